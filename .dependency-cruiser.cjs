@@ -1,0 +1,58 @@
+const pure =
+  '^src/(model|calendar|scheduling|engine)/|^src/changes/(index|kind)\\.ts|^src/changes/[^/]+/(kind|schema|decide|plan-[a-z-]+)\\.ts';
+
+/** What each folder may import besides itself and model/. docs/architecture.md explains the layers. */
+const layers = {
+  model: [],
+  calendar: [],
+  engine: ['calendar'],
+  gates: ['system', 'kube'],
+  server: ['system', 'store', 'changes', 'kube', 'operations'],
+  system: [],
+  store: ['system', 'kube'],
+  kube: ['system'],
+  helm: ['system', 'kube'],
+  changes: ['system', 'engine', 'kube', 'helm', 'store'],
+  load: ['system', 'changes', 'calendar'],
+  controller: ['system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube'],
+  operations: ['system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube', 'load', 'controller'],
+  sandbox: ['system', 'kube'],
+  cli: ['system', 'store', 'changes', 'kube', 'load', 'operations', 'server', 'sandbox'],
+};
+
+module.exports = {
+  forbidden: [
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only', 'dynamic-import'] } },
+    },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+    { name: 'no-dev-dependencies', severity: 'error', from: {}, to: { dependencyTypes: ['npm-dev'] } },
+    {
+      name: 'pure-code-does-no-io',
+      severity: 'error',
+      from: { path: pure },
+      to: {
+        pathNot: [
+          pure,
+          '^(node:)?crypto$',
+          '^node_modules/(zod|@marcbachmann/cel-js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
+        ],
+        dependencyTypesNot: ['type-only', 'dynamic-import'],
+      },
+    },
+    ...Object.entries(layers).map(([folder, allowed]) => ({
+      name: `layer-${folder}`,
+      severity: 'error',
+      from: { path: `^src/${folder}/` },
+      to: { path: '^src/', pathNot: `^src/(${[folder, 'model', ...allowed].join('|')})/` },
+    })),
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'node', 'default'] },
+  },
+};
