@@ -1,0 +1,17 @@
+import { z } from 'zod';
+
+/** A count, or a share of a total that is known only later. */
+export type Amount = number | string;
+
+function amountFrom(least: 0 | 1) {
+  const error = `must be a whole number from ${least}, or a share from ${least}% to 100%`;
+  const share = least === 0 ? /^(100|[1-9]?\d)%$/ : /^(100|[1-9]\d?)%$/;
+  return z.union([z.int({ error }).min(least, error), z.string().regex(share, error)], { error });
+}
+
+export const amount = amountFrom(0);
+export const positiveAmount = amountFrom(1);
+
+export function resolveAmount(value: Amount, total: number, round: (exact: number) => number): number {
+  return typeof value === 'number' ? value : round((Number.parseInt(value, 10) * total) / 100);
+}

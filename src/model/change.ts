@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { mode } from './cluster.ts';
+import { positiveDuration } from './duration.ts';
+import { condition, optionalReason } from './reason.ts';
+import { dnsLabel, type Resource, resourceName, type Stored } from './resource.ts';
+import { rolloutState } from './rollout.ts';
+import { selector } from './selector.ts';
+
+/** Keeps a deleted change in the store until it has been withdrawn from its clusters. */
+export const withdrawalFinalizer = 'sluice.dev/withdrawal';
+
+/** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
+export const frozenAnnotation = 'sluice.dev/frozen';
+
+export const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
+export type FailurePolicy = z.infer<typeof failurePolicy>;
+
+/** The fields that every kind of change has. All but `clusterSelector` say how it travels, and make no revision. */
+export const changeSpec = z.strictObject({
+  clusterSelector: selector.describe('The clusters that get it; {} means every cluster.'),
+  sequence: resourceName.optional().describe('Without one there is a single stage, named "all".'),
+  promoteThrough: dnsLabel.optional().describe('The last stage that it may reach.'),
+  onFailure: failurePolicy.optional().describe('Default RollBackCluster.'),
+  onNewRevision: z.enum(['Supersede', 'Queue']).optional().describe('Default Supersede.'),
+  timeout: positiveDuration.optional().describe('How long a cluster has to become healthy. Default 5m.'),
+  mode: mode.optional(),
+});
+export type ChangeSpec = z.infer<typeof changeSpec>;
+
+export const defaultTimeout = '5m';
+
+export const changeStatus = z.object({
+  observedGeneration: z.int(),
+  revision: z.int().optional(),
+  state: rolloutState.optional(),
+  ...optionalReason,
+  stages: z.array(
+    z.object({ scope: z.string(), name: z.string(), passed: z.int().optional(), candidate: z.int().optional() }),
+  ),
+  conditions: z.array(condition),
+});
+export const changeColumns = {
+  Sequence: '.spec.sequence',
+  Revision: '.status.revision',
+  State: '.status.state',
+  Reason: '.status.reason',
+};
+
+export type ChangeStatus = z.infer<typeof changeStatus>;
+export type Change<Spec extends ChangeSpec = ChangeSpec> = Stored<Spec, ChangeStatus>;
+
+/** `addon/policy`: how commands, Rollouts and Deliveries name a change. */
+export type ChangeId = string;
+
+export const changeId = (prefix: string, change: Resource): ChangeId => `${prefix}/${change.metadata.name}`;

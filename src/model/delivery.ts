@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { generatedName } from './digest.ts';
+import { optionalReason, reason } from './reason.ts';
+import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
+import { labelOfChange } from './rollout.ts';
+
+export const clusterLabel = 'sluice.dev/cluster';
+
+/** Stands for what a cluster had before Sluice first changed it, such as an adopted release. */
+export const baselineRevision = 0;
+
+export const deliveryState = z.enum([
+  'Waiting',
+  'Working',
+  'Stalled',
+  'Unreachable',
+  'Paused',
+  'Disabled',
+  'Skipped',
+  'Failed',
+  'RollingBack',
+  'RolledBack',
+  'Done',
+]);
+export type DeliveryState = z.infer<typeof deliveryState>;
+
+const spec = z.strictObject({
+  change: z.string(),
+  cluster: z.string(),
+  skip: z
+    .strictObject({
+      revision: z.int(),
+      leaveOut: z.boolean().optional().describe('Do not start it before its stage has passed, even if it could.'),
+    })
+    .optional()
+    .describe('That revision does not wait for this cluster, or count its failure.'),
+  retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
+});
+
+/** What a cluster has been admitted to. It is stored before anything is done toward it. */
+const target = z.object({
+  revision: z.int(),
+  pass: z.int(),
+  intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
+  attempt: z.int(),
+  undoes: z.int().optional().describe('The revision that a Restore takes back.'),
+});
+export type Target = z.infer<typeof target>;
+
+/** A part of the work on one cluster: a release, a pool, a batch or a wave. */
+export const unit = z.object({
+  name: z.string(),
+  state: z.string(),
+  version: z.string().optional(),
+  message: z.string().optional(),
+});
+export type Unit = z.infer<typeof unit>;
+
+export const disruption = z.enum(['None', 'Workloads', 'Nodes']);
+export type Disruption = z.infer<typeof disruption>;
+
+const work = z.object({
+  progress: z.enum(['Underway', 'Stalled', 'Finished', 'Failed']),
+  start: timestamp,
+  end: timestamp.optional(),
+  slot: z.boolean().describe("Whether it holds one of the stage's concurrency slots."),
+  safePoint: z.boolean(),
+  disruption: disruption.optional(),
+  soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
+  health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
+  lapse: z
+    .object({ totalMs: z.number(), since: timestamp.optional(), last: timestamp })
+    .optional()
+    .describe('Time spent unhealthy since it was finished.'),
+  refresh: z
+    .enum(['Due', 'Failed'])
+    .optional()
+    .describe('Set while a finished revision is rendered again, because a secret or a label changed.'),
+});
+export type Work = z.infer<typeof work>;
+
+const status = z.object({
+  state: deliveryState,
+  ...optionalReason,
+  stage: z.string().optional(),
+  identity: z.string().optional().describe('The cluster that the rest of this status is about.'),
+  wanted: target.optional(),
+  applied: z.int().optional().describe('The last revision that was finished here.'),
+  lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
+  work: work.optional(),
+  note: reason.optional().describe('What the driver last said.'),
+  failure: reason.extend({ revision: z.int(), attempt: z.int() }).optional(),
+  unavailableSince: timestamp.optional(),
+  skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
+  units: z.array(unit).optional(),
+  checkpoint: z.unknown().optional().describe("The driver's own record. The engine stores it without reading it."),
+});
+
+export type DeliverySpec = z.infer<typeof spec>;
+export type DeliveryStatus = z.infer<typeof status>;
+export type Delivery = Stored<DeliverySpec, DeliveryStatus>;
+
+export const deliveryType: ResourceType<DeliverySpec, DeliveryStatus> = {
+  kind: 'Delivery',
+  plural: 'deliveries',
+  shortNames: ['dlv'],
+  columns: {
+    Change: '.spec.change',
+    Cluster: '.spec.cluster',
+    State: '.status.state',
+    Wanted: '.status.wanted.revision',
+    Applied: '.status.applied',
+    Reason: '.status.reason',
+  },
+  author: 'sluice',
+  spec,
+  status,
+};
+
+export function newDelivery(change: string, cluster: string): Resource<DeliverySpec> {
+  const labels = { ...labelOfChange(change), [clusterLabel]: cluster };
+  return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster });
+}

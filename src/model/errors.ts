@@ -1,0 +1,34 @@
+/** One thing wrong with what the user gave, and where. */
+export interface Problem {
+  message: string;
+  file?: string;
+  line?: number;
+  /** Such as `Addon/policy`. */
+  object?: string;
+  /** Such as `spec.stages[0].soak`. */
+  field?: string;
+}
+
+export function formatProblem({ file, line, object, field, message }: Problem): string {
+  const place = line === undefined ? file : `${file}:${line}`;
+  return [place, object, field, message].filter(Boolean).join(': ');
+}
+
+/** The request itself is wrong, and nothing was changed. */
+export class InvalidInput extends Error {
+  readonly problems: readonly Problem[];
+
+  constructor(problems: string | readonly Problem[], options?: ErrorOptions) {
+    const list = typeof problems === 'string' ? [{ message: problems }] : problems;
+    super(list.map(formatProblem).join('\n'), options);
+    this.problems = list;
+  }
+}
+
+/** The request is well formed, but the present state does not allow it. Nothing was changed. */
+export class Refused extends Error {}
+
+/** A cluster did not answer, or did not let Sluice in. This says nothing about the change being rolled out. */
+export class Unreachable extends Error {}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

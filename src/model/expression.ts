@@ -1,0 +1,40 @@
+import { Environment, EvaluationError, type ParseResult } from '@marcbachmann/cel-js';
+import { messageOf } from './errors.ts';
+import type { Labels } from './resource.ts';
+
+/** What CEL expressions see as `cluster`. */
+export interface Labelled {
+  readonly name: string;
+  readonly labels: Labels;
+}
+
+const environment = new Environment({ enableOptionalTypes: true }).registerVariable({
+  name: 'cluster',
+  schema: { name: 'string', labels: 'map<string, string>' },
+});
+
+const programs = new Map<string, ParseResult>();
+
+/** What is wrong with an expression, if anything. `type` is the CEL type that it must have. */
+export function expressionProblem(expression: string, type?: string): string | undefined {
+  const result = environment.check(expression);
+  if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${result.error?.summary}`;
+  if (type && result.type !== type && result.type !== 'dyn') return `must give a ${type}, but gives a ${result.type}`;
+  return undefined;
+}
+
+export type Evaluation = { value: unknown; error?: undefined } | { value?: undefined; error: string };
+
+/** Evaluates a valid expression. Reading a label that the cluster lacks is an error, as everywhere in CEL. */
+export function evaluate(expression: string, { name, labels }: Labelled): Evaluation {
+  let program = programs.get(expression);
+  if (!program) {
+    program = environment.parse(expression);
+    programs.set(expression, program);
+  }
+  try {
+    return { value: program({ cluster: { name, labels: new Map(Object.entries(labels)) } }) };
+  } catch (error) {
+    return { error: error instanceof EvaluationError ? error.summary : messageOf(error) };
+  }
+}

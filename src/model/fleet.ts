@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { labelKey, labelValue, type ResourceType, type Stored } from './resource.ts';
+import { uniqueBy } from './unique.ts';
+
+/** The fleet of clusters that name none. It need not be declared, and then has no levels. */
+export const defaultFleet = 'default';
+export const fleetLabel = 'sluice.dev/fleet';
+
+const level = z.strictObject({ label: labelKey, values: z.array(labelValue).min(1) });
+
+const spec = z.strictObject({
+  levels: z.array(level).superRefine(uniqueBy('label')).optional().describe('Labels that every member carries.'),
+});
+export type FleetSpec = z.infer<typeof spec>;
+export type Fleet = Stored<FleetSpec>;
+
+export const fleetType: ResourceType<FleetSpec> = {
+  kind: 'Fleet',
+  plural: 'fleets',
+  shortNames: ['flt'],
+  columns: {},
+  author: 'user',
+  spec,
+  status: z.object({}),
+};

@@ -1,0 +1,14 @@
+export type Mapping = Record<string, unknown>;
+
+export const isMapping = (value: unknown): value is Mapping =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** As helm merges values files: mappings key by key; anything else, lists and null included, replaces. */
+export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping {
+  const merged = new Map<string, unknown>();
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    const below = merged.get(key);
+    merged.set(key, isMapping(below) && isMapping(value) ? mergeMappings([below, value]) : value);
+  }
+  return Object.fromEntries(merged);
+}

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { frozenAnnotation } from './change.ts';
+import { pauseAnnotation } from './cluster.ts';
+import { labelKey, labels, type Metadata, resourceName } from './resource.ts';
+import { suggest } from './wording.ts';
+
+/** The name given to `apply --set`, within which `--prune` works. */
+export const setAnnotation = 'sluice.dev/set';
+
+/** Sluice writes these. In a file they are ignored, so that what `get` prints can be applied again. */
+const ownAnnotations = [frozenAnnotation, setAnnotation];
+
+function annotationProblem(key: string, value: string): string | undefined {
+  if (key === pauseAnnotation) return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
+  const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
+  // One that does nothing is refused, since its author would count on it.
+  return isOurs && !ownAnnotations.includes(key) ? `unknown annotation; ${suggest(key, [pauseAnnotation])}` : undefined;
+}
+
+const annotations = z.record(labelKey, z.string()).superRefine((given, context) => {
+  for (const [key, value] of Object.entries(given)) {
+    const message = annotationProblem(key, value);
+    if (message) context.addIssue({ code: 'custom', path: [key], message });
+  }
+});
+
+const setByServer = z.unknown().optional();
+
+export const authoredMetadata = z.strictObject({
+  name: resourceName,
+  labels: labels.optional(),
+  annotations: annotations.optional(),
+  namespace: setByServer,
+  uid: setByServer,
+  resourceVersion: setByServer,
+  generation: setByServer,
+  creationTimestamp: setByServer,
+  deletionTimestamp: setByServer,
+  finalizers: setByServer,
+  managedFields: setByServer,
+});
+
+export function userMetadata({ name, labels, annotations = {} }: z.infer<typeof authoredMetadata>): Metadata {
+  const own = Object.entries(annotations).filter(([key]) => !ownAnnotations.includes(key));
+  return { name, labels, annotations: Object.fromEntries(own) };
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import type { ResourceType, Stored } from './resource.ts';
+
+/** The one that `pause --all` creates. */
+export const pauseAllName = 'all';
+
+const spec = z.strictObject({ reason: z.string().optional() });
+export type PauseSpec = z.infer<typeof spec>;
+export type Pause = Stored<PauseSpec>;
+
+/** While any Pause exists, Sluice writes to no cluster and no stage moves. */
+export const pauseType: ResourceType<PauseSpec> = {
+  kind: 'Pause',
+  plural: 'pauses',
+  shortNames: [],
+  columns: { Reason: '.spec.reason' },
+  author: 'user',
+  spec,
+  status: z.object({}),
+};

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { deliveryState, unit } from './delivery.ts';
+import { finding, optionalReason, reason } from './reason.ts';
+import { timestamp } from './resource.ts';
+import { rolloutState, stageState } from './rollout.ts';
+
+const period = { start: timestamp.optional(), end: timestamp.optional() };
+
+const clusterReport = z.object({
+  name: z.string(),
+  state: deliveryState,
+  revision: z.int().optional().describe('The revision that the cluster has, or is being given.'),
+  ...period,
+  ...optionalReason,
+  units: z.array(unit),
+});
+export type ClusterReport = z.infer<typeof clusterReport>;
+
+const stageReport = z.object({
+  name: z.string(),
+  pass: z.string(),
+  state: stageState,
+  ...period,
+  ...optionalReason,
+  clusters: z.array(clusterReport),
+});
+export type StageReport = z.infer<typeof stageReport>;
+
+const rolloutReport = z.object({
+  change: z.string(),
+  revision: z.int(),
+  scope: z.string(),
+  summary: z.string(),
+  state: rolloutState,
+  ...optionalReason,
+  stages: z.array(stageReport),
+});
+export type RolloutReport = z.infer<typeof rolloutReport>;
+
+export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
+export type StatusReport = z.infer<typeof statusReport>;
+
+export const whyReport = z.object({
+  cluster: z.string(),
+  changes: z.array(
+    clusterReport.omit({ name: true }).extend({
+      change: z.string(),
+      stage: z.string(),
+      waits: z.array(reason).describe('Everything that stands in its way, in the order in which it will end.'),
+    }),
+  ),
+});
+export type WhyReport = z.infer<typeof whyReport>;
+
+export const auditEvent = z.object({
+  time: timestamp,
+  actor: z.string(),
+  action: z.string(),
+  object: z.string().describe('A change such as addon/policy, or a resource such as cluster/dev-1.'),
+  revision: z.int().optional(),
+  stage: z.string().optional(),
+  cluster: z.string().optional(),
+  reason: z.string().optional(),
+});
+export type AuditEvent = z.infer<typeof auditEvent>;
+
+export const historyReport = z.object({
+  revisions: z.array(rolloutReport.omit({ stages: true }).extend({ created: timestamp })),
+  events: z.array(auditEvent),
+});
+export type HistoryReport = z.infer<typeof historyReport>;

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { generatedName } from './digest.ts';
+import { optionalReason } from './reason.ts';
+import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
+import { selector } from './selector.ts';
+
+/** On each of its Rollouts and Deliveries. A change's id is not a valid label value, so it is named anew. */
+export const labelOfChange = (change: string): Labels => ({ 'sluice.dev/change': generatedName(change) });
+
+export const rolloutState = z.enum([
+  'Pending',
+  'Progressing',
+  'Paused',
+  'Halted',
+  'RollingBack',
+  'RolledBack',
+  'Cancelled',
+  'Superseded',
+  'Done',
+]);
+export type RolloutState = z.infer<typeof rolloutState>;
+
+export const stageState = z.enum([
+  'Pending',
+  'AwaitingApproval',
+  'Progressing',
+  'Soaking',
+  'Blocked',
+  'Halted',
+  'Done',
+]);
+export type StageState = z.infer<typeof stageState>;
+
+const revision = z.strictObject({
+  change: z.string(),
+  revision: z.int().min(1),
+  scope: z.string(),
+  fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
+  summary: z.string(),
+  content: z.string().optional().describe('The digest of the frozen content. A withdrawal has none.'),
+  clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
+});
+
+const controls = z.strictObject({
+  paused: z.boolean().optional(),
+  cancelled: z.boolean().optional(),
+  approved: z.array(z.string()).optional().describe('Stages that a person has approved.'),
+  completed: z
+    .array(z.strictObject({ stage: z.string(), pass: z.string(), force: z.boolean().optional() }))
+    .optional()
+    .describe('Stages whose soak was ended early; with force, without waiting for their clusters.'),
+  retries: z.int().min(0).optional().describe('Raise it to try the failed clusters again.'),
+  rollback: z.strictObject({ to: z.int().min(1).optional() }).optional(),
+});
+export type RolloutControls = z.infer<typeof controls>;
+
+const spec = revision.extend(controls.shape);
+export type RolloutSpec = z.infer<typeof spec>;
+
+const soak = z.object({
+  elapsedMs: z.number(),
+  observedAt: timestamp.optional().describe('Health has held since this time, which elapsedMs does not include yet.'),
+});
+export type Soak = z.infer<typeof soak>;
+
+/** One stage in one pass. */
+const stageRecord = z.object({
+  name: z.string(),
+  pass: z.string(),
+  state: stageState,
+  start: timestamp.optional(),
+  end: timestamp.optional(),
+  soak: soak.optional(),
+  ...optionalReason,
+});
+export type StageRecord = z.infer<typeof stageRecord>;
+
+const halt = z.object({
+  stage: z.string(),
+  failed: z.int().describe('The most clusters seen failed. Removing a failed cluster does not lift the halt.'),
+  retries: z.int().describe('spec.retries at the time; a higher one lifts the halt.'),
+  rollBackAll: z.boolean(),
+});
+export type Halt = z.infer<typeof halt>;
+
+const status = z.object({
+  observedGeneration: z.int(),
+  state: rolloutState,
+  ...optionalReason,
+  stages: z.array(stageRecord),
+  halt: halt.optional(),
+});
+export type RolloutStatus = z.infer<typeof status>;
+export type Rollout = Stored<RolloutSpec, RolloutStatus>;
+
+export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
+  kind: 'Rollout',
+  plural: 'rollouts',
+  shortNames: ['sro'],
+  columns: {
+    Change: '.spec.change',
+    Revision: '.spec.revision',
+    Scope: '.spec.scope',
+    State: '.status.state',
+    Reason: '.status.reason',
+  },
+  author: 'sluice',
+  spec,
+  status,
+};
+
+export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'change' | 'revision' | 'scope'>): string =>
+  generatedName(change, revision, scope);
+
+export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined;

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { amount, positiveAmount } from './amount.ts';
+import { duration, positiveDuration } from './duration.ts';
+import { dnsLabel, type ResourceType, type Stored } from './resource.ts';
+import { selector, selectsEverything } from './selector.ts';
+import { uniqueBy } from './unique.ts';
+
+const stage = z.strictObject({
+  name: dnsLabel,
+  selector: selector.optional().describe('A cluster is in the first stage that selects it.'),
+  soak: duration.optional().describe('How long health must hold before the next stage opens. Default 0s.'),
+  maxConcurrency: positiveAmount.optional().describe('Clusters at work at once; a share rounds up. Default 100%.'),
+  maxFailures: amount.optional().describe('Clusters that may fail without a halt; a share rounds down. Default 0.'),
+  approval: z.boolean().optional().describe('Ask a person before the stage opens.'),
+  allowEmpty: z.boolean().optional().describe('Pass even if the stage has no cluster to judge by.'),
+  skipUnavailableAfter: duration.optional().describe('Stop waiting for an unreachable or paused cluster after this.'),
+});
+export type StageSpec = z.infer<typeof stage>;
+
+function onlyLastCatchesAll(stages: StageSpec[], context: z.RefinementCtx): void {
+  stages.forEach(({ selector }, index) => {
+    const isLast = index === stages.length - 1;
+    if (isLast === selectsEverything(selector ?? {})) return;
+    const message = isLast
+      ? 'the last stage catches every remaining cluster, so it takes no selector; remove it, or add a stage after it'
+      : 'is required: only the last stage catches every remaining cluster';
+    context.addIssue({ code: 'custom', path: [index, 'selector'], message });
+  });
+}
+
+const isStageList = ({ value }: { value: unknown }): boolean =>
+  z.array(z.looseObject({ selector: selector.optional() })).safeParse(value).success;
+
+const spec = z.strictObject({
+  stages: z
+    .array(stage)
+    .min(1, 'needs at least one stage')
+    .max(50, 'may have at most 50 stages')
+    // `when` runs these beside other mistakes in the stages, so that all are reported at once.
+    .superRefine(uniqueBy('name'), { when: isStageList })
+    .superRefine(onlyLastCatchesAll, { when: isStageList }),
+  maxObservationGap: positiveDuration
+    .optional()
+    .describe('Time without observation beyond this does not count toward a soak. Default 5m.'),
+});
+export type SequenceSpec = z.infer<typeof spec>;
+export type Sequence = Stored<SequenceSpec>;
+
+/** What a change without `sequence` follows. */
+export const singleStage: SequenceSpec = { stages: [{ name: 'all' }] };
+
+export const sequenceType: ResourceType<SequenceSpec> = {
+  kind: 'Sequence',
+  plural: 'sequences',
+  shortNames: ['seq'],
+  columns: {},
+  author: 'user',
+  spec,
+  status: z.object({}),
+};

@@ -1,0 +1,52 @@
+import { evaluate, expressionProblem, type Labelled } from './expression.ts';
+import type { FieldPath } from './resource.ts';
+
+/** `$${{` is the escape for a literal `${{`. A placeholder that is never closed has no second group. */
+const placeholder = /\$\$\{\{|\$\{\{(?:(.*?)(\}\}))?/gs;
+
+export class SubstitutionError extends Error {}
+
+function mapStrings(value: unknown, change: (text: string, path: FieldPath) => unknown, path: FieldPath = []): unknown {
+  if (typeof value === 'string') return change(value, path);
+  if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, change, [...path, index]));
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, mapStrings(item, change, [...path, key])]),
+  );
+}
+
+/** Every `${{ … }}` in `value` that could not be evaluated for any cluster. */
+export function placeholderProblems(value: unknown): { path: FieldPath; message: string }[] {
+  const problems: { path: FieldPath; message: string }[] = [];
+  mapStrings(value, (text, path) => {
+    for (const [whole, expression] of text.matchAll(placeholder)) {
+      if (whole === '$${{') continue;
+      const problem = expression === undefined ? 'is never closed with }}' : expressionProblem(expression);
+      if (problem) problems.push({ path, message: `${whole} ${problem} (write $\${{ for a literal \${{)` });
+    }
+  });
+  return problems;
+}
+
+function scalarOf(expression: string, cluster: Labelled): string | number | boolean {
+  const { value, error } = evaluate(expression, cluster);
+  if (typeof value === 'bigint') return Number(value);
+  if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return value;
+  throw new SubstitutionError(
+    `\${{${expression}}} fails for cluster ${cluster.name}: ${error ?? 'it must give a string, a number or a boolean'}`,
+  );
+}
+
+/**
+ * Replaces `${{ CEL }}` in the strings of an already parsed value, so that a label can never become structure.
+ * A string that is one placeholder and nothing else takes the type of its result.
+ */
+export function substitute<Value>(value: Value, cluster: Labelled): Value {
+  return mapStrings(value, (text) => {
+    const [first] = text.matchAll(placeholder);
+    if (first?.[0] === text && first[1] !== undefined) return scalarOf(first[1], cluster);
+    return text.replace(placeholder, (_, expression?: string) =>
+      expression === undefined ? '${{' : String(scalarOf(expression, cluster)),
+    );
+  }) as Value;
+}

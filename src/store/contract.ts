@@ -1,0 +1,70 @@
+import type { AuditEvent } from '../model/report.ts';
+import type { Labels, Resource, ResourceType, Stored } from '../model/resource.ts';
+import type { Secret, StoredSecret } from '../model/secret.ts';
+
+/** The resource was created, changed or removed by someone else since it was read. Read it again and decide anew. */
+export class Conflict extends Error {}
+
+/** Another process holds the right to drive. */
+export class AlreadyDriven extends Error {}
+
+export type StoreEvent =
+  { type: 'put'; resource: Stored } | { type: 'removed'; resource: Stored } | { type: 'secret'; name: string };
+
+/**
+ * Where all state lives. It behaves as a Kubernetes API server does: every write is a compare-and-swap on one
+ * resource, spec and status are written separately, and finalizers delay deletion. There are no transactions.
+ */
+export interface Store {
+  get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined>;
+  /** Sorted by name. With `labels`, only the resources that have all of them. */
+  list<Spec, Status>(type: ResourceType<Spec, Status>, labels?: Labels): Promise<Stored<Spec, Status>[]>;
+  create<Spec, Status>(type: ResourceType<Spec, Status>, resource: Resource<Spec>): Promise<Stored<Spec, Status>>;
+  /** Writes spec, labels, annotations and finalizers. Taking the last finalizer off a deleted resource removes it. */
+  update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>>;
+  updateStatus<Spec, Status>(resource: Stored<Spec, Status>, status: Status): Promise<Stored<Spec, Status>>;
+  /** Removes the resource or, while it has finalizers, sets its deletionTimestamp. */
+  delete(resource: Stored): Promise<void>;
+  /**
+   * Reports every resource of `types`, resolves, and then reports changes to them and to secrets, by any process,
+   * until `signal` aborts. Several changes to one resource may arrive as one; the last always arrives.
+   */
+  watch(types: readonly ResourceType[], listener: (event: StoreEvent) => void, signal: AbortSignal): Promise<void>;
+  /** Takes the right to drive, or throws AlreadyDriven. It frees itself when its holder dies. */
+  lock(holder: string): Promise<DriverLock>;
+  /** Who holds that right now, if anyone. */
+  lockHolder(): Promise<string | undefined>;
+  readonly content: ContentStore;
+  readonly secrets: SecretStore;
+  readonly audit: AuditLog;
+  close(): Promise<void>;
+}
+
+export interface DriverLock {
+  /** Aborts when the right to drive has ended. The holder must stop writing at once. */
+  readonly lost: AbortSignal;
+  release(): Promise<void>;
+}
+
+/** Immutable content, such as charts, by digest. */
+export interface ContentStore {
+  put(bytes: Uint8Array): Promise<string>;
+  /** Throws if the content is missing or does not match its digest. */
+  get(digest: string): Promise<Buffer>;
+}
+
+export interface SecretStore {
+  get(name: string): Promise<StoredSecret | undefined>;
+  /** Names and keys, never values. */
+  list(): Promise<{ name: string; keys: string[] }[]>;
+  /** Keeps the version if the data is the same. */
+  put(secret: Secret): Promise<void>;
+  delete(name: string): Promise<void>;
+}
+
+/** Append-only. */
+export interface AuditLog {
+  append(event: AuditEvent): Promise<void>;
+  /** The newest `limit` events, oldest first. */
+  list(filter: { object?: string; limit: number }): Promise<AuditEvent[]>;
+}

@@ -1,0 +1,14 @@
+import { Conflict } from './contract.ts';
+
+const attempts = 20;
+
+/** Repeats a read-decide-write step until its compare-and-swap wins. */
+export async function retryOnConflict<Result>(step: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await step();
+    } catch (error) {
+      if (!(error instanceof Conflict) || attempt === attempts) throw error;
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import { closeSync, openSync } from 'node:fs';
+import Libsql from 'libsql';
+
+/** No booleans: binding one aborts the process. */
+type Parameter = string | number | Buffer | null;
+
+/** The little that Sluice needs of a SQLite driver. */
+export class Database {
+  readonly #connection: Libsql.Database;
+  readonly #statements = new Map<string, Libsql.Statement>();
+
+  constructor(path: string, { busyTimeoutMs }: { busyTimeoutMs: number }) {
+    if (path !== ':memory:') createPrivately(path);
+    this.#connection = new Libsql(path);
+    this.exec(`PRAGMA busy_timeout = ${busyTimeoutMs}`);
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  run(sql: string, ...parameters: Parameter[]): void {
+    this.#prepare(sql).run(parameters);
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.#prepare(sql).all(parameters) as Row[];
+  }
+
+  first<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
+    return this.#prepare(sql).get(parameters) as Row | undefined;
+  }
+
+  /** Takes the write lock first, so that what `body` reads cannot change before it writes. */
+  transaction<Result>(body: () => Result): Result {
+    this.exec('BEGIN IMMEDIATE');
+    try {
+      const result = body();
+      this.exec('COMMIT');
+      return result;
+    } catch (error) {
+      // SQLite rolls back by itself on some errors, such as a full disk.
+      if (this.#connection.inTransaction) this.exec('ROLLBACK');
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#connection.close();
+  }
+
+  #prepare(sql: string): Libsql.Statement {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}
+
+/**
+ * SQLite gives its side files the mode of the database. An existing file is never opened here, because closing
+ * any descriptor of a file drops all the POSIX locks that this process holds on it.
+ */
+function createPrivately(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+}

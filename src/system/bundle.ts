@@ -1,0 +1,91 @@
+import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import ignore from 'ignore';
+import { Parser } from 'tar';
+import { canonicalJson } from '../model/digest.ts';
+
+/** Files by relative path, with no times, owners or modes: the same files give the same bytes on any machine. */
+export type Bundle = ReadonlyMap<string, Buffer>;
+
+/** Helm's own limit for an unpacked chart. */
+export const maxBundleBytes = 100 * 1024 * 1024;
+
+export function encodeBundle(bundle: Bundle): Buffer {
+  const files = [...bundle].map(([path, bytes]) => [path, bytes.toString('base64')]);
+  return Buffer.from(canonicalJson(Object.fromEntries(files)));
+}
+
+export function decodeBundle(bytes: Buffer): Bundle {
+  const files: Record<string, string> = JSON.parse(bytes.toString());
+  return new Map(Object.entries(files).map(([path, base64]) => [checkedPath(path), Buffer.from(base64, 'base64')]));
+}
+
+function checkedPath(path: string): string {
+  if (path.split(/[/\\]/).some((part) => part === '' || part === '..')) throw new Error(`"${path}" leaves its folder`);
+  return path;
+}
+
+/** Counts bytes against the limit. */
+function sizeGuard(): (bytes: number) => void {
+  let total = 0;
+  return (bytes) => {
+    total += bytes;
+    if (total > maxBundleBytes) throw new Error(`it holds more than ${maxBundleBytes / 1024 / 1024} MiB`);
+  };
+}
+
+/** Follows symbolic links. `ignoreFile` names a file in the folder with patterns as in .gitignore. */
+export async function bundleFolder(root: string, ignoreFile?: string): Promise<Bundle> {
+  const hasRules = ignoreFile !== undefined && (await readdir(root)).includes(ignoreFile);
+  const rules = ignore({ ignorecase: false }).add(
+    ['.git', hasRules ? await readFile(join(root, ignoreFile), 'utf8') : ''].join('\n'),
+  );
+  const files = new Map<string, Buffer>();
+  const count = sizeGuard();
+  const walk = async (folder: string, above: readonly string[]): Promise<void> => {
+    const real = await realpath(join(root, folder));
+    if (above.includes(real)) throw new Error(`${folder} is a link to a folder above it`);
+    for (const name of await readdir(real)) {
+      const path = folder + name;
+      if (rules.ignores(path)) continue;
+      const entry = await stat(join(root, path));
+      if (entry.isDirectory() && !rules.ignores(`${path}/`)) await walk(`${path}/`, [...above, real]);
+      if (!entry.isFile()) continue;
+      count(entry.size);
+      files.set(path, await readFile(join(root, path)));
+    }
+  };
+  await walk('', []);
+  return files;
+}
+
+/** Reads a .tgz whose files are all under one top folder, which is left out of their paths. */
+export function bundleArchive(archive: Buffer): Promise<Bundle> {
+  return new Promise((resolve, reject) => {
+    const files = new Map<string, Buffer>();
+    const count = sizeGuard();
+    const parser = new Parser({
+      strict: true,
+      filter: (_, entry) => 'type' in entry && entry.type === 'File',
+      onReadEntry(entry) {
+        try {
+          count(entry.size);
+          const path = checkedPath(entry.path.replace(/^(\.\/)?[^/]+\//, ''));
+          const chunks: Buffer[] = [];
+          entry.on('data', (chunk) => chunks.push(chunk)).on('end', () => files.set(path, Buffer.concat(chunks)));
+        } catch (error) {
+          parser.abort(error as Error);
+        }
+      },
+    });
+    parser.on('error', reject).on('end', () => resolve(files));
+    parser.end(archive);
+  });
+}
+
+export async function writeBundle(bundle: Bundle, root: string): Promise<void> {
+  for (const [path, bytes] of bundle) {
+    await mkdir(dirname(join(root, path)), { recursive: true });
+    await writeFile(join(root, path), bytes);
+  }
+}

@@ -1,0 +1,26 @@
+/** Time as the controller sees it. Tests replace it to play days in milliseconds. */
+export interface Clock {
+  /** Milliseconds since the epoch. */
+  now(): number;
+  /** Calls back once, at `time` or soon after, and never from within this call. Returns a function that cancels. */
+  at(time: number, callback: () => void): () => void;
+}
+
+/** Timers stand still while a machine sleeps, and overflow after 24 days, so long waits look at the time again. */
+const longestTimer = 60_000;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  at(time, callback) {
+    const arm = (): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(time - Date.now(), 0), longestTimer));
+    const check = (): void => {
+      if (Date.now() >= time) callback();
+      else timer = arm();
+    };
+    let timer = arm();
+    return () => clearTimeout(timer);
+  },
+};
+
+/** Doubles from half a second up to half a minute. */
+export const backoff = (failures: number): number => Math.min(500 * 2 ** (failures - 1), 30_000);
