@@ -1,0 +1,27 @@
+import type { Disruption, Unit } from '../model/delivery.ts';
+import type { Reason } from '../model/reason.ts';
+
+export type Outcome<Action> =
+  /** Do this next. The engine may decline, and will then ask again later. */
+  | { outcome: 'act'; action: Action; why: Reason }
+  /** Something is under way. The driver is asked again when it wakes the job, and at `why.until`. */
+  | { outcome: 'wait'; why: Reason }
+  /** The cluster has the target. `unhealthy` is for a cluster that was done before and has since gone wrong. */
+  | { outcome: 'done'; unhealthy?: Reason }
+  /** It cannot go on until someone fixes something. It keeps its slot and does not count as a failure. */
+  | { outcome: 'stalled'; why: Reason }
+  | { outcome: 'failed'; why: Reason };
+
+/** What a driver makes of one observation of one cluster. It is stored before any action is taken. */
+export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> & {
+  /** Whether the work could be left as it is now, before any action, or be turned toward another revision. */
+  safePoint: boolean;
+  disruption?: Disruption;
+  /** The cluster counts toward the soak although it is not done. */
+  soaking?: boolean;
+  /** The cluster had something before Sluice came, to which the driver can return as `baselineRevision`. */
+  hasBaseline?: boolean;
+  units?: Unit[];
+  /** Replaces the stored one. Left out, the stored one stays. */
+  checkpoint?: Checkpoint;
+};

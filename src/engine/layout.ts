@@ -1,0 +1,98 @@
+import type { Amount } from '../model/amount.ts';
+import { type ChangeSpec, defaultTimeout, type FailurePolicy } from '../model/change.ts';
+import type { Member } from '../model/cluster.ts';
+import { parseDuration } from '../model/duration.ts';
+import type { Fleet } from '../model/fleet.ts';
+import type { Selector } from '../model/selector.ts';
+import type { SequenceSpec, StageSpec } from '../model/sequence.ts';
+
+export interface Stage {
+  readonly name: string;
+  readonly selector: Selector;
+  readonly soakMs: number;
+  readonly maxConcurrency: Amount;
+  readonly maxFailures: Amount;
+  readonly approval: boolean;
+  readonly allowEmpty: boolean;
+  readonly skipUnavailableAfterMs?: number;
+  /** False for the stages after `promoteThrough`. */
+  readonly permitted: boolean;
+}
+
+/** One trip through all the stages. Every stage finishes a pass before any starts the next. */
+export interface Pass {
+  readonly name: string;
+  /** How long to wait after the pass before. */
+  readonly holdMs?: number;
+  /** Its stages pass as soon as their clusters are done. */
+  readonly withoutSoak?: boolean;
+  /** Once it has started, the revision cannot be rolled back. */
+  readonly irreversible?: boolean;
+}
+
+/** A part of the fleet that a revision crosses by itself, as one Rollout. */
+export interface Scope {
+  readonly name: string;
+  /** A cluster is in the first scope that includes it. */
+  includes(cluster: Member): boolean;
+  readonly stages: readonly Stage[];
+  readonly passes: readonly Pass[];
+  readonly notBefore?: number;
+  /** Scopes that must have finished the same revision first. */
+  readonly follows: readonly string[];
+  readonly onFailure: FailurePolicy;
+  readonly onNewRevision: 'Supersede' | 'Queue';
+  readonly observeOnly: boolean;
+  /** How long a finished cluster may be unhealthy before its stage has passed. */
+  readonly maxLapseMs: number;
+  readonly maxObservationGapMs: number;
+}
+
+export interface LayoutContext {
+  readonly sequence: SequenceSpec;
+  readonly fleets: readonly Fleet[];
+}
+
+function stageOf(spec: StageSpec, permitted: boolean): Stage {
+  return {
+    name: spec.name,
+    selector: spec.selector ?? {},
+    soakMs: parseDuration(spec.soak ?? '0s'),
+    maxConcurrency: spec.maxConcurrency ?? '100%',
+    maxFailures: spec.maxFailures ?? 0,
+    approval: spec.approval ?? false,
+    allowEmpty: spec.allowEmpty ?? false,
+    skipUnavailableAfterMs: spec.skipUnavailableAfter ? parseDuration(spec.skipUnavailableAfter) : undefined,
+    permitted,
+  };
+}
+
+/** The usual layout: every cluster, once along the sequence. Kinds that need more start from it. */
+export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Scope {
+  const { promoteThrough } = change;
+  // A limit that names no stage permits none.
+  const limit = promoteThrough ? sequence.stages.findIndex(({ name }) => name === promoteThrough) : Infinity;
+  return {
+    name: 'all',
+    includes: () => true,
+    stages: sequence.stages.map((stage, index) => stageOf(stage, index <= limit)),
+    passes: [{ name: 'deliver' }],
+    follows: [],
+    onFailure: change.onFailure ?? 'RollBackCluster',
+    onNewRevision: change.onNewRevision ?? 'Supersede',
+    observeOnly: change.mode === 'Observe',
+    maxLapseMs: parseDuration(change.timeout ?? defaultTimeout),
+    maxObservationGapMs: parseDuration(sequence.maxObservationGap ?? '5m'),
+  };
+}
+
+/** One stage in one pass. */
+export interface Step {
+  readonly stage: Stage;
+  readonly pass: Pass;
+  readonly passIndex: number;
+}
+
+/** In the order in which a rollout takes them. */
+export const stepsOf = (scope: Scope): Step[] =>
+  scope.passes.flatMap((pass, passIndex) => scope.stages.map((stage) => ({ stage, pass, passIndex })));

@@ -1,0 +1,102 @@
+import { isWithdrawal, type Rollout, type RolloutState, type StageRecord } from '../model/rollout.ts';
+import type { Scope, Stage, Step } from './layout.ts';
+
+/** How far a stage lets its clusters go. */
+export interface Offer {
+  readonly revision: number;
+  readonly pass: number;
+}
+
+export const stateOf = (rollout: Rollout): RolloutState => rollout.status?.state ?? 'Pending';
+
+export const isOpen = (record: StageRecord | undefined): boolean => record?.start !== undefined && !record.end;
+
+/**
+ * What the Rollouts of one scope add up to. They are the only record of progress: each stage's passed revision
+ * and candidate are derived here, so no two stored objects can disagree about them.
+ */
+export class Ledger {
+  readonly scope: Scope;
+  /** Oldest first. */
+  readonly rollouts: readonly Rollout[];
+  readonly newest: Rollout | undefined;
+  /** The one rollout that may move forward: the newest, unless that is queued behind another. */
+  readonly current: Rollout | undefined;
+  readonly #rollbacks: readonly Rollout[];
+
+  constructor(scope: Scope, rollouts: readonly Rollout[]) {
+    this.scope = scope;
+    this.rollouts = rollouts.toSorted((a, b) => a.spec.revision - b.spec.revision);
+    this.newest = this.rollouts.at(-1);
+    this.#rollbacks = this.rollouts.filter((each) => this.#isRolledBack(each));
+    const queues = scope.onNewRevision === 'Queue' && this.newest && !isWithdrawal(this.newest);
+    this.current = (queues ? this.rollouts.find(keepsItsTurn) : undefined) ?? this.newest;
+  }
+
+  rollout(revision: number): Rollout | undefined {
+    return this.rollouts.find(({ spec }) => spec.revision === revision);
+  }
+
+  record(rollout: Rollout, stage: Stage, pass: number): StageRecord | undefined {
+    const passName = this.scope.passes[pass]?.name;
+    return rollout.status?.stages.find((record) => record.name === stage.name && record.pass === passName);
+  }
+
+  /** A finished rollout has passed even the stages that were added to its sequence later. */
+  hasPassed(rollout: Rollout, stage: Stage, pass = this.scope.passes.length - 1): boolean {
+    return stateOf(rollout) === 'Done' || this.record(rollout, stage, pass)?.state === 'Done';
+  }
+
+  passed(stage: Stage): Offer | undefined {
+    for (const rollout of this.rollouts.toReversed()) {
+      const { revision } = rollout.spec;
+      const pass = this.scope.passes.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
+      if (pass >= 0 && !this.revocationOf(revision)) return { revision, pass };
+    }
+    return undefined;
+  }
+
+  /** What the stage is trying out, whether or not it admits clusters to it at the moment. */
+  candidate(stage: Stage): Offer | undefined {
+    const { current } = this;
+    if (!current || current.spec.cancelled || this.revocationOf(current.spec.revision)) return undefined;
+    const pass = this.scope.passes.findIndex((_, index) => isOpen(this.record(current, stage, index)));
+    return pass < 0 ? undefined : { revision: current.spec.revision, pass };
+  }
+
+  /** The rollout whose rollback takes `revision` back: its own, or a later one that goes back past it. */
+  revocationOf(revision: number): Rollout | undefined {
+    return this.#rollbacks.findLast(
+      ({ spec }) => revision <= spec.revision && revision > (spec.rollback?.to ?? spec.revision - 1),
+    );
+  }
+
+  isIrreversible(rollout: Rollout): boolean {
+    return this.scope.passes.some(
+      (pass, index) =>
+        pass.irreversible && this.scope.stages.some((stage) => this.record(rollout, stage, index)?.start),
+    );
+  }
+
+  #isRolledBack(rollout: Rollout): boolean {
+    const wanted = rollout.spec.rollback !== undefined || rollout.status?.halt?.rollBackAll === true;
+    return wanted && !this.isIrreversible(rollout);
+  }
+}
+
+/** A rollout that has halted, or has gone as far as it may, never keeps a newer one waiting. */
+function keepsItsTurn(rollout: Rollout): boolean {
+  const { spec, status } = rollout;
+  const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
+  const hasBegun = status?.stages.some((record) => record.start !== undefined) === true;
+  return inFlight && hasBegun && status.reason !== 'PromotionLimit' && !spec.cancelled && !spec.rollback;
+}
+
+/** A deleted change can no longer be edited, so its withdrawal is not held by `promoteThrough`. */
+export const mayReach = (rollout: Rollout, stage: Stage): boolean => stage.permitted || isWithdrawal(rollout);
+
+export const lacksApproval = (rollout: Rollout, stage: Stage): boolean =>
+  stage.approval && !rollout.spec.approved?.includes(stage.name);
+
+export const completionOf = (rollout: Rollout, { stage, pass }: Step): { force?: boolean } | undefined =>
+  rollout.spec.completed?.findLast((each) => each.stage === stage.name && each.pass === pass.name);

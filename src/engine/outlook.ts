@@ -1,0 +1,82 @@
+import { resolveAmount } from '../model/amount.ts';
+import { direct } from './direct.ts';
+import { stateOf } from './ledger.ts';
+import { failedRevision, hasReached, isSkipped, type Standing } from './standing.ts';
+import type { Place, Track } from './track.ts';
+
+/** From the most to the least telling: where several apply, the first describes the whole. */
+const outlooks = [
+  /** It will change without anyone's help. */
+  'moving',
+  'failed',
+  /** It waits for something outside Sluice that may clear by itself, such as an unreachable cluster. */
+  'stuck',
+  /** It waits for a person. */
+  'waiting',
+  'done',
+] as const;
+export type Outlook = (typeof outlooks)[number];
+
+export const overall = (parts: readonly Outlook[]): Outlook => outlooks.find((each) => parts.includes(each)) ?? 'done';
+
+/** What can be expected of a track once the controller has nothing left to do for the moment. */
+export function outlookOf(track: Track, now: number): Outlook {
+  const clusters = track.scope.stages.flatMap((stage) => [
+    localFailures({ track, stage }),
+    ...track.clustersIn(stage).cohorts.map(({ standing }) => clusterOutlook({ track, stage }, standing, now)),
+  ]);
+  return overall([rolloutOutlook(track), ...clusters]);
+}
+
+function rolloutOutlook({ ledger: { current } }: Track): Outlook {
+  if (!current) return 'done';
+  switch (stateOf(current)) {
+    case 'Halted':
+      return 'failed';
+    case 'RolledBack':
+      return current.spec.rollback ? 'done' : 'failed';
+    case 'Done':
+    case 'Cancelled':
+    case 'Superseded':
+      return 'done';
+    default:
+      return current.status?.until ? 'moving' : 'waiting';
+  }
+}
+
+/** Failures after a stage has passed halt nothing, but are not success either. */
+function localFailures({ track, stage }: Place): Outlook {
+  const { ledger } = track;
+  const passed = ledger.passed(stage)?.revision;
+  const clusters = track.clustersIn(stage).where(({ wanted }) => wanted !== undefined);
+  const failed = clusters.where(
+    (standing) =>
+      standing.refresh === 'Failed' ||
+      (passed !== undefined && failedRevision(standing, ledger) === passed && standing.skipped !== passed),
+  );
+  return failed.size > resolveAmount(stage.maxFailures, clusters.size, Math.floor) ? 'failed' : 'done';
+}
+
+function clusterOutlook(place: Place, standing: Standing, now: number): Outlook {
+  const directive = direct(place, standing, now);
+  if (standing.reachability === 'Unknown' && directive.do !== 'forget') return 'moving';
+  if (directive.do === 'rest') {
+    if (directive.skip) return 'moving';
+    if (!isAwaited(place, standing)) return 'done';
+    return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
+  }
+  if (directive.do !== 'drive') return 'done';
+  if (standing.progress === 'Underway' || (directive.onTrial && standing.health === 'Unhealthy')) return 'moving';
+  return standing.progress === 'Stalled' || standing.health === 'Unknown' ? 'stuck' : 'done';
+}
+
+/** Whether an unavailable cluster holds its stage open, or lacks what its stage has passed. */
+function isAwaited({ track: { ledger }, stage }: Place, standing: Standing): boolean {
+  const { current } = ledger;
+  if (!current || standing.progress === 'Failed' || standing.observeOnly || isSkipped(standing, current, stage)) {
+    return false;
+  }
+  const passed = ledger.passed(stage);
+  const lacksPassed = passed !== undefined && !hasReached(standing, passed.revision, passed.pass);
+  return lacksPassed || ledger.candidate(stage) !== undefined || stateOf(current) === 'RollingBack';
+}

@@ -1,0 +1,59 @@
+import type { DeliveryState, DeliveryStatus } from '../model/delivery.ts';
+import { because, type Reason, reasonOf } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import type { Directive, Notice } from './direct.ts';
+import { observeOnly } from './holds.ts';
+import { skipTime } from './record.ts';
+import type { Place } from './track.ts';
+
+function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
+  const isRestore = wanted?.intent === 'Restore';
+  switch (work?.progress) {
+    case 'Finished':
+      return isRestore ? { state: 'RolledBack', why: note ?? failure } : { state: 'Done', why: note };
+    case 'Stalled':
+    case 'Failed':
+      return { state: work.progress, why: note };
+    default:
+      return {
+        state: isRestore ? 'RollingBack' : 'Working',
+        why: note ?? because('Starting', 'It has been admitted.'),
+      };
+  }
+}
+
+function noticeOf(status: DeliveryStatus, directive: Directive, { stage }: Place, unreachable?: Reason): Notice {
+  switch (directive.do) {
+    case 'drive':
+      return directive.notice ?? ownProgress(status);
+    case 'preview':
+      return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
+    case 'admit': {
+      if (!directive.needsSlot) return ownProgress(status);
+      const message = `It starts when stage ${stage.name} has a free slot (maxConcurrency is ${stage.maxConcurrency}).`;
+      return { state: 'Waiting', why: because('AwaitingSlot', message) };
+    }
+    case 'rest': {
+      const why = directive.notice.why ?? unreachable ?? status.note;
+      const skipAt = skipTime(status, directive);
+      return { ...directive.notice, why: why && skipAt ? { ...why, until: toTimestamp(skipAt) } : why };
+    }
+    case 'forget':
+      return ownProgress(status);
+  }
+}
+
+/**
+ * Sets the state and reason that people read. No rule depends on them, so readers derive them afresh, and see
+ * the effect of a control even while no process drives.
+ */
+export function present(
+  status: DeliveryStatus,
+  directive: Directive,
+  place: Place,
+  unreachable?: Reason,
+): DeliveryStatus {
+  const { state, why }: { state: DeliveryState; why?: Reason } = noticeOf(status, directive, place, unreachable);
+  const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
+  return { ...status, state, ...reasonOf(why), stage: place.stage.name, unavailableSince };
+}

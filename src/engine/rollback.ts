@@ -1,0 +1,61 @@
+import { because, type Reason } from '../model/reason.ts';
+import type { Rollout, RolloutState } from '../model/rollout.ts';
+import type { Stage } from './layout.ts';
+import { Group } from './roster.ts';
+import { isAvailable, isInFlight, isSkipped, type Standing } from './standing.ts';
+import { rollbackTarget } from './targets.ts';
+import type { Track } from './track.ts';
+
+/** The clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
+function stillToRestore(track: Track, stage: Stage, { spec }: Rollout): Group {
+  return track
+    .clustersIn(stage)
+    .where(
+      (standing) =>
+        !standing.observeOnly &&
+        ((standing.wanted?.undoes === spec.revision && isInFlight(standing)) ||
+          rollbackTarget(standing, stage, track.ledger)?.undoes === spec.revision),
+    );
+}
+
+/** A rollback is urgent, so a cluster that cannot move keeps no other waiting. It follows when it can. */
+const canMove = (standing: Standing): boolean => isAvailable(standing) && standing.progress !== 'Stalled';
+
+/** Rollbacks go last stage first. */
+export function holdOnRollback(track: Track, stage: Stage, rollout: Rollout): Reason | undefined {
+  const later = track.stagesAfter(stage).find((each) => stillToRestore(track, each, rollout).where(canMove).size > 0);
+  return later && because('LaterStageFirst', `It is rolled back once stage ${later.name} has been.`);
+}
+
+export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutState; why: Reason } {
+  const { revision, rollback } = rollout.spec;
+  const remaining = new Group(
+    track.scope.stages.flatMap(
+      (stage) =>
+        stillToRestore(track, stage, rollout).where((each) => canMove(each) || !isSkipped(each, rollout, stage))
+          .cohorts,
+    ),
+  );
+  if (remaining.where(canMove).size > 0) {
+    return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
+  }
+  if (remaining.size > 0) {
+    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.change} --cluster NAME`;
+    return { state: 'RollingBack', why: because('ClustersUnavailable', message) };
+  }
+  const everyone = track.clustersIn(...track.scope.stages);
+  const failed = everyone.where(({ wanted, progress }) => wanted?.undoes === revision && progress === 'Failed');
+  if (failed.size > 0) {
+    const message = `The rollback failed on ${failed.names()}. Edit the change, or: sluice retry ${track.change}`;
+    return { state: 'Halted', why: because('RollbackFailed', message) };
+  }
+  const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);
+  const remark = stayed.size > 0 ? ` With no revision to return to, these stay as they are: ${stayed.names()}.` : '';
+  const why = rollback
+    ? because('RolledBackByRequest', `It stays rolled back until the change is edited.${remark}`)
+    : because(
+        'TooManyFailures',
+        `It failed in stage ${rollout.status?.halt?.stage} and was rolled back everywhere.${remark}`,
+      );
+  return { state: 'RolledBack', why };
+}

@@ -1,0 +1,176 @@
+import { because, type Reason, reasonOf } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import {
+  type Halt,
+  isWithdrawal,
+  type Rollout,
+  type RolloutState,
+  type RolloutStatus,
+  type StageRecord,
+} from '../model/rollout.ts';
+import { haltAt, haltReason } from './halt.ts';
+import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
+import type { Step } from './layout.ts';
+import { isOpen, mayReach, stateOf } from './ledger.ts';
+import { judgeRollback } from './rollback.ts';
+import { judgeStage, stopped, type Verdict } from './stage.ts';
+import { takesPart } from './standing.ts';
+import { isOverBudget } from './tally.ts';
+import type { Track } from './track.ts';
+
+export interface Advance {
+  status: RolloutStatus;
+  /** When the passing of time alone may change the status. */
+  wakeAt?: number;
+}
+
+interface Stop {
+  state: RolloutState;
+  why: Reason;
+  halt?: Halt;
+}
+
+const ended: readonly RolloutState[] = ['Done', 'RolledBack', 'Cancelled', 'Superseded'];
+
+/** The status that a rollout should have now. Nothing follows from it until it has been stored. */
+export function advanceRollout(track: Track, rollout: Rollout, now: number): Advance {
+  const { ledger } = track;
+  const before = rollout.status;
+  const observedGeneration = rollout.metadata.generation;
+  const isRevoked = ledger.revocationOf(rollout.spec.revision) !== undefined;
+  const isHistory = rollout !== ledger.current && ended.includes(stateOf(rollout));
+  if (before && (before.state === 'Done' ? !isRevoked : isHistory))
+    return { status: { ...before, observedGeneration } };
+
+  const records = recordsOf(track, rollout);
+  const stop = stopOf(track, rollout);
+  if (stop) {
+    const stages = records.map((record) => stopStage(record, stop));
+    return { status: { observedGeneration, state: stop.state, ...reasonOf(stop.why), stages, halt: stop.halt } };
+  }
+  // A retry after everything was rolled back starts again from the first stage.
+  const { stages, wakeAt } = walk(track, rollout, before?.halt?.rollBackAll ? track.steps.map(blank) : records, now);
+  const front = stages.find(({ state }) => state !== 'Done');
+  const hasBegun = stages.some(({ start }) => start !== undefined);
+  const state = front ? (hasBegun ? 'Progressing' : 'Pending') : 'Done';
+  return { status: { observedGeneration, state, ...reasonOf(front), stages }, wakeAt };
+}
+
+/**
+ * For readers: the stored status, with the controls that have been sent since it was written. No stage moves here,
+ * because only the process that drives sees health.
+ */
+export function statusAsRead(track: Track, rollout: Rollout, now: number): RolloutStatus {
+  const stored = rollout.status;
+  if (stored?.state === 'Done' && !track.ledger.revocationOf(rollout.spec.revision)) {
+    return { ...stored, stages: recordsOf(track, rollout) };
+  }
+  if (stopOf(track, rollout)) return advanceRollout(track, rollout, now).status;
+  const stages = recordsOf(track, rollout);
+  const isMoving = stored?.state === 'Progressing' || stored?.state === 'Pending';
+  if (isMoving && stored.observedGeneration === rollout.metadata.generation) return { ...stored, stages };
+  const why = because('NotDriven', 'It goes on with the next sluice run.');
+  const front = stages.find(({ state }) => state !== 'Done');
+  return {
+    observedGeneration: stored?.observedGeneration ?? 0,
+    state: stages.some(({ start }) => start) ? 'Progressing' : 'Pending',
+    ...why,
+    stages: stages.map((record) =>
+      record === front ? stopped(record, record.start ? 'Progressing' : 'Pending', why) : record,
+    ),
+  };
+}
+
+const blank = ({ stage, pass }: Step): StageRecord => ({ name: stage.name, pass: pass.name, state: 'Pending' });
+
+/** One record for each step of the layout as it is now, which may have been edited under way. */
+export function recordsOf(track: Track, rollout: Rollout): StageRecord[] {
+  const state = stateOf(rollout) === 'Done' ? 'Done' : 'Pending';
+  return track.steps.map(
+    (step) => track.ledger.record(rollout, step.stage, step.passIndex) ?? { ...blank(step), state },
+  );
+}
+
+function stopStage(record: StageRecord, { why, halt }: Stop): StageRecord {
+  if (record.state === 'Done') return record;
+  if (!isOpen(record)) return stopped(record, 'Pending', undefined);
+  return stopped(record, halt ? 'Halted' : 'Blocked', why);
+}
+
+/** What keeps the whole rollout from moving forward, the weightiest cause first. */
+function stopOf(track: Track, rollout: Rollout): Stop | undefined {
+  const { ledger } = track;
+  const { spec } = rollout;
+  const front = track.frontOf(rollout);
+  const isCurrent = rollout === ledger.current;
+  const halt = isCurrent && front && !spec.rollback ? haltAt(track, rollout, front) : rollout.status?.halt;
+
+  const revocation = ledger.revocationOf(spec.revision);
+  if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(track, rollout), halt };
+  if (revocation && revocation !== rollout) {
+    const why = because(
+      'RolledBackByRequest',
+      `The rollback of revision ${revocation.spec.revision} went back past it.`,
+    );
+    return { state: 'RolledBack', why, halt };
+  }
+  if (spec.cancelled) return { state: 'Cancelled', why: rolloutCancelled(track), halt };
+  if (!isCurrent) return { ...outOfTurn(track, rollout), halt };
+  if (halt && front) return { state: 'Halted', why: haltReason(track, rollout, front), halt };
+  return pauseOf(track, rollout);
+}
+
+function outOfTurn({ ledger }: Track, rollout: Rollout): Stop {
+  const { current, newest } = ledger;
+  return rollout === newest
+    ? { state: 'Pending', why: because('Queued', `It starts when revision ${current?.spec.revision} has ended.`) }
+    : { state: 'Superseded', why: because('Superseded', `Revision ${newest?.spec.revision} took its place.`) };
+}
+
+function pauseOf(track: Track, rollout: Rollout): Stop | undefined {
+  const { spec } = rollout;
+  const pause = suspension(track, rollout);
+  if (pause) return { state: 'Paused', why: pause };
+  const hasClusters = track.clustersIn(...track.scope.stages).where((each) => takesPart(each, spec.revision)).size > 0;
+  const isIdleWithdrawal = isWithdrawal(rollout) && !hasClusters;
+  return track.scope.observeOnly && !isIdleWithdrawal ? { state: 'Pending', why: observeOnly() } : undefined;
+}
+
+/** Takes the steps in order, as far as they pass. */
+function walk(track: Track, rollout: Rollout, records: StageRecord[], now: number) {
+  const stages: StageRecord[] = [];
+  let front: Verdict | undefined;
+  for (const [index, step] of track.steps.entries()) {
+    const record = records[index] ?? blank(step);
+    if (record.state === 'Done') stages.push(record);
+    // A stage that was inserted before the open one sends the rollout back to it.
+    else if (front) stages.push({ ...stopped(record, 'Pending', undefined), start: undefined });
+    else {
+      const end = stages.at(-1)?.end;
+      const verdict = take(track, rollout, step, { record, now, previousEnd: end ? Date.parse(end) : now });
+      stages.push(verdict.record);
+      if (verdict.record.state !== 'Done') front = verdict;
+    }
+  }
+  return { stages, wakeAt: front?.wakeAt };
+}
+
+function take(
+  track: Track,
+  rollout: Rollout,
+  step: Step,
+  at: { record: StageRecord; now: number; previousEnd: number },
+): Verdict {
+  const { now } = at;
+  if (!mayReach(rollout, step.stage)) return { record: stopped(at.record, 'Blocked', promotionLimit(step.stage)) };
+  const [hold] = at.record.start ? [] : holdsBefore(track, rollout, step, at);
+  if (hold) {
+    const state = hold.reason === 'AwaitingApproval' ? 'AwaitingApproval' : 'Pending';
+    return { record: stopped(at.record, state, hold), wakeAt: hold.until ? Date.parse(hold.until) : undefined };
+  }
+  const record = { ...at.record, start: at.record.start ?? toTimestamp(now) };
+  const tally = track.tally(rollout, step);
+  // A stage can open on failures, those of clusters that moved into it. The next advance halts it.
+  if (isOverBudget(tally)) return { record: stopped(record, 'Progressing', haltReason(track, rollout, step)) };
+  return judgeStage({ track, rollout, step, tally, record, now });
+}

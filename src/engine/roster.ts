@@ -1,0 +1,70 @@
+import { canonicalJson } from '../model/digest.ts';
+import { listNames } from '../model/wording.ts';
+import type { Standing } from './standing.ts';
+
+/** The clusters of one stage that have the same standing. */
+export interface Cohort {
+  readonly key: string;
+  readonly standing: Standing;
+  readonly clusters: Set<string>;
+}
+
+/** The registered clusters of one stage, by standing. Moving one costs the same in any size of fleet. */
+export class Roster {
+  readonly #cohorts = new Map<string, Cohort>();
+  readonly #cohortOf = new Map<string, Cohort>();
+
+  get size(): number {
+    return this.#cohortOf.size;
+  }
+
+  cohorts(): Cohort[] {
+    return [...this.#cohorts.values()];
+  }
+
+  cohortOf(cluster: string): Cohort | undefined {
+    return this.#cohortOf.get(cluster);
+  }
+
+  /** Returns the cluster's cohort if it has moved to another. */
+  place(cluster: string, standing: Standing): Cohort | undefined {
+    const key = canonicalJson(standing);
+    if (this.#cohortOf.get(cluster)?.key === key) return undefined;
+    this.remove(cluster);
+    const cohort = this.#cohorts.get(key) ?? { key, standing, clusters: new Set() };
+    cohort.clusters.add(cluster);
+    this.#cohorts.set(key, cohort);
+    this.#cohortOf.set(cluster, cohort);
+    return cohort;
+  }
+
+  remove(cluster: string): void {
+    const cohort = this.#cohortOf.get(cluster);
+    this.#cohortOf.delete(cluster);
+    if (cohort?.clusters.delete(cluster) && cohort.clusters.size === 0) this.#cohorts.delete(cohort.key);
+  }
+}
+
+/** Some cohorts, taken together. */
+export class Group {
+  readonly cohorts: readonly Cohort[];
+  readonly size: number;
+
+  constructor(cohorts: readonly Cohort[]) {
+    this.cohorts = cohorts;
+    this.size = cohorts.reduce((total, { clusters }) => total + clusters.size, 0);
+  }
+
+  *[Symbol.iterator](): Iterator<string> {
+    for (const { clusters } of this.cohorts) yield* clusters;
+  }
+
+  where(test: (standing: Standing) => boolean): Group {
+    return new Group(this.cohorts.filter(({ standing }) => test(standing)));
+  }
+
+  /** The first few names, for a message. */
+  names(): string {
+    return listNames(this, this.size);
+  }
+}

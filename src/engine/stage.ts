@@ -1,0 +1,122 @@
+import { because, type Reason, reasonOf } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '../model/rollout.ts';
+import { counted } from '../model/wording.ts';
+import type { Step } from './layout.ts';
+import { completionOf } from './ledger.ts';
+import { continueSoak, pauseSoak } from './soak.ts';
+import type { Tally } from './tally.ts';
+import type { Track } from './track.ts';
+
+/** An open step whose failures are within budget. */
+export interface OpenStep {
+  readonly track: Track;
+  readonly rollout: Rollout;
+  readonly step: Step;
+  readonly tally: Tally;
+  readonly record: StageRecord;
+  readonly now: number;
+}
+
+export interface Verdict {
+  record: StageRecord;
+  wakeAt?: number;
+}
+
+/** A stage that is not soaking at the moment. It keeps the time that it has soaked. */
+export const stopped = (record: StageRecord, state: StageState, why: Reason | undefined): StageRecord => ({
+  ...record,
+  state,
+  soak: pauseSoak(record.soak),
+  ...reasonOf(why),
+});
+
+const passed = ({ record, now }: OpenStep, remark?: Reason): Verdict => ({
+  record: { ...stopped(record, 'Done', remark), end: toTimestamp(now) },
+});
+
+/** Decides whether an open stage has passed and, if not, what it waits for. */
+export function judgeStage(open: OpenStep): Verdict {
+  const { rollout, step, tally, record } = open;
+  if (completionOf(rollout, step)?.force) return passed(open, because('Forced', 'It was completed by force.'));
+  if (tally.all.size === tally.of('skipped').size) return judgeWithoutClusters(open);
+  const pending = tally.of('pending');
+  if (pending.size > 0) return { record: stopped(record, 'Progressing', progressOf(tally)) };
+  if (tally.of('unavailable').size > 0 && !record.soak) {
+    return { record: stopped(record, 'Blocked', unavailable(open)) };
+  }
+  return judgeHealth(open);
+}
+
+function progressOf(tally: Tally): Reason {
+  const done = tally.of('healthy', 'unhealthy', 'unobserved').size;
+  return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
+}
+
+const unavailable = ({ track, tally }: OpenStep): Reason =>
+  because(
+    'ClustersUnavailable',
+    `Unreachable or paused: ${tally.of('unavailable').names()}. To go on without one: sluice skip ${track.change} --cluster NAME`,
+  );
+
+function judgeWithoutClusters(open: OpenStep): Verdict {
+  const { track, rollout, step, tally, record } = open;
+  const { stage } = step;
+  if (stage.allowEmpty) return passed(open);
+  const isLastWithClusters = track
+    .stagesAfter(stage)
+    .every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
+  const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
+  if (isLastWithClusters || isEmptiedBySelector) {
+    const warning = because('NothingToJudge', `Stage ${stage.name} passed with no cluster to judge the revision by.`);
+    return passed(open, isWithdrawal(rollout) ? undefined : warning);
+  }
+  const remedy = `set allowEmpty on it, or pass it once: sluice complete ${track.change} --force`;
+  const why =
+    tally.all.size === 0
+      ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
+      : because('AllSkipped', `Every cluster of stage ${stage.name} was skipped. Bring one back, ${remedy}`);
+  return { record: stopped(record, 'Blocked', why) };
+}
+
+function judgeHealth(open: OpenStep): Verdict {
+  const { track, tally, record } = open;
+  const unhealthy = tally.of('unhealthy');
+  if (unhealthy.size > 0) {
+    const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
+    return { record: stopped(record, 'Soaking', why) };
+  }
+  // A lack of observation leaves the soak's record alone, so that a short gap still counts when it has closed.
+  const unobserved = tally.of('unobserved');
+  if (unobserved.size > 0) {
+    const why = because('NotObserved', `The soak goes on once health has been read from ${unobserved.names()}.`);
+    return { record: { ...record, state: 'Soaking', ...reasonOf(why) } };
+  }
+  if (tally.of('healthy', 'settling').size > 0) return judgeSoak(open);
+  if (tally.of('unavailable').size > 0) {
+    return { record: { ...record, state: 'Blocked', ...reasonOf(unavailable(open)) } };
+  }
+  const why = because(
+    'NoHealthyCluster',
+    `No cluster is healthy at this revision. Edit it, or: sluice retry ${track.change}`,
+  );
+  return { record: stopped(record, 'Blocked', why) };
+}
+
+function judgeSoak(open: OpenStep): Verdict {
+  const { track, rollout, step, tally, record, now } = open;
+  const lengthMs = step.pass.withoutSoak || completionOf(rollout, step) ? 0 : step.stage.soakMs;
+  const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, track.scope.maxObservationGapMs);
+  if (endsAt > now) {
+    const why = because(
+      'Soaking',
+      `Stage ${step.stage.name} soaks. To end that early: sluice complete ${track.change}`,
+      endsAt,
+    );
+    return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };
+  }
+  const soaked = { ...record, soak };
+  if (tally.of('unavailable').size > 0) return { record: stopped(soaked, 'Blocked', unavailable(open)) };
+  if (tally.of('settling').size > 0) return { record: stopped(soaked, 'Progressing', progressOf(tally)) };
+  return passed({ ...open, record: soaked });
+}

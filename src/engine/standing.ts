@@ -1,0 +1,95 @@
+import type { Delivery, Target, Work } from '../model/delivery.ts';
+import type { Rollout } from '../model/rollout.ts';
+import type { Stage } from './layout.ts';
+import type { Ledger } from './ledger.ts';
+
+/** Unknown until this process has tried to reach the cluster. */
+export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
+
+/**
+ * All that the rules know of one cluster under one change. It has no names, times or messages, so that a large
+ * fleet has few different standings, and the rules run once per standing instead of once per cluster.
+ */
+export interface Standing {
+  readonly reachability: Reachability;
+  readonly paused: boolean;
+  readonly observeOnly: boolean;
+  /** The revisions whose selector matches the cluster. */
+  readonly selectedBy: readonly number[];
+  readonly wanted?: Target;
+  readonly lastGood?: number;
+  readonly progress?: Work['progress'];
+  readonly refresh?: Work['refresh'];
+  readonly slot: boolean;
+  readonly safePoint: boolean;
+  readonly soaking: boolean;
+  readonly health: Work['health'];
+  readonly failure?: { readonly revision: number; readonly attempt: number };
+  readonly retries: number;
+  /** The revision that does not wait for this cluster. */
+  readonly skipped?: number;
+  readonly leftOut: boolean;
+}
+
+export type Circumstances = Pick<Standing, 'reachability' | 'paused' | 'observeOnly' | 'selectedBy'> & {
+  /** Whether this process has seen the health that is stored. Until then it counts for nothing. */
+  readonly confirmed: boolean;
+};
+
+export function standingOf(
+  delivery: Partial<Delivery> | undefined,
+  { confirmed, ...circumstances }: Circumstances,
+): Standing {
+  const { wanted, lastGood, work, failure, skipped: timedOut } = delivery?.status ?? {};
+  const { skip, retries = 0 } = delivery?.spec ?? {};
+  const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
+  return {
+    ...circumstances,
+    wanted,
+    lastGood,
+    progress: work?.progress,
+    refresh: work?.refresh,
+    slot: work?.slot ?? false,
+    safePoint: work?.safePoint ?? true,
+    soaking: work?.soaking ?? false,
+    health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
+    failure: failure && { revision: failure.revision, attempt: failure.attempt },
+    retries,
+    skipped,
+    leftOut: skip?.leaveOut === true && skip.revision === skipped,
+  };
+}
+
+export const isAvailable = ({ reachability, paused }: Standing): boolean => reachability !== 'Unreachable' && !paused;
+
+export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
+
+/** Sluice has put something on the cluster, and has not taken it off again. */
+export const hasFootprint = ({ wanted, progress }: Standing): boolean =>
+  wanted !== undefined && !(wanted.intent === 'Withdraw' && progress === 'Finished');
+
+/** A revision concerns the clusters that it selects, and those from which it withdraws an earlier one. */
+export function takesPart(standing: Standing, revision: number): boolean {
+  return standing.selectedBy.includes(revision) || standing.wanted?.revision === revision || hasFootprint(standing);
+}
+
+/** Both counters only grow, so a retry of the rollout or of the one cluster always gives a new attempt. */
+export const attemptAt = (ledger: Ledger, revision: number, standing: Standing): number =>
+  (ledger.rollout(revision)?.spec.retries ?? 0) + standing.retries;
+
+/** The revision that failed here, unless a retry has been asked for since. */
+export function failedRevision(standing: Standing, ledger: Ledger): number | undefined {
+  const { failure } = standing;
+  return failure && failure.attempt === attemptAt(ledger, failure.revision, standing) ? failure.revision : undefined;
+}
+
+export function isSkipped(standing: Standing, rollout: Rollout, stage: Stage): boolean {
+  const { revision, completed } = rollout.spec;
+  return standing.skipped === revision || completed?.some((each) => each.force && each.stage === stage.name) === true;
+}
+
+/** Whether the cluster has finished that pass of that revision, or has gone beyond it. */
+export function hasReached({ wanted, progress }: Standing, revision: number, pass: number): boolean {
+  if (!wanted || wanted.revision !== revision) return (wanted?.revision ?? 0) > revision;
+  return wanted.pass > pass || (wanted.pass === pass && progress === 'Finished');
+}

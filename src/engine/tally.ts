@@ -1,0 +1,58 @@
+import { resolveAmount } from '../model/amount.ts';
+import type { Rollout } from '../model/rollout.ts';
+import type { Step } from './layout.ts';
+import type { Ledger } from './ledger.ts';
+import type { Group } from './roster.ts';
+import { failedRevision, hasReached, isAvailable, isSkipped, type Standing, takesPart } from './standing.ts';
+
+/** How one cluster bears on one step of one rollout. */
+export type Bearing =
+  /** Not finished, whether admitted or not. */
+  | 'pending'
+  /** Not finished, but its driver says that it counts toward the soak. */
+  | 'settling'
+  | 'healthy'
+  | 'unhealthy'
+  /** Finished, but not seen by this process. */
+  | 'unobserved'
+  /** Unreachable, or paused before it finished. */
+  | 'unavailable'
+  | 'skipped'
+  | 'failed';
+
+export interface Tally {
+  readonly all: Group;
+  of(...bearings: Bearing[]): Group;
+  /** Clusters that failed, and have been skipped or told to try again since. */
+  readonly pardoned: number;
+  readonly maxFailures: number;
+}
+
+const bearingByHealth = { Healthy: 'healthy', Unhealthy: 'unhealthy', Unknown: 'unobserved' } as const;
+
+function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: Step, ledger: Ledger): Bearing {
+  const { revision } = rollout.spec;
+  const finished = hasReached(standing, revision, passIndex) && standing.reachability !== 'Unreachable';
+  if (standing.observeOnly) return 'skipped';
+  if (isSkipped(standing, rollout, stage)) return finished && standing.health === 'Healthy' ? 'healthy' : 'skipped';
+  if (failedRevision(standing, ledger) === revision) return 'failed';
+  if (finished) return bearingByHealth[standing.health];
+  if (!isAvailable(standing)) return 'unavailable';
+  const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
+  return isAtStep && standing.soaking && standing.health === 'Healthy' ? 'settling' : 'pending';
+}
+
+export function tallyOf(clusters: Group, rollout: Rollout, step: Step, ledger: Ledger): Tally {
+  const { revision } = rollout.spec;
+  const all = clusters.where((standing) => takesPart(standing, revision));
+  const bearings = new Map(all.cohorts.map(({ standing }) => [standing, bearingOf(standing, rollout, step, ledger)]));
+  return {
+    all,
+    of: (...wanted) => all.where((standing) => wanted.some((bearing) => bearings.get(standing) === bearing)),
+    pardoned: all.where((standing) => standing.failure?.revision === revision && bearings.get(standing) !== 'failed')
+      .size,
+    maxFailures: resolveAmount(step.stage.maxFailures, all.size, Math.floor),
+  };
+}
+
+export const isOverBudget = (tally: Tally): boolean => tally.of('failed').size > tally.maxFailures;

@@ -1,0 +1,56 @@
+import { baselineRevision, type Target } from '../model/delivery.ts';
+import type { Stage } from './layout.ts';
+import type { Ledger, Offer } from './ledger.ts';
+import { attemptAt, failedRevision, hasFootprint, type Standing } from './standing.ts';
+
+/** Where a cluster goes next to get what its stage offers. It never goes to an older revision this way. */
+export function forwardTarget(standing: Standing, offer: Offer, ledger: Ledger): Target | undefined {
+  const { revision } = offer;
+  if ((failedRevision(standing, ledger) ?? 0) >= revision) return undefined;
+  const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
+  const beginning: Target = { revision, pass: 0, intent, attempt: attemptAt(ledger, revision, standing) };
+  const { wanted, progress } = standing;
+  if (!wanted || wanted.revision < revision) {
+    return intent === 'Deliver' || hasFootprint(standing) ? beginning : undefined;
+  }
+  if (wanted.revision > revision || wanted.intent === 'Restore') return undefined;
+  if (wanted.intent === 'Withdraw' && intent === 'Deliver') return beginning;
+  if (progress === 'Finished') return wanted.pass < offer.pass ? { ...wanted, pass: wanted.pass + 1 } : undefined;
+  return retryOf(standing, beginning.attempt);
+}
+
+function retryOf({ wanted, progress }: Standing, attempt: number): Target | undefined {
+  const isStuck = progress === 'Failed' || progress === 'Stalled';
+  return wanted && isStuck && wanted.attempt !== attempt ? { ...wanted, attempt } : undefined;
+}
+
+function restoring(standing: Standing, ledger: Ledger, revision: number, undoes: number): Target {
+  const pass = ledger.scope.passes.length - 1;
+  return { revision, pass, intent: 'Restore', attempt: attemptAt(ledger, undoes, standing), undoes };
+}
+
+/** The rollback of a cluster that has itself failed. It waits for no slot and no other stage. */
+export function recoveryTarget(standing: Standing, ledger: Ledger): Target | undefined {
+  const { wanted, lastGood } = standing;
+  if (!wanted || lastGood === undefined || ledger.scope.onFailure === 'Halt') return undefined;
+  if (failedRevision(standing, ledger) !== wanted.revision || ledger.revocationOf(lastGood)) return undefined;
+  const rollout = ledger.rollout(wanted.revision);
+  if (rollout && ledger.isIrreversible(rollout)) return undefined;
+  return restoring(standing, ledger, lastGood, wanted.revision);
+}
+
+/** Where the rollback of a whole rollout takes this cluster. One with nowhere to go stays as it is. */
+export function rollbackTarget(standing: Standing, stage: Stage, ledger: Ledger): Target | undefined {
+  const { wanted, lastGood, selectedBy } = standing;
+  if (!wanted) return undefined;
+  const retry = wanted.undoes === undefined ? undefined : retryOf(standing, attemptAt(ledger, wanted.undoes, standing));
+  const revocation = ledger.revocationOf(wanted.revision) ?? ledger.revocationOf(wanted.undoes ?? wanted.revision);
+  if (!revocation) return retry;
+  const { rollback, revision: undoes } = revocation.spec;
+  const choices = rollback?.to ? [rollback.to] : [lastGood, rollback && ledger.passed(stage)?.revision];
+  const revision = choices.find(
+    (each) =>
+      each !== undefined && !ledger.revocationOf(each) && (each === baselineRevision || selectedBy.includes(each)),
+  );
+  return revision === undefined || revision === wanted.revision ? retry : restoring(standing, ledger, revision, undoes);
+}

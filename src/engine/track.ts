@@ -1,0 +1,80 @@
+import { resolveAmount } from '../model/amount.ts';
+import type { Reason } from '../model/reason.ts';
+import type { Rollout } from '../model/rollout.ts';
+import { type Scope, type Stage, type Step, stepsOf } from './layout.ts';
+import { Ledger } from './ledger.ts';
+import { Group, Roster } from './roster.ts';
+import { takesPart } from './standing.ts';
+import { type Tally, tallyOf } from './tally.ts';
+
+/** What a track needs to know of the world around it. */
+export interface Surroundings {
+  /** Set while a Pause exists. */
+  pauseAll(): Reason | undefined;
+  /** The change has been edited or deleted, and the revision for that has yet to be opened. */
+  needsRevision(): boolean;
+  rolloutIn(scope: string, revision: number): Rollout | undefined;
+}
+
+/** One scope of one change: its rollouts and the clusters of its stages. The rules are functions of a track. */
+export class Track {
+  readonly change: string;
+  readonly scope: Scope;
+  readonly steps: readonly Step[];
+  readonly surroundings: Surroundings;
+  ledger: Ledger;
+  readonly #rosters = new Map<Stage, Roster>();
+  /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
+  readonly #reserved: ReadonlySet<string>;
+
+  constructor(change: string, scope: Scope, surroundings: Surroundings, reserved: ReadonlySet<string>) {
+    this.change = change;
+    this.scope = scope;
+    this.steps = stepsOf(scope);
+    this.surroundings = surroundings;
+    this.ledger = new Ledger(scope, []);
+    this.#reserved = reserved;
+  }
+
+  roster(stage: Stage): Roster {
+    const roster = this.#rosters.get(stage) ?? new Roster();
+    this.#rosters.set(stage, roster);
+    return roster;
+  }
+
+  clustersIn(...stages: readonly Stage[]): Group {
+    return new Group(stages.flatMap((stage) => this.roster(stage).cohorts()));
+  }
+
+  stagesAfter(stage: Stage): Stage[] {
+    return this.scope.stages.slice(this.scope.stages.indexOf(stage) + 1);
+  }
+
+  tally(rollout: Rollout, step: Step): Tally {
+    return tallyOf(this.clustersIn(step.stage), rollout, step, this.ledger);
+  }
+
+  /** The first step that the rollout has not passed. */
+  frontOf(rollout: Rollout): Step | undefined {
+    return this.steps.find(({ stage, passIndex }) => !this.ledger.hasPassed(rollout, stage, passIndex));
+  }
+
+  concurrency(stage: Stage): number {
+    const revision = this.ledger.current?.spec.revision ?? 0;
+    const total = this.clustersIn(stage).where((standing) => takesPart(standing, revision)).size;
+    return Math.max(1, resolveAmount(stage.maxConcurrency, total, Math.ceil));
+  }
+
+  freeSlots(stage: Stage): number {
+    const roster = this.roster(stage);
+    const held = this.clustersIn(stage).where(({ slot }) => slot).size;
+    const reserved = [...this.#reserved].filter((cluster) => roster.cohortOf(cluster)?.standing.slot === false).length;
+    return this.concurrency(stage) - held - reserved;
+  }
+}
+
+/** Where one cluster stands under one change. */
+export interface Place {
+  readonly track: Track;
+  readonly stage: Stage;
+}

@@ -1,0 +1,50 @@
+import { because, type Reason } from '../model/reason.ts';
+import type { Rollout, StageRecord } from '../model/rollout.ts';
+import { holdsBefore, rolloutCancelled, suspension } from './holds.ts';
+import type { Step } from './layout.ts';
+import { isOpen } from './ledger.ts';
+import { hasReached, type Standing } from './standing.ts';
+import type { Place, Track } from './track.ts';
+
+/** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
+export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
+  const { spec, status } = rollout;
+  const { change, ledger } = track;
+  if (ledger.revocationOf(spec.revision)) {
+    return because(
+      'RolloutRolledBack',
+      `Revision ${spec.revision} was rolled back. An edit of the change starts anew.`,
+    );
+  }
+  if (spec.cancelled) return rolloutCancelled(track);
+  if (status?.halt) {
+    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: sluice retry ${change}`;
+    return because('RolloutHalted', message);
+  }
+  return suspension(track, rollout);
+}
+
+function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecord | undefined): Reason {
+  const name = scope.passes.length > 1 ? `${stage.name} (${pass.name})` : stage.name;
+  return record?.state === 'Soaking' && record.until
+    ? because('EarlierStage', `Waits for stage ${name}, which is soaking.`, Date.parse(record.until))
+    : because('EarlierStage', `Waits for stage ${name} to pass.`);
+}
+
+/** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
+export function waitsOf({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
+  const { ledger } = track;
+  const waits: Reason[] = [];
+  let previousEnd: number | undefined;
+  for (const step of track.steps) {
+    const record = ledger.record(rollout, step.stage, step.passIndex);
+    const isOwn = step.stage === stage && !hasReached(standing, rollout.spec.revision, step.passIndex);
+    if (!ledger.hasPassed(rollout, step.stage, step.passIndex)) {
+      if (!isOpen(record)) waits.push(...holdsBefore(track, rollout, step, { now, previousEnd }));
+      if (!isOwn) waits.push(earlierStep(track, step, record));
+    }
+    if (isOwn) break;
+    previousEnd = record?.end ? Date.parse(record.end) : undefined;
+  }
+  return waits;
+}

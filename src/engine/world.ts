@@ -1,0 +1,152 @@
+import { type Change, type ChangeId, changeId } from '../model/change.ts';
+import { clusterType } from '../model/cluster.ts';
+import { deliveryType } from '../model/delivery.ts';
+import { fleetType } from '../model/fleet.ts';
+import { type Pause, pauseType } from '../model/pause.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { isA, type ResourceType, type Stored } from '../model/resource.ts';
+import { rolloutType } from '../model/rollout.ts';
+import { type Sequence, sequenceType, singleStage } from '../model/sequence.ts';
+import { ChangeView } from './change-view.ts';
+import { Clusters } from './clusters.ts';
+import type { Scope } from './layout.ts';
+import { fingerprintOf, type Movable } from './movable.ts';
+
+export const coreTypes: readonly ResourceType[] = [
+  fleetType,
+  clusterType,
+  sequenceType,
+  pauseType,
+  rolloutType,
+  deliveryType,
+];
+
+export interface WorldOptions {
+  /** Readers take stored reachability and health as they are. The process that drives must see them for itself. */
+  readonly trustStored: boolean;
+  /** Called when the rules may have something new to say about a change. */
+  onChange?(view: ChangeView): void;
+}
+
+/** The stored state in memory. It is fed resources, in any order, and does no I/O. */
+export class World {
+  readonly clusters: Clusters;
+  readonly #kinds: readonly Movable[];
+  readonly #options: WorldOptions;
+  readonly #resources = new Map<string, Stored>();
+  readonly #sequences = new Map<string, Sequence>();
+  readonly #pauses = new Map<string, Pause>();
+  readonly #views = new Map<ChangeId, ChangeView>();
+
+  constructor(kinds: readonly Movable[], options: WorldOptions) {
+    this.#kinds = kinds;
+    this.#options = options;
+    this.clusters = new Clusters(options);
+  }
+
+  views(): ChangeView[] {
+    return [...this.#views.values()].sort((a, b) => a.id.localeCompare(b.id));
+  }
+
+  view(id: ChangeId): ChangeView {
+    const view =
+      this.#views.get(id) ??
+      new ChangeView(id, {
+        clusters: this.clusters,
+        trustStored: this.#options.trustStored,
+        pauseAll: () => this.pauseAll(),
+        layout: (change) => this.#layout(change),
+        fingerprint: (change) => {
+          const kind = this.#kindOf(change);
+          return kind && fingerprintOf(kind, change);
+        },
+      });
+    this.#views.set(id, view);
+    return view;
+  }
+
+  get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Stored<Spec, Status> | undefined {
+    const resource = this.#resources.get(`${type.kind}/${name}`);
+    return resource && isA(type, resource) ? resource : undefined;
+  }
+
+  pauseAll(): Reason | undefined {
+    const [pause] = this.#pauses.values();
+    const cause = pause?.spec.reason ? ` (${pause.spec.reason})` : '';
+    return pause && because('AllPaused', `Everything is paused${cause}. To go on: sluice resume --all`);
+  }
+
+  /** Ignores a version that is not newer than the one it has, and says whether it took this one. */
+  put(resource: Stored): boolean {
+    const known = this.#resources.get(keyOf(resource));
+    if (known && BigInt(known.metadata.resourceVersion) >= BigInt(resource.metadata.resourceVersion)) return false;
+    this.#resources.set(keyOf(resource), resource);
+    this.#index(resource, true);
+    return true;
+  }
+
+  remove(resource: Stored): boolean {
+    if (this.#resources.get(keyOf(resource))?.metadata.uid !== resource.metadata.uid) return false;
+    this.#resources.delete(keyOf(resource));
+    this.#index(resource, false);
+    return true;
+  }
+
+  /** Call after telling `clusters` something about one of them. */
+  reconsider(cluster: string): void {
+    this.#tell(this.#views.values(), (view) => view.reconsider(cluster));
+  }
+
+  #index(resource: Stored, exists: boolean): void {
+    const { name } = resource.metadata;
+    const ifExists = <Value>(value: Value): Value | undefined => (exists ? value : undefined);
+    const everyView = this.#views.values();
+    if (isA(deliveryType, resource)) {
+      this.#tell([this.view(resource.spec.change)], (view) =>
+        view.setDelivery(resource.spec.cluster, ifExists(resource)),
+      );
+    } else if (isA(rolloutType, resource)) {
+      this.#tell([this.view(resource.spec.change)], (view) => view.setRollout(name, ifExists(resource)));
+    } else if (isA(clusterType, resource)) {
+      this.clusters.set(name, ifExists(resource));
+      this.reconsider(name);
+    } else if (isA(fleetType, resource)) {
+      this.clusters.setFleet(name, ifExists(resource));
+      this.#tell(everyView, (view) => view.invalidate());
+    } else if (isA(sequenceType, resource)) {
+      setOrDelete(this.#sequences, name, ifExists(resource));
+      this.#tell(everyView, (view) => view.change?.spec.sequence === name && view.invalidate());
+    } else if (isA(pauseType, resource)) {
+      setOrDelete(this.#pauses, name, ifExists(resource));
+      this.#tell(everyView, () => {});
+    }
+    for (const { type, prefix } of this.#kinds) {
+      if (isA(type, resource))
+        this.#tell([this.view(changeId(prefix, resource))], (view) => view.setChange(ifExists(resource)));
+    }
+  }
+
+  #tell(views: Iterable<ChangeView>, update: (view: ChangeView) => void): void {
+    for (const view of views) {
+      update(view);
+      this.#options.onChange?.(view);
+    }
+  }
+
+  #kindOf({ kind }: Change): Movable | undefined {
+    return this.#kinds.find(({ type }) => type.kind === kind);
+  }
+
+  #layout(change: Change): Scope[] | undefined {
+    const { spec } = change;
+    const sequence = spec.sequence === undefined ? singleStage : this.#sequences.get(spec.sequence)?.spec;
+    return sequence && this.#kindOf(change)?.layout(spec, { sequence, fleets: this.clusters.fleets() });
+  }
+}
+
+const keyOf = ({ kind, metadata }: Stored): string => `${kind}/${metadata.name}`;
+
+function setOrDelete<Value>(map: Map<string, Value>, key: string, value: Value | undefined): void {
+  if (value === undefined) map.delete(key);
+  else map.set(key, value);
+}
