@@ -1,0 +1,75 @@
+import { digestOfJson } from '../../model/digest.ts';
+import type { Labelled } from '../../model/expression.ts';
+import { isMapping, mergeMappings } from '../../model/merge.ts';
+import { selects } from '../../model/selector.ts';
+import { substitute } from '../../model/substitution.ts';
+import { parseYaml } from '../../system/yaml.ts';
+import type { DriverContext } from '../driver.ts';
+import type { Values, ValuesSource } from './schema.ts';
+import type { Desired, FrozenRelease } from './types.ts';
+
+export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
+  overrides.filter(({ selector }) => selects(selector, cluster));
+
+/** The values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
+export const plainValues = (release: FrozenRelease, cluster: Labelled): Values =>
+  substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
+
+export async function desiredFor(
+  release: FrozenRelease,
+  cluster: Labelled,
+  secrets: DriverContext['secrets'],
+): Promise<Desired> {
+  const chart = overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
+  const plain = plainValues(release, cluster);
+  const hidden = await Promise.all(release.valuesFrom.map((source) => readSource(source, secrets)));
+  return {
+    chart,
+    values: mergeMappings([plain, ...hidden.map(({ values }) => values)]),
+    digest: digestOfJson([chart.content, plain, release.valuesFrom, hidden.map(({ version }) => version)]),
+    secrets: hidden.flatMap(({ values }) => textsIn(values)),
+  };
+}
+
+async function readSource({ secretRef: { name, key }, targetPath }: ValuesSource, secrets: DriverContext['secrets']) {
+  const secret = await secrets.get(name);
+  const text = secret?.data[key];
+  if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
+  const values = targetPath
+    ? targetPath.split('.').reduceRight<unknown>((inner, step) => ({ [step]: inner }), text)
+    : tryYaml(text);
+  if (!isMapping(values))
+    throw new Error(`key "${key}" of Secret ${name} is not a YAML mapping; to use it as one value, set targetPath`);
+  return { values, version: secret.version };
+}
+
+/** The parser's message could quote the secret. */
+function tryYaml(text: string): unknown {
+  try {
+    return parseYaml(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(textsIn);
+  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+}
+
+/** Shorter texts are as likely to be part of an ordinary word. */
+const shortestSecret = 4;
+
+/** helm and the API server quote values in their errors: as they are, escaped, line by line, or encoded for a Secret. */
+export function redact(message: string, secrets: readonly string[]): string {
+  return secrets
+    .flatMap((secret) => [
+      secret,
+      JSON.stringify(secret).slice(1, -1),
+      Buffer.from(secret).toString('base64'),
+      ...secret.split(/\s+/),
+    ])
+    .filter((form) => form.length >= shortestSecret)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, form) => text.replaceAll(form, '[secret]'), message);
+}

@@ -1,0 +1,93 @@
+import { HelmBinary, HelmError } from '../../helm/binary.ts';
+import { markFailed } from '../../helm/records.ts';
+import { type Operation, Releases } from '../../helm/releases.ts';
+import { hasStatus } from '../../kube/client.ts';
+import type { Member } from '../../model/cluster.ts';
+import { messageOf } from '../../model/errors.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import type { Driver, DriverContext } from '../driver.ts';
+import { decide, timeoutOf } from './decide.ts';
+import { redact } from './desired.ts';
+import { freezeAddon } from './freeze.ts';
+import { AddonObserver } from './observer.ts';
+import { writeLabel } from './plan-release.ts';
+import { preflightAddon } from './preflight.ts';
+import type { AddonSpec } from './schema.ts';
+import type { AddonAction, AddonCheckpoint, AddonContent, AddonJob, AddonObservation } from './types.ts';
+
+/** Delivers Helm charts as ordinary Helm releases. */
+export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
+  readonly decide = decide;
+  readonly #context: DriverContext;
+  readonly #binary: HelmBinary;
+  readonly #releases: Releases;
+  readonly #observers = new Map<string, AddonObserver>();
+
+  constructor(context: DriverContext) {
+    this.#context = context;
+    this.#binary = new HelmBinary(context.scratch, context.env);
+    this.#releases = new Releases(this.#binary);
+  }
+
+  freeze(spec: AddonSpec, signal: AbortSignal) {
+    return freezeAddon(spec, { context: this.#context, binary: this.#binary, signal });
+  }
+
+  preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal) {
+    return preflightAddon(content, clusters, { context: this.#context, releases: this.#releases, signal });
+  }
+
+  observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const observer = this.#observers.get(job.id) ?? new AddonObserver(job.id, this.#context);
+    this.#observers.set(job.id, observer);
+    return observer.observe(job, wake, signal);
+  }
+
+  /** helm can fail without leaving a record, so its error goes into the checkpoint. */
+  async act(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<AddonCheckpoint | undefined> {
+    const { checkpoint } = job;
+    try {
+      await this.#perform(job, action, signal);
+      return undefined;
+    } catch (error) {
+      const isChartsFault = error instanceof HelmError || hasStatus(error, 400, 409, 422);
+      if (!isChartsFault || !checkpoint?.effort || action.verb === 'unlock') throw error;
+      const message = redact(messageOf(error), action.release.desired?.secrets ?? []).slice(0, 1000);
+      return { ...checkpoint, effort: { ...checkpoint.effort, error: message } };
+    }
+  }
+
+  forget(jobId: string): void {
+    this.#observers.get(jobId)?.stop();
+    this.#observers.delete(jobId);
+  }
+
+  async #perform(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<void> {
+    const { client } = await this.#context.connections.of(job.cluster);
+    const { release } = action;
+    const operation: Operation = {
+      client,
+      timeoutMs: timeoutOf(job),
+      deleteData: job.spec.deleteData ?? false,
+      serverSide: release.latest?.serverSide ?? true,
+      signal,
+    };
+    switch (action.verb) {
+      case 'unlock':
+        return markFailed(client, release, action.pending, signal);
+      case 'rollback':
+        return this.#releases.rollback(release, action.to, operation);
+      case 'uninstall':
+        return this.#releases.uninstall(release, operation);
+      case 'upgrade': {
+        const { chart, values } = action.desired;
+        const files = decodeBundle(await this.#context.content.get(chart.content));
+        const rendering = { name: release.name, namespace: release.namespace, chart: files, values };
+        // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
+        if (chart.hasDefinitions && job.target.intent !== 'Restore')
+          await this.#releases.applyDefinitions(rendering, operation);
+        return this.#releases.upgrade(rendering, { [writeLabel]: action.mark }, operation);
+      }
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import type { HelmBinary } from '../../helm/binary.ts';
+import { chartMetadata, hasDefinitions } from '../../helm/chart.ts';
+import { pullChart } from '../../helm/pull.ts';
+import { digestOf } from '../../model/digest.ts';
+import { InvalidInput, messageOf, type Problem, Refused } from '../../model/errors.ts';
+import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../system/bundle.ts';
+import type { DriverContext } from '../driver.ts';
+import { redact } from './desired.ts';
+import type { AddonSpec, HelmChart } from './schema.ts';
+import type { AddonContent, FrozenChart, FrozenRelease } from './types.ts';
+
+interface Tools {
+  readonly context: DriverContext;
+  readonly binary: HelmBinary;
+  readonly signal: AbortSignal;
+}
+
+/** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
+export async function freezeAddon(
+  { helmCharts }: AddonSpec,
+  tools: Tools,
+): Promise<{ content: AddonContent; summary: string }> {
+  const releases: FrozenRelease[] = [];
+  const problems: Problem[] = [];
+  for (const [index, chart] of helmCharts.entries()) {
+    try {
+      releases.push(await freezeRelease(chart, tools));
+    } catch (error) {
+      if (error instanceof Refused || tools.signal.aborted) throw error;
+      problems.push({ field: `spec.helmCharts[${index}]`, message: messageOf(error) });
+    }
+  }
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return { content: { releases }, summary: releases.map(({ chart }) => `${chart.name}-${chart.version}`).join(', ') };
+}
+
+async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelease> {
+  const fetched = new Map<string | undefined, FrozenChart>();
+  const chartAt = async (version: string | undefined): Promise<FrozenChart> => {
+    const chart = fetched.get(version) ?? (await freezeChart({ ...spec, chartVersion: version }, tools));
+    fetched.set(version, chart);
+    return chart;
+  };
+  const chart = await chartAt(spec.chartVersion);
+  const overrides: FrozenRelease['overrides'][number][] = [];
+  for (const { selector, values, chartVersion } of spec.overrides ?? []) {
+    overrides.push({ selector, values, chart: chartVersion ? await chartAt(chartVersion) : undefined });
+  }
+  const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [] } = spec;
+  return { name, namespace, chart, values, overrides, valuesFrom };
+}
+
+async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> {
+  const { content } = tools.context;
+  if (spec.content) return describe(decodeBundle(await content.get(spec.content)), spec.content);
+  const archive = await download(spec, tools);
+  const bundle = await bundleArchive(archive);
+  return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
+}
+
+async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
+  const { name, version } = chartMetadata(bundle);
+  return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
+}
+
+async function download(spec: HelmChart, { context, binary, signal }: Tools): Promise<Buffer> {
+  const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
+  const data = credentials && (await context.secrets.get(credentials.secretRef.name))?.data;
+  // A value made with `echo` ends in a newline that is no part of it.
+  const login = data && { username: data.username?.trim(), password: data.password?.trimEnd(), ca: data['ca.crt'] };
+  if (credentials && !login?.password && !login?.ca) {
+    throw new Error(`Secret ${credentials.secretRef.name} needs the keys username and password, or ca.crt`);
+  }
+  try {
+    return await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
+  } catch (error) {
+    if (error instanceof Refused) throw error;
+    const cause = redact(messageOf(error), login?.password ? [login.password] : []);
+    throw new Error(`cannot fetch ${chartName} ${chartVersion} from ${repositoryURL}: ${cause}`);
+  }
+}

@@ -1,0 +1,148 @@
+import { isMadeFrom } from '../../helm/chart.ts';
+import { objectsIn } from '../../helm/manifest.ts';
+import {
+  isRecordOf,
+  managedByHelm,
+  type ReleaseName,
+  type ReleaseVersion,
+  readHistory,
+  readRecord,
+  recordSource,
+} from '../../helm/records.ts';
+import type { Link } from '../../kube/connections.ts';
+import { progressing } from '../../kube/health.ts';
+import { type Declared, HealthWatch } from '../../kube/health-watch.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { sameJson } from '../../model/digest.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import type { DriverContext } from '../driver.ts';
+import { releaseKey } from './decide.ts';
+import { desiredFor } from './desired.ts';
+import { rollbackMark, writeLabel } from './plan-release.ts';
+import type { AddonJob, AddonObservation, Desired, Latest, ObservedRelease } from './types.ts';
+
+type Subject = ReleaseName & { desired?: Desired };
+
+interface Look {
+  readonly job: AddonJob;
+  readonly link: Link;
+  readonly wake: () => void;
+  readonly signal: AbortSignal;
+}
+
+/** What is kept of a release record, which is large and holds secrets. */
+interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health'> {
+  readonly of: string;
+  readonly objects: readonly Declared[];
+}
+
+/** Watches the releases of one addon on one cluster. It starts no helm process. */
+export class AddonObserver {
+  readonly #id: string;
+  readonly #context: DriverContext;
+  readonly #digests = new Map<string, Digest>();
+  readonly #health = new Map<string, HealthWatch>();
+  #link: Link | undefined;
+
+  constructor(id: string, context: DriverContext) {
+    this.#id = id;
+    this.#context = context;
+  }
+
+  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const link = await this.#context.connections.of(job.cluster);
+    this.#link = link;
+    const subjects = await this.#subjectsOf(job);
+    // The watch is in place before anything is read, so that no change falls between the two.
+    const interests = subjects.map((subject) => ({
+      source: recordSource,
+      concerns: (record: KubeObject) => isRecordOf(record, subject),
+    }));
+    await link.watches.follow(this.#id, interests, wake);
+    this.#keepOnly(subjects.map(releaseKey));
+    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { job, link, wake, signal })));
+  }
+
+  stop(): void {
+    this.#link?.watches.unfollow(this.#id);
+    this.#keepOnly([]);
+  }
+
+  #keepOnly(keys: readonly string[]): void {
+    for (const [key, watch] of this.#health) {
+      if (keys.includes(key)) continue;
+      watch.stop();
+      this.#health.delete(key);
+      this.#digests.delete(key);
+    }
+  }
+
+  async #subjectsOf(job: AddonJob): Promise<Subject[]> {
+    const { content, cluster, checkpoint } = job;
+    const wanted = await Promise.all(
+      (content?.releases ?? []).map(async (release) => {
+        const desired = await desiredFor(release, cluster, this.#context.secrets);
+        return { name: release.name, namespace: release.namespace, desired };
+      }),
+    );
+    const others = Object.keys(checkpoint?.releases ?? {})
+      .filter((key) => !wanted.some((release) => releaseKey(release) === key))
+      .map((key) => ({ namespace: key.slice(0, key.indexOf('/')), name: key.slice(key.indexOf('/') + 1) }));
+    return [...wanted, ...inRemovalOrder(others, job)];
+  }
+
+  async #observeRelease(subject: Subject, look: Look): Promise<ObservedRelease> {
+    const { job, link, wake, signal } = look;
+    const key = releaseKey(subject);
+    const history = await readHistory(link.client, subject, signal);
+    const newest = history.at(-1);
+    if (!newest) return { ...subject, history };
+    const digest = await this.#digestOf(subject, newest, look);
+    if (!digest) return this.#observeRelease(subject, look);
+    const { of, objects, ...facts } = digest;
+    const watch = this.#health.get(key) ?? new HealthWatch(`${this.#id}/${key}`, managedByHelm);
+    this.#health.set(key, watch);
+    const health =
+      newest.status === 'deployed'
+        ? await watch.judge({ link, objects, version: of, settled: job.finished, wake, signal })
+        : progressing(`Release ${key} is ${newest.status}`);
+    return { ...subject, history, latest: { ...newest, ...facts, health } };
+  }
+
+  async #digestOf(subject: Subject, newest: ReleaseVersion, { link, signal }: Look): Promise<Digest | undefined> {
+    const { desired } = subject;
+    const of = [newest.uid, newest.resourceVersion, desired?.digest].join();
+    const known = this.#digests.get(releaseKey(subject));
+    if (known?.of === of) return known;
+    const record = await readRecord(link.client, subject, newest, signal);
+    if (!record) return undefined;
+    const { name, version } = record.chart.metadata;
+    const rolledBackTo = /^Rollback to (\d+)/.exec(record.info.description ?? '')?.[1];
+    const hasDesiredValues = desired !== undefined && sameJson(record.config ?? {}, desired.values);
+    const mayMatch = hasDesiredValues && desired.chart.version === version;
+    const digest: Digest = {
+      of,
+      chart: `${name}-${version}`,
+      marks: [newest.uid, newest.labels[writeLabel] ?? '', rolledBackTo ? rollbackMark(Number(rolledBackTo)) : ''],
+      serverSide: record.apply_method === 'ssa',
+      hasDesiredValues,
+      hasDesiredChart:
+        mayMatch && isMadeFrom(record, decodeBundle(await this.#context.content.get(desired.chart.content))),
+      objects: objectsIn(record.manifest ?? '').map(({ apiVersion, kind, metadata, spec }) => ({
+        apiVersion,
+        kind,
+        namespace: metadata.namespace || subject.namespace,
+        name: metadata.name,
+        transient: spec?.ttlSecondsAfterFinished !== undefined,
+      })),
+    };
+    this.#digests.set(releaseKey(subject), digest);
+    return digest;
+  }
+}
+
+/** The reverse of the order in which they were installed. */
+function inRemovalOrder(releases: ReleaseName[], { leaving }: AddonJob): ReleaseName[] {
+  const order = leaving?.releases.map(releaseKey) ?? [];
+  return releases.toSorted((a, b) => order.indexOf(releaseKey(b)) - order.indexOf(releaseKey(a)));
+}

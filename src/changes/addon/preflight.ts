@@ -1,0 +1,81 @@
+import { HelmError } from '../../helm/binary.ts';
+import type { Releases } from '../../helm/releases.ts';
+import type { Member } from '../../model/cluster.ts';
+import { messageOf, Refused } from '../../model/errors.ts';
+import type { Finding } from '../../model/reason.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import type { DriverContext } from '../driver.ts';
+import { desiredFor, overridesFor, plainValues, redact } from './desired.ts';
+import type { AddonContent, FrozenRelease } from './types.ts';
+
+interface Tools {
+  readonly context: DriverContext;
+  readonly releases: Releases;
+  readonly signal: AbortSignal;
+}
+
+/** Fills in the values for every cluster, and renders the chart once for each set of overrides that occurs. */
+export async function preflightAddon(
+  content: AddonContent,
+  clusters: readonly Member[],
+  tools: Tools,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [index, release] of content.releases.entries()) {
+    const rendered = new Set<string>();
+    for (const cluster of clusters) {
+      const variant = overridesFor(release, cluster)
+        .map((override) => release.overrides.indexOf(override))
+        .join();
+      const message = await problemOn(cluster, release, rendered.has(variant) ? undefined : tools);
+      rendered.add(variant);
+      if (!message) continue;
+      findings.push({
+        severity: 'Blocker',
+        code: 'RenderFailed',
+        cluster: cluster.name,
+        object: `spec.helmCharts[${index}]`,
+        message,
+      });
+      break;
+    }
+  }
+  return findings;
+}
+
+async function problemOn(
+  cluster: Member,
+  release: FrozenRelease,
+  tools: Tools | undefined,
+): Promise<string | undefined> {
+  try {
+    if (tools) await render(cluster, release, tools);
+    else plainValues(release, cluster);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refused || tools?.signal.aborted) throw error;
+    return messageOf(error);
+  }
+}
+
+async function render(cluster: Member, release: FrozenRelease, { context, releases, signal }: Tools): Promise<void> {
+  const { chart, values, secrets } = await desiredFor(release, cluster, context.secrets);
+  const { name, namespace } = release;
+  const rendering = { name, namespace, chart: decodeBundle(await context.content.get(chart.content)), values };
+  try {
+    await releases.template(rendering, signal);
+  } catch (offline) {
+    if (!(offline instanceof HelmError)) throw offline;
+    // A sound chart can fail without a cluster, if it asks for a version, an API or an object. The cluster decides.
+    try {
+      await context.connections.probe(cluster, signal);
+      const { client } = await context.connections.of(cluster);
+      await releases.rehearse(rendering, { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal });
+    } catch (online) {
+      const { message } = online instanceof HelmError ? online : offline;
+      throw new Error(
+        `${chart.name}-${chart.version} does not render for cluster ${cluster.name}: ${redact(message, secrets)}`,
+      );
+    }
+  }
+}

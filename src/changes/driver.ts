@@ -1,0 +1,62 @@
+import type { Decision } from '../engine/decision.ts';
+import type { Connections } from '../kube/connections.ts';
+import type { ChangeSpec } from '../model/change.ts';
+import type { Member } from '../model/cluster.ts';
+import type { Target } from '../model/delivery.ts';
+import type { Finding } from '../model/reason.ts';
+import type { ContentStore, SecretStore } from '../store/contract.ts';
+
+export interface DriverContext {
+  readonly content: ContentStore;
+  readonly secrets: Pick<SecretStore, 'get'>;
+  readonly connections: Connections;
+  /** A private folder for files that programs must read. It is emptied even after a crash. */
+  readonly scratch: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** One change on one cluster. */
+export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
+  /** Stable for as long as the change and the cluster are registered. */
+  readonly id: string;
+  /** The change as it is now. Only the fields that say how it travels may be read from here. */
+  readonly spec: Spec;
+  readonly cluster: Member;
+  readonly target: Target;
+  /** The name of `target.pass`. */
+  readonly pass: string;
+  /** What `target.revision` froze. A withdrawal has none, and neither has a Restore of the baseline. */
+  readonly content?: Content;
+  /** For a withdrawal or a Restore, what the revision being taken back froze. */
+  readonly leaving?: Content;
+  /** The driver has said `done` for this target, and has not acted since. */
+  readonly finished: boolean;
+  /** It outlives revisions, so it can say what Sluice has done to the cluster. It must hold no secret. */
+  readonly checkpoint?: Checkpoint;
+}
+
+/**
+ * Carries one kind of change out. The controller calls observe, decide and act in turn, and stores each decision
+ * before its action. A process may die anywhere in between, so an action that is repeated must have its effect once.
+ * Any method but `decide` throws Unreachable when the cluster is at fault; that is never held against the revision.
+ */
+export interface Driver<
+  Spec extends ChangeSpec = ChangeSpec,
+  Content = unknown,
+  Observation = unknown,
+  Action = unknown,
+  Checkpoint = unknown,
+> {
+  /** Resolves, once per revision, all that could differ later. Content is JSON. Throws InvalidInput. */
+  freeze(spec: Spec, signal: AbortSignal): Promise<{ content: Content; summary: string }>;
+  /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
+  preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
+  /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
+  observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
+  /** Pure. */
+  decide(job: Job<Spec, Content, Checkpoint>, observation: Observation, now: number): Decision<Action, Checkpoint>;
+  /** `job` has the decision's checkpoint. It may return a newer one, for what cannot be observed afterwards. */
+  act(job: Job<Spec, Content, Checkpoint>, action: Action, signal: AbortSignal): Promise<Checkpoint | undefined>;
+  /** Stops watching for a job. */
+  forget(jobId: string): void;
+}

@@ -1,0 +1,14 @@
+import type { Driver, DriverContext } from './driver.ts';
+import type { ChangeKind } from './kind.ts';
+
+export type DriverFor = (kind: ChangeKind) => Promise<Driver>;
+
+/** Loads each kind's driver once, when it is first needed. */
+export function lazyDrivers(context: DriverContext): DriverFor {
+  const drivers = new Map<ChangeKind, Promise<Driver>>();
+  return (kind) => {
+    const driver = drivers.get(kind) ?? kind.loadDriver(context);
+    drivers.set(kind, driver);
+    return driver;
+  };
+}

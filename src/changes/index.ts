@@ -1,0 +1,5 @@
+import { addonKind } from './addon/kind.ts';
+import type { ChangeKind } from './kind.ts';
+
+/** Every kind of change. A new one is a folder beside this file and an entry here. */
+export const changeKinds: readonly ChangeKind[] = [addonKind];

@@ -1,0 +1,42 @@
+import type { z } from 'zod';
+import type { Movable } from '../engine/movable.ts';
+import type { ChangeId, ChangeSpec } from '../model/change.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { FieldPath } from '../model/resource.ts';
+import { suggest } from '../model/wording.ts';
+import type { Driver, DriverContext } from './driver.ts';
+
+/**
+ * Files beside the one being loaded. `at` is where in the spec the path stands. What cannot be read is reported
+ * there and gives undefined, so that loading goes on and finds the other mistakes too.
+ */
+export interface LocalFiles {
+  mapping(path: string, at: FieldPath): Promise<Record<string, unknown> | undefined>;
+  /** Turns a folder or a .tgz into content, and gives its digest. */
+  bundle(path: string, at: FieldPath, rules: { mustHave: string; ignoreFile?: string }): Promise<string | undefined>;
+  report(at: FieldPath, message: string): void;
+}
+
+/** A kind of change, without its driver: light enough for every command to load. */
+export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unknown> extends Movable<Spec> {
+  /** The spec as files may have it, with local inputs, and how those become stored content. */
+  readonly authored?: {
+    readonly spec: z.ZodType<Authored>;
+    resolve(spec: Authored, files: LocalFiles): Promise<Spec>;
+  };
+  loadDriver(context: DriverContext): Promise<Driver<Spec>>;
+}
+
+/** Takes `addon/policy` apart. */
+export function parseChangeId(kinds: readonly ChangeKind[], id: ChangeId): { kind: ChangeKind; name: string } {
+  const prefixes = kinds.map(({ prefix }) => prefix);
+  const [prefix = '', name, ...rest] = id.split('/');
+  if (!name || rest.length > 0) {
+    throw new InvalidInput(
+      `"${id}" does not name a change; write it as KIND/NAME, such as ${prefixes[0]}/${prefix || 'NAME'}`,
+    );
+  }
+  const kind = kinds.find((each) => each.prefix === prefix);
+  if (!kind) throw new InvalidInput(`"${prefix}" is not a kind of change; ${suggest(prefix, prefixes)}`);
+  return { kind, name };
+}

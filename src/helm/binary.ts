@@ -1,0 +1,121 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { Refused } from '../model/errors.ts';
+import { tether } from '../system/tether.ts';
+
+/** helm ran and reported a failure. */
+export class HelmError extends Error {}
+
+/** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */
+export interface Workspace {
+  readonly root: string;
+  /** Gives the file's path. */
+  write(name: string, content: string): Promise<string>;
+  /** Gives what helm printed. Throws HelmError. */
+  helm(args: readonly string[], options: RunOptions): Promise<string>;
+}
+
+interface RunOptions {
+  readonly timeoutMs: number;
+  readonly env?: NodeJS.ProcessEnv;
+  readonly input?: string;
+}
+
+/** `--labels`, which marks Sluice's writes, came with 3.13. */
+const oldestMinorOfHelm3 = 13;
+
+/** The helm program: SLUICE_HELM, or else the one on PATH. */
+export class HelmBinary {
+  readonly #program: string;
+  readonly #scratch: string;
+  readonly #env: NodeJS.ProcessEnv;
+  #major: Promise<number> | undefined;
+
+  constructor(scratch: string, env: NodeJS.ProcessEnv) {
+    this.#program = env.SLUICE_HELM || 'helm';
+    this.#scratch = scratch;
+    // These would send helm to another cluster, or keep its records somewhere else.
+    const inherited = Object.entries(env).filter(([name]) => !/^HELM_(KUBE|NAMESPACE|DRIVER|DEBUG)/.test(name));
+    this.#env = Object.fromEntries(inherited);
+  }
+
+  async majorVersion(signal: AbortSignal): Promise<number> {
+    this.#major ??= this.inWorkspace(signal, async ({ helm }) => {
+      const version = await helm(['version', '--template', '{{.Version}}'], { timeoutMs: 30_000 });
+      const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+      if (major === 4 || (major === 3 && minor >= oldestMinorOfHelm3)) return major;
+      throw new Refused(
+        `${this.#program} is version ${version}; Sluice needs Helm 4, or Helm 3 from 3.${oldestMinorOfHelm3}`,
+      );
+    });
+    return this.#major.catch((error) => {
+      this.#major = undefined;
+      throw error;
+    });
+  }
+
+  async inWorkspace<Result>(signal: AbortSignal, work: (workspace: Workspace) => Promise<Result>): Promise<Result> {
+    await mkdir(this.#scratch, { recursive: true, mode: 0o700 });
+    const root = await mkdtemp(join(this.#scratch, 'helm-'));
+    const write = async (name: string, content: string): Promise<string> => {
+      await writeFile(join(root, name), content, { mode: 0o600 });
+      return join(root, name);
+    };
+    try {
+      const own = {
+        KUBECONFIG: await write('kubeconfig', ''),
+        KUBECACHEDIR: join(root, 'cache'),
+        HELM_CACHE_HOME: join(root, 'cache'),
+        HELM_REPOSITORY_CACHE: join(root, 'cache'),
+        HELM_REPOSITORY_CONFIG: join(root, 'repositories.yaml'),
+        HELM_PLUGINS: join(root, 'no-plugins'),
+      };
+      const helm: Workspace['helm'] = (args, options) =>
+        this.#run(args, { ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
+      return await work({ root, write, helm });
+    } finally {
+      await rm(root, { recursive: true, force: true });
+    }
+  }
+
+  async #run(
+    args: readonly string[],
+    { env, timeoutMs, input = '' }: RunOptions,
+    signal: AbortSignal,
+  ): Promise<string> {
+    signal.throwIfAborted();
+    const child = execa(this.#program, args, {
+      env,
+      extendEnv: false,
+      input,
+      // Its own process group keeps a terminal's Ctrl-C from it. Sluice asks it to stop, and then knows why it did.
+      detached: true,
+      cancelSignal: signal,
+      timeout: timeoutMs,
+      forceKillAfterDelay: 3000,
+      reject: false,
+    });
+    const untether = child.pid === undefined ? undefined : tether(child.pid);
+    const result = await child;
+    await untether?.();
+    signal.throwIfAborted();
+    if (!result.failed) return result.stdout;
+    if (result.code === 'ENOENT' || result.code === 'EACCES') {
+      throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);
+    }
+    if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${Math.round(timeoutMs / 1000)}s`);
+    if (result.signal) throw new Error(`helm was ended by ${result.signal}`);
+    throw new HelmError(errorIn(result.stderr));
+  }
+}
+
+/** helm prints warnings first, then "Error: " and the cause, then perhaps advice about its own flags. */
+function errorIn(stderr: string): string {
+  const start = stderr.search(/^Error: /m);
+  return stderr
+    .slice(start < 0 ? 0 : start + 'Error: '.length)
+    .replace(/Use --debug flag.*/s, '')
+    .replaceAll(/\s+/g, ' ')
+    .trim();
+}

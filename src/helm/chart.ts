@@ -1,0 +1,75 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { sameJson } from '../model/digest.ts';
+import { type Bundle, bundleArchive } from '../system/bundle.ts';
+import { decodeText } from '../system/text.ts';
+import { kubernetesYaml } from '../system/yaml.ts';
+import type { ReleaseRecord } from './records.ts';
+
+const chartFile = z.looseObject({
+  name: z.string().min(1),
+  version: z.string().min(1),
+  appVersion: z.string().optional(),
+});
+
+/** Every scalar is read as the text that was written, so that `version: 1.10` is not 1.1. */
+export function chartMetadata(chart: Bundle): z.infer<typeof chartFile> {
+  const parsed = chartFile.safeParse(parse(textOf(chart, 'Chart.yaml'), { schema: 'failsafe', prettyErrors: false }));
+  if (!parsed.success) throw new Error('its Chart.yaml needs a name and a version');
+  return parsed.data;
+}
+
+const textOf = (chart: Bundle, path: string): string => decodeText(chart.get(path) ?? Buffer.alloc(0));
+
+/** Whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
+export async function hasDefinitions(chart: Bundle): Promise<boolean> {
+  return [...(await unpacked(chart)).keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
+}
+
+/** The chart without its templates. Rendering it gives exactly the CRDs of the dependencies that are enabled. */
+export async function definitionsOnly(chart: Bundle): Promise<Bundle> {
+  return new Map([...(await unpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)));
+}
+
+async function unpacked(chart: Bundle): Promise<Bundle> {
+  const files = new Map<string, Buffer>();
+  for (const [path, bytes] of chart) {
+    const folder = /^((?:charts\/[^/]+\/)*charts\/[^/]+)\.tgz$/.exec(path)?.[1];
+    if (!folder) files.set(path, bytes);
+    else
+      for (const [inner, content] of await unpacked(await bundleArchive(bytes)))
+        files.set(`${folder}/${inner}`, content);
+  }
+  return files;
+}
+
+/** What a release record keeps apart from the chart's other files, or does not keep at all. */
+const isListedApart = (path: string): boolean =>
+  /^(Chart\.(yaml|lock)|values\.(yaml|schema\.json)|requirements\.(yaml|lock)|\.helmignore|charts\/.*)$/.test(path);
+
+/**
+ * Whether a release that someone else wrote was made from this chart. A record does not keep the templates of
+ * dependencies, so those are taken to follow the chart's version.
+ */
+export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): boolean {
+  const { name, version, appVersion, dependencies } = chartMetadata(chart);
+  const theirs = [...(recorded.templates ?? []), ...(recorded.files ?? [])].map((file) => [file.name, file.data ?? '']);
+  const ours = [...chart].map(([path, bytes]) => [path, bytes.toString('base64')]);
+  const comparable = (files: string[][]) => Object.fromEntries(files.filter(([path = '']) => !isListedApart(path)));
+  const defaults = parse(textOf(chart, 'values.yaml'), { ...kubernetesYaml, uniqueKeys: false }) ?? {};
+  return (
+    sameJson(
+      [name, version, appVersion],
+      [recorded.metadata.name, recorded.metadata.version, recorded.metadata.appVersion],
+    ) &&
+    sameJson(comparable(ours), comparable(theirs)) &&
+    // helm merges the defaults of dependencies into those that it records.
+    (dependencies ? contains(recorded.values, defaults) : sameJson(recorded.values ?? {}, defaults))
+  );
+}
+
+function contains(whole: unknown, part: unknown): boolean {
+  if (part === null) return true;
+  if (typeof part !== 'object' || Array.isArray(part)) return sameJson(whole, part);
+  return Object.entries(part).every(([key, value]) => contains(Object(whole)[key], value));
+}

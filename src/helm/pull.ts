@@ -1,0 +1,59 @@
+import { mkdir, readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { HelmBinary, Workspace } from './binary.ts';
+
+export interface ChartSource {
+  /** http, https or oci. */
+  readonly repositoryURL: string;
+  readonly chartName: string;
+  /** A version or a range. */
+  readonly chartVersion: string;
+  /** For an OCI registry without TLS. */
+  readonly plainHTTP?: boolean;
+  readonly login?: { username?: string; password?: string; ca?: string };
+}
+
+const timeoutMs = 5 * 60_000;
+
+/** Downloads a chart's archive. Throws HelmError. */
+export function pullChart(binary: HelmBinary, source: ChartSource, signal: AbortSignal): Promise<Buffer> {
+  return binary.inWorkspace(signal, async (workspace) => {
+    const destination = join(workspace.root, 'download');
+    await mkdir(destination);
+    const caFile = source.login?.ca && (await workspace.write('ca.crt', source.login.ca));
+    const flags = [`--version=${source.chartVersion}`, `--destination=${destination}`];
+    const pull = source.repositoryURL.startsWith('oci://') ? pullFromRegistry : pullFromRepository;
+    await pull(workspace, source, flags, caFile);
+    const [archive = ''] = await readdir(destination);
+    return readFile(join(destination, archive));
+  });
+}
+
+/** Without a login of its own, it uses whatever `helm registry login` has set up for this process. */
+async function pullFromRegistry({ write, helm }: Workspace, source: ChartSource, flags: string[], caFile?: string) {
+  const { repositoryURL, chartName, plainHTTP, login } = source;
+  const auth = login?.password && Buffer.from(`${login.username ?? ''}:${login.password}`).toString('base64');
+  const config = auth && JSON.stringify({ auths: { [new URL(repositoryURL).host]: { auth } } });
+  const env = config ? { HELM_REGISTRY_CONFIG: await write('registry.json', config) } : {};
+  const transport = [...(plainHTTP ? ['--plain-http'] : []), ...(caFile ? [`--ca-file=${caFile}`] : [])];
+  await helm(['pull', ...flags, ...transport, '--', `${repositoryURL.replace(/\/+$/, '')}/${chartName}`], {
+    timeoutMs,
+    env,
+  });
+}
+
+async function pullFromRepository({ helm }: Workspace, source: ChartSource, flags: string[], caFile?: string) {
+  const { repositoryURL, chartName, login } = source;
+  const credentials = login?.password ? [`--username=${login.username ?? ''}`, '--password-stdin'] : [];
+  const add = [
+    'repo',
+    'add',
+    ...credentials,
+    ...(caFile ? [`--ca-file=${caFile}`] : []),
+    '--',
+    'source',
+    repositoryURL,
+  ];
+  await helm(add, { timeoutMs, input: login?.password });
+  await helm(['pull', ...flags, '--', `source/${chartName}`], { timeoutMs });
+}

@@ -1,0 +1,108 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import type { KubeClient } from '../kube/client.ts';
+import type { Source } from '../kube/informer.ts';
+import { type KubeObject, pathOf, secrets } from '../kube/objects.ts';
+
+export interface ReleaseName {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** One version of a release, as the labels of its record describe it. */
+export interface ReleaseVersion {
+  readonly version: number;
+  readonly status: string;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly labels: Record<string, string>;
+}
+
+interface ChartFile {
+  name: string;
+  /** Base64. */
+  data: string | null;
+}
+
+/** What helm stores for one version. `config` holds the values it was given, and so may hold secrets. */
+export interface ReleaseRecord {
+  info: { status: string; description?: string };
+  chart: {
+    metadata: { name: string; version: string; appVersion?: string };
+    templates?: ChartFile[] | null;
+    files?: ChartFile[] | null;
+    values?: Record<string, unknown> | null;
+  };
+  config?: Record<string, unknown> | null;
+  manifest?: string;
+  apply_method?: string;
+}
+
+type RecordSecret = KubeObject & { data: { release: string } };
+
+/** The records of every release in a cluster, without their contents. */
+export const recordSource: Source = { path: pathOf(secrets), labelSelector: 'owner=helm', metadataOnly: true };
+
+/** The label that helm puts on every object of a release. */
+export const managedByHelm = 'app.kubernetes.io/managed-by=Helm';
+
+export const isRecordOf = ({ metadata }: KubeObject, { name, namespace }: ReleaseName): boolean =>
+  metadata.namespace === namespace && metadata.labels?.name === name;
+
+/** Oldest first. Always read from the server: a watch could still lack the version that helm has just written. */
+export async function readHistory(
+  client: KubeClient,
+  release: ReleaseName,
+  signal: AbortSignal,
+): Promise<ReleaseVersion[]> {
+  const query = { labelSelector: `owner=helm,name=${release.name}` };
+  const path = pathOf(secrets, { namespace: release.namespace });
+  const { items } = await client.list<KubeObject>(path, { query, metadataOnly: true, signal });
+  return items
+    .map(({ metadata: { labels = {}, uid = '', resourceVersion = '' } }) => ({
+      version: Number(labels.version),
+      status: labels.status ?? 'unknown',
+      uid,
+      resourceVersion,
+      labels,
+    }))
+    .sort((a, b) => a.version - b.version);
+}
+
+const recordPath = ({ name, namespace }: ReleaseName, { version }: Pick<ReleaseVersion, 'version'>): string =>
+  pathOf(secrets, { namespace, name: `sh.helm.release.v1.${name}.v${version}` });
+
+const fromBase64 = (text: string): Buffer => Buffer.from(text, 'base64');
+
+/** Base64 twice, once by helm and once by the API, around gzipped JSON. */
+const decode = ({ data }: RecordSecret): ReleaseRecord =>
+  JSON.parse(gunzipSync(fromBase64(fromBase64(data.release).toString())).toString());
+
+const encode = (record: ReleaseRecord): string =>
+  Buffer.from(gzipSync(JSON.stringify(record)).toString('base64')).toString('base64');
+
+/** Undefined if the version has been removed since it was listed. */
+export async function readRecord(
+  client: KubeClient,
+  release: ReleaseName,
+  version: ReleaseVersion,
+  signal: AbortSignal,
+) {
+  const secret = await client.find<RecordSecret>(recordPath(release, version), { signal });
+  return secret && decode(secret);
+}
+
+/** Frees a release whose writer died. Does nothing if the record has changed since `pending` was read. */
+export async function markFailed(
+  client: KubeClient,
+  release: ReleaseName,
+  pending: Pick<ReleaseVersion, 'version' | 'resourceVersion'>,
+  signal: AbortSignal,
+): Promise<void> {
+  const path = recordPath(release, pending);
+  const secret = await client.find<RecordSecret>(path, { signal });
+  if (secret?.metadata.resourceVersion !== pending.resourceVersion) return;
+  const record = decode(secret);
+  record.info = { ...record.info, status: 'failed', description: `Interrupted while ${record.info.status}` };
+  const metadata = { ...secret.metadata, labels: { ...secret.metadata.labels, status: 'failed' } };
+  await client.call('PUT', path, { body: { ...secret, metadata, data: { release: encode(record) } }, signal });
+}

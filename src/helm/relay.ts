@@ -1,0 +1,104 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { isOutage } from '../kube/client.ts';
+import type { Transport } from '../kube/transport.ts';
+import type { Unreachable } from '../model/errors.ts';
+
+/** Paths of the objects that hold data: deleting one cannot be undone by installing it again. */
+const holdsData =
+  /^\/(api\/v1\/(namespaces\/[^/]+(\/persistentvolumeclaims\/[^/]+)?|persistentvolumes\/[^/]+)|apis\/apiextensions\.k8s\.io\/[^/]+\/customresourcedefinitions\/[^/]+)$/;
+
+const requestHeaders = ['accept', 'accept-encoding', 'content-type', 'if-none-match', 'user-agent'];
+const responseHeaders = ['content-type', 'content-encoding', 'etag', 'retry-after', 'warning'];
+
+const pick = (headers: NodeJS.Dict<string | string[]>, names: string[]) =>
+  Object.fromEntries(names.flatMap((name) => (headers[name] === undefined ? [] : [[name, headers[name]]])));
+
+/**
+ * The only way from one helm process to its cluster: a loopback port in this process, under a secret path.
+ * So helm never holds a credential, cannot write once Sluice is gone, and cannot delete what holds data.
+ */
+export class Relay {
+  /** The last failure to reach the cluster. If helm fails after one, that is not the chart's fault. */
+  outage: Unreachable | undefined;
+  readonly #transport: Transport;
+  readonly #protectsData: boolean;
+  readonly #prefix = `/${randomBytes(24).toString('hex')}`;
+  readonly #server = createServer((request, response) => void this.#serve(request, response));
+
+  constructor(transport: Transport, { protectsData }: { protectsData: boolean }) {
+    this.#transport = transport;
+    this.#protectsData = protectsData;
+  }
+
+  /** Gives the text of a kubeconfig that leads here. */
+  async open(): Promise<string> {
+    // helm may be silent for as long as a hook runs, and would fail a write on a connection closed under it.
+    this.#server.keepAliveTimeout = 0;
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    return JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Config',
+      clusters: [{ name: 'relay', cluster: { server: this.#url() } }],
+      contexts: [{ name: 'relay', context: { cluster: 'relay' } }],
+      'current-context': 'relay',
+    });
+  }
+
+  /** Puts the cluster's address in place of the relay's in something that helm said. */
+  translate(message: string): string {
+    return message.replaceAll(this.#url(), this.#transport.origin).replaceAll(this.#prefix, '');
+  }
+
+  close(): void {
+    this.#server.close();
+    this.#server.closeAllConnections();
+  }
+
+  #url(): string {
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}${this.#prefix}`;
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method = 'GET', url = '' } = request;
+    if (!url.startsWith(`${this.#prefix}/`)) return refuse(response, 403, 'Forbidden', 'this relay is not for you');
+    const path = url.slice(this.#prefix.length);
+    // Told that the object is gone, helm goes on with the rest of its work.
+    if (this.#protectsData && method === 'DELETE' && holdsData.test(path.split('?')[0] ?? '')) {
+      return refuse(response, 404, 'NotFound', 'Sluice keeps this object because the addon does not set deleteData');
+    }
+    const hungUp = new AbortController();
+    response.once('close', () => hungUp.abort());
+    try {
+      const body = await buffer(request);
+      const headers = pick(request.headers, requestHeaders);
+      const upstream = await this.#transport.send({ method, path, headers, body, signal: hungUp.signal });
+      if (isClusterOutage(upstream.statusCode, path))
+        this.outage = this.#transport.unreachable(`status ${upstream.statusCode}`);
+      response.writeHead(upstream.statusCode, pick(upstream.headers, responseHeaders)).flushHeaders();
+      upstream.body.once('error', (error) => this.#noteOutage(error, hungUp.signal));
+      await pipeline(upstream.body, response);
+    } catch (error) {
+      if (response.headersSent) return;
+      this.#noteOutage(error, hungUp.signal);
+      refuse(response, 502, 'ServiceUnavailable', this.#transport.unreachable(error).message);
+    }
+  }
+
+  #noteOutage(error: unknown, hungUp: AbortSignal): void {
+    if (!hungUp.aborted) this.outage = this.#transport.unreachable(error);
+  }
+}
+
+/** A broken aggregated API answers 503 to discovery on an otherwise healthy cluster, so only core paths count. */
+const isClusterOutage = (status: number, path: string): boolean =>
+  isOutage(status) && !path.startsWith('/apis/') && !path.startsWith('/openapi/');
+
+function refuse(response: ServerResponse, code: number, reason: string, message: string): void {
+  response.writeHead(code, { 'content-type': 'application/json' });
+  response.end(JSON.stringify({ apiVersion: 'v1', kind: 'Status', status: 'Failure', code, reason, message }));
+}

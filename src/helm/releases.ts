@@ -1,0 +1,124 @@
+import { join } from 'node:path';
+import type { KubeClient } from '../kube/client.ts';
+import { applyDefinitions } from '../kube/crds.ts';
+import { type Bundle, writeBundle } from '../system/bundle.ts';
+import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
+import { definitionsOnly } from './chart.ts';
+import { objectsIn } from './manifest.ts';
+import type { ReleaseName } from './records.ts';
+import { Relay } from './relay.ts';
+
+export interface Rendering extends ReleaseName {
+  readonly chart: Bundle;
+  readonly values: object;
+}
+
+export interface Operation {
+  readonly client: KubeClient;
+  /** For each hook. helm is never asked to wait for health, which Sluice watches itself. */
+  readonly timeoutMs: number;
+  readonly deleteData: boolean;
+  /** Helm 4 only: keep to server-side apply, which it uses unless the release began under Helm 3. */
+  readonly serverSide: boolean;
+  readonly signal: AbortSignal;
+}
+
+const renderTimeoutMs = 2 * 60_000;
+const historyMax = '--history-max=10';
+
+/** What Sluice asks of helm. Each method throws HelmError, or Unreachable if the cluster was at fault. */
+export class Releases {
+  readonly #binary: HelmBinary;
+
+  constructor(binary: HelmBinary) {
+    this.#binary = binary;
+  }
+
+  /** Renders without a cluster. */
+  template(rendering: Rendering, signal: AbortSignal, flags: readonly string[] = []): Promise<string> {
+    return this.#binary.inWorkspace(signal, async (workspace) =>
+      workspace.helm(['template', ...flags, ...(await layOut(workspace, rendering))], { timeoutMs: renderTimeoutMs }),
+    );
+  }
+
+  /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. */
+  async rehearse(rendering: Rendering, operation: Operation): Promise<void> {
+    await this.#through(operation, async (workspace) => [
+      ...['upgrade', '--install', '--dry-run=server', '--reset-values', '--disable-openapi-validation'],
+      ...(await layOut(workspace, rendering)),
+    ]);
+  }
+
+  /** helm itself never updates crds/, nor adds to them on an upgrade. */
+  async applyDefinitions(rendering: Rendering, { client, signal }: Operation): Promise<void> {
+    const version = await client.call<{ gitVersion: string }>('GET', '/version', { signal });
+    const flags = ['--include-crds', `--kube-version=${version.gitVersion}`];
+    const rendered = await this.template(
+      { ...rendering, chart: await definitionsOnly(rendering.chart) },
+      signal,
+      flags,
+    );
+    await applyDefinitions(
+      client,
+      objectsIn(rendered).filter(({ kind }) => kind === 'CustomResourceDefinition'),
+      signal,
+    );
+  }
+
+  async upgrade(rendering: Rendering, labels: Record<string, string>, operation: Operation): Promise<void> {
+    await this.#through(operation, async (workspace) => [
+      ...[
+        'upgrade',
+        '--install',
+        '--create-namespace',
+        '--reset-values',
+        '--skip-crds',
+        '--cleanup-on-fail',
+        historyMax,
+      ],
+      ...Object.entries(labels).map(([key, value]) => `--labels=${key}=${value}`),
+      ...(await this.#applyFlags(operation)),
+      ...(await layOut(workspace, rendering)),
+    ]);
+  }
+
+  async rollback({ name, namespace }: ReleaseName, version: number, operation: Operation): Promise<void> {
+    const flags = [`--namespace=${namespace}`, '--cleanup-on-fail', historyMax, ...(await this.#applyFlags(operation))];
+    await this.#through(operation, async () => ['rollback', ...flags, name, String(version)]);
+  }
+
+  async uninstall({ name, namespace }: ReleaseName, operation: Operation): Promise<void> {
+    await this.#through(operation, async () => ['uninstall', `--namespace=${namespace}`, '--ignore-not-found', name]);
+  }
+
+  /** A field that was edited by hand must not fail an upgrade, which it never does under Helm 3. */
+  async #applyFlags({ serverSide, signal }: Operation): Promise<string[]> {
+    if ((await this.#binary.majorVersion(signal)) < 4) return [];
+    return serverSide ? ['--server-side=true', '--force-conflicts'] : ['--server-side=false'];
+  }
+
+  #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<void> {
+    const { client, timeoutMs, deleteData, signal } = operation;
+    return this.#binary.inWorkspace(signal, async (workspace) => {
+      const relay = new Relay(client.transport, { protectsData: !deleteData });
+      await workspace.write('kubeconfig', await relay.open());
+      try {
+        const args = [...(await command(workspace)), `--timeout=${Math.ceil(timeoutMs / 1000)}s`];
+        // Hooks run before and after, and each has the timeout to itself.
+        await workspace.helm(args, { timeoutMs: 4 * timeoutMs + renderTimeoutMs });
+      } catch (error) {
+        throw error instanceof HelmError ? (relay.outage ?? new HelmError(relay.translate(error.message))) : error;
+      } finally {
+        relay.close();
+      }
+    });
+  }
+}
+
+/** Writes the chart and its values out, and gives the arguments that name them. */
+async function layOut({ root, write }: Workspace, { name, namespace, chart, values }: Rendering): Promise<string[]> {
+  const folder = join(root, 'chart');
+  // A stored chart is already what it should be, and its patterns could hide its own dependencies.
+  await writeBundle(new Map([...chart].filter(([path]) => path !== '.helmignore')), folder);
+  return [`--namespace=${namespace}`, `--values=${await write('values.json', JSON.stringify(values))}`, name, folder];
+}

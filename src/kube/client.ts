@@ -1,0 +1,128 @@
+import { createInterface } from 'node:readline';
+import type { Dispatcher } from 'undici';
+import { Unreachable } from '../model/errors.ts';
+import { withDeadline } from '../system/deadline.ts';
+import type { KubeList, KubeObject } from './objects.ts';
+import type { Transport } from './transport.ts';
+
+/** The API server answered, and refused. */
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): boolean =>
+  error instanceof ApiError && statuses.includes(error.status);
+
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+  readonly query?: Record<string, string | undefined>;
+  readonly body?: unknown;
+  readonly contentType?: string;
+  /** Leaves out all but the metadata of each object. */
+  readonly metadataOnly?: boolean;
+  readonly timeoutMs?: number;
+}
+
+export type WatchEvent<Item> =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Item }
+  | { type: 'ERROR'; object: { code: number; message: string } };
+
+const defaultTimeoutMs = 20_000;
+const pageSize = '500';
+
+/** JSON calls to one API server. Each has a deadline, and throws either ApiError or Unreachable. */
+export class KubeClient {
+  readonly transport: Transport;
+
+  constructor(transport: Transport) {
+    this.transport = transport;
+  }
+
+  async call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
+    const accept = acceptHeader(options, 'PartialObjectMetadataList');
+    return this.#exchange({ method, path, accept }, options, ({ body }) => body.json() as Promise<Result>);
+  }
+
+  /** Undefined only if the server says that there is no such object. */
+  async find<Result>(path: string, options?: CallOptions): Promise<Result | undefined> {
+    try {
+      return await this.call<Result>('GET', path, options);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  async list<Item>(path: string, options: CallOptions = {}): Promise<{ items: Item[]; resourceVersion: string }> {
+    const items: Item[] = [];
+    let page: KubeList<Item> | undefined;
+    do {
+      const query = { ...options.query, limit: pageSize, continue: page?.metadata.continue };
+      page = await this.call<KubeList<Item>>('GET', path, { ...options, query });
+      items.push(...(page.items ?? []));
+    } while (page.metadata.continue);
+    return { items, resourceVersion: page.metadata.resourceVersion };
+  }
+
+  /** Server-side apply, taking over fields that others have set. */
+  apply<Result = KubeObject>(path: string, object: unknown, signal?: AbortSignal): Promise<Result> {
+    const query = { fieldManager: 'sluice', force: 'true' };
+    return this.call('PATCH', path, { body: object, contentType: 'application/apply-patch+yaml', query, signal });
+  }
+
+  /** Resolves when the server ends the watch. */
+  watch<Item>(path: string, options: CallOptions, onEvent: (event: WatchEvent<Item>) => void): Promise<void> {
+    const target = { method: 'GET', path, accept: acceptHeader(options, 'PartialObjectMetadata') };
+    return this.#exchange(target, { ...options, query: { ...options.query, watch: 'true' } }, async ({ body }) => {
+      try {
+        for await (const line of createInterface({ input: body, crlfDelay: Infinity })) onEvent(JSON.parse(line));
+      } finally {
+        body.on('error', () => {}).destroy();
+      }
+    });
+  }
+
+  async #exchange<Result>(
+    { method, path, accept }: { method: string; path: string; accept: string },
+    { signal, query, body, contentType = 'application/json', timeoutMs = defaultTimeoutMs }: CallOptions,
+    read: (response: Dispatcher.ResponseData) => Promise<Result>,
+  ): Promise<Result> {
+    const parameters = Object.entries(query ?? {}).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    const request = {
+      method,
+      path: parameters.length > 0 ? `${path}?${new URLSearchParams(parameters)}` : path,
+      headers: body === undefined ? { accept } : { accept, 'content-type': contentType },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    };
+    try {
+      return await withDeadline(timeoutMs, signal, async (bounded) => {
+        const response = await this.transport.send({ ...request, signal: bounded });
+        if (response.statusCode >= 300) throw await this.#refusal(response);
+        return read(response);
+      });
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error instanceof ApiError || error instanceof Unreachable ? error : this.transport.unreachable(error);
+    }
+  }
+
+  async #refusal({ statusCode, body }: Dispatcher.ResponseData): Promise<Error> {
+    const status = (await body.json().catch(() => undefined)) as { message?: string } | undefined;
+    const message = status?.message ?? `status ${statusCode}`;
+    const { origin } = this.transport;
+    if (statusCode === 401) return new Unreachable(`${origin} refused the credentials: ${message}`);
+    if (isOutage(statusCode)) return new Unreachable(`${origin} cannot serve at the moment: ${message}`);
+    return new ApiError(statusCode, message);
+  }
+}
+
+/** Statuses that describe the server's state and not the request. */
+export const isOutage = (status: number): boolean => [401, 429, 502, 503, 504].includes(status);
+
+const acceptHeader = ({ metadataOnly }: CallOptions, kind: string): string =>
+  metadataOnly ? `application/json;as=${kind};g=meta.k8s.io;v=v1` : 'application/json';

@@ -1,0 +1,91 @@
+import type { Connection, Member } from '../model/cluster.ts';
+import { sameJson } from '../model/digest.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { StoredSecret } from '../model/secret.ts';
+import { KubeClient } from './client.ts';
+import { Discovery } from './discovery.ts';
+import { ExecPlugins } from './exec-plugin.ts';
+import { type Access, Kubeconfig } from './kubeconfig.ts';
+import { type KubeObject, namespaces, pathOf } from './objects.ts';
+import { Transport } from './transport.ts';
+import { Watches } from './watches.ts';
+
+/** All that is kept open toward one cluster. */
+export interface Link {
+  readonly access: Access;
+  readonly client: KubeClient;
+  readonly watches: Watches;
+  readonly discovery: Discovery;
+}
+
+export interface ConnectionSources {
+  readonly kubeconfigPaths: readonly string[];
+  readonly secrets: { get(name: string): Promise<StoredSecret | undefined> };
+  readonly env: NodeJS.ProcessEnv;
+}
+
+const probeTimeoutMs = 10_000;
+const kubeconfigMaxAgeMs = 2000;
+
+/** One link per cluster, shared by every change. */
+export class Connections {
+  readonly #sources: ConnectionSources;
+  readonly #plugins: ExecPlugins;
+  readonly #links = new Map<string, Link>();
+  #kubeconfig: { loading: Promise<Kubeconfig>; at: number } | undefined;
+
+  constructor(sources: ConnectionSources) {
+    this.#sources = sources;
+    this.#plugins = new ExecPlugins(sources.env);
+  }
+
+  async of(cluster: Member): Promise<Link> {
+    return this.#links.get(cluster.name) ?? this.#connect(cluster);
+  }
+
+  /** Reads the cluster's kubeconfig again, in case it has been renewed, and gives the cluster's identity. */
+  async probe(cluster: Member, signal: AbortSignal): Promise<string> {
+    const { client } = await this.#connect(cluster);
+    const path = pathOf(namespaces, { name: 'kube-system' });
+    const { metadata } = await client.call<KubeObject>('GET', path, { signal, timeoutMs: probeTimeoutMs });
+    if (!metadata?.uid) throw new Error(`${client.transport.origin} is not a Kubernetes API server`);
+    return metadata.uid;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#links.values()].map(disconnect));
+    this.#links.clear();
+  }
+
+  async #connect({ name, connection }: Member): Promise<Link> {
+    const access = await this.#accessOf(connection);
+    const known = this.#links.get(name);
+    if (known && sameJson(known.access, access)) return known;
+    const client = new KubeClient(new Transport(access, this.#plugins));
+    const link = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
+    this.#links.set(name, link);
+    if (known) await disconnect(known);
+    return link;
+  }
+
+  async #accessOf({ context, secretRef }: Connection): Promise<Access> {
+    if (!secretRef) return (await this.#loadKubeconfig()).access(context);
+    const source = `key "${secretRef.key}" of Secret ${secretRef.name}`;
+    const content = (await this.#sources.secrets.get(secretRef.name))?.data[secretRef.key];
+    if (content === undefined) throw new InvalidInput(`there is no ${source}`);
+    return Kubeconfig.selfContained(content, source).access();
+  }
+
+  /** A whole fleet is probed at once on start, and shares one reading of the files. */
+  #loadKubeconfig(): Promise<Kubeconfig> {
+    if (!this.#kubeconfig || performance.now() - this.#kubeconfig.at > kubeconfigMaxAgeMs) {
+      this.#kubeconfig = { loading: Kubeconfig.load(this.#sources.kubeconfigPaths), at: performance.now() };
+    }
+    return this.#kubeconfig.loading;
+  }
+}
+
+async function disconnect({ watches, client }: Link): Promise<void> {
+  watches.close();
+  await client.transport.close();
+}

@@ -1,0 +1,90 @@
+import { execa } from 'execa';
+import { z } from 'zod';
+import { canonicalJson } from '../model/digest.ts';
+import type { Access, ExecEntry } from './kubeconfig.ts';
+
+const execCredential = z.object({
+  status: z.object({
+    token: z.string().optional(),
+    clientCertificateData: z.string().optional(),
+    clientKeyData: z.string().optional(),
+    expirationTimestamp: z.string().nullish(),
+  }),
+});
+export type PluginCredential = z.infer<typeof execCredential>['status'];
+
+/** A credential is renewed this long before it expires, or halfway through a shorter life. */
+const renewalMarginMs = 60_000;
+
+interface Issued {
+  readonly credential: Promise<PluginCredential>;
+  value?: PluginCredential;
+  renewAt: number;
+}
+
+/** Runs kubeconfig exec plugins. Clusters with the same plugin share its credential, and one run of it at a time. */
+export class ExecPlugins {
+  readonly #issued = new Map<string, Issued>();
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #timeoutMs: number;
+
+  constructor(env: NodeJS.ProcessEnv, timeoutMs = 30_000) {
+    this.#env = env;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  credential(exec: ExecEntry, access: Access): Promise<PluginCredential> {
+    const info = execInfo(exec, access);
+    const key = canonicalJson([exec, info]);
+    const known = this.#issued.get(key);
+    if (known && known.renewAt > Date.now()) return known.credential;
+    const issued: Issued = { credential: this.#run(exec, info), renewAt: Infinity };
+    this.#issued.set(key, issued);
+    issued.credential.then(
+      (value) => {
+        const life = value.expirationTimestamp ? Date.parse(value.expirationTimestamp) - Date.now() : Infinity;
+        Object.assign(issued, { value, renewAt: Date.now() + life - Math.min(renewalMarginMs, life / 2) });
+      },
+      () => this.#issued.delete(key),
+    );
+    return issued.credential;
+  }
+
+  /** The server refused this credential. Many requests may say so; the plugin still runs only once more. */
+  reject(credential: PluginCredential): void {
+    for (const [key, { value }] of this.#issued) {
+      if (value === credential) this.#issued.delete(key);
+    }
+  }
+
+  async #run({ command, args, env, installHint }: ExecEntry, info: object): Promise<PluginCredential> {
+    const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
+    const result = await execa(command, args ?? [], {
+      env: { ...this.#env, ...own, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
+      extendEnv: false,
+      stdin: 'ignore',
+      // Unlike `timeout`, this does not go on waiting for a grandchild that holds the output open.
+      cancelSignal: AbortSignal.timeout(this.#timeoutMs),
+      killSignal: 'SIGKILL',
+      reject: false,
+    });
+    // Its arguments and standard output may be secret, so neither is ever part of a message.
+    const plugin = `the credential plugin "${command}"`;
+    if (result.code === 'ENOENT') throw new Error(`${plugin} is not installed. ${installHint ?? ''}`.trim());
+    if (result.isCanceled) throw new Error(`${plugin} gave no answer within ${this.#timeoutMs / 1000}s`);
+    if (result.failed)
+      throw new Error(`${plugin} failed: ${result.stderr || (result.code ?? `exit status ${result.exitCode}`)}`);
+    try {
+      return execCredential.parse(JSON.parse(result.stdout)).status;
+    } catch {
+      throw new Error(`${plugin} did not print an ExecCredential`);
+    }
+  }
+}
+
+function execInfo({ apiVersion, provideClusterInfo }: ExecEntry, { cluster: entry }: Access): object {
+  const { extensions, 'certificate-authority': _, ...shared } = entry;
+  const config = extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension;
+  const cluster = provideClusterInfo ? { ...shared, config } : undefined;
+  return { apiVersion, kind: 'ExecCredential', spec: { interactive: false, cluster } };
+}

@@ -1,0 +1,62 @@
+/** The parts of any Kubernetes object that Sluice reads. Objects are never rebuilt from these, so no field is lost. */
+export interface KubeObject<Spec = unknown, Status = unknown> {
+  apiVersion?: string;
+  kind?: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    uid?: string;
+    resourceVersion?: string;
+    generation?: number;
+    deletionTimestamp?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    managedFields?: unknown;
+  };
+  spec?: Spec;
+  status?: Status;
+}
+
+export interface KubeList<Item> {
+  metadata: { resourceVersion: string; continue?: string };
+  items: Item[] | null;
+}
+
+export interface KubeCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+}
+
+export const objectKey = ({ namespace, name }: { namespace?: string; name: string }): string =>
+  namespace ? `${namespace}/${name}` : name;
+
+/** A kind as the API serves it. */
+export interface ApiResource {
+  readonly apiVersion: string;
+  readonly plural: string;
+}
+
+export const groupOf = (apiVersion: string): string =>
+  apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
+
+export const versionPath = (apiVersion: string): string => `/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`;
+
+export function pathOf(
+  { apiVersion, plural }: ApiResource,
+  { namespace, name }: { namespace?: string; name?: string } = {},
+) {
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `${versionPath(apiVersion)}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+}
+
+export const namespaces: ApiResource = { apiVersion: 'v1', plural: 'namespaces' };
+export const nodes: ApiResource = { apiVersion: 'v1', plural: 'nodes' };
+export const pods: ApiResource = { apiVersion: 'v1', plural: 'pods' };
+export const secrets: ApiResource = { apiVersion: 'v1', plural: 'secrets' };
+export const customResourceDefinitions: ApiResource = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  plural: 'customresourcedefinitions',
+};

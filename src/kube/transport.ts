@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getProxyForUrl } from 'proxy-from-env';
+import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { sameJson } from '../model/digest.ts';
+import { messageOf, Unreachable } from '../model/errors.ts';
+import { type Credentials, credentialsFor } from './credentials.ts';
+import type { ExecPlugins } from './exec-plugin.ts';
+import type { Access } from './kubeconfig.ts';
+
+export interface RawRequest {
+  readonly method: string;
+  /** With its query. */
+  readonly path: string;
+  readonly headers?: Record<string, string | string[] | undefined>;
+  readonly body?: string | Buffer;
+  /** The only deadline, so every caller must set one. */
+  readonly signal: AbortSignal;
+}
+
+const connectTimeoutMs = 10_000;
+const mostThrottledTries = 8;
+
+/** Authenticated HTTP to one API server, over connections that are kept and reused. */
+export class Transport {
+  /** For messages: without any credentials that the URL may hold. */
+  readonly origin: string;
+  readonly #access: Access;
+  readonly #plugins: ExecPlugins;
+  readonly #basePath: string;
+  #pool: { dispatcher: Dispatcher; tls: Credentials['tls'] } | undefined;
+
+  constructor(access: Access, plugins: ExecPlugins) {
+    const { origin, pathname } = new URL(access.server);
+    this.origin = origin;
+    this.#basePath = pathname.replace(/\/$/, '');
+    this.#access = access;
+    this.#plugins = plugins;
+  }
+
+  /** Waits out throttling as the server asks, and renews a refused credential once. The caller consumes the body. */
+  async send(request: RawRequest): Promise<Dispatcher.ResponseData> {
+    let hasRenewed = false;
+    for (let tries = 1; ; tries++) {
+      const credentials = await credentialsFor(this.#access, this.#plugins);
+      const response = await this.#dispatcher(credentials.tls).request({
+        ...request,
+        origin: this.origin,
+        path: this.#basePath + request.path,
+        headers: { 'user-agent': 'sluice', ...request.headers, ...credentials.headers },
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      });
+      const renews: boolean = response.statusCode === 401 && !hasRenewed && credentials.reject();
+      const delayMs = renews ? 0 : throttleDelay(response, tries);
+      if (delayMs === undefined) return response;
+      hasRenewed ||= renews;
+      await response.body.dump();
+      await sleep(delayMs, undefined, { signal: request.signal });
+    }
+  }
+
+  /** Puts a failure to send or receive in words. */
+  unreachable(cause: unknown): Unreachable {
+    const root = cause instanceof AggregateError ? cause.errors[0] : cause;
+    return new Unreachable(`cannot reach ${this.origin}: ${messageOf(root)}`, { cause });
+  }
+
+  async close(): Promise<void> {
+    await this.#pool?.dispatcher.destroy();
+  }
+
+  #dispatcher(tls: Credentials['tls']): Dispatcher {
+    if (this.#pool && sameJson(this.#pool.tls, tls)) return this.#pool.dispatcher;
+    // Requests under way finish on the old certificate.
+    void this.#pool?.dispatcher.close().catch(() => {});
+    const { cluster } = this.#access;
+    const connect = {
+      ...tls,
+      servername: cluster['tls-server-name'] ?? undefined,
+      rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
+      timeout: connectTimeoutMs,
+    };
+    const uri = cluster['proxy-url'] || proxyFromEnvironment(this.origin);
+    const options = { keepAliveTimeout: 60_000 };
+    const dispatcher = uri
+      ? new ProxyAgent({ ...options, uri, requestTls: connect })
+      : new Agent({ ...options, connect });
+    this.#pool = { dispatcher, tls };
+    return dispatcher;
+  }
+}
+
+/** As in kubectl, loopback addresses never go through HTTPS_PROXY. */
+function proxyFromEnvironment(origin: string): string {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(origin).hostname) ? '' : getProxyForUrl(origin);
+}
+
+function throttleDelay({ statusCode, headers }: Dispatcher.ResponseData, tries: number): number | undefined {
+  const retryAfter = String(headers['retry-after'] ?? '');
+  const isThrottled = statusCode === 429 || (statusCode === 503 && retryAfter !== '');
+  if (!isThrottled || tries >= mostThrottledTries) return undefined;
+  const delayMs = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return Number.isNaN(delayMs) ? 250 * 2 ** tries : Math.max(delayMs, 0);
+}

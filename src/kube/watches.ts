@@ -1,0 +1,67 @@
+import { canonicalJson } from '../model/digest.ts';
+import type { KubeClient } from './client.ts';
+import { Informer, type Source } from './informer.ts';
+import type { KubeObject } from './objects.ts';
+
+export interface Interest {
+  readonly source: Source;
+  concerns(object: KubeObject): boolean;
+}
+
+interface Shared {
+  readonly informer: Informer;
+  /** For each follower, what it wants to be told of. */
+  readonly listeners: Map<string, (object?: KubeObject) => void>;
+}
+
+/** The informers of one cluster, shared by all who follow the same objects and stopped when nobody does. */
+export class Watches {
+  readonly #client: KubeClient;
+  readonly #shared = new Map<string, Shared>();
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  /** Replaces what `follower` is woken for. Resolves once all of it is being watched. */
+  async follow(follower: string, interests: readonly Interest[], wake: () => void): Promise<void> {
+    const wanted = new Set(interests.map(({ source }) => this.#sharedFor(source)));
+    for (const shared of wanted) {
+      const own = interests.filter(({ source }) => this.#sharedFor(source) === shared);
+      shared.listeners.set(follower, (object) => (!object || own.some((each) => each.concerns(object))) && wake());
+    }
+    this.unfollow(follower, wanted);
+    await Promise.all([...wanted].map(({ informer }) => informer.ready()));
+  }
+
+  /** The watched copy of an object, from a source that is being followed. */
+  get(source: Source, name: { namespace?: string; name: string }): KubeObject | undefined {
+    return this.#shared.get(canonicalJson(source))?.informer.get(name);
+  }
+
+  unfollow(follower: string, except: ReadonlySet<Shared> = new Set()): void {
+    for (const [key, shared] of this.#shared) {
+      if (except.has(shared) || !shared.listeners.delete(follower) || shared.listeners.size > 0) continue;
+      shared.informer.stop();
+      this.#shared.delete(key);
+    }
+  }
+
+  close(): void {
+    for (const { informer } of this.#shared.values()) informer.stop();
+    this.#shared.clear();
+  }
+
+  #sharedFor(source: Source): Shared {
+    const key = canonicalJson(source);
+    const known = this.#shared.get(key);
+    if (known) return known;
+    const listeners: Shared['listeners'] = new Map();
+    const informer = new Informer(this.#client, source, (object) => {
+      for (const listener of listeners.values()) listener(object);
+    });
+    const shared = { informer, listeners };
+    this.#shared.set(key, shared);
+    return shared;
+  }
+}
