@@ -1,0 +1,136 @@
+import { cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { status } from '../../operations/status.ts';
+import { type Sandbox, sandboxDown } from '../../sandbox/sandbox.ts';
+import { packageRoot } from '../../system/package.ts';
+import { type ExitStatus, exitStatus, type Handler, type Invocation, type Io } from '../invocation.ts';
+import { painterFor, table } from '../output.ts';
+import { sluice } from '../program.ts';
+import { withRuntime } from '../runtime.ts';
+import { upWithProgress } from './sandbox.ts';
+
+interface Scene {
+  readonly title: string;
+  readonly chart: { version: string; imageTag: string };
+  /** Each with the exit status that it must end with. */
+  readonly commands: readonly (readonly [string, ExitStatus])[];
+  /** The chart version that every cluster must have afterwards. */
+  readonly leaves: string;
+}
+
+const throughApproval: Scene['commands'] = [
+  ['run -f fleet', exitStatus.waiting],
+  ['approve addon/hello --stage ope', exitStatus.fine],
+  ['run', exitStatus.fine],
+];
+
+const scenes: readonly Scene[] = [
+  {
+    title: 'Version 1 goes through dev and int, waits for approval, and reaches ope.',
+    chart: { version: '1.0.0', imageTag: '1.0.0' },
+    commands: throughApproval,
+    leaves: '1.0.0',
+  },
+  {
+    title: 'Version 2 crash-loops. It halts in dev and is rolled back there; int and ope never see it.',
+    chart: { version: '2.0.0', imageTag: 'broken' },
+    commands: [
+      ['run -f fleet', exitStatus.failed],
+      ['why ope-1', exitStatus.fine],
+    ],
+    leaves: '1.0.0',
+  },
+  {
+    title: 'Version 3 is the fix. It takes the place of the halted rollout and goes through.',
+    chart: { version: '3.0.0', imageTag: '3.0.0' },
+    commands: throughApproval,
+    leaves: '3.0.0',
+  },
+];
+
+/** Runs the real commands against a sandbox that lasts as long as the demo, and fails if any ends otherwise. */
+export const demo: Handler = async (invocation) => {
+  const folder = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
+  const state = join(folder, 'state');
+  try {
+    heading(
+      invocation.io,
+      'Starting four Kubernetes control planes on this machine. Only their kubelets are simulated.',
+    );
+    const sandbox = await upWithProgress(invocation.io, { stateDirectory: state, clusters: 4, attached: true });
+    await cp(join(packageRoot, 'examples', 'demo'), join(folder, 'fleet'), { recursive: true });
+    await cp(sandbox.resources, join(folder, 'fleet', 'clusters.yaml'));
+    const own = { SLUICE_STATE: state, KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: join(sandbox.bin, 'helm') };
+    const stage: Invocation = {
+      io: { ...invocation.io, env: { ...invocation.io.env, ...own } },
+      args: [],
+      options: { output: 'table' },
+    };
+    for (const scene of scenes) {
+      await play(scene, stage.io, join(folder, 'fleet'));
+      await compare(scene, stage, sandbox);
+    }
+    heading(
+      invocation.io,
+      'That was the demo. For a fleet that stays up, run "sluice sandbox up"; for your own, "sluice init".',
+    );
+  } finally {
+    await sandboxDown(state);
+    await rm(folder, { recursive: true, force: true });
+  }
+};
+
+function heading({ stdout, env }: Io, text: string): void {
+  stdout.write(`\n${painterFor(stdout, env)('bold', `== ${text}`)}\n`);
+}
+
+async function play({ title, chart, commands }: Scene, io: Io, fleet: string): Promise<void> {
+  heading(io, title);
+  const chartFile = join(fleet, 'chart', 'Chart.yaml');
+  const edited = (await readFile(chartFile, 'utf8'))
+    .replace(/^version: .*/m, `version: ${chart.version}`)
+    .replace(/^appVersion: .*/m, `appVersion: "${chart.imageTag}"`);
+  await writeFile(chartFile, edited);
+  for (const [command, expected] of commands) {
+    io.stdout.write(`\n$ sluice ${command}\n`);
+    const actual = await sluice(
+      command.split(' ').map((word) => (word === 'fleet' ? fleet : word)),
+      io,
+    );
+    io.signal.throwIfAborted();
+    if (actual !== expected) throw new Error(`"sluice ${command}" ended with status ${actual}, not ${expected}`);
+  }
+}
+
+/** Shows what helm and kubectl see beside what Sluice says. */
+async function compare({ leaves }: Scene, stage: Invocation, { bin, kubeconfig }: Sandbox): Promise<void> {
+  const ask = async (program: string, ...args: string[]) =>
+    JSON.parse(
+      (await execa(join(bin, program), [...args, `--kubeconfig=${kubeconfig}`, '--namespace=hello', '--output=json']))
+        .stdout,
+    );
+  const { rollouts } = await withRuntime(stage, { creates: false }, (runtime) => status(runtime));
+  const rows = [['CLUSTER', 'sluice status', 'helm list', 'kubectl get deployment']];
+  let agree = true;
+  for (const { name, units } of rollouts.flatMap(({ stages }) => stages).flatMap(({ clusters }) => clusters)) {
+    const [release] = await ask('helm', 'list', `--kube-context=${name}`);
+    const { spec, status: seen } = await ask('kubectl', 'get', 'deployment', 'hello', `--context=${name}`);
+    const { image } = spec.template.spec.containers[0];
+    const said = units[0]?.version ?? '';
+    rows.push([
+      name,
+      said,
+      `${release.chart}, ${release.status} (helm revision ${release.revision})`,
+      `${image}, ${seen.availableReplicas}/${spec.replicas} available`,
+    ]);
+    agree &&=
+      said === `hello-${leaves}` &&
+      release.chart === said &&
+      image.endsWith(`:${leaves}`) &&
+      seen.availableReplicas === spec.replicas;
+  }
+  stage.io.stdout.write(`\n${table(rows)}`);
+  if (!agree) throw new Error(`every cluster should have version ${leaves} now`);
+}

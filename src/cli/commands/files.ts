@@ -1,0 +1,55 @@
+import type { Inputs } from '../../load/files.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import { counted } from '../../model/wording.ts';
+import type { ApplyRequest } from '../../operations/apply.ts';
+import { validate as validateInputs } from '../../operations/validate.ts';
+import type { Handler, Invocation } from '../invocation.ts';
+import { print, printFindings } from '../output.ts';
+import { withRuntime } from '../runtime.ts';
+import { appliedText } from '../views/resources.ts';
+import { kindAndName } from './reading.ts';
+
+export interface FileOptions {
+  readonly filename?: string[];
+  readonly recursive?: boolean;
+  readonly set?: string;
+  readonly prune?: boolean;
+  readonly reason?: string;
+}
+
+function inputsOf({ io, options }: Invocation<FileOptions>): Inputs {
+  return { paths: options.filename ?? [], recursive: options.recursive, stdin: io.stdin };
+}
+
+export function applyRequestOf(invocation: Invocation<FileOptions>): ApplyRequest {
+  const { set, prune, reason } = invocation.options;
+  return { inputs: inputsOf(invocation), set, prune, reason };
+}
+
+export const validate: Handler<FileOptions> = async (invocation) => {
+  const report = await withRuntime(invocation, { creates: false }, (runtime) =>
+    validateInputs(runtime, inputsOf(invocation)),
+  );
+  printFindings(invocation.io, report.findings);
+  await print(invocation, report, ({ resources }) => `${counted(resources.length, 'resource')}, all valid.\n`);
+};
+
+export const apply: Handler<FileOptions> = async (invocation) => {
+  const operation = await import('../../operations/apply.ts');
+  const report = await withRuntime(invocation, { creates: true }, (runtime) =>
+    operation.apply(runtime, applyRequestOf(invocation)),
+  );
+  printFindings(invocation.io, report.findings);
+  await print(invocation, report, ({ resources }) => appliedText(resources));
+};
+
+export const remove: Handler<{ reason?: string }> = async (invocation) => {
+  const { deleteResource } = await import('../../operations/delete.ts');
+  const { kind, name } = kindAndName(invocation);
+  if (name === undefined) throw new InvalidInput(`say which one to delete: sluice delete ${kind} NAME`);
+  const { reason } = invocation.options;
+  const result = await withRuntime(invocation, { creates: false }, (runtime) =>
+    deleteResource(runtime, { kind, name, reason }),
+  );
+  await print(invocation, result, () => appliedText([result]));
+};

@@ -1,0 +1,50 @@
+import { InvalidInput } from '../../model/errors.ts';
+import { parseSelector } from '../../model/selector.ts';
+import { getResources } from '../../operations/get.ts';
+import { history as readHistory } from '../../operations/history.ts';
+import { status as readStatus } from '../../operations/status.ts';
+import { why as readWhy } from '../../operations/why.ts';
+import type { Handler, Invocation } from '../invocation.ts';
+import { print, printFindings } from '../output.ts';
+import { withRuntime } from '../runtime.ts';
+import { historyText } from '../views/history.ts';
+import { resourcesText } from '../views/resources.ts';
+import { statusText, whyText } from '../views/status.ts';
+
+const readOnly = { creates: false };
+
+/** Takes `addon policy` and `addon/policy` alike. */
+export function kindAndName({ args: [first = '', second] }: Invocation): { kind: string; name?: string } {
+  const [kind = '', ...rest] = first.split('/');
+  if (rest.length > 0 && second !== undefined)
+    throw new InvalidInput(`"${first} ${second}" has two names; write KIND NAME or KIND/NAME`);
+  return { kind, name: rest.length > 0 ? rest.join('/') : second };
+}
+
+export const status: Handler = async (invocation) => {
+  const report = await withRuntime(invocation, readOnly, (runtime) => readStatus(runtime, invocation.args[0]));
+  await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
+  if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
+};
+
+export const why: Handler = async (invocation) => {
+  const report = await withRuntime(invocation, readOnly, (runtime) => readWhy(runtime, invocation.args[0] ?? ''));
+  await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
+};
+
+export const history: Handler<{ limit: number }> = async (invocation) => {
+  const request = { change: invocation.args[0], limit: invocation.options.limit };
+  await print(
+    invocation,
+    await withRuntime(invocation, readOnly, (runtime) => readHistory(runtime, request)),
+    historyText,
+  );
+};
+
+export const get: Handler<{ selector?: string }> = async (invocation) => {
+  const request = { ...kindAndName(invocation), selector: parseSelector(invocation.options.selector ?? '') };
+  const { kind, items } = await withRuntime(invocation, readOnly, (runtime) => getResources(runtime, request));
+  const result = (request.name !== undefined && items[0]) || { apiVersion: 'v1', kind: 'List', items };
+  if (items.length === 0 && invocation.options.output === 'table') invocation.io.stderr.write(`No ${kind} found.\n`);
+  else await print(invocation, result, () => resourcesText(items));
+};

@@ -1,0 +1,63 @@
+import { duration, parseDuration } from '../../model/duration.ts';
+import { InvalidInput, messageOf } from '../../model/errors.ts';
+import type { StatusReport } from '../../model/report.ts';
+import { apply } from '../../operations/apply.ts';
+import { run as drive, type Ending } from '../../operations/run.ts';
+import type { Runtime } from '../../operations/runtime.ts';
+import { type ExitStatus, exitStatus, type Handler, type Invocation } from '../invocation.ts';
+import { Live } from '../live.ts';
+import { painterFor, plain, print, printFindings } from '../output.ts';
+import { withRuntime } from '../runtime.ts';
+import { eventLine } from '../views/history.ts';
+import { appliedText } from '../views/resources.ts';
+import { briefStatusText, statusText } from '../views/status.ts';
+import { applyRequestOf, type FileOptions } from './files.ts';
+
+type Options = FileOptions & { readonly timeout?: string; readonly parallel: number };
+
+const endings: Record<Ending, { status: ExitStatus; says?: string }> = {
+  done: { status: exitStatus.fine },
+  failed: { status: exitStatus.failed, says: 'Stopped on a failure.' },
+  waiting: {
+    status: exitStatus.waiting,
+    says: 'Waiting. When what is named above has been done, go on with: sluice run',
+  },
+  timeout: { status: exitStatus.waiting, says: 'The timeout has passed. Go on with: sluice run' },
+  interrupted: { status: exitStatus.interrupted, says: 'Interrupted. Go on with: sluice run' },
+};
+
+export const run: Handler<Options> = async (invocation) => {
+  const { io, options } = invocation;
+  const { timeout, filename, set, prune } = options;
+  const mistake = duration.optional().safeParse(timeout).error?.issues[0];
+  if (mistake) throw new InvalidInput(`--timeout ${mistake.message}`);
+  if (!filename && (set || prune)) throw new InvalidInput('--set and --prune apply to files; name them with -f');
+  const live = new Live(io);
+  const { ending, report } = await withRuntime(invocation, { creates: true }, (runtime) =>
+    drive(runtime, {
+      timeoutMs: timeout === undefined ? undefined : parseDuration(timeout),
+      parallel: options.parallel,
+      prepare: filename && (() => applyFirst(runtime, invocation)),
+      onStart: (snapshot) => live.show(() => progressText(snapshot(), live, invocation)),
+      onEvent: (event) => live.isShown || live.write(eventLine(event)),
+      onError: (subject, error) => live.write(`warning: ${subject}: ${plain(messageOf(error))}\n`),
+    }),
+  ).finally(() => live.stop());
+  await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
+  printFindings(io, report.findings);
+  const { status, says } = endings[ending];
+  if (says) io.stderr.write(`${says}\n`);
+  return status;
+};
+
+async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Promise<void> {
+  const { resources, findings } = await apply(runtime, applyRequestOf(invocation));
+  invocation.io.stderr.write(appliedText(resources.filter(({ result }) => result !== 'unchanged')));
+  printFindings(invocation.io, findings);
+}
+
+function progressText(report: StatusReport, live: Live, { io }: Invocation): string {
+  const paint = painterFor(io.stderr, io.env);
+  const whole = statusText(report, paint, Date.now());
+  return whole.split('\n').length <= live.height ? whole : briefStatusText(report, paint, Date.now());
+}

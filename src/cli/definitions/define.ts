@@ -1,0 +1,12 @@
+import { type Command, Option } from 'commander';
+import { collect } from '../arguments.ts';
+import type { Handler } from '../invocation.ts';
+
+/** Handlers are loaded when they are called, so that help starts at once and no command pays for another. */
+type Load = () => Promise<Handler<never>>;
+export type Define = (usage: string, about: { does: string; example: string; load: Load; under?: Command }) => Command;
+
+export const fileOption = (): Option =>
+  new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeats').argParser(collect);
+export const recursiveOption = (): Option => new Option('-R, --recursive', 'read the folders within folders too');
+export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the audit log');

@@ -1,0 +1,27 @@
+import { wholeNumber } from '../arguments.ts';
+import type { Define } from './define.ts';
+
+const reading = () => import('../commands/reading.ts');
+
+export function defineReading(define: Define): void {
+  define('status [change]', {
+    does: 'Show where each rollout is',
+    example: 'status addon/policy -o json',
+    load: async () => (await reading()).status,
+  });
+  define('why <cluster>', {
+    does: 'Say what a cluster is waiting for',
+    example: 'why ope-1',
+    load: async () => (await reading()).why,
+  });
+  define('get <kind> [name]', {
+    does: 'List fleets, clusters, sequences, addons, rollouts, deliveries or secrets',
+    example: 'get clusters -l environment=Dev',
+    load: async () => (await reading()).get,
+  }).option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)');
+  define('history [change]', {
+    does: 'Show revisions, and who did what, when and why',
+    example: 'history addon/policy',
+    load: async () => (await reading()).history,
+  }).option('--limit <count>', 'how many of the newest events to show', wholeNumber(1), 200);
+}

@@ -1,0 +1,31 @@
+import type { Command } from 'commander';
+import { kubernetesVersion, wholeNumber } from '../arguments.ts';
+import type { Define } from './define.ts';
+
+const sandbox = () => import('../commands/sandbox.ts');
+
+export function defineTrying(define: Define, program: Command): void {
+  define('demo', {
+    does: 'Start a local fleet and roll a good, a broken and a fixed chart through it',
+    example: 'demo',
+    load: async () => (await import('../commands/demo.ts')).demo,
+  });
+  const under = program
+    .command('sandbox')
+    .description('Run a local fleet of real control planes')
+    .addHelpText('after', '\nExample:\n  sluice sandbox up');
+  define('up', {
+    under,
+    does: 'Start it in the background, and write its kubeconfig and Cluster resources',
+    example: 'sandbox up --clusters 6 --version 1.33.4',
+    load: async () => (await sandbox()).up,
+  })
+    .option('--clusters <count>', 'each takes about 420 MB', wholeNumber(1, 50), 4)
+    .option('--version <version>', 'of Kubernetes', kubernetesVersion);
+  define('down', {
+    under,
+    does: 'Stop it and remove its files',
+    example: 'sandbox down',
+    load: async () => (await sandbox()).down,
+  });
+}

@@ -1,0 +1,34 @@
+import type { Writable } from 'node:stream';
+
+export const exitStatus = { fine: 0, failed: 1, invalid: 2, waiting: 3, interrupted: 130 } as const;
+export type ExitStatus = (typeof exitStatus)[keyof typeof exitStatus];
+
+export type Screen = Writable & { isTTY?: boolean; columns?: number; rows?: number };
+
+/** The process around a command. */
+export interface Io {
+  readonly stdin: AsyncIterable<Uint8Array>;
+  readonly stdout: Screen;
+  readonly stderr: Screen;
+  readonly env: NodeJS.ProcessEnv;
+  /** Aborts on Ctrl-C. */
+  readonly signal: AbortSignal;
+}
+
+export interface GlobalOptions {
+  readonly state?: string;
+  readonly kubeconfig?: string;
+  readonly output: 'table' | 'json' | 'yaml';
+}
+
+export interface Invocation<Options = object> {
+  readonly io: Io;
+  readonly args: readonly (string | undefined)[];
+  readonly options: GlobalOptions & Options;
+}
+
+/** Resolving to nothing means that all is fine. */
+export type Handler<Options = object> = (invocation: Invocation<Options>) => Promise<ExitStatus> | Promise<void>;
+
+export const stateDirectoryOf = ({ options, io }: Invocation): string =>
+  options.state || io.env.SLUICE_STATE || '.sluice';

@@ -1,0 +1,79 @@
+import { Command, CommanderError, Option } from 'commander';
+import { formatProblem, InvalidInput, messageOf } from '../model/errors.ts';
+import { packageVersion } from '../system/package.ts';
+import { defineChanging } from './definitions/changing.ts';
+import { defineControls } from './definitions/controls.ts';
+import type { Define } from './definitions/define.ts';
+import { defineReading } from './definitions/reading.ts';
+import { defineTrying } from './definitions/trying.ts';
+import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
+
+function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
+  const program = new Command('sluice')
+    .description(
+      'Moves change through a fleet of Kubernetes clusters stage by stage, and stops it where it goes wrong.',
+    )
+    .option('--state <dir>', 'where the state is kept (default: SLUICE_STATE, or .sluice)')
+    .option('--kubeconfig <files>', 'where contexts are looked up (default: KUBECONFIG, or ~/.kube/config)')
+    .addOption(
+      new Option('-o, --output <format>', 'how results are printed')
+        .choices(['table', 'json', 'yaml'])
+        .default('table'),
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (text) => io.stdout.write(text), writeErr: (text) => io.stderr.write(text) })
+    .addHelpText('after', '\nExit status: 0 fine, 1 failed, 2 invalid input, 3 still waiting.')
+    .exitOverride();
+  const define: Define = (usage, { does, example, load, under = program }) =>
+    under
+      .command(usage)
+      .description(does)
+      .addHelpText('after', `\nExample:\n  sluice ${example}`)
+      .action(async function (this: Command) {
+        const invocation = { io, args: this.processedArgs, options: this.optsWithGlobals() };
+        onExit((await (await load())(invocation as never)) ?? exitStatus.fine);
+      });
+  program.commandsGroup('Change:');
+  defineChanging(define);
+  program.commandsGroup('Read:');
+  defineReading(define);
+  program.commandsGroup('Control (a change is written addon/NAME):');
+  defineControls(define);
+  program.commandsGroup('Try:');
+  defineTrying(define, program);
+  program.commandsGroup('Other:').helpCommand(true);
+  define('version', {
+    does: 'Print the version',
+    example: 'version',
+    load: async () => async () => void io.stdout.write(`${packageVersion}\n`),
+  });
+  return program;
+}
+
+/** The command line. It touches the process only through `io`. */
+export async function sluice(args: readonly string[], io: Io): Promise<ExitStatus> {
+  let status: ExitStatus = exitStatus.fine;
+  const program = buildProgram(io, (ended) => {
+    status = ended;
+  });
+  // Not an option of the program, where it would take the place of that of `sandbox up`.
+  const asksForVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
+  try {
+    await program.parseAsync(asksForVersion ? ['version'] : args, { from: 'user' });
+    return status;
+  } catch (error) {
+    return report(error, io);
+  }
+}
+
+function report(error: unknown, { stderr, signal, env }: Io): ExitStatus {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? exitStatus.fine : exitStatus.invalid;
+  if (signal.aborted) {
+    stderr.write('Interrupted.\n');
+    return exitStatus.interrupted;
+  }
+  const messages = error instanceof InvalidInput ? error.problems.map(formatProblem) : [messageOf(error)];
+  stderr.write(messages.map((message) => `error: ${message}\n`).join(''));
+  if (env.SLUICE_DEBUG && error instanceof Error) stderr.write(`${error.stack}\n`);
+  return error instanceof InvalidInput ? exitStatus.invalid : exitStatus.failed;
+}

@@ -1,0 +1,84 @@
+import type { Change } from '../../model/change.ts';
+import { clusterType, fleetNameOf, memberOf } from '../../model/cluster.ts';
+import { deliveryType } from '../../model/delivery.ts';
+import { fleetType } from '../../model/fleet.ts';
+import { pauseType } from '../../model/pause.ts';
+import { isA, type ResourceType, type Stored } from '../../model/resource.ts';
+import { rolloutType } from '../../model/rollout.ts';
+import { sequenceType } from '../../model/sequence.ts';
+import type { Applied } from '../../operations/apply.ts';
+import type { SecretOutline } from '../../operations/get.ts';
+import { plain, table } from '../output.ts';
+
+type Columns = Record<string, string | number | undefined>;
+
+function columnsFor<Spec, Status>(
+  type: ResourceType<Spec, Status>,
+  columns: (resource: Stored<Spec, Status>) => Columns,
+) {
+  return (resource: Stored): Columns | undefined => (isA(type, resource) ? columns(resource) : undefined);
+}
+
+const layouts = [
+  columnsFor(fleetType, ({ spec }) => ({ LEVELS: spec.levels?.map(({ label }) => label).join(' > ') })),
+  columnsFor(sequenceType, ({ spec }) => ({ STAGES: spec.stages.map(({ name }) => name).join(' > ') })),
+  columnsFor(pauseType, ({ metadata, spec }) => ({ SINCE: metadata.creationTimestamp, REASON: spec.reason })),
+  columnsFor(clusterType, (cluster) => {
+    const { paused, observeOnly } = memberOf(cluster, undefined);
+    const contact = cluster.status?.unreachable ? 'Unreachable' : cluster.status ? 'Reachable' : 'Unknown';
+    return {
+      FLEET: fleetNameOf(cluster),
+      STATE: [contact, paused && 'Paused', observeOnly && 'Observe'].filter(Boolean).join(','),
+      LABELS: Object.entries(cluster.metadata.labels ?? {})
+        .map(([key, value]) => `${key}=${value}`)
+        .join(','),
+      DETAIL: cluster.status?.unreachable?.message,
+    };
+  }),
+  columnsFor(rolloutType, ({ spec, status }) => ({
+    CHANGE: spec.change,
+    REVISION: spec.revision,
+    SCOPE: spec.scope,
+    STATE: status?.state ?? 'Pending',
+    CONTENT: spec.summary,
+  })),
+  columnsFor(deliveryType, ({ spec, status }) => ({
+    CHANGE: spec.change,
+    CLUSTER: spec.cluster,
+    STATE: status?.state,
+    WANTED: status?.wanted?.revision,
+    APPLIED: status?.applied,
+    'LAST GOOD': status?.lastGood,
+    REASON: status?.reason,
+  })),
+];
+
+const changeColumns = ({ metadata, spec, status }: Change): Columns => ({
+  SEQUENCE: spec.sequence,
+  REVISION: status?.revision,
+  STATE: metadata.deletionTimestamp
+    ? 'Withdrawing'
+    : status?.observedGeneration === metadata.generation
+      ? status.state
+      : 'Pending',
+  REASON: status?.observedGeneration === metadata.generation ? status.reason : undefined,
+});
+
+function columnsOf(item: Stored | SecretOutline): Columns {
+  if ('keys' in item) return { KEYS: item.keys.join(',') };
+  return layouts.map((layout) => layout(item)).find(Boolean) ?? changeColumns(item as Change);
+}
+
+export function resourcesText(items: readonly (Stored | SecretOutline)[]): string {
+  const rows = items.map((item): Columns => ({ NAME: item.metadata.name, ...columnsOf(item) }));
+  const cells = rows.map((row) => Object.values(row).map((value) => plain(String(value ?? '')) || '-'));
+  return table([Object.keys(rows[0] ?? {}), ...cells]);
+}
+
+export const appliedText = (resources: readonly Applied[]): string =>
+  resources
+    .map(({ kind, name, result }) => {
+      const said = result === 'withdrawing' ? 'deleted; sluice run withdraws it stage by stage' : result;
+      return `${kind.toLowerCase()}/${name} ${said}\n`;
+    })
+    .join('');

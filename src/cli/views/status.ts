@@ -1,0 +1,92 @@
+import { formatDuration } from '../../model/duration.ts';
+import type { Reason } from '../../model/reason.ts';
+import type { ClusterReport, RolloutReport, StageReport, StatusReport, WhyReport } from '../../model/report.ts';
+import { counted } from '../../model/wording.ts';
+import { type Paint, plain, table } from '../output.ts';
+
+const colours = {
+  green: ['Done'],
+  cyan: ['Progressing', 'Working', 'Soaking'],
+  red: ['Halted', 'Failed', 'Unreachable', 'Stalled'],
+  yellow: ['AwaitingApproval', 'Blocked', 'Paused', 'RollingBack', 'RolledBack', 'Skipped', 'Cancelled'],
+} as const;
+
+export function paintState(paint: Paint, state: string): string {
+  const [colour] = Object.entries(colours).find(([, states]) => states.some((each) => each === state)) ?? ['dim'];
+  return paint(colour as keyof typeof colours | 'dim', state);
+}
+
+export const shortTime = (timestamp: string): string => `${timestamp.slice(0, 19)}Z`;
+
+function explanation({ message, until }: Partial<Reason>, now: number): string {
+  const left = until === undefined ? 0 : Date.parse(until) - now;
+  const time = until && left > 0 ? `[${formatDuration(left)} left, until ${shortTime(until)}] ` : '';
+  return time + plain(message ?? '');
+}
+
+/** In a larger stage, clusters that are alike share a row. */
+const mostRowsPerStage = 12;
+
+function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: number): string[][] {
+  const alike = new Map<string, { first: ClusterReport; count: number }>();
+  for (const cluster of clusters) {
+    const isOrdinary = clusters.length > mostRowsPerStage && ['Done', 'Waiting', 'Working'].includes(cluster.state);
+    const key = isOrdinary ? [cluster.state, cluster.revision, cluster.reason].join() : cluster.name;
+    alike.set(key, { first: alike.get(key)?.first ?? cluster, count: (alike.get(key)?.count ?? 0) + 1 });
+  }
+  return [...alike.values()].map(({ first, count }) => [
+    `  ${first.name}${count > 1 ? ` and ${count - 1} more` : ''}`,
+    paintState(paint, first.state),
+    first.revision === undefined ? '-' : String(first.revision),
+    plain(first.units.flatMap(({ version }) => version ?? []).join(', ')) || '-',
+    explanation(first, now),
+  ]);
+}
+
+function rolloutText(
+  { change, revision, scope, summary, state, stages, ...why }: RolloutReport,
+  paint: Paint,
+  now: number,
+): string {
+  const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
+  const stageRow = (stage: StageReport): string[] => [
+    paint('bold', hasPasses ? `${stage.name} (${stage.pass})` : stage.name),
+    paintState(paint, stage.state),
+    '',
+    '',
+    explanation(stage, now),
+  ];
+  const rows = stages.flatMap((stage) => [stageRow(stage), ...clusterRows(stage.clusters, paint, now)]);
+  const title = `${paint('bold', change)} revision ${revision}${scope === 'all' ? '' : ` in ${scope}`} (${plain(summary)})`;
+  const isSaidBelow = stages.some(({ message }) => message === why.message);
+  const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
+  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${table([header, ...rows])}`;
+}
+
+export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
+  return rollouts.length === 0
+    ? 'There are no rollouts.\n'
+    : rollouts.map((each) => rolloutText(each, paint, now)).join('\n');
+}
+
+/** One line for each rollout, for when the whole status would not fit on the screen. */
+export function briefStatusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
+  const rows = rollouts
+    .filter(({ state }) => state !== 'Done')
+    .map(({ change, revision, state, stages, ...why }) => {
+      const front = stages.find((stage) => stage.state !== 'Done');
+      return [`${change} #${revision}`, paintState(paint, state), front?.name ?? '', explanation(why, now)];
+    });
+  return `${counted(rollouts.length - rows.length, 'rollout')} done, of ${rollouts.length}\n${table(rows)}`;
+}
+
+export function whyText({ cluster, changes }: WhyReport, paint: Paint, now: number): string {
+  if (changes.length === 0) return `No change selects ${cluster}.\n`;
+  const blocks = changes.map(({ change, stage, state, revision, waits, ...why }) => {
+    const heading = `${paint('bold', change)}: ${cluster} is ${paintState(paint, state)} in stage ${stage}${revision === undefined ? '' : `, at revision ${revision}`}`;
+    const own =
+      why.message && !waits.some(({ message }) => message === why.message) ? [`  ${explanation(why, now)}`] : [];
+    return [heading, ...own, ...waits.map((wait, index) => `  ${index + 1}. ${explanation(wait, now)}`), ''].join('\n');
+  });
+  return blocks.join('\n');
+}

@@ -1,0 +1,92 @@
+import type { ChangeKind } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import { direct } from '../engine/direct.ts';
+import { stateOf } from '../engine/ledger.ts';
+import { advanceRollout } from '../engine/rollout.ts';
+import { isInFlight } from '../engine/standing.ts';
+import { summarize } from '../engine/summary.ts';
+import type { Track } from '../engine/track.ts';
+import { type Change, withdrawalFinalizer } from '../model/change.ts';
+import { deliveryType } from '../model/delivery.ts';
+import { sameJson } from '../model/digest.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { isWithdrawal, rolloutType } from '../model/rollout.ts';
+import type { Clock } from '../system/clock.ts';
+import { type Journal, rolloutHappenings } from './journal.ts';
+import type { Mirror } from './mirror.ts';
+
+export interface ChangeWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly kind: ChangeKind;
+  /** Why the last attempt to open the change's revision failed. */
+  readonly obstacle?: Reason;
+}
+
+/** Moves a change's rollouts on, and says when the passing of time calls for that again. */
+export async function reconcileChange(view: ChangeView, work: ChangeWork): Promise<number | undefined> {
+  const { mirror, clock, kind } = work;
+  const wakeAt = await advanceRollouts(view, work);
+  const { change } = view;
+  if (!change) return undefined;
+  if (isWithdrawn(view, clock.now())) {
+    await forgetChange(view, change, work);
+    return undefined;
+  }
+  const tracks = view.tracks();
+  const obstacle = tracks.length === 0 ? missingSequence(change) : work.obstacle;
+  // Until its revision is open, the status would claim the new generation for the old revision.
+  if (obstacle || !view.needsRevision()) {
+    await mirror.setStatus(kind.type, change, summarize(change, tracks, clock.now(), obstacle));
+  }
+  return wakeAt;
+}
+
+export const missingSequence = ({ spec }: Change): Reason =>
+  because('SequenceNotFound', `Nothing moves until Sequence "${spec.sequence}" exists.`);
+
+/** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
+async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork): Promise<number | undefined> {
+  let earliest: number | undefined;
+  for (const track of view.tracks()) {
+    for (const rollout of track.ledger.rollouts) {
+      const { status, wakeAt } = advanceRollout(track, rollout, clock.now());
+      if (wakeAt !== undefined) earliest = Math.min(earliest ?? wakeAt, wakeAt);
+      if (sameJson(status, rollout.status)) continue;
+      await mirror.setStatus(rolloutType, rollout, status);
+      await journal.note(...rolloutHappenings(rollout, status));
+      return earliest;
+    }
+  }
+  return earliest;
+}
+
+function isWithdrawn(view: ChangeView, now: number): boolean {
+  if (!view.change?.metadata.deletionTimestamp) return false;
+  const tracks = view.tracks();
+  return view.rollouts.size === 0 || (tracks.length > 0 && tracks.every((track) => hasWithdrawn(track, now)));
+}
+
+function hasWithdrawn(track: Track, now: number): boolean {
+  const { newest } = track.ledger;
+  if (!newest || !isWithdrawal(newest) || stateOf(newest) !== 'Done') return false;
+  return track.scope.stages.every((stage) =>
+    track.clustersIn(stage).cohorts.every(({ standing }) => {
+      const directive = direct({ track, stage }, standing, now).do;
+      const isUnderway = directive === 'admit' || (directive === 'drive' && isInFlight(standing));
+      return !isUnderway && (standing.reachability !== 'Unknown' || directive === 'forget');
+    }),
+  );
+}
+
+/** The change goes last, so that after a crash there is still something to bring the controller back here. */
+async function forgetChange(view: ChangeView, change: Change, { mirror, journal, kind }: ChangeWork): Promise<void> {
+  for (const delivery of [...view.deliveries.values()]) await mirror.delete(deliveryType, delivery);
+  const oldestFirst = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
+  for (const rollout of oldestFirst) await mirror.delete(rolloutType, rollout);
+  const finalizers = change.metadata.finalizers?.filter((each) => each !== withdrawalFinalizer);
+  if (finalizers?.length === change.metadata.finalizers?.length) return;
+  await mirror.update(kind.type, { ...change, metadata: { ...change.metadata, finalizers } });
+  await journal.note({ action: 'ChangeWithdrawn', object: view.id });
+}

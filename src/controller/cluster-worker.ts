@@ -1,0 +1,72 @@
+import { type Cluster, type ClusterStatus, clusterType, type Member } from '../model/cluster.ts';
+import { messageOf } from '../model/errors.ts';
+import { because } from '../model/reason.ts';
+import { backoff, type Clock } from '../system/clock.ts';
+import type { Journal } from './journal.ts';
+import type { Mirror } from './mirror.ts';
+
+/** Reaches a cluster and gives its identity. Whatever it throws is the reason why the cluster is unreachable. */
+export type Probe = (cluster: Member, signal: AbortSignal) => Promise<string>;
+
+export interface ClusterWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly probe: Probe;
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Keeps each Cluster's identity and reachability. One that answers is not asked again until a driver fails to
+ * reach it, which its watches make prompt. One that does not is asked at growing intervals.
+ */
+export class ClusterWorker {
+  readonly #work: ClusterWork;
+  readonly #failures = new Map<string, number>();
+
+  constructor(work: ClusterWork) {
+    this.#work = work;
+  }
+
+  async reconcile(name: string): Promise<number | undefined> {
+    const { mirror, journal, clock } = this.#work;
+    const known = mirror.world.clusters.get(name);
+    if (!known || known.reachability === 'Reachable') return undefined;
+    const { resource, member } = known;
+    const status = await this.#examine(resource, member);
+    const changed = await mirror.setStatus(clusterType, resource, status);
+    mirror.world.clusters.markProbed(resource);
+    mirror.world.reconsider(name);
+    if (changed) await journal.note(...happenings(resource, status));
+    const failures = status.unreachable ? (this.#failures.get(name) ?? 0) + 1 : 0;
+    this.#failures.set(name, failures);
+    return failures > 0 ? clock.now() + backoff(failures) : undefined;
+  }
+
+  async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {
+    const { mirror, probe, signal } = this.#work;
+    try {
+      const identity = await probe(member, signal);
+      const owner = mirror.world.clusters.claim(identity, member.name);
+      if (owner === member.name) return { ...status, identity, unreachable: undefined };
+      const message = `It is the same cluster as ${owner}. Correct its connection, or delete one of the two.`;
+      return { ...status, unreachable: because('DuplicateCluster', message) };
+    } catch (error) {
+      signal.throwIfAborted();
+      return { ...status, unreachable: because('Unreachable', messageOf(error)) };
+    }
+  }
+}
+
+function happenings({ metadata, status: before }: Cluster, after: ClusterStatus) {
+  const subject = { object: `cluster/${metadata.name}` };
+  if (after.unreachable) {
+    return before?.unreachable ? [] : [{ action: 'ClusterUnreachable', ...subject, reason: after.unreachable.message }];
+  }
+  if (before?.identity && before.identity !== after.identity) {
+    return [
+      { action: 'ClusterRebuilt', ...subject, reason: 'Its kube-system UID has changed, so it is treated as new.' },
+    ];
+  }
+  return before?.unreachable ? [{ action: 'ClusterReachable', ...subject }] : [];
+}

@@ -1,0 +1,226 @@
+import { EventEmitter, once, setMaxListeners } from 'node:events';
+import type { DriverFor } from '../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import { type Outlook, outlookOf, overall } from '../engine/outlook.ts';
+import { coreTypes, World } from '../engine/world.ts';
+import type { Change, ChangeId } from '../model/change.ts';
+import { clusterType } from '../model/cluster.ts';
+import { deliveryType } from '../model/delivery.ts';
+import { messageOf, Unreachable } from '../model/errors.ts';
+import { fleetType } from '../model/fleet.ts';
+import { because, type Reason } from '../model/reason.ts';
+import type { AuditEvent } from '../model/report.ts';
+import { isA, type Stored } from '../model/resource.ts';
+import { Conflict, type Store, type StoreEvent } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
+import { reconcileChange } from './change-worker.ts';
+import { ClusterWorker, type Probe } from './cluster-worker.ts';
+import { DeliveryTurn, type DeliveryWork } from './delivery-turn.ts';
+import { freeze } from './frozen.ts';
+import { Jobs, jobKey, parseJobKey } from './jobs.ts';
+import { Journal } from './journal.ts';
+import { Mirror } from './mirror.ts';
+import { Permits } from './permits.ts';
+import { WorkQueue } from './queue.ts';
+import { lacksRollouts, openRevision } from './revisions.ts';
+
+export interface ControllerOptions {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly kinds: readonly ChangeKind[];
+  readonly driverFor: DriverFor;
+  readonly probe: Probe;
+  /** How many clusters are written to at once, over all changes. */
+  readonly maxActions: number;
+  onEvent?(event: AuditEvent): void;
+  /** Told of errors after which the work is tried again. */
+  onError(subject: string, error: unknown): void;
+}
+
+type QueueName = 'clusters' | 'revisions' | 'changes' | 'deliveries';
+
+/**
+ * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on four queues,
+ * which are separate so that a slow download or a silent cluster delays nothing else. Its caller holds the lock.
+ */
+export class Controller {
+  readonly world: World;
+  readonly #options: ControllerOptions;
+  readonly #stopping = new AbortController();
+  readonly #events = new EventEmitter();
+  readonly #mirror: Mirror;
+  readonly #journal: Journal;
+  readonly #deliveryWork: DeliveryWork;
+  readonly #queues: Record<QueueName, WorkQueue>;
+  readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
+
+  constructor(options: ControllerOptions) {
+    const { store, clock, kinds, probe } = options;
+    const { signal } = this.#stopping;
+    // Every request in flight listens to it.
+    setMaxListeners(0, signal);
+    this.#options = options;
+    this.world = new World(kinds, { trustStored: false, onChange: ({ id }) => this.#queues.changes.add(id) });
+    this.#mirror = new Mirror(store, this.world, signal);
+    this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
+    const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
+    const clusters = new ClusterWorker({ ...shared, probe });
+    const wake = (key: string): void => this.#queues.deliveries.add(key);
+    this.#deliveryWork = {
+      ...shared,
+      jobs: new Jobs(store.content),
+      permits: new Permits(options.maxActions, wake),
+      wake,
+      doubt: (cluster) => this.#doubt(cluster),
+    };
+    this.#queues = {
+      clusters: this.#queue(256, (name) => clusters.reconcile(name)),
+      revisions: this.#queue(4, (id) => this.#openRevision(this.world.view(id))),
+      changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
+      deliveries: this.#queue(options.maxActions + 128, (key) => this.#reconcileDelivery(key)),
+    };
+  }
+
+  /** Resolves once the stored state has been read. Nothing is decided before that. */
+  async start(): Promise<void> {
+    const { store, kinds } = this.#options;
+    const types = [...coreTypes, ...kinds.map(({ type }) => type)];
+    await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
+    for (const queue of Object.values(this.#queues)) queue.start();
+  }
+
+  /** Nothing is written after this call. Resolves when all that was running has ended. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(Object.values(this.#queues).map((queue) => queue.stop()));
+  }
+
+  /** Nothing is being done or waiting in line, except perhaps a probe. */
+  get idle(): boolean {
+    const { revisions, changes, deliveries } = this.#queues;
+    return revisions.idle && changes.idle && deliveries.idle;
+  }
+
+  /** Resolves when nothing at all is left to do until a timer fires or something changes. */
+  async settled(): Promise<void> {
+    while (!(this.idle && this.#queues.clusters.idle))
+      await once(this.#events, 'idle', { signal: this.#stopping.signal });
+  }
+
+  /** Calls back whenever the controller may have become idle. Returns a function that ends that. */
+  onIdle(listener: () => void): () => void {
+    this.#events.on('idle', listener);
+    return () => this.#events.off('idle', listener);
+  }
+
+  outlook(): Outlook {
+    if (!this.idle || this.#queues.changes.retrying) return 'moving';
+    const now = this.#options.clock.now();
+    return overall(
+      this.world.views().flatMap((view): Outlook[] => {
+        if (!view.change) return [];
+        const own = view.tracks().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
+        return [own, ...view.tracks().map((track) => outlookOf(track, now))];
+      }),
+    );
+  }
+
+  #queue(concurrency: number, reconcile: (key: string) => Promise<number | undefined>): WorkQueue {
+    return new WorkQueue({
+      clock: this.#options.clock,
+      concurrency,
+      handle: async (key) => {
+        await this.#mirror.settle();
+        return reconcile(key);
+      },
+      // An unreachable cluster is reported once, on its Cluster, and not again by each of its changes.
+      onError: (key, error) => error instanceof Unreachable || this.#options.onError(key, error),
+      onIdle: () => this.#events.emit('idle'),
+    });
+  }
+
+  #receive(event: StoreEvent): void {
+    if (event.type === 'secret') {
+      this.#secretChanged(event.name);
+      return;
+    }
+    const { resource } = event;
+    if (event.type === 'put') this.world.put(resource);
+    else this.world.remove(resource);
+    if (isA(fleetType, resource)) for (const view of this.world.views()) this.#renderAgain(view);
+    if (isA(clusterType, resource)) this.#clusterChanged(resource);
+    // A Delivery whose cluster is gone is in no stage, so nothing else would bring it up.
+    if (isA(deliveryType, resource) && !this.world.clusters.get(resource.spec.cluster)) {
+      this.#queues.deliveries.add(jobKey(resource.spec.change, resource.spec.cluster));
+    }
+  }
+
+  #clusterChanged({ metadata: { name } }: Stored): void {
+    if (this.world.clusters.get(name)?.reachability === 'Unknown') this.#queues.clusters.add(name);
+    for (const view of this.world.views()) {
+      if (view.deliveries.has(name)) this.#queues.deliveries.add(jobKey(view.id, name));
+    }
+  }
+
+  #secretChanged(secret: string): void {
+    for (const name of this.world.clusters.names()) {
+      if (this.world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#doubt(name);
+    }
+    for (const view of this.world.views()) this.#renderAgain(view);
+  }
+
+  /** For inputs that the rules do not see, and that a driver may render from. */
+  #renderAgain({ id, deliveries }: ChangeView): void {
+    for (const cluster of deliveries.keys()) this.#queues.deliveries.add(jobKey(id, cluster));
+  }
+
+  #doubt(cluster: string): void {
+    this.world.clusters.doubt(cluster);
+    this.world.reconsider(cluster);
+    this.#queues.clusters.add(cluster);
+  }
+
+  async #reconcileChange(view: ChangeView): Promise<number | undefined> {
+    const { clock, kinds } = this.#options;
+    const known = this.#obstacles.get(view.id);
+    const obstacle = known?.generation === view.change?.metadata.generation ? known?.why : undefined;
+    if (lacksRollouts(view) && !obstacle) this.#queues.revisions.add(view.id);
+    const { kind } = parseChangeId(kinds, view.id);
+    const wakeAt = await reconcileChange(view, { mirror: this.#mirror, journal: this.#journal, clock, kind, obstacle });
+    for (const cluster of view.due(clock.now())) this.#queues.deliveries.add(jobKey(view.id, cluster));
+    return wakeAt;
+  }
+
+  async #openRevision(view: ChangeView): Promise<number | undefined> {
+    const { kinds, clock } = this.#options;
+    const { kind } = parseChangeId(kinds, view.id);
+    const generation = view.change?.metadata.generation ?? 0;
+    const opening = { mirror: this.#mirror, journal: this.#journal, kind };
+    try {
+      await openRevision(view, { ...opening, freeze: (change) => this.#freeze(kind, change) });
+      this.#obstacles.delete(view.id);
+      return undefined;
+    } catch (error) {
+      if (error instanceof Conflict || this.#stopping.signal.aborted) throw error;
+      this.#obstacles.set(view.id, { generation, why: because('RevisionRefused', messageOf(error)) });
+      this.#options.onError(view.id, error);
+      // Not left to the queue's backoff, which would keep a corrected spec waiting.
+      return clock.now() + 60_000;
+    } finally {
+      this.#queues.changes.add(view.id);
+    }
+  }
+
+  async #freeze(kind: ChangeKind, change: Change): Promise<string> {
+    const { store, driverFor } = this.#options;
+    const tools = { kind, driver: await driverFor(kind), content: store.content, signal: this.#stopping.signal };
+    return (await freeze(change, this.world.clusters.members(), tools)).digest;
+  }
+
+  async #reconcileDelivery(key: string): Promise<number | undefined> {
+    const { change, cluster } = parseJobKey(key);
+    const driver = await this.#options.driverFor(parseChangeId(this.#options.kinds, change).kind);
+    return new DeliveryTurn(this.world.view(change), cluster, driver, this.#deliveryWork).take();
+  }
+}

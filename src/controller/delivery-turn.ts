@@ -1,0 +1,197 @@
+import type { Driver, Job } from '../changes/driver.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
+import type { Decision } from '../engine/decision.ts';
+import type { Directive } from '../engine/direct.ts';
+import { recordAdmission, recordDecision, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
+import type { ChangeSpec } from '../model/change.ts';
+import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../model/delivery.ts';
+import { sameJson } from '../model/digest.ts';
+import { messageOf, Unreachable } from '../model/errors.ts';
+import { because } from '../model/reason.ts';
+import { retryOnConflict } from '../store/retry.ts';
+import type { Clock } from '../system/clock.ts';
+import { type Jobs, jobKey } from './jobs.ts';
+import { deliveryHappenings, type Journal } from './journal.ts';
+import type { Mirror } from './mirror.ts';
+import type { Permits } from './permits.ts';
+
+export interface DeliveryWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly jobs: Jobs;
+  readonly permits: Permits;
+  readonly signal: AbortSignal;
+  wake(key: string): void;
+  /** A driver could not reach the cluster. */
+  doubt(cluster: string): void;
+}
+
+type Next = 'again' | 'end';
+
+/**
+ * One turn of one change on one cluster: follow the engine's directive, store the result, and repeat until there
+ * is nothing more to do for now. The engine is asked again after every wait, so nothing acts on an old answer.
+ */
+export class DeliveryTurn {
+  readonly #view: ChangeView;
+  readonly #cluster: string;
+  readonly #driver: Driver;
+  readonly #work: DeliveryWork;
+  readonly #key: string;
+  /** The directive under which the driver last had nothing to do. */
+  #quietUnder: Directive | undefined;
+  #wakeAt: number | undefined;
+
+  constructor(view: ChangeView, cluster: string, driver: Driver, work: DeliveryWork) {
+    this.#view = view;
+    this.#cluster = cluster;
+    this.#driver = driver;
+    this.#work = work;
+    this.#key = jobKey(view.id, cluster);
+  }
+
+  /** Resolves to the time of the next turn, if one is due without any event. */
+  async take(): Promise<number | undefined> {
+    try {
+      do await this.#work.mirror.settle();
+      while ((await this.#step()) === 'again');
+      return this.#wakeAt;
+    } finally {
+      this.#work.permits.release(this.#key);
+    }
+  }
+
+  #situation(): Situation | undefined {
+    return this.#view.situation(this.#cluster, this.#work.clock.now());
+  }
+
+  async #step(): Promise<Next> {
+    const situation = this.#situation();
+    if (!situation)
+      return this.#forget({ keepRecord: this.#work.mirror.world.clusters.get(this.#cluster) !== undefined });
+    const { directive, status } = situation;
+    if (directive.do === 'forget') return this.#forget({ keepRecord: this.#view.rollouts.size === 0 });
+    if (situation.standing.reachability === 'Unknown') return 'end';
+    if (!this.#view.deliveries.has(this.#cluster)) {
+      await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster));
+      return 'again';
+    }
+    if (directive.do === 'admit') return this.#admit(situation, directive);
+    if (directive.do !== 'rest') {
+      return this.#isQuiet(directive) ? this.#conclude(situation, status) : this.#consult(situation, directive.target);
+    }
+    this.#driver.forget(this.#key);
+    const entry = recordRest(status, directive, this.#work.clock.now());
+    this.#wakeAt = entry.wakeAt;
+    return this.#conclude(situation, entry.status);
+  }
+
+  #isQuiet(directive: Directive & { target: Target }): boolean {
+    const quiet = this.#quietUnder;
+    return quiet?.do === directive.do && 'target' in quiet && sameJson(quiet.target, directive.target);
+  }
+
+  async #forget({ keepRecord }: { keepRecord: boolean }): Promise<Next> {
+    this.#driver.forget(this.#key);
+    const delivery = this.#view.deliveries.get(this.#cluster);
+    if (delivery && !keepRecord) await this.#work.mirror.delete(deliveryType, delivery);
+    return 'end';
+  }
+
+  async #admit(situation: Situation, { target, needsSlot }: Directive & { do: 'admit' }): Promise<Next> {
+    const { place, status } = situation;
+    // With a permit in hand, a cluster is admitted only when its work can really begin.
+    const mayStart = !needsSlot || (place.track.freeSlots(place.stage) > 0 && this.#work.permits.tryTake(this.#key));
+    if (!mayStart) return this.#conclude(situation, status);
+    this.#quietUnder = undefined;
+    this.#view.reserved.add(this.#cluster);
+    try {
+      await this.#save(situation, recordAdmission(status, target, place, this.#work.clock.now()));
+    } finally {
+      this.#view.reserved.delete(this.#cluster);
+    }
+    return 'again';
+  }
+
+  async #consult(before: Situation, target: Target): Promise<Next> {
+    const { jobs, clock, signal, wake, permits } = this.#work;
+    const job = (await jobs.build(this.#view, before, target)) as Job<ChangeSpec>;
+    const decision = await this.#guarded(async () =>
+      this.#driver.decide(job, await this.#driver.observe(job, () => wake(this.#key), signal), clock.now()),
+    );
+    const situation = this.#situation();
+    const directive = situation?.directive;
+    if (!situation || directive?.do !== before.directive.do || !sameJson(situation.status, before.status))
+      return 'again';
+    if (directive.do !== 'drive') {
+      this.#quietUnder = directive;
+      return this.#conclude(situation, recordPreview(situation.status, decision));
+    }
+    const context = { drive: directive, scope: situation.place.track.scope, now: clock.now() };
+    const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
+    if (act && !permits.tryTake(this.#key)) return 'end';
+    this.#wakeAt = wakeAt;
+    if (decision.outcome !== 'act') this.#quietUnder = directive;
+    if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
+    await this.#save(situation, status);
+    if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
+    return 'again';
+  }
+
+  async #act(job: Job<ChangeSpec>, decision: Decision): Promise<void> {
+    if (decision.outcome !== 'act') return;
+    this.#work.signal.throwIfAborted();
+    const checkpoint = await this.#guarded(() => this.#driver.act(job, decision.action, this.#work.signal));
+    if (checkpoint !== undefined) await this.#amend((status) => ({ ...status, checkpoint }));
+  }
+
+  /** Runs a driver's method, and leaves a trace of what it throws before the queue tries again. */
+  async #guarded<Result>(call: () => Promise<Result>): Promise<Result> {
+    try {
+      return await call();
+    } catch (error) {
+      this.#work.signal.throwIfAborted();
+      const isUnreachable = error instanceof Unreachable;
+      // The probe decides whether the cluster is unreachable. If it was so a moment ago, the fault is narrower.
+      const isFirstDoubt = isUnreachable && this.#situation()?.status.note?.reason !== 'ConnectionLost';
+      const note = because(
+        isUnreachable ? 'ConnectionLost' : 'DriverError',
+        `${messageOf(error)}. Sluice keeps trying.`,
+      );
+      if (isUnreachable) this.#work.doubt(this.#cluster);
+      await this.#amend((status) => recordTrouble(status, note, { stalls: !isFirstDoubt }));
+      throw error;
+    }
+  }
+
+  /** For what must not be lost to a control that was sent meanwhile. */
+  #amend(change: (status: DeliveryStatus) => DeliveryStatus): Promise<void> {
+    return retryOnConflict(async () => {
+      await this.#work.mirror.settle();
+      const situation = this.#situation();
+      if (situation) await this.#save(situation, change(situation.status));
+    });
+  }
+
+  /** Stores `status` if it is news, and otherwise ends the turn. */
+  async #conclude(situation: Situation, status: DeliveryStatus): Promise<Next> {
+    const presented = this.#view.presented(situation, status, this.#work.clock.now());
+    if (sameJson(presented, situation.status)) {
+      this.#view.handled(situation);
+      return 'end';
+    }
+    await this.#save(situation, status);
+    return 'again';
+  }
+
+  async #save(situation: Situation, status: DeliveryStatus): Promise<void> {
+    const { mirror, journal, clock } = this.#work;
+    const delivery = this.#view.deliveries.get(this.#cluster);
+    const presented = this.#view.presented(situation, status, clock.now());
+    if (!delivery || !(await mirror.setStatus(deliveryType, delivery, presented))) return;
+    await journal.note(
+      ...deliveryHappenings({ object: this.#view.id, cluster: this.#cluster }, situation.status, presented),
+    );
+  }
+}

@@ -1,0 +1,43 @@
+import type { Driver } from '../changes/driver.ts';
+import type { ChangeKind } from '../changes/kind.ts';
+import { fingerprintOf } from '../engine/movable.ts';
+import type { ChangeSpec } from '../model/change.ts';
+import type { Member } from '../model/cluster.ts';
+import { canonicalJson } from '../model/digest.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
+import type { Resource } from '../model/resource.ts';
+import { selects } from '../model/selector.ts';
+import type { ContentStore } from '../store/contract.ts';
+
+/** What a revision delivers, as it is kept in the content store. */
+export interface Frozen {
+  fingerprint: string;
+  summary: string;
+  content: unknown;
+}
+
+export interface FreezeTools {
+  readonly kind: ChangeKind;
+  readonly driver: Driver;
+  readonly content: ContentStore;
+  readonly signal: AbortSignal;
+}
+
+/** Freezes what a change delivers and checks it against its clusters. Throws InvalidInput on a blocking finding. */
+export async function freeze(
+  change: Resource<ChangeSpec>,
+  clusters: readonly Member[],
+  { kind, driver, content, signal }: FreezeTools,
+): Promise<{ digest: string; findings: Finding[] }> {
+  const resolved = await driver.freeze(change.spec, signal);
+  const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
+  const findings = await driver.preflight(resolved.content, selected, signal);
+  const blockers = findings.filter(({ severity }) => severity === 'Blocker');
+  if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
+  const frozen: Frozen = { fingerprint: fingerprintOf(kind, change), ...resolved };
+  return { digest: await content.put(Buffer.from(canonicalJson(frozen))), findings };
+}
+
+export const readFrozen = async (content: ContentStore, digest: string): Promise<Frozen> =>
+  JSON.parse((await content.get(digest)).toString());

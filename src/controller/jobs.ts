@@ -1,0 +1,48 @@
+import type { Job } from '../changes/driver.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
+import type { Target } from '../model/delivery.ts';
+import type { ContentStore } from '../store/contract.ts';
+import { type Frozen, readFrozen } from './frozen.ts';
+
+/** Change ids have one slash and cluster names have none. */
+export const jobKey = (change: string, cluster: string): string => `${change}/${cluster}`;
+
+export function parseJobKey(key: string): { change: string; cluster: string } {
+  const slash = key.lastIndexOf('/');
+  return { change: key.slice(0, slash), cluster: key.slice(slash + 1) };
+}
+
+/** Puts together what a driver is given. Frozen content is read once and shared by all clusters. */
+export class Jobs {
+  readonly #content: ContentStore;
+  readonly #frozen = new Map<string, Frozen>();
+
+  constructor(content: ContentStore) {
+    this.#content = content;
+  }
+
+  async build(view: ChangeView, { cluster, place, status }: Situation, target: Target): Promise<Job> {
+    const { ledger, scope } = place.track;
+    const contentOf = (revision: number | undefined) =>
+      this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
+    const isWithdrawal = target.intent === 'Withdraw';
+    return {
+      id: jobKey(view.id, cluster.member.name),
+      spec: view.change?.spec,
+      cluster: cluster.member,
+      target,
+      pass: scope.passes[target.pass]?.name ?? '',
+      content: isWithdrawal ? undefined : await contentOf(target.revision),
+      leaving: await contentOf(isWithdrawal ? status.lastGood : target.undoes),
+      finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
+      checkpoint: status.checkpoint,
+    };
+  }
+
+  async #read(digest: string | undefined): Promise<unknown> {
+    if (digest === undefined) return undefined;
+    const frozen = this.#frozen.get(digest) ?? (await readFrozen(this.#content, digest));
+    this.#frozen.set(digest, frozen);
+    return frozen.content;
+  }
+}

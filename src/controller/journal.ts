@@ -1,0 +1,86 @@
+import { baselineRevision, type DeliveryStatus } from '../model/delivery.ts';
+import type { AuditEvent } from '../model/report.ts';
+import { toTimestamp } from '../model/resource.ts';
+import type { Rollout, RolloutStatus, StageRecord } from '../model/rollout.ts';
+import type { AuditLog } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
+
+export type Happening = Omit<AuditEvent, 'time' | 'actor'>;
+
+/** The audit log as one actor writes it. */
+export class Journal {
+  readonly #log: AuditLog;
+  readonly #clock: Clock;
+  readonly #actor: string;
+  readonly #listener: ((event: AuditEvent) => void) | undefined;
+
+  constructor(log: AuditLog, clock: Clock, actor: string, listener?: (event: AuditEvent) => void) {
+    this.#log = log;
+    this.#clock = clock;
+    this.#actor = actor;
+    this.#listener = listener;
+  }
+
+  async note(...happenings: Happening[]): Promise<void> {
+    for (const happening of happenings) {
+      const event = { time: toTimestamp(this.#clock.now()), actor: this.#actor, ...happening };
+      await this.#log.append(event);
+      this.#listener?.(event);
+    }
+  }
+}
+
+/** Reasons that a state passes through on its way, and that are worth no entry. */
+const passing = ['RevisionPending', 'NotObserved', 'ClustersPending'];
+
+function stageHappening(before: StageRecord | undefined, after: StageRecord): Pick<Happening, 'action' | 'reason'>[] {
+  const opened = after.start && !before?.start ? [{ action: 'StageOpened' }] : [];
+  if (after.state === 'Done') {
+    return before?.state === 'Done' ? [] : [...opened, { action: 'StagePassed', reason: after.message }];
+  }
+  const isNews = after.reason !== undefined && after.reason !== before?.reason && !passing.includes(after.reason);
+  if (!isNews || after.state === 'Halted') return opened;
+  const reason = after.until ? `Until ${after.until}. ${after.message}` : after.message;
+  return [...opened, { action: `Stage${after.state}`, reason }];
+}
+
+export function rolloutHappenings({ spec, status: before }: Rollout, after: RolloutStatus): Happening[] {
+  const subject = { object: spec.change, revision: spec.revision };
+  const isMoving = after.state === 'Progressing' || after.state === 'Pending';
+  const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {
+    const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
+    return stageHappening(earlier, record).map((each) => ({ ...each, ...subject, stage: record.name }));
+  });
+  const isNews = !isMoving && after.state !== before?.state && !passing.includes(after.reason ?? '');
+  return isNews ? [...stages, { action: `Rollout${after.state}`, ...subject, reason: after.message }] : stages;
+}
+
+export function deliveryHappenings(
+  subject: { object: string; cluster: string },
+  before: DeliveryStatus,
+  after: DeliveryStatus,
+): Happening[] {
+  const { wanted, work, stage, note } = after;
+  if (after.skipped !== before.skipped) {
+    return [{ action: 'ClusterSkipped', ...subject, stage, revision: after.skipped, reason: after.message }];
+  }
+  if (!wanted || !work) return [];
+  const about = { ...subject, stage, revision: wanted.undoes ?? wanted.revision };
+  const [began, ended] = {
+    Deliver: ['ClusterStarted', 'ClusterDone'] as const,
+    Withdraw: ['ClusterWithdrawing', 'ClusterWithdrawn'] as const,
+    Restore: ['ClusterRollingBack', 'ClusterRolledBack'] as const,
+  }[wanted.intent];
+  if (work.progress === before.work?.progress && work.start === before.work.start) {
+    const turnedUnhealthy = work.health === 'Unhealthy' && before.work.health !== 'Unhealthy';
+    return turnedUnhealthy ? [{ action: 'ClusterUnhealthy', ...about, reason: note?.message }] : [];
+  }
+  const action = { Underway: began, Finished: ended, Stalled: 'ClusterStalled', Failed: 'ClusterFailed' }[
+    work.progress
+  ];
+  const destination =
+    wanted.revision === baselineRevision ? 'what it had before Sluice' : `revision ${wanted.revision}`;
+  return [
+    { action, ...about, reason: note?.message ?? (wanted.intent === 'Restore' ? `To ${destination}.` : undefined) },
+  ];
+}

@@ -1,0 +1,78 @@
+import type { ChangeKind } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import { fingerprintOf } from '../engine/movable.ts';
+import { type Change, frozenAnnotation, withdrawalFinalizer } from '../model/change.ts';
+import { newResource } from '../model/resource.ts';
+import { labelOfChange, type RolloutSpec, rolloutName, rolloutType } from '../model/rollout.ts';
+import type { ContentStore } from '../store/contract.ts';
+import { readFrozen } from './frozen.ts';
+import type { Journal } from './journal.ts';
+import type { Mirror } from './mirror.ts';
+
+type Revision = Pick<RolloutSpec, 'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector'>;
+
+export interface Opening {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly kind: ChangeKind;
+  /** Freezes a change that was not frozen when it was applied, and gives the digest. Without it, such a change is left alone. */
+  freeze?(change: Change): Promise<string>;
+}
+
+/** Whether `openRevision` has anything to do. */
+export function lacksRollouts(view: ChangeView): boolean {
+  const revision = view.newest()?.spec.revision;
+  const wasNeverDelivered = revision === undefined && view.change?.metadata.deletionTimestamp !== undefined;
+  if (wasNeverDelivered || view.tracks().length === 0) return false;
+  return view.needsRevision() || view.tracks().some(({ ledger }) => ledger.newest?.spec.revision !== revision);
+}
+
+/**
+ * Gives what the change now asks for a Rollout in each scope. Their names follow from the revision's number, so
+ * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
+ */
+export async function openRevision(view: ChangeView, opening: Opening): Promise<void> {
+  const { mirror, journal, kind } = opening;
+  const { change } = view;
+  if (!change || !lacksRollouts(view)) return;
+  const newest = view.newest();
+  const revision =
+    newest && !view.needsRevision() ? revisionOf(newest.spec) : await nextRevision(view, change, opening);
+  // Freezing takes time, in which the change may have been edited again or its revision opened elsewhere.
+  if (!revision || !view.change || fingerprintOf(kind, view.change) !== revision.fingerprint) return;
+  const { metadata } = view.change;
+  if (!metadata.deletionTimestamp && !metadata.finalizers?.includes(withdrawalFinalizer)) {
+    const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
+    await mirror.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
+  }
+  for (const { scope, ledger } of view.tracks()) {
+    if (ledger.rollout(revision.revision)) continue;
+    const spec = { ...revision, scope: scope.name };
+    const labels = labelOfChange(view.id);
+    await mirror.create(rolloutType, newResource(rolloutType, { name: rolloutName(spec), labels }, spec));
+    await journal.note({ action: 'RevisionOpened', object: view.id, revision: spec.revision, reason: spec.summary });
+  }
+}
+
+function revisionOf({ change, revision, fingerprint, summary, content, clusterSelector }: RolloutSpec): Revision {
+  return { change, revision, fingerprint, summary, content, clusterSelector };
+}
+
+async function nextRevision(
+  view: ChangeView,
+  change: Change,
+  { mirror, kind, freeze }: Opening,
+): Promise<Revision | undefined> {
+  const fingerprint = fingerprintOf(kind, change);
+  const next = { change: view.id, revision: (view.newest()?.spec.revision ?? 0) + 1, fingerprint };
+  if (change.metadata.deletionTimestamp) return { ...next, summary: 'withdrawal' };
+  const content = (await frozenOnApply(change, fingerprint, mirror.store.content)) ?? (await freeze?.(change));
+  if (!content) return undefined;
+  const { summary } = await readFrozen(mirror.store.content, content);
+  return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };
+}
+
+async function frozenOnApply(change: Change, fingerprint: string, content: ContentStore): Promise<string | undefined> {
+  const digest = change.metadata.annotations?.[frozenAnnotation];
+  return digest && (await readFrozen(content, digest)).fingerprint === fingerprint ? digest : undefined;
+}

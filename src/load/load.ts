@@ -1,0 +1,180 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import type { ChangeKind } from '../changes/kind.ts';
+import { clusterType } from '../model/cluster.ts';
+import type { Problem } from '../model/errors.ts';
+import { check, type Mistake } from '../model/explain.ts';
+import { fleetType } from '../model/fleet.ts';
+import { isMapping, type Mapping } from '../model/merge.ts';
+import { authoredMetadata, userMetadata } from '../model/metadata.ts';
+import { pauseType } from '../model/pause.ts';
+import type { Finding } from '../model/reason.ts';
+import { apiVersion, type FieldPath, newResource, type Resource, type ResourceType } from '../model/resource.ts';
+import type { Secret } from '../model/secret.ts';
+import { sequenceType } from '../model/sequence.ts';
+import { formatPath, suggest } from '../model/wording.ts';
+import { type Entry, parseEntries } from './documents.ts';
+import { type InputFile, type Inputs, listInputs, plainCause } from './files.ts';
+import { Gathered } from './local-files.ts';
+import { secretDocument, secretOf } from './secret.ts';
+
+export interface LoadedResource {
+  readonly type: ResourceType;
+  readonly resource: Resource;
+  /** If not, its spec is as it was written. It still counts as declared, so that its mistakes cause no others. */
+  readonly valid: boolean;
+  problemAt(mistake: Mistake): Problem;
+}
+
+export interface Loaded {
+  readonly resources: LoadedResource[];
+  readonly secrets: Secret[];
+  /** What local inputs have become, by digest. */
+  readonly content: ReadonlyMap<string, Buffer>;
+  /** Each file's own. Whether the resources fit together is for the caller to check. */
+  readonly problems: Problem[];
+  readonly findings: Finding[];
+}
+
+/** The kinds that users write, in the order in which they are stored: each before those that may refer to it. */
+export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
+  pauseType,
+  fleetType,
+  sequenceType,
+  clusterType,
+  ...kinds.map(({ type }) => type),
+];
+
+/** Reads files into resources. It does not stop at a mistake, so that one run shows them all. */
+export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promise<Loaded> {
+  const loader = new Loader(kinds);
+  const files = await listInputs(inputs);
+  const parsed = await Promise.all(files.map(async (file) => ({ file, ...(await parseFile(file)) })));
+  const declares = ({ entries }: { entries: Entry[] }): boolean =>
+    entries.some(({ value }) => Object(value).apiVersion);
+  // A folder may hold values files too. Which they are is known once the resources have been read.
+  for (const { file, entries, problems } of [...parsed.filter(declares), ...parsed.filter((each) => !declares(each))]) {
+    if (file.found && loader.gathered.valuesFiles.has(resolve(file.name))) continue;
+    loader.problems.push(...problems);
+    for (const entry of entries) await loader.take(entry, file.folder);
+  }
+  const { resources, secrets, problems, findings, gathered } = loader;
+  if (resources.length + secrets.length + problems.length === 0) {
+    problems.push({ message: `there are no resources in ${inputs.paths.join(', ')}` });
+  }
+  return { resources, secrets, problems, findings, content: gathered.content };
+}
+
+async function parseFile({ name, read }: InputFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
+  try {
+    return parseEntries(name, await read());
+  } catch (error) {
+    return { entries: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
+  }
+}
+
+function problemIn(entry: Entry, { path, message }: Mistake): Problem {
+  const { kind, metadata } = Object(entry.value);
+  const object =
+    typeof kind === 'string' && typeof metadata?.name === 'string' ? `${kind}/${metadata.name}` : undefined;
+  return { file: entry.file, line: entry.lineOf(path), object, field: formatPath(path), message };
+}
+
+const documentOf = (spec: z.ZodType) =>
+  z.strictObject({
+    apiVersion: z.literal(apiVersion),
+    kind: z.string(),
+    metadata: authoredMetadata,
+    spec,
+    status: z.unknown().optional(),
+  });
+
+class Loader {
+  readonly resources: LoadedResource[] = [];
+  readonly secrets: Secret[] = [];
+  readonly problems: Problem[] = [];
+  readonly findings: Finding[] = [];
+  readonly gathered = new Gathered();
+  readonly #known: { type: ResourceType; kind?: ChangeKind; schema: ReturnType<typeof documentOf> }[];
+  readonly #firstSeen = new Map<string, Entry>();
+
+  constructor(kinds: readonly ChangeKind[]) {
+    this.#known = userTypes(kinds).map((type) => {
+      const kind = kinds.find((each) => each.type === type);
+      return { type, kind, schema: documentOf(kind?.authored?.spec ?? type.spec) };
+    });
+  }
+
+  async take(entry: Entry, folder: string): Promise<void> {
+    const { value } = entry;
+    if (!isMapping(value)) {
+      this.#report(
+        entry,
+        [],
+        'expected a resource, with apiVersion, kind and metadata; several go in a List or between ---',
+      );
+    } else if (this.#isFirst(entry)) {
+      if (value.kind === 'Secret') this.#takeSecret(entry);
+      else await this.#takeResource(entry, value, folder);
+    }
+  }
+
+  #report(entry: Entry, path: FieldPath, message: string): void {
+    this.problems.push(problemIn(entry, { path, message }));
+  }
+
+  #isFirst(entry: Entry): boolean {
+    const { kind, metadata } = Object(entry.value);
+    const title = `${kind}/${metadata?.name}`;
+    const first = typeof metadata?.name === 'string' ? this.#firstSeen.get(title) : undefined;
+    if (!first) return this.#firstSeen.set(title, entry) !== undefined;
+    const message = `duplicate: it is also declared at ${first.file}:${first.lineOf(['metadata', 'name'])}; rename or remove one`;
+    this.#report(entry, ['metadata', 'name'], message);
+    return false;
+  }
+
+  /** Without the spelling of its values, which must not be shown. */
+  #takeSecret(entry: Entry): void {
+    const { value, mistakes = [] } = check(secretDocument, entry.value);
+    for (const { path, message } of mistakes) this.#report(entry, path, message);
+    if (value) this.secrets.push(secretOf(value));
+  }
+
+  async #takeResource(entry: Entry, written: Mapping, folder: string): Promise<void> {
+    const known = this.#known.find(({ type }) => type.kind === written.kind);
+    if (!known) {
+      this.#report(entry, ['kind'], unknownKind(written.kind, [...this.#known.map(({ type }) => type.kind), 'Secret']));
+      return;
+    }
+    const before = this.problems.length;
+    written.spec ??= {};
+    const { value, mistakes = [] } = check(known.schema, written, entry.spelling);
+    for (const { path, message } of mistakes) this.#report(entry, path, message);
+    const files = this.gathered.filesBeside(folder, (at, message) => this.#report(entry, ['spec', ...at], message));
+    const resolving = known.kind?.authored?.resolve(value?.spec ?? written.spec, files);
+    // A spec with mistakes is resolved only to find those in its local inputs too, and may be beyond that.
+    const spec = (await (value ? resolving : resolving?.catch(() => undefined))) ?? value?.spec ?? written.spec;
+    const metadata = value ? userMetadata(value.metadata) : { name: String(Object(written.metadata).name) };
+    this.resources.push({
+      type: known.type,
+      resource: newResource(known.type, metadata, spec),
+      valid: this.problems.length === before,
+      problemAt: (mistake) => problemIn(entry, mistake),
+    });
+    if (known.kind) this.findings.push(...numberFindings(entry));
+  }
+}
+
+function unknownKind(kind: unknown, known: string[]): string {
+  if (typeof kind !== 'string') return `is required; the choices are ${known.join(', ')}`;
+  if (kind === 'Rollout' || kind === 'Delivery') return `a ${kind} is written by Sluice, and cannot be applied`;
+  return `unknown kind "${kind}"; ${suggest(kind, known)}`;
+}
+
+const numberFindings = (entry: Entry): Finding[] =>
+  entry.misleadingNumbers().map(({ line, written }) => ({
+    severity: 'Warning',
+    code: 'UnquotedVersion',
+    object: `${entry.file}:${line}`,
+    message: `YAML reads ${written} as the number ${Number(written)}. If it is a version, write "${written}".`,
+  }));

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { authoredMetadata } from '../model/metadata.ts';
+import { type Secret, secretKey } from '../model/secret.ts';
+
+/** A Kubernetes Secret, as `kubectl create secret --dry-run=client -o yaml` prints one. */
+export const secretDocument = z.strictObject({
+  apiVersion: z.literal('v1'),
+  kind: z.literal('Secret'),
+  metadata: authoredMetadata,
+  type: z.string().optional(),
+  immutable: z.boolean().optional(),
+  data: z
+    .record(
+      secretKey,
+      z
+        .string()
+        .refine(
+          (text) => z.base64().safeParse(text.replaceAll(/\s/g, '')).success,
+          'must be base64; plain text goes under stringData',
+        ),
+    )
+    .optional(),
+  stringData: z.record(secretKey, z.string()).optional(),
+});
+
+export function secretOf({ metadata, data = {}, stringData }: z.infer<typeof secretDocument>): Secret {
+  const decoded = Object.entries(data).map(([key, base64]) => [key, Buffer.from(base64, 'base64').toString()]);
+  return { name: metadata.name, data: { ...Object.fromEntries(decoded), ...stringData } };
+}

@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import { lazyDrivers } from '../changes/drivers.ts';
+import { freeze } from '../controller/frozen.ts';
+import { fingerprintOf } from '../engine/movable.ts';
+import { Connections } from '../kube/connections.ts';
+import type { Inputs } from '../load/files.ts';
+import { type LoadedResource, userTypes } from '../load/load.ts';
+import { type Change, type ChangeSpec, frozenAnnotation } from '../model/change.ts';
+import { titleOf } from '../model/consistency.ts';
+import { sameJson } from '../model/digest.ts';
+import { InvalidInput, type Problem } from '../model/errors.ts';
+import { setAnnotation } from '../model/metadata.ts';
+import { type Finding, finding } from '../model/reason.ts';
+import { type Resource, resourceName, type Stored } from '../model/resource.ts';
+import type { Secret } from '../model/secret.ts';
+import { retryOnConflict } from '../store/retry.ts';
+import { removeResource } from './delete.ts';
+import { auditName, openRevisions } from './records.ts';
+import { journalOf, type Runtime } from './runtime.ts';
+import { Staging } from './staging.ts';
+import { loadAndValidate, type Validated } from './validate.ts';
+
+export interface ApplyRequest {
+  readonly inputs: Inputs;
+  /** Marks the resources as one set. */
+  readonly set?: string;
+  /** Deletes the resources of that set which the files no longer have. */
+  readonly prune?: boolean;
+  readonly reason?: string;
+}
+
+const applied = z.object({
+  kind: z.string(),
+  name: z.string(),
+  result: z.enum(['created', 'configured', 'unchanged', 'deleted', 'withdrawing']),
+});
+export type Applied = z.infer<typeof applied>;
+
+export const applyReport = z.object({ resources: z.array(applied), findings: z.array(finding) });
+export type ApplyReport = z.infer<typeof applyReport>;
+
+/** Validates, fetches and renders everything, and only then stores anything. It can be repeated at any point. */
+export async function apply(runtime: Runtime, { inputs, set, prune, reason }: ApplyRequest): Promise<ApplyReport> {
+  if (prune && !set)
+    throw new InvalidInput('pruning needs the name of a set, so that it cannot reach other resources: add --set NAME');
+  const nameProblem = set === undefined ? undefined : resourceName.safeParse(set).error?.issues[0];
+  if (nameProblem) throw new InvalidInput(`the name of a set ${nameProblem.message}`);
+  const isPrunable = ({ metadata }: Stored): boolean => prune === true && metadata.annotations?.[setAnnotation] === set;
+  const validated = await loadAndValidate(runtime, inputs, isPrunable);
+  const { loaded, removed } = validated;
+  const staging = new Staging(runtime.store, loaded);
+  const { frozen, findings } = await freezeEdited(runtime, validated, staging);
+
+  await staging.commitContent();
+  const resources: Applied[] = [];
+  const record = async (result: Applied): Promise<void> => {
+    resources.push(result);
+    if (result.result === 'unchanged') return;
+    const action = result.result === 'created' ? 'Created' : 'Configured';
+    await journalOf(runtime).note({ action, object: auditName(runtime, result), reason });
+  };
+  for (const secret of loaded.secrets) await record(await storeSecret(runtime, secret));
+  const order = userTypes(runtime.kinds);
+  for (const each of loaded.resources.toSorted((a, b) => order.indexOf(a.type) - order.indexOf(b.type))) {
+    const own = { [setAnnotation]: set, [frozenAnnotation]: frozen.get(each) };
+    await record(await retryOnConflict(() => storeResource(runtime, each, own)));
+  }
+  for (const resource of removed.toReversed()) resources.push(await removeResource(runtime, resource, reason));
+  await openRevisions(runtime);
+  return { resources, findings: [...validated.findings, ...findings] };
+}
+
+/** Freezes each change whose content or clusters differ from what is stored. Gives the digests. */
+async function freezeEdited(runtime: Runtime, { loaded, existing, set }: Validated, staging: Staging) {
+  const { kubeconfigPaths, scratch, env, signal } = runtime;
+  const { content, secrets } = staging;
+  const connections = new Connections({ kubeconfigPaths, secrets, env });
+  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  const stored = new Map(existing.resources.map((each) => [titleOf(each), each as Change]));
+  const frozen = new Map<LoadedResource, string>();
+  const findings: Finding[] = [];
+  const problems: Problem[] = [];
+  try {
+    for (const each of loaded.resources) {
+      const kind = runtime.kinds.find(({ type }) => type === each.type);
+      const change = each.resource as Resource<ChangeSpec>;
+      const before = stored.get(titleOf(change));
+      if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) continue;
+      const tools = { kind, driver: await driverFor(kind), content, signal };
+      const result = await freeze(change, set.members(), tools).catch(
+        (error) => void problems.push(...placed(error, each)),
+      );
+      if (result) frozen.set(each, result.digest);
+      findings.push(...(result?.findings ?? []));
+    }
+  } finally {
+    await connections.close();
+  }
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return { frozen, findings };
+}
+
+/** Gives a driver's problems, which name only a field, their file and line. */
+function placed(error: unknown, { problemAt }: LoadedResource): Problem[] {
+  if (!(error instanceof InvalidInput)) throw error;
+  return error.problems.map(({ field = 'spec', message }) => {
+    const path = (field.match(/[\w-]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
+    return problemAt({ path, message });
+  });
+}
+
+async function storeSecret({ store }: Runtime, secret: Secret): Promise<Applied> {
+  const before = await store.secrets.get(secret.name);
+  await store.secrets.put(secret);
+  const result = before ? (sameJson(before.data, secret.data) ? 'unchanged' : 'configured') : 'created';
+  return { kind: 'Secret', name: secret.name, result };
+}
+
+/** `own` are Sluice's annotations. One that is undefined keeps its stored value. */
+async function storeResource(
+  { store }: Runtime,
+  { type, resource }: LoadedResource,
+  own: Record<string, string | undefined>,
+): Promise<Applied> {
+  const { kind, metadata, spec } = resource;
+  const { name } = metadata;
+  const before = await store.get(type, name);
+  const ours = Object.entries(own).map(([key, value]) => [key, value ?? before?.metadata.annotations?.[key]]);
+  const annotations = orNothing({ ...metadata.annotations, ...Object.fromEntries(ours.filter(([, value]) => value)) });
+  const labels = orNothing(metadata.labels);
+  if (!before || before.metadata.deletionTimestamp) {
+    // A deletion cannot be taken back, so the old resource is let go. Its Rollouts and Deliveries know the
+    // change by name and stay, and the new revision supersedes the withdrawal like any other.
+    if (before) await store.update({ ...before, metadata: { ...before.metadata, finalizers: undefined } });
+    await store.create(type, { ...resource, metadata: { name, labels, annotations } });
+    return { kind, name, result: 'created' };
+  }
+  const after = { ...before, metadata: { ...before.metadata, labels, annotations }, spec };
+  if (sameJson(before, after)) return { kind, name, result: 'unchanged' };
+  await store.update(after);
+  return { kind, name, result: 'configured' };
+}
+
+const orNothing = (map: Record<string, string> | undefined) => (map && Object.keys(map).length > 0 ? map : undefined);

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import type { ChangeView } from '../../engine/change-view.ts';
+import type { Stage } from '../../engine/layout.ts';
+import { statusAsRead } from '../../engine/rollout.ts';
+import type { Track } from '../../engine/track.ts';
+import type { ChangeId } from '../../model/change.ts';
+import type { DeliverySpec } from '../../model/delivery.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import type { Rollout, RolloutControls, RolloutState } from '../../model/rollout.ts';
+import { suggest } from '../../model/wording.ts';
+
+export interface ControlRequest {
+  readonly change: ChangeId;
+  /** Needed only for a change with several scopes; without it, a control goes to each that can take it. */
+  readonly scope?: string;
+  readonly stage?: string;
+  readonly cluster?: string;
+  /** Refuse unless this is the revision under way, so that nobody approves what they have not seen. */
+  readonly revision?: number;
+  readonly to?: number;
+  readonly force?: boolean;
+  readonly reason?: string;
+}
+
+export const controlReport = z.object({
+  change: z.string(),
+  rollouts: z.array(z.object({ revision: z.int(), scope: z.string(), message: z.string() })),
+});
+export type ControlReport = z.infer<typeof controlReport>;
+
+/** The rollout that a control is aimed at. */
+export interface Aim {
+  readonly request: ControlRequest;
+  readonly view: ChangeView;
+  readonly track: Track;
+  readonly rollout: Rollout;
+  readonly now: number;
+}
+
+/** What a control writes. The controller does the rest, whenever it runs. */
+export interface Effect {
+  readonly message: string;
+  readonly stage?: string;
+  readonly rollout?: RolloutControls;
+  /** By cluster. */
+  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries'>>;
+}
+
+/** Pure. Throws Refused if the rollout's state does not allow it. */
+export type Control = (aim: Aim) => Effect;
+
+export const titleOf = ({ rollout: { spec } }: Aim): string => `revision ${spec.revision} of ${spec.change}`;
+
+export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statusAsRead(track, rollout, now).state;
+
+export function requireState(aim: Aim, verb: string, allowed: readonly RolloutState[]): void {
+  const state = stateAsRead(aim);
+  if (!allowed.includes(state)) throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}`);
+}
+
+export function stageNamed({ track: { scope, change } }: Aim, name: string): Stage {
+  const stage = scope.stages.find((each) => each.name === name);
+  if (stage) return stage;
+  throw new InvalidInput(
+    `${change} has no stage "${name}"; ${suggest(
+      name,
+      scope.stages.map((each) => each.name),
+    )}`,
+  );
+}

@@ -1,0 +1,66 @@
+import { isOpen, lacksApproval } from '../../engine/ledger.ts';
+import { Refused } from '../../model/errors.ts';
+import { type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
+
+const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
+
+export const pause: Control = (aim) => {
+  requireState(aim, 'pause', unfinished);
+  return { rollout: { paused: true }, message: 'Paused. Work under way stops at its next safe point.' };
+};
+
+export const resume: Control = (aim) => {
+  const { rollout, track } = aim;
+  if (!rollout.spec.paused) {
+    const state = stateAsRead(aim);
+    const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${track.change}` : '';
+    if (hint) throw new Refused(`${titleOf(aim)} is ${state}, not paused${hint}`);
+  }
+  const remark = track.surroundings.pauseAll()?.message ?? '';
+  return {
+    rollout: { paused: undefined },
+    message: `${rollout.spec.paused ? 'Resumed.' : 'It was not paused.'} ${remark}`.trim(),
+  };
+};
+
+export const cancel: Control = (aim) => {
+  requireState(aim, 'cancel', [...unfinished, 'Cancelled']);
+  return { rollout: { cancelled: true }, message: 'Cancelled. Clusters keep what they have.' };
+};
+
+/** A stage may be approved before the rollout reaches it. */
+export const approve: Control = (aim) => {
+  const { request, rollout, track } = aim;
+  const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
+  requireState(aim, 'approve', unfinished);
+  const stage = named ?? track.scope.stages.find((each) => lacksApproval(rollout, each));
+  if (!stage) throw new Refused(`no stage of ${titleOf(aim)} is waiting for approval`);
+  if (!stage.approval) throw new Refused(`stage ${stage.name} does not ask for approval`);
+  const approved = [...new Set([...(rollout.spec.approved ?? []), stage.name])];
+  return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.` };
+};
+
+export const complete: Control = (aim) => {
+  const { request, rollout, track } = aim;
+  const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
+  requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
+  const step = track.frontOf(rollout);
+  if (!step || !isOpen(track.ledger.record(rollout, step.stage, step.passIndex))) {
+    throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
+  }
+  const stage = step.stage.name;
+  if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);
+  const tally = track.tally(rollout, step);
+  const unready = tally.of('pending', 'unavailable', 'unhealthy');
+  if (!request.force && unready.size > 0) {
+    throw new Refused(
+      `stage ${stage} has unfinished or unhealthy clusters: ${unready.names()}. To skip them, add --force`,
+    );
+  }
+  if (!request.force && tally.of('healthy', 'settling', 'unobserved').size === 0) {
+    throw new Refused(`stage ${stage} has no healthy cluster to judge by. To pass it anyway, add --force`);
+  }
+  const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.pass.name, force: request.force }];
+  const skipped = unready.size > 0 ? ` It does not wait for ${unready.names()}.` : '';
+  return { rollout: { completed }, stage, message: `Ended the soak of stage ${stage}.${skipped}` };
+};

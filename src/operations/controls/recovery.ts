@@ -1,0 +1,116 @@
+import type { Situation } from '../../engine/change-view.ts';
+import { hasReached, isAvailable, type Standing, takesPart } from '../../engine/standing.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import { isWithdrawal } from '../../model/rollout.ts';
+import { listNames } from '../../model/wording.ts';
+import { type Aim, type Control, type Effect, stageNamed, stateAsRead, titleOf } from './control.ts';
+
+/** The clusters that --cluster or --stage name, or else all, as far as the rollout concerns them. */
+function clustersAimedAt(aim: Aim): Situation[] {
+  const { request, track, view, rollout, now } = aim;
+  const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
+  const concerned = [...track.clustersIn(...stages).where((standing) => takesPart(standing, rollout.spec.revision))];
+  const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
+  if (request.cluster !== undefined && names.length === 0) {
+    throw new Refused(
+      `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
+    );
+  }
+  return names.flatMap((name) => view.situation(name, now) ?? []);
+}
+
+const nameOf = ({ cluster }: Situation): string => cluster.member.name;
+
+const isStuck = ({ failure, progress }: Standing): boolean =>
+  failure !== undefined || progress === 'Failed' || progress === 'Stalled';
+
+export const retry: Control = (aim) => {
+  const { request, rollout } = aim;
+  const { spec, status } = rollout;
+  const stuck = clustersAimedAt(aim).filter(({ standing }) => isStuck(standing) || standing.leftOut);
+  const canRestore = stuck.some(
+    ({ standing }) => standing.wanted?.intent === 'Restore' && standing.progress !== 'Finished',
+  );
+  if (spec.rollback && !canRestore) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
+  const isForWhole = request.cluster === undefined && request.stage === undefined;
+  if (isForWhole && (status?.halt || spec.cancelled)) {
+    return {
+      rollout: { retries: (spec.retries ?? 0) + 1, cancelled: undefined },
+      message: 'It goes on, and tries its failed clusters again.',
+    };
+  }
+  if (status?.halt?.rollBackAll)
+    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(aim)} has not failed`);
+  return {
+    deliveries: new Map(stuck.map((each) => [nameOf(each), { retries: each.standing.retries + 1, skip: undefined }])),
+    message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
+  };
+};
+
+export const skip: Control = (aim) => {
+  const { request, rollout, track } = aim;
+  const { revision } = rollout.spec;
+  if (request.cluster === undefined && request.stage === undefined) {
+    throw new InvalidInput('say what to skip: --cluster NAME, or --stage NAME for all of its unfinished clusters');
+  }
+  const isFine = (standing: Standing): boolean =>
+    hasReached(standing, revision, track.scope.passes.length - 1) &&
+    standing.health === 'Healthy' &&
+    standing.reachability !== 'Unreachable';
+  const skipped = clustersAimedAt(aim).filter(({ standing }) => request.cluster !== undefined || !isFine(standing));
+  if (skipped.length === 0) throw new Refused(`stage ${request.stage} has no unfinished cluster`);
+  const names = listNames(skipped.map(nameOf), skipped.length);
+  return {
+    stage: request.stage,
+    deliveries: new Map(
+      skipped.map((each) => [nameOf(each), { skip: { revision, leaveOut: isAvailable(each.standing) } }]),
+    ),
+    message: `It no longer waits for ${names}. A skipped cluster that has not failed catches up with its stage later; to prevent that, pause the cluster.`,
+  };
+};
+
+export const rollback: Control = (aim) => {
+  const { request, rollout, track } = aim;
+  if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (request.to !== undefined) return rollbackTo(aim, request.to);
+  if (rollout.spec.rollback) {
+    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}; to go further back, add --to REVISION`);
+  }
+  const hasWayBack =
+    track.ledger.rollouts[0] !== rollout ||
+    clustersAimedAt(aim).some(({ standing }) => standing.lastGood !== undefined);
+  if (!hasWayBack) {
+    throw new Refused(
+      `there is nothing before ${titleOf(aim)} to go back to. To stop it, cancel it; to remove it, delete it`,
+    );
+  }
+  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+};
+
+function rollbackTo(aim: Aim, to: number): Effect {
+  const { request, rollout, track } = aim;
+  const { ledger, scope } = track;
+  const earlier = ledger.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
+  const target = earlier.find(({ spec }) => spec.revision === to);
+  if (!target) {
+    const choices = earlier.map(({ spec }) => spec.revision).join(', ') || 'none';
+    throw new InvalidInput(
+      `cannot go back from ${titleOf(aim)} to revision ${to}; the earlier revisions are: ${choices}`,
+    );
+  }
+  if (ledger.revocationOf(to) && ledger.revocationOf(to) !== rollout) {
+    throw new Refused(`revision ${to} was itself rolled back; to deliver it again, apply its files`);
+  }
+  const unproven = scope.stages.find(
+    (stage) =>
+      !ledger.hasPassed(target, stage) &&
+      track.clustersIn(stage).where(({ wanted }) => (wanted?.revision ?? 0) > to).size > 0,
+  );
+  if (unproven && !request.force) {
+    throw new Refused(
+      `revision ${to} never passed stage ${unproven.name}. To put it there without a soak, add --force`,
+    );
+  }
+  return { rollout: { rollback: { to } }, message: `Rolling back to revision ${to}, last stage first.` };
+}

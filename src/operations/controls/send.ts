@@ -1,0 +1,117 @@
+import { deliveryType, newDelivery } from '../../model/delivery.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import { pauseAllName, pauseType } from '../../model/pause.ts';
+import { newResource } from '../../model/resource.ts';
+import { labelOfChange } from '../../model/rollout.ts';
+import { suggest } from '../../model/wording.ts';
+import { retryOnConflict } from '../../store/retry.ts';
+import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+import type { Aim, Control, ControlReport, ControlRequest, Effect } from './control.ts';
+import { approve, cancel, complete, pause, resume } from './flow.ts';
+import { retry, rollback, skip } from './recovery.ts';
+
+const controls = {
+  pause: { action: 'Paused', decide: pause },
+  resume: { action: 'Resumed', decide: resume },
+  cancel: { action: 'Cancelled', decide: cancel },
+  approve: { action: 'Approved', decide: approve },
+  complete: { action: 'Completed', decide: complete },
+  retry: { action: 'Retried', decide: retry },
+  skip: { action: 'Skipped', decide: skip },
+  rollback: { action: 'RollbackRequested', decide: rollback },
+} satisfies Record<string, { action: string; decide: Control }>;
+export type ControlName = keyof typeof controls;
+
+/** Writes a control into the specs of a change's Rollout or Deliveries. It needs no lock, and is audited. */
+export async function sendControl(
+  runtime: Runtime,
+  name: ControlName,
+  request: ControlRequest,
+): Promise<ControlReport> {
+  const { action, decide } = controls[name];
+  const sent = new Map<string, ControlReport['rollouts'][number]>();
+  await retryOnConflict(async () => {
+    const aims = (await aimsOf(runtime, request)).filter(({ track }) => !sent.has(track.scope.name));
+    for (const { aim, effect } of decideAll(aims, decide, sent.size > 0)) {
+      const { revision, scope } = aim.rollout.spec;
+      await write(runtime, aim, effect);
+      sent.set(scope, { revision, scope, message: effect.message });
+      const { change: object, cluster, reason } = request;
+      await journalOf(runtime).note({ action, object, revision, stage: effect.stage, cluster, reason });
+    }
+  });
+  return { change: request.change, rollouts: [...sent.values()] };
+}
+
+async function aimsOf(runtime: Runtime, request: ControlRequest): Promise<Aim[]> {
+  const world = await readWorld(runtime, labelOfChange(request.change));
+  const view = viewOf(runtime, world, request.change);
+  if (request.cluster !== undefined) requireCluster(world, request.cluster);
+  const scopes = view.tracks().map(({ scope }) => scope.name);
+  if (request.scope !== undefined && !scopes.includes(request.scope)) {
+    throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
+  }
+  const aims = view.tracks().flatMap((track) => {
+    const rollout = track.ledger.current;
+    const isMeant = request.scope === undefined || request.scope === track.scope.name;
+    return rollout && isMeant ? [{ request, view, track, rollout, now: runtime.clock.now() }] : [];
+  });
+  if (aims.length === 0) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
+  const other = aims.find(
+    ({ rollout }) => request.revision !== undefined && rollout.spec.revision !== request.revision,
+  );
+  if (other) throw new Refused(`${view.id} is at revision ${other.rollout.spec.revision}, not ${request.revision}`);
+  return aims;
+}
+
+/** Scopes that refuse are passed over, unless all do. */
+function decideAll(aims: readonly Aim[], decide: Control, hasSentAny: boolean): { aim: Aim; effect: Effect }[] {
+  let refusal: Refused | undefined;
+  const decided = aims.flatMap((aim) => {
+    try {
+      return [{ aim, effect: decide(aim) }];
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      refusal ??= error;
+      return [];
+    }
+  });
+  if (refusal && decided.length === 0 && !hasSentAny) throw refusal;
+  return decided;
+}
+
+async function write({ store }: Runtime, { view, rollout }: Aim, effect: Effect): Promise<void> {
+  if (effect.rollout) await store.update({ ...rollout, spec: { ...rollout.spec, ...effect.rollout } });
+  for (const [cluster, controls] of effect.deliveries ?? []) {
+    const blank = newDelivery(view.id, cluster);
+    // A Delivery's status changes often and has no bearing here, so it is read again just before the write.
+    await retryOnConflict(async () => {
+      const delivery =
+        (await store.get(deliveryType, blank.metadata.name)) ?? (await store.create(deliveryType, blank));
+      await store.update({ ...delivery, spec: { ...delivery.spec, ...controls } });
+    });
+  }
+}
+
+/** Stops every change, those applied later too. */
+export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
+  const { store } = runtime;
+  await retryOnConflict(async () => {
+    if (await store.get(pauseType, pauseAllName)) return;
+    await store.create(pauseType, newResource(pauseType, { name: pauseAllName }, { reason }));
+    await journalOf(runtime).note({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
+  });
+  return { message: 'Everything is paused: no new write goes to any cluster. To go on: sluice resume --all' };
+}
+
+/** Rollouts and clusters that were paused one by one stay paused. */
+export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
+  const pauses = await runtime.store.list(pauseType);
+  for (const each of pauses) {
+    await runtime.store.delete(each);
+    await journalOf(runtime).note({ action: 'ResumedAll', object: `pause/${each.metadata.name}`, reason });
+  }
+  return {
+    message: pauses.length > 0 ? 'Resumed. What was paused by name stays paused.' : 'There was no pause on everything.',
+  };
+}

@@ -1,0 +1,66 @@
+import { userTypes } from '../load/load.ts';
+import { ResourceSet } from '../model/consistency.ts';
+import { Refused } from '../model/errors.ts';
+import type { Stored } from '../model/resource.ts';
+import { listNames } from '../model/wording.ts';
+import { retryOnConflict } from '../store/retry.ts';
+import type { Applied } from './apply.ts';
+import { missing, typeNamed } from './get.ts';
+import { auditName, openRevisions } from './records.ts';
+import { journalOf, type Runtime } from './runtime.ts';
+import { newInconsistencies, readExisting } from './validate.ts';
+
+/** A change is withdrawn stage by stage before it goes. A Cluster is only forgotten, and keeps what it has. */
+export async function deleteResource(
+  runtime: Runtime,
+  request: { kind: string; name: string; reason?: string },
+): Promise<Applied> {
+  const { name, reason } = request;
+  const type = typeNamed(runtime, request.kind);
+  if (type !== 'Secret' && type.author === 'sluice') {
+    throw new Refused(`a ${type.kind} is Sluice's own record; cancel or roll back its change, or delete that`);
+  }
+  const kind = type === 'Secret' ? type : type.kind;
+  const existing = await readExisting(runtime);
+  const ofKind = existing.resources.filter((each) => each.kind === kind);
+  const resource = ofKind.find(({ metadata }) => metadata.name === name);
+  const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
+  if (!names.includes(name)) throw missing(kind, name, names);
+
+  const secretKeys = new Map([...existing.secretKeys].filter(([secret]) => type !== 'Secret' || secret !== name));
+  const after = new ResourceSet(
+    existing.resources.filter((each) => each !== resource),
+    secretKeys,
+  );
+  const users = new Set(
+    newInconsistencies(runtime, existing, after).map(({ resource: user }) => `${user.kind}/${user.metadata.name}`),
+  );
+  if (users.size > 0) throw new Refused(`${kind}/${name} is still used by ${listNames(users, users.size)}`);
+
+  if (!resource) {
+    await runtime.store.secrets.delete(name);
+    await journalOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+    return { kind, name, result: 'deleted' };
+  }
+  const result = await removeResource(runtime, resource, reason);
+  await openRevisions(runtime);
+  return result;
+}
+
+export async function removeResource(
+  runtime: Runtime,
+  { kind, metadata: { name, uid } }: Stored,
+  reason?: string,
+): Promise<Applied> {
+  const { store, kinds } = runtime;
+  const type = userTypes(kinds).find((each) => each.kind === kind);
+  const before = await retryOnConflict(async () => {
+    const current = type && (await store.get(type, name));
+    if (current?.metadata.uid === uid) await store.delete(current);
+    return current;
+  });
+  if (before && !before.metadata.deletionTimestamp) {
+    await journalOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+  }
+  return { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' };
+}

@@ -1,0 +1,65 @@
+import { coreTypes } from '../engine/world.ts';
+import { clusterType, fleetNameOf, memberOf } from '../model/cluster.ts';
+import { InvalidInput } from '../model/errors.ts';
+import { fleetType } from '../model/fleet.ts';
+import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
+import { type Selector, selects } from '../model/selector.ts';
+import { suggest } from '../model/wording.ts';
+import type { Runtime } from './runtime.ts';
+
+/** A Secret as it is shown: which keys it has, and never their values. */
+export interface SecretOutline {
+  apiVersion: 'v1';
+  kind: 'Secret';
+  metadata: { name: string };
+  keys: string[];
+}
+
+/** Takes a kind as people type it: `Cluster`, `clusters`, or the prefix of a change. */
+export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Secret' {
+  const wanted = word.toLowerCase();
+  if (wanted === 'secret' || wanted === 'secrets') return 'Secret';
+  const types = [...coreTypes, ...kinds.map(({ type }) => type)];
+  const type =
+    types.find(({ kind, plural }) => kind.toLowerCase() === wanted || plural === wanted) ??
+    kinds.find(({ prefix }) => prefix === wanted)?.type;
+  if (type) return type;
+  throw new InvalidInput(`unknown kind "${word}"; ${suggest(word, [...types.map(({ plural }) => plural), 'secrets'])}`);
+}
+
+export const missing = (kind: string, name: string, known: readonly string[]): InvalidInput =>
+  new InvalidInput(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
+
+export async function getResources(
+  runtime: Runtime,
+  { kind: word, name, selector = {} }: { kind: string; name?: string; selector?: Selector },
+): Promise<{ kind: string; items: (Stored | SecretOutline)[] }> {
+  const type = typeNamed(runtime, word);
+  const kind = type === 'Secret' ? type : type.kind;
+  const all = type === 'Secret' ? await secretOutlines(runtime) : await runtime.store.list(type);
+  const named = all.filter(({ metadata }) => name === undefined || metadata.name === name);
+  if (name !== undefined && named.length === 0)
+    throw missing(
+      kind,
+      name,
+      all.map(({ metadata }) => metadata.name),
+    );
+  const fleets = new Map((await runtime.store.list(fleetType)).map((fleet) => [fleet.metadata.name, fleet]));
+  const labelsOf = (item: Stored | SecretOutline): Labels => {
+    if ('keys' in item) return {};
+    return isA(clusterType, item) ? memberOf(item, fleets.get(fleetNameOf(item))).labels : (item.metadata.labels ?? {});
+  };
+  return {
+    kind,
+    items: named.filter((item) => selects(selector, { name: item.metadata.name, labels: labelsOf(item) })),
+  };
+}
+
+async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {
+  return (await store.secrets.list()).map(({ name, keys }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name },
+    keys,
+  }));
+}

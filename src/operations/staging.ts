@@ -1,0 +1,37 @@
+import type { Loaded } from '../load/load.ts';
+import { digestOf } from '../model/digest.ts';
+import type { StoredSecret } from '../model/secret.ts';
+import type { ContentStore, Store } from '../store/contract.ts';
+
+/** The store's content and secrets as they would be after an apply. Reading and putting leave the store alone. */
+export class Staging {
+  readonly #store: Store;
+  readonly #loaded: Loaded;
+  readonly #content: Map<string, Buffer>;
+
+  constructor(store: Store, loaded: Loaded) {
+    this.#store = store;
+    this.#loaded = loaded;
+    this.#content = new Map(loaded.content);
+  }
+
+  readonly content: ContentStore = {
+    get: async (digest) => this.#content.get(digest) ?? this.#store.content.get(digest),
+    put: async (bytes) => {
+      const digest = digestOf(bytes);
+      this.#content.set(digest, Buffer.from(bytes));
+      return digest;
+    },
+  };
+
+  readonly secrets = {
+    get: async (name: string): Promise<StoredSecret | undefined> => {
+      const staged = this.#loaded.secrets.find((secret) => secret.name === name);
+      return staged ? { ...staged, version: 'staged' } : this.#store.secrets.get(name);
+    },
+  };
+
+  async commitContent(): Promise<void> {
+    for (const bytes of this.#content.values()) await this.#store.content.put(bytes);
+  }
+}

@@ -1,0 +1,96 @@
+import { missingSequence } from '../controller/change-worker.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { stateOf } from '../engine/ledger.ts';
+import { statusAsRead } from '../engine/rollout.ts';
+import { hasReached, takesPart } from '../engine/standing.ts';
+import type { Track } from '../engine/track.ts';
+import type { World } from '../engine/world.ts';
+import type { ChangeId } from '../model/change.ts';
+import { type Finding, reasonOf } from '../model/reason.ts';
+import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
+import { labelOfChange, type Rollout } from '../model/rollout.ts';
+import { type Runtime, readWorld, viewOf } from './runtime.ts';
+
+export async function status(runtime: Runtime, change?: ChangeId): Promise<StatusReport> {
+  const world = await readWorld(runtime, change === undefined ? undefined : labelOfChange(change));
+  const report = statusOf(
+    world,
+    runtime.clock.now(),
+    change === undefined ? undefined : viewOf(runtime, world, change),
+  );
+  const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
+  if (needsDriver && !(await runtime.store.lockHolder())) {
+    report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
+  }
+  return report;
+}
+
+/** Each change's newest rollouts, and the older ones that are still at work. */
+export function statusOf(world: World, now: number, only?: ChangeView): StatusReport {
+  const views = only ? [only] : world.views().filter(({ change }) => change);
+  const rollouts = views.flatMap((view) =>
+    view.tracks().flatMap((track) => {
+      const { rollouts, current, newest } = track.ledger;
+      const live = rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack');
+      return live.reverse().map((rollout) => rolloutReport(view, track, rollout, now));
+    }),
+  );
+  const pause = world.pauseAll();
+  const paused: Finding[] = pause ? [{ severity: 'Warning', code: pause.reason, message: pause.message }] : [];
+  return { rollouts, findings: [...paused, ...views.flatMap(obstacles), ...rollouts.flatMap(remarks)] };
+}
+
+function rolloutReport(view: ChangeView, track: Track, rollout: Rollout, now: number): RolloutReport {
+  const { change, revision, scope, summary } = rollout.spec;
+  const read = statusAsRead(track, rollout, now);
+  const stages = track.steps.map(({ stage, pass, passIndex }) => {
+    const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
+    const names = [...track.clustersIn(stage).where((standing) => takesPart(standing, revision))].sort();
+    const clusters = names
+      .flatMap((name) => view.situation(name, now) ?? [])
+      .map((situation) => {
+        const report = clusterReport(view, situation, now);
+        const isPastPass =
+          passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, revision, passIndex);
+        return isPastPass ? { ...report, state: 'Done' as const, ...reasonOf(undefined) } : report;
+      });
+    const { state = 'Pending', start, end } = record ?? {};
+    return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
+  });
+  return { change, revision, scope, summary, state: read.state, ...reasonOf(read), stages };
+}
+
+export function clusterReport(view: ChangeView, situation: Situation, now: number): ClusterReport {
+  const shown = view.presented(situation, situation.status, now);
+  const { wanted, work, units = [] } = shown;
+  const period = shown.state === 'Waiting' ? {} : { start: work?.start, end: work?.end };
+  return {
+    name: situation.cluster.member.name,
+    state: shown.state,
+    revision: wanted?.revision,
+    ...period,
+    ...reasonOf(shown),
+    units,
+  };
+}
+
+/** What keeps a change from having the rollout that it should. */
+function obstacles(view: ChangeView): Finding[] {
+  const { change, id } = view;
+  if (!change) return [];
+  const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;
+  const { reason, message } = view.tracks().length === 0 ? missingSequence(change) : reasonOf(refusal);
+  return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
+}
+
+/** What a state of Done would otherwise hide. */
+function remarks({ change, stages }: RolloutReport): Finding[] {
+  return stages.flatMap((stage) => {
+    const warned = stage.state === 'Done' ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
+    return warned.flatMap(({ name, state, reason, message }): Finding[] => {
+      const isNotable =
+        ['Done', 'Failed', 'RolledBack'].includes(state) && reason !== undefined && message !== undefined;
+      return isNotable ? [{ severity: 'Warning', code: reason, cluster: name, object: change, message }] : [];
+    });
+  });
+}

@@ -1,0 +1,119 @@
+import type { Inputs } from '../load/files.ts';
+import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.ts';
+import type { ChangeSpec } from '../model/change.ts';
+import {
+  danglingReferences,
+  doubts,
+  type Inconsistency,
+  inconsistencies,
+  ResourceSet,
+  titleOf,
+} from '../model/consistency.ts';
+import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
+import type { Resource, Stored } from '../model/resource.ts';
+import { formatPath } from '../model/wording.ts';
+import type { Runtime } from './runtime.ts';
+
+/** The resources that users have stored. */
+export interface Existing {
+  readonly resources: readonly Stored[];
+  readonly secretKeys: ReadonlyMap<string, readonly string[]>;
+}
+
+export interface Validated {
+  readonly loaded: Loaded;
+  readonly existing: Existing;
+  /** Stored resources that the files replace by nothing. */
+  readonly removed: readonly Stored[];
+  /** All that there will be once the files are applied. */
+  readonly set: ResourceSet;
+  readonly findings: Finding[];
+}
+
+export async function readExisting({ store, kinds }: Runtime): Promise<Existing> {
+  const lists = await Promise.all(userTypes(kinds).map((type) => store.list(type)));
+  return {
+    resources: lists.flat(),
+    secretKeys: new Map((await store.secrets.list()).map(({ name, keys }) => [name, keys])),
+  };
+}
+
+export async function validate(
+  runtime: Runtime,
+  inputs: Inputs,
+): Promise<{ resources: string[]; findings: Finding[] }> {
+  const { loaded, findings } = await loadAndValidate(runtime, inputs);
+  const resources = [
+    ...loaded.resources.map(({ resource }) => titleOf(resource)),
+    ...loaded.secrets.map(({ name }) => `Secret/${name}`),
+  ];
+  return { resources, findings };
+}
+
+/** Checks the files by themselves and together with what is stored. Throws InvalidInput with every problem. */
+export async function loadAndValidate(
+  runtime: Runtime,
+  inputs: Inputs,
+  isPrunable: (resource: Stored) => boolean = () => false,
+): Promise<Validated> {
+  const loaded = await load(inputs, runtime.kinds);
+  const existing = await readExisting(runtime);
+  const declared = new Map(loaded.resources.map((each) => [titleOf(each.resource), each]));
+  const removed = existing.resources.filter((each) => isPrunable(each) && !declared.has(titleOf(each)));
+  const gone = new Set<Resource>(removed);
+  const secretKeys = new Map([
+    ...existing.secretKeys,
+    ...loaded.secrets.map(({ name, data }) => [name, Object.keys(data)] as const),
+  ]);
+  const kept = existing.resources.filter((each) => !gone.has(each) || outlivesDeletion(each));
+  const set = new ResourceSet([...kept, ...loaded.resources.map(({ resource }) => resource)], secretKeys);
+
+  const problems = [...loaded.problems];
+  const invalid = loaded.resources.filter(({ valid }) => !valid);
+  const crossProblems =
+    invalid.length === 0
+      ? newInconsistencies(runtime, existing, set)
+      : loaded.resources.flatMap((each) => salvage(set, each));
+  for (const each of crossProblems)
+    problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
+  if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
+
+  const changeTypes: unknown[] = runtime.kinds.map(({ type }) => type);
+  const changes = loaded.resources
+    .filter(({ type }) => changeTypes.includes(type))
+    .map(({ resource }) => resource as Resource<ChangeSpec>);
+  return { loaded, existing, removed, set, findings: [...loaded.findings, ...doubts(set, changes)] };
+}
+
+/** A deleted change is still withdrawn along its sequence, and so still needs it. */
+const outlivesDeletion = ({ metadata }: Stored): boolean => (metadata.finalizers?.length ?? 0) > 0;
+
+/** What was already wrong in the store is not held against a request. */
+export function newInconsistencies({ kinds }: Runtime, existing: Existing, after: ResourceSet): Inconsistency[] {
+  const types = kinds.map(({ type }) => type);
+  const describe = (each: Inconsistency): string => formatProblem(storedProblem(each));
+  const stored = new Set<Resource>(existing.resources);
+  const before = new Set(
+    inconsistencies(new ResourceSet(existing.resources, existing.secretKeys), types).map(describe),
+  );
+  return inconsistencies(after, types).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
+}
+
+/** Beside other mistakes, only references are followed, and only as far as the shape of the spec allows. */
+function salvage(set: ResourceSet, { type, resource }: LoadedResource): Inconsistency[] {
+  try {
+    return danglingReferences(set, type, resource);
+  } catch {
+    return [];
+  }
+}
+
+export const storedProblem = ({ resource, path, message }: Inconsistency): Problem => ({
+  object: `stored ${titleOf(resource)}`,
+  field: formatPath(path),
+  message,
+});
+
+const byPlace = (a: Problem, b: Problem): number =>
+  (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);
