@@ -1,0 +1,68 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { chmod, rename, rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { extract } from 'tar';
+import { EnvHttpProxyAgent, fetch, type Response } from 'undici';
+import type { Download } from './catalog.ts';
+
+export interface Fetching {
+  /** The folder that the programs go to. */
+  readonly into: string;
+  readonly programs: readonly string[];
+  readonly signal: AbortSignal;
+  onProgress(text: string): void;
+}
+
+/** Downloads a program, or an archive that holds some. Nothing is unpacked or made runnable before it is verified. */
+export async function download(
+  { url, checksumUrl, isArchive }: Download,
+  { into, programs, signal, onProgress }: Fetching,
+) {
+  const dispatcher = new EnvHttpProxyAgent();
+  const get = async (address: string): Promise<Response> => {
+    const response = await fetch(address, { dispatcher, signal }).catch((error: Error) => {
+      throw new Error(`cannot download ${address}: ${(error.cause as Error | undefined)?.message ?? error.message}`);
+    });
+    if (!response.ok) throw new Error(`cannot download ${address}: status ${response.status}`);
+    return response;
+  };
+  const name = basename(new URL(url).pathname);
+  const partial = join(into, `${name}.partial`);
+  try {
+    const expected = checksumFor(name, await (await get(checksumUrl)).text());
+    const actual = await save(await get(url), partial, (amount) => onProgress(`${name}: ${amount}`));
+    if (actual !== expected)
+      throw new Error(`${url} has the SHA-256 ${actual}, but its makers publish ${expected ?? 'none'}`);
+    if (isArchive)
+      await extract({ file: partial, cwd: into, strip: 1, filter: (path) => programs.includes(basename(path)) });
+    else await rename(partial, join(into, name)).then(() => chmod(join(into, name), 0o755));
+  } finally {
+    await rm(partial, { force: true });
+    await dispatcher.destroy();
+  }
+}
+
+function checksumFor(name: string, listing: string): string | undefined {
+  const rows = listing.split('\n').map((line) => line.trim().split(/\s+\*?/));
+  return rows.find(([sum, file]) => sum && (file === undefined || basename(file) === name))?.[0];
+}
+
+/** Gives the SHA-256 of what it wrote. */
+async function save(response: Response, path: string, onProgress: (amount: string) => void): Promise<string> {
+  const hash = createHash('sha256');
+  const total = Number(response.headers.get('content-length'));
+  const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
+  let received = 0;
+  async function* measured(): AsyncGenerator<Uint8Array> {
+    for await (const chunk of response.body ?? []) {
+      received += chunk.length;
+      hash.update(chunk);
+      onProgress(`${megabytes(received)}${total ? ` of ${megabytes(total)}` : ''} MB`);
+      yield chunk;
+    }
+  }
+  await pipeline(measured, createWriteStream(path));
+  return hash.digest('hex');
+}

@@ -1,0 +1,73 @@
+import type { KubeObject } from '../kube/objects.ts';
+import { parseDuration } from '../model/duration.ts';
+
+export type Pod = KubeObject<
+  { nodeName?: string; restartPolicy?: string; containers: { name: string; image: string }[] },
+  { phase?: string; startTime?: string; conditions?: { type: string; status: string }[] }
+>;
+
+export interface Fate {
+  readonly phase: 'Running' | 'Succeeded' | 'Failed';
+  readonly ready: boolean;
+  /** When it will be otherwise. */
+  readonly changesAt?: number;
+}
+
+/**
+ * No container runs, so an image's tag says how it behaves: `broken` anywhere in it crashes from the start, and
+ * `crash-after-30s` once that time is up. A pod that is not restarted, as of a Job, ends at once.
+ */
+export function fateOf(pod: Pod, startedAt: number, now: number): Fate {
+  const tags = pod.spec?.containers.map(({ image }) => /:([^:/]+)$/.exec(image)?.[1] ?? '') ?? [];
+  const lifetimes = tags.map((tag) => {
+    const lifetime = /crash-after-(\d{1,4}[smh])/.exec(tag)?.[1];
+    return tag.includes('broken') ? 0 : lifetime ? parseDuration(lifetime) : Infinity;
+  });
+  const crashesAt = startedAt + Math.min(...lifetimes);
+  const hasCrashed = crashesAt <= now;
+  if ((pod.spec?.restartPolicy ?? 'Always') !== 'Always')
+    return { phase: hasCrashed ? 'Failed' : 'Succeeded', ready: false };
+  return {
+    phase: 'Running',
+    ready: !hasCrashed,
+    changesAt: hasCrashed || crashesAt === Infinity ? undefined : crashesAt,
+  };
+}
+
+/** The status that a kubelet would report. */
+export function statusOf(pod: Pod, { phase, ready }: Fate, startTime: string, now: string): object {
+  const state =
+    phase === 'Running'
+      ? ready
+        ? { running: { startedAt: startTime } }
+        : { waiting: { reason: 'CrashLoopBackOff', message: 'back-off restarting failed container' } }
+      : { terminated: { exitCode: phase === 'Failed' ? 1 : 0, startedAt: startTime, finishedAt: now } };
+  const condition = (type: string, holds: boolean) => ({
+    type,
+    status: holds ? 'True' : 'False',
+    lastTransitionTime: now,
+  });
+  return {
+    phase,
+    startTime,
+    hostIP: '127.0.0.1',
+    podIP: '127.0.0.1',
+    conditions: [
+      condition('PodScheduled', true),
+      condition('Initialized', true),
+      condition('ContainersReady', ready),
+      condition('Ready', ready),
+    ],
+    containerStatuses: pod.spec?.containers.map(({ name, image }) => {
+      return {
+        name,
+        image,
+        imageID: '',
+        ready,
+        started: ready,
+        state,
+        restartCount: phase === 'Running' && !ready ? 1 : 0,
+      };
+    }),
+  };
+}
