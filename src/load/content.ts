@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { type ContentPart, contentType } from '../model/content.ts';
+import { messageOf } from '../model/errors.ts';
+import { check, type Mistake } from '../model/explain.ts';
+import { apiVersion } from '../model/resource.ts';
+import { joinContent } from '../system/parts.ts';
+
+const contentDocument = z.object({ apiVersion: z.literal(apiVersion), spec: contentType.spec });
+
+/** Collects the Content documents that `render` prints, in any order. `Source` is where one was written. */
+export class ContentParts<Source> {
+  readonly #byDigest = new Map<string, { source: Source; parts: ContentPart[] }>();
+
+  add(source: Source, document: unknown): Mistake[] {
+    const { value, mistakes } = check(contentDocument, document);
+    if (!value) return mistakes;
+    const group = this.#byDigest.get(value.spec.digest) ?? { source, parts: [] };
+    group.parts.push(value.spec);
+    this.#byDigest.set(value.spec.digest, group);
+    return [];
+  }
+
+  /** Adds what is whole to `content`, by digest, and says what is wrong with the rest. */
+  async joinInto(content: Map<string, Buffer>): Promise<{ source: Source; message: string }[]> {
+    const problems: { source: Source; message: string }[] = [];
+    for (const [digest, { source, parts }] of this.#byDigest) {
+      try {
+        const bytes = await joinContent(digest, parts);
+        if (!bytes) throw new Error(`only ${parts.length} of the ${parts[0]?.parts} parts of ${digest} are here`);
+        content.set(digest, bytes);
+      } catch (error) {
+        problems.push({ source, message: `${messageOf(error)}; print it again with sluice render` });
+      }
+    }
+    return problems;
+  }
+}

@@ -1,0 +1,44 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { type ContentPart, contentType, labelOfContent, partBytes } from '../model/content.ts';
+import { digestOf } from '../model/digest.ts';
+import { newResource, type Resource } from '../model/resource.ts';
+import { maxBundleBytes } from './bundle.ts';
+
+export const pack = (bytes: Uint8Array): Promise<Buffer> => promisify(gzip)(bytes);
+
+/** Throws unless `archive` unpacks to what `digest` names. */
+export async function unpack(archive: Uint8Array, digest: string): Promise<Buffer> {
+  // A bundle grows by a third when it is encoded.
+  const bytes = await promisify(gunzip)(archive, { maxOutputLength: 2 * maxBundleBytes }).catch(() => undefined);
+  if (!bytes || digestOf(bytes) !== digest) throw new Error(`content ${digest} is damaged`);
+  return bytes;
+}
+
+/** Parts of one name always hold the same data, so applying them again never edits one. */
+export async function splitContent(bytes: Uint8Array): Promise<Resource<ContentPart>[]> {
+  const packed = await pack(bytes);
+  const whole = { digest: digestOf(bytes), archive: digestOf(packed), parts: Math.ceil(packed.length / partBytes) };
+  return Array.from({ length: whole.parts }, (_, index) => {
+    const name = `${whole.digest.slice(-20)}-${whole.archive.slice(-10)}-${index + 1}`;
+    const data = packed.toString('base64', index * partBytes, (index + 1) * partBytes);
+    return newResource(
+      contentType,
+      { name, labels: labelOfContent(whole.digest) },
+      { ...whole, part: index + 1, data },
+    );
+  });
+}
+
+/** Undefined while no archive of `digest` has all its parts among `available`. */
+export async function joinContent(digest: string, available: readonly ContentPart[]): Promise<Buffer | undefined> {
+  const archives = new Map<string, Map<number, string>>();
+  for (const { archive, part, parts, data } of available.filter((each) => each.digest === digest)) {
+    const found = (archives.get(archive) ?? new Map<number, string>()).set(part, data);
+    archives.set(archive, found);
+    if (found.size < parts) continue;
+    const inOrder = [...found].sort(([a], [b]) => a - b).map(([, base64]) => Buffer.from(base64, 'base64'));
+    return unpack(Buffer.concat(inOrder), digest);
+  }
+  return undefined;
+}
