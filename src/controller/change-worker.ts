@@ -1,15 +1,17 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
+import { layoutProblem } from '../engine/change-view.ts';
 import { direct } from '../engine/direct.ts';
 import { stateOf } from '../engine/ledger.ts';
+import { expiredRollouts } from '../engine/retention.ts';
 import { advanceRollout } from '../engine/rollout.ts';
 import { isInFlight } from '../engine/standing.ts';
-import { summarize } from '../engine/summary.ts';
+import { summarize, withRolloutConditions } from '../engine/summary.ts';
 import type { Track } from '../engine/track.ts';
 import { type Change, withdrawalFinalizer } from '../model/change.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { because, type Reason } from '../model/reason.ts';
+import type { Reason } from '../model/reason.ts';
 import { isWithdrawal, rolloutType } from '../model/rollout.ts';
 import type { Clock } from '../system/clock.ts';
 import { type Journal, rolloutHappenings } from './journal.ts';
@@ -27,39 +29,38 @@ export interface ChangeWork {
 /** Moves a change's rollouts on, and says when the passing of time calls for that again. */
 export async function reconcileChange(view: ChangeView, work: ChangeWork): Promise<number | undefined> {
   const { mirror, clock, kind } = work;
-  const wakeAt = await advanceRollouts(view, work);
+  const { wakeAt, isSettled } = await advanceRollouts(view, work);
   const { change } = view;
-  if (!change) return undefined;
+  if (!change || !isSettled) return wakeAt;
   if (isWithdrawn(view, clock.now())) {
     await forgetChange(view, change, work);
     return undefined;
   }
   const tracks = view.tracks();
-  const obstacle = tracks.length === 0 ? missingSequence(change) : work.obstacle;
+  const obstacle = layoutProblem(view) ?? work.obstacle;
   // Until its revision is open, the status would claim the new generation for the old revision.
   if (obstacle || !view.needsRevision()) {
     await mirror.setStatus(kind.type, change, summarize(change, tracks, clock.now(), obstacle));
   }
+  for (const rollout of tracks.flatMap(expiredRollouts)) await mirror.delete(rolloutType, rollout);
   return wakeAt;
 }
 
-export const missingSequence = ({ spec }: Change): Reason =>
-  because('SequenceNotFound', `Nothing moves until Sequence "${spec.sequence}" exists.`);
-
 /** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
-async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork): Promise<number | undefined> {
+async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
   let earliest: number | undefined;
   for (const track of view.tracks()) {
     for (const rollout of track.ledger.rollouts) {
-      const { status, wakeAt } = advanceRollout(track, rollout, clock.now());
+      const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());
+      const status = withRolloutConditions(rollout, advanced, clock.now());
       if (wakeAt !== undefined) earliest = Math.min(earliest ?? wakeAt, wakeAt);
       if (sameJson(status, rollout.status)) continue;
       await mirror.setStatus(rolloutType, rollout, status);
       await journal.note(...rolloutHappenings(rollout, status));
-      return earliest;
+      return { wakeAt: earliest, isSettled: false };
     }
   }
-  return earliest;
+  return { wakeAt: earliest, isSettled: true };
 }
 
 function isWithdrawn(view: ChangeView, now: number): boolean {

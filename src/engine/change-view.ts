@@ -1,6 +1,6 @@
 import type { Change, ChangeId } from '../model/change.ts';
 import type { Delivery, DeliveryStatus } from '../model/delivery.ts';
-import type { Reason } from '../model/reason.ts';
+import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
 import { Briefing } from './briefing.ts';
@@ -10,6 +10,7 @@ import type { Scope } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { present } from './present.ts';
 import { type Standing, standingOf } from './standing.ts';
+import { withDeliveryConditions } from './summary.ts';
 import { type Place, Track } from './track.ts';
 
 export interface ViewContext {
@@ -100,7 +101,8 @@ export class ChangeView {
     const stored = this.deliveries.get(cluster.member.name);
     const standing = this.#standing(cluster, place, { spec: stored?.spec, status });
     const { identity, unreachable } = cluster.resource.status ?? {};
-    return { ...present(status, direct(place, standing, now), place, unreachable), identity };
+    const shown = { ...present(status, direct(place, standing, now), place, unreachable), identity };
+    return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 
   /** The clusters that need handling because of what changed around them. */
@@ -180,4 +182,17 @@ export class ChangeView {
       track.ledger = new Ledger(track.scope, own);
     }
   }
+}
+
+/** What is wrong between a change and its sequence. Files are checked for this, but a hub takes objects one by one. */
+export function layoutProblem(view: ChangeView): Reason | undefined {
+  const { sequence, promoteThrough } = view.change?.spec ?? {};
+  const tracks = view.tracks();
+  if (tracks.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
+  return tracks.some(({ scope }) => scope.stages.some(({ permitted }) => permitted))
+    ? undefined
+    : because(
+        'StageNotFound',
+        `Nothing moves until its sequence has the stage "${promoteThrough}" that promoteThrough names.`,
+      );
 }

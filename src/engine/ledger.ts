@@ -9,6 +9,9 @@ export interface Offer {
 
 export const stateOf = (rollout: Rollout): RolloutState => rollout.status?.state ?? 'Pending';
 
+export const hasEnded = (rollout: Rollout): boolean =>
+  ['Done', 'RolledBack', 'Cancelled', 'Superseded'].includes(stateOf(rollout));
+
 export const isOpen = (record: StageRecord | undefined): boolean => record?.start !== undefined && !record.end;
 
 /**

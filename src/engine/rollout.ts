@@ -11,7 +11,7 @@ import {
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
 import type { Step } from './layout.ts';
-import { isOpen, mayReach, stateOf } from './ledger.ts';
+import { hasEnded, isOpen, mayReach, stateOf } from './ledger.ts';
 import { judgeRollback } from './rollback.ts';
 import { judgeStage, stopped, type Verdict } from './stage.ts';
 import { takesPart } from './standing.ts';
@@ -30,30 +30,27 @@ interface Stop {
   halt?: Halt;
 }
 
-const ended: readonly RolloutState[] = ['Done', 'RolledBack', 'Cancelled', 'Superseded'];
-
 /** The status that a rollout should have now. Nothing follows from it until it has been stored. */
 export function advanceRollout(track: Track, rollout: Rollout, now: number): Advance {
   const { ledger } = track;
   const before = rollout.status;
-  const observedGeneration = rollout.metadata.generation;
+
   const isRevoked = ledger.revocationOf(rollout.spec.revision) !== undefined;
-  const isHistory = rollout !== ledger.current && ended.includes(stateOf(rollout));
-  if (before && (before.state === 'Done' ? !isRevoked : isHistory))
-    return { status: { ...before, observedGeneration } };
+  const isHistory = rollout !== ledger.current && hasEnded(rollout);
+  if (before && (before.state === 'Done' ? !isRevoked : isHistory)) return { status: before };
 
   const records = recordsOf(track, rollout);
   const stop = stopOf(track, rollout);
   if (stop) {
     const stages = records.map((record) => stopStage(record, stop));
-    return { status: { observedGeneration, state: stop.state, ...reasonOf(stop.why), stages, halt: stop.halt } };
+    return { status: { state: stop.state, ...reasonOf(stop.why), stages, halt: stop.halt } };
   }
   // A retry after everything was rolled back starts again from the first stage.
   const { stages, wakeAt } = walk(track, rollout, before?.halt?.rollBackAll ? track.steps.map(blank) : records, now);
   const front = stages.find(({ state }) => state !== 'Done');
   const hasBegun = stages.some(({ start }) => start !== undefined);
   const state = front ? (hasBegun ? 'Progressing' : 'Pending') : 'Done';
-  return { status: { observedGeneration, state, ...reasonOf(front), stages }, wakeAt };
+  return { status: { state, ...reasonOf(front), stages }, wakeAt };
 }
 
 /**
@@ -72,7 +69,6 @@ export function statusAsRead(track: Track, rollout: Rollout, now: number): Rollo
   const why = because('NotDriven', 'It goes on with the next sluice run.');
   const front = stages.find(({ state }) => state !== 'Done');
   return {
-    observedGeneration: stored?.observedGeneration ?? 0,
     state: stages.some(({ start }) => start) ? 'Progressing' : 'Pending',
     ...why,
     stages: stages.map((record) =>

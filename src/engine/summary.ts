@@ -1,59 +1,63 @@
 import type { Change, ChangeStatus } from '../model/change.ts';
-import { because, type Condition, type Reason, reasonOf } from '../model/reason.ts';
-import { toTimestamp } from '../model/resource.ts';
-import type { Rollout, RolloutState } from '../model/rollout.ts';
+import { observe, type Phase } from '../model/conditions.ts';
+import type { Delivery, DeliveryState, DeliveryStatus } from '../model/delivery.ts';
+import { type Reason, reasonOf } from '../model/reason.ts';
+import type { Rollout, RolloutState, RolloutStatus } from '../model/rollout.ts';
 import { stateOf } from './ledger.ts';
 import type { Track } from './track.ts';
 
 /** With several scopes, a change shows the state that comes first here. */
-const mostTelling: readonly RolloutState[] = [
-  'Halted',
-  'RollingBack',
-  'RolledBack',
-  'Paused',
-  'Progressing',
-  'Pending',
-  'Cancelled',
-  'Superseded',
-  'Done',
-];
+const rolloutPhases = new Map<RolloutState, Phase>([
+  ['Halted', 'Stalled'],
+  ['RollingBack', 'Reconciling'],
+  ['RolledBack', 'Stalled'],
+  ['Paused', 'Reconciling'],
+  ['Progressing', 'Reconciling'],
+  ['Pending', 'Reconciling'],
+  ['Cancelled', 'Stalled'],
+  ['Superseded', 'Stalled'],
+  ['Done', 'Ready'],
+]);
 
-const stalledStates: readonly RolloutState[] = ['Halted', 'RolledBack', 'Cancelled'];
+/** A rollout that has gone as far as `promoteThrough` allows is all that its spec asks for. */
+const phaseOf = ({ state, reason }: Pick<RolloutStatus, 'state' | 'reason'>): Phase =>
+  reason === 'PromotionLimit' ? 'Ready' : (rolloutPhases.get(state) ?? 'Reconciling');
 
-function headline(tracks: readonly Track[]): Rollout | undefined {
-  const rank = (rollout: Rollout): number => mostTelling.indexOf(stateOf(rollout));
-  return tracks.flatMap(({ ledger }) => ledger.newest ?? []).sort((a, b) => rank(a) - rank(b))[0];
+function reasonOrState({
+  state,
+  reason = state,
+  message = `It is ${state}.`,
+  until,
+}: { state: string } & Partial<Reason>): Reason {
+  return { reason, message, until };
 }
 
-/** Ready, Reconciling and Stalled, as Flux and other readers of Kubernetes status expect them. */
-function conditionsOf(
-  change: Change,
-  phase: 'Ready' | 'Reconciling' | 'Stalled',
-  why: Reason,
-  now: number,
-): Condition[] {
-  return ['Ready', 'Reconciling', 'Stalled'].map((type) => {
-    const status = type === phase ? 'True' : 'False';
-    const before = change.status?.conditions.find((each) => each.type === type && each.status === status);
-    const lastTransitionTime = before?.lastTransitionTime ?? toTimestamp(now);
-    const observedGeneration = change.metadata.generation;
-    return { type, status, reason: why.reason, message: why.message, observedGeneration, lastTransitionTime };
-  });
+export const withRolloutConditions = (rollout: Rollout, status: RolloutStatus, now: number): RolloutStatus => ({
+  ...status,
+  ...observe(rollout, phaseOf(status), reasonOrState(status), now),
+});
+
+const stalledDeliveries: readonly DeliveryState[] = ['Failed', 'RolledBack', 'Stalled'];
+
+export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatus, now: number): DeliveryStatus {
+  const isReady = status.state === 'Done' && status.work?.health === 'Healthy';
+  const phase = isReady ? 'Ready' : stalledDeliveries.includes(status.state) ? 'Stalled' : 'Reconciling';
+  return { ...status, ...observe(delivery, phase, reasonOrState(status), now) };
+}
+
+function headline(tracks: readonly Track[]): Rollout | undefined {
+  const rank = (rollout: Rollout): number => [...rolloutPhases.keys()].indexOf(stateOf(rollout));
+  return tracks.flatMap(({ ledger }) => ledger.newest ?? []).sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
 export function summarize(change: Change, tracks: readonly Track[], now: number, obstacle?: Reason): ChangeStatus {
   const rollout = headline(tracks);
-  const state = rollout ? stateOf(rollout) : 'Pending';
-  const { reason = state, message = `Revision ${rollout?.spec.revision ?? 1} is ${state.toLowerCase()}.` } =
-    rollout?.status ?? {};
-  const why = obstacle ?? { ...because(reason, message), until: rollout?.status?.until };
-  const isStalled = obstacle !== undefined || stalledStates.includes(state);
-  const phase = isStalled ? 'Stalled' : state === 'Done' ? 'Ready' : 'Reconciling';
+  const progress = rollout?.status ?? { state: 'Pending' };
+  const why = obstacle ?? reasonOrState(progress);
   return {
-    observedGeneration: change.metadata.generation,
     revision: rollout?.spec.revision,
-    state,
+    state: progress.state,
     ...reasonOf(why),
     stages: tracks.flatMap(({ scope, ledger }) =>
       scope.stages.map((stage) => ({
@@ -63,6 +67,6 @@ export function summarize(change: Change, tracks: readonly Track[], now: number,
         candidate: ledger.candidate(stage)?.revision,
       })),
     ),
-    conditions: conditionsOf(change, phase, why, now),
+    ...observe(change, obstacle ? 'Stalled' : phaseOf(progress), why, now),
   };
 }

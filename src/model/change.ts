@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { mode } from './cluster.ts';
+import { observedFields } from './conditions.ts';
 import { positiveDuration } from './duration.ts';
-import { condition, optionalReason } from './reason.ts';
+import { optionalReason } from './reason.ts';
 import { dnsLabel, type Resource, resourceName, type Stored } from './resource.ts';
 import { rolloutState } from './rollout.ts';
 import { selector } from './selector.ts';
@@ -30,14 +31,13 @@ export type ChangeSpec = z.infer<typeof changeSpec>;
 export const defaultTimeout = '5m';
 
 export const changeStatus = z.object({
-  observedGeneration: z.int(),
+  ...observedFields,
   revision: z.int().optional(),
   state: rolloutState.optional(),
   ...optionalReason,
   stages: z.array(
     z.object({ scope: z.string(), name: z.string(), passed: z.int().optional(), candidate: z.int().optional() }),
   ),
-  conditions: z.array(condition),
 });
 export const changeColumns = {
   Sequence: '.spec.sequence',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { observedFields } from './conditions.ts';
 import { generatedName } from './digest.ts';
 import { optionalReason, reason } from './reason.ts';
 import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
@@ -80,6 +81,7 @@ const work = z.object({
 export type Work = z.infer<typeof work>;
 
 const status = z.object({
+  ...observedFields,
   state: deliveryState,
   ...optionalReason,
   stage: z.string().optional(),

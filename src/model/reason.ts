@@ -31,13 +31,3 @@ export const finding = z.object({
   message: z.string(),
 });
 export type Finding = z.infer<typeof finding>;
-
-export const condition = z.object({
-  type: z.string(),
-  status: z.enum(['True', 'False', 'Unknown']),
-  reason: z.string(),
-  message: z.string(),
-  observedGeneration: z.int(),
-  lastTransitionTime: timestamp,
-});
-export type Condition = z.infer<typeof condition>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { observedFields } from './conditions.ts';
 import { generatedName } from './digest.ts';
 import { optionalReason } from './reason.ts';
 import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
@@ -84,7 +85,7 @@ const halt = z.object({
 export type Halt = z.infer<typeof halt>;
 
 const status = z.object({
-  observedGeneration: z.int(),
+  ...observedFields,
   state: rolloutState,
   ...optionalReason,
   stages: z.array(stageRecord),

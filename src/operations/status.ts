@@ -1,5 +1,5 @@
-import { missingSequence } from '../controller/change-worker.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { layoutProblem } from '../engine/change-view.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { statusAsRead } from '../engine/rollout.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
@@ -79,7 +79,7 @@ function obstacles(view: ChangeView): Finding[] {
   const { change, id } = view;
   if (!change) return [];
   const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;
-  const { reason, message } = view.tracks().length === 0 ? missingSequence(change) : reasonOf(refusal);
+  const { reason, message } = layoutProblem(view) ?? reasonOf(refusal);
   return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
 }
 
