@@ -1,0 +1,128 @@
+// A kind of change that exists only in tests. It is registered like any other, and the engine cannot tell it apart.
+import { z } from 'zod';
+import { wholeFleet } from '../../../src/engine/layout.ts';
+import { changeColumns, changeSpec, changeStatus } from '../../../src/model/change.ts';
+import { Unreachable } from '../../../src/model/errors.ts';
+import { because } from '../../../src/model/reason.ts';
+import { referenceTo } from '../../../src/model/resource.ts';
+
+export const minutes = (count) => count * 60_000;
+
+/** How long a simulated cluster takes to become healthy, and how long it is given. */
+export const startUpMs = minutes(1);
+export const healthTimeoutMs = minutes(5);
+/** A version with "late" in it turns unhealthy this long after it was switched on. */
+export const lateFailureMs = minutes(7) + 1;
+export const passHoldMs = minutes(30);
+
+/** What a cluster really has. Only the driver writes to it, and only tests judge by it. */
+export class SimulatedCluster {
+  reachable = true;
+  /** The version that runs, and the one that has been put beside it. */
+  version = undefined;
+  staged = undefined;
+  /** Set between the two halves of a switch, where it must not be left. */
+  draining = false;
+  since = 0;
+  /** Versions that fail on this cluster alone. */
+  rejects = new Set();
+  sick = false;
+  writes = [];
+  listeners = new Map();
+
+  constructor(identity) {
+    this.identity = identity;
+  }
+
+  isHealthy(now) {
+    const { version = '', since } = this;
+    if (this.sick || version.includes('broken') || this.rejects.has(version)) return false;
+    return now >= since + startUpMs && !(version.includes('late') && now >= since + lateFailureMs);
+  }
+
+  change(fields) {
+    Object.assign(this, fields);
+    for (const wake of this.listeners.values()) wake();
+  }
+}
+
+/** With `regional`, west follows east, and each first stages the version everywhere and then switches to it. */
+function layout(spec, context) {
+  const scope = wholeFleet(spec, context);
+  if (!spec.regional) return [scope];
+  const passes = [
+    { name: 'prepare', withoutSoak: true },
+    { name: 'switch', holdMs: passHoldMs, irreversible: spec.irreversible },
+  ];
+  return [
+    { ...scope, passes, name: 'east', includes: ({ labels }) => labels.region === 'east' },
+    { ...scope, passes, name: 'west', follows: ['east'] },
+  ];
+}
+
+function decide({ target, pass, content, checkpoint = {}, finished }, seen, now) {
+  const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
+  const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
+  const common = { safePoint: !seen.draining, hasBaseline: adopted !== null, checkpoint: { adopted } };
+  const act = (action) => ({ ...common, outcome: 'act', action, why: because('Acting', JSON.stringify(action)) });
+  if (seen.draining) return act({ draining: false, version });
+  if (pass === 'prepare') return seen.staged === version ? { ...common, outcome: 'done' } : act({ staged: version });
+  if (seen.version !== version) return act({ draining: true });
+  if (seen.healthy || version === undefined) return { ...common, outcome: 'done' };
+  const why = because('Unhealthy', `${version} is not healthy.`);
+  if (finished) return { ...common, outcome: 'done', unhealthy: why };
+  const deadline = seen.since + healthTimeoutMs;
+  return now < deadline
+    ? { ...common, outcome: 'wait', why: because(why.reason, why.message, deadline) }
+    : { ...common, outcome: 'failed', why };
+}
+
+/** `hooks.observing` and `hooks.acting` let a test step in where a real driver would wait for the network. */
+export function widgetKind({ clusters, clock, hooks }) {
+  const reach = ({ name }) => {
+    if (!clusters.get(name).reachable) throw new Unreachable(`${name} does not answer`);
+    return clusters.get(name);
+  };
+  const driver = {
+    decide,
+    freeze: async ({ version }) => ({ content: { version }, summary: version }),
+    preflight: async () => [],
+    async observe(job, wake) {
+      await hooks.observing?.(job);
+      const cluster = reach(job.cluster);
+      cluster.listeners.set(job.id, wake);
+      return { ...cluster, healthy: cluster.isHealthy(clock.now()) };
+    },
+    async act(job, action) {
+      const cluster = reach(job.cluster);
+      await hooks.acting?.(job, () => {
+        cluster.writes.push({ ...action, at: clock.now() });
+        cluster.change('version' in action ? { ...action, since: clock.now() } : action);
+        for (const delay of 'version' in action ? [startUpMs, lateFailureMs] : [])
+          clock.at(clock.now() + delay, () => cluster.change({}));
+      });
+    },
+    forget: (id) => clusters.get(id.split('/').at(-1))?.listeners.delete(id),
+  };
+  return {
+    prefix: 'widget',
+    type: {
+      kind: 'Widget',
+      plural: 'widgets',
+      shortNames: [],
+      columns: changeColumns,
+      author: 'user',
+      spec: changeSpec.extend({
+        version: z.string(),
+        regional: z.boolean().optional(),
+        irreversible: z.boolean().optional(),
+      }),
+      status: changeStatus,
+      references: ({ sequence }) => referenceTo('Sequence', sequence, ['sequence']),
+    },
+    payload: ({ version }) => ({ version }),
+    layout,
+    loadDriver: async () => driver,
+    probe: async (cluster) => reach(cluster).identity,
+  };
+}
