@@ -141,8 +141,10 @@ export class Controller {
   }
 
   #receive(event: StoreEvent): void {
-    if (event.type === 'secret') {
-      this.#secretChanged(event.name);
+    if (event.type === 'secret' || event.type === 'content') {
+      if (event.type === 'secret') this.#secretChanged(event.name);
+      // In a hub, either may arrive after the change that needs it.
+      for (const { id } of this.world.views().filter((view) => view.needsRevision())) this.#queues.revisions.add(id);
       return;
     }
     const { resource } = event;

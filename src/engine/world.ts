@@ -28,12 +28,16 @@ export interface WorldOptions {
   onChange?(view: ChangeView): void;
 }
 
+const rememberedRemovals = 10_000;
+
 /** The stored state in memory. It is fed resources, in any order, and does no I/O. */
 export class World {
   readonly clusters: Clusters;
   readonly #kinds: readonly Movable[];
   readonly #options: WorldOptions;
   readonly #resources = new Map<string, Stored>();
+  /** UIDs. A watch and the reply to a write can overtake each other, and must not bring a resource back. */
+  readonly #removed = new Set<string>();
   readonly #sequences = new Map<string, Sequence>();
   readonly #pauses = new Map<string, Pause>();
   readonly #views = new Map<ChangeId, ChangeView>();
@@ -78,6 +82,7 @@ export class World {
 
   /** Ignores a version that is not newer than the one it has, and says whether it took this one. */
   put(resource: Stored): boolean {
+    if (this.#removed.has(resource.metadata.uid)) return false;
     const known = this.#resources.get(keyOf(resource));
     if (known && BigInt(known.metadata.resourceVersion) >= BigInt(resource.metadata.resourceVersion)) return false;
     this.#resources.set(keyOf(resource), resource);
@@ -86,6 +91,8 @@ export class World {
   }
 
   remove(resource: Stored): boolean {
+    const [oldest] = this.#removed.add(resource.metadata.uid);
+    if (oldest && this.#removed.size > rememberedRemovals) this.#removed.delete(oldest);
     if (this.#resources.get(keyOf(resource))?.metadata.uid !== resource.metadata.uid) return false;
     this.#resources.delete(keyOf(resource));
     this.#index(resource, false);

@@ -9,7 +9,10 @@ export class Conflict extends Error {}
 export class AlreadyDriven extends Error {}
 
 export type StoreEvent =
-  { type: 'put'; resource: Stored } | { type: 'removed'; resource: Stored } | { type: 'secret'; name: string };
+  | { type: 'put'; resource: Stored }
+  | { type: 'removed'; resource: Stored }
+  | { type: 'secret'; name: string }
+  | { type: 'content' };
 
 /**
  * Where all state lives. It behaves as a Kubernetes API server does: every write is a compare-and-swap on one

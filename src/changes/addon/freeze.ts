@@ -52,7 +52,11 @@ async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelea
 
 async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> {
   const { content } = tools.context;
-  if (spec.content) return describe(decodeBundle(await content.get(spec.content)), spec.content);
+  if (spec.content) {
+    // The revision keeps a copy of its own, since Git may prune the one that it supplied.
+    const bytes = await content.get(spec.content);
+    return describe(decodeBundle(bytes), await content.put(bytes));
+  }
   const archive = await download(spec, tools);
   const bundle = await bundleArchive(archive);
   return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
