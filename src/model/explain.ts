@@ -58,9 +58,8 @@ function explain(
       return issue.keys.map((key) => ({ path: [...path, key], message: `unknown field; ${suggest(key, known)}` }));
     }
     case 'invalid_value': {
-      const choices = issue.values.map(String);
-      const hint = typeof given === 'string' ? `cannot be "${given}"; ${suggest(given, choices)}` : undefined;
-      return [{ path, message: hint ?? `must be ${choices.join(' or ')}` }];
+      const choices = issue.values.join(', ').replace(/, (?!.*, )/, ' or ');
+      return [{ path, message: `${typeof given === 'string' ? `cannot be "${given}"; it ` : ''}must be ${choices}` }];
     }
     case 'invalid_key':
       return [{ path, message: issue.issues[0]?.message ?? issue.message }];
