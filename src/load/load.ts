@@ -5,6 +5,7 @@ import { clusterType } from '../model/cluster.ts';
 import type { Problem } from '../model/errors.ts';
 import { check, type Mistake } from '../model/explain.ts';
 import { fleetType } from '../model/fleet.ts';
+import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { isMapping, type Mapping } from '../model/merge.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
 import { pauseType } from '../model/pause.ts';
@@ -39,6 +40,7 @@ export interface Loaded {
 /** The kinds that users write, in the order in which they are stored: each before those that may refer to it. */
 export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
   pauseType,
+  maintenancePolicyType,
   fleetType,
   sequenceType,
   clusterType,

@@ -1,27 +1,29 @@
 import { z } from 'zod';
+import { type Connection, connection, connectionReferences } from './connection.ts';
 import type { Labelled } from './expression.ts';
-import { defaultFleet, fleetLabel } from './fleet.ts';
+import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
+import { provider } from './provider.ts';
 import { reason } from './reason.ts';
 import { type Resource, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
-import { secretKeyRef, secretReference } from './secret.ts';
+
+export type { Connection };
 
 export const pauseAnnotation = 'sluice.dev/pause';
 
 export const mode = z.enum(['Manage', 'Observe']).describe('Observe reports what would be done and writes nothing.');
 
-export const connection = z
-  .strictObject({
-    context: z.string().min(1).optional().describe('A context in the kubeconfig of the process that drives.'),
-    secretRef: secretKeyRef.optional().describe("A self-contained kubeconfig in Sluice's store."),
-  })
-  .refine(({ context, secretRef }) => !context !== !secretRef, 'needs exactly one of context and secretRef');
-export type Connection = z.infer<typeof connection>;
-
-const spec = z.strictObject({ fleet: resourceName.optional(), connection, mode: mode.optional() });
+const spec = z.strictObject({
+  fleet: resourceName.optional(),
+  connection,
+  mode: mode.optional(),
+  provider: provider.optional(),
+  maintenancePolicy: resourceName.optional().describe("Default its fleet's. Without any, the cluster is always open."),
+});
 
 const status = z.object({
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
+  onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),
 });
 
 export type ClusterSpec = z.infer<typeof spec>;
@@ -36,9 +38,11 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
   author: 'user',
   spec,
   status,
-  references: ({ fleet, connection }) => [
-    ...referenceTo('Fleet', fleet === defaultFleet ? undefined : fleet, ['fleet']),
-    ...secretReference(connection.secretRef, ['connection', 'secretRef']),
+  references: (given) => [
+    ...referenceTo('Fleet', given.fleet === defaultFleet ? undefined : given.fleet, ['fleet']),
+    ...referenceTo('MaintenancePolicy', given.maintenancePolicy, ['maintenancePolicy']),
+    ...connectionReferences(given, []),
+    ...connectionReferences(given.provider?.clusterApi, ['provider', 'clusterApi']),
   ],
 };
 
@@ -47,11 +51,16 @@ export interface Member extends Labelled {
   readonly connection: Connection;
   readonly paused: boolean;
   readonly observeOnly: boolean;
+  /** Its own, or else its fleet's. */
+  readonly maintenancePolicy?: string;
 }
 
 export const fleetNameOf = (cluster: Resource<ClusterSpec>): string => cluster.spec.fleet ?? defaultFleet;
 
-export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource | undefined): Member {
+export const policyNameOf = (cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined) =>
+  cluster.spec.maintenancePolicy ?? fleet?.spec?.maintenancePolicy;
+
+export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined): Member {
   const { name, labels, annotations } = cluster.metadata;
   return {
     name,
@@ -59,5 +68,6 @@ export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource | undef
     connection: cluster.spec.connection,
     paused: annotations?.[pauseAnnotation] === 'true',
     observeOnly: cluster.spec.mode === 'Observe',
+    maintenancePolicy: policyNameOf(cluster, fleet),
   };
 }

@@ -7,7 +7,8 @@ const units = [
   ['s', 1000],
 ] as const;
 
-const pattern = /^(?=.)(?:(\d{1,4})d)?(?:(\d{1,5})h)?(?:(\d{1,7})m)?(?:(\d{1,8})s)?$/;
+const elapsed = /(?:(\d{1,4})d)?(?:(\d{1,5})h)?(?:(\d{1,7})m)?(?:(\d{1,8})s)?/.source;
+const pattern = new RegExp(`^(?=.)${elapsed}$`);
 const hint = 'must be a duration such as 90s, 15m, 4h30m or 2d';
 
 export const duration = z.string({ error: hint }).regex(pattern, hint);
@@ -19,6 +20,18 @@ export function parseDuration(text: string): number {
   const match = pattern.exec(text);
   if (!match) throw new RangeError(`"${text}" ${hint}`);
   return units.reduce((total, [, size], index) => total + Number(match[index + 1] ?? 0) * size, 0);
+}
+
+const businessPattern = new RegExp(`^(?=.)(?:(\\d{1,3})bd)?(${elapsed})$`);
+const businessHint = 'must be a duration such as 90s, 15m, 4h30m or 2d, or 6bd for business days';
+
+export const businessDuration = z.string({ error: businessHint }).regex(businessPattern, businessHint);
+
+/** The two parts of a text that `businessDuration` accepts, such as `2bd4h`. */
+export function splitBusinessDuration(text: string): { businessDays: number; ms: number } {
+  const match = businessPattern.exec(text);
+  if (!match) throw new RangeError(`"${text}" ${businessHint}`);
+  return { businessDays: Number(match[1] ?? 0), ms: match[2] ? parseDuration(match[2]) : 0 };
 }
 
 /** The inverse of `parseDuration`, rounded up to a second. */

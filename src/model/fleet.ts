@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { labelKey, labelValue, type ResourceType, type Stored } from './resource.ts';
+import { labelKey, labelValue, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
 import { uniqueBy } from './unique.ts';
 
 /** The fleet of clusters that name none. It need not be declared, and then has no levels. */
@@ -10,6 +10,7 @@ const level = z.strictObject({ label: labelKey, values: z.array(labelValue).min(
 
 const spec = z.strictObject({
   levels: z.array(level).superRefine(uniqueBy('label')).optional().describe('Labels that every member carries.'),
+  maintenancePolicy: resourceName.optional().describe('For the members that name none.'),
 });
 export type FleetSpec = z.infer<typeof spec>;
 export type Fleet = Stored<FleetSpec>;
@@ -22,4 +23,5 @@ export const fleetType: ResourceType<FleetSpec> = {
   author: 'user',
   spec,
   status: z.object({}),
+  references: ({ maintenancePolicy }) => referenceTo('MaintenancePolicy', maintenancePolicy, ['maintenancePolicy']),
 };

@@ -1,3 +1,4 @@
+import { checkPolicies, type Verdict } from '../calendar/validation.ts';
 import type { Inputs } from '../load/files.ts';
 import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.ts';
 import type { ChangeSpec } from '../model/change.ts';
@@ -75,7 +76,8 @@ export async function loadAndValidate(
     invalid.length === 0
       ? newInconsistencies(runtime, existing, set)
       : loaded.resources.flatMap((each) => salvage(set, each));
-  for (const each of crossProblems)
+  const policies = checkSoundPolicies(runtime, kept, loaded);
+  for (const each of [...crossProblems, ...policies.problems])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
   if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
 
@@ -83,7 +85,21 @@ export async function loadAndValidate(
   const changes = loaded.resources
     .filter(({ type }) => changeTypes.includes(type))
     .map(({ resource }) => resource as Resource<ChangeSpec>);
-  return { loaded, existing, removed, set, findings: [...loaded.findings, ...doubts(set, changes)] };
+  return {
+    loaded,
+    existing,
+    removed,
+    set,
+    findings: [...loaded.findings, ...policies.warnings, ...doubts(set, changes)],
+  };
+}
+
+/** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
+function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: Loaded): Verdict {
+  const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
+  const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
+  const set = new ResourceSet([...kept.filter((each) => !replaced.has(titleOf(each))), ...requested], new Map());
+  return checkPolicies(set, (resource) => requested.has(resource), clock.now());
 }
 
 /** A deleted change is still withdrawn along its sequence, and so still needs it. */

@@ -1,0 +1,80 @@
+import { type ClusterSpec, clusterType, fleetNameOf, policyNameOf } from '../model/cluster.ts';
+import { type Inconsistency, type ResourceSet, titleOf } from '../model/consistency.ts';
+import { fleetType } from '../model/fleet.ts';
+import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/maintenance-policy.ts';
+import type { Finding } from '../model/reason.ts';
+import type { FieldPath, Resource } from '../model/resource.ts';
+import { listNames } from '../model/wording.ts';
+import { gkeShortage, policyMistakes, type Shortage } from './limits.ts';
+
+export interface Verdict {
+  readonly problems: Inconsistency[];
+  readonly warnings: Finding[];
+}
+
+type Policy = Resource<MaintenancePolicySpec>;
+
+/** A cluster under a policy, and the requested resource that puts it there. */
+interface Use {
+  readonly cluster: Resource<ClusterSpec>;
+  readonly culprit: Resource;
+}
+
+/** Why a policy does not suit some of its clusters. `path` is within the policy's spec. */
+interface Objection extends Shortage {
+  readonly path: FieldPath;
+  readonly uses: readonly Use[];
+}
+
+/** What can be said of one policy without knowing any other resource. */
+export const policyProblems = (policy: Policy, now: number): Inconsistency[] =>
+  policyMistakes(policy.spec, now).map(({ path, message }) => ({ resource: policy, path: ['spec', ...path], message }));
+
+/**
+ * Judges the policies in `set`, each by itself and against the providers of its clusters. Only resources for which
+ * `isRequested` holds are blamed, so what time has made wrong in the store does not stop an unrelated request.
+ */
+export function checkPolicies(set: ResourceSet, isRequested: (resource: Resource) => boolean, now: number): Verdict {
+  const verdicts = set.all(maintenancePolicyType).map((policy): Verdict => {
+    const problems = isRequested(policy) ? policyProblems(policy, now) : [];
+    const objection = problems.length === 0 && objectionTo(policy, usesOf(policy, set, isRequested), now);
+    return objection ? verdictOn(policy, objection) : { problems, warnings: [] };
+  });
+  return {
+    problems: verdicts.flatMap(({ problems }) => problems),
+    warnings: verdicts.flatMap(({ warnings }) => warnings),
+  };
+}
+
+function usesOf(policy: Policy, set: ResourceSet, isRequested: (resource: Resource) => boolean): Use[] {
+  return set.all(clusterType).flatMap((cluster) => {
+    const fleet = set.get(fleetType, fleetNameOf(cluster));
+    if (policyNameOf(cluster, fleet) !== policy.metadata.name) return [];
+    const inheritedFrom = cluster.spec.maintenancePolicy === undefined && fleet ? [fleet] : [];
+    const culprit = [policy, cluster, ...inheritedFrom].find(isRequested);
+    return culprit ? [{ cluster, culprit }] : [];
+  });
+}
+
+function objectionTo({ spec }: Policy, uses: readonly Use[], now: number): Objection | undefined {
+  const strict = uses.filter(({ cluster }) => cluster.spec.provider?.gke ?? cluster.spec.provider?.aks);
+  if (spec.allowShortWindows && strict.length > 0) {
+    const message = 'GKE and AKS need windows of 4 contiguous hours, so their clusters cannot use allowShortWindows';
+    return { severity: 'Blocker', path: ['allowShortWindows'], uses: strict, message };
+  }
+  const onGke = strict.filter(({ cluster }) => cluster.spec.provider?.gke);
+  const shortage = onGke.length > 0 ? gkeShortage(spec, now) : undefined;
+  return shortage && { ...shortage, path: [spec.windows ? 'windows' : 'exclusions'], uses: onGke };
+}
+
+/** One message for all the clusters, since there may be thousands. */
+function verdictOn(policy: Policy, { severity, path, uses, message: cause }: Objection): Verdict {
+  const names = uses.map(({ cluster }) => cluster.metadata.name);
+  const message = `${policy.metadata.name} does not suit ${listNames(names, names.length)}: ${cause}`;
+  if (severity === 'Warning') {
+    return { problems: [], warnings: [{ severity, code: 'LowAvailability', object: titleOf(policy), message }] };
+  }
+  const resource = uses[0]?.culprit ?? policy;
+  const field = resource === policy ? path : ['maintenancePolicy'];
+  return { problems: [{ resource, path: ['spec', ...field], message }], warnings: [] };
+}

@@ -1,0 +1,51 @@
+import { RRuleTemporal } from 'rrule-temporal';
+import { parseDuration } from '../model/duration.ts';
+import { type WindowSpec, windowDefaults } from '../model/maintenance-policy.ts';
+import { expandUntil, formatRule, parseRule, type Rule } from '../model/recurrence.ts';
+import { day, hour, minute, type Span } from './spans.ts';
+import { dateOf, type WallTime, type Zone } from './zone.ts';
+
+/** One recurring window, with its defaults filled in. */
+export class Window {
+  readonly rule: Rule;
+  /** Milliseconds after midnight on the wall clock. */
+  readonly timeOfDay: number;
+  readonly duration: number;
+  readonly startDate: string | undefined;
+  readonly #zone: Zone;
+
+  constructor(spec: WindowSpec, zone: Zone) {
+    const [hours = 0, minutes = 0] = (spec.start ?? windowDefaults.start).split(':').map(Number);
+    this.rule = parseRule(spec.recurrence ?? windowDefaults.recurrence);
+    this.timeOfDay = hours * hour + minutes * minute;
+    this.duration = parseDuration(spec.duration ?? windowDefaults.duration);
+    this.startDate = spec.startDate;
+    this.#zone = zone;
+  }
+
+  /** The occurrences that overlap `range`, whole and in order. */
+  occurrences(range: Span): Span[] {
+    const latestStart = this.#latestStart();
+    return this.#days(range.start - this.duration - 2 * day, range.end + day)
+      .map((midnight) => this.#zone.timeOf(midnight + this.timeOfDay))
+      .map((start) => ({ start, end: start + this.duration }))
+      .filter(({ start, end }) => start <= latestStart && start < range.end && end > range.start);
+  }
+
+  #latestStart(): number {
+    const { UNTIL } = this.rule;
+    if (UNTIL === undefined) return Infinity;
+    const { start, end } = this.#zone.spanOf(expandUntil(UNTIL));
+    return Math.max(start, end - 1);
+  }
+
+  /** The rule runs on dates alone, since in a zone RFC 5545 would drop a start that daylight saving skips. */
+  #days(from: WallTime, to: WallTime): WallTime[] {
+    // A rule without startDate gives the same days from any anchor, but for those of its first period.
+    const anchor = (this.startDate ?? dateOf(from - 400 * day)).replaceAll('-', '');
+    const rruleString = `DTSTART:${anchor}T000000Z\nRRULE:${formatRule({ ...this.rule, UNTIL: undefined })}`;
+    return new RRuleTemporal({ rruleString, maxIterations: 100_000 })
+      .between(new Date(from), new Date(to), true)
+      .map(({ epochMilliseconds }) => epochMilliseconds);
+  }
+}
