@@ -1,11 +1,16 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { formatDuration } from '../model/duration.ts';
 import { Refused } from '../model/errors.ts';
-import { tether } from '../system/tether.ts';
+import { runTethered } from '../system/tether.ts';
 
 /** helm ran and reported a failure. */
-export class HelmError extends Error {}
+export class HelmError extends Error {
+  /** Someone else began to write to the release first, so helm did nothing. */
+  get isLockedOut(): boolean {
+    return /another operation \(.*\) is in progress|release: already exists/.test(this.message);
+  }
+}
 
 /** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */
 export interface Workspace {
@@ -72,39 +77,21 @@ export class HelmBinary {
         HELM_PLUGINS: join(root, 'no-plugins'),
       };
       const helm: Workspace['helm'] = (args, options) =>
-        this.#run(args, { ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
+        this.#run(args, { input: '', ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
       return await work({ root, write, helm });
     } finally {
       await rm(root, { recursive: true, force: true });
     }
   }
 
-  async #run(
-    args: readonly string[],
-    { env, timeoutMs, input = '' }: RunOptions,
-    signal: AbortSignal,
-  ): Promise<string> {
-    signal.throwIfAborted();
-    const child = execa(this.#program, args, {
-      env,
-      extendEnv: false,
-      input,
-      // Its own process group keeps a terminal's Ctrl-C from it. Sluice asks it to stop, and then knows why it did.
-      detached: true,
-      cancelSignal: signal,
-      timeout: timeoutMs,
-      forceKillAfterDelay: 3000,
-      reject: false,
-    });
-    const untether = child.pid === undefined ? undefined : tether(child.pid);
-    const result = await child;
-    await untether?.();
-    signal.throwIfAborted();
+  async #run(args: readonly string[], options: Required<RunOptions>, signal: AbortSignal): Promise<string> {
+    // On SIGTERM, helm marks the version that it was writing as failed.
+    const result = await runTethered(this.#program, args, { ...options, graceMs: 3000, signal });
     if (!result.failed) return result.stdout;
     if (result.code === 'ENOENT' || result.code === 'EACCES') {
       throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);
     }
-    if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${Math.round(timeoutMs / 1000)}s`);
+    if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${formatDuration(options.timeoutMs)}`);
     if (result.signal) throw new Error(`helm was ended by ${result.signal}`);
     throw new HelmError(errorIn(result.stderr));
   }

@@ -79,9 +79,12 @@ export class KubeClient {
   watch<Item>(path: string, options: CallOptions, onEvent: (event: WatchEvent<Item>) => void): Promise<void> {
     const target = { method: 'GET', path, accept: acceptHeader(options, 'PartialObjectMetadata') };
     return this.#exchange(target, { ...options, query: { ...options.query, watch: 'true' } }, async ({ body }) => {
+      const lines = createInterface({ input: body, crlfDelay: Infinity });
       try {
-        for await (const line of createInterface({ input: body, crlfDelay: Infinity })) onEvent(JSON.parse(line));
+        for await (const line of lines) onEvent(JSON.parse(line));
       } finally {
+        // Left open, it would pass on the error of the body's destruction, with nobody listening.
+        lines.close();
         body.on('error', () => {}).destroy();
       }
     });
@@ -100,6 +103,7 @@ export class KubeClient {
       body: body === undefined ? undefined : JSON.stringify(body),
     };
     try {
+      await this.transport.signIn(signal);
       return await withDeadline(timeoutMs, signal, async (bounded) => {
         const response = await this.transport.send({ ...request, signal: bounded });
         if (response.statusCode >= 300) throw await this.#refusal(response);

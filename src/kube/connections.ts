@@ -53,6 +53,7 @@ export class Connections {
   }
 
   async close(): Promise<void> {
+    this.#plugins.close();
     await Promise.all([...this.#links.values()].map(disconnect));
     this.#links.clear();
   }

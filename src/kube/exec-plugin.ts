@@ -1,6 +1,7 @@
-import { execa } from 'execa';
+import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { canonicalJson } from '../model/digest.ts';
+import { runTethered } from '../system/tether.ts';
 import type { Access, ExecEntry } from './kubeconfig.ts';
 
 const execCredential = z.object({
@@ -12,6 +13,8 @@ const execCredential = z.object({
   }),
 });
 export type PluginCredential = z.infer<typeof execCredential>['status'];
+
+export const pluginTimeoutMs = 30_000;
 
 /** A credential is renewed this long before it expires, or halfway through a shorter life. */
 const renewalMarginMs = 60_000;
@@ -27,10 +30,12 @@ export class ExecPlugins {
   readonly #issued = new Map<string, Issued>();
   readonly #env: NodeJS.ProcessEnv;
   readonly #timeoutMs: number;
+  readonly #closing = new AbortController();
 
-  constructor(env: NodeJS.ProcessEnv, timeoutMs = 30_000) {
+  constructor(env: NodeJS.ProcessEnv, timeoutMs = pluginTimeoutMs) {
     this.#env = env;
     this.#timeoutMs = timeoutMs;
+    setMaxListeners(0, this.#closing.signal);
   }
 
   credential(exec: ExecEntry, access: Access): Promise<PluginCredential> {
@@ -57,21 +62,23 @@ export class ExecPlugins {
     }
   }
 
+  /** Ends the plugins that are still running. */
+  close(): void {
+    this.#closing.abort();
+  }
+
   async #run({ command, args, env, installHint }: ExecEntry, info: object): Promise<PluginCredential> {
     const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
-    const result = await execa(command, args ?? [], {
+    const result = await runTethered(command, args ?? [], {
       env: { ...this.#env, ...own, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
-      extendEnv: false,
-      stdin: 'ignore',
-      // Unlike `timeout`, this does not go on waiting for a grandchild that holds the output open.
-      cancelSignal: AbortSignal.timeout(this.#timeoutMs),
-      killSignal: 'SIGKILL',
-      reject: false,
+      timeoutMs: this.#timeoutMs,
+      graceMs: 500,
+      signal: this.#closing.signal,
     });
     // Its arguments and standard output may be secret, so neither is ever part of a message.
     const plugin = `the credential plugin "${command}"`;
     if (result.code === 'ENOENT') throw new Error(`${plugin} is not installed. ${installHint ?? ''}`.trim());
-    if (result.isCanceled) throw new Error(`${plugin} gave no answer within ${this.#timeoutMs / 1000}s`);
+    if (result.timedOut) throw new Error(`${plugin} gave no answer within ${this.#timeoutMs / 1000}s`);
     if (result.failed)
       throw new Error(`${plugin} failed: ${result.stderr || (result.code ?? `exit status ${result.exitCode}`)}`);
     try {

@@ -3,8 +3,9 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { sameJson } from '../model/digest.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
+import { withDeadline } from '../system/deadline.ts';
 import { type Credentials, credentialsFor } from './credentials.ts';
-import type { ExecPlugins } from './exec-plugin.ts';
+import { type ExecPlugins, pluginTimeoutMs } from './exec-plugin.ts';
 import type { Access } from './kubeconfig.ts';
 
 export interface RawRequest {
@@ -35,6 +36,12 @@ export class Transport {
     this.#basePath = pathname.replace(/\/$/, '');
     this.#access = access;
     this.#plugins = plugins;
+  }
+
+  /** Gives an exec plugin its own time before a call's deadline starts, so that a slow one is not taken for the server. */
+  async signIn(signal: AbortSignal | undefined): Promise<void> {
+    if (!this.#access.user.exec) return;
+    await withDeadline(2 * pluginTimeoutMs, signal, () => credentialsFor(this.#access, this.#plugins));
   }
 
   /** Waits out throttling as the server asks, and renews a refused credential once. The caller consumes the body. */

@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { onTestFinished } from 'vitest';
+
+/** Has a server listen on loopback until the test ends. `stop` and `start` take it away and back, on the same port. */
+export async function listen(server) {
+  const sockets = new Set();
+  server.on('connection', (socket) => sockets.add(socket.on('error', () => {})));
+  const start = (port) => once(server.listen(port, '127.0.0.1'), 'listening');
+  const stop = async () => {
+    const closed = new Promise((resolve) => server.close(resolve));
+    for (const socket of sockets) socket.destroy();
+    await closed;
+  };
+  await start(0);
+  onTestFinished(stop);
+  const { port } = server.address();
+  return { port, stop, start: () => start(port), connections: () => sockets.size };
+}
+
+export function splice(socket, port) {
+  const upstream = connect(port, '127.0.0.1').on('error', () => socket.destroy());
+  socket.on('close', () => upstream.destroy());
+  socket.pipe(upstream).pipe(socket);
+}
+
+/** A way to `port` that a test can close, or have accept connections and say nothing. */
+export async function door(port) {
+  const state = { hangs: false };
+  const server = createServer((socket) => (state.hangs ? socket.resume() : splice(socket, port)));
+  return Object.assign(state, await listen(server));
+}

@@ -1,0 +1,49 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { Relay } from '../../../src/helm/relay.ts';
+import { reply, scriptedServer } from '../../support/api-server.ts';
+
+async function relayTo(handle = undefined, protectsData = true) {
+  const server = await scriptedServer(handle);
+  const relay = new Relay(server.client({ user: { token: 'hush' } }).transport, { protectsData });
+  const kubeconfig = await relay.open();
+  onTestFinished(() => relay.close());
+  return { server, relay, kubeconfig, url: JSON.parse(kubeconfig).clusters[0].cluster.server };
+}
+
+test('it adds the credentials, which helm never holds, and serves only under its secret path', async () => {
+  const { url, kubeconfig, relay, server } = await relayTo();
+  expect(kubeconfig).not.toContain('hush');
+  expect(await (await fetch(`${url}/api`)).json()).toEqual({ authorization: 'Bearer hush' });
+  expect((await fetch(new URL('/api', url))).status).toBe(403);
+  expect(relay.translate(`Get "${url}/api"`)).toBe(`Get "${server.url}/api"`);
+});
+
+test.each([
+  ['/api/v1/namespaces/a', false],
+  ['/api/v1/namespaces/a/persistentvolumeclaims/b?timeout=5s', false],
+  ['/api/v1/persistentvolumes/b', false],
+  ['/apis/apiextensions.k8s.io/v1/customresourcedefinitions/a.b.c', false],
+  ['/api/v1/namespaces/a/configmaps/persistentvolumeclaims', true],
+  ['/apis/apps/v1/namespaces/a/deployments/b', true],
+])('DELETE %s reaches the cluster without deleteData: %s', async (path, passes) => {
+  const [guarded, open] = [await relayTo(), await relayTo(undefined, false)];
+  for (const { url } of [guarded, open]) await fetch(url + path, { method: 'DELETE' });
+  expect([guarded.server.requests.length, open.server.requests.length]).toEqual([Number(passes), 1]);
+});
+
+test.each([
+  ['/api/v1/namespaces', 503, true],
+  ['/apis/metrics.k8s.io/v1beta1', 503, false],
+  ['/api/v1/namespaces', 422, false],
+])('%s answering %i is an outage: %s', async (path, status, isOutage) => {
+  const { url, relay } = await relayTo((_, response) => reply(response, status));
+  expect((await fetch(url + path)).status).toBe(status);
+  expect(relay.outage !== undefined).toBe(isOutage);
+});
+
+test('a cluster that is gone is an outage', async () => {
+  const { url, relay, server } = await relayTo();
+  await server.stop();
+  expect((await fetch(`${url}/api`)).status).toBe(502);
+  expect(relay.outage.message).toContain('ECONNREFUSED');
+});
