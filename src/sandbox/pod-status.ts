@@ -18,7 +18,7 @@ export interface Fate {
  * `crash-after-30s` once that time is up. A pod that is not restarted, as of a Job, ends at once.
  */
 export function fateOf(pod: Pod, startedAt: number, now: number): Fate {
-  const tags = pod.spec?.containers.map(({ image }) => /:([^:/]+)$/.exec(image)?.[1] ?? '') ?? [];
+  const tags = pod.spec?.containers.map(({ image }) => /:([^:/@]+)(@.*)?$/.exec(image)?.[1] ?? '') ?? [];
   const lifetimes = tags.map((tag) => {
     const lifetime = /crash-after-(\d{1,4}[smh])/.exec(tag)?.[1];
     return tag.includes('broken') ? 0 : lifetime ? parseDuration(lifetime) : Infinity;

@@ -39,12 +39,10 @@ export async function sandboxUp(request: SandboxRequest): Promise<Sandbox> {
   for (const pack of [etcd, kubernetesServer, kubectl, helm]) {
     Object.assign(programs, await provide(pack, pack === kubernetesServer ? request.version : undefined, request));
   }
-  await refuseIfRunning(stateDirectory);
-  makeStateDirectory(stateDirectory);
-  await rm(paths.root, { recursive: true, force: true });
-  await mkdir(paths.bin, { recursive: true, mode: 0o700 });
+  await claimFolder(stateDirectory);
   const clusters = clusterNames(request.clusters);
   try {
+    await mkdir(paths.bin);
     for (const name of ['helm', 'kubectl']) await symlink(programs[name] ?? name, join(paths.bin, name));
     await supervise({ stateDirectory, clusters, programs, attached: request.attached ?? false }, request);
   } catch (error) {
@@ -52,6 +50,20 @@ export async function sandboxUp(request: SandboxRequest): Promise<Sandbox> {
     throw error;
   }
   return { clusters, kubeconfig: paths.kubeconfig, resources: paths.clusters, bin: paths.bin };
+}
+
+/** Makes the sandbox's folder. One that is there is removed only if a supervisor that has died left it. */
+async function claimFolder(stateDirectory: string): Promise<void> {
+  const { root, supervisor: record } = sandboxPaths(stateDirectory);
+  makeStateDirectory(stateDirectory);
+  if (existsSync(record)) {
+    await refuseIfRunning(stateDirectory);
+    await rm(root, { recursive: true, force: true });
+  }
+  await mkdir(root, { mode: 0o700 }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EEXIST') throw error;
+    throw new Refused(`${root} is in the way; unless a sandbox is starting there, move it, or use another --state`);
+  });
 }
 
 async function refuseIfRunning(stateDirectory: string): Promise<void> {
