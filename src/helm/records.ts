@@ -84,25 +84,34 @@ const encode = (record: ReleaseRecord): string =>
 export async function readRecord(
   client: KubeClient,
   release: ReleaseName,
-  version: ReleaseVersion,
+  version: Pick<ReleaseVersion, 'version'>,
   signal: AbortSignal,
 ) {
   const secret = await client.find<RecordSecret>(recordPath(release, version), { signal });
   return secret && decode(secret);
 }
 
-/** Frees a release whose writer died. Does nothing if the record has changed since `pending` was read. */
-export async function markFailed(
+/** A record as it was when it was listed. */
+type ListedRecord = ReleaseName & Pick<ReleaseVersion, 'version' | 'resourceVersion'>;
+
+/** Does nothing if the record has changed since it was listed. */
+export async function amendRecord(
   client: KubeClient,
-  release: ReleaseName,
-  pending: Pick<ReleaseVersion, 'version' | 'resourceVersion'>,
+  listed: ListedRecord,
   signal: AbortSignal,
+  amend: (record: ReleaseRecord) => void,
 ): Promise<void> {
-  const path = recordPath(release, pending);
+  const path = recordPath(listed, listed);
   const secret = await client.find<RecordSecret>(path, { signal });
-  if (secret?.metadata.resourceVersion !== pending.resourceVersion) return;
+  if (secret?.metadata.resourceVersion !== listed.resourceVersion) return;
   const record = decode(secret);
-  record.info = { ...record.info, status: 'failed', description: `Interrupted while ${record.info.status}` };
-  const metadata = { ...secret.metadata, labels: { ...secret.metadata.labels, status: 'failed' } };
+  amend(record);
+  const metadata = { ...secret.metadata, labels: { ...secret.metadata.labels, status: record.info.status } };
   await client.call('PUT', path, { body: { ...secret, metadata, data: { release: encode(record) } }, signal });
 }
+
+/** Frees a release whose writer died. */
+export const markFailed = (client: KubeClient, pending: ListedRecord, signal: AbortSignal): Promise<void> =>
+  amendRecord(client, pending, signal, (record) => {
+    record.info = { ...record.info, status: 'failed', description: `Interrupted while ${record.info.status}` };
+  });

@@ -107,7 +107,11 @@ export class Releases {
         // Hooks run before and after, and each has the timeout to itself.
         await workspace.helm(args, { timeoutMs: 4 * timeoutMs + renderTimeoutMs });
       } catch (error) {
-        throw error instanceof HelmError ? (relay.outage ?? new HelmError(relay.translate(error.message))) : error;
+        if (!(error instanceof HelmError)) throw error;
+        if (relay.outage) throw relay.outage;
+        // A cluster that has gone silent looks to helm like a hook that takes too long.
+        await client.call('GET', '/version', { signal });
+        throw new HelmError(relay.translate(error.message));
       } finally {
         relay.close();
       }
@@ -115,10 +119,17 @@ export class Releases {
   }
 }
 
+/** helm reads JSON as YAML, which refuses some of the characters that JSON leaves bare, and takes others for line ends. */
+const valuesText = (values: object): string =>
+  JSON.stringify(values).replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 /** Writes the chart and its values out, and gives the arguments that name them. */
 async function layOut({ root, write }: Workspace, { name, namespace, chart, values }: Rendering): Promise<string[]> {
   const folder = join(root, 'chart');
   // A stored chart is already what it should be, and its patterns could hide its own dependencies.
   await writeBundle(new Map([...chart].filter(([path]) => path !== '.helmignore')), folder);
-  return [`--namespace=${namespace}`, `--values=${await write('values.json', JSON.stringify(values))}`, name, folder];
+  return [`--namespace=${namespace}`, `--values=${await write('values.json', valuesText(values))}`, name, folder];
 }

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import ignore from 'ignore';
 import { Parser } from 'tar';
 import { canonicalJson } from '../model/digest.ts';
+import { decodeText } from './text.ts';
 
 /** Files by relative path, with no times, owners or modes: the same files give the same bytes on any machine. */
 export type Bundle = ReadonlyMap<string, Buffer>;
@@ -38,7 +39,7 @@ function sizeGuard(): (bytes: number) => void {
 export async function bundleFolder(root: string, ignoreFile?: string): Promise<Bundle> {
   const hasRules = ignoreFile !== undefined && (await readdir(root)).includes(ignoreFile);
   const rules = ignore({ ignorecase: false }).add(
-    ['.git', hasRules ? await readFile(join(root, ignoreFile), 'utf8') : ''].join('\n'),
+    ['.git', hasRules ? decodeText(await readFile(join(root, ignoreFile))) : ''].join('\n'),
   );
   const files = new Map<string, Buffer>();
   const count = sizeGuard();
@@ -74,11 +75,13 @@ export function bundleArchive(archive: Buffer): Promise<Bundle> {
           const chunks: Buffer[] = [];
           entry.on('data', (chunk) => chunks.push(chunk)).on('end', () => files.set(path, Buffer.concat(chunks)));
         } catch (error) {
+          reject(error);
           parser.abort(error as Error);
         }
       },
     });
-    parser.on('error', reject).on('end', () => resolve(files));
+    parser.on('error', (cause) => reject(new Error('it is not a whole .tgz archive', { cause })));
+    parser.on('end', () => resolve(files));
     parser.end(archive);
   });
 }

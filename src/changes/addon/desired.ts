@@ -60,15 +60,20 @@ function textsIn(value: unknown): string[] {
 /** Shorter texts are as likely to be part of an ordinary word. */
 const shortestSecret = 4;
 
-/** helm and the API server quote values in their errors: as they are, escaped, line by line, or encoded for a Secret. */
+/** Go's JSON also escapes the characters that mean something in HTML. */
+const asGoJson = (json: string): string =>
+  json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
+/** How a value may be quoted in an error: as it is, escaped, on one line, word by word, or encoded for a Secret. */
+function formsOf(secret: string): string[] {
+  const json = JSON.stringify(secret).slice(1, -1);
+  const words = secret.trim().split(/\s+/);
+  return [secret, json, asGoJson(json), words.join(' '), ...words, Buffer.from(secret).toString('base64')];
+}
+
 export function redact(message: string, secrets: readonly string[]): string {
   return secrets
-    .flatMap((secret) => [
-      secret,
-      JSON.stringify(secret).slice(1, -1),
-      Buffer.from(secret).toString('base64'),
-      ...secret.split(/\s+/),
-    ])
+    .flatMap(formsOf)
     .filter((form) => form.length >= shortestSecret)
     .sort((a, b) => b.length - a.length)
     .reduce((text, form) => text.replaceAll(form, '[secret]'), message);

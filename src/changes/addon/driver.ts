@@ -1,4 +1,5 @@
 import { HelmBinary, HelmError } from '../../helm/binary.ts';
+import { recordLeftovers } from '../../helm/leftovers.ts';
 import { markFailed } from '../../helm/records.ts';
 import { type Operation, Releases } from '../../helm/releases.ts';
 import { hasStatus } from '../../kube/client.ts';
@@ -50,6 +51,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
       await this.#perform(job, action, signal);
       return undefined;
     } catch (error) {
+      if (error instanceof HelmError && error.isLockedOut) return undefined;
       const isChartsFault = error instanceof HelmError || hasStatus(error, 400, 409, 422);
       if (!isChartsFault || !checkpoint?.effort || action.verb === 'unlock') throw error;
       const message = redact(messageOf(error), action.release.desired?.secrets ?? []).slice(0, 1000);
@@ -63,22 +65,28 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   }
 
   async #perform(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<void> {
-    const { client } = await this.#context.connections.of(job.cluster);
+    const link = await this.#context.connections.of(job.cluster);
+    const { client } = link;
     const { release } = action;
+    const { latest, history } = release;
     const operation: Operation = {
       client,
       timeoutMs: timeoutOf(job),
       deleteData: job.spec.deleteData ?? false,
-      serverSide: release.latest?.serverSide ?? true,
+      serverSide: latest?.serverSide ?? true,
       signal,
     };
     switch (action.verb) {
       case 'unlock':
-        return markFailed(client, release, action.pending, signal);
+        return markFailed(client, { ...release, ...action.pending }, signal);
       case 'rollback':
+        if (latest) await recordLeftovers(link, release, { earlier: action.to, latest }, signal);
         return this.#releases.rollback(release, action.to, operation);
-      case 'uninstall':
+      case 'uninstall': {
+        const earlier = history.slice(0, -1).findLast(({ status }) => status === 'deployed')?.version;
+        if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
         return this.#releases.uninstall(release, operation);
+      }
       case 'upgrade': {
         const { chart, values } = action.desired;
         const files = decodeBundle(await this.#context.content.get(chart.content));

@@ -57,8 +57,7 @@ async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> 
     const bytes = await content.get(spec.content);
     return describe(decodeBundle(bytes), await content.put(bytes));
   }
-  const archive = await download(spec, tools);
-  const bundle = await bundleArchive(archive);
+  const { archive, bundle } = await download(spec, tools);
   return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
 }
 
@@ -67,7 +66,10 @@ async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
   return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
 }
 
-async function download(spec: HelmChart, { context, binary, signal }: Tools): Promise<Buffer> {
+async function download(
+  spec: HelmChart,
+  { context, binary, signal }: Tools,
+): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   const data = credentials && (await context.secrets.get(credentials.secretRef.name))?.data;
   // A value made with `echo` ends in a newline that is no part of it.
@@ -76,7 +78,8 @@ async function download(spec: HelmChart, { context, binary, signal }: Tools): Pr
     throw new Error(`Secret ${credentials.secretRef.name} needs the keys username and password, or ca.crt`);
   }
   try {
-    return await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
+    const archive = await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
+    return { archive, bundle: await bundleArchive(archive) };
   } catch (error) {
     if (error instanceof Refused) throw error;
     const cause = redact(messageOf(error), login?.password ? [login.password] : []);

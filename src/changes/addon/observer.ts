@@ -17,7 +17,7 @@ import { sameJson } from '../../model/digest.ts';
 import { decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext } from '../driver.ts';
 import { releaseKey } from './decide.ts';
-import { desiredFor } from './desired.ts';
+import { desiredFor, redact } from './desired.ts';
 import { rollbackMark, writeLabel } from './plan-release.ts';
 import type { AddonJob, AddonObservation, Desired, Latest, ObservedRelease } from './types.ts';
 
@@ -106,7 +106,11 @@ export class AddonObserver {
       newest.status === 'deployed'
         ? await watch.judge({ link, objects, version: of, settled: job.finished, wake, signal })
         : progressing(`Release ${key} is ${newest.status}`);
-    return { ...subject, history, latest: { ...newest, ...facts, health } };
+    // Controllers quote what they were given in their conditions.
+    const shown = health.message
+      ? { ...health, message: redact(health.message, subject.desired?.secrets ?? []) }
+      : health;
+    return { ...subject, history, latest: { ...newest, ...facts, health: shown } };
   }
 
   async #digestOf(subject: Subject, newest: ReleaseVersion, { link, signal }: Look): Promise<Digest | undefined> {

@@ -56,7 +56,7 @@ function needOfDesired(
   memory: ReleaseMemory,
   now: number,
 ): Need {
-  const { latest, desired, history } = release;
+  const { latest, desired } = release;
   const { digest, chart } = desired;
   const inPlace = latest?.status === 'deployed' && needIfInPlace(latest, desired, memory);
   if (inPlace) return inPlace;
@@ -67,10 +67,7 @@ function needOfDesired(
     return { need: 'attention', message, memory };
   }
   // helm's own rollback also takes out what a failed version added, which an upgrade would not know of.
-  const wasDeployed = ({ version }: Write): boolean =>
-    history.some((each) => each.version === version && ['deployed', 'superseded'].includes(each.status));
-  const earlier =
-    job.target.intent === 'Restore' && memory.writes.findLast((each) => each.digest === digest && wasDeployed(each));
+  const earlier = job.target.intent === 'Restore' && restorable(release, memory, digest);
   if (earlier) return rollback(release, memory, earlier);
   const version = nextVersion(release);
   const mark = digestOfJson([job.id, version, now]).slice(-16);
@@ -90,6 +87,12 @@ function needIfInPlace(latest: Latest, { digest, chart }: Desired, memory: Relea
   if (!hasChart || !latest.hasDesiredValues) return undefined;
   const adoption = { version: latest.version, mark: latest.uid, digest, chart: chart.content };
   return { need: 'health', latest, memory: remember(memory, adoption) };
+}
+
+/** The newest write of `digest` that went through, and that helm still has. */
+function restorable({ history }: ObservedRelease, { writes }: ReleaseMemory, digest: string): Write | undefined {
+  const sound = history.filter(({ status }) => status === 'deployed' || status === 'superseded');
+  return writes.findLast((write) => write.digest === digest && sound.some(({ version }) => version === write.version));
 }
 
 function rollback(
@@ -112,7 +115,8 @@ function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: Release
   if (!latest || job.finished) return { need: 'nothing', memory };
   const isBack =
     latest.status === 'deployed' && (latest.version === version || ownWrite(memory, latest)?.digest === digest);
-  if (!isBack) return rollback(release, memory, { version, digest });
+  // helm keeps ten versions, so after many failures only an earlier rollback's copy of the baseline is left.
+  if (!isBack) return rollback(release, memory, restorable(release, memory, digest) ?? { version, digest });
   return job.target.revision === baselineRevision ? { need: 'health', latest, memory } : { need: 'nothing', memory };
 }
 

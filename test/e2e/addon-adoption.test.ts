@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { addonWorkspace, failingJob, helmVersions } from '../support/addon.ts';
+import { sandbox } from '../support/fleet.ts';
+
+const context = 'ope-1';
+
+const installByHand = (app, version, ...flags) =>
+  app.helm(context, ['install', 'app', app.writeChart(version), '--create-namespace', ...flags]);
+
+test.each(helmVersions)(
+  'a matching release from %s is adopted without a write, and left on withdrawal',
+  async (_, program) => {
+    const app = addonWorkspace({ clusters: [context], program });
+    await installByHand(app, '1.0.0', '--set=shown.size=3');
+    const writes = app.writes(context);
+
+    app.writeAddon({ values: { shown: { size: 3 } } });
+    await app.expecting(0, 'run -f fleet');
+    await app.expecting(0, 'delete addon app');
+    await app.expecting(0, 'run');
+    expect((await app.json('get addons')).items).toEqual([]);
+    expect(app.writes(context)).toEqual(writes);
+  },
+);
+
+test('a differing release is upgraded in place, and rolled back to what was adopted if that fails', async () => {
+  const app = addonWorkspace({ clusters: [context], program: sandbox.helm3 });
+  await installByHand(app, '0.9.0', '--set=shown.from=owner');
+  const { uid } = (await app.get(context, 'deployment/app')).metadata;
+  const withHelm4 = { env: { SLUICE_HELM: sandbox.helm4 } };
+
+  app.writeChart('1.0.0', { files: failingJob });
+  await app.expecting(1, 'run -f fleet', withHelm4);
+  expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 superseded', '0.9.0 deployed']);
+  expect(await app.shown(context)).toEqual({ from: 'owner' });
+
+  app.writeChart('1.0.1');
+  await app.expecting(0, 'run -f fleet', withHelm4);
+  expect(await app.tag(context)).toBe('1.0.1');
+  expect(await app.shown(context)).toEqual({});
+  expect((await app.get(context, 'deployment/app')).metadata.uid).toBe(uid);
+});

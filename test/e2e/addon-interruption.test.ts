@@ -1,0 +1,70 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { addonWorkspace, helmVersions } from '../support/addon.ts';
+import { processesNaming } from '../support/processes.ts';
+
+const context = 'int-1';
+const untilHeld = (app) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
+const helmProcesses = (app) => processesNaming(`--values=${app.root}`);
+
+test.each(helmVersions)(
+  'after kill -9 in an upgrade by %s, no helm is left and the next run finishes',
+  async (_, program) => {
+    const app = addonWorkspace({ clusters: [context], program });
+    await app.expecting(0, 'run -f fleet');
+    app.writeChart('2.0.0');
+    app.writeAddon({ values: { hold: true } });
+    const killed = app.sluice('run -f fleet');
+    await untilHeld(app);
+    expect(await helmProcesses(app)).toHaveLength(1);
+
+    killed.kill('SIGKILL');
+    await expect.poll(() => helmProcesses(app)).toEqual([]);
+    await app.letGo(context);
+    expect(await app.history(context)).toEqual(['1.0.0 deployed', '2.0.0 pending-upgrade']);
+
+    await app.expecting(0, 'run');
+    expect(await app.history(context)).toEqual(['1.0.0 superseded', '2.0.0 failed', '2.0.0 deployed']);
+    expect(await app.tag(context)).toBe('2.0.0');
+    expect(readdirSync(join(app.root, '.sluice')).filter((name) => name.startsWith('scratch'))).toEqual([]);
+  },
+);
+
+test.each(helmVersions)('Ctrl-C in a first install by %s ends helm, and the next run finishes', async (_, program) => {
+  const app = addonWorkspace({ clusters: [context], program });
+  app.writeAddon({ values: { hold: true } });
+  const interrupted = app.sluice('run -f fleet');
+  await untilHeld(app);
+
+  interrupted.kill('SIGINT');
+  expect(await interrupted).toMatchObject({ exitCode: 130, stderr: expect.stringContaining('Go on with: sluice run') });
+  expect(await helmProcesses(app)).toEqual([]);
+
+  await app.letGo(context);
+  await app.expecting(0, 'run');
+  expect(await app.history(context)).toEqual([expect.stringMatching(/failed|superseded/), '1.0.0 deployed']);
+});
+
+test("someone else's pending release is waited for and not touched", async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  const theirs = app.helm(context, [
+    'install',
+    'app',
+    app.writeChart('0.9.0'),
+    '--create-namespace',
+    '--set=hold=true',
+  ]);
+  await untilHeld(app);
+  const writes = app.writes(context);
+
+  app.writeChart('1.0.0');
+  const ours = app.sluice('run -f fleet');
+  await expect.poll(async () => (await app.said(context))?.reason, { interval: 1000 }).toBe('ReleaseLocked');
+  expect(app.writes(context)).toEqual(writes);
+
+  await app.letGo(context);
+  await theirs;
+  expect((await ours).exitCode).toBe(0);
+  expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 deployed']);
+});

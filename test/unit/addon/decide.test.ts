@@ -1,0 +1,132 @@
+import { expect, test } from 'vitest';
+import { decide } from '../../../src/changes/addon/decide.ts';
+import { baselineRevision } from '../../../src/model/delivery.ts';
+
+const desired = (digest) => ({
+  digest,
+  chart: { name: 'app', version: digest, content: digest },
+  values: {},
+  secrets: [],
+});
+
+/** A release with these statuses, from version `first` on. The latest has the mark `m<version>`. */
+function release(statuses, { first = 1, want = 'two', name = 'app', ...more } = {}) {
+  const history = statuses.map((status, index) => ({ version: first + index, status }));
+  const newest = history.at(-1);
+  const latest = newest && {
+    ...newest,
+    uid: 'uid',
+    marks: ['uid', `m${newest.version}`],
+    health: { state: 'Healthy' },
+    ...more,
+  };
+  return { name, namespace: 'ns', history, latest, desired: want ? desired(want) : undefined };
+}
+
+const wrote = (version, digest) => ({ version, mark: `m${version}`, digest, chart: digest });
+
+const job = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = {}, ...more } = {}) => ({
+  id: 'addon/app/dev-1',
+  spec: { timeout: '1m', ...spec },
+  target: { intent, revision },
+  finished: false,
+  checkpoint: memory && { releases: { 'ns/app': memory } },
+  ...more,
+});
+
+const gist = ({ outcome, action, why, unhealthy }) =>
+  [action?.verb ?? outcome, action ? action.to : (why ?? unhealthy)?.reason].filter(Boolean).join(' ');
+
+const memory = { writes: [wrote(1, 'one'), wrote(2, 'two')] };
+const upgraded = ['superseded', 'deployed'];
+const sick = { health: { state: 'Progressing', message: 'not yet' } };
+const restore = { intent: 'Restore', revision: 1, memory };
+const toBaseline = { intent: 'Restore', revision: baselineRevision };
+const withdraw = { intent: 'Withdraw', memory };
+const adopted = { baseline: 1, writes: [wrote(2, 'two')] };
+
+test.for([
+  ['absent', 'upgrade', {}, release([])],
+  ['as Sluice wrote it', 'done', { memory }, release(upgraded)],
+  ['not healthy yet', 'wait AwaitingHealth', { memory }, release(upgraded, sick)],
+  [
+    'with a failed object',
+    'failed Unhealthy',
+    { memory },
+    release(upgraded, { health: { state: 'Failed', message: 'no' } }),
+  ],
+  ['unhealthy after it was done', 'done Unhealthy', { memory, finished: true }, release(upgraded, sick)],
+  ["someone's, and matching", 'done', {}, release(['deployed'], { hasDesiredChart: true, hasDesiredValues: true })],
+  ["someone's, with other values", 'upgrade', {}, release(['deployed'], { hasDesiredChart: true })],
+  ['left pending by Sluice', 'unlock', { memory }, release(['deployed', 'pending-upgrade'])],
+  [
+    'pending at the number that Sluice meant to take',
+    'wait ReleaseLocked',
+    { memory },
+    release(['deployed', 'pending-upgrade'], { marks: ['m1'] }),
+  ],
+  ['being uninstalled by someone', 'wait ReleaseLocked', { memory }, release(['uninstalling'])],
+  [
+    'upgraded by hand after it was done',
+    'done Drifted',
+    { memory, finished: true },
+    release(['superseded', ...upgraded]),
+  ],
+  ['to be restored', 'rollback 1', restore, release(upgraded, { want: 'one' })],
+  ['to be restored to a version that helm lacks', 'upgrade', restore, release(['deployed'], { first: 2, want: 'one' })],
+  [
+    'to be restored to what was adopted',
+    'rollback 1',
+    { ...toBaseline, memory: adopted },
+    release(upgraded, { want: null }),
+  ],
+  [
+    'to be restored to what was adopted, of which helm has only a copy',
+    'rollback 11',
+    { ...toBaseline, memory: { baseline: 1, writes: [wrote(11, 'baseline-1'), wrote(12, 'two')] } },
+    release(upgraded, { first: 11, want: null }),
+  ],
+  ['withdrawn', 'uninstall', withdraw, release(upgraded, { want: null })],
+  ['withdrawn with Leave', 'done', { ...withdraw, spec: { onWithdraw: 'Leave' } }, release(upgraded, { want: null })],
+  ['adopted and withdrawn', 'done', { ...withdraw, memory: adopted }, release(upgraded, { want: null })],
+  [
+    'adopted and withdrawn with Uninstall',
+    'uninstall',
+    { ...withdraw, memory: adopted, spec: { onWithdraw: 'Uninstall' } },
+    release(upgraded, { want: null }),
+  ],
+])('a release that is %s: %s', ([, expected, fields, observed]) => {
+  expect(gist(decide(job(fields), [observed], 0))).toBe(expected);
+});
+
+/** Decides at each of these times, handing the checkpoint on. */
+function over(times, first, observation) {
+  let { checkpoint } = first;
+  return times.map((now) => {
+    const decision = decide({ ...first, checkpoint }, observation, now);
+    checkpoint = decision.checkpoint;
+    return gist(decision);
+  });
+}
+
+test("when the timeout ends, poor health fails, and someone else's lock only stalls", () => {
+  const times = [0, 59_999, 60_000];
+  expect(over(times, job({ memory }), [release(upgraded, sick)]).slice(1)).toEqual([
+    'wait AwaitingHealth',
+    'failed HealthTimeout',
+  ]);
+  expect(over(times, job(), [release(['pending-install'])]).slice(1)).toEqual([
+    'wait ReleaseLocked',
+    'stalled ReleaseLocked',
+  ]);
+});
+
+test('a step that never leaves a result is given up after five tries', () => {
+  expect(over([1, 2, 3, 4, 5, 6], job(), [release([])])).toEqual([...Array(5).fill('upgrade'), 'failed HelmFailed']);
+});
+
+test('the second release waits until the first is healthy', () => {
+  const second = release([], { name: 'second' });
+  expect(decide(job({ memory }), [release(upgraded, sick), second], 0).outcome).toBe('wait');
+  expect(decide(job({ memory }), [release(upgraded), second], 0).action.release.name).toBe('second');
+});
