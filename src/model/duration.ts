@@ -15,6 +15,12 @@ export const duration = z.string({ error: hint }).regex(pattern, hint);
 
 export const positiveDuration = duration.refine((text) => /[1-9]/.test(text), 'must be longer than zero');
 
+export const durationUpTo = (longest: string) =>
+  positiveDuration.refine(
+    (text) => !pattern.test(text) || parseDuration(text) <= parseDuration(longest),
+    `must be at most ${longest}`,
+  );
+
 /** Milliseconds in a text that `duration` accepts. */
 export function parseDuration(text: string): number {
   const match = pattern.exec(text);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseDuration, positiveDuration } from './duration.ts';
+import { durationUpTo } from './duration.ts';
 import { needForAnchor, parseRule, recurrence } from './recurrence.ts';
 import { dnsLabel, type ResourceType, type Stored } from './resource.ts';
 import { uniqueBy } from './unique.ts';
@@ -46,13 +46,7 @@ const window = z
       .regex(/^([01]?\d|2[0-3]):[0-5]\d$/, startHint)
       .optional()
       .describe('In timeZone. Default 02:00.'),
-    duration: positiveDuration
-      .refine((text) => parseDuration(text) <= parseDuration('31d'), {
-        error: 'must be at most 31d',
-        when: ({ issues }) => issues.length === 0,
-      })
-      .optional()
-      .describe('Elapsed time, whatever the clocks do. Default 4h.'),
+    duration: durationUpTo('31d').optional().describe('Elapsed time, whatever the clocks do. Default 4h.'),
     recurrence: recurrence.optional().describe('An RFC 5545 rule for the days on which it starts. Default FREQ=DAILY.'),
     startDate: date.optional().describe('The first day on which it may start. INTERVAL and COUNT count from here.'),
   })

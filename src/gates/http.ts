@@ -1,0 +1,16 @@
+import type { Labelled } from '../model/expression.ts';
+import { compileCondition } from '../model/gate-condition.ts';
+import { inconclusive, judge, type Outcome } from './outcome.ts';
+import type { WebResponse } from './web.ts';
+
+/** These turn the caller away, and say nothing about the health of the service. */
+const refusals = [401, 403, 407, 429];
+
+export function judgeResponse(response: WebResponse, condition: string, cluster: Labelled): Outcome {
+  const { status } = response;
+  const evaluation = compileCondition('http', condition, cluster)(response);
+  const outcome = judge(condition, `the response, which has status ${status}`, evaluation);
+  return outcome.result !== 'Passed' && refusals.includes(status)
+    ? inconclusive(`the server turned the probe away with status ${status}`)
+    : outcome;
+}

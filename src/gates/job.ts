@@ -1,0 +1,66 @@
+import { hasStatus } from '../kube/client.ts';
+import { type ApiResource, type KubeCondition, type KubeObject, objectKey, pathOf } from '../kube/objects.ts';
+import { generatedName } from '../model/digest.ts';
+import { parseDuration } from '../model/duration.ts';
+import type { Labelled } from '../model/expression.ts';
+import { type Gate, gateDefaults, type JobSource } from '../model/gate.ts';
+import { mergeMappings } from '../model/merge.ts';
+import { substitute } from '../model/substitution.ts';
+import type { InCluster } from './objects.ts';
+import { inconclusive, type Outcome } from './outcome.ts';
+
+type Job = KubeObject<unknown, { conditions?: KubeCondition[] }>;
+
+const jobs: ApiResource = { apiVersion: 'batch/v1', plural: 'jobs' };
+
+/** Long enough for a restarted Sluice to find the result, and for a person to read the logs. */
+const keptSeconds = 600;
+
+/** The cluster itself ends the Job and removes it, so nothing stays even if Sluice never asks again. */
+export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: string): Job {
+  const defaults = {
+    backoffLimit: 0,
+    activeDeadlineSeconds: parseDuration(gate.timeout ?? gateDefaults.jobTimeout) / 1000,
+    ttlSecondsAfterFinished: keptSeconds,
+    template: { spec: { restartPolicy: 'Never' } },
+  };
+  return {
+    apiVersion: jobs.apiVersion,
+    kind: 'Job',
+    metadata: {
+      name: generatedName('gate', gate.name, runId),
+      namespace: source.namespace,
+      labels: { 'app.kubernetes.io/managed-by': 'sluice', 'sluice.dev/gate': gate.name },
+    },
+    spec: mergeMappings([defaults, substitute(source.spec, cluster)]),
+  };
+}
+
+/** Creates the Job unless it exists, and says how it stands. */
+export async function checkJob(wanted: Job, { link: { client }, signal }: InCluster): Promise<Outcome> {
+  const { namespace } = wanted.metadata;
+  const existing = await client.find<Job>(pathOf(jobs, wanted.metadata), { signal });
+  if (existing) return outcomeOf(existing);
+  try {
+    await client.call('POST', pathOf(jobs, { namespace }), {
+      body: wanted,
+      query: { fieldValidation: 'Strict' },
+      signal,
+    });
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+  }
+  return outcomeOf(wanted);
+}
+
+function outcomeOf({ metadata, status }: Job): Outcome {
+  const subject = `Job ${objectKey(metadata)}`;
+  const end = status?.conditions?.find(
+    ({ type, status }) => status === 'True' && ['Complete', 'Failed'].includes(type),
+  );
+  if (!end) return { result: 'Running', message: `${subject} is running` };
+  if (end.type === 'Complete') return { result: 'Passed', message: `${subject} completed` };
+  // Its pod may never have started, for want of a node or an image.
+  if (end.reason === 'DeadlineExceeded') return inconclusive(`${subject} did not end in time`);
+  return { result: 'Failed', message: `${subject} failed: ${end.message ?? end.reason}` };
+}

@@ -1,0 +1,32 @@
+import type { Link } from '../kube/connections.ts';
+import { type KubeList, type KubeObject, objectKey, pathOf } from '../kube/objects.ts';
+import type { Labelled } from '../model/expression.ts';
+import type { ObjectsSource } from '../model/gate.ts';
+import { compileCondition } from '../model/gate-condition.ts';
+import { fillText } from './escaping.ts';
+import { inconclusive, judge, type Outcome, worstOf } from './outcome.ts';
+
+export interface InCluster {
+  readonly cluster: Labelled;
+  readonly link: Link;
+  readonly signal: AbortSignal;
+}
+
+const mostObjects = 2000;
+
+export async function checkObjects(source: ObjectsSource, condition: string, where: InCluster): Promise<Outcome> {
+  const { cluster, link, signal } = where;
+  const { apiVersion, kind, namespace, name, labelSelector } = source;
+  const served = await link.discovery.find(apiVersion, kind, signal);
+  if (!served) return inconclusive(`the cluster does not serve ${kind} in ${apiVersion}`);
+  const fieldSelector = name && `metadata.name=${fillText(name, cluster).replaceAll(/[\\,=]/g, '\\$&')}`;
+  const path = pathOf(served, served.namespaced ? { namespace } : {});
+  const query = { labelSelector, fieldSelector, limit: String(mostObjects) };
+  const { metadata, items } = await link.client.call<KubeList<KubeObject>>('GET', path, { query, signal });
+  if (metadata.continue) return inconclusive(`over ${mostObjects} objects match; set namespace or labelSelector`);
+  const holds = compileCondition('cel', condition, cluster);
+  const outcomes = (items ?? []).map((item) =>
+    judge(condition, `${kind} ${objectKey(item.metadata)}`, holds({ object: { apiVersion, kind, ...item } })),
+  );
+  return worstOf(outcomes, `the result is empty: no ${kind} matches`);
+}

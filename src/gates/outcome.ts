@@ -1,0 +1,25 @@
+import type { Evaluation } from '../model/expression.ts';
+
+/** What one check of a gate found. After `Running`, ask again with the same run. */
+export interface Outcome {
+  readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
+  readonly message: string;
+}
+
+export const inconclusive = (message: string): Outcome => ({ result: 'Inconclusive', message });
+
+/** `subject` says what the condition was evaluated for. */
+export function judge(condition: string, subject: string, { value, error }: Evaluation): Outcome {
+  if (value === true) return { result: 'Passed', message: `${condition} holds for ${subject}` };
+  if (value === false) return { result: 'Failed', message: `${condition} does not hold for ${subject}` };
+  return inconclusive(`${condition} cannot be evaluated for ${subject}: ${error ?? 'it must give a bool'}`);
+}
+
+/** All must pass. A failure stands whatever else is unknown, and nothing at all is no proof. */
+export function worstOf(outcomes: readonly Outcome[], ifNone: string): Outcome {
+  for (const result of ['Failed', 'Inconclusive', 'Passed'] as const) {
+    const [first, ...others] = outcomes.filter((outcome) => outcome.result === result);
+    if (first) return others.length === 0 ? first : { result, message: `${first.message}, and ${others.length} more` };
+  }
+  return inconclusive(ifNone);
+}

@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import type { Labelled } from '../model/expression.ts';
+import type { PrometheusSource } from '../model/gate.ts';
+import { compileCondition } from '../model/gate-condition.ts';
+import { fillQuery, fillUrl } from './escaping.ts';
+import { inconclusive, judge, type Outcome, worstOf } from './outcome.ts';
+import type { WebResponse } from './web.ts';
+
+const sample = z.tuple([z.number(), z.string()]);
+const series = z.object({ metric: z.record(z.string(), z.string()), value: sample.optional() });
+
+const data = z.discriminatedUnion('resultType', [
+  z.object({ resultType: z.literal('vector'), result: z.array(series) }),
+  z.object({ resultType: z.literal('scalar'), result: sample }),
+  z.object({ resultType: z.enum(['matrix', 'string']) }),
+]);
+
+const answer = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('success'), data, warnings: z.array(z.string()).optional() }),
+  z.object({ status: z.literal('error'), error: z.string() }),
+]);
+
+export function queryUrl(source: PrometheusSource, cluster: Labelled): URL {
+  const url = new URL(fillUrl(source.url, cluster));
+  url.pathname = url.pathname.replace(/(\/api\/v1\/query)?\/*$/, '/api/v1/query');
+  url.searchParams.set('query', fillQuery(source.query, cluster));
+  return url;
+}
+
+export function judgeSeries({ status, json }: WebResponse, condition: string, cluster: Labelled): Outcome {
+  const { data: parsed } = answer.safeParse(json);
+  if (!parsed) return inconclusive(`the server answered with status ${status}, and not with the result of a query`);
+  if (parsed.status === 'error') return inconclusive(`Prometheus refused the query: ${parsed.error}`);
+  const { data, warnings = [] } = parsed;
+  if (data.resultType !== 'vector' && data.resultType !== 'scalar') {
+    return inconclusive(`the query gives a ${data.resultType}, and must give an instant vector or a scalar`);
+  }
+  const holds = compileCondition('prometheus', condition, cluster);
+  const all = data.resultType === 'vector' ? data.result : [{ metric: {}, value: data.result }];
+  const outcomes = all.map(({ metric, value: [, text] = [0, 'NaN'] }) => {
+    const value = Number(text.replace('Inf', 'Infinity'));
+    if (Number.isNaN(value)) return inconclusive(`the query gives NaN${inSeries(metric)}`);
+    const labels = new Map(Object.entries(metric));
+    return judge(condition, `value ${text}${inSeries(metric)}`, holds({ value, labels }));
+  });
+  // Notes on the query itself start with "PromQL". Any other warning says that data is missing.
+  const gaps = warnings
+    .filter((warning) => !warning.startsWith('PromQL'))
+    .map((warning) => inconclusive(`the result may be partial: ${warning}`));
+  return worstOf([...outcomes, ...gaps], 'the query gives an empty result');
+}
+
+function inSeries(metric: Record<string, string>): string {
+  const { __name__: name = '', ...labels } = metric;
+  const pairs = Object.entries(labels).map(([label, value]) => `${label}=${JSON.stringify(value)}`);
+  return name || pairs.length > 0 ? ` of ${name}{${pairs.join(', ')}}` : '';
+}

@@ -1,0 +1,110 @@
+import { type Dispatcher, EnvHttpProxyAgent, errors } from 'undici';
+import { digestOfJson } from '../model/digest.ts';
+import { messageOf } from '../model/errors.ts';
+import { withDeadline } from '../system/deadline.ts';
+import type { Credentials } from './credentials.ts';
+
+export interface WebRequest {
+  readonly url: URL;
+  readonly headers: Record<string, string>;
+  readonly credentials: Credentials;
+  readonly timeoutMs: number;
+}
+
+export interface WebResponse {
+  readonly status: number;
+  readonly headers: ReadonlyMap<string, string>;
+  readonly body: string;
+  /** Null if the body is not JSON. */
+  readonly json: unknown;
+}
+
+const mostMebibytes = 4;
+const mostRedirects = 5;
+const redirects = [301, 302, 303, 307, 308];
+
+/** GET requests to the servers that gates name. */
+export class Web {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #dispatchers = new Map<string, Dispatcher>();
+  readonly #inFlight = new Map<string, Promise<WebResponse>>();
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.#env = env;
+  }
+
+  /** Identical requests in flight are sent once. No caller can abort one, since others may be waiting for it. */
+  get(request: WebRequest): Promise<WebResponse> {
+    const key = digestOfJson(request);
+    let response = this.#inFlight.get(key);
+    if (!response) {
+      response = withDeadline(request.timeoutMs, undefined, (signal) => this.#follow(request, signal))
+        .catch((error) => Promise.reject(new Error(`cannot read ${request.url.origin}: ${causeOf(error)}`)))
+        .finally(() => this.#inFlight.delete(key));
+      this.#inFlight.set(key, response);
+    }
+    return response;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+  }
+
+  /** Never leaves the origin: credentials must not, and what lies beyond is often a login page that answers 200. */
+  async #follow(request: WebRequest, signal: AbortSignal): Promise<WebResponse> {
+    let { url } = request;
+    for (let hops = 0; hops <= mostRedirects; hops++) {
+      const response = await this.#send({ ...request, url }, signal);
+      const location = response.headers.get('location');
+      if (location === undefined || !redirects.includes(response.status)) return response;
+      url = new URL(location, url);
+      if (url.origin !== request.url.origin) throw new Error(`it redirects to another origin, ${url.origin}`);
+    }
+    throw new Error(`it redirects more than ${mostRedirects} times`);
+  }
+
+  async #send({ url, headers, credentials }: WebRequest, signal: AbortSignal): Promise<WebResponse> {
+    const response = await this.#dispatcher(credentials.tls).request({
+      method: 'GET',
+      origin: url.origin,
+      path: url.pathname + url.search,
+      headers: { 'user-agent': 'sluice', ...headers, authorization: credentials.authorization },
+      signal,
+    });
+    const body = await response.body.text();
+    const received = new Map(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+    return { status: response.statusCode, headers: received, body, json: jsonOf(body) };
+  }
+
+  #dispatcher(tls: Credentials['tls']): Dispatcher {
+    const key = digestOfJson(tls);
+    let dispatcher = this.#dispatchers.get(key);
+    if (!dispatcher) {
+      const limits = { maxResponseSize: mostMebibytes * 2 ** 20, connections: 64, headersTimeout: 0, bodyTimeout: 0 };
+      dispatcher = new EnvHttpProxyAgent({ ...proxiesOf(this.#env), ...limits, connect: tls, requestTls: tls });
+      this.#dispatchers.set(key, dispatcher);
+    }
+    return dispatcher;
+  }
+}
+
+/** As toward clusters, loopback addresses never go through a proxy. */
+function proxiesOf(env: NodeJS.ProcessEnv): EnvHttpProxyAgent.Options {
+  const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
+  const direct = setting('no_proxy');
+  const noProxy = direct === '*' ? direct : `${direct},localhost,127.0.0.1,[::1]`;
+  return { httpProxy: setting('http_proxy'), httpsProxy: setting('https_proxy'), noProxy };
+}
+
+function causeOf(error: unknown): string {
+  if (error instanceof errors.ResponseExceededMaxSizeError) return `its answer is larger than ${mostMebibytes} MiB`;
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}
+
+function jsonOf(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,62 @@
+import { Environment, EvaluationError, type ParseResult } from '@marcbachmann/cel-js';
+import { messageOf } from './errors.ts';
+import type { Evaluation, Labelled } from './expression.ts';
+
+/** What a gate's condition sees besides `cluster`, by the gate's source. */
+const variables = {
+  prometheus: { value: 'double', labels: 'map<string, string>' },
+  http: { status: 'int', headers: 'map<string, string>', body: 'string', json: 'dyn' },
+  cel: { object: 'dyn' },
+} as const;
+
+export type Source = keyof typeof variables;
+export type Facts<From extends Source> = Record<keyof (typeof variables)[From], unknown>;
+
+const arithmetic: Record<string, (a: number, b: number) => number> = {
+  '+': (a, b) => a + b,
+  '-': (a, b) => a - b,
+  '*': (a, b) => a * b,
+  '/': (a, b) => a / b,
+};
+
+/** Samples and JSON numbers are doubles, and in plain CEL `value == 0` or `value * 100` would be a mistake. */
+function mixingNumbers(environment: Environment): Environment {
+  for (const [sign, operate] of Object.entries(arithmetic)) {
+    environment.registerOperator(`double ${sign} int: double`, (a: number, b: bigint) => operate(a, Number(b)));
+    environment.registerOperator(`int ${sign} double: double`, (a: bigint, b: number) => operate(Number(a), b));
+  }
+  return environment.registerOperator('double == int', (a: number, b: bigint) => a === Number(b));
+}
+
+const environments = new Map<Source, Environment>();
+
+function environmentOf(source: Source): Environment {
+  let environment = environments.get(source);
+  if (!environment) {
+    environment = mixingNumbers(new Environment({ enableOptionalTypes: true }));
+    environment.registerVariable({ name: 'cluster', schema: { name: 'string', labels: 'map<string, string>' } });
+    for (const [name, type] of Object.entries(variables[source])) environment.registerVariable(name, type);
+    environments.set(source, environment);
+  }
+  return environment;
+}
+
+export function conditionProblem(source: Source, condition: string): string | undefined {
+  const { valid, type, error } = environmentOf(source).check(condition);
+  if (!valid)
+    return `is not valid CEL over ${Object.keys(variables[source]).join(', ')} and cluster: ${error?.summary}`;
+  return type === 'bool' || type === 'dyn' ? undefined : `must give a bool, but gives a ${type}`;
+}
+
+/** Compiles a valid condition for one cluster. */
+export function compileCondition<From extends Source>(source: From, condition: string, { name, labels }: Labelled) {
+  const program: ParseResult = environmentOf(source).parse(condition);
+  const cluster = { name, labels: new Map(Object.entries(labels)) };
+  return (facts: Facts<From>): Evaluation => {
+    try {
+      return { value: program({ ...facts, cluster }) };
+    } catch (error) {
+      return { error: error instanceof EvaluationError ? error.summary : messageOf(error) };
+    }
+  };
+}
