@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getProxyForUrl } from 'proxy-from-env';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
@@ -28,6 +29,7 @@ export class Transport {
   readonly #access: Access;
   readonly #plugins: ExecPlugins;
   readonly #basePath: string;
+  readonly #closing = new AbortController();
   #pool: { dispatcher: Dispatcher; tls: Credentials['tls'] } | undefined;
 
   constructor(access: Access, plugins: ExecPlugins) {
@@ -36,6 +38,7 @@ export class Transport {
     this.#basePath = pathname.replace(/\/$/, '');
     this.#access = access;
     this.#plugins = plugins;
+    setMaxListeners(0, this.#closing.signal);
   }
 
   /** Gives an exec plugin its own time before a call's deadline starts, so that a slow one is not taken for the server. */
@@ -73,7 +76,10 @@ export class Transport {
   }
 
   async close(): Promise<void> {
-    await this.#pool?.dispatcher.destroy();
+    const destroyed = this.#pool?.dispatcher.destroy();
+    // The pool does not know of a connection until it is made, and one that hangs would keep the process alive.
+    this.#closing.abort();
+    await destroyed;
   }
 
   #dispatcher(tls: Credentials['tls']): Dispatcher {
@@ -81,11 +87,13 @@ export class Transport {
     // Requests under way finish on the old certificate.
     void this.#pool?.dispatcher.close().catch(() => {});
     const { cluster } = this.#access;
+    const { signal } = this.#closing;
     const connect = {
       ...tls,
       servername: cluster['tls-server-name'] ?? undefined,
       rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
       timeout: connectTimeoutMs,
+      signal,
     };
     const uri = cluster['proxy-url'] || proxyFromEnvironment(this.origin);
     const options = { keepAliveTimeout: 60_000 };

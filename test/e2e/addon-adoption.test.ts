@@ -40,3 +40,20 @@ test('a differing release is upgraded in place, and rolled back to what was adop
   expect(await app.shown(context)).toEqual({});
   expect((await app.get(context, 'deployment/app')).metadata.uid).toBe(uid);
 });
+
+test.each(helmVersions)(
+  'with %s, changes by hand are reported and left, until the next revision',
+  async (_, program) => {
+    const app = addonWorkspace({ clusters: [context], program });
+    await app.expecting(0, 'run -f fleet');
+    await app.helm(context, ['upgrade', 'app', app.writeChart('1.5.0')]);
+    await app.kubectl(context, ['set', 'image', 'deployment/app', 'app=example.com/app:by-hand']);
+    await app.sluice('run');
+    expect((await app.said(context)).reason).toBe('Drifted');
+    expect(await app.tag(context)).toBe('by-hand');
+
+    app.writeChart('2.0.0');
+    await app.expecting(0, 'run -f fleet');
+    expect(await app.tag(context)).toBe('2.0.0');
+  },
+);

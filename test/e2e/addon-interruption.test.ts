@@ -1,7 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addonWorkspace, helmVersions } from '../support/addon.ts';
+import { sandbox } from '../support/fleet.ts';
 import { processesNaming } from '../support/processes.ts';
 
 const context = 'int-1';
@@ -63,6 +64,31 @@ test("someone else's pending release is waited for and not touched", async () =>
   await expect.poll(async () => (await app.said(context))?.reason, { interval: 1000 }).toBe('ReleaseLocked');
   expect(app.writes(context)).toEqual(writes);
 
+  await app.letGo(context);
+  await theirs;
+  expect((await ours).exitCode).toBe(0);
+  expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 deployed']);
+});
+
+test("losing the race for a release to someone else's helm is no failure", async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  await app.expecting(0, 'apply -f fleet');
+  const wait = 'if [ "$1" = upgrade ]; then touch started; until [ -e go ]; do sleep 0.1; done; fi';
+  const lateHelm = app.write('late-helm', `#!/bin/sh\n${wait}\nexec '${sandbox.helm4}' "$@"\n`);
+  chmodSync(lateHelm, 0o755);
+  const ours = app.sluice('run', { env: { SLUICE_HELM: lateHelm } });
+  await expect.poll(() => existsSync(join(app.root, 'started'))).toBe(true);
+  const theirs = app.helm(context, [
+    'install',
+    'app',
+    app.writeChart('0.9.0'),
+    '--create-namespace',
+    '--set=hold=true',
+  ]);
+  await untilHeld(app);
+
+  app.write('go', '');
+  await expect.poll(async () => (await app.said(context)).reason, { interval: 1000 }).toBe('ReleaseLocked');
   await app.letGo(context);
   await theirs;
   expect((await ours).exitCode).toBe(0);

@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { addonWorkspace, helmVersions, secret } from '../support/addon.ts';
+import { certificate } from '../support/api-server.ts';
 import { chartRegistry, chartRepository, packChart } from '../support/chart-servers.ts';
 
 const login = { username: 'reader', password: 'p4ss: "w0rd" $HOME' };
@@ -28,7 +29,7 @@ describe.each(helmVersions)('with %s', (_, program) => {
     ['OCI registry', chartRegistry, { plainHTTP: true }],
   ])('a private %s opens to its password only, which is never shown', async (_, start, fields) => {
     const app = addonWorkspace({ clusters: ['ope-2'], program });
-    const source = await start(login);
+    const source = await start({ login });
     source.publish('1.0.0', await packChart(app.writeChart('1.0.0')));
     app.writeAddon({ repositoryURL: source.url, chartVersion: '1.0.0', credentials, ...fields });
 
@@ -40,6 +41,29 @@ describe.each(helmVersions)('with %s', (_, program) => {
     const accepted = await app.expecting(0, 'run -f fleet');
     expect(await app.history('ope-2')).toEqual(['1.0.0 deployed']);
     expect([refused.all, accepted.all, ...app.helmCalls()].join()).not.toContain('w0rd');
+  });
+
+  test.each([
+    ['HTTP repository', chartRepository],
+    ['OCI registry', chartRegistry],
+  ])('an %s with its own authority is trusted through ca.crt only', async (_, start) => {
+    const app = addonWorkspace({ clusters: ['ope-2'], program });
+    const tls = await certificate('charts');
+    const source = await start({ login, tls });
+    source.publish('1.0.0', await packChart(app.writeChart('1.0.0')));
+    app.writeAddon({ repositoryURL: source.url, chartVersion: '1.0.0', credentials });
+    app.write('fleet/login.yaml', secret('login', login));
+    expect((await app.expecting(2, 'apply -f fleet')).stderr).toContain('certificate');
+    app.write('fleet/login.yaml', secret('login', { ...login, 'ca.crt': tls.cert }));
+    await app.expecting(0, 'apply -f fleet');
+  });
+
+  test('a chart that renders only with a cluster is rehearsed there, without a write', async () => {
+    const app = addonWorkspace({ clusters: ['ope-2'], program });
+    const needy = '{{ if not (lookup "v1" "Namespace" "" "kube-system") }}{{ fail "no cluster" }}{{ end }}';
+    app.writeChart('1.0.0', { files: { 'templates/needy.yaml': needy } });
+    await app.expecting(0, 'apply -f fleet');
+    expect(app.writes('ope-2')).toEqual([]);
   });
 });
 

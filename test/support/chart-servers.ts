@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { basename, dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { create } from 'tar';
@@ -8,10 +9,10 @@ import { listen } from './loopback.ts';
 export const packChart = (folder) => buffer(create({ gzip: true, cwd: dirname(folder) }, [basename(folder)]));
 
 /** Serves `files`, by path, to those who give the `login`. `served` lists what was downloaded. */
-async function fileServer(files, login) {
+async function fileServer(files, { login, tls }) {
   const authorization = login && `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
   const served = [];
-  const server = createServer(({ method, url, headers }, response) => {
+  const server = (tls ? createTlsServer(tls) : createServer()).on('request', ({ method, url, headers }, response) => {
     if (login && headers.authorization !== authorization)
       return response.writeHead(401, { 'www-authenticate': 'Basic realm="charts"' }).end();
     const file = files.get(url);
@@ -23,13 +24,13 @@ async function fileServer(files, login) {
 }
 
 /** An HTTP repository for versions of the chart `app`. */
-export async function chartRepository(login) {
+export async function chartRepository(guards = {}) {
   const files = new Map();
-  const server = await fileServer(files, login);
+  const server = await fileServer(files, guards);
   const app = [];
   return {
     ...server,
-    url: `http://127.0.0.1:${server.port}/charts`,
+    url: `${guards.tls ? 'https' : 'http'}://127.0.0.1:${server.port}/charts`,
     publish(version, archive) {
       app.push({ apiVersion: 'v2', name: 'app', version, urls: [`app-${version}.tgz`] });
       files.set(`/charts/app-${version}.tgz`, { body: archive });
@@ -39,9 +40,9 @@ export async function chartRepository(login) {
 }
 
 /** A stand-in for an OCI registry: the part of the distribution API that pulling takes, with basic authentication. */
-export async function chartRegistry(login) {
+export async function chartRegistry(guards = {}) {
   const files = new Map([['/v2/', { body: '{}' }]]);
-  const server = await fileServer(files, login);
+  const server = await fileServer(files, guards);
   const put = (kind, mediaType, body, tag) => {
     const digest = `sha256:${createHash('sha256').update(body).digest('hex')}`;
     const file = { body, headers: { 'content-type': mediaType, 'docker-content-digest': digest } };

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createTcpServer } from 'node:net';
 import { expect, test } from 'vitest';
 import { ApiError } from '../../../src/kube/client.ts';
 import { Unreachable } from '../../../src/model/errors.ts';
@@ -92,4 +94,17 @@ test('a list is read to its last page', async () => {
       : reply(response, 200, { items: [1], metadata: { resourceVersion: '7', continue: 'more' } }),
   );
   expect(await server.client().list('/things')).toEqual({ items: [1, 2], resourceVersion: '7' });
+});
+
+test('closing also drops a connection whose handshake hangs', async () => {
+  const silent = createTcpServer((socket) => socket.resume());
+  const { port } = await listen(silent);
+  const client = clientFor({ server: `https://127.0.0.1:${port}`, cluster: {}, user: {} });
+  const call = client.call('GET', '/').catch((error) => error);
+  await once(silent, 'connection');
+  const connecting = () => process.getActiveResourcesInfo().filter((kind) => kind === 'TCPSocketWrap');
+  await client.transport.close();
+  expect(await call).toBeInstanceOf(Unreachable);
+  // Well short of the ten seconds after which the handshake would be given up anyway.
+  await expect.poll(connecting, { timeout: 8000 }).toEqual([]);
 });
