@@ -73,7 +73,10 @@ function report(error: unknown, { stderr, signal, env }: Io): ExitStatus {
     return exitStatus.interrupted;
   }
   const messages = error instanceof InvalidInput ? error.problems.map(formatProblem) : [messageOf(error)];
-  stderr.write(messages.map((message) => `error: ${message}\n`).join(''));
+  stderr.write(messages.map((message) => `error: ${printable(message)}\n`).join(''));
   if (env.SLUICE_DEBUG && error instanceof Error) stderr.write(`${error.stack}\n`);
   return error instanceof InvalidInput ? exitStatus.invalid : exitStatus.failed;
 }
+
+/** A message may quote a file, whose control characters must not reach the terminal. */
+const printable = (text: string): string => text.replaceAll(/[^\P{Cc}\n]/gu, '\uFFFD');

@@ -8,6 +8,7 @@ import { advanceRollout } from '../engine/rollout.ts';
 import { isInFlight } from '../engine/standing.ts';
 import { summarize, withRolloutConditions } from '../engine/summary.ts';
 import type { Track } from '../engine/track.ts';
+import { nextCalendarChange } from '../engine/windows.ts';
 import { type Change, withdrawalFinalizer } from '../model/change.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
@@ -48,19 +49,20 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
 
 /** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
 async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
-  let earliest: number | undefined;
+  let earliest = Infinity;
   for (const track of view.tracks()) {
+    earliest = Math.min(earliest, nextCalendarChange(track, clock.now()));
     for (const rollout of track.ledger.rollouts) {
       const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());
       const status = withRolloutConditions(rollout, advanced, clock.now());
-      if (wakeAt !== undefined) earliest = Math.min(earliest ?? wakeAt, wakeAt);
+      earliest = Math.min(earliest, wakeAt ?? Infinity);
       if (sameJson(status, rollout.status)) continue;
       await mirror.setStatus(rolloutType, rollout, status);
       await journal.note(...rolloutHappenings(rollout, status));
-      return { wakeAt: earliest, isSettled: false };
+      return { isSettled: false };
     }
   }
-  return { wakeAt: earliest, isSettled: true };
+  return { wakeAt: earliest === Infinity ? undefined : earliest, isSettled: true };
 }
 
 function isWithdrawn(view: ChangeView, now: number): boolean {

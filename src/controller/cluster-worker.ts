@@ -1,4 +1,6 @@
+import { hasAllItNeeds } from '../engine/onboarding.ts';
 import { type Cluster, type ClusterStatus, clusterType, type Member } from '../model/cluster.ts';
+import { observe } from '../model/conditions.ts';
 import { messageOf } from '../model/errors.ts';
 import { because } from '../model/reason.ts';
 import { backoff, type Clock } from '../system/clock.ts';
@@ -32,15 +34,26 @@ export class ClusterWorker {
     const { mirror, journal, clock } = this.#work;
     const known = mirror.world.clusters.get(name);
     if (!known || known.reachability === 'Reachable') return undefined;
-    const { resource, member } = known;
-    const status = await this.#examine(resource, member);
+    const { resource, member, problem } = known;
+    const found = problem ? { ...resource.status, unreachable: problem } : await this.#examine(resource, member);
+    const why = found.unreachable ?? because('Reachable', 'Its API server answers.');
+    const status = { ...found, ...observe(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()) };
     const changed = await mirror.setStatus(clusterType, resource, status);
-    mirror.world.clusters.markProbed(resource);
+    mirror.world.clusters.markProbed(known);
     mirror.world.reconsider(name);
     if (changed) await journal.note(...happenings(resource, status));
-    const failures = status.unreachable ? (this.#failures.get(name) ?? 0) + 1 : 0;
+    const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
     this.#failures.set(name, failures);
     return failures > 0 ? clock.now() + backoff(failures) : undefined;
+  }
+
+  /** Stored once, so that no later failure can bring a new cluster's freedom from windows back. */
+  async noteOnboarding(name: string): Promise<undefined> {
+    const { mirror, journal, clock } = this.#work;
+    const cluster = mirror.world.clusters.get(name)?.resource;
+    if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(mirror.world, name, clock.now())) return;
+    await mirror.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
+    await journal.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
   }
 
   async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {
@@ -48,7 +61,8 @@ export class ClusterWorker {
     try {
       const identity = await probe(member, signal);
       const owner = mirror.world.clusters.claim(identity, member.name);
-      if (owner === member.name) return { ...status, identity, unreachable: undefined };
+      const onboarded = status?.identity === identity ? status.onboarded : undefined;
+      if (owner === member.name) return { ...status, identity, onboarded, unreachable: undefined };
       const message = `It is the same cluster as ${owner}. Correct its connection, or delete one of the two.`;
       return { ...status, unreachable: because('DuplicateCluster', message) };
     } catch (error) {

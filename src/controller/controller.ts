@@ -9,6 +9,7 @@ import { clusterType } from '../model/cluster.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
+import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { isA, type Stored } from '../model/resource.ts';
@@ -18,6 +19,7 @@ import { reconcileChange } from './change-worker.ts';
 import { ClusterWorker, type Probe } from './cluster-worker.ts';
 import { DeliveryTurn, type DeliveryWork } from './delivery-turn.ts';
 import { freeze } from './frozen.ts';
+import type { CheckGate } from './gate-checks.ts';
 import { Jobs, jobKey, parseJobKey } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Mirror } from './mirror.ts';
@@ -31,6 +33,7 @@ export interface ControllerOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly probe: Probe;
+  readonly checkGate: CheckGate;
   /** How many clusters are written to at once, over all changes. */
   readonly maxActions: number;
   onEvent?(event: AuditEvent): void;
@@ -38,10 +41,10 @@ export interface ControllerOptions {
   onError(subject: string, error: unknown): void;
 }
 
-type QueueName = 'clusters' | 'revisions' | 'changes' | 'deliveries';
+type QueueName = 'clusters' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
 
 /**
- * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on four queues,
+ * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
  * which are separate so that a slow download or a silent cluster delays nothing else. Its caller holds the lock.
  */
 export class Controller {
@@ -69,6 +72,7 @@ export class Controller {
     const wake = (key: string): void => this.#queues.deliveries.add(key);
     this.#deliveryWork = {
       ...shared,
+      checkGate: options.checkGate,
       jobs: new Jobs(store.content),
       permits: new Permits(options.maxActions, wake),
       wake,
@@ -76,6 +80,7 @@ export class Controller {
     };
     this.#queues = {
       clusters: this.#queue(256, (name) => clusters.reconcile(name)),
+      onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
       revisions: this.#queue(4, (id) => this.#openRevision(this.world.view(id))),
       changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
       deliveries: this.#queue(options.maxActions + 128, (key) => this.#reconcileDelivery(key)),
@@ -98,8 +103,7 @@ export class Controller {
 
   /** Nothing is being done or waiting in line, except perhaps a probe. */
   get idle(): boolean {
-    const { revisions, changes, deliveries } = this.#queues;
-    return revisions.idle && changes.idle && deliveries.idle;
+    return Object.values(this.#queues).every((queue) => queue.idle || queue === this.#queues.clusters);
   }
 
   /** Resolves when nothing at all is left to do until a timer fires or something changes. */
@@ -150,7 +154,7 @@ export class Controller {
     const { resource } = event;
     if (event.type === 'put') this.world.put(resource);
     else this.world.remove(resource);
-    if (isA(fleetType, resource)) for (const view of this.world.views()) this.#renderAgain(view);
+    if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
     // A Delivery whose cluster is gone is in no stage, so nothing else would bring it up.
     if (isA(deliveryType, resource) && !this.world.clusters.get(resource.spec.cluster)) {
@@ -163,6 +167,11 @@ export class Controller {
     for (const view of this.world.views()) {
       if (view.deliveries.has(name)) this.#queues.deliveries.add(jobKey(view.id, name));
     }
+  }
+
+  #inheritanceChanged(): void {
+    for (const name of this.world.clusters.names()) this.#queues.clusters.add(name);
+    for (const view of this.world.views()) this.#renderAgain(view);
   }
 
   #secretChanged(secret: string): void {
@@ -223,6 +232,8 @@ export class Controller {
   async #reconcileDelivery(key: string): Promise<number | undefined> {
     const { change, cluster } = parseJobKey(key);
     const driver = await this.#options.driverFor(parseChangeId(this.#options.kinds, change).kind);
-    return new DeliveryTurn(this.world.view(change), cluster, driver, this.#deliveryWork).take();
+    const wakeAt = await new DeliveryTurn(this.world.view(change), cluster, driver, this.#deliveryWork).take();
+    if (!this.world.clusters.get(cluster)?.resource.status?.onboarded) this.#queues.onboarding.add(cluster);
+    return wakeAt;
   }
 }

@@ -1,21 +1,23 @@
 import type { Driver, Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Decision } from '../engine/decision.ts';
-import type { Directive } from '../engine/direct.ts';
-import { recordAdmission, recordDecision, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
+import type { Admit, Directive } from '../engine/direct.ts';
+import { recordAdmission, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
+import { recordDecision } from '../engine/record-decision.ts';
 import type { ChangeSpec } from '../model/change.ts';
-import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../model/delivery.ts';
+import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
 import { because } from '../model/reason.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import type { Clock } from '../system/clock.ts';
+import { checkDueGates, type GateWork } from './gate-checks.ts';
 import { type Jobs, jobKey } from './jobs.ts';
 import { deliveryHappenings, type Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
 import type { Permits } from './permits.ts';
 
-export interface DeliveryWork {
+export interface DeliveryWork extends GateWork {
   readonly mirror: Mirror;
   readonly journal: Journal;
   readonly clock: Clock;
@@ -41,6 +43,7 @@ export class DeliveryTurn {
   readonly #key: string;
   /** The directive under which the driver last had nothing to do. */
   #quietUnder: Directive | undefined;
+  #hasDeclined = false;
   #wakeAt: number | undefined;
 
   constructor(view: ChangeView, cluster: string, driver: Driver, work: DeliveryWork) {
@@ -87,9 +90,11 @@ export class DeliveryTurn {
     return this.#conclude(situation, entry.status);
   }
 
-  #isQuiet(directive: Directive & { target: Target }): boolean {
-    const quiet = this.#quietUnder;
-    return quiet?.do === directive.do && 'target' in quiet && sameJson(quiet.target, directive.target);
+  /** Whether the driver would only repeat itself. An action that was declined is asked for again once it may be taken. */
+  #isQuiet(directive: Directive): boolean {
+    const essence = (each: Directive | undefined) => each && { ...each, notice: undefined, act: undefined };
+    const mayActNow = directive.do === 'drive' && directive.act !== 'Never' && this.#hasDeclined;
+    return !mayActNow && sameJson(essence(this.#quietUnder), essence(directive));
   }
 
   async #forget({ keepRecord }: { keepRecord: boolean }): Promise<Next> {
@@ -99,15 +104,16 @@ export class DeliveryTurn {
     return 'end';
   }
 
-  async #admit(situation: Situation, { target, needsSlot }: Directive & { do: 'admit' }): Promise<Next> {
+  async #admit(situation: Situation, directive: Admit): Promise<Next> {
     const { place, status } = situation;
     // With a permit in hand, a cluster is admitted only when its work can really begin.
-    const mayStart = !needsSlot || (place.track.freeSlots(place.stage) > 0 && this.#work.permits.tryTake(this.#key));
+    const mayStart =
+      !directive.needsSlot || (place.track.freeSlots(place.stage) > 0 && this.#work.permits.tryTake(this.#key));
     if (!mayStart) return this.#conclude(situation, status);
     this.#quietUnder = undefined;
     this.#view.reserved.add(this.#cluster);
     try {
-      await this.#save(situation, recordAdmission(status, target, place, this.#work.clock.now()));
+      await this.#save(situation, recordAdmission(status, directive, place, this.#work.clock.now()));
     } finally {
       this.#view.reserved.delete(this.#cluster);
     }
@@ -115,24 +121,44 @@ export class DeliveryTurn {
   }
 
   async #consult(before: Situation, target: Target): Promise<Next> {
-    const { jobs, clock, signal, wake, permits } = this.#work;
+    const { jobs, clock, signal, wake } = this.#work;
     const job = (await jobs.build(this.#view, before, target)) as Job<ChangeSpec>;
     const decision = await this.#guarded(async () =>
       this.#driver.decide(job, await this.#driver.observe(job, () => wake(this.#key), signal), clock.now()),
     );
+    // The turn in which a cluster finishes only stores that. Its gates are due at once, and are checked in the next.
+    const isGated =
+      decision.outcome === 'done' &&
+      job.finished &&
+      before.directive.do === 'drive' &&
+      before.directive.gates.length > 0;
+    const gates = isGated ? await checkDueGates(before, this.#work) : undefined;
     const situation = this.#situation();
     const directive = situation?.directive;
     if (!situation || directive?.do !== before.directive.do || !sameJson(situation.status, before.status))
       return 'again';
+    return this.#follow(situation, job, decision, gates);
+  }
+
+  /** Stores a decision, and takes its action if the engine allows it. */
+  async #follow(
+    situation: Situation,
+    job: Job<ChangeSpec>,
+    decision: Decision,
+    gates: GateRecord[] | undefined,
+  ): Promise<Next> {
+    const { clock, permits } = this.#work;
+    const { directive } = situation;
     if (directive.do !== 'drive') {
       this.#quietUnder = directive;
       return this.#conclude(situation, recordPreview(situation.status, decision));
     }
-    const context = { drive: directive, scope: situation.place.track.scope, now: clock.now() };
+    const context = { drive: directive, scope: situation.place.track.scope, now: clock.now(), gates };
     const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
     if (act && !permits.tryTake(this.#key)) return 'end';
     this.#wakeAt = wakeAt;
-    if (decision.outcome !== 'act') this.#quietUnder = directive;
+    this.#quietUnder = act ? undefined : directive;
+    this.#hasDeclined = decision.outcome === 'act' && !act;
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
     await this.#save(situation, status);
     if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);

@@ -31,7 +31,7 @@ export class Journal {
 }
 
 /** Reasons that a state passes through on its way, and that are worth no entry. */
-const passing = ['RevisionPending', 'NotObserved', 'ClustersPending'];
+const passing = ['RevisionPending', 'NotObserved', 'GatesHolding', 'ClustersPending'];
 
 function stageHappening(before: StageRecord | undefined, after: StageRecord): Pick<Happening, 'action' | 'reason'>[] {
   const opened = after.start && !before?.start ? [{ action: 'StageOpened' }] : [];
@@ -72,8 +72,8 @@ export function deliveryHappenings(
     Restore: ['ClusterRollingBack', 'ClusterRolledBack'] as const,
   }[wanted.intent];
   if (work.progress === before.work?.progress && work.start === before.work.start) {
-    const turnedUnhealthy = work.health === 'Unhealthy' && before.work.health !== 'Unhealthy';
-    return turnedUnhealthy ? [{ action: 'ClusterUnhealthy', ...about, reason: note?.message }] : [];
+    const action = turnOf(before, after);
+    return action ? [{ action, ...about, reason: note?.message }] : [];
   }
   const action = { Underway: began, Finished: ended, Stalled: 'ClusterStalled', Failed: 'ClusterFailed' }[
     work.progress
@@ -83,4 +83,11 @@ export function deliveryHappenings(
   return [
     { action, ...about, reason: note?.message ?? (wanted.intent === 'Restore' ? `To ${destination}.` : undefined) },
   ];
+}
+
+/** What has gone wrong with a cluster whose progress is as it was. */
+function turnOf(before: DeliveryStatus, { work, note }: DeliveryStatus): string | undefined {
+  if (work?.health === 'Unhealthy' && before.work?.health !== 'Unhealthy') return 'ClusterUnhealthy';
+  const isHeldAnew = work?.gating === 'Holding' && note?.reason !== before.note?.reason;
+  return isHeldAnew && note?.reason !== 'GatePending' ? note?.reason : undefined;
 }

@@ -4,11 +4,12 @@ import { because, type Reason } from '../model/reason.ts';
 import { promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
 import { mayReach, type Offer } from './ledger.ts';
 import { holdOnRollback } from './rollback.ts';
-import type { Standing } from './standing.ts';
+import { attemptAt, isInFlight, type Standing } from './standing.ts';
 import { isOverBudget } from './tally.ts';
 import { forwardTarget, recoveryTarget, rollbackTarget } from './targets.ts';
 import type { Place } from './track.ts';
 import { stoppage } from './waits.ts';
+import { holdOnStart, isExempt } from './windows.ts';
 
 /** A target that the cluster should turn to. With a hold, not yet. */
 export interface Move {
@@ -16,6 +17,8 @@ export interface Move {
   hold?: Reason;
   /** It needs no slot. */
   urgent?: boolean;
+  /** It is outside its window, and may only be given what it lacks. */
+  exempt?: boolean;
 }
 
 export const leftOut = (): Reason =>
@@ -31,17 +34,20 @@ function admitting({ track, stage }: Place): { offer: Offer; hold?: Reason } | u
   const tally = track.tally(rollout, step);
   // The failure is stored before the halt is. No cluster may slip in between the two.
   if (isOverBudget(tally)) return undefined;
-  if (tally.of('unhealthy', 'unobserved').size === 0) return { offer };
+  if (tally.of('unhealthy', 'gated', 'unobserved').size === 0) return { offer };
   return {
     offer,
-    hold: because('PeersNotHealthy', 'It starts once the clusters that went before it are seen healthy.'),
+    hold: because(
+      'PeersNotHealthy',
+      'It starts once the clusters that went before it are seen healthy and pass their gates.',
+    ),
   };
 }
 
 /** An operator's pause or cancellation of the rollout that `target` belongs to. Neither holds a rollback. */
-export function operatorHold({ track, stage }: Place, target: Target): Reason | undefined {
+export function operatorHold({ track, stage }: Place, standing: Standing, target: Target): Reason | undefined {
   const rollout = track.ledger.rollout(target.revision);
-  if (!rollout || target.intent === 'Restore') return undefined;
+  if (!rollout || target.intent === 'Restore' || standing.disabled) return undefined;
   if (rollout.spec.cancelled && !track.ledger.hasPassed(rollout, stage, target.pass)) return rolloutCancelled(track);
   return rollout.spec.paused && rollout === track.ledger.current ? rolloutPaused(track) : undefined;
 }
@@ -55,7 +61,7 @@ function forward(place: Place, standing: Standing): Move | undefined {
   }
   const passed = ledger.passed(place.stage);
   const target = passed && forwardTarget(standing, passed, ledger);
-  return target && { target, hold: operatorHold(place, target) };
+  return target && { target, hold: operatorHold(place, standing, target) };
 }
 
 function backward({ track, stage }: Place, standing: Standing): Move | undefined {
@@ -64,19 +70,52 @@ function backward({ track, stage }: Place, standing: Standing): Move | undefined
   return target && { target, hold: revocation && holdOnRollback(track, stage, revocation) };
 }
 
+/** Of two holds, the calendar's is the one to end last. */
+function onSchedule({ track }: Place, standing: Standing, move: Move, now: number): Move {
+  const errand = { track, standing, target: move.target };
+  const closed = holdOnStart(errand, now);
+  if (!closed) return move;
+  return isExempt(errand) && !isInFlight(standing) ? { ...move, exempt: true } : { ...move, hold: closed };
+}
+
+/** A kill switch waits for nothing. */
+function switchOff({ track }: Place, standing: Standing): Move | undefined {
+  const { wanted, progress } = standing;
+  if (!wanted) return undefined;
+  const { revision } = wanted;
+  const attempt = attemptAt(track.ledger, revision, standing);
+  const isRetried = progress === 'Failed' && wanted.attempt !== attempt;
+  if (wanted.intent === 'Withdraw' && !isRetried) return undefined;
+  return { target: { revision, pass: track.scope.passes.length - 1, intent: 'Withdraw', attempt }, urgent: true };
+}
+
 /** A failed cluster is made whole first. After that a newer revision beats a rollback, which it makes needless. */
-export function nextMove(place: Place, standing: Standing): Move | undefined {
-  const { ledger } = place.track;
-  const recovery = recoveryTarget(standing, ledger);
+export function nextMove(place: Place, standing: Standing, now: number): Move | undefined {
+  if (standing.disabled) return switchOff(place, standing);
+  const recovery = recoveryTarget(standing, place.track.ledger);
   if (recovery) return { target: recovery, urgent: true };
-  const ahead = forward(place, standing);
-  const isDetour = ahead && ahead.hold !== undefined;
-  return (!ahead || isDetour ? backward(place, standing) : undefined) ?? ahead;
+  const offered = forward(place, standing);
+  const ahead = offered && onSchedule(place, standing, offered, now);
+  return (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
+}
+
+/** Taking a slot again is an admission too, so it is refused to a revision that has halted or been superseded. */
+export function holdOnResuming(place: Place, standing: Standing, target: Target): Reason | undefined {
+  const { track, stage } = place;
+  const rollout = track.ledger.rollout(target.revision);
+  if (!rollout || target.intent === 'Restore' || standing.disabled) return undefined;
+  if (standing.refresh) return standing.refresh === 'Due' ? refreshHold(place) : undefined;
+  if (track.ledger.hasPassed(rollout, stage, target.pass) && !track.ledger.revocationOf(target.revision))
+    return undefined;
+  if (rollout === track.ledger.current) return stoppage(track, rollout);
+  return because(
+    'Superseded',
+    `Revision ${target.revision} was superseded before it was finished here. It waits for the newer one.`,
+  );
 }
 
 /** Rendering again is held to the stage's budget, so that a bad secret does not reach every cluster. */
-export function refreshHold({ track, stage }: Place, standing: Standing): Reason | undefined {
-  if (standing.refresh !== 'Due') return undefined;
+function refreshHold({ track, stage }: Place): Reason | undefined {
   const clusters = track.clustersIn(stage).where(({ wanted }) => wanted !== undefined);
   const failed = clusters.where(({ refresh }) => refresh === 'Failed').size;
   return failed > resolveAmount(stage.maxFailures, clusters.size, Math.floor)

@@ -20,6 +20,8 @@ export interface ViewContext {
   /** Undefined while something that the change refers to is missing. */
   layout(change: Change): Scope[] | undefined;
   fingerprint(change: Change): string | undefined;
+  killSwitch(change: Change): string;
+  onChange(view: ChangeView): void;
 }
 
 /** One cluster under one change, at one moment. */
@@ -46,6 +48,7 @@ export class ChangeView {
   readonly #places = new Map<string, Place>();
   #change: Change | undefined;
   #fingerprint: string | undefined;
+  #killSwitch = '';
   /** Built on first use after anything that could move every cluster. */
   #tracks: Track[] | undefined;
 
@@ -64,6 +67,7 @@ export class ChangeView {
       const scopes = (this.#change && this.#context.layout(this.#change)) ?? [];
       const surroundings = {
         pauseAll: () => this.#context.pauseAll(),
+        calendar: (policy: string | undefined) => this.#context.clusters.calendar(policy),
         needsRevision: () => this.needsRevision(),
         rolloutIn: (scope: string, revision: number) =>
           this.#tracks?.find((track) => track.scope.name === scope)?.ledger.rollout(revision),
@@ -100,7 +104,7 @@ export class ChangeView {
   presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
     const standing = this.#standing(cluster, place, { spec: stored?.spec, status });
-    const { identity, unreachable } = cluster.resource.status ?? {};
+    const { identity, unreachable = cluster.problem } = cluster.resource.status ?? {};
     const shown = { ...present(status, direct(place, standing, now), place, unreachable), identity };
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
@@ -117,14 +121,18 @@ export class ChangeView {
 
   /** This process has seen the cluster healthy. */
   confirm(cluster: string): void {
+    if (this.#confirmed.has(cluster)) return;
     this.#confirmed.add(cluster);
     this.reconsider(cluster);
+    // Nothing is stored for this, so no event would tell the stage.
+    this.#context.onChange(this);
   }
 
   setChange(change: Change | undefined): void {
     const [before, after] = [this.#change?.metadata, change?.metadata];
     if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
     this.#change = change;
+    this.#killSwitch = change ? this.#context.killSwitch(change) : '';
     this.#fingerprint = change && this.#context.fingerprint(change);
   }
 
@@ -167,13 +175,28 @@ export class ChangeView {
     return recorded && actual && recorded !== actual ? { spec: delivery?.spec } : delivery;
   }
 
-  #standing({ member, reachability }: KnownCluster, { track }: Place, delivery: Partial<Delivery> | undefined) {
+  #standing(
+    { member, reachability, resource }: KnownCluster,
+    { track }: Place,
+    delivery: Partial<Delivery> | undefined,
+  ) {
     const selectedBy = track.ledger.rollouts
       .filter(({ spec }) => spec.clusterSelector && selects(spec.clusterSelector, member))
       .map(({ spec }) => spec.revision);
     const confirmed = this.#context.trustStored || this.#confirmed.has(member.name);
-    const { paused, observeOnly } = member;
-    return standingOf(delivery, { reachability, paused, observeOnly, selectedBy, confirmed });
+    const { paused, observeOnly, maintenancePolicy: policy } = member;
+    const disabled = resource.metadata.annotations?.[this.#killSwitch] === 'false';
+    const onboarding = policy !== undefined && !resource.status?.onboarded;
+    return standingOf(delivery, {
+      reachability,
+      paused,
+      observeOnly,
+      disabled,
+      policy,
+      onboarding,
+      selectedBy,
+      confirmed,
+    });
   }
 
   #readRollouts(): void {

@@ -1,20 +1,28 @@
+import { alwaysOpen, Calendar } from '../calendar/calendar.ts';
 import { type Cluster, fleetNameOf, type Member, memberOf } from '../model/cluster.ts';
-import type { Fleet } from '../model/fleet.ts';
+import { levelProblems } from '../model/consistency.ts';
+import { defaultFleet, type Fleet } from '../model/fleet.ts';
+import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { formatPath } from '../model/wording.ts';
 import type { Reachability } from './standing.ts';
 
 export interface KnownCluster {
   readonly resource: Cluster;
   readonly member: Member;
   readonly reachability: Reachability;
+  /** What it refers to is missing, or it breaks its fleet's levels. Nothing is delivered to it meanwhile. */
+  readonly problem?: Reason;
 }
 
 /** The registered clusters, with what they inherit from their fleets and whether they answer. */
 export class Clusters {
   readonly #fleets = new Map<string, Fleet>();
+  readonly #calendars = new Map<string, Calendar>();
   readonly #clusters = new Map<string, KnownCluster>();
   readonly #byIdentity = new Map<string, string>();
   readonly #identityOf = new Map<string, string>();
-  /** For each cluster that this process has tried to reach, the UID and generation of the Cluster that it tried. */
+  /** For each cluster that this process has tried to reach, the version of the Cluster that it tried. */
   readonly #probed = new Map<string, string>();
   readonly #trustStored: boolean;
 
@@ -56,12 +64,12 @@ export class Clusters {
     }
     const { identity, unreachable } = resource.status ?? {};
     if (identity && !this.#identityOf.has(name)) this.claim(identity, name);
-    const isKnown = this.#trustStored || this.#probed.get(name) === versionOf(resource);
-    this.#clusters.set(name, {
-      resource,
-      member: memberOf(resource, this.#fleets.get(fleetNameOf(resource))),
-      reachability: isKnown ? (unreachable ? 'Unreachable' : 'Reachable') : 'Unknown',
-    });
+    const fleet = this.#fleets.get(fleetNameOf(resource));
+    const member = memberOf(resource, fleet);
+    const problem = this.#problemOf(resource, fleet, member);
+    const isKnown = this.#trustStored || this.#probed.get(name) === versionOf({ resource, problem });
+    const reachability = isKnown ? (unreachable || problem ? 'Unreachable' : 'Reachable') : 'Unknown';
+    this.#clusters.set(name, { resource, member, reachability, problem });
   }
 
   setFleet(name: string, fleet: Fleet | undefined): void {
@@ -72,9 +80,33 @@ export class Clusters {
     }
   }
 
+  setPolicy(name: string, spec: MaintenancePolicySpec | undefined): void {
+    if (spec) this.#calendars.set(name, new Calendar(spec));
+    else this.#calendars.delete(name);
+    for (const { resource, member } of this.#clusters.values()) {
+      if (member.maintenancePolicy === name) this.set(member.name, resource);
+    }
+  }
+
+  calendar(policy: string | undefined): Calendar | undefined {
+    return policy === undefined ? alwaysOpen : this.#calendars.get(policy);
+  }
+
+  /** Files are checked for these, but a hub takes objects one by one, and a cluster must not start in a wrong stage. */
+  #problemOf(cluster: Cluster, fleet: Fleet | undefined, { maintenancePolicy }: Member): Reason | undefined {
+    if (!fleet && fleetNameOf(cluster) !== defaultFleet) {
+      return because('FleetNotFound', `It is left alone until Fleet "${fleetNameOf(cluster)}" exists.`);
+    }
+    if (!this.calendar(maintenancePolicy)) {
+      return because('PolicyNotFound', `It is left alone until MaintenancePolicy "${maintenancePolicy}" exists.`);
+    }
+    const [level] = levelProblems(cluster, fleet);
+    return level && because('InvalidLabels', `It is left alone, because ${formatPath(level.path)} ${level.message}.`);
+  }
+
   /** The stored status of `probed` now says what this process saw. */
-  markProbed(probed: Cluster): void {
-    const { name } = probed.metadata;
+  markProbed(probed: KnownCluster): void {
+    const { name } = probed.member;
     this.#probed.set(name, versionOf(probed));
     this.set(name, this.get(name)?.resource);
   }
@@ -86,4 +118,5 @@ export class Clusters {
   }
 }
 
-const versionOf = ({ metadata }: Cluster): string => `${metadata.uid}/${metadata.generation}`;
+const versionOf = ({ resource: { metadata }, problem }: Pick<KnownCluster, 'resource' | 'problem'>): string =>
+  [metadata.uid, metadata.generation, problem?.message].join();

@@ -2,8 +2,8 @@ import type { Disruption, Unit } from '../model/delivery.ts';
 import type { Reason } from '../model/reason.ts';
 
 export type Outcome<Action> =
-  /** Do this next. The engine may decline, and will then ask again later. */
-  | { outcome: 'act'; action: Action; why: Reason }
+  /** Do this next. The engine may decline, and then asks again later. With `creates`, nothing that exists is touched. */
+  | { outcome: 'act'; action: Action; why: Reason; creates?: boolean }
   /** Something is under way. The driver is asked again when it wakes the job, and at `why.until`. */
   | { outcome: 'wait'; why: Reason }
   /** The cluster has the target. `unhealthy` is for a cluster that was done before and has since gone wrong. */

@@ -1,12 +1,14 @@
 import { pauseAnnotation } from '../model/cluster.ts';
 import type { DeliveryState, Target } from '../model/delivery.ts';
+import type { Gate } from '../model/gate.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
-import { leftOut, type Move, nextMove, operatorHold, refreshHold } from './admission.ts';
+import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './admission.ts';
 import { isOpen } from './ledger.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
 import { stoppage, waitsOf } from './waits.ts';
+import { holdOnStart, holdOnWork } from './windows.ts';
 
 /** What a Delivery shows in place of its own progress. Without `why`, the cause is the cluster's own to tell. */
 export interface Notice {
@@ -19,9 +21,20 @@ export interface Drive {
   target: Target;
   /** The revision has yet to pass the cluster's stage, so lasting ill health is a failure. */
   onTrial: boolean;
-  /** A hold gives up the slot; giving way to another target keeps it. */
-  act: 'Freely' | 'UntilSafePointThenHold' | 'UntilSafePointThenGiveWay' | 'Never';
+  /** To be checked once it is finished. */
+  gates: readonly Gate[];
+  /** An action that is declined gives up the slot, unless the work gives way to another target. */
+  act: 'Freely' | 'OnlyToCreate' | 'UntilSafePointThenHold' | 'UntilSafePointThenGiveWay' | 'Never';
   notice?: Notice;
+}
+
+/** Store the target and take a slot. With `needsSlot`, only when one is free. */
+export interface Admit {
+  do: 'admit';
+  target: Target;
+  needsSlot: boolean;
+  /** It is outside its window, and may only be given what it lacks. */
+  exempt?: boolean;
 }
 
 /** What is to be done about one cluster under one change. */
@@ -32,94 +45,135 @@ export type Directive =
   | { do: 'rest'; notice: Notice; skip?: { revision: number; from: number; afterMs: number } }
   /** Ask the driver what it would do. */
   | { do: 'preview'; target: Target }
-  /** Store the target and take a slot. With `needsSlot`, only when one is free. */
-  | { do: 'admit'; target: Target; needsSlot: boolean }
+  | Admit
   | Drive;
+
+/** One cluster at one moment, with the rollout that may move it forward. */
+interface Case {
+  readonly place: Place;
+  readonly standing: Standing;
+  readonly current: Rollout;
+  readonly now: number;
+}
 
 const rest = (state: DeliveryState, why?: Reason): Directive => ({ do: 'rest', notice: { state, why } });
 
 export function direct(place: Place, standing: Standing, now: number): Directive {
   const { track } = place;
   const { current, newest } = track.ledger;
-  const move = nextMove(place, standing);
+  const move = nextMove(place, standing, now);
   const concerned = [current, newest].some((rollout) => rollout && takesPart(standing, rollout.spec.revision));
   if (!current || (!concerned && !move)) return { do: 'forget' };
-  if (standing.reachability === 'Unreachable') return unavailable(place, standing, current, { state: 'Unreachable' });
+  const subject = { place, standing, current, now };
+  if (standing.disabled && !move && !isInFlight(standing)) return disabled(standing);
+  return outOfReach(subject) ?? withinReach(subject, move);
+}
+
+const disabled = ({ progress }: Standing): Directive =>
+  progress === 'Failed'
+    ? rest('Failed')
+    : rest(
+        'Disabled',
+        because('Disabled', 'An annotation of the Cluster switches it off here. Remove that to get it back.'),
+      );
+
+/** For a cluster that Sluice cannot, or may not, write to. */
+function outOfReach(subject: Case): Directive | undefined {
+  const {
+    place: { track },
+    standing,
+    current,
+  } = subject;
+  if (standing.reachability === 'Unreachable') return unavailable(subject, { state: 'Unreachable' });
   if (standing.reachability === 'Unknown') {
     return rest('Waiting', because('Connecting', 'Sluice has yet to reach the cluster.'));
   }
-  if (standing.observeOnly || track.scope.observeOnly) return preview(standing, current);
-  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused() : undefined);
-  if (pause) return paused(place, standing, current, pause);
-  if (move && !move.hold && standing.safePoint) {
-    return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent };
+  if (standing.observeOnly || track.scope.observeOnly) {
+    const { revision } = current.spec;
+    const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
+    return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
-  const waiting = move?.hold ? { state: 'Waiting' as const, why: move.hold } : behind(place, standing, current, now);
-  return carryOn(place, standing, move, waiting);
+  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused() : undefined);
+  return pause && paused(subject, pause);
 }
 
 const clusterPaused = (): Reason =>
   because('ClusterPaused', `The cluster is paused. Remove its annotation ${pauseAnnotation} to go on.`);
 
-function preview(standing: Standing, { spec: { revision } }: Rollout): Directive {
-  const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
-  return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
-}
-
-function unavailable({ track, stage }: Place, standing: Standing, current: Rollout, notice: Notice): Directive {
-  const { revision } = current.spec;
+function unavailable({ place: { track, stage }, standing, current }: Case, notice: Notice): Directive {
   if (isSkipped(standing, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
-  const open = current.status?.stages.find((record) => record.name === stage.name && isOpen(record));
+  const start = current.status?.stages.find((record) => record.name === stage.name && isOpen(record))?.start;
   const afterMs = stage.skipUnavailableAfterMs;
-  const counts = open?.start !== undefined && afterMs !== undefined && !stoppage(track, current);
-  return { do: 'rest', notice, skip: counts ? { revision, from: Date.parse(open.start ?? ''), afterMs } : undefined };
+  if (start === undefined || afterMs === undefined || stoppage(track, current)) return { do: 'rest', notice };
+  return { do: 'rest', notice, skip: { revision: current.spec.revision, from: Date.parse(start), afterMs } };
 }
 
 /** A pause stops writing, not watching: a cluster that has what it should still reports its health. */
-function paused(place: Place, standing: Standing, current: Rollout, why: Reason): Directive {
+function paused(subject: Case, why: Reason): Directive {
+  const { place, standing, current } = subject;
   const { wanted, progress } = standing;
   const pass = place.track.ledger.candidate(place.stage)?.pass ?? wanted?.pass ?? 0;
-  if (wanted && progress === 'Finished' && hasReached(standing, current.spec.revision, pass)) {
-    return { do: 'drive', target: wanted, onTrial: isOnTrial(place, wanted), act: 'Never' };
-  }
-  return unavailable(place, standing, current, { state: 'Paused', why });
+  const hasIt = wanted && progress === 'Finished' && hasReached(standing, current.spec.revision, pass);
+  return hasIt ? driving(place, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
 }
 
-function isOnTrial({ track: { ledger }, stage }: Place, { revision, pass, intent }: Target): boolean {
-  const rollout = ledger.rollout(revision);
-  if (!rollout || intent === 'Restore' || rollout.spec.cancelled) return false;
-  return !ledger.hasPassed(rollout, stage, pass) && !ledger.revocationOf(revision);
+function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive['act'], notice?: Notice): Drive {
+  const rollout = ledger.rollout(target.revision);
+  const isJudged = rollout !== undefined && target.intent !== 'Restore' && !rollout.spec.cancelled;
+  const onTrial = isJudged && !ledger.hasPassed(rollout, stage, target.pass) && !ledger.revocationOf(target.revision);
+  const isGated = onTrial && target.intent === 'Deliver' && !ledger.scope.passes[target.pass]?.withoutSoak;
+  return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], act, notice };
+}
+
+function withinReach(subject: Case, move: Move | undefined): Directive {
+  const { place, standing } = subject;
+  const { wanted, progress, refresh } = standing;
+  const isFree = move !== undefined && !move.hold;
+  if (isFree && standing.safePoint) {
+    return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent, exempt: move.exempt };
+  }
+  if (wanted && isInFlight(standing)) {
+    return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);
+  }
+  const waiting = move?.hold ? { state: 'Waiting' as const, why: move.hold } : behind(subject);
+  if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
+  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting);
+  return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
+}
+
+/** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
+function carryOn({ place, standing, now }: Case, target: Target): Directive {
+  const errand = { track: place.track, standing, target };
+  const byOperator = operatorHold(place, standing, target);
+  if (standing.slot) {
+    if (byOperator) return driving(place, target, 'UntilSafePointThenHold');
+    if (!holdOnWork(errand, now)) return driving(place, target, 'Freely');
+    return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+  }
+  const why =
+    byOperator ?? holdOnResuming(place, standing, target) ?? (standing.exempt ? undefined : holdOnStart(errand, now));
+  if (!why || !standing.safePoint) return { do: 'admit', target, needsSlot: true, exempt: standing.exempt };
+  return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }
 
 /** Why the cluster does not have the current revision yet, if it should get it at all. */
-function behind(place: Place, standing: Standing, current: Rollout, now: number): Notice | undefined {
+function behind({ place, standing, current, now }: Case): Notice | undefined {
   const { track } = place;
   const { revision } = current.spec;
   const hasBeenThere = standing.wanted?.undoes === revision || failedRevision(standing, track.ledger) === revision;
   const hasAllPasses = hasReached(standing, revision, track.scope.passes.length - 1);
   if (hasBeenThere || hasAllPasses || !takesPart(standing, revision)) return undefined;
   if (standing.leftOut && standing.skipped === revision) return { state: 'Skipped', why: leftOut() };
-  const why = stoppage(track, current) ?? waitsOf(place, standing, current, now).at(-1) ?? notOpen(place);
+  const why = stoppage(track, current) ?? lastToEnd(waitsOf(place, standing, current, { now })) ?? notOpen(place);
   return { state: 'Waiting', why };
 }
 
+/** Which window it will be is not known while something with no end stands before it. */
+function lastToEnd(waits: readonly Reason[]): Reason | undefined {
+  const isWindow = ({ reason }: Reason): boolean => reason === 'OutsideWindow' || reason === 'InExclusion';
+  const others = waits.filter((wait) => !isWindow(wait));
+  return (others.every(({ until }) => until) ? waits : others).at(-1);
+}
+
 const notOpen = ({ stage }: Place): Reason =>
-  because('StageNotOpen', `Stage ${stage.name} admits it as soon as sluice run has opened the stage.`);
-
-/** The cluster keeps the target that it has. */
-function carryOn(place: Place, standing: Standing, move: Move | undefined, waiting: Notice | undefined): Directive {
-  const { wanted, progress, slot, refresh } = standing;
-  if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
-  if (progress === 'Failed' && refresh !== 'Failed') return rest('Failed');
-  const drive = { do: 'drive', target: wanted, onTrial: isOnTrial(place, wanted) } as const;
-  if (!isInFlight(standing)) return { ...drive, act: 'Never', notice: progress === 'Finished' ? waiting : undefined };
-  if (!slot) return resume(place, standing, wanted);
-  if (move && !move.hold) return { ...drive, act: 'UntilSafePointThenGiveWay' };
-  return { ...drive, act: operatorHold(place, wanted) ? 'UntilSafePointThenHold' : 'Freely' };
-}
-
-/** Unfinished work that has given up its slot needs one again. */
-function resume(place: Place, standing: Standing, target: Target): Directive {
-  const hold = standing.safePoint ? (operatorHold(place, target) ?? refreshHold(place, standing)) : undefined;
-  return hold ? rest(standing.refresh ? 'Waiting' : 'Paused', hold) : { do: 'admit', target, needsSlot: true };
-}
+  because('StageNotOpen', `Stage ${stage.name} admits it as soon as the process that drives has opened the stage.`);

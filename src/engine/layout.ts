@@ -1,20 +1,23 @@
+import type { Impact } from '../calendar/calendar.ts';
 import type { Amount } from '../model/amount.ts';
 import { type ChangeSpec, defaultTimeout, type FailurePolicy } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
-import { parseDuration } from '../model/duration.ts';
+import { parseDuration, splitBusinessDuration } from '../model/duration.ts';
 import type { Fleet } from '../model/fleet.ts';
+import type { Gate } from '../model/gate.ts';
 import type { Selector } from '../model/selector.ts';
 import type { SequenceSpec, StageSpec } from '../model/sequence.ts';
 
 export interface Stage {
   readonly name: string;
   readonly selector: Selector;
-  readonly soakMs: number;
+  readonly soak: { readonly businessDays: number; readonly ms: number };
   readonly maxConcurrency: Amount;
   readonly maxFailures: Amount;
   readonly approval: boolean;
   readonly allowEmpty: boolean;
   readonly skipUnavailableAfterMs?: number;
+  readonly gates: readonly Gate[];
   /** False for the stages after `promoteThrough`. */
   readonly permitted: boolean;
 }
@@ -43,6 +46,10 @@ export interface Scope {
   readonly onFailure: FailurePolicy;
   readonly onNewRevision: 'Supersede' | 'Queue';
   readonly observeOnly: boolean;
+  /** Decides which exclusions apply. */
+  readonly impact: Impact;
+  /** A new cluster needs it to become ready, and so is given it outside a window too. */
+  readonly onboards: boolean;
   /** How long a finished cluster may be unhealthy before its stage has passed. */
   readonly maxLapseMs: number;
   readonly maxObservationGapMs: number;
@@ -53,16 +60,17 @@ export interface LayoutContext {
   readonly fleets: readonly Fleet[];
 }
 
-function stageOf(spec: StageSpec, permitted: boolean): Stage {
+function stageOf(spec: StageSpec, { gates = [] }: ChangeSpec, permitted: boolean): Stage {
   return {
     name: spec.name,
     selector: spec.selector ?? {},
-    soakMs: parseDuration(spec.soak ?? '0s'),
+    soak: splitBusinessDuration(spec.soak ?? '0s'),
     maxConcurrency: spec.maxConcurrency ?? '100%',
     maxFailures: spec.maxFailures ?? 0,
     approval: spec.approval ?? false,
     allowEmpty: spec.allowEmpty ?? false,
     skipUnavailableAfterMs: spec.skipUnavailableAfter ? parseDuration(spec.skipUnavailableAfter) : undefined,
+    gates: [...(spec.gates ?? []), ...gates],
     permitted,
   };
 }
@@ -75,12 +83,14 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
   return {
     name: 'all',
     includes: () => true,
-    stages: sequence.stages.map((stage, index) => stageOf(stage, index <= limit)),
+    stages: sequence.stages.map((stage, index) => stageOf(stage, change, index <= limit)),
     passes: [{ name: 'deliver' }],
     follows: [],
     onFailure: change.onFailure ?? 'RollBackCluster',
     onNewRevision: change.onNewRevision ?? 'Supersede',
     observeOnly: change.mode === 'Observe',
+    impact: 'Workloads',
+    onboards: true,
     maxLapseMs: parseDuration(change.timeout ?? defaultTimeout),
     maxObservationGapMs: parseDuration(sequence.maxObservationGap ?? '5m'),
   };

@@ -1,7 +1,7 @@
 import { resolveAmount } from '../model/amount.ts';
-import { direct } from './direct.ts';
+import { type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
-import { failedRevision, hasReached, isSkipped, type Standing } from './standing.ts';
+import { failedRevision, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
 import type { Place, Track } from './track.ts';
 
 /** From the most to the least telling: where several apply, the first describes the whole. */
@@ -60,20 +60,37 @@ function localFailures({ track, stage }: Place): Outlook {
 function clusterOutlook(place: Place, standing: Standing, now: number): Outlook {
   const directive = direct(place, standing, now);
   if (standing.reachability === 'Unknown' && directive.do !== 'forget') return 'moving';
-  if (directive.do === 'rest') {
-    if (directive.skip) return 'moving';
-    if (!isAwaited(place, standing)) return 'done';
-    return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
-  }
-  if (directive.do !== 'drive') return 'done';
-  if (standing.progress === 'Underway' || (directive.onTrial && standing.health === 'Unhealthy')) return 'moving';
+  // A wait with an end, as for a window, is over by itself.
+  if ('notice' in directive && directive.notice?.why?.until) return 'moving';
+  if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);
+  return directive.do === 'drive' ? drivenOutlook(directive, standing) : 'done';
+}
+
+function restingOutlook(place: Place, standing: Standing): Outlook {
+  if (!isAwaited(place, standing)) return 'done';
+  return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
+}
+
+function drivenOutlook({ act, onTrial }: Drive, standing: Standing): Outlook {
+  if (isInFlight(standing) && act === 'Never') return 'waiting';
+  if (
+    standing.progress === 'Underway' ||
+    (onTrial && (standing.health === 'Unhealthy' || standing.gating === 'Holding'))
+  )
+    return 'moving';
   return standing.progress === 'Stalled' || standing.health === 'Unknown' ? 'stuck' : 'done';
 }
 
 /** Whether an unavailable cluster holds its stage open, or lacks what its stage has passed. */
 function isAwaited({ track: { ledger }, stage }: Place, standing: Standing): boolean {
   const { current } = ledger;
-  if (!current || standing.progress === 'Failed' || standing.observeOnly || isSkipped(standing, current, stage)) {
+  if (
+    !current ||
+    standing.progress === 'Failed' ||
+    standing.observeOnly ||
+    standing.disabled ||
+    isSkipped(standing, current, stage)
+  ) {
     return false;
   }
   const passed = ledger.passed(stage);

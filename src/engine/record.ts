@@ -1,12 +1,9 @@
-import { baselineRevision, type DeliveryStatus, type Target, type Work } from '../model/delivery.ts';
+import type { DeliveryStatus } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { formatDuration } from '../model/duration.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Decision } from './decision.ts';
-import type { Directive, Drive } from './direct.ts';
-import type { Scope } from './layout.ts';
-import { heartbeatOf } from './soak.ts';
+import type { Admit, Directive } from './direct.ts';
 import type { Place } from './track.ts';
 
 /** A Delivery's next status, and what follows once it has been stored. */
@@ -17,7 +14,12 @@ export interface Entry {
   wakeAt?: number;
 }
 
-export function recordAdmission(status: DeliveryStatus, target: Target, place: Place, now: number): DeliveryStatus {
+export function recordAdmission(
+  status: DeliveryStatus,
+  { target, exempt }: Admit,
+  place: Place,
+  now: number,
+): DeliveryStatus {
   const { wanted, work } = status;
   if (work && sameJson(wanted, target)) return { ...status, work: { ...work, slot: true } };
   const isRestore = target.intent === 'Restore';
@@ -27,7 +29,7 @@ export function recordAdmission(status: DeliveryStatus, target: Target, place: P
     lastGood: isRestore || target.revision === wanted?.revision ? status.lastGood : lastGoodOnLeaving(status, place),
     failure: isRestore ? status.failure : undefined,
     note: undefined,
-    work: { progress: 'Underway', start: toTimestamp(now), slot: true, safePoint: true, health: 'Unknown' },
+    work: { progress: 'Underway', start: toTimestamp(now), slot: true, exempt, safePoint: true, health: 'Unknown' },
   };
 }
 
@@ -72,124 +74,4 @@ export function recordTrouble(status: DeliveryStatus, note: Reason, { stalls }: 
   const { work } = status;
   const progress = stalls && work?.progress === 'Underway' ? 'Stalled' : work?.progress;
   return { ...status, note, work: work && progress && { ...work, progress, health: 'Unknown' } };
-}
-
-/** A status in the middle of being driven, with the time and the rules that apply. */
-interface Driven {
-  readonly status: DeliveryStatus;
-  readonly work: Work;
-  readonly drive: Drive;
-  readonly scope: Scope;
-  readonly now: number;
-}
-
-export function recordDecision(
-  before: DeliveryStatus,
-  decision: Decision,
-  context: Omit<Driven, 'status' | 'work'>,
-): Entry {
-  if (!before.work) return { status: before };
-  const { safePoint, disruption, soaking } = decision;
-  const driven: Driven = {
-    ...context,
-    work: { ...before.work, safePoint, disruption, soaking },
-    status: {
-      ...before,
-      lastGood: before.lastGood ?? (decision.hasBaseline ? baselineRevision : undefined),
-      checkpoint: decision.checkpoint ?? before.checkpoint,
-      units: decision.units ?? before.units,
-    },
-  };
-  switch (decision.outcome) {
-    case 'act':
-      return acting(driven, decision.why, before);
-    case 'wait':
-      return waiting(driven, decision.why, 'Underway');
-    case 'stalled':
-      return waiting(driven, decision.why, 'Stalled');
-    case 'failed':
-      return driven.work.progress === 'Finished' && !context.drive.onTrial
-        ? done(driven, decision.why)
-        : failed(driven, decision.why);
-    case 'done':
-      return done(driven, decision.unhealthy);
-  }
-}
-
-function acting({ status, work, drive }: Driven, note: Reason, before: DeliveryStatus): Entry {
-  const underway: Work = { ...work, progress: 'Underway', health: work.soaking ? 'Healthy' : 'Unknown' };
-  if (drive.act === 'Freely' || (drive.act !== 'Never' && !work.safePoint)) {
-    return { status: { ...status, note, work: { ...underway, safePoint: false } }, act: true };
-  }
-  // The checkpoint of a declined action records an intent that will not be carried out.
-  const declined = { ...status, note, checkpoint: before.checkpoint };
-  if (drive.act !== 'Never') {
-    return { status: { ...declined, work: { ...underway, slot: drive.act === 'UntilSafePointThenGiveWay' } } };
-  }
-  // A finished revision needs rendering again. That takes a slot like any other work.
-  return {
-    status: { ...declined, work: { ...underway, slot: false, end: undefined, refresh: work.refresh ?? 'Due' } },
-  };
-}
-
-function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 'Stalled'): Entry {
-  const hasEnded = work.progress === 'Finished' || work.progress === 'Failed';
-  const health = work.soaking && progress === 'Underway' ? 'Healthy' : 'Unknown';
-  return {
-    status: { ...status, note, work: { ...work, progress: hasEnded ? work.progress : progress, health } },
-    wakeAt: note.until ? Date.parse(note.until) : undefined,
-  };
-}
-
-function failed({ status, work, drive, now }: Driven, note: Reason): Entry {
-  const { revision, attempt, intent } = drive.target;
-  // Going back a revision would not undo a changed secret or label, so that failure is left for its fix.
-  const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;
-  const failure = intent === 'Restore' || refresh ? status.failure : { ...note, revision, attempt };
-  const end = work.progress === 'Failed' ? work.end : toTimestamp(now);
-  // The slot is kept for the rollback that may follow.
-  const slot = work.slot && !refresh;
-  return {
-    status: {
-      ...status,
-      note,
-      failure,
-      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, end, slot },
-    },
-  };
-}
-
-/** Lapses closer together than this add up, so that a crash loop cannot soak its way through. */
-const lapseMemoryMs = 10 * 60_000;
-
-function lapseAt({ lapse }: Work, isUnhealthy: boolean, now: number): Work['lapse'] {
-  const last = toTimestamp(now);
-  if (lapse?.since) return isUnhealthy ? lapse : { totalMs: lapse.totalMs + now - Date.parse(lapse.since), last };
-  if (!isUnhealthy) return lapse;
-  const isRecent = lapse !== undefined && now - Date.parse(lapse.last) < lapseMemoryMs;
-  return { totalMs: isRecent ? lapse.totalMs : 0, since: last, last };
-}
-
-function done(driven: Driven, unhealthy: Reason | undefined): Entry {
-  const { status, work, drive, scope, now } = driven;
-  const lapse = drive.onTrial ? lapseAt(work, unhealthy !== undefined, now) : undefined;
-  const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
-  if (unhealthy && failsAt <= now) {
-    const message = `It was unhealthy for ${formatDuration(scope.maxLapseMs)} before its stage passed: ${unhealthy.message}`;
-    return failed(driven, because('TurnedUnhealthy', message));
-  }
-  const finished: Work = {
-    progress: 'Finished',
-    start: work.start,
-    end: (work.progress === 'Finished' && work.end) || toTimestamp(now),
-    slot: false,
-    safePoint: true,
-    health: unhealthy ? 'Unhealthy' : 'Healthy',
-    lapse,
-  };
-  const applied = drive.target.pass === scope.passes.length - 1 ? drive.target.revision : status.applied;
-  return {
-    status: { ...status, applied, note: unhealthy, work: finished },
-    wakeAt: drive.onTrial ? Math.min(failsAt, now + heartbeatOf(scope.maxObservationGapMs)) : undefined,
-  };
 }

@@ -13,6 +13,7 @@ function stillToRestore(track: Track, stage: Stage, { spec }: Rollout): Group {
     .where(
       (standing) =>
         !standing.observeOnly &&
+        !standing.disabled &&
         ((standing.wanted?.undoes === spec.revision && isInFlight(standing)) ||
           rollbackTarget(standing, stage, track.ledger)?.undoes === spec.revision),
     );

@@ -5,7 +5,7 @@ import type { Soak } from '../model/rollout.ts';
 export const heartbeatOf = (maxGapMs: number): number => Math.ceil(maxGapMs / 3);
 
 /** Stops the clock without credit for the time since the last heartbeat, during which health may have been lost. */
-export const pauseSoak = (soak: Soak | undefined): Soak | undefined => soak && { elapsedMs: soak.elapsedMs };
+export const pauseSoak = (soak: Soak | undefined): Soak | undefined => soak && { ...soak, observedAt: undefined };
 
 export interface SoakProgress {
   soak: Soak;
@@ -27,6 +27,10 @@ export function continueSoak(before: Soak | undefined, now: number, lengthMs: nu
   if (before && credit !== undefined && credit < heartbeat && endsAt > now) {
     return { soak: before, endsAt, nextAt: Math.min(endsAt, now - credit + heartbeat) };
   }
-  const soak = { elapsedMs: elapsedMs + (credit ?? 0), observedAt: toTimestamp(now) };
+  const soak = {
+    start: before?.start ?? toTimestamp(now),
+    elapsedMs: elapsedMs + (credit ?? 0),
+    observedAt: toTimestamp(now),
+  };
   return { soak, endsAt, nextAt: Math.min(endsAt, now + heartbeat) };
 }

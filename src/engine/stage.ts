@@ -1,3 +1,4 @@
+import { parseDuration } from '../model/duration.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '../model/rollout.ts';
@@ -7,6 +8,7 @@ import { completionOf } from './ledger.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
 import type { Tally } from './tally.ts';
 import type { Track } from './track.ts';
+import { soakLength } from './windows.ts';
 
 /** An open step whose failures are within budget. */
 export interface OpenStep {
@@ -39,6 +41,7 @@ const passed = ({ record, now }: OpenStep, remark?: Reason): Verdict => ({
 export function judgeStage(open: OpenStep): Verdict {
   const { rollout, step, tally, record } = open;
   if (completionOf(rollout, step)?.force) return passed(open, because('Forced', 'It was completed by force.'));
+  if (isLeaptOver(open)) return passed(open, because('Expedited', 'The rollout was expedited past it.'));
   if (tally.all.size === tally.of('skipped').size) return judgeWithoutClusters(open);
   const pending = tally.of('pending');
   if (pending.size > 0) return { record: stopped(record, 'Progressing', progressOf(tally)) };
@@ -48,8 +51,11 @@ export function judgeStage(open: OpenStep): Verdict {
   return judgeHealth(open);
 }
 
+const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
+  track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
+
 function progressOf(tally: Tally): Reason {
-  const done = tally.of('healthy', 'unhealthy', 'unobserved').size;
+  const done = tally.of('healthy', 'unhealthy', 'gated', 'unobserved').size;
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
@@ -86,6 +92,11 @@ function judgeHealth(open: OpenStep): Verdict {
     const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
     return { record: stopped(record, 'Soaking', why) };
   }
+  const gated = tally.of('gated');
+  if (gated.size > 0) {
+    const why = because('GatesHolding', `The soak goes on once its gates pass on ${gated.names()}.`);
+    return { record: stopped(record, 'Soaking', why) };
+  }
   // A lack of observation leaves the soak's record alone, so that a short gap still counts when it has closed.
   const unobserved = tally.of('unobserved');
   if (unobserved.size > 0) {
@@ -103,9 +114,17 @@ function judgeHealth(open: OpenStep): Verdict {
   return { record: stopped(record, 'Blocked', why) };
 }
 
+function lengthOfSoak({ track, rollout, step, tally, record, now }: OpenStep): number {
+  const isProven = tally.of('healthy', 'settling').cohorts.every(({ standing }) => standing.gating === 'Proven');
+  if (step.pass.withoutSoak || completionOf(rollout, step) || isProven) return 0;
+  const cap = rollout.spec.expedite?.soak;
+  const length = soakLength(track, step.stage, record.soak ? Date.parse(record.soak.start) : now);
+  return cap === undefined ? length : Math.min(length, parseDuration(cap));
+}
+
 function judgeSoak(open: OpenStep): Verdict {
-  const { track, rollout, step, tally, record, now } = open;
-  const lengthMs = step.pass.withoutSoak || completionOf(rollout, step) ? 0 : step.stage.soakMs;
+  const { track, step, tally, record, now } = open;
+  const lengthMs = lengthOfSoak(open);
   const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, track.scope.maxObservationGapMs);
   if (endsAt > now) {
     const why = because(

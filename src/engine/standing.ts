@@ -14,6 +14,12 @@ export interface Standing {
   readonly reachability: Reachability;
   readonly paused: boolean;
   readonly observeOnly: boolean;
+  /** Its kill switch for this change is off. */
+  readonly disabled: boolean;
+  /** The name of its maintenance policy. */
+  readonly policy?: string;
+  /** Its addons have never all been healthy. Only set where it matters, which is under a policy. */
+  readonly onboarding: boolean;
   /** The revisions whose selector matches the cluster. */
   readonly selectedBy: readonly number[];
   readonly wanted?: Target;
@@ -21,9 +27,11 @@ export interface Standing {
   readonly progress?: Work['progress'];
   readonly refresh?: Work['refresh'];
   readonly slot: boolean;
+  readonly exempt?: boolean;
   readonly safePoint: boolean;
   readonly soaking: boolean;
   readonly health: Work['health'];
+  readonly gating?: Work['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number };
   readonly retries: number;
   /** The revision that does not wait for this cluster. */
@@ -31,7 +39,10 @@ export interface Standing {
   readonly leftOut: boolean;
 }
 
-export type Circumstances = Pick<Standing, 'reachability' | 'paused' | 'observeOnly' | 'selectedBy'> & {
+export type Circumstances = Pick<
+  Standing,
+  'reachability' | 'paused' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
+> & {
   /** Whether this process has seen the health that is stored. Until then it counts for nothing. */
   readonly confirmed: boolean;
 };
@@ -50,9 +61,11 @@ export function standingOf(
     progress: work?.progress,
     refresh: work?.refresh,
     slot: work?.slot ?? false,
+    exempt: work?.exempt,
     safePoint: work?.safePoint ?? true,
     soaking: work?.soaking ?? false,
     health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
+    gating: work?.gating,
     failure: failure && { revision: failure.revision, attempt: failure.attempt },
     retries,
     skipped,

@@ -13,6 +13,8 @@ export type Bearing =
   | 'settling'
   | 'healthy'
   | 'unhealthy'
+  /** Healthy, but a gate has no answer or a bad one. */
+  | 'gated'
   /** Finished, but not seen by this process. */
   | 'unobserved'
   /** Unreachable, or paused before it finished. */
@@ -28,15 +30,19 @@ export interface Tally {
   readonly maxFailures: number;
 }
 
-const bearingByHealth = { Healthy: 'healthy', Unhealthy: 'unhealthy', Unknown: 'unobserved' } as const;
+function bearingOnceFinished({ health, gating }: Standing): Bearing {
+  if (health !== 'Healthy') return health === 'Unhealthy' ? 'unhealthy' : 'unobserved';
+  return gating === 'Holding' ? 'gated' : 'healthy';
+}
 
 function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: Step, ledger: Ledger): Bearing {
   const { revision } = rollout.spec;
   const finished = hasReached(standing, revision, passIndex) && standing.reachability !== 'Unreachable';
   if (standing.observeOnly) return 'skipped';
-  if (isSkipped(standing, rollout, stage)) return finished && standing.health === 'Healthy' ? 'healthy' : 'skipped';
+  if (isSkipped(standing, rollout, stage))
+    return finished && bearingOnceFinished(standing) === 'healthy' ? 'healthy' : 'skipped';
   if (failedRevision(standing, ledger) === revision) return 'failed';
-  if (finished) return bearingByHealth[standing.health];
+  if (finished) return bearingOnceFinished(standing);
   if (!isAvailable(standing)) return 'unavailable';
   const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
   return isAtStep && standing.soaking && standing.health === 'Healthy' ? 'settling' : 'pending';
@@ -44,7 +50,7 @@ function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: S
 
 export function tallyOf(clusters: Group, rollout: Rollout, step: Step, ledger: Ledger): Tally {
   const { revision } = rollout.spec;
-  const all = clusters.where((standing) => takesPart(standing, revision));
+  const all = clusters.where((standing) => takesPart(standing, revision) && !standing.disabled);
   const bearings = new Map(all.cohorts.map(({ standing }) => [standing, bearingOf(standing, rollout, step, ledger)]));
   return {
     all,

@@ -9,14 +9,23 @@ export function forwardTarget(standing: Standing, offer: Offer, ledger: Ledger):
   if ((failedRevision(standing, ledger) ?? 0) >= revision) return undefined;
   const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
   const beginning: Target = { revision, pass: 0, intent, attempt: attemptAt(ledger, revision, standing) };
-  const { wanted, progress } = standing;
+  const { wanted } = standing;
   if (!wanted || wanted.revision < revision) {
     return intent === 'Deliver' || hasFootprint(standing) ? beginning : undefined;
   }
-  if (wanted.revision > revision || wanted.intent === 'Restore') return undefined;
-  if (wanted.intent === 'Withdraw' && intent === 'Deliver') return beginning;
-  if (progress === 'Finished') return wanted.pass < offer.pass ? { ...wanted, pass: wanted.pass + 1 } : undefined;
-  return retryOf(standing, beginning.attempt);
+  // Its kill switch has been released, or its labels match again.
+  const isWantedAgain = wanted.intent === 'Withdraw' && standing.selectedBy.includes(wanted.revision);
+  if (isWantedAgain && intent === 'Deliver') return beginning;
+  return wanted.revision === revision && wanted.intent !== 'Restore'
+    ? onward(standing, wanted, offer, beginning.attempt)
+    : undefined;
+}
+
+/** Within the revision that it has: to the next pass, or to a new attempt at the same one. */
+function onward(standing: Standing, wanted: Target, offer: Offer, attempt: number): Target | undefined {
+  if (standing.progress === 'Finished')
+    return wanted.pass < offer.pass ? { ...wanted, pass: wanted.pass + 1 } : undefined;
+  return retryOf(standing, attempt);
 }
 
 function retryOf({ wanted, progress }: Standing, attempt: number): Target | undefined {

@@ -1,3 +1,4 @@
+import type { Calendar } from '../calendar/calendar.ts';
 import { resolveAmount } from '../model/amount.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
@@ -13,6 +14,8 @@ export interface Surroundings {
   pauseAll(): Reason | undefined;
   /** The change has been edited or deleted, and the revision for that has yet to be opened. */
   needsRevision(): boolean;
+  /** Without a name, the calendar of a cluster that has no policy. */
+  calendar(policy: string | undefined): Calendar | undefined;
   rolloutIn(scope: string, revision: number): Rollout | undefined;
 }
 

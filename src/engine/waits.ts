@@ -5,6 +5,7 @@ import type { Step } from './layout.ts';
 import { isOpen } from './ledger.ts';
 import { hasReached, type Standing } from './standing.ts';
 import type { Place, Track } from './track.ts';
+import { holdOnStart, isExempt } from './windows.ts';
 
 /** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
 export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
@@ -31,8 +32,25 @@ function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecor
     : because('EarlierStage', `Waits for stage ${name} to pass.`);
 }
 
-/** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
-export function waitsOf({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
+/** What must happen before the cluster starts its next pass, in that order. `turnAt` is when its stage opens, if known. */
+export function waitsOf(
+  place: Place,
+  standing: Standing,
+  rollout: Rollout,
+  { now, turnAt = now }: { now: number; turnAt?: number },
+): Reason[] {
+  const waits = waitsOfStage(place, standing, rollout, now);
+  const earliest = Math.max(turnAt, ...waits.map(({ until }) => (until ? Date.parse(until) : turnAt)));
+  const errand = {
+    track: place.track,
+    standing,
+    target: { revision: rollout.spec.revision, intent: 'Deliver' },
+  } as const;
+  const window = isExempt(errand) ? undefined : holdOnStart(errand, earliest);
+  return window ? [...waits, window] : waits;
+}
+
+function waitsOfStage({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
   const { ledger } = track;
   const waits: Reason[] = [];
   let previousEnd: number | undefined;

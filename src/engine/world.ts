@@ -1,7 +1,8 @@
-import { type Change, type ChangeId, changeId } from '../model/change.ts';
+import { type Change, type ChangeId, changeId, killSwitch } from '../model/change.ts';
 import { clusterType } from '../model/cluster.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
+import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { type Pause, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
@@ -13,6 +14,7 @@ import type { Scope } from './layout.ts';
 import { fingerprintOf, type Movable } from './movable.ts';
 
 export const coreTypes: readonly ResourceType[] = [
+  maintenancePolicyType,
   fleetType,
   clusterType,
   sequenceType,
@@ -60,6 +62,8 @@ export class World {
         trustStored: this.#options.trustStored,
         pauseAll: () => this.pauseAll(),
         layout: (change) => this.#layout(change),
+        onChange: (changed) => this.#options.onChange?.(changed),
+        killSwitch: (change) => killSwitch(this.#kindOf(change)?.type.plural ?? '', change.metadata.name),
         fingerprint: (change) => {
           const kind = this.#kindOf(change);
           return kind && fingerprintOf(kind, change);
@@ -78,6 +82,10 @@ export class World {
     const [pause] = this.#pauses.values();
     const cause = pause?.spec.reason ? ` (${pause.spec.reason})` : '';
     return pause && because('AllPaused', `Everything is paused${cause}. To go on: sluice resume --all`);
+  }
+
+  resources(): Stored[] {
+    return [...this.#resources.values()];
   }
 
   /** Ignores a version that is not newer than the one it has, and says whether it took this one. */
@@ -119,6 +127,9 @@ export class World {
       this.reconsider(name);
     } else if (isA(fleetType, resource)) {
       this.clusters.setFleet(name, ifExists(resource));
+      this.#tell(everyView, (view) => view.invalidate());
+    } else if (isA(maintenancePolicyType, resource)) {
+      this.clusters.setPolicy(name, ifExists(resource.spec));
       this.#tell(everyView, (view) => view.invalidate());
     } else if (isA(sequenceType, resource)) {
       setOrDelete(this.#sequences, name, ifExists(resource));

@@ -20,7 +20,8 @@ export interface Entry {
 const maxAliasCount = 20_000;
 
 /** The documents of a YAML or JSON file, with those of a List taken out and empty ones dropped. */
-export function parseEntries(file: string, text: string): { entries: Entry[]; problems: Problem[] } {
+export function parseEntries(file: string, written: string): { entries: Entry[]; problems: Problem[] } {
+  const text = written.replaceAll(/\r\n?/g, '\n');
   const undecoded = text.search(/[\0\uFFFD]/);
   if (undecoded >= 0) {
     const line = text.slice(0, undecoded).split('\n').length;
@@ -34,7 +35,10 @@ export function parseEntries(file: string, text: string): { entries: Entry[]; pr
     // What follows a syntax error in a document is mostly its echo.
     const errors = document.errors.filter(({ code }, index) => index === 0 || code === 'DUPLICATE_KEY');
     problems.push(
-      ...errors.map(({ pos, code, message }) => ({ ...at(pos[0]), message: syntaxHints[code] ?? message })),
+      ...errors.map(({ pos, code, message }) => ({
+        ...at(pos[0]),
+        message: syntaxHint(text, pos[0], code) ?? message,
+      })),
     );
     if (errors.some(({ code }) => code !== 'DUPLICATE_KEY')) continue;
     try {
@@ -46,6 +50,13 @@ export function parseEntries(file: string, text: string): { entries: Entry[]; pr
     }
   }
   return { entries, problems };
+}
+
+function syntaxHint(text: string, offset: number, code: string): string | undefined {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  return line.includes('\u00A0')
+    ? 'this line has a non-breaking space, as pasted text often does; type a plain one'
+    : syntaxHints[code];
 }
 
 const syntaxHints: Record<string, string> = {

@@ -27,19 +27,19 @@ export interface Inputs {
 export const plainCause = (error: unknown): string =>
   getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 
-const tooLarge = (): Error => new Error(`it is larger than ${maxFileBytes / 1024 / 1024} MiB`);
+const tooLarge = (limit: number): Error => new Error(`it is larger than ${limit / 1024 / 1024} MiB`);
 
-export async function readText(path: string): Promise<string> {
-  if ((await stat(path)).size > maxFileBytes) throw tooLarge();
+export async function readText(path: string, limit = maxFileBytes): Promise<string> {
+  if ((await stat(path)).size > limit) throw tooLarge(limit);
   return decodeText(await readFile(path));
 }
 
-async function readStream(stream: AsyncIterable<Uint8Array>): Promise<string> {
+export async function readStream(stream: AsyncIterable<Uint8Array>, limit = maxFileBytes): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;
-    if (size > maxFileBytes) throw tooLarge();
+    if (size > limit) throw tooLarge(limit);
     chunks.push(chunk);
   }
   return decodeText(Buffer.concat(chunks));

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { ChangeKind } from '../changes/kind.ts';
 import { clusterType } from '../model/cluster.ts';
+import { contentType } from '../model/content.ts';
 import type { Problem } from '../model/errors.ts';
 import { check, type Mistake } from '../model/explain.ts';
 import { fleetType } from '../model/fleet.ts';
@@ -14,6 +15,7 @@ import { apiVersion, type FieldPath, newResource, type Resource, type ResourceTy
 import type { Secret } from '../model/secret.ts';
 import { sequenceType } from '../model/sequence.ts';
 import { formatPath, suggest } from '../model/wording.ts';
+import { ContentParts } from './content.ts';
 import { type Entry, parseEntries } from './documents.ts';
 import { type InputFile, type Inputs, listInputs, plainCause } from './files.ts';
 import { Gathered } from './local-files.ts';
@@ -61,7 +63,9 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
     for (const entry of entries) await loader.take(entry, file.folder);
   }
   const { resources, secrets, problems, findings, gathered } = loader;
-  if (resources.length + secrets.length + problems.length === 0) {
+  for (const { source, message } of await loader.parts.joinInto(gathered.content))
+    problems.push(problemIn(source, { path: [], message }));
+  if (resources.length + secrets.length + gathered.content.size + problems.length === 0) {
     problems.push({ message: `there are no resources in ${inputs.paths.join(', ')}` });
   }
   return { resources, secrets, problems, findings, content: gathered.content };
@@ -97,6 +101,7 @@ class Loader {
   readonly problems: Problem[] = [];
   readonly findings: Finding[] = [];
   readonly gathered = new Gathered();
+  readonly parts = new ContentParts<Entry>();
   readonly #known: { type: ResourceType; kind?: ChangeKind; schema: ReturnType<typeof documentOf> }[];
   readonly #firstSeen = new Map<string, Entry>();
 
@@ -117,6 +122,7 @@ class Loader {
       );
     } else if (this.#isFirst(entry)) {
       if (value.kind === 'Secret') this.#takeSecret(entry);
+      else if (value.kind === contentType.kind) this.#takePart(entry, value);
       else await this.#takeResource(entry, value, folder);
     }
   }
@@ -133,6 +139,10 @@ class Loader {
     const message = `duplicate: it is also declared at ${first.file}:${first.lineOf(['metadata', 'name'])}; rename or remove one`;
     this.#report(entry, ['metadata', 'name'], message);
     return false;
+  }
+
+  #takePart(entry: Entry, value: Mapping): void {
+    for (const { path, message } of this.parts.add(entry, value)) this.#report(entry, path, message);
   }
 
   /** Without the spelling of its values, which must not be shown. */

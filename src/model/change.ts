@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { mode } from './cluster.ts';
 import { observedFields } from './conditions.ts';
 import { positiveDuration } from './duration.ts';
+import { gateReferences, gates } from './gate.ts';
 import { optionalReason } from './reason.ts';
-import { dnsLabel, type Resource, resourceName, type Stored } from './resource.ts';
+import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
 import { rolloutState } from './rollout.ts';
 import { selector } from './selector.ts';
 
@@ -12,6 +13,9 @@ export const withdrawalFinalizer = 'sluice.dev/withdrawal';
 
 /** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
 export const frozenAnnotation = 'sluice.dev/frozen';
+
+/** The annotation of a Cluster that, set to "false", withdraws one change from it at once. */
+export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
 
 export const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
 export type FailurePolicy = z.infer<typeof failurePolicy>;
@@ -24,9 +28,15 @@ export const changeSpec = z.strictObject({
   onFailure: failurePolicy.optional().describe('Default RollBackCluster.'),
   onNewRevision: z.enum(['Supersede', 'Queue']).optional().describe('Default Supersede.'),
   timeout: positiveDuration.optional().describe('How long a cluster has to become healthy. Default 5m.'),
+  gates: gates.optional().describe("Checked in every stage, beside the stage's own."),
   mode: mode.optional(),
 });
 export type ChangeSpec = z.infer<typeof changeSpec>;
+
+export const changeReferences = (spec: ChangeSpec): Reference[] => [
+  ...referenceTo('Sequence', spec.sequence, ['sequence']),
+  ...gateReferences(spec.gates, ['gates']),
+];
 
 export const defaultTimeout = '5m';
 

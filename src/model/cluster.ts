@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { observedFields } from './conditions.ts';
 import { type Connection, connection, connectionReferences } from './connection.ts';
 import type { Labelled } from './expression.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
@@ -21,6 +22,7 @@ const spec = z.strictObject({
 });
 
 const status = z.object({
+  ...observedFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
   onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),

@@ -62,7 +62,7 @@ export function danglingReferences(set: ResourceSet, type: ResourceType, resourc
 }
 
 export function inconsistencies(set: ResourceSet, changeTypes: readonly ResourceType<ChangeSpec>[]): Inconsistency[] {
-  const referring: readonly ResourceType[] = [clusterType, ...changeTypes];
+  const referring: readonly ResourceType[] = [fleetType, sequenceType, clusterType, ...changeTypes];
   return [
     ...referring.flatMap((type) => set.all(type).flatMap((resource) => danglingReferences(set, type, resource))),
     ...set.all(clusterType).flatMap((cluster) => levelProblems(cluster, set.get(fleetType, fleetNameOf(cluster)))),
@@ -76,7 +76,7 @@ const sequenceOf = (set: ResourceSet, { spec }: Resource<ChangeSpec>): SequenceS
   spec.sequence === undefined ? singleStage : set.get(sequenceType, spec.sequence)?.spec;
 
 /** A cluster with a misspelt label would otherwise fall into the last stage, which is usually production. */
-function levelProblems(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined): Inconsistency[] {
+export function levelProblems(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined): Inconsistency[] {
   const { labels } = memberOf(cluster, fleet);
   return (fleet?.spec?.levels ?? []).flatMap(({ label, values }) => {
     const value = labels[label];

@@ -60,15 +60,30 @@ export type Unit = z.infer<typeof unit>;
 export const disruption = z.enum(['None', 'Workloads', 'Nodes']);
 export type Disruption = z.infer<typeof disruption>;
 
+const gateRecord = z.object({
+  name: z.string(),
+  question: z.string().describe('A digest of what the gate asks.'),
+  result: z.enum(['Pending', 'Passed', 'Failed', 'Inconclusive']),
+  message: z.string().optional(),
+  checks: z.int(),
+  passes: z.int().describe('Since the last failure.'),
+  failures: z.int(),
+  dueAt: timestamp,
+});
+export type GateRecord = z.infer<typeof gateRecord>;
+
 const work = z.object({
   progress: z.enum(['Underway', 'Stalled', 'Finished', 'Failed']),
   start: timestamp,
   end: timestamp.optional(),
   slot: z.boolean().describe("Whether it holds one of the stage's concurrency slots."),
   safePoint: z.boolean(),
+  exempt: z.boolean().optional().describe('It was admitted outside a window, to install what a new cluster lacks.'),
   disruption: disruption.optional(),
   soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
+  gates: z.array(gateRecord).optional(),
+  gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
   lapse: z
     .object({ totalMs: z.number(), since: timestamp.optional(), last: timestamp })
     .optional()

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { frozenAnnotation } from './change.ts';
+import { frozenAnnotation, killSwitch } from './change.ts';
 import { pauseAnnotation } from './cluster.ts';
 import { labelKey, labels, type Metadata, resourceName } from './resource.ts';
 import { suggest } from './wording.ts';
@@ -11,10 +11,13 @@ export const setAnnotation = 'sluice.dev/set';
 const ownAnnotations = [frozenAnnotation, setAnnotation];
 
 function annotationProblem(key: string, value: string): string | undefined {
-  if (key === pauseAnnotation) return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
+  if (key === pauseAnnotation || key.startsWith(killSwitch('addons', '')))
+    return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
   const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
   // One that does nothing is refused, since its author would count on it.
-  return isOurs && !ownAnnotations.includes(key) ? `unknown annotation; ${suggest(key, [pauseAnnotation])}` : undefined;
+  return isOurs && !ownAnnotations.includes(key)
+    ? `unknown annotation; ${suggest(key, [pauseAnnotation, killSwitch('addons', 'NAME')])}`
+    : undefined;
 }
 
 const annotations = z.record(labelKey, z.string()).superRefine((given, context) => {

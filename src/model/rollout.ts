@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { observedFields } from './conditions.ts';
 import { generatedName } from './digest.ts';
+import { duration } from './duration.ts';
 import { optionalReason } from './reason.ts';
 import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { selector } from './selector.ts';
@@ -51,6 +52,15 @@ const controls = z.strictObject({
     .optional()
     .describe('Stages whose soak was ended early; with force, without waiting for their clusters.'),
   retries: z.int().min(0).optional().describe('Raise it to try the failed clusters again.'),
+  expedite: z
+    .strictObject({
+      reason: z.string().min(1),
+      ignoreExclusions: z.boolean().optional(),
+      soak: duration.optional().describe('No stage soaks for longer than this.'),
+      from: z.string().optional().describe('The stages before this one pass at once, and catch up beside it.'),
+    })
+    .optional()
+    .describe('This revision does not wait for maintenance windows. Its approvals and gates stay.'),
   rollback: z.strictObject({ to: z.int().min(1).optional() }).optional(),
 });
 export type RolloutControls = z.infer<typeof controls>;
@@ -59,6 +69,7 @@ const spec = revision.extend(controls.shape);
 export type RolloutSpec = z.infer<typeof spec>;
 
 const soak = z.object({
+  start: timestamp,
   elapsedMs: z.number(),
   observedAt: timestamp.optional().describe('Health has held since this time, which elapsedMs does not include yet.'),
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { amount, positiveAmount } from './amount.ts';
-import { duration, positiveDuration } from './duration.ts';
+import { businessDuration, duration, positiveDuration } from './duration.ts';
+import { gateReferences, gates } from './gate.ts';
 import { dnsLabel, type ResourceType, type Stored } from './resource.ts';
 import { selector, selectsEverything } from './selector.ts';
 import { uniqueBy } from './unique.ts';
@@ -8,11 +9,12 @@ import { uniqueBy } from './unique.ts';
 const stage = z.strictObject({
   name: dnsLabel,
   selector: selector.optional().describe('A cluster is in the first stage that selects it.'),
-  soak: duration.optional().describe('How long health must hold before the next stage opens. Default 0s.'),
+  soak: businessDuration.optional().describe('How long health must hold before the next stage opens. Default 0s.'),
   maxConcurrency: positiveAmount.optional().describe('Clusters at work at once; a share rounds up. Default 100%.'),
   maxFailures: amount.optional().describe('Clusters that may fail without a halt; a share rounds down. Default 0.'),
   approval: z.boolean().optional().describe('Ask a person before the stage opens.'),
   allowEmpty: z.boolean().optional().describe('Pass even if the stage has no cluster to judge by.'),
+  gates: gates.optional().describe('Checked on each cluster from when it is healthy until the stage has passed.'),
   skipUnavailableAfter: duration.optional().describe('Stop waiting for an unreachable or paused cluster after this.'),
 });
 export type StageSpec = z.infer<typeof stage>;
@@ -57,4 +59,5 @@ export const sequenceType: ResourceType<SequenceSpec> = {
   author: 'user',
   spec,
   status: z.object({}),
+  references: ({ stages }) => stages.flatMap((each, index) => gateReferences(each.gates, ['stages', index, 'gates'])),
 };

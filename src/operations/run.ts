@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { lazyDrivers } from '../changes/drivers.ts';
 import { Controller } from '../controller/controller.ts';
 import type { Outlook } from '../engine/outlook.ts';
+import { GateChecker } from '../gates/gates.ts';
 import { Connections } from '../kube/connections.ts';
 import type { AuditEvent, StatusReport } from '../model/report.ts';
 import type { DriverLock } from '../store/contract.ts';
@@ -31,12 +32,14 @@ export async function run(runtime: Runtime, request: RunRequest): Promise<{ endi
   const { store, clock, kinds, kubeconfigPaths, scratch, env } = runtime;
   const lock = await store.lock(`process ${process.pid} of ${runtime.actor} on ${hostname()}`);
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const gates = new GateChecker({ connections, secrets: store.secrets, env });
   const controller = new Controller({
     store,
     clock,
     kinds,
     driverFor: lazyDrivers({ content: store.content, secrets: store.secrets, connections, scratch, env }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
+    checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     maxActions: request.parallel,
     onEvent: request.onEvent,
     onError: request.onError,
@@ -50,6 +53,7 @@ export async function run(runtime: Runtime, request: RunRequest): Promise<{ endi
     return { ending, report: snapshot() };
   } finally {
     await controller.stop();
+    await gates.close();
     await connections.close();
     await lock.release();
   }

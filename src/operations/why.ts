@@ -33,6 +33,6 @@ function chainOf(
   if (!current || hasReached(standing, current.spec.revision, track.scope.passes.length - 1)) return own;
   const stop = stoppage(track, current);
   const isOver = track.ledger.revocationOf(current.spec.revision) !== undefined;
-  const chain = [...(stop ? [stop] : []), ...(isOver ? [] : waitsOf(place, standing, current, now))];
+  const chain = [...(stop ? [stop] : []), ...(isOver ? [] : waitsOf(place, standing, current, { now }))];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message === each.message))];
 }

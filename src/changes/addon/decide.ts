@@ -79,7 +79,10 @@ function judge(need: Need, moment: Moment): Verdict | undefined {
 }
 
 function judgeAction({ action, description }: Need & { need: 'action' }, { title, effort }: Moment): Verdict {
-  const act = { outcome: 'act', action, why: because('RunningHelm', `${title}: ${description}.`) } as const;
+  const creates =
+    action.verb === 'upgrade' &&
+    action.release.history.every(({ status }) => ['failed', 'uninstalled'].includes(status));
+  const act = { outcome: 'act', action, creates, why: because('RunningHelm', `${title}: ${description}.`) } as const;
   if (action.verb === 'unlock') return { outcome: act, effort };
   const step = `${action.verb} ${releaseKey(action.release)}`;
   const tries = effort.step === step ? effort.tries : 0;

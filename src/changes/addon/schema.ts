@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { type ChangeStatus, changeColumns, changeSpec, changeStatus } from '../../model/change.ts';
-import { dnsLabel, type Reference, type ResourceType, referenceTo, resourceName } from '../../model/resource.ts';
+import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
+import { dnsLabel, type Reference, type ResourceType, resourceName } from '../../model/resource.ts';
 import { secretKeyRef, secretReference } from '../../model/secret.ts';
 import { selector } from '../../model/selector.ts';
 import { placeholderProblems } from '../../model/substitution.ts';
@@ -127,8 +127,5 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
   author: 'user',
   spec: addonSpec,
   status: changeStatus,
-  references: ({ sequence, helmCharts }) => [
-    ...referenceTo('Sequence', sequence, ['sequence']),
-    ...helmCharts.flatMap(secretsOf),
-  ],
+  references: (spec) => [...changeReferences(spec), ...spec.helmCharts.flatMap(secretsOf)],
 };

@@ -22,7 +22,7 @@ export function handlerFor(name: ControlName): Handler<Options> {
       options,
       args: [change],
     } = invocation;
-    const { all = false, scope, stage, cluster, revision, to, force, reason } = options;
+    const { all = false, reason } = options;
     if (all === (change !== undefined))
       throw new InvalidInput(`${name} takes either a change, such as addon/policy, or --all`);
     // A pause on everything must also hold what is applied after it, so it needs a state to be kept in.
@@ -32,7 +32,7 @@ export function handlerFor(name: ControlName): Handler<Options> {
         await print(invocation, result, ({ message }) => `${message}\n`);
         return;
       }
-      const report = await sendControl(runtime, name, { change, scope, stage, cluster, revision, to, force, reason });
+      const report = await sendControl(runtime, name, { ...options, change });
       await print(invocation, report, controlText);
       const hasEffectOnlyWhenDriven = name !== 'pause' && name !== 'cancel';
       if (hasEffectOnlyWhenDriven && !(await runtime.store.lockHolder()))

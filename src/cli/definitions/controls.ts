@@ -32,6 +32,14 @@ export function defineControls(define: Define): void {
   control('complete <change>', 'End the rest of a soak', 'complete addon/policy --stage dev')
     .addOption(stage('refuse unless this is the open stage'))
     .option('--force', 'also skip the clusters that are not finished');
+  control(
+    'expedite <change>',
+    'Let one urgent revision ignore maintenance windows; needs --reason',
+    'expedite addon/policy --reason "security fix" --soak 10m',
+  )
+    .option('--ignore-exclusions', 'ignore exclusions too')
+    .option('--soak <duration>', 'soak no stage for longer than this')
+    .option('--from <stage>', 'start at this stage; those before it catch up beside it');
   control('skip <change>', 'Let a stage pass without a cluster', 'skip addon/policy --cluster int-2')
     .addOption(cluster('the cluster'))
     .addOption(stage('every unfinished cluster of this stage'));

@@ -19,6 +19,9 @@ export interface ControlRequest {
   readonly revision?: number;
   readonly to?: number;
   readonly force?: boolean;
+  readonly ignoreExclusions?: boolean;
+  readonly soak?: string;
+  readonly from?: string;
   readonly reason?: string;
 }
 
@@ -40,6 +43,8 @@ export interface Aim {
 /** What a control writes. The controller does the rest, whenever it runs. */
 export interface Effect {
   readonly message: string;
+  /** What the audit log should say beside the user's reason. */
+  readonly audited?: string;
   readonly stage?: string;
   readonly rollout?: RolloutControls;
   /** By cluster. */

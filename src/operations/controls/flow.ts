@@ -1,5 +1,6 @@
 import { isOpen, lacksApproval } from '../../engine/ledger.ts';
-import { Refused } from '../../model/errors.ts';
+import { duration } from '../../model/duration.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
 import { type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
@@ -51,10 +52,10 @@ export const complete: Control = (aim) => {
   const stage = step.stage.name;
   if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);
   const tally = track.tally(rollout, step);
-  const unready = tally.of('pending', 'unavailable', 'unhealthy');
+  const unready = tally.of('pending', 'unavailable', 'unhealthy', 'gated');
   if (!request.force && unready.size > 0) {
     throw new Refused(
-      `stage ${stage} has unfinished or unhealthy clusters: ${unready.names()}. To skip them, add --force`,
+      `stage ${stage} has clusters that are unfinished, unhealthy or held by a gate: ${unready.names()}. To skip them, add --force`,
     );
   }
   if (!request.force && tally.of('healthy', 'settling', 'unobserved').size === 0) {
@@ -62,5 +63,27 @@ export const complete: Control = (aim) => {
   }
   const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.pass.name, force: request.force }];
   const skipped = unready.size > 0 ? ` It does not wait for ${unready.names()}.` : '';
-  return { rollout: { completed }, stage, message: `Ended the soak of stage ${stage}.${skipped}` };
+  return {
+    rollout: { completed },
+    stage,
+    audited: request.force ? 'By force.' : undefined,
+    message: `Ended the soak of stage ${stage}.${skipped}`,
+  };
+};
+
+/** Sent again, it replaces what was asked before. */
+export const expedite: Control = (aim) => {
+  const { reason, ignoreExclusions, soak, from } = aim.request;
+  if (!reason?.trim()) throw new InvalidInput('expediting needs a reason, for the audit log');
+  const mistake = duration.optional().safeParse(soak).error?.issues[0];
+  if (mistake) throw new InvalidInput(`the soak ${mistake.message}`);
+  if (from !== undefined) stageNamed(aim, from);
+  requireState(aim, 'expedite', [...unfinished, 'Done']);
+  const grants = [
+    `ignores windows${ignoreExclusions ? ' and exclusions' : ''}`,
+    ...(soak ? [`soaks for at most ${soak}`] : []),
+    ...(from ? [`starts at stage ${from}`] : []),
+  ].join(', ');
+  const message = `Expedited: it ${grants}. Its approvals and gates stay.`;
+  return { rollout: { expedite: { reason, ignoreExclusions, soak, from } }, message, audited: `It ${grants}.` };
 };

@@ -112,5 +112,9 @@ function rollbackTo(aim: Aim, to: number): Effect {
       `revision ${to} never passed stage ${unproven.name}. To put it there without a soak, add --force`,
     );
   }
-  return { rollout: { rollback: { to } }, message: `Rolling back to revision ${to}, last stage first.` };
+  return {
+    rollout: { rollback: { to } },
+    audited: `To revision ${to}.`,
+    message: `Rolling back to revision ${to}, last stage first.`,
+  };
 }

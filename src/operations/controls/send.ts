@@ -7,7 +7,7 @@ import { suggest } from '../../model/wording.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
 import type { Aim, Control, ControlReport, ControlRequest, Effect } from './control.ts';
-import { approve, cancel, complete, pause, resume } from './flow.ts';
+import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
 import { retry, rollback, skip } from './recovery.ts';
 
 const controls = {
@@ -16,6 +16,7 @@ const controls = {
   cancel: { action: 'Cancelled', decide: cancel },
   approve: { action: 'Approved', decide: approve },
   complete: { action: 'Completed', decide: complete },
+  expedite: { action: 'Expedited', decide: expedite },
   retry: { action: 'Retried', decide: retry },
   skip: { action: 'Skipped', decide: skip },
   rollback: { action: 'RollbackRequested', decide: rollback },
@@ -36,7 +37,8 @@ export async function sendControl(
       const { revision, scope } = aim.rollout.spec;
       await write(runtime, aim, effect);
       sent.set(scope, { revision, scope, message: effect.message });
-      const { change: object, cluster, reason } = request;
+      const { change: object, cluster } = request;
+      const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
       await journalOf(runtime).note({ action, object, revision, stage: effect.stage, cluster, reason });
     }
   });

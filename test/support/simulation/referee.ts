@@ -132,6 +132,10 @@ export class Referee {
     );
   }
 
+  #isSwitchedOff(name) {
+    return this.#cluster(name).metadata.annotations?.['widgets.sluice.dev/enable-w'] === 'false';
+  }
+
   #isSkipped(rollout, name) {
     const { spec, status } = this.#delivery(name) ?? {};
     const isForced = rollout.spec.completed?.some(({ force, stage }) => force && stage === this.#stageOf(name).name);
@@ -173,10 +177,22 @@ export class Referee {
         name,
       );
     }
-    const isRecovery = after.wanted?.intent === 'Restore' && after.failure?.revision === after.wanted.undoes;
+    const isRecovery =
+      (after.wanted?.intent === 'Restore' && after.failure?.revision === after.wanted.undoes) ||
+      this.#isSwitchedOff(name);
     if (after.work?.slot && !before?.work?.slot && !(isAdmission && isRecovery)) this.#checkSlots(name);
     if (isAdmission && after.wanted.intent === 'Restore') this.#checkRestore(name, after);
-    else if (isAdmission) this.#checkAdmission(name, before, after.wanted);
+    else if (isAdmission && !this.#isSwitchedOff(name)) {
+      this.#checkWindow(name, after.work);
+      this.#checkAdmission(name, before, after.wanted);
+    }
+  }
+
+  #checkWindow(name, { exempt }) {
+    const { spec, status } = this.#cluster(name);
+    if (spec.maintenancePolicy !== 'mornings') return;
+    const hour = new Date(this.#now).getUTCHours();
+    this.#require('work starts inside a window', (hour >= 2 && hour < 6) || (exempt && !status.onboarded), name);
   }
 
   #checkSlots(name) {
@@ -247,7 +263,7 @@ export class Referee {
       const stage = this.#stages.find(({ name }) => name === record.name);
       if (!stage || rollout.status?.state === 'Done') continue;
       if (record.start && !before?.start) this.#checkOpening(rollout, stage, after.stages.slice(0, index + 1));
-      if (record.state === 'Done' && before?.state !== 'Done' && record.reason !== 'Forced')
+      if (record.state === 'Done' && before?.state !== 'Done' && !['Forced', 'Expedited'].includes(record.reason))
         this.#checkPassing(rollout, stage, record);
     }
   }
@@ -279,7 +295,11 @@ export class Referee {
     const { spec } = rollout;
     const title = `${spec.scope} ${stage.name} of revision ${spec.revision}`;
     const judged = this.#peers(spec.scope, stage).filter(
-      (name) => this.#selects(rollout, name) && !this.#isSkipped(rollout, name) && !this.#hasFailed(rollout, name),
+      (name) =>
+        this.#selects(rollout, name) &&
+        !this.#isSwitchedOff(name) &&
+        !this.#isSkipped(rollout, name) &&
+        !this.#hasFailed(rollout, name),
     );
     this.#require('a stage passes within maxFailures', this.#isWithinBudget(rollout, stage), title);
     for (const name of judged) {
@@ -296,7 +316,9 @@ export class Referee {
       );
     }
     const wasCut = spec.completed?.some((each) => each.stage === stage.name && each.pass === record.pass);
-    if (judged.length === 0 || wasCut || record.pass === 'prepare') return;
+    const mayBeShort =
+      wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
+    if (judged.length === 0 || mayBeShort || record.pass === 'prepare') return;
     const start = Date.parse(record.start);
     const blind = this.#outages
       .map(({ from, to }) => (to ?? this.#now) - Math.max(from, start))

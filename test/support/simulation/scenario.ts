@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import { InvalidInput, Refused } from '../../../src/model/errors.ts';
 import { pauseAll, resumeAll } from '../../../src/operations/controls/send.ts';
+import { resource } from '../workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes, SimulatedCluster } from './widget.ts';
 
@@ -16,12 +17,14 @@ const stage = fc.record({
   approval: rarely(true),
   allowEmpty: maybe(fc.constant(true)),
   skipUnavailableAfter: rarely('15m'),
+  gates: rarely([{ name: 'probe', http: { url: 'http://127.0.0.1' }, interval: '5m', failureLimit: 1 }]),
 });
 const stages = fc.record({ dev: stage, int: stage, ope: stage });
 
 const clusterFields = fc.record({
   labels: fc.record({ stage: fc.constantFrom(...stageNames), opted: rarely('in') }),
   annotations: rarely({ 'sluice.dev/pause': 'true' }),
+  maintenancePolicy: rarely('mornings'),
   mode: fc.constantFrom(...Array(11).fill(undefined), 'Observe'),
 });
 
@@ -72,6 +75,7 @@ const event = fc.record({
     reachability: [2, { which }],
     sickness: [1, { which }],
     rebuild: [1, { which }],
+    gate: [1, { which, answer: fc.constantFrom('Passed', 'Failed', 'Inconclusive') }],
     pauseAll: [1, { on: fc.boolean() }],
     remove: [1, {}],
     outage: [2, { minutes: fc.constantFrom(0, 1, 30) }],
@@ -89,6 +93,11 @@ export const scenario = fc.record({
   stages,
   travel,
   events: fc.array(event, { minLength: 3, maxLength: 14, size: 'max' }),
+});
+
+const mornings = resource('MaintenancePolicy', 'mornings', {
+  timeZone: 'UTC',
+  windows: [{ start: '02:00', duration: '4h', recurrence: 'FREQ=DAILY' }],
 });
 
 const nameOf = (index) => `c${index}`;
@@ -119,6 +128,7 @@ const happenings = {
   deregister: (simulation, { which }) => simulation.delete('cluster', nameOf(which)),
   reachability: (simulation, { which }) => alter(simulation, which, ({ reachable }) => ({ reachable: !reachable })),
   sickness: (simulation, { which }) => alter(simulation, which, ({ sick }) => ({ sick: !sick })),
+  gate: (simulation, { which, answer }) => alter(simulation, which, () => ({ gate: answer })),
   pauseAll: (simulation, { on }) => (on ? pauseAll : resumeAll)(simulation.runtime),
   remove: (simulation) => simulation.delete('widget', 'w'),
   outage: (simulation, what) => simulation.down(minutes(what.minutes)),
@@ -178,7 +188,7 @@ export async function play({ regional, adopted, placed, stages, travel, events }
     await simulation.referee.start();
     const members = placed.map((stage, index) => clusterAt(simulation, index, { labels: { stage } }));
     if (adopted) simulation.clusters.get('c0').change({ version: 'theirs', since: -Infinity });
-    await simulation.apply(...members, sequenceOf(stages));
+    await simulation.apply(mornings, ...members, sequenceOf(stages));
     await simulation.edit({ version: 'first', regional, ...travel });
     await simulation.run(regional ? '3h' : '1h');
     for (const { what, midway, fault, minutes: length } of events) {

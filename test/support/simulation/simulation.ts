@@ -179,6 +179,7 @@ export class Simulation {
       kinds: [kind],
       driverFor: (each) => each.loadDriver(),
       probe: kind.probe,
+      checkGate: async (gate, { name }) => ({ result: this.clusters.get(name).gate, message: `${gate.name} says so` }),
       maxActions: 4,
       onError: (subject, error) => error instanceof Fault || this.#errors.push(new Error(subject, { cause: error })),
       ...this.controllerOptions,

@@ -1,4 +1,5 @@
 // A kind of change that exists only in tests. It is registered like any other, and the engine cannot tell it apart.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/layout.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/change.ts';
@@ -27,6 +28,8 @@ export class SimulatedCluster {
   /** Versions that fail on this cluster alone. */
   rejects = new Set();
   sick = false;
+  /** What every gate answers for it. */
+  gate = 'Passed';
   writes = [];
   listeners = new Map();
 
@@ -64,7 +67,14 @@ function decide({ target, pass, content, checkpoint = {}, finished }, seen, now)
   const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
   const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
   const common = { safePoint: !seen.draining, hasBaseline: adopted !== null, checkpoint: { adopted } };
-  const act = (action) => ({ ...common, outcome: 'act', action, why: because('Acting', JSON.stringify(action)) });
+  const creates = seen.version === undefined;
+  const act = (action) => ({
+    ...common,
+    outcome: 'act',
+    action,
+    creates,
+    why: because('Acting', JSON.stringify(action)),
+  });
   if (seen.draining) return act({ draining: false, version });
   if (pass === 'prepare') return seen.staged === version ? { ...common, outcome: 'done' } : act({ staged: version });
   if (seen.version !== version) return act({ draining: true });
@@ -88,6 +98,8 @@ export function widgetKind({ clusters, clock, hooks }) {
     freeze: async ({ version }) => ({ content: { version }, summary: version }),
     preflight: async () => [],
     async observe(job, wake) {
+      // A real observation takes long enough for everything else in line to be handled first.
+      for (let turn = 0; turn < 3; turn++) await nextTurn();
       await hooks.observing?.(job);
       const cluster = reach(job.cluster);
       cluster.listeners.set(job.id, wake);

@@ -1,0 +1,42 @@
+import type { Situation } from '../engine/change-view.ts';
+import { afterCheck, type GateOutcome, isDue, recordsFor } from '../engine/gates.ts';
+import type { Member } from '../model/cluster.ts';
+import type { GateRecord } from '../model/delivery.ts';
+import { digestOfJson } from '../model/digest.ts';
+import type { Gate } from '../model/gate.ts';
+import type { Clock } from '../system/clock.ts';
+
+/** `run.id` is the same for every call about one check. It throws only if the signal aborts. */
+export type CheckGate = (gate: Gate, cluster: Member, run: { id: string; signal: AbortSignal }) => Promise<GateOutcome>;
+
+export interface GateWork {
+  readonly checkGate: CheckGate;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
+const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs while everything is paused' };
+
+/** The gate records of a cluster that has finished, with the checks that are due made. */
+export function checkDueGates(
+  { cluster, place, status }: Situation,
+  { checkGate, clock, signal }: GateWork,
+): Promise<GateRecord[]> {
+  const { track, stage } = place;
+  const checks = recordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
+    const gate = stage.gates[index];
+    if (!gate || !isDue(record, clock.now())) return record;
+    const id = digestOfJson([
+      track.change,
+      cluster.member.name,
+      status.wanted,
+      status.work?.start,
+      record.question,
+      record.checks,
+    ]);
+    const outcome =
+      gate.job && track.surroundings.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
+    return afterCheck(gate, record, outcome, clock.now());
+  });
+  return Promise.all(checks);
+}

@@ -1,0 +1,160 @@
+import { baselineRevision, type DeliveryStatus, type GateRecord, type Work } from '../model/delivery.ts';
+import { formatDuration } from '../model/duration.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import type { Decision } from './decision.ts';
+import type { Drive } from './direct.ts';
+import { judgeGates, recordsFor } from './gates.ts';
+import type { Scope } from './layout.ts';
+import type { Entry } from './record.ts';
+import { heartbeatOf } from './soak.ts';
+
+/** A status in the middle of being driven, with the time and the rules that apply. */
+interface Driven {
+  readonly status: DeliveryStatus;
+  readonly work: Work;
+  readonly drive: Drive;
+  readonly scope: Scope;
+  readonly now: number;
+  /** Newer than those in `work`, if checks have just been made. */
+  readonly gates?: readonly GateRecord[];
+}
+
+export function recordDecision(
+  before: DeliveryStatus,
+  decision: Decision,
+  context: Omit<Driven, 'status' | 'work'>,
+): Entry {
+  if (!before.work) return { status: before };
+  const { safePoint, disruption, soaking } = decision;
+  const driven: Driven = {
+    ...context,
+    work: {
+      ...before.work,
+      gates: context.gates ? [...context.gates] : before.work.gates,
+      safePoint,
+      disruption,
+      soaking,
+    },
+    status: {
+      ...before,
+      lastGood: before.lastGood ?? (decision.hasBaseline ? baselineRevision : undefined),
+      checkpoint: decision.checkpoint ?? before.checkpoint,
+      units: decision.units ?? before.units,
+    },
+  };
+  switch (decision.outcome) {
+    case 'act':
+      return acting(driven, decision, before);
+    case 'wait':
+      return waiting(driven, decision.why, 'Underway');
+    case 'stalled':
+      return waiting(driven, decision.why, 'Stalled');
+    case 'failed':
+      return driven.work.progress === 'Finished' && !context.drive.onTrial
+        ? done(driven, decision.why)
+        : failed(driven, decision.why);
+    case 'done':
+      return done(driven, decision.unhealthy);
+  }
+}
+
+function acting(
+  { status, work, drive }: Driven,
+  { why: note, creates }: Decision & { outcome: 'act' },
+  before: DeliveryStatus,
+): Entry {
+  const underway: Work = { ...work, progress: 'Underway', health: work.soaking ? 'Healthy' : 'Unknown' };
+  const isAllowed = drive.act === 'Freely' || (drive.act === 'OnlyToCreate' && creates === true);
+  if (isAllowed || (drive.act !== 'Never' && !work.safePoint)) {
+    return { status: { ...status, note, work: { ...underway, safePoint: false } }, act: true };
+  }
+  // A finished revision that needs rendering again takes a slot and a window, like any other work.
+  const refresh = work.refresh ?? (work.progress === 'Finished' ? 'Due' : undefined);
+  const held = {
+    ...underway,
+    slot: drive.act === 'UntilSafePointThenGiveWay',
+    exempt: undefined,
+    end: undefined,
+    refresh,
+  };
+  // The checkpoint of a declined action records an intent that will not be carried out.
+  return { status: { ...status, note, checkpoint: before.checkpoint, work: held } };
+}
+
+function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 'Stalled'): Entry {
+  const hasEnded = work.progress === 'Finished' || work.progress === 'Failed';
+  const health = work.soaking && progress === 'Underway' ? 'Healthy' : 'Unknown';
+  return {
+    status: { ...status, note, work: { ...work, progress: hasEnded ? work.progress : progress, health } },
+    wakeAt: note.until ? Date.parse(note.until) : undefined,
+  };
+}
+
+function failed({ status, work, drive, now }: Driven, note: Reason): Entry {
+  const { revision, attempt, intent } = drive.target;
+  // Going back a revision would not undo a changed secret or label, so that failure is left for its fix.
+  const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;
+  const failure = intent === 'Restore' || refresh ? status.failure : { ...note, revision, attempt };
+  const end = work.progress === 'Failed' ? work.end : toTimestamp(now);
+  // The slot is kept for the rollback that may follow.
+  const slot = work.slot && !refresh;
+  return {
+    status: {
+      ...status,
+      note,
+      failure,
+      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, end, slot },
+    },
+  };
+}
+
+/** Lapses closer together than this add up, so that a crash loop cannot soak its way through. */
+const lapseMemoryMs = 10 * 60_000;
+
+function lapseAt({ lapse }: Work, isUnhealthy: boolean, now: number): Work['lapse'] {
+  const last = toTimestamp(now);
+  if (lapse?.since) return isUnhealthy ? lapse : { totalMs: lapse.totalMs + now - Date.parse(lapse.since), last };
+  if (!isUnhealthy) return lapse;
+  const isRecent = lapse !== undefined && now - Date.parse(lapse.last) < lapseMemoryMs;
+  return { totalMs: isRecent ? lapse.totalMs : 0, since: last, last };
+}
+
+function done(driven: Driven, unhealthy: Reason | undefined): Entry {
+  const { work, drive, scope, now } = driven;
+  const lapse = drive.onTrial ? lapseAt(work, unhealthy !== undefined, now) : undefined;
+  const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
+  if (unhealthy && failsAt <= now) {
+    const message = `It was unhealthy for ${formatDuration(scope.maxLapseMs)} before its stage passed: ${unhealthy.message}`;
+    return failed(driven, because('TurnedUnhealthy', message));
+  }
+  const gates = drive.gates.length > 0 ? recordsFor(drive.gates, work.gates, now) : undefined;
+  const verdict = gates && judgeGates(drive.gates, gates);
+  if (verdict?.state === 'Failed') return failed(driven, verdict.why);
+  return finished(
+    driven,
+    { health: unhealthy ? 'Unhealthy' : 'Healthy', lapse, gates, gating: verdict?.state },
+    unhealthy ?? verdict?.why,
+    failsAt,
+  );
+}
+
+function finished(
+  { status, work, drive, scope, now }: Driven,
+  judged: Pick<Work, 'health' | 'lapse' | 'gates' | 'gating'>,
+  note: Reason | undefined,
+  failsAt: number,
+): Entry {
+  const end = (work.progress === 'Finished' && work.end) || toTimestamp(now);
+  const applied = drive.target.pass === scope.passes.length - 1 ? drive.target.revision : status.applied;
+  const checks = (judged.gates ?? []).map(({ dueAt }) => Date.parse(dueAt));
+  return {
+    status: {
+      ...status,
+      applied,
+      note,
+      work: { progress: 'Finished', start: work.start, end, slot: false, safePoint: true, ...judged },
+    },
+    wakeAt: drive.onTrial ? Math.min(failsAt, ...checks, now + heartbeatOf(scope.maxObservationGapMs)) : undefined,
+  };
+}
