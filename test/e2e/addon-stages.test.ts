@@ -57,7 +57,7 @@ test('a version that turns unhealthy during the soak is rolled back, and goes no
   const writes = app.writes('int-1');
 
   app.writeSequence({ dev: { soak: '1h' } });
-  app.writeChart('2.0.0', { tag: 'crash-after-10s' });
+  app.writeChart('2.0.0', { tag: 'crash-after-15s' });
   app.writeAddon({}, { timeout: '10s' });
   await app.expecting(1, 'run -f fleet');
   expect((await app.expecting(0, 'history')).stdout).toContain('before its stage passed');
