@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parseYaml } from '../../src/system/yaml.ts';
+import { addonWorkspace } from '../support/addon.ts';
+import { sandbox } from '../support/fleet.ts';
+import { door } from '../support/loopback.ts';
+
+/** Puts a door before each of these clusters. */
+async function behindDoors(app, names) {
+  const kubeconfig = parseYaml(readFileSync(sandbox.kubeconfig, 'utf8'));
+  const doors = [];
+  for (const name of names) {
+    const { cluster } = kubeconfig.clusters.find((each) => each.name === name);
+    doors.push(await door(Number(new URL(cluster.server).port)));
+    cluster.server = `https://127.0.0.1:${doors.at(-1).port}`;
+  }
+  return { doors, options: { env: { KUBECONFIG: app.write('kubeconfig', kubeconfig) } } };
+}
+
+test('clusters that refuse or hang are named with the cause, delay no other, and catch up when they return', async () => {
+  const clusters = ['int-1', 'ope-1', 'ope-2'];
+  const app = addonWorkspace({ clusters });
+  const { doors, options } = await behindDoors(app, ['int-1', 'ope-1']);
+  const [closed, hanging] = doors;
+  await closed.stop();
+  hanging.hangs = true;
+  app.writeAddon({}, { sequence: undefined });
+
+  const { stdout } = await app.expecting(3, 'run -f fleet', options);
+  expect(stdout).toMatch(/int-1.*ECONNREFUSED/);
+  expect(stdout).toMatch(/ope-1.*cannot reach .*(no answer|timeout)/i);
+  expect(await app.history('ope-2')).toEqual(['1.0.0 deployed']);
+  const { events } = await app.json('history');
+  const subjects = events.map(({ cluster, object }) => cluster ?? object);
+  // Work on ope-2 began while Sluice was still waiting for ope-1 to answer.
+  expect(subjects.slice(0, subjects.lastIndexOf('cluster/ope-1'))).toContain('ope-2');
+
+  await closed.start();
+  hanging.hangs = false;
+  await app.expecting(0, 'run', options);
+  for (const name of clusters) expect(await app.history(name)).toEqual(['1.0.0 deployed']);
+});
+
+test('a cluster that goes away while helm is at work is not held against the version', async () => {
+  const app = addonWorkspace({ clusters: ['ope-1'] });
+  const { doors, options } = await behindDoors(app, ['ope-1']);
+  app.writeAddon({ values: { hold: true } }, { timeout: '15s' });
+  // This keeps the run waiting for the cluster.
+  app.writeSequence({ ope: { skipUnavailableAfter: '1h' } });
+  const run = app.sluice('run -f fleet', options);
+  await expect.poll(() => app.exists('ope-1', 'job/hold'), { interval: 500 }).toBe(true);
+  await doors[0].stop();
+  await expect.poll(async () => (await app.said('ope-1')).state, { interval: 1000 }).toBe('Unreachable');
+
+  await app.letGo('ope-1');
+  await doors[0].start();
+  expect((await run).exitCode).toBe(0);
+  expect((await app.history('ope-1')).at(-1)).toBe('1.0.0 deployed');
+});
