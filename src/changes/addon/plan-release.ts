@@ -34,8 +34,9 @@ const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ??
 
 export function needOf(job: AddonJob, release: ObservedRelease, known: ReleaseMemory | undefined, now: number): Need {
   const { latest, desired, history } = release;
-  const isLocked = latest?.status.startsWith('pending-') || (latest?.status === 'uninstalling' && !known?.uninstalling);
-  if (latest && isLocked) {
+  // An uninstall writes no version of its own, so whose version it is says nothing of who is at work.
+  if (latest?.status === 'uninstalling' && !known?.uninstalling) return { need: 'turn', latest, memory: known };
+  if (latest?.status.startsWith('pending-')) {
     if (!known || !ownWrite(known, latest)) return { need: 'turn', latest, memory: known };
     // Its helm reached the cluster only through the process that started it, and only one process drives.
     const description = `Freeing it from version ${latest.version}, which an interrupted helm left ${latest.status}`;
