@@ -17,13 +17,16 @@ export const horizonOf = (time: number): number => Date.UTC(yearOf(time) + 5, 0)
 
 /** A policy's windows and exclusions as spans of time. Windows are worked out a year at a time, when first needed. */
 export class Schedule {
+  readonly spec: MaintenancePolicySpec;
   readonly zone: Zone;
   /** In the order of the spec, as are the exclusions. */
   readonly windows: readonly Window[];
   readonly exclusions: readonly Exclusion[];
   readonly #years = new Map<number, readonly Span[]>();
 
-  constructor({ timeZone = defaultTimeZone, windows = [], exclusions = [] }: MaintenancePolicySpec) {
+  constructor(spec: MaintenancePolicySpec) {
+    const { timeZone = defaultTimeZone, windows = [], exclusions = [] } = spec;
+    this.spec = spec;
     this.zone = new Zone(timeZone);
     this.windows = windows.map((window) => new Window(window, this.zone));
     this.exclusions = exclusions.map(({ name, from, until, scope = 'All' }) => ({
@@ -37,6 +40,12 @@ export class Schedule {
   /** The parts of `range` that lie in a window, merged. Without windows, that is all of it. */
   inWindows(range: Span): Iterable<Span> {
     return this.windows.length === 0 ? [range] : merged(this.#yearByYear(range));
+  }
+
+  /** The first occurrence of any window that has not ended at `time`, whole and not merged. */
+  nextOccurrence(time: number): Span | undefined {
+    const range = { start: time, end: horizonOf(time) };
+    return this.windows.flatMap((window) => window.occurrences(range)).sort(byStart)[0];
   }
 
   *#yearByYear(range: Span): Generator<Span> {

@@ -1,11 +1,13 @@
 import { type ClusterSpec, clusterType, fleetNameOf, policyNameOf } from '../model/cluster.ts';
 import { type Inconsistency, type ResourceSet, titleOf } from '../model/consistency.ts';
+import type { Mistake } from '../model/explain.ts';
 import { fleetType } from '../model/fleet.ts';
 import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/maintenance-policy.ts';
 import type { Finding } from '../model/reason.ts';
 import type { FieldPath, Resource } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
 import { gkeShortage, policyMistakes, type Shortage } from './limits.ts';
+import { project } from './projections/index.ts';
 
 export interface Verdict {
   readonly problems: Inconsistency[];
@@ -27,8 +29,18 @@ interface Objection extends Shortage {
 }
 
 /** What can be said of one policy without knowing any other resource. */
-export const policyProblems = (policy: Policy, now: number): Inconsistency[] =>
-  policyMistakes(policy.spec, now).map(({ path, message }) => ({ resource: policy, path: ['spec', ...path], message }));
+export function policyProblems(policy: Policy, now: number): Inconsistency[] {
+  const own = policyMistakes(policy.spec, now);
+  const mistakes = own.length > 0 ? own : projectionMistakes(policy.spec, now);
+  return mistakes.map(({ path, message }) => ({ resource: policy, path: ['spec', ...path], message }));
+}
+
+const projectionMistakes = (spec: MaintenancePolicySpec, now: number): Mistake[] =>
+  (spec.projectTo ?? []).flatMap((target, index) =>
+    project(spec, target, now)
+      .findings.filter(({ severity }) => severity === 'Blocker')
+      .map(({ message }) => ({ path: ['projectTo', index], message })),
+  );
 
 /**
  * Judges the policies in `set`, each by itself and against the providers of its clusters. Only resources for which

@@ -32,6 +32,11 @@ export class Window {
       .filter(({ start, end }) => start <= latestStart && start < range.end && end > range.start);
   }
 
+  /** Whether a clock shows the window's time of day. */
+  startsAt(wall: WallTime): boolean {
+    return wall % day === this.timeOfDay;
+  }
+
   #latestStart(): number {
     const { UNTIL } = this.rule;
     if (UNTIL === undefined) return Infinity;

@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/errors.ts';
 import { packageVersion } from '../system/package.ts';
+import { defineCalendar } from './definitions/calendar.ts';
 import { defineChanging } from './definitions/changing.ts';
 import { defineControls } from './definitions/controls.ts';
 import type { Define } from './definitions/define.ts';
@@ -37,6 +38,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   defineChanging(define);
   program.commandsGroup('Read:');
   defineReading(define);
+  defineCalendar(define);
   program.commandsGroup('Control (a change is written addon/NAME):');
   defineControls(define);
   program.commandsGroup('Try:');

@@ -4,8 +4,8 @@ import { type Connection, connection, connectionReferences } from './connection.
 import type { Labelled } from './expression.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
 import { provider } from './provider.ts';
-import { reason } from './reason.ts';
-import { type Resource, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
+import { finding, reason } from './reason.ts';
+import { dnsLabel, type Resource, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
 
 export type { Connection };
 
@@ -13,11 +13,26 @@ export const pauseAnnotation = 'sluice.dev/pause';
 
 export const mode = z.enum(['Manage', 'Observe']).describe('Observe reports what would be done and writes nothing.');
 
+const sveltosReference = z.strictObject({
+  connection: connection.describe('The management cluster in which Sveltos runs.'),
+  namespace: dnsLabel,
+  name: z.string().min(1).optional().describe("Default the Cluster's own."),
+});
+export type SveltosReference = z.infer<typeof sveltosReference>;
+
+const projected = z.object({
+  karpenter: z.boolean().optional().describe('Its NodePools may hold budgets that Sluice added.'),
+  sveltos: sveltosReference.optional().describe('The SveltosCluster that may hold a window that Sluice set.'),
+  findings: z.array(finding).optional().describe('Where they do not follow the policy.'),
+});
+export type Projected = z.infer<typeof projected>;
+
 const spec = z.strictObject({
   fleet: resourceName.optional(),
   connection,
   mode: mode.optional(),
   provider: provider.optional(),
+  sveltos: sveltosReference.optional().describe('Its SveltosCluster, for a policy that is projected to Sveltos.'),
   maintenancePolicy: resourceName.optional().describe("Default its fleet's. Without any, the cluster is always open."),
 });
 
@@ -25,6 +40,7 @@ const status = z.object({
   ...observedFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
+  projected: projected.optional(),
   onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),
 });
 
@@ -44,6 +60,7 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
     ...referenceTo('Fleet', given.fleet === defaultFleet ? undefined : given.fleet, ['fleet']),
     ...referenceTo('MaintenancePolicy', given.maintenancePolicy, ['maintenancePolicy']),
     ...connectionReferences(given, []),
+    ...connectionReferences(given.sveltos, ['sveltos']),
     ...connectionReferences(given.provider?.clusterApi, ['provider', 'clusterApi']),
   ],
 };

@@ -1,0 +1,68 @@
+import { toTimestamp } from '../../model/resource.ts';
+import type { Exclusion, Schedule } from '../schedule.ts';
+import { day, minute } from '../spans.ts';
+import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, warning } from './projection.ts';
+import { cronOf, seriesOf, weekOf } from './week.ts';
+
+export interface Budget {
+  readonly nodes: string;
+  readonly schedule?: string;
+  readonly duration?: string;
+  readonly reasons?: readonly string[];
+}
+
+export const mostBudgets = 50;
+
+/** What a NodePool has if it sets none. Setting any budget takes it away. */
+export const defaultBudget: Budget = { nodes: '10%' };
+
+/** Part of a NodePool's `disruption`. A budget restricts only while it is active, so these cover the closed times. */
+export function toKarpenter(schedule: Schedule, now: number): Projection<{ budgets: Budget[] }> {
+  const { offset, validUntil = Infinity, findings } = fixedOffsetAt(schedule, now);
+  const outsideWindows = seriesOf(weekOf(schedule, offset, now).closed).map(({ starts, duration }) =>
+    blocking(cronOf(starts), duration),
+  );
+  const exclusions = exclusionsAhead(schedule, now).filter(({ scope }) => scope !== 'NoMinorUpgrades');
+  const near = exclusions.filter((exclusion) => expressibleFrom(exclusion) <= now);
+  const far = exclusions.filter((exclusion) => !near.includes(exclusion));
+  const budgets = [defaultBudget, ...outsideWindows, ...near.map(budgetOf)];
+  if (budgets.length > mostBudgets) {
+    throw new Inexpressible(`it takes ${budgets.length} budgets, and a NodePool may have ${mostBudgets}`);
+  }
+  const renewal = Math.min(validUntil, ...near.map(({ end }) => end), ...far.map(expressibleFrom));
+  return {
+    form: { budgets },
+    validUntil: renewal < Infinity ? renewal : undefined,
+    findings: [
+      ...findings,
+      ...near.map(({ name, end }) =>
+        warning(
+          'ExclusionRepeats',
+          `Cron has no year: remove the budget for exclusion ${name} after ${toTimestamp(end)}.`,
+        ),
+      ),
+      ...far.map((each) =>
+        warning(
+          'ExclusionDeferred',
+          `Cron has no year, so exclusion ${each.name} is left out until ${toTimestamp(expressibleFrom(each))}.`,
+        ),
+      ),
+    ],
+  };
+}
+
+/** Any earlier, its budget would block the same days a year too soon. */
+const expressibleFrom = ({ start, end }: Exclusion): number => Math.min(start, end - 364 * day);
+
+/** Karpenter upgrades a node by replacing it as drifted. */
+function budgetOf({ start, end, scope }: Exclusion): Budget {
+  const first = new Date(Math.floor(start / minute) * minute);
+  const schedule = `${first.getUTCMinutes()} ${first.getUTCHours()} ${first.getUTCDate()} ${first.getUTCMonth() + 1} *`;
+  return { ...blocking(schedule, end - first.getTime()), ...(scope !== 'All' && { reasons: ['Drifted'] }) };
+}
+
+function blocking(schedule: string, duration: number): Budget {
+  const minutes = Math.ceil(duration / minute);
+  const hours = Math.floor(minutes / 60);
+  return { nodes: '0', schedule, duration: `${hours ? `${hours}h` : ''}${minutes % 60 ? `${minutes % 60}m` : ''}` };
+}

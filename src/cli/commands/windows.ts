@@ -1,0 +1,44 @@
+import { formatDuration } from '../../model/duration.ts';
+import { listOpenings, type OpeningsReport, projectPolicy, type Target } from '../../operations/windows.ts';
+import { toYaml } from '../../system/yaml.ts';
+import { exitStatus, type Handler } from '../invocation.ts';
+import { print, printFindings, table } from '../output.ts';
+import { withRuntime } from '../runtime.ts';
+import { applyRequestOf, type FileOptions } from './files.ts';
+
+interface WindowsOptions extends FileOptions {
+  readonly from?: string;
+  readonly count: number;
+  readonly as?: Target;
+}
+
+export const windows: Handler<WindowsOptions> = async (invocation) => {
+  const { args, io } = invocation;
+  const { filename, from, count, as: target } = invocation.options;
+  const request = { policy: args[0] ?? '', inputs: filename && applyRequestOf(invocation).inputs, from };
+  return withRuntime(invocation, { creates: false }, async (runtime) => {
+    if (!target) {
+      await print(invocation, await listOpenings(runtime, request, count), openingsText);
+      return exitStatus.fine;
+    }
+    const report = await projectPolicy(runtime, request, target);
+    printFindings(io, report.findings);
+    await print(invocation, report, ({ projection }) => (projection ? toYaml(projection) : ''));
+    return report.projection ? exitStatus.fine : exitStatus.failed;
+  });
+};
+
+function openingsText({ timeZone, items }: OpeningsReport): string {
+  if (items.length === 0) return 'No opening is in sight.\n';
+  const weekday = new Intl.DateTimeFormat('en', { timeZone, weekday: 'short' });
+  // Swedish writes dates as ISO 8601 does.
+  const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
+  const local = (time: string): string => [weekday, clock].map((each) => each.format(new Date(time))).join(' ');
+  const rows = items.map(({ start, end }) => [
+    local(start),
+    end ? local(end) : '-',
+    end ? formatDuration(Date.parse(end) - Date.parse(start)) : '-',
+    start.replace('.000', ''),
+  ]);
+  return table([[`OPENS (${timeZone})`, 'CLOSES', 'LASTS', 'OPENS (UTC)'], ...rows]);
+}

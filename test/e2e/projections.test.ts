@@ -1,0 +1,166 @@
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { Journal } from '../../src/controller/journal.ts';
+import { Mirror } from '../../src/controller/mirror.ts';
+import { ProjectionWorker } from '../../src/controller/projection-worker.ts';
+import { World } from '../../src/engine/world.ts';
+import { Connections } from '../../src/kube/connections.ts';
+import { clusterType } from '../../src/model/cluster.ts';
+import { maintenancePolicyType } from '../../src/model/maintenance-policy.ts';
+import { pauseType } from '../../src/model/pause.ts';
+import { SqliteStore } from '../../src/store/sqlite/store.ts';
+import { cluster, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
+import { installProjectionCrds } from '../support/projection-crds.ts';
+import { resource } from '../support/workspace.ts';
+
+/** NodePools have no namespace, so all tests that touch them are in this file. */
+const context = 'ope-2';
+beforeAll(() => installProjectionCrds(context));
+
+const nights = { timeZone: 'Europe/Paris', windows: [{}], projectTo: ['sveltos', 'karpenter'] };
+const theirs = { nodes: '3', schedule: '0 9 * * 1', duration: '1h' };
+const winter = { nodes: '0', schedule: '0 5 * * *', duration: '20h' };
+
+async function create(apiVersion, kind, spec) {
+  const name = uniqueName('projected');
+  await kubectl(context, ['create', '-f', '-'], {
+    input: JSON.stringify({ apiVersion, kind, metadata: { name }, spec }),
+  });
+  onTestFinished(() => kubectl(context, ['delete', kind, name]));
+  return {
+    name,
+    read: () => kubectlJson(context, ['get', kind, name]),
+    patch: (patch) => kubectl(context, ['patch', kind, name, '--type=merge', '-p', JSON.stringify({ spec: patch })]),
+  };
+}
+
+const nodePool = (budgets) =>
+  create('karpenter.sh/v1', 'NodePool', {
+    template: { spec: { requirements: [], nodeClassRef: { group: 'example.com', kind: 'Class', name: 'default' } } },
+    ...(budgets && { disruption: { consolidateAfter: '1m', budgets } }),
+  });
+const sveltosCluster = (spec = {}) => create('lib.projectsveltos.io/v1beta1', 'SveltosCluster', spec);
+const referenceTo = ({ name }) => ({ connection: { context }, namespace: 'default', name });
+const budgetsOf = async (pool) => (await pool.read()).spec.disruption.budgets;
+
+/** A store with one reachable cluster under `policy`. Each `reconcile` is by a new worker, as after a restart. */
+async function setUp(policy, spec = {}) {
+  const clock = { time: Date.parse('2027-03-20T12:00:00Z'), now: () => clock.time };
+  const store = SqliteStore.ephemeral(clock);
+  const connections = new Connections({ kubeconfigPaths: [sandbox.kubeconfig], secrets: store.secrets, env: {} });
+  onTestFinished(() => Promise.all([connections.close(), store.close()]));
+  await store.create(maintenancePolicyType, resource('MaintenancePolicy', 'nights', policy));
+  await store.create(clusterType, cluster(context, { maintenancePolicy: 'nights', ...spec }));
+  const { signal } = new AbortController();
+  return {
+    clock,
+    store,
+    async edit(type, change, metadata) {
+      const [stored] = await store.list(type);
+      await store.update({
+        ...stored,
+        metadata: { ...stored.metadata, ...metadata },
+        spec: { ...stored.spec, ...change },
+      });
+    },
+    projected: async () => (await store.get(clusterType, context)).status?.projected,
+    async reconcile() {
+      const world = new World([], { trustStored: true });
+      for (const type of [maintenancePolicyType, clusterType, pauseType]) {
+        for (const stored of await store.list(type)) world.put(stored);
+      }
+      const journal = new Journal(store.audit, clock, 'sluice');
+      const work = { mirror: new Mirror(store, world, signal), journal, clock, connections, signal };
+      return new ProjectionWorker(work).reconcile(context);
+    },
+  };
+}
+
+test('projections are written once, renewed when the offset changes, and taken out again', async () => {
+  const [pool, plain, sveltos] = await Promise.all([nodePool([theirs]), nodePool(), sveltosCluster()]);
+  const original = await sveltos.read();
+  const sluice = await setUp(nights, { sveltos: referenceTo(sveltos) });
+  await sluice.reconcile();
+  expect(await budgetsOf(pool)).toEqual([theirs, winter]);
+  expect(await budgetsOf(plain)).toEqual([{ nodes: '10%' }, winter]);
+  expect((await sveltos.read()).spec.activeWindow).toEqual({ from: '0 1 * * *', to: '0 5 * * *' });
+
+  await pool.patch({ disruption: { budgets: [{ ...winter, duration: '20h0m0s' }, theirs] } });
+  const settled = await Promise.all([pool.read(), sveltos.read(), sluice.store.audit.list({ limit: 100 })]);
+  sluice.clock.time = Date.parse('2027-03-28T04:58:00Z');
+  const renewal = await sluice.reconcile();
+  expect(await Promise.all([pool.read(), sveltos.read(), sluice.store.audit.list({ limit: 100 })])).toEqual(settled);
+  expect(renewal).toBe(Date.parse('2027-03-28T05:00:00Z'));
+
+  sluice.clock.time = renewal;
+  await sluice.reconcile();
+  expect(await budgetsOf(pool)).toEqual([theirs, { ...winter, schedule: '0 4 * * *' }]);
+  expect((await sveltos.read()).spec.activeWindow).toEqual({ from: '0 0 * * *', to: '0 4 * * *' });
+
+  // As Sveltos does when the window closes.
+  await sveltos.patch({ paused: true });
+  await sluice.edit(clusterType, { maintenancePolicy: undefined, sveltos: undefined });
+  await sluice.reconcile();
+  expect(await budgetsOf(pool)).toEqual([theirs]);
+  expect((await pool.read()).metadata.annotations).toBeUndefined();
+  expect((await sveltos.read()).spec).toEqual(original.spec);
+  expect(await sluice.projected()).toBeUndefined();
+  expect(await sluice.reconcile()).toBeUndefined();
+});
+
+test('drift is corrected, and exclusions are accepted as budgets', async () => {
+  const pool = await nodePool([theirs]);
+  const exclusions = [
+    { name: 'sales', from: '2027-11-25', until: '2027-11-26T10:30:00Z', scope: 'NoMinorOrNodeUpgrades' },
+  ];
+  const sluice = await setUp({ ...nights, exclusions, projectTo: ['karpenter'] });
+  await sluice.reconcile();
+  await pool.patch({ disruption: { budgets: [{ nodes: '1' }, winter] } });
+  await sluice.reconcile();
+  const sales = { nodes: '0', schedule: '0 23 24 11 *', duration: '35h30m', reasons: ['Drifted'] };
+  expect(await budgetsOf(pool)).toEqual([{ nodes: '1' }, winter, sales]);
+});
+
+test('nothing is written under a pause, pause --all or Observe', async () => {
+  const [pool, sveltos] = await Promise.all([nodePool([theirs]), sveltosCluster()]);
+  const before = await Promise.all([pool.read(), sveltos.read()]);
+  const sluice = await setUp(nights, { sveltos: referenceTo(sveltos), mode: 'Observe' });
+  await sluice.reconcile();
+  expect((await sluice.projected()).findings).toMatchObject([
+    { code: 'ProjectionWithheld' },
+    { object: `NodePool/${pool.name}` },
+  ]);
+  await sluice.edit(clusterType, { mode: 'Manage' }, { annotations: { 'sluice.dev/pause': 'true' } });
+  await sluice.reconcile();
+  await sluice.edit(clusterType, {}, { annotations: undefined });
+  const pause = await sluice.store.create(pauseType, resource('Pause', 'all', {}));
+  await sluice.reconcile();
+  expect(await Promise.all([pool.read(), sveltos.read()])).toEqual(before);
+
+  await sluice.store.delete(pause);
+  await sluice.reconcile();
+  expect(await budgetsOf(pool)).toEqual([theirs, winter]);
+  expect((await sluice.projected()).findings).toBeUndefined();
+});
+
+test('a SveltosCluster that is no longer named gets its own window back', async () => {
+  const activeWindow = { from: '0 20 * * 5', to: '0 7 * * 1' };
+  const [first, second] = await Promise.all([sveltosCluster({ activeWindow }), sveltosCluster()]);
+  const sluice = await setUp({ ...nights, projectTo: ['sveltos'] }, { sveltos: referenceTo(first) });
+  await sluice.reconcile();
+  expect((await first.read()).spec.activeWindow.from).toBe('0 1 * * *');
+  await sluice.edit(clusterType, { sveltos: referenceTo(second) });
+  await sluice.reconcile();
+  expect((await first.read()).spec.activeWindow).toEqual(activeWindow);
+  expect((await second.read()).spec.activeWindow.from).toBe('0 1 * * *');
+});
+
+test('what cannot be written is reported, and holds nothing else back', async () => {
+  const [full, pool] = await Promise.all([nodePool(Array(50).fill(theirs)), nodePool([theirs])]);
+  const sluice = await setUp(nights, { sveltos: referenceTo({ name: 'absent' }) });
+  await sluice.reconcile();
+  expect((await sluice.projected()).findings).toMatchObject([
+    { object: 'SveltosCluster/default/absent', message: 'it does not exist' },
+    { object: `NodePool/${full.name}`, message: 'it would have 51 budgets, and may have 50' },
+  ]);
+  expect(await budgetsOf(pool)).toEqual([theirs, winter]);
+});

@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../../src/system/package.ts';
+import { kubectl } from './fleet.ts';
+
+const upstream = process.env.SLUICE_UPSTREAM_CRDS ?? join(packageRoot, '..', 'shared', 'upstream');
+
+const object = (properties, more) => ({
+  type: 'object',
+  properties,
+  'x-kubernetes-preserve-unknown-fields': true,
+  ...more,
+});
+const string = { type: 'string' };
+
+function definition(apiVersion, kind, scope, spec) {
+  const [group, name] = apiVersion.split('/');
+  const plural = `${kind.toLowerCase()}s`;
+  const versions = [{ name, served: true, storage: true, schema: { openAPIV3Schema: object({ spec }) } }];
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope, names: { kind, plural }, versions },
+  };
+}
+
+const budget = object(
+  { nodes: string, schedule: string, duration: { ...string, pattern: '^(\\d+h)?(\\d+m)?(0s)?$' } },
+  { required: ['nodes'] },
+);
+
+const definitions = {
+  'karpenter/karpenter.sh_nodepools.yaml': definition(
+    'karpenter.sh/v1',
+    'NodePool',
+    'Cluster',
+    object({ disruption: object({ budgets: { type: 'array', maxItems: 50, items: budget } }) }),
+  ),
+  'sveltos/lib.projectsveltos.io_sveltosclusters.yaml': definition(
+    'lib.projectsveltos.io/v1beta1',
+    'SveltosCluster',
+    'Namespaced',
+    object({ activeWindow: object({ from: string, to: string }, { required: ['from', 'to'] }) }),
+  ),
+};
+
+/** Installs the CRDs that Karpenter and Sveltos publish where those are at hand, and else outlines of them. */
+export async function installProjectionCrds(context) {
+  for (const [file, outline] of Object.entries(definitions)) {
+    const published = join(upstream, file);
+    const [source, input] = existsSync(published) ? [published] : ['-', JSON.stringify(outline)];
+    await kubectl(context, ['apply', '--server-side', '--force-conflicts', '-f', source], { input });
+    await kubectl(context, ['wait', '--for=condition=Established', `crd/${outline.metadata.name}`]);
+    console.log(`${outline.metadata.name}: ${input ? 'an outline' : 'as published'}`);
+  }
+}
