@@ -4,6 +4,7 @@ import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import type { Target } from '../model/delivery.ts';
 import type { Finding } from '../model/reason.ts';
+import type { Difference } from '../model/report.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
 
 export interface DriverContext {
@@ -13,6 +14,8 @@ export interface DriverContext {
   /** A private folder for files that programs must read. It is emptied even after a crash. */
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;
+  /** Nothing may be contacted. Only `freeze`, which may then refuse, and `compare` are called. */
+  readonly offline?: boolean;
 }
 
 /** One change on one cluster. */
@@ -35,6 +38,21 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly checkpoint?: Checkpoint;
 }
 
+/** A cluster that has yet to get a revision. Without `wanted`, the revision withdraws the change from it. */
+export interface Case<Content = unknown> {
+  readonly cluster: Member;
+  readonly wanted?: Content;
+  /** What Sluice last gave it. */
+  readonly applied?: Content;
+}
+
+export interface Comparison {
+  /** With `creates`, the clusters lack the change altogether. */
+  readonly differences: (Omit<Difference, 'change'> & { creates: boolean })[];
+  /** Among them, what a rollback could not undo. */
+  readonly findings: Finding[];
+}
+
 /**
  * Carries one kind of change out. The controller calls observe, decide and act in turn, and stores each decision
  * before its action. A process may die anywhere in between, so an action that is repeated must have its effect once.
@@ -51,6 +69,8 @@ export interface Driver<
   freeze(spec: Spec, signal: AbortSignal): Promise<{ content: Content; summary: string }>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
+  /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */
+  compare(cases: readonly Case<Content>[], signal: AbortSignal): Promise<Comparison>;
   /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
   observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
   /** Pure. */

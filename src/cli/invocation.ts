@@ -18,7 +18,7 @@ export interface Io {
 export interface GlobalOptions {
   readonly state?: string;
   readonly kubeconfig?: string;
-  readonly output: 'table' | 'json' | 'yaml';
+  readonly output: 'table' | 'json' | 'yaml' | 'markdown';
 }
 
 export interface Invocation<Options = object> {

@@ -17,20 +17,22 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
     .option('--state <dir>', 'where the state is kept (default: SLUICE_STATE, or .sluice)')
     .option('--kubeconfig <files>', 'where contexts are looked up (default: KUBECONFIG, or ~/.kube/config)')
     .addOption(
-      new Option('-o, --output <format>', 'how results are printed')
-        .choices(['table', 'json', 'yaml'])
+      new Option('-o, --output <format>', 'how results are printed; markdown is for plan')
+        .choices(['table', 'json', 'yaml', 'markdown'])
         .default('table'),
     )
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => io.stdout.write(text), writeErr: (text) => io.stderr.write(text) })
     .addHelpText('after', '\nExit status: 0 fine, 1 failed, 2 invalid input, 3 still waiting.')
     .exitOverride();
-  const define: Define = (usage, { does, example, load, under = program }) =>
+  const define: Define = (usage, { does, example, load, hasMarkdown, under = program }) =>
     under
       .command(usage)
       .description(does)
       .addHelpText('after', `\nExample:\n  sluice ${example}`)
       .action(async function (this: Command) {
+        if (program.opts().output === 'markdown' && !hasMarkdown)
+          throw new InvalidInput(`${this.name()} has no Markdown output`);
         const invocation = { io, args: this.processedArgs, options: this.optsWithGlobals() };
         onExit((await (await load())(invocation as never)) ?? exitStatus.fine);
       });

@@ -7,7 +7,7 @@ import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './ad
 import { isOpen } from './ledger.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
-import { stoppage, waitsOf } from './waits.ts';
+import { lastWait, stoppage } from './waits.ts';
 import { holdOnStart, holdOnWork } from './windows.ts';
 
 /** What a Delivery shows in place of its own progress. Without `why`, the cause is the cluster's own to tell. */
@@ -164,15 +164,8 @@ function behind({ place, standing, current, now }: Case): Notice | undefined {
   const hasAllPasses = hasReached(standing, revision, track.scope.passes.length - 1);
   if (hasBeenThere || hasAllPasses || !takesPart(standing, revision)) return undefined;
   if (standing.leftOut && standing.skipped === revision) return { state: 'Skipped', why: leftOut() };
-  const why = stoppage(track, current) ?? lastToEnd(waitsOf(place, standing, current, { now })) ?? notOpen(place);
+  const why = stoppage(track, current) ?? lastWait(place, standing, current, now) ?? notOpen(place);
   return { state: 'Waiting', why };
-}
-
-/** Which window it will be is not known while something with no end stands before it. */
-function lastToEnd(waits: readonly Reason[]): Reason | undefined {
-  const isWindow = ({ reason }: Reason): boolean => reason === 'OutsideWindow' || reason === 'InExclusion';
-  const others = waits.filter((wait) => !isWindow(wait));
-  return (others.every(({ until }) => until) ? waits : others).at(-1);
 }
 
 const notOpen = ({ stage }: Place): Reason =>

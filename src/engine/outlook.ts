@@ -63,6 +63,8 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
   if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);
+  if (directive.do === 'admit')
+    return place.track.freeSlots(place.stage) > 0 || !directive.needsSlot ? 'moving' : 'waiting';
   return directive.do === 'drive' ? drivenOutlook(directive, standing) : 'done';
 }
 

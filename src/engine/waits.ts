@@ -32,25 +32,23 @@ function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecor
     : because('EarlierStage', `Waits for stage ${name} to pass.`);
 }
 
-/** What must happen before the cluster starts its next pass, in that order. `turnAt` is when its stage opens, if known. */
-export function waitsOf(
-  place: Place,
-  standing: Standing,
-  rollout: Rollout,
-  { now, turnAt = now }: { now: number; turnAt?: number },
-): Reason[] {
+/**
+ * The last to end of all that a cluster waits for. Which window it will get is not known while something without
+ * an end stands before it.
+ */
+export function lastWait(place: Place, standing: Standing, rollout: Rollout, now: number): Reason | undefined {
   const waits = waitsOfStage(place, standing, rollout, now);
-  const earliest = Math.max(turnAt, ...waits.map(({ until }) => (until ? Date.parse(until) : turnAt)));
+  const earliest = Math.max(now, ...waits.map(({ until }) => (until ? Date.parse(until) : Infinity)));
   const errand = {
     track: place.track,
     standing,
     target: { revision: rollout.spec.revision, intent: 'Deliver' },
   } as const;
-  const window = isExempt(errand) ? undefined : holdOnStart(errand, earliest);
-  return window ? [...waits, window] : waits;
+  return (earliest === Infinity || isExempt(errand) ? undefined : holdOnStart(errand, earliest)) ?? waits.at(-1);
 }
 
-function waitsOfStage({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
+/** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
+export function waitsOfStage({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
   const { ledger } = track;
   const waits: Reason[] = [];
   let previousEnd: number | undefined;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { InvalidInput } from './errors.ts';
 
 const units = [
   ['d', 86_400_000],
@@ -49,4 +50,10 @@ export function formatDuration(milliseconds: number): string {
     rest %= size;
   }
   return text || '0s';
+}
+
+/** Milliseconds in an optional argument of a command or request. Throws InvalidInput, naming it. */
+export function durationArgument(name: string, text: string | undefined): number | undefined {
+  if (text !== undefined && !pattern.test(text)) throw new InvalidInput(`${name} ${hint}`);
+  return text === undefined ? undefined : parseDuration(text);
 }

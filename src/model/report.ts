@@ -4,7 +4,11 @@ import { finding, optionalReason, reason } from './reason.ts';
 import { timestamp } from './resource.ts';
 import { rolloutState, stageState } from './rollout.ts';
 
-const period = { start: timestamp.optional(), end: timestamp.optional() };
+const period = {
+  start: timestamp.optional(),
+  end: timestamp.optional(),
+  forecast: z.boolean().optional().describe('Those of its times that have not come are forecasts.'),
+};
 
 const clusterReport = z.object({
   name: z.string(),
@@ -22,6 +26,10 @@ const stageReport = z.object({
   state: stageState,
   ...period,
   ...optionalReason,
+  approvalAssumed: z
+    .boolean()
+    .optional()
+    .describe('Its times, and all later ones, take its approval as given at once.'),
   clusters: z.array(clusterReport),
 });
 export type StageReport = z.infer<typeof stageReport>;
@@ -39,6 +47,22 @@ export type RolloutReport = z.infer<typeof rolloutReport>;
 
 export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
 export type StatusReport = z.infer<typeof statusReport>;
+
+const difference = z.object({
+  change: z.string(),
+  clusters: z.array(z.string()).describe('They would all change alike.'),
+  summary: z.string(),
+  diff: z.string().optional().describe('A unified diff for the first of them, with secrets masked.'),
+});
+export type Difference = z.infer<typeof difference>;
+
+export const planReport = statusReport.extend({
+  resources: z.array(
+    z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
+  ),
+  differences: z.array(difference),
+});
+export type PlanReport = z.infer<typeof planReport>;
 
 export const whyReport = z.object({
   cluster: z.string(),

@@ -33,6 +33,8 @@ export const labels = z.record(labelKey, labelValue);
 export type Labels = z.infer<typeof labels>;
 
 export const timestamp = z.iso.datetime();
+/** A time as people may write it: in any offset, but with one. */
+export const rfc3339 = z.iso.datetime({ offset: true });
 export const toTimestamp = (epochMs: number): string => new Date(epochMs).toISOString();
 
 export interface Metadata {

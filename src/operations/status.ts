@@ -1,5 +1,6 @@
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import { layoutProblem } from '../engine/change-view.ts';
+import type { Forecast } from '../engine/forecast.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { statusAsRead } from '../engine/rollout.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
@@ -10,14 +11,13 @@ import { type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
 import { labelOfChange, type Rollout } from '../model/rollout.ts';
 import { type Runtime, readWorld, viewOf } from './runtime.ts';
+import { forecastOf, withForecast } from './timetable.ts';
 
 export async function status(runtime: Runtime, change?: ChangeId): Promise<StatusReport> {
   const world = await readWorld(runtime, change === undefined ? undefined : labelOfChange(change));
-  const report = statusOf(
-    world,
-    runtime.clock.now(),
-    change === undefined ? undefined : viewOf(runtime, world, change),
-  );
+  const now = runtime.clock.now();
+  const only = change === undefined ? undefined : viewOf(runtime, world, change);
+  const report = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
     report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
@@ -26,13 +26,20 @@ export async function status(runtime: Runtime, change?: ChangeId): Promise<Statu
 }
 
 /** Each change's newest rollouts, and the older ones that are still at work. */
-export function statusOf(world: World, now: number, only?: ChangeView): StatusReport {
+export function statusOf(
+  world: World,
+  now: number,
+  { only, forecast }: { only?: ChangeView; forecast?: Forecast } = {},
+): StatusReport {
   const views = only ? [only] : world.views().filter(({ change }) => change);
   const rollouts = views.flatMap((view) =>
     view.tracks().flatMap((track) => {
       const { rollouts, current, newest } = track.ledger;
       const live = rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack');
-      return live.reverse().map((rollout) => rolloutReport(view, track, rollout, now));
+      return live.reverse().map((rollout) => {
+        const report = rolloutReport(view, track, rollout, now);
+        return forecast ? withForecast(report, { view, track, rollout, forecast, now }) : report;
+      });
     }),
   );
   const pause = world.pauseAll();

@@ -6,7 +6,8 @@ import { hasStatus } from '../../kube/client.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf } from '../../model/errors.ts';
 import { decodeBundle } from '../../system/bundle.ts';
-import type { Driver, DriverContext } from '../driver.ts';
+import type { Case, Driver, DriverContext } from '../driver.ts';
+import { compareAddon } from './compare.ts';
 import { decide, timeoutOf } from './decide.ts';
 import { redact } from './desired.ts';
 import { freezeAddon } from './freeze.ts';
@@ -36,6 +37,10 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal) {
     return preflightAddon(content, clusters, { context: this.#context, releases: this.#releases, signal });
+  }
+
+  compare(cases: readonly Case<AddonContent>[], signal: AbortSignal) {
+    return compareAddon(cases, { context: this.#context, releases: this.#releases, signal });
   }
 
   observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {

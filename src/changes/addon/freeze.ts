@@ -71,6 +71,7 @@ async function download(
   { context, binary, signal }: Tools,
 ): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
+  if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);
   const data = credentials && (await context.secrets.get(credentials.secretRef.name))?.data;
   // A value made with `echo` ends in a newline that is no part of it.
   const login = data && { username: data.username?.trim(), password: data.password?.trimEnd(), ca: data['ca.crt'] };

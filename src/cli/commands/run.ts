@@ -1,4 +1,4 @@
-import { duration, parseDuration } from '../../model/duration.ts';
+import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, messageOf } from '../../model/errors.ts';
 import type { StatusReport } from '../../model/report.ts';
 import { apply } from '../../operations/apply.ts';
@@ -29,13 +29,12 @@ const endings: Record<Ending, { status: ExitStatus; says?: string }> = {
 export const run: Handler<Options> = async (invocation) => {
   const { io, options } = invocation;
   const { timeout, filename, set, prune } = options;
-  const mistake = duration.optional().safeParse(timeout).error?.issues[0];
-  if (mistake) throw new InvalidInput(`--timeout ${mistake.message}`);
+  const timeoutMs = durationArgument('--timeout', timeout);
   if (!filename && (set || prune)) throw new InvalidInput('--set and --prune apply to files; name them with -f');
   const live = new Live(io);
   const { ending, report } = await withRuntime(invocation, { creates: true }, (runtime) =>
     drive(runtime, {
-      timeoutMs: timeout === undefined ? undefined : parseDuration(timeout),
+      timeoutMs,
       parallel: options.parallel,
       prepare: filename && (() => applyFirst(runtime, invocation)),
       onStart: (snapshot) => live.show(() => progressText(snapshot(), live, invocation)),

@@ -25,6 +25,19 @@ export function defineChanging(define: Define): void {
   })
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption());
+  define('plan', {
+    does: 'Show what files would change, what would stop it, and when; writes nothing',
+    example: 'plan -f addons/ -o markdown',
+    hasMarkdown: true,
+    load: async () => (await import('../commands/plan.ts')).plan,
+  })
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
+    .option('--offline', 'contact no cluster and no repository')
+    .option('--now <time>', 'take the files to be applied at this RFC 3339 time')
+    .option('--assume <duration>', "how long each cluster's own work takes")
+    .option('--set <name>', 'as for apply')
+    .option('--prune', 'as for apply');
   withApplyOptions(
     define('apply', {
       does: 'Validate everything, fetch and render the charts, then store it',

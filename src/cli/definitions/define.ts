@@ -4,7 +4,10 @@ import type { Handler } from '../invocation.ts';
 
 /** Handlers are loaded when they are called, so that help starts at once and no command pays for another. */
 type Load = () => Promise<Handler<never>>;
-export type Define = (usage: string, about: { does: string; example: string; load: Load; under?: Command }) => Command;
+export type Define = (
+  usage: string,
+  about: { does: string; example: string; load: Load; hasMarkdown?: boolean; under?: Command },
+) => Command;
 
 export const fileOption = (): Option =>
   new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeats').argParser(collect);

@@ -3,6 +3,7 @@ import type { Reason } from '../../model/reason.ts';
 import type { ClusterReport, RolloutReport, StageReport, StatusReport, WhyReport } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { type Paint, plain, table } from '../output.ts';
+import { dayAndTime } from './plan.ts';
 
 const colours = {
   green: ['Done'],
@@ -22,6 +23,12 @@ function explanation({ message, until }: Partial<Reason>, now: number): string {
   const left = until === undefined ? 0 : Date.parse(until) - now;
   const time = until && left > 0 ? `[${formatDuration(left)} left, until ${shortTime(until)}] ` : '';
   return time + plain(message ?? '');
+}
+
+function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> & { state: string }): string {
+  const hasBegun = !['Pending', 'AwaitingApproval', 'Waiting'].includes(state);
+  const times = [!hasBegun && start && `start ${dayAndTime(start)}`, end && `end ${dayAndTime(end)}`].filter(Boolean);
+  return times.length > 0 ? `Expected to ${times.join(' and ')} UTC.` : '';
 }
 
 /** In a larger stage, clusters that are alike share a row. */
@@ -54,7 +61,7 @@ function rolloutText(
     paintState(paint, stage.state),
     '',
     '',
-    explanation(stage, now),
+    [stage.forecast && expectation(stage), explanation(stage, now)].filter(Boolean).join(' '),
   ];
   const rows = stages.flatMap((stage) => [stageRow(stage), ...clusterRows(stage.clusters, paint, now)]);
   const title = `${paint('bold', change)} revision ${revision}${scope === 'all' ? '' : ` in ${scope}`} (${plain(summary)})`;
@@ -86,7 +93,13 @@ export function whyText({ cluster, changes }: WhyReport, paint: Paint, now: numb
     const heading = `${paint('bold', change)}: ${cluster} is ${paintState(paint, state)} in stage ${stage}${revision === undefined ? '' : `, at revision ${revision}`}`;
     const own =
       why.message && !waits.some(({ message }) => message === why.message) ? [`  ${explanation(why, now)}`] : [];
-    return [heading, ...own, ...waits.map((wait, index) => `  ${index + 1}. ${explanation(wait, now)}`), ''].join('\n');
+    return [
+      heading,
+      ...own,
+      ...waits.map((wait, index) => `  ${index + 1}. ${explanation(wait, now)}`),
+      ...(why.forecast ? [`  ${expectation({ ...why, state })}`] : []),
+      '',
+    ].join('\n');
   });
   return blocks.join('\n');
 }

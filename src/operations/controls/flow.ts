@@ -1,5 +1,5 @@
 import { isOpen, lacksApproval } from '../../engine/ledger.ts';
-import { duration } from '../../model/duration.ts';
+import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
@@ -75,8 +75,7 @@ export const complete: Control = (aim) => {
 export const expedite: Control = (aim) => {
   const { reason, ignoreExclusions, soak, from } = aim.request;
   if (!reason?.trim()) throw new InvalidInput('expediting needs a reason, for the audit log');
-  const mistake = duration.optional().safeParse(soak).error?.issues[0];
-  if (mistake) throw new InvalidInput(`the soak ${mistake.message}`);
+  durationArgument('the soak', soak);
   if (from !== undefined) stageNamed(aim, from);
   requireState(aim, 'expedite', [...unfinished, 'Done']);
   const grants = [

@@ -78,7 +78,7 @@ export class Referee {
   }
 
   get #stages() {
-    return this.#stored.get('Sequence/standard').spec.stages;
+    return this.#widget.spec.sequence ? this.#stored.get('Sequence/standard').spec.stages : [{ name: 'all' }];
   }
 
   #require(rule, holds, detail) {

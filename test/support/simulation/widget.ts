@@ -97,6 +97,14 @@ export function widgetKind({ clusters, clock, hooks }) {
     decide,
     freeze: async ({ version }) => ({ content: { version }, summary: version }),
     preflight: async () => [],
+    compare: async (cases) => ({
+      findings: [],
+      differences: cases.map(({ cluster: { name } }) => ({
+        clusters: [name],
+        summary: '',
+        creates: !clusters.get(name).version,
+      })),
+    }),
     async observe(job, wake) {
       // A real observation takes long enough for everything else in line to be handled first.
       for (let turn = 0; turn < 3; turn++) await nextTurn();

@@ -1,0 +1,216 @@
+import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../model/delivery.ts';
+import { sameJson } from '../model/digest.ts';
+import { because } from '../model/reason.ts';
+import { isA, type Stored } from '../model/resource.ts';
+import { type Rollout, rolloutType, type StageRecord } from '../model/rollout.ts';
+import { Agenda } from './agenda.ts';
+import type { ChangeView, Situation } from './change-view.ts';
+import type { Decision } from './decision.ts';
+import { type Directive, direct } from './direct.ts';
+import { Draft } from './draft.ts';
+import type { Movable } from './movable.ts';
+import { outlookOf } from './outlook.ts';
+import { recordAdmission, recordRest } from './record.ts';
+import { recordDecision } from './record-decision.ts';
+import { advanceRollout } from './rollout.ts';
+import type { Cohort } from './roster.ts';
+import { pauseSoak } from './soak.ts';
+import type { Place } from './track.ts';
+import type { World } from './world.ts';
+
+/** What a forecast takes in place of a driver. */
+export interface Assumptions {
+  /** How long one cluster's own work takes. */
+  durationOf(change: string): number;
+  /** Whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
+  isAbsent(change: string, cluster: string): boolean;
+}
+
+export interface Period {
+  readonly start: number;
+  readonly end: number;
+}
+
+const horizonMs = 2 * 365 * 86_400_000;
+
+/**
+ * Runs the engine ahead on a virtual clock. Every cluster's work succeeds, every gate passes, every approval is
+ * given at once, and a process drives throughout. What is paused, halted or unreachable stays so, and has no times.
+ */
+export class Forecast {
+  readonly #world: World;
+  readonly #now: number;
+  readonly #draft: Draft;
+  readonly #views = new Map<string, ChangeView>();
+  readonly #assumptions: Assumptions;
+  readonly #periods = new Map<string, Period>();
+
+  constructor(world: World, kinds: readonly Movable[], now: number, assumptions: Assumptions) {
+    this.#world = world;
+    this.#now = now;
+    this.#assumptions = assumptions;
+    const shared = world.resources().filter((each) => !isA(rolloutType, each) && !isA(deliveryType, each));
+    this.#draft = new Draft(kinds.map(withoutChecks), shared);
+  }
+
+  /** As they will be once nothing more happens. */
+  stages({ spec, metadata }: Rollout): readonly StageRecord[] {
+    return this.#played(spec.change).rollouts.get(metadata.name)?.status?.stages ?? [];
+  }
+
+  /** When a cluster works on a pass of a revision, or on taking the revision back. */
+  work(change: string, cluster: string, revision: number, pass: number): Period | undefined {
+    this.#played(change);
+    return this.#periods.get([change, cluster, revision, pass].join());
+  }
+
+  /** A change is played when it is first asked about, and not at all if nothing is left of it to do. */
+  #played(change: string): ChangeView {
+    const known = this.#views.get(change);
+    if (known) return known;
+    const real = this.#world.view(change);
+    const isOver = real.tracks().every((track) => outlookOf(track, this.#now) === 'done');
+    const view = isOver ? real : this.#draft.world.view(change);
+    this.#views.set(change, view);
+    if (isOver) return view;
+    for (const each of [...real.rollouts.values(), ...real.deliveries.values()])
+      this.#draft.save(asAssumed(each, this.#world, this.#now));
+    this.#play(view, this.#now);
+    return view;
+  }
+
+  #play(view: ChangeView, start: number): void {
+    const agenda = new Agenda();
+    for (const [cluster, { status }] of view.deliveries) {
+      if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
+      this.#begin(view, cluster, status.wanted, { began: Date.parse(status.work.start), now: start });
+      agenda.add(start, cluster);
+    }
+    for (let now = start; now < start + horizonMs; now = agenda.next()) {
+      for (const cluster of agenda.take(now)) this.#turn(view, cluster, now, agenda);
+      while (this.#advance(view, now, agenda) || this.#admit(view, now, agenda));
+    }
+  }
+
+  /** Says whether a status changed. */
+  #advance(view: ChangeView, now: number, agenda: Agenda): boolean {
+    return view.tracks().some((track) =>
+      track.ledger.rollouts.some((rollout) => {
+        const { status, wakeAt } = advanceRollout(track, rollout, now);
+        if (wakeAt !== undefined) agenda.add(wakeAt);
+        if (sameJson(status, rollout.status)) return false;
+        this.#draft.save({ ...rollout, status });
+        return true;
+      }),
+    );
+  }
+
+  /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
+  #admit(view: ChangeView, now: number, agenda: Agenda): boolean {
+    const places = view.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
+    const movable = (place: Place, { standing, clusters }: Cohort): string[] => {
+      const directive = direct(place, standing, now);
+      const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
+      if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
+      return take(clusters, turnsFor(directive, place));
+    };
+    const due = places.flatMap((place) =>
+      place.track
+        .roster(place.stage)
+        .cohorts()
+        .flatMap((cohort) => movable(place, cohort)),
+    );
+    return due.sort().filter((cluster) => this.#turn(view, cluster, now, agenda)).length > 0;
+  }
+
+  /** Follows the cluster's directives until nothing changes, and says whether anything did. */
+  #turn(view: ChangeView, cluster: string, now: number, agenda: Agenda): boolean {
+    for (let hasChanged = false; ; hasChanged = true) {
+      const situation = view.situation(cluster, now);
+      const { status, wakeAt } = (situation && this.#step(view, situation, now)) ?? {};
+      if (wakeAt !== undefined && status?.work?.progress !== 'Finished') agenda.add(wakeAt, cluster);
+      if (!status || sameJson(status, situation?.status)) return hasChanged;
+      this.#draft.save({
+        ...(view.deliveries.get(cluster) ?? this.#draft.asNew(newDelivery(view.id, cluster))),
+        status,
+      });
+    }
+  }
+
+  #step(
+    view: ChangeView,
+    { directive, status, place, cluster }: Situation,
+    now: number,
+  ): { status: DeliveryStatus; wakeAt?: number } | undefined {
+    if (directive.do === 'rest') return recordRest(status, directive, now);
+    if (directive.do === 'admit') {
+      const hasRoom = !directive.needsSlot || place.track.freeSlots(place.stage) > 0;
+      return hasRoom ? { status: recordAdmission(status, directive, place, now) } : undefined;
+    }
+    if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
+    const { name } = cluster.member;
+    const period = this.#periods.get(keyOf(view, name, directive.target));
+    const decision = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
+    const entry = recordDecision(status, decision, { drive: directive, scope: place.track.scope, now });
+    if (entry.act) this.#begin(view, name, directive.target, { began: now, now });
+    return entry;
+  }
+
+  #begin(view: ChangeView, cluster: string, target: Target, { began, now }: { began: number; now: number }): void {
+    const end = Math.max(now, began + this.#assumptions.durationOf(view.id));
+    this.#periods.set(keyOf(view, cluster, target), { start: began, end });
+  }
+}
+
+const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: Target): string =>
+  [id, cluster, undoes ?? revision, pass].join();
+
+function assumedDecision(period: Period | undefined, creates: boolean, now: number): Decision {
+  const why = because('Forecast', 'It is taken to be at work.', period?.end);
+  if (!period) return { outcome: 'act', action: undefined, why, creates, safePoint: true };
+  return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
+}
+
+/** How many clusters of a cohort can get anywhere by being handled. */
+function turnsFor(directive: Directive, { track, stage }: Place): number {
+  if (directive.do === 'admit') return directive.needsSlot ? track.freeSlots(stage) : Infinity;
+  return directive.do === 'rest' && directive.skip ? Infinity : 0;
+}
+
+function take(names: Iterable<string>, count: number): string[] {
+  const taken: string[] = [];
+  for (const name of names) {
+    if (taken.length >= count) break;
+    taken.push(name);
+  }
+  return taken;
+}
+
+/** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */
+const withoutChecks = (kind: Movable): Movable => ({
+  ...kind,
+  layout: (spec, context) =>
+    kind.layout(spec, context).map((scope) => ({
+      ...scope,
+      maxObservationGapMs: 3 * horizonMs,
+      stages: scope.stages.map((stage) => ({ ...stage, approval: false, gates: [] })),
+    })),
+});
+
+function asAssumed(resource: Stored, world: World, now: number): Stored {
+  if (isA(deliveryType, resource) && resource.status?.work) {
+    return { ...resource, status: { ...resource.status, work: { ...resource.status.work, gating: undefined } } };
+  }
+  if (!isA(rolloutType, resource) || !resource.status) return resource;
+  // The time since a soak was last observed counts only if the real limit would let it.
+  const track = world
+    .view(resource.spec.change)
+    .tracks()
+    .find(({ scope }) => scope.name === resource.spec.scope);
+  const isStale = ({ soak }: StageRecord): boolean =>
+    soak?.observedAt !== undefined && now - Date.parse(soak.observedAt) > (track?.scope.maxObservationGapMs ?? 0);
+  const stages = resource.status.stages.map((record) =>
+    isStale(record) ? { ...record, soak: pauseSoak(record.soak) } : record,
+  );
+  return { ...resource, status: { ...resource.status, stages } };
+}
