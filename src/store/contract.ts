@@ -8,6 +8,16 @@ export class Conflict extends Error {}
 /** Another process holds the right to drive. */
 export class AlreadyDriven extends Error {}
 
+/** The store has no content with that digest, or not yet all of it. */
+export class MissingContent extends Error {
+  constructor(digest: string) {
+    super(`content ${digest} is not in the store; apply the Content resources that sluice render printed for it`);
+  }
+}
+
+/** On a resource that came from another store: when it was first created. It stands in for `creationTimestamp`. */
+export const createdAnnotation = 'sluice.dev/created';
+
 export type StoreEvent =
   | { type: 'put'; resource: Stored }
   | { type: 'removed'; resource: Stored }
@@ -33,18 +43,18 @@ export interface Store {
    * until `signal` aborts. Several changes to one resource may arrive as one; the last always arrives.
    */
   watch(types: readonly ResourceType[], listener: (event: StoreEvent) => void, signal: AbortSignal): Promise<void>;
-  /** Takes the right to drive, or throws AlreadyDriven. It frees itself when its holder dies. */
-  lock(holder: string): Promise<DriverLock>;
+  /** Takes the right to drive, or throws AlreadyDriven. It may wait to learn whether the last holder has died. */
+  lock(holder: string, signal?: AbortSignal): Promise<DriverLock>;
   /** Who holds that right now, if anyone. */
   lockHolder(): Promise<string | undefined>;
-  readonly content: ContentStore;
+  readonly content: SweptContentStore;
   readonly secrets: SecretStore;
   readonly audit: AuditLog;
   close(): Promise<void>;
 }
 
 export interface DriverLock {
-  /** Aborts when the right to drive has ended. The holder must stop writing at once. */
+  /** Aborts when the right to drive ends, before anyone else can take it. The holder must stop writing at once. */
   readonly lost: AbortSignal;
   release(): Promise<void>;
 }
@@ -52,22 +62,29 @@ export interface DriverLock {
 /** Immutable content, such as charts, by digest. */
 export interface ContentStore {
   put(bytes: Uint8Array): Promise<string>;
-  /** Throws if the content is missing or does not match its digest. */
+  /** Throws MissingContent, or an Error if the content does not match its digest. */
   get(digest: string): Promise<Buffer>;
+}
+
+export interface SweptContentStore extends ContentStore {
+  /** Removes what was last put before `before` and is not in `keep`. It never touches what was not put here. */
+  sweep(limits: { keep: ReadonlySet<string>; before: number }, signal?: AbortSignal): Promise<void>;
 }
 
 export interface SecretStore {
   get(name: string): Promise<StoredSecret | undefined>;
   /** Names and keys, never values. */
   list(): Promise<{ name: string; keys: string[] }[]>;
-  /** Keeps the version if the data is the same. */
-  put(secret: Secret): Promise<void>;
+  /** Keeps the version if the data is the same. A secret that comes from another store brings its version along. */
+  put(secret: Secret & { version?: string }): Promise<void>;
   delete(name: string): Promise<void>;
 }
 
-/** Append-only. */
+/** Events are never edited, and leave only by age. */
 export interface AuditLog {
   append(event: AuditEvent): Promise<void>;
   /** The newest `limit` events, oldest first. */
   list(filter: { object?: string; limit: number }): Promise<AuditEvent[]>;
+  /** Removes the events from before `before`, and all but the newest `keep`. */
+  prune(limits: { keep: number; before: number }, signal?: AbortSignal): Promise<void>;
 }

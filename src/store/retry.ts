@@ -12,3 +12,9 @@ export async function retryOnConflict<Result>(step: () => Promise<Result>): Prom
     }
   }
 }
+
+/** For the `catch` of a write that is moot once someone else has got there first. */
+export function ignoreConflict(error: unknown): undefined {
+  if (!(error instanceof Conflict)) throw error;
+  return undefined;
+}

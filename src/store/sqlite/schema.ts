@@ -1,4 +1,4 @@
-import { Refused } from '../../model/errors.ts';
+import { formatVersion, refuseNewerFormat } from '../format.ts';
 import type { Database } from './database.ts';
 
 /** Entry N takes a database from format N to N + 1. Entries that have been released never change. */
@@ -8,14 +8,12 @@ const migrations = [
      PRIMARY KEY (kind, name));
    CREATE UNIQUE INDEX resources_by_version ON resources (version);
    CREATE TABLE content (digest TEXT PRIMARY KEY, gzipped BLOB NOT NULL);
+   CREATE TABLE content_puts (digest TEXT PRIMARY KEY, time INTEGER NOT NULL);
    CREATE TABLE audit (id INTEGER PRIMARY KEY AUTOINCREMENT, object TEXT NOT NULL, body TEXT NOT NULL);
    CREATE INDEX audit_by_object ON audit (object, id);
    CREATE TRIGGER audit_is_not_edited BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
-   CREATE TRIGGER audit_is_not_erased BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
    CREATE TABLE driver (id INTEGER PRIMARY KEY CHECK (id = 1), holder TEXT NOT NULL);`,
-];
-
-export const formatVersion = migrations.length;
+] as const satisfies { length: typeof formatVersion };
 
 const formatOf = (database: Database): number =>
   database.first<{ user_version: number }>('SELECT user_version FROM pragma_user_version')?.user_version ?? 0;
@@ -23,9 +21,7 @@ const formatOf = (database: Database): number =>
 /** Brings the database to the current format. One from a newer Sluice is refused before anything is written. */
 export function migrate(database: Database): void {
   const found = formatOf(database);
-  if (found > formatVersion) {
-    throw new Refused(`it has format ${found}, and this Sluice reads up to format ${formatVersion}; upgrade Sluice`);
-  }
+  refuseNewerFormat('it', found);
   database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
   if (found === formatVersion) return;
   database.transaction(() => {

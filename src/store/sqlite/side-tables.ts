@@ -1,15 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { digestOf, sameJson } from '../../model/digest.ts';
+import { toTimestamp } from '../../model/resource.ts';
 import type { StoredSecret } from '../../model/secret.ts';
-import type { AuditLog, ContentStore, SecretStore } from '../contract.ts';
+import type { Clock } from '../../system/clock.ts';
+import { type AuditLog, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
 import type { Database } from './database.ts';
 import type { Rows } from './rows.ts';
 
-export function contentTable(database: Database): ContentStore {
+/** The time of the last put has its own table, since changing a row writes all of it again. */
+export function contentTable(database: Database, clock: Clock): SweptContentStore {
   return {
     async put(bytes) {
       const digest = digestOf(bytes);
+      // This comes first, so that no sweep takes the content once it has been seen to exist.
+      database.run('INSERT OR REPLACE INTO content_puts VALUES (?, ?)', digest, clock.now());
       if (!database.first('SELECT 1 FROM content WHERE digest = ?', digest)) {
         database.run('INSERT OR IGNORE INTO content VALUES (?, ?)', digest, gzipSync(bytes));
       }
@@ -17,10 +22,19 @@ export function contentTable(database: Database): ContentStore {
     },
     async get(digest) {
       const [row] = database.all<{ gzipped: ArrayBuffer }>('SELECT gzipped FROM content WHERE digest = ?', digest);
-      const bytes = row && gunzipSync(row.gzipped);
-      if (!bytes || digestOf(bytes) !== digest)
-        throw new Error(`content ${digest} is missing from the store or damaged`);
+      if (!row) throw new MissingContent(digest);
+      const bytes = gunzipSync(row.gzipped);
+      if (digestOf(bytes) !== digest) throw new Error(`content ${digest} is damaged`);
       return bytes;
+    },
+    async sweep({ keep, before }) {
+      database.transaction(() => {
+        const old = database.all<{ digest: string }>('SELECT digest FROM content_puts WHERE time < ?', before);
+        for (const { digest } of old.filter((each) => !keep.has(each.digest))) {
+          database.run('DELETE FROM content WHERE digest = ?', digest);
+          database.run('DELETE FROM content_puts WHERE digest = ?', digest);
+        }
+      });
     },
   };
 }
@@ -31,10 +45,11 @@ export function secretRows(rows: Rows): SecretStore {
   return {
     get: async (name) => rows.get<StoredSecret>(secretKind, name),
     list: async () => rows.list<StoredSecret>(secretKind).map(({ name, data }) => ({ name, keys: Object.keys(data) })),
-    async put({ name, data }) {
-      rows.write<StoredSecret>(secretKind, name, (current) => ({
-        body: current && sameJson(current.data, data) ? current : { name, data, version: randomUUID() },
-      }));
+    async put({ name, data, version }) {
+      rows.write<StoredSecret>(secretKind, name, (current) => {
+        const isSame = current && sameJson(current.data, data) && (version ?? current.version) === current.version;
+        return { body: isSame ? current : { name, data, version: version ?? randomUUID() } };
+      });
     },
     async delete(name) {
       rows.write(secretKind, name, () => ({ body: { name }, removed: true }));
@@ -51,6 +66,11 @@ export function auditTable(database: Database): AuditLog {
       const sql = 'SELECT body FROM audit WHERE ?1 IS NULL OR object = ?1 ORDER BY id DESC LIMIT ?2';
       const newestFirst = database.all<{ body: string }>(sql, object ?? null, limit);
       return newestFirst.map((row) => JSON.parse(row.body)).reverse();
+    },
+    async prune({ keep, before }) {
+      const sql = `DELETE FROM audit WHERE body ->> 'time' < ?
+                   OR id <= (SELECT id FROM audit ORDER BY id DESC LIMIT 1 OFFSET ?)`;
+      database.run(sql, toTimestamp(before), keep);
     },
   };
 }

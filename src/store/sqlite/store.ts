@@ -10,11 +10,12 @@ import {
   AlreadyDriven,
   type AuditLog,
   Conflict,
-  type ContentStore,
+  createdAnnotation,
   type DriverLock,
   type SecretStore,
   type Store,
   type StoreEvent,
+  type SweptContentStore,
 } from '../contract.ts';
 import { Database } from './database.ts';
 import { isLocked, tryLock } from './lock.ts';
@@ -27,7 +28,7 @@ const inMemory = ':memory:';
 
 /** The store for one machine: a file in the state directory that any number of processes share. */
 export class SqliteStore implements Store {
-  readonly content: ContentStore;
+  readonly content: SweptContentStore;
   readonly secrets: SecretStore;
   readonly audit: AuditLog;
   readonly #path: string;
@@ -60,7 +61,7 @@ export class SqliteStore implements Store {
     this.#database = new Database(path, { busyTimeoutMs: 15_000 });
     migrate(this.#database);
     this.#rows = new Rows(this.#database);
-    this.content = contentTable(this.#database);
+    this.content = contentTable(this.#database, clock);
     this.secrets = secretRows(this.#rows);
     this.audit = auditTable(this.#database);
   }
@@ -83,7 +84,8 @@ export class SqliteStore implements Store {
     const { apiVersion, kind, metadata, spec } = resource;
     return this.#rows.write<Stored<Spec, Status>>(type.kind, metadata.name, (current, resourceVersion) => {
       if (current) throw new Conflict(`${kind}/${metadata.name} already exists`);
-      const assigned = { uid: randomUUID(), resourceVersion, generation: 1, creationTimestamp: this.#timestamp() };
+      const creationTimestamp = metadata.annotations?.[createdAnnotation] ?? this.#timestamp();
+      const assigned = { uid: randomUUID(), resourceVersion, generation: 1, creationTimestamp };
       return { body: { apiVersion, kind, metadata: { ...metadata, ...assigned }, spec } };
     });
   }

@@ -1,0 +1,58 @@
+# Written by "npm run generate" from the schemas in src/.
+reading:
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - pauses
+      - maintenancepolicies
+      - fleets
+      - sequences
+      - clusters
+      - addons
+      - rollouts
+      - deliveries
+      - contents
+      - auditevents
+    verbs:
+      - get
+      - list
+      - watch
+driving:
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - rollouts
+      - deliveries
+      - contents
+    verbs:
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - auditevents
+    verbs:
+      - create
+      - delete
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - addons
+    verbs:
+      - patch
+  - apiGroups:
+      - sluice.dev
+    resources:
+      - clusters/status
+      - addons/status
+      - rollouts/status
+      - deliveries/status
+    verbs:
+      - patch
+validated:
+  - maintenancepolicies
+  - fleets
+  - sequences
+  - clusters
+  - addons

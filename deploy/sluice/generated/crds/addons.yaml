@@ -1,0 +1,479 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: addons.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: Addon
+    plural: addons
+    shortNames:
+      - sadd
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Sequence
+          type: string
+          jsonPath: .spec.sequence
+        - name: Revision
+          type: integer
+          jsonPath: .status.revision
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                clusterSelector:
+                  type: object
+                  description: The clusters that get it; {} means every cluster.
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                        required:
+                          - key
+                          - operator
+                    cel:
+                      type: string
+                sequence:
+                  description: Without one there is a single stage, named "all".
+                  type: string
+                  maxLength: 53
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                promoteThrough:
+                  description: The last stage that it may reach.
+                  type: string
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                onFailure:
+                  description: Default RollBackCluster.
+                  type: string
+                  enum:
+                    - RollBackCluster
+                    - RollBackAll
+                    - Halt
+                onNewRevision:
+                  description: Default Supersede.
+                  type: string
+                  enum:
+                    - Supersede
+                    - Queue
+                timeout:
+                  description: How long a cluster has to become healthy. Default 5m.
+                  type: string
+                gates:
+                  description: Checked in every stage, beside the stage's own.
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                      prometheus:
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          headers:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 10000
+                          credentials:
+                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            type: object
+                            properties:
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 53
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                required:
+                                  - name
+                            required:
+                              - secretRef
+                          query:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                            description: An instant query. Every series must hold.
+                        required:
+                          - url
+                          - query
+                      http:
+                        description: A GET request.
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          headers:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 10000
+                          credentials:
+                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            type: object
+                            properties:
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 53
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                required:
+                                  - name
+                            required:
+                              - secretRef
+                        required:
+                          - url
+                      job:
+                        description: Run in the cluster. It must complete.
+                        type: object
+                        properties:
+                          namespace:
+                            type: string
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          spec:
+                            type: object
+                            description: The spec of a batch/v1 Job.
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - namespace
+                          - spec
+                      cel:
+                        description: Objects in the cluster. Every one must hold.
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            pattern: ^([a-z0-9][-a-z0-9.]*\/)?v\w+$
+                          kind:
+                            type: string
+                            pattern: ^[A-Z]\w*$
+                          namespace:
+                            description: Default all namespaces.
+                            type: string
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          labelSelector:
+                            description: "As in kubectl: a=b,c!=d."
+                            type: string
+                            minLength: 1
+                        required:
+                          - apiVersion
+                          - kind
+                      condition:
+                        description: CEL that is true when all is well. For http, default any 2xx status.
+                        type: string
+                      interval:
+                        description: Between checks. Default 1m.
+                        type: string
+                      timeout:
+                        description: For one check. Default 30s, or 10m for a Job.
+                        type: string
+                      failureLimit:
+                        description: Failed checks to tolerate. Default 0.
+                        type: integer
+                        minimum: 0
+                      passAfter:
+                        description: Successes after which the stage may pass early.
+                        type: integer
+                        minimum: 1
+                    required:
+                      - name
+                mode:
+                  type: string
+                  enum:
+                    - Manage
+                    - Observe
+                  description: Observe reports what would be done and writes nothing.
+                helmCharts:
+                  minItems: 1
+                  type: array
+                  description: Installed in order, each once the one before is healthy.
+                  items:
+                    type: object
+                    properties:
+                      releaseName:
+                        type: string
+                        maxLength: 53
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      releaseNamespace:
+                        type: string
+                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                      repositoryURL:
+                        type: string
+                        pattern: ^(https?|oci):\/\/[^\s/]\S*$
+                      chartName:
+                        type: string
+                        pattern: ^\w[-\w./]*$
+                      chartVersion:
+                        type: string
+                        minLength: 1
+                        description: A version, or a range that is resolved once per revision.
+                      credentials:
+                        description: A Secret with username and password, ca.crt, or all three.
+                        type: object
+                        properties:
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 53
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            required:
+                              - name
+                        required:
+                          - secretRef
+                      plainHTTP:
+                        description: For an OCI registry without TLS.
+                        type: boolean
+                      content:
+                        description: A stored chart. The loader sets it from path.
+                        type: string
+                        pattern: ^sha256:[0-9a-f]{64}$
+                      values:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      overrides:
+                        description: Each one that selects a cluster is merged in, in order.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            selector:
+                              type: object
+                              properties:
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                    pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                        pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                                      operator:
+                                        type: string
+                                        enum:
+                                          - In
+                                          - NotIn
+                                          - Exists
+                                          - DoesNotExist
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                          pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                                    required:
+                                      - key
+                                      - operator
+                                cel:
+                                  type: string
+                            values:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            chartVersion:
+                              type: string
+                              minLength: 1
+                              description: A version, or a range that is resolved once per revision.
+                            valuesFiles:
+                              type: array
+                              items:
+                                type: string
+                              description: Only for files. A hub refuses it.
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub reads no local files; apply what sluice render prints
+                          required:
+                            - selector
+                      valuesFrom:
+                        description: Merged in last.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 53
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                key:
+                                  type: string
+                                  pattern: ^[-\w.]{1,253}$
+                              required:
+                                - name
+                                - key
+                            targetPath:
+                              description: Where the secret goes, as a string. Without it, the secret is a YAML mapping of values.
+                              type: string
+                              pattern: ^[^.]+(\.[^.]+)*$
+                          required:
+                            - secretRef
+                      path:
+                        type: string
+                        minLength: 1
+                        description: Only for files. A hub refuses it.
+                        x-kubernetes-validations:
+                          - rule: "false"
+                            message: a hub reads no local files; apply what sluice render prints
+                      valuesFiles:
+                        type: array
+                        items:
+                          type: string
+                        description: Only for files. A hub refuses it.
+                        x-kubernetes-validations:
+                          - rule: "false"
+                            message: a hub reads no local files; apply what sluice render prints
+                    required:
+                      - releaseName
+                      - releaseNamespace
+                onWithdraw:
+                  description: Default Uninstall, or Leave for an adopted release.
+                  type: string
+                  enum:
+                    - Uninstall
+                    - Leave
+                deleteData:
+                  description: Let helm delete CRDs, namespaces and volume claims.
+                  type: boolean
+              required:
+                - clusterSelector
+                - helmCharts
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                revision:
+                  type: integer
+                state:
+                  type: string
+                  enum:
+                    - Pending
+                    - Progressing
+                    - Paused
+                    - Halted
+                    - RollingBack
+                    - RolledBack
+                    - Cancelled
+                    - Superseded
+                    - Done
+                reason:
+                  type: string
+                message:
+                  type: string
+                until:
+                  type: string
+                  format: date-time
+                stages:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      scope:
+                        type: string
+                      name:
+                        type: string
+                      passed:
+                        type: integer
+                      candidate:
+                        type: integer
+                    required:
+                      - scope
+                      - name
+              default:
+                observedGeneration: -1

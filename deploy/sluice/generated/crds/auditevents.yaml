@@ -1,0 +1,68 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: auditevents.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: AuditEvent
+    plural: auditevents
+    shortNames: []
+    categories: []
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Time
+          type: string
+          jsonPath: .spec.time
+        - name: Actor
+          type: string
+          jsonPath: .spec.actor
+        - name: Action
+          type: string
+          jsonPath: .spec.action
+        - name: Object
+          type: string
+          jsonPath: .spec.object
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                time:
+                  type: string
+                  format: date-time
+                actor:
+                  type: string
+                action:
+                  type: string
+                object:
+                  type: string
+                  description: A change such as addon/policy, or a resource such as cluster/dev-1.
+                revision:
+                  type: integer
+                stage:
+                  type: string
+                cluster:
+                  type: string
+                reason:
+                  type: string
+              required:
+                - time
+                - actor
+                - action
+                - object
+              x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot be changed

@@ -1,0 +1,218 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusters.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: Cluster
+    plural: clusters
+    shortNames:
+      - scl
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Fleet
+          type: string
+          jsonPath: .spec.fleet
+        - name: Mode
+          type: string
+          jsonPath: .spec.mode
+        - name: Problem
+          type: string
+          jsonPath: .status.unreachable.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                fleet:
+                  type: string
+                  maxLength: 53
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                connection:
+                  type: object
+                  properties:
+                    context:
+                      description: A context in the kubeconfig of the process that drives.
+                      type: string
+                      minLength: 1
+                    secretRef:
+                      description: A self-contained kubeconfig in Sluice's store.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        key:
+                          type: string
+                          pattern: ^[-\w.]{1,253}$
+                      required:
+                        - name
+                        - key
+                mode:
+                  type: string
+                  enum:
+                    - Manage
+                    - Observe
+                  description: Observe reports what would be done and writes nothing.
+                provider:
+                  type: object
+                  properties:
+                    clusterApi:
+                      type: object
+                      properties:
+                        connection:
+                          type: object
+                          description: The management cluster.
+                          properties:
+                            context:
+                              description: A context in the kubeconfig of the process that drives.
+                              type: string
+                              minLength: 1
+                            secretRef:
+                              description: A self-contained kubeconfig in Sluice's store.
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 53
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                key:
+                                  type: string
+                                  pattern: ^[-\w.]{1,253}$
+                              required:
+                                - name
+                                - key
+                        namespace:
+                          type: string
+                          pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                        name:
+                          type: string
+                          minLength: 1
+                      required:
+                        - connection
+                        - namespace
+                        - name
+                    aks:
+                      type: object
+                      properties:
+                        subscriptionId:
+                          type: string
+                          minLength: 1
+                        resourceGroup:
+                          type: string
+                          minLength: 1
+                        name:
+                          type: string
+                          minLength: 1
+                      required:
+                        - subscriptionId
+                        - resourceGroup
+                        - name
+                    gke:
+                      type: object
+                      properties:
+                        project:
+                          type: string
+                          minLength: 1
+                        location:
+                          type: string
+                          minLength: 1
+                        name:
+                          type: string
+                          minLength: 1
+                      required:
+                        - project
+                        - location
+                        - name
+                    eks:
+                      type: object
+                      properties:
+                        region:
+                          type: string
+                          minLength: 1
+                        name:
+                          type: string
+                          minLength: 1
+                      required:
+                        - region
+                        - name
+                maintenancePolicy:
+                  description: Default its fleet's. Without any, the cluster is always open.
+                  type: string
+                  maxLength: 53
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+              required:
+                - connection
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                identity:
+                  description: The UID of the kube-system namespace.
+                  type: string
+                unreachable:
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    until:
+                      type: string
+                      format: date-time
+                  required:
+                    - reason
+                    - message
+                onboarded:
+                  description: Its addons have all been healthy once, so installs wait for a window.
+                  type: boolean
+              default:
+                observedGeneration: -1

@@ -1,0 +1,339 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: deliveries.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: Delivery
+    plural: deliveries
+    shortNames:
+      - dlv
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Change
+          type: string
+          jsonPath: .spec.change
+        - name: Cluster
+          type: string
+          jsonPath: .spec.cluster
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Wanted
+          type: integer
+          jsonPath: .status.wanted.revision
+        - name: Applied
+          type: integer
+          jsonPath: .status.applied
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                change:
+                  type: string
+                cluster:
+                  type: string
+                skip:
+                  description: That revision does not wait for this cluster, or count its failure.
+                  type: object
+                  properties:
+                    revision:
+                      type: integer
+                    leaveOut:
+                      description: Do not start it before its stage has passed, even if it could.
+                      type: boolean
+                  required:
+                    - revision
+                retries:
+                  description: Raise it to try again after a failure.
+                  type: integer
+                  minimum: 0
+              required:
+                - change
+                - cluster
+              x-kubernetes-validations:
+                - rule: "has(self.change) ? has(oldSelf.change) && self.change == oldSelf.change : !has(oldSelf.change)"
+                  message: change cannot be changed; only the controls of a Delivery can
+                - rule: "has(self.cluster) ? has(oldSelf.cluster) && self.cluster == oldSelf.cluster : !has(oldSelf.cluster)"
+                  message: cluster cannot be changed; only the controls of a Delivery can
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                state:
+                  type: string
+                  enum:
+                    - Waiting
+                    - Working
+                    - Stalled
+                    - Unreachable
+                    - Paused
+                    - Disabled
+                    - Skipped
+                    - Failed
+                    - RollingBack
+                    - RolledBack
+                    - Done
+                reason:
+                  type: string
+                message:
+                  type: string
+                until:
+                  type: string
+                  format: date-time
+                stage:
+                  type: string
+                identity:
+                  description: The cluster that the rest of this status is about.
+                  type: string
+                wanted:
+                  type: object
+                  properties:
+                    revision:
+                      type: integer
+                    pass:
+                      type: integer
+                    intent:
+                      type: string
+                      enum:
+                        - Deliver
+                        - Withdraw
+                        - Restore
+                    attempt:
+                      type: integer
+                    undoes:
+                      description: The revision that a Restore takes back.
+                      type: integer
+                  required:
+                    - revision
+                    - pass
+                    - intent
+                    - attempt
+                applied:
+                  description: The last revision that was finished here.
+                  type: integer
+                lastGood:
+                  description: The revision that a rollback of the wanted one returns to.
+                  type: integer
+                work:
+                  type: object
+                  properties:
+                    progress:
+                      type: string
+                      enum:
+                        - Underway
+                        - Stalled
+                        - Finished
+                        - Failed
+                    start:
+                      type: string
+                      format: date-time
+                    end:
+                      type: string
+                      format: date-time
+                    slot:
+                      type: boolean
+                      description: Whether it holds one of the stage's concurrency slots.
+                    safePoint:
+                      type: boolean
+                    exempt:
+                      description: It was admitted outside a window, to install what a new cluster lacks.
+                      type: boolean
+                    disruption:
+                      type: string
+                      enum:
+                        - None
+                        - Workloads
+                        - Nodes
+                    soaking:
+                      description: Counts toward the soak although work goes on.
+                      type: boolean
+                    health:
+                      type: string
+                      enum:
+                        - Healthy
+                        - Unhealthy
+                        - Unknown
+                    gates:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          question:
+                            type: string
+                            description: A digest of what the gate asks.
+                          result:
+                            type: string
+                            enum:
+                              - Pending
+                              - Passed
+                              - Failed
+                              - Inconclusive
+                          message:
+                            type: string
+                          checks:
+                            type: integer
+                          passes:
+                            type: integer
+                            description: Since the last failure.
+                          failures:
+                            type: integer
+                          dueAt:
+                            type: string
+                            format: date-time
+                        required:
+                          - name
+                          - question
+                          - result
+                          - checks
+                          - passes
+                          - failures
+                          - dueAt
+                    gating:
+                      description: What the gates add up to.
+                      type: string
+                      enum:
+                        - Holding
+                        - Passing
+                        - Proven
+                    lapse:
+                      description: Time spent unhealthy since it was finished.
+                      type: object
+                      properties:
+                        totalMs:
+                          type: number
+                        since:
+                          type: string
+                          format: date-time
+                        last:
+                          type: string
+                          format: date-time
+                      required:
+                        - totalMs
+                        - last
+                    refresh:
+                      description: Set while a finished revision is rendered again, because a secret or a label changed.
+                      type: string
+                      enum:
+                        - Due
+                        - Failed
+                  required:
+                    - progress
+                    - start
+                    - slot
+                    - safePoint
+                    - health
+                note:
+                  description: What the driver last said.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    until:
+                      type: string
+                      format: date-time
+                  required:
+                    - reason
+                    - message
+                failure:
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    until:
+                      type: string
+                      format: date-time
+                    revision:
+                      type: integer
+                    attempt:
+                      type: integer
+                  required:
+                    - reason
+                    - message
+                    - revision
+                    - attempt
+                unavailableSince:
+                  type: string
+                  format: date-time
+                skipped:
+                  description: The revision that stopped waiting for it after skipUnavailableAfter.
+                  type: integer
+                units:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      state:
+                        type: string
+                      version:
+                        type: string
+                      message:
+                        type: string
+                    required:
+                      - name
+                      - state
+                checkpoint:
+                  description: The driver's own record. The engine stores it without reading it.
+                  x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+              default:
+                observedGeneration: -1

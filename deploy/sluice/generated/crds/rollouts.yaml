@@ -1,0 +1,294 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rollouts.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: Rollout
+    plural: rollouts
+    shortNames:
+      - sro
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Change
+          type: string
+          jsonPath: .spec.change
+        - name: Revision
+          type: integer
+          jsonPath: .spec.revision
+        - name: Scope
+          type: string
+          jsonPath: .spec.scope
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                change:
+                  type: string
+                revision:
+                  type: integer
+                  minimum: 1
+                scope:
+                  type: string
+                fingerprint:
+                  type: string
+                  description: A digest of what the user asked to be delivered, and to whom.
+                summary:
+                  type: string
+                content:
+                  description: The digest of the frozen content. A withdrawal has none.
+                  type: string
+                clusterSelector:
+                  description: A withdrawal has none, and so selects no cluster.
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                        required:
+                          - key
+                          - operator
+                    cel:
+                      type: string
+                paused:
+                  type: boolean
+                cancelled:
+                  type: boolean
+                approved:
+                  description: Stages that a person has approved.
+                  type: array
+                  items:
+                    type: string
+                completed:
+                  description: Stages whose soak was ended early; with force, without waiting for their clusters.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      stage:
+                        type: string
+                      pass:
+                        type: string
+                      force:
+                        type: boolean
+                    required:
+                      - stage
+                      - pass
+                retries:
+                  description: Raise it to try the failed clusters again.
+                  type: integer
+                  minimum: 0
+                expedite:
+                  description: This revision does not wait for maintenance windows. Its approvals and gates stay.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      minLength: 1
+                    ignoreExclusions:
+                      type: boolean
+                    soak:
+                      description: No stage soaks for longer than this.
+                      type: string
+                    from:
+                      description: The stages before this one pass at once, and catch up beside it.
+                      type: string
+                  required:
+                    - reason
+                rollback:
+                  type: object
+                  properties:
+                    to:
+                      type: integer
+                      minimum: 1
+              required:
+                - change
+                - revision
+                - scope
+                - fingerprint
+                - summary
+              x-kubernetes-validations:
+                - rule: "has(self.change) ? has(oldSelf.change) && self.change == oldSelf.change : !has(oldSelf.change)"
+                  message: change cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.revision) ? has(oldSelf.revision) && self.revision == oldSelf.revision : !has(oldSelf.revision)"
+                  message: revision cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.scope) ? has(oldSelf.scope) && self.scope == oldSelf.scope : !has(oldSelf.scope)"
+                  message: scope cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.fingerprint) ? has(oldSelf.fingerprint) && self.fingerprint == oldSelf.fingerprint : !has(oldSelf.fingerprint)"
+                  message: fingerprint cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.summary) ? has(oldSelf.summary) && self.summary == oldSelf.summary : !has(oldSelf.summary)"
+                  message: summary cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.content) ? has(oldSelf.content) && self.content == oldSelf.content : !has(oldSelf.content)"
+                  message: content cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.clusterSelector) ? has(oldSelf.clusterSelector) && self.clusterSelector == oldSelf.clusterSelector : !has(oldSelf.clusterSelector)"
+                  message: clusterSelector cannot be changed; only the controls of a Rollout can
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                state:
+                  type: string
+                  enum:
+                    - Pending
+                    - Progressing
+                    - Paused
+                    - Halted
+                    - RollingBack
+                    - RolledBack
+                    - Cancelled
+                    - Superseded
+                    - Done
+                reason:
+                  type: string
+                message:
+                  type: string
+                until:
+                  type: string
+                  format: date-time
+                stages:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      pass:
+                        type: string
+                      state:
+                        type: string
+                        enum:
+                          - Pending
+                          - AwaitingApproval
+                          - Progressing
+                          - Soaking
+                          - Blocked
+                          - Halted
+                          - Done
+                      start:
+                        type: string
+                        format: date-time
+                      end:
+                        type: string
+                        format: date-time
+                      soak:
+                        type: object
+                        properties:
+                          start:
+                            type: string
+                            format: date-time
+                          elapsedMs:
+                            type: number
+                          observedAt:
+                            description: Health has held since this time, which elapsedMs does not include yet.
+                            type: string
+                            format: date-time
+                        required:
+                          - start
+                          - elapsedMs
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      until:
+                        type: string
+                        format: date-time
+                    required:
+                      - name
+                      - pass
+                      - state
+                halt:
+                  type: object
+                  properties:
+                    stage:
+                      type: string
+                    failed:
+                      type: integer
+                      description: The most clusters seen failed. Removing a failed cluster does not lift the halt.
+                    retries:
+                      type: integer
+                      description: spec.retries at the time; a higher one lifts the halt.
+                    rollBackAll:
+                      type: boolean
+                  required:
+                    - stage
+                    - failed
+                    - retries
+                    - rollBackAll
+              default:
+                observedGeneration: -1

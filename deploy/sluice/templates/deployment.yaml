@@ -1,0 +1,89 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sluice
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "sluice.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "sluice.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: sluice
+      enableServiceLinks: false # they would be named SLUICE_*, as Sluice's own settings are
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        runAsGroup: 1000
+        fsGroup: 1000
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: sluice
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --listen=0.0.0.0:8080
+            - --webhook-listen=0.0.0.0:9443
+            - --parallel={{ .Values.parallel }}
+            - --lease-duration={{ .Values.leaseDuration }}
+            - --log-level={{ .Values.logLevel }}
+          env:
+            - { name: SLUICE_HUB, value: in-cluster }
+            - { name: SLUICE_STATE, value: /tmp/sluice }
+            - { name: HOME, value: /tmp }
+            {{- if .Values.kubeconfigSecret }}
+            - { name: KUBECONFIG, value: /etc/sluice/kubeconfig }
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - { name: http, containerPort: 8080 }
+            - { name: webhook, containerPort: 9443 }
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            preStop:
+              sleep: { seconds: 3 } # until the Service has stopped sending reviews here
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: tmp, mountPath: /tmp }
+            {{- if .Values.kubeconfigSecret }}
+            - { name: kubeconfig, mountPath: /etc/sluice, readOnly: true }
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: { medium: Memory } # helm reads secret values from here
+        {{- with .Values.kubeconfigSecret }}
+        - name: kubeconfig
+          secret: { secretName: {{ quote . }} }
+        {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "sluice.selector" . | nindent 14 }}
+      {{- with pick .Values "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}

@@ -1,0 +1,60 @@
+{{- $access := .Files.Get "generated/access.yaml" | fromYaml }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sluice
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: sluice
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+rules:
+  {{- concat $access.reading $access.driving | toYaml | nindent 2 }}
+  # Its annotation names this namespace.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [rollouts.sluice.dev]
+    verbs: [get]
+  # For the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [sluice]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: sluice
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: sluice }
+subjects: {{- include "sluice.subjects" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sluice
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+rules:
+  # RBAC cannot narrow "create" to a name.
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create] }
+  - { apiGroups: [""], resources: [secrets], resourceNames: [sluice-webhook], verbs: [patch] }
+  - { apiGroups: [""], resources: [configmaps], verbs: [create] }
+  - { apiGroups: [""], resources: [configmaps], resourceNames: [sluice-format], verbs: [get] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [sluice], verbs: [get, patch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sluice
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "sluice.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: sluice }
+subjects: {{- include "sluice.subjects" . | nindent 2 }}

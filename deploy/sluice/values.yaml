@@ -1,0 +1,28 @@
+image:
+  repository: sluice # none is published; build deploy/Dockerfile and push it where the hub can pull from
+  tag: "" # default: the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2 # one drives; all answer the webhook
+parallel: 16 # clusters written to at once
+leaseDuration: 15s # how long a leader that has died goes unreplaced
+logLevel: info
+
+# A Secret whose key "kubeconfig" holds the contexts that Clusters name. Clusters with a secretRef need none.
+kubeconfigSecret: ""
+
+webhook:
+  url: "" # only for a "sluice serve" outside the hub: https://HOST:PORT/validate
+
+serviceAccount:
+  annotations: {}
+
+resources:
+  requests: { cpu: 250m, memory: 512Mi }
+  limits: { memory: 2Gi }
+
+env: []
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,40 @@
+import type { ChangeKind } from '../src/changes/kind.ts';
+import { contentType } from '../src/model/content.ts';
+import { pauseType } from '../src/model/pause.ts';
+import type { ResourceType } from '../src/model/resource.ts';
+import { storedTypes } from '../src/operations/stored-types.ts';
+import { auditEventType } from '../src/store/kubernetes/audit.ts';
+import { bulkTypes, definitionOf } from '../src/store/kubernetes/definitions.ts';
+import { toYaml } from '../src/system/yaml.ts';
+
+export const generatedFolder = 'deploy/sluice/generated';
+
+const pluralsOf = (types: readonly ResourceType[], suffix = ''): string[] => types.map(({ plural }) => plural + suffix);
+const rule = (resources: string[], verbs: string[]) => ({ apiGroups: ['sluice.dev'], resources, verbs });
+
+/** The parts of the chart that follow from the schemas, by path within `generatedFolder`. */
+export function chartFiles(kinds: readonly ChangeKind[]): Map<string, string> {
+  const stored = storedTypes(kinds);
+  const all = [...stored, ...bulkTypes];
+  const definitions = all.map((type) => definitionOf(type, kinds.find((kind) => kind.type === type)?.authored?.spec));
+  const withStatus = all.filter((_, index) => definitions[index]?.spec.versions[0]?.subresources);
+  const records = stored.filter(({ author }) => author === 'sluice');
+  const access = {
+    reading: [rule(pluralsOf(all), ['get', 'list', 'watch'])],
+    driving: [
+      rule(pluralsOf([...records, contentType]), ['create', 'patch', 'delete']),
+      rule(pluralsOf([auditEventType]), ['create', 'delete']),
+      // For the finalizer.
+      rule(pluralsOf(kinds.map(({ type }) => type)), ['patch']),
+      rule(pluralsOf(withStatus, '/status'), ['patch']),
+    ],
+    // A Pause has nothing that its definition does not check, and must be possible while no replica is up.
+    validated: pluralsOf(stored.filter((type) => type.author === 'user' && type !== pauseType)),
+  };
+  const asFile = (value: unknown): string =>
+    `# Written by "npm run generate" from the schemas in src/.\n${toYaml(value)}`;
+  return new Map([
+    ['access.yaml', asFile(access)],
+    ...definitions.map((each) => [`crds/${each.spec.names.plural}.yaml`, asFile(each)] as const),
+  ]);
+}

@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { KubeClient } from '../../kube/client.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { generatedName } from '../../model/digest.ts';
+import { type AuditEvent, auditEvent } from '../../model/report.ts';
+import { type Labels, newResource, type Resource, type ResourceType } from '../../model/resource.ts';
+import type { AuditLog } from '../contract.ts';
+import { ignoreConflict } from '../retry.ts';
+import { Collection, labelSelectorOf } from './collection.ts';
+
+export const auditEventType: ResourceType<AuditEvent> = {
+  kind: 'AuditEvent',
+  plural: 'auditevents',
+  shortNames: [],
+  columns: { Time: '.spec.time', Actor: '.spec.actor', Action: '.spec.action', Object: '.spec.object' },
+  author: 'sluice',
+  spec: auditEvent,
+  status: z.object({}),
+};
+
+const labelOf = (object: string): Labels => ({ 'sluice.dev/object': generatedName(object) });
+
+/** The API server lists by name only. So a name counts down to the year 2286, and the newest event comes first. */
+const lastTime = 10 ** 13 - 1;
+const countdown = (time: number): string => String(lastTime - time).padStart(13, '0');
+const timeIn = (name: string): number => lastTime - Number.parseInt(name, 10);
+
+/** One resource for each event, in the order of their times. */
+export class HubAudit implements AuditLog {
+  readonly #events: Collection<KubeObject & Resource<AuditEvent>>;
+  readonly #writer = randomBytes(4).toString('hex');
+  /** Counts down too, and orders this process's events within one millisecond. */
+  #serial = Number.MAX_SAFE_INTEGER;
+
+  constructor(client: KubeClient) {
+    this.#events = Collection.of(client, auditEventType);
+  }
+
+  async append(event: AuditEvent): Promise<void> {
+    const name = `${countdown(Date.parse(event.time))}-${(this.#serial--).toString(36)}-${this.#writer}`;
+    await this.#events.create(newResource(auditEventType, { name, labels: labelOf(event.object) }, event));
+  }
+
+  async list({ object, limit }: { object?: string; limit: number }): Promise<AuditEvent[]> {
+    const labelSelector = object === undefined ? undefined : labelSelectorOf(labelOf(object));
+    return (await this.#events.first(limit, labelSelector)).map(({ spec }) => spec).reverse();
+  }
+
+  async prune({ keep, before }: { keep: number; before: number }, signal?: AbortSignal): Promise<void> {
+    const newestFirst = await this.#events.list({ metadataOnly: true, signal });
+    const old = newestFirst.filter(({ metadata }, index) => index >= keep || timeIn(metadata.name) < before);
+    await pLimit(4).map(old, (event) => this.#events.delete(event, signal).catch(ignoreConflict));
+  }
+}

@@ -1,0 +1,123 @@
+import { type CallOptions, hasStatus, type KubeClient } from '../../kube/client.ts';
+import { Informer, type Source } from '../../kube/informer.ts';
+import { type ApiResource, type KubeList, type KubeObject, pathOf } from '../../kube/objects.ts';
+import { apiVersion, type Labels } from '../../model/resource.ts';
+import { Conflict } from '../contract.ts';
+
+/** One step of a JSON patch. Unlike a merge patch, it can write a null. */
+export type Edit = { op: 'add' | 'test'; path: string; value: unknown } | { op: 'remove'; path: string };
+
+/** An object as it was read. A write with one fails if the object has changed since. */
+type Read = { metadata: { name: string; resourceVersion?: string } };
+
+export const labelSelectorOf = (labels: Labels): string =>
+  Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+
+/** Strict, so that definitions older than this program refuse a new field instead of dropping it. */
+const writeQuery = { fieldManager: 'sluice', fieldValidation: 'Strict' };
+
+/** The objects of one kind in the hub. A write that loses a race throws Conflict. */
+export class Collection<Item extends KubeObject> {
+  readonly #client: KubeClient;
+  readonly #resource: ApiResource;
+  readonly #namespace: string | undefined;
+
+  /** For one of Sluice's own kinds. */
+  static of<Item extends KubeObject>(client: KubeClient, { plural }: { plural: string }): Collection<Item> {
+    return new Collection(client, { apiVersion, plural });
+  }
+
+  constructor(client: KubeClient, resource: ApiResource, namespace?: string) {
+    this.#client = client;
+    this.#resource = resource;
+    this.#namespace = namespace;
+  }
+
+  find(name: string, signal?: AbortSignal): Promise<Item | undefined> {
+    return this.#client.find(this.#path(name), { signal });
+  }
+
+  async list(options?: CallOptions): Promise<Item[]> {
+    return (await this.#client.list<Item>(this.#path(), options)).items;
+  }
+
+  /** The first `limit` by name, without reading the rest. */
+  async first(limit: number, labelSelector?: string): Promise<Item[]> {
+    const items: Item[] = [];
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, limit: String(Math.min(limit - items.length, 500)), continue: next };
+      const page = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
+      items.push(...(page.items ?? []));
+      next = page.metadata.continue;
+    } while (next && items.length < limit);
+    return items.slice(0, limit);
+  }
+
+  create(item: Omit<Item, 'metadata'> & Pick<KubeObject, 'metadata'>): Promise<Item> {
+    const creating = this.#client.call<Item>('POST', this.#path(), { body: item, query: writeQuery });
+    return asConflict(creating, [409]);
+  }
+
+  /** Without a resourceVersion in `read`, it patches whatever is there. */
+  patch(read: Read, edits: readonly Edit[], options: { subresource?: string; signal?: AbortSignal } = {}) {
+    const { name, resourceVersion } = read.metadata;
+    const precondition = resourceVersion
+      ? [{ op: 'add', path: '/metadata/resourceVersion', value: resourceVersion }]
+      : [];
+    const path = [this.#path(name), options.subresource].filter(Boolean).join('/');
+    const patching = this.#client.call<Item>('PATCH', path, {
+      body: [...precondition, ...edits],
+      contentType: 'application/json-patch+json',
+      query: writeQuery,
+      signal: options.signal,
+    });
+    return asConflict(patching, [404, 409]);
+  }
+
+  async delete({ metadata: { name, resourceVersion } }: Read, signal?: AbortSignal): Promise<void> {
+    const body = { preconditions: { resourceVersion } };
+    await asConflict(this.#client.call('DELETE', this.#path(name), { body, signal }), [404, 409]);
+  }
+
+  /**
+   * Reports every object, resolves, and then reports each change until `signal` aborts. What happened while the
+   * watch was broken is made up for by comparing the new list with what has been reported.
+   */
+  async follow(
+    filter: Omit<Source, 'path'>,
+    listener: (change: 'put' | 'removed', item: Item) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    signal.throwIfAborted();
+    const reported = new Map<string, Item>();
+    const report = (name: string): void => {
+      const [before, now] = [reported.get(name), informer.get({ namespace: this.#namespace, name })];
+      if (signal.aborted || before?.metadata.resourceVersion === now?.metadata.resourceVersion) return;
+      if (now) reported.set(name, now);
+      else reported.delete(name);
+      if (before && before.metadata.uid !== now?.metadata.uid) listener('removed', before);
+      if (now) listener('put', now);
+    };
+    const reportAll = (): void =>
+      [...reported.keys(), ...informer.items().map(({ metadata }) => metadata.name)].forEach(report);
+    const informer: Informer<Item> = new Informer(this.#client, { ...filter, path: this.#path() }, (item) =>
+      item ? report(item.metadata.name) : reportAll(),
+    );
+    signal.addEventListener('abort', () => informer.stop(), { once: true });
+    await informer.ready();
+    reportAll();
+  }
+
+  #path(name?: string): string {
+    return pathOf(this.#resource, { namespace: this.#namespace, name });
+  }
+}
+
+function asConflict<Result>(write: Promise<Result>, statuses: number[]): Promise<Result> {
+  return write.catch((cause) => {
+    throw hasStatus(cause, ...statuses) ? new Conflict(cause.message, { cause }) : cause;
+  });
+}

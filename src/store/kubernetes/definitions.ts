@@ -1,0 +1,98 @@
+import type { z } from 'zod';
+import { customResourceDefinitions } from '../../kube/objects.ts';
+import { contentType } from '../../model/content.ts';
+import { type DeliverySpec, deliveryType } from '../../model/delivery.ts';
+import { apiVersion, type ResourceType } from '../../model/resource.ts';
+import { type RolloutSpec, rolloutType } from '../../model/rollout.ts';
+import { auditEventType } from './audit.ts';
+import { type Structural, structuralOf } from './structural.ts';
+
+/** The status of a resource that no controller has seen. Without one, Flux would take a new change for ready. */
+export const unobservedStatus = { observedGeneration: -1 };
+
+/** Kinds that exist only in a hub. They are many and never edited, and stay out of `kubectl get sluice`. */
+export const bulkTypes: readonly ResourceType[] = [contentType, auditEventType];
+
+/** The fields of Sluice's own records that are not controls. */
+const fixedFields: Record<string, readonly (keyof RolloutSpec | keyof DeliverySpec)[]> = {
+  [rolloutType.kind]: ['change', 'revision', 'scope', 'fingerprint', 'summary', 'content', 'clusterSelector'],
+  [deliveryType.kind]: ['change', 'cluster'],
+};
+
+/** `authored` is the spec as files may have it, with local inputs. */
+export function definitionOf(type: ResourceType, authored?: z.ZodType) {
+  const { kind, plural, shortNames } = type;
+  const [group, version] = apiVersion.split('/');
+  const stored = structuralOf(type.spec);
+  const spec = {
+    ...(authored ? refusingLocalInputs(stored, structuralOf(authored)) : stored),
+    'x-kubernetes-validations': immutabilityOf(type),
+  };
+  const status = statusOf(type);
+  const schema = {
+    type: 'object',
+    required: spec.required && ['spec'],
+    properties: { spec, ...(status && { status }) },
+  };
+  return {
+    apiVersion: customResourceDefinitions.apiVersion,
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Cluster',
+      names: { kind, plural, shortNames, categories: bulkTypes.includes(type) ? [] : ['sluice'] },
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          subresources: status && { status: {} },
+          additionalPrinterColumns: columnsOf(type, schema),
+          schema: { openAPIV3Schema: schema },
+        },
+      ],
+    },
+  };
+}
+
+function statusOf(type: ResourceType): Structural | undefined {
+  const status = structuralOf(type.status);
+  if (Object.keys(status.properties ?? {}).length === 0) return undefined;
+  return status.properties?.observedGeneration ? { ...status, required: undefined, default: unobservedStatus } : status;
+}
+
+/** A field that a definition lacks is dropped without a word, so local inputs are declared in order to be refused. */
+function refusingLocalInputs(stored: Structural, authored: Structural): Structural {
+  if (stored.items && authored.items) return { ...stored, items: refusingLocalInputs(stored.items, authored.items) };
+  if (!stored.properties || !authored.properties) return stored;
+  const fields = Object.entries(authored.properties).map(([name, field]) => {
+    const own = stored.properties?.[name];
+    const refusal = { rule: 'false', message: 'a hub reads no local files; apply what sluice render prints' };
+    const refused = {
+      ...field,
+      description: 'Only for files. A hub refuses it.',
+      'x-kubernetes-validations': [refusal],
+    };
+    return [name, own ? refusingLocalInputs(own, field) : refused];
+  });
+  return { ...stored, properties: { ...stored.properties, ...Object.fromEntries(fields) } };
+}
+
+/** In the definition and not in the webhook, so that controls work while no replica is up. */
+function immutabilityOf(type: ResourceType): Structural['x-kubernetes-validations'] {
+  if (bulkTypes.includes(type)) return [{ rule: 'self == oldSelf', message: 'cannot be changed' }];
+  return fixedFields[type.kind]?.map((field) => ({
+    rule: `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`,
+    message: `${field} cannot be changed; only the controls of a ${type.kind} can`,
+  }));
+}
+
+function columnsOf({ columns }: ResourceType, schema: Structural) {
+  const own = Object.entries(columns).map(([name, jsonPath]) => {
+    const steps = jsonPath.split('.').slice(1);
+    const field = steps.reduce<Structural | undefined>((parent, step) => parent?.properties?.[step], schema);
+    return { name, type: field?.type ?? 'string', jsonPath };
+  });
+  return [...own, { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' }];
+}

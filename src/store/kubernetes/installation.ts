@@ -1,0 +1,55 @@
+import { isIPv6 } from 'node:net';
+import { join } from 'node:path';
+import type { KubeClient } from '../../kube/client.ts';
+import { type Access, Kubeconfig } from '../../kube/kubeconfig.ts';
+import { customResourceDefinitions, groupOf, type KubeObject } from '../../kube/objects.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import { apiVersion } from '../../model/resource.ts';
+import { rolloutType } from '../../model/rollout.ts';
+import { formatVersion, refuseNewerFormat } from '../format.ts';
+import { ignoreConflict } from '../retry.ts';
+import { Collection } from './collection.ts';
+
+/** Stands for the cluster that this process runs in, wherever a context is asked for. */
+const inCluster = 'in-cluster';
+
+export async function hubAccess(
+  context: string,
+  { kubeconfigPaths, env }: { kubeconfigPaths: readonly string[]; env: NodeJS.ProcessEnv },
+): Promise<Access> {
+  return context === inCluster ? podAccess(env) : (await Kubeconfig.load(kubeconfigPaths)).access(context);
+}
+
+/** The token is named by its file, since the kubelet replaces it before it expires. */
+export function podAccess(env: NodeJS.ProcessEnv, mount = '/var/run/secrets/kubernetes.io/serviceaccount'): Access {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
+  if (!host) throw new InvalidInput(`the hub "${inCluster}" works only in a pod; elsewhere, name a context`);
+  return {
+    server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    cluster: { 'certificate-authority': join(mount, 'ca.crt') },
+    user: { tokenFile: join(mount, 'token') },
+  };
+}
+
+/** The hub itself says where Sluice lives, so no two processes can disagree about which Lease counts. */
+export async function installedNamespace(client: KubeClient): Promise<string> {
+  const definitions = new Collection(client, customResourceDefinitions);
+  const definition = await definitions.find(`${rolloutType.plural}.${groupOf(apiVersion)}`);
+  const namespace = definition?.metadata.annotations?.['sluice.dev/namespace'];
+  if (namespace) return namespace;
+  throw new Refused(`Sluice is not installed in ${client.transport.origin}; install the chart in deploy/sluice first`);
+}
+
+const formatRecord = 'sluice-format';
+
+/** The record is Sluice's and not the chart's, so that rolling the chart back does not lower it. */
+export async function checkFormat(client: KubeClient, namespace: string, { writes }: { writes: boolean }) {
+  type ConfigMap = KubeObject & { data?: Record<string, string> };
+  const configMaps = new Collection<ConfigMap>(client, { apiVersion: 'v1', plural: 'configmaps' }, namespace);
+  if (writes && !(await configMaps.find(formatRecord))) {
+    const record = { metadata: { name: formatRecord }, data: { format: String(formatVersion) } };
+    await configMaps.create(record).catch(ignoreConflict);
+  }
+  const record = await configMaps.find(formatRecord);
+  if (record) refuseNewerFormat(`the hub at ${client.transport.origin}`, Number(record.data?.format));
+}

@@ -1,0 +1,87 @@
+import type { KubeClient } from '../../kube/client.ts';
+import { type KubeObject, secrets } from '../../kube/objects.ts';
+import { digestOfJson, sameJson } from '../../model/digest.ts';
+import { Refused } from '../../model/errors.ts';
+import type { Secret, StoredSecret } from '../../model/secret.ts';
+import type { SecretStore } from '../contract.ts';
+import { retryOnConflict } from '../retry.ts';
+import { Collection } from './collection.ts';
+
+export interface KubeSecret extends KubeObject {
+  type?: string;
+  data?: Record<string, string>;
+}
+
+export const certificateSecretType = 'sluice.dev/webhook-certificate';
+
+/** These share the namespace, and no resource may send them to a cluster. */
+const hiddenTypes = [certificateSecretType, 'helm.sh/release.v1', 'kubernetes.io/service-account-token'];
+const isVisible = ({ type = '' }: KubeSecret): boolean => !hiddenTypes.includes(type);
+
+/** The version that a secret had in another store, and a digest that ties it to the data it had there. */
+const versionAnnotation = 'sluice.dev/version';
+const sealAnnotation = 'sluice.dev/version-seal';
+
+const recoded = (data: Record<string, string>, from: BufferEncoding, to: BufferEncoding): Record<string, string> =>
+  Object.fromEntries(Object.entries(data).map(([key, value]) => [key, Buffer.from(value, from).toString(to)]));
+
+export const encodeData = (data: Record<string, string>): Record<string, string> => recoded(data, 'utf8', 'base64');
+export const decodeData = ({ data = {} }: KubeSecret): Record<string, string> => recoded(data, 'base64', 'utf8');
+
+/** The UID salts the version: only those who can read the secret know it, and editing a label changes neither. */
+function decode(secret: KubeSecret): StoredSecret {
+  const { name, uid, annotations = {} } = secret.metadata;
+  const data = decodeData(secret);
+  const carried = annotations[versionAnnotation];
+  const isCarried = carried !== undefined && annotations[sealAnnotation] === digestOfJson([carried, data]);
+  return { name, data, version: isCarried ? carried : digestOfJson([uid, data]) };
+}
+
+/** The ordinary Secrets of Sluice's namespace, whoever wrote them. */
+export class HubSecrets implements SecretStore {
+  readonly #secrets: Collection<KubeSecret>;
+
+  constructor(client: KubeClient, namespace: string) {
+    this.#secrets = new Collection(client, secrets, namespace);
+  }
+
+  async get(name: string): Promise<StoredSecret | undefined> {
+    const secret = await this.#secrets.find(name);
+    return secret && isVisible(secret) ? decode(secret) : undefined;
+  }
+
+  async list(): Promise<{ name: string; keys: string[] }[]> {
+    const fieldSelector = hiddenTypes.map((type) => `type!=${type}`).join(',');
+    const visible = await this.#secrets.list({ query: { fieldSelector } });
+    return visible.map(({ metadata, data = {} }) => ({ name: metadata.name, keys: Object.keys(data) }));
+  }
+
+  put({ name, data, version }: Secret & { version?: string }): Promise<void> {
+    const carried = version && { [versionAnnotation]: version, [sealAnnotation]: digestOfJson([version, data]) };
+    return retryOnConflict(async () => {
+      const current = await this.#secrets.find(name);
+      const annotations = { ...current?.metadata.annotations, ...carried };
+      if (!current) {
+        await this.#secrets.create({ metadata: { name, annotations }, data: encodeData(data) });
+      } else if (!isVisible(current)) {
+        throw new Refused(`the hub keeps a Secret "${name}" of type ${current.type} for itself; choose another name`);
+      } else if (carried || !sameJson(decodeData(current), data)) {
+        await this.#secrets.patch(current, [
+          { op: 'add', path: '/data', value: encodeData(data) },
+          { op: 'add', path: '/metadata/annotations', value: annotations },
+        ]);
+      }
+    });
+  }
+
+  delete(name: string): Promise<void> {
+    return retryOnConflict(async () => {
+      const current = await this.#secrets.find(name);
+      if (current && isVisible(current)) await this.#secrets.delete(current);
+    });
+  }
+
+  follow(onChange: (name: string) => void, signal: AbortSignal): Promise<void> {
+    return this.#secrets.follow({ metadataOnly: true }, (_, { metadata }) => onChange(metadata.name), signal);
+  }
+}

@@ -1,0 +1,168 @@
+import { KubeClient } from '../../kube/client.ts';
+import { ExecPlugins } from '../../kube/exec-plugin.ts';
+import type { Access } from '../../kube/kubeconfig.ts';
+import { Transport } from '../../kube/transport.ts';
+import { sameJson } from '../../model/digest.ts';
+import type { Labels, Resource, ResourceType, Stored } from '../../model/resource.ts';
+import type { Clock } from '../../system/clock.ts';
+import { Conflict, createdAnnotation, type DriverLock, type Store, type StoreEvent } from '../contract.ts';
+import { HubAudit } from './audit.ts';
+import { Collection, type Edit, labelSelectorOf } from './collection.ts';
+import { HubContent } from './content.ts';
+import { unobservedStatus } from './definitions.ts';
+import { checkFormat, installedNamespace } from './installation.ts';
+import { Lease } from './lease.ts';
+import { HubSecrets } from './secrets.ts';
+
+export interface HubOptions {
+  readonly clock: Clock;
+  readonly env: NodeJS.ProcessEnv;
+  /** Every kind that will be written. */
+  readonly types: readonly ResourceType[];
+  /** If not, opening the hub leaves no mark on it. */
+  readonly writes: boolean;
+  /** How long the right to drive outlives a holder that has gone silent. */
+  readonly leaseMs?: number;
+}
+
+/** The store for a team: custom resources in a management cluster, in which the chart has been installed. */
+export class KubernetesStore implements Store {
+  readonly client: KubeClient;
+  /** Where the secrets and the Lease are. */
+  readonly namespace: string;
+  readonly content: HubContent;
+  readonly secrets: HubSecrets;
+  readonly audit: HubAudit;
+  readonly #types: readonly ResourceType[];
+  readonly #lease: Lease;
+
+  static async open(access: Access, options: HubOptions): Promise<KubernetesStore> {
+    const client = new KubeClient(new Transport(access, new ExecPlugins(options.env)));
+    try {
+      const namespace = await installedNamespace(client);
+      await checkFormat(client, namespace, options);
+      return new KubernetesStore(client, namespace, options);
+    } catch (error) {
+      await client.transport.close();
+      throw error;
+    }
+  }
+
+  private constructor(client: KubeClient, namespace: string, { clock, types, leaseMs = 15_000 }: HubOptions) {
+    this.client = client;
+    this.namespace = namespace;
+    this.content = new HubContent(client, clock);
+    this.secrets = new HubSecrets(client, namespace);
+    this.audit = new HubAudit(client);
+    this.#types = types;
+    this.#lease = new Lease(client, namespace, leaseMs);
+  }
+
+  async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {
+    const found = await this.#collection<Spec, Status>(type).find(name);
+    return found && decode(found);
+  }
+
+  async list<Spec, Status>(type: ResourceType<Spec, Status>, labels: Labels = {}): Promise<Stored<Spec, Status>[]> {
+    const query = { labelSelector: labelSelectorOf(labels) };
+    return (await this.#collection<Spec, Status>(type).list({ query })).map(decode);
+  }
+
+  async create<Spec, Status>(
+    type: ResourceType<Spec, Status>,
+    { apiVersion, kind, metadata: { name, labels, annotations, finalizers }, spec }: Resource<Spec>,
+  ): Promise<Stored<Spec, Status>> {
+    const resource = { apiVersion, kind, metadata: { name, labels, annotations, finalizers }, spec };
+    return decode(await this.#collection<Spec, Status>(type).create(resource));
+  }
+
+  /** Sends only the parts that differ, so that adding a finalizer gives Sluice no claim on what Git wrote. */
+  async update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>> {
+    const collection = this.#collection<Spec, Status>(resource);
+    const { name, resourceVersion } = resource.metadata;
+    const found = await collection.find(name);
+    if (found?.metadata.resourceVersion !== resourceVersion) {
+      throw new Conflict(`${resource.kind}/${name} has changed since it was read`);
+    }
+    const current = decode(found);
+    const edits = [
+      ...editOf('/spec', current.spec, resource.spec),
+      ...(['labels', 'annotations', 'finalizers'] as const).flatMap((part) =>
+        editOf(`/metadata/${part}`, current.metadata[part], resource.metadata[part]),
+      ),
+    ];
+    return edits.length === 0 ? current : decode(await collection.patch(resource, edits));
+  }
+
+  async updateStatus<Spec, Status>(resource: Stored<Spec, Status>, status: Status): Promise<Stored<Spec, Status>> {
+    const edit = { op: 'add', path: '/status', value: status } as const;
+    return decode(await this.#collection<Spec, Status>(resource).patch(resource, [edit], { subresource: 'status' }));
+  }
+
+  delete(resource: Stored): Promise<void> {
+    return this.#collection(resource).delete(resource);
+  }
+
+  async watch(
+    types: readonly ResourceType[],
+    listener: (event: StoreEvent) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    await Promise.all([
+      this.secrets.follow((name) => listener({ type: 'secret', name }), signal),
+      this.content.follow(() => listener({ type: 'content' }), signal),
+      ...types.map((each) =>
+        this.#collection(each).follow({}, (type, item) => listener({ type, resource: decode(item) }), signal),
+      ),
+    ]);
+  }
+
+  lock(holder: string, signal?: AbortSignal): Promise<DriverLock> {
+    return this.#lease.acquire(holder, signal);
+  }
+
+  lockHolder(): Promise<string | undefined> {
+    return this.#lease.holder();
+  }
+
+  close(): Promise<void> {
+    return this.client.transport.close();
+  }
+
+  #collection<Spec, Status>({ kind }: { kind: string }): Collection<Stored<Spec, Status>> {
+    const type = this.#types.find((each) => each.kind === kind);
+    if (!type) throw new Error(`the hub was not opened for the kind ${kind}`);
+    return Collection.of(this.client, type);
+  }
+}
+
+function editOf(path: string, before: unknown, after: unknown): Edit[] {
+  if (sameJson(before, after)) return [];
+  return [after === undefined ? { op: 'remove', path } : { op: 'add', path, value: after }];
+}
+
+/** Takes away what only an API server adds. A resource whose fields are all optional may come without a spec. */
+function decode<Spec, Status>({
+  apiVersion,
+  kind,
+  metadata,
+  spec,
+  status,
+}: Stored<Spec, Status>): Stored<Spec, Status> {
+  const { name, labels, annotations, finalizers, uid, resourceVersion, generation, deletionTimestamp } = metadata;
+  const creationTimestamp = annotations?.[createdAnnotation] ?? metadata.creationTimestamp;
+  const assigned = {
+    uid,
+    resourceVersion,
+    generation,
+    creationTimestamp,
+    ...(deletionTimestamp && { deletionTimestamp }),
+  };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, labels, annotations, finalizers, ...assigned },
+    spec: spec ?? ({} as Spec),
+    status: sameJson(status, unobservedStatus) ? undefined : status,
+  };
+}
