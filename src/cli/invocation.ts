@@ -17,6 +17,7 @@ export interface Io {
 
 export interface GlobalOptions {
   readonly state?: string;
+  readonly hub?: string;
   readonly kubeconfig?: string;
   readonly output: 'table' | 'json' | 'yaml' | 'markdown';
 }
@@ -32,3 +33,7 @@ export type Handler<Options = object> = (invocation: Invocation<Options>) => Pro
 
 export const stateDirectoryOf = ({ options, io }: Invocation): string =>
   options.state || io.env.SLUICE_STATE || '.sluice';
+
+/** The context of the hub, if the state is in one. A `--state` that was typed wins over a hub in the environment. */
+export const hubOf = ({ options, io }: Invocation): string | undefined =>
+  options.hub || (options.state ? undefined : io.env.SLUICE_HUB) || undefined;

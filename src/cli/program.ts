@@ -5,6 +5,7 @@ import { defineCalendar } from './definitions/calendar.ts';
 import { defineChanging } from './definitions/changing.ts';
 import { defineControls } from './definitions/controls.ts';
 import type { Define } from './definitions/define.ts';
+import { defineHub } from './definitions/hub.ts';
 import { defineReading } from './definitions/reading.ts';
 import { defineTrying } from './definitions/trying.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
@@ -15,6 +16,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
       'Moves change through a fleet of Kubernetes clusters stage by stage, and stops it where it goes wrong.',
     )
     .option('--state <dir>', 'where the state is kept (default: SLUICE_STATE, or .sluice)')
+    .option('--hub <context>', 'keep the state in this cluster instead (default: SLUICE_HUB)')
     .option('--kubeconfig <files>', 'where contexts are looked up (default: KUBECONFIG, or ~/.kube/config)')
     .addOption(
       new Option('-o, --output <format>', 'how results are printed; markdown is for plan')
@@ -43,6 +45,8 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   defineCalendar(define);
   program.commandsGroup('Control (a change is written addon/NAME):');
   defineControls(define);
+  program.commandsGroup('Operate:');
+  defineHub(define);
   program.commandsGroup('Try:');
   defineTrying(define, program);
   program.commandsGroup('Other:').helpCommand(true);

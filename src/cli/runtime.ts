@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/kubeconfig-paths.ts';
 import type { Runtime } from '../operations/runtime.ts';
-import { SqliteStore } from '../store/sqlite/store.ts';
+import type { Store } from '../store/contract.ts';
 import { systemClock } from '../system/clock.ts';
-import { scratchIn, sweepScratch } from '../system/state-directory.ts';
-import { type Invocation, stateDirectoryOf } from './invocation.ts';
+import { makeStateDirectory, scratchIn, sweepScratch } from '../system/state-directory.ts';
+import { hubOf, type Invocation, stateDirectoryOf } from './invocation.ts';
 
 export const kubeconfigPathsOf = ({ options, io }: Invocation): string[] =>
   kubeconfigPaths(options.kubeconfig ?? io.env.KUBECONFIG);
@@ -20,17 +20,42 @@ function actorOf(env: NodeJS.ProcessEnv): string {
   }
 }
 
-/** Only a command that `creates` makes the state directory. To the others, a missing state is an empty one. */
+interface Opening {
+  /** Only a command that creates makes the state directory. To the others, a missing state is an empty one. */
+  readonly creates: boolean;
+  readonly leaseMs?: number;
+}
+
+/** Each store is loaded only when it is used. */
+async function openStore(invocation: Invocation, directory: string, { creates, leaseMs }: Opening): Promise<Store> {
+  const hub = hubOf(invocation);
+  if (hub === undefined) {
+    const { SqliteStore } = await import('../store/sqlite/store.ts');
+    const isOnDisk = creates || SqliteStore.exists(directory);
+    return isOnDisk ? SqliteStore.open(directory, systemClock) : SqliteStore.ephemeral(systemClock);
+  }
+  const { hubAccess } = await import('../store/kubernetes/installation.ts');
+  const { KubernetesStore } = await import('../store/kubernetes/store.ts');
+  const { storedTypes } = await import('../operations/stored-types.ts');
+  const { env } = invocation.io;
+  const access = await hubAccess(hub, { kubeconfigPaths: kubeconfigPathsOf(invocation), env });
+  // With a hub, the directory holds nothing but the files of programs that are being run.
+  if (creates) makeStateDirectory(directory);
+  const types = storedTypes(changeKinds);
+  return KubernetesStore.open(access, { clock: systemClock, env, types, writes: creates, leaseMs });
+}
+
 export async function withRuntime<Result>(
   invocation: Invocation,
-  { creates }: { creates: boolean },
+  opening: Opening,
   use: (runtime: Runtime) => Promise<Result>,
 ): Promise<Result> {
   const { env, signal } = invocation.io;
   const directory = resolve(stateDirectoryOf(invocation));
-  const isOnDisk = creates || SqliteStore.exists(directory);
-  const store = isOnDisk ? SqliteStore.open(directory, systemClock) : SqliteStore.ephemeral(systemClock);
+  const store = await openStore(invocation, directory, opening);
   try {
+    // A process that serves may never reach the sweep below.
+    if (opening.creates) sweepScratch(directory);
     return await use({
       actor: actorOf(env),
       store,
@@ -43,6 +68,6 @@ export async function withRuntime<Result>(
     });
   } finally {
     await store.close();
-    if (creates) sweepScratch(directory);
+    if (opening.creates) sweepScratch(directory);
   }
 }

@@ -1,7 +1,7 @@
 import { parseChangeId } from '../changes/kind.ts';
 import { Mirror } from '../controller/mirror.ts';
 import { openRevision } from '../controller/revisions.ts';
-import { Conflict } from '../store/contract.ts';
+import { ignoreConflict } from '../store/retry.ts';
 import { journalOf, type Runtime, readWorld } from './runtime.ts';
 
 /** How the audit log names a resource: as the change it is, or else like `cluster/dev-1`. */
@@ -18,8 +18,6 @@ export async function openRevisions(runtime: Runtime): Promise<void> {
   const mirror = new Mirror(runtime.store, world, runtime.signal);
   for (const view of world.views()) {
     const { kind } = parseChangeId(runtime.kinds, view.id);
-    await openRevision(view, { mirror, journal: journalOf(runtime), kind }).catch((error) => {
-      if (!(error instanceof Conflict)) throw error;
-    });
+    await openRevision(view, { mirror, journal: journalOf(runtime), kind }).catch(ignoreConflict);
   }
 }

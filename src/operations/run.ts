@@ -1,25 +1,15 @@
-import { hostname } from 'node:os';
-import { lazyDrivers } from '../changes/drivers.ts';
-import { Controller } from '../controller/controller.ts';
+import type { Controller } from '../controller/controller.ts';
 import type { Outlook } from '../engine/outlook.ts';
-import { GateChecker } from '../gates/gates.ts';
-import { Connections } from '../kube/connections.ts';
-import type { AuditEvent, StatusReport } from '../model/report.ts';
-import type { DriverLock } from '../store/contract.ts';
+import type { StatusReport } from '../model/report.ts';
 import type { Clock } from '../system/clock.ts';
+import { type DriveRequest, drive } from './drive.ts';
 import type { Runtime } from './runtime.ts';
 import { statusOf } from './status.ts';
 
-export interface RunRequest {
+export interface RunRequest extends DriveRequest {
   readonly timeoutMs?: number;
-  /** How many clusters are written to at once, over all changes. */
-  readonly parallel: number;
-  /** Runs with the lock held, before driving starts. */
-  prepare?(): Promise<void>;
   /** `snapshot` gives the status at the moment it is called. */
   onStart?(snapshot: () => StatusReport): void;
-  onEvent?(event: AuditEvent): void;
-  onError(subject: string, error: unknown): void;
 }
 
 export type Ending = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
@@ -28,46 +18,20 @@ export type Ending = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
 const patienceMs = 15_000;
 
 /** Drives until nothing more will happen without a person. However it ends, the next run goes on from there. */
-export async function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
-  const { store, clock, kinds, kubeconfigPaths, scratch, env } = runtime;
-  const lock = await store.lock(`process ${process.pid} of ${runtime.actor} on ${hostname()}`);
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
-  const gates = new GateChecker({ connections, secrets: store.secrets, env });
-  const controller = new Controller({
-    store,
-    clock,
-    kinds,
-    driverFor: lazyDrivers({ content: store.content, secrets: store.secrets, connections, scratch, env }),
-    probe: (cluster, signal) => connections.probe(cluster, signal),
-    checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
-    maxActions: request.parallel,
-    onEvent: request.onEvent,
-    onError: request.onError,
-  });
-  const snapshot = (): StatusReport => statusOf(controller.world, clock.now());
-  try {
-    await request.prepare?.();
-    await controller.start();
+export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
+  const { clock } = runtime;
+  return drive(runtime, request, async (controller, signal) => {
+    const snapshot = (): StatusReport => statusOf(controller.world, clock.now());
     request.onStart?.(snapshot);
-    const ending = await untilEnd(controller, { runtime, lock, timeoutMs: request.timeoutMs });
+    const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
     return { ending, report: snapshot() };
-  } finally {
-    await controller.stop();
-    await gates.close();
-    await connections.close();
-    await lock.release();
-  }
+  });
 }
 
 function untilEnd(
   controller: Controller,
-  limits: { runtime: Runtime; lock: DriverLock; timeoutMs?: number },
+  { clock, signal, timeoutMs }: { clock: Clock; signal: AbortSignal; timeoutMs?: number },
 ): Promise<Ending> {
-  const {
-    runtime: { clock, signal },
-    lock,
-    timeoutMs,
-  } = limits;
   const cleanUps: (() => void)[] = [];
   return new Promise<Ending>((resolve) => {
     const patience = new Patience(clock, () => look());
@@ -76,10 +40,8 @@ function untilEnd(
       if (patience.endsOn(outlook, controller.idle))
         resolve(outlook === 'done' || outlook === 'failed' ? outlook : 'waiting');
     };
-    for (const each of [signal, lock.lost]) {
-      if (each.aborted) resolve('interrupted');
-      each.addEventListener('abort', () => resolve('interrupted'), { once: true });
-    }
+    if (signal.aborted) resolve('interrupted');
+    signal.addEventListener('abort', () => resolve('interrupted'), { once: true });
     cleanUps.push(controller.onIdle(look), () => patience.reset());
     if (timeoutMs !== undefined) cleanUps.push(clock.at(clock.now() + timeoutMs, () => resolve('timeout')));
   }).finally(() => {

@@ -1,0 +1,49 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { Address } from '../../server/server.ts';
+import { wholeNumber } from '../arguments.ts';
+import { type Define, fileOption, recursiveOption } from './define.ts';
+
+const dumps = () => import('../commands/dumps.ts');
+
+function address(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  if (host && Number(port) <= 65_535) return { host, port: Number(port) };
+  throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:8080.');
+}
+
+export function defineHub(define: Define): void {
+  define('serve', {
+    does: 'Drive for good; of several processes on one state, one drives and the others stand by',
+    example: 'serve --hub management',
+    load: async () => (await import('../commands/serve.ts')).serve,
+  })
+    .addOption(
+      new Option('--listen <host:port>', 'for /healthz and /readyz')
+        .argParser(address)
+        .default(address('127.0.0.1:8080'), '127.0.0.1:8080'),
+    )
+    .option('--webhook-listen <host:port>', "answer the hub's admission reviews here", address)
+    .option('--parallel <count>', 'how many clusters are written to at once, over all changes', wholeNumber(1, 512), 16)
+    .option('--lease-duration <duration>', 'in a hub, how long a leader that has died goes unreplaced', '15s')
+    .addOption(new Option('--log-level <level>', 'the least that is logged').choices(['info', 'warn']).default('info'));
+  define('render', {
+    does: 'Print files as self-contained resources for Git, local charts and values included',
+    example: 'render -f addons/ > hub/addons.yaml',
+    load: async () => (await import('../commands/render.ts')).render,
+  })
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
+    .option('--secrets', 'print the Secrets too, unencrypted')
+    .option('-n, --namespace <name>', "the hub's namespace, for those Secrets", 'sluice-system');
+  define('export [file]', {
+    does: 'Write all state, rollouts under way included, to a file or to standard output',
+    example: 'export state.json --secrets',
+    load: async () => (await dumps()).exportDump,
+  }).option('--secrets', 'include the secrets, unencrypted');
+  define('restore <file>', {
+    does: 'Fill an empty state from what export wrote (- reads standard input)',
+    example: 'restore state.json --hub management',
+    load: async () => (await dumps()).restoreDump,
+  });
+}

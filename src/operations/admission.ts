@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { checkPolicies } from '../calendar/validation.ts';
+import { userTypes } from '../load/load.ts';
+import { frozenAnnotation } from '../model/change.ts';
+import { ResourceSet } from '../model/consistency.ts';
+import type { Problem } from '../model/errors.ts';
+import { check, type Mistake } from '../model/explain.ts';
+import { authoredMetadata, userMetadata } from '../model/metadata.ts';
+import { newResource } from '../model/resource.ts';
+import { formatPath } from '../model/wording.ts';
+import type { Runtime } from './runtime.ts';
+
+/** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
+export const submission = z.object({
+  kind: z.string(),
+  metadata: z.object({ name: z.unknown(), labels: z.unknown().optional(), annotations: z.unknown().optional() }),
+  spec: z.unknown().optional(),
+});
+export type Submission = z.infer<typeof submission>;
+
+/**
+ * Checks a resource as the loader checks a document. Whether it fits the others is not asked, since the objects
+ * of one commit arrive in any order; the controller reports that as a condition.
+ */
+export function admissionProblems(
+  { kinds, clock }: Pick<Runtime, 'kinds' | 'clock'>,
+  { object, oldObject }: { object: Submission; oldObject?: Submission | null },
+): Problem[] {
+  const { kind, metadata, spec = {} } = object;
+  const type = userTypes(kinds).find((each) => each.kind === kind);
+  if (!type) return [{ field: 'kind', message: `this version of Sluice does not know ${kind}; upgrade it` }];
+  const { value, mistakes } = check(z.object({ metadata: authoredMetadata, spec: type.spec }), { metadata, spec });
+  if (!value) return mistakes.map(asProblem);
+  // The loader drops this annotation. Here it would pass off unchecked content as a revision that Sluice froze.
+  if (frozenOf(object) !== undefined && frozenOf(object) !== frozenOf(oldObject)) {
+    return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
+  }
+  const resource = newResource(type, userMetadata(value.metadata), value.spec);
+  return checkPolicies(new ResourceSet([resource], new Map()), () => true, clock.now()).problems.map(asProblem);
+}
+
+const frozenOf = (resource?: Submission | null): unknown => Object(resource?.metadata.annotations)[frozenAnnotation];
+
+const asProblem = ({ path, message }: Mistake): Problem => ({ field: formatPath(path), message });

@@ -1,0 +1,97 @@
+import { hostname } from 'node:os';
+import { lazyDrivers } from '../changes/drivers.ts';
+import { Controller } from '../controller/controller.ts';
+import { GateChecker } from '../gates/gates.ts';
+import { Connections } from '../kube/connections.ts';
+import { messageOf, Refused } from '../model/errors.ts';
+import { pauseType } from '../model/pause.ts';
+import type { AuditEvent } from '../model/report.ts';
+import type { DriverLock } from '../store/contract.ts';
+import { keepTidy } from './housekeeping.ts';
+import type { Runtime } from './runtime.ts';
+
+export interface DriveRequest {
+  /** How many clusters are written to at once, over all changes. */
+  readonly parallel: number;
+  /** Runs with the lock held, before driving starts. */
+  prepare?(): Promise<void>;
+  onEvent?(event: AuditEvent): void;
+  onError(subject: string, error: unknown): void;
+}
+
+/** The right to drive ended while it was in use. */
+export class LockLost extends Error {}
+
+/** The Pause that stands for as long as a restore is incomplete. */
+export const restoringName = 'restoring';
+
+export const takeLock = ({ store, actor, signal }: Runtime): Promise<DriverLock> =>
+  store.lock(`process ${process.pid} of ${actor} on ${hostname()}`, signal);
+
+/**
+ * Takes the lock and runs a controller for as long as `whileDriving` takes. That must end when `ending` aborts,
+ * which it does with the runtime's signal or with the lock. Throws AlreadyDriven or LockLost.
+ */
+export async function drive<Result>(
+  runtime: Runtime,
+  request: DriveRequest,
+  whileDriving: (controller: Controller, ending: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const { signal } = runtime;
+  const lock = await takeLock(runtime);
+  const { controller, disconnect } = assemble(runtime, request);
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  // helm reaches clusters only over this process's connections. Closing them silences it now, where a signal would first
+  // let it mark its release, by which time the next leader may be at work on it.
+  const silence = (): void => {
+    void disconnect();
+    void controller.stop();
+    end();
+  };
+  signal.addEventListener('abort', end);
+  lock.lost.addEventListener('abort', silence);
+  if (signal.aborted) end();
+  let tidying: Promise<void> | undefined;
+  try {
+    await refuseHalfRestored(runtime);
+    await request.prepare?.();
+    await controller.start();
+    tidying = keepTidy({ ...runtime, signal: ending.signal }, (error) => request.onError('housekeeping', error));
+    const result = await whileDriving(controller, ending.signal);
+    lock.lost.throwIfAborted();
+    return result;
+  } catch (error) {
+    throw lock.lost.aborted ? new LockLost(`stopped driving, because ${messageOf(lock.lost.reason)}`) : error;
+  } finally {
+    end();
+    signal.removeEventListener('abort', end);
+    await Promise.all([controller.stop(), tidying]);
+    lock.lost.removeEventListener('abort', silence);
+    await disconnect();
+    await lock.release();
+  }
+}
+
+function assemble(runtime: Runtime, request: DriveRequest): { controller: Controller; disconnect(): Promise<unknown> } {
+  const { store, clock, kinds, kubeconfigPaths, scratch, env } = runtime;
+  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const gates = new GateChecker({ connections, secrets: store.secrets, env });
+  const controller = new Controller({
+    store,
+    clock,
+    kinds,
+    driverFor: lazyDrivers({ content: store.content, secrets: store.secrets, connections, scratch, env }),
+    probe: (cluster, signal) => connections.probe(cluster, signal),
+    checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
+    maxActions: request.parallel,
+    onEvent: request.onEvent,
+    onError: request.onError,
+  });
+  return { controller, disconnect: () => Promise.all([connections.close(), gates.close()]) };
+}
+
+export async function refuseHalfRestored({ store }: Runtime): Promise<void> {
+  if (!(await store.get(pauseType, restoringName))) return;
+  throw new Refused('this state is only partly restored; run sluice restore again, with the same file');
+}

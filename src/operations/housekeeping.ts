@@ -1,0 +1,33 @@
+import { rolloutType } from '../model/rollout.ts';
+import { delay } from '../system/delay.ts';
+import { digestsInUse } from './content-in-use.ts';
+import type { Runtime } from './runtime.ts';
+
+const hour = 3_600_000;
+const day = 24 * hour;
+
+export const retention = {
+  eventMs: 90 * day,
+  events: 100_000,
+  /** An apply puts content before the resources that name it, and has this long to get to them. */
+  unusedContentMs: day,
+};
+
+/** Removes old audit events, and content that nothing refers to any more. */
+export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<void> {
+  const now = clock.now();
+  // Changes first: a digest passes from a change to its Rollout, and so cannot slip between the two lists.
+  const changes = await Promise.all(kinds.map(({ type }) => store.list(type)));
+  const keep = await digestsInUse(store.content, [...changes.flat(), ...(await store.list(rolloutType))]);
+  await store.content.sweep({ keep, before: now - retention.unusedContentMs }, signal);
+  await store.audit.prune({ keep: retention.events, before: now - retention.eventMs }, signal);
+}
+
+/** Tidies now and every hour. Resolves once the runtime's signal has aborted. */
+export async function keepTidy(runtime: Runtime, onError: (error: unknown) => void): Promise<void> {
+  const { clock, signal } = runtime;
+  while (!signal.aborted) {
+    await tidy(runtime).catch((error) => signal.aborted || onError(error));
+    await delay(clock, hour, signal);
+  }
+}

@@ -1,0 +1,66 @@
+import type { ChangeKind } from '../changes/kind.ts';
+import type { Inputs } from '../load/files.ts';
+import { load, userTypes } from '../load/load.ts';
+import { titleOf } from '../model/consistency.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
+import type { Resource } from '../model/resource.ts';
+import { splitContent } from '../system/parts.ts';
+
+export interface RenderRequest {
+  readonly inputs: Inputs;
+  /** The hub's namespace. Without it, secrets are left out. */
+  readonly secretsFor?: string;
+}
+
+/** The most that the annotations of one object may hold, among which `kubectl apply` keeps a copy of it. */
+const annotationBytes = 256 * 1024;
+
+/** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
+export async function render(
+  kinds: readonly ChangeKind[],
+  { inputs, secretsFor: namespace }: RenderRequest,
+): Promise<{ items: object[]; findings: Finding[] }> {
+  const loaded = await load(inputs, kinds);
+  if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
+  const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
+  const parts = await Promise.all(byDigest.map(([, bytes]) => splitContent(bytes)));
+  const resources = userTypes(kinds).flatMap((type) =>
+    loaded.resources.filter((each) => each.type === type).map(({ resource }) => withoutEmptyAnnotations(resource)),
+  );
+  const secrets = loaded.secrets.map(({ name, data }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name, namespace },
+    stringData: data,
+  }));
+  const [shown, hidden] = namespace === undefined ? [[], secrets] : [secrets, []];
+  const findings = [
+    ...loaded.findings,
+    ...hidden.map(({ metadata }) =>
+      warning(
+        'SecretLeftOut',
+        `Secret/${metadata.name}`,
+        "Left out. Create it in the hub's namespace, or add --secrets.",
+      ),
+    ),
+    ...resources
+      .filter((resource) => Buffer.byteLength(JSON.stringify(resource)) > annotationBytes)
+      .map((resource) =>
+        warning('LargeResource', titleOf(resource), 'It is over 256 KiB, and so needs kubectl apply --server-side.'),
+      ),
+  ];
+  return { items: [...parts.flat(), ...shown, ...resources], findings };
+}
+
+const warning = (code: string, object: string, message: string): Finding => ({
+  severity: 'Warning',
+  code,
+  object,
+  message,
+});
+
+function withoutEmptyAnnotations(resource: Resource): Resource {
+  const { annotations = {}, ...metadata } = resource.metadata;
+  return Object.keys(annotations).length > 0 ? resource : { ...resource, metadata };
+}

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { AlreadyDriven } from '../store/contract.ts';
+import { backoff } from '../system/clock.ts';
+import { delay } from '../system/delay.ts';
+import { type DriveRequest, drive } from './drive.ts';
+import type { Runtime } from './runtime.ts';
+
+export type Role = 'leader' | 'standby';
+
+export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
+  /** Called whenever the role may have changed. */
+  onRole(role: Role): void;
+}
+
+/** A rival's lease is timed from when it is first looked at, so this adds to the time that a failover takes. */
+const standbyMs = 500;
+
+/** Drives whenever no other process does, and stands by otherwise, until the runtime's signal aborts. */
+export async function serve(runtime: Runtime, request: ServeRequest): Promise<void> {
+  const { clock, signal } = runtime;
+  let failures = 0;
+  while (!signal.aborted) {
+    try {
+      await drive(runtime, request, async (_, ending) => {
+        failures = 0;
+        if (ending.aborted) return;
+        request.onRole('leader');
+        await once(ending, 'abort');
+      });
+    } catch (error) {
+      if (signal.aborted) return;
+      failures = error instanceof AlreadyDriven ? 0 : failures + 1;
+      if (failures > 0) request.onError('driving', error);
+      request.onRole('standby');
+      await delay(clock, failures > 0 ? backoff(failures) : standbyMs, signal);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
+import type { Role } from '../operations/serve.ts';
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface Standing {
+  readonly role: Role;
+  /** It has started, and is not shutting down. A standby is ready too, since it answers requests. */
+  readonly ready: boolean;
+}
+
+/** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
+export function buildServer(log: FastifyBaseLogger, standing: () => Standing): FastifyInstance {
+  const server = fastify({ loggerInstance: log.child({}, { level: 'warn' }) });
+  server.get('/healthz', async () => ({ status: 'ok' }));
+  server.get('/readyz', async (_, reply) => reply.code(standing().ready ? 200 : 503).send(standing()));
+  return server;
+}

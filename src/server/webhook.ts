@@ -1,0 +1,59 @@
+import { type FastifyBaseLogger, fastify } from 'fastify';
+import { z } from 'zod';
+import { formatProblem } from '../model/errors.ts';
+import { admissionProblems, submission } from '../operations/admission.ts';
+import type { Runtime } from '../operations/runtime.ts';
+import { delay } from '../system/delay.ts';
+import type { WebhookCertificate } from './certificate.ts';
+import type { Address } from './server.ts';
+
+const admissionReview = z.object({
+  request: z.object({ uid: z.string(), object: submission, oldObject: submission.nullish() }),
+});
+
+/** A review holds the old and the new object, and an API server takes up to 3 MiB for each. */
+const bodyLimit = 7 * 1024 * 1024;
+const refreshMs = 10_000;
+
+export interface Webhook {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/** Answers the hub's admission reviews, and keeps its certificate current until it is closed. */
+export async function startWebhook(
+  runtime: Pick<Runtime, 'kinds' | 'clock'>,
+  { address, certificate, log }: { address: Address; certificate: WebhookCertificate; log: FastifyBaseLogger },
+): Promise<Webhook> {
+  const https = await certificate.refresh();
+  const webhook = fastify({ https, bodyLimit, loggerInstance: log.child({}, { level: 'warn' }) });
+  webhook.post('/validate', async ({ body }, reply) => {
+    const request = admissionReview.safeParse(body).data?.request;
+    if (!request) return reply.code(400).send({ message: 'expected an AdmissionReview with a request and an object' });
+    const problems = admissionProblems(runtime, request);
+    const status = { code: 422, message: problems.map(formatProblem).join('\n') };
+    const verdict = problems.length === 0 ? { allowed: true } : { allowed: false, status };
+    return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid: request.uid, ...verdict } };
+  });
+  const url = await webhook.listen(address);
+
+  const closing = new AbortController();
+  const keepCurrent = async (): Promise<void> => {
+    for (;;) {
+      await delay(runtime.clock, refreshMs, closing.signal);
+      if (closing.signal.aborted) return;
+      await certificate
+        .refresh()
+        .then((identity) => webhook.server.setSecureContext(identity))
+        .catch((err) => closing.signal.aborted || log.warn({ err }, 'cannot refresh the certificate of the webhook'));
+    }
+  };
+  void keepCurrent();
+  return {
+    url,
+    close() {
+      closing.abort();
+      return webhook.close();
+    },
+  };
+}
