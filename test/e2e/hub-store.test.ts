@@ -1,0 +1,206 @@
+import { randomBytes, X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { pino } from 'pino';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { addonType } from '../../src/changes/addon/schema.ts';
+import { changeKinds } from '../../src/changes/index.ts';
+import { digestOf } from '../../src/model/digest.ts';
+import { fleetType } from '../../src/model/fleet.ts';
+import { rolloutType } from '../../src/model/rollout.ts';
+import { WebhookCertificate } from '../../src/server/certificate.ts';
+import { startWebhook } from '../../src/server/webhook.ts';
+import { AlreadyDriven, MissingContent } from '../../src/store/contract.ts';
+import { formatVersion } from '../../src/store/format.ts';
+import { systemClock } from '../../src/system/clock.ts';
+import { splitContent } from '../../src/system/parts.ts';
+import { hubNamespace, severable, startHub } from '../support/hub.ts';
+import { storeContract } from '../support/store-contract.ts';
+import { resource } from '../support/workspace.ts';
+
+let hub;
+beforeAll(async () => {
+  hub = await startHub();
+});
+afterEach(() => hub.empty());
+afterAll(() => hub?.stop());
+
+const leaseMs = 6000;
+const chart = { releaseName: 'web', releaseNamespace: 'web', content: digestOf('chart') };
+const addon = (more = {}) => resource('Addon', 'web', { clusterSelector: {}, helmCharts: [{ ...chart, ...more }] });
+
+storeContract((options) => hub.store({ leaseMs, ...options }));
+
+describe('the definitions', () => {
+  test.for([
+    ['path', { content: undefined, path: './chart' }],
+    ['valuesFiles', { valuesFiles: ['values.yaml'] }],
+    ['overrides[0].valuesFiles', { overrides: [{ selector: {}, valuesFiles: ['values.yaml'] }] }],
+  ])('refuse %s, with no webhook and with validation off', async ([field, more]) => {
+    const { stderr } = await hub.apply(addon(more), '--validate=false');
+    expect(stderr).toContain(`spec.helmCharts[0].${field}: Invalid value`);
+    expect(stderr).toContain('apply what sluice render prints');
+  });
+
+  test('let kubectl patch the controls of a Rollout, and nothing else in it', async () => {
+    const spec = {
+      change: 'addon/web',
+      revision: 1,
+      scope: 'all',
+      fingerprint: 'f',
+      summary: 's',
+      clusterSelector: {},
+    };
+    await (await hub.store()).create(rolloutType, resource('Rollout', 'web-1', spec));
+    const patch = (edit) =>
+      hub.kubectl(['patch', 'sro', 'web-1', '--type=merge', '-p', JSON.stringify({ spec: edit })]);
+    await patch({ paused: true, approved: ['ope'] });
+    for (const edit of [
+      { revision: 2 },
+      { content: 'x' },
+      { clusterSelector: null },
+      { clusterSelector: { cel: 'true' } },
+    ]) {
+      await expect(patch(edit)).rejects.toThrow(`${Object.keys(edit)} cannot be changed`);
+    }
+    expect((await hub.json('get', 'sro', 'web-1')).spec).toEqual({ ...spec, paused: true, approved: ['ope'] });
+    expect((await hub.kubectl(['get', 'sluice'])).stdout).toMatch(/CHANGE +REVISION.*\n.*web-1 +addon\/web +1 +all/);
+  });
+
+  test('mark a new change as not yet observed', async () => {
+    const created = await (await hub.store()).create(addonType, addon());
+    expect([created.status, (await hub.json('get', 'addon', 'web')).status]).toEqual([
+      undefined,
+      { observedGeneration: -1 },
+    ]);
+  });
+});
+
+test('content from Git counts once all its parts are there, and no sweep takes it', async () => {
+  const { content } = await hub.store();
+  const bytes = randomBytes(400_000);
+  const [first, ...rest] = await splitContent(bytes);
+  await hub.apply(rest);
+  await expect(content.get(digestOf(bytes))).rejects.toThrow(MissingContent);
+  await hub.apply(first);
+  await content.put(bytes);
+  await content.sweep({ keep: new Set(), before: Date.now() + 1000 });
+  expect((await hub.json('get', 'contents')).items).toHaveLength(3);
+  expect((await content.get(digestOf(bytes))).equals(bytes)).toBe(true);
+  const edited = await hub.apply({ ...first, spec: { ...first.spec, data: 'AAAA' } });
+  expect(edited.stderr).toContain('cannot be changed');
+});
+
+test("a Secret made with kubectl keeps its version through a new label, and helm's records stay hidden", async () => {
+  const { secrets } = await hub.store();
+  await hub.kubectl(['create', 'secret', 'generic', 'login', '--from-literal=password=one']);
+  const before = await secrets.get('login');
+  await hub.kubectl(['label', 'secret', 'login', 'team=shop']);
+  expect(await secrets.get('login')).toEqual({ name: 'login', data: { password: 'one' }, version: before.version });
+  const record = 'sh.helm.release.v1.sluice.v1';
+  expect(await secrets.get(record)).toBeUndefined();
+  await expect(secrets.put({ name: record, data: {} })).rejects.toThrow('for itself');
+});
+
+test('a watch makes up for what happened while the hub was out of reach', async () => {
+  const way = await severable(hub.admin);
+  const [store, other] = [await hub.store({ access: way.access }), await hub.store()];
+  const create = (name) => other.create(fleetType, resource('Fleet', name, {}));
+  const [gone, replaced] = [await create('gone'), await create('replaced'), await create('same')];
+  const [events, ending] = [[], new AbortController()];
+  onTestFinished(() => ending.abort());
+  const note = ({ type, resource }) => resource && events.push(`${type} ${resource.metadata.name}`);
+  await store.watch([fleetType], note, ending.signal);
+  await way.stop();
+  await Promise.all([other.delete(gone), other.delete(replaced)]);
+  await Promise.all([create('replaced'), create('new')]);
+  await way.start();
+  await expect.poll(() => events.slice(3)).toEqual(['removed gone', 'removed replaced', 'put replaced', 'put new']);
+});
+
+describe('the lease', () => {
+  async function takenInTheEnd(store) {
+    for (;;) {
+      try {
+        return await store.lock('second');
+      } catch (error) {
+        if (!(error instanceof AlreadyDriven)) throw error;
+      }
+    }
+  }
+
+  test('is lost to a holder that is cut off before another can take it', async () => {
+    const way = await severable(hub.account);
+    const first = await (await hub.store({ access: way.access, leaseMs })).lock('first');
+    await way.stop();
+    const second = await takenInTheEnd(await hub.store({ access: hub.account, leaseMs }));
+    expect(first.lost.reason.message).toBe('the lease could not be renewed in time');
+    await way.start();
+    await first.release();
+    expect((await hub.json('get', 'lease', 'sluice')).spec).toMatchObject({
+      holderIdentity: 'second',
+      leaseTransitions: 2,
+    });
+    await second.release();
+  });
+
+  test('is lost when someone writes another holder into it', async () => {
+    const lock = await (await hub.store({ leaseMs })).lock('first');
+    const losing = once(lock.lost, 'abort');
+    await hub.kubectl(['patch', 'lease', 'sluice', '-p', '{"spec":{"holderIdentity":"other"}}']);
+    await losing;
+    expect(lock.lost.reason.message).toBe('the lease was taken or deleted');
+  });
+});
+
+test('a hub of a newer format is refused untouched', async () => {
+  await hub.store();
+  const setFormat = (format) =>
+    hub.kubectl(['patch', 'configmap', 'sluice-format', '-p', `{"data":{"format":"${format}"}}`]);
+  await setFormat(formatVersion + 1);
+  const before = await hub.json('get', 'configmaps,leases');
+  await expect(hub.store()).rejects.toThrow(`has format ${formatVersion + 1}, and this Sluice reads up to`);
+  expect(await hub.json('get', 'configmaps,leases')).toEqual(before);
+  await setFormat(formatVersion);
+});
+
+test("the chart's account can read no other namespace's secrets, and create or delete nothing that users write", async () => {
+  const may = async (...args) => {
+    const who = `--as=system:serviceaccount:${hubNamespace}:sluice`;
+    return (await hub.kubectl(['auth', 'can-i', who, ...args], { reject: false })).stdout;
+  };
+  const asked = [
+    ['get', 'secrets', '-n', 'kube-system'],
+    ['create', 'addons'],
+    ['delete', 'addons'],
+    ['patch', 'sequences'],
+    ['create', 'pods'],
+  ];
+  for (const args of asked) expect([args, await may(...args)]).toEqual([args, 'no']);
+  expect(await may('patch', 'addons', '--subresource=status')).toBe('yes');
+});
+
+test('replicas share one certificate and renew it without a moment in which the hub distrusts them', async () => {
+  const day = 86_400_000;
+  let now = Date.now() - 300 * day;
+  const store = await hub.store({ access: hub.account });
+  const replicas = [0, 1].map(() => new WebhookCertificate(store, { now: () => now }));
+  const refreshAll = () => Promise.all(replicas.map((each) => each.refresh()));
+  const [old, other] = await refreshAll();
+  expect(other).toEqual(old);
+  expect(await store.secrets.list()).toEqual([]);
+
+  now = Date.now();
+  expect(await replicas[0].refresh()).toEqual(old);
+  const [renewed, same] = await refreshAll();
+  expect(same).toEqual(renewed);
+  expect(Date.parse(new X509Certificate(renewed.cert).validTo) - now).toBeGreaterThan(360 * day);
+  await hub.install();
+  for (const identity of [old, renewed]) {
+    const address = { host: '127.0.0.1', port: hub.webhookPort };
+    const serving = { address, certificate: { refresh: async () => identity }, log: pino({ enabled: false }) };
+    const webhook = await startWebhook({ kinds: changeKinds, clock: systemClock }, serving);
+    const { stderr } = await hub.apply(resource('Fleet', 'shop', {}), '--dry-run=server');
+    await webhook.close();
+    expect(stderr).toBe('');
+  }
+});

@@ -1,0 +1,235 @@
+import { randomBytes } from 'node:crypto';
+import { delimiter, join } from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { digestOf } from '../../src/model/digest.ts';
+import { kubeconfigOf } from '../../src/sandbox/files.ts';
+import { addonWorkspace, secret } from '../support/addon.ts';
+import { cluster, sandbox } from '../support/fleet.ts';
+import { severable, startHub } from '../support/hub.ts';
+import { processesNaming } from '../support/processes.ts';
+import { startReplica } from '../support/replica.ts';
+import { resource } from '../support/workspace.ts';
+
+let hub;
+beforeAll(async () => {
+  hub = await startHub();
+});
+beforeEach(() => hub.empty());
+afterAll(() => hub?.stop());
+
+const through = (kubeconfig = hub.kubeconfig) => ({
+  env: { KUBECONFIG: [kubeconfig, sandbox.kubeconfig].join(delimiter) },
+});
+
+/** It has the rights of the chart's ServiceAccount, and no others. */
+const replica = (app, args = [], kubeconfig = undefined) =>
+  startReplica(app, ['--hub=account', ...args], through(kubeconfig));
+
+async function replicaWithWebhook(app, args = []) {
+  const started = await replica(app, [`--webhook-listen=127.0.0.1:${hub.webhookPort}`, ...args]);
+  await expect.poll(async () => (await hub.apply(resource('Fleet', 'probe', {}), '--dry-run=server')).stderr).toBe('');
+  return started;
+}
+
+const rendered = async (app) => JSON.parse((await app.expecting(0, 'render -f fleet -o json')).stdout).items;
+const applied = async (resources, ...flags) => expect((await hub.apply(resources, ...flags)).stderr).toBe('');
+const until = (what, condition) => hub.kubectl(['wait', what, `--for=${condition}`, '--timeout=180s']);
+const untilHeld = (app, context) => expect.poll(() => app.exists(context, 'job/hold'), { interval: 500 }).toBe(true);
+const warningsOf = ({ log }) => log().filter(({ level }) => level !== 'info');
+
+async function control(revision, spec) {
+  const { items } = await hub.json('get', 'rollouts');
+  const { name } = items.find((each) => each.spec.revision === revision).metadata;
+  await hub.kubectl(['patch', 'rollout', name, '--type=merge', '-p', JSON.stringify({ spec })]);
+}
+
+test('kubectl alone starts a rollout, approves it, sees it end, rolls it back and withdraws it', async () => {
+  const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
+  app.writeSequence({ ope: { approval: true } });
+  const leader = await replicaWithWebhook(app);
+  const first = await rendered(app);
+  const [addon, others] = [first.at(-1), first.slice(0, -1)];
+
+  await applied(addon, '--server-side', '--field-manager=git');
+  await until('addon/app', 'jsonpath={.status.reason}=SequenceNotFound');
+  await applied(others, '--server-side', '--field-manager=git');
+  await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
+  expect([await app.history('dev-1'), await app.history('ope-1')]).toEqual([['1.0.0 deployed'], []]);
+  await control(1, { approved: ['ope'] });
+  await until('addon/app', 'condition=Ready');
+  expect(await app.history('ope-1')).toEqual(['1.0.0 deployed']);
+
+  const { items } = await hub.json('get', 'addons,clusters,sequences', '--show-managed-fields');
+  const claims = items.flatMap(({ metadata }) =>
+    metadata.managedFields.filter(({ manager, subresource }) => manager !== 'git' && subresource !== 'status'),
+  );
+  expect(claims.map(({ fieldsV1 }) => fieldsV1)).toEqual([
+    { 'f:metadata': { 'f:finalizers': { '.': {}, 'v:"sluice.dev/withdrawal"': {} } } },
+  ]);
+
+  // Git moves on and prunes the old chart, which the rollback needs.
+  app.writeChart('2.0.0');
+  await applied(await rendered(app), '--server-side', '--field-manager=git');
+  await hub.kubectl(['delete', 'content', first[0].metadata.name]);
+  await expect.poll(() => app.tag('dev-1')).toBe('2.0.0');
+  await control(2, { rollback: {} });
+  await until('addon/app', 'jsonpath={.status.state}=RolledBack');
+  expect(await app.tag('dev-1')).toBe('1.0.0');
+  const store = await hub.store();
+  expect((await store.content.get(first[0].spec.digest)).length).toBeGreaterThan(0);
+
+  await hub.kubectl(['delete', 'addon/app', '--wait=false']);
+  await expect.poll(() => app.history('dev-1')).toEqual([]);
+  await until('addon/app', 'jsonpath={.status.reason}=AwaitingApproval');
+  expect(await app.history('ope-1')).toEqual(['1.0.0 deployed']);
+  await app.expecting(0, 'approve addon/app --stage ope --hub admin', through());
+  await until('addon/app', 'delete');
+  expect(await app.history('ope-1')).toEqual([]);
+  expect(warningsOf(leader).filter(({ msg }) => !msg.includes('is not in the store'))).toEqual([]);
+  expect(await leader.end('SIGTERM')).toBe(0);
+  expect((await hub.json('get', 'lease', 'sluice')).spec.holderIdentity).toBeUndefined();
+});
+
+test('the webhook refuses what the command line does, in its words, and holds up no pause or deletion', async () => {
+  const app = addonWorkspace();
+  const leader = await replicaWithWebhook(app);
+  const stages = [{ name: 'dev', selector: { matchLabels: { environment: 'Dev' } } }];
+  for (const [wrong, words] of [
+    [resource('Sequence', 'open-ended', { stages }), 'spec.stages[0].selector: the last stage catches every remaining'],
+    [resource('Sequence', 'slow', { stages: [{ name: 'all', soak: '1 day' }] }), 'must be a duration'],
+    [cluster('dev-1', {}, { annotations: { 'sluice.dev/paused': 'true' } }), 'did you mean "sluice.dev/pause"?'],
+    [resource('Fleet', 'x'.repeat(54), {}), 'metadata.name: must be at most 53 characters'],
+  ]) {
+    const { stderr } = await app.expecting(2, ['validate', '-f', app.write('wrong.yaml', wrong)]);
+    expect(stderr).toContain(words);
+    expect((await hub.apply(wrong)).stderr).toContain(words);
+  }
+  const addon = (await rendered(app)).at(-1);
+  addon.metadata.annotations = { 'sluice.dev/frozen': digestOf('anything') };
+  expect((await hub.apply(addon)).stderr).toContain('is set by Sluice; remove it');
+  expect((await hub.json('get', 'sluice')).items).toEqual([]);
+
+  await applied(resource('Fleet', 'shop', undefined, { finalizers: ['example.com/other'] }));
+  expect((await app.expecting(0, 'get fleet shop --hub admin -o yaml', through())).stdout).toContain('spec: {}');
+  await leader.end('SIGKILL');
+  expect((await hub.apply(resource('Fleet', 'other', {}))).stderr).toContain('failed calling webhook');
+  await applied(resource('Pause', 'all', { reason: 'incident' }));
+  await hub.kubectl(['delete', 'fleet/shop', '--wait=false']);
+  await hub.kubectl(['patch', 'fleet/shop', '--type=json', '-p', '[{"op":"remove","path":"/metadata/finalizers"}]']);
+  expect((await hub.json('get', 'fleets')).items).toEqual([]);
+});
+
+test('a chart of 5 MB goes through plain kubectl apply, after the addon that names it, and is delivered', async () => {
+  const app = addonWorkspace();
+  // helm puts a chart's own files in its release record, which holds 1 MB, but not those of its dependencies.
+  const files = { 'charts/bulk/Chart.yaml': { apiVersion: 'v2', name: 'bulk', version: '1.0.0' } };
+  const sums = {};
+  for (const name of ['a', 'b']) {
+    files[`charts/bulk/${name}.bin`] = randomBytes(2_600_000);
+    sums[name] = digestOf(files[`charts/bulk/${name}.bin`]).replace('sha256:', '');
+  }
+  const data = Object.fromEntries(['a', 'b'].map((name) => [name, `{{ .Files.Get \`${name}.bin\` | sha256sum }}`]));
+  files['charts/bulk/templates/sums.yaml'] = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sums' }, data };
+  app.writeChart('1.0.0', { files });
+  await replicaWithWebhook(app);
+  const resources = await rendered(app);
+  const parts = resources.filter(({ kind }) => kind === 'Content');
+  expect(parts.reduce((total, { spec }) => total + Buffer.byteLength(spec.data, 'base64'), 0)).toBeGreaterThan(
+    5_000_000,
+  );
+
+  await applied(resources.slice(parts.length));
+  await until('addon/app', 'condition=Stalled');
+  expect((await hub.json('get', 'addon/app')).status.message).toContain('is not in the store');
+  await applied(parts);
+  await until('addon/app', 'condition=Ready');
+  expect((await app.get('dev-1', 'configmap/sums')).data).toEqual(sums);
+});
+
+test('a standby finishes what a killed leader was in the middle of, and nothing is done twice', async () => {
+  const clusters = ['dev-1', 'int-1', 'ope-1'];
+  const app = addonWorkspace({ clusters });
+  app.writeAddon({ overrides: [{ selector: { matchLabels: { environment: 'Int' } }, values: { hold: true } }] });
+  const leader = await replicaWithWebhook(app, ['--lease-duration=9s']);
+  await expect.poll(leader.role).toBe('leader');
+  const standby = await replica(app);
+  await applied(await rendered(app));
+  await untilHeld(app, 'int-1');
+  expect((await app.expecting(1, 'run --hub account', through())).stderr).toContain('is already driving this hub');
+  expect(standby.roles()).toEqual(['standby']);
+  const writesToDev = app.writes('dev-1');
+
+  await leader.end('SIGKILL');
+  await app.letGo('int-1');
+  await until('addon/app', 'condition=Ready');
+  expect(standby.roles()).toEqual(['standby', 'leader']);
+  expect(app.writes('dev-1')).toEqual(writesToDev);
+  expect(await app.history('int-1')).toEqual([expect.stringMatching(/failed|superseded/), '1.0.0 deployed']);
+  expect(await app.history('ope-1')).toEqual(['1.0.0 deployed']);
+  for (const name of clusters) {
+    expect(app.writes(name).filter(({ objectRef }) => objectRef.resource === 'deployments')).toHaveLength(1);
+  }
+  const { events } = JSON.parse((await app.expecting(0, 'history addon/app --hub admin -o json', through())).stdout);
+  const ofClusters = events.filter(({ cluster }) => cluster).map(({ action, cluster }) => `${action} ${cluster}`);
+  expect(ofClusters).toEqual(clusters.flatMap((name) => [`ClusterStarted ${name}`, `ClusterDone ${name}`]));
+});
+
+test('a leader cut off from the hub lets its helm write nothing more, and goes on when it is back', async () => {
+  const app = addonWorkspace();
+  app.writeAddon({ values: { hold: true } });
+  await app.expecting(0, 'apply -f fleet --hub admin', through());
+  const way = await severable(hub.account);
+  const kubeconfig = app.write('severable', kubeconfigOf([{ name: 'account', access: way.access }]));
+  const leader = await replica(app, ['--lease-duration=9s'], kubeconfig);
+  await untilHeld(app, 'dev-1');
+  const helmProcesses = () => processesNaming(`--values=${app.root}`);
+  expect(await helmProcesses()).toHaveLength(1);
+  const writes = app.writes('dev-1');
+
+  await way.stop();
+  await expect.poll(leader.role).toBe('standby');
+  expect(await helmProcesses()).toEqual([]);
+  expect(app.writes('dev-1')).toEqual(writes);
+  expect(await app.history('dev-1')).toEqual(['1.0.0 pending-install']);
+
+  await app.letGo('dev-1');
+  await way.start();
+  await until('addon/app', 'condition=Ready');
+  expect(await app.tag('dev-1')).toBe('1.0.0');
+});
+
+test('a rollout begun on SQLite finishes in the hub, and comes back whole', async () => {
+  const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
+  app.writeSequence({ ope: { approval: true } });
+  app.writeAddon({ valuesFrom: [{ secretRef: { name: 'login', key: 'password' }, targetPath: 'shown.password' }] });
+  app.write('fleet/secret.yaml', secret('login', { password: 'hunter2' }));
+  await app.expecting(3, 'run -f fleet');
+  const [begun, writesToDev] = [await app.json('history'), app.writes('dev-1')];
+
+  await app.expecting(0, 'export moved.json --secrets');
+  await app.expecting(0, 'restore moved.json --hub admin', through());
+  const leader = await replica(app);
+  await control(1, { approved: ['ope'] });
+  await until('addon/app', 'condition=Ready');
+  expect(await app.shown('ope-1')).toEqual({ password: 'hunter2' });
+  expect(app.writes('dev-1')).toEqual(writesToDev);
+  expect((await app.expecting(1, 'restore moved.json --hub admin', through())).stderr).toContain('already driving');
+  expect(JSON.stringify(leader.log())).not.toContain('hunter2');
+  await leader.end('SIGTERM');
+
+  const back = { env: { SLUICE_STATE: join(app.root, 'back') } };
+  const { stdout: input } = await app.expecting(0, 'export --secrets --hub admin', through());
+  const writes = ['dev-1', 'ope-1'].map(app.writes);
+  await app.expecting(0, 'restore -', { ...back, input });
+  await app.expecting(0, 'run', back);
+  expect(['dev-1', 'ope-1'].map(app.writes)).toEqual(writes);
+  const { revisions, events } = JSON.parse((await app.expecting(0, 'history -o json', back)).stdout);
+  expect(revisions).toMatchObject([{ revision: 1, state: 'Done', created: begun.revisions[0].created }]);
+  expect(events.slice(0, begun.events.length)).toEqual(begun.events);
+});
+
+test('the chart starts two pods that the restricted Pod Security Standard admits', async () => {
+  await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);
+  const { items } = await hub.json('get', 'pods');
+  expect(items.map(({ spec }) => spec.containers[0].securityContext.readOnlyRootFilesystem)).toEqual([true, true]);
+});

@@ -1,0 +1,29 @@
+import { createInterface } from 'node:readline';
+import { expect } from 'vitest';
+
+/** Starts `sluice serve` in a workspace, and resolves once it listens. Every line that it prints must be JSON. */
+export async function startReplica(space, args = [], options = {}) {
+  const child = space.sluice(['serve', '--listen=127.0.0.1:0', ...args], options);
+  const lines = [];
+  createInterface({ input: child.stderr }).on('line', (line) => lines.push(line));
+  const log = () =>
+    lines.map((line) => {
+      if (!line.startsWith('{')) throw new Error(`sluice serve printed: ${line}`);
+      return JSON.parse(line);
+    });
+  await expect.poll(() => lines.length).toBeGreaterThan(0);
+  const { url, webhook } = log().find(({ msg }) => msg === 'listening');
+  return {
+    url,
+    webhook,
+    log,
+    roles: () => log().flatMap(({ role }) => role ?? []),
+    role: async () => (await (await fetch(`${url}/readyz`)).json()).role,
+    /** Resolves to how it ended. */
+    async end(signal) {
+      child.kill(signal);
+      const { exitCode, signal: endedBy } = await child;
+      return exitCode ?? endedBy;
+    },
+  };
+}

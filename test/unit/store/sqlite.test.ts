@@ -1,0 +1,31 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { formatVersion } from '../../../src/store/format.ts';
+import { Database } from '../../../src/store/sqlite/database.ts';
+import { SqliteStore } from '../../../src/store/sqlite/store.ts';
+import { systemClock } from '../../../src/system/clock.ts';
+import { storeContract } from '../../support/store-contract.ts';
+
+let directory;
+beforeEach(() => {
+  directory = mkdtempSync(join(tmpdir(), 'sluice-store-'));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+});
+
+storeContract(async ({ clock = systemClock } = {}) => {
+  const store = SqliteStore.open(directory, clock);
+  onTestFinished(() => store.close());
+  return store;
+});
+
+test('a database of a newer format is refused untouched', () => {
+  const path = join(directory, 'state.db');
+  const newer = new Database(path, { busyTimeoutMs: 0 });
+  newer.exec(`CREATE TABLE future (id); PRAGMA user_version = ${formatVersion + 1}`);
+  newer.close();
+  const before = readFileSync(path);
+  expect(() => SqliteStore.open(directory, systemClock)).toThrow(`has format ${formatVersion + 1}`);
+  expect(readFileSync(path)).toEqual(before);
+});
