@@ -1,10 +1,10 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import type { Inputs } from '../load/files.ts';
-import { load, userTypes } from '../load/load.ts';
+import { type LoadedResource, load, userTypes } from '../load/load.ts';
 import { titleOf } from '../model/consistency.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
-import type { Resource } from '../model/resource.ts';
+import { newResource, type Resource } from '../model/resource.ts';
 import { splitContent } from '../system/parts.ts';
 
 export interface RenderRequest {
@@ -26,7 +26,7 @@ export async function render(
   const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
   const parts = await Promise.all(byDigest.map(([, bytes]) => splitContent(bytes)));
   const resources = userTypes(kinds).flatMap((type) =>
-    loaded.resources.filter((each) => each.type === type).map(({ resource }) => withoutEmptyAnnotations(resource)),
+    loaded.resources.filter((each) => each.type === type).map(tidied),
   );
   const secrets = loaded.secrets.map(({ name, data }) => ({
     apiVersion: 'v1',
@@ -60,7 +60,12 @@ const warning = (code: string, object: string, message: string): Finding => ({
   message,
 });
 
-function withoutEmptyAnnotations(resource: Resource): Resource {
-  const { annotations = {}, ...metadata } = resource.metadata;
-  return Object.keys(annotations).length > 0 ? resource : { ...resource, metadata };
+/** Parsing puts the fields in the schema's order, wherever the loader added them. */
+function tidied({ type, resource }: LoadedResource): Resource {
+  const { annotations = {}, ...bare } = resource.metadata;
+  return newResource(
+    type,
+    Object.keys(annotations).length > 0 ? resource.metadata : bare,
+    type.spec.parse(resource.spec),
+  );
 }
