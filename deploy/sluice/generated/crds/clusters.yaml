@@ -154,6 +154,42 @@ spec:
                       required:
                         - region
                         - name
+                sveltos:
+                  description: Its SveltosCluster, for a policy that is projected to Sveltos.
+                  type: object
+                  properties:
+                    connection:
+                      type: object
+                      description: The management cluster in which Sveltos runs.
+                      properties:
+                        context:
+                          description: A context in the kubeconfig of the process that drives.
+                          type: string
+                          minLength: 1
+                        secretRef:
+                          description: A self-contained kubeconfig in Sluice's store.
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 53
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            key:
+                              type: string
+                              pattern: ^[-\w.]{1,253}$
+                          required:
+                            - name
+                            - key
+                    namespace:
+                      type: string
+                      pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                    name:
+                      description: Default the Cluster's own.
+                      type: string
+                      minLength: 1
+                  required:
+                    - connection
+                    - namespace
                 maintenancePolicy:
                   description: Default its fleet's. Without any, the cluster is always open.
                   type: string
@@ -211,6 +247,72 @@ spec:
                   required:
                     - reason
                     - message
+                projected:
+                  type: object
+                  properties:
+                    karpenter:
+                      description: Its NodePools may hold budgets that Sluice added.
+                      type: boolean
+                    sveltos:
+                      description: The SveltosCluster that may hold a window that Sluice set.
+                      type: object
+                      properties:
+                        connection:
+                          type: object
+                          description: The management cluster in which Sveltos runs.
+                          properties:
+                            context:
+                              description: A context in the kubeconfig of the process that drives.
+                              type: string
+                              minLength: 1
+                            secretRef:
+                              description: A self-contained kubeconfig in Sluice's store.
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 53
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                key:
+                                  type: string
+                                  pattern: ^[-\w.]{1,253}$
+                              required:
+                                - name
+                                - key
+                        namespace:
+                          type: string
+                          pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                        name:
+                          description: Default the Cluster's own.
+                          type: string
+                          minLength: 1
+                      required:
+                        - connection
+                        - namespace
+                    findings:
+                      description: Where they do not follow the policy.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          severity:
+                            type: string
+                            enum:
+                              - Blocker
+                              - Warning
+                              - Info
+                          code:
+                            type: string
+                          cluster:
+                            type: string
+                          object:
+                            type: string
+                          message:
+                            type: string
+                        required:
+                          - severity
+                          - code
+                          - message
                 onboarded:
                   description: Its addons have all been healthy once, so installs wait for a window.
                   type: boolean
