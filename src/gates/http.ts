@@ -8,7 +8,7 @@ const refusals = [401, 403, 407, 429];
 
 export function judgeResponse(response: WebResponse, condition: string, cluster: Labelled): Outcome {
   const { status } = response;
-  const evaluation = compileCondition('http', condition, cluster)(response);
+  const evaluation = compileCondition('http', condition, cluster)({ ...response, status: BigInt(status) });
   const outcome = judge(condition, `the response, which has status ${status}`, evaluation);
   return outcome.result !== 'Passed' && refusals.includes(status)
     ? inconclusive(`the server turned the probe away with status ${status}`)

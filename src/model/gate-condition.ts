@@ -1,4 +1,4 @@
-import { Environment, EvaluationError, type ParseResult } from '@marcbachmann/cel-js';
+import { Environment, EvaluationError } from '@marcbachmann/cel-js';
 import { messageOf } from './errors.ts';
 import type { Evaluation, Labelled } from './expression.ts';
 
@@ -10,7 +10,13 @@ const variables = {
 } as const;
 
 export type Source = keyof typeof variables;
-export type Facts<From extends Source> = Record<keyof (typeof variables)[From], unknown>;
+
+/** The same variables in JavaScript, where a CEL int is a bigint. */
+interface Facts {
+  prometheus: { value: number; labels: ReadonlyMap<string, string> };
+  http: { status: bigint; headers: ReadonlyMap<string, string>; body: string; json: unknown };
+  cel: { object: unknown };
+}
 
 const arithmetic: Record<string, (a: number, b: number) => number> = {
   '+': (a, b) => a + b,
@@ -50,9 +56,9 @@ export function conditionProblem(source: Source, condition: string): string | un
 
 /** Compiles a valid condition for one cluster. */
 export function compileCondition<From extends Source>(source: From, condition: string, { name, labels }: Labelled) {
-  const program: ParseResult = environmentOf(source).parse(condition);
+  const program = environmentOf(source).parse(condition);
   const cluster = { name, labels: new Map(Object.entries(labels)) };
-  return (facts: Facts<From>): Evaluation => {
+  return (facts: Facts[From]): Evaluation => {
     try {
       return { value: program({ ...facts, cluster }) };
     } catch (error) {
