@@ -10,6 +10,7 @@ import { deliveryType } from '../model/delivery.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
+import { pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { isA, type Stored } from '../model/resource.ts';
@@ -24,6 +25,7 @@ import { Jobs, jobKey, parseJobKey } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Mirror } from './mirror.ts';
 import { Permits } from './permits.ts';
+import { type ProjectionWork, ProjectionWorker } from './projection-worker.ts';
 import { WorkQueue } from './queue.ts';
 import { lacksRollouts, openRevision } from './revisions.ts';
 
@@ -34,6 +36,8 @@ export interface ControllerOptions {
   readonly driverFor: DriverFor;
   readonly probe: Probe;
   readonly checkGate: CheckGate;
+  /** For projecting maintenance policies into clusters. */
+  readonly connections: ProjectionWork['connections'];
   /** How many clusters are written to at once, over all changes. */
   readonly maxActions: number;
   onEvent?(event: AuditEvent): void;
@@ -41,7 +45,7 @@ export interface ControllerOptions {
   onError(subject: string, error: unknown): void;
 }
 
-type QueueName = 'clusters' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
+type QueueName = 'clusters' | 'projections' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
 
 /**
  * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
@@ -69,6 +73,7 @@ export class Controller {
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
     const clusters = new ClusterWorker({ ...shared, probe });
+    const projections = new ProjectionWorker({ ...shared, connections: options.connections });
     const wake = (key: string): void => this.#queues.deliveries.add(key);
     this.#deliveryWork = {
       ...shared,
@@ -79,7 +84,8 @@ export class Controller {
       doubt: (cluster) => this.#doubt(cluster),
     };
     this.#queues = {
-      clusters: this.#queue(256, (name) => clusters.reconcile(name)),
+      clusters: this.#queue(256, (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name))),
+      projections: this.#queue(16, (name) => projections.reconcile(name)),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
       revisions: this.#queue(4, (id) => this.#openRevision(this.world.view(id))),
       changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
@@ -121,6 +127,8 @@ export class Controller {
   outlook(): Outlook {
     if (!this.idle || this.#queues.changes.retrying) return 'moving';
     const now = this.#options.clock.now();
+    // A cluster that no change selects may still have a policy to be projected into it.
+    if (this.world.clusters.hasUnknown()) return 'moving';
     return overall(
       this.world.views().flatMap((view): Outlook[] => {
         if (!view.change) return [];
@@ -145,16 +153,18 @@ export class Controller {
   }
 
   #receive(event: StoreEvent): void {
-    if (event.type === 'secret' || event.type === 'content') {
-      if (event.type === 'secret') this.#secretChanged(event.name);
-      // In a hub, either may arrive after the change that needs it.
-      for (const { id } of this.world.views().filter((view) => view.needsRevision())) this.#queues.revisions.add(id);
-      return;
-    }
-    const { resource } = event;
-    if (event.type === 'put') this.world.put(resource);
-    else this.world.remove(resource);
+    if (event.type === 'secret') this.#secretChanged(event.name);
+    if (event.type === 'put') this.world.put(event.resource);
+    if (event.type === 'removed') this.world.remove(event.resource);
+    if ('resource' in event) this.#resourceChanged(event.resource);
+    // In a hub, a secret or a chart may arrive after the change that needs it.
+    else for (const { id } of this.world.views().filter((view) => view.needsRevision())) this.#queues.revisions.add(id);
+  }
+
+  /** What follows from a resource beyond the rules, which the world has already told of it. */
+  #resourceChanged(resource: Stored): void {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
+    if (isA(pauseType, resource)) for (const name of this.world.clusters.names()) this.#queues.projections.add(name);
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
     // A Delivery whose cluster is gone is in no stage, so nothing else would bring it up.
     if (isA(deliveryType, resource) && !this.world.clusters.get(resource.spec.cluster)) {
@@ -163,7 +173,8 @@ export class Controller {
   }
 
   #clusterChanged({ metadata: { name } }: Stored): void {
-    if (this.world.clusters.get(name)?.reachability === 'Unknown') this.#queues.clusters.add(name);
+    const isUnknown = this.world.clusters.get(name)?.reachability === 'Unknown';
+    this.#queues[isUnknown ? 'clusters' : 'projections'].add(name);
     for (const view of this.world.views()) {
       if (view.deliveries.has(name)) this.#queues.deliveries.add(jobKey(view.id, name));
     }

@@ -2,6 +2,7 @@ import type { Driver, Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Decision } from '../engine/decision.ts';
 import type { Admit, Directive } from '../engine/direct.ts';
+import { hasItsTurn } from '../engine/line.ts';
 import { recordAdmission, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
 import { recordDecision } from '../engine/record-decision.ts';
 import type { ChangeSpec } from '../model/change.ts';
@@ -108,7 +109,8 @@ export class DeliveryTurn {
     const { place, status } = situation;
     // With a permit in hand, a cluster is admitted only when its work can really begin.
     const mayStart =
-      !directive.needsSlot || (place.track.freeSlots(place.stage) > 0 && this.#work.permits.tryTake(this.#key));
+      !directive.needsSlot ||
+      (hasItsTurn(this.#cluster, place, this.#work.clock.now()) && this.#work.permits.tryTake(this.#key));
     if (!mayStart) return this.#conclude(situation, status);
     this.#quietUnder = undefined;
     this.#view.reserved.add(this.#cluster);

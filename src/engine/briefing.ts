@@ -1,10 +1,8 @@
 import { canonicalJson } from '../model/digest.ts';
 import { type Directive, direct } from './direct.ts';
+import { nextInLine } from './line.ts';
 import type { Cohort } from './roster.ts';
 import type { Place, Track } from './track.ts';
-
-/** Every admission is itself a change to the stage, and so brings on the next batch. */
-const admissionBatch = 32;
 
 /**
  * Knows which clusters have not yet been handled under their present directive. That is how a change to a stage
@@ -27,20 +25,13 @@ export class Briefing {
   }
 
   #dueIn(place: Place, now: number): string[] {
-    const admissible: string[] = [];
-    let unbriefed: string[] = [];
-    const free = Math.min(place.track.freeSlots(place.stage), admissionBatch);
-    for (const cohort of place.track.roster(place.stage).cohorts()) {
-      const directive = direct(place, cohort.standing, now);
-      for (const cluster of directive.do === 'admit' ? cohort.clusters : []) {
-        if (admissible.length >= free) break;
-        admissible.push(cluster);
-      }
-      const pending = this.#unbriefed(cohort, directive);
-      unbriefed = unbriefed.concat([...pending].filter((cluster) => cohort.clusters.has(cluster)));
+    const unbriefed = place.track.clustersIn(place.stage).cohorts.flatMap((cohort) => {
+      const pending = this.#unbriefed(cohort, direct(place, cohort.standing, now));
+      const members = [...pending].filter((cluster) => cohort.clusters.has(cluster));
       pending.clear();
-    }
-    return [...unbriefed.sort(), ...admissible];
+      return members;
+    });
+    return [...nextInLine(place, now), ...unbriefed];
   }
 
   #unbriefed(cohort: Cohort, directive: Directive): Set<string> {

@@ -24,6 +24,7 @@ export class Clusters {
   readonly #identityOf = new Map<string, string>();
   /** For each cluster that this process has tried to reach, the version of the Cluster that it tried. */
   readonly #probed = new Map<string, string>();
+  readonly #unknown = new Set<string>();
   readonly #trustStored: boolean;
 
   constructor({ trustStored }: { trustStored: boolean }) {
@@ -36,6 +37,10 @@ export class Clusters {
 
   names(): string[] {
     return [...this.#clusters.keys()].sort();
+  }
+
+  hasUnknown(): boolean {
+    return this.#unknown.size > 0;
   }
 
   fleets(): Fleet[] {
@@ -56,6 +61,7 @@ export class Clusters {
   }
 
   set(name: string, resource: Cluster | undefined): void {
+    this.#unknown.delete(name);
     if (!resource) {
       this.#clusters.delete(name);
       this.#probed.delete(name);
@@ -69,6 +75,7 @@ export class Clusters {
     const problem = this.#problemOf(resource, fleet, member);
     const isKnown = this.#trustStored || this.#probed.get(name) === versionOf({ resource, problem });
     const reachability = isKnown ? (unreachable || problem ? 'Unreachable' : 'Reachable') : 'Unknown';
+    if (!isKnown) this.#unknown.add(name);
     this.#clusters.set(name, { resource, member, reachability, problem });
   }
 

@@ -6,16 +6,15 @@ import { type Rollout, rolloutType, type StageRecord } from '../model/rollout.ts
 import { Agenda } from './agenda.ts';
 import type { ChangeView, Situation } from './change-view.ts';
 import type { Decision } from './decision.ts';
-import { type Directive, direct } from './direct.ts';
+import { direct } from './direct.ts';
 import { Draft } from './draft.ts';
+import { hasItsTurn, nextInLine } from './line.ts';
 import type { Movable } from './movable.ts';
 import { outlookOf } from './outlook.ts';
 import { recordAdmission, recordRest } from './record.ts';
 import { recordDecision } from './record-decision.ts';
 import { advanceRollout } from './rollout.ts';
-import type { Cohort } from './roster.ts';
 import { pauseSoak } from './soak.ts';
-import type { Place } from './track.ts';
 import type { World } from './world.ts';
 
 /** What a forecast takes in place of a driver. */
@@ -108,19 +107,18 @@ export class Forecast {
   /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
   #admit(view: ChangeView, now: number, agenda: Agenda): boolean {
     const places = view.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
-    const movable = (place: Place, { standing, clusters }: Cohort): string[] => {
-      const directive = direct(place, standing, now);
-      const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
-      if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
-      return take(clusters, turnsFor(directive, place));
-    };
-    const due = places.flatMap((place) =>
-      place.track
-        .roster(place.stage)
-        .cohorts()
-        .flatMap((cohort) => movable(place, cohort)),
-    );
-    return due.sort().filter((cluster) => this.#turn(view, cluster, now, agenda)).length > 0;
+    const due = places.flatMap((place) => [
+      ...place.track.clustersIn(place.stage).where((standing) => {
+        const directive = direct(place, standing, now);
+        const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
+        if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
+        return directive.do === 'admit'
+          ? !directive.needsSlot
+          : directive.do === 'rest' && directive.skip !== undefined;
+      }),
+      ...nextInLine(place, now),
+    ]);
+    return due.filter((cluster) => this.#turn(view, cluster, now, agenda)).length > 0;
   }
 
   /** Follows the cluster's directives until nothing changes, and says whether anything did. */
@@ -144,7 +142,7 @@ export class Forecast {
   ): { status: DeliveryStatus; wakeAt?: number } | undefined {
     if (directive.do === 'rest') return recordRest(status, directive, now);
     if (directive.do === 'admit') {
-      const hasRoom = !directive.needsSlot || place.track.freeSlots(place.stage) > 0;
+      const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, place, now);
       return hasRoom ? { status: recordAdmission(status, directive, place, now) } : undefined;
     }
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
@@ -169,21 +167,6 @@ function assumedDecision(period: Period | undefined, creates: boolean, now: numb
   const why = because('Forecast', 'It is taken to be at work.', period?.end);
   if (!period) return { outcome: 'act', action: undefined, why, creates, safePoint: true };
   return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
-}
-
-/** How many clusters of a cohort can get anywhere by being handled. */
-function turnsFor(directive: Directive, { track, stage }: Place): number {
-  if (directive.do === 'admit') return directive.needsSlot ? track.freeSlots(stage) : Infinity;
-  return directive.do === 'rest' && directive.skip ? Infinity : 0;
-}
-
-function take(names: Iterable<string>, count: number): string[] {
-  const taken: string[] = [];
-  for (const name of names) {
-    if (taken.length >= count) break;
-    taken.push(name);
-  }
-  return taken;
 }
 
 /** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */

@@ -1,12 +1,13 @@
 import { canonicalJson } from '../model/digest.ts';
 import { listNames } from '../model/wording.ts';
+import { SortedNames } from './sorted-names.ts';
 import type { Standing } from './standing.ts';
 
 /** The clusters of one stage that have the same standing. */
 export interface Cohort {
   readonly key: string;
   readonly standing: Standing;
-  readonly clusters: Set<string>;
+  readonly clusters: SortedNames;
 }
 
 /** The registered clusters of one stage, by standing. Moving one costs the same in any size of fleet. */
@@ -31,7 +32,7 @@ export class Roster {
     const key = canonicalJson(standing);
     if (this.#cohortOf.get(cluster)?.key === key) return undefined;
     this.remove(cluster);
-    const cohort = this.#cohorts.get(key) ?? { key, standing, clusters: new Set() };
+    const cohort = this.#cohorts.get(key) ?? { key, standing, clusters: new SortedNames() };
     cohort.clusters.add(cluster);
     this.#cohorts.set(key, cohort);
     this.#cohortOf.set(cluster, cohort);
@@ -41,7 +42,8 @@ export class Roster {
   remove(cluster: string): void {
     const cohort = this.#cohortOf.get(cluster);
     this.#cohortOf.delete(cluster);
-    if (cohort?.clusters.delete(cluster) && cohort.clusters.size === 0) this.#cohorts.delete(cohort.key);
+    cohort?.clusters.delete(cluster);
+    if (cohort?.clusters.size === 0) this.#cohorts.delete(cohort.key);
   }
 }
 
@@ -63,8 +65,20 @@ export class Group {
     return new Group(this.cohorts.filter(({ standing }) => test(standing)));
   }
 
+  /** The first `count` by name that pass `test`. It reads no further into any cohort than it must. */
+  first(count: number, test: (name: string) => boolean = () => true): string[] {
+    const heads = this.cohorts.flatMap(({ clusters }) => {
+      const head: string[] = [];
+      for (const name of clusters) {
+        if (test(name) && head.push(name) === count) break;
+      }
+      return head;
+    });
+    return heads.sort().slice(0, count);
+  }
+
   /** The first few names, for a message. */
   names(): string {
-    return listNames(this, this.size);
+    return listNames(this.first(5), this.size);
   }
 }

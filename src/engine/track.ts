@@ -68,6 +68,10 @@ export class Track {
     return Math.max(1, resolveAmount(stage.maxConcurrency, total, Math.ceil));
   }
 
+  isReserved(cluster: string): boolean {
+    return this.#reserved.has(cluster);
+  }
+
   freeSlots(stage: Stage): number {
     const roster = this.roster(stage);
     const held = this.clustersIn(stage).where(({ slot }) => slot).size;

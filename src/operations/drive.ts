@@ -84,6 +84,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     driverFor: lazyDrivers({ content: store.content, secrets: store.secrets, connections, scratch, env }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
+    connections,
     maxActions: request.parallel,
     onEvent: request.onEvent,
     onError: request.onError,

@@ -24,7 +24,10 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: En
     const snapshot = (): StatusReport => statusOf(controller.world, clock.now());
     request.onStart?.(snapshot);
     const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
-    return { ending, report: snapshot() };
+    const report = snapshot();
+    // A halt is the weightier news, also when another change was still on its way.
+    const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
+    return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };
   });
 }
 

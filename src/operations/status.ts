@@ -44,7 +44,15 @@ export function statusOf(
   );
   const pause = world.pauseAll();
   const paused: Finding[] = pause ? [{ severity: 'Warning', code: pause.reason, message: pause.message }] : [];
-  return { rollouts, findings: [...paused, ...views.flatMap(obstacles), ...rollouts.flatMap(remarks)] };
+  return {
+    rollouts,
+    findings: [
+      ...paused,
+      ...(only ? [] : projectionFindings(world)),
+      ...views.flatMap(obstacles),
+      ...rollouts.flatMap(remarks),
+    ],
+  };
 }
 
 function rolloutReport(view: ChangeView, track: Track, rollout: Rollout, now: number): RolloutReport {
@@ -101,3 +109,11 @@ function remarks({ change, stages }: RolloutReport): Finding[] {
     });
   });
 }
+
+/** Where a maintenance policy could not be projected as it is. */
+const projectionFindings = ({ clusters }: World): Finding[] =>
+  clusters
+    .names()
+    .flatMap((cluster) =>
+      (clusters.get(cluster)?.resource.status?.projected?.findings ?? []).map((each) => ({ ...each, cluster })),
+    );

@@ -4,6 +4,7 @@ import { passHoldMs } from './widget.ts';
 
 const share = (amount, total, round) =>
   typeof amount === 'number' ? amount : round((Number.parseInt(amount, 10) * total) / 100);
+const singleStage = [{ name: 'all' }];
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /**
@@ -78,7 +79,7 @@ export class Referee {
   }
 
   get #stages() {
-    return this.#widget.spec.sequence ? this.#stored.get('Sequence/standard').spec.stages : [{ name: 'all' }];
+    return this.#widget.spec.sequence ? this.#stored.get('Sequence/standard').spec.stages : singleStage;
   }
 
   #require(rule, holds, detail) {
