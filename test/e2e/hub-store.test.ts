@@ -1,7 +1,7 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { pino } from 'pino';
-import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { addonType } from '../../src/changes/addon/schema.ts';
 import { changeKinds } from '../../src/changes/index.ts';
 import { digestOf } from '../../src/model/digest.ts';
@@ -14,7 +14,7 @@ import { formatVersion } from '../../src/store/format.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { splitContent } from '../../src/system/parts.ts';
 import { hubNamespace, severable, startHub } from '../support/hub.ts';
-import { storeContract } from '../support/store-contract.ts';
+import { storeContract, watching } from '../support/store-contract.ts';
 import { resource } from '../support/workspace.ts';
 
 let hub;
@@ -76,12 +76,15 @@ describe('the definitions', () => {
 });
 
 test('content from Git counts once all its parts are there, and no sweep takes it', async () => {
-  const { content } = await hub.store();
+  const store = await hub.store();
+  const { content } = store;
+  const events = await watching(store, []);
   const bytes = randomBytes(400_000);
   const [first, ...rest] = await splitContent(bytes);
   await hub.apply(rest);
   await expect(content.get(digestOf(bytes))).rejects.toThrow(MissingContent);
   await hub.apply(first);
+  await expect.poll(() => events.filter(({ type }) => type === 'content')).toHaveLength(3);
   await content.put(bytes);
   await content.sweep({ keep: new Set(), before: Date.now() + 1000 });
   expect((await hub.json('get', 'contents')).items).toHaveLength(3);
@@ -106,15 +109,13 @@ test('a watch makes up for what happened while the hub was out of reach', async 
   const [store, other] = [await hub.store({ access: way.access }), await hub.store()];
   const create = (name) => other.create(fleetType, resource('Fleet', name, {}));
   const [gone, replaced] = [await create('gone'), await create('replaced'), await create('same')];
-  const [events, ending] = [[], new AbortController()];
-  onTestFinished(() => ending.abort());
-  const note = ({ type, resource }) => resource && events.push(`${type} ${resource.metadata.name}`);
-  await store.watch([fleetType], note, ending.signal);
+  const events = await watching(store, [fleetType]);
+  const reported = () => events.flatMap(({ type, resource }) => (resource ? `${type} ${resource.metadata.name}` : []));
   await way.stop();
   await Promise.all([other.delete(gone), other.delete(replaced)]);
   await Promise.all([create('replaced'), create('new')]);
   await way.start();
-  await expect.poll(() => events.slice(3)).toEqual(['removed gone', 'removed replaced', 'put replaced', 'put new']);
+  await expect.poll(() => reported().slice(3)).toEqual(['removed gone', 'removed replaced', 'put replaced', 'put new']);
 });
 
 describe('the lease', () => {

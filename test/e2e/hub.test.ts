@@ -3,8 +3,10 @@ import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { digestOf } from '../../src/model/digest.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
+import { formatVersion } from '../../src/store/format.ts';
+import { packageRoot } from '../../src/system/package.ts';
 import { addonWorkspace, secret } from '../support/addon.ts';
-import { cluster, sandbox } from '../support/fleet.ts';
+import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/fleet.ts';
 import { severable, startHub } from '../support/hub.ts';
 import { processesNaming } from '../support/processes.ts';
 import { startReplica } from '../support/replica.ts';
@@ -98,6 +100,7 @@ test('the webhook refuses what the command line does, in its words, and holds up
     [resource('Sequence', 'open-ended', { stages }), 'spec.stages[0].selector: the last stage catches every remaining'],
     [resource('Sequence', 'slow', { stages: [{ name: 'all', soak: '1 day' }] }), 'must be a duration'],
     [cluster('dev-1', {}, { annotations: { 'sluice.dev/paused': 'true' } }), 'did you mean "sluice.dev/pause"?'],
+    [resource('MaintenancePolicy', 'brief', { windows: [{ duration: '1h' }] }), 'a window needs 4 contiguous hours'],
     [resource('Fleet', 'x'.repeat(54), {}), 'metadata.name: must be at most 53 characters'],
   ]) {
     const { stderr } = await app.expecting(2, ['validate', '-f', app.write('wrong.yaml', wrong)]);
@@ -200,7 +203,12 @@ test('a leader cut off from the hub lets its helm write nothing more, and goes o
 
 test('a rollout begun on SQLite finishes in the hub, and comes back whole', async () => {
   const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
-  app.writeSequence({ ope: { approval: true } });
+  const shown = { apiVersion: 'v1', kind: 'ConfigMap', namespace: app.namespace, name: 'app' };
+  const gates = [{ name: 'shown', cel: shown, condition: 'has(object.binaryData)' }];
+  app.writeSequence({ ope: { approval: true, gates } });
+  const exclusions = [{ name: 'freeze', from: '2020-12-20', until: '2021-01-02T06:00:00+01:00' }];
+  app.write('fleet/policy.yaml', resource('MaintenancePolicy', 'open', { timeZone: 'Europe/Paris', exclusions }));
+  app.writeClusters(cluster('dev-1'), cluster('ope-1', { maintenancePolicy: 'open' }));
   app.writeAddon({ valuesFrom: [{ secretRef: { name: 'login', key: 'password' }, targetPath: 'shown.password' }] });
   app.write('fleet/secret.yaml', secret('login', { password: 'hunter2' }));
   await app.expecting(3, 'run -f fleet');
@@ -214,6 +222,7 @@ test('a rollout begun on SQLite finishes in the hub, and comes back whole', asyn
   expect(await app.shown('ope-1')).toEqual({ password: 'hunter2' });
   expect(app.writes('dev-1')).toEqual(writesToDev);
   expect((await app.expecting(1, 'restore moved.json --hub admin', through())).stderr).toContain('already driving');
+  expect(warningsOf(leader)).toEqual([]);
   expect(JSON.stringify(leader.log())).not.toContain('hunter2');
   await leader.end('SIGTERM');
 
@@ -227,6 +236,23 @@ test('a rollout begun on SQLite finishes in the hub, and comes back whole', asyn
   expect(revisions).toMatchObject([{ revision: 1, state: 'Done', created: begun.revisions[0].created }]);
   expect(events.slice(0, begun.events.length)).toEqual(begun.events);
 });
+
+// These clusters are not the ones that the dump was made on, so Sluice also has to notice that they are new.
+test.for(Array.from({ length: formatVersion }, (_, index) => index + 1))(
+  'the rollout in the committed dump of format %i is restored and finished, on SQLite and in the hub',
+  async (format) => {
+    const space = fleetWorkspace(through().env);
+    const inNamespace = `--namespace=dump-format-${format}`;
+    for (const store of ['--state=state', '--hub=admin']) {
+      await space.expecting(0, ['restore', join(packageRoot, `test/fixtures/dumps/format-${format}.json`), store]);
+      await space.expecting(0, `approve addon/app --stage ope --revision 1 ${store}`);
+      await space.expecting(0, `run ${store}`);
+      const { binaryData } = await kubectlJson('ope-1', ['get', 'configmap/app', inNamespace]);
+      for (const context of ['dev-1', 'ope-1']) await helm(context, ['uninstall', 'app', inNamespace]);
+      expect(JSON.parse(atob(binaryData.shown))).toEqual({ greeting: 'hello' });
+    }
+  },
+);
 
 test('the chart starts two pods that the restricted Pod Security Standard admits', async () => {
   await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);

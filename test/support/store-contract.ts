@@ -21,7 +21,8 @@ const awkward = {
   kind: 1,
 };
 
-async function watching(store, types) {
+/** The events so far, in a list that grows until the test ends. */
+export async function watching(store, types) {
   const events = [];
   const ending = new AbortController();
   onTestFinished(() => ending.abort());

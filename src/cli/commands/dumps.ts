@@ -20,6 +20,9 @@ export const exportDump: Handler<{ secrets?: boolean }> = async (invocation) => 
     throw new Refused('there is nothing to export; check --state or --hub');
   }
   const text = `${JSON.stringify(dump, null, 1)}\n`;
+  if (Buffer.byteLength(text) > maxDumpBytes) {
+    throw new Refused(`the dump would be over the ${maxDumpBytes / 1024 / 1024} MiB that restore reads`);
+  }
   printFindings(io, findings);
   if (file === '-') io.stdout.write(text);
   else await replacePrivately(file, text);
