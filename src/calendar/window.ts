@@ -13,6 +13,7 @@ export class Window {
   readonly duration: number;
   readonly startDate: string | undefined;
   readonly #zone: Zone;
+  #counted: { days: WallTime[]; to: WallTime } | undefined;
 
   constructor(spec: WindowSpec, zone: Zone) {
     const [hours = 0, minutes = 0] = (spec.start ?? windowDefaults.start).split(':').map(Number);
@@ -44,8 +45,18 @@ export class Window {
     return Math.max(start, end - 1);
   }
 
-  /** The rule runs on dates alone, since in a zone RFC 5545 would drop a start that daylight saving skips. */
+  /** COUNT must be counted from the first day whatever is asked, so that is done once, for years ahead. */
   #days(from: WallTime, to: WallTime): WallTime[] {
+    if (!this.rule.COUNT) return this.#expand(from, to);
+    if (!this.#counted || this.#counted.to < to) {
+      const ahead = to + 6 * 366 * day;
+      this.#counted = { days: this.#expand(0, ahead), to: ahead };
+    }
+    return this.#counted.days.filter((midnight) => from <= midnight && midnight <= to);
+  }
+
+  /** The rule runs on dates alone, since in a zone RFC 5545 would drop a start that daylight saving skips. */
+  #expand(from: WallTime, to: WallTime): WallTime[] {
     // A rule without startDate gives the same days from any anchor, but for those of its first period.
     const anchor = (this.startDate ?? dateOf(from - 400 * day)).replaceAll('-', '');
     const rruleString = `DTSTART:${anchor}T000000Z\nRRULE:${formatRule({ ...this.rule, UNTIL: undefined })}`;

@@ -66,3 +66,12 @@ test('a new cluster gets its addon at once, and an upgrade only once the policy 
   expect(releases.map(({ chart }) => chart)).toEqual(['app-1.0.0', 'app-2.0.0']);
   expect(Date.parse(releases[1].updated)).toBeGreaterThanOrEqual(until);
 });
+
+test('a Job gate runs once in the cluster, and lets the stage pass before its soak is over', async () => {
+  const app = addonWorkspace();
+  const template = { spec: { containers: [{ name: 'smoke', image: 'example.com/smoke:1' }] } };
+  const smoke = { name: 'smoke', job: { namespace: app.namespace, spec: { template } }, interval: '1h', passAfter: 1 };
+  app.writeSequence({ dev: { soak: '1d', gates: [smoke] } });
+  await app.expecting(0, 'run -f fleet');
+  expect((await app.get('dev-1', 'jobs')).items).toMatchObject([{ status: { succeeded: 1 } }]);
+});

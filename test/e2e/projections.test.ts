@@ -8,7 +8,7 @@ import { clusterType } from '../../src/model/cluster.ts';
 import { maintenancePolicyType } from '../../src/model/maintenance-policy.ts';
 import { pauseType } from '../../src/model/pause.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
-import { cluster, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
+import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
 import { installProjectionCrds } from '../support/projection-crds.ts';
 import { resource } from '../support/workspace.ts';
 
@@ -163,4 +163,20 @@ test('what cannot be written is reported, and holds nothing else back', async ()
     { object: `NodePool/${full.name}`, message: 'it would have 51 budgets, and may have 50' },
   ]);
   expect(await budgetsOf(pool)).toEqual([theirs, winter]);
+});
+
+test('sluice run keeps both in step with the files', async () => {
+  const [pool, sveltos] = await Promise.all([nodePool([theirs]), sveltosCluster()]);
+  const space = fleetWorkspace();
+  const run = (policy) => {
+    const member = cluster(context, { maintenancePolicy: 'nights', sveltos: referenceTo(sveltos) });
+    space.write('fleet.yaml', resource('MaintenancePolicy', 'nights', { ...nights, ...policy }), member);
+    return space.expecting(0, 'run -f fleet.yaml');
+  };
+  await run({ timeZone: 'Asia/Tokyo' });
+  expect(await budgetsOf(pool)).toEqual([theirs, { nodes: '0', schedule: '0 21 * * *', duration: '20h' }]);
+  expect((await sveltos.read()).spec.activeWindow).toEqual({ from: '0 17 * * *', to: '0 21 * * *' });
+  await run({ projectTo: [] });
+  expect(await budgetsOf(pool)).toEqual([theirs]);
+  expect((await sveltos.read()).spec.activeWindow).toBeUndefined();
 });

@@ -59,17 +59,22 @@ test('a secret that is missing or has other keys sends nothing', async () => {
   expect(requests).toEqual([]);
 });
 
-test('a private certificate authority is trusted only if the secret has it', async () => {
+test('a private certificate authority and a client certificate come from the secret', async () => {
   const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
   const { cert, private: key } = await generate([{ name: 'commonName', value: 'probe' }], {
     keyType: 'ec',
     algorithm: 'sha256',
     extensions,
   });
-  const { url } = await webServer((_, response) => response.end(), { cert, key });
-  const check = gateChecker({ secrets: { probe: { 'ca.crt': cert } } });
+  const { url } = await webServer((_, response) => response.end(), { cert, key, ca: cert, requestCert: true });
+  const check = gateChecker({
+    secrets: { probe: { 'ca.crt': cert, 'tls.crt': cert, 'tls.key': key }, other: { 'ca.crt': cert } },
+  });
   expect(await check({ http: { url, credentials } })).toMatchObject({ result: 'Passed' });
   expect(await check({ http: { url } })).toEqual(inconclusive('certificate'));
+  expect(await check({ http: { url, credentials: { secretRef: { name: 'other' } } } })).toEqual(
+    inconclusive('cannot read'),
+  );
 });
 
 test('redirects are followed within the origin only', async () => {
