@@ -164,7 +164,7 @@ test('a hub of a newer format is refused untouched', async () => {
   await setFormat(formatVersion);
 });
 
-test("the chart's account can read no other namespace's secrets, and create or delete nothing that users write", async () => {
+test("the chart's account can read no other namespace's secrets, and neither create nor delete a change", async () => {
   const may = async (...args) => {
     const who = `--as=system:serviceaccount:${hubNamespace}:sluice`;
     return (await hub.kubectl(['auth', 'can-i', who, ...args], { reject: false })).stdout;
