@@ -38,12 +38,14 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly checkpoint?: Checkpoint;
 }
 
-/** A cluster that has yet to get a revision. Without `wanted`, the revision withdraws the change from it. */
-export interface Case<Content = unknown> {
+/** A cluster that a revision concerns. Without `wanted`, the revision withdraws the change from it. */
+export interface Case<Content = unknown, Checkpoint = unknown> {
   readonly cluster: Member;
   readonly wanted?: Content;
   /** What Sluice last gave it. */
   readonly applied?: Content;
+  /** Set if it has finished this revision, and so changes only if what it is rendered from has. */
+  readonly finishedWith?: Checkpoint;
 }
 
 export interface Comparison {
@@ -70,7 +72,7 @@ export interface Driver<
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */
-  compare(cases: readonly Case<Content>[], signal: AbortSignal): Promise<Comparison>;
+  compare(cases: readonly Case<Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
   observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
   /** Pure. */

@@ -74,7 +74,10 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     .every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
   const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
   if (isLastWithClusters || isEmptiedBySelector) {
-    const warning = because('NothingToJudge', `Stage ${stage.name} passed with no cluster to judge the revision by.`);
+    const warning = because(
+      'NothingToJudge',
+      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.`,
+    );
     return passed(open, isWithdrawal(rollout) ? undefined : warning);
   }
   const remedy = `set allowEmpty on it, or pass it once: sluice complete ${track.change} --force`;

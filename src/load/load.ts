@@ -166,7 +166,9 @@ class Loader {
     const resolving = known.kind?.authored?.resolve(value?.spec ?? written.spec, files);
     // A spec with mistakes is resolved only to find those in its local inputs too, and may be beyond that.
     const spec = (await (value ? resolving : resolving?.catch(() => undefined))) ?? value?.spec ?? written.spec;
-    const metadata = value ? userMetadata(value.metadata) : { name: String(Object(written.metadata).name) };
+    const metadata = value
+      ? userMetadata(value.metadata)
+      : { name: String(Object(written.metadata).name), labels: Object(written.metadata).labels };
     this.resources.push({
       type: known.type,
       resource: newResource(known.type, metadata, spec),

@@ -1,11 +1,10 @@
 import type { ChangeSpec } from './change.ts';
 import { type ClusterSpec, clusterType, fleetNameOf, type Member, memberOf } from './cluster.ts';
 import { type FleetSpec, fleetType } from './fleet.ts';
-import type { Finding } from './reason.ts';
 import type { FieldPath, Reference, Resource, ResourceType } from './resource.ts';
-import { type Selector, selectorError, selects } from './selector.ts';
+import { selects } from './selector.ts';
 import { type SequenceSpec, sequenceType, singleStage } from './sequence.ts';
-import { listNames, suggest } from './wording.ts';
+import { suggest } from './wording.ts';
 
 /** Something wrong between resources, laid at the door of one of them. */
 export interface Inconsistency {
@@ -54,22 +53,51 @@ export class ResourceSet {
   }
 }
 
-export function danglingReferences(set: ResourceSet, type: ResourceType, resource: Resource): Inconsistency[] {
+export function inconsistencies(set: ResourceSet, changeTypes: readonly ResourceType<ChangeSpec>[]): Inconsistency[] {
+  const types: readonly ResourceType[] = [fleetType, sequenceType, clusterType, ...changeTypes];
+  return types.flatMap((type) =>
+    set.all(type).flatMap((resource) => checksOf(set, type, resource, changeTypes).flatMap((check) => check())),
+  );
+}
+
+/** Each by itself, so that one which a malformed resource breaks need not cost the others. */
+export function checksOf(
+  set: ResourceSet,
+  type: ResourceType,
+  resource: Resource,
+  changeTypes: readonly ResourceType<ChangeSpec>[],
+): (() => Inconsistency[])[] {
+  const references = () => danglingReferences(set, type, resource);
+  const cluster = type === clusterType ? (resource as Resource<ClusterSpec>) : undefined;
+  if (cluster) return [references, () => levelProblems(cluster, set.get(fleetType, fleetNameOf(cluster)))];
+  const changeType = changeTypes.find((each) => each === type);
+  const change = resource as Resource<ChangeSpec>;
+  return changeType
+    ? [references, () => promotionProblems(change, sequenceOf(set, change)), () => rivalClaims(set, changeType, change)]
+    : [references];
+}
+
+function danglingReferences(set: ResourceSet, type: ResourceType, resource: Resource): Inconsistency[] {
   return (type.references?.(resource.spec) ?? []).flatMap((reference) => {
     const message = set.dangling(reference);
     return message ? [{ resource, path: ['spec', ...reference.path], message }] : [];
   });
 }
 
-export function inconsistencies(set: ResourceSet, changeTypes: readonly ResourceType<ChangeSpec>[]): Inconsistency[] {
-  const referring: readonly ResourceType[] = [fleetType, sequenceType, clusterType, ...changeTypes];
-  return [
-    ...referring.flatMap((type) => set.all(type).flatMap((resource) => danglingReferences(set, type, resource))),
-    ...set.all(clusterType).flatMap((cluster) => levelProblems(cluster, set.get(fleetType, fleetNameOf(cluster)))),
-    ...changeTypes.flatMap((type) =>
-      set.all(type).flatMap((change) => promotionProblems(change, sequenceOf(set, change))),
-    ),
-  ];
+/** Two changes that write one thing on one cluster would each undo the other. */
+function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: Resource<ChangeSpec>): Inconsistency[] {
+  return (type.claims?.(change.spec) ?? []).flatMap(({ what, path }) => {
+    const rivals = set
+      .all(type)
+      .filter((other) => other !== change && type.claims?.(other.spec).some((claim) => claim.what === what));
+    return rivals.flatMap((rival) => {
+      const shared = set
+        .members()
+        .find((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)));
+      const message = `${titleOf(rival)} has ${what} on ${shared?.name} too; use overrides in one of them, or selectors that do not overlap`;
+      return shared ? [{ resource: change, path: ['spec', ...path], message }] : [];
+    });
+  });
 }
 
 const sequenceOf = (set: ResourceSet, { spec }: Resource<ChangeSpec>): SequenceSpec | undefined =>
@@ -93,65 +121,4 @@ function promotionProblems(change: Resource<ChangeSpec>, sequence: SequenceSpec 
   if (promoteThrough === undefined || !stages || stages.includes(promoteThrough)) return [];
   const message = `its sequence has no stage "${promoteThrough}"; ${suggest(promoteThrough, stages)}`;
   return [{ resource: change, path: ['spec', 'promoteThrough'], message }];
-}
-
-/** What is allowed, but probably not meant. */
-export function doubts(set: ResourceSet, changes: readonly Resource<ChangeSpec>[]): Finding[] {
-  const members = set.members();
-  const sequences = new Set(
-    changes.flatMap(({ spec }) => (spec.sequence && set.get(sequenceType, spec.sequence)) || []),
-  );
-  return [
-    ...changes.flatMap((change) => changeDoubts(change, members)),
-    ...[...sequences].flatMap((sequence) => sequenceDoubts(sequence, members)),
-  ];
-}
-
-const warning = (code: string, resource: Resource, message: string): Finding => ({
-  severity: 'Warning',
-  code,
-  object: titleOf(resource),
-  message,
-});
-
-function selectorDoubts(
-  resource: Resource,
-  subject: string,
-  selector: Selector,
-  members: readonly Member[],
-): Finding[] {
-  const failing = members.filter((member) => selectorError(selector, member));
-  const [first] = failing;
-  if (!first) return [];
-  const names = listNames(
-    failing.map(({ name }) => name),
-    failing.length,
-  );
-  const message = `${subject} cannot be evaluated for ${names}, and so does not select them: ${selectorError(selector, first)}`;
-  return [warning('SelectorFailed', resource, message)];
-}
-
-function changeDoubts(change: Resource<ChangeSpec>, members: readonly Member[]): Finding[] {
-  const { clusterSelector } = change.spec;
-  const selectsNone = members.length > 0 && !members.some((member) => selects(clusterSelector, member));
-  return [
-    ...selectorDoubts(change, 'Its clusterSelector', clusterSelector, members),
-    ...(selectsNone
-      ? [warning('NoClusterSelected', change, 'Its clusterSelector matches no registered cluster.')]
-      : []),
-  ];
-}
-
-function sequenceDoubts(sequence: Resource<SequenceSpec>, members: readonly Member[]): Finding[] {
-  let remaining = members;
-  return sequence.spec.stages.flatMap(({ name, selector = {}, allowEmpty }) => {
-    const reaching = remaining;
-    remaining = reaching.filter((member) => !selects(selector, member));
-    const blocks = !allowEmpty && remaining.length > 0 && remaining.length === reaching.length;
-    const message = `Stage ${name} matches no registered cluster, and will block. Correct its selector or set allowEmpty.`;
-    return [
-      ...selectorDoubts(sequence, `The selector of stage ${name}`, selector, reaching),
-      ...(blocks ? [warning('EmptyStage', sequence, message)] : []),
-    ];
-  });
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Selector } from './selector.ts';
 
 export const apiVersion = 'sluice.dev/v1alpha1';
 
@@ -81,6 +82,10 @@ export interface ResourceType<Spec = unknown, Status = unknown> {
   readonly status: z.ZodType<Status>;
   /** The other resources that this one names. */
   references?(spec: Spec): Reference[];
+  /** A change's selectors besides clusterSelector, each with how a message names it. */
+  selectors?(spec: Spec): { subject: string; selector: Selector }[];
+  /** What a change takes for itself on a cluster, and so no other may. */
+  claims?(spec: Spec): { what: string; path: FieldPath }[];
 }
 
 export interface Reference {

@@ -27,28 +27,27 @@ export interface Inspected {
   readonly summary?: string;
 }
 
-interface Behind {
+interface Concerned {
   readonly cluster: Member;
   readonly isSelected: boolean;
   /** The digest of the content that it has. */
   readonly applied?: string;
+  /** Its checkpoint, if it has finished the revision. */
+  readonly finishedWith?: unknown;
 }
 
-/** The clusters that the newest revision of a change has yet to reach. */
-export function clustersBehind(view: ChangeView, now: number): Behind[] {
+/** The clusters that the newest revision of a change concerns. */
+export function clustersOf(view: ChangeView, now: number): Concerned[] {
   return view.tracks().flatMap((track) => {
     const { ledger, scope } = track;
     const revision = ledger.newest?.spec.revision;
     if (revision === undefined || ledger.revocationOf(revision)) return [];
-    const behind = track
-      .clustersIn(...scope.stages)
-      .where(
-        (each) => takesPart(each, revision) && !each.disabled && !hasReached(each, revision, scope.passes.length - 1),
-      );
-    return [...behind]
+    const concerned = track.clustersIn(...scope.stages).where((each) => takesPart(each, revision) && !each.disabled);
+    return [...concerned]
       .sort()
       .flatMap((name) => view.situation(name, now) ?? [])
-      .map(({ cluster, standing: { selectedBy, wanted } }) => ({
+      .map(({ cluster, status, standing, standing: { selectedBy, wanted } }) => ({
+        finishedWith: hasReached(standing, revision, scope.passes.length - 1) ? (status.checkpoint ?? {}) : undefined,
         cluster: cluster.member,
         isSelected: selectedBy.includes(revision),
         applied: wanted && wanted.intent !== 'Withdraw' ? ledger.rollout(wanted.revision)?.spec.content : undefined,
@@ -63,14 +62,14 @@ export async function inspect(
   inspection: Inspection,
 ): Promise<Inspected> {
   const { driver, content, unreachable, offline, now, signal } = inspection;
-  const behind = clustersBehind(view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  const concerned = clustersOf(view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
   const { change } = view;
-  if (!change || (behind.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
+  if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
   const examining = async (): Promise<Examined> => {
-    if (change.metadata.deletionTimestamp) return examine(undefined, behind, inspection);
+    if (change.metadata.deletionTimestamp) return examine(undefined, concerned, inspection);
     return examine(
       await (frozen ? readFrozen(content, frozen) : driver.freeze(change.spec, signal)),
-      behind,
+      concerned,
       inspection,
     );
   };
@@ -86,19 +85,22 @@ type Examined = Comparison & { summary?: string };
 
 async function examine(
   wanted: Omit<Frozen, 'fingerprint'> | undefined,
-  behind: readonly Behind[],
+  concerned: readonly Concerned[],
   { driver, content, offline, signal }: Inspection,
 ): Promise<Examined> {
   const summary = wanted?.summary;
-  const selected = behind.filter(({ isSelected }) => isSelected).map(({ cluster }) => cluster);
+  const selected = concerned
+    .filter(({ isSelected, finishedWith }) => isSelected && !finishedWith)
+    .map(({ cluster }) => cluster);
   const preflight = wanted && !offline ? await driver.preflight(wanted.content, selected, signal) : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
-  for (const digest of new Set(behind.flatMap(({ applied }) => applied ?? [])))
+  for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
     contents.set(digest, (await readFrozen(content, digest)).content);
-  const cases = behind.map(({ cluster, isSelected, applied }) => ({
+  const cases = concerned.map(({ cluster, isSelected, applied, finishedWith }) => ({
     cluster,
+    finishedWith,
     wanted: isSelected ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));

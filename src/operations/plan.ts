@@ -1,22 +1,18 @@
 import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
-import type { ChangeView } from '../engine/change-view.ts';
 import { Draft } from '../engine/draft.ts';
 import { Forecast } from '../engine/forecast.ts';
-import { fingerprintOf } from '../engine/movable.ts';
 import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
-import { clusterType } from '../model/cluster.ts';
-import { sameJson } from '../model/digest.ts';
 import { formatDuration } from '../model/duration.ts';
 import { InvalidInput } from '../model/errors.ts';
-import { setAnnotation, userMetadata } from '../model/metadata.ts';
+import { setAnnotation } from '../model/metadata.ts';
 import type { Finding } from '../model/reason.ts';
 import type { PlanReport, RolloutReport } from '../model/report.ts';
-import { newResource, type Resource, type Stored, toTimestamp } from '../model/resource.ts';
-import { rolloutName, rolloutType } from '../model/rollout.ts';
-import { clustersBehind, findUnreachable, type Inspected, inspect } from './comparison.ts';
+import type { Stored } from '../model/resource.ts';
+import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
+import { applyTo, assumeReady, markForRefresh, openRevision, secretResults, unfrozen } from './hypothesis.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 import { Staging } from './staging.ts';
 import { statusOf } from './status.ts';
@@ -36,9 +32,6 @@ export interface PlanRequest {
   readonly assumeMs?: number;
 }
 
-/** Stands in a planned Rollout for content that has not been frozen. */
-const unfrozen = 'unfrozen';
-
 /** What applying the files would change, what would stop it, and when each cluster would get it. Writes nothing. */
 export async function plan(runtime: Runtime, request: PlanRequest): Promise<PlanReport> {
   const { inputs, set, prune, offline = false, now = runtime.clock.now(), assumeMs } = request;
@@ -47,12 +40,13 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   const validated = await loadAndValidate(runtime, inputs, isPrunable);
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
-  const resources = applyTo(draft, validated, now);
+  const resources = [...(await secretResults(runtime, validated)), ...applyTo(draft, validated, now)];
   assumeReady(draft, { offline });
   for (const view of draft.world.views()) openRevision(runtime, draft, view);
 
   const { inspected, unreachable } = await inspectAll(runtime, draft.world, { validated, offline, now });
   const differences = [...inspected.values()].flatMap((each) => each.differences);
+  for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
   const present = new Set(
     differences.flatMap(({ change, clusters, creates }) =>
       creates ? [] : clusters.map((name) => `${change}/${name}`),
@@ -88,55 +82,6 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   };
 }
 
-function applyTo(draft: Draft, { loaded, removed }: Validated, now: number): PlanReport['resources'] {
-  const written = loaded.resources.map(({ type, resource }) => {
-    const { kind, metadata } = resource;
-    const found = draft.world.get(type, metadata.name);
-    const before = found?.metadata.deletionTimestamp ? undefined : found;
-    const result = before ? (sameJson(asWritten(before), asWritten(resource)) ? 'unchanged' : 'configured') : 'created';
-    const created = draft.asNew(resource);
-    if (result !== 'unchanged') draft.save({ ...created, status: before?.status });
-    return { kind, name: metadata.name, result } as const;
-  });
-  const pruned = removed.map((resource) => {
-    const { kind, metadata } = resource;
-    const deleted = { ...metadata, deletionTimestamp: toTimestamp(now), generation: metadata.generation + 1 };
-    if (metadata.finalizers?.length) draft.save({ ...resource, metadata: deleted });
-    else draft.world.remove(resource);
-    return { kind, name: metadata.name, result: 'deleted' } as const;
-  });
-  return [...written, ...pruned];
-}
-
-const asWritten = ({ metadata, spec }: Resource) => ({
-  ...userMetadata(metadata),
-  labels: metadata.labels ?? {},
-  spec,
-});
-
-/** Every cluster is taken to be reachable and, where nothing can be known of it, to be past its first addons. */
-function assumeReady(draft: Draft, { offline }: { offline: boolean }): void {
-  for (const name of draft.world.clusters.names()) {
-    const cluster = draft.world.get(clusterType, name);
-    const onboarded = cluster?.status ? cluster.status.onboarded : offline;
-    if (cluster) draft.save({ ...cluster, status: { ...cluster.status, unreachable: undefined, onboarded } });
-  }
-}
-
-function openRevision({ kinds }: Runtime, draft: Draft, view: ChangeView): void {
-  const { change } = view;
-  if (!change || !view.needsRevision()) return;
-  const fingerprint = fingerprintOf(parseChangeId(kinds, view.id).kind, change);
-  const delivered = change.metadata.deletionTimestamp
-    ? { summary: 'withdrawal' }
-    : { summary: unfrozen, content: unfrozen, clusterSelector: change.spec.clusterSelector };
-  const revision = { change: view.id, revision: (view.newest()?.spec.revision ?? 0) + 1, fingerprint, ...delivered };
-  for (const { scope } of view.tracks()) {
-    const spec = { ...revision, scope: scope.name };
-    draft.save(draft.asNew(newResource(rolloutType, { name: rolloutName(spec) }, spec)));
-  }
-}
-
 async function inspectAll(
   runtime: Runtime,
   world: World,
@@ -149,7 +94,13 @@ async function inspectAll(
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(
-      offline ? [] : world.views().flatMap((view) => clustersBehind(view, now).map(({ cluster }) => cluster)),
+      offline
+        ? []
+        : world
+            .views()
+            .flatMap((view) =>
+              clustersOf(view, now).flatMap(({ cluster, finishedWith }) => (finishedWith ? [] : cluster)),
+            ),
     );
     const unreachable = await findUnreachable([...concerned], connections, signal);
     for (const view of world.views()) {
@@ -189,6 +140,9 @@ function assumptionFindings(
     ...stages
       .filter((each) => each.approvalAssumed)
       .map(({ name }) => note('ApprovalAssumed', `Stage ${name} is taken to be approved at once.`)),
+    ...stages
+      .filter((each) => each.forecast && each.reason === 'NothingToJudge')
+      .map(({ message = '' }) => note('NothingToJudge', message, 'Warning')),
     ...(open
       ? [
           note(

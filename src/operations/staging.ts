@@ -1,5 +1,5 @@
 import type { Loaded } from '../load/load.ts';
-import { digestOf } from '../model/digest.ts';
+import { digestOf, sameJson } from '../model/digest.ts';
 import type { StoredSecret } from '../model/secret.ts';
 import type { ContentStore, Store } from '../store/contract.ts';
 
@@ -27,7 +27,8 @@ export class Staging {
   readonly secrets = {
     get: async (name: string): Promise<StoredSecret | undefined> => {
       const staged = this.#loaded.secrets.find((secret) => secret.name === name);
-      return staged ? { ...staged, version: 'staged' } : this.#store.secrets.get(name);
+      const stored = await this.#store.secrets.get(name);
+      return staged && !sameJson(staged.data, stored?.data) ? { ...staged, version: 'staged' } : stored;
     },
   };
 

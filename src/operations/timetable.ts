@@ -68,13 +68,18 @@ export function withForecast(report: RolloutReport, prospect: Prospect): Rollout
   const records = forecast.stages(rollout);
   const stages = report.stages.map((stage, index): StageReport => {
     const step = track.steps[index];
-    const { start = stage.start, end } =
-      records.find(({ name, pass }) => name === stage.name && pass === stage.pass) ?? {};
+    const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
+    const { start = stage.start, end } = record ?? {};
+    // A stage that will block, or pass unjudged, says so beforehand.
+    const fate =
+      stage.state === 'Pending' && record?.reason && (record.start || record.state === 'Blocked')
+        ? reasonOf(record)
+        : {};
     const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.passIndex ?? 0, prospect));
-    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, clusters };
+    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...fate, clusters };
     const approvalAssumed =
       (step && !stage.start && clusters.length > 0 && lacksApproval(rollout, step.stage)) || undefined;
-    return { ...stage, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
+    return { ...stage, ...fate, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
   });
   return { ...report, stages };
 }

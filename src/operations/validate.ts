@@ -1,15 +1,8 @@
 import { checkPolicies, type Verdict } from '../calendar/validation.ts';
 import type { Inputs } from '../load/files.ts';
 import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.ts';
-import type { ChangeSpec } from '../model/change.ts';
-import {
-  danglingReferences,
-  doubts,
-  type Inconsistency,
-  inconsistencies,
-  ResourceSet,
-  titleOf,
-} from '../model/consistency.ts';
+import { checksOf, type Inconsistency, inconsistencies, ResourceSet, titleOf } from '../model/consistency.ts';
+import { doubts, type TypedChange } from '../model/doubts.ts';
 import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Resource, Stored } from '../model/resource.ts';
@@ -75,16 +68,14 @@ export async function loadAndValidate(
   const crossProblems =
     invalid.length === 0
       ? newInconsistencies(runtime, existing, set)
-      : loaded.resources.flatMap((each) => salvage(set, each));
+      : loaded.resources.flatMap((each) => salvage(runtime, set, each));
   const policies = checkSoundPolicies(runtime, kept, loaded);
   for (const each of [...crossProblems, ...policies.problems])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
   if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
 
   const changeTypes: unknown[] = runtime.kinds.map(({ type }) => type);
-  const changes = loaded.resources
-    .filter(({ type }) => changeTypes.includes(type))
-    .map(({ resource }) => resource as Resource<ChangeSpec>);
+  const changes = loaded.resources.filter(({ type }) => changeTypes.includes(type)) as readonly TypedChange[];
   return {
     loaded,
     existing,
@@ -116,13 +107,20 @@ export function newInconsistencies({ kinds }: Runtime, existing: Existing, after
   return inconsistencies(after, types).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
 }
 
-/** Beside other mistakes, only references are followed, and only as far as the shape of the spec allows. */
-function salvage(set: ResourceSet, { type, resource }: LoadedResource): Inconsistency[] {
-  try {
-    return danglingReferences(set, type, resource);
-  } catch {
-    return [];
-  }
+/** Beside other mistakes, each check goes only as far as the shape of what was written allows. */
+function salvage({ kinds }: Runtime, set: ResourceSet, { type, resource }: LoadedResource): Inconsistency[] {
+  return checksOf(
+    set,
+    type,
+    resource,
+    kinds.map((kind) => kind.type),
+  ).flatMap((check) => {
+    try {
+      return check();
+    } catch {
+      return [];
+    }
+  });
 }
 
 export const storedProblem = ({ resource, path, message }: Inconsistency): Problem => ({

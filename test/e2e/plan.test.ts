@@ -22,7 +22,7 @@ test('a plan shows what differs for each group of alike clusters, masks secrets,
       stringData: { user: 'admin-user', password },
     },
     'templates/token.yaml':
-      'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: token}\ndata: {token: {{ .Values.token }}, at: {{ .Values.at }}-{{ .Chart.Version }}}',
+      'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: token}\ndata: {token: {{ .Values.token }}, sum: {{ printf "u:%s" .Values.token | b64enc }}, at: {{ .Values.at }}-{{ .Chart.Version }}}',
   });
   const chart = {
     values: { at: '${{ cluster.name }}' },
@@ -35,6 +35,18 @@ test('a plan shows what differs for each group of alike clusters, masks secrets,
   expect(await app.json('plan -f fleet')).toMatchObject({ differences: [], rollouts: [{ state: 'Done' }] });
 
   app.write('fleet/secret.yaml', secret('token', { value: 'second-token' }));
+  const rotation = await app.json('plan -f fleet');
+  expect(rotation.differences).toMatchObject([
+    { clusters, summary: expect.stringContaining('a secret or a label has changed') },
+  ]);
+  expect(changedLines(rotation.differences[0].diff)).toEqual([
+    '- sum: "[secret]"',
+    '- token: "[secret]"',
+    '+ sum: "[secret, changed]"',
+    '+ token: "[secret, changed]"',
+  ]);
+  expect(rotation.rollouts[0].stages[0].clusters[0].forecast).toBe(true);
+
   app.writeChart('2.0.0', { files: templates('second-password') });
   app.writeAddon({
     ...chart,
@@ -51,6 +63,7 @@ test('a plan shows what differs for each group of alike clusters, masks secrets,
   );
   expect(stdout).not.toMatch(/(first|second)-(token|password)|admin-user/);
   expect(resources.filter(({ result }) => result !== 'unchanged')).toEqual([
+    { kind: 'Secret', name: 'token', result: 'configured' },
     { kind: 'Addon', name: 'app', result: 'configured' },
   ]);
   expect(rollouts).toMatchObject([{ revision: 2, summary: 'app-2.0.0' }]);

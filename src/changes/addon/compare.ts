@@ -13,8 +13,8 @@ import { decodeBundle } from '../../system/bundle.ts';
 import type { Case, Comparison, DriverContext } from '../driver.ts';
 import { releaseKey } from './decide.ts';
 import { desiredFor, redact } from './desired.ts';
-import { diffObjects, secretsAt } from './diff.ts';
-import type { AddonContent, Desired } from './types.ts';
+import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
+import type { AddonCheckpoint, AddonContent, Desired } from './types.ts';
 
 interface Tools {
   readonly context: DriverContext;
@@ -30,13 +30,18 @@ interface Transition extends ReleaseName {
   readonly applied?: Desired;
   /** What it has. Not read offline, where `applied` stands in. */
   readonly live?: ReleaseRecord;
+  /** It has the revision, and a secret or a label has changed since. */
+  readonly isRefresh: boolean;
 }
 
 /** Each diff costs up to two runs of helm. Further groups are only named. */
 const mostDiffs = 25;
 
 /** Groups the clusters that would change alike, apart from their names, and renders the chart for one of each group. */
-export async function compareAddon(cases: readonly Case<AddonContent>[], tools: Tools): Promise<Comparison> {
+export async function compareAddon(
+  cases: readonly Case<AddonContent, AddonCheckpoint>[],
+  tools: Tools,
+): Promise<Comparison> {
   const groups = new Map<string, { sample: Transition; clusters: string[] }>();
   const findings: Finding[] = [];
   await pLimit(32).map(cases, async (each) => {
@@ -70,7 +75,10 @@ export async function compareAddon(cases: readonly Case<AddonContent>[], tools: 
   return { differences, findings };
 }
 
-async function transitionsOf({ cluster, wanted, applied }: Case<AddonContent>, tools: Tools): Promise<Transition[]> {
+async function transitionsOf(
+  { cluster, wanted, applied, finishedWith }: Case<AddonContent, AddonCheckpoint>,
+  tools: Tools,
+): Promise<Transition[]> {
   const { context } = tools;
   const all = new Map(
     [...(wanted?.releases ?? []), ...(applied?.releases ?? [])].map((each) => [releaseKey(each), each]),
@@ -81,15 +89,12 @@ async function transitionsOf({ cluster, wanted, applied }: Case<AddonContent>, t
       const release = content?.releases.find((each) => releaseKey(each) === key);
       return release && desiredFor(release, cluster, context.secrets);
     };
+    const desired = { wanted: await desiredIn(wanted), applied: await desiredIn(applied) };
+    const isAsWritten =
+      !desired.wanted || finishedWith?.releases?.[key]?.writes.at(-1)?.digest === desired.wanted.digest;
+    if (finishedWith && isAsWritten) continue;
     const live = context.offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
-    const transition = {
-      name,
-      namespace,
-      cluster,
-      wanted: await desiredIn(wanted),
-      applied: await desiredIn(applied),
-      live,
-    };
+    const transition = { name, namespace, cluster, ...desired, live, isRefresh: finishedWith !== undefined };
     if (!(await changesNothing(transition, tools))) transitions.push(transition);
   }
   return transitions;
@@ -105,8 +110,8 @@ async function liveRecord(
   return deployed && readRecord(client, release, deployed, signal);
 }
 
-async function changesNothing({ wanted, applied, live }: Transition, { context }: Tools): Promise<boolean> {
-  if (context.offline) return wanted?.digest === applied?.digest;
+async function changesNothing({ wanted, applied, live, isRefresh }: Transition, { context }: Tools): Promise<boolean> {
+  if (context.offline) return !isRefresh && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
   const hasSameFiles = applied === undefined || applied.chart.content === wanted.chart.content;
   return (
@@ -133,6 +138,7 @@ function summaryOf(transition: Transition, before: string | undefined): string {
   const release = `Release ${releaseKey(transition)}`;
   if (!after) return `${release}: withdraw ${before}, as onWithdraw says`;
   if (!before) return `${release}: install ${after}`;
+  if (transition.isRefresh) return `${release}: upgrade ${after}, since a secret or a label has changed`;
   return before === after
     ? `${release}: upgrade ${after} with other values or files`
     : `${release}: upgrade ${before} to ${after}`;
@@ -152,7 +158,7 @@ async function detailOf(transition: Transition, tools: Tools): Promise<{ diff?: 
     const diff = diffObjects(
       before,
       after.filter((each) => !isHook(each)),
-      secrets,
+      { texts: secrets, places: await secretPlaces(transition, tools) },
     );
     return { diff, findings: beyondRollback(transition, before, after) };
   } catch (error) {
@@ -160,6 +166,20 @@ async function detailOf(transition: Transition, tools: Tools): Promise<{ diff?: 
     const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redact(error.message, secrets)}`;
     return { findings: [{ severity: 'Warning', code: 'NotCompared', message }] };
   }
+}
+
+/** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
+async function secretPlaces(transition: Transition, tools: Tools): Promise<Set<string>> {
+  const places = new Set<string>();
+  for (const desired of [transition.wanted, transition.applied]) {
+    if (!desired?.secrets.length) continue;
+    const [real, other] = [
+      await render(transition, desired, tools),
+      await render(transition, withOtherSecrets(desired), tools),
+    ];
+    for (const place of placesThatDiffer(real, other)) places.add(place);
+  }
+  return places;
 }
 
 async function render(

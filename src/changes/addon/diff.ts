@@ -17,46 +17,74 @@ export function secretsAt({ values, secrets }: Desired, other: unknown): string[
   return walk(values, other);
 }
 
-/** A Secret keeps its keys, and shows only whether each value differs from that in `earlier`. */
-function masked(object: Manifested, earlier: Manifested | undefined): object {
-  if (object.kind !== 'Secret') return object;
-  const hide = (field: string) => {
-    const [values, earlierValues] = [Object(object)[field], Object(earlier)[field]];
-    const shown = (key: string): string =>
-      earlier && earlierValues?.[key] !== values[key] ? '[secret, changed]' : '[secret]';
-    return isMapping(values) ? Object.fromEntries(Object.keys(values).map((key) => [key, shown(key)])) : undefined;
-  };
-  return { ...object, data: hide('data'), stringData: hide('stringData') };
+/** The same values with every secret changed, in a way that keeps its length and its kinds of character. */
+export function withOtherSecrets(desired: Desired): Desired {
+  const shifted = (text: string): string =>
+    text.replaceAll(
+      /[0-9a-z]/gi,
+      (char) => ({ 9: '1', z: 'a', Z: 'A' })[char] ?? String.fromCharCode(char.charCodeAt(0) + 1),
+    );
+  const values = mapLeaves(desired.values, '', (leaf) => {
+    if (!desired.secrets.includes(String(leaf))) return leaf;
+    return typeof leaf === 'number' ? leaf + 1 : shifted(String(leaf));
+  });
+  return { ...desired, values: values as Desired['values'] };
 }
 
-/** A unified diff with a section for each object that differs. Keys are sorted, so their order is no difference. */
+const titleOf = ({ kind, metadata }: Manifested): string => `${kind} ${objectKey(metadata)}`;
+
+/** A list's items go by their names where they have them, so that one added above does not move the others' places. */
+function mapLeaves(value: unknown, place: string, change: (leaf: unknown, place: string) => unknown): unknown {
+  if (Array.isArray(value))
+    return value.map((item, index) => mapLeaves(item, `${place}/${Object(item).name ?? index}`, change));
+  if (!isMapping(value)) return change(value, place);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, mapLeaves(part, `${place}/${key}`, change)]),
+  );
+}
+
+function leavesOf(objects: readonly Manifested[]): Map<string, unknown> {
+  const leaves = new Map<string, unknown>();
+  for (const object of objects) mapLeaves(object, titleOf(object), (leaf, place) => leaves.set(place, leaf));
+  return leaves;
+}
+
+export function placesThatDiffer(some: readonly Manifested[], others: readonly Manifested[]): string[] {
+  const theirs = leavesOf(others);
+  return [...leavesOf(some)].flatMap(([place, leaf]) => (theirs.get(place) === leaf ? [] : [place]));
+}
+
+/** What must not be shown: these texts wherever they stand, and whatever stands in these places. */
+export interface Hidden {
+  readonly texts: readonly string[];
+  readonly places: ReadonlySet<string>;
+}
+
+/**
+ * A unified diff with a section for each object that differs. Keys are sorted, so their order is no difference.
+ * A hidden value, as every value of a Secret is, shows only whether it changes.
+ */
 export function diffObjects(
   before: readonly Manifested[],
   after: readonly Manifested[],
-  secrets: readonly string[],
+  { texts, places }: Hidden,
 ): string {
-  const byTitle = (objects: readonly Manifested[]) =>
-    new Map(objects.map((each) => [`${each.kind} ${objectKey(each.metadata)}`, each]));
-  const [old, next] = [byTitle(before), byTitle(after)];
-  const textOf = (object: Manifested | undefined, earlier?: Manifested): string => {
-    const hideSecrets = (_: string, value: unknown): unknown => {
-      const text = typeof value === 'string' || typeof value === 'number' ? redact(String(value), secrets) : undefined;
-      return text === undefined || text === String(value) ? value : text;
-    };
-    return object ? toYaml(JSON.parse(canonicalJson(masked(object, earlier)), hideSecrets)) : '';
+  const earlier = leavesOf(before);
+  const mask = (leaf: unknown, place: string): unknown => {
+    if (places.has(place) || /^Secret .*\/(data|stringData)\//s.test(place)) {
+      return earlier.has(place) && earlier.get(place) !== leaf ? '[secret, changed]' : '[secret]';
+    }
+    return redact(String(leaf), texts) === String(leaf) ? leaf : redact(String(leaf), texts);
   };
+  const textsOf = (objects: readonly Manifested[]) =>
+    new Map(
+      objects.map((each) => [titleOf(each), toYaml(JSON.parse(canonicalJson(mapLeaves(each, titleOf(each), mask))))]),
+    );
+  const [old, next] = [textsOf(before), textsOf(after)];
   return [...new Set([...old.keys(), ...next.keys()])]
     .sort()
     .flatMap((title) => {
-      const { hunks } = structuredPatch(
-        '',
-        '',
-        textOf(old.get(title)),
-        textOf(next.get(title), old.get(title)),
-        '',
-        '',
-        { context: 3 },
-      );
+      const { hunks } = structuredPatch('', '', old.get(title) ?? '', next.get(title) ?? '', '', '', { context: 3 });
       const lines = hunks.flatMap((hunk) => [
         `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
         ...hunk.lines,

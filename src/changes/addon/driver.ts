@@ -39,7 +39,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return preflightAddon(content, clusters, { context: this.#context, releases: this.#releases, signal });
   }
 
-  compare(cases: readonly Case<AddonContent>[], signal: AbortSignal) {
+  compare(cases: readonly Case<AddonContent, AddonCheckpoint>[], signal: AbortSignal) {
     return compareAddon(cases, { context: this.#context, releases: this.#releases, signal });
   }
 

@@ -75,7 +75,7 @@ function needOfDesired(
   return {
     need: 'action',
     action: { verb: 'upgrade', release, desired, mark },
-    description: `${latest ? `Upgrading it from ${latest.chart} to` : 'Installing'} ${chart.name}-${chart.version}`,
+    description: describeUpgrade(latest?.chart, `${chart.name}-${chart.version}`),
     memory: remember(memory, { version, mark, digest, chart: chart.content }),
   };
 }
@@ -133,3 +133,8 @@ const uninstall = (release: ObservedRelease, memory: ReleaseMemory): Need => ({
   description: 'Uninstalling it',
   memory: { ...memory, uninstalling: true },
 });
+
+function describeUpgrade(from: string | undefined, to: string): string {
+  if (from === undefined) return `Installing ${to}`;
+  return from === to ? `Upgrading ${to} with changed values, secrets or files` : `Upgrading it from ${from} to ${to}`;
+}

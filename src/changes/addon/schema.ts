@@ -127,5 +127,17 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
   author: 'user',
   spec: addonSpec,
   status: changeStatus,
+  selectors: ({ helmCharts }) =>
+    helmCharts.flatMap(({ releaseName, overrides = [] }) =>
+      overrides.map(({ selector }, index) => ({
+        subject: `Override ${index + 1} of release ${releaseName}`,
+        selector,
+      })),
+    ),
+  claims: ({ helmCharts }) =>
+    helmCharts.map(({ releaseName, releaseNamespace }, index) => ({
+      what: `release ${releaseNamespace}/${releaseName}`,
+      path: ['helmCharts', index, 'releaseName'],
+    })),
   references: (spec) => [...changeReferences(spec), ...spec.helmCharts.flatMap(secretsOf)],
 };

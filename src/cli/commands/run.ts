@@ -20,7 +20,7 @@ const endings: Record<Ending, { status: ExitStatus; says?: string }> = {
   failed: { status: exitStatus.failed, says: 'Stopped on a failure.' },
   waiting: {
     status: exitStatus.waiting,
-    says: 'Waiting. When what is named above has been done, go on with: sluice run',
+    says: 'Nothing moves until what is named above changes. Then go on with: sluice run',
   },
   timeout: { status: exitStatus.waiting, says: 'The timeout has passed. Go on with: sluice run' },
   interrupted: { status: exitStatus.interrupted, says: 'Interrupted. Go on with: sluice run' },

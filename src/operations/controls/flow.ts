@@ -1,4 +1,5 @@
 import { isOpen, lacksApproval } from '../../engine/ledger.ts';
+import { outlookOf } from '../../engine/outlook.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
@@ -77,7 +78,8 @@ export const expedite: Control = (aim) => {
   if (!reason?.trim()) throw new InvalidInput('expediting needs a reason, for the audit log');
   durationArgument('the soak', soak);
   if (from !== undefined) stageNamed(aim, from);
-  requireState(aim, 'expedite', [...unfinished, 'Done']);
+  // A finished rollout may still have late clusters that wait for their windows.
+  requireState(aim, 'expedite', outlookOf(aim.track, aim.now) === 'moving' ? [...unfinished, 'Done'] : unfinished);
   const grants = [
     `ignores windows${ignoreExclusions ? ' and exclusions' : ''}`,
     ...(soak ? [`soaks for at most ${soak}`] : []),

@@ -57,9 +57,15 @@ export const skip: Control = (aim) => {
   const isFine = (standing: Standing): boolean =>
     hasReached(standing, revision, track.scope.passes.length - 1) &&
     standing.health === 'Healthy' &&
+    standing.gating !== 'Holding' &&
     standing.reachability !== 'Unreachable';
-  const skipped = clustersAimedAt(aim).filter(({ standing }) => request.cluster !== undefined || !isFine(standing));
-  if (skipped.length === 0) throw new Refused(`stage ${request.stage} has no unfinished cluster`);
+  const skipped = clustersAimedAt(aim).filter(
+    ({ standing }) => !isFine(standing) || stateAsRead(aim) === 'RollingBack',
+  );
+  if (skipped.length === 0)
+    throw new Refused(
+      `nothing to skip: ${request.cluster ?? `every cluster of stage ${request.stage}`} is done and healthy`,
+    );
   const names = listNames(skipped.map(nameOf), skipped.length);
   return {
     stage: request.stage,

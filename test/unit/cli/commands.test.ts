@@ -65,9 +65,44 @@ describe('validate', () => {
     expect(existsSync(join(root, '.sluice'))).toBe(false);
   });
 
+  test('warns of labels and connections that are probably not meant, and refuses two addons for one release', async () => {
+    const { write, json, expecting } = workspace();
+    const overrides = [{ selector: { matchLabels: { environment: 'Prod' } } }];
+    const chart = {
+      releaseName: 'a',
+      releaseNamespace: 'a',
+      repositoryURL: 'oci://example.com',
+      chartName: 'a',
+      chartVersion: '1',
+      overrides,
+    };
+    const addon = (name) => resource('Addon', name, { clusterSelector: {}, helmCharts: [chart] });
+    const stages = [{ name: 'dev', selector: { matchLabels: { environment: 'Dev' } } }, { name: 'ope' }];
+    write(
+      'f.yaml',
+      cluster('a', {}, { environment: 'dev' }),
+      cluster('b', { connection: { context: 'a' } }),
+      resource('Sequence', 's', { stages }),
+      addon('one'),
+    );
+    expect((await json('validate -f f.yaml')).findings.map(({ code }) => code)).toEqual([
+      'DuplicateCluster',
+      'NoClusterSelected',
+      'LabelCaseDiffers',
+    ]);
+    expect((await expecting(2, `validate -f f.yaml -f ${write('g.yaml', addon('two'))}`)).stderr).toContain(
+      'Addon/one has release a/a on a too',
+    );
+  });
+
   test("holds a cluster to its fleet's levels", async () => {
     const { write, expecting } = workspace();
-    write('f.yaml', fleet, cluster('a', { fleet: 'retail' }, { environment: 'dev' }));
+    write(
+      'f.yaml',
+      fleet,
+      cluster('a', { fleet: 'retail' }, { environment: 'dev' }),
+      cluster('b', { other: 'mistake' }),
+    );
     expect((await expecting(2, 'validate -f f.yaml')).stderr).toContain(
       'cannot be "dev" in Fleet retail, which allows Dev, Ope',
     );

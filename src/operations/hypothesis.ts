@@ -1,0 +1,87 @@
+import { parseChangeId } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import type { Draft } from '../engine/draft.ts';
+import { fingerprintOf } from '../engine/movable.ts';
+import { hasReached } from '../engine/standing.ts';
+import { clusterType } from '../model/cluster.ts';
+import { sameJson } from '../model/digest.ts';
+import { userMetadata } from '../model/metadata.ts';
+import type { PlanReport } from '../model/report.ts';
+import { newResource, type Resource, toTimestamp } from '../model/resource.ts';
+import { rolloutName, rolloutType } from '../model/rollout.ts';
+import type { Runtime } from './runtime.ts';
+import type { Validated } from './validate.ts';
+
+/** Stands in a planned Rollout for content that has not been frozen. */
+export const unfrozen = 'unfrozen';
+
+export function secretResults({ store }: Runtime, { loaded }: Validated): Promise<PlanReport['resources']> {
+  const results = loaded.secrets.map(async ({ name, data }) => {
+    const before = await store.secrets.get(name);
+    return {
+      kind: 'Secret',
+      name,
+      result: before ? (sameJson(before.data, data) ? 'unchanged' : 'configured') : 'created',
+    } as const;
+  });
+  return Promise.all(results);
+}
+
+/** Writes the files into the draft as `apply` would write them into the store. */
+export function applyTo(draft: Draft, { loaded, removed }: Validated, now: number): PlanReport['resources'] {
+  const written = loaded.resources.map(({ type, resource }) => {
+    const { kind, metadata } = resource;
+    const found = draft.world.get(type, metadata.name);
+    const before = found?.metadata.deletionTimestamp ? undefined : found;
+    const result = before ? (sameJson(asWritten(before), asWritten(resource)) ? 'unchanged' : 'configured') : 'created';
+    const created = draft.asNew(resource);
+    if (result !== 'unchanged') draft.save({ ...created, status: before?.status });
+    return { kind, name: metadata.name, result } as const;
+  });
+  const pruned = removed.map((resource) => {
+    const { kind, metadata } = resource;
+    const deleted = { ...metadata, deletionTimestamp: toTimestamp(now), generation: metadata.generation + 1 };
+    if (metadata.finalizers?.length) draft.save({ ...resource, metadata: deleted });
+    else draft.world.remove(resource);
+    return { kind, name: metadata.name, result: 'deleted' } as const;
+  });
+  return [...written, ...pruned];
+}
+
+const asWritten = ({ metadata, spec }: Resource) => ({
+  ...userMetadata(metadata),
+  labels: metadata.labels ?? {},
+  spec,
+});
+
+/** Every cluster is taken to be reachable and, where nothing can be known of it, to be past its first addons. */
+export function assumeReady(draft: Draft, { offline }: { offline: boolean }): void {
+  for (const name of draft.world.clusters.names()) {
+    const cluster = draft.world.get(clusterType, name);
+    const onboarded = cluster?.status ? cluster.status.onboarded : offline;
+    if (cluster) draft.save({ ...cluster, status: { ...cluster.status, unreachable: undefined, onboarded } });
+  }
+}
+
+export function openRevision({ kinds }: Runtime, draft: Draft, view: ChangeView): void {
+  const { change } = view;
+  if (!change || !view.needsRevision()) return;
+  const fingerprint = fingerprintOf(parseChangeId(kinds, view.id).kind, change);
+  const delivered = change.metadata.deletionTimestamp
+    ? { summary: 'withdrawal' }
+    : { summary: unfrozen, content: unfrozen, clusterSelector: change.spec.clusterSelector };
+  const revision = { change: view.id, revision: (view.newest()?.spec.revision ?? 0) + 1, fingerprint, ...delivered };
+  for (const { scope } of view.tracks()) {
+    const spec = { ...revision, scope: scope.name };
+    draft.save(draft.asNew(newResource(rolloutType, { name: rolloutName(spec) }, spec)));
+  }
+}
+
+/** A cluster that differs although it has finished its revision is rendered again, which takes a slot and a window. */
+export function markForRefresh(draft: Draft, change: string, cluster: string, now: number): void {
+  const view = draft.world.view(change);
+  const [delivery, standing] = [view.deliveries.get(cluster), view.situation(cluster, now)?.standing];
+  if (!delivery?.status?.work || !standing || !hasReached(standing, view.newest()?.spec.revision ?? 0, 0)) return;
+  const work = { ...delivery.status.work, progress: 'Underway', health: 'Unknown', refresh: 'Due' } as const;
+  draft.save({ ...delivery, status: { ...delivery.status, work } });
+}
