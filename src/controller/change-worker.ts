@@ -41,7 +41,8 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
   const obstacle = layoutProblem(view) ?? work.obstacle;
   // Until its revision is open, the status would claim the new generation for the old revision.
   if (obstacle || !view.needsRevision()) {
-    await mirror.setStatus(kind.type, change, summarize(change, tracks, clock.now(), obstacle));
+    const lastSequence = mirror.world.sequenceOf(change) ?? change.status?.lastSequence;
+    await mirror.setStatus(kind.type, change, { ...summarize(change, tracks, clock.now(), obstacle), lastSequence });
   }
   for (const rollout of tracks.flatMap(expiredRollouts)) await mirror.delete(rolloutType, rollout);
   return wakeAt;

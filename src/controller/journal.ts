@@ -40,7 +40,7 @@ function stageHappening(before: StageRecord | undefined, after: StageRecord): Pi
   }
   const isNews = after.reason !== undefined && after.reason !== before?.reason && !passing.includes(after.reason);
   if (!isNews || after.state === 'Halted') return opened;
-  const reason = after.until ? `Until ${after.until}. ${after.message}` : after.message;
+  const reason = after.until ? `Until ${after.until.slice(0, 19)}Z.  ${after.message}` : after.message;
   return [...opened, { action: `Stage${after.state}`, reason }];
 }
 

@@ -7,7 +7,7 @@ export type Outcome<Action> =
   /** Something is under way. The driver is asked again when it wakes the job, and at `why.until`. */
   | { outcome: 'wait'; why: Reason }
   /** The cluster has the target. `unhealthy` is for a cluster that was done before and has since gone wrong. */
-  | { outcome: 'done'; unhealthy?: Reason }
+  | { outcome: 'done'; unhealthy?: Reason; remark?: Reason }
   /** It cannot go on until someone fixes something. It keeps its slot and does not count as a failure. */
   | { outcome: 'stalled'; why: Reason }
   | { outcome: 'failed'; why: Reason };

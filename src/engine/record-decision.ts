@@ -55,7 +55,7 @@ export function recordDecision(
         ? done(driven, decision.why)
         : failed(driven, decision.why);
     case 'done':
-      return done(driven, decision.unhealthy);
+      return done(driven, decision.unhealthy, decision.remark);
   }
 }
 
@@ -120,7 +120,7 @@ function lapseAt({ lapse }: Work, isUnhealthy: boolean, now: number): Work['laps
   return { totalMs: isRecent ? lapse.totalMs : 0, since: last, last };
 }
 
-function done(driven: Driven, unhealthy: Reason | undefined): Entry {
+function done(driven: Driven, unhealthy: Reason | undefined, remark?: Reason): Entry {
   const { work, drive, scope, now } = driven;
   const lapse = drive.onTrial ? lapseAt(work, unhealthy !== undefined, now) : undefined;
   const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
@@ -134,7 +134,7 @@ function done(driven: Driven, unhealthy: Reason | undefined): Entry {
   return finished(
     driven,
     { health: unhealthy ? 'Unhealthy' : 'Healthy', lapse, gates, gating: verdict?.state },
-    unhealthy ?? verdict?.why,
+    unhealthy ?? verdict?.why ?? remark,
     failsAt,
   );
 }

@@ -5,7 +5,9 @@ import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '.
 import { counted } from '../model/wording.ts';
 import type { Step } from './layout.ts';
 import { completionOf } from './ledger.ts';
+import type { Group } from './roster.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
+import type { Standing } from './standing.ts';
 import type { Tally } from './tally.ts';
 import type { Track } from './track.ts';
 import { soakLength } from './windows.ts';
@@ -59,10 +61,18 @@ function progressOf(tally: Tally): Reason {
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
+function whoIsAway(away: Group): string {
+  const isUnreachable = ({ reachability }: Standing): boolean => reachability === 'Unreachable';
+  const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((standing) => !isUnreachable(standing)) };
+  return Object.entries(groups)
+    .flatMap(([state, group]) => (group.size > 0 ? `${state}: ${group.names()}.` : []))
+    .join(' ');
+}
+
 const unavailable = ({ track, tally }: OpenStep): Reason =>
   because(
     'ClustersUnavailable',
-    `Unreachable or paused: ${tally.of('unavailable').names()}. To go on without one: sluice skip ${track.change} --cluster NAME`,
+    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.change} --cluster NAME`,
   );
 
 function judgeWithoutClusters(open: OpenStep): Verdict {

@@ -34,6 +34,7 @@ export interface Standing {
   readonly gating?: Work['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number };
   readonly retries: number;
+  readonly redeliver?: boolean;
   /** The revision that does not wait for this cluster. */
   readonly skipped?: number;
   readonly leftOut: boolean;
@@ -52,7 +53,7 @@ export function standingOf(
   { confirmed, ...circumstances }: Circumstances,
 ): Standing {
   const { wanted, lastGood, work, failure, skipped: timedOut } = delivery?.status ?? {};
-  const { skip, retries = 0 } = delivery?.spec ?? {};
+  const { skip, retries = 0, redeliver } = delivery?.spec ?? {};
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
     ...circumstances,
@@ -68,6 +69,7 @@ export function standingOf(
     gating: work?.gating,
     failure: failure && { revision: failure.revision, attempt: failure.attempt },
     retries,
+    redeliver,
     skipped,
     leftOut: skip?.leaveOut === true && skip.revision === skipped,
   };

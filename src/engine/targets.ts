@@ -23,13 +23,12 @@ export function forwardTarget(standing: Standing, offer: Offer, ledger: Ledger):
 
 /** Within the revision that it has: to the next pass, or to a new attempt at the same one. */
 function onward(standing: Standing, wanted: Target, offer: Offer, attempt: number): Target | undefined {
-  if (standing.progress === 'Finished')
-    return wanted.pass < offer.pass ? { ...wanted, pass: wanted.pass + 1 } : undefined;
-  return retryOf(standing, attempt);
+  const hasNextPass = standing.progress === 'Finished' && wanted.pass < offer.pass;
+  return hasNextPass ? { ...wanted, pass: wanted.pass + 1 } : retryOf(standing, attempt);
 }
 
-function retryOf({ wanted, progress }: Standing, attempt: number): Target | undefined {
-  const isStuck = progress === 'Failed' || progress === 'Stalled';
+function retryOf({ wanted, progress, redeliver }: Standing, attempt: number): Target | undefined {
+  const isStuck = progress === 'Failed' || progress === 'Stalled' || (progress === 'Finished' && redeliver);
   return wanted && isStuck && wanted.attempt !== attempt ? { ...wanted, attempt } : undefined;
 }
 

@@ -7,7 +7,7 @@ import { type Pause, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
-import { type Sequence, sequenceType, singleStage } from '../model/sequence.ts';
+import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../model/sequence.ts';
 import { ChangeView } from './change-view.ts';
 import { Clusters } from './clusters.ts';
 import type { Scope } from './layout.ts';
@@ -155,10 +155,15 @@ export class World {
     return this.#kinds.find(({ type }) => type.kind === kind);
   }
 
+  /** One commit may remove a change and its Sequence together. */
+  sequenceOf({ metadata, spec, status }: Change): SequenceSpec | undefined {
+    if (spec.sequence === undefined) return singleStage;
+    return this.#sequences.get(spec.sequence)?.spec ?? (metadata.deletionTimestamp ? status?.lastSequence : undefined);
+  }
+
   #layout(change: Change): Scope[] | undefined {
-    const { spec } = change;
-    const sequence = spec.sequence === undefined ? singleStage : this.#sequences.get(spec.sequence)?.spec;
-    return sequence && this.#kindOf(change)?.layout(spec, { sequence, fleets: this.clusters.fleets() });
+    const sequence = this.sequenceOf(change);
+    return sequence && this.#kindOf(change)?.layout(change.spec, { sequence, fleets: this.clusters.fleets() });
   }
 }
 

@@ -7,6 +7,7 @@ import { optionalReason } from './reason.ts';
 import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
 import { rolloutState } from './rollout.ts';
 import { selector } from './selector.ts';
+import { sequenceSpec } from './sequence.ts';
 
 /** Keeps a deleted change in the store until it has been withdrawn from its clusters. */
 export const withdrawalFinalizer = 'sluice.dev/withdrawal';
@@ -44,6 +45,9 @@ export const changeStatus = z.object({
   ...observedFields,
   revision: z.int().optional(),
   state: rolloutState.optional(),
+  lastSequence: sequenceSpec
+    .optional()
+    .describe('What its withdrawal follows if its Sequence is deleted along with it.'),
   ...optionalReason,
   stages: z.array(
     z.object({ scope: z.string(), name: z.string(), passed: z.int().optional(), candidate: z.int().optional() }),

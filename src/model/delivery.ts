@@ -36,6 +36,7 @@ const spec = z.strictObject({
     .optional()
     .describe('That revision does not wait for this cluster, or count its failure.'),
   retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
+  redeliver: z.boolean().optional().describe('Raising retries delivers the revision again even if it was finished.'),
 });
 
 /** What a cluster has been admitted to. It is stored before anything is done toward it. */

@@ -33,7 +33,7 @@ function onlyLastCatchesAll(stages: StageSpec[], context: z.RefinementCtx): void
 const isStageList = ({ value }: { value: unknown }): boolean =>
   z.array(z.looseObject({ selector: selector.optional() })).safeParse(value).success;
 
-const spec = z.strictObject({
+export const sequenceSpec = z.strictObject({
   stages: z
     .array(stage)
     .min(1, 'needs at least one stage')
@@ -45,7 +45,7 @@ const spec = z.strictObject({
     .optional()
     .describe('Time without observation beyond this does not count toward a soak. Default 5m.'),
 });
-export type SequenceSpec = z.infer<typeof spec>;
+export type SequenceSpec = z.infer<typeof sequenceSpec>;
 export type Sequence = Stored<SequenceSpec>;
 
 /** What a change without `sequence` follows. */
@@ -57,7 +57,7 @@ export const sequenceType: ResourceType<SequenceSpec> = {
   shortNames: ['seq'],
   columns: {},
   author: 'user',
-  spec,
+  spec: sequenceSpec,
   status: z.object({}),
   references: ({ stages }) => stages.flatMap((each, index) => gateReferences(each.gates, ['stages', index, 'gates'])),
 };

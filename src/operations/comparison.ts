@@ -41,7 +41,8 @@ export function clustersOf(view: ChangeView, now: number): Concerned[] {
   return view.tracks().flatMap((track) => {
     const { ledger, scope } = track;
     const revision = ledger.newest?.spec.revision;
-    if (revision === undefined || ledger.revocationOf(revision)) return [];
+    const isStopped = ledger.newest?.status?.halt !== undefined || ledger.newest?.spec.cancelled;
+    if (revision === undefined || isStopped || ledger.revocationOf(revision)) return [];
     const concerned = track.clustersIn(...scope.stages).where((each) => takesPart(each, revision) && !each.disabled);
     return [...concerned]
       .sort()

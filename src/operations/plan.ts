@@ -5,18 +5,18 @@ import { Forecast } from '../engine/forecast.ts';
 import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
-import { formatDuration } from '../model/duration.ts';
 import { InvalidInput } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
 import type { Finding } from '../model/reason.ts';
-import type { PlanReport, RolloutReport } from '../model/report.ts';
+import type { PlanReport } from '../model/report.ts';
 import type { Stored } from '../model/resource.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, secretResults, unfrozen } from './hypothesis.ts';
+import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 import { Staging } from './staging.ts';
 import { statusOf } from './status.ts';
-import { assumptionsOf, durationOf } from './timetable.ts';
+import { assumptionsOf } from './timetable.ts';
 import { loadAndValidate, type Validated } from './validate.ts';
 
 export interface PlanRequest {
@@ -56,9 +56,8 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
     ...assumptionsOf(stored, assumeMs),
     isAbsent: (change: string, name: string) => !present.has(`${change}/${name}`),
   };
-  const { rollouts, findings } = statusOf(draft.world, now, {
-    forecast: new Forecast(draft.world, runtime.kinds, now, assumptions),
-  });
+  const forecast = new Forecast(draft.world, runtime.kinds, now, assumptions);
+  const { rollouts, findings } = statusOf(draft.world, now, { forecast });
   return {
     rollouts: rollouts.map((each) =>
       each.summary === unfrozen ? { ...each, summary: inspected.get(each.change)?.summary ?? 'not fetched' } : each,
@@ -74,7 +73,8 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
           message: `${cause}. The timetable takes it to be back in time.`,
         }),
       ),
-      ...findings,
+      ...findings.filter(({ code }) => offline || code !== 'Drifted'),
+      ...draft.world.views().flatMap((view) => catchUpFindings(view, forecast)),
       ...rollouts.flatMap((rollout) => assumptionFindings(rollout, stored, assumeMs)),
     ],
     resources,
@@ -94,13 +94,7 @@ async function inspectAll(
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(
-      offline
-        ? []
-        : world
-            .views()
-            .flatMap((view) =>
-              clustersOf(view, now).flatMap(({ cluster, finishedWith }) => (finishedWith ? [] : cluster)),
-            ),
+      offline ? [] : world.views().flatMap((view) => clustersOf(view, now).map(({ cluster }) => cluster)),
     );
     const unreachable = await findUnreachable([...concerned], connections, signal);
     for (const view of world.views()) {
@@ -113,44 +107,4 @@ async function inspectAll(
   } finally {
     await connections.close();
   }
-}
-
-const sources = {
-  assumed: 'as was asked',
-  history: "the median of this fleet's history",
-  default: 'the default; --assume sets another',
-};
-
-function assumptionFindings(
-  { change, state, stages }: RolloutReport,
-  stored: World,
-  assumeMs: number | undefined,
-): Finding[] {
-  if (state === 'Done') return [];
-  const note = (code: string, message: string, severity: Finding['severity'] = 'Info'): Finding => ({
-    severity,
-    code,
-    object: change,
-    message,
-  });
-  const { ms, source } = durationOf(stored, change, assumeMs);
-  const open = stages.find(({ state, end }) => state !== 'Done' && !end);
-  return [
-    note('DurationAssumed', `Each cluster's work is taken to last ${formatDuration(ms)} (${sources[source]}).`),
-    ...stages
-      .filter((each) => each.approvalAssumed)
-      .map(({ name }) => note('ApprovalAssumed', `Stage ${name} is taken to be approved at once.`)),
-    ...stages
-      .filter((each) => each.forecast && each.reason === 'NothingToJudge')
-      .map(({ message = '' }) => note('NothingToJudge', message, 'Warning')),
-    ...(open
-      ? [
-          note(
-            'NoForecast',
-            `There is no time for the end of stage ${open.name}. ${open.message ?? ''}`.trim(),
-            'Warning',
-          ),
-        ]
-      : []),
-  ];
 }

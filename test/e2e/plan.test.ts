@@ -118,3 +118,17 @@ test('offline it needs no cluster or repository, and takes every cluster to be p
   });
   expect(app.helmCalls()).toEqual([]);
 });
+
+test('a release that was uninstalled by hand is a finding, and retrying its cluster delivers it again', async () => {
+  const app = addonWorkspace();
+  await app.expecting(0, 'run -f fleet');
+  await app.helm('dev-1', ['uninstall', 'app']);
+  expect((await app.json('plan -f fleet')).findings).toContainEqual(
+    expect.objectContaining({ code: 'Drifted', cluster: 'dev-1' }),
+  );
+  await app.expecting(0, 'run');
+  expect(await app.history('dev-1')).toEqual([]);
+  await app.expecting(0, 'retry addon/app --cluster dev-1');
+  await app.expecting(0, 'run');
+  expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
+});

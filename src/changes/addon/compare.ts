@@ -30,8 +30,8 @@ interface Transition extends ReleaseName {
   readonly applied?: Desired;
   /** What it has. Not read offline, where `applied` stands in. */
   readonly live?: ReleaseRecord;
-  /** It has the revision, and a secret or a label has changed since. */
-  readonly isRefresh: boolean;
+  /** A cluster that has the revision differs if a secret or a label has changed since, or someone else changed it. */
+  readonly cause: 'Revision' | 'Inputs' | 'Drift';
 }
 
 /** Each diff costs up to two runs of helm. Further groups are only named. */
@@ -51,7 +51,11 @@ export async function compareAddon(
       findings.push({ severity: 'Warning', code: 'NotCompared', cluster: name, message: messageOf(error) });
       return [];
     });
-    for (const transition of transitions) {
+    for (const drifted of transitions.filter(({ cause }) => cause === 'Drift')) {
+      const message = `Release ${releaseKey(drifted)} was changed or removed outside Sluice. Applying leaves it so; retrying that cluster delivers it again.`;
+      findings.push({ severity: 'Warning', code: 'Drifted', cluster: name, message });
+    }
+    for (const transition of transitions.filter(({ cause }) => cause !== 'Drift')) {
       const key = likenessOf(transition, tools);
       const group = groups.get(key) ?? { sample: transition, clusters: [] };
       group.clusters.push(name);
@@ -90,15 +94,17 @@ async function transitionsOf(
       return release && desiredFor(release, cluster, context.secrets);
     };
     const desired = { wanted: await desiredIn(wanted), applied: await desiredIn(applied) };
-    const isAsWritten =
-      !desired.wanted || finishedWith?.releases?.[key]?.writes.at(-1)?.digest === desired.wanted.digest;
-    if (finishedWith && isAsWritten) continue;
+    const isAsWritten = finishedWith?.releases?.[key]?.writes.at(-1)?.digest === desired.wanted?.digest;
+    if (finishedWith && (!desired.wanted || (isAsWritten && context.offline))) continue;
     const live = context.offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
-    const transition = { name, namespace, cluster, ...desired, live, isRefresh: finishedWith !== undefined };
+    const transition = { name, namespace, cluster, ...desired, live, cause: causeOf(finishedWith, isAsWritten) };
     if (!(await changesNothing(transition, tools))) transitions.push(transition);
   }
   return transitions;
 }
+
+const causeOf = (finishedWith: AddonCheckpoint | undefined, isAsWritten: boolean): Transition['cause'] =>
+  finishedWith ? (isAsWritten ? 'Drift' : 'Inputs') : 'Revision';
 
 async function liveRecord(
   cluster: Member,
@@ -110,8 +116,8 @@ async function liveRecord(
   return deployed && readRecord(client, release, deployed, signal);
 }
 
-async function changesNothing({ wanted, applied, live, isRefresh }: Transition, { context }: Tools): Promise<boolean> {
-  if (context.offline) return !isRefresh && wanted?.digest === applied?.digest;
+async function changesNothing({ wanted, applied, live, cause }: Transition, { context }: Tools): Promise<boolean> {
+  if (context.offline) return cause === 'Revision' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
   const hasSameFiles = applied === undefined || applied.chart.content === wanted.chart.content;
   return (
@@ -138,7 +144,7 @@ function summaryOf(transition: Transition, before: string | undefined): string {
   const release = `Release ${releaseKey(transition)}`;
   if (!after) return `${release}: withdraw ${before}, as onWithdraw says`;
   if (!before) return `${release}: install ${after}`;
-  if (transition.isRefresh) return `${release}: upgrade ${after}, since a secret or a label has changed`;
+  if (transition.cause === 'Inputs') return `${release}: upgrade ${after}, since a secret or a label has changed`;
   return before === after
     ? `${release}: upgrade ${after} with other values or files`
     : `${release}: upgrade ${before} to ${after}`;

@@ -3,7 +3,7 @@ import { defaultTimeout } from '../../model/change.ts';
 import type { Unit } from '../../model/delivery.ts';
 import { digestOfJson } from '../../model/digest.ts';
 import { formatDuration, parseDuration } from '../../model/duration.ts';
-import { because } from '../../model/reason.ts';
+import { because, type Reason } from '../../model/reason.ts';
 import { type Need, needOf } from './plan-release.ts';
 import type { AddonAction, AddonCheckpoint, AddonJob, AddonObservation, Effort, ObservedRelease } from './types.ts';
 
@@ -45,7 +45,10 @@ export function decide(
     if (!need.memory) memories.delete(releaseKey(release));
     if (verdict) break;
   }
-  const outcome = verdict?.outcome ?? { outcome: 'done' };
+  const left = observation.filter(
+    (each) => !each.desired && each.latest?.status === 'deployed' && !memories.has(releaseKey(each)),
+  );
+  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(left) };
   return {
     ...outcome,
     safePoint: outcome.outcome !== 'act' || outcome.action.verb !== 'unlock',
@@ -54,6 +57,11 @@ export function decide(
     units: observation.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
     checkpoint: { releases: Object.fromEntries(memories), effort: verdict?.effort },
   };
+}
+
+function remarkOn(left: readonly ObservedRelease[]): Reason | undefined {
+  const message = `Left running: ${left.map(releaseKey).join(', ')}. That is onWithdraw: Leave, the default for an adopted release.`;
+  return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }
 
 function unitOf(release: ObservedRelease): Unit {
@@ -72,7 +80,13 @@ function judge(need: Need, moment: Moment): Verdict | undefined {
     case 'turn':
       return judgeTurn(need, moment);
     case 'attention':
-      return { outcome: { outcome: 'done', unhealthy: because('Drifted', `${title} ${need.message}.`) }, effort };
+      return {
+        outcome: {
+          outcome: 'done',
+          unhealthy: because('Drifted', `${title} ${need.message}. To deliver it again, retry that cluster.`),
+        },
+        effort,
+      };
     case 'nothing':
       return undefined;
   }

@@ -98,7 +98,9 @@ const sampleOf = ({ clusters }: Difference): string => (clusters.length > 1 ? ` 
 
 const unfinished = ({ rollouts }: PlanReport): RolloutReport[] =>
   rollouts.filter(
-    ({ state, stages }) => state !== 'Done' || stages.some(({ clusters }) => clusters.some((each) => each.forecast)),
+    ({ state, stages }) =>
+      !['Done', 'Halted', 'RolledBack', 'Cancelled'].includes(state) ||
+      stages.some(({ clusters }) => clusters.some((each) => each.forecast)),
   );
 
 function resourceLines({ resources }: PlanReport): string[] {

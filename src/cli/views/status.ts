@@ -21,8 +21,9 @@ export const shortTime = (timestamp: string): string => `${timestamp.slice(0, 19
 
 function explanation({ message, until }: Partial<Reason>, now: number): string {
   const left = until === undefined ? 0 : Date.parse(until) - now;
-  const time = until && left > 0 ? `[${formatDuration(left)} left, until ${shortTime(until)}] ` : '';
-  return time + plain(message ?? '');
+  const text = plain(message ?? '');
+  // The end of a line is the first to be cut off on a narrow screen.
+  return until && left > 0 ? `[${formatDuration(left)} left] ${text} (until ${shortTime(until)})` : text;
 }
 
 function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> & { state: string }): string {

@@ -48,7 +48,7 @@ export interface Effect {
   readonly stage?: string;
   readonly rollout?: RolloutControls;
   /** By cluster. */
-  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries'>>;
+  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver'>>;
 }
 
 /** Pure. Throws Refused if the rollout's state does not allow it. */

@@ -27,9 +27,14 @@ const isStuck = ({ failure, progress }: Standing): boolean =>
 export const retry: Control = (aim) => {
   const { request, rollout } = aim;
   const { spec, status } = rollout;
-  const stuck = clustersAimedAt(aim).filter(({ standing }) => isStuck(standing) || standing.leftOut);
+  // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
+  const hasGoneWrong = ({ progress, health }: Standing): boolean =>
+    request.cluster !== undefined && progress === 'Finished' && health === 'Unhealthy';
+  const stuck = clustersAimedAt(aim).filter(
+    ({ standing }) => isStuck(standing) || standing.leftOut || hasGoneWrong(standing),
+  );
   const canRestore = stuck.some(
-    ({ standing }) => standing.wanted?.intent === 'Restore' && standing.progress !== 'Finished',
+    ({ standing }) => standing.wanted?.intent === 'Restore' && standing.health !== 'Healthy',
   );
   if (spec.rollback && !canRestore) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
@@ -43,7 +48,12 @@ export const retry: Control = (aim) => {
     throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
   if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(aim)} has not failed`);
   return {
-    deliveries: new Map(stuck.map((each) => [nameOf(each), { retries: each.standing.retries + 1, skip: undefined }])),
+    deliveries: new Map(
+      stuck.map((each) => [
+        nameOf(each),
+        { retries: each.standing.retries + 1, redeliver: hasGoneWrong(each.standing) || undefined, skip: undefined },
+      ]),
+    ),
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
 };

@@ -19,6 +19,7 @@ export class Referee {
   #stored = new Map();
   #watching = new AbortController();
   #outages = [];
+  #sequence;
 
   constructor(simulation) {
     this.#simulation = simulation;
@@ -79,7 +80,8 @@ export class Referee {
   }
 
   get #stages() {
-    return this.#widget.spec.sequence ? this.#stored.get('Sequence/standard').spec.stages : singleStage;
+    this.#sequence = this.#stored.get('Sequence/standard') ?? this.#sequence;
+    return this.#widget.spec.sequence ? this.#sequence.spec.stages : singleStage;
   }
 
   #require(rule, holds, detail) {

@@ -121,3 +121,29 @@ test('a halted rollout has no times ahead', async () => {
   const { stage, cluster } = await simulation.rollout();
   expect([stage.dev.end, stage.ope.start, cluster['ope-1'].start]).toEqual([undefined, undefined, undefined]);
 });
+
+test('a plan says that a new cluster first gets the passed revision, and that a rolled-back one stays so', async () => {
+  const simulation = await Simulation.of({
+    clusters: ['dev-1', 'ope-1'],
+    stages: { dev: { soak: '1h' }, ope: {} },
+    widget: { version: 'v1' },
+  });
+  await simulation.run('2h');
+  const findingsFor = async (...items) => {
+    const stdin = [Buffer.from(JSON.stringify({ kind: 'List', items }))];
+    return (await plan(simulation.runtime, { inputs: { paths: ['-'], stdin } })).findings;
+  };
+  const edited = resource('Widget', 'w', { ...simulation.widget, version: 'v2' });
+  expect(await findingsFor(edited, simulation.cluster('ope-2'))).toContainEqual(
+    expect.objectContaining({
+      code: 'CatchesUp',
+      cluster: 'ope-2',
+      message: expect.stringContaining('revision 1 (v1)'),
+    }),
+  );
+  await simulation.apply(edited);
+  await simulation.run('2h');
+  await simulation.control('rollback');
+  await simulation.run('1h');
+  expect(await findingsFor(edited)).toContainEqual(expect.objectContaining({ code: 'RolloutStopped' }));
+});

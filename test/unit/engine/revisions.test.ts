@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { deliveryType } from '../../../src/model/delivery.ts';
 import { rolloutType } from '../../../src/model/rollout.ts';
+import { sequenceType } from '../../../src/model/sequence.ts';
 import { history } from '../../../src/operations/history.ts';
 import { why } from '../../../src/operations/why.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
@@ -87,6 +88,17 @@ describe('removal', () => {
     for (const type of [simulation.kind.type, rolloutType, deliveryType])
       expect(await simulation.store.list(type)).toEqual([]);
     expect((await history(simulation.runtime, { change, limit: 1 })).events[0].action).toBe('ChangeWithdrawn');
+  });
+
+  test('of a change still goes stage by stage when its Sequence was deleted just before it', async () => {
+    const simulation = await delivered();
+    await simulation.store.delete(await simulation.store.get(sequenceType, 'standard'));
+    await simulation.run('1m');
+    await simulation.delete('widget', 'w');
+    await simulation.run('30m');
+    expect(simulation.versions()).toEqual({ 'int-1': 'v1', 'ope-1': 'v1' });
+    await simulation.run('3h');
+    expect(await simulation.store.list(simulation.kind.type)).toEqual([]);
   });
 
   test('of a change is undone by applying it again', async () => {

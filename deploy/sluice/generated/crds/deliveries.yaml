@@ -69,6 +69,9 @@ spec:
                   description: Raise it to try again after a failure.
                   type: integer
                   minimum: 0
+                redeliver:
+                  description: Raising retries delivers the revision again even if it was finished.
+                  type: boolean
               required:
                 - change
                 - cluster
