@@ -34,18 +34,20 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly leaving?: Content;
   /** The driver has said `done` for this target, and has not acted since. */
   readonly finished: boolean;
+  /** What other changes claim on this cluster, and so must not be taken off it. */
+  readonly claimedByOthers: readonly string[];
   /** It outlives revisions, so it can say what Sluice has done to the cluster. It must hold no secret. */
   readonly checkpoint?: Checkpoint;
 }
 
 /** A cluster that a revision concerns. Without `wanted`, the revision withdraws the change from it. */
-export interface Case<Content = unknown, Checkpoint = unknown> {
-  readonly cluster: Member;
+export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
+  extends Pick<Job<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint' | 'claimedByOthers'> {
   readonly wanted?: Content;
   /** What Sluice last gave it. */
   readonly applied?: Content;
-  /** Set if it has finished this revision, and so changes only if what it is rendered from has. */
-  readonly finishedWith?: Checkpoint;
+  /** It has this revision, and so changes only if what it is rendered from has. */
+  readonly finished: boolean;
 }
 
 export interface Comparison {
@@ -72,7 +74,7 @@ export interface Driver<
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */
-  compare(cases: readonly Case<Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
+  compare(cases: readonly Case<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
   observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
   /** Pure. */

@@ -78,7 +78,7 @@ export class Controller {
     this.#deliveryWork = {
       ...shared,
       checkGate: options.checkGate,
-      jobs: new Jobs(store.content),
+      jobs: new Jobs(this.world, store.content),
       permits: new Permits(options.maxActions, wake),
       wake,
       doubt: (cluster) => this.#doubt(cluster),

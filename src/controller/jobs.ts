@@ -1,5 +1,6 @@
 import type { Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import type { World } from '../engine/world.ts';
 import type { Target } from '../model/delivery.ts';
 import type { ContentStore } from '../store/contract.ts';
 import { type Frozen, readFrozen } from './frozen.ts';
@@ -14,10 +15,12 @@ export function parseJobKey(key: string): { change: string; cluster: string } {
 
 /** Puts together what a driver is given. Frozen content is read once and shared by all clusters. */
 export class Jobs {
+  readonly #world: World;
   readonly #content: ContentStore;
   readonly #frozen = new Map<string, Frozen>();
 
-  constructor(content: ContentStore) {
+  constructor(world: World, content: ContentStore) {
+    this.#world = world;
     this.#content = content;
   }
 
@@ -35,6 +38,7 @@ export class Jobs {
       content: isWithdrawal ? undefined : await contentOf(target.revision),
       leaving: await contentOf(isWithdrawal ? status.lastGood : target.undoes),
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
+      claimedByOthers: this.#world.claimedByOthers(view.id, cluster.member),
       checkpoint: status.checkpoint,
     };
   }

@@ -164,7 +164,14 @@ function behind({ place, standing, current, now }: Case): Notice | undefined {
   const hasAllPasses = hasReached(standing, revision, track.scope.passes.length - 1);
   if (hasBeenThere || hasAllPasses || !takesPart(standing, revision)) return undefined;
   if (standing.leftOut && standing.skipped === revision) return { state: 'Skipped', why: leftOut() };
-  const why = stoppage(track, current) ?? lastWait(place, standing, current, now) ?? notOpen(place);
+  const stop = stoppage(track, current);
+  // It has what the stage has gone back to, although it never had the revision itself or got here by another way.
+  const isBack =
+    standing.progress === 'Finished' &&
+    track.ledger.revocationOf(revision) &&
+    track.ledger.record(current, place.stage, 0)?.end;
+  if (isBack) return { state: 'RolledBack', why: stop };
+  const why = stop ?? lastWait(place, standing, current, now) ?? notOpen(place);
   return { state: 'Waiting', why };
 }
 

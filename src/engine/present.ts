@@ -34,7 +34,9 @@ function noticeOf(status: DeliveryStatus, directive: Directive, { stage }: Place
       return { state: 'Waiting', why: because('AwaitingSlot', message) };
     }
     case 'rest': {
-      const why = directive.notice.why ?? unreachable ?? status.note;
+      // A switched-off cluster on which the driver left something must say so.
+      const remark = directive.notice.state === 'Disabled' ? status.note : undefined;
+      const why = remark ?? directive.notice.why ?? unreachable ?? status.note;
       const skipAt = skipTime(status, directive);
       return { ...directive.notice, why: why && skipAt ? { ...why, until: toTimestamp(skipAt) } : why };
     }

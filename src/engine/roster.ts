@@ -79,6 +79,6 @@ export class Group {
 
   /** The first few names, for a message. */
   names(): string {
-    return listNames(this.first(5), this.size);
+    return listNames(this.first(6), this.size);
   }
 }

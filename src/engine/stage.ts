@@ -4,7 +4,7 @@ import { toTimestamp } from '../model/resource.ts';
 import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '../model/rollout.ts';
 import { counted } from '../model/wording.ts';
 import type { Step } from './layout.ts';
-import { completionOf } from './ledger.ts';
+import { completionOf, lacksApproval } from './ledger.ts';
 import type { Group } from './roster.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
 import type { Standing } from './standing.ts';
@@ -84,9 +84,12 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     .every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
   const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
   if (isLastWithClusters || isEmptiedBySelector) {
+    const unasked = lacksApproval(rollout, stage)
+      ? ' A cluster that joins it later gets the revision without approval.'
+      : '';
     const warning = because(
       'NothingToJudge',
-      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.`,
+      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${unasked}`,
     );
     return passed(open, isWithdrawal(rollout) ? undefined : warning);
   }

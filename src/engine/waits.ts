@@ -25,7 +25,7 @@ export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
   return suspension(track, rollout);
 }
 
-function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecord | undefined): Reason {
+export function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecord | undefined): Reason {
   const name = scope.passes.length > 1 ? `${stage.name} (${pass.name})` : stage.name;
   return record?.state === 'Soaking' && record.until
     ? because('EarlierStage', `Waits for stage ${name}, which is soaking.`, Date.parse(record.until))
@@ -37,7 +37,7 @@ function earlierStep({ scope }: Track, { stage, pass }: Step, record: StageRecor
  * an end stands before it.
  */
 export function lastWait(place: Place, standing: Standing, rollout: Rollout, now: number): Reason | undefined {
-  const waits = waitsOfStage(place, standing, rollout, now);
+  const waits = waitsOfStage(place, standing, rollout, { now });
   const earliest = Math.max(now, ...waits.map(({ until }) => (until ? Date.parse(until) : Infinity)));
   const errand = {
     track: place.track,
@@ -48,7 +48,12 @@ export function lastWait(place: Place, standing: Standing, rollout: Rollout, now
 }
 
 /** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
-export function waitsOfStage({ track, stage }: Place, standing: Standing, rollout: Rollout, now: number): Reason[] {
+export function waitsOfStage(
+  { track, stage }: Place,
+  standing: Standing,
+  rollout: Rollout,
+  { now, describe = earlierStep }: { now: number; describe?: typeof earlierStep },
+): Reason[] {
   const { ledger } = track;
   const waits: Reason[] = [];
   let previousEnd: number | undefined;
@@ -57,7 +62,7 @@ export function waitsOfStage({ track, stage }: Place, standing: Standing, rollou
     const isOwn = step.stage === stage && !hasReached(standing, rollout.spec.revision, step.passIndex);
     if (!ledger.hasPassed(rollout, step.stage, step.passIndex)) {
       if (!isOpen(record)) waits.push(...holdsBefore(track, rollout, step, { now, previousEnd }));
-      if (!isOwn) waits.push(earlierStep(track, step, record));
+      if (!isOwn) waits.push(describe(track, step, record));
     }
     if (isOwn) break;
     previousEnd = record?.end ? Date.parse(record.end) : undefined;

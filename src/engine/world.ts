@@ -1,5 +1,5 @@
 import { type Change, type ChangeId, changeId, killSwitch } from '../model/change.ts';
-import { clusterType } from '../model/cluster.ts';
+import { clusterType, type Member } from '../model/cluster.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
@@ -7,6 +7,7 @@ import { type Pause, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
+import { selects } from '../model/selector.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../model/sequence.ts';
 import { ChangeView } from './change-view.ts';
 import { Clusters } from './clusters.ts';
@@ -153,6 +154,24 @@ export class World {
 
   #kindOf({ kind }: Change): Movable | undefined {
     return this.#kinds.find(({ type }) => type.kind === kind);
+  }
+
+  /** What the changes other than `id` that select a cluster, and are not being deleted, claim on it. */
+  claimedByOthers(id: ChangeId, cluster: Member): string[] {
+    return [...this.#views.values()].flatMap(({ id: other, change }) => {
+      if (
+        other === id ||
+        !change ||
+        change.metadata.deletionTimestamp ||
+        !selects(change.spec.clusterSelector, cluster)
+      )
+        return [];
+      return (
+        this.#kindOf(change)
+          ?.type.claims?.(change.spec)
+          .map(({ what }) => what) ?? []
+      );
+    });
   }
 
   /** One commit may remove a change and its Sequence together. */

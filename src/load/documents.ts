@@ -46,10 +46,27 @@ export function parseEntries(file: string, written: string): { entries: Entry[];
       const value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount }) ?? null));
       for (const entry of entriesOf({ file, document, lines }, value, [])) entries.push(entry);
     } catch (error) {
-      problems.push({ ...at(document.contents?.range[0] ?? 0), message: messageOf(error).split('\n')[0] ?? '' });
+      const alias = unresolvedAlias(document);
+      const message = alias ? aliasHint : (messageOf(error).split('\n')[0] ?? '');
+      problems.push({ ...at((alias ?? document.contents)?.range?.[0] ?? 0), message });
     }
   }
   return { entries, problems };
+}
+
+/** The library's message would quote the name, which is as likely to be a password. */
+const aliasHint =
+  'a value that starts with * is an alias, and this one has no anchor before it; if it is text, put it in quotes';
+
+function unresolvedAlias(document: Document.Parsed): Node | undefined {
+  let found: Node | undefined;
+  visit(document, {
+    Alias(_, alias) {
+      found = alias.resolve(document) ? undefined : alias;
+      return found && visit.BREAK;
+    },
+  });
+  return found;
 }
 
 function syntaxHint(text: string, offset: number, code: string): string | undefined {

@@ -84,12 +84,20 @@ function danglingReferences(set: ResourceSet, type: ResourceType, resource: Reso
   });
 }
 
+const isDeleted = ({ metadata }: Resource): boolean => 'deletionTimestamp' in metadata;
+
 /** Two changes that write one thing on one cluster would each undo the other. */
 function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: Resource<ChangeSpec>): Inconsistency[] {
   return (type.claims?.(change.spec) ?? []).flatMap(({ what, path }) => {
     const rivals = set
       .all(type)
-      .filter((other) => other !== change && type.claims?.(other.spec).some((claim) => claim.what === what));
+      .filter(
+        (other) =>
+          other !== change &&
+          !isDeleted(other) &&
+          !isDeleted(change) &&
+          type.claims?.(other.spec).some((claim) => claim.what === what),
+      );
     return rivals.flatMap((rival) => {
       const shared = set
         .members()

@@ -19,7 +19,8 @@ export function suggest(word: string, known: readonly string[], ifNone = 'there 
 export function listNames(names: Iterable<string>, total: number, most = 5): string {
   const shown: string[] = [];
   for (const name of names) {
-    if (shown.push(name) === most) break;
+    // One more name is shorter than "and 1 more".
+    if (shown.push(name) >= most && total !== shown.length + 1) break;
   }
   const rest = total - shown.length;
   return shown.sort().join(', ') + (rest > 0 ? ` and ${rest} more` : '');

@@ -1,9 +1,11 @@
 import pLimit from 'p-limit';
-import type { Comparison, Driver } from '../changes/driver.ts';
+import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
+import type { World } from '../engine/world.ts';
 import type { Connections } from '../kube/connections.ts';
+import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import { InvalidInput, messageOf, Refused } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
@@ -11,6 +13,7 @@ import type { Difference } from '../model/report.ts';
 import type { ContentStore } from '../store/contract.ts';
 
 export interface Inspection {
+  readonly world: World;
   readonly driver: Driver;
   readonly content: ContentStore;
   /** Clusters that did not answer, and so are not looked at. */
@@ -27,32 +30,34 @@ export interface Inspected {
   readonly summary?: string;
 }
 
-interface Concerned {
-  readonly cluster: Member;
-  readonly isSelected: boolean;
-  /** The digest of the content that it has. */
-  readonly applied?: string;
-  /** Its checkpoint, if it has finished the revision. */
-  readonly finishedWith?: unknown;
-}
+/** A Case whose contents are still digests. */
+type Concerned = Omit<Case, 'wanted' | 'applied'> & { readonly isWanted: boolean; readonly applied?: string };
 
-/** The clusters that the newest revision of a change concerns. */
-export function clustersOf(view: ChangeView, now: number): Concerned[] {
+/** The clusters that the newest revision of a change concerns, unless it has stopped. */
+export function clustersOf(world: World, view: ChangeView, now: number): Concerned[] {
   return view.tracks().flatMap((track) => {
     const { ledger, scope } = track;
-    const revision = ledger.newest?.spec.revision;
-    const isStopped = ledger.newest?.status?.halt !== undefined || ledger.newest?.spec.cancelled;
-    if (revision === undefined || isStopped || ledger.revocationOf(revision)) return [];
-    const concerned = track.clustersIn(...scope.stages).where((each) => takesPart(each, revision) && !each.disabled);
-    return [...concerned]
-      .sort()
+    const { newest } = ledger;
+    if (!newest || newest.status?.halt || newest.spec.cancelled || ledger.revocationOf(newest.spec.revision)) return [];
+    const { revision } = newest.spec;
+    const names = [...track.clustersIn(...scope.stages).where((each) => takesPart(each, revision))].sort();
+    return names
       .flatMap((name) => view.situation(name, now) ?? [])
-      .map(({ cluster, status, standing, standing: { selectedBy, wanted } }) => ({
-        finishedWith: hasReached(standing, revision, scope.passes.length - 1) ? (status.checkpoint ?? {}) : undefined,
-        cluster: cluster.member,
-        isSelected: selectedBy.includes(revision),
-        applied: wanted && wanted.intent !== 'Withdraw' ? ledger.rollout(wanted.revision)?.spec.content : undefined,
-      }));
+      .map(({ cluster: { member }, standing, status: { wanted, checkpoint } }) => {
+        const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
+        // One that was relabelled out of the selector keeps the revision that it has.
+        const isWanted =
+          !standing.disabled && (standing.selectedBy.includes(revision) || (hasIt && wanted.revision === revision));
+        return {
+          spec: view.change?.spec,
+          cluster: member,
+          checkpoint,
+          claimedByOthers: world.claimedByOthers(view.id, member),
+          isWanted,
+          finished: isWanted && hasIt && hasReached(standing, revision, scope.passes.length - 1),
+          applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
+        };
+      });
   });
 }
 
@@ -63,7 +68,7 @@ export async function inspect(
   inspection: Inspection,
 ): Promise<Inspected> {
   const { driver, content, unreachable, offline, now, signal } = inspection;
-  const concerned = clustersOf(view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  const concerned = clustersOf(inspection.world, view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
   const { change } = view;
   if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
   const examining = async (): Promise<Examined> => {
@@ -90,22 +95,19 @@ async function examine(
   { driver, content, offline, signal }: Inspection,
 ): Promise<Examined> {
   const summary = wanted?.summary;
-  const selected = concerned
-    .filter(({ isSelected, finishedWith }) => isSelected && !finishedWith)
-    .map(({ cluster }) => cluster);
+  const selected = concerned.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
   const preflight = wanted && !offline ? await driver.preflight(wanted.content, selected, signal) : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
   for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
     contents.set(digest, (await readFrozen(content, digest)).content);
-  const cases = concerned.map(({ cluster, isSelected, applied, finishedWith }) => ({
-    cluster,
-    finishedWith,
-    wanted: isSelected ? wanted?.content : undefined,
+  const cases = concerned.map(({ isWanted, applied, ...each }) => ({
+    ...each,
+    wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));
-  const { differences, findings } = await driver.compare(cases, signal);
+  const { differences, findings } = await driver.compare(cases as Case<ChangeSpec>[], signal);
   return { summary, differences, findings: [...preflight, ...findings] };
 }
 
@@ -119,16 +121,24 @@ function refusal(error: unknown, offline: boolean): Examined {
   return { differences: [], findings: problems.map(({ field, message }) => ({ ...kind, object: field, message })) };
 }
 
-/** Why each of the clusters that do not answer does not. */
+/** A finding for each cluster that does not answer. One whose kubeconfig is wrong never will, and so blocks. */
 export async function findUnreachable(
   clusters: readonly Member[],
   connections: Connections,
   signal: AbortSignal,
-): Promise<Map<string, string>> {
-  const causes = new Map<string, string>();
-  await pLimit(64).map(clusters, (cluster) =>
-    connections.probe(cluster, signal).catch((error) => causes.set(cluster.name, messageOf(error))),
+): Promise<Finding[]> {
+  const findings = await pLimit(64).map(clusters, (cluster) =>
+    connections.probe(cluster, signal).then(
+      () => [],
+      (error): Finding[] => {
+        const about = { code: 'Unreachable', cluster: cluster.name };
+        if (error instanceof InvalidInput) return [{ ...about, severity: 'Blocker', message: error.message }];
+        return [
+          { ...about, severity: 'Warning', message: `${messageOf(error)}. The timetable takes it to be back in time.` },
+        ];
+      },
+    ),
   );
   signal.throwIfAborted();
-  return causes;
+  return findings.flat();
 }

@@ -81,7 +81,14 @@ export function openRevision({ kinds }: Runtime, draft: Draft, view: ChangeView)
 export function markForRefresh(draft: Draft, change: string, cluster: string, now: number): void {
   const view = draft.world.view(change);
   const [delivery, standing] = [view.deliveries.get(cluster), view.situation(cluster, now)?.standing];
-  if (!delivery?.status?.work || !standing || !hasReached(standing, view.newest()?.spec.revision ?? 0, 0)) return;
+  if (
+    !delivery?.status?.work ||
+    standing?.wanted?.intent === 'Withdraw' ||
+    !standing ||
+    standing.disabled ||
+    !hasReached(standing, view.newest()?.spec.revision ?? 0, 0)
+  )
+    return;
   const work = { ...delivery.status.work, progress: 'Underway', health: 'Unknown', refresh: 'Due' } as const;
   draft.save({ ...delivery, status: { ...delivery.status, work } });
 }

@@ -49,7 +49,7 @@ export function assumptionFindings(
       ? [
           note(
             'NoForecast',
-            `There is no time for the end of stage ${open.name}. ${open.message ?? ''}`.trim(),
+            `The end of stage ${open.name} cannot be forecast.  ${open.message ?? ''}`.trim(),
             'Warning',
           ),
         ]

@@ -7,7 +7,6 @@ import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import { InvalidInput } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
-import type { Finding } from '../model/reason.ts';
 import type { PlanReport } from '../model/report.ts';
 import type { Stored } from '../model/resource.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
@@ -65,14 +64,7 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
     findings: [
       ...[...inspected.values()].flatMap((each) => each.findings),
       ...validated.findings,
-      ...[...unreachable].map(
-        ([cluster, cause]): Finding => ({
-          severity: 'Warning',
-          code: 'Unreachable',
-          cluster,
-          message: `${cause}. The timetable takes it to be back in time.`,
-        }),
-      ),
+      ...unreachable,
       ...findings.filter(({ code }) => offline || code !== 'Drifted'),
       ...draft.world.views().flatMap((view) => catchUpFindings(view, forecast)),
       ...rollouts.flatMap((rollout) => assumptionFindings(rollout, stored, assumeMs)),
@@ -94,13 +86,21 @@ async function inspectAll(
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(
-      offline ? [] : world.views().flatMap((view) => clustersOf(view, now).map(({ cluster }) => cluster)),
+      offline ? [] : world.views().flatMap((view) => clustersOf(world, view, now).map(({ cluster }) => cluster)),
     );
     const unreachable = await findUnreachable([...concerned], connections, signal);
     for (const view of world.views()) {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       const frozen = view.newest()?.spec.content;
-      const inspection = { driver, content, unreachable: new Set(unreachable.keys()), offline, now, signal };
+      const inspection = {
+        world,
+        driver,
+        content,
+        unreachable: new Set(unreachable.flatMap(({ cluster }) => cluster ?? [])),
+        offline,
+        now,
+        signal,
+      };
       inspected.set(view.id, await inspect(view, frozen === unfrozen ? undefined : frozen, inspection));
     }
     return { inspected, unreachable };

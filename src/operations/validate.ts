@@ -60,7 +60,7 @@ export async function loadAndValidate(
     ...existing.secretKeys,
     ...loaded.secrets.map(({ name, data }) => [name, Object.keys(data)] as const),
   ]);
-  const kept = existing.resources.filter((each) => !gone.has(each) || outlivesDeletion(each));
+  const kept = existing.resources.flatMap((each) => (gone.has(each) ? afterDeletion(each) : each));
   const set = new ResourceSet([...kept, ...loaded.resources.map(({ resource }) => resource)], secretKeys);
 
   const problems = [...loaded.problems];
@@ -94,7 +94,10 @@ function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resou
 }
 
 /** A deleted change is still withdrawn along its sequence, and so still needs it. */
-const outlivesDeletion = ({ metadata }: Stored): boolean => (metadata.finalizers?.length ?? 0) > 0;
+const afterDeletion = (resource: Stored): Stored[] =>
+  resource.metadata.finalizers?.length
+    ? [{ ...resource, metadata: { ...resource.metadata, deletionTimestamp: '' } }]
+    : [];
 
 /** What was already wrong in the store is not held against a request. */
 export function newInconsistencies({ kinds }: Runtime, existing: Existing, after: ResourceSet): Inconsistency[] {

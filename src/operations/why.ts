@@ -1,6 +1,6 @@
 import type { Situation } from '../engine/change-view.ts';
 import { hasReached } from '../engine/standing.ts';
-import { stoppage, waitsOfStage } from '../engine/waits.ts';
+import { earlierStep, stoppage, waitsOfStage } from '../engine/waits.ts';
 import type { Reason } from '../model/reason.ts';
 import type { ClusterReport, WhyReport } from '../model/report.ts';
 import { type Runtime, readWorld, requireCluster } from './runtime.ts';
@@ -29,11 +29,8 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   return { cluster, changes };
 }
 
-function chainOf(
-  { place, standing }: Situation,
-  report: Omit<ClusterReport, 'name'>,
-  { track, rollout, now }: Prospect,
-): Reason[] {
+function chainOf({ place, standing }: Situation, report: Omit<ClusterReport, 'name'>, prospect: Prospect): Reason[] {
+  const { track, rollout, now } = prospect;
   const { state, reason, message, until } = report;
   const own =
     reason && message && !['Done', 'RolledBack', 'Failed'].includes(state) ? [{ reason, message, until }] : [];
@@ -41,7 +38,25 @@ function chainOf(
   if (hasReached(standing, revision, track.scope.passes.length - 1) || standing.disabled) return own;
   const stop = stoppage(track, rollout);
   // Which window it will be is for the forecast to say, and so is in `own`.
-  const before = track.ledger.revocationOf(revision) ? [] : waitsOfStage(place, standing, rollout, now);
+  const before = track.ledger.revocationOf(revision)
+    ? []
+    : waitsOfStage(place, standing, rollout, { now, describe: inDetail(prospect) });
   const chain = [...(stop ? [stop] : []), ...before];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message === each.message))];
+}
+
+/** Adds what holds an earlier stage, and when it is expected to pass. A Delivery leaves these out, since they keep changing. */
+function inDetail({ rollout, forecast }: Prospect): typeof earlierStep {
+  return (track, step, record) => {
+    const wait = earlierStep(track, step, record);
+    const isHeld = record?.start !== undefined && record.state !== 'Halted' && !wait.until && !rollout.spec.paused;
+    const expected = forecast
+      .stages(rollout)
+      .find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);
+    return {
+      ...wait,
+      message: isHeld ? `${wait.message} ${record.message}` : wait.message,
+      until: wait.until ?? expected?.end,
+    };
+  };
 }

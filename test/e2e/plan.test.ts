@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addonWorkspace, definition, secret, workload } from '../support/addon.ts';
@@ -72,13 +72,13 @@ test('a plan shows what differs for each group of alike clusters, masks secrets,
   );
 });
 
-test('a plan names what a rollback could not undo, and an unreachable cluster, and creates no state', async () => {
+test('a plan names what a rollback could not undo, and a context that does not exist, and creates no state', async () => {
   const app = addonWorkspace();
   const hook = workload('Job', 'migrate', '1');
   hook.metadata.annotations = { 'helm.sh/hook': 'pre-install' };
   app.writeChart('1.0.0', { files: { 'crds/gadget.yaml': definition(app, 'Gadget'), 'templates/hook.yaml': hook } });
   app.writeClusters(cluster('dev-1'), cluster('int-9'));
-  const { findings } = JSON.parse((await app.expecting(0, 'plan -f fleet -o json')).stdout);
+  const { findings } = JSON.parse((await app.expecting(1, 'plan -f fleet -o json')).stdout);
   expect(findings.map(({ code }) => code)).toEqual(
     expect.arrayContaining(['CrdsNotRolledBack', 'HooksNotRolledBack', 'Unreachable']),
   );
@@ -130,5 +130,25 @@ test('a release that was uninstalled by hand is a finding, and retrying its clus
   expect(await app.history('dev-1')).toEqual([]);
   await app.expecting(0, 'retry addon/app --cluster dev-1');
   await app.expecting(0, 'run');
+  expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
+});
+
+test('an addon that is renamed hands its release over, and a kill switch is planned as an uninstall', async () => {
+  const app = addonWorkspace();
+  await app.expecting(0, 'run -f fleet --set all');
+  app.writeClusters(cluster('dev-1', {}, { annotations: { 'addons.sluice.dev/enable-app': 'false' } }));
+  expect((await app.json('plan -f fleet')).differences).toMatchObject([
+    { summary: expect.stringContaining('UNINSTALL app-1.0.0') },
+  ]);
+
+  app.writeClusters(cluster('dev-1'));
+  const path = join(app.root, 'fleet/addon.yaml');
+  app.write('fleet/addon.yaml', readFileSync(path, 'utf8').replace('  name: app', '  name: renamed'));
+  const { differences } = await app.json('plan -f fleet --set all --prune');
+  expect(differences).toMatchObject([
+    { change: 'addon/app', summary: expect.stringContaining('leave app-1.0.0 running') },
+  ]);
+  await app.expecting(0, 'run -f fleet --set all --prune');
+  expect((await app.json('get addons')).items).toMatchObject([{ metadata: { name: 'renamed' } }]);
   expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
 });

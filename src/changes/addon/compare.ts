@@ -10,11 +10,12 @@ import { messageOf } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
 import { listNames } from '../../model/wording.ts';
 import { decodeBundle } from '../../system/bundle.ts';
-import type { Case, Comparison, DriverContext } from '../driver.ts';
+import type { Comparison, DriverContext } from '../driver.ts';
 import { releaseKey } from './decide.ts';
 import { desiredFor, redact } from './desired.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
-import type { AddonCheckpoint, AddonContent, Desired } from './types.ts';
+import { fateOf } from './plan-release.ts';
+import type { AddonCase, AddonContent, Desired } from './types.ts';
 
 interface Tools {
   readonly context: DriverContext;
@@ -30,6 +31,8 @@ interface Transition extends ReleaseName {
   readonly applied?: Desired;
   /** What it has. Not read offline, where `applied` stands in. */
   readonly live?: ReleaseRecord;
+  /** For a release that is no longer wanted. */
+  readonly fate?: 'Uninstall' | 'Leave';
   /** A cluster that has the revision differs if a secret or a label has changed since, or someone else changed it. */
   readonly cause: 'Revision' | 'Inputs' | 'Drift';
 }
@@ -38,10 +41,7 @@ interface Transition extends ReleaseName {
 const mostDiffs = 25;
 
 /** Groups the clusters that would change alike, apart from their names, and renders the chart for one of each group. */
-export async function compareAddon(
-  cases: readonly Case<AddonContent, AddonCheckpoint>[],
-  tools: Tools,
-): Promise<Comparison> {
+export async function compareAddon(cases: readonly AddonCase[], tools: Tools): Promise<Comparison> {
   const groups = new Map<string, { sample: Transition; clusters: string[] }>();
   const findings: Finding[] = [];
   await pLimit(32).map(cases, async (each) => {
@@ -66,7 +66,8 @@ export async function compareAddon(
   for (const { sample, clusters } of [...groups.values()].sort((a, b) =>
     a.sample.cluster.name.localeCompare(b.sample.cluster.name),
   )) {
-    const detail = differences.length < mostDiffs ? await detailOf(sample, tools) : { findings: [] };
+    const detail =
+      differences.length < mostDiffs && sample.fate !== 'Leave' ? await detailOf(sample, tools) : { findings: [] };
     const before = labelBefore(sample, tools);
     differences.push({
       clusters: clusters.sort(),
@@ -79,32 +80,32 @@ export async function compareAddon(
   return { differences, findings };
 }
 
-async function transitionsOf(
-  { cluster, wanted, applied, finishedWith }: Case<AddonContent, AddonCheckpoint>,
-  tools: Tools,
-): Promise<Transition[]> {
-  const { context } = tools;
-  const all = new Map(
-    [...(wanted?.releases ?? []), ...(applied?.releases ?? [])].map((each) => [releaseKey(each), each]),
-  );
+async function transitionsOf(subject: AddonCase, tools: Tools): Promise<Transition[]> {
+  const { wanted, applied, finished } = subject;
+  const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
   const transitions: Transition[] = [];
-  for (const [key, { name, namespace }] of all) {
-    const desiredIn = (content: AddonContent | undefined) => {
-      const release = content?.releases.find((each) => releaseKey(each) === key);
-      return release && desiredFor(release, cluster, context.secrets);
-    };
-    const desired = { wanted: await desiredIn(wanted), applied: await desiredIn(applied) };
-    const isAsWritten = finishedWith?.releases?.[key]?.writes.at(-1)?.digest === desired.wanted?.digest;
-    if (finishedWith && (!desired.wanted || (isAsWritten && context.offline))) continue;
-    const live = context.offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
-    const transition = { name, namespace, cluster, ...desired, live, cause: causeOf(finishedWith, isAsWritten) };
+  for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values()) {
+    const transition = await transitionOf(subject, release, tools);
     if (!(await changesNothing(transition, tools))) transitions.push(transition);
   }
   return transitions;
 }
 
-const causeOf = (finishedWith: AddonCheckpoint | undefined, isAsWritten: boolean): Transition['cause'] =>
-  finishedWith ? (isAsWritten ? 'Drift' : 'Inputs') : 'Revision';
+async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName, tools: Tools): Promise<Transition> {
+  const { cluster, checkpoint, finished } = subject;
+  const { offline, secrets } = tools.context;
+  const key = releaseKey({ name, namespace });
+  const desiredIn = (content: AddonContent | undefined) => {
+    const release = content?.releases.find((each) => releaseKey(each) === key);
+    return release && desiredFor(release, cluster, secrets);
+  };
+  const [wanted, applied] = [await desiredIn(subject.wanted), await desiredIn(subject.applied)];
+  const memory = checkpoint?.releases[key];
+  const causeIfFinished = memory?.writes.at(-1)?.digest === wanted?.digest ? 'Drift' : 'Inputs';
+  const live = offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
+  const fate = wanted ? undefined : fateOf(subject, { name, namespace }, memory);
+  return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
+}
 
 async function liveRecord(
   cluster: Member,
@@ -117,7 +118,7 @@ async function liveRecord(
 }
 
 async function changesNothing({ wanted, applied, live, cause }: Transition, { context }: Tools): Promise<boolean> {
-  if (context.offline) return cause === 'Revision' && wanted?.digest === applied?.digest;
+  if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
   const hasSameFiles = applied === undefined || applied.chart.content === wanted.chart.content;
   return (
@@ -136,13 +137,22 @@ const labelBefore = ({ live, applied }: Transition, { context }: Tools): string 
 function likenessOf(transition: Transition, tools: Tools): string {
   const { cluster, wanted, applied, live } = transition;
   const values = canonicalJson([wanted?.values, live?.config ?? applied?.values]).replaceAll(cluster.name, '\0');
-  return [releaseKey(transition), labelBefore(transition, tools), wanted?.chart.content, digestOf(values)].join();
+  return [
+    releaseKey(transition),
+    labelBefore(transition, tools),
+    wanted?.chart.content,
+    transition.fate,
+    digestOf(values),
+  ].join();
 }
 
 function summaryOf(transition: Transition, before: string | undefined): string {
   const after = labelOf(transition.wanted?.chart);
   const release = `Release ${releaseKey(transition)}`;
-  if (!after) return `${release}: withdraw ${before}, as onWithdraw says`;
+  if (!after)
+    return transition.fate === 'Leave'
+      ? `${release}: leave ${before} running, and let go of it`
+      : `${release}: UNINSTALL ${before}`;
   if (!before) return `${release}: install ${after}`;
   if (transition.cause === 'Inputs') return `${release}: upgrade ${after}, since a secret or a label has changed`;
   return before === after

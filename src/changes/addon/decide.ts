@@ -60,7 +60,7 @@ export function decide(
 }
 
 function remarkOn(left: readonly ObservedRelease[]): Reason | undefined {
-  const message = `Left running: ${left.map(releaseKey).join(', ')}. That is onWithdraw: Leave, the default for an adopted release.`;
+  const message = `Left running: ${left.map(releaseKey).join(', ')}. Another addon has it, or onWithdraw is Leave, as by default for an adopted release.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }
 

@@ -6,7 +6,7 @@ import { hasStatus } from '../../kube/client.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf } from '../../model/errors.ts';
 import { decodeBundle } from '../../system/bundle.ts';
-import type { Case, Driver, DriverContext } from '../driver.ts';
+import type { Driver, DriverContext } from '../driver.ts';
 import { compareAddon } from './compare.ts';
 import { decide, timeoutOf } from './decide.ts';
 import { redact } from './desired.ts';
@@ -15,7 +15,7 @@ import { AddonObserver } from './observer.ts';
 import { writeLabel } from './plan-release.ts';
 import { preflightAddon } from './preflight.ts';
 import type { AddonSpec } from './schema.ts';
-import type { AddonAction, AddonCheckpoint, AddonContent, AddonJob, AddonObservation } from './types.ts';
+import type { AddonAction, AddonCase, AddonCheckpoint, AddonContent, AddonJob, AddonObservation } from './types.ts';
 
 /** Delivers Helm charts as ordinary Helm releases. */
 export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
@@ -39,7 +39,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return preflightAddon(content, clusters, { context: this.#context, releases: this.#releases, signal });
   }
 
-  compare(cases: readonly Case<AddonContent, AddonCheckpoint>[], signal: AbortSignal) {
+  compare(cases: readonly AddonCase[], signal: AbortSignal) {
     return compareAddon(cases, { context: this.#context, releases: this.#releases, signal });
   }
 

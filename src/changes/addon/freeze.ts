@@ -83,7 +83,10 @@ async function download(
     return { archive, bundle: await bundleArchive(archive) };
   } catch (error) {
     if (error instanceof Refused) throw error;
-    const cause = redact(messageOf(error), login?.password ? [login.password] : []);
+    const cause = redact(
+      messageOf(error).replace(" (try 'helm repo update')", ''),
+      login?.password ? [login.password] : [],
+    );
     throw new Error(`cannot fetch ${chartName} ${chartVersion} from ${repositoryURL}: ${cause}`);
   }
 }

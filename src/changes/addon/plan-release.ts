@@ -1,5 +1,7 @@
+import type { ReleaseName } from '../../helm/records.ts';
 import { baselineRevision } from '../../model/delivery.ts';
 import { digestOfJson } from '../../model/digest.ts';
+import { releaseClaim } from './schema.ts';
 import type { AddonAction, AddonJob, Desired, Latest, ObservedRelease, ReleaseMemory, Write } from './types.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
@@ -121,10 +123,21 @@ function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: Release
   return job.target.revision === baselineRevision ? { need: 'health', latest, memory } : { need: 'nothing', memory };
 }
 
-function needOfUnwanted({ spec }: AddonJob, release: ObservedRelease, memory: ReleaseMemory): Need {
-  const policy = spec.onWithdraw ?? (memory.baseline === undefined ? 'Uninstall' : 'Leave');
+/** What becomes of a release that the addon no longer has. One that another addon has is handed over as it is. */
+export function fateOf(
+  { spec, claimedByOthers }: Pick<AddonJob, 'spec' | 'claimedByOthers'>,
+  release: ReleaseName,
+  memory: ReleaseMemory | undefined,
+): 'Uninstall' | 'Leave' {
+  if (!memory || claimedByOthers.includes(releaseClaim(release))) return 'Leave';
+  return spec.onWithdraw ?? (memory.baseline === undefined ? 'Uninstall' : 'Leave');
+}
+
+function needOfUnwanted(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory): Need {
   const isGone = !release.latest || release.latest.status === 'uninstalled';
-  return isGone || policy === 'Leave' ? { need: 'nothing', memory: undefined } : uninstall(release, memory);
+  return isGone || fateOf(job, release, memory) === 'Leave'
+    ? { need: 'nothing', memory: undefined }
+    : uninstall(release, memory);
 }
 
 const uninstall = (release: ObservedRelease, memory: ReleaseMemory): Need => ({

@@ -119,6 +119,9 @@ function secretsOf({ credentials, valuesFrom = [] }: HelmChart, index: number): 
   ];
 }
 
+export const releaseClaim = ({ namespace, name }: { namespace: string; name: string }): string =>
+  `release ${namespace}/${name}`;
+
 export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
   kind: 'Addon',
   plural: 'addons',
@@ -136,7 +139,7 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
     ),
   claims: ({ helmCharts }) =>
     helmCharts.map(({ releaseName, releaseNamespace }, index) => ({
-      what: `release ${releaseNamespace}/${releaseName}`,
+      what: releaseClaim({ namespace: releaseNamespace, name: releaseName }),
       path: ['helmCharts', index, 'releaseName'],
     })),
   references: (spec) => [...changeReferences(spec), ...spec.helmCharts.flatMap(secretsOf)],

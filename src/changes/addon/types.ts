@@ -1,7 +1,7 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Health } from '../../kube/health.ts';
 import type { Selector } from '../../model/selector.ts';
-import type { Job } from '../driver.ts';
+import type { Case, Job } from '../driver.ts';
 import type { AddonSpec, Values, ValuesSource } from './schema.ts';
 
 export interface FrozenChart {
@@ -98,3 +98,5 @@ export type AddonAction = { release: ObservedRelease } & (
 );
 
 export type AddonJob = Job<AddonSpec, AddonContent, AddonCheckpoint>;
+
+export type AddonCase = Case<AddonSpec, AddonContent, AddonCheckpoint>;

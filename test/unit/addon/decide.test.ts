@@ -30,6 +30,7 @@ const job = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = {}, 
   spec: { timeout: '1m', ...spec },
   target: { intent, revision },
   finished: false,
+  claimedByOthers: [],
   checkpoint: memory && { releases: { 'ns/app': memory } },
   ...more,
 });

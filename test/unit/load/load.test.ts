@@ -139,6 +139,9 @@ describe('a mistake is named with its line, its field and what would be right', 
     const problems = await problemsOf(secret);
     expect(problems).toHaveLength(2);
     expect(problems.join()).not.toMatch(/hunter2|12345678/);
+    expect(await problemsOf(`${secret}\ntype: *hunter2`)).toEqual([
+      expect.stringMatching(/^6: a value that starts with \* .* quotes$/),
+    ]);
   });
 });
 
