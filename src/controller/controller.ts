@@ -6,7 +6,7 @@ import { type Outlook, outlookOf, overall } from '../engine/outlook.ts';
 import { coreTypes, World } from '../engine/world.ts';
 import type { Change, ChangeId } from '../model/change.ts';
 import { clusterType } from '../model/cluster.ts';
-import { deliveryType } from '../model/delivery.ts';
+import { type Delivery, deliveryType } from '../model/delivery.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
@@ -166,8 +166,10 @@ export class Controller {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
     if (isA(pauseType, resource)) for (const name of this.world.clusters.names()) this.#queues.projections.add(name);
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
-    // A Delivery whose cluster is gone is in no stage, so nothing else would bring it up.
-    if (isA(deliveryType, resource) && !this.world.clusters.get(resource.spec.cluster)) {
+    // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
+    const isGone = (delivery: Delivery): boolean =>
+      !this.world.clusters.get(delivery.spec.cluster) || !this.world.get(deliveryType, delivery.metadata.name);
+    if (isA(deliveryType, resource) && isGone(resource)) {
       this.#queues.deliveries.add(jobKey(resource.spec.change, resource.spec.cluster));
     }
   }

@@ -1,7 +1,7 @@
 import { resolveAmount } from '../model/amount.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
-import { promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
+import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
 import { mayReach, type Offer } from './ledger.ts';
 import { holdOnRollback } from './rollback.ts';
 import { attemptAt, isInFlight, type Standing } from './standing.ts';
@@ -61,7 +61,7 @@ function forward(place: Place, standing: Standing): Move | undefined {
   }
   const passed = ledger.passed(place.stage);
   const target = passed && forwardTarget(standing, passed, ledger);
-  return target && { target, hold: operatorHold(place, standing, target) };
+  return target && { target, hold: operatorHold(place, standing, target) ?? approvalOwed(place.track, place.stage) };
 }
 
 function backward({ track, stage }: Place, standing: Standing): Move | undefined {

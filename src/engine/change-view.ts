@@ -68,6 +68,7 @@ export class ChangeView {
       const surroundings = {
         pauseAll: () => this.#context.pauseAll(),
         calendar: (policy: string | undefined) => this.#context.clusters.calendar(policy),
+        hasClusters: () => this.#context.clusters.size > 0,
         needsRevision: () => this.needsRevision(),
         rolloutIn: (scope: string, revision: number) =>
           this.#tracks?.find((track) => track.scope.name === scope)?.ledger.rollout(revision),

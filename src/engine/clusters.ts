@@ -31,6 +31,10 @@ export class Clusters {
     this.#trustStored = trustStored;
   }
 
+  get size(): number {
+    return this.#clusters.size;
+  }
+
   get(name: string): KnownCluster | undefined {
     return this.#clusters.get(name);
   }

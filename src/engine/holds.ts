@@ -1,11 +1,19 @@
 import { because, type Reason } from '../model/reason.ts';
-import type { Rollout } from '../model/rollout.ts';
+import { isWithdrawal, type Rollout } from '../model/rollout.ts';
 import type { Stage, Step } from './layout.ts';
 import { lacksApproval, mayReach, stateOf } from './ledger.ts';
 import type { Track } from './track.ts';
 
 export const awaitingApproval = ({ change }: Track, { name }: Stage): Reason =>
   because('AwaitingApproval', `Stage ${name} opens once approved: sluice approve ${change} --stage ${name}`);
+
+export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | undefined {
+  const revision = ledger.unapproved(stage)?.spec.revision;
+  const command = `sluice approve ${change} --stage ${stage.name} --revision ${revision}`;
+  return revision === undefined
+    ? undefined
+    : because('AwaitingApproval', `Stage ${stage.name} passed while it was empty, and was never approved: ${command}`);
+}
 
 export const promotionLimit = ({ name }: Stage): Reason =>
   because('PromotionLimit', `Stage ${name} is beyond promoteThrough. Raise or remove that field to go on.`);
@@ -64,6 +72,9 @@ function holdsOnStart({ scope, surroundings }: Track, rollout: Rollout, now: num
     return !other || stateOf(other) !== 'Done';
   });
   const holds = unfinished.map((name) => because('FollowsScope', `It starts when scope ${name} is done.`));
+  // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
+  if (!surroundings.hasClusters() && !isWithdrawal(rollout))
+    holds.push(because('NoClusters', 'It starts when a cluster is registered.'));
   if (scope.notBefore !== undefined && scope.notBefore > now) {
     holds.push(because('NotBefore', 'It is scheduled to start later.', scope.notBefore));
   }

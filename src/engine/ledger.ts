@@ -74,6 +74,12 @@ export class Ledger {
     );
   }
 
+  /** The stage's passed revision, if it passed while the stage was empty and still lacks its approval. */
+  unapproved(stage: Stage): Rollout | undefined {
+    const rollout = this.rollout(this.passed(stage)?.revision ?? 0);
+    return rollout && this.record(rollout, stage, 0)?.unasked && lacksApproval(rollout, stage) ? rollout : undefined;
+  }
+
   isIrreversible(rollout: Rollout): boolean {
     return this.scope.passes.some(
       (pass, index) =>

@@ -11,7 +11,7 @@ import {
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
 import type { Step } from './layout.ts';
-import { hasEnded, isOpen, mayReach, stateOf } from './ledger.ts';
+import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from './ledger.ts';
 import { judgeRollback } from './rollback.ts';
 import { judgeStage, stopped, type Verdict } from './stage.ts';
 import { takesPart } from './standing.ts';
@@ -164,7 +164,8 @@ function take(
     const state = hold.reason === 'AwaitingApproval' ? 'AwaitingApproval' : 'Pending';
     return { record: stopped(at.record, state, hold), wakeAt: hold.until ? Date.parse(hold.until) : undefined };
   }
-  const record = { ...at.record, start: at.record.start ?? toTimestamp(now) };
+  const opening = { start: toTimestamp(now), unasked: lacksApproval(rollout, step.stage) || undefined };
+  const record = at.record.start ? at.record : { ...at.record, ...opening };
   const tally = track.tally(rollout, step);
   // A stage can open on failures, those of clusters that moved into it. The next advance halts it.
   if (isOverBudget(tally)) return { record: stopped(record, 'Progressing', haltReason(track, rollout, step)) };

@@ -84,9 +84,7 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     .every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
   const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
   if (isLastWithClusters || isEmptiedBySelector) {
-    const unasked = lacksApproval(rollout, stage)
-      ? ' A cluster that joins it later gets the revision without approval.'
-      : '';
+    const unasked = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
     const warning = because(
       'NothingToJudge',
       `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${unasked}`,

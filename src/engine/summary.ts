@@ -1,9 +1,11 @@
 import type { Change, ChangeStatus } from '../model/change.ts';
 import { observe, type Phase } from '../model/conditions.ts';
 import type { Delivery, DeliveryState, DeliveryStatus } from '../model/delivery.ts';
-import { type Reason, reasonOf } from '../model/reason.ts';
+import { because, type Reason, reasonOf } from '../model/reason.ts';
 import type { Rollout, RolloutState, RolloutStatus } from '../model/rollout.ts';
 import { stateOf } from './ledger.ts';
+import { Group } from './roster.ts';
+import { hasReached } from './standing.ts';
 import type { Track } from './track.ts';
 
 /** With several scopes, a change shows the state that comes first here. */
@@ -50,11 +52,34 @@ function headline(tracks: readonly Track[]): Rollout | undefined {
   return tracks.flatMap(({ ledger }) => ledger.newest ?? []).sort((a, b) => rank(a) - rank(b))[0];
 }
 
+/** A finished rollout is not ready while a cluster that joined since is still to get it. */
+function clustersBehind(tracks: readonly Track[]): Reason | undefined {
+  const behind = new Group(
+    tracks.flatMap((track) => {
+      const { newest } = track.ledger;
+      const lastPass = track.steps.filter(({ pass }) => pass === track.scope.passes.at(-1));
+      return newest
+        ? lastPass.flatMap(
+            (step) =>
+              track
+                .tally(newest, step)
+                .of('pending', 'unavailable')
+                .where((standing) => !hasReached(standing, newest.spec.revision, step.passIndex)).cohorts,
+          )
+        : [];
+    }),
+  );
+  return behind.size > 0
+    ? because('ClustersBehind', `Its stages have passed, but it has yet to reach ${behind.names()}.`)
+    : undefined;
+}
+
 /** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
 export function summarize(change: Change, tracks: readonly Track[], now: number, obstacle?: Reason): ChangeStatus {
   const rollout = headline(tracks);
   const progress = rollout?.status ?? { state: 'Pending' };
-  const why = obstacle ?? reasonOrState(progress);
+  const lagging = progress.state === 'Done' ? clustersBehind(tracks) : undefined;
+  const why = obstacle ?? lagging ?? reasonOrState(progress);
   return {
     revision: rollout?.spec.revision,
     state: progress.state,
@@ -67,6 +92,6 @@ export function summarize(change: Change, tracks: readonly Track[], now: number,
         candidate: ledger.candidate(stage)?.revision,
       })),
     ),
-    ...observe(change, obstacle ? 'Stalled' : phaseOf(progress), why, now),
+    ...observe(change, obstacle ? 'Stalled' : lagging ? 'Reconciling' : phaseOf(progress), why, now),
   };
 }

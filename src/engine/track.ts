@@ -16,6 +16,8 @@ export interface Surroundings {
   needsRevision(): boolean;
   /** Without a name, the calendar of a cluster that has no policy. */
   calendar(policy: string | undefined): Calendar | undefined;
+  /** Whether any cluster at all is registered. */
+  hasClusters(): boolean;
   rolloutIn(scope: string, revision: number): Rollout | undefined;
 }
 

@@ -44,8 +44,8 @@ const revision = z.strictObject({
 });
 
 const controls = z.strictObject({
-  paused: z.boolean().optional(),
-  cancelled: z.boolean().optional(),
+  paused: z.boolean().optional().describe('Stop admission and the soak, and stop work at its next safe point.'),
+  cancelled: z.boolean().optional().describe('End the rollout. Clusters keep what they have.'),
   approved: z.array(z.string()).optional().describe('Stages that a person has approved.'),
   completed: z
     .array(z.strictObject({ stage: z.string(), pass: z.string(), force: z.boolean().optional() }))
@@ -61,7 +61,10 @@ const controls = z.strictObject({
     })
     .optional()
     .describe('This revision does not wait for maintenance windows. Its approvals and gates stay.'),
-  rollback: z.strictObject({ to: z.int().min(1).optional() }).optional(),
+  rollback: z
+    .strictObject({ to: z.int().min(1).optional() })
+    .optional()
+    .describe('Take this revision back: to the one in `to`, or else to what each cluster had before.'),
 });
 export type RolloutControls = z.infer<typeof controls>;
 
@@ -83,6 +86,10 @@ const stageRecord = z.object({
   start: timestamp.optional(),
   end: timestamp.optional(),
   soak: soak.optional(),
+  unasked: z
+    .boolean()
+    .optional()
+    .describe('It opened without its approval, having no cluster. One that joins needs it.'),
   ...optionalReason,
 });
 export type StageRecord = z.infer<typeof stageRecord>;

@@ -48,11 +48,17 @@ export function applyTo(draft: Draft, { loaded, removed }: Validated, now: numbe
   return [...written, ...pruned];
 }
 
-const asWritten = ({ metadata, spec }: Resource) => ({
-  ...userMetadata(metadata),
-  labels: metadata.labels ?? {},
+/** What kubectl, Flux and Argo CD note on a resource is no part of any file. */
+const withoutToolMarks = (map: Record<string, string> = {}) =>
+  Object.entries(map)
+    .filter(([key]) => !/^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key))
+    .sort();
+
+const asWritten = ({ metadata, spec }: Resource) => [
+  withoutToolMarks(metadata.labels),
+  withoutToolMarks(userMetadata(metadata).annotations),
   spec,
-});
+];
 
 /** Every cluster is taken to be reachable and, where nothing can be known of it, to be past its first addons. */
 export function assumeReady(draft: Draft, { offline }: { offline: boolean }): void {

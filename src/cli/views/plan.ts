@@ -124,7 +124,13 @@ export function planText(report: PlanReport, paint: Paint): string {
   };
   const differences = report.differences.map((each) => {
     const heading = `${paint('bold', each.change)} on ${whoOf(each)}. ${plain(each.summary)}${each.diff ? sampleOf(each) : ''}`;
-    return [heading, ...(each.diff?.trimEnd().split('\n') ?? []).map((line) => `  ${diffLine(line)}`), ''].join('\n');
+    return [
+      heading,
+      ...(each.diff === '' ? ['The manifests stay as they are.'] : (each.diff?.trimEnd().split('\n') ?? [])).map(
+        (line) => `  ${diffLine(line)}`,
+      ),
+      '',
+    ].join('\n');
   });
   const timetables = unfinished(report).map((rollout) => {
     const rows = rowsOf(rollout);

@@ -34,8 +34,8 @@ export const cancel: Control = (aim) => {
 export const approve: Control = (aim) => {
   const { request, rollout, track } = aim;
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
-  requireState(aim, 'approve', unfinished);
   const stage = named ?? track.scope.stages.find((each) => lacksApproval(rollout, each));
+  if (!stage || track.ledger.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);
   if (!stage) throw new Refused(`no stage of ${titleOf(aim)} is waiting for approval`);
   if (!stage.approval) throw new Refused(`stage ${stage.name} does not ask for approval`);
   const approved = [...new Set([...(rollout.spec.approved ?? []), stage.name])];

@@ -32,7 +32,7 @@ export async function sendControl(
   const { action, decide } = controls[name];
   const sent = new Map<string, ControlReport['rollouts'][number]>();
   await retryOnConflict(async () => {
-    const aims = (await aimsOf(runtime, request)).filter(({ track }) => !sent.has(track.scope.name));
+    const aims = (await aimsOf(runtime, name, request)).filter(({ track }) => !sent.has(track.scope.name));
     for (const { aim, effect } of decideAll(aims, decide, sent.size > 0)) {
       const { revision, scope } = aim.rollout.spec;
       await write(runtime, aim, effect);
@@ -45,7 +45,7 @@ export async function sendControl(
   return { change: request.change, rollouts: [...sent.values()] };
 }
 
-async function aimsOf(runtime: Runtime, request: ControlRequest): Promise<Aim[]> {
+async function aimsOf(runtime: Runtime, name: ControlName, request: ControlRequest): Promise<Aim[]> {
   const world = await readWorld(runtime, labelOfChange(request.change));
   const view = viewOf(runtime, world, request.change);
   if (request.cluster !== undefined) requireCluster(world, request.cluster);
@@ -54,7 +54,11 @@ async function aimsOf(runtime: Runtime, request: ControlRequest): Promise<Aim[]>
     throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
   }
   const aims = view.tracks().flatMap((track) => {
-    const rollout = track.ledger.current;
+    // An earlier revision that a late cluster is waiting to be approved for can be named too.
+    const owed = track.scope.stages.map((stage) => track.ledger.unapproved(stage));
+    const rollout =
+      (name === 'approve' && owed.find((each) => each && each.spec.revision === request.revision)) ||
+      track.ledger.current;
     const isMeant = request.scope === undefined || request.scope === track.scope.name;
     return rollout && isMeant ? [{ request, view, track, rollout, now: runtime.clock.now() }] : [];
   });

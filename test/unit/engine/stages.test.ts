@@ -86,6 +86,37 @@ describe('a stage without clusters', () => {
     expect(findings.map(({ code }) => code)).toEqual(['NothingToJudge', 'NothingToJudge']);
   });
 
+  test('that passed unasked holds a cluster that joins it until it is approved', async () => {
+    const simulation = await fleet({ ope: { approval: true } }, { clusters: ['dev-1', 'int-1'] });
+    const readiness = async () => (await simulation.store.get(simulation.kind.type, 'w')).status.conditions[0];
+    await simulation.run('1h');
+    expect(await readiness()).toMatchObject({ type: 'Ready', status: 'True' });
+    await simulation.apply(simulation.cluster('ope-1'));
+    await simulation.run('1h');
+    expect([given(simulation), simulation.controller.outlook()]).toEqual([['dev-1', 'int-1'], 'waiting']);
+    expect(await readiness()).toMatchObject({ status: 'False', reason: 'ClustersBehind' });
+
+    await simulation.edit({ version: 'broken' });
+    await simulation.run('1h');
+    expect((await simulation.rollout()).cluster['ope-1'].message).toContain('--stage ope --revision 1');
+    await simulation.control('approve', { stage: 'ope', revision: 1 });
+    await simulation.run('1h');
+    expect(simulation.versions()['ope-1']).toBe('v1');
+  });
+
+  test('does not pass while no cluster is registered, in whatever order they then arrive', async () => {
+    const simulation = await fleet({}, { clusters: [] });
+    for (const name of ['ope-1', 'int-1']) {
+      await simulation.run('1h');
+      await simulation.apply(simulation.cluster(name));
+    }
+    await simulation.run('1h');
+    expect(given(simulation)).toEqual([]);
+    await simulation.apply(simulation.cluster('dev-1'));
+    await simulation.run('1h');
+    expect(given(simulation)).toHaveLength(3);
+  });
+
   test('blocks if all its clusters were skipped', async () => {
     const simulation = await fleet();
     await simulation.control('skip', { cluster: 'dev-1' });

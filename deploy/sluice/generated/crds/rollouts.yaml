@@ -97,8 +97,10 @@ spec:
                     cel:
                       type: string
                 paused:
+                  description: Stop admission and the soak, and stop work at its next safe point.
                   type: boolean
                 cancelled:
+                  description: End the rollout. Clusters keep what they have.
                   type: boolean
                 approved:
                   description: Stages that a person has approved.
@@ -142,6 +144,7 @@ spec:
                   required:
                     - reason
                 rollback:
+                  description: "Take this revision back: to the one in `to`, or else to what each cluster had before."
                   type: object
                   properties:
                     to:
@@ -261,6 +264,9 @@ spec:
                         required:
                           - start
                           - elapsedMs
+                      unasked:
+                        description: It opened without its approval, having no cluster. One that joins needs it.
+                        type: boolean
                       reason:
                         type: string
                       message:
