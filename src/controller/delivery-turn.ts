@@ -75,7 +75,7 @@ export class DeliveryTurn {
     if (!situation)
       return this.#forget({ keepRecord: this.#work.mirror.world.clusters.get(this.#cluster) !== undefined });
     const { directive, status } = situation;
-    if (directive.do === 'forget') return this.#forget({ keepRecord: this.#view.rollouts.size === 0 });
+    if (directive.do === 'forget') return this.#forget({ keepRecord: !situation.place.track.ledger.current });
     if (situation.standing.reachability === 'Unknown') return 'end';
     if (!this.#view.deliveries.has(this.#cluster)) {
       await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster));

@@ -28,6 +28,8 @@ export class Jobs {
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
+    // To a driver, no content means that the change is to be taken off the cluster.
+    if (!ledger.knows(target.revision)) throw new Error(`revision ${target.revision} of ${view.id} has been deleted`);
     const isWithdrawal = target.intent === 'Withdraw';
     return {
       id: jobKey(view.id, cluster.member.name),

@@ -64,7 +64,7 @@ async function nextRevision(
   { mirror, kind, freeze }: Opening,
 ): Promise<Revision | undefined> {
   const fingerprint = fingerprintOf(kind, change);
-  const next = { change: view.id, revision: (view.newest()?.spec.revision ?? 0) + 1, fingerprint };
+  const next = { change: view.id, revision: view.nextRevision(), fingerprint };
   if (change.metadata.deletionTimestamp) return { ...next, summary: 'withdrawal' };
   const content = (await frozenOnApply(change, fingerprint, mirror.store.content)) ?? (await freeze?.(change));
   if (!content) return undefined;

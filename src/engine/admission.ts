@@ -81,7 +81,7 @@ function onSchedule({ track }: Place, standing: Standing, move: Move, now: numbe
 /** A kill switch waits for nothing. */
 function switchOff({ track }: Place, standing: Standing): Move | undefined {
   const { wanted, progress } = standing;
-  if (!wanted) return undefined;
+  if (!wanted || !track.ledger.knows(wanted.revision)) return undefined;
   const { revision } = wanted;
   const attempt = attemptAt(track.ledger, revision, standing);
   const isRetried = progress === 'Failed' && wanted.attempt !== attempt;

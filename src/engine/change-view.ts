@@ -86,6 +86,15 @@ export class ChangeView {
     return [...this.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision).at(-1);
   }
 
+  /** A number is never used twice while anything remembers it, even if its Rollout has been deleted. */
+  nextRevision(): number {
+    const remembered = [...this.deliveries.values()].map(
+      ({ status }) => status?.wanted?.undoes ?? status?.wanted?.revision ?? 0,
+    );
+    const known = [this.newest()?.spec.revision ?? 0, this.#change?.status?.revision ?? 0];
+    return remembered.reduce((most, each) => Math.max(most, each), Math.max(...known)) + 1;
+  }
+
   /** Whether the change asks for something other than its newest revision delivers. */
   needsRevision(): boolean {
     return this.#change !== undefined && this.newest()?.spec.fingerprint !== this.#fingerprint;

@@ -113,7 +113,11 @@ function paused(subject: Case, why: Reason): Directive {
   const { place, standing, current } = subject;
   const { wanted, progress } = standing;
   const pass = place.track.ledger.candidate(place.stage)?.pass ?? wanted?.pass ?? 0;
-  const hasIt = wanted && progress === 'Finished' && hasReached(standing, current.spec.revision, pass);
+  const hasIt =
+    wanted &&
+    place.track.ledger.knows(wanted.revision) &&
+    progress === 'Finished' &&
+    hasReached(standing, current.spec.revision, pass);
   return hasIt ? driving(place, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
 }
 
@@ -127,15 +131,26 @@ function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive
 
 function withinReach(subject: Case, move: Move | undefined): Directive {
   const { place, standing } = subject;
-  const { wanted, progress, refresh } = standing;
+  const { wanted } = standing;
   const isFree = move !== undefined && !move.hold;
-  if (isFree && standing.safePoint) {
+  // Without its Rollout nobody knows what the target was, so the cluster keeps what it has until a new one comes.
+  const isLost = wanted !== undefined && !place.track.ledger.knows(wanted.revision);
+  if (isFree && (standing.safePoint || isLost)) {
     return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent, exempt: move.exempt };
   }
-  if (wanted && isInFlight(standing)) {
+  if (wanted && isInFlight(standing) && !isLost) {
     return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);
   }
-  const waiting = move?.hold ? { state: 'Waiting' as const, why: move.hold } : behind(subject);
+  return atRest(subject, isLost ? undefined : wanted, move?.hold);
+}
+
+/** Nothing is under way. A finished cluster is still watched. */
+function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefined): Directive {
+  const {
+    place,
+    standing: { progress, refresh },
+  } = subject;
+  const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
   if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
   if (progress === 'Finished') return driving(place, wanted, 'Never', waiting);
   return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');

@@ -1,3 +1,4 @@
+import { baselineRevision } from '../model/delivery.ts';
 import { isWithdrawal, type Rollout, type RolloutState, type StageRecord } from '../model/rollout.ts';
 import type { Scope, Stage, Step } from './layout.ts';
 
@@ -38,6 +39,11 @@ export class Ledger {
 
   rollout(revision: number): Rollout | undefined {
     return this.rollouts.find(({ spec }) => spec.revision === revision);
+  }
+
+  /** False for a revision whose Rollout someone has deleted. */
+  knows(revision: number): boolean {
+    return revision === baselineRevision || this.rollout(revision) !== undefined;
   }
 
   record(rollout: Rollout, stage: Stage, pass: number): StageRecord | undefined {

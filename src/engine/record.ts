@@ -1,4 +1,5 @@
 import type { DeliveryStatus } from '../model/delivery.ts';
+import { baselineRevision } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
@@ -38,7 +39,8 @@ function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: Deliver
   if (!wanted || applied !== wanted.revision || failure?.revision === applied) return lastGood;
   if (wanted.intent === 'Withdraw') return undefined;
   const rollout = track.ledger.rollout(applied);
-  if (wanted.intent === 'Restore' || !rollout) return applied;
+  if (!rollout) return applied === baselineRevision ? applied : undefined;
+  if (wanted.intent === 'Restore') return applied;
   if (track.ledger.revocationOf(applied)) return lastGood;
   const isSound = work?.health === 'Healthy' && (!rollout.status?.halt || lastGood === undefined);
   return isSound || track.ledger.hasPassed(rollout, stage) ? applied : lastGood;

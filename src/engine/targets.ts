@@ -40,7 +40,8 @@ function restoring(standing: Standing, ledger: Ledger, revision: number, undoes:
 /** The rollback of a cluster that has itself failed. It waits for no slot and no other stage. */
 export function recoveryTarget(standing: Standing, ledger: Ledger): Target | undefined {
   const { wanted, lastGood } = standing;
-  if (!wanted || lastGood === undefined || ledger.scope.onFailure === 'Halt') return undefined;
+  if (!wanted || lastGood === undefined || !ledger.knows(lastGood) || ledger.scope.onFailure === 'Halt')
+    return undefined;
   if (failedRevision(standing, ledger) !== wanted.revision || ledger.revocationOf(lastGood)) return undefined;
   const rollout = ledger.rollout(wanted.revision);
   if (rollout && ledger.isIrreversible(rollout)) return undefined;

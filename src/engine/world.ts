@@ -3,7 +3,7 @@ import { clusterType, type Member } from '../model/cluster.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
-import { type Pause, pauseType } from '../model/pause.ts';
+import { type Pause, pauseAllName, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
@@ -82,7 +82,9 @@ export class World {
   pauseAll(): Reason | undefined {
     const [pause] = this.#pauses.values();
     const cause = pause?.spec.reason ? ` (${pause.spec.reason})` : '';
-    return pause && because('AllPaused', `Everything is paused${cause}. To go on: sluice resume --all`);
+    const remedy =
+      pause?.metadata.name === pauseAllName ? 'sluice resume --all' : `delete Pause/${pause?.metadata.name}`;
+    return pause && because('AllPaused', `Everything is paused${cause}. To go on: ${remedy}`);
   }
 
   resources(): Stored[] {

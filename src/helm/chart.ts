@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { sameJson } from '../model/digest.ts';
@@ -72,4 +73,13 @@ function contains(whole: unknown, part: unknown): boolean {
   if (part === null) return true;
   if (typeof part !== 'object' || Array.isArray(part)) return sameJson(whole, part);
   return Object.entries(part).every(([key, value]) => contains(Object(whole)[key], value));
+}
+
+/** A Secret holds 1 MiB. The margin allows for helm compressing a little better. */
+const maxRecordBytes = 1.05 * 1024 * 1024;
+
+/** Whether helm could not store a release of this chart. A record has the chart's own files, but not its dependencies. */
+export function overflowsRecord(chart: Bundle): boolean {
+  const own = [...chart].filter(([path]) => !isListedApart(path)).map(([, bytes]) => bytes.toString('base64'));
+  return (gzipSync(own.join()).length * 4) / 3 > maxRecordBytes;
 }

@@ -122,6 +122,7 @@ export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
     Scope: '.spec.scope',
     State: '.status.state',
     Reason: '.status.reason',
+    Content: '.spec.summary',
   },
   author: 'sluice',
   spec,

@@ -76,7 +76,7 @@ export function openRevision({ kinds }: Runtime, draft: Draft, view: ChangeView)
   const delivered = change.metadata.deletionTimestamp
     ? { summary: 'withdrawal' }
     : { summary: unfrozen, content: unfrozen, clusterSelector: change.spec.clusterSelector };
-  const revision = { change: view.id, revision: (view.newest()?.spec.revision ?? 0) + 1, fingerprint, ...delivered };
+  const revision = { change: view.id, revision: view.nextRevision(), fingerprint, ...delivered };
   for (const { scope } of view.tracks()) {
     const spec = { ...revision, scope: scope.name };
     draft.save(draft.asNew(newResource(rolloutType, { name: rolloutName(spec) }, spec)));

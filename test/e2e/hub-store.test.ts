@@ -63,6 +63,9 @@ describe('the definitions', () => {
       await expect(patch(edit)).rejects.toThrow(`${Object.keys(edit)} cannot be changed`);
     }
     expect((await hub.json('get', 'sro', 'web-1')).spec).toEqual({ ...spec, paused: true, approved: ['ope'] });
+    await expect(patch({ rollback: { to: 1 } })).rejects.toThrow('must be an earlier revision');
+    await patch({ rollback: {} });
+    await expect(patch({ rollback: null })).rejects.toThrow('a rollback holds until the change is edited');
     expect((await hub.kubectl(['get', 'sluice'])).stdout).toMatch(/CHANGE +REVISION.*\n.*web-1 +addon\/web +1 +all/);
   });
 

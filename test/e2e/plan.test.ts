@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -151,4 +152,13 @@ test('an addon that is renamed hands its release over, and a kill switch is plan
   await app.expecting(0, 'run -f fleet --set all --prune');
   expect((await app.json('get addons')).items).toMatchObject([{ metadata: { name: 'renamed' } }]);
   expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
+});
+
+test('a chart that no release record could hold is refused before anything is stored', async () => {
+  const app = addonWorkspace();
+  app.writeChart('1.0.0', { files: { 'blob.bin': randomBytes(2_000_000) } });
+  expect((await app.expecting(2, 'apply -f fleet')).stderr).toContain(
+    'does not fit in the 1 MiB of a Helm release record',
+  );
+  expect((await app.json('get addons')).items).toEqual([]);
 });

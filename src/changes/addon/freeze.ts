@@ -1,5 +1,5 @@
 import type { HelmBinary } from '../../helm/binary.ts';
-import { chartMetadata, hasDefinitions } from '../../helm/chart.ts';
+import { chartMetadata, hasDefinitions, overflowsRecord } from '../../helm/chart.ts';
 import { pullChart } from '../../helm/pull.ts';
 import { digestOf } from '../../model/digest.ts';
 import { InvalidInput, messageOf, type Problem, Refused } from '../../model/errors.ts';
@@ -63,6 +63,11 @@ async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> 
 
 async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
   const { name, version } = chartMetadata(bundle);
+  if (overflowsRecord(bundle)) {
+    throw new Error(
+      `${name}-${version} does not fit in the 1 MiB of a Helm release record; list what it does not need in .helmignore`,
+    );
+  }
   return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
 }
 

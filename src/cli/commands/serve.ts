@@ -52,7 +52,8 @@ async function serveWith(runtime: Runtime, options: Options, log: Logger): Promi
         if (next !== role) log.info({ role: next }, next === 'leader' ? 'driving' : 'standing by');
         role = next;
       },
-      onEvent: ({ time: _, action, ...event }) => log.info(event, action),
+      onEvent: ({ time: _, action, ...event }) =>
+        log[/Failed|Halted|Stalled|Unhealthy|Unreachable/.test(action) ? 'warn' : 'info'](event, action),
       onError: (subject, error) => log.warn({ subject }, messageOf(error)),
     });
   } finally {

@@ -110,14 +110,20 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
   return { message: 'Everything is paused: no new write goes to any cluster. To go on: sluice resume --all' };
 }
 
-/** Rollouts and clusters that were paused one by one stay paused. */
+/** Ends only its own Pause. Others belong to whoever made them, such as Git. */
 export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
   const pauses = await runtime.store.list(pauseType);
-  for (const each of pauses) {
-    await runtime.store.delete(each);
-    await journalOf(runtime).note({ action: 'ResumedAll', object: `pause/${each.metadata.name}`, reason });
+  const own = pauses.find(({ metadata }) => metadata.name === pauseAllName);
+  if (own) {
+    await runtime.store.delete(own);
+    await journalOf(runtime).note({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
   }
+  const others = pauses.filter((each) => each !== own).map(({ metadata }) => `Pause/${metadata.name}`);
+  if (others.length > 0)
+    throw new Refused(`everything is still paused by ${others.join(', ')}; delete that where it was made`);
   return {
-    message: pauses.length > 0 ? 'Resumed. What was paused by name stays paused.' : 'There was no pause on everything.',
+    message: own
+      ? 'Resumed. Rollouts and clusters that were paused by name stay so.'
+      : 'There was no pause on everything.',
   };
 }

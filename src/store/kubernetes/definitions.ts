@@ -19,6 +19,15 @@ const fixedFields: Record<string, readonly (keyof RolloutSpec | keyof DeliverySp
   [deliveryType.kind]: ['change', 'cluster'],
 };
 
+/** Taking a rollback off a finished rollout would send its revision to every stage at once. */
+const rollbackRules = [
+  { rule: '!has(oldSelf.rollback) || has(self.rollback)', message: 'a rollback holds until the change is edited' },
+  {
+    rule: '!has(self.rollback) || !has(self.rollback.to) || self.rollback.to < self.revision',
+    message: 'rollback.to must be an earlier revision',
+  },
+];
+
 /** `authored` is the spec as files may have it, with local inputs. */
 export function definitionOf(type: ResourceType, authored?: z.ZodType) {
   const { kind, plural, shortNames } = type;
@@ -26,7 +35,7 @@ export function definitionOf(type: ResourceType, authored?: z.ZodType) {
   const stored = structuralOf(type.spec);
   const spec = {
     ...(authored ? refusingLocalInputs(stored, structuralOf(authored)) : stored),
-    'x-kubernetes-validations': immutabilityOf(type),
+    'x-kubernetes-validations': immutabilityOf(type)?.concat(type === rolloutType ? rollbackRules : []),
   };
   const status = statusOf(type);
   const schema = {

@@ -117,6 +117,24 @@ describe('removal', () => {
     expect(simulation.versions()).toEqual({ 'dev-1': 'v1', 'ope-1': 'v1' });
   });
 
+  test.each([[[1, 2]], [[2]], [[1]]])(
+    'of the Rollouts %j by hand writes to no cluster, and reuses no number',
+    async (revisions) => {
+      const simulation = await delivered();
+      await simulation.edit({ version: 'v2' });
+      await simulation.run('3h');
+      for (const rollout of await simulation.store.list(rolloutType)) {
+        if (revisions.includes(rollout.spec.revision)) await simulation.store.delete(rollout);
+      }
+      await simulation.run('3h');
+      expect(['dev-1', 'ope-1'].map((name) => given(simulation, name))).toEqual([
+        ['v1', 'v2'],
+        ['v1', 'v2'],
+      ]);
+      expect(await simulation.rollout()).toMatchObject({ revision: revisions.includes(2) ? 3 : 2, state: 'Done' });
+    },
+  );
+
   test('of a Cluster only forgets it', async () => {
     const simulation = await delivered();
     await simulation.delete('cluster', 'int-1');

@@ -35,6 +35,9 @@ spec:
         - name: Reason
           type: string
           jsonPath: .status.reason
+        - name: Content
+          type: string
+          jsonPath: .spec.summary
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -171,6 +174,10 @@ spec:
                   message: content cannot be changed; only the controls of a Rollout can
                 - rule: "has(self.clusterSelector) ? has(oldSelf.clusterSelector) && self.clusterSelector == oldSelf.clusterSelector : !has(oldSelf.clusterSelector)"
                   message: clusterSelector cannot be changed; only the controls of a Rollout can
+                - rule: "!has(oldSelf.rollback) || has(self.rollback)"
+                  message: a rollback holds until the change is edited
+                - rule: "!has(self.rollback) || !has(self.rollback.to) || self.rollback.to < self.revision"
+                  message: rollback.to must be an earlier revision
             status:
               type: object
               properties:
