@@ -4,7 +4,7 @@ import type { Stage, Step } from './layout.ts';
 import { lacksApproval, mayReach, stateOf } from './ledger.ts';
 import type { Track } from './track.ts';
 
-export const awaitingApproval = ({ change }: Track, { name }: Stage): Reason =>
+const awaitingApproval = ({ change }: Track, { name }: Stage): Reason =>
   because('AwaitingApproval', `Stage ${name} opens once approved: sluice approve ${change} --stage ${name}`);
 
 export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | undefined {

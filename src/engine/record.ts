@@ -1,5 +1,4 @@
-import type { DeliveryStatus } from '../model/delivery.ts';
-import { baselineRevision } from '../model/delivery.ts';
+import { baselineRevision, type DeliveryStatus } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';

@@ -80,7 +80,7 @@ export function statusAsRead(track: Track, rollout: Rollout, now: number): Rollo
 const blank = ({ stage, pass }: Step): StageRecord => ({ name: stage.name, pass: pass.name, state: 'Pending' });
 
 /** One record for each step of the layout as it is now, which may have been edited under way. */
-export function recordsOf(track: Track, rollout: Rollout): StageRecord[] {
+function recordsOf(track: Track, rollout: Rollout): StageRecord[] {
   const state = stateOf(rollout) === 'Done' ? 'Done' : 'Pending';
   return track.steps.map(
     (step) => track.ledger.record(rollout, step.stage, step.passIndex) ?? { ...blank(step), state },

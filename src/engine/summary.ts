@@ -78,8 +78,9 @@ function clustersBehind(tracks: readonly Track[]): Reason | undefined {
 export function summarize(change: Change, tracks: readonly Track[], now: number, obstacle?: Reason): ChangeStatus {
   const rollout = headline(tracks);
   const progress = rollout?.status ?? { state: 'Pending' };
+  const done = `Revision ${rollout?.spec.revision} (${rollout?.spec.summary}) has passed every stage.`;
   const lagging = progress.state === 'Done' ? clustersBehind(tracks) : undefined;
-  const why = obstacle ?? lagging ?? reasonOrState(progress);
+  const why = obstacle ?? lagging ?? (progress.state === 'Done' ? because('Done', done) : reasonOrState(progress));
   return {
     revision: rollout?.spec.revision,
     state: progress.state,

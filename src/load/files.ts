@@ -4,7 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../model/errors.ts';
 import { decodeText } from '../system/text.ts';
 
-export const maxFileBytes = 64 * 1024 * 1024;
+const maxFileBytes = 64 * 1024 * 1024;
 
 export interface InputFile {
   /** As the user wrote it, for messages. */

@@ -18,7 +18,7 @@ export const frozenAnnotation = 'sluice.dev/frozen';
 /** The annotation of a Cluster that, set to "false", withdraws one change from it at once. */
 export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
 
-export const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
+const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
 export type FailurePolicy = z.infer<typeof failurePolicy>;
 
 /** The fields that every kind of change has. All but `clusterSelector` say how it travels, and make no revision. */

@@ -5,7 +5,7 @@ import { optionalReason, reason } from './reason.ts';
 import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { labelOfChange } from './rollout.ts';
 
-export const clusterLabel = 'sluice.dev/cluster';
+const clusterLabel = 'sluice.dev/cluster';
 
 /** Stands for what a cluster had before Sluice first changed it, such as an adopted release. */
 export const baselineRevision = 0;

@@ -11,14 +11,14 @@ import { sameJson } from '../model/digest.ts';
 import { InvalidInput, type Problem } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
 import { type Finding, finding } from '../model/reason.ts';
-import { type Resource, resourceName, type Stored } from '../model/resource.ts';
+import type { Resource } from '../model/resource.ts';
 import type { Secret } from '../model/secret.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
 import { auditName, openRevisions } from './records.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 import { Staging } from './staging.ts';
-import { loadAndValidate, type Validated } from './validate.ts';
+import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
 
 export interface ApplyRequest {
   readonly inputs: Inputs;
@@ -41,12 +41,7 @@ export type ApplyReport = z.infer<typeof applyReport>;
 
 /** Validates, fetches and renders everything, and only then stores anything. It can be repeated at any point. */
 export async function apply(runtime: Runtime, { inputs, set, prune, reason }: ApplyRequest): Promise<ApplyReport> {
-  if (prune && !set)
-    throw new InvalidInput('pruning needs the name of a set, so that it cannot reach other resources: add --set NAME');
-  const nameProblem = set === undefined ? undefined : resourceName.safeParse(set).error?.issues[0];
-  if (nameProblem) throw new InvalidInput(`the name of a set ${nameProblem.message}`);
-  const isPrunable = ({ metadata }: Stored): boolean => prune === true && metadata.annotations?.[setAnnotation] === set;
-  const validated = await loadAndValidate(runtime, inputs, isPrunable);
+  const validated = await loadAndValidate(runtime, inputs, prunableBy({ set, prune }));
   const { loaded, removed } = validated;
   const staging = new Staging(runtime.store, loaded);
   const { frozen, findings } = await freezeEdited(runtime, validated, staging);

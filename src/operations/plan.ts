@@ -5,10 +5,7 @@ import { Forecast } from '../engine/forecast.ts';
 import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
-import { InvalidInput } from '../model/errors.ts';
-import { setAnnotation } from '../model/metadata.ts';
 import type { PlanReport } from '../model/report.ts';
-import type { Stored } from '../model/resource.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, secretResults, unfrozen } from './hypothesis.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
@@ -16,7 +13,7 @@ import { type Runtime, readWorld } from './runtime.ts';
 import { Staging } from './staging.ts';
 import { statusOf } from './status.ts';
 import { assumptionsOf } from './timetable.ts';
-import { loadAndValidate, type Validated } from './validate.ts';
+import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
 
 export interface PlanRequest {
   readonly inputs: Inputs;
@@ -33,10 +30,8 @@ export interface PlanRequest {
 
 /** What applying the files would change, what would stop it, and when each cluster would get it. Writes nothing. */
 export async function plan(runtime: Runtime, request: PlanRequest): Promise<PlanReport> {
-  const { inputs, set, prune, offline = false, now = runtime.clock.now(), assumeMs } = request;
-  if (prune && !set) throw new InvalidInput('pruning needs the name of a set: add --set NAME');
-  const isPrunable = ({ metadata }: Stored): boolean => prune === true && metadata.annotations?.[setAnnotation] === set;
-  const validated = await loadAndValidate(runtime, inputs, isPrunable);
+  const { inputs, offline = false, now = runtime.clock.now(), assumeMs } = request;
+  const validated = await loadAndValidate(runtime, inputs, prunableBy(request));
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
   const resources = [...(await secretResults(runtime, validated)), ...applyTo(draft, validated, now)];

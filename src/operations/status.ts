@@ -1,5 +1,4 @@
-import type { ChangeView, Situation } from '../engine/change-view.ts';
-import { layoutProblem } from '../engine/change-view.ts';
+import { type ChangeView, layoutProblem, type Situation } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { statusAsRead } from '../engine/rollout.ts';

@@ -4,8 +4,9 @@ import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.
 import { checksOf, type Inconsistency, inconsistencies, ResourceSet, titleOf } from '../model/consistency.ts';
 import { doubts, type TypedChange } from '../model/doubts.ts';
 import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
+import { setAnnotation } from '../model/metadata.ts';
 import type { Finding } from '../model/reason.ts';
-import type { Resource, Stored } from '../model/resource.ts';
+import { type Resource, resourceName, type Stored } from '../model/resource.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -43,6 +44,15 @@ export async function validate(
     ...loaded.secrets.map(({ name }) => `Secret/${name}`),
   ];
   return { resources, findings };
+}
+
+/** Which stored resources are deleted if the files no longer have them. */
+export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (resource: Stored) => boolean {
+  if (prune && !set)
+    throw new InvalidInput('pruning needs the name of a set, so that it cannot reach other resources: add --set NAME');
+  const nameProblem = set === undefined ? undefined : resourceName.safeParse(set).error?.issues[0];
+  if (nameProblem) throw new InvalidInput(`the name of a set ${nameProblem.message}`);
+  return ({ metadata }) => prune === true && metadata.annotations?.[setAnnotation] === set;
 }
 
 /** Checks the files by themselves and together with what is stored. Throws InvalidInput with every problem. */
@@ -126,7 +136,7 @@ function salvage({ kinds }: Runtime, set: ResourceSet, { type, resource }: Loade
   });
 }
 
-export const storedProblem = ({ resource, path, message }: Inconsistency): Problem => ({
+const storedProblem = ({ resource, path, message }: Inconsistency): Problem => ({
   object: `stored ${titleOf(resource)}`,
   field: formatPath(path),
   message,

@@ -28,7 +28,8 @@ export function withOtherSecrets(desired: Desired): Desired {
     if (!desired.secrets.includes(String(leaf))) return leaf;
     return typeof leaf === 'number' ? leaf + 1 : shifted(String(leaf));
   });
-  return { ...desired, values: values as Desired['values'] };
+  // They are as good as the real ones to whoever knows the rule, so they are hidden too.
+  return { ...desired, values: values as Desired['values'], secrets: desired.secrets.map(shifted) };
 }
 
 const titleOf = ({ kind, metadata }: Manifested): string => `${kind} ${objectKey(metadata)}`;

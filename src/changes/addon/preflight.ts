@@ -8,7 +8,7 @@ import type { DriverContext } from '../driver.ts';
 import { desiredFor, overridesFor, plainValues, redact } from './desired.ts';
 import type { AddonContent, FrozenRelease } from './types.ts';
 
-interface Tools {
+export interface Tools {
   readonly context: DriverContext;
   readonly releases: Releases;
   readonly signal: AbortSignal;

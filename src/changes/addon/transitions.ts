@@ -1,0 +1,73 @@
+import { isMadeFrom } from '../../helm/chart.ts';
+import { type ReleaseName, type ReleaseRecord, readHistory, readRecord } from '../../helm/records.ts';
+import type { Member } from '../../model/cluster.ts';
+import { sameJson } from '../../model/digest.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import { releaseKey } from './decide.ts';
+import { desiredFor } from './desired.ts';
+import { fateOf } from './plan-release.ts';
+import type { Tools } from './preflight.ts';
+import type { AddonCase, AddonContent, Desired } from './types.ts';
+
+/** One release on one cluster, as it is and as it would be. */
+export interface Transition extends ReleaseName {
+  readonly cluster: Member;
+  readonly wanted?: Desired;
+  /** What Sluice last gave it. */
+  readonly applied?: Desired;
+  /** What it has. Not read offline, where `applied` stands in. */
+  readonly live?: ReleaseRecord;
+  /** For a release that is no longer wanted. */
+  readonly fate?: 'Uninstall' | 'Leave';
+  /** A cluster that has the revision differs if a secret or a label has changed since, or someone else changed it. */
+  readonly cause: 'Revision' | 'Inputs' | 'Drift';
+}
+
+/** The releases of a case that differ from what is wanted. */
+export async function transitionsOf(subject: AddonCase, tools: Tools): Promise<Transition[]> {
+  const { wanted, applied, finished } = subject;
+  const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
+  const transitions: Transition[] = [];
+  for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values()) {
+    const transition = await transitionOf(subject, release, tools);
+    if (!(await changesNothing(transition, tools))) transitions.push(transition);
+  }
+  return transitions;
+}
+
+async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName, tools: Tools): Promise<Transition> {
+  const { cluster, checkpoint, finished } = subject;
+  const { offline, secrets } = tools.context;
+  const key = releaseKey({ name, namespace });
+  const desiredIn = (content: AddonContent | undefined) => {
+    const release = content?.releases.find((each) => releaseKey(each) === key);
+    return release && desiredFor(release, cluster, secrets);
+  };
+  const [wanted, applied] = [await desiredIn(subject.wanted), await desiredIn(subject.applied)];
+  const memory = checkpoint?.releases[key];
+  const causeIfFinished = memory?.writes.at(-1)?.digest === wanted?.digest ? 'Drift' : 'Inputs';
+  const live = offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
+  const fate = wanted ? undefined : fateOf(subject, { name, namespace }, memory);
+  return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
+}
+
+async function liveRecord(
+  cluster: Member,
+  release: ReleaseName,
+  { context, signal }: Tools,
+): Promise<ReleaseRecord | undefined> {
+  const { client } = await context.connections.of(cluster);
+  const deployed = (await readHistory(client, release, signal)).findLast(({ status }) => status === 'deployed');
+  return deployed && readRecord(client, release, deployed, signal);
+}
+
+async function changesNothing({ wanted, applied, live, cause }: Transition, { context }: Tools): Promise<boolean> {
+  if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
+  if (!wanted || !live) return !wanted && !live;
+  const hasSameFiles = applied === undefined || applied.chart.content === wanted.chart.content;
+  return (
+    hasSameFiles &&
+    sameJson(live.config ?? {}, wanted.values) &&
+    isMadeFrom(live, decodeBundle(await context.content.get(wanted.chart.content)))
+  );
+}
