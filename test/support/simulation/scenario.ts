@@ -78,7 +78,7 @@ const event = fc.record({
     gate: [1, { which, answer: fc.constantFrom('Passed', 'Failed', 'Inconclusive') }],
     pauseAll: [1, { on: fc.boolean() }],
     remove: [1, {}],
-    outage: [2, { minutes: fc.constantFrom(0, 1, 30) }],
+    outage: [4, { minutes: fc.constantFrom(0, 3, 30), sickens: maybe(which) }],
   }),
   /** It happens while a driver is in the middle of observing. */
   midway: fc.boolean(),
@@ -92,6 +92,8 @@ export const scenario = fc.record({
   placed: fc.array(fc.constantFrom(...stageNames), { minLength: 2, maxLength: 7 }),
   stages,
   travel,
+  /** How long the first version has before anything else happens. */
+  head: fc.constantFrom('2m', '10m', '1h', '3h', '3h'),
   events: fc.array(event, { minLength: 3, maxLength: 14, size: 'max' }),
 });
 
@@ -131,7 +133,11 @@ const happenings = {
   gate: (simulation, { which, answer }) => alter(simulation, which, () => ({ gate: answer })),
   pauseAll: (simulation, { on }) => (on ? pauseAll : resumeAll)(simulation.runtime),
   remove: (simulation) => simulation.delete('widget', 'w'),
-  outage: (simulation, what) => simulation.down(minutes(what.minutes)),
+  outage(simulation, { minutes: length, sickens }) {
+    simulation.kill();
+    alter(simulation, sickens, () => ({ sick: true }));
+    return simulation.down(minutes(length));
+  },
   rebuild(simulation, { which }) {
     simulation.kill();
     const name = nameOf(which);
@@ -181,7 +187,7 @@ async function expectRecovery(simulation) {
 }
 
 /** Plays one scenario under the referee, and gives how often each rule was checked. */
-export async function play({ regional, adopted, placed, stages, travel, events }) {
+export async function play({ regional, adopted, placed, stages, travel, head, events }) {
   const simulation = new Simulation();
   simulation.edits = 0;
   try {
@@ -190,7 +196,7 @@ export async function play({ regional, adopted, placed, stages, travel, events }
     if (adopted) simulation.clusters.get('c0').change({ version: 'theirs', since: -Infinity });
     await simulation.apply(mornings, ...members, sequenceOf(stages));
     await simulation.edit({ version: 'first', regional, ...travel });
-    await simulation.run(regional ? '3h' : '1h');
+    await simulation.run(head);
     for (const { what, midway, fault, minutes: length } of events) {
       simulation.fault = fault && { ...fault };
       const happenOnce = async () => {

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { Simulation } from '../../support/simulation/simulation.ts';
+import { Draft } from '../../../src/engine/draft.ts';
+import { rolloutType } from '../../../src/model/rollout.ts';
+import { change, Simulation } from '../../support/simulation/simulation.ts';
 
 const clusters = ['dev-1', 'int-1', 'int-2', 'int-3', 'ope-1'];
 
@@ -49,6 +51,21 @@ describe('a failure past maxFailures', () => {
     await deleting.delete('cluster', 'int-2');
     for (const simulation of [skipping, deleting]) await simulation.run('3h');
     expect([versions(skipping), versions(deleting)]).toEqual(['v2 v2 v1 v2 v2', 'v2 v2 v1 v1 v1']);
+  });
+
+  test('ends admission before the halt has been stored', async () => {
+    const simulation = await fleet({ onFailure: 'Halt' });
+    await deliver(simulation, 'v2', { failsOn: ['int-2'], duration: '3m' });
+    const running = await simulation.store.list(rolloutType);
+    await simulation.run('1h');
+    const others = simulation.controller.world.resources().filter(({ kind }) => kind !== 'Rollout');
+    const { world } = new Draft([simulation.kind], [...others, ...running]);
+    const { place, directive } = world.view(change).situation('int-3', simulation.clock.now());
+    expect([running.at(-1).status.state, place.track.freeSlots(place.stage), directive.do]).toEqual([
+      'Progressing',
+      1,
+      'drive',
+    ]);
   });
 
   test('never blocks its fix, even with Queue', async () => {

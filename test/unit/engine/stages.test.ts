@@ -175,6 +175,16 @@ describe('a soak', () => {
     expect(await remaining(simulation)).toBeLessThanOrEqual(minutes(30));
   });
 
+  test('does not end on health that was stored before a restart', async () => {
+    const simulation = await soaking();
+    await simulation.run('29m');
+    await simulation.down('1m');
+    simulation.clusters.get('dev-1').sick = true;
+    await simulation.down('1m');
+    await simulation.run('2m');
+    expect(given(simulation)).toEqual(['dev-1']);
+  });
+
   test('follows an edit of its length, and ends on complete', async () => {
     const simulation = await soaking();
     await simulation.apply(sequenceOf({ dev: { soak: '2h' }, int: {}, ope: {} }));
