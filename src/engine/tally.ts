@@ -42,7 +42,9 @@ function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: S
   if (isSkipped(standing, rollout, stage))
     return finished && bearingOnceFinished(standing) === 'healthy' ? 'healthy' : 'skipped';
   if (failedRevision(standing, ledger) === revision) return 'failed';
-  if (finished) return bearingOnceFinished(standing);
+  // A rollout that starts again may find a cluster in a later pass, which is where its health is judged.
+  const isInLaterPass = standing.wanted?.revision === revision && standing.wanted.pass > passIndex;
+  if (finished) return isInLaterPass ? 'healthy' : bearingOnceFinished(standing);
   if (!isAvailable(standing)) return 'unavailable';
   const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
   return isAtStep && standing.soaking && standing.health === 'Healthy' ? 'settling' : 'pending';

@@ -23,6 +23,7 @@ export function forwardTarget(standing: Standing, offer: Offer, ledger: Ledger):
 
 /** Within the revision that it has: to the next pass, or to a new attempt at the same one. */
 function onward(standing: Standing, wanted: Target, offer: Offer, attempt: number): Target | undefined {
+  if (wanted.pass > offer.pass) return undefined;
   const hasNextPass = standing.progress === 'Finished' && wanted.pass < offer.pass;
   return hasNextPass ? { ...wanted, pass: wanted.pass + 1 } : retryOf(standing, attempt);
 }

@@ -210,6 +210,19 @@ describe('with two scopes and two passes', () => {
     expect(simulation.clusters.get('ope-new')).toMatchObject({ staged: 'v1', version: 'v1' });
   });
 
+  test('a retry that starts again takes a failed cluster on only when its pass is open again', async () => {
+    const simulation = await regional({ onFailure: 'RollBackAll' });
+    const cluster = simulation.clusters.get('dev-east');
+    cluster.sick = true;
+    await simulation.run('1h');
+    cluster.sick = false;
+    await simulation.control('retry');
+    await simulation.run('29m');
+    expect((await simulation.rollout('east')).cluster['dev-east'].state).toBe('Failed');
+    await simulation.run('3h');
+    expect(simulation.controller.outlook()).toBe('done');
+  });
+
   test('an irreversible pass ends the chance to roll back, scope by scope', async () => {
     const simulation = await regional({ irreversible: true });
     await simulation.run('3h');
