@@ -17,7 +17,7 @@ import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
 import { auditName, openRevisions } from './records.ts';
 import { journalOf, type Runtime } from './runtime.ts';
-import { Staging } from './staging.ts';
+import { Staging, secretResult } from './staging.ts';
 import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
 
 export interface ApplyRequest {
@@ -105,10 +105,9 @@ function placed(error: unknown, { problemAt }: LoadedResource): Problem[] {
 }
 
 async function storeSecret({ store }: Runtime, secret: Secret): Promise<Applied> {
-  const before = await store.secrets.get(secret.name);
+  const result = await secretResult(store, secret);
   await store.secrets.put(secret);
-  const result = before ? (sameJson(before.data, secret.data) ? 'unchanged' : 'configured') : 'created';
-  return { kind: 'Secret', name: secret.name, result };
+  return result;
 }
 
 /** `own` are Sluice's annotations. One that is undefined keeps its stored value. */

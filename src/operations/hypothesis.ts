@@ -15,18 +15,6 @@ import type { Validated } from './validate.ts';
 /** Stands in a planned Rollout for content that has not been frozen. */
 export const unfrozen = 'unfrozen';
 
-export function secretResults({ store }: Runtime, { loaded }: Validated): Promise<PlanReport['resources']> {
-  const results = loaded.secrets.map(async ({ name, data }) => {
-    const before = await store.secrets.get(name);
-    return {
-      kind: 'Secret',
-      name,
-      result: before ? (sameJson(before.data, data) ? 'unchanged' : 'configured') : 'created',
-    } as const;
-  });
-  return Promise.all(results);
-}
-
 /** Writes the files into the draft as `apply` would write them into the store. */
 export function applyTo(draft: Draft, { loaded, removed }: Validated, now: number): PlanReport['resources'] {
   const written = loaded.resources.map(({ type, resource }) => {

@@ -7,10 +7,10 @@ import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import type { PlanReport } from '../model/report.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
-import { applyTo, assumeReady, markForRefresh, openRevision, secretResults, unfrozen } from './hypothesis.ts';
+import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
 import { type Runtime, readWorld } from './runtime.ts';
-import { Staging } from './staging.ts';
+import { Staging, secretResult } from './staging.ts';
 import { statusOf } from './status.ts';
 import { assumptionsOf } from './timetable.ts';
 import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
@@ -34,7 +34,8 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   const validated = await loadAndValidate(runtime, inputs, prunableBy(request));
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
-  const resources = [...(await secretResults(runtime, validated)), ...applyTo(draft, validated, now)];
+  const secrets = await Promise.all(validated.loaded.secrets.map((secret) => secretResult(runtime.store, secret)));
+  const resources = [...secrets, ...applyTo(draft, validated, now)];
   assumeReady(draft, { offline });
   for (const view of draft.world.views()) openRevision(runtime, draft, view);
 

@@ -1,6 +1,6 @@
 import type { Loaded } from '../load/load.ts';
 import { digestOf, sameJson } from '../model/digest.ts';
-import type { StoredSecret } from '../model/secret.ts';
+import type { Secret, StoredSecret } from '../model/secret.ts';
 import type { ContentStore, Store } from '../store/contract.ts';
 
 /** The store's content and secrets as they would be after an apply. Reading and putting leave the store alone. */
@@ -35,4 +35,11 @@ export class Staging {
   async commitContent(): Promise<void> {
     for (const bytes of this.#content.values()) await this.#store.content.put(bytes);
   }
+}
+
+/** What storing a secret would do, as `apply` and `plan` both report it. */
+export async function secretResult(store: Store, { name, data }: Secret) {
+  const before = await store.secrets.get(name);
+  const result = before ? (sameJson(before.data, data) ? 'unchanged' : 'configured') : 'created';
+  return { kind: 'Secret', name, result } as const;
 }

@@ -47,15 +47,13 @@ test.each(helmVersions)('Ctrl-C in a first install by %s ends helm, and the next
   expect(await app.history(context)).toEqual([expect.stringMatching(/failed|superseded/), '1.0.0 deployed']);
 });
 
+/** Someone else's helm, which stays at its hook until the test lets it go. */
+const installByHand = (app) =>
+  app.helm(context, ['install', 'app', app.writeChart('0.9.0'), '--create-namespace', '--set=hold=true']);
+
 test("someone else's pending release is waited for and not touched", async () => {
   const app = addonWorkspace({ clusters: [context] });
-  const theirs = app.helm(context, [
-    'install',
-    'app',
-    app.writeChart('0.9.0'),
-    '--create-namespace',
-    '--set=hold=true',
-  ]);
+  const theirs = installByHand(app);
   await untilHeld(app);
   const writes = app.writes(context);
 
@@ -78,13 +76,7 @@ test("losing the race for a release to someone else's helm is no failure", async
   chmodSync(lateHelm, 0o755);
   const ours = app.sluice('run', { env: { SLUICE_HELM: lateHelm } });
   await expect.poll(() => existsSync(join(app.root, 'started'))).toBe(true);
-  const theirs = app.helm(context, [
-    'install',
-    'app',
-    app.writeChart('0.9.0'),
-    '--create-namespace',
-    '--set=hold=true',
-  ]);
+  const theirs = installByHand(app);
   await untilHeld(app);
 
   app.write('go', '');
