@@ -18,6 +18,16 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
+      {
+        extends: true,
+        test: {
+          name: 'long',
+          include: ['test/long/**/*.test.ts'],
+          globalSetup: 'test/support/shared-sandbox.ts',
+          sequence: { groupOrder: 2 },
+          testTimeout: 900_000,
+        },
+      },
     ],
   },
 });
