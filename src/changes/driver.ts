@@ -3,6 +3,7 @@ import type { Connections } from '../kube/connections.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import type { Target } from '../model/delivery.ts';
+import type { Rule } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
@@ -50,6 +51,12 @@ export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
   readonly finished: boolean;
 }
 
+/** One revision's content on one cluster. */
+export interface Usage<Spec = unknown, Content = unknown, Checkpoint = unknown>
+  extends Pick<Job<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint'> {
+  readonly content: Content;
+}
+
 export interface Comparison {
   /** With `creates`, the clusters lack the change altogether. */
   readonly differences: (Omit<Difference, 'change'> & { creates: boolean })[];
@@ -75,6 +82,11 @@ export interface Driver<
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */
   compare(cases: readonly Case<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
+  /**
+   * The RBAC rules that delivering, watching and taking back this content need on the cluster. It may read there,
+   * but with a credential that lacks those very rules.
+   */
+  permissions(usage: Usage<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<Rule[]>;
   /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
   observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
   /** Pure. */

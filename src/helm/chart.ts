@@ -32,6 +32,14 @@ export async function definitionsOnly(chart: Bundle): Promise<Bundle> {
   return new Map([...(await unpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)));
 }
 
+/** The kinds that the chart's templates read from the cluster, as far as they name them outright. */
+export async function lookupsOf(chart: Bundle): Promise<{ apiVersion: string; kind: string }[]> {
+  return [...(await unpacked(chart))]
+    .filter(([path]) => /^(charts\/[^/]+\/)*templates\//.test(path))
+    .flatMap(([, bytes]) => [...bytes.toString().matchAll(/\blookup\s+"([\w./-]+)"\s+"(\w+)"/g)])
+    .map(([, apiVersion = '', kind = '']) => ({ apiVersion, kind }));
+}
+
 async function unpacked(chart: Bundle): Promise<Bundle> {
   const files = new Map<string, Buffer>();
   for (const [path, bytes] of chart) {

@@ -34,6 +34,7 @@ export interface ReleaseRecord {
   };
   config?: Record<string, unknown> | null;
   manifest?: string;
+  hooks?: { manifest: string }[] | null;
   apply_method?: string;
 }
 

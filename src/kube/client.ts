@@ -23,6 +23,7 @@ export interface CallOptions {
   readonly query?: Record<string, string | undefined>;
   readonly body?: unknown;
   readonly contentType?: string;
+  readonly accept?: string;
   /** Leaves out all but the metadata of each object. */
   readonly metadataOnly?: boolean;
   readonly timeoutMs?: number;
@@ -44,7 +45,7 @@ export class KubeClient {
   }
 
   async call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
-    const accept = acceptHeader(options, 'PartialObjectMetadataList');
+    const accept = options.accept ?? acceptHeader(options, 'PartialObjectMetadataList');
     return this.#exchange({ method, path, accept }, options, ({ body }) => body.json() as Promise<Result>);
   }
 

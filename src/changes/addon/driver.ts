@@ -12,6 +12,7 @@ import { decide, timeoutOf } from './decide.ts';
 import { redact } from './desired.ts';
 import { freezeAddon } from './freeze.ts';
 import { AddonObserver } from './observer.ts';
+import { AddonPermissions, type AddonUsage } from './permissions.ts';
 import { writeLabel } from './plan-release.ts';
 import { preflightAddon } from './preflight.ts';
 import type { AddonSpec } from './schema.ts';
@@ -23,12 +24,14 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   readonly #context: DriverContext;
   readonly #binary: HelmBinary;
   readonly #releases: Releases;
+  readonly #permissions: AddonPermissions;
   readonly #observers = new Map<string, AddonObserver>();
 
   constructor(context: DriverContext) {
     this.#context = context;
     this.#binary = new HelmBinary(context.scratch, context.env);
     this.#releases = new Releases(this.#binary);
+    this.#permissions = new AddonPermissions(context, this.#releases);
   }
 
   freeze(spec: AddonSpec, signal: AbortSignal) {
@@ -41,6 +44,10 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   compare(cases: readonly AddonCase[], signal: AbortSignal) {
     return compareAddon(cases, { context: this.#context, releases: this.#releases, signal });
+  }
+
+  permissions(usage: AddonUsage, signal: AbortSignal) {
+    return this.#permissions.of(usage, signal);
   }
 
   observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {

@@ -97,6 +97,7 @@ export function widgetKind({ clusters, clock, hooks }) {
     decide,
     freeze: async ({ version }) => ({ content: { version }, summary: version }),
     preflight: async () => [],
+    permissions: async () => [],
     compare: async (cases) => ({
       findings: [],
       differences: cases.map(({ cluster: { name } }) => ({

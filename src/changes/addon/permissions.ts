@@ -1,0 +1,110 @@
+import { lookupsOf } from '../../helm/chart.ts';
+import { type Manifested, objectsIn } from '../../helm/manifest.ts';
+import { type ReleaseName, readHistory, readRecord } from '../../helm/records.ts';
+import type { Releases } from '../../helm/releases.ts';
+import { type Catalog, readCatalog, resourceOf } from '../../kube/catalog.ts';
+import { hasStatus, type KubeClient } from '../../kube/client.ts';
+import { digestOfJson } from '../../model/digest.ts';
+import { messageOf } from '../../model/errors.ts';
+import { allow, type Rule, readVerbs } from '../../model/rbac.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import type { DriverContext, Usage } from '../driver.ts';
+import { releaseKey } from './decide.ts';
+import { desiredFor, redact } from './desired.ts';
+import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
+import type { AddonSpec } from './schema.ts';
+import type { AddonCheckpoint, AddonContent, FrozenRelease } from './types.ts';
+
+export type AddonUsage = Usage<AddonSpec, AddonContent, AddonCheckpoint>;
+
+interface Look extends AddonUsage {
+  readonly client: KubeClient;
+  readonly catalog: Catalog;
+  readonly signal: AbortSignal;
+}
+
+/** Helm keeps its records in Secrets, and Sluice follows those of all namespaces with one watch. */
+const forRecords = allow([...readVerbs, 'create', 'update', 'delete'], 'secrets');
+
+/** To say why a workload is not ready, and to know whether a custom kind reports readiness. */
+const forHealth = [allow(['list'], 'pods'), allow(['get'], 'customresourcedefinitions.apiextensions.k8s.io')];
+
+/** Helm 3 creates the release's namespace, and Helm 4 applies it. */
+const forNamespace = (name: string): Rule[] => [
+  allow(['create'], 'namespaces'),
+  allow(['get', 'patch'], 'namespaces', [name]),
+];
+
+const rememberedRenderings = 500;
+
+/** Works out the RBAC rules that an addon needs. Alike clusters share one run of helm. */
+export class AddonPermissions {
+  readonly #context: DriverContext;
+  readonly #releases: Releases;
+  readonly #rendered = new Map<string, Promise<Rendered>>();
+
+  constructor(context: DriverContext, releases: Releases) {
+    this.#context = context;
+    this.#releases = releases;
+  }
+
+  async of(usage: AddonUsage, signal: AbortSignal): Promise<Rule[]> {
+    const { client } = await this.#context.connections.of(usage.cluster);
+    const look = { ...usage, client, catalog: await readCatalog(client, signal), signal };
+    const rules = [...forHealth];
+    const footprints: Footprint[] = [];
+    for (const release of usage.content.releases) {
+      const { footprint, lookups } = await this.#render(release, look);
+      footprints.push(footprint, ...(await installed(release, look)));
+      rules.push(forRecords, ...forNamespace(release.namespace));
+      for (const { apiVersion, kind } of lookups)
+        rules.push(allow(['get', 'list'], resourceOf(look.catalog, apiVersion, kind)));
+    }
+    return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
+  }
+
+  async #render(release: FrozenRelease, { cluster, catalog, signal }: Look): Promise<Rendered> {
+    const { name, namespace } = release;
+    const { chart, values, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
+    const render = async (): Promise<Rendered> => {
+      const files = decodeBundle(await this.#context.content.get(chart.content));
+      const flags = ['--include-crds', `--kube-version=${catalog.version}`, `--api-versions=${catalog.apis.join()}`];
+      const manifest = await this.#releases.template({ name, namespace, chart: files, values }, signal, flags);
+      return { footprint: footprintOf(objectsIn(manifest), namespace), lookups: await lookupsOf(files) };
+    };
+    const key = digestOfJson([name, namespace, digest, catalog.version, catalog.apis]);
+    if (this.#rendered.size > rememberedRenderings) this.#rendered.clear();
+    const rendering = this.#rendered.get(key) ?? render();
+    this.#rendered.set(key, rendering);
+    return rendering.catch((error) => {
+      this.#rendered.delete(key);
+      signal.throwIfAborted();
+      throw new Error(`release ${releaseKey(release)} does not render: ${redact(messageOf(error), secrets)}`);
+    });
+  }
+}
+
+interface Rendered {
+  readonly footprint: Footprint;
+  readonly lookups: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
+}
+
+/** What an upgrade may have to delete, and a rollback to bring back: the deployed version, and an adopted one. */
+async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<Footprint[]> {
+  // A credential that may not read records is told so by the rule for them.
+  const history = await readHistory(client, release, signal).catch((error) => {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  });
+  const deployed = history.findLast(({ status }) => status === 'deployed')?.version;
+  const baseline = checkpoint?.releases[releaseKey(release)]?.baseline;
+  return Promise.all(
+    history
+      .filter(({ version }) => version === deployed || version === baseline)
+      .map(async (version) => {
+        const { manifest = '', hooks } = (await readRecord(client, release, version, signal)) ?? {};
+        const texts = [manifest, ...(hooks ?? []).map((hook) => hook.manifest)];
+        return footprintOf(texts.flatMap(objectsIn), release.namespace);
+      }),
+  );
+}
