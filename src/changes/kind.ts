@@ -3,8 +3,15 @@ import type { Movable } from '../engine/movable.ts';
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { FieldPath } from '../model/resource.ts';
+import type { SecretKeyRef } from '../model/secret.ts';
 import { suggest } from '../model/wording.ts';
 import type { Driver, DriverContext } from './driver.ts';
+
+export interface LocalDocument {
+  readonly value: unknown;
+  /** Where a part of it was written, for a message. */
+  placeOf(path: FieldPath): string;
+}
 
 /**
  * Files beside the one being loaded. `at` is where in the spec the path stands. What cannot be read is reported
@@ -14,6 +21,15 @@ export interface LocalFiles {
   mapping(path: string, at: FieldPath): Promise<Record<string, unknown> | undefined>;
   /** Turns a folder or a .tgz into content, and gives its digest. */
   bundle(path: string, at: FieldPath, rules: { mustHave: string; ignoreFile?: string }): Promise<string | undefined>;
+  /** What a file or a folder declares, or what Kustomize builds from it. */
+  documents(path: string, at: FieldPath): Promise<{ documents: LocalDocument[]; isKustomized: boolean } | undefined>;
+  /** Turns JSON into content, and gives its digest. */
+  keep(value: unknown): string;
+  /** One key of a ConfigMap among the files being loaded. */
+  configMapText(ref: { name: string; key: string }, at: FieldPath): string | undefined;
+  configMapMapping(ref: { name: string; key: string }, at: FieldPath): Record<string, unknown> | undefined;
+  /** Turns a variable into a Secret of the resource's own, since it may be one. */
+  secretFromEnvironment(variable: string, at: FieldPath): SecretKeyRef | undefined;
   report(at: FieldPath, message: string): void;
 }
 

@@ -21,6 +21,8 @@ export interface Inputs {
   readonly paths: readonly string[];
   readonly recursive?: boolean;
   readonly stdin: AsyncIterable<Uint8Array>;
+  /** Without it, files can neither read a variable nor have Kustomize run. */
+  readonly env?: NodeJS.ProcessEnv;
 }
 
 /** "no such file or directory", without the code, the call and the absolute path that Node adds. */

@@ -51,17 +51,27 @@ export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
 
 /** Reads files into resources. It does not stop at a mistake, so that one run shows them all. */
 export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promise<Loaded> {
-  const loader = new Loader(kinds);
   const files = await listInputs(inputs);
   const parsed = await Promise.all(files.map(async (file) => ({ file, ...(await parseFile(file)) })));
+  const loader = new Loader(
+    kinds,
+    new Gathered(
+      parsed.flatMap(({ entries }) => entries),
+      inputs.env,
+    ),
+  );
   const declares = ({ entries }: { entries: Entry[] }): boolean =>
-    entries.some(({ value }) => Object(value).apiVersion);
-  // A folder may hold values files too. Which they are is known once the resources have been read.
+    entries.some(
+      ({ value }) =>
+        /sluice/.test(Object(value).apiVersion) || kinds.some(({ type }) => type.kind === Object(value).kind),
+    );
+  // A folder may hold values and manifests too. Which they are is known once the resources have been read.
   for (const { file, entries, problems } of [...parsed.filter(declares), ...parsed.filter((each) => !declares(each))]) {
-    if (file.found && loader.gathered.valuesFiles.has(resolve(file.name))) continue;
+    if (file.found && !declares({ entries }) && loader.gathered.usedFiles.has(resolve(file.name))) continue;
     loader.problems.push(...problems);
     for (const entry of entries) await loader.take(entry, file.folder);
   }
+  loader.finish();
   const { resources, secrets, problems, findings, gathered } = loader;
   for (const { source, message } of await loader.parts.joinInto(gathered.content))
     problems.push(problemIn(source, { path: [], message }));
@@ -100,12 +110,14 @@ class Loader {
   readonly secrets: Secret[] = [];
   readonly problems: Problem[] = [];
   readonly findings: Finding[] = [];
-  readonly gathered = new Gathered();
+  readonly gathered: Gathered;
   readonly parts = new ContentParts<Entry>();
   readonly #known: { type: ResourceType; kind?: ChangeKind; schema: ReturnType<typeof documentOf> }[];
   readonly #firstSeen = new Map<string, Entry>();
+  readonly #configMaps: Entry[] = [];
 
-  constructor(kinds: readonly ChangeKind[]) {
+  constructor(kinds: readonly ChangeKind[], gathered: Gathered) {
+    this.gathered = gathered;
     this.#known = userTypes(kinds).map((type) => {
       const kind = kinds.find((each) => each.type === type);
       return { type, kind, schema: documentOf(kind?.authored?.spec ?? type.spec) };
@@ -120,11 +132,24 @@ class Loader {
         [],
         'expected a resource, with apiVersion, kind and metadata; several go in a List or between ---',
       );
+    } else if (value.kind === 'ConfigMap') {
+      this.#configMaps.push(entry);
     } else if (this.#isFirst(entry)) {
       if (value.kind === 'Secret') this.#takeSecret(entry);
       else if (value.kind === contentType.kind) this.#takePart(entry, value);
       else await this.#takeResource(entry, value, folder);
     }
+  }
+
+  /** What is known only once every document has been taken. */
+  finish(): void {
+    this.secrets.push(...this.gathered.secrets.values());
+    for (const entry of this.#configMaps.filter((each) => !this.gathered.configMaps.isUsed(each)))
+      this.#report(
+        entry,
+        ['kind'],
+        'no valuesFrom in these files names it; to deliver it, list it under the manifests of an Addon',
+      );
   }
 
   #report(entry: Entry, path: FieldPath, message: string): void {
@@ -162,7 +187,10 @@ class Loader {
     written.spec ??= {};
     const { value, mistakes = [] } = check(known.schema, written, entry.spelling);
     for (const { path, message } of mistakes) this.#report(entry, path, message);
-    const files = this.gathered.filesBeside(folder, (at, message) => this.#report(entry, ['spec', ...at], message));
+    const owner = [known.type.kind, String(Object(written.metadata).name)];
+    const files = this.gathered.filesBeside(folder, owner, (at, message) =>
+      this.#report(entry, ['spec', ...at], message),
+    );
     const resolving = known.kind?.authored?.resolve(value?.spec ?? written.spec, files);
     // A spec with mistakes is resolved only to find those in its local inputs too, and may be beyond that.
     const spec = (await (value ? resolving : resolving?.catch(() => undefined))) ?? value?.spec ?? written.spec;

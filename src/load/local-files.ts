@@ -1,40 +1,88 @@
 import { readFile, stat } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import type { LocalFiles } from '../changes/kind.ts';
-import { digestOf } from '../model/digest.ts';
+import { canonicalJson, digestOf, generatedName } from '../model/digest.ts';
 import { formatProblem } from '../model/errors.ts';
 import { isMapping, type Mapping, mergeMappings } from '../model/merge.ts';
 import type { FieldPath } from '../model/resource.ts';
+import type { Secret, SecretKeyRef } from '../model/secret.ts';
 import { bundleArchive, bundleFolder, encodeBundle, maxBundleBytes } from '../system/bundle.ts';
-import { parseEntries } from './documents.ts';
+import { ConfigMaps } from './config-maps.ts';
+import { type Entry, parseEntries } from './documents.ts';
 import { plainCause, readText } from './files.ts';
+import { ManifestReader } from './manifests.ts';
 
 /** What loading has taken from beside the files. */
 export class Gathered {
   /** By digest. */
   readonly content = new Map<string, Buffer>();
-  /** Absolute paths of files that served as values. */
-  readonly valuesFiles = new Set<string>();
+  /** Absolute paths of files that served as values or manifests. */
+  readonly usedFiles = new Set<string>();
+  /** Made of environment variables, by name. */
+  readonly secrets = new Map<string, Secret>();
+  readonly configMaps: ConfigMaps;
+  readonly #env: NodeJS.ProcessEnv | undefined;
 
-  /** For the resources of a file in `folder`. */
-  filesBeside(folder: string, report: (at: FieldPath, message: string) => void): LocalFiles {
+  constructor(entries: readonly Entry[], env: NodeJS.ProcessEnv | undefined) {
+    this.configMaps = new ConfigMaps(entries);
+    this.#env = env;
+  }
+
+  /** For one resource of a file in `folder`. `owner` is its kind and name. */
+  filesBeside(folder: string, owner: readonly string[], report: (at: FieldPath, message: string) => void): LocalFiles {
+    const complain = (what: string, at: FieldPath, error: unknown) =>
+      void report(at, `cannot use ${what}: ${plainCause(error)}`);
     const attempt = <Result>(path: string, at: FieldPath, read: (absolute: string) => Promise<Result>) =>
-      read(resolve(folder, path)).catch((error) => void report(at, `cannot use ${path}: ${plainCause(error)}`));
+      read(resolve(folder, path)).catch((error) => complain(path, at, error));
+    const lookUp = <Result>(what: string, at: FieldPath, find: () => Result) => {
+      try {
+        return find();
+      } catch (error) {
+        return complain(what, at, error);
+      }
+    };
     return {
       report,
       mapping: (path, at) => attempt(path, at, (absolute) => this.#mapping(absolute)),
       bundle: (path, at, rules) => attempt(path, at, (absolute) => this.#bundle(absolute, rules)),
+      documents: (path, at) => attempt(path, at, (absolute) => this.#documents(absolute, resolve(folder))),
+      keep: (value) => this.#keep(Buffer.from(canonicalJson(value))),
+      configMapText: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => this.configMaps.text(ref)),
+      configMapMapping: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => mappingIn(this.configMaps.text(ref))),
+      secretFromEnvironment: (variable, at) =>
+        lookUp(`the variable ${variable}`, at, () => this.#secret(variable, owner)),
     };
   }
 
+  #keep(bytes: Buffer): string {
+    this.content.set(digestOf(bytes), bytes);
+    return digestOf(bytes);
+  }
+
+  #secret(variable: string, owner: readonly string[]): SecretKeyRef {
+    const text = this.#env?.[variable];
+    // A CI system gives a secret that it does not have as an empty variable.
+    if (!text) throw new Error(`it is ${text === undefined ? 'not set' : 'empty'}`);
+    const name = generatedName('env', ...owner, variable);
+    this.secrets.set(name, { name, data: { [variable]: text } });
+    return { name, key: variable };
+  }
+
   async #mapping(path: string): Promise<Mapping> {
-    this.valuesFiles.add(path);
-    const { entries, problems } = parseEntries('', await readText(path));
-    const [problem] = problems;
-    if (problem) throw new Error(formatProblem({ field: `line ${problem.line}`, message: problem.message }));
-    const layers = entries.map(({ value }) => value);
-    if (!layers.every(isMapping)) throw new Error('it must be a mapping of values');
-    return mergeMappings(layers);
+    this.usedFiles.add(path);
+    return mappingIn(await readText(path));
+  }
+
+  async #documents(path: string, home: string): Promise<ManifestReader> {
+    const reader = new ManifestReader(this.#env);
+    try {
+      await reader.read(path);
+    } finally {
+      for (const file of reader.files) this.usedFiles.add(file);
+    }
+    if (!reader.isKustomized && join(home, sep).startsWith(join(path, sep)))
+      throw new Error('it holds this file too; give the manifests a folder of their own');
+    return reader;
   }
 
   async #bundle(path: string, { mustHave, ignoreFile }: { mustHave: string; ignoreFile?: string }): Promise<string> {
@@ -48,8 +96,15 @@ export class Gathered {
       ? await bundleFolder(path, ignoreFile)
       : await bundleArchive(await readFile(path));
     if (!bundle.has(mustHave)) throw new Error(`it has no ${mustHave}`);
-    const bytes = encodeBundle(bundle);
-    this.content.set(digestOf(bytes), bytes);
-    return digestOf(bytes);
+    return this.#keep(encodeBundle(bundle));
   }
+}
+
+function mappingIn(text: string): Mapping {
+  const { entries, problems } = parseEntries('', text);
+  const [problem] = problems;
+  if (problem) throw new Error(formatProblem({ field: `line ${problem.line}`, message: problem.message }));
+  const layers = entries.map(({ value }) => value);
+  if (!layers.every(isMapping)) throw new Error('it must be a mapping of values');
+  return mergeMappings(layers);
 }

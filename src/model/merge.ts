@@ -12,3 +12,7 @@ export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping
   }
   return Object.fromEntries(merged);
 }
+
+/** `nestedAt('a.b', 1)` is `{ a: { b: 1 } }`. */
+export const nestedAt = (path: string, value: unknown): Mapping =>
+  path.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Mapping;

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { evaluate, expressionProblem, type Labelled } from './expression.ts';
 import type { FieldPath } from './resource.ts';
 
@@ -26,6 +27,11 @@ export function placeholderProblems(value: unknown): { path: FieldPath; message:
     }
   });
   return problems;
+}
+
+export function hasSoundPlaceholders(given: unknown, context: z.RefinementCtx): void {
+  for (const { path, message } of placeholderProblems(given))
+    context.addIssue({ code: 'custom', path: [...path], message });
 }
 
 function scalarOf(expression: string, cluster: Labelled): string | number | boolean {

@@ -13,3 +13,13 @@ export function uniqueBy<Item>(field: keyof Item & string, identify = (item: Ite
     });
   };
 }
+
+/** A refinement for mappings that take one of several forms, each known by a field. */
+export function exactlyOneOf<Field extends string>(...fields: Field[]) {
+  return (given: Partial<Record<Field, unknown>>, context: z.RefinementCtx): void => {
+    const [first, ...others] = fields.filter((field) => given[field] !== undefined);
+    if (!first) context.addIssue({ code: 'custom', message: `needs one of ${fields.join(', ')}` });
+    for (const other of others)
+      context.addIssue({ code: 'custom', path: [other], message: `cannot be used together with ${first}` });
+  };
+}

@@ -4,13 +4,12 @@ import type { Unit } from '../../model/delivery.ts';
 import { digestOfJson } from '../../model/digest.ts';
 import { formatDuration, parseDuration } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
-import { type Need, needOf } from './plan-release.ts';
+import { releaseKey } from './claims.ts';
+import { type Need, needOf } from './releases/plan-release.ts';
 import type { AddonAction, AddonCheckpoint, AddonJob, AddonObservation, Effort, ObservedRelease } from './types.ts';
 
 /** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
 const mostTries = 5;
-
-export const releaseKey = ({ namespace, name }: { namespace: string; name: string }): string => `${namespace}/${name}`;
 
 export const timeoutOf = ({ spec }: AddonJob): number => parseDuration(spec.timeout ?? defaultTimeout);
 

@@ -5,7 +5,7 @@ import { messageOf, Refused } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
 import { decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext } from '../driver.ts';
-import { desiredFor, overridesFor, plainValues, redact } from './desired.ts';
+import { desiredFor, overridesFor, plainValues, redact } from './releases/desired.ts';
 import type { AddonContent, FrozenRelease } from './types.ts';
 
 export interface Tools {

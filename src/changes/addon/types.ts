@@ -2,7 +2,8 @@ import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Health } from '../../kube/health.ts';
 import type { Selector } from '../../model/selector.ts';
 import type { Case, Job } from '../driver.ts';
-import type { AddonSpec, Values, ValuesSource } from './schema.ts';
+import type { Values, ValuesSource } from './releases/schema.ts';
+import type { AddonSpec } from './schema.ts';
 
 export interface FrozenChart {
   readonly name: string;

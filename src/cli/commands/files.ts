@@ -18,7 +18,7 @@ export interface FileOptions {
 }
 
 function inputsOf({ io, options }: Invocation<FileOptions>): Inputs {
-  return { paths: options.filename ?? [], recursive: options.recursive, stdin: io.stdin };
+  return { paths: options.filename ?? [], recursive: options.recursive, stdin: io.stdin, env: io.env };
 }
 
 export function applyRequestOf(invocation: Invocation<FileOptions>): ApplyRequest {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { redact } from '../../../src/changes/addon/desired.ts';
+import { redact } from '../../../src/changes/addon/releases/desired.ts';
 
 test.each([
   ['as it is', 'hush', 'bad "hush" or hush', 'bad "[secret]" or [secret]'],

@@ -245,9 +245,8 @@ spec:
                     - Observe
                   description: Observe reports what would be done and writes nothing.
                 helmCharts:
-                  minItems: 1
-                  type: array
                   description: Installed in order, each once the one before is healthy.
+                  type: array
                   items:
                     type: object
                     properties:
@@ -290,6 +289,51 @@ spec:
                         description: A stored chart. The loader sets it from path.
                         type: string
                         pattern: ^sha256:[0-9a-f]{64}$
+                      options:
+                        type: object
+                        properties:
+                          createNamespace:
+                            description: Default true.
+                            type: boolean
+                          skipCRDs:
+                            description: Do not apply crds/.
+                            type: boolean
+                          skipSchemaValidation:
+                            description: Do not check the values against values.schema.json. Needs Helm 3.16.
+                            type: boolean
+                          disableOpenAPIValidation:
+                            description: Do not check the rendered objects against the cluster's schemas.
+                            type: boolean
+                          disableHooks:
+                            description: Run no hooks, on any operation.
+                            type: boolean
+                          force:
+                            description: Replace objects on an upgrade instead of patching them.
+                            type: boolean
+                          labels:
+                            description: For the release record.
+                            type: object
+                            additionalProperties:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                          description:
+                            description: Shown by helm history.
+                            type: string
+                            maxLength: 512
+                          maxHistory:
+                            description: How many versions helm keeps; 0 is all. Default 10.
+                            type: integer
+                            minimum: 0
+                          keepHistory:
+                            description: Keep the release records after an uninstall.
+                            type: boolean
+                          deletionPropagation:
+                            description: For an uninstall. Default background.
+                            type: string
+                            enum:
+                              - background
+                              - foreground
+                              - orphan
                       values:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -368,12 +412,37 @@ spec:
                               required:
                                 - name
                                 - key
+                            values:
+                              description: The loader sets it from configMapRef.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             targetPath:
-                              description: Where the secret goes, as a string. Without it, the secret is a YAML mapping of values.
+                              description: Where the source goes, as a string. Without it, the source is a YAML mapping of values.
                               type: string
                               pattern: ^[^.]+(\.[^.]+)*$
-                          required:
-                            - secretRef
+                            configMapRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                key:
+                                  type: string
+                                  pattern: ^[-\w.]{1,253}$
+                              required:
+                                - name
+                                - key
+                              description: Only for files. A hub refuses it.
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub reads no local files; apply what sluice render prints
+                            env:
+                              type: string
+                              pattern: ^[A-Za-z_]\w{0,252}$
+                              description: Only for files. A hub refuses it.
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub reads no local files; apply what sluice render prints
                       path:
                         type: string
                         minLength: 1
@@ -392,18 +461,135 @@ spec:
                     required:
                       - releaseName
                       - releaseNamespace
+                manifests:
+                  description: Applied server side.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      inline:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            pattern: ^([a-z0-9][-a-z0-9.]*\/)?[a-z][a-z0-9]*$
+                          kind:
+                            type: string
+                            pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          metadata:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                            required:
+                              - name
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - apiVersion
+                          - kind
+                          - metadata
+                        x-kubernetes-preserve-unknown-fields: true
+                      stored:
+                        description: The loader sets it from path.
+                        type: object
+                        properties:
+                          content:
+                            type: string
+                            pattern: ^sha256:[0-9a-f]{64}$
+                          kustomize:
+                            description: Kustomize built them.
+                            type: boolean
+                          objects:
+                            type: array
+                            description: What the content holds, so that claims are known without it.
+                            items:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                  pattern: ^([a-z0-9][-a-z0-9.]*\/)?[a-z][a-z0-9]*$
+                                kind:
+                                  type: string
+                                  pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                                namespace:
+                                  type: string
+                                name:
+                                  type: string
+                              required:
+                                - apiVersion
+                                - kind
+                                - name
+                        required:
+                          - content
+                          - objects
+                      path:
+                        type: string
+                        minLength: 1
+                        description: Only for files. A hub refuses it.
+                        x-kubernetes-validations:
+                          - rule: "false"
+                            message: a hub reads no local files; apply what sluice render prints
+                drift:
+                  description: Default Report.
+                  type: string
+                  enum:
+                    - Report
+                    - Correct
+                driftExclusions:
+                  description: Fields that others may change.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      paths:
+                        minItems: 1
+                        type: array
+                        description: JSON pointers. "" is the whole object, and * is any key or item.
+                        items:
+                          type: string
+                          pattern: ^(\/([^~/]|~[01])+)*$
+                      target:
+                        description: The objects that it applies to. Default all.
+                        type: object
+                        properties:
+                          group:
+                            type: string
+                          version:
+                            type: string
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          labelSelector:
+                            type: string
+                    required:
+                      - paths
+                takeOwnership:
+                  description: Adopt objects that exist already and have no release.
+                  type: boolean
                 onWithdraw:
-                  description: Default Uninstall, or Leave for an adopted release.
+                  description: Default Uninstall, or Leave for what was adopted.
                   type: string
                   enum:
                     - Uninstall
                     - Leave
                 deleteData:
-                  description: Let helm delete CRDs, namespaces and volume claims.
+                  description: Allow CRDs, namespaces and volume claims to be deleted.
                   type: boolean
               required:
                 - clusterSelector
-                - helmCharts
             status:
               type: object
               properties:

@@ -1,15 +1,15 @@
-import { HelmError } from '../../helm/binary.ts';
-import { type Manifested, objectsIn } from '../../helm/manifest.ts';
-import { sameJson } from '../../model/digest.ts';
-import type { Finding } from '../../model/reason.ts';
-import { listNames } from '../../model/wording.ts';
-import { decodeBundle } from '../../system/bundle.ts';
-import { releaseKey } from './decide.ts';
-import { redact } from './desired.ts';
+import { HelmError } from '../../../helm/binary.ts';
+import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import { sameJson } from '../../../model/digest.ts';
+import type { Finding } from '../../../model/reason.ts';
+import { listNames } from '../../../model/wording.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { releaseKey } from '../claims.ts';
+import type { Tools } from '../preflight.ts';
+import { redact } from '../releases/desired.ts';
+import type { Desired } from '../types.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
-import type { Tools } from './preflight.ts';
 import type { Transition } from './transitions.ts';
-import type { Desired } from './types.ts';
 
 const isHook = ({ metadata }: Manifested): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;
 

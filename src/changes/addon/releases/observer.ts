@@ -1,5 +1,5 @@
-import { isMadeFrom } from '../../helm/chart.ts';
-import { objectsIn } from '../../helm/manifest.ts';
+import { isMadeFrom } from '../../../helm/chart.ts';
+import { objectsIn } from '../../../helm/manifest.ts';
 import {
   isRecordOf,
   managedByHelm,
@@ -8,18 +8,18 @@ import {
   readHistory,
   readRecord,
   recordSource,
-} from '../../helm/records.ts';
-import type { Link } from '../../kube/connections.ts';
-import { progressing } from '../../kube/health.ts';
-import { type Declared, HealthWatch } from '../../kube/health-watch.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { sameJson } from '../../model/digest.ts';
-import { decodeBundle } from '../../system/bundle.ts';
-import type { DriverContext } from '../driver.ts';
-import { releaseKey } from './decide.ts';
+} from '../../../helm/records.ts';
+import type { Link } from '../../../kube/connections.ts';
+import { progressing } from '../../../kube/health.ts';
+import { type Declared, HealthWatch } from '../../../kube/health-watch.ts';
+import type { KubeObject } from '../../../kube/objects.ts';
+import { sameJson } from '../../../model/digest.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import type { DriverContext } from '../../driver.ts';
+import { releaseKey } from '../claims.ts';
+import type { AddonJob, AddonObservation, Desired, Latest, ObservedRelease } from '../types.ts';
 import { desiredFor, redact } from './desired.ts';
 import { rollbackMark, writeLabel } from './plan-release.ts';
-import type { AddonJob, AddonObservation, Desired, Latest, ObservedRelease } from './types.ts';
 
 type Subject = ReleaseName & { desired?: Desired };
 

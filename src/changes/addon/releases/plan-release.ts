@@ -1,8 +1,8 @@
-import type { ReleaseName } from '../../helm/records.ts';
-import { baselineRevision } from '../../model/delivery.ts';
-import { digestOfJson } from '../../model/digest.ts';
-import { releaseClaim } from './schema.ts';
-import type { AddonAction, AddonJob, Desired, Latest, ObservedRelease, ReleaseMemory, Write } from './types.ts';
+import type { ReleaseName } from '../../../helm/records.ts';
+import { baselineRevision } from '../../../model/delivery.ts';
+import { digestOfJson } from '../../../model/digest.ts';
+import { releaseClaim } from '../claims.ts';
+import type { AddonAction, AddonJob, Desired, Latest, ObservedRelease, ReleaseMemory, Write } from '../types.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
 export type Need = { memory: ReleaseMemory | undefined } & (

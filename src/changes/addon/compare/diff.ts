@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
-import type { Manifested } from '../../helm/manifest.ts';
-import { objectKey } from '../../kube/objects.ts';
-import { canonicalJson } from '../../model/digest.ts';
-import { isMapping } from '../../model/merge.ts';
-import { toYaml } from '../../system/yaml.ts';
-import { redact } from './desired.ts';
-import type { Desired } from './types.ts';
+import type { Manifested } from '../../../helm/manifest.ts';
+import { objectKey } from '../../../kube/objects.ts';
+import { canonicalJson } from '../../../model/digest.ts';
+import { isMapping } from '../../../model/merge.ts';
+import { toYaml } from '../../../system/yaml.ts';
+import { redact } from '../releases/desired.ts';
+import type { Desired } from '../types.ts';
 
 /** What `other` has in the places where `desired` has secrets: as a rule, the same secrets before they were rotated. */
 export function secretsAt({ values, secrets }: Desired, other: unknown): string[] {

@@ -1,13 +1,14 @@
-import type { HelmBinary } from '../../helm/binary.ts';
-import { chartMetadata, hasDefinitions, overflowsRecord } from '../../helm/chart.ts';
-import { pullChart } from '../../helm/pull.ts';
-import { digestOf } from '../../model/digest.ts';
-import { InvalidInput, messageOf, type Problem, Refused } from '../../model/errors.ts';
-import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../system/bundle.ts';
-import type { DriverContext } from '../driver.ts';
+import type { HelmBinary } from '../../../helm/binary.ts';
+import { chartMetadata, hasDefinitions, overflowsRecord } from '../../../helm/chart.ts';
+import { pullChart } from '../../../helm/pull.ts';
+import { digestOf } from '../../../model/digest.ts';
+import { InvalidInput, messageOf, type Problem, Refused } from '../../../model/errors.ts';
+import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
+import type { DriverContext } from '../../driver.ts';
+import type { AddonSpec } from '../schema.ts';
+import type { AddonContent, FrozenChart, FrozenRelease } from '../types.ts';
 import { redact } from './desired.ts';
-import type { AddonSpec, HelmChart } from './schema.ts';
-import type { AddonContent, FrozenChart, FrozenRelease } from './types.ts';
+import type { HelmChart } from './schema.ts';
 
 interface Tools {
   readonly context: DriverContext;
@@ -17,7 +18,7 @@ interface Tools {
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
 export async function freezeAddon(
-  { helmCharts }: AddonSpec,
+  { helmCharts = [] }: AddonSpec,
   tools: Tools,
 ): Promise<{ content: AddonContent; summary: string }> {
   const releases: FrozenRelease[] = [];

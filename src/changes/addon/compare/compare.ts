@@ -1,14 +1,13 @@
 import pLimit from 'p-limit';
-import { canonicalJson, digestOf, sameJson } from '../../model/digest.ts';
-import { messageOf } from '../../model/errors.ts';
-import type { Finding } from '../../model/reason.ts';
-import type { Comparison } from '../driver.ts';
-import { releaseKey } from './decide.ts';
+import { canonicalJson, digestOf, sameJson } from '../../../model/digest.ts';
+import { messageOf } from '../../../model/errors.ts';
+import type { Finding } from '../../../model/reason.ts';
+import type { Comparison } from '../../driver.ts';
+import { releaseKey } from '../claims.ts';
+import type { Tools } from '../preflight.ts';
+import type { AddonCase } from '../types.ts';
 import { detailOf } from './detail.ts';
-
-import type { Tools } from './preflight.ts';
 import { type Transition, transitionsOf } from './transitions.ts';
-import type { AddonCase } from './types.ts';
 
 /** Each diff costs several runs of helm. Further groups are only named. */
 const mostDiffs = 25;

@@ -1,13 +1,13 @@
-import { isMadeFrom } from '../../helm/chart.ts';
-import { type ReleaseName, type ReleaseRecord, readHistory, readRecord } from '../../helm/records.ts';
-import type { Member } from '../../model/cluster.ts';
-import { sameJson } from '../../model/digest.ts';
-import { decodeBundle } from '../../system/bundle.ts';
-import { releaseKey } from './decide.ts';
-import { desiredFor } from './desired.ts';
-import { fateOf } from './plan-release.ts';
-import type { Tools } from './preflight.ts';
-import type { AddonCase, AddonContent, Desired } from './types.ts';
+import { isMadeFrom } from '../../../helm/chart.ts';
+import { type ReleaseName, type ReleaseRecord, readHistory, readRecord } from '../../../helm/records.ts';
+import type { Member } from '../../../model/cluster.ts';
+import { sameJson } from '../../../model/digest.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { releaseKey } from '../claims.ts';
+import type { Tools } from '../preflight.ts';
+import { desiredFor } from '../releases/desired.ts';
+import { fateOf } from '../releases/plan-release.ts';
+import type { AddonCase, AddonContent, Desired } from '../types.ts';
 
 /** One release on one cluster, as it is and as it would be. */
 export interface Transition extends ReleaseName {

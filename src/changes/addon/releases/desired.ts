@@ -1,12 +1,12 @@
-import { digestOfJson } from '../../model/digest.ts';
-import type { Labelled } from '../../model/expression.ts';
-import { isMapping, mergeMappings } from '../../model/merge.ts';
-import { selects } from '../../model/selector.ts';
-import { substitute } from '../../model/substitution.ts';
-import { parseYaml } from '../../system/yaml.ts';
-import type { DriverContext } from '../driver.ts';
+import { digestOfJson } from '../../../model/digest.ts';
+import type { Labelled } from '../../../model/expression.ts';
+import { isMapping, mergeMappings, nestedAt } from '../../../model/merge.ts';
+import { selects } from '../../../model/selector.ts';
+import { substitute } from '../../../model/substitution.ts';
+import { parseYaml } from '../../../system/yaml.ts';
+import type { DriverContext } from '../../driver.ts';
+import type { Desired, FrozenChart, FrozenRelease } from '../types.ts';
 import type { Values, ValuesSource } from './schema.ts';
-import type { Desired, FrozenRelease } from './types.ts';
 
 export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
   overrides.filter(({ selector }) => selects(selector, cluster));
@@ -20,27 +20,38 @@ export async function desiredFor(
   cluster: Labelled,
   secrets: DriverContext['secrets'],
 ): Promise<Desired> {
-  const chart = overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
+  const chart = chartFor(release, cluster);
   const plain = plainValues(release, cluster);
-  const hidden = await Promise.all(release.valuesFrom.map((source) => readSource(source, secrets)));
+  const layers = await Promise.all(release.valuesFrom.map((source) => layerOf(source, cluster, secrets)));
   return {
     chart,
-    values: mergeMappings([plain, ...hidden.map(({ values }) => values)]),
-    digest: digestOfJson([chart.content, plain, release.valuesFrom, hidden.map(({ version }) => version)]),
-    secrets: hidden.flatMap(({ values }) => textsIn(values)),
+    values: mergeMappings([plain, ...layers.map(({ values }) => values)]),
+    digest: digestOfJson([chart.content, plain, release.valuesFrom, layers.map(({ version }) => version)]),
+    secrets: layers.flatMap((layer) => layer.secrets),
   };
 }
 
-async function readSource({ secretRef: { name, key }, targetPath }: ValuesSource, secrets: DriverContext['secrets']) {
+export const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
+  overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
+
+/** `version` stands for the values, and tells nothing of a secret. */
+async function layerOf(
+  { secretRef, targetPath, values: written = {} }: ValuesSource,
+  cluster: Labelled,
+  secrets: DriverContext['secrets'],
+) {
+  if (!secretRef) {
+    const values = substitute(written, cluster);
+    return { values, version: digestOfJson(values), secrets: [] };
+  }
+  const { name, key } = secretRef;
   const secret = await secrets.get(name);
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
-  const values = targetPath
-    ? targetPath.split('.').reduceRight<unknown>((inner, step) => ({ [step]: inner }), text)
-    : tryYaml(text);
+  const values = targetPath ? nestedAt(targetPath, text) : tryYaml(text);
   if (!isMapping(values))
     throw new Error(`key "${key}" of Secret ${name} is not a YAML mapping; to use it as one value, set targetPath`);
-  return { values, version: secret.version };
+  return { values, version: secret.version, secrets: textsIn(values) };
 }
 
 /** The parser's message could quote the secret. */

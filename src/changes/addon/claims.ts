@@ -1,0 +1,33 @@
+import type { FieldPath } from '../../model/resource.ts';
+import { nameOf, type ObjectName } from './manifests/schema.ts';
+import type { AddonSpec } from './schema.ts';
+
+export const releaseKey = ({ namespace, name }: { namespace: string; name: string }): string => `${namespace}/${name}`;
+
+export const releaseClaim = (release: { namespace: string; name: string }): string => `release ${releaseKey(release)}`;
+
+export const titleOf = ({ kind, namespace, name }: ObjectName): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+
+/** The same for every version of a kind, and whether or not the default namespace is spelt out. */
+export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): string {
+  const group = apiVersion.includes('/') ? `.${apiVersion.split('/')[0]}` : '';
+  return titleOf({ apiVersion, kind: kind + group, namespace: namespace === 'default' ? undefined : namespace, name });
+}
+
+/** The objects of an addon's manifests, with their placeholders. */
+export function declaredObjects({
+  manifests = [],
+}: Pick<AddonSpec, 'manifests'>): { object: ObjectName; path: FieldPath }[] {
+  return manifests.flatMap(({ inline, stored }, index) =>
+    (inline ? [nameOf(inline)] : (stored?.objects ?? [])).map((object) => ({ object, path: ['manifests', index] })),
+  );
+}
+
+export const claimsOf = (spec: AddonSpec): { what: string; path: FieldPath }[] => [
+  ...(spec.helmCharts ?? []).map(({ releaseName: name, releaseNamespace: namespace }, index) => ({
+    what: releaseClaim({ namespace, name }),
+    path: ['helmCharts', index, 'releaseName'],
+  })),
+  ...declaredObjects(spec).map(({ object, path }) => ({ what: objectClaim(object), path })),
+];

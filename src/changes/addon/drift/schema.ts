@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { messageOf } from '../../../model/errors.ts';
+import { parseSelector } from '../../../model/selector.ts';
+
+const labelSelector = z.string().superRefine((text, context) => {
+  try {
+    parseSelector(text);
+  } catch (error) {
+    context.addIssue({ code: 'custom', message: messageOf(error) });
+  }
+});
+
+const pattern = z
+  .string()
+  .refine((text) => !/[[\](){}|+?^$\\]|(?<!\.)\*/.test(text), 'must be a name, in which only .* stands for any text')
+  .optional();
+
+export const driftExclusion = z.strictObject({
+  paths: z
+    .array(
+      z
+        .string()
+        .regex(/^(\/([^~/]|~[01])+)*$/, 'must be a JSON pointer such as /spec/replicas, with ~1 for a / in a key'),
+    )
+    .min(1, 'needs at least one path')
+    .describe('JSON pointers. "" is the whole object, and * is any key or item.'),
+  target: z
+    .strictObject({
+      group: pattern,
+      version: pattern,
+      kind: pattern,
+      name: pattern,
+      namespace: pattern,
+      labelSelector: labelSelector.optional(),
+    })
+    .optional()
+    .describe('The objects that it applies to. Default all.'),
+});
+export type DriftExclusion = z.infer<typeof driftExclusion>;

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { contentDigest } from '../../../model/content.ts';
+import { hasSoundPlaceholders } from '../../../model/substitution.ts';
+import { exactlyOneOf } from '../../../model/unique.ts';
+
+/** A Delivery lists what it has applied, and must fit in etcd. */
+export const mostObjects = 2000;
+
+const identity = {
+  apiVersion: z
+    .string()
+    .regex(/^([a-z0-9][-a-z0-9.]*\/)?[a-z][a-z0-9]*$/, 'must be a version or GROUP/VERSION, such as apps/v1'),
+  kind: z.string().regex(/^[A-Za-z][-A-Za-z0-9]*$/, 'must be the name of a kind, such as ConfigMap'),
+};
+
+const name = z.string().refine((text) => !/^\.{0,2}$/.test(text), 'must name the object');
+const texts = z.record(z.string(), z.string()).optional();
+
+/** Only what Sluice itself needs is checked. The rest is the cluster's to judge. */
+export const manifest = z
+  .looseObject({
+    ...identity,
+    metadata: z.looseObject({ name, namespace: z.string().optional(), labels: texts, annotations: texts }),
+  })
+  .superRefine(hasSoundPlaceholders);
+export type Manifest = z.infer<typeof manifest>;
+
+/** As a manifest names it: the namespace may be left out, or given for a kind that has none. */
+const objectName = z.strictObject({ ...identity, namespace: z.string().optional(), name });
+export type ObjectName = z.infer<typeof objectName>;
+
+export const nameOf = ({
+  apiVersion,
+  kind,
+  metadata: { namespace, name },
+}: Pick<Manifest, 'apiVersion' | 'kind'> & { metadata: Pick<ObjectName, 'namespace' | 'name'> }): ObjectName => ({
+  apiVersion,
+  kind,
+  ...(namespace ? { namespace } : {}),
+  name,
+});
+
+const storedManifests = z.strictObject({
+  content: contentDigest,
+  kustomize: z.boolean().optional().describe('Kustomize built them.'),
+  objects: z.array(objectName).describe('What the content holds, so that claims are known without it.'),
+});
+export type StoredManifests = z.infer<typeof storedManifests>;
+
+const sourceFields = z.strictObject({
+  inline: manifest.optional(),
+  stored: storedManifests.optional().describe('The loader sets it from path.'),
+});
+
+export const manifestSource = sourceFields.superRefine(exactlyOneOf('inline', 'stored'));
+export type ManifestSource = z.infer<typeof manifestSource>;
+
+export const authoredManifestSource = sourceFields
+  .extend({ path: z.string().min(1).optional() })
+  .superRefine(exactlyOneOf('inline', 'path', 'stored'));
+export type AuthoredManifestSource = z.infer<typeof authoredManifestSource>;

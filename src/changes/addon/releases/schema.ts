@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { contentDigest } from '../../../model/content.ts';
+import { dnsLabel, labels, resourceName } from '../../../model/resource.ts';
+import { secretKey, secretKeyRef } from '../../../model/secret.ts';
+import { selector } from '../../../model/selector.ts';
+import { hasSoundPlaceholders } from '../../../model/substitution.ts';
+import { exactlyOneOf } from '../../../model/unique.ts';
+
+export type Values = Record<string, unknown>;
+
+const values = z.record(z.string(), z.unknown()).superRefine(hasSoundPlaceholders);
+
+const repositoryURL = z
+  .string()
+  .regex(/^(https?|oci):\/\/[^\s/]\S*$/, { error: 'must start with https://, http:// or oci://', abort: true })
+  .refine(
+    (url) => !/^\w+:\/\/[^/]*@/.test(url),
+    'must not hold credentials; put them in a Secret and set credentials.secretRef',
+  );
+
+const chartVersion = z.string().min(1).describe('A version, or a range that is resolved once per revision.');
+
+const override = z.strictObject({ selector, values: values.optional(), chartVersion: chartVersion.optional() });
+
+const sourceFields = z.strictObject({
+  secretRef: secretKeyRef.optional(),
+  values: values.optional().describe('The loader sets it from configMapRef.'),
+  targetPath: z
+    .string()
+    .regex(/^[^.]+(\.[^.]+)*$/, 'must be keys joined by ".", such as auth.password')
+    .optional()
+    .describe('Where the source goes, as a string. Without it, the source is a YAML mapping of values.'),
+});
+
+function placesOnlyText({ values, targetPath }: ValuesSource, context: z.RefinementCtx): void {
+  if (values && targetPath)
+    context.addIssue({ code: 'custom', path: ['targetPath'], message: 'cannot be used together with values' });
+}
+
+const valuesSource = sourceFields.superRefine(exactlyOneOf('secretRef', 'values')).superRefine(placesOnlyText);
+export type ValuesSource = z.infer<typeof sourceFields>;
+
+const authoredSource = sourceFields
+  .extend({
+    configMapRef: z.strictObject({ name: z.string().min(1), key: secretKey }).optional(),
+    env: z
+      .string()
+      .regex(/^[A-Za-z_]\w{0,252}$/, 'must be the name of an environment variable, without $')
+      .optional(),
+  })
+  .superRefine(exactlyOneOf('secretRef', 'configMapRef', 'env', 'values'))
+  .superRefine(placesOnlyText);
+export type AuthoredSource = z.infer<typeof authoredSource>;
+
+/** helm keeps these labels of a release record for itself. */
+const isReserved = (key: string): boolean =>
+  /^(name|owner|status|version|createdAt|modifiedAt|sluice\.dev\/.*)$/.test(key);
+
+const flag = (description: string) => z.boolean().optional().describe(description);
+
+const helmOptions = z.strictObject({
+  createNamespace: flag('Default true.'),
+  skipCRDs: flag('Do not apply crds/.'),
+  skipSchemaValidation: flag('Do not check the values against values.schema.json. Needs Helm 3.16.'),
+  disableOpenAPIValidation: flag("Do not check the rendered objects against the cluster's schemas."),
+  disableHooks: flag('Run no hooks, on any operation.'),
+  force: flag('Replace objects on an upgrade instead of patching them.'),
+  labels: labels
+    .refine(
+      (given) => !Object.keys(given).some(isReserved),
+      'cannot set name, owner, status, version, createdAt, modifiedAt or sluice.dev/…',
+    )
+    .optional()
+    .describe('For the release record.'),
+  description: z.string().max(512).optional().describe('Shown by helm history.'),
+  maxHistory: z.int().min(0).optional().describe('How many versions helm keeps; 0 is all. Default 10.'),
+  keepHistory: flag('Keep the release records after an uninstall.'),
+  deletionPropagation: z
+    .enum(['background', 'foreground', 'orphan'])
+    .optional()
+    .describe('For an uninstall. Default background.'),
+});
+export type HelmOptions = z.infer<typeof helmOptions>;
+
+const chartFields = z.strictObject({
+  releaseName: resourceName,
+  releaseNamespace: dnsLabel,
+  repositoryURL: repositoryURL.optional(),
+  chartName: z
+    .string()
+    .regex(/^\w[-\w./]*$/, 'must be the name of a chart in the repository')
+    .optional(),
+  chartVersion: chartVersion.optional(),
+  credentials: z
+    .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
+    .optional()
+    .describe('A Secret with username and password, ca.crt, or all three.'),
+  plainHTTP: z.boolean().optional().describe('For an OCI registry without TLS.'),
+  content: contentDigest.optional().describe('A stored chart. The loader sets it from path.'),
+  options: helmOptions.optional(),
+  values: values.optional(),
+  overrides: z.array(override).optional().describe('Each one that selects a cluster is merged in, in order.'),
+  valuesFrom: z.array(valuesSource).optional().describe('Merged in last.'),
+});
+export type HelmChart = z.infer<typeof chartFields>;
+
+const valuesFiles = z.array(z.string()).optional();
+const authoredChartFields = chartFields.extend({
+  path: z.string().min(1).optional(),
+  valuesFiles,
+  overrides: z.array(override.extend({ valuesFiles })).optional(),
+  valuesFrom: z.array(authoredSource).optional(),
+});
+export type AuthoredChart = z.infer<typeof authoredChartFields>;
+
+function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
+  const complain = (path: PropertyKey[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  const [source, ...others] = (['repositoryURL', 'path', 'content'] as const).filter(
+    (field) => chart[field] !== undefined,
+  );
+  if (!source) complain([], 'needs a chart: either path, or repositoryURL with chartName and chartVersion');
+  for (const other of others) complain([other], `cannot be used together with ${source}`);
+  for (const field of ['chartName', 'chartVersion'] as const) {
+    if (source === 'repositoryURL' && !chart[field]) complain([field], 'is required with repositoryURL');
+  }
+  if (!source || source === 'repositoryURL') return;
+  const needsRepository = 'needs repositoryURL; a local chart says this in its Chart.yaml';
+  for (const field of ['chartName', 'chartVersion', 'credentials', 'plainHTTP'] as const) {
+    if (chart[field] !== undefined)
+      complain([field], field.startsWith('chart') ? needsRepository : 'needs repositoryURL');
+  }
+  chart.overrides?.forEach((each, index) => {
+    if (each.chartVersion) complain(['overrides', index, 'chartVersion'], needsRepository);
+  });
+}
+
+export const helmChart = chartFields.superRefine(hasOneSource);
+export const authoredChart = authoredChartFields.superRefine(hasOneSource);

@@ -1,0 +1,67 @@
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
+import type { LocalDocument } from '../changes/kind.ts';
+import { formatProblem } from '../model/errors.ts';
+import { parseEntries } from './documents.ts';
+import { readText } from './files.ts';
+import { isKustomization, kustomize, kustomizeInputs } from './kustomize.ts';
+
+/** So that a wrong path such as / is not read to its end. */
+const mostEntries = 10_000;
+
+/** Reads a file, or a folder and those below it. A folder with a kustomization is built instead. */
+export class ManifestReader {
+  readonly documents: LocalDocument[] = [];
+  /** Absolute paths of the files that were used. */
+  readonly files: string[] = [];
+  isKustomized = false;
+  readonly #env: NodeJS.ProcessEnv | undefined;
+  readonly #folders = new Set<string>();
+  #entries = 0;
+
+  constructor(env: NodeJS.ProcessEnv | undefined) {
+    this.#env = env;
+  }
+
+  async read(path: string): Promise<void> {
+    if ((await stat(path)).isDirectory()) await this.#readFolder(path);
+    else if (isKustomization(basename(path))) await this.#build(dirname(path));
+    else await this.#readFile(path);
+    if (this.documents.length === 0) throw new Error('it holds no manifests');
+  }
+
+  async #readFolder(folder: string): Promise<void> {
+    const real = await realpath(folder);
+    if (this.#folders.has(real)) return;
+    this.#folders.add(real);
+    const names = (await readdir(folder)).filter((name) => !name.startsWith('.')).sort();
+    this.#entries += names.length;
+    if (this.#entries > mostEntries) throw new Error(`it holds more than ${mostEntries} files`);
+    if (names.some(isKustomization)) return this.#build(folder);
+    if (names.includes('Chart.yaml'))
+      throw new Error(`${relative('.', folder)} is a chart, which goes under helmCharts`);
+    for (const path of names.map((name) => join(folder, name))) {
+      if ((await stat(path)).isDirectory()) await this.#readFolder(path);
+      else if (/\.(ya?ml|json)$/i.test(path)) await this.#readFile(path);
+    }
+  }
+
+  async #readFile(path: string): Promise<void> {
+    this.files.push(path);
+    const file = relative('.', path);
+    this.#take(file, await readText(path), (line) => `${file}:${line}`);
+  }
+
+  async #build(folder: string): Promise<void> {
+    this.isKustomized = true;
+    this.files.push(...(await kustomizeInputs(folder)));
+    const source = `what Kustomize builds from ${relative('.', folder)}`;
+    this.#take(source, await kustomize(folder, this.#env), (line) => `line ${line} of ${source}`);
+  }
+
+  #take(source: string, text: string, placeOf: (line: number) => string): void {
+    const { entries, problems } = parseEntries(source, text);
+    if (problems[0]) throw new Error(formatProblem(problems[0]));
+    for (const { value, lineOf } of entries) this.documents.push({ value, placeOf: (path) => placeOf(lineOf(path)) });
+  }
+}
