@@ -24,7 +24,7 @@ export class Jobs {
     this.#content = content;
   }
 
-  async build(view: ChangeView, { cluster, place, standing, status }: Situation, target: Target): Promise<Job> {
+  async build(view: ChangeView, { cluster, place, status }: Situation, target: Target): Promise<Job> {
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
@@ -38,7 +38,7 @@ export class Jobs {
       target,
       pass: scope.passes[target.pass]?.name ?? '',
       content: isWithdrawal ? undefined : await contentOf(target.revision),
-      leaving: await contentOf(isWithdrawal ? withdrawn : target.undoes),
+      leaving: await contentOf(isWithdrawal ? status.lastGood : target.undoes),
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
       claimedByOthers: this.#world.claimedByOthers(view.id, cluster.member),
       checkpoint: status.checkpoint,

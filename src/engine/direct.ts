@@ -1,11 +1,9 @@
-
+import { pauseAnnotation } from '../model/cluster.ts';
 import type { DeliveryState, Target } from '../model/delivery.ts';
 import type { Gate } from '../model/gate.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './admission.ts';
-import { heldBySwitch } from './dependencies.ts';
-import { explainObstacle } from './occupancy.ts';
 import { isOpen } from './ledger.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
@@ -76,7 +74,7 @@ const disabled = ({ progress }: Standing): Directive =>
     ? rest('Failed')
     : rest(
         'Disabled',
-        because('Disabled', 'An annotation of the Cluster switches it off here. To get it back: sluice cluster enable-addon'),
+        because('Disabled', 'An annotation of the Cluster switches it off here. Remove that to get it back.'),
       );
 
 /** For a cluster that Sluice cannot, or may not, write to. */
@@ -95,14 +93,12 @@ function outOfReach(subject: Case): Directive | undefined {
     const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
-  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused(standing) : undefined);
+  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused() : undefined);
   return pause && paused(subject, pause);
 }
 
-function clusterPaused({ pause }: Standing): Reason {
-  const cause = pause?.reason ? ` (${pause.reason})` : '';
-  return because('ClusterPaused', `The cluster is paused${cause}. To go on: sluice cluster resume NAME`, pause?.until);
-}
+const clusterPaused = (): Reason =>
+  because('ClusterPaused', `The cluster is paused. Remove its annotation ${pauseAnnotation} to go on.`);
 
 function unavailable({ place: { track, stage }, standing, current }: Case, notice: Notice): Directive {
   if (isSkipped(standing, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
@@ -142,10 +138,6 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
   if (isFree && (standing.safePoint || isLost)) {
     return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent, exempt: move.exempt };
   }
-  // It must not be rendered again for labels that it was never meant for.
-  if (move?.hold && move.target.intent === 'Withdraw' && standing.safePoint && !standing.slot) {
-    if (!standing.selectedBy.includes(wanted?.revision ?? 0)) return rest('Waiting', move.hold);
-  }
   if (wanted && isInFlight(standing) && !isLost) {
     return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);
   }
@@ -154,17 +146,14 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
 
 /** Nothing is under way. A finished cluster is still watched. */
 function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefined): Directive {
-  const { place, standing } = subject;
-  const { progress, refresh } = standing;
+  const {
+    place,
+    standing: { progress, refresh },
+  } = subject;
   const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
   if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
-  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(standing));
+  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting);
   return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
-}
-
-function heldInPlace(standing: Standing): Notice | undefined {
-  const why = standing.wanted?.intent === 'Deliver' && standing.health === 'Healthy' && heldBySwitch(standing);
-  return why ? { state: 'Done', why } : undefined;
 }
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
@@ -177,7 +166,7 @@ function carryOn({ place, standing, now }: Case, target: Target): Directive {
     return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
   }
   const why =
-    byOperator ?? holdOnResuming(place, standing, target) ?? (standing.exempt ? undefined : holdOnStart(errand, now)) ?? (standing.obstacle && explainObstacle(standing.obstacle));
+    byOperator ?? holdOnResuming(place, standing, target) ?? (standing.exempt ? undefined : holdOnStart(errand, now));
   if (!why || !standing.safePoint) return { do: 'admit', target, needsSlot: true, exempt: standing.exempt };
   return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }

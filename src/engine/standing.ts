@@ -1,8 +1,5 @@
 import type { Delivery, Target, Work } from '../model/delivery.ts';
 import type { Rollout } from '../model/rollout.ts';
-import type { ClusterPause } from '../model/switches.ts';
-import type { Neighbour } from './dependencies.ts';
-import type { Obstacle } from './occupancy.ts';
 import type { Stage } from './layout.ts';
 import type { Ledger } from './ledger.ts';
 
@@ -16,10 +13,8 @@ export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
 export interface Standing {
   readonly reachability: Reachability;
   readonly paused: boolean;
-  /** Of a paused cluster: why, and until when. Few are paused, so this makes few cohorts. */
-  readonly pause?: ClusterPause;
   readonly observeOnly: boolean;
-  /** Its kill switch for this change is off, or it is being deregistered. */
+  /** Its kill switch for this change is off. */
   readonly disabled: boolean;
   /** The name of its maintenance policy. */
   readonly policy?: string;
@@ -43,18 +38,11 @@ export interface Standing {
   /** The revision that does not wait for this cluster. */
   readonly skipped?: number;
   readonly leftOut: boolean;
-  /** Its labels no longer match. Settling, it has not been judged yet; Held, it needs approval. */
-  readonly removal?: 'Settling' | 'Allowed' | 'Held';
-  readonly dependencies?: readonly Neighbour[];
-  /** Those on the cluster that depend on this change. */
-  readonly dependents?: readonly Neighbour[];
-  /** What keeps it from starting, or from taking its next step. */
-  readonly obstacle?: Obstacle;
 }
 
 export type Circumstances = Pick<
   Standing,
-  'reachability' | 'paused' | 'pause' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
+  'reachability' | 'paused' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
 > & {
   /** Whether this process has seen the health that is stored. Until then it counts for nothing. */
   readonly confirmed: boolean;
@@ -64,8 +52,8 @@ export function standingOf(
   delivery: Partial<Delivery> | undefined,
   { confirmed, ...circumstances }: Circumstances,
 ): Standing {
-  const { wanted, lastGood, work, failure, removal, skipped: timedOut } = delivery?.status ?? {};
-  const { skip, retries = 0, redeliver, approveRemoval } = delivery?.spec ?? {};
+  const { wanted, lastGood, work, failure, skipped: timedOut } = delivery?.status ?? {};
+  const { skip, retries = 0, redeliver } = delivery?.spec ?? {};
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
     ...circumstances,
@@ -84,14 +72,10 @@ export function standingOf(
     redeliver,
     skipped,
     leftOut: skip?.leaveOut === true && skip.revision === skipped,
-    removal: removal && (approveRemoval === removal.since ? 'Allowed' : (removal.verdict ?? 'Settling')),
   };
 }
 
 export const isAvailable = ({ reachability, paused }: Standing): boolean => reachability !== 'Unreachable' && !paused;
-
-/** It loses the change for a reason of its own, whatever becomes of any rollout. */
-export const isLeaving = ({ disabled, removal }: Standing): boolean => disabled || removal !== undefined;
 
 export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
 

@@ -9,9 +9,9 @@ import { messageOf } from '../../model/errors.ts';
 import { allow, type Rule, readVerbs } from '../../model/rbac.ts';
 import { decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext, Usage } from '../driver.ts';
-import { releaseKey } from './decide.ts';
-import { desiredFor, redact } from './releases/desired.ts';
+import { releaseKey } from './claims.ts';
 import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
+import { desiredFor, redact } from './releases/desired.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonCheckpoint, AddonContent, FrozenRelease } from './types.ts';
 
