@@ -27,6 +27,8 @@ export interface CallOptions {
   /** Leaves out all but the metadata of each object. */
   readonly metadataOnly?: boolean;
   readonly timeoutMs?: number;
+  /** A 429 is this request's answer, as for an eviction: it is not waited out, and gives an ApiError. */
+  readonly expects429?: boolean;
 }
 
 export type WatchEvent<Item> =
@@ -93,7 +95,7 @@ export class KubeClient {
 
   async #exchange<Result>(
     { method, path, accept }: { method: string; path: string; accept: string },
-    { signal, query, body, contentType = 'application/json', timeoutMs = defaultTimeoutMs }: CallOptions,
+    { signal, query, body, contentType = 'application/json', timeoutMs = defaultTimeoutMs, expects429 }: CallOptions,
     read: (response: Dispatcher.ResponseData) => Promise<Result>,
   ): Promise<Result> {
     const parameters = Object.entries(query ?? {}).filter((entry): entry is [string, string] => entry[1] !== undefined);
@@ -106,8 +108,8 @@ export class KubeClient {
     try {
       await this.transport.signIn(signal);
       return await withDeadline(timeoutMs, signal, async (bounded) => {
-        const response = await this.transport.send({ ...request, signal: bounded });
-        if (response.statusCode >= 300) throw await this.#refusal(response);
+        const response = await this.transport.send({ ...request, expects429, signal: bounded });
+        if (response.statusCode >= 300) throw await this.#refusal(response, { expects429 });
         return read(response);
       });
     } catch (error) {
@@ -116,12 +118,13 @@ export class KubeClient {
     }
   }
 
-  async #refusal({ statusCode, body }: Dispatcher.ResponseData): Promise<Error> {
+  async #refusal({ statusCode, body }: Dispatcher.ResponseData, { expects429 }: CallOptions): Promise<Error> {
     const status = (await body.json().catch(() => undefined)) as { message?: string } | undefined;
     const message = status?.message ?? `status ${statusCode}`;
     const { origin } = this.transport;
     if (statusCode === 401) return new Unreachable(`${origin} refused the credentials: ${message}`);
-    if (isOutage(statusCode)) return new Unreachable(`${origin} cannot serve at the moment: ${message}`);
+    if (isOutage(statusCode) && !(expects429 && statusCode === 429))
+      return new Unreachable(`${origin} cannot serve at the moment: ${message}`);
     return new ApiError(statusCode, message);
   }
 }

@@ -5,6 +5,7 @@ import { type KubeObject, objectKey } from './objects.ts';
 export interface Source {
   readonly path: string;
   readonly labelSelector?: string;
+  readonly fieldSelector?: string;
   readonly metadataOnly?: boolean;
 }
 
@@ -69,8 +70,8 @@ export class Informer<Item extends KubeObject = KubeObject> {
   }
 
   async #list(): Promise<void> {
-    const { path, labelSelector, metadataOnly } = this.#source;
-    const options = { query: { labelSelector }, metadataOnly, signal: this.#stopping.signal };
+    const { path, labelSelector, fieldSelector, metadataOnly } = this.#source;
+    const options = { query: { labelSelector, fieldSelector }, metadataOnly, signal: this.#stopping.signal };
     const { items, resourceVersion } = await this.#client.list<Item>(path, options);
     this.#items = new Map(items.map((item) => [objectKey(item.metadata), trimmed(item)]));
     this.#resourceVersion = resourceVersion;
@@ -78,12 +79,18 @@ export class Informer<Item extends KubeObject = KubeObject> {
   }
 
   async #follow(): Promise<never> {
-    const { path, labelSelector, metadataOnly } = this.#source;
+    const { path, labelSelector, fieldSelector, metadataOnly } = this.#source;
     const { watchSeconds, graceMs } = this.#timing;
     for (;;) {
       const seconds = Math.round(watchSeconds * (1 + Math.random() / 2));
       const resourceVersion = this.#resourceVersion;
-      const query = { labelSelector, resourceVersion, allowWatchBookmarks: 'true', timeoutSeconds: String(seconds) };
+      const query = {
+        labelSelector,
+        fieldSelector,
+        resourceVersion,
+        allowWatchBookmarks: 'true',
+        timeoutSeconds: String(seconds),
+      };
       const options = { query, metadataOnly, timeoutMs: seconds * 1000 + graceMs, signal: this.#stopping.signal };
       const startedAt = performance.now();
       await this.#client.watch<Item>(path, options, (event) => this.#receive(event));

@@ -15,6 +15,8 @@ export interface RawRequest {
   readonly path: string;
   readonly headers?: Record<string, string | string[] | undefined>;
   readonly body?: string | Buffer;
+  /** The caller deals with a 429 itself. */
+  readonly expects429?: boolean;
   /** The only deadline, so every caller must set one. */
   readonly signal: AbortSignal;
 }
@@ -48,7 +50,7 @@ export class Transport {
   }
 
   /** Waits out throttling as the server asks, and renews a refused credential once. The caller consumes the body. */
-  async send(request: RawRequest): Promise<Dispatcher.ResponseData> {
+  async send({ expects429, ...request }: RawRequest): Promise<Dispatcher.ResponseData> {
     let hasRenewed = false;
     for (let tries = 1; ; tries++) {
       const credentials = await credentialsFor(this.#access, this.#plugins);
@@ -60,6 +62,7 @@ export class Transport {
         headersTimeout: 0,
         bodyTimeout: 0,
       });
+      if (expects429 && response.statusCode === 429) return response;
       const renews: boolean = response.statusCode === 401 && !hasRenewed && credentials.reject();
       const delayMs = renews ? 0 : throttleDelay(response, tries);
       if (delayMs === undefined) return response;

@@ -12,7 +12,11 @@ interface Shared {
   readonly informer: Informer;
   /** For each follower, what it wants to be told of. */
   readonly listeners: Map<string, (object?: KubeObject) => void>;
+  /** Writers who wait to see their own write. */
+  readonly awaiting: Set<() => void>;
 }
+
+const longestCatchUpMs = 2000;
 
 /** The informers of one cluster, shared by all who follow the same objects and stopped when nobody does. */
 export class Watches {
@@ -39,6 +43,31 @@ export class Watches {
     return this.#shared.get(canonicalJson(source))?.informer.get(name);
   }
 
+  /** The watched copies of all objects, from a source that is being followed. */
+  items(source: Source): KubeObject[] {
+    const shared = this.#shared.get(canonicalJson(source));
+    if (!shared) throw new Error(`the watch on ${source.path} was closed`);
+    return shared.informer.items();
+  }
+
+  /** Resolves once the watched copy is as new as `written`, if there is one, or after a short while in any case. */
+  async catchUp(source: Source, { metadata }: KubeObject): Promise<void> {
+    const shared = this.#shared.get(canonicalJson(source));
+    const isBehind = () =>
+      Number(shared?.informer.get(metadata)?.metadata.resourceVersion) < Number(metadata.resourceVersion);
+    if (!shared || !isBehind()) return;
+    await new Promise<void>((resolve) => {
+      const end = (): void => {
+        clearTimeout(timer);
+        shared.awaiting.delete(check);
+        resolve();
+      };
+      const check = () => isBehind() || end();
+      const timer = setTimeout(end, longestCatchUpMs);
+      shared.awaiting.add(check);
+    });
+  }
+
   unfollow(follower: string, except: ReadonlySet<Shared> = new Set()): void {
     for (const [key, shared] of this.#shared) {
       if (except.has(shared) || !shared.listeners.delete(follower) || shared.listeners.size > 0) continue;
@@ -57,10 +86,11 @@ export class Watches {
     const known = this.#shared.get(key);
     if (known) return known;
     const listeners: Shared['listeners'] = new Map();
+    const awaiting: Shared['awaiting'] = new Set();
     const informer = new Informer(this.#client, source, (object) => {
-      for (const listener of listeners.values()) listener(object);
+      for (const listener of [...listeners.values(), ...awaiting]) listener(object);
     });
-    const shared = { informer, listeners };
+    const shared = { informer, listeners, awaiting };
     this.#shared.set(key, shared);
     return shared;
   }

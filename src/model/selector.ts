@@ -44,7 +44,7 @@ function meets({ key, operator, values = [] }: Requirement, have: Labels): boole
   }
 }
 
-function labelsMatch({ matchLabels = {}, matchExpressions = [] }: Selector, have: Labels): boolean {
+export function labelsMatch({ matchLabels = {}, matchExpressions = [] }: Selector, have: Labels): boolean {
   return (
     Object.entries(matchLabels).every(([key, value]) => have[key] === value) &&
     matchExpressions.every((each) => meets(each, have))

@@ -1,0 +1,30 @@
+import { assembleSnapshot, type Part, type Snapshot, snapshotKinds, snapshotParts } from '../scheduling/snapshot.ts';
+import type { KubeClient } from './client.ts';
+import type { Source } from './informer.ts';
+import { pathOf } from './objects.ts';
+import type { Watches } from './watches.ts';
+
+export const sourceOf = (part: Part): Source => ({ path: pathOf(snapshotKinds[part]) });
+
+/** Lists a cluster once. */
+export async function readSnapshot(client: KubeClient, signal: AbortSignal): Promise<Snapshot> {
+  const list = async (part: Part) => [part, (await client.list(sourceOf(part).path, { signal })).items] as const;
+  const lists = new Map(await Promise.all(snapshotParts.map(list)));
+  return assembleSnapshot((part) => lists.get(part) ?? []);
+}
+
+/**
+ * The cluster as its shared watches have it now. `wake` is called at every change, until `watches.unfollow(follower)`
+ * or the follower's next `follow`. With `only`, the parts that it does not name are not watched, and are empty.
+ */
+export async function watchSnapshot(
+  watches: Watches,
+  follower: string,
+  wake: () => void,
+  only?: Partial<Record<Part, Source>>,
+): Promise<Snapshot> {
+  const sources = only ?? Object.fromEntries(snapshotParts.map((part) => [part, sourceOf(part)]));
+  const interests = Object.values(sources).map((source) => ({ source, concerns: () => true }));
+  await watches.follow(follower, interests, wake);
+  return assembleSnapshot((part) => (sources[part] ? watches.items(sources[part]) : []));
+}

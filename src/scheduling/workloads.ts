@@ -1,0 +1,74 @@
+import { controllerOf, keyOf, type ObjectMeta, type OwnerReference, type Pod, type PodTemplate } from './objects.ts';
+import type { Snapshot } from './snapshot.ts';
+import { daemonTolerations, podTolerations } from './taints.ts';
+
+/** What keeps a set of pods running. A Deployment stands for its ReplicaSets. */
+export interface Workload {
+  /** Such as `Deployment shop/web`. */
+  readonly name: string;
+  readonly kind: string;
+  /** Unknown for a controller that the snapshot does not hold, such as a Job or an operator's resource. */
+  readonly replicas?: number;
+  /** The pod that it would make now. */
+  readonly sample?: Pod;
+}
+
+const nameOf = (kind: string, metadata: ObjectMeta): string => `${kind} ${keyOf({ metadata })}`;
+
+function workloadOf(kind: string, metadata: ObjectMeta, template: PodTemplate, replicas?: number): Workload {
+  const { name, namespace } = metadata;
+  const tolerations = (kind === 'DaemonSet' ? daemonTolerations : podTolerations)(template.spec);
+  const sample = {
+    metadata: { ...template.metadata, name, namespace, ownerReferences: [{ kind, name, controller: true }] },
+    spec: { ...template.spec, tolerations },
+  };
+  return { name: nameOf(kind, metadata), kind, replicas, sample };
+}
+
+export const daemonWorkloads = ({ daemonSets }: Snapshot): Workload[] =>
+  daemonSets.map(({ metadata, spec }) => workloadOf('DaemonSet', metadata, spec.template));
+
+export class Workloads {
+  /** Those that the snapshot holds. */
+  readonly all: readonly Workload[];
+  /** By their own names, and by those of their ReplicaSets. */
+  readonly #byName: Map<string, Workload>;
+
+  constructor(snapshot: Snapshot) {
+    const { deployments, replicaSets, statefulSets, cronJobs } = snapshot;
+    const replicated = (kind: string, objects: typeof deployments) =>
+      objects.map(({ metadata, spec }) => workloadOf(kind, metadata, spec.template, spec.replicas ?? 1));
+    const deployed = replicaSets.filter((each) => controllerOf(each)?.kind === 'Deployment');
+    const standalone = replicaSets.filter((each) => controllerOf(each)?.kind !== 'Deployment');
+    this.all = [
+      ...replicated('Deployment', deployments),
+      ...replicated('ReplicaSet', standalone),
+      ...replicated('StatefulSet', statefulSets),
+      ...daemonWorkloads(snapshot),
+      ...cronJobs.map(({ metadata, spec }) => workloadOf('CronJob', metadata, spec.jobTemplate.spec.template)),
+    ];
+    this.#byName = new Map(this.all.map((workload) => [workload.name, workload]));
+    for (const set of deployed) {
+      const deployment = this.of(set);
+      if (deployment) this.#byName.set(nameOf('ReplicaSet', set.metadata), deployment);
+    }
+  }
+
+  /** Undefined for a pod that nothing would replace. */
+  of(object: { metadata: ObjectMeta }): Workload | undefined {
+    const owner = controllerOf(object);
+    return owner && this.#owning(object.metadata, owner);
+  }
+
+  /** Undefined if the snapshot does not hold it, and none of its pods has been asked about. */
+  named(name: string): Workload | undefined {
+    return this.#byName.get(name);
+  }
+
+  #owning({ namespace }: ObjectMeta, { kind, name }: OwnerReference): Workload {
+    const key = nameOf(kind, { namespace, name });
+    const workload = this.#byName.get(key) ?? { name: key, kind };
+    this.#byName.set(key, workload);
+    return workload;
+  }
+}
