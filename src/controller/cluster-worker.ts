@@ -3,6 +3,8 @@ import { type Cluster, type ClusterStatus, clusterType, type Member } from '../m
 import { observe } from '../model/conditions.ts';
 import { messageOf } from '../model/errors.ts';
 import { because } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import { pauseOf } from '../model/switches.ts';
 import { backoff, type Clock } from '../system/clock.ts';
 import type { Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
@@ -54,6 +56,22 @@ export class ClusterWorker {
     if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(mirror.world, name, clock.now())) return;
     await mirror.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
     await journal.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
+  }
+
+  /** Notes since when a cluster is paused, and ends a pause that has expired. Its annotations stay as they are. */
+  async notePause(name: string): Promise<number | undefined> {
+    const { mirror, journal, clock } = this.#work;
+    mirror.world.setTime(clock.now());
+    const known = mirror.world.clusters.get(name);
+    if (!known) return undefined;
+    const { resource, member } = known;
+    const [pause, noted] = [pauseOf(resource.metadata), resource.status?.pausedSince];
+    if (member.paused !== (noted !== undefined)) {
+      const pausedSince = member.paused ? toTimestamp(clock.now()) : undefined;
+      await mirror.setStatus(clusterType, resource, { ...resource.status, pausedSince });
+      if (pause && !member.paused) await journal.note({ action: 'PauseExpired', object: `cluster/${name}` });
+    }
+    return member.paused ? pause?.until : undefined;
   }
 
   async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {

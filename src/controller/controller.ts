@@ -40,12 +40,14 @@ export interface ControllerOptions {
   readonly connections: ProjectionWork['connections'];
   /** How many clusters are written to at once, over all changes. */
   readonly maxActions: number;
+  /** How long the objects of one commit may take to arrive. Default none. */
+  readonly settleMs?: number;
   onEvent?(event: AuditEvent): void;
   /** Told of errors after which the work is tried again. */
   onError(subject: string, error: unknown): void;
 }
 
-type QueueName = 'clusters' | 'projections' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
+type QueueName = 'clusters' | 'projections' | 'pauses' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
 
 /**
  * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
@@ -68,7 +70,11 @@ export class Controller {
     // Every request in flight listens to it.
     setMaxListeners(0, signal);
     this.#options = options;
-    this.world = new World(kinds, { trustStored: false, onChange: ({ id }) => this.#queues.changes.add(id) });
+    this.world = new World(kinds, {
+      trustStored: false,
+      settleMs: options.settleMs,
+      onChange: ({ id }) => this.#queues.changes.add(id),
+    });
     this.#mirror = new Mirror(store, this.world, signal);
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
@@ -86,6 +92,7 @@ export class Controller {
     this.#queues = {
       clusters: this.#queue(256, (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name))),
       projections: this.#queue(16, (name) => projections.reconcile(name)),
+      pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
       revisions: this.#queue(4, (id) => this.#openRevision(this.world.view(id))),
       changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
@@ -97,6 +104,7 @@ export class Controller {
   async start(): Promise<void> {
     const { store, kinds } = this.#options;
     const types = [...coreTypes, ...kinds.map(({ type }) => type)];
+    this.world.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
     for (const queue of Object.values(this.#queues)) queue.start();
   }
@@ -176,7 +184,8 @@ export class Controller {
 
   #clusterChanged({ metadata: { name } }: Stored): void {
     const isUnknown = this.world.clusters.get(name)?.reachability === 'Unknown';
-    this.#queues[isUnknown ? 'clusters' : 'projections'].add(name);
+    if (isUnknown) this.#queues.clusters.add(name);
+    this.#queues.pauses.add(name);
     for (const view of this.world.views()) {
       if (view.deliveries.has(name)) this.#queues.deliveries.add(jobKey(view.id, name));
     }

@@ -4,7 +4,8 @@ import type { Decision } from '../engine/decision.ts';
 import type { Admit, Directive } from '../engine/direct.ts';
 import { hasItsTurn } from '../engine/line.ts';
 import { recordAdmission, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
-import { recordDecision } from '../engine/record-decision.ts';
+import { disruptionOf, recordDecision } from '../engine/record-decision.ts';
+import { reviewRemoval } from '../engine/removal.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
@@ -71,6 +72,8 @@ export class DeliveryTurn {
   }
 
   async #step(): Promise<Next> {
+    // The store has just been read back, so whatever a failed write may have taken is known again.
+    this.#view.stake(this.#cluster);
     const situation = this.#situation();
     if (!situation)
       return this.#forget({ keepRecord: this.#work.mirror.world.clusters.get(this.#cluster) !== undefined });
@@ -80,6 +83,11 @@ export class DeliveryTurn {
     if (!this.#view.deliveries.has(this.#cluster)) {
       await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster));
       return 'again';
+    }
+    const review = reviewRemoval(this.#view, situation, this.#work.clock.now());
+    if (review) {
+      this.#wakeAt = review.wakeAt;
+      return this.#conclude(situation, review.status);
     }
     if (directive.do === 'admit') return this.#admit(situation, directive);
     if (directive.do !== 'rest') {
@@ -155,12 +163,14 @@ export class DeliveryTurn {
       this.#quietUnder = directive;
       return this.#conclude(situation, recordPreview(situation.status, decision));
     }
-    const context = { drive: directive, scope: situation.place.track.scope, now: clock.now(), gates };
+    const { place, standing } = situation;
+    const obstacle = this.#view.obstacleTo(this.#cluster, place, standing, disruptionOf(decision));
+    const context = { drive: directive, scope: place.track.scope, now: clock.now(), gates, obstacle };
     const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
     if (act && !permits.tryTake(this.#key)) return 'end';
     this.#wakeAt = wakeAt;
     this.#quietUnder = act ? undefined : directive;
-    this.#hasDeclined = decision.outcome === 'act' && !act;
+    this.#hasDeclined = decision.outcome === 'act' && !act && !status.work?.slot;
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
     await this.#save(situation, status);
     if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
@@ -217,6 +227,7 @@ export class DeliveryTurn {
     const { mirror, journal, clock } = this.#work;
     const delivery = this.#view.deliveries.get(this.#cluster);
     const presented = this.#view.presented(situation, status, clock.now());
+    if (delivery) this.#view.stake(this.#cluster, presented);
     if (!delivery || !(await mirror.setStatus(deliveryType, delivery, presented))) return;
     await journal.note(
       ...deliveryHappenings({ object: this.#view.id, cluster: this.#cluster }, situation.status, presented),

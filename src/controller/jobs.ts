@@ -24,13 +24,15 @@ export class Jobs {
     this.#content = content;
   }
 
-  async build(view: ChangeView, { cluster, place, status }: Situation, target: Target): Promise<Job> {
+  async build(view: ChangeView, { cluster, place, standing, status }: Situation, target: Target): Promise<Job> {
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
     // To a driver, no content means that the change is to be taken off the cluster.
     if (!ledger.knows(target.revision)) throw new Error(`revision ${target.revision} of ${view.id} has been deleted`);
     const isWithdrawal = target.intent === 'Withdraw';
+    // A kill switch or a change of labels withdraws the very revision that the cluster has.
+    const withdrawn = standing.disabled || standing.removal ? target.revision : status.lastGood;
     return {
       id: jobKey(view.id, cluster.member.name),
       spec: view.change?.spec,
@@ -38,7 +40,7 @@ export class Jobs {
       target,
       pass: scope.passes[target.pass]?.name ?? '',
       content: isWithdrawal ? undefined : await contentOf(target.revision),
-      leaving: await contentOf(isWithdrawal ? status.lastGood : target.undoes),
+      leaving: await contentOf(isWithdrawal ? withdrawn : target.undoes),
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
       claimedByOthers: this.#world.claimedByOthers(view.id, cluster.member),
       checkpoint: status.checkpoint,

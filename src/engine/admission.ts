@@ -1,10 +1,13 @@
 import { resolveAmount } from '../model/amount.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
+import { holdOnOrder } from './dependencies.ts';
 import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
 import { mayReach, type Offer } from './ledger.ts';
+import { explainObstacle } from './occupancy.ts';
+import { holdOnRemoval, isRelabelled } from './removal.ts';
 import { holdOnRollback } from './rollback.ts';
-import { attemptAt, isInFlight, type Standing } from './standing.ts';
+import { attemptAt, isInFlight, isLeaving, type Standing } from './standing.ts';
 import { isOverBudget } from './tally.ts';
 import { forwardTarget, recoveryTarget, rollbackTarget } from './targets.ts';
 import type { Place } from './track.ts';
@@ -47,7 +50,7 @@ function admitting({ track, stage }: Place): { offer: Offer; hold?: Reason } | u
 /** An operator's pause or cancellation of the rollout that `target` belongs to. Neither holds a rollback. */
 export function operatorHold({ track, stage }: Place, standing: Standing, target: Target): Reason | undefined {
   const rollout = track.ledger.rollout(target.revision);
-  if (!rollout || target.intent === 'Restore' || standing.disabled) return undefined;
+  if (!rollout || target.intent === 'Restore' || isLeaving(standing)) return undefined;
   if (rollout.spec.cancelled && !track.ledger.hasPassed(rollout, stage, target.pass)) return rolloutCancelled(track);
   return rollout.spec.paused && rollout === track.ledger.current ? rolloutPaused(track) : undefined;
 }
@@ -78,24 +81,39 @@ function onSchedule({ track }: Place, standing: Standing, move: Move, now: numbe
   return isExempt(errand) && !isInFlight(standing) ? { ...move, exempt: true } : { ...move, hold: closed };
 }
 
-/** A kill switch waits for nothing. */
-function switchOff({ track }: Place, standing: Standing): Move | undefined {
+/** Takes the change off one cluster, outside any rollout. */
+function withdrawal({ track }: Place, standing: Standing): Target | undefined {
   const { wanted, progress } = standing;
   if (!wanted || !track.ledger.knows(wanted.revision)) return undefined;
   const { revision } = wanted;
   const attempt = attemptAt(track.ledger, revision, standing);
   const isRetried = progress === 'Failed' && wanted.attempt !== attempt;
   if (wanted.intent === 'Withdraw' && !isRetried) return undefined;
-  return { target: { revision, pass: track.scope.passes.length - 1, intent: 'Withdraw', attempt }, urgent: true };
+  return { revision, pass: track.scope.passes.length - 1, intent: 'Withdraw', attempt };
+}
+
+/** A kill switch waits for no slot and no window. A relabelled cluster waits for both. */
+function departure(place: Place, standing: Standing, now: number): Move | undefined {
+  const target = withdrawal(place, standing);
+  if (!target) return undefined;
+  if (standing.disabled) return inTurn(place, standing, { target, urgent: true });
+  const hold = holdOnRemoval(place.track, standing);
+  return hold ? { target, hold } : onSchedule(place, standing, inTurn(place, standing, { target }), now);
+}
+
+/** Holds a move for the other changes on the cluster. */
+function inTurn(place: Place, standing: Standing, move: Move): Move {
+  const lock = standing.obstacle?.kind === 'NodeLock' ? explainObstacle(standing.obstacle) : undefined;
+  return { ...move, hold: move.hold ?? holdOnOrder(place, standing, move.target) ?? lock };
 }
 
 /** A failed cluster is made whole first. After that a newer revision beats a rollback, which it makes needless. */
 export function nextMove(place: Place, standing: Standing, now: number): Move | undefined {
-  if (standing.disabled) return switchOff(place, standing);
+  if (standing.disabled || isRelabelled(place.track, standing)) return departure(place, standing, now);
   const recovery = recoveryTarget(standing, place.track.ledger);
   if (recovery) return { target: recovery, urgent: true };
   const offered = forward(place, standing);
-  const ahead = offered && onSchedule(place, standing, offered, now);
+  const ahead = offered && onSchedule(place, standing, inTurn(place, standing, offered), now);
   return (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
 }
 
@@ -103,7 +121,7 @@ export function nextMove(place: Place, standing: Standing, now: number): Move | 
 export function holdOnResuming(place: Place, standing: Standing, target: Target): Reason | undefined {
   const { track, stage } = place;
   const rollout = track.ledger.rollout(target.revision);
-  if (!rollout || target.intent === 'Restore' || standing.disabled) return undefined;
+  if (!rollout || target.intent === 'Restore' || isLeaving(standing)) return undefined;
   if (standing.refresh) return standing.refresh === 'Due' ? refreshHold(place) : undefined;
   if (track.ledger.hasPassed(rollout, stage, target.pass) && !track.ledger.revocationOf(target.revision))
     return undefined;

@@ -1,17 +1,23 @@
 import type { Change, ChangeId } from '../model/change.ts';
-import type { Delivery, DeliveryStatus } from '../model/delivery.ts';
+import type { Delivery, DeliveryStatus, Disruption } from '../model/delivery.ts';
+import { sameJson } from '../model/digest.ts';
+import { cycleFrom, describeCycle, namedIn } from '../model/order.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
+import { deregisterAnnotation, pauseOf } from '../model/switches.ts';
 import { Briefing } from './briefing.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
+import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
 import { type Directive, direct } from './direct.ts';
 import type { Scope } from './layout.ts';
 import { Ledger } from './ledger.ts';
+import { claimOf, type Obstacle, type Occupancy } from './occupancy.ts';
 import { present } from './present.ts';
-import { type Standing, standingOf } from './standing.ts';
+import type { Relations } from './relations.ts';
+import { isInFlight, type Standing, standingOf } from './standing.ts';
 import { withDeliveryConditions } from './summary.ts';
-import { type Place, Track } from './track.ts';
+import { type Place, type Surroundings, Track } from './track.ts';
 
 export interface ViewContext {
   readonly clusters: Clusters;
@@ -21,7 +27,14 @@ export interface ViewContext {
   layout(change: Change): Scope[] | undefined;
   fingerprint(change: Change): string | undefined;
   killSwitch(change: Change): string;
-  onChange(view: ChangeView): void;
+  readonly settleMs: number;
+  readonly occupancy: Occupancy;
+  onOccupancy(cluster: string): void;
+  relations(): Relations;
+  /** Undefined for a change that nothing is known of. */
+  other(id: ChangeId): ChangeView | undefined;
+  /** Something about the cluster has changed that no stored resource tells of. */
+  onChange(view: ChangeView, cluster: string): void;
 }
 
 /** One cluster under one change, at one moment. */
@@ -42,6 +55,10 @@ export class ChangeView {
   readonly deliveries = new Map<string, Delivery>();
   /** Clusters whose admission is being stored. Each counts as holding a slot. */
   readonly reserved = new Set<string>();
+  /** When each relabelled cluster was allowed to lose the change. */
+  readonly removals = new Map<string, number>();
+  /** Grows whenever its clusters have to be filed anew. */
+  epoch = 0;
   readonly #context: ViewContext;
   readonly #confirmed = new Set<string>();
   readonly #briefing = new Briefing();
@@ -51,6 +68,8 @@ export class ChangeView {
   #killSwitch = '';
   /** Built on first use after anything that could move every cluster. */
   #tracks: Track[] | undefined;
+  /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
+  #isFiled = false;
 
   constructor(id: ChangeId, context: ViewContext) {
     this.id = id;
@@ -63,22 +82,42 @@ export class ChangeView {
 
   /** Empty if the change is gone or cannot be laid out. */
   tracks(): readonly Track[] {
-    if (!this.#tracks) {
-      const scopes = (this.#change && this.#context.layout(this.#change)) ?? [];
-      const surroundings = {
-        pauseAll: () => this.#context.pauseAll(),
-        calendar: (policy: string | undefined) => this.#context.clusters.calendar(policy),
-        hasClusters: () => this.#context.clusters.size > 0,
-        needsRevision: () => this.needsRevision(),
-        rolloutIn: (scope: string, revision: number) =>
-          this.#tracks?.find((track) => track.scope.name === scope)?.ledger.rollout(revision),
-      };
-      this.#tracks = scopes.map((scope) => new Track(this.id, scope, surroundings, this.reserved));
+    const tracks = this.#layOut();
+    if (!this.#isFiled) {
+      this.#isFiled = true;
       this.#places.clear();
-      this.#readRollouts();
       for (const cluster of this.#context.clusters.names()) this.reconsider(cluster);
     }
+    return tracks;
+  }
+
+  #layOut(): Track[] {
+    if (this.#tracks) return this.#tracks;
+    const { clusters, settleMs, layout, pauseAll, other } = this.#context;
+    const surroundings: Surroundings = {
+      pauseAll,
+      settleMs,
+      after: namedIn('after', this.id, this.#change?.spec),
+      calendar: (policy) => clusters.calendar(policy),
+      hasClusters: () => clusters.size > 0,
+      needsRevision: () => this.needsRevision(),
+      rolloutIn: (scope, revision) =>
+        this.#tracks?.find((track) => track.scope.name === scope)?.ledger.rollout(revision),
+      neighbour: (id) => {
+        const view = other(id);
+        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.#layOut() : [] };
+      },
+    };
+    const scopes = (this.#change && layout(this.#change)) ?? [];
+    this.#tracks = scopes.map((scope) => new Track(this.id, scope, surroundings, this.reserved));
+    this.#readRollouts();
     return this.#tracks;
+  }
+
+  /** Files are checked for this, but a hub takes objects one by one. */
+  cycle(): string | undefined {
+    const cycle = cycleFrom(this.id, (id) => this.#context.other(id)?.change?.spec);
+    return cycle && describeCycle(this.id, cycle);
   }
 
   /** A rollout of the highest revision. */
@@ -113,7 +152,7 @@ export class ChangeView {
   /** `status` with the state and reason that it would have once stored. */
   presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
-    const standing = this.#standing(cluster, place, { spec: stored?.spec, status });
+    const standing = this.#standingAmongOthers(cluster, place, { spec: stored?.spec, status });
     const { identity, unreachable = cluster.problem } = cluster.resource.status ?? {};
     const shown = { ...present(status, direct(place, standing, now), place, unreachable), identity };
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
@@ -135,7 +174,38 @@ export class ChangeView {
     this.#confirmed.add(cluster);
     this.reconsider(cluster);
     // Nothing is stored for this, so no event would tell the stage.
-    this.#context.onChange(this);
+    this.#context.onChange(this, cluster);
+  }
+
+  /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
+  obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
+    const isUrgent = disruption === 'Workloads' && (standing.disabled || standing.wanted?.intent === 'Restore');
+    const wanted = { nodeLock: track.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
+    return this.#context.occupancy.obstacle(cluster, this.id, wanted);
+  }
+
+  /** Whether what other changes hold of the cluster has come to matter differently to this one. */
+  mindsOccupancy(cluster: string): boolean {
+    const place = this.#isFiled ? this.#places.get(cluster) : undefined;
+    const standing = place?.track.roster(place.stage).cohortOf(cluster)?.standing;
+    if (!place || !standing) return false;
+    const disruption = isInFlight(standing) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
+    return !sameJson(standing.obstacle, this.obstacleTo(cluster, place, standing, disruption));
+  }
+
+  /**
+   * Shows the other changes, and the other clusters, what `status` takes for itself. Call before storing it, so that
+   * nobody else takes the same meanwhile. Without `status`, it is what is stored that counts again.
+   */
+  stake(cluster: string, status = this.#storedStatus(cluster)): void {
+    if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
+    else this.removals.delete(cluster);
+    if (this.#context.occupancy.set(cluster, this.id, claimOf(status?.work))) this.#context.onOccupancy(cluster);
+  }
+
+  #storedStatus(name: string): DeliveryStatus | undefined {
+    const cluster = this.#context.clusters.get(name);
+    return (cluster ? this.#deliveryOf(cluster) : this.deliveries.get(name))?.status;
   }
 
   setChange(change: Change | undefined): void {
@@ -156,27 +226,57 @@ export class ChangeView {
   setDelivery(cluster: string, delivery: Delivery | undefined): void {
     if (delivery) this.deliveries.set(cluster, delivery);
     else this.deliveries.delete(cluster);
+    this.stake(cluster);
     this.reconsider(cluster);
   }
 
   invalidate(): void {
+    this.epoch++;
     this.#tracks = undefined;
+    this.#isFiled = false;
   }
 
   /** Files one cluster anew, after it or its Delivery has changed. */
   reconsider(name: string): void {
     const cluster = this.#context.clusters.get(name);
     if (cluster?.reachability !== 'Reachable') this.#confirmed.delete(name);
-    if (!this.#tracks) return;
-    const track = cluster && this.#tracks.find(({ scope }) => scope.includes(cluster.member));
-    const stage = cluster && track?.scope.stages.find(({ selector }) => selects(selector, cluster.member));
-    const before = this.#places.get(name);
-    if (before && (before.track !== track || before.stage !== stage)) before.track.roster(before.stage).remove(name);
-    if (!cluster || !track || !stage) return void this.#places.delete(name);
-    const place = { track, stage };
+    if (!this.#isFiled) return;
+    const [before, place] = [this.#places.get(name), cluster && this.#placeOf(cluster)];
+    if (before && (before.track !== place?.track || before.stage !== place.stage))
+      before.track.roster(before.stage).remove(name);
+    if (!cluster || !place) return void this.#places.delete(name);
     this.#places.set(name, place);
-    const cohort = track.roster(stage).place(name, this.#standing(cluster, place, this.#deliveryOf(cluster)));
+    const standing = this.#standingAmongOthers(cluster, place, this.#deliveryOf(cluster));
+    const cohort = place.track.roster(place.stage).place(name, standing);
     if (cohort) this.#briefing.joined(cohort, name);
+  }
+
+  #placeOf({ member }: KnownCluster): Place | undefined {
+    const track = this.#layOut().find(({ scope }) => scope.includes(member));
+    const stage = track?.scope.stages.find(({ selector }) => selects(selector, member));
+    return track && stage && { track, stage };
+  }
+
+  #standingAmongOthers(cluster: KnownCluster, place: Place, delivery: Partial<Delivery> | undefined): Standing {
+    const own = this.#standing(cluster, place, delivery);
+    const relations = this.#context.relations();
+    const seen = <Seen>(id: ChangeId, as: (place: Place, standing: Standing) => Seen): Seen | undefined => {
+      const view = this.#context.other(id);
+      if (!view) return undefined;
+      const theirs = view.#placeOf(cluster);
+      return theirs && as(theirs, view.#standing(cluster, theirs, view.#deliveryOf(cluster)));
+    };
+    const dependencies = relations
+      .dependencies(this.id)
+      .map((change): Neighbour => seen(change, asDependency) ?? { change, state: 'Missing' });
+    const dependents = relations.dependents(this.id).flatMap((change) => seen(change, asDependent) ?? []);
+    const disruption = isInFlight(own) ? delivery?.status?.work?.disruption : undefined;
+    return {
+      ...own,
+      dependencies: dependencies.length > 0 ? dependencies : undefined,
+      dependents: dependents.length > 0 ? dependents : undefined,
+      obstacle: this.obstacleTo(cluster.member.name, place, own, disruption),
+    };
   }
 
   #deliveryOf({ member, resource }: KnownCluster): Partial<Delivery> | undefined {
@@ -195,11 +295,13 @@ export class ChangeView {
       .map(({ spec }) => spec.revision);
     const confirmed = this.#context.trustStored || this.#confirmed.has(member.name);
     const { paused, observeOnly, maintenancePolicy: policy } = member;
-    const disabled = resource.metadata.annotations?.[this.#killSwitch] === 'false';
+    const { annotations } = resource.metadata;
+    const disabled = annotations?.[this.#killSwitch] === 'false' || annotations?.[deregisterAnnotation] === 'true';
     const onboarding = policy !== undefined && !resource.status?.onboarded;
     return standingOf(delivery, {
       reachability,
       paused,
+      pause: paused ? pauseOf(resource.metadata) : undefined,
       observeOnly,
       disabled,
       policy,
@@ -222,6 +324,8 @@ export function layoutProblem(view: ChangeView): Reason | undefined {
   const { sequence, promoteThrough } = view.change?.spec ?? {};
   const tracks = view.tracks();
   if (tracks.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
+  const cycle = view.cycle();
+  if (cycle) return because('DependencyCycle', `Nothing moves until this cycle is broken: ${cycle}.`);
   return tracks.some(({ scope }) => scope.stages.some(({ permitted }) => permitted))
     ? undefined
     : because(

@@ -4,6 +4,7 @@ import { levelProblems } from '../model/consistency.ts';
 import { defaultFleet, type Fleet } from '../model/fleet.ts';
 import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
 import { because, type Reason } from '../model/reason.ts';
+import { pauseOf } from '../model/switches.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Reachability } from './standing.ts';
 
@@ -25,7 +26,9 @@ export class Clusters {
   /** For each cluster that this process has tried to reach, the version of the Cluster that it tried. */
   readonly #probed = new Map<string, string>();
   readonly #unknown = new Set<string>();
+  readonly #pauseEnds = new Map<string, number>();
   readonly #trustStored: boolean;
+  #now = 0;
 
   constructor({ trustStored }: { trustStored: boolean }) {
     this.#trustStored = trustStored;
@@ -66,6 +69,7 @@ export class Clusters {
 
   set(name: string, resource: Cluster | undefined): void {
     this.#unknown.delete(name);
+    this.#pauseEnds.delete(name);
     if (!resource) {
       this.#clusters.delete(name);
       this.#probed.delete(name);
@@ -75,12 +79,22 @@ export class Clusters {
     const { identity, unreachable } = resource.status ?? {};
     if (identity && !this.#identityOf.has(name)) this.claim(identity, name);
     const fleet = this.#fleets.get(fleetNameOf(resource));
-    const member = memberOf(resource, fleet);
+    const member = memberOf(resource, fleet, this.#now);
+    const until = pauseOf(resource.metadata)?.until;
+    if (until !== undefined) this.#pauseEnds.set(name, until);
     const problem = this.#problemOf(resource, fleet, member);
     const isKnown = this.#trustStored || this.#probed.get(name) === versionOf({ resource, problem });
     const reachability = isKnown ? (unreachable || problem ? 'Unreachable' : 'Reachable') : 'Unknown';
     if (!isKnown) this.#unknown.add(name);
     this.#clusters.set(name, { resource, member, reachability, problem });
+  }
+
+  /** Pauses expire by this time. Gives the clusters for which that makes a difference. */
+  setTime(now: number): string[] {
+    const affected = [...this.#pauseEnds].filter(([, until]) => until <= now !== until <= this.#now);
+    this.#now = now;
+    for (const [name] of affected) this.set(name, this.get(name)?.resource);
+    return affected.map(([name]) => name);
   }
 
   setFleet(name: string, fleet: Fleet | undefined): void {

@@ -1,10 +1,11 @@
-import { pauseAnnotation } from '../model/cluster.ts';
 import type { DeliveryState, Target } from '../model/delivery.ts';
 import type { Gate } from '../model/gate.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './admission.ts';
+import { heldBySwitch } from './dependencies.ts';
 import { isOpen } from './ledger.ts';
+import { explainObstacle } from './occupancy.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
 import { lastWait, stoppage } from './waits.ts';
@@ -74,7 +75,10 @@ const disabled = ({ progress }: Standing): Directive =>
     ? rest('Failed')
     : rest(
         'Disabled',
-        because('Disabled', 'An annotation of the Cluster switches it off here. Remove that to get it back.'),
+        because(
+          'Disabled',
+          'An annotation of the Cluster switches it off here. To get it back: sluice cluster enable-addon',
+        ),
       );
 
 /** For a cluster that Sluice cannot, or may not, write to. */
@@ -93,12 +97,14 @@ function outOfReach(subject: Case): Directive | undefined {
     const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
-  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused() : undefined);
+  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused(standing) : undefined);
   return pause && paused(subject, pause);
 }
 
-const clusterPaused = (): Reason =>
-  because('ClusterPaused', `The cluster is paused. Remove its annotation ${pauseAnnotation} to go on.`);
+function clusterPaused({ pause }: Standing): Reason {
+  const cause = pause?.reason ? ` (${pause.reason})` : '';
+  return because('ClusterPaused', `The cluster is paused${cause}. To go on: sluice cluster resume NAME`, pause?.until);
+}
 
 function unavailable({ place: { track, stage }, standing, current }: Case, notice: Notice): Directive {
   if (isSkipped(standing, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
@@ -129,6 +135,10 @@ function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive
   return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], act, notice };
 }
 
+/** Meanwhile it must not be rendered again, for labels that its revision was never meant for. */
+const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: Standing, { target }: Move): boolean =>
+  target.intent === 'Withdraw' && safePoint && !slot && !selectedBy.includes(wanted?.revision ?? 0);
+
 function withinReach(subject: Case, move: Move | undefined): Directive {
   const { place, standing } = subject;
   const { wanted } = standing;
@@ -138,6 +148,7 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
   if (isFree && (standing.safePoint || isLost)) {
     return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent, exempt: move.exempt };
   }
+  if (move?.hold && awaitsWithdrawal(standing, move)) return rest('Waiting', move.hold);
   if (wanted && isInFlight(standing) && !isLost) {
     return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);
   }
@@ -146,14 +157,17 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
 
 /** Nothing is under way. A finished cluster is still watched. */
 function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefined): Directive {
-  const {
-    place,
-    standing: { progress, refresh },
-  } = subject;
+  const { place, standing } = subject;
+  const { progress, refresh } = standing;
   const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
   if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
-  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting);
+  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(standing));
   return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
+}
+
+function heldInPlace(standing: Standing): Notice | undefined {
+  const why = standing.wanted?.intent === 'Deliver' && standing.health === 'Healthy' && heldBySwitch(standing);
+  return why ? { state: 'Done', why } : undefined;
 }
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
@@ -166,7 +180,10 @@ function carryOn({ place, standing, now }: Case, target: Target): Directive {
     return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
   }
   const why =
-    byOperator ?? holdOnResuming(place, standing, target) ?? (standing.exempt ? undefined : holdOnStart(errand, now));
+    byOperator ??
+    holdOnResuming(place, standing, target) ??
+    (standing.exempt ? undefined : holdOnStart(errand, now)) ??
+    (standing.obstacle && explainObstacle(standing.obstacle));
   if (!why || !standing.safePoint) return { do: 'admit', target, needsSlot: true, exempt: standing.exempt };
   return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }

@@ -1,4 +1,4 @@
-import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../model/delivery.ts';
+import { deliveryType, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because } from '../model/reason.ts';
 import { isA, type Stored } from '../model/resource.ts';
@@ -11,8 +11,9 @@ import { Draft } from './draft.ts';
 import { hasItsTurn, nextInLine } from './line.ts';
 import type { Movable } from './movable.ts';
 import { outlookOf } from './outlook.ts';
-import { recordAdmission, recordRest } from './record.ts';
+import { type Entry, recordAdmission, recordRest } from './record.ts';
 import { recordDecision } from './record-decision.ts';
+import { isRelabelled, reviewRemoval } from './removal.ts';
 import { advanceRollout } from './rollout.ts';
 import { pauseSoak } from './soak.ts';
 import type { World } from './world.ts';
@@ -68,27 +69,58 @@ export class Forecast {
     const known = this.#views.get(change);
     if (known) return known;
     const real = this.#world.view(change);
-    const isOver = real.tracks().every((track) => outlookOf(track, this.#now) === 'done');
-    const view = isOver ? real : this.#draft.world.view(change);
-    this.#views.set(change, view);
-    if (isOver) return view;
-    for (const each of [...real.rollouts.values(), ...real.deliveries.values()])
+    if (this.#isOver(real)) {
+      this.#views.set(change, real);
+      return real;
+    }
+    const company = this.#companyOf(real);
+    for (const each of company.flatMap(({ rollouts, deliveries }) => [...rollouts.values(), ...deliveries.values()]))
       this.#draft.save(asAssumed(each, this.#world, this.#now));
-    this.#play(view, this.#now);
-    return view;
+    const views = company.map(({ id }) => this.#draft.world.view(id));
+    for (const view of views) this.#views.set(view.id, view);
+    this.#play(views, this.#now);
+    return this.#draft.world.view(change);
   }
 
-  #play(view: ChangeView, start: number): void {
+  #isOver(view: ChangeView): boolean {
+    return view.tracks().every((track) => outlookOf(track, this.#now) === 'done');
+  }
+
+  /** The changes that can hold one another up, and so have to be played together. */
+  #companyOf({ id }: ChangeView): ChangeView[] {
+    const views = this.#world.views();
+    const locking = views.filter((view) => view.tracks().some(({ scope }) => scope.locksNodes)).map((view) => view.id);
+    const company = new Set([id]);
+    for (const member of company) {
+      for (const other of this.#world.relations().related(member)) company.add(other);
+      if (locking.includes(member)) for (const other of locking) company.add(other);
+    }
+    return views.filter((view) => company.has(view.id));
+  }
+
+  #play(views: readonly ChangeView[], start: number): void {
+    const agendas = new Map(views.map((view) => [view, this.#agendaOf(view, start)]));
+    const next = (): number => Math.min(...[...agendas.values()].map((agenda) => agenda.next()));
+    for (let now = start; now < start + horizonMs; now = next()) {
+      this.#draft.world.setTime(now);
+      for (const [view, agenda] of agendas) for (const name of agenda.take(now)) this.#turn(view, name, now, agenda);
+      while ([...agendas].some(([view, agenda]) => this.#advance(view, now, agenda) || this.#admit(view, now, agenda)));
+    }
+  }
+
+  /** Starts with the work that is under way, and the clusters that have been relabelled. */
+  #agendaOf(view: ChangeView, start: number): Agenda {
     const agenda = new Agenda();
     for (const [cluster, { status }] of view.deliveries) {
       if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
       this.#begin(view, cluster, status.wanted, { began: Date.parse(status.work.start), now: start });
       agenda.add(start, cluster);
     }
-    for (let now = start; now < start + horizonMs; now = agenda.next()) {
-      for (const cluster of agenda.take(now)) this.#turn(view, cluster, now, agenda);
-      while (this.#advance(view, now, agenda) || this.#admit(view, now, agenda));
+    for (const track of view.tracks()) {
+      const relabelled = track.clustersIn(...track.scope.stages).where((each) => isRelabelled(track, each));
+      for (const cluster of [...relabelled].sort()) agenda.add(start, cluster);
     }
+    return agenda;
   }
 
   /** Says whether a status changed. */
@@ -125,7 +157,8 @@ export class Forecast {
   #turn(view: ChangeView, cluster: string, now: number, agenda: Agenda): boolean {
     for (let hasChanged = false; ; hasChanged = true) {
       const situation = view.situation(cluster, now);
-      const { status, wakeAt } = (situation && this.#step(view, situation, now)) ?? {};
+      const { status, wakeAt } =
+        (situation && (reviewRemoval(view, situation, now) ?? this.#step(view, situation, now))) ?? {};
       if (wakeAt !== undefined && status?.work?.progress !== 'Finished') agenda.add(wakeAt, cluster);
       if (!status || sameJson(status, situation?.status)) return hasChanged;
       this.#draft.save({
@@ -135,11 +168,8 @@ export class Forecast {
     }
   }
 
-  #step(
-    view: ChangeView,
-    { directive, status, place, cluster }: Situation,
-    now: number,
-  ): { status: DeliveryStatus; wakeAt?: number } | undefined {
+  #step(view: ChangeView, situation: Situation, now: number): Entry | undefined {
+    const { directive, status, place, cluster } = situation;
     if (directive.do === 'rest') return recordRest(status, directive, now);
     if (directive.do === 'admit') {
       const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, place, now);
@@ -149,7 +179,12 @@ export class Forecast {
     const { name } = cluster.member;
     const period = this.#periods.get(keyOf(view, name, directive.target));
     const decision = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
-    const entry = recordDecision(status, decision, { drive: directive, scope: place.track.scope, now });
+    const entry = recordDecision(status, decision, {
+      drive: directive,
+      scope: place.track.scope,
+      now,
+      obstacle: view.obstacleTo(name, place, situation.standing),
+    });
     if (entry.act) this.#begin(view, name, directive.target, { began: now, now });
     return entry;
   }

@@ -1,5 +1,6 @@
 import { because, type Reason } from '../model/reason.ts';
 import { isWithdrawal, type Rollout } from '../model/rollout.ts';
+import { holdsAfter } from './after.ts';
 import type { Stage, Step } from './layout.ts';
 import { lacksApproval, mayReach, stateOf } from './ledger.ts';
 import type { Track } from './track.ts';
@@ -66,12 +67,14 @@ function hasAnyoneFrom(track: Track, rollout: Rollout, step: Step): boolean {
   );
 }
 
-function holdsOnStart({ scope, surroundings }: Track, rollout: Rollout, now: number): Reason[] {
+function holdsOnStart(track: Track, rollout: Rollout, now: number): Reason[] {
+  const { scope, surroundings } = track;
   const unfinished = scope.follows.filter((name) => {
     const other = surroundings.rolloutIn(name, rollout.spec.revision);
     return !other || stateOf(other) !== 'Done';
   });
   const holds = unfinished.map((name) => because('FollowsScope', `It starts when scope ${name} is done.`));
+  holds.push(...holdsAfter(track, rollout, now));
   // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
   if (!surroundings.hasClusters() && !isWithdrawal(rollout))
     holds.push(because('NoClusters', 'It starts when a cluster is registered.'));

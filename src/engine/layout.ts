@@ -50,6 +50,10 @@ export interface Scope {
   readonly impact: Impact;
   /** A new cluster needs it to become ready, and so is given it outside a window too. */
   readonly onboards: boolean;
+  /** It holds a cluster's node lock from its first write there until it is finished. */
+  readonly locksNodes?: boolean;
+  /** What it did stays, so there is nothing to withdraw from a relabelled cluster. */
+  readonly permanent?: boolean;
   /** How long a finished cluster may be unhealthy before its stage has passed. */
   readonly maxLapseMs: number;
   readonly maxObservationGapMs: number;

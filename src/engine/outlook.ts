@@ -1,7 +1,7 @@
 import { resolveAmount } from '../model/amount.ts';
 import { type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
-import { failedRevision, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
+import { failedRevision, hasFootprint, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
 import type { Place, Track } from './track.ts';
 
 /** From the most to the least telling: where several apply, the first describes the whole. */
@@ -69,6 +69,7 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
 }
 
 function restingOutlook(place: Place, standing: Standing): Outlook {
+  if (standing.removal && hasFootprint(standing)) return standing.progress === 'Failed' ? 'failed' : 'waiting';
   if (!isAwaited(place, standing)) return 'done';
   return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
 }

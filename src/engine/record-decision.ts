@@ -1,4 +1,10 @@
-import { baselineRevision, type DeliveryStatus, type GateRecord, type Work } from '../model/delivery.ts';
+import {
+  baselineRevision,
+  type DeliveryStatus,
+  type Disruption,
+  type GateRecord,
+  type Work,
+} from '../model/delivery.ts';
 import { formatDuration } from '../model/duration.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
@@ -6,6 +12,7 @@ import type { Decision } from './decision.ts';
 import type { Drive } from './direct.ts';
 import { judgeGates, recordsFor } from './gates.ts';
 import type { Scope } from './layout.ts';
+import { explainObstacle, type Obstacle } from './occupancy.ts';
 import type { Entry } from './record.ts';
 import { heartbeatOf } from './soak.ts';
 
@@ -18,6 +25,8 @@ interface Driven {
   readonly now: number;
   /** Newer than those in `work`, if checks have just been made. */
   readonly gates?: readonly GateRecord[];
+  /** What stands in the way of the decision's action. */
+  readonly obstacle?: Obstacle;
 }
 
 export function recordDecision(
@@ -34,6 +43,7 @@ export function recordDecision(
       gates: context.gates ? [...context.gates] : before.work.gates,
       safePoint,
       disruption,
+      disrupting: (disruption === before.work.disruption && before.work.disrupting) || undefined,
       soaking,
     },
     status: {
@@ -59,15 +69,27 @@ export function recordDecision(
   }
 }
 
-function acting(
-  { status, work, drive }: Driven,
-  { why: note, creates }: Decision & { outcome: 'act' },
-  before: DeliveryStatus,
-): Entry {
-  const underway: Work = { ...work, progress: 'Underway', health: work.soaking ? 'Healthy' : 'Unknown' };
-  const isAllowed = drive.act === 'Freely' || (drive.act === 'OnlyToCreate' && creates === true);
-  if (isAllowed || (drive.act !== 'Never' && !work.safePoint)) {
-    return { status: { ...status, note, work: { ...underway, safePoint: false } }, act: true };
+/** Installing what is absent disrupts nothing. */
+export const disruptionOf = (decision: Decision): Disruption =>
+  decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
+
+const permits = ({ act }: Drive, { safePoint }: Work, creates = false): boolean =>
+  act === 'Freely' || (act === 'OnlyToCreate' && creates) || (act !== 'Never' && !safePoint);
+
+function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before: DeliveryStatus): Entry {
+  const { status, work, drive, scope, obstacle } = driven;
+  const { why: note, creates } = decision;
+  const health = work.soaking ? 'Healthy' : 'Unknown';
+  const underway: Work = { ...work, progress: 'Underway', health, disrupting: undefined };
+  const isAllowed = permits(drive, work, creates);
+  if (isAllowed && !obstacle) {
+    const disrupting = work.disrupting || (disruptionOf(decision) !== 'None' ? true : undefined);
+    const nodeLock = scope.locksNodes || undefined;
+    return { status: { ...status, note, work: { ...underway, safePoint: false, disrupting, nodeLock } }, act: true };
+  }
+  // Work that has begun on the nodes keeps its slot, or more clusters would be half done than the stage allows.
+  if (isAllowed && obstacle?.kind === 'Disruption' && (work.disruption !== 'Workloads' || !work.safePoint)) {
+    return { status: { ...status, note: explainObstacle(obstacle), checkpoint: before.checkpoint, work: underway } };
   }
   // A finished revision that needs rendering again takes a slot and a window, like any other work.
   const refresh = work.refresh ?? (work.progress === 'Finished' ? 'Due' : undefined);
@@ -86,7 +108,16 @@ function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 
   const hasEnded = work.progress === 'Finished' || work.progress === 'Failed';
   const health = work.soaking && progress === 'Underway' ? 'Healthy' : 'Unknown';
   return {
-    status: { ...status, note, work: { ...work, progress: hasEnded ? work.progress : progress, health } },
+    status: {
+      ...status,
+      note,
+      work: {
+        ...work,
+        progress: hasEnded ? work.progress : progress,
+        health,
+        disrupting: progress === 'Underway' ? work.disrupting : undefined,
+      },
+    },
     wakeAt: note.until ? Date.parse(note.until) : undefined,
   };
 }

@@ -29,7 +29,15 @@ export function recordAdmission(
     lastGood: isRestore || target.revision === wanted?.revision ? status.lastGood : lastGoodOnLeaving(status, place),
     failure: isRestore ? status.failure : undefined,
     note: undefined,
-    work: { progress: 'Underway', start: toTimestamp(now), slot: true, exempt, safePoint: true, health: 'Unknown' },
+    work: {
+      progress: 'Underway',
+      start: toTimestamp(now),
+      slot: true,
+      exempt,
+      safePoint: true,
+      health: 'Unknown',
+      nodeLock: work?.nodeLock,
+    },
   };
 }
 

@@ -2,7 +2,7 @@ import { because, type Reason } from '../model/reason.ts';
 import type { Rollout, RolloutState } from '../model/rollout.ts';
 import type { Stage } from './layout.ts';
 import { Group } from './roster.ts';
-import { isAvailable, isInFlight, isSkipped, type Standing } from './standing.ts';
+import { isAvailable, isInFlight, isLeaving, isSkipped, type Standing } from './standing.ts';
 import { rollbackTarget } from './targets.ts';
 import type { Track } from './track.ts';
 
@@ -13,7 +13,7 @@ function stillToRestore(track: Track, stage: Stage, { spec }: Rollout): Group {
     .where(
       (standing) =>
         !standing.observeOnly &&
-        !standing.disabled &&
+        !isLeaving(standing) &&
         ((standing.wanted?.undoes === spec.revision && isInFlight(standing)) ||
           rollbackTarget(standing, stage, track.ledger)?.undoes === spec.revision),
     );

@@ -1,7 +1,10 @@
-import type { Delivery, Target, Work } from '../model/delivery.ts';
+import type { Delivery, Removal, Target, Work } from '../model/delivery.ts';
 import type { Rollout } from '../model/rollout.ts';
+import type { ClusterPause } from '../model/switches.ts';
+import type { Neighbour } from './dependencies.ts';
 import type { Stage } from './layout.ts';
 import type { Ledger } from './ledger.ts';
+import type { Obstacle } from './occupancy.ts';
 
 /** Unknown until this process has tried to reach the cluster. */
 export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
@@ -13,8 +16,10 @@ export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
 export interface Standing {
   readonly reachability: Reachability;
   readonly paused: boolean;
+  /** Of a paused cluster: why, and until when. Few are paused, so this makes few cohorts. */
+  readonly pause?: ClusterPause;
   readonly observeOnly: boolean;
-  /** Its kill switch for this change is off. */
+  /** Its kill switch for this change is off, or it is being deregistered. */
   readonly disabled: boolean;
   /** The name of its maintenance policy. */
   readonly policy?: string;
@@ -38,22 +43,32 @@ export interface Standing {
   /** The revision that does not wait for this cluster. */
   readonly skipped?: number;
   readonly leftOut: boolean;
+  /** Its labels no longer match. Settling, it has not been judged yet; Held, it needs approval. */
+  readonly removal?: 'Settling' | 'Allowed' | 'Held';
+  readonly dependencies?: readonly Neighbour[];
+  /** Those on the cluster that depend on this change. */
+  readonly dependents?: readonly Neighbour[];
+  /** What keeps it from starting, or from taking its next step. */
+  readonly obstacle?: Obstacle;
 }
 
 export type Circumstances = Pick<
   Standing,
-  'reachability' | 'paused' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
+  'reachability' | 'paused' | 'pause' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
 > & {
   /** Whether this process has seen the health that is stored. Until then it counts for nothing. */
   readonly confirmed: boolean;
 };
 
+const removalState = ({ since, verdict }: Removal, approved: string | undefined): Standing['removal'] =>
+  approved === since ? 'Allowed' : (verdict ?? 'Settling');
+
 export function standingOf(
   delivery: Partial<Delivery> | undefined,
   { confirmed, ...circumstances }: Circumstances,
 ): Standing {
-  const { wanted, lastGood, work, failure, skipped: timedOut } = delivery?.status ?? {};
-  const { skip, retries = 0, redeliver } = delivery?.spec ?? {};
+  const { wanted, lastGood, work, failure, removal, skipped: timedOut } = delivery?.status ?? {};
+  const { skip, retries = 0, redeliver, approveRemoval } = delivery?.spec ?? {};
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
     ...circumstances,
@@ -72,10 +87,14 @@ export function standingOf(
     redeliver,
     skipped,
     leftOut: skip?.leaveOut === true && skip.revision === skipped,
+    removal: removal && removalState(removal, approveRemoval),
   };
 }
 
 export const isAvailable = ({ reachability, paused }: Standing): boolean => reachability !== 'Unreachable' && !paused;
+
+/** It loses the change for a reason of its own, whatever becomes of any rollout. */
+export const isLeaving = ({ disabled, removal }: Standing): boolean => disabled || removal !== undefined;
 
 export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
 

@@ -1,9 +1,19 @@
 import { resolveAmount } from '../model/amount.ts';
 import type { Rollout } from '../model/rollout.ts';
+import { heldBySwitch } from './dependencies.ts';
 import type { Step } from './layout.ts';
 import type { Ledger } from './ledger.ts';
 import type { Group } from './roster.ts';
-import { failedRevision, hasReached, isAvailable, isSkipped, type Standing, takesPart } from './standing.ts';
+import {
+  failedRevision,
+  hasReached,
+  isAvailable,
+  isInFlight,
+  isLeaving,
+  isSkipped,
+  type Standing,
+  takesPart,
+} from './standing.ts';
 
 /** How one cluster bears on one step of one rollout. */
 export type Bearing =
@@ -45,6 +55,12 @@ function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: S
   // A rollout that starts again may find a cluster in a later pass, which is where its health is judged.
   const isInLaterPass = standing.wanted?.revision === revision && standing.wanted.pass > passIndex;
   if (finished) return isInLaterPass ? 'healthy' : bearingOnceFinished(standing);
+  return bearingUnfinished(standing, revision, passIndex);
+}
+
+function bearingUnfinished(standing: Standing, revision: number, passIndex: number): Bearing {
+  // One kill switch must not hold back the whole fleet's rollouts of every addon that depends on it.
+  if (heldBySwitch(standing) && !isInFlight(standing) && standing.selectedBy.includes(revision)) return 'skipped';
   if (!isAvailable(standing)) return 'unavailable';
   const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
   return isAtStep && standing.soaking && standing.health === 'Healthy' ? 'settling' : 'pending';
@@ -52,7 +68,7 @@ function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: S
 
 export function tallyOf(clusters: Group, rollout: Rollout, step: Step, ledger: Ledger): Tally {
   const { revision } = rollout.spec;
-  const all = clusters.where((standing) => takesPart(standing, revision) && !standing.disabled);
+  const all = clusters.where((standing) => takesPart(standing, revision) && !isLeaving(standing));
   const bearings = new Map(all.cohorts.map(({ standing }) => [standing, bearingOf(standing, rollout, step, ledger)]));
   return {
     all,

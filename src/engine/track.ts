@@ -1,5 +1,6 @@
 import type { Calendar } from '../calendar/calendar.ts';
 import { resolveAmount } from '../model/amount.ts';
+import type { ChangeId } from '../model/change.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { type Scope, type Stage, type Step, stepsOf } from './layout.ts';
@@ -19,6 +20,12 @@ export interface Surroundings {
   /** Whether any cluster at all is registered. */
   hasClusters(): boolean;
   rolloutIn(scope: string, revision: number): Rollout | undefined;
+  /** The changes that each revision starts after. */
+  readonly after: readonly ChangeId[];
+  /** Another change. Only the scopes and ledgers of its tracks may be read. */
+  neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; tracks: readonly Track[] };
+  /** How long the objects of one commit may take to arrive. */
+  readonly settleMs: number;
 }
 
 /** One scope of one change: its rollouts and the clusters of its stages. The rules are functions of a track. */

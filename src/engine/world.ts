@@ -1,6 +1,6 @@
-import { type Change, type ChangeId, changeId, killSwitch } from '../model/change.ts';
-import { clusterType, type Member } from '../model/cluster.ts';
-import { deliveryType } from '../model/delivery.ts';
+import { type Change, type ChangeId, changeId } from '../model/change.ts';
+import { type Cluster, clusterType, type Member } from '../model/cluster.ts';
+import { type Delivery, type DeliverySpec, deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { type Pause, pauseAllName, pauseType } from '../model/pause.ts';
@@ -9,10 +9,13 @@ import { isA, type ResourceType, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../model/sequence.ts';
+import { killSwitch } from '../model/switches.ts';
 import { ChangeView } from './change-view.ts';
 import { Clusters } from './clusters.ts';
 import type { Scope } from './layout.ts';
 import { fingerprintOf, type Movable } from './movable.ts';
+import { Occupancy } from './occupancy.ts';
+import { Relations } from './relations.ts';
 
 export const coreTypes: readonly ResourceType[] = [
   maintenancePolicyType,
@@ -27,6 +30,8 @@ export const coreTypes: readonly ResourceType[] = [
 export interface WorldOptions {
   /** Readers take stored reachability and health as they are. The process that drives must see them for itself. */
   readonly trustStored: boolean;
+  /** How long the objects of one commit may take to arrive. Default none. */
+  readonly settleMs?: number;
   /** Called when the rules may have something new to say about a change. */
   onChange?(view: ChangeView): void;
 }
@@ -44,6 +49,8 @@ export class World {
   readonly #sequences = new Map<string, Sequence>();
   readonly #pauses = new Map<string, Pause>();
   readonly #views = new Map<ChangeId, ChangeView>();
+  readonly #occupancy = new Occupancy();
+  #relations: Relations | undefined;
 
   constructor(kinds: readonly Movable[], options: WorldOptions) {
     this.#kinds = kinds;
@@ -63,7 +70,17 @@ export class World {
         trustStored: this.#options.trustStored,
         pauseAll: () => this.pauseAll(),
         layout: (change) => this.#layout(change),
-        onChange: (changed) => this.#options.onChange?.(changed),
+        settleMs: this.#options.settleMs ?? 0,
+        occupancy: this.#occupancy,
+        relations: () => this.relations(),
+        other: (other) => this.#views.get(other),
+        onChange: (changed, cluster) =>
+          this.#tell([changed, ...this.#around(changed)], (each) => each.reconsider(cluster)),
+        onOccupancy: (cluster) =>
+          this.#tell(
+            [...this.#views.values()].filter((each) => each.mindsOccupancy(cluster)),
+            (each) => each.reconsider(cluster),
+          ),
         killSwitch: (change) => killSwitch(this.#kindOf(change)?.type.plural ?? '', change.metadata.name),
         fingerprint: (change) => {
           const kind = this.#kindOf(change);
@@ -72,6 +89,16 @@ export class World {
       });
     this.#views.set(id, view);
     return view;
+  }
+
+  relations(): Relations {
+    this.#relations ??= new Relations(new Map([...this.#views].map(([id, { change }]) => [id, change?.spec])));
+    return this.#relations;
+  }
+
+  /** Pauses that end by `now` are over. */
+  setTime(now: number): void {
+    for (const cluster of this.clusters.setTime(now)) this.reconsider(cluster);
   }
 
   get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Stored<Spec, Status> | undefined {
@@ -120,14 +147,12 @@ export class World {
     const ifExists = <Value>(value: Value): Value | undefined => (exists ? value : undefined);
     const everyView = this.#views.values();
     if (isA(deliveryType, resource)) {
-      this.#tell([this.view(resource.spec.change)], (view) =>
-        view.setDelivery(resource.spec.cluster, ifExists(resource)),
-      );
+      this.#setDelivery(resource.spec, ifExists(resource));
     } else if (isA(rolloutType, resource)) {
-      this.#tell([this.view(resource.spec.change)], (view) => view.setRollout(name, ifExists(resource)));
+      const view = this.view(resource.spec.change);
+      this.#edit(view, () => view.setRollout(name, ifExists(resource)));
     } else if (isA(clusterType, resource)) {
-      this.clusters.set(name, ifExists(resource));
-      this.reconsider(name);
+      this.#setCluster(name, ifExists(resource));
     } else if (isA(fleetType, resource)) {
       this.clusters.setFleet(name, ifExists(resource));
       this.#tell(everyView, (view) => view.invalidate());
@@ -136,15 +161,48 @@ export class World {
       this.#tell(everyView, (view) => view.invalidate());
     } else if (isA(sequenceType, resource)) {
       setOrDelete(this.#sequences, name, ifExists(resource));
-      this.#tell(everyView, (view) => view.change?.spec.sequence === name && view.invalidate());
+      for (const view of this.views().filter(({ change }) => change?.spec.sequence === name))
+        this.#edit(view, () => view.invalidate());
     } else if (isA(pauseType, resource)) {
       setOrDelete(this.#pauses, name, ifExists(resource));
       this.#tell(everyView, () => {});
     }
-    for (const { type, prefix } of this.#kinds) {
-      if (isA(type, resource))
-        this.#tell([this.view(changeId(prefix, resource))], (view) => view.setChange(ifExists(resource)));
-    }
+    const kind = this.#kinds.find(({ type }) => isA(type, resource));
+    if (kind) this.#setChange(this.view(changeId(kind.prefix, resource)), ifExists(resource as Change));
+  }
+
+  #setDelivery({ change, cluster }: DeliverySpec, delivery: Delivery | undefined): void {
+    const view = this.view(change);
+    this.#tell([view], () => view.setDelivery(cluster, delivery));
+    this.#tell(this.#around(view), (other) => other.reconsider(cluster));
+  }
+
+  #setCluster(name: string, cluster: Cluster | undefined): void {
+    const identity = this.clusters.get(name)?.resource.status?.identity;
+    this.clusters.set(name, cluster);
+    // What was held of a cluster that has been rebuilt went with it.
+    if (identity !== cluster?.status?.identity) for (const view of this.#views.values()) view.stake(name);
+    this.reconsider(name);
+  }
+
+  #setChange(view: ChangeView, change: Change | undefined): void {
+    this.#edit(view, () => {
+      view.setChange(change);
+      this.#relations = undefined;
+    });
+  }
+
+  #around({ id }: ChangeView): ChangeView[] {
+    return this.relations()
+      .related(id)
+      .flatMap((other) => this.#views.get(other) ?? []);
+  }
+
+  /** What could move every cluster of a change could move them under the changes related to it, too. */
+  #edit(view: ChangeView, update: () => void): void {
+    const [before, { epoch }] = [this.#around(view), view];
+    this.#tell([view], update);
+    this.#tell(new Set([...before, ...this.#around(view)]), (other) => view.epoch === epoch || other.invalidate());
   }
 
   #tell(views: Iterable<ChangeView>, update: (view: ChangeView) => void): void {

@@ -15,8 +15,10 @@ export const withdrawalFinalizer = 'sluice.dev/withdrawal';
 /** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
 export const frozenAnnotation = 'sluice.dev/frozen';
 
-/** The annotation of a Cluster that, set to "false", withdraws one change from it at once. */
-export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
+/** A change of the same kind by its name, or any as `kind/name`. */
+const changeName = z
+  .string()
+  .regex(/^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$/, 'must be a name such as policy or addon/policy');
 
 const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
 export type FailurePolicy = z.infer<typeof failurePolicy>;
@@ -31,6 +33,8 @@ export const changeSpec = z.strictObject({
   timeout: positiveDuration.optional().describe('How long a cluster has to become healthy. Default 5m.'),
   gates: gates.optional().describe("Checked in every stage, beside the stage's own."),
   mode: mode.optional(),
+  dependsOn: z.array(changeName).optional().describe('On each cluster, these come before it and leave after it.'),
+  after: z.array(changeName).optional().describe('A revision starts once these have passed their last stage.'),
 });
 export type ChangeSpec = z.infer<typeof changeSpec>;
 

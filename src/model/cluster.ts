@@ -3,13 +3,21 @@ import { observedFields } from './conditions.ts';
 import { type Connection, connection, connectionReferences } from './connection.ts';
 import type { Labelled } from './expression.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
-import { provider } from './provider.ts';
+import { type Provider, provider } from './provider.ts';
 import { finding, reason } from './reason.ts';
-import { dnsLabel, type Resource, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
+import {
+  dnsLabel,
+  type Resource,
+  type ResourceType,
+  referenceTo,
+  resourceName,
+  type Stored,
+  timestamp,
+} from './resource.ts';
+import { pauseOf } from './switches.ts';
 
+export { deregisterAnnotation } from './switches.ts';
 export type { Connection };
-
-export const pauseAnnotation = 'sluice.dev/pause';
 
 export const mode = z.enum(['Manage', 'Observe']).describe('Observe reports what would be done and writes nothing.');
 
@@ -41,6 +49,7 @@ const status = z.object({
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
   projected: projected.optional(),
+  pausedSince: timestamp.optional(),
   onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),
 });
 
@@ -68,6 +77,7 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
 /** A cluster as selectors and drivers see it: with the labels that it inherits from its fleet. */
 export interface Member extends Labelled {
   readonly connection: Connection;
+  readonly provider?: Provider;
   readonly paused: boolean;
   readonly observeOnly: boolean;
   /** Its own, or else its fleet's. */
@@ -79,13 +89,16 @@ export const fleetNameOf = (cluster: Resource<ClusterSpec>): string => cluster.s
 export const policyNameOf = (cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined) =>
   cluster.spec.maintenancePolicy ?? fleet?.spec?.maintenancePolicy;
 
-export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined): Member {
-  const { name, labels, annotations } = cluster.metadata;
+/** Without `now`, no pause has expired. */
+export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined, now = 0): Member {
+  const { name, labels } = cluster.metadata;
+  const pause = pauseOf(cluster.metadata);
   return {
     name,
     labels: { ...fleet?.metadata.labels, ...labels, [fleetLabel]: fleetNameOf(cluster) },
     connection: cluster.spec.connection,
-    paused: annotations?.[pauseAnnotation] === 'true',
+    paused: pause !== undefined && now < (pause.until ?? Infinity),
+    provider: cluster.spec.provider,
     observeOnly: cluster.spec.mode === 'Observe',
     maintenancePolicy: policyNameOf(cluster, fleet),
   };

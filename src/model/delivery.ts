@@ -37,6 +37,7 @@ const spec = z.strictObject({
     .describe('That revision does not wait for this cluster, or count its failure.'),
   retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
   redeliver: z.boolean().optional().describe('Raising retries delivers the revision again even if it was finished.'),
+  approveRemoval: timestamp.optional().describe('Approves the removal whose status.removal.since is this time.'),
 });
 
 /** What a cluster has been admitted to. It is stored before anything is done toward it. */
@@ -58,7 +59,7 @@ export const unit = z.object({
 });
 export type Unit = z.infer<typeof unit>;
 
-export const disruption = z.enum(['None', 'Workloads', 'Nodes']);
+export const disruption = z.enum(['None', 'Workloads', 'Restarts', 'Nodes']);
 export type Disruption = z.infer<typeof disruption>;
 
 const gateRecord = z.object({
@@ -80,7 +81,9 @@ const work = z.object({
   slot: z.boolean().describe("Whether it holds one of the stage's concurrency slots."),
   safePoint: z.boolean(),
   exempt: z.boolean().optional().describe('It was admitted outside a window, to install what a new cluster lacks.'),
-  disruption: disruption.optional(),
+  disruption: disruption.optional().describe('Of the present step, whether or not it has begun.'),
+  disrupting: z.boolean().optional().describe('That step has begun.'),
+  nodeLock: z.boolean().optional().describe("It holds the cluster's node lock."),
   soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
   gates: z.array(gateRecord).optional(),
@@ -96,6 +99,12 @@ const work = z.object({
 });
 export type Work = z.infer<typeof work>;
 
+const removal = z.object({
+  since: timestamp,
+  verdict: z.enum(['Allowed', 'Held']).optional().describe('Held, it waits for approval.'),
+});
+export type Removal = z.infer<typeof removal>;
+
 const status = z.object({
   ...observedFields,
   state: deliveryState,
@@ -109,6 +118,7 @@ const status = z.object({
   note: reason.optional().describe('What the driver last said.'),
   failure: reason.extend({ revision: z.int(), attempt: z.int() }).optional(),
   unavailableSince: timestamp.optional(),
+  removal: removal.optional().describe('Set while its labels no longer match a revision that it was given.'),
   skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
   units: z.array(unit).optional(),
   checkpoint: z.unknown().optional().describe("The driver's own record. The engine stores it without reading it."),

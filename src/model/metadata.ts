@@ -1,22 +1,33 @@
 import { z } from 'zod';
-import { frozenAnnotation, killSwitch } from './change.ts';
-import { pauseAnnotation } from './cluster.ts';
-import { labelKey, labels, type Metadata, resourceName } from './resource.ts';
+import { frozenAnnotation } from './change.ts';
+import { labelKey, labels, type Metadata, resourceName, rfc3339 } from './resource.ts';
+import {
+  commandedAnnotation,
+  deregisterAnnotation,
+  killSwitch,
+  pauseAnnotation,
+  pauseReasonAnnotation,
+  pauseUntilAnnotation,
+  switchedAddon,
+} from './switches.ts';
 import { suggest } from './wording.ts';
 
 /** The name given to `apply --set`, within which `--prune` works. */
 export const setAnnotation = 'sluice.dev/set';
 
 /** Sluice writes these. In a file they are ignored, so that what `get` prints can be applied again. */
-const ownAnnotations = [frozenAnnotation, setAnnotation];
+const ownAnnotations = [frozenAnnotation, setAnnotation, commandedAnnotation];
 
 function annotationProblem(key: string, value: string): string | undefined {
-  if (key === pauseAnnotation || key.startsWith(killSwitch('addons', '')))
+  if (key === pauseReasonAnnotation) return undefined;
+  if (key === pauseUntilAnnotation)
+    return rfc3339.safeParse(value).success ? undefined : 'must be a time such as 2027-01-31T18:00:00Z';
+  if (key === pauseAnnotation || key === deregisterAnnotation || switchedAddon(key) !== undefined)
     return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
   const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
   // One that does nothing is refused, since its author would count on it.
   return isOurs && !ownAnnotations.includes(key)
-    ? `unknown annotation; ${suggest(key, [pauseAnnotation, killSwitch('addons', 'NAME')])}`
+    ? `unknown annotation; ${suggest(key, [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation, killSwitch('addons', 'NAME')])}`
     : undefined;
 }
 

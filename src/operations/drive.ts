@@ -13,6 +13,8 @@ import type { Runtime } from './runtime.ts';
 export interface DriveRequest {
   /** How many clusters are written to at once, over all changes. */
   readonly parallel: number;
+  /** How long the objects of one commit may take to arrive. Default none. */
+  readonly settleMs?: number;
   /** Runs with the lock held, before driving starts. */
   prepare?(): Promise<void>;
   onEvent?(event: AuditEvent): void;
@@ -86,6 +88,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     connections,
     maxActions: request.parallel,
+    settleMs: request.settleMs,
     onEvent: request.onEvent,
     onError: request.onError,
   });

@@ -34,6 +34,7 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   const validated = await loadAndValidate(runtime, inputs, prunableBy(request));
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
+  draft.world.setTime(now);
   const secrets = await Promise.all(validated.loaded.secrets.map((secret) => secretResult(runtime.store, secret)));
   const resources = [...secrets, ...applyTo(draft, validated, now)];
   assumeReady(draft, { offline });

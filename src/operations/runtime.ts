@@ -26,8 +26,9 @@ export interface Runtime {
 export const journalOf = ({ store, clock, actor }: Runtime): Journal => new Journal(store.audit, clock, actor);
 
 /** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
-export async function readWorld({ store, kinds }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
+export async function readWorld({ store, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
   const world = new World(kinds, { trustStored: true });
+  world.setTime(clock.now());
   for (const type of [...coreTypes, ...kinds.map((kind) => kind.type)]) {
     const filter = type === deliveryType ? deliveries : undefined;
     for (const resource of filter === 'none' ? [] : await store.list(type, filter)) world.put(resource);

@@ -15,13 +15,16 @@ export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
 /** A rival's lease is timed from when it is first looked at, so this adds to the time that a failover takes. */
 const standbyMs = 500;
 
+/** Flux, Argo CD and kubectl store the objects of a commit one by one, within seconds. */
+const settleMs = 30_000;
+
 /** Drives whenever no other process does, and stands by otherwise, until the runtime's signal aborts. */
 export async function serve(runtime: Runtime, request: ServeRequest): Promise<void> {
   const { clock, signal } = runtime;
   let failures = 0;
   while (!signal.aborted) {
     try {
-      await drive(runtime, request, async (_, ending) => {
+      await drive(runtime, { settleMs, ...request }, async (_, ending) => {
         failures = 0;
         if (ending.aborted) return;
         request.onRole('leader');

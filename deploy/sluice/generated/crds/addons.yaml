@@ -244,6 +244,18 @@ spec:
                     - Manage
                     - Observe
                   description: Observe reports what would be done and writes nothing.
+                dependsOn:
+                  description: On each cluster, these come before it and leave after it.
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                after:
+                  description: A revision starts once these have passed their last stage.
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
                 helmCharts:
                   description: Installed in order, each once the one before is healthy.
                   type: array

@@ -313,6 +313,9 @@ spec:
                           - severity
                           - code
                           - message
+                pausedSince:
+                  type: string
+                  format: date-time
                 onboarded:
                   description: Its addons have all been healthy once, so installs wait for a window.
                   type: boolean

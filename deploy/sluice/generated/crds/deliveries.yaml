@@ -72,6 +72,10 @@ spec:
                 redeliver:
                   description: Raising retries delivers the revision again even if it was finished.
                   type: boolean
+                approveRemoval:
+                  description: Approves the removal whose status.removal.since is this time.
+                  type: string
+                  format: date-time
               required:
                 - change
                 - cluster
@@ -194,11 +198,19 @@ spec:
                       description: It was admitted outside a window, to install what a new cluster lacks.
                       type: boolean
                     disruption:
+                      description: Of the present step, whether or not it has begun.
                       type: string
                       enum:
                         - None
                         - Workloads
+                        - Restarts
                         - Nodes
+                    disrupting:
+                      description: That step has begun.
+                      type: boolean
+                    nodeLock:
+                      description: It holds the cluster's node lock.
+                      type: boolean
                     soaking:
                       description: Counts toward the soak although work goes on.
                       type: boolean
@@ -315,6 +327,21 @@ spec:
                 unavailableSince:
                   type: string
                   format: date-time
+                removal:
+                  description: Set while its labels no longer match a revision that it was given.
+                  type: object
+                  properties:
+                    since:
+                      type: string
+                      format: date-time
+                    verdict:
+                      description: Held, it waits for approval.
+                      type: string
+                      enum:
+                        - Allowed
+                        - Held
+                  required:
+                    - since
                 skipped:
                   description: The revision that stopped waiting for it after skipUnavailableAfter.
                   type: integer
