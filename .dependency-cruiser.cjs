@@ -16,8 +16,9 @@ const layers = {
   helm: ['system', 'kube'],
   changes: ['system', 'calendar', 'scheduling', 'engine', 'kube', 'helm', 'providers', 'store'],
   load: ['system', 'changes', 'calendar'],
-  controller: ['system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube'],
-  operations: ['system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube', 'load', 'controller'],
+  onboarding: ['system', 'engine', 'store', 'changes', 'kube'],
+  controller: ['onboarding', 'system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube'],
+  operations: ['onboarding', 'system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube', 'load', 'controller'],
   sandbox: ['system', 'kube'],
   cli: ['system', 'store', 'changes', 'kube', 'load', 'operations', 'server', 'sandbox'],
 };

@@ -10,6 +10,12 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+export function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = text.split(',').map((pair) => pair.trim().split('='));
+  if (pairs.every((pair) => pair.length === 2)) return { ...earlier, ...Object.fromEntries(pairs) };
+  throw new InvalidArgumentError('It must be KEY=VALUE, such as environment=Dev.');
+}
+
 export function kubernetesVersion(text: string): string {
   const version = /^v?(1\.\d+(\.\d+)?)$/.exec(text)?.[1];
   if (version) return version;

@@ -7,17 +7,19 @@ import { coreTypes, World } from '../engine/world.ts';
 import type { Change, ChangeId } from '../model/change.ts';
 import { clusterType } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
-import { messageOf, Unreachable } from '../model/errors.ts';
+import { MissingPermission, messageOf, Unreachable } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { isA, type Stored } from '../model/resource.ts';
+import type { Onboarder } from '../onboarding/onboarder.ts';
 import { Conflict, type Store, type StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { reconcileChange } from './change-worker.ts';
 import { ClusterWorker, type Probe } from './cluster-worker.ts';
+import { CredentialWorker } from './credential-worker.ts';
 import { DeliveryTurn, type DeliveryWork } from './delivery-turn.ts';
 import { freeze } from './frozen.ts';
 import type { CheckGate } from './gate-checks.ts';
@@ -38,6 +40,9 @@ export interface ControllerOptions {
   readonly checkGate: CheckGate;
   /** For projecting maintenance policies into clusters. */
   readonly connections: ProjectionWork['connections'];
+  readonly onboarder?: Onboarder;
+  /** Work on this cluster alone. No rollout advances. */
+  readonly only?: string;
   /** How many clusters are written to at once, over all changes. */
   readonly maxActions: number;
   /** How long the objects of one commit may take to arrive. Default none. */
@@ -47,7 +52,8 @@ export interface ControllerOptions {
   onError(subject: string, error: unknown): void;
 }
 
-type QueueName = 'clusters' | 'projections' | 'pauses' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
+type QueueName =
+  'clusters' | 'credentials' | 'projections' | 'pauses' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
 
 /**
  * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
@@ -60,6 +66,7 @@ export class Controller {
   readonly #events = new EventEmitter();
   readonly #mirror: Mirror;
   readonly #journal: Journal;
+  readonly #credentials: CredentialWorker;
   readonly #deliveryWork: DeliveryWork;
   readonly #queues: Record<QueueName, WorkQueue>;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
@@ -80,6 +87,8 @@ export class Controller {
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
     const clusters = new ClusterWorker({ ...shared, probe });
     const projections = new ProjectionWorker({ ...shared, connections: options.connections });
+    const doubt = (cluster: string): void => this.#doubt(cluster);
+    this.#credentials = new CredentialWorker({ ...options, ...shared, doubt });
     const wake = (key: string): void => this.#queues.deliveries.add(key);
     this.#deliveryWork = {
       ...shared,
@@ -87,10 +96,11 @@ export class Controller {
       jobs: new Jobs(this.world, store.content),
       permits: new Permits(options.maxActions, wake),
       wake,
-      doubt: (cluster) => this.#doubt(cluster),
+      doubt,
     };
     this.#queues = {
       clusters: this.#queue(256, (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name))),
+      credentials: this.#queue(8, (name) => this.#credentials.reconcile(name)),
       projections: this.#queue(16, (name) => projections.reconcile(name)),
       pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
@@ -152,18 +162,26 @@ export class Controller {
       concurrency,
       handle: async (key) => {
         await this.#mirror.settle();
-        return reconcile(key);
+        return this.#isInScope(key) ? reconcile(key) : undefined;
       },
       // An unreachable cluster is reported once, on its Cluster, and not again by each of its changes.
-      onError: (key, error) => error instanceof Unreachable || this.#options.onError(key, error),
+      onError: (key, error) =>
+        error instanceof Unreachable || error instanceof MissingPermission || this.#options.onError(key, error),
       onIdle: () => this.#events.emit('idle'),
     });
+  }
+
+  /** A key names a cluster, a change (with one slash) or a delivery. */
+  #isInScope(key: string): boolean {
+    const { only } = this.#options;
+    return only === undefined || key.split('/').length === 2 || key.split('/').at(-1) === only;
   }
 
   #receive(event: StoreEvent): void {
     if (event.type === 'secret') this.#secretChanged(event.name);
     if (event.type === 'put') this.world.put(event.resource);
     if (event.type === 'removed') this.world.remove(event.resource);
+    for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     if ('resource' in event) this.#resourceChanged(event.resource);
     // In a hub, a secret or a chart may arrive after the change that needs it.
     else for (const { id } of this.world.views().filter((view) => view.needsRevision())) this.#queues.revisions.add(id);
@@ -215,7 +233,8 @@ export class Controller {
   }
 
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {
-    const { clock, kinds } = this.#options;
+    const { clock, kinds, only } = this.#options;
+    if (only !== undefined) return void this.#queues.deliveries.add(jobKey(view.id, only));
     const known = this.#obstacles.get(view.id);
     const obstacle = known?.generation === view.change?.metadata.generation ? known?.why : undefined;
     if (lacksRollouts(view) && !obstacle) this.#queues.revisions.add(view.id);
@@ -226,7 +245,8 @@ export class Controller {
   }
 
   async #openRevision(view: ChangeView): Promise<number | undefined> {
-    const { kinds, clock } = this.#options;
+    const { kinds, clock, only } = this.#options;
+    if (only !== undefined) return undefined;
     const { kind } = parseChangeId(kinds, view.id);
     const generation = view.change?.metadata.generation ?? 0;
     const opening = { mirror: this.#mirror, journal: this.#journal, kind };

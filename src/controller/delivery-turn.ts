@@ -9,7 +9,7 @@ import { reviewRemoval } from '../engine/removal.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { messageOf, Unreachable } from '../model/errors.ts';
+import { MissingPermission, messageOf, Unreachable } from '../model/errors.ts';
 import { because } from '../model/reason.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import type { Clock } from '../system/clock.ts';
@@ -193,10 +193,8 @@ export class DeliveryTurn {
       const isUnreachable = error instanceof Unreachable;
       // The probe decides whether the cluster is unreachable. If it was so a moment ago, the fault is narrower.
       const isFirstDoubt = isUnreachable && this.#situation()?.status.note?.reason !== 'ConnectionLost';
-      const note = because(
-        isUnreachable ? 'ConnectionLost' : 'DriverError',
-        `${messageOf(error)}. Sluice keeps trying.`,
-      );
+      const fault = error instanceof MissingPermission ? 'MissingPermission' : 'DriverError';
+      const note = because(isUnreachable ? 'ConnectionLost' : fault, `${messageOf(error)}. Sluice keeps trying.`);
       if (isUnreachable) this.#work.doubt(this.#cluster);
       await this.#amend((status) => recordTrouble(status, note, { stalls: !isFirstDoubt }));
       throw error;

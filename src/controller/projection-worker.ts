@@ -1,7 +1,7 @@
 import { type ProjectionTo, project } from '../calendar/projections/index.ts';
 import { defaultBudget } from '../calendar/projections/karpenter.ts';
 import type { Projection } from '../calendar/projections/projection.ts';
-import { type Cluster, clusterType, type Projected } from '../model/cluster.ts';
+import { type Cluster, clusterType, deregisterAnnotation, type Projected } from '../model/cluster.ts';
 import { sameJson } from '../model/digest.ts';
 import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/maintenance-policy.ts';
 import type { Finding } from '../model/reason.ts';
@@ -52,7 +52,8 @@ export class ProjectionWorker {
   async reconcile(name: string): Promise<number | undefined> {
     const { mirror, clock } = this.#work;
     const known = mirror.world.clusters.get(name);
-    const wanted = known && this.#wantedBy(known.member.maintenancePolicy);
+    const isLeaving = known?.resource.metadata.annotations?.[deregisterAnnotation] === 'true';
+    const wanted = known && this.#wantedBy(isLeaving ? undefined : known.member.maintenancePolicy);
     if (!known || !wanted) return undefined;
     const { resource, member, reachability } = known;
     if (!wanted.karpenter && !wanted.sveltos && !resource.status?.projected) return undefined;

@@ -99,7 +99,7 @@ export const isLeaving = ({ disabled, removal }: Standing): boolean => disabled 
 export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
 
 /** Sluice has put something on the cluster, and has not taken it off again. */
-export const hasFootprint = ({ wanted, progress }: Standing): boolean =>
+export const hasFootprint = ({ wanted, progress }: Pick<Standing, 'wanted' | 'progress'>): boolean =>
   wanted !== undefined && !(wanted.intent === 'Withdraw' && progress === 'Finished');
 
 /** A revision concerns the clusters that it selects, and those from which it withdraws an earlier one. */

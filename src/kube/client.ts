@@ -122,10 +122,11 @@ export class KubeClient {
     const status = (await body.json().catch(() => undefined)) as { message?: string } | undefined;
     const message = status?.message ?? `status ${statusCode}`;
     const { origin } = this.transport;
-    if (statusCode === 401) return new Unreachable(`${origin} refused the credentials: ${message}`);
+    const cause = new ApiError(statusCode, message);
+    if (statusCode === 401) return new Unreachable(`${origin} refused the credentials: ${message}`, { cause });
     if (isOutage(statusCode) && !(expects429 && statusCode === 429))
       return new Unreachable(`${origin} cannot serve at the moment: ${message}`);
-    return new ApiError(statusCode, message);
+    return cause;
   }
 }
 

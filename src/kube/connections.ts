@@ -61,7 +61,11 @@ export class Connections {
   async #connect({ name, connection }: Member): Promise<Link> {
     const access = await this.#accessOf(connection);
     const known = this.#links.get(name);
-    if (known && sameJson(known.access, access)) return known;
+    if (known && sameJson(withoutToken(known.access), withoutToken(access))) {
+      // A renewed token must not cut off the watches, or a helm that is at work.
+      known.access.user.token = access.user.token;
+      return known;
+    }
     const client = new KubeClient(new Transport(access, this.#plugins));
     const link = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
     this.#links.set(name, link);
@@ -85,6 +89,8 @@ export class Connections {
     return this.#kubeconfig.loading;
   }
 }
+
+const withoutToken = (access: Access): Access => ({ ...access, user: { ...access.user, token: undefined } });
 
 async function disconnect({ watches, client }: Link): Promise<void> {
   watches.close();

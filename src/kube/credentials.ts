@@ -15,6 +15,9 @@ async function inlineOrFile(base64: string | null | undefined, path: string | nu
   return path ? readFile(path, 'utf8') : undefined;
 }
 
+export const authorityOf = ({ cluster }: Access): Promise<string | undefined> =>
+  inlineOrFile(cluster['certificate-authority-data'], cluster['certificate-authority']);
+
 async function staticAuthorization(user: UserEntry): Promise<string | undefined> {
   const provider = user['auth-provider'];
   const idToken = provider?.config?.['id-token'];
@@ -29,7 +32,7 @@ async function staticAuthorization(user: UserEntry): Promise<string | undefined>
 }
 
 export async function credentialsFor(access: Access, plugins: ExecPlugins): Promise<Credentials> {
-  const { cluster, user, server } = access;
+  const { user, server } = access;
   // As with kubectl, nothing that proves who we are travels in the clear.
   if (!server.startsWith('https:')) return { headers: {}, tls: {}, reject: () => false };
   const fixed = await staticAuthorization(user);
@@ -41,7 +44,7 @@ export async function credentialsFor(access: Access, plugins: ExecPlugins): Prom
       ...(user.as && { 'impersonate-user': user.as, 'impersonate-group': user['as-groups'] ?? [] }),
     },
     tls: {
-      ca: await inlineOrFile(cluster['certificate-authority-data'], cluster['certificate-authority']),
+      ca: await authorityOf(access),
       cert:
         issued?.clientCertificateData ??
         (await inlineOrFile(user['client-certificate-data'], user['client-certificate'])),

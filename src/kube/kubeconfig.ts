@@ -112,7 +112,7 @@ export class Kubeconfig {
     const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
     if (!URL.canParse(server))
       throw new InvalidInput(`the server of context "${name}" in ${this.#source} is not a URL`);
-    return { server, cluster, user: user?.user ?? {} };
+    return { server, cluster, user: { ...user?.user } };
   }
 
   #named<Entry extends { name: string }>(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { observedFields } from './conditions.ts';
 import { type Connection, connection, connectionReferences } from './connection.ts';
+import { duration, parseDuration } from './duration.ts';
 import type { Labelled } from './expression.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
 import { type Provider, provider } from './provider.ts';
@@ -14,6 +15,7 @@ import {
   type Stored,
   timestamp,
 } from './resource.ts';
+import { secretKeyRef } from './secret.ts';
 import { pauseOf } from './switches.ts';
 
 export { deregisterAnnotation } from './switches.ts';
@@ -35,20 +37,54 @@ const projected = z.object({
 });
 export type Projected = z.infer<typeof projected>;
 
-const spec = z.strictObject({
+export const defaultTokenLifetime = '30d';
+
+const isTokenLifetime = (text: string): boolean =>
+  !duration.safeParse(text).success ||
+  (parseDuration(text) >= parseDuration('10m') && parseDuration(text) <= parseDuration('366d'));
+
+export const accountSettings = z.strictObject({
+  account: dnsLabel.optional().describe("Names Sluice's namespace, service account and role. Default sluice-NAME."),
+  tokenLifetime: duration
+    .refine(isTokenLifetime, 'must be from 10m to 366d')
+    .optional()
+    .describe('A token is renewed when half of this has passed. Default 30d.'),
+  allowEscalation: z.boolean().optional().describe('Grant even the rules with which Sluice could widen its own role.'),
+});
+export type AccountSettings = z.infer<typeof accountSettings>;
+
+const bootstrap = accountSettings.extend({
+  secretRef: secretKeyRef.describe("An administrator's kubeconfig. It may appear later, and be deleted afterwards."),
+});
+
+const fields = z.strictObject({
   fleet: resourceName.optional(),
   connection,
+  bootstrap: bootstrap.optional().describe('Sluice creates its own account, and writes connection.secretRef itself.'),
   mode: mode.optional(),
   provider: provider.optional(),
   sveltos: sveltosReference.optional().describe('Its SveltosCluster, for a policy that is projected to Sveltos.'),
   maintenancePolicy: resourceName.optional().describe("Default its fleet's. Without any, the cluster is always open."),
 });
 
+const spec = fields.refine(
+  ({ bootstrap, connection: { secretRef } }) =>
+    !bootstrap || (secretRef && secretRef.name !== bootstrap.secretRef.name),
+  {
+    path: ['connection'],
+    error: 'with bootstrap, needs a secretRef of its own, where Sluice is to keep its credential',
+  },
+);
+
 const status = z.object({
   ...observedFields,
   identity: z.string().optional().describe('The UID of the kube-system namespace.'),
   unreachable: reason.optional(),
   projected: projected.optional(),
+  credential: z
+    .object({ expires: timestamp.optional(), findings: z.array(finding).optional() })
+    .optional()
+    .describe("Of Sluice's own account in it."),
   pausedSince: timestamp.optional(),
   onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),
 });
@@ -68,7 +104,7 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
   references: (given) => [
     ...referenceTo('Fleet', given.fleet === defaultFleet ? undefined : given.fleet, ['fleet']),
     ...referenceTo('MaintenancePolicy', given.maintenancePolicy, ['maintenancePolicy']),
-    ...connectionReferences(given, []),
+    ...connectionReferences(given.bootstrap ? undefined : given, []),
     ...connectionReferences(given.sveltos, ['sveltos']),
     ...connectionReferences(given.provider?.clusterApi, ['provider', 'clusterApi']),
   ],

@@ -7,6 +7,8 @@ import { labelOfChange } from './rollout.ts';
 
 const clusterLabel = 'sluice.dev/cluster';
 
+export const labelOfCluster = (cluster: string) => ({ [clusterLabel]: cluster });
+
 /** Stands for what a cluster had before Sluice first changed it, such as an adopted release. */
 export const baselineRevision = 0;
 
@@ -146,6 +148,6 @@ export const deliveryType: ResourceType<DeliverySpec, DeliveryStatus> = {
 };
 
 export function newDelivery(change: string, cluster: string): Resource<DeliverySpec> {
-  const labels = { ...labelOfChange(change), [clusterLabel]: cluster };
+  const labels = { ...labelOfChange(change), ...labelOfCluster(cluster) };
   return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster });
 }

@@ -31,4 +31,7 @@ export class Refused extends Error {}
 /** A cluster did not answer, or did not let Sluice in. This says nothing about the change being rolled out. */
 export class Unreachable extends Error {}
 
+/** Sluice's account in a cluster lacks a rule. This too says nothing about the change. */
+export class MissingPermission extends Error {}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

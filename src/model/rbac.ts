@@ -23,14 +23,14 @@ export function allow(verbs: readonly string[], resource: string, names?: readon
 }
 
 /** One verb on one thing. With `group` unset, `resource` is a URL. */
-interface Grant {
+export interface Grant {
   readonly verb: string;
   readonly group?: string;
   readonly resource: string;
   readonly name?: string;
 }
 
-function grantsOf({ apiGroups, resources, resourceNames, nonResourceURLs, verbs }: Rule): Grant[] {
+export function grantsOf({ apiGroups, resources, resourceNames, nonResourceURLs, verbs }: Rule): Grant[] {
   const names = resourceNames?.length ? resourceNames : [undefined];
   const things = [
     ...(apiGroups ?? []).flatMap((group) =>
@@ -66,7 +66,7 @@ function joined(rules: readonly Rule[], field: keyof Rule): Rule[] {
   return [...alike.values()];
 }
 
-function rulesOf(grants: readonly Grant[]): Rule[] {
+export function rulesOf(grants: readonly Grant[]): Rule[] {
   const single = grants.map(
     ({ verb, group, resource, name }): Rule =>
       group === undefined

@@ -6,6 +6,8 @@ import { Connections } from '../kube/connections.ts';
 import { messageOf, Refused } from '../model/errors.ts';
 import { pauseType } from '../model/pause.ts';
 import type { AuditEvent } from '../model/report.ts';
+import { guarded } from '../onboarding/guard.ts';
+import { Onboarder } from '../onboarding/onboarder.ts';
 import type { DriverLock } from '../store/contract.ts';
 import { keepTidy } from './housekeeping.ts';
 import type { Runtime } from './runtime.ts';
@@ -13,6 +15,8 @@ import type { Runtime } from './runtime.ts';
 export interface DriveRequest {
   /** How many clusters are written to at once, over all changes. */
   readonly parallel: number;
+  /** Work on this cluster alone. No rollout advances. */
+  readonly only?: string;
   /** How long the objects of one commit may take to arrive. Default none. */
   readonly settleMs?: number;
   /** Runs with the lock held, before driving starts. */
@@ -79,20 +83,25 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
   const { store, clock, kinds, kubeconfigPaths, scratch, env } = runtime;
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
   const gates = new GateChecker({ connections, secrets: store.secrets, env });
+  const { content, secrets } = store;
+  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
   const controller = new Controller({
     store,
     clock,
     kinds,
-    driverFor: lazyDrivers({ content: store.content, secrets: store.secrets, connections, scratch, env }),
+    driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets, clock }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     connections,
+    onboarder,
+    only: request.only,
     maxActions: request.parallel,
     settleMs: request.settleMs,
     onEvent: request.onEvent,
     onError: request.onError,
   });
-  return { controller, disconnect: () => Promise.all([connections.close(), gates.close()]) };
+  return { controller, disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close()]) };
 }
 
 export async function refuseHalfRestored({ store }: Runtime): Promise<void> {

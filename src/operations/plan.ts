@@ -8,6 +8,7 @@ import type { Inputs } from '../load/files.ts';
 import type { PlanReport } from '../model/report.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
+import { awaitingBootstrap, permissionFindings } from './permissions.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
@@ -40,7 +41,7 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   assumeReady(draft, { offline });
   for (const view of draft.world.views()) openRevision(runtime, draft, view);
 
-  const { inspected, unreachable } = await inspectAll(runtime, draft.world, { validated, offline, now });
+  const { inspected, access } = await inspectAll(runtime, draft.world, { validated, offline, now });
   const differences = [...inspected.values()].flatMap((each) => each.differences);
   for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
   const present = new Set(
@@ -61,8 +62,8 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
     findings: [
       ...[...inspected.values()].flatMap((each) => each.findings),
       ...validated.findings,
-      ...unreachable,
-      ...findings.filter(({ code }) => offline || code !== 'Drifted'),
+      ...access,
+      ...findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
       ...draft.world.views().flatMap((view) => catchUpFindings(view, forecast)),
       ...rollouts.flatMap((rollout) => assumptionFindings(rollout, stored, assumeMs)),
     ],
@@ -85,7 +86,11 @@ async function inspectAll(
     const concerned = new Set(
       offline ? [] : world.views().flatMap((view) => clustersOf(world, view, now).map(({ cluster }) => cluster)),
     );
-    const unreachable = await findUnreachable([...concerned], connections, signal);
+    const check = { world, kinds, driverFor, content, connections, secrets, signal };
+    const unreachable = await awaitingBootstrap([...concerned], check);
+    const others = () => [...concerned].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
+    unreachable.push(...(await findUnreachable(others(), connections, signal)));
+    const permissions = await permissionFindings(others(), check);
     for (const view of world.views()) {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       const frozen = view.newest()?.spec.content;
@@ -100,7 +105,7 @@ async function inspectAll(
       };
       inspected.set(view.id, await inspect(view, frozen === unfrozen ? undefined : frozen, inspection));
     }
-    return { inspected, unreachable };
+    return { inspected, access: [...unreachable, ...permissions] };
   } finally {
     await connections.close();
   }

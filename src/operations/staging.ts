@@ -6,10 +6,10 @@ import type { ContentStore, Store } from '../store/contract.ts';
 /** The store's content and secrets as they would be after an apply. Reading and putting leave the store alone. */
 export class Staging {
   readonly #store: Store;
-  readonly #loaded: Loaded;
+  readonly #loaded: Pick<Loaded, 'secrets'>;
   readonly #content: Map<string, Buffer>;
 
-  constructor(store: Store, loaded: Loaded) {
+  constructor(store: Store, loaded: Pick<Loaded, 'content' | 'secrets'>) {
     this.#store = store;
     this.#loaded = loaded;
     this.#content = new Map(loaded.content);

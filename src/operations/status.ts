@@ -47,7 +47,7 @@ export function statusOf(
     rollouts,
     findings: [
       ...paused,
-      ...(only ? [] : projectionFindings(world)),
+      ...(only ? [] : clusterFindings(world)),
       ...views.flatMap(obstacles),
       ...rollouts.flatMap(remarks),
     ],
@@ -109,10 +109,9 @@ function remarks({ change, stages }: RolloutReport): Finding[] {
   });
 }
 
-/** Where a maintenance policy could not be projected as it is. */
-const projectionFindings = ({ clusters }: World): Finding[] =>
-  clusters
-    .names()
-    .flatMap((cluster) =>
-      (clusters.get(cluster)?.resource.status?.projected?.findings ?? []).map((each) => ({ ...each, cluster })),
-    );
+/** Where a maintenance policy could not be projected as it is, or Sluice's account is not as it should be. */
+const clusterFindings = ({ clusters }: World): Finding[] =>
+  clusters.names().flatMap((cluster) => {
+    const { projected, credential } = clusters.get(cluster)?.resource.status ?? {};
+    return [...(projected?.findings ?? []), ...(credential?.findings ?? [])].map((each) => ({ ...each, cluster }));
+  });

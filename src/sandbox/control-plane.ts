@@ -68,7 +68,11 @@ const auditPolicy = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
   omitStages: ['RequestReceived'],
-  rules: [{ level: 'Metadata', users: ['admin'], verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] }],
+  rules: [
+    // Asking what one may do is a POST, but no write.
+    { level: 'None', resources: [{ group: 'authorization.k8s.io' }] },
+    { level: 'Metadata', users: ['admin'], verbs: ['create', 'update', 'patch', 'delete', 'deletecollection'] },
+  ],
 };
 
 export async function startControlPlane(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {

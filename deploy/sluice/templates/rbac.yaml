@@ -42,9 +42,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "sluice.labels" . | nindent 4 }}
 rules:
+  # It writes the webhook's certificate, and the credentials of clusters, whose names it cannot know.
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch] }
   # RBAC cannot narrow "create" to a name.
-  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create] }
-  - { apiGroups: [""], resources: [secrets], resourceNames: [sluice-webhook], verbs: [patch] }
   - { apiGroups: [""], resources: [configmaps], verbs: [create] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [sluice-format], verbs: [get] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }

@@ -66,6 +66,36 @@ spec:
                       required:
                         - name
                         - key
+                bootstrap:
+                  description: Sluice creates its own account, and writes connection.secretRef itself.
+                  type: object
+                  properties:
+                    account:
+                      description: Names Sluice's namespace, service account and role. Default sluice-NAME.
+                      type: string
+                      pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                    tokenLifetime:
+                      description: A token is renewed when half of this has passed. Default 30d.
+                      type: string
+                    allowEscalation:
+                      description: Grant even the rules with which Sluice could widen its own role.
+                      type: boolean
+                    secretRef:
+                      type: object
+                      description: An administrator's kubeconfig. It may appear later, and be deleted afterwards.
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        key:
+                          type: string
+                          pattern: ^[-\w.]{1,253}$
+                      required:
+                        - name
+                        - key
+                  required:
+                    - secretRef
                 mode:
                   type: string
                   enum:
@@ -291,6 +321,36 @@ spec:
                         - namespace
                     findings:
                       description: Where they do not follow the policy.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          severity:
+                            type: string
+                            enum:
+                              - Blocker
+                              - Warning
+                              - Info
+                          code:
+                            type: string
+                          cluster:
+                            type: string
+                          object:
+                            type: string
+                          message:
+                            type: string
+                        required:
+                          - severity
+                          - code
+                          - message
+                credential:
+                  description: Of Sluice's own account in it.
+                  type: object
+                  properties:
+                    expires:
+                      type: string
+                      format: date-time
+                    findings:
                       type: array
                       items:
                         type: object

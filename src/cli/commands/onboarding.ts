@@ -1,0 +1,112 @@
+import { durationArgument } from '../../model/duration.ts';
+import { InvalidInput, messageOf } from '../../model/errors.ts';
+import type { Labels } from '../../model/resource.ts';
+import type { DeregisterReport } from '../../operations/deregister.ts';
+import type { RbacReport, RegisterReport, RegisterRequest } from '../../operations/register.ts';
+import { toYaml } from '../../system/yaml.ts';
+import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
+import { plain, print, printFindings, table } from '../output.ts';
+import { withRuntime } from '../runtime.ts';
+import { eventLine } from '../views/history.ts';
+import { applyRequestOf, type FileOptions } from './files.ts';
+
+interface RegisterOptions extends FileOptions {
+  readonly context?: string;
+  readonly all?: boolean;
+  readonly printRbac?: boolean;
+  readonly label?: Labels;
+  readonly fleet?: string;
+  readonly maintenancePolicy?: string;
+  readonly account?: string;
+  readonly tokenLifetime?: string;
+  readonly allowEscalation?: boolean;
+}
+
+function registerRequestOf(invocation: Invocation<RegisterOptions>): RegisterRequest {
+  const { context, all, label, fleet, maintenancePolicy, account, tokenLifetime, allowEscalation } = invocation.options;
+  const [name] = invocation.args;
+  if (all && name !== undefined) throw new InvalidInput('--all is for every cluster, and takes no name');
+  if (!all && name === undefined && context === undefined)
+    throw new InvalidInput('say which cluster with --context, or update those that are registered with --all');
+  const { inputs, reason } = applyRequestOf(invocation);
+  const settings = { account, tokenLifetime, allowEscalation };
+  return {
+    name,
+    context,
+    labels: label,
+    fleet,
+    maintenancePolicy,
+    settings,
+    inputs: inputs.paths.length > 0 ? inputs : undefined,
+    reason,
+  };
+}
+
+export const register: Handler<RegisterOptions> = async (invocation) => {
+  const request = registerRequestOf(invocation);
+  const operations = await import('../../operations/register.ts');
+  if (invocation.options.printRbac) {
+    const report = await withRuntime(invocation, { creates: false }, (runtime) =>
+      operations.previewRbac(runtime, request),
+    );
+    printFindings(invocation.io, report.findings);
+    await print(invocation, report, rbacText);
+    return exitStatus.fine;
+  }
+  const report = await withRuntime(invocation, { creates: true }, (runtime) => operations.register(runtime, request));
+  printFindings(invocation.io, report.findings);
+  await print(invocation, report, registeredText);
+  return report.clusters.some(({ result }) => result === 'failed') ? exitStatus.failed : exitStatus.fine;
+};
+
+const rbacText = ({ clusters }: RbacReport): string =>
+  clusters.map(({ name, objects }) => `# For cluster ${name}\n${objects.map(toYaml).join('---\n')}`).join('---\n');
+
+const registeredText = ({ clusters }: RegisterReport): string =>
+  clusters.length === 0
+    ? 'No cluster has an account yet. To give one its own: sluice cluster register --context CONTEXT\n'
+    : table([
+        ['CLUSTER', 'RESULT', 'ACCOUNT', 'TOKEN EXPIRES'],
+        ...clusters.map(({ name, result, account = '-', expires }) => [
+          name,
+          result,
+          account,
+          expires ? `${expires.slice(0, 19)}Z` : '-',
+        ]),
+      ]);
+
+export const deregister: Handler<{ keepAddons?: boolean; timeout: string; reason?: string }> = async (invocation) => {
+  const {
+    io,
+    options,
+    args: [name = ''],
+  } = invocation;
+  const timeoutMs = durationArgument('--timeout', options.timeout) ?? 0;
+  const operation = await import('../../operations/deregister.ts');
+  const report = await withRuntime(invocation, { creates: true }, (runtime) =>
+    operation.deregister(runtime, {
+      name,
+      timeoutMs,
+      keepAddons: options.keepAddons,
+      reason: options.reason,
+      onEvent: (event) => io.stderr.write(eventLine(event)),
+      onError: (subject, error) => io.stderr.write(`warning: ${subject}: ${plain(messageOf(error))}\n`),
+    }),
+  );
+  await print(invocation, report, deregisteredText);
+  return report.leftBehind.length > 0 ? exitStatus.failed : exitStatus.fine;
+};
+
+function deregisteredText({ name, withdrawn, kept, leftBehind }: DeregisterReport): string {
+  const lines = [
+    ...withdrawn.map((change) => `${change} withdrawn`),
+    ...kept.map((change) => `${change} left running`),
+    `cluster/${name} deregistered`,
+    ...(leftBehind.length > 0 ? ['', 'Left behind in the cluster, and no longer tracked:'] : []),
+    ...leftBehind.map(
+      ({ object, parts, message }) =>
+        `  ${plain([parts.length > 0 ? `${object} (${parts.join(', ')})` : object, message].filter(Boolean).join(': '))}`,
+    ),
+  ];
+  return `${lines.join('\n')}\n`;
+}

@@ -1,0 +1,111 @@
+import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { type ApiResource, type KubeObject, namespaces, pathOf } from '../kube/objects.ts';
+import { generatedName, sameJson } from '../model/digest.ts';
+import { Refused } from '../model/errors.ts';
+import { allow, type Rule, rbacGroup } from '../model/rbac.ts';
+import type { Clock } from '../system/clock.ts';
+import { delay } from '../system/delay.ts';
+
+/*
+ * An account is a ClusterRole, a namespace, a service account and a binding, all of one name. The role owns the
+ * other three, so deleting it removes them all: the one way for a credential to clean up after itself.
+ */
+
+const clusterRoles: ApiResource = { apiVersion: `${rbacGroup}/v1`, plural: 'clusterroles' };
+const clusterRoleBindings: ApiResource = { apiVersion: `${rbacGroup}/v1`, plural: 'clusterrolebindings' };
+export const serviceAccounts: ApiResource = { apiVersion: 'v1', plural: 'serviceaccounts' };
+
+const accountLabel = 'sluice.dev/account';
+
+/** A cluster's name may have dots, and a namespace's may not. */
+export const defaultAccount = (cluster: string): string =>
+  cluster.includes('.') ? generatedName('sluice', cluster) : `sluice-${cluster}`;
+
+/** To know the cluster's identity, to renew the token, and to leave. */
+export const ownRules = (account: string): Rule[] => [
+  allow(['get'], 'namespaces', ['kube-system']),
+  allow(['create'], 'serviceaccounts/token', [account]),
+  allow(['delete'], `clusterroles.${rbacGroup}`, [account]),
+];
+
+interface Part {
+  readonly path: string;
+  readonly object: KubeObject & Record<string, unknown>;
+}
+
+/** In the order of their creation. */
+function partsOf(name: string, rules: readonly Rule[]): [Part, ...Part[]] {
+  const part = (resource: ApiResource, kind: string, fields = {}, namespace?: string): Part => {
+    const metadata = { name, namespace, labels: { 'app.kubernetes.io/managed-by': 'sluice', [accountLabel]: name } };
+    return { path: pathOf(resource, metadata), object: { apiVersion: resource.apiVersion, kind, metadata, ...fields } };
+  };
+  return [
+    part(clusterRoles, 'ClusterRole', { rules }),
+    part(namespaces, 'Namespace'),
+    part(serviceAccounts, 'ServiceAccount', { automountServiceAccountToken: false }, name),
+    part(clusterRoleBindings, 'ClusterRoleBinding', {
+      roleRef: { apiGroup: rbacGroup, kind: 'ClusterRole', name },
+      subjects: [{ kind: 'ServiceAccount', name, namespace: name }],
+    }),
+  ];
+}
+
+export const accountObjects = (name: string, rules: readonly Rule[]) =>
+  partsOf(name, rules).map(({ object }) => object);
+
+export interface Session {
+  readonly client: KubeClient;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+}
+
+export async function presentRules(name: string, { client, signal }: Session): Promise<Rule[]> {
+  return (await client.find<{ rules?: Rule[] | null }>(pathOf(clusterRoles, { name }), { signal }))?.rules ?? [];
+}
+
+const removalPatienceMs = 60_000;
+
+/** What an earlier account of that name left may still be on its way out. */
+async function findSettled(
+  { path, object }: Part,
+  { client, clock, signal }: Session,
+): Promise<KubeObject | undefined> {
+  const { kind, metadata } = object;
+  for (const deadline = clock.now() + removalPatienceMs; clock.now() < deadline; await delay(clock, 250, signal)) {
+    const found = await client.find<KubeObject>(path, { signal });
+    if (found && found.metadata.labels?.[accountLabel] !== metadata.name)
+      throw new Refused(
+        `the cluster has a ${kind} "${metadata.name}" that is not Sluice's; choose another account name`,
+      );
+    if (!found?.metadata.deletionTimestamp) return found;
+  }
+  throw new Refused(`${kind} ${metadata.name} is still being deleted; try again when it is gone`);
+}
+
+/** Writes only what differs, and says whether anything did. Nothing is written if a name is taken. */
+export async function establishAccount(name: string, rules: readonly Rule[], session: Session): Promise<boolean> {
+  const { client, signal } = session;
+  const parts = partsOf(name, rules);
+  const found = await Promise.all(parts.map((part) => findSettled(part, session)));
+  let ownerReferences: object[] | undefined;
+  let hasWritten = false;
+  for (const [index, { path, object }] of parts.entries()) {
+    const { apiVersion, kind, metadata, ...fields } = object;
+    const present = Object(found[index]);
+    const isInPlace =
+      found[index] !== undefined &&
+      sameJson(present.metadata.ownerReferences, ownerReferences) &&
+      Object.entries(fields).every(([field, value]) => sameJson(present[field], value));
+    const wanted = { ...object, metadata: { ...metadata, ownerReferences } };
+    const { uid } = (isInPlace ? present : await client.apply(path, wanted, signal)).metadata;
+    ownerReferences ??= [{ apiVersion, kind, name, uid }];
+    hasWritten ||= !isInPlace;
+  }
+  return hasWritten;
+}
+
+export async function removeAccount(name: string, { client, signal }: Omit<Session, 'clock'>): Promise<void> {
+  await client.call('DELETE', pathOf(clusterRoles, { name }), { signal }).catch((error) => {
+    if (!hasStatus(error, 404)) throw error;
+  });
+}

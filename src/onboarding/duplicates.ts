@@ -1,0 +1,39 @@
+import pLimit from 'p-limit';
+import type { World } from '../engine/world.ts';
+import type { Member } from '../model/cluster.ts';
+import { Refused } from '../model/errors.ts';
+
+export interface Lookout {
+  readonly world: World;
+  /** Gives the identity of the cluster that a member's connection leads to. */
+  probe(cluster: Member): Promise<string>;
+}
+
+/**
+ * Refuses a name for a cluster that has another. Clusters that nothing has driven yet have no identity on record, and
+ * are asked for it. One that does not answer is left to the controller, which reports a duplicate when it does.
+ */
+export async function refuseDuplicate(name: string, identity: string, { world, probe }: Lookout): Promise<void> {
+  const others = world.clusters.names().flatMap((other) => (other === name ? [] : (world.clusters.get(other) ?? [])));
+  const identities = await pLimit(64).map(
+    others,
+    ({ resource: { spec, status }, member }) =>
+      status?.identity ?? (spec.bootstrap ? undefined : probe(member).catch(() => undefined)),
+  );
+  const twin = others[identities.indexOf(identity)];
+  if (twin) throw sameCluster(twin.member.name);
+}
+
+export const sameCluster = (other: string): Refused =>
+  new Refused(`this is the same cluster as ${other}, which is registered already; a cluster can have only one name`);
+
+/** A name passes to another cluster only once its old one is gone. A mistyped context must not pass for a rebuild. */
+export async function refuseTakeover(name: string, identity: string, { world, probe }: Lookout): Promise<void> {
+  const known = world.clusters.get(name);
+  if (!known || known.resource.status?.identity === identity) return;
+  const present = await probe(known.member).catch(() => identity);
+  if (present === identity) return;
+  throw new Refused(
+    `${name} is another cluster, which still answers; choose another name, or deregister that one first`,
+  );
+}

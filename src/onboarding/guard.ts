@@ -1,0 +1,45 @@
+import type { Driver, DriverContext, Job } from '../changes/driver.ts';
+import { hasStatus } from '../kube/client.ts';
+import type { ChangeSpec } from '../model/change.ts';
+import { MissingPermission } from '../model/errors.ts';
+import type { Clock } from '../system/clock.ts';
+import { readCredential } from './credential.ts';
+import { commandToGrant, describeRules, Review } from './review.ts';
+
+type Tools = Pick<DriverContext, 'connections' | 'secrets'> & { readonly clock: Clock };
+
+/**
+ * A driver that begins no delivery which the cluster's account could not finish. Left to itself, it would be refused
+ * halfway, and that would count against the revision. A rollback or a withdrawal is never held, only explained.
+ */
+export function guarded(driver: Driver, { connections, secrets, clock }: Tools): Driver {
+  async function requirePermissions(job: Job<ChangeSpec>, signal: AbortSignal): Promise<void> {
+    const { cluster, content = job.leaving } = job;
+    if (content === undefined || !(await readCredential(secrets, cluster.connection))) return;
+    // What keeps the rules from being known keeps the driver from acting too, and it has the better words for that.
+    const wanted = await driver.permissions({ ...job, content }, signal).catch(() => []);
+    const missing = await (await Review.of((await connections.of(cluster)).client, signal)).lacking(wanted);
+    if (missing.length === 0) return;
+    const remedy = commandToGrant(cluster.name, missing);
+    throw new MissingPermission(`Its credential lacks rules that "${remedy}" adds: ${describeRules(missing)}`);
+  }
+
+  const observe: Driver['observe'] = async (job, wake, signal) => {
+    const observation = await driver.observe(job, wake, signal).catch(async (error) => {
+      if (hasStatus(error, 403)) await requirePermissions(job, signal);
+      throw error;
+    });
+    const mayBeLimited = job.target.intent === 'Deliver' && job.cluster.connection.secretRef;
+    if (mayBeLimited && driver.decide(job, observation, clock.now()).outcome === 'act')
+      await requirePermissions(job, signal);
+    return observation;
+  };
+
+  // A driver's methods use its private fields, and so must be called on the driver itself.
+  return new Proxy(driver, {
+    get(target, member) {
+      const value = Reflect.get(target, member);
+      return member === 'observe' ? observe : typeof value === 'function' ? value.bind(target) : value;
+    },
+  });
+}

@@ -1,0 +1,119 @@
+import type { DriverFor } from '../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import type { World } from '../engine/world.ts';
+import { readCatalog, resourceOf } from '../kube/catalog.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { Member } from '../model/cluster.ts';
+import { messageOf, Unreachable } from '../model/errors.ts';
+import type { Gate } from '../model/gate.ts';
+import { maintenancePolicyType } from '../model/maintenance-policy.ts';
+import { allow, type Rule } from '../model/rbac.ts';
+import type { Finding } from '../model/reason.ts';
+import { selects } from '../model/selector.ts';
+
+/** What one change, or the calendar, needs of a cluster's credential. */
+export interface Need {
+  readonly object: string;
+  readonly rules: readonly Rule[];
+}
+
+/** What revisions deliver, in the form that their drivers take. */
+export interface Contents {
+  frozen(digest: string, view: ChangeView): Promise<unknown>;
+  /** Of a change that has been edited since its last revision. Undefined if that is not known yet. */
+  edited(view: ChangeView): Promise<unknown>;
+}
+
+export interface NeedTools {
+  readonly world: World;
+  readonly kinds: readonly ChangeKind[];
+  readonly driverFor: DriverFor;
+  readonly contents: Contents;
+  /** Leads to the cluster, as the drivers' connections do. */
+  readonly client: KubeClient;
+  readonly signal: AbortSignal;
+}
+
+/** All that Sluice is to do on a cluster, which need not be registered yet. A finding names what is left unknown. */
+export async function needsOf(cluster: Member, tools: NeedTools): Promise<{ needs: Need[]; findings: Finding[] }> {
+  const needs: Need[] = [{ object: 'calendar projections', rules: forProjections(cluster, tools.world) }];
+  const findings: Finding[] = [];
+  for (const view of tools.world.views()) {
+    try {
+      needs.push({ object: view.id, rules: await forChange(view, cluster, tools) });
+    } catch (error) {
+      tools.signal.throwIfAborted();
+      if (error instanceof Unreachable) throw error;
+      const message = `The permissions that it needs are not known: ${messageOf(error)}`;
+      findings.push({
+        severity: 'Warning',
+        code: 'PermissionsUnknown',
+        object: view.id,
+        cluster: cluster.name,
+        message,
+      });
+    }
+  }
+  return { needs: needs.filter(({ rules }) => rules.length > 0), findings };
+}
+
+async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): Promise<Rule[]> {
+  const { kinds, driverFor, contents, signal } = tools;
+  const { change } = view;
+  const track = view.tracks().find(({ scope }) => scope.includes(cluster));
+  const stage = track?.scope.stages.find(({ selector }) => selects(selector, cluster));
+  if (!change || !track || !stage) return [];
+  const { ledger } = track;
+  const { wanted, applied, lastGood, checkpoint } = view.deliveries.get(cluster.name)?.status ?? {};
+  const coming = [ledger.newest, ledger.current, ledger.rollout(ledger.passed(stage)?.revision ?? 0)].filter(
+    (rollout) => rollout?.spec.clusterSelector && selects(rollout.spec.clusterSelector, cluster),
+  );
+  // What it has, and what a rollback or a withdrawal would start from or return to.
+  const present = [wanted?.revision, wanted?.undoes, applied, lastGood].map((each) => ledger.rollout(each ?? 0));
+  const digests = new Set([...coming, ...present].flatMap((rollout) => rollout?.spec.content ?? []));
+  const isEdited =
+    view.needsRevision() && !change.metadata.deletionTimestamp && selects(change.spec.clusterSelector, cluster);
+  const all = await Promise.all([
+    ...[...digests].map((digest) => contents.frozen(digest, view)),
+    isEdited ? contents.edited(view) : undefined,
+  ]);
+  const used = all.filter((content) => content !== undefined);
+  if (used.length === 0) return [];
+  const driver = await driverFor(parseChangeId(kinds, view.id).kind);
+  const rules = await forGates(stage.gates, tools);
+  for (const content of used)
+    rules.push(...(await driver.permissions({ spec: change.spec, cluster, content, checkpoint }, signal)));
+  return rules;
+}
+
+async function forGates(gates: readonly Gate[], { client, signal }: NeedTools): Promise<Rule[]> {
+  const rules = gates.some(({ job }) => job) ? [allow(['get', 'create'], 'jobs.batch')] : [];
+  const queries = gates.flatMap(({ cel }) => cel ?? []);
+  if (queries.length === 0) return rules;
+  const catalog = await readCatalog(client, signal);
+  return [
+    ...rules,
+    allow(['get'], 'customresourcedefinitions.apiextensions.k8s.io'),
+    ...queries.map(({ apiVersion, kind }) => allow(['list'], resourceOf(catalog, apiVersion, kind))),
+  ];
+}
+
+/** Also what it takes to undo a projection, and to serve as the management cluster of others. */
+function forProjections({ name, maintenancePolicy = '' }: Member, world: World): Rule[] {
+  const own = world.clusters.get(name)?.resource;
+  const hasBudgets =
+    own?.status?.projected?.karpenter ||
+    world.get(maintenancePolicyType, maintenancePolicy)?.spec.projectTo?.includes('karpenter');
+  const secret = own?.spec.connection.secretRef?.name;
+  const managesOthers = world.clusters.names().some((other) => {
+    const { spec, status } = world.clusters.get(other)?.resource ?? {};
+    return [spec?.sveltos, status?.projected?.sveltos].some(
+      (each) => secret && each?.connection.secretRef?.name === secret,
+    );
+  });
+  return [
+    ...(hasBudgets ? [allow(['list', 'patch'], 'nodepools.karpenter.sh')] : []),
+    ...(managesOthers ? [allow(['get', 'patch'], 'sveltosclusters.lib.projectsveltos.io')] : []),
+  ];
+}

@@ -1,0 +1,198 @@
+import type { DriverContext } from '../changes/driver.ts';
+import { type DriverFor, lazyDrivers } from '../changes/drivers.ts';
+import type { ChangeKind } from '../changes/kind.ts';
+import type { World } from '../engine/world.ts';
+import { hasStatus } from '../kube/client.ts';
+import { Connections } from '../kube/connections.ts';
+import { authorityOf } from '../kube/credentials.ts';
+import { type Access, Kubeconfig } from '../kube/kubeconfig.ts';
+import { type AccountSettings, defaultTokenLifetime, type Member } from '../model/cluster.ts';
+import type { Connection } from '../model/connection.ts';
+import { sameJson } from '../model/digest.ts';
+import { parseDuration } from '../model/duration.ts';
+import { messageOf, Refused } from '../model/errors.ts';
+import { compacted, type Rule, splitEscalating } from '../model/rbac.ts';
+import type { Finding } from '../model/reason.ts';
+import type { SecretKeyRef } from '../model/secret.ts';
+import type { SecretStore } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
+import { delay } from '../system/delay.ts';
+import { defaultAccount, establishAccount, ownRules, presentRules, removeAccount, type Session } from './account.ts';
+import {
+  type Credential,
+  kubeconfigOf,
+  type Registration,
+  readCredential,
+  requestToken,
+  routeOf,
+  storeCredential,
+} from './credential.ts';
+import { refuseDuplicate, refuseTakeover, sameCluster } from './duplicates.ts';
+import { type Contents, needsOf } from './needs.ts';
+import { describeRules } from './review.ts';
+
+export interface OnboarderTools extends Pick<DriverContext, 'content' | 'secrets' | 'scratch' | 'env'> {
+  /** Where credentials are kept. */
+  readonly vault: SecretStore;
+  readonly kinds: readonly ChangeKind[];
+  readonly kubeconfigPaths: readonly string[];
+  readonly clock: Clock;
+}
+
+export interface Onboarding {
+  /** As it is or will be registered. */
+  readonly cluster: Member;
+  /** Where its credential goes. */
+  readonly ref: SecretKeyRef;
+  /** A connection that may grant the role. */
+  readonly admin: Connection;
+  /** Each one that is unset stays as it was. */
+  readonly settings: AccountSettings;
+  readonly world: World;
+  readonly contents: Contents;
+  readonly signal: AbortSignal;
+}
+
+/** What an account should be. Nothing has been written for it. */
+export interface Proposal {
+  readonly terms: Omit<Registration, 'renews' | 'expires'>;
+  readonly rules: Rule[];
+  readonly findings: Finding[];
+  readonly held: Credential | undefined;
+  readonly access: Access;
+  readonly session: Session;
+}
+
+const bindingPatienceMs = 10_000;
+
+/** Gives Sluice an account of its own in a cluster. Every step has its effect once, so all can be repeated. */
+export class Onboarder {
+  readonly #tools: OnboarderTools;
+  /** Apart from the controller's connections, so that nothing is ever delivered with an administrator's rights. */
+  readonly #asAdmin: Connections;
+  readonly #asRegistered: Connections;
+  readonly driverFor: DriverFor;
+  /** By identity, the clusters that are being onboarded and may have none on record yet. */
+  readonly #claims = new Map<string, string>();
+
+  constructor(tools: OnboarderTools) {
+    this.#tools = tools;
+    this.#asAdmin = new Connections(tools);
+    this.#asRegistered = new Connections(tools);
+    this.driverFor = lazyDrivers({ ...tools, connections: this.#asAdmin });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#asAdmin.close(), this.#asRegistered.close()]);
+  }
+
+  /** Reads only. */
+  async propose({ cluster, ref, admin, settings, world, contents, signal }: Onboarding): Promise<Proposal> {
+    const { kinds, vault, clock } = this.#tools;
+    const asAdmin = { ...cluster, connection: admin };
+    const identity = await this.#asAdmin.probe(asAdmin, signal);
+    const { client, access } = await this.#asAdmin.of(asAdmin);
+    const session = { client, clock, signal };
+    const held = await readCredential(vault, { secretRef: ref });
+    const before = held?.registration;
+    const terms = {
+      cluster: cluster.name,
+      identity,
+      account: settings.account ?? before?.account ?? defaultAccount(cluster.name),
+      tokenLifetime: settings.tokenLifetime ?? before?.tokenLifetime ?? defaultTokenLifetime,
+      allowEscalation: settings.allowEscalation ?? before?.allowEscalation ?? false,
+      context: admin.context ?? before?.context,
+    };
+    const tools = { world, kinds, driverFor: this.driverFor, contents, client, signal };
+    const { needs, findings } = await needsOf(asAdmin, tools);
+    // With some needs unknown, no rule can be known to be spare.
+    const kept = findings.length > 0 && before ? await presentRules(terms.account, session) : [];
+    const all = [...ownRules(terms.account), ...kept, ...needs.flatMap(({ rules }) => rules)];
+    if (terms.allowEscalation) return { terms, rules: compacted(all), findings, held, access, session };
+    const withheld = needs.flatMap(({ object, rules }) => escalationFindings(cluster.name, object, rules));
+    return { terms, rules: splitEscalating(all).safe, findings: [...findings, ...withheld], held, access, session };
+  }
+
+  /** Establishes the account and stores a credential that is known to work. Says whether anything changed. */
+  async onboard(onboarding: Onboarding, proposal: Proposal): Promise<{ registration: Registration; changed: boolean }> {
+    const { terms, rules, held, session } = proposal;
+    await this.#refuseMistakes(onboarding, proposal);
+    const hasWritten = await establishAccount(terms.account, rules, session);
+    const credential = await this.#credentialFor(onboarding, proposal);
+    const before = held?.registration;
+    const isNew = !sameJson(credential, held);
+    if (isNew) await storeCredential(this.#tools.vault, credential);
+    if (before?.identity === terms.identity && before.account !== terms.account)
+      await removeAccount(before.account, session);
+    return { registration: credential.registration, changed: hasWritten || isNew };
+  }
+
+  async #refuseMistakes({ cluster: { name }, ref, world, signal }: Onboarding, { terms, held, access }: Proposal) {
+    if (!access.server.startsWith('https:')) throw new Refused('a token is never sent to a server without TLS');
+    const lookout = { world, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
+    if (world.clusters.get(name)?.resource.status?.identity !== terms.identity) {
+      await refuseDuplicate(name, terms.identity, lookout);
+      await refuseTakeover(name, terms.identity, lookout);
+    }
+    if (held ? held.registration.cluster !== name : await this.#tools.vault.get(ref.name))
+      throw new Refused(
+        `Secret ${ref.name} holds something other than the credential of ${name}, and is left as it is`,
+      );
+    const rival = this.#claims.get(terms.identity);
+    if (rival && rival !== name && world.clusters.get(rival)) throw sameCluster(rival);
+    this.#claims.set(terms.identity, name);
+  }
+
+  async #credentialFor(onboarding: Onboarding, { terms, held, access, session }: Proposal): Promise<Credential> {
+    const { ref, cluster } = onboarding;
+    const route = routeOf(access, await authorityOf(access));
+    const { account, tokenLifetime } = terms;
+    if (held) {
+      const { renews, expires, ...before } = held.registration;
+      const isFit =
+        before.account === account &&
+        before.tokenLifetime === tokenLifetime &&
+        session.clock.now() < Date.parse(renews) &&
+        sameJson(Kubeconfig.selfContained(held.kubeconfig, `Secret ${ref.name}`).access().cluster, route);
+      const kept = { ...held, registration: { ...terms, renews, expires } };
+      if (
+        isFit &&
+        (await this.#prove(kept, onboarding).then(
+          () => true,
+          () => false,
+        ))
+      )
+        return kept;
+    }
+    const { token, ...times } = await requestToken(account, parseDuration(tokenLifetime), session);
+    const issued = { ref, kubeconfig: kubeconfigOf(cluster.name, route, token), registration: { ...terms, ...times } };
+    await this.#prove(issued, onboarding).catch((error) => {
+      session.signal.throwIfAborted();
+      throw new Error(`the token of ${account} does not work, so it was not stored: ${messageOf(error)}`);
+    });
+    return issued;
+  }
+
+  /** Uses a credential before it is stored. A binding that has just been made takes a moment to count. */
+  async #prove({ ref, kubeconfig, registration }: Credential, { cluster, signal }: Onboarding): Promise<void> {
+    const { clock, env } = this.#tools;
+    const secrets = { get: async (name: string) => ({ name, data: { [ref.key]: kubeconfig }, version: '' }) };
+    const connections = new Connections({ kubeconfigPaths: [], secrets, env });
+    const deadline = clock.now() + bindingPatienceMs;
+    const probe = (): Promise<string> =>
+      connections.probe({ ...cluster, connection: { secretRef: ref } }, signal).catch(async (error) => {
+        if (!hasStatus(error, 403) || clock.now() > deadline) throw error;
+        await delay(clock, 100, signal);
+        return probe();
+      });
+    const identity = await probe().finally(() => connections.close());
+    if (identity !== registration.identity) throw new Error('it leads to another cluster');
+  }
+}
+
+function escalationFindings(cluster: string, object: string, rules: readonly Rule[]): Finding[] {
+  const { escalating } = splitEscalating(rules);
+  if (escalating.length === 0) return [];
+  const message = `It cannot be delivered without rules that would let Sluice widen its own role. They are granted only with --allow-escalation, or spec.bootstrap.allowEscalation: ${describeRules(escalating)}`;
+  return [{ severity: 'Warning', code: 'EscalationWithheld', cluster, object, message }];
+}

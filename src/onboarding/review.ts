@@ -1,0 +1,65 @@
+import pLimit from 'p-limit';
+import type { KubeClient } from '../kube/client.ts';
+import { formatRule, type Grant, grantsOf, lacking, type Rule, rulesOf, splitEscalating } from '../model/rbac.ts';
+
+const apiVersion = 'authorization.k8s.io/v1';
+
+/** A review is of one namespace. In one that does not exist, only what holds everywhere is left. */
+const nowhere = 'sluice-no-such-namespace';
+
+const everything: Rule = { apiGroups: ['*'], resources: ['*'], verbs: ['*'] };
+
+interface RulesStatus {
+  resourceRules?: Rule[] | null;
+  nonResourceRules?: Rule[] | null;
+  incomplete: boolean;
+}
+
+/** What a credential may do in all namespaces, as its cluster tells it. Asking changes nothing there. */
+export class Review {
+  readonly #ask: <Status>(kind: string, spec: object) => Promise<Status>;
+  readonly #held: Rule[];
+  readonly #isComplete: boolean;
+
+  static async of(client: KubeClient, signal: AbortSignal): Promise<Review> {
+    const ask = async <Status>(kind: string, spec: object): Promise<Status> => {
+      const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
+      return (await client.call<{ status: Status }>('POST', path, { body: { apiVersion, kind, spec }, signal })).status;
+    };
+    return new Review(ask, await ask<RulesStatus>('SelfSubjectRulesReview', { namespace: nowhere }));
+  }
+
+  private constructor(ask: <Status>(kind: string, spec: object) => Promise<Status>, status: RulesStatus) {
+    this.#ask = ask;
+    this.#held = [...(status.resourceRules ?? []), ...(status.nonResourceRules ?? [])];
+    this.#isComplete = !status.incomplete;
+  }
+
+  async allowsEverything(): Promise<boolean> {
+    return (await this.lacking([everything])).length === 0;
+  }
+
+  /** A cloud's own authorizer cannot list what it allows, and is asked about each verb. */
+  async lacking(wanted: readonly Rule[]): Promise<Rule[]> {
+    const unlisted = lacking(wanted, this.#held);
+    if (this.#isComplete) return unlisted;
+    const grants = unlisted.flatMap(grantsOf);
+    const allowed = await pLimit(8).map(grants, (grant) => this.#allows(grant));
+    return rulesOf(grants.filter((_, index) => !allowed[index]));
+  }
+
+  async #allows({ verb, group, resource: path, name }: Grant): Promise<boolean> {
+    const [resource, subresource] = path.split('/');
+    const spec =
+      group === undefined
+        ? { nonResourceAttributes: { verb, path } }
+        : { resourceAttributes: { verb, group, resource, subresource, name } };
+    return (await this.#ask<{ allowed: boolean }>('SelfSubjectAccessReview', spec)).allowed;
+  }
+}
+
+export const describeRules = (rules: readonly Rule[]): string => rules.map(formatRule).join(', ');
+
+/** The command that gives a registered cluster's account these rules. */
+export const commandToGrant = (cluster: string, rules: readonly Rule[]): string =>
+  `sluice cluster register ${cluster}${splitEscalating(rules).escalating.length > 0 ? ' --allow-escalation' : ''}`;
