@@ -64,6 +64,9 @@ export function deliveryHappenings(
   if (after.skipped !== before.skipped) {
     return [{ action: 'ClusterSkipped', ...subject, stage, revision: after.skipped, reason: after.message }];
   }
+  if (after.removal?.verdict === 'Held' && before.removal?.verdict !== 'Held') {
+    return [{ action: 'RemovalAwaitingApproval', ...subject, stage, reason: after.message }];
+  }
   if (!wanted || !work) return [];
   const about = { ...subject, stage, revision: wanted.undoes ?? wanted.revision };
   const [began, ended] = {

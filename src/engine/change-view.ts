@@ -5,7 +5,7 @@ import { cycleFrom, describeCycle, namedIn } from '../model/order.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
-import { deregisterAnnotation, pauseOf } from '../model/switches.ts';
+import { isSwitchedOff, pauseOf } from '../model/switches.ts';
 import { Briefing } from './briefing.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
 import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
@@ -295,8 +295,7 @@ export class ChangeView {
       .map(({ spec }) => spec.revision);
     const confirmed = this.#context.trustStored || this.#confirmed.has(member.name);
     const { paused, observeOnly, maintenancePolicy: policy } = member;
-    const { annotations } = resource.metadata;
-    const disabled = annotations?.[this.#killSwitch] === 'false' || annotations?.[deregisterAnnotation] === 'true';
+    const disabled = isSwitchedOff(resource.metadata, this.#killSwitch);
     const onboarding = policy !== undefined && !resource.status?.onboarded;
     return standingOf(delivery, {
       reachability,

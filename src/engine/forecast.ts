@@ -13,7 +13,7 @@ import type { Movable } from './movable.ts';
 import { outlookOf } from './outlook.ts';
 import { type Entry, recordAdmission, recordRest } from './record.ts';
 import { recordDecision } from './record-decision.ts';
-import { isRelabelled, reviewRemoval } from './removal.ts';
+import { heldRemovals, isRelabelled, reviewRemoval } from './removal.ts';
 import { advanceRollout } from './rollout.ts';
 import { pauseSoak } from './soak.ts';
 import type { World } from './world.ts';
@@ -62,6 +62,11 @@ export class Forecast {
   work(change: string, cluster: string, revision: number, pass: number): Period | undefined {
     this.#played(change);
     return this.#periods.get([change, cluster, revision, pass].join());
+  }
+
+  /** The relabelled clusters whose removal will wait for approval. */
+  heldRemovals(change: string): string[] {
+    return heldRemovals(this.#played(change));
   }
 
   /** A change is played when it is first asked about, and not at all if nothing is left of it to do. */

@@ -54,3 +54,12 @@ export function reviewRemoval(view: ChangeView, situation: Situation, now: numbe
   if (now < settledAt) return { ...recording({ since }), wakeAt: settledAt };
   return recording({ since, verdict: verdictFor(view, situation, now) });
 }
+
+export const heldRemovals = (view: ChangeView): string[] =>
+  view
+    .tracks()
+    .flatMap((track) => [...track.clustersIn(...track.scope.stages).where((each) => isHeld(track, each))])
+    .sort();
+
+export const isHeld = (track: Track, standing: Standing): boolean =>
+  standing.removal === 'Held' && standing.wanted?.intent !== 'Withdraw' && isRelabelled(track, standing);

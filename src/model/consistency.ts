@@ -84,7 +84,7 @@ function danglingReferences(set: ResourceSet, type: ResourceType, resource: Reso
   });
 }
 
-const isDeleted = ({ metadata }: Resource): boolean => 'deletionTimestamp' in metadata;
+export const isDeleted = ({ metadata }: Resource): boolean => 'deletionTimestamp' in metadata;
 
 /** Two changes that write one thing on one cluster would each undo the other. */
 function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: Resource<ChangeSpec>): Inconsistency[] {

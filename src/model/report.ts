@@ -48,7 +48,7 @@ export type RolloutReport = z.infer<typeof rolloutReport>;
 export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
 export type StatusReport = z.infer<typeof statusReport>;
 
-const difference = z.object({
+export const difference = z.object({
   change: z.string(),
   clusters: z.array(z.string()).describe('They would all change alike.'),
   summary: z.string(),
@@ -56,11 +56,20 @@ const difference = z.object({
 });
 export type Difference = z.infer<typeof difference>;
 
+export const removalReport = z.object({
+  change: z.string(),
+  cause: z.enum(['Deleted', 'SelectorEdited', 'Relabelled', 'SwitchedOff', 'PartsDropped']),
+  parts: z.array(z.string()).describe('What goes, such as releases.'),
+  clusters: z.array(z.string()),
+});
+export type RemovalReport = z.infer<typeof removalReport>;
+
 export const planReport = statusReport.extend({
   resources: z.array(
     z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
   ),
   differences: z.array(difference),
+  removals: z.array(removalReport),
 });
 export type PlanReport = z.infer<typeof planReport>;
 

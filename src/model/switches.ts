@@ -1,4 +1,6 @@
+import type { Mistake } from './explain.ts';
 import type { Metadata } from './resource.ts';
+import { suggest } from './wording.ts';
 
 // The annotations by which people switch things off on one Cluster.
 
@@ -12,10 +14,25 @@ export const deregisterAnnotation = 'sluice.dev/deregister';
 /** Set to "false", it withdraws one change from the cluster at once. */
 export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
 
+export const isSwitchedOff = ({ annotations }: Metadata, key: string): boolean =>
+  annotations?.[key] === 'false' || annotations?.[deregisterAnnotation] === 'true';
+
 /** The addon that an annotation is the kill switch of, if it is one. */
 export function switchedAddon(key: string): string | undefined {
   const prefix = killSwitch('addons', '');
   return key.startsWith(prefix) ? key.slice(prefix.length) : undefined;
+}
+
+/**
+ * Kill switches that name no addon, and so would do nothing. One that is stored already may have outlived its addon.
+ * While there is no addon at all, clusters are taken to be set up first.
+ */
+export function unknownSwitches(given: Metadata, stored: Metadata | undefined, addons: readonly string[]): Mistake[] {
+  return Object.keys(given.annotations ?? {}).flatMap((key) => {
+    const name = switchedAddon(key);
+    if (name === undefined || addons.length === 0 || addons.includes(name) || stored?.annotations?.[key]) return [];
+    return { path: ['metadata', 'annotations', key], message: `there is no Addon "${name}"; ${suggest(name, addons)}` };
+  });
 }
 
 /** Which of the switches were set by command, and when, as `ANNOTATION=TIME,…`. */

@@ -6,7 +6,10 @@ import { ResourceSet } from '../model/consistency.ts';
 import type { Problem } from '../model/errors.ts';
 import { check, type Mistake } from '../model/explain.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
-import { newResource } from '../model/resource.ts';
+import { type Metadata, newResource } from '../model/resource.ts';
+import { addonType } from '../changes/addon/schema.ts';
+import { clusterType } from '../model/cluster.ts';
+import { switchedAddon, unknownSwitches } from '../model/switches.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -20,12 +23,13 @@ export type Submission = z.infer<typeof submission>;
 
 /**
  * Checks a resource as the loader checks a document. Whether it fits the others is not asked, since the objects
- * of one commit arrive in any order; the controller reports that as a condition.
+ * of one commit arrive in any order; the controller reports that as a condition. A kill switch is the exception:
+ * whoever sets one counts on it at once.
  */
-export function admissionProblems(
-  { kinds, clock }: Pick<Runtime, 'kinds' | 'clock'>,
+export async function admissionProblems(
+  { kinds, clock, store }: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
   { object, oldObject }: { object: Submission; oldObject?: Submission | null },
-): Problem[] {
+): Promise<Problem[]> {
   const { kind, metadata, spec = {} } = object;
   const type = userTypes(kinds).find((each) => each.kind === kind);
   if (!type) return [{ field: 'kind', message: `this version of Sluice does not know ${kind}; upgrade it` }];
@@ -36,6 +40,10 @@ export function admissionProblems(
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
   }
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
+  if (type === clusterType && Object.keys(value.metadata.annotations ?? {}).some(switchedAddon)) {
+    const addons = (await store.list(addonType)).map((addon) => addon.metadata.name);
+    return unknownSwitches(resource.metadata, oldObject?.metadata as Metadata | undefined, addons).map(asProblem);
+  }
   return checkPolicies(new ResourceSet([resource], new Map()), () => true, clock.now()).problems.map(asProblem);
 }
 

@@ -11,12 +11,19 @@ import { sameJson } from '../model/digest.ts';
 import { InvalidInput, type Problem } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
 import { type Finding, finding } from '../model/reason.ts';
-import type { Resource } from '../model/resource.ts';
+import { isA, type Resource } from '../model/resource.ts';
+import { Draft } from '../engine/draft.ts';
+import { deliveryType } from '../model/delivery.ts';
+import { prerequisitesFirst } from '../model/order.ts';
+import { type RemovalReport, removalReport } from '../model/report.ts';
+import { keepingSwitches } from '../model/switches.ts';
+import { applyTo } from './hypothesis.ts';
+import { removalsBetween } from './removals.ts';
 import type { Secret } from '../model/secret.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
 import { auditName, openRevisions } from './records.ts';
-import { journalOf, type Runtime } from './runtime.ts';
+import { journalOf, type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
 import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
 
@@ -36,7 +43,7 @@ const applied = z.object({
 });
 export type Applied = z.infer<typeof applied>;
 
-export const applyReport = z.object({ resources: z.array(applied), findings: z.array(finding) });
+export const applyReport = z.object({ resources: z.array(applied), findings: z.array(finding), removals: z.array(removalReport) });
 export type ApplyReport = z.infer<typeof applyReport>;
 
 /** Validates, fetches and renders everything, and only then stores anything. It can be repeated at any point. */
@@ -45,6 +52,8 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
   const { loaded, removed } = validated;
   const staging = new Staging(runtime.store, loaded);
   const { frozen, findings } = await freezeEdited(runtime, validated, staging);
+
+  const removals = await removalsBy(runtime, validated);
 
   await staging.commitContent();
   const resources: Applied[] = [];
@@ -55,14 +64,33 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
     await journalOf(runtime).note({ action, object: auditName(runtime, result), reason });
   };
   for (const secret of loaded.secrets) await record(await storeSecret(runtime, secret));
-  const order = userTypes(runtime.kinds);
-  for (const each of loaded.resources.toSorted((a, b) => order.indexOf(a.type) - order.indexOf(b.type))) {
+  for (const each of inStoringOrder(runtime, loaded.resources)) {
     const own = { [setAnnotation]: set, [frozenAnnotation]: frozen.get(each) };
     await record(await retryOnConflict(() => storeResource(runtime, each, own)));
   }
   for (const resource of removed.toReversed()) resources.push(await removeResource(runtime, resource, reason));
   await openRevisions(runtime);
-  return { resources, findings: [...validated.findings, ...findings] };
+  return { resources, findings: [...validated.findings, ...findings], removals };
+}
+
+/** A process may be driving meanwhile, so each resource comes after those that it names or waits for. */
+function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]): LoadedResource[] {
+  const order = userTypes(kinds);
+  const changes = kinds.flatMap(({ type, prefix }) =>
+    resources.flatMap((each) => (each.type === type ? { each, prefix, resource: each.resource as Change } : [])),
+  );
+  const others = resources.filter((each) => !kinds.some(({ type }) => type === each.type));
+  return [
+    ...others.toSorted((a, b) => order.indexOf(a.type) - order.indexOf(b.type)),
+    ...prerequisitesFirst(changes).map(({ each }) => each),
+  ];
+}
+
+async function removalsBy(runtime: Runtime, validated: Validated): Promise<RemovalReport[]> {
+  const stored = await readWorld(runtime);
+  const draft = new Draft(runtime.kinds, stored.resources().filter((each) => !isA(deliveryType, each)));
+  applyTo(draft, validated, runtime.clock.now());
+  return removalsBetween(runtime.kinds, stored, draft.world);
 }
 
 /** Freezes each change whose content or clusters differ from what is stored. Gives the digests. */
@@ -120,7 +148,8 @@ async function storeResource(
   const { name } = metadata;
   const before = await store.get(type, name);
   const ours = Object.entries(own).map(([key, value]) => [key, value ?? before?.metadata.annotations?.[key]]);
-  const annotations = orNothing({ ...metadata.annotations, ...Object.fromEntries(ours.filter(([, value]) => value)) });
+  const given = keepingSwitches(metadata.annotations, before?.metadata.annotations);
+  const annotations = orNothing({ ...given, ...Object.fromEntries(ours.filter(([, value]) => value)) });
   const labels = orNothing(metadata.labels);
   if (!before || before.metadata.deletionTimestamp) {
     // A deletion cannot be taken back, so the old resource is let go. Its Rollouts and Deliveries know the

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
-import type { ChangeView } from '../engine/change-view.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
 import type { World } from '../engine/world.ts';
 import type { Connections } from '../kube/connections.ts';
@@ -41,24 +41,42 @@ export function clustersOf(world: World, view: ChangeView, now: number): Concern
     if (!newest || newest.status?.halt || newest.spec.cancelled || ledger.revocationOf(newest.spec.revision)) return [];
     const { revision } = newest.spec;
     const names = [...track.clustersIn(...scope.stages).where((each) => takesPart(each, revision))].sort();
-    return names
-      .flatMap((name) => view.situation(name, now) ?? [])
-      .map(({ cluster: { member }, standing, status: { wanted, checkpoint } }) => {
-        const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
-        // One that was relabelled out of the selector keeps the revision that it has.
-        const isWanted =
-          !standing.disabled && (standing.selectedBy.includes(revision) || (hasIt && wanted.revision === revision));
-        return {
-          spec: view.change?.spec,
-          cluster: member,
-          checkpoint,
-          claimedByOthers: world.claimedByOthers(view.id, member),
-          isWanted,
-          finished: isWanted && hasIt && hasReached(standing, revision, scope.passes.length - 1),
-          applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
-        };
-      });
+    const situations = names.flatMap((name) => view.situation(name, now) ?? []);
+    return situations.map((situation) => caseOf(world, view, situation, revision));
   });
+}
+
+function caseOf(world: World, view: ChangeView, situation: Situation, revision: number): Concerned {
+  const { cluster, place, standing, status } = situation;
+  const { ledger, scope } = place.track;
+  const { wanted, checkpoint } = status;
+  const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
+  const isWanted = !standing.disabled && standing.selectedBy.includes(revision);
+  return {
+    spec: view.change?.spec,
+    cluster: cluster.member,
+    checkpoint,
+    claimedByOthers: world.claimedByOthers(view.id, cluster.member),
+    isWanted,
+    finished: isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
+    applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
+  };
+}
+
+/** Compares one cluster with a revision that is frozen: `revision`, or else the one that it has. */
+export async function inspectOne(
+  view: ChangeView,
+  { cluster, revision }: { cluster: string; revision?: number },
+  inspection: Inspection,
+): Promise<Inspected> {
+  const situation = view.situation(cluster, inspection.now);
+  const number = revision ?? situation?.standing.wanted?.revision;
+  const rollout = number === undefined ? undefined : situation?.place.track.ledger.rollout(number);
+  if (!situation || !rollout) return { differences: [], findings: [] };
+  const { content } = rollout.spec;
+  const concerned = caseOf(inspection.world, view, situation, rollout.spec.revision);
+  const wanted = content === undefined ? undefined : await readFrozen(inspection.content, content);
+  return attributed(view, await examine(wanted, [concerned], inspection).catch((error) => refusal(error, true)));
 }
 
 /** Runs a change's preflight, and compares what it would deliver with what its clusters have. `frozen` is a digest. */
@@ -79,7 +97,10 @@ export async function inspect(
       inspection,
     );
   };
-  const { differences, findings, summary } = await examining().catch((error) => refusal(error, offline));
+  return attributed(view, await examining().catch((error) => refusal(error, offline)));
+}
+
+function attributed(view: ChangeView, { differences, findings, summary }: Examined): Inspected {
   return {
     summary,
     differences: differences.map((each) => ({ change: view.id, ...each })),

@@ -5,7 +5,10 @@ import { fleetType } from '../model/fleet.ts';
 import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
 import { type Selector, selects } from '../model/selector.ts';
 import { suggest } from '../model/wording.ts';
-import type { Runtime } from './runtime.ts';
+import { type Delivery, deliveryType } from '../model/delivery.ts';
+import { selectorOfPath } from '../model/fleet-path.ts';
+import { type Rollout, rolloutType } from '../model/rollout.ts';
+import { type Runtime, readWorld } from './runtime.ts';
 
 /** A Secret as it is shown: which keys it has, and never their values. */
 export interface SecretOutline {
@@ -32,7 +35,7 @@ export const missing = (kind: string, name: string, known: readonly string[]): I
 
 export async function getResources(
   runtime: Runtime,
-  { kind: word, name, selector = {} }: { kind: string; name?: string; selector?: Selector },
+  { kind: word, name, selector = {}, fleet }: { kind: string; name?: string; selector?: Selector; fleet?: string },
 ): Promise<{ kind: string; items: (Stored | SecretOutline)[] }> {
   const type = typeNamed(runtime, word);
   const kind = type === 'Secret' ? type : type.kind;
@@ -49,10 +52,23 @@ export async function getResources(
     if ('keys' in item) return {};
     return isA(clusterType, item) ? memberOf(item, fleets.get(fleetNameOf(item))).labels : (item.metadata.labels ?? {});
   };
-  return {
-    kind,
-    items: named.filter((item) => selects(selector, { name: item.metadata.name, labels: labelsOf(item) })),
-  };
+  const items = named.filter((item) => selects(selector, { name: item.metadata.name, labels: labelsOf(item) }));
+  return { kind, items: fleet === undefined ? items : items.filter(await belongingTo(runtime, fleet, kind)) };
+}
+
+/** Whether a resource bears on a child fleet: a member, a Delivery to one, or a change or Rollout that selects one. */
+async function belongingTo(runtime: Runtime, path: string, kind: string): Promise<(item: Stored | SecretOutline) => boolean> {
+  const { clusters } = await readWorld(runtime, 'none');
+  const selector = selectorOfPath(path, clusters.fleets());
+  const members = clusters.members().filter((member) => selects(selector, member));
+  const names = new Set(members.map(({ name }) => name));
+  if (kind === clusterType.kind) return ({ metadata }) => names.has(metadata.name);
+  if (kind === fleetType.kind) return ({ metadata }) => metadata.name === path.split('/')[0];
+  if (kind === deliveryType.kind) return (item) => names.has((item as Delivery).spec.cluster);
+  if (kind === rolloutType.kind || runtime.kinds.some(({ type }) => type.kind === kind)) {
+    return (item) => members.some((member) => selects((item as Rollout).spec.clusterSelector ?? {}, member));
+  }
+  throw new InvalidInput(`a ${kind} belongs to no fleet; --fleet narrows clusters, changes, rollouts and deliveries`);
 }
 
 async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {

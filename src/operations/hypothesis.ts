@@ -9,6 +9,7 @@ import { userMetadata } from '../model/metadata.ts';
 import type { PlanReport } from '../model/report.ts';
 import { newResource, type Resource, toTimestamp } from '../model/resource.ts';
 import { rolloutName, rolloutType } from '../model/rollout.ts';
+import { keepingSwitches } from '../model/switches.ts';
 import type { Runtime } from './runtime.ts';
 import type { Validated } from './validate.ts';
 
@@ -17,10 +18,12 @@ export const unfrozen = 'unfrozen';
 
 /** Writes the files into the draft as `apply` would write them into the store. */
 export function applyTo(draft: Draft, { loaded, removed }: Validated, now: number): PlanReport['resources'] {
-  const written = loaded.resources.map(({ type, resource }) => {
-    const { kind, metadata } = resource;
+  const written = loaded.resources.map(({ type, resource: given }) => {
+    const { kind, metadata } = given;
     const found = draft.world.get(type, metadata.name);
     const before = found?.metadata.deletionTimestamp ? undefined : found;
+    const annotations = keepingSwitches(metadata.annotations, before?.metadata.annotations);
+    const resource = { ...given, metadata: { ...metadata, annotations } };
     const result = before ? (sameJson(asWritten(before), asWritten(resource)) ? 'unchanged' : 'configured') : 'created';
     const created = draft.asNew(resource);
     if (result !== 'unchanged') draft.save({ ...created, status: before?.status });
@@ -80,6 +83,7 @@ export function markForRefresh(draft: Draft, change: string, cluster: string, no
     standing?.wanted?.intent === 'Withdraw' ||
     !standing ||
     standing.disabled ||
+    !standing.selectedBy.includes(standing.wanted?.revision ?? 0) ||
     !hasReached(standing, view.newest()?.spec.revision ?? 0, 0)
   )
     return;

@@ -10,6 +10,7 @@ import { clustersOf, findUnreachable, type Inspected, inspect } from './comparis
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { awaitingBootstrap, permissionFindings } from './permissions.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
+import { removalsBetween } from './removals.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
 import { statusOf } from './status.ts';
@@ -69,6 +70,7 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
     ],
     resources,
     differences: differences.map(({ creates: _, ...difference }) => difference),
+    removals: removalsBetween(runtime.kinds, stored, draft.world),
   };
 }
 

@@ -9,19 +9,44 @@ import type { ChangeId } from '../model/change.ts';
 import { type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
 import { labelOfChange, type Rollout } from '../model/rollout.ts';
+import { heldRemovals } from '../engine/removal.ts';
+import { selectorOfPath } from '../model/fleet-path.ts';
+import { selects } from '../model/selector.ts';
+import { listNames } from '../model/wording.ts';
+import { longPauses } from './pauses.ts';
 import { type Runtime, readWorld, viewOf } from './runtime.ts';
 import { forecastOf, withForecast } from './timetable.ts';
 
-export async function status(runtime: Runtime, change?: ChangeId): Promise<StatusReport> {
+export async function status(runtime: Runtime, change?: ChangeId, fleet?: string): Promise<StatusReport> {
   const world = await readWorld(runtime, change === undefined ? undefined : labelOfChange(change));
   const now = runtime.clock.now();
   const only = change === undefined ? undefined : viewOf(runtime, world, change);
-  const report = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });
+  const whole = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });
+  const report = fleet === undefined ? whole : narrowed(whole, world, fleet);
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
     report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
   }
   return report;
+}
+
+/** Stages keep the state that they have over all their clusters, since that is what decides. */
+function narrowed({ rollouts, findings }: StatusReport, { clusters }: World, fleet: string): StatusReport {
+  const selector = selectorOfPath(fleet, clusters.fleets());
+  const members = new Set(clusters.members().flatMap((member) => (selects(selector, member) ? member.name : [])));
+  const own = rollouts
+    .map((rollout) => ({
+      ...rollout,
+      stages: rollout.stages.map((stage) => ({ ...stage, clusters: stage.clusters.filter(({ name }) => members.has(name)) })),
+    }))
+    .filter(({ stages }) => stages.some((stage) => stage.clusters.length > 0));
+  return { rollouts: own, findings: findings.filter(({ cluster }) => cluster === undefined || members.has(cluster)) };
+}
+
+function removalFindings(view: ChangeView, forecast: Forecast | undefined): Finding[] {
+  const held = forecast?.heldRemovals(view.id) ?? heldRemovals(view);
+  const message = `Relabelling takes it off too many clusters within a day, so these keep it: ${listNames(held, held.length, 20)}. Correct their labels, or: sluice approve ${view.id} --removals`;
+  return held.length > 0 ? [{ severity: 'Warning', code: 'RemovalAwaitingApproval', object: view.id, message }] : [];
 }
 
 /** Each change's newest rollouts, and the older ones that are still at work. */
@@ -48,7 +73,9 @@ export function statusOf(
     findings: [
       ...paused,
       ...(only ? [] : clusterFindings(world)),
+      ...longPauses(world, views, now),
       ...views.flatMap(obstacles),
+      ...views.flatMap((view) => removalFindings(view, forecast)),
       ...rollouts.flatMap(remarks),
     ],
   };

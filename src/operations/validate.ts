@@ -7,6 +7,10 @@ import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Resource, resourceName, type Stored } from '../model/resource.ts';
+import { addonType } from '../changes/addon/schema.ts';
+import { clusterType } from '../model/cluster.ts';
+import { orderDoubts, orderProblems } from '../model/order-checks.ts';
+import { unknownSwitches } from '../model/switches.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -80,7 +84,7 @@ export async function loadAndValidate(
       ? newInconsistencies(runtime, existing, set)
       : loaded.resources.flatMap((each) => salvage(runtime, set, each));
   const policies = checkSoundPolicies(runtime, kept, loaded);
-  for (const each of [...crossProblems, ...policies.problems])
+  for (const each of [...crossProblems, ...policies.problems, ...switchProblems(loaded, existing, set)])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
   if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
 
@@ -91,8 +95,19 @@ export async function loadAndValidate(
     existing,
     removed,
     set,
-    findings: [...loaded.findings, ...policies.warnings, ...doubts(set, changes)],
+    findings: [...loaded.findings, ...policies.warnings, ...doubts(set, changes), ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource)))],
   };
+}
+
+function switchProblems(loaded: Loaded, existing: Existing, set: ResourceSet): Inconsistency[] {
+  const addons = set.all(addonType).map(({ metadata }) => metadata.name);
+  const stored = new ResourceSet(existing.resources, existing.secretKeys);
+  return loaded.resources
+    .filter(({ type, valid }) => type === clusterType && valid)
+    .flatMap(({ resource }) => {
+      const before = stored.get(clusterType, resource.metadata.name);
+      return unknownSwitches(resource.metadata, before?.metadata, addons).map((mistake) => ({ resource, ...mistake }));
+    });
 }
 
 /** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
@@ -114,10 +129,9 @@ export function newInconsistencies({ kinds }: Runtime, existing: Existing, after
   const types = kinds.map(({ type }) => type);
   const describe = (each: Inconsistency): string => formatProblem(storedProblem(each));
   const stored = new Set<Resource>(existing.resources);
-  const before = new Set(
-    inconsistencies(new ResourceSet(existing.resources, existing.secretKeys), types).map(describe),
-  );
-  return inconsistencies(after, types).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
+  const problemsOf = (set: ResourceSet) => [...inconsistencies(set, types), ...orderProblems(set, kinds)];
+  const before = new Set(problemsOf(new ResourceSet(existing.resources, existing.secretKeys)).map(describe));
+  return problemsOf(after).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
 }
 
 /** Beside other mistakes, each check goes only as far as the shape of what was written allows. */

@@ -22,7 +22,7 @@ export interface Webhook {
 
 /** Answers the hub's admission reviews, and keeps its certificate current until it is closed. */
 export async function startWebhook(
-  runtime: Pick<Runtime, 'kinds' | 'clock'>,
+  runtime: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
   { address, certificate, log }: { address: Address; certificate: WebhookCertificate; log: FastifyBaseLogger },
 ): Promise<Webhook> {
   const https = await certificate.refresh();
@@ -30,7 +30,7 @@ export async function startWebhook(
   webhook.post('/validate', async ({ body }, reply) => {
     const request = admissionReview.safeParse(body).data?.request;
     if (!request) return reply.code(400).send({ message: 'expected an AdmissionReview with a request and an object' });
-    const problems = admissionProblems(runtime, request);
+    const problems = await admissionProblems(runtime, request);
     const status = { code: 422, message: problems.map(formatProblem).join('\n') };
     const verdict = problems.length === 0 ? { allowed: true } : { allowed: false, status };
     return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid: request.uid, ...verdict } };

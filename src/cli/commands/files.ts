@@ -6,6 +6,7 @@ import { validate as validateInputs } from '../../operations/validate.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
+import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
 import { kindAndName } from './reading.ts';
 
@@ -40,7 +41,7 @@ export const apply: Handler<FileOptions> = async (invocation) => {
     operation.apply(runtime, applyRequestOf(invocation)),
   );
   printFindings(invocation.io, report.findings);
-  await print(invocation, report, ({ resources }) => appliedText(resources));
+  await print(invocation, report, ({ resources, removals }) => appliedText(resources) + removalsText(removals));
 };
 
 export const remove: Handler<{ reason?: string }> = async (invocation) => {

@@ -7,6 +7,8 @@ import { why as readWhy } from '../../operations/why.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
+import { tree as readTree } from '../../operations/tree.ts';
+import { treeText } from '../views/tree.ts';
 import { historyText } from '../views/history.ts';
 import { resourcesText } from '../views/resources.ts';
 import { statusText, whyText } from '../views/status.ts';
@@ -21,8 +23,13 @@ export function kindAndName({ args: [first = '', second] }: Invocation): { kind:
   return { kind, name: rest.length > 0 ? rest.join('/') : second };
 }
 
-export const status: Handler = async (invocation) => {
-  const report = await withRuntime(invocation, readOnly, (runtime) => readStatus(runtime, invocation.args[0]));
+export const tree: Handler<{ fleet?: string }> = async (invocation) => {
+  const report = await withRuntime(invocation, readOnly, (runtime) => readTree(runtime, invocation.options.fleet));
+  await print(invocation, report, treeText);
+};
+
+export const status: Handler<{ fleet?: string }> = async (invocation) => {
+  const report = await withRuntime(invocation, readOnly, (runtime) => readStatus(runtime, invocation.args[0], invocation.options.fleet));
   await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
   if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
 };
@@ -41,8 +48,9 @@ export const history: Handler<{ limit: number }> = async (invocation) => {
   );
 };
 
-export const get: Handler<{ selector?: string }> = async (invocation) => {
-  const request = { ...kindAndName(invocation), selector: parseSelector(invocation.options.selector ?? '') };
+export const get: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {
+  const { selector = '', fleet } = invocation.options;
+  const request = { ...kindAndName(invocation), selector: parseSelector(selector), fleet };
   const { kind, items } = await withRuntime(invocation, readOnly, (runtime) => getResources(runtime, request));
   const result = (request.name !== undefined && items[0]) || { apiVersion: 'v1', kind: 'List', items };
   if (items.length === 0 && invocation.options.output === 'table') invocation.io.stderr.write(`No ${kind} found.\n`);

@@ -9,6 +9,7 @@ import { Live } from '../live.ts';
 import { painterFor, plain, print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
 import { eventLine } from '../views/history.ts';
+import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
 import { briefStatusText, statusText } from '../views/status.ts';
 import { applyRequestOf, type FileOptions } from './files.ts';
@@ -50,8 +51,8 @@ export const run: Handler<Options> = async (invocation) => {
 };
 
 async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Promise<void> {
-  const { resources, findings } = await apply(runtime, applyRequestOf(invocation));
-  invocation.io.stderr.write(appliedText(resources.filter(({ result }) => result !== 'unchanged')));
+  const { resources, findings, removals } = await apply(runtime, applyRequestOf(invocation));
+  invocation.io.stderr.write(appliedText(resources.filter(({ result }) => result !== 'unchanged')) + removalsText(removals));
   printFindings(invocation.io, findings);
 }
 

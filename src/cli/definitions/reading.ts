@@ -1,5 +1,5 @@
 import { wholeNumber } from '../arguments.ts';
-import type { Define } from './define.ts';
+import { type Define, fleetOption } from './define.ts';
 
 const reading = () => import('../commands/reading.ts');
 
@@ -8,7 +8,12 @@ export function defineReading(define: Define): void {
     does: 'Show where each rollout is',
     example: 'status addon/policy -o json',
     load: async () => (await reading()).status,
-  });
+  }).addOption(fleetOption());
+  define('tree', {
+    does: 'Draw each fleet level by level, with the number and health of its clusters',
+    example: 'tree --fleet retail/Critical',
+    load: async () => (await reading()).tree,
+  }).addOption(fleetOption());
   define('why <cluster>', {
     does: 'Say what a cluster is waiting for',
     example: 'why ope-1',
@@ -18,7 +23,7 @@ export function defineReading(define: Define): void {
     does: 'List fleets, clusters, sequences, addons, rollouts, deliveries or secrets',
     example: 'get clusters -l environment=Dev',
     load: async () => (await reading()).get,
-  }).option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)');
+  }).option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)').addOption(fleetOption());
   define('history [change]', {
     does: 'Show revisions, and who did what, when and why',
     example: 'history addon/policy',

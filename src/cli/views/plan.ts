@@ -1,6 +1,7 @@
 import type { ClusterReport, Difference, PlanReport, RolloutReport, StageReport } from '../../model/report.ts';
 import { counted, listNames } from '../../model/wording.ts';
 import { type Paint, plain, table } from '../output.ts';
+import { removalLine } from './removals.ts';
 
 /** `Tue 2027-03-02 02:00`, in UTC. */
 export function dayAndTime(timestamp: string | undefined): string {
@@ -103,26 +104,25 @@ const unfinished = ({ rollouts }: PlanReport): RolloutReport[] =>
       stages.some(({ clusters }) => clusters.some((each) => each.forecast)),
   );
 
-function resourceLines({ resources }: PlanReport): string[] {
-  return (['created', 'configured', 'deleted'] as const).flatMap((result) => {
+function resourceLines({ resources, removals }: PlanReport): string[] {
+  const lines = (['created', 'configured', 'deleted'] as const).flatMap((result) => {
     const names = resources
       .filter((each) => each.result === result)
       .map(({ kind, name }) => `${kind.toLowerCase()}/${name}`);
     return names.length > 0
-      ? [`Would be ${result}: ${listNames(names, names.length, result === 'deleted' ? Infinity : 10)}`]
-      : [];
-  });
+      ? [`Would be ${result}: ${listNames(names, names.length, result === 'deleted' ? Infinity : 10)}`] : []; });
+  return [...lines, ...removals.map(removalLine)];
 }
 
 const nothing = 'Nothing would change.\n';
 
-export function planText(report: PlanReport, paint: Paint): string {
+export function differenceLines(differences: PlanReport['differences'], paint: Paint): string[] {
   const colours = { '+': 'green', '-': 'red' } as const;
   const diffLine = (line: string): string => {
     const text = line.replaceAll(/\p{Cc}/gu, ' ');
     return line[0] === '+' || line[0] === '-' ? paint(colours[line[0]], text) : text;
   };
-  const differences = report.differences.map((each) => {
+  return differences.map((each) => {
     const heading = `${paint('bold', each.change)} on ${whoOf(each)}. ${plain(each.summary)}${each.diff ? sampleOf(each) : ''}`;
     return [
       heading,
@@ -132,6 +132,10 @@ export function planText(report: PlanReport, paint: Paint): string {
       '',
     ].join('\n');
   });
+  }
+
+export function planText(report: PlanReport, paint: Paint): string {
+  const differences = differenceLines(report.differences, paint);
   const timetables = unfinished(report).map((rollout) => {
     const rows = rowsOf(rollout);
     const bars = barsOf(rows);

@@ -24,7 +24,7 @@ const layouts = [
   columnsFor(sequenceType, ({ spec }) => ({ STAGES: spec.stages.map(({ name }) => name).join(' > ') })),
   columnsFor(pauseType, ({ metadata, spec }) => ({ SINCE: metadata.creationTimestamp, REASON: spec.reason })),
   columnsFor(clusterType, (cluster) => {
-    const { paused, observeOnly } = memberOf(cluster, undefined);
+    const { paused, observeOnly } = memberOf(cluster, undefined, Date.now());
     const contact = cluster.status?.unreachable ? 'Unreachable' : cluster.status ? 'Reachable' : 'Unknown';
     return {
       FLEET: fleetNameOf(cluster),

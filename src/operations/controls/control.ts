@@ -19,6 +19,8 @@ export interface ControlRequest {
   readonly revision?: number;
   readonly to?: number;
   readonly force?: boolean;
+  /** Approve the removals that relabelling has caused, and not a stage. */
+  readonly removals?: boolean;
   readonly ignoreExclusions?: boolean;
   readonly soak?: string;
   readonly from?: string;
@@ -48,7 +50,7 @@ export interface Effect {
   readonly stage?: string;
   readonly rollout?: RolloutControls;
   /** By cluster. */
-  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver'>>;
+  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval'>>;
 }
 
 /** Pure. Throws Refused if the rollout's state does not allow it. */

@@ -2,7 +2,9 @@ import { isOpen, lacksApproval } from '../../engine/ledger.ts';
 import { outlookOf } from '../../engine/outlook.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
-import { type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
+import { isHeld } from '../../engine/removal.ts';
+import { listNames } from '../../model/wording.ts';
+import { type Aim, type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
 
@@ -30,9 +32,35 @@ export const cancel: Control = (aim) => {
   return { rollout: { cancelled: true }, message: 'Cancelled. Clusters keep what they have.' };
 };
 
-/** A stage may be approved before the rollout reaches it. */
+/** The relabelled clusters that wait for approval to lose the change, as far as the request names them. */
+function removalsAimedAt({ request, track, view }: Aim): string[] {
+  const held = track.clustersIn(...track.scope.stages).where((standing) => isHeld(track, standing));
+  return [...held].filter((name) => view.deliveries.has(name) && (request.cluster ?? name) === name).sort();
+}
+
+const approveRemovals: Control = (aim) => {
+  const names = removalsAimedAt(aim);
+  if (names.length === 0) throw new Refused(`no removal of ${aim.track.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`);
+  const sinceOf = (name: string) => aim.view.deliveries.get(name)?.status?.removal?.since;
+  const listed = listNames(names, names.length, 20);
+  return {
+    deliveries: new Map(names.map((name) => [name, { approveRemoval: sinceOf(name) }])),
+    audited: `Its removal from ${listed}.`,
+    message: `Approved its removal from ${listed}.`,
+  };
+};
+
 export const approve: Control = (aim) => {
+  const { stage, cluster, removals } = aim.request;
+  if (!removals && cluster === undefined) return approveStage(aim);
+  if (stage !== undefined) throw new InvalidInput('approve either a stage or removals, not both at once');
+  return approveRemovals(aim);
+};
+
+/** A stage may be approved before the rollout reaches it. */
+const approveStage: Control = (aim) => {
   const { request, rollout, track } = aim;
+  if (stateAsRead(aim) === 'Done' && request.stage === undefined && removalsAimedAt(aim).length > 0) return approveRemovals(aim);
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   const stage = named ?? track.scope.stages.find((each) => lacksApproval(rollout, each));
   if (!stage || track.ledger.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { type Define, reasonOption } from './define.ts';
+
+const switches = () => import('../commands/switches.ts');
+
+export function defineSwitches(define: Define, under: Command): void {
+  define('pause <cluster>', {
+    does: 'Stop all writes to a cluster',
+    example: 'cluster pause ope-1 --for 30m --reason "incident 4711"',
+    load: async () => (await switches()).pause,
+    under,
+  })
+    .option('--for <duration>', 'end the pause by itself after this long')
+    .addOption(reasonOption());
+  define('resume <cluster>', {
+    does: 'Show what will change on a paused cluster, and let it',
+    example: 'cluster resume ope-1',
+    load: async () => (await switches()).resume,
+    under,
+  })
+    .option('--dry-run', 'only show what would change')
+    .option('-y, --yes', 'do not ask, even at a terminal')
+    .addOption(reasonOption());
+  define('disable-addon <cluster> <addon>', {
+    does: 'Withdraw one addon from one cluster at once',
+    example: 'cluster disable-addon ope-1 telemetry --reason "it floods the log"',
+    load: async () => (await switches()).disable,
+    under,
+  }).addOption(reasonOption());
+  define('enable-addon <cluster> <addon>', {
+    does: 'Take that switch off again',
+    example: 'cluster enable-addon ope-1 telemetry',
+    load: async () => (await switches()).enable,
+    under,
+  }).addOption(reasonOption());
+}

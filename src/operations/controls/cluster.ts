@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import { addonType } from '../../changes/addon/schema.ts';
+import { type Cluster, clusterType } from '../../model/cluster.ts';
+import { sameJson } from '../../model/digest.ts';
+import { durationArgument } from '../../model/duration.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import { toTimestamp } from '../../model/resource.ts';
+import { selects } from '../../model/selector.ts';
+import {
+  commanded,
+  killSwitch,
+  pauseAnnotation,
+  pauseReasonAnnotation,
+  pauseUntilAnnotation,
+  withoutSwitch,
+  withSwitch,
+} from '../../model/switches.ts';
+import { retryOnConflict } from '../../store/retry.ts';
+import { missing } from '../get.ts';
+import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+
+export interface SwitchRequest {
+  readonly cluster: string;
+  readonly reason?: string;
+}
+
+export const switchReport = z.object({ cluster: z.string(), message: z.string() });
+export type SwitchReport = z.infer<typeof switchReport>;
+
+const longestReason = 500;
+
+type Annotations = Record<string, string>;
+
+/** Gives the Cluster as it was before, and audits the edit if it is one. */
+async function annotate(
+  runtime: Runtime,
+  { cluster: name, reason, action, object }: SwitchRequest & { action: string; object?: string },
+  edit: (annotations: Annotations) => Annotations,
+): Promise<Cluster> {
+  const { store } = runtime;
+  return retryOnConflict(async () => {
+    const cluster = await store.get(clusterType, name);
+    if (!cluster) throw missing('Cluster', name, (await store.list(clusterType)).map(({ metadata }) => metadata.name));
+    const before = cluster.metadata.annotations ?? {};
+    const annotations = edit(before);
+    if (sameJson(annotations, before)) return cluster;
+    const isEmpty = Object.keys(annotations).length === 0;
+    await store.update({ ...cluster, metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations } });
+    await journalOf(runtime).note({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
+    return cluster;
+  });
+}
+
+/** Nothing that a command takes off can keep a file from setting it again. */
+const fileRemark = ({ metadata: { annotations } }: Cluster, key: string): string =>
+  commanded(annotations).has(key) ? '' : ` If a file has the annotation ${key}, remove it there too.`;
+
+export async function pauseCluster(runtime: Runtime, request: SwitchRequest & { for?: string }): Promise<SwitchReport> {
+  const { cluster, reason } = request;
+  const lengthMs = durationArgument('--for', request.for);
+  if (lengthMs === 0) throw new InvalidInput('--for must be longer than zero');
+  if ((reason?.length ?? 0) > longestReason) throw new InvalidInput(`--reason may have ${longestReason} characters`);
+  const now = runtime.clock.now();
+  const until = lengthMs === undefined ? undefined : toTimestamp(now + lengthMs);
+  const parts = {
+    [pauseAnnotation]: 'true',
+    ...(until && { [pauseUntilAnnotation]: until }),
+    ...(reason && { [pauseReasonAnnotation]: reason }),
+  };
+  await annotate(runtime, { ...request, action: 'ClusterPaused' }, (annotations) =>
+    withSwitch(annotations, pauseAnnotation, parts, toTimestamp(now)),
+  );
+  const end = until ? `until ${until.slice(0, 19)}Z` : `until: sluice cluster resume ${cluster}`;
+  return { cluster, message: `Paused. No new write goes to it ${end}` };
+}
+
+export async function resumeCluster(runtime: Runtime, request: SwitchRequest): Promise<SwitchReport> {
+  const before = await annotate(runtime, { ...request, action: 'ClusterResumed' }, (annotations) =>
+    annotations[pauseAnnotation] === 'true' ? withoutSwitch(annotations, pauseAnnotation) : annotations,
+  );
+  const wasPaused = before.metadata.annotations?.[pauseAnnotation] === 'true';
+  const message = wasPaused ? `Resumed.${fileRemark(before, pauseAnnotation)}` : 'It was not paused.';
+  return { cluster: request.cluster, message };
+}
+
+type AddonSwitchRequest = SwitchRequest & { readonly addon: string };
+
+function switchFor({ addon }: AddonSwitchRequest): { id: string; key: string } {
+  const name = addon.replace(/^addon\//, '');
+  return { id: `addon/${name}`, key: killSwitch(addonType.plural, name) };
+}
+
+export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
+  const { cluster } = request;
+  const { id, key } = switchFor(request);
+  const world = await readWorld(runtime, 'none');
+  requireCluster(world, cluster);
+  viewOf(runtime, world, id);
+  await annotate(runtime, { ...request, action: 'AddonDisabled', object: id }, (annotations) =>
+    commanded(annotations).has(key) && annotations[key] === 'false'
+      ? annotations
+      : withSwitch(annotations, key, { [key]: 'false' }, toTimestamp(runtime.clock.now())),
+  );
+  const dependents = world.relations().dependents(id);
+  const isHeld = world.pauseAll() || world.clusters.get(cluster)?.member.paused;
+  const sentences = [
+    `${id} is switched off, and is withdrawn ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
+    ...(dependents.length > 0 ? [`What depends on it stays installed, and is held: ${dependents.join(', ')}.`] : []),
+  ];
+  return { cluster, message: sentences.join(' ') };
+}
+
+/** It only takes the switch off, and so adds no addon that the selector leaves out. */
+export async function enableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
+  const { cluster } = request;
+  const { id, key } = switchFor(request);
+  const world = await readWorld(runtime, 'none');
+  requireCluster(world, cluster);
+  const known = world.clusters.get(cluster);
+  // A switch can outlive its addon, and must still come off.
+  const isSet = known?.resource.metadata.annotations?.[key] === 'false';
+  const { change } = isSet ? world.view(id) : viewOf(runtime, world, id);
+  const before = await annotate(runtime, { ...request, action: 'AddonEnabled', object: id }, (annotations) =>
+    annotations[key] === 'false' ? withoutSwitch(annotations, key) : annotations,
+  );
+  const isSelected = change && known && selects(change.spec.clusterSelector, known.member);
+  const state = isSet ? `${id} is no longer switched off.${fileRemark(before, key)}` : `${id} was not switched off.`;
+  return { cluster, message: isSelected ? state : `${state} Its selector leaves this cluster out, so nothing is added.` };
+}

@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { lazyDrivers } from '../changes/drivers.ts';
+import { parseChangeId } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import { nextMove } from '../engine/admission.ts';
+import { Draft } from '../engine/draft.ts';
+import { isInFlight } from '../engine/standing.ts';
+import { Connections } from '../kube/connections.ts';
+import { clusterType } from '../model/cluster.ts';
+import { finding, optionalReason } from '../model/reason.ts';
+import { difference } from '../model/report.ts';
+import { pauseAnnotation, withoutSwitch } from '../model/switches.ts';
+import { findUnreachable, type Inspection, inspectOne } from './comparison.ts';
+import { type Runtime, readWorld, requireCluster } from './runtime.ts';
+
+const step = z.object({
+  change: z.string(),
+  intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
+  from: z.int().optional(),
+  to: z.int(),
+  summary: z.string().optional(),
+  ...optionalReason,
+});
+export type ResumedStep = z.infer<typeof step>;
+
+export const resumptionReport = z.object({
+  cluster: z.string(),
+  steps: z.array(step).describe('With a reason, it will still wait for that.'),
+  differences: z.array(difference),
+  findings: z.array(finding),
+});
+export type ResumptionReport = z.infer<typeof resumptionReport>;
+
+function stepOf(view: ChangeView, cluster: string, now: number): ResumedStep | undefined {
+  const situation = view.situation(cluster, now);
+  if (!situation || situation.directive.do === 'forget' || situation.directive.do === 'preview') return undefined;
+  const { place, standing } = situation;
+  const move = nextMove(place, standing, now);
+  const target = move?.target ?? (isInFlight(standing) ? standing.wanted : undefined);
+  if (!target) return undefined;
+  const summary = target.intent === 'Withdraw' ? undefined : place.track.ledger.rollout(target.revision)?.spec.summary;
+  const { intent, revision: to } = target;
+  return { change: view.id, intent, from: situation.status.applied, to, summary, ...move?.hold };
+}
+
+/** What would happen to a cluster if its pause ended now. Writes nothing. */
+export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
+  const { store, kinds, kubeconfigPaths, scratch, env, signal } = runtime;
+  const stored = await readWorld(runtime);
+  requireCluster(stored, cluster);
+  const now = runtime.clock.now();
+  const draft = new Draft(kinds, stored.resources());
+  const { world } = draft;
+  const paused = world.get(clusterType, cluster);
+  const annotations = withoutSwitch(paused?.metadata.annotations, pauseAnnotation);
+  if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
+  world.setTime(now);
+
+  const { content, secrets } = store;
+  const connections = new Connections({ kubeconfigPaths, secrets, env });
+  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  try {
+    const members = world.clusters.members().filter(({ name }) => name === cluster);
+    const unreachable = await findUnreachable(members, connections, signal);
+    const report: ResumptionReport = { cluster, steps: [], differences: [], findings: [...unreachable] };
+    for (const view of world.views()) {
+      const next = stepOf(view, cluster, now);
+      if (next) report.steps.push(next);
+      if (unreachable.length > 0) continue;
+      const driver = await driverFor(parseChangeId(kinds, view.id).kind);
+      const inspection: Inspection = { world, driver, content, unreachable: new Set(), offline: false, now, signal };
+      const { differences, findings } = await inspectOne(view, { cluster, revision: next?.to }, inspection);
+      report.differences.push(...differences.map(({ creates: _, ...each }) => each));
+      report.findings.push(...findings);
+    }
+    return report;
+  } finally {
+    await connections.close();
+  }
+}
