@@ -1,6 +1,7 @@
 import { resolveAmount } from '../model/amount.ts';
 import { type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
+import { isRelabelled } from './removal.ts';
 import { failedRevision, hasFootprint, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
 import type { Place, Track } from './track.ts';
 
@@ -69,7 +70,8 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
 }
 
 function restingOutlook(place: Place, standing: Standing): Outlook {
-  if (standing.removal && hasFootprint(standing)) return standing.progress === 'Failed' ? 'failed' : 'waiting';
+  if (isRelabelled(place.track, standing) && hasFootprint(standing))
+    return standing.progress === 'Failed' ? 'failed' : 'waiting';
   if (!isAwaited(place, standing)) return 'done';
   return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
 }

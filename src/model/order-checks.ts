@@ -28,7 +28,7 @@ function noSuchChange(id: ChangeId, changes: Changes): string {
 export function orderProblems(set: ResourceSet, kinds: readonly PrefixedType[]): Inconsistency[] {
   const changes = lastingChanges(set, kinds);
   const inReportedCycle = new Set<ChangeId>();
-  
+
   return [...changes].flatMap(([id, resource]) => {
     const problems = prerequisitesOf(id, resource.spec)
       .filter((each) => !changes.has(each.id))
@@ -52,9 +52,12 @@ export function orderDoubts(set: ResourceSet, kinds: readonly PrefixedType[], gi
       const other = changes.get(name);
       const about = { severity: 'Warning', object: titleOf(change) } as const;
       if (!given.has(change) && !(other && given.has(other))) return [];
-      if (!other) return [{ ...about, code: 'AwaitingChange', message: `It will wait: ${noSuchChange(name, changes)}` }];
+      if (!other)
+        return [{ ...about, code: 'AwaitingChange', message: `It will wait: ${noSuchChange(name, changes)}` }];
       const lacking = (field === 'dependsOn' ? members : [])
-        .filter((member) => selects(change.spec.clusterSelector, member) && !selects(other.spec.clusterSelector, member))
+        .filter(
+          (member) => selects(change.spec.clusterSelector, member) && !selects(other.spec.clusterSelector, member),
+        )
         .map((member) => member.name);
       const message = `It will wait on ${listNames(lacking, lacking.length)}, which ${name} does not select.`;
       return lacking.length > 0 ? [{ ...about, code: 'DependencyMissing', message }] : [];

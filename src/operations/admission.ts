@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { checkPolicies } from '../calendar/validation.ts';
+import { addonType } from '../changes/addon/schema.ts';
 import { userTypes } from '../load/load.ts';
 import { frozenAnnotation } from '../model/change.ts';
+import { clusterType } from '../model/cluster.ts';
 import { ResourceSet } from '../model/consistency.ts';
 import type { Problem } from '../model/errors.ts';
 import { check, type Mistake } from '../model/explain.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
 import { type Metadata, newResource } from '../model/resource.ts';
-import { addonType } from '../changes/addon/schema.ts';
-import { clusterType } from '../model/cluster.ts';
 import { switchedAddon, unknownSwitches } from '../model/switches.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';

@@ -1,28 +1,28 @@
 import { z } from 'zod';
 import { lazyDrivers } from '../changes/drivers.ts';
 import { freeze } from '../controller/frozen.ts';
+import { Draft } from '../engine/draft.ts';
 import { fingerprintOf } from '../engine/movable.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import { type LoadedResource, userTypes } from '../load/load.ts';
 import { type Change, type ChangeSpec, frozenAnnotation } from '../model/change.ts';
 import { titleOf } from '../model/consistency.ts';
+import { deliveryType } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { InvalidInput, type Problem } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
-import { type Finding, finding } from '../model/reason.ts';
-import { isA, type Resource } from '../model/resource.ts';
-import { Draft } from '../engine/draft.ts';
-import { deliveryType } from '../model/delivery.ts';
 import { prerequisitesFirst } from '../model/order.ts';
+import { type Finding, finding } from '../model/reason.ts';
 import { type RemovalReport, removalReport } from '../model/report.ts';
-import { keepingSwitches } from '../model/switches.ts';
-import { applyTo } from './hypothesis.ts';
-import { removalsBetween } from './removals.ts';
+import { isA, type Resource } from '../model/resource.ts';
 import type { Secret } from '../model/secret.ts';
+import { keepingSwitches } from '../model/switches.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
+import { applyTo } from './hypothesis.ts';
 import { auditName, openRevisions } from './records.ts';
+import { removalsBetween } from './removals.ts';
 import { journalOf, type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
 import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
@@ -43,7 +43,11 @@ const applied = z.object({
 });
 export type Applied = z.infer<typeof applied>;
 
-export const applyReport = z.object({ resources: z.array(applied), findings: z.array(finding), removals: z.array(removalReport) });
+export const applyReport = z.object({
+  resources: z.array(applied),
+  findings: z.array(finding),
+  removals: z.array(removalReport),
+});
 export type ApplyReport = z.infer<typeof applyReport>;
 
 /** Validates, fetches and renders everything, and only then stores anything. It can be repeated at any point. */
@@ -88,7 +92,10 @@ function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]
 
 async function removalsBy(runtime: Runtime, validated: Validated): Promise<RemovalReport[]> {
   const stored = await readWorld(runtime);
-  const draft = new Draft(runtime.kinds, stored.resources().filter((each) => !isA(deliveryType, each)));
+  const draft = new Draft(
+    runtime.kinds,
+    stored.resources().filter((each) => !isA(deliveryType, each)),
+  );
   applyTo(draft, validated, runtime.clock.now());
   return removalsBetween(runtime.kinds, stored, draft.world);
 }

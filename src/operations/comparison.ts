@@ -58,7 +58,8 @@ function caseOf(world: World, view: ChangeView, situation: Situation, revision: 
     checkpoint,
     claimedByOthers: world.claimedByOthers(view.id, cluster.member),
     isWanted,
-    finished: isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
+    finished:
+      isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
     applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
   };
 }

@@ -1,13 +1,13 @@
 import { coreTypes } from '../engine/world.ts';
 import { clusterType, fleetNameOf, memberOf } from '../model/cluster.ts';
+import { type Delivery, deliveryType } from '../model/delivery.ts';
 import { InvalidInput } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
+import { selectorOfPath } from '../model/fleet-path.ts';
 import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
+import { type Rollout, rolloutType } from '../model/rollout.ts';
 import { type Selector, selects } from '../model/selector.ts';
 import { suggest } from '../model/wording.ts';
-import { type Delivery, deliveryType } from '../model/delivery.ts';
-import { selectorOfPath } from '../model/fleet-path.ts';
-import { type Rollout, rolloutType } from '../model/rollout.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 
 /** A Secret as it is shown: which keys it has, and never their values. */
@@ -57,7 +57,11 @@ export async function getResources(
 }
 
 /** Whether a resource bears on a child fleet: a member, a Delivery to one, or a change or Rollout that selects one. */
-async function belongingTo(runtime: Runtime, path: string, kind: string): Promise<(item: Stored | SecretOutline) => boolean> {
+async function belongingTo(
+  runtime: Runtime,
+  path: string,
+  kind: string,
+): Promise<(item: Stored | SecretOutline) => boolean> {
   const { clusters } = await readWorld(runtime, 'none');
   const selector = selectorOfPath(path, clusters.fleets());
   const members = clusters.members().filter((member) => selects(selector, member));

@@ -40,7 +40,10 @@ export function longPauses(world: World, views: readonly ChangeView[], now: numb
     const reason = pauseOf(cluster.resource.metadata)?.reason;
     const behind = arrears(views, name, now);
     const length = formatDuration(Math.floor((now - since) / 60_000) * 60_000);
-    const gap = behind.length > 0 ? `is behind on ${counted(behind.length, 'change')}: ${behind.join('; ')}` : 'lacks nothing yet';
+    const gap =
+      behind.length > 0
+        ? `is behind on ${counted(behind.length, 'change')}: ${behind.join('; ')}`
+        : 'lacks nothing yet';
     const message = `It has been paused for ${length}${reason ? ` (${reason})` : ''}, and ${gap}. To go on: sluice cluster resume ${name}`;
     return [{ severity: 'Warning', code: 'LongPause', cluster: name, message }];
   });

@@ -32,7 +32,9 @@ function removalsOfChange(kind: ChangeKind, view: ChangeView, before: World, aft
   const kept = new Set(claimsOf(is));
   return [...byCause].flatMap(([cause, clusters]) => {
     const parts = claimsOf(was).filter((what) => cause !== 'PartsDropped' || !kept.has(what));
-    return cause === 'PartsDropped' && parts.length === 0 ? [] : { change: view.id, cause, parts, clusters: clusters.sort() };
+    return cause === 'PartsDropped' && parts.length === 0
+      ? []
+      : { change: view.id, cause, parts, clusters: clusters.sort() };
   });
 }
 

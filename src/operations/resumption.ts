@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
-import type { ChangeView } from '../engine/change-view.ts';
 import { nextMove } from '../engine/admission.ts';
+import type { ChangeView } from '../engine/change-view.ts';
 import { Draft } from '../engine/draft.ts';
 import { isInFlight } from '../engine/standing.ts';
 import { Connections } from '../kube/connections.ts';

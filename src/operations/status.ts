@@ -1,16 +1,16 @@
 import { type ChangeView, layoutProblem, type Situation } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import { stateOf } from '../engine/ledger.ts';
+import { heldRemovals } from '../engine/removal.ts';
 import { statusAsRead } from '../engine/rollout.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeId } from '../model/change.ts';
+import { selectorOfPath } from '../model/fleet-path.ts';
 import { type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
 import { labelOfChange, type Rollout } from '../model/rollout.ts';
-import { heldRemovals } from '../engine/removal.ts';
-import { selectorOfPath } from '../model/fleet-path.ts';
 import { selects } from '../model/selector.ts';
 import { listNames } from '../model/wording.ts';
 import { longPauses } from './pauses.ts';
@@ -37,7 +37,10 @@ function narrowed({ rollouts, findings }: StatusReport, { clusters }: World, fle
   const own = rollouts
     .map((rollout) => ({
       ...rollout,
-      stages: rollout.stages.map((stage) => ({ ...stage, clusters: stage.clusters.filter(({ name }) => members.has(name)) })),
+      stages: rollout.stages.map((stage) => ({
+        ...stage,
+        clusters: stage.clusters.filter(({ name }) => members.has(name)),
+      })),
     }))
     .filter(({ stages }) => stages.some((stage) => stage.clusters.length > 0));
   return { rollouts: own, findings: findings.filter(({ cluster }) => cluster === undefined || members.has(cluster)) };

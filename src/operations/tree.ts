@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ChangeView } from '../engine/change-view.ts';
 import type { KnownCluster } from '../engine/clusters.ts';
 import type { World } from '../engine/world.ts';
 import { fleetNameOf } from '../model/cluster.ts';
@@ -26,18 +27,20 @@ export type Branch = z.infer<typeof branch>;
 export const treeReport = z.object({ fleets: z.array(branch) });
 export type TreeReport = z.infer<typeof treeReport>;
 
+function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | undefined {
+  const situation = view.situation(cluster, now);
+  if (!situation || situation.directive.do === 'forget') return undefined;
+  const { state, work, failure } = view.presented(situation, situation.status, now);
+  if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
+  if (state === 'Disabled') return undefined;
+  if (state === 'RolledBack') return failure ? 'Failing' : 'Healthy';
+  if (state === 'Working' || state === 'RollingBack') return 'Changing';
+  return work?.health === 'Healthy' ? 'Healthy' : 'Unknown';
+}
+
 export function healthOf(world: World, { member, resource, reachability }: KnownCluster, now: number): ClusterHealth {
   if (reachability === 'Unreachable') return 'Unreachable';
-  const underChanges = world.views().flatMap((view): ClusterHealth[] => {
-    const situation = view.situation(member.name, now);
-    if (!situation || situation.directive.do === 'forget') return [];
-    const { state, work, failure } = view.presented(situation, situation.status, now);
-    if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return ['Failing'];
-    if (state === 'Disabled') return [];
-    if (state === 'RolledBack') return [failure ? 'Failing' : 'Healthy'];
-    if (state === 'Working' || state === 'RollingBack') return ['Changing'];
-    return [work?.health === 'Healthy' ? 'Healthy' : 'Unknown'];
-  });
+  const underChanges = world.views().map((view) => healthUnder(view, member.name, now));
   const own = member.paused ? 'Paused' : resource.status?.identity ? 'Healthy' : 'Unknown';
   return clusterHealth.options.find((each) => each === own || underChanges.includes(each)) ?? own;
 }

@@ -1,15 +1,15 @@
 import { checkPolicies, type Verdict } from '../calendar/validation.ts';
+import { addonType } from '../changes/addon/schema.ts';
 import type { Inputs } from '../load/files.ts';
 import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.ts';
+import { clusterType } from '../model/cluster.ts';
 import { checksOf, type Inconsistency, inconsistencies, ResourceSet, titleOf } from '../model/consistency.ts';
 import { doubts, type TypedChange } from '../model/doubts.ts';
 import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
 import { setAnnotation } from '../model/metadata.ts';
+import { orderDoubts, orderProblems } from '../model/order-checks.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Resource, resourceName, type Stored } from '../model/resource.ts';
-import { addonType } from '../changes/addon/schema.ts';
-import { clusterType } from '../model/cluster.ts';
-import { orderDoubts, orderProblems } from '../model/order-checks.ts';
 import { unknownSwitches } from '../model/switches.ts';
 import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
@@ -95,7 +95,12 @@ export async function loadAndValidate(
     existing,
     removed,
     set,
-    findings: [...loaded.findings, ...policies.warnings, ...doubts(set, changes), ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource)))],
+    findings: [
+      ...loaded.findings,
+      ...policies.warnings,
+      ...doubts(set, changes),
+      ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource))),
+    ],
   };
 }
 

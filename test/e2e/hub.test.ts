@@ -122,6 +122,30 @@ test('the webhook refuses what the command line does, in its words, and holds up
   expect((await hub.json('get', 'fleets')).items).toEqual([]);
 });
 
+test('only those whom RBAC allows may pause a cluster or switch an addon off, and only one that exists', async () => {
+  const app = addonWorkspace();
+  await replicaWithWebhook(app);
+  await applied([resource('Pause', 'all', {}), ...(await rendered(app))]);
+  await hub.kubectl(['create', 'clusterrole', 'labeller', '--verb=get,patch', '--resource=clusters.sluice.dev']);
+  await hub.kubectl(['create', 'clusterrolebinding', 'labeller', '--clusterrole=labeller', '--user=member']);
+  await hub.kubectl(['create', 'clusterrolebinding', 'on-call', '--clusterrole=sluice-switches', '--user=on-call']);
+  const as = async (user, verb, what) =>
+    (await hub.kubectl([verb, 'clusters.sluice.dev/dev-1', what, '--overwrite', `--as=${user}`], { reject: false }))
+      .stderr;
+
+  await expect.poll(() => as('member', 'label', 'team=blue')).toBe('');
+  expect(await as('member', 'annotate', 'sluice.dev/pause=true')).toContain('needs the verb "pause"');
+  expect(await as('member', 'annotate', 'addons.sluice.dev/enable-app=false')).toContain(
+    'needs the verb "disable-addon"',
+  );
+  await expect.poll(() => as('on-call', 'annotate', 'sluice.dev/pause=true')).toBe('');
+  expect(await as('on-call', 'annotate', 'addons.sluice.dev/enable-ap=false')).toContain('did you mean "app"?');
+  expect(await as('on-call', 'annotate', 'addons.sluice.dev/enable-app=off')).toContain('must be "true" or "false"');
+  expect(await as('on-call', 'annotate', 'addons.sluice.dev/enable-app=false')).toBe('');
+  expect(await as('member', 'annotate', 'sluice.dev/pause-')).toContain('needs the verb "pause"');
+  expect(await as('member', 'annotate', 'example.com/note=hello')).toBe('');
+});
+
 test('a chart of 5 MB goes through plain kubectl apply, after the addon that names it, and is delivered', async () => {
   const app = addonWorkspace();
   // helm puts a chart's own files in its release record, which holds 1 MB, but not those of its dependencies.

@@ -3,15 +3,15 @@ import { parseSelector } from '../../model/selector.ts';
 import { getResources } from '../../operations/get.ts';
 import { history as readHistory } from '../../operations/history.ts';
 import { status as readStatus } from '../../operations/status.ts';
+import { tree as readTree } from '../../operations/tree.ts';
 import { why as readWhy } from '../../operations/why.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
-import { tree as readTree } from '../../operations/tree.ts';
-import { treeText } from '../views/tree.ts';
 import { historyText } from '../views/history.ts';
 import { resourcesText } from '../views/resources.ts';
 import { statusText, whyText } from '../views/status.ts';
+import { treeText } from '../views/tree.ts';
 
 const readOnly = { creates: false };
 
@@ -29,7 +29,9 @@ export const tree: Handler<{ fleet?: string }> = async (invocation) => {
 };
 
 export const status: Handler<{ fleet?: string }> = async (invocation) => {
-  const report = await withRuntime(invocation, readOnly, (runtime) => readStatus(runtime, invocation.args[0], invocation.options.fleet));
+  const report = await withRuntime(invocation, readOnly, (runtime) =>
+    readStatus(runtime, invocation.args[0], invocation.options.fleet),
+  );
   await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
   if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
 };

@@ -52,7 +52,9 @@ export const run: Handler<Options> = async (invocation) => {
 
 async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Promise<void> {
   const { resources, findings, removals } = await apply(runtime, applyRequestOf(invocation));
-  invocation.io.stderr.write(appliedText(resources.filter(({ result }) => result !== 'unchanged')) + removalsText(removals));
+  invocation.io.stderr.write(
+    appliedText(resources.filter(({ result }) => result !== 'unchanged')) + removalsText(removals),
+  );
   printFindings(invocation.io, findings);
 }
 

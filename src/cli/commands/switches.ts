@@ -1,7 +1,13 @@
 import { createInterface } from 'node:readline/promises';
 import { Readable } from 'node:stream';
 import { Refused } from '../../model/errors.ts';
-import { disableAddon, enableAddon, pauseCluster, resumeCluster, type SwitchReport } from '../../operations/controls/cluster.ts';
+import {
+  disableAddon,
+  enableAddon,
+  pauseCluster,
+  resumeCluster,
+  type SwitchReport,
+} from '../../operations/controls/cluster.ts';
 import type { Runtime } from '../../operations/runtime.ts';
 import type { Handler, Invocation, Io } from '../invocation.ts';
 import { painterFor, print, printFindings } from '../output.ts';
@@ -14,7 +20,11 @@ interface Options {
 
 const switchText = ({ cluster, message }: SwitchReport): string => `${cluster}: ${message}\n`;
 
-const requestOf = ({ args: [cluster = '', addon = ''], options: { reason } }: Invocation<Options>) => ({ cluster, addon, reason });
+const requestOf = ({ args: [cluster = '', addon = ''], options: { reason } }: Invocation<Options>) => ({
+  cluster,
+  addon,
+  reason,
+});
 
 async function hintAtDriving({ store }: Runtime, { stderr }: Io): Promise<void> {
   if (!(await store.lockHolder())) stderr.write('Nothing is driving. To go on: sluice run\n');
@@ -22,7 +32,11 @@ async function hintAtDriving({ store }: Runtime, { stderr }: Io): Promise<void> 
 
 export const pause: Handler<Options & { for?: string }> = (invocation) =>
   withRuntime(invocation, { creates: false }, async (runtime) => {
-    await print(invocation, await pauseCluster(runtime, { ...requestOf(invocation), for: invocation.options.for }), switchText);
+    await print(
+      invocation,
+      await pauseCluster(runtime, { ...requestOf(invocation), for: invocation.options.for }),
+      switchText,
+    );
   });
 
 const switching =

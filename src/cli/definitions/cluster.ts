@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { label } from '../arguments.ts';
 import { type Define, fileOption, reasonOption, recursiveOption } from './define.ts';
+import { defineSwitches } from './switches.ts';
 
 const onboarding = () => import('../commands/onboarding.ts');
 
@@ -45,4 +46,5 @@ export function defineCluster(define: Define, program: Command): void {
     .option('--keep-addons', 'leave them running')
     .option('--timeout <duration>', 'after this, stop waiting and list what is left behind', '5m')
     .addOption(reasonOption());
+  defineSwitches(define, under);
 }

@@ -22,7 +22,8 @@ export function defineControls(define: Define): void {
     'approve <change>',
     'Let one revision into a stage that asks for approval',
     'approve addon/policy --stage ope',
-  ).addOption(stage('default: the next that asks'))
+  )
+    .addOption(stage('default: the next that asks'))
     .option('--removals', 'approve instead its removal from the clusters that were relabelled')
     .addOption(cluster('approve its removal from this one only'));
   control(

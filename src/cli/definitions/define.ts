@@ -13,4 +13,5 @@ export const fileOption = (): Option =>
   new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeats').argParser(collect);
 export const recursiveOption = (): Option => new Option('-R, --recursive', 'read the folders within folders too');
 export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the audit log');
-export const fleetOption = (): Option => new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');
+export const fleetOption = (): Option =>
+  new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');

@@ -23,7 +23,9 @@ export function defineReading(define: Define): void {
     does: 'List fleets, clusters, sequences, addons, rollouts, deliveries or secrets',
     example: 'get clusters -l environment=Dev',
     load: async () => (await reading()).get,
-  }).option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)').addOption(fleetOption());
+  })
+    .option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)')
+    .addOption(fleetOption());
   define('history [change]', {
     does: 'Show revisions, and who did what, when and why',
     example: 'history addon/policy',

@@ -110,7 +110,9 @@ function resourceLines({ resources, removals }: PlanReport): string[] {
       .filter((each) => each.result === result)
       .map(({ kind, name }) => `${kind.toLowerCase()}/${name}`);
     return names.length > 0
-      ? [`Would be ${result}: ${listNames(names, names.length, result === 'deleted' ? Infinity : 10)}`] : []; });
+      ? [`Would be ${result}: ${listNames(names, names.length, result === 'deleted' ? Infinity : 10)}`]
+      : [];
+  });
   return [...lines, ...removals.map(removalLine)];
 }
 
@@ -132,7 +134,7 @@ export function differenceLines(differences: PlanReport['differences'], paint: P
       '',
     ].join('\n');
   });
-  }
+}
 
 export function planText(report: PlanReport, paint: Paint): string {
   const differences = differenceLines(report.differences, paint);

@@ -40,12 +40,20 @@ async function annotate(
   const { store } = runtime;
   return retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);
-    if (!cluster) throw missing('Cluster', name, (await store.list(clusterType)).map(({ metadata }) => metadata.name));
+    if (!cluster)
+      throw missing(
+        'Cluster',
+        name,
+        (await store.list(clusterType)).map(({ metadata }) => metadata.name),
+      );
     const before = cluster.metadata.annotations ?? {};
     const annotations = edit(before);
     if (sameJson(annotations, before)) return cluster;
     const isEmpty = Object.keys(annotations).length === 0;
-    await store.update({ ...cluster, metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations } });
+    await store.update({
+      ...cluster,
+      metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations },
+    });
     await journalOf(runtime).note({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
     return cluster;
   });
@@ -125,5 +133,8 @@ export async function enableAddon(runtime: Runtime, request: AddonSwitchRequest)
   );
   const isSelected = change && known && selects(change.spec.clusterSelector, known.member);
   const state = isSet ? `${id} is no longer switched off.${fileRemark(before, key)}` : `${id} was not switched off.`;
-  return { cluster, message: isSelected ? state : `${state} Its selector leaves this cluster out, so nothing is added.` };
+  return {
+    cluster,
+    message: isSelected ? state : `${state} Its selector leaves this cluster out, so nothing is added.`,
+  };
 }

@@ -1,8 +1,8 @@
 import { isOpen, lacksApproval } from '../../engine/ledger.ts';
 import { outlookOf } from '../../engine/outlook.ts';
+import { isHeld } from '../../engine/removal.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
-import { isHeld } from '../../engine/removal.ts';
 import { listNames } from '../../model/wording.ts';
 import { type Aim, type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
@@ -40,7 +40,10 @@ function removalsAimedAt({ request, track, view }: Aim): string[] {
 
 const approveRemovals: Control = (aim) => {
   const names = removalsAimedAt(aim);
-  if (names.length === 0) throw new Refused(`no removal of ${aim.track.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`);
+  if (names.length === 0)
+    throw new Refused(
+      `no removal of ${aim.track.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`,
+    );
   const sinceOf = (name: string) => aim.view.deliveries.get(name)?.status?.removal?.since;
   const listed = listNames(names, names.length, 20);
   return {
@@ -60,7 +63,8 @@ export const approve: Control = (aim) => {
 /** A stage may be approved before the rollout reaches it. */
 const approveStage: Control = (aim) => {
   const { request, rollout, track } = aim;
-  if (stateAsRead(aim) === 'Done' && request.stage === undefined && removalsAimedAt(aim).length > 0) return approveRemovals(aim);
+  if (stateAsRead(aim) === 'Done' && request.stage === undefined && removalsAimedAt(aim).length > 0)
+    return approveRemovals(aim);
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   const stage = named ?? track.scope.stages.find((each) => lacksApproval(rollout, each));
   if (!stage || track.ledger.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);
