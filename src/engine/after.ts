@@ -31,4 +31,4 @@ function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, 
 
 /** `after`: asked only until the rollout starts, so that once satisfied it stays so. */
 export const holdsAfter = (track: Track, rollout: Rollout, now: number): Reason[] =>
-  isWithdrawal(rollout) ? [] : track.surroundings.after.flatMap((id) => holdAfter(id, track, rollout, now) ?? []);
+  isWithdrawal(rollout) ? [] : track.surroundings.after().flatMap((id) => holdAfter(id, track, rollout, now) ?? []);

@@ -1,7 +1,7 @@
 import type { Change, ChangeId } from '../model/change.ts';
 import type { Delivery, DeliveryStatus, Disruption } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { cycleFrom, describeCycle, namedIn } from '../model/order.ts';
+import { cycleFrom, describeCycle } from '../model/order.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
@@ -97,7 +97,7 @@ export class ChangeView {
     const surroundings: Surroundings = {
       pauseAll,
       settleMs,
-      after: namedIn('after', this.id, this.#change?.spec),
+      after: () => this.#context.relations().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),

@@ -1,17 +1,23 @@
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import { namedIn, prerequisitesOf } from '../model/order.ts';
 
+export interface Related {
+  readonly spec: ChangeSpec;
+  readonly claims: readonly string[];
+}
+
 /** Which changes name which in `dependsOn` and `after`. */
 export class Relations {
-  readonly #specs: ReadonlyMap<ChangeId, ChangeSpec | undefined>;
+  readonly #changes: ReadonlyMap<ChangeId, Related | undefined>;
   readonly #dependents = new Map<ChangeId, ChangeId[]>();
+  readonly #tiers = new Map<string, boolean>();
   readonly #related = new Map<ChangeId, Set<ChangeId>>();
 
-  constructor(specs: ReadonlyMap<ChangeId, ChangeSpec | undefined>) {
-    this.#specs = specs;
-    for (const id of [...specs.keys()].sort()) {
-      for (const { id: other, field } of prerequisitesOf(id, specs.get(id))) {
-        if (field === 'dependsOn') this.#dependents.set(other, [...this.dependents(other), id]);
+  constructor(changes: ReadonlyMap<ChangeId, Related | undefined>) {
+    this.#changes = changes;
+    for (const id of [...changes.keys()].sort()) {
+      for (const other of this.dependencies(id)) this.#dependents.set(other, [...this.dependents(other), id]);
+      for (const { id: other } of prerequisitesOf(id, changes.get(id)?.spec)) {
         this.#related.set(id, new Set(this.related(id)).add(other));
         this.#related.set(other, new Set(this.related(other)).add(id));
       }
@@ -19,7 +25,24 @@ export class Relations {
   }
 
   dependencies(id: ChangeId): ChangeId[] {
-    return namedIn('dependsOn', id, this.#specs.get(id));
+    return namedIn('dependsOn', id, this.#changes.get(id)?.spec).filter((other) => !this.#areTiers(id, other));
+  }
+
+  /** What a revision waits for before it starts. A dependency that has yet to arrive may turn out to be a tier. */
+  after(id: ChangeId): ChangeId[] {
+    const { spec, claims = [] } = this.#changes.get(id) ?? {};
+    const mayBeTier = (other: ChangeId): boolean =>
+      this.#changes.get(other) ? this.#areTiers(id, other) : claims.length > 0;
+    return [...namedIn('after', id, spec), ...namedIn('dependsOn', id, spec).filter(mayBeTier)];
+  }
+
+  /** Changes that claim the same thing never share a cluster, so `dependsOn` between them can only mean `after`. */
+  #areTiers(id: ChangeId, other: ChangeId): boolean {
+    const key = `${id} ${other}`;
+    const [ours = [], theirs] = [id, other].map((each) => this.#changes.get(each)?.claims);
+    const areTiers = this.#tiers.get(key) ?? ours.some((claim) => theirs?.includes(claim));
+    this.#tiers.set(key, areTiers);
+    return areTiers;
   }
 
   dependents(id: ChangeId): ChangeId[] {

@@ -21,7 +21,7 @@ export interface Surroundings {
   hasClusters(): boolean;
   rolloutIn(scope: string, revision: number): Rollout | undefined;
   /** The changes that each revision starts after. */
-  readonly after: readonly ChangeId[];
+  after(): readonly ChangeId[];
   /** Another change. Only the scopes and ledgers of its tracks may be read. */
   neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; tracks: readonly Track[] };
   /** How long the objects of one commit may take to arrive. */

@@ -92,7 +92,16 @@ export class World {
   }
 
   relations(): Relations {
-    this.#relations ??= new Relations(new Map([...this.#views].map(([id, { change }]) => [id, change?.spec])));
+    const relatedOf = (change: Change) => ({
+      spec: change.spec,
+      claims:
+        this.#kindOf(change)
+          ?.type.claims?.(change.spec)
+          .map(({ what }) => what) ?? [],
+    });
+    this.#relations ??= new Relations(
+      new Map([...this.#views].map(([id, { change }]) => [id, change && relatedOf(change)])),
+    );
     return this.#relations;
   }
 

@@ -1,8 +1,11 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments, visit } from 'yaml';
 import { messageOf, type Problem } from '../model/errors.ts';
+import type { Mistake } from '../model/explain.ts';
 import { isMapping } from '../model/merge.ts';
 import type { FieldPath } from '../model/resource.ts';
+import { formatPath } from '../model/wording.ts';
 import { kubernetesYaml } from '../system/yaml.ts';
+import { type InputFile, plainCause } from './files.ts';
 
 /** One value in a file, which can say where its parts stand. */
 export interface Entry {
@@ -52,6 +55,21 @@ export function parseEntries(file: string, written: string): { entries: Entry[];
     }
   }
   return { entries, problems };
+}
+
+export async function parseFile({ name, read }: InputFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
+  try {
+    return parseEntries(name, await read());
+  } catch (error) {
+    return { entries: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
+  }
+}
+
+export function problemIn(entry: Entry, { path, message }: Mistake): Problem {
+  const { kind, metadata } = Object(entry.value);
+  const object =
+    typeof kind === 'string' && typeof metadata?.name === 'string' ? `${kind}/${metadata.name}` : undefined;
+  return { file: entry.file, line: entry.lineOf(path), object, field: formatPath(path), message };
 }
 
 /** The library's message would quote the name, which is as likely to be a password. */

@@ -14,10 +14,10 @@ import type { Finding } from '../model/reason.ts';
 import { apiVersion, type FieldPath, newResource, type Resource, type ResourceType } from '../model/resource.ts';
 import type { Secret } from '../model/secret.ts';
 import { sequenceType } from '../model/sequence.ts';
-import { formatPath, suggest } from '../model/wording.ts';
+import { suggest } from '../model/wording.ts';
 import { ContentParts } from './content.ts';
-import { type Entry, parseEntries } from './documents.ts';
-import { type InputFile, type Inputs, listInputs, plainCause } from './files.ts';
+import { type Entry, parseFile, problemIn } from './documents.ts';
+import { type Inputs, listInputs } from './files.ts';
 import { Gathered } from './local-files.ts';
 import { secretDocument, secretOf } from './secret.ts';
 
@@ -71,7 +71,7 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
     loader.problems.push(...problems);
     for (const entry of entries) await loader.take(entry, file.folder);
   }
-  loader.finish();
+  await loader.finish();
   const { resources, secrets, problems, findings, gathered } = loader;
   for (const { source, message } of await loader.parts.joinInto(gathered.content))
     problems.push(problemIn(source, { path: [], message }));
@@ -79,21 +79,6 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
     problems.push({ message: `there are no resources in ${inputs.paths.join(', ')}` });
   }
   return { resources, secrets, problems, findings, content: gathered.content };
-}
-
-async function parseFile({ name, read }: InputFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
-  try {
-    return parseEntries(name, await read());
-  } catch (error) {
-    return { entries: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
-  }
-}
-
-function problemIn(entry: Entry, { path, message }: Mistake): Problem {
-  const { kind, metadata } = Object(entry.value);
-  const object =
-    typeof kind === 'string' && typeof metadata?.name === 'string' ? `${kind}/${metadata.name}` : undefined;
-  return { file: entry.file, line: entry.lineOf(path), object, field: formatPath(path), message };
 }
 
 const documentOf = (spec: z.ZodType) =>
@@ -115,6 +100,8 @@ class Loader {
   readonly #known: { type: ResourceType; kind?: ChangeKind; schema: ReturnType<typeof documentOf> }[];
   readonly #firstSeen = new Map<string, Entry>();
   readonly #configMaps: Entry[] = [];
+  readonly #secrets: Entry[] = [];
+  readonly #fromSveltos: Entry[] = [];
 
   constructor(kinds: readonly ChangeKind[], gathered: Gathered) {
     this.gathered = gathered;
@@ -134,6 +121,8 @@ class Loader {
       );
     } else if (value.kind === 'ConfigMap') {
       this.#configMaps.push(entry);
+    } else if (isFromSveltos(value)) {
+      this.#fromSveltos.push(entry);
     } else if (this.#isFirst(entry)) {
       if (value.kind === 'Secret') this.#takeSecret(entry);
       else if (value.kind === contentType.kind) this.#takePart(entry, value);
@@ -142,14 +131,29 @@ class Loader {
   }
 
   /** What is known only once every document has been taken. */
-  finish(): void {
+  async finish(): Promise<void> {
+    const converted = await this.#convert();
     this.secrets.push(...this.gathered.secrets.values());
-    for (const entry of this.#configMaps.filter((each) => !this.gathered.configMaps.isUsed(each)))
+    // A profile that was refused may not have got as far as its ConfigMaps.
+    if (converted?.problems.length) return;
+    const isUsed = (each: Entry) => this.gathered.configMaps.isUsed(each) || converted?.used.has(each);
+    for (const entry of this.#configMaps.filter((each) => !isUsed(each)))
       this.#report(
         entry,
         ['kind'],
         'no valuesFrom in these files names it; to deliver it, list it under the manifests of an Addon',
       );
+  }
+
+  async #convert() {
+    if (this.#fromSveltos.length === 0) return undefined;
+    const { convertSveltos } = await import('./import/sveltos/index.ts');
+    const native = this.resources.flatMap(({ valid, resource }) => (valid ? resource : []));
+    const converted = convertSveltos(this.#fromSveltos, { beside: [...this.#configMaps, ...this.#secrets], native });
+    this.problems.push(...converted.problems);
+    this.findings.push(...converted.findings);
+    for (const entry of converted.entries) await this.take(entry, '.');
+    return converted;
   }
 
   #report(entry: Entry, path: FieldPath, message: string): void {
@@ -172,6 +176,7 @@ class Loader {
 
   /** Without the spelling of its values, which must not be shown. */
   #takeSecret(entry: Entry): void {
+    this.#secrets.push(entry);
     const { value, mistakes = [] } = check(secretDocument, entry.value);
     for (const { path, message } of mistakes) this.#report(entry, path, message);
     if (value) this.secrets.push(secretOf(value));
@@ -206,6 +211,10 @@ class Loader {
     if (known.kind) this.findings.push(...numberFindings(entry));
   }
 }
+
+const isFromSveltos = ({ apiVersion, kind }: Mapping): boolean =>
+  /\bprojectsveltos\.io\//.test(String(apiVersion)) ||
+  /^(ClusterProfile|ClusterPromotion|SveltosCluster)$/.test(String(kind));
 
 function unknownKind(kind: unknown, known: string[]): string {
   if (typeof kind !== 'string') return `is required; the choices are ${known.join(', ')}`;

@@ -12,6 +12,9 @@ import { sequenceSpec } from './sequence.ts';
 /** Keeps a deleted change in the store until it has been withdrawn from its clusters. */
 export const withdrawalFinalizer = 'sluice.dev/withdrawal';
 
+/** On a change that was converted: from what, such as `ClusterProfile/policy`. */
+export const convertedAnnotation = 'sluice.dev/converted-from';
+
 /** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
 export const frozenAnnotation = 'sluice.dev/frozen';
 

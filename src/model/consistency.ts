@@ -11,6 +11,8 @@ export interface Inconsistency {
   readonly resource: Resource;
   readonly path: FieldPath;
   readonly message: string;
+  /** What is missing may be applied later. That stops no files, but a deletion may still not cause it. */
+  readonly mayFollow?: boolean;
 }
 
 export const titleOf = ({ kind, metadata }: Resource): string => `${kind}/${metadata.name}`;
@@ -80,7 +82,7 @@ export function checksOf(
 function danglingReferences(set: ResourceSet, type: ResourceType, resource: Resource): Inconsistency[] {
   return (type.references?.(resource.spec) ?? []).flatMap((reference) => {
     const message = set.dangling(reference);
-    return message ? [{ resource, path: ['spec', ...reference.path], message }] : [];
+    return message ? [{ resource, path: ['spec', ...reference.path], message, mayFollow: reference.mayFollow }] : [];
   });
 }
 

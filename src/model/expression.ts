@@ -8,10 +8,19 @@ export interface Labelled {
   readonly labels: Labels;
 }
 
-const environment = new Environment({ enableOptionalTypes: true }).registerVariable({
-  name: 'cluster',
-  schema: { name: 'string', labels: 'map<string, string>' },
-});
+/** What YAML would make of a label that stood bare in a file, as long as that is a number or a boolean. */
+function scalar(text: string): string | number | boolean {
+  if (/^(0|[1-9]\d{0,14})(\.\d+)?$/.test(text)) return Number(text);
+  if (/^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/.test(text)) return true;
+  return /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/.test(text) ? false : text;
+}
+
+const environment = new Environment({ enableOptionalTypes: true })
+  .registerFunction('scalar(string): dyn', scalar)
+  .registerVariable({
+    name: 'cluster',
+    schema: { name: 'string', labels: 'map<string, string>' },
+  });
 
 const programs = new Map<string, ParseResult>();
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { frozenAnnotation } from './change.ts';
+import { convertedAnnotation, frozenAnnotation } from './change.ts';
 import { labelKey, labels, type Metadata, resourceName, rfc3339 } from './resource.ts';
 import {
   commandedAnnotation,
@@ -19,7 +19,7 @@ export const setAnnotation = 'sluice.dev/set';
 const ownAnnotations = [frozenAnnotation, setAnnotation, commandedAnnotation];
 
 function annotationProblem(key: string, value: string): string | undefined {
-  if (key === pauseReasonAnnotation) return undefined;
+  if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;
   if (key === pauseUntilAnnotation)
     return rfc3339.safeParse(value).success ? undefined : 'must be a time such as 2027-01-31T18:00:00Z';
   if (key === pauseAnnotation || key === deregisterAnnotation || switchedAddon(key) !== undefined)

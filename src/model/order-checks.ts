@@ -1,4 +1,4 @@
-import { type ChangeId, type ChangeSpec, changeId } from './change.ts';
+import { type ChangeId, type ChangeSpec, changeId, convertedAnnotation } from './change.ts';
 import { type Inconsistency, isDeleted, type ResourceSet, titleOf } from './consistency.ts';
 import { cycleFrom, describeCycle, prerequisitesOf } from './order.ts';
 import type { Finding } from './reason.ts';
@@ -30,10 +30,12 @@ export function orderProblems(set: ResourceSet, kinds: readonly PrefixedType[]):
   const inReportedCycle = new Set<ChangeId>();
 
   return [...changes].flatMap(([id, resource]) => {
+    // Sveltos takes profiles one by one, in any order.
+    const mayFollow = resource.metadata.annotations?.[convertedAnnotation] !== undefined;
     const problems = prerequisitesOf(id, resource.spec)
       .filter((each) => !changes.has(each.id))
       .filter((each) => each.field === 'dependsOn' || !kinds.some(({ prefix }) => each.id.startsWith(`${prefix}/`)))
-      .map(({ id: other, path }) => ({ resource, path, message: noSuchChange(other, changes) }));
+      .map(({ id: other, path }) => ({ resource, path, message: noSuchChange(other, changes), mayFollow }));
     const cycle = inReportedCycle.has(id) ? undefined : cycleFrom(id, (other) => changes.get(other)?.spec);
     for (const link of cycle ?? []) inReportedCycle.add(link.id);
     const [first] = cycle ?? [];

@@ -93,6 +93,8 @@ export interface Reference {
   name: string;
   /** A key that the Secret must have. */
   key?: string;
+  /** Files may be valid without it. */
+  mayFollow?: boolean;
   /** Where in the spec the name stands. */
   path: FieldPath;
 }

@@ -9,8 +9,15 @@ import { splitContent } from '../system/parts.ts';
 
 export interface RenderRequest {
   readonly inputs: Inputs;
-  /** The hub's namespace. Without it, secrets are left out. */
-  readonly secretsFor?: string;
+  /** Without it, secrets are left out. */
+  readonly secrets?: boolean;
+  /** The hub's, for those secrets. */
+  readonly namespace?: string;
+}
+
+export interface Rendered {
+  readonly items: object[];
+  readonly findings: Finding[];
 }
 
 /** The most that the annotations of one object may hold, among which `kubectl apply` keeps a copy of it. */
@@ -19,8 +26,8 @@ const annotationBytes = 256 * 1024;
 /** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
 export async function render(
   kinds: readonly ChangeKind[],
-  { inputs, secretsFor: namespace }: RenderRequest,
-): Promise<{ items: object[]; findings: Finding[] }> {
+  { inputs, secrets: showsSecrets, namespace }: RenderRequest,
+): Promise<Rendered> {
   const loaded = await load(inputs, kinds);
   if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
   const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
@@ -34,14 +41,14 @@ export async function render(
     metadata: { name, namespace },
     stringData: data,
   }));
-  const [shown, hidden] = namespace === undefined ? [[], secrets] : [secrets, []];
+  const [shown, hidden] = showsSecrets ? [secrets, []] : [[], secrets];
   const findings = [
     ...loaded.findings,
     ...hidden.map(({ metadata }) =>
       warning(
         'SecretLeftOut',
         `Secret/${metadata.name}`,
-        "Left out. Create it in the hub's namespace, or add --secrets.",
+        `Left out. ${namespace ? "Create it in the hub's namespace" : 'Apply it beside these resources'}, or add --secrets.`,
       ),
     ),
     ...resources

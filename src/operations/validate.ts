@@ -84,7 +84,11 @@ export async function loadAndValidate(
       ? newInconsistencies(runtime, existing, set)
       : loaded.resources.flatMap((each) => salvage(runtime, set, each));
   const policies = checkSoundPolicies(runtime, kept, loaded);
-  for (const each of [...crossProblems, ...policies.problems, ...switchProblems(loaded, existing, set)])
+  for (const each of [
+    ...crossProblems.filter(({ mayFollow }) => !mayFollow),
+    ...policies.problems,
+    ...switchProblems(loaded, existing, set),
+  ])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
   if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
 

@@ -47,6 +47,12 @@ function secretsOf({ credentials, valuesFrom = [] }: HelmChart, index: number): 
   ];
 }
 
+/** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
+const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>
+  manifests
+    .flatMap(({ secretRef }, index) => secretReference(secretRef, ['manifests', index, 'secretRef']))
+    .map((reference) => ({ ...reference, mayFollow: true }));
+
 export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
   kind: 'Addon',
   plural: 'addons',
@@ -63,5 +69,9 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
       })),
     ),
   claims: claimsOf,
-  references: (spec) => [...changeReferences(spec), ...(spec.helmCharts ?? []).flatMap(secretsOf)],
+  references: (spec) => [
+    ...changeReferences(spec),
+    ...(spec.helmCharts ?? []).flatMap(secretsOf),
+    ...secretManifestsOf(spec),
+  ],
 };

@@ -1,9 +1,28 @@
 import type { Command } from 'commander';
-import type { Define } from './define.ts';
+import { type Define, fileOption, recursiveOption } from './define.ts';
 
-export function defineImporting(_define: Define, program: Command): void {
-  program
+const importing = () => import('../commands/importing.ts');
+
+export function defineImporting(define: Define, program: Command): void {
+  const under = program
     .command('import')
     .description('Print Sluice resources for what another tool has')
     .addHelpText('after', '\nExample:\n  sluice import sveltos -f profiles/');
+  define('sveltos', {
+    under,
+    does: 'Convert ClusterProfiles, Profiles, ClusterPromotions and SveltosClusters',
+    example: 'import sveltos -f profiles/ > addons.yaml',
+    load: async () => (await importing()).sveltos,
+  })
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
+    .option('--secrets', 'print the Secrets among the files too, unencrypted');
+  define('gke', {
+    under,
+    does: 'Convert the stage file of a GKE rollout sequence into a Sequence',
+    example: 'import gke -f stages.yaml --name standard',
+    load: async () => (await importing()).gke,
+  })
+    .addOption(fileOption().makeOptionMandatory())
+    .option('--name <name>', "of the Sequence (default: the file's)");
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { contentDigest } from '../../../model/content.ts';
+import { secretKeyRef } from '../../../model/secret.ts';
 import { hasSoundPlaceholders } from '../../../model/substitution.ts';
 import { exactlyOneOf } from '../../../model/unique.ts';
 
@@ -49,13 +50,14 @@ export type StoredManifests = z.infer<typeof storedManifests>;
 
 const sourceFields = z.strictObject({
   inline: manifest.optional(),
+  secretRef: secretKeyRef.optional().describe('YAML documents that must stay secret. They are taken as they are.'),
   stored: storedManifests.optional().describe('The loader sets it from path.'),
 });
 
-export const manifestSource = sourceFields.superRefine(exactlyOneOf('inline', 'stored'));
+export const manifestSource = sourceFields.superRefine(exactlyOneOf('inline', 'secretRef', 'stored'));
 export type ManifestSource = z.infer<typeof manifestSource>;
 
 export const authoredManifestSource = sourceFields
   .extend({ path: z.string().min(1).optional() })
-  .superRefine(exactlyOneOf('inline', 'path', 'stored'));
+  .superRefine(exactlyOneOf('inline', 'path', 'secretRef', 'stored'));
 export type AuthoredManifestSource = z.infer<typeof authoredManifestSource>;

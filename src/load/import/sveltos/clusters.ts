@@ -1,0 +1,87 @@
+import { Cron } from 'croner';
+import { type ClusterSpec, clusterType } from '../../../model/cluster.ts';
+import { formatDuration } from '../../../model/duration.ts';
+import { messageOf } from '../../../model/errors.ts';
+import { type MaintenancePolicySpec, maintenancePolicyType } from '../../../model/maintenance-policy.ts';
+import { weekdays } from '../../../model/recurrence.ts';
+import { newResource, type Resource } from '../../../model/resource.ts';
+import { pauseAnnotation } from '../../../model/switches.ts';
+import type { Place } from '../report.ts';
+import type { Alongside } from './alongside.ts';
+import { metadataOf, nameOf, namespaceLabel } from './naming.ts';
+import { cluster } from './schema.ts';
+
+export function convertCluster(place: Place, alongside: Alongside): Resource[] {
+  const document = place.read(cluster, place.entry.value);
+  if (!document) return [];
+  const { metadata: given, spec: { kubeconfigName, kubeconfigKeyName, paused, activeWindow } = {} } = document;
+  const metadata = metadataOf(nameOf(given.name), given, place);
+  const { namespace } = given;
+  if (namespace) metadata.labels = { ...metadata.labels, [namespaceLabel]: namespace };
+  if (paused && activeWindow)
+    place.at('spec', 'paused').note('PausedByWindow', 'Left out, since Sveltos sets it when the window closes.');
+  else if (paused) metadata.annotations = { ...metadata.annotations, [pauseAnnotation]: 'true' };
+
+  const secret = { kind: 'Secret' as const, name: kubeconfigName || `${given.name}-sveltos-kubeconfig`, namespace };
+  const at = place.at('spec', 'kubeconfigName');
+  let connection: ClusterSpec['connection'] = { context: given.name };
+  if (alongside.has(secret)) {
+    const key = kubeconfigKeyName || alongside.find(secret, at)?.texts[0]?.key || 'kubeconfig';
+    connection = { secretRef: { name: secret.name, key } };
+  } else {
+    at.warn(
+      'ReachedByContext',
+      `Secret ${secret.name} is not in these files, so the cluster is reached through the context ${given.name}.`,
+    );
+  }
+
+  const windows = activeWindow && policyOf(activeWindow, place.at('spec', 'activeWindow'));
+  const policy = windows && newResource(maintenancePolicyType, { name: nameOf(given.name, 'window') }, windows);
+  const converted = newResource(clusterType, metadata, { connection, maintenancePolicy: policy?.metadata.name });
+  return policy ? [policy, converted] : [converted];
+}
+
+const hour = 3_600_000;
+const day = 24 * hour;
+const week = 7 * day;
+/** Any Monday will do, for lines that say the same of every week. */
+const monday = Date.UTC(2024, 0, 1);
+const mostFirings = 140;
+
+/** When a line fires, counted from the start of a week. */
+function firingsOf(line: string, place: Place): number[] | undefined {
+  if (!/^(@(daily|midnight|weekly)|\S+\s+\S+\s+[*?]\s+\*\s+[^\s#L]+)$/.test(line.trim()))
+    return place.refuse('is not supported unless it has five fields and repeats every week; write a MaintenancePolicy');
+  try {
+    const times = new Cron(line.trim().replace('?', '*'), { utcOffset: 0 }).nextRuns(
+      mostFirings + 1,
+      new Date(monday - 1000),
+    );
+    const firings = times.map((time) => time.getTime() - monday).filter((time) => time < week);
+    return firings.length > mostFirings ? place.refuse(`fires more than ${mostFirings} times a week`) : firings;
+  } catch (error) {
+    return place.refuse(`is not a cron line: ${messageOf(error)}`);
+  }
+}
+
+/** Sveltos reads both lines in UTC. Each opening lasts until the next close. */
+function policyOf({ from, to }: { from: string; to: string }, place: Place): MaintenancePolicySpec | undefined {
+  const [opens, closes] = [firingsOf(from, place.at('from')), firingsOf(to, place.at('to'))];
+  if (!opens || !closes) return undefined;
+  const series = new Map<string, { start: string; ms: number; days: string[] }>();
+  for (const open of opens) {
+    const ms = (closes.find((close) => close > open) ?? (closes[0] ?? 0) + week) - open;
+    const start = new Date(open).toISOString().slice(11, 16);
+    const earlier = series.get(`${start} ${ms}`)?.days ?? [];
+    series.set(`${start} ${ms}`, { start, ms, days: [...earlier, weekdays[Math.floor(open / day)] ?? ''] });
+  }
+  const all = [...series.values()];
+  return {
+    windows: all.map(({ start, ms, days }) => ({
+      start,
+      duration: formatDuration(ms),
+      recurrence: days.length === 7 ? 'FREQ=DAILY' : `FREQ=WEEKLY;BYDAY=${days.join()}`,
+    })),
+    allowShortWindows: all.some(({ ms }) => ms < 4 * hour) || undefined,
+  };
+}

@@ -1,0 +1,87 @@
+import type { DriftExclusion } from '../../../changes/addon/drift/schema.ts';
+import { type AuthoredManifestSource, type Manifest, manifest } from '../../../changes/addon/manifests/schema.ts';
+import type { AuthoredAddonSpec } from '../../../changes/addon/schema.ts';
+import type { Amount } from '../../../model/amount.ts';
+import { formatDuration, parseDuration } from '../../../model/duration.ts';
+import { check } from '../../../model/explain.ts';
+import { formatPath } from '../../../model/wording.ts';
+import type { Place } from '../report.ts';
+import { documentsIn, type Given, secretRefsOf } from './alongside.ts';
+import { convertChart, type Surroundings, takesOwnership } from './charts.ts';
+import { durationOf, nameOf } from './naming.ts';
+import type { Content } from './schema.ts';
+
+const orNothing = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);
+
+/** What a profile delivers and how, which is all of an Addon but where it goes. */
+export function convertContent(
+  content: Content,
+  place: Place,
+  surroundings: Surroundings,
+): Omit<AuthoredAddonSpec, 'clusterSelector'> {
+  const { helmCharts = [], policyRefs = [], dependsOn = [], syncMode, stopMatchingBehavior } = content;
+  const { alongside, namespace } = surroundings;
+  if (helmCharts.length + policyRefs.length === 0)
+    place.refuse('has neither helmCharts nor policyRefs, so there is nothing to deliver');
+  const manifests = policyRefs
+    .flatMap(
+      (each, index) =>
+        alongside.find({ ...each, namespace: namespace ?? each.namespace }, place.at('policyRefs', index)) ?? [],
+    )
+    .flatMap(manifestsOf);
+  const timeouts = helmCharts.flatMap(
+    ({ options }, index) => durationOf(options?.timeout, place.at('helmCharts', index, 'options', 'timeout')) ?? [],
+  );
+  const longest = Math.max(0, ...timeouts.map(parseDuration));
+  // Sveltos applies its manifests over whatever is there.
+  const takeOwnership = manifests.length > 0 || helmCharts.some(takesOwnership);
+  if (takeOwnership && !helmCharts.every(takesOwnership))
+    place
+      .at('helmCharts')
+      .note('OwnershipWidened', 'takeOwnership is set for the whole Addon, and so for all of its charts.');
+  return {
+    dependsOn: orNothing(dependsOn.map((name) => nameOf(namespace, name))),
+    mode: syncMode === 'DryRun' ? 'Observe' : undefined,
+    timeout: longest > 0 ? formatDuration(longest) : undefined,
+    helmCharts: orNothing(
+      helmCharts.map((chart, index) => convertChart(chart, place.at('helmCharts', index), surroundings)),
+    ),
+    manifests: orNothing(manifests),
+    drift: syncMode === 'ContinuousWithDriftDetection' ? 'Correct' : undefined,
+    driftExclusions: orNothing([
+      ...exclusionsOf(content),
+      ...manifests.flatMap(({ inline }) => ignoredAsWhole(inline)),
+    ]),
+    takeOwnership: takeOwnership || undefined,
+    onWithdraw: stopMatchingBehavior && (stopMatchingBehavior === 'LeavePolicies' ? 'Leave' : 'Uninstall'),
+  };
+}
+
+function manifestsOf(given: Given): AuthoredManifestSource[] {
+  if (given.kind === 'Secret') return secretRefsOf(given);
+  return given.texts.flatMap(({ text, place }) =>
+    documentsIn(text, given, place)
+      .flatMap((document) => (String(Object(document).kind).endsWith('List') && Object(document).items) || [document])
+      .flatMap((document, index) => {
+        const { value, mistakes = [] } = check(manifest, document);
+        for (const { path, message } of mistakes) place.refuse(`object ${index + 1}: ${formatPath(path)} ${message}`);
+        return value ? [{ inline: value }] : [];
+      }),
+  );
+}
+
+const exclusionsOf = ({ driftExclusions = [] }: Content): DriftExclusion[] =>
+  driftExclusions.map(({ paths, target }) => {
+    const { annotationSelector: _, ...kept } = target ?? {};
+    return { paths, target: target && kept };
+  });
+
+function ignoredAsWhole(object: Manifest | undefined): DriftExclusion[] {
+  if (object?.metadata.annotations?.['projectsveltos.io/driftDetectionIgnore'] === undefined) return [];
+  const { name, namespace } = object.metadata;
+  return [{ paths: [''], target: { kind: object.kind, name: name.replaceAll(/\$\{\{.*?\}\}/g, '.*'), namespace } }];
+}
+
+/** Undefined for all at once, which Sveltos also writes as 0. */
+export const concurrencyOf = ({ maxUpdate = 0 }: Content): Amount | undefined =>
+  Number.parseInt(String(maxUpdate), 10) === 0 || maxUpdate === '100%' ? undefined : maxUpdate;

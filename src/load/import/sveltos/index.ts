@@ -1,0 +1,67 @@
+import type { AddonSpec } from '../../../changes/addon/schema.ts';
+import type { FieldPath, Resource } from '../../../model/resource.ts';
+import type { Entry } from '../../documents.ts';
+import { type Place, Report } from '../report.ts';
+import { Alongside } from './alongside.ts';
+import { convertCluster } from './clusters.ts';
+import { convertOrder } from './order.ts';
+import { convertProfile, convertPromotion } from './profiles.ts';
+
+const converters = new Map([
+  ['ClusterProfile', convertProfile],
+  ['Profile', convertProfile],
+  ['ClusterPromotion', convertPromotion],
+  ['SveltosCluster', convertCluster],
+]);
+
+export interface Converted extends Pick<Report, 'problems' | 'findings'> {
+  /** Sluice's resources, as if they had been written where the originals are. */
+  readonly entries: Entry[];
+  /** The ConfigMaps and Secrets that the documents name. */
+  readonly used: ReadonlySet<Entry>;
+}
+
+/** `beside` are the ConfigMaps and Secrets of the same files, and `native` the resources that need no conversion. */
+export function convertSveltos(
+  documents: readonly Entry[],
+  { beside, native }: { beside: readonly Entry[]; native: readonly Resource[] },
+): Converted {
+  const report = new Report();
+  const alongside = new Alongside(beside);
+  const results = documents.flatMap((entry) => {
+    const place = report.in(entry);
+    const convert = converters.get(Object(entry.value).kind);
+    if (!convert)
+      return place.at('kind').refuse(`is not supported; Sluice converts ${[...converters.keys()].join(', ')}`) ?? [];
+    const before = report.problems.length;
+    const resources = convert(place, alongside);
+    return report.problems.length > before ? [] : resources.map((resource) => ({ resource, place }));
+  });
+  const isAddon = (resource: Resource): resource is Resource<AddonSpec> => resource.kind === 'Addon';
+  const addons = [...native, ...results.map(({ resource }) => resource)].filter(isAddon);
+  for (const { resource, place } of results) if (isAddon(resource)) convertOrder(resource, addons, contentOf(place));
+  const { problems, findings } = report;
+  return {
+    entries: results.map(({ resource, place }) => standingFor(place, resource)),
+    used: alongside.used,
+    problems,
+    findings,
+  };
+}
+
+const contentOf = (place: Place): Place =>
+  Object(place.entry.value).kind === 'ClusterPromotion' ? place.at('spec', 'profileSpec') : place.at('spec');
+
+/** Most fields keep their names, so a later mistake is found on the right line, or else on the nearest. */
+function standingFor(place: Place, resource: Resource): Entry {
+  const { file, lineOf } = place.entry;
+  const original = ([first = '', ...rest]: FieldPath): FieldPath =>
+    first === 'spec' && resource.kind === 'Addon' ? [...contentOf(place).path, ...rest] : [first, ...rest];
+  return {
+    file,
+    value: JSON.parse(JSON.stringify(resource)),
+    lineOf: (path) => lineOf(original(path)),
+    spelling: () => undefined,
+    misleadingNumbers: () => [],
+  };
+}

@@ -1,0 +1,36 @@
+import { claimsOf } from '../../../changes/addon/claims.ts';
+import type { AddonSpec } from '../../../changes/addon/schema.ts';
+import { sameJson } from '../../../model/digest.ts';
+import type { Resource } from '../../../model/resource.ts';
+import type { Place } from '../report.ts';
+
+type Addon = Resource<AddonSpec>;
+
+/**
+ * Profiles for one release that are chained by `dependsOn` are tiers of a promotion, and mean `after`. A profile
+ * that is not among `addons` keeps its place in `dependsOn`, which the engine reads the same way once it is there.
+ */
+export function convertOrder({ metadata, spec }: Addon, addons: readonly Addon[], place: Place): void {
+  const own = claimsOf(spec).map(({ what }) => what);
+  const tiers: string[] = [];
+  for (const [index, name] of (spec.dependsOn ?? []).entries()) {
+    const other = addons.find((each) => each.metadata.name === name);
+    const shared = other && claimsOf(other.spec).find(({ what }) => own.includes(what))?.what;
+    const at = place.at('dependsOn', index);
+    if (shared) {
+      tiers.push(name);
+      const message = `${name} has ${shared} too, so this becomes after: a revision of ${metadata.name} starts once ${name} has passed. Sveltos itself would have put ${name} on the clusters of ${metadata.name}.`;
+      at.note('PromotionChain', message);
+    } else if (!other) {
+      const message = `${name} is not in these files. If it has the same release, it is an earlier tier and this counts as after. Otherwise it must select the same clusters, where Sveltos would have put it regardless.`;
+      at.note('PrerequisiteElsewhere', message);
+    } else if (!sameJson(other.spec.clusterSelector, spec.clusterSelector)) {
+      const message = `Sveltos puts ${name} on these clusters whatever its own selector says. Sluice waits for it where that selector matches, and holds the others.`;
+      at.warn('PrerequisiteNotImplied', message);
+    }
+  }
+  if (tiers.length === 0) return;
+  const rest = spec.dependsOn?.filter((name) => !tiers.includes(name));
+  spec.dependsOn = rest?.length ? rest : undefined;
+  spec.after = tiers.map((name) => `addon/${name}`);
+}

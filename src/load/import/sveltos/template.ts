@@ -1,0 +1,112 @@
+import { parseAllDocuments, Scalar, visit } from 'yaml';
+import { digestOf } from '../../../model/digest.ts';
+import { kubernetesYaml } from '../../../system/yaml.ts';
+import { namespaceLabel } from './naming.ts';
+
+/** What an action prints: a text, or the value of a CEL expression. */
+type Printed = { text: string; cel?: undefined } | { cel: string; isQuoted?: boolean; mayBeTyped?: boolean };
+
+const literal = '"(?:[^"\\\\]|\\\\.)*"|`[^`]*`';
+const action = new RegExp(`\\{\\{(-\\s)?\\s*(/\\*.*?\\*/|(?:${literal}|[^"\`])*?)\\s*(\\s-)?\\}\\}`, 'gs');
+const word = new RegExp(`${literal}|[^\\s()|]+|\\|`, 'g');
+
+const textOf = (token = ''): string | undefined =>
+  token.startsWith('`') ? token.slice(1, -1) : token.startsWith('"') ? JSON.parse(token) : undefined;
+
+function labelIn([head = '', ...rest]: string[]): string | undefined {
+  if (head === 'index' || head === 'get')
+    return /^\$?\.Cluster\.metadata\.labels$/.test(rest[0] ?? '') && rest.length === 2 ? textOf(rest[1]) : undefined;
+  if (rest.length > 0) return undefined;
+  if (/^\$?\.Cluster\.metadata\.namespace$/.test(head)) return namespaceLabel;
+  return /^\$?\.Cluster\.metadata\.labels\.(\w+)$/.exec(head)?.[1];
+}
+
+/** `a | f x` and `f x a` are one pipeline. Gives its steps, the value first. */
+function stepsOf(words: string[]): string[][] {
+  const bar = words.lastIndexOf('|');
+  if (bar >= 0) return [...stepsOf(words.slice(0, bar)), words.slice(bar + 1)];
+  const arity = { quote: 1, upper: 1, lower: 1, default: 2 }[words[0] ?? ''];
+  return typeof arity === 'number' ? [...stepsOf(words.slice(arity)), words.slice(0, arity)] : [words];
+}
+
+function lookUp(source: string[], fallback: string | undefined): Printed | undefined {
+  if (/^\$?\.Cluster\.metadata\.name$/.test(source.join(' '))) return { cel: 'cluster.name' };
+  const label = labelIn(source);
+  if (label === undefined) return undefined;
+  const key = JSON.stringify(label);
+  const cel =
+    fallback === undefined ? `cluster.labels[${key}]` : `cluster.labels[?${key}].orValue(${JSON.stringify(fallback)})`;
+  return { cel, mayBeTyped: true };
+}
+
+function printedBy(body: string): Printed | undefined {
+  if (body.startsWith('/*')) return { text: '' };
+  const [source = [], ...filters] = stepsOf(body.match(word) ?? []);
+  const text = source.length === 1 && filters.length === 0 ? textOf(source[0]) : undefined;
+  if (text !== undefined) return { text };
+  const [name, given = '', ...more] = filters[0] ?? [];
+  const fallback =
+    name === 'default' && more.length === 0 ? (textOf(given) ?? /^(true|false|[\d.]+)$/.exec(given)?.[0]) : undefined;
+  const found = lookUp(source, fallback);
+  const steps = filters.slice(fallback === undefined ? 0 : 1).map((filter) => filter.join(' '));
+  if (found?.cel === undefined || !steps.every((step) => ['quote', 'upper', 'lower'].includes(step))) return undefined;
+  const calls = steps.flatMap((step) => (step === 'quote' ? [] : `.${step}Ascii()`));
+  return { ...found, cel: found.cel + calls.join(''), isQuoted: steps.includes('quote') };
+}
+
+const supported =
+  'a template may only look up .Cluster.metadata.name, .namespace or a label, through default, quote, upper and lower';
+
+/** Puts a word that means nothing to YAML in the place of each lookup, so that the text can be parsed. */
+function withMarkers(template: string, marker: string): { text: string; lookups: Printed[] } {
+  const lookups: Printed[] = [];
+  let text = '';
+  let rest = 0;
+  let trimsNext = false;
+  const add = (plain: string, trimsEnd: boolean): void => {
+    if (plain.includes('{{')) throw new Error('has a {{ that is never closed');
+    const begun = trimsNext ? plain.trimStart() : plain;
+    text += trimsEnd ? begun.trimEnd() : begun;
+  };
+  for (const { 0: whole, 1: before, 2: body = '', 3: after, index } of template.matchAll(action)) {
+    add(template.slice(rest, index), before !== undefined);
+    const printed = printedBy(body);
+    if (!printed) throw new Error(`${whole} is not supported; ${supported}`);
+    const quote = printed.cel !== undefined && printed.isQuoted ? '"' : '';
+    text += printed.cel === undefined ? printed.text : `${quote}${marker}${lookups.push(printed) - 1}x${quote}`;
+    [rest, trimsNext] = [index + whole.length, after !== undefined];
+  }
+  add(template.slice(rest), false);
+  return { text, lookups };
+}
+
+/**
+ * Parses YAML that Sveltos would first run through Go's templates, and gives its documents with `${{ }}` in their
+ * strings. Sveltos fills a value in before YAML reads it, so one that stands bare may turn out a number or a boolean.
+ */
+export function parseTemplated(written: string, { isTemplate }: { isTemplate: boolean }): unknown[] {
+  const marker = `x${digestOf(written).slice(-12)}x`;
+  const { text, lookups } = isTemplate ? withMarkers(written, marker) : { text: written, lookups: [] };
+  const markers = new RegExp(`(\\$*)${marker}(\\d+)x`, 'g');
+  const filled = (value: string, isBare: boolean): string =>
+    value
+      .replaceAll('${{', () => '$${{')
+      .replaceAll(markers, (whole, dollars: string, index: string) => {
+        const { cel, mayBeTyped } = Object(lookups[Number(index)]);
+        // A dollar before a placeholder would make it the escape.
+        if (dollars) return `\${{ "${dollars}" + ${cel} }}`;
+        return `\${{ ${isBare && mayBeTyped && whole === value ? `scalar(${cel})` : cel} }}`;
+      });
+  return parseAllDocuments(text, { ...kubernetesYaml, uniqueKeys: false }).flatMap((document) => {
+    if (document.errors[0]) throw new Error(`is not valid YAML: ${document.errors[0].message}`);
+    visit(document, {
+      Scalar(role, node) {
+        if (typeof node.value !== 'string') return;
+        if (role !== 'key') node.value = filled(node.value, node.type === Scalar.PLAIN);
+        else if (node.value.includes(marker)) throw new Error('has a template in a key; only values can have one');
+      },
+    });
+    const value = document.toJS();
+    return value === null ? [] : [value];
+  });
+}

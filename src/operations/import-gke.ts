@@ -1,0 +1,49 @@
+import { parse } from 'node:path';
+import { parseFile } from '../load/documents.ts';
+import { type InputFile, type Inputs, listInputs } from '../load/files.ts';
+import { convertStages } from '../load/import/gke.ts';
+import { Report } from '../load/import/report.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
+import { newResource, type Resource, resourceName } from '../model/resource.ts';
+import { type SequenceSpec, sequenceSpec, sequenceType } from '../model/sequence.ts';
+
+/** A Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
+export async function importGke(inputs: Inputs, name?: string): Promise<{ items: Resource[]; findings: Finding[] }> {
+  const files = await listInputs(inputs);
+  if (files.length === 0) throw new InvalidInput(`there are no files in ${inputs.paths.join(', ')}`);
+  if (name !== undefined && files.length > 1)
+    throw new InvalidInput('--name is for one file; several are named after theirs');
+  const badName = name === undefined ? undefined : resourceName.safeParse(name).error?.issues[0];
+  if (badName) throw new InvalidInput(`--name ${badName.message}`);
+  const report = new Report();
+  const items: Resource[] = [];
+  for (const file of files) {
+    const spec = await stagesIn(file, report);
+    const own = name ?? nameAfter(file.name);
+    if (items.some(({ metadata }) => metadata.name === own))
+      report.problems.push({
+        file: file.name,
+        message: `another file gives the name ${own} too; import it by itself, with --name`,
+      });
+    if (spec) items.push(newResource(sequenceType, { name: own }, spec));
+  }
+  if (report.problems.length > 0) throw new InvalidInput(report.problems);
+  return { items, findings: report.findings };
+}
+
+async function stagesIn(file: InputFile, report: Report): Promise<SequenceSpec | undefined> {
+  const { entries, problems } = await parseFile(file);
+  const [entry] = entries;
+  if (problems.length > 0) return void report.problems.push(...problems);
+  if (!entry || entries.length > 1)
+    return void report.problems.push({ file: file.name, message: 'must hold one list of stages' });
+  const stages = convertStages(report.in(entry));
+  return stages && report.in(entry).read(sequenceSpec, stages);
+}
+
+function nameAfter(file: string): string {
+  const { name, ext } = parse(file);
+  const plain = name.toLowerCase().replaceAll(/[^a-z0-9]+/g, '-');
+  return ext && resourceName.safeParse(plain).success ? plain : 'gke';
+}
