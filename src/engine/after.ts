@@ -17,6 +17,11 @@ function passedAt({ ledger, scope, steps }: Track): number | undefined {
 function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, now: number): Reason | undefined {
   const { exists, isEdited, tracks } = surroundings.neighbour(change);
   if (!exists) return because('AwaitingChange', `It comes after ${change}, which does not exist. Apply that.`);
+  const lead = !rollout.spec.expedite && surroundings.lead(change);
+  if (lead) {
+    const message = `It starts when ${change}, the tier before it, has passed ${lead.version} or later of ${lead.what}.`;
+    return because('AwaitingChange', `${message} To go ahead of it, expedite this revision.`);
+  }
   const ends = tracks.map(passedAt);
   if (isEdited || ends.length === 0 || ends.includes(undefined)) {
     return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);

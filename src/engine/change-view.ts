@@ -97,6 +97,7 @@ export class ChangeView {
     const surroundings: Surroundings = {
       pauseAll,
       settleMs,
+      lead: (earlier) => this.#context.relations().lead(this.id, earlier),
       after: () => this.#context.relations().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,

@@ -1,9 +1,18 @@
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import { namedIn, prerequisitesOf } from '../model/order.ts';
+import type { Claim } from '../model/resource.ts';
 
 export interface Related {
   readonly spec: ChangeSpec;
-  readonly claims: readonly string[];
+  readonly claims: readonly Claim[];
+  /** It was written for Sveltos, where a tier gets a version by a commit of its own. */
+  readonly isConverted: boolean;
+}
+
+/** Ranges are not compared, and neither are pre-releases of one version. */
+function isNewer(version = '', than = ''): boolean {
+  const [ours, theirs] = [version, than].map((text) => /^v?(\d+\.\d+\.\d+)([-+]|$)/.exec(text)?.[1]);
+  return ours !== undefined && theirs !== undefined && ours.localeCompare(theirs, 'en', { numeric: true }) > 0;
 }
 
 /** Which changes name which in `dependsOn` and `after`. */
@@ -36,11 +45,23 @@ export class Relations {
     return [...namedIn('after', id, spec), ...namedIn('dependsOn', id, spec).filter(mayBeTier)];
   }
 
+  /**
+   * What a converted tier has in a newer version than the tier before it. Then the rest of its commit has yet to
+   * arrive, or the version was taken back there.
+   */
+  lead(id: ChangeId, earlier: ChangeId): Claim | undefined {
+    const { claims = [], isConverted } = this.#changes.get(id) ?? {};
+    const isAhead = ({ what, version }: Claim) =>
+      version &&
+      this.#changes.get(earlier)?.claims.some((each) => each.what === what && isNewer(version, each.version));
+    return isConverted ? claims.find(isAhead) : undefined;
+  }
+
   /** Changes that claim the same thing never share a cluster, so `dependsOn` between them can only mean `after`. */
   #areTiers(id: ChangeId, other: ChangeId): boolean {
     const key = `${id} ${other}`;
     const [ours = [], theirs] = [id, other].map((each) => this.#changes.get(each)?.claims);
-    const areTiers = this.#tiers.get(key) ?? ours.some((claim) => theirs?.includes(claim));
+    const areTiers = this.#tiers.get(key) ?? ours.some(({ what }) => theirs?.some((each) => each.what === what));
     this.#tiers.set(key, areTiers);
     return areTiers;
   }

@@ -2,6 +2,7 @@ import type { Calendar } from '../calendar/calendar.ts';
 import { resolveAmount } from '../model/amount.ts';
 import type { ChangeId } from '../model/change.ts';
 import type { Reason } from '../model/reason.ts';
+import type { Claim } from '../model/resource.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { type Scope, type Stage, type Step, stepsOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
@@ -22,6 +23,8 @@ export interface Surroundings {
   rolloutIn(scope: string, revision: number): Rollout | undefined;
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
+  /** Where it is ahead of one of those, and may not be. */
+  lead(earlier: ChangeId): Claim | undefined;
   /** Another change. Only the scopes and ledgers of its tracks may be read. */
   neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; tracks: readonly Track[] };
   /** How long the objects of one commit may take to arrive. */

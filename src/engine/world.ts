@@ -1,4 +1,4 @@
-import { type Change, type ChangeId, changeId } from '../model/change.ts';
+import { type Change, type ChangeId, changeId, convertedAnnotation } from '../model/change.ts';
 import { type Cluster, clusterType, type Member } from '../model/cluster.ts';
 import { type Delivery, type DeliverySpec, deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
@@ -94,10 +94,8 @@ export class World {
   relations(): Relations {
     const relatedOf = (change: Change) => ({
       spec: change.spec,
-      claims:
-        this.#kindOf(change)
-          ?.type.claims?.(change.spec)
-          .map(({ what }) => what) ?? [],
+      claims: this.#kindOf(change)?.type.claims?.(change.spec) ?? [],
+      isConverted: change.metadata.annotations?.[convertedAnnotation] !== undefined,
     });
     this.#relations ??= new Relations(
       new Map([...this.#views].map(([id, { change }]) => [id, change && relatedOf(change)])),

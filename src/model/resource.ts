@@ -85,7 +85,14 @@ export interface ResourceType<Spec = unknown, Status = unknown> {
   /** A change's selectors besides clusterSelector, each with how a message names it. */
   selectors?(spec: Spec): { subject: string; selector: Selector }[];
   /** What a change takes for itself on a cluster, and so no other may. */
-  claims?(spec: Spec): { what: string; path: FieldPath }[];
+  claims?(spec: Spec): Claim[];
+}
+
+export interface Claim {
+  what: string;
+  path: FieldPath;
+  /** Of what is put there, as it was written. */
+  version?: string;
 }
 
 export interface Reference {

@@ -49,12 +49,14 @@ test('a chain of tier profiles runs unedited, and a bad version stays in the fir
   const lastWrites = tiers.map(([, , name]) => app.writes(name).at(-1).requestReceivedTimestamp);
   expect([lastWrites[0] < firstWrites[1], lastWrites[1] < firstWrites[2]]).toEqual([true, true]);
 
-  await app.expecting(0, ['apply', '-f', writeTier(1, '2.0.0')]);
+  await app.expecting(3, ['run', '-f', writeTier(1, '2.0.0')]);
   await app.expecting(1, ['run', '-f', writeTier(0, '2.0.0')]);
   const held = [['1.0.0 superseded', '2.0.0 superseded', '1.0.0 deployed'], ['1.0.0 deployed'], ['1.0.0 deployed']];
   expect(await histories()).toEqual(held);
 
-  const together = await app.expecting(1, 'run -f profiles');
+  // Taking the version back in the first tier does not let it into the second.
+  writeTier(0, '1.0.0');
+  const together = await app.expecting(3, 'run -f profiles');
   expect(together.stderr).toContain('Sveltos itself would have put policy-dev on the clusters of policy-staging');
   expect(await histories()).toEqual(held);
 });

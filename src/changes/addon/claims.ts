@@ -1,4 +1,4 @@
-import type { FieldPath } from '../../model/resource.ts';
+import type { Claim, FieldPath } from '../../model/resource.ts';
 import { nameOf, type ObjectName } from './manifests/schema.ts';
 import type { AddonSpec } from './schema.ts';
 
@@ -24,8 +24,9 @@ export function declaredObjects({
   );
 }
 
-export const claimsOf = (spec: AddonSpec): { what: string; path: FieldPath }[] => [
-  ...(spec.helmCharts ?? []).map(({ releaseName: name, releaseNamespace: namespace }, index) => ({
+export const claimsOf = (spec: AddonSpec): Claim[] => [
+  ...(spec.helmCharts ?? []).map(({ releaseName: name, releaseNamespace: namespace, chartVersion }, index) => ({
+    version: chartVersion,
     what: releaseClaim({ namespace, name }),
     path: ['helmCharts', index, 'releaseName'],
   })),

@@ -511,6 +511,20 @@ spec:
                           - kind
                           - metadata
                         x-kubernetes-preserve-unknown-fields: true
+                      secretRef:
+                        description: YAML documents that must stay secret. They are taken as they are.
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 53
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          key:
+                            type: string
+                            pattern: ^[-\w.]{1,253}$
+                        required:
+                          - name
+                          - key
                       stored:
                         description: The loader sets it from path.
                         type: object
