@@ -1,6 +1,6 @@
 import type { Decision } from '../engine/decision.ts';
 import type { Connections } from '../kube/connections.ts';
-import type { ChangeSpec } from '../model/change.ts';
+import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import type { Target } from '../model/delivery.ts';
 import type { Rule } from '../model/rbac.ts';
@@ -19,10 +19,20 @@ export interface DriverContext {
   readonly offline?: boolean;
 }
 
+/** A change that selects a cluster as it is written now, whichever revision the cluster has. */
+export interface Claimant<Spec = unknown, Content = unknown, Checkpoint = unknown> {
+  readonly change: ChangeId;
+  readonly spec: Spec;
+  readonly checkpoint?: Checkpoint;
+  /** What its newest revision froze, unless the cluster has that already. */
+  upcoming(): Promise<Content | undefined>;
+}
+
 /** One change on one cluster. */
 export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   /** Stable for as long as the change and the cluster are registered. */
   readonly id: string;
+  readonly change: ChangeId;
   /** The change as it is now. Only the fields that say how it travels may be read from here. */
   readonly spec: Spec;
   readonly cluster: Member;
@@ -35,15 +45,17 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly leaving?: Content;
   /** The driver has said `done` for this target, and has not acted since. */
   readonly finished: boolean;
-  /** What other changes claim on this cluster, and so must not be taken off it. */
-  readonly claimedByOthers: readonly string[];
+  /** What the revision that was last finished here froze. */
+  readonly applied?: Content;
+  /** The changes of this kind that want the cluster now, oldest first. This one is among them if it does. */
+  readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
   /** It outlives revisions, so it can say what Sluice has done to the cluster. It must hold no secret. */
   readonly checkpoint?: Checkpoint;
 }
 
 /** A cluster that a revision concerns. Without `wanted`, the revision withdraws the change from it. */
 export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
-  extends Pick<Job<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint' | 'claimedByOthers'> {
+  extends Pick<Job<Spec, Content, Checkpoint>, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'> {
   readonly wanted?: Content;
   /** What Sluice last gave it. */
   readonly applied?: Content;

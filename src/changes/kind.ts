@@ -2,6 +2,8 @@ import type { z } from 'zod';
 import type { Movable } from '../engine/movable.ts';
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import { InvalidInput } from '../model/errors.ts';
+import type { Labelled } from '../model/expression.ts';
+import type { Finding } from '../model/reason.ts';
 import type { FieldPath } from '../model/resource.ts';
 import type { SecretKeyRef } from '../model/secret.ts';
 import { suggest } from '../model/wording.ts';
@@ -40,6 +42,8 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
     readonly spec: z.ZodType<Authored>;
     resolve(spec: Authored, files: LocalFiles): Promise<Spec>;
   };
+  /** What `status` should keep in sight of a change, given the clusters that it selects. */
+  reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 

@@ -1,5 +1,6 @@
-import { userInfo } from 'node:os';
-import { resolve } from 'node:path';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir, userInfo } from 'node:os';
+import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/kubeconfig-paths.ts';
 import type { Runtime } from '../operations/runtime.ts';
@@ -69,5 +70,18 @@ export async function withRuntime<Result>(
   } finally {
     await store.close();
     if (opening.creates) sweepScratch(directory);
+  }
+}
+
+/** For a command that runs programs and writes nothing: their files go outside the state directory, which it must not even create. */
+export async function withReadingRuntime<Result>(
+  invocation: Invocation,
+  use: (runtime: Runtime) => Promise<Result>,
+): Promise<Result> {
+  const scratch = await mkdtemp(join(tmpdir(), 'sluice-plan-'));
+  try {
+    return await withRuntime(invocation, { creates: false }, (runtime) => use({ ...runtime, scratch }));
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
   }
 }

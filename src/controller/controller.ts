@@ -192,11 +192,20 @@ export class Controller {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
     if (isA(pauseType, resource)) for (const name of this.world.clusters.names()) this.#queues.projections.add(name);
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
+    if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
     // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
     const isGone = (delivery: Delivery): boolean =>
       !this.world.clusters.get(delivery.spec.cluster) || !this.world.get(deliveryType, delivery.metadata.name);
     if (isA(deliveryType, resource) && isGone(resource)) {
       this.#queues.deliveries.add(jobKey(resource.spec.change, resource.spec.cluster));
+    }
+  }
+
+  /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
+  #wakeRivals(cluster: string): void {
+    for (const { id, deliveries } of this.world.views()) {
+      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict')
+        this.#queues.deliveries.add(jobKey(id, cluster));
     }
   }
 

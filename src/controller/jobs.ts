@@ -3,6 +3,7 @@ import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { World } from '../engine/world.ts';
 import type { Target } from '../model/delivery.ts';
 import type { ContentStore } from '../store/contract.ts';
+import { claimantsOf } from './claimants.ts';
 import { type Frozen, readFrozen } from './frozen.ts';
 
 /** Change ids have one slash and cluster names have none. */
@@ -35,6 +36,7 @@ export class Jobs {
     const withdrawn = standing.disabled || standing.removal ? target.revision : status.lastGood;
     return {
       id: jobKey(view.id, cluster.member.name),
+      change: view.id,
       spec: view.change?.spec,
       cluster: cluster.member,
       target,
@@ -42,7 +44,8 @@ export class Jobs {
       content: isWithdrawal ? undefined : await contentOf(target.revision),
       leaving: await contentOf(isWithdrawal ? withdrawn : target.undoes),
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
-      claimedByOthers: this.#world.claimedByOthers(view.id, cluster.member),
+      applied: await contentOf(status.applied),
+      claimants: claimantsOf(this.#world, view, cluster.member, (digest) => this.#read(digest)),
       checkpoint: status.checkpoint,
     };
   }

@@ -1,5 +1,5 @@
 import { type Change, type ChangeId, changeId, convertedAnnotation } from '../model/change.ts';
-import { type Cluster, clusterType, type Member } from '../model/cluster.ts';
+import { type Cluster, clusterType } from '../model/cluster.ts';
 import { type Delivery, type DeliverySpec, deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
@@ -7,7 +7,6 @@ import { type Pause, pauseAllName, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
-import { selects } from '../model/selector.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../model/sequence.ts';
 import { killSwitch } from '../model/switches.ts';
 import { ChangeView } from './change-view.ts';
@@ -81,7 +80,7 @@ export class World {
             [...this.#views.values()].filter((each) => each.mindsOccupancy(cluster)),
             (each) => each.reconsider(cluster),
           ),
-        killSwitch: (change) => killSwitch(this.#kindOf(change)?.type.plural ?? '', change.metadata.name),
+        killSwitch: (change) => this.killSwitchOf(change),
         fingerprint: (change) => {
           const kind = this.#kindOf(change);
           return kind && fingerprintOf(kind, change);
@@ -223,22 +222,8 @@ export class World {
     return this.#kinds.find(({ type }) => type.kind === kind);
   }
 
-  /** What the changes other than `id` that select a cluster, and are not being deleted, claim on it. */
-  claimedByOthers(id: ChangeId, cluster: Member): string[] {
-    return [...this.#views.values()].flatMap(({ id: other, change }) => {
-      if (
-        other === id ||
-        !change ||
-        change.metadata.deletionTimestamp ||
-        !selects(change.spec.clusterSelector, cluster)
-      )
-        return [];
-      return (
-        this.#kindOf(change)
-          ?.type.claims?.(change.spec)
-          .map(({ what }) => what) ?? []
-      );
-    });
+  killSwitchOf(change: Change): string {
+    return killSwitch(this.#kindOf(change)?.type.plural ?? '', change.metadata.name);
   }
 
   /** One commit may remove a change and its Sequence together. */

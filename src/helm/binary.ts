@@ -10,6 +10,11 @@ export class HelmError extends Error {
   get isLockedOut(): boolean {
     return /another operation \(.*\) is in progress|release: already exists/.test(this.message);
   }
+
+  /** An object of the chart exists, and is not the release's, so helm did nothing. */
+  get isObstructed(): boolean {
+    return this.message.includes('invalid ownership metadata');
+  }
 }
 
 /** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */

@@ -1,10 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { sameJson } from '../model/digest.ts';
+import { canonicalJson, sameJson } from '../model/digest.ts';
 import { type Bundle, bundleArchive } from '../system/bundle.ts';
 import { decodeText } from '../system/text.ts';
-import { kubernetesYaml } from '../system/yaml.ts';
+import { kubernetesYaml, toYaml } from '../system/yaml.ts';
 import type { ReleaseRecord } from './records.ts';
 
 const chartFile = z.looseObject({
@@ -75,6 +75,21 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): b
     // helm merges the defaults of dependencies into those that it records.
     (dependencies ? contains(recorded.values, defaults) : sameJson(recorded.values ?? {}, defaults))
   );
+}
+
+/** The chart that a release was made from. Undefined if it had dependencies, which a record does not keep. */
+export function chartIn({ chart, manifest = '' }: ReleaseRecord): Bundle | undefined {
+  if (chart.metadata.dependencies?.length || /^# Source: [^/]+\/charts\//m.test(manifest)) return undefined;
+  const encoded = [
+    ...(chart.templates ?? []),
+    ...(chart.files ?? []),
+    ...(chart.schema ? [{ name: 'values.schema.json', data: chart.schema }] : []),
+  ];
+  return new Map([
+    ...encoded.map(({ name, data }) => [name, Buffer.from(data ?? '', 'base64')] as const),
+    ['Chart.yaml', Buffer.from(toYaml(JSON.parse(canonicalJson(chart.metadata))))],
+    ['values.yaml', Buffer.from(toYaml(JSON.parse(canonicalJson(chart.values ?? {}))))],
+  ]);
 }
 
 function contains(whole: unknown, part: unknown): boolean {

@@ -11,3 +11,5 @@ export function objectsIn(manifest: string): Manifested[] {
     .flatMap((value) => (Array.isArray(value?.items) ? value.items : [value]))
     .filter((value) => value?.apiVersion && value.kind && value.metadata?.name);
 }
+
+export const isHook = ({ metadata }: Manifested): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { KubeClient } from '../kube/client.ts';
 import type { Source } from '../kube/informer.ts';
-import { type KubeObject, pathOf, secrets } from '../kube/objects.ts';
+import { type KubeObject, objectKey, pathOf, secrets } from '../kube/objects.ts';
 
 export interface ReleaseName {
   readonly name: string;
@@ -27,10 +27,12 @@ interface ChartFile {
 export interface ReleaseRecord {
   info: { status: string; description?: string };
   chart: {
-    metadata: { name: string; version: string; appVersion?: string };
+    metadata: { name: string; version: string; appVersion?: string; dependencies?: unknown[] | null };
     templates?: ChartFile[] | null;
     files?: ChartFile[] | null;
     values?: Record<string, unknown> | null;
+    /** Base64. */
+    schema?: string | null;
   };
   config?: Record<string, unknown> | null;
   manifest?: string;
@@ -90,6 +92,36 @@ export async function readRecord(
 ) {
   const secret = await client.find<RecordSecret>(recordPath(release, version), { signal });
   return secret && decode(secret);
+}
+
+/** The newest version of every release in a cluster that has not been uninstalled. */
+export async function listReleases(
+  client: KubeClient,
+  signal: AbortSignal,
+): Promise<(ReleaseName & Pick<ReleaseVersion, 'version' | 'status'>)[]> {
+  const { path, labelSelector } = recordSource;
+  const { items } = await client.list<KubeObject>(path, { query: { labelSelector }, metadataOnly: true, signal });
+  const versions = items
+    .map(({ metadata: { namespace = '', labels = {} } }) => ({
+      namespace,
+      name: labels.name ?? '',
+      version: Number(labels.version),
+      status: labels.status ?? 'unknown',
+    }))
+    .sort((a, b) => a.version - b.version);
+  return [...new Map(versions.map((each) => [objectKey(each), each])).values()].filter(
+    ({ status }) => status !== 'uninstalled',
+  );
+}
+
+/** Undefined unless a version is deployed. */
+export async function readDeployed(
+  client: KubeClient,
+  release: ReleaseName,
+  signal: AbortSignal,
+): Promise<ReleaseRecord | undefined> {
+  const deployed = (await readHistory(client, release, signal)).findLast(({ status }) => status === 'deployed');
+  return deployed && readRecord(client, release, deployed, signal);
 }
 
 /** A record as it was when it was listed. */

@@ -12,6 +12,12 @@ import type { Unreachable } from '../model/errors.ts';
 const holdsData =
   /^\/(api\/v1\/(namespaces\/[^/]+(\/persistentvolumeclaims\/[^/]+)?|persistentvolumes\/[^/]+)|apis\/apiextensions\.k8s\.io\/[^/]+\/customresourcedefinitions\/[^/]+)$/;
 
+export interface Guard {
+  readonly protectsData: boolean;
+  /** Whether the object at this path is to stay, although helm would delete it. */
+  spares?(path: string): Promise<boolean>;
+}
+
 const requestHeaders = ['accept', 'accept-encoding', 'content-type', 'if-none-match', 'user-agent'];
 const responseHeaders = ['content-type', 'content-encoding', 'etag', 'retry-after', 'warning'];
 
@@ -26,13 +32,13 @@ export class Relay {
   /** The last failure to reach the cluster. If helm fails after one, that is not the chart's fault. */
   outage: Unreachable | undefined;
   readonly #transport: Transport;
-  readonly #protectsData: boolean;
+  readonly #guard: Guard;
   readonly #prefix = `/${randomBytes(24).toString('hex')}`;
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
-  constructor(transport: Transport, { protectsData }: { protectsData: boolean }) {
+  constructor(transport: Transport, guard: Guard) {
     this.#transport = transport;
-    this.#protectsData = protectsData;
+    this.#guard = guard;
   }
 
   /** Gives the text of a kubeconfig that leads here. */
@@ -67,14 +73,18 @@ export class Relay {
     const { method = 'GET', url = '' } = request;
     if (!url.startsWith(`${this.#prefix}/`)) return refuse(response, 403, 'Forbidden', 'this relay is not for you');
     const path = url.slice(this.#prefix.length);
-    // Told that the object is gone, helm goes on with the rest of its work.
-    if (this.#protectsData && method === 'DELETE' && holdsData.test(path.split('?')[0] ?? '')) {
-      return refuse(response, 404, 'NotFound', 'Sluice keeps this object because the addon does not set deleteData');
-    }
     const hungUp = new AbortController();
     response.once('close', () => hungUp.abort());
     try {
       const body = await buffer(request);
+      // Told that the object is gone, helm goes on with the rest of its work.
+      if (method === 'DELETE' && (await this.#keeps(path.split('?')[0] ?? '')))
+        return refuse(
+          response,
+          404,
+          'NotFound',
+          "Sluice keeps this object: it holds data, or is no longer the release's",
+        );
       const headers = pick(request.headers, requestHeaders);
       const upstream = await this.#transport.send({ method, path, headers, body, signal: hungUp.signal });
       if (isClusterOutage(upstream.statusCode, path))
@@ -87,6 +97,10 @@ export class Relay {
       this.#noteOutage(error, hungUp.signal);
       refuse(response, 502, 'ServiceUnavailable', this.#transport.unreachable(error).message);
     }
+  }
+
+  async #keeps(path: string): Promise<boolean> {
+    return (await this.#guard.spares?.(path)) || (this.#guard.protectsData && holdsData.test(path));
   }
 
   #noteOutage(error: unknown, hungUp: AbortSignal): void {

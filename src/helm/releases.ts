@@ -5,10 +5,15 @@ import { type Bundle, writeBundle } from '../system/bundle.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
 import { definitionsOnly } from './chart.ts';
 import { objectsIn } from './manifest.ts';
+import { applyFlags, type HelmOptions, renderFlags, rollbackFlags, uninstallFlags, upgradeFlags } from './options.ts';
 import type { ReleaseName } from './records.ts';
-import { Relay } from './relay.ts';
+import { type Guard, Relay } from './relay.ts';
 
-export interface Rendering extends ReleaseName {
+export interface Release extends ReleaseName {
+  readonly options?: HelmOptions;
+}
+
+export interface Rendering extends Release {
   readonly chart: Bundle;
   readonly values: object;
 }
@@ -18,13 +23,13 @@ export interface Operation {
   /** For each hook. helm is never asked to wait for health, which Sluice watches itself. */
   readonly timeoutMs: number;
   readonly deleteData: boolean;
+  readonly spares?: Guard['spares'];
   /** Helm 4 only: keep to server-side apply, which it uses unless the release began under Helm 3. */
   readonly serverSide: boolean;
   readonly signal: AbortSignal;
 }
 
 const renderTimeoutMs = 2 * 60_000;
-const historyMax = '--history-max=10';
 
 /** What Sluice asks of helm. Each method throws HelmError, or Unreachable if the cluster was at fault. */
 export class Releases {
@@ -66,41 +71,38 @@ export class Releases {
   }
 
   async upgrade(rendering: Rendering, labels: Record<string, string>, operation: Operation): Promise<void> {
+    const { options } = rendering;
     await this.#through(operation, async (workspace) => [
-      ...[
-        'upgrade',
-        '--install',
-        '--create-namespace',
-        '--reset-values',
-        '--skip-crds',
-        '--cleanup-on-fail',
-        historyMax,
-      ],
-      ...Object.entries(labels).map(([key, value]) => `--labels=${key}=${value}`),
-      ...(await this.#applyFlags(operation)),
+      ...['upgrade', '--install', '--reset-values', '--skip-crds'],
+      ...upgradeFlags({ ...options, labels: { ...options?.labels, ...labels } }),
+      ...(await this.#applyFlags(rendering, operation)),
       ...(await layOut(workspace, rendering)),
     ]);
   }
 
-  async rollback({ name, namespace }: ReleaseName, version: number, operation: Operation): Promise<void> {
-    const flags = [`--namespace=${namespace}`, '--cleanup-on-fail', historyMax, ...(await this.#applyFlags(operation))];
+  async rollback(release: Release, version: number, operation: Operation): Promise<void> {
+    const { name, namespace, options } = release;
+    const flags = [
+      `--namespace=${namespace}`,
+      ...rollbackFlags(options),
+      ...(await this.#applyFlags(release, operation)),
+    ];
     await this.#through(operation, async () => ['rollback', ...flags, name, String(version)]);
   }
 
-  async uninstall({ name, namespace }: ReleaseName, operation: Operation): Promise<void> {
-    await this.#through(operation, async () => ['uninstall', `--namespace=${namespace}`, '--ignore-not-found', name]);
+  async uninstall({ name, namespace, options }: Release, operation: Operation): Promise<void> {
+    const flags = [`--namespace=${namespace}`, '--ignore-not-found', ...uninstallFlags(options)];
+    await this.#through(operation, async () => ['uninstall', ...flags, name]);
   }
 
-  /** A field that was edited by hand must not fail an upgrade, which it never does under Helm 3. */
-  async #applyFlags({ serverSide, signal }: Operation): Promise<string[]> {
-    if ((await this.#binary.majorVersion(signal)) < 4) return [];
-    return serverSide ? ['--server-side=true', '--force-conflicts'] : ['--server-side=false'];
+  async #applyFlags({ options }: Release, { serverSide, signal }: Operation): Promise<string[]> {
+    return applyFlags(await this.#binary.majorVersion(signal), { serverSide, force: options?.force });
   }
 
   #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<void> {
-    const { client, timeoutMs, deleteData, signal } = operation;
+    const { client, timeoutMs, deleteData, spares, signal } = operation;
     return this.#binary.inWorkspace(signal, async (workspace) => {
-      const relay = new Relay(client.transport, { protectsData: !deleteData });
+      const relay = new Relay(client.transport, { protectsData: !deleteData, spares });
       await workspace.write('kubeconfig', await relay.open());
       try {
         const args = [...(await command(workspace)), `--timeout=${Math.ceil(timeoutMs / 1000)}s`];
@@ -127,9 +129,18 @@ const valuesText = (values: object): string =>
   );
 
 /** Writes the chart and its values out, and gives the arguments that name them. */
-async function layOut({ root, write }: Workspace, { name, namespace, chart, values }: Rendering): Promise<string[]> {
+async function layOut(
+  { root, write }: Workspace,
+  { name, namespace, chart, values, options }: Rendering,
+): Promise<string[]> {
   const folder = join(root, 'chart');
   // A stored chart is already what it should be, and its patterns could hide its own dependencies.
   await writeBundle(new Map([...chart].filter(([path]) => path !== '.helmignore')), folder);
-  return [`--namespace=${namespace}`, `--values=${await write('values.json', valuesText(values))}`, name, folder];
+  return [
+    ...renderFlags(options),
+    `--namespace=${namespace}`,
+    `--values=${await write('values.json', valuesText(values))}`,
+    name,
+    folder,
+  ];
 }

@@ -73,8 +73,13 @@ export class KubeClient {
   }
 
   /** Server-side apply, taking over fields that others have set. */
-  apply<Result = KubeObject>(path: string, object: unknown, signal?: AbortSignal): Promise<Result> {
-    const query = { fieldManager: 'sluice', force: 'true' };
+  apply<Result = KubeObject>(
+    path: string,
+    object: unknown,
+    signal?: AbortSignal,
+    { manager = 'sluice', dryRun = false } = {},
+  ): Promise<Result> {
+    const query = { fieldManager: manager, force: 'true', dryRun: dryRun ? 'All' : undefined };
     return this.call('PATCH', path, { body: object, contentType: 'application/apply-patch+yaml', query, signal });
   }
 

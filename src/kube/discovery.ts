@@ -49,6 +49,11 @@ export class Discovery {
     return served;
   }
 
+  /** For a kind that has turned out to be served no longer. */
+  forget(apiVersion: string, kind: string): void {
+    this.#known.delete(`${apiVersion}/${kind}`);
+  }
+
   async #printsReady({ apiVersion, plural }: ApiResource, signal?: AbortSignal): Promise<boolean> {
     const path = pathOf(customResourceDefinitions, { name: `${plural}.${groupOf(apiVersion)}` });
     const definition = await this.#client.find<Definition>(path, { signal });

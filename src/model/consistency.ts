@@ -4,6 +4,7 @@ import { type FleetSpec, fleetType } from './fleet.ts';
 import type { FieldPath, Reference, Resource, ResourceType } from './resource.ts';
 import { selects } from './selector.ts';
 import { type SequenceSpec, sequenceType, singleStage } from './sequence.ts';
+import { substitute } from './substitution.ts';
 import { suggest } from './wording.ts';
 
 /** Something wrong between resources, laid at the door of one of them. */
@@ -90,24 +91,39 @@ export const isDeleted = ({ metadata }: Resource): boolean => 'deletionTimestamp
 
 /** Two changes that write one thing on one cluster would each undo the other. */
 function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: Resource<ChangeSpec>): Inconsistency[] {
-  return (type.claims?.(change.spec) ?? []).flatMap(({ what, path }) => {
-    const rivals = set
-      .all(type)
-      .filter(
-        (other) =>
-          other !== change &&
-          !isDeleted(other) &&
-          !isDeleted(change) &&
-          type.claims?.(other.spec).some((claim) => claim.what === what),
-      );
-    return rivals.flatMap((rival) => {
-      const shared = set
-        .members()
-        .find((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)));
-      const message = `${titleOf(rival)} has ${what} on ${shared?.name} too; use overrides in one of them, or selectors that do not overlap`;
-      return shared ? [{ resource: change, path: ['spec', ...path], message }] : [];
-    });
+  const claims = isDeleted(change) ? [] : (type.claims?.(change.spec) ?? []);
+  const rivals = claims.length > 0 ? set.all(type).filter((other) => other !== change && !isDeleted(other)) : [];
+  return rivals.flatMap((rival) => {
+    const theirs = (type.claims?.(rival.spec) ?? []).map(({ what }) => what);
+    const [known, theirsVary] = [new Set(theirs), theirs.filter(varies)];
+    const suspects = claims.filter(({ what }) => known.has(what) || varies(what) || theirsVary.length > 0);
+    const shared =
+      suspects.length > 0
+        ? set.members().filter((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)))
+        : [];
+    const found = new Map<unknown, Inconsistency>();
+    for (const member of shared) {
+      const filled = new Set(theirsVary.map((what) => filledIn(what, member)));
+      for (const claim of suspects.filter((each) => !found.has(each))) {
+        const what = filledIn(claim.what, member);
+        const message = `${titleOf(rival)} has ${what} on ${member.name} too; use overrides in one of them, or selectors that do not overlap`;
+        if (known.has(what) || filled.has(what))
+          found.set(claim, { resource: change, path: ['spec', ...claim.path], message });
+      }
+    }
+    return [...found.values()];
   });
+}
+
+const varies = (claim: string): boolean => claim.includes('${{');
+
+/** A placeholder that cannot be filled is reported when the change is rendered. */
+function filledIn(claim: string, member: Member): string {
+  try {
+    return varies(claim) ? substitute(claim, member) : claim;
+  } catch {
+    return claim;
+  }
 }
 
 const sequenceOf = (set: ResourceSet, { spec }: Resource<ChangeSpec>): SequenceSpec | undefined =>

@@ -7,7 +7,11 @@ const placeholder = /\$\$\{\{|\$\{\{(?:(.*?)(\}\}))?/gs;
 
 export class SubstitutionError extends Error {}
 
-function mapStrings(value: unknown, change: (text: string, path: FieldPath) => unknown, path: FieldPath = []): unknown {
+export function mapStrings(
+  value: unknown,
+  change: (text: string, path: FieldPath) => unknown,
+  path: FieldPath = [],
+): unknown {
   if (typeof value === 'string') return change(value, path);
   if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, change, [...path, index]));
   if (typeof value !== 'object' || value === null) return value;
@@ -28,6 +32,10 @@ export function placeholderProblems(value: unknown): { path: FieldPath; message:
   });
   return problems;
 }
+
+/** A value that `substitute` turns back into `value`. */
+export const escapePlaceholders = <Value>(value: Value): Value =>
+  mapStrings(value, (text) => text.replaceAll('${{', () => '$${{')) as Value;
 
 export function hasSoundPlaceholders(given: unknown, context: z.RefinementCtx): void {
   for (const { path, message } of placeholderProblems(given))

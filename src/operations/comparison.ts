@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Case, Comparison, Driver } from '../changes/driver.ts';
+import { claimantsOf } from '../controller/claimants.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
@@ -53,10 +54,11 @@ function caseOf(world: World, view: ChangeView, situation: Situation, revision: 
   const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
   const isWanted = !standing.disabled && standing.selectedBy.includes(revision);
   return {
+    change: view.id,
     spec: view.change?.spec,
     cluster: cluster.member,
     checkpoint,
-    claimedByOthers: world.claimedByOthers(view.id, cluster.member),
+    claimants: claimantsOf(world, view, cluster.member, async () => undefined),
     isWanted,
     finished:
       isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),

@@ -1,3 +1,4 @@
+import { parseChangeId } from '../changes/kind.ts';
 import { type ChangeView, layoutProblem, type Situation } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import { stateOf } from '../engine/ledger.ts';
@@ -23,11 +24,22 @@ export async function status(runtime: Runtime, change?: ChangeId, fleet?: string
   const only = change === undefined ? undefined : viewOf(runtime, world, change);
   const whole = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });
   const report = fleet === undefined ? whole : narrowed(whole, world, fleet);
+  report.findings.push(...reminders(runtime, world, report));
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
     report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
   }
   return report;
+}
+
+function reminders({ kinds }: Runtime, world: World, { rollouts }: StatusReport): Finding[] {
+  return [...new Set(rollouts.map(({ change }) => change))].flatMap((id) => {
+    const { kind } = parseChangeId(kinds, id);
+    const spec = world.view(id).change?.spec;
+    if (!spec || !kind.reminders) return [];
+    const clusters = world.clusters.members().filter((member) => selects(spec.clusterSelector, member));
+    return kind.reminders(spec, clusters).map((finding) => ({ ...finding, object: id }));
+  });
 }
 
 /** Stages keep the state that they have over all their clusters, since that is what decides. */

@@ -10,25 +10,36 @@ async function visible(app, ...results) {
   return [...results.map(({ all }) => all), ...app.helmCalls()].join('\n');
 }
 
-test('files, values, overrides and secrets are merged in that order, and a rotated secret is delivered', async () => {
+test('files, values, overrides, a ConfigMap, secrets and the environment are merged in that order, and a rotated secret is delivered', async () => {
   const app = addonWorkspace({ clusters: ['int-1', 'ope-2'] });
   app.write('base.yaml', { shown: { a: 'file', b: 'file', c: 'file', d: 'file' } });
   app.writeAddon({
     valuesFiles: ['../base.yaml'],
     values: { shown: { b: 'on ${{ cluster.name }}', c: 'values', d: 'values' } },
     overrides: [{ selector: { matchLabels: { environment: 'Ope' } }, values: { shown: { c: 'ope', d: 'ope' } } }],
-    valuesFrom: [fromSecret('values'), fromSecret('token', 'shown.token')],
+    valuesFrom: [
+      { configMapRef: { name: 'common', key: 'values' } },
+      fromSecret('values'),
+      fromSecret('token', 'shown.token'),
+      { env: 'LICENCE', targetPath: 'shown.licence' },
+    ],
   });
   const writeSecret = (token) =>
     app.write('fleet/secret.yaml', secret('private', { values: 'shown: { d: hush-d }', token }));
   writeSecret('hush-1');
-  const first = await app.expecting(0, 'run -f fleet');
-  expect(await app.shown('int-1')).toEqual({ a: 'file', b: 'on int-1', c: 'values', d: 'hush-d', token: 'hush-1' });
-  expect(await app.shown('ope-2')).toEqual({ a: 'file', b: 'on ope-2', c: 'ope', d: 'hush-d', token: 'hush-1' });
+  app.write(
+    'fleet/common.yaml',
+    app.configMap('common', { values: 'shown: { d: map, e: "$${{ x }} on ${{ cluster.name }}" }' }),
+  );
+  const first = await app.expecting(0, 'run -f fleet', { env: { LICENCE: 'hush-a' } });
+  const fromSources = (name) => ({ d: 'hush-d', e: `\${{ x }} on ${name}`, token: 'hush-1', licence: 'hush-a' });
+  expect(await app.shown('int-1')).toEqual({ a: 'file', b: 'on int-1', c: 'values', ...fromSources('int-1') });
+  expect(await app.shown('ope-2')).toEqual({ a: 'file', b: 'on ope-2', c: 'ope', ...fromSources('ope-2') });
 
   writeSecret('hush-2');
-  const second = await app.expecting(0, 'run -f fleet');
-  for (const name of ['int-1', 'ope-2']) expect((await app.shown(name)).token).toBe('hush-2');
+  const second = await app.expecting(0, 'run -f fleet', { env: { LICENCE: 'hush-b' } });
+  for (const name of ['int-1', 'ope-2'])
+    expect(await app.shown(name)).toMatchObject({ token: 'hush-2', licence: 'hush-b' });
   expect((await app.json('get rollouts')).items).toHaveLength(1);
   expect(await visible(app, first, second)).not.toContain('hush');
 });

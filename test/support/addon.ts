@@ -53,6 +53,16 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
       const addon = { clusterSelector: {}, sequence: 'standard', timeout: '2m', helmCharts, ...spec };
       space.write('fleet/addon.yaml', resource('Addon', 'app', addon));
     },
+    /** Any addon, in a file of its own. */
+    writeOther: (name, spec) =>
+      space.write(`fleet/${name}.yaml`, resource('Addon', name, { clusterSelector: {}, timeout: '2m', ...spec })),
+    /** A ConfigMap in the workspace's namespace. */
+    configMap: (name, data = {}, metadata = {}) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name, namespace, ...metadata },
+      data,
+    }),
     writeSequence(stages = {}) {
       const mayBeEmpty = ['dev', 'int', 'ope'].map((name) => [name, { allowEmpty: true, ...stages[name] }]);
       space.write('fleet/sequence.yaml', sequence(Object.fromEntries(mayBeEmpty)));
@@ -81,11 +91,17 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
       linesOf(join(sandbox.root, 'clusters', context, 'audit.log'))
         .filter((line) => line.includes(namespace))
         .map((line) => JSON.parse(line)),
+    /** Those that Sluice made, itself or through helm, such as `patch configmaps/app`. */
+    ownWrites: (context) =>
+      app
+        .writes(context)
+        .filter(({ userAgent = '' }) => !userAgent.startsWith('kubectl'))
+        .map(({ verb, objectRef }) => `${verb} ${objectRef.resource}/${objectRef.name}`),
     /** The arguments of each helm process that Sluice has started. */
     helmCalls: () => linesOf(helmLog),
     /** What Sluice says of a cluster. */
-    async said(name) {
-      const { rollouts } = await space.json('status');
+    async said(name, addon = undefined) {
+      const { rollouts } = await space.json(addon ? `status addon/${addon}` : 'status');
       return rollouts
         .flatMap(({ stages }) => stages.flatMap((stage) => stage.clusters))
         .find((each) => each.name === name);

@@ -9,10 +9,18 @@ export const releaseClaim = (release: { namespace: string; name: string }): stri
 export const titleOf = ({ kind, namespace, name }: ObjectName): string =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
+/** As kubectl takes it: `Deployment.apps`. */
+export const qualifiedKind = ({ apiVersion, kind }: Pick<ObjectName, 'apiVersion' | 'kind'>): string =>
+  apiVersion.includes('/') ? `${kind}.${apiVersion.split('/')[0]}` : kind;
+
 /** The same for every version of a kind, and whether or not the default namespace is spelt out. */
 export function objectClaim({ apiVersion, kind, namespace, name }: ObjectName): string {
-  const group = apiVersion.includes('/') ? `.${apiVersion.split('/')[0]}` : '';
-  return titleOf({ apiVersion, kind: kind + group, namespace: namespace === 'default' ? undefined : namespace, name });
+  return titleOf({
+    apiVersion,
+    kind: qualifiedKind({ apiVersion, kind }),
+    namespace: namespace === 'default' ? undefined : namespace,
+    name,
+  });
 }
 
 /** The objects of an addon's manifests, with their placeholders. */
@@ -32,3 +40,9 @@ export const claimsOf = (spec: AddonSpec): Claim[] => [
   })),
   ...declaredObjects(spec).map(({ object, path }) => ({ what: objectClaim(object), path })),
 ];
+
+/** Whether a manifest that says `declared` is about `located`, which has a namespace only if its kind does. */
+export const names = (declared: ObjectName, located: ObjectName): boolean =>
+  declared.name === located.name &&
+  qualifiedKind(declared) === qualifiedKind(located) &&
+  (located.namespace === undefined || located.namespace === (declared.namespace ?? 'default'));

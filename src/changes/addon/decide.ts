@@ -1,65 +1,135 @@
-import type { Decision, Outcome } from '../../engine/decision.ts';
-import { defaultTimeout } from '../../model/change.ts';
+import type { Decision } from '../../engine/decision.ts';
 import type { Unit } from '../../model/delivery.ts';
 import { digestOfJson } from '../../model/digest.ts';
-import { formatDuration, parseDuration } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
-import { releaseKey } from './claims.ts';
-import { type Need, needOf } from './releases/plan-release.ts';
-import type { AddonAction, AddonCheckpoint, AddonJob, AddonObservation, Effort, ObservedRelease } from './types.ts';
+import { counted, listNames } from '../../model/wording.ts';
+import { releaseKey, titleOf } from './claims.ts';
+import { judge, type Moment, type Verdict } from './judge-need.ts';
+import { type ObjectPlan, planObjects } from './manifests/plan-objects.ts';
+import { needOf, type Occasion, type ReleaseNeed } from './releases/plan-release.ts';
+import type {
+  AddonAction,
+  AddonCheckpoint,
+  AddonJob,
+  AddonObservation,
+  Need,
+  ObservedManifests,
+  ObservedRelease,
+  ReleaseMemory,
+} from './types.ts';
 
-/** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
-const mostTries = 5;
+/** An observation that finds nothing new is worth a write to the store only so often. */
+const observationGrainMs = 60 * 60_000;
 
-export const timeoutOf = ({ spec }: AddonJob): number => parseDuration(spec.timeout ?? defaultTimeout);
+type Step = { need: Need; release?: undefined } | { need: ReleaseNeed; release: ObservedRelease };
 
-interface Verdict {
-  outcome: Outcome<AddonAction>;
-  effort: Effort;
+/** The foundations among the manifests, the releases, the other manifests, and then what is to be removed. */
+function stepsOf(releases: readonly ObservedRelease[], objects: ObjectPlan | undefined, occasion: Occasion): Step[] {
+  const ofObjects = (needs: readonly Need[] = []): Step[] => needs.map((need) => ({ need }));
+  const ofReleases = (areWanted: boolean): Step[] =>
+    releases
+      .filter(({ desired }) => (desired !== undefined) === areWanted)
+      .map((release) => ({
+        release,
+        need: needOf(release, occasion.job.checkpoint?.releases[releaseKey(release)], occasion),
+      }));
+  return [
+    ...ofObjects(objects?.beforeReleases),
+    ...ofReleases(true),
+    ...ofObjects(objects?.afterReleases),
+    ...ofReleases(false),
+    ...ofObjects(objects?.last),
+  ];
 }
 
-interface Moment {
-  readonly job: AddonJob;
-  readonly title: string;
-  readonly effort: Effort;
-  readonly now: number;
+/** The first step that is not yet as it should be decides. */
+function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
+  const memories = new Map(Object.entries(moment.job.checkpoint?.releases ?? {}));
+  for (const { need, release } of steps) {
+    const verdict = judge(need, {
+      ...moment,
+      title: release ? `Release ${releaseKey(release)}` : 'The set of manifests',
+    });
+    if (release) remember(memories, releaseKey(release), need, verdict);
+    if (verdict) return { verdict, memories };
+  }
+  return { memories };
 }
 
-/** Takes the releases in order. The first that is not yet as it should be, and healthy, decides. */
+/** Stands for the target and all that it is rendered from. */
+function keyOf({ target }: AddonJob, { releases, manifests }: AddonObservation): string {
+  const digests = releases.flatMap(({ desired }) => desired?.digest ?? []);
+  return digestOfJson([target, manifests?.wanted.length ? [...digests, manifests.digest] : digests]);
+}
+
 export function decide(
   job: AddonJob,
   observation: AddonObservation,
   now: number,
 ): Decision<AddonAction, AddonCheckpoint> {
-  const key = digestOfJson([job.target, observation.flatMap(({ desired }) => desired?.digest ?? [])]);
-  const effort = job.checkpoint?.effort?.key === key ? job.checkpoint.effort : { key, tries: 0 };
-  const memories = new Map(Object.entries(job.checkpoint?.releases ?? {}));
-  let verdict: Verdict | undefined;
-  for (const release of observation) {
-    const need = needOf(job, release, memories.get(releaseKey(release)), now);
-    verdict = judge(need, { job, title: `Release ${releaseKey(release)}`, effort, now });
-    // The memory that comes with an action is the intent to take it.
-    const isDropped = need.need === 'action' && verdict?.outcome.outcome !== 'act';
-    if (!isDropped && need.memory) memories.set(releaseKey(release), need.memory);
-    if (!need.memory) memories.delete(releaseKey(release));
-    if (verdict) break;
-  }
-  const left = observation.filter(
-    (each) => !each.desired && each.latest?.status === 'deployed' && !memories.has(releaseKey(each)),
-  );
-  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(left) };
+  const { checkpoint, target } = job;
+  const { releases, manifests, obstacles = [] } = observation;
+  const key = keyOf(job, observation);
+  const effort = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
+  const isSettled = checkpoint?.settled?.key === key;
+  const objects = manifests && planObjects(job, manifests, isSettled);
+  const steps = stepsOf(releases, objects, { job, isSettled, now });
+  const { verdict, memories } = firstVerdict(steps, { job, effort, obstacles, now });
+  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(steps, objects) };
+  const action = outcome.outcome === 'act' ? outcome.action : undefined;
+  const units = [
+    ...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
+    ...manifestUnits(manifests),
+  ];
+  const applied = objects?.inventory(action);
   return {
     ...outcome,
-    safePoint: outcome.outcome !== 'act' || outcome.action.verb !== 'unlock',
+    safePoint: action?.verb !== 'unlock',
     disruption: 'Workloads',
     hasBaseline: [...memories.values()].some(({ baseline }) => baseline !== undefined),
-    units: observation.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
-    checkpoint: { releases: Object.fromEntries(memories), effort: verdict?.effort },
+    units,
+    checkpoint: {
+      releases: Object.fromEntries(memories),
+      objects: applied?.length ? applied : undefined,
+      effort: verdict?.effort,
+      settled: verdict ? checkpoint?.settled : { key, attempt: target.attempt },
+      repairs: verdict?.repairs ?? checkpoint?.repairs,
+      observed: observedAs(digestOfJson([key, units, outcome.outcome, !verdict]).slice(-12), checkpoint?.observed, now),
+    },
   };
 }
 
-function remarkOn(left: readonly ObservedRelease[]): Reason | undefined {
-  const message = `Left running: ${left.map(releaseKey).join(', ')}. Another addon has it, or onWithdraw is Leave, as by default for an adopted release.`;
+/** The memory that comes with an action is the intent to take it. */
+function remember(
+  memories: Map<string, ReleaseMemory>,
+  key: string,
+  { need, memory }: ReleaseNeed,
+  verdict: Verdict | undefined,
+): void {
+  const action = verdict?.outcome.outcome === 'act' ? verdict.outcome.action : undefined;
+  const adopts =
+    action?.verb === 'upgrade' && action.takes?.some(({ found }) => !found?.marks.addon || found.marks.isAdopted);
+  if (!memory) memories.delete(key);
+  else if (need !== 'action' || action) memories.set(key, adopts ? { ...memory, hasAdoptedObjects: true } : memory);
+}
+
+const observedAs = (what: string, known: AddonCheckpoint['observed'], now: number): AddonCheckpoint['observed'] =>
+  known?.what === what && now - known.at < observationGrainMs ? known : { what, at: now };
+
+const letsGo = (step: Step): step is Step & { release: ObservedRelease } =>
+  step.release !== undefined &&
+  step.release.latest?.status === 'deployed' &&
+  !step.release.desired &&
+  !step.need.memory;
+
+function remarkOn(steps: readonly Step[], objects: ObjectPlan | undefined): Reason | undefined {
+  const [remark] = steps.flatMap(({ need }) => (need.need === 'health' && need.remark) || []);
+  if (remark) return remark;
+  const left = [
+    ...steps.filter(letsGo).map(({ release }) => releaseKey(release)),
+    ...(objects?.left ?? []).map(({ object }) => titleOf(object)),
+  ];
+  const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds data, or onWithdraw is Leave, as by default for what was adopted.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }
 
@@ -69,75 +139,14 @@ function unitOf(release: ObservedRelease): Unit {
   return { name: releaseKey(release), state, version: latest?.chart };
 }
 
-function judge(need: Need, moment: Moment): Verdict | undefined {
-  const { title, effort } = moment;
-  switch (need.need) {
-    case 'action':
-      return judgeAction(need, moment);
-    case 'health':
-      return judgeHealth(need, moment);
-    case 'turn':
-      return judgeTurn(need, moment);
-    case 'attention':
-      return {
-        outcome: {
-          outcome: 'done',
-          unhealthy: because('Drifted', `${title} ${need.message}. To deliver it again, retry that cluster.`),
-        },
-        effort,
-      };
-    case 'nothing':
-      return undefined;
-  }
-}
-
-function judgeAction({ action, description }: Need & { need: 'action' }, { title, effort }: Moment): Verdict {
-  const creates =
-    action.verb === 'upgrade' &&
-    action.release.history.every(({ status }) => ['failed', 'uninstalled'].includes(status));
-  const act = { outcome: 'act', action, creates, why: because('RunningHelm', `${title}: ${description}.`) } as const;
-  if (action.verb === 'unlock') return { outcome: act, effort };
-  const step = `${action.verb} ${releaseKey(action.release)}`;
-  const tries = effort.step === step ? effort.tries : 0;
-  const error = effort.error ?? (tries >= mostTries ? `helm was interrupted ${tries} times` : undefined);
-  if (error) return { outcome: { outcome: 'failed', why: because('HelmFailed', `${title}: ${error}`) }, effort };
-  return { outcome: act, effort: { key: effort.key, step, tries: tries + 1 } };
-}
-
-/** Each thing that is waited for has the whole timeout. */
-function waited(subject: string, { job, title, effort, now }: Moment): { effort: Effort; deadline: number } {
-  const what = `${title} ${subject}`;
-  const waiting = effort.waiting?.what === what ? effort.waiting : { what, since: now };
-  return { effort: { ...effort, waiting }, deadline: waiting.since + timeoutOf(job) };
-}
-
-function judgeHealth({ latest: { health } }: Need & { need: 'health' }, moment: Moment): Verdict | undefined {
-  const { job, title, now } = moment;
-  if (health.state === 'Healthy') return undefined;
-  if (job.finished) {
-    return { outcome: { outcome: 'done', unhealthy: because('Unhealthy', health.message) }, effort: moment.effort };
-  }
-  const { effort, deadline } = waited('health', moment);
-  if (health.state === 'Failed')
-    return { outcome: { outcome: 'failed', why: because('Unhealthy', health.message) }, effort };
-  if (now < deadline)
-    return { outcome: { outcome: 'wait', why: because('AwaitingHealth', health.message, deadline) }, effort };
-  const message = `${title} was not healthy within ${formatDuration(timeoutOf(job))}. ${health.message}`;
-  return { outcome: { outcome: 'failed', why: because('HealthTimeout', message) }, effort };
-}
-
-function judgeTurn({ latest }: Need & { need: 'turn' }, moment: Moment): Verdict {
-  const { effort, deadline } = waited('lock', moment);
-  const situation = `${moment.title} is ${latest.status} at version ${latest.version}, which Sluice did not write.`;
-  if (moment.now < deadline) {
-    return {
-      outcome: { outcome: 'wait', why: because('ReleaseLocked', `${situation} Sluice waits for it to end.`, deadline) },
-      effort,
-    };
-  }
-  const why = because(
-    'ReleaseLocked',
-    `${situation} If its writer is gone, free it with helm rollback or helm uninstall.`,
-  );
-  return { outcome: { outcome: 'stalled', why }, effort };
+function manifestUnits(manifests: ObservedManifests | undefined): Unit[] {
+  const present = manifests?.wanted.filter(({ found }) => found).length ?? 0;
+  if (!manifests?.wanted.length) return [];
+  return [
+    {
+      name: 'manifests',
+      state: present > 0 ? manifests.health.state : 'Absent',
+      version: present > 0 ? counted(present, 'object') : undefined,
+    },
+  ];
 }

@@ -1,24 +1,26 @@
 import { HelmBinary, HelmError } from '../../helm/binary.ts';
-import { recordLeftovers } from '../../helm/leftovers.ts';
-import { markFailed } from '../../helm/records.ts';
-import { type Operation, Releases } from '../../helm/releases.ts';
+import { Releases } from '../../helm/releases.ts';
 import { hasStatus } from '../../kube/client.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf } from '../../model/errors.ts';
-import { decodeBundle } from '../../system/bundle.ts';
+import { counted } from '../../model/wording.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { compareAddon } from './compare/compare.ts';
-import { decide, timeoutOf } from './decide.ts';
+import { decide } from './decide.ts';
+import { actOnManifests } from './manifests/act.ts';
+import { freezeManifests } from './manifests/desired.ts';
+import { secretTextsIn } from './objects/declared.ts';
+import { Overtaken, Rejected } from './objects/write.ts';
+import { AddonObserver } from './observer.ts';
 import { AddonPermissions, type AddonUsage } from './permissions.ts';
 import { preflightAddon } from './preflight.ts';
+import { actOnRelease, Obstructed } from './releases/act.ts';
 import { redact } from './releases/desired.ts';
-import { freezeAddon } from './releases/freeze.ts';
-import { AddonObserver } from './releases/observer.ts';
-import { writeLabel } from './releases/plan-release.ts';
+import { freezeReleases } from './releases/freeze.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonAction, AddonCase, AddonCheckpoint, AddonContent, AddonJob, AddonObservation } from './types.ts';
 
-/** Delivers Helm charts as ordinary Helm releases. */
+/** Delivers Helm charts as ordinary Helm releases, and manifests by server-side apply. */
 export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
   readonly decide = decide;
   readonly #context: DriverContext;
@@ -34,8 +36,12 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#permissions = new AddonPermissions(context, this.#releases);
   }
 
-  freeze(spec: AddonSpec, signal: AbortSignal) {
-    return freezeAddon(spec, { context: this.#context, binary: this.#binary, signal });
+  async freeze(spec: AddonSpec, signal: AbortSignal): Promise<{ content: AddonContent; summary: string }> {
+    const releases = await freezeReleases(spec, { context: this.#context, binary: this.#binary, signal });
+    const manifests = await freezeManifests(spec, this.#context.content);
+    const charts = releases.map(({ chart }) => `${chart.name}-${chart.version}`);
+    if (manifests.length === 0) return { content: { releases }, summary: charts.join(', ') };
+    return { content: { releases, manifests }, summary: [...charts, counted(manifests.length, 'object')].join(', ') };
   }
 
   preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal) {
@@ -56,18 +62,18 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     return observer.observe(job, wake, signal);
   }
 
-  /** helm can fail without leaving a record, so its error goes into the checkpoint. */
   async act(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<AddonCheckpoint | undefined> {
     const { checkpoint } = job;
+    const link = await this.#context.connections.of(job.cluster);
+    const tools = { context: this.#context, releases: this.#releases, link, signal };
     try {
-      await this.#perform(job, action, signal);
-      return undefined;
+      if (action.release) return void (await actOnRelease(job, action, tools));
+      const objects = await actOnManifests(job, action, tools);
+      return checkpoint && { ...checkpoint, objects };
     } catch (error) {
-      if (error instanceof HelmError && error.isLockedOut) return undefined;
-      const isChartsFault = error instanceof HelmError || hasStatus(error, 400, 409, 422);
-      if (!isChartsFault || !checkpoint?.effort || action.verb === 'unlock') throw error;
-      const message = redact(messageOf(error), action.release.desired?.secrets ?? []).slice(0, 1000);
-      return { ...checkpoint, effort: { ...checkpoint.effort, error: message } };
+      return checkpointAfter(error, action, checkpoint);
+    } finally {
+      this.#observers.get(job.id)?.distrust();
     }
   }
 
@@ -75,39 +81,24 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#observers.get(jobId)?.stop();
     this.#observers.delete(jobId);
   }
-
-  async #perform(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<void> {
-    const link = await this.#context.connections.of(job.cluster);
-    const { client } = link;
-    const { release } = action;
-    const { latest, history } = release;
-    const operation: Operation = {
-      client,
-      timeoutMs: timeoutOf(job),
-      deleteData: job.spec.deleteData ?? false,
-      serverSide: latest?.serverSide ?? true,
-      signal,
-    };
-    switch (action.verb) {
-      case 'unlock':
-        return markFailed(client, { ...release, ...action.pending }, signal);
-      case 'rollback':
-        if (latest) await recordLeftovers(link, release, { earlier: action.to, latest }, signal);
-        return this.#releases.rollback(release, action.to, operation);
-      case 'uninstall': {
-        const earlier = history.slice(0, -1).findLast(({ status }) => status === 'deployed')?.version;
-        if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
-        return this.#releases.uninstall(release, operation);
-      }
-      case 'upgrade': {
-        const { chart, values } = action.desired;
-        const files = decodeBundle(await this.#context.content.get(chart.content));
-        const rendering = { name: release.name, namespace: release.namespace, chart: files, values };
-        // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-        if (chart.hasDefinitions && job.target.intent !== 'Restore')
-          await this.#releases.applyDefinitions(rendering, operation);
-        return this.#releases.upgrade(rendering, { [writeLabel]: action.mark }, operation);
-      }
-    }
-  }
 }
+
+/** helm and the API server can refuse without leaving a record, so that goes into the checkpoint. Other errors are thrown on. */
+function checkpointAfter(
+  error: unknown,
+  action: AddonAction,
+  checkpoint: AddonCheckpoint | undefined,
+): AddonCheckpoint | undefined {
+  if (error instanceof Overtaken || (error instanceof HelmError && error.isLockedOut)) return undefined;
+  if (!checkpoint?.effort || action.verb === 'unlock') throw error;
+  const { effort } = checkpoint;
+  if (error instanceof Obstructed) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
+  const isChartsFault = action.verb !== 'repair' && action.release && hasStatus(error, 400, 409, 422);
+  if (!(error instanceof HelmError || error instanceof Rejected || isChartsFault)) throw error;
+  return { ...checkpoint, effort: { ...effort, error: redact(messageOf(error), secretsIn(action)).slice(0, 1000) } };
+}
+
+const secretsIn = (action: AddonAction): readonly string[] =>
+  action.verb === 'apply'
+    ? action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest))
+    : (action.release?.desired?.secrets ?? []);

@@ -1,5 +1,6 @@
 import { wholeFleet } from '../../engine/layout.ts';
 import type { ChangeKind } from '../kind.ts';
+import { pinReminders } from './releases/plan-pins.ts';
 import { resolveAddon } from './resolve.ts';
 import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './schema.ts';
 
@@ -12,6 +13,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     manifests: manifests?.map(({ inline, stored }) => inline ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],
+  reminders: pinReminders,
   authored: { spec: authoredAddonSpec, resolve: resolveAddon },
   loadDriver: async (context) => new (await import('./driver.ts')).AddonDriver(context),
 };

@@ -11,6 +11,7 @@ import { decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext, Usage } from '../driver.ts';
 import { releaseKey } from './claims.ts';
 import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
+import { manifestsFor } from './manifests/desired.ts';
 import { desiredFor, redact } from './releases/desired.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonCheckpoint, AddonContent, FrozenRelease } from './types.ts';
@@ -60,16 +61,22 @@ export class AddonPermissions {
       for (const { apiVersion, kind } of lookups)
         rules.push(allow(['get', 'list'], resourceOf(look.catalog, apiVersion, kind)));
     }
+    const manifests = manifestsFor(usage.content, usage.cluster);
+    // Those that were applied before may have to be pruned.
+    const applied = (usage.checkpoint?.objects ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
+    const ofManifests = footprintOf(manifests as Manifested[], 'default');
+    footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
+    if (manifests.some(({ metadata }) => metadata.namespace)) rules.push(allow(['create'], 'namespaces'));
     return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
   }
 
   async #render(release: FrozenRelease, { cluster, catalog, signal }: Look): Promise<Rendered> {
     const { name, namespace } = release;
-    const { chart, values, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
+    const { chart, values, options, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
     const render = async (): Promise<Rendered> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', `--kube-version=${catalog.version}`, `--api-versions=${catalog.apis.join()}`];
-      const manifest = await this.#releases.template({ name, namespace, chart: files, values }, signal, flags);
+      const manifest = await this.#releases.template({ name, namespace, chart: files, values, options }, signal, flags);
       return { footprint: footprintOf(objectsIn(manifest), namespace), lookups: await lookupsOf(files) };
     };
     const key = digestOfJson([name, namespace, digest, catalog.version, catalog.apis]);

@@ -3,9 +3,10 @@ import type { Releases } from '../../helm/releases.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf, Refused } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
-import { decodeBundle } from '../../system/bundle.ts';
+import { substitute } from '../../model/substitution.ts';
 import type { DriverContext } from '../driver.ts';
-import { desiredFor, overridesFor, plainValues, redact } from './releases/desired.ts';
+import { manifestsFor } from './manifests/desired.ts';
+import { desiredFor, overridesFor, plainValues, redact, renderingOf, sourcesFor } from './releases/desired.ts';
 import type { AddonContent, FrozenRelease } from './types.ts';
 
 export interface Tools {
@@ -14,13 +15,13 @@ export interface Tools {
   readonly signal: AbortSignal;
 }
 
-/** Fills in the values for every cluster, and renders the chart once for each set of overrides that occurs. */
+/** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
 export async function preflightAddon(
   content: AddonContent,
   clusters: readonly Member[],
   tools: Tools,
 ): Promise<Finding[]> {
-  const findings: Finding[] = [];
+  const findings = manifestProblems(content, clusters);
   for (const [index, release] of content.releases.entries()) {
     const rendered = new Set<string>();
     for (const cluster of clusters) {
@@ -43,6 +44,30 @@ export async function preflightAddon(
   return findings;
 }
 
+function fillIn(release: FrozenRelease, cluster: Member): void {
+  plainValues(release, cluster);
+  substitute(sourcesFor(release, cluster), cluster);
+}
+
+function manifestProblems(content: AddonContent, clusters: readonly Member[]): Finding[] {
+  for (const cluster of content.manifests ? clusters : []) {
+    try {
+      manifestsFor(content, cluster);
+    } catch (error) {
+      return [
+        {
+          severity: 'Blocker',
+          code: 'RenderFailed',
+          cluster: cluster.name,
+          object: 'spec.manifests',
+          message: messageOf(error),
+        },
+      ];
+    }
+  }
+  return [];
+}
+
 async function problemOn(
   cluster: Member,
   release: FrozenRelease,
@@ -50,7 +75,7 @@ async function problemOn(
 ): Promise<string | undefined> {
   try {
     if (tools) await render(cluster, release, tools);
-    else plainValues(release, cluster);
+    else fillIn(release, cluster);
     return undefined;
   } catch (error) {
     if (error instanceof Refused || tools?.signal.aborted) throw error;
@@ -59,9 +84,9 @@ async function problemOn(
 }
 
 async function render(cluster: Member, release: FrozenRelease, { context, releases, signal }: Tools): Promise<void> {
-  const { chart, values, secrets } = await desiredFor(release, cluster, context.secrets);
-  const { name, namespace } = release;
-  const rendering = { name, namespace, chart: decodeBundle(await context.content.get(chart.content)), values };
+  const desired = await desiredFor(release, cluster, context.secrets);
+  const { chart, secrets } = desired;
+  const rendering = await renderingOf(release, desired, context.content);
   try {
     await releases.template(rendering, signal);
   } catch (offline) {

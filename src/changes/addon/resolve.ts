@@ -27,38 +27,48 @@ export async function resolveAddon(
   return spec;
 }
 
-/** Folds `valuesFiles` into `values`, which win over them. */
-async function withFilesMerged<Part extends { values?: Values; valuesFiles?: string[] }>(
-  { valuesFiles, ...part }: Part,
+type LocalInputs = Pick<AuthoredChart, 'path' | 'content' | 'values' | 'valuesFiles' | 'valuesFrom'>;
+
+async function resolveChart(
+  { overrides, ...authored }: AuthoredChart,
   at: FieldPath,
   files: LocalFiles,
-): Promise<Omit<Part, 'valuesFiles'>> {
-  if (!valuesFiles?.length) return part;
+): Promise<HelmChart> {
+  const chart: HelmChart = { ...withoutLocalInputs(authored), ...(await resolveInputs(authored, at, files)) };
+  if (!overrides) return chart;
+  const resolved = overrides.map(async (override, index) => ({
+    ...withoutLocalInputs(override),
+    ...(await resolveInputs(override, [...at, 'overrides', index], files)),
+  }));
+  return { ...chart, overrides: await Promise.all(resolved) };
+}
+
+const withoutLocalInputs = <Part extends LocalInputs>({ path: _, valuesFiles: __, ...part }: Part) => part;
+
+/** `valuesFiles` are folded into `values`, which win over them. */
+async function resolveInputs(
+  { path, values, valuesFiles = [], valuesFrom }: LocalInputs,
+  at: FieldPath,
+  files: LocalFiles,
+) {
+  const resolved: Pick<HelmChart, 'content' | 'values' | 'valuesFrom'> = {};
   const layers: (Values | undefined)[] = [];
   for (const [index, file] of valuesFiles.entries()) {
     const place = [...at, 'valuesFiles', index];
     layers.push(await files.mapping(file, place));
-    for (const { path, message } of placeholderProblems(layers.at(-1))) {
-      files.report(place, `${file}: ${formatPath(path)}: ${message}`);
-    }
+    reportPlaceholders(layers.at(-1), file, place, files);
   }
-  return { ...part, values: mergeMappings([...layers, part.values]) };
+  if (layers.length > 0) resolved.values = mergeMappings([...layers, values]);
+  if (path)
+    resolved.content = await files.bundle(path, [...at, 'path'], { mustHave: 'Chart.yaml', ignoreFile: '.helmignore' });
+  if (valuesFrom)
+    resolved.valuesFrom = valuesFrom.map((source, index) => resolveSource(source, [...at, 'valuesFrom', index], files));
+  return resolved;
 }
 
-async function resolveChart(
-  { path, valuesFrom, ...authored }: AuthoredChart,
-  at: FieldPath,
-  files: LocalFiles,
-): Promise<HelmChart> {
-  const chart: HelmChart = await withFilesMerged(authored, at, files);
-  if (path)
-    chart.content = await files.bundle(path, [...at, 'path'], { mustHave: 'Chart.yaml', ignoreFile: '.helmignore' });
-  chart.overrides &&= await Promise.all(
-    chart.overrides.map((override, index) => withFilesMerged(override, [...at, 'overrides', index], files)),
-  );
-  if (valuesFrom)
-    chart.valuesFrom = valuesFrom.map((source, index) => resolveSource(source, [...at, 'valuesFrom', index], files));
-  return chart;
+function reportPlaceholders(values: unknown, origin: string, at: FieldPath, files: LocalFiles): void {
+  for (const { path, message } of placeholderProblems(values))
+    files.report(at, `${origin}: ${formatPath(path)}: ${message}`);
 }
 
 function resolveSource(
@@ -72,8 +82,7 @@ function resolveSource(
   const values = source.targetPath
     ? nestedAt(source.targetPath, files.configMapText(configMapRef, place))
     : files.configMapMapping(configMapRef, place);
-  for (const { path, message } of placeholderProblems(values))
-    files.report(place, `ConfigMap ${configMapRef.name}: ${formatPath(path)}: ${message}`);
+  reportPlaceholders(values, `ConfigMap ${configMapRef.name}`, place, files);
   return { values };
 }
 

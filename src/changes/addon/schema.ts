@@ -38,12 +38,15 @@ export type AddonSpec = z.infer<typeof addonSpec>;
 export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
 export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
 
-function secretsOf({ credentials, valuesFrom = [] }: HelmChart, index: number): Reference[] {
+function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChart, index: number): Reference[] {
+  const inSources = (sources: HelmChart['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
+    (sources ?? []).flatMap(({ secretRef }, at) =>
+      secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
+    );
   return [
     ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
-    ...valuesFrom.flatMap(({ secretRef }, at) =>
-      secretReference(secretRef, ['helmCharts', index, 'valuesFrom', at, 'secretRef']),
-    ),
+    ...inSources(valuesFrom),
+    ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),
   ];
 }
 

@@ -1,8 +1,12 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Health } from '../../kube/health.ts';
+import type { Reason } from '../../model/reason.ts';
 import type { Selector } from '../../model/selector.ts';
 import type { Case, Job } from '../driver.ts';
-import type { Values, ValuesSource } from './releases/schema.ts';
+import type { Edit } from './drift/fields.ts';
+import type { Manifest, ObjectName } from './manifests/schema.ts';
+import type { Marks } from './objects/marks.ts';
+import type { HelmOptions, Values, ValuesSource } from './releases/schema.ts';
 import type { AddonSpec } from './schema.ts';
 
 export interface FrozenChart {
@@ -18,22 +22,47 @@ export interface FrozenChart {
 export interface FrozenRelease extends ReleaseName {
   readonly chart: FrozenChart;
   readonly values?: Values;
-  readonly overrides: readonly { selector: Selector; values?: Values; chart?: FrozenChart }[];
+  readonly overrides: readonly {
+    selector: Selector;
+    values?: Values;
+    valuesFrom?: readonly ValuesSource[];
+    chart?: FrozenChart;
+  }[];
   readonly valuesFrom: readonly ValuesSource[];
+  readonly options?: HelmOptions;
 }
 
 export interface AddonContent {
   readonly releases: readonly FrozenRelease[];
+  /** With their placeholders, in the order in which they are applied. */
+  readonly manifests?: readonly Manifest[];
 }
 
 /** A release as one cluster should have it. It holds secrets, and is never stored. */
 export interface Desired {
   readonly chart: FrozenChart;
   readonly values: Values;
+  readonly options?: HelmOptions;
   /** Stands for the chart and the values, and tells nothing of the secrets among them. */
   readonly digest: string;
   /** Texts that must not appear in a message. */
   readonly secrets: readonly string[];
+}
+
+/** One object as a cluster has it. */
+export interface Sighting {
+  /** With the namespace that it has in the cluster, if its kind is served. */
+  readonly object: ObjectName;
+  /** Unset if it does not exist. */
+  readonly found?: {
+    readonly uid: string;
+    readonly isTerminating: boolean;
+    readonly marks: Marks;
+    /** Where it is not as declared. */
+    readonly edits: readonly Edit[];
+  };
+  /** Its absence is no drift: it is excluded, or removes itself once it has done its work. */
+  readonly mayBeAbsent?: boolean;
 }
 
 /** The newest version of a release. */
@@ -46,6 +75,7 @@ export interface Latest extends ReleaseVersion {
   readonly hasDesiredChart: boolean;
   readonly hasDesiredValues: boolean;
   readonly health: Health;
+  readonly objects: readonly Sighting[];
 }
 
 export interface ObservedRelease extends ReleaseName {
@@ -55,8 +85,28 @@ export interface ObservedRelease extends ReleaseName {
   readonly latest?: Latest;
 }
 
-/** The releases that the target has, in their order, and then the others. */
-export type AddonObservation = readonly ObservedRelease[];
+/** A manifest as one cluster should have it. */
+export interface DesiredObject {
+  readonly manifest: Manifest;
+  readonly digest: string;
+}
+
+export interface ObservedManifests {
+  /** Stands for all the desired objects. */
+  readonly digest: string;
+  readonly wanted: readonly (Sighting & { readonly desired: DesiredObject })[];
+  /** Applied before, and not in the target. In the order in which they are removed. */
+  readonly unwanted: readonly Sighting[];
+  readonly health: Health;
+}
+
+export interface AddonObservation {
+  /** Those that the target has, in their order, and then the others. */
+  readonly releases: readonly ObservedRelease[];
+  readonly manifests?: ObservedManifests;
+  /** Those of `Effort.obstacles`. */
+  readonly obstacles?: readonly Sighting[];
+}
 
 /** A version of a release that Sluice wrote, set out to write, or adopted. */
 export interface Write {
@@ -73,6 +123,10 @@ export interface ReleaseMemory {
   /** Oldest first. */
   readonly writes: readonly Write[];
   readonly uninstalling?: boolean;
+  /** Those it was last given, which an uninstall needs when no revision has the release any more. */
+  readonly options?: HelmOptions;
+  /** It was installed over objects that were there before Sluice. */
+  readonly hasAdoptedObjects?: boolean;
 }
 
 /** The attempt at one target with one set of inputs. */
@@ -82,22 +136,64 @@ export interface Effort {
   readonly tries: number;
   readonly step?: string;
   readonly error?: string;
+  /** The objects over which helm refused that step, because they were not the release's. */
+  readonly obstacles?: readonly ObjectName[];
   readonly waiting?: { readonly what: string; readonly since: number };
+}
+
+/** An object that the addon has applied, or set out to apply. */
+export interface AppliedObject extends ObjectName {
+  /** For one that removes itself: the digest that it was applied with. */
+  readonly ran?: string;
 }
 
 export interface AddonCheckpoint {
   /** By `namespace/name`. */
   readonly releases: Readonly<Record<string, ReleaseMemory>>;
+  readonly objects?: readonly AppliedObject[];
   readonly effort?: Effort;
+  /** The last effort that came to its end. While its key holds, whatever differs is drift. */
+  readonly settled?: { readonly key: string; readonly attempt: number };
+  /** The latest repairs, by a digest of what had drifted. */
+  readonly repairs?: readonly { readonly of: string; readonly at: number }[];
+  /** `what` is a digest of what was concluded. */
+  readonly observed?: { readonly at: number; readonly what: string };
 }
 
-export type AddonAction = { release: ObservedRelease } & (
-  | { verb: 'upgrade'; desired: Desired; mark: string }
-  | { verb: 'rollback'; to: number }
-  | { verb: 'uninstall' }
+export type ReleaseAction = { release: ObservedRelease } & (
+  | { verb: 'upgrade'; desired: Desired; mark: string; takes?: readonly Sighting[] }
+  | { verb: 'rollback'; to: number; options?: HelmOptions }
+  | { verb: 'uninstall'; options?: HelmOptions }
   | { verb: 'unlock'; pending: ReleaseVersion }
+  | { verb: 'repair'; objects: readonly Sighting[] }
 );
+
+export type ManifestAction = { release?: undefined } & (
+  | { verb: 'apply'; objects: ObservedManifests['wanted'] }
+  | { verb: 'prune'; objects: readonly Sighting[] }
+);
+
+export type AddonAction = ReleaseAction | ManifestAction;
+
+/** What a release, or the manifests, need next. */
+export type Need =
+  /** `drift` says what is being undone, where that is all that the action is for. */
+  | { need: 'action'; action: AddonAction; description: string; drift?: string }
+  /** It is as it should be, and only its health is left to judge. */
+  | { need: 'health'; health: Health; remark?: Reason }
+  /** Someone else is writing to it. */
+  | { need: 'turn'; latest: Latest }
+  /** It was as it should be, and someone has changed it. */
+  | { need: 'attention'; drift: string }
+  /** It is someone else's. */
+  | { need: 'consent'; why: Reason }
+  /** It has been deleted, and is not gone yet. */
+  | { need: 'patience'; message: string }
+  | { need: 'nothing' };
 
 export type AddonJob = Job<AddonSpec, AddonContent, AddonCheckpoint>;
 
 export type AddonCase = Case<AddonSpec, AddonContent, AddonCheckpoint>;
+
+/** All that says whose a release or an object is. */
+export type Stake = Pick<AddonJob, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'>;

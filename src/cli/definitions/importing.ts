@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { collect } from '../arguments.ts';
 import { type Define, fileOption, recursiveOption } from './define.ts';
 
 const importing = () => import('../commands/importing.ts');
@@ -25,4 +26,15 @@ export function defineImporting(define: Define, program: Command): void {
   })
     .addOption(fileOption().makeOptionMandatory())
     .option('--name <name>', "of the Sequence (default: the file's)");
+  define('helm', {
+    under,
+    does: 'Print Addons for the Helm releases that the registered clusters already have',
+    example: 'import helm --repository https://charts.example.com --sequence standard > addons.yaml',
+    load: async () => (await import('../commands/import-helm.ts')).importHelm,
+  })
+    .option('-l, --selector <labels>', 'read only these clusters, as in kubectl: a=b,c!=d')
+    .option('-n, --namespace <name>', 'only the releases in this namespace; repeats', collect)
+    .option('--repository <url>', 'where charts may have come from; repeats', collect)
+    .option('--sequence <name>', 'the Sequence that later changes follow')
+    .option('--secrets', 'print the Secrets too, with the values that look secret');
 }

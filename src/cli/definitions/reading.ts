@@ -14,6 +14,11 @@ export function defineReading(define: Define): void {
     example: 'tree --fleet retail/Critical',
     load: async () => (await reading()).tree,
   }).addOption(fleetOption());
+  define('addons [cluster]', {
+    does: 'Show every addon on every cluster, or the resources and dependencies on one',
+    example: 'addons ope-1',
+    load: async () => (await import('../commands/addons.ts')).addons,
+  }).addOption(fleetOption());
   define('why <cluster>', {
     does: 'Say what a cluster is waiting for',
     example: 'why ope-1',

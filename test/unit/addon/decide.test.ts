@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { decide } from '../../../src/changes/addon/decide.ts';
+import { decide as decideOn } from '../../../src/changes/addon/decide.ts';
 import { baselineRevision } from '../../../src/model/delivery.ts';
+
+const decide = (given, releases, now) => decideOn(given, { releases }, now);
 
 const desired = (digest) => ({
   digest,
@@ -18,6 +20,7 @@ function release(statuses, { first = 1, want = 'two', name = 'app', ...more } = 
     uid: 'uid',
     marks: ['uid', `m${newest.version}`],
     health: { state: 'Healthy' },
+    objects: [],
     ...more,
   };
   return { name, namespace: 'ns', history, latest, desired: want ? desired(want) : undefined };
@@ -30,7 +33,8 @@ const job = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = {}, 
   spec: { timeout: '1m', ...spec },
   target: { intent, revision },
   finished: false,
-  claimedByOthers: [],
+  change: 'addon/app',
+  claimants: [],
   checkpoint: memory && { releases: { 'ns/app': memory } },
   ...more,
 });

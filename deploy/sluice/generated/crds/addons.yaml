@@ -391,10 +391,70 @@ spec:
                             values:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
+                            valuesFrom:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 53
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      key:
+                                        type: string
+                                        pattern: ^[-\w.]{1,253}$
+                                    required:
+                                      - name
+                                      - key
+                                  values:
+                                    description: The loader sets it from configMapRef.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  targetPath:
+                                    description: Where the source goes, as a string. Without it, the source is a YAML mapping of values.
+                                    type: string
+                                    pattern: ^[^.]+(\.[^.]+)*$
+                                  configMapRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                      key:
+                                        type: string
+                                        pattern: ^[-\w.]{1,253}$
+                                    required:
+                                      - name
+                                      - key
+                                    description: Only for files. A hub refuses it.
+                                    x-kubernetes-validations:
+                                      - rule: "false"
+                                        message: a hub reads no local files; apply what sluice render prints
+                                  env:
+                                    type: string
+                                    pattern: ^[A-Za-z_]\w{0,252}$
+                                    description: Only for files. A hub refuses it.
+                                    x-kubernetes-validations:
+                                      - rule: "false"
+                                        message: a hub reads no local files; apply what sluice render prints
                             chartVersion:
                               type: string
                               minLength: 1
                               description: A version, or a range that is resolved once per revision.
+                            content:
+                              description: A stored chart. The loader sets it from path.
+                              type: string
+                              pattern: ^sha256:[0-9a-f]{64}$
+                            path:
+                              type: string
+                              minLength: 1
+                              description: Only for files. A hub refuses it.
+                              x-kubernetes-validations:
+                                - rule: "false"
+                                  message: a hub reads no local files; apply what sluice render prints
                             valuesFiles:
                               type: array
                               items:

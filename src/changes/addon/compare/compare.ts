@@ -4,52 +4,87 @@ import { messageOf } from '../../../model/errors.ts';
 import type { Finding } from '../../../model/reason.ts';
 import type { Comparison } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
+import type { Reach } from '../objects/sight.ts';
+import { rightToRelease } from '../plan-ownership.ts';
 import type { Tools } from '../preflight.ts';
 import type { AddonCase } from '../types.ts';
-import { detailOf } from './detail.ts';
-import { type Transition, transitionsOf } from './transitions.ts';
+import { type Detail, detailOf } from './detail.ts';
+import { driftWarning, obstacleFindings, releaseFindings } from './findings.ts';
+import { compareManifests } from './manifests.ts';
+import { changesNothing, type Transition, transitionsOf } from './transitions.ts';
 
-/** Each diff costs several runs of helm. Further groups are only named. */
+/** Each diff of a release costs several runs of helm. Further groups are only named. */
 const mostDiffs = 25;
 
-/** Groups the clusters that would change alike, apart from their names, and renders the chart for one of each group. */
+/** A release or the manifests of an addon, on a cluster where they would change. */
+interface Part {
+  readonly subject: AddonCase;
+  readonly likeness: string;
+  readonly summary: string;
+  readonly creates: boolean;
+  detail(): Promise<Detail>;
+  /** What the detail of an alike part means for this one. */
+  check?(detail: Detail): Promise<Finding[]>;
+}
+
+/** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
 export async function compareAddon(cases: readonly AddonCase[], tools: Tools): Promise<Comparison> {
-  const groups = new Map<string, { sample: Transition; clusters: string[] }>();
   const findings: Finding[] = [];
-  await pLimit(32).map(cases, async (each) => {
-    const { name } = each.cluster;
-    const transitions = await transitionsOf(each, tools).catch((error) => {
+  const orWarn = <Item>({ cluster }: AddonCase, reading: Promise<Item[]>): Promise<Item[]> =>
+    reading.catch((error) => {
       tools.signal.throwIfAborted();
-      findings.push({ severity: 'Warning', code: 'NotCompared', cluster: name, message: messageOf(error) });
+      findings.push({ severity: 'Warning', code: 'NotCompared', cluster: cluster.name, message: messageOf(error) });
       return [];
     });
-    for (const drifted of transitions.filter(({ cause }) => cause === 'Drift')) {
-      const message = `Release ${releaseKey(drifted)} was changed or removed outside Sluice. Applying leaves it so; retrying that cluster delivers it again.`;
-      findings.push({ severity: 'Warning', code: 'Drifted', cluster: name, message });
-    }
-    for (const transition of transitions.filter(({ cause }) => cause !== 'Drift')) {
-      const key = likenessOf(transition, tools);
-      const group = groups.get(key) ?? { sample: transition, clusters: [] };
-      group.clusters.push(name);
-      groups.set(key, name < group.sample.cluster.name ? { ...group, sample: transition } : group);
-    }
-  });
+  const byName = cases.toSorted((a, b) => a.cluster.name.localeCompare(b.cluster.name));
+  const parts = await pLimit(32).map(byName, (each) => orWarn(each, partsOf(each, findings, tools)));
+  const groups = new Map<string, { sample: Part; alike: Part[] }>();
+  for (const part of parts.flat()) {
+    const group = groups.get(part.likeness) ?? { sample: part, alike: [] };
+    group.alike.push(part);
+    groups.set(part.likeness, group);
+  }
   const differences: Comparison['differences'] = [];
-  for (const { sample, clusters } of [...groups.values()].sort((a, b) =>
-    a.sample.cluster.name.localeCompare(b.sample.cluster.name),
-  )) {
-    const detail =
-      differences.length < mostDiffs && sample.fate !== 'Leave' ? await detailOf(sample, tools) : { findings: [] };
-    const before = labelBefore(sample, tools);
-    differences.push({
-      clusters: clusters.sort(),
-      summary: summaryOf(sample, before),
-      diff: detail.diff,
-      creates: before === undefined,
-    });
+  for (const { sample, alike } of groups.values()) {
+    const detail = differences.length < mostDiffs ? await sample.detail() : { findings: [] };
+    const clusters = alike.map(({ subject }) => subject.cluster.name).sort();
+    differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
     findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
+    const checked = await pLimit(32).map(alike, ({ subject, check }) => (check ? orWarn(subject, check(detail)) : []));
+    findings.push(...checked.flat());
   }
   return { differences, findings };
+}
+
+async function partsOf(subject: AddonCase, findings: Finding[], tools: Tools): Promise<Part[]> {
+  const { context, signal } = tools;
+  const reach = context.offline ? undefined : { link: await context.connections.of(subject.cluster), signal };
+  const parts: Part[] = [];
+  for (const transition of await transitionsOf(subject, tools)) {
+    const stays = await changesNothing(transition, tools);
+    if (reach && transition.wanted) findings.push(...(await releaseFindings(subject, transition, { stays }, reach)));
+    if (stays || (transition.wanted && rightToRelease(subject, transition).is !== 'Own')) continue;
+    if (transition.cause !== 'Drift') parts.push(partOf(subject, transition, reach, tools));
+    else
+      findings.push(driftWarning(subject, `Release ${releaseKey(transition)} was changed or removed outside Sluice`));
+  }
+  const { change, ...manifests } = await compareManifests(subject, reach);
+  findings.push(...manifests.findings);
+  return change
+    ? [...parts, { ...change, subject, detail: async () => ({ diff: await change.diff(), findings: [] }) }]
+    : parts;
+}
+
+function partOf(subject: AddonCase, transition: Transition, reach: Reach | undefined, tools: Tools): Part {
+  const before = labelBefore(transition, tools);
+  return {
+    subject,
+    likeness: likenessOf(transition, tools),
+    summary: summaryOf(transition, before),
+    creates: before === undefined,
+    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : detailOf(transition, tools)),
+    check: async ({ added = [] }) => (reach ? obstacleFindings(subject, transition, added, reach) : []),
+  };
 }
 
 const labelOf = (chart: { name: string; version: string } | undefined): string | undefined =>

@@ -1,20 +1,25 @@
 import { HelmError } from '../../../helm/binary.ts';
-import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import { isHook, type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { sameJson } from '../../../model/digest.ts';
 import type { Finding } from '../../../model/reason.ts';
 import { listNames } from '../../../model/wording.ts';
-import { decodeBundle } from '../../../system/bundle.ts';
-import { releaseKey } from '../claims.ts';
+import { objectClaim, releaseKey } from '../claims.ts';
+import { nameOf } from '../manifests/schema.ts';
 import type { Tools } from '../preflight.ts';
-import { redact } from '../releases/desired.ts';
+import { redact, renderingOf } from '../releases/desired.ts';
 import type { Desired } from '../types.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
 import type { Transition } from './transitions.ts';
 
-const isHook = ({ metadata }: Manifested): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;
+export interface Detail {
+  readonly diff?: string;
+  readonly findings: Finding[];
+  /** The objects that the release would gain. */
+  readonly added?: readonly Manifested[];
+}
 
 /** Renders a transition, for its diff and for what a rollback of it could not undo. */
-export async function detailOf(transition: Transition, tools: Tools): Promise<{ diff?: string; findings: Finding[] }> {
+export async function detailOf(transition: Transition, tools: Tools): Promise<Detail> {
   const { wanted, applied, live } = transition;
   const secrets = [wanted, applied].flatMap((each) =>
     each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
@@ -28,7 +33,9 @@ export async function detailOf(transition: Transition, tools: Tools): Promise<{ 
       after.filter((each) => !isHook(each)),
       { texts: secrets, places: await secretPlaces(transition, tools) },
     );
-    return { diff, findings: beyondRollback(transition, before, after) };
+    const had = new Set(before.map((each) => objectClaim(nameOf(each))));
+    const added = after.filter((each) => !had.has(objectClaim(nameOf(each))));
+    return { diff, added, findings: beyondRollback(transition, before, after) };
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redact(error.message, secrets)}`;
@@ -56,7 +63,7 @@ async function render(
   { context, releases, signal }: Tools,
 ): Promise<Manifested[]> {
   if (!desired) return [];
-  const { name, namespace, cluster, live } = transition;
+  const { cluster, live } = transition;
   const link = context.offline ? undefined : await context.connections.of(cluster);
   const version = await link?.client.call<{ gitVersion: string }>('GET', '/version', { signal });
   const flags = [
@@ -64,8 +71,7 @@ async function render(
     ...(version ? [`--kube-version=${version.gitVersion}`] : []),
     ...(live ? ['--is-upgrade'] : []),
   ];
-  const chart = decodeBundle(await context.content.get(desired.chart.content));
-  return objectsIn(await releases.template({ name, namespace, chart, values: desired.values }, signal, flags));
+  return objectsIn(await releases.template(await renderingOf(transition, desired, context.content), signal, flags));
 }
 
 /** What going back to the revision before would not undo. */
@@ -89,7 +95,8 @@ function beyondRollback(
     (each) => each.kind === 'CustomResourceDefinition' && !before.some((old) => sameJson(old, each)),
   );
   const { wanted, applied } = transition;
-  const bringsDefinitions = wanted?.chart.hasDefinitions && wanted.chart.content !== applied?.chart.content;
+  const bringsDefinitions =
+    wanted?.chart.hasDefinitions && !wanted.options?.skipCRDs && wanted.chart.content !== applied?.chart.content;
   return [
     ...(bringsDefinitions
       ? [warn('CrdsNotRolledBack', 'applies the CRDs under crds/. A rollback leaves them as they then are.')]

@@ -1,5 +1,5 @@
 import { isMadeFrom } from '../../../helm/chart.ts';
-import { type ReleaseName, type ReleaseRecord, readHistory, readRecord } from '../../../helm/records.ts';
+import { type ReleaseName, type ReleaseRecord, readDeployed } from '../../../helm/records.ts';
 import type { Member } from '../../../model/cluster.ts';
 import { sameJson } from '../../../model/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
@@ -23,21 +23,19 @@ export interface Transition extends ReleaseName {
   readonly cause: 'Revision' | 'Inputs' | 'Drift';
 }
 
-/** The releases of a case that differ from what is wanted. */
+/** Every release of a case, whether it differs from what is wanted or not. */
 export async function transitionsOf(subject: AddonCase, tools: Tools): Promise<Transition[]> {
   const { wanted, applied, finished } = subject;
   const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
   const transitions: Transition[] = [];
-  for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values()) {
-    const transition = await transitionOf(subject, release, tools);
-    if (!(await changesNothing(transition, tools))) transitions.push(transition);
-  }
+  for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values())
+    transitions.push(await transitionOf(subject, release, tools));
   return transitions;
 }
 
 async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName, tools: Tools): Promise<Transition> {
   const { cluster, checkpoint, finished } = subject;
-  const { offline, secrets } = tools.context;
+  const { offline, secrets, connections } = tools.context;
   const key = releaseKey({ name, namespace });
   const desiredIn = (content: AddonContent | undefined) => {
     const release = content?.releases.find((each) => releaseKey(each) === key);
@@ -46,25 +44,22 @@ async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName
   const [wanted, applied] = [await desiredIn(subject.wanted), await desiredIn(subject.applied)];
   const memory = checkpoint?.releases[key];
   const causeIfFinished = memory?.writes.at(-1)?.digest === wanted?.digest ? 'Drift' : 'Inputs';
-  const live = offline ? undefined : await liveRecord(cluster, { name, namespace }, tools);
+  const live = offline
+    ? undefined
+    : await readDeployed((await connections.of(cluster)).client, { name, namespace }, tools.signal);
   const fate = wanted ? undefined : fateOf(subject, { name, namespace }, memory);
   return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
 }
 
-async function liveRecord(
-  cluster: Member,
-  release: ReleaseName,
-  { context, signal }: Tools,
-): Promise<ReleaseRecord | undefined> {
-  const { client } = await context.connections.of(cluster);
-  const deployed = (await readHistory(client, release, signal)).findLast(({ status }) => status === 'deployed');
-  return deployed && readRecord(client, release, deployed, signal);
-}
-
-async function changesNothing({ wanted, applied, live, cause }: Transition, { context }: Tools): Promise<boolean> {
+export async function changesNothing(
+  { wanted, applied, live, cause }: Transition,
+  { context }: Tools,
+): Promise<boolean> {
   if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;
-  const hasSameFiles = applied === undefined || applied.chart.content === wanted.chart.content;
+  const hasSameFiles =
+    applied === undefined ||
+    (applied.chart.content === wanted.chart.content && sameJson(applied.options, wanted.options));
   return (
     hasSameFiles &&
     sameJson(live.config ?? {}, wanted.values) &&

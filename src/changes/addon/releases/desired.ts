@@ -1,8 +1,11 @@
+import type { ReleaseName } from '../../../helm/records.ts';
+import type { Rendering } from '../../../helm/releases.ts';
 import { digestOfJson } from '../../../model/digest.ts';
 import type { Labelled } from '../../../model/expression.ts';
 import { isMapping, mergeMappings, nestedAt } from '../../../model/merge.ts';
 import { selects } from '../../../model/selector.ts';
 import { substitute } from '../../../model/substitution.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
 import { parseYaml } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
 import type { Desired, FrozenChart, FrozenRelease } from '../types.ts';
@@ -22,14 +25,34 @@ export async function desiredFor(
 ): Promise<Desired> {
   const chart = chartFor(release, cluster);
   const plain = plainValues(release, cluster);
-  const layers = await Promise.all(release.valuesFrom.map((source) => layerOf(source, cluster, secrets)));
+  const sources = sourcesFor(release, cluster);
+  const { options } = release;
+  const layers = await Promise.all(sources.map((source) => layerOf(source, cluster, secrets)));
   return {
     chart,
     values: mergeMappings([plain, ...layers.map(({ values }) => values)]),
-    digest: digestOfJson([chart.content, plain, release.valuesFrom, layers.map(({ version }) => version)]),
+    options,
+    digest: digestOfJson([
+      chart.content,
+      plain,
+      sources,
+      layers.map(({ version }) => version),
+      ...(options ? [options] : []),
+    ]),
     secrets: layers.flatMap((layer) => layer.secrets),
   };
 }
+
+export const sourcesFor = (release: FrozenRelease, cluster: Labelled): ValuesSource[] => [
+  ...release.valuesFrom,
+  ...overridesFor(release, cluster).flatMap(({ valuesFrom = [] }) => valuesFrom),
+];
+
+export const renderingOf = async (
+  { name, namespace }: ReleaseName,
+  { chart, values, options }: Desired,
+  content: DriverContext['content'],
+): Promise<Rendering> => ({ name, namespace, values, options, chart: decodeBundle(await content.get(chart.content)) });
 
 export const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;

@@ -6,7 +6,7 @@ import { InvalidInput, messageOf, type Problem, Refused } from '../../../model/e
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
 import type { DriverContext } from '../../driver.ts';
 import type { AddonSpec } from '../schema.ts';
-import type { AddonContent, FrozenChart, FrozenRelease } from '../types.ts';
+import type { FrozenChart, FrozenRelease } from '../types.ts';
 import { redact } from './desired.ts';
 import type { HelmChart } from './schema.ts';
 
@@ -17,10 +17,7 @@ interface Tools {
 }
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
-export async function freezeAddon(
-  { helmCharts = [] }: AddonSpec,
-  tools: Tools,
-): Promise<{ content: AddonContent; summary: string }> {
+export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: Tools): Promise<FrozenRelease[]> {
   const releases: FrozenRelease[] = [];
   const problems: Problem[] = [];
   for (const [index, chart] of helmCharts.entries()) {
@@ -32,7 +29,7 @@ export async function freezeAddon(
     }
   }
   if (problems.length > 0) throw new InvalidInput(problems);
-  return { content: { releases }, summary: releases.map(({ chart }) => `${chart.name}-${chart.version}`).join(', ') };
+  return releases;
 }
 
 async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelease> {
@@ -44,11 +41,12 @@ async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelea
   };
   const chart = await chartAt(spec.chartVersion);
   const overrides: FrozenRelease['overrides'][number][] = [];
-  for (const { selector, values, chartVersion } of spec.overrides ?? []) {
-    overrides.push({ selector, values, chart: chartVersion ? await chartAt(chartVersion) : undefined });
+  for (const { selector, values, valuesFrom, chartVersion, content } of spec.overrides ?? []) {
+    const own = content ? freezeChart({ ...spec, content }, tools) : chartVersion ? chartAt(chartVersion) : undefined;
+    overrides.push({ selector, values, valuesFrom, chart: await own });
   }
-  const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [] } = spec;
-  return { name, namespace, chart, values, overrides, valuesFrom };
+  const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [], options } = spec;
+  return { name, namespace, chart, values, overrides, valuesFrom, options };
 }
 
 async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> {

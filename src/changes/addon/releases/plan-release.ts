@@ -1,20 +1,22 @@
 import type { ReleaseName } from '../../../helm/records.ts';
 import { baselineRevision } from '../../../model/delivery.ts';
-import { digestOfJson } from '../../../model/digest.ts';
-import { releaseClaim } from '../claims.ts';
-import type { AddonAction, AddonJob, Desired, Latest, ObservedRelease, ReleaseMemory, Write } from '../types.ts';
+import { digestOfJson, sameJson } from '../../../model/digest.ts';
+import { releaseKey } from '../claims.ts';
+import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
+import { titlesOf } from '../manifests/plan-objects.ts';
+import { handoverFrom } from '../objects/plan-handover.ts';
+import { isReleaseWantedByOthers, rightToRelease } from '../plan-ownership.ts';
+import type { AddonJob, Desired, Latest, Need, ObservedRelease, ReleaseMemory, Stake, Write } from '../types.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
-export type Need = { memory: ReleaseMemory | undefined } & (
-  | { need: 'action'; action: AddonAction; description: string }
-  /** It is as it should be, and only its health is left to judge. */
-  | { need: 'health'; latest: Latest }
-  /** Someone else is writing to it. */
-  | { need: 'turn'; latest: Latest }
-  /** It was as it should be, and someone has changed it. */
-  | { need: 'attention'; message: string }
-  | { need: 'nothing' }
-);
+export type ReleaseNeed = Need & { memory: ReleaseMemory | undefined };
+
+/** `isSettled` says that this target was reached with these inputs, so that whatever differs is drift. */
+export interface Occasion {
+  readonly job: AddonJob;
+  readonly isSettled: boolean;
+  readonly now: number;
+}
 
 /** The label by which a version that Sluice wrote is known. */
 export const writeLabel = 'sluice.dev/write';
@@ -26,7 +28,7 @@ const rememberedWrites = 10;
 
 function remember(memory: ReleaseMemory, write: Write): ReleaseMemory {
   const earlier = memory.writes.filter(({ version }) => version < write.version);
-  return { baseline: memory.baseline, writes: [...earlier, write].slice(-rememberedWrites) };
+  return { ...memory, uninstalling: undefined, writes: [...earlier, write].slice(-rememberedWrites) };
 }
 
 const ownWrite = ({ writes }: ReleaseMemory, latest: Latest | undefined): Write | undefined =>
@@ -34,7 +36,15 @@ const ownWrite = ({ writes }: ReleaseMemory, latest: Latest | undefined): Write 
 
 const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ?? 0) + 1;
 
-export function needOf(job: AddonJob, release: ObservedRelease, known: ReleaseMemory | undefined, now: number): Need {
+export function needOf(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
+  const right = release.desired && rightToRelease(occasion.job, release);
+  if (right?.is === 'Ceded') return { need: 'nothing', memory: known };
+  const why = right?.is === 'Denied' ? right.why : !known && handoverFrom(release.latest?.objects ?? []);
+  return why ? { need: 'consent', why, memory: known } : needOfOwn(release, known, occasion);
+}
+
+function needOfOwn(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
+  const { job } = occasion;
   const { latest, desired, history } = release;
   // An uninstall writes no version of its own, so whose version it is says nothing of who is at work.
   if (latest?.status === 'uninstalling' && !known?.uninstalling) return { need: 'turn', latest, memory: known };
@@ -46,50 +56,79 @@ export function needOf(job: AddonJob, release: ObservedRelease, known: ReleaseMe
   }
   const memory = known ?? { baseline: history.findLast(({ status }) => status === 'deployed')?.version, writes: [] };
   if (latest?.status === 'uninstalling') return uninstall(release, memory);
-  if (desired) return needOfDesired(job, { ...release, desired }, memory, now);
-  const returnsToBaseline = job.target.intent === 'Restore' && memory.baseline !== undefined;
+  if (desired) return needOfDesired({ ...release, desired }, memory, occasion);
+  const returnsToBaseline =
+    job.target.intent === 'Restore' && memory.baseline !== undefined && !isReleaseWantedByOthers(job, release);
   return returnsToBaseline
     ? needOfBaseline(job, release, memory, memory.baseline)
     : needOfUnwanted(job, release, memory);
 }
 
 function needOfDesired(
-  job: AddonJob,
   release: ObservedRelease & { desired: Desired },
-  memory: ReleaseMemory,
-  now: number,
-): Need {
+  known: ReleaseMemory,
+  occasion: Occasion,
+): ReleaseNeed {
+  const { job, isSettled, now } = occasion;
   const { latest, desired } = release;
-  const { digest, chart } = desired;
-  const inPlace = latest?.status === 'deployed' && needIfInPlace(latest, desired, memory);
-  if (inPlace) return inPlace;
-  if (job.finished && memory.writes.at(-1)?.digest === digest) {
-    const message = latest
-      ? `was changed outside Sluice, to version ${latest.version} (${latest.status})`
-      : 'was uninstalled outside Sluice';
-    return { need: 'attention', message, memory };
-  }
+  const { digest, chart, options } = desired;
+  const inPlace = latest?.status === 'deployed' && memoryIfInPlace(latest, desired, known);
+  if (inPlace) return { ...needOfObjects(release, latest, inPlace, occasion), memory: { ...inPlace, options } };
+  const change = latest
+    ? `changed outside Sluice, to version ${latest.version} (${latest.status})`
+    : 'uninstalled outside Sluice';
+  const isReported = job.finished && known.writes.at(-1)?.digest === digest && !corrects(job);
+  if (isReported) return { need: 'attention', drift: `Release ${releaseKey(release)} was ${change}`, memory: known };
+  const memory = { ...known, options };
   // helm's own rollback also takes out what a failed version added, which an upgrade would not know of.
   const earlier = job.target.intent === 'Restore' && restorable(release, memory, digest);
-  if (earlier) return rollback(release, memory, earlier);
+  const drift = isSettled ? `Release ${releaseKey(release)} was changed outside Sluice` : undefined;
+  if (earlier) return { ...rollback(release, memory, earlier), drift };
   const version = nextVersion(release);
   const mark = digestOfJson([job.id, version, now]).slice(-16);
   return {
     need: 'action',
     action: { verb: 'upgrade', release, desired, mark },
-    description: describeUpgrade(latest?.chart, `${chart.name}-${chart.version}`),
+    description: drift
+      ? `Undoing a change made outside Sluice`
+      : describeUpgrade(latest?.chart, `${chart.name}-${chart.version}`),
+    drift,
     memory: remember(memory, { version, mark, digest, chart: chart.content }),
   };
 }
 
 /** A version that already is what is wanted is taken as it is, whoever wrote it. */
-function needIfInPlace(latest: Latest, { digest, chart }: Desired, memory: ReleaseMemory): Need | undefined {
+function memoryIfInPlace(
+  latest: Latest,
+  { digest, chart, options }: Desired,
+  memory: ReleaseMemory,
+): ReleaseMemory | undefined {
   const own = ownWrite(memory, latest);
-  if (own?.digest === digest) return { need: 'health', latest, memory };
+  if (own?.digest === digest) return memory;
   const hasChart = own?.chart ? own.chart === chart.content : latest.hasDesiredChart;
-  if (!hasChart || !latest.hasDesiredValues) return undefined;
-  const adoption = { version: latest.version, mark: latest.uid, digest, chart: chart.content };
-  return { need: 'health', latest, memory: remember(memory, adoption) };
+  if (!hasChart || !latest.hasDesiredValues || (own && !sameJson(memory.options, options))) return undefined;
+  return remember(memory, { version: latest.version, mark: own?.mark ?? latest.uid, digest, chart: chart.content });
+}
+
+/** The record is as it should be. The objects may not be, and helm would not notice. */
+function needOfObjects(
+  release: ObservedRelease,
+  latest: Latest,
+  memory: ReleaseMemory,
+  { job, isSettled }: Occasion,
+): Need {
+  const isWrittenBySluice = ownWrite(memory, latest)?.mark !== latest.uid;
+  const stillOwn = latest.objects.filter(
+    ({ found }) => !found?.marks.addon && releaseKey(found?.marks.release ?? release) === releaseKey(release),
+  );
+  const objects = toRepair(job, stillOwn, isWrittenBySluice && !job.finished && !isSettled);
+  if (objects.length === 0) return needOfUnrepaired(latest.objects, latest.health, isWrittenBySluice);
+  return {
+    need: 'action',
+    action: { verb: 'repair', release, objects },
+    description: `Repairing ${titlesOf(objects)}`,
+    drift: describeDrift(objects),
+  };
 }
 
 /** The newest write of `digest` that went through, and that helm still has. */
@@ -102,16 +141,16 @@ function rollback(
   release: ObservedRelease,
   memory: ReleaseMemory,
   { version: to, digest, chart }: Omit<Write, 'mark'>,
-): Need {
+): ReleaseNeed & { need: 'action' } {
   return {
     need: 'action',
-    action: { verb: 'rollback', release, to },
+    action: { verb: 'rollback', release, to, options: memory.options },
     description: `Rolling it back to its version ${to}`,
     memory: remember(memory, { version: nextVersion(release), mark: rollbackMark(to), digest, chart }),
   };
 }
 
-function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory, version: number): Need {
+function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory, version: number): ReleaseNeed {
   const { latest } = release;
   const digest = `baseline-${version}`;
   // Once it is back, the release is its owner's again, to change as they like.
@@ -120,29 +159,27 @@ function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: Release
     latest.status === 'deployed' && (latest.version === version || ownWrite(memory, latest)?.digest === digest);
   // helm keeps ten versions, so after many failures only an earlier rollback's copy of the baseline is left.
   if (!isBack) return rollback(release, memory, restorable(release, memory, digest) ?? { version, digest });
-  return job.target.revision === baselineRevision ? { need: 'health', latest, memory } : { need: 'nothing', memory };
+  return job.target.revision === baselineRevision
+    ? { need: 'health', health: latest.health, memory }
+    : { need: 'nothing', memory };
 }
 
 /** What becomes of a release that the addon no longer has. One that another addon has is handed over as it is. */
-export function fateOf(
-  { spec, claimedByOthers }: Pick<AddonJob, 'spec' | 'claimedByOthers'>,
-  release: ReleaseName,
-  memory: ReleaseMemory | undefined,
-): 'Uninstall' | 'Leave' {
-  if (!memory || claimedByOthers.includes(releaseClaim(release))) return 'Leave';
-  return spec.onWithdraw ?? (memory.baseline === undefined ? 'Uninstall' : 'Leave');
+export function fateOf(stake: Stake, release: ReleaseName, memory: ReleaseMemory | undefined): 'Uninstall' | 'Leave' {
+  if (!memory || isReleaseWantedByOthers(stake, release)) return 'Leave';
+  return stake.spec.onWithdraw ?? (memory.baseline === undefined && !memory.hasAdoptedObjects ? 'Uninstall' : 'Leave');
 }
 
-function needOfUnwanted(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory): Need {
+function needOfUnwanted(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
   const isGone = !release.latest || release.latest.status === 'uninstalled';
   return isGone || fateOf(job, release, memory) === 'Leave'
     ? { need: 'nothing', memory: undefined }
     : uninstall(release, memory);
 }
 
-const uninstall = (release: ObservedRelease, memory: ReleaseMemory): Need => ({
+const uninstall = (release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed => ({
   need: 'action',
-  action: { verb: 'uninstall', release },
+  action: { verb: 'uninstall', release, options: memory.options },
   description: 'Uninstalling it',
   memory: { ...memory, uninstalling: true },
 });

@@ -10,7 +10,7 @@ export type Values = Record<string, unknown>;
 
 const values = z.record(z.string(), z.unknown()).superRefine(hasSoundPlaceholders);
 
-const repositoryURL = z
+export const repositoryURL = z
   .string()
   .regex(/^(https?|oci):\/\/[^\s/]\S*$/, { error: 'must start with https://, http:// or oci://', abort: true })
   .refine(
@@ -19,8 +19,6 @@ const repositoryURL = z
   );
 
 const chartVersion = z.string().min(1).describe('A version, or a range that is resolved once per revision.');
-
-const override = z.strictObject({ selector, values: values.optional(), chartVersion: chartVersion.optional() });
 
 const sourceFields = z.strictObject({
   secretRef: secretKeyRef.optional(),
@@ -82,6 +80,16 @@ const helmOptions = z.strictObject({
 });
 export type HelmOptions = z.infer<typeof helmOptions>;
 
+const storedChart = contentDigest.optional().describe('A stored chart. The loader sets it from path.');
+
+const override = z.strictObject({
+  selector,
+  values: values.optional(),
+  valuesFrom: z.array(valuesSource).optional(),
+  chartVersion: chartVersion.optional(),
+  content: storedChart,
+});
+
 const chartFields = z.strictObject({
   releaseName: resourceName,
   releaseNamespace: dnsLabel,
@@ -96,7 +104,7 @@ const chartFields = z.strictObject({
     .optional()
     .describe('A Secret with username and password, ca.crt, or all three.'),
   plainHTTP: z.boolean().optional().describe('For an OCI registry without TLS.'),
-  content: contentDigest.optional().describe('A stored chart. The loader sets it from path.'),
+  content: storedChart,
   options: helmOptions.optional(),
   values: values.optional(),
   overrides: z.array(override).optional().describe('Each one that selects a cluster is merged in, in order.'),
@@ -104,12 +112,14 @@ const chartFields = z.strictObject({
 });
 export type HelmChart = z.infer<typeof chartFields>;
 
-const valuesFiles = z.array(z.string()).optional();
-const authoredChartFields = chartFields.extend({
+const localInputs = {
   path: z.string().min(1).optional(),
-  valuesFiles,
-  overrides: z.array(override.extend({ valuesFiles })).optional(),
+  valuesFiles: z.array(z.string()).optional(),
   valuesFrom: z.array(authoredSource).optional(),
+};
+const authoredChartFields = chartFields.extend({
+  ...localInputs,
+  overrides: z.array(override.extend(localInputs)).optional(),
 });
 export type AuthoredChart = z.infer<typeof authoredChartFields>;
 
@@ -123,6 +133,10 @@ function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
   for (const field of ['chartName', 'chartVersion'] as const) {
     if (source === 'repositoryURL' && !chart[field]) complain([field], 'is required with repositoryURL');
   }
+  chart.overrides?.forEach((each, index) => {
+    const [first, second] = (['chartVersion', 'path', 'content'] as const).filter((field) => each[field] !== undefined);
+    if (second) complain(['overrides', index, second], `cannot be used together with ${first}`);
+  });
   if (!source || source === 'repositoryURL') return;
   const needsRepository = 'needs repositoryURL; a local chart says this in its Chart.yaml';
   for (const field of ['chartName', 'chartVersion', 'credentials', 'plainHTTP'] as const) {

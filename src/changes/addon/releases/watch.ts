@@ -4,6 +4,7 @@ import {
   isRecordOf,
   managedByHelm,
   type ReleaseName,
+  type ReleaseRecord,
   type ReleaseVersion,
   readHistory,
   readRecord,
@@ -13,35 +14,48 @@ import type { Link } from '../../../kube/connections.ts';
 import { progressing } from '../../../kube/health.ts';
 import { type Declared, HealthWatch } from '../../../kube/health-watch.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
-import { sameJson } from '../../../model/digest.ts';
+import { digestOfJson, sameJson } from '../../../model/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { DriverContext } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
-import type { AddonJob, AddonObservation, Desired, Latest, ObservedRelease } from '../types.ts';
+import { declaredByRelease } from '../objects/declared.ts';
+import type { Expectation } from '../objects/sight.ts';
+import { ObjectWatch, type Watching } from '../objects/watch.ts';
+import type { AddonJob, Desired, Latest, ObservedRelease } from '../types.ts';
 import { desiredFor, redact } from './desired.ts';
 import { rollbackMark, writeLabel } from './plan-release.ts';
 
 type Subject = ReleaseName & { desired?: Desired };
 
-interface Look {
+interface Look extends Watching {
   readonly job: AddonJob;
-  readonly link: Link;
-  readonly wake: () => void;
-  readonly signal: AbortSignal;
 }
 
+/** What the objects of a release should be. They are repaired under helm's own name, so that its next upgrade can drop their fields. */
+export const expectationsOf = (
+  record: ReleaseRecord | undefined,
+  release: ReleaseName,
+  { spec }: Pick<AddonJob, 'spec'>,
+): Expectation[] =>
+  objectsIn(record?.manifest ?? '').map((object) => ({
+    manifest: declaredByRelease(object, release),
+    manager: 'helm',
+    exclusions: spec.driftExclusions ?? [],
+  }));
+
 /** What is kept of a release record, which is large and holds secrets. */
-interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health'> {
+interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health' | 'objects'> {
   readonly of: string;
   readonly objects: readonly Declared[];
 }
 
 /** Watches the releases of one addon on one cluster. It starts no helm process. */
-export class AddonObserver {
+export class ReleaseWatch {
   readonly #id: string;
   readonly #context: DriverContext;
   readonly #digests = new Map<string, Digest>();
-  readonly #health = new Map<string, HealthWatch>();
+  readonly #watches = new Map<string, { health: HealthWatch; objects: ObjectWatch }>();
+  #writes = 0;
   #link: Link | undefined;
 
   constructor(id: string, context: DriverContext) {
@@ -49,8 +63,8 @@ export class AddonObserver {
     this.#context = context;
   }
 
-  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const link = await this.#context.connections.of(job.cluster);
+  async observe(job: AddonJob, watching: Watching): Promise<ObservedRelease[]> {
+    const { link, wake } = watching;
     this.#link = link;
     const subjects = await this.#subjectsOf(job);
     // The watch is in place before anything is read, so that no change falls between the two.
@@ -60,7 +74,13 @@ export class AddonObserver {
     }));
     await link.watches.follow(this.#id, interests, wake);
     this.#keepOnly(subjects.map(releaseKey));
-    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { job, link, wake, signal })));
+    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, job })));
+  }
+
+  /** After a write, which the watches may not show yet. */
+  distrust(): void {
+    this.#writes++;
+    for (const { objects } of this.#watches.values()) objects.distrust();
   }
 
   stop(): void {
@@ -69,10 +89,11 @@ export class AddonObserver {
   }
 
   #keepOnly(keys: readonly string[]): void {
-    for (const [key, watch] of this.#health) {
+    for (const [key, { health, objects }] of this.#watches) {
       if (keys.includes(key)) continue;
-      watch.stop();
-      this.#health.delete(key);
+      health.stop();
+      objects.stop();
+      this.#watches.delete(key);
       this.#digests.delete(key);
     }
   }
@@ -92,7 +113,7 @@ export class AddonObserver {
   }
 
   async #observeRelease(subject: Subject, look: Look): Promise<ObservedRelease> {
-    const { job, link, wake, signal } = look;
+    const { job, link, signal } = look;
     const key = releaseKey(subject);
     const history = await readHistory(link.client, subject, signal);
     const newest = history.at(-1);
@@ -100,17 +121,27 @@ export class AddonObserver {
     const digest = await this.#digestOf(subject, newest, look);
     if (!digest) return this.#observeRelease(subject, look);
     const { of, objects, ...facts } = digest;
-    const watch = this.#health.get(key) ?? new HealthWatch(`${this.#id}/${key}`, managedByHelm);
-    this.#health.set(key, watch);
+    const follower = `${this.#id}/${key}`;
+    const watches = this.#watches.get(key) ?? {
+      health: new HealthWatch(follower, managedByHelm),
+      objects: new ObjectWatch(follower, managedByHelm),
+    };
+    this.#watches.set(key, watches);
+    const sightings = await watches.objects.look({
+      ...look,
+      objects: subject.desired && ['deployed', 'failed'].includes(newest.status) ? objects : [],
+      version: digestOfJson([of, job.spec.driftExclusions]),
+      expectations: async () => expectationsOf(await readRecord(link.client, subject, newest, signal), subject, job),
+    });
     const health =
       newest.status === 'deployed'
-        ? await watch.judge({ link, objects, version: of, settled: job.finished, wake, signal })
+        ? await watches.health.judge({ ...look, objects, version: `${of} ${this.#writes}`, settled: job.finished })
         : progressing(`Release ${key} is ${newest.status}`);
     // Controllers quote what they were given in their conditions.
     const shown = health.message
       ? { ...health, message: redact(health.message, subject.desired?.secrets ?? []) }
       : health;
-    return { ...subject, history, latest: { ...newest, ...facts, health: shown } };
+    return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
   }
 
   async #digestOf(subject: Subject, newest: ReleaseVersion, { link, signal }: Look): Promise<Digest | undefined> {

@@ -1,0 +1,58 @@
+import { type HelmBinary, HelmError } from '../../../helm/binary.ts';
+import { chartIn, isMadeFrom } from '../../../helm/chart.ts';
+import { pullChart } from '../../../helm/pull.ts';
+import type { ReleaseRecord } from '../../../helm/records.ts';
+import { digestOf } from '../../../model/digest.ts';
+import { type Bundle, bundleArchive, encodeBundle } from '../../../system/bundle.ts';
+import type { ChartOrigin } from './plan-addons.ts';
+
+/** Finds the charts of releases. A record does not say where its chart came from, but holds most charts whole. */
+export class Origins {
+  /** The charts that were taken from records, by digest. */
+  readonly content = new Map<string, Buffer>();
+  readonly #binary: HelmBinary;
+  readonly #repositories: readonly string[];
+  readonly #signal: AbortSignal;
+  readonly #pulled = new Map<string, Promise<Bundle | string>>();
+
+  constructor(binary: HelmBinary, repositories: readonly string[], signal: AbortSignal) {
+    this.#binary = binary;
+    this.#repositories = repositories;
+    this.#signal = signal;
+  }
+
+  /** A repository counts only if it serves the very files that the release was made from. `misses` say why one did not. */
+  async of(record: ReleaseRecord): Promise<{ served?: ChartOrigin; stored?: ChartOrigin; misses: string[] }> {
+    const { name: chartName, version: chartVersion } = record.chart.metadata;
+    const misses: string[] = [];
+    for (const repositoryURL of this.#repositories) {
+      const key = [repositoryURL, chartName, chartVersion].join(' ');
+      const pulling = this.#pulled.get(key) ?? this.#pull({ repositoryURL, chartName, chartVersion });
+      this.#pulled.set(key, pulling);
+      const chart = await pulling;
+      if (typeof chart !== 'string' && isMadeFrom(record, chart)) {
+        const bytes = encodeBundle(chart);
+        return { served: { repositoryURL, chartVersion }, stored: this.#keep(bytes), misses };
+      }
+      misses.push(
+        `${repositoryURL}: ${typeof chart === 'string' ? chart : 'its chart of that version has other files'}`,
+      );
+    }
+    const chart = chartIn(record);
+    return { stored: chart && this.#keep(encodeBundle(chart)), misses };
+  }
+
+  #keep(bytes: Buffer): ChartOrigin {
+    this.content.set(digestOf(bytes), bytes);
+    return { content: digestOf(bytes) };
+  }
+
+  async #pull(source: Parameters<typeof pullChart>[1]): Promise<Bundle | string> {
+    try {
+      return await bundleArchive(await pullChart(this.#binary, source, this.#signal));
+    } catch (error) {
+      if (error instanceof HelmError) return error.message.replace(" (try 'helm repo update')", '');
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import { canonicalJson, generatedName } from '../../../model/digest.ts';
+import type { Labelled } from '../../../model/expression.ts';
+import type { Mapping } from '../../../model/merge.ts';
+import { newResource, type Resource, resourceName } from '../../../model/resource.ts';
+import type { Selector } from '../../../model/selector.ts';
+import { escapePlaceholders } from '../../../model/substitution.ts';
+import type { HelmChart } from '../releases/schema.ts';
+import { type AddonSpec, addonType } from '../schema.ts';
+import { remainder, shared } from './plan-values.ts';
+
+/** Where a chart is to be had: in a repository, or as stored content. */
+export type ChartOrigin =
+  { repositoryURL: string; chartVersion: string; content?: undefined } | { content: string; repositoryURL?: undefined };
+
+/** One release on one cluster. */
+export interface Installed {
+  readonly cluster: Labelled;
+  readonly name: string;
+  readonly namespace: string;
+  readonly chartName: string;
+  readonly origin: ChartOrigin;
+  readonly plain: Mapping;
+  readonly secret: Mapping;
+}
+
+export interface Adoption {
+  readonly addon: Resource<AddonSpec>;
+  /** The values of the Secret that it names, by key. Empty if it names none. */
+  readonly secret: { name: string; values: Record<string, Mapping> };
+}
+
+/** The largest first. */
+function groupsOf<Item>(items: readonly Item[], by: (item: Item) => unknown): [Item, ...Item[]][] {
+  const groups = new Map<string, [Item, ...Item[]]>();
+  for (const item of items) {
+    const key = canonicalJson(by(item));
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()].sort((a, b) => b.length - a.length);
+}
+
+/** Exactly `chosen` out of `all`: by one value of one label where that does it, and otherwise by name. */
+export function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Selector {
+  if (chosen.length === all.length) return {};
+  const label = Object.entries(chosen[0]?.labels ?? {}).find(([key, value]) => {
+    const has = ({ labels }: Labelled): boolean => labels[key] === value;
+    return chosen.every(has) && all.filter(has).length === chosen.length;
+  });
+  return label
+    ? { matchLabels: Object.fromEntries([label]) }
+    : { cel: `cluster.name in [${chosen.map(({ name }) => `'${name}'`).join(', ')}]` };
+}
+
+const isEmpty = (values: Mapping): boolean => Object.keys(values).length === 0;
+
+/** One addon for each release, with what most clusters have, and overrides for the rest. */
+export function adoptionsOf(
+  installed: readonly Installed[],
+  { fleet, taken, sequence }: { fleet: readonly Labelled[]; taken: readonly string[]; sequence?: string },
+): Adoption[] {
+  const groups = groupsOf(installed, ({ namespace, name, chartName }) => [namespace, name, chartName]);
+  const used = new Set(taken);
+  return groups
+    .map((group) => {
+      const [{ name: release, namespace, chartName }] = group;
+      const isAlone = groups.filter(([other]) => other.name === release).length === 1;
+      const candidates = [...(isAlone ? [release] : []), `${release}-${namespace}`];
+      const name =
+        candidates.find((each) => !used.has(each) && resourceName.safeParse(each).success) ??
+        generatedName(release, namespace, chartName, used.size);
+      used.add(name);
+      const { chart, secret } = chartOf(group, generatedName('values', name));
+      const clusterSelector = selectorFor(
+        group.map(({ cluster }) => cluster),
+        fleet,
+      );
+      return { addon: newResource(addonType, { name }, { clusterSelector, sequence, helmCharts: [chart] }), secret };
+    })
+    .sort((a, b) => a.addon.metadata.name.localeCompare(b.addon.metadata.name));
+}
+
+function chartOf(
+  group: readonly [Installed, ...Installed[]],
+  secretName: string,
+): { chart: HelmChart; secret: Adoption['secret'] } {
+  const selectorOf = (some: readonly Installed[]): Selector =>
+    selectorFor(
+      some.map(({ cluster }) => cluster),
+      group.map(({ cluster }) => cluster),
+    );
+  const secret: Adoption['secret'] = { name: secretName, values: {} };
+  const fields = (plain: Mapping, hidden: Mapping, key: string): Pick<HelmChart, 'values' | 'valuesFrom'> => {
+    if (!isEmpty(hidden)) secret.values[key] = hidden;
+    return {
+      values: isEmpty(plain) ? undefined : escapePlaceholders(plain),
+      valuesFrom: isEmpty(hidden) ? undefined : [{ secretRef: { name: secretName, key } }],
+    };
+  };
+  const [usual = group, ...unusual] = groupsOf(group, ({ origin }) => origin);
+  const [{ name: releaseName, namespace: releaseNamespace, chartName, origin }] = usual;
+  const [plain, hidden] = [shared(group.map((each) => each.plain)), shared(group.map((each) => each.secret))];
+  const pins = unusual.map((some) => {
+    const { repositoryURL: _, ...pin } = some[0].origin;
+    return { selector: selectorOf(some), ...pin };
+  });
+  const variants = groupsOf(group, (each) => [each.plain, each.secret])
+    .map((some) => ({
+      selector: selectorOf(some),
+      ...fields(remainder(some[0].plain, plain), remainder(some[0].secret, hidden), `for-${some[0].cluster.name}`),
+    }))
+    .filter(({ values, valuesFrom }) => values ?? valuesFrom);
+  const overrides = [...pins, ...variants];
+  const chart = {
+    releaseName,
+    releaseNamespace,
+    chartName: origin.repositoryURL && chartName,
+    ...origin,
+    ...fields(plain, hidden, 'values'),
+  };
+  return { chart: { ...chart, overrides: overrides.length > 0 ? overrides : undefined }, secret };
+}

@@ -1,0 +1,63 @@
+import pLimit from 'p-limit';
+import type { Manifested } from '../../../helm/manifest.ts';
+import type { Finding, Reason } from '../../../model/reason.ts';
+import { releaseKey } from '../claims.ts';
+import { describeDrift, hasDrifted } from '../drift/plan-repair.ts';
+import { nameOf } from '../manifests/schema.ts';
+import { handoverFrom } from '../objects/plan-handover.ts';
+import { type Reach, sight, withReleaseConfirmed } from '../objects/sight.ts';
+import { refusalToTake, rightToRelease } from '../plan-ownership.ts';
+import { obstaclesTo } from '../releases/obstacles.ts';
+import { expectationsOf } from '../releases/watch.ts';
+import type { AddonCase, Sighting } from '../types.ts';
+import type { Transition } from './transitions.ts';
+
+/** Conflicts that the files show are refused before this. One that only a cluster shows may be a handover in these very files. */
+const severityOf = ({ reason }: Reason): Finding['severity'] => (reason === 'Conflict' ? 'Warning' : 'Blocker');
+
+export const blocker = ({ cluster }: AddonCase, why: Reason | undefined): Finding[] =>
+  why ? [{ severity: severityOf(why), code: why.reason, cluster: cluster.name, message: why.message }] : [];
+
+export function driftWarning({ cluster, spec }: AddonCase, drift: string): Finding {
+  const remedy =
+    spec.drift === 'Correct'
+      ? 'The process that drives repairs that.'
+      : 'Applying leaves it so; retrying that cluster delivers it again.';
+  return { severity: 'Warning', code: 'Drifted', cluster: cluster.name, message: `${drift}. ${remedy}` };
+}
+
+export const driftWarnings = (subject: AddonCase, sightings: readonly Sighting[]): Finding[] =>
+  sightings.some(hasDrifted) ? [driftWarning(subject, describeDrift(sightings.filter(hasDrifted)))] : [];
+
+/** Whose a wanted release is and, if it is to stay as it is, how its objects differ from its record. */
+export async function releaseFindings(
+  subject: AddonCase,
+  transition: Transition,
+  { stays }: { stays: boolean },
+  reach: Reach,
+): Promise<Finding[]> {
+  const right = rightToRelease(subject, transition);
+  if (right.is !== 'Own') return blocker(subject, right.is === 'Denied' ? right.why : undefined);
+  const isNew = !subject.checkpoint?.releases[releaseKey(transition)];
+  if (!isNew && !stays) return [];
+  const sightings = await pLimit(8).map(expectationsOf(transition.live, transition, subject), (expected) =>
+    sight(nameOf(expected.manifest), stays ? expected : undefined, reach),
+  );
+  return [
+    ...blocker(subject, isNew ? handoverFrom(sightings, Infinity) : undefined),
+    ...(stays ? driftWarnings(subject, sightings) : []),
+  ];
+}
+
+/** Whether the objects that a release would gain are free. */
+export async function obstacleFindings(
+  subject: AddonCase,
+  transition: Transition,
+  added: readonly Manifested[],
+  reach: Reach,
+): Promise<Finding[]> {
+  const obstacles = await Promise.all(
+    (await obstaclesTo(transition, added, reach)).map((each) => withReleaseConfirmed(each, reach)),
+  );
+  return blocker(subject, refusalToTake(subject, obstacles, Infinity));
+}

@@ -1,0 +1,152 @@
+import type { Outcome } from '../../engine/decision.ts';
+import { defaultTimeout } from '../../model/change.ts';
+import { digestOf } from '../../model/digest.ts';
+import { formatDuration, parseDuration } from '../../model/duration.ts';
+import { because, type Reason } from '../../model/reason.ts';
+import { releaseKey } from './claims.ts';
+import { drifted } from './drift/plan-repair.ts';
+import { refusalToTake } from './plan-ownership.ts';
+import type { AddonAction, AddonCheckpoint, AddonJob, Effort, Need, Sighting } from './types.ts';
+
+/** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
+const mostTries = 5;
+
+/** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
+const fight = { repairs: 5, withinMs: 10 * 60_000 };
+
+export const timeoutOf = ({ spec }: AddonJob): number => parseDuration(spec.timeout ?? defaultTimeout);
+
+export interface Verdict {
+  outcome: Outcome<AddonAction>;
+  effort: Effort;
+  repairs?: AddonCheckpoint['repairs'];
+}
+
+export interface Moment {
+  readonly job: AddonJob;
+  readonly title: string;
+  readonly effort: Effort;
+  readonly obstacles: readonly Sighting[];
+  readonly now: number;
+}
+
+/** What follows from a need, given what has been tried and for how long. Undefined if the next need may be looked at. */
+export function judge(need: Need, moment: Moment): Verdict | undefined {
+  const { effort } = moment;
+  switch (need.need) {
+    case 'action':
+      return need.drift ? judgeRepair(need, need.drift, moment) : judgeAction(need, moment);
+    case 'health':
+      return judgeHealth(need, moment);
+    case 'turn': {
+      const situation = `${moment.title} is ${need.latest.status} at version ${need.latest.version}, which Sluice did not write.`;
+      return awaiting('lock', moment, {
+        meanwhile: because('ReleaseLocked', `${situation} Sluice waits for it to end.`),
+        afterwards: because(
+          'ReleaseLocked',
+          `${situation} If its writer is gone, free it with helm rollback or helm uninstall.`,
+        ),
+      });
+    }
+    case 'patience':
+      return awaiting(need.message, moment, {
+        meanwhile: because('AwaitingDeletion', need.message),
+        afterwards: because(
+          'AwaitingDeletion',
+          `${need.message} A finalizer holds it; see to the controller that should remove that.`,
+        ),
+      });
+    case 'attention':
+      return { outcome: { outcome: 'done', unhealthy: drifted(need.drift) }, effort };
+    case 'consent':
+      return { outcome: { outcome: 'stalled', why: need.why }, effort };
+    case 'nothing':
+      return undefined;
+  }
+}
+
+function judgeRepair(need: Need & { need: 'action' }, drift: string, moment: Moment): Verdict {
+  const { job, effort, now } = moment;
+  const of = digestOf(`${job.target.attempt} ${drift}`).slice(-12);
+  const recent = (job.checkpoint?.repairs ?? []).filter(({ at }) => now - at < fight.withinMs);
+  if (recent.filter((each) => each.of === of).length >= fight.repairs) {
+    const message = `${drift}, again after ${fight.repairs} repairs within ${formatDuration(fight.withinMs)}, so Sluice holds off. Stop what changes it and retry that cluster, or list it in driftExclusions.`;
+    return { outcome: { outcome: 'done', unhealthy: because('Drifted', message) }, effort };
+  }
+  const verdict = judgeAction(need, { ...moment, effort: { ...effort, tries: 0 } });
+  return verdict.outcome.outcome === 'act'
+    ? { ...verdict, repairs: [...recent, { of, at: now }].slice(-4 * fight.repairs) }
+    : verdict;
+}
+
+function judgeAction(
+  { action, description }: Need & { need: 'action' },
+  { job, title, effort, obstacles }: Moment,
+): Verdict {
+  const runsHelm = action.release !== undefined && action.verb !== 'repair';
+  const message = `${title}: ${description}.`;
+  const why = runsHelm ? because('RunningHelm', message) : because('Applying', message);
+  if (action.verb === 'unlock') return { outcome: { outcome: 'act', action, creates: false, why }, effort };
+  const step = `${action.verb} ${action.release ? releaseKey(action.release) : description}`;
+  const tries = effort.step === step ? effort.tries : 0;
+  const exhausted = runsHelm
+    ? `helm was interrupted ${tries} times`
+    : `${description} did not take effect in ${tries} attempts`;
+  const error = effort.error ?? (tries >= mostTries ? exhausted : undefined);
+  if (error) {
+    const failure = runsHelm
+      ? because('HelmFailed', `${title}: ${error}`)
+      : because('ApplyFailed', `${title}: ${error}`);
+    return { outcome: { outcome: 'failed', why: failure }, effort };
+  }
+  const takes = effort.step === step ? obstacles.filter(({ found }) => found) : [];
+  const refusal = refusalToTake(job, takes);
+  if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, effort };
+  const taking = action.verb === 'upgrade' && takes.length > 0 ? { ...action, takes } : action;
+  return {
+    outcome: { outcome: 'act', action: taking, creates: onlyCreates(taking), why },
+    effort: { key: effort.key, step, tries: tries + 1 },
+  };
+}
+
+function onlyCreates(action: AddonAction): boolean {
+  if (action.verb === 'apply') return action.objects.every(({ found }) => !found);
+  return (
+    action.verb === 'upgrade' &&
+    !action.takes &&
+    action.release.history.every(({ status }) => ['failed', 'uninstalled'].includes(status))
+  );
+}
+
+/** Each thing that is waited for has the whole timeout. */
+function waited(subject: string, { job, title, effort, now }: Moment): { effort: Effort; deadline: number } {
+  const what = `${title} ${subject}`;
+  const waiting = effort.waiting?.what === what ? effort.waiting : { what, since: now };
+  return { effort: { ...effort, waiting }, deadline: waiting.since + timeoutOf(job) };
+}
+
+function judgeHealth({ health }: Need & { need: 'health' }, moment: Moment): Verdict | undefined {
+  const { job, title, now } = moment;
+  if (health.state === 'Healthy') return undefined;
+  if (job.finished) {
+    return { outcome: { outcome: 'done', unhealthy: because('Unhealthy', health.message) }, effort: moment.effort };
+  }
+  const { effort, deadline } = waited('health', moment);
+  if (health.state === 'Failed')
+    return { outcome: { outcome: 'failed', why: because('Unhealthy', health.message) }, effort };
+  if (now < deadline)
+    return { outcome: { outcome: 'wait', why: because('AwaitingHealth', health.message, deadline) }, effort };
+  const message = `${title} was not healthy within ${formatDuration(timeoutOf(job))}. ${health.message}`;
+  return { outcome: { outcome: 'failed', why: because('HealthTimeout', message) }, effort };
+}
+
+/** For what only someone else can end. It stalls after the timeout, and never fails. */
+function awaiting(
+  subject: string,
+  moment: Moment,
+  { meanwhile, afterwards }: Record<'meanwhile' | 'afterwards', Reason>,
+): Verdict {
+  const { effort, deadline } = waited(subject, moment);
+  if (moment.now >= deadline) return { outcome: { outcome: 'stalled', why: afterwards }, effort };
+  return { outcome: { outcome: 'wait', why: because(meanwhile.reason, meanwhile.message, deadline) }, effort };
+}

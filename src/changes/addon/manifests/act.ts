@@ -1,0 +1,67 @@
+import { names, objectClaim } from '../claims.ts';
+import { addonLabel, adoptedAnnotation, manifestManager, noReleaseTags } from '../objects/marks.ts';
+import { type Reach, removesItself } from '../objects/sight.ts';
+import { applyObject, deleteObject, passOn } from '../objects/write.ts';
+import { addonName } from '../plan-ownership.ts';
+import type { Tools } from '../preflight.ts';
+import { successorsOf } from '../successors.ts';
+import type { AddonJob, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
+import { desiredObjects } from './desired.ts';
+import { type Manifest, nameOf } from './schema.ts';
+import { expectationOf } from './watch.ts';
+
+/** Gives what is to be remembered as applied from now on. */
+export function actOnManifests(job: AddonJob, action: ManifestAction, tools: Tools & Reach): Promise<AppliedObject[]> {
+  return action.verb === 'apply' ? apply(job, action.objects, tools) : prune(job, action.objects, tools);
+}
+
+/** What the revision being left declared. A cluster may have been relabelled so that it no longer renders. */
+function previousObjects(job: AddonJob): Map<string, Manifest> {
+  try {
+    return new Map(
+      desiredObjects(job.leaving ?? job.applied, job).map(({ manifest }) => [objectClaim(nameOf(manifest)), manifest]),
+    );
+  } catch {
+    return new Map();
+  }
+}
+
+async function apply(job: AddonJob, objects: ObservedManifests['wanted'], reach: Reach): Promise<AppliedObject[]> {
+  const previous = previousObjects(job);
+  const ran = new Map<string, string>();
+  for (const each of objects) {
+    const { manifest, digest } = each.desired;
+    const claim = objectClaim(nameOf(manifest));
+    await applyObject(
+      await adopted(job, each, previous.has(claim), reach),
+      expectationOf(each.desired, job),
+      previous.get(claim),
+      reach,
+    );
+    if (removesItself(manifest)) ran.set(claim, digest);
+  }
+  return (job.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
+}
+
+/** An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted. */
+async function adopted({ change }: AddonJob, seen: Sighting, wasOwn: boolean, reach: Reach): Promise<Sighting> {
+  const { found } = seen;
+  if (!found || found.marks.addon !== undefined || wasOwn) return seen;
+  const addon = addonName(change);
+  const tags = {
+    labels: { [addonLabel]: addon },
+    annotations: { ...noReleaseTags.annotations, [adoptedAnnotation]: 'true' },
+  };
+  await passOn(seen, tags, manifestManager, reach);
+  return { ...seen, found: { ...found, marks: { ...found.marks, addon } } };
+}
+
+async function prune(job: AddonJob, objects: readonly Sighting[], tools: Tools & Reach): Promise<AppliedObject[]> {
+  const hasSuccessor = successorsOf(job, tools);
+  const spared: Sighting[] = [];
+  for (const each of objects) {
+    if (await hasSuccessor(each.object)) spared.push(each);
+    else await deleteObject(each, tools);
+  }
+  return (job.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => names(each, object)));
+}

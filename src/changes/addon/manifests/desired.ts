@@ -1,0 +1,80 @@
+import { digestOfJson } from '../../../model/digest.ts';
+import { InvalidInput, messageOf } from '../../../model/errors.ts';
+import { check } from '../../../model/explain.ts';
+import type { Labelled } from '../../../model/expression.ts';
+import { mapStrings, substitute } from '../../../model/substitution.ts';
+import { formatPath } from '../../../model/wording.ts';
+import type { ContentStore } from '../../../store/contract.ts';
+import { objectClaim, titleOf } from '../claims.ts';
+import { declaredAs } from '../objects/declared.ts';
+import { addonLabel, digestAnnotation } from '../objects/marks.ts';
+import { addonName } from '../plan-ownership.ts';
+import type { AddonSpec } from '../schema.ts';
+import type { AddonContent, DesiredObject } from '../types.ts';
+import { rankOf } from './plan-order.ts';
+import { type Manifest, manifest, nameOf } from './schema.ts';
+
+/** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
+export async function freezeManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
+  const objects: Manifest[] = [];
+  for (const [index, { inline, stored }] of manifests.entries()) {
+    try {
+      objects.push(
+        ...(stored
+          ? manifest.array().parse(JSON.parse(String(await content.get(stored.content))))
+          : inline
+            ? [inline]
+            : []),
+      );
+    } catch (error) {
+      throw new InvalidInput([{ field: `spec.manifests[${index}]`, message: messageOf(error) }]);
+    }
+  }
+  return objects.sort((a, b) => rankOf(a) - rankOf(b));
+}
+
+const hasPlaceholders = (object: Manifest): boolean => JSON.stringify(object).includes('${{');
+
+/** Names, labels and annotations are text, whatever a placeholder gives. */
+function filledIn(object: Manifest, cluster: Labelled): Manifest {
+  const { metadata, ...rest } = object;
+  const texts = mapStrings(metadata, (text) => String(substitute(text, cluster)));
+  const { value, mistakes } = check(manifest.shape.metadata, texts);
+  if (value) return { ...substitute(rest, cluster), metadata: value };
+  throw new Error(
+    `${titleOf(nameOf(object))}: metadata.${formatPath(mistakes[0]?.path ?? [])} ${mistakes[0]?.message} on cluster ${cluster.name}`,
+  );
+}
+
+/** A revision's manifests as written for one cluster. Throws if a placeholder cannot be filled. */
+export function manifestsFor(content: AddonContent | undefined, cluster: Labelled): Manifest[] {
+  const objects = (content?.manifests ?? []).map((object) =>
+    hasPlaceholders(object) ? filledIn(object, cluster) : object,
+  );
+  const seen = new Set<string>();
+  for (const name of objects.map(nameOf)) {
+    if (seen.has(objectClaim(name)))
+      throw new Error(`${titleOf(name)} appears twice in the manifests for cluster ${cluster.name}`);
+    seen.add(objectClaim(name));
+  }
+  return objects;
+}
+
+/** An object without placeholders is the same for every cluster, and is kept once. */
+const shared = new WeakMap<Manifest, Map<string, DesiredObject>>();
+
+export function desiredObjects(
+  content: AddonContent | undefined,
+  { change, cluster }: { change: string; cluster: Labelled },
+): DesiredObject[] {
+  return manifestsFor(content, cluster).map((object) => {
+    const byAddon = shared.get(object) ?? new Map<string, DesiredObject>();
+    const known = byAddon.get(change);
+    if (known) return known;
+    const digest = digestOfJson(object);
+    const tags = { labels: { [addonLabel]: addonName(change) }, annotations: { [digestAnnotation]: digest } };
+    const desired = { manifest: declaredAs(object, tags), digest };
+    shared.set(object, byAddon.set(change, desired));
+    return desired;
+  });
+}

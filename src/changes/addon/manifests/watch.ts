@@ -1,0 +1,98 @@
+import { progressing } from '../../../kube/health.ts';
+import { HealthWatch } from '../../../kube/health-watch.ts';
+import { digestOfJson } from '../../../model/digest.ts';
+import { names, objectClaim, titleOf } from '../claims.ts';
+import { addonLabel, manifestManager } from '../objects/marks.ts';
+import { type Expectation, type Reach, removesItself, withReleaseConfirmed } from '../objects/sight.ts';
+import { ObjectWatch, type Watching } from '../objects/watch.ts';
+import type { AddonCheckpoint, AddonJob, DesiredObject, ObservedManifests, Sighting, Stake } from '../types.ts';
+import { desiredObjects } from './desired.ts';
+import { rankOf } from './plan-order.ts';
+import { nameOf, type ObjectName } from './schema.ts';
+
+export const expectationOf = ({ manifest }: DesiredObject, { spec }: Stake): Expectation => ({
+  manifest,
+  manager: manifestManager,
+  exclusions: spec.driftExclusions ?? [],
+});
+
+/** The desired objects, and then those that were applied and are no longer desired, in the order of their removal. */
+export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonCheckpoint | undefined): ObjectName[] {
+  const wanted = desired.map(({ manifest }) => nameOf(manifest));
+  const claims = new Set(wanted.map(objectClaim));
+  const others = (checkpoint?.objects ?? []).filter((each) => !claims.has(objectClaim(each)));
+  return [...wanted, ...others.reverse().sort((a, b) => rankOf(b) - rankOf(a))];
+}
+
+/** Takes apart the sightings of `subjectsOf`. */
+export async function sortOut(
+  desired: readonly DesiredObject[],
+  sightings: readonly Sighting[],
+  reach: Reach | undefined,
+) {
+  const wanted: ObservedManifests['wanted'][number][] = [];
+  for (const [index, each] of desired.entries()) {
+    const sighting = sightings[index];
+    if (sighting) wanted.push({ ...(reach ? await withReleaseConfirmed(sighting, reach) : sighting), desired: each });
+  }
+  // A manifest may give a namespace to a kind that has none, so two names can turn out to be one object.
+  const unwanted = sightings
+    .slice(desired.length)
+    .filter(({ object }) => !wanted.some((each) => names(each.object, object)));
+  return { wanted, unwanted };
+}
+
+/** Watches the objects of one addon's manifests on one cluster. */
+export class ManifestWatch {
+  readonly #objects: ObjectWatch;
+  readonly #health: HealthWatch;
+  #writes = 0;
+
+  constructor(id: string) {
+    this.#objects = new ObjectWatch(`${id} manifests`, addonLabel);
+    this.#health = new HealthWatch(`${id} manifests`, addonLabel);
+  }
+
+  async observe(job: AddonJob, watching: Watching): Promise<ObservedManifests | undefined> {
+    const desired = desiredObjects(job.content, job);
+    const objects = subjectsOf(desired, job.checkpoint);
+    if (objects.length === 0) return void this.stop();
+    const digest = digestOfJson(desired.map((each) => each.digest));
+    const version = digestOfJson([digest, job.spec.driftExclusions]);
+    const expectations = async () => desired.map((each) => expectationOf(each, job));
+    const { wanted, unwanted } = await sortOut(
+      desired,
+      await this.#objects.look({ ...watching, objects, version, expectations }),
+      watching,
+    );
+    const judged = wanted.map(({ object, desired: { manifest } }) => ({
+      namespace: '',
+      ...object,
+      transient: removesItself(manifest),
+    }));
+    const health = await this.#health.judge({
+      ...watching,
+      objects: judged,
+      version: `${digest} ${this.#writes}`,
+      settled: job.finished,
+    });
+    const leaving = wanted.find(({ found }) => found?.isTerminating);
+    return {
+      digest,
+      wanted,
+      unwanted,
+      health: leaving ? progressing(`${titleOf(leaving.object)} is being deleted`) : health,
+    };
+  }
+
+  /** After a write, which the watches may not show yet. */
+  distrust(): void {
+    this.#writes++;
+    this.#objects.distrust();
+  }
+
+  stop(): void {
+    this.#objects.stop();
+    this.#health.stop();
+  }
+}

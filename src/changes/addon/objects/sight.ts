@@ -1,0 +1,132 @@
+import { objectsIn } from '../../../helm/manifest.ts';
+import { readHistory, readRecord } from '../../../helm/records.ts';
+import { ApiError, hasStatus } from '../../../kube/client.ts';
+import type { Link } from '../../../kube/connections.ts';
+import type { ServedKind } from '../../../kube/discovery.ts';
+import { type KubeObject, pathOf } from '../../../kube/objects.ts';
+import { sameJson } from '../../../model/digest.ts';
+import { names } from '../claims.ts';
+import { exclusionsFor } from '../drift/exclusions.ts';
+import { type Comparison, compareFields, type Edit } from '../drift/fields.ts';
+import type { DriftExclusion } from '../drift/schema.ts';
+import { type Manifest, nameOf, type ObjectName } from '../manifests/schema.ts';
+import type { Sighting } from '../types.ts';
+import { marksOf } from './marks.ts';
+
+/** One cluster, for the length of one call. */
+export interface Reach {
+  readonly link: Link;
+  readonly signal: AbortSignal;
+}
+
+/** What an object should be, and how that is written and compared. */
+export interface Expectation {
+  readonly manifest: Manifest;
+  readonly manager: string;
+  readonly exclusions: readonly DriftExclusion[];
+}
+
+export interface Located {
+  readonly object: ObjectName;
+  readonly served?: ServedKind;
+}
+
+export async function locate(declared: ObjectName, { link, signal }: Reach): Promise<Located> {
+  const { apiVersion, kind, namespace = 'default', name } = declared;
+  const served = await link.discovery.find(apiVersion, kind, signal);
+  if (!served) return { object: declared };
+  return { served, object: { apiVersion, kind, ...(served.namespaced && { namespace }), name } };
+}
+
+export const readObject = async (
+  { object, served }: Located,
+  { link, signal }: Reach,
+): Promise<KubeObject | undefined> => served && link.client.find<KubeObject>(pathOf(served, object), { signal });
+
+export const removesItself = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
+
+export function compareWith(
+  object: ObjectName,
+  live: KubeObject,
+  { manifest, manager, exclusions }: Expectation,
+  previous?: Manifest,
+): Comparison {
+  const isExcluded = exclusionsFor(exclusions, object, manifest.metadata.labels);
+  return compareFields(manifest, live, { manager, isExcluded }, previous);
+}
+
+/** With the namespace that the server expects: the default one, or none. */
+export const addressed = (body: Record<string, unknown>, { namespace }: ObjectName, resourceVersion?: string) => ({
+  ...body,
+  metadata: { ...Object(body.metadata), namespace, resourceVersion },
+});
+
+export async function sightingOf(
+  located: Located,
+  live: KubeObject | undefined,
+  expected: Expectation | undefined,
+  reach: Reach,
+): Promise<Sighting> {
+  const { object } = located;
+  if (!live) {
+    const isExcluded = expected && exclusionsFor(expected.exclusions, object, expected.manifest.metadata.labels)([]);
+    return { object, mayBeAbsent: expected && (isExcluded || removesItself(expected.manifest)) };
+  }
+  const { uid = '', deletionTimestamp } = live.metadata;
+  const edits = expected && !deletionTimestamp ? await editsOf(located, live, expected, reach) : [];
+  return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: marksOf(live), edits } };
+}
+
+export async function sight(declared: ObjectName, expected: Expectation | undefined, reach: Reach): Promise<Sighting> {
+  const located = await locate(declared, reach);
+  return sightingOf(located, await readObject(located, reach), expected, reach);
+}
+
+const essenceOf = ({ metadata: { labels, annotations }, status: _, ...rest }: KubeObject) => ({
+  labels,
+  annotations,
+  rest,
+});
+
+/** Where the field managers leave doubt, the server is asked what applying would change. That stores nothing. */
+async function editsOf(
+  { object, served }: Located,
+  live: KubeObject,
+  expected: Expectation,
+  { link, signal }: Reach,
+): Promise<Edit[]> {
+  const { edits, toApply } = compareWith(object, live, expected);
+  const certain = edits.filter(({ isDoubtful }) => !isDoubtful);
+  if (certain.length > 0 || edits.length === 0 || !served) return certain.length > 0 ? edits : [];
+  try {
+    const options = { manager: expected.manager, dryRun: true };
+    const result = await link.client.apply(pathOf(served, object), addressed(toApply, object), signal, options);
+    return sameJson(essenceOf(result), essenceOf(live)) ? [] : edits;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // A field that the kind does not have was never stored.
+    return /not declared in schema/.test(error.message) ? [] : edits;
+  }
+}
+
+/** helm leaves its marks on what it keeps after an uninstall. They count only while the release lists the object. */
+export async function withReleaseConfirmed<Seen extends Sighting>(
+  sighting: Seen,
+  { link: { client }, signal }: Reach,
+): Promise<Seen> {
+  const { object, found } = sighting;
+  const release = found?.marks.release;
+  if (!found || !release) return sighting;
+  try {
+    const history = await readHistory(client, release, signal);
+    const from = history.findLastIndex(({ status }) => status === 'deployed' || status === 'uninstalled');
+    for (const version of history.slice(Math.max(from, 0)).filter(({ status }) => status !== 'uninstalled')) {
+      const listed = objectsIn((await readRecord(client, release, version, signal))?.manifest ?? '');
+      if (listed.some((each) => names({ namespace: release.namespace, ...nameOf(each) }, object))) return sighting;
+    }
+  } catch (error) {
+    if (hasStatus(error, 403)) return sighting;
+    throw error;
+  }
+  return { ...sighting, found: { ...found, marks: { ...found.marks, release: undefined } } };
+}

@@ -1,0 +1,52 @@
+import { digestOfJson } from '../../model/digest.ts';
+import type { DriverContext } from '../driver.ts';
+import { ManifestWatch } from './manifests/watch.ts';
+import { addonLabel } from './objects/marks.ts';
+import { withReleaseConfirmed } from './objects/sight.ts';
+import { ObjectWatch, type Watching } from './objects/watch.ts';
+import { ReleaseWatch } from './releases/watch.ts';
+import type { AddonJob, AddonObservation, Sighting } from './types.ts';
+
+/** Watches one addon on one cluster. It starts no helm process, and has no timer. */
+export class AddonObserver {
+  readonly #context: DriverContext;
+  readonly #releases: ReleaseWatch;
+  readonly #manifests: ManifestWatch;
+  readonly #obstacles: ObjectWatch;
+
+  constructor(id: string, context: DriverContext) {
+    this.#context = context;
+    this.#releases = new ReleaseWatch(id, context);
+    this.#manifests = new ManifestWatch(id);
+    this.#obstacles = new ObjectWatch(`${id} obstacles`, addonLabel);
+  }
+
+  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const watching = { link: await this.#context.connections.of(job.cluster), wake, signal };
+    return {
+      releases: await this.#releases.observe(job, watching),
+      manifests: await this.#manifests.observe(job, watching),
+      obstacles: await this.#observeObstacles(job, watching),
+    };
+  }
+
+  /** After a write, which the watches may not show yet. */
+  distrust(): void {
+    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.distrust();
+  }
+
+  stop(): void {
+    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.stop();
+  }
+
+  async #observeObstacles({ checkpoint }: AddonJob, watching: Watching): Promise<Sighting[]> {
+    const objects = checkpoint?.effort?.obstacles ?? [];
+    const seen = await this.#obstacles.look({
+      ...watching,
+      objects,
+      version: digestOfJson(objects),
+      expectations: async () => [],
+    });
+    return Promise.all(seen.map((each) => withReleaseConfirmed(each, watching)));
+  }
+}

@@ -1,0 +1,138 @@
+import { HelmError } from '../../../helm/binary.ts';
+import { recordLeftovers } from '../../../helm/leftovers.ts';
+import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import { markFailed, type ReleaseName, readRecord } from '../../../helm/records.ts';
+import type { Operation, Rendering } from '../../../helm/releases.ts';
+import { readCatalog } from '../../../kube/catalog.ts';
+import { hasStatus } from '../../../kube/client.ts';
+import { names, releaseKey } from '../claims.ts';
+import { timeoutOf } from '../judge-need.ts';
+import { nameOf, type ObjectName } from '../manifests/schema.ts';
+import {
+  addonLabel,
+  adoptedAnnotation,
+  digestAnnotation,
+  manifestManager,
+  marksOf,
+  noReleaseTags,
+  releaseTags,
+} from '../objects/marks.ts';
+import { type Reach, sightingOf } from '../objects/sight.ts';
+import { applyObject, passOn } from '../objects/write.ts';
+import { addonName } from '../plan-ownership.ts';
+import type { Tools } from '../preflight.ts';
+import { successorsOf } from '../successors.ts';
+import type { AddonJob, ReleaseAction, Sighting } from '../types.ts';
+import { renderingOf } from './desired.ts';
+import { obstaclesTo } from './obstacles.ts';
+import { writeLabel } from './plan-release.ts';
+import { expectationsOf } from './watch.ts';
+
+/** helm refused to write over these objects, and did nothing. */
+export class Obstructed extends Error {
+  readonly objects: readonly ObjectName[];
+
+  constructor(objects: readonly ObjectName[]) {
+    super('objects of the chart exist already');
+    this.objects = objects;
+  }
+}
+
+export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: Tools & Reach): Promise<void> {
+  const { releases, link, signal } = tools;
+  const { client } = link;
+  const { release } = action;
+  const { latest, history } = release;
+  const operation: Operation = {
+    client,
+    timeoutMs: timeoutOf(job),
+    deleteData: job.spec.deleteData ?? false,
+    spares: sparing(job, release, tools),
+    serverSide: latest?.serverSide ?? true,
+    signal,
+  };
+  switch (action.verb) {
+    case 'unlock':
+      return markFailed(client, { ...release, ...action.pending }, signal);
+    case 'rollback':
+      if (latest) await recordLeftovers(link, release, { earlier: action.to, latest }, signal);
+      return releases.rollback({ ...release, options: action.options }, action.to, operation);
+    case 'uninstall': {
+      const earlier = history.slice(0, -1).findLast(({ status }) => status === 'deployed')?.version;
+      if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
+      return releases.uninstall({ ...release, options: action.options }, operation);
+    }
+    case 'upgrade':
+      return upgrade(job, action, operation, tools);
+    case 'repair':
+      for (const expected of expectationsOf(
+        latest && (await readRecord(client, release, latest, signal)),
+        release,
+        job,
+      )) {
+        const seen = action.objects.find(({ object }) => names(nameOf(expected.manifest), object));
+        if (seen) await applyObject(seen, expected, undefined, tools);
+      }
+  }
+}
+
+async function upgrade(
+  job: AddonJob,
+  action: ReleaseAction & { verb: 'upgrade' },
+  operation: Operation,
+  tools: Tools & Reach,
+): Promise<void> {
+  const { release, desired, mark, takes = [] } = action;
+  const rendering = await renderingOf(release, desired, tools.context.content);
+  for (const each of takes) await take(each, release, tools);
+  // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
+  if (desired.chart.hasDefinitions && !desired.options?.skipCRDs && job.target.intent !== 'Restore')
+    await tools.releases.applyDefinitions(rendering, operation);
+  await tools.releases.upgrade(rendering, { [writeLabel]: mark }, operation).catch(async (error) => {
+    const obstacles = error instanceof HelmError && error.isObstructed ? await findObstacles(rendering, tools) : [];
+    throw obstacles.length > 0 ? new Obstructed(obstacles) : error;
+  });
+}
+
+/** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
+async function findObstacles(rendering: Rendering, tools: Tools & Reach): Promise<ObjectName[]> {
+  const { link, releases, signal } = tools;
+  const { version, apis } = await readCatalog(link.client, signal);
+  const rendered = await releases.template(rendering, signal, [
+    `--kube-version=${version}`,
+    `--api-versions=${apis.join()}`,
+  ]);
+  return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
+}
+
+function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void> {
+  const { labels, annotations } = releaseTags(release);
+  const adopted = seen.found?.marks.addon === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
+  const tags = {
+    labels: { ...labels, [addonLabel]: null },
+    annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
+  };
+  return passOn(seen, tags, 'helm', reach);
+}
+
+/**
+ * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
+ * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
+ */
+function sparing(job: AddonJob, release: ReleaseName, tools: Tools & Reach): Operation['spares'] {
+  const hasSuccessor = successorsOf(job, tools);
+  return async (path) => {
+    if (path.includes('/secrets/sh.helm.release.')) return false;
+    const live = await tools.link.client.find<Manifested>(path, { signal: tools.signal }).catch((error) => {
+      if (!hasStatus(error, 403)) throw error;
+    });
+    const marks = live && marksOf(live);
+    if (!live || !marks?.release) return marks?.addon !== undefined;
+    if (releaseKey(marks.release) !== releaseKey(release)) return true;
+    const object = nameOf(live);
+    if (!(await hasSuccessor(object))) return marks.isAdopted && job.spec.onWithdraw !== 'Uninstall';
+    const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(job.change) } };
+    await passOn(await sightingOf({ object }, live, undefined, tools), tags, manifestManager, tools);
+    return true;
+  };
+}

@@ -1,0 +1,44 @@
+import { isHook, objectsIn } from '../../helm/manifest.ts';
+import { Refused } from '../../model/errors.ts';
+import { names } from './claims.ts';
+import { manifestsFor } from './manifests/desired.ts';
+import { nameOf, type ObjectName } from './manifests/schema.ts';
+import { isObjectWantedByOthers } from './plan-ownership.ts';
+import type { Tools } from './preflight.ts';
+import { desiredFor, renderingOf } from './releases/desired.ts';
+import type { AddonJob } from './types.ts';
+
+/**
+ * Tells whether an object that is about to be deleted has an addon waiting for it. Only rendering shows what a chart
+ * has, so the charts of the revisions on their way to this cluster are rendered, at the first question.
+ */
+export function successorsOf(job: AddonJob, tools: Tools): (object: ObjectName) => Promise<boolean> {
+  let coming: Promise<ObjectName[]> | undefined;
+  return async (object) => {
+    if (isObjectWantedByOthers(job, object)) return true;
+    coming ??= comingObjects(job, tools);
+    return (await coming).some((declared) => names(declared, object));
+  };
+}
+
+async function comingObjects(job: AddonJob, { context, releases, signal }: Tools): Promise<ObjectName[]> {
+  const { cluster } = job;
+  const objects = manifestsFor(job.content, cluster).map(nameOf);
+  for (const other of job.claimants.filter(({ change }) => change !== job.change)) {
+    for (const release of (await other.upcoming())?.releases ?? []) {
+      try {
+        const rendering = await renderingOf(
+          release,
+          await desiredFor(release, cluster, context.secrets),
+          context.content,
+        );
+        const rendered = objectsIn(await releases.template(rendering, signal)).filter((each) => !isHook(each));
+        objects.push(...rendered.map((each) => ({ namespace: release.namespace, ...nameOf(each) })));
+      } catch (error) {
+        // A chart that does not render must not hold up another addon.
+        if (error instanceof Refused || signal.aborted) throw error;
+      }
+    }
+  }
+  return objects;
+}

@@ -1,0 +1,68 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { readHistory, readRecord } from '../../helm/records.ts';
+import { healthy, type Judged, judgeFor } from '../../kube/health.ts';
+import type { DriverContext } from '../driver.ts';
+import { releaseKey } from './claims.ts';
+import { describeEdits, hasDrifted } from './drift/plan-repair.ts';
+import { desiredObjects } from './manifests/desired.ts';
+import { nameOf } from './manifests/schema.ts';
+import { expectationOf } from './manifests/watch.ts';
+import { secretTextsIn } from './objects/declared.ts';
+import { type Expectation, locate, type Reach, readObject, sightingOf } from './objects/sight.ts';
+import { desiredFor, redact } from './releases/desired.ts';
+import { expectationsOf } from './releases/watch.ts';
+import type { AddonJob } from './types.ts';
+
+export const resourceReport = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  release: z.string().optional().describe('Unset for a manifest.'),
+  health: z.enum(['Healthy', 'Progressing', 'Failed', 'Missing']),
+  message: z.string().optional(),
+  drift: z.string().optional(),
+});
+export type ResourceReport = z.infer<typeof resourceReport>;
+
+/** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
+export async function surveyAddon(
+  job: AddonJob,
+  { secrets }: Pick<DriverContext, 'secrets'>,
+  reach: Reach,
+): Promise<ResourceReport[]> {
+  const {
+    link: { client },
+    signal,
+  } = reach;
+  const limit = pLimit(8);
+  const reports: ResourceReport[] = [];
+  for (const release of job.content?.releases ?? []) {
+    const latest = (await readHistory(client, release, signal)).findLast(({ status }) => status !== 'uninstalled');
+    const expectations = expectationsOf(latest && (await readRecord(client, release, latest, signal)), release, job);
+    const hidden = (await desiredFor(release, job.cluster, secrets)).secrets;
+    const own = await limit.map(expectations, (each) => reportOn(each, job, hidden, reach));
+    reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
+  }
+  const desired = desiredObjects(job.content, job);
+  const hidden = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
+  return [...reports, ...(await limit.map(desired, (each) => reportOn(expectationOf(each, job), job, hidden, reach)))];
+}
+
+async function reportOn(
+  expected: Expectation,
+  { finished }: AddonJob,
+  hidden: readonly string[],
+  reach: Reach,
+): Promise<ResourceReport> {
+  const located = await locate(nameOf(expected.manifest), reach);
+  const { object, served } = located;
+  const live = await readObject(located, reach);
+  const sighting = await sightingOf(located, live, expected, reach);
+  const drift = finished && hasDrifted(sighting) ? describeEdits(sighting) : undefined;
+  if (!live || !served) return { ...object, health: 'Missing', drift };
+  const standard = { settled: finished, reportsReady: served.reportsReady };
+  const { state, message } = judgeFor(object.apiVersion, object.kind)?.(live as Judged, standard) ?? healthy;
+  return { ...object, health: state, message: message && redact(message, hidden), drift };
+}

@@ -1,0 +1,159 @@
+import { z } from 'zod';
+import { addonKind } from '../changes/addon/kind.ts';
+import { pinOn } from '../changes/addon/releases/plan-pins.ts';
+import { type AddonSpec, addonType } from '../changes/addon/schema.ts';
+import { resourceReport, surveyAddon } from '../changes/addon/survey.ts';
+import type { AddonCheckpoint, AddonContent, AddonJob } from '../changes/addon/types.ts';
+import { readFrozen } from '../controller/frozen.ts';
+import { Jobs } from '../controller/jobs.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
+import type { World } from '../engine/world.ts';
+import { Connections } from '../kube/connections.ts';
+import { deliveryState, labelOfCluster, unit } from '../model/delivery.ts';
+import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
+import { selectorOfPath } from '../model/fleet-path.ts';
+import { namedIn } from '../model/order.ts';
+import { type Finding, finding, optionalReason, reasonOf } from '../model/reason.ts';
+import { isA, timestamp, toTimestamp } from '../model/resource.ts';
+import { selects } from '../model/selector.ts';
+import { type Runtime, readWorld, requireCluster } from './runtime.ts';
+
+const addonOnCluster = z.object({
+  state: deliveryState,
+  revision: z.int().optional(),
+  health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
+  ...optionalReason,
+  units: z.array(unit).describe('Its releases, with their charts and versions, and its manifests.'),
+  pinned: z.boolean().describe('An override gives the cluster another chart version.'),
+  observed: timestamp.optional().describe('When the cluster was last known to be so.'),
+  resources: z.array(resourceReport).optional().describe('Only for a single cluster, from which they are read.'),
+});
+export type AddonOnCluster = z.infer<typeof addonOnCluster>;
+
+const addonReport = z.object({
+  types: z.array(z.enum(['Helm', 'Manifests', 'Kustomize'])),
+  charts: z.array(z.string()).describe('Their names, which label the addon in the graph.'),
+  dependsOn: z.array(z.string()),
+  clusters: z.record(z.string(), addonOnCluster),
+});
+export type AddonReport = z.infer<typeof addonReport>;
+
+export const addonsReport = z.object({
+  clusters: z.array(z.string()),
+  addons: z.record(z.string(), addonReport).describe('By name, which unlike the name of a chart is unique.'),
+  findings: z.array(finding),
+});
+export type AddonsReport = z.infer<typeof addonsReport>;
+
+/** Every addon on every cluster, from the store alone. Given one cluster, it also reads that cluster's resources. */
+export async function addons(
+  runtime: Runtime,
+  { cluster, fleet }: { cluster?: string; fleet?: string },
+): Promise<AddonsReport> {
+  const world = await readWorld(runtime, cluster === undefined ? undefined : labelOfCluster(cluster));
+  if (cluster !== undefined) requireCluster(world, cluster);
+  const selector = fleet === undefined ? {} : selectorOfPath(fleet, world.clusters.fleets());
+  const members = world.clusters
+    .members()
+    .filter((each) => selects(selector, each) && (cluster ?? each.name) === each.name);
+  const clusters = members.map(({ name }) => name).sort();
+  const moment = { now: runtime.clock.now(), isDriven: (await runtime.store.lockHolder()) !== undefined };
+  const report: AddonsReport = { clusters, addons: {}, findings: [] };
+  for (const view of world.views()) {
+    const { change } = view;
+    if (!change || !isA(addonType, change)) continue;
+    const situations = clusters
+      .flatMap((name) => view.situation(name, moment.now) ?? [])
+      .filter(({ directive }) => directive.do !== 'forget');
+    if (situations.length === 0 && (cluster ?? fleet) !== undefined) continue;
+    report.addons[change.metadata.name] = {
+      types: typesOf(change.spec),
+      charts: await chartNames(runtime, view, change.spec),
+      dependsOn: namedIn('dependsOn', view.id, change.spec).map((id) => id.replace(`${addonKind.prefix}/`, '')),
+      clusters: Object.fromEntries(
+        situations.map((each) => [each.cluster.member.name, onCluster(view, change.spec, each, moment)]),
+      ),
+    };
+  }
+  if (cluster !== undefined) report.findings = await addResources(runtime, world, report, cluster);
+  return report;
+}
+
+function typesOf({ helmCharts = [], manifests = [] }: AddonSpec): AddonReport['types'] {
+  const ofManifests = manifests.map(({ stored }) =>
+    stored?.kustomize ? ('Kustomize' as const) : ('Manifests' as const),
+  );
+  return [...new Set([...helmCharts.map(() => 'Helm' as const), ...ofManifests])];
+}
+
+/** Only a frozen revision knows the name of a local chart. */
+async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [] }: AddonSpec): Promise<string[]> {
+  const digest = [...view.rollouts.values()]
+    .sort((a, b) => b.spec.revision - a.spec.revision)
+    .find(({ spec }) => spec.content)?.spec.content;
+  const content =
+    digest === undefined ? undefined : ((await readFrozen(store.content, digest)).content as AddonContent);
+  return [
+    ...new Set(
+      content?.releases.map(({ chart }) => chart.name) ?? helmCharts.flatMap(({ chartName }) => chartName ?? []),
+    ),
+  ];
+}
+
+function onCluster(
+  view: ChangeView,
+  spec: AddonSpec,
+  situation: Situation,
+  { now, isDriven }: { now: number; isDriven: boolean },
+): AddonOnCluster {
+  const { cluster, directive, status } = situation;
+  const shown = view.presented(situation, status, now);
+  const isLookedAt = directive.do === 'drive' || shown.state === 'Failed';
+  const health = (isLookedAt && shown.work?.health) || 'Unknown';
+  // What is being watched is known as it is now, although nothing is stored while nothing changes.
+  const isWatched = isDriven && directive.do === 'drive' && health !== 'Unknown';
+  const observed = isWatched ? now : (status.checkpoint as AddonCheckpoint | undefined)?.observed?.at;
+  return {
+    state: shown.state,
+    revision: shown.wanted?.revision,
+    health,
+    ...reasonOf(shown),
+    units: shown.units ?? [],
+    pinned: spec.helmCharts?.some((chart) => pinOn(chart, cluster.member)) ?? false,
+    observed: observed === undefined ? shown.work?.end : toTimestamp(observed),
+  };
+}
+
+async function addResources(runtime: Runtime, world: World, report: AddonsReport, cluster: string): Promise<Finding[]> {
+  const { store, kubeconfigPaths, env, signal, clock } = runtime;
+  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const jobs = new Jobs(world, store.content);
+  const findings: Finding[] = [];
+  try {
+    for (const [name, { clusters }] of Object.entries(report.addons)) {
+      const view = world.view(`${addonKind.prefix}/${name}`);
+      const situation = view.situation(cluster, clock.now());
+      const [target, shown] = [situation?.status.wanted, clusters[cluster]];
+      if (!situation || !target || !shown) continue;
+      try {
+        const job = (await jobs.build(view, situation, target)) as AddonJob;
+        shown.resources = await surveyAddon(job, store, { link: await connections.of(job.cluster), signal });
+      } catch (error) {
+        signal.throwIfAborted();
+        const isFinal = error instanceof Unreachable || error instanceof InvalidInput;
+        const message = `Resources are not listed: ${messageOf(error)}`;
+        findings.push({
+          severity: 'Warning',
+          code: 'NotRead',
+          cluster,
+          object: isFinal ? undefined : view.id,
+          message,
+        });
+        if (isFinal) break;
+      }
+    }
+  } finally {
+    await connections.close();
+  }
+  return findings;
+}

@@ -1,0 +1,108 @@
+import { findReleases } from '../changes/addon/adoption/import.ts';
+import { adoptionsOf } from '../changes/addon/adoption/plan-addons.ts';
+import { claimsOf, releaseClaim } from '../changes/addon/claims.ts';
+import { repositoryURL } from '../changes/addon/releases/schema.ts';
+import { addonType } from '../changes/addon/schema.ts';
+import { Connections } from '../kube/connections.ts';
+import { InvalidInput } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
+import { type Selector, selects } from '../model/selector.ts';
+import { sequenceType } from '../model/sequence.ts';
+import { suggest } from '../model/wording.ts';
+import { splitContent } from '../system/parts.ts';
+import { toYaml } from '../system/yaml.ts';
+import { type Runtime, readWorld } from './runtime.ts';
+
+export interface HelmImportRequest {
+  /** The clusters to read. */
+  readonly selector: Selector;
+  /** Empty for all. */
+  readonly namespaces: readonly string[];
+  /** Where the charts may have come from. */
+  readonly repositories: readonly string[];
+  readonly sequence?: string;
+  readonly showsSecrets: boolean;
+}
+
+/** Addons for the releases that the registered clusters have and that no addon has yet. It writes nothing. */
+export async function importHelm(
+  runtime: Runtime,
+  request: HelmImportRequest,
+): Promise<{ items: object[]; findings: Finding[] }> {
+  const { store, kubeconfigPaths, scratch, env, signal } = runtime;
+  const { selector, namespaces, repositories, sequence, showsSecrets } = request;
+  await checkRequest(runtime, request);
+  const fleet = (await readWorld(runtime, 'none')).clusters.members().sort((a, b) => a.name.localeCompare(b.name));
+  const clusters = fleet.filter((each) => selects(selector, each));
+  if (clusters.length === 0)
+    throw new InvalidInput(
+      fleet.length > 0
+        ? 'no cluster matches that selector'
+        : 'no cluster is registered; see sluice init and sluice cluster register',
+    );
+  const existing = (await store.list(addonType)).map(({ metadata, spec }) => ({
+    ...metadata,
+    spec,
+    claims: new Set(claimsOf(spec).map(({ what }) => what)),
+  }));
+  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const { installed, content, findings } = await findReleases(
+    {
+      clusters,
+      repositories,
+      isWanted: (release, cluster) =>
+        (namespaces.length === 0 || namespaces.includes(release.namespace)) &&
+        !existing.some(
+          ({ spec, claims }) => claims.has(releaseClaim(release)) && selects(spec.clusterSelector, cluster),
+        ),
+    },
+    { connections, scratch, env },
+    signal,
+  ).finally(() => connections.close());
+
+  const adoptions = adoptionsOf(installed, { fleet, taken: existing.map(({ name }) => name), sequence });
+  const secrets = adoptions.map(({ secret }) => secret).filter(({ values }) => Object.keys(values).length > 0);
+  const stored = new Set(installed.map(({ origin }) => origin.content));
+  const parts = await Promise.all(
+    [...content]
+      .filter(([digest]) => stored.has(digest))
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([, bytes]) => splitContent(bytes)),
+  );
+  const note = (severity: Finding['severity'], code: string, object: string | undefined, message: string) =>
+    findings.push({ severity, code, object, message });
+  for (const { addon } of adoptions.filter(({ addon }) => addon.spec.helmCharts?.[0]?.content))
+    note(
+      'Info',
+      'ChartStored',
+      `Addon/${addon.metadata.name}`,
+      'Its chart is printed as Content. To refer to a repository instead, name it with --repository.',
+    );
+  for (const { name } of showsSecrets ? [] : secrets)
+    note(
+      'Warning',
+      'SecretLeftOut',
+      `Secret/${name}`,
+      'It holds values that look secret, and is left out. To print it too, add --secrets.',
+    );
+  if (adoptions.length + findings.length === 0)
+    note('Info', 'NothingToImport', undefined, 'There is no release that no addon has.');
+  const secretDocuments = secrets.map(({ name, values }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name },
+    stringData: Object.fromEntries(Object.entries(values).map(([key, part]) => [key, toYaml(part)])),
+  }));
+  return {
+    items: [...adoptions.map(({ addon }) => addon), ...(showsSecrets ? secretDocuments : []), ...parts.flat()],
+    findings,
+  };
+}
+
+async function checkRequest({ store }: Runtime, { repositories, sequence }: HelmImportRequest): Promise<void> {
+  const [problem] = repositories.flatMap((url) => repositoryURL.safeParse(url).error?.issues ?? []);
+  if (problem) throw new InvalidInput(`--repository ${problem.message}`);
+  const known = (await store.list(sequenceType)).map(({ metadata }) => metadata.name);
+  if (sequence !== undefined && !known.includes(sequence))
+    throw new InvalidInput(`there is no Sequence "${sequence}"; ${suggest(sequence, known, 'apply it first')}`);
+}

@@ -1,0 +1,95 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { addonWorkspace, secret, workload } from '../support/addon.ts';
+import { kubectl, sandbox } from '../support/fleet.ts';
+import { startReplica } from '../support/replica.ts';
+
+const context = 'int-1';
+
+test('drift is reported, then corrected; what others own is left; and a quiet cluster sees no write', async () => {
+  const app = addonWorkspace({ clusters: [context], program: sandbox.helm3 });
+  const { namespace } = app;
+  const web = workload('Deployment', 'web', '1', { replicas: 1 });
+  // The server stores each of these otherwise than it is written.
+  Object.assign(web.spec.template.spec, { hostNetwork: false, volumes: [] });
+  Object.assign(web.spec.template.spec.containers[0], {
+    resources: { requests: { cpu: 0.001 } },
+    ports: [{ containerPort: 80 }],
+  });
+  const hook = {
+    name: 'none.example.com',
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+    clientConfig: { url: 'https://127.0.0.1', caBundle: 'b2xk' },
+  };
+  const webhooks = {
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: 'ValidatingWebhookConfiguration',
+    metadata: { name: namespace },
+    webhooks: [hook],
+  };
+  onTestFinished(() => kubectl(context, ['delete', 'validatingwebhookconfiguration', namespace], { reject: false }));
+  app.writeChart('1.0.0', {
+    files: { 'templates/more.yaml': [{ ...web, metadata: { name: 'charted' } }, secret('charted', { a: 'b' })] },
+  });
+  const manifests = [
+    { ...web, metadata: { name: 'web', namespace } },
+    { ...secret('plain', { a: 'hush' }), metadata: { name: 'plain', namespace } },
+    app.configMap('settings', { level: 'info', tuned: 'no' }),
+    webhooks,
+  ].map((inline) => ({ inline }));
+  const driftExclusions = [{ paths: ['/data/tuned'], target: { kind: 'ConfigMap', name: 'sett.*' } }];
+  app.writeAddon({}, { manifests, driftExclusions });
+  await app.expecting(0, 'run -f fleet');
+  const patch = (object, body, ...flags) =>
+    app.kubectl(context, ['patch', object, `--patch=${JSON.stringify(body)}`, ...flags]);
+  const message = async () => (await app.said(context)).message;
+  const replicas = async () => (await app.get(context, 'deployment/web')).spec.replicas;
+
+  const [writes, helmCalls] = [app.ownWrites(context), app.helmCalls()];
+  await startReplica(app, []);
+  await app.kubectl(context, ['autoscale', 'deployment/web', '--min=2', '--max=3']);
+  await patch(
+    `validatingwebhookconfiguration/${namespace}`,
+    { webhooks: [{ name: hook.name, clientConfig: { caBundle: 'bmV3' } }] },
+    '--field-manager=cainjector',
+  );
+  await patch('configmap/settings', { data: { tuned: 'yes' } });
+  await expect.poll(replicas).toBe(2);
+  await patch('configmap/settings', { data: { level: 'debug' } });
+  await app.kubectl(context, ['delete', 'secret/plain']);
+  await expect
+    .poll(message)
+    .toBe(
+      `Secret ${namespace}/plain was deleted; ConfigMap ${namespace}/settings was edited by kubectl-patch at /data/level. To deliver it again, retry that cluster.`,
+    );
+  await app.kubectl(context, ['set', 'image', 'deployment/charted', 'web=example.com/web:by-hand']);
+  await app.kubectl(context, ['set', 'env', 'deployment/charted', 'DEBUG=1']);
+  await expect.poll(message).toMatch(/^Deployment \S+charted was edited by kubectl-set at \S+0\/env, \S+0\/image\./);
+  expect([app.ownWrites(context), app.helmCalls()]).toEqual([writes, helmCalls]);
+
+  app.writeAddon({}, { manifests, driftExclusions, drift: 'Correct' });
+  await app.expecting(0, 'apply -f fleet');
+  await expect.poll(() => app.said(context)).toSatisfy(({ state, reason }) => state === 'Done' && !reason);
+  expect((await app.get(context, 'configmap/settings')).data).toEqual({ level: 'info', tuned: 'yes' });
+  const [container] = (await app.get(context, 'deployment/charted')).spec.template.spec.containers;
+  expect([container.image, container.env]).toEqual(['example.com/web:1', undefined]);
+  expect(app.ownWrites(context).slice(writes.length)).toEqual([
+    'patch configmaps/settings',
+    'patch secrets/plain',
+    'patch deployments/charted',
+    'patch deployments/charted',
+  ]);
+  expect(app.helmCalls()).toEqual(helmCalls);
+
+  await app.kubectl(context, ['set', 'image', 'deployment/web', 'web=example.com/web:by-hand']);
+  await expect
+    .poll(async () => (await app.get(context, 'deployment/web')).spec.template.spec.containers[0].image)
+    .toBe('example.com/web:1');
+  expect(await replicas()).toBe(2);
+  await app.helm(context, ['upgrade', 'app', app.writeChart('1.5.0')]);
+  await expect.poll(() => app.history(context)).toEqual(['1.0.0 superseded', '1.5.0 superseded', '1.0.0 deployed']);
+  expect(
+    (await app.get(context, `validatingwebhookconfiguration/${namespace}`)).webhooks[0].clientConfig.caBundle,
+  ).toBe('bmV3');
+  expect((await app.json('get rollouts')).items).toHaveLength(1);
+});
