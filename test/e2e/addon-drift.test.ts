@@ -74,8 +74,8 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
   const [container] = (await app.get(context, 'deployment/charted')).spec.template.spec.containers;
   expect([container.image, container.env]).toEqual(['example.com/web:1', undefined]);
   expect(app.ownWrites(context).slice(writes.length)).toEqual([
-    'patch configmaps/settings',
     'patch secrets/plain',
+    'patch configmaps/settings',
     'patch deployments/charted',
     'patch deployments/charted',
   ]);
