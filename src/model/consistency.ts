@@ -1,10 +1,10 @@
 import type { ChangeSpec } from './change.ts';
 import { type ClusterSpec, clusterType, fleetNameOf, type Member, memberOf } from './cluster.ts';
 import { type FleetSpec, fleetType } from './fleet.ts';
-import type { FieldPath, Reference, Resource, ResourceType } from './resource.ts';
+import type { Claim, FieldPath, Reference, Resource, ResourceType } from './resource.ts';
 import { selects } from './selector.ts';
 import { type SequenceSpec, sequenceType, singleStage } from './sequence.ts';
-import { substitute } from './substitution.ts';
+import { hasPlaceholders, substituteIfPossible } from './substitution.ts';
 import { suggest } from './wording.ts';
 
 /** Something wrong between resources, laid at the door of one of them. */
@@ -94,36 +94,33 @@ function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: R
   const claims = isDeleted(change) ? [] : (type.claims?.(change.spec) ?? []);
   const rivals = claims.length > 0 ? set.all(type).filter((other) => other !== change && !isDeleted(other)) : [];
   return rivals.flatMap((rival) => {
-    const theirs = (type.claims?.(rival.spec) ?? []).map(({ what }) => what);
-    const [known, theirsVary] = [new Set(theirs), theirs.filter(varies)];
-    const suspects = claims.filter(({ what }) => known.has(what) || varies(what) || theirsVary.length > 0);
-    const shared =
-      suspects.length > 0
-        ? set.members().filter((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)))
-        : [];
-    const found = new Map<unknown, Inconsistency>();
-    for (const member of shared) {
-      const filled = new Set(theirsVary.map((what) => filledIn(what, member)));
-      for (const claim of suspects.filter((each) => !found.has(each))) {
-        const what = filledIn(claim.what, member);
-        const message = `${titleOf(rival)} has ${what} on ${member.name} too; use overrides in one of them, or selectors that do not overlap`;
-        if (known.has(what) || filled.has(what))
-          found.set(claim, { resource: change, path: ['spec', ...claim.path], message });
-      }
-    }
-    return [...found.values()];
+    const shared = () =>
+      set.members().filter((member) => [change, rival].every(({ spec }) => selects(spec.clusterSelector, member)));
+    return clashes(claims, type.claims?.(rival.spec) ?? [], shared).map(({ what, path, cluster }) => ({
+      resource: change,
+      path: ['spec', ...path],
+      message: `${titleOf(rival)} has ${what} on ${cluster} too; use overrides in one of them, or selectors that do not overlap`,
+    }));
   });
 }
 
-const varies = (claim: string): boolean => claim.includes('${{');
-
-/** A placeholder that cannot be filled is reported when the change is rendered. */
-function filledIn(claim: string, member: Member): string {
-  try {
-    return varies(claim) ? substitute(claim, member) : claim;
-  } catch {
-    return claim;
+/** Each of `own` that is among `theirs`, with the first cluster where it is. Only placeholders make that depend on the cluster. */
+function clashes(
+  own: readonly Claim[],
+  theirs: readonly Claim[],
+  shared: () => Member[],
+): (Claim & { cluster: string })[] {
+  const known = new Set(theirs.map(({ what }) => what));
+  const varies = [...own, ...theirs].some(({ what }) => hasPlaceholders(what));
+  if (!varies && !own.some(({ what }) => known.has(what))) return [];
+  const found = new Map<Claim, Claim & { cluster: string }>();
+  for (const member of shared().slice(0, varies ? undefined : 1)) {
+    const filled = ({ what }: Claim): string => (what.includes('${{') ? substituteIfPossible(what, member) : what);
+    const taken = new Set(theirs.map(filled));
+    for (const claim of own.filter((each) => !found.has(each) && taken.has(filled(each))))
+      found.set(claim, { ...claim, what: filled(claim), cluster: member.name });
   }
+  return [...found.values()];
 }
 
 const sequenceOf = (set: ResourceSet, { spec }: Resource<ChangeSpec>): SequenceSpec | undefined =>

@@ -64,3 +64,15 @@ export function substitute<Value>(value: Value, cluster: Labelled): Value {
     );
   }) as Value;
 }
+
+/** For those who only compare. A placeholder that cannot be filled is reported by whoever renders it. */
+export function substituteIfPossible<Value>(value: Value, cluster: Labelled): Value {
+  try {
+    return mapStrings(value, (text) => String(substitute(text, cluster))) as Value;
+  } catch (error) {
+    if (error instanceof SubstitutionError) return value;
+    throw error;
+  }
+}
+
+export const hasPlaceholders = (value: unknown): boolean => JSON.stringify(value).includes('${{');

@@ -145,3 +145,22 @@ test.each([
   await app.expecting(1, 'run -f fleet');
   expect(await app.said(context)).toMatchObject({ reason: 'ApplyFailed', message: expect.stringContaining(cause) });
 });
+
+test.each(helmVersions)(
+  'under %s an edit is seen even if it leaves helm no field of that mapping',
+  async (_, program) => {
+    const app = addonWorkspace({ program });
+    const web = workload('Deployment', 'web', '1');
+    web.spec.template.spec.containers[0].resources = { limits: { cpu: '1m' } };
+    app.writeChart('1.0.0', { files: { 'templates/more.yaml': [app.configMap('single', { a: '1' }), web] } });
+    await app.expecting(0, 'run -f fleet');
+    await app.kubectl(context, ['patch', 'configmap/single', '--patch={"data":{"a":"2"}}']);
+    const removal = [{ op: 'remove', path: '/spec/template/spec/containers/0/resources/limits' }];
+    await app.kubectl(context, ['patch', 'deployment/web', '--type=json', `--patch=${JSON.stringify(removal)}`]);
+    const { resources } = (await app.json(`addons ${context}`)).addons.app.clusters[context];
+    expect(resources.flatMap(({ drift }) => drift ?? [])).toEqual([
+      'edited by kubectl-patch at /data/a',
+      'edited at /spec/template/spec/containers/0/resources/limits/cpu',
+    ]);
+  },
+);

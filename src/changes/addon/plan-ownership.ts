@@ -1,9 +1,10 @@
 import { because, type Reason } from '../../model/reason.ts';
-import { SubstitutionError, substitute } from '../../model/substitution.ts';
+import { hasPlaceholders, substituteIfPossible } from '../../model/substitution.ts';
 import { listNames } from '../../model/wording.ts';
 import { declaredObjects, names, releaseKey, titleOf } from './claims.ts';
 import type { ObjectName } from './manifests/schema.ts';
 import { handoverFrom } from './objects/plan-handover.ts';
+import type { AddonSpec } from './schema.ts';
 import type { Sighting, Stake } from './types.ts';
 
 type Claimant = Stake['claimants'][number];
@@ -17,24 +18,23 @@ export const addonName = (change: string): string => change.slice(change.indexOf
 const claimsRelease = ({ spec }: Claimant, { name, namespace }: ReleaseName): boolean =>
   spec.helmCharts?.some((chart) => chart.releaseName === name && chart.releaseNamespace === namespace) ?? false;
 
-/** Thousands of objects may each be looked up in every addon, so a job's claimants are indexed once. */
-const indexes = new WeakMap<Claimant, Map<string, ObjectName[]>>();
+/** Each of thousands of objects is looked up in every addon, on every cluster, so a spec is indexed once. */
+const indexes = new WeakMap<AddonSpec, { byName: Map<string, ObjectName[]>; varying: ObjectName[] }>();
 
-function claimsObject(claimant: Claimant, object: ObjectName, { cluster }: Stake): boolean {
-  const index = indexes.get(claimant) ?? new Map<string, ObjectName[]>();
-  if (!indexes.has(claimant)) {
-    for (const declared of declaredObjects(claimant.spec)) {
-      try {
-        const filled = substitute(declared.object, cluster);
-        index.set(filled.name, [...(index.get(filled.name) ?? []), filled]);
-      } catch (error) {
-        // That addon reports it itself.
-        if (!(error instanceof SubstitutionError)) throw error;
-      }
-    }
-    indexes.set(claimant, index);
+function indexOf(spec: AddonSpec) {
+  const index = indexes.get(spec) ?? { byName: new Map<string, ObjectName[]>(), varying: [] as ObjectName[] };
+  for (const { object } of indexes.has(spec) ? [] : declaredObjects(spec)) {
+    if (hasPlaceholders(object)) index.varying.push(object);
+    else index.byName.set(object.name, [...(index.byName.get(object.name) ?? []), object]);
   }
-  return index.get(object.name)?.some((declared) => names(declared, object)) ?? false;
+  indexes.set(spec, index);
+  return index;
+}
+
+function claimsObject({ spec }: Claimant, object: ObjectName, { cluster }: Stake): boolean {
+  const { byName, varying } = indexOf(spec);
+  const filled = varying.filter(({ kind }) => kind === object.kind).map((each) => substituteIfPossible(each, cluster));
+  return [...(byName.get(object.name) ?? []), ...filled].some((declared) => names(declared, object));
 }
 
 const others = ({ change, claimants }: Stake): Claimant[] => claimants.filter((each) => each.change !== change);

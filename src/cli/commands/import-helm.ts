@@ -1,9 +1,8 @@
 import { parseSelector } from '../../model/selector.ts';
 import { importHelm as findAddons } from '../../operations/import-helm.ts';
-import { toYaml } from '../../system/yaml.ts';
 import { exitStatus, type Handler } from '../invocation.ts';
-import { print, printFindings } from '../output.ts';
 import { withReadingRuntime } from '../runtime.ts';
+import { printResources } from './render.ts';
 
 interface Options {
   readonly selector?: string;
@@ -23,7 +22,6 @@ export const importHelm: Handler<Options> = async (invocation) => {
     showsSecrets: secrets,
   };
   const { items, findings } = await withReadingRuntime(invocation, (runtime) => findAddons(runtime, request));
-  printFindings(invocation.io, findings);
-  await print(invocation, { apiVersion: 'v1', kind: 'List', items }, () => items.map(toYaml).join('---\n'));
+  await printResources(invocation, { items, findings });
   return findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
 };

@@ -135,3 +135,42 @@ test('the second release waits until the first is healthy', () => {
   expect(decide(job({ memory }), [release(upgraded, sick), second], 0).outcome).toBe('wait');
   expect(decide(job({ memory }), [release(upgraded), second], 0).action.release.name).toBe('second');
 });
+
+const claimant = (name, holds) => ({
+  change: `addon/${name}`,
+  spec: { helmCharts: [{ releaseName: 'app', releaseNamespace: 'ns' }] },
+  checkpoint: holds ? { releases: { 'ns/app': memory } } : undefined,
+});
+const changedByOther = release([...upgraded, 'deployed']);
+const correcting = { memory, finished: true, spec: { drift: 'Correct' } };
+
+test.for([
+  ['the older of two that lack it', 'upgrade', { claimants: [claimant('app'), claimant('other')] }, release([])],
+  [
+    'the younger of two that lack it',
+    'stalled Conflict',
+    { claimants: [claimant('other'), claimant('app')] },
+    release([]),
+  ],
+  [
+    'the older, if the younger has it',
+    'stalled Conflict',
+    { claimants: [claimant('app'), claimant('other', true)] },
+    changedByOther,
+  ],
+  [
+    'one that has lost it to a successor',
+    'done',
+    { ...correcting, claimants: [claimant('other', true)] },
+    changedByOther,
+  ],
+  ['one whose successor has yet to come', 'upgrade', { ...correcting, claimants: [claimant('other')] }, changedByOther],
+  [
+    'one that is withdrawn for a successor',
+    'done',
+    { ...withdraw, claimants: [claimant('other')] },
+    release(upgraded, { want: null }),
+  ],
+])('of claimants to a release, %s decides: %s', ([, expected, given, observed]) => {
+  expect(gist(decide(job(given), [observed], 0))).toBe(expected);
+});

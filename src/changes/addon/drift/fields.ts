@@ -125,7 +125,9 @@ class Walk {
   }
 
   #value(place: Place): unknown {
-    const { declared, live, path, owners } = place;
+    const { declared, live, path } = place;
+    // Whoever still owns a mapping that has been emptied has not thereby written what is missing from it.
+    const owners = place.owners.filter(({ ownsWhole }) => !ownsWhole || live !== undefined);
     if (this.#isExcluded(path)) return yielded(place);
     if (owners.some((owner) => hasSay(owner, path, isEmpty(declared)))) return yielded(place);
     const [editor] = owners;

@@ -35,12 +35,15 @@ export const ownersOf = (live: KubeObject, writer: string): Owner[] =>
     return { manager, applies: operation === 'Apply', isWriter, fields };
   });
 
-export const below = (owners: readonly Owner[], key: string): Owner[] =>
-  owners.flatMap((owner) => {
-    if (Object.keys(owner.fields).length === 0) return { ...owner, ownsWhole: true };
+/** Owning a mapping without any of its keys looks the same as owning it whole, unless someone else owns a key. */
+export function below(owners: readonly Owner[], key: string): Owner[] {
+  if (owners.every(({ fields }) => Object.keys(fields).length === 0))
+    return owners.map((owner) => ({ ...owner, ownsWhole: true }));
+  return owners.flatMap((owner) => {
     const fields = owner.fields[`f:${key}`];
     return fields ? { ...owner, fields } : [];
   });
+}
 
 const itemsOf = ({ fields }: Owner): [unknown, FieldSet][] =>
   Object.entries(fields).flatMap(([member, inner]) =>

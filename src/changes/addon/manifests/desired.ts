@@ -2,7 +2,7 @@ import { digestOfJson } from '../../../model/digest.ts';
 import { InvalidInput, messageOf } from '../../../model/errors.ts';
 import { check } from '../../../model/explain.ts';
 import type { Labelled } from '../../../model/expression.ts';
-import { mapStrings, substitute } from '../../../model/substitution.ts';
+import { hasPlaceholders, mapStrings, substitute } from '../../../model/substitution.ts';
 import { formatPath } from '../../../model/wording.ts';
 import type { ContentStore } from '../../../store/contract.ts';
 import { objectClaim, titleOf } from '../claims.ts';
@@ -19,13 +19,9 @@ export async function freezeManifests({ manifests = [] }: AddonSpec, content: Co
   const objects: Manifest[] = [];
   for (const [index, { inline, stored }] of manifests.entries()) {
     try {
-      objects.push(
-        ...(stored
-          ? manifest.array().parse(JSON.parse(String(await content.get(stored.content))))
-          : inline
-            ? [inline]
-            : []),
-      );
+      if (inline) objects.push(inline);
+      else if (stored) objects.push(...manifest.array().parse(JSON.parse(String(await content.get(stored.content)))));
+      else throw new Error('manifests from a Secret are not supported; use inline or path');
     } catch (error) {
       throw new InvalidInput([{ field: `spec.manifests[${index}]`, message: messageOf(error) }]);
     }
@@ -33,7 +29,14 @@ export async function freezeManifests({ manifests = [] }: AddonSpec, content: Co
   return objects.sort((a, b) => rankOf(a) - rankOf(b));
 }
 
-const hasPlaceholders = (object: Manifest): boolean => JSON.stringify(object).includes('${{');
+/** CRDs can be megabytes, and are looked at for every cluster. */
+const fixed = new WeakSet<Manifest>();
+
+function renderedFor(object: Manifest, cluster: Labelled): Manifest {
+  if (!fixed.has(object) && hasPlaceholders(object)) return filledIn(object, cluster);
+  fixed.add(object);
+  return object;
+}
 
 /** Names, labels and annotations are text, whatever a placeholder gives. */
 function filledIn(object: Manifest, cluster: Labelled): Manifest {
@@ -48,9 +51,7 @@ function filledIn(object: Manifest, cluster: Labelled): Manifest {
 
 /** A revision's manifests as written for one cluster. Throws if a placeholder cannot be filled. */
 export function manifestsFor(content: AddonContent | undefined, cluster: Labelled): Manifest[] {
-  const objects = (content?.manifests ?? []).map((object) =>
-    hasPlaceholders(object) ? filledIn(object, cluster) : object,
-  );
+  const objects = (content?.manifests ?? []).map((object) => renderedFor(object, cluster));
   const seen = new Set<string>();
   for (const name of objects.map(nameOf)) {
     if (seen.has(objectClaim(name)))

@@ -1,0 +1,50 @@
+import { delimiter } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { addonWorkspace, definition } from '../support/addon.ts';
+import { cluster, sandbox } from '../support/fleet.ts';
+import { startHub } from '../support/hub.ts';
+import { startReplica } from '../support/replica.ts';
+import { resource } from '../support/workspace.ts';
+
+const context = 'dev-1';
+
+test('through a hub, unknown fields arrive whole, and a second claim waits until the first is deleted', async () => {
+  const hub = await startHub();
+  onTestFinished(() => hub.stop());
+  const app = addonWorkspace();
+  const { namespace } = app;
+  await startReplica(app, ['--hub=account'], {
+    env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
+  });
+  const crd = definition(app, 'Gadget', {
+    properties: { extra: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+  });
+  const extraOf = (by) => ({ by, deep: [{ nothing: null }] });
+  const addon = (name, ...more) => {
+    const metadata = { name: 'one', namespace, finalizers: [] };
+    const gadget = {
+      apiVersion: `${namespace}.example.com/v1`,
+      kind: 'Gadget',
+      metadata,
+      spec: { extra: extraOf(name) },
+    };
+    return resource('Addon', name, {
+      clusterSelector: {},
+      drift: 'Correct',
+      manifests: [gadget, ...more].map((inline) => ({ inline })),
+    });
+  };
+  const gadget = () => app.get(context, crd.metadata.name, 'one').catch(() => undefined);
+  const messages = async () => (await hub.kubectl(['get', 'deliveries', '-o', 'jsonpath={..status.message}'])).stdout;
+
+  await hub.apply([cluster(context), addon('first', crd)]);
+  await expect.poll(async () => (await gadget())?.spec.extra).toEqual(extraOf('first'));
+  const { uid } = (await gadget()).metadata;
+  const writes = app.ownWrites(context);
+  await hub.apply([addon('a-second')]);
+  await expect.poll(messages).toContain(`Gadget ${namespace}/one belongs to addon/first`);
+  expect(app.ownWrites(context)).toEqual(writes);
+
+  await hub.kubectl(['delete', 'addons.sluice.dev', 'first']);
+  await expect.poll(gadget).toMatchObject({ metadata: { uid }, spec: { extra: extraOf('a-second') } });
+});
