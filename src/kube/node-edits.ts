@@ -1,30 +1,13 @@
-import { sameJson } from '../model/digest.ts';
-import type { Node, Taint } from '../scheduling/objects.ts';
+import { changesNode, type NodeEdit } from '../scheduling/node-edit.ts';
+import type { Node } from '../scheduling/objects.ts';
 import { hasStatus } from './client.ts';
 import type { Link } from './connections.ts';
-import { nodes, pathOf } from './objects.ts';
+import { type KubeObject, nodes, pathOf } from './objects.ts';
 import { sourceOf } from './snapshot.ts';
-
-/** What is left out stays. A label or annotation of null is removed, and `taints` is the whole list. */
-export interface NodeEdit {
-  readonly unschedulable?: boolean;
-  readonly taints?: readonly Taint[];
-  readonly labels?: Readonly<Record<string, string | null>>;
-  readonly annotations?: Readonly<Record<string, string | null>>;
-}
 
 const mostTries = 10;
 
-export function changesNode(node: Node, { unschedulable, taints, labels, annotations }: NodeEdit): boolean {
-  const differs = (wanted: NodeEdit['labels'], have: Record<string, string> | undefined) =>
-    Object.entries(wanted ?? {}).some(([key, value]) => (have?.[key] ?? null) !== value);
-  return (
-    (unschedulable !== undefined && unschedulable !== (node.spec?.unschedulable ?? false)) ||
-    (taints !== undefined && !sameJson(taints, node.spec?.taints ?? [])) ||
-    differs(labels, node.metadata.labels) ||
-    differs(annotations, node.metadata.annotations)
-  );
-}
+const versionOf = ({ metadata }: KubeObject): number => Number(metadata.resourceVersion);
 
 /**
  * Edits a node on the condition that nobody has since it was read, and otherwise reads it and asks `edit` again:
@@ -50,7 +33,7 @@ export async function editNode(
   for (let tries = 1; ; tries++) {
     try {
       const node = await attempt();
-      await watches.catchUp(sourceOf('nodes'), node);
+      await watches.until(sourceOf('nodes'), { name }, (copy) => !copy || versionOf(copy) >= versionOf(node));
       return node;
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;

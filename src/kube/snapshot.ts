@@ -1,10 +1,16 @@
+import { allow, type Rule } from '../model/rbac.ts';
 import { assembleSnapshot, type Part, type Snapshot, snapshotKinds, snapshotParts } from '../scheduling/snapshot.ts';
 import type { KubeClient } from './client.ts';
 import type { Source } from './informer.ts';
-import { pathOf } from './objects.ts';
+import { groupOf, pathOf } from './objects.ts';
 import type { Watches } from './watches.ts';
 
 export const sourceOf = (part: Part): Source => ({ path: pathOf(snapshotKinds[part]) });
+
+/** What reading or watching a snapshot needs. */
+export const snapshotRules: readonly Rule[] = Object.values(snapshotKinds).map(({ apiVersion, plural }) =>
+  allow(['list', 'watch'], [plural, groupOf(apiVersion)].filter(Boolean).join('.')),
+);
 
 /** Lists a cluster once. */
 export async function readSnapshot(client: KubeClient, signal: AbortSignal): Promise<Snapshot> {

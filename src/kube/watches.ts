@@ -50,11 +50,14 @@ export class Watches {
     return shared.informer.items();
   }
 
-  /** Resolves once the watched copy is as new as `written`, if there is one, or after a short while in any case. */
-  async catchUp(source: Source, { metadata }: KubeObject): Promise<void> {
+  /** Lets a writer wait to see its write. Resolves at once if the source is not followed, and soon in any case. */
+  async until(
+    source: Source,
+    name: { namespace?: string; name: string },
+    holds: (copy: KubeObject | undefined) => boolean,
+  ): Promise<void> {
     const shared = this.#shared.get(canonicalJson(source));
-    const isBehind = () =>
-      Number(shared?.informer.get(metadata)?.metadata.resourceVersion) < Number(metadata.resourceVersion);
+    const isBehind = () => !holds(shared?.informer.get(name));
     if (!shared || !isBehind()) return;
     await new Promise<void>((resolve) => {
       const end = (): void => {

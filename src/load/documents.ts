@@ -100,7 +100,7 @@ const syntaxHints: Record<string, string> = {
 };
 
 /** kubectl reads JSON values that simply follow one another, as jq prints them. No line moves. */
-const separateJsonValues = (text: string): string =>
+export const separateJsonValues = (text: string): string =>
   /^\s*\{/.test(text) ? text.replaceAll(/(?<=\}[ \t\r]*\n[\r\n]*)\{/g, '--- {') : text;
 
 interface Parsed {

@@ -13,7 +13,7 @@ export interface InputFile {
   readonly folder: string;
   /** It was found in a folder, and not named itself. */
   readonly found: boolean;
-  read(): Promise<string>;
+  read(limit?: number): Promise<string>;
 }
 
 export interface Inputs {
@@ -51,7 +51,7 @@ const fileAt = (name: string, found: boolean): InputFile => ({
   name,
   folder: dirname(name),
   found,
-  read: () => readText(name),
+  read: (limit) => readText(name, limit),
 });
 
 /** A file that is named twice is read once. One that is missing fails when it is read. */
@@ -59,7 +59,7 @@ export async function listInputs({ paths, recursive = false, stdin }: Inputs): P
   const files = new Map<string, InputFile>();
   for (const path of paths) {
     if (path === '-') {
-      files.set(path, { name: 'standard input', folder: '.', found: false, read: () => readStream(stdin) });
+      files.set(path, { name: 'standard input', folder: '.', found: false, read: (limit) => readStream(stdin, limit) });
     } else {
       const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
       for (const file of isFolder ? await filesIn(path, recursive) : [fileAt(path, false)])

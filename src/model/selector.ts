@@ -74,6 +74,16 @@ function parseRequirement(text: string): Requirement | undefined {
   return bareKey ? { key: bareKey, operator: negated ? 'DoesNotExist' : 'Exists' } : undefined;
 }
 
+/** The inverse of `parseSelector`, in a form that does not depend on the order of the labels. */
+export function formatSelector({ matchLabels = {}, matchExpressions = [] }: Selector): string {
+  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === 'Exists' || operator === 'DoesNotExist') return operator === 'Exists' ? key : `!${key}`;
+    if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values[0]}`;
+    return `${key} ${operator.toLowerCase()} (${values.toSorted().join(',')})`;
+  });
+  return [...Object.entries(matchLabels).map((pair) => pair.join('=')), ...terms].sort().join(',');
+}
+
 /** Reads kubectl's `-l` syntax: `a=b,c!=d,e in (f,g),h,!i`. */
 export function parseSelector(text: string): Selector {
   const terms = text.trim() === '' ? [] : text.split(/,(?![^(]*\))/);

@@ -6,10 +6,22 @@ import { fateOf, type Pod, statusOf } from './pod-status.ts';
 
 const mergePatch = 'application/merge-patch+json';
 
-export async function addNode(client: KubeClient, name: string): Promise<void> {
+/** What a node has besides, or in place of, the usual. */
+export interface NodeTraits {
+  readonly labels?: Record<string, string>;
+  readonly capacity?: Record<string, string>;
+  readonly taints?: readonly object[];
+}
+
+export async function addNode(client: KubeClient, name: string, traits: NodeTraits = {}): Promise<void> {
   const { gitVersion } = await client.call<{ gitVersion: string }>('GET', '/version');
-  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250' };
-  const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
+  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250', ...traits.capacity };
+  const labels = {
+    'kubernetes.io/hostname': name,
+    'kubernetes.io/os': 'linux',
+    'kubernetes.io/arch': 'amd64',
+    ...traits.labels,
+  };
   const status = {
     capacity,
     allocatable: capacity,
@@ -23,7 +35,10 @@ export async function addNode(client: KubeClient, name: string): Promise<void> {
     body: { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, status },
   });
   // Admission adds the not-ready taint, and the controller that would take it off is not running.
-  await client.call('PATCH', pathOf(nodes, { name }), { body: { spec: { taints: null } }, contentType: mergePatch });
+  await client.call('PATCH', pathOf(nodes, { name }), {
+    body: { spec: { taints: traits.taints ?? null } },
+    contentType: mergePatch,
+  });
 }
 
 /** Plays the kubelet of every node in a cluster: reports on the pods bound to them, and lets deleted ones go. */

@@ -1,7 +1,10 @@
+import { resolveAmount } from '../model/amount.ts';
 import { labelsMatch } from '../model/selector.ts';
+import { entryOf } from './collections.ts';
 import { addressesOfSelector, LabelIndex } from './label-index.ts';
 import type { Pod, PodDisruptionBudget } from './objects.ts';
-import { isLive } from './pods.ts';
+import { isLive, isServing } from './pods.ts';
+import type { Snapshot } from './snapshot.ts';
 
 export class Budgets {
   readonly #index = new LabelIndex<PodDisruptionBudget>();
@@ -42,3 +45,20 @@ export function neverAllows({ status }: PodDisruptionBudget): boolean {
 
 export const budgetStanding = ({ status }: PodDisruptionBudget): string =>
   `${status?.currentHealthy ?? 0} healthy, ${status?.desiredHealthy ?? 0} needed`;
+
+/** The snapshot's budgets, with a status worked out from its pods for any that has none, as in a file of manifests. */
+export function withStatuses({ budgets, pods }: Snapshot): PodDisruptionBudget[] {
+  const unreported = new Budgets(budgets.filter(({ status }) => status?.disruptionsAllowed === undefined));
+  const members = new Map<PodDisruptionBudget, Pod[]>();
+  for (const pod of pods.filter(isLive))
+    for (const budget of unreported.covering(pod)) entryOf(members, budget, () => []).push(pod);
+  return budgets.map((budget) => {
+    const covered = members.get(budget);
+    if (!covered) return budget;
+    const { minAvailable = 0, maxUnavailable } = budget.spec;
+    const share = resolveAmount(maxUnavailable ?? minAvailable, covered.length, Math.ceil);
+    const needed = maxUnavailable === undefined ? share : covered.length - share;
+    const spare = Math.max(covered.filter(isServing).length - needed, 0);
+    return { ...budget, status: { observedGeneration: budget.metadata.generation, disruptionsAllowed: spare } };
+  });
+}

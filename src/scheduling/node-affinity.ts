@@ -1,4 +1,4 @@
-import { labelsMatch } from '../model/selector.ts';
+import { formatSelector, labelsMatch } from '../model/selector.ts';
 import type { Node, NodeRequirement, NodeSelector, PodSpec } from './objects.ts';
 
 const integer = /^[+-]?\d+$/;
@@ -62,7 +62,6 @@ export function unmetRequirements(spec: PodSpec, node: Node): string[] {
 }
 
 function formatRequirement({ key, operator, values = [] }: NodeRequirement): string {
-  if (operator === 'Exists' || operator === 'DoesNotExist') return operator === 'Exists' ? key : `!${key}`;
   if (operator === 'Gt' || operator === 'Lt') return `${key}${operator === 'Gt' ? '>' : '<'}${values[0]}`;
-  return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+  return formatSelector({ matchExpressions: [{ key, operator, values }] });
 }

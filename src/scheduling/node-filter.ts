@@ -1,3 +1,4 @@
+import { isConditionKey } from './conventions.ts';
 import { namedNodes, unmetRequirements, wantsNode } from './node-affinity.ts';
 import type { PodSpec, Taint } from './objects.ts';
 import type { Filter, Obstacle } from './obstacle.ts';
@@ -23,7 +24,9 @@ const taintObstacle = (taint: Taint): Obstacle => ({
   filter: 'Taint',
   reason: 'node(s) had untolerated taint(s)',
   detail: `it does not tolerate ${formatTaint(taint)}`,
-  fix: `add the toleration ${formatToleration(tolerationFor(taint))}`,
+  fix: isConditionKey(taint.key)
+    ? `clear the condition of the node that ${taint.key} stands for`
+    : `add the toleration ${formatToleration(tolerationFor(taint))}`,
   taint,
 });
 

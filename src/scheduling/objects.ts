@@ -1,225 +1,239 @@
-// The parts of Kubernetes objects that decide where a pod may run. Objects are never rebuilt from these.
-import type { Selector } from '../model/selector.ts';
+// The parts of Kubernetes objects that decide where a pod may run. Only what comes from a file is checked against
+// these schemas, and no object that is written to a cluster is rebuilt from them.
+import { z } from 'zod';
 
-export interface OwnerReference {
-  kind: string;
-  name: string;
-  controller?: boolean;
-}
+const text = z.string().optional();
+const count = z.int().optional();
+const flag = z.boolean().optional();
+const texts = z.array(z.string()).optional();
+const textMap = z.record(z.string(), z.string()).optional();
+const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).optional();
 
-export interface ObjectMeta {
-  name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  ownerReferences?: OwnerReference[];
-}
+const ownerReference = z.object({ kind: z.string(), name: z.string(), controller: flag });
+export type OwnerReference = z.infer<typeof ownerReference>;
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-}
+const metadata = z.object({
+  name: z.string(),
+  namespace: text,
+  uid: text,
+  resourceVersion: text,
+  generation: count,
+  creationTimestamp: text,
+  deletionTimestamp: text,
+  labels: textMap,
+  annotations: textMap,
+  ownerReferences: listOf(ownerReference),
+  managedFields: z.unknown().optional(),
+});
+export type ObjectMeta = z.infer<typeof metadata>;
 
-/** Quantities by resource name. A file may hold a bare number where the API gives text. */
-export type ResourceList = Record<string, string | number>;
+const condition = z.object({ type: z.string(), status: z.string(), reason: text, message: text });
+export type Condition = z.infer<typeof condition>;
 
-export type LabelSelector = Omit<Selector, 'cel'>;
+export const quantityPattern = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]))?$/;
+const quantity = z.union([z.string().regex(quantityPattern, 'must be a quantity, such as 250m or 2Gi'), z.number()]);
+const resourceList = z.record(z.string(), quantity);
+export type ResourceList = z.infer<typeof resourceList>;
 
-export type Effect = 'PreferNoSchedule' | 'NoSchedule' | 'NoExecute';
+const labelOperators = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
+const labelSelector = z.object({
+  matchLabels: textMap,
+  matchExpressions: listOf(z.object({ key: z.string(), operator: z.enum(labelOperators), values: texts })),
+});
+export type LabelSelector = z.infer<typeof labelSelector>;
 
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: Effect;
-}
+/** From the mildest to the harshest. */
+export const effect = z.enum(['PreferNoSchedule', 'NoSchedule', 'NoExecute']);
+export type Effect = z.infer<typeof effect>;
 
-export interface Toleration {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-  tolerationSeconds?: number;
-}
+export const taint = z.object({ key: z.string(), value: text, effect });
+export type Taint = z.infer<typeof taint>;
 
-export interface Node {
-  metadata: ObjectMeta;
-  spec?: { unschedulable?: boolean; taints?: Taint[]; providerID?: string };
-  status?: {
-    allocatable?: ResourceList;
-    conditions?: Condition[];
-    nodeInfo?: { kubeletVersion?: string; osImage?: string };
-  };
-}
+const toleration = z.object({ key: text, operator: text, value: text, effect: text, tolerationSeconds: count });
+export type Toleration = z.infer<typeof toleration>;
 
-export interface NodeRequirement {
-  key: string;
-  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | 'Gt' | 'Lt';
-  values?: string[];
-}
+export const node = z.object({
+  metadata,
+  spec: z.object({ unschedulable: flag, taints: listOf(taint), providerID: text }).optional(),
+  status: z
+    .object({
+      allocatable: resourceList.optional(),
+      conditions: listOf(condition),
+      nodeInfo: z.object({ kubeletVersion: text, osImage: text }).optional(),
+    })
+    .optional(),
+});
+export type Node = z.infer<typeof node>;
 
-export interface NodeSelector {
-  nodeSelectorTerms: { matchExpressions?: NodeRequirement[]; matchFields?: NodeRequirement[] }[];
-}
+const nodeRequirement = z.object({ key: z.string(), operator: z.enum([...labelOperators, 'Gt', 'Lt']), values: texts });
+export type NodeRequirement = z.infer<typeof nodeRequirement>;
 
-export interface AffinityTerm {
-  topologyKey: string;
-  labelSelector?: LabelSelector;
-  namespaces?: string[];
-  namespaceSelector?: LabelSelector;
-  matchLabelKeys?: string[];
-  mismatchLabelKeys?: string[];
-}
+const nodeSelector = z.object({
+  nodeSelectorTerms: z.array(
+    z.object({ matchExpressions: listOf(nodeRequirement), matchFields: listOf(nodeRequirement) }),
+  ),
+});
+export type NodeSelector = z.infer<typeof nodeSelector>;
 
-export interface SpreadConstraint {
-  topologyKey: string;
-  maxSkew: number;
-  whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway';
-  labelSelector?: LabelSelector;
-  matchLabelKeys?: string[];
-  minDomains?: number;
-  nodeAffinityPolicy?: 'Honor' | 'Ignore';
-  nodeTaintsPolicy?: 'Honor' | 'Ignore';
-}
+const topologyRule = z.object({
+  topologyKey: z.string(),
+  labelSelector: labelSelector.optional(),
+  matchLabelKeys: texts,
+});
 
-export interface Resources {
-  requests?: ResourceList;
-  limits?: ResourceList;
-}
+const affinityTerm = topologyRule.extend({
+  namespaces: texts,
+  namespaceSelector: labelSelector.optional(),
+  mismatchLabelKeys: texts,
+});
+export type AffinityTerm = z.infer<typeof affinityTerm>;
 
-export interface Container {
-  name: string;
-  restartPolicy?: string;
-  resources?: Resources;
-  ports?: { containerPort?: number; hostPort?: number; hostIP?: string; protocol?: string }[];
-}
+const inclusionPolicy = z.enum(['Honor', 'Ignore']).optional();
+const spreadConstraint = topologyRule.extend({
+  maxSkew: z.int(),
+  whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
+  minDomains: count,
+  nodeAffinityPolicy: inclusionPolicy,
+  nodeTaintsPolicy: inclusionPolicy,
+});
+export type SpreadConstraint = z.infer<typeof spreadConstraint>;
 
-export interface Volume {
-  name: string;
-  persistentVolumeClaim?: { claimName: string };
-  emptyDir?: object;
-  ephemeral?: object;
-}
+const resources = z.object({ requests: resourceList.optional(), limits: resourceList.optional() }).optional();
 
-interface Required<Rule> {
-  requiredDuringSchedulingIgnoredDuringExecution?: Rule;
-}
+const container = z.object({
+  name: z.string(),
+  restartPolicy: text,
+  resources,
+  ports: listOf(z.object({ containerPort: count, hostPort: count, hostIP: text, protocol: text })),
+});
+export type Container = z.infer<typeof container>;
 
-export interface PodSpec {
-  containers: Container[];
-  initContainers?: Container[];
-  resources?: Resources;
-  overhead?: ResourceList;
-  nodeName?: string;
-  nodeSelector?: Record<string, string>;
-  affinity?: {
-    nodeAffinity?: Required<NodeSelector>;
-    podAffinity?: Required<AffinityTerm[]>;
-    podAntiAffinity?: Required<AffinityTerm[]>;
-  };
-  topologySpreadConstraints?: SpreadConstraint[];
-  tolerations?: Toleration[];
-  volumes?: Volume[];
-  restartPolicy?: string;
-  hostNetwork?: boolean;
-  schedulerName?: string;
-  runtimeClassName?: string;
-  priority?: number;
-  priorityClassName?: string;
-  schedulingGates?: { name: string }[];
-  resourceClaims?: { name: string }[];
-}
+const volume = z.looseObject({
+  name: z.string(),
+  persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
+});
 
-export interface ContainerStatus {
-  name: string;
-  resources?: Resources;
-  allocatedResources?: ResourceList;
-}
+const required = <Rule extends z.ZodType>(rule: Rule) =>
+  z.object({ requiredDuringSchedulingIgnoredDuringExecution: rule.optional() }).optional();
 
-export interface Pod {
-  metadata: ObjectMeta;
-  spec: PodSpec;
-  status?: {
-    phase?: string;
-    startTime?: string;
-    conditions?: Condition[];
-    containerStatuses?: ContainerStatus[];
-    initContainerStatuses?: ContainerStatus[];
-  };
-}
+const podSpec = z.object({
+  containers: z.array(container),
+  initContainers: listOf(container),
+  resources,
+  overhead: resourceList.optional(),
+  nodeName: text,
+  nodeSelector: textMap,
+  affinity: z
+    .object({
+      nodeAffinity: required(nodeSelector),
+      podAffinity: required(z.array(affinityTerm)),
+      podAntiAffinity: required(z.array(affinityTerm)),
+    })
+    .optional(),
+  topologySpreadConstraints: listOf(spreadConstraint),
+  tolerations: listOf(toleration),
+  volumes: listOf(volume),
+  restartPolicy: text,
+  hostNetwork: flag,
+  schedulerName: text,
+  priority: count,
+  priorityClassName: text,
+  schedulingGates: listOf(z.object({ name: z.string() })),
+  resourceClaims: listOf(z.object({ name: z.string() })),
+});
+export type PodSpec = z.infer<typeof podSpec>;
 
-export interface PodTemplate {
-  metadata?: Pick<ObjectMeta, 'labels' | 'annotations'>;
-  spec: PodSpec;
-}
+const containerStatuses = listOf(
+  z.object({ name: z.string(), resources, allocatedResources: resourceList.optional() }),
+);
+
+export const pod = z.object({
+  metadata,
+  spec: podSpec,
+  status: z
+    .object({
+      phase: text,
+      startTime: text,
+      conditions: listOf(condition),
+      containerStatuses,
+      initContainerStatuses: containerStatuses,
+    })
+    .optional(),
+});
+export type Pod = z.infer<typeof pod>;
+
+const template = z.object({ metadata: metadata.pick({ labels: true, annotations: true }).optional(), spec: podSpec });
+export type PodTemplate = z.infer<typeof template>;
+
+export const namespace = z.object({ metadata });
 
 /** A Deployment, ReplicaSet or StatefulSet. */
-export interface Replicated {
-  metadata: ObjectMeta;
-  spec: { replicas?: number; template: PodTemplate };
-}
+export const replicated = z.object({ metadata, spec: z.object({ replicas: count, template }) });
+export type Replicated = z.infer<typeof replicated>;
 
-export interface DaemonSet {
-  metadata: ObjectMeta;
-  spec: { template: PodTemplate };
-  status?: { desiredNumberScheduled?: number; numberReady?: number };
-}
+export const daemonSet = z.object({
+  metadata,
+  spec: z.object({ template }),
+  status: z.object({ desiredNumberScheduled: count, numberReady: count }).optional(),
+});
+export type DaemonSet = z.infer<typeof daemonSet>;
 
-export interface CronJob {
-  metadata: ObjectMeta;
-  spec: { jobTemplate: { spec: { template: PodTemplate } } };
-}
+export const cronJob = z.object({
+  metadata,
+  spec: z.object({ jobTemplate: z.object({ spec: z.object({ template }) }) }),
+});
+export type CronJob = z.infer<typeof cronJob>;
 
-export interface PodDisruptionBudget {
-  metadata: ObjectMeta;
-  spec: {
-    selector?: LabelSelector;
-    minAvailable?: number | string;
-    maxUnavailable?: number | string;
-    unhealthyPodEvictionPolicy?: 'IfHealthyBudget' | 'AlwaysAllow';
-  };
-  status?: {
-    observedGeneration?: number;
-    disruptionsAllowed?: number;
-    currentHealthy?: number;
-    desiredHealthy?: number;
-    expectedPods?: number;
-  };
-}
+const countOrShare = z.union([z.int(), z.string()]).optional();
+export const podDisruptionBudget = z.object({
+  metadata,
+  spec: z.object({
+    selector: labelSelector.optional(),
+    minAvailable: countOrShare,
+    maxUnavailable: countOrShare,
+    unhealthyPodEvictionPolicy: text,
+  }),
+  status: z
+    .object({
+      observedGeneration: count,
+      disruptionsAllowed: count,
+      currentHealthy: count,
+      desiredHealthy: count,
+      expectedPods: count,
+    })
+    .optional(),
+});
+export type PodDisruptionBudget = z.infer<typeof podDisruptionBudget>;
 
-export interface PersistentVolumeClaim {
-  metadata: ObjectMeta;
-  spec: { volumeName?: string; accessModes?: string[] };
-}
+export const persistentVolumeClaim = z.object({ metadata, spec: z.object({ volumeName: text, accessModes: texts }) });
+export type PersistentVolumeClaim = z.infer<typeof persistentVolumeClaim>;
 
-export interface PersistentVolume {
-  metadata: ObjectMeta;
-  spec: { nodeAffinity?: { required?: NodeSelector }; csi?: { driver: string } };
-}
+export const persistentVolume = z.object({
+  metadata,
+  spec: z.object({
+    nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
+    csi: z.object({ driver: z.string() }).optional(),
+  }),
+});
+export type PersistentVolume = z.infer<typeof persistentVolume>;
 
-export interface VolumeAttachment {
-  metadata: ObjectMeta;
-  spec: { nodeName: string; source: { persistentVolumeName?: string } };
-}
+export const volumeAttachment = z.object({
+  metadata,
+  spec: z.object({ nodeName: z.string(), source: z.object({ persistentVolumeName: text }) }),
+});
+export type VolumeAttachment = z.infer<typeof volumeAttachment>;
 
-export interface CsiNode {
-  metadata: ObjectMeta;
-  spec: { drivers?: { name: string; allocatable?: { count?: number } }[] | null };
-}
+const csiDriver = z.object({ name: z.string(), allocatable: z.object({ count }).optional() });
+export const csiNode = z.object({ metadata, spec: z.object({ drivers: z.array(csiDriver).nullish() }) });
+export type CsiNode = z.infer<typeof csiNode>;
 
-export const keyOf = ({ metadata: { namespace, name } }: { metadata: ObjectMeta }): string =>
-  namespace ? `${namespace}/${name}` : name;
+export const keyOf = (object: { metadata: ObjectMeta }): string =>
+  object.metadata.namespace ? `${object.metadata.namespace}/${object.metadata.name}` : object.metadata.name;
 
 export const conditionOf = ({ status }: Pod | Node, type: string): Condition | undefined =>
   status?.conditions?.find((each) => each.type === type);
 
 export const isReady = (object: Pod | Node): boolean => conditionOf(object, 'Ready')?.status === 'True';
 
-export const controllerOf = ({ metadata }: { metadata: ObjectMeta }): OwnerReference | undefined =>
-  metadata.ownerReferences?.find(({ controller }) => controller);
+export const controllerOf = (object: { metadata: ObjectMeta }): OwnerReference | undefined =>
+  object.metadata.ownerReferences?.find(({ controller }) => controller);

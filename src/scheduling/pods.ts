@@ -24,3 +24,12 @@ export function schedulersVerdict(pod: Pod): string | undefined {
   const condition = conditionOf(pod, 'PodScheduled');
   return !pod.spec.nodeName && condition?.reason === 'Unschedulable' ? (condition.message ?? '') : undefined;
 }
+
+/**
+ * Whether a pod was created with its `nodeName`, which only the record of who wrote what can tell.
+ * The scheduler's binding leaves no such record.
+ */
+export function namesItsNode({ metadata: { managedFields, annotations } }: Pod): boolean {
+  const applied = annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
+  return (applied?.includes('"nodeName":') ?? false) || JSON.stringify(managedFields ?? []).includes('"f:nodeName"');
+}

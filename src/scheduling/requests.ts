@@ -1,11 +1,10 @@
 import { InvalidInput } from '../model/errors.ts';
-import { type Container, conditionOf, type Pod, type ResourceList } from './objects.ts';
+import { type Container, conditionOf, type Pod, quantityPattern, type ResourceList } from './objects.ts';
 
 /** Thousandths of each resource's unit, so that sums stay whole. */
 export type Amounts = Map<string, number>;
 
 const decimalExponents: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-const quantityPattern = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]))?$/;
 
 /** Thousandths in a Kubernetes quantity, rounded up as the API server rounds them. */
 export function parseQuantity(quantity: string | number): number {

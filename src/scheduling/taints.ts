@@ -1,8 +1,5 @@
 import type { Effect, Node, PodSpec, Taint, Toleration } from './objects.ts';
 
-/** From the mildest to the harshest. */
-export const effects = ['PreferNoSchedule', 'NoSchedule', 'NoExecute'] as const satisfies readonly Effect[];
-
 export const cordonTaint: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 export const taintsOf = (node: Node): readonly Taint[] => node.spec?.taints ?? [];

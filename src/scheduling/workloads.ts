@@ -13,7 +13,7 @@ export interface Workload {
   readonly sample?: Pod;
 }
 
-const nameOf = (kind: string, metadata: ObjectMeta): string => `${kind} ${keyOf({ metadata })}`;
+const titleOf = (kind: string, metadata: ObjectMeta): string => `${kind} ${keyOf({ metadata })}`;
 
 function workloadOf(kind: string, metadata: ObjectMeta, template: PodTemplate, replicas?: number): Workload {
   const { name, namespace } = metadata;
@@ -22,7 +22,7 @@ function workloadOf(kind: string, metadata: ObjectMeta, template: PodTemplate, r
     metadata: { ...template.metadata, name, namespace, ownerReferences: [{ kind, name, controller: true }] },
     spec: { ...template.spec, tolerations },
   };
-  return { name: nameOf(kind, metadata), kind, replicas, sample };
+  return { name: titleOf(kind, metadata), kind, replicas, sample };
 }
 
 export const daemonWorkloads = ({ daemonSets }: Snapshot): Workload[] =>
@@ -50,7 +50,7 @@ export class Workloads {
     this.#byName = new Map(this.all.map((workload) => [workload.name, workload]));
     for (const set of deployed) {
       const deployment = this.of(set);
-      if (deployment) this.#byName.set(nameOf('ReplicaSet', set.metadata), deployment);
+      if (deployment) this.#byName.set(titleOf('ReplicaSet', set.metadata), deployment);
     }
   }
 
@@ -60,13 +60,18 @@ export class Workloads {
     return owner && this.#owning(object.metadata, owner);
   }
 
+  /** The name of a pod's workload. A pod without one stands for itself. */
+  nameOf(pod: Pod): string {
+    return this.of(pod)?.name ?? titleOf('Pod', pod.metadata);
+  }
+
   /** Undefined if the snapshot does not hold it, and none of its pods has been asked about. */
   named(name: string): Workload | undefined {
     return this.#byName.get(name);
   }
 
   #owning({ namespace }: ObjectMeta, { kind, name }: OwnerReference): Workload {
-    const key = nameOf(kind, { namespace, name });
+    const key = titleOf(kind, { namespace, name });
     const workload = this.#byName.get(key) ?? { name: key, kind };
     this.#byName.set(key, workload);
     return workload;

@@ -17,7 +17,7 @@ export function fateInDrain(pod: Pod, filters: DrainFilters, { workloads }: Surr
   const workload = workloads.of(pod);
   if (isDaemon(pod) && workload?.sample) {
     if (filters.ignoreDaemonSets) return 'Stays';
-    return because('DaemonSetPod', `${keyOf(pod)} belongs to ${workload.name}; --ignore-daemonsets leaves it running.`);
+    return because('DaemonSetPod', `${keyOf(pod)} belongs to ${workload.name}, which would start it again.`);
   }
   if (isTerminating(pod)) return 'Goes';
   if (!filters.deleteEmptyDirData && pod.spec.volumes?.some(({ emptyDir }) => emptyDir))

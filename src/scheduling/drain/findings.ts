@@ -17,13 +17,13 @@ const blocker = (pod: Pod, { reason, message }: Reason): Finding => ({
   message,
 });
 
-/** What would stop or slow a drain of these nodes, and the pods that would need room elsewhere. */
+/** What would stop or slow a drain of these nodes, the running pods that it would evict, and those of them that need room elsewhere. */
 export function foreseeDrain(
   snapshot: Snapshot,
   nodes: ReadonlySet<string>,
   filters: DrainFilters,
   now: number,
-): { findings: Finding[]; replaced: Pod[] } {
+): { findings: Finding[]; going: Pod[]; replaced: Pod[] } {
   const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
   const findings: Finding[] = [];
   const going: Pod[] = [];
@@ -49,13 +49,13 @@ export function foreseeDrain(
     );
   }
   const isReplaced = (pod: Pod) => (surroundings.workloads.of(pod)?.kind ?? 'DaemonSet') !== 'DaemonSet';
-  return { findings, replaced: going.filter(isReplaced) };
+  return { findings, going, replaced: going.filter(isReplaced) };
 }
 
 /** One finding for each workload whose pods would find no node, or cannot be judged. */
 export function fitFindings(fits: ReadonlyMap<Pod, Fit>, workloads: Workloads): Finding[] {
   const unplaced = [...fits].flatMap(([pod, fit]) => (fit.fits === 'Yes' ? [] : { pod, ...fit }));
-  const groups = groupBy(unplaced, ({ pod, fits: verdict }) => `${verdict} ${workloads.of(pod)?.name ?? keyOf(pod)}`);
+  const groups = groupBy(unplaced, ({ pod, fits: verdict }) => `${verdict} ${workloads.nameOf(pod)}`);
   return [...groups.values()].flatMap(([first, ...others]): Finding | [] => {
     if (!first) return [];
     const object = keyOf(first.pod);
