@@ -1,5 +1,6 @@
 import { addonKind } from './addon/kind.ts';
 import type { ChangeKind } from './kind.ts';
+import { taintKind } from './taint/kind.ts';
 
 /** Every kind of change. A new one is a folder beside this file and an entry here. */
-export const changeKinds: readonly ChangeKind[] = [addonKind];
+export const changeKinds: readonly ChangeKind[] = [addonKind, taintKind];

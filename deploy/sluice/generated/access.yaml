@@ -9,6 +9,7 @@ reading:
       - sequences
       - clusters
       - addons
+      - taintpolicies
       - rollouts
       - deliveries
       - contents
@@ -39,6 +40,7 @@ driving:
       - sluice.dev
     resources:
       - addons
+      - taintpolicies
     verbs:
       - patch
   - apiGroups:
@@ -46,6 +48,7 @@ driving:
     resources:
       - clusters/status
       - addons/status
+      - taintpolicies/status
       - rollouts/status
       - deliveries/status
     verbs:
@@ -56,3 +59,4 @@ validated:
   - sequences
   - clusters
   - addons
+  - taintpolicies

@@ -1,0 +1,84 @@
+import pLimit from 'p-limit';
+import { readSnapshot } from '../../kube/snapshot.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Finding } from '../../model/reason.ts';
+import { counted } from '../../model/wording.ts';
+import { argumentsBetween } from '../../scheduling/check/edit.ts';
+import { groupBy } from '../../scheduling/collections.ts';
+import { isLive } from '../../scheduling/pods.ts';
+import type { Snapshot } from '../../scheduling/snapshot.ts';
+import { formatTaint, taintsOf } from '../../scheduling/taints.ts';
+import type { Comparison, DriverContext } from '../driver.ts';
+import { mustMove, preflight } from './plan-preflight.ts';
+import { nodesOf, policyOf } from './plan-turn.ts';
+import { describeNodes, type TaintContent } from './schema.ts';
+import type { TaintCase } from './types.ts';
+
+/** Each holds a whole cluster in memory. */
+const mostClustersAtOnce = 4;
+
+export const summaryOf = ({ taints, nodeSelector }: TaintContent): string =>
+  `${taints.map(formatTaint).join(' ')} on ${describeNodes(nodeSelector)}`;
+
+interface Examined {
+  readonly summaries: readonly string[];
+  readonly findings: readonly Finding[];
+}
+
+export async function compareTaints(
+  cases: readonly TaintCase[],
+  { connections, offline }: DriverContext,
+  signal: AbortSignal,
+): Promise<Comparison> {
+  const examine = async (each: TaintCase): Promise<Examined> => {
+    if (offline) return fromRecords(each);
+    try {
+      return fromCluster(each, await readSnapshot((await connections.of(each.cluster)).client, signal));
+    } catch (error) {
+      signal.throwIfAborted();
+      return {
+        ...fromRecords(each),
+        findings: [{ severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
+      };
+    }
+  };
+  const examined = await pLimit(mostClustersAtOnce).map(cases, async (each) => {
+    return { cluster: each.cluster.name, ...(await examine(each)) };
+  });
+  const changes = examined.flatMap(({ cluster, summaries }) => summaries.map((summary) => ({ cluster, summary })));
+  return {
+    differences: [...groupBy(changes, ({ summary }) => summary)].map(([summary, alike]) => {
+      return { summary, clusters: alike.map(({ cluster }) => cluster), creates: false };
+    }),
+    findings: examined.flatMap(({ cluster, findings }) => findings.map((finding) => ({ ...finding, cluster }))),
+  };
+}
+
+function fromRecords({ wanted, applied, finished }: TaintCase): Examined {
+  const [before, after] = [applied, wanted].map((content) => content && summaryOf(content));
+  if (finished || before === after) return { summaries: [], findings: [] };
+  const summary = after ? `Taint ${after}${before ? `, in place of ${before}` : ''}` : `Remove ${before}`;
+  return { summaries: [summary], findings: [] };
+}
+
+function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: Snapshot): Examined {
+  const nodes = nodesOf(snapshot, policyOf({ change, content: wanted, claimants }));
+  const due = nodes.filter(({ needsSteps, conflict }) => needsSteps || conflict);
+  const dueNames = new Set(due.map(({ name }) => name));
+  const moved = snapshot.pods.filter(
+    (pod) => isLive(pod) && dueNames.has(pod.spec.nodeName ?? '') && mustMove(pod, wanted?.taints ?? []),
+  );
+  const edits = groupBy(nodes, (each) => {
+    const have = taintsOf(each.node);
+    const words = argumentsBetween(have, each.editFor({ upTo: 'NoExecute' })?.taints ?? have);
+    return words.filter((word) => word !== '--overwrite').join(' ');
+  });
+  const summaries = [...edits].flatMap(([edit, alike]) =>
+    edit ? `Taint ${counted(alike.length, 'node')}: ${edit}` : [],
+  );
+  if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
+  if (!wanted || nodes.some((each) => each.wanted.length > 0))
+    return { summaries, findings: due.length > 0 ? preflight(snapshot, due, spec, Date.now()) : [] };
+  const message = `It is for ${describeNodes(wanted.nodeSelector)}, and there are none. Any that join will be tainted.`;
+  return { summaries, findings: [{ severity: 'Warning', code: 'NoNodes', message }] };
+}

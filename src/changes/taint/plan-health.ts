@@ -1,0 +1,81 @@
+import { because, type Reason } from '../../model/reason.ts';
+import { isSystemPod } from '../../scheduling/conventions.ts';
+import { type DaemonSet, keyOf, type Pod } from '../../scheduling/objects.ts';
+import type { Obstacle } from '../../scheduling/obstacle.ts';
+import { isLive, schedulersVerdict } from '../../scheduling/pods.ts';
+import { Scheduler } from '../../scheduling/scheduler.ts';
+import type { Snapshot } from '../../scheduling/snapshot.ts';
+import { formatTaint } from '../../scheduling/taints.ts';
+import type { PolicyNode } from './plan-node.ts';
+import { isProbe } from './plan-probes.ts';
+
+/** What was wrong before the policy began, and so is not held against it. */
+export interface Baseline {
+  /** When the youngest of the pods that had no node was created, by the cluster's own clock. */
+  readonly pendingUntil?: string;
+  /** How many pods each system DaemonSet lacked. */
+  readonly unready: Readonly<Record<string, number>>;
+}
+
+/** Bounds the work of one health check in a cluster with a long queue of its own. */
+const mostPodsExamined = 200;
+
+const unscheduled = ({ pods }: Snapshot): Pod[] =>
+  pods.filter((pod) => isLive(pod) && schedulersVerdict(pod) !== undefined && !isProbe(pod));
+
+const unreadyPods = ({ status }: DaemonSet): number =>
+  (status?.desiredNumberScheduled ?? 0) - (status?.numberReady ?? 0);
+
+const ailingDaemonSets = ({ daemonSets }: Snapshot): DaemonSet[] =>
+  daemonSets.filter(
+    (each) => unreadyPods(each) > 0 && isSystemPod({ metadata: each.metadata, spec: each.spec.template.spec }),
+  );
+
+export const baselineOf = (snapshot: Snapshot): Baseline => ({
+  pendingUntil: unscheduled(snapshot)
+    .map(({ metadata }) => metadata.creationTimestamp)
+    .sort()
+    .at(-1),
+  unready: Object.fromEntries(ailingDaemonSets(snapshot).map((each) => [keyOf(each), unreadyPods(each)])),
+});
+
+/** What has gone wrong that the policy's taints on these nodes may have caused. */
+export function ailment(snapshot: Snapshot, nodes: readonly PolicyNode[], baseline?: Baseline): Reason | undefined {
+  const tainted = nodes.filter(({ owned }) => owned.length > 0);
+  if (tainted.length === 0) return undefined;
+  const daemonSet = ailingDaemonSets(snapshot).find(
+    (each) => unreadyPods(each) > (baseline?.unready[keyOf(each)] ?? 0),
+  );
+  if (!daemonSet) return podLeftPending(snapshot, tainted, baseline);
+  const { numberReady = 0, desiredNumberScheduled } = daemonSet.status ?? {};
+  const message = `DaemonSet ${keyOf(daemonSet)} has ${numberReady} of ${desiredNumberScheduled} pods ready.`;
+  return because('SystemDaemonSetUnhealthy', message);
+}
+
+/** A pod counts only if some node would take it but for the policy. */
+export function podLeftPending(
+  snapshot: Snapshot,
+  nodes: readonly PolicyNode[],
+  baseline?: Baseline,
+): Reason | undefined {
+  const isNew = ({ metadata }: Pod) => (metadata.creationTimestamp ?? '') > (baseline?.pendingUntil ?? '');
+  const suspects = unscheduled(snapshot).filter(isNew).slice(0, mostPodsExamined);
+  if (suspects.length === 0) return undefined;
+  const scheduler = new Scheduler(
+    snapshot,
+    nodes.map(({ node }) => node),
+  );
+  for (const pod of suspects) {
+    const obstacles = scheduler.obstaclesFor(pod);
+    for (const { node, name, owned, isCordonedByPolicy } of nodes) {
+      const isPolicys = ({ filter, taint }: Obstacle) =>
+        taint ? owned.includes(taint) : filter === 'Cordon' && isCordonedByPolicy;
+      const found = obstacles.get(node) ?? [];
+      const taint = found.every(isPolicys) && found.find((each) => each.taint)?.taint;
+      if (!taint) continue;
+      const message = `${keyOf(pod)} is Pending, and only ${formatTaint(taint)} keeps it off ${name}. The scheduler says: ${schedulersVerdict(pod)}`;
+      return because('PodsPending', message);
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,199 @@
+import { z } from 'zod';
+import { canonicalJson } from '../../model/digest.ts';
+import { labelsMatch } from '../../model/selector.ts';
+import { lacking } from '../../scheduling/check/edit.ts';
+import { changesNode, type NodeEdit } from '../../scheduling/node-edit.ts';
+import { type Effect, effect, type Node, type Taint, taint } from '../../scheduling/objects.ts';
+import { formatTaint, sameSlot, sameTaint, taintsOf } from '../../scheduling/taints.ts';
+import { nodeSelector, type TaintContent } from './schema.ts';
+
+const recordPrefix = 'taints.sluice.dev/';
+
+/** What one policy has done to a node. It is an annotation, written with the taints, so the two never disagree. */
+const nodeRecord = z.object({
+  nodeSelector,
+  taints: z.array(taint).describe('Those that the policy added, and so may remove.'),
+  found: z.array(taint).optional().describe('Those that it asks for and that were there before it.'),
+  cordoned: z.boolean().optional(),
+  owner: z.string().optional(),
+  purpose: z.string().optional(),
+});
+export type NodeRecord = z.infer<typeof nodeRecord>;
+
+/** By the name of the policy. A record that someone has garbled owns nothing. */
+export function recordsOn({ metadata }: Node): Map<string, NodeRecord> {
+  const records = new Map<string, NodeRecord>();
+  for (const [key, text] of Object.entries(metadata.annotations ?? {})) {
+    if (!key.startsWith(recordPrefix)) continue;
+    try {
+      records.set(key.slice(recordPrefix.length), nodeRecord.parse(JSON.parse(text)));
+    } catch {}
+  }
+  return records;
+}
+
+export const selectsNode = ({ nodeSelector: nodes }: Pick<TaintContent, 'nodeSelector'>, { metadata }: Node): boolean =>
+  labelsMatch(nodes, metadata.labels ?? {});
+
+/** How far a node is to be taken. `Undo` takes back all that the policy did. */
+export interface Intent {
+  readonly upTo: Effect | 'Undo' | 'AsItIs';
+  readonly cordon?: boolean;
+}
+
+const rank = (each: Effect): number => effect.options.indexOf(each);
+const isSameButForEffect = (a: Taint, b: Taint): boolean => sameTaint(a, { ...b, effect: a.effect });
+
+export interface PolicyContext {
+  readonly name: string;
+  /** Absent while the policy is being taken off the cluster. */
+  readonly content?: TaintContent;
+  /** By name, the other policies that select this cluster, as they are written now. */
+  readonly others: ReadonlyMap<string, TaintContent>;
+  /** Taints of another revision go at the first write. Otherwise they keep the node closed until the last. */
+  readonly isRollback?: boolean;
+}
+
+/** One node, as one policy sees it. */
+export class PolicyNode {
+  readonly node: Node;
+  readonly name: string;
+  readonly #policy: PolicyContext;
+  readonly #record: NodeRecord | undefined;
+  /** The records of other policies that have one of this policy's keys. */
+  readonly #rivals: [string, NodeRecord][];
+
+  constructor(node: Node, policy: PolicyContext) {
+    const records = recordsOn(node);
+    this.node = node;
+    this.name = node.metadata.name;
+    this.#policy = policy;
+    this.#record = records.get(policy.name);
+    this.#rivals = [...records].filter(([name, record]) => name !== policy.name && this.#sharedKeys(record).length > 0);
+  }
+
+  get wanted(): readonly Taint[] {
+    const { content } = this.#policy;
+    return content && selectsNode(content, this.node) ? content.taints : [];
+  }
+
+  get isCordonedByPolicy(): boolean {
+    return this.#record?.cordoned === true;
+  }
+
+  /** The taints on the node that the policy may remove. */
+  get owned(): Taint[] {
+    const recorded = [this.#record, ...this.#inherited().map(([, record]) => record)].flatMap(
+      (each) => each?.taints ?? [],
+    );
+    return taintsOf(this.node).filter((each) => recorded.some((own) => sameTaint(own, each)));
+  }
+
+  /** It lacks a taint, and has no harsher form of it either, so pods may be in the way. */
+  get needsSteps(): boolean {
+    return this.wanted.some((each) => this.#reached(each) < rank(each.effect));
+  }
+
+  /** Why the policy cannot have the node without taking from someone else. */
+  get conflict(): string | undefined {
+    const [rival] = this.#rivals.filter(([name, record]) => this.#asksFor(name, record));
+    if (rival) return `taint/${rival[0]} has the key ${this.#sharedKeys(rival[1])[0]} on ${this.name}`;
+    const taken = lacking(this.#foreign(), this.wanted).find((each) => this.wanted.some((own) => sameSlot(own, each)));
+    return taken && `${this.name} has ${formatTaint(taken)}, which Sluice did not set`;
+  }
+
+  /** The whole list that the node would have. Everyone else's taints stay, as they are and in their order. */
+  taintsAt(upTo: Intent['upTo']): Taint[] {
+    const own = this.#ownAt(upTo);
+    const foreign = this.#foreign();
+    const kept = taintsOf(this.node).filter(
+      (each) => foreign.includes(each) || own.some((mine) => sameTaint(mine, each)),
+    );
+    return [...kept, ...lacking(own, kept)];
+  }
+
+  /** Undefined if the node is as it should be. */
+  editFor({ upTo, cordon = false }: Intent): NodeEdit | undefined {
+    const { name, content } = this.#policy;
+    const isLeaving = upTo === 'Undo' || this.wanted.length === 0;
+    if ((isLeaving || upTo === 'AsItIs') && !this.#record) return undefined;
+    const edit = isLeaving || !content ? this.#leave() : this.#advance(content, { upTo, cordon });
+    const annotations = { ...edit.annotations, [recordPrefix + name]: edit.record ? canonicalJson(edit.record) : null };
+    const whole = { taints: edit.taints, unschedulable: edit.unschedulable, annotations };
+    return changesNode(this.node, whole) ? whole : undefined;
+  }
+
+  /** If another policy wants the node, as after a rename, it stays closed: that one inherits the taints and their record. */
+  #leave(): NodeEdit & { record?: NodeRecord } {
+    const record = this.#record;
+    const unschedulable = record?.cordoned ? false : undefined;
+    const { others, isRollback } = this.#policy;
+    const hasHeir = record && [...others.keys()].some((name) => this.#asksFor(name, record));
+    if (hasHeir && !isRollback && this.wanted.length === 0)
+      return { unschedulable, record: { ...record, cordoned: undefined } };
+    return { unschedulable, taints: this.taintsAt('Undo') };
+  }
+
+  #advance(content: TaintContent, { upTo, cordon }: Intent): NodeEdit & { record: NodeRecord } {
+    const inherited = this.#inherited();
+    const hadCordon = this.isCordonedByPolicy || inherited.some(([, record]) => record.cordoned);
+    // Someone else's cordon is neither taken over nor lifted.
+    const cordoned = cordon === true && (hadCordon || !this.node.spec?.unschedulable);
+    const found = this.wanted.filter((each) => this.#foreign().some((other) => sameTaint(other, each)));
+    return {
+      taints: this.taintsAt(upTo),
+      unschedulable: cordoned || hadCordon ? cordoned : undefined,
+      annotations: Object.fromEntries(inherited.map(([name]) => [recordPrefix + name, null])),
+      record: {
+        ...content,
+        taints: this.#ownAt(upTo),
+        found: found.length > 0 ? found : undefined,
+        cordoned: cordoned || undefined,
+      },
+    };
+  }
+
+  #ownAt(upTo: Intent['upTo']): Taint[] {
+    if (upTo === 'Undo') return [];
+    if (upTo === 'AsItIs') return this.owned;
+    const forms = this.wanted.map((each) => {
+      const level = Math.min(rank(each.effect), Math.max(rank(upTo), this.#reached(each)));
+      return { key: each.key, ...(each.value && { value: each.value }), effect: effect.options[level] ?? each.effect };
+    });
+    const isComplete = lacking(this.wanted, forms).length === 0;
+    const outdated = this.owned.filter((each) => !this.wanted.some((own) => isSameButForEffect(own, each)));
+    const all = [...forms, ...(isComplete || this.#policy.isRollback ? [] : outdated)];
+    const foreign = this.#foreign();
+    return all.filter((each, index) => ![...foreign, ...all.slice(0, index)].some((other) => sameSlot(other, each)));
+  }
+
+  /** The rank of the harshest form of a taint that the node has, counting someone else's only if it is the very taint. */
+  #reached(wanted: Taint): number {
+    const owned = this.owned;
+    const forms = taintsOf(this.node).filter((each) =>
+      owned.includes(each) ? isSameButForEffect(each, wanted) : sameTaint(each, wanted),
+    );
+    return Math.max(-1, ...forms.map((each) => rank(each.effect)));
+  }
+
+  #foreign(): Taint[] {
+    const owned = this.owned;
+    return taintsOf(this.node).filter((each) => !owned.includes(each));
+  }
+
+  #sharedKeys({ taints }: NodeRecord): string[] {
+    return taints.map(({ key }) => key).filter((key) => this.wanted.some((each) => each.key === key));
+  }
+
+  /** Whether another policy wants one of a record's keys on this node. */
+  #asksFor(policy: string, { taints }: NodeRecord): boolean {
+    const other = this.#policy.others.get(policy);
+    if (!other || !selectsNode(other, this.node)) return false;
+    return other.taints.some(({ key }) => taints.some((each) => each.key === key));
+  }
+
+  /** Records whose policy was deleted or has lost the node. Waiting for it to clean up would deadlock on the node lock. */
+  #inherited(): [string, NodeRecord][] {
+    return this.#rivals.filter(([name, record]) => !this.#asksFor(name, record));
+  }
+}

@@ -1,0 +1,83 @@
+import type { Outcome } from '../../engine/decision.ts';
+import { type ChangeId, defaultTimeout } from '../../model/change.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { because, type Reason } from '../../model/reason.ts';
+import { listNames } from '../../model/wording.ts';
+import { uidOf } from '../../scheduling/drain/allowances.ts';
+import type { Pod } from '../../scheduling/objects.ts';
+import { isTerminating } from '../../scheduling/pods.ts';
+import type { Snapshot } from '../../scheduling/snapshot.ts';
+import { type Intent, type PolicyContext, PolicyNode } from './plan-node.ts';
+import { isProbe } from './plan-probes.ts';
+import type { TaintAction, TaintCheckpoint, TaintJob } from './types.ts';
+
+/** A pause takes effect between two actions, so each is kept short. */
+const mostEditsAtOnce = 50;
+
+/** What to do next, and the checkpoint to store first. */
+export type Move = Outcome<TaintAction> & { readonly checkpoint: TaintCheckpoint };
+
+/** All that one decision starts from. */
+export interface Turn {
+  readonly job: TaintJob;
+  readonly policy: PolicyContext;
+  readonly snapshot: Snapshot;
+  /** Every node of the cluster, by name. */
+  readonly nodes: readonly PolicyNode[];
+  readonly checkpoint: TaintCheckpoint;
+  readonly now: number;
+}
+
+const nameOf = (change: ChangeId): string => change.slice(change.indexOf('/') + 1);
+
+export const policyOf = ({
+  change,
+  content,
+  claimants,
+  target,
+}: Pick<TaintJob, 'change' | 'content' | 'claimants'> & Partial<TaintJob>): PolicyContext => ({
+  name: nameOf(change),
+  content,
+  others: new Map(claimants.filter((each) => each.change !== change).map((each) => [nameOf(each.change), each.spec])),
+  isRollback: target?.intent === 'Restore',
+});
+
+export const nodesOf = ({ nodes }: Snapshot, policy: PolicyContext): PolicyNode[] =>
+  nodes.map((node) => new PolicyNode(node, policy)).sort((a, b) => a.name.localeCompare(b.name));
+
+export const timeoutOf = ({ spec }: TaintJob): number => parseDuration(spec.timeout ?? defaultTimeout);
+
+export const nodeNames = (nodes: readonly PolicyNode[]): string =>
+  listNames(
+    nodes.map(({ name }) => name),
+    nodes.length,
+  );
+
+export const until = (why: Reason, time: number | undefined): Reason => because(why.reason, why.message, time);
+
+/** Edits those of the nodes that are not yet as `intentOf` says, if there are any. */
+export function editing(
+  { checkpoint, now }: Turn,
+  nodes: readonly PolicyNode[],
+  intentOf: (node: PolicyNode) => Intent,
+  why: (names: string) => Reason,
+): Move | undefined {
+  const due = nodes.filter((node) => node.editFor(intentOf(node))).slice(0, mostEditsAtOnce);
+  if (due.length === 0) return undefined;
+  const { refusal } = checkpoint;
+  if (refusal && Date.parse(refusal.until ?? '') > now) return { outcome: 'stalled', why: refusal, checkpoint };
+  const action = { verb: 'edit', nodes: due.map((node) => ({ name: node.name, intent: intentOf(node) })) } as const;
+  return { outcome: 'act', action, why: why(nodeNames(due)), checkpoint: { ...checkpoint, refusal: undefined } };
+}
+
+/** Deletes the policy's probe pods, if any are left. */
+export function removingProbes({ snapshot, policy, checkpoint }: Turn): Move | undefined {
+  const deletion = (pod: Pod) => {
+    const { namespace = '', name } = pod.metadata;
+    return { namespace, name, uid: uidOf(pod), node: pod.spec.nodeName ?? '', deletes: true };
+  };
+  const pods = snapshot.pods.filter((pod) => isProbe(pod, policy.name) && !isTerminating(pod)).map(deletion);
+  if (pods.length === 0) return undefined;
+  const why = because('Verifying', 'The probe pods are being deleted.');
+  return { outcome: 'act', action: { verb: 'unprobe', pods }, why, checkpoint };
+}
