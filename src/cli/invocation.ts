@@ -37,3 +37,6 @@ export const stateDirectoryOf = ({ options, io }: Invocation): string =>
 /** The context of the hub, if the state is in one. A `--state` that was typed wins over a hub in the environment. */
 export const hubOf = ({ options, io }: Invocation): string | undefined =>
   options.hub || (options.state ? undefined : io.env.SLUICE_HUB) || undefined;
+
+/** The words of a command whose one argument repeats. */
+export const variadic = ({ args }: Invocation): string[] => args.flatMap((each) => each ?? []);

@@ -13,6 +13,10 @@ export const painterFor = (screen: Screen, env: NodeJS.ProcessEnv): Paint =>
 /** Messages come from clusters and charts. On a terminal they must stay text, and on one line. */
 export const plain = (text: string): string => stripVTControlCharacters(text).replaceAll(/\s*\p{Cc}[\s\p{Cc}]*/gu, ' ');
 
+/** Text from files and clusters stays text in Markdown. */
+export const escaped = (text: string): string =>
+  plain(text).replaceAll(/[\\`*_[\]<>|&~@#$]/g, (character) => `&#${character.charCodeAt(0)};`);
+
 /** Columns two spaces apart. All but the last hold names and states, whose characters are one column wide. */
 export function table(rows: readonly (readonly string[])[]): string {
   const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
@@ -45,13 +49,14 @@ export async function print<Result>(
   else io.stdout.write(asText(result, painterFor(io.stdout, io.env)));
 }
 
+export const severityStyles = { Blocker: 'red', Warning: 'yellow', Info: 'dim' } as const;
+
 export function printFindings({ stderr, env }: Io, findings: readonly Finding[]): void {
   const paint = painterFor(stderr, env);
-  const styles = { Blocker: 'red', Warning: 'yellow', Info: 'dim' } as const;
   for (const { severity, object, cluster, message } of findings) {
     const subject = [object, cluster].filter(Boolean).join(' on ');
     stderr.write(
-      `${paint(styles[severity], `${severity.toLowerCase()}:`)} ${subject && `${subject}: `}${plain(message)}\n`,
+      `${paint(severityStyles[severity], `${severity.toLowerCase()}:`)} ${subject && `${subject}: `}${plain(message)}\n`,
     );
   }
 }

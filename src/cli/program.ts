@@ -8,6 +8,7 @@ import { defineControls } from './definitions/controls.ts';
 import type { Define } from './definitions/define.ts';
 import { defineHub } from './definitions/hub.ts';
 import { defineImporting } from './definitions/importing.ts';
+import { defineNodes } from './definitions/nodes.ts';
 import { defineReading } from './definitions/reading.ts';
 import { defineTrying } from './definitions/trying.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
@@ -21,7 +22,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
     .option('--hub <context>', 'keep the state in this cluster instead (default: SLUICE_HUB)')
     .option('--kubeconfig <files>', 'where contexts are looked up (default: KUBECONFIG, or ~/.kube/config)')
     .addOption(
-      new Option('-o, --output <format>', 'how results are printed; markdown is for plan')
+      new Option('-o, --output <format>', 'how results are printed; markdown is for plan and taint audit')
         .choices(['table', 'json', 'yaml', 'markdown'])
         .default('table'),
     )
@@ -51,6 +52,8 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   program.commandsGroup('Operate:');
   defineCluster(define, program);
   defineHub(define);
+  program.commandsGroup('Nodes and pods:');
+  defineNodes(define, program);
   program.commandsGroup('Try:');
   defineTrying(define, program);
   program.commandsGroup('Other:').helpCommand(true);

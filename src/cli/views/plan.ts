@@ -1,6 +1,6 @@
 import type { ClusterReport, Difference, PlanReport, RolloutReport, StageReport } from '../../model/report.ts';
 import { counted, listNames } from '../../model/wording.ts';
-import { type Paint, plain, table } from '../output.ts';
+import { escaped, type Paint, plain, table } from '../output.ts';
 import { removalLine } from './removals.ts';
 
 /** `Tue 2027-03-02 02:00`, in UTC. */
@@ -155,10 +155,6 @@ export function planText(report: PlanReport, paint: Paint): string {
     .join('');
   return [resources, ...differences, ...timetables].filter(Boolean).join('\n') || nothing;
 }
-
-/** Text from files and clusters stays text. */
-const escaped = (text: string): string =>
-  plain(text).replaceAll(/[\\`*_[\]<>|&~@#$]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

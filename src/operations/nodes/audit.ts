@@ -1,0 +1,48 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { auditCluster, type Policy } from '../../changes/taint/audit.ts';
+import { taintPolicyType } from '../../changes/taint/schema.ts';
+import { Connections } from '../../kube/connections.ts';
+import { readSnapshot } from '../../kube/snapshot.ts';
+import type { Member } from '../../model/cluster.ts';
+import { InvalidInput, messageOf } from '../../model/errors.ts';
+import { type Finding, finding } from '../../model/reason.ts';
+import { selects } from '../../model/selector.ts';
+import { type Runtime, readWorld } from '../runtime.ts';
+import { type ClusterSource, snapshotFrom } from './source.ts';
+
+export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });
+export type TaintAuditReport = z.infer<typeof taintAuditReport>;
+
+/** Each holds a whole cluster in memory. */
+const mostClustersAtOnce = 4;
+
+/** Audits one context or snapshot, or else every registered cluster. One that cannot be read is a finding. */
+export async function auditTaints(runtime: Runtime, source: ClusterSource): Promise<TaintAuditReport> {
+  const { store, kubeconfigPaths, env, signal } = runtime;
+  const members = (await readWorld(runtime, 'none')).clusters.members();
+  const stored = (await store.list(taintPolicyType)).filter(({ metadata }) => !metadata.deletionTimestamp);
+  const policiesOf = (member: Member): Policy[] => stored.filter(({ spec }) => selects(spec.clusterSelector, member));
+  const labelled = (cluster: string, findings: Finding[]) => findings.map((each) => ({ ...each, cluster }));
+
+  if (source.context !== undefined || source.inputs) {
+    const member = members.find(({ connection }) => source.context && connection.context === source.context);
+    const name = member?.name ?? source.context ?? 'snapshot';
+    const findings = auditCluster(await snapshotFrom(runtime, source), member && policiesOf(member));
+    return { clusters: [name], findings: labelled(name, findings) };
+  }
+  if (members.length === 0) throw new InvalidInput('no cluster is registered; audit one with --context NAME');
+  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const audit = async (member: Member): Promise<Finding[]> => {
+    try {
+      return auditCluster(await readSnapshot((await connections.of(member)).client, signal), policiesOf(member));
+    } catch (error) {
+      signal.throwIfAborted();
+      return [{ severity: 'Blocker', code: 'NotAudited', message: messageOf(error) }];
+    }
+  };
+  const findings = await pLimit(mostClustersAtOnce)
+    .map(members, async (member) => labelled(member.name, await audit(member)))
+    .finally(() => connections.close());
+  return { clusters: members.map(({ name }) => name), findings: findings.flat() };
+}

@@ -1,0 +1,42 @@
+import type { Finding } from '../../model/reason.ts';
+import { checkTaints, type TaintCheckReport } from '../../scheduling/check/check.ts';
+import { parseTaintEdit } from '../../scheduling/check/edit.ts';
+import { controllerOf } from '../../scheduling/objects.ts';
+import { type Snapshot, snapshotKinds } from '../../scheduling/snapshot.ts';
+import {
+  type ClusterSource,
+  type NodeChoice,
+  nodeChooser,
+  type Reach,
+  snapshotCommand,
+  snapshotFrom,
+} from './source.ts';
+
+export type { TaintCheckReport };
+
+export interface TaintCheckRequest extends ClusterSource, NodeChoice {
+  /** In kubectl's syntax. */
+  readonly taints: readonly string[];
+}
+
+/** Writes nothing. Without a choice of nodes, it is about all of them. */
+export async function checkTaint(reach: Reach, request: TaintCheckRequest): Promise<TaintCheckReport> {
+  const edit = parseTaintEdit(request.taints);
+  const choose = nodeChooser(request);
+  const snapshot = await snapshotFrom(reach, request);
+  const report = checkTaints(snapshot, { edit, nodes: choose(snapshot.nodes), context: request.context });
+  return request.inputs ? { ...report, findings: [...report.findings, ...gapsIn(snapshot)] } : report;
+}
+
+/** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
+function gapsIn(snapshot: Snapshot): Finding[] {
+  const owners = new Set(snapshot.pods.map((pod) => controllerOf(pod)?.kind));
+  const owning = (['replicaSets', 'statefulSets', 'daemonSets'] as const).filter((part) =>
+    owners.has(snapshotKinds[part].kind),
+  );
+  const missing = (['pods', 'budgets', ...owning] as const).filter((part) => snapshot[part].length === 0);
+  if (missing.length === 0) return [];
+  const kinds = missing.map((part) => snapshotKinds[part].kind).join(' and no ');
+  const message = `The snapshot holds no ${kinds}, so none was checked. A whole one comes from: ${snapshotCommand}`;
+  return [{ severity: missing.includes('pods') ? 'Warning' : 'Info', code: 'SnapshotIncomplete', message }];
+}

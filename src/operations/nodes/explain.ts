@@ -1,0 +1,17 @@
+import { InvalidInput } from '../../model/errors.ts';
+import { suggest } from '../../model/wording.ts';
+import { explainPod, type PodExplanation } from '../../scheduling/explain.ts';
+import { keyOf } from '../../scheduling/objects.ts';
+import { type ClusterSource, type Reach, snapshotFrom } from './source.ts';
+
+export type { PodExplanation };
+
+/** `pod` is written NAMESPACE/NAME. */
+export async function explain(reach: Reach, request: ClusterSource & { pod: string }): Promise<PodExplanation> {
+  if (!/^[^/]+\/[^/]+$/.test(request.pod))
+    throw new InvalidInput(`"${request.pod}" does not name a pod; write it as NAMESPACE/NAME`);
+  const snapshot = await snapshotFrom(reach, request);
+  const pod = snapshot.pods.find((each) => keyOf(each) === request.pod);
+  if (pod) return explainPod(snapshot, pod);
+  throw new InvalidInput(`there is no pod ${request.pod}; ${suggest(request.pod, snapshot.pods.map(keyOf))}`);
+}

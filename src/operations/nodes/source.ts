@@ -1,0 +1,75 @@
+import { KubeClient } from '../../kube/client.ts';
+import type { Link } from '../../kube/connections.ts';
+import { ExecPlugins } from '../../kube/exec-plugin.ts';
+import { Kubeconfig } from '../../kube/kubeconfig.ts';
+import { readSnapshot } from '../../kube/snapshot.ts';
+import { Transport } from '../../kube/transport.ts';
+import { Watches } from '../../kube/watches.ts';
+import type { Inputs } from '../../load/files.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import { labelsMatch, parseSelector } from '../../model/selector.ts';
+import { suggest } from '../../model/wording.ts';
+import { byKey } from '../../scheduling/collections.ts';
+import type { Node } from '../../scheduling/objects.ts';
+import type { Snapshot } from '../../scheduling/snapshot.ts';
+import type { Runtime } from '../runtime.ts';
+
+/** All that an operation on one context needs. It has no part in the stored state. */
+export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
+
+/** A cluster's context, or files that hold a snapshot of it. With neither, the current context. */
+export interface ClusterSource {
+  readonly context?: string;
+  readonly inputs?: Inputs;
+}
+
+export async function withContext<Result>(
+  { kubeconfigPaths, env }: Reach,
+  context: string | undefined,
+  use: (link: Pick<Link, 'client' | 'watches'>) => Promise<Result>,
+): Promise<Result> {
+  const plugins = new ExecPlugins(env);
+  const client = new KubeClient(new Transport((await Kubeconfig.load(kubeconfigPaths)).access(context), plugins));
+  const watches = new Watches(client);
+  try {
+    return await use({ client, watches });
+  } finally {
+    watches.close();
+    plugins.close();
+    await client.transport.close();
+  }
+}
+
+export const snapshotCommand =
+  'kubectl get nodes,pods,ns,pdb,deploy,rs,sts,ds,cronjobs,pvc,pv,csinodes --all-namespaces -o yaml';
+
+export async function snapshotFrom(reach: Reach, { context, inputs }: ClusterSource): Promise<Snapshot> {
+  if (!inputs) return withContext(reach, context, ({ client }) => readSnapshot(client, reach.signal));
+  const snapshot = await (await import('../../load/snapshot.ts')).loadSnapshot(inputs);
+  if (snapshot.nodes.length > 0) return snapshot;
+  throw new InvalidInput(`the snapshot holds no Node; make one with: ${snapshotCommand}`);
+}
+
+export interface NodeChoice {
+  readonly names?: readonly string[];
+  readonly selector?: string;
+}
+
+/** Checks the choice at once, and gives what makes it. A choice of no node is likely a typo, and is refused. */
+export function nodeChooser({ names = [], selector }: NodeChoice): (nodes: readonly Node[]) => Node[] {
+  if (names.length > 0 && selector !== undefined) throw new InvalidInput('name the nodes or give a selector, not both');
+  if (selector?.trim() === '') throw new InvalidInput('the selector is empty, and would match every node');
+  const parsed = parseSelector(selector ?? '');
+  return (nodes) => {
+    const known = byKey(nodes);
+    const named = [...new Set(names)].map((name) => {
+      const node = known.get(name);
+      if (node) return node;
+      throw new InvalidInput(`there is no node "${name}"; ${suggest(name, [...known.keys()])}`);
+    });
+    const chosen =
+      named.length > 0 ? named : nodes.filter(({ metadata }) => labelsMatch(parsed, metadata.labels ?? {}));
+    if (chosen.length > 0) return chosen;
+    throw new InvalidInput(selector ? `no node matches ${selector}` : 'the cluster has no nodes');
+  };
+}
