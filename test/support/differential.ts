@@ -93,12 +93,15 @@ class Trial {
         nodeAffinity: reach === 'affinity' ? { required: inZones } : undefined,
       },
     });
+    // The controller comes back only after 15 seconds to a claim that it meets before the volume.
+    const phaseOf = async (path) => (await this.client.find(path)).status.phase;
+    await expect.poll(() => phaseOf(`/api/v1/persistentvolumes/${name}`), { interval: 50 }).toBe('Available');
     const claims = `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
     await this.post(claims, {
       metadata: { name },
       spec: { ...shared, volumeName: name, resources: { requests: { storage: '1Gi' } } },
     });
-    await expect.poll(async () => (await this.client.find(`${claims}/${name}`)).status.phase).toBe('Bound');
+    await expect.poll(() => phaseOf(`${claims}/${name}`), { interval: 50 }).toBe('Bound');
   }
 
   async addNode(name, { unschedulable, mostVolumes, ...traits }) {

@@ -10,7 +10,9 @@ import type { Intent, PolicyNode } from './plan-node.ts';
 import { drainFilters, mustMove } from './plan-preflight.ts';
 import { objectionTo, probesFor } from './plan-probes.ts';
 import { editing, type Move, nodeNames, removingProbes, type Turn, timeoutOf, until } from './plan-turn.ts';
-import { type Batch, steps } from './types.ts';
+import type { Batch, Step } from './types.ts';
+
+const steps: readonly Step[] = ['PreferNoSchedule', 'NoSchedule', 'Move', 'NoExecute', 'Verify'];
 
 /** Takes one batch of nodes through the steps. Each method gives the next move, or nothing once its part is done. */
 export class BatchPlanner {

@@ -1,14 +1,14 @@
 import type { Decision } from '../../engine/decision.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { DrainMemory, Eviction } from '../../scheduling/drain/types.ts';
+import type { Effect } from '../../scheduling/objects.ts';
 import type { Case, Job } from '../driver.ts';
 import type { Baseline } from './plan-health.ts';
 import type { Intent } from './plan-node.ts';
 import type { ProbePod } from './plan-probes.ts';
 import type { TaintContent, TaintPolicySpec } from './schema.ts';
 
-export const steps = ['PreferNoSchedule', 'NoSchedule', 'Move', 'NoExecute', 'Verify'] as const;
-export type Step = (typeof steps)[number];
+export type Step = Effect | 'Move' | 'Verify';
 
 export interface Batch {
   readonly nodes: readonly string[];
