@@ -4,7 +4,7 @@ import { addonType } from '../../src/changes/addon/schema.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { addonWorkspace } from '../support/addon.ts';
-import { startReplica } from '../support/replica.ts';
+import { keepDriving } from '../support/replica.ts';
 import { resource } from '../support/workspace.ts';
 
 const context = 'ope-2';
@@ -26,7 +26,7 @@ test('two claims to a release or an object are a named conflict, and what change
     manifests: [{ inline: app.configMap('app', { by: 'rival' }) }],
   });
   await app.expecting(0, 'apply -f fleet');
-  await startReplica(app, []);
+  await keepDriving(app);
   const conflictOf = (addon) =>
     expect.poll(() => app.said(context, addon).then((said) => said?.reason === 'Conflict' && said.message));
   await conflictOf('rival').toContain(`ConfigMap ${namespace}/app belongs to release ${namespace}/app of addon/app`);

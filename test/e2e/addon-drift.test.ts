@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, secret, workload } from '../support/addon.ts';
 import { kubectl, sandbox } from '../support/fleet.ts';
-import { startReplica } from '../support/replica.ts';
+import { keepDriving } from '../support/replica.ts';
 
 const context = 'int-1';
 
@@ -46,7 +46,7 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
   const replicas = async () => (await app.get(context, 'deployment/web')).spec.replicas;
 
   const [writes, helmCalls] = [app.ownWrites(context), app.helmCalls()];
-  await startReplica(app, []);
+  await keepDriving(app);
   await app.kubectl(context, ['autoscale', 'deployment/web', '--min=2', '--max=3']);
   await patch(
     `validatingwebhookconfiguration/${namespace}`,
@@ -64,7 +64,7 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
     );
   await app.kubectl(context, ['set', 'image', 'deployment/charted', 'web=example.com/web:by-hand']);
   await app.kubectl(context, ['set', 'env', 'deployment/charted', 'DEBUG=1']);
-  await expect.poll(message).toMatch(/^Deployment \S+charted was edited by kubectl-set at \S+0\/env, \S+0\/image\./);
+  await expect.poll(message).toMatch(/^Deployment \S+charted was edited by kubectl-set at \S+0\/env, \S+0\/image[.;]/);
   expect([app.ownWrites(context), app.helmCalls()]).toEqual([writes, helmCalls]);
 
   app.writeAddon({}, { manifests, driftExclusions, drift: 'Correct' });

@@ -5,7 +5,7 @@ import { parseAllDocuments } from 'yaml';
 import { addonWorkspace } from '../support/addon.ts';
 import { chartRepository, packChart } from '../support/chart-servers.ts';
 import { kubectl, sandbox } from '../support/fleet.ts';
-import { startReplica } from '../support/replica.ts';
+import { keepDriving } from '../support/replica.ts';
 
 test('imported releases are planned without a difference, adopted without a write, and their pins kept in sight', async () => {
   const clusters = ['dev-1', 'ope-1', 'ope-2'];
@@ -114,7 +114,7 @@ test('what another tool manages is a blocker until it is handed over, and what h
     expect.stringMatching(/^Sveltos manages .* ClusterProfile base\. Set stopMatchingBehavior: LeavePolicies/),
   ]);
   await app.expecting(0, 'apply -f fleet');
-  await startReplica(app, []);
+  await keepDriving(app);
   await expect.poll(reasons).toEqual(['ManagedElsewhere', 'ManagedElsewhere', 'ManagedElsewhere']);
   for (const message of handovers) await kubectl(context, /`kubectl (.*)`/.exec(message)[1].split(' '));
   await expect.poll(reasons).toEqual([undefined, 'ObjectExists', 'ObjectExists']);

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition } from '../support/addon.ts';
 import { cluster, sandbox } from '../support/fleet.ts';
 import { startHub } from '../support/hub.ts';
-import { startReplica } from '../support/replica.ts';
+import { keepDriving } from '../support/replica.ts';
 import { resource } from '../support/workspace.ts';
 
 const context = 'dev-1';
@@ -13,9 +13,6 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   onTestFinished(() => hub.stop());
   const app = addonWorkspace();
   const { namespace } = app;
-  await startReplica(app, ['--hub=account'], {
-    env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
-  });
   const crd = definition(app, 'Gadget', {
     properties: { extra: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
   });
@@ -37,6 +34,9 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   const gadget = () => app.get(context, crd.metadata.name, 'one').catch(() => undefined);
   const messages = async () => (await hub.kubectl(['get', 'deliveries', '-o', 'jsonpath={..status.message}'])).stdout;
 
+  await keepDriving(app, ['--hub=account'], {
+    env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
+  });
   await hub.apply([cluster(context), addon('first', crd)]);
   await expect.poll(async () => (await gadget())?.spec.extra).toEqual(extraOf('first'));
   const { uid } = (await gadget()).metadata;

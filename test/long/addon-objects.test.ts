@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { addonWorkspace, definition, helmVersions, workload } from '../support/addon.ts';
 import { kubectl } from '../support/fleet.ts';
-import { startReplica } from '../support/replica.ts';
+import { keepDriving } from '../support/replica.ts';
 
 const context = 'dev-1';
 const inNamespace = ({ namespace }, object) => ({ inline: { ...object, metadata: { ...object.metadata, namespace } } });
@@ -55,7 +55,7 @@ test('a deleted CRD comes back with its objects, and a fight with another progra
   ];
   app.writeAddon({}, { helmCharts: undefined, drift: 'Correct', manifests });
   await app.expecting(0, 'run -f fleet');
-  await startReplica(app, []);
+  await keepDriving(app);
   const uid = () =>
     app.get(context, crd.metadata.name, 'one').then(
       ({ metadata }) => metadata.uid,

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 
 /** Starts `sluice serve` in a workspace, and resolves once it listens. Every line that it prints must be JSON. */
 export async function startReplica(space, args = [], options = {}) {
@@ -26,4 +26,10 @@ export async function startReplica(space, args = [], options = {}) {
       return exitCode ?? endedBy;
     },
   };
+}
+
+/** Drives until the test ends, and stops before the clean-up, which an addon that corrects drift would undo. */
+export async function keepDriving(space, args = [], options = {}) {
+  const replica = await startReplica(space, args, options);
+  onTestFinished(() => replica.end('SIGTERM'));
 }

@@ -4,6 +4,7 @@ import { digestOfJson } from '../../model/digest.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import { counted, listNames } from '../../model/wording.ts';
 import { releaseKey, titleOf } from './claims.ts';
+import { drifted } from './drift/plan-repair.ts';
 import { judge, type Moment, type Verdict } from './judge-need.ts';
 import { type ObjectPlan, planObjects } from './manifests/plan-objects.ts';
 import { needOf, type Occasion, type ReleaseNeed } from './releases/plan-release.ts';
@@ -123,8 +124,8 @@ const letsGo = (step: Step): step is Step & { release: ObservedRelease } =>
   !step.need.memory;
 
 function remarkOn(steps: readonly Step[], objects: ObjectPlan | undefined): Reason | undefined {
-  const [remark] = steps.flatMap(({ need }) => (need.need === 'health' && need.remark) || []);
-  if (remark) return remark;
+  const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
+  if (drifts.length > 0) return drifted(drifts.join('; '));
   const left = [
     ...steps.filter(letsGo).map(({ release }) => releaseKey(release)),
     ...(objects?.left ?? []).map(({ object }) => titleOf(object)),

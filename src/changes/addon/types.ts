@@ -179,8 +179,8 @@ export type AddonAction = ReleaseAction | ManifestAction;
 export type Need =
   /** `drift` says what is being undone, where that is all that the action is for. */
   | { need: 'action'; action: AddonAction; description: string; drift?: string }
-  /** It is as it should be, and only its health is left to judge. */
-  | { need: 'health'; health: Health; remark?: Reason }
+  /** It is as it should be, and only its health is left to judge, or it has drift that is only reported. */
+  | { need: 'health'; health: Health; drift?: string }
   /** Someone else is writing to it. */
   | { need: 'turn'; latest: Latest }
   /** It was as it should be, and someone has changed it. */

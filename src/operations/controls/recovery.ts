@@ -28,10 +28,12 @@ export const retry: Control = (aim) => {
   const { request, rollout } = aim;
   const { spec, status } = rollout;
   // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
-  const hasGoneWrong = ({ progress, health }: Standing): boolean =>
-    request.cluster !== undefined && progress === 'Finished' && health === 'Unhealthy';
+  const hasGoneWrong = ({ standing: { progress, health }, status }: Situation): boolean =>
+    request.cluster !== undefined &&
+    progress === 'Finished' &&
+    (health === 'Unhealthy' || status.note?.reason === 'Drifted');
   const stuck = clustersAimedAt(aim).filter(
-    ({ standing }) => isStuck(standing) || standing.leftOut || hasGoneWrong(standing),
+    (each) => isStuck(each.standing) || each.standing.leftOut || hasGoneWrong(each),
   );
   const canRestore = stuck.some(
     ({ standing }) => standing.wanted?.intent === 'Restore' && standing.health !== 'Healthy',
@@ -51,7 +53,7 @@ export const retry: Control = (aim) => {
     deliveries: new Map(
       stuck.map((each) => [
         nameOf(each),
-        { retries: each.standing.retries + 1, redeliver: hasGoneWrong(each.standing) || undefined, skip: undefined },
+        { retries: each.standing.retries + 1, redeliver: hasGoneWrong(each) || undefined, skip: undefined },
       ]),
     ),
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,

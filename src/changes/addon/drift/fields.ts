@@ -9,7 +9,6 @@ export interface Edit {
   readonly path: string;
   /** The field manager, where the cluster has recorded one. */
   readonly by?: string;
-  readonly isByHand: boolean;
   /** It is not declared at all, so applying would leave it. */
   readonly isAddition?: boolean;
   /** The server may only have stored what was declared in its own way. */
@@ -135,7 +134,7 @@ class Walk {
       return declared;
     // A quantity has many spellings.
     const isDoubtful = !editor || (/^[\d.]/.test(String(declared)) && typeof live === 'string' && /^\d/.test(live));
-    this.edits.push({ path: pointerTo(path), by: editor?.manager, isByHand: owners.some(isByHand), isDoubtful });
+    this.edits.push({ path: pointerTo(path), by: editor?.manager, isDoubtful });
     return declared;
   }
 
@@ -144,7 +143,7 @@ class Walk {
     if (!editor || !isCompared(path) || mayBeAdded(path) || this.#isExcluded(path)) return;
     // Within a value that is set as a whole, applying is enough, and what the writer shares in is a default.
     if (owners.some((owner) => !isByHand(owner) && (editor.ownsWhole || !owner.ownsWhole))) return;
-    this.edits.push({ path: pointerTo(path), by: editor.manager, isByHand: true, isAddition: !editor.ownsWhole });
+    this.edits.push({ path: pointerTo(path), by: editor.manager, isAddition: !editor.ownsWhole });
   }
 }
 

@@ -6,9 +6,6 @@ import type { AddonJob, Need, Sighting } from '../types.ts';
 export const hasDrifted = ({ found, mayBeAbsent }: Sighting): boolean =>
   found ? found.edits.length > 0 : !mayBeAbsent;
 
-/** What another program has set may be how the addon is meant to work, as when it hardens its own webhook. */
-const isTampered = ({ found }: Sighting): boolean => !found || found.edits.some(({ isByHand }) => isByHand);
-
 function firstFew(texts: readonly string[], most: number, separator: string): string {
   return (
     texts.slice(0, most).join(separator) + (texts.length > most ? `${separator}and ${texts.length - most} more` : '')
@@ -38,16 +35,14 @@ export const drifted = (drift: string) => because('Drifted', `${drift}. To deliv
 export const corrects = ({ spec, finished, target, checkpoint }: AddonJob): boolean =>
   spec.drift === 'Correct' || (!finished && target.attempt > (checkpoint?.settled?.attempt ?? 0));
 
-/** Those to write again. A delivery undoes what was done by hand, so that the revision itself is what gets judged. */
-export const toRepair = <Seen extends Sighting>(
-  job: AddonJob,
-  objects: readonly Seen[],
-  isDelivering: boolean,
-): Seen[] => objects.filter((each) => hasDrifted(each) && (corrects(job) || (isDelivering && isTampered(each))));
+export const toRepair = <Seen extends Sighting>(job: AddonJob, objects: readonly Seen[]): Seen[] =>
+  corrects(job) ? objects.filter(hasDrifted) : [];
 
-/** For drift that stays. Only tampering with what Sluice wrote makes a cluster unfit to judge a revision by. */
-export function needOfUnrepaired(objects: readonly Sighting[], health: Health, isWrittenBySluice: boolean): Need {
+/** Drift that stays is only reported. Where health has suffered since, it is named as the likely cause. */
+export function needOfUnrepaired({ finished }: AddonJob, objects: readonly Sighting[], health: Health): Need {
   const left = objects.filter(hasDrifted);
-  if (isWrittenBySluice && left.some(isTampered)) return { need: 'attention', drift: describeDrift(left) };
-  return { need: 'health', health, remark: left.length > 0 ? drifted(describeDrift(left)) : undefined };
+  const drift = left.length > 0 ? describeDrift(left) : undefined;
+  return drift && finished && health.message
+    ? { need: 'attention', drift: `${drift}. ${health.message}` }
+    : { need: 'health', health, drift };
 }

@@ -88,7 +88,7 @@ export function planObjects(
   isSettled: boolean,
 ): ObjectPlan {
   const { own, refusal, laterRefusal } = rightsTo(job, wanted);
-  const due = new Set([...(isSettled ? [] : staleOf(job, own)), ...toRepair(job, own, !isSettled)]);
+  const due = new Set([...(isSettled ? [] : staleOf(job, own)), ...toRepair(job, own)]);
   // An object that another addon had is its own again when that addon lets go.
   for (const each of own) if (each.found?.marks.addon && !isOwn(job, each)) due.add(each);
   const writable = own.filter((each) => due.has(each) && !each.found?.isTerminating);
@@ -105,7 +105,7 @@ export function planObjects(
     last: [
       ...consent(laterRefusal),
       pruning(foundations(doomed, true)),
-      own.length > 0 ? needOfUnrepaired(own, health, true) : { need: 'nothing' },
+      own.length > 0 ? needOfUnrepaired(job, own, health) : { need: 'nothing' },
     ],
     left: unwanted.filter((each) => isOwn(job, each) && !doomed.includes(each)),
     inventory(action) {

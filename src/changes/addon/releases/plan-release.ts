@@ -73,7 +73,7 @@ function needOfDesired(
   const { latest, desired } = release;
   const { digest, chart, options } = desired;
   const inPlace = latest?.status === 'deployed' && memoryIfInPlace(latest, desired, known);
-  if (inPlace) return { ...needOfObjects(release, latest, inPlace, occasion), memory: { ...inPlace, options } };
+  if (inPlace) return { ...needOfObjects(job, release, latest), memory: { ...inPlace, options } };
   const change = latest
     ? `changed outside Sluice, to version ${latest.version} (${latest.status})`
     : 'uninstalled outside Sluice';
@@ -111,18 +111,12 @@ function memoryIfInPlace(
 }
 
 /** The record is as it should be. The objects may not be, and helm would not notice. */
-function needOfObjects(
-  release: ObservedRelease,
-  latest: Latest,
-  memory: ReleaseMemory,
-  { job, isSettled }: Occasion,
-): Need {
-  const isWrittenBySluice = ownWrite(memory, latest)?.mark !== latest.uid;
+function needOfObjects(job: AddonJob, release: ObservedRelease, latest: Latest): Need {
   const stillOwn = latest.objects.filter(
     ({ found }) => !found?.marks.addon && releaseKey(found?.marks.release ?? release) === releaseKey(release),
   );
-  const objects = toRepair(job, stillOwn, isWrittenBySluice && !job.finished && !isSettled);
-  if (objects.length === 0) return needOfUnrepaired(latest.objects, latest.health, isWrittenBySluice);
+  const objects = toRepair(job, stillOwn);
+  if (objects.length === 0) return needOfUnrepaired(job, latest.objects, latest.health);
   return {
     need: 'action',
     action: { verb: 'repair', release, objects },
