@@ -34,10 +34,10 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   const gadget = () => app.get(context, crd.metadata.name, 'one').catch(() => undefined);
   const messages = async () => (await hub.kubectl(['get', 'deliveries', '-o', 'jsonpath={..status.message}'])).stdout;
 
-  await keepDriving(app, ['--hub=account'], {
+  await keepDriving(app, ['--hub=account', `--webhook-listen=127.0.0.1:${hub.webhookPort}`], {
     env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
   });
-  await hub.apply([cluster(context), addon('first', crd)]);
+  await expect.poll(async () => (await hub.apply([cluster(context), addon('first', crd)])).stderr).toBe('');
   await expect.poll(async () => (await gadget())?.spec.extra).toEqual(extraOf('first'));
   const { uid } = (await gadget()).metadata;
   const writes = app.ownWrites(context);
