@@ -1,3 +1,4 @@
+import type { Impact } from '../calendar/calendar.ts';
 import type { Decision } from '../engine/decision.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
@@ -49,6 +50,12 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly applied?: Content;
   /** The changes of this kind that want the cluster now, oldest first. This one is among them if it does. */
   readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
+  /** The revision has yet to pass the cluster's stage. */
+  readonly onTrial: boolean;
+  /** An action would be declined at a safe point, so no time limit of the work should run. */
+  readonly held: boolean;
+  /** The `soak` of a decision that an operator has cut short. */
+  readonly completed?: string;
   /** It outlives revisions, so it can say what Sluice has done to the cluster. It must hold no secret. */
   readonly checkpoint?: Checkpoint;
 }
@@ -69,9 +76,16 @@ export interface Usage<Spec = unknown, Content = unknown, Checkpoint = unknown>
   readonly content: Content;
 }
 
+export interface Resolved<Content = unknown> {
+  readonly content: Content;
+  readonly summary: string;
+  /** For a change that is renewed: what it resolved to. One that the newest revision lacks makes a new revision. */
+  readonly pins?: readonly string[];
+}
+
 export interface Comparison {
   /** With `creates`, the clusters lack the change altogether. */
-  readonly differences: (Omit<Difference, 'change'> & { creates: boolean })[];
+  readonly differences: (Omit<Difference, 'change'> & { creates: boolean; impact?: Impact })[];
   /** Among them, what a rollback could not undo. */
   readonly findings: Finding[];
 }
@@ -89,7 +103,7 @@ export interface Driver<
   Checkpoint = unknown,
 > {
   /** Resolves, once per revision, all that could differ later. Content is JSON. Throws InvalidInput. */
-  freeze(spec: Spec, signal: AbortSignal): Promise<{ content: Content; summary: string }>;
+  freeze(spec: Spec, signal: AbortSignal, clusters: readonly Member[]): Promise<Resolved<Content>>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */

@@ -44,6 +44,8 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   };
   /** What `status` should keep in sight of a change, given the clusters that it selects. */
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
+  /** How often to freeze it again although it has not been edited, because it follows something that moves. */
+  renewalMs?(spec: Spec): number | undefined;
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 

@@ -4,24 +4,21 @@ import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import { type Outlook, outlookOf, overall } from '../engine/outlook.ts';
 import { coreTypes, World } from '../engine/world.ts';
-import type { Change, ChangeId } from '../model/change.ts';
 import { clusterType } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
-import { MissingPermission, messageOf, Unreachable } from '../model/errors.ts';
+import { MissingPermission, Unreachable } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { pauseType } from '../model/pause.ts';
-import { because, type Reason } from '../model/reason.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { isA, type Stored } from '../model/resource.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
-import { Conflict, type Store, type StoreEvent } from '../store/contract.ts';
+import type { Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { reconcileChange } from './change-worker.ts';
 import { ClusterWorker, type Probe } from './cluster-worker.ts';
 import { CredentialWorker } from './credential-worker.ts';
 import { DeliveryTurn, type DeliveryWork } from './delivery-turn.ts';
-import { freeze } from './frozen.ts';
 import type { CheckGate } from './gate-checks.ts';
 import { Jobs, jobKey, parseJobKey } from './jobs.ts';
 import { Journal } from './journal.ts';
@@ -29,7 +26,8 @@ import { Mirror } from './mirror.ts';
 import { Permits } from './permits.ts';
 import { type ProjectionWork, ProjectionWorker } from './projection-worker.ts';
 import { WorkQueue } from './queue.ts';
-import { lacksRollouts, openRevision } from './revisions.ts';
+import { RevisionWorker } from './revision-worker.ts';
+import { lacksRollouts } from './revisions.ts';
 
 export interface ControllerOptions {
   readonly store: Store;
@@ -69,7 +67,7 @@ export class Controller {
   readonly #credentials: CredentialWorker;
   readonly #deliveryWork: DeliveryWork;
   readonly #queues: Record<QueueName, WorkQueue>;
-  readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
+  readonly #revisions: RevisionWorker;
 
   constructor(options: ControllerOptions) {
     const { store, clock, kinds, probe } = options;
@@ -85,6 +83,7 @@ export class Controller {
     this.#mirror = new Mirror(store, this.world, signal);
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
+    this.#revisions = new RevisionWorker({ ...shared, kinds, driverFor: options.driverFor, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
     const projections = new ProjectionWorker({ ...shared, connections: options.connections });
     const doubt = (cluster: string): void => this.#doubt(cluster);
@@ -104,7 +103,9 @@ export class Controller {
       projections: this.#queue(16, (name) => projections.reconcile(name)),
       pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
-      revisions: this.#queue(4, (id) => this.#openRevision(this.world.view(id))),
+      revisions: this.#queue(4, (id) =>
+        this.#revisions.reconcile(this.world.view(id)).finally(() => this.#queues.changes.add(id)),
+      ),
       changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
       deliveries: this.#queue(options.maxActions + 128, (key) => this.#reconcileDelivery(key)),
     };
@@ -244,40 +245,12 @@ export class Controller {
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {
     const { clock, kinds, only } = this.#options;
     if (only !== undefined) return void this.#queues.deliveries.add(jobKey(view.id, only));
-    const known = this.#obstacles.get(view.id);
-    const obstacle = known?.generation === view.change?.metadata.generation ? known?.why : undefined;
-    if (lacksRollouts(view) && !obstacle) this.#queues.revisions.add(view.id);
+    const obstacle = this.#revisions.obstacleOf(view);
+    if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);
     const wakeAt = await reconcileChange(view, { mirror: this.#mirror, journal: this.#journal, clock, kind, obstacle });
     for (const cluster of view.due(clock.now())) this.#queues.deliveries.add(jobKey(view.id, cluster));
     return wakeAt;
-  }
-
-  async #openRevision(view: ChangeView): Promise<number | undefined> {
-    const { kinds, clock, only } = this.#options;
-    if (only !== undefined) return undefined;
-    const { kind } = parseChangeId(kinds, view.id);
-    const generation = view.change?.metadata.generation ?? 0;
-    const opening = { mirror: this.#mirror, journal: this.#journal, kind };
-    try {
-      await openRevision(view, { ...opening, freeze: (change) => this.#freeze(kind, change) });
-      this.#obstacles.delete(view.id);
-      return undefined;
-    } catch (error) {
-      if (error instanceof Conflict || this.#stopping.signal.aborted) throw error;
-      this.#obstacles.set(view.id, { generation, why: because('RevisionRefused', messageOf(error)) });
-      this.#options.onError(view.id, error);
-      // Not left to the queue's backoff, which would keep a corrected spec waiting.
-      return clock.now() + 60_000;
-    } finally {
-      this.#queues.changes.add(view.id);
-    }
-  }
-
-  async #freeze(kind: ChangeKind, change: Change): Promise<string> {
-    const { store, driverFor } = this.#options;
-    const tools = { kind, driver: await driverFor(kind), content: store.content, signal: this.#stopping.signal };
-    return (await freeze(change, this.world.clusters.members(), tools)).digest;
   }
 
   async #reconcileDelivery(key: string): Promise<number | undefined> {

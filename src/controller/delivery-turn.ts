@@ -137,12 +137,9 @@ export class DeliveryTurn {
       this.#driver.decide(job, await this.#driver.observe(job, () => wake(this.#key), signal), clock.now()),
     );
     // The turn in which a cluster finishes only stores that. Its gates are due at once, and are checked in the next.
-    const isGated =
-      decision.outcome === 'done' &&
-      job.finished &&
-      before.directive.do === 'drive' &&
-      before.directive.gates.length > 0;
-    const gates = isGated ? await checkDueGates(before, this.#work) : undefined;
+    const isGated = decision.outcome === 'done' ? job.finished : decision.gatedSince !== undefined;
+    const hasGates = before.directive.do === 'drive' && before.directive.gates.length > 0;
+    const gates = isGated && hasGates ? await checkDueGates(before, this.#work, decision.gatedSince) : undefined;
     const situation = this.#situation();
     const directive = situation?.directive;
     if (!situation || directive?.do !== before.directive.do || !sameJson(situation.status, before.status))

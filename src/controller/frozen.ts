@@ -1,4 +1,4 @@
-import type { Driver } from '../changes/driver.ts';
+import type { Driver, Resolved } from '../changes/driver.ts';
 import type { ChangeKind } from '../changes/kind.ts';
 import { fingerprintOf } from '../engine/movable.ts';
 import type { ChangeSpec } from '../model/change.ts';
@@ -11,10 +11,8 @@ import { selects } from '../model/selector.ts';
 import type { ContentStore } from '../store/contract.ts';
 
 /** What a revision delivers, as it is kept in the content store. */
-export interface Frozen {
-  fingerprint: string;
-  summary: string;
-  content: unknown;
+export interface Frozen extends Resolved {
+  readonly fingerprint: string;
 }
 
 export interface FreezeTools {
@@ -30,8 +28,8 @@ export async function freeze(
   clusters: readonly Member[],
   { kind, driver, content, signal }: FreezeTools,
 ): Promise<{ digest: string; findings: Finding[] }> {
-  const resolved = await driver.freeze(change.spec, signal);
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
+  const resolved = await driver.freeze(change.spec, signal, selected);
   const findings = await driver.preflight(resolved.content, selected, signal);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));

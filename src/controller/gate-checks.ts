@@ -17,15 +17,16 @@ export interface GateWork {
 
 const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs while everything is paused' };
 
-/** The gate records of a cluster that has finished, with the checks that are due made. */
+/** A cluster's gate records, with the checks made that are due or older than `since`. */
 export function checkDueGates(
   { cluster, place, status }: Situation,
   { checkGate, clock, signal }: GateWork,
+  since?: number,
 ): Promise<GateRecord[]> {
   const { track, stage } = place;
   const checks = recordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
     const gate = stage.gates[index];
-    if (!gate || !isDue(record, clock.now())) return record;
+    if (!gate || !isDue(record, clock.now(), since)) return record;
     const id = digestOfJson([
       track.change,
       cluster.member.name,

@@ -25,7 +25,11 @@ export class Jobs {
     this.#content = content;
   }
 
-  async build(view: ChangeView, { cluster, place, standing, status }: Situation, target: Target): Promise<Job> {
+  async build(
+    view: ChangeView,
+    { cluster, place, standing, status, directive }: Situation,
+    target: Target,
+  ): Promise<Job> {
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
@@ -46,6 +50,9 @@ export class Jobs {
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
       applied: await contentOf(status.applied),
       claimants: claimantsOf(this.#world, view, cluster.member, (digest) => this.#read(digest)),
+      onTrial: directive.do === 'drive' && directive.onTrial,
+      held: directive.do !== 'drive' || directive.act !== 'Freely' || standing.obstacle !== undefined,
+      completed: view.deliveries.get(cluster.member.name)?.spec.completed,
       checkpoint: status.checkpoint,
     };
   }

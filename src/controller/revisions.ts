@@ -32,7 +32,7 @@ export function lacksRollouts(view: ChangeView): boolean {
  * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
  */
 export async function openRevision(view: ChangeView, opening: Opening): Promise<void> {
-  const { mirror, journal, kind } = opening;
+  const { mirror, kind } = opening;
   const { change } = view;
   if (!change || !lacksRollouts(view)) return;
   const newest = view.newest();
@@ -45,6 +45,23 @@ export async function openRevision(view: ChangeView, opening: Opening): Promise<
     const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
     await mirror.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
   }
+  await createRollouts(view, revision, opening);
+}
+
+/** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
+export async function renewRevision(view: ChangeView, opening: Required<Opening>): Promise<void> {
+  const { change } = view;
+  const newest = view.newest()?.spec;
+  if (!change || !newest?.content || lacksRollouts(view)) return;
+  const { content: store } = opening.mirror.store;
+  const content = await opening.freeze(change);
+  const [known, { pins = [], summary }] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
+  const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
+  if (isOvertaken || pins.every((pin) => known.pins?.includes(pin))) return;
+  await createRollouts(view, { ...revisionOf(newest), revision: view.nextRevision(), summary, content }, opening);
+}
+
+async function createRollouts(view: ChangeView, revision: Revision, { mirror, journal }: Opening): Promise<void> {
   for (const { scope, ledger } of view.tracks()) {
     if (ledger.rollout(revision.revision)) continue;
     const spec = { ...revision, scope: scope.name };

@@ -75,7 +75,7 @@ function backward({ track, stage }: Place, standing: Standing): Move | undefined
 
 /** Of two holds, the calendar's is the one to end last. */
 function onSchedule({ track }: Place, standing: Standing, move: Move, now: number): Move {
-  const errand = { track, standing, target: move.target };
+  const errand = { track, standing, target: move.target, impact: track.scope.leastImpact };
   const closed = holdOnStart(errand, now);
   if (!closed) return move;
   return isExempt(errand) && !isInFlight(standing) ? { ...move, exempt: true } : { ...move, hold: closed };
@@ -116,6 +116,20 @@ export function nextMove(place: Place, standing: Standing, now: number): Move | 
   const ahead = offered && onSchedule(place, standing, inTurn(place, standing, offered), now);
   return (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
 }
+
+/** Whether clusters of the stage have yet to do the first half of what it is trying out. A stalled one holds nobody. */
+export function arePeersBehind({ track, stage }: Place, target: Target): boolean {
+  const rollout = track.ledger.current;
+  const step = track.steps.find((each) => each.stage === stage && each.passIndex === target.pass);
+  if (!rollout || !step || target.intent !== 'Deliver' || track.ledger.candidate(stage)?.revision !== target.revision)
+    return false;
+  const isBehind = ({ half, progress, wanted }: Standing): boolean =>
+    wanted?.revision !== target.revision || (half === undefined && progress === 'Underway');
+  return track.tally(rollout, step).of('pending').where(isBehind).size > 0;
+}
+
+export const awaitingPeers = ({ stage }: Place): Reason =>
+  because('AwaitingPeers', `It goes on once every cluster of stage ${stage.name} has come as far.`);
 
 /** Taking a slot again is an admission too, so it is refused to a revision that has halted or been superseded. */
 export function holdOnResuming(place: Place, standing: Standing, target: Target): Reason | undefined {

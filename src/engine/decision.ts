@@ -1,4 +1,5 @@
-import type { Disruption, Unit } from '../model/delivery.ts';
+import type { Impact } from '../calendar/calendar.ts';
+import type { Disruption, Unit, Work } from '../model/delivery.ts';
 import type { Reason } from '../model/reason.ts';
 
 export type Outcome<Action> =
@@ -10,7 +11,8 @@ export type Outcome<Action> =
   | { outcome: 'done'; unhealthy?: Reason; remark?: Reason }
   /** It cannot go on until someone fixes something. It keeps its slot and does not count as a failure. */
   | { outcome: 'stalled'; why: Reason }
-  | { outcome: 'failed'; why: Reason };
+  /** With `stays`, the cluster is left as it is for a person to retry or roll back, whatever `onFailure` says. */
+  | { outcome: 'failed'; why: Reason; stays?: boolean };
 
 /** What a driver makes of one observation of one cluster. It is stored before any action is taken. */
 export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> & {
@@ -19,6 +21,16 @@ export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> &
   disruption?: Disruption;
   /** The cluster counts toward the soak although it is not done. */
   soaking?: boolean;
+  /** Which exclusions hold the action, where that is not the same for every cluster and step. */
+  impact?: Impact;
+  /** Work in two halves: `Between` them, the action waits until the rest of the stage has done the first. */
+  half?: Work['half'];
+  /** Gates are checked although the work is not done. An action waits until each has passed since this time. */
+  gatedSince?: number;
+  /** Names a soak of the cluster's own that is under way. `complete` cuts it short, as the job's `completed`. */
+  soak?: string;
+  /** For a permanent change: something is under way that a rollback would undo. */
+  undoable?: boolean;
   /** The cluster had something before Sluice came, to which the driver can return as `baselineRevision`. */
   hasBaseline?: boolean;
   units?: Unit[];

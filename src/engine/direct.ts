@@ -1,15 +1,24 @@
+import type { Impact } from '../calendar/calendar.ts';
 import type { DeliveryState, Target } from '../model/delivery.ts';
 import type { Gate } from '../model/gate.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
-import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './admission.ts';
+import {
+  arePeersBehind,
+  awaitingPeers,
+  holdOnResuming,
+  leftOut,
+  type Move,
+  nextMove,
+  operatorHold,
+} from './admission.ts';
 import { heldBySwitch } from './dependencies.ts';
 import { isOpen } from './ledger.ts';
 import { explainObstacle } from './occupancy.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
 import { lastWait, stoppage } from './waits.ts';
-import { holdOnStart, holdOnWork } from './windows.ts';
+import { type Errand, excludedImpacts, holdOnStart, holdOnWork } from './windows.ts';
 
 /** What a Delivery shows in place of its own progress. Without `why`, the cause is the cluster's own to tell. */
 export interface Notice {
@@ -27,6 +36,10 @@ export interface Drive {
   /** An action that is declined gives up the slot, unless the work gives way to another target. */
   act: 'Freely' | 'OnlyToCreate' | 'UntilSafePointThenHold' | 'UntilSafePointThenGiveWay' | 'Never';
   notice?: Notice;
+  /** Even if it may act freely, it holds at a safe point before a step with one of these impacts. */
+  excluded?: readonly Impact[];
+  /** And before the second half of its work. */
+  peersBehind?: boolean;
 }
 
 /** Store the target and take a slot. With `needsSlot`, only when one is free. */
@@ -172,20 +185,25 @@ function heldInPlace(standing: Standing): Notice | undefined {
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
 function carryOn({ place, standing, now }: Case, target: Target): Directive {
-  const errand = { track: place.track, standing, target };
+  const errand = { track: place.track, standing, target, impact: standing.impact ?? place.track.scope.leastImpact };
   const byOperator = operatorHold(place, standing, target);
+  const peersBehind = place.track.scope.inHalves && standing.half !== 'Second' && arePeersBehind(place, target);
   if (standing.slot) {
     if (byOperator) return driving(place, target, 'UntilSafePointThenHold');
-    if (!holdOnWork(errand, now)) return driving(place, target, 'Freely');
-    return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+    if (holdOnWork(errand, now))
+      return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+    return { ...driving(place, target, 'Freely'), excluded: excludedImpacts(errand, now), peersBehind };
   }
-  const why =
-    byOperator ??
-    holdOnResuming(place, standing, target) ??
-    (standing.exempt ? undefined : holdOnStart(errand, now)) ??
-    (standing.obstacle && explainObstacle(standing.obstacle));
+  const why = byOperator ?? holdOnResuming(place, standing, target) ?? holdOnReturn(place, errand, peersBehind, now);
   if (!why || !standing.safePoint) return { do: 'admit', target, needsSlot: true, exempt: standing.exempt };
   return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
+}
+
+/** What keeps work that gave up its slot from taking one again, beside its rollout. */
+function holdOnReturn(place: Place, errand: Errand, peersBehind: boolean | undefined, now: number): Reason | undefined {
+  const { exempt, obstacle, half } = errand.standing;
+  if (peersBehind && half === 'Between') return awaitingPeers(place);
+  return (exempt ? undefined : holdOnStart(errand, now)) ?? (obstacle && explainObstacle(obstacle));
 }
 
 /** Why the cluster does not have the current revision yet, if it should get it at all. */

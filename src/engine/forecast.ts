@@ -1,3 +1,4 @@
+import type { Impact } from '../calendar/calendar.ts';
 import { deliveryType, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because } from '../model/reason.ts';
@@ -24,6 +25,8 @@ export interface Assumptions {
   durationOf(change: string): number;
   /** Whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
   isAbsent(change: string, cluster: string): boolean;
+  /** Where it is known to differ from that of the scope. */
+  impactOf?(change: string, cluster: string): Impact | undefined;
 }
 
 export interface Period {
@@ -183,7 +186,9 @@ export class Forecast {
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
     const { name } = cluster.member;
     const period = this.#periods.get(keyOf(view, name, directive.target));
-    const decision = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
+    const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.track.scope.impact;
+    const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
+    const decision = { ...assumed, impact, soaking: status.work.soaking };
     const entry = recordDecision(status, decision, {
       drive: directive,
       scope: place.track.scope,
@@ -216,6 +221,7 @@ const withoutChecks = (kind: Movable): Movable => ({
     kind.layout(spec, context).map((scope) => ({
       ...scope,
       maxObservationGapMs: 3 * horizonMs,
+      inHalves: false,
       stages: scope.stages.map((stage) => ({ ...stage, approval: false, gates: [] })),
     })),
 });

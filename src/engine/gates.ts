@@ -30,16 +30,25 @@ export function recordsFor(
   });
 }
 
-export const isDue = ({ dueAt }: GateRecord, now: number): boolean => Date.parse(dueAt) <= now;
+/** With `since`, an answer from before that time is too old. */
+export const isDue = (record: GateRecord, now: number, since?: number): boolean =>
+  Date.parse(record.dueAt) <= now || (since !== undefined && record.result !== 'Pending' && !isFresh(record, since));
+
+const isFresh = ({ checkedAt }: GateRecord, since: number): boolean => Date.parse(checkedAt ?? '') >= since;
 
 export function afterCheck(gate: Gate, record: GateRecord, { result, message }: GateOutcome, now: number): GateRecord {
-  if (result === 'Running') return { ...record, dueAt: toTimestamp(now + runningPollMs) };
+  if (result === 'Running') {
+    // Its last answer no longer counts if it is being asked out of turn.
+    const asked = Date.parse(record.dueAt) > now ? { result: 'Pending' as const } : {};
+    return { ...record, ...asked, dueAt: toTimestamp(now + runningPollMs) };
+  }
   // All clusters check at the same moments, so they share a request and see a failure together.
   const interval = parseDuration(gate.interval ?? gateDefaults.interval);
   return {
     ...record,
     result,
     message,
+    checkedAt: toTimestamp(now),
     checks: record.checks + 1,
     passes: result === 'Passed' ? record.passes + 1 : result === 'Failed' ? 0 : record.passes,
     failures: record.failures + (result === 'Failed' ? 1 : 0),

@@ -48,12 +48,18 @@ export interface Scope {
   readonly observeOnly: boolean;
   /** Decides which exclusions apply. */
   readonly impact: Impact;
+  /** Where decisions give their own impact, the least that they may. `impact` is then only what a forecast assumes. */
+  readonly leastImpact?: Impact;
+  /** How long a cluster's work is taken to last while there is no history. */
+  readonly typicalMs?: number;
   /** A new cluster needs it to become ready, and so is given it outside a window too. */
   readonly onboards: boolean;
   /** It holds a cluster's node lock from its first write there until it is finished. */
   readonly locksNodes?: boolean;
-  /** What it did stays, so there is nothing to withdraw from a relabelled cluster. */
-  readonly permanent?: boolean;
+  /** Every cluster of a stage does the first half of its work before any starts the second. */
+  readonly inHalves?: boolean;
+  /** Set if what it has finished stays, to the sentence that says so. Only `undoable` work can be taken back. */
+  readonly permanent?: string;
   /** How long a finished cluster may be unhealthy before its stage has passed. */
   readonly maxLapseMs: number;
   readonly maxObservationGapMs: number;

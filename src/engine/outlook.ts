@@ -73,7 +73,9 @@ function restingOutlook(place: Place, standing: Standing): Outlook {
   if (isRelabelled(place.track, standing) && hasFootprint(standing))
     return standing.progress === 'Failed' ? 'failed' : 'waiting';
   if (!isAwaited(place, standing)) return 'done';
-  return standing.reachability === 'Unreachable' ? 'stuck' : 'waiting';
+  if (standing.reachability !== 'Unreachable') return 'waiting';
+  // One that has kept its slot was expected to be away.
+  return standing.slot ? 'moving' : 'stuck';
 }
 
 function drivenOutlook({ act, onTrial }: Drive, standing: Standing): Outlook {

@@ -35,7 +35,7 @@ export function recordDecision(
   context: Omit<Driven, 'status' | 'work'>,
 ): Entry {
   if (!before.work) return { status: before };
-  const { safePoint, disruption, soaking } = decision;
+  const { safePoint, disruption, soaking, impact, half, soak, undoable } = decision;
   const driven: Driven = {
     ...context,
     work: {
@@ -45,6 +45,10 @@ export function recordDecision(
       disruption,
       disrupting: (disruption === before.work.disruption && before.work.disrupting) || undefined,
       soaking,
+      impact,
+      half,
+      soak,
+      undoable,
     },
     status: {
       ...before,
@@ -53,6 +57,28 @@ export function recordDecision(
       units: decision.units ?? before.units,
     },
   };
+  const isMidway = decision.gatedSince !== undefined && decision.outcome !== 'done' && context.drive.gates.length > 0;
+  return isMidway ? gatedMidway(driven, decision, before) : following(driven, decision, before);
+}
+
+/** Gates that are checked while the work goes on fail it, or keep it from its next step. */
+function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus): Entry {
+  const gates = recordsFor(ungated.drive.gates, ungated.work.gates, ungated.now);
+  const verdict = judgeGates(ungated.drive.gates, gates);
+  const gating = verdict.state === 'Failed' ? undefined : verdict.state;
+  const driven = { ...ungated, work: { ...ungated.work, gates, gating } };
+  // Neither a failure nor a hold carries out the intent in an action's checkpoint.
+  const checkpoint = decision.outcome === 'act' ? before.checkpoint : driven.status.checkpoint;
+  const idle = { ...driven, status: { ...driven.status, checkpoint } };
+  if (verdict.state === 'Failed') return failed(idle, verdict.why);
+  const isHeld = verdict.state === 'Holding' && decision.outcome === 'act';
+  const entry = isHeld
+    ? waiting({ ...idle, work: { ...idle.work, disrupting: undefined } }, verdict.why, 'Underway')
+    : following(driven, decision, before);
+  return { ...entry, wakeAt: Math.min(entry.wakeAt ?? Infinity, ...gates.map(({ dueAt }) => Date.parse(dueAt))) };
+}
+
+function following(driven: Driven, decision: Decision, before: DeliveryStatus): Entry {
   switch (decision.outcome) {
     case 'act':
       return acting(driven, decision, before);
@@ -61,9 +87,9 @@ export function recordDecision(
     case 'stalled':
       return waiting(driven, decision.why, 'Stalled');
     case 'failed':
-      return driven.work.progress === 'Finished' && !context.drive.onTrial
+      return driven.work.progress === 'Finished' && !driven.drive.onTrial
         ? done(driven, decision.why)
-        : failed(driven, decision.why);
+        : failed(driven, decision.why, decision.stays);
     case 'done':
       return done(driven, decision.unhealthy, decision.remark);
   }
@@ -73,8 +99,11 @@ export function recordDecision(
 export const disruptionOf = (decision: Decision): Disruption =>
   decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
 
-const permits = ({ act }: Drive, { safePoint }: Work, creates = false): boolean =>
-  act === 'Freely' || (act === 'OnlyToCreate' && creates) || (act !== 'Never' && !safePoint);
+function permits({ act, excluded, peersBehind }: Drive, work: Work, creates = false): boolean {
+  if (act !== 'Never' && !work.safePoint) return true;
+  if (excluded?.some((impact) => impact === work.impact) || (peersBehind && work.half === 'Between')) return false;
+  return act === 'Freely' || (act === 'OnlyToCreate' && creates);
+}
 
 function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before: DeliveryStatus): Entry {
   const { status, work, drive, scope, obstacle } = driven;
@@ -122,20 +151,22 @@ function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 
   };
 }
 
-function failed({ status, work, drive, now }: Driven, note: Reason): Entry {
+function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): Entry {
   const { revision, attempt, intent } = drive.target;
   // Going back a revision would not undo a changed secret or label, so that failure is left for its fix.
   const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;
-  const failure = intent === 'Restore' || refresh ? status.failure : { ...note, revision, attempt };
+  const failure = intent === 'Restore' || refresh ? status.failure : { ...note, revision, attempt, stays };
   const end = work.progress === 'Failed' ? work.end : toTimestamp(now);
   // The slot is kept for the rollback that may follow.
   const slot = work.slot && !refresh;
+  const isCleanedUp = scope.permanent && !work.undoable && work.disruption !== 'Nodes';
+  const nodeLock = isCleanedUp ? undefined : work.nodeLock;
   return {
     status: {
       ...status,
       note,
       failure,
-      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, end, slot },
+      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, end, slot, nodeLock },
     },
   };
 }

@@ -37,6 +37,7 @@ export function recordAdmission(
       safePoint: true,
       health: 'Unknown',
       nodeLock: work?.nodeLock,
+      undoable: work?.undoable,
     },
   };
 }
@@ -55,7 +56,9 @@ function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: Deliver
 
 export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): Entry {
   const { skip, notice } = directive;
-  const work = status.work && { ...status.work, slot: false };
+  // A control plane that is being replaced may not answer. The next cluster must not take that for its turn.
+  const keepsSlot = notice.state === 'Unreachable' && status.work?.nodeLock && !status.work.safePoint;
+  const work = status.work && { ...status.work, slot: keepsSlot ? status.work.slot : false };
   const isUnavailable = ['Unreachable', 'Paused', 'Skipped'].includes(notice.state);
   const unavailableSince = isUnavailable ? (status.unavailableSince ?? toTimestamp(now)) : undefined;
   const resting = { ...status, work, unavailableSince };

@@ -7,7 +7,7 @@ import type { Step } from './layout.ts';
 import { completionOf, lacksApproval } from './ledger.ts';
 import type { Group } from './roster.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
-import type { Standing } from './standing.ts';
+import { isInFlight, type Standing } from './standing.ts';
 import type { Tally } from './tally.ts';
 import type { Track } from './track.ts';
 import { soakLength } from './windows.ts';
@@ -57,7 +57,7 @@ const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
   track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
 
 function progressOf(tally: Tally): Reason {
-  const done = tally.of('healthy', 'unhealthy', 'gated', 'unobserved').size;
+  const done = tally.of('healthy', 'unhealthy', 'gated', 'unobserved').where((each) => !isInFlight(each)).size;
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 

@@ -35,9 +35,12 @@ export interface Standing {
   readonly exempt?: boolean;
   readonly safePoint: boolean;
   readonly soaking: boolean;
+  readonly impact?: Work['impact'];
+  readonly half?: Work['half'];
+  readonly undoable?: boolean;
   readonly health: Work['health'];
   readonly gating?: Work['gating'];
-  readonly failure?: { readonly revision: number; readonly attempt: number };
+  readonly failure?: { readonly revision: number; readonly attempt: number; readonly stays?: boolean };
   readonly retries: number;
   readonly redeliver?: boolean;
   /** The revision that does not wait for this cluster. */
@@ -82,7 +85,10 @@ export function standingOf(
     soaking: work?.soaking ?? false,
     health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
     gating: work?.gating,
-    failure: failure && { revision: failure.revision, attempt: failure.attempt },
+    impact: work?.impact,
+    half: work?.half,
+    undoable: work?.undoable,
+    failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
     retries,
     redeliver,
     skipped,

@@ -63,7 +63,8 @@ function bearingUnfinished(standing: Standing, revision: number, passIndex: numb
   if (heldBySwitch(standing) && !isInFlight(standing) && standing.selectedBy.includes(revision)) return 'skipped';
   if (!isAvailable(standing)) return 'unavailable';
   const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
-  return isAtStep && standing.soaking && standing.health === 'Healthy' ? 'settling' : 'pending';
+  if (!isAtStep || !standing.soaking || standing.health !== 'Healthy') return 'pending';
+  return standing.gating === 'Holding' ? 'gated' : 'settling';
 }
 
 export function tallyOf(clusters: Group, rollout: Rollout, step: Step, ledger: Ledger): Tally {

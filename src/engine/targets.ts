@@ -1,7 +1,7 @@
 import { baselineRevision, type Target } from '../model/delivery.ts';
 import type { Stage } from './layout.ts';
 import type { Ledger, Offer } from './ledger.ts';
-import { attemptAt, failedRevision, hasFootprint, type Standing } from './standing.ts';
+import { attemptAt, failedRevision, hasFootprint, isInFlight, type Standing } from './standing.ts';
 
 /** Where a cluster goes next to get what its stage offers. It never goes to an older revision this way. */
 export function forwardTarget(standing: Standing, offer: Offer, ledger: Ledger): Target | undefined {
@@ -38,12 +38,15 @@ function restoring(standing: Standing, ledger: Ledger, revision: number, undoes:
   return { revision, pass, intent: 'Restore', attempt: attemptAt(ledger, undoes, standing), undoes };
 }
 
+export const isUndoable = ({ undoable }: Standing, { scope }: Ledger): boolean => !scope.permanent || undoable === true;
+
 /** The rollback of a cluster that has itself failed. It waits for no slot and no other stage. */
 export function recoveryTarget(standing: Standing, ledger: Ledger): Target | undefined {
   const { wanted, lastGood } = standing;
   if (!wanted || lastGood === undefined || !ledger.knows(lastGood) || ledger.scope.onFailure === 'Halt')
     return undefined;
   if (failedRevision(standing, ledger) !== wanted.revision || ledger.revocationOf(lastGood)) return undefined;
+  if (standing.failure?.stays || !isUndoable(standing, ledger)) return undefined;
   const rollout = ledger.rollout(wanted.revision);
   if (rollout && ledger.isIrreversible(rollout)) return undefined;
   return restoring(standing, ledger, lastGood, wanted.revision);
@@ -55,7 +58,8 @@ export function rollbackTarget(standing: Standing, stage: Stage, ledger: Ledger)
   if (!wanted) return undefined;
   const retry = wanted.undoes === undefined ? undefined : retryOf(standing, attemptAt(ledger, wanted.undoes, standing));
   const revocation = ledger.revocationOf(wanted.revision) ?? ledger.revocationOf(wanted.undoes ?? wanted.revision);
-  if (!revocation) return retry;
+  // Work in flight is turned back even if nothing of it can be undone, so that it goes no further.
+  if (!revocation || !(isUndoable(standing, ledger) || isInFlight(standing))) return retry;
   const { rollback, revision: undoes } = revocation.spec;
   const choices = rollback?.to ? [rollback.to] : [lastGood, rollback && ledger.passed(stage)?.revision];
   const revision = choices.find(

@@ -1,4 +1,4 @@
-import type { Availability } from '../calendar/calendar.ts';
+import type { Availability, Impact } from '../calendar/calendar.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
 import type { Stage } from './layout.ts';
@@ -10,14 +10,16 @@ export interface Errand {
   readonly track: Track;
   readonly standing: Standing;
   readonly target: Pick<Target, 'revision' | 'intent'>;
+  /** Default: that of the step at which the work stands, or else the scope's. */
+  readonly impact?: Impact;
 }
 
 /** Undefined where the calendar has no say: over a cluster without a policy, a rollback or a kill switch. */
-function availability({ track, standing, target }: Errand, time: number): Availability | undefined {
+function availability({ track, standing, target, impact }: Errand, time: number): Availability | undefined {
   if (standing.policy === undefined || target.intent === 'Restore' || standing.disabled) return undefined;
   const expedite = track.ledger.rollout(target.revision)?.spec.expedite;
   const question = {
-    impact: track.scope.impact,
+    impact: impact ?? standing.impact ?? track.scope.impact,
     ignoreWindows: expedite !== undefined,
     ignoreExclusions: expedite?.ignoreExclusions,
   };
@@ -38,6 +40,14 @@ function reasonFor(answer: Availability | undefined, policy: string | undefined)
 /** Work starts inside a window. */
 export const holdOnStart = (errand: Errand, time: number): Reason | undefined =>
   reasonFor(availability(errand, time), errand.standing.policy);
+
+const upgradeImpacts: readonly Impact[] = ['ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'];
+
+/** For a scope whose decisions give their own impact: those that an exclusion holds now. */
+export function excludedImpacts(errand: Errand, time: number): Impact[] | undefined {
+  if (!errand.track.scope.leastImpact) return undefined;
+  return upgradeImpacts.filter((impact) => availability({ ...errand, impact }, time)?.state === 'Excluded');
+}
 
 /** Work that has started runs on when its window closes, unless the policy says otherwise or the work has stalled. */
 export function holdOnWork(errand: Errand, time: number): Reason | undefined {

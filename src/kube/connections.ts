@@ -1,5 +1,5 @@
 import type { Connection, Member } from '../model/cluster.ts';
-import { sameJson } from '../model/digest.ts';
+import { digestOfJson, sameJson } from '../model/digest.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { StoredSecret } from '../model/secret.ts';
 import { KubeClient } from './client.ts';
@@ -43,6 +43,12 @@ export class Connections {
     return this.#links.get(cluster.name) ?? this.#connect(cluster);
   }
 
+  /** A link to a management cluster, which all who name the same connection share. */
+  async to(connection: Connection): Promise<Link> {
+    // Nothing probes it, so this is where a renewed kubeconfig is noticed.
+    return this.#connect({ name: digestOfJson(connection), connection });
+  }
+
   /** Reads the cluster's kubeconfig again, in case it has been renewed, and gives the cluster's identity. */
   async probe(cluster: Member, signal: AbortSignal): Promise<string> {
     const { client } = await this.#connect(cluster);
@@ -58,7 +64,7 @@ export class Connections {
     this.#links.clear();
   }
 
-  async #connect({ name, connection }: Member): Promise<Link> {
+  async #connect({ name, connection }: Pick<Member, 'name' | 'connection'>): Promise<Link> {
     const access = await this.#accessOf(connection);
     const known = this.#links.get(name);
     if (known && sameJson(withoutToken(known.access), withoutToken(access))) {

@@ -39,6 +39,7 @@ const spec = z.strictObject({
     .describe('That revision does not wait for this cluster, or count its failure.'),
   retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
   redeliver: z.boolean().optional().describe('Raising retries delivers the revision again even if it was finished.'),
+  completed: z.string().optional().describe('Ends the soak that status.work.soak names.'),
   approveRemoval: timestamp.optional().describe('Approves the removal whose status.removal.since is this time.'),
 });
 
@@ -58,6 +59,10 @@ export const unit = z.object({
   state: z.string(),
   version: z.string().optional(),
   message: z.string().optional(),
+  parts: z
+    .array(z.object({ name: z.string(), group: z.string(), state: z.string() }))
+    .optional()
+    .describe('The first hundred of its nodes or workloads, while they move.'),
 });
 export type Unit = z.infer<typeof unit>;
 
@@ -73,6 +78,7 @@ const gateRecord = z.object({
   passes: z.int().describe('Since the last failure.'),
   failures: z.int(),
   dueAt: timestamp,
+  checkedAt: timestamp.optional(),
 });
 export type GateRecord = z.infer<typeof gateRecord>;
 
@@ -87,6 +93,10 @@ const work = z.object({
   disrupting: z.boolean().optional().describe('That step has begun.'),
   nodeLock: z.boolean().optional().describe("It holds the cluster's node lock."),
   soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
+  impact: z.enum(['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade']).optional(),
+  half: z.enum(['Between', 'Second']).optional().describe('How far work in two halves is past the first.'),
+  soak: z.string().optional().describe('A soak of its own that is under way.'),
+  undoable: z.boolean().optional(),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
   gates: z.array(gateRecord).optional(),
   gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
@@ -118,7 +128,7 @@ const status = z.object({
   lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
   work: work.optional(),
   note: reason.optional().describe('What the driver last said.'),
-  failure: reason.extend({ revision: z.int(), attempt: z.int() }).optional(),
+  failure: reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() }).optional(),
   unavailableSince: timestamp.optional(),
   removal: removal.optional().describe('Set while its labels no longer match a revision that it was given.'),
   skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),

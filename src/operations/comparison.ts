@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import type { Impact } from '../calendar/calendar.ts';
 import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { claimantsOf } from '../controller/claimants.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
@@ -25,7 +26,7 @@ export interface Inspection {
 }
 
 export interface Inspected {
-  readonly differences: (Difference & { creates: boolean })[];
+  readonly differences: (Difference & { creates: boolean; impact?: Impact })[];
   readonly findings: Finding[];
   /** What the revision delivers, if that could be found out. */
   readonly summary?: string;
@@ -95,7 +96,13 @@ export async function inspect(
   const examining = async (): Promise<Examined> => {
     if (change.metadata.deletionTimestamp) return examine(undefined, concerned, inspection);
     return examine(
-      await (frozen ? readFrozen(content, frozen) : driver.freeze(change.spec, signal)),
+      await (frozen
+        ? readFrozen(content, frozen)
+        : driver.freeze(
+            change.spec,
+            signal,
+            concerned.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
+          )),
       concerned,
       inspection,
     );

@@ -27,7 +27,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
   const edited: Contents['edited'] = (view) => {
     const fetch = async () => {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      return view.change && (await driver.freeze(view.change.spec, signal)).content;
+      return view.change && (await driver.freeze(view.change.spec, signal, [])).content;
     };
     const fetching = fetched.get(view.id) ?? fetch();
     fetched.set(view.id, fetching);

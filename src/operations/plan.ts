@@ -50,8 +50,12 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
       creates ? [] : clusters.map((name) => `${change}/${name}`),
     ),
   );
+  const impacts = new Map(
+    differences.flatMap(({ change, clusters, impact }) => clusters.map((name) => [`${change}/${name}`, impact])),
+  );
   const assumptions = {
-    ...assumptionsOf(stored, assumeMs),
+    ...assumptionsOf(draft.world, assumeMs),
+    impactOf: (change: string, name: string) => impacts.get(`${change}/${name}`),
     isAbsent: (change: string, name: string) => !present.has(`${change}/${name}`),
   };
   const forecast = new Forecast(draft.world, runtime.kinds, now, assumptions);
@@ -66,10 +70,10 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
       ...access,
       ...findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
       ...draft.world.views().flatMap((view) => catchUpFindings(view, forecast)),
-      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, stored, assumeMs)),
+      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, draft.world, assumeMs)),
     ],
     resources,
-    differences: differences.map(({ creates: _, ...difference }) => difference),
+    differences: differences.map(({ creates: _, impact: __, ...difference }) => difference),
     removals: removalsBetween(runtime.kinds, stored, draft.world),
   };
 }

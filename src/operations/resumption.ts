@@ -70,7 +70,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       const inspection: Inspection = { world, driver, content, unreachable: new Set(), offline: false, now, signal };
       const { differences, findings } = await inspectOne(view, { cluster, revision: next?.to }, inspection);
-      report.differences.push(...differences.map(({ creates: _, ...each }) => each));
+      report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
       report.findings.push(...findings);
     }
     return report;

@@ -24,7 +24,8 @@ export function durationOf(world: World, change: string, assumedMs?: number): Du
   const prefix = change.slice(0, change.indexOf('/') + 1);
   const ms =
     medianDuration([world.view(change)]) ?? medianDuration(world.views().filter(({ id }) => id.startsWith(prefix)));
-  return ms === undefined ? { ms: defaultDurationMs, source: 'default' } : { ms, source: 'history' };
+  const typicalMs = world.view(change).tracks()[0]?.scope.typicalMs ?? defaultDurationMs;
+  return ms === undefined ? { ms: typicalMs, source: 'default' } : { ms, source: 'history' };
 }
 
 function medianDuration(views: readonly ChangeView[]): number | undefined {

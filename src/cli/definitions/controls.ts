@@ -34,6 +34,7 @@ export function defineControls(define: Define): void {
   control('resume [change]', 'Go on after a pause', 'resume addon/policy').option('--all', 'end a pause --all');
   control('complete <change>', 'End the rest of a soak', 'complete addon/policy --stage dev')
     .addOption(stage('refuse unless this is the open stage'))
+    .addOption(cluster('end only the batch or final soak of this cluster'))
     .option('--force', 'also skip the clusters that are not finished');
   control(
     'expedite <change>',

@@ -50,7 +50,10 @@ export interface Effect {
   readonly stage?: string;
   readonly rollout?: RolloutControls;
   /** By cluster. */
-  readonly deliveries?: ReadonlyMap<string, Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval'>>;
+  readonly deliveries?: ReadonlyMap<
+    string,
+    Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval' | 'completed'>
+  >;
 }
 
 /** Pure. Throws Refused if the rollout's state does not allow it. */

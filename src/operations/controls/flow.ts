@@ -1,6 +1,7 @@
 import { isOpen, lacksApproval } from '../../engine/ledger.ts';
 import { outlookOf } from '../../engine/outlook.ts';
 import { isHeld } from '../../engine/removal.ts';
+import { isInFlight } from '../../engine/standing.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { listNames } from '../../model/wording.ts';
@@ -74,7 +75,28 @@ const approveStage: Control = (aim) => {
   return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.` };
 };
 
+/** Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
 export const complete: Control = (aim) => {
+  const { request, track, view } = aim;
+  const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
+  const soaks = [...track.clustersIn(...stages).where(isInFlight)].sort().flatMap((name) => {
+    const { spec, status } = view.deliveries.get(name) ?? {};
+    const soak = status?.work?.soak;
+    return soak && soak !== spec?.completed && (request.cluster ?? name) === name
+      ? [[name, { completed: soak }] as const]
+      : [];
+  });
+  if (soaks.length === 0 && request.cluster !== undefined)
+    throw new Refused(`${request.cluster} is in no soak of its own`);
+  if (soaks.length === 0 || (request.force && request.cluster === undefined)) return completeStage(aim);
+  const names = listNames(
+    soaks.map(([name]) => name),
+    soaks.length,
+  );
+  return { deliveries: new Map(soaks), audited: `On ${names}.`, message: `Ended the soak under way on ${names}.` };
+};
+
+const completeStage: Control = (aim) => {
   const { request, rollout, track } = aim;
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);

@@ -91,6 +91,7 @@ export const skip: Control = (aim) => {
 export const rollback: Control = (aim) => {
   const { request, rollout, track } = aim;
   if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (track.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
   if (request.to !== undefined) return rollbackTo(aim, request.to);
   if (rollout.spec.rollback) {
     throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}; to go further back, add --to REVISION`);
@@ -105,6 +106,21 @@ export const rollback: Control = (aim) => {
   }
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 };
+
+/** Of a permanent change, only what is under way can be taken back. */
+function rollbackUnderWay(aim: Aim): Effect {
+  const { request, track } = aim;
+  if (request.to !== undefined)
+    throw new Refused(`${track.change} cannot go back to a revision. ${track.scope.permanent}`);
+  const undoable = clustersAimedAt(aim).filter(({ standing }) => standing.undoable);
+  if (undoable.length === 0) {
+    throw new Refused(
+      `nothing of ${titleOf(aim)} can be rolled back now. ${track.scope.permanent} To stop it: sluice cancel ${track.change}`,
+    );
+  }
+  const names = listNames(undoable.map(nameOf), undoable.length);
+  return { rollout: { rollback: {} }, message: `Rolling back what is under way on ${names}. ${track.scope.permanent}` };
+}
 
 function rollbackTo(aim: Aim, to: number): Effect {
   const { request, rollout, track } = aim;

@@ -1,0 +1,85 @@
+import type { DriverFor } from '../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
+import type { ChangeView } from '../engine/change-view.ts';
+import type { Change, ChangeId } from '../model/change.ts';
+import { messageOf } from '../model/errors.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { Conflict } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
+import { freeze } from './frozen.ts';
+import type { Journal } from './journal.ts';
+import type { Mirror } from './mirror.ts';
+import { lacksRollouts, openRevision, renewRevision } from './revisions.ts';
+
+export interface RevisionWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly kinds: readonly ChangeKind[];
+  readonly driverFor: DriverFor;
+  readonly signal: AbortSignal;
+  onError(subject: string, error: unknown): void;
+}
+
+/** Not left to the queue's backoff, which would keep a corrected spec waiting. */
+const retryMs = 60_000;
+
+/** Opens the revisions of changes that have been edited, or that follow something which has moved on. */
+export class RevisionWorker {
+  readonly #work: RevisionWork;
+  readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
+  readonly #renewals = new Map<ChangeId, number>();
+
+  constructor(work: RevisionWork) {
+    this.#work = work;
+  }
+
+  /** Why the change as it is now has no revision. */
+  obstacleOf({ id, change }: ChangeView): Reason | undefined {
+    const known = this.#obstacles.get(id);
+    return known?.generation === change?.metadata.generation ? known?.why : undefined;
+  }
+
+  /** Whether it has work that no timer is set for. */
+  isDue(view: ChangeView): boolean {
+    if (lacksRollouts(view)) return !this.obstacleOf(view);
+    return this.#renewalMs(view) !== undefined && !this.#renewals.has(view.id);
+  }
+
+  async reconcile(view: ChangeView): Promise<number | undefined> {
+    const { mirror, journal, clock, kinds, signal, onError } = this.#work;
+    const { kind } = parseChangeId(kinds, view.id);
+    const generation = view.change?.metadata.generation ?? 0;
+    const opening = { mirror, journal, kind, freeze: (change: Change) => this.#freeze(kind, change) };
+    const isEdited = lacksRollouts(view);
+    try {
+      if (isEdited) await openRevision(view, opening);
+      else if (this.#renewalMs(view) !== undefined) await renewRevision(view, opening);
+      this.#obstacles.delete(view.id);
+      return this.#renewIn(view, this.#renewalMs(view));
+    } catch (error) {
+      if (error instanceof Conflict || signal.aborted) throw error;
+      onError(view.id, error);
+      if (!isEdited) return this.#renewIn(view, retryMs);
+      this.#obstacles.set(view.id, { generation, why: because('RevisionRefused', messageOf(error)) });
+      return clock.now() + retryMs;
+    }
+  }
+
+  #renewIn({ id }: ChangeView, ms: number | undefined): number | undefined {
+    if (ms === undefined) this.#renewals.delete(id);
+    else this.#renewals.set(id, this.#work.clock.now() + ms);
+    return this.#renewals.get(id);
+  }
+
+  #renewalMs({ id, change }: ChangeView): number | undefined {
+    if (!change || change.metadata.deletionTimestamp) return undefined;
+    return parseChangeId(this.#work.kinds, id).kind.renewalMs?.(change.spec);
+  }
+
+  async #freeze(kind: ChangeKind, change: Change): Promise<string> {
+    const { mirror, driverFor, signal } = this.#work;
+    const tools = { kind, driver: await driverFor(kind), content: mirror.store.content, signal };
+    return (await freeze(change, mirror.world.clusters.members(), tools)).digest;
+  }
+}

@@ -1,0 +1,95 @@
+import type { Amount } from '../../model/amount.ts';
+import type { Autoscaling, Pool } from '../contract.ts';
+import {
+  type ApiVersion,
+  annotations,
+  labels,
+  type MachineDeployment,
+  type Marks,
+  type Rolled,
+  type TopologyEntry,
+} from './objects.ts';
+
+// What Sluice writes to Cluster API. Every function is pure, and keeps the fields that it does not know.
+
+export interface Pace {
+  readonly maxSurge?: Amount;
+  readonly maxUnavailable?: Amount;
+}
+
+const asIntOrPercent = (amount: Amount | undefined) =>
+  amount === undefined || String(amount).endsWith('%') ? amount : Number(amount);
+
+/** The fields that make a deployment, or the entry of a topology, roll at this pace. One set to OnDelete never would. */
+export function pacing(version: ApiVersion, before: Rolled, { maxSurge, maxUnavailable }: Pace): Rolled {
+  const strategy = before.rollout?.strategy ?? before.strategy;
+  if (maxSurge === undefined && maxUnavailable === undefined && strategy?.type !== 'OnDelete') return {};
+  const rollingUpdate = {
+    ...strategy?.rollingUpdate,
+    maxSurge: asIntOrPercent(maxSurge) ?? strategy?.rollingUpdate?.maxSurge,
+    maxUnavailable: asIntOrPercent(maxUnavailable) ?? strategy?.rollingUpdate?.maxUnavailable,
+  };
+  const paced = { ...strategy, type: 'RollingUpdate', rollingUpdate };
+  return version === 'v1beta1' ? { strategy: paced } : { rollout: { ...before.rollout, strategy: paced } };
+}
+
+/** Annotations for a merge patch, in which null removes one. */
+export const boundsPatch = (bounds: Autoscaling | undefined): Record<string, string | null> => ({
+  [annotations.min]: bounds ? String(bounds.min) : null,
+  [annotations.max]: bounds ? String(bounds.max) : null,
+});
+
+function edited(map: Record<string, string> | undefined, edits: Record<string, string | null>) {
+  const entries = Object.entries({ ...map, ...edits }).filter((entry): entry is [string, string] => entry[1] !== null);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** v1beta2 refuses empty metadata. */
+export function annotated(entry: TopologyEntry, edits: Record<string, string | null>): TopologyEntry {
+  const metadata: Marks = { ...entry.metadata, annotations: edited(entry.metadata?.annotations, edits) };
+  return { ...entry, metadata: metadata.annotations || metadata.labels ? metadata : undefined };
+}
+
+const lineage = (blue: Pool) => ({
+  ...boundsPatch(undefined),
+  [annotations.logicalName]: blue.logicalName,
+  [annotations.replaces]: blue.name,
+});
+
+export const cloneEntry = (
+  entry: TopologyEntry,
+  blue: Pool,
+  { name, size }: { name: string; size: number },
+): TopologyEntry => annotated({ ...entry, name, replicas: size }, { ...lineage(blue), [annotations.defer]: null });
+
+/** Set by controllers and by kubectl, about the object that they are on. */
+const isBookkeeping = (key: string): boolean =>
+  /^(machinedeployment\.clusters\.x-k8s\.io|kubectl\.kubernetes\.io)\//.test(key);
+
+export function cloneDeployment(
+  { apiVersion, kind, metadata, spec }: MachineDeployment,
+  blue: Pool,
+  as: { name: string; size: number; machine: object },
+): object {
+  const renamed = (map: Record<string, string> | undefined) => ({ ...map, [labels.deployment]: as.name });
+  const kept = Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => !isBookkeeping(key)));
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      name: as.name,
+      namespace: metadata.namespace,
+      labels: renamed(metadata.labels),
+      annotations: edited(kept, lineage(blue)),
+    },
+    spec: {
+      ...spec,
+      replicas: as.size,
+      selector: { ...spec?.selector, matchLabels: renamed(spec?.selector.matchLabels) },
+      template: {
+        metadata: { ...spec?.template.metadata, labels: renamed(spec?.template.metadata?.labels) },
+        spec: { ...spec?.template.spec, ...as.machine },
+      },
+    },
+  };
+}

@@ -1,0 +1,138 @@
+import { hasStatus } from '../../kube/client.ts';
+import type { Link } from '../../kube/connections.ts';
+import type { Source } from '../../kube/informer.ts';
+import { type KubeObject, pathOf } from '../../kube/objects.ts';
+import { messageOf, Unreachable } from '../../model/errors.ts';
+import { Busy, Rejected } from '../contract.ts';
+import {
+  type ApiVersion,
+  type CapiCluster,
+  type ControlPlaneObject,
+  group,
+  labels,
+  type Machine,
+  type MachineDeployment,
+  type MachineTemplate,
+  type Reference,
+  resourceOf,
+} from './objects.ts';
+
+interface ApiGroup {
+  versions: { version: string }[];
+  preferredVersion: { version: string };
+}
+
+/** The objects of one cluster. */
+export interface Objects {
+  readonly cluster: CapiCluster;
+  readonly controlPlane: ControlPlaneObject;
+  readonly controlPlanePath: string;
+  readonly deployments: readonly MachineDeployment[];
+  readonly machines: readonly Machine[];
+}
+
+export interface Address {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The management cluster's API, as far as one workload cluster goes. */
+export class Management {
+  readonly link: Link;
+  readonly version: ApiVersion;
+  readonly #address: Address;
+
+  constructor(link: Link, version: ApiVersion, address: Address) {
+    this.link = link;
+    this.version = version;
+    this.#address = address;
+  }
+
+  static async open(link: Link, address: Address, signal?: AbortSignal): Promise<Management> {
+    for (const version of ['v1beta2', 'v1beta1'] as const) {
+      if (await link.discovery.find(`${group}/${version}`, 'Cluster', signal))
+        return new Management(link, version, address);
+    }
+    throw new Error(`the management cluster at ${link.access.server} serves neither v1beta2 nor v1beta1 of ${group}`);
+  }
+
+  path(plural: string, name?: string): string {
+    return pathOf(resourceOf(this.version, plural), { namespace: this.#address.namespace, name });
+  }
+
+  async cluster(signal?: AbortSignal): Promise<CapiCluster> {
+    const { namespace, name } = this.#address;
+    const cluster = await this.link.client.find<CapiCluster>(this.path('clusters', name), { signal });
+    if (!cluster) throw new Error(`the management cluster has no Cluster ${namespace}/${name}`);
+    return cluster;
+  }
+
+  async objects(signal: AbortSignal): Promise<Objects> {
+    const { client } = this.link;
+    const query = { labelSelector: `${labels.cluster}=${this.#address.name}` };
+    const cluster = await this.cluster(signal);
+    const reference = controlPlaneOf(cluster);
+    const controlPlanePath = `${await this.collectionOf(reference, signal)}/${reference.name}`;
+    // Read from the top down, so that a status is never newer than the machines that it is checked against.
+    const [controlPlane, { items: deployments }] = await Promise.all([
+      client.call<ControlPlaneObject>('GET', controlPlanePath, { signal }),
+      client.list<MachineDeployment>(this.path('machinedeployments'), { query, signal }),
+    ]);
+    const { items: machines } = await client.list<Machine>(this.path('machines'), { query, signal });
+    return { cluster, controlPlane, controlPlanePath, deployments, machines };
+  }
+
+  /** One watch for each kind serves all the clusters of a namespace. */
+  async sources(): Promise<Source[]> {
+    const paths = ['clusters', 'machinedeployments', 'machines'].map((plural) => this.path(plural));
+    const controlPlanes = await this.collectionOf(controlPlaneOf(await this.cluster()));
+    return [...paths, controlPlanes].map((path) => ({ path, metadataOnly: true }));
+  }
+
+  /** The path of the objects of a reference's kind. */
+  async collectionOf({ apiGroup, apiVersion, kind }: Reference, signal?: AbortSignal): Promise<string> {
+    const { client, discovery } = this.link;
+    const sameVersion = await discovery.find(apiVersion ?? `${apiGroup}/${this.version}`, kind, signal);
+    const preferred = async () => {
+      const found = await client.find<ApiGroup>(`/apis/${apiGroup ?? apiVersion?.split('/')[0]}`, { signal });
+      const name = apiGroup ?? apiVersion?.split('/')[0];
+      return found && discovery.find(`${name}/${found.preferredVersion.version}`, kind, signal);
+    };
+    const served = sameVersion ?? (await preferred());
+    if (!served) throw new NotServed(`the management cluster does not serve ${kind}`);
+    return pathOf(served, { namespace: this.#address.namespace });
+  }
+
+  /** Empty where the kind is not served, or may not be read: images are then not followed. */
+  async templatesLike(reference: Reference, signal: AbortSignal): Promise<MachineTemplate[]> {
+    try {
+      const options = { query: { labelSelector: labels.imageFamily }, metadataOnly: true, signal };
+      return (await this.link.client.list<MachineTemplate>(await this.collectionOf(reference, signal), options)).items;
+    } catch (error) {
+      if (error instanceof NotServed || hasStatus(error, 403)) return [];
+      throw error;
+    }
+  }
+
+  /** A merge patch, on the condition that the object is as it was read. */
+  async patch(path: string, { metadata }: KubeObject, edit: { metadata?: object; spec?: object }, signal: AbortSignal) {
+    const body = { ...edit, metadata: { ...edit.metadata, resourceVersion: metadata.resourceVersion } };
+    const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager: 'sluice' }, signal };
+    await this.link.client.call('PATCH', path, options).catch(translate);
+  }
+}
+
+class NotServed extends Error {}
+
+function controlPlaneOf({ metadata, spec }: CapiCluster): Reference {
+  if (spec?.controlPlaneRef) return spec.controlPlaneRef;
+  throw new Error(`Cluster ${metadata.namespace}/${metadata.name} has no controlPlaneRef`);
+}
+
+/** What a webhook or the schema refuses will be refused again. A missing permission can be granted, and is not. */
+export function translate(error: unknown): never {
+  if (hasStatus(error, 409)) throw new Busy(messageOf(error), 200);
+  if (error instanceof Unreachable) throw new Busy(error.message);
+  const isDenied = hasStatus(error, 403) && messageOf(error).includes('denied the request');
+  throw hasStatus(error, 400, 422) || isDenied ? new Rejected({ kind: 'Other', message: messageOf(error) }) : error;
+}
