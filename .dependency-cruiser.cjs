@@ -31,7 +31,7 @@ const layers = {
     'controller',
     'scheduling',
   ],
-  sandbox: ['system', 'kube'],
+  sandbox: ['scheduling', 'providers', 'system', 'kube'],
   cli: ['system', 'store', 'changes', 'kube', 'load', 'operations', 'server', 'sandbox'],
 };
 

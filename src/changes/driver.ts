@@ -50,6 +50,8 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly applied?: Content;
   /** The changes of this kind that want the cluster now, oldest first. This one is among them if it does. */
   readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
+  /** When this turn began. */
+  readonly now: number;
   /** The revision has yet to pass the cluster's stage. */
   readonly onTrial: boolean;
   /** An action would be declined at a safe point, so no time limit of the work should run. */

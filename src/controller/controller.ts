@@ -103,9 +103,7 @@ export class Controller {
       projections: this.#queue(16, (name) => projections.reconcile(name)),
       pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
-      revisions: this.#queue(4, (id) =>
-        this.#revisions.reconcile(this.world.view(id)).finally(() => this.#queues.changes.add(id)),
-      ),
+      revisions: this.#queue(4, (id) => this.#reconcileRevisions(this.world.view(id))),
       changes: this.#queue(16, (id) => this.#reconcileChange(this.world.view(id))),
       deliveries: this.#queue(options.maxActions + 128, (key) => this.#reconcileDelivery(key)),
     };
@@ -251,6 +249,11 @@ export class Controller {
     const wakeAt = await reconcileChange(view, { mirror: this.#mirror, journal: this.#journal, clock, kind, obstacle });
     for (const cluster of view.due(clock.now())) this.#queues.deliveries.add(jobKey(view.id, cluster));
     return wakeAt;
+  }
+
+  async #reconcileRevisions(view: ChangeView): Promise<number | undefined> {
+    if (this.#options.only !== undefined) return undefined;
+    return this.#revisions.reconcile(view).finally(() => this.#queues.changes.add(view.id));
   }
 
   async #reconcileDelivery(key: string): Promise<number | undefined> {

@@ -132,7 +132,7 @@ export class DeliveryTurn {
 
   async #consult(before: Situation, target: Target): Promise<Next> {
     const { jobs, clock, signal, wake } = this.#work;
-    const job = (await jobs.build(this.#view, before, target)) as Job<ChangeSpec>;
+    const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
     const decision = await this.#guarded(async () =>
       this.#driver.decide(job, await this.#driver.observe(job, () => wake(this.#key), signal), clock.now()),
     );

@@ -29,6 +29,7 @@ export class Jobs {
     view: ChangeView,
     { cluster, place, standing, status, directive }: Situation,
     target: Target,
+    now: number,
   ): Promise<Job> {
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
@@ -50,6 +51,7 @@ export class Jobs {
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
       applied: await contentOf(status.applied),
       claimants: claimantsOf(this.#world, view, cluster.member, (digest) => this.#read(digest)),
+      now,
       onTrial: directive.do === 'drive' && directive.onTrial,
       held: directive.do !== 'drive' || directive.act !== 'Freely' || standing.obstacle !== undefined,
       completed: view.deliveries.get(cluster.member.name)?.spec.completed,

@@ -18,6 +18,8 @@ export type Outcome<Action> =
 export type Decision<Action = unknown, Checkpoint = unknown> = Outcome<Action> & {
   /** Whether the work could be left as it is now, before any action, or be turned toward another revision. */
   safePoint: boolean;
+  /** When to decide again at the latest, where that is no time to show. Default `why.until`. */
+  wakeAt?: number;
   disruption?: Disruption;
   /** The cluster counts toward the soak although it is not done. */
   soaking?: boolean;

@@ -73,7 +73,7 @@ function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus
   if (verdict.state === 'Failed') return failed(idle, verdict.why);
   const isHeld = verdict.state === 'Holding' && decision.outcome === 'act';
   const entry = isHeld
-    ? waiting({ ...idle, work: { ...idle.work, disrupting: undefined } }, verdict.why, 'Underway')
+    ? waiting({ ...idle, work: { ...idle.work, disrupting: undefined } }, verdict, 'Underway')
     : following(driven, decision, before);
   return { ...entry, wakeAt: Math.min(entry.wakeAt ?? Infinity, ...gates.map(({ dueAt }) => Date.parse(dueAt))) };
 }
@@ -83,9 +83,9 @@ function following(driven: Driven, decision: Decision, before: DeliveryStatus): 
     case 'act':
       return acting(driven, decision, before);
     case 'wait':
-      return waiting(driven, decision.why, 'Underway');
+      return waiting(driven, decision, 'Underway');
     case 'stalled':
-      return waiting(driven, decision.why, 'Stalled');
+      return waiting(driven, decision, 'Stalled');
     case 'failed':
       return driven.work.progress === 'Finished' && !driven.drive.onTrial
         ? done(driven, decision.why)
@@ -133,7 +133,11 @@ function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before:
   return { status: { ...status, note, checkpoint: before.checkpoint, work: held } };
 }
 
-function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 'Stalled'): Entry {
+function waiting(
+  { status, work }: Driven,
+  { why: note, wakeAt }: { why: Reason; wakeAt?: number },
+  progress: 'Underway' | 'Stalled',
+): Entry {
   const hasEnded = work.progress === 'Finished' || work.progress === 'Failed';
   const health = work.soaking && progress === 'Underway' ? 'Healthy' : 'Unknown';
   return {
@@ -147,7 +151,7 @@ function waiting({ status, work }: Driven, note: Reason, progress: 'Underway' | 
         disrupting: progress === 'Underway' ? work.disrupting : undefined,
       },
     },
-    wakeAt: note.until ? Date.parse(note.until) : undefined,
+    wakeAt: wakeAt ?? (note.until ? Date.parse(note.until) : undefined),
   };
 }
 

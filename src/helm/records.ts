@@ -27,7 +27,13 @@ interface ChartFile {
 export interface ReleaseRecord {
   info: { status: string; description?: string };
   chart: {
-    metadata: { name: string; version: string; appVersion?: string; dependencies?: unknown[] | null };
+    metadata: {
+      name: string;
+      version: string;
+      appVersion?: string;
+      kubeVersion?: string;
+      dependencies?: unknown[] | null;
+    };
     templates?: ChartFile[] | null;
     files?: ChartFile[] | null;
     values?: Record<string, unknown> | null;

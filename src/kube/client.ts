@@ -51,6 +51,10 @@ export class KubeClient {
     return this.#exchange({ method, path, accept }, options, ({ body }) => body.json() as Promise<Result>);
   }
 
+  text(path: string, options: CallOptions = {}): Promise<string> {
+    return this.#exchange({ method: 'GET', path, accept: 'text/plain' }, options, ({ body }) => body.text());
+  }
+
   /** Undefined only if the server says that there is no such object. */
   async find<Result>(path: string, options?: CallOptions): Promise<Result | undefined> {
     try {

@@ -16,11 +16,14 @@ export const duration = z.string({ error: hint }).regex(pattern, hint);
 
 export const positiveDuration = duration.refine((text) => /[1-9]/.test(text), 'must be longer than zero');
 
-export const durationUpTo = (longest: string) =>
-  positiveDuration.refine(
+/** Zero included. */
+export const durationWithin = (longest: string, base = duration) =>
+  base.refine(
     (text) => !pattern.test(text) || parseDuration(text) <= parseDuration(longest),
     `must be at most ${longest}`,
   );
+
+export const durationUpTo = (longest: string) => durationWithin(longest, positiveDuration);
 
 /** Milliseconds in a text that `duration` accepts. */
 export function parseDuration(text: string): number {

@@ -91,6 +91,8 @@ export interface Provider {
   read(signal: AbortSignal): Promise<Inventory>;
   /** Calls `wake` when `read` may have news, until `stop`. Without it, a cluster at work is read on a timer. */
   watch?(follower: string, wake: () => void): Promise<{ stop(): void }>;
+  /** That timer. Default 15 seconds. */
+  readonly pollMs?: number;
   /** Leaves every pool as it is. */
   upgradeControlPlane(version: string, request: Request): Promise<void>;
   /** The provider's own upgrade in place. What `pace` leaves out stays as the pool has it. */

@@ -25,6 +25,9 @@ export interface Download {
 
 export const thisPlatform: Platform = { os: process.platform, arch: process.arch === 'x64' ? 'amd64' : process.arch };
 
+/** Those that a control plane of the sandbox can be upgraded to. */
+export const kubernetesVersions = ['1.33.4', '1.34.3'];
+
 function kubernetesPackage(name: string, programs: string[], versionArgs: string[]): Package {
   return {
     name,

@@ -9,7 +9,7 @@ import type { Access } from '../kube/kubeconfig.ts';
 import { Transport } from '../kube/transport.ts';
 import { messageOf } from '../model/errors.ts';
 import { kubeconfigOf } from './files.ts';
-import type { Processes } from './processes.ts';
+import type { Processes, Running } from './processes.ts';
 import type { Programs } from './programs.ts';
 
 export interface Machine {
@@ -25,6 +25,8 @@ export interface ControlPlane {
   readonly admin: Access;
   /** For the simulated parts. */
   readonly client: KubeClient;
+  /** Stops its programs and starts these, on the same port and data. */
+  restart(programs: Programs): Promise<void>;
 }
 
 const loopback = '127.0.0.1';
@@ -75,8 +77,9 @@ const auditPolicy = {
   ],
 };
 
-export async function startControlPlane(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {
-  const { processes, programs, root } = machine;
+/** An API server by itself, which runs no workload and collects no garbage. */
+export async function startApiServer(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {
+  const { processes, root } = machine;
   const folder = join(root, 'clusters', name);
   const at = (file: string): string => join(folder, file);
   const tokens = { admin: randomBytes(24).toString('hex'), system: randomBytes(24).toString('hex') };
@@ -91,10 +94,14 @@ export async function startControlPlane(machine: Machine, name: string, etcdUrl:
   );
   await writeFile(at('audit-policy.json'), JSON.stringify(auditPolicy));
 
-  const system = await onFreePorts(async () => {
+  return onFreePorts(async () => {
     const port = await freePort();
-    const cluster = { 'certificate-authority': at('apiserver.crt') };
-    const access = { server: `https://${loopback}:${port}`, cluster, user: { token: tokens.system } };
+    const server = `https://${loopback}:${port}`;
+    const access = {
+      server,
+      cluster: { 'certificate-authority': at('apiserver.crt') },
+      user: { token: tokens.system },
+    };
     const client = new KubeClient(new Transport(access, new ExecPlugins({})));
     const args = [
       `--secure-port=${port}`,
@@ -102,19 +109,38 @@ export async function startControlPlane(machine: Machine, name: string, etcdUrl:
       `--etcd-prefix=/${name}`,
       ...apiServerFlags(folder),
     ];
-    await processes.start(programs['kube-apiserver'] ?? '', args, at('kube-apiserver.log')).until(async () => {
-      const { statusCode, body } = await client.transport.send({
-        method: 'GET',
-        path: '/readyz',
-        signal: AbortSignal.timeout(5000),
-      });
-      await body.dump();
-      return statusCode === 200;
-    });
-    return { access, client };
+    let running: Running | undefined;
+    const restart = async (programs: Programs): Promise<void> => {
+      await running?.stop();
+      running = processes.start(programs['kube-apiserver'] ?? '', args, at('kube-apiserver.log'));
+      await running.until(async () => (await client.text('/readyz', { timeoutMs: 5000 })) === 'ok');
+    };
+    await restart(machine.programs);
+    await writeFile(at('system.kubeconfig'), kubeconfigOf([{ name, access }]));
+    const cluster = { 'certificate-authority-data': await readFile(at('apiserver.crt'), 'base64') };
+    return { name, client, restart, admin: { server, cluster, user: { token: tokens.admin } } };
   });
+}
 
-  await writeFile(at('system.kubeconfig'), kubeconfigOf([{ name, access: system.access }]));
+export async function startControlPlane(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {
+  const apiServer = await startApiServer(machine, name, etcdUrl);
+  let running = await startControllers(machine, apiServer);
+  return {
+    ...apiServer,
+    async restart(programs) {
+      // No controller may be newer than its API server, or outlive the one that it watches.
+      await Promise.all(running.map((each) => each.stop()));
+      await apiServer.restart(programs);
+      running = await startControllers({ ...machine, programs }, apiServer);
+    },
+  };
+}
+
+async function startControllers(
+  { processes, programs, root }: Machine,
+  { name, client }: ControlPlane,
+): Promise<Running[]> {
+  const at = (file: string): string => join(root, 'clusters', name, file);
   const shared = [
     `--kubeconfig=${at('system.kubeconfig')}`,
     '--leader-elect=false',
@@ -126,23 +152,19 @@ export async function startControlPlane(machine: Machine, name: string, etcdUrl:
     `--service-account-private-key-file=${at('signing.key')}`,
     `--root-ca-file=${at('apiserver.crt')}`,
     `--flex-volume-plugin-dir=${at('flex')}`,
+    // The simulated nodes send no heartbeats, which the node lifecycle controller would take for their death.
+    '--controllers=*,-node-lifecycle-controller',
   ];
-  processes.start(programs['kube-scheduler'] ?? '', shared, at('kube-scheduler.log'));
-  // The simulated nodes send no heartbeats, which the node lifecycle controller would take for their death.
-  await processes
-    .start(
-      programs['kube-controller-manager'] ?? '',
-      [...shared, ...own, '--controllers=*,-node-lifecycle-controller'],
-      at('kube-controller-manager.log'),
-    )
-    .until(async () => (await system.client.find('/api/v1/namespaces/default/serviceaccounts/default')) !== undefined);
-
-  const cluster = { 'certificate-authority-data': await readFile(at('apiserver.crt'), 'base64') };
-  return {
-    name,
-    client: system.client,
-    admin: { server: system.access.server, cluster, user: { token: tokens.admin } },
-  };
+  const scheduler = processes.start(programs['kube-scheduler'] ?? '', shared, at('kube-scheduler.log'));
+  const manager = processes.start(
+    programs['kube-controller-manager'] ?? '',
+    [...shared, ...own],
+    at('kube-controller-manager.log'),
+  );
+  await manager.until(
+    async () => (await client.find('/api/v1/namespaces/default/serviceaccounts/default')) !== undefined,
+  );
+  return [scheduler, manager];
 }
 
 function apiServerFlags(folder: string): string[] {
@@ -155,6 +177,8 @@ function apiServerFlags(folder: string): string[] {
     '--service-cluster-ip-range=127.200.0.0/16',
     '--authorization-mode=RBAC',
     '--allow-privileged=true',
+    // 1.34 removes kinds of this version, so that an upgrade's preflight has something real to find.
+    '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
     `--cert-dir=${folder}`,
     `--token-auth-file=${join(folder, 'tokens.csv')}`,
     '--service-account-issuer=https://kubernetes.default.svc',

@@ -4,6 +4,10 @@ import { clusterType } from '../model/cluster.ts';
 import { newResource } from '../model/resource.ts';
 import { toYaml } from '../system/yaml.ts';
 
+/** The context of the API server that holds Cluster API's objects, and their namespace. */
+export const managementContext = 'management';
+export const fleetNamespace = 'fleet';
+
 /** Where a sandbox keeps things, under the state directory. */
 export function sandboxPaths(stateDirectory: string) {
   const root = join(stateDirectory, 'sandbox');
@@ -41,7 +45,12 @@ export const kubeconfigOf = (entries: readonly { name: string; access: Access }[
 export function clusterResources(names: readonly string[]): string {
   const resources = names.map((name) => {
     const environment = name.charAt(0).toUpperCase() + name.slice(1, name.indexOf('-'));
-    return newResource(clusterType, { name, labels: { environment } }, { connection: { context: name } });
+    const clusterApi = { connection: { context: managementContext }, namespace: fleetNamespace, name };
+    return newResource(
+      clusterType,
+      { name, labels: { environment } },
+      { connection: { context: name }, provider: { clusterApi } },
+    );
   });
   return resources.map(toYaml).join('---\n');
 }

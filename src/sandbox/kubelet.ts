@@ -2,44 +2,10 @@ import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
 import { nodes, objectKey, pathOf, pods } from '../kube/objects.ts';
 import { toTimestamp } from '../model/resource.ts';
+import type { Node } from '../scheduling/objects.ts';
 import { fateOf, type Pod, statusOf } from './pod-status.ts';
 
 const mergePatch = 'application/merge-patch+json';
-
-/** What a node has besides, or in place of, the usual. */
-export interface NodeTraits {
-  readonly labels?: Record<string, string>;
-  readonly capacity?: Record<string, string>;
-  readonly taints?: readonly object[];
-}
-
-export async function addNode(client: KubeClient, name: string, traits: NodeTraits = {}): Promise<void> {
-  const { gitVersion } = await client.call<{ gitVersion: string }>('GET', '/version');
-  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250', ...traits.capacity };
-  const labels = {
-    'kubernetes.io/hostname': name,
-    'kubernetes.io/os': 'linux',
-    'kubernetes.io/arch': 'amd64',
-    ...traits.labels,
-  };
-  const status = {
-    capacity,
-    allocatable: capacity,
-    addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
-    nodeInfo: { kubeletVersion: gitVersion, operatingSystem: 'linux', architecture: 'amd64' },
-    conditions: [
-      { type: 'Ready', status: 'True', reason: 'KubeletReady', lastTransitionTime: toTimestamp(Date.now()) },
-    ],
-  };
-  await client.call('POST', pathOf(nodes), {
-    body: { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, status },
-  });
-  // Admission adds the not-ready taint, and the controller that would take it off is not running.
-  await client.call('PATCH', pathOf(nodes, { name }), {
-    body: { spec: { taints: traits.taints ?? null } },
-    contentType: mergePatch,
-  });
-}
 
 /** Plays the kubelet of every node in a cluster: reports on the pods bound to them, and lets deleted ones go. */
 export class Kubelets {
@@ -69,6 +35,12 @@ export class Kubelets {
     this.#timers.set(key, setTimeout(tend, Math.max(0, time - Date.now())));
   }
 
+  /** Asked only for a pod to which it matters. */
+  async #versionFor({ spec }: Pod): Promise<string | undefined> {
+    if (!spec?.containers.some(({ image }) => image.includes('crash-on-'))) return undefined;
+    return (await this.#client.find<Node>(pathOf(nodes, { name: spec.nodeName })))?.status?.nodeInfo?.kubeletVersion;
+  }
+
   async #tend(name: Pod['metadata']): Promise<void> {
     const pod = this.#pods.get(name);
     if (!pod?.spec?.nodeName) return;
@@ -80,7 +52,7 @@ export class Kubelets {
       await this.#client.call('DELETE', path, { body: { gracePeriodSeconds: 0, preconditions: { uid } } });
       return;
     }
-    const fate = fateOf(pod, Date.parse(startTime), Date.now());
+    const fate = fateOf(pod, Date.parse(startTime), Date.now(), await this.#versionFor(pod));
     const isReady = conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
     if (fate.changesAt) this.#tendAt(name, fate.changesAt);
     if (hasEnded || (phase === fate.phase && isReady === fate.ready)) return;

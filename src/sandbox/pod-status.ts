@@ -15,13 +15,18 @@ export interface Fate {
 
 /**
  * No container runs, so an image's tag says how it behaves: `broken` anywhere in it crashes from the start, and
- * `crash-after-30s` once that time is up. A pod that is not restarted, as of a Job, ends at once.
+ * `crash-after-30s` once that time is up, and `crash-on-1.34` on a kubelet of that minor. A pod that is not restarted, as of a Job, ends at once.
  */
-export function fateOf(pod: Pod, startedAt: number, now: number): Fate {
+export function fateOf(pod: Pod, startedAt: number, now: number, kubelet = ''): Fate {
   const tags = pod.spec?.containers.map(({ image }) => /:([^:/@]+)(@.*)?$/.exec(image)?.[1] ?? '') ?? [];
   const lifetimes = tags.map((tag) => {
     const lifetime = /crash-after-(\d{1,4}[smh])/.exec(tag)?.[1];
-    return tag.includes('broken') ? 0 : lifetime ? parseDuration(lifetime) : Infinity;
+    const minor = /crash-on-(1\.\d+)/.exec(tag)?.[1];
+    return tag.includes('broken') || kubelet.startsWith(`v${minor}.`)
+      ? 0
+      : lifetime
+        ? parseDuration(lifetime)
+        : Infinity;
   });
   const crashesAt = startedAt + Math.min(...lifetimes);
   const hasCrashed = crashesAt <= now;

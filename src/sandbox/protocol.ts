@@ -5,6 +5,7 @@ export interface SandboxPlan {
   readonly stateDirectory: string;
   readonly clusters: readonly string[];
   readonly programs: Programs;
+  readonly nodeQuota?: number;
   /** End with the process that started it, instead of going on in the background. */
   readonly attached: boolean;
 }

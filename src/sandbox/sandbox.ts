@@ -17,6 +17,8 @@ export interface SandboxRequest extends Provisioning {
   readonly clusters: number;
   /** Of Kubernetes. */
   readonly version?: string;
+  /** How many nodes each cluster may have. */
+  readonly nodeQuota?: number;
   /** End with this process, however it ends. */
   readonly attached?: boolean;
 }
@@ -44,7 +46,8 @@ export async function sandboxUp(request: SandboxRequest): Promise<Sandbox> {
   try {
     await mkdir(paths.bin);
     for (const name of ['helm', 'kubectl']) await symlink(programs[name] ?? name, join(paths.bin, name));
-    await supervise({ stateDirectory, clusters, programs, attached: request.attached ?? false }, request);
+    const { nodeQuota, attached = false } = request;
+    await supervise({ stateDirectory, clusters, programs, nodeQuota, attached }, request);
   } catch (error) {
     await rm(paths.root, { recursive: true, force: true });
     throw error;
@@ -74,7 +77,7 @@ async function refuseIfRunning(stateDirectory: string): Promise<void> {
 }
 
 /** Resolves when the fleet is ready, and rejects only once every process is gone. */
-async function supervise(plan: SandboxPlan, { signal, onProgress }: Provisioning): Promise<void> {
+async function supervise(plan: SandboxPlan, { signal, env, onProgress }: Provisioning): Promise<void> {
   signal.throwIfAborted();
   onProgress(`Starting ${plan.clusters.join(', ')}`);
   const logPath = sandboxPaths(plan.stateDirectory).log;
@@ -84,6 +87,7 @@ async function supervise(plan: SandboxPlan, { signal, onProgress }: Provisioning
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
     execArgv: [],
+    env,
   });
   closeSync(log);
   const abort = (): boolean => supervisor.kill('SIGTERM');

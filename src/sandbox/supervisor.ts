@@ -1,4 +1,4 @@
-// The process behind a sandbox: it owns the control planes and plays their kubelets.
+// The process behind a sandbox: it owns the control planes and plays their kubelets and Cluster API's controllers.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
@@ -6,13 +6,16 @@ import { type AddressInfo, createServer } from 'node:net';
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { messageOf } from '../model/errors.ts';
-import { startControlPlane, startEtcd } from './control-plane.ts';
-import { clusterResources, kubeconfigOf, sandboxPaths } from './files.ts';
-import { addNode, Kubelets } from './kubelet.ts';
+import { withoutV } from '../model/version.ts';
+import { kubernetesServer } from './catalog.ts';
+import type { Host } from './cluster-api/controllers.ts';
+import { enrol, startManagement } from './cluster-api/fleet.ts';
+import { type ControlPlane, startApiServer, startControlPlane, startEtcd } from './control-plane.ts';
+import { clusterResources, kubeconfigOf, managementContext, sandboxPaths } from './files.ts';
+import { Kubelets } from './kubelet.ts';
 import { Processes } from './processes.ts';
+import { provide } from './programs.ts';
 import type { SandboxPlan, SupervisorMessage, SupervisorRecord } from './protocol.ts';
-
-const nodesPerCluster = 3;
 
 const plan: SandboxPlan = JSON.parse(process.argv[2] ?? '');
 const paths = sandboxPaths(plan.stateDirectory);
@@ -43,17 +46,36 @@ async function listenForStop(): Promise<void> {
   await writeFile(paths.supervisor, JSON.stringify(record));
 }
 
+function hostOf({ client, restart }: ControlPlane): Host {
+  const provisioning = { env: process.env, signal: new AbortController().signal, onProgress: () => {} };
+  return {
+    client,
+    async upgrade(version) {
+      const { gitVersion } = await client.call<{ gitVersion: string }>('GET', '/version');
+      if (gitVersion !== version) await restart(await provide(kubernetesServer, withoutV(version), provisioning));
+    },
+  };
+}
+
 async function startFleet(): Promise<void> {
   const machine = { processes, programs: plan.programs, root: paths.root };
   const etcdUrl = await startEtcd(machine);
-  const fleet = await pLimit(2 * availableParallelism()).map(plan.clusters, async (name) => {
-    const { client, admin } = await startControlPlane(machine, name, etcdUrl);
-    for (let node = 1; node <= nodesPerCluster; node++) await addNode(client, `${name}-node-${node}`);
-    await new Kubelets(client).start();
-    await tell({ type: 'progress', step: `${name} is ready at ${admin.server}` });
-    return { name, access: admin };
+  const hosts = new Map<string, Host>();
+  const managing = startApiServer(machine, managementContext, etcdUrl).then(async ({ client, admin }) => ({
+    admin,
+    api: await startManagement(client, hosts),
+  }));
+  const starting = pLimit(2 * availableParallelism()).map(plan.clusters, async (name) => {
+    const controlPlane = await startControlPlane(machine, name, etcdUrl);
+    const host = hostOf(controlPlane);
+    hosts.set(name, host);
+    await new Kubelets(host.client).start();
+    await enrol((await managing).api, name, host, plan.nodeQuota);
+    await tell({ type: 'progress', step: `${name} is ready at ${controlPlane.admin.server}` });
+    return { name, access: controlPlane.admin };
   });
-  await writeFile(paths.kubeconfig, kubeconfigOf(fleet));
+  const [fleet, { admin }] = await Promise.all([starting, managing]);
+  await writeFile(paths.kubeconfig, kubeconfigOf([...fleet, { name: managementContext, access: admin }]));
   await writeFile(paths.clusters, clusterResources(plan.clusters));
 }
 

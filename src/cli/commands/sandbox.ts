@@ -22,12 +22,13 @@ export async function upWithProgress(
 
 const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
 
-export const up: Handler<{ clusters: number; version?: string }> = async (invocation) => {
-  const { clusters, version } = invocation.options;
+export const up: Handler<{ clusters: number; version?: string; nodeQuota?: number }> = async (invocation) => {
+  const { clusters, version, nodeQuota } = invocation.options;
   const sandbox = await upWithProgress(invocation.io, {
     stateDirectory: stateDirectoryOf(invocation),
     clusters,
     version,
+    nodeQuota,
   });
   await print(invocation, sandbox, ({ kubeconfig, resources, bin }) =>
     [

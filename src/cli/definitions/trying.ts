@@ -21,7 +21,8 @@ export function defineTrying(define: Define, program: Command): void {
     load: async () => (await sandbox()).up,
   })
     .option('--clusters <count>', 'each takes about 420 MB', wholeNumber(1, 50), 4)
-    .option('--version <version>', 'of Kubernetes', kubernetesVersion);
+    .option('--version <version>', 'of Kubernetes', kubernetesVersion)
+    .option('--node-quota <count>', 'how many nodes each cluster may have; it starts with 3', wholeNumber(3));
   define('down', {
     under,
     does: 'Stop it and remove its files',

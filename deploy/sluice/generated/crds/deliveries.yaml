@@ -72,6 +72,9 @@ spec:
                 redeliver:
                   description: Raising retries delivers the revision again even if it was finished.
                   type: boolean
+                completed:
+                  description: Ends the soak that status.work.soak names.
+                  type: string
                 approveRemoval:
                   description: Approves the removal whose status.removal.since is this time.
                   type: string
@@ -214,6 +217,24 @@ spec:
                     soaking:
                       description: Counts toward the soak although work goes on.
                       type: boolean
+                    impact:
+                      type: string
+                      enum:
+                        - Workloads
+                        - ControlPlanePatch
+                        - NodeUpgrade
+                        - MinorUpgrade
+                    half:
+                      description: How far work in two halves is past the first.
+                      type: string
+                      enum:
+                        - Between
+                        - Second
+                    soak:
+                      description: A soak of its own that is under way.
+                      type: string
+                    undoable:
+                      type: boolean
                     health:
                       type: string
                       enum:
@@ -247,6 +268,9 @@ spec:
                           failures:
                             type: integer
                           dueAt:
+                            type: string
+                            format: date-time
+                          checkedAt:
                             type: string
                             format: date-time
                         required:
@@ -319,6 +343,8 @@ spec:
                       type: integer
                     attempt:
                       type: integer
+                    stays:
+                      type: boolean
                   required:
                     - reason
                     - message
@@ -358,6 +384,22 @@ spec:
                         type: string
                       message:
                         type: string
+                      parts:
+                        description: The first hundred of its nodes or workloads, while they move.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            group:
+                              type: string
+                            state:
+                              type: string
+                          required:
+                            - name
+                            - group
+                            - state
                     required:
                       - name
                       - state

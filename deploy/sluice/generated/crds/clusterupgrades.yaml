@@ -1,0 +1,659 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterupgrades.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: ClusterUpgrade
+    plural: clusterupgrades
+    shortNames:
+      - supg
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: .spec.version
+        - name: Channel
+          type: string
+          jsonPath: .spec.channel
+        - name: Sequence
+          type: string
+          jsonPath: .spec.sequence
+        - name: Revision
+          type: integer
+          jsonPath: .status.revision
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                clusterSelector:
+                  type: object
+                  description: The clusters that get it; {} means every cluster.
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                        pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                        required:
+                          - key
+                          - operator
+                    cel:
+                      type: string
+                sequence:
+                  description: Without one there is a single stage, named "all".
+                  type: string
+                  maxLength: 53
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                promoteThrough:
+                  description: The last stage that it may reach.
+                  type: string
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                onFailure:
+                  description: Default RollBackCluster.
+                  type: string
+                  enum:
+                    - RollBackCluster
+                    - RollBackAll
+                    - Halt
+                onNewRevision:
+                  description: Default Supersede.
+                  type: string
+                  enum:
+                    - Supersede
+                    - Queue
+                timeout:
+                  description: How long a cluster has to become healthy. Default 5m.
+                  type: string
+                gates:
+                  description: Checked in every stage, beside the stage's own.
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                      prometheus:
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          headers:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 10000
+                          credentials:
+                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            type: object
+                            properties:
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 53
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                required:
+                                  - name
+                            required:
+                              - secretRef
+                          query:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                            description: An instant query. Every series must hold.
+                        required:
+                          - url
+                          - query
+                      http:
+                        description: A GET request.
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          headers:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 10000
+                          credentials:
+                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            type: object
+                            properties:
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 53
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                required:
+                                  - name
+                            required:
+                              - secretRef
+                        required:
+                          - url
+                      job:
+                        description: Run in the cluster. It must complete.
+                        type: object
+                        properties:
+                          namespace:
+                            type: string
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          spec:
+                            type: object
+                            description: The spec of a batch/v1 Job.
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                          - namespace
+                          - spec
+                      cel:
+                        description: Objects in the cluster. Every one must hold.
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            pattern: ^([a-z0-9][-a-z0-9.]*\/)?v\w+$
+                          kind:
+                            type: string
+                            pattern: ^[A-Z]\w*$
+                          namespace:
+                            description: Default all namespaces.
+                            type: string
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 10000
+                          labelSelector:
+                            description: "As in kubectl: a=b,c!=d."
+                            type: string
+                            minLength: 1
+                        required:
+                          - apiVersion
+                          - kind
+                      condition:
+                        description: CEL that is true when all is well. For http, default any 2xx status.
+                        type: string
+                      interval:
+                        description: Between checks. Default 1m.
+                        type: string
+                      timeout:
+                        description: For one check. Default 30s, or 10m for a Job.
+                        type: string
+                      failureLimit:
+                        description: Failed checks to tolerate. Default 0.
+                        type: integer
+                        minimum: 0
+                      passAfter:
+                        description: Successes after which the stage may pass early.
+                        type: integer
+                        minimum: 1
+                    required:
+                      - name
+                mode:
+                  type: string
+                  enum:
+                    - Manage
+                    - Observe
+                  description: Observe reports what would be done and writes nothing.
+                dependsOn:
+                  description: On each cluster, these come before it and leave after it.
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                after:
+                  description: A revision starts once these have passed their last stage.
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                version:
+                  description: A minor is resolved once for each provider and location.
+                  type: string
+                  pattern: ^v?1\.(\d{1,3})(?:\.(\d{1,4})([-+][\w.+-]{1,60})?)?$
+                channel:
+                  description: Makes a new revision whenever the provider offers one.
+                  type: string
+                  enum:
+                    - Patch
+                    - Stable
+                    - Rapid
+                    - NodeImage
+                soakFrom:
+                  description: When a stage's soak starts. Default ControlPlane.
+                  type: string
+                  enum:
+                    - ControlPlane
+                    - Nodes
+                nodePools:
+                  description: The first entry that names a pool applies. Entries go in order, and the pools of one side by side.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      names:
+                        description: Logical names of pools. Without it, every other pool.
+                        minItems: 1
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                      strategy:
+                        description: Default Rolling.
+                        type: string
+                        enum:
+                          - Rolling
+                          - BlueGreen
+                      rolling:
+                        description: What is left out stays as the pool has it.
+                        type: object
+                        properties:
+                          maxSurge:
+                            x-kubernetes-int-or-string: true
+                          maxUnavailable:
+                            x-kubernetes-int-or-string: true
+                      blueGreen:
+                        type: object
+                        properties:
+                          drainBatchSize:
+                            description: A count, or a share of blue's size at the start. Default 10%.
+                            x-kubernetes-int-or-string: true
+                          drainTimeout:
+                            description: For each node. Default 30m.
+                            type: string
+                          batchSoak:
+                            description: After each batch. Default 15m.
+                            type: string
+                          finalSoak:
+                            description: Before blue is deleted. Default 1h.
+                            type: string
+                          provisionTimeout:
+                            description: For green to become Ready. Default 30m.
+                            type: string
+                          undrainableNodeBehavior:
+                            description: Default Fail.
+                            type: string
+                            enum:
+                              - Fail
+                              - Quarantine
+                          maxBlockedNodes:
+                            description: How many nodes may be quarantined. Default 1.
+                            x-kubernetes-int-or-string: true
+                          drainTimeoutInMinutes:
+                            type: integer
+                            minimum: 1
+                            maximum: 1440
+                            description: Only for files. A hub refuses it.
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: a hub reads no local files; apply what sluice render prints
+                          batchSoakDurationInMinutes:
+                            type: integer
+                            minimum: 0
+                            maximum: 1440
+                            description: Only for files. A hub refuses it.
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: a hub reads no local files; apply what sluice render prints
+                          finalSoakDurationInMinutes:
+                            type: integer
+                            minimum: 0
+                            maximum: 10080
+                            description: Only for files. A hub refuses it.
+                            x-kubernetes-validations:
+                              - rule: "false"
+                                message: a hub reads no local files; apply what sluice render prints
+                acknowledge:
+                  description: Blockers that are not to stop a cluster.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - RemovedApiInUse
+                      - RemovedApiInRelease
+                      - ChartIncompatible
+                      - BudgetAllowsNoDisruption
+                      - OverlappingBudgets
+                      - BarePod
+                      - FitsNowhere
+                      - SelectsOldPool
+                      - PoolUnsupported
+                      - UnmanagedNodesTooOld
+              required:
+                - clusterSelector
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                revision:
+                  type: integer
+                state:
+                  type: string
+                  enum:
+                    - Pending
+                    - Progressing
+                    - Paused
+                    - Halted
+                    - RollingBack
+                    - RolledBack
+                    - Cancelled
+                    - Superseded
+                    - Done
+                lastSequence:
+                  description: What its withdrawal follows if its Sequence is deleted along with it.
+                  type: object
+                  properties:
+                    stages:
+                      minItems: 1
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          selector:
+                            description: A cluster is in the first stage that selects it.
+                            type: object
+                            properties:
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                        pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                                  required:
+                                    - key
+                                    - operator
+                              cel:
+                                type: string
+                          soak:
+                            description: How long health must hold before the next stage opens. Default 0s.
+                            type: string
+                          maxConcurrency:
+                            description: Clusters at work at once; a share rounds up. Default 100%.
+                            x-kubernetes-int-or-string: true
+                          maxFailures:
+                            description: Clusters that may fail without a halt; a share rounds down. Default 0.
+                            x-kubernetes-int-or-string: true
+                          approval:
+                            description: Ask a person before the stage opens.
+                            type: boolean
+                          allowEmpty:
+                            description: Pass even if the stage has no cluster to judge by.
+                            type: boolean
+                          gates:
+                            description: Checked on each cluster from when it is healthy until the stage has passed.
+                            maxItems: 20
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                prometheus:
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 10000
+                                    headers:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 10000
+                                    credentials:
+                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      type: object
+                                      properties:
+                                        secretRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 53
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          required:
+                                            - name
+                                      required:
+                                        - secretRef
+                                    query:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 10000
+                                      description: An instant query. Every series must hold.
+                                  required:
+                                    - url
+                                    - query
+                                http:
+                                  description: A GET request.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 10000
+                                    headers:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 10000
+                                    credentials:
+                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      type: object
+                                      properties:
+                                        secretRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 53
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          required:
+                                            - name
+                                      required:
+                                        - secretRef
+                                  required:
+                                    - url
+                                job:
+                                  description: Run in the cluster. It must complete.
+                                  type: object
+                                  properties:
+                                    namespace:
+                                      type: string
+                                      pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                    spec:
+                                      type: object
+                                      description: The spec of a batch/v1 Job.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                    - namespace
+                                    - spec
+                                cel:
+                                  description: Objects in the cluster. Every one must hold.
+                                  type: object
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                      pattern: ^([a-z0-9][-a-z0-9.]*\/)?v\w+$
+                                    kind:
+                                      type: string
+                                      pattern: ^[A-Z]\w*$
+                                    namespace:
+                                      description: Default all namespaces.
+                                      type: string
+                                      pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                    name:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 10000
+                                    labelSelector:
+                                      description: "As in kubectl: a=b,c!=d."
+                                      type: string
+                                      minLength: 1
+                                  required:
+                                    - apiVersion
+                                    - kind
+                                condition:
+                                  description: CEL that is true when all is well. For http, default any 2xx status.
+                                  type: string
+                                interval:
+                                  description: Between checks. Default 1m.
+                                  type: string
+                                timeout:
+                                  description: For one check. Default 30s, or 10m for a Job.
+                                  type: string
+                                failureLimit:
+                                  description: Failed checks to tolerate. Default 0.
+                                  type: integer
+                                  minimum: 0
+                                passAfter:
+                                  description: Successes after which the stage may pass early.
+                                  type: integer
+                                  minimum: 1
+                              required:
+                                - name
+                          skipUnavailableAfter:
+                            description: Stop waiting for an unreachable or paused cluster after this.
+                            type: string
+                        required:
+                          - name
+                    maxObservationGap:
+                      description: Time without observation beyond this does not count toward a soak. Default 5m.
+                      type: string
+                  required:
+                    - stages
+                reason:
+                  type: string
+                message:
+                  type: string
+                until:
+                  type: string
+                  format: date-time
+                stages:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      scope:
+                        type: string
+                      name:
+                        type: string
+                      passed:
+                        type: integer
+                      candidate:
+                        type: integer
+                    required:
+                      - scope
+                      - name
+              default:
+                observedGeneration: -1

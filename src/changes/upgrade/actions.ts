@@ -1,0 +1,92 @@
+import pLimit from 'p-limit';
+import type { Link } from '../../kube/connections.ts';
+import { evictAll } from '../../kube/evictions.ts';
+import { editNode } from '../../kube/node-edits.ts';
+import { readSnapshot } from '../../kube/snapshot.ts';
+import { digestOfJson } from '../../model/digest.ts';
+import { Busy, type Pool, type Provider, Rejected, type Request } from '../../providers/contract.ts';
+import { providerOf } from '../../providers/index.ts';
+import type { DriverContext } from '../driver.ts';
+import { checkpointOf } from './decide.ts';
+import { occupied } from './steps/batches.ts';
+import { nodesOf } from './steps/goal.ts';
+import { editFor } from './steps/marks.ts';
+import type { Ask, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeJob } from './types.ts';
+
+const mostEditsAtOnce = 16;
+const busyForMs = 15_000;
+
+function send(provider: Provider, call: ProviderCall, request: Request): Promise<void> {
+  switch (call.verb) {
+    case 'upgradeControlPlane':
+      return provider.upgradeControlPlane(call.version, request);
+    case 'upgradePool':
+      return provider.upgradePool(call.pool, call.to, request);
+    case 'clonePool':
+      return provider.clonePool(call.pool, call.as, request);
+    case 'setAutoscaling':
+      return provider.setAutoscaling(call.pool, call.bounds, request);
+    case 'resizePool':
+      return provider.resizePool(call.pool, call.size, request);
+    case 'deletePool':
+      return provider.deletePool(call.pool, request);
+  }
+}
+
+/** A watch may lag, and some providers delete a pool whatever is on it. So both are asked once more. */
+async function confirmEmpty(provider: Provider, { name }: Pool, { client }: Link, signal: AbortSignal): Promise<void> {
+  const pool = (await provider.read(signal)).pools.find((each) => each.name === name);
+  const snapshot = await readSnapshot(client, signal);
+  const nodes = pool ? nodesOf(pool, snapshot.nodes) : [];
+  const [inUse] = [...nodes.filter(({ spec }) => !spec?.unschedulable), ...occupied(nodes, snapshot)];
+  if (inUse) throw new Busy(`node ${inUse.metadata.name} is not empty and cordoned after all`, 1000);
+}
+
+async function ask(
+  job: UpgradeJob,
+  call: ProviderCall & { ask: string },
+  context: DriverContext,
+  signal: AbortSignal,
+): Promise<Ask> {
+  const { asks, effort, start } = checkpointOf(job);
+  const { accepted } = asks[call.ask] ?? {};
+  const count = accepted?.count ?? 0;
+  try {
+    const provider = await providerOf(job.cluster, context);
+    if (!provider) throw new Error('the cluster no longer has a provider');
+    if (call.verb === 'deletePool')
+      await confirmEmpty(provider, call.pool, await context.connections.of(job.cluster), signal);
+    await send(provider, call, {
+      token: digestOfJson([job.id, effort, start?.at, call.ask, count]).slice(-36),
+      signal,
+    });
+    return { accepted: { count: count + 1, at: job.now } };
+  } catch (error) {
+    if (error instanceof Rejected) return { rejected: { kind: error.kind, message: error.message.slice(0, 800) } };
+    if (!(error instanceof Busy)) throw error;
+    return {
+      accepted,
+      busy: { until: job.now + (error.retryAfterMs ?? busyForMs), message: error.message.slice(0, 500) },
+    };
+  }
+}
+
+/** Gives a newer checkpoint where the outcome cannot be observed afterwards. */
+export async function perform(
+  job: UpgradeJob,
+  action: UpgradeAction,
+  context: DriverContext,
+  signal: AbortSignal,
+): Promise<UpgradeCheckpoint | undefined> {
+  const checkpoint = checkpointOf(job);
+  if ('ask' in action)
+    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await ask(job, action, context, signal) } };
+  if (action.verb === 'begin') return undefined;
+  const link = await context.connections.of(job.cluster);
+  if (action.verb === 'evict')
+    return { ...checkpoint, drain: await evictAll(link.client, { ...action, memory: checkpoint.drain }, { signal }) };
+  await pLimit(mostEditsAtOnce).map(action.nodes, (wish) =>
+    editNode(link, wish.name, (node) => editFor(node, wish), signal),
+  );
+  return undefined;
+}

@@ -1,0 +1,185 @@
+import type { Decision } from '../../engine/decision.ts';
+import { digestOfJson } from '../../model/digest.ts';
+import { because, type Reason } from '../../model/reason.ts';
+import { isOlder } from '../../model/version.ts';
+import { assembleSnapshot } from '../../scheduling/snapshot.ts';
+import { clusterFindings } from './preflight/cluster.ts';
+import { blockerIn } from './preflight/pools.ts';
+import { moveControlPlane } from './steps/control-plane.ts';
+import { healthDeadline, impactOfHop, type Move, nextMove } from './steps/course.ts';
+import { goalOf } from './steps/goal.ts';
+import { ailmentsOf, ailmentsSince } from './steps/health.ts';
+import { remarkOn, withoutProvider } from './steps/remarks.ts';
+import type { Scene } from './steps/step.ts';
+import { unitsOf } from './steps/units.ts';
+import type { Operation, UpgradeAction, UpgradeCheckpoint, UpgradeJob, UpgradeObservation, Wish } from './types.ts';
+
+type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
+
+/** So that a checkpoint stays small in a cluster where much is broken. */
+const mostAiling = 500;
+
+/** What is under way outlasts a target. What was tried for it does not. */
+export function checkpointOf({ checkpoint, target }: UpgradeJob): UpgradeCheckpoint {
+  const effort = digestOfJson(target).slice(-12);
+  if (checkpoint?.effort === effort) return checkpoint;
+  const { pools = {}, controlPlane, wroteFor, start, settledAt } = checkpoint ?? {};
+  const carried = { effort, asks: {}, drain: {}, pools, controlPlane, wroteFor };
+  return hasWorkUnderWay(carried) ? { ...carried, start, settledAt } : carried;
+}
+
+/** What the preflight of the job's own revision has left, if that has passed. */
+export const startOf = ({ start }: UpgradeCheckpoint, { target }: UpgradeJob) =>
+  start?.revision === target.revision && target.intent === 'Deliver' ? start : undefined;
+
+export const hasWorkUnderWay = ({ controlPlane, pools }: UpgradeCheckpoint): boolean =>
+  controlPlane !== undefined || Object.keys(pools).length > 0;
+
+export function decide(job: UpgradeJob, observation: UpgradeObservation, now: number): UpgradeDecision {
+  const checkpoint = checkpointOf(job);
+  const { inventory, cluster, busy, activeSince, rereadAt } = observation;
+  if (job.finished) return { ...judgeFinished(job, checkpoint, observation), safePoint: true, hasBaseline: true };
+  if (busy) {
+    const why = because('ProviderBusy', `The provider is busy, and is asked again: ${busy}`);
+    return { outcome: 'wait', why, wakeAt: rereadAt, ...stateOf(checkpoint), hasBaseline: true };
+  }
+  if (!inventory) return { ...withoutProvider(job, cluster?.version), safePoint: true };
+  const snapshot = cluster?.snapshot ?? assembleSnapshot(() => []);
+  const ailments = checkpoint.start && job.target.intent === 'Deliver' ? ailmentsSince(checkpoint.start, snapshot) : [];
+  const scene = { job, checkpoint, inventory, snapshot, ailments, activeSince, now };
+  return decisionOf(moveOn(scene, observation), scene, observation);
+}
+
+function judgeFinished(
+  job: UpgradeJob,
+  { start, reached, wroteFor }: UpgradeCheckpoint,
+  { cluster }: UpgradeObservation,
+) {
+  const isJudged = start && cluster && wroteFor === job.target.revision && job.target.intent === 'Deliver';
+  const [ailment] = isJudged ? ailmentsSince(start, cluster.snapshot) : [];
+  const unhealthy = ailment && because('WorkloadUnhealthy', `${ailment.message}.`);
+  return { outcome: 'done', unhealthy, remark: remarkOn(job, { reached, wroteFor }, cluster?.version) } as const;
+}
+
+function stored({ checkpoint, now }: Scene, edit: Partial<UpgradeCheckpoint>, why: Reason): Move {
+  return { step: { do: 'wait', why, wakeAt: now }, checkpoint: { ...checkpoint, ...edit, settledAt: now } };
+}
+
+function moveOn(scene: Scene, observation: UpgradeObservation): Move {
+  const { job, checkpoint, inventory } = scene;
+  const { version } = inventory.controlPlane;
+  if (checkpoint.controlPlane) return followControlPlane(checkpoint.controlPlane, scene, observation);
+  const start = startOf(checkpoint, job);
+  if (start && job.content) {
+    const { wish } = job.content;
+    return nextMove(scene, { wish, goal: goalOf(wish, start.pinned, version) ?? version, pinned: start.pinned });
+  }
+  // Pools that an earlier revision began are brought to an end first, whatever would block this one.
+  if (job.target.intent !== 'Deliver' || !job.content || hasWorkUnderWay(checkpoint)) return nextMove(scene, undefined);
+  return preflight(job.content.wish, scene, observation);
+}
+
+function followControlPlane(to: string, scene: Scene, { cluster }: UpgradeObservation): Move {
+  const { job, checkpoint, inventory } = scene;
+  const { version } = inventory.controlPlane;
+  const step = moveControlPlane(to, scene, cluster?.version);
+  // A rollback cannot undo it, and only waits for what the provider has begun.
+  if (!step || (job.target.intent !== 'Deliver' && step.do !== 'wait'))
+    return stored(
+      scene,
+      { controlPlane: undefined },
+      because('UpgradingControlPlane', `The control plane has ${version}.`),
+    );
+  const controlPlane = step.do === 'fail' ? undefined : to;
+  return { step, checkpoint: { ...checkpoint, controlPlane }, impact: impactOfHop(to, version) };
+}
+
+function preflight(
+  wish: Wish,
+  scene: Scene,
+  { pinned = { steps: [], images: {} }, findings = [] }: UpgradeObservation,
+): Move {
+  const { job, checkpoint, snapshot, now } = scene;
+  const blocker = blockerIn([...findings, ...clusterFindings({ wish, pinned, spec: job.spec }, scene)], job.spec);
+  if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
+  const ailing = ailmentsOf(snapshot)
+    .map(({ workload }) => workload)
+    .slice(0, mostAiling);
+  const start = { revision: job.target.revision, at: now, ailing, pinned };
+  return stored(scene, { start }, because('Starting', 'Its preflight has passed.'));
+}
+
+const isMovingNodes = (operation: Operation): boolean =>
+  operation.strategy === 'Rolling' || operation.phase === 'Draining' || operation.phase === 'Evacuating';
+
+function stateOf(checkpoint: UpgradeCheckpoint) {
+  const operations = Object.values(checkpoint.pools);
+  return {
+    safePoint: checkpoint.controlPlane === undefined,
+    disruption: checkpoint.controlPlane || operations.some(isMovingNodes) ? 'Nodes' : 'None',
+    undoable: operations.some((each) => each.strategy === 'BlueGreen' && each.phase !== 'Deleting') || undefined,
+  } as const;
+}
+
+/** Where the cluster stands in its stage: whether its control plane is done, and whether its pools have begun. */
+function standingOf({ job, checkpoint, inventory }: Scene) {
+  const { controlPlane, hasBegunPools } = checkpoint;
+  const start = startOf(checkpoint, job);
+  const { version } = inventory.controlPlane;
+  const goal = start && job.content && goalOf(job.content.wish, start.pinned, version);
+  if (goal === undefined || controlPlane || isOlder(version, goal)) return {};
+  const half = hasBegunPools || hasWorkUnderWay(checkpoint) ? 'Second' : 'Between';
+  return { half, soaking: job.spec.soakFrom !== 'Nodes' && job.content?.wish.channel !== 'NodeImage' } as const;
+}
+
+function decisionOf(
+  { step, checkpoint, impact }: Move,
+  scene: Scene,
+  { rereadAt, cluster }: UpgradeObservation,
+): UpgradeDecision {
+  const { job, inventory } = scene;
+  const standing = standingOf(scene);
+  const common = {
+    ...stateOf(checkpoint),
+    ...standing,
+    impact,
+    checkpoint,
+    hasBaseline: true,
+    units: unitsOf({ ...scene, checkpoint }),
+  };
+  if (!step) {
+    const reached = { ...checkpoint, asks: {}, reached: inventory.controlPlane.version };
+    return { ...common, outcome: 'done', checkpoint: reached, remark: remarkOn(job, reached, cluster?.version) };
+  }
+  const { why } = step;
+  if (step.do === 'fail') return { ...common, outcome: 'failed', why, stays: step.stays };
+  if (step.do === 'act') {
+    const hasBegunPools = standing.half !== undefined || undefined;
+    return {
+      ...common,
+      outcome: 'act',
+      action: step.action,
+      why,
+      checkpoint: {
+        ...checkpoint,
+        hasBegunPools,
+        wroteFor: job.target.intent === 'Deliver' ? job.target.revision : checkpoint.wroteFor,
+      },
+      gatedSince: step.gatedSince,
+      safePoint: !step.finishes,
+      disruption: step.action.verb === 'evict' ? 'Nodes' : common.disruption,
+      // The engine may yet decline the action, and with it the checkpoint.
+      undoable: stateOf(scene.checkpoint).undoable,
+    };
+  }
+  const times = [
+    step.wakeAt,
+    rereadAt,
+    job.held ? undefined : healthDeadline(scene),
+    why.until ? Date.parse(why.until) : undefined,
+  ];
+  const wakeAt = Math.min(...times.map((time) => time ?? Infinity));
+  const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
+  const waiting = { ...common, why, gatedSince, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+  return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
+}

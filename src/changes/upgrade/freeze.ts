@@ -1,0 +1,100 @@
+import pLimit from 'p-limit';
+import type { KubeClient } from '../../kube/client.ts';
+import type { Member } from '../../model/cluster.ts';
+import { InvalidInput, messageOf } from '../../model/errors.ts';
+import { compareVersions, minorOf } from '../../model/version.ts';
+import { listNames } from '../../model/wording.ts';
+import type { Offer, Provider } from '../../providers/contract.ts';
+import { providerOf } from '../../providers/index.ts';
+import { groupBy } from '../../scheduling/collections.ts';
+import type { DriverContext, Resolved } from '../driver.ts';
+import type { UpgradeSpec } from './schema.ts';
+import { describeWish, goalOf, pin } from './steps/goal.ts';
+import type { Pinned, UpgradeContent, Wish } from './types.ts';
+
+export const serverVersion = async (client: KubeClient, signal: AbortSignal): Promise<string> =>
+  (await client.call<{ gitVersion: string }>('GET', '/version', { signal, timeoutMs: 10_000 })).gitVersion;
+
+/** Versions are the same all over a location, so one answer will do. Images depend on each cluster's pools. */
+async function offerOf(providers: readonly Provider[], { channel }: Wish, signal: AbortSignal): Promise<Offer> {
+  const offers: Offer[] = [];
+  let failure: unknown;
+  for (const provider of providers) {
+    await provider.offer(signal).then(
+      (offer) => offers.push(offer),
+      (error) => {
+        failure ??= error;
+      },
+    );
+    signal.throwIfAborted();
+    if (offers.length > 0 && channel !== 'NodeImage') break;
+  }
+  const [first] = offers;
+  if (!first) throw new InvalidInput([{ message: `cannot find out what the provider offers: ${messageOf(failure)}` }]);
+  return { ...first, images: Object.assign({}, ...offers.map(({ images }) => images)) };
+}
+
+/** What a location's clusters would get. A patch of a minor that none of them has is no news. */
+function outcomesOf(wish: Wish, pinned: Pinned, versions: readonly string[]): string[] {
+  if (wish.channel === 'NodeImage') return Object.values(pinned.images);
+  if (wish.channel !== 'Patch') return pinned.version ? [pinned.version] : [];
+  const listed = versions.filter((version) => pinned.steps.some((step) => minorOf(step) === minorOf(version)));
+  return [...new Set(listed.flatMap((version) => goalOf(wish, pinned, version) ?? []))].sort(compareVersions);
+}
+
+/** Resolves the version or the channel once for each provider and location. */
+export async function freezeUpgrade(
+  { version, channel }: UpgradeSpec,
+  clusters: readonly Member[],
+  { context, signal }: { context: DriverContext; signal: AbortSignal },
+): Promise<Resolved<UpgradeContent>> {
+  const wish = { version, channel };
+  const seen = await pLimit(64).map(context.offline ? [] : clusters, async (cluster) => {
+    const asking = async () => serverVersion((await context.connections.of(cluster)).client, signal);
+    return {
+      name: cluster.name,
+      provider: await providerOf(cluster, context),
+      has: await asking().catch(() => undefined),
+    };
+  });
+  const located = [...groupBy(seen, ({ provider }) => provider?.location)].flatMap(([location, members]) =>
+    location ? { location, members } : [],
+  );
+  const resolved = await pLimit(8).map(located, async ({ location, members }) => {
+    const pinned = pin(
+      wish,
+      await offerOf(
+        members.flatMap(({ provider }) => provider ?? []),
+        wish,
+        signal,
+      ),
+    );
+    return {
+      location,
+      pinned,
+      outcomes: outcomesOf(
+        wish,
+        pinned,
+        members.flatMap(({ has }) => has ?? []),
+      ),
+    };
+  });
+  const outcomes = [...new Set(resolved.flatMap((each) => each.outcomes))];
+  const isPast = seen.every(({ has }) => version && has && compareVersions(has, version) >= 0);
+  if (version && resolved.length > 0 && outcomes.length === 0 && !isPast) {
+    const offered = [...new Set(resolved.flatMap(({ pinned }) => pinned.steps))];
+    const hint =
+      offered.length > 0
+        ? `the newest of each minor are ${offered.join(', ')}`
+        : 'none lists its versions, so write the patch too';
+    throw new InvalidInput([{ field: 'spec.version', message: `no provider offers ${version}; ${hint}` }]);
+  }
+  const pinned = Object.fromEntries(resolved.map((each) => [each.location, each.pinned]));
+  const before = Object.fromEntries(seen.flatMap(({ name, has }) => (has ? [[name, has]] : [])));
+  const names = listNames(outcomes, outcomes.length, 3);
+  return {
+    content: { wish, pinned, before },
+    summary: outcomes.length === 0 ? describeWish(wish) : channel ? `${channel}: ${names}` : names,
+    pins: resolved.flatMap(({ location, outcomes: own }) => own.map((outcome) => `${location} ${outcome}`)),
+  };
+}

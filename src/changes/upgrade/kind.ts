@@ -1,0 +1,65 @@
+import { wholeFleet } from '../../engine/layout.ts';
+import type { ChangeKind } from '../kind.ts';
+import {
+  type AuthoredBlueGreen,
+  type AuthoredUpgradeSpec,
+  aksSpellings,
+  authoredUpgradeSpec,
+  type BlueGreenSpec,
+  type UpgradeSpec,
+  upgradeType,
+} from './schema.ts';
+import { blueGreenOf, soakingMs } from './steps/settings.ts';
+
+const renewalMs = 3_600_000;
+
+/** A control plane, and the making and draining of nodes. */
+const typicalWorkMs = 30 * 60_000;
+
+/** So that a share of it is a whole number of nodes. */
+const typicalPoolSize = 100;
+
+function typicalMs({ nodePools = [] }: UpgradeSpec): number {
+  const settings = nodePools.flatMap((rule) => (rule.strategy === 'BlueGreen' ? blueGreenOf(rule.blueGreen) : []));
+  const sizeFor = (batch: number | string) => (String(batch).endsWith('%') ? typicalPoolSize : 3 * Number(batch));
+  return settings.reduce((total, each) => total + soakingMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs);
+}
+
+const inOwnSpelling = (given: AuthoredBlueGreen): BlueGreenSpec =>
+  Object.fromEntries(
+    Object.entries(given).map(([key, value]) =>
+      key in aksSpellings ? [aksSpellings[key as keyof typeof aksSpellings], `${value}m`] : [key, value],
+    ),
+  );
+
+export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
+  type: upgradeType,
+  prefix: 'upgrade',
+  payload: ({ version, channel }) => ({ version, channel }),
+  layout: (spec, context) => [
+    {
+      ...wholeFleet(spec, context),
+      onNewRevision: spec.onNewRevision ?? (spec.channel ? 'Queue' : 'Supersede'),
+      impact: spec.channel === 'Patch' || spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'MinorUpgrade',
+      leastImpact: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch',
+      typicalMs: typicalMs(spec),
+      onboards: false,
+      locksNodes: true,
+      inHalves: true,
+      permanent:
+        'A control plane is never rolled back, nor a Rolling pool, nor a BlueGreen pool once the deletion of blue has started.',
+    },
+  ],
+  renewalMs: ({ channel }) => channel && renewalMs,
+  authored: {
+    spec: authoredUpgradeSpec,
+    resolve: async (spec) => ({
+      ...spec,
+      nodePools: spec.nodePools?.map((rule) => ({
+        ...rule,
+        blueGreen: rule.blueGreen && inOwnSpelling(rule.blueGreen),
+      })),
+    }),
+  },
+  loadDriver: async (context) => new (await import('./driver.ts')).UpgradeDriver(context),
+};

@@ -1,0 +1,79 @@
+import pLimit from 'p-limit';
+import semver from 'semver';
+import { objectsIn } from '../../../helm/manifest.ts';
+import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/records.ts';
+import { ApiError, type KubeClient } from '../../../kube/client.ts';
+import { type KubeObject, objectKey } from '../../../kube/objects.ts';
+import type { Finding } from '../../../model/reason.ts';
+import { minorOf } from '../../../model/version.ts';
+import { listNames } from '../../../model/wording.ts';
+import { removedIn, requestedIn } from './removed-apis.ts';
+
+interface Leap {
+  readonly from: string;
+  readonly to: string;
+}
+
+const isCrossed = (minor: number | undefined, { from, to }: Leap): boolean =>
+  minor !== undefined && minor > minorOf(from) && minor <= minorOf(to);
+
+async function requestFindings(client: KubeClient, leap: Leap, signal: AbortSignal): Promise<Finding[]> {
+  const metrics = await client.text('/metrics', { signal }).catch((error) => {
+    if (error instanceof ApiError) return error;
+    throw error;
+  });
+  if (metrics instanceof ApiError) {
+    const message = `Whether removed APIs are in use is unknown, since /metrics cannot be read: ${metrics.message}`;
+    return [{ severity: 'Warning', code: 'ApiUsageUnknown', message }];
+  }
+  return requestedIn(metrics)
+    .filter((each) => isCrossed(each.removedIn, leap))
+    .map(({ resource, removedIn: minor }) => ({
+      severity: 'Blocker',
+      code: 'RemovedApiInUse',
+      object: resource,
+      message: `Something has used ${resource} since the API server started, and 1.${minor} removes it. The audit log names the caller.`,
+    }));
+}
+
+/** Helm's ranges may join their parts with commas. One that npm's library cannot read is not judged. */
+function excludes(range: string, version: string): boolean | undefined {
+  const readable = semver.validRange(range.replaceAll(',', ' '));
+  const plain = semver.coerce(version);
+  return readable && plain ? !semver.satisfies(plain, readable) : undefined;
+}
+
+export function releaseFindings(
+  release: string,
+  { chart: { metadata }, manifest = '' }: ReleaseRecord,
+  leap: Leap,
+): Finding[] {
+  const object = `release ${release}`;
+  const doomed = objectsIn(manifest).filter(({ apiVersion, kind }) => isCrossed(removedIn(apiVersion, kind), leap));
+  const kinds = [...new Set(doomed.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
+  const { kubeVersion, name, version } = metadata;
+  const verdict = kubeVersion ? excludes(kubeVersion, leap.to) : false;
+  const removed = `Release ${release} has ${listNames(kinds, kinds.length)}, which ${leap.to} does not serve, so helm could no longer upgrade it. Upgrade its chart first.`;
+  const unfit = `Release ${release} is ${name}-${version}, whose kubeVersion "${kubeVersion}" ${verdict ? 'leaves out' : 'may leave out'} ${leap.to}. Upgrade its chart first.`;
+  return [
+    ...(kinds.length > 0
+      ? [{ severity: 'Blocker', code: 'RemovedApiInRelease', object, message: removed } as const]
+      : []),
+    ...(verdict === false
+      ? []
+      : [{ severity: verdict ? 'Blocker' : 'Warning', code: 'ChartIncompatible', object, message: unfit } as const]),
+  ];
+}
+
+/** What the cluster uses, and its next version would not allow. Every Helm release counts, whoever installed it. */
+export async function usageFindings(client: KubeClient, leap: Leap, signal: AbortSignal): Promise<Finding[]> {
+  const query = { labelSelector: 'owner=helm,status=deployed' };
+  const { items } = await client.list<KubeObject>(recordSource.path, { query, metadataOnly: true, signal });
+  const releases = await pLimit(8).map(items, async ({ metadata: { namespace = '', labels = {} } }) => {
+    const release = { namespace, name: labels.name ?? '' };
+    const record = await readRecord(client, release, { version: Number(labels.version) }, signal);
+    return record ? releaseFindings(objectKey(release), record, leap) : [];
+  });
+  const crossesMinor = minorOf(leap.to) > minorOf(leap.from);
+  return [...(crossesMinor ? await requestFindings(client, leap, signal) : []), ...releases.flat()];
+}

@@ -1,0 +1,188 @@
+import { resolveAmount } from '../../../model/amount.ts';
+import { formatDuration } from '../../../model/duration.ts';
+import { because, type Reason } from '../../../model/reason.ts';
+import { counted, listNames } from '../../../model/wording.ts';
+import type { Pool } from '../../../providers/contract.ts';
+import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+import type { BlueGreen, Phase } from '../types.ts';
+import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
+import { inheritanceFor } from './inheritance.ts';
+import { type Mark, type NodeWish, ownMarks, unmarked } from './marks.ts';
+import type { BlueGreenSettings } from './settings.ts';
+import { advance, awaitHealth, explainProblem, nodesIn, request, type Scene, type Step } from './step.ts';
+
+/** One pool's blue-green upgrade at one moment. */
+export interface Swap extends Scene {
+  readonly name: string;
+  readonly operation: BlueGreen;
+  readonly settings: BlueGreenSettings;
+  readonly blue: Pool | undefined;
+  readonly green: Pool | undefined;
+}
+
+export const inPhase = ({ operation, now }: Swap, phase: Phase, more: Partial<BlueGreen> = {}): BlueGreen => ({
+  ...operation,
+  phase,
+  since: now,
+  batch: [],
+  ...more,
+});
+
+/** The marks of a node whose whole pool is cordoned. It leaves the load balancers only with its own batch. */
+export function closingMarks(node: Node, { batch, quarantined }: BlueGreen): Mark[] {
+  const isLeaving = batch.includes(keyOf(node)) || ownMarks(node).includes('leave');
+  const isQuarantined = quarantined.includes(keyOf(node));
+  // A quarantined node still serves.
+  const own: Mark[] = isQuarantined ? ['leave', 'quarantine'] : isLeaving ? ['leave', 'unbalance'] : [];
+  return ['keep', 'cordon', ...own];
+}
+
+export const marking = (nodes: readonly NodeWish[], message: string): Step | undefined =>
+  nodes.length > 0 ? { do: 'act', action: { verb: 'mark', nodes }, why: because('MarkingNodes', message) } : undefined;
+
+/** Asked in every phase, so that a node which joins either pool midway is treated like the others. */
+function wishes(swap: Swap, operation: BlueGreen): NodeWish[] {
+  const blue = nodesIn(swap, swap.blue);
+  const blueMarks = (node: Node): Mark[] =>
+    operation.phase === 'Provisioning' ? ['keep', 'steer'] : closingMarks(node, operation);
+  return [
+    ...unmarked(nodesIn(swap, swap.green), (node) => ({
+      marks: ['keep'],
+      inherits: inheritanceFor(node, blue, swap.snapshot),
+    })),
+    ...unmarked(blue, (node) => ({ marks: blueMarks(node) })),
+  ];
+}
+
+export function swapForward(swap: Swap): Step {
+  const { operation, blue, green, name } = swap;
+  if (!blue || blue.state === 'Deleting' || operation.phase === 'Deleting') return deleteBlue(swap);
+  if (blue.autoscaling) {
+    const why = because('FreezingPool', `Freezing the autoscaling of pool ${name}.`);
+    return orGiveUp(request(swap, { verb: 'setAutoscaling', pool: blue }, why), swap);
+  }
+  const marks = marking(wishes(swap, operation), `Marking the nodes of pool ${name}.`);
+  if (marks) return marks;
+  if (operation.phase === 'Provisioning') return orGiveUp(provision(swap, blue), swap);
+  if (!green)
+    return {
+      do: 'fail',
+      why: because('ProviderFailed', `Pool ${operation.green} was deleted while it was taking over from ${blue.name}.`),
+    };
+  if (operation.phase === 'Draining') return drain(swap);
+  return soak(swap) ?? proceed(swap, blue, green);
+}
+
+/** Before any node is cordoned, a failure puts blue back as it was, whatever `onFailure` says. */
+const orGiveUp = (step: Step, swap: Swap): Step =>
+  step.do === 'fail' && swap.operation.phase === 'Provisioning'
+    ? advance(inPhase(swap, 'Returning', { failure: step.why }), step.why, swap)
+    : step;
+
+function provision(swap: Swap, blue: Pool): Step {
+  const { operation, green, settings, activeSince, now } = swap;
+  const { version, image, size, autoscaling } = operation;
+  const why = because(
+    'ProvisioningPool',
+    `Creating pool ${operation.green} with ${counted(size, 'node')} beside ${blue.name}.`,
+  );
+  if (!green)
+    return request(swap, { verb: 'clonePool', pool: blue, as: { name: operation.green, version, image, size } }, why);
+  if (green.problem)
+    return { do: 'fail', why: explainProblem(`Pool ${green.name} could not be created`, green.problem) };
+  const ready = nodesIn(swap, green).filter(isReady).length;
+  if (green.state !== 'Ready' || ready < green.size) {
+    const deadline = Math.max(operation.since, activeSince) + settings.provisionTimeoutMs;
+    const progress = `${ready} of ${green.size} nodes are Ready`;
+    if (now < deadline)
+      return { do: 'wait', why: { ...why, message: `${why.message} ${progress}.` }, wakeAt: deadline };
+    const message = `Pool ${green.name} was not Ready within ${formatDuration(settings.provisionTimeoutMs)}: ${progress}.`;
+    return { do: 'fail', why: because('ProvisioningTimedOut', message) };
+  }
+  if (autoscaling && !green.autoscaling) {
+    const restoring = because('ProvisioningPool', `Giving pool ${green.name} the autoscaler's bounds.`);
+    return request(swap, { verb: 'setAutoscaling', pool: green, bounds: autoscaling }, restoring);
+  }
+  return proceed(swap, blue, green);
+}
+
+function drain(swap: Swap): Step {
+  const { operation, settings, now, name } = swap;
+  const left = undrained(operation.batch, swap);
+  const [first] = left;
+  if (!first)
+    return advance(inPhase(swap, 'BatchSoak'), because('Draining', `A batch of pool ${name} is drained.`), swap);
+  const deadline = deadlineOf(operation, settings, swap);
+  if (now < deadline) return { do: 'wait', why: because('Draining', `Draining ${whatHolds(first)}`), wakeAt: deadline };
+  const quarantined = [...operation.quarantined, ...left.map((node) => node.name)];
+  const why = drainTimedOut(left, settings);
+  if (quarantined.length > resolveAmount(settings.maxBlockedNodes, operation.size, Math.ceil))
+    return { do: 'fail', why, stays: true };
+  return advance(
+    inPhase(swap, 'BatchSoak', { quarantined }),
+    because('NodesQuarantined', `Quarantined ${whatHolds(first)}`),
+    swap,
+  );
+}
+
+function soak({ operation: { phase, since }, settings, job, name, now }: Swap): Step | undefined {
+  const isFinal = phase === 'FinalSoak';
+  const end = since + (isFinal ? settings.finalSoakMs : settings.batchSoakMs);
+  // `complete` ends all that are under way on the cluster, so it names the time at which the newest began.
+  if (now >= end || since <= Number(job.completed ?? 0)) return undefined;
+  const next = isFinal ? 'before blue is deleted. Until then it can be rolled back' : 'after a batch';
+  const message = `Pool ${name} soaks ${next}. To end that early: sluice complete ${job.id.replace(/\/[^/]*$/, '')}`;
+  return {
+    do: 'wait',
+    why: isFinal ? because('FinalSoak', message, end) : because('BatchSoak', message, end),
+    soak: String(since),
+  };
+}
+
+/** Between two phases: on to the next batch, the final soak or the deletion, if all is well. */
+function proceed(swap: Swap, blue: Pool, green: Pool): Step {
+  const { operation, settings, snapshot, name } = swap;
+  const sick = nodesIn(swap, green).find((node) => !isReady(node));
+  const hold = sick
+    ? ({ do: 'wait', why: because('AwaitingHealth', `Node ${keyOf(sick)} is not Ready.`) } as const)
+    : awaitHealth(swap);
+  if (hold) return hold;
+  const nodes = nodesIn(swap, blue);
+  const batch = nextBatch(nodes, operation, settings, snapshot);
+  const gatedSince = operation.since;
+  if (batch.length > 0) {
+    const becomes = inPhase(swap, 'Draining', { batch });
+    const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
+    return { do: 'act', action: { verb: 'mark', nodes: wishes(swap, becomes) }, why, becomes, gatedSince };
+  }
+  if (operation.phase !== 'FinalSoak')
+    return advance(inPhase(swap, 'FinalSoak'), because('FinalSoak', `Pool ${name} is drained.`), swap);
+  const [held] = undrained(operation.quarantined, swap);
+  if (held || occupied(nodes, snapshot).length > 0)
+    return { do: 'stall', why: quarantine(swap, held && whatHolds(held)) };
+  const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
+  return { do: 'act', action: { verb: 'begin' }, why, becomes: inPhase(swap, 'Deleting'), gatedSince };
+}
+
+function quarantine({ operation: { pool, quarantined } }: Swap, cause = ''): Reason {
+  const names = listNames(quarantined, quarantined.length);
+  return because(
+    'NodesQuarantined',
+    `Pool ${pool} is kept until the quarantined ${names} can be drained. ${cause}`.trim(),
+  );
+}
+
+function deleteBlue(swap: Swap): Step {
+  const { blue, operation, snapshot } = swap;
+  if (!blue) return advance(null, because('PoolUpgraded', `Pool ${swap.name} is now ${operation.green}.`), swap);
+  const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
+  if (blue.state === 'Deleting')
+    return { do: 'wait', why, becomes: operation.phase === 'Deleting' ? undefined : inPhase(swap, 'Deleting') };
+  const nodes = nodesIn(swap, blue);
+  if (nodes.some((node) => !ownMarks(node).includes('leave')) || occupied(nodes, snapshot).length > 0) {
+    const again = because('Draining', `Pool ${blue.name} is no longer empty, and is drained again.`);
+    return advance(inPhase(swap, 'BatchSoak', { since: 0 }), again, swap);
+  }
+  const step = request(swap, { verb: 'deletePool', pool: blue }, why);
+  return step.do === 'fail' ? { ...step, stays: true } : step;
+}

@@ -1,0 +1,24 @@
+import { because } from '../../../model/reason.ts';
+import { isOlder } from '../../../model/version.ts';
+import { explainProblem, request, type Scene, type Step, wasAccepted } from './step.ts';
+
+/** Undefined once the control plane has `version`, by the provider's word and by its own. */
+export function moveControlPlane(
+  version: string,
+  scene: Pick<Scene, 'checkpoint' | 'inventory' | 'now'>,
+  answersWith: string | undefined,
+): Step | undefined {
+  const { controlPlane } = scene.inventory;
+  const why = because('UpgradingControlPlane', `Upgrading the control plane to ${version}.`);
+  const call = { verb: 'upgradeControlPlane', version } as const;
+  if (controlPlane.state === 'Changing') return { do: 'wait', why };
+  if (controlPlane.problem && wasAccepted(scene, call))
+    return {
+      do: 'fail',
+      why: explainProblem(`The upgrade of the control plane to ${version} failed`, controlPlane.problem),
+    };
+  if (controlPlane.problem || isOlder(controlPlane.version, version)) return request(scene, call, why);
+  return answersWith === undefined || isOlder(answersWith, version)
+    ? { do: 'wait', why, wakeAt: scene.now + 2000 }
+    : undefined;
+}

@@ -1,0 +1,143 @@
+import type { Impact } from '../../../calendar/calendar.ts';
+import { defaultTimeout } from '../../../model/change.ts';
+import { formatDuration, parseDuration } from '../../../model/duration.ts';
+import { because } from '../../../model/reason.ts';
+import { isOlder, minorOf } from '../../../model/version.ts';
+import { listNames } from '../../../model/wording.ts';
+import type { DrainPlan } from '../../../scheduling/drain/types.ts';
+import { keyOf } from '../../../scheduling/objects.ts';
+import type { UpgradeCheckpoint } from '../types.ts';
+import { planBatches } from './batches.ts';
+import { marking } from './blue-green.ts';
+import { type Aim, hopsTo, poolsDue, poolsOutOfSkew } from './goal.ts';
+import { unmarked } from './marks.ts';
+import { begin, poolsToBegin, stepOf } from './pools.ts';
+import { awaitHealth, nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+
+/** The one step that is taken now, and the checkpoint that goes with it. Without a step, nothing is left to do. */
+export interface Move {
+  readonly step?: Step;
+  readonly checkpoint: UpgradeCheckpoint;
+  readonly impact?: Impact;
+}
+
+const precedence = ['fail', 'act', 'wait', 'stall'];
+
+/** The waits of all pools are stored, but only the chosen step's action or failure. */
+function withOperations(
+  { checkpoint, now }: Scene,
+  steps: ReadonlyMap<string, Step>,
+  chosen: Step | undefined,
+): UpgradeCheckpoint {
+  const pools = { ...checkpoint.pools };
+  for (const [name, { becomes }] of [...steps].filter(([, step]) => step === chosen || step.do === 'wait')) {
+    if (becomes) pools[name] = becomes;
+    if (becomes === null) delete pools[name];
+  }
+  const hasEndedOne = Object.keys(checkpoint.pools).some((name) => !pools[name]);
+  return { ...checkpoint, pools, settledAt: hasEndedOne ? now : checkpoint.settledAt };
+}
+
+function evicting({ evictions }: DrainPlan): Step | undefined {
+  const nodes = new Set(evictions.map(({ node }) => node));
+  const why = because('Draining', `Evicting pods from ${listNames(nodes, nodes.size)}.`);
+  return evictions.length > 0 ? { do: 'act', action: { verb: 'evict', evictions }, why } : undefined;
+}
+
+/** One wait that stands for all: it ends with the first of them, and `complete` cuts all their soaks short. */
+function waitingForAll(
+  first: Step & { do: 'wait' | 'stall' },
+  steps: Iterable<Step>,
+  drain: DrainPlan | undefined,
+): Step {
+  const waits = [...steps].filter((step) => step.do === 'wait');
+  const ends = waits.map(({ wakeAt, why }) => wakeAt ?? (why.until ? Date.parse(why.until) : Infinity));
+  const soaks = waits.flatMap(({ soak }) => (soak ? Number(soak) : []));
+  const wakeAt = Math.min(drain?.wakeAt ?? Infinity, ...ends);
+  return first.do === 'wait' && soaks.length > 0
+    ? { ...first, wakeAt, soak: String(Math.max(...soaks)) }
+    : { ...first, wakeAt };
+}
+
+/** Of the pools' steps the most pressing counts. */
+function merge(steps: ReadonlyMap<string, Step>, scene: Scene): Move {
+  const { drain } = scene;
+  const [name = '', first] =
+    [...steps].sort(([, a], [, b]) => precedence.indexOf(a.do) - precedence.indexOf(b.do))[0] ?? [];
+  const checkpoint = withOperations(scene, steps, first);
+  const impact = (checkpoint.pools[name] ?? scene.checkpoint.pools[name])?.impact;
+  if (!first || first.do === 'fail' || first.do === 'act') return { step: first, checkpoint, impact };
+  const step = (drain && evicting(drain)) ?? waitingForAll(first, steps.values(), drain);
+  return { step, checkpoint: { ...checkpoint, drain: drain?.memory ?? {} }, impact };
+}
+
+/** Marks outlive their pool's operation on green, and are taken off here. */
+function tidy(scene: Scene): Step | undefined {
+  const pools = Object.values(scene.checkpoint.pools).flatMap((each) =>
+    each.strategy === 'BlueGreen' ? [each.pool, each.green] : [],
+  );
+  const inUse = new Set(pools.flatMap((name) => nodesIn(scene, poolNamed(scene, name)).map(keyOf)));
+  const others = scene.snapshot.nodes.filter((node) => !inUse.has(keyOf(node)));
+  const step = marking(
+    unmarked(others, () => ({ marks: [] })),
+    'Taking the marks of the upgrade off its nodes.',
+  );
+  return step?.do === 'act' ? { ...step, finishes: true } : undefined;
+}
+
+/** When the oldest ailment fails the upgrade. */
+export function healthDeadline({ ailments: [oldest], job, activeSince }: Scene): number | undefined {
+  return oldest && Math.max(oldest.since, activeSince) + parseDuration(job.spec.timeout ?? defaultTimeout);
+}
+
+function failedHealth(scene: Scene): Step | undefined {
+  const deadline = healthDeadline(scene);
+  if (deadline === undefined || scene.now < deadline || scene.job.held) return undefined;
+  const length = formatDuration(parseDuration(scene.job.spec.timeout ?? defaultTimeout));
+  return { do: 'fail', why: because('WorkloadUnhealthy', `For ${length}, ${scene.ailments[0]?.message}.`) };
+}
+
+function beginHop(version: string, scene: Scene): Move {
+  const {
+    checkpoint,
+    inventory: { controlPlane },
+  } = scene;
+  if (controlPlane.state === 'Changing')
+    return {
+      step: { do: 'wait', why: because('ProviderBusy', 'Something else is changing the control plane.') },
+      checkpoint,
+    };
+  const hold = awaitHealth(scene);
+  if (hold) return { step: hold, checkpoint };
+  const why = because('UpgradingControlPlane', `Upgrading the control plane to ${version}.`);
+  // Gates judge what has been done, so the first step needs none.
+  const gatedSince = checkpoint.wroteFor === scene.job.target.revision ? checkpoint.settledAt : undefined;
+  return {
+    step: { do: 'act', action: { verb: 'begin' }, why, gatedSince },
+    checkpoint: { ...checkpoint, controlPlane: version },
+    impact: impactOfHop(version, controlPlane.version),
+  };
+}
+
+export const impactOfHop = (to: string, from: string): Impact =>
+  minorOf(to) > minorOf(from) ? 'MinorUpgrade' : 'ControlPlanePatch';
+
+/** Without `aim`, only what is under way is brought to an end. */
+export function nextMove(given: Scene, aim: Aim | undefined): Move {
+  const scene = { ...given, drain: planBatches(given) };
+  const { checkpoint, inventory, snapshot } = scene;
+  const urgent = failedHealth(scene) ?? tidy(scene);
+  if (urgent) return { step: urgent, checkpoint };
+  const steps = new Map(
+    Object.entries(checkpoint.pools).map(([name, operation]) => [name, stepOf(name, operation, scene)]),
+  );
+  if (!aim) return merge(steps, scene);
+
+  const isBehind = isOlder(inventory.controlPlane.version, aim.goal);
+  const [hop = aim.goal] = hopsTo(aim.goal, inventory.controlPlane.version, aim.pinned);
+  const due = isBehind ? poolsOutOfSkew(hop, inventory) : poolsDue(aim, inventory, snapshot.nodes);
+  if (isBehind && due.length === 0 && steps.size === 0) return beginHop(hop, scene);
+  for (const each of poolsToBegin(due, new Map(steps), scene)) steps.set(each.pool.logicalName, begin(each, scene));
+  if (steps.size > 0) return merge(steps, scene);
+  return { step: checkpoint.wroteFor === scene.job.target.revision ? awaitHealth(scene) : undefined, checkpoint };
+}

@@ -1,0 +1,106 @@
+import type { Impact } from '../../../calendar/calendar.ts';
+import { compareVersions, isOlder, isPrerelease, minorOf, newestOf, withoutV } from '../../../model/version.ts';
+import type { Inventory, NodeTarget, Offer, Pool } from '../../../providers/contract.ts';
+import type { Node } from '../../../scheduling/objects.ts';
+import type { Pinned, Wish } from '../types.ts';
+
+export const describeWish = ({ version, channel }: Wish): string => version ?? `channel ${channel}`;
+
+/** A provider that lists no versions is taken to have any that is written in full. */
+export function pin({ version, channel }: Wish, offer: Offer): Pinned {
+  if (channel === 'NodeImage') return { steps: [], images: offer.images };
+  const released = offer.versions.filter((each) => !isPrerelease(each)).sort(compareVersions);
+  const steps = [...new Map(released.map((each) => [minorOf(each), each])).values()];
+  if (version === undefined)
+    return { steps, images: {}, version: { Rapid: steps.at(-1), Stable: steps.at(-2) }[channel as string] };
+  const isInFull = version.split('.').length > 2;
+  const matching = (isInFull ? offer.versions : released).filter((each) => compareVersions(each, version) === 0);
+  const unlisted = isInFull && offer.versions.length === 0 ? withoutV(version) : undefined;
+  return { steps, images: {}, version: newestOf(matching) ?? unlisted };
+}
+
+/** The version that a control plane is to reach. Undefined if it is not offered. */
+export function goalOf({ channel }: Wish, pinned: Pinned, current: string): string | undefined {
+  if (channel === 'NodeImage') return current;
+  return channel === 'Patch'
+    ? (pinned.steps.find((each) => minorOf(each) === minorOf(current)) ?? current)
+    : pinned.version;
+}
+
+/** The versions on the way, one minor at a time. A minor that is not offered is `undefined`. */
+export function hopsTo(goal: string, current: string, { steps }: Pinned): (string | undefined)[] {
+  if (!isOlder(current, goal)) return [];
+  const between = Array.from({ length: Math.max(0, minorOf(goal) - minorOf(current) - 1) }, (_, index) =>
+    steps.find((each) => minorOf(each) === minorOf(current) + index + 1),
+  );
+  return [...between, goal];
+}
+
+export const nodesOf = ({ nodes: which }: Pool, nodes: readonly Node[]): Node[] =>
+  nodes.filter(({ metadata }) =>
+    'names' in which ? which.names.includes(metadata.name) : metadata.labels?.[which.label] === which.value,
+  );
+
+export const kubeletOf = ({ status }: Node): string | undefined => status?.nodeInfo?.kubeletVersion || undefined;
+
+export const isBehind = (node: Node, version: string): boolean => isOlder(kubeletOf(node) ?? version, version);
+
+/** A pool with what it is to get. */
+export interface Due extends NodeTarget {
+  readonly pool: Pool;
+  readonly impact: Impact;
+}
+
+export interface Aim {
+  readonly wish: Wish;
+  readonly pinned: Pinned;
+  readonly goal: string;
+}
+
+function dueFor(pool: Pool, version: string): Due {
+  return { pool, version, impact: minorOf(pool.version) < minorOf(version) ? 'MinorUpgrade' : 'NodeUpgrade' };
+}
+
+/** A clone that has not yet replaced its blue is the business of blue's upgrade. */
+const standingPools = ({ pools }: Inventory): Pool[] =>
+  pools.filter(({ replaces, state }) => state !== 'Deleting' && !pools.some(({ name }) => name === replaces));
+
+function imageDue(pool: Pool, { images }: Pinned): Due | undefined {
+  const image = pool.image && images[pool.image.family];
+  return image && image !== pool.image?.name
+    ? { pool, version: pool.version, image, impact: 'NodeUpgrade' }
+    : undefined;
+}
+
+function versionDue(
+  pool: Pool,
+  { wish, pinned, goal }: Aim,
+  controlPlane: string,
+  nodes: readonly Node[],
+): Due | undefined {
+  // A patch is no occasion to take a pool to another minor.
+  const least =
+    (wish.channel === 'Patch' && minorOf(pool.version) < minorOf(goal) && goalOf(wish, pinned, pool.version)) || goal;
+  if (!isOlder(pool.version, least) && !nodesOf(pool, nodes).some((node) => isBehind(node, least))) return undefined;
+  // Some providers give nodes only the control plane's own patch, which may be past the goal.
+  const candidates = [least, pool.version, ...(minorOf(controlPlane) === minorOf(least) ? [controlPlane] : [])];
+  return dueFor(
+    pool,
+    candidates.reduce((newest, each) => (isOlder(newest, each) ? each : newest)),
+  );
+}
+
+/** The pools that lack what the wish asks for, once the control plane has it. */
+export const poolsDue = (aim: Aim, inventory: Inventory, nodes: readonly Node[]): Due[] =>
+  standingPools(inventory).flatMap(
+    (pool) =>
+      (aim.wish.channel === 'NodeImage'
+        ? imageDue(pool, aim.pinned)
+        : versionDue(pool, aim, inventory.controlPlane.version, nodes)) ?? [],
+  );
+
+/** The pools that must catch up with the control plane before it may go on to `hop`. */
+export const poolsOutOfSkew = (hop: string, inventory: Inventory): Due[] =>
+  standingPools(inventory)
+    .filter(({ version }) => minorOf(hop) - minorOf(version) > inventory.maxSkew)
+    .map((pool) => dueFor(pool, inventory.controlPlane.version));

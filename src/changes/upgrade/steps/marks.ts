@@ -1,0 +1,71 @@
+import type { NodeEdit } from '../../../kube/node-edits.ts';
+import type { Node, Taint } from '../../../scheduling/objects.ts';
+import { sameSlot, taintsOf } from '../../../scheduling/taints.ts';
+
+/**
+ * What an upgrade does to a node. Those that Sluice made are listed on the node, in the same write, so it undoes
+ * exactly those: a node that someone else had cordoned stays cordoned.
+ */
+export type Mark = 'steer' | 'keep' | 'cordon' | 'leave' | 'unbalance' | 'quarantine';
+
+export const marksAnnotation = 'sluice.dev/upgrade';
+export const steeringTaint: Taint = { key: 'sluice.dev/upgrade', effect: 'PreferNoSchedule' };
+const scaleDownDisabled = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+const outOfBalancers = 'node.kubernetes.io/exclude-from-external-load-balancers';
+export const quarantineLabel = 'sluice.dev/quarantined';
+
+export interface NodeWish {
+  readonly name: string;
+  readonly marks: readonly Mark[];
+  /** For a green node, what it takes over from blue. It is not undone. */
+  readonly inherits?: Inheritance;
+}
+
+export interface Inheritance {
+  readonly taints: readonly Taint[];
+  readonly annotations: Readonly<Record<string, string>>;
+}
+
+const isOn: Record<Mark, (node: Node) => boolean> = {
+  steer: (node) => taintsOf(node).some((taint) => sameSlot(taint, steeringTaint)),
+  keep: ({ metadata }) => metadata.annotations?.[scaleDownDisabled] !== undefined,
+  cordon: ({ spec }) => spec?.unschedulable === true,
+  leave: (node) => ownMarks(node).includes('leave'),
+  unbalance: ({ metadata }) => metadata.labels?.[outOfBalancers] !== undefined,
+  quarantine: ({ metadata }) => metadata.labels?.[quarantineLabel] !== undefined,
+};
+
+export const ownMarks = ({ metadata }: Node): Mark[] =>
+  (metadata.annotations?.[marksAnnotation]?.split(',') ?? []).filter((mark): mark is Mark => mark in isOn);
+
+/** Undefined if the node is as wished. */
+export function editFor(node: Node, { marks, inherits }: Omit<NodeWish, 'name'>): NodeEdit | undefined {
+  const own = ownMarks(node);
+  const [added, dropped] = [marks.filter((mark) => !isOn[mark](node)), own.filter((mark) => !marks.includes(mark))];
+  if (added.length + dropped.length === 0 && !inherits) return undefined;
+  const turned = <Value>(mark: Mark, on: Value, off: Value) =>
+    added.includes(mark) ? on : dropped.includes(mark) ? off : undefined;
+  const entry = (mark: Mark, key: string) =>
+    turned(mark, true, true) ? { [key]: added.includes(mark) ? 'true' : null } : {};
+  const given = [...(turned('steer', [steeringTaint], []) ?? []), ...(inherits?.taints ?? [])];
+  const taken = dropped.includes('steer') ? [...given, steeringTaint] : given;
+  const owned = [...new Set([...own.filter((mark) => marks.includes(mark)), ...added])].sort();
+  return {
+    unschedulable: turned('cordon', true, false),
+    taints: [...taintsOf(node).filter((taint) => !taken.some((each) => sameSlot(each, taint))), ...given],
+    labels: { ...entry('unbalance', outOfBalancers), ...entry('quarantine', quarantineLabel) },
+    annotations: {
+      ...inherits?.annotations,
+      ...entry('keep', scaleDownDisabled),
+      [marksAnnotation]: owned.join() || null,
+    },
+  };
+}
+
+/** The nodes that are not yet as `wishFor` has them. */
+export function unmarked(nodes: readonly Node[], wishFor: (node: Node) => Omit<NodeWish, 'name'>): NodeWish[] {
+  return nodes.flatMap((node) => {
+    const wish = wishFor(node);
+    return editFor(node, wish) ? { name: node.metadata.name, ...wish } : [];
+  });
+}

@@ -1,0 +1,98 @@
+import { because } from '../../../model/reason.ts';
+import { listNames } from '../../../model/wording.ts';
+import type { Pool } from '../../../providers/contract.ts';
+import { isReady } from '../../../scheduling/objects.ts';
+import type { BlueGreen, Phase } from '../types.ts';
+import { deadlineOf, drainTimedOut, nextBatch, undrained, whatHolds } from './batches.ts';
+import { closingMarks, inPhase, marking, type Swap } from './blue-green.ts';
+import { unmarked } from './marks.ts';
+import { advance, explainProblem, nodesIn, request, type Step, wasAccepted } from './step.ts';
+
+const backward: readonly Phase[] = ['Returning', 'Evacuating', 'Discarding'];
+
+export const isGoingBack = ({ phase }: BlueGreen): boolean => backward.includes(phase);
+
+/** Open blue again, grow it if need be, drain green, delete it, and let blue scale again. */
+export function swapBack(swap: Swap): Step {
+  const { operation, blue, green, name } = swap;
+  if (!isGoingBack(operation))
+    return advance(
+      inPhase(swap, 'Returning', { quarantined: [] }),
+      because('RollingBack', `Rolling pool ${name} back.`),
+      swap,
+    );
+  if (!blue || blue.state === 'Deleting')
+    return advance(
+      inPhase(swap, 'Deleting'),
+      because('DeletingPool', `Pool ${operation.pool} is gone, so green stays.`),
+      swap,
+    );
+  if (!green) return restore(swap, blue);
+  const opening = marking(
+    unmarked(nodesIn(swap, blue), () => ({ marks: ['keep'] })),
+    `Opening pool ${blue.name} again.`,
+  );
+  if (opening) return opening;
+  if (green.state === 'Deleting') return { do: 'wait', why: because('DeletingPool', `Deleting pool ${green.name}.`) };
+  return (operation.phase === 'Returning' ? grow(swap, blue, green) : undefined) ?? evacuate(swap, green);
+}
+
+function grow(swap: Swap, blue: Pool, green: Pool): Step | undefined {
+  const why = because('GrowingPool', `Growing pool ${blue.name} to the ${green.size} nodes that ${green.name} has.`);
+  const call = { verb: 'resizePool', pool: blue, size: green.size } as const;
+  if (blue.size < green.size) return request(swap, call, why);
+  if (blue.size <= swap.operation.size && !wasAccepted(swap, call)) return undefined;
+  if (blue.problem) return { do: 'fail', why: explainProblem(`Pool ${blue.name} could not be grown`, blue.problem) };
+  return nodesIn(swap, blue).filter(isReady).length < blue.size ? { do: 'wait', why } : undefined;
+}
+
+/** In batches as on the way there, for the load balancers' sake, but without soaks. */
+function evacuate(swap: Swap, green: Pool): Step {
+  const { operation, settings, snapshot, now } = swap;
+  const nodes = nodesIn(swap, green);
+  const closing = (each: BlueGreen) => unmarked(nodes, (node) => ({ marks: closingMarks(node, each) }));
+  const marks =
+    operation.phase === 'Returning' ? undefined : marking(closing(operation), `Cordoning pool ${green.name}.`);
+  if (marks) return marks;
+  const left = undrained(operation.batch, swap);
+  const deadline = deadlineOf(operation, settings, swap);
+  if (left[0] && now >= deadline) return { do: 'fail', why: drainTimedOut(left, settings), stays: true };
+  if (left[0]) return { do: 'wait', why: because('Draining', `Draining ${whatHolds(left[0])}`), wakeAt: deadline };
+  const batch = nextBatch(nodes, operation, settings, snapshot);
+  if (batch.length > 0) {
+    const becomes = inPhase(swap, 'Evacuating', { batch });
+    const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
+    return { do: 'act', action: { verb: 'mark', nodes: closing(becomes) }, why, becomes };
+  }
+  const step = request(
+    swap,
+    { verb: 'deletePool', pool: green },
+    because('DeletingPool', `Deleting pool ${green.name}.`),
+  );
+  return operation.phase === 'Discarding' ? step : { ...step, becomes: inPhase(swap, 'Discarding') };
+}
+
+function restore(swap: Swap, blue: Pool): Step {
+  const { autoscaling: bounds, failure } = swap.operation;
+  // A clone that was accepted may not show yet, and must not be left behind.
+  const cloning = request(
+    swap,
+    { verb: 'clonePool', pool: blue, as: { ...swap.operation, name: swap.operation.green } },
+    because('RollingBack', `Rolling pool ${swap.name} back.`),
+  );
+  if (swap.operation.phase === 'Returning' && cloning.do === 'wait' && cloning.why.reason === 'RollingBack')
+    return cloning;
+  const why = because('RollingBack', `Putting pool ${blue.name} back as it was.`);
+  if (bounds && !blue.autoscaling) return request(swap, { verb: 'setAutoscaling', pool: blue, bounds }, why);
+  const marks = marking(
+    unmarked(nodesIn(swap, blue), () => ({ marks: [] })),
+    why.message,
+  );
+  if (marks) return marks;
+  if (!failure) return advance(null, why, swap);
+  return {
+    do: 'fail',
+    becomes: null,
+    why: { ...failure, message: `${failure.message.replace(/\.?$/, '.')} Pool ${blue.name} is as it was.` },
+  };
+}

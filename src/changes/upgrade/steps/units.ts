@@ -1,0 +1,54 @@
+import type { Unit } from '../../../model/delivery.ts';
+import { counted } from '../../../model/wording.ts';
+import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+import type { BlueGreen } from '../types.ts';
+import { ownMarks } from './marks.ts';
+import { nodesIn, poolNamed, type Scene } from './step.ts';
+
+type Sight = Pick<Scene, 'checkpoint' | 'inventory' | 'snapshot'>;
+
+const mostParts = 100;
+
+function stateOf(node: Node, { batch, quarantined }: BlueGreen): string {
+  if (quarantined.includes(keyOf(node))) return 'Quarantined';
+  if (batch.includes(keyOf(node))) return 'Draining';
+  if (ownMarks(node).includes('leave')) return 'Drained';
+  return node.spec?.unschedulable ? 'Cordoned' : isReady(node) ? 'Ready' : 'NotReady';
+}
+
+function swapUnit(name: string, operation: BlueGreen, sight: Sight): Unit {
+  const sides = { blue: operation.pool, green: operation.green };
+  const [blue = [], green = []] = Object.entries(sides).map(([group, pool]) =>
+    nodesIn(sight, poolNamed(sight, pool)).map((node) => ({
+      name: keyOf(node),
+      group,
+      state: stateOf(node, operation),
+    })),
+  );
+  const drained = blue.filter(({ state }) => state === 'Drained').length;
+  return {
+    name: `pool/${name}`,
+    state: operation.phase,
+    version: operation.version,
+    message: `${drained} of ${counted(blue.length, 'node')} of ${sides.blue} drained; ${sides.green} has ${green.length}.`,
+    parts: [...blue.slice(0, mostParts / 2), ...green.slice(0, mostParts / 2)],
+  };
+}
+
+export function unitsOf(sight: Sight): Unit[] {
+  const { inventory, checkpoint } = sight;
+  const { version, state } = inventory.controlPlane;
+  const names = [...new Set(inventory.pools.map(({ logicalName }) => logicalName))].sort();
+  const pools = names.map((name): Unit => {
+    const operation = checkpoint.pools[name];
+    if (operation?.strategy === 'BlueGreen') return swapUnit(name, operation, sight);
+    const pool = inventory.pools.find(({ logicalName }) => logicalName === name);
+    return {
+      name: `pool/${name}`,
+      state: operation?.strategy ?? pool?.state ?? 'Ready',
+      version: pool?.version,
+      message: pool?.image?.name,
+    };
+  });
+  return [{ name: 'control-plane', state, version }, ...pools];
+}

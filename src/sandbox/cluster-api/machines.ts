@@ -1,0 +1,104 @@
+import type { KubeClient } from '../../kube/client.ts';
+import { type Amount, resolveAmount } from '../../model/amount.ts';
+import { toTimestamp } from '../../model/resource.ts';
+import { labels, type Machine, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
+import type { Taint } from '../../scheduling/objects.ts';
+import { addNode, drainNode, removeNode } from '../nodes.ts';
+import type { Api } from './api.ts';
+
+const finalizer = 'machine.cluster.x-k8s.io';
+
+/** The machines of one cluster. */
+export interface Yard {
+  readonly api: Api;
+  readonly workload: KubeClient;
+  readonly machines: readonly Machine[];
+  readonly quota: number;
+  nextName(): string;
+}
+
+const isRunning = ({ metadata, status }: Machine): boolean =>
+  status?.nodeRef !== undefined && !metadata.deletionTimestamp;
+
+/** Plays the MachineDeployment and MachineSet controllers in one. */
+export async function scale(deployment: MachineDeployment, yard: Yard): Promise<void> {
+  const { api } = yard;
+  const { metadata, spec } = deployment;
+  const all = yard.machines.filter((each) => each.metadata.labels?.[labels.deployment] === metadata.name);
+  if (metadata.deletionTimestamp) {
+    for (const machine of all) await api.delete('Machine', machine);
+    // The management cluster has no garbage collector to end a foreground deletion.
+    if (all.length === 0) await api.patch('MachineDeployment', deployment, { metadata: { finalizers: null } });
+    return;
+  }
+  const { replicas = 1, template } = spec ?? {};
+  const staying = all.filter((each) => !each.metadata.deletionTimestamp);
+  const isCurrent = ({ spec: own }: Machine) =>
+    own?.version === template?.spec.version && own?.infrastructureRef?.name === template?.spec.infrastructureRef?.name;
+  const [current, outdated] = [staying.filter(isCurrent), staying.filter((each) => !isCurrent(each))];
+  const { maxSurge = 1, maxUnavailable = 0 }: Record<string, Amount> =
+    (spec?.rollout?.strategy ?? spec?.strategy)?.rollingUpdate ?? {};
+  const room = replicas + (current.length < all.length ? resolveAmount(maxSurge, replicas, Math.ceil) : 0) - all.length;
+  for (let count = Math.min(room, replicas - current.length); count > 0; count--) {
+    await api.create(
+      'Machine',
+      { name: yard.nextName(), labels: template?.metadata?.labels, finalizers: [finalizer] },
+      template?.spec ?? {},
+    );
+  }
+  const running = staying.filter(isRunning).length;
+  const spare = running - replicas + resolveAmount(maxUnavailable, replicas, Math.floor);
+  const surplus = current.toSorted((a, b) => Number(isRunning(b)) - Number(isRunning(a))).slice(replicas);
+  const replaced = [
+    ...outdated.filter((each) => !isRunning(each)),
+    ...outdated.filter(isRunning).slice(0, Math.max(0, spare)),
+  ];
+  for (const machine of [...surplus, ...replaced]) await api.delete('Machine', machine);
+  await api.setStatus(
+    'MachineDeployment',
+    deployment,
+    api.replicas(deployment, { replicas: all.length, readyReplicas: running, upToDate: current.length }),
+  );
+}
+
+const reachesNodes = ([key]: [string, string]): boolean =>
+  /^(node-role\.kubernetes\.io|([\w.-]+\.)?node\.cluster\.x-k8s\.io)\//.test(key);
+
+function provision({ metadata, spec }: Machine, workload: KubeClient): Promise<void> {
+  const { failureDomain, taints } = Object(spec) as { failureDomain?: string; taints?: Taint[] };
+  const zone = failureDomain ? { 'topology.kubernetes.io/zone': failureDomain } : undefined;
+  return addNode(workload, metadata.name, {
+    version: spec?.version,
+    image: spec?.infrastructureRef?.name,
+    labels: { ...Object.fromEntries(Object.entries(metadata.labels ?? {}).filter(reachesNodes)), ...zone },
+    taints: taints?.map(({ key, value, effect }) => ({ key, value, effect })),
+  });
+}
+
+/** Plays the Machine controller and the infrastructure. Says whether a drain is still to be followed up. */
+export async function tend({ api, workload, machines, quota }: Yard): Promise<boolean> {
+  let [inUse, isDraining] = [machines.filter(({ status }) => status?.nodeRef).length, false];
+  for (const machine of machines) {
+    const { name, deletionTimestamp } = machine.metadata;
+    if (deletionTimestamp && !(await drainNode(workload, name))) {
+      isDraining = true;
+    } else if (deletionTimestamp) {
+      await removeNode(workload, name);
+      await api.patch('Machine', machine, { metadata: { finalizers: null } });
+    } else if (!machine.status?.nodeRef && inUse++ < quota) {
+      await provision(machine, workload);
+      await api.setStatus('Machine', machine, { phase: 'Running', nodeRef: { name }, conditions: null });
+    } else if (!machine.status) {
+      const message = `QuotaExceeded: the cluster may have ${quota} machines`;
+      const condition = {
+        type: 'InfrastructureReady',
+        status: 'False',
+        reason: 'NotReady',
+        message,
+        lastTransitionTime: toTimestamp(Date.now()),
+      };
+      await api.setStatus('Machine', machine, { phase: 'Provisioning', conditions: [condition] });
+    }
+  }
+  return isDraining;
+}

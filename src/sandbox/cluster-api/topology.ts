@@ -1,0 +1,68 @@
+import { sameJson } from '../../model/digest.ts';
+import { isDeferred } from '../../providers/cluster-api/inventory.ts';
+import {
+  annotations,
+  type CapiCluster,
+  type ControlPlaneObject,
+  entriesOf,
+  labels,
+  type MachineDeployment,
+  type TopologyEntry,
+} from '../../providers/cluster-api/objects.ts';
+import type { Api } from './api.ts';
+import { createDeployment, type PoolPlan } from './blueprints.ts';
+
+function edit(
+  entry: TopologyEntry,
+  { metadata, spec }: MachineDeployment,
+  version: string | undefined,
+): object | undefined {
+  const { replicas = spec?.replicas, rollout = spec?.rollout, strategy = spec?.strategy } = entry;
+  const bounds = [annotations.min, annotations.max].map(
+    (key) => [key, entry.metadata?.annotations?.[key] ?? null] as const,
+  );
+  const wanted = [replicas, rollout, strategy, version, bounds];
+  const present = bounds.map(([key]) => [key, metadata.annotations?.[key] ?? null]);
+  if (sameJson(wanted, [spec?.replicas, spec?.rollout, spec?.strategy, spec?.template.spec.version, present]))
+    return undefined;
+  return {
+    metadata: { annotations: Object.fromEntries(bounds) },
+    spec: { replicas, rollout, strategy, template: { spec: { version } } },
+  };
+}
+
+const planOf = ({ name, replicas, metadata }: TopologyEntry, cluster: string, version: string): PoolPlan => ({
+  name: `${cluster}-${name}-x`,
+  cluster,
+  version,
+  replicas,
+  marks: { annotations: metadata?.annotations, labels: { [labels.topologyEntry]: name } },
+  labels: metadata?.labels,
+});
+
+/** Plays the topology controller: the control plane first, and then the workers that are not deferred. */
+export async function followTopology(
+  api: Api,
+  {
+    cluster,
+    controlPlane,
+    deployments,
+  }: { cluster: CapiCluster; controlPlane: ControlPlaneObject; deployments: readonly MachineDeployment[] },
+): Promise<void> {
+  const version = cluster.spec?.topology?.version;
+  if (!version) return;
+  if (controlPlane.spec?.version !== version)
+    await api.patch('KubeadmControlPlane', controlPlane, { spec: { version } });
+  const isUpgraded = controlPlane.status?.version === version;
+  const owned = new Map(deployments.map((each) => [each.metadata.labels?.[labels.topologyEntry], each]));
+  owned.delete(undefined);
+  for (const entry of entriesOf(cluster)) {
+    const deployment = owned.get(entry.name);
+    owned.delete(entry.name);
+    const present = deployment?.spec?.template.spec.version;
+    const patch = deployment && edit(entry, deployment, isUpgraded && !isDeferred(entry) ? version : present);
+    if (deployment && patch) await api.patch('MachineDeployment', deployment, patch);
+    if (!deployment && isUpgraded) await createDeployment(api, planOf(entry, cluster.metadata.name, version));
+  }
+  for (const deployment of owned.values()) await api.delete('MachineDeployment', deployment, 'Foreground');
+}

@@ -1,0 +1,74 @@
+import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { evict } from '../kube/evictions.ts';
+import { nodes, pathOf, pods } from '../kube/objects.ts';
+import { toTimestamp } from '../model/resource.ts';
+import type { Node, Pod, Taint } from '../scheduling/objects.ts';
+import { hasEnded, isNodeBound, isTerminating } from '../scheduling/pods.ts';
+
+const mergePatch = 'application/merge-patch+json';
+
+export interface NodeShape {
+  /** Of its kubelet. Default that of the API server. */
+  readonly version?: string;
+  readonly image?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly taints?: readonly Taint[];
+}
+
+/** Registers a Ready node, as a kubelet would. It can be repeated. */
+export async function addNode(client: KubeClient, name: string, shape: NodeShape = {}): Promise<void> {
+  const kubeletVersion = shape.version ?? (await client.call<{ gitVersion: string }>('GET', '/version')).gitVersion;
+  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250' };
+  const labels = {
+    'kubernetes.io/hostname': name,
+    'kubernetes.io/os': 'linux',
+    'kubernetes.io/arch': 'amd64',
+    ...shape.labels,
+  };
+  const status = {
+    capacity,
+    allocatable: capacity,
+    addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+    nodeInfo: { kubeletVersion, osImage: shape.image, operatingSystem: 'linux', architecture: 'amd64' },
+    conditions: [
+      { type: 'Ready', status: 'True', reason: 'KubeletReady', lastTransitionTime: toTimestamp(Date.now()) },
+    ],
+  };
+  const body = { apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec: { taints: shape.taints }, status };
+  await client.call('POST', pathOf(nodes), { body }).catch((error) => hasStatus(error, 409) || Promise.reject(error));
+  // Admission adds the not-ready taint, and the controller that would take it off is not running.
+  for (let isDone = false; !isDone; ) {
+    const { metadata, spec } = await client.call<Node>('GET', pathOf(nodes, { name }));
+    const taints = spec?.taints?.filter(({ key }) => key !== 'node.kubernetes.io/not-ready');
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { taints } };
+    isDone = await client.call('PATCH', pathOf(nodes, { name }), { body: patch, contentType: mergePatch }).then(
+      () => true,
+      (error) => (hasStatus(error, 409) ? false : Promise.reject(error)),
+    );
+  }
+}
+
+const podsOn = async (client: KubeClient, name: string): Promise<Pod[]> =>
+  (await client.list<Pod>(pathOf(pods), { query: { fieldSelector: `spec.nodeName=${name}` } })).items;
+
+const ignoreMissing = (error: unknown): unknown => hasStatus(error, 404) || Promise.reject(error);
+
+/** One round of a provider's own drain, which honours budgets. Says whether the node is empty. */
+export async function drainNode(client: KubeClient, name: string): Promise<boolean> {
+  const cordon = { body: { spec: { unschedulable: true } }, contentType: mergePatch };
+  await client.call('PATCH', pathOf(nodes, { name }), cordon).catch(ignoreMissing);
+  const left = (await podsOn(client, name)).filter((pod) => !isNodeBound(pod) && !hasEnded(pod));
+  for (const { metadata } of left.filter((pod) => !isTerminating(pod))) {
+    const eviction = { namespace: metadata.namespace ?? '', name: metadata.name, uid: metadata.uid ?? '', node: name };
+    await evict(client, eviction, { signal: new AbortController().signal });
+  }
+  return left.length === 0;
+}
+
+/** Switches a machine off. Whatever runs on it dies with it. */
+export async function removeNode(client: KubeClient, name: string): Promise<void> {
+  await client.call('DELETE', pathOf(nodes, { name })).catch(ignoreMissing);
+  for (const { metadata } of await podsOn(client, name)) {
+    await client.call('DELETE', pathOf(pods, metadata), { body: { gracePeriodSeconds: 0 } }).catch(ignoreMissing);
+  }
+}
