@@ -1,9 +1,9 @@
+import { upstream } from './upstream.ts';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../../src/system/package.ts';
 import { kubectl } from './fleet.ts';
 
-const upstream = process.env.SLUICE_UPSTREAM_CRDS ?? join(packageRoot, '..', 'shared', 'upstream');
 
 const object = (properties, more) => ({
   type: 'object',

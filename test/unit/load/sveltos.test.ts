@@ -1,3 +1,4 @@
+import { upstream as published } from '../../support/upstream.ts';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -16,7 +17,7 @@ import { packageRoot } from '../../../src/system/package.ts';
 import { toYaml } from '../../../src/system/yaml.ts';
 import { asTemplate, configMap, sveltos } from '../../support/sveltos.ts';
 
-const upstream = join(process.env.SLUICE_UPSTREAM_CRDS ?? join(packageRoot, '..', 'shared', 'upstream'), 'sveltos');
+const upstream = join(published, 'sveltos');
 
 const textOf = (documents) => documents.map((each) => (typeof each === 'string' ? each : toYaml(each))).join('---\n');
 const inputsOf = (documents) => ({ paths: ['-'], stdin: [Buffer.from(textOf(documents))] });
