@@ -136,7 +136,7 @@ async function addResources(runtime: Runtime, world: World, report: AddonsReport
       const [target, shown] = [situation?.status.wanted, clusters[cluster]];
       if (!situation || !target || !shown) continue;
       try {
-        const job = (await jobs.build(view, situation, target, now)) as AddonJob;
+        const job = (await jobs.build(view, situation, target, clock.now())) as AddonJob;
         shown.resources = await surveyAddon(job, store, { link: await connections.of(job.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();

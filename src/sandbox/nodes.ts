@@ -13,12 +13,13 @@ export interface NodeShape {
   readonly image?: string;
   readonly labels?: Readonly<Record<string, string>>;
   readonly taints?: readonly Taint[];
+  readonly capacity?: Readonly<Record<string, string>>;
 }
 
 /** Registers a Ready node, as a kubelet would. It can be repeated. */
 export async function addNode(client: KubeClient, name: string, shape: NodeShape = {}): Promise<void> {
   const kubeletVersion = shape.version ?? (await client.call<{ gitVersion: string }>('GET', '/version')).gitVersion;
-  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250' };
+  const capacity = { cpu: '32', memory: '128Gi', 'ephemeral-storage': '500Gi', pods: '250', ...shape.capacity };
   const labels = {
     'kubernetes.io/hostname': name,
     'kubernetes.io/os': 'linux',

@@ -27,7 +27,13 @@ const metadata = z.object({
 });
 export type ObjectMeta = z.infer<typeof metadata>;
 
-const condition = z.object({ type: z.string(), status: z.string(), reason: text, message: text, lastTransitionTime: text });
+const condition = z.object({
+  type: z.string(),
+  status: z.string(),
+  reason: text,
+  message: text,
+  lastTransitionTime: text,
+});
 export type Condition = z.infer<typeof condition>;
 
 export const quantityPattern = /^([+-]?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|[eE]([+-]?\d+)|([numkMGTPE]))?$/;

@@ -26,7 +26,9 @@ async function define(version) {
   await new Api(client, version, '').define();
   const published = (existsSync(publishedCrds) ? readdirSync(publishedCrds) : []).map((file) => {
     const definition = parseYaml(readFileSync(join(publishedCrds, file), 'utf8'));
-    const versions = definition.spec.versions.filter(({ name }) => name === version).map((each) => ({ ...each, storage: true }));
+    const versions = definition.spec.versions
+      .filter(({ name }) => name === version)
+      .map((each) => ({ ...each, storage: true }));
     return { ...definition, spec: { ...definition.spec, versions } };
   });
   await applyDefinitions(client, published, signal);
@@ -42,12 +44,20 @@ async function arrange(version, { hasClass = false } = {}) {
   const offered = ['v1.33.4', 'v1.34.3'];
   if (hasClass) {
     await api.create('ClusterClass', { name: 'standard' }, { kubernetesVersions: offered });
-    const workers = { machineDeployments: [{ class: 'any', name: 'workers', replicas: 2, metadata: autoscaled(1, 5) }] };
+    const workers = {
+      machineDeployments: [{ class: 'any', name: 'workers', replicas: 2, metadata: autoscaled(1, 5) }],
+    };
     const classRef = version === 'v1beta1' ? { class: 'standard' } : { classRef: { name: 'standard' } };
     await createCluster(api, { name, version: 'v1.33.4', topology: { ...classRef, version: 'v1.33.4', workers } });
   } else {
     await createCluster(api, { name, version: 'v1.33.4', offered });
-    await createDeployment(api, { name: `${name}-workers`, cluster: name, version: 'v1.33.4', replicas: 2, marks: autoscaled(1, 5) });
+    await createDeployment(api, {
+      name: `${name}-workers`,
+      cluster: name,
+      version: 'v1.33.4',
+      replicas: 2,
+      marks: autoscaled(1, 5),
+    });
   }
   await controllers.start();
   const provider = new ClusterApi({ connection: { context: contexts[version] }, namespace: name, name }, connections);
@@ -57,7 +67,8 @@ async function arrange(version, { hasClass = false } = {}) {
     name,
     provider,
     nodes: async () => (await nodeClient.list('/api/v1/nodes')).items,
-    exhaust: () => api.patch('Cluster', { metadata: { name } }, { metadata: { annotations: { [quotaAnnotation]: '2' } } }),
+    exhaust: () =>
+      api.patch('Cluster', { metadata: { name } }, { metadata: { annotations: { [quotaAnnotation]: '2' } } }),
   };
 }
 
@@ -69,17 +80,30 @@ describe.for(['v1beta2', 'v1beta1'])('Cluster API %s', (version) => {
   test('follows a family of machine templates, and refuses a version that has none', async () => {
     const { api, provider, nodes } = await arrange(version);
     const template = (name, kubernetes) =>
-      api.create('SandboxMachineTemplate', { name, labels: { 'sluice.dev/image-family': 'ubuntu', 'sluice.dev/kubernetes-version': kubernetes } }, {});
+      api.create(
+        'SandboxMachineTemplate',
+        { name, labels: { 'sluice.dev/image-family': 'ubuntu', 'sluice.dev/kubernetes-version': kubernetes } },
+        {},
+      );
     await template('default', 'v1.33.4');
     await template('patched', 'v1.33.4');
     const pool = async () => (await provider.read(signal)).pools[0];
-    expect([(await pool()).image, (await provider.offer(signal)).images]).toEqual([{ family: 'ubuntu/1.33.4', name: 'default' }, { 'ubuntu/1.33.4': 'patched' }]);
-    await expect(provider.upgradePool(await pool(), { version: '1.34.3' }, { signal })).rejects.toThrow('sluice.dev/kubernetes-version=v1.34.3');
+    expect([(await pool()).image, (await provider.offer(signal)).images]).toEqual([
+      { family: 'ubuntu/1.33.4', name: 'default' },
+      { 'ubuntu/1.33.4': 'patched' },
+    ]);
+    await expect(provider.upgradePool(await pool(), { version: '1.34.3' }, { signal })).rejects.toThrow(
+      'sluice.dev/kubernetes-version=v1.34.3',
+    );
 
     await template('next', 'v1.34.3');
     await provider.upgradePool(await pool(), { version: '1.34.3' }, { signal });
     await expect.poll(pool).toMatchObject({ state: 'Ready', image: { name: 'next' } });
     const { names } = (await pool()).nodes;
-    expect((await nodes()).filter(({ metadata }) => names.includes(metadata.name)).map(({ status }) => status.nodeInfo.osImage)).toEqual(['next', 'next']);
+    expect(
+      (await nodes())
+        .filter(({ metadata }) => names.includes(metadata.name))
+        .map(({ status }) => status.nodeInfo.osImage),
+    ).toEqual(['next', 'next']);
   });
 });

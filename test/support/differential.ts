@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { expect, onTestFinished } from 'vitest';
 import { readSnapshot } from '../../src/kube/snapshot.ts';
-import { addNode } from '../../src/sandbox/kubelet.ts';
+import { addNode } from '../../src/sandbox/nodes.ts';
 import { sandboxDown, sandboxUp } from '../../src/sandbox/sandbox.ts';
 import { checkTaints } from '../../src/scheduling/check/check.ts';
 import { Scheduler } from '../../src/scheduling/scheduler.ts';

@@ -5,7 +5,7 @@ import { KubeClient } from '../../src/kube/client.ts';
 import { ExecPlugins } from '../../src/kube/exec-plugin.ts';
 import { Kubeconfig } from '../../src/kube/kubeconfig.ts';
 import { Transport } from '../../src/kube/transport.ts';
-import { addNode } from '../../src/sandbox/kubelet.ts';
+import { addNode } from '../../src/sandbox/nodes.ts';
 import { budget, workload } from './objects.ts';
 
 export const clientOf = async (kubeconfig, context) =>

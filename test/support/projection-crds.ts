@@ -1,9 +1,7 @@
-import { upstream } from './upstream.ts';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '../../src/system/package.ts';
 import { kubectl } from './fleet.ts';
-
+import { upstream } from './upstream.ts';
 
 const object = (properties, more) => ({
   type: 'object',

@@ -36,7 +36,8 @@ export function providerContract(arrange) {
       expect(['accepted', 'busy']).toContain(await send());
     }
     const settled = (name) => expect.poll(async () => (await pool(name))?.state).toBe('Ready');
-    const kubelets = async (name) => nodesOf(await pool(name), await given.nodes()).map(({ status }) => minorOf(status.nodeInfo.kubeletVersion));
+    const kubelets = async (name) =>
+      nodesOf(await pool(name), await given.nodes()).map(({ status }) => minorOf(status.nodeInfo.kubeletVersion));
     async function upgradeControlPlane() {
       await twice('upgradeControlPlane', next);
       const { state, version } = (await read()).controlPlane;
@@ -51,9 +52,16 @@ export function providerContract(arrange) {
     const { provider, read, pool, workers, next, twice, settled, kubelets, upgradeControlPlane } = await subject();
     expect(provider.location).not.toBe('');
     expect((await read()).controlPlane).toMatchObject({ state: 'Ready', version: expect.stringMatching(/^1\.33/) });
-    expect(workers).toMatchObject({ state: 'Ready', size: 2, autoscaling: { min: expect.any(Number), max: expect.any(Number) } });
+    expect(workers).toMatchObject({
+      state: 'Ready',
+      size: 2,
+      autoscaling: { min: expect.any(Number), max: expect.any(Number) },
+    });
     await upgradeControlPlane();
-    expect([await pool(workers.name), await kubelets(workers.name)]).toMatchObject([{ state: 'Ready', version: workers.version }, [33, 33]]);
+    expect([await pool(workers.name), await kubelets(workers.name)]).toMatchObject([
+      { state: 'Ready', version: workers.version },
+      [33, 33],
+    ]);
 
     await twice('upgradePool', await pool(workers.name), { version: next, maxSurge: 1, maxUnavailable: 0 });
     await settled(workers.name);
@@ -73,7 +81,11 @@ export function providerContract(arrange) {
     expect(await pool(name)).toMatchObject({ logicalName: 'workers', replaces: workers.name, size: 2 });
     await settled(name);
     expect((await read()).pools.filter(({ logicalName }) => logicalName === 'workers')).toHaveLength(2);
-    expect([await kubelets(workers.name), await kubelets(name), (await pool(name)).autoscaling]).toEqual([[33, 33], [34, 34], undefined]);
+    expect([await kubelets(workers.name), await kubelets(name), (await pool(name)).autoscaling]).toEqual([
+      [33, 33],
+      [34, 34],
+      undefined,
+    ]);
 
     await twice('resizePool', await pool(workers.name), 4);
     await settled(workers.name);
@@ -94,7 +106,9 @@ export function providerContract(arrange) {
     const { pool, workers, twice, exhaust } = await subject();
     await exhaust();
     const name = `w${workers.naming.separator}g2`;
-    const refusal = await twice('clonePool', workers, { name, version: workers.version, size: 2 }).catch((error) => error);
+    const refusal = await twice('clonePool', workers, { name, version: workers.version, size: 2 }).catch(
+      (error) => error,
+    );
     if (refusal) {
       expect([refusal instanceof Rejected, refusal.kind, await pool(name)]).toEqual([true, 'Capacity', undefined]);
       return;

@@ -9,6 +9,7 @@ reading:
       - sequences
       - clusters
       - addons
+      - clusterupgrades
       - taintpolicies
       - rollouts
       - deliveries
@@ -40,6 +41,7 @@ driving:
       - sluice.dev
     resources:
       - addons
+      - clusterupgrades
       - taintpolicies
     verbs:
       - patch
@@ -48,6 +50,7 @@ driving:
     resources:
       - clusters/status
       - addons/status
+      - clusterupgrades/status
       - taintpolicies/status
       - rollouts/status
       - deliveries/status
@@ -59,4 +62,5 @@ validated:
   - sequences
   - clusters
   - addons
+  - clusterupgrades
   - taintpolicies

@@ -7,7 +7,7 @@ import { type Effect, effect, type Node, type Taint, taint } from '../../schedul
 import { formatTaint, sameSlot, sameTaint, taintsOf } from '../../scheduling/taints.ts';
 import { nodeSelector, type TaintContent } from './schema.ts';
 
-const recordPrefix = 'taints.sluice.dev/';
+export const recordPrefix = 'taints.sluice.dev/';
 
 /** What one policy has done to a node. It is an annotation, written with the taints, so the two never disagree. */
 const nodeRecord = z.object({

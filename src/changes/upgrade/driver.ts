@@ -1,7 +1,6 @@
-import { groupOf } from '../../kube/objects.ts';
+import { snapshotRules } from '../../kube/snapshot.ts';
 import type { Member } from '../../model/cluster.ts';
-import { allow, type Rule, readVerbs } from '../../model/rbac.ts';
-import { snapshotKinds } from '../../scheduling/snapshot.ts';
+import { allow, type Rule } from '../../model/rbac.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { perform } from './actions.ts';
 import { compareUpgrade } from './compare.ts';
@@ -41,9 +40,7 @@ export class UpgradeDriver
 
   async permissions(): Promise<Rule[]> {
     return [
-      ...Object.values(snapshotKinds).map(({ apiVersion, plural }) =>
-        allow(readVerbs, [plural, groupOf(apiVersion)].filter(Boolean).join('.')),
-      ),
+      ...snapshotRules,
       allow(['patch'], 'nodes'),
       allow(['create'], 'pods/eviction'),
       // Helm's release records.

@@ -50,6 +50,8 @@ const scenes: readonly Scene[] = [
   },
 ];
 
+const upgrade = { from: '1.33.4', to: '1.34.3', cluster: 'dev-1' };
+
 /** Runs the real commands against a sandbox that lasts as long as the demo, and fails if any ends otherwise. */
 export const demo: Handler = async (invocation) => {
   const folder = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
@@ -57,9 +59,14 @@ export const demo: Handler = async (invocation) => {
   try {
     heading(
       invocation.io,
-      'Starting four Kubernetes control planes on this machine. Only their kubelets are simulated.',
+      'Starting four Kubernetes control planes on this machine. Only kubelets and machines are simulated.',
     );
-    const sandbox = await upWithProgress(invocation.io, { stateDirectory: state, clusters: 4, attached: true });
+    const sandbox = await upWithProgress(invocation.io, {
+      stateDirectory: state,
+      clusters: 4,
+      version: upgrade.from,
+      attached: true,
+    });
     await cp(join(packageRoot, 'examples', 'demo'), join(folder, 'fleet'), { recursive: true });
     await cp(sandbox.resources, join(folder, 'fleet', 'clusters.yaml'));
     const own = { SLUICE_STATE: state, KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: join(sandbox.bin, 'helm') };
@@ -72,6 +79,7 @@ export const demo: Handler = async (invocation) => {
       await play(scene, stage.io, join(folder, 'fleet'));
       await compare(scene, stage, sandbox);
     }
+    await playUpgrade(stage.io, folder, sandbox);
     heading(
       invocation.io,
       'That was the demo. For a fleet that stays up, run "sluice sandbox up"; for your own, "sluice init".',
@@ -93,15 +101,34 @@ async function play({ title, chart, commands }: Scene, io: Io, fleet: string): P
     .replace(/^version: .*/m, `version: ${chart.version}`)
     .replace(/^appVersion: .*/m, `appVersion: "${chart.imageTag}"`);
   await writeFile(chartFile, edited);
+  await perform(commands, io, { fleet });
+}
+
+/** `paths` are the words of a command that stand for a file or a folder. */
+async function perform(commands: Scene['commands'], io: Io, paths: Record<string, string>): Promise<void> {
   for (const [command, expected] of commands) {
     io.stdout.write(`\n$ sluice ${command}\n`);
     const actual = await sluice(
-      command.split(' ').map((word) => (word === 'fleet' ? fleet : word)),
+      command.split(' ').map((word) => paths[word] ?? word),
       io,
     );
     io.signal.throwIfAborted();
     if (actual !== expected) throw new Error(`"sluice ${command}" ended with status ${actual}, not ${expected}`);
   }
+}
+
+async function playUpgrade(io: Io, folder: string, { bin, kubeconfig }: Sandbox): Promise<void> {
+  heading(io, `${upgrade.cluster} goes to ${upgrade.to}: its control plane, one pool in place, and one blue-green.`);
+  await cp(join(packageRoot, 'examples', 'upgrade.yaml'), join(folder, 'upgrade.yaml'));
+  const commands = ['plan -f upgrade.yaml', 'run -f upgrade.yaml'].map(
+    (command) => [command, exitStatus.fine] as const,
+  );
+  await perform(commands, io, { 'upgrade.yaml': join(folder, 'upgrade.yaml') });
+  const args = ['get', 'nodes', `--context=${upgrade.cluster}`];
+  const { stdout } = await execa(join(bin, 'kubectl'), [...args, `--kubeconfig=${kubeconfig}`, '--no-headers']);
+  io.stdout.write(`\n$ kubectl ${args.join(' ')}\n${stdout}\n`);
+  if (!stdout.split('\n').every((line) => line.endsWith(upgrade.to)))
+    throw new Error(`every node should have ${upgrade.to} now`);
 }
 
 /** Shows what helm and kubectl see beside what Sluice says. */

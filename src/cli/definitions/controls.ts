@@ -32,7 +32,11 @@ export function defineControls(define: Define): void {
     'pause addon/policy --reason "incident 4711"',
   ).option('--all', 'stop every change, and every write to any cluster');
   control('resume [change]', 'Go on after a pause', 'resume addon/policy').option('--all', 'end a pause --all');
-  control('complete <change>', 'End the rest of a soak', 'complete addon/policy --stage dev')
+  control(
+    'complete <change>',
+    "End the rest of a soak: a pool's, or else the stage's",
+    'complete addon/policy --stage dev',
+  )
     .addOption(stage('refuse unless this is the open stage'))
     .addOption(cluster('end only the batch or final soak of this cluster'))
     .option('--force', 'also skip the clusters that are not finished');

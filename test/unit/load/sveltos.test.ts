@@ -1,4 +1,3 @@
-import { upstream as published } from '../../support/upstream.ts';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -13,9 +12,9 @@ import { render } from '../../../src/operations/render.ts';
 import { validate } from '../../../src/operations/validate.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
-import { packageRoot } from '../../../src/system/package.ts';
 import { toYaml } from '../../../src/system/yaml.ts';
 import { asTemplate, configMap, sveltos } from '../../support/sveltos.ts';
+import { upstream as published } from '../../support/upstream.ts';
 
 const upstream = join(published, 'sveltos');
 

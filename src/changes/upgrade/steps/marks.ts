@@ -1,4 +1,4 @@
-import type { NodeEdit } from '../../../kube/node-edits.ts';
+import type { NodeEdit } from '../../../scheduling/node-edit.ts';
 import type { Node, Taint } from '../../../scheduling/objects.ts';
 import { sameSlot, taintsOf } from '../../../scheduling/taints.ts';
 
