@@ -212,8 +212,8 @@ test('a gate that fails after a batch rolls the pool back, and blue grows to wha
     name: 'verdict',
     interval: '1s',
     failureLimit: 0,
-    objects: { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'default', name: 'verdict' },
-    condition: "objects[0].data.is == 'fine'",
+    cel: { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'default', name: 'verdict' },
+    condition: "object.data.is == 'fine'",
   };
   const space = fleet.workspace('dev-1');
   space.wish({ gates: [gate], nodePools: [blueGreen({ batchSoak: '1h' })] });
