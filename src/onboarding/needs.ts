@@ -70,8 +70,10 @@ async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): P
     (rollout) => rollout?.spec.clusterSelector && selects(rollout.spec.clusterSelector, cluster),
   );
   // What it has, and what a rollback or a withdrawal would start from or return to.
-  const present = [wanted?.revision, wanted?.undoes, applied, lastGood].map((each) => ledger.rollout(each ?? 0));
-  const digests = new Set([...coming, ...present].flatMap((rollout) => rollout?.spec.content ?? []));
+  const present = [wanted?.undoes, applied, lastGood].map((each) => ledger.rollout(each ?? 0));
+  // A withdrawal has no content. After a first install that failed, no other field leads to what is there.
+  const leaving = ledger.rollouts.findLast(({ spec }) => spec.content && spec.revision <= (wanted?.revision ?? 0));
+  const digests = new Set([...coming, ...present, leaving].flatMap((rollout) => rollout?.spec.content ?? []));
   const isEdited =
     view.needsRevision() && !change.metadata.deletionTimestamp && selects(change.spec.clusterSelector, cluster);
   const all = await Promise.all([

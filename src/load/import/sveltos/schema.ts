@@ -169,7 +169,7 @@ const content = z.strictObject({
 export type Content = z.infer<typeof content>;
 
 const metadata = z.looseObject({
-  name: z.string(),
+  name: z.string().regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 'must be lowercase letters, digits and inner "-" or "."'),
   namespace: text,
   labels: labels.optional(),
   annotations: z.record(z.string(), z.string()).optional(),
