@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { Access } from '../kube/kubeconfig.ts';
 import { pathOf } from '../kube/objects.ts';
 import type { Connection } from '../model/connection.ts';
-import { timestamp, toTimestamp } from '../model/resource.ts';
+import { generatedName } from '../model/digest.ts';
+import { resourceName, timestamp, toTimestamp } from '../model/resource.ts';
 import type { SecretKeyRef } from '../model/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
 import { type Session, serviceAccounts } from './account.ts';
@@ -29,6 +30,15 @@ export interface Credential {
   readonly kubeconfig: string;
   readonly registration: Registration;
 }
+
+/** Where `register` keeps a cluster's credential. */
+export const defaultRef = (cluster: string): SecretKeyRef => {
+  const plain = `${cluster}-credential`;
+  return {
+    name: resourceName.safeParse(plain).success ? plain : generatedName(cluster, 'credential'),
+    key: 'kubeconfig',
+  };
+};
 
 /** Undefined for a connection that someone else has provided. */
 export async function readCredential(

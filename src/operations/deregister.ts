@@ -7,7 +7,7 @@ import { type Cluster, clusterType, deregisterAnnotation, type Member } from '..
 import { deliveryType, labelOfCluster } from '../model/delivery.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
 import { removeAccount } from '../onboarding/account.ts';
-import { readCredential, storeCredential } from '../onboarding/credential.ts';
+import { defaultRef, readCredential, storeCredential } from '../onboarding/credential.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { delay } from '../system/delay.ts';
 import type { DriveRequest } from './drive.ts';
@@ -110,14 +110,20 @@ async function withdraw(
 /** The credential removes its own account. A connection that someone else provided has none, and is left alone. */
 async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
   const { store, kubeconfigPaths, env, signal } = runtime;
-  const held = await readCredential(store.secrets, cluster.connection);
-  if (!held) return [];
+  // A file may have put another connection back since the cluster was registered.
+  const held =
+    (await readCredential(store.secrets, cluster.connection)) ??
+    (await readCredential(store.secrets, { secretRef: defaultRef(cluster.name) }));
+  if (held?.registration.cluster !== cluster.name) return [];
   const { account, revoked } = held.registration;
   await storeCredential(store.secrets, { ...held, registration: { ...held.registration, revoked: true } });
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
   const left: Leftover[] = [];
   try {
-    await removeAccount(account, { client: (await connections.of(cluster)).client, signal });
+    await removeAccount(account, {
+      client: (await connections.of({ ...cluster, connection: { secretRef: held.ref } })).client,
+      signal,
+    });
   } catch (error) {
     signal.throwIfAborted();
     // After an interrupted attempt, to be shut out is the sign that it went through.

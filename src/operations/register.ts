@@ -16,7 +16,7 @@ import {
 } from '../model/cluster.ts';
 import type { Connection } from '../model/connection.ts';
 import { ResourceSet } from '../model/consistency.ts';
-import { generatedName, sameJson } from '../model/digest.ts';
+import { sameJson } from '../model/digest.ts';
 import { InvalidInput, messageOf, Refused } from '../model/errors.ts';
 import { check } from '../model/explain.ts';
 import { fleetType } from '../model/fleet.ts';
@@ -24,7 +24,7 @@ import { type Finding, finding } from '../model/reason.ts';
 import { type Labels, labels, newResource, type Resource, resourceName, timestamp } from '../model/resource.ts';
 import { formatPath } from '../model/wording.ts';
 import { accountObjects } from '../onboarding/account.ts';
-import { type Registration, readCredential } from '../onboarding/credential.ts';
+import { defaultRef, type Registration, readCredential } from '../onboarding/credential.ts';
 import { Onboarder, type Onboarding } from '../onboarding/onboarder.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { applyTo } from './hypothesis.ts';
@@ -67,7 +67,7 @@ export function register(runtime: Runtime, request: RegisterRequest): Promise<Re
       refuseUntouchable(onboarding.world, candidate.resource);
       const proposal = await onboarder.propose(onboarding);
       const outcome = await onboarder.onboard(onboarding, proposal);
-      findings.push(...proposal.findings);
+      findings.push(...proposal.findings, ...candidate.findings);
       return record(runtime, candidate.resource, outcome, request.reason);
     };
     const clusters = await pLimit(8).map(candidates, (candidate) =>
@@ -104,6 +104,7 @@ export function previewRbac(runtime: Runtime, request: RegisterRequest): Promise
 interface Candidate {
   /** The Cluster as it is to be stored. */
   readonly resource: Resource<ClusterSpec>;
+  readonly findings: Finding[];
   onboarding(): Promise<Onboarding>;
 }
 
@@ -163,18 +164,16 @@ async function withCandidates<Result>(
       contents,
       signal,
     });
-    return { resource, onboarding };
+    return { resource, onboarding, findings: switchFindings(stored.get(clusterType, name), resource) };
   });
   return use(candidates, onboarder).finally(() => onboarder.close());
 }
 
-const defaultRef = (cluster: string) => {
-  const plain = `${cluster}-credential`;
-  return {
-    name: resourceName.safeParse(plain).success ? plain : generatedName(cluster, 'credential'),
-    key: 'kubeconfig',
-  };
-};
+function switchFindings(before: Cluster | undefined, { metadata, spec }: Resource<ClusterSpec>): Finding[] {
+  if (!before || sameJson(before.spec.connection, spec.connection)) return [];
+  const message = `If a file declares it, set its spec.connection to ${JSON.stringify(spec.connection)}, or the next apply brings the old one back.`;
+  return [{ severity: 'Info', code: 'ConnectionReplaced', cluster: metadata.name, message }];
+}
 
 async function withAccounts({ store }: Runtime, world: World): Promise<Cluster[]> {
   const clusters = world.clusters.names().flatMap((name) => world.get(clusterType, name) ?? []);

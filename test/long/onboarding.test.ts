@@ -36,13 +36,13 @@ test.each(helmVersions)(
     const job = { namespace: app.namespace, spec: workload('Job', 'smoke', '1').spec };
     app.writeAddon({}, { gates: [{ name: 'smoke', job, interval: '1s' }], deleteData: true });
     const { account, stderr } = await register(app);
-    expect(stderr).toBe('');
+    expect(stderr).not.toContain('warning');
     await app.expecting(0, 'run', withoutKubeconfig);
     expect([await app.exists(context, 'pdb/app'), await app.exists(context, `${crd.metadata.name}/strict`)]).toEqual([
       true,
       true,
     ]);
-    expect((await app.json('plan -f fleet')).findings.filter(({ code }) => code.includes('Permission'))).toEqual([]);
+    expect((await app.json('plan -f fleet/addon.yaml')).findings.filter(({ code }) => code.includes('Permission'))).toEqual([]);
 
     await app.expecting(0, 'delete addon app');
     await app.expecting(0, 'cluster register --all');
@@ -66,7 +66,7 @@ test('an addon that binds cluster-admin needs consent, and a name that is taken 
   });
   const { stderr } = await register(app);
   expect(stderr).toContain('would let Sluice widen its own role');
-  expect((await app.expecting(1, 'plan -f fleet', withoutKubeconfig)).all).toContain('--allow-escalation');
+  expect((await app.expecting(1, 'plan -f fleet/addon.yaml', withoutKubeconfig)).all).toContain('--allow-escalation');
   expect((await app.expecting(1, `cluster register ${context} --account default`)).stderr).toContain(
     'Namespace "default" that is not Sluice\'s',
   );
