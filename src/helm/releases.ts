@@ -46,6 +46,12 @@ export class Releases {
     );
   }
 
+  /** As `template`, for a chart that needs what `lookup` finds. */
+  templateAgainst(rendering: Rendering, operation: Operation, flags: readonly string[]): Promise<string> {
+    const command = ['template', '--dry-run=server', ...flags];
+    return this.#through(operation, async (workspace) => [...command, ...(await layOut(workspace, rendering))]);
+  }
+
   /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. */
   async rehearse(rendering: Rendering, operation: Operation): Promise<void> {
     await this.#through(operation, async (workspace) => [
@@ -99,7 +105,7 @@ export class Releases {
     return applyFlags(await this.#binary.majorVersion(signal), { serverSide, force: options?.force });
   }
 
-  #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<void> {
+  #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<string> {
     const { client, timeoutMs, deleteData, spares, signal } = operation;
     return this.#binary.inWorkspace(signal, async (workspace) => {
       const relay = new Relay(client.transport, { protectsData: !deleteData, spares });
@@ -107,7 +113,7 @@ export class Releases {
       try {
         const args = [...(await command(workspace)), `--timeout=${Math.ceil(timeoutMs / 1000)}s`];
         // Hooks run before and after, and each has the timeout to itself.
-        await workspace.helm(args, { timeoutMs: 4 * timeoutMs + renderTimeoutMs });
+        return await workspace.helm(args, { timeoutMs: 4 * timeoutMs + renderTimeoutMs });
       } catch (error) {
         if (!(error instanceof HelmError)) throw error;
         if (relay.outage) throw relay.outage;

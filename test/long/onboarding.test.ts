@@ -42,7 +42,9 @@ test.each(helmVersions)(
       true,
       true,
     ]);
-    expect((await app.json('plan -f fleet/addon.yaml')).findings.filter(({ code }) => code.includes('Permission'))).toEqual([]);
+    expect(
+      (await app.json('plan -f fleet/addon.yaml')).findings.filter(({ code }) => code.includes('Permission')),
+    ).toEqual([]);
 
     await app.expecting(0, 'delete addon app');
     await app.expecting(0, 'cluster register --all');

@@ -3,12 +3,14 @@ import { Releases } from '../../helm/releases.ts';
 import { hasStatus } from '../../kube/client.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf } from '../../model/errors.ts';
+import type { Finding } from '../../model/reason.ts';
 import { counted } from '../../model/wording.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { compareAddon } from './compare/compare.ts';
 import { decide } from './decide.ts';
 import { actOnManifests } from './manifests/act.ts';
 import { freezeManifests } from './manifests/desired.ts';
+import { SecretManifests, secretSourcesOf } from './manifests/secret.ts';
 import { secretTextsIn } from './objects/declared.ts';
 import { Overtaken, Rejected } from './objects/write.ts';
 import { AddonObserver } from './observer.ts';
@@ -22,11 +24,11 @@ import type { AddonAction, AddonCase, AddonCheckpoint, AddonContent, AddonJob, A
 
 /** Delivers Helm charts as ordinary Helm releases, and manifests by server-side apply. */
 export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
-  readonly decide = decide;
   readonly #context: DriverContext;
   readonly #binary: HelmBinary;
   readonly #releases: Releases;
   readonly #permissions: AddonPermissions;
+  readonly #secretManifests: SecretManifests;
   readonly #observers = new Map<string, AddonObserver>();
 
   constructor(context: DriverContext) {
@@ -34,35 +36,55 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#binary = new HelmBinary(context.scratch, context.env);
     this.#releases = new Releases(this.#binary);
     this.#permissions = new AddonPermissions(context, this.#releases);
+    this.#secretManifests = new SecretManifests(context.secrets);
   }
 
   async freeze(spec: AddonSpec, signal: AbortSignal): Promise<{ content: AddonContent; summary: string }> {
     const releases = await freezeReleases(spec, { context: this.#context, binary: this.#binary, signal });
     const manifests = await freezeManifests(spec, this.#context.content);
-    const charts = releases.map(({ chart }) => `${chart.name}-${chart.version}`);
-    if (manifests.length === 0) return { content: { releases }, summary: charts.join(', ') };
-    return { content: { releases, manifests }, summary: [...charts, counted(manifests.length, 'object')].join(', ') };
+    const secretManifests = secretSourcesOf(spec);
+    const parts = [
+      ...releases.map(({ chart }) => `${chart.name}-${chart.version}`),
+      ...(manifests.length > 0 ? [counted(manifests.length, 'object')] : []),
+      ...new Set(secretManifests.map(({ name }) => `Secret ${name}`)),
+    ];
+    const content = {
+      releases,
+      ...(manifests.length > 0 && { manifests }),
+      ...(secretManifests.length > 0 && { secretManifests }),
+    };
+    return { content, summary: parts.join(', ') };
   }
 
-  preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal) {
-    return preflightAddon(content, clusters, { context: this.#context, releases: this.#releases, signal });
+  preflight(content: AddonContent, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]> {
+    return this.#secretManifests.into(content).then(
+      (whole) => preflightAddon(whole, clusters, { context: this.#context, releases: this.#releases, signal }),
+      (error) => [{ severity: 'Blocker', code: 'RenderFailed', object: 'spec.manifests', message: messageOf(error) }],
+    );
   }
 
-  compare(cases: readonly AddonCase[], signal: AbortSignal) {
-    return compareAddon(cases, { context: this.#context, releases: this.#releases, signal });
+  async compare(cases: readonly AddonCase[], signal: AbortSignal) {
+    const whole = await Promise.all(cases.map((each) => this.#secretManifests.intoCase(each)));
+    return compareAddon(whole, { context: this.#context, releases: this.#releases, signal });
   }
 
-  permissions(usage: AddonUsage, signal: AbortSignal) {
-    return this.#permissions.of(usage, signal);
+  async permissions(usage: AddonUsage, signal: AbortSignal) {
+    return this.#permissions.of({ ...usage, content: await this.#secretManifests.into(usage.content) }, signal);
   }
 
-  observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
     const observer = this.#observers.get(job.id) ?? new AddonObserver(job.id, this.#context);
     this.#observers.set(job.id, observer);
-    return observer.observe(job, wake, signal);
+    const whole = await this.#secretManifests.intoJob(job);
+    return { ...(await observer.observe(whole, wake, signal)), claimants: whole.claimants };
   }
 
-  async act(job: AddonJob, action: AddonAction, signal: AbortSignal): Promise<AddonCheckpoint | undefined> {
+  decide(job: AddonJob, observation: AddonObservation, now: number) {
+    return decide({ ...job, claimants: observation.claimants ?? job.claimants }, observation, now);
+  }
+
+  async act(given: AddonJob, action: AddonAction, signal: AbortSignal): Promise<AddonCheckpoint | undefined> {
+    const job = await this.#secretManifests.intoJob(given);
     const { checkpoint } = job;
     const link = await this.#context.connections.of(job.cluster);
     const tools = { context: this.#context, releases: this.#releases, link, signal };

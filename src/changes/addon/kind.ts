@@ -10,7 +10,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   payload: ({ helmCharts, manifests }) => ({
     // How a repository is reached does not change what is delivered.
     helmCharts: helmCharts?.map(({ credentials: _, plainHTTP: __, ...chart }) => chart),
-    manifests: manifests?.map(({ inline, stored }) => inline ?? stored?.content),
+    manifests: manifests?.map(({ inline, secretRef, stored }) => inline ?? secretRef ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],
   reminders: pinReminders,

@@ -1,3 +1,4 @@
+import { HelmError } from '../../helm/binary.ts';
 import { lookupsOf } from '../../helm/chart.ts';
 import { type Manifested, objectsIn } from '../../helm/manifest.ts';
 import { type ReleaseName, readHistory, readRecord } from '../../helm/records.ts';
@@ -61,6 +62,13 @@ export class AddonPermissions {
       for (const { apiVersion, kind } of lookups)
         rules.push(allow(['get', 'list'], resourceOf(look.catalog, apiVersion, kind)));
     }
+    // Those that the addon had before may have to be uninstalled.
+    const wanted = usage.content.releases.map(releaseKey);
+    for (const key of Object.keys(usage.checkpoint?.releases ?? {}).filter((each) => !wanted.includes(each))) {
+      const [namespace = '', name = ''] = key.split('/');
+      footprints.push(...(await installed({ namespace, name }, look)));
+      rules.push(forRecords);
+    }
     const manifests = manifestsFor(usage.content, usage.cluster);
     // Those that were applied before may have to be pruned.
     const applied = (usage.checkpoint?.objects ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
@@ -70,13 +78,18 @@ export class AddonPermissions {
     return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
   }
 
-  async #render(release: FrozenRelease, { cluster, catalog, signal }: Look): Promise<Rendered> {
+  async #render(release: FrozenRelease, { cluster, client, catalog, signal }: Look): Promise<Rendered> {
     const { name, namespace } = release;
     const { chart, values, options, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
     const render = async (): Promise<Rendered> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', `--kube-version=${catalog.version}`, `--api-versions=${catalog.apis.join()}`];
-      const manifest = await this.#releases.template({ name, namespace, chart: files, values, options }, signal, flags);
+      const rendering = { name, namespace, chart: files, values, options };
+      const manifest = await this.#releases.template(rendering, signal, flags).catch((error) => {
+        if (!(error instanceof HelmError)) throw error;
+        const operation = { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal };
+        return this.#releases.templateAgainst(rendering, operation, flags);
+      });
       return { footprint: footprintOf(objectsIn(manifest), namespace), lookups: await lookupsOf(files) };
     };
     const key = digestOfJson([name, namespace, digest, catalog.version, catalog.apis]);
@@ -96,7 +109,7 @@ interface Rendered {
   readonly lookups: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
 }
 
-/** What an upgrade may have to delete, and a rollback to bring back: the deployed version, and an adopted one. */
+/** What an upgrade may have to delete, and a rollback to bring back: the deployed, the newest and an adopted version. */
 async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<Footprint[]> {
   // A credential that may not read records is told so by the rule for them.
   const history = await readHistory(client, release, signal).catch((error) => {
@@ -107,7 +120,7 @@ async function installed(release: ReleaseName, { client, checkpoint, signal }: L
   const baseline = checkpoint?.releases[releaseKey(release)]?.baseline;
   return Promise.all(
     history
-      .filter(({ version }) => version === deployed || version === baseline)
+      .filter(({ version }) => [deployed, history.at(-1)?.version, baseline].includes(version))
       .map(async (version) => {
         const { manifest = '', hooks } = (await readRecord(client, release, version, signal)) ?? {};
         const texts = [manifest, ...(hooks ?? []).map((hook) => hook.manifest)];

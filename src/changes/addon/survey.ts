@@ -7,6 +7,7 @@ import { releaseKey } from './claims.ts';
 import { describeEdits, hasDrifted } from './drift/plan-repair.ts';
 import { desiredObjects } from './manifests/desired.ts';
 import { nameOf } from './manifests/schema.ts';
+import { SecretManifests } from './manifests/secret.ts';
 import { expectationOf } from './manifests/watch.ts';
 import { secretTextsIn } from './objects/declared.ts';
 import { type Expectation, locate, type Reach, readObject, sightingOf } from './objects/sight.ts';
@@ -45,7 +46,7 @@ export async function surveyAddon(
     const own = await limit.map(expectations, (each) => reportOn(each, job, hidden, reach));
     reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
   }
-  const desired = desiredObjects(job.content, job);
+  const desired = desiredObjects(job.content && (await new SecretManifests(secrets).into(job.content)), job);
   const hidden = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
   return [...reports, ...(await limit.map(desired, (each) => reportOn(expectationOf(each, job), job, hidden, reach)))];
 }

@@ -1,6 +1,7 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Health } from '../../kube/health.ts';
 import type { Reason } from '../../model/reason.ts';
+import type { SecretKeyRef } from '../../model/secret.ts';
 import type { Selector } from '../../model/selector.ts';
 import type { Case, Job } from '../driver.ts';
 import type { Edit } from './drift/fields.ts';
@@ -36,6 +37,7 @@ export interface AddonContent {
   readonly releases: readonly FrozenRelease[];
   /** With their placeholders, in the order in which they are applied. */
   readonly manifests?: readonly Manifest[];
+  readonly secretManifests?: readonly SecretKeyRef[];
 }
 
 /** A release as one cluster should have it. It holds secrets, and is never stored. */
@@ -104,6 +106,8 @@ export interface AddonObservation {
   /** Those that the target has, in their order, and then the others. */
   readonly releases: readonly ObservedRelease[];
   readonly manifests?: ObservedManifests;
+  /** The job's, with the objects that they keep in Secrets. */
+  readonly claimants?: AddonJob['claimants'];
   /** Those of `Effort.obstacles`. */
   readonly obstacles?: readonly Sighting[];
 }

@@ -7,6 +7,7 @@ import { objectClaim } from '../claims.ts';
 import { desiredObjects } from '../manifests/desired.ts';
 import { fateOfObject, rightsTo, staleOf, titlesOf } from '../manifests/plan-objects.ts';
 import { type Manifest, nameOf, type ObjectName } from '../manifests/schema.ts';
+import { sourceAnnotation } from '../manifests/secret.ts';
 import { expectationOf, sortOut, subjectsOf } from '../manifests/watch.ts';
 import { digestAnnotation, marksOf } from '../objects/marks.ts';
 import { locate, type Reach, readObject, sight } from '../objects/sight.ts';
@@ -86,6 +87,12 @@ export async function compareManifests(
 }
 
 function shown(manifest: Manifest): Manifested {
+  const { apiVersion, kind, metadata } = manifest;
+  const source = metadata.annotations?.[sourceAnnotation];
+  if (source) {
+    const annotations = { [sourceAnnotation]: source };
+    return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace, annotations } };
+  }
   const { [digestAnnotation]: _, ...rest } = manifest.metadata.annotations ?? {};
   const annotations = Object.keys(rest).length > 0 ? rest : undefined;
   return JSON.parse(JSON.stringify({ ...manifest, metadata: { ...manifest.metadata, annotations } }));

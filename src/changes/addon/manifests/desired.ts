@@ -21,7 +21,6 @@ export async function freezeManifests({ manifests = [] }: AddonSpec, content: Co
     try {
       if (inline) objects.push(inline);
       else if (stored) objects.push(...manifest.array().parse(JSON.parse(String(await content.get(stored.content)))));
-      else throw new Error('manifests from a Secret are not supported; use inline or path');
     } catch (error) {
       throw new InvalidInput([{ field: `spec.manifests[${index}]`, message: messageOf(error) }]);
     }

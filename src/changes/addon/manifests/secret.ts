@@ -1,14 +1,18 @@
 import { parseAllDocuments } from 'yaml';
-import { mapStrings } from '../../../model/substitution.ts';
 import type { SecretKeyRef, StoredSecret } from '../../../model/secret.ts';
+import { mapStrings } from '../../../model/substitution.ts';
 import { kubernetesYaml } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
-import type { AddonContent } from '../types.ts';
+import type { AddonSpec } from '../schema.ts';
+import type { AddonCase, AddonContent, AddonJob, Stake } from '../types.ts';
 import { rankOf } from './plan-order.ts';
 import { type Manifest, manifest } from './schema.ts';
 
 /** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
 export const sourceAnnotation = 'sluice.dev/from-secret';
+
+export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =>
+  manifests.flatMap(({ secretRef }) => secretRef ?? []);
 
 /** Any message of the parser's could quote the secret. */
 function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
@@ -20,36 +24,75 @@ function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined
   });
   return documents.map((document, index) => {
     const object = manifest.safeParse(mapStrings(document, (each) => each.replaceAll('${{', () => '$${{'))).data;
-    if (!object) throw new Error(`document ${index + 1} in key "${key}" of Secret ${name} is not a Kubernetes object in YAML`);
+    if (!object)
+      throw new Error(`document ${index + 1} in key "${key}" of Secret ${name} is not a Kubernetes object in YAML`);
     const annotations = { ...object.metadata.annotations, [sourceAnnotation]: `${name}@${secret.version}` };
     return { ...object, metadata: { ...object.metadata, annotations } };
   });
 }
 
-/** A revision only names the Secrets that hold manifests. This gives it their present objects, in memory alone. */
+/** A revision only names the Secrets that hold manifests. This fills in their present objects, in memory alone. */
 export class SecretManifests {
   readonly #secrets: DriverContext['secrets'];
-  readonly #known = new WeakMap<AddonContent, { versions: string; content: AddonContent }>();
+  readonly #filled = new WeakMap<object, { versions: string; whole: unknown }>();
 
   constructor(secrets: DriverContext['secrets']) {
     this.#secrets = secrets;
   }
 
-  async into(content: AddonContent): Promise<AddonContent> {
-    const { secretManifests: refs = [], manifests = [] } = content;
-    if (refs.length === 0) return content;
-    const secrets = await Promise.all(refs.map(({ name }) => this.#secrets.get(name)));
-    const versions = secrets.map((secret) => secret?.version).join();
-    const known = this.#known.get(content);
-    if (known?.versions === versions) return known.content;
-    const objects = [...manifests, ...refs.flatMap((ref, index) => objectsIn(ref, secrets[index]))];
-    const whole = { ...content, manifests: objects.sort((a, b) => rankOf(a) - rankOf(b)) };
-    this.#known.set(content, { versions, content: whole });
-    return whole;
+  into(content: AddonContent): Promise<AddonContent> {
+    return this.#fill(content, content.secretManifests ?? [], (objects) => ({
+      ...content,
+      manifests: [...(content.manifests ?? []), ...objects].sort((a, b) => rankOf(a) - rankOf(b)),
+    }));
   }
 
-  /** For a revision that a cluster is leaving, whose Secret may be gone. Its objects are known by the checkpoint. */
-  async intoPast(content: AddonContent | undefined): Promise<AddonContent | undefined> {
+  async intoJob(job: AddonJob): Promise<AddonJob> {
+    return {
+      ...job,
+      content: job.content && (await this.into(job.content)),
+      leaving: await this.#ifStill(job.leaving),
+      applied: await this.#ifStill(job.applied),
+      claimants: await this.#intoClaims(job),
+    };
+  }
+
+  async intoCase(subject: AddonCase): Promise<AddonCase> {
+    return {
+      ...subject,
+      wanted: await this.#ifStill(subject.wanted),
+      applied: await this.#ifStill(subject.applied),
+      claimants: await this.#intoClaims(subject),
+    };
+  }
+
+  /** The Secret of a past revision may be gone. Its objects are then known by the checkpoint. */
+  async #ifStill(content: AddonContent | undefined): Promise<AddonContent | undefined> {
     return content && this.into(content).catch(() => content);
+  }
+
+  /** One addon's missing Secret must not hold up another. */
+  #intoClaims({ claimants }: Stake): Promise<Stake['claimants']> {
+    const withObjects = (spec: AddonSpec): Promise<AddonSpec> =>
+      this.#fill(spec, secretSourcesOf(spec), (objects) => ({
+        ...spec,
+        manifests: [...(spec.manifests ?? []), ...objects.map((inline) => ({ inline }))],
+      })).catch(() => spec);
+    return Promise.all(claimants.map(async (each) => ({ ...each, spec: await withObjects(each.spec) })));
+  }
+
+  async #fill<Whole extends object>(
+    partial: Whole,
+    refs: readonly SecretKeyRef[],
+    fill: (objects: Manifest[]) => Whole,
+  ): Promise<Whole> {
+    if (refs.length === 0) return partial;
+    const secrets = await Promise.all(refs.map(({ name }) => this.#secrets.get(name)));
+    const versions = secrets.map((secret) => secret?.version).join();
+    const known = this.#filled.get(partial);
+    if (known?.versions === versions) return known.whole as Whole;
+    const whole = fill(refs.flatMap((ref, index) => objectsIn(ref, secrets[index])));
+    this.#filled.set(partial, { versions, whole });
+    return whole;
   }
 }
