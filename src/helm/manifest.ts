@@ -1,6 +1,7 @@
 import { parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../kube/objects.ts';
 import { kubernetesYaml } from '../system/yaml.ts';
+import type { ReleaseRecord } from './records.ts';
 
 export type Manifested = KubeObject<{ ttlSecondsAfterFinished?: number }> & { apiVersion: string; kind: string };
 
@@ -13,3 +14,6 @@ export function objectsIn(manifest: string): Manifested[] {
 }
 
 export const isHook = ({ metadata }: Manifested): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;
+
+export const objectsAndHooksOf = ({ manifest = '', hooks }: Partial<ReleaseRecord> = {}): Manifested[] =>
+  [manifest, ...(hooks ?? []).map((hook) => hook.manifest)].flatMap(objectsIn);

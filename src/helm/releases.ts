@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import type { Catalog } from '../kube/catalog.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { applyDefinitions } from '../kube/crds.ts';
 import { type Bundle, writeBundle } from '../system/bundle.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
 import { definitionsOnly } from './chart.ts';
-import { objectsIn } from './manifest.ts';
+import { type Manifested, objectsAndHooksOf, objectsIn } from './manifest.ts';
 import { applyFlags, type HelmOptions, renderFlags, rollbackFlags, uninstallFlags, upgradeFlags } from './options.ts';
 import type { ReleaseName } from './records.ts';
 import { type Guard, Relay } from './relay.ts';
@@ -31,6 +32,11 @@ export interface Operation {
 
 const renderTimeoutMs = 2 * 60_000;
 
+export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
+  `--kube-version=${version}`,
+  `--api-versions=${apis.join()}`,
+];
+
 /** What Sluice asks of helm. Each method throws HelmError, or Unreachable if the cluster was at fault. */
 export class Releases {
   readonly #binary: HelmBinary;
@@ -46,18 +52,21 @@ export class Releases {
     );
   }
 
-  /** As `template`, for a chart that needs what `lookup` finds. */
-  templateAgainst(rendering: Rendering, operation: Operation, flags: readonly string[]): Promise<string> {
-    const command = ['template', '--dry-run=server', ...flags];
-    return this.#through(operation, async (workspace) => [...command, ...(await layOut(workspace, rendering))]);
-  }
-
-  /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. */
-  async rehearse(rendering: Rendering, operation: Operation): Promise<void> {
-    await this.#through(operation, async (workspace) => [
-      ...['upgrade', '--install', '--dry-run=server', '--reset-values', '--disable-openapi-validation'],
+  /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. Gives the objects and the hooks. */
+  async rehearse(rendering: Rendering, client: KubeClient, signal: AbortSignal): Promise<Manifested[]> {
+    const operation = { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal };
+    const record = await this.#through(operation, async (workspace) => [
+      ...[
+        'upgrade',
+        '--install',
+        '--dry-run=server',
+        '--reset-values',
+        '--disable-openapi-validation',
+        '--output=json',
+      ],
       ...(await layOut(workspace, rendering)),
     ]);
+    return objectsAndHooksOf(JSON.parse(record));
   }
 
   /** helm itself never updates crds/, nor adds to them on an upgrade. */

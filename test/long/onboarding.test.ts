@@ -29,8 +29,7 @@ test.each(helmVersions)(
       'templates/budget.yaml': `{{ if .Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget" }}
 { apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: { name: app }, spec: { maxUnavailable: 1 } }
 {{ end }}`,
-      'templates/needs.yaml':
-        '{{ $_ := required "needs the API" (lookup "v1" "Service" "default" "kubernetes").spec }}',
+      'templates/looks.yaml': '{{ $_ := lookup "v1" "Service" "default" "kubernetes" }}',
     };
     app.writeChart('1.0.0', { files });
     const job = { namespace: app.namespace, spec: workload('Job', 'smoke', '1').spec };
@@ -59,6 +58,15 @@ test.each(helmVersions)(
     ]);
   },
 );
+
+test.each(helmVersions)('with %s, a chart that renders only with a cluster has its role too', async (_, program) => {
+  const app = addonWorkspace({ clusters: [context], program });
+  const needs = '{{ $_ := required "needs the API" (lookup "v1" "Service" "default" "kubernetes").spec }}';
+  app.writeChart('1.0.0', { files: { 'templates/needs.yaml': needs } });
+  expect((await register(app)).stderr).not.toContain('warning');
+  await app.expecting(0, 'run', withoutKubeconfig);
+  expect(await app.history(context)).toEqual(['1.0.0 deployed']);
+});
 
 test('an addon that binds cluster-admin needs consent, and a name that is taken is left alone', async () => {
   const app = addonWorkspace({ clusters: [context] });

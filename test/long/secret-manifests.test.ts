@@ -29,7 +29,7 @@ test('manifests in a Secret are required, claimed like any others, and withdrawn
   expect((await app.expecting(1, 'delete secret first')).stderr).toContain('still used by Addon/first');
 
   app.write('second.yaml', addon('second'), secret('second', { all: settings('second') }));
-  expect((await app.expecting(1, 'plan -f second.yaml')).all).toContain('belongs to addon/first');
+  expect((await app.expecting(0, 'plan -f second.yaml')).all).toContain('belongs to addon/first');
   expect((await app.get(context, 'configmap/settings')).data).toEqual({ from: `$\{{ hunter2 }}` });
   await app.expecting(0, 'delete addon first');
   await app.expecting(0, 'run');

@@ -1,14 +1,14 @@
 import { HelmError } from '../../helm/binary.ts';
-import { lookupsOf } from '../../helm/chart.ts';
-import { type Manifested, objectsIn } from '../../helm/manifest.ts';
+import { definitionsOnly, lookupsOf } from '../../helm/chart.ts';
+import { type Manifested, objectsAndHooksOf, objectsIn } from '../../helm/manifest.ts';
 import { type ReleaseName, readHistory, readRecord } from '../../helm/records.ts';
-import type { Releases } from '../../helm/releases.ts';
+import { capabilityFlags, type Releases } from '../../helm/releases.ts';
 import { type Catalog, readCatalog, resourceOf } from '../../kube/catalog.ts';
 import { hasStatus, type KubeClient } from '../../kube/client.ts';
 import { digestOfJson } from '../../model/digest.ts';
 import { messageOf } from '../../model/errors.ts';
 import { allow, type Rule, readVerbs } from '../../model/rbac.ts';
-import { decodeBundle } from '../../system/bundle.ts';
+import { type Bundle, decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext, Usage } from '../driver.ts';
 import { releaseKey } from './claims.ts';
 import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
@@ -83,14 +83,18 @@ export class AddonPermissions {
     const { chart, values, options, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
     const render = async (): Promise<Rendered> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
-      const flags = ['--include-crds', `--kube-version=${catalog.version}`, `--api-versions=${catalog.apis.join()}`];
+      const flags = ['--include-crds', ...capabilityFlags(catalog)];
       const rendering = { name, namespace, chart: files, values, options };
-      const manifest = await this.#releases.template(rendering, signal, flags).catch((error) => {
+      const offline = async (chart: Bundle) =>
+        objectsIn(await this.#releases.template({ ...rendering, chart }, signal, flags));
+      const objects = await offline(files).catch(async (error) => {
         if (!(error instanceof HelmError)) throw error;
-        const operation = { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal };
-        return this.#releases.templateAgainst(rendering, operation, flags);
+        return [
+          ...(await offline(await definitionsOnly(files))),
+          ...(await this.#releases.rehearse(rendering, client, signal)),
+        ];
       });
-      return { footprint: footprintOf(objectsIn(manifest), namespace), lookups: await lookupsOf(files) };
+      return { footprint: footprintOf(objects, namespace), lookups: await lookupsOf(files) };
     };
     const key = digestOfJson([name, namespace, digest, catalog.version, catalog.apis]);
     if (this.#rendered.size > rememberedRenderings) this.#rendered.clear();
@@ -121,10 +125,8 @@ async function installed(release: ReleaseName, { client, checkpoint, signal }: L
   return Promise.all(
     history
       .filter(({ version }) => [deployed, history.at(-1)?.version, baseline].includes(version))
-      .map(async (version) => {
-        const { manifest = '', hooks } = (await readRecord(client, release, version, signal)) ?? {};
-        const texts = [manifest, ...(hooks ?? []).map((hook) => hook.manifest)];
-        return footprintOf(texts.flatMap(objectsIn), release.namespace);
-      }),
+      .map(async (version) =>
+        footprintOf(objectsAndHooksOf(await readRecord(client, release, version, signal)), release.namespace),
+      ),
   );
 }

@@ -95,7 +95,7 @@ async function render(cluster: Member, release: FrozenRelease, { context, releas
     try {
       await context.connections.probe(cluster, signal);
       const { client } = await context.connections.of(cluster);
-      await releases.rehearse(rendering, { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal });
+      await releases.rehearse(rendering, client, signal);
     } catch (online) {
       const { message } = online instanceof HelmError ? online : offline;
       throw new Error(

@@ -2,7 +2,7 @@ import { HelmError } from '../../../helm/binary.ts';
 import { recordLeftovers } from '../../../helm/leftovers.ts';
 import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { markFailed, type ReleaseName, readRecord } from '../../../helm/records.ts';
-import type { Operation, Rendering } from '../../../helm/releases.ts';
+import { capabilityFlags, type Operation, type Rendering } from '../../../helm/releases.ts';
 import { readCatalog } from '../../../kube/catalog.ts';
 import { hasStatus } from '../../../kube/client.ts';
 import { names, releaseKey } from '../claims.ts';
@@ -97,11 +97,7 @@ async function upgrade(
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
 async function findObstacles(rendering: Rendering, tools: Tools & Reach): Promise<ObjectName[]> {
   const { link, releases, signal } = tools;
-  const { version, apis } = await readCatalog(link.client, signal);
-  const rendered = await releases.template(rendering, signal, [
-    `--kube-version=${version}`,
-    `--api-versions=${apis.join()}`,
-  ]);
+  const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(link.client, signal)));
   return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
 }
 
