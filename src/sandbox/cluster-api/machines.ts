@@ -38,11 +38,19 @@ export async function scale(deployment: MachineDeployment, yard: Yard): Promise<
   const [current, outdated] = [staying.filter(isCurrent), staying.filter((each) => !isCurrent(each))];
   const { maxSurge = 1, maxUnavailable = 0 }: Record<string, Amount> =
     (spec?.rollout?.strategy ?? spec?.strategy)?.rollingUpdate ?? {};
+  const { apiVersion } = api.resourceOf('MachineDeployment');
+  const owner = {
+    apiVersion,
+    kind: 'MachineDeployment',
+    name: metadata.name,
+    uid: metadata.uid,
+    blockOwnerDeletion: true,
+  };
   const room = replicas + (current.length < all.length ? resolveAmount(maxSurge, replicas, Math.ceil) : 0) - all.length;
   for (let count = Math.min(room, replicas - current.length); count > 0; count--) {
     await api.create(
       'Machine',
-      { name: yard.nextName(), labels: template?.metadata?.labels, finalizers: [finalizer] },
+      { name: yard.nextName(), labels: template?.metadata?.labels, finalizers: [finalizer], ownerReferences: [owner] },
       template?.spec ?? {},
     );
   }
