@@ -16,6 +16,7 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   const crd = definition(app, 'Gadget', {
     properties: { extra: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
   });
+  // Without --server-side, kubectl itself would drop the null.
   const extraOf = (by) => ({ by, deep: [{ nothing: null }] });
   const addon = (name, ...more) => {
     const metadata = { name: 'one', namespace, finalizers: [] };
@@ -37,11 +38,13 @@ test('through a hub, unknown fields arrive whole, and a second claim waits until
   await keepDriving(app, ['--hub=account', `--webhook-listen=127.0.0.1:${hub.webhookPort}`], {
     env: { KUBECONFIG: [hub.kubeconfig, sandbox.kubeconfig].join(delimiter) },
   });
-  await expect.poll(async () => (await hub.apply([cluster(context), addon('first', crd)])).stderr).toBe('');
+  await expect
+    .poll(async () => (await hub.apply([cluster(context), addon('first', crd)], '--server-side')).stderr)
+    .toBe('');
   await expect.poll(async () => (await gadget())?.spec.extra).toEqual(extraOf('first'));
   const { uid } = (await gadget()).metadata;
   const writes = app.ownWrites(context);
-  await hub.apply([addon('a-second')]);
+  await hub.apply([addon('a-second')], '--server-side');
   await expect.poll(messages).toContain(`Gadget ${namespace}/one belongs to addon/first`);
   expect(app.ownWrites(context)).toEqual(writes);
 
