@@ -1,0 +1,157 @@
+import { describe, expect, test } from 'vitest';
+import { upgradeKind } from '../../../src/changes/upgrade/kind.ts';
+import { clusterFindings } from '../../../src/changes/upgrade/preflight/cluster.ts';
+import { releaseFindings } from '../../../src/changes/upgrade/preflight/usage.ts';
+import { pin } from '../../../src/changes/upgrade/steps/goal.ts';
+import { compareVersions } from '../../../src/model/version.ts';
+import { ownerIn } from '../../../src/providers/marks.ts';
+import { assembleSnapshot } from '../../../src/scheduling/snapshot.ts';
+
+test.for([
+  ['1.34.3-gke.900', '1.34.3-gke.1200', -1],
+  ['v1.34.3-eks-a1b2c3d', '1.34.3', 0],
+  ['v1.34.3-eks-9f', 'v1.34.3-eks-1a', 0],
+  ['1.34.10', '1.34.9-gke.1', 1],
+  ['1.9.0', '1.10.0', -1],
+  ['1.34', '1.34.7', 0],
+  ['1.34.0-rc.1', '1.34.0', -1],
+  ['v1.34.1+k3s2', 'v1.34.1+k3s10', -1],
+])('%s against %s is %i', ([a, b, sign]) => {
+  expect([Math.sign(compareVersions(a, b)), 0 - Math.sign(compareVersions(b, a))]).toEqual([sign, sign]);
+});
+
+test.for([
+  [{ version: '1.33' }, '1.33.4-gke.20'],
+  [{ version: '1.33.1' }, '1.33.1-gke.5'],
+  [{ version: '1.33.2' }, undefined],
+  [{ version: '1.35' }, undefined],
+  [{ channel: 'Rapid' }, '1.34.0-gke.1'],
+  [{ channel: 'Stable' }, '1.33.4-gke.20'],
+])('%j is pinned to %s', ([wish, version]) => {
+  const versions = ['1.34.0-gke.1', '1.33.4-gke.20', '1.35.0-beta.0', '1.33.4-gke.3', '1.33.1-gke.5'];
+  expect(pin(wish, { versions, images: {} }).version).toBe(version);
+});
+
+describe('the settings of a pool', () => {
+  const parse = (rule) =>
+    upgradeKind.authored.spec.safeParse({ clusterSelector: {}, version: '1.34', nodePools: [rule].flat() });
+  const swap = (blueGreen) => ({ strategy: 'BlueGreen', blueGreen });
+
+  test.for([
+    [swap({ drainBatchSize: 0 }), 'from 1'],
+    [swap({ drainBatchSize: '0%' }), 'from 1'],
+    [swap({ drainTimeout: '0s' }), 'longer than zero'],
+    [swap({ drainTimeout: '24h1s' }), 'at most 24h'],
+    [swap({ batchSoak: '25h' }), 'at most 24h'],
+    [swap({ finalSoak: '8d' }), 'at most 7d'],
+    [swap({ finalSoak: '1h', finalSoakDurationInMinutes: 60 }), 'says the same as finalSoak'],
+    [swap({ maxBlockedNodes: 2 }), 'needs undrainableNodeBehavior'],
+    [{ strategy: 'BlueGreen', rolling: { maxUnavailable: 1 } }, 'cannot be used with BlueGreen'],
+    [{ blueGreen: {} }, 'needs strategy: BlueGreen'],
+    [{ rolling: { maxSurge: 0, maxUnavailable: '0%' } }, 'cannot both be zero'],
+    [[{}, { names: ['system'] }], 'never reached'],
+  ])('%j is refused', ([rule, words]) => {
+    expect(parse(rule).error.issues[0].message).toContain(words);
+  });
+
+  test("may be in AKS's spelling", async () => {
+    const { data } = parse(
+      swap({ drainTimeoutInMinutes: 1440, batchSoakDurationInMinutes: 0, finalSoakDurationInMinutes: 90 }),
+    );
+    const resolved = await upgradeKind.authored.resolve(data);
+    expect(upgradeKind.type.spec.parse(resolved).nodePools[0].blueGreen).toEqual({
+      drainTimeout: '1440m',
+      batchSoak: '0m',
+      finalSoak: '90m',
+    });
+  });
+});
+
+describe('preflight', () => {
+  const node = (name, zone, pool = 'web', version = 'v1.33.4') => ({
+    metadata: { name, labels: { pool, zone, 'kubernetes.io/hostname': name } },
+    status: {
+      allocatable: { cpu: '4', pods: '10' },
+      nodeInfo: { kubeletVersion: version },
+      conditions: [{ type: 'Ready', status: 'True' }],
+    },
+  });
+  const pod = (name, spec = {}, ownerReferences = [{ kind: 'ReplicaSet', name, controller: true }]) => ({
+    metadata: { name, namespace: 'shop', ownerReferences },
+    spec: { nodeName: 'a', containers: [{ name, resources: { requests: { cpu: '3' } } }], ...spec },
+    status: { phase: 'Running' },
+  });
+  function codesOf({ pods = [], nodes = [], pool = {}, rule = { strategy: 'BlueGreen' } }) {
+    const web = {
+      name: 'web',
+      logicalName: 'web',
+      version: '1.33.4',
+      size: 2,
+      nodes: { label: 'pool', value: 'web' },
+      nameLabels: ['pool'],
+      ...pool,
+    };
+    const inventory = { controlPlane: { version: '1.33.4' }, pools: [web], maxSkew: 3, findings: [] };
+    const snapshot = assembleSnapshot(
+      (part) => ({ pods, nodes: [node('a', 'east'), node('b', 'west'), ...nodes] })[part] ?? [],
+    );
+    const wish = { version: '1.34.3' };
+    const findings = clusterFindings(
+      { wish, pinned: pin(wish, { versions: [], images: {} }), spec: { nodePools: [rule] } },
+      { inventory, snapshot, now: 0 },
+    );
+    return findings.map(({ severity, code, message }) => (code === 'BlueGreenCost' ? message : `${severity} ${code}`));
+  }
+  const cost = 'Pool web needs 2 extra nodes for 1h30m of soaks: 3 node-hours, and more while nodes start and drain.';
+  const inEast = { nodeSelector: { zone: 'east' } };
+
+  test.for([
+    ['a pod that fits', { pods: [pod('one', inEast)] }, [cost]],
+    [
+      'more pods than green has room for in their zone',
+      { pods: [pod('one', inEast), pod('two', inEast)] },
+      ['Blocker FitsNowhere', cost],
+    ],
+    ['a bare pod', { pods: [pod('one', {}, [])] }, ['Blocker BarePod', cost]],
+    ['local data', { pods: [pod('one', { volumes: [{ name: 'v', emptyDir: {} }] })] }, ['Warning LocalData', cost]],
+    [
+      "the pool's name in a selector",
+      { pods: [pod('one', { nodeSelector: { pool: 'web' } })] },
+      ['Blocker SelectsOldPool', cost],
+    ],
+    ['that, when the pool rolls', { pods: [pod('one', { nodeSelector: { pool: 'web' } })], rule: {} }, []],
+    ['a pool that Terraform owns', { pool: { managedBy: 'Terraform' } }, ['Blocker PoolOwnedElsewhere', cost]],
+    ['a node in no pool', { nodes: [node('c', 'east', 'none')], rule: {} }, ['Warning UnmanagedNodes']],
+    [
+      'one that would fall out of skew',
+      { nodes: [node('c', 'east', 'none', 'v1.30.2')], rule: {} },
+      ['Blocker UnmanagedNodesTooOld'],
+    ],
+    ['a misspelt pool', { rule: { names: ['wbe'], strategy: 'BlueGreen' } }, ['Warning PoolNotFound']],
+  ])('finds what it should of %s', ([, given, expected]) => {
+    expect(codesOf(given)).toEqual(expected);
+  });
+
+  test.for([
+    ['>= 1.19.0-0, < 1.34.0-0', 'v1', ['ChartIncompatible']],
+    ['>=1.25.0-0', 'v1', []],
+    ['1.33.x || 1.34.x', 'v1', []],
+    [undefined, 'v1beta1', ['RemovedApiInRelease']],
+  ])('judges a release with kubeVersion %s and a policy at %s', ([kubeVersion, version, codes]) => {
+    const manifest = `apiVersion: admissionregistration.k8s.io/${version}\nkind: ValidatingAdmissionPolicy\nmetadata: {name: p}\n`;
+    const record = { chart: { metadata: { name: 'policy', version: '1.0.0', kubeVersion } }, manifest };
+    expect(releaseFindings('a/b', record, { from: '1.33.4', to: '1.34.3-gke.1200' }).map(({ code }) => code)).toEqual(
+      codes,
+    );
+  });
+
+  test.for([
+    [{ 'goog-terraform-provisioned': 'true' }, 'Terraform'],
+    [{ ManagedBy: 'Pulumi' }, 'Pulumi'],
+    [{ 'kustomize.toolkit.fluxcd.io/name': 'pools' }, 'Flux'],
+    [{ 'kustomize.toolkit.fluxcd.io/name': 'pools', 'sluice.dev/managed-by': 'sluice' }, undefined],
+    [{ terraform: 'false', team: 'blue' }, undefined],
+  ])('reads the owner of %j as %s', ([marks, owner]) => {
+    expect(ownerIn(marks)).toBe(owner);
+  });
+});
