@@ -89,19 +89,17 @@ class Trial {
         ...shared,
         capacity: { storage: '1Gi' },
         csi: { driver: 'disk.example.com', volumeHandle: name },
-        claimRef: { namespace, name },
         nodeAffinity: reach === 'affinity' ? { required: inZones } : undefined,
       },
     });
-    // The controller comes back only after 15 seconds to a claim that it meets before the volume.
-    const phaseOf = async (path) => (await this.client.find(path)).status.phase;
-    await expect.poll(() => phaseOf(`/api/v1/persistentvolumes/${name}`), { interval: 50 }).toBe('Available');
-    const claims = `/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
-    await this.post(claims, {
-      metadata: { name },
+    // The scheduler goes by the annotation, which the volume controller can take 15 seconds to add.
+    // It would give a claim up for lost if it did not know the volume yet.
+    const phase = async () => (await this.client.find(`/api/v1/persistentvolumes/${name}`)).status.phase;
+    await expect.poll(phase, { interval: 50 }).toBe('Available');
+    await this.post(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`, {
+      metadata: { name, annotations: { 'pv.kubernetes.io/bind-completed': 'yes' } },
       spec: { ...shared, volumeName: name, resources: { requests: { storage: '1Gi' } } },
     });
-    await expect.poll(() => phaseOf(`${claims}/${name}`), { interval: 50 }).toBe('Bound');
   }
 
   async addNode(name, { unschedulable, mostVolumes, ...traits }) {
