@@ -13,7 +13,7 @@ const maxSnapshotBytes = 500 * 1024 * 1024;
 /** Timestamps stay text, and `<<` merges. */
 const merge = new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' });
 const schema = CORE_SCHEMA.extend({ implicit: [merge] });
-const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind, part]));
+const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 
 /**
  * Reads what `kubectl get -o yaml` or `-o json` prints. Kinds that do not bear on scheduling are passed over, and of
@@ -23,13 +23,21 @@ export async function loadSnapshot(inputs: Inputs): Promise<Snapshot> {
   const parts = new Map(snapshotParts.map((part) => [part, new Map<string, unknown>()]));
   for (const file of await listInputs(inputs)) {
     for (const object of (await documentsIn(file)).flatMap((document) => objectsIn(document, file))) {
-      const part = partOfKind.get(String(object.kind));
+      const part = partOf(object, file);
       if (!part) continue;
       const valid = validated(object, part, file);
       parts.get(part)?.set(keyOf(valid), valid);
     }
   }
   return assembleSnapshot((part) => [...(parts.get(part)?.values() ?? [])]);
+}
+
+/** Operators have kinds such as Node and StatefulSet in groups of their own. */
+function partOf({ apiVersion, kind }: Record<string, unknown>, file: InputFile): Part | undefined {
+  const part = partOfKind.get(String(kind).toLowerCase());
+  if (!part || String(apiVersion).replace('storage.k8s.io', '').includes('.')) return undefined;
+  if (kind === snapshotKinds[part].kind) return part;
+  throw new InvalidInput([{ file: file.name, message: `the kind "${kind}" is spelled ${snapshotKinds[part].kind}` }]);
 }
 
 function validated(object: Record<string, unknown>, part: Part, file: InputFile): { metadata: ObjectMeta } {

@@ -42,6 +42,8 @@ export class Scheduler {
   readonly #spread: Spread;
   readonly #admitting = new Map<string, Node[]>();
   readonly #shortlists = new Map<string, Shortlist>();
+  /** Why pods of a workload were refused for their neighbours or volumes. It holds until the next pod is placed. */
+  readonly #refusals = new Map<string, string>();
   readonly #podsOn = (node: Node): Pod[] => entryOf(this.#residents, node, () => []);
 
   /** Pods are placed only on `candidates`, which are among the snapshot's nodes. The others count for topology. */
@@ -117,6 +119,17 @@ export class Scheduler {
       const nodes = entryOf(this.#admitting, signature, () => this.#candidates.filter(passes(nodeFilter(pod.spec))));
       return { nodes, next: 0 };
     });
+    const { metadata, spec } = pod;
+    const particulars = [
+      metadata.namespace,
+      metadata.labels,
+      spec.affinity,
+      spec.topologySpreadConstraints,
+      claimsOf(pod),
+    ];
+    const likeness = signature + capacity.signature + JSON.stringify(particulars);
+    const refusal = this.#refusals.get(likeness);
+    if (refusal) return refusal;
     const hasRoom = passes(capacity.filter);
     const suits = passes(...this.#particularFilters(pod));
     for (let index = shortlist.next; index < shortlist.nodes.length; index++) {
@@ -124,7 +137,7 @@ export class Scheduler {
       if (!hasRoom(node)) shortlist.next += index === shortlist.next ? 1 : 0;
       else if (suits(node)) return node;
     }
-    if (shortlist.next < shortlist.nodes.length) return this.summaryFor(pod);
+    if (shortlist.next < shortlist.nodes.length) return entryOf(this.#refusals, likeness, () => this.summaryFor(pod));
     shortlist.whyNone ??= this.summaryFor(pod);
     return shortlist.whyNone;
   }
@@ -140,6 +153,7 @@ export class Scheduler {
   }
 
   #bind(pod: Pod, node: Node): void {
+    if (this.#refusals.size > 0) this.#refusals.clear();
     this.#podsOn(node).push(pod);
     this.#neighbours.add({ pod, node });
     for (const claim of claimsOf(pod)) this.#claimsInUse.add(claim);

@@ -1,7 +1,8 @@
 import type { Finding } from '../../model/reason.ts';
 import { checkTaints, type TaintCheckReport } from '../../scheduling/check/check.ts';
 import { parseTaintEdit } from '../../scheduling/check/edit.ts';
-import { controllerOf } from '../../scheduling/objects.ts';
+import { namesOf } from '../../scheduling/check/scenario.ts';
+import { controllerOf, keyOf } from '../../scheduling/objects.ts';
 import { type Snapshot, snapshotKinds } from '../../scheduling/snapshot.ts';
 import {
   type ClusterSource,
@@ -25,7 +26,9 @@ export async function checkTaint(reach: Reach, request: TaintCheckRequest): Prom
   const choose = nodeChooser(request);
   const snapshot = await snapshotFrom(reach, request);
   const report = checkTaints(snapshot, { edit, nodes: choose(snapshot.nodes), context: request.context });
-  return request.inputs ? { ...report, findings: [...report.findings, ...gapsIn(snapshot)] } : report;
+  return request.inputs
+    ? { ...report, findings: [...report.findings, ...strayPods(snapshot), ...gapsIn(snapshot)] }
+    : report;
 }
 
 /** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
@@ -39,4 +42,12 @@ function gapsIn(snapshot: Snapshot): Finding[] {
   const kinds = missing.map((part) => snapshotKinds[part].kind).join(' and no ');
   const message = `The snapshot holds no ${kinds}, so none was checked. A whole one comes from: ${snapshotCommand}`;
   return [{ severity: missing.includes('pods') ? 'Warning' : 'Info', code: 'SnapshotIncomplete', message }];
+}
+
+function strayPods({ nodes, pods }: Snapshot): Finding[] {
+  const known = new Set(nodes.map(keyOf));
+  const stray = pods.filter(({ spec }) => spec.nodeName && !known.has(spec.nodeName));
+  if (stray.length === 0) return [];
+  const message = `These pods are on nodes that the snapshot lacks, and were not checked: ${namesOf(stray)}.`;
+  return [{ severity: 'Warning', code: 'SnapshotIncomplete', message }];
 }

@@ -181,6 +181,7 @@ test('a snapshot may be a List, documents or JSON, in the encodings that shells 
     spare,
     { kind: 'Service', metadata: {} },
     pod('bare', 'blue', { tolerations: null }),
+    pod('stray', 'gone'),
   ];
   const list = { apiVersion: 'v1', kind: 'List', items };
   write('list.yaml', Buffer.from(`\uFEFF${toYaml(list).replaceAll('\n', '\r\n')}`, 'utf16le'));
@@ -192,6 +193,7 @@ test('a snapshot may be a List, documents or JSON, in the encodings that shells 
   for (const path of ['list.yaml', 'split']) {
     const { stdout } = await expecting(1, `taint check team:NoExecute -l pool=blue -f ${path} -o json`);
     expect(JSON.parse(stdout).evicted).toEqual([{ pod: 'shop/bare', afterSeconds: 0 }]);
+    expect(stdout).toContain('were not checked: shop/stray');
   }
 });
 
@@ -203,7 +205,8 @@ test.each([
   ],
   [['NAME STATUS\nblue Ready'], 'pool=blue', 'no Kubernetes object'],
   [['kind: Node\nmetadata: [secret\n'], 'pool=blue', /^error: in.yaml:3: (?!.*secret)/s],
-  [[owned('web-0')], 'pool=blue', 'holds no Node'],
+  [[owned('web-0'), { ...blue(), apiVersion: 'longhorn.io/v1beta2' }], 'pool=blue', 'holds no Node'],
+  [[blue(), { ...owned('web-0'), kind: 'pod' }], 'pool=blue', 'the kind "pod" is spelled Pod'],
   [[blue()], 'pool=bleu', 'no node matches pool=bleu'],
 ])('a mistake in a snapshot or selector is named: %#', async (contents, selector, message) => {
   const { write, expecting } = workspace();

@@ -97,3 +97,12 @@ test('an explanation lists every obstacle, and its fix is not to run on the cont
   });
   expect(secondsUntilEviction(pending.spec, [taint('gpu:NoSchedule')])).toBeUndefined();
 });
+
+test('a pod that needs another is placed once that one is', () => {
+  const near = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'db' } } };
+  const affinity = { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [near] } };
+  const pods = [pod('web', undefined, { affinity, cpu: '2' }), pod('db')];
+  const snapshot = snapshotOf(node('a'));
+  const verdicts = (some) => [...fitPods(snapshot, some, snapshot.nodes).values()].map(({ fits }) => fits);
+  expect([verdicts(pods.slice(0, 1)), verdicts(pods)]).toEqual([['No'], ['Yes', 'Yes']]);
+});
