@@ -41,11 +41,16 @@ export async function evictAll(
   { evictions, memory }: { evictions: readonly Eviction[]; memory: DrainMemory },
   options: EvictOptions,
 ): Promise<DrainMemory> {
-  const attempts = { ...memory.attempts };
+  let noted = memory;
   await pLimit(mostCallsAtOnce).map(evictions, async (eviction) => {
     const refusal = await evict(client, eviction, options);
-    const attempt = attempts[eviction.uid];
-    if (attempt && refusal) attempts[eviction.uid] = { ...attempt, refusal: refusal.slice(0, 300) };
+    if (refusal) noted = withRefusal(noted, eviction, refusal);
   });
-  return { ...memory, attempts };
+  return noted;
+}
+
+export function withRefusal(memory: DrainMemory, { uid }: Eviction, refusal: string): DrainMemory {
+  const attempt = memory.attempts?.[uid];
+  if (!attempt) return memory;
+  return { ...memory, attempts: { ...memory.attempts, [uid]: { ...attempt, refusal: refusal.slice(0, 300) } } };
 }

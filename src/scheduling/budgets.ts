@@ -8,6 +8,7 @@ import type { Snapshot } from './snapshot.ts';
 
 export class Budgets {
   readonly #index = new LabelIndex<PodDisruptionBudget>();
+  readonly #guarding = new Map<Pod, PodDisruptionBudget[]>();
 
   /** An empty selector covers its whole namespace, and a missing one nothing. */
   constructor(budgets: readonly PodDisruptionBudget[]) {
@@ -23,7 +24,8 @@ export class Budgets {
 
   /** Those that the Eviction API consults: none for a pod that has not started, has ended or is terminating. */
   guarding(pod: Pod): PodDisruptionBudget[] {
-    return isLive(pod) && pod.status?.phase !== 'Pending' ? this.covering(pod) : [];
+    if (!isLive(pod) || pod.status?.phase === 'Pending') return [];
+    return entryOf(this.#guarding, pod, () => this.covering(pod));
   }
 }
 

@@ -1,0 +1,98 @@
+import type { Link } from '../../kube/connections.ts';
+import { evict, withRefusal } from '../../kube/evictions.ts';
+import { watchSnapshot } from '../../kube/snapshot.ts';
+import { messageOf, Unreachable } from '../../model/errors.ts';
+import { planDrain } from '../../scheduling/drain/plan.ts';
+import type { DrainingNode, DrainMemory, DrainOptions, DrainPlan, Eviction } from '../../scheduling/drain/types.ts';
+import { keyOf } from '../../scheduling/objects.ts';
+import { backoff } from '../../system/clock.ts';
+import { delay } from '../../system/delay.ts';
+import type { Runtime } from '../runtime.ts';
+
+export interface Draining {
+  readonly nodes: readonly DrainingNode[];
+  readonly options: DrainOptions;
+  readonly gracePeriodSeconds?: number;
+  onPlan?(plan: DrainPlan): void;
+  onOutage?(message: string): void;
+}
+
+/** About a minute and a half of trying. */
+const mostOutages = 8;
+
+/** One eviction sets off a dozen events. Planning for each would cost more processor time than the cluster spends. */
+const gatherMs = 50;
+
+/** Plans again at every change, until no node is still draining. */
+export class DrainLoop {
+  readonly #runtime: Pick<Runtime, 'clock' | 'signal'>;
+  readonly #link: Pick<Link, 'client' | 'watches'>;
+  readonly #draining: Draining;
+  readonly #calls = new Set<Promise<void>>();
+  readonly #evicted = new Set<string>();
+  #memory: DrainMemory = {};
+  #news = new AbortController();
+  readonly #wake = (): void => this.#news.abort();
+
+  constructor(runtime: Pick<Runtime, 'clock' | 'signal'>, link: Pick<Link, 'client' | 'watches'>, draining: Draining) {
+    this.#runtime = runtime;
+    this.#link = link;
+    this.#draining = draining;
+  }
+
+  async run(): Promise<{ nodes: DrainPlan['nodes']; evicted: string[] }> {
+    const { clock, signal } = this.#runtime;
+    signal.addEventListener('abort', this.#wake);
+    try {
+      for (;;) {
+        const { nodes, wakeAt = Infinity } = await this.#turn();
+        if (nodes.every(({ state }) => state !== 'Draining')) {
+          await Promise.all(this.#calls);
+          return { nodes, evicted: [...this.#evicted].sort() };
+        }
+        await delay(clock, gatherMs, signal);
+        await delay(clock, wakeAt - clock.now(), this.#news.signal);
+      }
+    } finally {
+      signal.removeEventListener('abort', this.#wake);
+    }
+  }
+
+  /** It does not wait for its evictions: one that is slow to be answered would hold up every other budget. */
+  async #turn(): Promise<DrainPlan> {
+    const { nodes, options, onPlan } = this.#draining;
+    const snapshot = await this.#look();
+    const plan = planDrain(snapshot, { nodes, options, memory: this.#memory }, this.#runtime.clock.now());
+    this.#memory = plan.memory;
+    onPlan?.(plan);
+    for (const eviction of plan.evictions) {
+      const call = this.#evict(eviction).finally(() => this.#calls.delete(call));
+      this.#calls.add(call);
+    }
+    return plan;
+  }
+
+  async #look() {
+    const { clock, signal } = this.#runtime;
+    for (let outages = 1; ; outages++) {
+      signal.throwIfAborted();
+      this.#news = new AbortController();
+      try {
+        return await watchSnapshot(this.#link.watches, 'drain', this.#wake);
+      } catch (error) {
+        if (!(error instanceof Unreachable) || outages > mostOutages) throw error;
+        this.#draining.onOutage?.(messageOf(error));
+        await delay(clock, backoff(outages), signal);
+      }
+    }
+  }
+
+  /** One that got no answer is, like one that was refused, planned again if its pod stays. */
+  async #evict(eviction: Eviction): Promise<void> {
+    const options = { signal: this.#runtime.signal, gracePeriodSeconds: this.#draining.gracePeriodSeconds };
+    const refusal = await evict(this.#link.client, eviction, options).catch(messageOf);
+    if (refusal === undefined) return void this.#evicted.add(keyOf({ metadata: eviction }));
+    this.#memory = withRefusal(this.#memory, eviction, refusal);
+    this.#wake();
+  }
+}
