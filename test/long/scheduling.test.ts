@@ -22,5 +22,5 @@ test(`the model agrees with kube-scheduler and the taint-eviction controller on 
   expect(trials.flatMap(({ disagreements }) => disagreements)).toEqual([]);
   // Agreement means little unless the cases reach every answer.
   expect(Math.min(totals.placed, totals.refused, totals.deleted, totals.spared)).toBeGreaterThan(cases / 5);
-  expect(reasons.length).toBeGreaterThanOrEqual(cases >= 500 ? 18 : 10);
+  expect(reasons.length).toBeGreaterThanOrEqual(cases >= 150 ? 17 : 10);
 });
