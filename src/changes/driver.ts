@@ -8,11 +8,13 @@ import type { Rule } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
 
 export interface DriverContext {
   readonly content: ContentStore;
   readonly secrets: Pick<SecretStore, 'get'>;
   readonly connections: Connections;
+  readonly clock: Pick<Clock, 'now'>;
   /** A private folder for files that programs must read. It is emptied even after a crash. */
   readonly scratch: string;
   readonly env: NodeJS.ProcessEnv;

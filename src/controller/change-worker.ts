@@ -1,6 +1,7 @@
 import type { ChangeKind } from '../changes/kind.ts';
-import { type ChangeView, layoutProblem } from '../engine/change-view.ts';
+import type { ChangeView } from '../engine/change-view.ts';
 import { direct } from '../engine/direct.ts';
+import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { expiredRollouts } from '../engine/retention.ts';
 import { advanceRollout } from '../engine/rollout.ts';

@@ -1,12 +1,12 @@
 import type { Change, ChangeId } from '../model/change.ts';
 import type { Delivery, DeliveryStatus, Disruption } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { cycleFrom, describeCycle } from '../model/order.ts';
-import { because, type Reason } from '../model/reason.ts';
+import { cycleFrom, type Prerequisite } from '../model/order.ts';
+import type { Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
-import { isSwitchedOff, pauseOf } from '../model/switches.ts';
 import { Briefing } from './briefing.ts';
+import { circumstancesOf } from './circumstances.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
 import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
 import { type Directive, direct } from './direct.ts';
@@ -115,10 +115,9 @@ export class ChangeView {
     return this.#tracks;
   }
 
-  /** Files are checked for this, but a hub takes objects one by one. */
-  cycle(): string | undefined {
-    const cycle = cycleFrom(this.id, (id) => this.#context.other(id)?.change?.spec);
-    return cycle && describeCycle(this.id, cycle);
+  /** The changes that lead from this one back to it, if any do. */
+  cycle(): Prerequisite[] | undefined {
+    return cycleFrom(this.id, (id) => this.#context.other(id)?.change?.spec);
   }
 
   /** A rollout of the highest revision. */
@@ -286,29 +285,9 @@ export class ChangeView {
     return recorded && actual && recorded !== actual ? { spec: delivery?.spec } : delivery;
   }
 
-  #standing(
-    { member, reachability, resource }: KnownCluster,
-    { track }: Place,
-    delivery: Partial<Delivery> | undefined,
-  ) {
-    const selectedBy = track.ledger.rollouts
-      .filter(({ spec }) => spec.clusterSelector && selects(spec.clusterSelector, member))
-      .map(({ spec }) => spec.revision);
-    const confirmed = this.#context.trustStored || this.#confirmed.has(member.name);
-    const { paused, observeOnly, maintenancePolicy: policy } = member;
-    const disabled = isSwitchedOff(resource.metadata, this.#killSwitch);
-    const onboarding = policy !== undefined && !resource.status?.onboarded;
-    return standingOf(delivery, {
-      reachability,
-      paused,
-      pause: paused ? pauseOf(resource.metadata) : undefined,
-      observeOnly,
-      disabled,
-      policy,
-      onboarding,
-      selectedBy,
-      confirmed,
-    });
+  #standing(cluster: KnownCluster, { track }: Place, delivery: Partial<Delivery> | undefined): Standing {
+    const confirmed = this.#context.trustStored || this.#confirmed.has(cluster.member.name);
+    return standingOf(delivery, { ...circumstancesOf(cluster, track.ledger, this.#killSwitch), confirmed });
   }
 
   #readRollouts(): void {
@@ -317,19 +296,4 @@ export class ChangeView {
       track.ledger = new Ledger(track.scope, own);
     }
   }
-}
-
-/** What is wrong between a change and its sequence. Files are checked for this, but a hub takes objects one by one. */
-export function layoutProblem(view: ChangeView): Reason | undefined {
-  const { sequence, promoteThrough } = view.change?.spec ?? {};
-  const tracks = view.tracks();
-  if (tracks.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
-  const cycle = view.cycle();
-  if (cycle) return because('DependencyCycle', `Nothing moves until this cycle is broken: ${cycle}.`);
-  return tracks.some(({ scope }) => scope.stages.some(({ permitted }) => permitted))
-    ? undefined
-    : because(
-        'StageNotFound',
-        `Nothing moves until its sequence has the stage "${promoteThrough}" that promoteThrough names.`,
-      );
 }

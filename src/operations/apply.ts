@@ -102,10 +102,10 @@ async function removalsBy(runtime: Runtime, validated: Validated): Promise<Remov
 
 /** Freezes each change whose content or clusters differ from what is stored. Gives the digests. */
 async function freezeEdited(runtime: Runtime, { loaded, existing, set }: Validated, staging: Staging) {
-  const { kubeconfigPaths, scratch, env, signal } = runtime;
+  const { kubeconfigPaths, clock, scratch, env, signal } = runtime;
   const { content, secrets } = staging;
   const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
   const stored = new Map(existing.resources.map((each) => [titleOf(each), each as Change]));
   const frozen = new Map<LoadedResource, string>();
   const findings: Finding[] = [];

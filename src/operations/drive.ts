@@ -84,7 +84,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
   const gates = new GateChecker({ connections, secrets: store.secrets, env });
   const { content, secrets } = store;
-  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
   const controller = new Controller({
     store,

@@ -83,10 +83,10 @@ async function inspectAll(
   world: World,
   { validated, offline, now }: { validated: Validated; offline: boolean; now: number },
 ) {
-  const { kinds, kubeconfigPaths, scratch, env, signal } = runtime;
+  const { kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
   const { content, secrets } = new Staging(runtime.store, validated.loaded);
   const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env, offline });
+  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env, offline });
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(

@@ -45,10 +45,10 @@ function stepOf(view: ChangeView, cluster: string, now: number): ResumedStep | u
 
 /** What would happen to a cluster if its pause ended now. Writes nothing. */
 export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
-  const { store, kinds, kubeconfigPaths, scratch, env, signal } = runtime;
+  const { store, kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
   const stored = await readWorld(runtime);
   requireCluster(stored, cluster);
-  const now = runtime.clock.now();
+  const now = clock.now();
   const draft = new Draft(kinds, stored.resources());
   const { world } = draft;
   const paused = world.get(clusterType, cluster);
@@ -58,7 +58,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
 
   const { content, secrets } = store;
   const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, scratch, env });
+  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
   try {
     const members = world.clusters.members().filter(({ name }) => name === cluster);
     const unreachable = await findUnreachable(members, connections, signal);

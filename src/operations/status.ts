@@ -1,6 +1,7 @@
 import { parseChangeId } from '../changes/kind.ts';
-import { type ChangeView, layoutProblem, type Situation } from '../engine/change-view.ts';
+import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
+import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { heldRemovals } from '../engine/removal.ts';
 import { statusAsRead } from '../engine/rollout.ts';

@@ -27,13 +27,14 @@ interface Examined {
 
 export async function compareTaints(
   cases: readonly TaintCase[],
-  { connections, offline }: DriverContext,
+  { connections, clock, offline }: DriverContext,
   signal: AbortSignal,
 ): Promise<Comparison> {
   const examine = async (each: TaintCase): Promise<Examined> => {
     if (offline) return fromRecords(each);
     try {
-      return fromCluster(each, await readSnapshot((await connections.of(each.cluster)).client, signal));
+      const { client } = await connections.of(each.cluster);
+      return fromCluster(each, await readSnapshot(client, signal), clock.now());
     } catch (error) {
       signal.throwIfAborted();
       return {
@@ -61,7 +62,7 @@ function fromRecords({ wanted, applied, finished }: TaintCase): Examined {
   return { summaries: [summary], findings: [] };
 }
 
-function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: Snapshot): Examined {
+function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: Snapshot, now: number): Examined {
   const nodes = nodesOf(snapshot, policyOf({ change, content: wanted, claimants }));
   const due = nodes.filter(({ needsSteps, conflict }) => needsSteps || conflict);
   const dueNames = new Set(due.map(({ name }) => name));
@@ -78,7 +79,7 @@ function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: S
   );
   if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
   if (!wanted || nodes.some((each) => each.wanted.length > 0))
-    return { summaries, findings: due.length > 0 ? preflight(snapshot, due, spec, Date.now()) : [] };
+    return { summaries, findings: due.length > 0 ? preflight(snapshot, due, spec, now) : [] };
   const message = `It is for ${describeNodes(wanted.nodeSelector)}, and there are none. Any that join will be tainted.`;
   return { summaries, findings: [{ severity: 'Warning', code: 'NoNodes', message }] };
 }

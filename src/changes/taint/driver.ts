@@ -131,7 +131,7 @@ async function taintNode(
     return because(
       'TaintRefused',
       `The taints of ${name} cannot be edited. ${advice} ${error.message}`,
-      Date.now() + refusalRetryMs,
+      job.now + refusalRetryMs,
     );
   }
 }

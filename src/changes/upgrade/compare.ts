@@ -82,7 +82,7 @@ async function look(
       [
         ...(overtaken ? [{ severity: 'Warning', code: overtaken.reason, message: overtaken.message } as const] : []),
         ...findings,
-        ...clusterFindings({ wish, pinned, spec }, { inventory, snapshot, now: Date.now() }),
+        ...clusterFindings({ wish, pinned, spec }, { inventory, snapshot, now: context.clock.now() }),
       ],
       spec,
     ),

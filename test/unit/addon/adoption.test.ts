@@ -40,8 +40,10 @@ test('values are taken for secret by their key, their form, or where they end up
     tolerations: [{ key: 'pool' }],
     createSecret: true,
     host: 'db',
+    hint: 'set password= to reset',
   };
   const secret = {
+    dsn: 'host=db password=hunter2',
     adminPassword: 'a',
     url: 'postgres://me:b@db',
     licence: 'in a Secret',

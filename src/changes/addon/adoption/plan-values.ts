@@ -25,6 +25,8 @@ export function remainder(values: Mapping, base: Mapping): Mapping {
 const secretName =
   /(passw(or)?d|passphrase|secrets?|token|credentials?|(api|access|private|secret|licen[cs]e|client)[-_]?key)$|^key$/i;
 const namesAnObject = /^(existing|imagePull)/i;
+/** A URL with a password, or a connection string with one. */
+const holdsLogin = /^\w+:\/\/[^/]+:[^/]+@|(^|[\s;?&])(password|pwd)=[^\s;&]/i;
 
 /** Short texts are as likely to be in a Secret by chance. */
 const shortestMatch = 6;
@@ -46,7 +48,7 @@ export function partSecrets(values: Mapping, inSecrets: readonly string[]): { pl
     const isNamedSo = secretName.test(key) && !namesAnObject.test(key) && (key !== 'key' || text.length > 63);
     return (
       isNamedSo ||
-      /^\w+:\/\/[^/]+:[^/]+@/.test(text) ||
+      holdsLogin.test(text) ||
       (text.length >= shortestMatch && inSecrets.some((each) => each.includes(text)))
     );
   };
