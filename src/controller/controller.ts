@@ -195,7 +195,9 @@ export class Controller {
     // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
     const isGone = (delivery: Delivery): boolean =>
       !this.world.clusters.get(delivery.spec.cluster) || !this.world.get(deliveryType, delivery.metadata.name);
-    if (isA(deliveryType, resource) && isGone(resource)) {
+    const isCutShort = ({ spec, status }: Delivery): boolean =>
+      !!spec.completed && spec.completed === status?.work?.soak;
+    if (isA(deliveryType, resource) && (isGone(resource) || isCutShort(resource))) {
       this.#queues.deliveries.add(jobKey(resource.spec.change, resource.spec.cluster));
     }
   }

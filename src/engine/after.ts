@@ -14,6 +14,31 @@ function passedAt({ ledger, scope, steps }: Track): number | undefined {
   return Date.parse(ledger.record(newest, last.stage, pass)?.end ?? newest.metadata.creationTimestamp);
 }
 
+/** The objects of one `apply` are stored within this. */
+const oneApplyMs = 2000;
+
+/**
+ * What the rollout delivers that the track has tried, and never got through its last stage; or has halted on while the
+ * rollout waited, which is all that tells of an edit of values in both.
+ */
+function unproven(rollout: Rollout, { ledger, steps, surroundings }: Track): string | undefined {
+  const last = steps.findLast(({ stage }) => stage.permitted);
+  const hasPassed = (each: Rollout) =>
+    last && ledger.hasPassed(each, last.stage) && !ledger.revocationOf(each.spec.revision);
+  const since = arrivalOf(rollout) - Math.max(surroundings.settleMs, oneApplyMs);
+  return partsOf(rollout.spec).find((part) => {
+    const tries = ledger.rollouts.filter((each) => partsOf(each.spec).includes(part));
+    return (
+      tries.length > 0 &&
+      (!tries.some(hasPassed) || tries.some((each) => each.status?.halt && arrivalOf(each) >= since))
+    );
+  });
+}
+
+const arrivalOf = ({ metadata }: Rollout): number => Date.parse(metadata.creationTimestamp);
+
+const partsOf = ({ summary }: Rollout['spec']): string[] => summary.split(', ');
+
 function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, now: number): Reason | undefined {
   const { exists, isEdited, tracks } = surroundings.neighbour(change);
   if (!exists) return because('AwaitingChange', `It comes after ${change}, which does not exist. Apply that.`);
@@ -26,8 +51,14 @@ function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, 
   if (isEdited || ends.length === 0 || ends.includes(undefined)) {
     return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);
   }
+  const isTier = !rollout.spec.expedite && surroundings.isConverted();
+  const [failed] = isTier ? tracks.flatMap((track) => unproven(rollout, track) ?? []) : [];
+  if (failed) {
+    const message = `${failed} did not pass ${change}, the tier before it. Give this tier the fix too, or expedite this revision.`;
+    return because('AwaitingChange', message);
+  }
   // What passed before this revision arrived may be about to be replaced, by the rest of the same commit.
-  const arrival = Date.parse(rollout.metadata.creationTimestamp);
+  const arrival = arrivalOf(rollout);
   const settledAt = arrival + surroundings.settleMs;
   return surroundings.settleMs > 0 && now < settledAt && ends.some((end = 0) => end <= arrival + 1000)
     ? because('Settling', `It waits a moment, in case ${change} has been edited in the same commit.`, settledAt)

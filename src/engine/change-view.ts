@@ -97,6 +97,7 @@ export class ChangeView {
     const surroundings: Surroundings = {
       pauseAll,
       settleMs,
+      isConverted: () => this.#context.relations().isConverted(this.id),
       lead: (earlier) => this.#context.relations().lead(this.id, earlier),
       after: () => this.#context.relations().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
@@ -134,9 +135,10 @@ export class ChangeView {
     return remembered.reduce((most, each) => Math.max(most, each), Math.max(...known)) + 1;
   }
 
-  /** Whether the change asks for something other than its newest revision delivers. */
+  /** Whether the change asks for something other than its newest revision delivers, or for that once more. */
   needsRevision(): boolean {
-    return this.#change !== undefined && this.newest()?.spec.fingerprint !== this.#fingerprint;
+    const { fingerprint, again = false } = this.newest()?.spec ?? {};
+    return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
   }
 
   situation(name: string, now: number): Situation | undefined {

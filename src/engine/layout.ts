@@ -52,6 +52,8 @@ export interface Scope {
   readonly leastImpact?: Impact;
   /** How long a cluster's work is taken to last while there is no history. */
   readonly typicalMs?: number;
+  /** Work that took less found nothing to do or was cut short, and says nothing about the next. */
+  readonly leastMs?: number;
   /** A new cluster needs it to become ready, and so is given it outside a window too. */
   readonly onboards: boolean;
   /** It holds a cluster's node lock from its first write there until it is finished. */

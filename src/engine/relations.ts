@@ -45,6 +45,10 @@ export class Relations {
     return [...namedIn('after', id, spec), ...namedIn('dependsOn', id, spec).filter(mayBeTier)];
   }
 
+  isConverted(id: ChangeId): boolean {
+    return this.#changes.get(id)?.isConverted ?? false;
+  }
+
   /**
    * What a converted tier has in a newer version than the tier before it. Then the rest of its commit has yet to
    * arrive, or the version was taken back there.

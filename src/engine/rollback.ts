@@ -52,8 +52,9 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
   }
   const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);
   const remark = stayed.size > 0 ? ` With no revision to return to, these stay as they are: ${stayed.names()}.` : '';
+  const end = track.scope.permanent ? `it has another goal, or: sluice retry ${track.change}` : 'the change is edited.';
   const why = rollback
-    ? because('RolledBackByRequest', `It stays rolled back until the change is edited.${remark}`)
+    ? because('RolledBackByRequest', `It stays rolled back until ${end}${remark}`)
     : because(
         'TooManyFailures',
         `It failed in stage ${rollout.status?.halt?.stage} and was rolled back everywhere.${remark}`,

@@ -23,6 +23,8 @@ export interface Surroundings {
   rolloutIn(scope: string, revision: number): Rollout | undefined;
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
+  /** It was written for Sveltos, where each tier names a version of its own. */
+  isConverted(): boolean;
   /** Where it is ahead of one of those, and may not be. */
   lead(earlier: ChangeId): Claim | undefined;
   /** Another change. Only the scopes and ledgers of its tracks may be read. */

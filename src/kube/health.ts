@@ -50,9 +50,24 @@ function podCounts(
   return available < wanted - tolerated ? progressing(`${available} of ${wanted} pods are available`) : healthy;
 }
 
+/** Such an object is judged by its `managedFields` too. */
+export const isPastDeadline = (object: KubeObject): boolean =>
+  conditionOf(object as Judged, 'Progressing')?.reason === 'ProgressDeadlineExceeded';
+
+/** The controller goes on showing the last template's timeout until the present one makes progress. */
+function isAboutEarlierTemplate({ lastUpdateTime }: KubeCondition, { metadata: { managedFields } }: Judged): boolean {
+  const writes: { time?: string; fieldsV1?: { 'f:spec'?: object } }[] = Array.isArray(managedFields)
+    ? managedFields
+    : [];
+  return writes.some(
+    ({ time = '', fieldsV1 }) =>
+      'f:template' in (fieldsV1?.['f:spec'] ?? {}) && lastUpdateTime && lastUpdateTime <= time,
+  );
+}
+
 function deployment(object: Judged, standard: Standard): Health {
   const progress = conditionOf(object, 'Progressing');
-  if (progress?.reason === 'ProgressDeadlineExceeded') return failed(explain(progress));
+  if (progress && isPastDeadline(object) && !isAboutEarlierTemplate(progress, object)) return failed(explain(progress));
   const { replicas = 0, updatedReplicas = 0, availableReplicas: available = 0 } = object.status ?? {};
   const health = podCounts(
     { wanted: object.spec?.replicas ?? 1, outdated: replicas - updatedReplicas, available },

@@ -1,5 +1,6 @@
 import { backoff } from '../system/clock.ts';
 import { ApiError, hasStatus, type KubeClient, type WatchEvent } from './client.ts';
+import { isPastDeadline } from './health.ts';
 import { type KubeObject, objectKey } from './objects.ts';
 
 export interface Source {
@@ -123,6 +124,6 @@ export class Informer<Item extends KubeObject = KubeObject> {
 }
 
 function trimmed<Item extends KubeObject>(item: Item): Item {
-  item.metadata.managedFields = undefined;
+  if (!isPastDeadline(item)) item.metadata.managedFields = undefined;
   return item;
 }

@@ -27,6 +27,7 @@ export interface KubeCondition {
   status: string;
   reason?: string;
   message?: string;
+  lastUpdateTime?: string;
   observedGeneration?: number;
 }
 

@@ -99,7 +99,7 @@ function rivalClaims(set: ResourceSet, type: ResourceType<ChangeSpec>, change: R
     return clashes(claims, type.claims?.(rival.spec) ?? [], shared).map(({ what, path, cluster }) => ({
       resource: change,
       path: ['spec', ...path],
-      message: `${titleOf(rival)} has ${what} on ${cluster} too; use overrides in one of them, or selectors that do not overlap`,
+      message: `${titleOf(rival)} has ${what} on ${cluster} too; merge the two, or give them selectors that do not overlap`,
     }));
   });
 }

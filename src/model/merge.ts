@@ -15,4 +15,4 @@ export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping
 
 /** `nestedAt('a.b', 1)` is `{ a: { b: 1 } }`. */
 export const nestedAt = (path: string, value: unknown): Mapping =>
-  path.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Mapping;
+  path.split(/(?<!\\)\./).reduceRight((inner, key) => ({ [key.replaceAll('\\.', '.')]: inner }), value) as Mapping;

@@ -1,6 +1,9 @@
 import { userTypes } from '../load/load.ts';
+import { clusterType } from '../model/cluster.ts';
 import { ResourceSet } from '../model/consistency.ts';
+import { deliveryType, labelOfCluster } from '../model/delivery.ts';
 import { Refused } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
 import type { Stored } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
 import { retryOnConflict } from '../store/retry.ts';
@@ -14,7 +17,7 @@ import { newInconsistencies, readExisting } from './validate.ts';
 export async function deleteResource(
   runtime: Runtime,
   request: { kind: string; name: string; reason?: string },
-): Promise<Applied> {
+): Promise<Applied & { findings?: Finding[] }> {
   const { name, reason } = request;
   const type = typeNamed(runtime, request.kind);
   if (type !== 'Secret' && type.author === 'sluice') {
@@ -42,9 +45,20 @@ export async function deleteResource(
     await journalOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
     return { kind, name, result: 'deleted' };
   }
+  const findings = type === clusterType ? await strandedOn(runtime, name) : [];
   const result = await removeResource(runtime, resource, reason);
   await openRevisions(runtime);
-  return result;
+  return findings.length > 0 ? { ...result, findings } : result;
+}
+
+/** It is not refused, since the cluster may be gone for good. */
+async function strandedOn({ store }: Runtime, cluster: string): Promise<Finding[]> {
+  const deliveries = await store.list(deliveryType, labelOfCluster(cluster));
+  return deliveries.flatMap(({ spec, status }): Finding | [] => {
+    if (!status?.work?.nodeLock && !status?.work?.undoable) return [];
+    const message = `${spec.change} is left half done, with whatever cordons, taints and pools it has made. To finish or undo it, apply the Cluster again.`;
+    return { severity: 'Warning', code: 'WorkStranded', cluster, message };
+  });
 }
 
 export async function removeResource(

@@ -12,7 +12,7 @@ import type { ChangeId } from '../model/change.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
 import { type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
-import { labelOfChange, type Rollout } from '../model/rollout.ts';
+import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
 import { listNames } from '../model/wording.ts';
 import { longPauses } from './pauses.ts';
@@ -20,7 +20,8 @@ import { type Runtime, readWorld, viewOf } from './runtime.ts';
 import { forecastOf, withForecast } from './timetable.ts';
 
 export async function status(runtime: Runtime, change?: ChangeId, fleet?: string): Promise<StatusReport> {
-  const world = await readWorld(runtime, change === undefined ? undefined : labelOfChange(change));
+  // Even one change waits for others: its dependencies, and whoever holds a cluster.
+  const world = await readWorld(runtime);
   const now = runtime.clock.now();
   const only = change === undefined ? undefined : viewOf(runtime, world, change);
   const whole = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });

@@ -22,19 +22,20 @@ export interface Duration {
 export function durationOf(world: World, change: string, assumedMs?: number): Duration {
   if (assumedMs !== undefined) return { ms: assumedMs, source: 'assumed' };
   const prefix = change.slice(0, change.indexOf('/') + 1);
-  const ms =
-    medianDuration([world.view(change)]) ?? medianDuration(world.views().filter(({ id }) => id.startsWith(prefix)));
-  const typicalMs = world.view(change).tracks()[0]?.scope.typicalMs ?? defaultDurationMs;
+  const { typicalMs = defaultDurationMs, leastMs = 0 } = world.view(change).tracks()[0]?.scope ?? {};
+  const ofKind = world.views().filter(({ id }) => id.startsWith(prefix));
+  const ms = medianDuration([world.view(change)], leastMs) ?? medianDuration(ofKind, leastMs);
   return ms === undefined ? { ms: typicalMs, source: 'default' } : { ms, source: 'history' };
 }
 
-function medianDuration(views: readonly ChangeView[]): number | undefined {
+function medianDuration(views: readonly ChangeView[], leastMs: number): number | undefined {
   const durations = views
     .flatMap(({ deliveries }) => [...deliveries.values()])
     .flatMap(({ status }) =>
       status?.wanted?.intent === 'Deliver' && status.work?.progress === 'Finished' ? [status.work] : [],
     )
     .map(({ start, end = start }) => Date.parse(end) - Date.parse(start))
+    .filter((ms) => ms >= leastMs)
     .sort((a, b) => a - b);
   return durations[Math.floor(durations.length / 2)];
 }

@@ -57,3 +57,16 @@ test.each(helmVersions)(
     expect(await app.tag(context)).toBe('2.0.0');
   },
 );
+
+test('a kill switch says beforehand and afterwards that an adopted release keeps running', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  await installByHand(app, '1.0.0');
+  app.writeAddon({}, { manifests: [{ inline: app.configMap('beside') }] });
+  await app.expecting(0, 'run -f fleet');
+  const release = `${app.namespace}/app`;
+  expect((await app.expecting(0, `cluster disable-addon ${context} app`)).stdout).toContain(
+    `KEEPS RUNNING: ${release}`,
+  );
+  expect((await app.expecting(0, 'run')).all).toContain(`Left running: ${release}`);
+  expect(await app.history(context)).toEqual(['1.0.0 deployed']);
+});

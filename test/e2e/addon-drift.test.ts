@@ -36,6 +36,12 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
     { ...secret('plain', { a: 'hush' }), metadata: { name: 'plain', namespace } },
     app.configMap('settings', { level: 'info', tuned: 'no' }),
     webhooks,
+    {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'web', namespace },
+      spec: { ports: [{ name: 'http', port: 80 }] },
+    },
   ].map((inline) => ({ inline }));
   const driftExclusions = [{ paths: ['/data/tuned'], target: { kind: 'ConfigMap', name: 'sett.*' } }];
   app.writeAddon({}, { manifests, driftExclusions });
@@ -86,10 +92,35 @@ test('drift is reported, then corrected; what others own is left; and a quiet cl
     .poll(async () => (await app.get(context, 'deployment/web')).spec.template.spec.containers[0].image)
     .toBe('example.com/web:1');
   expect(await replicas()).toBe(2);
+  // With the edited item gone, or beside the declared one, the Service would be invalid.
+  await patch('service/web', [{ op: 'replace', path: '/spec/ports/0/port', value: 81 }], '--type=json');
+  await expect.poll(async () => (await app.get(context, 'service/web')).spec.ports).toMatchObject([{ port: 80 }]);
   await app.helm(context, ['upgrade', 'app', app.writeChart('1.5.0')]);
   await expect.poll(() => app.history(context)).toEqual(['1.0.0 superseded', '1.5.0 superseded', '1.0.0 deployed']);
   expect(
     (await app.get(context, `validatingwebhookconfiguration/${namespace}`)).webhooks[0].clientConfig.caBundle,
   ).toBe('bmV3');
   expect((await app.json('get rollouts')).items).toHaveLength(1);
+});
+
+test('a release is put back once its deleted namespace has gone', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  app.writeAddon({}, { drift: 'Correct' });
+  await app.expecting(0, 'run -f fleet');
+  const finalizers = (names) =>
+    app.kubectl(context, [
+      'patch',
+      'configmap/slow',
+      '--type=merge',
+      `--patch=${JSON.stringify({ metadata: { finalizers: names } })}`,
+    ]);
+  await app.kubectl(context, ['create', 'configmap', 'slow']);
+  await finalizers(['example.com/slow']);
+  await kubectl(context, ['delete', 'namespace', app.namespace, '--wait=false']);
+  await expect.poll(() => app.history(context)).toEqual([]);
+  const calls = app.helmCalls().length;
+  await keepDriving(app);
+  await expect.poll(() => app.helmCalls().slice(calls).join()).toContain('upgrade');
+  await finalizers([]);
+  await expect.poll(() => app.history(context)).toEqual(['1.0.0 deployed']);
 });

@@ -59,6 +59,12 @@ test('a chain of tier profiles runs unedited, and a bad version stays in the fir
   const together = await app.expecting(3, 'run -f profiles');
   expect(together.stderr).toContain('Sveltos itself would have put policy-dev on the clusters of policy-staging');
   expect(await histories()).toEqual(held);
+
+  // Nor does mending it there.
+  await publish('2.1.0');
+  await app.expecting(3, ['run', '-f', writeTier(0, '2.1.0')]);
+  const [dev, ...later] = await histories();
+  expect([dev.at(-1), later]).toEqual(['2.1.0 deployed', held.slice(1)]);
 });
 
 test('what Sveltos installed is adopted in place, with its templates and its policyRefs', async () => {

@@ -286,3 +286,38 @@ test('a topology goes from 1.33 to 1.34 through its Cluster alone, one pool in p
   ]);
   expect([await versions('int-1'), app.least()]).toEqual([Array(4).fill('v1.34.3'), 2]);
 });
+
+test('a rollback takes a broken pod from under its budget, goes past a bare pod, and can be followed by a retry', async () => {
+  await fleet.resetPools('dev-1', { workers: 3 });
+  const blue = (await fleet.nodes('dev-1')).map(({ metadata }) => metadata.name);
+  await fleet.kubectl('dev-1', ['taint', 'nodes', ...blue, 'pci=true:NoSchedule']);
+  const pod = { tolerations: [{ key: 'pci', operator: 'Exists' }] };
+  const single = await fleet.guarded('dev-1', { replicas: 1, tag: 'crash-on-1.34', pod });
+  const web = await fleet.guarded('dev-1', { pod });
+  const space = fleet.workspace('dev-1');
+  space.wish({ timeout: '1h', nodePools: [blueGreen({ drainBatchSize: 1, finalSoak: '1h' })] });
+  await startReplica(space);
+  await space.expecting(0, 'apply -f fleet');
+  await expect.poll(single.serving).toEqual([]);
+  const green = (await fleet.nodes('dev-1')).map(shapeOf).filter(({ name }) => !blue.includes(name));
+  expect(green.map(({ taints }) => taints)).toEqual(
+    Array(3).fill([{ key: 'pci', value: 'true', effect: 'NoSchedule' }]),
+  );
+
+  const overrides = JSON.stringify({ spec: { nodeName: green[0].name } });
+  await fleet.kubectl('dev-1', ['run', 'debug', '--image=example.com/debug:1', `--overrides=${overrides}`]);
+  await space.expecting(0, 'rollback upgrade/kubernetes');
+  const onBlue = () => [...single.serving(), ...web.serving()].filter((name) => blue.includes(name));
+  await expect.poll(onBlue).toHaveLength(4);
+  await reaches(space, { state: 'RollingBack', message: expect.stringContaining('default/debug has no controller') });
+  await fleet.kubectl('dev-1', ['delete', 'pod', 'debug']);
+  await reaches(space, { state: 'RolledBack' });
+
+  await fleet.kubectl('dev-1', ['set', 'image', `deployment/${single.app}`, '*=example.com/web:1']);
+  await fleet.kubectl('dev-1', ['rollout', 'status', `deployment/${single.app}`]);
+  await space.expecting(0, 'retry upgrade/kubernetes');
+  await reaches(space, { reason: 'FinalSoak', revision: 2 });
+  await space.expecting(0, 'complete upgrade/kubernetes');
+  await reaches(space, { state: 'Done' });
+  await isUpgraded(3);
+});

@@ -46,14 +46,17 @@ function stepsOf(releases: readonly ObservedRelease[], objects: ObjectPlan | und
 /** The first step that is not yet as it should be decides. */
 function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
   const memories = new Map(Object.entries(moment.job.checkpoint?.releases ?? {}));
-  for (const { need, release } of steps) {
+  for (const step of steps) {
+    const { need, release } = step;
     const verdict = judge(need, {
       ...moment,
       title: release ? `Release ${releaseKey(release)}` : 'The set of manifests',
     });
-    if (release) remember(memories, releaseKey(release), need, verdict);
+    if (step.release && !letsGo(step)) remember(memories, releaseKey(step.release), step.need, verdict);
     if (verdict) return { verdict, memories };
   }
+  // Only now, or the last decision could not say what is left running.
+  for (const key of leftRunning(steps)) memories.delete(key);
   return { memories };
 }
 
@@ -117,19 +120,19 @@ function remember(
 const observedAs = (what: string, known: AddonCheckpoint['observed'], now: number): AddonCheckpoint['observed'] =>
   known?.what === what && now - known.at < observationGrainMs ? known : { what, at: now };
 
-const letsGo = (step: Step): step is Step & { release: ObservedRelease } =>
+const letsGo = (step: Step): boolean =>
   step.release !== undefined &&
   step.release.latest?.status === 'deployed' &&
   !step.release.desired &&
   !step.need.memory;
 
+const leftRunning = (steps: readonly Step[]): string[] =>
+  steps.filter(letsGo).flatMap(({ release }) => (release ? releaseKey(release) : []));
+
 function remarkOn(steps: readonly Step[], objects: ObjectPlan | undefined): Reason | undefined {
   const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
   if (drifts.length > 0) return drifted(drifts.join('; '));
-  const left = [
-    ...steps.filter(letsGo).map(({ release }) => releaseKey(release)),
-    ...(objects?.left ?? []).map(({ object }) => titleOf(object)),
-  ];
+  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => titleOf(object))];
   const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds data, or onWithdraw is Leave, as by default for what was adopted.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }

@@ -8,10 +8,12 @@ import { counted } from '../../model/wording.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { compareAddon } from './compare/compare.ts';
 import { decide } from './decide.ts';
+import { timeoutOf } from './judge-need.ts';
 import { actOnManifests } from './manifests/act.ts';
 import { freezeManifests } from './manifests/desired.ts';
 import { SecretManifests, secretSourcesOf } from './manifests/secret.ts';
 import { secretTextsIn } from './objects/declared.ts';
+import { outwaitsNamespace } from './objects/namespace.ts';
 import { Overtaken, Rejected } from './objects/write.ts';
 import { AddonObserver } from './observer.ts';
 import { AddonPermissions, type AddonUsage } from './permissions.ts';
@@ -93,6 +95,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
       const objects = await actOnManifests(job, action, tools);
       return checkpoint && { ...checkpoint, objects };
     } catch (error) {
+      if (await outwaitsNamespace(error, timeoutOf(job), tools)) return undefined;
       return checkpointAfter(error, action, checkpoint);
     } finally {
       this.#observers.get(job.id)?.distrust();

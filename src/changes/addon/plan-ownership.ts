@@ -75,6 +75,10 @@ function conflictWithRelease(stake: Stake, object: ObjectName, release: ReleaseN
   const owner = stake.claimants.find(
     (each) => claimsRelease(each, release) || each.checkpoint?.releases[releaseKey(release)],
   );
+  if (owner?.change === stake.change && !claimsRelease(owner, release)) {
+    const message = `${titleOf(object)} belongs to release ${releaseKey(release)}, which would be uninstalled only after its successor is healthy. Give the Addon another name as well: the old one then hands the object over.`;
+    return { is: 'Denied', why: because('ReleaseInTheWay', message) };
+  }
   return conflict(titleOf(object), `release ${releaseKey(release)}${owner ? ` of ${owner.change}` : ''}`);
 }
 

@@ -1,7 +1,7 @@
 import { snapshotRules } from '../../kube/snapshot.ts';
 import type { Member } from '../../model/cluster.ts';
 import { allow, type Rule } from '../../model/rbac.ts';
-import type { Driver, DriverContext } from '../driver.ts';
+import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { perform } from './actions.ts';
 import { compareUpgrade } from './compare.ts';
 import { decide } from './decide.ts';
@@ -38,11 +38,13 @@ export class UpgradeDriver
     return [];
   }
 
-  async permissions(): Promise<Rule[]> {
+  async permissions({ spec }: Usage<UpgradeSpec>): Promise<Rule[]> {
+    const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
     return [
       ...snapshotRules,
       allow(['patch'], 'nodes'),
       allow(['create'], 'pods/eviction'),
+      ...(mayRollBack ? [allow(['delete'], 'pods')] : []),
       // Helm's release records.
       allow(['get', 'list'], 'secrets'),
       { nonResourceURLs: ['/metrics'], verbs: ['get'] },

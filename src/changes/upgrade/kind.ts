@@ -1,4 +1,4 @@
-import { wholeFleet } from '../../engine/layout.ts';
+import { type Scope, wholeFleet } from '../../engine/layout.ts';
 import type { ChangeKind } from '../kind.ts';
 import {
   type AuthoredBlueGreen,
@@ -19,10 +19,16 @@ const typicalWorkMs = 30 * 60_000;
 /** So that a share of it is a whole number of nodes. */
 const typicalPoolSize = 100;
 
-function typicalMs({ nodePools = [] }: UpgradeSpec): number {
+/** No provider replaces a control plane or a node sooner. */
+const quickestWorkMs = 60_000;
+
+function durations({ nodePools = [] }: UpgradeSpec): Pick<Scope, 'typicalMs' | 'leastMs'> {
   const settings = nodePools.flatMap((rule) => (rule.strategy === 'BlueGreen' ? blueGreenOf(rule.blueGreen) : []));
   const sizeFor = (batch: number | string) => (String(batch).endsWith('%') ? typicalPoolSize : 3 * Number(batch));
-  return settings.reduce((total, each) => total + soakingMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs);
+  return {
+    typicalMs: settings.reduce((total, each) => total + soakingMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs),
+    leastMs: Math.max(quickestWorkMs, ...settings.map((each) => soakingMs(each, 1))),
+  };
 }
 
 const inOwnSpelling = (given: AuthoredBlueGreen): BlueGreenSpec =>
@@ -42,7 +48,7 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       onNewRevision: spec.onNewRevision ?? (spec.channel ? 'Queue' : 'Supersede'),
       impact: spec.channel === 'Patch' || spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'MinorUpgrade',
       leastImpact: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch',
-      typicalMs: typicalMs(spec),
+      ...durations(spec),
       onboards: false,
       locksNodes: true,
       inHalves: true,

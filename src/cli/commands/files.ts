@@ -52,5 +52,6 @@ export const remove: Handler<{ reason?: string }> = async (invocation) => {
   const result = await withRuntime(invocation, { creates: false }, (runtime) =>
     deleteResource(runtime, { kind, name, reason }),
   );
+  printFindings(invocation.io, result.findings ?? []);
   await print(invocation, result, () => appliedText([result]));
 };

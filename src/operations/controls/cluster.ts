@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { whatWithdrawalLeaves } from '../../changes/addon/leftovers.ts';
 import { addonType } from '../../changes/addon/schema.ts';
 import { type Cluster, clusterType } from '../../model/cluster.ts';
+import { labelOfCluster } from '../../model/delivery.ts';
 import { sameJson } from '../../model/digest.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput } from '../../model/errors.ts';
@@ -101,9 +103,9 @@ function switchFor({ addon }: AddonSwitchRequest): { id: string; key: string } {
 export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
   const { cluster } = request;
   const { id, key } = switchFor(request);
-  const world = await readWorld(runtime, 'none');
+  const world = await readWorld(runtime, labelOfCluster(cluster));
   requireCluster(world, cluster);
-  viewOf(runtime, world, id);
+  const { change, deliveries } = viewOf(runtime, world, id);
   await annotate(runtime, { ...request, action: 'AddonDisabled', object: id }, (annotations) =>
     commanded(annotations).has(key) && annotations[key] === 'false'
       ? annotations
@@ -113,6 +115,7 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
   const isHeld = world.pauseAll() || world.clusters.get(cluster)?.member.paused;
   const sentences = [
     `${id} is switched off, and is withdrawn ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
+    ...(change ? whatWithdrawalLeaves(change.spec, deliveries.get(cluster)?.status?.checkpoint) : []),
     ...(dependents.length > 0 ? [`What depends on it stays installed, and is held: ${dependents.join(', ')}.`] : []),
   ];
   return { cluster, message: sentences.join(' ') };

@@ -38,7 +38,7 @@ export const retry: Control = (aim) => {
   const canRestore = stuck.some(
     ({ standing }) => standing.wanted?.intent === 'Restore' && standing.health !== 'Healthy',
   );
-  if (spec.rollback && !canRestore) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
+  if (spec.rollback && !canRestore) return deliverAgain(aim);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
@@ -59,6 +59,16 @@ export const retry: Control = (aim) => {
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
 };
+
+/** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
+function deliverAgain(aim: Aim): Effect {
+  const { request, track } = aim;
+  if (!track.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
+  if (stateAsRead(aim) === 'RollingBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
+  if (request.cluster !== undefined || request.stage !== undefined)
+    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };
+}
 
 export const skip: Control = (aim) => {
   const { request, rollout, track } = aim;
@@ -113,6 +123,10 @@ function rollbackUnderWay(aim: Aim): Effect {
   if (request.to !== undefined)
     throw new Refused(`${track.change} cannot go back to a revision. ${track.scope.permanent}`);
   const undoable = clustersAimedAt(aim).filter(({ standing }) => standing.undoable);
+  const hasFailedBack = ({ standing }: Situation) =>
+    standing.wanted?.intent === 'Restore' && standing.progress === 'Failed';
+  if (undoable.length > 0 && undoable.every(hasFailedBack))
+    throw new Refused(`the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${track.change}`);
   if (undoable.length === 0) {
     throw new Refused(
       `nothing of ${titleOf(aim)} can be rolled back now. ${track.scope.permanent} To stop it: sluice cancel ${track.change}`,

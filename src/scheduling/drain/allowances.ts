@@ -91,9 +91,17 @@ export class Allowances {
     if (!isServing(pod) && releasesUnready(budget)) return undefined;
     if (disruptionsAllowed(budget) > (this.#spent.get(budget) ?? 0)) return undefined;
     const held = `${keyOf(pod)} is held by the budget ${keyOf(budget)} (${budgetStanding(budget)})`;
-    return neverAllows(budget)
+    // A whole-number minAvailable expects only the pods that exist, which are fewer while one is being replaced.
+    const workload = this.#replicated(pod);
+    const isHopeless = neverAllows(budget) && !(workload && this.#owed.has(workload));
+    if (!isServing(pod) && !isHopeless)
+      return because(
+        'AwaitingBudget',
+        `${held} although it is not ready. To let such pods go, give the budget unhealthyPodEvictionPolicy: AlwaysAllow.`,
+      );
+    return isHopeless
       ? because('BudgetAllowsNoDisruption', `${held}, which allows no disruption even when all its pods are healthy.`)
-      : because('AwaitingBudget', `${held}.${this.#holdUp(this.#replicated(pod))}`);
+      : because('AwaitingBudget', `${held}.${this.#holdUp(workload)}`);
   }
 
   /** Without a budget, a workload keeps half of the ready pods that it had. One of a single replica cannot. */

@@ -2,7 +2,7 @@ import { because, type Reason } from '../../model/reason.ts';
 import { Budgets } from '../budgets.ts';
 import { byKey, groupBy } from '../collections.ts';
 import { keyOf, type Node, type Pod, type VolumeAttachment } from '../objects.ts';
-import { isLive, isTerminating } from '../pods.ts';
+import { isLive, isServing, isTerminating } from '../pods.ts';
 import type { Snapshot } from '../snapshot.ts';
 import { Storage } from '../storage.ts';
 import { barringTaints, isBarredByCordon, taintsOf } from '../taints.ts';
@@ -63,17 +63,20 @@ class Planner {
     return { evictions: this.#evictions, nodes, memory, wakeAt: this.#wakeAt === Infinity ? undefined : this.#wakeAt };
   }
 
-  #advance({ name, startedAt }: DrainingNode): NodeProgress {
+  #advance({ name, startedAt, isSuspect = false }: DrainingNode): NodeProgress {
     const node = this.#nodes.get(name);
     if (!node) return { name, state: 'Drained', remaining: 0, reasons: [], returned: [] };
     const { manner, endsAt } = this.#mannerSince(startedAt);
     const { going, staying, returned, blockers } = this.#sort(node, manner);
     const progress = { name, remaining: going.length, returned: returned.map(keyOf) };
-    if (blockers.length > 0) return { ...progress, state: 'Blocked', reasons: blockers };
+    if (blockers.size > 0) {
+      for (const pod of isSuspect ? going : []) if (!blockers.has(pod)) this.#move(pod, manner, isSuspect);
+      return { ...progress, state: 'Blocked', reasons: [...blockers.values()] };
+    }
 
     // A pod whose eviction is in doubt is asked for again before any other of its workload.
     const isInDoubt = (pod: Pod) => Number(this.#allowances.attemptOn(pod) !== undefined);
-    const reasons = going.sort((a, b) => isInDoubt(b) - isInDoubt(a)).map((pod) => this.#move(pod, manner));
+    const reasons = going.sort((a, b) => isInDoubt(b) - isInDoubt(a)).map((pod) => this.#move(pod, manner, isSuspect));
     if (!this.#deletes(manner)) reasons.push(...this.#allowances.replacementsAwaitedBy(name));
     if (going.length === 0) reasons.push(...this.#volumesLeftOn(name, staying));
     if (reasons.length === 0) return { ...progress, state: 'Drained', reasons };
@@ -93,7 +96,7 @@ class Planner {
     return manner === 'Delete' || this.#request.options.disableEviction === true;
   }
 
-  #sort(node: Node, manner: Manner): Record<'going' | 'staying' | 'returned', Pod[]> & { blockers: Reason[] } {
+  #sort(node: Node, manner: Manner): Record<'going' | 'staying' | 'returned', Pod[]> & { blockers: Map<Pod, Reason> } {
     const { options, memory } = this.#request;
     const { name } = node.metadata;
     const fates = (this.#podsOn.get(name) ?? []).map((pod) => {
@@ -102,12 +105,15 @@ class Planner {
     const tolerant = fates.flatMap(({ pod, fate }) => (fate === 'Stays' || isClosedTo(node, pod) ? [] : pod));
     const first = memory.tolerant?.[name] ?? tolerant.map(uidOf);
     this.#tolerant[name] = first;
-    const returned = tolerant.filter((pod) => isLive(pod) && !first.includes(uidOf(pod)));
+    const { workloads } = this.#surroundings;
+    const returned = tolerant.filter((pod) => isLive(pod) && workloads.of(pod) && !first.includes(uidOf(pod)));
     const going = fates.filter(({ pod, fate }) => fate !== 'Stays' && !returned.includes(pod));
-    const blockers = going.flatMap(({ pod, fate }) => {
-      if (typeof fate !== 'string') return fate;
-      return this.#deletes(manner) ? [] : (overlappingBudgets(pod, this.#surroundings) ?? []);
-    });
+    const blockers = new Map<Pod, Reason>();
+    for (const { pod, fate } of going) {
+      const overlap = this.#deletes(manner) ? undefined : overlappingBudgets(pod, this.#surroundings);
+      const why = typeof fate === 'string' ? overlap : fate;
+      if (why) blockers.set(pod, why);
+    }
     const staying = [...fates.flatMap(({ pod, fate }) => (fate === 'Stays' ? pod : [])), ...returned];
     return { going: going.map(({ pod }) => pod), staying, returned, blockers };
   }
@@ -121,7 +127,7 @@ class Planner {
   }
 
   /** Plans the pod's eviction if it may go now, and says what it waits for. */
-  #move(pod: Pod, manner: Manner): Reason {
+  #move(pod: Pod, manner: Manner, isSuspect: boolean): Reason {
     const key = keyOf(pod);
     if (isTerminating(pod)) return because('PodTerminating', `${key} is shutting down.`);
     const attempt = this.#allowances.attemptOn(pod);
@@ -132,8 +138,9 @@ class Planner {
       this.#wakeBy(attempt.at + retryMs);
       return evicting;
     }
-    const deletes = this.#deletes(manner);
-    const objection = this.#protection(pod, manner) ?? (deletes ? undefined : this.#allowances.objectionTo(pod));
+    const scarcity = this.#allowances.objectionTo(pod);
+    const deletes = this.#deletes(manner) || (isSuspect && !isServing(pod) && scarcity !== undefined);
+    const objection = this.#protection(pod, manner) ?? (deletes ? undefined : scarcity);
     if (objection) return objection;
     if (manner === 'Stop' || this.#evictions.length >= mostEvictionsAtOnce) return evicting;
     const { namespace = '', name } = pod.metadata;

@@ -29,6 +29,11 @@ export interface DrainOptions extends DrainFilters {
 export interface DrainingNode {
   readonly name: string;
   readonly startedAt: number;
+  /**
+   * The node may be what harms its pods. One that is not ready is deleted if its budget would hold it, and one that
+   * blocks the node keeps no other there.
+   */
+  readonly isSuspect?: boolean;
 }
 
 export interface Eviction {
@@ -59,13 +64,13 @@ export interface DrainMemory {
 
 export interface NodeProgress {
   readonly name: string;
-  /** Nothing is evicted from a node that is Blocked or TimedOut. One that no longer exists is Drained. */
+  /** Nothing is evicted from a node that is TimedOut, or Blocked and not suspect. One that no longer exists is Drained. */
   readonly state: 'Draining' | 'Blocked' | 'TimedOut' | 'Drained';
   /** The pods that have yet to go. */
   readonly remaining: number;
   /** What blocks it, or all that it waits or waited for, the most telling first. */
   readonly reasons: readonly Reason[];
-  /** Pods that came during the drain, because they tolerate what closes the node. They are left alone. */
+  /** Pods that a controller put there during the drain, as they tolerate what closes the node. They are left alone. */
   readonly returned: readonly string[];
 }
 

@@ -69,3 +69,18 @@ describe.each(Object.keys(cases))('%s', (type) => {
 test('other built-in kinds are not judged', () => {
   expect([judgeFor('v1', 'ConfigMap'), judgeFor('networking.k8s.io/v1', 'Ingress')]).toEqual([undefined, undefined]);
 });
+
+test.each([
+  ['2027-01-01T00:00:09Z', 'Failed'],
+  ['2027-01-01T00:00:10Z', 'Progressing'],
+])('a Deployment that timed out at second 10, with a template written at %s, is %s', (time, state) => {
+  const timedOut = { reason: 'ProgressDeadlineExceeded', lastUpdateTime: '2027-01-01T00:00:10Z' };
+  const managedFields = [
+    { time, fieldsV1: { 'f:spec': { 'f:template': {} } } },
+    { time: '2027-01-01T00:01:00Z', fieldsV1: { 'f:spec': { 'f:replicas': {} } } },
+  ];
+  const status = { observedGeneration: 2, ...pods(2, 1, 1), ...when('Progressing', 'False', timedOut) };
+  expect(judgeFor('apps/v1', 'Deployment')({ metadata: { generation: 2, managedFields }, status }, {}).state).toBe(
+    state,
+  );
+});

@@ -71,6 +71,7 @@ test.for([
   ],
   ['no Kustomize', folder, { 'objects/kustomization.yaml': {} }, 'it needs Kustomize'],
   ['an unset variable', withSource({ env: 'TOKEN' }), {}, 'the variable TOKEN: it is not set'],
+  ['a list index in targetPath', withSource({ env: 'A', targetPath: 'a[0].b' }), {}, 'no list index'],
   ['two sources in one', withSource({ env: 'A', values: {} }), {}, 'cannot be used together with env'],
   ['a misspelt ConfigMap', fromMap, { 'map.yaml': configMap('comon') }, 'did you mean "comon"?'],
   ['a missing key', fromMap, { 'map.yaml': configMap('common', { value: '{}' }) }, 'it has no key "values"'],

@@ -10,10 +10,10 @@ const web = (count, spec) => [
 const allowing = (disruptionsAllowed, more) =>
   budget('web', { status: { disruptionsAllowed, currentHealthy: 3, desiredHealthy: 2, expectedPods: 3, ...more } });
 
-function plan(objects, { memory = {}, now = 0, ...options } = {}) {
+function plan(objects, { memory = {}, now = 0, isSuspect, ...options } = {}) {
   const result = planDrain(
     snapshotOf(old, ...objects),
-    { nodes: [{ name: 'old', startedAt: 0 }], options, memory },
+    { nodes: [{ name: 'old', startedAt: 0, isSuspect }], options, memory },
     now,
   );
   const [{ state, reasons, returned }] = result.nodes;
@@ -125,4 +125,18 @@ test('a replacement that tolerates the cordon and comes back is not evicted for 
   const { memory } = plan([set, first]);
   const back = pod('web-9', 'old', { owner: 'ReplicaSet/web', tolerations });
   expect(plan([set, back], { memory })).toMatchObject({ state: 'Drained', evicts: [], returned: ['shop/web-9'] });
+});
+
+test('a bare pod that comes during the drain blocks it, even if it tolerates the cordon', () => {
+  const { memory } = plan([]);
+  const late = pod('debug', 'old', { tolerations: [{ operator: 'Exists' }] });
+  expect(plan([late], { memory })).toMatchObject({ state: 'Blocked', reason: 'BarePod' });
+});
+
+test('on a suspect node no budget holds an unready pod, and a bare pod holds no other', () => {
+  const exhausted = allowing(0, { currentHealthy: 0 });
+  const suspect = { isSuspect: true };
+  expect(plan([...web(1, { ready: false }), exhausted], suspect).evictions).toMatchObject([{ deletes: true }]);
+  expect(plan([...web(2), exhausted], suspect).evictions).toEqual([]);
+  expect(plan([...web(1), pod('bare', 'old')], suspect)).toMatchObject({ state: 'Blocked', evicts: ['web-0'] });
 });

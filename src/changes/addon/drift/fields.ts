@@ -23,6 +23,8 @@ export interface FieldRules {
 
 export interface Comparison {
   readonly edits: Edit[];
+  /** Those who have set the additions. */
+  readonly adders: Owner[];
   /** The declared object, but for the fields that are others' to set, which are as the cluster has them. */
   readonly toApply: Mapping;
 }
@@ -63,12 +65,13 @@ export function compareFields(
 ): Comparison {
   const walk = new Walk(rules);
   const toApply = walk.visit({ declared, live, previous, path: [], owners: ownersOf(live, rules.manager) });
-  return { edits: walk.edits, toApply: toApply as Mapping };
+  return { edits: walk.edits, adders: walk.adders, toApply: toApply as Mapping };
 }
 
 /** Each method gives the value to apply. */
 class Walk {
   readonly edits: Edit[] = [];
+  readonly adders: Owner[] = [];
   readonly #rules: FieldRules;
 
   constructor(rules: FieldRules) {
@@ -144,6 +147,7 @@ class Walk {
     // Within a value that is set as a whole, applying is enough, and what the writer shares in is a default.
     if (owners.some((owner) => !isByHand(owner) && (editor.ownsWhole || !owner.ownsWhole))) return;
     this.edits.push({ path: pointerTo(path), by: editor.manager, isAddition: !editor.ownsWhole });
+    if (!editor.ownsWhole) this.adders.push(...owners.filter(({ ownsWhole }) => !ownsWhole));
   }
 }
 

@@ -3,13 +3,14 @@ import { isMapping } from '../../../model/merge.ts';
 
 /** As in `managedFields`: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member of a set. */
 interface FieldSet {
-  readonly [member: string]: FieldSet;
+  [member: string]: FieldSet;
 }
 
 export interface ManagedFields {
   readonly manager?: string;
   readonly operation?: string;
   readonly subresource?: string;
+  readonly apiVersion?: string;
   readonly fieldsV1?: FieldSet;
 }
 
@@ -20,6 +21,9 @@ export interface Owner {
   /** It wrote what is declared. */
   readonly isWriter: boolean;
   readonly fields: FieldSet;
+  /** The members that lead from its whole set to `fields`. */
+  readonly at: readonly string[];
+
   /** It has set something above this place as one value. */
   readonly ownsWhole?: boolean;
 }
@@ -32,31 +36,53 @@ export const ownersOf = (live: KubeObject, writer: string): Owner[] =>
   managedFieldsOf(live).map(({ manager = '', operation, fieldsV1: fields = {} }) => {
     const hasMarked = fields['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined;
     const isWriter = manager === writer || (writer === 'helm' && hasMarked && !isHandTool(manager));
-    return { manager, applies: operation === 'Apply', isWriter, fields };
+    return { manager, applies: operation === 'Apply', isWriter, fields, at: [] };
   });
 
 /** Owning a mapping without any of its keys looks the same as owning it whole, unless someone else owns a key. */
 export function below(owners: readonly Owner[], key: string): Owner[] {
   if (owners.every(({ fields }) => Object.keys(fields).length === 0))
     return owners.map((owner) => ({ ...owner, ownsWhole: true }));
-  return owners.flatMap((owner) => {
-    const fields = owner.fields[`f:${key}`];
-    return fields ? { ...owner, fields } : [];
-  });
+  return owners.flatMap((owner) => within(owner, `f:${key}`));
 }
 
-const itemsOf = ({ fields }: Owner): [unknown, FieldSet][] =>
-  Object.entries(fields).flatMap(([member, inner]) =>
-    /^[kv]:/.test(member) ? [[JSON.parse(member.slice(2)), inner]] : [],
-  );
+function within(owner: Owner, member: string): Owner[] {
+  const fields = owner.fields[member];
+  return fields ? [{ ...owner, fields, at: [...owner.at, member] }] : [];
+}
+
+const itemsOf = ({ fields }: Owner): [key: unknown, member: string][] =>
+  Object.keys(fields).flatMap((member) => (/^[kv]:/.test(member) ? [[JSON.parse(member.slice(2)), member]] : []));
 
 export const belowItem = (owners: readonly Owner[], isIt: (key: unknown) => boolean): Owner[] =>
-  owners.flatMap((owner) => itemsOf(owner).flatMap(([key, fields]) => (isIt(key) ? { ...owner, fields } : [])));
+  owners.flatMap((owner) => itemsOf(owner).flatMap(([key, member]) => (isIt(key) ? within(owner, member) : [])));
 
 /** What tells the items of a list apart. Undefined for a list that is set as one value. */
 export function keyNamesOf(owners: readonly Owner[]): string[] | undefined {
   const [first] = owners.flatMap(itemsOf);
   return first && (isMapping(first[0]) ? Object.keys(first[0]) : []);
+}
+
+/** The managers once what these owners have set is `manager`'s alone, so that its next apply takes it out. */
+export function reassigned(live: KubeObject, from: readonly Owner[], manager: string): ManagedFields[] {
+  const entries = structuredClone(managedFieldsOf(live));
+  const found = entries.find((each) => each.manager === manager && each.operation === 'Apply' && !each.subresource);
+  const own = found ?? {
+    manager,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+    fieldsV1: {},
+  };
+  for (const { manager: editor, at, fields } of from) {
+    const [parents, member = ''] = [at.slice(0, -1), at.at(-1)];
+    for (const { fieldsV1 } of entries.filter((each) => each.manager === editor))
+      delete parents.reduce<FieldSet | undefined>((set, each) => set?.[each], fieldsV1)?.[member];
+    let set: FieldSet = own.fieldsV1 ?? {};
+    for (const each of parents) set = set[each] ??= {};
+    set[member] = { ...set[member], ...fields };
+  }
+  return found ? entries : [...entries, own];
 }
 
 export const isHandTool = (manager: string): boolean => /^(kubectl|k9s|helm$)/.test(manager);

@@ -22,6 +22,8 @@ function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined
     const value = document.errors.length > 0 ? false : document.toJS();
     return value === null ? [] : String(value.kind).endsWith('List') && value.items ? value.items : [value];
   });
+  // A substitution that failed in a pipeline leaves the key empty, which must not prune the whole fleet.
+  if (documents.length === 0) throw new Error(`key "${key}" of Secret ${name} holds no manifests`);
   return documents.map((document, index) => {
     const object = manifest.safeParse(mapStrings(document, (each) => each.replaceAll('${{', () => '$${{'))).data;
     if (!object)

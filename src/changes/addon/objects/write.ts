@@ -4,7 +4,8 @@ import type { ServedKind } from '../../../kube/discovery.ts';
 import { type KubeObject, namespaces, pathOf } from '../../../kube/objects.ts';
 import { sameJson } from '../../../model/digest.ts';
 import { titleOf } from '../claims.ts';
-import { isHandTool, managedFieldsOf } from '../drift/plan-owners.ts';
+import type { Comparison } from '../drift/fields.ts';
+import { isHandTool, managedFieldsOf, reassigned } from '../drift/plan-owners.ts';
 import type { Manifest, ObjectName } from '../manifests/schema.ts';
 import type { Sighting } from '../types.ts';
 import { type Marks, manifestManager, marksOf, type Tags } from './marks.ts';
@@ -86,7 +87,7 @@ export function applyObject(
         return create();
       });
     }
-    const current = await withoutAdditions(path, live, compareWith(object, live, expected).edits, reach);
+    const current = await disownAdditions(path, live, { ...compareWith(object, live, expected), ...expected }, reach);
     const { toApply } = compareWith(object, current, expected, previous);
     // Values that were copied from the object must not be written back over newer ones.
     const precondition = sameJson(toApply, expected.manifest) ? undefined : current.metadata.resourceVersion;
@@ -101,19 +102,26 @@ async function createNamespace(name: string, { link, signal }: Reach): Promise<v
   });
 }
 
-async function withoutAdditions(
+/**
+ * An apply leaves what someone else has added. Where more has been edited, as when a port has another number, the
+ * object may be invalid with the additions gone, so they only change hands and the apply undoes everything at once.
+ */
+async function disownAdditions(
   path: string,
   live: KubeObject,
-  edits: readonly { path: string; isAddition?: boolean }[],
+  { edits, adders, manager }: Comparison & { manager: string },
   { link, signal }: Reach,
 ): Promise<KubeObject> {
+  if (adders.length === 0) return live;
   // From the last to the first, so that removing one item does not move the next.
-  const removals = edits.filter(({ isAddition }) => isAddition).map((edit) => ({ op: 'remove', path: edit.path }));
-  if (removals.length === 0) return live;
-  removals.sort((a, b) => b.path.localeCompare(a.path, 'en', { numeric: true }));
+  const removals = edits
+    .map((edit) => ({ op: 'remove', path: edit.path }))
+    .sort((a, b) => b.path.localeCompare(a.path, 'en', { numeric: true }));
   const body = [
     { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
-    ...removals,
+    ...(edits.every(({ isAddition }) => isAddition)
+      ? removals
+      : [{ op: 'replace', path: '/metadata/managedFields', value: reassigned(live, adders, manager) }]),
   ];
   return link.client.call('PATCH', path, {
     body,

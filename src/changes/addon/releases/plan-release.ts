@@ -3,6 +3,7 @@ import { baselineRevision } from '../../../model/delivery.ts';
 import { digestOfJson, sameJson } from '../../../model/digest.ts';
 import { releaseKey } from '../claims.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
+import { wasAdopted } from '../leftovers.ts';
 import { titlesOf } from '../manifests/plan-objects.ts';
 import { handoverFrom } from '../objects/plan-handover.ts';
 import { isReleaseWantedByOthers, rightToRelease } from '../plan-ownership.ts';
@@ -161,7 +162,7 @@ function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: Release
 /** What becomes of a release that the addon no longer has. One that another addon has is handed over as it is. */
 export function fateOf(stake: Stake, release: ReleaseName, memory: ReleaseMemory | undefined): 'Uninstall' | 'Leave' {
   if (!memory || isReleaseWantedByOthers(stake, release)) return 'Leave';
-  return stake.spec.onWithdraw ?? (memory.baseline === undefined && !memory.hasAdoptedObjects ? 'Uninstall' : 'Leave');
+  return stake.spec.onWithdraw ?? (wasAdopted(memory) ? 'Leave' : 'Uninstall');
 }
 
 function needOfUnwanted(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {

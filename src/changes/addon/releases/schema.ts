@@ -25,7 +25,10 @@ const sourceFields = z.strictObject({
   values: values.optional().describe('The loader sets it from configMapRef.'),
   targetPath: z
     .string()
-    .regex(/^[^.]+(\.[^.]+)*$/, 'must be keys joined by ".", such as auth.password')
+    .regex(
+      /^([^.[\\]|\\\.)+(\.([^.[\\]|\\\.)+)*$/,
+      'must be keys joined by ".", such as auth.password, with \\. for a dot in a key, and no list index',
+    )
     .optional()
     .describe('Where the source goes, as a string. Without it, the source is a YAML mapping of values.'),
 });

@@ -27,7 +27,7 @@ export function settingsOf(logicalName: string, { settings }: BlueGreen, spec: U
   return blueGreenOf(rule.strategy === 'BlueGreen' ? rule.blueGreen : settings);
 }
 
-/** Those of the nodes that have a pod which would be lost with them. One that tolerates a cordon would only come back. */
+/** Those of the nodes that have a pod which would be lost with them. A controller's that tolerates a cordon would only come back. */
 export function occupied(nodes: readonly Node[], snapshot: Snapshot): Node[] {
   const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets([]) };
   const byName = new Map(nodes.map((node) => [keyOf(node), node]));
@@ -35,7 +35,8 @@ export function occupied(nodes: readonly Node[], snapshot: Snapshot): Node[] {
     snapshot.pods.flatMap((pod) => {
       const node = byName.get(pod.spec.nodeName ?? '');
       if (!node || hasEnded(pod) || fateInDrain(pod, { ignoreDaemonSets: true }, surroundings) === 'Stays') return [];
-      return node.spec?.unschedulable && !isClosedTo(node, pod) && ownMarks(node).includes('leave') ? [] : node;
+      const wouldReturn = surroundings.workloads.of(pod) && !isClosedTo(node, pod);
+      return wouldReturn && node.spec?.unschedulable && ownMarks(node).includes('leave') ? [] : node;
     }),
   );
   return nodes.filter((node) => inUse.has(node));
@@ -72,7 +73,9 @@ function drainingNodes(name: string, operation: BlueGreen, scene: Scene): Draini
     .map(keyOf);
   if (phase === 'Draining' || phase === 'Evacuating')
     return closed.flatMap((node) =>
-      batch.includes(node) ? { name: node, startedAt: deadline - longestTimeoutMs } : [],
+      batch.includes(node)
+        ? { name: node, startedAt: deadline - longestTimeoutMs, isSuspect: phase === 'Evacuating' }
+        : [],
     );
   // Whatever held a quarantined node may have let go since.
   return phase === 'FinalSoak'
@@ -94,8 +97,11 @@ export const undrained = (names: readonly string[], { drain }: Scene): NodeProgr
 
 export const whatHolds = ({ name, reasons }: NodeProgress): string => `${name}: ${reasons[0]?.message ?? ''}`;
 
-export const drainTimedOut = (nodes: readonly NodeProgress[], { drainTimeoutMs }: BlueGreenSettings): Reason =>
-  because(
-    'DrainTimedOut',
-    `Not drained within ${formatDuration(drainTimeoutMs)}. ${nodes.slice(0, 3).map(whatHolds).join(' ')} Both pools are kept until a retry or a rollback.`,
-  );
+export function drainTimedOut(
+  nodes: readonly NodeProgress[],
+  { drainTimeoutMs }: BlueGreenSettings,
+  outcome: string,
+): Reason {
+  const causes = nodes.slice(0, 3).map(whatHolds).join(' ');
+  return because('DrainTimedOut', `Not drained within ${formatDuration(drainTimeoutMs)}. ${causes} ${outcome}`);
+}

@@ -6,7 +6,7 @@ import type { Pool } from '../../../providers/contract.ts';
 import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
 import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
-import { inheritanceFor } from './inheritance.ts';
+import { inheritanceFor, sharedTaints } from './inheritance.ts';
 import { type Mark, type NodeWish, ownMarks, unmarked } from './marks.ts';
 import type { BlueGreenSettings } from './settings.ts';
 import { advance, awaitHealth, explainProblem, nodesIn, request, type Scene, type Step } from './step.ts';
@@ -43,12 +43,14 @@ export const marking = (nodes: readonly NodeWish[], message: string): Step | und
 /** Asked in every phase, so that a node which joins either pool midway is treated like the others. */
 function wishes(swap: Swap, operation: BlueGreen): NodeWish[] {
   const blue = nodesIn(swap, swap.blue);
+  // Later, a taint on all of blue is more likely meant to retire it.
+  const shared = operation.phase === 'Provisioning' ? sharedTaints(blue) : [];
   const blueMarks = (node: Node): Mark[] =>
     operation.phase === 'Provisioning' ? ['keep', 'steer'] : closingMarks(node, operation);
   return [
     ...unmarked(nodesIn(swap, swap.green), (node) => ({
       marks: ['keep'],
-      inherits: inheritanceFor(node, blue, swap.snapshot),
+      inherits: inheritanceFor(node, blue, swap.snapshot, shared),
     })),
     ...unmarked(blue, (node) => ({ marks: blueMarks(node) })),
   ];
@@ -115,9 +117,12 @@ function drain(swap: Swap): Step {
   const deadline = deadlineOf(operation, settings, swap);
   if (now < deadline) return { do: 'wait', why: because('Draining', `Draining ${whatHolds(first)}`), wakeAt: deadline };
   const quarantined = [...operation.quarantined, ...left.map((node) => node.name)];
-  const why = drainTimedOut(left, settings);
-  if (quarantined.length > resolveAmount(settings.maxBlockedNodes, operation.size, Math.ceil))
+  const most = resolveAmount(settings.maxBlockedNodes, operation.size, Math.ceil);
+  if (quarantined.length > most) {
+    const limit = most > 0 ? `maxBlockedNodes allows only ${most} to be quarantined. ` : '';
+    const why = drainTimedOut(left, settings, `${limit}Both pools are kept until a retry or a rollback.`);
     return { do: 'fail', why, stays: true };
+  }
   return advance(
     inPhase(swap, 'BatchSoak', { quarantined }),
     because('NodesQuarantined', `Quarantined ${whatHolds(first)}`),

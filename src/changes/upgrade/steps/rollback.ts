@@ -1,11 +1,11 @@
 import { because } from '../../../model/reason.ts';
 import { listNames } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { isReady } from '../../../scheduling/objects.ts';
+import { isReady, keyOf } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
 import { deadlineOf, drainTimedOut, nextBatch, undrained, whatHolds } from './batches.ts';
 import { closingMarks, inPhase, marking, type Swap } from './blue-green.ts';
-import { unmarked } from './marks.ts';
+import { ownMarks, unmarked } from './marks.ts';
 import { advance, explainProblem, nodesIn, request, type Step, wasAccepted } from './step.ts';
 
 const backward: readonly Phase[] = ['Returning', 'Evacuating', 'Discarding'];
@@ -56,9 +56,17 @@ function evacuate(swap: Swap, green: Pool): Step {
   if (marks) return marks;
   const left = undrained(operation.batch, swap);
   const deadline = deadlineOf(operation, settings, swap);
-  if (left[0] && now >= deadline) return { do: 'fail', why: drainTimedOut(left, settings), stays: true };
-  if (left[0]) return { do: 'wait', why: because('Draining', `Draining ${whatHolds(left[0])}`), wakeAt: deadline };
-  const batch = nextBatch(nodes, operation, settings, snapshot);
+  const isLate = now >= deadline;
+  // Green may be what does the harm, so a node that is stuck holds up no other.
+  const waiting = nodes.filter((node) => !ownMarks(node).includes('leave')).map(keyOf);
+  const goesOn = waiting.length > 0 && (isLate || left.every(({ state }) => state === 'Blocked'));
+  if (left[0] && !goesOn) {
+    const why = drainTimedOut(left, settings, 'The rollback stops with both pools, and goes on with a retry.');
+    if (isLate) return { do: 'fail', why, stays: true };
+    return { do: 'wait', why: because('Draining', `Draining ${whatHolds(left[0])}`), wakeAt: deadline };
+  }
+  const next = left[0] && isLate ? waiting : nextBatch(nodes, operation, settings, snapshot);
+  const batch = [...left.map(({ name }) => name), ...next];
   if (batch.length > 0) {
     const becomes = inPhase(swap, 'Evacuating', { batch });
     const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);

@@ -29,7 +29,7 @@ function swapUnit(name: string, operation: BlueGreen, sight: Sight): Unit {
   return {
     name: `pool/${name}`,
     state: operation.phase,
-    version: operation.version,
+    version: [...new Set([poolNamed(sight, sides.blue)?.version ?? operation.version, operation.version])].join(' → '),
     message: `${drained} of ${counted(blue.length, 'node')} of ${sides.blue} drained; ${sides.green} has ${green.length}.`,
     parts: [...blue.slice(0, mostParts / 2), ...green.slice(0, mostParts / 2)],
   };
