@@ -48,6 +48,11 @@ export async function openRevision(view: ChangeView, opening: Opening): Promise<
   await createRollouts(view, revision, opening);
 }
 
+type Pinned = { readonly pins?: readonly string[] };
+
+export const hasMovedOn = (known: Pinned, { pins = [] }: Pinned): boolean =>
+  pins.some((pin) => !known.pins?.includes(pin));
+
 /** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
 export async function renewRevision(view: ChangeView, opening: Required<Opening>): Promise<void> {
   const { change } = view;
@@ -55,9 +60,10 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
   if (!change || !newest?.content || lacksRollouts(view)) return;
   const { content: store } = opening.mirror.store;
   const content = await opening.freeze(change);
-  const [known, { pins = [], summary }] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
+  const [known, fresh] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
-  if (isOvertaken || pins.every((pin) => known.pins?.includes(pin))) return;
+  if (isOvertaken || !hasMovedOn(known, fresh)) return;
+  const { summary } = fresh;
   await createRollouts(view, { ...revisionOf(newest), revision: view.nextRevision(), summary, content }, opening);
 }
 

@@ -90,7 +90,7 @@ const disabled = ({ progress }: Standing): Directive =>
         'Disabled',
         because(
           'Disabled',
-          'An annotation of the Cluster switches it off here. To get it back: sluice cluster enable-addon',
+          'An annotation of the Cluster switches it off here. To get it back: sluice cluster enable-addon CLUSTER ADDON',
         ),
       );
 

@@ -2,7 +2,6 @@ import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
 import { Draft } from '../engine/draft.ts';
 import { Forecast } from '../engine/forecast.ts';
-import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import type { PlanReport } from '../model/report.ts';
@@ -10,6 +9,7 @@ import { clustersOf, findUnreachable, type Inspected, inspect } from './comparis
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { awaitingBootstrap, permissionFindings } from './permissions.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
+import { foreseeRenewal } from './plan-renewal.ts';
 import { removalsBetween } from './removals.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
@@ -42,7 +42,7 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
   assumeReady(draft, { offline });
   for (const view of draft.world.views()) openRevision(runtime, draft, view);
 
-  const { inspected, access } = await inspectAll(runtime, draft.world, { validated, offline, now });
+  const { inspected, access } = await inspectAll(runtime, draft, { validated, offline, now });
   const differences = [...inspected.values()].flatMap((each) => each.differences);
   for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
   const present = new Set(
@@ -80,10 +80,11 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
 
 async function inspectAll(
   runtime: Runtime,
-  world: World,
+  draft: Draft,
   { validated, offline, now }: { validated: Validated; offline: boolean; now: number },
 ) {
   const { kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
+  const { world } = draft;
   const { content, secrets } = new Staging(runtime.store, validated.loaded);
   const connections = new Connections({ kubeconfigPaths, secrets, env });
   const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env, offline });
@@ -99,6 +100,7 @@ async function inspectAll(
     const permissions = await permissionFindings(others(), check);
     for (const view of world.views()) {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
+      if (!offline) await foreseeRenewal(runtime, draft, view, driver);
       const frozen = view.newest()?.spec.content;
       const inspection = {
         world,

@@ -321,3 +321,17 @@ test('a rollback takes a broken pod from under its budget, goes past a bare pod,
   await reaches(space, { state: 'Done' });
   await isUpgraded(3);
 });
+
+test('plan shows the revision that a channel is about to make', async () => {
+  await fleet.resetPools('dev-1', {});
+  await fleet.annotate('dev-1', 'sluice.dev/versions=v1.34.3');
+  const space = fleet.workspace('dev-1');
+  space.wish({ version: undefined, channel: 'Rapid' });
+  await space.expecting(0, 'run -f fleet');
+  expect((await space.json('plan -f fleet')).differences).toEqual([]);
+  await fleet.annotate('dev-1', 'sluice.dev/versions=v1.34.3,v1.34.9');
+  expect(await space.json('plan -f fleet')).toMatchObject({
+    rollouts: expect.arrayContaining([expect.objectContaining({ revision: 2, summary: '1.34.9' })]),
+    differences: [{ summary: 'Upgrade the control plane from 1.34.3 to 1.34.9' }],
+  });
+});

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ChangeView } from '../../engine/change-view.ts';
 import type { Stage } from '../../engine/layout.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
+import { isInFlight } from '../../engine/standing.ts';
 import type { Track } from '../../engine/track.ts';
 import type { ChangeId } from '../../model/change.ts';
 import type { DeliverySpec } from '../../model/delivery.ts';
@@ -65,7 +66,11 @@ export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statu
 
 export function requireState(aim: Aim, verb: string, allowed: readonly RolloutState[]): void {
   const state = stateAsRead(aim);
-  if (!allowed.includes(state)) throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}`);
+  if (allowed.includes(state)) return;
+  const working = aim.track.clustersIn(...aim.track.scope.stages).where(isInFlight);
+  const hint =
+    working.size > 0 ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause NAME` : '';
+  throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}${hint}`);
 }
 
 export function stageNamed({ track: { scope, change } }: Aim, name: string): Stage {

@@ -184,7 +184,7 @@ describe('one disruption per cluster', () => {
     await fleet.apply(addon('dns', 'v2'), addon('log', 'v2'), addon('new', 'v1'));
     await fleet.run('1m');
     expect(await fleet.on('dns', 'a')).toMatchObject({ state: 'Waiting', reason: 'ClusterBusy' });
-    expect(JSON.stringify(await status(fleet.runtime, { change: 'part/dns' }))).toContain('ClusterBusy');
+    expect(JSON.stringify(await status(fleet.runtime, 'part/dns'))).toContain('ClusterBusy');
     await fleet.run('14m');
     expect(await fleet.on('upgrade', 'a')).toMatchObject({ state: 'Working', reason: 'ClusterBusy' });
     await fleet.run('1h');

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { generatedName } from '../../../src/model/digest.ts';
 import { duration, formatDuration, parseDuration } from '../../../src/model/duration.ts';
 import { InvalidInput } from '../../../src/model/errors.ts';
-import { mergeMappings } from '../../../src/model/merge.ts';
+import { mergeMappings, nestedAt } from '../../../src/model/merge.ts';
 import { labelValue, resourceName } from '../../../src/model/resource.ts';
 import { parseSelector, selectorError, selects } from '../../../src/model/selector.ts';
 import { substitute } from '../../../src/model/substitution.ts';
@@ -102,4 +102,8 @@ test('generated names are valid and distinct for any legal names', () => {
       expect(names.map((each) => labelValue.parse(resourceName.parse(each)))).toEqual(names);
     }),
   );
+});
+
+test('a target path escapes a dot as helm does', () => {
+  expect(nestedAt('podAnnotations.example\\.com/token', 'x')).toEqual({ podAnnotations: { 'example.com/token': 'x' } });
 });

@@ -120,6 +120,11 @@ describe('preflight', () => {
       ['Blocker SelectsOldPool', cost],
     ],
     ['that, when the pool rolls', { pods: [pod('one', { nodeSelector: { pool: 'web' } })], rule: {} }, []],
+    [
+      'a pod tied to its node, when the pool rolls',
+      { pods: [pod('one', { nodeSelector: { 'kubernetes.io/hostname': 'a' } })], rule: {} },
+      ['Blocker FitsNowhere'],
+    ],
     ['a pool that Terraform owns', { pool: { managedBy: 'Terraform' } }, ['Blocker PoolOwnedElsewhere', cost]],
     ['a node in no pool', { nodes: [node('c', 'east', 'none')], rule: {} }, ['Warning UnmanagedNodes']],
     [

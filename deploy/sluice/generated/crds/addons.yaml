@@ -416,7 +416,7 @@ spec:
                                   targetPath:
                                     description: Where the source goes, as a string. Without it, the source is a YAML mapping of values.
                                     type: string
-                                    pattern: ^[^.]+(\.[^.]+)*$
+                                    pattern: ^([^.[\\]|\\\.)+(\.([^.[\\]|\\\.)+)*$
                                   configMapRef:
                                     type: object
                                     properties:
@@ -491,7 +491,7 @@ spec:
                             targetPath:
                               description: Where the source goes, as a string. Without it, the source is a YAML mapping of values.
                               type: string
-                              pattern: ^[^.]+(\.[^.]+)*$
+                              pattern: ^([^.[\\]|\\\.)+(\.([^.[\\]|\\\.)+)*$
                             configMapRef:
                               type: object
                               properties:

@@ -153,6 +153,9 @@ spec:
                     to:
                       type: integer
                       minimum: 1
+                again:
+                  description: What this revision delivers goes out once more, as a new revision.
+                  type: boolean
               required:
                 - change
                 - revision

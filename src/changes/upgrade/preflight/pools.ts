@@ -66,6 +66,14 @@ function fitOnGreen(pool: Pool, nodes: readonly Node[], pods: readonly Pod[], sn
   return fitFindings(fitPods(snapshot, pods, green), new Workloads(snapshot));
 }
 
+/** Every node is replaced by a new one like it, and meanwhile pods may go to other pools. */
+function fitInPlace(pool: Pool, nodes: readonly Node[], pods: readonly Pod[], snapshot: Snapshot): Finding[] {
+  const own = new Set(nodes);
+  const successors = nodes.map((node, index) => cloneNode(node, `${pool.name}-new-${index}`));
+  const onto = [...successors, ...snapshot.nodes.filter((node) => !own.has(node))];
+  return fitFindings(fitPods(snapshot, pods, onto), new Workloads(snapshot));
+}
+
 function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings): Finding {
   const lengthMs = soakingMs(settings, size);
   const hours = Math.ceil((10 * size * lengthMs) / 3_600_000) / 10;
@@ -89,7 +97,7 @@ function findingsOf(
   const more =
     localData.length > 1 ? ` So do ${counted(localData.length - 1, 'more pod')} of pool ${pool.logicalName}.` : '';
   const lost: Finding[] = first ? [{ ...first, severity: 'Warning', message: first.message + more }] : [];
-  if (rule.strategy !== 'BlueGreen') return [...findings, ...lost];
+  if (rule.strategy !== 'BlueGreen') return [...findings, ...lost, ...fitInPlace(pool, nodes, replaced, snapshot)];
 
   const settings = blueGreenOf(rule.blueGreen);
   const tied = tiedToName(pool, nodes, snapshot);
