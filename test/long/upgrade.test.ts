@@ -331,7 +331,7 @@ test('plan shows the revision that a channel is about to make', async () => {
   expect((await space.json('plan -f fleet')).differences).toEqual([]);
   await fleet.annotate('dev-1', 'sluice.dev/versions=v1.34.3,v1.34.9');
   expect(await space.json('plan -f fleet')).toMatchObject({
-    rollouts: expect.arrayContaining([expect.objectContaining({ revision: 2, summary: '1.34.9' })]),
+    rollouts: expect.arrayContaining([expect.objectContaining({ revision: 2, summary: 'Rapid: 1.34.9' })]),
     differences: [{ summary: 'Upgrade the control plane from 1.34.3 to 1.34.9' }],
   });
 });
