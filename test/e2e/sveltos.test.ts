@@ -29,10 +29,14 @@ test('a chain of tier profiles runs unedited, and a bad version stays in the fir
     ['prod', 'Ope', 'ope-1'],
   ];
   const { app, publish, chart } = await withRepository(tiers.map(([, , name]) => name));
-  const writeTier = (index, version) => {
+  const writeTier = (index, version, values) => {
     const [tier, environment] = tiers[index];
     const dependsOn = index > 0 ? [`policy-${tiers[index - 1][0]}`] : undefined;
-    const spec = { clusterSelector: { matchLabels: { environment } }, dependsOn, helmCharts: [chart(version)] };
+    const spec = {
+      clusterSelector: { matchLabels: { environment } },
+      dependsOn,
+      helmCharts: [chart(version, { values })],
+    };
     return app.write(`profiles/${tier}.yaml`, sveltos('ClusterProfile', `policy-${tier}`, spec));
   };
   const histories = () => Promise.all(tiers.map(([, , name]) => app.history(name)));
@@ -61,10 +65,22 @@ test('a chain of tier profiles runs unedited, and a bad version stays in the fir
   expect(await histories()).toEqual(held);
 
   // Nor does mending it there.
-  await publish('2.1.0');
+  const check = `{{ if .Values.broken }}\n${toYaml(failingJob['templates/check.yaml'])}{{ end }}\n`;
+  await publish('2.1.0', { files: { 'templates/check.yaml': check } });
   await app.expecting(3, ['run', '-f', writeTier(0, '2.1.0')]);
   const [dev, ...later] = await histories();
   expect([dev.at(-1), later]).toEqual(['2.1.0 deployed', held.slice(1)]);
+
+  // The same holds for values, at a version that has passed.
+  await app.expecting(1, [
+    'run',
+    '-f',
+    writeTier(0, '2.1.0', 'broken: true'),
+    '-f',
+    writeTier(1, '2.1.0', 'broken: true'),
+  ]);
+  await app.expecting(3, ['run', '-f', writeTier(0, '2.1.0')]);
+  expect((await histories()).slice(1)).toEqual(held.slice(1));
 });
 
 test('what Sveltos installed is adopted in place, with its templates and its policyRefs', async () => {

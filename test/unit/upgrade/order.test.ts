@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { deleteResource } from '../../../src/operations/delete.ts';
+import { readWorld } from '../../../src/operations/runtime.ts';
+import { durationOf } from '../../../src/operations/timetable.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
 import { resource } from '../../support/workspace.ts';
 
@@ -167,4 +170,21 @@ test('a control plane that something else has upgraded since is reported', async
   fleet.estates.a.wake();
   await fleet.run('1m');
   expect((await fleet.status()).findings).toMatchObject([{ code: 'UpgradedOutOfOrder', cluster: 'a' }]);
+});
+
+test('a cluster that had nothing to do says nothing about how long an upgrade takes', async () => {
+  const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3' } } });
+  await fleet.wish({ version: '1.34', nodePools: [swap()] });
+  await fleet.run('1h');
+  const world = await readWorld(fleet.runtime);
+  expect((await fleet.rollout()).state).toBe('Done');
+  expect(durationOf(world, world.views()[0].id)).toMatchObject({ source: 'default' });
+});
+
+test('deleting a cluster in the middle of an upgrade says what that strands', async () => {
+  const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3', pools: { web: '1.33.4' } } } });
+  await fleet.wish({ version: '1.34', nodePools: [swap()] });
+  await fleet.run('30m');
+  const { findings } = await deleteResource(fleet.runtime, { kind: 'cluster', name: 'a' });
+  expect(findings).toMatchObject([{ code: 'WorkStranded', cluster: 'a' }]);
 });
