@@ -6,6 +6,7 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 240_000,
     maxWorkers: 2,
+    setupFiles: ['test/support/guard/setup.ts'],
     expect: { requireAssertions: true, poll: { timeout: 120_000, interval: 200 } },
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },

@@ -6,6 +6,7 @@ import getPort from 'get-port';
 import { vi } from 'vitest';
 import { provide } from '../../src/sandbox/programs.ts';
 import { toYaml } from '../../src/system/yaml.ts';
+import { whileInstalling } from './guard/loopback-only.js';
 import { listen } from './web-server.ts';
 
 const prometheusPackage = {
@@ -23,7 +24,7 @@ const prometheusPackage = {
 /** A real Prometheus, and a target that it scrapes five times a second. */
 export async function startPrometheus() {
   const provisioning = { env: process.env, signal: new AbortController().signal, onProgress() {} };
-  const { prometheus } = await provide(prometheusPackage, undefined, provisioning);
+  const { prometheus } = await whileInstalling(() => provide(prometheusPackage, undefined, provisioning));
   let exposition = '';
   let edition = 0;
   const target = await listen((_, response) => response.end(`${exposition}\nedition ${edition}\n`));

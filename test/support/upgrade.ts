@@ -12,6 +12,7 @@ import { createDeployment, poolLabel } from '../../src/sandbox/cluster-api/bluep
 import { sandboxDown, sandboxUp } from '../../src/sandbox/sandbox.ts';
 import { workload } from './addon.ts';
 import { cluster, sandbox, uniqueName } from './fleet.ts';
+import { whileInstalling } from './guard/loopback-only.js';
 import { upstream } from './upstream.ts';
 import { resource, workspace } from './workspace.ts';
 
@@ -30,7 +31,9 @@ export const upgrade = (spec) =>
 export async function startUpgradeFleet({ clusters, version }) {
   const stateDirectory = await mkdtemp(join(tmpdir(), 'sluice-upgrade-'));
   const request = { env: process.env, signal: new AbortController().signal, onProgress() {} };
-  const { kubeconfig, resources } = await sandboxUp({ ...request, stateDirectory, clusters, version, attached: true });
+  const { kubeconfig, resources } = await whileInstalling(() =>
+    sandboxUp({ ...request, stateDirectory, clusters, version, attached: true }),
+  );
   const connections = new Connections({ kubeconfigPaths: [kubeconfig], env: {} });
   const clientOf = async (context) => (await connections.to({ context })).client;
   const kubectl = (context, args, options) =>

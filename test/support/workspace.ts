@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../src/system/package.ts';
 import { toYaml } from '../../src/system/yaml.ts';
+import { guardArguments } from './guard/loopback-only.js';
 
 export const sluiceProgram = join(packageRoot, 'dist', 'sluice.js');
 
@@ -28,7 +29,8 @@ export function workspace(env = {}) {
 
   /** Never rejects. Await it for the result, or keep it to signal the process. `args` is split at spaces. */
   function sluice(args, options = {}) {
-    const child = execa(process.execPath, [sluiceProgram, ...(Array.isArray(args) ? args : args.split(' '))], {
+    const words = Array.isArray(args) ? args : args.split(' ');
+    const child = execa(process.execPath, [...guardArguments(), sluiceProgram, ...words], {
       cwd: root,
       reject: false,
       all: true,
