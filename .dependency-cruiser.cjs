@@ -11,14 +11,16 @@ const layers = {
   server: ['system', 'store', 'changes', 'kube', 'operations'],
   system: [],
   store: ['system', 'kube'],
-  kube: ['system', 'scheduling'],
-  providers: ['system', 'kube'],
+  // For `connection: {provider: true}`, through a dynamic import.
+  kube: ['system', 'scheduling', 'providers/index'],
+  providers: ['system', 'calendar', 'kube'],
   helm: ['system', 'kube'],
   changes: ['system', 'calendar', 'scheduling', 'engine', 'kube', 'helm', 'providers', 'store'],
   load: ['system', 'changes', 'calendar', 'scheduling'],
   onboarding: ['system', 'engine', 'store', 'changes', 'kube'],
-  controller: ['onboarding', 'system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube'],
+  controller: ['onboarding', 'system', 'calendar', 'gates', 'engine', 'store', 'changes', 'kube', 'providers'],
   operations: [
+    'providers',
     'onboarding',
     'system',
     'calendar',
@@ -46,6 +48,15 @@ module.exports = {
     { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
     { name: 'no-dev-dependencies', severity: 'error', from: {}, to: { dependencyTypes: ['npm-dev'] } },
     {
+      name: 'cloud-sdks-load-on-demand',
+      severity: 'error',
+      from: { pathNot: '^src/providers/(aks|gke|eks)/' },
+      to: {
+        path: '^src/providers/(aks|gke|eks)/|^node_modules/(@azure|@google-cloud|google-auth-library|@aws-sdk|@smithy)/',
+        dependencyTypesNot: ['type-only', 'dynamic-import'],
+      },
+    },
+    {
       name: 'pure-code-does-no-io',
       severity: 'error',
       from: { path: pure },
@@ -62,7 +73,7 @@ module.exports = {
       name: `layer-${folder}`,
       severity: 'error',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${[folder, 'model', ...allowed].join('|')})/` },
+      to: { path: '^src/', pathNot: `^src/(${[folder, 'model', ...allowed].join('|')})[/.]` },
     })),
   ],
   options: {

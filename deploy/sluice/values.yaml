@@ -24,5 +24,6 @@ resources:
 
 env: []
 podAnnotations: {}
+podLabels: {}
 nodeSelector: {}
 tolerations: []

@@ -37,8 +37,9 @@ export function policyProblems(policy: Policy, now: number): Inconsistency[] {
 
 const projectionMistakes = (spec: MaintenancePolicySpec, now: number): Mistake[] =>
   (spec.projectTo ?? []).flatMap((target, index) =>
-    project(spec, target, now)
-      .findings.filter(({ severity }) => severity === 'Blocker')
+    // Which form "provider" stands for depends on the clusters.
+    (target === 'provider' ? [] : project(spec, target, now).findings)
+      .filter(({ severity }) => severity === 'Blocker')
       .map(({ message }) => ({ path: ['projectTo', index], message })),
   );
 
@@ -74,9 +75,21 @@ function objectionTo({ spec }: Policy, uses: readonly Use[], now: number): Objec
     const message = 'GKE and AKS need windows of 4 contiguous hours, so their clusters cannot use allowShortWindows';
     return { severity: 'Blocker', path: ['allowShortWindows'], uses: strict, message };
   }
+  const unwritable = spec.projectTo?.includes('provider') ? providerObjection(spec, strict, now) : undefined;
+  if (unwritable) return unwritable;
   const onGke = strict.filter(({ cluster }) => cluster.spec.provider?.gke);
   const shortage = onGke.length > 0 ? gkeShortage(spec, now) : undefined;
   return shortage && { ...shortage, path: [spec.windows ? 'windows' : 'exclusions'], uses: onGke };
+}
+
+function providerObjection(spec: MaintenancePolicySpec, all: readonly Use[], now: number): Objection | undefined {
+  for (const cloud of ['gke', 'aks'] as const) {
+    const uses = all.filter(({ cluster }) => cluster.spec.provider?.[cloud]);
+    const blocker =
+      uses.length > 0 && project(spec, cloud, now).findings.find(({ severity }) => severity === 'Blocker');
+    if (blocker) return { severity: 'Blocker', path: ['projectTo'], uses, message: blocker.message };
+  }
+  return undefined;
 }
 
 /** One message for all the clusters, since there may be thousands. */

@@ -6,6 +6,7 @@ import { defineChanging } from './definitions/changing.ts';
 import { defineCluster } from './definitions/cluster.ts';
 import { defineControls } from './definitions/controls.ts';
 import type { Define } from './definitions/define.ts';
+import { defineDiscovering } from './definitions/discovering.ts';
 import { defineHub } from './definitions/hub.ts';
 import { defineImporting } from './definitions/importing.ts';
 import { defineNodes } from './definitions/nodes.ts';
@@ -44,6 +45,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   program.commandsGroup('Change:');
   defineChanging(define);
   defineImporting(define, program);
+  defineDiscovering(define, program);
   program.commandsGroup('Read:');
   defineReading(define);
   defineCalendar(define);

@@ -38,6 +38,7 @@ export interface ControllerOptions {
   readonly checkGate: CheckGate;
   /** For projecting maintenance policies into clusters. */
   readonly connections: ProjectionWork['connections'];
+  readonly env: NodeJS.ProcessEnv;
   readonly onboarder?: Onboarder;
   /** Work on this cluster alone. No rollout advances. */
   readonly only?: string;
@@ -85,7 +86,7 @@ export class Controller {
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
     this.#revisions = new RevisionWorker({ ...shared, kinds, driverFor: options.driverFor, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
-    const projections = new ProjectionWorker({ ...shared, connections: options.connections });
+    const projections = new ProjectionWorker({ ...shared, connections: options.connections, env: options.env });
     const doubt = (cluster: string): void => this.#doubt(cluster);
     this.#credentials = new CredentialWorker({ ...options, ...shared, doubt });
     const wake = (key: string): void => this.#queues.deliveries.add(key);

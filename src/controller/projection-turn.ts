@@ -6,7 +6,10 @@ import { objectKey, pathOf } from '../kube/objects.ts';
 import type { Member, SveltosReference } from '../model/cluster.ts';
 import { digestOfJson } from '../model/digest.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
+import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
 import type { Finding } from '../model/reason.ts';
+import { Busy } from '../providers/contract.ts';
+import { cloudOf } from '../providers/index.ts';
 import { Conflict } from '../store/contract.ts';
 import type { Journal } from './journal.ts';
 import {
@@ -21,15 +24,25 @@ import {
 
 export interface TurnTools {
   readonly connections: Pick<Connections, 'of' | 'probe'>;
+  /** For reaching clouds. */
+  readonly env: NodeJS.ProcessEnv;
   readonly journal: Journal;
   readonly signal: AbortSignal;
   /** Asked just before each write. */
   mayWrite(): boolean;
 }
 
+const noProviderCalendar: Finding = {
+  severity: 'Info',
+  code: 'NoProviderCalendar',
+  message: 'Its policy is projected to its provider, but only GKE and AKS have maintenance windows.',
+};
+
 /** One pass over the objects that carry a cluster's calendar. Each method says whether they are now as wanted. */
 export class ProjectionTurn {
   readonly findings: Finding[] = [];
+  /** When the provider's form has to be made anew. */
+  validUntil = Infinity;
   readonly #member: Member;
   readonly #tools: TurnTools;
 
@@ -77,16 +90,32 @@ export class ProjectionTurn {
     });
   }
 
+  setProviderCalendar(policy: MaintenancePolicySpec, now: number): Promise<boolean> {
+    const { env, signal } = this.#tools;
+    const { provider } = this.#member;
+    const object = "Its provider's calendar";
+    return this.#attempt(object, async () => {
+      const check = await (await cloudOf(provider, env))?.checkCalendar?.(policy, now, signal);
+      this.findings.push(...(check?.findings ?? [noProviderCalendar]));
+      this.validUntil = check?.validUntil ?? Infinity;
+      return !check?.repair || this.#repair(object, check.repair);
+    });
+  }
+
   async #write(client: KubeClient, { object, path }: { object: string; path: string }, edit: Edit | undefined) {
-    const { journal, signal, mayWrite } = this.#tools;
-    if (!edit) return true;
+    const options = { body: edit, contentType: 'application/merge-patch+json', signal: this.#tools.signal };
+    return !edit || this.#repair(object, { form: edit.spec, write: () => client.call('PATCH', path, options) });
+  }
+
+  async #repair(object: string, { form, write }: { form: unknown; write(): Promise<unknown> }): Promise<boolean> {
+    const { journal, mayWrite } = this.#tools;
     if (!mayWrite()) {
       const message = 'It differs from the policy, and stays so while the cluster is paused or only observed.';
       this.findings.push({ severity: 'Info', code: 'ProjectionWithheld', object, message });
       return false;
     }
-    await client.call('PATCH', path, { body: edit, contentType: 'application/merge-patch+json', signal });
-    const reason = `${object} now has ${JSON.stringify(edit.spec)}`;
+    await write();
+    const reason = `${object} now has ${JSON.stringify(form)}`;
     await journal.note({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }
@@ -98,7 +127,9 @@ export class ProjectionTurn {
     } catch (error) {
       this.#tools.signal.throwIfAborted();
       if (error instanceof Conflict || hasStatus(error, 409)) throw new Conflict(messageOf(error));
-      this.findings.push({ severity: 'Blocker', code: 'ProjectionFailed', object, message: messageOf(error) });
+      const [severity, code] =
+        error instanceof Busy ? (['Info', 'ProviderBusy'] as const) : (['Blocker', 'ProjectionFailed'] as const);
+      this.findings.push({ severity, code, object, message: messageOf(error) });
       return false;
     }
   }

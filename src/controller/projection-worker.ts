@@ -18,6 +18,8 @@ export interface ProjectionWork extends Omit<TurnTools, 'mayWrite'> {
 interface Wanted {
   readonly karpenter?: ProjectionTo<'karpenter'>;
   readonly sveltos?: ProjectionTo<'sveltos'>;
+  /** Its form depends on the cluster. */
+  readonly provider?: MaintenancePolicySpec;
   readonly validUntil: number;
 }
 
@@ -39,7 +41,7 @@ const unnamedSveltosCluster: Finding = {
 const lastingOf = (projection: Projection | undefined, now: number): number =>
   projection && !projection.form ? now + driftCheckMs : (projection?.validUntil ?? Infinity);
 
-/** Keeps the NodePools and the SveltosCluster of each cluster on its calendar, as far as `projectTo` asks. */
+/** Keeps the provider, NodePools and SveltosCluster of each cluster on its calendar, as far as `projectTo` asks. */
 export class ProjectionWorker {
   readonly #work: ProjectionWork;
   readonly #wanted = new WeakMap<MaintenancePolicySpec, Wanted>();
@@ -56,15 +58,10 @@ export class ProjectionWorker {
     const wanted = known && this.#wantedBy(isLeaving ? undefined : known.member.maintenancePolicy);
     if (!known || !wanted) return undefined;
     const { resource, member, reachability } = known;
-    if (!wanted.karpenter && !wanted.sveltos && !resource.status?.projected) return undefined;
-    if (reachability === 'Reachable') {
-      await this.#take(
-        new ProjectionTurn(member, { ...this.#work, mayWrite: () => this.#mayWrite(name) }),
-        resource,
-        wanted,
-      );
-    }
-    return Math.min(wanted.validUntil, clock.now() + driftCheckMs);
+    if (!wanted.karpenter && !wanted.sveltos && !wanted.provider && !resource.status?.projected) return undefined;
+    const turn = new ProjectionTurn(member, { ...this.#work, mayWrite: () => this.#mayWrite(name) });
+    if (reachability === 'Reachable') await this.#take(turn, resource, wanted);
+    return Math.min(wanted.validUntil, turn.validUntil, clock.now() + driftCheckMs);
   }
 
   /** Where Sluice is about to write is stored first, so that it always knows what it has to clean up. */
@@ -80,6 +77,7 @@ export class ProjectionWorker {
     if (sveltos && !isStuck && wanted.sveltos?.form)
       await turn.setActiveWindow(sveltos, wanted.sveltos.form.activeWindow);
     const karpenter = intent.karpenter && (await this.#tendNodePools(turn, wanted));
+    if (wanted.provider) await turn.setProviderCalendar(wanted.provider, this.#work.clock.now());
     const findings = [
       ...turn.findings,
       ...(wanted.sveltos && !named ? [unnamedSveltosCluster] : []),
@@ -124,7 +122,8 @@ export class ProjectionWorker {
     const karpenter = spec.projectTo?.includes('karpenter') ? project(spec, 'karpenter', now) : undefined;
     const sveltos = spec.projectTo?.includes('sveltos') ? project(spec, 'sveltos', now) : undefined;
     const validUntil = Math.min(...[karpenter, sveltos].map((each) => lastingOf(each, now)));
-    const wanted = { karpenter, sveltos, validUntil };
+    const provider = spec.projectTo?.includes('provider') ? spec : undefined;
+    const wanted = { karpenter, sveltos, provider, validUntil };
     this.#wanted.set(spec, wanted);
     return wanted;
   }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Connection, Member } from '../model/cluster.ts';
 import { digestOfJson, sameJson } from '../model/digest.ts';
 import { InvalidInput } from '../model/errors.ts';
@@ -7,6 +8,7 @@ import { Discovery } from './discovery.ts';
 import { ExecPlugins } from './exec-plugin.ts';
 import { type Access, Kubeconfig } from './kubeconfig.ts';
 import { type KubeObject, namespaces, pathOf } from './objects.ts';
+import { ProviderRoutes } from './provider-routes.ts';
 import { Transport } from './transport.ts';
 import { Watches } from './watches.ts';
 
@@ -24,6 +26,8 @@ export interface ConnectionSources {
   readonly env: NodeJS.ProcessEnv;
 }
 
+type Target = Pick<Member, 'name' | 'connection' | 'provider'>;
+
 const probeTimeoutMs = 10_000;
 const kubeconfigMaxAgeMs = 2000;
 
@@ -31,12 +35,16 @@ const kubeconfigMaxAgeMs = 2000;
 export class Connections {
   readonly #sources: ConnectionSources;
   readonly #plugins: ExecPlugins;
+  readonly #routes: ProviderRoutes;
+  readonly #closing = new AbortController();
   readonly #links = new Map<string, Link>();
   #kubeconfig: { loading: Promise<Kubeconfig>; at: number } | undefined;
 
   constructor(sources: ConnectionSources) {
     this.#sources = sources;
     this.#plugins = new ExecPlugins(sources.env);
+    this.#routes = new ProviderRoutes(sources.env);
+    setMaxListeners(0, this.#closing.signal);
   }
 
   async of(cluster: Member): Promise<Link> {
@@ -60,12 +68,14 @@ export class Connections {
 
   async close(): Promise<void> {
     this.#plugins.close();
+    this.#closing.abort();
     await Promise.all([...this.#links.values()].map(disconnect));
     this.#links.clear();
   }
 
-  async #connect({ name, connection }: Pick<Member, 'name' | 'connection'>): Promise<Link> {
-    const access = await this.#accessOf(connection);
+  async #connect(target: Target): Promise<Link> {
+    const { name, connection } = target;
+    const access = throughProxy(await this.#accessOf(target), connection);
     const known = this.#links.get(name);
     if (known && sameJson(withoutToken(known.access), withoutToken(access))) {
       // A renewed token must not cut off the watches, or a helm that is at work.
@@ -79,7 +89,9 @@ export class Connections {
     return link;
   }
 
-  async #accessOf({ context, secretRef }: Connection): Promise<Access> {
+  async #accessOf(target: Target): Promise<Access> {
+    const { context, secretRef, provider } = target.connection;
+    if (provider) return this.#routes.to(target, this.#closing.signal);
     if (!secretRef) return (await this.#loadKubeconfig()).access(context);
     const source = `key "${secretRef.key}" of Secret ${secretRef.name}`;
     const content = (await this.#sources.secrets.get(secretRef.name))?.data[secretRef.key];
@@ -94,6 +106,14 @@ export class Connections {
     }
     return this.#kubeconfig.loading;
   }
+}
+
+/** Whoever can store a Cluster chooses the proxy, so it must get nothing but a tunnel to a server that is verified. */
+function throughProxy(access: Access, { proxyURL }: Connection): Access {
+  if (!proxyURL) return access;
+  if (!access.server.startsWith('https:') || access.cluster['insecure-skip-tls-verify'])
+    throw new InvalidInput('proxyURL needs an https server whose certificate is verified, or the proxy could read all');
+  return { ...access, cluster: { ...access.cluster, 'proxy-url': proxyURL } };
 }
 
 const withoutToken = (access: Access): Access => ({ ...access, user: { ...access.user, token: undefined } });

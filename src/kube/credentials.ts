@@ -35,7 +35,8 @@ export async function credentialsFor(access: Access, plugins: ExecPlugins): Prom
   const { user, server } = access;
   // As with kubectl, nothing that proves who we are travels in the clear.
   if (!server.startsWith('https:')) return { headers: {}, tls: {}, reject: () => false };
-  const fixed = await staticAuthorization(user);
+  const cloudToken = await access.tokens?.get();
+  const fixed = cloudToken ? `Bearer ${cloudToken}` : await staticAuthorization(user);
   const issued = user.exec && !fixed ? await plugins.credential(user.exec, access) : undefined;
   const authorization = issued?.token ? `Bearer ${issued.token}` : fixed;
   return {
@@ -52,7 +53,8 @@ export async function credentialsFor(access: Access, plugins: ExecPlugins): Prom
     },
     reject() {
       if (issued) plugins.reject(issued);
-      return issued !== undefined;
+      if (cloudToken) access.tokens?.reject(cloudToken);
+      return issued !== undefined || cloudToken !== undefined;
     },
   };
 }

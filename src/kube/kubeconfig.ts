@@ -53,11 +53,22 @@ const kubeconfigFile = z.looseObject({
 });
 type KubeconfigFile = z.infer<typeof kubeconfigFile>;
 
+/** Short-lived tokens from a cloud. */
+export interface TokenSource {
+  /** Whose they are. A link is made anew when this changes. */
+  readonly identity: string;
+  get(): Promise<string>;
+  /** The server has refused this one. */
+  reject(token: string): void;
+}
+
 /** How to reach one API server. Paths in it are absolute. */
 export interface Access {
   readonly server: string;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
+  /** In the place of the user's own token. */
+  readonly tokens?: TokenSource;
 }
 
 const pathFields = ['certificate-authority', 'tokenFile', 'client-certificate', 'client-key'] as const;
@@ -76,7 +87,17 @@ export class Kubeconfig {
 
   /** For text that came out of the store, which must not make Sluice read a file or run a program. */
   static selfContained(content: string, source: string): Kubeconfig {
+    return Kubeconfig.#contained(parseKubeconfig(content, source), source);
+  }
+
+  /** For a cloud's own, whose plugin would only fetch the token that Sluice gets by itself. */
+  static withoutPlugins(content: string, source: string): Kubeconfig {
     const file = parseKubeconfig(content, source);
+    const users = file.users?.map(({ name, user }) => ({ name, user: { ...user, exec: null, 'auth-provider': null } }));
+    return Kubeconfig.#contained({ ...file, users }, source);
+  }
+
+  static #contained(file: KubeconfigFile, source: string): Kubeconfig {
     for (const entry of entriesOf(file)) {
       const field = [...pathFields, 'exec'].find((each) => entry[each]);
       if (!field) continue;

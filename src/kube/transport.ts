@@ -43,9 +43,9 @@ export class Transport {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** Gives an exec plugin its own time before a call's deadline starts, so that a slow one is not taken for the server. */
+  /** Gives a plugin or a cloud its own time before a call's deadline starts, so that it is not taken for the server. */
   async signIn(signal: AbortSignal | undefined): Promise<void> {
-    if (!this.#access.user.exec) return;
+    if (!this.#access.user.exec && !this.#access.tokens) return;
     await withDeadline(2 * pluginTimeoutMs, signal, () => credentialsFor(this.#access, this.#plugins));
   }
 

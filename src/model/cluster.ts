@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { observedFields } from './conditions.ts';
-import { type Connection, connection, connectionReferences } from './connection.ts';
+import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
 import { duration, parseDuration } from './duration.ts';
 import type { Labelled } from './expression.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
@@ -59,7 +59,7 @@ const bootstrap = accountSettings.extend({
 
 const fields = z.strictObject({
   fleet: resourceName.optional(),
-  connection,
+  connection: clusterConnection,
   bootstrap: bootstrap.optional().describe('Sluice creates its own account, and writes connection.secretRef itself.'),
   mode: mode.optional(),
   provider: provider.optional(),
@@ -67,14 +67,23 @@ const fields = z.strictObject({
   maintenancePolicy: resourceName.optional().describe("Default its fleet's. Without any, the cluster is always open."),
 });
 
-const spec = fields.refine(
-  ({ bootstrap, connection: { secretRef } }) =>
-    !bootstrap || (secretRef && secretRef.name !== bootstrap.secretRef.name),
-  {
-    path: ['connection'],
-    error: 'with bootstrap, needs a secretRef of its own, where Sluice is to keep its credential',
-  },
-);
+const spec = fields
+  .refine(
+    ({ bootstrap, connection: { secretRef } }) =>
+      !bootstrap || (secretRef && secretRef.name !== bootstrap.secretRef.name),
+    {
+      path: ['connection'],
+      error: 'with bootstrap, needs a secretRef of its own, where Sluice is to keep its credential',
+    },
+  )
+  .refine((given) => !given.connection.provider || (given.provider && !given.provider.clusterApi), {
+    path: ['connection', 'provider'],
+    error: 'needs a spec.provider of aks, gke or eks',
+  })
+  .refine((given) => !given.connection.connectGateway || (given.connection.provider && given.provider?.gke), {
+    path: ['connection', 'connectGateway'],
+    error: 'needs provider: true, and a spec.provider of gke',
+  });
 
 const status = z.object({
   ...observedFields,

@@ -2,13 +2,36 @@ import { z } from 'zod';
 import type { FieldPath, Reference } from './resource.ts';
 import { secretKeyRef, secretReference } from './secret.ts';
 
-export const connection = z
-  .strictObject({
-    context: z.string().min(1).optional().describe('A context in the kubeconfig of the process that drives.'),
-    secretRef: secretKeyRef.optional().describe("A self-contained kubeconfig in Sluice's store."),
+const fields = z.strictObject({
+  context: z.string().min(1).optional().describe('A context in the kubeconfig of the process that drives.'),
+  secretRef: secretKeyRef.optional().describe("A self-contained kubeconfig in Sluice's store."),
+  proxyURL: z
+    .string()
+    .regex(
+      /^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$/,
+      'must be an HTTP proxy such as http://proxy.internal:3128, without a login, which would be stored in the clear',
+    )
+    .optional()
+    .describe('An HTTP proxy through which the API server is reached.'),
+});
+
+/** To a management cluster. */
+export const connection = fields.refine(
+  ({ context, secretRef }) => !context !== !secretRef,
+  'needs exactly one of context and secretRef',
+);
+
+/** To a Cluster, which its provider may open too. */
+export const clusterConnection = fields
+  .extend({
+    provider: z.boolean().optional().describe("With the process's identity in the cloud that spec.provider names."),
+    connectGateway: z.boolean().optional().describe("With provider, through GKE's Connect Gateway."),
   })
-  .refine(({ context, secretRef }) => !context !== !secretRef, 'needs exactly one of context and secretRef');
-export type Connection = z.infer<typeof connection>;
+  .refine(
+    ({ context, secretRef, provider }) => [context, secretRef, provider].filter(Boolean).length === 1,
+    'needs exactly one of context, secretRef and provider: true',
+  );
+export type Connection = z.infer<typeof clusterConnection>;
 
 /** `path` leads to the mapping that has the connection. */
 export const connectionReferences = (owner: { connection: Connection } | undefined, path: FieldPath): Reference[] =>

@@ -42,7 +42,8 @@ const namesOf = (members: readonly Member[]): string =>
 function sharedConnections(set: ResourceSet): Finding[] {
   const first = new Map<string, string>();
   return set.all(clusterType).flatMap((cluster) => {
-    const key = canonicalJson(cluster.spec.connection);
+    const { connection, provider } = cluster.spec;
+    const key = canonicalJson(connection.provider ? provider : connection);
     const other = first.get(key);
     if (other === undefined) first.set(key, cluster.metadata.name);
     return other === undefined

@@ -67,12 +67,7 @@ const exclusion = z.strictObject({
 });
 export type ExclusionSpec = z.infer<typeof exclusion>;
 
-const projectionTarget = z
-  .enum(['provider', 'sveltos', 'karpenter'])
-  .refine(
-    (target) => target !== 'provider',
-    '"provider" is not supported, since Sluice writes to no cloud provider; print its form with sluice windows --as gke or --as aks',
-  );
+const projectionTarget = z.enum(['provider', 'sveltos', 'karpenter']);
 
 const spec = z.strictObject({
   timeZone: timeZone.optional().describe('An IANA time zone. Default UTC.'),

@@ -14,7 +14,15 @@ const providers = z.strictObject({
     .optional(),
   aks: z.strictObject({ subscriptionId: identifier, resourceGroup: identifier, name: identifier }).optional(),
   gke: z.strictObject({ project: identifier, location: identifier, name: identifier }).optional(),
-  eks: z.strictObject({ region: identifier, name: identifier }).optional(),
+  eks: z
+    .strictObject({
+      region: identifier,
+      name: identifier,
+      profile: identifier
+        .optional()
+        .describe('In the AWS configuration of the process that drives, for another account.'),
+    })
+    .optional(),
 });
 
 /** Who runs a cluster, which decides the rules that its maintenance policy must meet. */
@@ -23,3 +31,6 @@ export const provider = providers.refine(
   'needs exactly one of clusterApi, aks, gke and eks',
 );
 export type Provider = z.infer<typeof provider>;
+export type AksSpec = NonNullable<Provider['aks']>;
+export type GkeSpec = NonNullable<Provider['gke']>;
+export type EksSpec = NonNullable<Provider['eks']>;

@@ -94,6 +94,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     probe: (cluster, signal) => connections.probe(cluster, signal),
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     connections,
+    env,
     onboarder,
     only: request.only,
     maxActions: request.parallel,

@@ -1,4 +1,8 @@
+import type { Access } from '../kube/kubeconfig.ts';
 import type { Amount } from '../model/amount.ts';
+import type { Connection } from '../model/connection.ts';
+import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
+import type { Provider as ProviderSpec } from '../model/provider.ts';
 import type { Finding } from '../model/reason.ts';
 
 /** What can be had. Versions are written without a "v". */
@@ -34,6 +38,13 @@ export interface Autoscaling {
   readonly detail?: unknown;
 }
 
+/** How far the provider's own blue-green upgrade of a pool has come. */
+export interface NativeSwap {
+  readonly phase: 'Provisioning' | 'Draining' | 'Soaking' | 'Deleting' | 'RollingBack';
+  /** It has failed or was cancelled, and can be started again or rolled back. */
+  readonly isStopped: boolean;
+}
+
 export interface Pool extends Progress {
   readonly name: string;
   /** The name that it and the pools before it go by. */
@@ -56,6 +67,8 @@ export interface Pool extends Progress {
   readonly naming: { readonly longest: number; readonly separator: '-' | '' };
   /** The tool that would put it back if it were replaced, such as Terraform or Flux. */
   readonly managedBy?: string;
+  readonly hasNativeBlueGreen?: boolean;
+  readonly nativeSwap?: NativeSwap;
 }
 
 export interface Inventory {
@@ -74,10 +87,55 @@ export interface NodeTarget {
   readonly image?: string;
 }
 
+/** What is left out stays as the pool has it. */
+export interface Pace {
+  readonly maxSurge?: Amount;
+  readonly maxUnavailable?: Amount;
+}
+
+export interface NativePace {
+  readonly batchSize: Amount;
+  readonly batchSoakMs: number;
+}
+
 export interface Request {
   /** The same whenever one step is repeated, for an API that takes an idempotency token. */
   readonly token: string;
   readonly signal: AbortSignal;
+}
+
+/** A blue-green upgrade within one pool, which the provider carries out. */
+export interface NativeBlueGreen {
+  /** Runs up to `Soaking`, and stays there for as long as the provider allows. It also takes up one that is stopped. */
+  start(pool: Pool, to: NodeTarget & NativePace, request: Request): Promise<void>;
+  /** Ends `Soaking`, so that blue is deleted. */
+  complete(pool: Pool, request: Request): Promise<void>;
+  /** In any phase before `Deleting`. It honours disruption budgets. */
+  rollBack(pool: Pool, request: Request): Promise<void>;
+}
+
+/** The provider's own maintenance settings, held against a policy. */
+export interface CalendarCheck {
+  /** What the provider cannot express. */
+  readonly findings: readonly Finding[];
+  /** When the policy comes to another form. */
+  readonly validUntil?: number;
+  /** Set if they differ from the policy. */
+  readonly repair?: { readonly form: unknown; write(): Promise<void> };
+}
+
+/** The clusters of an account. */
+export interface Discovered {
+  readonly clusters: readonly {
+    readonly name: string;
+    /** What tells it from others of its name, such as its resource group. */
+    readonly scope: string;
+    readonly region: string;
+    readonly tags: Readonly<Record<string, string>>;
+    readonly provider: ProviderSpec;
+  }[];
+  /** Locations that may hold more. */
+  readonly unanswered: readonly string[];
 }
 
 /**
@@ -95,12 +153,8 @@ export interface Provider {
   readonly pollMs?: number;
   /** Leaves every pool as it is. */
   upgradeControlPlane(version: string, request: Request): Promise<void>;
-  /** The provider's own upgrade in place. What `pace` leaves out stays as the pool has it. */
-  upgradePool(
-    pool: Pool,
-    to: NodeTarget & { maxSurge?: Amount; maxUnavailable?: Amount },
-    request: Request,
-  ): Promise<void>;
+  /** The provider's own upgrade in place. */
+  upgradePool(pool: Pool, to: NodeTarget & Pace, request: Request): Promise<void>;
   /** A pool like `blue` in all else, of a fixed size, with `logicalName` kept and `replaces` set. */
   clonePool(blue: Pool, as: NodeTarget & { name: string; size: number }, request: Request): Promise<void>;
   /** Without bounds, it freezes the pool at the size that it has. */
@@ -108,6 +162,11 @@ export interface Provider {
   /** Only ever asked to grow a pool whose size is fixed. */
   resizePool(pool: Pool, size: number, request: Request): Promise<void>;
   deletePool(pool: Pool, request: Request): Promise<void>;
+  /** For pools that say `hasNativeBlueGreen`. */
+  readonly nativeBlueGreen?: NativeBlueGreen;
+  /** The cluster's API server by the provider's word, and the process's identity in that cloud as a credential. */
+  access?(connection: Connection, signal: AbortSignal): Promise<Access>;
+  checkCalendar?(policy: MaintenancePolicySpec, now: number, signal: AbortSignal): Promise<CalendarCheck>;
 }
 
 /** Another operation is under way, or requests are being throttled. Nothing was done. */

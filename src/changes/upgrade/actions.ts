@@ -4,7 +4,14 @@ import { evictAll } from '../../kube/evictions.ts';
 import { editNode } from '../../kube/node-edits.ts';
 import { readSnapshot } from '../../kube/snapshot.ts';
 import { digestOfJson } from '../../model/digest.ts';
-import { Busy, type Pool, type Provider, Rejected, type Request } from '../../providers/contract.ts';
+import {
+  Busy,
+  type NativeBlueGreen,
+  type Pool,
+  type Provider,
+  Rejected,
+  type Request,
+} from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import type { DriverContext } from '../driver.ts';
 import { checkpointOf } from './decide.ts';
@@ -15,6 +22,11 @@ import type { Ask, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeJob } 
 
 const mostEditsAtOnce = 16;
 const busyForMs = 15_000;
+
+function nativeOf({ nativeBlueGreen }: Provider): NativeBlueGreen {
+  if (nativeBlueGreen) return nativeBlueGreen;
+  throw new Rejected({ kind: 'Other', message: 'the provider has no blue-green upgrade of its own' });
+}
 
 function send(provider: Provider, call: ProviderCall, request: Request): Promise<void> {
   switch (call.verb) {
@@ -30,6 +42,12 @@ function send(provider: Provider, call: ProviderCall, request: Request): Promise
       return provider.resizePool(call.pool, call.size, request);
     case 'deletePool':
       return provider.deletePool(call.pool, request);
+    case 'startNative':
+      return nativeOf(provider).start(call.pool, call.to, request);
+    case 'completeNative':
+      return nativeOf(provider).complete(call.pool, request);
+    case 'rollBackNative':
+      return nativeOf(provider).rollBack(call.pool, request);
   }
 }
 

@@ -117,7 +117,7 @@ function stateOf(checkpoint: UpgradeCheckpoint) {
   return {
     safePoint: checkpoint.controlPlane === undefined,
     disruption: checkpoint.controlPlane || operations.some(isMovingNodes) ? 'Nodes' : 'None',
-    undoable: operations.some((each) => each.strategy === 'BlueGreen' && each.phase !== 'Deleting') || undefined,
+    undoable: operations.some((each) => each.strategy !== 'Rolling' && each.phase !== 'Deleting') || undefined,
   } as const;
 }
 

@@ -23,7 +23,9 @@ const typicalPoolSize = 100;
 const quickestWorkMs = 60_000;
 
 function durations({ nodePools = [] }: UpgradeSpec): Pick<Scope, 'typicalMs' | 'leastMs'> {
-  const settings = nodePools.flatMap((rule) => (rule.strategy === 'BlueGreen' ? blueGreenOf(rule.blueGreen) : []));
+  const settings = nodePools.flatMap((rule) =>
+    rule.strategy?.endsWith('BlueGreen') ? blueGreenOf(rule.blueGreen) : [],
+  );
   const sizeFor = (batch: number | string) => (String(batch).endsWith('%') ? typicalPoolSize : 3 * Number(batch));
   return {
     typicalMs: settings.reduce((total, each) => total + soakingMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs),

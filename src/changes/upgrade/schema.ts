@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { amount, positiveAmount } from '../../model/amount.ts';
 import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
-import { durationUpTo, durationWithin } from '../../model/duration.ts';
+import { duration, durationUpTo, durationWithin, parseDuration } from '../../model/duration.ts';
 import type { ResourceType } from '../../model/resource.ts';
 import { versionPattern } from '../../model/version.ts';
 
@@ -44,7 +44,7 @@ export type AuthoredBlueGreen = z.infer<typeof authoredBlueGreen>;
 
 const ruleFields = z.strictObject({
   names: z.array(z.string().min(1)).min(1).optional().describe('Logical names of pools. Without it, every other pool.'),
-  strategy: z.enum(['Rolling', 'BlueGreen']).optional().describe('Default Rolling.'),
+  strategy: z.enum(['Rolling', 'BlueGreen', 'NativeBlueGreen']).optional().describe('Default Rolling.'),
   rolling: z
     .strictObject({ maxSurge: amount.optional(), maxUnavailable: amount.optional() })
     .optional()
@@ -73,6 +73,18 @@ function fitsItsStrategy({ strategy = 'Rolling', rolling, blueGreen: given }: Au
     if (given && spelling in given && field in given)
       complain(['blueGreen', spelling], `says the same as ${field}; keep one`);
   }
+}
+
+/** The provider drains and provisions by its own rules, and deletes blue after 7 days whatever Sluice says. */
+function suitsTheProvider({ strategy, blueGreen: given = {} }: AuthoredRule, context: z.RefinementCtx): void {
+  if (strategy !== 'NativeBlueGreen') return;
+  const complain = (field: string, message: string): void =>
+    context.addIssue({ code: 'custom', path: ['blueGreen', field], message });
+  for (const field of Object.keys(given).filter((each) => !/^(drainBatchSize|batchSoak|finalSoak)/.test(each)))
+    complain(field, 'cannot be used with NativeBlueGreen, where the provider decides that');
+  const { finalSoakDurationInMinutes: minutes = 0, finalSoak = `${minutes}m` } = given;
+  if (duration.safeParse(finalSoak).success && parseDuration(finalSoak) > parseDuration('6d'))
+    complain('finalSoak', 'must be at most 6d with NativeBlueGreen, since the provider deletes blue after 7');
 }
 
 function areAllReached(rules: readonly AuthoredRule[], context: z.RefinementCtx): void {
@@ -115,7 +127,7 @@ function specWith<Rule extends AuthoredRule>(rule: z.ZodType<Rule>) {
         .optional()
         .describe("When a stage's soak starts. Default ControlPlane."),
       nodePools: z
-        .array(rule.superRefine(fitsItsStrategy))
+        .array(rule.superRefine(fitsItsStrategy).superRefine(suitsTheProvider))
         .superRefine(areAllReached)
         .optional()
         .describe('The first entry that names a pool applies. Entries go in order, and the pools of one side by side.'),

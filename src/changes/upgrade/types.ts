@@ -1,7 +1,7 @@
 import type { Impact } from '../../calendar/calendar.ts';
 import type { Amount } from '../../model/amount.ts';
 import type { Finding, Reason } from '../../model/reason.ts';
-import type { Autoscaling, Inventory, NodeTarget, Pool, Problem } from '../../providers/contract.ts';
+import type { Autoscaling, Inventory, NativePace, NodeTarget, Pool, Problem } from '../../providers/contract.ts';
 import type { DrainMemory, Eviction } from '../../scheduling/drain/types.ts';
 import type { Snapshot } from '../../scheduling/snapshot.ts';
 import type { Case, Job } from '../driver.ts';
@@ -58,7 +58,12 @@ export interface BlueGreen extends PoolUpgrade {
   readonly failure?: Reason;
 }
 
-export type Operation = Rolling | BlueGreen;
+export interface Native extends PoolUpgrade, Pick<BlueGreen, 'settings' | 'since'> {
+  readonly strategy: 'NativeBlueGreen';
+  readonly phase: Extract<Phase, 'Provisioning' | 'Draining' | 'FinalSoak' | 'Deleting' | 'Returning'>;
+}
+
+export type Operation = Rolling | BlueGreen | Native;
 
 /** What has come of asking the provider for one thing. */
 export interface Ask {
@@ -113,6 +118,8 @@ export type ProviderCall =
   | { verb: 'clonePool'; pool: Pool; as: NodeTarget & { name: string; size: number } }
   | { verb: 'setAutoscaling'; pool: Pool; bounds?: Autoscaling }
   | { verb: 'resizePool'; pool: Pool; size: number }
+  | { verb: 'startNative'; pool: Pool; to: NodeTarget & NativePace }
+  | { verb: 'completeNative' | 'rollBackNative'; pool: Pool }
   | { verb: 'deletePool'; pool: Pool };
 
 export type UpgradeAction =

@@ -1,5 +1,5 @@
 import type { Amount } from '../../model/amount.ts';
-import type { Autoscaling, Pool } from '../contract.ts';
+import type { Autoscaling, Pace, Pool } from '../contract.ts';
 import {
   type ApiVersion,
   annotations,
@@ -11,11 +11,6 @@ import {
 } from './objects.ts';
 
 // What Sluice writes to Cluster API. Every function is pure, and keeps the fields that it does not know.
-
-export interface Pace {
-  readonly maxSurge?: Amount;
-  readonly maxUnavailable?: Amount;
-}
 
 const asIntOrPercent = (amount: Amount | undefined) =>
   amount === undefined || String(amount).endsWith('%') ? amount : Number(amount);

@@ -9,12 +9,13 @@ import {
   type Inventory,
   type NodeTarget,
   type Offer,
+  type Pace,
   type Pool,
   type Provider,
   Rejected,
   type Request,
 } from '../contract.ts';
-import { annotated, boundsPatch, cloneDeployment, cloneEntry, type Pace, pacing } from './edits.ts';
+import { annotated, boundsPatch, cloneDeployment, cloneEntry, pacing } from './edits.ts';
 import { familyOf, inventoryOf, isDeferred } from './inventory.ts';
 import { Management, type Objects, translate } from './management.ts';
 import {

@@ -56,7 +56,6 @@ test.each([
   [{ timeZone: 'Asia/Tokyo', ...excluding('2027-11-29T16:00:00Z', '2027-11-29') }, 'until: must come after from'],
   [excluding('2027-11-25T18:00:00', '2027-11-29'), 'exclusions[0].from: must be a date such as'],
   [{ holidays: ['01/02/2027'] }, 'holidays[0]: must be a date such as'],
-  [{ projectTo: ['provider'] }, 'projectTo[0]: "provider" is not supported'],
   [
     { ...rule('FREQ=MONTHLY;BYDAY=1SA'), projectTo: ['karpenter'] },
     'projectTo[0]: The policy has no form for karpenter',

@@ -66,6 +66,16 @@ spec:
                       required:
                         - name
                         - key
+                    proxyURL:
+                      description: An HTTP proxy through which the API server is reached.
+                      type: string
+                      pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
+                    provider:
+                      description: With the process's identity in the cloud that spec.provider names.
+                      type: boolean
+                    connectGateway:
+                      description: With provider, through GKE's Connect Gateway.
+                      type: boolean
                 bootstrap:
                   description: Sluice creates its own account, and writes connection.secretRef itself.
                   type: object
@@ -130,6 +140,10 @@ spec:
                               required:
                                 - name
                                 - key
+                            proxyURL:
+                              description: An HTTP proxy through which the API server is reached.
+                              type: string
+                              pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
                         namespace:
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
@@ -181,6 +195,10 @@ spec:
                         name:
                           type: string
                           minLength: 1
+                        profile:
+                          description: In the AWS configuration of the process that drives, for another account.
+                          type: string
+                          minLength: 1
                       required:
                         - region
                         - name
@@ -210,6 +228,10 @@ spec:
                           required:
                             - name
                             - key
+                        proxyURL:
+                          description: An HTTP proxy through which the API server is reached.
+                          type: string
+                          pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
                     namespace:
                       type: string
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
@@ -309,6 +331,10 @@ spec:
                               required:
                                 - name
                                 - key
+                            proxyURL:
+                              description: An HTTP proxy through which the API server is reached.
+                              type: string
+                              pattern: ^https?:\/\/([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?\/?$
                         namespace:
                           type: string
                           pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$

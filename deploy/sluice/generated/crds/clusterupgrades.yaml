@@ -299,6 +299,7 @@ spec:
                         enum:
                           - Rolling
                           - BlueGreen
+                          - NativeBlueGreen
                       rolling:
                         description: What is left out stays as the pool has it.
                         type: object

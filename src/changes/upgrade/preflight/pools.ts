@@ -81,6 +81,13 @@ function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings
   return { severity: 'Info', code: 'BlueGreenCost', message };
 }
 
+const notNative = ({ name }: Pool): Finding => ({
+  severity: 'Blocker',
+  code: 'StrategyUnsupported',
+  object: `pool/${name}`,
+  message: `Pool ${name} cannot use NativeBlueGreen, which needs GKE. AKS has its own only in a preview API, and EKS and Cluster API have none. Use BlueGreen or Rolling.`,
+});
+
 function findingsOf(
   { pool }: Due,
   spec: UpgradeSpec,
@@ -97,6 +104,12 @@ function findingsOf(
   const more =
     localData.length > 1 ? ` So do ${counted(localData.length - 1, 'more pod')} of pool ${pool.logicalName}.` : '';
   const lost: Finding[] = first ? [{ ...first, severity: 'Warning', message: first.message + more }] : [];
+  if (rule.strategy === 'NativeBlueGreen')
+    return [
+      ...findings,
+      ...lost,
+      pool.hasNativeBlueGreen ? costOf(pool, pool.size, blueGreenOf(rule.blueGreen)) : notNative(pool),
+    ];
   if (rule.strategy !== 'BlueGreen') return [...findings, ...lost, ...fitInPlace(pool, nodes, replaced, snapshot)];
 
   const settings = blueGreenOf(rule.blueGreen);

@@ -130,7 +130,9 @@ function drain(swap: Swap): Step {
   );
 }
 
-function soak({ operation: { phase, since }, settings, job, name, now }: Swap): Step | undefined {
+type Soaking = Pick<Swap, 'settings' | 'job' | 'name' | 'now'> & { operation: Pick<BlueGreen, 'phase' | 'since'> };
+
+export function soak({ operation: { phase, since }, settings, job, name, now }: Soaking): Step | undefined {
   const isFinal = phase === 'FinalSoak';
   const end = since + (isFinal ? settings.finalSoakMs : settings.batchSoakMs);
   // `complete` ends all that are under way on the cluster, so it names the time at which the newest began.

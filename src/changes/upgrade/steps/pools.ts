@@ -6,6 +6,7 @@ import type { Operation } from '../types.ts';
 import { settingsOf } from './batches.ts';
 import { swapForward } from './blue-green.ts';
 import type { Due } from './goal.ts';
+import { supervise } from './native-blue-green.ts';
 import { isGoingBack, swapBack } from './rollback.ts';
 import { roll } from './rolling.ts';
 import { ruleFor } from './settings.ts';
@@ -14,6 +15,7 @@ import { awaitHealth, nodesIn, poolNamed, type Scene, type Step } from './step.t
 /** The next step of a pool whose upgrade is under way. */
 export function stepOf(name: string, operation: Operation, scene: Scene): Step {
   if (operation.strategy === 'Rolling') return roll(operation, scene);
+  if (operation.strategy === 'NativeBlueGreen') return supervise(name, operation, scene);
   const [blue, namesake] = [poolNamed(scene, operation.pool), poolNamed(scene, operation.green)];
   const green = namesake?.replaces === operation.pool ? namesake : undefined;
   const swap = { ...scene, name, operation, blue, green, settings: settingsOf(name, operation, scene.job.spec) };
@@ -46,6 +48,8 @@ function operationFor(due: Due, scene: Scene): Operation {
   const { pool, version, image, impact } = due;
   const rule = ruleFor(scene.job.spec, pool.logicalName);
   const common = { pool: pool.name, version, image, impact };
+  if (rule.strategy === 'NativeBlueGreen')
+    return { ...common, strategy: rule.strategy, settings: rule.blueGreen, phase: 'Provisioning', since: scene.now };
   if (rule.strategy !== 'BlueGreen') return { ...common, strategy: 'Rolling' };
   // Left by an upgrade whose record has been lost. There must never be a second.
   const earlier = scene.inventory.pools.find(({ replaces, state }) => replaces === pool.name && state !== 'Deleting');

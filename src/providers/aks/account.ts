@@ -1,0 +1,117 @@
+import { readFileSync } from 'node:fs';
+import { ContainerServiceClient, type ErrorDetail } from '@azure/arm-containerservice';
+import { DefaultAzureCredential, type TokenCredential } from '@azure/identity';
+import type { TokenSource } from '../../kube/kubeconfig.ts';
+import { messageOf } from '../../model/errors.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { renewingTokens } from '../cloud/tokens.ts';
+import { Busy, type Problem, Rejected } from '../contract.ts';
+
+/** The application that stands for every AKS API server in Microsoft Entra. */
+const apiServerScope = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
+
+const capacityCodes =
+  /Quota|Allocation(Failed|Request)|SKUNotAvailable|SubnetIsFull|InsufficientSubnetSize|PublicIPCountLimitReached/i;
+
+/** The SDK's RestError, as far as it is read. */
+interface Refusal extends Error {
+  readonly statusCode?: number;
+  readonly code?: string;
+  readonly response?: { readonly headers: { get(name: string): string | undefined } };
+}
+
+/** Azure's reason often sits in `details`, under a code that says only that something failed. */
+export function problemOf(error: ErrorDetail): Problem {
+  const flatten = (each: ErrorDetail): ErrorDetail[] => [each, ...(each.details ?? []).flatMap(flatten)];
+  const message = flatten(error)
+    .map(({ code, message: text }) => [code, text].filter(Boolean).join(': '))
+    .join(' ');
+  return { kind: capacityCodes.test(message) ? 'Capacity' : 'Other', message };
+}
+
+export interface CallOptions {
+  readonly abortSignal: AbortSignal;
+  onResponse(response: { readonly status: number; readonly bodyAsText?: string | null }): void;
+}
+
+/** One Azure subscription. */
+export class Subscription {
+  readonly pollMs: number;
+  readonly clusterTokens: TokenSource;
+  readonly #client: ContainerServiceClient;
+
+  constructor(subscriptionId: string, env: NodeJS.ProcessEnv) {
+    const { SLUICE_AZURE_ENDPOINT: endpoint, SLUICE_AZURE_CA_FILE: authority } = env;
+    const credential = credentialOf({}, env);
+    this.pollMs = pollMsOf(env);
+    this.#client = new ContainerServiceClient(credential, subscriptionId, {
+      ...(endpoint && { endpoint, credentials: { scopes: [new URL('/.default', endpoint).href] } }),
+      ...(authority && { tlsOptions: { ca: readFileSync(authority, 'utf8') } }),
+      // The SDK would wait out throttling unseen.
+      retryOptions: { maxRetries: 0 },
+    });
+    this.clusterTokens = renewingTokens('azure', async () => {
+      const issued = await credential.getToken(apiServerScope);
+      if (!issued) throw new Error('Azure issued no token for the cluster');
+      return { token: issued.token, expiresAt: issued.expiresOnTimestamp };
+    });
+  }
+
+  /** Throws Busy, Rejected, or an error that is worth another try. */
+  async call<Result>(
+    signal: AbortSignal,
+    send: (client: ContainerServiceClient, options: CallOptions) => Promise<Result>,
+  ): Promise<Result> {
+    // The error of a long operation's first request comes without its body.
+    let body: string | null | undefined;
+    const onResponse: CallOptions['onResponse'] = ({ bodyAsText }) => {
+      body = bodyAsText;
+    };
+    try {
+      return await withDeadline(requestTimeoutMs, signal, (abortSignal) =>
+        send(this.#client, { abortSignal, onResponse }),
+      );
+    } catch (error) {
+      signal.throwIfAborted();
+      throw this.#translate(error as Refusal, body);
+    }
+  }
+
+  #translate(error: Refusal, body: string | null | undefined): Error {
+    const { statusCode, code, message, response } = error;
+    if (statusCode === undefined) return new Error(`AKS: ${messageOf(error)}`, { cause: error });
+    const problem = problemOf({ code, message, details: detailsIn(body) });
+    if (statusCode === 429)
+      return new Busy(problem.message, Number(response?.headers.get('retry-after')) * 1000 || this.pollMs);
+    const isConflict = statusCode === 409 || statusCode === 412;
+    if (isConflict && problem.kind !== 'Capacity') return new Busy(problem.message, this.pollMs);
+    return isConflict || statusCode === 400
+      ? new Rejected(problem)
+      : new Error(`AKS: ${problem.message}`, { cause: error });
+  }
+}
+
+function detailsIn(body: string | null | undefined): ErrorDetail[] | undefined {
+  try {
+    const parsed: ErrorDetail & { error?: ErrorDetail } = JSON.parse(body ?? '{}');
+    return (parsed.error ?? parsed).details;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Gives undefined for what does not exist. Use it within `call`. */
+export const orMissing = (error: Refusal): undefined | Promise<never> =>
+  error.statusCode === 404 ? undefined : Promise.reject(error);
+
+const credentialOf = oncePerAccount(
+  (_, { SLUICE_AZURE_TOKEN: token }): TokenCredential =>
+    token
+      ? { getToken: async () => ({ token, expiresOnTimestamp: Date.now() + 3_600_000 }) }
+      : new DefaultAzureCredential(),
+);
+
+export const subscriptionOf = oncePerAccount(
+  ({ subscriptionId }: { subscriptionId: string }, env) => new Subscription(subscriptionId, env),
+);

@@ -1,0 +1,27 @@
+import { collect, requirePlainNames } from '../cloud/clients.ts';
+import type { Discovered } from '../contract.ts';
+import { subscriptionOf } from './account.ts';
+
+export interface AksScope {
+  readonly subscriptionId: string;
+  readonly resourceGroup?: string;
+}
+
+export async function discoverAks(scope: AksScope, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Discovered> {
+  const { subscriptionId, resourceGroup: only } = scope;
+  requirePlainNames({ subscriptionId, resourceGroup: only });
+  const listed = await subscriptionOf({ subscriptionId }, env).call(signal, ({ managedClusters }, options) =>
+    collect(only ? managedClusters.listByResourceGroup(only, options) : managedClusters.list(options)),
+  );
+  const clusters = listed.map(({ id = '', name = '', location, tags = {} }) => {
+    const resourceGroup = /\/resourceGroups\/([^/]+)/i.exec(id)?.[1] ?? '';
+    return {
+      name,
+      scope: resourceGroup,
+      region: location,
+      tags,
+      provider: { aks: { subscriptionId, resourceGroup, name } },
+    };
+  });
+  return { clusters, unanswered: [] };
+}

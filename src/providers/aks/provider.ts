@@ -1,0 +1,219 @@
+import type { AgentPool, ManagedCluster } from '@azure/arm-containerservice';
+import { project } from '../../calendar/projections/index.ts';
+import { type Access, Kubeconfig } from '../../kube/kubeconfig.ts';
+import type { MaintenancePolicySpec } from '../../model/maintenance-policy.ts';
+import type { AksSpec } from '../../model/provider.ts';
+import { isOlder } from '../../model/version.ts';
+import { decodeText } from '../../system/text.ts';
+import { collect, requirePlainNames } from '../cloud/clients.ts';
+import { gone, refusal, requireCloneOf } from '../cloud/pools.ts';
+import {
+  type Autoscaling,
+  Busy,
+  type CalendarCheck,
+  type Inventory,
+  type NodeTarget,
+  type Offer,
+  type Pace,
+  type Pool,
+  type Provider,
+  type Request,
+} from '../contract.ts';
+import { orMissing, type Subscription, subscriptionOf } from './account.ts';
+import { configurationNames, isInStep, windowOf } from './calendar.ts';
+import { cloneOf, paced, scaling, withControlPlaneAt, writable } from './edits.ts';
+import { controlPlaneVersionOf, familyOf, inventoryOf, progressOf, versionOf, versionsFor } from './inventory.ts';
+
+/**
+ * A cluster of Azure Kubernetes Service. No poller is kept: a resource shows what is being done to it, and each write
+ * first reads it and holds its eTag, so nothing is begun twice.
+ */
+export class Aks implements Provider {
+  /** What is offered depends on the cluster's region and support plan, which its spec does not tell. */
+  readonly location: string;
+  readonly pollMs: number;
+  readonly #subscription: Subscription;
+  readonly #path: readonly [resourceGroup: string, name: string];
+
+  constructor({ subscriptionId, resourceGroup, name }: AksSpec, env: NodeJS.ProcessEnv) {
+    requirePlainNames({ subscriptionId, resourceGroup, name });
+    this.location = `aks/${subscriptionId}/${resourceGroup}/${name}`;
+    this.#subscription = subscriptionOf({ subscriptionId }, env);
+    this.#path = [resourceGroup, name];
+    this.pollMs = this.#subscription.pollMs;
+  }
+
+  async offer(signal: AbortSignal): Promise<Offer> {
+    const [cluster, pools] = await Promise.all([this.#cluster(signal), this.#pools(signal)]);
+    const [catalogue, profile] = await this.#subscription.call(signal, ({ managedClusters }, options) =>
+      Promise.all([
+        managedClusters.listKubernetesVersions(cluster.location, options),
+        managedClusters.getUpgradeProfile(...this.#path, options),
+      ]),
+    );
+    // The catalogue lacks the versions through which a cluster that is out of support comes back.
+    const next = profile.controlPlaneProfile.upgrades?.flatMap(
+      (each) => (!each.isPreview && each.kubernetesVersion) || [],
+    );
+    const families = new Map(
+      pools.flatMap(({ name = '', nodeImageVersion: image }) => (image ? [[familyOf(image), name]] : [])),
+    );
+    const images: Record<string, string> = {};
+    for (const [family, name] of families) {
+      const newest = await this.#newestImage(name, signal);
+      if (newest) images[family] = newest;
+    }
+    return { versions: [...new Set([...versionsFor(cluster, catalogue.values ?? []), ...(next ?? [])])], images };
+  }
+
+  async read(signal: AbortSignal): Promise<Inventory> {
+    const [cluster, pools] = await Promise.all([this.#cluster(signal), this.#pools(signal)]);
+    return inventoryOf(cluster, pools, this.#path[0]);
+  }
+
+  async upgradeControlPlane(version: string, { signal }: Request): Promise<void> {
+    const cluster = await this.#cluster(signal);
+    if (!isOlder(controlPlaneVersionOf(cluster), version) && progressOf(cluster).state === 'Ready') return;
+    this.#requireIdle(cluster);
+    const body = withControlPlaneAt(cluster, version);
+    await this.#subscription.call(signal, ({ managedClusters }, options) =>
+      managedClusters.createOrUpdate(...this.#path, body, { ...options, ifMatch: cluster.eTag }).submitted(),
+    );
+  }
+
+  async upgradePool(pool: Pool, to: NodeTarget & Pace, { signal }: Request): Promise<void> {
+    const found = await this.#idlePool(pool, signal);
+    const needsImage = to.image !== undefined && found.nodeImageVersion !== to.image;
+    const isFailed = progressOf(found).state === 'Failed';
+    if (!needsImage && !isFailed && !isOlder(versionOf(found), to.version)) return;
+    const upgradeSettings = paced(found, to);
+    if (!to.image) return this.#update(found, { orchestratorVersion: to.version, upgradeSettings }, signal);
+
+    await this.#requireNewest(pool, to.image, signal);
+    const { maxSurge, maxUnavailable } = found.upgradeSettings ?? {};
+    if (upgradeSettings?.maxSurge !== maxSurge || upgradeSettings?.maxUnavailable !== maxUnavailable) {
+      await this.#update(found, { upgradeSettings }, signal);
+      throw new Busy(`pool ${pool.name} is first given its upgrade settings`, this.pollMs);
+    }
+    await this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.upgradeNodeImageVersion(...this.#path, pool.name, options).submitted(),
+    );
+  }
+
+  async clonePool(blue: Pool, as: NodeTarget & { name: string; size: number }, { signal }: Request): Promise<void> {
+    const twin = await this.#find(as.name, signal);
+    if (twin) return requireCloneOf(blue, as.name, twin.tags);
+    const source = await this.#find(blue.name, signal);
+    if (!source) throw gone(blue);
+    if (as.image) await this.#requireNewest(blue, as.image, signal);
+    const clone = cloneOf(source, blue, as);
+    // Without the condition, this would overwrite a pool of that name.
+    await this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.createOrUpdate(...this.#path, as.name, clone, { ...options, ifNoneMatch: '*' }).submitted(),
+    );
+  }
+
+  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, { signal }: Request): Promise<void> {
+    const found = await this.#idlePool(pool, signal);
+    const edit = scaling(found.count ?? 0, bounds);
+    const isSet = bounds
+      ? found.enableAutoScaling && found.minCount === edit.minCount && found.maxCount === edit.maxCount
+      : !found.enableAutoScaling;
+    if (!isSet) await this.#update(found, edit, signal);
+  }
+
+  async resizePool(pool: Pool, count: number, { signal }: Request): Promise<void> {
+    const found = await this.#idlePool(pool, signal);
+    if ((found.count ?? 0) < count) await this.#update(found, { count }, signal);
+  }
+
+  async deletePool({ name }: Pool, { signal }: Request): Promise<void> {
+    const found = await this.#find(name, signal);
+    if (!found || progressOf(found).state === 'Deleting') return;
+    await this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.delete(...this.#path, name, { ...options, ifMatch: found.eTag }).submitted(),
+    );
+  }
+
+  async access(_: unknown, signal: AbortSignal): Promise<Access> {
+    const { kubeconfigs } = await this.#subscription.call(signal, ({ managedClusters }, options) =>
+      managedClusters.listClusterUserCredentials(...this.#path, { ...options, format: 'exec' }),
+    );
+    const content = decodeText(kubeconfigs?.[0]?.value ?? new Uint8Array());
+    const { server, cluster, user } = Kubeconfig.withoutPlugins(content, `the kubeconfig of ${this.location}`).access();
+    // Only a cluster without Microsoft Entra hands out a credential of its own.
+    const hasOwn = user.token || user['client-key-data'];
+    return { server, cluster, user, tokens: hasOwn ? undefined : this.#subscription.clusterTokens };
+  }
+
+  async checkCalendar(policy: MaintenancePolicySpec, now: number, signal: AbortSignal): Promise<CalendarCheck> {
+    const { form, ...rest } = project(policy, 'aks', now);
+    if (!form) return rest;
+    const maintenanceWindow = windowOf(form);
+    const present = await this.#subscription.call(signal, ({ maintenanceConfigurations }, options) =>
+      collect(maintenanceConfigurations.listByManagedCluster(...this.#path, options)),
+    );
+    const drifted = configurationNames.filter(
+      (name) => !isInStep(present.find((each) => each.name === name)?.maintenanceWindow, maintenanceWindow),
+    );
+    const write = () =>
+      this.#subscription.call(signal, async ({ maintenanceConfigurations }, options) => {
+        for (const name of drifted)
+          await maintenanceConfigurations.createOrUpdate(...this.#path, name, { maintenanceWindow }, options);
+      });
+    return { ...rest, repair: drifted.length > 0 ? { form, write } : undefined };
+  }
+
+  #cluster(signal: AbortSignal): Promise<ManagedCluster> {
+    return this.#subscription.call(signal, ({ managedClusters }, options) =>
+      managedClusters.get(...this.#path, options),
+    );
+  }
+
+  #pools(signal: AbortSignal): Promise<AgentPool[]> {
+    return this.#subscription.call(signal, ({ agentPools }, options) =>
+      collect(agentPools.list(...this.#path, options)),
+    );
+  }
+
+  #find(name: string, signal: AbortSignal): Promise<AgentPool | undefined> {
+    return this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.get(...this.#path, name, options).catch(orMissing),
+    );
+  }
+
+  async #idlePool(pool: Pool, signal: AbortSignal): Promise<AgentPool> {
+    const found = await this.#find(pool.name, signal);
+    if (!found) throw gone(pool);
+    this.#requireIdle(found);
+    return found;
+  }
+
+  /** AKS would refuse too, but would count the request against a budget that refills by one a minute. */
+  #requireIdle(resource: AgentPool | ManagedCluster): void {
+    const { state } = progressOf(resource);
+    if (state === 'Changing' || state === 'Deleting')
+      throw new Busy(`${resource.name} is in the state ${resource.provisioningState}`, this.pollMs);
+  }
+
+  #update(found: AgentPool, edit: Partial<AgentPool>, signal: AbortSignal): Promise<void> {
+    // A version written without its patch would float, and turn any edit into an upgrade.
+    const body = { ...writable(found), orchestratorVersion: versionOf(found), ...edit };
+    return this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.createOrUpdate(...this.#path, found.name ?? '', body, { ...options, ifMatch: found.eTag }).submitted(),
+    );
+  }
+
+  async #newestImage(pool: string, signal: AbortSignal): Promise<string | undefined> {
+    const profile = await this.#subscription.call(signal, ({ agentPools }, options) =>
+      agentPools.getUpgradeProfile(...this.#path, pool, options),
+    );
+    return profile.latestNodeImageVersion;
+  }
+
+  /** AKS gives a pool its newest image or none, and a newer one than the revision's has been through no stage. */
+  async #requireNewest({ name }: Pool, image: string, signal: AbortSignal): Promise<void> {
+    const newest = await this.#newestImage(name, signal);
+    if (newest !== image) throw refusal(`AKS no longer offers the image ${image}, only ${newest}`);
+  }
+}

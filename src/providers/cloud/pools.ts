@@ -1,0 +1,47 @@
+import type { Finding } from '../../model/reason.ts';
+import { type Pool, Rejected } from '../contract.ts';
+import { ownerIn } from '../marks.ts';
+
+type Tags = Readonly<Record<string, string>> | null | undefined;
+
+/** Spelled so that they are valid as tags and labels in every cloud. */
+const keys = { logicalName: 'sluice-pool', replaces: 'sluice-replaces' } as const;
+
+/** What a pool's tags say of it. Whoever owns a cluster is taken to own its pools, unless they say otherwise. */
+export function lineageOf(
+  name: string,
+  own: Tags,
+  clusters: Tags,
+): Pick<Pool, 'name' | 'logicalName' | 'replaces' | 'managedBy'> {
+  return {
+    name,
+    logicalName: own?.[keys.logicalName] ?? name,
+    replaces: own?.[keys.replaces],
+    managedBy: ownerIn({ ...clusters, ...own }),
+  };
+}
+
+export const lineageTags = ({ name, logicalName }: Pool): Record<string, string> => ({
+  [keys.logicalName]: logicalName,
+  [keys.replaces]: name,
+});
+
+export const refusal = (message: string): Rejected => new Rejected({ kind: 'Other', message });
+
+export const gone = ({ name }: Pool): Rejected => refusal(`there is no pool ${name} any more`);
+
+/** A pool that has a clone's name is that clone, made before a crash, or else somebody else's. */
+export function requireCloneOf(blue: Pool, name: string, tags: Tags): void {
+  if (tags?.[keys.replaces] !== blue.name) throw refusal(`another pool is named ${name}`);
+}
+
+export const without = <Value>(
+  entries: Readonly<Record<string, Value>> | null | undefined,
+  reserved: RegExp,
+): Record<string, Value> => Object.fromEntries(Object.entries(entries ?? {}).filter(([key]) => !reserved.test(key)));
+
+export const autoUpgrade = (message: string, severity: Finding['severity'] = 'Warning'): Finding => ({
+  severity,
+  code: 'ProviderAutoUpgrade',
+  message,
+});

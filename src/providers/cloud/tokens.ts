@@ -1,0 +1,28 @@
+import type { TokenSource } from '../../kube/kubeconfig.ts';
+
+interface Issued {
+  readonly token: string;
+  readonly expiresAt: number;
+}
+
+const marginMs = 60_000;
+
+/** Asks `issue` once at a time, and again a minute before its token expires or when that is refused. */
+export function renewingTokens(identity: string, issue: () => Promise<Issued>): TokenSource {
+  let held: Issued | undefined;
+  let asking: Promise<Issued> | undefined;
+  return {
+    identity,
+    async get() {
+      if (held && Date.now() < held.expiresAt - marginMs) return held.token;
+      asking ??= issue().finally(() => {
+        asking = undefined;
+      });
+      held = await asking;
+      return held.token;
+    },
+    reject(token) {
+      if (held?.token === token) held = undefined;
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import { EKSClient, EKSServiceException, type Update } from '@aws-sdk/client-eks';
+import { fromIni } from '@aws-sdk/credential-provider-ini';
+import { messageOf } from '../../model/errors.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { Busy, Rejected } from '../contract.ts';
+
+export interface EksScope {
+  readonly region: string;
+  /** In the AWS configuration of the process. */
+  readonly profile?: string;
+}
+
+const busyErrors = [
+  'ResourceInUseException',
+  'ThrottlingException',
+  'TooManyRequestsException',
+  'InvalidStateException',
+];
+
+function configOf({ region, profile }: EksScope, service: 'EKS' | 'SSM', env: NodeJS.ProcessEnv) {
+  const {
+    AWS_ACCESS_KEY_ID: accessKeyId,
+    AWS_SECRET_ACCESS_KEY: secretAccessKey,
+    AWS_SESSION_TOKEN: sessionToken,
+  } = env;
+  const hasKeys = accessKeyId && secretAccessKey && !env.AWS_PROFILE;
+  const keys = hasKeys ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
+  return {
+    region,
+    profile,
+    endpoint: env[`AWS_ENDPOINT_URL_${service}`] || env.AWS_ENDPOINT_URL || undefined,
+    // The default chain would pass over a misspelt profile, to the process's own account and a namesake there.
+    credentials: profile ? fromIni({ profile }) : keys,
+    // The SDK would wait out throttling unseen.
+    maxAttempts: 1,
+  };
+}
+
+/** One region of one AWS account. */
+export class Region {
+  readonly pollMs: number;
+  readonly eks: EKSClient;
+  /** By id. EKS lists every update that there has ever been, and one that has ended never changes. */
+  readonly endedUpdates = new Map<string, Update>();
+  readonly #parameters: () => Promise<(name: string, abortSignal: AbortSignal) => Promise<string | undefined>>;
+
+  constructor(scope: EksScope, env: NodeJS.ProcessEnv) {
+    this.pollMs = pollMsOf(env);
+    // The SDK's notice about its own future releases would break a log of JSON lines.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+    this.eks = new EKSClient(configOf(scope, 'EKS', env));
+    const load = async () => {
+      const { SSMClient, GetParametersCommand } = await import('@aws-sdk/client-ssm');
+      const ssm = new SSMClient(configOf(scope, 'SSM', env));
+      return async (name: string, abortSignal: AbortSignal) =>
+        (await ssm.send(new GetParametersCommand({ Names: [name] }), { abortSignal })).Parameters?.[0]?.Value;
+    };
+    let loading: ReturnType<typeof load> | undefined;
+    this.#parameters = () => (loading ??= load());
+  }
+
+  /** One of the public parameters under which AWS names its newest images. */
+  parameter(name: string, signal: AbortSignal): Promise<string | undefined> {
+    return this.call(signal, async (_, { abortSignal }) => (await this.#parameters())(name, abortSignal));
+  }
+
+  /** Throws Busy, Rejected, or an error that is worth another try. */
+  async call<Result>(
+    signal: AbortSignal,
+    send: (client: EKSClient, options: { abortSignal: AbortSignal }) => Promise<Result>,
+  ): Promise<Result> {
+    try {
+      return await withDeadline(requestTimeoutMs, signal, (abortSignal) => send(this.eks, { abortSignal }));
+    } catch (error) {
+      signal.throwIfAborted();
+      throw this.#translate(error);
+    }
+  }
+
+  #translate(error: unknown): Error {
+    const message = messageOf(error);
+    const { name, $metadata } = error as Partial<EKSServiceException>;
+    const status = $metadata?.httpStatusCode;
+    if (busyErrors.includes(name ?? '') || status === 429) return new Busy(message, this.pollMs);
+    if (name === 'ResourceLimitExceededException') return new Rejected({ kind: 'Capacity', message });
+    const isRefusal = status === 400 && error instanceof EKSServiceException && name !== 'ClientException';
+    return isRefusal ? new Rejected({ kind: 'Other', message }) : new Error(`EKS: ${message}`, { cause: error });
+  }
+}
+
+/** Gives undefined for what does not exist. Use it within `call`. */
+export const orMissing = (error: Error): undefined | Promise<never> =>
+  error.name === 'ResourceNotFoundException' ? undefined : Promise.reject(error);
+
+export const regionOf = oncePerAccount((scope: EksScope, env) => new Region(scope, env));

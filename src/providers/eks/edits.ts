@@ -1,0 +1,69 @@
+import type {
+  CreateNodegroupRequest,
+  Nodegroup,
+  NodegroupScalingConfig,
+  NodegroupUpdateConfig,
+} from '@aws-sdk/client-eks';
+import type { Amount } from '../../model/amount.ts';
+import { lineageTags, without } from '../cloud/pools.ts';
+import type { Autoscaling, NodeTarget, Pace, Pool } from '../contract.ts';
+
+export const fixedAt = (size: number): NodegroupScalingConfig => ({
+  minSize: size,
+  maxSize: Math.max(size, 1),
+  desiredSize: size,
+});
+
+/**
+ * EKS wants the size within the bounds, and shrinks a group past its budgets. So the size is sent only to raise it:
+ * if an autoscaler has moved it meanwhile, the request fails instead of undoing that.
+ */
+export function boundedBy(size: number, bounds: Autoscaling | undefined): NodegroupScalingConfig {
+  const { min = size, max = size } = bounds ?? {};
+  return { minSize: min, maxSize: Math.max(max, size, 1), desiredSize: size < min ? min : undefined };
+}
+
+const countOf = (amount: Amount | undefined): number => Number.parseInt(String(amount ?? 0), 10);
+
+/** EKS has one number, of nodes replaced at once, and adds their successors first unless its strategy is MINIMAL. */
+export function paced(
+  { updateConfig: own }: Nodegroup,
+  { maxSurge, maxUnavailable }: Pace,
+): NodegroupUpdateConfig | undefined {
+  const atOnce = countOf(maxUnavailable) > 0 ? maxUnavailable : maxSurge;
+  const { updateStrategy: ownStrategy = 'DEFAULT', ...ownNumber } = own ?? {};
+  const count = Math.min(countOf(atOnce), 100);
+  const number = String(atOnce).endsWith('%') ? { maxUnavailablePercentage: count } : { maxUnavailable: count };
+  const updateStrategy = maxSurge === undefined ? ownStrategy : countOf(maxSurge) > 0 ? 'DEFAULT' : 'MINIMAL';
+  const wanted: NodegroupUpdateConfig = { ...(count > 0 ? number : ownNumber), updateStrategy };
+  const isSame =
+    updateStrategy === ownStrategy &&
+    wanted.maxUnavailable === own?.maxUnavailable &&
+    wanted.maxUnavailablePercentage === own?.maxUnavailablePercentage;
+  return isSame ? undefined : wanted;
+}
+
+export function cloneOf(
+  source: Nodegroup,
+  blue: Pool,
+  as: NodeTarget & { name: string; size: number },
+): CreateNodegroupRequest {
+  const { nodegroupArn, createdAt, modifiedAt, status, resources, health, launchTemplate, ...rest } = source;
+  return {
+    ...rest,
+    clusterName: source.clusterName,
+    subnets: source.subnets,
+    nodeRole: source.nodeRole,
+    nodegroupName: as.name,
+    version: as.version,
+    releaseVersion: as.image,
+    scalingConfig: fixedAt(as.size),
+    tags: { ...without(source.tags, /^aws:/i), ...lineageTags(blue) },
+    // EKS shows a template's id and name, and takes only one. Disks and logins are then the template's business.
+    ...(launchTemplate && {
+      launchTemplate: { id: launchTemplate.id, version: launchTemplate.version },
+      diskSize: undefined,
+      remoteAccess: undefined,
+    }),
+  };
+}

@@ -1,0 +1,90 @@
+import type { Cluster, Nodegroup, Update } from '@aws-sdk/client-eks';
+import type { Finding } from '../../model/reason.ts';
+import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
+import type { Autoscaling, ControlPlane, Pool, Problem, Progress } from '../contract.ts';
+import { familyOf } from './images.ts';
+
+const poolLabel = 'eks.amazonaws.com/nodegroup';
+
+/** NodeCreationFailure is not among them: it mostly means nodes that were launched and could not join. */
+const capacitySigns =
+  /LimitExceeded|LimitReached|InsufficientFreeAddresses|IpNotAvailable|InsufficientInstanceCapacity|UnfulfillableCapacity|sufficient \S+ capacity|MaxSpotInstanceCount/;
+
+function problemOf(causes: readonly (readonly [code?: string, text?: string])[], otherwise: string): Problem {
+  const message = causes.map((cause) => cause.filter(Boolean).join(': ')).join(' ') || otherwise;
+  // A launch also fails for a bad template or key, which its text then tells.
+  const isLaunch = /AsgInstanceLaunchFailures/.test(message) && !/invalid|not authorized|does not exist/i.test(message);
+  return { kind: isLaunch || capacitySigns.test(message) ? 'Capacity' : 'Other', message };
+}
+
+/** A cluster or group is ACTIVE for a moment after an update is accepted, and again after one has failed. */
+function progressOf(updates: readonly Update[], counts: (update: Update) => boolean): Progress {
+  if (updates.some(({ status }) => status === 'InProgress')) return { state: 'Changing' };
+  const [last] = updates.filter(counts).sort((a, b) => Number(b.createdAt) - Number(a.createdAt));
+  if (!last || last.status === 'Successful') return { state: 'Ready' };
+  const causes = (last.errors ?? []).map(({ errorCode, errorMessage }) => [errorCode, errorMessage] as const);
+  return { state: 'Failed', problem: problemOf(causes, `update ${last.id} ended as ${last.status}`) };
+}
+
+export function controlPlaneOf({ status, version = '' }: Cluster, updates: readonly Update[]): ControlPlane {
+  if (status === 'DELETING') return { version, state: 'Deleting' };
+  if (status === 'FAILED') return { version, state: 'Failed', problem: problemOf([], 'its status is FAILED') };
+  if (status !== 'ACTIVE') return { version, state: 'Changing' };
+  return { version, ...progressOf(updates, ({ type }) => type === 'VersionUpdate') };
+}
+
+export function groupProgressOf({ status, health }: Nodegroup, updates: readonly Update[]): Progress {
+  if (status === 'DELETING') return { state: 'Deleting' };
+  if (status === 'CREATING' || status === 'UPDATING') return { state: 'Changing' };
+  const progress = progressOf(updates, () => true);
+  if (status === 'ACTIVE' || progress.state === 'Changing') return progress;
+  const causes = (health?.issues ?? []).map(({ code, message }) => [code, message] as const);
+  return { state: 'Failed', problem: problemOf(causes, `its status is ${status}`) };
+}
+
+/** EKS has no switch for autoscaling, so a group is fixed when its bounds leave no room. The upper is at least 1. */
+export function autoscalingOf({ scalingConfig }: Nodegroup): Autoscaling | undefined {
+  const { minSize: min = 0, maxSize: max = 0, desiredSize = 0 } = scalingConfig ?? {};
+  return min === desiredSize && max === Math.max(desiredSize, 1) ? undefined : { min, max };
+}
+
+export function poolOf(group: Nodegroup, updates: readonly Update[], cluster: Cluster): Pool {
+  const { nodegroupName: name = '', releaseVersion } = group;
+  return {
+    ...lineageOf(name, group.tags, cluster.tags),
+    ...groupProgressOf(group, updates),
+    version: group.version ?? '',
+    image: releaseVersion ? { family: familyOf(group), name: releaseVersion } : undefined,
+    size: group.scalingConfig?.desiredSize ?? 0,
+    autoscaling: autoscalingOf(group),
+    nodes: { label: poolLabel, value: name },
+    nameLabels: [poolLabel],
+    naming: { longest: 63, separator: '-' },
+  };
+}
+
+export const hasOwnImage = ({ amiType }: Nodegroup): boolean => amiType === 'CUSTOM';
+
+export function findingsOf(cluster: Cluster, groups: readonly Nodegroup[], region: string): Finding[] {
+  const findings = groups.filter(hasOwnImage).map(
+    ({ nodegroupName: name }): Finding => ({
+      severity: 'Blocker',
+      code: 'PoolUnsupported',
+      object: `pool/${name}`,
+      message: `Pool ${name} has an image of its own, which only a new version of its launch template can change. Sluice does not upgrade it.`,
+    }),
+  );
+  if (cluster.upgradePolicy?.supportType === 'STANDARD') {
+    const command = `aws eks update-cluster-config --region ${region} --name ${cluster.name} --upgrade-policy supportType=EXTENDED`;
+    findings.push(
+      autoUpgrade(
+        `EKS upgrades it when standard support for ${cluster.version} ends. To put that off, at a cost: ${command}`,
+      ),
+    );
+  }
+  if (cluster.computeConfig?.enabled) {
+    const advice = 'To keep that to the windows, give its maintenance policy projectTo: [karpenter].';
+    findings.push(autoUpgrade(`Auto Mode replaces its nodes as soon as the control plane is upgraded. ${advice}`));
+  }
+  return findings;
+}

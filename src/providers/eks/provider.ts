@@ -1,0 +1,254 @@
+import {
+  type Cluster,
+  CreateNodegroupCommand,
+  type CreateNodegroupRequest,
+  DeleteNodegroupCommand,
+  DescribeClusterCommand,
+  DescribeNodegroupCommand,
+  DescribeUpdateCommand,
+  type Nodegroup,
+  paginateDescribeClusterVersions,
+  paginateListNodegroups,
+  paginateListUpdates,
+  type Update,
+  UpdateClusterVersionCommand,
+  UpdateNodegroupConfigCommand,
+  type UpdateNodegroupConfigRequest,
+  UpdateNodegroupVersionCommand,
+} from '@aws-sdk/client-eks';
+import pLimit from 'p-limit';
+import type { Access } from '../../kube/kubeconfig.ts';
+import type { EksSpec } from '../../model/provider.ts';
+import { isOlder, minorOf } from '../../model/version.ts';
+import { collect, requirePlainNames } from '../cloud/clients.ts';
+import { gone, requireCloneOf } from '../cloud/pools.ts';
+import {
+  type Autoscaling,
+  Busy,
+  type Inventory,
+  type NodeTarget,
+  type Offer,
+  type Pace,
+  type Pool,
+  type Provider,
+  Rejected,
+  type Request,
+} from '../contract.ts';
+import { orMissing, type Region, regionOf } from './account.ts';
+import { boundedBy, cloneOf, fixedAt, paced } from './edits.ts';
+import { familyOf, parameterFor } from './images.ts';
+import { controlPlaneOf, findingsOf, groupProgressOf, hasOwnImage, poolOf } from './inventory.ts';
+import { clusterTokens } from './token.ts';
+
+const mostReadsAtOnce = 4;
+
+/** EKS knows minors alone, and chooses the patch itself. */
+const asMinor = (version: string): string => `1.${minorOf(version)}`;
+
+/** A cluster of Amazon EKS with managed node groups. Each write looks for its effect first, and carries its token. */
+export class Eks implements Provider {
+  readonly location: string;
+  readonly pollMs: number;
+  readonly #spec: EksSpec;
+  readonly #region: Region;
+
+  constructor(spec: EksSpec, env: NodeJS.ProcessEnv) {
+    const { region, profile, name } = spec;
+    requirePlainNames({ region, name });
+    this.location = `eks/${region}`;
+    this.#spec = spec;
+    this.#region = regionOf({ region, profile }, env);
+    this.pollMs = this.#region.pollMs;
+  }
+
+  async offer(signal: AbortSignal): Promise<Offer> {
+    const pages = await this.#region.call(signal, (client, options) =>
+      collect(paginateDescribeClusterVersions({ client }, { includeAll: true }, options)),
+    );
+    const supported = pages
+      .flatMap((page) => page.clusterVersions ?? [])
+      .filter((each) => each.versionStatus !== 'UNSUPPORTED');
+    const groups = await this.#eachGroup(signal, (name) => this.#find(name, signal));
+    const images: Record<string, string> = {};
+    for (const [family, parameter] of new Map(groups.map((group) => [familyOf(group), parameterFor(group)]))) {
+      const newest = parameter && (await this.#region.parameter(parameter, signal));
+      if (newest) images[family] = newest;
+    }
+    return { versions: [...new Set(supported.flatMap(({ clusterVersion }) => clusterVersion ?? []))], images };
+  }
+
+  async read(signal: AbortSignal): Promise<Inventory> {
+    const updates = await this.#updates(undefined, signal);
+    const cluster = await this.#cluster(signal);
+    const seen = await this.#eachGroup(signal, (name) => this.#look(name, signal));
+    return {
+      controlPlane: controlPlaneOf(cluster, updates),
+      pools: seen.flatMap(({ group, updates: own }) => (hasOwnImage(group) ? [] : poolOf(group, own, cluster))),
+      // EKS documents that groups must have the control plane's minor before that goes on to the next.
+      maxSkew: 1,
+      findings: findingsOf(
+        cluster,
+        seen.map(({ group }) => group),
+        this.#spec.region,
+      ),
+    };
+  }
+
+  async upgradeControlPlane(version: string, { token, signal }: Request): Promise<void> {
+    const updates = await this.#updates(undefined, signal);
+    const present = controlPlaneOf(await this.#cluster(signal), updates);
+    if (!isOlder(present.version, version)) return;
+    if (present.state === 'Changing') throw new Busy('the cluster has an update under way', this.pollMs);
+    const input = { name: this.#spec.name, version: asMinor(version), clientRequestToken: token };
+    await this.#region.call(signal, (client, options) => client.send(new UpdateClusterVersionCommand(input), options));
+  }
+
+  async upgradePool(pool: Pool, to: NodeTarget & Pace, request: Request): Promise<void> {
+    const { token, signal } = request;
+    const { group, state } = await this.#idleGroup(pool, signal);
+    const hasTarget = !isOlder(group.version ?? '', to.version) && (!to.image || group.releaseVersion === to.image);
+    if (hasTarget && state === 'Ready') return;
+    const updateConfig = paced(group, to);
+    if (updateConfig) {
+      await this.#configure(pool, { updateConfig }, { token: `${token}-pace`, signal });
+      throw new Busy(`pool ${pool.name} is first given its update settings`, this.pollMs);
+    }
+    const input = {
+      ...this.#nameOf(pool.name),
+      version: asMinor(to.version),
+      releaseVersion: to.image,
+      clientRequestToken: token,
+    };
+    await this.#region.call(signal, (client, options) =>
+      client.send(new UpdateNodegroupVersionCommand(input), options),
+    );
+  }
+
+  async clonePool(
+    blue: Pool,
+    as: NodeTarget & { name: string; size: number },
+    { token, signal }: Request,
+  ): Promise<void> {
+    const twin = await this.#find(as.name, signal);
+    if (twin) return requireCloneOf(blue, as.name, twin.tags);
+    const source = await this.#find(blue.name, signal);
+    if (!source) throw gone(blue);
+    const create = (input: CreateNodegroupRequest) =>
+      this.#region.call(signal, (client, options) => client.send(new CreateNodegroupCommand(input), options));
+    const clone = cloneOf(source, blue, { ...as, version: asMinor(as.version) });
+    await create({ ...clone, clientRequestToken: token }).catch((error) => {
+      // A group shows its instance types even if they are its template's, and only EC2 could tell the two apart.
+      if (!(error instanceof Rejected && clone.launchTemplate && /instance ?type/i.test(error.message))) throw error;
+      return create({ ...clone, instanceTypes: undefined, clientRequestToken: `${token}-untyped` });
+    });
+  }
+
+  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: Request): Promise<void> {
+    const { scalingConfig: present } = (await this.#idleGroup(pool, request.signal)).group;
+    const scalingConfig = boundedBy(present?.desiredSize ?? 0, bounds);
+    if (present?.minSize === scalingConfig.minSize && present?.maxSize === scalingConfig.maxSize) return;
+    await this.#configure(pool, { scalingConfig }, request).catch(async (error) => {
+      const now = error instanceof Rejected && (await this.#find(pool.name, request.signal))?.scalingConfig;
+      throw now && now.desiredSize !== present?.desiredSize
+        ? new Busy(`pool ${pool.name} is being scaled`, this.pollMs)
+        : error;
+    });
+  }
+
+  async resizePool(pool: Pool, size: number, request: Request): Promise<void> {
+    const { group } = await this.#idleGroup(pool, request.signal);
+    if ((group.scalingConfig?.desiredSize ?? 0) < size)
+      await this.#configure(pool, { scalingConfig: fixedAt(size) }, request);
+  }
+
+  async deletePool({ name }: Pool, { signal }: Request): Promise<void> {
+    const group = await this.#find(name, signal);
+    if (!group || group.status === 'DELETING') return;
+    await this.#region.call(signal, (client, options) =>
+      client.send(new DeleteNodegroupCommand(this.#nameOf(name)), options).catch(orMissing),
+    );
+  }
+
+  async access(_: unknown, signal: AbortSignal): Promise<Access> {
+    const { endpoint, certificateAuthority } = await this.#cluster(signal);
+    if (!endpoint) throw new Error(`${this.#spec.name} has no endpoint yet`);
+    return {
+      server: endpoint,
+      cluster: { 'certificate-authority-data': certificateAuthority?.data },
+      user: {},
+      tokens: clusterTokens(this.#region.eks, this.#spec, this.#spec.name),
+    };
+  }
+
+  #nameOf(nodegroupName: string) {
+    return { clusterName: this.#spec.name, nodegroupName };
+  }
+
+  async #cluster(signal: AbortSignal): Promise<Cluster> {
+    const command = new DescribeClusterCommand({ name: this.#spec.name });
+    return (await this.#region.call(signal, (client, options) => client.send(command, options))).cluster ?? {};
+  }
+
+  /** A group that is gone by the time that it is read is left out. */
+  async #eachGroup<Seen>(signal: AbortSignal, read: (name: string) => Promise<Seen | undefined>): Promise<Seen[]> {
+    const pages = await this.#region.call(signal, (client, options) =>
+      collect(paginateListNodegroups({ client }, { clusterName: this.#spec.name }, options)),
+    );
+    const seen = await pLimit(mostReadsAtOnce).map(
+      pages.flatMap(({ nodegroups = [] }) => nodegroups),
+      read,
+    );
+    return seen.filter((each) => each !== undefined);
+  }
+
+  async #find(name: string, signal: AbortSignal): Promise<Nodegroup | undefined> {
+    const command = new DescribeNodegroupCommand(this.#nameOf(name));
+    return (await this.#region.call(signal, (client, options) => client.send(command, options).catch(orMissing)))
+      ?.nodegroup;
+  }
+
+  /** Updates first: one that ends in between then shows as running, and not as done without its effect. */
+  async #look(name: string, signal: AbortSignal): Promise<{ group: Nodegroup; updates: Update[] } | undefined> {
+    const updates = await this.#updates(name, signal);
+    const group = await this.#find(name, signal);
+    return group && { group, updates };
+  }
+
+  async #idleGroup(pool: Pool, signal: AbortSignal) {
+    const seen = await this.#look(pool.name, signal);
+    if (!seen) throw gone(pool);
+    const { state } = groupProgressOf(seen.group, seen.updates);
+    if (state === 'Changing' || state === 'Deleting')
+      throw new Busy(`pool ${pool.name} has an update under way`, this.pollMs);
+    return { group: seen.group, state };
+  }
+
+  /** Of a group, or else of the cluster itself. */
+  async #updates(nodegroupName: string | undefined, signal: AbortSignal): Promise<Update[]> {
+    const { endedUpdates } = this.#region;
+    const subject = { name: this.#spec.name, nodegroupName };
+    const pages = await this.#region.call(signal, (client, options) =>
+      collect(paginateListUpdates({ client }, { ...subject }, options)).catch(orMissing),
+    );
+    const updates: Update[] = [];
+    for (const updateId of pages?.flatMap(({ updateIds = [] }) => updateIds) ?? []) {
+      const describe = () =>
+        this.#region.call(signal, (client, options) =>
+          client.send(new DescribeUpdateCommand({ ...subject, updateId }), options).catch(orMissing),
+        );
+      const update = endedUpdates.get(updateId) ?? (await describe())?.update;
+      if (update && update.status !== 'InProgress') endedUpdates.set(updateId, update);
+      if (update) updates.push(update);
+    }
+    return updates;
+  }
+
+  async #configure(
+    { name }: Pool,
+    edit: Partial<UpdateNodegroupConfigRequest>,
+    { token, signal }: Request,
+  ): Promise<void> {
+    const command = new UpdateNodegroupConfigCommand({ ...edit, ...this.#nameOf(name), clientRequestToken: token });
+    await this.#region.call(signal, (client, options) => client.send(command, options));
+  }
+}

@@ -1,0 +1,131 @@
+import { ClusterManagerClient, type protos } from '@google-cloud/container';
+import { GoogleAuth, OAuth2Client } from 'google-auth-library';
+import type { TokenSource } from '../../kube/kubeconfig.ts';
+import { messageOf } from '../../model/errors.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { renewingTokens } from '../cloud/tokens.ts';
+import { Busy, Rejected } from '../contract.ts';
+
+export type Cluster = protos.google.container.v1.ICluster;
+export type NodePool = protos.google.container.v1.INodePool;
+export type Operation = protos.google.container.v1.IOperation;
+export type ServerConfig = protos.google.container.v1.IServerConfig;
+export type MaintenanceWindow = protos.google.container.v1.IMaintenanceWindow;
+export type TimeWindow = protos.google.container.v1.ITimeWindow;
+export type UpgradeSettings = protos.google.container.v1.NodePool.IUpgradeSettings;
+export type PoolAutoscaling = protos.google.container.v1.INodePoolAutoscaling;
+
+/** With the second, a cluster knows the account by its address, as role bindings name it. */
+const scopes = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
+
+/** The SDK would wait out throttling unseen, and send a deletion again. */
+const once = { retry: null };
+
+export const lacksCapacity = (message: string): boolean =>
+  /GCE_STOCKOUT|QUOTA_EXCEEDED|RESOURCE_POOL_EXHAUSTED|IP_SPACE_EXHAUSTED|insufficient (\w+ )?quota|not have enough resources/i.test(
+    message,
+  );
+
+function authOf({ CLOUDSDK_AUTH_ACCESS_TOKEN: token }: NodeJS.ProcessEnv): GoogleAuth {
+  if (!token) return new GoogleAuth({ scopes });
+  return new GoogleAuth({ authClient: new OAuth2Client({ credentials: { access_token: token } }) });
+}
+
+function endpointOf({ CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER: override }: NodeJS.ProcessEnv) {
+  if (!override) return {};
+  const { protocol, hostname, port } = new URL(override);
+  return { protocol: protocol.slice(0, -1), apiEndpoint: hostname, port: Number(port) || undefined };
+}
+
+/** Google Cloud, as whoever the process is there. One client serves every project and location. */
+export class GoogleCloud {
+  readonly pollMs: number;
+  readonly clusterTokens: TokenSource;
+  readonly #auth: GoogleAuth;
+  readonly #client: ClusterManagerClient;
+  readonly #compute: string;
+  readonly #resourceManager: string;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.pollMs = pollMsOf(env);
+    this.#auth = authOf(env);
+    // Over REST, which passes the proxies that gRPC does not.
+    this.#client = new ClusterManagerClient({ auth: this.#auth, fallback: true, ...endpointOf(env) });
+    this.#compute = env.CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE || 'https://compute.googleapis.com/compute/v1/';
+    this.#resourceManager =
+      env.CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER || 'https://cloudresourcemanager.googleapis.com/';
+    this.clusterTokens = renewingTokens('google', async () => {
+      const token = await this.#auth.getAccessToken();
+      if (!token) throw new Error('Google issued no token for the cluster');
+      // The library keeps it, and gives none that has less than this to go.
+      return { token, expiresAt: Date.now() + 180_000 };
+    });
+  }
+
+  /** Throws Busy, Rejected, or an error that is worth another try. */
+  call<Result>(
+    signal: AbortSignal,
+    send: (client: ClusterManagerClient, options: typeof once) => Promise<[Result, ...unknown[]]>,
+  ): Promise<Result> {
+    return this.#translating(signal, async () => {
+      // The client remembers a failure to sign in for good, and rejects a promise that nobody holds.
+      await this.#auth.getClient();
+      return (await send(this.#client, once))[0];
+    });
+  }
+
+  /** GKE does not tell a pool's size. Its instance groups do, one for each zone. */
+  sizeOfGroup(url: string, signal: AbortSignal): Promise<number> {
+    const path = url.slice(url.indexOf('/projects/') + 1);
+    return this.#translating(signal, async (within) => {
+      const { status, data } = await this.#auth.request<{ targetSize?: number }>({
+        url: `${this.#compute.replace(/\/$/, '')}/${path}`,
+        signal: within,
+        retry: false,
+        // A pool names its groups before they exist, and after they are gone.
+        validateStatus: (each) => each === 200 || each === 404,
+      });
+      return status === 404 ? 0 : (data.targetSize ?? 0);
+    });
+  }
+
+  async numberOfProject(project: string, signal: AbortSignal): Promise<string> {
+    if (/^\d+$/.test(project)) return project;
+    const url = new URL(`/v1/projects/${project}`, this.#resourceManager);
+    const { data } = await this.#translating(signal, (within) =>
+      this.#auth.request<{ projectNumber: string }>({ url, signal: within, retry: false }),
+    );
+    return data.projectNumber;
+  }
+
+  async #translating<Result>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    try {
+      return await withDeadline(requestTimeoutMs, signal, work);
+    } catch (error) {
+      signal.throwIfAborted();
+      const { status, message, text } = answerIn(error);
+      if (status !== undefined && status < 500 && lacksCapacity(message))
+        throw new Rejected({ kind: 'Capacity', message });
+      if (status === 429 || status === 409 || busyReasons.test(text)) throw new Busy(message, this.pollMs);
+      // Without its cause, which holds the request and so the token.
+      throw status === 400 ? new Rejected({ kind: 'Other', message }) : new Error(`GKE: ${message}`);
+    }
+  }
+}
+
+const busyReasons = /CLUSTER_ALREADY_HAS_OPERATION|incompatible operation|RATE_LIMIT_EXCEEDED|rate limit exceeded/i;
+
+/** Over REST, the SDK's error has the HTTP status, and the body of the answer as its message. */
+function answerIn(error: unknown): { status?: number; message: string; text: string } {
+  const { status } = error as { status?: number };
+  const text = messageOf(error);
+  try {
+    return { status, text, message: String(JSON.parse(text).error.message) };
+  } catch {
+    return { status, text, message: text };
+  }
+}
+
+const cloudOf = oncePerAccount((_, env) => new GoogleCloud(env));
+export const googleCloudOf = (env: NodeJS.ProcessEnv): GoogleCloud => cloudOf({}, env);

@@ -1,0 +1,117 @@
+import type { Finding } from '../../model/reason.ts';
+import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
+import type { Autoscaling, ControlPlane, NativeSwap, Pool, Progress } from '../contract.ts';
+import type { Cluster, NodePool, ServerConfig } from './account.ts';
+import { timeOf } from './calendar.ts';
+import { isRunning, type Operations, problemIn, progressOf } from './operations.ts';
+
+const poolLabel = 'cloud.google.com/gke-nodepool';
+
+const swapPhases: Readonly<Record<string, NativeSwap['phase']>> = {
+  UPDATE_STARTED: 'Provisioning',
+  CREATING_GREEN_POOL: 'Provisioning',
+  CORDONING_BLUE_POOL: 'Draining',
+  DRAINING_BLUE_POOL: 'Draining',
+  NODE_POOL_SOAKING: 'Soaking',
+  DELETING_BLUE_POOL: 'Deleting',
+  ROLLBACK_STARTED: 'RollingBack',
+};
+
+export const zoneCountOf = ({ locations }: NodePool): number => locations?.length || 1;
+
+export function controlPlaneOf(cluster: Cluster, operations: Operations): ControlPlane {
+  const version = cluster.currentMasterVersion ?? '';
+  // RECONCILING says nothing, since it is also shown while a pool is changed.
+  if (cluster.status === 'PROVISIONING') return { version, state: 'Changing' };
+  if (cluster.status === 'STOPPING') return { version, state: 'Deleting' };
+  return { version, ...progressOf(operations.ofControlPlane()) };
+}
+
+export function poolProgressOf(
+  { name, status, conditions, statusMessage }: NodePool,
+  operations: Operations,
+): Progress {
+  const progress = progressOf(operations.ofPool(name ?? ''));
+  if (status === 'STOPPING') return { state: 'Deleting' };
+  if (progress.state === 'Changing' || progress.state === 'Deleting') return progress;
+  if (status === 'PROVISIONING' || status === 'RECONCILING' || operations.isUpdatingCluster())
+    return { state: 'Changing' };
+  if (progress.problem || (status !== 'ERROR' && status !== 'RUNNING_WITH_ERROR')) return progress;
+  const message = conditions?.map((each) => each.message).join(' ') || statusMessage || `its status is ${status}`;
+  return { state: 'Failed', problem: problemIn(message, conditions) };
+}
+
+export function swapOf({ name, updateInfo }: NodePool, operations: Operations): NativeSwap | undefined {
+  const phase = swapPhases[String(updateInfo?.blueGreenInfo?.phase)];
+  const operation = operations.ofPool(name ?? '');
+  const hasSucceeded = operation !== undefined && progressOf(operation).state === 'Ready';
+  return phase && !hasSucceeded ? { phase, isStopped: !isRunning(operation) } : undefined;
+}
+
+/** GKE's bounds are for each zone, or else for all together. `detail` keeps which, with the rest of the settings. */
+export function autoscalingOf(pool: NodePool): Autoscaling | undefined {
+  if (!pool.autoscaling?.enabled) return undefined;
+  const { minNodeCount, maxNodeCount, totalMinNodeCount, totalMaxNodeCount, locationPolicy } = pool.autoscaling;
+  if (totalMaxNodeCount) {
+    const detail = { totalMinNodeCount, totalMaxNodeCount, locationPolicy };
+    return { min: totalMinNodeCount ?? 0, max: totalMaxNodeCount, detail };
+  }
+  const zones = zoneCountOf(pool);
+  const detail = { minNodeCount, maxNodeCount, locationPolicy };
+  return { min: (minNodeCount ?? 0) * zones, max: (maxNodeCount ?? 0) * zones, detail };
+}
+
+export function poolOf(pool: NodePool, size: number, cluster: Cluster, operations: Operations): Pool {
+  const lineage = lineageOf(pool.name ?? '', pool.config?.resourceLabels, cluster.resourceLabels);
+  return {
+    ...lineage,
+    ...poolProgressOf(pool, operations),
+    managedBy: pool.autoscaling?.autoprovisioned ? "GKE's node auto-provisioning" : lineage.managedBy,
+    version: pool.version ?? '',
+    size,
+    autoscaling: autoscalingOf(pool),
+    nodes: { label: poolLabel, value: lineage.name },
+    nameLabels: [poolLabel],
+    naming: { longest: 39, separator: '-' },
+    hasNativeBlueGreen: true,
+    nativeSwap: swapOf(pool, operations),
+  };
+}
+
+const channelOf = ({ releaseChannel }: Cluster) =>
+  releaseChannel?.channel === 'UNSPECIFIED' ? undefined : releaseChannel?.channel;
+
+/** A cluster in a release channel can have that channel's versions alone. EXTENDED is GKE's long-term support. */
+export function versionsFor(cluster: Cluster, { channels, validMasterVersions }: ServerConfig): string[] {
+  const own = channelOf(cluster);
+  return (own ? channels?.find(({ channel }) => channel === own)?.validVersions : validMasterVersions) ?? [];
+}
+
+/** GKE's upgrades cannot be switched off, only excluded. Requests such as Sluice's pass any exclusion. */
+export function autoUpgradeFindings(cluster: Cluster, flags: string, now: number): Finding[] {
+  const isHeld = Object.values(cluster.maintenancePolicy?.window?.maintenanceExclusions ?? {}).some(
+    ({ startTime, endTime, maintenanceExclusionOptions: options }) =>
+      options?.scope !== 'NO_MINOR_UPGRADES' &&
+      timeOf(startTime) <= now &&
+      (options?.endTimeBehavior === 'UNTIL_END_OF_SUPPORT' || now < timeOf(endTime)),
+  );
+  if (isHeld) return [];
+  const update = `gcloud container clusters update ${cluster.name} ${flags}`;
+  const channel = channelOf(cluster);
+  const exclude = `${update} --add-maintenance-exclusion-name hold --add-maintenance-exclusion-scope no_minor_or_node_upgrades --add-maintenance-exclusion-until-end-of-support`;
+  if (channel)
+    return [
+      autoUpgrade(`GKE upgrades it on the channel ${channel}, ahead of any sequence. To hold that back: ${exclude}`),
+    ];
+  const pools = (cluster.nodePools ?? []).filter(({ management }) => management?.autoUpgrade);
+  return [
+    autoUpgrade(
+      `GKE upgrades its control plane by itself. To hold that back: ${update} --release-channel regular, and then ${exclude}`,
+    ),
+    ...pools.map(({ name }) =>
+      autoUpgrade(
+        `GKE upgrades pool ${name} by itself. To turn that off: gcloud container node-pools update ${name} --cluster ${cluster.name} ${flags} --no-enable-autoupgrade`,
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,110 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { frontOf } from '../support/clouds/front.ts';
+import { cloudNames } from '../support/clouds/index.ts';
+import { managedCluster, startManagedFleet } from '../support/clouds/managed-cluster.ts';
+import { blueGreen, leftovers, shapeOf } from '../support/upgrade.ts';
+import { webServer } from '../support/web-server.ts';
+import { resource } from '../support/workspace.ts';
+
+let fleet;
+beforeAll(async () => {
+  fleet = await startManagedFleet();
+});
+afterAll(() => fleet?.stop());
+
+const minors = (nodes) => nodes.map(({ status }) => status.nodeInfo.kubeletVersion.slice(0, 5));
+const native = (settings) => ({ ...blueGreen(settings), strategy: 'NativeBlueGreen' });
+const verbs = ({ writes }) => writes.map(({ method, path }) => path.split(':')[1] ?? method);
+
+test.for(cloudNames)(
+  '%s: killed while green is being created, Sluice goes on with that one to the end',
+  async (name) => {
+    const { cloud, app, space, nodes, wish } = await managedCluster(fleet, name);
+    wish({ nodePools: [blueGreen()] });
+    const add = cloud.machines.add.bind(cloud.machines);
+    const running = space.sluice('run -f fleet');
+    cloud.machines.add = async (...args) => {
+      running.kill('SIGKILL');
+      await running;
+      return add(...args);
+    };
+    expect((await running).signal).toBe('SIGKILL');
+    await space.expecting(0, 'run -f fleet');
+    expect([minors(await nodes()), leftovers(await nodes()), app.least()]).toEqual([['v1.34', 'v1.34'], [], 2]);
+    expect([...cloud.pools.keys()]).toEqual([expect.stringMatching(/^workers-?\w{4}$/)]);
+    // Freezing blue, creating green, giving it the bounds, deleting blue.
+    expect(cloud.writes).toHaveLength(4);
+  },
+);
+
+describe("GKE's own blue-green", () => {
+  test('is rolled back when a gate fails, and completed once it passes', async () => {
+    const { cloud, app, space, nodes, wish } = await managedCluster(fleet, 'gke');
+    cloud.pools.get('workers').config.resourceLabels = { 'goog-terraform-provisioned': 'true' };
+    const original = (await nodes()).map(shapeOf);
+    let dislikesGreen = true;
+    const gate = await webServer((_, response) => {
+      const isOnGreen = app.serving().every((node) => !original.some(({ name }) => name === node));
+      response.writeHead(dislikesGreen && isOnGreen ? 500 : 200).end('{}');
+    });
+    const gates = [{ name: 'smoke', http: { url: gate.url }, interval: '1s' }];
+    wish(
+      { sequence: 'gated', nodePools: [native({ finalSoak: '3s' })] },
+      resource('Sequence', 'gated', { stages: [{ name: 'all', gates }] }),
+    );
+    await space.expecting(1, 'run -f fleet');
+    await expect.poll(async () => (await nodes()).map(shapeOf)).toEqual(original);
+    expect(verbs(cloud)).toEqual(['PUT', 'cancel', 'rollback']);
+
+    dislikesGreen = false;
+    await space.expecting(0, 'retry upgrade/kubernetes');
+    await space.expecting(0, 'run -f fleet');
+    expect(verbs(cloud).slice(3)).toEqual(['PUT', 'completeUpgrade']);
+    expect([minors(await nodes()), [...cloud.pools.keys()], app.least()]).toEqual([['v1.34', 'v1.34'], ['workers'], 2]);
+  });
+
+  test('is rolled back by hand from its soak', async () => {
+    const { cloud, app, space, nodes, wish, finalSoak } = await managedCluster(fleet, 'gke');
+    const original = (await nodes()).map(shapeOf);
+    wish({ nodePools: [native({ finalSoak: '1h' })] });
+    const running = space.sluice('run -f fleet');
+    await finalSoak(original.map(({ name }) => name));
+    expect(minors(await nodes()).sort()).toEqual(['v1.33', 'v1.33', 'v1.34', 'v1.34']);
+    await space.expecting(0, 'rollback upgrade/kubernetes');
+    expect((await running).exitCode).toBe(0);
+    expect([(await nodes()).map(shapeOf), verbs(cloud), app.least()]).toEqual([
+      original,
+      ['PUT', 'cancel', 'rollback'],
+      2,
+    ]);
+  });
+});
+
+test('AKS refuses NativeBlueGreen by name, and plan tells how to turn its own upgrades off', async () => {
+  const { cloud, space, wish } = await managedCluster(fleet, 'aks');
+  cloud.cluster.autoUpgradeProfile = { upgradeChannel: 'stable' };
+  wish({ nodePools: [native()] });
+  const { findings } = await space.json('plan -f fleet');
+  expect(findings.filter(({ severity }) => severity === 'Blocker')).toMatchObject([
+    { code: 'ProviderAutoUpgrade', message: expect.stringContaining('--auto-upgrade-channel none') },
+    { code: 'StrategyUnsupported', message: expect.stringContaining('NativeBlueGreen') },
+  ]);
+  expect(cloud.writes).toEqual([]);
+});
+
+test('a GKE cluster without an endpoint is read through the Connect Gateway', async () => {
+  const { cloud, space, wish } = await managedCluster(fleet, 'gke');
+  const prefix = '/v1/projects/123/locations/global/gkeMemberships/shop';
+  const { access } = await fleet.connections.to({ context: 'dev-1' });
+  const gateway = await frontOf(access, (token, path) => token === cloud.token && path.split(prefix)[1]);
+  const membership = '//gkehub.googleapis.com/projects/retail/locations/global/memberships/shop';
+  Object.assign(cloud.cluster, { endpoint: '', fleet: { membership } });
+  const connection = { provider: true, connectGateway: true };
+  space.write('fleet/clusters.yaml', resource('Cluster', 'shop', { connection, provider: cloud.spec }));
+  wish({});
+  const env = {
+    CLOUDSDK_API_ENDPOINT_OVERRIDES_CONNECTGATEWAY: gateway.server,
+    NODE_EXTRA_CA_CERTS: space.write('gateway.pem', Buffer.from(gateway.ca, 'base64')),
+  };
+  expect((await space.sluice('plan -f fleet', { env })).stdout).toContain('pool workers from 1.33.4-gke.100');
+});

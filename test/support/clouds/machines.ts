@@ -1,0 +1,98 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { addNode, drainNode, removeNode } from '../../../src/sandbox/nodes.ts';
+
+/** Nodes that exist only in a list, and on which no pod runs. */
+export function memoryNodes() {
+  const items = new Map();
+  return {
+    add: async (name, { version, labels, image }) => {
+      const status = {
+        nodeInfo: { kubeletVersion: version, osImage: image },
+        conditions: [{ type: 'Ready', status: 'True' }],
+      };
+      items.set(name, { metadata: { name, labels }, spec: {}, status });
+    },
+    cordon: async (name, unschedulable) => Object.assign(items.get(name).spec, { unschedulable }),
+    drain: async () => true,
+    remove: async (name) => items.delete(name),
+    list: async () => [...items.values()],
+  };
+}
+
+/** Node objects of a real API server. */
+export const sandboxNodes = (client) => ({
+  add: (name, shape) => addNode(client, name, shape),
+  cordon: (name, unschedulable) =>
+    client.call('PATCH', `/api/v1/nodes/${name}`, {
+      body: { spec: { unschedulable: unschedulable || null } },
+      contentType: 'application/merge-patch+json',
+    }),
+  drain: (name) => drainNode(client, name),
+  remove: (name) => removeNode(client, name),
+  list: async () => (await client.list('/api/v1/nodes')).items,
+});
+
+export class OutOfStock extends Error {}
+
+/** The virtual machines of one cluster, each of which is a node. A group is a pool, or one zone or colour of it. */
+export class Machines {
+  all = [];
+  isExhausted = false;
+  stopping = new AbortController();
+  id = randomBytes(4).toString('hex');
+
+  constructor(nodes) {
+    this.nodes = nodes;
+  }
+
+  of(group) {
+    return this.all.filter((machine) => machine.group === group);
+  }
+
+  async add(group, shape) {
+    if (this.isExhausted) throw new OutOfStock();
+    const machine = {
+      name: `${group.replaceAll(/[^a-z0-9]+/g, '-')}-${randomBytes(3).toString('hex')}`,
+      group,
+      ...shape,
+    };
+    this.all.push(machine);
+    await this.nodes.add(machine.name, shape);
+  }
+
+  /** Without a drain, as the clouds do it. */
+  async scale(group, count, shape) {
+    while (this.of(group).length < count) await this.add(group, shape);
+    for (const machine of this.of(group).slice(count)) await this.remove(machine);
+  }
+
+  async drain({ name }, isCancelled = () => false) {
+    while (!this.stopping.signal.aborted && !isCancelled() && !(await this.nodes.drain(name))) await delay(100);
+  }
+
+  /** A surge of one. */
+  async roll(group, shape) {
+    for (const old of this.of(group).filter(
+      ({ version, image }) => version !== shape.version || image !== shape.image,
+    )) {
+      await this.add(group, shape);
+      await this.drain(old);
+      await this.remove(old);
+    }
+  }
+
+  async remove(machine) {
+    await this.nodes.remove(machine.name);
+    this.all = this.all.filter((each) => each !== machine);
+  }
+
+  /** The nodes of this cluster alone, where several share an API server. */
+  async listed() {
+    return (await this.nodes.list()).filter(({ metadata }) => metadata.labels?.['stand-in'] === this.id);
+  }
+
+  shape(version, labels, image) {
+    return { version: `v${version}`, image, labels: { ...labels, 'stand-in': this.id } };
+  }
+}

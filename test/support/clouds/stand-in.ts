@@ -1,0 +1,107 @@
+import { text } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
+import { listen } from '../web-server.ts';
+import { Machines, memoryNodes } from './machines.ts';
+
+/** An error as a cloud sends it. */
+export class Refusal extends Error {
+  constructor(status, body, headers = {}) {
+    super(JSON.stringify(body));
+    Object.assign(this, { status, body, headers });
+  }
+}
+
+/** So that a repeated request finds the first still at work. */
+const operationMs = 40;
+
+/** What the stand-ins for the clouds' APIs share: a loopback server, long operations, and ways to disturb them. */
+export class StandIn {
+  /** Every write that was accepted, as `{ method, path, body }`. */
+  writes = [];
+  /** The next this many requests are throttled. */
+  throttles = 0;
+  /** The next operation ends with this message, and without its effect. */
+  nextFailure;
+  /** Operations do not begin their work before this resolves. */
+  #held;
+  #running = new Set();
+
+  /** `apiServer` is the Kubernetes API that it gives out as the cluster's: `{ server, ca }`. */
+  constructor({
+    nodes = memoryNodes(),
+    controlPlane = '1.33.4',
+    apiServer = { server: 'https://127.0.0.1:1', ca: '' },
+  } = {}) {
+    Object.assign(this, { machines: new Machines(nodes), controlPlane, apiServer });
+  }
+
+  /** Until the test ends. A route is a method, a pattern for the path, and a function that gives a body or a Response. */
+  async serve(routes, tls) {
+    const server = await listen(async (request, response) => {
+      const { status, body, headers } = await this.#answer(routes, request).catch((error) =>
+        error instanceof Refusal ? error : { status: 500, body: { message: error.stack } },
+      );
+      response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(body && JSON.stringify(body));
+    }, tls);
+    this.url = server.url;
+    this.requests = server.requests;
+    onTestFinished(async () => {
+      this.machines.stopping.abort();
+      this.#held?.release();
+      await server.close();
+      await this.idle();
+      for (const machine of this.machines.all) await this.machines.remove(machine);
+    });
+  }
+
+  async #answer(routes, request) {
+    const { method, headers } = request;
+    const { pathname: path, searchParams: query } = new URL(request.url, this.url);
+    const content = await text(request);
+    this.authenticate(headers, query);
+    if (this.throttles > 0 && this.throttles--) throw this.throttled();
+    const [, pattern, handle] = routes.find(([verb, each]) => verb === method && each.test(path)) ?? [];
+    if (!handle) throw new Error(`no route for ${method} ${path}`);
+    const body = content ? JSON.parse(content) : undefined;
+    const answer = await handle({ body: structuredClone(body), headers, query, path }, ...pattern.exec(path).slice(1));
+    if (method !== 'GET' && !answer.isRead) this.writes.push({ method, path, body });
+    return { status: 200, ...answer };
+  }
+
+  /** Runs a long operation. `end` is given the error, if there was one. */
+  operate(work, end) {
+    const failure = this.nextFailure;
+    this.nextFailure = undefined;
+    const running = (async () => {
+      await delay(operationMs);
+      await this.#held?.promise;
+      if (failure) throw new Error(failure);
+      await work();
+    })().then(() => end(), end);
+    this.#running.add(running);
+    running.finally(() => this.#running.delete(running));
+  }
+
+  /** Keeps operations from getting anywhere until the function that it gives is called. */
+  hold() {
+    let release;
+    const promise = new Promise((resolve) => {
+      release = resolve;
+    });
+    this.#held = { promise, release };
+    return release;
+  }
+
+  async idle() {
+    while (this.#running.size > 0) await Promise.all(this.#running);
+  }
+}
+
+export const minorOf = (version) => Number(version.split('.')[1]);
+
+/** One item to a page, so that a client which reads only the first is found out. */
+export function pageOf(items, token) {
+  const index = Number(token ?? 0);
+  return { items: items.slice(index, index + 1), next: index + 1 < items.length ? String(index + 1) : undefined };
+}

@@ -1,0 +1,81 @@
+import { expect, test } from 'vitest';
+import { Busy } from '../../../src/providers/contract.ts';
+import { drivenCloud } from '../../support/clouds/index.ts';
+
+test('long-term support is offered to the clusters that have it, and previews to none', async () => {
+  const { cloud, provider, signal } = await drivenCloud('aks');
+  expect((await provider.offer(signal)).versions).toEqual(['1.33.4', '1.34.1', '1.34.3']);
+  cloud.cluster.supportPlan = 'AKSLongTermSupport';
+  expect((await provider.offer(signal)).versions).toEqual(['1.30.100', '1.33.4', '1.34.1', '1.34.3']);
+});
+
+test('a clone keeps all but what AKS sets itself', async () => {
+  const kept = {
+    mode: 'User',
+    type: 'VirtualMachineScaleSets',
+    vmSize: 'Standard_NC6s_v3',
+    osType: 'Windows',
+    osDiskSizeGB: 256,
+    vnetSubnetID: '/subnets/nodes',
+    availabilityZones: ['1', '3'],
+    maxPods: 60,
+    nodeTaints: ['gpu=true:NoSchedule'],
+    scaleSetPriority: 'Spot',
+    spotMaxPrice: -1,
+    enableFIPS: true,
+    kubeletConfig: { cpuManagerPolicy: 'static' },
+    securityProfile: { enableVTPM: true },
+  };
+  const nodeLabels = { team: 'ml', 'kubernetes.azure.com/scalesetpriority': 'spot' };
+  const workers = { ...kept, nodeLabels, tags: { cost: '42' }, creationData: { sourceResourceId: '/snapshots/old' } };
+  const { cloud, provider, pool, request } = await drivenCloud('aks', { workers });
+  expect((await pool()).naming).toEqual({ longest: 6, separator: '' });
+  await provider.clonePool(await pool(), { name: 'work1a', version: '1.33.4', size: 3 }, request());
+  expect(cloud.writes[0].body.properties).toEqual({
+    ...kept,
+    count: 3,
+    enableAutoScaling: false,
+    orchestratorVersion: '1.33.4',
+    nodeLabels: { team: 'ml' },
+    tags: { cost: '42', 'sluice-pool': 'workers', 'sluice-replaces': 'workers' },
+  });
+  expect(cloud.requests.at(-1).headers['if-none-match']).toBe('*');
+});
+
+test("a pool gets the revision's image at the pace asked for, and never a newer one", async () => {
+  const { cloud, provider, pool, signal, request } = await drivenCloud('aks');
+  const family = 'AKSUbuntu-2204gen2containerd';
+  cloud.newestImage = `${family}-202602.01.0`;
+  const image = (await provider.offer(signal)).images[(await pool()).image.family];
+  const upgrade = async () =>
+    provider.upgradePool(await pool(), { version: '1.33.4', image, maxSurge: '33%' }, request());
+  cloud.newestImage = `${family}-202602.08.0`;
+  await expect(upgrade()).rejects.toThrow(`no longer offers the image ${family}-202602.01.0`);
+  cloud.newestImage = image;
+  await expect(upgrade()).rejects.toThrow(Busy);
+  await cloud.idle();
+  await upgrade();
+  await cloud.idle();
+  expect(cloud.machines.all.map((each) => each.image)).toEqual([image, image]);
+  expect(cloud.pools.get('workers').upgradeSettings).toEqual({ maxSurge: '33%' });
+});
+
+test("preflight hears of AKS's own upgrades, of pools that are left out, and of their owner", async () => {
+  const { cloud, read } = await drivenCloud('aks');
+  expect((await read()).findings).toEqual([]);
+  cloud.cluster.autoUpgradeProfile = { upgradeChannel: 'patch', nodeOSUpgradeChannel: 'NodeImage' };
+  cloud.tags = { 'managed-by': 'Terraform' };
+  await cloud.addPool('parked', { count: 0, powerState: { code: 'Stopped' } });
+  await cloud.addPool('ours', { count: 0, tags: { 'sluice-managed-by': 'sluice' } });
+  const { findings, pools } = await read();
+  const command = (flag) => expect.stringContaining(`az aks update --resource-group retail --name shop ${flag}`);
+  expect(findings).toMatchObject([
+    { severity: 'Blocker', code: 'ProviderAutoUpgrade', message: command('--auto-upgrade-channel none') },
+    { severity: 'Warning', code: 'ProviderAutoUpgrade', message: command('--node-os-upgrade-channel None') },
+    { code: 'PoolUnsupported', object: 'pool/parked' },
+  ]);
+  expect(pools.map(({ name, managedBy }) => [name, managedBy])).toEqual([
+    ['workers', 'Terraform'],
+    ['ours', undefined],
+  ]);
+});

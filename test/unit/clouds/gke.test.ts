@@ -1,0 +1,128 @@
+import { expect, test } from 'vitest';
+import { Busy } from '../../../src/providers/contract.ts';
+import { strategyOf } from '../../support/clouds/gke.ts';
+import { drivenCloud } from '../../support/clouds/index.ts';
+
+test("a cluster is offered its channel's versions, those of extended support included", async () => {
+  const { cloud, provider, signal } = await drivenCloud('gke');
+  cloud.cluster.releaseChannel = { channel: 'EXTENDED' };
+  expect((await provider.offer(signal)).versions).toEqual(['1.30.14-gke.5', '1.33.4-gke.100']);
+});
+
+test('sizes and bounds are counted by zone, and no zone of a clone is smaller than it was', async () => {
+  const config = {
+    machineType: 'n2-highmem-8',
+    imageType: 'COS_CONTAINERD',
+    spot: true,
+    diskSizeGb: 200,
+    labels: { team: 'ml' },
+  };
+  const workers = {
+    config: { ...config, resourceLabels: { cost: '42', 'goog-gke-node-pool-provisioning-model': 'spot' } },
+    networkConfig: { podRange: 'pods', podIpv4CidrBlock: '10.4.0.0/14', podIpv4RangeUtilization: 0.2 },
+    management: { autoRepair: true },
+    maxPodsConstraint: { maxPodsPerNode: '64' },
+  };
+  const { cloud, provider, pool, request } = await drivenCloud('gke', { workers });
+  await cloud.autoscale('workers', [3, 0]);
+  const blue = await pool();
+  expect(blue).toMatchObject({ size: 3, autoscaling: { min: 2, max: 6 } });
+  await provider.clonePool(blue, { name: 'green', version: blue.version, size: 3 }, request());
+  const { nodePool } = cloud.writes[0].body;
+  expect(nodePool).toMatchObject({
+    initialNodeCount: 3,
+    config,
+    management: workers.management,
+    networkConfig: { podRange: 'pods' },
+  });
+  expect([nodePool.config.resourceLabels, nodePool.maxPodsConstraint, nodePool.autoscaling]).toEqual([
+    { cost: '42', 'sluice-pool': 'workers', 'sluice-replaces': 'workers' },
+    workers.maxPodsConstraint,
+    undefined,
+  ]);
+  await provider.resizePool(blue, 4, request());
+  await cloud.idle();
+  expect((await pool()).size).toBe(6);
+});
+
+test('bounds on the whole pool come back as such', async () => {
+  const autoscaling = { enabled: true, totalMinNodeCount: 1, totalMaxNodeCount: 5, locationPolicy: 'ANY' };
+  const { cloud, provider, pool, request } = await drivenCloud('gke', { workers: { autoscaling } });
+  const before = await pool();
+  for (const bounds of [undefined, JSON.parse(JSON.stringify(before.autoscaling))]) {
+    await provider.setAutoscaling(before, bounds, request());
+    await cloud.idle();
+  }
+  expect([cloud.writes.length, await pool()]).toMatchObject([
+    2,
+    { autoscaling: { min: 1, max: 5, detail: { locationPolicy: 'ANY' } } },
+  ]);
+});
+
+test('an Autopilot cluster has only a control plane', async () => {
+  const { cloud, read } = await drivenCloud('gke');
+  cloud.cluster.autopilot = { enabled: true };
+  expect(await read()).toMatchObject({ controlPlane: { state: 'Ready' }, pools: [] });
+});
+
+test("preflight hears of GKE's own upgrades, unless an exclusion holds them back", async () => {
+  const { cloud, read } = await drivenCloud('gke', { workers: { management: { autoUpgrade: true } } });
+  const said = async () => (await read()).findings.map(({ message }) => message).join('\n');
+  expect(await said()).toContain(
+    'node-pools update workers --cluster shop --project retail --location europe-west9 --no-enable-autoupgrade',
+  );
+  cloud.cluster.releaseChannel = { channel: 'STABLE' };
+  const exclude = (scope, endTime) => {
+    const hold = { startTime: '2020-01-01T00:00:00Z', endTime, maintenanceExclusionOptions: { scope } };
+    cloud.cluster.maintenancePolicy.window = { maintenanceExclusions: { hold } };
+    return said();
+  };
+  expect(await exclude('NO_MINOR_OR_NODE_UPGRADES', '2021-01-01T00:00:00Z')).toContain('no_minor_or_node_upgrades');
+  expect(await exclude('NO_MINOR_UPGRADES', '2199-01-01T00:00:00Z')).toContain('channel STABLE');
+  expect(await exclude('NO_MINOR_OR_NODE_UPGRADES', '2199-01-01T00:00:00Z')).toBe('');
+});
+
+test("GKE's own blue-green waits in its soak, and goes back or on as it is told", async () => {
+  const { cloud, provider, pool, next, request } = await drivenCloud('gke', { controlPlane: '1.34.3' });
+  const { start, complete, rollBack } = provider.nativeBlueGreen;
+  const kubelets = () => cloud.machines.all.map(({ version }) => version.slice(0, 5));
+  async function soak() {
+    await start(await pool(), { version: next, batchSize: '25%', batchSoakMs: 90_000 }, request());
+    await expect
+      .poll(pool)
+      .toMatchObject({ state: 'Changing', size: 2, nativeSwap: { phase: 'Soaking', isStopped: false } });
+  }
+  await soak();
+  expect(cloud.writes[0].body.upgradeSettings.blueGreenSettings).toEqual({
+    standardRolloutPolicy: { batchPercentage: 0.25, batchSoakDuration: '90s' },
+    nodePoolSoakDuration: '604800s',
+  });
+  await expect(rollBack(await pool(), request())).rejects.toThrow(Busy);
+  await cloud.idle();
+  await rollBack(await pool(), request());
+  await cloud.idle();
+  await rollBack(await pool(), request());
+  expect([cloud.writes.at(-1).body.respectPdb, kubelets()]).toEqual([true, ['v1.33', 'v1.33']]);
+
+  await soak();
+  await complete(await pool(), request());
+  await complete(await pool(), request());
+  await cloud.idle();
+  expect([await pool(), kubelets()]).toMatchObject([
+    { state: 'Ready', version: next, nativeSwap: undefined },
+    ['v1.34', 'v1.34'],
+  ]);
+  expect(cloud.writes).toHaveLength(5);
+});
+
+test('Rolling is a surge upgrade whatever the pool was set to, and shares become counts', async () => {
+  const workers = { upgradeSettings: { strategy: 'BLUE_GREEN' }, initialNodeCount: 3 };
+  const { cloud, provider, pool, next, request } = await drivenCloud('gke', { controlPlane: '1.34.3', workers });
+  await provider.upgradePool(await pool(), { version: next, maxSurge: '25%', maxUnavailable: '25%' }, request());
+  const { upgradeSettings } = cloud.writes[0].body;
+  expect([strategyOf(upgradeSettings), upgradeSettings.maxSurge, upgradeSettings.maxUnavailable]).toEqual([
+    'SURGE',
+    2,
+    1,
+  ]);
+});
