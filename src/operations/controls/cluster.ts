@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { whatWithdrawalLeaves } from '../../changes/addon/leftovers.ts';
+import { whatWithdrawalLeaves } from '../../changes/addon/plan-leftovers.ts';
 import { addonType } from '../../changes/addon/schema.ts';
 import { type Cluster, clusterType } from '../../model/cluster.ts';
 import { labelOfCluster } from '../../model/delivery.ts';

@@ -3,9 +3,9 @@ import { baselineRevision } from '../../../model/delivery.ts';
 import { digestOfJson, sameJson } from '../../../model/digest.ts';
 import { releaseKey } from '../claims.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
-import { wasAdopted } from '../leftovers.ts';
 import { titlesOf } from '../manifests/plan-objects.ts';
 import { handoverFrom } from '../objects/plan-handover.ts';
+import { wasAdopted } from '../plan-leftovers.ts';
 import { isReleaseWantedByOthers, rightToRelease } from '../plan-ownership.ts';
 import type { AddonJob, Desired, Latest, Need, ObservedRelease, ReleaseMemory, Stake, Write } from '../types.ts';
 

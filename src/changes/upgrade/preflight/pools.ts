@@ -108,6 +108,7 @@ function findingsOf(
     return [
       ...findings,
       ...lost,
+      ...fitInPlace(pool, nodes, replaced, snapshot),
       pool.hasNativeBlueGreen ? costOf(pool, pool.size, blueGreenOf(rule.blueGreen)) : notNative(pool),
     ];
   if (rule.strategy !== 'BlueGreen') return [...findings, ...lost, ...fitInPlace(pool, nodes, replaced, snapshot)];
