@@ -68,13 +68,16 @@ test('what blocks a drain is named, and nothing is forced until that is asked fo
   await pool.apply(
     pool.workload('Deployment/twice'),
     pool.budget('twice', { maxUnavailable: 1 }),
-    pool.budget('twice', { name: 'again', maxUnavailable: 1 }),
+
     pool.workload('Deployment/stuck'),
     pool.budget('stuck', { name: 'never', maxUnavailable: 0 }),
     pool.workload('Deployment/batch', { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } }),
     pool.workload('Deployment/cache', { volumes: [{ name: 'scratch', emptyDir: {} }] }),
   );
   await pool.untilReady(4);
+  // Only now: when a pod changes, Kubernetes counts again for just one of its budgets.
+  await pool.apply(pool.budget('twice', { name: 'again', maxUnavailable: 1 }));
+
   await pool.apply({ ...pod('bare', old[0], pool.within({ metadata: { uid: undefined } })), status: undefined });
   await pool.untilReady(5);
   await pool.addNodes('new', [1]);

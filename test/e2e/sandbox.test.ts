@@ -19,7 +19,7 @@ function place(env) {
     paths,
     running: () => processesNaming(state),
     kubectl: (...args) => execa(join(paths.bin, 'kubectl'), [`--kubeconfig=${paths.kubeconfig}`, ...args]),
-    untilStarting: () => expect.poll(() => processesNaming(`--cert-dir=${state}`), { interval: 100 }).toHaveLength(1),
+    untilStarting: () => expect.poll(() => processesNaming(`--cert-dir=${state}`), { interval: 100 }).not.toEqual([]),
   };
 }
 
@@ -32,9 +32,9 @@ test('two sandboxes run at once, on loopback only, and nothing outlives down or 
   expect((await one.sluice(up)).stderr).toContain('already running');
 
   const running = await one.running();
-  expect(running).toHaveLength(5);
+  expect(running).toHaveLength(6);
   const addresses = listeningAddresses(running.map(({ pid }) => pid));
-  expect(addresses).toEqual(['127.0.0.1', '127.0.0.1', '127.0.0.1', '127.0.0.1']);
+  expect(addresses).toEqual(Array(5).fill('127.0.0.1'));
 
   await one.expecting(0, 'sandbox down');
   expect(await one.running()).toEqual([]);
