@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+/** Files go largest first. The package's is short but takes minutes, which it would otherwise spend alone at the end. */
+class PackageFirst extends BaseSequencer {
+  async sort(files) {
+    const isPackage = ({ moduleId }) => Number(moduleId.endsWith('/package.test.ts'));
+    return (await super.sort(files)).toSorted((a, b) => isPackage(b) - isPackage(a));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -6,6 +15,7 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 240_000,
     maxWorkers: 2,
+    sequence: { sequencer: PackageFirst },
     setupFiles: ['test/support/guard/setup.ts'],
     expect: { requireAssertions: true, poll: { timeout: 120_000, interval: 200 } },
     projects: [
