@@ -185,7 +185,8 @@ class Trial {
 
   judgeScheduling(pod, { fit, open, summary }, guarded) {
     const { nodeName } = pod.spec;
-    const [line] = verdictOn(pod).split(/ (?:no new claims to deallocate|preemption:)/);
+    // What the plugins that run after a refusal have to say follows the last full stop of the summary.
+    const [line] = verdictOn(pod).split(/ (?:no new claims to deallocate|preemption:)|(?<=\.) not found/);
     const agrees = nodeName ? fit.fits === 'Yes' && open.includes(nodeName) : fit.fits === 'No' && line === summary;
     if (!agrees) this.disagreements.push({ pod: keyOf(pod), kubernetes: line, model: { fit, open, summary } });
     if (!guarded) this.tally[nodeName ? 'placed' : 'refused']++;
