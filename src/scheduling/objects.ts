@@ -12,7 +12,7 @@ const listOf = <Item extends z.ZodType>(item: Item) => z.array(item).optional();
 const ownerReference = z.object({ kind: z.string(), name: z.string(), controller: flag });
 export type OwnerReference = z.infer<typeof ownerReference>;
 
-const metadata = z.object({
+export const metadata = z.object({
   name: z.string(),
   namespace: text,
   uid: text,
@@ -27,7 +27,7 @@ const metadata = z.object({
 });
 export type ObjectMeta = z.infer<typeof metadata>;
 
-const condition = z.object({
+export const condition = z.object({
   type: z.string(),
   status: z.string(),
   reason: text,
@@ -42,7 +42,7 @@ const resourceList = z.record(z.string(), quantity);
 export type ResourceList = z.infer<typeof resourceList>;
 
 const labelOperators = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
-const labelSelector = z.object({
+export const labelSelector = z.object({
   matchLabels: textMap,
   matchExpressions: listOf(z.object({ key: z.string(), operator: z.enum(labelOperators), values: texts })),
 });
