@@ -9,6 +9,7 @@ import type { Access } from '../kube/kubeconfig.ts';
 import { Transport } from '../kube/transport.ts';
 import { messageOf } from '../model/errors.ts';
 import { kubeconfigOf } from './files.ts';
+import type { ClusterNetwork } from './network.ts';
 import type { Processes, Running } from './processes.ts';
 import type { Programs } from './programs.ts';
 
@@ -78,7 +79,12 @@ const auditPolicy = {
 };
 
 /** An API server by itself, which runs no workload and collects no garbage. */
-export async function startApiServer(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {
+export async function startApiServer(
+  machine: Machine,
+  name: string,
+  etcdUrl: string,
+  network?: ClusterNetwork,
+): Promise<ControlPlane> {
   const { processes, root } = machine;
   const folder = join(root, 'clusters', name);
   const at = (file: string): string => join(folder, file);
@@ -93,6 +99,7 @@ export async function startApiServer(machine: Machine, name: string, etcdUrl: st
     generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }),
   );
   await writeFile(at('audit-policy.json'), JSON.stringify(auditPolicy));
+  const egress = network ? [`--egress-selector-config-file=${await network.start(folder)}`] : [];
 
   return onFreePorts(async () => {
     const port = await freePort();
@@ -108,6 +115,7 @@ export async function startApiServer(machine: Machine, name: string, etcdUrl: st
       `--etcd-servers=${etcdUrl}`,
       `--etcd-prefix=/${name}`,
       ...apiServerFlags(folder),
+      ...egress,
     ];
     let running: Running | undefined;
     const restart = async (programs: Programs): Promise<void> => {
@@ -122,8 +130,13 @@ export async function startApiServer(machine: Machine, name: string, etcdUrl: st
   });
 }
 
-export async function startControlPlane(machine: Machine, name: string, etcdUrl: string): Promise<ControlPlane> {
-  const apiServer = await startApiServer(machine, name, etcdUrl);
+export async function startControlPlane(
+  machine: Machine,
+  name: string,
+  etcdUrl: string,
+  network: ClusterNetwork,
+): Promise<ControlPlane> {
+  const apiServer = await startApiServer(machine, name, etcdUrl, network);
   let running = await startControllers(machine, apiServer);
   return {
     ...apiServer,

@@ -1,10 +1,19 @@
 import type { KubeObject } from '../kube/objects.ts';
 import { parseDuration } from '../model/duration.ts';
 
+interface Container {
+  name: string;
+  image: string;
+  restartPolicy?: string;
+}
+
 export type Pod = KubeObject<
-  { nodeName?: string; restartPolicy?: string; containers: { name: string; image: string }[] },
+  { nodeName?: string; restartPolicy?: string; containers: Container[]; initContainers?: Container[] },
   { phase?: string; startTime?: string; conditions?: { type: string; status: string }[] }
 >;
+
+const sidecarsOf = ({ spec }: Pod): Container[] =>
+  spec?.initContainers?.filter(({ restartPolicy }) => restartPolicy === 'Always') ?? [];
 
 export interface Fate {
   readonly phase: 'Running' | 'Succeeded' | 'Failed';
@@ -18,7 +27,9 @@ export interface Fate {
  * `crash-after-30s` once that time is up, and `crash-on-1.34` on a kubelet of that minor. A pod that is not restarted, as of a Job, ends at once.
  */
 export function fateOf(pod: Pod, startedAt: number, now: number, kubelet = ''): Fate {
-  const tags = pod.spec?.containers.map(({ image }) => /:([^:/@]+)(@.*)?$/.exec(image)?.[1] ?? '') ?? [];
+  const images = [...sidecarsOf(pod), ...(pod.spec?.containers ?? [])].map(({ image }) => image);
+  // `auto` is no image: it stands for the proxy that Istio's injector should have put in its place.
+  const tags = images.map((image) => (image === 'auto' ? 'broken' : (/:([^:/@]+)(@.*)?$/.exec(image)?.[1] ?? '')));
   const lifetimes = tags.map((tag) => {
     const lifetime = /crash-after-(\d{1,4}[smh])/.exec(tag)?.[1];
     const minor = /crash-on-(1\.\d+)/.exec(tag)?.[1];
@@ -52,6 +63,15 @@ export function statusOf(pod: Pod, { phase, ready }: Fate, startTime: string, no
     status: holds ? 'True' : 'False',
     lastTransitionTime: now,
   });
+  const containerStatus = ({ name, image }: Container) => ({
+    name,
+    image,
+    imageID: '',
+    ready,
+    started: ready,
+    state,
+    restartCount: phase === 'Running' && !ready ? 1 : 0,
+  });
   return {
     phase,
     startTime,
@@ -63,16 +83,7 @@ export function statusOf(pod: Pod, { phase, ready }: Fate, startTime: string, no
       condition('ContainersReady', ready),
       condition('Ready', ready),
     ],
-    containerStatuses: pod.spec?.containers.map(({ name, image }) => {
-      return {
-        name,
-        image,
-        imageID: '',
-        ready,
-        started: ready,
-        state,
-        restartCount: phase === 'Running' && !ready ? 1 : 0,
-      };
-    }),
+    initContainerStatuses: sidecarsOf(pod).map(containerStatus),
+    containerStatuses: pod.spec?.containers.map(containerStatus),
   };
 }

@@ -1,4 +1,4 @@
-// The process behind a sandbox: it owns the control planes and plays their kubelets and Cluster API's controllers.
+// The process behind a sandbox: it owns the control planes and plays their kubelets, Cluster API and istiod.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
@@ -13,6 +13,8 @@ import { enrol, startManagement } from './cluster-api/fleet.ts';
 import { type ControlPlane, startApiServer, startControlPlane, startEtcd } from './control-plane.ts';
 import { clusterResources, kubeconfigOf, managementContext, sandboxPaths } from './files.ts';
 import { Kubelets } from './kubelet.ts';
+import { Istiods } from './mesh/istiods.ts';
+import { ClusterNetwork } from './network.ts';
 import { Processes } from './processes.ts';
 import { provide } from './programs.ts';
 import type { SandboxPlan, SupervisorMessage, SupervisorRecord } from './protocol.ts';
@@ -66,10 +68,12 @@ async function startFleet(): Promise<void> {
     api: await startManagement(client, hosts),
   }));
   const starting = pLimit(2 * availableParallelism()).map(plan.clusters, async (name) => {
-    const controlPlane = await startControlPlane(machine, name, etcdUrl);
+    const network = new ClusterNetwork();
+    const controlPlane = await startControlPlane(machine, name, etcdUrl, network);
     const host = hostOf(controlPlane);
     hosts.set(name, host);
     await new Kubelets(host.client).start();
+    await new Istiods(host.client, network).work();
     await enrol((await managing).api, name, host, plan.nodeQuota);
     await tell({ type: 'progress', step: `${name} is ready at ${controlPlane.admin.server}` });
     return { name, access: controlPlane.admin };

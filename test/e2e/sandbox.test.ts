@@ -34,7 +34,7 @@ test('two sandboxes run at once, on loopback only, and nothing outlives down or 
   const running = await one.running();
   expect(running).toHaveLength(6);
   const addresses = listeningAddresses(running.map(({ pid }) => pid));
-  expect(addresses).toEqual(Array(5).fill('127.0.0.1'));
+  expect(addresses).toEqual(Array(6).fill('127.0.0.1'));
 
   await one.expecting(0, 'sandbox down');
   expect(await one.running()).toEqual([]);

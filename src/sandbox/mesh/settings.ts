@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import type { KubeClient } from '../../kube/client.ts';
+import { pathOf } from '../../kube/objects.ts';
+import { selector } from '../../model/selector.ts';
+import { parseYaml } from '../../system/yaml.ts';
+import { configMaps, type Istiod } from './objects.ts';
+
+const selectors = z.array(selector).nullish();
+const injectorConfig = z.object({
+  policy: z.string().default('enabled'),
+  neverInjectSelector: selectors,
+  alwaysInjectSelector: selectors,
+});
+const chartValues = z.object({
+  global: z.object({ proxy: z.object({ image: z.string().optional() }).optional() }).optional(),
+});
+
+export type Settings = Istiod & z.infer<typeof injectorConfig> & { readonly proxyImage: string };
+
+/** What istiod reads from its ConfigMap `istio-sidecar-injector-REVISION`. */
+export async function settingsOf(client: KubeClient, istiod: Istiod): Promise<Settings> {
+  const { revision, namespace, version } = istiod;
+  const name = revision === 'default' ? 'istio-sidecar-injector' : `istio-sidecar-injector-${revision}`;
+  const found = await client.find<{ data?: Record<string, string> }>(pathOf(configMaps, { namespace, name }));
+  const { config = '{}', values = '{}' } = found?.data ?? {};
+  const image = chartValues.parse(parseYaml(values)).global?.proxy?.image ?? 'proxyv2';
+  return {
+    ...istiod,
+    ...injectorConfig.parse(parseYaml(config)),
+    proxyImage: image.includes('/') ? image : `example.com/istio/${image}:${version}`,
+  };
+}
