@@ -1,26 +1,31 @@
-import type { Driver } from '../changes/driver.ts';
-import { parseChangeId } from '../changes/kind.ts';
-import { readFrozen } from '../controller/frozen.ts';
+import { type FreezeTools, freeze, readFrozen } from '../controller/frozen.ts';
 import { hasMovedOn } from '../controller/revisions.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import type { Draft } from '../engine/draft.ts';
 import { InvalidInput, Refused } from '../model/errors.ts';
-import { selects } from '../model/selector.ts';
 import { openRevision, unfrozen } from './hypothesis.ts';
 import type { Runtime } from './runtime.ts';
 
-/** Opens, in the draft, the revision that a driving process would open because a channel has something new. */
-export async function foreseeRenewal(runtime: Runtime, draft: Draft, view: ChangeView, driver: Driver): Promise<void> {
+/**
+ * Opens, in the draft, the revision that a driving process would open because a channel has something new.
+ * Gives the digest of its content.
+ */
+export async function foreseeRenewal(
+  runtime: Runtime,
+  draft: Draft,
+  view: ChangeView,
+  tools: FreezeTools,
+): Promise<string | undefined> {
   const [{ change }, newest] = [view, view.newest()];
-  const digest = newest?.spec.content;
-  if (!change || !newest || !digest || digest === unfrozen) return;
-  if (!parseChangeId(runtime.kinds, view.id).kind.renewalMs?.(change.spec)) return;
-  const members = draft.world.clusters.members().filter((each) => selects(change.spec.clusterSelector, each));
+  const known = newest?.spec.content;
+  if (!change || !newest || !known || known === unfrozen || !tools.kind.renewalMs?.(change.spec)) return undefined;
   // What cannot be frozen now makes no revision in a driving process either.
-  const fresh = await driver.freeze(change.spec, runtime.signal, members).catch((error) => {
+  const fresh = await freeze(change, draft.world.clusters.members(), tools).catch((error) => {
     if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   });
-  if (!fresh || !hasMovedOn(await readFrozen(runtime.store.content, digest), fresh)) return;
+  if (!fresh || !hasMovedOn(await readFrozen(tools.content, known), await readFrozen(tools.content, fresh.digest)))
+    return undefined;
   draft.save({ ...newest, spec: { ...newest.spec, again: true } });
   openRevision(runtime, draft, view);
+  return fresh.digest;
 }

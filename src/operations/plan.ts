@@ -99,9 +99,11 @@ async function inspectAll(
     unreachable.push(...(await findUnreachable(others(), connections, signal)));
     const permissions = await permissionFindings(others(), check);
     for (const view of world.views()) {
-      const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      if (!offline) await foreseeRenewal(runtime, draft, view, driver);
-      const frozen = view.newest()?.spec.content;
+      const { kind } = parseChangeId(kinds, view.id);
+      const driver = await driverFor(kind);
+      const tools = { kind, driver, content, signal };
+      const renewed = offline ? undefined : await foreseeRenewal(runtime, draft, view, tools);
+      const frozen = renewed ?? view.newest()?.spec.content;
       const inspection = {
         world,
         driver,
