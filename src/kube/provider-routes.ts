@@ -1,6 +1,5 @@
 import type { Member } from '../model/cluster.ts';
 import { digestOfJson } from '../model/digest.ts';
-import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
 import type { Access } from './kubeconfig.ts';
 
 /** Bounds how long a rotated certificate authority goes unnoticed. */
@@ -20,12 +19,8 @@ export class ProviderRoutes {
     const key = digestOfJson([provider, connection]);
     const known = this.#known.get(key);
     if (known && performance.now() - known.at < routeMaxAgeMs) return known.access;
-    const cloud = await (await import('../providers/index.ts')).cloudOf(provider, this.#env);
-    if (!cloud?.access) throw new InvalidInput('connection.provider needs a spec.provider of aks, gke or eks');
-    const access = await cloud.access(connection, signal).catch((error) => {
-      if (known) return known.access;
-      throw error instanceof InvalidInput ? error : new Unreachable(`cannot find its endpoint: ${messageOf(error)}`);
-    });
+    const { accessTo } = await import('../providers/index.ts');
+    const access = await accessTo({ provider, connection }, { env: this.#env, signal, last: known?.access });
     this.#known.set(key, { access, at: performance.now() });
     return access;
   }

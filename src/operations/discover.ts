@@ -7,6 +7,7 @@ import { labelKey, labelValue, newResource } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
 import type { Discovered } from '../providers/contract.ts';
 import { type Account, clustersIn } from '../providers/index.ts';
+import { patiently } from '../providers/patience.ts';
 import type { Rendered } from './render.ts';
 
 type Found = Discovered['clusters'][number];
@@ -55,6 +56,11 @@ function describe({ provider, region, tags }: Found, name: string) {
   return { item: newResource(clusterType, { name, labels }, { connection: { provider: true }, provider }), findings };
 }
 
+function nameOf(account: Account): string {
+  if ('aks' in account) return `subscription ${account.aks.subscriptionId}`;
+  return 'gke' in account ? `project ${account.gke.project}` : `region ${account.eks.region}`;
+}
+
 /** Cluster resources for all that these accounts hold. It reads the clouds, and nothing else. */
 export async function discover(
   accounts: readonly Account[],
@@ -62,9 +68,11 @@ export async function discover(
   signal: AbortSignal,
 ): Promise<Rendered> {
   const listings = await pLimit(4).map(accounts, (account) =>
-    clustersIn(account, env, signal).catch((error) => {
+    patiently(() => clustersIn(account, env, signal), signal).catch((error) => {
       signal.throwIfAborted();
-      throw error instanceof InvalidInput ? error : new Refused(`cannot list the clusters: ${messageOf(error)}`);
+      throw error instanceof InvalidInput
+        ? error
+        : new Refused(`cannot list the clusters of ${nameOf(account)}: ${messageOf(error)}`);
     }),
   );
   const all = listings.flatMap(({ clusters }) => clusters);

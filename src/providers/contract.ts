@@ -67,6 +67,10 @@ export interface Pool extends Progress {
   readonly naming: { readonly longest: number; readonly separator: '-' | '' };
   /** The tool that would put it back if it were replaced, such as Terraform or Flux. */
   readonly managedBy?: string;
+  /** The newest minor for which the provider builds its kind of image, where that has come to an end. */
+  readonly lastMinor?: number;
+  /** The provider's upgrade in place takes its nodes away without a drain. */
+  readonly rollsUndrained?: boolean;
   readonly hasNativeBlueGreen?: boolean;
   readonly nativeSwap?: NativeSwap;
 }
@@ -188,3 +192,6 @@ export class Rejected extends Error {
     this.kind = kind;
   }
 }
+
+/** The provider knows no such cluster, or does not let this identity do that. It lasts until someone puts it right. */
+export class Denied extends Error {}

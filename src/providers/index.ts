@@ -1,10 +1,13 @@
 import type { Connections } from '../kube/connections.ts';
+import type { Access } from '../kube/kubeconfig.ts';
 import type { Member } from '../model/cluster.ts';
+import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
 import type { Provider as ProviderSpec } from '../model/provider.ts';
 import type { AksScope } from './aks/discover.ts';
-import type { Discovered, Provider } from './contract.ts';
+import { Busy, Denied, type Discovered, type Provider } from './contract.ts';
 import type { EksScope } from './eks/account.ts';
 import type { GkeScope } from './gke/discover.ts';
+import { patiently } from './patience.ts';
 
 export interface ProviderContext {
   readonly connections: Pick<Connections, 'to'>;
@@ -30,6 +33,22 @@ export async function cloudOf(
   if (provider?.gke) return new (await import('./gke/provider.ts')).Gke(provider.gke, env);
   if (provider?.eks) return new (await import('./eks/provider.ts')).Eks(provider.eks, env);
   return undefined;
+}
+
+/** How a cluster is reached, by its cloud's word. `last` is an earlier answer, which serves while the cloud gives none. */
+export async function accessTo(
+  { provider, connection }: Pick<Member, 'provider' | 'connection'>,
+  { env, signal, last }: { env: NodeJS.ProcessEnv; signal: AbortSignal; last?: Access },
+): Promise<Access> {
+  const cloud = await cloudOf(provider, env);
+  const ask = cloud?.access?.bind(cloud, connection, signal);
+  if (!ask) throw new InvalidInput('connection.provider needs a spec.provider of aks, gke or eks');
+  if (last) return ask().catch(() => last);
+  return patiently(ask, signal).catch((error) => {
+    if (error instanceof InvalidInput) throw error;
+    const message = `cannot find its endpoint: ${error instanceof Busy ? 'its cloud keeps throttling requests' : messageOf(error)}`;
+    throw error instanceof Denied ? new InvalidInput(message) : new Unreachable(message);
+  });
 }
 
 /** A part of a cloud whose clusters can be listed. */

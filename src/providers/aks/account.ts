@@ -4,15 +4,18 @@ import { DefaultAzureCredential, type TokenCredential } from '@azure/identity';
 import type { TokenSource } from '../../kube/kubeconfig.ts';
 import { messageOf } from '../../model/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
 import { renewingTokens } from '../cloud/tokens.ts';
-import { Busy, type Problem, Rejected } from '../contract.ts';
+import { Busy, Denied, type Problem, Rejected } from '../contract.ts';
 
 /** The application that stands for every AKS API server in Microsoft Entra. */
 const apiServerScope = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
 
 const capacityCodes =
   /Quota|Allocation(Failed|Request)|SKUNotAvailable|SubnetIsFull|InsufficientSubnetSize|PublicIPCountLimitReached/i;
+
+/** These come as conflicts, but no operation's end lifts them. */
+const standingConflicts = ['ScopeLocked', 'ReadOnlyDisabledSubscription', 'MissingSubscriptionRegistration'];
 
 /** The SDK's RestError, as far as it is read. */
 interface Refusal extends Error {
@@ -63,10 +66,10 @@ export class Subscription {
     signal: AbortSignal,
     send: (client: ContainerServiceClient, options: CallOptions) => Promise<Result>,
   ): Promise<Result> {
-    // The error of a long operation's first request comes without its body.
+    // The SDK's error for a list, or for a long operation's first request, comes without Azure's words.
     let body: string | null | undefined;
-    const onResponse: CallOptions['onResponse'] = ({ bodyAsText }) => {
-      body = bodyAsText;
+    const onResponse: CallOptions['onResponse'] = ({ status, bodyAsText }) => {
+      if (status >= 400) body = bodyAsText;
     };
     try {
       return await withDeadline(requestTimeoutMs, signal, (abortSignal) =>
@@ -80,22 +83,25 @@ export class Subscription {
 
   #translate(error: Refusal, body: string | null | undefined): Error {
     const { statusCode, code, message, response } = error;
-    if (statusCode === undefined) return new Error(`AKS: ${messageOf(error)}`, { cause: error });
-    const problem = problemOf({ code, message, details: detailsIn(body) });
+    if (statusCode === undefined) return new Error(quoting('AKS', messageOf(error)), { cause: error });
+    const detail = { code, message, ...errorIn(body) };
+    const problem = problemOf(detail);
+    if (statusCode === 403 || statusCode === 404 || standingConflicts.includes(detail.code ?? ''))
+      return new Denied(quoting('AKS', problem.message));
     if (statusCode === 429)
       return new Busy(problem.message, Number(response?.headers.get('retry-after')) * 1000 || this.pollMs);
     const isConflict = statusCode === 409 || statusCode === 412;
     if (isConflict && problem.kind !== 'Capacity') return new Busy(problem.message, this.pollMs);
     return isConflict || statusCode === 400
       ? new Rejected(problem)
-      : new Error(`AKS: ${problem.message}`, { cause: error });
+      : new Error(quoting('AKS', problem.message), { cause: error });
   }
 }
 
-function detailsIn(body: string | null | undefined): ErrorDetail[] | undefined {
+function errorIn(body: string | null | undefined): ErrorDetail | undefined {
   try {
     const parsed: ErrorDetail & { error?: ErrorDetail } = JSON.parse(body ?? '{}');
-    return (parsed.error ?? parsed).details;
+    return parsed.error ?? parsed;
   } catch {
     return undefined;
   }

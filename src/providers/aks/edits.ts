@@ -1,4 +1,5 @@
-import type { AgentPool, ManagedCluster } from '@azure/arm-containerservice';
+import type { AgentPool, AgentPoolUpgradeSettings, ManagedCluster } from '@azure/arm-containerservice';
+import type { Amount } from '../../model/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, Pace, Pool } from '../contract.ts';
 
@@ -18,15 +19,27 @@ export function withControlPlaneAt(cluster: ManagedCluster, kubernetesVersion: s
   return { ...rest, kubernetesVersion, agentPoolProfiles };
 }
 
-export const paced = ({ upgradeSettings, scaleSetPriority }: AgentPool, { maxSurge, maxUnavailable }: Pace) =>
-  // Spot pools cannot surge, and AKS refuses either setting on them.
-  scaleSetPriority === 'Spot'
-    ? upgradeSettings
-    : {
-        ...upgradeSettings,
-        ...(maxSurge !== undefined && { maxSurge: String(maxSurge) }),
-        ...(maxUnavailable !== undefined && { maxUnavailable: String(maxUnavailable) }),
-      };
+const isSome = (amount: Amount | undefined): boolean => Number.parseInt(String(amount), 10) > 0;
+
+const defaultSurge = '10%';
+
+/** A pool either surges or goes short of nodes: both at once is a preview. A system pool must surge, and spot does neither. */
+export function paced(
+  { upgradeSettings: own, scaleSetPriority, mode }: AgentPool,
+  { maxSurge, maxUnavailable }: Pace,
+): AgentPoolUpgradeSettings | undefined {
+  if (scaleSetPriority === 'Spot' || (maxSurge === undefined && maxUnavailable === undefined)) return own;
+  const surges = mode === 'System' || isSome(maxSurge) || (maxUnavailable !== undefined && !isSome(maxUnavailable));
+  return surges
+    ? { ...own, maxSurge: String([maxSurge, own?.maxSurge].find(isSome) ?? defaultSurge), maxUnavailable: '0' }
+    : { ...own, maxSurge: '0', maxUnavailable: String([maxUnavailable, own?.maxUnavailable].find(isSome) ?? 1) };
+}
+
+/** AKS may leave its defaults unsaid. */
+export const paceOf = ({ maxSurge = defaultSurge, maxUnavailable = '0' }: AgentPoolUpgradeSettings = {}): Pace => ({
+  maxSurge,
+  maxUnavailable,
+});
 
 /** AKS wants the count within the bounds, and a pool is never shrunk to get it there. */
 export function scaling(count: number, bounds: Autoscaling | undefined): Partial<AgentPool> {

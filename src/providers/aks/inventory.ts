@@ -33,6 +33,7 @@ function poolOf(pool: AgentPool, cluster: ManagedCluster): Pool {
     nodes: { label: poolLabel, value: name },
     nameLabels: [poolLabel, 'agentpool'],
     naming: { longest: pool.osType === 'Windows' ? 6 : 12, separator: '' },
+    rollsUndrained: pool.scaleSetPriority === 'Spot',
   };
 }
 

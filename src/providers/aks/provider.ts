@@ -1,6 +1,7 @@
 import type { AgentPool, ManagedCluster } from '@azure/arm-containerservice';
 import { project } from '../../calendar/projections/index.ts';
 import { type Access, Kubeconfig } from '../../kube/kubeconfig.ts';
+import { sameJson } from '../../model/digest.ts';
 import type { MaintenancePolicySpec } from '../../model/maintenance-policy.ts';
 import type { AksSpec } from '../../model/provider.ts';
 import { isOlder } from '../../model/version.ts';
@@ -21,7 +22,7 @@ import {
 } from '../contract.ts';
 import { orMissing, type Subscription, subscriptionOf } from './account.ts';
 import { configurationNames, isInStep, windowOf } from './calendar.ts';
-import { cloneOf, paced, scaling, withControlPlaneAt, writable } from './edits.ts';
+import { cloneOf, paced, paceOf, scaling, withControlPlaneAt, writable } from './edits.ts';
 import { controlPlaneVersionOf, familyOf, inventoryOf, progressOf, versionOf, versionsFor } from './inventory.ts';
 
 /**
@@ -90,8 +91,7 @@ export class Aks implements Provider {
     if (!to.image) return this.#update(found, { orchestratorVersion: to.version, upgradeSettings }, signal);
 
     await this.#requireNewest(pool, to.image, signal);
-    const { maxSurge, maxUnavailable } = found.upgradeSettings ?? {};
-    if (upgradeSettings?.maxSurge !== maxSurge || upgradeSettings?.maxUnavailable !== maxUnavailable) {
+    if (!sameJson(paceOf(upgradeSettings), paceOf(found.upgradeSettings))) {
       await this.#update(found, { upgradeSettings }, signal);
       throw new Busy(`pool ${pool.name} is first given its upgrade settings`, this.pollMs);
     }

@@ -37,3 +37,6 @@ export async function collect<Item>(pages: AsyncIterable<Item>): Promise<Item[]>
   for await (const item of pages) items.push(item);
   return items;
 }
+
+/** A cloud's words in the form of Sluice's own errors, which others go on from, and so without a full stop. */
+export const quoting = (cloud: 'AKS' | 'GKE' | 'EKS', words: string): string => `${cloud}: ${words.replace(/\.$/, '')}`;

@@ -2,8 +2,8 @@ import { EKSClient, EKSServiceException, type Update } from '@aws-sdk/client-eks
 import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { messageOf } from '../../model/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
-import { Busy, Rejected } from '../contract.ts';
+import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
+import { Busy, Denied, Rejected } from '../contract.ts';
 
 export interface EksScope {
   readonly region: string;
@@ -11,12 +11,8 @@ export interface EksScope {
   readonly profile?: string;
 }
 
-const busyErrors = [
-  'ResourceInUseException',
-  'ThrottlingException',
-  'TooManyRequestsException',
-  'InvalidStateException',
-];
+const busyErrors = ['ResourceInUseException', 'ThrottlingException', 'TooManyRequestsException'];
+const denials = ['AccessDeniedException', 'ResourceNotFoundException'];
 
 function configOf({ region, profile }: EksScope, service: 'EKS' | 'SSM', env: NodeJS.ProcessEnv) {
   const {
@@ -83,9 +79,10 @@ export class Region {
     const { name, $metadata } = error as Partial<EKSServiceException>;
     const status = $metadata?.httpStatusCode;
     if (busyErrors.includes(name ?? '') || status === 429) return new Busy(message, this.pollMs);
+    if (denials.includes(name ?? '')) return new Denied(quoting('EKS', message));
     if (name === 'ResourceLimitExceededException') return new Rejected({ kind: 'Capacity', message });
     const isRefusal = status === 400 && error instanceof EKSServiceException && name !== 'ClientException';
-    return isRefusal ? new Rejected({ kind: 'Other', message }) : new Error(`EKS: ${message}`, { cause: error });
+    return isRefusal ? new Rejected({ kind: 'Other', message }) : new Error(quoting('EKS', message), { cause: error });
   }
 }
 

@@ -18,3 +18,7 @@ export function parameterFor({ amiType = 'CUSTOM', version }: Nodegroup): string
   if (!amiType.startsWith('BOTTLEROCKET_')) return undefined;
   return `/aws/service/bottlerocket/${['aws-k8s', version, ...flavours].join('-')}/${architecture}/latest/image_version`;
 }
+
+/** Amazon Linux 2 ends with Kubernetes 1.32, and a group's kind of image cannot be changed. */
+export const lastMinorOf = ({ amiType }: Nodegroup): number | undefined =>
+  amiType?.startsWith('AL2_') ? 32 : undefined;

@@ -2,7 +2,7 @@ import type { Cluster, Nodegroup, Update } from '@aws-sdk/client-eks';
 import type { Finding } from '../../model/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, ControlPlane, Pool, Problem, Progress } from '../contract.ts';
-import { familyOf } from './images.ts';
+import { familyOf, lastMinorOf } from './images.ts';
 
 const poolLabel = 'eks.amazonaws.com/nodegroup';
 
@@ -60,6 +60,7 @@ export function poolOf(group: Nodegroup, updates: readonly Update[], cluster: Cl
     nodes: { label: poolLabel, value: name },
     nameLabels: [poolLabel],
     naming: { longest: 63, separator: '-' },
+    lastMinor: lastMinorOf(group),
   };
 }
 

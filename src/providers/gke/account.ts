@@ -3,9 +3,9 @@ import { GoogleAuth, OAuth2Client } from 'google-auth-library';
 import type { TokenSource } from '../../kube/kubeconfig.ts';
 import { messageOf } from '../../model/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
 import { renewingTokens } from '../cloud/tokens.ts';
-import { Busy, Rejected } from '../contract.ts';
+import { Busy, Denied, Rejected } from '../contract.ts';
 
 export type Cluster = protos.google.container.v1.ICluster;
 export type NodePool = protos.google.container.v1.INodePool;
@@ -108,8 +108,9 @@ export class GoogleCloud {
       if (status !== undefined && status < 500 && lacksCapacity(message))
         throw new Rejected({ kind: 'Capacity', message });
       if (status === 429 || status === 409 || busyReasons.test(text)) throw new Busy(message, this.pollMs);
+      if (status === 403 || status === 404) throw new Denied(quoting('GKE', message));
       // Without its cause, which holds the request and so the token.
-      throw status === 400 ? new Rejected({ kind: 'Other', message }) : new Error(`GKE: ${message}`);
+      throw status === 400 ? new Rejected({ kind: 'Other', message }) : new Error(quoting('GKE', message));
     }
   }
 }

@@ -31,6 +31,7 @@ export function cloneOf(source: NodePool, blue: Pool, as: { name: string; versio
     version: as.version,
     initialNodeCount: as.count,
     autoscaling: undefined,
+    management: source.management && { ...source.management, upgradeOptions: undefined },
     config: {
       ...config,
       labels: without(config.labels, sandboxKey),

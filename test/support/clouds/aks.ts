@@ -85,6 +85,10 @@ export class AksStandIn extends StandIn {
     if (!query.has('api-version')) throw refuse(400, 'MissingApiVersionParameter', 'api-version is required');
   }
 
+  denied() {
+    return new Refusal(403, { error: { code: 'AuthorizationFailed', message: 'The client lacks a permission.' } });
+  }
+
   throttled() {
     return new Refusal(
       429,
@@ -179,7 +183,12 @@ export class AksStandIn extends StandIn {
           ),
       ],
       ['PUT', at('/maintenanceConfigurations/(\\w+)'), ({ body }, name) => this.#putConfiguration(body, name)],
+      ['POST', /\/managedClusters\/(?!shop\/)([^/]+)/, (_, name) => this.#noCluster(name)],
     ];
+  }
+
+  #noCluster(name) {
+    throw new Refusal(404, { error: { code: 'ResourceNotFound', message: `The resource ${name} was not found.` } });
   }
 
   #credentials() {
@@ -246,18 +255,24 @@ export class AksStandIn extends StandIn {
   }
 
   #validate(name, wanted, present) {
-    const { upgradeSettings, orchestratorVersion } = wanted;
+    const { orchestratorVersion } = wanted;
     if (!new RegExp(`^[a-z][a-z0-9]{0,${wanted.osType === 'Windows' ? 5 : 11}}$`).test(name))
       throw invalid('Agent pool name is invalid.');
     if (wanted.nodeImageVersion)
       throw invalid('nodeImageVersion asks for a rollback, to a version that was not recently used.');
     if (!present && Object.keys(wanted.nodeLabels ?? {}).some((key) => key.startsWith('kubernetes.azure.com/')))
       throw invalid('The label prefix kubernetes.azure.com is reserved.');
-    if (wanted.scaleSetPriority === 'Spot' && upgradeSettings?.maxSurge) throw invalid('A spot pool cannot surge.');
     if (present && wanted.vmSize !== present.vmSize)
       throw refuse(400, 'PropertyChangeNotAllowed', 'vmSize cannot be changed.');
     if (minorOf(orchestratorVersion) > minorOf(this.cluster.currentKubernetesVersion))
       throw refuse(400, 'NodePoolMcVersionIncompatible', 'A pool cannot be newer than its control plane.');
+  }
+
+  #validatePace({ upgradeSettings: { maxSurge, maxUnavailable } = {}, scaleSetPriority, mode }) {
+    if (scaleSetPriority === 'Spot' && maxSurge) throw invalid('A spot pool cannot surge.');
+    const [surges, shrinks] = [maxSurge ?? '10%', maxUnavailable].map((amount) => Number.parseInt(amount, 10) > 0);
+    if (surges === shrinks) throw invalid('Exactly one of maxSurge and maxUnavailable must be above 0.');
+    if (shrinks && mode === 'System') throw invalid('A system pool cannot have maxUnavailable.');
   }
 
   #validateSize({ count, minCount, maxCount, enableAutoScaling }, present) {
@@ -278,6 +293,7 @@ export class AksStandIn extends StandIn {
     this.#admit(headers, present);
     wanted.orchestratorVersion ??= this.cluster.currentKubernetesVersion;
     this.#validate(name, wanted, present);
+    this.#validatePace(wanted);
     this.#validateSize(wanted, present);
     const { currentOrchestratorVersion = wanted.orchestratorVersion, nodeImageVersion = this.newestImage } =
       present ?? {};
@@ -309,6 +325,7 @@ export class AksStandIn extends StandIn {
   #deletePool({ headers }, name) {
     const pool = this.pools.get(name);
     if (!pool) return { status: 204 };
+    if (this.isLocked) throw new Refusal(409, { error: { code: 'ScopeLocked', message: 'The scope is locked.' } });
     this.#admit(headers, pool);
     if (![...this.pools.values()].some((other) => other !== pool && other.mode === 'System'))
       throw refuse(400, 'OperationNotAllowed', 'There has to be at least one system agent pool.');

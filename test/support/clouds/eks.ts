@@ -65,6 +65,10 @@ export class EksStandIn extends StandIn {
       throw refuse(403, 'UnrecognizedClientException', 'The security token included in the request is invalid.');
   }
 
+  denied() {
+    return refuse(403, 'AccessDeniedException', 'The user lacks a permission.');
+  }
+
   throttled() {
     return refuse(429, 'TooManyRequestsException', 'Too Many Requests');
   }
@@ -130,15 +134,16 @@ export class EksStandIn extends StandIn {
       return this.updates.filter((each) => each.group === group).map(({ update }) => update);
     };
     const clusters = () => [this.cluster, ...this.others];
+    const clusterNamed = (name) => {
+      const found = clusters().find((each) => each.name === name);
+      if (!found) throw refuse(404, 'ResourceNotFoundException', `No cluster found for name: ${name}.`);
+      return found;
+    };
     return [
       ['POST', /^\/$/, ({ body }) => ({ isRead: true, body: { Parameters: this.#parameters(body.Names) } })],
       ['GET', /^\/cluster-versions$/, page('clusterVersions', () => clusterVersions)],
       ['GET', /^\/clusters$/, page('clusters', () => clusters().map(({ name }) => name))],
-      [
-        'GET',
-        /^\/clusters\/([^/]+)$/,
-        (_, name) => ({ body: { cluster: clusters().find((each) => each.name === name) } }),
-      ],
+      ['GET', /^\/clusters\/([^/]+)$/, (_, name) => ({ body: { cluster: clusterNamed(name) } })],
       // In no order that could be relied on.
       [
         'GET',
@@ -210,6 +215,7 @@ export class EksStandIn extends StandIn {
 
   #upgradeCluster({ version }) {
     this.#admit();
+    if (this.hasReadinessIssues) throw refuse(400, 'InvalidStateException', 'Upgrade readiness issues were detected.');
     if (!(version in patches) || minorOf(version) !== minorOf(this.cluster.version) + 1)
       throw invalid(`Unsupported Kubernetes minor version update from ${this.cluster.version} to ${version}`);
     if ([...this.pools.values()].some((group) => group.version !== this.cluster.version))

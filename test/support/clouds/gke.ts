@@ -89,6 +89,10 @@ export class GkeStandIn extends StandIn {
       throw refuse(401, 'UNAUTHENTICATED', 'Request had invalid credentials.');
   }
 
+  denied() {
+    return refuse(403, 'PERMISSION_DENIED', 'The caller lacks a permission.');
+  }
+
   throttled() {
     return refuse(429, 'RESOURCE_EXHAUSTED', "Quota exceeded for quota metric 'Requests'.");
   }
@@ -167,6 +171,13 @@ export class GkeStandIn extends StandIn {
       ],
       ['GET', /^\/v1\/projects\/retail$/, () => ({ body: { projectNumber: '123' } })],
       ['GET', at(''), () => ({ body: this.#clusterBody() })],
+      [
+        'GET',
+        /\/clusters\/([^/]+)$/,
+        (_, name) => {
+          throw refuse(404, 'NOT_FOUND', `Not found: ${name}.`);
+        },
+      ],
       ['POST', at(':updateMaster'), ({ body }) => this.#updateMaster(body)],
       ['POST', at(':setMaintenancePolicy'), ({ body }) => this.#setMaintenancePolicy(body.maintenancePolicy)],
       ['POST', at('/nodePools'), ({ body }) => this.#createPool(body.nodePool)],
@@ -250,7 +261,7 @@ export class GkeStandIn extends StandIn {
     if (!/^[a-z]([-a-z0-9]{0,37}[a-z0-9])?$/.test(pool.name))
       throw invalid('Node_pool.name must be less than 40 characters.');
     const given = outputOnly.find((field) => pool[field] && pool[field].length !== 0);
-    if (given) throw invalid(`${given} is output only.`);
+    if (given || pool.management?.upgradeOptions) throw invalid(`${given ?? 'upgradeOptions'} is output only.`);
     if (pool.networkConfig?.podIpv4CidrBlock && !pool.networkConfig.createPodRange)
       throw invalid('A CIDR block needs create_pod_range.');
     if (

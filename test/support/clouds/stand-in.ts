@@ -21,6 +21,8 @@ export class StandIn {
   writes = [];
   /** The next this many requests are throttled. */
   throttles = 0;
+  /** Requests whose method and path match are refused for lack of a permission. */
+  forbidden;
   /** The next operation ends with this message, and without its effect. */
   nextFailure;
   /** Operations do not begin their work before this resolves. */
@@ -61,6 +63,7 @@ export class StandIn {
     const content = await text(request);
     this.authenticate(headers, query);
     if (this.throttles > 0 && this.throttles--) throw this.throttled();
+    if (this.forbidden?.test(`${method} ${path}`)) throw this.denied();
     const [, pattern, handle] = routes.find(([verb, each]) => verb === method && each.test(path)) ?? [];
     if (!handle) throw new Error(`no route for ${method} ${path}`);
     const body = content ? JSON.parse(content) : undefined;

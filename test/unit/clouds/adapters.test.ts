@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Busy, Rejected } from '../../../src/providers/contract.ts';
-import { cloudOf } from '../../../src/providers/index.ts';
+import { Busy, Denied, Rejected } from '../../../src/providers/contract.ts';
+import { cloudOf, clustersIn } from '../../../src/providers/index.ts';
 import { cloudNames, drivenCloud } from '../../support/clouds/index.ts';
 
 const failure = (promise) =>
@@ -87,6 +87,17 @@ describe.for(cloudNames)('%s', (name) => {
     const error = await failure(provider.upgradeControlPlane(next, request()));
     expect([error.constructor, error.message]).toEqual([Error, expect.stringContaining('invalid')]);
     expect(error.message).not.toContain('static-');
+  });
+
+  test("a missing permission is told in the cloud's words, for a write and for a list", async () => {
+    const { cloud, provider, next, signal, request } = await drivenCloud(name);
+    cloud.forbidden = /^(PUT|POST) |clusters$/i;
+    const denials = [
+      await failure(provider.upgradeControlPlane(next, request())),
+      await failure(clustersIn(cloud.spec, cloud.env, signal)),
+    ];
+    for (const { constructor: kind, message } of denials)
+      expect([kind, message]).toEqual([Denied, expect.stringMatching(/lacks a permission$/)]);
   });
 
   test('a name cannot lead a signed request elsewhere', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Busy } from '../../../src/providers/contract.ts';
+import { Busy, Denied } from '../../../src/providers/contract.ts';
 import { drivenCloud } from '../../support/clouds/index.ts';
 
 test('long-term support is offered to the clusters that have it, and previews to none', async () => {
@@ -29,7 +29,7 @@ test('a clone keeps all but what AKS sets itself', async () => {
   const nodeLabels = { team: 'ml', 'kubernetes.azure.com/scalesetpriority': 'spot' };
   const workers = { ...kept, nodeLabels, tags: { cost: '42' }, creationData: { sourceResourceId: '/snapshots/old' } };
   const { cloud, provider, pool, request } = await drivenCloud('aks', { workers });
-  expect((await pool()).naming).toEqual({ longest: 6, separator: '' });
+  expect(await pool()).toMatchObject({ naming: { longest: 6, separator: '' }, rollsUndrained: true });
   await provider.clonePool(await pool(), { name: 'work1a', version: '1.33.4', size: 3 }, request());
   expect(cloud.writes[0].body.properties).toEqual({
     ...kept,
@@ -57,7 +57,7 @@ test("a pool gets the revision's image at the pace asked for, and never a newer 
   await upgrade();
   await cloud.idle();
   expect(cloud.machines.all.map((each) => each.image)).toEqual([image, image]);
-  expect(cloud.pools.get('workers').upgradeSettings).toEqual({ maxSurge: '33%' });
+  expect(cloud.pools.get('workers').upgradeSettings).toEqual({ maxSurge: '33%', maxUnavailable: '0' });
 });
 
 test("preflight hears of AKS's own upgrades, of pools that are left out, and of their owner", async () => {
@@ -78,4 +78,25 @@ test("preflight hears of AKS's own upgrades, of pools that are left out, and of 
     ['workers', 'Terraform'],
     ['ours', undefined],
   ]);
+});
+
+test.for([
+  ['User', undefined, { maxUnavailable: 2 }, ['0', '2']],
+  ['User', undefined, { maxSurge: 0 }, ['0', '1']],
+  ['User', undefined, { maxSurge: 3, maxUnavailable: 2 }, ['3', '0']],
+  ['User', { maxSurge: '0', maxUnavailable: '2' }, { maxSurge: 1 }, ['1', '0']],
+  ['User', { maxSurge: '0', maxUnavailable: '2' }, { maxUnavailable: 0 }, ['10%', '0']],
+  ['System', { maxSurge: '2' }, { maxSurge: 0, maxUnavailable: 1 }, ['2', '0']],
+])('a %s pool with %j, at the pace %j, gets settings that AKS takes', async ([mode, upgradeSettings, pace, wanted]) => {
+  const workers = { mode, upgradeSettings };
+  const { cloud, provider, pool, next, request } = await drivenCloud('aks', { controlPlane: '1.34.3', workers });
+  await provider.upgradePool(await pool(), { version: next, ...pace }, request());
+  const { maxSurge, maxUnavailable } = cloud.pools.get('workers').upgradeSettings;
+  expect([maxSurge, maxUnavailable]).toEqual(wanted);
+});
+
+test('a resource lock is no operation that will end', async () => {
+  const { cloud, provider, pool, request } = await drivenCloud('aks');
+  cloud.isLocked = true;
+  await expect(provider.deletePool(await pool(), request())).rejects.toThrow(Denied);
 });

@@ -2,8 +2,10 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { Connections } from '../../../src/kube/connections.ts';
 import { clusterType } from '../../../src/model/cluster.ts';
-import { Unreachable } from '../../../src/model/errors.ts';
+import { InvalidInput, Unreachable } from '../../../src/model/errors.ts';
 import { renewingTokens } from '../../../src/providers/cloud/tokens.ts';
+import { Busy } from '../../../src/providers/contract.ts';
+import { patiently } from '../../../src/providers/patience.ts';
 import { base64, certificate, reply } from '../../support/api-server.ts';
 import { cloudNames, drivenCloud, startCloud } from '../../support/clouds/index.ts';
 import { listen, splice } from '../../support/loopback.ts';
@@ -58,11 +60,47 @@ test.for(cloudNames)(
   },
 );
 
-test('a cloud that does not answer makes its cluster unreachable', async () => {
-  const cloud = await startCloud('eks');
+const memberOf = (provider) => ({ name: 'shop', provider, connection: { provider: true } });
+
+test('a cloud that throttles is asked again, and one that does not serve makes its cluster unreachable', async () => {
+  const cloud = await startCloud('eks', { apiServer: await apiServer() });
   cloud.throttles = 1;
-  const member = { name: 'shop', provider: cloud.spec, connection: { provider: true } };
-  await expect(connect(cloud.env).probe(member, signal)).rejects.toThrow(Unreachable);
+  expect(await connect(cloud.env).probe(memberOf(cloud.spec), signal)).toBe('the-uid');
+  cloud.accessKey = 'ROTATED';
+  await expect(connect(cloud.env).probe(memberOf(cloud.spec), signal)).rejects.toThrow(Unreachable);
+});
+
+test('throttling is waited out for a minute, as the cloud asks, and no longer', async () => {
+  let now = 0;
+  const clock = {
+    now: () => now,
+    at(time, fire) {
+      now = time;
+      queueMicrotask(fire);
+      return () => {};
+    },
+  };
+  const asked = [];
+  const throttled = async () => {
+    asked.push(now);
+    throw new Busy('throttled', 25_000);
+  };
+  await expect(patiently(throttled, signal, clock)).rejects.toThrow(Busy);
+  expect(asked).toEqual([0, 25_000, 50_000]);
+});
+
+test.for(cloudNames)('%s: a misspelt cluster or a missing permission is a mistake, not an outage', async (name) => {
+  const cloud = await startCloud(name);
+  const failureOf = (provider) =>
+    connect(cloud.env)
+      .probe(memberOf(provider), signal)
+      .catch((error) => error);
+  const misspelt = await failureOf({ [name]: { ...cloud.spec[name], name: 'shpo' } });
+  cloud.forbidden = /./;
+  expect([misspelt, await failureOf(cloud.spec)].map((each) => [each.constructor, each.message])).toEqual([
+    [InvalidInput, expect.stringContaining('shpo')],
+    [InvalidInput, expect.stringContaining('lacks a permission')],
+  ]);
 });
 
 test.for([{ server: 'https://127.0.0.1:1', 'insecure-skip-tls-verify': true }, { server: 'http://127.0.0.1:1' }])(

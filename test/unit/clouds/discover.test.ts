@@ -30,10 +30,11 @@ test('AKS: every page is read, names are made fit and distinct, and the result i
   expect((await expecting(0, 'validate -f clusters.yaml')).all).not.toContain('same connection');
 });
 
-test('GKE: a list that may be incomplete is printed, and ends with 1', async () => {
+test('GKE: throttling is waited out, and a list that may be incomplete is printed and ends with 1', async () => {
   const cloud = await startCloud('gke');
   cloud.others = [{ name: 'lab', location: 'europe-west1-b', resourceLabels: { environment: 'dev' } }];
   cloud.missingZones = ['us-east1-b'];
+  cloud.throttles = 1;
   const { stdout, stderr } = await workspace(cloud.env).expecting(1, 'discover gke --project retail -o json');
   expect(JSON.parse(stdout).items).toMatchObject([
     { metadata: { name: 'lab', labels: { environment: 'dev', 'topology.kubernetes.io/region': 'europe-west1' } } },
@@ -64,7 +65,7 @@ test("EKS: a profile is used and recorded, and the cloud's refusal is shown with
     '',
   ]);
   const misspelt = await expecting(1, 'discover eks --region eu-west-3 --profile prd', { env });
-  expect(misspelt.stderr).toContain('[prd]');
+  expect(misspelt.stderr).toMatch(/of region eu-west-3: .*\[prd\]/);
   const { all } = await expecting(1, 'discover eks --region eu-west-3', { env });
   expect([all.includes('security token included in the request is invalid'), all.includes(awsSecret)]).toEqual([
     true,

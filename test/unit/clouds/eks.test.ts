@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Busy } from '../../../src/providers/contract.ts';
+import { Busy, Rejected } from '../../../src/providers/contract.ts';
 import { parameterFor } from '../../../src/providers/eks/images.ts';
 import { awsSecret } from '../../support/clouds/eks.ts';
 import { isSignedFor } from '../../support/clouds/eks-authenticator.ts';
@@ -108,4 +108,16 @@ test("a cluster's token is good for that cluster alone", async () => {
   const { provider, signal } = await drivenCloud('eks');
   const token = await (await provider.access({ provider: true }, signal)).tokens.get();
   expect(['shop', 'other'].map((cluster) => isSignedFor(token, cluster, awsSecret))).toEqual([true, false]);
+});
+
+test('readiness issues are a refusal, not a wait', async () => {
+  const { cloud, provider, next, request } = await drivenCloud('eks');
+  cloud.hasReadinessIssues = true;
+  await expect(provider.upgradeControlPlane(next, request())).rejects.toThrow(Rejected);
+});
+
+test('a group of Amazon Linux 2 tells where its images end', async () => {
+  const { cloud, read } = await drivenCloud('eks');
+  await cloud.addPool('old', { amiType: 'AL2_x86_64', scalingConfig: { minSize: 0, maxSize: 1, desiredSize: 0 } });
+  expect((await read()).pools.map(({ lastMinor }) => lastMinor)).toEqual([undefined, 32]);
 });

@@ -20,7 +20,7 @@ test('sizes and bounds are counted by zone, and no zone of a clone is smaller th
   const workers = {
     config: { ...config, resourceLabels: { cost: '42', 'goog-gke-node-pool-provisioning-model': 'spot' } },
     networkConfig: { podRange: 'pods', podIpv4CidrBlock: '10.4.0.0/14', podIpv4RangeUtilization: 0.2 },
-    management: { autoRepair: true },
+    management: { autoRepair: true, upgradeOptions: { description: 'An upgrade is about to begin.' } },
     maxPodsConstraint: { maxPodsPerNode: '64' },
   };
   const { cloud, provider, pool, request } = await drivenCloud('gke', { workers });
@@ -32,7 +32,7 @@ test('sizes and bounds are counted by zone, and no zone of a clone is smaller th
   expect(nodePool).toMatchObject({
     initialNodeCount: 3,
     config,
-    management: workers.management,
+    management: { autoRepair: true },
     networkConfig: { podRange: 'pods' },
   });
   expect([nodePool.config.resourceLabels, nodePool.maxPodsConstraint, nodePool.autoscaling]).toEqual([
