@@ -108,3 +108,13 @@ test('a GKE cluster without an endpoint is read through the Connect Gateway', as
   };
   expect((await space.sluice('plan -f fleet', { env })).stdout).toContain('pool workers from 1.33.4-gke.100');
 });
+
+test('plan blocks on a permission that the cloud denies, and waits out throttling', async () => {
+  const { cloud, space, wish } = await managedCluster(fleet, 'gke');
+  wish({});
+  Object.assign(cloud, { forbidden: /instanceGroupManagers/, throttles: 2 });
+  const { findings } = await space.json('plan -f fleet');
+  expect(findings.filter(({ severity }) => severity !== 'Info')).toMatchObject([
+    { severity: 'Blocker', code: 'ProviderDenied', cluster: 'shop' },
+  ]);
+});

@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import { readSnapshot } from '../../kube/snapshot.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
-import type { Inventory } from '../../providers/contract.ts';
+import { Denied, type Inventory } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
+import { patiently } from '../../providers/patience.ts';
 import { groupBy } from '../../scheduling/collections.ts';
 import type { Comparison, DriverContext } from '../driver.ts';
 import { serverVersion } from './freeze.ts';
@@ -97,10 +98,15 @@ export async function compareUpgrade(
 ): Promise<Comparison> {
   const seen = await pLimit(8).map(cases, async (each): Promise<Seen & { name: string }> => {
     const { name } = each.cluster;
-    if (!each.wanted || each.finished) return { name, findings: [] };
-    const looked = await look(each, each.wanted, context, signal).catch((error): Seen => {
+    const { wanted } = each;
+    if (!wanted || each.finished) return { name, findings: [] };
+    const looked = await patiently(() => look(each, wanted, context, signal), signal).catch((error): Seen => {
       signal.throwIfAborted();
-      return { findings: [{ severity: 'Warning', code: 'NotCompared', message: messageOf(error) }] };
+      const kind =
+        error instanceof Denied
+          ? ({ severity: 'Blocker', code: 'ProviderDenied' } as const)
+          : ({ severity: 'Warning', code: 'NotCompared' } as const);
+      return { findings: [{ ...kind, message: messageOf(error) }] };
     });
     return { name, ...looked };
   });

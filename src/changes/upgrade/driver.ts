@@ -1,6 +1,8 @@
 import { snapshotRules } from '../../kube/snapshot.ts';
 import type { Member } from '../../model/cluster.ts';
 import { allow, type Rule } from '../../model/rbac.ts';
+import type { Finding } from '../../model/reason.ts';
+import { listNames } from '../../model/wording.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { perform } from './actions.ts';
 import { compareUpgrade } from './compare.ts';
@@ -34,8 +36,9 @@ export class UpgradeDriver
   }
 
   /** What is wrong with one cluster stops that cluster, and not the revision. `compare` and `decide` find it. */
-  async preflight() {
-    return [];
+  async preflight({ unread = [] }: UpgradeContent): Promise<Finding[]> {
+    const message = `The offer of ${listNames(unread, unread.length)} could not be read. Clusters there get only what the revision has for others.`;
+    return unread.length > 0 ? [{ severity: 'Warning', code: 'OfferUnread', message }] : [];
   }
 
   async permissions({ spec }: Usage<UpgradeSpec>): Promise<Rule[]> {

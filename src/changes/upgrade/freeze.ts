@@ -6,6 +6,7 @@ import { compareVersions, minorOf } from '../../model/version.ts';
 import { listNames } from '../../model/wording.ts';
 import type { Offer, Provider } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
+import { patiently } from '../../providers/patience.ts';
 import { groupBy } from '../../scheduling/collections.ts';
 import type { DriverContext, Resolved } from '../driver.ts';
 import type { UpgradeSpec } from './schema.ts';
@@ -16,11 +17,15 @@ export const serverVersion = async (client: KubeClient, signal: AbortSignal): Pr
   (await client.call<{ gitVersion: string }>('GET', '/version', { signal, timeoutMs: 10_000 })).gitVersion;
 
 /** Versions are the same all over a location, so one answer will do. Images depend on each cluster's pools. */
-async function offerOf(providers: readonly Provider[], { channel }: Wish, signal: AbortSignal): Promise<Offer> {
+async function offerOf(
+  providers: readonly Provider[],
+  { channel }: Wish,
+  signal: AbortSignal,
+): Promise<Offer | { failure: unknown }> {
   const offers: Offer[] = [];
   let failure: unknown;
   for (const provider of providers) {
-    await provider.offer(signal).then(
+    await patiently(() => provider.offer(signal), signal).then(
       (offer) => offers.push(offer),
       (error) => {
         failure ??= error;
@@ -30,7 +35,7 @@ async function offerOf(providers: readonly Provider[], { channel }: Wish, signal
     if (offers.length > 0 && channel !== 'NodeImage') break;
   }
   const [first] = offers;
-  if (!first) throw new InvalidInput([{ message: `cannot find out what the provider offers: ${messageOf(failure)}` }]);
+  if (!first) return { failure };
   return { ...first, images: Object.assign({}, ...offers.map(({ images }) => images)) };
 }
 
@@ -60,26 +65,20 @@ export async function freezeUpgrade(
   const located = [...groupBy(seen, ({ provider }) => provider?.location)].flatMap(([location, members]) =>
     location ? { location, members } : [],
   );
-  const resolved = await pLimit(8).map(located, async ({ location, members }) => {
-    const pinned = pin(
-      wish,
-      await offerOf(
-        members.flatMap(({ provider }) => provider ?? []),
-        wish,
-        signal,
-      ),
-    );
-    return {
-      location,
-      pinned,
-      outcomes: outcomesOf(
-        wish,
-        pinned,
-        members.flatMap(({ has }) => has ?? []),
-      ),
-    };
+  const answers = await pLimit(8).map(located, async ({ location, members }) => {
+    const providers = members.flatMap(({ provider }) => provider ?? []);
+    const offer = await offerOf(providers, wish, signal);
+    if ('failure' in offer) return { location, failure: offer.failure };
+    const pinned = pin(wish, offer);
+    const versions = members.flatMap(({ has }) => has ?? []);
+    return { location, pinned, outcomes: outcomesOf(wish, pinned, versions) };
   });
+  const resolved = answers.filter((each) => each.pinned !== undefined);
+  const unread = answers.filter((each) => each.pinned === undefined);
   const outcomes = [...new Set(resolved.flatMap((each) => each.outcomes))];
+  // With nothing pinned elsewhere, the revision would have nothing to give them.
+  if (unread[0] && outcomes.length === 0)
+    throw new InvalidInput([{ message: `cannot find out what the provider offers: ${messageOf(unread[0].failure)}` }]);
   const isPast = seen.every(({ has }) => version && has && compareVersions(has, version) >= 0);
   if (version && resolved.length > 0 && outcomes.length === 0 && !isPast) {
     const offered = [...new Set(resolved.flatMap(({ pinned }) => pinned.steps))];
@@ -93,7 +92,7 @@ export async function freezeUpgrade(
   const before = Object.fromEntries(seen.flatMap(({ name, has }) => (has ? [[name, has]] : [])));
   const names = listNames(outcomes, outcomes.length, 3);
   return {
-    content: { wish, pinned, before },
+    content: { wish, pinned, before, ...(unread.length > 0 && { unread: unread.map(({ location }) => location) }) },
     summary: outcomes.length === 0 ? describeWish(wish) : channel ? `${channel}: ${names}` : names,
     pins: resolved.flatMap(({ location, outcomes: own }) => own.map((outcome) => `${location} ${outcome}`)),
   };

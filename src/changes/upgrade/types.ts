@@ -23,6 +23,8 @@ export interface UpgradeContent {
   readonly wish: Wish;
   /** By location. A cluster from another one resolves the wish when its turn comes. */
   readonly pinned: Readonly<Record<string, Pinned>>;
+  /** The locations whose offer could not be read. They get only what is pinned for another. */
+  readonly unread?: readonly string[];
   /** The version of each cluster that answered when the revision was made. */
   readonly before: Readonly<Record<string, string>>;
 }

@@ -115,6 +115,19 @@ describe('preflight', () => {
     ['a bare pod', { pods: [pod('one', {}, [])] }, ['Blocker BarePod', cost]],
     ['local data', { pods: [pod('one', { volumes: [{ name: 'v', emptyDir: {} }] })] }, ['Warning LocalData', cost]],
     [
+      "data on a node's disk",
+      { pods: [pod('one', { volumes: [{ name: 'v', hostPath: { path: '/data' } }] })] },
+      ['Warning LocalData', cost],
+    ],
+    ['an image that ends before the goal', { pool: { lastMinor: 33 }, rule: {} }, ['Blocker PoolUnsupported']],
+    ['one that ends with it', { pool: { lastMinor: 34 }, rule: {} }, []],
+    [
+      'a pool that would roll without a drain',
+      { pool: { rollsUndrained: true }, rule: {} },
+      ['Warning PoolNotDrained'],
+    ],
+    ['that, when Sluice drains it', { pool: { rollsUndrained: true } }, [cost]],
+    [
       "the pool's name in a selector",
       { pods: [pod('one', { nodeSelector: { pool: 'web' } })] },
       ['Blocker SelectsOldPool', cost],

@@ -1,8 +1,8 @@
 import type { KubeClient } from '../../../kube/client.ts';
 import type { Finding } from '../../../model/reason.ts';
-import { compareVersions, isOlder } from '../../../model/version.ts';
-import type { Inventory, Provider } from '../../../providers/contract.ts';
-import { goalOf, pin } from '../steps/goal.ts';
+import { compareVersions, isOlder, minorOf } from '../../../model/version.ts';
+import type { Inventory, Offer, Provider } from '../../../providers/contract.ts';
+import { borrow, goalOf, pin } from '../steps/goal.ts';
 import type { Pinned, UpgradeContent } from '../types.ts';
 import { usageFindings } from './usage.ts';
 
@@ -11,21 +11,35 @@ export interface Checked {
   readonly findings: readonly Finding[];
 }
 
+function pinnedFor(location: string, { wish, pinned, unread }: UpgradeContent, offer: Offer): Pinned {
+  if (unread?.includes(location)) return borrow(wish, Object.values(pinned), offer);
+  const own = pinned[location];
+  // A location that had nothing to offer when the revision was made may have been given it since.
+  return own && (own.version !== undefined || wish.channel === 'Patch' || wish.channel === 'NodeImage')
+    ? own
+    : pin(wish, offer);
+}
+
+function nothingToBorrow({ pinned }: UpgradeContent, instead: string): Finding {
+  const versions = [...new Set(Object.values(pinned).flatMap(({ version }) => version ?? []))];
+  const message = `Its offer could not be read when the revision was made, and has none of the revision's versions: ${versions.join(', ')}. It is offered ${instead}, which takes a new revision.`;
+  return { severity: 'Blocker', code: 'VersionNotOffered', message };
+}
+
 /** The part of preflight that has to read more than the inventory and a snapshot. */
 export async function checkLive(
-  { wish, pinned: frozen }: UpgradeContent,
+  content: UpgradeContent,
   { provider, inventory, client }: { provider: Provider; inventory: Inventory; client: KubeClient },
   signal: AbortSignal,
 ): Promise<Checked> {
   const offer = await provider.offer(signal);
-  const own = frozen[provider.location];
-  // A location that had nothing to offer when the revision was made may have been given it since.
-  const pinned =
-    own && (own.version !== undefined || wish.channel === 'Patch' || wish.channel === 'NodeImage')
-      ? own
-      : pin(wish, offer);
+  const { wish } = content;
+  const pinned = pinnedFor(provider.location, content, offer);
   const { version: from } = inventory.controlPlane;
   const to = goalOf(wish, pinned, from);
+  // Only a location that borrows can be offered the wish and yet have no goal.
+  const instead = to ? undefined : pin(wish, offer).version;
+  if (instead && minorOf(instead) >= minorOf(from)) return { pinned, findings: [nothingToBorrow(content, instead)] };
   if (!to || !isOlder(from, to)) return { pinned, findings: [] };
   const isWithdrawn = offer.versions.length > 0 && !offer.versions.some((each) => compareVersions(each, to) === 0);
   const message = `The provider does not offer ${to} for this cluster; it offers ${offer.versions.join(', ')}.`;

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../../model/duration.ts';
 import { because, type Finding, type Reason } from '../../../model/reason.ts';
+import { minorOf } from '../../../model/version.ts';
 import { counted } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
 import { fitFindings, foreseeDrain } from '../../../scheduling/drain/findings.ts';
@@ -28,6 +29,23 @@ export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reas
   return first && because(first.code, first.message + more);
 }
 
+/** A pool in its cluster. */
+interface Site {
+  readonly pool: Pool;
+  readonly nodes: readonly Node[];
+  readonly snapshot: Snapshot;
+  readonly workloads: Workloads;
+}
+
+const blocker = (code: string, object: string, message: string): Finding => ({
+  severity: 'Blocker',
+  code,
+  object,
+  message,
+});
+
+const objectOf = ({ name }: Pool): string => `pool/${name}`;
+
 function labelsAskedFor({ nodeSelector = {}, affinity }: PodSpec): [string, string][] {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
   const required = terms.flatMap(({ matchExpressions = [] }) =>
@@ -39,8 +57,7 @@ function labelsAskedFor({ nodeSelector = {}, affinity }: PodSpec): [string, stri
 }
 
 /** By workload, or by pod where there is none: the label by which it asks for the pool's present name. */
-function tiedToName(pool: Pool, nodes: readonly Node[], snapshot: Snapshot): Map<string, string> {
-  const workloads = new Workloads(snapshot);
+function tiedToName({ pool, nodes, snapshot, workloads }: Site): Map<string, string> {
   const isName = ([key, value]: [string, string]) =>
     pool.nameLabels.includes(key) &&
     (value === pool.name || nodes.some(({ metadata }) => metadata.labels?.[key] === value));
@@ -54,8 +71,8 @@ function tiedToName(pool: Pool, nodes: readonly Node[], snapshot: Snapshot): Map
 }
 
 /** Green has a node for each of blue's, in the same zone. The rest of the cluster may have to give up its own. */
-function fitOnGreen(pool: Pool, nodes: readonly Node[], pods: readonly Pod[], snapshot: Snapshot): Finding[] {
-  const green = nodes.map((node, index) => {
+const greenNodes = ({ pool, nodes }: Site): Node[] =>
+  nodes.map((node, index) => {
     const clone = cloneNode(node, `${pool.name}-green-${index}`);
     const renamed = pool.nameLabels.flatMap((key) => (node.metadata.labels?.[key] ? [[key, 'green']] : []));
     return {
@@ -63,16 +80,31 @@ function fitOnGreen(pool: Pool, nodes: readonly Node[], pods: readonly Pod[], sn
       metadata: { ...clone.metadata, labels: { ...clone.metadata.labels, ...Object.fromEntries(renamed) } },
     };
   });
-  return fitFindings(fitPods(snapshot, pods, green), new Workloads(snapshot));
-}
 
 /** Every node is replaced by a new one like it, and meanwhile pods may go to other pools. */
-function fitInPlace(pool: Pool, nodes: readonly Node[], pods: readonly Pod[], snapshot: Snapshot): Finding[] {
+function nodesAfterRoll({ pool, nodes, snapshot }: Site): Node[] {
   const own = new Set(nodes);
   const successors = nodes.map((node, index) => cloneNode(node, `${pool.name}-new-${index}`));
-  const onto = [...successors, ...snapshot.nodes.filter((node) => !own.has(node))];
-  return fitFindings(fitPods(snapshot, pods, onto), new Workloads(snapshot));
+  return [...successors, ...snapshot.nodes.filter((node) => !own.has(node))];
 }
+
+const misfits = (pods: readonly Pod[], onto: readonly Node[], { snapshot, workloads }: Site): Finding[] =>
+  fitFindings(fitPods(snapshot, pods, onto), workloads);
+
+const losses = {
+  emptyDir: 'has an emptyDir volume, whose data would be lost',
+  hostPath: 'has a hostPath volume, and whatever it has written there would be lost with the node',
+};
+
+/** One warning for each kind of volume. */
+const localData = (going: readonly Pod[], { logicalName }: Pool): Finding[] =>
+  Object.entries(losses).flatMap(([kind, loss]): Finding | [] => {
+    const [first, ...others] = going.filter(({ spec }) => spec.volumes?.some((volume) => volume[kind]));
+    if (!first) return [];
+    const more = others.length > 0 ? ` So do ${counted(others.length, 'more pod')} of pool ${logicalName}.` : '';
+    const object = keyOf(first);
+    return { severity: 'Warning', code: 'LocalData', object, message: `${object} ${loss}.${more}` };
+  });
 
 function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings): Finding {
   const lengthMs = soakingMs(settings, size);
@@ -81,58 +113,30 @@ function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings
   return { severity: 'Info', code: 'BlueGreenCost', message };
 }
 
-const notNative = ({ name }: Pool): Finding => ({
-  severity: 'Blocker',
-  code: 'StrategyUnsupported',
-  object: `pool/${name}`,
-  message: `Pool ${name} cannot use NativeBlueGreen, which needs GKE. AKS has its own only in a preview API, and EKS and Cluster API have none. Use BlueGreen or Rolling.`,
-});
+function imageFindings({ pool, version }: Due): Finding[] {
+  if (minorOf(version) <= (pool.lastMinor ?? Infinity)) return [];
+  const message = `Pool ${pool.name} cannot go to ${version}, since its kind of image ends with 1.${pool.lastMinor}. Replace it first by a pool of another kind.`;
+  return [blocker('PoolUnsupported', objectOf(pool), message)];
+}
 
-function findingsOf(
-  { pool }: Due,
-  spec: UpgradeSpec,
-  { snapshot, now }: { snapshot: Snapshot; now: number },
-): Finding[] {
-  const rule = ruleFor(spec, pool.logicalName);
-  const nodes = nodesOf(pool, snapshot.nodes);
-  const names = new Set(nodes.map(keyOf));
-  const { findings, replaced } = foreseeDrain(snapshot, names, { ...filtersOf(spec), force: false }, now);
-  const localData = foreseeDrain(snapshot, names, { ignoreDaemonSets: true, force: true }, now).findings.filter(
-    ({ code }) => code === 'LocalData',
-  );
-  const [first] = localData;
-  const more =
-    localData.length > 1 ? ` So do ${counted(localData.length - 1, 'more pod')} of pool ${pool.logicalName}.` : '';
-  const lost: Finding[] = first ? [{ ...first, severity: 'Warning', message: first.message + more }] : [];
-  if (rule.strategy === 'NativeBlueGreen')
-    return [
-      ...findings,
-      ...lost,
-      ...fitInPlace(pool, nodes, replaced, snapshot),
-      pool.hasNativeBlueGreen ? costOf(pool, pool.size, blueGreenOf(rule.blueGreen)) : notNative(pool),
-    ];
-  if (rule.strategy !== 'BlueGreen') return [...findings, ...lost, ...fitInPlace(pool, nodes, replaced, snapshot)];
+function rollingFindings(pool: Pool): Finding[] {
+  const message = `The provider rolls pool ${pool.name} without a drain, so no budget protects its pods. BlueGreen drains it.`;
+  return pool.rollsUndrained ? [{ severity: 'Warning', code: 'PoolNotDrained', object: objectOf(pool), message }] : [];
+}
 
-  const settings = blueGreenOf(rule.blueGreen);
-  const tied = tiedToName(pool, nodes, snapshot);
-  const workloads = new Workloads(snapshot);
+function nativeFinding(pool: Pool, settings: BlueGreenSettings): Finding {
+  if (pool.hasNativeBlueGreen) return costOf(pool, pool.size, settings);
+  const message = `Pool ${pool.name} cannot use NativeBlueGreen, which needs GKE. AKS has its own only in a preview API, and EKS and Cluster API have none. Use BlueGreen or Rolling.`;
+  return blocker('StrategyUnsupported', objectOf(pool), message);
+}
+
+function blueGreenFindings(site: Site, replaced: readonly Pod[], settings: BlueGreenSettings): Finding[] {
+  const { pool, nodes, workloads } = site;
+  const owned = `${pool.managedBy} owns pool ${pool.name}, and would put it back. Use Rolling${pool.hasNativeBlueGreen ? ' or NativeBlueGreen' : ''} for it.`;
+  const tied = tiedToName(site);
   const free = replaced.filter((pod) => !tied.has(workloads.of(pod)?.name ?? ''));
-  const blocker = (code: string, object: string, message: string): Finding => ({
-    severity: 'Blocker',
-    code,
-    object,
-    message,
-  });
   return [
-    ...(pool.managedBy
-      ? [
-          blocker(
-            'PoolOwnedElsewhere',
-            `pool/${pool.name}`,
-            `${pool.managedBy} owns pool ${pool.name}, and would put it back. Use Rolling for it.`,
-          ),
-        ]
-      : []),
+    ...(pool.managedBy ? [blocker('PoolOwnedElsewhere', objectOf(pool), owned)] : []),
     ...[...tied].map(([workload, label]) =>
       blocker(
         'SelectsOldPool',
@@ -140,11 +144,26 @@ function findingsOf(
         `${workload} asks for ${label}, and green will have another name. Select a label of your own.`,
       ),
     ),
-    // Quarantine is the way past these.
-    ...findings.map((each): Finding => (settings.maxBlockedNodes === 0 ? each : { ...each, severity: 'Warning' })),
-    ...lost,
-    ...fitOnGreen(pool, nodes, free, snapshot),
+    ...misfits(free, greenNodes(site), site),
     costOf(pool, Math.max(pool.size, nodes.length), settings),
+  ];
+}
+
+function findingsOf(site: Site, spec: UpgradeSpec, now: number): Finding[] {
+  const { pool, nodes, snapshot } = site;
+  const { strategy, blueGreen } = ruleFor(spec, pool.logicalName);
+  const settings = blueGreenOf(blueGreen);
+  const drain = foreseeDrain(snapshot, new Set(nodes.map(keyOf)), { ...filtersOf(spec), force: false }, now);
+  const quarantines = strategy === 'BlueGreen' && settings.maxBlockedNodes !== 0;
+  const ofDrain = [
+    ...drain.findings.map((each): Finding => (quarantines ? { ...each, severity: 'Warning' } : each)),
+    ...localData(drain.going, pool),
+  ];
+  if (strategy === 'BlueGreen') return [...ofDrain, ...blueGreenFindings(site, drain.replaced, settings)];
+  return [
+    ...ofDrain,
+    ...misfits(drain.replaced, nodesAfterRoll(site), site),
+    ...(strategy === 'NativeBlueGreen' ? [nativeFinding(pool, settings)] : rollingFindings(pool)),
   ];
 }
 
@@ -152,8 +171,12 @@ function findingsOf(
 export function poolFindings(
   due: readonly Due[],
   spec: UpgradeSpec,
-  scene: { snapshot: Snapshot; now: number },
+  { snapshot, now }: { snapshot: Snapshot; now: number },
 ): Finding[] {
-  const all = due.flatMap((each) => findingsOf(each, spec, scene));
+  const workloads = new Workloads(snapshot);
+  const all = due.flatMap((each) => {
+    const site = { pool: each.pool, nodes: nodesOf(each.pool, snapshot.nodes), snapshot, workloads };
+    return [...imageFindings(each), ...findingsOf(site, spec, now)];
+  });
   return [...new Map(all.map((each) => [`${each.severity} ${each.message}`, each])).values()];
 }

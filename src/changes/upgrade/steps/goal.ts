@@ -6,17 +6,34 @@ import type { Pinned, Wish } from '../types.ts';
 
 export const describeWish = ({ version, channel }: Wish): string => version ?? `channel ${channel}`;
 
+const newestOfEachMinor = (versions: readonly string[]): string[] => [
+  ...new Map(versions.toSorted(compareVersions).map((each) => [minorOf(each), each])).values(),
+];
+
 /** A provider that lists no versions is taken to have any that is written in full. */
 export function pin({ version, channel }: Wish, offer: Offer): Pinned {
   if (channel === 'NodeImage') return { steps: [], images: offer.images };
-  const released = offer.versions.filter((each) => !isPrerelease(each)).sort(compareVersions);
-  const steps = [...new Map(released.map((each) => [minorOf(each), each])).values()];
+  const released = offer.versions.filter((each) => !isPrerelease(each));
+  const steps = newestOfEachMinor(released);
   if (version === undefined)
     return { steps, images: {}, version: { Rapid: steps.at(-1), Stable: steps.at(-2) }[channel as string] };
   const isInFull = version.split('.').length > 2;
   const matching = (isInFull ? offer.versions : released).filter((each) => compareVersions(each, version) === 0);
   const unlisted = isInFull && offer.versions.length === 0 ? withoutV(version) : undefined;
   return { steps, images: {}, version: newestOf(matching) ?? unlisted };
+}
+
+/** Of what is pinned for other locations, the newest that this one offers too. */
+export function borrow(wish: Wish, elsewhere: readonly Pinned[], offer: Offer): Pinned {
+  const own = pin(wish, offer);
+  const offered = (versions: readonly string[]): string[] =>
+    versions.filter((each) => each === own.version || offer.versions.includes(each));
+  const images = elsewhere.flatMap((each) => Object.entries(each.images));
+  return {
+    version: newestOf(offered(elsewhere.flatMap(({ version }) => version ?? []))),
+    steps: newestOfEachMinor(offered(elsewhere.flatMap(({ steps }) => steps))),
+    images: Object.fromEntries(images.filter(([family, image]) => offer.images[family] === image)),
+  };
 }
 
 /** The version that a control plane is to reach. Undefined if it is not offered. */
