@@ -11,6 +11,7 @@ import { defineHub } from './definitions/hub.ts';
 import { defineImporting } from './definitions/importing.ts';
 import { defineNodes } from './definitions/nodes.ts';
 import { defineReading } from './definitions/reading.ts';
+import { defineTokens } from './definitions/tokens.ts';
 import { defineTrying } from './definitions/trying.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
 
@@ -54,6 +55,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   program.commandsGroup('Operate:');
   defineCluster(define, program);
   defineHub(define);
+  defineTokens(define, program);
   program.commandsGroup('Nodes and pods:');
   defineNodes(define, program);
   program.commandsGroup('Try:');

@@ -69,7 +69,7 @@ export type Unit = z.infer<typeof unit>;
 export const disruption = z.enum(['None', 'Workloads', 'Restarts', 'Nodes']);
 export type Disruption = z.infer<typeof disruption>;
 
-const gateRecord = z.object({
+export const gateRecord = z.object({
   name: z.string(),
   question: z.string().describe('A digest of what the gate asks.'),
   result: z.enum(['Pending', 'Passed', 'Failed', 'Inconclusive']),

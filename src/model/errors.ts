@@ -25,8 +25,14 @@ export class InvalidInput extends Error {
   }
 }
 
+/** What the request names does not exist. */
+export class NotFound extends InvalidInput {}
+
 /** The request is well formed, but the present state does not allow it. Nothing was changed. */
 export class Refused extends Error {}
+
+/** The caller's role does not allow it. Nothing was changed. */
+export class Forbidden extends Refused {}
 
 /** A cluster did not answer, or did not let Sluice in. This says nothing about the change being rolled out. */
 export class Unreachable extends Error {}

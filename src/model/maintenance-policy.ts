@@ -56,7 +56,7 @@ const window = z
   });
 export type WindowSpec = z.infer<typeof window>;
 
-const exclusionScope = z.enum(['All', 'NoMinorUpgrades', 'NoMinorOrNodeUpgrades']);
+export const exclusionScope = z.enum(['All', 'NoMinorUpgrades', 'NoMinorOrNodeUpgrades']);
 export type ExclusionScope = z.infer<typeof exclusionScope>;
 
 const exclusion = z.strictObject({

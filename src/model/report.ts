@@ -10,7 +10,7 @@ const period = {
   forecast: z.boolean().optional().describe('Those of its times that have not come are forecasts.'),
 };
 
-const clusterReport = z.object({
+export const clusterReport = z.object({
   name: z.string(),
   state: deliveryState,
   revision: z.int().optional().describe('The revision that the cluster has, or is being given.'),
@@ -20,7 +20,7 @@ const clusterReport = z.object({
 });
 export type ClusterReport = z.infer<typeof clusterReport>;
 
-const stageReport = z.object({
+export const stageReport = z.object({
   name: z.string(),
   pass: z.string(),
   state: stageState,
@@ -34,7 +34,7 @@ const stageReport = z.object({
 });
 export type StageReport = z.infer<typeof stageReport>;
 
-const rolloutReport = z.object({
+export const rolloutReport = z.object({
   change: z.string(),
   revision: z.int(),
   scope: z.string(),

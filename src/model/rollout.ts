@@ -72,7 +72,7 @@ export type RolloutControls = z.infer<typeof controls>;
 const spec = revision.extend(controls.shape);
 export type RolloutSpec = z.infer<typeof spec>;
 
-const soak = z.object({
+export const soak = z.object({
   start: timestamp,
   elapsedMs: z.number(),
   observedAt: timestamp.optional().describe('Health has held since this time, which elapsedMs does not include yet.'),

@@ -38,6 +38,11 @@ export function unknownSwitches(given: Metadata, stored: Metadata | undefined, a
 /** Which of the switches were set by command, and when, as `ANNOTATION=TIME,…`. */
 export const commandedAnnotation = 'sluice.dev/set-by-command';
 
+/** Whether an annotation pauses a cluster, switches something off on it, or goes with one that does. */
+export const isSwitch = (key: string): boolean =>
+  [...partsOf(pauseAnnotation), deregisterAnnotation, commandedAnnotation].includes(key) ||
+  /^[^/]+\.sluice\.dev\/enable-/.test(key);
+
 type Annotations = NonNullable<Metadata['annotations']>;
 
 const partsOf = (key: string): string[] =>

@@ -11,12 +11,11 @@ import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import { deliveryState, labelOfCluster, unit } from '../model/delivery.ts';
 import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
-import { selectorOfPath } from '../model/fleet-path.ts';
 import { namedIn } from '../model/order.ts';
 import { type Finding, finding, optionalReason, reasonOf } from '../model/reason.ts';
 import { isA, timestamp, toTimestamp } from '../model/resource.ts';
-import { selects } from '../model/selector.ts';
 import { type Runtime, readWorld, requireCluster } from './runtime.ts';
+import { clustersMatching } from './selection.ts';
 
 const addonOnCluster = z.object({
   state: deliveryState,
@@ -45,18 +44,23 @@ export const addonsReport = z.object({
 });
 export type AddonsReport = z.infer<typeof addonsReport>;
 
+export interface AddonsRequest {
+  readonly cluster?: string;
+  readonly fleet?: string;
+  /** Only these clusters are listed. */
+  readonly among?: readonly string[];
+  /** False keeps it from contacting `cluster`. */
+  readonly resources?: boolean;
+}
+
 /** Every addon on every cluster, from the store alone. Given one cluster, it also reads that cluster's resources. */
 export async function addons(
   runtime: Runtime,
-  { cluster, fleet }: { cluster?: string; fleet?: string },
+  { cluster, fleet, among, resources = true }: AddonsRequest,
 ): Promise<AddonsReport> {
   const world = await readWorld(runtime, cluster === undefined ? undefined : labelOfCluster(cluster));
   if (cluster !== undefined) requireCluster(world, cluster);
-  const selector = fleet === undefined ? {} : selectorOfPath(fleet, world.clusters.fleets());
-  const members = world.clusters
-    .members()
-    .filter((each) => selects(selector, each) && (cluster ?? each.name) === each.name);
-  const clusters = members.map(({ name }) => name).sort();
+  const clusters = [...(among ?? clustersMatching(world, { fleet }))].filter((name) => (cluster ?? name) === name);
   const moment = { now: runtime.clock.now(), isDriven: (await runtime.store.lockHolder()) !== undefined };
   const report: AddonsReport = { clusters, addons: {}, findings: [] };
   for (const view of world.views()) {
@@ -75,7 +79,7 @@ export async function addons(
       ),
     };
   }
-  if (cluster !== undefined) report.findings = await addResources(runtime, world, report, cluster);
+  if (cluster !== undefined && resources) report.findings = await addResources(runtime, world, report, cluster);
   return report;
 }
 

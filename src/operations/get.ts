@@ -1,7 +1,7 @@
 import { coreTypes } from '../engine/world.ts';
 import { clusterType, fleetNameOf, memberOf } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
-import { InvalidInput } from '../model/errors.ts';
+import { InvalidInput, NotFound } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
 import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
@@ -30,8 +30,8 @@ export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Sec
   throw new InvalidInput(`unknown kind "${word}"; ${suggest(word, [...types.map(({ plural }) => plural), 'secrets'])}`);
 }
 
-export const missing = (kind: string, name: string, known: readonly string[]): InvalidInput =>
-  new InvalidInput(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
+export const missing = (kind: string, name: string, known: readonly string[]): NotFound =>
+  new NotFound(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
 
 export async function getResources(
   runtime: Runtime,

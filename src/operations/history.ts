@@ -1,7 +1,7 @@
 import { parseChangeId } from '../changes/kind.ts';
 import { stateOf } from '../engine/ledger.ts';
 import type { ChangeId } from '../model/change.ts';
-import { InvalidInput } from '../model/errors.ts';
+import { NotFound } from '../model/errors.ts';
 import { reasonOf } from '../model/reason.ts';
 import type { HistoryReport } from '../model/report.ts';
 import { rolloutType } from '../model/rollout.ts';
@@ -23,6 +23,6 @@ export async function history(
     .sort((a, b) => a.change.localeCompare(b.change) || a.revision - b.revision);
   const events = await store.audit.list({ object: change, limit });
   if (change !== undefined && revisions.length + events.length === 0)
-    throw new InvalidInput(`there is no record of ${change}`);
+    throw new NotFound(`there is no record of ${change}`);
   return { revisions, events };
 }

@@ -1,10 +1,13 @@
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import { Journal } from '../controller/journal.ts';
 import type { ChangeView } from '../engine/change-view.ts';
+import type { KnownCluster } from '../engine/clusters.ts';
+import type { Forecast } from '../engine/forecast.ts';
 import { coreTypes, World } from '../engine/world.ts';
+import type { Grant } from '../model/access.ts';
 import type { ChangeId } from '../model/change.ts';
 import { deliveryType } from '../model/delivery.ts';
-import { InvalidInput } from '../model/errors.ts';
+import { NotFound } from '../model/errors.ts';
 import type { Labels } from '../model/resource.ts';
 import { suggest } from '../model/wording.ts';
 import type { Store } from '../store/contract.ts';
@@ -13,7 +16,11 @@ import type { Clock } from '../system/clock.ts';
 /** Who asks for an operation, and all that it may touch. */
 export interface Runtime {
   readonly actor: string;
+  /** What a caller of the API may do. Whoever opens the store itself has none, and is limited by the store alone. */
+  readonly grant?: Grant;
   readonly store: Store;
+  /** In a process that keeps the stored state in memory: what all its requests share. */
+  readonly live?: { readonly world: World; forecast(): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];
@@ -26,9 +33,10 @@ export interface Runtime {
 export const journalOf = ({ store, clock, actor }: Runtime): Journal => new Journal(store.audit, clock, actor);
 
 /** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
-export async function readWorld({ store, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
-  const world = new World(kinds, { trustStored: true });
+export async function readWorld({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
+  const world = live?.world ?? new World(kinds, { trustStored: true });
   world.setTime(clock.now());
+  if (live) return world;
   for (const type of [...coreTypes, ...kinds.map((kind) => kind.type)]) {
     const filter = type === deliveryType ? deliveries : undefined;
     for (const resource of filter === 'none' ? [] : await store.list(type, filter)) world.put(resource);
@@ -41,7 +49,7 @@ export function viewOf({ kinds }: Runtime, world: World, id: ChangeId): ChangeVi
   const known = world.views().filter(({ change }) => change);
   const view = known.find((each) => each.id === id);
   if (view) return view;
-  throw new InvalidInput(
+  throw new NotFound(
     `there is no ${id}; ${suggest(
       id,
       known.map((each) => each.id),
@@ -50,9 +58,8 @@ export function viewOf({ kinds }: Runtime, world: World, id: ChangeId): ChangeVi
   );
 }
 
-export function requireCluster(world: World, name: string): void {
-  if (world.clusters.get(name)) return;
-  throw new InvalidInput(
-    `there is no cluster "${name}"; ${suggest(name, world.clusters.names(), 'none is registered')}`,
-  );
+export function requireCluster(world: World, name: string): KnownCluster {
+  const cluster = world.clusters.get(name);
+  if (cluster) return cluster;
+  throw new NotFound(`there is no cluster "${name}"; ${suggest(name, world.clusters.names(), 'none is registered')}`);
 }

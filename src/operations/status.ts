@@ -1,6 +1,7 @@
 import { parseChangeId } from '../changes/kind.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
+import type { Step } from '../engine/layout.ts';
 import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { heldRemovals } from '../engine/removal.ts';
@@ -9,7 +10,6 @@ import { hasReached, takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeId } from '../model/change.ts';
-import { selectorOfPath } from '../model/fleet-path.ts';
 import { type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
 import type { Rollout } from '../model/rollout.ts';
@@ -17,15 +17,30 @@ import { selects } from '../model/selector.ts';
 import { listNames } from '../model/wording.ts';
 import { longPauses } from './pauses.ts';
 import { type Runtime, readWorld, viewOf } from './runtime.ts';
-import { forecastOf, withForecast } from './timetable.ts';
+import { clustersMatching } from './selection.ts';
+import { forecastOf, type Subject, withForecast } from './timetable.ts';
 
-export async function status(runtime: Runtime, change?: ChangeId, fleet?: string): Promise<StatusReport> {
+/** With `among`, only those clusters are listed. The findings are then theirs, and those about no one cluster. */
+export async function status(
+  runtime: Runtime,
+  change?: ChangeId,
+  fleet?: string,
+  among?: readonly string[],
+): Promise<StatusReport> {
   // Even one change waits for others: its dependencies, and whoever holds a cluster.
   const world = await readWorld(runtime);
+  const forecast = await forecastOf(runtime, world);
   const now = runtime.clock.now();
   const only = change === undefined ? undefined : viewOf(runtime, world, change);
-  const whole = statusOf(world, now, { only, forecast: forecastOf(runtime, world) });
-  const report = fleet === undefined ? whole : narrowed(whole, world, fleet);
+  const members = fleet === undefined ? undefined : clustersMatching(world, { fleet });
+  const listed = among ?? members;
+  const whole = statusOf(world, now, { only, forecast, among: listed });
+  const names = listed && new Set(listed);
+  // Stages keep the state that they have over all their clusters, since that is what decides.
+  const report = {
+    rollouts: whole.rollouts.filter((each) => !members || reaches(world.view(each.change), each, members, now)),
+    findings: whole.findings.filter(({ cluster }) => cluster === undefined || (names?.has(cluster) ?? true)),
+  };
   report.findings.push(...reminders(runtime, world, report));
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
@@ -33,6 +48,18 @@ export async function status(runtime: Runtime, change?: ChangeId, fleet?: string
   }
   return report;
 }
+
+/** Whether a rollout goes to any of the clusters. */
+export const reaches = (
+  view: ChangeView,
+  { scope, revision }: { scope: string; revision: number },
+  clusters: readonly string[],
+  now: number,
+): boolean =>
+  clusters.some((name) => {
+    const situation = view.situation(name, now);
+    return situation?.place.track.scope.name === scope && takesPart(situation.standing, revision);
+  });
 
 function reminders({ kinds }: Runtime, world: World, { rollouts }: StatusReport): Finding[] {
   return [...new Set(rollouts.map(({ change }) => change))].flatMap((id) => {
@@ -44,44 +71,29 @@ function reminders({ kinds }: Runtime, world: World, { rollouts }: StatusReport)
   });
 }
 
-/** Stages keep the state that they have over all their clusters, since that is what decides. */
-function narrowed({ rollouts, findings }: StatusReport, { clusters }: World, fleet: string): StatusReport {
-  const selector = selectorOfPath(fleet, clusters.fleets());
-  const members = new Set(clusters.members().flatMap((member) => (selects(selector, member) ? member.name : [])));
-  const own = rollouts
-    .map((rollout) => ({
-      ...rollout,
-      stages: rollout.stages.map((stage) => ({
-        ...stage,
-        clusters: stage.clusters.filter(({ name }) => members.has(name)),
-      })),
-    }))
-    .filter(({ stages }) => stages.some((stage) => stage.clusters.length > 0));
-  return { rollouts: own, findings: findings.filter(({ cluster }) => cluster === undefined || members.has(cluster)) };
-}
-
 function removalFindings(view: ChangeView, forecast: Forecast | undefined): Finding[] {
   const held = forecast?.heldRemovals(view.id) ?? heldRemovals(view);
   const message = `Relabelling takes it off too many clusters within a day, so these keep it: ${listNames(held, held.length, 20)}. Correct their labels, or: sluice approve ${view.id} --removals`;
   return held.length > 0 ? [{ severity: 'Warning', code: 'RemovalAwaitingApproval', object: view.id, message }] : [];
 }
 
-/** Each change's newest rollouts, and the older ones that are still at work. */
+/** A scope's newest rollouts, and the older ones that are still at work. Newest first. */
+export const liveRollouts = ({ ledger: { rollouts, current, newest } }: Track): Rollout[] =>
+  rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
+
 export function statusOf(
   world: World,
   now: number,
-  { only, forecast }: { only?: ChangeView; forecast?: Forecast } = {},
+  { only, forecast, among }: { only?: ChangeView; forecast?: Forecast; among?: readonly string[] } = {},
 ): StatusReport {
   const views = only ? [only] : world.views().filter(({ change }) => change);
   const rollouts = views.flatMap((view) =>
-    view.tracks().flatMap((track) => {
-      const { rollouts, current, newest } = track.ledger;
-      const live = rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack');
-      return live.reverse().map((rollout) => {
-        const report = rolloutReport(view, track, rollout, now);
+    view.tracks().flatMap((track) =>
+      liveRollouts(track).map((rollout) => {
+        const report = rolloutReportOf({ view, track, rollout }, now, among);
         return forecast ? withForecast(report, { view, track, rollout, forecast, now }) : report;
-      });
-    }),
+      }),
+    ),
   );
   const pause = world.pauseAll();
   const paused: Finding[] = pause ? [{ severity: 'Warning', code: pause.reason, message: pause.message }] : [];
@@ -98,24 +110,31 @@ export function statusOf(
   };
 }
 
-function rolloutReport(view: ChangeView, track: Track, rollout: Rollout, now: number): RolloutReport {
+/** With `among`, which is sorted, its stages list only those clusters. */
+export function rolloutReportOf(subject: Subject, now: number, among?: readonly string[]): RolloutReport {
+  const { view, track, rollout } = subject;
   const { change, revision, scope, summary } = rollout.spec;
   const read = statusAsRead(track, rollout, now);
-  const stages = track.steps.map(({ stage, pass, passIndex }) => {
+  const stages = track.steps.map((step) => {
+    const { stage, pass } = step;
     const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
-    const names = [...track.clustersIn(stage).where((standing) => takesPart(standing, revision))].sort();
-    const clusters = names
+    const roster = track.roster(stage);
+    const clusters = (among?.filter((name) => roster.cohortOf(name)) ?? [...track.clustersIn(stage)].sort())
       .flatMap((name) => view.situation(name, now) ?? [])
-      .map((situation) => {
-        const report = clusterReport(view, situation, now);
-        const isPastPass =
-          passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, revision, passIndex);
-        return isPastPass ? { ...report, state: 'Done' as const, ...reasonOf(undefined) } : report;
-      });
+      .filter(({ standing }) => takesPart(standing, revision))
+      .map((situation) => clusterInStep(subject, step, situation, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), stages };
+}
+
+export function clusterInStep(subject: Subject, { passIndex }: Step, situation: Situation, now: number): ClusterReport {
+  const { view, track, rollout } = subject;
+  const report = clusterReport(view, situation, now);
+  const isPastPass =
+    passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
+  return isPastPass ? { ...report, state: 'Done', ...reasonOf(undefined) } : report;
 }
 
 export function clusterReport(view: ChangeView, situation: Situation, now: number): ClusterReport {
@@ -133,7 +152,7 @@ export function clusterReport(view: ChangeView, situation: Situation, now: numbe
 }
 
 /** What keeps a change from having the rollout that it should. */
-function obstacles(view: ChangeView): Finding[] {
+export function obstacles(view: ChangeView): Finding[] {
   const { change, id } = view;
   if (!change) return [];
   const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;

@@ -1,6 +1,8 @@
 import type { ChangeView } from '../engine/change-view.ts';
 import { type Assumptions, Forecast } from '../engine/forecast.ts';
+import type { Stage } from '../engine/layout.ts';
 import { lacksApproval } from '../engine/ledger.ts';
+import { takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import { holdOnStart } from '../engine/windows.ts';
 import type { World } from '../engine/world.ts';
@@ -52,14 +54,18 @@ export function assumptionsOf(world: World, assumedMs?: number): Assumptions {
   };
 }
 
-export const forecastOf = ({ kinds, clock }: Runtime, world: World): Forecast =>
-  new Forecast(world, kinds, clock.now(), assumptionsOf(world));
+export const forecastOf = async ({ live, kinds, clock }: Runtime, world: World): Promise<Forecast> =>
+  live?.forecast() ?? new Forecast(world, kinds, clock.now(), assumptionsOf(world));
 
-/** One rollout, with what is known of its future. */
-export interface Prospect {
+/** One rollout, with its change and its scope. */
+export interface Subject {
   readonly view: ChangeView;
   readonly track: Track;
   readonly rollout: Rollout;
+}
+
+/** One rollout, with what is known of its future. */
+export interface Prospect extends Subject {
   readonly forecast: Forecast;
   readonly now: number;
 }
@@ -68,6 +74,8 @@ export interface Prospect {
 export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
   const { track, rollout, forecast } = prospect;
   const records = forecast.stages(rollout);
+  const hasClusters = (stage: Stage): boolean =>
+    track.clustersIn(stage).where((standing) => takesPart(standing, rollout.spec.revision)).size > 0;
   const stages = report.stages.map((stage, index): StageReport => {
     const step = track.steps[index];
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
@@ -80,7 +88,7 @@ export function withForecast(report: RolloutReport, prospect: Prospect): Rollout
     const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.passIndex ?? 0, prospect));
     if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...fate, clusters };
     const approvalAssumed =
-      (step && !stage.start && clusters.length > 0 && lacksApproval(rollout, step.stage)) || undefined;
+      (step && !stage.start && hasClusters(step.stage) && lacksApproval(rollout, step.stage)) || undefined;
     return { ...stage, ...fate, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
   });
   return { ...report, stages };

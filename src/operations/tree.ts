@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { ChangeView } from '../engine/change-view.ts';
-import type { KnownCluster } from '../engine/clusters.ts';
 import type { World } from '../engine/world.ts';
 import { fleetNameOf } from '../model/cluster.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
@@ -22,6 +21,7 @@ const branch = z.object({
   },
   clusters: z.array(z.object({ name: z.string(), health: clusterHealth })).describe('Only at the last level.'),
 });
+branch.register(z.globalRegistry, { id: 'Branch' });
 export type Branch = z.infer<typeof branch>;
 
 export const treeReport = z.object({ fleets: z.array(branch) });
@@ -38,11 +38,28 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
   return work?.health === 'Healthy' ? 'Healthy' : 'Unknown';
 }
 
-export function healthOf(world: World, { member, resource, reachability }: KnownCluster, now: number): ClusterHealth {
-  if (reachability === 'Unreachable') return 'Unreachable';
-  const underChanges = world.views().map((view) => healthUnder(view, member.name, now));
-  const own = member.paused ? 'Paused' : resource.status?.identity ? 'Healthy' : 'Unknown';
-  return clusterHealth.options.find((each) => each === own || underChanges.includes(each)) ?? own;
+const worse = (a: ClusterHealth, b: ClusterHealth = a): ClusterHealth =>
+  clusterHealth.options.indexOf(a) <= clusterHealth.options.indexOf(b) ? a : b;
+
+/** The clusters of a cohort are equally healthy, so the rules run once for each cohort. */
+export function healthByCluster(world: World, now: number): (cluster: string) => ClusterHealth {
+  const underChanges = new Map<string, ClusterHealth>();
+  for (const view of world.views()) {
+    for (const { clusters } of view.tracks().flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)) {
+      const [first = ''] = clusters;
+      const health = healthUnder(view, first, now);
+      if (!health || health === 'Healthy') continue;
+      for (const name of clusters) underChanges.set(name, worse(health, underChanges.get(name)));
+    }
+  }
+  return (name) => {
+    const { member, resource, reachability } = world.clusters.get(name) ?? {};
+    if (reachability === 'Unreachable') return 'Unreachable';
+    return worse(
+      member?.paused ? 'Paused' : resource?.status?.identity ? 'Healthy' : 'Unknown',
+      underChanges.get(name),
+    );
+  };
 }
 
 interface Leaf {
@@ -79,19 +96,28 @@ export function treeOf(world: World, now: number, path?: string): TreeReport {
     .names()
     .flatMap((name) => world.clusters.get(name) ?? [])
     .filter(({ member }) => selects(selector, member));
+  const healthOf = healthByCluster(world, now);
   const declared = path === undefined ? fleets.map(({ metadata }) => metadata.name) : path.split('/', 1);
   const names = [...new Set([...declared, ...clusters.map(({ resource }) => fleetNameOf(resource))])].sort();
   return {
     fleets: names.map((name) => {
       const leaves = clusters
         .filter(({ resource }) => fleetNameOf(resource) === name)
-        .map((cluster) => ({ ...cluster.member, health: healthOf(world, cluster, now) }));
+        .map((cluster) => ({ ...cluster.member, health: healthOf(cluster.member.name) }));
       const levels = fleets.find(({ metadata }) => metadata.name === name)?.spec?.levels ?? [];
       return branchOf({ path: name, level: 'fleet', name }, leaves, levels);
     }),
   };
 }
 
-/** Every fleet, level by level, with the number and health of its clusters. */
-export const tree = async (runtime: Runtime, fleet?: string): Promise<TreeReport> =>
-  treeOf(await readWorld(runtime), runtime.clock.now(), fleet);
+/** Every fleet, level by level, with the number and health of its clusters. With `among`, only those are named. */
+export async function tree(runtime: Runtime, fleet?: string, among?: readonly string[]): Promise<TreeReport> {
+  const report = treeOf(await readWorld(runtime), runtime.clock.now(), fleet);
+  const names = new Set(among);
+  const narrowed = ({ children, clusters, ...rest }: Branch): Branch => ({
+    ...rest,
+    children: children.map(narrowed),
+    clusters: clusters.filter(({ name }) => names.has(name)),
+  });
+  return among ? { fleets: report.fleets.map(narrowed) } : report;
+}

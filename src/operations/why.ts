@@ -12,8 +12,8 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   // The rules for one cluster look at the others in its stage, so every Delivery is read.
   const world = await readWorld(runtime);
   requireCluster(world, cluster);
+  const forecast = await forecastOf(runtime, world);
   const now = runtime.clock.now();
-  const forecast = forecastOf(runtime, world);
   const changes = world.views().flatMap((view) => {
     const situation = view.situation(cluster, now);
     const rollout = situation?.place.track.ledger.current;

@@ -85,6 +85,8 @@ export interface AuditLog {
   append(event: AuditEvent): Promise<void>;
   /** The newest `limit` events, oldest first. */
   list(filter: { object?: string; limit: number }): Promise<AuditEvent[]>;
+  /** Newest first. `cursor` is the `next` of the page before. Throws InvalidInput if that is of no use. */
+  page(filter: { object?: string; limit: number; cursor?: string }): Promise<{ items: AuditEvent[]; next?: string }>;
   /** Removes the events from before `before`, and all but the newest `keep`. */
   prune(limits: { keep: number; before: number }, signal?: AbortSignal): Promise<void>;
 }

@@ -1,14 +1,18 @@
+import { setMaxListeners } from 'node:events';
+import { join, resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
 import { duration, parseDuration } from '../../model/duration.ts';
 import { InvalidInput, messageOf } from '../../model/errors.ts';
 import type { Runtime } from '../../operations/runtime.ts';
 import { serve as keepDriving, type Role } from '../../operations/serve.ts';
+import { serveApi } from '../../server/api/api.ts';
 import { WebhookCertificate } from '../../server/certificate.ts';
+import { generatedTokens, writeFirstToken } from '../../server/identity/generated.ts';
 import { type Address, buildServer } from '../../server/server.ts';
 import { startWebhook, type Webhook } from '../../server/webhook.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
-import { type Handler, hubOf } from '../invocation.ts';
+import { type Handler, hubOf, stateDirectoryOf } from '../invocation.ts';
 import { withRuntime } from '../runtime.ts';
 
 interface Options {
@@ -32,20 +36,40 @@ export const serve: Handler<Options> = async (invocation) => {
     },
     io.stderr,
   );
-  await withRuntime(invocation, { creates: true, leaseMs }, (runtime) => serveWith(runtime, options, log));
+  await withRuntime(invocation, { creates: true, leaseMs }, async (runtime) => {
+    const path = join(resolve(stateDirectoryOf(invocation)), 'operator.token');
+    const tokenFile = !hubOf(invocation) && (await writeFirstToken(runtime, path)) ? path : undefined;
+    await serveWith(runtime, options, log, () => tokenFile && log.info({ tokenFile }, "wrote an operator's token"));
+  });
   log.info('stopped');
 };
 
-async function serveWith(runtime: Runtime, options: Options, log: Logger): Promise<void> {
+/** Serves and drives until the runtime's signal aborts. */
+export async function serveWith(
+  runtime: Runtime,
+  options: Options,
+  log: Logger,
+  onListening?: (url: string) => void,
+): Promise<void> {
   let role: Role | undefined;
   let hasStarted = false;
   const server = buildServer(log, () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted }));
   let webhook: Webhook | undefined;
+  const closing = new AbortController();
+  const signal = AbortSignal.any([runtime.signal, closing.signal]);
+  // Every request in flight listens to it.
+  setMaxListeners(0, signal);
   try {
+    const identities = {
+      signIn: { token: true, kubernetes: false },
+      authenticators: [generatedTokens(runtime)],
+    } as const;
+    await serveApi(server, { ...runtime, signal }, { ...identities, hosts: [] });
     const url = await server.listen(options.listen);
     webhook = await webhookOf(runtime, options.webhookListen, log);
     hasStarted = true;
     log.info({ url, webhook: webhook?.url, version: packageVersion }, 'listening');
+    onListening?.(url);
     await keepDriving(runtime, {
       parallel: options.parallel,
       onRole(next) {
@@ -57,6 +81,7 @@ async function serveWith(runtime: Runtime, options: Options, log: Logger): Promi
       onError: (subject, error) => log.warn({ subject }, messageOf(error)),
     });
   } finally {
+    closing.abort();
     await Promise.all([server.close(), webhook?.close()]);
   }
 }

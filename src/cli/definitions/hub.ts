@@ -19,7 +19,7 @@ export function defineHub(define: Define): void {
     load: async () => (await import('../commands/serve.ts')).serve,
   })
     .addOption(
-      new Option('--listen <host:port>', 'for /healthz and /readyz')
+      new Option('--listen <host:port>', 'for the API, /healthz and /readyz')
         .argParser(address)
         .default(address('127.0.0.1:8080'), '127.0.0.1:8080'),
     )

@@ -18,6 +18,7 @@ import {
   withSwitch,
 } from '../../model/switches.ts';
 import { retryOnConflict } from '../../store/retry.ts';
+import { requireRole } from '../access.ts';
 import { missing } from '../get.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
 
@@ -39,6 +40,7 @@ async function annotate(
   { cluster: name, reason, action, object }: SwitchRequest & { action: string; object?: string },
   edit: (annotations: Annotations) => Annotations,
 ): Promise<Cluster> {
+  requireRole(runtime, 'operator');
   const { store } = runtime;
   return retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);

@@ -5,6 +5,7 @@ import { newResource } from '../../model/resource.ts';
 import { labelOfChange } from '../../model/rollout.ts';
 import { suggest } from '../../model/wording.ts';
 import { retryOnConflict } from '../../store/retry.ts';
+import { requireRole } from '../access.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
 import type { Aim, Control, ControlReport, ControlRequest, Effect } from './control.ts';
 import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
@@ -29,6 +30,7 @@ export async function sendControl(
   name: ControlName,
   request: ControlRequest,
 ): Promise<ControlReport> {
+  requireRole(runtime, 'operator');
   const { action, decide } = controls[name];
   const sent = new Map<string, ControlReport['rollouts'][number]>();
   await retryOnConflict(async () => {
@@ -101,6 +103,7 @@ async function write({ store }: Runtime, { view, rollout }: Aim, effect: Effect)
 
 /** Stops every change, those applied later too. */
 export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
+  requireRole(runtime, 'operator');
   const { store } = runtime;
   await retryOnConflict(async () => {
     if (await store.get(pauseType, pauseAllName)) return;
@@ -112,6 +115,7 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
 
 /** Ends only its own Pause. Others belong to whoever made them, such as Git. */
 export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
+  requireRole(runtime, 'operator');
   const pauses = await runtime.store.list(pauseType);
   const own = pauses.find(({ metadata }) => metadata.name === pauseAllName);
   if (own) {

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { KubeClient } from '../../kube/client.ts';
+import { hasStatus, type KubeClient } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { generatedName } from '../../model/digest.ts';
+import { InvalidInput } from '../../model/errors.ts';
 import { type AuditEvent, auditEvent } from '../../model/report.ts';
 import { type Labels, newResource, type Resource, type ResourceType } from '../../model/resource.ts';
 import type { AuditLog } from '../contract.ts';
@@ -46,6 +47,15 @@ export class HubAudit implements AuditLog {
   async list({ object, limit }: { object?: string; limit: number }): Promise<AuditEvent[]> {
     const labelSelector = object === undefined ? undefined : labelSelectorOf(labelOf(object));
     return (await this.#events.first(limit, labelSelector)).map(({ spec }) => spec).reverse();
+  }
+
+  async page({ object, limit, cursor }: { object?: string; limit: number; cursor?: string }) {
+    const labelSelector = object === undefined ? undefined : labelSelectorOf(labelOf(object));
+    const { items, next } = await this.#events.page(limit, labelSelector, cursor).catch((cause) => {
+      if (cursor === undefined || !hasStatus(cause, 400, 410)) throw cause;
+      throw new InvalidInput('the cursor is not one that the audit log gave in the last few minutes', { cause });
+    });
+    return { items: items.map(({ spec }) => spec), next };
   }
 
   async prune({ keep, before }: { keep: number; before: number }, signal?: AbortSignal): Promise<void> {

@@ -48,12 +48,17 @@ export class Collection<Item extends KubeObject> {
     const items: Item[] = [];
     let next: string | undefined;
     do {
-      const query = { labelSelector, limit: String(Math.min(limit - items.length, 500)), continue: next };
-      const page = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
-      items.push(...(page.items ?? []));
-      next = page.metadata.continue;
+      const page = await this.page(Math.min(limit - items.length, 500), labelSelector, next);
+      items.push(...page.items);
+      next = page.next;
     } while (next && items.length < limit);
     return items.slice(0, limit);
+  }
+
+  async page(limit: number, labelSelector?: string, cursor?: string): Promise<{ items: Item[]; next?: string }> {
+    const query = { labelSelector, limit: String(limit), continue: cursor };
+    const { items, metadata } = await this.#client.call<KubeList<Item>>('GET', this.#path(), { query });
+    return { items: items ?? [], next: metadata.continue || undefined };
   }
 
   create(item: Omit<Item, 'metadata'> & Pick<KubeObject, 'metadata'>): Promise<Item> {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { digestOf, sameJson } from '../../model/digest.ts';
+import { InvalidInput } from '../../model/errors.ts';
 import { toTimestamp } from '../../model/resource.ts';
 import type { StoredSecret } from '../../model/secret.ts';
 import type { Clock } from '../../system/clock.ts';
@@ -66,6 +67,13 @@ export function auditTable(database: Database): AuditLog {
       const sql = 'SELECT body FROM audit WHERE ?1 IS NULL OR object = ?1 ORDER BY id DESC LIMIT ?2';
       const newestFirst = database.all<{ body: string }>(sql, object ?? null, limit);
       return newestFirst.map((row) => JSON.parse(row.body)).reverse();
+    },
+    async page({ object, limit, cursor = String(Number.MAX_SAFE_INTEGER) }) {
+      if (!/^\d{1,16}$/.test(cursor)) throw new InvalidInput('the cursor is not one that the audit log gave');
+      const sql = 'SELECT id, body FROM audit WHERE id < ?3 AND (?1 IS NULL OR object = ?1) ORDER BY id DESC LIMIT ?2';
+      const rows = database.all<{ id: number; body: string }>(sql, object ?? null, limit + 1, Number(cursor));
+      const next = rows.length > limit ? String(rows[limit - 1]?.id) : undefined;
+      return { items: rows.slice(0, limit).map((row) => JSON.parse(row.body)), next };
     },
     async prune({ keep, before }) {
       const sql = `DELETE FROM audit WHERE body ->> 'time' < ?

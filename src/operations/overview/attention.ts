@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import type { ChangeView } from '../../engine/change-view.ts';
+import { heldRemovals } from '../../engine/removal.ts';
+import { statusAsRead } from '../../engine/rollout.ts';
+import { Group } from '../../engine/roster.ts';
+import type { Track } from '../../engine/track.ts';
+import type { World } from '../../engine/world.ts';
+import { counted } from '../../model/wording.ts';
+import { longPauses } from '../pauses.ts';
+import { type Runtime, readWorld } from '../runtime.ts';
+import { obstacles } from '../status.ts';
+import { cohortsInStep } from './rollouts.ts';
+
+/** The most urgent first. */
+const need = z.enum([
+  'Halted',
+  'Failed',
+  'Stalled',
+  'Unhealthy',
+  'Blocked',
+  'AwaitingApproval',
+  'RemovalAwaitingApproval',
+  'Unreachable',
+  'AllPaused',
+  'Paused',
+  'LongPause',
+  'NotDriven',
+]);
+
+const named = 5;
+const mostItems = 100;
+
+const item = z.object({
+  need,
+  message: z.string(),
+  change: z.string().optional(),
+  revision: z.int().optional(),
+  scope: z.string().optional(),
+  stage: z.string().optional(),
+  count: z.int().optional().describe('How many clusters it is about.'),
+  clusters: z.array(z.string()).optional().describe(`The first ${named} of them. The message is that of the first.`),
+});
+type Item = z.infer<typeof item>;
+
+export const attentionReport = z.object({
+  items: z.array(item).describe(`The ${mostItems} most urgent.`),
+  total: z.int(),
+});
+
+const about = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, named) });
+
+function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
+  const rollout = track.ledger.current;
+  if (!rollout) return [];
+  const { change, revision, scope, paused } = rollout.spec;
+  const subject = { change, revision, scope };
+  const { state, message = '', stages, halt } = statusAsRead(track, rollout, now);
+  const whole: Item[] =
+    state === 'Halted' || (state === 'Paused' && paused)
+      ? [{ need: state, ...subject, stage: halt?.stage, message }]
+      : [];
+  const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): Item[] =>
+    stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
+      ? [{ need: stage.state, ...subject, stage: stage.name, message: stage.message ?? '' }]
+      : [],
+  );
+  const troubled = track.steps.slice(-track.scope.stages.length).flatMap((step) => {
+    const cohorts = cohortsInStep({ view, track, rollout }, step, now);
+    const troubleOf = ({ state, standing }: (typeof cohorts)[number]) =>
+      ['Done', 'RolledBack'].includes(state) ? standing.health : state;
+    return (['Failed', 'Stalled', 'Unhealthy'] as const).flatMap((trouble): Item[] => {
+      const group = new Group(cohorts.filter((cohort) => troubleOf(cohort) === trouble));
+      const clusters = group.first(named);
+      const first = view.situation(clusters[0] ?? '', now);
+      if (!first) return [];
+      const { message = '' } = view.presented(first, first.status, now);
+      return [{ need: trouble, ...subject, stage: step.stage.name, count: group.size, clusters, message }];
+    });
+  });
+  return [...whole, ...waiting, ...troubled];
+}
+
+function needsOfChange(view: ChangeView, now: number): Item[] {
+  const held = heldRemovals(view);
+  const message = `Relabelling takes it off too many clusters within a day, and waits for approval on ${counted(held.length, 'cluster')}.`;
+  return [
+    ...obstacles(view).map(({ message }): Item => ({ need: 'Blocked', change: view.id, message })),
+    ...(held.length > 0
+      ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...about(held), message } as const]
+      : []),
+    ...view.tracks().flatMap((track) => needsOfTrack(view, track, now)),
+  ];
+}
+
+function needsOfClusters(world: World, now: number): Item[] {
+  const unreachable = world.clusters.names().flatMap((cluster) => {
+    const { resource, problem } = world.clusters.get(cluster) ?? {};
+    const { message } = resource?.status?.unreachable ?? problem ?? {};
+    return message === undefined ? [] : [{ cluster, message }];
+  });
+  const groups = [
+    ['Unreachable', unreachable],
+    ['LongPause', longPauses(world, world.views(), now)],
+  ] as const;
+  return groups.flatMap(([need, found]): Item[] =>
+    found[0] ? [{ need, ...about(found.flatMap(({ cluster }) => cluster ?? [])), message: found[0].message }] : [],
+  );
+}
+
+/** What will not move, or not get better, until a person does something. Clusters in the same trouble are one item. */
+export async function attention(runtime: Runtime): Promise<z.infer<typeof attentionReport>> {
+  const isDriven = (await runtime.store.lockHolder()) !== undefined;
+  const world = await readWorld(runtime);
+  const now = runtime.clock.now();
+  const pause = world.pauseAll();
+  const items: Item[] = [
+    ...world.views().flatMap((view) => (view.change ? needsOfChange(view, now) : [])),
+    ...needsOfClusters(world, now),
+    ...(pause ? [{ need: 'AllPaused', message: pause.message } as const] : []),
+    ...(isDriven ? [] : [{ need: 'NotDriven', message: 'Nothing is driving.' } as const]),
+  ].sort((a, b) => need.options.indexOf(a.need) - need.options.indexOf(b.need));
+  return { items: items.slice(0, mostItems), total: items.length };
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import type { KnownCluster } from '../../engine/clusters.ts';
+import { fleetNameOf } from '../../model/cluster.ts';
+import { finding, reason } from '../../model/reason.ts';
+import { labels, timestamp, toTimestamp } from '../../model/resource.ts';
+import { pauseOf, switchedAddon } from '../../model/switches.ts';
+import { type PageRequest, pagedNames, pageOf } from '../paging.ts';
+import { pausedSince } from '../pauses.ts';
+import { type Runtime, readWorld, requireCluster } from '../runtime.ts';
+import { clustersMatching, type Selection } from '../selection.ts';
+import { type ClusterHealth, clusterHealth, healthByCluster } from '../tree.ts';
+
+export const clusterSummary = z.object({
+  name: z.string(),
+  fleet: z.string(),
+  labels: labels.describe('With those that it inherits.'),
+  ownLabels: labels,
+  health: clusterHealth,
+  observeOnly: z.boolean(),
+  maintenancePolicy: z.string().optional().describe("Its own, or else its fleet's."),
+  pause: z
+    .object({ reason: z.string().optional(), since: timestamp.optional(), until: timestamp.optional() })
+    .optional(),
+  switchedOff: z.array(z.string()).describe('The addons whose kill switch is set.'),
+  unreachable: reason.optional(),
+  findings: z.array(finding),
+});
+export type ClusterSummary = z.infer<typeof clusterSummary>;
+export const clusterPage = pageOf(clusterSummary);
+
+const timeOf = (time: number | undefined): string | undefined => (time === undefined ? undefined : toTimestamp(time));
+
+function summaryOf(cluster: KnownCluster, health: ClusterHealth): ClusterSummary {
+  const { member, resource, problem } = cluster;
+  const { metadata, status } = resource;
+  const pause = member.paused ? pauseOf(metadata) : undefined;
+  return {
+    name: member.name,
+    fleet: fleetNameOf(resource),
+    labels: member.labels,
+    ownLabels: metadata.labels ?? {},
+    health,
+    observeOnly: member.observeOnly,
+    maintenancePolicy: member.maintenancePolicy,
+    pause: pause && { reason: pause.reason, since: timeOf(pausedSince(cluster)), until: timeOf(pause.until) },
+    switchedOff: Object.entries(metadata.annotations ?? {}).flatMap(([key, value]) =>
+      value === 'false' ? (switchedAddon(key) ?? []) : [],
+    ),
+    unreachable: status?.unreachable ?? problem,
+    findings: [...(status?.projected?.findings ?? []), ...(status?.credential?.findings ?? [])],
+  };
+}
+
+export async function listClusters(
+  runtime: Runtime,
+  request: Selection & PageRequest & { health?: ClusterHealth },
+): Promise<z.infer<typeof clusterPage>> {
+  const world = await readWorld(runtime);
+  const healthOf = healthByCluster(world, runtime.clock.now());
+  const names = clustersMatching(world, request).filter((name) => !request.health || healthOf(name) === request.health);
+  const page = pagedNames(names, request);
+  const clusters = page.items.flatMap((name) => world.clusters.get(name) ?? []);
+  return { ...page, items: clusters.map((cluster) => summaryOf(cluster, healthOf(cluster.member.name))) };
+}
+
+export async function describeCluster(runtime: Runtime, name: string): Promise<ClusterSummary> {
+  const world = await readWorld(runtime);
+  return summaryOf(requireCluster(world, name), healthByCluster(world, runtime.clock.now())(name));
+}

@@ -1,0 +1,168 @@
+import { z } from 'zod';
+import type { ChangeView } from '../../engine/change-view.ts';
+import type { Step } from '../../engine/layout.ts';
+import { lacksApproval } from '../../engine/ledger.ts';
+import { statusAsRead } from '../../engine/rollout.ts';
+import type { Cohort } from '../../engine/roster.ts';
+import { takesPart } from '../../engine/standing.ts';
+import type { ChangeId } from '../../model/change.ts';
+import { type DeliveryState, deliveryState, gateRecord } from '../../model/delivery.ts';
+import { NotFound } from '../../model/errors.ts';
+import { clusterReport, rolloutReport, stageReport } from '../../model/report.ts';
+import { timestamp } from '../../model/resource.ts';
+import { soak } from '../../model/rollout.ts';
+import { suggest } from '../../model/wording.ts';
+import { type PageRequest, paged, pagedNames, pageOf } from '../paging.ts';
+import { type Runtime, readWorld, viewOf } from '../runtime.ts';
+import { clustersMatching, type Selection } from '../selection.ts';
+import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status.ts';
+import { clusterAhead, forecastOf, type Prospect, type Subject, withForecast } from '../timetable.ts';
+
+const counts = z.partialRecord(deliveryState, z.int());
+
+const stageSummary = stageReport.omit({ clusters: true }).extend({
+  count: z.int().describe('Its clusters.'),
+  counts: counts.describe('Its clusters, by state.'),
+  approval: z.enum(['Needed', 'Given']).optional().describe('Absent if the stage asks for none.'),
+  soak: z.object({ businessDays: z.int(), ms: z.number(), progress: soak.optional() }),
+  gates: z.array(z.string()),
+  gating: z
+    .partialRecord(z.enum(['Holding', 'Passing', 'Proven']), z.int())
+    .describe('Its clusters, by what their gates add up to.'),
+});
+
+const rolloutSummary = rolloutReport.omit({ stages: true }).extend({
+  created: timestamp,
+  current: z.boolean().describe('It is the one of its scope that controls go to.'),
+  stages: z.array(stageSummary),
+});
+export type RolloutSummary = z.infer<typeof rolloutSummary>;
+export const rolloutPage = pageOf(rolloutSummary);
+
+export const stageClusterPage = pageOf(clusterReport.extend({ gates: z.array(gateRecord) }));
+
+export interface RolloutQuery {
+  readonly change?: ChangeId;
+  /** Default those that `status` shows. */
+  readonly revision?: number;
+  readonly scope?: string;
+}
+
+export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: RolloutQuery): Subject[] {
+  return views.flatMap((view) =>
+    view
+      .tracks()
+      .filter((track) => (scope ?? track.scope.name) === track.scope.name)
+      .flatMap((track) =>
+        (revision === undefined ? liveRollouts(track) : [track.ledger.rollout(revision) ?? []].flat()).map(
+          (rollout) => ({ view, track, rollout }),
+        ),
+      ),
+  );
+}
+
+/** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
+export function cohortsInStep(subject: Subject, step: Step, now: number): (Cohort & { state: DeliveryState })[] {
+  const { view, track, rollout } = subject;
+  const { cohorts } = track.clustersIn(step.stage).where((standing) => takesPart(standing, rollout.spec.revision));
+  return cohorts.flatMap((cohort) => {
+    const [first = ''] = cohort.clusters;
+    const situation = view.situation(first, now);
+    return situation ? [{ ...cohort, state: clusterInStep(subject, step, situation, now).state }] : [];
+  });
+}
+
+function tally<Key extends string>(entries: readonly (readonly [Key | undefined, number])[]) {
+  const sums: Partial<Record<Key, number>> = {};
+  for (const [key, count] of entries) if (key && count > 0) sums[key] = (sums[key] ?? 0) + count;
+  return sums;
+}
+
+function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): RolloutSummary {
+  const { track, rollout, now } = prospect;
+  const { stages, ...report } = withForecast(rolloutReportOf(prospect, now, []), prospect);
+  const records = statusAsRead(track, rollout, now).stages;
+  const sizeOf = ({ clusters }: Cohort): number =>
+    among ? [...clusters].filter((name) => among.has(name)).length : clusters.size;
+  return {
+    ...report,
+    created: rollout.metadata.creationTimestamp,
+    current: rollout === track.ledger.current,
+    stages: track.steps.flatMap((step, index) => {
+      const cohorts = cohortsInStep(prospect, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
+      const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);
+      return stages.slice(index, index + 1).map(({ clusters: _, ...stage }) => ({
+        ...stage,
+        count: cohorts.reduce((sum, { size }) => sum + size, 0),
+        counts: tally(cohorts.map(({ state, size }) => [state, size])),
+        approval: step.stage.approval ? (lacksApproval(rollout, step.stage) ? 'Needed' : 'Given') : undefined,
+        soak: { ...step.stage.soak, progress: record?.soak },
+        gates: step.stage.gates.map(({ name }) => name),
+        gating: tally(cohorts.map(({ standing, size }) => [standing.gating, size])),
+      }));
+    }),
+  };
+}
+
+/** By change and scope, the newest first. */
+export const rolloutKey = ({ rollout: { spec } }: Subject): string =>
+  [spec.change, spec.scope, 2e9 - spec.revision].join(' ');
+
+/** Rollouts as their stages, with numbers in place of clusters. A fleet narrows those numbers, as it does in `status`. */
+export async function listRollouts(
+  runtime: Runtime,
+  request: RolloutQuery & PageRequest & Pick<Selection, 'fleet'>,
+): Promise<z.infer<typeof rolloutPage>> {
+  const world = await readWorld(runtime);
+  const forecast = await forecastOf(runtime, world);
+  const now = runtime.clock.now();
+  const { change, fleet } = request;
+  const among = fleet === undefined ? undefined : clustersMatching(world, { fleet });
+  const isInFleet = ({ view, rollout }: Subject): boolean => !among || reaches(view, rollout.spec, among, now);
+  const views = change === undefined ? world.views() : [viewOf(runtime, world, change)];
+  const page = paged(rolloutsOf(views, request).filter(isInFleet), request, rolloutKey);
+  const members = among && new Set(among);
+  return { ...page, items: page.items.map((each) => summaryOf({ ...each, forecast, now }, members)) };
+}
+
+export interface StageQuery extends RolloutQuery, Selection, PageRequest {
+  readonly change: ChangeId;
+  readonly stage: string;
+  /** Default the first. */
+  readonly pass?: string;
+  readonly state?: DeliveryState;
+}
+
+/** The clusters of one stage of one rollout. */
+export async function listStageClusters(
+  runtime: Runtime,
+  request: StageQuery,
+): Promise<z.infer<typeof stageClusterPage>> {
+  const world = await readWorld(runtime);
+  const forecast = await forecastOf(runtime, world);
+  const now = runtime.clock.now();
+  const view = viewOf(runtime, world, request.change);
+  const [subject] = rolloutsOf([view], request);
+  if (!subject) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
+  const { steps } = subject.track;
+  const step = steps.find(
+    ({ stage, pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
+  );
+  if (!step) {
+    const known = steps.map(({ stage, pass }) => `${stage.name} in pass ${pass.name}`);
+    throw new NotFound(`${view.id} has no such stage; ${suggest(request.stage, known)}`);
+  }
+  const cohorts = cohortsInStep(subject, step, now).filter(({ state }) => (request.state ?? state) === state);
+  const members = new Set(cohorts.flatMap(({ clusters }) => [...clusters]));
+  const page = pagedNames(
+    clustersMatching(world, request).filter((name) => members.has(name)),
+    request,
+  );
+  const items = page.items
+    .flatMap((name) => view.situation(name, now) ?? [])
+    .map((situation) => ({
+      ...clusterAhead(clusterInStep(subject, step, situation, now), step.passIndex, { ...subject, forecast, now }),
+      gates: situation.status.work?.gates ?? [],
+    }));
+  return { ...page, items };
+}

@@ -1,0 +1,138 @@
+import { z } from 'zod';
+import { Schedule } from '../../calendar/schedule.ts';
+import { day, type Span } from '../../calendar/spans.ts';
+import { hasEnded } from '../../engine/ledger.ts';
+import { takesPart } from '../../engine/standing.ts';
+import type { World } from '../../engine/world.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/maintenance-policy.ts';
+import { rolloutReport, stageReport } from '../../model/report.ts';
+import { timestamp, toTimestamp } from '../../model/resource.ts';
+import { type PageRequest, paged, paging } from '../paging.ts';
+import { type Runtime, readWorld, viewOf } from '../runtime.ts';
+import { clustersMatching, type Selection } from '../selection.ts';
+import { rolloutReportOf } from '../status.ts';
+import { forecastOf, type Prospect, withForecast } from '../timetable.ts';
+import { type RolloutQuery, rolloutKey, rolloutsOf } from './rollouts.ts';
+
+const span = z.object({ start: timestamp, end: timestamp });
+
+const lane = z.object({
+  policy: z.string().optional().describe('Absent for the clusters that have none, and are always open.'),
+  count: z.int(),
+  start: timestamp.optional().describe('When the first of them began or will begin.'),
+  end: timestamp.optional().describe('When the last of them with a time has finished or will finish.'),
+});
+type Lane = z.infer<typeof lane>;
+
+const stage = stageReport.omit({ clusters: true }).extend({
+  lanes: z.array(lane).describe('Its clusters, by maintenance policy.'),
+});
+
+const calendar = z.object({
+  name: z.string(),
+  timeZone: z.string(),
+  count: z.int().describe('The selected clusters that follow it.'),
+  windows: z.array(span).describe('Within the range, merged. Exclusions are not taken out.'),
+  exclusions: z.array(span.extend({ name: z.string(), scope: exclusionScope })),
+});
+
+export const timetableReport = z.object({
+  from: timestamp,
+  until: timestamp,
+  policies: z.array(calendar),
+  rollouts: z.array(rolloutReport.extend({ stages: z.array(stage) })),
+  ...paging,
+});
+export type TimetableReport = z.infer<typeof timetableReport>;
+
+export interface TimetableRequest extends Selection, PageRequest, Pick<RolloutQuery, 'change'> {
+  /** RFC 3339. Default a day ago. */
+  readonly from?: string;
+  /** Default 15 days after `from`. */
+  readonly until?: string;
+}
+
+const longestDays = 366;
+const shown = ({ start, end }: Span) => ({ start: toTimestamp(start), end: toTimestamp(end) });
+
+function rangeOf({ from, until }: TimetableRequest, now: number): Span {
+  const start = from === undefined ? now - day : Date.parse(from);
+  const end = until === undefined ? start + 15 * day : Date.parse(until);
+  if (end > start && end - start <= longestDays * day) return { start, end };
+  throw new InvalidInput(`until must be after from, by at most ${longestDays} days`);
+}
+
+function calendarsOf(world: World, clusters: readonly string[], range: Span): TimetableReport['policies'] {
+  const counts = new Map<string | undefined, number>();
+  for (const name of clusters) {
+    const policy = world.clusters.get(name)?.member.maintenancePolicy;
+    counts.set(policy, (counts.get(policy) ?? 0) + 1);
+  }
+  return [...counts].sort().flatMap(([name = '', count]) => {
+    const spec = world.get(maintenancePolicyType, name)?.spec;
+    if (!spec) return [];
+    const schedule = new Schedule(spec);
+    const exclusions = schedule.exclusions.filter(({ start, end }) => start < range.end && end > range.start);
+    return {
+      name,
+      timeZone: spec.timeZone ?? defaultTimeZone,
+      count,
+      windows: [...schedule.inWindows(range)].map(shown),
+      exclusions: exclusions.map((each) => ({ ...each, ...shown(each) })),
+    };
+  });
+}
+
+function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>): Lane[] {
+  const { view, track, rollout, forecast } = prospect;
+  const { revision } = rollout.spec;
+  const step = track.steps[index];
+  if (!step) return [];
+  const periodOf = (name: string): Partial<Span> => {
+    const { wanted, work } = view.deliveries.get(name)?.status ?? {};
+    const done = wanted?.revision === revision && wanted.pass === step.passIndex ? work : undefined;
+    return (
+      forecast.work(view.id, name, revision, step.passIndex) ??
+      (done ? { start: Date.parse(done.start), end: Date.parse(done.end ?? done.start) } : {})
+    );
+  };
+  const lanes = new Map<string | undefined, Span & { count: number }>();
+  for (const { standing, clusters } of track.clustersIn(step.stage).where((each) => takesPart(each, revision))
+    .cohorts) {
+    for (const name of clusters) {
+      if (!among.has(name)) continue;
+      const lane = lanes.get(standing.policy) ?? { count: 0, start: Infinity, end: 0 };
+      const { start = Infinity, end = 0 } = periodOf(name);
+      const wider = { count: lane.count + 1, start: Math.min(lane.start, start), end: Math.max(lane.end, end) };
+      lanes.set(standing.policy, wider);
+    }
+  }
+  return [...lanes].sort().map(([policy, lane]) => ({ policy, count: lane.count, ...(lane.end > 0 && shown(lane)) }));
+}
+
+/** The rollouts that are unfinished or ended within the range, beside the windows and exclusions of their clusters. */
+export async function storedTimetable(runtime: Runtime, request: TimetableRequest): Promise<TimetableReport> {
+  const range = rangeOf(request, runtime.clock.now());
+  const world = await readWorld(runtime);
+  const forecast = await forecastOf(runtime, world);
+  const now = runtime.clock.now();
+  const clusters = clustersMatching(world, request);
+  const among = new Set(clusters);
+  const views = request.change === undefined ? world.views() : [viewOf(runtime, world, request.change)];
+  const recent = rolloutsOf(views, {}).filter(
+    ({ rollout }) => !hasEnded(rollout) || rollout.status?.stages.some(({ end = '' }) => Date.parse(end) > range.start),
+  );
+  const { items, ...page } = paged(recent, request, rolloutKey);
+  const rollouts = items.map((subject) => {
+    const prospect = { ...subject, forecast, now };
+    const report = withForecast(rolloutReportOf(subject, now, []), prospect);
+    const stages = report.stages.map(({ clusters: _, ...stage }, index) => ({
+      ...stage,
+      lanes: lanesOf(prospect, index, among),
+    }));
+    return { ...report, stages };
+  });
+  const { start: from, end: until } = shown(range);
+  return { from, until, policies: calendarsOf(world, clusters, range), rollouts, ...page };
+}

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+
+export interface PageRequest {
+  /** The `next` of the page before. */
+  readonly cursor?: string;
+  /** Without it, all the rest. */
+  readonly limit?: number;
+}
+
+export const paging = {
+  total: z.int().describe('How many there are over all pages.'),
+  next: z.string().optional().describe('The cursor of the next page. Absent on the last.'),
+};
+
+export const pageOf = <Item extends z.ZodType>(item: Item) => z.object({ items: z.array(item), ...paging });
+
+export interface Page<Item> {
+  items: Item[];
+  total: number;
+  next?: string;
+}
+
+/** A cursor is the last key shown, so what comes and goes between two pages neither repeats nor hides the rest. */
+export function paged<Item>(all: readonly Item[], request: PageRequest, keyOf: (item: Item) => string): Page<Item> {
+  const { cursor = '', limit = Infinity } = request;
+  const rest = all.filter((item) => keyOf(item) > cursor).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  const last = rest.length > limit ? rest[limit - 1] : undefined;
+  return { items: rest.slice(0, limit), total: all.length, next: last === undefined ? undefined : keyOf(last) };
+}
+
+export const pagedNames = (names: readonly string[], request: PageRequest): Page<string> =>
+  paged(names, request, (name) => name);

@@ -1,0 +1,143 @@
+import { Readable } from 'node:stream';
+import swagger from '@fastify/swagger';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest, FastifySchema } from 'fastify';
+import { jsonSchemaTransform, jsonSchemaTransformObject, serializerCompiler } from 'fastify-type-provider-zod';
+import type { z } from 'zod';
+import { InvalidInput, NotFound } from '../../model/errors.ts';
+import { formatPath } from '../../model/wording.ts';
+import { refuseSwitches } from '../../operations/access.ts';
+import { Forecaster } from '../../operations/forecaster.ts';
+import { LiveStore } from '../../operations/live-store.ts';
+import type { Runtime } from '../../operations/runtime.ts';
+import { packageVersion } from '../../system/package.ts';
+import type { Identities } from '../identity/identity.ts';
+import { apiPrefix } from './client.ts';
+import { buildDoor } from './door.ts';
+import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';
+import { ChangeFeed, heartbeatMs } from './events.ts';
+import { limits } from './limits.ts';
+import type { Context, Route } from './route.ts';
+import { routes } from './routes.ts';
+
+export interface ApiOptions extends Identities {
+  /** The DNS names under which the server is reached. */
+  readonly hosts: readonly string[];
+}
+
+/**
+ * Adds the API to a server. Resolves once the stored state is in memory, where it is kept current until the runtime's
+ * signal aborts, and gives a runtime that reads from there.
+ */
+export async function serveApi(server: FastifyInstance, runtime: Runtime, options: ApiOptions): Promise<Runtime> {
+  const store = new LiveStore(runtime);
+  const feed = new ChangeFeed();
+  const forecaster = new Forecaster(runtime, store);
+  store.onChange((resource) => feed.tell(resource));
+  await store.follow(runtime.signal);
+  const shared = { ...runtime, store, live: { world: store.world, forecast: () => forecaster.forecast() } };
+  server.register((api) => addRoutes(api, { ...shared, feed, signIn: options.signIn }, options), { prefix: apiPrefix });
+  return shared;
+}
+
+async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>, options: ApiOptions): Promise<void> {
+  await api.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Sluice', version: packageVersion },
+      components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } } },
+    },
+    transform: jsonSchemaTransform,
+    transformObject: jsonSchemaTransformObject,
+  });
+  const door = await buildDoor(api, options);
+  api.removeContentTypeParser('text/plain');
+  api.setValidatorCompiler<z.ZodType>(({ schema }) => validatorOf(schema));
+  api.setSerializerCompiler(serializerCompiler);
+  api.setErrorHandler(answerFailure);
+  api.setNotFoundHandler(({ method }) => {
+    throw new NotFound(`there is no such route for ${method}; ${apiPrefix}/openapi.json lists them`);
+  });
+  api.addHook('onRequest', async (_, reply) => {
+    reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
+  });
+
+  const contextOf = (request: FastifyRequest, reply: FastifyReply): Context => {
+    const { actor, ...grant } = door.callerOf(request) ?? { actor: 'anonymous', role: 'viewer', fleets: [] };
+    return { ...shared, actor, grant, signal: endOf(reply, shared.signal), openApi: () => ({ ...api.swagger() }) };
+  };
+  for (const [key, route] of Object.entries<Route>(routes)) {
+    const [method = '', url = ''] = key.split(' ');
+    api.route({
+      method,
+      url,
+      schema: schemaOf(route),
+      bodyLimit: route.bodyLimit ?? limits.bodyBytes,
+      exposeHeadRoute: false,
+      onRequest: (request, reply) => door.admit(route, request, reply),
+      async preValidation(request) {
+        refuseSwitches({ actor: '', grant: door.callerOf(request) }, [request.query, request.body]);
+        request.body ??= route.body && {};
+      },
+      async handler(request, reply) {
+        const context = contextOf(request, reply);
+        const answer = route.handle(context, request);
+        if (answer instanceof Promise) return answer;
+        const events = asServerSent(answer, context, () => door.identify(request));
+        return reply
+          .type('text/event-stream')
+          .header('x-accel-buffering', 'no')
+          .send(Readable.from(events, { objectMode: false }));
+      },
+    });
+  }
+}
+
+function schemaOf({ summary, role, params, query, body, response, stream }: Route): FastifySchema {
+  return {
+    summary,
+    description: role === 'anyone' ? 'Needs no credential.' : `Needs the role ${role}.`,
+    security: role === 'anyone' ? [] : [{ bearer: [] }],
+    ...(params && { params }),
+    ...(query && { querystring: query }),
+    ...(body && { body }),
+    response: { 200: stream ? { content: { 'text/event-stream': { schema: response } } } : response, default: failure },
+  };
+}
+
+const validatorOf = (schema: z.ZodType) => (input: unknown) => {
+  const { data: value, error } = schema.safeParse(input);
+  const problems = error?.issues.map(({ path, message }) => ({ field: formatPath(path) || undefined, message }));
+  return problems ? { error: new InvalidInput(problems) } : { value };
+};
+
+function answerFailure(error: FastifyError, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const answer = failureOf(error, request.routeOptions.bodyLimit);
+  if (answer.code === 'Internal' && !reply.raw.destroyed) request.log.error({ err: error }, 'a request failed');
+  if (answer.code === 'Unauthenticated') reply.header('www-authenticate', 'Bearer');
+  return reply.code(statusOfCode[answer.code]).type('application/json').send(JSON.stringify(answer));
+}
+
+/** Aborts when the caller has left or been answered, or the server stops. */
+function endOf({ raw }: FastifyReply, stopping: AbortSignal): AbortSignal {
+  const ended = new AbortController();
+  const end = (): void => {
+    stopping.removeEventListener('abort', end);
+    ended.abort(new HttpError('Unavailable', 'the server is shutting down'));
+  };
+  stopping.addEventListener('abort', end);
+  raw.once('close', end);
+  if (stopping.aborted || raw.destroyed) end();
+  return ended.signal;
+}
+
+/** A stream must not outlive its credential, so that is looked at again as often as the stream has a heartbeat. */
+async function* asServerSent(events: AsyncIterable<unknown>, { clock }: Runtime, identify: () => Promise<unknown>) {
+  let identifiedAt = clock.now();
+  for await (const event of events) {
+    if (clock.now() - identifiedAt >= heartbeatMs) {
+      if (!(await identify().catch(() => undefined))) return;
+      identifiedAt = clock.now();
+    }
+    yield `data: ${JSON.stringify(event)}\n\n`;
+  }
+}

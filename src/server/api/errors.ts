@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { Forbidden, InvalidInput, NotFound, Refused, Unreachable } from '../../model/errors.ts';
+import { Conflict } from '../../store/contract.ts';
+
+export const statusOfCode = {
+  InvalidInput: 400,
+  Unauthenticated: 401,
+  Forbidden: 403,
+  NotFound: 404,
+  Refused: 409,
+  TooLarge: 413,
+  TooManyRequests: 429,
+  Internal: 500,
+  Unavailable: 503,
+} as const;
+type Code = keyof typeof statusOfCode;
+
+export const failure = z.object({
+  code: z.enum(Object.keys(statusOfCode) as Code[]),
+  message: z.string(),
+  problems: z
+    .array(z.object({ message: z.string(), object: z.string().optional(), field: z.string().optional() }))
+    .optional(),
+});
+export type Failure = z.infer<typeof failure>;
+
+/** A refusal that only HTTP knows. */
+export class HttpError extends Error {
+  readonly code: Code;
+
+  constructor(code: Code, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The most particular first. */
+const codes = [
+  [NotFound, 'NotFound'],
+  [InvalidInput, 'InvalidInput'],
+  [Forbidden, 'Forbidden'],
+  [Refused, 'Refused'],
+  [Conflict, 'Refused'],
+  [Unreachable, 'Unavailable'],
+] as const;
+
+/** An error that nobody foresaw may quote anything, so its words stay in the log. */
+export function failureOf(error: Error & { statusCode?: number }, bodyLimit: number): Failure {
+  const { message, statusCode = 500 } = error;
+  const code = error instanceof HttpError ? error.code : codes.find(([type]) => error instanceof type)?.[1];
+  if (code) return { code, message, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
+  const isFastifys = 'code' in error && String(error.code).startsWith('FST_') && statusCode < 500;
+  if (!isFastifys) return { code: 'Internal', message: 'the server failed; its log says why' };
+  if (statusCode === 413) return { code: 'TooLarge', message: `the body may have at most ${bodyLimit / 1024} KiB` };
+  return { code: 'InvalidInput', message: statusCode === 415 ? 'the body must be application/json' : message };
+}

@@ -1,0 +1,94 @@
+import { z } from 'zod';
+import { clusterType } from '../../model/cluster.ts';
+import { deliveryType } from '../../model/delivery.ts';
+import { isA, type Stored, timestamp, toTimestamp } from '../../model/resource.ts';
+import { rolloutType } from '../../model/rollout.ts';
+import type { Runtime } from '../../operations/runtime.ts';
+import { delay } from '../../system/delay.ts';
+import { HttpError } from './errors.ts';
+import { limits } from './limits.ts';
+
+const coalesceMs = 500;
+export const heartbeatMs = 5000;
+const mostNames = 200;
+
+export const feedEvent = z.discriminatedUnion('type', [
+  z
+    .object({ type: z.literal('reset'), time: timestamp })
+    .describe('Anything may have changed; read again what you show.'),
+  z.object({
+    type: z.literal('changed'),
+    time: timestamp,
+    changes: z.array(z.string()).describe('Whose Rollouts or Deliveries have changed.'),
+    clusters: z.array(z.string()).describe('Whose Cluster or Deliveries have changed.'),
+  }),
+  z.object({ type: z.literal('heartbeat'), time: timestamp }),
+]);
+export type FeedEvent = z.infer<typeof feedEvent>;
+
+/** What one reader has yet to be told. It never grows past `mostNames`, however slowly it is read. */
+class Backlog {
+  readonly actor: string;
+  readonly #changes = new Set<string>();
+  readonly #clusters = new Set<string>();
+  #isEverything = true;
+
+  constructor(actor: string) {
+    this.actor = actor;
+  }
+
+  add(resource: Stored | undefined): void {
+    if (this.#isEverything) return;
+    if (resource && isA(deliveryType, resource)) {
+      this.#changes.add(resource.spec.change);
+      this.#clusters.add(resource.spec.cluster);
+    } else if (resource && isA(rolloutType, resource)) {
+      this.#changes.add(resource.spec.change);
+    } else if (resource && isA(clusterType, resource)) {
+      this.#clusters.add(resource.metadata.name);
+    } else {
+      this.#isEverything = true;
+    }
+    if (this.#changes.size + this.#clusters.size > mostNames) this.#isEverything = true;
+  }
+
+  take(time: string): FeedEvent | undefined {
+    const [changes, clusters, isEverything] = [[...this.#changes], [...this.#clusters], this.#isEverything];
+    this.#changes.clear();
+    this.#clusters.clear();
+    this.#isEverything = false;
+    if (isEverything) return { type: 'reset', time };
+    return changes.length + clusters.length > 0 ? { type: 'changed', time, changes, clusters } : undefined;
+  }
+}
+
+/** Tells readers what to read again. It carries no state, so a reader that reconnects has nothing to resume. */
+export class ChangeFeed {
+  readonly #backlogs = new Set<Backlog>();
+
+  /** Without a resource, anything may have changed. */
+  tell(resource?: Stored): void {
+    for (const backlog of this.#backlogs) backlog.add(resource);
+  }
+
+  /** Starts with a reset. Fails when the store no longer answers, since silence would then look like calm. */
+  async *follow({ actor, store, clock, signal }: Runtime): AsyncGenerator<FeedEvent> {
+    if ([...this.#backlogs].filter((each) => each.actor === actor).length >= limits.streamsPerCaller)
+      throw new HttpError('TooManyRequests', `${actor} has ${limits.streamsPerCaller} event streams open already`);
+    const backlog = new Backlog(actor);
+    this.#backlogs.add(backlog);
+    signal.addEventListener('abort', () => this.#backlogs.delete(backlog));
+    try {
+      for (let beatAt = clock.now() + heartbeatMs; !signal.aborted; await delay(clock, coalesceMs, signal)) {
+        const news = backlog.take(toTimestamp(clock.now()));
+        if (news) yield news;
+        if (clock.now() < beatAt) continue;
+        await store.lockHolder();
+        yield { type: 'heartbeat', time: toTimestamp(clock.now()) };
+        beatAt = clock.now() + heartbeatMs;
+      }
+    } finally {
+      this.#backlogs.delete(backlog);
+    }
+  }
+}

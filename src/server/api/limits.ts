@@ -1,0 +1,14 @@
+const mebibyte = 1024 * 1024;
+
+/** docs/api.md states each of these. */
+export const limits = {
+  bodyBytes: 64 * 1024,
+  planBytes: 16 * mebibyte,
+  usualPage: 100,
+  longestPage: 500,
+  /** Requests in a minute. An address is counted before its credential is looked at. */
+  perAddress: 6000,
+  perCaller: 3000,
+  costlyPerCaller: 30,
+  streamsPerCaller: 100,
+} as const;

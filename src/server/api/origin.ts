@@ -1,0 +1,17 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { isIP } from 'node:net';
+import { Forbidden } from '../../model/errors.ts';
+
+/**
+ * Refuses what a page of another site has a browser send. Such a page can also point a name of its own at this
+ * server, and so pass for the same origin; hence only addresses, localhost and `names` are answered.
+ */
+export function refuseCrossSite(headers: IncomingHttpHeaders, names: readonly string[]): void {
+  const { host, origin, 'sec-fetch-site': site = 'none' } = headers;
+  const name = URL.parse(`http://${host}`)?.hostname.replace(/^\[(.*)\]$/, '$1') ?? '';
+  if (!isIP(name) && name !== 'localhost' && !names.includes(name))
+    throw new Forbidden(`this server does not answer as "${name}"; if it should, start it with --allow-host`);
+  const isOwnOrigin = origin === undefined || URL.parse(origin)?.host === host?.toLowerCase();
+  if (!isOwnOrigin || (site !== 'none' && site !== 'same-origin'))
+    throw new Forbidden('cross-site requests are refused');
+}

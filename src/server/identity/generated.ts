@@ -1,0 +1,19 @@
+import { rm, writeFile } from 'node:fs/promises';
+import type { Runtime } from '../../operations/runtime.ts';
+import { createToken, holderOfToken, listTokens, tokenPrefix } from '../../operations/tokens.ts';
+import type { Authenticator } from './identity.ts';
+
+export const generatedTokens = (runtime: Runtime): Authenticator => ({
+  recognizes: (token) => token.startsWith(tokenPrefix),
+  identify: (token) => holderOfToken(runtime, token),
+});
+
+/** While there is no token at all, puts an operator's in a file that only this user can read. Says whether it did. */
+export async function writeFirstToken(runtime: Runtime, path: string): Promise<boolean> {
+  if ((await listTokens(runtime)).length > 0) return false;
+  const { token } = await createToken(runtime, { name: 'first', role: 'operator' });
+  // A file that is there already would keep its mode.
+  await rm(path, { force: true });
+  await writeFile(path, `${token}\n`, { mode: 0o600, flag: 'wx' });
+  return true;
+}
