@@ -1,5 +1,5 @@
 const pure =
-  '^src/(model|calendar|scheduling|engine)/|^src/changes/(index|kind)\\.ts|^src/changes/.+/(kind|schema|resolve|claims|decide|marks|fields|(plan|judge)-[a-z-]+)\\.ts|^src/changes/upgrade/(steps/|preflight/(cluster|pools|removed-apis))|^src/changes/mesh/(objects|injection|steps/)';
+  '^src/(model|calendar|scheduling|engine)/|^src/changes/(index|kind)\\.ts|^src/changes/.+/(kind|schema|resolve|claims|decide|marks|fields|(plan|judge)-[a-z-]+)\\.ts|^src/changes/upgrade/(steps/|preflight/(cluster|pools|removed-apis))|^src/changes/mesh/(objects|injection|steps/|check/)|^src/(system/yaml|kube/objects)';
 
 /** What each folder may import besides itself and model/. docs/architecture.md explains the layers. */
 const layers = {
@@ -64,7 +64,7 @@ module.exports = {
         pathNot: [
           pure,
           '^(node:)?crypto$',
-          '^node_modules/(zod|@marcbachmann/cel-js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
+          '^node_modules/(zod|yaml|@marcbachmann/cel-js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
         ],
         dependencyTypesNot: ['type-only', 'dynamic-import'],
       },

@@ -1,5 +1,5 @@
 import type { KubeClient } from './client.ts';
-import { groupOf } from './objects.ts';
+import { groupOf, pluralOf } from './objects.ts';
 
 interface GroupList {
   items?: {
@@ -50,9 +50,5 @@ export async function readCatalog(client: KubeClient, signal: AbortSignal): Prom
 
 /** For a kind that is not served yet, the name that its CRD will have if it keeps to the convention. */
 export function resourceOf({ resources }: Pick<Catalog, 'resources'>, apiVersion: string, kind: string): string {
-  const plural = `${kind
-    .toLowerCase()
-    .replace(/(?<=[^aeiou])y$/, 'ie')
-    .replace(/(s|x|ch|sh)$/, '$1e')}s`;
-  return resources.get(kindKey(apiVersion, kind)) ?? [plural, groupOf(apiVersion)].filter(Boolean).join('.');
+  return resources.get(kindKey(apiVersion, kind)) ?? [pluralOf(kind), groupOf(apiVersion)].filter(Boolean).join('.');
 }

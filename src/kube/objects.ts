@@ -43,6 +43,13 @@ export interface ApiResource {
 export const groupOf = (apiVersion: string): string =>
   apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
 
+/** By the convention that most kinds keep to. */
+export const pluralOf = (kind: string): string =>
+  `${kind
+    .toLowerCase()
+    .replace(/(?<=[^aeiou])y$/, 'ie')
+    .replace(/(s|x|ch|sh)$/, '$1e')}s`;
+
 export const versionPath = (apiVersion: string): string => `/${groupOf(apiVersion) ? 'apis' : 'api'}/${apiVersion}`;
 
 export function pathOf(

@@ -190,7 +190,7 @@ export const cronJob = z.object({
 });
 export type CronJob = z.infer<typeof cronJob>;
 
-const countOrShare = z.union([z.int(), z.string()]).optional();
+export const countOrShare = z.union([z.int(), z.string()]).optional();
 export const podDisruptionBudget = z.object({
   metadata,
   spec: z.object({

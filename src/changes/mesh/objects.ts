@@ -1,7 +1,7 @@
 // The parts of a cluster that decide which control plane a proxy uses. Only what comes from a file is checked against
 // these schemas, which keep what they do not name.
 import { z } from 'zod';
-import { condition, labelSelector, metadata, podDisruptionBudget } from '../../scheduling/objects.ts';
+import { condition, countOrShare, labelSelector, metadata, podDisruptionBudget } from '../../scheduling/objects.ts';
 
 const text = z.string().optional();
 const count = z.int().optional();
@@ -29,7 +29,10 @@ const pod = z.looseObject({
 });
 export type Pod = z.infer<typeof pod>;
 
-const strategy = z.looseObject({ type: text, rollingUpdate: z.looseObject({ partition: count }).optional() });
+const strategy = z.looseObject({
+  type: text,
+  rollingUpdate: z.looseObject({ partition: count, maxUnavailable: countOrShare }).optional(),
+});
 
 /** A Deployment, StatefulSet, DaemonSet or Job. */
 const controller = z.looseObject({
@@ -51,7 +54,10 @@ const cronJob = z.looseObject({
   spec: z.looseObject({ jobTemplate: z.looseObject({ spec: z.looseObject({ template }) }) }),
 });
 
-const service = z.looseObject({ metadata, spec: z.looseObject({ selector: textMap }) });
+const service = z.looseObject({
+  metadata,
+  spec: z.looseObject({ selector: textMap, clusterIP: text, ports: z.array(z.unknown()).optional() }),
+});
 export type Service = z.infer<typeof service>;
 
 const clientConfig = z.looseObject({

@@ -1,0 +1,153 @@
+// What the rules ask of one cluster, worked out once.
+import { groupOf } from '../../../kube/objects.ts';
+import type { FieldPath } from '../../../model/resource.ts';
+import { entryOf, groupBy } from '../../../scheduling/collections.ts';
+import { controllerOf } from '../../../scheduling/objects.ts';
+import { type Choice, defaultName, Injection, proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
+import type { Configuration, Controller, Mesh, Named, Pod, Template } from '../objects.ts';
+import { nameOf } from './findings.ts';
+import { isSameKind, istioKinds, type Kind } from './kinds.ts';
+import type { Question } from './schema.ts';
+
+/** What makes pods, or a pod that nothing in the snapshot makes. */
+export interface Workload {
+  readonly kind: string;
+  /** Its kind, namespace and name. */
+  readonly object: string;
+  readonly namespace: string;
+  readonly template: Template;
+  /** Where the template is in the object. It is empty where a pod stands in for one. */
+  readonly path: FieldPath;
+  readonly controller?: Controller;
+  /** Those that have not ended. */
+  readonly pods: Pod[];
+}
+
+function ownerOf(pod: Pod): { kind: string; name: string } {
+  const { kind, name } = controllerOf(pod) ?? { kind: 'Pod', name: pod.metadata.name };
+  const hash = pod.metadata.labels?.['pod-template-hash'];
+  if (kind === 'ReplicaSet' && name.endsWith(`-${hash}`))
+    return { kind: 'Deployment', name: name.replace(/-[^-]+$/, '') };
+  // A CronJob names each Job for the minute at which it was due.
+  return kind === 'Job' && /-\d{8,}$/.test(name)
+    ? { kind: 'CronJob', name: name.replace(/-\d+$/, '') }
+    : { kind, name };
+}
+
+function workloadsOf(mesh: Mesh): Workload[] {
+  const about = (kind: string, object: Named) => ({
+    kind,
+    object: nameOf(kind, object),
+    namespace: object.metadata.namespace ?? '',
+    pods: [],
+  });
+  const controllers = { Deployment: mesh.deployments, StatefulSet: mesh.statefulSets, DaemonSet: mesh.daemonSets };
+  const declared: Workload[] = [
+    ...Object.entries(controllers).flatMap(([kind, all]) =>
+      all.map((controller) => ({
+        ...about(kind, controller),
+        controller,
+        template: controller.spec.template,
+        path: ['spec', 'template'],
+      })),
+    ),
+    ...mesh.cronJobs.map((job) => ({
+      ...about('CronJob', job),
+      template: job.spec.jobTemplate.spec.template,
+      path: ['spec', 'jobTemplate', 'spec', 'template'],
+    })),
+  ];
+  const byName = new Map(declared.map((each) => [each.object, each]));
+  for (const pod of mesh.pods.filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')) {
+    const { kind, name } = ownerOf(pod);
+    const owner = nameOf(kind, { metadata: { name, namespace: pod.metadata.namespace } });
+    entryOf(byName, owner, () => ({ ...about('Pod', pod), kind, template: pod, path: [] })).pods.push(pod);
+  }
+  return [...byName.values()];
+}
+
+/** How many pods it is meant to have, so that the surge of a restart crosses no limit. */
+export function sizeOf({ kind, controller, pods }: Workload): number {
+  return controller && kind !== 'DaemonSet' ? (controller.spec.replicas ?? 1) : pods.length;
+}
+
+/** istiod writes the proxy into the template of a Gateway API gateway, and rolls it by itself. */
+export const isRunByIstiod = ({ template }: Workload): boolean =>
+  template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;
+
+export class Survey {
+  readonly mesh: Mesh;
+  readonly question: Question;
+  readonly injection: Injection;
+  /** Those that are installed, also where a tag has taken the place of the revision's own webhooks. */
+  readonly revisions: ReadonlySet<string>;
+  readonly workloads: readonly Workload[];
+  readonly #namespaces: ReadonlySet<string>;
+  readonly #byNamespace: ReadonlyMap<string, Workload[]>;
+  readonly #byKind: ReadonlyMap<string, Configuration[]>;
+
+  constructor(mesh: Mesh, question: Question) {
+    this.mesh = mesh;
+    this.question = question;
+    this.injection = new Injection(mesh);
+    const own = mesh.injectors.filter(
+      (each) => !tagOf(each) && each.webhooks?.some(({ name }) => name.endsWith('sidecar-injector.istio.io')),
+    );
+    this.revisions = new Set(own.flatMap((each) => revisionOf(each) ?? []));
+    this.workloads = workloadsOf(mesh);
+    this.#namespaces = new Set(mesh.namespaces.map(({ metadata }) => metadata.name));
+    this.#byNamespace = groupBy(this.workloads, ({ namespace }) => namespace);
+    this.#byKind = groupBy(mesh.configuration, ({ kind }) => kind);
+  }
+
+  /** Manifests from Git seldom hold the webhooks, without which a tag cannot be told from a revision. */
+  get knowsRevisions(): boolean {
+    return this.revisions.size + this.injection.tags.size > 0;
+  }
+
+  workloadsIn(namespace = ''): readonly Workload[] {
+    return this.#byNamespace.get(namespace) ?? [];
+  }
+
+  objectsOf(kind: Pick<Kind, 'group' | 'kind'>): Configuration[] {
+    const named = this.#byKind.get(kind.kind) ?? [];
+    return named.filter(({ apiVersion }) => isSameKind(kind, { group: groupOf(apiVersion), kind: kind.kind }));
+  }
+
+  /** Istio's resources, without those that an istiod's own chart brings and takes away again. */
+  usersConfiguration(): Configuration[] {
+    const all = istioKinds.flatMap((kind) => this.objectsOf(kind));
+    return all.filter(({ metadata }) => metadata.labels?.['operator.istio.io/component'] !== 'Pilot');
+  }
+
+  /** Whether the migration moves away from the revision of that name. What names a tag moves with the tag. */
+  leaves(name: string | undefined): boolean {
+    const { from, to } = this.question;
+    if (name === undefined || name === to) return false;
+    if (from !== undefined) return name === from;
+    return this.knowsRevisions ? this.revisions.has(name) : name !== defaultName;
+  }
+
+  choiceOf({ namespace, template }: Workload): Choice | undefined {
+    return this.injection.ofPod(namespace, template);
+  }
+
+  /** It has proxies, or asks for them. In a namespace that the files lack, whatever does not opt out may. */
+  isMeshed(workload: Workload): boolean {
+    const { namespace, template, pods } = workload;
+    if ([template, ...pods].some(proxyRevisionOf)) return true;
+    if (this.#namespaces.has(namespace)) return this.choiceOf(workload) !== undefined;
+    const namespaces = [{ metadata: { name: namespace, labels: { 'istio-injection': 'enabled' } } }];
+    return new Injection({ injectors: [], validators: [], namespaces }).ofPod(namespace, template) !== undefined;
+  }
+
+  /** Its pods have yet to be replaced for the migration to end. Without pods to go by, its labels tell. */
+  mustRestart(workload: Workload): boolean {
+    if (isRunByIstiod(workload) || !this.isMeshed(workload)) return false;
+    const { pods } = workload;
+    if (pods.some(({ status }) => status?.phase)) return pods.some((pod) => this.leaves(proxyRevisionOf(pod)));
+    const choice = this.choiceOf(workload);
+    if (sizeOf(workload) === 0 && workload.kind !== 'DaemonSet') return false;
+    return this.knowsRevisions && choice ? this.leaves(choice.revision) : !choice || choice.name !== this.question.to;
+  }
+}
