@@ -9,6 +9,7 @@ import type { Define } from './definitions/define.ts';
 import { defineDiscovering } from './definitions/discovering.ts';
 import { defineHub } from './definitions/hub.ts';
 import { defineImporting } from './definitions/importing.ts';
+import { defineMesh } from './definitions/mesh.ts';
 import { defineNodes } from './definitions/nodes.ts';
 import { defineReading } from './definitions/reading.ts';
 import { defineTokens } from './definitions/tokens.ts';
@@ -58,6 +59,8 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   defineTokens(define, program);
   program.commandsGroup('Nodes and pods:');
   defineNodes(define, program);
+  program.commandsGroup('Service meshes:');
+  defineMesh(define, program);
   program.commandsGroup('Try:');
   defineTrying(define, program);
   program.commandsGroup('Other:').helpCommand(true);

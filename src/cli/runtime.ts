@@ -3,6 +3,7 @@ import { tmpdir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/kubeconfig-paths.ts';
+import type { Reach } from '../operations/nodes/source.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { Store } from '../store/contract.ts';
 import { systemClock } from '../system/clock.ts';
@@ -85,3 +86,8 @@ export async function withReadingRuntime<Result>(
     await rm(scratch, { recursive: true, force: true });
   }
 }
+
+export const reachOf = (invocation: Invocation): Reach => ({
+  ...invocation.io,
+  kubeconfigPaths: kubeconfigPathsOf(invocation),
+});

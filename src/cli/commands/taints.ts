@@ -1,18 +1,13 @@
-import type { ClusterSource, Reach } from '../../operations/nodes/source.ts';
+import type { ClusterSource } from '../../operations/nodes/source.ts';
 import { exitStatus, type Handler, type Invocation, variadic } from '../invocation.ts';
 import { print } from '../output.ts';
-import { kubeconfigPathsOf, withRuntime } from '../runtime.ts';
+import { reachOf, withRuntime } from '../runtime.ts';
 import { auditMarkdown, auditText, checkText, explanationText } from '../views/taints.ts';
 
 interface SourceOptions {
   readonly context?: string;
   readonly filename?: string[];
 }
-
-const reachOf = (invocation: Invocation): Reach => ({
-  ...invocation.io,
-  kubeconfigPaths: kubeconfigPathsOf(invocation),
-});
 
 const sourceOf = ({ io, options: { context, filename } }: Invocation<SourceOptions>): ClusterSource => ({
   context,

@@ -1,5 +1,5 @@
 import { groupOf, pluralOf } from '../../../kube/objects.ts';
-import { meshKinds } from '../objects.ts';
+import { type Configuration, meshKinds } from '../objects.ts';
 
 export interface Kind {
   readonly group: string;
@@ -49,6 +49,8 @@ export const isView = (kind: string): kind is View => views.some((view) => view 
 
 /** Those that need no group. A bare Gateway is Istio's. */
 export const knownKinds: readonly Kind[] = [...istioKinds, ...partKinds];
+
+export const kindOf = ({ apiVersion, kind }: Configuration) => ({ group: groupOf(apiVersion), kind });
 
 export const isSameKind = (one: Pick<Kind, 'group' | 'kind'>, other: Pick<Kind, 'group' | 'kind'>): boolean =>
   one.group === other.group && one.kind === other.kind;

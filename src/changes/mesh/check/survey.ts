@@ -1,12 +1,11 @@
 // What the rules ask of one cluster, worked out once.
-import { groupOf } from '../../../kube/objects.ts';
 import type { FieldPath } from '../../../model/resource.ts';
 import { entryOf, groupBy } from '../../../scheduling/collections.ts';
 import { controllerOf } from '../../../scheduling/objects.ts';
 import { type Choice, defaultName, Injection, proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
 import type { Configuration, Controller, Mesh, Named, Pod, Template } from '../objects.ts';
 import { nameOf } from './findings.ts';
-import { isSameKind, istioKinds, type Kind } from './kinds.ts';
+import { isSameKind, istioKinds, type Kind, kindOf } from './kinds.ts';
 import type { Question } from './schema.ts';
 
 /** What makes pods, or a pod that nothing in the snapshot makes. */
@@ -111,7 +110,7 @@ export class Survey {
 
   objectsOf(kind: Pick<Kind, 'group' | 'kind'>): Configuration[] {
     const named = this.#byKind.get(kind.kind) ?? [];
-    return named.filter(({ apiVersion }) => isSameKind(kind, { group: groupOf(apiVersion), kind: kind.kind }));
+    return named.filter((each) => isSameKind(kind, kindOf(each)));
   }
 
   /** Istio's resources, without those that an istiod's own chart brings and takes away again. */

@@ -1,0 +1,33 @@
+import type { Question } from '../../changes/mesh/check/schema.ts';
+import { checkCompatibility, effectiveRules, type RulesRequest } from '../../operations/mesh-check.ts';
+import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
+import { print } from '../output.ts';
+import { reachOf } from '../runtime.ts';
+import { meshCheckText, meshRulesText } from '../views/mesh-check.ts';
+
+interface RulesOptions extends Pick<Question, 'compatibility'> {
+  readonly rules?: string[];
+}
+
+interface CheckOptions extends RulesOptions, Omit<Question, 'rules'> {
+  readonly context?: string[];
+  readonly filename?: string[];
+  readonly recursive?: boolean;
+}
+
+const rulesRequestOf = ({ io, options }: Invocation<RulesOptions>): RulesRequest => ({
+  compatibility: options.compatibility,
+  ruleFiles: options.rules && { paths: options.rules, stdin: io.stdin },
+});
+
+export const check: Handler<CheckOptions> = async (invocation) => {
+  const { from, to, toVersion, restart, context: contexts, filename, recursive } = invocation.options;
+  const inputs = filename && { paths: filename, recursive, stdin: invocation.io.stdin };
+  const request = { ...rulesRequestOf(invocation), from, to, toVersion, restart, contexts, inputs };
+  const report = await checkCompatibility(reachOf(invocation), request);
+  await print(invocation, report, meshCheckText);
+  return report.compatible ? exitStatus.fine : exitStatus.failed;
+};
+
+export const rules: Handler<RulesOptions> = async (invocation) =>
+  print(invocation, await effectiveRules(rulesRequestOf(invocation)), meshRulesText);

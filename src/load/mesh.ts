@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { type Kind, partKinds } from '../changes/mesh/check/kinds.ts';
+import { type Rules, rules } from '../changes/mesh/check/schema.ts';
+import { type Mesh, meshKinds, meshParts } from '../changes/mesh/objects.ts';
+import { InvalidInput, type Problem } from '../model/errors.ts';
+import { check } from '../model/explain.ts';
+import { isMapping, type Mapping } from '../model/merge.ts';
+import { entryOf } from '../scheduling/collections.ts';
+import { keyOf, metadata } from '../scheduling/objects.ts';
+import { parseFile, problemIn } from './documents.ts';
+import { type InputFile, type Inputs, listInputs } from './files.ts';
+import { documentsIn, objectsIn, type Shape, validated } from './objects.ts';
+
+interface Wanted extends Shape {
+  readonly group: string;
+  readonly part: keyof Mesh;
+}
+
+const anyObject = z.looseObject({ metadata });
+
+function wantedAs({ apiVersion, kind }: Mapping, wanted: readonly Wanted[], file: InputFile): Wanted | undefined {
+  const namesakes = wanted.filter((each) => each.kind.toLowerCase() === String(kind).toLowerCase());
+  if (namesakes.length === 0) return undefined;
+  const parts = /^(?:([a-z0-9.-]+)\/)?v\d\w*$/.exec(String(apiVersion));
+  // Passing over it would call something compatible that was never looked at.
+  if (!parts)
+    throw new InvalidInput([
+      { file: file.name, object: String(kind), field: 'apiVersion', message: 'must be GROUP/VERSION, or v1' },
+    ]);
+  return namesakes.find((each) => each.group === (parts[1] ?? ''));
+}
+
+/** A repository keeps values files and the like beside its manifests. */
+const isOtherData = (document: unknown): boolean =>
+  document !== null &&
+  document !== undefined &&
+  !(isMapping(document) && ('kind' in document || 'apiVersion' in document));
+
+/**
+ * Reads what `kubectl get` prints, or manifests. Of two copies of an object the later counts. `passedOver` names the
+ * files that were found in a folder and hold something else.
+ */
+export async function loadMesh(inputs: Inputs, kinds: readonly Kind[]): Promise<{ mesh: Mesh; passedOver: string[] }> {
+  const wanted: Wanted[] = [
+    ...partKinds.map(({ part, group }) => ({ ...meshKinds[part], part, group })),
+    ...kinds.map(({ group, kind }) => ({
+      group,
+      kind,
+      part: 'configuration' as const,
+      isNamespaced: kind !== 'Node',
+      schema: anyObject,
+    })),
+  ];
+  const parts = new Map<keyof Mesh, Map<string, unknown>>();
+  const passedOver = new Set<string>();
+  for (const file of await listInputs(inputs)) {
+    const documents = await documentsIn(file);
+    const manifests = documents.filter((each) => !(file.found && isOtherData(each)));
+    if (manifests.length < documents.length) passedOver.add(file.name);
+    for (const object of manifests.flatMap((each) => objectsIn(each, file))) {
+      const shape = wantedAs(object, wanted, file);
+      if (!shape) continue;
+      const valid = validated(object, shape, file);
+      entryOf(parts, shape.part, () => new Map()).set(`${shape.group}/${shape.kind}/${keyOf(valid)}`, valid);
+    }
+  }
+  const entries = [...meshParts, 'configuration' as const].map((part) => [
+    part,
+    [...(parts.get(part)?.values() ?? [])],
+  ]);
+  return { mesh: Object.fromEntries(entries), passedOver: [...passedOver] };
+}
+
+const ruleFile = z.strictObject({ rules });
+
+/** Each document is `rules:` with a list. Of two rules with one name the later counts. */
+export async function loadRules(inputs: Inputs): Promise<Rules> {
+  const byName = new Map<string, Rules[number]>();
+  const problems: Problem[] = [];
+  for (const file of await listInputs(inputs)) {
+    const parsed = await parseFile(file);
+    problems.push(...parsed.problems);
+    if (parsed.entries.length + parsed.problems.length === 0)
+      problems.push({ file: file.name, message: 'holds no rules' });
+    for (const entry of parsed.entries) {
+      const { value, mistakes = [] } = isMapping(entry.value)
+        ? check(ruleFile, entry.value, entry.spelling)
+        : { mistakes: [{ path: [], message: 'must be a mapping, with the list under "rules:"' }] };
+      problems.push(...mistakes.map((mistake) => problemIn(entry, mistake)));
+      for (const rule of value?.rules ?? []) byName.set(rule.name, rule);
+    }
+  }
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return [...byName.values()];
+}

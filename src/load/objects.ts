@@ -1,0 +1,74 @@
+// Kubernetes objects in files, as kubectl prints them or as people write them.
+import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
+import type { z } from 'zod';
+import { InvalidInput } from '../model/errors.ts';
+import { isMapping, type Mapping } from '../model/merge.ts';
+import { formatPath } from '../model/wording.ts';
+import type { ObjectMeta } from '../scheduling/objects.ts';
+import { separateJsonValues } from './documents.ts';
+import { type InputFile, plainCause } from './files.ts';
+
+/** Close to the longest text that Node can hold. */
+const maxSnapshotBytes = 500 * 1024 * 1024;
+
+/** Timestamps stay text, and `<<` merges. */
+const merge = new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' });
+const schema = CORE_SCHEMA.extend({ implicit: [merge] });
+
+export interface Shape {
+  readonly kind: string;
+  readonly isNamespaced: boolean;
+  readonly schema: z.ZodType<{ metadata: ObjectMeta }>;
+}
+
+export function validated(object: Mapping, shape: Shape, file: InputFile): { metadata: ObjectMeta } {
+  const { kind, isNamespaced } = shape;
+  if (object.kind !== kind)
+    throw new InvalidInput([{ file: file.name, message: `the kind "${object.kind}" is spelled ${kind}` }]);
+  const { data, error } = shape.schema.safeParse(withoutNulls(object));
+  if (error) {
+    const name = isMapping(object.metadata) ? object.metadata.name : undefined;
+    const about = { file: file.name, object: name ? `${kind}/${name}` : kind };
+    throw new InvalidInput(error.issues.map(({ path, message }) => ({ ...about, field: formatPath(path), message })));
+  }
+  data.metadata.namespace = isNamespaced ? data.metadata.namespace || 'default' : undefined;
+  return data;
+}
+
+/** The parser that loads resources keeps a tree of every token, which a whole cluster would not fit in. */
+export async function documentsIn(file: InputFile): Promise<unknown[]> {
+  try {
+    return loadAll(separateJsonValues(await file.read(maxSnapshotBytes)), undefined, { schema });
+  } catch (error) {
+    // The library's whole message quotes the text around a mistake, which may be a secret.
+    const problem =
+      error instanceof YAMLException
+        ? { line: error.mark && error.mark.line + 1, message: error.reason }
+        : { message: plainCause(error) };
+    throw new InvalidInput([{ file: file.name, ...problem }]);
+  }
+}
+
+/** The items of a list such as a PodList have no kind or apiVersion of their own. */
+export function objectsIn(value: unknown, file: InputFile, ofItems: Mapping = {}): Mapping[] {
+  if (value === null || value === undefined) return [];
+  const kind = isMapping(value) && (value.kind ?? ofItems.kind);
+  if (!isMapping(value) || typeof kind !== 'string' || kind === '') {
+    const message = 'this holds something that is no Kubernetes object; save the output of kubectl get -o yaml';
+    throw new InvalidInput([{ file: file.name, message }]);
+  }
+  if (!kind.endsWith('List')) return [{ ...ofItems, ...value, kind }];
+  const inherited = kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -4) };
+  return (Array.isArray(value.items) ? value.items : []).flatMap((item) => objectsIn(item, file, inherited));
+}
+
+/** To Kubernetes a field that is null is one that is not set. */
+function withoutNulls(value: unknown, seen = new Set<unknown>()): unknown {
+  if (typeof value !== 'object' || value === null || seen.has(value)) return value;
+  seen.add(value);
+  for (const [key, each] of Object.entries(value)) {
+    if (each === null) Reflect.deleteProperty(value, key);
+    else withoutNulls(each, seen);
+  }
+  return value;
+}

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { scale } from '../changes/mesh/check/built-ins/scale.ts';
+import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../changes/mesh/check/check.ts';
+import { meshFinding } from '../changes/mesh/check/findings.ts';
+import { isSameKind, kindOf, partKinds } from '../changes/mesh/check/kinds.ts';
+import { compatibility, type Question, type Rules, rulesOf } from '../changes/mesh/check/schema.ts';
+import { readMesh } from '../changes/mesh/listing.ts';
+import type { Mesh } from '../changes/mesh/objects.ts';
+import type { Inputs } from '../load/files.ts';
+import { loadMesh, loadRules } from '../load/mesh.ts';
+import { InvalidInput } from '../model/errors.ts';
+import { listNames } from '../model/wording.ts';
+import { type Reach, withContext } from './nodes/source.ts';
+
+export const meshCheckReport = z.object({
+  compatibility,
+  compatible: z.boolean().describe('No finding is a Blocker.'),
+  clusters: z.array(scale.extend({ name: z.string().optional() })),
+  findings: z.array(meshFinding),
+  unchecked: z.array(z.string()).describe('What the check could not see.'),
+});
+export type MeshCheckReport = z.infer<typeof meshCheckReport>;
+
+export interface RulesRequest extends Pick<Question, 'compatibility'> {
+  readonly ruleFiles?: Inputs;
+}
+
+/** With neither contexts nor files, it is about the current context. */
+export interface MeshCheckRequest extends RulesRequest, Omit<Question, 'rules'> {
+  /** The clusters of one fleet. */
+  readonly contexts?: readonly string[];
+  /** The objects of one cluster. */
+  readonly inputs?: Inputs;
+}
+
+export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest): Promise<{ rules: Rules }> {
+  return { rules: rulesOf({ compatibility, rules: ruleFiles && (await loadRules(ruleFiles)) }) };
+}
+
+/** Writes nothing. */
+export async function checkCompatibility(reach: Reach, request: MeshCheckRequest): Promise<MeshCheckReport> {
+  const { from, to, inputs, ruleFiles, contexts = [undefined] } = request;
+  if (from !== undefined && from === to) throw new InvalidInput(`the migration is from ${from} to the same revision`);
+  if (inputs?.paths.includes('-') && ruleFiles?.paths.includes('-'))
+    throw new InvalidInput('standard input can hold the objects or the rules, not both');
+  const question = { ...request, rules: ruleFiles && (await loadRules(ruleFiles)) };
+  const clusters: MeshCheckReport['clusters'] = [];
+  const findings: MeshCheckReport['findings'][] = [];
+  const unchecked: string[] = [];
+  // One at a time, so that only one cluster's pods are in memory.
+  for (const name of new Set(contexts)) {
+    const { mesh, gaps } = inputs ? await fromFiles(inputs, question) : await fromCluster(reach, name, question);
+    clusters.push({ name, ...scaleOf(mesh) });
+    findings.push(checkMesh(mesh, question).map((each) => ({ ...each, cluster: name })));
+    unchecked.push(...gaps, ...idleRules(mesh, question, name));
+  }
+  const all = gravestFirst([...findings.flat(), ...checkFleet(clusters, question)]);
+  const compatible = !all.some(({ severity }) => severity === 'Blocker');
+  return { compatibility: request.compatibility, compatible, clusters, findings: all, unchecked };
+}
+
+/** A slip in the group of a user's own rule would otherwise pass for a clean result. */
+const idleRules = ({ configuration }: Mesh, { rules = [] }: Question, cluster = 'The cluster'): string[] =>
+  rules
+    .filter(({ kind, group, disabled }) => kind && group !== undefined && !disabled)
+    .filter(
+      ({ kind = '', group = '' }) =>
+        ![...partKinds, ...configuration.map(kindOf)].some((each) => isSameKind(each, { kind, group })),
+    )
+    .map(({ name, kind, group }) => `${cluster} has no ${kind} of the group "${group}" for the rule ${name}.`);
+
+const hasInjector = ({ injectors }: Mesh): boolean =>
+  injectors.some(({ metadata }) => metadata.labels?.['istio.io/rev']);
+
+async function fromCluster(reach: Reach, context: string | undefined, question: Question) {
+  const mesh = await withContext(reach, context, ({ client }) => readMesh(client, kindsToRead(question), reach.signal));
+  return { mesh, gaps: hasInjector(mesh) ? [] : [`${context ?? 'The cluster'} has no injector of Istio's.`] };
+}
+
+/** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
+async function fromFiles(inputs: Inputs, question: Question) {
+  const { mesh, passedOver } = await loadMesh(inputs, kindsToRead(question));
+  if (Object.values(mesh).every((objects) => objects.length === 0))
+    throw new InvalidInput(
+      'the files hold no workload, namespace, webhook or Istio resource; -R reads the folders within a folder',
+    );
+  const gaps = [
+    passedOver.length > 0 &&
+      `These hold something other than Kubernetes objects: ${listNames(passedOver, passedOver.length)}.`,
+    !hasInjector(mesh) &&
+      "The files hold none of Istio's webhooks, so labels were not checked against revisions and tags.",
+    mesh.namespaces.length === 0 &&
+      'The files hold no Namespace, so every workload that does not opt out counts as meshed.',
+    mesh.pods.length === 0 && 'The files hold no Pod, so workloads were judged by their templates.',
+  ];
+  return { mesh, gaps: gaps.filter((gap) => gap !== false) };
+}
