@@ -47,6 +47,7 @@ export class Forecast {
   readonly #views = new Map<string, ChangeView>();
   readonly #assumptions: Assumptions;
   readonly #periods = new Map<string, Period>();
+  #isFinal = false;
 
   constructor(world: World, kinds: readonly Movable[], now: number, assumptions: Assumptions) {
     this.#world = world;
@@ -72,22 +73,31 @@ export class Forecast {
     return heldRemovals(this.#played(change));
   }
 
+  /**
+   * Plays every change at once, pausing often for a caller that has other things to do. The world may move on
+   * afterwards; a change that it gains has no times.
+   */
+  *playAll(): Generator<void> {
+    for (const { id } of this.#world.views()) yield* this.#playing(id);
+    this.#isFinal = true;
+  }
+
   /** A change is played when it is first asked about, and not at all if nothing is left of it to do. */
   #played(change: string): ChangeView {
-    const known = this.#views.get(change);
-    if (known) return known;
+    if (!this.#isFinal && !this.#views.has(change)) for (const _ of this.#playing(change));
+    return this.#views.get(change) ?? this.#world.view(change);
+  }
+
+  *#playing(change: string): Generator<void> {
     const real = this.#world.view(change);
-    if (this.#isOver(real)) {
-      this.#views.set(change, real);
-      return real;
-    }
+    if (this.#views.has(change)) return;
+    if (this.#isOver(real)) return void this.#views.set(change, real);
     const company = this.#companyOf(real);
     for (const each of company.flatMap(({ rollouts, deliveries }) => [...rollouts.values(), ...deliveries.values()]))
-      this.#draft.save(asAssumed(each, this.#world, this.#now));
+      yield this.#draft.save(asAssumed(each, this.#world, this.#now));
     const views = company.map(({ id }) => this.#draft.world.view(id));
     for (const view of views) this.#views.set(view.id, view);
-    this.#play(views, this.#now);
-    return this.#draft.world.view(change);
+    yield* this.#play(views, this.#now);
   }
 
   #isOver(view: ChangeView): boolean {
@@ -106,14 +116,34 @@ export class Forecast {
     return views.filter((view) => company.has(view.id));
   }
 
-  #play(views: readonly ChangeView[], start: number): void {
-    const agendas = new Map(views.map((view) => [view, this.#agendaOf(view, start)]));
+  *#play(views: readonly ChangeView[], start: number): Generator<void> {
+    const agendas = new Map<ChangeView, Agenda>();
+    for (const view of views) yield void agendas.set(view, this.#agendaOf(view, start));
     const next = (): number => Math.min(...[...agendas.values()].map((agenda) => agenda.next()));
     for (let now = start; now < start + horizonMs; now = next()) {
       this.#draft.world.setTime(now);
-      for (const [view, agenda] of agendas) for (const name of agenda.take(now)) this.#turn(view, name, now, agenda);
-      while ([...agendas].some(([view, agenda]) => this.#advance(view, now, agenda) || this.#admit(view, now, agenda)));
+      for (const [view, agenda] of agendas) yield* this.#turns(view, agenda.take(now), now, agenda);
+      while (yield* this.#moveAny(agendas, now));
     }
+  }
+
+  /** Moves the first change that can move, and says whether there was one. */
+  *#moveAny(agendas: ReadonlyMap<ChangeView, Agenda>, now: number): Generator<void, boolean> {
+    for (const [view, agenda] of agendas) {
+      if (this.#advance(view, now, agenda)) return true;
+      if (yield* this.#turns(view, this.#due(view, now, agenda), now, agenda)) return true;
+    }
+    return false;
+  }
+
+  /** Says whether anything changed. */
+  *#turns(view: ChangeView, clusters: Iterable<string>, now: number, agenda: Agenda): Generator<void, boolean> {
+    let hasChanged = false;
+    for (const cluster of clusters) {
+      hasChanged = this.#turn(view, cluster, now, agenda) || hasChanged;
+      yield;
+    }
+    return hasChanged;
   }
 
   /** Starts with the work that is under way, and the clusters that have been relabelled. */
@@ -145,9 +175,9 @@ export class Forecast {
   }
 
   /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
-  #admit(view: ChangeView, now: number, agenda: Agenda): boolean {
+  #due(view: ChangeView, now: number, agenda: Agenda): string[] {
     const places = view.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
-    const due = places.flatMap((place) => [
+    return places.flatMap((place) => [
       ...place.track.clustersIn(place.stage).where((standing) => {
         const directive = direct(place, standing, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
@@ -158,7 +188,6 @@ export class Forecast {
       }),
       ...nextInLine(place, now),
     ]);
-    return due.filter((cluster) => this.#turn(view, cluster, now, agenda)).length > 0;
   }
 
   /** Follows the cluster's directives until nothing changes, and says whether anything did. */

@@ -1,28 +1,83 @@
+import { setImmediate } from 'node:timers/promises';
 import { Forecast } from '../engine/forecast.ts';
+import { World } from '../engine/world.ts';
+import { delay } from '../system/delay.ts';
 import type { LiveStore } from './live-store.ts';
 import type { Runtime } from './runtime.ts';
 import { assumptionsOf } from './timetable.ts';
 
-/** One forecast of a live store, which all requests share. */
+/** How long a request waits for a forecast before it is answered without one. */
+const patienceMs = 1000;
+/** How long the process is kept from everything else. */
+const sliceMs = 10;
+/** Times that begin with "now" go out of date although nothing is stored. */
+const freshMs = 10_000;
+
+interface Made {
+  readonly forecast: Forecast;
+  readonly version: number;
+  readonly end: number;
+  readonly costMs: number;
+}
+
+/**
+ * One forecast of a live store, which all requests share. For a small fleet it is always current. For a large one it
+ * takes many seconds, so it is made a slice at a time, with rests, and the one before is served meanwhile.
+ */
 export class Forecaster {
   readonly #runtime: Runtime;
-  readonly #store: LiveStore;
-  #latest: { forecast: Forecast; at: number } | undefined;
+  readonly #world: World;
+  readonly #onLate: () => void;
+  #version = 0;
+  #latest: Made | undefined;
+  #making: Promise<Forecast> | undefined;
+  #isAwaited = false;
 
-  constructor(runtime: Runtime, store: LiveStore) {
+  /** `onLate` is called when a forecast is ready that some request has had to do without. */
+  constructor(runtime: Runtime, store: LiveStore, onLate: () => void) {
     this.#runtime = runtime;
-    this.#store = store;
-    store.onChange(() => {
-      this.#latest = undefined;
-    });
+    this.#world = store.world;
+    this.#onLate = onLate;
+    store.onChange(() => this.#version++);
   }
 
-  async forecast(): Promise<Forecast> {
+  /** Unless it is `needed`, one that has no times at all may be given. */
+  async forecast(needed = false): Promise<Forecast> {
     const { kinds, clock } = this.#runtime;
-    const { world } = this.#store;
-    const at = clock.now();
-    if (!this.#latest || at - this.#latest.at > 30_000)
-      this.#latest = { forecast: new Forecast(world, kinds, at, assumptionsOf(world)), at };
-    return this.#latest.forecast;
+    const latest = this.#latest;
+    const age = clock.now() - (latest?.end ?? 0);
+    if (latest?.version === this.#version && age < freshMs) return latest.forecast;
+    const isSlow = latest !== undefined && latest.costMs > patienceMs;
+    if (isSlow && age < 2 * latest.costMs) return latest.forecast;
+
+    this.#making ??= this.#make().finally(() => {
+      this.#making = undefined;
+    });
+    const making = this.#making;
+    const waiting = new AbortController();
+    const standIn = isSlow && age < 10 * latest.costMs ? latest.forecast : undefined;
+    if (needed && !standIn) return making;
+    const givingUp = standIn ? Promise.resolve() : delay(clock, patienceMs, waiting.signal);
+    const made = await Promise.race([making, givingUp]).finally(() => waiting.abort());
+    this.#isAwaited ||= !made;
+    const nothing = new World(kinds, { trustStored: true });
+    return made ?? standIn ?? new Forecast(nothing, kinds, clock.now(), assumptionsOf(nothing));
+  }
+
+  async #make(): Promise<Forecast> {
+    const { kinds, clock, signal } = this.#runtime;
+    const [version, start] = [this.#version, clock.now()];
+    const forecast = new Forecast(this.#world, kinds, start, assumptionsOf(this.#world));
+    let sliceEnd = performance.now() + sliceMs;
+    for (const _ of forecast.playAll()) {
+      if (performance.now() < sliceEnd) continue;
+      await setImmediate();
+      signal.throwIfAborted();
+      sliceEnd = performance.now() + sliceMs;
+    }
+    this.#latest = { forecast, version, end: clock.now(), costMs: clock.now() - start };
+    if (this.#isAwaited) this.#onLate();
+    this.#isAwaited = false;
+    return forecast;
   }
 }

@@ -20,7 +20,7 @@ export interface Runtime {
   readonly grant?: Grant;
   readonly store: Store;
   /** In a process that keeps the stored state in memory: what all its requests share. */
-  readonly live?: { readonly world: World; forecast(): Promise<Forecast> };
+  readonly live?: { readonly world: World; forecast(needed?: boolean): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];

@@ -29,7 +29,7 @@ export async function status(
 ): Promise<StatusReport> {
   // Even one change waits for others: its dependencies, and whoever holds a cluster.
   const world = await readWorld(runtime);
-  const forecast = await forecastOf(runtime, world);
+  const forecast = await forecastOf(runtime, world, { needed: true });
   const now = runtime.clock.now();
   const only = change === undefined ? undefined : viewOf(runtime, world, change);
   const members = fleet === undefined ? undefined : clustersMatching(world, { fleet });

@@ -54,8 +54,14 @@ export function assumptionsOf(world: World, assumedMs?: number): Assumptions {
   };
 }
 
-export const forecastOf = async ({ live, kinds, clock }: Runtime, world: World): Promise<Forecast> =>
-  live?.forecast() ?? new Forecast(world, kinds, clock.now(), assumptionsOf(world));
+/** A server that is still working one out gives one without times, unless it is `needed`. */
+export async function forecastOf(
+  { live, kinds, clock }: Runtime,
+  world: World,
+  { needed = false } = {},
+): Promise<Forecast> {
+  return live?.forecast(needed) ?? new Forecast(world, kinds, clock.now(), assumptionsOf(world));
+}
 
 /** One rollout, with its change and its scope. */
 export interface Subject {
