@@ -4,7 +4,11 @@ import { build } from 'esbuild';
 await rm('dist', { recursive: true, force: true });
 // Splitting keeps every dynamic import lazy, so a command loads only what it uses.
 await build({
-  entryPoints: { sluice: 'src/cli/main.ts', 'sandbox-supervisor': 'src/sandbox/supervisor.ts' },
+  entryPoints: {
+    sluice: 'src/cli/main.ts',
+    errand: 'src/cli/errand.ts',
+    'sandbox-supervisor': 'src/sandbox/supervisor.ts',
+  },
   outdir: 'dist',
   bundle: true,
   splitting: true,

@@ -12,6 +12,17 @@ logLevel: info
 # A Secret whose key "kubeconfig" holds the contexts that Clusters name. Clusters with a secretRef need none.
 kubeconfigSecret: ""
 
+api:
+  hosts: [] # the DNS names under which it is reached, beside those of its Service
+  tlsSecret: "" # of type kubernetes.io/tls; without it, put a proxy with TLS in front
+  oidc:
+    issuer: ""
+    clientId: ""
+    roles: [] # GROUP=viewer, GROUP=member:FLEET or GROUP=operator
+    groupsClaim: groups
+    usernameClaim: sub
+    scopes: [profile, email]
+
 webhook:
   url: "" # only for a "sluice serve" outside the hub: https://HOST:PORT/validate
 

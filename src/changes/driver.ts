@@ -7,6 +7,7 @@ import type { Target } from '../model/delivery.ts';
 import type { Rule } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
+import type { Stored } from '../model/resource.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 
@@ -20,6 +21,15 @@ export interface DriverContext {
   readonly env: NodeJS.ProcessEnv;
   /** Nothing may be contacted. Only `freeze`, which may then refuse, and `compare` are called. */
   readonly offline?: boolean;
+  /**
+   * Set for a plan whose specs come from someone who may only read. `secrets` then gives stand-ins. Such a spec must
+   * not choose an address or a file, nor have the contents of a cluster's objects shown.
+   */
+  readonly sealed?: {
+    /** What users have stored, whose addresses may be contacted with the credentials that are named there. */
+    readonly stored: readonly Stored[];
+    readonly secrets: Pick<SecretStore, 'get'>;
+  };
 }
 
 /** A change that selects a cluster as it is written now, whichever revision the cluster has. */

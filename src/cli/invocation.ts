@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { InvalidInput } from '../model/errors.ts';
 
 export const exitStatus = { fine: 0, failed: 1, invalid: 2, waiting: 3, interrupted: 130 } as const;
 export type ExitStatus = (typeof exitStatus)[keyof typeof exitStatus];
@@ -18,6 +19,8 @@ export interface Io {
 export interface GlobalOptions {
   readonly state?: string;
   readonly hub?: string;
+  readonly server?: string;
+  readonly tokenFile?: string;
   readonly kubeconfig?: string;
   readonly output: 'table' | 'json' | 'yaml' | 'markdown';
 }
@@ -38,5 +41,21 @@ export const stateDirectoryOf = ({ options, io }: Invocation): string =>
 export const hubOf = ({ options, io }: Invocation): string | undefined =>
   options.hub || (options.state ? undefined : io.env.SLUICE_HUB) || undefined;
 
+/** The address of the server that holds the state, if one does. A `--state` or `--hub` that was typed wins over it. */
+export function serverOf({ options, io: { env } }: Invocation): string | undefined {
+  if (options.server !== undefined || options.state || options.hub) return options.server;
+  if (env.SLUICE_SERVER && env.SLUICE_HUB)
+    throw new InvalidInput('both SLUICE_SERVER and SLUICE_HUB are set; say which is meant, with --server or --hub');
+  return env.SLUICE_SERVER || undefined;
+}
+
 /** The words of a command whose one argument repeats. */
 export const variadic = ({ args }: Invocation): string[] => args.flatMap((each) => each ?? []);
+
+/** The options of the command itself, without those that every command takes. */
+export function ownOptions<Options>({
+  options,
+}: Invocation<Options>): Omit<GlobalOptions & Options, keyof GlobalOptions> {
+  const { state, hub, server, tokenFile, kubeconfig, output, ...own } = options;
+  return own;
+}

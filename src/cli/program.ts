@@ -23,6 +23,13 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
     )
     .option('--state <dir>', 'where the state is kept (default: SLUICE_STATE, or .sluice)')
     .option('--hub <context>', 'keep the state in this cluster instead (default: SLUICE_HUB)')
+    .addOption(
+      new Option(
+        '--server <url>',
+        'read, plan and control through this sluice serve (default: SLUICE_SERVER)',
+      ).conflicts(['state', 'hub']),
+    )
+    .option('--token-file <file>', "the server's token (default: SLUICE_TOKEN itself, or SLUICE_TOKEN_FILE)")
     .option('--kubeconfig <files>', 'where contexts are looked up (default: KUBECONFIG, or ~/.kube/config)')
     .addOption(
       new Option('-o, --output <format>', 'how results are printed; markdown is for plan and taint audit')

@@ -3,12 +3,13 @@ import { tmpdir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/kubeconfig-paths.ts';
+import { InvalidInput } from '../model/errors.ts';
 import type { Reach } from '../operations/nodes/source.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { Store } from '../store/contract.ts';
 import { systemClock } from '../system/clock.ts';
 import { makeStateDirectory, scratchIn, sweepScratch } from '../system/state-directory.ts';
-import { hubOf, type Invocation, stateDirectoryOf } from './invocation.ts';
+import { hubOf, type Invocation, serverOf, stateDirectoryOf } from './invocation.ts';
 
 export const kubeconfigPathsOf = ({ options, io }: Invocation): string[] =>
   kubeconfigPaths(options.kubeconfig ?? io.env.KUBECONFIG);
@@ -52,6 +53,8 @@ export async function withRuntime<Result>(
   opening: Opening,
   use: (runtime: Runtime) => Promise<Result>,
 ): Promise<Result> {
+  if (serverOf(invocation) !== undefined)
+    throw new InvalidInput('a server takes only the reading commands, the controls and plan; use --state or --hub');
   const { env, signal } = invocation.io;
   const directory = resolve(stateDirectoryOf(invocation));
   const store = await openStore(invocation, directory, opening);

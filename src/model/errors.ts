@@ -7,6 +7,8 @@ export interface Problem {
   object?: string;
   /** Such as `spec.stages[0].soak`. */
   field?: string;
+  /** The same as keys, where the one who has the file is still to find the line. */
+  path?: (string | number)[];
 }
 
 export function formatProblem({ file, line, object, field, message }: Problem): string {
@@ -33,6 +35,9 @@ export class Refused extends Error {}
 
 /** The caller's role does not allow it. Nothing was changed. */
 export class Forbidden extends Refused {}
+
+/** It would take something that the one who asks is not given. This says nothing about the change. */
+export class Withheld extends Refused {}
 
 /** A cluster did not answer, or did not let Sluice in. This says nothing about the change being rolled out. */
 export class Unreachable extends Error {}

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isMapping } from './merge.ts';
 import { type FieldPath, type Reference, resourceName } from './resource.ts';
 
 /** A secret in Sluice's own store. Resources refer to it by name and never hold its contents. */
@@ -12,6 +13,9 @@ export interface StoredSecret extends Secret {
   version: string;
 }
 
+/** Stands for the value of a secret where that is not given out. */
+export const withheld = 'sluiceWithheld';
+
 export const secretKey = z.string().regex(/^[-\w.]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
 
 export const secretKeyRef = z.strictObject({ name: resourceName, key: secretKey });
@@ -19,4 +23,16 @@ export type SecretKeyRef = z.infer<typeof secretKeyRef>;
 
 export function secretReference(ref: { name: string; key?: string } | undefined, path: FieldPath): Reference[] {
   return ref ? [{ kind: 'Secret', ...ref, path: [...path, 'name'] }] : [];
+}
+
+/** A resource without the data of any Secret that is written into it, nor kubectl's copy of the whole. */
+export function withoutSecretData(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutSecretData);
+  if (!isMapping(value)) return value;
+  const parts = Object.entries(value).flatMap(([key, part]) => {
+    if (key === 'kubectl.kubernetes.io/last-applied-configuration') return [];
+    const isData = value.kind === 'Secret' && (key === 'data' || key === 'stringData');
+    return [[key, isData ? withheld : withoutSecretData(part)]];
+  });
+  return Object.fromEntries(parts);
 }

@@ -9,7 +9,7 @@ import type { World } from '../engine/world.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
-import { InvalidInput, messageOf, Refused } from '../model/errors.ts';
+import { InvalidInput, messageOf, Refused, Withheld } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { ContentStore } from '../store/contract.ts';
@@ -146,9 +146,10 @@ async function examine(
 function refusal(error: unknown, offline: boolean): Examined {
   if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   const problems = error instanceof InvalidInput ? error.problems : [{ field: undefined, message: error.message }];
-  const kind = offline
-    ? ({ severity: 'Info', code: 'NotCompared' } as const)
-    : ({ severity: 'Blocker', code: 'RevisionRefused' } as const);
+  const kind =
+    offline || error instanceof Withheld
+      ? ({ severity: offline ? 'Info' : 'Warning', code: 'NotCompared' } as const)
+      : ({ severity: 'Blocker', code: 'RevisionRefused' } as const);
   return { differences: [], findings: problems.map(({ field, message }) => ({ ...kind, object: field, message })) };
 }
 

@@ -1,9 +1,11 @@
+import type { DriverContext } from '../changes/driver.ts';
 import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
 import { Draft } from '../engine/draft.ts';
 import { Forecast } from '../engine/forecast.ts';
 import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
+import type { Finding } from '../model/reason.ts';
 import type { PlanReport } from '../model/report.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
@@ -17,8 +19,7 @@ import { statusOf } from './status.ts';
 import { assumptionsOf } from './timetable.ts';
 import { loadAndValidate, prunableBy, type Validated } from './validate.ts';
 
-export interface PlanRequest {
-  readonly inputs: Inputs;
+export interface PlanOptions {
   /** As for `apply`. */
   readonly set?: string;
   readonly prune?: boolean;
@@ -30,19 +31,45 @@ export interface PlanRequest {
   readonly assumeMs?: number;
 }
 
+export interface PlanRequest extends PlanOptions {
+  readonly inputs: Inputs;
+}
+
+/** What is planned, and what it may draw on. */
+export interface Footing extends Pick<DriverContext, 'content' | 'secrets'> {
+  readonly validated: Validated;
+  readonly secretResults: PlanReport['resources'];
+  /** Where the drivers get less than the connections do. */
+  readonly forDrivers?: Pick<DriverContext, 'secrets' | 'sealed'>;
+  /** Edits the draft before anything is contacted. Each finding names a cluster that is left alone. */
+  confine?(draft: Draft): Finding[];
+}
+
 /** What applying the files would change, what would stop it, and when each cluster would get it. Writes nothing. */
 export async function plan(runtime: Runtime, request: PlanRequest): Promise<PlanReport> {
-  const { inputs, offline = false, now = runtime.clock.now(), assumeMs } = request;
-  const validated = await loadAndValidate(runtime, inputs, prunableBy(request));
+  const { store } = runtime;
+  const validated = await loadAndValidate(runtime, request.inputs, prunableBy(request));
+  const secretResults = await Promise.all(validated.loaded.secrets.map((secret) => secretResult(store, secret)));
+  const { content, secrets } = new Staging(store, validated.loaded);
+  return planOn(runtime, request, { validated, secretResults, content, secrets });
+}
+
+export async function planOn(runtime: Runtime, options: PlanOptions, footing: Footing): Promise<PlanReport> {
+  const { offline = false, now = runtime.clock.now(), assumeMs } = options;
+  const { validated } = footing;
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
   draft.world.setTime(now);
-  const secrets = await Promise.all(validated.loaded.secrets.map((secret) => secretResult(runtime.store, secret)));
-  const resources = [...secrets, ...applyTo(draft, validated, now)];
+  const resources = [...footing.secretResults, ...applyTo(draft, validated, now)];
+  const leftAlone = footing.confine?.(draft) ?? [];
   assumeReady(draft, { offline });
   for (const view of draft.world.views()) openRevision(runtime, draft, view);
 
-  const { inspected, access } = await inspectAll(runtime, draft, { validated, offline, now });
+  const { inspected, access } = await inspectAll(runtime, draft, footing, {
+    leftAlone: offline ? [] : leftAlone,
+    offline,
+    now,
+  });
   const differences = [...inspected.values()].flatMap((each) => each.differences);
   for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
   const present = new Set(
@@ -81,20 +108,20 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
 async function inspectAll(
   runtime: Runtime,
   draft: Draft,
-  { validated, offline, now }: { validated: Validated; offline: boolean; now: number },
+  { content, secrets, forDrivers }: Footing,
+  { leftAlone, offline, now }: { leftAlone: Finding[]; offline: boolean; now: number },
 ) {
   const { kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
   const { world } = draft;
-  const { content, secrets } = new Staging(runtime.store, validated.loaded);
   const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env, offline });
+  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env, offline, ...forDrivers });
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(
       offline ? [] : world.views().flatMap((view) => clustersOf(world, view, now).map(({ cluster }) => cluster)),
     );
     const check = { world, kinds, driverFor, content, connections, secrets, signal };
-    const unreachable = await awaitingBootstrap([...concerned], check);
+    const unreachable = [...leftAlone, ...(await awaitingBootstrap([...concerned], check))];
     const others = () => [...concerned].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
     unreachable.push(...(await findUnreachable(others(), connections, signal)));
     const permissions = await permissionFindings(others(), check);

@@ -60,12 +60,14 @@ export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (
 }
 
 /** Checks the files by themselves and together with what is stored. Throws InvalidInput with every problem. */
-export async function loadAndValidate(
+export const loadAndValidate = async (runtime: Runtime, inputs: Inputs, isPrunable?: (resource: Stored) => boolean) =>
+  validateLoaded(runtime, await load(inputs, runtime.kinds), isPrunable);
+
+export async function validateLoaded(
   runtime: Runtime,
-  inputs: Inputs,
+  loaded: Loaded,
   isPrunable: (resource: Stored) => boolean = () => false,
 ): Promise<Validated> {
-  const loaded = await load(inputs, runtime.kinds);
   const existing = await readExisting(runtime);
   const declared = new Map(loaded.resources.map((each) => [titleOf(each.resource), each]));
   const removed = existing.resources.filter((each) => isPrunable(each) && !declared.has(titleOf(each)));

@@ -6,6 +6,11 @@ export interface Address {
   readonly port: number;
 }
 
+export interface Tls {
+  readonly cert: Buffer;
+  readonly key: Buffer;
+}
+
 export interface Standing {
   readonly role: Role;
   /** It has started, and is not shutting down. A standby is ready too, since it answers requests. */
@@ -13,8 +18,14 @@ export interface Standing {
 }
 
 /** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
-export function buildServer(log: FastifyBaseLogger, standing: () => Standing): FastifyInstance {
-  const server = fastify({ loggerInstance: log.child({}, { level: 'warn' }) });
+export function buildServer(log: FastifyBaseLogger, standing: () => Standing, tls?: Tls): FastifyInstance {
+  const server = fastify({
+    https: tls ?? null,
+    loggerInstance: log.child({}, { level: 'warn' }),
+    requestTimeout: 60_000,
+    // A reader of events that has stopped reading must not hold up a shutdown.
+    forceCloseConnections: true,
+  });
   server.get('/healthz', async () => ({ status: 'ok' }));
   server.get('/readyz', async (_, reply) => reply.code(standing().ready ? 200 : 503).send(standing()));
   return server;

@@ -1,3 +1,4 @@
+{{- $scheme := .Values.api.tlsSecret | empty | ternary "HTTP" "HTTPS" }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -37,6 +38,25 @@ spec:
             - --parallel={{ .Values.parallel }}
             - --lease-duration={{ .Values.leaseDuration }}
             - --log-level={{ .Values.logLevel }}
+            {{- range list "sluice" (print "sluice." .Release.Namespace) (print "sluice." .Release.Namespace ".svc") (print "sluice." .Release.Namespace ".svc.cluster.local") | concat .Values.api.hosts }}
+            - {{ print "--allow-host=" . | quote }}
+            {{- end }}
+            {{- if .Values.api.tlsSecret }}
+            - --tls-cert-file=/etc/sluice-tls/tls.crt
+            - --tls-key-file=/etc/sluice-tls/tls.key
+            {{- end }}
+            {{- with .Values.api.oidc }}
+            {{- if .issuer }}
+            - {{ print "--oidc-issuer=" .issuer | quote }}
+            - {{ print "--oidc-client-id=" (required "api.oidc.issuer needs api.oidc.clientId" .clientId) | quote }}
+            - {{ print "--oidc-groups-claim=" .groupsClaim | quote }}
+            - {{ print "--oidc-username-claim=" .usernameClaim | quote }}
+            - {{ print "--oidc-scopes=" (join "," .scopes) | quote }}
+            {{- range .roles }}
+            - {{ print "--oidc-role=" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
           env:
             - { name: SLUICE_HUB, value: in-cluster }
             - { name: SLUICE_STATE, value: /tmp/sluice }
@@ -51,14 +71,14 @@ spec:
             - { name: http, containerPort: 8080 }
             - { name: webhook, containerPort: 9443 }
           startupProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: { path: /readyz, port: http }
+            httpGet: { path: /readyz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
@@ -74,11 +94,18 @@ spec:
             {{- if .Values.kubeconfigSecret }}
             - { name: kubeconfig, mountPath: /etc/sluice, readOnly: true }
             {{- end }}
+            {{- if .Values.api.tlsSecret }}
+            - { name: tls, mountPath: /etc/sluice-tls, readOnly: true }
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: { medium: Memory } # helm reads secret values from here
         {{- with .Values.kubeconfigSecret }}
         - name: kubeconfig
+          secret: { secretName: {{ quote . }} }
+        {{- end }}
+        {{- with .Values.api.tlsSecret }}
+        - name: tls
           secret: { secretName: {{ quote . }} }
         {{- end }}
       topologySpreadConstraints:

@@ -21,6 +21,13 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [rollouts.sluice.dev]
     verbs: [get]
+  # To tell who calls the API, and in which role.
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
+  # For what they ask.
+  - { apiGroups: [sluice.dev], resources: [clusters], verbs: [patch, pause, disable-addon] }
+  - { apiGroups: [sluice.dev], resources: [pauses], verbs: [create] }
+  - { apiGroups: [sluice.dev], resources: [pauses], resourceNames: [all], verbs: [delete] }
   # For the caBundle.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

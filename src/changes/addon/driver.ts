@@ -22,6 +22,7 @@ import { actOnRelease, Obstructed } from './releases/act.ts';
 import { redact } from './releases/desired.ts';
 import { freezeReleases } from './releases/freeze.ts';
 import type { AddonSpec } from './schema.ts';
+import { SealedReleases } from './sealed.ts';
 import type { AddonAction, AddonCase, AddonCheckpoint, AddonContent, AddonJob, AddonObservation } from './types.ts';
 
 /** Delivers Helm charts as ordinary Helm releases, and manifests by server-side apply. */
@@ -36,9 +37,9 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   constructor(context: DriverContext) {
     this.#context = context;
     this.#binary = new HelmBinary(context.scratch, context.env);
-    this.#releases = new Releases(this.#binary);
+    this.#releases = new (context.sealed ? SealedReleases : Releases)(this.#binary);
     this.#permissions = new AddonPermissions(context, this.#releases);
-    this.#secretManifests = new SecretManifests(context.secrets);
+    this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
   async freeze(spec: AddonSpec, signal: AbortSignal): Promise<{ content: AddonContent; summary: string }> {
@@ -67,7 +68,9 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   async compare(cases: readonly AddonCase[], signal: AbortSignal) {
     const whole = await Promise.all(cases.map((each) => this.#secretManifests.intoCase(each)));
-    return compareAddon(whole, { context: this.#context, releases: this.#releases, signal });
+    // A diff against what is live would show any release or object that the spec cared to name.
+    const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
+    return compareAddon(whole, { context, releases: this.#releases, signal });
   }
 
   async permissions(usage: AddonUsage, signal: AbortSignal) {

@@ -1,7 +1,7 @@
 import { HelmError } from '../../helm/binary.ts';
 import type { Releases } from '../../helm/releases.ts';
 import type { Member } from '../../model/cluster.ts';
-import { messageOf, Refused } from '../../model/errors.ts';
+import { messageOf, Refused, Withheld } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
 import { substitute } from '../../model/substitution.ts';
 import type { DriverContext } from '../driver.ts';
@@ -97,6 +97,7 @@ async function render(cluster: Member, release: FrozenRelease, { context, releas
       const { client } = await context.connections.of(cluster);
       await releases.rehearse(rendering, client, signal);
     } catch (online) {
+      if (online instanceof Withheld) throw online;
       const { message } = online instanceof HelmError ? online : offline;
       throw new Error(
         `${chart.name}-${chart.version} does not render for cluster ${cluster.name}: ${redact(message, secrets)}`,

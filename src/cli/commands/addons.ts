@@ -1,15 +1,12 @@
-import { addons as readAddons } from '../../operations/addons.ts';
+import { withBackend } from '../backends/backend.ts';
 import type { Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
 import { clusterAddonsText, matrixText } from '../views/addons.ts';
 
 export const addons: Handler<{ fleet?: string }> = async (invocation) => {
   const { args, options, io } = invocation;
   const [cluster] = args;
-  const report = await withRuntime(invocation, { creates: false }, (runtime) =>
-    readAddons(runtime, { cluster, fleet: options.fleet }),
-  );
+  const report = await withBackend(invocation, (backend) => backend.addons({ cluster, fleet: options.fleet }));
   await print(invocation, report, (_, paint) =>
     cluster === undefined ? matrixText(report, paint, Date.now()) : clusterAddonsText(report, cluster, paint),
   );

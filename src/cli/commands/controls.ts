@@ -1,9 +1,9 @@
 import { InvalidInput } from '../../model/errors.ts';
 import type { ControlReport, ControlRequest } from '../../operations/controls/control.ts';
-import { type ControlName, pauseAll, resumeAll, sendControl } from '../../operations/controls/send.ts';
-import type { Handler } from '../invocation.ts';
+import type { ControlName } from '../../operations/controls/send.ts';
+import { type Backend, withBackend } from '../backends/backend.ts';
+import { type Handler, ownOptions } from '../invocation.ts';
 import { print } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
 
 type Options = Omit<ControlRequest, 'change'> & { readonly all?: boolean };
 
@@ -17,26 +17,22 @@ const controlText = ({ change, rollouts }: ControlReport): string =>
 
 export function handlerFor(name: ControlName): Handler<Options> {
   return async (invocation) => {
-    const {
-      io,
-      options,
-      args: [change],
-    } = invocation;
-    const { all = false, reason } = options;
+    const [change] = invocation.args;
+    const { all = false, ...request } = ownOptions(invocation);
     if (all === (change !== undefined))
       throw new InvalidInput(`${name} takes either a change, such as addon/policy, or --all`);
-    // A pause on everything must also hold what is applied after it, so it needs a state to be kept in.
-    await withRuntime(invocation, { creates: all && name === 'pause' }, async (runtime) => {
+    const send = async (backend: Backend): Promise<void> => {
       if (change === undefined) {
-        const result = await (name === 'pause' ? pauseAll : resumeAll)(runtime, reason);
+        const result = await (name === 'pause' ? backend.pauseAll : backend.resumeAll)(request.reason);
         await print(invocation, result, ({ message }) => `${message}\n`);
         return;
       }
-      const report = await sendControl(runtime, name, { ...options, change });
-      await print(invocation, report, controlText);
+      await print(invocation, await backend.sendControl(name, { ...request, change }), controlText);
       const hasEffectOnlyWhenDriven = name !== 'pause' && name !== 'cancel';
-      if (hasEffectOnlyWhenDriven && !(await runtime.store.lockHolder()))
-        io.stderr.write('Nothing is driving. To go on: sluice run\n');
-    });
+      if (hasEffectOnlyWhenDriven && !(await backend.isDriven()))
+        invocation.io.stderr.write('Nothing is driving. To go on: sluice run\n');
+    };
+    // A pause on everything must also hold what is applied after it, so it needs a state to be kept in.
+    await withBackend(invocation, send, { creates: all && name === 'pause' });
   };
 }

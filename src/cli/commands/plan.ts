@@ -1,10 +1,9 @@
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { rfc3339 } from '../../model/resource.ts';
-import { plan as makePlan } from '../../operations/plan.ts';
+import { withBackend } from '../backends/backend.ts';
 import { exitStatus, type Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { withReadingRuntime } from '../runtime.ts';
 import { planMarkdown, planText } from '../views/plan.ts';
 import { applyRequestOf, type FileOptions } from './files.ts';
 
@@ -22,7 +21,7 @@ export const plan: Handler<Options> = async (invocation) => {
     now: now === undefined ? undefined : Date.parse(now),
     assumeMs: durationArgument('--assume', assume),
   };
-  const report = await withReadingRuntime(invocation, (runtime) => makePlan(runtime, request));
+  const report = await withBackend(invocation, (backend) => backend.plan(request), { runsPrograms: true });
   await print(invocation, report, output === 'markdown' ? planMarkdown : planText);
   if (output === 'table') printFindings(io, report.findings);
   return report.findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;

@@ -1,19 +1,11 @@
 import { InvalidInput } from '../../model/errors.ts';
-import { parseSelector } from '../../model/selector.ts';
-import { getResources } from '../../operations/get.ts';
-import { history as readHistory } from '../../operations/history.ts';
-import { status as readStatus } from '../../operations/status.ts';
-import { tree as readTree } from '../../operations/tree.ts';
-import { why as readWhy } from '../../operations/why.ts';
+import { withBackend } from '../backends/backend.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
 import { historyText } from '../views/history.ts';
 import { resourcesText } from '../views/resources.ts';
 import { statusText, whyText } from '../views/status.ts';
 import { treeText } from '../views/tree.ts';
-
-const readOnly = { creates: false };
 
 /** Takes `addon policy` and `addon/policy` alike. */
 export function kindAndName({ args: [first = '', second] }: Invocation): { kind: string; name?: string } {
@@ -24,36 +16,32 @@ export function kindAndName({ args: [first = '', second] }: Invocation): { kind:
 }
 
 export const tree: Handler<{ fleet?: string }> = async (invocation) => {
-  const report = await withRuntime(invocation, readOnly, (runtime) => readTree(runtime, invocation.options.fleet));
+  const report = await withBackend(invocation, (backend) => backend.tree(invocation.options.fleet));
   await print(invocation, report, treeText);
 };
 
 export const status: Handler<{ fleet?: string }> = async (invocation) => {
-  const report = await withRuntime(invocation, readOnly, (runtime) =>
-    readStatus(runtime, invocation.args[0], invocation.options.fleet),
+  const report = await withBackend(invocation, (backend) =>
+    backend.status(invocation.args[0], invocation.options.fleet),
   );
   await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
   if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
 };
 
 export const why: Handler = async (invocation) => {
-  const report = await withRuntime(invocation, readOnly, (runtime) => readWhy(runtime, invocation.args[0] ?? ''));
+  const report = await withBackend(invocation, (backend) => backend.why(invocation.args[0] ?? ''));
   await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
 };
 
 export const history: Handler<{ limit: number }> = async (invocation) => {
   const request = { change: invocation.args[0], limit: invocation.options.limit };
-  await print(
-    invocation,
-    await withRuntime(invocation, readOnly, (runtime) => readHistory(runtime, request)),
-    historyText,
-  );
+  await print(invocation, await withBackend(invocation, (backend) => backend.history(request)), historyText);
 };
 
 export const get: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {
-  const { selector = '', fleet } = invocation.options;
-  const request = { ...kindAndName(invocation), selector: parseSelector(selector), fleet };
-  const { kind, items } = await withRuntime(invocation, readOnly, (runtime) => getResources(runtime, request));
+  const { selector, fleet } = invocation.options;
+  const request = { ...kindAndName(invocation), selector, fleet };
+  const { kind, items } = await withBackend(invocation, (backend) => backend.getResources(request));
   const result = (request.name !== undefined && items[0]) || { apiVersion: 'v1', kind: 'List', items };
   if (items.length === 0 && invocation.options.output === 'table') invocation.io.stderr.write(`No ${kind} found.\n`);
   else await print(invocation, result, () => resourcesText(items));

@@ -1,21 +1,24 @@
 import { setMaxListeners } from 'node:events';
-import { join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
 import { duration, parseDuration } from '../../model/duration.ts';
 import { InvalidInput, messageOf } from '../../model/errors.ts';
 import type { Runtime } from '../../operations/runtime.ts';
 import { serve as keepDriving, type Role } from '../../operations/serve.ts';
+import { inOwnProcess } from '../../server/api/apart.ts';
 import { serveApi } from '../../server/api/api.ts';
 import { WebhookCertificate } from '../../server/certificate.ts';
-import { generatedTokens, writeFirstToken } from '../../server/identity/generated.ts';
+import { writeFirstToken } from '../../server/identity/generated.ts';
 import { type Address, buildServer } from '../../server/server.ts';
 import { startWebhook, type Webhook } from '../../server/webhook.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
 import { type Handler, hubOf, stateDirectoryOf } from '../invocation.ts';
 import { withRuntime } from '../runtime.ts';
+import { type ApiFlags, hostsOf, oidcOf, tlsOf } from './serve-settings.ts';
 
-interface Options {
+interface Options extends ApiFlags {
+  readonly hub?: string;
   readonly listen: Address;
   readonly webhookListen?: Address;
   readonly parallel: number;
@@ -28,6 +31,9 @@ export const serve: Handler<Options> = async (invocation) => {
   const leaseMs = duration.safeParse(options.leaseDuration).success ? parseDuration(options.leaseDuration) : 0;
   if (leaseMs < 3000 || leaseMs > 3_600_000) throw new InvalidInput('--lease-duration must be from 3s to 1h');
   if (options.webhookListen && !hubOf(invocation)) throw new InvalidInput('--webhook-listen needs --hub');
+  // A mistake in these must show before any state is made.
+  await Promise.all([hostsOf(options), oidcOf(options), tlsOf(options)]);
+  const hub = hubOf(invocation);
   const log = pino(
     {
       level: options.logLevel,
@@ -38,8 +44,13 @@ export const serve: Handler<Options> = async (invocation) => {
   );
   await withRuntime(invocation, { creates: true, leaseMs }, async (runtime) => {
     const path = join(resolve(stateDirectoryOf(invocation)), 'operator.token');
-    const tokenFile = !hubOf(invocation) && (await writeFirstToken(runtime, path)) ? path : undefined;
-    await serveWith(runtime, options, log, () => tokenFile && log.info({ tokenFile }, "wrote an operator's token"));
+    const tokenFile = !hub && !options.oidcIssuer && (await writeFirstToken(runtime, path)) ? path : undefined;
+    await serveWith(
+      runtime,
+      { ...options, hub },
+      log,
+      () => tokenFile && log.info({ tokenFile }, "wrote an operator's token"),
+    );
   });
   log.info('stopped');
 };
@@ -53,18 +64,21 @@ export async function serveWith(
 ): Promise<void> {
   let role: Role | undefined;
   let hasStarted = false;
-  const server = buildServer(log, () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted }));
+  const standing = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
+  const server = buildServer(log, standing, await tlsOf(options));
   let webhook: Webhook | undefined;
   const closing = new AbortController();
   const signal = AbortSignal.any([runtime.signal, closing.signal]);
   // Every request in flight listens to it.
   setMaxListeners(0, signal);
   try {
-    const identities = {
-      signIn: { token: true, kubernetes: false },
-      authenticators: [generatedTokens(runtime)],
-    } as const;
-    await serveApi(server, { ...runtime, signal }, { ...identities, hosts: [] });
+    const { scratch, kubeconfigPaths } = runtime;
+    const apart = inOwnProcess({
+      state: dirname(scratch),
+      hub: options.hub,
+      kubeconfig: kubeconfigPaths.join(delimiter),
+    });
+    await serveApi(server, { ...runtime, signal }, { hosts: hostsOf(options), oidc: oidcOf(options), apart });
     const url = await server.listen(options.listen);
     webhook = await webhookOf(runtime, options.webhookListen, log);
     hasStarted = true;

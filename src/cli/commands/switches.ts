@@ -1,17 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import { Readable } from 'node:stream';
-import { Refused } from '../../model/errors.ts';
-import {
-  disableAddon,
-  enableAddon,
-  pauseCluster,
-  resumeCluster,
-  type SwitchReport,
-} from '../../operations/controls/cluster.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import type { SwitchReport } from '../../operations/controls/cluster.ts';
+import { type Backend, withBackend } from '../backends/backend.ts';
 import type { Handler, Invocation, Io } from '../invocation.ts';
 import { painterFor, print, printFindings } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
 import { resumptionText } from '../views/resumption.ts';
 
 interface Options {
@@ -20,35 +13,45 @@ interface Options {
 
 const switchText = ({ cluster, message }: SwitchReport): string => `${cluster}: ${message}\n`;
 
-const requestOf = ({ args: [cluster = '', addon = ''], options: { reason } }: Invocation<Options>) => ({
-  cluster,
-  addon,
-  reason,
-});
+const requestOf = ({ args: [cluster = ''], options: { reason } }: Invocation<Options>) => ({ cluster, reason });
 
-async function hintAtDriving({ store }: Runtime, { stderr }: Io): Promise<void> {
-  if (!(await store.lockHolder())) stderr.write('Nothing is driving. To go on: sluice run\n');
+async function hintAtDriving(backend: Backend, { stderr }: Io): Promise<void> {
+  if (!(await backend.isDriven())) stderr.write('Nothing is driving. To go on: sluice run\n');
 }
 
-export const pause: Handler<Options & { for?: string }> = (invocation) =>
-  withRuntime(invocation, { creates: false }, async (runtime) => {
-    await print(
-      invocation,
-      await pauseCluster(runtime, { ...requestOf(invocation), for: invocation.options.for }),
-      switchText,
-    );
-  });
+export const pause: Handler<Options & { for?: string }> = async (invocation) => {
+  const request = { ...requestOf(invocation), for: invocation.options.for };
+  await print(invocation, await withBackend(invocation, (backend) => backend.pauseCluster(request)), switchText);
+};
 
 const switching =
-  (operation: typeof disableAddon): Handler<Options> =>
+  (operation: 'disableAddon' | 'enableAddon'): Handler<Options> =>
   (invocation) =>
-    withRuntime(invocation, { creates: false }, async (runtime) => {
-      await print(invocation, await operation(runtime, requestOf(invocation)), switchText);
-      await hintAtDriving(runtime, invocation.io);
+    withBackend(invocation, async (backend) => {
+      const request = { ...requestOf(invocation), addon: invocation.args[1] ?? '' };
+      await print(invocation, await backend[operation](request), switchText);
+      await hintAtDriving(backend, invocation.io);
     });
 
-export const disable = switching(disableAddon);
-export const enable = switching(enableAddon);
+export const disable = switching('disableAddon');
+export const enable = switching('enableAddon');
+
+interface EditOptions extends Options {
+  readonly label?: Record<string, string>;
+  readonly removeLabel?: string[];
+  readonly maintenancePolicy?: string | false;
+}
+
+export const edit: Handler<EditOptions> = async (invocation) => {
+  const { label = {}, removeLabel = [], maintenancePolicy: policy, reason } = invocation.options;
+  const both = removeLabel.find((key) => Object.hasOwn(label, key));
+  if (both) throw new InvalidInput(`the label ${both} cannot be both set and removed`);
+  const labels = { ...label, ...Object.fromEntries(removeLabel.map((key) => [key, null])) };
+  const request = { labels, maintenancePolicy: policy === false ? null : policy, reason };
+  const report = await withBackend(invocation, (backend) => backend.editCluster(invocation.args[0] ?? '', request));
+  printFindings(invocation.io, report.findings);
+  await print(invocation, report, switchText);
+};
 
 /** Only a person at a terminal is asked. */
 async function confirm({ stdin, stderr, signal }: Io, question: string): Promise<void> {
@@ -60,17 +63,16 @@ async function confirm({ stdin, stderr, signal }: Io, question: string): Promise
 
 export const resume: Handler<Options & { dryRun?: boolean; yes?: boolean }> = async (invocation) => {
   const { io, options } = invocation;
-  const { previewResumption } = await import('../../operations/resumption.ts');
   const request = requestOf(invocation);
-  await withRuntime(invocation, { creates: false }, async (runtime) => {
-    const preview = await previewResumption(runtime, request.cluster);
+  await withBackend(invocation, async (backend) => {
+    const preview = await backend.previewResumption(request.cluster);
     if (options.output === 'table') io.stdout.write(resumptionText(preview, painterFor(io.stdout, io.env)));
     printFindings(io, preview.findings);
     if (options.dryRun) return print(invocation, preview, () => '');
     const hasEffect = preview.steps.length + preview.differences.length > 0;
     if (hasEffect && !options.yes && options.output === 'table') await confirm(io, `Resume ${request.cluster}?`);
-    const resumed = await resumeCluster(runtime, request);
+    const resumed = await backend.resumeCluster(request);
     await print(invocation, { ...preview, ...resumed }, switchText);
-    if (hasEffect) await hintAtDriving(runtime, io);
+    if (hasEffect) await hintAtDriving(backend, io);
   });
 };

@@ -1,9 +1,9 @@
 import { formatDuration } from '../../model/duration.ts';
-import { listOpenings, type OpeningsReport, projectPolicy, type Target } from '../../operations/windows.ts';
+import type { OpeningsReport, Target } from '../../operations/windows.ts';
 import { toYaml } from '../../system/yaml.ts';
+import { withBackend } from '../backends/backend.ts';
 import { exitStatus, type Handler } from '../invocation.ts';
 import { print, printFindings, table } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
 import { applyRequestOf, type FileOptions } from './files.ts';
 
 interface WindowsOptions extends FileOptions {
@@ -16,12 +16,12 @@ export const windows: Handler<WindowsOptions> = async (invocation) => {
   const { args, io } = invocation;
   const { filename, from, count, as: target } = invocation.options;
   const request = { policy: args[0] ?? '', inputs: filename && applyRequestOf(invocation).inputs, from };
-  return withRuntime(invocation, { creates: false }, async (runtime) => {
+  return withBackend(invocation, async (backend) => {
     if (!target) {
-      await print(invocation, await listOpenings(runtime, request, count), openingsText);
+      await print(invocation, await backend.listOpenings(request, count), openingsText);
       return exitStatus.fine;
     }
-    const report = await projectPolicy(runtime, request, target);
+    const report = await backend.projectPolicy(request, target);
     printFindings(io, report.findings);
     await print(invocation, report, ({ projection }) => (projection ? toYaml(projection) : ''));
     return report.projection ? exitStatus.fine : exitStatus.failed;

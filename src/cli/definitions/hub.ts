@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Address } from '../../server/server.ts';
-import { wholeNumber } from '../arguments.ts';
+import { collect, wholeNumber } from '../arguments.ts';
 import { type Define, fileOption, recursiveOption } from './define.ts';
 
 const dumps = () => import('../commands/dumps.ts');
@@ -23,6 +23,15 @@ export function defineHub(define: Define): void {
         .argParser(address)
         .default(address('127.0.0.1:8080'), '127.0.0.1:8080'),
     )
+    .option('--allow-host <name>', 'a DNS name under which the API is reached; repeats', collect)
+    .option('--tls-cert-file <file>', 'serve https with this certificate, in PEM')
+    .option('--tls-key-file <file>', 'its key')
+    .option('--oidc-issuer <url>', 'take the ID tokens of this OIDC provider')
+    .option('--oidc-client-id <id>', 'the client that they must be issued to')
+    .option('--oidc-role <group=role>', 'viewer, member:FLEET or operator for a group; repeats', collect)
+    .option('--oidc-groups-claim <claim>', 'the claim that has the groups (default: groups)')
+    .option('--oidc-username-claim <claim>', 'the claim that names the actor (default: sub)')
+    .option('--oidc-scopes <scopes>', 'what the dashboard asks for beside openid (default: profile,email)')
     .option('--webhook-listen <host:port>', "answer the hub's admission reviews here", address)
     .option('--parallel <count>', 'how many clusters are written to at once, over all changes', wholeNumber(1, 512), 16)
     .option('--lease-duration <duration>', 'in a hub, how long a leader that has died goes unreplaced', '15s')

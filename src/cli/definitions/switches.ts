@@ -1,9 +1,21 @@
 import type { Command } from 'commander';
+import { collect, label } from '../arguments.ts';
 import { type Define, reasonOption } from './define.ts';
 
 const switches = () => import('../commands/switches.ts');
 
 export function defineSwitches(define: Define, under: Command): void {
+  define('edit <cluster>', {
+    does: "Set a cluster's labels and maintenance policy",
+    example: 'cluster edit ope-1 --label tier=gold --maintenance-policy paris-nights',
+    load: async () => (await switches()).edit,
+    under,
+  })
+    .option('-l, --label <key=value>', 'set a label; repeats', label)
+    .option('--remove-label <key>', 'take one off; repeats', collect)
+    .option('--maintenance-policy <name>', 'its own MaintenancePolicy')
+    .option('--no-maintenance-policy', "follow its fleet's again")
+    .addOption(reasonOption());
   define('pause <cluster>', {
     does: 'Stop all writes to a cluster',
     example: 'cluster pause ope-1 --for 30m --reason "incident 4711"',

@@ -4,7 +4,10 @@ import { type Define, reasonOption } from './define.ts';
 const tokens = () => import('../commands/tokens.ts');
 
 export function defineTokens(define: Define, program: Command): void {
-  const under = program.command('token').description('Create, list and revoke tokens for the API');
+  const under = program
+    .command('token')
+    .description('Create, list and revoke tokens for the API')
+    .addHelpText('after', '\nExample:\n  sluice token list');
   define('create <name>', {
     does: 'Print a new token, of which only the hash is kept',
     example: 'token create pull-requests --role viewer > token',

@@ -9,17 +9,21 @@ import { refuseSwitches } from '../../operations/access.ts';
 import { Forecaster } from '../../operations/forecaster.ts';
 import { LiveStore } from '../../operations/live-store.ts';
 import type { Runtime } from '../../operations/runtime.ts';
+import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
-import type { Identities } from '../identity/identity.ts';
+import { identitiesOf, type Oidc } from '../identity/identities.ts';
+import type { Apart } from './apart.ts';
 import { apiPrefix } from './client.ts';
-import { buildDoor } from './door.ts';
+import { buildDoor, type DoorOptions } from './door.ts';
 import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';
 import { ChangeFeed, heartbeatMs } from './events.ts';
 import { limits } from './limits.ts';
 import type { Context, Route } from './route.ts';
 import { routes } from './routes.ts';
 
-export interface ApiOptions extends Identities {
+export interface ApiOptions {
+  readonly oidc?: Oidc;
+  readonly apart: Apart;
   /** The DNS names under which the server is reached. */
   readonly hosts: readonly string[];
 }
@@ -30,16 +34,19 @@ export interface ApiOptions extends Identities {
  */
 export async function serveApi(server: FastifyInstance, runtime: Runtime, options: ApiOptions): Promise<Runtime> {
   const store = new LiveStore(runtime);
-  const feed = new ChangeFeed();
-  const forecaster = new Forecaster(runtime, store);
+  const feed = new ChangeFeed(runtime.kinds);
+  const forecaster = new Forecaster(runtime, store, () => feed.tell());
   store.onChange((resource) => feed.tell(resource));
   await store.follow(runtime.signal);
-  const shared = { ...runtime, store, live: { world: store.world, forecast: () => forecaster.forecast() } };
-  server.register((api) => addRoutes(api, { ...shared, feed, signIn: options.signIn }, options), { prefix: apiPrefix });
+  const shared = { ...runtime, store, live: { world: store.world, forecast: forecaster.forecast.bind(forecaster) } };
+  const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
+  const { signIn, authenticators } = identitiesOf(shared, { hub, oidc: options.oidc });
+  const context = { ...shared, feed, signIn, apart: options.apart };
+  server.register((api) => addRoutes(api, context, { authenticators, hosts: options.hosts }), { prefix: apiPrefix });
   return shared;
 }
 
-async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>, options: ApiOptions): Promise<void> {
+async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>, options: DoorOptions): Promise<void> {
   await api.register(swagger, {
     openapi: {
       openapi: '3.1.0',

@@ -8,7 +8,7 @@ export const apiPrefix = '/api/v1';
 
 export type RouteKey = keyof Routes;
 
-type Part<Name extends string, Value> = [Value] extends [undefined] ? unknown : { readonly [Key in Name]: Value };
+type Part<Name extends string, Value> = undefined extends Value ? unknown : { readonly [Key in Name]: Value };
 
 export type InputOf<Key extends RouteKey> =
   Routes[Key] extends Route<infer Params, infer Query, infer Body, infer _>

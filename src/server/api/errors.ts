@@ -15,21 +15,28 @@ export const statusOfCode = {
 } as const;
 type Code = keyof typeof statusOfCode;
 
+const problem = z.object({
+  message: z.string(),
+  object: z.string().optional(),
+  field: z.string().optional(),
+  path: z.array(z.union([z.string(), z.int()])).optional(),
+});
+
 export const failure = z.object({
   code: z.enum(Object.keys(statusOfCode) as Code[]),
   message: z.string(),
-  problems: z
-    .array(z.object({ message: z.string(), object: z.string().optional(), field: z.string().optional() }))
-    .optional(),
+  problems: z.array(problem).optional(),
 });
 export type Failure = z.infer<typeof failure>;
 
-/** A refusal that only HTTP knows. */
+/** A failure that has its code already. */
 export class HttpError extends Error {
   readonly code: Code;
+  readonly problems: Failure['problems'];
 
-  constructor(code: Code, message: string) {
+  constructor(code: Code, message: string, problems?: Failure['problems']) {
     super(message);
+    this.problems = problems;
     this.code = code;
   }
 }
@@ -44,11 +51,18 @@ const codes = [
   [Unreachable, 'Unavailable'],
 ] as const;
 
+export function foreseenFailure(error: Error): Failure | undefined {
+  const { message } = error;
+  if (error instanceof HttpError) return { code: error.code, message, problems: error.problems };
+  const code = codes.find(([type]) => error instanceof type)?.[1];
+  return code && { code, message, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
+}
+
 /** An error that nobody foresaw may quote anything, so its words stay in the log. */
 export function failureOf(error: Error & { statusCode?: number }, bodyLimit: number): Failure {
+  const foreseen = foreseenFailure(error);
+  if (foreseen) return foreseen;
   const { message, statusCode = 500 } = error;
-  const code = error instanceof HttpError ? error.code : codes.find(([type]) => error instanceof type)?.[1];
-  if (code) return { code, message, problems: error instanceof InvalidInput ? [...error.problems] : undefined };
   const isFastifys = 'code' in error && String(error.code).startsWith('FST_') && statusCode < 500;
   if (!isFastifys) return { code: 'Internal', message: 'the server failed; its log says why' };
   if (statusCode === 413) return { code: 'TooLarge', message: `the body may have at most ${bodyLimit / 1024} KiB` };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { changeId } from '../../model/change.ts';
 import { clusterType } from '../../model/cluster.ts';
 import { deliveryType } from '../../model/delivery.ts';
 import { isA, type Stored, timestamp, toTimestamp } from '../../model/resource.ts';
@@ -19,12 +20,18 @@ export const feedEvent = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('changed'),
     time: timestamp,
-    changes: z.array(z.string()).describe('Whose Rollouts or Deliveries have changed.'),
-    clusters: z.array(z.string()).describe('Whose Cluster or Deliveries have changed.'),
+    changes: z.array(z.string()).describe('Those that have changed, or whose Rollouts or Deliveries have.'),
+    clusters: z.array(z.string()).describe('Those that have changed, or whose Deliveries have.'),
   }),
   z.object({ type: z.literal('heartbeat'), time: timestamp }),
 ]);
 export type FeedEvent = z.infer<typeof feedEvent>;
+
+/** With neither, anything may have changed. */
+interface Topic {
+  readonly change?: string;
+  readonly cluster?: string;
+}
 
 /** What one reader has yet to be told. It never grows past `mostNames`, however slowly it is read. */
 class Backlog {
@@ -37,19 +44,11 @@ class Backlog {
     this.actor = actor;
   }
 
-  add(resource: Stored | undefined): void {
+  add({ change, cluster }: Topic): void {
     if (this.#isEverything) return;
-    if (resource && isA(deliveryType, resource)) {
-      this.#changes.add(resource.spec.change);
-      this.#clusters.add(resource.spec.cluster);
-    } else if (resource && isA(rolloutType, resource)) {
-      this.#changes.add(resource.spec.change);
-    } else if (resource && isA(clusterType, resource)) {
-      this.#clusters.add(resource.metadata.name);
-    } else {
-      this.#isEverything = true;
-    }
-    if (this.#changes.size + this.#clusters.size > mostNames) this.#isEverything = true;
+    if (change) this.#changes.add(change);
+    if (cluster) this.#clusters.add(cluster);
+    this.#isEverything = !(change || cluster) || this.#changes.size + this.#clusters.size > mostNames;
   }
 
   take(time: string): FeedEvent | undefined {
@@ -65,10 +64,23 @@ class Backlog {
 /** Tells readers what to read again. It carries no state, so a reader that reconnects has nothing to resume. */
 export class ChangeFeed {
   readonly #backlogs = new Set<Backlog>();
+  readonly #kinds: Runtime['kinds'];
+
+  constructor(kinds: Runtime['kinds']) {
+    this.#kinds = kinds;
+  }
 
   /** Without a resource, anything may have changed. */
   tell(resource?: Stored): void {
-    for (const backlog of this.#backlogs) backlog.add(resource);
+    for (const backlog of this.#backlogs) backlog.add(resource ? this.#topicOf(resource) : {});
+  }
+
+  #topicOf(resource: Stored): Topic {
+    if (isA(deliveryType, resource)) return resource.spec;
+    if (isA(rolloutType, resource)) return { change: resource.spec.change };
+    if (isA(clusterType, resource)) return { cluster: resource.metadata.name };
+    const kind = this.#kinds.find(({ type }) => type.kind === resource.kind);
+    return { change: kind && changeId(kind.prefix, resource) };
   }
 
   /** Starts with a reset. Fails when the store no longer answers, since silence would then look like calm. */

@@ -4,6 +4,9 @@ const mebibyte = 1024 * 1024;
 export const limits = {
   bodyBytes: 64 * 1024,
   planBytes: 16 * mebibyte,
+  planMs: 4 * 60_000,
+  plansAtOnce: 2,
+  plansWaiting: 8,
   usualPage: 100,
   longestPage: 500,
   /** Requests in a minute. An address is counted before its credential is looked at. */

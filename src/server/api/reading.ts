@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { deliveryState } from '../../model/delivery.ts';
-import { auditEvent, historyReport, statusReport, whyReport } from '../../model/report.ts';
+import { auditEvent, historyReport, planReport, statusReport, whyReport } from '../../model/report.ts';
 import { rfc3339 } from '../../model/resource.ts';
+import { withoutSecretData } from '../../model/secret.ts';
 import { parseSelector } from '../../model/selector.ts';
 import { addons, addonsReport } from '../../operations/addons.ts';
 import { getResources } from '../../operations/get.ts';
@@ -11,11 +12,13 @@ import { clusterPage, clusterSummary, describeCluster, listClusters } from '../.
 import { listRollouts, listStageClusters, rolloutPage, stageClusterPage } from '../../operations/overview/rollouts.ts';
 import { storedTimetable, timetableReport } from '../../operations/overview/timetable.ts';
 import { paged, pageOf, paging } from '../../operations/paging.ts';
-import { previewResumption, resumptionReport } from '../../operations/resumption.ts';
+import { proposedPlan } from '../../operations/plan-sealed.ts';
+import { resumptionReport } from '../../operations/resumption.ts';
 import { forPageOfClusters } from '../../operations/selection.ts';
 import { status } from '../../operations/status.ts';
 import { clusterHealth, tree, treeReport } from '../../operations/tree.ts';
 import { why } from '../../operations/why.ts';
+import { listOpenings, openingsReport, projectionReport, projectPolicy } from '../../operations/windows.ts';
 import { limits } from './limits.ts';
 import { changeOf, changeParams, clusterParams, type RouteTable, route } from './route.ts';
 
@@ -29,6 +32,9 @@ const selector = z.string().optional().describe('Labels, as in kubectl: a=b,c!=d
 const selection = { fleet, selector, search: z.string().optional().describe("A part of a cluster's name.") };
 const change = z.string().optional().describe('Such as addon/policy.');
 const rollout = { revision: count.optional().describe('Default the newest.'), scope: z.string().optional() };
+
+const policyParams = z.object({ policy: z.string() });
+const day = z.string().optional().describe("A date in the policy's time zone, or an RFC 3339 time. Default now.");
 
 const resource = z.looseObject({
   apiVersion: z.string(),
@@ -89,11 +95,20 @@ export const readingRoutes = {
   }),
   'GET /clusters/:cluster/resumption': route({
     summary: 'What would happen to a cluster if its pause ended now',
-    role: 'viewer',
+    role: 'operator',
     costly: true,
     params: clusterParams,
     response: resumptionReport,
-    handle: (runtime, { params }) => previewResumption(runtime, params.cluster),
+    handle: (context, { params }) => context.apart(context, 'resumption', params.cluster),
+  }),
+  'POST /plan': route({
+    summary: 'What applying resources would change, what would stop it, and when; writes nothing',
+    role: 'viewer',
+    costly: true,
+    bodyLimit: limits.planBytes,
+    body: proposedPlan,
+    response: planReport,
+    handle: (context, { body }) => context.apart(context, 'plan', body),
   }),
   'GET /addons': route({
     summary: 'Every addon, with its type and what it depends on, on one page of clusters',
@@ -146,6 +161,22 @@ export const readingRoutes = {
     response: timetableReport,
     handle: (runtime, { query }) => storedTimetable(runtime, query),
   }),
+  'GET /policies/:policy/openings': route({
+    summary: 'When a maintenance policy is next open',
+    role: 'viewer',
+    params: policyParams,
+    query: z.strictObject({ from: day, count: count.max(limits.longestPage).default(10) }),
+    response: openingsReport,
+    handle: (runtime, { params, query }) => listOpenings(runtime, { ...params, from: query.from }, query.count),
+  }),
+  'GET /policies/:policy/projections/:system': route({
+    summary: 'A maintenance policy in the form of another system',
+    role: 'viewer',
+    params: policyParams.extend({ system: z.enum(['gke', 'aks', 'sveltos', 'karpenter', 'cron']) }),
+    query: z.strictObject({ from: day }),
+    response: projectionReport,
+    handle: (runtime, { params, query }) => projectPolicy(runtime, { policy: params.policy, ...query }, params.system),
+  }),
   'GET /history': route({
     summary: 'Revisions, and the newest events of the audit log',
     role: 'viewer',
@@ -170,7 +201,7 @@ export const readingRoutes = {
       const request = { ...params, ...query, selector: parseSelector(query.selector ?? '') };
       const { kind, items } = await getResources(runtime, request);
       const shown = paged(items, query, ({ metadata }) => metadata.name);
-      return { kind, ...shown, items: shown.items.map((item) => resource.parse(item)) };
+      return { kind, ...shown, items: shown.items.map((item) => resource.parse(withoutSecretData(item))) };
     },
   }),
 } satisfies RouteTable;

@@ -2,12 +2,14 @@ import { z } from 'zod';
 import type { Role } from '../../model/access.ts';
 import type { Runtime } from '../../operations/runtime.ts';
 import type { SignIn } from '../identity/identity.ts';
+import type { Apart } from './apart.ts';
 import type { ChangeFeed } from './events.ts';
 
 /** The caller's runtime, whose signal aborts when the caller leaves, and what only a server knows. */
 export interface Context extends Runtime {
   readonly signIn: SignIn;
   readonly feed: ChangeFeed;
+  readonly apart: Apart;
   openApi(): Record<string, unknown>;
 }
 

@@ -8,6 +8,7 @@ import {
 } from '../../operations/controls/cluster.ts';
 import { type ControlRequest, controlReport } from '../../operations/controls/control.ts';
 import { type ControlName, pauseAll, resumeAll, sendControl } from '../../operations/controls/send.ts';
+import { clusterEdit, editCluster, editReport } from '../../operations/edit-cluster.ts';
 import { changeOf, changeParams, clusterParams, type RouteTable, route } from './route.ts';
 
 const reason = z.string().max(1000).optional().describe('Why, for the audit log.');
@@ -81,6 +82,14 @@ export const writingRoutes = {
   ),
   'POST /pause': ofEverything('Stop every change, and every write to any cluster', pauseAll),
   'POST /resume': ofEverything('End a pause on everything', resumeAll),
+  'PATCH /clusters/:cluster': route({
+    summary: "Set a cluster's labels and maintenance policy; a member may within its own fleet",
+    role: 'member',
+    params: clusterParams,
+    body: clusterEdit,
+    response: editReport,
+    handle: (runtime, { params, body }) => editCluster(runtime, params.cluster, body),
+  }),
   'POST /clusters/:cluster/pause': route({
     summary: 'Stop all writes to a cluster',
     role: 'operator',

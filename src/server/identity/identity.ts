@@ -18,8 +18,3 @@ export interface Authenticator {
   /** Undefined if the token is not valid. Throws Forbidden for one that is, and carries no role. */
   identify(token: string): Promise<Caller | undefined>;
 }
-
-export interface Identities {
-  readonly signIn: SignIn;
-  readonly authenticators: readonly Authenticator[];
-}

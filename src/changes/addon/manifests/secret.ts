@@ -35,10 +35,11 @@ function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined
 
 /** A revision only names the Secrets that hold manifests. This fills in their present objects, in memory alone. */
 export class SecretManifests {
-  readonly #secrets: DriverContext['secrets'];
+  readonly #secrets: DriverContext['secrets'] | undefined;
   readonly #filled = new WeakMap<object, { versions: string; whole: unknown }>();
 
-  constructor(secrets: DriverContext['secrets']) {
+  /** Without `secrets`, it fills in nothing. */
+  constructor(secrets: DriverContext['secrets'] | undefined) {
     this.#secrets = secrets;
   }
 
@@ -88,8 +89,9 @@ export class SecretManifests {
     refs: readonly SecretKeyRef[],
     fill: (objects: Manifest[]) => Whole,
   ): Promise<Whole> {
-    if (refs.length === 0) return partial;
-    const secrets = await Promise.all(refs.map(({ name }) => this.#secrets.get(name)));
+    const source = this.#secrets;
+    if (refs.length === 0 || !source) return partial;
+    const secrets = await Promise.all(refs.map(({ name }) => source.get(name)));
     const versions = secrets.map((secret) => secret?.version).join();
     const known = this.#filled.get(partial);
     if (known?.versions === versions) return known.whole as Whole;

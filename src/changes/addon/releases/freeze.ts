@@ -1,11 +1,12 @@
 import type { HelmBinary } from '../../../helm/binary.ts';
 import { chartMetadata, hasDefinitions, overflowsRecord } from '../../../helm/chart.ts';
 import { pullChart } from '../../../helm/pull.ts';
-import { digestOf } from '../../../model/digest.ts';
-import { InvalidInput, messageOf, type Problem, Refused } from '../../../model/errors.ts';
+import { digestOf, sameJson } from '../../../model/digest.ts';
+import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/errors.ts';
+import { isA, type Stored } from '../../../model/resource.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
 import type { DriverContext } from '../../driver.ts';
-import type { AddonSpec } from '../schema.ts';
+import { type AddonSpec, addonType } from '../schema.ts';
 import type { FrozenChart, FrozenRelease } from '../types.ts';
 import { redact } from './desired.ts';
 import type { HelmChart } from './schema.ts';
@@ -70,13 +71,28 @@ async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
   return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
 }
 
+/** Otherwise a plan could send a stored login to any address, or ask any address within the server's reach. */
+function requireStoredSource(chart: HelmChart, stored: readonly Stored[]): void {
+  const sourceOf = ({ repositoryURL, plainHTTP = false, credentials }: HelmChart) => [
+    repositoryURL,
+    plainHTTP,
+    credentials,
+  ];
+  const known = stored.flatMap((each) => (isA(addonType, each) ? (each.spec.helmCharts ?? []) : []));
+  if (!chart.chartName?.includes('..') && known.some((each) => sameJson(sourceOf(each), sourceOf(chart)))) return;
+  throw new Withheld(
+    `${chart.chartName} is not fetched, since no stored addon reaches ${chart.repositoryURL} in this way`,
+  );
+}
+
 async function download(
   spec: HelmChart,
   { context, binary, signal }: Tools,
 ): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);
-  const data = credentials && (await context.secrets.get(credentials.secretRef.name))?.data;
+  if (context.sealed) requireStoredSource(spec, context.sealed.stored);
+  const data = credentials && (await (context.sealed ?? context).secrets.get(credentials.secretRef.name))?.data;
   // A value made with `echo` ends in a newline that is no part of it.
   const login = data && { username: data.username?.trim(), password: data.password?.trimEnd(), ca: data['ca.crt'] };
   if (credentials && !login?.password && !login?.ca) {

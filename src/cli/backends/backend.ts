@@ -1,0 +1,19 @@
+import { type Invocation, serverOf } from '../invocation.ts';
+import { withReadingRuntime, withRuntime } from '../runtime.ts';
+import { localBackend } from './local.ts';
+
+/** The operations that a command can have done here or by a server, without knowing which. */
+export type Backend = ReturnType<typeof localBackend>;
+
+/** `creates` and `runsPrograms` say how the state is opened, if it is opened here. */
+export async function withBackend<Result>(
+  invocation: Invocation,
+  use: (backend: Backend) => Promise<Result>,
+  { creates = false, runsPrograms = false } = {},
+): Promise<Result> {
+  const server = serverOf(invocation);
+  if (server !== undefined) return use(await (await import('./remote.ts')).remoteBackend(invocation, server));
+  return runsPrograms
+    ? withReadingRuntime(invocation, (runtime) => use(localBackend(runtime)))
+    : withRuntime(invocation, { creates }, (runtime) => use(localBackend(runtime)));
+}

@@ -1,0 +1,42 @@
+import { parseSelector } from '../../model/selector.ts';
+import type { Runtime } from '../../operations/runtime.ts';
+
+/** Binds an operation to a runtime, and loads it when it is first called. */
+const bound =
+  <Module, Args extends unknown[], Result>(
+    runtime: Runtime,
+    load: () => Promise<Module>,
+    pick: (module: Module) => (runtime: Runtime, ...args: Args) => Promise<Result>,
+  ) =>
+  async (...args: Args): Promise<Result> =>
+    pick(await load())(runtime, ...args);
+
+const controls = () => import('../../operations/controls/send.ts');
+const switches = () => import('../../operations/controls/cluster.ts');
+const windows = () => import('../../operations/windows.ts');
+
+// biome-ignore format: one operation to a line
+export const localBackend = (runtime: Runtime) => ({
+  status: bound(runtime, () => import('../../operations/status.ts'), (all) => all.status),
+  tree: bound(runtime, () => import('../../operations/tree.ts'), (all) => all.tree),
+  addons: bound(runtime, () => import('../../operations/addons.ts'), (all) => all.addons),
+  why: bound(runtime, () => import('../../operations/why.ts'), (all) => all.why),
+  history: bound(runtime, () => import('../../operations/history.ts'), (all) => all.history),
+  plan: bound(runtime, () => import('../../operations/plan.ts'), (all) => all.plan),
+  previewResumption: bound(runtime, () => import('../../operations/resumption.ts'), (all) => all.previewResumption),
+  editCluster: bound(runtime, () => import('../../operations/edit-cluster.ts'), (all) => all.editCluster),
+  listOpenings: bound(runtime, windows, (all) => all.listOpenings),
+  projectPolicy: bound(runtime, windows, (all) => all.projectPolicy),
+  sendControl: bound(runtime, controls, (all) => all.sendControl),
+  pauseAll: bound(runtime, controls, (all) => all.pauseAll),
+  resumeAll: bound(runtime, controls, (all) => all.resumeAll),
+  pauseCluster: bound(runtime, switches, (all) => all.pauseCluster),
+  resumeCluster: bound(runtime, switches, (all) => all.resumeCluster),
+  disableAddon: bound(runtime, switches, (all) => all.disableAddon),
+  enableAddon: bound(runtime, switches, (all) => all.enableAddon),
+  async getResources({ selector = '', ...request }: { kind: string; name?: string; selector?: string; fleet?: string }) {
+    const { getResources } = await import('../../operations/get.ts');
+    return getResources(runtime, { ...request, selector: parseSelector(selector) });
+  },
+  isDriven: async () => (await runtime.store.lockHolder()) !== undefined,
+});

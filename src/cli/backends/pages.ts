@@ -1,0 +1,76 @@
+import { canonicalJson } from '../../model/digest.ts';
+import type { RolloutReport, StatusReport } from '../../model/report.ts';
+import type { AddonReport, AddonsReport } from '../../operations/addons.ts';
+import type { Branch, TreeReport } from '../../operations/tree.ts';
+import { limits } from '../../server/api/limits.ts';
+
+// The pages of a report differ in the clusters that they list. These put them together again.
+
+export async function allPages<Page extends { next?: string }>(
+  read: (page: { limit: number; cursor?: string }) => Promise<Page>,
+): Promise<Page[]> {
+  const pages: Page[] = [];
+  do pages.push(await read({ limit: limits.longestPage, cursor: pages.at(-1)?.next }));
+  while (pages.at(-1)?.next);
+  return pages;
+}
+
+/** One item for each key, in the order of their first appearance. */
+function joined<Item>(items: readonly Item[], keyOf: (item: Item) => string, join: (a: Item, b: Item) => Item): Item[] {
+  const byKey = new Map<string, Item>();
+  for (const item of items) {
+    const earlier = byKey.get(keyOf(item));
+    byKey.set(keyOf(item), earlier ? join(earlier, item) : item);
+  }
+  return [...byKey.values()];
+}
+
+const joinRollouts = (a: RolloutReport, b: RolloutReport): RolloutReport => ({
+  ...a,
+  stages: joined(
+    [...a.stages, ...b.stages],
+    ({ name, pass }) => `${name} ${pass}`,
+    (first, second) => ({ ...first, clusters: [...first.clusters, ...second.clusters] }),
+  ),
+});
+
+export const wholeStatus = (pages: readonly StatusReport[]): StatusReport => ({
+  rollouts: joined(
+    pages.flatMap(({ rollouts }) => rollouts),
+    ({ change, scope, revision }) => `${change} ${scope} ${revision}`,
+    joinRollouts,
+  ),
+  findings: joined(
+    pages.flatMap(({ findings }) => findings),
+    canonicalJson,
+    (first) => first,
+  ),
+});
+
+const joinBranches = (branches: readonly Branch[]): Branch[] =>
+  joined(
+    branches,
+    ({ path }) => path,
+    (a, b) => ({
+      ...a,
+      children: joinBranches([...a.children, ...b.children]),
+      clusters: [...a.clusters, ...b.clusters],
+    }),
+  );
+
+export const wholeTree = (pages: readonly TreeReport[]): TreeReport => ({
+  fleets: joinBranches(pages.flatMap(({ fleets }) => fleets)),
+});
+
+export function wholeAddons(pages: readonly AddonsReport[]): AddonsReport {
+  const addons = joined(
+    pages.flatMap((page) => Object.entries(page.addons)),
+    ([name]) => name,
+    ([name, a], [, b]): [string, AddonReport] => [name, { ...a, clusters: { ...a.clusters, ...b.clusters } }],
+  );
+  return {
+    clusters: pages.flatMap(({ clusters }) => clusters),
+    addons: Object.fromEntries(addons.sort(([a], [b]) => a.localeCompare(b))),
+    findings: pages.flatMap(({ findings }) => findings),
+  };
+}

@@ -1,0 +1,83 @@
+import { changeKinds } from '../../changes/index.ts';
+import { parseChangeId } from '../../changes/kind.ts';
+import { load } from '../../load/load.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import type { PlanReport } from '../../model/report.ts';
+import type { PlanRequest } from '../../operations/plan.ts';
+import { placedIn, proposalOf } from '../../operations/proposal.ts';
+import type { WindowsRequest } from '../../operations/windows.ts';
+import { limits } from '../../server/api/limits.ts';
+import type { Invocation } from '../invocation.ts';
+import type { Backend } from './backend.ts';
+import { type Call, connect } from './connection.ts';
+import { allPages, wholeAddons, wholeStatus, wholeTree } from './pages.ts';
+
+type Resources = Awaited<ReturnType<Backend['getResources']>>;
+
+export async function remoteBackend(invocation: Invocation, server: string): Promise<Backend> {
+  const call = await connect(invocation, server);
+  return {
+    status: async (change, fleet) =>
+      wholeStatus(await allPages((page) => call('GET /status', { query: { change, fleet, ...page } }))),
+    tree: async (fleet) => wholeTree(await allPages((page) => call('GET /fleets', { query: { fleet, ...page } }))),
+    addons: async ({ cluster, fleet }) =>
+      cluster === undefined
+        ? wholeAddons(await allPages((page) => call('GET /addons', { query: { fleet, ...page } })))
+        : call('GET /clusters/:cluster/resources', { params: { cluster }, query: { fleet } }),
+    why: (cluster) => call('GET /clusters/:cluster/why', { params: { cluster } }),
+    history: (query) => call('GET /history', { query }),
+    async getResources({ kind, ...query }) {
+      const params = { kind };
+      const pages = await allPages((page) => call('GET /resources/:kind', { params, query: { ...query, ...page } }));
+      return {
+        kind: pages[0]?.kind ?? kind,
+        items: pages.flatMap<unknown>(({ items }) => items) as Resources['items'],
+      };
+    },
+    listOpenings: ({ from, ...request }, count) =>
+      call('GET /policies/:policy/openings', { params: storedPolicy(request), query: { from, count } }),
+    projectPolicy: ({ from, ...request }, system) =>
+      call('GET /policies/:policy/projections/:system', {
+        params: { ...storedPolicy(request), system },
+        query: { from },
+      }),
+    plan: (request) => planRemotely(call, request),
+    sendControl(control, { change, ...body }) {
+      const { kind, name } = parseChangeId(changeKinds, change);
+      return call(`POST /changes/:kind/:name/${control}`, { params: { kind: kind.prefix, name }, body });
+    },
+    pauseAll: (reason) => call('POST /pause', { body: { reason } }),
+    resumeAll: (reason) => call('POST /resume', { body: { reason } }),
+    editCluster: (cluster, body) => call('PATCH /clusters/:cluster', { params: { cluster }, body }),
+    previewResumption: (cluster) => call('GET /clusters/:cluster/resumption', { params: { cluster } }),
+    pauseCluster: ({ cluster, ...body }) => call('POST /clusters/:cluster/pause', { params: { cluster }, body }),
+    resumeCluster: ({ cluster, ...body }) => call('POST /clusters/:cluster/resume', { params: { cluster }, body }),
+    disableAddon: ({ reason, ...params }) =>
+      call('POST /clusters/:cluster/addons/:addon/disable', { params, body: { reason } }),
+    enableAddon: ({ reason, ...params }) =>
+      call('POST /clusters/:cluster/addons/:addon/enable', { params, body: { reason } }),
+    isDriven: async () => (await call('GET /server', {})).driver !== undefined,
+  };
+}
+
+function storedPolicy({ policy, inputs }: WindowsRequest): { policy: string } {
+  if (inputs) throw new InvalidInput('with --server, windows shows a stored policy; leave out either that or -f');
+  return { policy };
+}
+
+/** The files are read here, so the server gets resources and content, and never a path. */
+async function planRemotely(call: Call, request: PlanRequest): Promise<PlanReport> {
+  const { inputs, set, prune, offline, now, assumeMs } = request;
+  const loaded = await load(inputs, changeKinds);
+  if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
+  const body = { ...proposalOf(loaded), set, prune, offline, now, assumeMs };
+  // The server would hang up halfway, and its answer be lost.
+  if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
+    throw new InvalidInput(
+      `a server plans at most ${limits.planBytes / 1024 / 1024} MiB at once, local charts included`,
+    );
+  const report = await call('POST /plan', { body }).catch((error) => {
+    throw error instanceof InvalidInput ? new InvalidInput(placedIn(loaded, error.problems)) : error;
+  });
+  return { ...report, findings: [...report.findings, ...loaded.findings] };
+}

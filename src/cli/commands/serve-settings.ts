@@ -1,0 +1,67 @@
+import { readFile } from 'node:fs/promises';
+import { createSecureContext } from 'node:tls';
+import { plainCause } from '../../load/files.ts';
+import { role } from '../../model/access.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import { resourceName } from '../../model/resource.ts';
+import type { Oidc } from '../../server/identity/identities.ts';
+import type { Tls } from '../../server/server.ts';
+import { isPrivateChannel } from '../../system/channel.ts';
+
+export interface ApiFlags {
+  readonly allowHost?: readonly string[];
+  readonly tlsCertFile?: string;
+  readonly tlsKeyFile?: string;
+  readonly oidcIssuer?: string;
+  readonly oidcClientId?: string;
+  readonly oidcRole?: readonly string[];
+  readonly oidcUsernameClaim?: string;
+  readonly oidcGroupsClaim?: string;
+  readonly oidcScopes?: string;
+}
+
+export const hostsOf = ({ allowHost = [] }: ApiFlags): string[] =>
+  allowHost.map((name) => {
+    if (/^[\w-]+(\.[\w-]+)*$/.test(name)) return name.toLowerCase();
+    throw new InvalidInput(
+      `--allow-host takes a name such as sluice.example.com, without scheme or port, not "${name}"`,
+    );
+  });
+
+export async function tlsOf({ tlsCertFile, tlsKeyFile }: ApiFlags): Promise<Tls | undefined> {
+  if (!tlsCertFile && !tlsKeyFile) return undefined;
+  if (!tlsCertFile || !tlsKeyFile) throw new InvalidInput('--tls-cert-file and --tls-key-file go together');
+  try {
+    const tls = { cert: await readFile(tlsCertFile), key: await readFile(tlsKeyFile) };
+    createSecureContext(tls);
+    return tls;
+  } catch (error) {
+    throw new InvalidInput(`cannot use ${tlsCertFile} and ${tlsKeyFile} as certificate and key: ${plainCause(error)}`);
+  }
+}
+
+/** The name of a group may have "=" in it, as those of LDAP do. */
+function grantOf(text: string): Oidc['grants'][number] {
+  const [, group, word, fleet] = /^(.+)=(\w+)(?::(.+))?$/.exec(text) ?? [];
+  const held = role.safeParse(word).data;
+  const isWhole = held === 'member' ? resourceName.safeParse(fleet).success : fleet === undefined;
+  if (group && held && isWhole) return { group, role: held, fleets: fleet ? [fleet] : [] };
+  throw new InvalidInput(`--oidc-role must be GROUP=viewer, GROUP=member:FLEET or GROUP=operator, not "${text}"`);
+}
+
+export function oidcOf(flags: ApiFlags): Oidc | undefined {
+  const { oidcIssuer: issuer, oidcClientId: clientId, oidcRole: roles } = flags;
+  if (!Object.entries(flags).some(([flag, value]) => flag.startsWith('oidc') && value !== undefined)) return undefined;
+  if (!issuer || !clientId || !roles)
+    throw new InvalidInput('OIDC needs --oidc-issuer, --oidc-client-id and at least one --oidc-role');
+  const url = URL.parse(issuer);
+  if (!url || !isPrivateChannel(url)) throw new InvalidInput('--oidc-issuer must be a URL with https');
+  return {
+    issuer,
+    clientId,
+    usernameClaim: flags.oidcUsernameClaim ?? 'sub',
+    groupsClaim: flags.oidcGroupsClaim ?? 'groups',
+    scopes: [...new Set(['openid', ...((flags.oidcScopes ?? 'profile,email').match(/[^\s,]+/g) ?? [])])],
+    grants: roles.map(grantOf),
+  };
+}

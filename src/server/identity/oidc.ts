@@ -1,0 +1,80 @@
+import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { z } from 'zod';
+import { type Caller, type Grant, joinGrants } from '../../model/access.ts';
+import { Forbidden, messageOf, Unreachable } from '../../model/errors.ts';
+import { isPrivateChannel } from '../../system/channel.ts';
+import type { Clock } from '../../system/clock.ts';
+import type { Authenticator } from './identity.ts';
+
+export interface OidcSettings {
+  readonly issuer: string;
+  readonly clientId: string;
+  readonly usernameClaim: string;
+  readonly groupsClaim: string;
+  readonly grants: readonly (Grant & { readonly group: string })[];
+}
+
+const timeoutMs = 5000;
+
+/** What jose throws when the provider is at fault, and not the token. */
+const providerFaults = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
+
+/** Takes the ID tokens that one provider has issued to one client. The provider is first asked when one arrives. */
+export class OidcTokens implements Authenticator {
+  readonly #settings: OidcSettings;
+  readonly #clock: Clock;
+  #keys: Promise<JWTVerifyGetKey> | undefined;
+
+  constructor(settings: OidcSettings, clock: Clock) {
+    this.#settings = settings;
+    this.#clock = clock;
+  }
+
+  recognizes(token: string): boolean {
+    try {
+      return decodeJwt(token).iss === this.#settings.issuer;
+    } catch {
+      return false;
+    }
+  }
+
+  async identify(token: string): Promise<Caller | undefined> {
+    const { usernameClaim, groupsClaim, grants } = this.#settings;
+    const claims = await this.#verified(token);
+    const name = claims?.[usernameClaim];
+    if (!claims || typeof name !== 'string') return undefined;
+    // At some providers anyone can claim any address.
+    if ([usernameClaim, groupsClaim].includes('email') && String(claims.email_verified ?? true) !== 'true')
+      return undefined;
+    const groups = [claims[groupsClaim]].flat();
+    const grant = joinGrants(grants.filter(({ group }) => groups.includes(group)));
+    if (!grant) throw new Forbidden(`${name} has no role: no --oidc-role names anything in the claim "${groupsClaim}"`);
+    return { actor: `oidc:${name}`, ...grant };
+  }
+
+  async #verified(token: string): Promise<JWTPayload | undefined> {
+    const { issuer, clientId: audience } = this.#settings;
+    const expected = { issuer, audience, requiredClaims: ['exp'], clockTolerance: 30 };
+    try {
+      this.#keys ??= discoverKeys(issuer).catch((error) => {
+        this.#keys = undefined;
+        throw error;
+      });
+      const currentDate = new Date(this.#clock.now());
+      return (await jwtVerify(token, await this.#keys, { ...expected, currentDate })).payload;
+    } catch (cause) {
+      if (cause instanceof errors.JOSEError && !providerFaults.includes(cause.code)) return undefined;
+      throw new Unreachable(`cannot get the keys of ${issuer}: ${messageOf(cause)}`, { cause });
+    }
+  }
+}
+
+async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
+  const address = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
+  const response = await fetch(address, { redirect: 'error', signal: AbortSignal.timeout(timeoutMs) });
+  if (!response.ok) throw new Error(`its configuration has status ${response.status}`);
+  const { data } = z.object({ issuer: z.literal(issuer), jwks_uri: z.url() }).safeParse(await response.json());
+  if (!data || !isPrivateChannel(new URL(data.jwks_uri)))
+    throw new Error('its configuration must name exactly this issuer, and a jwks_uri with https');
+  return createRemoteJWKSet(new URL(data.jwks_uri), { timeoutDuration: timeoutMs });
+}
