@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { build } from 'esbuild';
+import { buildDashboard } from './build-dashboard.js';
 
 await rm('dist', { recursive: true, force: true });
 // Splitting keeps every dynamic import lazy, so a command loads only what it uses.
@@ -18,3 +19,4 @@ await build({
   packages: 'external',
   logLevel: 'warning',
 });
+await buildDashboard();

@@ -78,6 +78,7 @@ export const whyReport = z.object({
   changes: z.array(
     clusterReport.omit({ name: true }).extend({
       change: z.string(),
+      scope: z.string(),
       stage: z.string(),
       waits: z.array(reason).describe('Everything that stands in its way, in the order in which it will end.'),
     }),

@@ -83,7 +83,7 @@ export async function addons(
   return report;
 }
 
-function typesOf({ helmCharts = [], manifests = [] }: AddonSpec): AddonReport['types'] {
+export function typesOf({ helmCharts = [], manifests = [] }: AddonSpec): AddonReport['types'] {
   const ofManifests = manifests.map(({ stored }) =>
     stored?.kustomize ? ('Kustomize' as const) : ('Manifests' as const),
   );

@@ -3,6 +3,8 @@ import { z } from 'zod';
 export interface PageRequest {
   /** The `next` of the page before. */
   readonly cursor?: string;
+  /** How many to pass over first, for a reader that jumps into a long list. */
+  readonly offset?: number;
   /** Without it, all the rest. */
   readonly limit?: number;
 }
@@ -22,8 +24,11 @@ export interface Page<Item> {
 
 /** A cursor is the last key shown, so what comes and goes between two pages neither repeats nor hides the rest. */
 export function paged<Item>(all: readonly Item[], request: PageRequest, keyOf: (item: Item) => string): Page<Item> {
-  const { cursor = '', limit = Infinity } = request;
-  const rest = all.filter((item) => keyOf(item) > cursor).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  const { cursor = '', offset = 0, limit = Infinity } = request;
+  const rest = all
+    .filter((item) => keyOf(item) > cursor)
+    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
+    .slice(offset);
   const last = rest.length > limit ? rest[limit - 1] : undefined;
   return { items: rest.slice(0, limit), total: all.length, next: last === undefined ? undefined : keyOf(last) };
 }

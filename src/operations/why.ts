@@ -24,7 +24,15 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
       (_, index) => !hasReached(situation.standing, rollout.spec.revision, index),
     );
     const { name: _, ...report } = clusterAhead(clusterReport(view, situation, now), pass, prospect);
-    return [{ change: view.id, stage: stage.name, ...report, waits: chainOf(situation, report, prospect) }];
+    return [
+      {
+        change: view.id,
+        scope: track.scope.name,
+        stage: stage.name,
+        ...report,
+        waits: chainOf(situation, report, prospect),
+      },
+    ];
   });
   return { cluster, changes };
 }

@@ -8,6 +8,7 @@ import { serve as keepDriving, type Role } from '../../operations/serve.ts';
 import { inOwnProcess } from '../../server/api/apart.ts';
 import { serveApi } from '../../server/api/api.ts';
 import { WebhookCertificate } from '../../server/certificate.ts';
+import { serveDashboard } from '../../server/dashboard.ts';
 import { writeFirstToken } from '../../server/identity/generated.ts';
 import { type Address, buildServer } from '../../server/server.ts';
 import { startWebhook, type Webhook } from '../../server/webhook.ts';
@@ -79,6 +80,7 @@ export async function serveWith(
       kubeconfig: kubeconfigPaths.join(delimiter),
     });
     await serveApi(server, { ...runtime, signal }, { hosts: hostsOf(options), oidc: oidcOf(options), apart });
+    serveDashboard(server, { issuer: options.oidcIssuer });
     const url = await server.listen(options.listen);
     webhook = await webhookOf(runtime, options.webhookListen, log);
     hasStarted = true;

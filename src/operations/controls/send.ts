@@ -11,7 +11,7 @@ import type { Aim, Control, ControlReport, ControlRequest, Effect } from './cont
 import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
 import { retry, rollback, skip } from './recovery.ts';
 
-const controls = {
+export const controls = {
   pause: { action: 'Paused', decide: pause },
   resume: { action: 'Resumed', decide: resume },
   cancel: { action: 'Cancelled', decide: cancel },

@@ -21,6 +21,8 @@ const need = z.enum([
   'AwaitingApproval',
   'RemovalAwaitingApproval',
   'Unreachable',
+  'Drifted',
+  'AccountProblem',
   'AllPaused',
   'Paused',
   'LongPause',
@@ -49,16 +51,31 @@ export const attentionReport = z.object({
 
 const about = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, named) });
 
+/** The clusters on which a revision failed, and why it did on the first. */
+function causeOfHalt(view: ChangeView, track: Track, revision: number): Partial<Item> {
+  const failed = track.clustersIn(...track.scope.stages).where(({ failure }) => failure?.revision === revision);
+  const clusters = failed.first(named);
+  const failure = view.deliveries.get(clusters[0] ?? '')?.status?.failure;
+  return failure ? { count: failed.size, clusters, message: failure.message } : {};
+}
+
+function driftOf({ id, deliveries }: ChangeView): Item[] {
+  const drifted: string[] = [];
+  for (const [cluster, { status }] of deliveries) if (status?.reason === 'Drifted') drifted.push(cluster);
+  const message = deliveries.get(drifted.sort()[0] ?? '')?.status?.message;
+  return message === undefined ? [] : [{ need: 'Drifted', change: id, ...about(drifted), message }];
+}
+
 function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
   const rollout = track.ledger.current;
   if (!rollout) return [];
   const { change, revision, scope, paused } = rollout.spec;
   const subject = { change, revision, scope };
   const { state, message = '', stages, halt } = statusAsRead(track, rollout, now);
-  const whole: Item[] =
-    state === 'Halted' || (state === 'Paused' && paused)
-      ? [{ need: state, ...subject, stage: halt?.stage, message }]
-      : [];
+  const whole: Item[] = state === 'Paused' && paused ? [{ need: state, ...subject, message }] : [];
+  // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
+  if (state === 'Halted' || (halt && !rollout.spec.rollback && state.startsWith('Roll')))
+    whole.push({ need: 'Halted', ...subject, stage: halt?.stage, message, ...causeOfHalt(view, track, revision) });
   const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): Item[] =>
     stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
       ? [{ need: stage.state, ...subject, stage: stage.name, message: stage.message ?? '' }]
@@ -89,17 +106,25 @@ function needsOfChange(view: ChangeView, now: number): Item[] {
       ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...about(held), message } as const]
       : []),
     ...view.tracks().flatMap((track) => needsOfTrack(view, track, now)),
+    ...driftOf(view),
   ];
 }
 
 function needsOfClusters(world: World, now: number): Item[] {
-  const unreachable = world.clusters.names().flatMap((cluster) => {
+  const names = world.clusters.names();
+  const unreachable = names.flatMap((cluster) => {
     const { resource, problem } = world.clusters.get(cluster) ?? {};
     const { message } = resource?.status?.unreachable ?? problem ?? {};
     return message === undefined ? [] : [{ cluster, message }];
   });
+  const accounts = names.flatMap((cluster) => {
+    const { findings = [] } = world.clusters.get(cluster)?.resource.status?.credential ?? {};
+    const { message } = findings.find(({ severity }) => severity !== 'Info') ?? {};
+    return message === undefined ? [] : [{ cluster, message }];
+  });
   const groups = [
     ['Unreachable', unreachable],
+    ['AccountProblem', accounts],
     ['LongPause', longPauses(world, world.views(), now)],
   ] as const;
   return groups.flatMap(([need, found]): Item[] =>

@@ -72,7 +72,7 @@ export function cohortsInStep(subject: Subject, step: Step, now: number): (Cohor
   });
 }
 
-function tally<Key extends string>(entries: readonly (readonly [Key | undefined, number])[]) {
+export function tally<Key extends string>(entries: readonly (readonly [Key | undefined, number])[]) {
   const sums: Partial<Record<Key, number>> = {};
   for (const [key, count] of entries) if (key && count > 0) sums[key] = (sums[key] ?? 0) + count;
   return sums;

@@ -9,6 +9,8 @@ import { getResources } from '../../operations/get.ts';
 import { history } from '../../operations/history.ts';
 import { attention, attentionReport } from '../../operations/overview/attention.ts';
 import { clusterPage, clusterSummary, describeCluster, listClusters } from '../../operations/overview/clusters.ts';
+import { matrix, matrixReport } from '../../operations/overview/matrix.ts';
+import { listOffers, offersReport } from '../../operations/overview/offers.ts';
 import { listRollouts, listStageClusters, rolloutPage, stageClusterPage } from '../../operations/overview/rollouts.ts';
 import { storedTimetable, timetableReport } from '../../operations/overview/timetable.ts';
 import { paged, pageOf, paging } from '../../operations/paging.ts';
@@ -27,6 +29,7 @@ const page = {
   limit: count.max(limits.longestPage).default(limits.usualPage),
   cursor: z.string().optional().describe('The `next` of the page before.'),
 };
+const offset = z.coerce.number().int().min(0).optional().describe('How many to pass over first.');
 const fleet = z.string().optional().describe('A fleet, or a part such as retail/Critical.');
 const selector = z.string().optional().describe('Labels, as in kubectl: a=b,c!=d,e in (f,g)');
 const selection = { fleet, selector, search: z.string().optional().describe("A part of a cluster's name.") };
@@ -118,6 +121,20 @@ export const readingRoutes = {
     handle: (runtime, { query }) =>
       forPageOfClusters(runtime, query, (among) => addons(runtime, { fleet: query.fleet, among })),
   }),
+  'GET /matrix': route({
+    summary: 'The state and version of every change, on one page of clusters',
+    role: 'viewer',
+    query: z.strictObject({ ...selection, health: clusterHealth.optional(), ...page, offset }),
+    response: matrixReport,
+    handle: (runtime, { query }) => matrix(runtime, query),
+  }),
+  'GET /offers': route({
+    summary: 'The controls that would have an effect now, on rollouts and their stages or on one cluster',
+    role: 'operator',
+    query: z.strictObject({ change, cluster: z.string().optional() }),
+    response: offersReport,
+    handle: (runtime, { query }) => listOffers(runtime, query),
+  }),
   'GET /rollouts': route({
     summary: 'Rollouts as their stages, with the number of clusters in each state',
     role: 'viewer',
@@ -135,6 +152,7 @@ export const readingRoutes = {
       state: deliveryState.optional(),
       ...selection,
       ...page,
+      offset,
     }),
     response: stageClusterPage,
     handle: (runtime, { params, query }) =>

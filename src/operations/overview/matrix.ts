@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { addonType } from '../../changes/addon/schema.ts';
+import type { ChangeView } from '../../engine/change-view.ts';
+import { type DeliveryStatus, deliveryState } from '../../model/delivery.ts';
+import { isA } from '../../model/resource.ts';
+import { typesOf } from '../addons.ts';
+import { type PageRequest, pagedNames, pageOf } from '../paging.ts';
+import { type Runtime, readWorld } from '../runtime.ts';
+import { clustersMatching, type Selection } from '../selection.ts';
+import { type ClusterHealth, clusterHealth, healthByCluster } from '../tree.ts';
+import { tally } from './rollouts.ts';
+
+const cell = z.object({
+  state: z.enum([...deliveryState.options, 'Unhealthy', 'Drifted']).describe('The last two stand in for Done.'),
+  revision: z.int().optional(),
+  version: z.string().optional().describe('Of its first unit, such as a release or the control plane.'),
+  message: z.string().optional(),
+});
+type Cell = z.infer<typeof cell>;
+
+const row = z.object({
+  name: z.string(),
+  health: clusterHealth,
+  cells: z.record(z.string(), cell).describe('By change. One that does not concern the cluster is left out.'),
+});
+
+export const matrixReport = pageOf(row).extend({
+  columns: z.array(z.object({ change: z.string(), types: z.array(z.string()).describe('Of an addon.') })),
+  health: z.partialRecord(clusterHealth, z.int()).describe('The selected clusters, before `health` narrows them.'),
+});
+
+function stateOf({ state, work, reason }: DeliveryStatus): Cell['state'] {
+  if (state !== 'Done') return state;
+  if (reason === 'Drifted') return reason;
+  return work?.health === 'Unhealthy' ? work.health : state;
+}
+
+function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][] {
+  const situation = view.situation(cluster, now);
+  if (!situation || situation.directive.do === 'forget') return [];
+  const shown = view.presented(situation, situation.status, now);
+  const { wanted, units, message } = shown;
+  return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
+}
+
+/** Every change, of whatever kind, on one page of clusters. */
+export async function matrix(
+  runtime: Runtime,
+  request: Selection & PageRequest & { health?: ClusterHealth },
+): Promise<z.infer<typeof matrixReport>> {
+  const world = await readWorld(runtime);
+  const now = runtime.clock.now();
+  const views = world.views().filter(({ change }) => change);
+  const healthOf = healthByCluster(world, now);
+  const selected = clustersMatching(world, request);
+  const page = pagedNames(
+    selected.filter((name) => !request.health || healthOf(name) === request.health),
+    request,
+  );
+  return {
+    ...page,
+    items: page.items.map((name) => ({
+      name,
+      health: healthOf(name),
+      cells: Object.fromEntries(views.flatMap((view) => cellOf(view, name, now))),
+    })),
+    columns: views.map(({ id, change }) => ({
+      change: id,
+      types: change && isA(addonType, change) ? typesOf(change.spec) : [],
+    })),
+    health: tally(selected.map((name) => [healthOf(name), 1])),
+  };
+}

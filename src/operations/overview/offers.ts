@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import type { ChangeView } from '../../engine/change-view.ts';
+import { heldRemovals } from '../../engine/removal.ts';
+import type { ChangeId } from '../../model/change.ts';
+import { sameJson } from '../../model/digest.ts';
+import { Refused } from '../../model/errors.ts';
+import type { Aim } from '../controls/control.ts';
+import { type ControlName, controls } from '../controls/send.ts';
+import { type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+
+const offer = z.object({
+  control: z.enum(Object.keys(controls) as ControlName[]),
+  change: z.string(),
+  scope: z.string(),
+  revision: z.int(),
+  stage: z.string().optional(),
+  cluster: z.string().optional(),
+  removals: z.boolean().optional(),
+});
+type Offer = z.infer<typeof offer>;
+
+export const offersReport = z.object({ items: z.array(offer).describe('Each with what to send to its control.') });
+
+type Target = Omit<Aim, 'request'>;
+
+const alters = (spec: object | undefined, edit: object | undefined): boolean =>
+  !sameJson({ ...spec }, { ...spec, ...edit });
+
+/** Controls are pure, and so can be asked without being sent. */
+function hasEffect(target: Target, { control, ...request }: Offer): boolean {
+  try {
+    const { rollout, deliveries = [] } = controls[control].decide({ ...target, request: { ...request, reason: '?' } });
+    return (
+      alters(target.rollout.spec, rollout) ||
+      [...deliveries].some(([cluster, edit]) => alters(target.view.deliveries.get(cluster)?.spec, edit))
+    );
+  } catch (error) {
+    if (error instanceof Refused) return false;
+    throw error;
+  }
+}
+
+function offered(target: Target, names: readonly ControlName[], aim: Partial<Offer> = {}): Offer[] {
+  const { change, scope, revision } = target.rollout.spec;
+  return names
+    .map((control) => ({ control, change, scope, revision, ...aim }))
+    .filter((each) => hasEffect(target, each));
+}
+
+function onRollouts(view: ChangeView, now: number): Offer[] {
+  return view.tracks().flatMap((track) => {
+    const rollout = track.ledger.current;
+    if (!rollout) return [];
+    const target = { view, track, rollout, now };
+    // A stage without a soak would take `complete` too, to no purpose.
+    const isSoaking = (stage: string): boolean =>
+      rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
+    return [
+      ...offered(target, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
+      ...(heldRemovals(view).length > 0 ? offered(target, ['approve'], { removals: true }) : []),
+      ...track.scope.stages.flatMap(({ name: stage }) =>
+        offered(target, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),
+      ),
+    ];
+  });
+}
+
+function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
+  const track = view.situation(cluster, now)?.place.track;
+  const rollout = track?.ledger.current;
+  return track && rollout ? offered({ view, track, rollout, now }, ['retry', 'complete', 'skip'], { cluster }) : [];
+}
+
+/** The controls that would be taken and have an effect now: those on one cluster, or else on rollouts and stages. */
+export async function listOffers(
+  runtime: Runtime,
+  { change, cluster }: { change?: ChangeId; cluster?: string },
+): Promise<z.infer<typeof offersReport>> {
+  const world = await readWorld(runtime);
+  const now = runtime.clock.now();
+  if (cluster !== undefined) requireCluster(world, cluster);
+  const views = change === undefined ? world.views() : [viewOf(runtime, world, change)];
+  return {
+    items: views.flatMap((view) => (cluster === undefined ? onRollouts(view, now) : onCluster(view, cluster, now))),
+  };
+}

@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { fastifyStatic } from '@fastify/static';
+import type { FastifyInstance } from 'fastify';
+import { packageRoot } from '../system/package.ts';
+
+const root = join(packageRoot, 'dist', 'dashboard');
+
+/** Each is the same document, which draws the page from its address. */
+const pages = ['/', '/fleet', '/timetable', '/audit', '/changes/:kind/:name', '/clusters/:name', '/signed-in'];
+
+/** The page may run its own script and no other, turn no text into markup, and reach only this server and the issuer. */
+const policyFor = (issuer: string | undefined): string =>
+  [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "font-src 'self'",
+    "img-src 'self'",
+    `connect-src 'self'${issuer ? ` ${new URL(issuer).origin}` : ''}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+  ].join('; ');
+
+/** The files hold no data, and so need no credential. A link from another site must open them. */
+export function serveDashboard(server: FastifyInstance, { issuer }: { issuer?: string }): void {
+  const headers = {
+    'content-security-policy': policyFor(issuer),
+    'cross-origin-opener-policy': 'same-origin',
+    'cross-origin-resource-policy': 'same-origin',
+    'referrer-policy': 'no-referrer',
+    'x-content-type-options': 'nosniff',
+  };
+  server.register(async (dashboard) => {
+    dashboard.addHook('onRequest', async (_, reply) => void reply.headers(headers));
+    // An asset's name has its digest.
+    await dashboard.register(fastifyStatic, {
+      root: join(root, 'assets'),
+      prefix: '/assets/',
+      index: false,
+      preCompressed: true,
+      immutable: true,
+      maxAge: '1y',
+    });
+    // npm gives the files of every release the same time, so that tells nothing about their age.
+    const uncached = { cacheControl: false, etag: false, lastModified: false };
+    for (const page of pages) {
+      dashboard.get(page, (_, reply) =>
+        reply.header('cache-control', 'no-store').sendFile('index.html', root, uncached),
+      );
+    }
+  });
+}

@@ -1,0 +1,82 @@
+import { Link } from 'wouter';
+import { addressOf, useView } from '../addresses.ts';
+import { useRead } from '../api/reads.ts';
+import type { AuditEvent } from '../api/types.ts';
+import { ChangeName } from '../parts/change-name.tsx';
+import { Action, keyed } from '../parts/events.tsx';
+import { Message } from '../parts/message.tsx';
+import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Moment } from '../parts/time.tsx';
+import './audit.css';
+
+export function Audit() {
+  const { view, linkTo } = useView<'object' | 'cursor'>();
+  const { object, cursor } = view;
+  const read = useRead('GET /audit', { query: { object, cursor } });
+  const next = read.data?.next;
+  const pages = (cursor || next) && (
+    <nav className="choices" aria-label="Pages">
+      <Link href={linkTo({ cursor: undefined })} aria-current={!cursor}>
+        Newest
+      </Link>
+      {next && <Link href={linkTo({ cursor: next })}>Older</Link>}
+    </nav>
+  );
+  return (
+    <Page
+      title={object ? `Audit log of ${object}` : 'Audit log'}
+      about={
+        <p>
+          Who did what, and what Sluice did of its own.{' '}
+          {object && <Link href={addressOf.audit()}>Show everything</Link>}
+        </p>
+      }
+      actions={pages}
+    >
+      <Loaded read={read}>
+        {({ items }) => (items.length === 0 ? <Empty title="Nothing is on record" /> : <Events events={items} />)}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Events({ events }: { events: readonly AuditEvent[] }) {
+  return (
+    <div className="audit card scrolls">
+      <table>
+        <thead>
+          <tr>
+            {['Time', 'Actor', 'Action', 'Object', 'Where', 'Reason'].map((name) => (
+              <th key={name} scope="col">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {keyed(events).map(([key, { time, actor, action, object, revision, stage, cluster, reason }]) => (
+            <tr key={key}>
+              <td className="muted">
+                <Moment time={time} seconds />
+              </td>
+              <td>{actor}</td>
+              <td>
+                <Action action={action} />
+              </td>
+              <td>
+                <Link href={addressOf.audit(object)}>
+                  <ChangeName change={object} />
+                </Link>{' '}
+                {revision !== undefined && <span className="muted small">rev {revision}</span>}
+              </td>
+              <td>{cluster ? <Link href={addressOf.cluster(cluster)}>{cluster}</Link> : stage}</td>
+              <td className="muted">
+                <Message text={reason} />
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import { Link } from 'wouter';
+import { addressOf, useView } from '../../addresses.ts';
+import { useOffers, useRead } from '../../api/reads.ts';
+import type { Rollout } from '../../api/types.ts';
+import { Offers } from '../../controls/buttons.tsx';
+import { ChangeName } from '../../parts/change-name.tsx';
+import { conditionsOf } from '../../parts/conditions.ts';
+import { RecentEvents } from '../../parts/events.tsx';
+import { Message, Remarks } from '../../parts/message.tsx';
+import { Empty, Loaded, Page } from '../../parts/page.tsx';
+import { frontOf, hasEnded } from '../../parts/stage.tsx';
+import { Marked, State, toneOf } from '../../parts/state.tsx';
+import { Moment } from '../../parts/time.tsx';
+import { Revisions } from './revisions.tsx';
+import { StageClusters } from './stage-clusters.tsx';
+import { Stages } from './stages.tsx';
+import './change.css';
+
+export function Change({ change }: { change: string }) {
+  const { view } = useView<'scope' | 'revision'>();
+  const revision = view.revision === undefined ? undefined : Number(view.revision);
+  const read = useRead('GET /rollouts', { query: { change, revision, limit: 500 } });
+  const obstacles = useRead('GET /attention', {}).data?.items.filter((each) => each.change === change && !each.scope);
+  const scopes = read.data?.items.filter(({ current }) => current || revision !== undefined) ?? [];
+  const rollout = view.scope
+    ? scopes.find(({ scope }) => scope === view.scope)
+    : (scopes.find((each) => !hasEnded(each)) ?? scopes[0]);
+  const offers = useOffers({ change }).filter(
+    (offer) => offer.scope === rollout?.scope && offer.revision === rollout.revision,
+  );
+  return (
+    <Page
+      title={change}
+      heading={<ChangeName change={change} />}
+      about={rollout && <About rollout={rollout} />}
+      actions={<Offers offers={offers.filter(({ stage }) => stage === undefined)} />}
+    >
+      {scopes.length > 1 && <Scopes rollouts={scopes} chosen={rollout} revision={revision} />}
+      <Remarks remarks={(obstacles ?? []).map(({ need, message }) => ({ severity: 'Warning', code: need, message }))} />
+      <Loaded read={read}>
+        {() =>
+          rollout ? (
+            <>
+              <Cause rollout={rollout} />
+              <Stages rollout={rollout} offers={offers} />
+              <div className="with-aside">
+                <div className="stack">
+                  <Remarks remarks={conditionsOf(rollout)} />
+                  <StageClusters rollout={rollout} />
+                </div>
+                <div className="stack">
+                  <Revisions rollout={rollout} />
+                  <RecentEvents object={change} limit={6} />
+                </div>
+              </div>
+            </>
+          ) : (
+            <Empty title={view.revision || view.scope ? 'There is no such rollout' : 'It has no rollout yet'} />
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function About({ rollout: { change, state, revision, summary, created } }: { rollout: Rollout }) {
+  return (
+    <>
+      <State state={state} />
+      <p>
+        Revision {revision} · {summary} · opened <Moment time={created} /> ·{' '}
+        <Link href={addressOf.timetable(change)}>timetable</Link>
+      </p>
+    </>
+  );
+}
+
+function Scopes({ rollouts, chosen, revision }: { rollouts: Rollout[]; chosen?: Rollout; revision?: number }) {
+  return (
+    <nav className="choices" aria-label="Scopes">
+      {rollouts.map(({ change, scope, state }) => (
+        <Link key={scope} href={addressOf.change(change, { scope, revision })} aria-current={scope === chosen?.scope}>
+          <Marked state={state}>{scope}</Marked>
+        </Link>
+      ))}
+    </nav>
+  );
+}
+
+/** What holds the rollout as a whole, unless one of its stages says the same. */
+function Cause({ rollout }: { rollout: Rollout }) {
+  const { state, message } = rollout;
+  if (!message || message === frontOf(rollout)?.message) return null;
+  return (
+    <p className="cause card padded" data-tone={toneOf(state)}>
+      <Message text={message} />
+    </p>
+  );
+}
