@@ -23,6 +23,7 @@ export function outlineOf(apiVersion, kind, plural) {
 const published = join(upstream, 'istio', 'crd-all.gen.yaml');
 
 const outlines = [
+  outlineOf('extensions.istio.io/v1alpha1', 'TrafficExtension', 'trafficextensions'),
   outlineOf('extensions.istio.io/v1alpha1', 'WasmPlugin', 'wasmplugins'),
   outlineOf('networking.istio.io/v1', 'DestinationRule', 'destinationrules'),
   outlineOf('networking.istio.io/v1alpha3', 'EnvoyFilter', 'envoyfilters'),
@@ -33,6 +34,9 @@ const outlines = [
   outlineOf('networking.istio.io/v1', 'VirtualService', 'virtualservices'),
   outlineOf('networking.istio.io/v1', 'WorkloadEntry', 'workloadentries'),
   outlineOf('networking.istio.io/v1', 'WorkloadGroup', 'workloadgroups'),
+  outlineOf('security.istio.io/v1', 'AuthorizationPolicy', 'authorizationpolicies'),
+  outlineOf('security.istio.io/v1', 'PeerAuthentication', 'peerauthentications'),
+  outlineOf('security.istio.io/v1', 'RequestAuthentication', 'requestauthentications'),
   outlineOf('telemetry.istio.io/v1', 'Telemetry', 'telemetries'),
 ];
 

@@ -81,6 +81,7 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
     apply,
     get,
     installRevision,
+    untilServing,
 
     /**
      * A revision with tags and the default validator, which are applied outside its release, as Istio's guide does.
