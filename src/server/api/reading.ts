@@ -130,7 +130,7 @@ export const readingRoutes = {
   }),
   'GET /offers': route({
     summary: 'The controls that would have an effect now, on rollouts and their stages or on one cluster',
-    role: 'operator',
+    role: 'viewer',
     query: z.strictObject({ change, cluster: z.string().optional() }),
     response: offersReport,
     handle: (runtime, { query }) => listOffers(runtime, query),
