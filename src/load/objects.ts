@@ -57,6 +57,8 @@ export function objectsIn(value: unknown, file: InputFile, ofItems: Mapping = {}
     const message = 'this holds something that is no Kubernetes object; save the output of kubectl get -o yaml';
     throw new InvalidInput([{ file: file.name, message }]);
   }
+  if (!/^[A-Za-z][A-Za-z0-9-]*$/.test(kind))
+    throw new InvalidInput([{ file: file.name, message: `the kind ${JSON.stringify(kind)} is not one word in ASCII` }]);
   if (!kind.endsWith('List')) return [{ ...ofItems, ...value, kind }];
   const inherited = kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -4) };
   return (Array.isArray(value.items) ? value.items : []).flatMap((item) => objectsIn(item, file, inherited));

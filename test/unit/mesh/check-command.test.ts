@@ -114,4 +114,5 @@ test('the two kinds of Gateway are told apart, and an object whose group is uncl
     'apiVersion: must be GROUP/VERSION',
   );
   await expect(load({ ...istio('Gateway'), kind: 'gateway' })).rejects.toThrow('is spelled Gateway');
+  await expect(load({ ...istio('Gateway'), kind: 'Gateway.' })).rejects.toThrow('is not one word');
 });
