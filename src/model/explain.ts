@@ -23,6 +23,15 @@ export function check<Value>(
   spelling: Spelling = () => undefined,
 ): Checked<Value> {
   dropNullFields(schema, input);
+  return checkAsGiven(schema, input, spelling);
+}
+
+/** For input in which a null means something. */
+export function checkAsGiven<Value>(
+  schema: z.ZodType<Value>,
+  input: unknown,
+  spelling: Spelling = () => undefined,
+): Checked<Value> {
   const result = schema.safeParse(input);
   if (result.success) return { value: result.data };
   return { mistakes: result.error.issues.flatMap((issue) => explain(issue, { schema, input, spelling })) };

@@ -3,7 +3,7 @@ import { checkPolicies } from '../calendar/validation.ts';
 import { type Cluster, clusterType, fleetNameOf } from '../model/cluster.ts';
 import { ResourceSet, titleOf } from '../model/consistency.ts';
 import { Forbidden, InvalidInput } from '../model/errors.ts';
-import { check } from '../model/explain.ts';
+import { checkAsGiven } from '../model/explain.ts';
 import { fleetLabel, fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { finding } from '../model/reason.ts';
@@ -15,10 +15,11 @@ import { missing } from './get.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 import { newInconsistencies, readExisting } from './validate.ts';
 
-const labelEdits = z.record(labelKey, labelValue.nullable());
-
 export const clusterEdit = z.strictObject({
-  labels: labelEdits.optional().describe('Null takes a label off. Those that are not named stay.'),
+  labels: z
+    .record(labelKey, labelValue.nullable())
+    .optional()
+    .describe('Null takes a label off. Those that are not named stay.'),
   maintenancePolicy: resourceName.nullable().optional().describe("Null returns to its fleet's."),
   reason: z.string().max(1000).optional().describe('Why, for the audit log.'),
 });
@@ -77,9 +78,9 @@ export async function editCluster(runtime: Runtime, name: string, edit: ClusterE
   requireRole(runtime, 'member');
   refuseSwitches(runtime, edit);
   const { store, grant } = runtime;
-  const mistakes = check(labelEdits, edit.labels ?? {}).mistakes ?? [];
+  const mistakes = checkAsGiven(clusterEdit, edit).mistakes ?? [];
   if (mistakes.length > 0)
-    throw new InvalidInput(mistakes.map(({ path, message }) => ({ field: formatPath(['labels', ...path]), message })));
+    throw new InvalidInput(mistakes.map(({ path, message }) => ({ field: formatPath(path), message })));
   return retryOnConflict(async () => {
     const existing = await readExisting(runtime);
     const stored = new ResourceSet(existing.resources, existing.secretKeys);

@@ -6,8 +6,9 @@ import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';
 import { addonWorkspace, secret } from '../support/addon.ts';
+import { callerAt } from '../support/api.ts';
 import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/fleet.ts';
-import { severable, startHub } from '../support/hub.ts';
+import { hubNamespace, severable, startHub } from '../support/hub.ts';
 import { processesNaming } from '../support/processes.ts';
 import { startReplica } from '../support/replica.ts';
 import { resource } from '../support/workspace.ts';
@@ -282,4 +283,67 @@ test('the chart starts two pods that the restricted Pod Security Standard admits
   await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);
   const { items } = await hub.json('get', 'pods');
   expect(items.map(({ spec }) => spec.containers[0].securityContext.readOnlyRootFilesystem)).toEqual([true, true]);
+});
+
+test("the API takes the hub's own tokens, gives roles by its RBAC, and writes with the chart's account", async () => {
+  const space = fleetWorkspace();
+  const fleets = [resource('Fleet', 'retail', {}), resource('Fleet', 'bank', {})];
+  space.write('fleet.yaml', ...fleets, cluster('dev-1', { fleet: 'retail' }), cluster('int-1', { fleet: 'bank' }));
+  await space.expecting(0, 'apply --hub=admin -f fleet.yaml', through());
+  const rbac = (kind, name, rest) => ({
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind,
+    metadata: { name },
+    ...rest,
+  });
+  const binding = (name, role) =>
+    rbac('ClusterRoleBinding', name, {
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: role },
+      subjects: [{ kind: 'ServiceAccount', name, namespace: hubNamespace }],
+    });
+  const maintain = { apiGroups: ['sluice.dev'], resources: ['fleets'], resourceNames: ['retail'], verbs: ['maintain'] };
+  await applied([
+    ...['reader', 'shop', 'nobody'].map((name) => ({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name } })),
+    rbac('ClusterRole', 'retail', { rules: [maintain] }),
+    binding('reader', 'sluice-api-viewer'),
+    binding('shop', 'retail'),
+  ]);
+  const { url, log } = await replica(space);
+  const tokenOf = async (...args) => (await hub.kubectl(['create', 'token', ...args])).stdout;
+  const tokens = await Promise.all(['reader', 'shop', 'sluice-operator', 'nobody'].map((name) => tokenOf(name)));
+  const [viewer, member, operator, nobody] = tokens.map((token) => callerAt(url, token));
+
+  const actor = (name) => `kubernetes:system:serviceaccount:${hubNamespace}:${name}`;
+  expect(await Promise.all([viewer, member, operator, nobody].map((as) => as('GET /me')))).toMatchObject([
+    { actor: actor('reader'), role: 'viewer' },
+    { role: 'member', fleets: ['retail'] },
+    { role: 'operator' },
+    { status: 403, message: expect.stringContaining('has no role') },
+  ]);
+  for (const token of ['made-up', await tokenOf('sluice-operator', '--audience=another-service')])
+    expect((await callerAt(url, token)('GET /me')).status).toBe(401);
+
+  const label = async (as, name) =>
+    (await as('PATCH /clusters/:cluster', { params: { cluster: name }, body: { labels: { tier: 'gold' } } })).status;
+  expect([await label(viewer, 'dev-1'), await label(member, 'int-1'), await label(member, 'dev-1')]).toEqual([
+    403, 403, 200,
+  ]);
+  const pausing = ['POST /clusters/:cluster/pause', { params: { cluster: 'dev-1' } }];
+  expect([(await member(...pausing)).status, (await operator(...pausing)).status]).toEqual([403, 200]);
+  expect((await hub.json('get', 'clusters.sluice.dev', 'dev-1')).metadata).toMatchObject({
+    labels: { tier: 'gold' },
+    annotations: { 'sluice.dev/pause': 'true' },
+  });
+  expect([(await operator('POST /pause')).status, (await operator('POST /resume')).status]).toEqual([200, 200]);
+  const audited = (await hub.json('get', 'auditevents')).items.map(({ spec }) => `${spec.action} ${spec.actor}`);
+  expect(audited.filter((each) => each.includes('kubernetes:')).sort()).toEqual([
+    `ClusterEdited ${actor('shop')}`,
+    ...['ClusterPaused', 'PausedAll', 'ResumedAll'].map((action) => `${action} ${actor('sluice-operator')}`),
+  ]);
+
+  const { stdout: generated } = await space.expecting(0, 'token create job --role=viewer --hub=admin', through());
+  const planning = { env: { SLUICE_SERVER: url, SLUICE_STATE: '', SLUICE_TOKEN: generated } };
+  const { resources } = JSON.parse((await space.expecting(0, 'plan -f fleet.yaml -o json', planning)).stdout);
+  expect(resources.filter(({ result }) => result !== 'unchanged')).toMatchObject([{ name: 'dev-1' }]);
+  for (const token of [...tokens, generated]) expect(JSON.stringify(log())).not.toContain(token);
 });

@@ -224,9 +224,15 @@ export function storeContract(open) {
     for (const event of events) await audit.append(event);
     expect(await audit.list({ limit: 4 })).toEqual(events.slice(2));
     expect(await audit.list({ object: 'addon/even', limit: 2 })).toEqual([events[2], events[4]]);
+    const first = await audit.page({ object: 'addon/odd', limit: 2 });
+    events.push({ ...events[5], time: new Date(5).toISOString() });
+    await audit.append(events[6]);
+    expect(first.items).toEqual([events[5], events[3]]);
+    expect(await audit.page({ object: 'addon/odd', limit: 2, cursor: first.next })).toEqual({ items: [events[1]] });
+    await expect(audit.page({ limit: 2, cursor: 'nonsense' })).rejects.toThrow('the cursor is not one');
     await audit.prune({ keep: 100, before: 2 });
     expect(await audit.list({ limit: Number.MAX_SAFE_INTEGER })).toEqual(events.slice(1));
     await audit.prune({ keep: 2, before: 0 });
-    expect(await audit.list({ limit: 100 })).toEqual(events.slice(4));
+    expect(await audit.list({ limit: 100 })).toEqual(events.slice(5));
   });
 }

@@ -4,6 +4,7 @@ import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest, Fasti
 import { jsonSchemaTransform, jsonSchemaTransformObject, serializerCompiler } from 'fastify-type-provider-zod';
 import type { z } from 'zod';
 import { InvalidInput, NotFound } from '../../model/errors.ts';
+import { checkAsGiven } from '../../model/explain.ts';
 import { formatPath } from '../../model/wording.ts';
 import { refuseSwitches } from '../../operations/access.ts';
 import { Forecaster } from '../../operations/forecaster.ts';
@@ -112,8 +113,8 @@ function schemaOf({ summary, role, params, query, body, response, stream }: Rout
 }
 
 const validatorOf = (schema: z.ZodType) => (input: unknown) => {
-  const { data: value, error } = schema.safeParse(input);
-  const problems = error?.issues.map(({ path, message }) => ({ field: formatPath(path) || undefined, message }));
+  const { value, mistakes } = checkAsGiven(schema, input);
+  const problems = mistakes?.map(({ path, message }) => ({ field: formatPath(path) || undefined, message }));
   return problems ? { error: new InvalidInput(problems) } : { value };
 };
 

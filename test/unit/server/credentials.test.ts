@@ -1,0 +1,165 @@
+import { createHash } from 'node:crypto';
+import { generateKeyPair, UnsecuredJWT } from 'jose';
+import { expect, test } from 'vitest';
+import { hostsOf, oidcOf, tlsOf } from '../../../src/cli/commands/serve-settings.ts';
+import { createToken, listTokens, revokeToken } from '../../../src/operations/tokens.ts';
+import { limits } from '../../../src/server/api/limits.ts';
+import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
+import { oidcProvider } from '../../support/oidc.ts';
+
+async function withOidc(flags = {}) {
+  const { runtime, clock } = await simulatedFleets();
+  const provider = await oidcProvider({ now: () => clock.now() });
+  const oidc = oidcOf({
+    oidcIssuer: provider.issuer,
+    oidcClientId: provider.clientId,
+    oidcRole: ['staff=viewer', 'cn=shop,ou=teams=member:retail', 'tellers=member:bank', 'sre=operator'],
+    ...flags,
+  });
+  const api = await apiOn(runtime, { oidc });
+  return { ...api, runtime, clock, provider, me: (token) => callerAt(api.url, token)('GET /me') };
+}
+
+test('a public client signs in by the code flow from what /sign-in says, and acts under its own name', async () => {
+  const { url, provider, runtime } = await withOidc();
+  provider.user = { sub: 'ana', groups: ['staff', 'sre'] };
+  const { oidc } = await callerAt(url)('GET /sign-in');
+  const endpoints = await (await fetch(`${oidc.issuer}/.well-known/openid-configuration`)).json();
+  const verifier = 'v'.repeat(43);
+  const query = new URLSearchParams({
+    client_id: oidc.clientId,
+    scope: oidc.scopes.join(' '),
+    redirect_uri: url,
+    code_challenge: createHash('sha256').update(verifier).digest('base64url'),
+  });
+  const back = await fetch(`${endpoints.authorization_endpoint}?${query}`, { redirect: 'manual' });
+  const code = new URL(back.headers.get('location')).searchParams.get('code');
+  const body = new URLSearchParams({ code, code_verifier: verifier });
+  const issued = await (await fetch(endpoints.token_endpoint, { method: 'POST', body })).json();
+
+  expect((await callerAt(url, issued.access_token)('POST /pause')).status).toBe(401);
+  expect((await callerAt(url, issued.id_token)('POST /pause')).status).toBe(200);
+  expect(await runtime.store.audit.list({ object: 'pause/all', limit: 9 })).toMatchObject([
+    { actor: 'oidc:ana', action: 'PausedAll' },
+  ]);
+});
+
+test('groups add up to a role, and a token that is not exactly right has none', async () => {
+  const { provider, me, clock } = await withOidc();
+  const inGroups = async (groups) => me(await provider.sign({ sub: 'ana', groups }));
+  expect(await inGroups('staff')).toEqual({ status: 200, actor: 'oidc:ana', role: 'viewer', fleets: [] });
+  expect(await inGroups(['staff', 'tellers', 'cn=shop,ou=teams'])).toMatchObject({
+    role: 'member',
+    fleets: ['bank', 'retail'],
+  });
+  expect(await inGroups(['guests'])).toMatchObject({ status: 403, message: expect.stringContaining('has no role') });
+
+  const claims = { sub: 'ana', groups: ['sre'] };
+  const valid = await provider.sign(claims);
+  const [header, , signature] = (await provider.sign({ sub: 'ana', groups: ['staff'] })).split('.');
+  const wrong = {
+    'for another client': await provider.sign({ ...claims, aud: 'other' }),
+    'of another issuer': await provider.sign({ ...claims, iss: `${provider.issuer}/other` }),
+    'without an end': await provider.sign({ ...claims, exp: undefined }),
+    'without a name': await provider.sign({ groups: ['sre'] }),
+    'signed with another key': await provider.sign(claims, (await generateKeyPair('ES256')).privateKey),
+    'signed with a shared secret': await provider.sign(claims, Buffer.alloc(32), 'HS256'),
+    unsigned: new UnsecuredJWT({ ...claims, iss: provider.issuer, aud: 'sluice', exp: 2 ** 32 }).encode(),
+    edited: [header, valid.split('.')[1], signature].join('.'),
+  };
+  for (const [what, token] of Object.entries(wrong)) expect([what, (await me(token)).status]).toEqual([what, 401]);
+  expect((await me(valid)).role).toBe('operator');
+  clock.jump(2 * 3_600_000);
+  expect((await me(valid)).status).toBe(401);
+});
+
+test('an outage of the provider is told from a bad token and passes, and an address counts only if verified', async () => {
+  const { provider, me, tokens } = await withOidc({ oidcUsernameClaim: 'email' });
+  const claims = { email: 'ana@example.com', groups: ['staff'] };
+  const token = await provider.sign(claims);
+  provider.isDown = true;
+  expect(await me(token)).toMatchObject({ status: 503, message: expect.stringContaining(provider.issuer) });
+  expect((await me(tokens.viewer)).status).toBe(200);
+  provider.isDown = false;
+  expect((await me(token)).actor).toBe('oidc:ana@example.com');
+  expect((await me(await provider.sign({ ...claims, email_verified: false }))).status).toBe(401);
+});
+
+test('settings that would not do what they seem to are refused', async () => {
+  const oidc = { oidcIssuer: 'https://idp.example', oidcClientId: 'sluice', oidcRole: ['staff=viewer'] };
+  expect(() => oidcOf({ ...oidc, oidcIssuer: 'http://idp.example' })).toThrow('with https');
+  expect(() => oidcOf({ oidcRole: oidc.oidcRole })).toThrow('needs --oidc-issuer');
+  for (const role of ['staff=member', 'staff=operator:retail', 'staff=admin', 'viewer'])
+    expect(() => oidcOf({ ...oidc, oidcRole: [role] })).toThrow('GROUP=member:FLEET');
+  expect(() => hostsOf({ allowHost: ['https://sluice.example'] })).toThrow('without scheme or port');
+  await expect(tlsOf({ tlsCertFile: 'package.json' })).rejects.toThrow('go together');
+  await expect(tlsOf({ tlsCertFile: 'package.json', tlsKeyFile: 'package.json' })).rejects.toThrow('cannot use');
+});
+
+test('a generated token is kept only as its hash, and ends when it is revoked or its time is up', async () => {
+  const { runtime, clock } = await simulatedFleets();
+  const { url, tokens } = await apiOn(runtime);
+  const statusWith = async (token) => (await callerAt(url, token)('GET /me')).status;
+  const { token } = await createToken(runtime, { name: 'job', role: 'viewer', lifetime: '1h' });
+  const kept = [await runtime.store.secrets.get('sluice-token.job'), await listTokens(runtime)];
+  expect(JSON.stringify([kept, await runtime.store.audit.list({ limit: 9 })])).not.toContain(token.slice(-64));
+  expect(await statusWith(token.replace('_job_', '_operator_'))).toBe(401);
+  await expect(createToken(runtime, { name: 'job', role: 'operator' })).rejects.toThrow('already');
+  await expect(createToken(runtime, { name: 'x', role: 'member', fleet: 'retial' })).rejects.toThrow('"retail"');
+
+  expect([await statusWith(token), await statusWith(tokens.member)]).toEqual([200, 200]);
+  clock.jump(3_600_000);
+  await revokeToken(runtime, { name: 'member' });
+  expect([await statusWith(token), await statusWith(tokens.member)]).toEqual([401, 401]);
+});
+
+test('requests from another site, under a foreign name, or past a limit are refused, and write nothing', async () => {
+  const { runtime } = await simulatedFleets();
+  const { server, tokens, viewer, member } = await apiOn(runtime, { hosts: ['sluice.example.com'] });
+  const send = async (headers, { method = 'POST', url = '/api/v1/resume', ...rest } = {}) => {
+    const authorization = `Bearer ${tokens.operator}`;
+    return server.inject({ method, url, headers: { authorization, host: '127.0.0.1:8080', ...headers }, ...rest });
+  };
+  const json = { 'content-type': 'application/json' };
+  const cases = [
+    [200, {}],
+    [200, { origin: 'http://127.0.0.1:8080', 'sec-fetch-site': 'same-origin' }],
+    [200, { host: 'Sluice.example.com', origin: 'https://sluice.example.com' }],
+    [200, { host: '[::1]:8080' }],
+    [403, { origin: 'https://other.example' }],
+    [403, { origin: 'http://127.0.0.1:3000' }],
+    [403, { origin: 'null' }],
+    [403, { 'sec-fetch-site': 'cross-site' }],
+    [403, { 'sec-fetch-site': 'same-site' }],
+    [403, { host: 'rebound.example', origin: 'http://rebound.example', 'sec-fetch-site': 'same-origin' }],
+    [401, { authorization: '', cookie: `token=${tokens.operator}` }],
+    [401, { authorization: '' }, { url: `/api/v1/resume?access_token=${tokens.operator}` }],
+    [400, { 'content-type': 'text/plain' }, { url: '/api/v1/pause', payload: '{}' }],
+    [400, json, { url: '/api/v1/pause', payload: '{"reason": ' }],
+    [413, json, { url: '/api/v1/pause', payload: `{}${' '.repeat(limits.bodyBytes)}` }],
+    [413, json, { url: '/api/v1/plan', payload: `{}${' '.repeat(limits.planBytes)}` }],
+    [400, {}, { method: 'GET', url: `/api/v1/clusters?limit=${limits.longestPage + 1}` }],
+    [404, { origin: 'https://other.example' }, { method: 'OPTIONS' }],
+  ];
+  for (const [status, headers, request] of cases) {
+    const answer = await send(headers, request);
+    const seen = [answer.statusCode, answer.headers['access-control-allow-origin']];
+    expect(seen, JSON.stringify([headers, request?.url])).toEqual([status, undefined]);
+  }
+  expect(await runtime.store.audit.list({ object: 'pause/all', limit: 1 })).toEqual([]);
+
+  const costly = ['GET /clusters/:cluster/resources', { params: { cluster: 'dev-1' } }];
+  for (let count = 0; count < limits.costlyPerCaller; count++) expect((await viewer(...costly)).status).toBe(200);
+  expect(await viewer(...costly)).toMatchObject({ status: 429, message: expect.stringContaining('wait') });
+  expect([(await viewer('GET /me')).status, (await member(...costly)).status]).toEqual([200, 200]);
+
+  const statuses = [];
+  const me = { method: 'GET', url: '/api/v1/me', remoteAddress: '127.0.0.2' };
+  const asMember = { authorization: `Bearer ${tokens.member}` };
+  for (let count = 0; count <= limits.perAddress; count++) statuses.push((await send(asMember, me)).statusCode);
+  // It has made one request before.
+  expect(statuses.indexOf(429)).toBe(limits.perCaller - 1);
+  const turnedAway = await send({}, me);
+  expect([turnedAway.statusCode, Number(turnedAway.headers['retry-after']) > 0]).toEqual([429, true]);
+  expect((await send({})).statusCode).toBe(200);
+});
