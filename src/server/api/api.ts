@@ -22,11 +22,9 @@ import { limits } from './limits.ts';
 import type { Context, Route } from './route.ts';
 import { routes } from './routes.ts';
 
-export interface ApiOptions {
+export interface ApiOptions extends Omit<DoorOptions, 'authenticators'> {
   readonly oidc?: Oidc;
   readonly apart: Apart;
-  /** The DNS names under which the server is reached. */
-  readonly hosts: readonly string[];
 }
 
 /**
@@ -43,7 +41,7 @@ export async function serveApi(server: FastifyInstance, runtime: Runtime, option
   const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
   const { signIn, authenticators } = identitiesOf(shared, { hub, oidc: options.oidc });
   const context = { ...shared, feed, signIn, apart: options.apart };
-  server.register((api) => addRoutes(api, context, { authenticators, hosts: options.hosts }), { prefix: apiPrefix });
+  server.register((api) => addRoutes(api, context, { ...options, authenticators }), { prefix: apiPrefix });
   return shared;
 }
 

@@ -4,7 +4,7 @@ import type { Caller } from '../../model/access.ts';
 import { requireRole } from '../../operations/access.ts';
 import type { Authenticator } from '../identity/identity.ts';
 import { HttpError } from './errors.ts';
-import { limits } from './limits.ts';
+import { usualRates } from './limits.ts';
 import { refuseCrossSite } from './origin.ts';
 import type { Route } from './route.ts';
 
@@ -12,6 +12,7 @@ export interface DoorOptions {
   readonly authenticators: readonly Authenticator[];
   /** The DNS names under which the server is reached. */
   readonly hosts: readonly string[];
+  readonly rates?: typeof usualRates;
 }
 
 export interface Door {
@@ -23,7 +24,8 @@ export interface Door {
   identify(request: FastifyRequest): Promise<Caller>;
 }
 
-export async function buildDoor(api: FastifyInstance, { authenticators, hosts }: DoorOptions): Promise<Door> {
+export async function buildDoor(api: FastifyInstance, options: DoorOptions): Promise<Door> {
+  const { authenticators, hosts, rates = usualRates } = options;
   const callers = new WeakMap<FastifyRequest, Caller>();
   await api.register(rateLimit, { global: false, timeWindow: 60_000 });
 
@@ -37,9 +39,9 @@ export async function buildDoor(api: FastifyInstance, { authenticators, hosts }:
     };
   };
   const actorOf = (request: FastifyRequest): string => callers.get(request)?.actor ?? '';
-  const countAddress = limiter(limits.perAddress, 'requests from one address', ({ ip }) => ip);
-  const countCaller = limiter(limits.perCaller, 'requests of one caller', actorOf);
-  const countCostly = limiter(limits.costlyPerCaller, 'requests that contact clusters', actorOf);
+  const countAddress = limiter(rates.perAddress, 'requests from one address', ({ ip }) => ip);
+  const countCaller = limiter(rates.perCaller, 'requests of one caller', actorOf);
+  const countCostly = limiter(rates.costlyPerCaller, 'requests that contact clusters', actorOf);
 
   async function identify({ headers }: FastifyRequest): Promise<Caller> {
     const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];

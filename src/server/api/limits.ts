@@ -9,9 +9,8 @@ export const limits = {
   plansWaiting: 8,
   usualPage: 100,
   longestPage: 500,
-  /** Requests in a minute. An address is counted before its credential is looked at. */
-  perAddress: 6000,
-  perCaller: 3000,
-  costlyPerCaller: 30,
   streamsPerCaller: 100,
 } as const;
+
+/** Requests in a minute. An address is counted before its credential is looked at. */
+export const usualRates = { perAddress: 6000, perCaller: 3000, costlyPerCaller: 30 };

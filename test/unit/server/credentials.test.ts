@@ -113,9 +113,9 @@ test('a generated token is kept only as its hash, and ends when it is revoked or
   expect([await statusWith(token), await statusWith(tokens.member)]).toEqual([401, 401]);
 });
 
-test('requests from another site, under a foreign name, or past a limit are refused, and write nothing', async () => {
+test('requests from another site, under a foreign name, or too large are refused, and write nothing', async () => {
   const { runtime } = await simulatedFleets();
-  const { server, tokens, viewer, member } = await apiOn(runtime, { hosts: ['sluice.example.com'] });
+  const { server, tokens } = await apiOn(runtime, { hosts: ['sluice.example.com'] });
   const send = async (headers, { method = 'POST', url = '/api/v1/resume', ...rest } = {}) => {
     const authorization = `Bearer ${tokens.operator}`;
     return server.inject({ method, url, headers: { authorization, host: '127.0.0.1:8080', ...headers }, ...rest });
@@ -147,19 +147,28 @@ test('requests from another site, under a foreign name, or past a limit are refu
     expect(seen, JSON.stringify([headers, request?.url])).toEqual([status, undefined]);
   }
   expect(await runtime.store.audit.list({ object: 'pause/all', limit: 1 })).toEqual([]);
+});
 
-  const costly = ['GET /clusters/:cluster/resources', { params: { cluster: 'dev-1' } }];
-  for (let count = 0; count < limits.costlyPerCaller; count++) expect((await viewer(...costly)).status).toBe(200);
-  expect(await viewer(...costly)).toMatchObject({ status: 429, message: expect.stringContaining('wait') });
-  expect([(await viewer('GET /me')).status, (await member(...costly)).status]).toEqual([200, 200]);
-
-  const statuses = [];
-  const me = { method: 'GET', url: '/api/v1/me', remoteAddress: '127.0.0.2' };
-  const asMember = { authorization: `Bearer ${tokens.member}` };
-  for (let count = 0; count <= limits.perAddress; count++) statuses.push((await send(asMember, me)).statusCode);
-  // It has made one request before.
-  expect(statuses.indexOf(429)).toBe(limits.perCaller - 1);
-  const turnedAway = await send({}, me);
-  expect([turnedAway.statusCode, Number(turnedAway.headers['retry-after']) > 0]).toEqual([429, true]);
-  expect((await send({})).statusCode).toBe(200);
+test('rates are counted by address and by caller, and what contacts clusters by itself', async () => {
+  const { runtime } = await simulatedFleets();
+  const { server, tokens } = await apiOn(runtime, { rates: { perAddress: 8, perCaller: 4, costlyPerCaller: 1 } });
+  const send = (role, path, remoteAddress = '127.0.0.1') =>
+    server.inject({ url: `/api/v1/${path}`, headers: { authorization: `Bearer ${tokens[role]}` }, remoteAddress });
+  const costly = 'clusters/dev-1/resources';
+  for (const [status, ...request] of [
+    [200, 'viewer', costly],
+    [429, 'viewer', costly],
+    [200, 'viewer', 'me'],
+    [200, 'viewer', 'me'],
+    [429, 'viewer', 'me'],
+    [429, 'viewer', 'me', '127.0.0.2'],
+    [200, 'member', costly],
+    [401, 'stranger', 'me'],
+    [401, 'stranger', 'me'],
+    [429, 'stranger', 'me'],
+    [200, 'member', 'me', '127.0.0.2'],
+  ]) {
+    const { statusCode, headers } = await send(...request);
+    expect([request, statusCode, headers['retry-after'] > 0]).toEqual([request, status, status === 429]);
+  }
 });
