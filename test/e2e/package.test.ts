@@ -19,7 +19,12 @@ test('the output of npm pack, installed in an empty folder, runs the demo', { ti
   for (const folder of [user, temporary]) mkdirSync(folder);
   const archive = join(source, packed.stdout.split('\n').at(-1));
   await execa('npm', ['install', `--prefix=${user}`, '--prefer-offline', '--no-audit', '--no-fund', archive]);
-  const demo = await execa(join(user, 'node_modules/.bin/sluice'), ['demo'], { cwd: user, env: { TMPDIR: temporary } });
+  const demo = await execa(join(user, 'node_modules/.bin/sluice'), ['demo'], {
+    cwd: user,
+    env: { TMPDIR: temporary, CI: 'true' },
+  });
+  expect(demo.stdout).toMatch(/The dashboard is at http:\/\/127\.0\.0\.1:\d+\/\. /);
+  expect(existsSync(join(user, 'node_modules/sluice/dist/dashboard/index.html'))).toBe(true);
   expect(demo.stdout.match(/hello-3\.0\.0, deployed/g)).toHaveLength(4);
   expect(await processesNaming(temporary)).toEqual([]);
 });

@@ -9,6 +9,7 @@ import { type ExitStatus, exitStatus, type Handler, type Invocation, type Io } f
 import { painterFor, table } from '../output.ts';
 import { sluice } from '../program.ts';
 import { withRuntime } from '../runtime.ts';
+import { showDashboard } from './demo-dashboard.ts';
 import { upWithProgress } from './sandbox.ts';
 
 interface Scene {
@@ -80,10 +81,12 @@ export const demo: Handler = async (invocation) => {
       await compare(scene, stage, sandbox);
     }
     await playUpgrade(stage.io, folder, sandbox);
+    await leaveUnderWay(stage.io, folder);
     heading(
       invocation.io,
       'That was the demo. For a fleet that stays up, run "sluice sandbox up"; for your own, "sluice init".',
     );
+    await showDashboard(stage);
   } finally {
     await sandboxDown(state);
     await rm(folder, { recursive: true, force: true });
@@ -96,12 +99,16 @@ function heading({ stdout, env }: Io, text: string): void {
 
 async function play({ title, chart, commands }: Scene, io: Io, fleet: string): Promise<void> {
   heading(io, title);
+  await editChart(fleet, chart);
+  await perform(commands, io, { fleet });
+}
+
+async function editChart(fleet: string, chart: Scene['chart']): Promise<void> {
   const chartFile = join(fleet, 'chart', 'Chart.yaml');
   const edited = (await readFile(chartFile, 'utf8'))
     .replace(/^version: .*/m, `version: ${chart.version}`)
     .replace(/^appVersion: .*/m, `appVersion: "${chart.imageTag}"`);
   await writeFile(chartFile, edited);
-  await perform(commands, io, { fleet });
 }
 
 /** `paths` are the words of a command that stand for a file or a folder. */
@@ -129,6 +136,22 @@ async function playUpgrade(io: Io, folder: string, { bin, kubeconfig }: Sandbox)
   io.stdout.write(`\n$ kubectl ${args.join(' ')}\n${stdout}\n`);
   if (!stdout.split('\n').every((line) => line.endsWith(upgrade.to)))
     throw new Error(`every node should have ${upgrade.to} now`);
+}
+
+async function leaveUnderWay(io: Io, folder: string): Promise<void> {
+  heading(
+    io,
+    'Version 4, three more addons and the rest of the upgrade are left under way, for you to watch and steer.',
+  );
+  const fleet = join(folder, 'fleet');
+  await editChart(fleet, { version: '4.0.0', imageTag: '4.0.0' });
+  await cp(join(packageRoot, 'examples', 'under-way'), fleet, { recursive: true });
+  const commands = ['apply -f fleet', 'cluster edit ope-2 --maintenance-policy paris-nights'];
+  await perform(
+    commands.map((command) => [command, exitStatus.fine]),
+    io,
+    { fleet },
+  );
 }
 
 /** Shows what helm and kubectl see beside what Sluice says. */

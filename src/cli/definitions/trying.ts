@@ -6,7 +6,7 @@ const sandbox = () => import('../commands/sandbox.ts');
 
 export function defineTrying(define: Define, program: Command): void {
   define('demo', {
-    does: 'Start a local fleet and roll a good, a broken and a fixed chart, and an upgrade, through it',
+    does: 'Start a local fleet and roll a good, a broken and a fixed chart, and an upgrade, through it; then serve its dashboard',
     example: 'demo',
     load: async () => (await import('../commands/demo.ts')).demo,
   });
