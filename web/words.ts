@@ -28,5 +28,5 @@ export function lengthOfTime(ms: number): string {
   return shown.map(([amount, unit]) => `${Math.floor(amount)}${unit}`).join(' ') || '0s';
 }
 
-/** `1.2.3` of `podinfo-1.2.3`, where the name is shown already. */
-export const bareVersion = (version: string): string => version.replace(/^[a-z][\w-]*?-(?=v?\d+\.\d+)/i, '');
+/** `1.2.3` of `podinfo-1.2.3`, where the name is shown already. Undefined for what has no number, as manifests do. */
+export const bareVersion = (version = ''): string | undefined => /v?\d+\.\d+.*/.exec(version)?.[0];

@@ -27,7 +27,7 @@ export type Branch = z.infer<typeof branch>;
 export const treeReport = z.object({ fleets: z.array(branch) });
 export type TreeReport = z.infer<typeof treeReport>;
 
-function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | undefined {
+function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | 'Undelivered' | undefined {
   const situation = view.situation(cluster, now);
   if (!situation || situation.directive.do === 'forget') return undefined;
   const { state, work, failure } = view.presented(situation, situation.status, now);
@@ -35,7 +35,8 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
   if (state === 'Disabled') return undefined;
   if (state === 'RolledBack') return failure ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
-  return work?.health === 'Healthy' ? 'Healthy' : 'Unknown';
+  if (!work) return 'Undelivered';
+  return work.health === 'Healthy' ? 'Healthy' : 'Unknown';
 }
 
 const worse = (a: ClusterHealth, b: ClusterHealth = a): ClusterHealth =>
@@ -44,21 +45,25 @@ const worse = (a: ClusterHealth, b: ClusterHealth = a): ClusterHealth =>
 /** The clusters of a cohort are equally healthy, so the rules run once for each cohort. */
 export function healthByCluster(world: World, now: number): (cluster: string) => ClusterHealth {
   const underChanges = new Map<string, ClusterHealth>();
-  for (const view of world.views()) {
-    for (const { clusters } of view.tracks().flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)) {
-      const [first = ''] = clusters;
-      const health = healthUnder(view, first, now);
-      if (!health || health === 'Healthy') continue;
-      for (const name of clusters) underChanges.set(name, worse(health, underChanges.get(name)));
-    }
+  const awaited = new Set<string>();
+  const cohorts = world.views().flatMap((view) =>
+    view
+      .tracks()
+      .flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)
+      .map(({ clusters }) => ({ view, clusters })),
+  );
+  for (const { view, clusters } of cohorts) {
+    const [first = ''] = clusters;
+    const health = healthUnder(view, first, now);
+    if (health === 'Undelivered') for (const name of clusters) awaited.add(name);
+    else if (health) for (const name of clusters) underChanges.set(name, worse(health, underChanges.get(name)));
   }
   return (name) => {
     const { member, resource, reachability } = world.clusters.get(name) ?? {};
     if (reachability === 'Unreachable') return 'Unreachable';
-    return worse(
-      member?.paused ? 'Paused' : resource?.status?.identity ? 'Healthy' : 'Unknown',
-      underChanges.get(name),
-    );
+    // A change that has yet to arrive does not put in doubt those that are there.
+    const underAll = underChanges.get(name) ?? (awaited.has(name) ? 'Unknown' : undefined);
+    return worse(member?.paused ? 'Paused' : resource?.status?.identity ? 'Healthy' : 'Unknown', underAll);
   };
 }
 

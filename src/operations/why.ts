@@ -50,7 +50,7 @@ function chainOf({ place, standing }: Situation, report: Omit<ClusterReport, 'na
     ? []
     : waitsOfStage(place, standing, rollout, { now, describe: inDetail(prospect) });
   const chain = [...(stop ? [stop] : []), ...before];
-  return [...chain, ...own.filter((each) => !chain.some((link) => link.message === each.message))];
+  return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }
 
 /** Adds what holds an earlier stage, and when it is expected to pass. A Delivery leaves these out, since they keep changing. */

@@ -26,5 +26,11 @@ export function CommandButton({ command }: { command: Command }) {
   );
 }
 
-export const Offers = ({ offers }: { offers: readonly Offer[] }) =>
-  offers.map((offer) => <CommandButton key={Object.values(offer).join()} command={commandOf(offer)} />);
+/** With `isQuiet` none stands out, since nothing waits for it. */
+export const Offers = ({ offers, isQuiet }: { offers: readonly Offer[]; isQuiet?: boolean }) =>
+  offers.map((offer) => (
+    <CommandButton
+      key={Object.values(offer).join()}
+      command={{ ...commandOf(offer), ...(isQuiet && { isPrimary: false }) }}
+    />
+  ));

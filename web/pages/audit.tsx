@@ -12,7 +12,7 @@ import './audit.css';
 export function Audit() {
   const { view, linkTo } = useView<'object' | 'cursor'>();
   const { object, cursor } = view;
-  const read = useRead('GET /audit', { query: { object, cursor } });
+  const read = useRead('GET /audit', { query: { object, cursor, limit: 50 } });
   const next = read.data?.next;
   const pages = (cursor || next) && (
     <nav className="choices" aria-label="Pages">
@@ -27,14 +27,15 @@ export function Audit() {
       title={object ? `Audit log of ${object}` : 'Audit log'}
       about={
         <p>
-          Who did what, and what Sluice did of its own.{' '}
-          {object && <Link href={addressOf.audit()}>Show everything</Link>}
+          Who did what, and what Sluice did by itself. {object && <Link href={addressOf.audit()}>Show everything</Link>}
         </p>
       }
       actions={pages}
     >
       <Loaded read={read}>
-        {({ items }) => (items.length === 0 ? <Empty title="Nothing is on record" /> : <Events events={items} />)}
+        {({ items }) =>
+          items.length === 0 ? <Empty title="Nothing is on record" /> : <Events key={cursor} events={items} />
+        }
       </Loaded>
     </Page>
   );
@@ -59,7 +60,7 @@ function Events({ events }: { events: readonly AuditEvent[] }) {
               <td className="muted">
                 <Moment time={time} seconds />
               </td>
-              <td>{actor}</td>
+              <td className={actor === 'sluice' ? 'muted' : undefined}>{actor}</td>
               <td>
                 <Action action={action} />
               </td>

@@ -44,7 +44,7 @@ export function RecentEvents({ object, limit }: { object?: string; limit: number
                   <p className="clipped">
                     {[
                       object ? event.revision && `revision ${event.revision}` : event.object,
-                      event.cluster ?? event.stage,
+                      event.object.startsWith('cluster/') ? undefined : (event.cluster ?? event.stage),
                     ]
                       .filter(Boolean)
                       .join(' · ') || event.actor}

@@ -8,7 +8,19 @@ const ring = <circle cx="8" cy="8" r="6" />;
 const looks = {
   done: {
     tone: 'good',
-    states: ['Done', 'Healthy', 'Ready', 'Passed', 'Passing', 'Proven', 'Deployed', 'Applied', 'Migrated', 'Live'],
+    states: [
+      'Done',
+      'Healthy',
+      'Ready',
+      'Passed',
+      'Passing',
+      'Proven',
+      'Deployed',
+      'Applied',
+      'Migrated',
+      'Reachable',
+      'Live',
+    ],
     shape: (
       <>
         <circle className="solid" cx="8" cy="8" r="6" />

@@ -1,4 +1,4 @@
-import { useNow } from '../clock.ts';
+import { serverTime, useNow } from '../clock.ts';
 import { lengthOfTime, minute } from '../words.ts';
 
 const format = (options: Intl.DateTimeFormatOptions) => new Intl.DateTimeFormat('en-GB', options).format;
@@ -37,20 +37,33 @@ export function Countdown({ until }: { until: string }) {
   );
 }
 
+interface PeriodProps {
+  state: string;
+  start?: string;
+  end?: string;
+  forecast?: boolean;
+  approvalAssumed?: boolean;
+}
+
 /** Of a stage or a cluster: when it ended, or else what is known or expected of its start and end. */
-export function Period({ start, end, forecast }: { start?: string; end?: string; forecast?: boolean }) {
-  const now = useNow();
-  const isAhead = forecast && start !== undefined && Date.parse(start) > now;
-  const [verb, time] = isAhead
-    ? ['starts about', start]
-    : end
-      ? [forecast ? 'ends about' : 'ended', end]
-      : ['since', start];
+export function Period({ state, start = '', end, forecast, approvalAssumed }: PeriodProps) {
+  const isAhead = ['Waiting', 'Pending', 'AwaitingApproval'].includes(state) || Date.parse(start) > serverTime();
+  const expected = isAhead ? ['starts about', start] : ['ends about', end];
+  const [verb, time] = forecast && expected[1] ? expected : end ? ['ended', end] : ['since', start];
   return (
     time && (
       <span>
         {verb} <Moment time={time} />
+        {approvalAssumed && ', if approved'}
       </span>
     )
   );
 }
+
+export const Until = ({ time }: { time?: string }) =>
+  time && (
+    <span className="muted">
+      {' '}
+      · until <Moment time={time} />, in <Countdown until={time} />
+    </span>
+  );

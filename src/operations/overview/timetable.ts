@@ -22,6 +22,7 @@ const lane = z.object({
   count: z.int(),
   start: timestamp.optional().describe('When the first of them began or will begin.'),
   end: timestamp.optional().describe('When the last of them with a time has finished or will finish.'),
+  forecast: z.boolean().optional().describe('Some of them have yet to finish.'),
 });
 type Lane = z.infer<typeof lane>;
 
@@ -89,26 +90,32 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
   const { revision } = rollout.spec;
   const step = track.steps[index];
   if (!step) return [];
-  const periodOf = (name: string): Partial<Span> => {
+  const periodOf = (name: string): Partial<Span> & { forecast?: true } => {
     const { wanted, work } = view.deliveries.get(name)?.status ?? {};
     const done = wanted?.revision === revision && wanted.pass === step.passIndex ? work : undefined;
-    return (
-      forecast.work(view.id, name, revision, step.passIndex) ??
-      (done ? { start: Date.parse(done.start), end: Date.parse(done.end ?? done.start) } : {})
-    );
+    const ahead = forecast.work(view.id, name, revision, step.passIndex);
+    if (ahead) return { ...ahead, forecast: true };
+    return done ? { start: Date.parse(done.start), end: Date.parse(done.end ?? done.start) } : {};
   };
-  const lanes = new Map<string | undefined, Span & { count: number }>();
+  const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast'>>();
   for (const { standing, clusters } of track.clustersIn(step.stage).where((each) => takesPart(each, revision))
     .cohorts) {
     for (const name of clusters) {
       if (!among.has(name)) continue;
       const lane = lanes.get(standing.policy) ?? { count: 0, start: Infinity, end: 0 };
-      const { start = Infinity, end = 0 } = periodOf(name);
+      const { start = Infinity, end = 0, forecast: isAhead = lane.forecast } = periodOf(name);
       const wider = { count: lane.count + 1, start: Math.min(lane.start, start), end: Math.max(lane.end, end) };
-      lanes.set(standing.policy, wider);
+      lanes.set(standing.policy, { ...wider, forecast: isAhead });
     }
   }
-  return [...lanes].sort().map(([policy, lane]) => ({ policy, count: lane.count, ...(lane.end > 0 && shown(lane)) }));
+  return [...lanes]
+    .sort()
+    .map(([policy, lane]) => ({
+      policy,
+      count: lane.count,
+      forecast: lane.forecast,
+      ...(lane.end > 0 && shown(lane)),
+    }));
 }
 
 /** The rollouts that are unfinished or ended within the range, beside the windows and exclusions of their clusters. */

@@ -1,12 +1,13 @@
 import { Link } from 'wouter';
 import { addressOf, useView } from '../../addresses.ts';
 import { useOffers, useRead } from '../../api/reads.ts';
-import type { Rollout } from '../../api/types.ts';
+import type { Need, Rollout } from '../../api/types.ts';
 import { Offers } from '../../controls/buttons.tsx';
 import { ChangeName } from '../../parts/change-name.tsx';
 import { conditionsOf } from '../../parts/conditions.ts';
 import { RecentEvents } from '../../parts/events.tsx';
 import { Message, Remarks } from '../../parts/message.tsx';
+import { Needs } from '../../parts/needs.tsx';
 import { Empty, Loaded, Page } from '../../parts/page.tsx';
 import { frontOf, hasEnded } from '../../parts/stage.tsx';
 import { Marked, State, toneOf } from '../../parts/state.tsx';
@@ -20,7 +21,7 @@ export function Change({ change }: { change: string }) {
   const { view } = useView<'scope' | 'revision'>();
   const revision = view.revision === undefined ? undefined : Number(view.revision);
   const read = useRead('GET /rollouts', { query: { change, revision, limit: 500 } });
-  const obstacles = useRead('GET /attention', {}).data?.items.filter((each) => each.change === change && !each.scope);
+  const needs = useRead('GET /attention', {}).data?.items.filter((each) => each.change === change) ?? [];
   const scopes = read.data?.items.filter(({ current }) => current || revision !== undefined) ?? [];
   const rollout = view.scope
     ? scopes.find(({ scope }) => scope === view.scope)
@@ -33,10 +34,10 @@ export function Change({ change }: { change: string }) {
       title={change}
       heading={<ChangeName change={change} />}
       about={rollout && <About rollout={rollout} />}
-      actions={<Offers offers={offers.filter(({ stage }) => stage === undefined)} />}
+      actions={<Offers offers={offers.filter(({ stage }) => !stage)} />}
     >
       {scopes.length > 1 && <Scopes rollouts={scopes} chosen={rollout} revision={revision} />}
-      <Remarks remarks={(obstacles ?? []).map(({ need, message }) => ({ severity: 'Warning', code: need, message }))} />
+      <Troubles needs={needs} rollout={rollout} />
       <Loaded read={read}>
         {() =>
           rollout ? (
@@ -61,6 +62,15 @@ export function Change({ change }: { change: string }) {
       </Loaded>
     </Page>
   );
+}
+
+/** What the stages do not say: why clusters are in trouble, and what keeps the change from a new revision. */
+function Troubles({ needs, rollout }: { needs: readonly Need[]; rollout?: Rollout }) {
+  const items = needs.filter(
+    ({ scope, revision, clusters }) =>
+      !scope || (clusters && scope === rollout?.scope && revision === rollout.revision),
+  );
+  return items.length > 0 && <Needs items={items} total={items.length} offers={[]} />;
 }
 
 function About({ rollout: { change, state, revision, summary, created } }: { rollout: Rollout }) {

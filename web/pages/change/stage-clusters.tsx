@@ -84,8 +84,7 @@ function Cells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean
         <State state={state} />
       </td>
       <td title={version}>
-        {version && bareVersion(version)}{' '}
-        {revision !== undefined && <span className="muted small">rev {revision}</span>}
+        {bareVersion(version)} {revision !== undefined && <span className="muted small">rev {revision}</span>}
       </td>
       {hasGates && (
         <td

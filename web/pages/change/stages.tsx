@@ -7,7 +7,7 @@ import { Message } from '../../parts/message.tsx';
 import { frontOf, passesOf, StageWords, soakEndOf } from '../../parts/stage.tsx';
 import { Marked, State } from '../../parts/state.tsx';
 import { Bar, Legend } from '../../parts/tally.tsx';
-import { Countdown, Moment, Period } from '../../parts/time.tsx';
+import { Period, Until } from '../../parts/time.tsx';
 import { counted, day, lengthOfTime, spelledOut } from '../../words.ts';
 
 /** The one in the address, or else where the rollout stands. */
@@ -59,15 +59,15 @@ export function Stages({ rollout, offers }: { rollout: Rollout; offers: readonly
                 </State>
               </header>
               <Bar counts={stage.counts} />
-              <Legend counts={stage.counts} />
+              {stage.count > 0 ? <Legend counts={stage.counts} /> : <span className="muted small">No cluster</span>}
               <Terms stage={stage} />
               <Wait stage={stage} />
               <footer className="row apart">
                 <span className="muted small">
                   <Period {...stage} />
-                  {stage.approvalAssumed && ', if approved'}
                 </span>
                 <Offers
+                  isQuiet={stage.state !== 'AwaitingApproval'}
                   offers={offers.filter(
                     (offer) => offer.stage === stage.name && (offer.control === 'approve' || stage === front),
                   )}
@@ -86,12 +86,8 @@ function Wait({ stage }: { stage: Stage }) {
   if (!message || reason === 'Soaking' || reason === 'ClustersPending') return null;
   return (
     <p className="small">
-      <Message text={message} />{' '}
-      {until && (
-        <span className="muted">
-          Until <Moment time={until} />, in <Countdown until={until} />.
-        </span>
-      )}
+      <Message text={message} />
+      <Until time={until} />
     </p>
   );
 }

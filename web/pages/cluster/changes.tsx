@@ -9,7 +9,7 @@ import { conditionsOf } from '../../parts/conditions.ts';
 import { Message, Remarks } from '../../parts/message.tsx';
 import { Empty, Loaded, Section } from '../../parts/page.tsx';
 import { State } from '../../parts/state.tsx';
-import { Moment, Period } from '../../parts/time.tsx';
+import { Period, Until } from '../../parts/time.tsx';
 import { Units } from './units.tsx';
 
 const rank = ({ state, message }: ChangeOnCluster): number =>
@@ -58,7 +58,7 @@ function Change({ report, cluster, offers }: { report: ChangeOnCluster; cluster:
         </h3>
         <State state={state} />
         <span className="muted small">
-          {stage}
+          stage {stage}
           {revision !== undefined && ` · revision ${revision}`}
           {report.start && ' · '}
           <Period {...report} />
@@ -72,12 +72,8 @@ function Change({ report, cluster, offers }: { report: ChangeOnCluster; cluster:
         <ol className="waits">
           {reasons.map((wait) => (
             <li key={wait.message}>
-              <Message text={wait.message} />{' '}
-              {wait.until && (
-                <span className="muted">
-                  Until <Moment time={wait.until} />.
-                </span>
-              )}
+              <Message text={wait.message} />
+              <Until time={wait.until} />
             </li>
           ))}
         </ol>

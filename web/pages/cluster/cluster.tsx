@@ -4,6 +4,7 @@ import { useRead } from '../../api/reads.ts';
 import type { Cluster as Summary } from '../../api/types.ts';
 import { CommandButton } from '../../controls/buttons.tsx';
 import { pauseCluster, resumeCluster } from '../../controls/commands.ts';
+import { RecentEvents } from '../../parts/events.tsx';
 import { Remarks } from '../../parts/message.tsx';
 import { Loaded, Page, Section } from '../../parts/page.tsx';
 import { State } from '../../parts/state.tsx';
@@ -31,7 +32,10 @@ export function Cluster({ name }: { name: string }) {
               <Graph cluster={name} />
               <Objects cluster={name} />
             </div>
-            <Labels cluster={cluster} />
+            <div className="stack">
+              <Labels cluster={cluster} />
+              <RecentEvents object={`cluster/${name}`} limit={6} />
+            </div>
           </div>
         )}
       </Loaded>

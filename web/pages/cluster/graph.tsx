@@ -15,12 +15,16 @@ interface Point {
   y: number;
 }
 
-/** Left to right, each addon after those that it depends on. */
+/** Left to right, each addon after those that it depends on. One that has nothing to do with another is left out. */
 function laidOut(addons: Addons) {
   const graph = new graphlib.Graph().setGraph({ rankdir: 'LR', nodesep: 0.6, edgesep: 0.6, ranksep: 3.5 });
   for (const [name, { dependsOn }] of Object.entries(addons)) {
-    for (const each of [name, ...dependsOn]) graph.setNode(each, { ...box });
-    for (const dependency of dependsOn) graph.setEdge(dependency, name, {});
+    for (const dependency of dependsOn) {
+      graph
+        .setNode(name, { ...box })
+        .setNode(dependency, { ...box })
+        .setEdge(dependency, name, {});
+    }
   }
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
@@ -58,26 +62,38 @@ export function Graph({ cluster }: { cluster: string }) {
   const addons = useRead('GET /clusters/:cluster/addons', { params: { cluster } }).data?.addons;
   const drawing = useMemo(() => addons && laidOut(addons), [addons]);
   const arrow = useId();
-  if (!addons || !drawing?.nodes.length) return null;
+  if (!addons || !drawing || Object.keys(addons).length === 0) return null;
   const { width, height, nodes, edges } = drawing;
+  const apart = Object.keys(addons).filter((name) => !nodes.some((node) => node.name === name));
   return (
-    <Section title="Dependencies" aside={<span className="muted small">Each addon waits for those to its left</span>}>
-      <div className="card padded scrolls">
-        <div className="graph" style={{ width: `${width}rem`, height: `${height}rem` }}>
-          <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
-            <marker id={arrow} viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5" markerHeight="5">
-              <path d="M0 0 6 3 0 6z" />
-            </marker>
-            {edges.map(({ key, path }) => (
-              <path key={key} d={path} markerEnd={`url(#${arrow})`} />
-            ))}
-          </svg>
-          <ul>
-            {nodes.map(({ name, x, y }) => (
-              <Node key={name} name={name} addon={addons[name]} cluster={cluster} centre={{ x, y }} />
+    <Section title="Dependencies" aside={<span className="muted small">An arrow leads to what waits for it</span>}>
+      <div className="dependencies card divided">
+        {nodes.length > 0 && (
+          <div className="scrolls">
+            <div className="graph" style={{ width: `${width}rem`, height: `${height}rem` }}>
+              <svg viewBox={`0 0 ${width} ${height}`} aria-hidden="true">
+                <marker id={arrow} viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5" markerHeight="5">
+                  <path d="M0 0 6 3 0 6z" />
+                </marker>
+                {edges.map(({ key, path }) => (
+                  <path key={key} d={path} markerEnd={`url(#${arrow})`} />
+                ))}
+              </svg>
+              <ul>
+                {nodes.map(({ name, x, y }) => (
+                  <Node key={name} name={name} addon={addons[name]} cluster={cluster} centre={{ x, y }} />
+                ))}
+              </ul>
+            </div>
+          </div>
+        )}
+        {apart.length > 0 && (
+          <ul className="row" aria-label="Without dependencies">
+            {apart.map((name) => (
+              <Node key={name} name={name} addon={addons[name]} cluster={cluster} />
             ))}
           </ul>
-        </div>
+        )}
       </div>
     </Section>
   );
@@ -92,12 +108,12 @@ function Node({
   name: string;
   addon?: Addons[string];
   cluster: string;
-  centre: Point;
+  centre?: Point;
 }) {
   const here = addon?.clusters[cluster];
   const isOtherKind = name.includes('/');
   const state = here?.state === 'Done' && here.health !== 'Unknown' ? here.health : (here?.state ?? 'Missing');
-  const place = { left: centre.x - box.width / 2, top: centre.y - box.height / 2, ...box };
+  const place = { ...box, ...(centre && { left: centre.x - box.width / 2, top: centre.y - box.height / 2 }) };
   return (
     <li
       data-tone={isOtherKind ? 'idle' : toneOf(state)}

@@ -18,8 +18,9 @@ export function Units({ units }: { units: readonly Unit[] }) {
           </code>
           <State state={state} />
           <p>
-            {version}{' '}
+            {version}
             <span className="muted">
+              {version && message && ' · '}
               <Message text={message} />
             </span>
           </p>

@@ -56,7 +56,7 @@ const Cells = memo(({ row, columns }: { row: Row; columns: Matrix['columns'] }) 
 function Cell({ cell }: { cell: Row['cells'][string] | undefined }) {
   if (!cell) return <td />;
   const { state, version, revision, message } = cell;
-  const has = version ? bareVersion(version) : revision === undefined ? '' : `rev ${revision}`;
+  const has = bareVersion(version) ?? (revision === undefined ? '' : `rev ${revision}`);
   const isQuiet = state === 'Done' || (state === 'Waiting' && has !== '');
   return (
     <td data-tone={toneOf(state)} title={[spelledOut(state), version, message].filter(Boolean).join(' · ')}>

@@ -1,13 +1,13 @@
 import { Link } from 'wouter';
 import { addressOf } from '../../addresses.ts';
-import { useRead } from '../../api/reads.ts';
+import { useOffers, useRead } from '../../api/reads.ts';
 import { CommandButton } from '../../controls/buttons.tsx';
 import { pauseAll } from '../../controls/commands.ts';
 import { RecentEvents } from '../../parts/events.tsx';
+import { Needs } from '../../parts/needs.tsx';
 import { Empty, Loaded, Page, Section } from '../../parts/page.tsx';
 import { Bar, Legend } from '../../parts/tally.tsx';
 import { counted, figure } from '../../words.ts';
-import { Needs } from './needs.tsx';
 import { Rollouts } from './rollouts.tsx';
 import './now.css';
 
@@ -20,12 +20,15 @@ function headline(total: number | undefined): string {
 
 export function Now() {
   const attention = useRead('GET /attention', {});
+  const offers = useOffers({});
   const isPaused = attention.data?.items.some(({ need }) => need === 'AllPaused');
   return (
     <Page title={headline(attention.data?.total)} actions={isPaused === false && <CommandButton command={pauseAll} />}>
       <div className="with-aside">
         <div className="stack">
-          <Loaded read={attention}>{({ items, total }) => total > 0 && <Needs items={items} total={total} />}</Loaded>
+          <Loaded read={attention}>
+            {({ items, total }) => total > 0 && <Needs items={items} total={total} offers={offers} />}
+          </Loaded>
           <Rollouts />
         </div>
         <div className="stack">

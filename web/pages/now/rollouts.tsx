@@ -7,7 +7,7 @@ import { Empty, Loaded, Section } from '../../parts/page.tsx';
 import { frontOf, hasEnded, passesOf, StageWords } from '../../parts/stage.tsx';
 import { Marked, State } from '../../parts/state.tsx';
 import { Bar } from '../../parts/tally.tsx';
-import { Ago } from '../../parts/time.tsx';
+import { Ago, Moment } from '../../parts/time.tsx';
 import { counted, figure, spelledOut } from '../../words.ts';
 
 const keyOf = ({ change, scope, revision }: Rollout): string => [change, scope, revision].join();
@@ -63,6 +63,7 @@ function Name({ rollout: { change, scope, revision, current } }: { rollout: Roll
 function Moving({ rollout }: { rollout: Rollout }) {
   const { change, scope, revision, summary, state, current } = rollout;
   const passes = passesOf(rollout);
+  const last = rollout.stages.at(-1);
   const index = passes.findIndex(({ name }) => name === frontOf(rollout)?.pass);
   const { name: pass = '', stages = [] } = passes.at(index) ?? {};
   return (
@@ -74,9 +75,15 @@ function Moving({ rollout }: { rollout: Rollout }) {
         <p className="muted small clipped" title={summary}>
           revision {revision} · {summary}
         </p>
-        <p className="small">
+        <p className="small clipped">
           <State state={state} />
           {passes.length > 1 && <span className="muted"> · {spelledOut(pass).toLowerCase()}</span>}
+          {last?.forecast && last.end && (
+            <span className="muted">
+              {' '}
+              · ends about <Moment time={last.end} />
+            </span>
+          )}
         </p>
       </div>
       <ol className="strip">

@@ -26,6 +26,7 @@ export function Key() {
   const marks = {
     window: 'Window',
     exclusion: 'Exclusion',
+    partial: 'Exclusion of some upgrades',
     work: 'Clusters at work',
     forecast: 'Forecast, first cluster to last',
     stage: 'Stage open, with its soak',
@@ -89,13 +90,14 @@ function NowLine({ place }: { place: Place }) {
 
 interface MarkProps {
   mark: string;
+  name?: string;
   place: Place;
   start?: string | number;
   end?: string | number;
   children?: ReactNode;
 }
 
-function Mark({ mark, place, start, end, children }: MarkProps) {
+function Mark({ mark, name = spelledOut(mark), place, start, end, children }: MarkProps) {
   if (start === undefined || end === undefined) return null;
   const [from, until] = [new Date(start), new Date(end)];
   const [left, right] = [place(from.getTime()), place(until.getTime())];
@@ -104,7 +106,7 @@ function Mark({ mark, place, start, end, children }: MarkProps) {
     <span
       className={`mark mark-${mark}`}
       style={{ left: `${left}%`, width: `${right - left}%` }}
-      title={`${spelledOut(mark)}: ${inFull(from)} to ${inFull(until)}`}
+      title={`${name}: ${inFull(from)} to ${inFull(until)}`}
     >
       {children}
     </span>
@@ -120,8 +122,14 @@ function Calendar({ policy, place, isNamed }: { policy?: Policy; place: Place; i
         <Mark key={span.start} mark="window" place={place} {...span} />
       ))}
       {policy.exclusions.map(({ name, scope, ...span }) => (
-        <Mark key={name} mark="exclusion" place={place} {...span}>
-          {isNamed && <span>{scope === 'All' ? name : `${name}: ${spelledOut(scope).toLowerCase()}`}</span>}
+        <Mark
+          key={name}
+          mark={scope === 'All' ? 'exclusion' : 'partial'}
+          name={`${name} (${scope})`}
+          place={place}
+          {...span}
+        >
+          {isNamed && <span>{name}</span>}
         </Mark>
       ))}
     </>
@@ -167,7 +175,11 @@ function RolloutRows({ rollout, policies, place }: { rollout: Rollout; policies:
                 <Work stage={stage} lane={lane} place={place} />
               </td>
               <td className="muted small">
-                {lane.start ? <Period {...lane} forecast={isAhead(lane.end)} /> : <NoTimes stage={stage} />}
+                {lane.start ? (
+                  <Period {...lane} state={stage.state} approvalAssumed={stage.approvalAssumed} />
+                ) : (
+                  <NoTimes stage={stage} />
+                )}
               </td>
             </tr>
           ))}
@@ -196,11 +208,12 @@ const NoTimes = ({ stage }: { stage: Stage }) =>
 function Work({ stage, lane, place }: { stage: Stage; lane: Stage['lanes'][number]; place: Place }) {
   const now = serverTime();
   const [start, end] = [Date.parse(lane.start ?? ''), Date.parse(lane.end ?? '')];
+  const hasBegun = start < now && !['Pending', 'AwaitingApproval'].includes(stage.state);
   return (
     <>
       <Mark mark="stage" place={place} start={stage.start} end={stage.end ?? now} />
-      {start < now && <Mark mark="work" place={place} start={start} end={Math.min(end, now)} />}
-      {end > now && <Mark mark="forecast" place={place} start={Math.max(start, now)} end={end} />}
+      {hasBegun && <Mark mark="work" place={place} start={start} end={Math.min(end, now)} />}
+      {lane.forecast && <Mark mark="forecast" place={place} start={Math.max(start, now)} end={Math.max(end, now)} />}
     </>
   );
 }

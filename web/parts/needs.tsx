@@ -1,13 +1,13 @@
 import { Link } from 'wouter';
-import { addressOf } from '../../addresses.ts';
-import { useOffers } from '../../api/reads.ts';
-import type { Need, Offer } from '../../api/types.ts';
-import { CommandButton, Offers } from '../../controls/buttons.tsx';
-import { resumeAll } from '../../controls/commands.ts';
-import { ChangeName } from '../../parts/change-name.tsx';
-import { Message } from '../../parts/message.tsx';
-import { State, toneOf } from '../../parts/state.tsx';
-import { counted, figure } from '../../words.ts';
+import { addressOf } from '../addresses.ts';
+import type { Need, Offer } from '../api/types.ts';
+import { CommandButton, Offers } from '../controls/buttons.tsx';
+import { resumeAll } from '../controls/commands.ts';
+import { counted, figure } from '../words.ts';
+import { ChangeName } from './change-name.tsx';
+import { Message } from './message.tsx';
+import { State, toneOf } from './state.tsx';
+import './needs.css';
 
 /** The controls that would settle a need, of those that its change offers. */
 function settles({ need, change, scope, stage }: Need, offer: Offer): boolean {
@@ -57,8 +57,7 @@ function Subject({ need: { need, change, scope, revision, stage, count } }: { ne
   );
 }
 
-export function Needs({ items, total }: { items: readonly Need[]; total: number }) {
-  const offers = useOffers({});
+export function Needs({ items, total, offers }: { items: readonly Need[]; total: number; offers: readonly Offer[] }) {
   return (
     <ul className="needs card divided" aria-label="What needs a person">
       {items.map((item) => (
