@@ -5,6 +5,7 @@ import { createToken } from '../../src/operations/tokens.ts';
 import { inThisProcess } from '../../src/server/api/apart.ts';
 import { serveApi } from '../../src/server/api/api.ts';
 import { ApiClient } from '../../src/server/api/client.ts';
+import { serveDashboard } from '../../src/server/dashboard.ts';
 import { buildServer } from '../../src/server/server.ts';
 import { Simulation } from './simulation/simulation.ts';
 import { resource } from './workspace.ts';
@@ -34,6 +35,7 @@ export async function apiOn(runtime, options = {}) {
     tokens[role] = (await createToken(runtime, { name: role, role, fleet })).token;
   }
   await serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], apart: inThisProcess, ...options });
+  serveDashboard(server, { issuer: options.oidc?.issuer });
   const url = await server.listen({ host: '127.0.0.1', port: 0 });
   const as = Object.fromEntries(Object.entries(tokens).map(([role, token]) => [role, callerAt(url, token)]));
   return { server, url, tokens, ...as };

@@ -10,6 +10,24 @@ import { webServer } from './web-server.ts';
 export async function oidcProvider({ clientId = 'sluice', now = Date.now } = {}) {
   const { publicKey, privateKey } = await generateKeyPair('ES256');
   const grants = new Map();
+  const refreshTokens = new Set();
+  async function issue(nonce) {
+    const refreshToken = randomUUID();
+    refreshTokens.add(refreshToken);
+    const idToken = await provider.sign({ ...provider.user, nonce });
+    return { token_type: 'Bearer', access_token: randomUUID(), id_token: idToken, refresh_token: refreshToken };
+  }
+  /** A code or a refresh token is good once. */
+  function redeem(form) {
+    if (refreshTokens.delete(form.get('refresh_token'))) return issue();
+    const asked = grants.get(form.get('code'));
+    grants.delete(form.get('code'));
+    const challenge = createHash('sha256')
+      .update(String(form.get('code_verifier')))
+      .digest('base64url');
+    const isGenuine = asked?.get('code_challenge') === challenge && asked.get('client_id') === clientId;
+    return isGenuine ? issue(asked.get('nonce') ?? undefined) : undefined;
+  }
   const { url: issuer, requests } = await webServer(async (request, response) => {
     const { pathname, searchParams: query } = new URL(request.url, issuer);
     const answer = (body, status = 200) =>
@@ -25,16 +43,8 @@ export async function oidcProvider({ clientId = 'sluice', now = Date.now } = {})
       return response.writeHead(302, { location: back.href }).end();
     }
     if (pathname === '/token') {
-      const form = new URLSearchParams(await text(request));
-      const asked = grants.get(form.get('code'));
-      grants.delete(form.get('code'));
-      const challenge = createHash('sha256')
-        .update(String(form.get('code_verifier')))
-        .digest('base64url');
-      if (asked?.get('code_challenge') !== challenge || asked.get('client_id') !== clientId)
-        return answer({ error: 'invalid_grant' }, 400);
-      const idToken = await provider.sign({ ...provider.user, nonce: asked.get('nonce') ?? undefined });
-      return answer({ token_type: 'Bearer', access_token: randomUUID(), id_token: idToken });
+      const tokens = await redeem(new URLSearchParams(await text(request)));
+      return tokens ? answer(tokens) : answer({ error: 'invalid_grant' }, 400);
     }
     const endpoints = { authorization_endpoint: `${issuer}/authorize`, token_endpoint: `${issuer}/token` };
     return answer({ issuer, jwks_uri: `${issuer}/keys`, ...endpoints });
