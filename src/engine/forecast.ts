@@ -78,7 +78,10 @@ export class Forecast {
    * afterwards; a change that it gains has no times.
    */
   *playAll(): Generator<void> {
-    for (const { id } of this.#world.views()) yield* this.#playing(id);
+    for (const { id } of this.#world.views()) {
+      yield* this.#playing(id);
+      yield;
+    }
     this.#isFinal = true;
   }
 

@@ -1,15 +1,13 @@
-import { setImmediate } from 'node:timers/promises';
 import { Forecast } from '../engine/forecast.ts';
 import { World } from '../engine/world.ts';
 import { delay } from '../system/delay.ts';
+import { inSlices } from '../system/slices.ts';
 import type { LiveStore } from './live-store.ts';
 import type { Runtime } from './runtime.ts';
 import { assumptionsOf } from './timetable.ts';
 
 /** How long a request waits for a forecast before it is answered without one. */
 const patienceMs = 1000;
-/** How long the process is kept from everything else. */
-const sliceMs = 10;
 /** Times that begin with "now" go out of date although nothing is stored. */
 const freshMs = 10_000;
 
@@ -68,13 +66,7 @@ export class Forecaster {
     const { kinds, clock, signal } = this.#runtime;
     const [version, start] = [this.#version, clock.now()];
     const forecast = new Forecast(this.#world, kinds, start, assumptionsOf(this.#world));
-    let sliceEnd = performance.now() + sliceMs;
-    for (const _ of forecast.playAll()) {
-      if (performance.now() < sliceEnd) continue;
-      await setImmediate();
-      signal.throwIfAborted();
-      sliceEnd = performance.now() + sliceMs;
-    }
+    await inSlices(forecast.playAll(), signal);
     this.#latest = { forecast, version, end: clock.now(), costMs: clock.now() - start };
     if (this.#isAwaited) this.#onLate();
     this.#isAwaited = false;

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { coreTypes, World } from '../engine/world.ts';
 import type { Labels, Resource, ResourceType, Stored } from '../model/resource.ts';
 import { Conflict, type Store } from '../store/contract.ts';
+import { inSlices } from '../system/slices.ts';
 import type { Runtime } from './runtime.ts';
 
 /**
@@ -21,6 +22,7 @@ export class LiveStore implements Store {
   readonly #types: readonly ResourceType[];
   readonly #byKind = new Map<string, Map<string, Stored>>();
   readonly #events = new EventEmitter<{ change: [Stored] }>();
+  #filing: Promise<void> | undefined;
 
   constructor({ store, kinds }: Pick<Runtime, 'store' | 'kinds'>) {
     this.#store = store;
@@ -45,6 +47,22 @@ export class LiveStore implements Store {
       },
       signal,
     );
+  }
+
+  /**
+   * The world, with each change's clusters filed in their stages. After a start, or an edit of a fleet or a policy,
+   * all have to be filed anew, and in a large fleet the process must get to do other things in between.
+   */
+  async filedWorld(): Promise<World> {
+    this.#filing ??= inSlices(this.#fileEach()).finally(() => {
+      this.#filing = undefined;
+    });
+    await this.#filing;
+    return this.world;
+  }
+
+  *#fileEach(): Generator<unknown> {
+    for (const view of this.world.views()) yield view.tracks();
   }
 
   /** Calls back with each resource that has changed or gone. */

@@ -20,7 +20,7 @@ export interface Runtime {
   readonly grant?: Grant;
   readonly store: Store;
   /** In a process that keeps the stored state in memory: what all its requests share. */
-  readonly live?: { readonly world: World; forecast(needed?: boolean): Promise<Forecast> };
+  readonly live?: { world(): Promise<World>; forecast(needed?: boolean): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];
@@ -34,7 +34,7 @@ export const journalOf = ({ store, clock, actor }: Runtime): Journal => new Jour
 
 /** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
 export async function readWorld({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
-  const world = live?.world ?? new World(kinds, { trustStored: true });
+  const world = (await live?.world()) ?? new World(kinds, { trustStored: true });
   world.setTime(clock.now());
   if (live) return world;
   for (const type of [...coreTypes, ...kinds.map((kind) => kind.type)]) {

@@ -37,7 +37,11 @@ export async function serveApi(server: FastifyInstance, runtime: Runtime, option
   const forecaster = new Forecaster(runtime, store, () => feed.tell());
   store.onChange((resource) => feed.tell(resource));
   await store.follow(runtime.signal);
-  const shared = { ...runtime, store, live: { world: store.world, forecast: forecaster.forecast.bind(forecaster) } };
+  const shared = {
+    ...runtime,
+    store,
+    live: { world: () => store.filedWorld(), forecast: forecaster.forecast.bind(forecaster) },
+  };
   const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
   const { signIn, authenticators } = identitiesOf(shared, { hub, oidc: options.oidc });
   const context = { ...shared, feed, signIn, apart: options.apart };
