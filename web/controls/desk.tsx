@@ -69,7 +69,7 @@ function Dialog({ command }: { command: Asked }) {
         )}
         <footer className="row">
           <button type="button" onClick={close}>
-            Go back
+            Not now
           </button>
           <button type="submit" className={isDestructive ? 'danger' : 'primary'} disabled={isPending}>
             {command.label}

@@ -1,5 +1,6 @@
 import { Link } from 'wouter';
 import { addressOf } from '../addresses.ts';
+import { useOffers } from '../api/reads.ts';
 import type { Need, Offer } from '../api/types.ts';
 import { CommandButton, Offers } from '../controls/buttons.tsx';
 import { resumeAll } from '../controls/commands.ts';
@@ -9,21 +10,17 @@ import { Message } from './message.tsx';
 import { State, toneOf } from './state.tsx';
 import './needs.css';
 
-/** The controls that would settle a need, of those that its change offers. */
-function settles({ need, change, scope, stage }: Need, offer: Offer): boolean {
-  if (offer.change !== change || (scope !== undefined && offer.scope !== scope)) return false;
-  switch (need) {
-    case 'AwaitingApproval':
-      return offer.control === 'approve' && offer.stage === stage;
-    case 'RemovalAwaitingApproval':
-      return offer.removals === true;
-    case 'Halted':
-      return offer.control === 'retry' || offer.control === 'rollback';
-    case 'Paused':
-      return offer.control === 'resume';
-    default:
-      return false;
-  }
+/** Which of the controls that a change offers would settle a need. */
+const remedies: Partial<Record<Need['need'], (offer: Offer, need: Need) => boolean>> = {
+  AwaitingApproval: (offer, { stage }) => offer.control === 'approve' && offer.stage === stage,
+  RemovalAwaitingApproval: ({ removals }) => removals === true,
+  Halted: ({ control }) => control === 'retry' || control === 'rollback',
+  Paused: ({ control }) => control === 'resume',
+};
+
+function Remedies({ need }: { need: Need }) {
+  const offers = useOffers({ change: need.change }).filter(({ scope }) => scope === (need.scope ?? scope));
+  return <Offers offers={offers.filter((offer) => remedies[need.need]?.(offer, need))} />;
 }
 
 function Clusters({ need: { clusters = [], count = 0 } }: { need: Need }) {
@@ -57,7 +54,8 @@ function Subject({ need: { need, change, scope, revision, stage, count } }: { ne
   );
 }
 
-export function Needs({ items, total, offers }: { items: readonly Need[]; total: number; offers: readonly Offer[] }) {
+/** With `isBare`, the controls are left to the page. */
+export function Needs({ items, total, isBare }: { items: readonly Need[]; total: number; isBare?: boolean }) {
   return (
     <ul className="needs card divided" aria-label="What needs a person">
       {items.map((item) => (
@@ -75,7 +73,7 @@ export function Needs({ items, total, offers }: { items: readonly Need[]; total:
             </p>
           </div>
           <div className="row">
-            <Offers offers={offers.filter((offer) => settles(item, offer))} />
+            {!isBare && remedies[item.need] && <Remedies need={item} />}
             {item.need === 'AllPaused' && <CommandButton command={resumeAll} />}
           </div>
         </li>

@@ -70,7 +70,7 @@ function Troubles({ needs, rollout }: { needs: readonly Need[]; rollout?: Rollou
     ({ scope, revision, clusters }) =>
       !scope || (clusters && scope === rollout?.scope && revision === rollout.revision),
   );
-  return items.length > 0 && <Needs items={items} total={items.length} offers={[]} />;
+  return items.length > 0 && <Needs items={items} total={items.length} isBare />;
 }
 
 function About({ rollout: { change, state, revision, summary, created } }: { rollout: Rollout }) {

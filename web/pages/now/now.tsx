@@ -1,6 +1,6 @@
 import { Link } from 'wouter';
 import { addressOf } from '../../addresses.ts';
-import { useOffers, useRead } from '../../api/reads.ts';
+import { useRead } from '../../api/reads.ts';
 import { CommandButton } from '../../controls/buttons.tsx';
 import { pauseAll } from '../../controls/commands.ts';
 import { RecentEvents } from '../../parts/events.tsx';
@@ -20,15 +20,13 @@ function headline(total: number | undefined): string {
 
 export function Now() {
   const attention = useRead('GET /attention', {});
-  const offers = useOffers({});
+
   const isPaused = attention.data?.items.some(({ need }) => need === 'AllPaused');
   return (
     <Page title={headline(attention.data?.total)} actions={isPaused === false && <CommandButton command={pauseAll} />}>
       <div className="with-aside">
         <div className="stack">
-          <Loaded read={attention}>
-            {({ items, total }) => total > 0 && <Needs items={items} total={total} offers={offers} />}
-          </Loaded>
+          <Loaded read={attention}>{({ items, total }) => total > 0 && <Needs items={items} total={total} />}</Loaded>
           <Rollouts />
         </div>
         <div className="stack">

@@ -198,12 +198,7 @@ function RolloutRows({ rollout, policies, place }: { rollout: Rollout; policies:
 
 const isAhead = (time = ''): boolean => Date.parse(time) > serverTime();
 
-const NoTimes = ({ stage }: { stage: Stage }) =>
-  stage.state === 'Done' ? (
-    <Period {...stage} />
-  ) : (
-    `no forecast: ${spelledOut(stage.reason ?? stage.state).toLowerCase()}`
-  );
+const NoTimes = ({ stage }: { stage: Stage }) => (stage.state === 'Done' ? <Period {...stage} /> : 'no forecast');
 
 function Work({ stage, lane, place }: { stage: Stage; lane: Stage['lanes'][number]; place: Place }) {
   const now = serverTime();

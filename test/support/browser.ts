@@ -1,0 +1,75 @@
+import axe from 'axe-core';
+import { chromium } from 'playwright-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import which from 'which';
+
+const names = ['chromium', 'chromium-browser', 'google-chrome'];
+
+export function findChromium({ SLUICE_CHROMIUM, PATH }) {
+  const [found] = (SLUICE_CHROMIUM ? [SLUICE_CHROMIUM] : names).flatMap(
+    (name) => which.sync(name, { path: PATH, nothrow: true }) ?? [],
+  );
+  if (found) return found;
+  const cause = SLUICE_CHROMIUM ? `SLUICE_CHROMIUM names ${SLUICE_CHROMIUM}, which is no program` : 'none is on PATH';
+  throw new Error(
+    `The dashboard's tests need Chromium, and ${cause}. Install it (on Debian: apt-get install chromium), or set SLUICE_CHROMIUM to the path of Chromium or Chrome.`,
+  );
+}
+
+/** No name resolves, and no address but this one, so the browser can reach nothing beyond loopback. */
+const args = [
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+  '--no-proxy-server',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--disable-quic',
+  '--disable-gpu',
+];
+
+let launched;
+afterAll(async () => (await launched)?.close());
+
+/**
+ * Opens an address in a browser with empty storage, for one test. The test fails if a page throws, breaks its
+ * Content-Security-Policy, or asks anything of an origin other than its own and those in `alsoReaches`.
+ */
+export async function visit(address, { alsoReaches = [], expectsViolations = false } = {}) {
+  launched ??= chromium.launch({ executablePath: findChromium(process.env), args });
+  const context = await (await launched).newContext({ viewport: { width: 1360, height: 850 } });
+  context.setDefaultTimeout(120_000);
+  const origins = [address, ...alsoReaches].map((each) => new URL(each).origin);
+  const faults = [];
+  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('request', (request) => origins.includes(new URL(request.url()).origin) || faults.push(request.url()));
+  context.on('console', (line) => {
+    if (!expectsViolations && /Content.Security.Policy|Trusted/i.test(line.text())) faults.push(line.text());
+  });
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  const page = await context.newPage();
+  await page.goto(address);
+  return page;
+}
+
+/** Waits until the element has that text. */
+export const expectText = (locator, text) =>
+  expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' ')).toMatch(text);
+
+/** What axe rates serious or critical on the page as it is once loaded, in light and in dark. */
+export async function seriousFindings(page) {
+  await page.locator('.loading, .unread').first().waitFor({ state: 'detached' });
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  const findings = [];
+  for (const colorScheme of ['dark', 'light']) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }));
+    for (const { id, impact, nodes } of violations) {
+      if (impact === 'serious' || impact === 'critical')
+        findings.push(...nodes.map(({ html, failureSummary }) => `${colorScheme} ${id}: ${html} ${failureSummary}`));
+    }
+  }
+  return findings;
+}
