@@ -82,6 +82,15 @@ export class Calendar {
     return zone.timeOf(wall);
   }
 
+  /** `ms` on the clock after the midnight that begins the first business day of the next month. */
+  intoNextMonth(time: number, ms: number): number {
+    const { zone } = this.#schedule;
+    const today = new Date(zone.wallTimeOf(time));
+    let wall = Date.UTC(today.getUTCFullYear(), today.getUTCMonth() + 1);
+    while (!this.#isBusinessDay(wall)) wall += day;
+    return zone.timeOf(wall + ms);
+  }
+
   #isBusinessDay(wall: WallTime): boolean {
     const weekday = new Date(wall).getUTCDay();
     return weekday !== 0 && weekday !== 6 && !this.#holidays.has(midnightOf(wall));

@@ -64,6 +64,10 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly claimants: readonly Claimant<Spec, Content, Checkpoint>[];
   /** When this turn began. */
   readonly now: number;
+  /** The cluster has yet to begin, and the decision only says whether it can: `done` if so, and `stalled` if not. */
+  readonly vetting?: boolean;
+  /** What would be a failure is to stall instead, and to go on when it is mended. */
+  readonly stalls?: boolean;
   /** The revision has yet to pass the cluster's stage. */
   readonly onTrial: boolean;
   /** An action would be declined at a safe point, so no time limit of the work should run. */
@@ -80,6 +84,8 @@ export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
   readonly wanted?: Content;
   /** What Sluice last gave it. */
   readonly applied?: Content;
+  /** Its scope is not to start. */
+  readonly withheld?: boolean;
   /** It has this revision, and so changes only if what it is rendered from has. */
   readonly finished: boolean;
 }

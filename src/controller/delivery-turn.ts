@@ -1,10 +1,11 @@
 import type { Driver, Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Decision } from '../engine/decision.ts';
-import type { Admit, Directive } from '../engine/direct.ts';
+import type { Admit, Directive, Vet } from '../engine/direct.ts';
 import { hasItsTurn } from '../engine/line.ts';
 import { recordAdmission, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
 import { disruptionOf, recordDecision } from '../engine/record-decision.ts';
+import { recordVetting } from '../engine/record-vetting.ts';
 import { reviewRemoval } from '../engine/removal.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
@@ -156,6 +157,7 @@ export class DeliveryTurn {
   ): Promise<Next> {
     const { clock, permits } = this.#work;
     const { directive } = situation;
+    if (directive.do === 'vet') return this.#vet(situation, directive, decision);
     if (directive.do !== 'drive') {
       this.#quietUnder = directive;
       return this.#conclude(situation, recordPreview(situation.status, decision));
@@ -171,6 +173,16 @@ export class DeliveryTurn {
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
     await this.#save(situation, status);
     if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
+    return 'again';
+  }
+
+  async #vet(situation: Situation, directive: Vet, decision: Decision): Promise<Next> {
+    const { status, wakeAt } = recordVetting(situation, directive, decision, this.#work.clock.now());
+    this.#quietUnder = directive;
+    this.#wakeAt = wakeAt;
+    // Only now, or the verdict from before a restart would count for a moment.
+    await this.#save(situation, status);
+    this.#view.confirm(this.#cluster);
     return 'again';
   }
 

@@ -52,6 +52,8 @@ export class Jobs {
       applied: await contentOf(status.applied),
       claimants: claimantsOf(this.#world, view, cluster.member, (digest) => this.#read(digest)),
       now,
+      vetting: directive.do === 'vet',
+      stalls: scope.onFailure === 'Stall',
       onTrial: directive.do === 'drive' && directive.onTrial,
       held: directive.do !== 'drive' || directive.act !== 'Freely' || standing.obstacle !== undefined,
       completed: view.deliveries.get(cluster.member.name)?.spec.completed,

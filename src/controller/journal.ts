@@ -1,4 +1,4 @@
-import { baselineRevision, type DeliveryStatus } from '../model/delivery.ts';
+import { baselineRevision, type DeliveryStatus, type Vetting } from '../model/delivery.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Rollout, RolloutStatus, StageRecord } from '../model/rollout.ts';
@@ -31,7 +31,7 @@ export class Journal {
 }
 
 /** Reasons that a state passes through on its way, and that are worth no entry. */
-const passing = ['RevisionPending', 'NotObserved', 'GatesHolding', 'ClustersPending'];
+const passing = ['RevisionPending', 'NotObserved', 'GatesHolding', 'ClustersPending', 'Vetting'];
 
 function stageHappening(before: StageRecord | undefined, after: StageRecord): Pick<Happening, 'action' | 'reason'>[] {
   const opened = after.start && !before?.start ? [{ action: 'StageOpened' }] : [];
@@ -45,7 +45,11 @@ function stageHappening(before: StageRecord | undefined, after: StageRecord): Pi
 }
 
 export function rolloutHappenings({ spec, status: before }: Rollout, after: RolloutStatus): Happening[] {
-  const subject = { object: spec.change, revision: spec.revision };
+  const subject = {
+    object: spec.change,
+    revision: spec.revision,
+    scope: spec.scope === 'all' ? undefined : spec.scope,
+  };
   const isMoving = after.state === 'Progressing' || after.state === 'Pending';
   const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {
     const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
@@ -67,6 +71,8 @@ export function deliveryHappenings(
   if (after.removal?.verdict === 'Held' && before.removal?.verdict !== 'Held') {
     return [{ action: 'RemovalAwaitingApproval', ...subject, stage, reason: after.message }];
   }
+  const vetting = vettingHappening(before.vetting, after.vetting);
+  if (vetting) return [{ ...vetting, ...subject, stage }];
   if (!wanted || !work) return [];
   const about = { ...subject, stage, revision: wanted.undoes ?? wanted.revision };
   const [began, ended] = {
@@ -86,6 +92,15 @@ export function deliveryHappenings(
   return [
     { action, ...about, reason: note?.message ?? (wanted.intent === 'Restore' ? `To ${destination}.` : undefined) },
   ];
+}
+
+function vettingHappening(before: Vetting | undefined, after: Vetting | undefined) {
+  if (!after) return undefined;
+  const { revision, state, announced, why } = after;
+  if (announced && announced.clears !== before?.announced?.clears)
+    return { action: 'ClusterAnnounced', revision, reason: announced.why.message };
+  if ((state === 'Unfit') === (before?.state === 'Unfit')) return undefined;
+  return { action: state === 'Unfit' ? 'ClusterIncompatible' : 'ClusterCompatible', revision, reason: why?.message };
 }
 
 /** What has gone wrong with a cluster whose progress is as it was. */

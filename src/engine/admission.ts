@@ -2,6 +2,7 @@ import { resolveAmount } from '../model/amount.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { holdOnOrder } from './dependencies.ts';
+import { holdOnAdmission } from './entry.ts';
 import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
 import { mayReach, type Offer } from './ledger.ts';
 import { explainObstacle } from './occupancy.ts';
@@ -60,11 +61,13 @@ function forward(place: Place, standing: Standing): Move | undefined {
   const open = admitting(place);
   if (open && !(standing.leftOut && standing.skipped === open.offer.revision)) {
     const target = forwardTarget(standing, open.offer, ledger);
-    if (target) return { target, hold: open.hold };
+    if (target) return { target, hold: open.hold ?? holdOnAdmission(place.track, standing, target) };
   }
   const passed = ledger.passed(place.stage);
   const target = passed && forwardTarget(standing, passed, ledger);
-  return target && { target, hold: operatorHold(place, standing, target) ?? approvalOwed(place.track, place.stage) };
+  if (!target) return undefined;
+  const hold = operatorHold(place, standing, target) ?? approvalOwed(place.track, place.stage);
+  return { target, hold: hold ?? holdOnAdmission(place.track, standing, target) };
 }
 
 function backward({ track, stage }: Place, standing: Standing): Move | undefined {

@@ -47,7 +47,7 @@ function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, 
     const message = `It starts when ${change}, the tier before it, has passed ${lead.version} or later of ${lead.what}.`;
     return because('AwaitingChange', `${message} To go ahead of it, expedite this revision.`);
   }
-  const ends = tracks.map(passedAt);
+  const ends = tracks.filter(({ ledger }) => !ledger.newest?.status?.aside).map(passedAt);
   if (isEdited || ends.length === 0 || ends.includes(undefined)) {
     return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);
   }

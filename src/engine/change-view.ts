@@ -103,8 +103,7 @@ export class ChangeView {
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
-      rolloutIn: (scope, revision) =>
-        this.#tracks?.find((track) => track.scope.name === scope)?.ledger.rollout(revision),
+      siblings: () => this.tracks(),
       neighbour: (id) => {
         const view = other(id);
         return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.#layOut() : [] };

@@ -7,8 +7,11 @@ export type Outcome<Action> =
   | { outcome: 'act'; action: Action; why: Reason; creates?: boolean }
   /** Something is under way. The driver is asked again when it wakes the job, and at `why.until`. */
   | { outcome: 'wait'; why: Reason }
-  /** The cluster has the target. `unhealthy` is for a cluster that was done before and has since gone wrong. */
-  | { outcome: 'done'; unhealthy?: Reason; remark?: Reason }
+  /**
+   * The cluster has the target. `unhealthy` is for a cluster that was done before and has since gone wrong. An
+   * `objection` keeps the whole scope from beginning a next pass that cannot be undone.
+   */
+  | { outcome: 'done'; unhealthy?: Reason; remark?: Reason; objection?: Reason }
   /** It cannot go on until someone fixes something. It keeps its slot and does not count as a failure. */
   | { outcome: 'stalled'; why: Reason }
   /** With `stays`, the cluster is left as it is for a person to retry or roll back, whatever `onFailure` says. */

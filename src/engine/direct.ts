@@ -13,6 +13,7 @@ import {
   operatorHold,
 } from './admission.ts';
 import { heldBySwitch } from './dependencies.ts';
+import { announcementTime, earliestStart } from './entry.ts';
 import { isOpen } from './ledger.ts';
 import { explainObstacle } from './occupancy.ts';
 import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
@@ -51,6 +52,15 @@ export interface Admit {
   exempt?: boolean;
 }
 
+/** Ask the driver whether the cluster can take a revision that it has yet to begin. */
+export interface Vet {
+  do: 'vet';
+  target: Target;
+  notice: Notice;
+  /** It is to be announced `ms` ahead, for a rollout that starts at `start`. */
+  announce?: { ms: number; start?: number };
+}
+
 /** What is to be done about one cluster under one change. */
 export type Directive =
   /** The change has nothing to do with the cluster. */
@@ -59,6 +69,7 @@ export type Directive =
   | { do: 'rest'; notice: Notice; skip?: { revision: number; from: number; afterMs: number } }
   /** Ask the driver what it would do. */
   | { do: 'preview'; target: Target }
+  | Vet
   | Admit
   | Drive;
 
@@ -173,9 +184,37 @@ function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefi
   const { place, standing } = subject;
   const { progress, refresh } = standing;
   const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
+  if (isToBeVetted(subject)) return vetting(subject, waiting);
   if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
   if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(standing));
   return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
+}
+
+function isToBeVetted({ place, standing, current }: Case): boolean {
+  const { wanted, progress, selectedBy } = standing;
+  const { revision } = current.spec;
+  const isStranded = wanted?.intent === 'Restore' && progress === 'Failed';
+  return (
+    place.track.scope.entry !== undefined &&
+    selectedBy.includes(revision) &&
+    wanted?.revision !== revision &&
+    !isStranded
+  );
+}
+
+function vetting({ place, standing, current, now }: Case, waiting: Notice | undefined): Vet {
+  const { track } = place;
+  const { revision } = current.spec;
+  const ms = track.scope.entry?.notice?.announceMs;
+  const isBack = track.ledger.revocationOf(revision) !== undefined;
+  const isDue = !isBack && now >= (announcementTime(track, current) ?? Infinity);
+  const why = stoppage(track, current) ?? lastWait(place, standing, current, now) ?? notOpen(place);
+  return {
+    do: 'vet',
+    target: { revision, pass: 0, intent: 'Deliver', attempt: 0 },
+    notice: waiting ?? { state: isBack ? 'RolledBack' : 'Waiting', why },
+    announce: ms !== undefined && isDue ? { ms, start: earliestStart(track, current) } : undefined,
+  };
 }
 
 function heldInPlace(standing: Standing): Notice | undefined {

@@ -7,16 +7,18 @@ import { type Rollout, rolloutType, type StageRecord } from '../model/rollout.ts
 import { Agenda } from './agenda.ts';
 import type { ChangeView, Situation } from './change-view.ts';
 import type { Decision } from './decision.ts';
-import { direct } from './direct.ts';
+import { direct, type Vet } from './direct.ts';
 import { Draft } from './draft.ts';
 import { hasItsTurn, nextInLine } from './line.ts';
 import type { Movable } from './movable.ts';
 import { outlookOf } from './outlook.ts';
 import { type Entry, recordAdmission, recordRest } from './record.ts';
 import { recordDecision } from './record-decision.ts';
+import { recordVetting } from './record-vetting.ts';
 import { heldRemovals, isRelabelled, reviewRemoval } from './removal.ts';
 import { advanceRollout } from './rollout.ts';
 import { pauseSoak } from './soak.ts';
+import type { Standing } from './standing.ts';
 import type { World } from './world.ts';
 
 /** What a forecast takes in place of a driver. */
@@ -153,6 +155,7 @@ export class Forecast {
   #agendaOf(view: ChangeView, start: number): Agenda {
     const agenda = new Agenda();
     for (const [cluster, { status }] of view.deliveries) {
+      if (status?.vetting?.state === 'Announced') agenda.add(start, cluster);
       if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
       this.#begin(view, cluster, status.wanted, { began: Date.parse(status.work.start), now: start });
       agenda.add(start, cluster);
@@ -185,6 +188,7 @@ export class Forecast {
         const directive = direct(place, standing, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
         if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
+        if (directive.do === 'vet') return hasNews(directive, standing);
         return directive.do === 'admit'
           ? !directive.needsSlot
           : directive.do === 'rest' && directive.skip !== undefined;
@@ -199,7 +203,8 @@ export class Forecast {
       const situation = view.situation(cluster, now);
       const { status, wakeAt } =
         (situation && (reviewRemoval(view, situation, now) ?? this.#step(view, situation, now))) ?? {};
-      if (wakeAt !== undefined && status?.work?.progress !== 'Finished') agenda.add(wakeAt, cluster);
+      const isAtWork = status?.work?.progress !== 'Finished' || status.vetting !== undefined;
+      if (wakeAt !== undefined && isAtWork) agenda.add(wakeAt, cluster);
       if (!status || sameJson(status, situation?.status)) return hasChanged;
       this.#draft.save({
         ...(view.deliveries.get(cluster) ?? this.#draft.asNew(newDelivery(view.id, cluster))),
@@ -211,6 +216,10 @@ export class Forecast {
   #step(view: ChangeView, situation: Situation, now: number): Entry | undefined {
     const { directive, status, place, cluster } = situation;
     if (directive.do === 'rest') return recordRest(status, directive, now);
+    if (directive.do === 'vet') {
+      const isUnfit = status.vetting?.revision === directive.target.revision && status.vetting.state === 'Unfit';
+      return isUnfit ? undefined : recordVetting(situation, directive, { outcome: 'done', safePoint: true }, now);
+    }
     if (directive.do === 'admit') {
       const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, place, now);
       return hasRoom ? { status: recordAdmission(status, directive, place, now) } : undefined;
@@ -239,6 +248,10 @@ export class Forecast {
 
 const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: Target): string =>
   [id, cluster, undoes ?? revision, pass].join();
+
+/** Whether vetting the cluster again would change its standing. */
+const hasNews = ({ target, announce }: Vet, { vetting }: Standing): boolean =>
+  vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);
 
 function assumedDecision(period: Period | undefined, creates: boolean, now: number): Decision {
   const why = because('Forecast', 'It is taken to be at work.', period?.end);

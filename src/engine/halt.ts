@@ -11,8 +11,14 @@ import type { Track } from './track.ts';
  */
 export function haltAt(track: Track, rollout: Rollout, front: Step): Halt | undefined {
   const { retries = 0 } = rollout.spec;
-  const before = rollout.status?.halt?.retries === retries ? rollout.status.halt : undefined;
+  const stored = rollout.status?.halt;
+  const before = stored?.retries === retries && !stored.calledOff ? stored : undefined;
   if (before?.rollBackAll) return before;
+  // It is stored so that the rollout starts again from its first stage when it is lifted.
+  if (track.ledger.isCalledOff(rollout))
+    return { stage: front.stage.name, failed: 0, retries, rollBackAll: true, calledOff: true };
+  if (rollout.spec.rollback) return stored;
+  if (stored?.calledOff) return undefined;
   const tally = track.tally(rollout, front);
   const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.pardoned);
   if (before) return failed - tally.pardoned > tally.maxFailures ? { ...before, failed } : undefined;

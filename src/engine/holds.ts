@@ -1,8 +1,10 @@
 import { because, type Reason } from '../model/reason.ts';
 import { isWithdrawal, type Rollout } from '../model/rollout.ts';
 import { holdsAfter } from './after.ts';
+import { awaitedScopes, holdsOnEntry } from './entry.ts';
 import type { Stage, Step } from './layout.ts';
-import { lacksApproval, mayReach, stateOf } from './ledger.ts';
+import { lacksApproval, mayReach } from './ledger.ts';
+import { holdsOnPass, type Moment } from './passes.ts';
 import type { Track } from './track.ts';
 
 const awaitingApproval = ({ change }: Track, { name }: Stage): Reason =>
@@ -46,15 +48,10 @@ export function suspension(track: Track, { spec }: Rollout): Reason | undefined 
 }
 
 /** What keeps a step from opening once every step before it has passed, in the order in which they end. */
-export function holdsBefore(track: Track, rollout: Rollout, step: Step, time: { now: number; previousEnd?: number }) {
-  const { stage, pass } = step;
-  const holds = step === track.steps[0] ? holdsOnStart(track, rollout, time.now) : [];
-  if (pass.holdMs && stage === track.scope.stages[0]) {
-    const until = time.previousEnd === undefined ? undefined : time.previousEnd + pass.holdMs;
-    if (until === undefined || until > time.now) {
-      holds.push(because('PassHold', `Pass ${pass.name} starts after a hold that follows the pass before it.`, until));
-    }
-  }
+export function holdsBefore(track: Track, rollout: Rollout, step: Step, moment: Moment): Reason[] {
+  const { stage } = step;
+  const holds =
+    step === track.steps[0] ? holdsOnStart(track, rollout, moment) : holdsOnPass(track, rollout, step, moment);
   if (!mayReach(rollout, stage)) holds.push(promotionLimit(stage));
   if (lacksApproval(rollout, stage) && hasAnyoneFrom(track, rollout, step)) holds.push(awaitingApproval(track, stage));
   return holds;
@@ -67,19 +64,13 @@ function hasAnyoneFrom(track: Track, rollout: Rollout, step: Step): boolean {
   );
 }
 
-function holdsOnStart(track: Track, rollout: Rollout, now: number): Reason[] {
-  const { scope, surroundings } = track;
-  const unfinished = scope.follows.filter((name) => {
-    const other = surroundings.rolloutIn(name, rollout.spec.revision);
-    return !other || stateOf(other) !== 'Done';
-  });
-  const holds = unfinished.map((name) => because('FollowsScope', `It starts when scope ${name} is done.`));
-  holds.push(...holdsAfter(track, rollout, now));
+function holdsOnStart(track: Track, rollout: Rollout, { now, naming }: Moment): Reason[] {
   // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
-  if (!surroundings.hasClusters() && !isWithdrawal(rollout))
-    holds.push(because('NoClusters', 'It starts when a cluster is registered.'));
-  if (scope.notBefore !== undefined && scope.notBefore > now) {
-    holds.push(because('NotBefore', 'It is scheduled to start later.', scope.notBefore));
-  }
-  return holds;
+  const isEarly = !track.surroundings.hasClusters() && !isWithdrawal(rollout);
+  return [
+    ...holdsOnEntry(track, rollout, now, naming),
+    ...awaitedScopes(track, rollout).map((name) => because('FollowsScope', `It starts when ${name} is done.`)),
+    ...holdsAfter(track, rollout, now),
+    ...(isEarly ? [because('NoClusters', 'It starts when a cluster is registered.')] : []),
+  ];
 }

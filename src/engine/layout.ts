@@ -1,17 +1,25 @@
-import type { Impact } from '../calendar/calendar.ts';
+import type { Calendar, Impact } from '../calendar/calendar.ts';
 import type { Amount } from '../model/amount.ts';
 import { type ChangeSpec, defaultTimeout, type FailurePolicy } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import { parseDuration, splitBusinessDuration } from '../model/duration.ts';
 import type { Fleet } from '../model/fleet.ts';
 import type { Gate } from '../model/gate.ts';
+import type { Reason } from '../model/reason.ts';
 import type { Selector } from '../model/selector.ts';
 import type { SequenceSpec, StageSpec } from '../model/sequence.ts';
+
+import type { Narrator } from './narrator.ts';
+
+export interface BusinessTime {
+  readonly businessDays: number;
+  readonly ms: number;
+}
 
 export interface Stage {
   readonly name: string;
   readonly selector: Selector;
-  readonly soak: { readonly businessDays: number; readonly ms: number };
+  readonly soak: BusinessTime;
   readonly maxConcurrency: Amount;
   readonly maxFailures: Amount;
   readonly approval: boolean;
@@ -26,11 +34,27 @@ export interface Stage {
 export interface Pass {
   readonly name: string;
   /** How long to wait after the pass before. */
-  readonly holdMs?: number;
+  readonly hold?: BusinessTime;
   /** Its stages pass as soon as their clusters are done. */
   readonly withoutSoak?: boolean;
   /** Once it has started, the revision cannot be rolled back. */
   readonly irreversible?: boolean;
+}
+
+/** For a scope that starts only when each of its clusters has been vetted, and that goes back as a whole. */
+export interface Entry {
+  /** Why it is not to start. Its clusters are vetted all the same. */
+  readonly withheld?: Reason;
+  /** It is rolled back if it has started, and starts anew once this is lifted. */
+  readonly deferred?: boolean;
+  /** It is scheduled once all scopes that are not deferred are fit. */
+  readonly notice?: {
+    /** Whose calendar `earliestStart` is given. */
+    readonly policy?: string;
+    earliestStart(given: number, calendar: Calendar): number;
+    /** How long before its work each cluster is announced. */
+    readonly announceMs: number;
+  };
 }
 
 /** A part of the fleet that a revision crosses by itself, as one Rollout. */
@@ -40,10 +64,11 @@ export interface Scope {
   includes(cluster: Member): boolean;
   readonly stages: readonly Stage[];
   readonly passes: readonly Pass[];
-  readonly notBefore?: number;
+  readonly entry?: Entry;
   /** Scopes that must have finished the same revision first. */
   readonly follows: readonly string[];
-  readonly onFailure: FailurePolicy;
+  /** With `Stall` nothing fails: the work waits for its fix, and then goes on at once, even outside a window. */
+  readonly onFailure: FailurePolicy | 'Stall';
   readonly onNewRevision: 'Supersede' | 'Queue';
   readonly observeOnly: boolean;
   /** Decides which exclusions apply. */
@@ -65,6 +90,7 @@ export interface Scope {
   /** How long a finished cluster may be unhealthy before its stage has passed. */
   readonly maxLapseMs: number;
   readonly maxObservationGapMs: number;
+  readonly narrator?: Narrator;
 }
 
 export interface LayoutContext {

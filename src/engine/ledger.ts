@@ -1,5 +1,5 @@
 import { baselineRevision } from '../model/delivery.ts';
-import { isWithdrawal, type Rollout, type RolloutState, type StageRecord } from '../model/rollout.ts';
+import { isWithdrawal, type Rollout, type RolloutSpec, type RolloutState, type StageRecord } from '../model/rollout.ts';
 import type { Scope, Stage, Step } from './layout.ts';
 
 /** How far a stage lets its clusters go. */
@@ -12,6 +12,9 @@ export const stateOf = (rollout: Rollout): RolloutState => rollout.status?.state
 
 export const hasEnded = (rollout: Rollout): boolean =>
   ['Done', 'RolledBack', 'Cancelled', 'Superseded'].includes(stateOf(rollout));
+
+export const hasBegun = ({ status }: Rollout): boolean =>
+  status?.stages.some(({ start }) => start !== undefined) === true;
 
 export const isOpen = (record: StageRecord | undefined): boolean => record?.start !== undefined && !record.end;
 
@@ -60,7 +63,9 @@ export class Ledger {
     for (const rollout of this.rollouts.toReversed()) {
       const { revision } = rollout.spec;
       const pass = this.scope.passes.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
-      if (pass >= 0 && !this.revocationOf(revision)) return { revision, pass };
+      // Where passes end in one that cannot be undone, a revision that was superseded before it leads nowhere.
+      const isAbandoned = this.scope.entry && rollout !== this.current && !this.isIrreversible(rollout);
+      if (pass >= 0 && !isAbandoned && !this.revocationOf(revision)) return { revision, pass };
     }
     return undefined;
   }
@@ -75,9 +80,22 @@ export class Ledger {
 
   /** The rollout whose rollback takes `revision` back: its own, or a later one that goes back past it. */
   revocationOf(revision: number): Rollout | undefined {
-    return this.#rollbacks.findLast(
-      ({ spec }) => revision <= spec.revision && revision > (spec.rollback?.to ?? spec.revision - 1),
+    return this.#rollbacks.findLast(({ spec }) => revision <= spec.revision && revision > this.#floorOf(spec));
+  }
+
+  /** The newest revision that a rollback leaves standing. */
+  #floorOf({ revision, rollback }: RolloutSpec): number {
+    if (!this.scope.entry) return rollback?.to ?? revision - 1;
+    return (
+      this.rollouts.findLast((each) => each.spec.revision < revision && this.isIrreversible(each))?.spec.revision ?? 0
     );
+  }
+
+  /** A deferral, or the rollback of a scope that may start anew. */
+  isCalledOff(rollout: Rollout): boolean {
+    const { entry } = this.scope;
+    const isDeferred = entry?.deferred && hasBegun(rollout) && !isWithdrawal(rollout);
+    return entry !== undefined && (isDeferred || rollout.spec.rollback !== undefined) && !this.isIrreversible(rollout);
   }
 
   /** The stage's passed revision, if it passed while the stage was empty and still lacks its approval. */
@@ -95,7 +113,7 @@ export class Ledger {
 
   #isRolledBack(rollout: Rollout): boolean {
     const wanted = rollout.spec.rollback !== undefined || rollout.status?.halt?.rollBackAll === true;
-    return wanted && !this.isIrreversible(rollout);
+    return (wanted && !this.isIrreversible(rollout)) || this.isCalledOff(rollout);
   }
 }
 
@@ -103,8 +121,8 @@ export class Ledger {
 function keepsItsTurn(rollout: Rollout): boolean {
   const { spec, status } = rollout;
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
-  const hasBegun = status?.stages.some((record) => record.start !== undefined) === true;
-  return inFlight && hasBegun && status.reason !== 'PromotionLimit' && !spec.cancelled && !spec.rollback;
+
+  return inFlight && hasBegun(rollout) && status.reason !== 'PromotionLimit' && !spec.cancelled && !spec.rollback;
 }
 
 /** A deleted change can no longer be edited, so its withdrawal is not held by `promoteThrough`. */

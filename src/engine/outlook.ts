@@ -30,7 +30,7 @@ export function outlookOf(track: Track, now: number): Outlook {
 }
 
 function rolloutOutlook({ ledger: { current } }: Track): Outlook {
-  if (!current) return 'done';
+  if (!current || current.status?.aside) return 'done';
   switch (stateOf(current)) {
     case 'Halted':
       return 'failed';
@@ -61,6 +61,9 @@ function localFailures({ track, stage }: Place): Outlook {
 function clusterOutlook(place: Place, standing: Standing, now: number): Outlook {
   const directive = direct(place, standing, now);
   if (standing.reachability === 'Unknown' && directive.do !== 'forget') return 'moving';
+  if (directive.do === 'vet' && standing.vetting?.state === 'Unfit')
+    return place.track.ledger.current?.status?.aside ? 'done' : 'stuck';
+  if (directive.do === 'vet' && standing.vetting?.state === 'Announced') return 'moving';
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
   if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);

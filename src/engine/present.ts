@@ -1,7 +1,7 @@
 import type { DeliveryState, DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-import type { Directive, Notice } from './direct.ts';
+import type { Directive, Notice, Vet } from './direct.ts';
 import { observeOnly } from './holds.ts';
 import { skipTime } from './record.ts';
 import type { Place } from './track.ts';
@@ -22,10 +22,20 @@ function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
   }
 }
 
+function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): Notice {
+  if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
+  if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
+  return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
+}
+
 function noticeOf(status: DeliveryStatus, directive: Directive, { stage }: Place, unreachable?: Reason): Notice {
   switch (directive.do) {
-    case 'drive':
-      return directive.notice ?? ownProgress(status);
+    case 'drive': {
+      const objects = status.work?.objects && directive.notice?.state === 'Waiting';
+      return objects ? { state: 'Waiting', why: status.note } : (directive.notice ?? ownProgress(status));
+    }
+    case 'vet':
+      return vetted(status, directive);
     case 'preview':
       return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
     case 'admit': {

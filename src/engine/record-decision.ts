@@ -8,7 +8,7 @@ import {
 import { formatDuration } from '../model/duration.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-import type { Decision } from './decision.ts';
+import type { Decision, Outcome } from './decision.ts';
 import type { Drive } from './direct.ts';
 import { judgeGates, recordsFor } from './gates.ts';
 import type { Scope } from './layout.ts';
@@ -61,19 +61,30 @@ export function recordDecision(
   return isMidway ? gatedMidway(driven, decision, before) : following(driven, decision, before);
 }
 
+/** Where nothing fails, a gate that passes again is forgiven. */
+function gatesOf({ drive, work, scope, now }: Driven): GateRecord[] {
+  return recordsFor(drive.gates, work.gates, now).map((record) =>
+    scope.onFailure === 'Stall' && record.result === 'Passed' ? { ...record, failures: 0 } : record,
+  );
+}
+
 /** Gates that are checked while the work goes on fail it, or keep it from its next step. */
 function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus): Entry {
-  const gates = recordsFor(ungated.drive.gates, ungated.work.gates, ungated.now);
+  const gates = gatesOf(ungated);
   const verdict = judgeGates(ungated.drive.gates, gates);
   const gating = verdict.state === 'Failed' ? undefined : verdict.state;
   const driven = { ...ungated, work: { ...ungated.work, gates, gating } };
   // Neither a failure nor a hold carries out the intent in an action's checkpoint.
   const checkpoint = decision.outcome === 'act' ? before.checkpoint : driven.status.checkpoint;
   const idle = { ...driven, status: { ...driven.status, checkpoint } };
-  if (verdict.state === 'Failed') return failed(idle, verdict.why);
-  const isHeld = verdict.state === 'Holding' && decision.outcome === 'act';
+  if (verdict.state === 'Failed' && driven.scope.onFailure !== 'Stall') return failed(idle, verdict.why);
+  const isHeld = verdict.state === 'Failed' || (verdict.state === 'Holding' && decision.outcome === 'act');
   const entry = isHeld
-    ? waiting({ ...idle, work: { ...idle.work, disrupting: undefined } }, verdict, 'Underway')
+    ? waiting(
+        { ...idle, work: { ...idle.work, disrupting: undefined } },
+        verdict,
+        verdict.state === 'Failed' ? 'Stalled' : 'Underway',
+      )
     : following(driven, decision, before);
   return { ...entry, wakeAt: Math.min(entry.wakeAt ?? Infinity, ...gates.map(({ dueAt }) => Date.parse(dueAt))) };
 }
@@ -88,10 +99,10 @@ function following(driven: Driven, decision: Decision, before: DeliveryStatus): 
       return waiting(driven, decision, 'Stalled');
     case 'failed':
       return driven.work.progress === 'Finished' && !driven.drive.onTrial
-        ? done(driven, decision.why)
+        ? done(driven, { unhealthy: decision.why })
         : failed(driven, decision.why, decision.stays);
     case 'done':
-      return done(driven, decision.unhealthy, decision.remark);
+      return done(driven, decision);
   }
 }
 
@@ -186,7 +197,10 @@ function lapseAt({ lapse }: Work, isUnhealthy: boolean, now: number): Work['laps
   return { totalMs: isRecent ? lapse.totalMs : 0, since: last, last };
 }
 
-function done(driven: Driven, unhealthy: Reason | undefined, remark?: Reason): Entry {
+function done(
+  driven: Driven,
+  { unhealthy, remark, objection }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'>,
+): Entry {
   const { work, drive, scope, now } = driven;
   const lapse = drive.onTrial ? lapseAt(work, unhealthy !== undefined, now) : undefined;
   const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
@@ -194,20 +208,21 @@ function done(driven: Driven, unhealthy: Reason | undefined, remark?: Reason): E
     const message = `It was unhealthy for ${formatDuration(scope.maxLapseMs)} before its stage passed: ${unhealthy.message}`;
     return failed(driven, because('TurnedUnhealthy', message));
   }
-  const gates = drive.gates.length > 0 ? recordsFor(drive.gates, work.gates, now) : undefined;
+  const gates = drive.gates.length > 0 ? gatesOf(driven) : undefined;
   const verdict = gates && judgeGates(drive.gates, gates);
-  if (verdict?.state === 'Failed') return failed(driven, verdict.why);
+  if (verdict?.state === 'Failed' && scope.onFailure !== 'Stall') return failed(driven, verdict.why);
+  const gating = verdict?.state === 'Failed' ? 'Holding' : verdict?.state;
   return finished(
     driven,
-    { health: unhealthy ? 'Unhealthy' : 'Healthy', lapse, gates, gating: verdict?.state },
-    unhealthy ?? verdict?.why ?? remark,
+    { health: unhealthy ? 'Unhealthy' : 'Healthy', lapse, gates, gating, objects: objection && true },
+    unhealthy ?? verdict?.why ?? objection ?? remark,
     failsAt,
   );
 }
 
 function finished(
   { status, work, drive, scope, now }: Driven,
-  judged: Pick<Work, 'health' | 'lapse' | 'gates' | 'gating'>,
+  judged: Pick<Work, 'health' | 'lapse' | 'gates' | 'gating' | 'objects'>,
   note: Reason | undefined,
   failsAt: number,
 ): Entry {

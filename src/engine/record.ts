@@ -25,6 +25,7 @@ export function recordAdmission(
   const isRestore = target.intent === 'Restore';
   return {
     ...status,
+    vetting: undefined,
     wanted: target,
     lastGood: isRestore || target.revision === wanted?.revision ? status.lastGood : lastGoodOnLeaving(status, place),
     failure: isRestore ? status.failure : undefined,

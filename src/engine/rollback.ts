@@ -29,7 +29,7 @@ export function holdOnRollback(track: Track, stage: Stage, rollout: Rollout): Re
 }
 
 export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutState; why: Reason } {
-  const { revision, rollback } = rollout.spec;
+  const { revision } = rollout.spec;
   const remaining = new Group(
     track.scope.stages.flatMap(
       (stage) =>
@@ -52,12 +52,16 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
   }
   const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);
   const remark = stayed.size > 0 ? ` With no revision to return to, these stay as they are: ${stayed.names()}.` : '';
-  const end = track.scope.permanent ? `it has another goal, or: sluice retry ${track.change}` : 'the change is edited.';
-  const why = rollback
-    ? because('RolledBackByRequest', `It stays rolled back until ${end}${remark}`)
-    : because(
-        'TooManyFailures',
-        `It failed in stage ${rollout.status?.halt?.stage} and was rolled back everywhere.${remark}`,
-      );
-  return { state: 'RolledBack', why };
+  return { state: 'RolledBack', why: whyRolledBack(track, rollout, remark) };
+}
+
+function whyRolledBack({ scope, change }: Track, { spec, status }: Rollout, remark: string): Reason {
+  if (scope.entry?.deferred && scope.entry.withheld) return scope.entry.withheld;
+  const retry = `sluice retry ${change}${scope.entry ? ` --scope ${scope.name}` : ''}`;
+  if (!spec.rollback) {
+    const failure = `It failed in stage ${status?.halt?.stage} and was rolled back everywhere.${remark}`;
+    return because('TooManyFailures', scope.entry ? `${failure} To start anew: ${retry}` : failure);
+  }
+  const end = scope.permanent || scope.entry ? `it has another goal, or: ${retry}` : 'the change is edited.';
+  return because('RolledBackByRequest', `It stays rolled back until ${end}${remark}`);
 }

@@ -8,11 +8,13 @@ import {
   type RolloutStatus,
   type StageRecord,
 } from '../model/rollout.ts';
+import { announcementTime, isAside, noticeOf } from './entry.ts';
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
 import type { Step } from './layout.ts';
 import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from './ledger.ts';
 import { judgeRollback } from './rollback.ts';
+import { byName } from './roster.ts';
 import { judgeStage, stopped, type Verdict } from './stage.ts';
 import { takesPart } from './standing.ts';
 import { isOverBudget } from './tally.ts';
@@ -41,16 +43,30 @@ export function advanceRollout(track: Track, rollout: Rollout, now: number): Adv
 
   const records = recordsOf(track, rollout);
   const stop = stopOf(track, rollout);
-  if (stop) {
-    const stages = records.map((record) => stopStage(record, stop));
-    return { status: { state: stop.state, ...reasonOf(stop.why), stages, halt: stop.halt } };
+  if (!stop) {
+    // A retry after everything was rolled back starts again from the first stage.
+    const stages = before?.halt?.rollBackAll ? track.steps.map(blank) : records;
+    return goOn(track, { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } }, now);
   }
-  // A retry after everything was rolled back starts again from the first stage.
-  const { stages, wakeAt } = walk(track, rollout, before?.halt?.rollBackAll ? track.steps.map(blank) : records, now);
+  const { state, why, halt } = stop;
+  const stages = records.map((record) => stopStage(record, stop));
+  const noticeGiven = isRevoked ? undefined : before?.noticeGiven;
+  const aside = (state === 'RolledBack' && track.scope.entry?.deferred) || isAside(track, rollout) || undefined;
+  return { status: { state, ...reasonOf(why), stages, halt, noticeGiven, aside } };
+}
+
+function goOn(track: Track, stored: Rollout & { status: RolloutStatus }, now: number): Advance {
+  const noticeGiven = noticeOf(track, stored, now);
+  const rollout = { ...stored, status: { ...stored.status, noticeGiven } };
+  const { stages, wakeAt = Infinity } = walk(track, rollout, rollout.status.stages, now);
   const front = stages.find(({ state }) => state !== 'Done');
-  const hasBegun = stages.some(({ start }) => start !== undefined);
-  const state = front ? (hasBegun ? 'Progressing' : 'Pending') : 'Done';
-  return { status: { state, ...reasonOf(front), stages }, wakeAt };
+  const state = front ? (stages.some(({ start }) => start) ? 'Progressing' : 'Pending') : 'Done';
+  const announces = announcementTime(track, rollout) ?? 0;
+  const next = Math.min(wakeAt, announces > now ? announces : Infinity);
+  return {
+    status: { state, ...reasonOf(front), stages, noticeGiven, aside: isAside(track, rollout) || undefined },
+    wakeAt: next === Infinity ? undefined : next,
+  };
 }
 
 /**
@@ -66,7 +82,8 @@ export function statusAsRead(track: Track, rollout: Rollout, now: number): Rollo
   const stages = recordsOf(track, rollout);
   const isMoving = stored?.state === 'Progressing' || stored?.state === 'Pending';
   if (isMoving && stored.observedGeneration === rollout.metadata.generation) return { ...stored, stages };
-  const why = because('NotDriven', 'It goes on with the next sluice run.');
+  const withheld = isAside(track, rollout) ? track.scope.entry?.withheld : undefined;
+  const why = withheld ?? because('NotDriven', 'It goes on with the next sluice run.');
   const front = stages.find(({ state }) => state !== 'Done');
   return {
     state: stages.some(({ start }) => start) ? 'Progressing' : 'Pending',
@@ -99,7 +116,7 @@ function stopOf(track: Track, rollout: Rollout): Stop | undefined {
   const { spec } = rollout;
   const front = track.frontOf(rollout);
   const isCurrent = rollout === ledger.current;
-  const halt = isCurrent && front && !spec.rollback ? haltAt(track, rollout, front) : rollout.status?.halt;
+  const halt = isCurrent && front ? haltAt(track, rollout, front) : rollout.status?.halt;
 
   const revocation = ledger.revocationOf(spec.revision);
   if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(track, rollout), halt };
@@ -159,7 +176,7 @@ function take(
 ): Verdict {
   const { now } = at;
   if (!mayReach(rollout, step.stage)) return { record: stopped(at.record, 'Blocked', promotionLimit(step.stage)) };
-  const [hold] = at.record.start ? [] : holdsBefore(track, rollout, step, at);
+  const [hold] = at.record.start ? [] : holdsBefore(track, rollout, step, { ...at, naming: byName });
   if (hold) {
     const state = hold.reason === 'AwaitingApproval' ? 'AwaitingApproval' : 'Pending';
     return { record: stopped(at.record, state, hold), wakeAt: hold.until ? Date.parse(hold.until) : undefined };

@@ -82,3 +82,8 @@ export class Group {
     return listNames(this.first(6), this.size);
   }
 }
+
+/** How a sentence speaks of clusters. What each Delivery stores names none, or one's progress would rewrite them all. */
+export type Naming = (clusters: Group) => string;
+export const byName: Naming = (clusters) => clusters.names();
+export const nameless: Naming = () => 'every cluster';

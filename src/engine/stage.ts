@@ -10,7 +10,7 @@ import { continueSoak, pauseSoak } from './soak.ts';
 import { isInFlight, type Standing } from './standing.ts';
 import type { Tally } from './tally.ts';
 import type { Track } from './track.ts';
-import { soakLength } from './windows.ts';
+import { businessLength } from './windows.ts';
 
 /** An open step whose failures are within budget. */
 export interface OpenStep {
@@ -132,7 +132,8 @@ function lengthOfSoak({ track, rollout, step, tally, record, now }: OpenStep): n
   const isProven = tally.of('healthy', 'settling').cohorts.every(({ standing }) => standing.gating === 'Proven');
   if (step.pass.withoutSoak || completionOf(rollout, step) || isProven) return 0;
   const cap = rollout.spec.expedite?.soak;
-  const length = soakLength(track, step.stage, record.soak ? Date.parse(record.soak.start) : now);
+  const start = record.soak ? Date.parse(record.soak.start) : now;
+  const length = businessLength(track, track.clustersIn(step.stage), step.stage.soak, start);
   return cap === undefined ? length : Math.min(length, parseDuration(cap));
 }
 

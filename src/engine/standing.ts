@@ -1,4 +1,4 @@
-import type { Delivery, Removal, Target, Work } from '../model/delivery.ts';
+import type { Delivery, Removal, Target, Vetting, Work } from '../model/delivery.ts';
 import type { Rollout } from '../model/rollout.ts';
 import type { ClusterPause } from '../model/switches.ts';
 import type { Neighbour } from './dependencies.ts';
@@ -38,6 +38,8 @@ export interface Standing {
   readonly impact?: Work['impact'];
   readonly half?: Work['half'];
   readonly undoable?: boolean;
+  readonly objects?: boolean;
+  readonly vetting?: Pick<Vetting, 'revision' | 'state'>;
   readonly health: Work['health'];
   readonly gating?: Work['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number; readonly stays?: boolean };
@@ -59,7 +61,7 @@ export type Circumstances = Pick<
   Standing,
   'reachability' | 'paused' | 'pause' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
 > & {
-  /** Whether this process has seen the health that is stored. Until then it counts for nothing. */
+  /** Whether this process has seen the health, or the vetting, that is stored. Until then it counts for nothing. */
   readonly confirmed: boolean;
 };
 
@@ -70,7 +72,7 @@ export function standingOf(
   delivery: Partial<Delivery> | undefined,
   { confirmed, ...circumstances }: Circumstances,
 ): Standing {
-  const { wanted, lastGood, work, failure, removal, skipped: timedOut } = delivery?.status ?? {};
+  const { wanted, lastGood, work, failure, removal, vetting, skipped: timedOut } = delivery?.status ?? {};
   const { skip, retries = 0, redeliver, approveRemoval } = delivery?.spec ?? {};
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
@@ -88,6 +90,8 @@ export function standingOf(
     impact: work?.impact,
     half: work?.half,
     undoable: work?.undoable,
+    objects: work?.objects,
+    vetting: vetting && confirmed ? { revision: vetting.revision, state: vetting.state } : undefined,
     failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
     retries,
     redeliver,

@@ -22,8 +22,8 @@ const rolloutPhases = new Map<RolloutState, Phase>([
 ]);
 
 /** A rollout that has gone as far as `promoteThrough` allows is all that its spec asks for. */
-const phaseOf = ({ state, reason }: Pick<RolloutStatus, 'state' | 'reason'>): Phase =>
-  reason === 'PromotionLimit' ? 'Ready' : (rolloutPhases.get(state) ?? 'Reconciling');
+const phaseOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason' | 'aside'>): Phase =>
+  aside || reason === 'PromotionLimit' ? 'Ready' : (rolloutPhases.get(state) ?? 'Reconciling');
 
 function reasonOrState({
   state,
@@ -48,7 +48,8 @@ export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatu
 }
 
 function headline(tracks: readonly Track[]): Rollout | undefined {
-  const rank = (rollout: Rollout): number => [...rolloutPhases.keys()].indexOf(stateOf(rollout));
+  const states = [...rolloutPhases.keys()];
+  const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
   return tracks.flatMap(({ ledger }) => ledger.newest ?? []).sort((a, b) => rank(a) - rank(b))[0];
 }
 
@@ -58,7 +59,7 @@ function clustersBehind(tracks: readonly Track[]): Reason | undefined {
     tracks.flatMap((track) => {
       const { newest } = track.ledger;
       const lastPass = track.steps.filter(({ pass }) => pass === track.scope.passes.at(-1));
-      return newest
+      return newest && !newest.status?.aside
         ? lastPass.flatMap(
             (step) =>
               track

@@ -20,7 +20,8 @@ export interface Surroundings {
   calendar(policy: string | undefined): Calendar | undefined;
   /** Whether any cluster at all is registered. */
   hasClusters(): boolean;
-  rolloutIn(scope: string, revision: number): Rollout | undefined;
+  /** The tracks of this change. */
+  siblings(): readonly Track[];
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
   /** It was written for Sveltos, where each tier names a version of its own. */

@@ -2,7 +2,8 @@ import { because, type Reason } from '../model/reason.ts';
 import type { Rollout, StageRecord } from '../model/rollout.ts';
 import { holdsBefore, rolloutCancelled, suspension } from './holds.ts';
 import type { Step } from './layout.ts';
-import { isOpen } from './ledger.ts';
+import { hasBegun, isOpen } from './ledger.ts';
+import { type Naming, nameless } from './roster.ts';
 import { hasReached, type Standing } from './standing.ts';
 import type { Place, Track } from './track.ts';
 import { holdOnStart, isExempt } from './windows.ts';
@@ -10,12 +11,13 @@ import { holdOnStart, isExempt } from './windows.ts';
 /** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
 export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
   const { spec, status } = rollout;
-  const { change, ledger } = track;
+  const { change, ledger, scope } = track;
   if (ledger.revocationOf(spec.revision)) {
-    return because(
-      'RolloutRolledBack',
-      `Revision ${spec.revision} was rolled back. An edit of the change starts anew.`,
-    );
+    const remedy = scope.entry
+      ? `To start anew: sluice retry ${change} --scope ${scope.name}`
+      : 'An edit of the change starts anew.';
+    const deferral = scope.entry?.deferred ? scope.entry.withheld : undefined;
+    return deferral ?? because('RolloutRolledBack', `Revision ${spec.revision} was rolled back. ${remedy}`);
   }
   if (spec.cancelled) return rolloutCancelled(track);
   if (status?.halt) {
@@ -37,6 +39,8 @@ export function earlierStep({ scope }: Track, { stage, pass }: Step, record: Sta
  * an end stands before it.
  */
 export function lastWait(place: Place, standing: Standing, rollout: Rollout, now: number): Reason | undefined {
+  const { entry } = place.track.scope;
+  if (entry?.withheld && !hasBegun(rollout)) return entry.withheld;
   const waits = waitsOfStage(place, standing, rollout, { now });
   const earliest = Math.max(now, ...waits.map(({ until }) => (until ? Date.parse(until) : Infinity)));
   const errand = {
@@ -52,7 +56,7 @@ export function waitsOfStage(
   { track, stage }: Place,
   standing: Standing,
   rollout: Rollout,
-  { now, describe = earlierStep }: { now: number; describe?: typeof earlierStep },
+  { now, describe = earlierStep, naming = nameless }: { now: number; describe?: typeof earlierStep; naming?: Naming },
 ): Reason[] {
   const { ledger } = track;
   const waits: Reason[] = [];
@@ -61,7 +65,7 @@ export function waitsOfStage(
     const record = ledger.record(rollout, step.stage, step.passIndex);
     const isOwn = step.stage === stage && !hasReached(standing, rollout.spec.revision, step.passIndex);
     if (!ledger.hasPassed(rollout, step.stage, step.passIndex)) {
-      if (!isOpen(record)) waits.push(...holdsBefore(track, rollout, step, { now, previousEnd }));
+      if (!isOpen(record)) waits.push(...holdsBefore(track, rollout, step, { now, previousEnd, naming }));
       if (!isOwn) waits.push(describe(track, step, record));
     }
     if (isOwn) break;

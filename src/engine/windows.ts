@@ -1,7 +1,8 @@
 import type { Availability, Impact } from '../calendar/calendar.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
-import type { Stage } from './layout.ts';
+import type { BusinessTime } from './layout.ts';
+import type { Group } from './roster.ts';
 import type { Standing } from './standing.ts';
 import type { Track } from './track.ts';
 
@@ -55,7 +56,8 @@ export function holdOnWork(errand: Errand, time: number): Reason | undefined {
   const answer = availability(errand, time);
   const pausesOnClose =
     standing.policy !== undefined && track.surroundings.calendar(standing.policy)?.onClose === 'Pause';
-  const stops = answer?.state === 'Excluded' || pausesOnClose || standing.progress === 'Stalled' || standing.exempt;
+  const stopsOnClose = standing.progress === 'Stalled' ? track.scope.onFailure !== 'Stall' : pausesOnClose;
+  const stops = answer?.state === 'Excluded' || stopsOnClose || standing.exempt;
   return stops ? reasonFor(answer, standing.policy) : undefined;
 }
 
@@ -69,11 +71,15 @@ export function isExempt({ track, standing, target }: Errand): boolean {
   return onboarding && track.scope.onboards && target.intent === 'Deliver' && hasNothingYet;
 }
 
-/** Business days are counted in each calendar that the stage's clusters have, and the longest count holds. */
-export function soakLength(track: Track, stage: Stage, start: number): number {
-  const { businessDays, ms } = stage.soak;
+/** Business days are counted in each calendar that the clusters have, and the longest count holds. */
+export function businessLength(
+  track: Track,
+  clusters: Group,
+  { businessDays, ms }: BusinessTime,
+  start: number,
+): number {
   if (businessDays === 0) return ms;
-  const policies = new Set(track.clustersIn(stage).cohorts.map(({ standing }) => standing.policy));
+  const policies = new Set(clusters.cohorts.map(({ standing }) => standing.policy));
   const ends = [...policies].map(
     (policy) => track.surroundings.calendar(policy)?.addBusinessDays(start, businessDays) ?? start,
   );

@@ -97,6 +97,7 @@ const work = z.object({
   half: z.enum(['Between', 'Second']).optional().describe('How far work in two halves is past the first.'),
   soak: z.string().optional().describe('A soak of its own that is under way.'),
   undoable: z.boolean().optional(),
+  objects: z.boolean().optional().describe('It is finished, but not ready for a next pass that cannot be undone.'),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
   gates: z.array(gateRecord).optional(),
   gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
@@ -117,12 +118,21 @@ const removal = z.object({
 });
 export type Removal = z.infer<typeof removal>;
 
+const vetting = z.object({
+  revision: z.int(),
+  state: z.enum(['Unfit', 'Fit', 'Announced', 'Cleared']).describe('Cleared, it has been announced for long enough.'),
+  why: reason.optional(),
+  announced: z.object({ clears: timestamp, why: reason }).optional(),
+});
+export type Vetting = z.infer<typeof vetting>;
+
 const status = z.object({
   ...observedFields,
   state: deliveryState,
   ...optionalReason,
   stage: z.string().optional(),
   identity: z.string().optional().describe('The cluster that the rest of this status is about.'),
+  vetting: vetting.optional().describe('Whether it can take a revision that it has yet to begin.'),
   wanted: target.optional(),
   applied: z.int().optional().describe('The last revision that was finished here.'),
   lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),

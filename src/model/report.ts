@@ -10,12 +10,23 @@ const period = {
   forecast: z.boolean().optional().describe('Those of its times that have not come are forecasts.'),
 };
 
+export const reportedCondition = z.object({
+  code: z.string(),
+  severity: z.enum(['INFO', 'WARNING', 'ERROR']),
+  details: z.string(),
+  documentationLink: z.string(),
+});
+export type ReportedCondition = z.infer<typeof reportedCondition>;
+
+const conditions = z.array(reportedCondition).optional().describe('Its progress, in the terms of its kind of change.');
+
 export const clusterReport = z.object({
   name: z.string(),
   state: deliveryState,
   revision: z.int().optional().describe('The revision that the cluster has, or is being given.'),
   ...period,
   ...optionalReason,
+  conditions,
   units: z.array(unit),
 });
 export type ClusterReport = z.infer<typeof clusterReport>;
@@ -41,6 +52,7 @@ export const rolloutReport = z.object({
   summary: z.string(),
   state: rolloutState,
   ...optionalReason,
+  conditions,
   stages: z.array(stageReport),
 });
 export type RolloutReport = z.infer<typeof rolloutReport>;
@@ -92,6 +104,7 @@ export const auditEvent = z.object({
   action: z.string(),
   object: z.string().describe('A change such as addon/policy, or a resource such as cluster/dev-1.'),
   revision: z.int().optional(),
+  scope: z.string().optional().describe('For a change with several.'),
   stage: z.string().optional(),
   cluster: z.string().optional(),
   reason: z.string().optional(),

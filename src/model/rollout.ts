@@ -100,6 +100,7 @@ const halt = z.object({
   failed: z.int().describe('The most clusters seen failed. Removing a failed cluster does not lift the halt.'),
   retries: z.int().describe('spec.retries at the time; a higher one lifts the halt.'),
   rollBackAll: z.boolean(),
+  calledOff: z.boolean().optional().describe('Nothing failed. It is lifted with the deferral or the rollback.'),
 });
 export type Halt = z.infer<typeof halt>;
 
@@ -109,6 +110,8 @@ const status = z.object({
   ...optionalReason,
   stages: z.array(stageRecord),
   halt: halt.optional(),
+  noticeGiven: timestamp.optional().describe('When it was scheduled.'),
+  aside: z.boolean().optional().describe('Nothing is asked of it: it is withheld, or has no cluster.'),
 });
 export type RolloutStatus = z.infer<typeof status>;
 export type Rollout = Stored<RolloutSpec, RolloutStatus>;

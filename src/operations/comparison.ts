@@ -61,6 +61,7 @@ function caseOf(world: World, view: ChangeView, situation: Situation, revision: 
     checkpoint,
     claimants: claimantsOf(world, view, cluster.member, async () => undefined),
     isWanted,
+    withheld: scope.entry?.withheld !== undefined && !hasIt,
     finished:
       isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
     applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,

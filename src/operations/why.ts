@@ -1,4 +1,5 @@
 import type { Situation } from '../engine/change-view.ts';
+import { byName } from '../engine/roster.ts';
 import { hasReached } from '../engine/standing.ts';
 import { earlierStep, stoppage, waitsOfStage } from '../engine/waits.ts';
 import type { Reason } from '../model/reason.ts';
@@ -48,7 +49,7 @@ function chainOf({ place, standing }: Situation, report: Omit<ClusterReport, 'na
   // Which window it will be is for the forecast to say, and so is in `own`.
   const before = track.ledger.revocationOf(revision)
     ? []
-    : waitsOfStage(place, standing, rollout, { now, describe: inDetail(prospect) });
+    : waitsOfStage(place, standing, rollout, { now, describe: inDetail(prospect), naming: byName });
   const chain = [...(stop ? [stop] : []), ...before];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }

@@ -60,7 +60,8 @@ export interface Effect {
 /** Pure. Throws Refused if the rollout's state does not allow it. */
 export type Control = (aim: Aim) => Effect;
 
-export const titleOf = ({ rollout: { spec } }: Aim): string => `revision ${spec.revision} of ${spec.change}`;
+export const titleOf = ({ rollout: { spec } }: Aim): string =>
+  `revision ${spec.revision} of ${spec.change}${spec.scope === 'all' ? '' : ` in ${spec.scope}`}`;
 
 export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statusAsRead(track, rollout, now).state;
 

@@ -101,6 +101,11 @@ const completeStage: Control = (aim) => {
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
   const step = track.frontOf(rollout);
+  if (step && rollout.status?.reason === 'PassHold' && !named) {
+    const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.pass.name }];
+    const warning = step.pass.irreversible ? ' Once that has begun there is no rollback.' : '';
+    return { rollout: { completed }, message: `Ended the soak before pass ${step.pass.name}.${warning}` };
+  }
   if (!step || !isOpen(track.ledger.record(rollout, step.stage, step.passIndex))) {
     throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }

@@ -1,4 +1,5 @@
 import type { Situation } from '../../engine/change-view.ts';
+import { hasBegun, stateOf } from '../../engine/ledger.ts';
 import { hasReached, isAvailable, type Standing, takesPart } from '../../engine/standing.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { isWithdrawal } from '../../model/rollout.ts';
@@ -38,6 +39,7 @@ export const retry: Control = (aim) => {
   const canRestore = stuck.some(
     ({ standing }) => standing.wanted?.intent === 'Restore' && standing.health !== 'Healthy',
   );
+  if (aim.track.ledger.isCalledOff(rollout) && !canRestore) return startAnew(aim);
   if (spec.rollback && !canRestore) return deliverAgain(aim);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
@@ -59,6 +61,19 @@ export const retry: Control = (aim) => {
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
 };
+
+function startAnew(aim: Aim): Effect {
+  const { request, rollout, track } = aim;
+  const { deferred, withheld } = track.scope.entry ?? {};
+  if (deferred) throw new Refused(withheld?.message ?? `${titleOf(aim)} is deferred`);
+  if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
+  if (request.cluster !== undefined || request.stage !== undefined)
+    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  return {
+    rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 },
+    message: 'It starts again from the first stage.',
+  };
+}
 
 /** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
 function deliverAgain(aim: Aim): Effect {
@@ -101,6 +116,7 @@ export const skip: Control = (aim) => {
 export const rollback: Control = (aim) => {
   const { request, rollout, track } = aim;
   if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (track.scope.entry) return rollbackWhole(aim);
   if (track.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
   if (request.to !== undefined) return rollbackTo(aim, request.to);
   if (rollout.spec.rollback) {
@@ -116,6 +132,20 @@ export const rollback: Control = (aim) => {
   }
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 };
+
+/** A scope with an entry goes back to where it began, however many revisions it has been through since. */
+function rollbackWhole(aim: Aim): Effect {
+  const { request, rollout, track } = aim;
+  if (request.to !== undefined) throw new Refused(`${track.change} goes back only to where it began; leave out --to`);
+  if (track.ledger.revocationOf(rollout.spec.revision))
+    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}`);
+  const hasTouched = ({ standing: { wanted } }: Situation): boolean => {
+    const own = wanted?.intent === 'Deliver' ? track.ledger.rollout(wanted.revision) : undefined;
+    return own !== undefined && !track.ledger.isIrreversible(own);
+  };
+  if (!hasBegun(rollout) && !clustersAimedAt(aim).some(hasTouched)) throw new Refused(`${titleOf(aim)} has not begun`);
+  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+}
 
 /** Of a permanent change, only what is under way can be taken back. */
 function rollbackUnderWay(aim: Aim): Effect {

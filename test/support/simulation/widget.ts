@@ -55,7 +55,7 @@ function layout(spec, context) {
   if (!spec.regional) return [scope];
   const passes = [
     { name: 'prepare', withoutSoak: true },
-    { name: 'switch', holdMs: passHoldMs, irreversible: spec.irreversible },
+    { name: 'switch', hold: { businessDays: 0, ms: passHoldMs }, irreversible: spec.irreversible },
   ];
   return [
     { ...scope, passes, name: 'east', includes: ({ labels }) => labels.region === 'east' },

@@ -1,0 +1,115 @@
+// How a scope with an `entry` earns its start: its clusters are vetted, it is given notice, and each cluster is announced.
+import { alwaysOpen } from '../calendar/calendar.ts';
+import type { Target } from '../model/delivery.ts';
+import { because, type Reason } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import { isWithdrawal, type Rollout } from '../model/rollout.ts';
+import { listNames } from '../model/wording.ts';
+import { hasBegun, stateOf } from './ledger.ts';
+import { Group, type Naming } from './roster.ts';
+import { isInFlight, type Standing, takesPart } from './standing.ts';
+import type { Track } from './track.ts';
+
+/** No cluster of the scope has anything to do with the rollout, so nothing waits for it. */
+export function isVacant(track: Track, rollout: Rollout): boolean {
+  if (!track.scope.entry || hasBegun(rollout) || isWithdrawal(rollout)) return false;
+  return track.clustersIn(...track.scope.stages).where((each) => takesPart(each, rollout.spec.revision)).size === 0;
+}
+
+/** Nothing is asked of the rollout as the change is written now. */
+export function isAside(track: Track, rollout: Rollout): boolean {
+  const isWithheld = track.scope.entry?.withheld !== undefined && !hasBegun(rollout) && !isWithdrawal(rollout);
+  return isWithheld || isVacant(track, rollout);
+}
+
+/** The clusters that have yet to begin the rollout, and are not known to be fit for it. Work under way checks itself. */
+export function unvetted(track: Track, rollout: Rollout): Group {
+  const awaited = track.steps
+    .filter(({ passIndex }) => passIndex === 0)
+    .flatMap((step) => track.tally(rollout, step).of('pending', 'unavailable').cohorts);
+  return new Group(awaited).where((each) => !isInFlight(each) && !isFit(each, rollout.spec.revision));
+}
+
+const verdictOn = ({ vetting }: Standing, revision: number) =>
+  vetting?.revision === revision ? vetting.state : undefined;
+
+const isFit = (standing: Standing, revision: number): boolean => (verdictOn(standing, revision) ?? 'Unfit') !== 'Unfit';
+
+export const unfit = (track: Track, rollout: Rollout): Group =>
+  unvetted(track, rollout).where((each) => verdictOn(each, rollout.spec.revision) === 'Unfit');
+
+/** The scopes, not deferred, that are not known to be fit. No notice is given while there is one. */
+function unreadyScopes({ surroundings }: Track, { spec }: Rollout): string[] {
+  return surroundings.siblings().flatMap((other) => {
+    const rollout = other.ledger.rollout(spec.revision);
+    const isReady =
+      other.scope.entry?.deferred || (rollout && (hasBegun(rollout) || unvetted(other, rollout).size === 0));
+    return isReady ? [] : other.scope.name;
+  });
+}
+
+/** When the scope's notice began. It stands once given, until the scope is withheld or starts anew. */
+export function noticeOf(track: Track, rollout: Rollout, now: number): string | undefined {
+  if (!track.scope.entry?.notice || isWithdrawal(rollout) || isVacant(track, rollout)) return undefined;
+  return rollout.status?.noticeGiven ?? (unreadyScopes(track, rollout).length === 0 ? toTimestamp(now) : undefined);
+}
+
+export function earliestStart({ scope, surroundings }: Track, { status }: Rollout): number | undefined {
+  const notice = scope.entry?.notice;
+  if (!notice || !status?.noticeGiven) return undefined;
+  return notice.earliestStart(Date.parse(status.noticeGiven), surroundings.calendar(notice.policy) ?? alwaysOpen);
+}
+
+/** The scopes before this one that have yet to finish the revision. */
+export function awaitedScopes({ scope, surroundings }: Track, { spec }: Rollout): string[] {
+  return scope.follows.filter((name) => {
+    const other = surroundings.siblings().find((each) => each.scope.name === name);
+    const rollout = other?.ledger.rollout(spec.revision);
+    return !other || !rollout || !(stateOf(rollout) === 'Done' || isVacant(other, rollout));
+  });
+}
+
+/** From when the scope's clusters are announced. Undefined while nobody can say when they will start. */
+export function announcementTime(track: Track, rollout: Rollout): number | undefined {
+  const [start, notice] = [earliestStart(track, rollout), track.scope.entry?.notice];
+  if (start === undefined || !notice) return hasBegun(rollout) && notice ? 0 : undefined;
+  return hasBegun(rollout) || awaitedScopes(track, rollout).length === 0 ? start - notice.announceMs : undefined;
+}
+
+/** What keeps the rollout from starting, in the order in which it will end. */
+export function holdsOnEntry(track: Track, rollout: Rollout, now: number, naming: Naming): Reason[] {
+  const { entry, name } = track.scope;
+  if (!entry || isWithdrawal(rollout)) return [];
+  if (entry.withheld) return [entry.withheld];
+  if (isVacant(track, rollout)) return [because('NoClusters', `It starts when it selects a cluster of ${name}.`)];
+  return [holdOnVetting(track, rollout, naming), entry.notice && holdOnNotice(track, rollout, now)].flatMap(
+    (hold) => hold ?? [],
+  );
+}
+
+function holdOnVetting(track: Track, rollout: Rollout, naming: Naming): Reason | undefined {
+  const [unknown, known] = [unvetted(track, rollout), unfit(track, rollout)];
+  if (known.size > 0) return because('Incompatible', `It starts once ${naming(known)} can take it.`);
+  return unknown.size > 0 ? because('Vetting', `It starts once Sluice has checked ${naming(unknown)}.`) : undefined;
+}
+
+function holdOnNotice(track: Track, rollout: Rollout, now: number): Reason | undefined {
+  const start = earliestStart(track, rollout);
+  if (start !== undefined)
+    return start > now ? because('NoticePeriod', 'It is scheduled, and starts after its notice.', start) : undefined;
+  const others = unreadyScopes(track, rollout).filter((name) => name !== track.scope.name);
+  const names = others.length > 0 ? listNames(others, others.length) : track.scope.name;
+  return because('NotScheduled', `It is scheduled once these are compatible, or deferred: ${names}.`);
+}
+
+/** Keeps a cluster from beginning a revision before it has been vetted and, if that is due, announced. */
+export function holdOnAdmission({ scope, ledger }: Track, standing: Standing, target: Target): Reason | undefined {
+  // Only the current revision is vetted for. A late cluster that first catches up with an older one checks itself.
+  const isCurrent = target.revision === ledger.current?.spec.revision;
+  const isBeginning = isCurrent && target.intent === 'Deliver' && standing.wanted?.revision !== target.revision;
+  if (!scope.entry || !isBeginning || isInFlight(standing)) return undefined;
+  if (!isFit(standing, target.revision)) return because('Vetting', 'It starts once Sluice has found that it can.');
+  return scope.entry.notice && verdictOn(standing, target.revision) !== 'Cleared'
+    ? because('Announced', 'It starts once it has been announced for long enough.')
+    : undefined;
+}

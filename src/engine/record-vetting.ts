@@ -1,0 +1,44 @@
+import type { DeliveryStatus, Vetting } from '../model/delivery.ts';
+import { because } from '../model/reason.ts';
+import { toTimestamp } from '../model/resource.ts';
+import type { Situation } from './change-view.ts';
+import type { Decision } from './decision.ts';
+import type { Vet } from './direct.ts';
+import type { Entry } from './record.ts';
+import { holdOnStart } from './windows.ts';
+
+/** Stores what the driver found of a cluster that has yet to begin, and announces the cluster when that is due. */
+export function recordVetting(situation: Situation, directive: Vet, decision: Decision, now: number): Entry {
+  const { status } = situation;
+  const { revision } = directive.target;
+  const before = status.vetting?.revision === revision ? status.vetting : undefined;
+  const isFit = decision.outcome === 'done';
+  const announced =
+    directive.announce && (before?.announced ?? (isFit ? announce(situation, directive, now) : undefined));
+  const clearsAt = announced ? Date.parse(announced.clears) : Infinity;
+  const vetting: Vetting = {
+    revision,
+    state: isFit ? stateOfFit(announced, now) : 'Unfit',
+    why: isFit ? decision.remark : decision.why,
+    announced,
+  };
+  // Nobody watches the health of what it had before.
+  const work: DeliveryStatus['work'] = status.work && { ...status.work, slot: false, health: 'Unknown' };
+  const wakeAt = Math.min(decision.wakeAt ?? Infinity, clearsAt > now ? clearsAt : Infinity);
+  return { status: { ...status, work, vetting }, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+}
+
+function stateOfFit(announced: Vetting['announced'], now: number): Vetting['state'] {
+  if (!announced) return 'Fit';
+  return Date.parse(announced.clears) > now ? 'Announced' : 'Cleared';
+}
+
+function announce({ place: { track }, standing }: Situation, { announce, target }: Vet, now: number) {
+  const clears = now + (announce?.ms ?? 0);
+  const earliest = Math.max(clears, announce?.start ?? 0);
+  const closed = holdOnStart({ track, standing, target }, earliest);
+  const start = closed?.until ?? toTimestamp(earliest);
+  const window = standing.policy === undefined ? '' : `, in a window of ${standing.policy}`;
+  const why = because('Announced', `Work on it starts at ${start} or later${window}.`, Date.parse(start));
+  return { clears: toTimestamp(clears), why };
+}
