@@ -1,7 +1,7 @@
 import { baselineRevision, type DeliveryStatus, type Vetting } from '../model/delivery.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { toTimestamp } from '../model/resource.ts';
-import type { Rollout, RolloutStatus, StageRecord } from '../model/rollout.ts';
+import { namedScope, type Rollout, type RolloutStatus, type StageRecord } from '../model/rollout.ts';
 import type { AuditLog } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 
@@ -48,7 +48,7 @@ export function rolloutHappenings({ spec, status: before }: Rollout, after: Roll
   const subject = {
     object: spec.change,
     revision: spec.revision,
-    scope: spec.scope === 'all' ? undefined : spec.scope,
+    scope: namedScope(spec.scope),
   };
   const isMoving = after.state === 'Progressing' || after.state === 'Pending';
   const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {

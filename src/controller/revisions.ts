@@ -3,7 +3,7 @@ import type { ChangeView } from '../engine/change-view.ts';
 import { fingerprintOf } from '../engine/movable.ts';
 import { type Change, frozenAnnotation, withdrawalFinalizer } from '../model/change.ts';
 import { newResource } from '../model/resource.ts';
-import { labelOfChange, type RolloutSpec, rolloutName, rolloutType } from '../model/rollout.ts';
+import { labelOfChange, namedScope, type RolloutSpec, rolloutName, rolloutType } from '../model/rollout.ts';
 import type { ContentStore } from '../store/contract.ts';
 import { readFrozen } from './frozen.ts';
 import type { Journal } from './journal.ts';
@@ -73,7 +73,13 @@ async function createRollouts(view: ChangeView, revision: Revision, { mirror, jo
     const spec = { ...revision, scope: scope.name };
     const labels = labelOfChange(view.id);
     await mirror.create(rolloutType, newResource(rolloutType, { name: rolloutName(spec), labels }, spec));
-    await journal.note({ action: 'RevisionOpened', object: view.id, revision: spec.revision, reason: spec.summary });
+    await journal.note({
+      action: 'RevisionOpened',
+      object: view.id,
+      revision: spec.revision,
+      scope: namedScope(scope.name),
+      reason: spec.summary,
+    });
   }
 }
 

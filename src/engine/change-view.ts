@@ -4,7 +4,6 @@ import { sameJson } from '../model/digest.ts';
 import { cycleFrom, type Prerequisite } from '../model/order.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
-import { selects } from '../model/selector.ts';
 import { Briefing } from './briefing.ts';
 import { circumstancesOf } from './circumstances.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
@@ -254,7 +253,7 @@ export class ChangeView {
 
   #placeOf({ member }: KnownCluster): Place | undefined {
     const track = this.#layOut().find(({ scope }) => scope.includes(member));
-    const stage = track?.scope.stages.find(({ selector }) => selects(selector, member));
+    const stage = track?.scope.stages.find((each) => each.includes(member));
     return track && stage && { track, stage };
   }
 

@@ -241,7 +241,8 @@ export class Forecast {
   }
 
   #begin(view: ChangeView, cluster: string, target: Target, { began, now }: { began: number; now: number }): void {
-    const end = Math.max(now, began + this.#assumptions.durationOf(view.id));
+    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.tracks()[0]?.scope.passes[target.pass]) || {};
+    const end = Math.max(now, began + soaksMs + this.#assumptions.durationOf(view.id));
     this.#periods.set(keyOf(view, cluster, target), { start: began, end });
   }
 }

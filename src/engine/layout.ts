@@ -6,7 +6,7 @@ import { parseDuration, splitBusinessDuration } from '../model/duration.ts';
 import type { Fleet } from '../model/fleet.ts';
 import type { Gate } from '../model/gate.ts';
 import type { Reason } from '../model/reason.ts';
-import type { Selector } from '../model/selector.ts';
+import { selects } from '../model/selector.ts';
 import type { SequenceSpec, StageSpec } from '../model/sequence.ts';
 
 import type { Narrator } from './narrator.ts';
@@ -18,7 +18,8 @@ export interface BusinessTime {
 
 export interface Stage {
   readonly name: string;
-  readonly selector: Selector;
+  /** A cluster is in the first stage that includes it. */
+  includes(cluster: Member): boolean;
   readonly soak: BusinessTime;
   readonly maxConcurrency: Amount;
   readonly maxFailures: Amount;
@@ -35,6 +36,8 @@ export interface Pass {
   readonly name: string;
   /** How long to wait after the pass before. */
   readonly hold?: BusinessTime;
+  /** How long each cluster's work spends in soaks of its own, which a forecast adds to what it assumes. */
+  readonly soaksMs?: number;
   /** Its stages pass as soon as their clusters are done. */
   readonly withoutSoak?: boolean;
   /** Once it has started, the revision cannot be rolled back. */
@@ -101,7 +104,7 @@ export interface LayoutContext {
 function stageOf(spec: StageSpec, { gates = [] }: ChangeSpec, permitted: boolean): Stage {
   return {
     name: spec.name,
-    selector: spec.selector ?? {},
+    includes: (cluster) => selects(spec.selector ?? {}, cluster),
     soak: splitBusinessDuration(spec.soak ?? '0s'),
     maxConcurrency: spec.maxConcurrency ?? '100%',
     maxFailures: spec.maxFailures ?? 0,

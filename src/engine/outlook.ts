@@ -1,5 +1,5 @@
 import { resolveAmount } from '../model/amount.ts';
-import { type Drive, direct } from './direct.ts';
+import { type Admit, type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
 import { isRelabelled } from './removal.ts';
 import { failedRevision, hasFootprint, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
@@ -60,16 +60,22 @@ function localFailures({ track, stage }: Place): Outlook {
 
 function clusterOutlook(place: Place, standing: Standing, now: number): Outlook {
   const directive = direct(place, standing, now);
-  if (standing.reachability === 'Unknown' && directive.do !== 'forget') return 'moving';
-  if (directive.do === 'vet' && standing.vetting?.state === 'Unfit')
-    return place.track.ledger.current?.status?.aside ? 'done' : 'stuck';
-  if (directive.do === 'vet' && standing.vetting?.state === 'Announced') return 'moving';
+  if (standing.reachability === 'Unknown') return directive.do === 'forget' ? 'done' : 'moving';
+
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
+  if (directive.do === 'vet') return vettedOutlook(place, standing);
   if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);
-  if (directive.do === 'admit')
-    return place.track.freeSlots(place.stage) > 0 || !directive.needsSlot ? 'moving' : 'waiting';
+  if (directive.do === 'admit') return admittedOutlook(place, directive);
   return directive.do === 'drive' ? drivenOutlook(directive, standing) : 'done';
+}
+
+const admittedOutlook = ({ track, stage }: Place, { needsSlot }: Admit): Outlook =>
+  track.freeSlots(stage) > 0 || !needsSlot ? 'moving' : 'waiting';
+
+function vettedOutlook({ track }: Place, { vetting }: Standing): Outlook {
+  if (vetting?.state === 'Announced') return 'moving';
+  return vetting?.state === 'Unfit' && !track.ledger.current?.status?.aside ? 'stuck' : 'done';
 }
 
 function restingOutlook(place: Place, standing: Standing): Outlook {

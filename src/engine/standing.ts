@@ -68,6 +68,8 @@ export type Circumstances = Pick<
 const removalState = ({ since, verdict }: Removal, approved: string | undefined): Standing['removal'] =>
   approved === since ? 'Allowed' : (verdict ?? 'Settling');
 
+const verdictOf = (vetting: Vetting | undefined) => vetting && { revision: vetting.revision, state: vetting.state };
+
 export function standingOf(
   delivery: Partial<Delivery> | undefined,
   { confirmed, ...circumstances }: Circumstances,
@@ -91,7 +93,7 @@ export function standingOf(
     half: work?.half,
     undoable: work?.undoable,
     objects: work?.objects,
-    vetting: vetting && confirmed ? { revision: vetting.revision, state: vetting.state } : undefined,
+    vetting: confirmed ? verdictOf(vetting) : undefined,
     failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
     retries,
     redeliver,

@@ -8,6 +8,7 @@ import { type Provider, provider } from './provider.ts';
 import { finding, reason } from './reason.ts';
 import {
   dnsLabel,
+  type Labels,
   type Resource,
   type ResourceType,
   referenceTo,
@@ -121,6 +122,8 @@ export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
 
 /** A cluster as selectors and drivers see it: with the labels that it inherits from its fleet. */
 export interface Member extends Labelled {
+  /** Without those that it inherits. */
+  readonly ownLabels?: Labels;
   readonly connection: Connection;
   readonly provider?: Provider;
   readonly paused: boolean;
@@ -141,6 +144,7 @@ export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSp
   return {
     name,
     labels: { ...fleet?.metadata.labels, ...labels, [fleetLabel]: fleetNameOf(cluster) },
+    ownLabels: labels,
     connection: cluster.spec.connection,
     paused: pause !== undefined && now < (pause.until ?? Infinity),
     provider: cluster.spec.provider,

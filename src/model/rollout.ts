@@ -137,3 +137,6 @@ export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'chan
   generatedName(change, revision, scope);
 
 export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined;
+
+/** Undefined for the one scope of a change that has no others. */
+export const namedScope = (scope: string): string | undefined => (scope === 'all' ? undefined : scope);

@@ -1,16 +1,17 @@
 import { parseChangeId } from '../changes/kind.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { isVacant } from '../engine/entry.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import type { Step } from '../engine/layout.ts';
 import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { heldRemovals } from '../engine/removal.ts';
 import { statusAsRead } from '../engine/rollout.ts';
-import { hasReached, takesPart } from '../engine/standing.ts';
+import { hasReached, isInFlight, takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeId } from '../model/change.ts';
-import { type Finding, reasonOf } from '../model/reason.ts';
+import { because, type Finding, reasonOf } from '../model/reason.ts';
 import type { ClusterReport, RolloutReport, StatusReport } from '../model/report.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { selects } from '../model/selector.ts';
@@ -77,9 +78,13 @@ function removalFindings(view: ChangeView, forecast: Forecast | undefined): Find
   return held.length > 0 ? [{ severity: 'Warning', code: 'RemovalAwaitingApproval', object: view.id, message }] : [];
 }
 
-/** A scope's newest rollouts, and the older ones that are still at work. Newest first. */
-export const liveRollouts = ({ ledger: { rollouts, current, newest } }: Track): Rollout[] =>
-  rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
+/** A scope's newest rollouts, and the older ones that are still at work, newest first. A vacant scope shows only if all are. */
+export function liveRollouts(track: Track): Rollout[] {
+  const { rollouts, current, newest } = track.ledger;
+  const isEmpty = (each: Track): boolean => each.ledger.newest !== undefined && isVacant(each, each.ledger.newest);
+  if (isEmpty(track) && !track.surroundings.siblings().every(isEmpty)) return [];
+  return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
+}
 
 export function statusOf(
   world: World,
@@ -126,7 +131,8 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
-  return { change, revision, scope, summary, state: read.state, ...reasonOf(read), stages };
+  const conditions = track.scope.narrator?.ofRollout(track, rollout, read);
+  return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
 export function clusterInStep(subject: Subject, { passIndex }: Step, situation: Situation, now: number): ClusterReport {
@@ -134,7 +140,11 @@ export function clusterInStep(subject: Subject, { passIndex }: Step, situation: 
   const report = clusterReport(view, situation, now);
   const isPastPass =
     passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
-  return isPastPass ? { ...report, state: 'Done', ...reasonOf(undefined) } : report;
+  if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
+  const { wanted } = situation.standing;
+  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < passIndex && isInFlight(situation.standing);
+  const why = because('EarlierPass', `It is still in pass ${track.scope.passes[wanted?.pass ?? 0]?.name}.`);
+  return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
 export function clusterReport(view: ChangeView, situation: Situation, now: number): ClusterReport {
@@ -147,6 +157,7 @@ export function clusterReport(view: ChangeView, situation: Situation, now: numbe
     revision: wanted?.revision,
     ...period,
     ...reasonOf(shown),
+    conditions: situation.place.track.scope.narrator?.ofCluster(situation, shown, now),
     units,
   };
 }

@@ -1,6 +1,7 @@
 import { wholeFleet } from '../../engine/layout.ts';
 import type { ChangeKind } from '../kind.ts';
 import { pinReminders } from './releases/plan-pins.ts';
+import { deliveredBy } from './releases/schema.ts';
 import { resolveAddon } from './resolve.ts';
 import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './schema.ts';
 
@@ -8,8 +9,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   type: addonType,
   prefix: 'addon',
   payload: ({ helmCharts, manifests }) => ({
-    // How a repository is reached does not change what is delivered.
-    helmCharts: helmCharts?.map(({ credentials: _, plainHTTP: __, ...chart }) => chart),
+    helmCharts: helmCharts?.map(deliveredBy),
     manifests: manifests?.map(({ inline, secretRef, stored }) => inline ?? secretRef ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],

@@ -15,10 +15,7 @@ export async function resolveAddon(
   files: LocalFiles,
 ): Promise<AddonSpec> {
   const spec: AddonSpec = rest;
-  if (helmCharts)
-    spec.helmCharts = await Promise.all(
-      helmCharts.map((chart, index) => resolveChart(chart, ['helmCharts', index], files)),
-    );
+  if (helmCharts) spec.helmCharts = await resolveCharts(helmCharts, ['helmCharts'], files);
   if (manifests)
     spec.manifests = await Promise.all(
       manifests.map((source, index) => resolveManifests(source, ['manifests', index, 'path'], files)),
@@ -26,6 +23,12 @@ export async function resolveAddon(
   checkObjects(spec, files);
   return spec;
 }
+
+export const resolveCharts = (
+  charts: readonly AuthoredChart[],
+  at: FieldPath,
+  files: LocalFiles,
+): Promise<HelmChart[]> => Promise.all(charts.map((chart, index) => resolveChart(chart, [...at, index], files)));
 
 type LocalInputs = Pick<AuthoredChart, 'path' | 'content' | 'values' | 'valuesFiles' | 'valuesFrom'>;
 

@@ -50,6 +50,9 @@ function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChart, index
   ];
 }
 
+export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChart[] }): Reference[] =>
+  helmCharts.flatMap(secretsOf);
+
 /** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
 const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>
   manifests
@@ -72,9 +75,5 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
       })),
     ),
   claims: claimsOf,
-  references: (spec) => [
-    ...changeReferences(spec),
-    ...(spec.helmCharts ?? []).flatMap(secretsOf),
-    ...secretManifestsOf(spec),
-  ],
+  references: (spec) => [...changeReferences(spec), ...chartReferences(spec), ...secretManifestsOf(spec)],
 };

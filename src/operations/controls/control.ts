@@ -7,7 +7,7 @@ import type { Track } from '../../engine/track.ts';
 import type { ChangeId } from '../../model/change.ts';
 import type { DeliverySpec } from '../../model/delivery.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
-import type { Rollout, RolloutControls, RolloutState } from '../../model/rollout.ts';
+import { namedScope, type Rollout, type RolloutControls, type RolloutState } from '../../model/rollout.ts';
 import { suggest } from '../../model/wording.ts';
 
 export interface ControlRequest {
@@ -61,7 +61,7 @@ export interface Effect {
 export type Control = (aim: Aim) => Effect;
 
 export const titleOf = ({ rollout: { spec } }: Aim): string =>
-  `revision ${spec.revision} of ${spec.change}${spec.scope === 'all' ? '' : ` in ${spec.scope}`}`;
+  `revision ${spec.revision} of ${spec.change}${namedScope(spec.scope) ? ` in ${spec.scope}` : ''}`;
 
 export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statusAsRead(track, rollout, now).state;
 

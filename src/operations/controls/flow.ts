@@ -5,7 +5,7 @@ import { isInFlight } from '../../engine/standing.ts';
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { listNames } from '../../model/wording.ts';
-import { type Aim, type Control, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
+import { type Aim, type Control, type Effect, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
 
@@ -88,7 +88,8 @@ export const complete: Control = (aim) => {
   });
   if (soaks.length === 0 && request.cluster !== undefined)
     throw new Refused(`${request.cluster} is in no soak of its own`);
-  if (soaks.length === 0 || (request.force && request.cluster === undefined)) return completeStage(aim);
+  if (soaks.length === 0 || (request.force && request.cluster === undefined))
+    return completeHold(aim) ?? completeStage(aim);
   const names = listNames(
     soaks.map(([name]) => name),
     soaks.length,
@@ -96,16 +97,20 @@ export const complete: Control = (aim) => {
   return { deliveries: new Map(soaks), audited: `On ${names}.`, message: `Ended the soak under way on ${names}.` };
 };
 
+/** Ends the soak between two passes, if that is what the rollout waits for. */
+function completeHold({ request, rollout, track }: Aim): Effect | undefined {
+  const step = track.frontOf(rollout);
+  if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
+  const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.pass.name }];
+  const warning = step.pass.irreversible ? ' Once that has begun there is no rollback.' : '';
+  return { rollout: { completed }, message: `Ended the soak before pass ${step.pass.name}.${warning}` };
+}
+
 const completeStage: Control = (aim) => {
   const { request, rollout, track } = aim;
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
   const step = track.frontOf(rollout);
-  if (step && rollout.status?.reason === 'PassHold' && !named) {
-    const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.pass.name }];
-    const warning = step.pass.irreversible ? ' Once that has begun there is no rollback.' : '';
-    return { rollout: { completed }, message: `Ended the soak before pass ${step.pass.name}.${warning}` };
-  }
   if (!step || !isOpen(track.ledger.record(rollout, step.stage, step.passIndex))) {
     throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }

@@ -2,7 +2,7 @@ import { deliveryType, newDelivery } from '../../model/delivery.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { pauseAllName, pauseType } from '../../model/pause.ts';
 import { newResource } from '../../model/resource.ts';
-import { labelOfChange } from '../../model/rollout.ts';
+import { labelOfChange, namedScope } from '../../model/rollout.ts';
 import { suggest } from '../../model/wording.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../access.ts';
@@ -41,7 +41,15 @@ export async function sendControl(
       sent.set(scope, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
-      await journalOf(runtime).note({ action, object, revision, stage: effect.stage, cluster, reason });
+      await journalOf(runtime).note({
+        action,
+        object,
+        revision,
+        scope: namedScope(scope),
+        stage: effect.stage,
+        cluster,
+        reason,
+      });
     }
   });
   return { change: request.change, rollouts: [...sent.values()] };

@@ -153,3 +153,6 @@ function hasOneSource(chart: AuthoredChart, context: z.RefinementCtx): void {
 
 export const helmChart = chartFields.superRefine(hasOneSource);
 export const authoredChart = authoredChartFields.superRefine(hasOneSource);
+
+/** How a repository is reached does not change what is delivered. */
+export const deliveredBy = ({ credentials: _, plainHTTP: __, ...chart }: HelmChart) => chart;

@@ -2,8 +2,6 @@ import { z } from 'zod';
 import { finding } from '../../../model/reason.ts';
 import type { FieldPath } from '../../../model/resource.ts';
 import { formatPath } from '../../../model/wording.ts';
-import { keyOf } from '../../../scheduling/objects.ts';
-import type { Named } from '../objects.ts';
 import type { Rule } from './rule.ts';
 
 /** Its message repeats the field and the fix, so that it stands by itself wherever findings are shown. */
@@ -23,8 +21,6 @@ export interface Sighting extends Place {
   /** It may be harmless, so it never blocks. */
   readonly isMild?: boolean;
 }
-
-export const nameOf = (kind: string, object: Named): string => `${kind} ${keyOf(object)}`;
 
 export function findingOf({ name, severity = 'Blocker', fix: ownFix }: Rule, sighting: Sighting): MeshFinding {
   const [field, fix] = [formatPath(sighting.path), ownFix ?? sighting.fix];

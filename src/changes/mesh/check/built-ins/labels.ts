@@ -1,4 +1,5 @@
 // Whether the labels that choose a control plane have the effect that they seem to have.
+
 import type { FieldPath } from '../../../../model/resource.ts';
 import { listNames } from '../../../../model/wording.ts';
 import {
@@ -10,8 +11,10 @@ import {
   revisionOf,
 } from '../../injection.ts';
 import type { Named } from '../../objects.ts';
-import { nameOf, type Place, type Sighting } from '../findings.ts';
-import type { Survey, Workload } from '../survey.ts';
+import { nameOf } from '../../workloads.ts';
+import type { Place, Sighting } from '../findings.ts';
+import type { Survey } from '../survey.ts';
+import type { Workload } from '../../workloads.ts';
 
 const labelAt = (key: string, base: FieldPath = []): FieldPath => [...base, 'metadata', 'labels', key];
 export const ownLabel = (kind: string, object: Named): Place => ({

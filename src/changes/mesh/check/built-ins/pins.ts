@@ -1,10 +1,12 @@
 // What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
+
 import type { Labels } from '../../../../model/resource.ts';
 import type { LabelSelector } from '../../../../scheduling/objects.ts';
 import { revisionLabel, revisionOf } from '../../injection.ts';
-import { nameOf, type Place, type Sighting } from '../findings.ts';
+import { isRunByIstiod, nameOf } from '../../workloads.ts';
+import type { Place, Sighting } from '../findings.ts';
 import { stepsOf, valuesAt } from '../paths.ts';
-import { isRunByIstiod, type Survey } from '../survey.ts';
+import type { Survey } from '../survey.ts';
 import { ownLabel } from './labels.ts';
 
 const mayBeTag = ({ knowsRevisions, question }: Survey): boolean => !knowsRevisions && question.from === undefined;

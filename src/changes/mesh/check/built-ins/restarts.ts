@@ -1,12 +1,14 @@
 // Whether a restart would move a workload, and at what cost.
+
 import { resolveAmount } from '../../../../model/amount.ts';
 import { labelsMatch } from '../../../../model/selector.ts';
 import { groupBy } from '../../../../scheduling/collections.ts';
 import { keyOf } from '../../../../scheduling/objects.ts';
 import { proxyRevisionOf } from '../../injection.ts';
 import type { Controller } from '../../objects.ts';
+import { sizeOf, type Workload } from '../../workloads.ts';
 import type { Sighting } from '../findings.ts';
-import { type Survey, sizeOf, type Workload } from '../survey.ts';
+import type { Survey } from '../survey.ts';
 
 const isOptedIn = ({ question: { restart = ['Deployment'] } }: Survey, { kind }: Workload): boolean =>
   restart.some((each) => each === kind);

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { labelsMatch } from '../../../../model/selector.ts';
 import { keyOf } from '../../../../scheduling/objects.ts';
 import type { Configuration, Service } from '../../objects.ts';
-import { nameOf, type Place } from '../findings.ts';
+import { isRunByIstiod, nameOf, sizeOf, type Workload } from '../../workloads.ts';
+import type { Place } from '../findings.ts';
 import { stepsOf, valuesAt } from '../paths.ts';
 import type { ClusterCount, FleetCount } from '../rule.ts';
-import { isRunByIstiod, type Survey, sizeOf, type Workload } from '../survey.ts';
+import type { Survey } from '../survey.ts';
 
 /** One cluster's part in the limits of a fleet. */
 export const scale = z.object({

@@ -1,10 +1,13 @@
 // What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
+
 import { stringify } from 'safe-stable-stringify';
 import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../injection.ts';
 import type { Template } from '../../objects.ts';
-import { nameOf, type Place, type Sighting } from '../findings.ts';
+import { nameOf } from '../../workloads.ts';
+import type { Place, Sighting } from '../findings.ts';
 import { stepsOf, valuesAt } from '../paths.ts';
-import type { Survey, Workload } from '../survey.ts';
+import type { Survey } from '../survey.ts';
+import type { Workload } from '../../workloads.ts';
 
 const mostMinorsByRevision = 2;
 

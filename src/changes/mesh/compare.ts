@@ -1,0 +1,129 @@
+import pLimit from 'p-limit';
+import { splitBusinessDuration } from '../../model/duration.ts';
+import { messageOf } from '../../model/errors.ts';
+import { fleetLabel } from '../../model/fleet.ts';
+import type { Finding } from '../../model/reason.ts';
+import { counted } from '../../model/wording.ts';
+import { groupBy } from '../../scheduling/collections.ts';
+import type { AddonDriver } from '../addon/driver.ts';
+import type { Comparison, DriverContext } from '../driver.ts';
+import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from './check/check.ts';
+import { addonCaseOf } from './control-plane.ts';
+import { Injection, revisionLabel } from './injection.ts';
+import { readMesh } from './listing.ts';
+import type { Mesh } from './objects.ts';
+import { orders, writtenOrder } from './plan-order.ts';
+import { questionOf } from './question.ts';
+import { type MeshMigrationSpec, meshDefaults } from './schema.ts';
+import { wrongRelease } from './steps/fitness.ts';
+import { switchesAway } from './steps/switches.ts';
+import { Agenda } from './steps/waves.ts';
+import type { MeshCase, MeshContent } from './types.ts';
+import { workloadsOf } from './workloads.ts';
+
+type Tools = DriverContext & { readonly addon: AddonDriver; readonly signal: AbortSignal };
+
+interface Examined {
+  readonly subject: MeshCase;
+  readonly summary?: string;
+  readonly findings: readonly Finding[];
+  readonly scale?: Scale;
+}
+
+/** Each holds a whole cluster in memory. */
+const mostClustersAtOnce = 4;
+
+export async function compareMigration(cases: readonly MeshCase[], tools: Tools): Promise<Comparison> {
+  const open = cases.filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route));
+  const examined = await pLimit(mostClustersAtOnce).map(open, (each) => examine(each, tools));
+  const going = examined.filter(({ subject }) => !subject.withheld);
+  const charts = await tools.addon.compare(
+    going.map(({ subject }) => addonCaseOf(subject)),
+    tools.signal,
+  );
+  const moves = [...groupBy(going, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>
+    summary ? { summary, clusters: alike.map(({ subject }) => subject.cluster.name), creates: false } : [],
+  );
+  const fleets = [...groupBy(examined, ({ subject }) => subject.cluster.labels[fleetLabel] ?? '')];
+  return {
+    differences: [...charts.differences, ...moves],
+    findings: [
+      ...(going[0]?.subject.wanted ? shortSoak(going[0].subject.spec) : []),
+      ...charts.findings,
+      ...fleets.flatMap(([fleet, members]) => findingsOfFleet(fleet, members)),
+    ],
+  };
+}
+
+/** What blocks a fleet that is not to start blocks nothing yet. */
+function findingsOfFleet(fleet: string, members: readonly Examined[]): Finding[] {
+  const { spec, wanted, withheld } = members[0]?.subject ?? {};
+  const scales = members.flatMap(({ scale }) => scale ?? []);
+  const together = spec && wanted ? checkFleet(scales, questionOf(spec, wanted)) : [];
+  const all: Finding[] = [
+    ...members.flatMap(({ subject, findings }) => findings.map((each) => ({ ...each, cluster: subject.cluster.name }))),
+    ...together.map((each) => ({ ...each, object: `fleet ${fleet}` })),
+  ];
+  return all.map((each) => (withheld && each.severity === 'Blocker' ? { ...each, severity: 'Warning' } : each));
+}
+
+function shortSoak({ finalizeAfter = meshDefaults.finalizeAfter }: MeshMigrationSpec): Finding[] {
+  const { businessDays, ms } = splitBusinessDuration(finalizeAfter);
+  // Of any seven days, five are business days.
+  if (businessDays + Math.floor(((ms / 86_400_000) * 5) / 7) >= 6) return [];
+  const message = `finalizeAfter is ${finalizeAfter}. With less than 6 business days, the way back closes before a whole week's traffic has been seen.`;
+  return [{ severity: 'Warning', code: 'ShortSoak', message }];
+}
+
+function oddOrder({ cluster }: MeshCase): Finding[] {
+  const written = writtenOrder(cluster.labels);
+  if (written === undefined || orders.some((order) => order === written)) return [];
+  const message = `Its order, or its fleet's, is "${written}", which counts as default. The orders are ${orders.join(', ')}.`;
+  return [{ severity: 'Warning', code: 'UnknownOrder', message }];
+}
+
+async function examine(subject: MeshCase, { connections, offline, signal }: Tools): Promise<Examined> {
+  const { spec, wanted, cluster, checkpoint } = subject;
+  if (!wanted)
+    return { subject, findings: [], summary: `Move its proxies back to revision ${checkpoint?.route?.from}` };
+  const unseen = {
+    subject,
+    findings: oddOrder(subject),
+    summary: `Move its proxies from revision ${wanted.from} to ${wanted.to}`,
+  };
+  if (offline) return unseen;
+  try {
+    const question = questionOf(spec, wanted);
+    const mesh = await readMesh((await connections.of(cluster)).client, kindsToRead(question), signal);
+    const slip = wrongRelease(mesh, wanted);
+    const findings: Finding[] = [...unseen.findings, ...checkMesh(mesh, question)];
+    if (slip) findings.push({ severity: 'Blocker', code: slip.reason, message: slip.message });
+    return { subject, findings, summary: summaryOf(mesh, spec, wanted), scale: scaleOf(mesh) };
+  } catch (error) {
+    signal.throwIfAborted();
+    return {
+      ...unseen,
+      findings: [...unseen.findings, { severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
+    };
+  }
+}
+
+function summaryOf(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent): string {
+  const terrain = { mesh, workloads: workloadsOf(mesh), injection: new Injection(mesh) };
+  // The new revision may have yet to be installed, and until then nothing resolves to it.
+  const old = terrain.injection.injectors.get(content.from);
+  const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
+  const prepared = { ...terrain, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
+  const { switches, movers } = new Agenda(prepared, content, switchesAway(terrain, content), spec);
+  const kinds = [
+    ...groupBy(switches, ({ kind }) => (['Namespace', 'Tag', 'Gateway'].includes(kind) ? kind : 'pod label')),
+  ];
+  const steps = [
+    ...kinds.map(([kind, alike]) => `switch ${counted(alike.length, kind.toLowerCase())}`),
+    `restart ${counted(movers.length, 'workload')}`,
+    ...(old && content.oldRelease
+      ? [`finally uninstall ${content.oldRelease.namespace}/${content.oldRelease.name}`]
+      : []),
+  ];
+  return `From revision ${content.from} to ${content.to}: ${steps.join(', ')}`;
+}

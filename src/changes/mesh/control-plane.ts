@@ -1,0 +1,47 @@
+// The new control plane's charts are delivered by the addon driver, as an addon that only the migration knows of.
+import { baselineRevision } from '../../model/delivery.ts';
+import type { AddonSpec } from '../addon/schema.ts';
+import type { AddonCase, AddonContent, AddonJob } from '../addon/types.ts';
+import type { MeshMigrationSpec } from './schema.ts';
+import { isGoingBack } from './steps/step.ts';
+import type { MeshCase, MeshContent, MeshJob } from './types.ts';
+
+/** On the way forward nothing is uninstalled, since proxies may be using it. */
+export const asAddon = ({ clusterSelector, timeout, to }: MeshMigrationSpec, isBack = false): AddonSpec => ({
+  clusterSelector,
+  timeout,
+  helmCharts: to.helmCharts,
+  onWithdraw: isBack ? undefined : 'Leave',
+});
+
+const releasesOf = (content: MeshContent | undefined): AddonContent | undefined =>
+  content && { releases: content.releases };
+
+/** Undefined if there is no release to look after. */
+export function addonJobOf(job: MeshJob): AddonJob | undefined {
+  const { id, change, cluster, now, onTrial, held, checkpoint } = job;
+  const isBack = isGoingBack(job);
+  const content = isBack ? undefined : releasesOf(job.content);
+  if (job.vetting || !(content?.releases.length || checkpoint?.releases)) return undefined;
+  const target = isBack
+    ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: job.target.attempt } as const)
+    : { ...job.target, pass: 0 };
+  return {
+    ...{ change, cluster, now, onTrial, held, target, content },
+    id: `${id} releases`,
+    spec: asAddon(job.spec, isBack),
+    pass: 'deliver',
+    finished: !isBack && (job.finished || job.target.pass > 0),
+    claimants: [],
+    checkpoint: checkpoint?.releases,
+  };
+}
+
+export const addonCaseOf = ({ spec, checkpoint, wanted, applied, ...rest }: MeshCase): AddonCase => ({
+  ...rest,
+  spec: asAddon(spec, !wanted),
+  checkpoint: checkpoint?.releases,
+  claimants: [],
+  wanted: releasesOf(wanted),
+  applied: checkpoint?.releases && releasesOf(applied),
+});

@@ -1,0 +1,90 @@
+import type { Decision, Outcome } from '../../engine/decision.ts';
+import { defaultTimeout } from '../../model/change.ts';
+import { parseDuration } from '../../model/duration.ts';
+import { because } from '../../model/reason.ts';
+import { Injection } from './injection.ts';
+import { finalize, migrate, prepare, rollBack, vet } from './steps/passes.ts';
+import { isGoingBack, type Scene, type Step } from './steps/step.ts';
+import { unitsOf } from './steps/units.ts';
+import type { MeshAction, MeshCheckpoint, MeshJob, MeshObservation, Route } from './types.ts';
+
+/** A compatible cluster is not watched while it waits, but checked again this often. */
+const vetAgainMs = 60 * 60_000;
+
+/** Undefined when there is nothing left to look at: the cluster is finalized, or is as it began. */
+export function routeOf(job: MeshJob): Route | undefined {
+  if (isGoingBack(job)) return job.checkpoint?.route;
+  const { content, finished, pass } = job;
+  return content && !(finished && pass === 'finalize') ? { from: content.from, to: content.to } : undefined;
+}
+
+export function decide(
+  job: MeshJob,
+  observation: MeshObservation | undefined,
+  now: number,
+): Decision<MeshAction, MeshCheckpoint> {
+  const route = routeOf(job);
+  if (!route || !observation)
+    return { outcome: 'done', safePoint: true, hasBaseline: true, remark: job.checkpoint?.remark };
+  const timeoutMs = parseDuration(job.spec.timeout ?? defaultTimeout);
+  const { checkpoint = {} } = job;
+  const scene = { ...observation, job, route, checkpoint, timeoutMs, now, injection: new Injection(observation.mesh) };
+  if (job.vetting) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
+  const step = isGoingBack(job) ? rollBack(scene) : ({ prepare, migrate }[job.pass] ?? finalize)(scene);
+  const next = checkpointAfter(step, scene);
+  const deadline = (next.troubledSince ?? Infinity) + timeoutMs;
+  return {
+    ...outcomeOf(step, scene, deadline),
+    safePoint: !(step.finishes && step.do === 'act'),
+    wakeAt: wakeTime(step, deadline, now),
+    disruption: step.disruption,
+    gatedSince: step.gatedSince,
+    soak: step.do === 'wait' ? step.soak : undefined,
+    hasBaseline: true,
+    units: step.do === 'done' && isGoingBack(job) ? [] : unitsOf(scene, step, step.notes?.run ?? checkpoint.run),
+    checkpoint: next,
+  };
+}
+
+function wakeTime(step: Step, deadline: number, now: number): number | undefined {
+  const until = step.do === 'wait' && step.why.until ? Date.parse(step.why.until) : Infinity;
+  const earliest = Math.min(step.wakeAt ?? Infinity, until, deadline > now ? deadline : Infinity);
+  return earliest === Infinity ? undefined : earliest;
+}
+
+const verdictOf = (step: Step): Outcome<MeshAction> =>
+  step.do === 'done' ? { outcome: 'done', remark: step.remark } : { outcome: 'stalled', why: step.why };
+
+function checkpointAfter(step: Step, { job, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
+  // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
+  if (step.do === 'done' && (isGoingBack(job) || job.pass === 'finalize')) return { remark: step.remark };
+  const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
+  return {
+    ...checkpoint,
+    ...(releases?.outcome === 'done' && { releases: releases.checkpoint }),
+    ...step.notes,
+    route: checkpoint.route ?? (step.do === 'act' ? route : undefined),
+    troubledSince:
+      step.do === 'trouble' ? (checkpoint.troubledSince ?? now) : isTryingAgain ? checkpoint.troubledSince : undefined,
+  };
+}
+
+function outcomeOf(step: Step, { job, now }: Scene, deadline: number): Outcome<MeshAction> {
+  switch (step.do) {
+    case 'act':
+      return { outcome: 'act', action: step.action, why: step.why, creates: step.creates };
+    case 'wait':
+      return job.finished ? { outcome: 'done', unhealthy: step.why } : { outcome: 'wait', why: step.why };
+    case 'done':
+      return { outcome: 'done', objection: step.objection, remark: step.remark };
+    case 'trouble': {
+      const { why, is } = step;
+      if (job.finished) return { outcome: 'done', unhealthy: why };
+      // Going back, and finalizing, have nothing to fall back on.
+      const stalls = job.stalls || isGoingBack(job) || job.pass === 'finalize';
+      const isDue = is === 'Overdue' || now >= deadline || (stalls && is === 'Definite');
+      if (!isDue) return { outcome: 'wait', why: because(why.reason, why.message, deadline) };
+      return { outcome: stalls ? 'stalled' : 'failed', why };
+    }
+  }
+}

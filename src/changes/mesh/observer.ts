@@ -1,0 +1,102 @@
+import { readHistory } from '../../helm/records.ts';
+import { type Catalog, readCatalog } from '../../kube/catalog.ts';
+import type { Link } from '../../kube/connections.ts';
+import { healthy, type Judged, judgeFor } from '../../kube/health.ts';
+import type { Source } from '../../kube/informer.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { checkMesh, kindsToRead, type MeshFinding } from './check/check.ts';
+import type { FleetScales } from './fleet-scale.ts';
+import { assembleMesh, listingsOf } from './listing.ts';
+import type { Mesh } from './objects.ts';
+import { injectionProblem } from './probe.ts';
+import { questionOf } from './question.ts';
+import { restartsOf } from './schema.ts';
+import { isGoingBack } from './steps/step.ts';
+import type { MeshJob, MeshObservation, Route } from './types.ts';
+import { type Workload, workloadsOf } from './workloads.ts';
+
+/** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
+const creationFailures: Source = { path: '/api/v1/events', fieldSelector: 'reason=FailedCreate' };
+
+type Failure = KubeObject & { involvedObject: { uid?: string }; lastTimestamp?: string; message?: string };
+
+/** How long an answer that no watch keeps current is believed. */
+const lifetimes = { catalogMs: 60_000, proofMs: 5000 };
+
+const healthOf = ({ kind, controller }: Workload) =>
+  (controller && judgeFor('apps/v1', kind)?.(controller as Judged, { settled: false, reportsReady: false })) ?? healthy;
+
+/** Watches the mesh of one cluster for one migration. */
+export class MeshObserver {
+  readonly #id: string;
+  readonly #scales: FleetScales;
+  #link: Link | undefined;
+  #catalog: { catalog: Catalog; at: number } | undefined;
+  #proof: { revision: string; at: number } | undefined;
+
+  constructor(id: string, scales: FleetScales) {
+    this.#id = id;
+    this.#scales = scales;
+  }
+
+  async observe(
+    job: MeshJob,
+    route: Route,
+    look: { link: Link; wake(): void; signal: AbortSignal },
+  ): Promise<MeshObservation> {
+    const { link, wake, signal } = look;
+    const question = questionOf(job.spec, job.content);
+    const isChecked = !job.finished && !isGoingBack(job);
+    const listings = listingsOf(await this.#catalogOf(link, job.now, signal), isChecked ? kindsToRead(question) : []);
+    const sources: Source[] = listings.map(({ path }) => ({ path }));
+    const readsEvents = restartsOf(job.spec).some((kind) => kind !== 'Deployment');
+    const interests = [...sources, ...(readsEvents ? [creationFailures] : [])].map((source) => ({
+      source,
+      concerns: () => true,
+    }));
+    this.#link = link;
+    await link.watches.follow(this.#id, interests, wake);
+    const mesh = assembleMesh(
+      listings,
+      sources.map((source) => link.watches.items(source)),
+    );
+    const failures = readsEvents ? (link.watches.items(creationFailures) as Failure[]) : [];
+    const ofFleet = this.#scales.check(job, mesh, question, wake);
+    let findings: MeshFinding[] | undefined;
+    const oldRelease = job.pass === 'finalize' && !isGoingBack(job) && job.content?.oldRelease;
+    const history = oldRelease ? await readHistory(link.client, oldRelease, signal) : [];
+    return {
+      mesh,
+      workloads: workloadsOf(mesh),
+      healthOf,
+      creationFailureOf: ({ uid }, since) =>
+        failures.find(
+          ({ involvedObject, lastTimestamp = '' }) => involvedObject.uid === uid && lastTimestamp >= since.slice(0, 19),
+        )?.message,
+      findings: () => (findings ??= [...checkMesh(mesh, question), ...ofFleet]),
+      injectionProblem: await this.#probe(job, mesh, isGoingBack(job) ? route.from : route.to, look),
+      hasOldRelease: history.length > 0 && history.at(-1)?.status !== 'uninstalled',
+    };
+  }
+
+  /** Until the next observation. The cluster still counts toward its fleet's limits. */
+  rest(): void {
+    this.#link?.watches.unfollow(this.#id);
+  }
+
+  async #catalogOf({ client }: Link, now: number, signal: AbortSignal): Promise<Catalog> {
+    if (!this.#catalog || now - this.#catalog.at > lifetimes.catalogMs)
+      this.#catalog = { catalog: await readCatalog(client, signal), at: now };
+    return this.#catalog.catalog;
+  }
+
+  /** A dry run stores nothing, but it is a write to whoever audits a cluster that is only observed. */
+  async #probe(job: MeshJob, mesh: Mesh, revision: string, { link, signal }: { link: Link; signal: AbortSignal }) {
+    const isNeedless = job.vetting || job.finished || job.cluster.observeOnly || job.spec.mode === 'Observe';
+    const isProven = this.#proof?.revision === revision && job.now - this.#proof.at < lifetimes.proofMs;
+    if (isNeedless || isProven) return undefined;
+    const problem = await injectionProblem(link.client, mesh, revision, signal);
+    this.#proof = problem ? undefined : { revision, at: job.now };
+    return problem;
+  }
+}

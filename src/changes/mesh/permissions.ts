@@ -1,0 +1,25 @@
+import { allow, type Rule } from '../../model/rbac.ts';
+import { kindsToRead } from './check/check.ts';
+import { type Kind, partKinds } from './check/kinds.ts';
+import { questionOf } from './question.ts';
+import { type MeshMigrationSpec, restartsOf } from './schema.ts';
+import type { MeshContent } from './types.ts';
+
+const resourceOf = ({ plural, group }: Kind): string => [plural, group].filter(Boolean).join('.');
+
+/** What a migration needs beside its charts. Creating pods is for dry runs only. */
+export function migrationRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
+  const patched: readonly string[] = ['Namespace', 'Gateway', 'CronJob', ...restartsOf(spec)];
+  const webhooks = 'webhookconfigurations.admissionregistration.k8s.io';
+  return [
+    ...[...partKinds, ...kindsToRead(questionOf(spec, content))].map((kind) =>
+      allow(['list', 'watch'], resourceOf(kind)),
+    ),
+    ...partKinds.filter(({ kind }) => patched.includes(kind)).map((kind) => allow(['patch'], resourceOf(kind))),
+    allow(['list', 'watch'], 'events'),
+    allow(['create'], 'pods'),
+    allow(['get', 'update'], 'services'),
+    allow(['get', 'update'], `validating${webhooks}`),
+    allow(content.from === 'default' ? ['get', 'update', 'create', 'patch'] : ['get', 'update'], `mutating${webhooks}`),
+  ];
+}

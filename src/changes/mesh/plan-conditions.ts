@@ -1,0 +1,107 @@
+// A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
+import type { Situation } from '../../engine/change-view.ts';
+import { earliestStart, unfit, unvetted } from '../../engine/entry.ts';
+import { hasBegun } from '../../engine/ledger.ts';
+import type { Narrator } from '../../engine/narrator.ts';
+import type { Track } from '../../engine/track.ts';
+import type { DeliveryStatus } from '../../model/delivery.ts';
+import type { ReportedCondition } from '../../model/report.ts';
+import { toTimestamp } from '../../model/resource.ts';
+import { isWithdrawal, type Rollout, type RolloutStatus } from '../../model/rollout.ts';
+import type { MeshCheckpoint } from './types.ts';
+
+/** The section of docs/mesh.md that explains each. */
+export const sections = {
+  COMPATIBLE: 'compatibility',
+  INCOMPATIBLE: 'compatibility',
+  WILL_BE_SCHEDULED: 'two-ways-in',
+  MODERNIZING: 'order-and-passes',
+  MODERNIZED: 'soak-and-finalize',
+  FINALIZED: 'soak-and-finalize',
+  ROLLING_BACK_FLEET: 'failure-and-rollback',
+  SCHEDULED: 'two-ways-in',
+  PREPARING: 'order-and-passes',
+  PREPARED: 'order-and-passes',
+  MIGRATING_WORKLOADS: 'moving-workloads',
+  COMPLETED: 'soak-and-finalize',
+  STALLED: 'failure-and-rollback',
+  ROLLING_BACK_CLUSTER: 'failure-and-rollback',
+  ABORTED: 'failure-and-rollback',
+};
+
+const dayMs = 86_400_000;
+
+function condition(
+  code: keyof typeof sections,
+  details: string | undefined,
+  severity: ReportedCondition['severity'] = 'INFO',
+): ReportedCondition {
+  const documentationLink = `docs/mesh.md#${sections[code]}`;
+  return { code: `MODERNIZATION_${code}`, severity, details: details?.trim() ?? '', documentationLink };
+}
+
+function ofRollout(track: Track, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
+  const { state, message = '', until, stages } = shown;
+  if (isWithdrawal(rollout) || rollout !== track.ledger.current) return [];
+  if (state === 'Done') return [condition('FINALIZED', 'The new control plane is the default. There is no rollback.')];
+  if (state === 'RollingBack') return [condition('ROLLING_BACK_FLEET', message, 'WARNING')];
+  if (!hasBegun(rollout) || state === 'RolledBack') return beforeStart(track, rollout, message);
+  if (stages.some(({ pass, state }) => pass !== 'finalize' && state !== 'Done'))
+    return [condition('MODERNIZING', message, state === 'Halted' ? 'ERROR' : 'INFO')];
+  return [condition('MODERNIZED', until ? `It can be rolled back until at least ${until}. ${message}` : message)];
+}
+
+function beforeStart(track: Track, rollout: Rollout, message: string): ReportedCondition[] {
+  const [incompatible, start] = [unfit(track, rollout), earliestStart(track, rollout)];
+  const compatibility =
+    incompatible.size > 0
+      ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]
+      : unvetted(track, rollout).size === 0
+        ? [condition('COMPATIBLE', start === undefined ? message : 'No cluster has a blocking finding.')]
+        : [];
+  return start === undefined
+    ? compatibility
+    : [...compatibility, condition('WILL_BE_SCHEDULED', `It starts at ${toTimestamp(start)} or later.`)];
+}
+
+function ofCluster(situation: Situation, shown: DeliveryStatus, now: number): ReportedCondition[] {
+  const { wanted, work, note, failure } = shown;
+  if (!wanted || !work) return whileWaiting(situation, shown);
+  if (work.progress === 'Stalled' || work.progress === 'Failed' || note?.reason === 'GateFailed')
+    return [stalled(shown, now)];
+  if (wanted.intent === 'Deliver')
+    return situation.directive.do === 'vet' ? whileWaiting(situation, shown) : underWay(shown);
+  if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
+  const isRecent = now < Date.parse(work.end ?? work.start) + dayMs;
+  const aborted = condition('ABORTED', `It was rolled back at ${work.end}. ${failure?.message ?? ''}`, 'WARNING');
+  return [...(isRecent ? [aborted] : []), ...whileWaiting(situation, shown)];
+}
+
+function whileWaiting({ place: { track } }: Situation, { vetting, message }: DeliveryStatus): ReportedCondition[] {
+  const { current } = track.ledger;
+  if (!current || vetting?.revision !== current.spec.revision) return [];
+  if (vetting.state === 'Unfit') return [condition('INCOMPATIBLE', vetting.why?.message, 'ERROR')];
+  const isComing = vetting.announced || (hasBegun(current) && !track.ledger.revocationOf(vetting.revision));
+  return isComing ? [condition('SCHEDULED', message)] : [];
+}
+
+function underWay({ wanted, work, note }: DeliveryStatus): ReportedCondition[] {
+  const isFinished = work?.progress === 'Finished';
+  if (wanted?.pass === 0)
+    return [
+      isFinished ? condition('PREPARED', 'The new control plane injects.') : condition('PREPARING', note?.message),
+    ];
+  if (wanted?.pass === 1 && !isFinished) return [condition('MIGRATING_WORKLOADS', note?.message)];
+  if (wanted?.pass === 2 && isFinished) return [];
+  const needsSomeone = isFinished && (work.objects || work.health === 'Unhealthy');
+  return [condition('COMPLETED', note?.message ?? 'Its workloads have moved.', needsSomeone ? 'WARNING' : 'INFO')];
+}
+
+function stalled({ note, checkpoint, conditions, work }: DeliveryStatus, now: number): ReportedCondition {
+  const stored = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime ?? work?.end;
+  // The driver's own time outlasts the attempts that it makes meanwhile.
+  const since = (checkpoint as MeshCheckpoint | undefined)?.troubledSince ?? (stored ? Date.parse(stored) : now);
+  return condition('STALLED', note?.message, now - since >= dayMs ? 'ERROR' : 'WARNING');
+}
+
+export const meshNarrator: Narrator = { ofRollout, ofCluster };

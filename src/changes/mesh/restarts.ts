@@ -1,0 +1,90 @@
+// Switches labels and restarts workloads. Sending a wave again changes nothing.
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { readCatalog } from '../../kube/catalog.ts';
+import { hasStatus } from '../../kube/client.ts';
+import { pathOf } from '../../kube/objects.ts';
+import { nestedAt } from '../../model/merge.ts';
+import { injectLabel, revisionLabel } from './injection.ts';
+import { type Listing, listingsOf } from './listing.ts';
+import { dryRun } from './probe.ts';
+import { keyOfSwitch } from './steps/switches.ts';
+import { restartAnnotation } from './steps/waves.ts';
+import { type Reach, repoint, untilSeen } from './tags.ts';
+import type { LabelValues, MeshAction, Switch } from './types.ts';
+import type { Workload } from './workloads.ts';
+
+/** Flux removes what kubectl's field managers have added to its objects, which would roll them again. It spares this one. */
+const fieldManager = 'flux-client-side-apply';
+
+const writesAtOnce = 10;
+
+type Subject = Pick<Switch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
+
+/** Where the labels that choose a revision are. */
+function metadataPath(kind: string): string {
+  if (kind === 'Namespace' || kind === 'Gateway') return 'metadata';
+  return kind === 'CronJob' ? 'spec.jobTemplate.spec.template.metadata' : 'spec.template.metadata';
+}
+
+async function patch(
+  subject: Subject,
+  edit: object,
+  listings: readonly Listing[],
+  { link, signal }: Reach,
+): Promise<void> {
+  const listing = listings.find(({ kind }) => kind === subject.kind);
+  if (!listing) return;
+  const change = nestedAt(metadataPath(subject.kind), edit);
+  // With the UID, an object that has taken the name since is refused.
+  const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: subject.uid } };
+  const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager }, signal };
+  try {
+    await untilSeen(link, listing.path, await link.client.call('PATCH', pathOf(listing, subject), options));
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+}
+
+const admissionLag = { tries: 50, pauseMs: 100 };
+
+/** Admission sees labels and webhooks through caches of its own. A restart that overtook them would be for nothing. */
+async function untilInjecting(
+  workload: Workload,
+  own: LabelValues | undefined,
+  goal: string,
+  reach: Reach,
+): Promise<void> {
+  const all = Object.entries({ ...workload.template.metadata?.labels, ...own });
+  const chosen = all.flatMap(([key, value]) =>
+    value !== null && [revisionLabel, injectLabel].includes(key) ? [[key, value]] : [],
+  );
+  const probe = { namespace: workload.namespace, labels: Object.fromEntries(chosen) };
+  for (let tries = 0; tries < admissionLag.tries; tries++) {
+    const { revision } = await dryRun(reach.link.client, probe, reach.signal);
+    if (revision === undefined || revision === goal) return;
+    await sleep(admissionLag.pauseMs, undefined, { signal: reach.signal });
+  }
+}
+
+export async function sendWave(
+  { goal, stamp, switches, restarts }: MeshAction & { verb: 'wave' },
+  reach: Reach,
+): Promise<void> {
+  const listings = listingsOf(await readCatalog(reach.link.client, reach.signal), []);
+  const own = new Map(switches.map((each) => [keyOfSwitch(each), each.after]));
+  const restarted = new Set(restarts.map(({ object }) => object));
+  const limit = pLimit(writesAtOnce);
+  await limit.map(
+    switches.filter((each) => !restarted.has(keyOfSwitch(each))),
+    (each) =>
+      each.kind === 'Tag' || each.kind === 'Validator'
+        ? repoint(each, reach)
+        : patch(each, { labels: each.after }, listings, reach),
+  );
+  const onePerNamespace = new Map(restarts.map((each) => [each.namespace, each]));
+  await limit.map([...onePerNamespace.values()], (each) => untilInjecting(each, own.get(each.object), goal, reach));
+  await limit.map(restarts, (each) =>
+    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, listings, reach),
+  );
+}

@@ -1,0 +1,109 @@
+// What each pass, and a rollback, does on one cluster.
+import { alwaysOpen } from '../../../calendar/calendar.ts';
+import { splitBusinessDuration } from '../../../model/duration.ts';
+import { because, type Reason } from '../../../model/reason.ts';
+import { counted } from '../../../model/wording.ts';
+import { defaultName } from '../injection.ts';
+import { meshDefaults } from '../schema.ts';
+import { followCourse, recording } from './course.ts';
+import { injectionTrouble, installationOf, otherRoute, unfitness, wrongRelease } from './fitness.ts';
+import { allReferences, proxyReference, runsOn, stillInUse, workloadReferences } from './references.ts';
+import { releaseStep } from './releases.ts';
+import type { Scene, Step } from './step.ts';
+import { switchesAway, switchesBack, switchesOfDefaults } from './switches.ts';
+
+const definite = (why: Reason | undefined): Step | undefined => why && { do: 'trouble', is: 'Definite', why };
+
+const noting = (step: Step, notes: Step['notes']): Step => ({ ...step, notes: { ...notes, ...step.notes } });
+
+export function vet(scene: Scene): Step {
+  const warnings = scene.findings().filter(({ severity }) => severity === 'Warning').length;
+  const remark =
+    warnings > 0
+      ? because('Compatible', `It has ${counted(warnings, 'warning')}, which sluice plan lists.`)
+      : undefined;
+  return unfitness(scene) ?? { do: 'done', remark };
+}
+
+export function prepare(scene: Scene): Step {
+  const { job, checkpoint } = scene;
+  const unfit = checkpoint.route || job.finished ? definite(otherRoute(scene)) : unfitness(scene);
+  return unfit ?? releaseStep(scene) ?? injectionTrouble(scene) ?? { do: 'done' };
+}
+
+export function migrate(scene: Scene): Step {
+  const { route, checkpoint, now } = scene;
+  const { step, notes } = followCourse(scene, route, switchesAway(scene, route));
+  const hold = definite(otherRoute(scene)) ?? releaseStep(scene);
+  if (hold) return hold;
+  if (step) return noting(step, notes);
+  const objection = stillInUse(route.from, workloadReferences(scene, route));
+  return { do: 'done', objection, notes: { ...notes, movedAt: checkpoint.movedAt ?? now } };
+}
+
+export function finalize(scene: Scene): Step {
+  const { route, checkpoint } = scene;
+  const moving = migrate(scene);
+  if (moving.do !== 'done') return moving;
+  const step = definite(moving.objection) ?? repoint(scene) ?? removeOld(scene);
+  if (step) {
+    const finishes = checkpoint.finalizing !== undefined;
+    return (finishes ? undefined : ownSoak(scene)) ?? injectionTrouble(scene) ?? { ...step, finishes };
+  }
+  const left = `Revision ${route.from} is no longer used, and is yours to remove, since from.release is not set.`;
+  return { do: 'done', remark: installationOf(scene.mesh, route.from) && because('LeftInPlace', left) };
+}
+
+/** A cluster that comes after its fleet has been finalized has had no part in the fleet's soak. */
+function ownSoak({ job, checkpoint: { movedAt = 0 }, now }: Scene): Step | undefined {
+  const { businessDays, ms } = splitBusinessDuration(job.spec.finalizeAfter ?? meshDefaults.finalizeAfter);
+  const [soak, until] = [`finalize ${movedAt}`, alwaysOpen.addBusinessDays(movedAt, businessDays) + ms];
+  if (job.onTrial || until <= now || job.completed === soak) return undefined;
+  const message = `It came after its fleet, and soaks by itself. To end that early: sluice complete ${job.change} --cluster ${job.cluster.name}`;
+  return { do: 'wait', why: because('Soaking', message, until), soak };
+}
+
+/** An install without a revision is the default itself, so a default tag has to be made in its place. */
+function repoint(scene: Scene): Step | undefined {
+  const { route, injection, checkpoint } = scene;
+  const switches = switchesOfDefaults(scene, route);
+  const createsTag = route.from === defaultName && injection.injectors.has(defaultName);
+  if (switches.length === 0 && !createsTag) return undefined;
+  return {
+    do: 'act',
+    action: { verb: 'defaults', route, switches, createsTag },
+    why: because('Finalizing', `Pointing the default tag and validator to revision ${route.to}.`),
+    disruption: 'Workloads',
+    notes: { finalizing: 'Defaults', switches: recording(checkpoint.switches ?? [], switches) },
+  };
+}
+
+function removeOld({ job: { content }, mesh, route, checkpoint, hasOldRelease }: Scene): Step | undefined {
+  const release = content?.oldRelease;
+  const isOld = installationOf(mesh, route.from) !== undefined || checkpoint.finalizing === 'Removal';
+  if (!release || !hasOldRelease || !isOld) return undefined;
+  return (
+    definite(wrongRelease(mesh, content)) ?? {
+      do: 'act',
+      action: { verb: 'uninstall', route, release },
+      why: because('Finalizing', `Uninstalling release ${release.namespace}/${release.name}.`),
+      disruption: 'Workloads',
+      notes: { finalizing: 'Removal' },
+    }
+  );
+}
+
+export function rollBack(scene: Scene): Step {
+  const { checkpoint, injection } = scene;
+  const back = { from: scene.route.to, to: scene.route.from };
+  const { step, notes } = followCourse(scene, back, switchesBack(scene, checkpoint.switches ?? []));
+  if (step) return noting(step, notes);
+  // What asks for the new revision by itself may keep it, unless that is about to be removed.
+  const strays = scene.workloads
+    .filter((each) => runsOn(each, back.from) && injection.ofPod(each.namespace, each.template)?.revision !== back.from)
+    .map((each) => proxyReference(each, undefined, back));
+  const helm = releaseStep(scene);
+  const removes = helm?.do === 'act' && helm.action.verb === 'helm' && helm.action.action.verb === 'uninstall';
+  const inUse = definite(stillInUse(back.from, removes ? allReferences(scene, back) : strays));
+  return noting(inUse ?? helm ?? { do: 'done' }, notes);
+}

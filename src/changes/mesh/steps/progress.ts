@@ -1,0 +1,63 @@
+// How far the workloads of a wave have come, judged by their pods.
+import { because, type Reason } from '../../../model/reason.ts';
+import { proxyRevisionOf } from '../injection.ts';
+import type { Pod } from '../objects.ts';
+import type { Run, Wave } from '../types.ts';
+import { isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
+import type { Scene } from './step.ts';
+import { stampOf } from './waves.ts';
+
+export interface Progress {
+  readonly workload: Workload;
+  /** Ready, and with a proxy of the goal. */
+  readonly movedPods: number;
+  /** Unset once it has arrived. */
+  readonly lack?: string;
+  readonly creationFailure?: string;
+}
+
+const isReady = ({ status }: Pod): boolean =>
+  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+
+const conditionOf = ({ controller }: Workload, wanted: string) =>
+  controller?.status?.conditions?.find(({ type }) => type === wanted);
+
+/** Not merely in the middle of a rollout of its own. */
+export function isDown(workload: Workload): boolean {
+  if (sizeOf(workload) === 0) return false;
+  return workload.kind === 'Deployment'
+    ? conditionOf(workload, 'Available')?.status === 'False'
+    : !workload.pods.some(isReady);
+}
+
+function lackOf(workload: Workload, { goal, downBefore }: Run, scene: Scene): string | undefined {
+  const { message } = scene.healthOf(workload);
+  const others = workload.pods.map(proxyRevisionOf).filter((revision) => revision !== goal);
+  if (message && (others.length > 0 || !downBefore.includes(workload.object))) return message;
+  if (others.length === 0) return undefined;
+  return others[0] === undefined ? 'it has pods without a proxy' : `it has pods on revision ${others[0]}`;
+}
+
+export function progressOf(wave: Wave, run: Run, scene: Scene): Progress[] {
+  const members = new Set([...wave.restarts, ...wave.rolls]);
+  return scene.workloads
+    .filter(({ object, controller }) => controller && members.has(object))
+    .map((workload) => {
+      const lack = lackOf(workload, run, scene);
+      const refusal = conditionOf(workload, 'ReplicaFailure');
+      const creationFailure = refusal?.status === 'True' ? refusal.message : scene.creationFailureOf(workload, wave.at);
+      const movedPods = workload.pods.filter((pod) => isReady(pod) && proxyRevisionOf(pod) === run.goal).length;
+      return { workload, movedPods, lack, creationFailure: lack && creationFailure };
+    });
+}
+
+/** A workload that an earlier wave moved, and that has gone down since. */
+export function relapseIn({ waves, downBefore }: Run, scene: Scene): Reason | undefined {
+  const stamps = new Set(waves.map(({ at }) => at));
+  const hasRolled = (workload: Workload): boolean =>
+    isRunByIstiod(workload) && proxyRevisionOf(workload.template) === scene.route.to;
+  const down = scene.workloads.find(
+    (each) => (stamps.has(stampOf(each) ?? '') || hasRolled(each)) && isDown(each) && !downBefore.includes(each.object),
+  );
+  return down && because('Unhealthy', `${down.object} is down since it moved: ${scene.healthOf(down).message}.`);
+}

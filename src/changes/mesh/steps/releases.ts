@@ -1,0 +1,39 @@
+import type { Scene, Step } from './step.ts';
+
+/** How long after helm has failed it is tried again, where a failure only stalls. */
+const helmRetryMs = 60_000;
+
+/** The addon driver's decision on the new control plane's charts, as a step. Undefined once it has nothing to do. */
+export function releaseStep({ releases: decision, checkpoint, now }: Scene): Step | undefined {
+  if (!decision) return undefined;
+  const notes = { releases: decision.checkpoint, helmFailedAt: undefined };
+  const { disruption, wakeAt } = decision;
+  switch (decision.outcome) {
+    case 'act': {
+      const { action, why, creates } = decision;
+      return {
+        do: 'act',
+        action: { verb: 'helm', action },
+        why,
+        creates,
+        notes,
+        disruption,
+        finishes: !decision.safePoint,
+      };
+    }
+    case 'wait':
+      return { do: 'wait', why: decision.why, notes, wakeAt };
+    case 'stalled':
+      return { do: 'trouble', is: 'Definite', why: decision.why, notes };
+    case 'done':
+      return decision.unhealthy && { do: 'trouble', is: 'Passing', why: decision.unhealthy, notes };
+    case 'failed': {
+      const trouble = { do: 'trouble', is: 'Overdue', why: decision.why } as const;
+      if (decision.why.reason !== 'HelmFailed' || !decision.checkpoint) return { ...trouble, notes };
+      const helmFailedAt = checkpoint.helmFailedAt ?? now;
+      return now < helmFailedAt + helmRetryMs
+        ? { ...trouble, notes: { ...notes, helmFailedAt }, wakeAt: helmFailedAt + helmRetryMs }
+        : { ...trouble, notes: { ...notes, releases: { ...decision.checkpoint, effort: undefined } }, wakeAt: now + 1 };
+    }
+  }
+}
