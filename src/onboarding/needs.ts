@@ -62,7 +62,7 @@ async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): P
   const { kinds, driverFor, contents, signal } = tools;
   const { change } = view;
   const track = view.tracks().find(({ scope }) => scope.includes(cluster));
-  const stage = track?.scope.stages.find(({ selector }) => selects(selector, cluster));
+  const stage = track?.scope.stages.find((each) => each.includes(cluster));
   if (!change || !track || !stage) return [];
   const { ledger } = track;
   const { wanted, applied, lastGood, checkpoint } = view.deliveries.get(cluster.name)?.status ?? {};

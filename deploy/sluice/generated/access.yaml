@@ -10,6 +10,7 @@ reading:
       - clusters
       - addons
       - clusterupgrades
+      - meshmigrations
       - taintpolicies
       - rollouts
       - deliveries
@@ -42,6 +43,7 @@ driving:
     resources:
       - addons
       - clusterupgrades
+      - meshmigrations
       - taintpolicies
     verbs:
       - patch
@@ -51,6 +53,7 @@ driving:
       - clusters/status
       - addons/status
       - clusterupgrades/status
+      - meshmigrations/status
       - taintpolicies/status
       - rollouts/status
       - deliveries/status
@@ -63,4 +66,5 @@ validated:
   - clusters
   - addons
   - clusterupgrades
+  - meshmigrations
   - taintpolicies

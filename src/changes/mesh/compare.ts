@@ -1,8 +1,10 @@
 import pLimit from 'p-limit';
+import { changeId } from '../../model/change.ts';
 import { splitBusinessDuration } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { fleetLabel } from '../../model/fleet.ts';
 import type { Finding } from '../../model/reason.ts';
+import { isA, type Stored } from '../../model/resource.ts';
 import { counted } from '../../model/wording.ts';
 import { groupBy } from '../../scheduling/collections.ts';
 import type { AddonDriver } from '../addon/driver.ts';
@@ -14,7 +16,7 @@ import { readMesh } from './listing.ts';
 import type { Mesh } from './objects.ts';
 import { orders, writtenOrder } from './plan-order.ts';
 import { questionOf } from './question.ts';
-import { type MeshMigrationSpec, meshDefaults } from './schema.ts';
+import { type MeshMigrationSpec, meshDefaults, meshMigrationType } from './schema.ts';
 import { wrongRelease } from './steps/fitness.ts';
 import { switchesAway } from './steps/switches.ts';
 import { Agenda } from './steps/waves.ts';
@@ -34,7 +36,9 @@ interface Examined {
 const mostClustersAtOnce = 4;
 
 export async function compareMigration(cases: readonly MeshCase[], tools: Tools): Promise<Comparison> {
-  const open = cases.filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route));
+  const open = cases
+    .filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route))
+    .map((each) => (tools.sealed ? withStoredRules(each, tools.sealed.stored) : each));
   const examined = await pLimit(mostClustersAtOnce).map(open, (each) => examine(each, tools));
   const going = examined.filter(({ subject }) => !subject.withheld);
   const charts = await tools.addon.compare(
@@ -53,6 +57,14 @@ export async function compareMigration(cases: readonly MeshCase[], tools: Tools)
       ...fleets.flatMap(([fleet, members]) => findingsOfFleet(fleet, members)),
     ],
   };
+}
+
+/** A rule can have any field of any object shown, which is not for someone who may only read to choose. */
+function withStoredRules(subject: MeshCase, stored: readonly Stored[]): MeshCase {
+  const own = stored.flatMap((each) =>
+    isA(meshMigrationType, each) && changeId('mesh', each) === subject.change ? each : [],
+  );
+  return { ...subject, spec: { ...subject.spec, rules: own[0]?.spec.rules } };
 }
 
 /** What blocks a fleet that is not to start blocks nothing yet. */

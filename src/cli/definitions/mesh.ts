@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { collect } from '../arguments.ts';
-import { type Define, fileOption, recursiveOption } from './define.ts';
+import { type Define, fileOption, fleetOption, recursiveOption } from './define.ts';
 
 const commands = () => import('../commands/mesh-check.ts');
 
@@ -46,6 +46,12 @@ export function defineMesh(define: Define, program: Command): void {
     )
     .addOption(compatibilityOption())
     .addOption(rulesOption());
+  define('describe [name]', {
+    under,
+    does: "Show each fleet's and cluster's conditions, its waves, and what is left for you to restart",
+    example: 'mesh describe istio',
+    load: async () => (await import('../commands/mesh-describe.ts')).describe,
+  }).addOption(fleetOption());
   define('rules', {
     under,
     does: 'Print the rules that a check applies',

@@ -25,7 +25,7 @@ export function defineReading(define: Define): void {
     load: async () => (await reading()).why,
   });
   define('get <kind> [name]', {
-    does: 'List fleets, clusters, sequences, addons, taintpolicies, rollouts, deliveries or secrets',
+    does: 'List the resources of a kind, such as clusters, addons, meshmigrations, rollouts or secrets',
     example: 'get clusters -l environment=Dev',
     load: async () => (await reading()).get,
   })

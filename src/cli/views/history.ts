@@ -1,14 +1,15 @@
 import type { AuditEvent, HistoryReport } from '../../model/report.ts';
+import { namedScope } from '../../model/rollout.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { paintState, shortTime } from './status.ts';
 
-const subjectOf = ({ object, revision }: AuditEvent): string =>
-  revision === undefined ? object : `${object} #${revision}`;
+const subjectOf = ({ object, revision, scope }: AuditEvent): string =>
+  [object, revision !== undefined && `#${revision}`, scope && `in ${scope}`].filter(Boolean).join(' ');
 
 export function historyText({ revisions, events }: HistoryReport, paint: Paint): string {
   if (revisions.length + events.length === 0) return 'Nothing has happened yet.\n';
-  const revisionRows = revisions.map(({ change, revision, state, created, summary }) => [
-    change,
+  const revisionRows = revisions.map(({ change, revision, scope, state, created, summary }) => [
+    namedScope(scope) ? `${change} in ${scope}` : change,
     String(revision),
     paintState(paint, state),
     shortTime(created),

@@ -1,6 +1,13 @@
 import { formatDuration } from '../../model/duration.ts';
 import type { Reason } from '../../model/reason.ts';
-import type { ClusterReport, RolloutReport, StageReport, StatusReport, WhyReport } from '../../model/report.ts';
+import type {
+  ClusterReport,
+  ReportedCondition,
+  RolloutReport,
+  StageReport,
+  StatusReport,
+  WhyReport,
+} from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { dayAndTime } from './plan.ts';
@@ -26,6 +33,16 @@ function explanation({ message, until }: Partial<Reason>, now: number): string {
   return until && left > 0 ? `[${formatDuration(left)} left] ${text} (until ${shortTime(until)})` : text;
 }
 
+const severityColours = { INFO: 'dim', WARNING: 'yellow', ERROR: 'red' } as const;
+
+export const conditionLines = (conditions: readonly ReportedCondition[], paint: Paint): string =>
+  conditions
+    .map(
+      ({ code, severity, details, documentationLink }) =>
+        `${code} ${paint(severityColours[severity], severity)} ${plain(details)} ${paint('dim', documentationLink)}\n`,
+    )
+    .join('');
+
 function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> & { state: string }): string {
   const hasBegun = !['Pending', 'AwaitingApproval', 'Waiting'].includes(state);
   const times = [!hasBegun && start && `start ${dayAndTime(start)}`, end && `end ${dayAndTime(end)}`].filter(Boolean);
@@ -47,12 +64,12 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
     paintState(paint, first.state),
     first.revision === undefined ? '-' : String(first.revision),
     plain(first.units.flatMap(({ version }) => version ?? []).join(', ')) || '-',
-    explanation(first, now),
+    [first.conditions?.map(({ code }) => `${code}:`).at(-1), explanation(first, now)].filter(Boolean).join(' '),
   ]);
 }
 
 function rolloutText(
-  { change, revision, scope, summary, state, stages, ...why }: RolloutReport,
+  { change, revision, scope, summary, state, stages, conditions = [], ...why }: RolloutReport,
   paint: Paint,
   now: number,
 ): string {
@@ -64,11 +81,20 @@ function rolloutText(
     '',
     [stage.forecast && expectation(stage), explanation(stage, now)].filter(Boolean).join(' '),
   ];
-  const rows = stages.flatMap((stage) => [stageRow(stage), ...clusterRows(stage.clusters, paint, now)]);
+  // With passes, each cluster is listed once: in the first that its stage has yet to pass.
+  const isPresent = (stage: StageReport): boolean =>
+    stage ===
+    (stages.find(({ name, state }) => name === stage.name && state !== 'Done') ??
+      stages.findLast(({ name }) => name === stage.name));
+  const rows = stages
+    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
+    .flatMap((stage) => [stageRow(stage), ...(isPresent(stage) ? clusterRows(stage.clusters, paint, now) : [])]);
   const title = `${paint('bold', change)} revision ${revision}${scope === 'all' ? '' : ` in ${scope}`} (${plain(summary)})`;
-  const isSaidBelow = stages.some(({ message }) => message === why.message);
+  const isSaidBelow =
+    rows.some((row) => why.message && row.at(-1)?.includes(plain(why.message))) ||
+    conditions.some(({ details }) => details === why.message);
   const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
-  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${table([header, ...rows])}`;
+  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${conditionLines(conditions, paint)}${table([header, ...rows])}`;
 }
 
 export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {

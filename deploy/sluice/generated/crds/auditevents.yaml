@@ -52,6 +52,9 @@ spec:
                   description: A change such as addon/policy, or a resource such as cluster/dev-1.
                 revision:
                   type: integer
+                scope:
+                  description: For a change with several.
+                  type: string
                 stage:
                   type: string
                 cluster:

@@ -147,6 +147,58 @@ spec:
                 identity:
                   description: The cluster that the rest of this status is about.
                   type: string
+                vetting:
+                  description: Whether it can take a revision that it has yet to begin.
+                  type: object
+                  properties:
+                    revision:
+                      type: integer
+                    state:
+                      type: string
+                      enum:
+                        - Unfit
+                        - Fit
+                        - Announced
+                        - Cleared
+                      description: Cleared, it has been announced for long enough.
+                    why:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                        message:
+                          type: string
+                        until:
+                          type: string
+                          format: date-time
+                      required:
+                        - reason
+                        - message
+                    announced:
+                      type: object
+                      properties:
+                        clears:
+                          type: string
+                          format: date-time
+                        why:
+                          type: object
+                          properties:
+                            reason:
+                              type: string
+                            message:
+                              type: string
+                            until:
+                              type: string
+                              format: date-time
+                          required:
+                            - reason
+                            - message
+                      required:
+                        - clears
+                        - why
+                  required:
+                    - revision
+                    - state
                 wanted:
                   type: object
                   properties:
@@ -234,6 +286,9 @@ spec:
                       description: A soak of its own that is under way.
                       type: string
                     undoable:
+                      type: boolean
+                    objects:
+                      description: It is finished, but not ready for a next pass that cannot be undone.
                       type: boolean
                     health:
                       type: string

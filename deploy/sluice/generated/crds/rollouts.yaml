@@ -301,10 +301,20 @@ spec:
                       description: spec.retries at the time; a higher one lifts the halt.
                     rollBackAll:
                       type: boolean
+                    calledOff:
+                      description: Nothing failed. It is lifted with the deferral or the rollback.
+                      type: boolean
                   required:
                     - stage
                     - failed
                     - retries
                     - rollBackAll
+                noticeGiven:
+                  description: When it was scheduled.
+                  type: string
+                  format: date-time
+                aside:
+                  description: "Nothing is asked of it: it is withheld, or has no cluster."
+                  type: boolean
               default:
                 observedGeneration: -1

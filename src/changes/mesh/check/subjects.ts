@@ -3,13 +3,13 @@
 import { isMapping } from '../../../model/merge.ts';
 import { parseYaml } from '../../../system/yaml.ts';
 import { proxyRevisionOf } from '../injection.ts';
+import type { Workload } from '../workloads.ts';
 import { nameOf } from '../workloads.ts';
 import type { Place } from './findings.ts';
 import { isSameKind, isView, meshConfigMaps, partKinds, resourceOf, type View } from './kinds.ts';
 import { valuesAt } from './paths.ts';
 import type { Rule } from './rule.ts';
 import type { Survey } from './survey.ts';
-import type { Workload } from '../workloads.ts';
 
 export interface Subject extends Place {
   /** Undefined for text that should have held a mapping in YAML, and does not. */

@@ -11,10 +11,10 @@ import {
   revisionOf,
 } from '../../injection.ts';
 import type { Named } from '../../objects.ts';
+import type { Workload } from '../../workloads.ts';
 import { nameOf } from '../../workloads.ts';
 import type { Place, Sighting } from '../findings.ts';
 import type { Survey } from '../survey.ts';
-import type { Workload } from '../../workloads.ts';
 
 const labelAt = (key: string, base: FieldPath = []): FieldPath => [...base, 'metadata', 'labels', key];
 export const ownLabel = (kind: string, object: Named): Place => ({

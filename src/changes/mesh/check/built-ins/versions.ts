@@ -3,11 +3,11 @@
 import { stringify } from 'safe-stable-stringify';
 import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../injection.ts';
 import type { Template } from '../../objects.ts';
+import type { Workload } from '../../workloads.ts';
 import { nameOf } from '../../workloads.ts';
 import type { Place, Sighting } from '../findings.ts';
 import { stepsOf, valuesAt } from '../paths.ts';
 import type { Survey } from '../survey.ts';
-import type { Workload } from '../../workloads.ts';
 
 const mostMinorsByRevision = 2;
 

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { unit } from '../model/delivery.ts';
+import { InvalidInput } from '../model/errors.ts';
+import { type RolloutReport, reportedCondition, type StatusReport } from '../model/report.ts';
+import { rolloutState } from '../model/rollout.ts';
+
+const conditions = z.array(reportedCondition);
+
+export const meshDescription = z.object({
+  fleets: z.array(
+    z.object({
+      change: z.string(),
+      fleet: z.string(),
+      revision: z.int(),
+      summary: z.string(),
+      state: rolloutState,
+      conditions,
+      clusters: z.array(z.object({ name: z.string(), stage: z.string(), conditions, units: z.array(unit) })),
+    }),
+  ),
+});
+export type MeshDescription = z.infer<typeof meshDescription>;
+
+/** A status lists each cluster once for each pass, with the same conditions. */
+function fleetOf({ change, scope, revision, summary, state, conditions = [], stages }: RolloutReport) {
+  const clusters = stages
+    .filter(({ pass }) => pass === stages.at(-1)?.pass)
+    .flatMap((stage) =>
+      stage.clusters.map(({ name, conditions = [], units }) => ({ name, stage: stage.name, conditions, units })),
+    );
+  return { change, fleet: scope, revision, summary, state, conditions, clusters };
+}
+
+/** The migrations in a status, fleet by fleet. */
+export function describeMesh({ rollouts }: StatusReport): MeshDescription {
+  return { fleets: rollouts.filter(({ change }) => change.startsWith('mesh/')).map(fleetOf) };
+}
+
+/** Takes `istio` and `mesh/istio` alike. */
+export function migrationId(name: string): string {
+  if (name.includes('/') && !name.startsWith('mesh/')) throw new InvalidInput(`${name} is not a mesh migration`);
+  return name.startsWith('mesh/') ? name : `mesh/${name}`;
+}
