@@ -143,7 +143,7 @@ test('a fleet of three passes through every condition, moves no pod before all a
     'int-1': steps,
     'ope-1': steps,
   });
-  expect((await expecting(2, 'rollback mesh/istio --scope retail')).stderr).toContain('cannot be undone');
+  expect((await expecting(1, 'rollback mesh/istio --scope retail')).stderr).toContain('cannot be undone');
   expect(errors).toEqual([]);
 });
 

@@ -19,8 +19,8 @@ import { migrationRules } from './permissions.ts';
 import { chartFindings, isIstiod } from './plan-charts.ts';
 import { sendWave } from './restarts.ts';
 import type { MeshMigrationSpec } from './schema.ts';
+import { afterSending } from './steps/course.ts';
 import { allReferences, stillInUse } from './steps/references.ts';
-import { keyOfSwitch } from './steps/switches.ts';
 import { createDefaultTag, outlivesRelease, type Reach, repoint } from './tags.ts';
 import type { MeshAction, MeshCase, MeshCheckpoint, MeshContent, MeshJob, MeshObservation, Route } from './types.ts';
 import { workloadsOf } from './workloads.ts';
@@ -133,13 +133,6 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
 }
 
 const underTo = (field: string | undefined) => field?.replace(/^spec\.helmCharts/, 'spec.to.helmCharts');
-
-function afterSending({ run, switches, ...rest }: MeshCheckpoint): MeshCheckpoint {
-  const waves = run?.waves.map((wave) => ({ ...wave, isSent: true })) ?? [];
-  const sent = new Set(waves.at(-1)?.switches);
-  const made = switches?.map((each) => (sent.has(keyOfSwitch(each)) ? { ...each, isMade: true } : each));
-  return { ...rest, run: run && { ...run, waves }, switches: made };
-}
 
 /** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
 async function requireUnused(route: Route, { link, signal }: Reach): Promise<void> {

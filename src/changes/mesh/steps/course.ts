@@ -3,7 +3,7 @@ import { formatDuration, parseDuration } from '../../../model/duration.ts';
 import { because } from '../../../model/reason.ts';
 import { listNames } from '../../../model/wording.ts';
 import { meshDefaults } from '../schema.ts';
-import type { Route, Run, Switch, SwitchRecord, Wave } from '../types.ts';
+import type { MeshCheckpoint, Route, Run, Switch, SwitchRecord, Wave } from '../types.ts';
 import { injectionTrouble, unfitness } from './fitness.ts';
 import { isDown, progressOf, relapseIn } from './progress.ts';
 import { isGoingBack, type Scene, type Step } from './step.ts';
@@ -157,3 +157,11 @@ export const recording = (records: readonly SwitchRecord[], planned: readonly Sw
   const known = new Set(records.map(({ uid }) => uid));
   return [...records, ...planned.filter(({ uid }) => !known.has(uid))];
 };
+
+/** The checkpoint once its last wave has been sent. */
+export function afterSending({ run, switches, ...rest }: MeshCheckpoint): MeshCheckpoint {
+  const waves = run?.waves.map((wave) => ({ ...wave, isSent: true })) ?? [];
+  const sent = new Set(waves.at(-1)?.switches);
+  const made = switches?.map((each) => (sent.has(keyOfSwitch(each)) ? { ...each, isMade: true } : each));
+  return { ...rest, run: run && { ...run, waves }, switches: made };
+}

@@ -45,11 +45,11 @@ export function finalize(scene: Scene): Step {
   const { route, checkpoint } = scene;
   const moving = migrate(scene);
   if (moving.do !== 'done') return moving;
-  const step = definite(moving.objection) ?? repoint(scene) ?? removeOld(scene);
-  if (step) {
-    const finishes = checkpoint.finalizing !== undefined;
-    return (finishes ? undefined : ownSoak(scene)) ?? injectionTrouble(scene) ?? { ...step, finishes };
-  }
+  const finishes = checkpoint.finalizing !== undefined;
+  const hold = definite(moving.objection) ?? (checkpoint.route && !finishes ? ownSoak(scene) : undefined);
+  if (hold) return hold;
+  const step = repoint(scene) ?? removeOld(scene);
+  if (step) return injectionTrouble(scene) ?? { ...step, finishes };
   const left = `Revision ${route.from} is no longer used, and is yours to remove, since from.release is not set.`;
   return { do: 'done', remark: installationOf(scene.mesh, route.from) && because('LeftInPlace', left) };
 }

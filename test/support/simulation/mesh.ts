@@ -1,0 +1,170 @@
+// The real mesh kind, its check and its `decide`, on clusters that exist only in memory.
+import { onTestFinished } from 'vitest';
+import { checkMesh } from '../../../src/changes/mesh/check/check.ts';
+import { decide, routeOf } from '../../../src/changes/mesh/decide.ts';
+import { Injection } from '../../../src/changes/mesh/injection.ts';
+import { meshKind } from '../../../src/changes/mesh/kind.ts';
+import { meshParts } from '../../../src/changes/mesh/objects.ts';
+import { questionOf } from '../../../src/changes/mesh/question.ts';
+import { afterSending } from '../../../src/changes/mesh/steps/course.ts';
+import { workloadsOf } from '../../../src/changes/mesh/workloads.ts';
+import { sendControl } from '../../../src/operations/controls/send.ts';
+import { describeMesh } from '../../../src/operations/mesh-description.ts';
+import { resource } from '../workspace.ts';
+import { Simulation } from './simulation.ts';
+import { minutes } from './widget.ts';
+
+const rev = 'istio.io/rev';
+
+const injector = (revision) => ({
+  metadata: { name: `istio-sidecar-injector-${revision}`, labels: { [rev]: revision } },
+  webhooks: [{ name: 'rev.namespace.sidecar-injector.istio.io', clientConfig: {} }],
+});
+
+/** One namespace, `shop`, with Deployments of one pod each. A restart takes a minute. */
+export class SimulatedMesh {
+  labels = { [rev]: 'old' };
+  /** Proxies of the new revision never become ready. */
+  isBroken = false;
+  gate = 'Passed';
+  /** As `app revision`, with the time. */
+  restarts = [];
+  listeners = new Map();
+
+  constructor(apps) {
+    this.apps = Object.fromEntries(apps.map((name) => [name, { revision: 'old', readyAt: 0 }]));
+  }
+
+  change(fields) {
+    Object.assign(this, fields);
+    for (const wake of this.listeners.values()) wake();
+  }
+
+  isReady({ revision, readyAt }, now) {
+    return now >= readyAt && !(this.isBroken && revision === 'new');
+  }
+
+  snapshot(now) {
+    const apps = Object.entries(this.apps);
+    const status = (app, type) => ({ conditions: [{ type, status: this.isReady(app, now) ? 'True' : 'False' }] });
+    return {
+      ...Object.fromEntries([...meshParts, 'configuration'].map((part) => [part, []])),
+      injectors: ['old', 'new'].map(injector),
+      namespaces: [{ metadata: { name: 'shop', uid: 'shop', labels: this.labels } }],
+      deployments: apps.map(([name, app]) => ({
+        metadata: { name, namespace: 'shop', uid: name },
+        spec: {
+          paused: app.paused,
+          template: { metadata: { annotations: app.annotations }, spec: { containers: [{ name }] } },
+        },
+        status: status(app, 'Available'),
+      })),
+      pods: apps.map(([name, app]) => ({
+        metadata: {
+          name: `${name}-pod`,
+          namespace: 'shop',
+          annotations: { [rev]: app.revision },
+          ownerReferences: [{ kind: 'Deployment', name, controller: true }],
+        },
+        spec: { containers: [{ name }, { name: 'istio-proxy' }] },
+        status: { phase: 'Running', ...status(app, 'Ready') },
+      })),
+    };
+  }
+
+  send({ stamp, switches, restarts }, clock) {
+    for (const { after } of switches) this.labels = { ...this.labels, ...after };
+    for (const { name, template } of restarts) {
+      const annotations = { 'kubectl.kubernetes.io/restartedAt': stamp };
+      const { revision } = new Injection(this.snapshot(0)).ofPod('shop', template);
+      this.apps[name] = { revision, annotations, readyAt: clock.now() + minutes(1) };
+      this.restarts.push({ what: `${name} ${revision}`, at: new Date(clock.now()).toISOString().slice(5, 16) });
+    }
+    clock.at(clock.now() + minutes(1), () => this.change({}));
+  }
+}
+
+export function simulatedMeshKind({ clusters, clock, hooks }) {
+  const driver = {
+    decide,
+    freeze: async ({ from, to }) => ({
+      content: { from: from.revision, to: to.revision, releases: [] },
+      summary: to.revision,
+    }),
+    preflight: async () => [],
+    compare: async () => ({ findings: [], differences: [] }),
+    permissions: async () => [],
+    async observe(job, wake) {
+      if (!routeOf(job)) return undefined;
+      const cluster = clusters.get(job.cluster.name);
+      cluster.listeners.set(job.id, wake);
+      const mesh = cluster.snapshot(clock.now());
+      const unready = { state: 'Progressing', message: '0 of 1 pods are available' };
+      return {
+        mesh,
+        workloads: workloadsOf(mesh),
+        healthOf: ({ name }) => (cluster.isReady(cluster.apps[name], clock.now()) ? { state: 'Healthy' } : unready),
+        creationFailureOf: () => undefined,
+        findings: () => checkMesh(mesh, questionOf(job.spec, job.content)),
+      };
+    },
+    async act(job, action) {
+      if (action.verb !== 'wave') return undefined;
+      await hooks.acting(job, () => clusters.get(job.cluster.name).send(action, clock));
+      return afterSending(job.checkpoint);
+    },
+    forget: () => {},
+  };
+  return { ...meshKind, loadDriver: async () => driver, probe: async ({ name }) => `uid-${name}` };
+}
+
+/** `fleets` maps each name to `{ labels, spec, clusters: { name: labels } }`. Every cluster has the same `apps`. */
+export async function simulateMesh({ fleets, apps = ['web'], resources = [], migration, ...options }) {
+  const simulation = new Simulation(options);
+  onTestFinished(() => simulation.close());
+  simulation.referee = new Proxy({ violations: [] }, { get: (own, key) => own[key] ?? (() => {}) });
+  simulation.kind = simulatedMeshKind(simulation);
+  simulation.runtime.kinds = [simulation.kind];
+  let spec = { clusterSelector: {}, from: { revision: 'old' }, to: { revision: 'new' } };
+  const join = (fleet, name, labels) => {
+    simulation.clusters.set(name, new SimulatedMesh(apps));
+    return simulation.cluster(name, { fleet, labels });
+  };
+  Object.assign(simulation, {
+    join: (...args) => simulation.apply(join(...args)),
+    edit(fields) {
+      spec = { ...spec, ...fields };
+      return simulation.apply(resource('MeshMigration', 'istio', spec));
+    },
+    control: (name, request) => sendControl(simulation.runtime, name, { change: 'mesh/istio', ...request }),
+    /** The last condition of each fleet and cluster that has one, with its code cut short. */
+    async conditions() {
+      const all = describeMesh(await simulation.status()).fleets.flatMap((fleet) => [
+        { ...fleet, name: fleet.fleet },
+        ...fleet.clusters,
+      ]);
+      const last = all.flatMap(({ name, conditions }) =>
+        conditions.slice(-1).map((each) => [name, { ...each, code: each.code.replace('MODERNIZATION_', '') }]),
+      );
+      return Object.fromEntries(last);
+    },
+    codes: async () =>
+      Object.fromEntries(Object.entries(await simulation.conditions()).map(([name, { code }]) => [name, code])),
+    restarts: (name) => simulation.clusters.get(name).restarts.map(({ what, at }) => `${at} ${what}`),
+    until: (time) => simulation.run(Date.parse(time) - simulation.clock.now()),
+    /** Weeks of hourly checks are slow to play, so nothing drives meanwhile. */
+    async skipTo(time) {
+      await simulation.settle();
+      await simulation.down(Date.parse(time) - simulation.clock.now());
+    },
+  });
+  await simulation.apply(
+    ...resources,
+    ...Object.entries(fleets).flatMap(([name, { labels, spec: own = {}, clusters = {} }]) => [
+      resource('Fleet', name, own, { labels }),
+      ...Object.entries(clusters).map((member) => join(name, ...member)),
+    ]),
+  );
+  await simulation.edit(migration);
+  return simulation;
+}

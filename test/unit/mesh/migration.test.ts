@@ -1,0 +1,273 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { sections } from '../../../src/changes/mesh/plan-conditions.ts';
+import { simulateMesh } from '../../support/simulation/mesh.ts';
+import { resource } from '../../support/workspace.ts';
+
+const order = (value) => ({ 'sluice.dev/order': value });
+const automatic = { fleets: [{ name: 'retail', strategy: 'Automatic' }] };
+const deferred = { fleets: [{ name: 'retail', strategy: 'Deferred' }] };
+const nights = (fields) =>
+  resource('MaintenancePolicy', 'nights', { timeZone: 'UTC', windows: [{ recurrence: 'FREQ=DAILY' }], ...fields });
+const atNight = { maintenancePolicy: 'nights' };
+const gates = [{ name: 'errors', http: { url: 'http://127.0.0.1:1/' }, interval: '1m' }];
+
+/** It is Monday 1 March at noon. */
+const retail = ({ clusters = { a: {} }, spec, migration, ...rest } = {}) =>
+  simulateMesh({
+    start: '2027-03-01T12:00:00Z',
+    fleets: { retail: { clusters, spec } },
+    migration: { ...automatic, ...migration },
+    ...rest,
+  });
+
+const pause = (simulation, name, paused) => {
+  const cluster = simulation.clusters.get(name);
+  cluster.change({ apps: { ...cluster.apps, web: { ...cluster.apps.web, paused } } });
+};
+
+describe('a scheduled fleet', () => {
+  const scheduled = (fleets, more) =>
+    simulateMesh({ start: '2027-01-10T09:00:00Z', fleets, migration: { scheduled: true }, ...more });
+
+  test('that is ready on 10 January is announced on 14 February, starts on the 15th, and is finalized six business days later', async () => {
+    const simulation = await scheduled({ retail: { clusters: { a: {} } } });
+    const { stages } = await simulation.rollout('retail');
+    expect(stages.find(({ clusters }) => clusters.length > 0).start).toBe('2027-02-15T00:00:00.000Z');
+    await simulation.skipTo('2027-02-13');
+    await simulation.until('2027-02-13T23:59:00Z');
+    expect(await simulation.conditions()).toEqual({
+      retail: expect.objectContaining({
+        code: 'WILL_BE_SCHEDULED',
+        details: expect.stringContaining('2027-02-15T00:00'),
+      }),
+    });
+    await simulation.until('2027-02-14T00:00:00Z');
+    expect((await simulation.conditions()).a).toMatchObject({
+      code: 'SCHEDULED',
+      details: expect.stringContaining('2027-02-15T00:00'),
+    });
+    await simulation.until('2027-02-23T00:10:00Z');
+    expect(simulation.restarts('a')).toEqual(['02-15T00:00 web new']);
+    expect(await simulation.codes()).toEqual({ retail: 'MODERNIZED', a: 'COMPLETED' });
+    await simulation.run('1m');
+    expect(await simulation.codes()).toEqual({ retail: 'FINALIZED' });
+  });
+
+  test("counts in its policy's zone and holidays, and announces each cluster with its window", async () => {
+    const resources = [nights({ timeZone: 'Europe/Paris', holidays: ['2027-02-01'] })];
+    const simulation = await scheduled({ retail: { spec: atNight, clusters: { a: {} } } }, { resources });
+    await simulation.skipTo('2027-02-14');
+    await simulation.until('2027-02-14T23:00:00Z');
+    expect(await simulation.conditions()).toMatchObject({
+      retail: { details: 'It starts at 2027-02-15T23:00:00.000Z or later.' },
+      a: { details: 'Work on it starts at 2027-02-16T01:00:00.000Z or later, in a window of nights.' },
+    });
+    await simulation.run('2d');
+    expect(simulation.restarts('a')).toEqual(['02-16T01:00 web new']);
+  });
+
+  test('has its notice only once no other fleet is incompatible, and names the one that is', async () => {
+    const simulation = await scheduled({
+      retail: { clusters: { a: {} } },
+      bank: { clusters: { b: {} } },
+      lab: { labels: { 'mesh-modernization-mode': 'manual' }, clusters: { c: {} } },
+    });
+    for (const name of ['b', 'c']) pause(simulation, name, true);
+    await simulation.skipTo('2027-02-03');
+    await simulation.run();
+    expect(await simulation.conditions()).toMatchObject({
+      retail: { code: 'COMPATIBLE', details: 'It is scheduled once these are compatible, or deferred: bank.' },
+      bank: { code: 'INCOMPATIBLE' },
+    });
+    pause(simulation, 'b', false);
+    await simulation.skipTo('2027-03-13');
+    await simulation.until('2027-03-16T00:00:00Z');
+    expect(['a', 'b', 'c'].map(simulation.restarts)).toEqual([['03-15T00:00 web new'], ['03-15T00:00 web new'], []]);
+  });
+
+  test('follows the earlier ones, passes over an empty group, and still gives its clusters a day', async () => {
+    const simulation = await scheduled({
+      last: { labels: order('late'), clusters: { y: {}, z: order('late') } },
+      empty: {},
+      first: { labels: { 'mesh-modernization-order': 'early' }, clusters: { a: {} } },
+    });
+    await simulation.skipTo('2027-02-13');
+    await simulation.until('2027-03-20T00:00:00Z');
+    expect(['a', 'y', 'z'].flatMap(simulation.restarts)).toEqual([
+      '02-15T00:00 web new',
+      '02-24T00:11 web new',
+      '02-24T00:22 web new',
+    ]);
+    expect(await simulation.codes()).toEqual({ first: 'FINALIZED', last: 'FINALIZED' });
+    expect(simulation.controller.outlook()).toBe('done');
+  });
+
+  test('rolls back by itself, shows that for 24 hours, holds the later fleets, and gets a new date when it is retried', async () => {
+    const simulation = await scheduled({
+      retail: { clusters: { a: order('early'), b: {} } },
+      bank: { labels: order('late'), clusters: { c: {} } },
+    });
+    simulation.clusters.get('b').isBroken = true;
+    await simulation.skipTo('2027-02-13');
+    await simulation.until('2027-02-15T00:16:30Z');
+    expect(await simulation.codes()).toMatchObject({ retail: 'ROLLING_BACK_FLEET', b: 'ROLLING_BACK_CLUSTER' });
+    await simulation.until('2027-02-16T00:16:00Z');
+    expect(['a', 'b'].map(simulation.restarts)).toEqual([
+      ['02-15T00:00 web new', '02-15T00:17 web old'],
+      ['02-15T00:11 web new', '02-15T00:16 web old'],
+    ]);
+    expect((await simulation.conditions()).b).toMatchObject({
+      code: 'ABORTED',
+      details: expect.stringContaining('No pod has moved'),
+    });
+    await simulation.skipTo('2027-03-10');
+    await simulation.run();
+    expect(await simulation.codes()).toEqual({ retail: 'COMPATIBLE', bank: 'WILL_BE_SCHEDULED' });
+    simulation.clusters.get('b').isBroken = false;
+    await simulation.control('retry', { scope: 'retail' });
+    await simulation.skipTo('2027-04-13');
+    await simulation.until('2027-04-16T00:00:00Z');
+    expect(simulation.restarts('a').at(-1)).toBe('04-15T00:00 web new');
+    expect(simulation.restarts('c')).toEqual([]);
+  });
+});
+
+describe('an Automatic fleet', () => {
+  test('moves in growing waves, each after a soak', async () => {
+    const apps = Array.from({ length: 20 }, (_, index) => `app${index + 10}`);
+    const simulation = await retail({ apps });
+    await simulation.run('2h');
+    const times = simulation.restarts('a').map((line) => line.slice(6, 11));
+    expect([...new Set(times)].map((time) => [time, times.filter((each) => each === time).length])).toEqual([
+      ['12:00', 1],
+      ['12:11', 2],
+      ['12:22', 5],
+      ['12:33', 12],
+    ]);
+  });
+
+  test('stalls, is an error after 24 hours, and goes on outside its window', async () => {
+    const simulation = await retail({ apps: ['api', 'web'], spec: atNight, resources: [nights()] });
+    simulation.clusters.get('a').isBroken = true;
+    await simulation.until('2027-03-03T02:04:00Z');
+    expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'WARNING' });
+    await simulation.until('2027-03-03T12:00:00Z');
+    expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'ERROR' });
+    simulation.clusters.get('a').change({ isBroken: false });
+    await simulation.run('1h');
+    expect(simulation.restarts('a')).toEqual(['03-02T02:00 api new', '03-03T12:10 web new']);
+  });
+
+  test('stalls on a failed gate, and on a finding before a wave, until each is mended', async () => {
+    const simulation = await retail({ apps: ['api', 'web'], migration: { gates } });
+    simulation.clusters.get('a').gate = 'Failed';
+    await simulation.run('1h');
+    expect((await simulation.conditions()).a).toMatchObject({
+      code: 'STALLED',
+      details: expect.stringContaining('Gate errors'),
+    });
+    pause(simulation, 'a', true);
+    simulation.clusters.get('a').gate = 'Passed';
+    await simulation.run('1h');
+    expect((await simulation.conditions()).a).toMatchObject({
+      code: 'STALLED',
+      details: expect.stringContaining('shop/web spec.paused'),
+    });
+    pause(simulation, 'a', false);
+    await simulation.run('1h');
+    expect(simulation.restarts('a')).toEqual(['03-01T12:00 api new', '03-01T14:00 web new']);
+    expect(await simulation.codes()).toEqual({ retail: 'MODERNIZED', a: 'COMPLETED' });
+  });
+
+  test('reports a label that is put back, does not fight over it, and then moves what came back with it', async () => {
+    const simulation = await retail({ apps: ['api', 'web'] });
+    await simulation.run('5m');
+    const cluster = simulation.clusters.get('a');
+    cluster.apps.api.revision = 'old';
+    cluster.change({ labels: { 'istio.io/rev': 'old' } });
+    await simulation.run('1h');
+    expect((await simulation.conditions()).a.details).toContain('pointed Namespace shop back');
+    expect(cluster.labels).toEqual({ 'istio.io/rev': 'old' });
+    cluster.change({ labels: { 'istio.io/rev': 'new' } });
+    await simulation.run('1h');
+    expect(simulation.restarts('a')).toEqual(['03-01T12:00 api new', '03-01T13:05 api new', '03-01T13:16 web new']);
+  });
+
+  test('keeps its way back while a workload is down, and until a window opens', async () => {
+    const simulation = await retail({ spec: atNight, resources: [nights()], migration: { finalizeAfter: '6h' } });
+    await simulation.until('2027-03-02T20:00:00Z');
+    expect(await simulation.rollout('retail')).toMatchObject({ reason: 'OutsideWindow' });
+    simulation.clusters.get('a').change({ isBroken: true });
+    await simulation.run('1d');
+    expect(await simulation.rollout('retail')).toMatchObject({ reason: 'NotReadyForPass' });
+    await simulation.control('rollback');
+    await simulation.run('1h');
+    expect(simulation.restarts('a').at(-1)).toBe('03-03T20:00 web old');
+  });
+
+  test.each([
+    ['a deferral', (simulation) => simulation.edit(deferred), (simulation) => simulation.edit(automatic)],
+    ['a rollback', (simulation) => simulation.control('rollback'), (simulation) => simulation.control('retry')],
+  ])('starts from its first stage after %s is lifted', async (_, stop, start) => {
+    const simulation = await retail({ clusters: { a: order('early'), b: {} } });
+    await simulation.run('1h');
+    await stop(simulation);
+    await simulation.run('1h');
+    expect(simulation.controller.outlook()).toBe('done');
+    await start(simulation);
+    await simulation.run('1h');
+    expect(['a', 'b'].map(simulation.restarts)).toEqual([
+      ['03-01T12:00 web new', '03-01T13:01 web old', '03-01T14:00 web new'],
+      ['03-01T12:11 web new', '03-01T13:00 web old', '03-01T14:11 web new'],
+    ]);
+  });
+
+  test('is not turned toward a third revision halfway, and rolls back across that edit', async () => {
+    const simulation = await retail();
+    await simulation.run('1h');
+    await simulation.edit({ to: { revision: 'newer' } });
+    await simulation.run('1h');
+    expect((await simulation.conditions()).a.details).toContain('on its way from revision old to new');
+    await simulation.control('rollback');
+    await simulation.run('1h');
+    expect(simulation.restarts('a')).toEqual(['03-01T12:00 web new', '03-01T14:00 web old']);
+  });
+
+  test('goes back when the change is deleted, unless it is finalized; a late cluster soaks by itself', async () => {
+    const simulation = await retail();
+    await simulation.run('1h');
+    await simulation.control('complete');
+    await simulation.run('1m');
+    await expect(simulation.control('rollback', { scope: 'retail' })).rejects.toThrow('cannot be undone');
+    await simulation.join('retail', 'late');
+    await simulation.run('1d');
+    expect(await simulation.codes()).toEqual({ retail: 'FINALIZED', late: 'COMPLETED' });
+    await simulation.delete('MeshMigration', 'istio');
+    await simulation.run('1h');
+    expect(['a', 'late'].map(simulation.restarts)).toEqual([
+      ['03-01T12:00 web new'],
+      ['03-01T13:01 web new', '03-02T13:01 web old'],
+    ]);
+    expect((await simulation.status()).rollouts).toEqual([]);
+  });
+
+  test('restarts each workload once, whichever write the process dies at', async () => {
+    for (let after = 0; after < 30; after++) {
+      const simulation = await retail({ apps: ['api', 'web'] });
+      simulation.fault = { after, lands: true, kills: true };
+      await simulation.run('1h');
+      expect(
+        simulation.restarts('a').map((line) => line.slice(12)),
+        `write ${after}`,
+      ).toEqual(['api new', 'web new']);
+      expect(await simulation.codes()).toEqual({ retail: 'MODERNIZED', a: 'COMPLETED' });
+    }
+  });
+});
+
+test('every condition links to a heading that exists', () => {
+  const headings = readFileSync('docs/mesh.md', 'utf8').match(/(?<=^## ).+/gm);
+  const anchors = headings.map((heading) => heading.toLowerCase().replaceAll(' ', '-'));
+  expect(Object.values(sections).filter((section) => !anchors.includes(section))).toEqual([]);
+});
