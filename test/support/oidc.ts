@@ -47,7 +47,12 @@ export async function oidcProvider({ clientId = 'sluice', now = Date.now } = {})
       return tokens ? answer(tokens) : answer({ error: 'invalid_grant' }, 400);
     }
     const endpoints = { authorization_endpoint: `${issuer}/authorize`, token_endpoint: `${issuer}/token` };
-    return answer({ issuer, jwks_uri: `${issuer}/keys`, ...endpoints });
+    return answer({
+      issuer,
+      jwks_uri: `${issuer}/keys`,
+      id_token_signing_alg_values_supported: ['ES256'],
+      ...endpoints,
+    });
   });
   const provider = {
     issuer,
