@@ -29,8 +29,17 @@ export interface Command {
 
 type Wording = Pick<Command, 'label' | 'isPrimary' | 'confirmation'>;
 
-function wordingOf({ control, change, revision, stage, cluster, removals }: Offer): Wording {
-  const rollout = `revision ${revision} of ${change}`;
+/** Without a place, it is the soak between two passes. */
+const endOfSoak = (rollout: string, place: string | undefined): Confirmation => ({
+  question: `End the soak of ${rollout} ${place ?? 'before its next pass'}?`,
+  consequence: place
+    ? 'The rest of the soak is not waited for, and what follows it may begin at once.'
+    : 'The next pass may begin at once. Once one that finalizes has begun, there is no rollback.',
+  isDestructive: true,
+});
+
+function wordingOf({ control, change, scope, revision, stage, cluster, removals }: Offer): Wording {
+  const rollout = `revision ${revision} of ${change}${scope === 'all' ? '' : ` (${scope})`}`;
   const asks = (label: string, confirmation: Confirmation): Wording => ({ label, confirmation });
   switch (control) {
     case 'approve':
@@ -48,11 +57,7 @@ function wordingOf({ control, change, revision, stage, cluster, removals }: Offe
             isPrimary: true,
           };
     case 'complete':
-      return asks('End soak', {
-        question: `End the soak of ${rollout} ${cluster ? `on ${cluster}` : `in ${stage}`}?`,
-        consequence: 'The rest of the soak is not waited for, and what follows it may begin at once.',
-        isDestructive: true,
-      });
+      return asks('End soak', endOfSoak(rollout, cluster ? `on ${cluster}` : stage && `in ${stage}`));
     case 'skip':
       return asks('Skip', {
         question: `Let ${rollout} go on without ${cluster}?`,

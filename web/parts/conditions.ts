@@ -1,12 +1,6 @@
+import type { Rollout } from '../api/types.ts';
 import type { Remark } from './message.tsx';
 
-interface Condition {
-  code: string;
-  severity: string;
-  details: string;
-  documentationLink?: string;
-}
-
 /** Of a rollout or a cluster, if its kind of change reports any. */
-export const conditionsOf = ({ conditions = [] }: { state: string; conditions?: Condition[] }): Remark[] =>
+export const conditionsOf = ({ conditions = [] }: Pick<Rollout, 'conditions'>): Remark[] =>
   conditions.map(({ details, ...condition }) => ({ ...condition, message: details }));

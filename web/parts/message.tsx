@@ -35,10 +35,10 @@ export function Remarks({ remarks }: { remarks: readonly Remark[] }) {
           </div>
           <p className="muted">
             <Message text={message} />{' '}
-            {documentationLink?.startsWith('https://') && (
-              <a href={documentationLink} target="_blank" rel="noreferrer">
-                Documentation
-              </a>
+            {documentationLink && (
+              <span className="small">
+                See <code>{documentationLink}</code>
+              </span>
             )}
           </p>
         </li>

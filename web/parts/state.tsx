@@ -17,7 +17,7 @@ const looks = {
       'Proven',
       'Deployed',
       'Applied',
-      'Migrated',
+      'Moved',
       'Reachable',
       'Live',
     ],
@@ -30,7 +30,17 @@ const looks = {
   },
   working: {
     tone: 'moving',
-    states: ['Working', 'Progressing', 'Changing', 'Provisioning', 'Draining', 'Deleting', 'Rolling', 'Restarting'],
+    states: [
+      'Working',
+      'Progressing',
+      'Changing',
+      'Provisioning',
+      'Draining',
+      'Deleting',
+      'Rolling',
+      'Restarting',
+      'Moving',
+    ],
     shape: (
       <>
         {ring}
@@ -50,7 +60,7 @@ const looks = {
   },
   asking: {
     tone: 'wanting',
-    states: ['AwaitingApproval', 'RemovalAwaitingApproval'],
+    states: ['AwaitingApproval', 'RemovalAwaitingApproval', 'AwaitingRestart'],
     shape: <path className="solid" d="m8 1.75 6.25 6.25L8 14.25 1.75 8z" />,
   },
   warning: {
@@ -63,6 +73,7 @@ const looks = {
       'Holding',
       'Inconclusive',
       'Quarantined',
+      'Interrupted',
       'NotReady',
       'Warning',
       'Stale',

@@ -56,6 +56,7 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
     const isSoaking = (stage: string): boolean =>
       rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
     return [
+      ...(rollout.status?.reason === 'PassHold' ? offered(target, ['complete']) : []),
       ...offered(target, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
       ...(heldRemovals(view).length > 0 ? offered(target, ['approve'], { removals: true }) : []),
       ...track.scope.stages.flatMap(({ name: stage }) =>

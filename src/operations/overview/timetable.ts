@@ -108,14 +108,12 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
       lanes.set(standing.policy, { ...wider, forecast: isAhead });
     }
   }
-  return [...lanes]
-    .sort()
-    .map(([policy, lane]) => ({
-      policy,
-      count: lane.count,
-      forecast: lane.forecast,
-      ...(lane.end > 0 && shown(lane)),
-    }));
+  return [...lanes].sort().map(([policy, lane]) => ({
+    policy,
+    count: lane.count,
+    forecast: lane.forecast,
+    ...(lane.end > 0 && shown(lane)),
+  }));
 }
 
 /** The rollouts that are unfinished or ended within the range, beside the windows and exclusions of their clusters. */

@@ -3,6 +3,7 @@ import { clusterType } from '../../../src/model/cluster.ts';
 import { deliveryType } from '../../../src/model/delivery.ts';
 import { expectText, seriousFindings } from '../../support/browser.ts';
 import { dashboardOf, simulationSince } from '../../support/dashboard.ts';
+import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { resource } from '../../support/workspace.ts';
 
 const markup = '<script>document.title=1</script><b>bold</b>';
@@ -69,6 +70,30 @@ test('scopes, passes, and units in states that the page does not know', async ()
     `pool/workers Turning over ${markup} blue 1 draining old-1 Draining green 1 warming up new-1 Warming up`,
   );
   expect(await seriousFindings(page)).toEqual([]);
+});
+
+test("a mesh migration shows a cluster's wave, and the soak before finalizing can be ended", async () => {
+  const simulation = await simulateMesh({
+    start: inDays(-0.1),
+    fleets: { retail: { clusters: { shop: {} } } },
+    migration: { fleets: [{ name: 'retail', strategy: 'Automatic' }] },
+  });
+  await simulation.run();
+  const page = await (await dashboardOf(simulation)).open('/clusters/shop');
+  await expectText(
+    page.getByRole('listitem', { name: 'mesh/istio' }),
+    /Modernization migrating workloads .* wave 1 Moving .* Deployment\/web Restarting/,
+  );
+  expect(await seriousFindings(page)).toEqual([]);
+
+  await simulation.run('2h');
+  await page.getByRole('link', { name: 'mesh/istio' }).click();
+  await page.getByRole('button', { name: 'End soak' }).click();
+  await expectText(page.getByRole('dialog'), 'there is no rollback');
+  await page.getByRole('dialog').getByRole('button', { name: 'End soak' }).click();
+  await expectText(page.getByRole('status'), 'Ended the soak before pass finalize');
+  await simulation.run('1m');
+  await expectText(page.getByRole('main'), 'Modernization finalized');
 });
 
 test('the timetable draws work inside the first window after an exclusion', async () => {
