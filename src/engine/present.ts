@@ -1,7 +1,7 @@
 import type { DeliveryState, DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-import type { Directive, Notice, Vet } from './direct.ts';
+import type { Directive, Drive, Notice, Vet } from './direct.ts';
 import { observeOnly } from './holds.ts';
 import { skipTime } from './record.ts';
 import type { Place } from './track.ts';
@@ -22,25 +22,30 @@ function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
   }
 }
 
+/** Between two passes, what is wrong with the cluster says more than what its rollout waits for. */
+function driven(status: DeliveryStatus, { notice }: Drive, { track }: Place): Notice {
+  const { objects, health } = status.work ?? {};
+  const isAtFault = track.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
+  return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
+}
+
 function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): Notice {
   if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
   if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
   return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
 }
 
-function noticeOf(status: DeliveryStatus, directive: Directive, { stage }: Place, unreachable?: Reason): Notice {
+function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, unreachable?: Reason): Notice {
   switch (directive.do) {
-    case 'drive': {
-      const objects = status.work?.objects && directive.notice?.state === 'Waiting';
-      return objects ? { state: 'Waiting', why: status.note } : (directive.notice ?? ownProgress(status));
-    }
+    case 'drive':
+      return driven(status, directive, place);
     case 'vet':
       return vetted(status, directive);
     case 'preview':
       return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
     case 'admit': {
       if (!directive.needsSlot) return ownProgress(status);
-      const message = `It starts when stage ${stage.name} has a free slot (maxConcurrency is ${stage.maxConcurrency}).`;
+      const message = `It starts when stage ${place.stage.name} has a free slot (maxConcurrency is ${place.stage.maxConcurrency}).`;
       return { state: 'Waiting', why: because('AwaitingSlot', message) };
     }
     case 'rest': {

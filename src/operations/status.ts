@@ -7,7 +7,7 @@ import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { heldRemovals } from '../engine/removal.ts';
 import { statusAsRead } from '../engine/rollout.ts';
-import { hasReached, isInFlight, takesPart } from '../engine/standing.ts';
+import { hasReached, takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeId } from '../model/change.ts';
@@ -142,7 +142,7 @@ export function clusterInStep(subject: Subject, { passIndex }: Step, situation: 
     passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
   const { wanted } = situation.standing;
-  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < passIndex && isInFlight(situation.standing);
+  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < passIndex && report.state === 'Working';
   const why = because('EarlierPass', `It is still in pass ${track.scope.passes[wanted?.pass ?? 0]?.name}.`);
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }

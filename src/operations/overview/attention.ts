@@ -2,9 +2,11 @@ import { z } from 'zod';
 import type { ChangeView } from '../../engine/change-view.ts';
 import { heldRemovals } from '../../engine/removal.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
-import { Group } from '../../engine/roster.ts';
+import { type Cohort, Group } from '../../engine/roster.ts';
 import type { Track } from '../../engine/track.ts';
 import type { World } from '../../engine/world.ts';
+import type { DeliveryState } from '../../model/delivery.ts';
+import type { Rollout } from '../../model/rollout.ts';
 import { counted } from '../../model/wording.ts';
 import { longPauses } from '../pauses.ts';
 import { type Runtime, readWorld } from '../runtime.ts';
@@ -66,6 +68,13 @@ function driftOf({ id, deliveries }: ChangeView): Item[] {
   return message === undefined ? [] : [{ need: 'Drifted', change: id, ...about(drifted), message }];
 }
 
+function troubleOf({ state, standing }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
+  const isUnfit = standing.vetting?.state === 'Unfit' && !status?.aside;
+  if (isUnfit || (standing.objects && standing.health === 'Healthy')) return 'Blocked';
+  const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && standing.progress === 'Finished');
+  return isAtRest ? standing.health : state;
+}
+
 function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
   const rollout = track.ledger.current;
   if (!rollout) return [];
@@ -74,7 +83,7 @@ function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
   const { state, message = '', stages, halt } = statusAsRead(track, rollout, now);
   const whole: Item[] = state === 'Paused' && paused ? [{ need: state, ...subject, message }] : [];
   // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
-  if (state === 'Halted' || (halt && !rollout.spec.rollback && state.startsWith('Roll')))
+  if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
     whole.push({ need: 'Halted', ...subject, stage: halt?.stage, message, ...causeOfHalt(view, track, revision) });
   const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): Item[] =>
     stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
@@ -83,10 +92,8 @@ function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
   );
   const troubled = track.steps.slice(-track.scope.stages.length).flatMap((step) => {
     const cohorts = cohortsInStep({ view, track, rollout }, step, now);
-    const troubleOf = ({ state, standing }: (typeof cohorts)[number]) =>
-      ['Done', 'RolledBack'].includes(state) ? standing.health : state;
-    return (['Failed', 'Stalled', 'Unhealthy'] as const).flatMap((trouble): Item[] => {
-      const group = new Group(cohorts.filter((cohort) => troubleOf(cohort) === trouble));
+    return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((trouble): Item[] => {
+      const group = new Group(cohorts.filter((cohort) => troubleOf(cohort, rollout) === trouble));
       const clusters = group.first(named);
       const first = view.situation(clusters[0] ?? '', now);
       if (!first) return [];

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { sections } from '../../../src/changes/mesh/plan-conditions.ts';
+import { attention } from '../../../src/operations/overview/attention.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { resource } from '../../support/workspace.ts';
 
@@ -25,6 +26,10 @@ const pause = (simulation, name, paused) => {
   const cluster = simulation.clusters.get(name);
   cluster.change({ apps: { ...cluster.apps, web: { ...cluster.apps.web, paused } } });
 };
+
+/** What the dashboard puts first. */
+const needs = async ({ runtime }) =>
+  (await attention(runtime)).items.flatMap(({ need, clusters }) => (need === 'NotDriven' ? [] : `${need} ${clusters}`));
 
 describe('a scheduled fleet', () => {
   const scheduled = (fleets, more) =>
@@ -80,6 +85,7 @@ describe('a scheduled fleet', () => {
       retail: { code: 'COMPATIBLE', details: 'It is scheduled once these are compatible, or deferred: bank.' },
       bank: { code: 'INCOMPATIBLE' },
     });
+    expect(await needs(simulation)).toEqual(['Blocked b']);
     pause(simulation, 'b', false);
     await simulation.skipTo('2027-03-13');
     await simulation.until('2027-03-16T00:00:00Z');
@@ -154,6 +160,7 @@ describe('an Automatic fleet', () => {
     expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'WARNING' });
     await simulation.until('2027-03-03T12:00:00Z');
     expect((await simulation.conditions()).a).toMatchObject({ code: 'STALLED', severity: 'ERROR' });
+    expect(await needs(simulation)).toEqual(['Stalled a']);
     simulation.clusters.get('a').change({ isBroken: false });
     await simulation.run('1h');
     expect(simulation.restarts('a')).toEqual(['03-02T02:00 api new', '03-03T12:10 web new']);
@@ -201,6 +208,7 @@ describe('an Automatic fleet', () => {
     simulation.clusters.get('a').change({ isBroken: true });
     await simulation.run('1d');
     expect(await simulation.rollout('retail')).toMatchObject({ reason: 'NotReadyForPass' });
+    expect(await needs(simulation)).toEqual(['Unhealthy a']);
     await simulation.control('rollback');
     await simulation.run('1h');
     expect(simulation.restarts('a').at(-1)).toBe('03-03T20:00 web old');
@@ -214,7 +222,7 @@ describe('an Automatic fleet', () => {
     await simulation.run('1h');
     await stop(simulation);
     await simulation.run('1h');
-    expect(simulation.controller.outlook()).toBe('done');
+    expect([simulation.controller.outlook(), await needs(simulation)]).toEqual(['done', []]);
     await start(simulation);
     await simulation.run('1h');
     expect(['a', 'b'].map(simulation.restarts)).toEqual([
