@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { matrix } from '../../../src/operations/overview/matrix.ts';
+import { listOffers } from '../../../src/operations/overview/offers.ts';
+import { simulatedFleets } from '../../support/api.ts';
+import { resource } from '../../support/workspace.ts';
+
+test('a change that has yet to reach a cluster leaves it healthy, unless it has nothing else', async () => {
+  const simulation = await simulatedFleets();
+  await simulation.down('0s');
+  await simulation.apply(
+    resource('Widget', 'next', { clusterSelector: {}, version: '1' }),
+    simulation.cluster('ope-3'),
+  );
+  const { items } = await matrix(simulation.runtime, { offset: 2 });
+  expect(items.map(({ name, health }) => [name, health])).toEqual([
+    ['ope-2', 'Healthy'],
+    ['ope-3', 'Unknown'],
+  ]);
+});
+
+test('a control is offered only while it would have an effect', async () => {
+  const simulation = await simulatedFleets();
+  const offered = async () =>
+    (await listOffers(simulation.runtime, {})).items.map(({ control, stage }) =>
+      stage ? `${control} ${stage}` : control,
+    );
+  expect(await offered()).toEqual(['pause', 'expedite', 'cancel', 'rollback', 'complete dev', 'approve ope']);
+  await simulation.control('approve');
+  await simulation.control('cancel');
+  await simulation.run();
+  expect(await offered()).toEqual(['retry', 'rollback']);
+});
