@@ -26,6 +26,12 @@ api:
 webhook:
   url: "" # only for a "sluice serve" outside the hub: https://HOST:PORT/validate
 
+monitoring: # for the Prometheus Operator
+  serviceMonitor: false
+  prometheusRule: false # holds alerts.yaml
+  labels: {} # by which your Prometheus selects the two
+  tlsConfig: {} # of the ServiceMonitor, with api.tlsSecret
+
 serviceAccount:
   annotations: {}
 

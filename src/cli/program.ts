@@ -11,6 +11,7 @@ import { defineHub } from './definitions/hub.ts';
 import { defineImporting } from './definitions/importing.ts';
 import { defineMesh } from './definitions/mesh.ts';
 import { defineNodes } from './definitions/nodes.ts';
+import { defineNotifiers } from './definitions/notifiers.ts';
 import { defineReading } from './definitions/reading.ts';
 import { defineTokens } from './definitions/tokens.ts';
 import { defineTrying } from './definitions/trying.ts';
@@ -64,6 +65,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   defineCluster(define, program);
   defineHub(define);
   defineTokens(define, program);
+  defineNotifiers(define, program);
   program.commandsGroup('Nodes and pods:');
   defineNodes(define, program);
   program.commandsGroup('Service meshes:');

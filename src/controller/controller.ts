@@ -23,6 +23,7 @@ import type { CheckGate } from './gate-checks.ts';
 import { Jobs, jobKey, parseJobKey } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Mirror } from './mirror.ts';
+import { type NotificationWork, NotificationWorker } from './notification-worker.ts';
 import { Permits } from './permits.ts';
 import { type ProjectionWork, ProjectionWorker } from './projection-worker.ts';
 import { WorkQueue } from './queue.ts';
@@ -40,6 +41,7 @@ export interface ControllerOptions {
   readonly connections: ProjectionWork['connections'];
   readonly env: NodeJS.ProcessEnv;
   readonly onboarder?: Onboarder;
+  readonly courier: NotificationWork['courier'];
   /** Work on this cluster alone. No rollout advances. */
   readonly only?: string;
   /** How many clusters are written to at once, over all changes. */
@@ -60,6 +62,7 @@ type QueueName =
  */
 export class Controller {
   readonly world: World;
+  readonly notifications: NotificationWorker;
   readonly #options: ControllerOptions;
   readonly #stopping = new AbortController();
   readonly #events = new EventEmitter();
@@ -85,6 +88,7 @@ export class Controller {
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
     this.#revisions = new RevisionWorker({ ...shared, kinds, driverFor: options.driverFor, onError: options.onError });
+    this.notifications = new NotificationWorker({ ...shared, courier: options.courier, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
     const projections = new ProjectionWorker({ ...shared, connections: options.connections, env: options.env });
     const doubt = (cluster: string): void => this.#doubt(cluster);
@@ -117,12 +121,19 @@ export class Controller {
     this.world.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
     for (const queue of Object.values(this.#queues)) queue.start();
+    if (this.#options.only === undefined) this.notifications.start();
   }
 
   /** Nothing is written after this call. Resolves when all that was running has ended. */
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all(Object.values(this.#queues).map((queue) => queue.stop()));
+    await Promise.all([...Object.values(this.#queues), this.notifications].map((each) => each.stop()));
+  }
+
+  /** Begins no more work, and gives the receivers of notifications up to `ms` to take what they are owed. */
+  windDown(ms: number, signal: AbortSignal): Promise<void> {
+    for (const queue of Object.values(this.#queues)) void queue.stop();
+    return this.notifications.flush(ms, signal);
   }
 
   /** Nothing is being done or waiting in line, except perhaps a probe. */
@@ -181,6 +192,7 @@ export class Controller {
     if (event.type === 'secret') this.#secretChanged(event.name);
     if (event.type === 'put') this.world.put(event.resource);
     if (event.type === 'removed') this.world.remove(event.resource);
+    this.notifications.receive(event);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     if ('resource' in event) this.#resourceChanged(event.resource);
     // In a hub, a secret or a chart may arrive after the change that needs it.
@@ -246,6 +258,7 @@ export class Controller {
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {
     const { clock, kinds, only } = this.#options;
     if (only !== undefined) return void this.#queues.deliveries.add(jobKey(view.id, only));
+    await this.notifications.collect([view]);
     const obstacle = this.#revisions.obstacleOf(view);
     if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);

@@ -44,6 +44,13 @@ export class WorkQueue {
     this.#requestTurn();
   }
 
+  /** Adds the key, and ends its delay. */
+  hurry(key: string): void {
+    this.#backingOff.delete(key);
+    this.#failures.delete(key);
+    this.add(key);
+  }
+
   start(): void {
     this.#state = 'started';
     this.#requestTurn();

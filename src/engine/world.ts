@@ -3,6 +3,7 @@ import { type Cluster, clusterType } from '../model/cluster.ts';
 import { type Delivery, type DeliverySpec, deliveryType } from '../model/delivery.ts';
 import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
+import { notifierType } from '../model/notifier.ts';
 import { type Pause, pauseAllName, pauseType } from '../model/pause.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isA, type ResourceType, type Stored } from '../model/resource.ts';
@@ -22,6 +23,7 @@ export const coreTypes: readonly ResourceType[] = [
   clusterType,
   sequenceType,
   pauseType,
+  notifierType,
   rolloutType,
   deliveryType,
 ];

@@ -89,7 +89,7 @@ export class Web {
 }
 
 /** As toward clusters, loopback addresses never go through a proxy. */
-function proxiesOf(env: NodeJS.ProcessEnv): EnvHttpProxyAgent.Options {
+export function proxiesOf(env: NodeJS.ProcessEnv): EnvHttpProxyAgent.Options {
   const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
   const direct = setting('no_proxy');
   const noProxy = direct === '*' ? direct : `${direct},localhost,127.0.0.1,[::1]`;

@@ -9,6 +9,7 @@ import { fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { isMapping, type Mapping } from '../model/merge.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
+import { notifierType } from '../model/notifier.ts';
 import { pauseType } from '../model/pause.ts';
 import type { Finding } from '../model/reason.ts';
 import { apiVersion, type FieldPath, newResource, type Resource, type ResourceType } from '../model/resource.ts';
@@ -42,6 +43,7 @@ export interface Loaded {
 /** The kinds that users write, in the order in which they are stored: each before those that may refer to it. */
 export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
   pauseType,
+  notifierType,
   maintenancePolicyType,
   fleetType,
   sequenceType,

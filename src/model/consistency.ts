@@ -1,6 +1,7 @@
 import type { ChangeSpec } from './change.ts';
 import { type ClusterSpec, clusterType, fleetNameOf, type Member, memberOf } from './cluster.ts';
 import { type FleetSpec, fleetType } from './fleet.ts';
+import { notifierType } from './notifier.ts';
 import type { Claim, FieldPath, Reference, Resource, ResourceType } from './resource.ts';
 import { selects } from './selector.ts';
 import { type SequenceSpec, sequenceType, singleStage } from './sequence.ts';
@@ -57,7 +58,7 @@ export class ResourceSet {
 }
 
 export function inconsistencies(set: ResourceSet, changeTypes: readonly ResourceType<ChangeSpec>[]): Inconsistency[] {
-  const types: readonly ResourceType[] = [fleetType, sequenceType, clusterType, ...changeTypes];
+  const types: readonly ResourceType[] = [notifierType, fleetType, sequenceType, clusterType, ...changeTypes];
   return types.flatMap((type) =>
     set.all(type).flatMap((resource) => checksOf(set, type, resource, changeTypes).flatMap((check) => check())),
   );

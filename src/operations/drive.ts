@@ -6,6 +6,7 @@ import { Connections } from '../kube/connections.ts';
 import { messageOf, Refused } from '../model/errors.ts';
 import { pauseType } from '../model/pause.ts';
 import type { AuditEvent } from '../model/report.ts';
+import { Courier } from '../notifications/courier.ts';
 import { guarded } from '../onboarding/guard.ts';
 import { Onboarder } from '../onboarding/onboarder.ts';
 import type { DriverLock } from '../store/contract.ts';
@@ -86,6 +87,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
   const { content, secrets } = store;
   const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
+  const courier = new Courier({ secrets, clock, env });
   const controller = new Controller({
     store,
     clock,
@@ -96,13 +98,17 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     connections,
     env,
     onboarder,
+    courier,
     only: request.only,
     maxActions: request.parallel,
     settleMs: request.settleMs,
     onEvent: request.onEvent,
     onError: request.onError,
   });
-  return { controller, disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close()]) };
+  return {
+    controller,
+    disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), courier.close()]),
+  };
 }
 
 export async function refuseHalfRestored({ store }: Runtime): Promise<void> {

@@ -17,6 +17,9 @@ export type Ending = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
 /** How long a run waits for something that may clear by itself, such as a cluster that does not answer. */
 const patienceMs = 15_000;
 
+/** How long a run that has ended still tries to deliver its notifications. */
+const farewellMs = 5000;
+
 /** Drives until nothing more will happen without a person. However it ends, the next run goes on from there. */
 export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
   const { clock } = runtime;
@@ -25,6 +28,7 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: En
     request.onStart?.(snapshot);
     const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
     const report = snapshot();
+    if (ending !== 'interrupted') await controller.windDown(farewellMs, signal);
     // A halt is the weightier news, also when another change was still on its way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
     return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };

@@ -10,6 +10,7 @@ import { callerAt } from '../support/api.ts';
 import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/fleet.ts';
 import { hubNamespace, severable, startHub } from '../support/hub.ts';
 import { processesNaming } from '../support/processes.ts';
+import { receiver } from '../support/receiver.ts';
 import { startReplica } from '../support/replica.ts';
 import { resource } from '../support/workspace.ts';
 
@@ -50,6 +51,9 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
   const app = addonWorkspace({ clusters: ['dev-1', 'ope-1'] });
   app.writeSequence({ ope: { approval: true } });
   const leader = await replicaWithWebhook(app);
+  const hook = await receiver('hook', { events: ['ApprovalNeeded', 'RolledBack', 'Completed'] });
+  await applied(hook.resources);
+  await until('notifier/hook', 'condition=Ready');
   const first = await rendered(app);
   const [addon, others] = [first.at(-1), first.slice(0, -1)];
 
@@ -88,6 +92,9 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
   await app.expecting(0, 'approve addon/app --stage ope --hub admin', through());
   await until('addon/app', 'delete');
   expect(await app.history('ope-1')).toEqual([]);
+  await expect
+    .poll(() => hook.told().filter((each) => each !== 'ApprovalNeeded 2 ope'))
+    .toEqual(['ApprovalNeeded 1 ope', 'Completed 1', 'RolledBack 2', 'ApprovalNeeded 3 ope', 'Completed 3']);
   expect(warningsOf(leader).filter(({ msg }) => !msg.includes('is not in the store'))).toEqual([]);
   expect(await leader.end('SIGTERM')).toBe(0);
   expect((await hub.json('get', 'lease', 'sluice')).spec.holderIdentity).toBeUndefined();

@@ -21,8 +21,8 @@ const prometheusPackage = {
   },
 };
 
-/** A real Prometheus, and a target that it scrapes five times a second. */
-export async function startPrometheus() {
+/** A real Prometheus, and a target that it scrapes five times a second, as it does the servers at `urls`. */
+export async function startPrometheus({ urls = [], rules = { groups: [] } } = {}) {
   const provisioning = { env: process.env, signal: new AbortController().signal, onProgress() {} };
   const { prometheus } = await whileInstalling(() => provide(prometheusPackage, undefined, provisioning));
   let exposition = '';
@@ -32,9 +32,11 @@ export async function startPrometheus() {
   const scrape = {
     job_name: 'test',
     scrape_interval: '200ms',
-    static_configs: [{ targets: [new URL(target.url).host] }],
+    static_configs: [{ targets: [target.url, ...urls].map((each) => new URL(each).host) }],
   };
-  writeFileSync(join(folder, 'prometheus.yml'), toYaml({ scrape_configs: [scrape] }));
+  const settings = { global: { evaluation_interval: '200ms' }, rule_files: ['rules.yml'], scrape_configs: [scrape] };
+  writeFileSync(join(folder, 'rules.yml'), toYaml(rules));
+  writeFileSync(join(folder, 'prometheus.yml'), toYaml(settings));
   const address = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
   const child = execa(prometheus, [`--web.listen-address=${address}`], { cwd: folder, reject: false });
   const url = `http://${address}`;
@@ -43,6 +45,7 @@ export async function startPrometheus() {
 
   return {
     url,
+    query,
     /** Replaces what the target exposes, and resolves once Prometheus has it. */
     async expose(...lines) {
       exposition = lines.join('\n');

@@ -4,6 +4,7 @@ reading:
       - sluice.dev
     resources:
       - pauses
+      - notifiers
       - maintenancepolicies
       - fleets
       - sequences
@@ -50,6 +51,7 @@ driving:
   - apiGroups:
       - sluice.dev
     resources:
+      - notifiers/status
       - clusters/status
       - addons/status
       - clusterupgrades/status
@@ -60,6 +62,7 @@ driving:
     verbs:
       - patch
 validated:
+  - notifiers
   - maintenancepolicies
   - fleets
   - sequences

@@ -10,6 +10,7 @@ import { serveApi } from '../../server/api/api.ts';
 import { WebhookCertificate } from '../../server/certificate.ts';
 import { serveDashboard } from '../../server/dashboard.ts';
 import { writeFirstToken } from '../../server/identity/generated.ts';
+import { serveMetrics } from '../../server/metrics.ts';
 import { type Address, buildServer } from '../../server/server.ts';
 import { startWebhook, type Webhook } from '../../server/webhook.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
@@ -79,7 +80,12 @@ export async function serveWith(
       hub: options.hub,
       kubeconfig: kubeconfigPaths.join(delimiter),
     });
-    await serveApi(server, { ...runtime, signal }, { hosts: hostsOf(options), oidc: oidcOf(options), apart });
+    const live = await serveApi(
+      server,
+      { ...runtime, signal },
+      { hosts: hostsOf(options), oidc: oidcOf(options), apart },
+    );
+    serveMetrics(server, live, () => role === 'leader');
     serveDashboard(server, { issuer: options.oidcIssuer });
     const url = await server.listen(options.listen);
     webhook = await webhookOf(runtime, options.webhookListen, log);

@@ -2,6 +2,8 @@ import type { Change } from '../../model/change.ts';
 import { clusterType, fleetNameOf, memberOf } from '../../model/cluster.ts';
 import { deliveryType } from '../../model/delivery.ts';
 import { fleetType } from '../../model/fleet.ts';
+import { maintenancePolicyType } from '../../model/maintenance-policy.ts';
+import { notifierType } from '../../model/notifier.ts';
 import { pauseType } from '../../model/pause.ts';
 import { isA, type ResourceType, type Stored } from '../../model/resource.ts';
 import { rolloutType } from '../../model/rollout.ts';
@@ -23,6 +25,17 @@ const layouts = [
   columnsFor(fleetType, ({ spec }) => ({ LEVELS: spec.levels?.map(({ label }) => label).join(' > ') })),
   columnsFor(sequenceType, ({ spec }) => ({ STAGES: spec.stages.map(({ name }) => name).join(' > ') })),
   columnsFor(pauseType, ({ metadata, spec }) => ({ SINCE: metadata.creationTimestamp, REASON: spec.reason })),
+  columnsFor(maintenancePolicyType, ({ spec }) => ({
+    EXCLUSIONS: spec.exclusions?.length ?? 0,
+    'PROJECTED TO': spec.projectTo?.join(','),
+  })),
+  columnsFor(notifierType, ({ spec, status }) => ({
+    TYPE: spec.slack ? 'slack' : 'webhook',
+    STATE: status?.state,
+    PENDING: status?.pending,
+    'LAST DELIVERED': status?.lastDelivered,
+    DETAIL: status?.state === 'Failing' ? status.message : undefined,
+  })),
   columnsFor(clusterType, (cluster) => {
     const { paused, observeOnly } = memberOf(cluster, undefined, Date.now());
     const contact = cluster.status?.unreachable ? 'Unreachable' : cluster.status ? 'Reachable' : 'Unknown';

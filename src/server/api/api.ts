@@ -31,7 +31,11 @@ export interface ApiOptions extends Omit<DoorOptions, 'authenticators'> {
  * Adds the API to a server. Resolves once the stored state is in memory, where it is kept current until the runtime's
  * signal aborts, and gives a runtime that reads from there.
  */
-export async function serveApi(server: FastifyInstance, runtime: Runtime, options: ApiOptions): Promise<Runtime> {
+export async function serveApi(
+  server: FastifyInstance,
+  runtime: Runtime,
+  options: ApiOptions,
+): Promise<Runtime & { readonly store: LiveStore }> {
   const store = new LiveStore(runtime);
   const feed = new ChangeFeed(runtime.kinds);
   const forecaster = new Forecaster(runtime, store, () => feed.tell());

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { Controller } from '../../../src/controller/controller.ts';
 import { parseDuration } from '../../../src/model/duration.ts';
+import { Courier } from '../../../src/notifications/courier.ts';
 import { apply } from '../../../src/operations/apply.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
 import { deleteResource } from '../../../src/operations/delete.ts';
@@ -36,6 +37,7 @@ export class Simulation {
     this.clock = new VirtualClock(start);
     this.controllerOptions = controllerOptions;
     this.store = SqliteStore.ephemeral(this.clock);
+    this.courier = new Courier({ secrets: this.store.secrets, clock: this.clock, env: {} });
     this.kind = widgetKind(this);
     this.referee = new Referee(this);
     const { signal } = new AbortController();
@@ -149,7 +151,7 @@ export class Simulation {
     await Promise.all(this.#stopping);
     await nextTurn();
     this.referee.stop();
-    await this.store.close();
+    await Promise.all([this.store.close(), this.courier.close()]);
   }
 
   async #start() {
@@ -180,6 +182,7 @@ export class Simulation {
       driverFor: (each) => each.loadDriver(),
       probe: kind.probe,
       checkGate: async (gate, { name }) => ({ result: this.clusters.get(name).gate, message: `${gate.name} says so` }),
+      courier: this.courier,
       maxActions: 4,
       onError: (subject, error) => error instanceof Fault || this.#errors.push(new Error(subject, { cause: error })),
       ...this.controllerOptions,

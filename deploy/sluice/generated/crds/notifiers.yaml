@@ -1,0 +1,243 @@
+# Written by "npm run generate" from the schemas in src/.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: notifiers.sluice.dev
+spec:
+  group: sluice.dev
+  scope: Cluster
+  names:
+    kind: Notifier
+    plural: notifiers
+    shortNames: []
+    categories:
+      - sluice
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Pending
+          type: integer
+          jsonPath: .status.pending
+        - name: Reason
+          type: string
+          jsonPath: .status.reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                webhook:
+                  description: Post JSON, signed as Standard Webhooks specifies.
+                  type: object
+                  properties:
+                    urlFrom:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        key:
+                          type: string
+                          pattern: ^[-\w.]{1,253}$
+                      required:
+                        - name
+                        - key
+                    signingKeyFrom:
+                      type: object
+                      description: whsec_ and at least 24 bytes in base64. Several keys, one a line, all sign.
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        key:
+                          type: string
+                          pattern: ^[-\w.]{1,253}$
+                      required:
+                        - name
+                        - key
+                  required:
+                    - urlFrom
+                    - signingKeyFrom
+                slack:
+                  description: Post to an incoming webhook of Slack.
+                  type: object
+                  properties:
+                    urlFrom:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        key:
+                          type: string
+                          pattern: ^[-\w.]{1,253}$
+                      required:
+                        - name
+                        - key
+                  required:
+                    - urlFrom
+                events:
+                  description: Default all.
+                  minItems: 1
+                  maxItems: 200
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - AdvanceNotice
+                      - ApprovalNeeded
+                      - Halted
+                      - Stalled
+                      - RollingBack
+                      - RolledBack
+                      - Completed
+                changes:
+                  description: Such as addon/podinfo or addon/*. Default all.
+                  minItems: 1
+                  maxItems: 200
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[a-z]+\/(\*|[a-z0-9][-a-z0-9.]{0,52})$
+                scopes:
+                  description: The fleets of a change that crosses them one by one, or "all" for any other.
+                  minItems: 1
+                  maxItems: 200
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 53
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                state:
+                  type: string
+                  enum:
+                    - Ready
+                    - Sending
+                    - Failing
+                reason:
+                  type: string
+                message:
+                  type: string
+                until:
+                  type: string
+                  format: date-time
+                pending:
+                  type: integer
+                lastDelivered:
+                  type: string
+                  format: date-time
+                outbox:
+                  description: What has yet to be accepted, in the order of sending.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                      type:
+                        type: string
+                        enum:
+                          - AdvanceNotice
+                          - ApprovalNeeded
+                          - Halted
+                          - Stalled
+                          - RollingBack
+                          - RolledBack
+                          - Completed
+                          - Test
+                      timestamp:
+                        type: string
+                        format: date-time
+                      data:
+                        type: object
+                        properties:
+                          title:
+                            type: string
+                          message:
+                            type: string
+                          change:
+                            type: string
+                          revision:
+                            type: integer
+                          scope:
+                            type: string
+                          summary:
+                            type: string
+                          stage:
+                            type: string
+                          count:
+                            description: How many clusters it is about.
+                            type: integer
+                          clusters:
+                            description: The first few of them.
+                            type: array
+                            items:
+                              type: string
+                          earliestStart:
+                            type: string
+                            format: date-time
+                        required:
+                          - title
+                    required:
+                      - id
+                      - type
+                      - timestamp
+                      - data
+                noted:
+                  description: For each stored Rollout, what is no longer news.
+                  type: object
+                  additionalProperties:
+                    type: object
+                    additionalProperties:
+                      type: number
+              default:
+                observedGeneration: -1

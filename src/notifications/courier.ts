@@ -1,0 +1,118 @@
+import { STATUS_CODES } from 'node:http';
+import { EnvHttpProxyAgent, request } from 'undici';
+import { z } from 'zod';
+import { proxiesOf } from '../gates/web.ts';
+import type { Notification, NotifierSpec } from '../model/notifier.ts';
+import { because, type Reason } from '../model/reason.ts';
+import type { SecretKeyRef } from '../model/secret.ts';
+import type { SecretStore } from '../store/contract.ts';
+import type { Clock } from '../system/clock.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { type Letter, signedWebhook, slackMessage } from './formats.ts';
+
+/** Its reason quotes neither a Secret nor the receiver, whose answer might echo one. */
+export class Undelivered extends Error {
+  readonly why: Reason;
+
+  constructor(why: Reason) {
+    super(why.message);
+    this.why = why;
+  }
+}
+
+export interface CourierOptions {
+  readonly secrets: Pick<SecretStore, 'get'>;
+  readonly clock: Clock;
+  readonly env: NodeJS.ProcessEnv;
+  readonly timeoutMs?: number;
+}
+
+/** Answers that are about the message, where any other is about the receiver. */
+const refusals = [400, 413, 422];
+const shortestKey = 24;
+
+const unusable = ({ name, key }: SecretKeyRef, fault: string): Undelivered =>
+  new Undelivered(because('SecretUnusable', `The key "${key}" of Secret ${name} ${fault}.`));
+
+/** Takes notifications to their receivers, one attempt at a time. */
+export class Courier {
+  readonly #options: CourierOptions;
+  readonly #dispatcher: EnvHttpProxyAgent;
+
+  constructor(options: CourierOptions) {
+    this.#options = options;
+    this.#dispatcher = new EnvHttpProxyAgent(proxiesOf(options.env));
+  }
+
+  /** What is wrong with the Secrets, if anything. It contacts no receiver. */
+  async problemOf(spec: NotifierSpec): Promise<Reason | undefined> {
+    try {
+      await this.#addressOf(spec);
+      return undefined;
+    } catch (error) {
+      if (error instanceof Undelivered) return error.why;
+      throw error;
+    }
+  }
+
+  /** Resolves once the receiver has accepted it, or throws Undelivered. A redirect is not followed. */
+  async send(spec: NotifierSpec, notification: Notification, signal: AbortSignal): Promise<void> {
+    const { url, keys } = await this.#addressOf(spec);
+    const letter = keys ? signedWebhook(notification, keys, this.#options.clock.now()) : slackMessage(notification);
+    const status = await this.#post(url, letter, signal);
+    if (status >= 200 && status < 300) return;
+    const message = `The receiver answered ${status} (${STATUS_CODES[status] ?? 'unknown'}).`;
+    throw new Undelivered(
+      refusals.includes(status) ? because('MessageRefused', message) : because('ReceiverFailed', message),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#dispatcher.destroy();
+  }
+
+  async #post(url: URL, letter: Letter, outer: AbortSignal): Promise<number> {
+    const headers = { 'content-type': 'application/json', 'user-agent': 'sluice', ...letter.headers };
+    try {
+      return await withDeadline(this.#options.timeoutMs ?? 15_000, outer, async (signal) => {
+        const options = { method: 'POST', body: letter.body, headers, signal, dispatcher: this.#dispatcher } as const;
+        const { statusCode, body } = await request(url, options);
+        void body.dump().catch(() => {});
+        return statusCode;
+      });
+    } catch (error) {
+      outer.throwIfAborted();
+      // The error's own message may hold a part of the URL.
+      const { code = 'no answer in time' } = error as NodeJS.ErrnoException;
+      throw new Undelivered(because('ReceiverUnreachable', `The receiver cannot be reached: ${code}.`));
+    }
+  }
+
+  async #addressOf({ webhook, slack }: NotifierSpec): Promise<{ url: URL; keys?: Buffer[] }> {
+    if (webhook) return { url: await this.#urlIn(webhook.urlFrom), keys: await this.#keysIn(webhook.signingKeyFrom) };
+    if (slack) return { url: await this.#urlIn(slack.urlFrom) };
+    throw new Undelivered(because('NoReceiver', 'It needs one of webhook and slack.'));
+  }
+
+  async #urlIn(reference: SecretKeyRef): Promise<URL> {
+    const text = await this.#read(reference);
+    const url = /\s/.test(text) ? null : URL.parse(text);
+    if (!url || !['http:', 'https:'].includes(url.protocol)) throw unusable(reference, 'is not one http or https URL');
+    if (url.username || url.password) throw unusable(reference, 'has a user or password in its URL, which is not sent');
+    return url;
+  }
+
+  async #keysIn(reference: SecretKeyRef): Promise<Buffer[]> {
+    return (await this.#read(reference)).split(/\s+/).map((text) => {
+      const key = Buffer.from(z.base64().safeParse(text.replace(/^whsec_/, '')).data ?? '', 'base64');
+      if (key.length >= shortestKey) return key;
+      throw unusable(reference, `must be whsec_ and at least ${shortestKey} bytes in base64`);
+    });
+  }
+
+  async #read(reference: SecretKeyRef): Promise<string> {
+    const value = (await this.#options.secrets.get(reference.name))?.data[reference.key];
+    if (value === undefined) throw unusable(reference, 'does not exist');
+    return value.trim();
+  }
+}

@@ -1,0 +1,86 @@
+import type { ChangeView } from '../engine/change-view.ts';
+import { statusAsRead } from '../engine/rollout.ts';
+import type { DeliveryState } from '../model/delivery.ts';
+import { notifierType } from '../model/notifier.ts';
+import { pauseType } from '../model/pause.ts';
+import type { RolloutState, RolloutStatus } from '../model/rollout.ts';
+import type { Census } from './census.ts';
+import { tally } from './overview/rollouts.ts';
+import { type Runtime, readWorld } from './runtime.ts';
+import { obstacles } from './status.ts';
+
+export interface ChangeMeasures {
+  readonly change: string;
+  /** The current one of each scope. */
+  readonly rollouts: Partial<Record<RolloutState, number>>;
+  readonly halted: number;
+  readonly awaitingApproval: number;
+  readonly blocked: number;
+  readonly deliveries: Partial<Record<DeliveryState, number>>;
+  readonly unhealthy: number;
+  readonly drifted: number;
+}
+
+export interface Measures {
+  readonly clusters: number;
+  readonly unreachable: number;
+  readonly paused: number;
+  readonly longestPauseMs: number;
+  readonly allPausedMs: number;
+  readonly pendingNotifications: number;
+  readonly failingNotifiers: number;
+  readonly changes: readonly ChangeMeasures[];
+}
+
+const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
+const most = (numbers: readonly number[]): number => numbers.reduce((a, b) => Math.max(a, b), 0);
+
+/** A rollout that failed and took itself back wants a fix no less than one that stands still. */
+const hasHalted = ({ state, halt }: RolloutStatus): boolean =>
+  state === 'Halted' || (state.startsWith('Roll') && halt?.rollBackAll === true && !halt.calledOff);
+
+function measureChange(view: ChangeView, census: Census, now: number): ChangeMeasures {
+  const tracks = view.tracks();
+  const rollouts = tracks
+    .flatMap((track) => (track.ledger.current ? statusAsRead(track, track.ledger.current, now) : []))
+    .filter(({ aside }) => !aside);
+  const stages = rollouts.flatMap(({ state, stages }) => (['Pending', 'Progressing'].includes(state) ? stages : []));
+  const cohorts = tracks
+    .flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)
+    .flatMap(({ clusters, standing }) => {
+      const [first = ''] = clusters;
+      const situation = view.situation(first, now);
+      if (!situation || situation.directive.do === 'forget') return [];
+      return { size: clusters.size, standing, state: view.presented(situation, situation.status, now).state };
+    });
+  return {
+    change: view.id,
+    rollouts: tally(rollouts.map(({ state }) => [state, 1])),
+    halted: rollouts.filter(hasHalted).length,
+    awaitingApproval: stages.filter(({ state }) => state === 'AwaitingApproval').length,
+    blocked:
+      stages.filter(({ state, reason }) => state === 'Blocked' && reason !== 'PromotionLimit').length +
+      Math.min(obstacles(view).length, 1),
+    deliveries: tally(cohorts.map(({ state, size }) => [state, size])),
+    unhealthy: sum(cohorts.map(({ standing, size }) => (standing.health === 'Unhealthy' ? size : 0))),
+    drifted: census.drifted(view.id),
+  };
+}
+
+/** The fleet in numbers. On a live runtime it reads only memory, and asks the rules once for each cohort. */
+export async function measure(runtime: Runtime, census: Census): Promise<Measures> {
+  const [notifiers, pauses] = await Promise.all([runtime.store.list(notifierType), runtime.store.list(pauseType)]);
+  const world = await readWorld(runtime);
+  const now = runtime.clock.now();
+  const pauseLengths = census.pauseLengths(now);
+  return {
+    clusters: world.clusters.size,
+    unreachable: census.unreachable,
+    paused: pauseLengths.length,
+    longestPauseMs: most(pauseLengths),
+    allPausedMs: most(pauses.map(({ metadata }) => now - Date.parse(metadata.creationTimestamp))),
+    pendingNotifications: sum(notifiers.map(({ status }) => status?.pending ?? 0)),
+    failingNotifiers: notifiers.filter(({ status }) => status?.state === 'Failing').length,
+    changes: world.views().flatMap((view) => (view.change ? measureChange(view, census, now) : [])),
+  };
+}

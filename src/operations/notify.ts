@@ -1,0 +1,32 @@
+import { randomUUID } from 'node:crypto';
+import { Refused } from '../model/errors.ts';
+import { type Notification, notifierType } from '../model/notifier.ts';
+import { toTimestamp } from '../model/resource.ts';
+import { Courier, Undelivered } from '../notifications/courier.ts';
+import { missing } from './get.ts';
+import { journalOf, type Runtime } from './runtime.ts';
+
+/** Sends one message from this process, past the Notifier's filters and its outbox. It is tried once. */
+export async function sendTest(runtime: Runtime, name: string): Promise<{ notifier: string; id: string }> {
+  const { store, clock, env, signal } = runtime;
+  const notifiers = await store.list(notifierType);
+  const notifier = notifiers.find(({ metadata }) => metadata.name === name);
+  const names = notifiers.map(({ metadata }) => metadata.name);
+  if (!notifier) throw missing(notifierType.kind, name, names);
+  const notification: Notification = {
+    id: `msg_${randomUUID().replaceAll('-', '')}`,
+    type: 'Test',
+    timestamp: toTimestamp(clock.now()),
+    data: { title: `A test of the notifier ${name}`, message: `Sent by ${runtime.actor}.` },
+  };
+  const courier = new Courier({ secrets: store.secrets, clock, env });
+  try {
+    await courier.send(notifier.spec, notification, signal);
+  } catch (error) {
+    throw error instanceof Undelivered ? new Refused(`notifier/${name}: ${error.message}`) : error;
+  } finally {
+    await courier.close();
+  }
+  await journalOf(runtime).note({ action: 'NotifierTested', object: `notifier/${name}` });
+  return { notifier: name, id: notification.id };
+}

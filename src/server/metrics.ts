@@ -1,0 +1,56 @@
+import type { FastifyInstance } from 'fastify';
+import { Gauge, Registry } from 'prom-client';
+import { deliveryState } from '../model/delivery.ts';
+import { rolloutState } from '../model/rollout.ts';
+import { Census } from '../operations/census.ts';
+import type { LiveStore } from '../operations/live-store.ts';
+import { type ChangeMeasures, type Measures, measure } from '../operations/measures.ts';
+import type { Runtime } from '../operations/runtime.ts';
+
+/** A registry for one scrape, so that a change that is gone leaves no series behind. */
+function registryOf(fleet: Measures, isDriving: boolean): Registry {
+  const registry = new Registry();
+  const gauge = (name: string, help: string, ...labelNames: string[]) =>
+    new Gauge({ name: `sluice_${name}`, help, labelNames, registers: [registry] });
+  const byChange = (name: string, help: string, read: (change: ChangeMeasures) => number): void => {
+    const metric = gauge(name, help, 'change');
+    for (const each of fleet.changes) metric.set({ change: each.change }, read(each));
+  };
+  const byState = (name: 'rollouts' | 'deliveries', help: string, states: readonly string[]): void => {
+    const metric = gauge(name, help, 'change', 'state');
+    for (const each of fleet.changes) {
+      const counts: Partial<Record<string, number>> = each[name];
+      for (const state of states) metric.set({ change: each.change, state }, counts[state] ?? 0);
+    }
+  };
+
+  gauge('driving', '1 if this process drives, 0 if it stands by.').set(Number(isDriving));
+  gauge('clusters', 'Registered clusters.').set(fleet.clusters);
+  gauge('clusters_unreachable', 'Clusters that do not answer, or are left alone.').set(fleet.unreachable);
+  gauge('clusters_paused', 'Paused clusters.').set(fleet.paused);
+  gauge('longest_cluster_pause_seconds', 'The age of the oldest pause of a cluster.').set(fleet.longestPauseMs / 1000);
+  gauge('all_paused_seconds', 'How long everything has been paused.').set(fleet.allPausedMs / 1000);
+  gauge('notifications_pending', 'Notifications that have yet to be accepted.').set(fleet.pendingNotifications);
+  gauge('notifiers_failing', 'Notifiers that cannot deliver.').set(fleet.failingNotifiers);
+  byState('rollouts', 'The current rollout of each scope, by state.', rolloutState.options);
+  byState('deliveries', 'The clusters of a change, by state.', deliveryState.options);
+  byChange('rollouts_halted', 'Rollouts that stopped on a failure, rolled back or not.', ({ halted }) => halted);
+  byChange('stages_awaiting_approval', 'Stages that wait for approval.', ({ awaitingApproval }) => awaitingApproval);
+  byChange('stages_blocked', 'Stages that cannot pass as things are.', ({ blocked }) => blocked);
+  byChange('deliveries_unhealthy', 'Clusters on which a change is unhealthy.', ({ unhealthy }) => unhealthy);
+  byChange('deliveries_drifted', 'Clusters with drift that is not being repaired.', ({ drifted }) => drifted);
+  return registry;
+}
+
+/** It asks for no credential, so the names of changes must stay the only text that it gives away. */
+export function serveMetrics(
+  server: FastifyInstance,
+  runtime: Runtime & { readonly store: LiveStore },
+  isDriving: () => boolean,
+): void {
+  const census = new Census(runtime.store);
+  server.get('/metrics', async (_, reply) => {
+    const registry = registryOf(await measure(runtime, census), isDriving());
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+}
