@@ -27,6 +27,7 @@ import { type NotificationWork, NotificationWorker } from './notification-worker
 import { Permits } from './permits.ts';
 import { type ProjectionWork, ProjectionWorker } from './projection-worker.ts';
 import { WorkQueue } from './queue.ts';
+import { Retries } from './retries.ts';
 import { RevisionWorker } from './revision-worker.ts';
 import { lacksRollouts } from './revisions.ts';
 
@@ -99,6 +100,7 @@ export class Controller {
       checkGate: options.checkGate,
       jobs: new Jobs(this.world, store.content),
       permits: new Permits(options.maxActions, wake),
+      retries: new Retries(),
       wake,
       doubt,
     };

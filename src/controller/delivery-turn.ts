@@ -19,6 +19,7 @@ import { type Jobs, jobKey } from './jobs.ts';
 import { deliveryHappenings, type Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
 import type { Permits } from './permits.ts';
+import type { Retries } from './retries.ts';
 
 export interface DeliveryWork extends GateWork {
   readonly mirror: Mirror;
@@ -26,6 +27,7 @@ export interface DeliveryWork extends GateWork {
   readonly clock: Clock;
   readonly jobs: Jobs;
   readonly permits: Permits;
+  readonly retries: Retries;
   readonly signal: AbortSignal;
   wake(key: string): void;
   /** A driver could not reach the cluster. */
@@ -236,6 +238,7 @@ export class DeliveryTurn {
     const presented = this.#view.presented(situation, status, clock.now());
     if (delivery) this.#view.stake(this.#cluster, presented);
     if (!delivery || !(await mirror.setStatus(deliveryType, delivery, presented))) return;
+    if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
     await journal.note(
       ...deliveryHappenings({ object: this.#view.id, cluster: this.#cluster }, situation.status, presented),
     );

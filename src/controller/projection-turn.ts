@@ -32,6 +32,12 @@ export interface TurnTools {
   mayWrite(): boolean;
 }
 
+interface Carrier {
+  readonly object: string;
+  /** False if the calendar is being taken off it. */
+  readonly carries: boolean;
+}
+
 const noProviderCalendar: Finding = {
   severity: 'Info',
   code: 'NoProviderCalendar',
@@ -63,7 +69,11 @@ export class ProjectionTurn {
       for (const pool of listed?.items ?? []) {
         const object = `NodePool/${pool.metadata.name}`;
         const path = pathOf(nodePools, pool.metadata);
-        if (!(await this.#attempt(object, () => this.#write(client, { object, path }, editNodePool(pool, wanted))))) {
+        if (
+          !(await this.#attempt(object, () =>
+            this.#write(client, { object, path, carries: wanted.length > 0 }, editNodePool(pool, wanted)),
+          ))
+        ) {
           inStep = false;
         }
       }
@@ -86,7 +96,11 @@ export class ProjectionTurn {
         throw error;
       });
       if (!found && wanted) throw new Error('it does not exist');
-      return this.#write(client, { object, path }, found && editSveltosCluster(found, wanted));
+      return this.#write(
+        client,
+        { object, path, carries: wanted !== undefined },
+        found && editSveltosCluster(found, wanted),
+      );
     });
   }
 
@@ -98,16 +112,16 @@ export class ProjectionTurn {
       const check = await (await cloudOf(provider, env))?.checkCalendar?.(policy, now, signal);
       this.findings.push(...(check?.findings ?? [noProviderCalendar]));
       this.validUntil = check?.validUntil ?? Infinity;
-      return !check?.repair || this.#repair(object, check.repair);
+      return !check?.repair || this.#repair({ object, carries: true }, check.repair);
     });
   }
 
-  async #write(client: KubeClient, { object, path }: { object: string; path: string }, edit: Edit | undefined) {
+  async #write(client: KubeClient, { path, ...carrier }: Carrier & { path: string }, edit: Edit | undefined) {
     const options = { body: edit, contentType: 'application/merge-patch+json', signal: this.#tools.signal };
-    return !edit || this.#repair(object, { form: edit.spec, write: () => client.call('PATCH', path, options) });
+    return !edit || this.#repair(carrier, () => client.call('PATCH', path, options));
   }
 
-  async #repair(object: string, { form, write }: { form: unknown; write(): Promise<unknown> }): Promise<boolean> {
+  async #repair({ object, carries }: Carrier, write: () => Promise<unknown>): Promise<boolean> {
     const { journal, mayWrite } = this.#tools;
     if (!mayWrite()) {
       const message = 'It differs from the policy, and stays so while the cluster is paused or only observed.';
@@ -115,7 +129,9 @@ export class ProjectionTurn {
       return false;
     }
     await write();
-    const reason = `${object} now has ${JSON.stringify(form)}`;
+    const reason = carries
+      ? `${object} now follows the policy ${this.#member.maintenancePolicy}.`
+      : `${object} is no longer limited by a policy.`;
     await journal.note({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }

@@ -125,7 +125,7 @@ export interface CalendarCheck {
   /** When the policy comes to another form. */
   readonly validUntil?: number;
   /** Set if they differ from the policy. */
-  readonly repair?: { readonly form: unknown; write(): Promise<void> };
+  readonly repair?: () => Promise<void>;
 }
 
 /** The clusters of an account. */

@@ -86,6 +86,9 @@ test('projections are written once, renewed when the offset changes, and taken o
 
   await pool.patch({ disruption: { budgets: [{ ...winter, duration: '20h0m0s' }, theirs] } });
   const settled = await Promise.all([pool.read(), sveltos.read(), sluice.store.audit.list({ limit: 100 })]);
+  expect(settled[2].map(({ reason }) => reason)).toContainEqual(
+    expect.stringMatching(/^NodePool\/\S+ now follows the policy \S+\.$/),
+  );
   sluice.clock.time = Date.parse('2027-03-28T04:58:00Z');
   const renewal = await sluice.reconcile();
   expect(await Promise.all([pool.read(), sveltos.read(), sluice.store.audit.list({ limit: 100 })])).toEqual(settled);

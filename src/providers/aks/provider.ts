@@ -161,7 +161,7 @@ export class Aks implements Provider {
         for (const name of drifted)
           await maintenanceConfigurations.createOrUpdate(...this.#path, name, { maintenanceWindow }, options);
       });
-    return { ...rest, repair: drifted.length > 0 ? { form, write } : undefined };
+    return { ...rest, repair: drifted.length > 0 ? write : undefined };
   }
 
   #cluster(signal: AbortSignal): Promise<ManagedCluster> {

@@ -182,7 +182,7 @@ export class Gke implements Provider {
     const write = async () => {
       await this.#cloud.call(signal, (client, options) => client.setMaintenancePolicy(request, options));
     };
-    return { ...rest, repair: isInStep(present?.window ?? {}, window) ? undefined : { form, write } };
+    return { ...rest, repair: isInStep(present?.window ?? {}, window) ? undefined : write };
   }
 
   /** The same request takes up an upgrade that has failed or was cancelled. */

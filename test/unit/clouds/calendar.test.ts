@@ -29,6 +29,7 @@ async function projecting(name, spec = {}) {
   const { signal } = new AbortController();
   return {
     cloud,
+    events: async () => (await store.audit.list({ limit: 10 })).map(({ reason }) => reason),
     findings: async () => (await store.get(clusterType, 'shop')).status?.projected?.findings?.map(({ code }) => code),
     async reconcile(date) {
       time = date ? Date.parse(date) : time;
@@ -49,7 +50,7 @@ async function projecting(name, spec = {}) {
 }
 
 test("GKE: the window is written once, repaired, and moved with the clocks, beside other people's exclusions", async () => {
-  const { cloud, reconcile, findings } = await projecting('gke');
+  const { cloud, reconcile, findings, events } = await projecting('gke');
   const hold = {
     startTime: '2027-01-01T00:00:00.000Z',
     endTime: '2028-01-01T00:00:00.000Z',
@@ -61,6 +62,7 @@ test("GKE: the window is written once, repaired, and moved with the clocks, besi
   };
   const window = () => cloud.cluster.maintenancePolicy.window;
   expect([await reconcile(), await reconcile('2027-03-24T12:00:00Z'), await findings()]).toEqual([1, 1, undefined]);
+  expect(await events()).toEqual(["Its provider's calendar now follows the policy nights."]);
   expect(window().dailyMaintenanceWindow).toBeUndefined();
   expect(window()).toMatchObject({
     recurringWindow: {

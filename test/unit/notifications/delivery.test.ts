@@ -129,7 +129,7 @@ test('a new receiver and a wider filter get no history', async () => {
   expect([late.told(), narrow.told()]).toEqual([['ApprovalNeeded 3 ope'], ['ApprovalNeeded 3 ope']]);
 });
 
-test('clusters that stall at every retry make one message, and a status that does not grow with them', async () => {
+test('clusters that stall at every retry make one message, one entry each in the log, and a status that does not grow with them', async () => {
   const sizes = [];
   for (const count of [2, 12]) {
     const hook = await receiver('hook');
@@ -139,6 +139,10 @@ test('clusters that stall at every retry make one message, and a status that doe
     await fleet.pass('1m');
     expect(hook.told()).toEqual(['Stalled 1 dev']);
     expect(hook.accepted[0].data.message).toContain('the cloud denies it');
+    const events = await fleet.store.audit.list({ limit: 1000 });
+    const logged = events.filter(({ cluster }) => cluster === 'dev-0').map(({ action }) => action);
+    expect(fleet.warnings.length).toBeGreaterThan(3 * count);
+    expect(logged).toEqual(['ClusterStarted', 'ClusterStalled']);
     sizes.push(JSON.stringify(await fleet.statusOf('hook')).length);
   }
   expect(sizes[1]).toBe(sizes[0]);

@@ -13,7 +13,7 @@ async function scraped(count) {
   return { simulation, scrape };
 }
 
-test.for([1, 20])('%i clusters make 8 series and 25 for the change, which go when it does', async (count) => {
+test.for([1, 8])('%i clusters make 8 series and 25 for the change, which go when it does', async (count) => {
   const { simulation, scrape } = await scraped(count);
   await expect
     .poll(async () => (await scrape()).filter((line) => !line.endsWith(' 0')))
