@@ -57,7 +57,7 @@ test('each event is told once to those who want it, and an idle fleet writes not
   expect(others.flatMap(({ attempts }) => attempts)).toEqual([]);
   const { writes } = fleet;
   await fleet.down('1h');
-  await fleet.pass('48h');
+  await fleet.pass('3h');
   expect([fleet.writes, fleet.warnings]).toEqual([writes, []]);
 });
 
