@@ -42,6 +42,7 @@ const layers = {
     'store',
     'changes',
     'kube',
+    'helm',
     'load',
     'controller',
     'scheduling',
@@ -82,8 +83,8 @@ module.exports = {
       to: {
         pathNot: [
           pure,
-          '^(node:)?crypto$',
-          '^node_modules/(zod|yaml|@marcbachmann/cel-js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
+          '^(node:)?(crypto|vm)$',
+          '^node_modules/(zod|yaml|@marcbachmann/cel-js|re2js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
         ],
         dependencyTypesNot: ['type-only', 'dynamic-import'],
       },

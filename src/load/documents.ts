@@ -4,6 +4,7 @@ import type { Mistake } from '../model/explain.ts';
 import { isMapping } from '../model/merge.ts';
 import type { FieldPath } from '../model/resource.ts';
 import { formatPath } from '../model/wording.ts';
+import { expansionGuard, tooDeep } from '../system/expansion.ts';
 import { kubernetesYaml } from '../system/yaml.ts';
 import { type InputFile, plainCause } from './files.ts';
 
@@ -31,6 +32,7 @@ export function parseEntries(file: string, written: string): { entries: Entry[];
     return { entries: [], problems: [{ file, line, message: 'this is not UTF-8 text; save the file as UTF-8' }] };
   }
   const lines = new LineCounter();
+  const guard = expansionGuard(text);
   const entries: Entry[] = [];
   const problems: Problem[] = [];
   for (const document of parseAllDocuments(separateJsonValues(text), { ...kubernetesYaml, lineCounter: lines })) {
@@ -45,12 +47,14 @@ export function parseEntries(file: string, written: string): { entries: Entry[];
     );
     if (errors.some(({ code }) => code !== 'DUPLICATE_KEY')) continue;
     try {
-      // The round trip unshares what aliases share, and refuses one that contains itself.
-      const value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount }) ?? null));
+      const shared = document.toJS({ maxAliasCount }) ?? null;
+      guard(shared);
+      // The round trip unshares what aliases share.
+      const value = JSON.parse(JSON.stringify(shared));
       for (const entry of entriesOf({ file, document, lines }, value, [])) entries.push(entry);
     } catch (error) {
       const alias = unresolvedAlias(document);
-      const message = alias ? aliasHint : (messageOf(error).split('\n')[0] ?? '');
+      const message = alias ? aliasHint : causeOf(error);
       problems.push({ ...at((alias ?? document.contents)?.range?.[0] ?? 0), message });
     }
   }
@@ -70,6 +74,12 @@ export function problemIn(entry: Entry, { path, message }: Mistake): Problem {
   const object =
     typeof kind === 'string' && typeof metadata?.name === 'string' ? `${kind}/${metadata.name}` : undefined;
   return { file: entry.file, line: entry.lineOf(path), object, field: formatPath(path), message };
+}
+
+function causeOf(error: unknown): string {
+  if (error instanceof RangeError) return tooDeep;
+  const [message = ''] = messageOf(error).split('\n');
+  return message.startsWith('Excessive alias count') ? 'its aliases are used more than 20,000 times' : message;
 }
 
 /** The library's message would quote the name, which is as likely to be a password. */
@@ -96,6 +106,7 @@ function syntaxHint(text: string, offset: number, code: string): string | undefi
 
 const syntaxHints: Record<string, string> = {
   DUPLICATE_KEY: 'this key appears twice in one mapping; if a new resource starts above it, put --- between the two',
+  RESOURCE_EXHAUSTION: tooDeep,
   TAB_AS_INDENT: 'YAML cannot be indented with tabs; use spaces',
 };
 
@@ -111,7 +122,12 @@ interface Parsed {
 
 function entriesOf(parsed: Parsed, value: unknown, base: FieldPath): Entry[] {
   if (value === null) return [];
-  if (isMapping(value) && String(value.kind).endsWith('List') && (Array.isArray(value.items) || value.items === null)) {
+  if (
+    isMapping(value) &&
+    typeof value.kind === 'string' &&
+    value.kind.endsWith('List') &&
+    (Array.isArray(value.items) || value.items === null)
+  ) {
     return (value.items ?? []).flatMap((item, index) => entriesOf(parsed, item, [...base, 'items', index]));
   }
   const { file, document, lines } = parsed;

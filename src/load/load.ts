@@ -65,7 +65,8 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
   const declares = ({ entries }: { entries: Entry[] }): boolean =>
     entries.some(
       ({ value }) =>
-        /sluice/.test(Object(value).apiVersion) || kinds.some(({ type }) => type.kind === Object(value).kind),
+        /sluice/.test(JSON.stringify(Object(value).apiVersion)) ||
+        kinds.some(({ type }) => type.kind === Object(value).kind),
     );
   // A folder may hold values and manifests too. Which they are is known once the resources have been read.
   for (const { file, entries, problems } of [...parsed.filter(declares), ...parsed.filter((each) => !declares(each))]) {
@@ -83,7 +84,7 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
   return { resources, secrets, problems, findings, content: gathered.content };
 }
 
-const documentOf = (spec: z.ZodType) =>
+export const documentOf = (spec: z.ZodType) =>
   z.strictObject({
     apiVersion: z.literal(apiVersion),
     kind: z.string(),
@@ -115,7 +116,10 @@ class Loader {
 
   async take(entry: Entry, folder: string): Promise<void> {
     const { value } = entry;
-    if (!isMapping(value)) {
+    const nested = nestedIdentifier(value);
+    if (nested) {
+      this.#report(entry, nested, 'must be text, not a mapping or a list');
+    } else if (!isMapping(value)) {
       this.#report(
         entry,
         [],
@@ -213,6 +217,12 @@ class Loader {
     if (known.kind) this.findings.push(...numberFindings(entry));
   }
 }
+
+/** These are read, and quoted in messages, before any schema has seen them. */
+const nestedIdentifier = (value: unknown): FieldPath | undefined =>
+  [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].find(
+    (path) => path.reduce((parent, key) => Object(parent)[key], value) instanceof Object,
+  );
 
 const isFromSveltos = ({ apiVersion, kind }: Mapping): boolean =>
   /\bprojectsveltos\.io\//.test(String(apiVersion)) ||

@@ -5,6 +5,7 @@ import { InvalidInput } from '../model/errors.ts';
 import { isMapping, type Mapping } from '../model/merge.ts';
 import { formatPath } from '../model/wording.ts';
 import type { ObjectMeta } from '../scheduling/objects.ts';
+import { expansionGuard } from '../system/expansion.ts';
 import { separateJsonValues } from './documents.ts';
 import { type InputFile, plainCause } from './files.ts';
 
@@ -38,7 +39,10 @@ export function validated(object: Mapping, shape: Shape, file: InputFile): { met
 /** The parser that loads resources keeps a tree of every token, which a whole cluster would not fit in. */
 export async function documentsIn(file: InputFile): Promise<unknown[]> {
   try {
-    return loadAll(separateJsonValues(await file.read(maxSnapshotBytes)), undefined, { schema });
+    const text = separateJsonValues(await file.read(maxSnapshotBytes));
+    const documents = loadAll(text, undefined, { schema });
+    documents.forEach(expansionGuard(text));
+    return documents;
   } catch (error) {
     // The library's whole message quotes the text around a mistake, which may be a secret.
     const problem =

@@ -1,6 +1,7 @@
-import { Environment, EvaluationError, type ParseResult } from '@marcbachmann/cel-js';
-import { messageOf } from './errors.ts';
+import { celCause, celEnvironment, compileWithin, type Evaluation } from './cel.ts';
 import type { Labels } from './resource.ts';
+
+export type { Evaluation };
 
 /** What CEL expressions see as `cluster`. */
 export interface Labelled {
@@ -15,35 +16,33 @@ function scalar(text: string): string | number | boolean {
   return /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/.test(text) ? false : text;
 }
 
-const environment = new Environment({ enableOptionalTypes: true })
+const environment = celEnvironment()
   .registerFunction('scalar(string): dyn', scalar)
   .registerVariable({
     name: 'cluster',
     schema: { name: 'string', labels: 'map<string, string>' },
   });
 
-const programs = new Map<string, ParseResult>();
+/** An expression runs for every cluster of the fleet, and a usual one takes a few dozen steps. */
+const stepsPerCluster = 100_000;
+
+const programs = new Map<string, ReturnType<typeof compileWithin>>();
 
 /** What is wrong with an expression, if anything. `type` is the CEL type that it must have. */
 export function expressionProblem(expression: string, type?: string): string | undefined {
   const result = environment.check(expression);
-  if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${result.error?.summary}`;
+  if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${celCause(result.error)}`;
   if (type && result.type !== type && result.type !== 'dyn') return `must give a ${type}, but gives a ${result.type}`;
-  return undefined;
+  const trial = compileWithin(stepsPerCluster, environment, expression)({ cluster: { name: '', labels: new Map() } });
+  return trial.isTooCostly ? `is too costly: ${trial.error}` : undefined;
 }
-
-export type Evaluation = { value: unknown; error?: undefined } | { value?: undefined; error: string };
 
 /** Evaluates a valid expression. Reading a label that the cluster lacks is an error, as everywhere in CEL. */
 export function evaluate(expression: string, { name, labels }: Labelled): Evaluation {
   let program = programs.get(expression);
   if (!program) {
-    program = environment.parse(expression);
+    program = compileWithin(stepsPerCluster, environment, expression);
     programs.set(expression, program);
   }
-  try {
-    return { value: program({ cluster: { name, labels: new Map(Object.entries(labels)) } }) };
-  } catch (error) {
-    return { error: error instanceof EvaluationError ? error.summary : messageOf(error) };
-  }
+  return program({ cluster: { name, labels: new Map(Object.entries(labels)) } });
 }

@@ -1,6 +1,6 @@
-import { Environment, EvaluationError } from '@marcbachmann/cel-js';
-import { messageOf } from './errors.ts';
-import type { Evaluation, Labelled } from './expression.ts';
+import type { Environment } from '@marcbachmann/cel-js';
+import { celCause, celEnvironment, compileWithin, type Evaluation } from './cel.ts';
+import type { Labelled } from './expression.ts';
 
 /** What a gate's condition sees besides `cluster`, by the gate's source. */
 const variables = {
@@ -39,7 +39,7 @@ const environments = new Map<Source, Environment>();
 function environmentOf(source: Source): Environment {
   let environment = environments.get(source);
   if (!environment) {
-    environment = mixingNumbers(new Environment({ enableOptionalTypes: true }));
+    environment = mixingNumbers(celEnvironment());
     environment.registerVariable({ name: 'cluster', schema: { name: 'string', labels: 'map<string, string>' } });
     for (const [name, type] of Object.entries(variables[source])) environment.registerVariable(name, type);
     environments.set(source, environment);
@@ -50,19 +50,16 @@ function environmentOf(source: Source): Environment {
 export function conditionProblem(source: Source, condition: string): string | undefined {
   const { valid, type, error } = environmentOf(source).check(condition);
   if (!valid)
-    return `is not valid CEL over ${Object.keys(variables[source]).join(', ')} and cluster: ${error?.summary}`;
+    return `is not valid CEL over ${Object.keys(variables[source]).join(', ')} and cluster: ${celCause(error)}`;
   return type === 'bool' || type === 'dyn' ? undefined : `must give a bool, but gives a ${type}`;
 }
 
+/** Enough to go through the largest answer that a gate reads several times. */
+const stepsPerCheck = 5_000_000;
+
 /** Compiles a valid condition for one cluster. */
 export function compileCondition<From extends Source>(source: From, condition: string, { name, labels }: Labelled) {
-  const program = environmentOf(source).parse(condition);
+  const program = compileWithin(stepsPerCheck, environmentOf(source), condition);
   const cluster = { name, labels: new Map(Object.entries(labels)) };
-  return (facts: Facts[From]): Evaluation => {
-    try {
-      return { value: program({ ...facts, cluster }) };
-    } catch (error) {
-      return { error: error instanceof EvaluationError ? error.summary : messageOf(error) };
-    }
-  };
+  return (facts: Facts[From]): Evaluation => program({ ...facts, cluster });
 }

@@ -28,6 +28,8 @@ export function placeholderProblems(value: unknown): { path: FieldPath; message:
       if (whole === '$${{') continue;
       const problem = expression === undefined ? 'is never closed with }}' : expressionProblem(expression);
       if (problem) problems.push({ path, message: `${whole} ${problem} (write $\${{ for a literal \${{)` });
+      // Nor is any later one closed, and each would be searched to the end of the text.
+      if (expression === undefined) break;
     }
   });
   return problems;
@@ -44,11 +46,13 @@ export function hasSoundPlaceholders(given: unknown, context: z.RefinementCtx): 
 
 function scalarOf(expression: string, cluster: Labelled): string | number | boolean {
   const { value, error } = evaluate(expression, cluster);
-  if (typeof value === 'bigint') return Number(value);
-  if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return value;
-  throw new SubstitutionError(
-    `\${{${expression}}} fails for cluster ${cluster.name}: ${error ?? 'it must give a string, a number or a boolean'}`,
-  );
+  const failure = (cause: string) =>
+    new SubstitutionError(`\${{${expression}}} fails for cluster ${cluster.name}: ${cause}`);
+  if (typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value !== 'number' && typeof value !== 'bigint')
+    throw failure(error ?? 'it must give a string, a number or a boolean');
+  if (typeof value === 'bigint' ? Number.isSafeInteger(Number(value)) : Number.isFinite(value)) return Number(value);
+  throw failure('JSON cannot hold the number that it gives; wrap it in string() to pass it as text');
 }
 
 /**

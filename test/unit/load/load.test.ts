@@ -118,7 +118,7 @@ describe('a mistake is named with its line, its field and what would be right', 
     [head('Adon', 'a'), '2: Adon/a: kind: unknown kind "Adon"; did you mean "Addon"?'],
     [clusterText('a').replace('    context', '\tcontext'), '9: YAML cannot be indented with tabs'],
     [Buffer.from(clusterText('a'), 'latin1'), '6: this is not UTF-8 text'],
-    ['a: &a [*a]', '1: Converting circular structure'],
+    ['a: &a [*a]', 'an alias contains itself'],
     ['# nothing', 'there are no resources in -'],
   ])('case %#', async (content, expected) => {
     expect((await problemsOf(content))[0]).toContain(expected);
@@ -130,7 +130,7 @@ describe('a mistake is named with its line, its field and what would be right', 
       (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`)}]`,
     );
     expect(await problemsOf(['l0: &l0 [x]', ...levels].join('\n'))).toEqual([
-      expect.stringContaining('Excessive alias count'),
+      expect.stringContaining('more than 20,000 times'),
     ]);
   });
 

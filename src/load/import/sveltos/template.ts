@@ -7,11 +7,18 @@ import { namespaceLabel } from './naming.ts';
 type Printed = { text: string; cel?: undefined } | { cel: string; isQuoted?: boolean; mayBeTyped?: boolean };
 
 const literal = '"(?:[^"\\\\]|\\\\.)*"|`[^`]*`';
-const action = new RegExp(`\\{\\{(-\\s)?\\s*(/\\*.*?\\*/|(?:${literal}|[^"\`])*?)\\s*(\\s-)?\\}\\}`, 'gs');
+/** One that is never closed has no second group. */
+const action = new RegExp(`\\{\\{(?:(-\\s)?(\\s*/\\*.*?\\*/\\s*?|(?:${literal}|[^"\`])*?)(\\s-)?\\}\\})?`, 'gs');
 const word = new RegExp(`${literal}|[^\\s()|]+|\\|`, 'g');
 
-const textOf = (token = ''): string | undefined =>
-  token.startsWith('`') ? token.slice(1, -1) : token.startsWith('"') ? JSON.parse(token) : undefined;
+function textOf(token = ''): string | undefined {
+  if (token.startsWith('`')) return token.slice(1, -1);
+  try {
+    return token.startsWith('"') ? JSON.parse(token) : undefined;
+  } catch {
+    throw new Error(`${token} has an escape or a line break that is not supported; write the text between backquotes`);
+  }
+}
 
 function labelIn([head = '', ...rest]: string[]): string | undefined {
   if (head === 'index' || head === 'get')
@@ -64,13 +71,13 @@ function withMarkers(template: string, marker: string): { text: string; lookups:
   let rest = 0;
   let trimsNext = false;
   const add = (plain: string, trimsEnd: boolean): void => {
-    if (plain.includes('{{')) throw new Error('has a {{ that is never closed');
     const begun = trimsNext ? plain.trimStart() : plain;
     text += trimsEnd ? begun.trimEnd() : begun;
   };
-  for (const { 0: whole, 1: before, 2: body = '', 3: after, index } of template.matchAll(action)) {
+  for (const { 0: whole, 1: before, 2: body, 3: after, index } of template.matchAll(action)) {
+    if (body === undefined) throw new Error('has a {{ that is never closed');
     add(template.slice(rest, index), before !== undefined);
-    const printed = printedBy(body);
+    const printed = printedBy(body.trim());
     if (!printed) throw new Error(`${whole} is not supported; ${supported}`);
     const quote = printed.cel !== undefined && printed.isQuoted ? '"' : '';
     text += printed.cel === undefined ? printed.text : `${quote}${marker}${lookups.push(printed) - 1}x${quote}`;
