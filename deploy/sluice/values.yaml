@@ -35,6 +35,7 @@ monitoring: # for the Prometheus Operator
 serviceAccount:
   annotations: {}
 
+planMemory: 1024 # MiB for each plan through the API. Two may run at once, within the limit below.
 resources:
   requests: { cpu: 250m, memory: 512Mi }
   limits: { memory: 2Gi }

@@ -97,6 +97,9 @@ export class HelmBinary {
       throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);
     }
     if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${formatDuration(options.timeoutMs)}`);
+    // Go follows this with the stack of every goroutine.
+    if (/^fatal error: (runtime: )?(out of memory|cannot allocate memory)/m.test(result.stderr))
+      throw new HelmError(`helm ${args[0]} ran out of memory`);
     if (result.signal) throw new Error(`helm was ended by ${result.signal}`);
     throw new HelmError(errorIn(result.stderr));
   }

@@ -36,6 +36,7 @@ spec:
             - --listen=0.0.0.0:8080
             - --webhook-listen=0.0.0.0:9443
             - --parallel={{ .Values.parallel }}
+            - --plan-memory={{ .Values.planMemory | default 1024 }}
             - --lease-duration={{ .Values.leaseDuration }}
             - --log-level={{ .Values.logLevel }}
             {{- range list "sluice" (print "sluice." .Release.Namespace) (print "sluice." .Release.Namespace ".svc") (print "sluice." .Release.Namespace ".svc.cluster.local") | concat .Values.api.hosts }}

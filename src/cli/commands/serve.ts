@@ -24,6 +24,7 @@ interface Options extends ApiFlags {
   readonly listen: Address;
   readonly webhookListen?: Address;
   readonly parallel: number;
+  readonly planMemory?: number;
   readonly leaseDuration: string;
   readonly logLevel: string;
 }
@@ -75,11 +76,8 @@ export async function serveWith(
   setMaxListeners(0, signal);
   try {
     const { scratch, kubeconfigPaths } = runtime;
-    const apart = inOwnProcess({
-      state: dirname(scratch),
-      hub: options.hub,
-      kubeconfig: kubeconfigPaths.join(delimiter),
-    });
+    const location = { state: dirname(scratch), hub: options.hub, kubeconfig: kubeconfigPaths.join(delimiter) };
+    const apart = inOwnProcess(location, options.planMemory);
     const live = await serveApi(
       server,
       { ...runtime, signal },

@@ -34,6 +34,11 @@ export function defineHub(define: Define): void {
     .option('--oidc-scopes <scopes>', 'what the dashboard asks for beside openid (default: profile,email)')
     .option('--webhook-listen <host:port>', "answer the hub's admission reviews here", address)
     .option('--parallel <count>', 'how many clusters are written to at once, over all changes', wholeNumber(1, 512), 16)
+    .option(
+      '--plan-memory <MiB>',
+      'for the process of each plan through the API (default: 1024)',
+      wholeNumber(256, 2 ** 20),
+    )
     .option('--lease-duration <duration>', 'in a hub, how long a leader that has died goes unreplaced', '15s')
     .addOption(new Option('--log-level <level>', 'the least that is logged').choices(['info', 'warn']).default('info'));
   define('render', {

@@ -48,17 +48,40 @@ export interface Errand extends Pick<Runtime, 'actor' | 'grant'> {
 
 export type ErrandAnswer<Result = unknown> = { result: Result } | { failure: Failure };
 
-export function inOwnProcess(location: StateLocation): Apart {
+/**
+ * Arguments for a shell. Its limit holds for the errand, buffers included, and for each helm that renders a viewer's
+ * templates. V8 is told of a lower one, so that it collects garbage before it meets that.
+ */
+const errandWithin = (mebibytes: number): string[] => [
+  '-c',
+  `ulimit -c 0; ulimit -d ${mebibytes * 1024}; exec "$@"`,
+  'errand',
+  process.execPath,
+  ...process.execArgv,
+  `--max-old-space-size=${Math.floor(mebibytes * 0.75)}`,
+  join(packageRoot, 'dist', 'errand.js'),
+];
+
+/** How V8, a Buffer and C++ each say it. */
+const outOfMemory = /out of memory|allocation failed|Fatal process OOM|bad_alloc/i;
+
+export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): Apart {
   // An operator's preview does not wait behind the plans of viewers.
   const queues = { plan: pLimit(limits.plansAtOnce), resumption: pLimit(1) };
   return async <Of extends Name>({ actor, grant, env, signal }: Runtime, name: Of, request: RequestOf<Of>) => {
     if (queues[name].pendingCount >= limits.plansWaiting)
       throw new HttpError('TooManyRequests', `${limits.plansWaiting} such requests are waiting already`);
     const input = JSON.stringify({ location, actor, grant, name, request } satisfies Errand);
-    const program = [...process.execArgv, join(packageRoot, 'dist', 'errand.js')];
     const run = { env, input, timeoutMs: limits.planMs, graceMs: 5000, signal };
-    const { failed, timedOut, stdout, stderr } = await queues[name](() => runTethered(process.execPath, program, run));
+    const { failed, timedOut, stdout, stderr } = await queues[name](() =>
+      runTethered('/bin/sh', errandWithin(mebibytes), run),
+    );
     if (timedOut) throw new HttpError('Unavailable', `it did not end within ${formatDuration(limits.planMs)}`);
+    if (failed && outOfMemory.test(stderr))
+      throw new HttpError(
+        'TooLarge',
+        `it needs more than the ${mebibytes} MiB of memory that this server gives it; raise serve's --plan-memory, or run it on the state itself`,
+      );
     if (failed) throw new Error(`the process for a ${name} failed: ${stderr.slice(-2000)}`);
     const answer: ErrandAnswer<ResultOf<Of>> = JSON.parse(stdout);
     if ('result' in answer) return answer.result;

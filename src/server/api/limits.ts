@@ -5,6 +5,7 @@ export const limits = {
   bodyBytes: 64 * 1024,
   planBytes: 16 * mebibyte,
   planMs: 4 * 60_000,
+  planMebibytes: 1024,
   plansAtOnce: 2,
   plansWaiting: 8,
   usualPage: 100,

@@ -1,0 +1,15 @@
+import { expect, test } from 'vitest';
+import { inOwnProcess } from '../../../src/server/api/apart.ts';
+import { resource, workspace } from '../../support/workspace.ts';
+
+test('a plan that needs more memory than it is given is refused, and one that fits is made', async () => {
+  const { root } = workspace();
+  const runtime = { actor: 'token:viewer', grant: { role: 'viewer' }, env: {}, signal: new AbortController().signal };
+  const plan = (mebibytes, spec) =>
+    inOwnProcess({ state: root, kubeconfig: root }, mebibytes)(runtime, 'plan', {
+      resources: [resource('Fleet', 'retail', spec)],
+      offline: true,
+    });
+  expect(await plan(undefined, {})).toHaveProperty('rollouts');
+  await expect(plan(256, { levels: Array(4_000_000).fill({}) })).rejects.toThrow('more than the 256 MiB of memory');
+});
