@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/errors.ts';
 import { packageVersion } from '../system/package.ts';
+import { candidatesCommand, candidatesFor } from './completion.ts';
 import { defineCalendar } from './definitions/calendar.ts';
 import { defineChanging } from './definitions/changing.ts';
 import { defineCluster } from './definitions/cluster.ts';
@@ -13,11 +14,12 @@ import { defineMesh } from './definitions/mesh.ts';
 import { defineNodes } from './definitions/nodes.ts';
 import { defineNotifiers } from './definitions/notifiers.ts';
 import { defineReading } from './definitions/reading.ts';
+import { defineSetup } from './definitions/setup.ts';
 import { defineTokens } from './definitions/tokens.ts';
 import { defineTrying } from './definitions/trying.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
 
-function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
+export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   const program = new Command('sluice')
     .description(
       'Moves change through a fleet of Kubernetes clusters stage by stage, and stops it where it goes wrong.',
@@ -73,6 +75,7 @@ function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
   program.commandsGroup('Try:');
   defineTrying(define, program);
   program.commandsGroup('Other:').helpCommand(true);
+  defineSetup(define);
   define('version', {
     does: 'Print the version',
     example: 'version',
@@ -87,6 +90,12 @@ export async function sluice(args: readonly string[], io: Io): Promise<ExitStatu
   const program = buildProgram(io, (ended) => {
     status = ended;
   });
+  // Half-typed words must not reach the parser.
+  if (args[0] === candidatesCommand) {
+    const candidates = candidatesFor(program, args.slice(1));
+    io.stdout.write(candidates);
+    return candidates ? exitStatus.fine : exitStatus.failed;
+  }
   // Not an option of the program, where it would take the place of that of `sandbox up`.
   const asksForVersion = args.length === 1 && (args[0] === '--version' || args[0] === '-V');
   try {

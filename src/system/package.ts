@@ -7,3 +7,6 @@ const require = createRequire(import.meta.url);
 export const packageRoot = dirname(require.resolve('sluice/package.json'));
 
 export const packageVersion: string = require('sluice/package.json').version;
+
+/** A range, such as `>=20.20`. */
+export const supportedNode: string = require('sluice/package.json').engines.node;

@@ -1,0 +1,8 @@
+import type { Finding } from '../../model/reason.ts';
+
+/** One result of `sluice doctor`. A check that passed is an Info, and all others have a fix. */
+export interface Diagnosis extends Finding {
+  readonly fix?: string;
+}
+
+export const passed = (code: string, message: string): Diagnosis => ({ severity: 'Info', code, message });

@@ -1,0 +1,67 @@
+// Whether each stored Cluster can be reached from here, and is the cluster that it was.
+import pLimit from 'p-limit';
+import type { KnownCluster } from '../../engine/clusters.ts';
+import { Connections } from '../../kube/connections.ts';
+import type { Connection } from '../../model/cluster.ts';
+import { messageOf } from '../../model/errors.ts';
+import { counted } from '../../model/wording.ts';
+import { type Runtime, readWorld } from '../runtime.ts';
+import { type Diagnosis, passed } from './diagnosis.ts';
+
+const probesAtOnce = 32;
+
+type Probe = { identity: string; failure?: undefined } | { identity?: undefined; failure: string };
+
+/** Throws if the store cannot be read. */
+export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
+  const { clusters } = await readWorld(runtime, 'none');
+  const known = clusters.names().flatMap((name) => clusters.get(name) ?? []);
+  if (known.length === 0) {
+    const fix = 'Describe your clusters with sluice init, then apply the file; or check --state and --hub.';
+    return [{ severity: 'Warning', code: 'NoClusters', message: 'The state has no Cluster.', fix }];
+  }
+  const { kubeconfigPaths, env, store, signal } = runtime;
+  const connections = new Connections({ kubeconfigPaths, env, secrets: store.secrets });
+  const probe = ({ member }: KnownCluster): Promise<Probe> =>
+    connections.probe(member, signal).then(
+      (identity) => ({ identity }),
+      (error) => ({ failure: messageOf(error) }),
+    );
+  const probed = await pLimit(probesAtOnce).map(known, async (cluster) => ({ cluster, found: await probe(cluster) }));
+  await connections.close();
+  // The world is this call's own, so its claims are stored nowhere.
+  const findings = probed.flatMap(({ cluster, found }) => {
+    const { name } = cluster.member;
+    const owner = found.identity === undefined ? name : clusters.claim(found.identity, name);
+    const diagnosis = diagnose(cluster, found, owner);
+    return diagnosis ? [{ ...diagnosis, cluster: name }] : [];
+  });
+  const sound = `${known.length - findings.length} of ${counted(known.length, 'cluster')}`;
+  return [passed('Clusters', `Reached, with no doubt about identity: ${sound}.`), ...findings];
+}
+
+function diagnose({ resource, member, problem }: KnownCluster, found: Probe, owner: string): Diagnosis | undefined {
+  if (found.failure !== undefined)
+    return { severity: 'Blocker', code: 'Unreachable', message: found.failure, fix: fixFor(member.connection) };
+  if (owner !== member.name) {
+    const fix = 'Correct its connection, or delete one of the two.';
+    return { severity: 'Blocker', code: 'DuplicateCluster', message: `It is the same cluster as ${owner}.`, fix };
+  }
+  if (problem)
+    return { severity: 'Blocker', code: problem.reason, message: problem.message, fix: 'Correct it and apply again.' };
+  const recorded = resource.status?.identity;
+  if (recorded === undefined || recorded === found.identity) return undefined;
+  return {
+    severity: 'Warning',
+    code: 'IdentityChanged',
+    message: `Its kube-system UID is ${found.identity} and was ${recorded}, so Sluice will treat it as a new cluster.`,
+    fix: 'Unless it was rebuilt, correct its connection before the next run.',
+  };
+}
+
+function fixFor({ context, secretRef }: Connection): string {
+  if (context !== undefined) return `Make kubectl work with context "${context}", or correct spec.connection.`;
+  return secretRef
+    ? `Check the way to its server, and renew the Secret ${secretRef.name}, as sluice cluster register does.`
+    : "Log in to its cloud, and check spec.provider and that identity's permissions.";
+}

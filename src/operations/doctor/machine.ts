@@ -1,0 +1,72 @@
+// What Sluice needs of the machine that it runs on.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import satisfies from 'semver/functions/satisfies.js';
+import which from 'which';
+import { HelmBinary } from '../../helm/binary.ts';
+import { type ExecEntry, Kubeconfig } from '../../kube/kubeconfig.ts';
+import { messageOf } from '../../model/errors.ts';
+import { counted } from '../../model/wording.ts';
+import { supportedNode } from '../../system/package.ts';
+import type { Runtime } from '../runtime.ts';
+import { type Diagnosis, passed } from './diagnosis.ts';
+
+type Machine = Pick<Runtime, 'env' | 'kubeconfigPaths' | 'signal'>;
+
+export function examineNode(version: string): Diagnosis {
+  if (satisfies(version, supportedNode, { includePrerelease: true })) return passed('Node', `Node is ${version}.`);
+  return { severity: 'Blocker', code: 'Node', message: `Node is ${version}.`, fix: `Install Node ${supportedNode}.` };
+}
+
+export async function examineHelm({ env, signal }: Machine): Promise<Diagnosis> {
+  const scratch = await mkdtemp(join(tmpdir(), 'sluice-doctor-'));
+  try {
+    return passed('Helm', `Helm ${await new HelmBinary(scratch, env).majorVersion(signal)} runs.`);
+  } catch (error) {
+    const fix = 'Put a current helm on PATH, or name one in SLUICE_HELM.';
+    return { severity: 'Blocker', code: 'Helm', message: messageOf(error), fix };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Only warnings, since a context may have nothing to do with Sluice. A Cluster that needs it fails by itself. */
+export async function examineKubeconfig({ kubeconfigPaths, env }: Machine): Promise<Diagnosis[]> {
+  const broken = (error: unknown): Diagnosis => ({
+    severity: 'Warning',
+    code: 'Kubeconfig',
+    message: messageOf(error),
+    fix: 'Correct it, or have your provider write it again, if a Cluster or the hub is reached through it.',
+  });
+  let kubeconfig: Kubeconfig;
+  try {
+    kubeconfig = await Kubeconfig.load(kubeconfigPaths);
+  } catch (error) {
+    return [broken(error)];
+  }
+  const findings = [passed('Kubeconfig', `The kubeconfig has ${counted(kubeconfig.contexts().length, 'context')}.`)];
+  const plugins = new Map<string, Diagnosis>();
+  for (const context of kubeconfig.contexts()) {
+    try {
+      const { exec } = kubeconfig.access(context).user;
+      if (exec && !plugins.has(exec.command)) plugins.set(exec.command, await examinePlugin(exec, context, env));
+    } catch (error) {
+      findings.push(broken(error));
+    }
+  }
+  return [...findings, ...plugins.values()];
+}
+
+/** It is looked up and not run, since running it may start a login. */
+async function examinePlugin(exec: ExecEntry, context: string, env: NodeJS.ProcessEnv): Promise<Diagnosis> {
+  const path = exec.env?.find(({ name }) => name === 'PATH')?.value ?? env.PATH;
+  const found = await which(exec.command, { path, nothrow: true });
+  if (found) return passed('ExecPlugin', `The credential plugin ${exec.command} is at ${found}.`);
+  return {
+    severity: 'Warning',
+    code: 'ExecPlugin',
+    message: `The credential plugin ${exec.command}, which context "${context}" runs, is not installed.`,
+    fix: exec.installHint || 'Install it on PATH.',
+  };
+}
