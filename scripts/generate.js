@@ -1,23 +1,28 @@
-// Writes the chart's definitions and access rules again from the schemas.
+// Writes the chart's definitions, the schemas for editors and the reference again from the source.
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 
-const contents = "export * from './chart-files.ts'; export * from '../src/changes/index.ts';";
+// Splitting keeps the commands' handlers, and all that they import, from being loaded.
 await build({
-  stdin: { contents, resolveDir: 'scripts' },
-  outfile: 'dist/chart-files.js',
+  entryPoints: ['scripts/generated.ts'],
+  outdir: 'dist/generate',
   bundle: true,
+  splitting: true,
   format: 'esm',
   platform: 'node',
   packages: 'external',
 });
-const { changeKinds, chartFiles, generatedFolder } = await import('../dist/chart-files.js');
-await rm('dist/chart-files.js');
-
-const files = chartFiles(changeKinds);
-await rm(generatedFolder, { recursive: true, force: true });
-for (const [path, text] of files) {
-  await mkdir(dirname(join(generatedFolder, path)), { recursive: true });
-  await writeFile(join(generatedFolder, path), text);
+try {
+  const { generated } = await import('../dist/generate/generated.js');
+  for (const [folder, filesOf] of Object.entries(generated)) {
+    const files = filesOf();
+    await rm(folder, { recursive: true, force: true });
+    for (const [path, text] of files) {
+      await mkdir(dirname(join(folder, path)), { recursive: true });
+      await writeFile(join(folder, path), text);
+    }
+  }
+} finally {
+  await rm('dist/generate', { recursive: true });
 }

@@ -1,21 +1,12 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { chartFiles, generatedFolder } from '../../../scripts/chart-files.ts';
-import { changeKinds } from '../../../src/changes/index.ts';
 import { amount } from '../../../src/model/amount.ts';
 import { podAccess } from '../../../src/store/kubernetes/installation.ts';
 import { structuralOf } from '../../../src/store/kubernetes/structural.ts';
 import { packageRoot, packageVersion } from '../../../src/system/package.ts';
 import { parseYaml } from '../../../src/system/yaml.ts';
-
-test('the generated part of the chart is current; if not, run "npm run generate"', () => {
-  const folder = join(packageRoot, generatedFolder);
-  const paths = readdirSync(folder, { recursive: true }).filter((path) => path.endsWith('.yaml'));
-  const committed = paths.map((path) => [path, readFileSync(join(folder, path), 'utf8')]);
-  expect(Object.fromEntries(committed)).toEqual(Object.fromEntries(chartFiles(changeKinds)));
-});
 
 test('the chart has the version of the package', () => {
   const chart = parseYaml(readFileSync(join(packageRoot, 'deploy/sluice/Chart.yaml'), 'utf8'));

@@ -1,0 +1,122 @@
+import { Writable } from 'node:stream';
+import type { Command, Option } from 'commander';
+import { z } from 'zod';
+import type { ChangeKind } from '../src/changes/kind.ts';
+import { buildProgram } from '../src/cli/program.ts';
+import { authoredSchemas } from './editor-schemas.ts';
+
+export const referenceFolder = 'docs/reference';
+
+const notice = '<!-- Written by "npm run generate" from the source. -->';
+const code = (text: string): string => `\`${text}\``;
+const prose = (text = ''): string => text.replaceAll(/[<*_$[]/g, '\\$&');
+const page = (blocks: string[]): string => `${[notice, ...blocks].filter(Boolean).join('\n\n')}\n`;
+
+const table = (heading: string[], rows: string[][]): string =>
+  [heading, heading.map(() => '---'), ...rows]
+    .map((row) => `| ${row.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
+    .join('\n');
+
+function flagsOf(command: Command): string {
+  const meaning = (option: Option): string =>
+    prose(`${option.mandatory ? 'required; ' : ''}${command.createHelp().optionDescription(option)}`);
+  const rows = command.options.filter(({ hidden }) => !hidden).map((option) => [code(option.flags), meaning(option)]);
+  return rows.length > 0 ? table(['Flag', 'Meaning'], rows) : '';
+}
+
+/** Commander gives the text that was added to a command's help only by printing it. */
+function exampleOf(command: Command): string {
+  let help = '';
+  command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+  return /^Example:\n +(.+)/m.exec(help)?.[1] ?? '';
+}
+
+function sectionsOf(command: Command, path: string): string[] {
+  const name = `${path} ${command.name()}`;
+  if (command.commands.length > 0) return command.commands.flatMap((each) => sectionsOf(each, name));
+  return [
+    `## ${code(`${name} ${command.usage().replace('[options]', '').trim()}`.trim())}`,
+    `${prose(command.description())}. Example: ${code(exampleOf(command))}`,
+    flagsOf(command),
+  ];
+}
+
+function commandsPage(): string {
+  const nowhere = new Writable();
+  const io = { stdin: process.stdin, stdout: nowhere, stderr: nowhere, env: {}, signal: AbortSignal.abort() };
+  const program = buildProgram(io, () => {});
+  return page([
+    '# Command reference',
+    '[Commands](../commands.md) has the exit statuses, input files and settings. Every command takes these flags:',
+    flagsOf(program),
+    ...program.commands.flatMap((command) => sectionsOf(command, 'sluice')),
+  ]);
+}
+
+type Schema = z.core.JSONSchema.BaseSchema;
+
+const branchesOf = (schema: Schema): Schema[] => (schema.anyOf ?? schema.oneOf)?.flatMap(branchesOf) ?? [schema];
+
+/** An object of plain texts that need no explanation fits in the place of its type: `{name, key?}`. */
+function shorthandOf({ properties, required }: Schema): string | undefined {
+  const fields = Object.entries(properties ?? {}).map(([name, field]): [string, Schema] => [name, Object(field)]);
+  const isPlain = fields.every(([, field]) => field.type === 'string' && !field.description && !field.enum);
+  const names = fields.map(([name]) => (required?.includes(name) ? name : `${name}?`));
+  return isPlain ? code(`{${names.join(', ')}}`) : undefined;
+}
+
+function typeOf(schema: Schema): string {
+  const names = branchesOf(schema).flatMap((branch) => {
+    const values = branch.enum ?? (branch.const === undefined ? undefined : [branch.const]);
+    if (values) return values.map((value) => code(String(value)));
+    if (branch.type === 'array') return `list of ${typeOf(Object(branch.items))}`;
+    if (branch.type === 'object') return branch.properties ? (shorthandOf(branch) ?? 'object') : 'map';
+    return branch.format ?? String(branch.type ?? 'any');
+  });
+  return [...new Set(names)].join(' or ');
+}
+
+/** The objects that a field holds, each with what leads from the field to it. */
+const objectsIn = (schema: Schema, way = ''): { way: string; object: Schema }[] =>
+  branchesOf(schema).flatMap((branch) => {
+    if (branch.properties) return shorthandOf(branch) ? [] : [{ way, object: branch }];
+    if (branch.items) return objectsIn(Object(branch.items), `${way}[]`);
+    const values = branch.additionalProperties;
+    return typeof values === 'object' ? objectsIn(values, `${way}.*`) : [];
+  });
+
+/** An object that occurs again, as a selector does, is spelled out only once. `seen` says where. */
+function fieldRows(object: Schema, kind: string, prefix: string, seen: Map<string, string>): string[][] {
+  return Object.entries(object.properties ?? {}).flatMap(([name, given]) => {
+    const field: Schema = Object(given);
+    const notes = [prose(field.description)];
+    const inner = objectsIn(field).flatMap(({ way, object: part }) => {
+      const [shape, path] = [JSON.stringify(part.properties), prefix + name + way];
+      const earlier = seen.get(shape);
+      if (earlier) notes.push(`Fields as in ${earlier}.`);
+      else seen.set(shape, `${kind}'s ${code(path)}`);
+      return earlier ? [] : fieldRows(part, kind, `${path}.`, seen);
+    });
+    const type = `${typeOf(field)}${object.required?.includes(name) ? ', required' : ''}`;
+    return [[code(prefix + name), type, notes.join(' ').trim()], ...inner];
+  });
+}
+
+function resourcesPage(kinds: readonly ChangeKind[]): string {
+  const seen = new Map<string, string>();
+  return page([
+    '# Resource reference',
+    'The `spec` of each kind that users write, as files may have it. `?` marks what may be left out. [Concepts](../concepts.md) says how they fit together.',
+    ...authoredSchemas(kinds).flatMap(({ type: { kind }, spec }) => [
+      `## ${kind}`,
+      table(['Field', 'Type', 'Meaning'], fieldRows(z.toJSONSchema(spec, { io: 'input' }), kind, '', seen)),
+    ]),
+  ]);
+}
+
+/** By path within `referenceFolder`. */
+export const referencePages = (kinds: readonly ChangeKind[]): Map<string, string> =>
+  new Map([
+    ['commands.md', commandsPage()],
+    ['resources.md', resourcesPage(kinds)],
+  ]);

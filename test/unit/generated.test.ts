@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { Ajv } from 'ajv';
+import { describe, expect, test } from 'vitest';
+import { generated } from '../../scripts/generated.ts';
+import { parseEntries } from '../../src/load/documents.ts';
+
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .map((path) => [relative(folder, path), readFileSync(path, 'utf8')]);
+
+test.each(Object.keys(generated))('%s is current; if not, run "npm run generate"', (folder) => {
+  expect(Object.fromEntries(filesIn(folder))).toEqual(Object.fromEntries(generated[folder]()));
+});
+
+describe('the schema for editors', () => {
+  const ajv = new Ajv({ validateFormats: false, code: { optimize: false } });
+  for (const [name, text] of filesIn('schemas')) ajv.addSchema(JSON.parse(text), name);
+  const errorsIn = (document) => (ajv.validate('sluice.json', document) ? [] : ajv.errors);
+  const examples = filesIn('examples')
+    .filter(([path]) => path.endsWith('.yaml') && !path.includes('templates/'))
+    .flatMap(([path, text]) => parseEntries(path, text).entries.map(({ value }) => value));
+
+  test('accepts the examples, and documents that are not for Sluice', () => {
+    expect(new Set(examples.flatMap(({ kind }) => kind ?? [])).size).toBeGreaterThan(4);
+    expect([...examples, { apiVersion: 'v1', kind: 'Secret' }].flatMap(errorsIn)).toEqual([]);
+  });
+
+  test.each([
+    ['"releaseName"', '"relaseName"', '/spec/helmCharts/0'],
+    ['"15s"', '"15 seconds"', '/spec/timeout'],
+    ['"Addon"', '"AddOn"', '/kind'],
+    ['v1alpha1', 'v1', '/apiVersion'],
+  ])('refuses %s written as %s', (right, wrong, instancePath) => {
+    const [{ value }] = parseEntries('addon.yaml', readFileSync('examples/demo/addon.yaml', 'utf8')).entries;
+    expect(errorsIn(JSON.parse(JSON.stringify(value).replace(right, wrong)))[0]).toMatchObject({ instancePath });
+  });
+});
