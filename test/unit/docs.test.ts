@@ -18,7 +18,7 @@ test('every reason code that can be seen is documented', () => {
 });
 
 test('every link between the pages leads somewhere', () => {
-  const links = ['README.md', ...filesIn('docs', '.md')].flatMap((page) =>
+  const links = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...filesIn('docs', '.md')].flatMap((page) =>
     matches(read(page), /\]\((?!https?:|#)([^)#]+)/g).map((target) => join(dirname(page), target)),
   );
   expect(links.length).toBeGreaterThan(10);
