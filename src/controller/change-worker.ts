@@ -59,7 +59,7 @@ async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: Cha
       earliest = Math.min(earliest, wakeAt ?? Infinity);
       if (sameJson(status, rollout.status)) continue;
       await mirror.setStatus(rolloutType, rollout, status);
-      await journal.note(...rolloutHappenings(rollout, status));
+      await journal.note(...rolloutHappenings(track, rollout, status));
       return { isSettled: false };
     }
   }

@@ -239,8 +239,13 @@ export class DeliveryTurn {
     if (delivery) this.#view.stake(this.#cluster, presented);
     if (!delivery || !(await mirror.setStatus(deliveryType, delivery, presented))) return;
     if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
-    await journal.note(
-      ...deliveryHappenings({ object: this.#view.id, cluster: this.#cluster }, situation.status, presented),
-    );
+    const { passes } = situation.place.track.scope;
+    const isInPass = passes.length > 1 && presented.wanted?.intent === 'Deliver' && !presented.vetting;
+    const subject = {
+      object: this.#view.id,
+      cluster: this.#cluster,
+      pass: isInPass ? passes[presented.wanted?.pass ?? 0]?.name : undefined,
+    };
+    await journal.note(...deliveryHappenings(subject, situation.status, presented));
   }
 }

@@ -1,3 +1,4 @@
+import type { Track } from '../engine/track.ts';
 import { baselineRevision, type DeliveryStatus, type Vetting } from '../model/delivery.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { toTimestamp } from '../model/resource.ts';
@@ -44,7 +45,7 @@ function stageHappening(before: StageRecord | undefined, after: StageRecord): Pi
   return [...opened, { action: `Stage${after.state}`, reason }];
 }
 
-export function rolloutHappenings({ spec, status: before }: Rollout, after: RolloutStatus): Happening[] {
+export function rolloutHappenings(track: Track, { spec, status: before }: Rollout, after: RolloutStatus): Happening[] {
   const subject = {
     object: spec.change,
     revision: spec.revision,
@@ -53,14 +54,22 @@ export function rolloutHappenings({ spec, status: before }: Rollout, after: Roll
   const isMoving = after.state === 'Progressing' || after.state === 'Pending';
   const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {
     const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
-    return stageHappening(earlier, record).map((each) => ({ ...each, ...subject, stage: record.name }));
+    const pass = track.scope.passes.length > 1 ? record.pass : undefined;
+    const happenings = stageHappening(earlier, record).map((each) => ({ ...each, ...subject, pass }));
+    // Such a scope has the same stages whatever its clusters. What waits at an empty one waits for the whole.
+    const isUnused =
+      track.scope.entry &&
+      track.clustersIn(...track.scope.stages.filter(({ name }) => name === record.name)).size === 0;
+    return isUnused
+      ? happenings.filter(({ reason }) => reason)
+      : happenings.map((each) => ({ ...each, stage: record.name }));
   });
   const isNews = !isMoving && after.state !== before?.state && !passing.includes(after.reason ?? '');
   return isNews ? [...stages, { action: `Rollout${after.state}`, ...subject, reason: after.message }] : stages;
 }
 
 export function deliveryHappenings(
-  subject: { object: string; cluster: string },
+  subject: { object: string; cluster: string; pass?: string },
   before: DeliveryStatus,
   after: DeliveryStatus,
 ): Happening[] {

@@ -27,7 +27,10 @@ export function unvetted(track: Track, rollout: Rollout): Group {
   const awaited = track.steps
     .filter(({ passIndex }) => passIndex === 0)
     .flatMap((step) => track.tally(rollout, step).of('pending', 'unavailable').cohorts);
-  return new Group(awaited).where((each) => !isInFlight(each) && !isFit(each, rollout.spec.revision));
+  const { revision } = rollout.spec;
+  return new Group(awaited).where(
+    (each) => each.selectedBy.includes(revision) && !isInFlight(each) && !isFit(each, revision),
+  );
 }
 
 const verdictOn = ({ vetting }: Standing, revision: number) =>

@@ -125,7 +125,7 @@ type Pod = KubeObject<
   { conditions?: KubeCondition[]; initContainerStatuses?: ContainerStatus[]; containerStatuses?: ContainerStatus[] }
 >;
 
-function troubleOf({ metadata, status }: Pod): string | undefined {
+export function troubleOfPod({ metadata, status }: Pod): string | undefined {
   const unscheduled = status?.conditions?.find((each) => each.type === 'PodScheduled' && each.status === 'False');
   const stuck = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]
     .map(({ state }) => state?.waiting?.reason)
@@ -146,6 +146,6 @@ async function withPodTrouble(
   const page = await link.client
     .call<{ items: Pod[] }>('GET', pathOf(pods, { namespace: workload.metadata.namespace }), { query, signal })
     .catch(() => undefined);
-  const trouble = page?.items.map(troubleOf).find(Boolean);
+  const trouble = page?.items.map(troubleOfPod).find(Boolean);
   return trouble ? { ...health, message: `${health.message} (${trouble})` } : health;
 }

@@ -105,6 +105,7 @@ export const auditEvent = z.object({
   object: z.string().describe('A change such as addon/policy, or a resource such as cluster/dev-1.'),
   revision: z.int().optional(),
   scope: z.string().optional().describe('For a change with several.'),
+  pass: z.string().optional().describe('For a change with several.'),
   stage: z.string().optional(),
   cluster: z.string().optional(),
   reason: z.string().optional(),

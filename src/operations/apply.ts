@@ -1,9 +1,7 @@
 import { z } from 'zod';
-import { lazyDrivers } from '../changes/drivers.ts';
 import { freeze } from '../controller/frozen.ts';
 import { Draft } from '../engine/draft.ts';
 import { fingerprintOf } from '../engine/movable.ts';
-import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import { type LoadedResource, userTypes } from '../load/load.ts';
 import { type Change, type ChangeSpec, frozenAnnotation } from '../model/change.ts';
@@ -20,6 +18,7 @@ import type { Secret } from '../model/secret.ts';
 import { keepingSwitches } from '../model/switches.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
+import { openDrivers } from './drivers.ts';
 import { applyTo } from './hypothesis.ts';
 import { auditName, openRevisions } from './records.ts';
 import { removalsBetween } from './removals.ts';
@@ -102,10 +101,9 @@ async function removalsBy(runtime: Runtime, validated: Validated): Promise<Remov
 
 /** Freezes each change whose content or clusters differ from what is stored. Gives the digests. */
 async function freezeEdited(runtime: Runtime, { loaded, existing, set }: Validated, staging: Staging) {
-  const { kubeconfigPaths, clock, scratch, env, signal } = runtime;
+  const { signal } = runtime;
   const { content, secrets } = staging;
-  const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
+  const { connections, driverFor } = openDrivers(runtime, { content, secrets });
   const stored = new Map(existing.resources.map((each) => [titleOf(each), each as Change]));
   const frozen = new Map<LoadedResource, string>();
   const findings: Finding[] = [];

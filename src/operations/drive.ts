@@ -1,8 +1,6 @@
 import { hostname } from 'node:os';
-import { lazyDrivers } from '../changes/drivers.ts';
 import { Controller } from '../controller/controller.ts';
 import { GateChecker } from '../gates/gates.ts';
-import { Connections } from '../kube/connections.ts';
 import { messageOf, Refused } from '../model/errors.ts';
 import { pauseType } from '../model/pause.ts';
 import type { AuditEvent } from '../model/report.ts';
@@ -10,6 +8,7 @@ import { Courier } from '../notifications/courier.ts';
 import { guarded } from '../onboarding/guard.ts';
 import { Onboarder } from '../onboarding/onboarder.ts';
 import type { DriverLock } from '../store/contract.ts';
+import { openDrivers } from './drivers.ts';
 import { keepTidy } from './housekeeping.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -81,11 +80,11 @@ export async function drive<Result>(
 }
 
 function assemble(runtime: Runtime, request: DriveRequest): { controller: Controller; disconnect(): Promise<unknown> } {
-  const { store, clock, kinds, kubeconfigPaths, scratch, env } = runtime;
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const { store, clock, kinds, env } = runtime;
+  const { connections, driverFor } = openDrivers(runtime);
   const gates = new GateChecker({ connections, secrets: store.secrets, env });
   const { content, secrets } = store;
-  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
+
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
   const courier = new Courier({ secrets, clock, env });
   const controller = new Controller({

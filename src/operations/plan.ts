@@ -1,13 +1,12 @@
 import type { DriverContext } from '../changes/driver.ts';
-import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
 import { Draft } from '../engine/draft.ts';
 import { Forecast } from '../engine/forecast.ts';
-import { Connections } from '../kube/connections.ts';
 import type { Inputs } from '../load/files.ts';
 import type { Finding } from '../model/reason.ts';
 import type { PlanReport } from '../model/report.ts';
 import { clustersOf, findUnreachable, type Inspected, inspect } from './comparison.ts';
+import { openDrivers } from './drivers.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { awaitingBootstrap, permissionFindings } from './permissions.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
@@ -111,10 +110,9 @@ async function inspectAll(
   { content, secrets, forDrivers }: Footing,
   { leftAlone, offline, now }: { leftAlone: Finding[]; offline: boolean; now: number },
 ) {
-  const { kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
+  const { kinds, signal } = runtime;
   const { world } = draft;
-  const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env, offline, ...forDrivers });
+  const { connections, driverFor } = openDrivers(runtime, { content, secrets }, { offline, ...forDrivers });
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(

@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import { lazyDrivers } from '../changes/drivers.ts';
 import { parseChangeId } from '../changes/kind.ts';
 import { nextMove } from '../engine/admission.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import { Draft } from '../engine/draft.ts';
 import { isInFlight } from '../engine/standing.ts';
-import { Connections } from '../kube/connections.ts';
 import { clusterType } from '../model/cluster.ts';
 import { finding, optionalReason } from '../model/reason.ts';
 import { difference } from '../model/report.ts';
 import { pauseAnnotation, withoutSwitch } from '../model/switches.ts';
 import { findUnreachable, type Inspection, inspectOne } from './comparison.ts';
+import { openDrivers } from './drivers.ts';
 import { type Runtime, readWorld, requireCluster } from './runtime.ts';
 
 const step = z.object({
@@ -45,7 +44,7 @@ function stepOf(view: ChangeView, cluster: string, now: number): ResumedStep | u
 
 /** What would happen to a cluster if its pause ended now. Writes nothing. */
 export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
-  const { store, kinds, kubeconfigPaths, clock, scratch, env, signal } = runtime;
+  const { store, kinds, clock, signal } = runtime;
   const stored = await readWorld(runtime);
   requireCluster(stored, cluster);
   const now = clock.now();
@@ -56,9 +55,8 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
   if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
   world.setTime(now);
 
-  const { content, secrets } = store;
-  const connections = new Connections({ kubeconfigPaths, secrets, env });
-  const driverFor = lazyDrivers({ content, secrets, connections, clock, scratch, env });
+  const { content } = store;
+  const { connections, driverFor } = openDrivers(runtime);
   try {
     const members = world.clusters.members().filter(({ name }) => name === cluster);
     const unreachable = await findUnreachable(members, connections, signal);

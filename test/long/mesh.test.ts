@@ -118,8 +118,9 @@ test('an install without a revision gives way to a default tag, and a tag outliv
 
 test('a scheduled fleet whose new proxies crash goes back by itself, and keeps a control plane that is still in use', async () => {
   const mesh = await meshedCluster(context);
-  await mesh.namespace('shop', { [rev]: 'old' }, app('Deployment/web'));
-  await expect.poll(mesh.proxies).toEqual({ 'shop/web': 'old' });
+  await mesh.namespace('shop', { [rev]: 'old' }, app('Deployment/web'), app('StatefulSet/db'));
+  const allOld = { 'shop/web': 'old', 'shop/db': 'old' };
+  await expect.poll(mesh.proxies).toEqual(allOld);
   await mesh.namespace('canary', { [rev]: 'new' });
   const began = await mesh.labels();
   const { writeMigration, expecting, conditions } = migrationWorkspace({ [context]: undefined });
@@ -130,13 +131,15 @@ test('a scheduled fleet whose new proxies crash goes back by itself, and keeps a
     scheduled: true,
     notice: { from: 'Now', fleet: '0s', cluster: '0s' },
     timeout: '15s',
+    restart: ['Deployment', 'StatefulSet'],
+    waves: { sizes: ['100%'] },
   });
   await expecting(3, 'run -f fleet.yaml');
   expect((await conditions())[context]).toMatchObject({
     code: 'MODERNIZATION_STALLED',
     details: expect.stringContaining(`Namespace ${mesh.id}-canary`),
   });
-  expect([await mesh.labels(), await mesh.proxies()]).toEqual([began, { 'shop/web': 'old' }]);
+  expect([await mesh.labels(), await mesh.proxies()]).toEqual([began, allOld]);
   expect(await mesh.releases()).toEqual(['istiod-new', 'istiod-old']);
 
   await mesh.kubectl(['label', 'namespace', `${mesh.id}-canary`, `${rev}-`]);

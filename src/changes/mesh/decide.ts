@@ -57,7 +57,8 @@ const verdictOf = (step: Step): Outcome<MeshAction> =>
 
 function checkpointAfter(step: Step, { job, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
   // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
-  if (step.do === 'done' && (isGoingBack(job) || job.pass === 'finalize')) return { remark: step.remark };
+  if (step.do === 'done' && (isGoingBack(job) || job.pass === 'finalize'))
+    return { remark: step.remark, wentBack: isGoingBack(job) || undefined };
   const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
   return {
     ...checkpoint,

@@ -17,7 +17,7 @@ import { readMesh } from './listing.ts';
 import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
 import { chartFindings, isIstiod } from './plan-charts.ts';
-import { sendWave } from './restarts.ts';
+import { deletePods, sendWave } from './restarts.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 import { afterSending } from './steps/course.ts';
 import { allReferences, stillInUse } from './steps/references.ts';
@@ -101,6 +101,8 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
     switch (action.verb) {
       case 'resume':
         return undefined;
+      case 'unstick':
+        return void (await deletePods(action.pods, reach));
       case 'wave':
         await sendWave(action, reach);
         return afterSending(checkpoint);

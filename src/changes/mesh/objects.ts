@@ -45,7 +45,7 @@ const controller = z.looseObject({
     strategy: strategy.optional(),
     updateStrategy: strategy.optional(),
   }),
-  status: z.looseObject({ conditions: z.array(condition).optional() }).optional(),
+  status: z.looseObject({ observedGeneration: count, conditions: z.array(condition).optional() }).optional(),
 });
 export type Controller = z.infer<typeof controller>;
 

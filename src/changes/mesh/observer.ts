@@ -1,7 +1,8 @@
 import { readHistory } from '../../helm/records.ts';
 import { type Catalog, readCatalog } from '../../kube/catalog.ts';
 import type { Link } from '../../kube/connections.ts';
-import { healthy, type Judged, judgeFor } from '../../kube/health.ts';
+import { type Health, healthy, type Judged, judgeFor, progressing } from '../../kube/health.ts';
+import { troubleOfPod } from '../../kube/health-watch.ts';
 import type { Source } from '../../kube/informer.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { checkMesh, kindsToRead, type MeshFinding } from './check/check.ts';
@@ -23,8 +24,12 @@ type Failure = KubeObject & { involvedObject: { uid?: string }; lastTimestamp?: 
 /** How long an answer that no watch keeps current is believed. */
 const lifetimes = { catalogMs: 60_000, proofMs: 5000 };
 
-const healthOf = ({ kind, controller }: Workload) =>
-  (controller && judgeFor('apps/v1', kind)?.(controller as Judged, { settled: false, reportsReady: false })) ?? healthy;
+function healthOf({ kind, controller, pods }: Workload): Health {
+  const health =
+    controller && judgeFor('apps/v1', kind)?.(controller as Judged, { settled: false, reportsReady: false });
+  const trouble = health?.message && pods.map(troubleOfPod).find(Boolean);
+  return health && trouble ? progressing(`${health.message} (${trouble})`) : (health ?? healthy);
+}
 
 /** Watches the mesh of one cluster for one migration. */
 export class MeshObserver {

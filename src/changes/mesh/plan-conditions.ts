@@ -72,7 +72,8 @@ function ofCluster(situation: Situation, shown: DeliveryStatus, now: number): Re
   if (wanted.intent === 'Deliver')
     return situation.directive.do === 'vet' ? whileWaiting(situation, shown) : underWay(shown);
   if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
-  const isRecent = now < Date.parse(work.end ?? work.start) + dayMs;
+  const { wentBack } = checkpointOf(shown);
+  const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + dayMs;
   const aborted = condition('ABORTED', `It was rolled back at ${work.end}. ${failure?.message ?? ''}`, 'WARNING');
   return [...(isRecent ? [aborted] : []), ...whileWaiting(situation, shown)];
 }
@@ -97,10 +98,13 @@ function underWay({ wanted, work, note }: DeliveryStatus): ReportedCondition[] {
   return [condition('COMPLETED', note?.message ?? 'Its workloads have moved.', needsSomeone ? 'WARNING' : 'INFO')];
 }
 
-function stalled({ note, checkpoint, conditions, work }: DeliveryStatus, now: number): ReportedCondition {
+const checkpointOf = ({ checkpoint }: DeliveryStatus): MeshCheckpoint => checkpoint ?? {};
+
+function stalled(shown: DeliveryStatus, now: number): ReportedCondition {
+  const { note, conditions, work } = shown;
   const stored = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime ?? work?.end;
   // The driver's own time outlasts the attempts that it makes meanwhile.
-  const since = (checkpoint as MeshCheckpoint | undefined)?.troubledSince ?? (stored ? Date.parse(stored) : now);
+  const since = checkpointOf(shown).troubledSince ?? (stored ? Date.parse(stored) : now);
   return condition('STALLED', note?.message, now - since >= dayMs ? 'ERROR' : 'WARNING');
 }
 

@@ -3,10 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { readCatalog } from '../../kube/catalog.ts';
 import { hasStatus } from '../../kube/client.ts';
-import { pathOf } from '../../kube/objects.ts';
+import { type KubeObject, pathOf, pods } from '../../kube/objects.ts';
 import { nestedAt } from '../../model/merge.ts';
 import { injectLabel, revisionLabel } from './injection.ts';
 import { type Listing, listingsOf } from './listing.ts';
+import type { Pod } from './objects.ts';
 import { dryRun } from './probe.ts';
 import { keyOfSwitch } from './steps/switches.ts';
 import { restartAnnotation } from './steps/waves.ts';
@@ -87,4 +88,16 @@ export async function sendWave(
   await limit.map(restarts, (each) =>
     patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, listings, reach),
   );
+}
+
+export async function deletePods(doomed: readonly Pod[], { link, signal }: Reach): Promise<void> {
+  for (const { metadata } of doomed) {
+    const body = { preconditions: { uid: metadata.uid } };
+    await link.client.call('DELETE', pathOf(pods, metadata), { body, signal }).catch((error) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+    });
+    const isLeaving = (copy: KubeObject | undefined) =>
+      copy?.metadata.uid !== metadata.uid || !!copy?.metadata.deletionTimestamp;
+    await link.watches.until({ path: pathOf(pods) }, metadata, isLeaving);
+  }
 }

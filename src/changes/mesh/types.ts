@@ -4,7 +4,7 @@ import type { Reason } from '../../model/reason.ts';
 import type { AddonAction, AddonCheckpoint, AddonContent } from '../addon/types.ts';
 import type { Case, Job } from '../driver.ts';
 import type { MeshFinding } from './check/check.ts';
-import type { Mesh } from './objects.ts';
+import type { Mesh, Pod } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 import type { Workload } from './workloads.ts';
 
@@ -57,7 +57,8 @@ export interface Wave {
 /** The waves of one direction. */
 export interface Run {
   readonly goal: string;
-  readonly attempt: number;
+  /** The revision and the attempt. With another, its switches are made again. */
+  readonly effort: string;
   /** How many workloads the shares of the waves are of. */
   readonly total: number;
   /** Only the last keeps its lists. */
@@ -65,6 +66,8 @@ export interface Run {
   /** What the waves before this index restarted may be restarted again. */
   readonly firstValid: number;
   readonly wasPutBack?: boolean;
+  /** Workloads whose new proxies did not become ready, and that get another restart after a fix. */
+  readonly again?: readonly string[];
   /** Workloads that were down before their restart, and so need not be up after it. */
   readonly downBefore: readonly string[];
 }
@@ -82,6 +85,7 @@ export interface MeshCheckpoint {
   readonly finalizing?: 'Defaults' | 'Removal';
   /** All that is kept once it is over. */
   readonly remark?: Reason;
+  readonly wentBack?: boolean;
 }
 
 export interface MeshObservation {
@@ -104,6 +108,7 @@ export type MeshAction =
   | { verb: 'wave'; goal: string; stamp: string; switches: readonly Switch[]; restarts: readonly Workload[] }
   /** Writes nothing. It takes the cluster's turn to disrupt again, which a stall had given up. */
   | { verb: 'resume' }
+  | { verb: 'unstick'; pods: readonly Pod[] }
   | { verb: 'defaults'; route: Route; switches: readonly Switch[]; createsTag: boolean }
   | { verb: 'uninstall'; route: Route; release: NonNullable<MeshContent['oldRelease']> };
 

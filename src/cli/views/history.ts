@@ -4,7 +4,10 @@ import { type Paint, plain, table } from '../output.ts';
 import { paintState, shortTime } from './status.ts';
 
 const subjectOf = ({ object, revision, scope }: AuditEvent): string =>
-  [object, revision !== undefined && `#${revision}`, scope && `in ${scope}`].filter(Boolean).join(' ');
+  [object, revision !== undefined && `#${revision}`, scope && `[${scope}]`].filter(Boolean).join(' ');
+
+const placeOf = ({ cluster, stage, pass }: AuditEvent): string =>
+  [cluster ?? stage, pass && `(${pass})`].filter(Boolean).join(' ');
 
 export function historyText({ revisions, events }: HistoryReport, paint: Paint): string {
   if (revisions.length + events.length === 0) return 'Nothing has happened yet.\n';
@@ -20,7 +23,7 @@ export function historyText({ revisions, events }: HistoryReport, paint: Paint):
     plain(event.actor),
     event.action,
     subjectOf(event),
-    event.cluster ?? event.stage ?? '',
+    placeOf(event),
     plain(event.reason ?? ''),
   ]);
   const tables = [
@@ -36,6 +39,6 @@ export function historyText({ revisions, events }: HistoryReport, paint: Paint):
 /** For a log: `12:00:05 addon/policy #2 dev-1: cluster failed. …` */
 export function eventLine(event: AuditEvent): string {
   const words = event.action.replaceAll(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
-  const subject = [subjectOf(event), event.cluster ?? event.stage].filter(Boolean).join(' ');
+  const subject = [subjectOf(event), placeOf(event)].filter(Boolean).join(' ');
   return `${event.time.slice(11, 19)} ${subject}: ${words}${event.reason ? `. ${plain(event.reason)}` : ''}\n`;
 }

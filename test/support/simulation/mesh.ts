@@ -26,6 +26,8 @@ export class SimulatedMesh {
   labels = { [rev]: 'old' };
   /** Proxies of the new revision never become ready. */
   isBroken = false;
+  /** Those that are injected meanwhile never do. */
+  injectsBroken = false;
   gate = 'Passed';
   /** As `app revision`, with the time. */
   restarts = [];
@@ -77,7 +79,7 @@ export class SimulatedMesh {
     for (const { name, template } of restarts) {
       const annotations = { 'kubectl.kubernetes.io/restartedAt': stamp };
       const { revision } = new Injection(this.snapshot(0)).ofPod('shop', template);
-      this.apps[name] = { revision, annotations, readyAt: clock.now() + minutes(1) };
+      this.apps[name] = { revision, annotations, readyAt: this.injectsBroken ? Infinity : clock.now() + minutes(1) };
       this.restarts.push({ what: `${name} ${revision}`, at: new Date(clock.now()).toISOString().slice(5, 16) });
     }
     clock.at(clock.now() + minutes(1), () => this.change({}));

@@ -187,6 +187,37 @@ describe('an Automatic fleet', () => {
     expect(await simulation.codes()).toEqual({ retail: 'MODERNIZED', a: 'COMPLETED' });
   });
 
+  test.each([
+    ['a retry', (simulation) => simulation.control('retry')],
+    ['an edit', (simulation) => simulation.edit({ clusterSelector: { cel: 'true' } })],
+  ])('restarts again, after %s, what came up with a broken proxy', async (_, mend) => {
+    const simulation = await retail({ apps: ['api', 'web'] });
+    const cluster = simulation.clusters.get('a');
+    cluster.injectsBroken = true;
+    await simulation.run('1h');
+    cluster.injectsBroken = false;
+    await mend(simulation);
+    await simulation.run('1h');
+    expect(simulation.restarts('a')).toEqual(['03-01T12:00 api new', '03-01T13:00 api new', '03-01T13:11 web new']);
+    expect(await simulation.codes()).toEqual({ retail: 'MODERNIZED', a: 'COMPLETED' });
+  });
+
+  test('does not wait for a finalized cluster that its next migration leaves out, nor call that aborted', async () => {
+    const simulation = await retail({ clusters: { a: { next: 'yes' }, b: {} }, migration: { finalizeAfter: '1m' } });
+    await simulation.run('1h');
+    await simulation.edit({
+      from: { revision: 'new' },
+      to: { revision: 'old' },
+      clusterSelector: { matchLabels: { next: 'yes' } },
+    });
+    await simulation.run('1h');
+    expect(['a', 'b'].map(simulation.restarts)).toEqual([
+      ['03-01T12:00 web new', '03-01T13:00 web old'],
+      ['03-01T12:00 web new'],
+    ]);
+    expect(await simulation.codes()).toEqual({ retail: 'FINALIZED' });
+  });
+
   test('reports a label that is put back, does not fight over it, and then moves what came back with it', async () => {
     const simulation = await retail({ apps: ['api', 'web'] });
     await simulation.run('5m');

@@ -55,6 +55,9 @@ spec:
                 scope:
                   description: For a change with several.
                   type: string
+                pass:
+                  description: For a change with several.
+                  type: string
                 stage:
                   type: string
                 cluster:

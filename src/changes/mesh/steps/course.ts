@@ -1,11 +1,11 @@
 // Takes a cluster's workloads along a route, wave by wave.
 import { formatDuration, parseDuration } from '../../../model/duration.ts';
 import { because } from '../../../model/reason.ts';
-import { listNames } from '../../../model/wording.ts';
+import { counted, listNames } from '../../../model/wording.ts';
 import { meshDefaults } from '../schema.ts';
 import type { MeshCheckpoint, Route, Run, Switch, SwitchRecord, Wave } from '../types.ts';
 import { injectionTrouble, unfitness } from './fitness.ts';
-import { isDown, progressOf, relapseIn } from './progress.ts';
+import { ailing, blockingPods, isDown, progressOf, relapseIn } from './progress.ts';
 import { isGoingBack, type Scene, type Step } from './step.ts';
 import { keyOfSwitch } from './switches.ts';
 import { Agenda, stampOf } from './waves.ts';
@@ -28,28 +28,27 @@ export function followCourse(
   const { run, records } = course;
   if (undone) return { step: undone, notes: { run: { ...run, wasPutBack: true }, switches: records } };
   // Pods that were created meanwhile are on the old revision again.
-  const going = { ...course, run: run.wasPutBack ? afresh(run) : run };
+  const going = { ...course, run: run.wasPutBack ? afresh(run, scene) : run };
   const wave = going.run.waves.length > going.run.firstValid ? going.run.waves.at(-1) : undefined;
   const { step, run: next = going.run } = wave && !wave.settledAt ? inWave(wave, going) : {};
   return { step: step ?? betweenWaves({ ...going, run: next }), notes: { run: next, switches: records } };
 }
 
-const afresh = (run: Run): Run => ({ ...run, firstValid: run.waves.length, wasPutBack: undefined });
+const afresh = (run: Run, scene: Scene): Run => ({
+  ...run,
+  firstValid: run.waves.length,
+  wasPutBack: undefined,
+  again: ailing(run, scene).map(({ object }) => object),
+});
 
-/** A retry makes its switches again, and restarts what has not moved. */
+/** A retry or an edit makes the switches again, and restarts what has not moved or has not come up. */
 function courseOf(scene: Scene, { to: goal }: Route, agenda: Agenda): Course {
   const { run: stored, switches = [] } = scene.checkpoint;
-  const { attempt } = scene.job.target;
-  if (stored?.goal === goal && stored.attempt === attempt) return { ...scene, agenda, run: stored, records: switches };
-  const blank = {
-    goal,
-    attempt,
-    total: agenda.movers.length,
-    waves: [],
-    firstValid: 0,
-    downBefore: stored?.downBefore ?? [],
-  };
-  const run = stored?.goal === goal ? { ...afresh(stored), attempt } : blank;
+  const { revision, attempt } = scene.job.target;
+  const effort = `${revision}.${attempt}`;
+  if (stored?.goal === goal && stored.effort === effort) return { ...scene, agenda, run: stored, records: switches };
+  const blank = { goal, total: agenda.movers.length, waves: [], firstValid: 0, downBefore: stored?.downBefore ?? [] };
+  const run = { ...(stored?.goal === goal ? afresh(stored, scene) : blank), effort };
   return { ...scene, agenda, run, records: switches.map((each) => ({ ...each, isMade: undefined })) };
 }
 
@@ -84,6 +83,14 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   const { now, timeoutMs, checkpoint, job } = course;
   if (!wave.isSent) return { step: { ...sending(wave, course), finishes: true } };
   const members = progressOf(wave, course.run, course);
+  const blocking = members.flatMap(({ workload }) => blockingPods(workload, course.route.to));
+  if (blocking.length > 0) {
+    const why = because(
+      'MovingWorkloads',
+      `Deleting ${counted(blocking.length, 'unready pod')} that a StatefulSet would wait for.`,
+    );
+    return { step: { do: 'act', action: { verb: 'unstick', pods: blocking }, why, disruption: 'Restarts' } };
+  }
   const behind = members.filter(({ lack }) => lack);
   const [first] = behind;
   const pods = members.reduce((sum, { movedPods }) => sum + movedPods, 0);
@@ -138,7 +145,7 @@ function begin(wave: Wave, course: Course): Step {
   const members = new Set([...wave.restarts, ...wave.rolls]);
   const isBack = isGoingBack(job);
   const down = workloads
-    .filter((each) => !isBack && members.has(each.object) && isDown(each))
+    .filter((each) => !isBack && members.has(each.object) && !run.again?.includes(each.object) && isDown(each))
     .map(({ object }) => object);
   const earlier = run.waves.map((each) => ({ ...each, switches: [], restarts: [], rolls: [], progress: undefined }));
   const planned = step.action.verb === 'wave' && !isBack ? step.action.switches : [];
@@ -146,7 +153,12 @@ function begin(wave: Wave, course: Course): Step {
     ...step,
     gatedSince: isBack ? undefined : run.waves.at(-1)?.settledAt,
     notes: {
-      run: { ...run, waves: [...earlier, wave], downBefore: [...new Set([...run.downBefore, ...down])] },
+      run: {
+        ...run,
+        waves: [...earlier, wave],
+        again: run.again?.filter((each) => !members.has(each)),
+        downBefore: [...new Set([...run.downBefore, ...down])],
+      },
       switches: recording(records, planned),
     },
   };

@@ -3,7 +3,7 @@ import { because, type Reason } from '../../../model/reason.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import type { Pod } from '../objects.ts';
 import type { Run, Wave } from '../types.ts';
-import { isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
+import { isReady, isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
 import type { Scene } from './step.ts';
 import { stampOf } from './waves.ts';
 
@@ -15,9 +15,6 @@ export interface Progress {
   readonly lack?: string;
   readonly creationFailure?: string;
 }
-
-const isReady = ({ status }: Pod): boolean =>
-  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 
 const conditionOf = ({ controller }: Workload, wanted: string) =>
   controller?.status?.conditions?.find(({ type }) => type === wanted);
@@ -51,13 +48,38 @@ export function progressOf(wave: Wave, run: Run, scene: Scene): Progress[] {
     });
 }
 
+/** The workloads that a wave has restarted, and that have a pod of the goal which is not ready. */
+export function ailing({ waves, goal, downBefore }: Run, { workloads }: Scene): Workload[] {
+  const stamps = new Set(waves.map(({ at }) => at));
+  return workloads.filter(
+    (each) =>
+      each.controller &&
+      stamps.has(stampOf(each) ?? '') &&
+      !downBefore.includes(each.object) &&
+      each.pods.some((pod) => proxyRevisionOf(pod) === goal && !isReady(pod)),
+  );
+}
+
+/** A StatefulSet replaces no pod while one is unready, not even that one. These are of an earlier restart, to `revision`. */
+export function blockingPods(workload: Workload, revision: string): Pod[] {
+  const { kind, controller, pods } = workload;
+  if (kind !== 'StatefulSet' || controller?.status?.observedGeneration !== controller?.metadata.generation) return [];
+  const isOutdated = (pod: Pod): boolean => stampOf({ template: pod }) !== stampOf(workload);
+  return pods.filter(
+    (pod) => !pod.metadata.deletionTimestamp && !isReady(pod) && proxyRevisionOf(pod) === revision && isOutdated(pod),
+  );
+}
+
 /** A workload that an earlier wave moved, and that has gone down since. */
-export function relapseIn({ waves, downBefore }: Run, scene: Scene): Reason | undefined {
+export function relapseIn({ waves, downBefore, again = [] }: Run, scene: Scene): Reason | undefined {
   const stamps = new Set(waves.map(({ at }) => at));
   const hasRolled = (workload: Workload): boolean =>
     isRunByIstiod(workload) && proxyRevisionOf(workload.template) === scene.route.to;
   const down = scene.workloads.find(
-    (each) => (stamps.has(stampOf(each) ?? '') || hasRolled(each)) && isDown(each) && !downBefore.includes(each.object),
+    (each) =>
+      (stamps.has(stampOf(each) ?? '') || hasRolled(each)) &&
+      isDown(each) &&
+      ![...downBefore, ...again].includes(each.object),
   );
   return down && because('Unhealthy', `${down.object} is down since it moved: ${scene.healthOf(down).message}.`);
 }

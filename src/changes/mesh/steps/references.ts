@@ -2,7 +2,7 @@
 import { because, type Reason } from '../../../model/reason.ts';
 import { proxyRevisionOf, revisionLabel } from '../injection.ts';
 import type { Route, Switch } from '../types.ts';
-import { isRunByIstiod, nameOf, type Workload } from '../workloads.ts';
+import { isReady, isRunByIstiod, nameOf, type Workload } from '../workloads.ts';
 import { keyOfSwitch, switchesAway, switchesOfDefaults, type Terrain } from './switches.ts';
 
 export interface Reference {
@@ -21,8 +21,9 @@ function remedyFor(workload: Workload, own: Switch | undefined, { to }: Route): 
   if (kind === 'CronJob') return 'its next run moves by itself';
   if (kind === 'Job') return `let it end, or: ${kubectl} delete ${target}`;
   if (kind === 'Pod') return `${kubectl} delete ${target}, and create it again`;
-  if (!workload.controller)
-    return `${kubectl} delete pod ${workload.pods.map(({ metadata }) => metadata.name).join(' ')}`;
+  const isStuck = kind === 'StatefulSet' && !own && !workload.pods.every(isReady);
+  if (!workload.controller || isStuck)
+    return `${kubectl} delete pod ${workload.pods.flatMap((pod) => (isStuck && isReady(pod) ? [] : pod.metadata.name)).join(' ')}`;
   const patch = { spec: { template: { metadata: { labels: { [revisionLabel]: to } } } } };
   return own ? `${kubectl} patch ${target} -p '${JSON.stringify(patch)}'` : `${kubectl} rollout restart ${target}`;
 }

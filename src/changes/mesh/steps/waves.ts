@@ -11,7 +11,7 @@ import { isIstios, keyOfSwitch, Prospect, type Terrain } from './switches.ts';
 /** What `kubectl rollout restart` sets. */
 export const restartAnnotation = 'kubectl.kubernetes.io/restartedAt';
 
-export const stampOf = ({ template }: Workload): string | undefined =>
+export const stampOf = ({ template }: Pick<Workload, 'template'>): string | undefined =>
   template.metadata?.annotations?.[restartAnnotation];
 
 /** An injected gateway declares its proxy, which is all that it runs. */
@@ -57,7 +57,8 @@ export class Agenda {
   /** With `labelsFirst`, nothing is restarted before every namespace and tag is switched. */
   next(run: Run, now: number, { labelsFirst = false } = {}): Wave | undefined {
     const done = new Set(run.waves.slice(run.firstValid).map(({ at }) => at));
-    const movers = this.movers.filter((each) => !done.has(stampOf(each) ?? ''));
+    const again = this.#terrain.workloads.filter(({ object }) => run.again?.includes(object));
+    const movers = [...new Set([...again, ...this.movers])].filter((each) => !done.has(stampOf(each) ?? ''));
     const shared = this.switches.filter((each) => !isOfPods(each));
     const lineup =
       (labelsFirst ? labelsOf(shared) : undefined) ??
