@@ -228,6 +228,8 @@ test('a slip in the revisions of the migration blocks it', () => {
   expect(found(cluster, { from: 'odl' })).toEqual([
     `Blocker MigrationRevisions Pod shop/web-a metadata.annotations["${rev}"]`,
   ]);
+  const halfway = [...cluster, workload('Deployment/api'), podOf('Deployment/api', 'new')];
+  expect(found(halfway, { from: 'odl' })).toEqual(found(cluster, { from: 'odl' }));
   expect(found(cluster, { from: 'default' })).toEqual([tag('default')]);
   expect(found(cluster, { to: 'stable' })).toEqual([tag('stable')]);
 });

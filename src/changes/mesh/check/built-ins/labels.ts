@@ -49,7 +49,6 @@ export function* migrationRevisions({
     path: ['metadata', 'annotations', revisionLabel],
     problem: `The cluster has no revision ${from} to migrate from, and this proxy uses ${proxyRevisionOf(stranger)}.`,
     fix: 'Correct the revision to migrate from, or leave this cluster out.',
-    isMild: to !== undefined && inUse.has(to),
   };
 }
 

@@ -1,8 +1,8 @@
 import { pino } from 'pino';
 import { createToken } from '../../operations/tokens.ts';
+import { serveWith } from '../commands/serve.ts';
 import type { Invocation } from '../invocation.ts';
 import { withRuntime } from '../runtime.ts';
-import { serveWith } from './serve.ts';
 
 const settings = { listen: { host: '127.0.0.1', port: 0 }, parallel: 4, leaseDuration: '15s', logLevel: 'error' };
 
