@@ -56,11 +56,8 @@ export function rolloutHappenings(track: Track, { spec, status: before }: Rollou
     const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
     const pass = track.scope.passes.length > 1 ? record.pass : undefined;
     const happenings = stageHappening(earlier, record).map((each) => ({ ...each, ...subject, pass }));
-    // Such a scope has the same stages whatever its clusters. What waits at an empty one waits for the whole.
-    const isUnused =
-      track.scope.entry &&
-      track.clustersIn(...track.scope.stages.filter(({ name }) => name === record.name)).size === 0;
-    return isUnused
+    // What waits at an empty stage waits for the whole.
+    return track.isUnused(record.name)
       ? happenings.filter(({ reason }) => reason)
       : happenings.map((each) => ({ ...each, stage: record.name }));
   });

@@ -49,7 +49,7 @@ function objectionTo(
       ...tally.of('healthy').where(({ objects }) => objects === true).cohorts,
     ]),
   );
-  const message = `Pass ${pass.name} cannot be undone, and waits for ${naming(unready)}. To see what for: sluice why CLUSTER`;
+  const message = `Pass ${pass.name} cannot be undone, and waits for ${naming(unready)} to be ready for it.`;
   return unready.size > 0 ? because('NotReadyForPass', message) : undefined;
 }
 

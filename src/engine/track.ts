@@ -64,6 +64,12 @@ export class Track {
     return new Group(stages.flatMap((stage) => this.roster(stage).cohorts()));
   }
 
+  /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
+  isUnused(name: string): boolean {
+    const stage = this.scope.stages.find((each) => each.name === name);
+    return this.scope.entry !== undefined && stage !== undefined && this.roster(stage).size === 0;
+  }
+
   stagesAfter(stage: Stage): Stage[] {
     return this.scope.stages.slice(this.scope.stages.indexOf(stage) + 1);
   }

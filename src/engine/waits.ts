@@ -66,7 +66,7 @@ export function waitsOfStage(
     const isOwn = step.stage === stage && !hasReached(standing, rollout.spec.revision, step.passIndex);
     if (!ledger.hasPassed(rollout, step.stage, step.passIndex)) {
       if (!isOpen(record)) waits.push(...holdsBefore(track, rollout, step, { now, previousEnd, naming }));
-      if (!isOwn) waits.push(describe(track, step, record));
+      if (!isOwn && !track.isUnused(step.stage.name)) waits.push(describe(track, step, record));
     }
     if (isOwn) break;
     previousEnd = record?.end ? Date.parse(record.end) : undefined;

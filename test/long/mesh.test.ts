@@ -89,17 +89,28 @@ test('an install without a revision gives way to a default tag, and a tag outliv
     metadata: { name: 'nightly' },
     spec: { schedule: '0 0 31 2 *', jobTemplate: job },
   };
-  await mesh.namespace('shop', { 'istio-injection': 'enabled' }, app('Deployment/web'), app('StatefulSet/db'));
+  await mesh.namespace(
+    'shop',
+    { 'istio-injection': 'enabled' },
+    app('Deployment/web'),
+    app('StatefulSet/db'),
+    app('Deployment/down', { container: { image: 'example.com/app:broken' } }),
+  );
   await mesh.namespace(
     'tagged',
     { [rev]: 'stable' },
     app('Deployment/api', { annotations: { 'sidecar.istio.io/nativeSidecar': 'false' } }),
   );
   await mesh.namespace('plain', {}, cronJob);
-  await expect.poll(mesh.proxies).toEqual({ 'shop/web': 'default', 'shop/db': 'default', 'tagged/api': 'default' });
-  const { writeMigration, expecting } = migrationWorkspace({ [context]: undefined });
+  await expect
+    .poll(mesh.proxies)
+    .toEqual({ 'shop/web': 'default', 'shop/db': 'default', 'shop/down': 'default', 'tagged/api': 'default' });
+  const { writeMigration, expecting, json } = migrationWorkspace({ [context]: undefined });
   const from = { revision: 'default', release: { name: 'istiod', namespace: 'istio-system' } };
   writeMigration({ from, restart: ['Deployment', 'StatefulSet'], finalizeAfter: '1s' });
+  const { summary, diff } = (await json('plan -f fleet.yaml')).differences.at(-1);
+  expect(summary).toContain('switch 1 namespace, switch 1 tag, switch 1 pod label, restart 4 workloads');
+  expect(diff).toContain(` Namespace ${mesh.id}-shop\n-  istio-injection: enabled\n+  istio.io/rev: new\n`);
   await expecting(0, 'run -f fleet.yaml');
 
   expect(await mesh.releases()).toEqual(['istiod-new']);
@@ -113,7 +124,7 @@ test('an install without a revision gives way to a default tag, and a tag outliv
   await mesh.namespace('later', { 'istio-injection': 'enabled' }, app('Deployment/web'));
   await expect
     .poll(mesh.proxies)
-    .toEqual({ 'shop/web': 'new', 'shop/db': 'new', 'tagged/api': 'new', 'later/web': 'new' });
+    .toEqual({ 'shop/web': 'new', 'shop/db': 'new', 'shop/down': 'new,new', 'tagged/api': 'new', 'later/web': 'new' });
 });
 
 test('a scheduled fleet whose new proxies crash goes back by itself, and keeps a control plane that is still in use', async () => {

@@ -5,29 +5,25 @@ import { messageOf } from '../../model/errors.ts';
 import { fleetLabel } from '../../model/fleet.ts';
 import type { Finding } from '../../model/reason.ts';
 import { isA, type Stored } from '../../model/resource.ts';
-import { counted } from '../../model/wording.ts';
 import { groupBy } from '../../scheduling/collections.ts';
 import type { AddonDriver } from '../addon/driver.ts';
 import type { Comparison, DriverContext } from '../driver.ts';
 import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from './check/check.ts';
 import { addonCaseOf } from './control-plane.ts';
-import { Injection, revisionLabel } from './injection.ts';
 import { readMesh } from './listing.ts';
-import type { Mesh } from './objects.ts';
 import { orders, writtenOrder } from './plan-order.ts';
+import { preview } from './plan-preview.ts';
 import { questionOf } from './question.ts';
 import { type MeshMigrationSpec, meshDefaults, meshMigrationType } from './schema.ts';
 import { wrongRelease } from './steps/fitness.ts';
-import { switchesAway } from './steps/switches.ts';
-import { Agenda } from './steps/waves.ts';
-import type { MeshCase, MeshContent } from './types.ts';
-import { workloadsOf } from './workloads.ts';
+import type { MeshCase } from './types.ts';
 
 type Tools = DriverContext & { readonly addon: AddonDriver; readonly signal: AbortSignal };
 
 interface Examined {
   readonly subject: MeshCase;
   readonly summary?: string;
+  readonly diff?: string;
   readonly findings: readonly Finding[];
   readonly scale?: Scale;
 }
@@ -46,7 +42,9 @@ export async function compareMigration(cases: readonly MeshCase[], tools: Tools)
     tools.signal,
   );
   const moves = [...groupBy(going, ({ summary }) => summary ?? '')].flatMap(([summary, alike]) =>
-    summary ? { summary, clusters: alike.map(({ subject }) => subject.cluster.name), creates: false } : [],
+    summary
+      ? { summary, diff: alike[0]?.diff, clusters: alike.map(({ subject }) => subject.cluster.name), creates: false }
+      : [],
   );
   const fleets = [...groupBy(examined, ({ subject }) => subject.cluster.labels[fleetLabel] ?? '')];
   return {
@@ -110,7 +108,7 @@ async function examine(subject: MeshCase, { connections, offline, signal }: Tool
     const slip = wrongRelease(mesh, wanted);
     const findings: Finding[] = [...unseen.findings, ...checkMesh(mesh, question)];
     if (slip) findings.push({ severity: 'Blocker', code: slip.reason, message: slip.message });
-    return { subject, findings, summary: summaryOf(mesh, spec, wanted), scale: scaleOf(mesh) };
+    return { subject, findings, ...preview(mesh, spec, wanted), scale: scaleOf(mesh) };
   } catch (error) {
     signal.throwIfAborted();
     return {
@@ -118,24 +116,4 @@ async function examine(subject: MeshCase, { connections, offline, signal }: Tool
       findings: [...unseen.findings, { severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
     };
   }
-}
-
-function summaryOf(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent): string {
-  const terrain = { mesh, workloads: workloadsOf(mesh), injection: new Injection(mesh) };
-  // The new revision may have yet to be installed, and until then nothing resolves to it.
-  const old = terrain.injection.injectors.get(content.from);
-  const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
-  const prepared = { ...terrain, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
-  const { switches, movers } = new Agenda(prepared, content, switchesAway(terrain, content), spec);
-  const kinds = [
-    ...groupBy(switches, ({ kind }) => (['Namespace', 'Tag', 'Gateway'].includes(kind) ? kind : 'pod label')),
-  ];
-  const steps = [
-    ...kinds.map(([kind, alike]) => `switch ${counted(alike.length, kind.toLowerCase())}`),
-    `restart ${counted(movers.length, 'workload')}`,
-    ...(old && content.oldRelease
-      ? [`finally uninstall ${content.oldRelease.namespace}/${content.oldRelease.name}`]
-      : []),
-  ];
-  return `From revision ${content.from} to ${content.to}: ${steps.join(', ')}`;
 }

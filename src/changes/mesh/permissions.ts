@@ -17,7 +17,7 @@ export function migrationRules(spec: MeshMigrationSpec, content: MeshContent): R
     ),
     ...partKinds.filter(({ kind }) => patched.includes(kind)).map((kind) => allow(['patch'], resourceOf(kind))),
     allow(['list', 'watch'], 'events'),
-    allow(restartsOf(spec).includes('StatefulSet') ? ['create', 'delete'] : ['create'], 'pods'),
+    allow(['create', 'delete'], 'pods'),
     allow(['get', 'update'], 'services'),
     allow(['get', 'update'], `validating${webhooks}`),
     allow(content.from === 'default' ? ['get', 'update', 'create', 'patch'] : ['get', 'update'], `mutating${webhooks}`),

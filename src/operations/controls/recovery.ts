@@ -37,10 +37,13 @@ export const retry: Control = (aim) => {
     (each) => isStuck(each.standing) || each.standing.leftOut || hasGoneWrong(each),
   );
   const canRestore = stuck.some(
-    ({ standing }) => standing.wanted?.intent === 'Restore' && standing.health !== 'Healthy',
+    ({ standing: { wanted, health, progress } }) =>
+      wanted?.intent === 'Restore' && health !== 'Healthy' && !(aim.track.scope.entry && progress === 'Finished'),
   );
   if (aim.track.ledger.isCalledOff(rollout) && !canRestore) return startAnew(aim);
   if (spec.rollback && !canRestore) return deliverAgain(aim);
+  // Lifting the halt would start the whole scope again, which is not what a stuck rollback needs.
+  if (canRestore && aim.track.scope.entry) return retrying(stuck, hasGoneWrong);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
@@ -51,6 +54,10 @@ export const retry: Control = (aim) => {
   if (status?.halt?.rollBackAll)
     throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
   if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(aim)} has not failed`);
+  return retrying(stuck, hasGoneWrong);
+};
+
+function retrying(stuck: readonly Situation[], hasGoneWrong: (each: Situation) => boolean): Effect {
   return {
     deliveries: new Map(
       stuck.map((each) => [
@@ -60,7 +67,7 @@ export const retry: Control = (aim) => {
     ),
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
   };
-};
+}
 
 function startAnew(aim: Aim): Effect {
   const { request, rollout, track } = aim;

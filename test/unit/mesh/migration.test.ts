@@ -232,6 +232,20 @@ describe('an Automatic fleet', () => {
     expect(simulation.restarts('a')).toEqual(['03-01T12:00 api new', '03-01T13:05 api new', '03-01T13:16 web new']);
   });
 
+  test('reports a label that is put back during a rollback too, and a retry of the cluster goes on with that', async () => {
+    const simulation = await retail({ apps: ['api', 'web'] });
+    await simulation.run('1h');
+    await simulation.edit(deferred);
+    await simulation.run('30s');
+    simulation.clusters.get('a').change({ labels: { 'istio.io/rev': 'new' } });
+    await simulation.run('1h');
+    expect((await simulation.conditions()).a.details).toContain('pointed Namespace shop back to revision new');
+    await simulation.control('retry', { cluster: 'a' });
+    await simulation.run('1h');
+    expect(simulation.restarts('a').slice(2)).toEqual(['03-01T13:00 api old', '03-01T14:00 web old']);
+    expect(await simulation.codes()).toMatchObject({ a: 'ABORTED' });
+  });
+
   test('keeps its way back while a workload is down, and until a window opens', async () => {
     const simulation = await retail({ spec: atNight, resources: [nights()], migration: { finalizeAfter: '6h' } });
     await simulation.until('2027-03-02T20:00:00Z');

@@ -24,7 +24,7 @@ export function followCourse(
 ): { step?: Step; notes: Step['notes'] } {
   const agenda = new Agenda(scene, route, switches, scene.job.spec);
   const course = courseOf(scene, route, agenda);
-  const undone = isGoingBack(scene.job) ? undefined : putBack(course);
+  const undone = putBack(course, route);
   const { run, records } = course;
   if (undone) return { step: undone, notes: { run: { ...run, wasPutBack: true }, switches: records } };
   // Pods that were created meanwhile are on the old revision again.
@@ -52,7 +52,7 @@ function courseOf(scene: Scene, { to: goal }: Route, agenda: Agenda): Course {
   return { ...scene, agenda, run, records: switches.map((each) => ({ ...each, isMade: undefined })) };
 }
 
-function putBack({ agenda, records, route, job }: Course): Step | undefined {
+function putBack({ agenda, records, job }: Course, route: Route): Step | undefined {
   const made = new Set(records.flatMap((each) => (each.isMade ? each.uid : [])));
   const undone = agenda.switches.filter(({ uid }) => made.has(uid)).map(keyOfSwitch);
   if (undone.length === 0) return undefined;
@@ -83,11 +83,11 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   const { now, timeoutMs, checkpoint, job } = course;
   if (!wave.isSent) return { step: { ...sending(wave, course), finishes: true } };
   const members = progressOf(wave, course.run, course);
-  const blocking = members.flatMap(({ workload }) => blockingPods(workload, course.route.to));
+  const blocking = members.flatMap(({ workload }) => blockingPods(workload, wave, course.run, course));
   if (blocking.length > 0) {
     const why = because(
       'MovingWorkloads',
-      `Deleting ${counted(blocking.length, 'unready pod')} that a StatefulSet would wait for.`,
+      `Deleting ${counted(blocking.length, 'unready pod')} that a rollout would wait for.`,
     );
     return { step: { do: 'act', action: { verb: 'unstick', pods: blocking }, why, disruption: 'Restarts' } };
   }

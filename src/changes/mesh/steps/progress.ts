@@ -60,14 +60,21 @@ export function ailing({ waves, goal, downBefore }: Run, { workloads }: Scene): 
   );
 }
 
-/** A StatefulSet replaces no pod while one is unready, not even that one. These are of an earlier restart, to `revision`. */
-export function blockingPods(workload: Workload, revision: string): Pod[] {
-  const { kind, controller, pods } = workload;
-  if (kind !== 'StatefulSet' || controller?.status?.observedGeneration !== controller?.metadata.generation) return [];
-  const isOutdated = (pod: Pod): boolean => stampOf({ template: pod }) !== stampOf(workload);
-  return pods.filter(
-    (pod) => !pod.metadata.deletionTimestamp && !isReady(pod) && proxyRevisionOf(pod) === revision && isOutdated(pod),
-  );
+/**
+ * Unready pods that a rollout would wait on for ever. A StatefulSet replaces none while one is unready, not even that
+ * one, and a Deployment that was down keeps its old pods until a new one is up.
+ */
+export function blockingPods(workload: Workload, { at }: Wave, { goal, downBefore }: Run, scene: Scene): Pod[] {
+  const { kind, controller, namespace, object, pods } = workload;
+  if (controller?.status?.observedGeneration !== controller?.metadata.generation) return [];
+  const wasDown = downBefore.includes(object);
+  const blocks = (pod: Pod): boolean =>
+    kind === 'StatefulSet'
+      ? wasDown || proxyRevisionOf(pod) === scene.route.to
+      : wasDown && proxyRevisionOf(pod) !== goal && scene.injection.ofPod(namespace, pod)?.revision === goal;
+  const isOutdated = (pod: Pod): boolean =>
+    stampOf({ template: pod }) !== at && Date.parse(pod.metadata.creationTimestamp ?? '') <= Date.parse(at);
+  return pods.filter((pod) => !pod.metadata.deletionTimestamp && !isReady(pod) && isOutdated(pod) && blocks(pod));
 }
 
 /** A workload that an earlier wave moved, and that has gone down since. */

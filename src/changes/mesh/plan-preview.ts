@@ -1,0 +1,44 @@
+import { counted } from '../../model/wording.ts';
+import { groupBy } from '../../scheduling/collections.ts';
+import { Injection, revisionLabel } from './injection.ts';
+import type { Mesh } from './objects.ts';
+import type { MeshMigrationSpec } from './schema.ts';
+import { keyOfSwitch, switchesAway } from './steps/switches.ts';
+import { Agenda } from './steps/waves.ts';
+import type { LabelValues, MeshContent } from './types.ts';
+import { workloadsOf } from './workloads.ts';
+
+const labelLines = (sign: string, values: LabelValues): string[] =>
+  Object.entries(values).flatMap(([key, value]) => (value === null ? [] : `${sign}  ${key}: ${value}`));
+
+/** What a migration would do to a cluster as it is now. */
+export function preview(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent) {
+  const terrain = { mesh, workloads: workloadsOf(mesh), injection: new Injection(mesh) };
+  // The new revision may have yet to be installed, and until then nothing resolves to it.
+  const old = terrain.injection.injectors.get(content.from);
+  const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
+  const prepared = { ...terrain, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
+  const { switches, movers } = new Agenda(prepared, content, switchesAway(terrain, content), spec);
+  const kinds = [
+    ...groupBy(switches, ({ kind }) => (['Namespace', 'Tag', 'Gateway'].includes(kind) ? kind : 'pod label')),
+  ];
+  const steps = [
+    ...kinds.map(([kind, alike]) => `switch ${counted(alike.length, kind.toLowerCase())}`),
+    `restart ${counted(movers.length, 'workload')}`,
+    ...(old && content.oldRelease
+      ? [`finally uninstall ${content.oldRelease.namespace}/${content.oldRelease.name}`]
+      : []),
+  ];
+  const lines = [
+    ...switches.flatMap((each) => [
+      ` ${keyOfSwitch(each)}`,
+      ...labelLines('-', each.before),
+      ...labelLines('+', each.after),
+    ]),
+    ...movers.map(({ object }) => ` ${object} is restarted`),
+  ];
+  return {
+    summary: `From revision ${content.from} to ${content.to}: ${steps.join(', ')}`,
+    diff: lines.map((line) => `${line}\n`).join('') || undefined,
+  };
+}
