@@ -72,7 +72,9 @@ function stageRow(
 
 function rowsOf({ stages }: RolloutReport): Row[] {
   const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
-  return stages.flatMap((stage) => [stageRow(stage, hasPasses), ...clusterRows(stage.clusters)]);
+  return stages
+    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
+    .flatMap((stage) => [stageRow(stage, hasPasses), ...clusterRows(stage.clusters)]);
 }
 
 const barWidth = 24;
