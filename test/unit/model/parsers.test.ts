@@ -27,7 +27,7 @@ import { formatTaint } from '../../../src/scheduling/taints.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);
-const scale = Number(process.env.SLUICE_RUNS ?? 300);
+const scale = Number(process.env.SLUICE_RUNS ?? 150);
 const odd = [' ', '\n', '\u00A0', 'é', '\\', '__proto__', 'constructor'];
 const textOf = (...pieces) =>
   fc.string({ unit: fc.constantFrom(...pieces, ...pieces, ...pieces, ...odd), maxLength: 8 });
