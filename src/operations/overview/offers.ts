@@ -58,7 +58,6 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
     return [
       ...(rollout.status?.reason === 'PassHold' ? offered(target, ['complete']) : []),
       ...offered(target, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
-      ...(rollout.status?.reason === 'PassHold' ? offered(target, ['complete']) : []),
       ...(heldRemovals(view).length > 0 ? offered(target, ['approve'], { removals: true }) : []),
       ...track.scope.stages.flatMap(({ name: stage }) =>
         offered(target, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),

@@ -290,7 +290,8 @@ export class Referee {
     this.#require('promoteThrough holds', limit < 0 || this.#stages.indexOf(stage) <= limit || !spec.content, title);
     if (spec.scope === 'west' && !previous)
       this.#require('a scope follows another', this.#rollout('east', spec.revision).status.state === 'Done', title);
-    if (previous && previous.pass !== record.pass && spec.content)
+    const wasEnded = spec.completed?.some(({ pass }) => pass === record.pass);
+    if (previous && previous.pass !== record.pass && spec.content && !wasEnded)
       this.#require('a pass waits out its hold', this.#now >= Date.parse(previous.end) + passHoldMs, title);
   }
 

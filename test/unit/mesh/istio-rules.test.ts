@@ -131,7 +131,8 @@ test.each([
   ['a filter with a copy for the new proxies', [filter('^1\\.29.*'), filter('^1\\.30.*', { name: 'copy' })], []],
   ['a filter for both versions', [filter('^1\\.(29|30)')], []],
   ['a filter that applies to nothing today', [filter('^1\\.20.*')], []],
-  ['a filter whose pattern only Go reads', [filter('(?P<v>1.29)')], [`Warning ProxyVersionMatch ${filterField}`]],
+  ['a filter whose pattern only Go reads', [filter('(?P<v>1.29)')], [`Blocker ProxyVersionMatch ${filterField}`]],
+  ['a filter whose pattern nobody reads', [filter('(1.29')], [`Warning ProxyVersionMatch ${filterField}`]],
   [
     'a paused Deployment',
     [workload('Deployment/web', { paused: true })],

@@ -1,13 +1,13 @@
-import { Environment, EvaluationError } from '@marcbachmann/cel-js';
-import { messageOf } from '../../../model/errors.ts';
-import type { Evaluation } from '../../../model/expression.ts';
+import type { Environment } from '@marcbachmann/cel-js';
+import { celEnvironment, compileWithin, type Evaluation } from '../../../model/cel.ts';
+
+/** For one rule on one object. */
+const mostSteps = 1_000_000;
 
 let shared: Environment | undefined;
 
 function environment(): Environment {
-  shared ??= new Environment({ enableOptionalTypes: true })
-    .registerVariable('object', 'dyn')
-    .registerVariable('value', 'dyn');
+  shared ??= celEnvironment().registerVariable('object', 'dyn').registerVariable('value', 'dyn');
   return shared;
 }
 
@@ -22,13 +22,10 @@ const javaScriptTypes = { bool: ['boolean'], int: ['bigint', 'number'] };
 
 /** Compiles a valid expression. */
 export function compile(expression: string, expected: 'bool' | 'int') {
-  const program = environment().parse(expression);
+  const program = compileWithin(mostSteps, environment(), expression);
   return (facts: { object: unknown; value: unknown }): Evaluation => {
-    try {
-      const value = program(facts);
-      return javaScriptTypes[expected].includes(typeof value) ? { value } : { error: `it gives no ${expected}` };
-    } catch (error) {
-      return { error: error instanceof EvaluationError ? error.summary : messageOf(error) };
-    }
+    const evaluation = program(facts);
+    const isUsable = evaluation.error !== undefined || javaScriptTypes[expected].includes(typeof evaluation.value);
+    return isUsable ? evaluation : { error: `it gives no ${expected}` };
   };
 }

@@ -1,6 +1,7 @@
 // What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
 
 import { stringify } from 'safe-stable-stringify';
+import { Matcher } from '../../../../model/pattern.ts';
 import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../injection.ts';
 import type { Template } from '../../objects.ts';
 import type { Workload } from '../../workloads.ts';
@@ -78,10 +79,10 @@ function* judgeJump({ version, ...place }: Versioned, target: string | undefined
 export const versionJump = (survey: Survey): Sighting[] =>
   leavingIstiods(survey).flatMap((istiod) => [...judgeJump(istiod, targetVersion(survey))]);
 
-/** Undefined for a pattern that Go may read and JavaScript does not. */
+/** Undefined for a pattern that cannot be read. */
 function matches(pattern: string, version: string): boolean | undefined {
   try {
-    return new RegExp(pattern).test(version.split('.').length === 2 ? `${version}.0` : version);
+    return new Matcher(() => {}).test(pattern, version.split('.').length === 2 ? `${version}.0` : version);
   } catch {
     return undefined;
   }
