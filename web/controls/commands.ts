@@ -99,7 +99,7 @@ export function commandOf(offer: Offer): Command {
   const { control, change, ...aim } = offer;
   return {
     ...wordingOf(offer),
-    subject: [change, aim.stage, aim.cluster].filter(Boolean).join(' '),
+    subject: [change, aim.scope !== 'all' && aim.scope, aim.stage, aim.cluster].filter(Boolean).join(' '),
     async send(answers) {
       const request = { params: partsOf(change), body: { ...aim, ...answers } };
       const { rollouts } = await call(`POST /changes/:kind/:name/${control}`, request);

@@ -55,27 +55,32 @@ function Events({ events }: { events: readonly AuditEvent[] }) {
           </tr>
         </thead>
         <tbody>
-          {keyed(events).map(([key, { time, actor, action, object, revision, stage, cluster, reason }]) => (
-            <tr key={key}>
-              <td className="muted">
-                <Moment time={time} seconds />
-              </td>
-              <td className={actor === 'sluice' ? 'muted' : undefined}>{actor}</td>
-              <td>
-                <Action action={action} />
-              </td>
-              <td>
-                <Link href={addressOf.audit(object)}>
-                  <ChangeName change={object} />
-                </Link>{' '}
-                {revision !== undefined && <span className="muted small">rev {revision}</span>}
-              </td>
-              <td>{cluster ? <Link href={addressOf.cluster(cluster)}>{cluster}</Link> : stage}</td>
-              <td className="muted">
-                <Message text={reason} />
-              </td>
-            </tr>
-          ))}
+          {keyed(events).map(
+            ([key, { time, actor, action, object, revision, scope, pass, stage, cluster, reason }]) => (
+              <tr key={key}>
+                <td className="muted">
+                  <Moment time={time} seconds />
+                </td>
+                <td className={actor === 'sluice' ? 'muted' : undefined}>{actor}</td>
+                <td>
+                  <Action action={action} />
+                </td>
+                <td>
+                  <Link href={addressOf.audit(object)}>
+                    <ChangeName change={object} />
+                  </Link>{' '}
+                  {revision !== undefined && <span className="muted small">rev {revision}</span>}
+                </td>
+                <td>
+                  {cluster ? <Link href={addressOf.cluster(cluster)}>{cluster}</Link> : stage}{' '}
+                  <span className="muted small">{[scope && `in ${scope}`, pass].filter(Boolean).join(' · ')}</span>
+                </td>
+                <td className="muted">
+                  <Message text={reason} />
+                </td>
+              </tr>
+            ),
+          )}
         </tbody>
       </table>
     </div>

@@ -44,6 +44,8 @@ export function RecentEvents({ object, limit }: { object?: string; limit: number
                   <p className="clipped">
                     {[
                       object ? event.revision && `revision ${event.revision}` : event.object,
+                      event.scope,
+                      event.pass,
                       event.object.startsWith('cluster/') ? undefined : (event.cluster ?? event.stage),
                     ]
                       .filter(Boolean)

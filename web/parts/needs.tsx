@@ -15,6 +15,7 @@ const remedies: Partial<Record<Need['need'], (offer: Offer, need: Need) => boole
   AwaitingApproval: (offer, { stage }) => offer.control === 'approve' && offer.stage === stage,
   RemovalAwaitingApproval: ({ removals }) => removals === true,
   Halted: ({ control }) => control === 'retry' || control === 'rollback',
+  Stalled: ({ control }) => control === 'retry',
   Paused: ({ control }) => control === 'resume',
 };
 

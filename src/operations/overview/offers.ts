@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/change-view.ts';
+import { hasEnded } from '../../engine/ledger.ts';
 import { heldRemovals } from '../../engine/removal.ts';
 import type { ChangeId } from '../../model/change.ts';
 import { sameJson } from '../../model/digest.ts';
@@ -69,7 +70,10 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
 function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
   const track = view.situation(cluster, now)?.place.track;
   const rollout = track?.ledger.current;
-  return track && rollout ? offered({ view, track, rollout, now }, ['retry', 'complete', 'skip'], { cluster }) : [];
+  if (!track || !rollout) return [];
+  // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
+  const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
+  return offered({ view, track, rollout, now }, names, { cluster });
 }
 
 /** The controls that would be taken and have an effect now: those on one cluster, or else on rollouts and stages. */

@@ -34,6 +34,7 @@ const stageSummary = stageReport.omit({ clusters: true }).extend({
 const rolloutSummary = rolloutReport.omit({ stages: true }).extend({
   created: timestamp,
   current: z.boolean().describe('It is the one of its scope that controls go to.'),
+  aside: z.boolean().optional().describe('Nothing is asked of it: it is not to start, or has no cluster.'),
   stages: z.array(stageSummary),
 });
 export type RolloutSummary = z.infer<typeof rolloutSummary>;
@@ -88,6 +89,7 @@ function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): 
     ...report,
     created: rollout.metadata.creationTimestamp,
     current: rollout === track.ledger.current,
+    aside: rollout.status?.aside,
     stages: track.steps.flatMap((step, index) => {
       const cohorts = cohortsInStep(prospect, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
       const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);

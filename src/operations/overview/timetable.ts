@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Schedule } from '../../calendar/schedule.ts';
 import { day, type Span } from '../../calendar/spans.ts';
 import { hasEnded } from '../../engine/ledger.ts';
-import { takesPart } from '../../engine/standing.ts';
+import { hasReached, takesPart } from '../../engine/standing.ts';
 import type { World } from '../../engine/world.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/maintenance-policy.ts';
@@ -23,6 +23,7 @@ const lane = z.object({
   start: timestamp.optional().describe('When the first of them began or will begin.'),
   end: timestamp.optional().describe('When the last of them with a time has finished or will finish.'),
   forecast: z.boolean().optional().describe('Some of them have yet to finish.'),
+  unfinished: z.boolean().optional().describe('Some have not finished and have no forecast, so `end` is not its end.'),
 });
 type Lane = z.infer<typeof lane>;
 
@@ -86,7 +87,7 @@ function calendarsOf(world: World, clusters: readonly string[], range: Span): Ti
 }
 
 function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>): Lane[] {
-  const { view, track, rollout, forecast } = prospect;
+  const { view, track, rollout, forecast, now } = prospect;
   const { revision } = rollout.spec;
   const step = track.steps[index];
   if (!step) return [];
@@ -95,23 +96,29 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
     const done = wanted?.revision === revision && wanted.pass === step.passIndex ? work : undefined;
     const ahead = forecast.work(view.id, name, revision, step.passIndex);
     if (ahead) return { ...ahead, forecast: true };
-    return done ? { start: Date.parse(done.start), end: Date.parse(done.end ?? done.start) } : {};
+    return done ? { start: Date.parse(done.start), end: done.end ? Date.parse(done.end) : now } : {};
   };
-  const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast'>>();
+  const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast' | 'unfinished'>>();
   for (const { standing, clusters } of track.clustersIn(step.stage).where((each) => takesPart(each, revision))
     .cohorts) {
     for (const name of clusters) {
       if (!among.has(name)) continue;
       const lane = lanes.get(standing.policy) ?? { count: 0, start: Infinity, end: 0 };
-      const { start = Infinity, end = 0, forecast: isAhead = lane.forecast } = periodOf(name);
+      const { start = Infinity, end = 0, forecast: isAhead } = periodOf(name);
       const wider = { count: lane.count + 1, start: Math.min(lane.start, start), end: Math.max(lane.end, end) };
-      lanes.set(standing.policy, { ...wider, forecast: isAhead });
+      const isOpen = !isAhead && !hasEnded(rollout) && !hasReached(standing, revision, step.passIndex);
+      lanes.set(standing.policy, {
+        ...wider,
+        forecast: isAhead ?? lane.forecast,
+        unfinished: isOpen || lane.unfinished,
+      });
     }
   }
   return [...lanes].sort().map(([policy, lane]) => ({
     policy,
     count: lane.count,
     forecast: lane.forecast,
+    unfinished: lane.unfinished,
     ...(lane.end > 0 && shown(lane)),
   }));
 }

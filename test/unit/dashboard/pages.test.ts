@@ -72,10 +72,10 @@ test('scopes, passes, and units in states that the page does not know', async ()
   expect(await seriousFindings(page)).toEqual([]);
 });
 
-test("a mesh migration shows a cluster's wave, and the soak before finalizing can be ended", async () => {
+test("a mesh migration shows a cluster's wave, no empty group, an unlisted fleet apart, and the soak before finalizing can be ended", async () => {
   const simulation = await simulateMesh({
     start: inDays(-0.1),
-    fleets: { retail: { clusters: { shop: {} } } },
+    fleets: { logistics: { clusters: { depot: {} } }, retail: { clusters: { shop: {} } } },
     migration: { fleets: [{ name: 'retail', strategy: 'Automatic' }] },
   });
   await simulation.run();
@@ -87,13 +87,33 @@ test("a mesh migration shows a cluster's wave, and the soak before finalizing ca
   expect(await seriousFindings(page)).toEqual([]);
 
   await simulation.run('2h');
-  await page.getByRole('link', { name: 'mesh/istio' }).click();
-  await page.getByRole('button', { name: 'End soak' }).click();
+  await page.getByRole('link', { name: 'Now' }).click();
+  await expectText(
+    page.getByRole('main'),
+    /Under way Timetable mesh.istio in retail .* Soaking, \d+d.* left · then finalize .*default 0.1 Pending Not started mesh.istio in logistics To start fleet logistics/,
+  );
+  expect(
+    await page
+      .getByRole('main')
+      .getByRole('link', { name: /early|late/ })
+      .count(),
+  ).toBe(0);
+
+  await page.goto(new URL('/changes/mesh/istio', page.url()).href);
+  await expectText(
+    page.getByRole('list', { name: 'Stages' }),
+    /^default Pending .* It soaks before pass finalize.* in \d+d/,
+  );
+  await expectText(page.getByRole('table'), 'shop');
+  await page.getByRole('button', { name: 'End soak mesh/istio retail' }).click();
   await expectText(page.getByRole('dialog'), 'there is no rollback');
   await page.getByRole('dialog').getByRole('button', { name: 'End soak' }).click();
   await expectText(page.getByRole('status'), 'Ended the soak before pass finalize');
   await simulation.run('1m');
   await expectText(page.getByRole('main'), 'Modernization finalized');
+  expect(new URL(page.url()).search).toBe('?scope=retail');
+  await page.getByRole('main').getByRole('link', { name: 'Audit log' }).click();
+  await expectText(page.getByRole('table'), /Stage passed mesh.istio rev 1 default in retail · finalize/);
 });
 
 test('the timetable draws work inside the first window after an exclusion', async () => {

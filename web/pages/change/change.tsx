@@ -1,3 +1,4 @@
+import { useEffect } from 'react';
 import { Link } from 'wouter';
 import { addressOf, useView } from '../../addresses.ts';
 import { useOffers, useRead } from '../../api/reads.ts';
@@ -9,8 +10,8 @@ import { RecentEvents } from '../../parts/events.tsx';
 import { Message, Remarks } from '../../parts/message.tsx';
 import { Needs } from '../../parts/needs.tsx';
 import { Empty, Loaded, Page } from '../../parts/page.tsx';
-import { frontOf, hasEnded } from '../../parts/stage.tsx';
-import { Marked, State, toneOf } from '../../parts/state.tsx';
+import { frontOf, hasEnded, RolloutState, withoutEmptyGroups } from '../../parts/stage.tsx';
+import { Marked, toneOf } from '../../parts/state.tsx';
 import { Moment } from '../../parts/time.tsx';
 import { Revisions } from './revisions.tsx';
 import { StageClusters } from './stage-clusters.tsx';
@@ -18,14 +19,19 @@ import { Stages } from './stages.tsx';
 import './change.css';
 
 export function Change({ change }: { change: string }) {
-  const { view } = useView<'scope' | 'revision'>();
+  const { view, show } = useView<'scope' | 'revision'>();
   const revision = view.revision === undefined ? undefined : Number(view.revision);
   const read = useRead('GET /rollouts', { query: { change, revision, limit: 500 } });
-  const needs = useRead('GET /attention', {}).data?.items.filter((each) => each.change === change) ?? [];
-  const scopes = read.data?.items.filter(({ current }) => current || revision !== undefined) ?? [];
-  const rollout = view.scope
-    ? scopes.find(({ scope }) => scope === view.scope)
-    : (scopes.find((each) => !hasEnded(each)) ?? scopes[0]);
+  const attention = useRead('GET /attention', {});
+  const needs = attention.data?.items.filter((each) => each.change === change) ?? [];
+  const scopes =
+    read.data?.items.filter(({ current }) => current || revision !== undefined).map(withoutEmptyGroups) ?? [];
+  const rollout = view.scope ? scopes.find(({ scope }) => scope === view.scope) : foremost(scopes, needs);
+  // The choice goes into the address, or the page and its controls would turn to another scope as things change.
+  const unpinned = !view.scope && scopes.length > 1 && attention.data ? rollout?.scope : undefined;
+  useEffect(() => {
+    if (unpinned) show({ scope: unpinned });
+  });
   const offers = useOffers({ change }).filter(
     (offer) => offer.scope === rollout?.scope && offer.revision === rollout.revision,
   );
@@ -43,10 +49,10 @@ export function Change({ change }: { change: string }) {
           rollout ? (
             <>
               <Cause rollout={rollout} />
+              <Remarks remarks={conditionsOf(rollout, rollout.message)} />
               <Stages rollout={rollout} offers={offers} />
               <div className="with-aside">
                 <div className="stack">
-                  <Remarks remarks={conditionsOf(rollout)} />
                   <StageClusters rollout={rollout} />
                 </div>
                 <div className="stack">
@@ -64,6 +70,13 @@ export function Change({ change }: { change: string }) {
   );
 }
 
+/** The scope that needs a person most, or else the first that is under way. */
+const foremost = (scopes: readonly Rollout[], needs: readonly Need[]): Rollout | undefined =>
+  needs.flatMap((need) => scopes.filter(({ scope }) => scope === need.scope))[0] ??
+  scopes.find((each) => !hasEnded(each) && !each.aside) ??
+  scopes.find((each) => !hasEnded(each)) ??
+  scopes[0];
+
 /** What the stages do not say: why clusters are in trouble, and what keeps the change from a new revision. */
 function Troubles({ needs, rollout }: { needs: readonly Need[]; rollout?: Rollout }) {
   const items = needs.filter(
@@ -73,10 +86,11 @@ function Troubles({ needs, rollout }: { needs: readonly Need[]; rollout?: Rollou
   return items.length > 0 && <Needs items={items} total={items.length} isBare />;
 }
 
-function About({ rollout: { change, state, revision, summary, created } }: { rollout: Rollout }) {
+function About({ rollout }: { rollout: Rollout }) {
+  const { change, revision, summary, created } = rollout;
   return (
     <>
-      <State state={state} />
+      <RolloutState rollout={rollout} />
       <p>
         Revision {revision} · {summary} · opened <Moment time={created} /> ·{' '}
         <Link href={addressOf.timetable(change)}>timetable</Link>

@@ -47,7 +47,7 @@ function Change({ report, cluster, offers }: { report: ChangeOnCluster; cluster:
   const { change, scope, stage, state, revision, message, until, waits, units } = report;
   const { kind, name } = partsOf(change);
   const reasons = waits.length > 0 ? waits : message ? [{ message, until }] : [];
-  const conditions = conditionsOf(report).map((each) => (each.message === message ? { ...each, message: '' } : each));
+  const conditions = conditionsOf(report, message);
   const flip = cluster.switchedOff.includes(name) ? switchOn : switchOff;
   return (
     <li className="change" aria-label={change}>

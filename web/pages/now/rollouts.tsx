@@ -3,8 +3,10 @@ import { addressOf } from '../../addresses.ts';
 import { useRead } from '../../api/reads.ts';
 import type { Rollout } from '../../api/types.ts';
 import { ChangeName } from '../../parts/change-name.tsx';
+import { conditionsOf } from '../../parts/conditions.ts';
+import { Message } from '../../parts/message.tsx';
 import { Empty, Loaded, Section } from '../../parts/page.tsx';
-import { frontOf, hasEnded, passesOf, StageWords } from '../../parts/stage.tsx';
+import { frontOf, hasEnded, passesOf, RolloutState, StageWords, withoutEmptyGroups } from '../../parts/stage.tsx';
 import { Marked, State } from '../../parts/state.tsx';
 import { Bar } from '../../parts/tally.tsx';
 import { Ago, Moment } from '../../parts/time.tsx';
@@ -12,11 +14,15 @@ import { counted, figure, spelledOut } from '../../words.ts';
 
 const keyOf = ({ change, scope, revision }: Rollout): string => [change, scope, revision].join();
 
+const isAside = ({ aside, state }: Rollout): boolean => aside === true && state === 'Pending';
+
 export function Rollouts() {
   return (
     <Loaded read={useRead('GET /rollouts', { query: { limit: 500 } })}>
       {({ items, total }) => {
-        const [moving, settled] = [items.filter((each) => !hasEnded(each)), items.filter(hasEnded)];
+        const [open, settled] = [items.filter((each) => !hasEnded(each)), items.filter(hasEnded)];
+        const moving = open.filter((each) => !isAside(each)).map(withoutEmptyGroups);
+        const aside = open.filter(isAside);
         return (
           <>
             <Section title="Under way" aside={<Link href={addressOf.timetable()}>Timetable</Link>}>
@@ -36,6 +42,15 @@ export function Rollouts() {
                 </Empty>
               )}
             </Section>
+            {aside.length > 0 && (
+              <Section title="Not started">
+                <ul className="card divided" aria-label="Not started">
+                  {aside.map((rollout) => (
+                    <Aside key={keyOf(rollout)} rollout={rollout} />
+                  ))}
+                </ul>
+              </Section>
+            )}
             {settled.length > 0 && (
               <Section title="Settled">
                 <Settled rollouts={settled} />
@@ -61,7 +76,7 @@ function Name({ rollout: { change, scope, revision, current } }: { rollout: Roll
 }
 
 function Moving({ rollout }: { rollout: Rollout }) {
-  const { change, scope, revision, summary, state, current } = rollout;
+  const { change, scope, revision, summary, current } = rollout;
   const passes = passesOf(rollout);
   const last = rollout.stages.at(-1);
   const index = passes.findIndex(({ name }) => name === frontOf(rollout)?.pass);
@@ -76,9 +91,14 @@ function Moving({ rollout }: { rollout: Rollout }) {
           revision {revision} · {summary}
         </p>
         <p className="small clipped">
-          <State state={state} />
-          {passes.length > 1 && <span className="muted"> · {spelledOut(pass).toLowerCase()}</span>}
-          {last?.forecast && last.end && (
+          <RolloutState rollout={rollout} />
+          {passes.length > 1 && (
+            <span className="muted">
+              {rollout.reason === 'PassHold' ? ' · then ' : ' · '}
+              {spelledOut(pass).toLowerCase()}
+            </span>
+          )}
+          {rollout.reason !== 'PassHold' && last?.forecast && last.end && (
             <span className="muted">
               {' '}
               · ends about <Moment time={last.end} />
@@ -113,6 +133,27 @@ function Moving({ rollout }: { rollout: Rollout }) {
           </li>
         ))}
       </ol>
+    </li>
+  );
+}
+
+function Aside({ rollout }: { rollout: Rollout }) {
+  const troubles = conditionsOf(rollout).filter(({ severity }) => severity !== 'INFO');
+  return (
+    <li className="moving">
+      <h3 className="clipped">
+        <Name rollout={rollout} />
+      </h3>
+      <div className="small">
+        {troubles.map(({ code, severity, message }) => (
+          <p key={code}>
+            <State state={severity}>{spelledOut(code)}</State> <Message text={message} />
+          </p>
+        ))}
+        <p className="muted">
+          <Message text={rollout.message} />
+        </p>
+      </div>
     </li>
   );
 }

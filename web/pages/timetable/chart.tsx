@@ -175,11 +175,7 @@ function RolloutRows({ rollout, policies, place }: { rollout: Rollout; policies:
                 <Work stage={stage} lane={lane} place={place} />
               </td>
               <td className="muted small">
-                {lane.start ? (
-                  <Period {...lane} state={stage.state} approvalAssumed={stage.approvalAssumed} />
-                ) : (
-                  <NoTimes stage={stage} />
-                )}
+                <When stage={stage} lane={lane} />
               </td>
             </tr>
           ))}
@@ -198,7 +194,12 @@ function RolloutRows({ rollout, policies, place }: { rollout: Rollout; policies:
 
 const isAhead = (time = ''): boolean => Date.parse(time) > serverTime();
 
-const NoTimes = ({ stage }: { stage: Stage }) => (stage.state === 'Done' ? <Period {...stage} /> : 'no forecast');
+function When({ stage, lane }: { stage: Stage; lane: Stage['lanes'][number] }) {
+  const isDone = stage.state === 'Done';
+  if (!lane.start) return isDone ? <Period {...stage} /> : 'no forecast';
+  const end = lane.unfinished && !isDone ? undefined : lane.end;
+  return <Period {...lane} end={end} state={stage.state} approvalAssumed={stage.approvalAssumed} />;
+}
 
 function Work({ stage, lane, place }: { stage: Stage; lane: Stage['lanes'][number]; place: Place }) {
   const now = serverTime();
