@@ -1,7 +1,8 @@
-import { readdir, readFile, writeFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { readFile, writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 /** Bundles web/ into dist/dashboard, where src/server/dashboard.ts finds it. */
 export async function buildDashboard() {
@@ -25,15 +26,4 @@ export async function buildDashboard() {
   }
   await writeFile('dist/dashboard/index.html', page);
   await writeFile('dist/dashboard/LICENSES.txt', await licencesOf(Object.keys(metafile.inputs)));
-}
-
-/** Of the libraries and fonts in the bundle, which are not installed beside it. */
-async function licencesOf(inputs) {
-  const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
-  const texts = [...folders].sort().map(async (folder) => {
-    const { name, version, license } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8'));
-    const file = (await readdir(folder)).find((each) => /^licen[cs]e/i.test(each));
-    return `${name} ${version} (${license})\n\n${file ? await readFile(join(folder, file), 'utf8') : ''}`;
-  });
-  return (await Promise.all(texts)).join('\n\n');
 }
