@@ -28,5 +28,8 @@ export function lengthOfTime(ms: number): string {
   return shown.map(([amount, unit]) => `${Math.floor(amount)}${unit}`).join(' ') || '0s';
 }
 
+/** Revision 0 stands for what a cluster had before the change, and is not shown as a number. */
+export const isRevision = (revision = 0): boolean => revision > 0;
+
 /** `1.2.3` of `podinfo-1.2.3`, where the name is shown already. Undefined for what has no number, as manifests do. */
 export const bareVersion = (version = ''): string | undefined => /v?\d+\.\d+.*/.exec(version)?.[0];

@@ -116,6 +116,25 @@ test("a mesh migration shows a cluster's wave, no empty group, an unlisted fleet
   await expectText(page.getByRole('table'), /Stage passed mesh.istio rev 1 default in retail · finalize/);
 });
 
+test('a stalled migration can be retried from the first page, and once rolled back has no revision', async () => {
+  const simulation = await simulateMesh({
+    start: inDays(-0.1),
+    fleets: { retail: { clusters: { shop: {} } } },
+    migration: { fleets: [{ name: 'retail', strategy: 'Automatic' }] },
+  });
+  simulation.clusters.get('shop').change({ isBroken: true });
+  await simulation.run('20m');
+  const page = await (await dashboardOf(simulation)).open('/');
+  await expectText(page.getByRole('main'), /Stalled mesh.istio .* Retry .* Progressing, 1 stalled/);
+  await page.getByRole('navigation').getByRole('link', { name: 'Timetable' }).click();
+  await expectText(page.getByRole('row').filter({ hasText: 'migrate default' }), 'since');
+
+  await simulation.control('rollback');
+  await simulation.run('10m');
+  await page.getByRole('link', { name: 'mesh/istio' }).click();
+  await expectText(page.getByRole('table'), /shop Rolled back Revision 1 was rolled back/);
+});
+
 test('the timetable draws work inside the first window after an exclusion', async () => {
   const exclusions = [{ name: 'sales', from: inDays(-0.04), until: inDays(2) }];
   const simulation = await simulationSince(30, {

@@ -10,7 +10,7 @@ import { Empty, Loaded, Search, Section } from '../../parts/page.tsx';
 import { Marked, State } from '../../parts/state.tsx';
 import { Legend } from '../../parts/tally.tsx';
 import { Period } from '../../parts/time.tsx';
-import { bareVersion } from '../../words.ts';
+import { bareVersion, isRevision } from '../../words.ts';
 import { useChosenStage } from './stages.tsx';
 
 export function StageClusters({ rollout }: { rollout: Rollout }) {
@@ -84,7 +84,7 @@ function Cells({ cluster, hasGates }: { cluster: StageCluster; hasGates: boolean
         <State state={state} />
       </td>
       <td title={version}>
-        {bareVersion(version)} {revision !== undefined && <span className="muted small">rev {revision}</span>}
+        {bareVersion(version)} {isRevision(revision) && <span className="muted small">rev {revision}</span>}
       </td>
       {hasGates && (
         <td

@@ -10,6 +10,7 @@ import { Message, Remarks } from '../../parts/message.tsx';
 import { Empty, Loaded, Section } from '../../parts/page.tsx';
 import { State } from '../../parts/state.tsx';
 import { Period, Until } from '../../parts/time.tsx';
+import { isRevision } from '../../words.ts';
 import { Units } from './units.tsx';
 
 const rank = ({ state, message }: ChangeOnCluster): number =>
@@ -60,7 +61,7 @@ function Change({ report, cluster, offers }: { report: ChangeOnCluster; cluster:
         <State state={state} />
         <span className="muted small">
           stage {stage}
-          {revision !== undefined && ` · revision ${revision}`}
+          {isRevision(revision) && ` · revision ${revision}`}
           {report.start && ' · '}
           <Period {...report} />
         </span>

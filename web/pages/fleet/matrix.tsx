@@ -5,7 +5,7 @@ import { addressOf } from '../../addresses.ts';
 import { type Matrix, partsOf } from '../../api/types.ts';
 import { LongTable } from '../../parts/long-table.tsx';
 import { Glyph, Marked, toneOf } from '../../parts/state.tsx';
-import { bareVersion, spelledOut } from '../../words.ts';
+import { bareVersion, isRevision, spelledOut } from '../../words.ts';
 
 type Row = Matrix['items'][number];
 
@@ -56,7 +56,7 @@ const Cells = memo(({ row, columns }: { row: Row; columns: Matrix['columns'] }) 
 function Cell({ cell }: { cell: Row['cells'][string] | undefined }) {
   if (!cell) return <td />;
   const { state, version, revision, message } = cell;
-  const has = bareVersion(version) ?? (revision === undefined ? '' : `rev ${revision}`);
+  const has = bareVersion(version) ?? (isRevision(revision) ? `rev ${revision}` : '');
   const isQuiet = state === 'Done' || (state === 'Waiting' && has !== '');
   return (
     <td data-tone={toneOf(state)} title={[spelledOut(state), version, message].filter(Boolean).join(' · ')}>
