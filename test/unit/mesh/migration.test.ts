@@ -191,7 +191,7 @@ describe('an Automatic fleet', () => {
     ['a retry', (simulation) => simulation.control('retry')],
     ['an edit', (simulation) => simulation.edit({ clusterSelector: { cel: 'true' } })],
   ])('restarts again, after %s, what came up with a broken proxy', async (_, mend) => {
-    const simulation = await retail({ apps: ['api', 'web'] });
+    const simulation = await retail({ apps: ['api', 'web'], migration: { waves: { sizes: [1, '100%'] } } });
     const cluster = simulation.clusters.get('a');
     cluster.injectsBroken = true;
     await simulation.run('1h');

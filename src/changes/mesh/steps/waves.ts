@@ -84,12 +84,13 @@ export class Agenda {
   }
 
   /** Those behind a switch that is a wave of its own go last, since that may roll gateways. */
-  #among(movers: readonly Workload[], of: Wave['of'], { waves, total }: Run): Lineup | undefined {
+  #among(movers: readonly Workload[], of: Wave['of'], { waves, firstValid, total }: Run): Lineup | undefined {
     const leads = new Map(movers.map((each) => [each, this.#leadsTo(each)]));
     const own = [...new Set(leads.values())].filter((each): each is Switch => !!each && this.#isWave(each));
     const free = movers.filter((each) => !own.some((lead) => lead === leads.get(each)));
     if (free.length === 0) return labelsOf(own.slice(0, 1));
-    const earlier = waves.filter((wave) => wave.of === of).length;
+    // After a fix the waves are small again, since nothing has shown yet that it works.
+    const earlier = waves.slice(firstValid).filter((wave) => wave.of === of).length;
     const size = this.#sizes[Math.min(earlier, this.#sizes.length - 1)] ?? 1;
     const restarts = free.slice(0, Math.max(1, resolveAmount(size, Math.max(total, free.length), Math.ceil)));
     const switches = new Set(
