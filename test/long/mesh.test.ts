@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { sandbox, uniqueName } from '../support/fleet.ts';
+import { helm, sandbox, uniqueName } from '../support/fleet.ts';
 import { app, meshedCluster, migrationWorkspace, newChart, rev } from '../support/mesh-migration.ts';
 import { nodePool } from '../support/node-pool.ts';
 import { taint } from '../support/objects.ts';
@@ -156,4 +156,15 @@ test('a scheduled fleet whose new proxies crash goes back by itself, and keeps a
   await mesh.kubectl(['label', 'namespace', `${mesh.id}-canary`, `${rev}-`]);
   await expecting(1, 'run');
   expect(await mesh.releases()).toEqual(['istiod-old']);
+});
+
+test('a cluster without Istio is given no control plane', async () => {
+  const { writeMigration, expecting, json } = migrationWorkspace({ [context]: undefined });
+  writeMigration({ finalizeAfter: '1s' });
+  expect(await json('plan -f fleet.yaml')).toMatchObject({
+    differences: [],
+    findings: expect.arrayContaining([expect.objectContaining({ code: 'NoMesh', cluster: context })]),
+  });
+  expect((await expecting(0, 'run -f fleet.yaml')).stdout).toContain('is left alone');
+  expect((await helm(context, ['list', '-n', 'istio-system', '-o', 'json'])).stdout).toBe('[]');
 });

@@ -15,7 +15,7 @@ import { orders, writtenOrder } from './plan-order.ts';
 import { preview } from './plan-preview.ts';
 import { questionOf } from './question.ts';
 import { type MeshMigrationSpec, meshDefaults, meshMigrationType } from './schema.ts';
-import { wrongRelease } from './steps/fitness.ts';
+import { withoutMesh, wrongRelease } from './steps/fitness.ts';
 import type { MeshCase } from './types.ts';
 
 type Tools = DriverContext & { readonly addon: AddonDriver; readonly signal: AbortSignal };
@@ -36,7 +36,7 @@ export async function compareMigration(cases: readonly MeshCase[], tools: Tools)
     .filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route))
     .map((each) => (tools.sealed ? withStoredRules(each, tools.sealed.stored) : each));
   const examined = await pLimit(mostClustersAtOnce).map(open, (each) => examine(each, tools));
-  const going = examined.filter(({ subject }) => !subject.withheld);
+  const going = examined.filter(({ subject, summary }) => summary && !subject.withheld);
   const charts = await tools.addon.compare(
     going.map(({ subject }) => addonCaseOf(subject)),
     tools.signal,
@@ -105,6 +105,8 @@ async function examine(subject: MeshCase, { connections, offline, signal }: Tool
   try {
     const question = questionOf(spec, wanted);
     const mesh = await readMesh((await connections.of(cluster)).client, kindsToRead(question), signal);
+    const none = withoutMesh(mesh, checkpoint);
+    if (none) return { subject, findings: [{ severity: 'Info', code: none.reason, message: none.message }] };
     const slip = wrongRelease(mesh, wanted);
     const findings: Finding[] = [...unseen.findings, ...checkMesh(mesh, question)];
     if (slip) findings.push({ severity: 'Blocker', code: slip.reason, message: slip.message });

@@ -3,6 +3,7 @@ import { defaultTimeout } from '../../model/change.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { because } from '../../model/reason.ts';
 import { Injection } from './injection.ts';
+import { withoutMesh } from './steps/fitness.ts';
 import { finalize, migrate, prepare, rollBack, vet } from './steps/passes.ts';
 import { isGoingBack, type Scene, type Step } from './steps/step.ts';
 import { unitsOf } from './steps/units.ts';
@@ -29,6 +30,16 @@ export function decide(
   const timeoutMs = parseDuration(job.spec.timeout ?? defaultTimeout);
   const { checkpoint = {} } = job;
   const scene = { ...observation, job, route, checkpoint, timeoutMs, now, injection: new Injection(observation.mesh) };
+  const remark = withoutMesh(observation.mesh, checkpoint);
+  if (remark)
+    return {
+      outcome: 'done',
+      safePoint: true,
+      hasBaseline: true,
+      remark,
+      checkpoint: { remark },
+      wakeAt: now + vetAgainMs,
+    };
   if (job.vetting) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
   const step = isGoingBack(job) ? rollBack(scene) : ({ prepare, migrate }[job.pass] ?? finalize)(scene);
   const next = checkpointAfter(step, scene);

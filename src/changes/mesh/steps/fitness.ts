@@ -1,10 +1,10 @@
 // What must hold before a cluster begins, and before each wave.
 import { because, type Reason } from '../../../model/reason.ts';
 import { counted } from '../../../model/wording.ts';
-import { revisionOf, tagOf } from '../injection.ts';
+import { proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
 import type { Mesh } from '../objects.ts';
 import { isManual, manualLabel } from '../plan-order.ts';
-import type { MeshContent } from '../types.ts';
+import type { MeshCheckpoint, MeshContent } from '../types.ts';
 import type { Scene, Step } from './step.ts';
 
 const mostNamed = 3;
@@ -15,6 +15,12 @@ export function installationOf({ injectors }: Mesh, revision: string): { release
   const { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace } =
     injector?.metadata.annotations ?? {};
   return injector && { release: name && `${namespace}/${name}` };
+}
+
+/** A selector may well take in clusters without Istio. They are given no control plane. */
+export function withoutMesh(mesh: Mesh, checkpoint: MeshCheckpoint | undefined): Reason | undefined {
+  const hasNone = !checkpoint?.route && !mesh.injectors.some(revisionOf) && !mesh.pods.some(proxyRevisionOf);
+  return hasNone ? because('NoMesh', 'It has no Istio control plane and no proxy, and so is left alone.') : undefined;
 }
 
 /** A slip here would uninstall something else. */
