@@ -1,7 +1,12 @@
 import type { z } from 'zod';
 import * as objects from './objects.ts';
 
-const kind = <Schema extends z.ZodType>(apiVersion: string, name: string, schema: Schema, isNamespaced = true) => ({
+export const kind = <Schema extends z.ZodType>(
+  apiVersion: string,
+  name: string,
+  schema: Schema,
+  isNamespaced = true,
+) => ({
   apiVersion,
   kind: name,
   plural: `${name.toLowerCase()}s`,

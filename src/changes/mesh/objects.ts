@@ -2,6 +2,7 @@
 // these schemas, which keep what they do not name.
 import { z } from 'zod';
 import { condition, countOrShare, labelSelector, metadata, podDisruptionBudget } from '../../scheduling/objects.ts';
+import { kind } from '../../scheduling/snapshot.ts';
 
 const text = z.string().optional();
 const count = z.int().optional();
@@ -82,14 +83,6 @@ export type Named = z.infer<typeof named>;
 
 const gateway = z.looseObject({ metadata, spec: z.looseObject({ gatewayClassName: z.string() }) });
 export type Gateway = z.infer<typeof gateway>;
-
-const kind = <Schema extends z.ZodType>(apiVersion: string, name: string, schema: Schema, isNamespaced = true) => ({
-  apiVersion,
-  kind: name,
-  plural: `${name.toLowerCase()}s`,
-  schema,
-  isNamespaced,
-});
 
 const admission = 'admissionregistration.k8s.io/v1';
 
