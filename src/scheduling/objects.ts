@@ -236,10 +236,12 @@ export type CsiNode = z.infer<typeof csiNode>;
 export const keyOf = (object: { metadata: ObjectMeta }): string =>
   object.metadata.namespace ? `${object.metadata.namespace}/${object.metadata.name}` : object.metadata.name;
 
-export const conditionOf = ({ status }: Pod | Node, type: string): Condition | undefined =>
+type Conditioned = { readonly status?: { readonly conditions?: readonly Condition[] } };
+
+export const conditionOf = ({ status }: Conditioned, type: string): Condition | undefined =>
   status?.conditions?.find((each) => each.type === type);
 
-export const isReady = (object: Pod | Node): boolean => conditionOf(object, 'Ready')?.status === 'True';
+export const isReady = (object: Conditioned): boolean => conditionOf(object, 'Ready')?.status === 'True';
 
 export const controllerOf = (object: { metadata: ObjectMeta }): OwnerReference | undefined =>
   object.metadata.ownerReferences?.find(({ controller }) => controller);

@@ -6,13 +6,13 @@ import type { Member } from '../../model/cluster.ts';
 import { parseDuration } from '../../model/duration.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { decodeBundle } from '../../system/bundle.ts';
+import { releaseKey } from '../addon/claims.ts';
 import { AddonDriver } from '../addon/driver.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { compareMigration } from './compare.ts';
 import { addonJobOf, asAddon } from './control-plane.ts';
 import { decide, routeOf } from './decide.ts';
 import { FleetScales } from './fleet-scale.ts';
-import { Injection } from './injection.ts';
 import { readMesh } from './listing.ts';
 import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
@@ -21,9 +21,10 @@ import { deletePods, sendWave } from './restarts.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 import { afterSending } from './steps/course.ts';
 import { allReferences, stillInUse } from './steps/references.ts';
+import { reversed } from './steps/step.ts';
+import { terrainOf } from './steps/switches.ts';
 import { createDefaultTag, outlivesRelease, type Reach, repoint } from './tags.ts';
 import type { MeshAction, MeshCase, MeshCheckpoint, MeshContent, MeshJob, MeshObservation, Route } from './types.ts';
-import { workloadsOf } from './workloads.ts';
 
 type Seen = MeshObservation | undefined;
 
@@ -72,7 +73,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
   ) {
     // To the addon driver, the old release is one that it once had and may have to uninstall.
     const old = content.oldRelease && {
-      [`${content.oldRelease.namespace}/${content.oldRelease.name}`]: { writes: [] },
+      [releaseKey(content.oldRelease)]: { writes: [] },
     };
     const releases = { ...old, ...checkpoint?.releases?.releases };
     const usage = { spec: asAddon(spec), cluster, content: { releases: content.releases }, checkpoint: { releases } };
@@ -111,7 +112,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
         for (const each of action.switches) await repoint(each, reach);
         return undefined;
       case 'helm': {
-        if (route && action.action.verb === 'uninstall') await requireUnused({ from: route.to, to: route.from }, reach);
+        if (route && action.action.verb === 'uninstall') await requireUnused(reversed(route), reach);
         const addonJob = addonJobOf(job);
         const releases = addonJob && (await this.#addon.act(addonJob, action.action, signal));
         return releases && { ...checkpoint, releases };
@@ -139,9 +140,6 @@ const underTo = (field: string | undefined) => field?.replace(/^spec\.helmCharts
 /** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
 async function requireUnused(route: Route, { link, signal }: Reach): Promise<void> {
   const mesh = await readMesh(link.client, [], signal);
-  const use = stillInUse(
-    route.from,
-    allReferences({ mesh, workloads: workloadsOf(mesh), injection: new Injection(mesh) }, route),
-  );
+  const use = stillInUse(route.from, allReferences(terrainOf(mesh), route));
   if (use) throw new Error(use.message);
 }

@@ -1,4 +1,5 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
+import { day } from '../../calendar/spans.ts';
 import type { Situation } from '../../engine/change-view.ts';
 import { earliestStart, unfit, unvetted } from '../../engine/entry.ts';
 import { hasBegun } from '../../engine/ledger.ts';
@@ -28,8 +29,6 @@ export const sections = {
   ROLLING_BACK_CLUSTER: 'failure-and-rollback',
   ABORTED: 'failure-and-rollback',
 };
-
-const dayMs = 86_400_000;
 
 function condition(
   code: keyof typeof sections,
@@ -73,7 +72,7 @@ function ofCluster(situation: Situation, shown: DeliveryStatus, now: number): Re
     return situation.directive.do === 'vet' ? whileWaiting(situation, shown) : underWay(shown);
   if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
   const { wentBack } = checkpointOf(shown);
-  const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + dayMs;
+  const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + day;
   const aborted = condition('ABORTED', `It was rolled back at ${work.end}. ${failure?.message ?? ''}`, 'WARNING');
   return [...(isRecent ? [aborted] : []), ...whileWaiting(situation, shown)];
 }
@@ -105,7 +104,7 @@ function stalled(shown: DeliveryStatus, now: number): ReportedCondition {
   const stored = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime ?? work?.end;
   // The driver's own time outlasts the attempts that it makes meanwhile.
   const since = checkpointOf(shown).troubledSince ?? (stored ? Date.parse(stored) : now);
-  return condition('STALLED', note?.message, now - since >= dayMs ? 'ERROR' : 'WARNING');
+  return condition('STALLED', note?.message, now - since >= day ? 'ERROR' : 'WARNING');
 }
 
 export const meshNarrator: Narrator = { ofRollout, ofCluster };

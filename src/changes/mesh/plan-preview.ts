@@ -1,19 +1,19 @@
 import { counted } from '../../model/wording.ts';
 import { groupBy } from '../../scheduling/collections.ts';
-import { Injection, revisionLabel } from './injection.ts';
+import { releaseKey } from '../addon/claims.ts';
+import { revisionLabel } from './injection.ts';
 import type { Mesh } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
-import { keyOfSwitch, switchesAway } from './steps/switches.ts';
+import { keyOfSwitch, switchesAway, terrainOf } from './steps/switches.ts';
 import { Agenda } from './steps/waves.ts';
 import type { LabelValues, MeshContent } from './types.ts';
-import { workloadsOf } from './workloads.ts';
 
 const labelLines = (sign: string, values: LabelValues): string[] =>
   Object.entries(values).flatMap(([key, value]) => (value === null ? [] : `${sign}  ${key}: ${value}`));
 
 /** What a migration would do to a cluster as it is now. */
 export function preview(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent) {
-  const terrain = { mesh, workloads: workloadsOf(mesh), injection: new Injection(mesh) };
+  const terrain = terrainOf(mesh);
   // The new revision may have yet to be installed, and until then nothing resolves to it.
   const old = terrain.injection.injectors.get(content.from);
   const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
@@ -25,9 +25,7 @@ export function preview(mesh: Mesh, spec: MeshMigrationSpec, content: MeshConten
   const steps = [
     ...kinds.map(([kind, alike]) => `switch ${counted(alike.length, kind.toLowerCase())}`),
     `restart ${counted(movers.length, 'workload')}`,
-    ...(old && content.oldRelease
-      ? [`finally uninstall ${content.oldRelease.namespace}/${content.oldRelease.name}`]
-      : []),
+    ...(old && content.oldRelease ? [`finally uninstall ${releaseKey(content.oldRelease)}`] : []),
   ];
   const lines = [
     ...switches.flatMap((each) => [

@@ -74,6 +74,3 @@ export function sizeOf({ kind, controller, pods }: Workload): number {
 /** istiod writes the proxy into the template of a Gateway API gateway, and rolls it by itself. */
 export const isRunByIstiod = ({ template }: Workload): boolean =>
   template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;
-
-export const isReady = ({ status }: Pod): boolean =>
-  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;

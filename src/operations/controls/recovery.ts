@@ -51,8 +51,7 @@ export const retry: Control = (aim) => {
       message: 'It goes on, and tries its failed clusters again.',
     };
   }
-  if (status?.halt?.rollBackAll)
-    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  if (status?.halt?.rollBackAll) requireWhole(aim);
   if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(aim)} has not failed`);
   return retrying(stuck, hasGoneWrong);
 };
@@ -69,13 +68,17 @@ function retrying(stuck: readonly Situation[], hasGoneWrong: (each: Situation) =
   };
 }
 
+function requireWhole(aim: Aim): void {
+  if (aim.request.cluster !== undefined || aim.request.stage !== undefined)
+    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+}
+
 function startAnew(aim: Aim): Effect {
-  const { request, rollout, track } = aim;
+  const { rollout, track } = aim;
   const { deferred, withheld } = track.scope.entry ?? {};
   if (deferred) throw new Refused(withheld?.message ?? `${titleOf(aim)} is deferred`);
   if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
-  if (request.cluster !== undefined || request.stage !== undefined)
-    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  requireWhole(aim);
   return {
     rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 },
     message: 'It starts again from the first stage.',
@@ -84,11 +87,10 @@ function startAnew(aim: Aim): Effect {
 
 /** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
 function deliverAgain(aim: Aim): Effect {
-  const { request, track } = aim;
+  const { track } = aim;
   if (!track.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
   if (stateAsRead(aim) === 'RollingBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
-  if (request.cluster !== undefined || request.stage !== undefined)
-    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+  requireWhole(aim);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };
 }
 

@@ -1,6 +1,8 @@
 // What must hold before a cluster begins, and before each wave.
+
 import { because, type Reason } from '../../../model/reason.ts';
 import { counted } from '../../../model/wording.ts';
+import { releaseKey } from '../../addon/claims.ts';
 import { proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
 import type { Mesh } from '../objects.ts';
 import { isManual, manualLabel } from '../plan-order.ts';
@@ -26,7 +28,7 @@ export function withoutMesh(mesh: Mesh, checkpoint: MeshCheckpoint | undefined):
 /** A slip here would uninstall something else. */
 export function wrongRelease(mesh: Mesh, { from, oldRelease }: MeshContent): Reason | undefined {
   const installation = installationOf(mesh, from);
-  const named = oldRelease && `${oldRelease.namespace}/${oldRelease.name}`;
+  const named = oldRelease && releaseKey(oldRelease);
   if (!named || !installation || installation.release === named) return undefined;
   const actual = installation.release ? `belongs to release ${installation.release}` : 'was not installed by Helm';
   return because(

@@ -1,15 +1,17 @@
 // What each pass, and a rollback, does on one cluster.
+
 import { alwaysOpen } from '../../../calendar/calendar.ts';
 import { splitBusinessDuration } from '../../../model/duration.ts';
 import { because, type Reason } from '../../../model/reason.ts';
 import { counted } from '../../../model/wording.ts';
+import { releaseKey } from '../../addon/claims.ts';
 import { defaultName } from '../injection.ts';
 import { meshDefaults } from '../schema.ts';
 import { followCourse, recording } from './course.ts';
 import { injectionTrouble, installationOf, otherRoute, unfitness, wrongRelease } from './fitness.ts';
 import { allReferences, proxyReference, runsOn, stillInUse, workloadReferences } from './references.ts';
 import { releaseStep } from './releases.ts';
-import type { Scene, Step } from './step.ts';
+import { reversed, type Scene, type Step } from './step.ts';
 import { switchesAway, switchesBack, switchesOfDefaults } from './switches.ts';
 
 const definite = (why: Reason | undefined): Step | undefined => why && { do: 'trouble', is: 'Definite', why };
@@ -86,7 +88,7 @@ function removeOld({ job: { content }, mesh, route, checkpoint, hasOldRelease }:
     definite(wrongRelease(mesh, content)) ?? {
       do: 'act',
       action: { verb: 'uninstall', route, release },
-      why: because('Finalizing', `Uninstalling release ${release.namespace}/${release.name}.`),
+      why: because('Finalizing', `Uninstalling release ${releaseKey(release)}.`),
       disruption: 'Workloads',
       notes: { finalizing: 'Removal' },
     }
@@ -95,7 +97,7 @@ function removeOld({ job: { content }, mesh, route, checkpoint, hasOldRelease }:
 
 export function rollBack(scene: Scene): Step {
   const { checkpoint, injection } = scene;
-  const back = { from: scene.route.to, to: scene.route.from };
+  const back = reversed(scene.route);
   const { step, notes } = followCourse(scene, back, switchesBack(scene, checkpoint.switches ?? []));
   if (step) return noting(step, notes);
   // What asks for the new revision by itself may keep it, unless that is about to be removed.

@@ -1,9 +1,11 @@
 // How far the workloads of a wave have come, judged by their pods.
+
 import { because, type Reason } from '../../../model/reason.ts';
+import { conditionOf, isReady } from '../../../scheduling/objects.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import type { Pod } from '../objects.ts';
 import type { Run, Wave } from '../types.ts';
-import { isReady, isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
+import { isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
 import type { Scene } from './step.ts';
 import { stampOf } from './waves.ts';
 
@@ -16,14 +18,11 @@ export interface Progress {
   readonly creationFailure?: string;
 }
 
-const conditionOf = ({ controller }: Workload, wanted: string) =>
-  controller?.status?.conditions?.find(({ type }) => type === wanted);
-
 /** Not merely in the middle of a rollout of its own. */
 export function isDown(workload: Workload): boolean {
   if (sizeOf(workload) === 0) return false;
   return workload.kind === 'Deployment'
-    ? conditionOf(workload, 'Available')?.status === 'False'
+    ? conditionOf(workload.controller ?? {}, 'Available')?.status === 'False'
     : !workload.pods.some(isReady);
 }
 
@@ -41,7 +40,7 @@ export function progressOf(wave: Wave, run: Run, scene: Scene): Progress[] {
     .filter(({ object, controller }) => controller && members.has(object))
     .map((workload) => {
       const lack = lackOf(workload, run, scene);
-      const refusal = conditionOf(workload, 'ReplicaFailure');
+      const refusal = conditionOf(workload.controller ?? {}, 'ReplicaFailure');
       const creationFailure = refusal?.status === 'True' ? refusal.message : scene.creationFailureOf(workload, wave.at);
       const movedPods = workload.pods.filter((pod) => isReady(pod) && proxyRevisionOf(pod) === run.goal).length;
       return { workload, movedPods, lack, creationFailure: lack && creationFailure };

@@ -1,8 +1,10 @@
 // What still refers to a revision. No control plane is removed while anything does.
+
 import { because, type Reason } from '../../../model/reason.ts';
+import { isReady } from '../../../scheduling/objects.ts';
 import { proxyRevisionOf, revisionLabel } from '../injection.ts';
 import type { Route, Switch } from '../types.ts';
-import { isReady, isRunByIstiod, nameOf, type Workload } from '../workloads.ts';
+import { isRunByIstiod, nameOf, type Workload } from '../workloads.ts';
 import { keyOfSwitch, switchesAway, switchesOfDefaults, type Terrain } from './switches.ts';
 
 export interface Reference {

@@ -32,3 +32,5 @@ export type Step = Outcome & {
 };
 
 export const isGoingBack = ({ target }: MeshJob): boolean => target.intent !== 'Deliver';
+
+export const reversed = ({ from, to }: Route): Route => ({ from: to, to: from });

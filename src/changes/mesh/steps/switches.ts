@@ -3,13 +3,19 @@ import type { Labels } from '../../../model/resource.ts';
 import { defaultName, Injection, injectionLabel, revisionLabel, revisionOf, tagOf } from '../injection.ts';
 import type { Gateway, Mesh, Named, Template } from '../objects.ts';
 import type { LabelValues, Route, Switch } from '../types.ts';
-import { isRunByIstiod, nameOf, type Workload } from '../workloads.ts';
+import { isRunByIstiod, nameOf, type Workload, workloadsOf } from '../workloads.ts';
 
 export interface Terrain {
   readonly mesh: Mesh;
   readonly workloads: readonly Workload[];
   readonly injection: Injection;
 }
+
+export const terrainOf = (mesh: Mesh): Terrain => ({
+  mesh,
+  workloads: workloadsOf(mesh),
+  injection: new Injection(mesh),
+});
 
 export const keyOfSwitch = ({ kind, name, namespace }: Pick<Switch, 'kind' | 'name' | 'namespace'>): string =>
   nameOf(kind, { metadata: { name, namespace } });

@@ -2,7 +2,7 @@ import type { Unit } from '../../../model/delivery.ts';
 import type { Run } from '../types.ts';
 import { progressOf } from './progress.ts';
 import { workloadReferences } from './references.ts';
-import { isGoingBack, type Scene, type Step } from './step.ts';
+import { isGoingBack, reversed, type Scene, type Step } from './step.ts';
 
 const mostParts = 100;
 const mostWaves = 20;
@@ -28,7 +28,7 @@ function waveUnits(run: Run, scene: Scene, step: Step): Unit[] {
 export function unitsOf(scene: Scene, step: Step, run: Run | undefined): Unit[] {
   const { job, route, releases } = scene;
   const isLeft = step.do === 'done' ? step.objection : step.why.reason === 'RevisionInUse';
-  const away = isGoingBack(job) ? { from: route.to, to: route.from } : route;
+  const away = isGoingBack(job) ? reversed(route) : route;
   const left = isLeft ? workloadReferences(scene, away).slice(0, mostParts) : [];
   return [
     ...(releases?.units ?? []),
