@@ -1,6 +1,6 @@
 import type { Calendar, Impact } from '../calendar/calendar.ts';
 import type { Amount } from '../model/amount.ts';
-import { type ChangeSpec, defaultTimeout, type FailurePolicy } from '../model/change.ts';
+import { type ChangeSpec, type FailurePolicy, timeoutOf } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import { parseDuration, splitBusinessDuration } from '../model/duration.ts';
 import type { Fleet } from '../model/fleet.ts';
@@ -132,7 +132,7 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
     observeOnly: change.mode === 'Observe',
     impact: 'Workloads',
     onboards: true,
-    maxLapseMs: parseDuration(change.timeout ?? defaultTimeout),
+    maxLapseMs: timeoutOf({ spec: change }),
     maxObservationGapMs: parseDuration(sequence.maxObservationGap ?? '5m'),
   };
 }

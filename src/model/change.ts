@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { mode } from './cluster.ts';
 import { observedFields } from './conditions.ts';
-import { positiveDuration } from './duration.ts';
+import { parseDuration, positiveDuration } from './duration.ts';
 import { gateReferences, gates } from './gate.ts';
 import { optionalReason } from './reason.ts';
 import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
@@ -46,7 +46,7 @@ export const changeReferences = (spec: ChangeSpec): Reference[] => [
   ...gateReferences(spec.gates, ['gates']),
 ];
 
-export const defaultTimeout = '5m';
+export const timeoutOf = ({ spec }: { spec: ChangeSpec }): number => parseDuration(spec.timeout ?? '5m');
 
 export const changeStatus = z.object({
   ...observedFields,

@@ -1,6 +1,7 @@
 import { HelmBinary, HelmError } from '../../helm/binary.ts';
 import { Releases } from '../../helm/releases.ts';
 import { hasStatus } from '../../kube/client.ts';
+import { timeoutOf } from '../../model/change.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
@@ -8,7 +9,6 @@ import { counted } from '../../model/wording.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { compareAddon } from './compare/compare.ts';
 import { decide } from './decide.ts';
-import { timeoutOf } from './judge-need.ts';
 import { actOnManifests } from './manifests/act.ts';
 import { freezeManifests } from './manifests/desired.ts';
 import { SecretManifests, secretSourcesOf } from './manifests/secret.ts';

@@ -1,7 +1,7 @@
 import type { Outcome } from '../../engine/decision.ts';
-import { defaultTimeout } from '../../model/change.ts';
+import { timeoutOf } from '../../model/change.ts';
 import { digestOf } from '../../model/digest.ts';
-import { formatDuration, parseDuration } from '../../model/duration.ts';
+import { formatDuration } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import { releaseKey } from './claims.ts';
 import { drifted } from './drift/plan-repair.ts';
@@ -13,8 +13,6 @@ const mostTries = 5;
 
 /** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
 const fight = { repairs: 5, withinMs: 10 * 60_000 };
-
-export const timeoutOf = ({ spec }: AddonJob): number => parseDuration(spec.timeout ?? defaultTimeout);
 
 export interface Verdict {
   outcome: Outcome<AddonAction>;

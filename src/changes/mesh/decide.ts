@@ -1,6 +1,5 @@
 import type { Decision, Outcome } from '../../engine/decision.ts';
-import { defaultTimeout } from '../../model/change.ts';
-import { parseDuration } from '../../model/duration.ts';
+import { timeoutOf } from '../../model/change.ts';
 import { because } from '../../model/reason.ts';
 import { Injection } from './injection.ts';
 import { withoutMesh } from './steps/fitness.ts';
@@ -27,7 +26,7 @@ export function decide(
   const route = routeOf(job);
   if (!route || !observation)
     return { outcome: 'done', safePoint: true, hasBaseline: true, remark: job.checkpoint?.remark };
-  const timeoutMs = parseDuration(job.spec.timeout ?? defaultTimeout);
+  const timeoutMs = timeoutOf(job);
   const { checkpoint = {} } = job;
   const scene = { ...observation, job, route, checkpoint, timeoutMs, now, injection: new Injection(observation.mesh) };
   const remark = withoutMesh(observation.mesh, checkpoint);

@@ -1,9 +1,8 @@
 import { HelmBinary } from '../../helm/binary.ts';
 import { chartMetadata } from '../../helm/chart.ts';
 import { Releases } from '../../helm/releases.ts';
-import { defaultTimeout } from '../../model/change.ts';
+import { timeoutOf } from '../../model/change.ts';
 import type { Member } from '../../model/cluster.ts';
-import { parseDuration } from '../../model/duration.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { decodeBundle } from '../../system/bundle.ts';
 import { releaseKey } from '../addon/claims.ts';
@@ -119,7 +118,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
       }
       case 'uninstall': {
         await requireUnused(action.route, reach);
-        const timeoutMs = parseDuration(job.spec.timeout ?? defaultTimeout);
+        const timeoutMs = timeoutOf(job);
         const spares = async (path: string) => outlivesRelease(path);
         const operation = { client: reach.link.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
         return void (await this.#releases.uninstall(action.release, operation));

@@ -1,3 +1,4 @@
+import { timeoutOf } from '../../model/change.ts';
 import { formatDuration, parseDuration } from '../../model/duration.ts';
 import { because } from '../../model/reason.ts';
 import { planDrain } from '../../scheduling/drain/plan.ts';
@@ -9,7 +10,7 @@ import { ailment } from './plan-health.ts';
 import type { Intent, PolicyNode } from './plan-node.ts';
 import { drainFilters, mustMove } from './plan-preflight.ts';
 import { objectionTo, probesFor } from './plan-probes.ts';
-import { editing, type Move, nodeNames, removingProbes, type Turn, timeoutOf, until } from './plan-turn.ts';
+import { editing, type Move, nodeNames, removingProbes, type Turn, until } from './plan-turn.ts';
 import type { Batch, Step } from './types.ts';
 
 const steps: readonly Step[] = ['PreferNoSchedule', 'NoSchedule', 'Move', 'NoExecute', 'Verify'];

@@ -1,6 +1,5 @@
 import type { Outcome } from '../../engine/decision.ts';
-import { type ChangeId, defaultTimeout } from '../../model/change.ts';
-import { parseDuration } from '../../model/duration.ts';
+import type { ChangeId } from '../../model/change.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import { listNames } from '../../model/wording.ts';
 import { uidOf } from '../../scheduling/drain/allowances.ts';
@@ -44,8 +43,6 @@ export const policyOf = ({
 
 export const nodesOf = ({ nodes }: Snapshot, policy: PolicyContext): PolicyNode[] =>
   nodes.map((node) => new PolicyNode(node, policy)).sort((a, b) => a.name.localeCompare(b.name));
-
-export const timeoutOf = ({ spec }: TaintJob): number => parseDuration(spec.timeout ?? defaultTimeout);
 
 export const nodeNames = (nodes: readonly PolicyNode[]): string =>
   listNames(

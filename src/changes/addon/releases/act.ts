@@ -5,8 +5,8 @@ import { markFailed, type ReleaseName, readRecord } from '../../../helm/records.
 import { capabilityFlags, type Operation, type Rendering } from '../../../helm/releases.ts';
 import { readCatalog } from '../../../kube/catalog.ts';
 import { hasStatus } from '../../../kube/client.ts';
+import { timeoutOf } from '../../../model/change.ts';
 import { names, releaseKey } from '../claims.ts';
-import { timeoutOf } from '../judge-need.ts';
 import { nameOf, type ObjectName } from '../manifests/schema.ts';
 import {
   addonLabel,

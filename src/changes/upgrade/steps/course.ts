@@ -1,6 +1,6 @@
 import type { Impact } from '../../../calendar/calendar.ts';
-import { defaultTimeout } from '../../../model/change.ts';
-import { formatDuration, parseDuration } from '../../../model/duration.ts';
+import { timeoutOf } from '../../../model/change.ts';
+import { formatDuration } from '../../../model/duration.ts';
 import { because } from '../../../model/reason.ts';
 import { isOlder, minorOf } from '../../../model/version.ts';
 import { listNames } from '../../../model/wording.ts';
@@ -87,13 +87,13 @@ function tidy(scene: Scene): Step | undefined {
 
 /** When the oldest ailment fails the upgrade. */
 export function healthDeadline({ ailments: [oldest], job, activeSince }: Scene): number | undefined {
-  return oldest && Math.max(oldest.since, activeSince) + parseDuration(job.spec.timeout ?? defaultTimeout);
+  return oldest && Math.max(oldest.since, activeSince) + timeoutOf(job);
 }
 
 function failedHealth(scene: Scene): Step | undefined {
   const deadline = healthDeadline(scene);
   if (deadline === undefined || scene.now < deadline || scene.job.held) return undefined;
-  const length = formatDuration(parseDuration(scene.job.spec.timeout ?? defaultTimeout));
+  const length = formatDuration(timeoutOf(scene.job));
   return { do: 'fail', why: because('WorkloadUnhealthy', `For ${length}, ${scene.ailments[0]?.message}.`) };
 }
 
