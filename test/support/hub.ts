@@ -14,6 +14,7 @@ import { KubernetesStore } from '../../src/store/kubernetes/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { packageRoot } from '../../src/system/package.ts';
 import { toYaml } from '../../src/system/yaml.ts';
+import { untilEstablished } from './established.ts';
 import { sandbox } from './fleet.ts';
 import { door } from './loopback.ts';
 
@@ -40,7 +41,7 @@ export async function startHub() {
   await kubectl(['create', 'namespace', hubNamespace]);
   await kubectl(['label', 'namespace', hubNamespace, 'pod-security.kubernetes.io/enforce=restricted']);
   await install();
-  await kubectl(['wait', 'crd', '--all', '--for=condition=Established']);
+  await untilEstablished(kubectl);
   const admin = (await Kubeconfig.load([own.kubeconfig])).access();
   const account = { ...admin, user: { token: (await kubectl(['create', 'token', 'sluice'])).stdout } };
   const kubeconfig = join(stateDirectory, 'kubeconfig');

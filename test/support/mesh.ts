@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import { loadAll } from 'js-yaml';
 import { expect } from 'vitest';
 import { packageRoot } from '../../src/system/package.ts';
+import { untilEstablished } from './established.ts';
 import { sandbox } from './fleet.ts';
 import { istioCrds, outlineOf } from './istio-crds.ts';
 import { upstream } from './upstream.ts';
@@ -108,11 +109,10 @@ export function meshOn(context, { kubeconfig = sandbox.kubeconfig, namespace = '
       const definitions = kinds.length > 0 ? istioCrds().filter(({ spec }) => kinds.includes(spec.names.kind)) : [];
       if (gatewayApi) definitions.push(outlineOf('gateway.networking.k8s.io/v1', 'Gateway', 'gateways'));
       await apply(definitions);
-      await kubectl([
-        'wait',
-        '--for=condition=Established',
-        ...definitions.map(({ metadata }) => `crd/${metadata.name}`),
-      ]);
+      await untilEstablished(
+        kubectl,
+        definitions.map(({ metadata }) => metadata.name),
+      );
     },
 
     /** Removes those revisions, with the tags and the validator that point to them. */

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { untilEstablished } from './established.ts';
 import { kubectl } from './fleet.ts';
 import { upstream } from './upstream.ts';
 
@@ -49,7 +50,7 @@ export async function installProjectionCrds(context) {
     const published = join(upstream, file);
     const [source, input] = existsSync(published) ? [published] : ['-', JSON.stringify(outline)];
     await kubectl(context, ['apply', '--server-side', '--force-conflicts', '-f', source], { input });
-    await kubectl(context, ['wait', '--for=condition=Established', `crd/${outline.metadata.name}`]);
+    await untilEstablished((args) => kubectl(context, args), [outline.metadata.name]);
     console.log(`${outline.metadata.name}: ${input ? 'an outline' : 'as published'}`);
   }
 }
