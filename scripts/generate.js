@@ -14,7 +14,7 @@ await build({
   packages: 'external',
 });
 try {
-  const { generated } = await import('../dist/generate/generated.js');
+  const { generated, generatedPages } = await import('../dist/generate/generated.js');
   for (const [folder, filesOf] of Object.entries(generated)) {
     const files = filesOf();
     await rm(folder, { recursive: true, force: true });
@@ -23,6 +23,7 @@ try {
       await writeFile(join(folder, path), text);
     }
   }
+  for (const [path, text] of generatedPages()) await writeFile(path, text);
 } finally {
   await rm('dist/generate', { recursive: true });
 }

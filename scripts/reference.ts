@@ -4,18 +4,9 @@ import { z } from 'zod';
 import type { ChangeKind } from '../src/changes/kind.ts';
 import { buildProgram } from '../src/cli/program.ts';
 import { authoredSchemas } from './editor-schemas.ts';
+import { code, page, prose, table } from './markdown.ts';
 
 export const referenceFolder = 'docs/reference';
-
-const notice = '<!-- Written by "npm run generate" from the source. -->';
-const code = (text: string): string => `\`${text}\``;
-const prose = (text = ''): string => text.replaceAll(/[<*_$[]/g, '\\$&');
-const page = (blocks: string[]): string => `${[notice, ...blocks].filter(Boolean).join('\n\n')}\n`;
-
-const table = (heading: string[], rows: string[][]): string =>
-  [heading, heading.map(() => '---'), ...rows]
-    .map((row) => `| ${row.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
-    .join('\n');
 
 function flagsOf(command: Command): string {
   const meaning = (option: Option): string =>

@@ -1,6 +1,7 @@
 import type { Connections } from '../kube/connections.ts';
 import { Kubeconfig } from '../kube/kubeconfig.ts';
 import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../model/cluster.ts';
+import type { Code } from '../model/codes.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { parseDuration } from '../model/duration.ts';
@@ -77,7 +78,7 @@ export class CredentialWorker {
     if (!known || (!known.member.connection.secretRef && !known.resource.status?.credential)) return undefined;
     const { resource, member } = known;
     const findings: Finding[] = [];
-    const attempt = (code: string, step: Promise<Finding[]>): Promise<boolean> =>
+    const attempt = (code: Code, step: Promise<Finding[]>): Promise<boolean> =>
       step.then(
         (found) => findings.push(...found) >= 0,
         (error) => {

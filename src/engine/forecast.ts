@@ -255,7 +255,7 @@ const hasNews = ({ target, announce }: Vet, { vetting }: Standing): boolean =>
   vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);
 
 function assumedDecision(period: Period | undefined, creates: boolean, now: number): Decision {
-  const why = because('Forecast', 'It is taken to be at work.', period?.end);
+  const why = because('Starting', 'It is taken to be at work.', period?.end);
   if (!period) return { outcome: 'act', action: undefined, why, creates, safePoint: true };
   return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
 }

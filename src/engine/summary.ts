@@ -1,4 +1,5 @@
 import type { Change, ChangeStatus } from '../model/change.ts';
+import type { Code } from '../model/codes.ts';
 import { observe, type Phase } from '../model/conditions.ts';
 import type { Delivery, DeliveryState, DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
@@ -27,7 +28,7 @@ const phaseOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason
 
 function reasonOrState({
   state,
-  reason = state,
+  reason = state as Code,
   message = `It is ${state}.`,
   until,
 }: { state: string } & Partial<Reason>): Reason {

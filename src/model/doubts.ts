@@ -1,5 +1,6 @@
 import type { ChangeSpec } from './change.ts';
 import { clusterType, type Member } from './cluster.ts';
+import type { Code } from './codes.ts';
 import { type ResourceSet, titleOf } from './consistency.ts';
 import { canonicalJson } from './digest.ts';
 import type { Finding } from './reason.ts';
@@ -26,7 +27,7 @@ export function doubts(set: ResourceSet, changes: readonly TypedChange[]): Findi
   ];
 }
 
-const warning = (code: string, resource: Resource, message: string): Finding => ({
+const warning = (code: Code, resource: Resource, message: string): Finding => ({
   severity: 'Warning',
   code,
   object: titleOf(resource),

@@ -1,8 +1,12 @@
 import { z } from 'zod';
+import type { Code } from './codes.ts';
 import { timestamp, toTimestamp } from './resource.ts';
 
+/** Any text is read, since a later release may have stored it. The type holds what is written to the catalogue. */
+const code = z.string() as z.ZodType as z.ZodType<Code, Code>;
+
 /** Why something waits or failed: a stable code, a sentence that says what would end it, and when, if known. */
-export const reason = z.object({ reason: z.string(), message: z.string(), until: timestamp.optional() });
+export const reason = z.object({ reason: code, message: z.string(), until: timestamp.optional() });
 export type Reason = z.infer<typeof reason>;
 
 /** For schemas that carry a reason inline when they have one. */
@@ -10,9 +14,9 @@ export const optionalReason = reason.partial().shape;
 
 const longestMessage = 1000;
 
-export function because(code: string, message: string, until?: number): Reason {
+export function because(reason: Code, message: string, until?: number): Reason {
   return {
-    reason: code,
+    reason,
     message: message.length > longestMessage ? `${message.slice(0, longestMessage)}…` : message,
     ...(until === undefined ? {} : { until: toTimestamp(until) }),
   };
@@ -25,7 +29,7 @@ export function reasonOf(source: Partial<Reason> | undefined): Partial<Reason> {
 
 export const finding = z.object({
   severity: z.enum(['Blocker', 'Warning', 'Info']),
-  code: z.string(),
+  code,
   cluster: z.string().optional(),
   object: z.string().optional(),
   message: z.string(),

@@ -164,7 +164,7 @@ export async function findUnreachable(
     connections.probe(cluster, signal).then(
       () => [],
       (error): Finding[] => {
-        const about = { code: 'Unreachable', cluster: cluster.name };
+        const about = { code: 'Unreachable', cluster: cluster.name } as const;
         if (error instanceof InvalidInput) return [{ ...about, severity: 'Blocker', message: error.message }];
         return [
           { ...about, severity: 'Warning', message: `${messageOf(error)}. The timetable takes it to be back in time.` },

@@ -4,6 +4,7 @@ import { claimsOf, releaseClaim } from '../changes/addon/claims.ts';
 import { repositoryURL } from '../changes/addon/releases/schema.ts';
 import { addonType } from '../changes/addon/schema.ts';
 import { Connections } from '../kube/connections.ts';
+import type { Code } from '../model/codes.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Selector, selects } from '../model/selector.ts';
@@ -69,7 +70,7 @@ export async function importHelm(
       .sort(([a], [b]) => a.localeCompare(b))
       .map(([, bytes]) => splitContent(bytes)),
   );
-  const note = (severity: Finding['severity'], code: string, object: string | undefined, message: string) =>
+  const note = (severity: Finding['severity'], code: Code, object: string | undefined, message: string) =>
     findings.push({ severity, code, object, message });
   for (const { addon } of adoptions.filter(({ addon }) => addon.spec.helmCharts?.[0]?.content))
     note(

@@ -1,6 +1,7 @@
 import type { ChangeView } from '../engine/change-view.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import type { World } from '../engine/world.ts';
+import type { Code } from '../model/codes.ts';
 import { formatDuration } from '../model/duration.ts';
 import type { Finding } from '../model/reason.ts';
 import type { RolloutReport } from '../model/report.ts';
@@ -20,7 +21,7 @@ export function assumptionFindings(
   assumeMs: number | undefined,
 ): Finding[] {
   if (state === 'Done') return [];
-  const note = (code: string, message: string, severity: Finding['severity'] = 'Info'): Finding => ({
+  const note = (code: Code, message: string, severity: Finding['severity'] = 'Info'): Finding => ({
     severity,
     code,
     object: change,

@@ -1,6 +1,7 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import type { Inputs } from '../load/files.ts';
 import { type LoadedResource, load, userTypes } from '../load/load.ts';
+import type { Code } from '../model/codes.ts';
 import { titleOf } from '../model/consistency.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
@@ -60,7 +61,7 @@ export async function render(
   return { items: [...parts.flat(), ...shown, ...resources], findings };
 }
 
-const warning = (code: string, object: string, message: string): Finding => ({
+const warning = (code: Code, object: string, message: string): Finding => ({
   severity: 'Warning',
   code,
   object,

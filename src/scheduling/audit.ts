@@ -1,3 +1,4 @@
+import type { Code } from '../model/codes.ts';
 import type { Finding } from '../model/reason.ts';
 import { namesOf } from './check/scenario.ts';
 import { byKey, entryOf, groupBy } from './collections.ts';
@@ -9,7 +10,7 @@ import type { Snapshot } from './snapshot.ts';
 import { formatTaint, formatToleration, matchesTaint, taintsOf } from './taints.ts';
 import { Workloads } from './workloads.ts';
 
-const warning = (code: string, object: string, message: string): Finding => ({
+const warning = (code: Code, object: string, message: string): Finding => ({
   severity: 'Warning',
   code,
   object,

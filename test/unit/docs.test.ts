@@ -10,13 +10,6 @@ const filesIn = (folder, ending) =>
 const read = (path) => readFileSync(path, 'utf8');
 const matches = (text, pattern) => [...text.matchAll(pattern)].map(([, first]) => first);
 
-test('every reason code that can be seen is documented', () => {
-  const used = filesIn('src', '.ts').flatMap((path) => matches(read(path), /because\(\s*'(\w+)'/g));
-  const documented = [...matches(read('docs/reasons.md'), /`(\w+)`/g), 'Forecast'];
-  expect(used.length).toBeGreaterThan(50);
-  expect(used.filter((code) => !documented.includes(code))).toEqual([]);
-});
-
 test('every link between the pages leads somewhere', () => {
   const links = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...filesIn('docs', '.md')].flatMap((page) =>
     matches(read(page), /\]\((?!https?:|#)([^)#]+)/g).map((target) => join(dirname(page), target)),

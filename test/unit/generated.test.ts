@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
-import { generated } from '../../scripts/generated.ts';
+import { findingSections, reasonSections } from '../../scripts/code-pages.ts';
+import { generated, generatedPages } from '../../scripts/generated.ts';
 import { parseEntries } from '../../src/load/documents.ts';
 
 const filesIn = (folder) =>
@@ -13,6 +14,31 @@ const filesIn = (folder) =>
 
 test.each(Object.keys(generated))('%s is current; if not, run "npm run generate"', (folder) => {
   expect(Object.fromEntries(filesIn(folder))).toEqual(Object.fromEntries(generated[folder]()));
+});
+
+test.each([...generatedPages()])('%s is current; if not, run "npm run generate"', (path, text) => {
+  expect(readFileSync(path, 'utf8')).toBe(text);
+});
+
+describe('the catalogue of codes', () => {
+  const sources = filesIn('src');
+  const isCatalogue = ([path]) => path.endsWith('-codes.ts');
+  const codesOf = (sections) => sections.flatMap(({ rows }) => rows.flatMap(([codes]) => codes));
+  const codes = codesOf([...reasonSections, ...findingSections]);
+
+  test('is all in the reference', async () => {
+    const files = await Promise.all(sources.filter(isCatalogue).map(([path]) => import(resolve('src', path))));
+    expect(codesOf(files.flatMap(Object.values).flat()).sort()).toEqual(codes.toSorted());
+  });
+
+  test('explains each reason once', () => {
+    expect(codesOf(reasonSections)).toEqual([...new Set(codesOf(reasonSections))]);
+  });
+
+  test('has no code that nothing uses', () => {
+    const text = sources.filter((file) => !isCatalogue(file)).join();
+    expect(codes.filter((code) => !text.includes(`'${code}'`))).toEqual([]);
+  });
 });
 
 describe('the schema for editors', () => {

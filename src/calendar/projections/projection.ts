@@ -1,3 +1,4 @@
+import type { Code } from '../../model/codes.ts';
 import type { Finding } from '../../model/reason.ts';
 import { toTimestamp } from '../../model/resource.ts';
 import type { Exclusion, Schedule } from '../schedule.ts';
@@ -17,7 +18,7 @@ export interface Projection<Form = unknown> {
 /** Thrown by a projection whose target has no form for the policy's windows. */
 export class Inexpressible extends Error {}
 
-export const warning = (code: string, message: string): Finding => ({ severity: 'Warning', code, message });
+export const warning = (code: Code, message: string): Finding => ({ severity: 'Warning', code, message });
 
 export const exclusionsAhead = ({ exclusions }: Schedule, now: number): Exclusion[] =>
   exclusions.filter(({ end }) => end > now);

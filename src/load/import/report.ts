@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Code } from '../../model/codes.ts';
 import type { Problem } from '../../model/errors.ts';
 import { check } from '../../model/explain.ts';
 import type { Finding } from '../../model/reason.ts';
@@ -42,13 +43,13 @@ export class Place {
     return undefined;
   }
 
-  note(code: string, message: string, severity: Finding['severity'] = 'Info'): void {
+  note(code: Code, message: string, severity: Finding['severity'] = 'Info'): void {
     const { object = this.entry.file } = problemIn(this.entry, { path: this.path, message });
     const field = formatPath(this.path);
     this.#report.findings.push({ severity, code, object, message: field ? `${field}: ${message}` : message });
   }
 
-  warn(code: string, message: string): void {
+  warn(code: Code, message: string): void {
     this.note(code, message, 'Warning');
   }
 

@@ -1,3 +1,4 @@
+import type { Code } from '../../model/codes.ts';
 import type { Finding } from '../../model/reason.ts';
 
 /** One result of `sluice doctor`. A check that passed is an Info, and all others have a fix. */
@@ -5,4 +6,4 @@ export interface Diagnosis extends Finding {
   readonly fix?: string;
 }
 
-export const passed = (code: string, message: string): Diagnosis => ({ severity: 'Info', code, message });
+export const passed = (code: Code, message: string): Diagnosis => ({ severity: 'Info', code, message });

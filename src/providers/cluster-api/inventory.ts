@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../kube/objects.ts';
+import type { Code } from '../../model/codes.ts';
 import type { Finding } from '../../model/reason.ts';
 import { compareVersions, withoutV } from '../../model/version.ts';
 import type { Autoscaling, ControlPlane, Inventory, Pool, Problem, Progress } from '../contract.ts';
@@ -127,7 +128,7 @@ function plainPool(deployment: MachineDeployment, objects: Objects, templates: r
 }
 
 function findingsOf(cluster: CapiCluster): Finding[] {
-  const blocker = (code: string, message: string): Finding => ({ severity: 'Blocker', code, message });
+  const blocker = (code: Code, message: string): Finding => ({ severity: 'Blocker', code, message });
   const isHeldByUser = ({ metadata }: TopologyEntry) =>
     metadata?.annotations?.[annotations.hold] !== undefined ||
     (metadata?.annotations?.[annotations.defer] ?? deferredBySluice) !== deferredBySluice;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Code } from '../../model/codes.ts';
 import { type Finding, finding } from '../../model/reason.ts';
 import { groupBy } from '../collections.ts';
 import { keyOf, type Node } from '../objects.ts';
@@ -47,7 +48,7 @@ export function checkTaints(snapshot: Snapshot, { edit, nodes, context }: TaintC
 
 /** What kubectl would object to on some of the nodes. */
 function refusals({ add, remove }: TaintEdit, nodes: readonly Node[]): Finding[] {
-  const warning = (code: string, found: Node[], says: string): Finding[] =>
+  const warning = (code: Code, found: Node[], says: string): Finding[] =>
     found.length > 0 ? [{ severity: 'Warning', code, message: `${says}: ${namesOf(found)}.` }] : [];
   return [
     ...add.flatMap((taint) =>

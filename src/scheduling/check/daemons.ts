@@ -14,6 +14,11 @@ const fates = {
   Stranded: (where: string) => `would keep its pods on ${where}, but never update or replace them.`,
 };
 
+const codes = {
+  Lost: { system: 'SystemDaemonSetLost', other: 'DaemonSetLost' },
+  Stranded: { system: 'SystemDaemonSetStranded', other: 'DaemonSetStranded' },
+} as const;
+
 function fateOf({ spec }: Pod, { added }: NodeChange): keyof typeof fates | undefined {
   const barring = barringTaints(spec, added);
   if (barring.length === 0) return undefined;
@@ -38,7 +43,7 @@ export const daemonSets: Check = (scenario) =>
       if (!fate) return [];
       return {
         severity: isSystem ? 'Blocker' : 'Warning',
-        code: `${isSystem ? 'System' : ''}DaemonSet${fate}`,
+        code: codes[fate][isSystem ? 'system' : 'other'],
         object,
         message: `${object} ${fates[fate](where([...new Set(group.map(({ before }) => before))]))}${stakes}`,
       };

@@ -1,5 +1,6 @@
 import { HelmError } from '../../../helm/binary.ts';
 import { isHook, type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import type { Code } from '../../../model/codes.ts';
 import { sameJson } from '../../../model/digest.ts';
 import type { Finding } from '../../../model/reason.ts';
 import { listNames } from '../../../model/wording.ts';
@@ -80,7 +81,7 @@ function beyondRollback(
   before: readonly Manifested[],
   after: readonly Manifested[],
 ): Finding[] {
-  const warn = (code: string, message: string): Finding => ({
+  const warn = (code: Code, message: string): Finding => ({
     severity: 'Warning',
     code,
     message: `Release ${releaseKey(transition)} ${message}`,

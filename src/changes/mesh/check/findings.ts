@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Code } from '../../../model/codes.ts';
 import { finding } from '../../../model/reason.ts';
 import type { FieldPath } from '../../../model/resource.ts';
 import { formatPath } from '../../../model/wording.ts';
@@ -26,7 +27,8 @@ export function findingOf({ name, severity = 'Blocker', fix: ownFix }: Rule, sig
   const [field, fix] = [formatPath(sighting.path), ownFix ?? sighting.fix];
   return {
     severity: sighting.isMild && severity === 'Blocker' ? 'Warning' : severity,
-    code: name,
+    // Users write rules too, so these names are in no catalogue.
+    code: name as Code,
     object: sighting.object,
     field,
     fix,

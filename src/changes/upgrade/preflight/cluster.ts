@@ -1,3 +1,4 @@
+import type { Code } from '../../../model/codes.ts';
 import type { Finding } from '../../../model/reason.ts';
 import { isOlder, minorOf } from '../../../model/version.ts';
 import { listNames } from '../../../model/wording.ts';
@@ -10,7 +11,7 @@ import { poolFindings } from './pools.ts';
 
 type Sight = Pick<Scene, 'inventory' | 'snapshot' | 'now'>;
 
-const blocker = (code: string, message: string): Finding => ({ severity: 'Blocker', code, message });
+const blocker = (code: Code, message: string): Finding => ({ severity: 'Blocker', code, message });
 
 /** Kubernetes supports kubelets up to this many minors behind. */
 const kubeletSkew = 3;

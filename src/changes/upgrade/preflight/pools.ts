@@ -1,3 +1,4 @@
+import type { Code } from '../../../model/codes.ts';
 import { formatDuration } from '../../../model/duration.ts';
 import { because, type Finding, type Reason } from '../../../model/reason.ts';
 import { minorOf } from '../../../model/version.ts';
@@ -37,7 +38,7 @@ interface Site {
   readonly workloads: Workloads;
 }
 
-const blocker = (code: string, object: string, message: string): Finding => ({
+const blocker = (code: Code, object: string, message: string): Finding => ({
   severity: 'Blocker',
   code,
   object,

@@ -1,0 +1,72 @@
+import { calendarFindings } from '../src/calendar/finding-codes.ts';
+import { addonFindings } from '../src/changes/addon/finding-codes.ts';
+import { addonReasons } from '../src/changes/addon/reason-codes.ts';
+import { meshFindings } from '../src/changes/mesh/finding-codes.ts';
+import { meshReasons } from '../src/changes/mesh/reason-codes.ts';
+import { taintFindings } from '../src/changes/taint/finding-codes.ts';
+import { taintReasons } from '../src/changes/taint/reason-codes.ts';
+import { upgradeFindings } from '../src/changes/upgrade/finding-codes.ts';
+import { upgradeReasons } from '../src/changes/upgrade/reason-codes.ts';
+import { engineReasons } from '../src/engine/reason-codes.ts';
+import { importFindings } from '../src/load/finding-codes.ts';
+import type { Section } from '../src/model/codes.ts';
+import { inputFindings } from '../src/model/finding-codes.ts';
+import { notifierReasons } from '../src/notifications/reason-codes.ts';
+import { onboardingFindings } from '../src/onboarding/finding-codes.ts';
+import { operationFindings } from '../src/operations/finding-codes.ts';
+import { schedulingFindings } from '../src/scheduling/finding-codes.ts';
+import { drainReasons } from '../src/scheduling/reason-codes.ts';
+import { code, page, table } from './markdown.ts';
+
+export const reasonSections: Section[] = [
+  engineReasons,
+  addonReasons,
+  upgradeReasons,
+  meshReasons,
+  taintReasons,
+  drainReasons,
+  notifierReasons,
+].flat();
+
+export const findingSections: Section[] = [
+  inputFindings,
+  operationFindings,
+  onboardingFindings,
+  calendarFindings,
+  addonFindings,
+  upgradeFindings,
+  meshFindings,
+  taintFindings,
+  schedulingFindings,
+  importFindings,
+].flat();
+
+const blocksOf = (sections: Section[], lastColumn: string): string[] =>
+  sections.flatMap(({ title, note = '', rows }) => [
+    `## ${title}`,
+    note,
+    table(
+      ['Code', 'Meaning', lastColumn],
+      rows.map(([codes, meaning, last = '']) => [codes.map(code).join(', '), meaning, last]),
+    ),
+  ]);
+
+export const codePages = (): Map<string, string> =>
+  new Map([
+    [
+      'docs/reasons.md',
+      page([
+        '# Reason codes',
+        'Whatever waits or has failed has a stable `reason`, a `message` that says what would end it and, where a time is known, `until`. A Kubernetes condition with nothing to explain has the state as its reason. Readers must accept codes that they do not know.',
+        ...blocksOf(reasonSections, 'Ended by'),
+      ]),
+    ],
+    [
+      'docs/findings.md',
+      page([
+        '# Finding codes',
+        'A finding has a `severity`, a stable `code` and a `message`, and may name a `cluster` and an `object`. Its code is one of these, or a [reason](reasons.md) that holds, or would hold, a change. Readers must accept codes that they do not know.',
+        ...blocksOf(findingSections, 'Severity'),
+      ]),
+    ],
+  ]);

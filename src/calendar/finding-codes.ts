@@ -1,0 +1,40 @@
+import type { Section } from '../model/codes.ts';
+
+export const calendarFindings = [
+  {
+    title: 'Calendars',
+    note: 'From `windows --as`, and in the status of a Cluster whose [policy](calendar.md) is projected.',
+    rows: [
+      [['LowAvailability'], "The windows leave less time than GKE's older rule asks for.", 'Warning'],
+      [['Inexpressible'], 'The policy has no form for that target.', 'Blocker'],
+      [['ExclusionWidened'], 'AKS excludes whole days, and every kind of upgrade.', 'Warning'],
+      [['ExclusionNotExpressed'], 'The target cannot hold an exclusion, which is left out.', 'Warning'],
+      [
+        ['ExclusionRepeats', 'ExclusionDeferred'],
+        'Cron has no year, so an exclusion must be removed after its end, or is left out until it is near.',
+        'Warning',
+      ],
+      [['OffsetChanges'], 'The form has no time zone, and must be made anew when the clocks change.', 'Warning'],
+      [['DaylightSaving'], 'The clocks skip or repeat a start, and cron may miss it or fire twice.', 'Warning'],
+      [['NoEnd'], 'A cron line starts work, and does not end it at the close.', 'Info'],
+      [['ProjectionFailed'], 'The projection could not be written.', 'Blocker'],
+      [
+        ['ProjectionWithheld'],
+        'It differs from the policy, and stays so while the cluster is paused or only observed.',
+        'Info',
+      ],
+      [['NoProviderCalendar'], 'Only GKE and AKS have maintenance windows to project to.', 'Info'],
+      [
+        ['NoSveltosCluster'],
+        'The policy is projected to Sveltos, but `spec.sveltos` names no SveltosCluster.',
+        'Warning',
+      ],
+    ],
+  },
+] as const satisfies Section[];
+
+declare module '../model/codes.ts' {
+  interface FindingCatalogue {
+    calendar: typeof calendarFindings;
+  }
+}

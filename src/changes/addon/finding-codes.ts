@@ -1,0 +1,25 @@
+import type { Section } from '../../model/codes.ts';
+
+export const addonFindings = [
+  {
+    title: 'Addons',
+    rows: [
+      [['RenderFailed'], 'A chart or a manifest cannot be rendered.', 'Blocker'],
+      [
+        ['CrdsNotRolledBack', 'HooksNotRolledBack'],
+        "A rollback will not undo a chart's `crds/`, or what its hooks do.",
+        'Warning',
+      ],
+      [['VersionPinned'], 'An override keeps clusters at another version of a chart.', 'Info'],
+      [['NotImported'], '`import helm` left a release out. The message says why.', 'Blocker'],
+      [['ChartStored'], 'An imported chart is printed as Content. `--repository` refers to it instead.', 'Info'],
+      [['NothingToImport'], 'Every release has an addon already.', 'Info'],
+    ],
+  },
+] as const satisfies Section[];
+
+declare module '../../model/codes.ts' {
+  interface FindingCatalogue {
+    addon: typeof addonFindings;
+  }
+}

@@ -1,0 +1,32 @@
+import type { Section } from '../../model/codes.ts';
+
+export const addonReasons = [
+  {
+    title: 'Addons',
+    rows: [
+      [['RunningHelm', 'Applying'], 'It is at work.', 'Itself'],
+      [['ReleaseLocked'], "Someone else's helm has the release.", 'That ending'],
+      [['HelmFailed', 'ApplyFailed', 'HealthTimeout'], 'It failed.', 'A fix, or `retry`'],
+      [['AwaitingDeletion'], 'A deleted object is not gone yet.', 'Its finalizers'],
+      [['Conflict'], 'Another addon or release has what it [claims](adoption.md#claims).', 'Editing either'],
+      [
+        ['ReleaseInTheWay'],
+        'A release that the addon has dropped has an object of its successor.',
+        'Renaming the Addon',
+      ],
+      [['ManagedElsewhere'], 'Flux, Argo CD or Sveltos manages an object.', 'The [handover](adoption.md#other-tools)'],
+      [['ObjectExists'], 'An object is there already, and has no release.', '`takeOwnership`'],
+      [
+        ['Drifted'],
+        'A release or an object was [changed or removed](drift.md) outside Sluice.',
+        '`retry --cluster`, or `drift: Correct`',
+      ],
+    ],
+  },
+] as const satisfies Section[];
+
+declare module '../../model/codes.ts' {
+  interface ReasonCatalogue {
+    addon: typeof addonReasons;
+  }
+}

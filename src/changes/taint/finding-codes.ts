@@ -1,0 +1,27 @@
+import type { Section } from '../../model/codes.ts';
+
+export const taintFindings = [
+  {
+    title: 'Taint policies',
+    note: 'The [preflight](taints.md#steps) has these besides those of the taint check and of drains.',
+    rows: [
+      [
+        ['IntermediateEffect'],
+        'Something tolerates NoExecute only, and so is shut out during the NoSchedule step. Leave `effect` out of its toleration.',
+        'Blocker',
+      ],
+      [['PodWouldReturn'], 'A pod that must move tolerates both NoSchedule and cordons.', 'Blocker'],
+      [
+        ['TaintConflict'],
+        'A node has the key from another policy, or the key and effect with another value from someone else.',
+        'Blocker',
+      ],
+    ],
+  },
+] as const satisfies Section[];
+
+declare module '../../model/codes.ts' {
+  interface FindingCatalogue {
+    taint: typeof taintFindings;
+  }
+}
