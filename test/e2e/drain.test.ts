@@ -88,7 +88,7 @@ test('what blocks a drain is named, and nothing is forced until that is asked fo
   expect((await pool.node(old[0])).spec.unschedulable).toBeUndefined();
 
   await pool.kubectl(['delete', 'pdb', 'again']);
-  const consent = '--force --delete-emptydir-data --timeout 2s';
+  const consent = '--force --delete-emptydir-data=true --timeout 2s';
   const timedOut = messagesOf(await drain(3, consent));
   expect(timedOut).toMatch(new RegExp(`${pool.id}/stuck-\\S+ is held by the budget ${pool.id}/never`));
   expect(timedOut).toMatch(/batch-\S+ is marked karpenter.sh\/do-not-disrupt/);

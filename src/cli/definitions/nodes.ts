@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { collect } from '../arguments.ts';
+import { withKubectlSwitches } from '../kubectl-switches.ts';
 import type { Define } from './define.ts';
 
 const taints = () => import('../commands/taints.ts');
@@ -22,7 +23,7 @@ function seconds(text: string): number {
 }
 
 export function defineNodes(define: Define, program: Command): void {
-  define('drain [nodes...]', {
+  const drain = define('drain [nodes...]', {
     does: 'Cordon nodes and evict their pods, as fast as their budgets allow',
     example: 'drain --context dev-1 -l pool=blue --ignore-daemonsets --timeout 30m',
     load: async () => (await import('../commands/drain.ts')).drain,
@@ -46,6 +47,7 @@ export function defineNodes(define: Define, program: Command): void {
         .default('stop'),
     )
     .option('--dry-run', 'say what would be evicted and what would stand in the way, and change nothing');
+  withKubectlSwitches(drain);
 
   const under = program
     .command('taint')
