@@ -137,6 +137,8 @@ export interface Driver<
   observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
   /** Pure. */
   decide(job: Job<Spec, Content, Checkpoint>, observation: Observation, now: number): Decision<Action, Checkpoint>;
+  /** Asked after a decision to act, before that is stored. What it throws stalls the cluster, and is no failure. */
+  requireMeans?(job: Job<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<void>;
   /** `job` has the decision's checkpoint. It may return a newer one, for what cannot be observed afterwards. */
   act(job: Job<Spec, Content, Checkpoint>, action: Action, signal: AbortSignal): Promise<Checkpoint | undefined>;
   /** Stops watching for a job. */

@@ -136,9 +136,15 @@ export class DeliveryTurn {
   async #consult(before: Situation, target: Target): Promise<Next> {
     const { jobs, clock, signal, wake } = this.#work;
     const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
-    const decision = await this.#guarded(async () =>
-      this.#driver.decide(job, await this.#driver.observe(job, () => wake(this.#key), signal), clock.now()),
-    );
+    const decision = await this.#guarded(async () => {
+      const made = this.#driver.decide(
+        job,
+        await this.#driver.observe(job, () => wake(this.#key), signal),
+        clock.now(),
+      );
+      if (made.outcome === 'act') await this.#driver.requireMeans?.(job, signal);
+      return made;
+    });
     // The turn in which a cluster finishes only stores that. Its gates are due at once, and are checked in the next.
     const isGated = decision.outcome === 'done' ? job.finished : decision.gatedSince !== undefined;
     const hasGates = before.directive.do === 'drive' && before.directive.gates.length > 0;

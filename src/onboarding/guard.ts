@@ -2,17 +2,16 @@ import type { Driver, DriverContext, Job } from '../changes/driver.ts';
 import { hasStatus } from '../kube/client.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { MissingPermission } from '../model/errors.ts';
-import type { Clock } from '../system/clock.ts';
 import { readCredential } from './credential.ts';
 import { commandToGrant, describeRules, Review } from './review.ts';
 
-type Tools = Pick<DriverContext, 'connections' | 'secrets'> & { readonly clock: Clock };
+type Tools = Pick<DriverContext, 'connections' | 'secrets'>;
 
 /**
  * A driver that begins no delivery which the cluster's account could not finish. Left to itself, it would be refused
  * halfway, and that would count against the revision. A rollback or a withdrawal is never held, only explained.
  */
-export function guarded(driver: Driver, { connections, secrets, clock }: Tools): Driver {
+export function guarded(driver: Driver, { connections, secrets }: Tools): Driver {
   async function requirePermissions(job: Job<ChangeSpec>, signal: AbortSignal): Promise<void> {
     const { cluster, content = job.leaving } = job;
     if (content === undefined || !(await readCredential(secrets, cluster.connection))) return;
@@ -24,22 +23,22 @@ export function guarded(driver: Driver, { connections, secrets, clock }: Tools):
     throw new MissingPermission(`Its credential lacks rules that "${remedy}" adds: ${describeRules(missing)}`);
   }
 
-  const observe: Driver['observe'] = async (job, wake, signal) => {
-    const observation = await driver.observe(job, wake, signal).catch(async (error) => {
-      if (hasStatus(error, 403)) await requirePermissions(job, signal);
-      throw error;
-    });
-    const mayBeLimited = job.target.intent === 'Deliver' && job.cluster.connection.secretRef;
-    if (mayBeLimited && driver.decide(job, observation, clock.now()).outcome === 'act')
-      await requirePermissions(job, signal);
-    return observation;
+  const guards: Pick<Driver, 'observe' | 'requireMeans'> = {
+    observe: (job, wake, signal) =>
+      driver.observe(job, wake, signal).catch(async (error) => {
+        if (hasStatus(error, 403)) await requirePermissions(job, signal);
+        throw error;
+      }),
+    async requireMeans(job, signal) {
+      if (job.target.intent === 'Deliver' && job.cluster.connection.secretRef) await requirePermissions(job, signal);
+    },
   };
 
   // A driver's methods use its private fields, and so must be called on the driver itself.
   return new Proxy(driver, {
     get(target, member) {
-      const value = Reflect.get(target, member);
-      return member === 'observe' ? observe : typeof value === 'function' ? value.bind(target) : value;
+      const value = Reflect.get(Object.hasOwn(guards, member) ? guards : target, member);
+      return typeof value === 'function' ? value.bind(target) : value;
     },
   });
 }

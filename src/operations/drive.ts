@@ -91,7 +91,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     store,
     clock,
     kinds,
-    driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets, clock }),
+    driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     connections,
