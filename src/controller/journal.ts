@@ -1,5 +1,5 @@
 import type { Track } from '../engine/track.ts';
-import { baselineRevision, type DeliveryStatus, type Vetting } from '../model/delivery.ts';
+import { baselineRevision, type DeliveryStatus, type Unit, type Vetting } from '../model/delivery.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { toTimestamp } from '../model/resource.ts';
 import { namedScope, type Rollout, type RolloutStatus, type StageRecord } from '../model/rollout.ts';
@@ -65,11 +65,30 @@ export function rolloutHappenings(track: Track, { spec, status: before }: Rollou
   return isNews ? [...stages, { action: `Rollout${after.state}`, ...subject, reason: after.message }] : stages;
 }
 
-export function deliveryHappenings(
-  subject: { object: string; cluster: string; pass?: string },
-  before: DeliveryStatus,
-  after: DeliveryStatus,
-): Happening[] {
+type Subject = { object: string; cluster: string; pass?: string };
+
+export const deliveryHappenings = (subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] => [
+  ...waveHappenings(subject, before, after),
+  ...progressHappenings(subject, before, after),
+];
+
+const waveUnderWay = ({ work, units }: DeliveryStatus): Unit | undefined =>
+  work?.disruption === 'Restarts' && work.disrupting ? units?.find(({ parts }) => parts) : undefined;
+
+function waveHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
+  const [was, is] = [waveUnderWay(before), waveUnderWay(after)];
+  if (was?.name === is?.name) return [];
+  const ended = after.units?.find(({ name, parts, state }) => name === was?.name && !parts && state !== 'Interrupted');
+  const about = { ...subject, stage: after.stage, revision: after.wanted?.undoes ?? after.wanted?.revision };
+  const tell = (action: string, wave: Unit | undefined, more = ''): Happening[] =>
+    wave ? [{ action, ...about, reason: `In ${wave.name}: ${wave.message}.${more}` }] : [];
+  return [
+    ...tell('WaveDone', ended, ended?.state === 'Soaking' ? ` ${after.note?.message}` : ''),
+    ...tell('WaveStarted', is),
+  ];
+}
+
+function progressHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
   const { wanted, work, stage, note } = after;
   if (after.skipped !== before.skipped) {
     return [{ action: 'ClusterSkipped', ...subject, stage, revision: after.skipped, reason: after.message }];

@@ -8,12 +8,17 @@ import { Glyph } from './state.tsx';
 import { Ago } from './time.tsx';
 import './events.css';
 
-const stateOfAction: Record<string, string> = { ClusterStarted: 'Working', StageOpened: 'Working', Approved: 'Done' };
+const stateOfAction: Record<string, string> = {
+  ClusterStarted: 'Working',
+  StageOpened: 'Working',
+  WaveStarted: 'Working',
+  Approved: 'Done',
+};
 
 /** Most actions end with the state that they led to, as `RolloutHalted` does. */
 export const Action = ({ action }: { action: string }) => (
   <span className="marked">
-    <Glyph state={stateOfAction[action] ?? action.replace(/^(Cluster|Stage|Rollout)/, '')} />
+    <Glyph state={stateOfAction[action] ?? action.replace(/^(Cluster|Stage|Rollout|Wave)/, '')} />
     {spelledOut(action)}
   </span>
 );

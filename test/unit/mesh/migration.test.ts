@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { sections } from '../../../src/changes/mesh/plan-conditions.ts';
+import { history } from '../../../src/operations/history.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { resource } from '../../support/workspace.ts';
@@ -150,6 +151,19 @@ describe('an Automatic fleet', () => {
       ['12:11', 2],
       ['12:22', 5],
       ['12:33', 12],
+    ]);
+  });
+
+  test.each(['10m', '0s'])('logs the start and end of each wave, with a soak of %s', async (soak) => {
+    const simulation = await retail({ apps: ['api', 'web'], migration: { waves: { sizes: [1], soak } } });
+    await simulation.run('1h');
+    const { events } = await history(simulation.runtime, { limit: 100 });
+    const waves = events.filter(({ action }) => action.startsWith('Wave'));
+    expect(waves.map(({ action, cluster, reason }) => `${cluster} ${action} ${reason.split('.')[0]}`)).toEqual([
+      'a WaveStarted In wave 1: 1 workload',
+      'a WaveDone In wave 1: 1 workload',
+      'a WaveStarted In wave 2: 1 workload',
+      'a WaveDone In wave 2: 1 workload',
     ]);
   });
 
