@@ -33,7 +33,9 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
   const { state, work, failure } = view.presented(situation, situation.status, now);
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
-  if (state === 'RolledBack') return failure ? 'Failing' : 'Healthy';
+  // A failure stands until a person has answered it, as by taking the revision back.
+  const isUnanswered = failure && !situation.place.track.ledger.revocationOf(failure.revision)?.spec.rollback;
+  if (state === 'RolledBack') return isUnanswered ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
   if (!work) return 'Undelivered';
   return work.health === 'Healthy' ? 'Healthy' : 'Unknown';

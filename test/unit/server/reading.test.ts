@@ -53,6 +53,11 @@ test('what is read from memory keeps up with a rollout that goes wrong, and agre
 
   await operator('POST /changes/:kind/:name/cancel', { params: widget });
   expect((await viewer('GET /rollouts')).items[0].state).toBe('Cancelled');
+
+  await operator('POST /changes/:kind/:name/rollback', { params: widget });
+  await simulation.run('1h');
+  await agrees();
+  expect((await viewer('GET /clusters')).items.map(({ health }) => health)).toEqual(['Healthy', 'Healthy', 'Healthy']);
   expect(lists).toEqual([]);
 });
 
