@@ -154,7 +154,10 @@ export class ChangeView {
     const stored = this.deliveries.get(cluster.member.name);
     const standing = this.#standingAmongOthers(cluster, place, { spec: stored?.spec, status });
     const { identity, unreachable = cluster.problem } = cluster.resource.status ?? {};
-    const shown = { ...present(status, direct(place, standing, now), place, unreachable), identity };
+    const shown = {
+      ...present(status, direct(place, standing, now), place, { name: cluster.member.name, unreachable }),
+      identity,
+    };
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 

@@ -97,13 +97,7 @@ export function direct(place: Place, standing: Standing, now: number): Directive
 const disabled = ({ progress }: Standing): Directive =>
   progress === 'Failed'
     ? rest('Failed')
-    : rest(
-        'Disabled',
-        because(
-          'Disabled',
-          'An annotation of the Cluster switches it off here. To get it back: sluice cluster enable-addon CLUSTER ADDON',
-        ),
-      );
+    : rest('Disabled', because('Disabled', 'An annotation of the Cluster switches it off here.'));
 
 /** For a cluster that Sluice cannot, or may not, write to. */
 function outOfReach(subject: Case): Directive | undefined {
@@ -127,7 +121,7 @@ function outOfReach(subject: Case): Directive | undefined {
 
 function clusterPaused({ pause }: Standing): Reason {
   const cause = pause?.reason ? ` (${pause.reason})` : '';
-  return because('ClusterPaused', `The cluster is paused${cause}. To go on: sluice cluster resume NAME`, pause?.until);
+  return because('ClusterPaused', `The cluster is paused${cause}.`, pause?.until);
 }
 
 function unavailable({ place: { track, stage }, standing, current }: Case, notice: Notice): Directive {

@@ -60,6 +60,15 @@ function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, un
   }
 }
 
+/** A directive is for a whole cohort, and so cannot give a command that names the cluster. */
+function withCommand(why: Reason | undefined, { track }: Place, cluster: string): Reason | undefined {
+  if (why?.reason === 'ClusterPaused')
+    return { ...why, message: `${why.message} To go on: sluice cluster resume ${cluster}` };
+  if (why?.reason !== 'Disabled') return why;
+  const [, name] = track.change.split('/');
+  return { ...why, message: `${why.message} To get it back: sluice cluster enable-addon ${cluster} ${name}` };
+}
+
 /**
  * Sets the state and reason that people read. No rule depends on them, so readers derive them afresh, and see
  * the effect of a control even while no process drives.
@@ -68,9 +77,20 @@ export function present(
   status: DeliveryStatus,
   directive: Directive,
   place: Place,
-  unreachable?: Reason,
+  cluster: { name: string; unreachable?: Reason },
 ): DeliveryStatus {
-  const { state, why }: { state: DeliveryState; why?: Reason } = noticeOf(status, directive, place, unreachable);
+  const { state, why }: { state: DeliveryState; why?: Reason } = noticeOf(
+    status,
+    directive,
+    place,
+    cluster.unreachable,
+  );
   const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
-  return { ...status, state, ...reasonOf(why), stage: place.stage.name, unavailableSince };
+  return {
+    ...status,
+    state,
+    ...reasonOf(withCommand(why, place, cluster.name)),
+    stage: place.stage.name,
+    unavailableSince,
+  };
 }

@@ -41,7 +41,7 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }
   if (remaining.size > 0) {
-    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.change} --cluster NAME`;
+    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.change} --cluster ${remaining.oneName()}`;
     return { state: 'RollingBack', why: because('ClustersUnavailable', message) };
   }
   const everyone = track.clustersIn(...track.scope.stages);

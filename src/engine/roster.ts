@@ -77,6 +77,11 @@ export class Group {
     return heads.sort().slice(0, count);
   }
 
+  /** For a command in a message. */
+  oneName(): string {
+    return this.first(1).join();
+  }
+
   /** The first few names, for a message. */
   names(): string {
     return listNames(this.first(6), this.size);

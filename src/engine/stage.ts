@@ -72,7 +72,7 @@ function whoIsAway(away: Group): string {
 const unavailable = ({ track, tally }: OpenStep): Reason =>
   because(
     'ClustersUnavailable',
-    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.change} --cluster NAME`,
+    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.change} --cluster ${tally.of('unavailable').oneName()}`,
   );
 
 function judgeWithoutClusters(open: OpenStep): Verdict {

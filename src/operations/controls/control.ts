@@ -70,7 +70,9 @@ export function requireState(aim: Aim, verb: string, allowed: readonly RolloutSt
   if (allowed.includes(state)) return;
   const working = aim.track.clustersIn(...aim.track.scope.stages).where(isInFlight);
   const hint =
-    working.size > 0 ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause NAME` : '';
+    working.size > 0
+      ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause ${working.oneName()}`
+      : '';
   throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}${hint}`);
 }
 

@@ -243,7 +243,12 @@ describe('an unavailable cluster', () => {
     );
     await simulation.run('1h');
     expect(given(simulation)).toEqual(['dev-1']);
-    expect((await simulation.rollout()).cluster['dev-2'].state).toBe('Paused');
+    const { cluster, stage } = await simulation.rollout();
+    expect(cluster['dev-2']).toMatchObject({
+      state: 'Paused',
+      message: expect.stringMatching(/cluster resume dev-2$/),
+    });
+    expect(stage.dev.message).toMatch(/sluice skip widget\/w --cluster dev-2$/);
   });
 
   test('is also one that is registered twice', async () => {

@@ -84,6 +84,7 @@ describe('work', () => {
     await annotate({ 'widgets.sluice.dev/enable-w': 'false' });
     await simulation.run('1h');
     expect([simulation.versions().a, (await simulation.rollout()).cluster.a.state]).toEqual([undefined, 'Disabled']);
+    expect((await simulation.rollout()).cluster.a.message).toMatch(/sluice cluster enable-addon a w$/);
     await annotate({});
     await simulation.run('1d');
     expect(switchedAt(simulation, 'v1')).toBe('03-02T02:00');
