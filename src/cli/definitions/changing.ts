@@ -15,7 +15,7 @@ function withApplyOptions(command: Command): Command {
 export function defineChanging(define: Define): void {
   define('init [file]', {
     does: "Write a starting file from the kubeconfig's contexts (default sluice.yaml; - prints it)",
-    example: 'init fleet.yaml',
+    example: 'init platform.yaml',
     load: async () => (await import('../commands/init.ts')).init,
   }).option('--force', 'overwrite the file');
   define('validate', {

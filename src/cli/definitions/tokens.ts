@@ -27,7 +27,7 @@ export function defineTokens(define: Define, program: Command): void {
   });
   define('revoke <name>', {
     does: 'End a token at once',
-    example: 'token revoke first',
+    example: 'token revoke pull-requests',
     load: async () => (await tokens()).revoke,
     under,
   }).addOption(reasonOption());
