@@ -10,10 +10,12 @@ import { status } from '../../../src/operations/status.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { resource } from '../workspace.ts';
 import { VirtualClock } from './clock.ts';
-import { Referee } from './referee.ts';
-import { SimulatedCluster, widgetKind } from './widget.ts';
+import { Referee } from './referee/referee.ts';
+import { SimulatedCluster, widgetKind, widgetSubject } from './widget.ts';
 
 export const change = 'widget/w';
+
+const isMorning = (time) => [2, 3, 4, 5].includes(new Date(time).getUTCHours());
 
 /** A write that the test made fail. */
 export class Fault extends Error {}
@@ -39,7 +41,13 @@ export class Simulation {
     this.store = SqliteStore.ephemeral(this.clock);
     this.courier = new Courier({ secrets: this.store.secrets, clock: this.clock, env: {} });
     this.kind = widgetKind(this);
-    this.referee = new Referee(this);
+    this.referee = new Referee({
+      store: this.store,
+      clock: this.clock,
+      kinds: [this.kind],
+      subjects: [widgetSubject(this)],
+      isInWindow: (policy) => (policy === 'mornings' ? isMorning(this.clock.now()) : undefined),
+    });
     const { signal } = new AbortController();
     this.runtime = {
       actor: 'tester',

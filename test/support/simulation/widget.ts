@@ -147,3 +147,22 @@ export function widgetKind({ clusters, clock, hooks }) {
     probe: async (cluster) => reach(cluster).identity,
   };
 }
+
+/** What the referee must know of the widget. */
+export const widgetSubject = ({ clusters, clock }) => ({
+  id: 'widget/w',
+  kind: 'Widget',
+  name: 'w',
+  killSwitch: 'widgets.sluice.dev/enable-w',
+  scopeOf: ({ metadata: { labels } }, { regional }) =>
+    regional ? (labels.region === 'east' ? 'east' : 'west') : 'all',
+  follows: (scope) => (scope === 'west' ? 'east' : undefined),
+  holdMs: () => passHoldMs,
+  soaks: (pass) => pass !== 'prepare',
+  isMidStep: (name) => clusters.get(name).draining,
+  isSound(name, { spec: { summary } }, pass) {
+    const real = clusters.get(name);
+    const has = pass === 'prepare' ? real.staged === summary : real.version === summary && real.isHealthy(clock.now());
+    return (has && real.reachable) || real.changedAt === clock.now();
+  },
+});

@@ -1,0 +1,125 @@
+import { coreTypes } from '../../../../src/engine/world.ts';
+import { checkDelivery } from './admissions.ts';
+import { Records } from './records.ts';
+import { checkRollout } from './stages.ts';
+
+/** A rule that did not hold. */
+export class Violation extends Error {
+  constructor(rule, detail) {
+    super(`broken: ${rule} (${detail})`);
+    this.rule = rule;
+  }
+}
+
+/**
+ * Checks the design's rules just before each write of the controller takes effect. It shares no logic with the
+ * engine: it reads the raw resources, and what the simulated clusters really have.
+ *
+ * `ground` has the `store`, the true `clock`, the `kinds`, the `subjects` (see Records), and
+ * `isInWindow(policy)`, which is undefined for a policy that it does not know.
+ */
+export class Referee {
+  violations = [];
+  /** How often each rule has been put to the test. */
+  checks = {};
+  /** When no controller ran. */
+  outages = [];
+  ground;
+  #stored = new Map();
+  #firstSeen = new Map();
+  #watching = new AbortController();
+  #records;
+
+  constructor(ground) {
+    this.ground = ground;
+    this.#records = new Map(ground.subjects.map((subject) => [subject.id, new Records(subject, this)]));
+  }
+
+  /** Call again when the store has been replaced. */
+  start() {
+    const { store, kinds } = this.ground;
+    this.stop();
+    this.#stored.clear();
+    this.#watching = new AbortController();
+    const types = [...coreTypes, ...kinds.map(({ type }) => type)];
+    return store.watch(types, (event) => event.resource && this.#receive(event), this.#watching.signal);
+  }
+
+  stop() {
+    this.#watching.abort();
+  }
+
+  get now() {
+    return this.ground.clock.now();
+  }
+
+  require(rule, holds, detail) {
+    this.checks[rule] = (this.checks[rule] ?? 0) + 1;
+    if (!holds) this.violations.push(new Violation(rule, `${detail}, at ${new Date(this.now).toISOString()}`));
+  }
+
+  of(change) {
+    return this.#records.get(change);
+  }
+
+  get(kind, name) {
+    return this.#stored.get(kind)?.get(name);
+  }
+
+  all(kind) {
+    return [...(this.#stored.get(kind)?.values() ?? [])];
+  }
+
+  /** When a stage's `start` or `end` was really stored, whatever the controller's clock said. */
+  trueTimeOf(timestamp) {
+    return this.#firstSeen.get(timestamp) ?? this.now;
+  }
+
+  controllerStopped() {
+    if (this.outages.at(-1)?.to !== undefined || this.outages.length === 0) this.outages.push({ from: this.now });
+  }
+
+  controllerStarted() {
+    if (this.outages.length > 0) this.outages.at(-1).to ??= this.now;
+  }
+
+  writing(before, status) {
+    const records = this.of(before.spec.change);
+    // A write on an outdated version is refused by the store, and so breaks nothing.
+    const isCurrent =
+      this.get(before.kind, before.metadata.name)?.metadata.resourceVersion === before.metadata.resourceVersion;
+    if (!isCurrent || !records?.change) return;
+    if (before.kind === 'Delivery' && records.cluster(before.spec.cluster))
+      checkDelivery(records, before.spec.cluster, status);
+    if (before.kind === 'Rollout') checkRollout(records, before, status);
+  }
+
+  acting({ change, cluster: { name }, target, checkpoint }) {
+    const records = this.of(change);
+    if (!records?.change || !records.cluster(name)) return;
+    const { wanted, checkpoint: stored } = records.delivery(name)?.status ?? {};
+    const isStored = JSON.stringify([wanted, stored]) === JSON.stringify([target, checkpoint]);
+    this.require('intent is stored before acting', isStored, `${change} on ${name}`);
+    this.require('Observe writes nothing', !records.isObserved(name), `${change} on ${name}`);
+    this.require('a pause stops writes', !records.isPaused(name), `${change} on ${name}`);
+  }
+
+  deleting({ kind, spec }) {
+    const records = this.of(spec.change);
+    if (kind !== 'Rollout' || !records?.change || records.change.metadata.deletionTimestamp) return;
+    const inUse = records.members(spec.scope).some((name) => {
+      const { lastGood, wanted } = records.delivery(name)?.status ?? {};
+      return [lastGood, wanted?.revision].includes(spec.revision);
+    });
+    this.require('a last good revision is never pruned', !inUse, `${spec.change} ${spec.revision}`);
+  }
+
+  #receive({ type, resource }) {
+    const { kind, metadata, status } = resource;
+    if (!this.#stored.has(kind)) this.#stored.set(kind, new Map());
+    if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
+    else this.#stored.get(kind).set(metadata.name, resource);
+    const timestamps = kind === 'Rollout' ? (status?.stages ?? []).flatMap(({ start, end }) => [start, end]) : [];
+    for (const each of timestamps) if (each && !this.#firstSeen.has(each)) this.#firstSeen.set(each, this.now);
+  }
+}

@@ -1,0 +1,70 @@
+// The rules for opening and passing a stage.
+import { parseDuration } from '../../../../src/model/duration.ts';
+
+const titleOf = ({ spec }, stage) => `${spec.scope} ${stage.name} of revision ${spec.revision}`;
+
+/** `after` is the status that the rollout is about to get. */
+export function checkRollout(records, rollout, after) {
+  for (const [index, record] of after.stages.entries()) {
+    const before = rollout.status?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
+    const stage = records.stages.find(({ name }) => name === record.name);
+    if (!stage || rollout.status?.state === 'Done') continue;
+    if (record.start && !before?.start) checkOpening(records, rollout, stage, after.stages.slice(0, index + 1));
+    if (record.state === 'Done' && before?.state !== 'Done' && !['Forced', 'Expedited'].includes(record.reason))
+      checkPassing(records, rollout, stage, record);
+  }
+}
+
+function checkOpening(records, rollout, stage, upToIt) {
+  const { subject, referee, stages, change } = records;
+  const { spec } = rollout;
+  const [record, previous] = upToIt.toReversed();
+  const title = titleOf(rollout, stage);
+  const hasClusters = records.members(spec.scope, stage).some((name) => records.selects(rollout, name));
+  const limit = stages.findIndex(({ name }) => name === change.spec.promoteThrough);
+  const isInOrder = upToIt.slice(0, -1).every(({ state }) => state === 'Done');
+  records.require('stages open in order', isInOrder, title);
+  if (stage.approval && hasClusters)
+    records.require('approval comes first', spec.approved?.includes(stage.name), title);
+  if (limit >= 0 && spec.content) records.require('promoteThrough holds', stages.indexOf(stage) <= limit, title);
+  const leader = subject.follows(spec.scope, change.spec);
+  if (leader && !previous)
+    records.require('a scope follows another', records.rollout(leader, spec.revision).status.state === 'Done', title);
+  const wasEnded = spec.completed?.some(({ pass }) => pass === record.pass);
+  const holdMs = subject.holdMs(record.pass);
+  if (holdMs && previous && previous.pass !== record.pass && spec.content && !wasEnded)
+    records.require('a pass waits out its hold', referee.now >= referee.trueTimeOf(previous.end) + holdMs, title);
+}
+
+function checkPassing(records, rollout, stage, record) {
+  const { spec } = rollout;
+  const title = titleOf(rollout, stage);
+  const judged = records
+    .members(spec.scope, stage)
+    .filter(
+      (name) =>
+        records.selects(rollout, name) &&
+        !records.isSwitchedOff(name) &&
+        !records.isSkipped(rollout, name) &&
+        !records.hasFailed(rollout, name),
+    );
+  records.require('a stage passes within maxFailures', records.isWithinBudget(rollout, stage), title);
+  for (const name of judged) {
+    const isAhead = records.delivery(name)?.status?.wanted?.revision > spec.revision;
+    const isSound = isAhead || records.subject.isSound(name, rollout, record.pass);
+    records.require('a stage passes only when its clusters really are healthy', isSound, `${title}, ${name}`);
+  }
+  const wasCut = spec.completed?.some((each) => each.stage === stage.name && each.pass === record.pass);
+  const mayBeShort =
+    wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
+  if (judged.length === 0 || !stage.soak || mayBeShort || !records.subject.soaks(record.pass)) return;
+  const observedMs = observedSince(records, records.referee.trueTimeOf(record.start));
+  records.require('a soak lasts its time, observed', observedMs >= parseDuration(stage.soak), title);
+}
+
+function observedSince({ referee }, start) {
+  const { now, outages } = referee;
+  const longestGapMs = parseDuration(referee.get('Sequence', 'standard').spec.maxObservationGap ?? '5m');
+  const gaps = outages.map(({ from, to = now }) => to - Math.max(from, start)).filter((ms) => ms > longestGapMs);
+  return gaps.reduce((rest, ms) => rest - ms, now - start);
+}
