@@ -120,14 +120,18 @@ export function nextMove(place: Place, standing: Standing, now: number): Move | 
   return (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
 }
 
-/** Whether clusters of the stage have yet to do the first half of what it is trying out. A stalled one holds nobody. */
+/**
+ * Whether clusters of the stage have yet to do the first half of what it is trying out. A stalled one holds nobody.
+ * Nor does one whose nodes another change holds, since that change may be waiting for the nodes of these.
+ */
 export function arePeersBehind({ track, stage }: Place, target: Target): boolean {
   const rollout = track.ledger.current;
   const step = track.steps.find((each) => each.stage === stage && each.passIndex === target.pass);
   if (!rollout || !step || target.intent !== 'Deliver' || track.ledger.candidate(stage)?.revision !== target.revision)
     return false;
-  const isBehind = ({ half, progress, wanted }: Standing): boolean =>
-    wanted?.revision !== target.revision || (half === undefined && progress === 'Underway');
+  const isBehind = ({ half, progress, wanted, obstacle }: Standing): boolean =>
+    obstacle?.kind !== 'NodeLock' &&
+    (wanted?.revision !== target.revision || (half === undefined && progress === 'Underway'));
   return track.tally(rollout, step).of('pending').where(isBehind).size > 0;
 }
 

@@ -117,12 +117,12 @@ export class Ledger {
   }
 }
 
-/** A rollout that has halted, or has gone as far as it may, never keeps a newer one waiting. */
+/** A rollout that has halted, has failed on a whole stage, or has gone as far as it may, keeps no newer one waiting. */
 function keepsItsTurn(rollout: Rollout): boolean {
   const { spec, status } = rollout;
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
-
-  return inFlight && hasBegun(rollout) && status.reason !== 'PromotionLimit' && !spec.cancelled && !spec.rollback;
+  const isAtItsEnd = status?.reason === 'PromotionLimit' || status?.reason === 'NoHealthyCluster';
+  return inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback;
 }
 
 /** A deleted change can no longer be edited, so its withdrawal is not held by `promoteThrough`. */

@@ -40,6 +40,19 @@ describe('a newer revision', () => {
     expect(await states(simulation)).toEqual(['Done', 'Superseded', 'Done']);
   });
 
+  test('with Queue does not wait for one that has failed on a whole stage within its budget', async () => {
+    const simulation = await Simulation.of({
+      clusters: ['dev-1', 'ope-1'],
+      stages: { dev: { maxFailures: 1 }, ope: {} },
+      widget: { version: 'broken', onNewRevision: 'Queue' },
+    });
+    await simulation.run('1h');
+    expect((await simulation.rollout()).reason).toBe('NoHealthyCluster');
+    await simulation.edit({ version: 'fixed' });
+    await simulation.run('1h');
+    expect(simulation.versions()).toEqual({ 'dev-1': 'fixed', 'ope-1': 'fixed' });
+  });
+
   test('waits for a safe point, as does a pause', async () => {
     const simulation = await fleet();
     simulation.hooks.observing = async () => {

@@ -31,6 +31,17 @@ test.for([
   },
 );
 
+test("pools do not wait for a peer whose nodes another change holds, which may be waiting for this one's", async () => {
+  const fleet = await simulateUpgrade({ clusters: { a: {}, b: {} }, offered: ['1.33.9', '1.34.3'] });
+  const onB = { clusterSelector: { matchLabels: { stage: 'b' } }, version: '1.33.9' };
+  await fleet.apply(resource('ClusterUpgrade', 'other', onB));
+  await fleet.run('1m');
+  await fleet.control('pause', { change: 'upgrade/other' });
+  await fleet.wish({ version: '1.34' });
+  await fleet.run('1h');
+  expect(fleet.log).toEqual(['0 b control plane 1.33.9', '1 a control plane 1.34.3', '11 a roll workers 1.34.3']);
+});
+
 test('minors are crossed one at a time, and a pool is brought up before it would fall out of skew', async () => {
   const offered = ['1.30.9', '1.31.2', '1.31.7', '1.32.5-gke.900', '1.32.5-gke.1200', '1.33.4', '1.34.0-rc.1'];
   const fleet = await simulateUpgrade({

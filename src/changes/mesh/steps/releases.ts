@@ -22,7 +22,7 @@ export function releaseStep({ releases: decision, checkpoint, now }: Scene): Ste
       };
     }
     case 'wait':
-      return { do: 'wait', why: decision.why, notes, wakeAt };
+      return { do: 'wait', why: decision.why, notes, wakeAt, disruption };
     case 'stalled':
       return { do: 'trouble', is: 'Definite', why: decision.why, notes };
     case 'done':
