@@ -44,6 +44,7 @@ export class Simulation {
     this.referee = new Referee({
       store: this.store,
       clock: this.clock,
+      wall: this.clock,
       kinds: [this.kind],
       subjects: [widgetSubject(this)],
       isInWindow: (policy) => (policy === 'mornings' ? isMorning(this.clock.now()) : undefined),

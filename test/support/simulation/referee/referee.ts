@@ -15,7 +15,7 @@ export class Violation extends Error {
  * Checks the design's rules just before each write of the controller takes effect. It shares no logic with the
  * engine: it reads the raw resources, and what the simulated clusters really have.
  *
- * `ground` has the `store`, the true `clock`, the `kinds`, the `subjects` (see Records), and
+ * `ground` has the `store`, the true `clock`, Sluice's own as `wall`, the `kinds`, the `subjects` (see Records), and
  * `isInWindow(policy)`, which is undefined for a policy that it does not know.
  */
 export class Referee {
@@ -70,7 +70,7 @@ export class Referee {
     return [...(this.#stored.get(kind)?.values() ?? [])];
   }
 
-  /** When a stage's `start` or `end` was really stored, whatever the controller's clock said. */
+  /** When a stage's `start` was really stored, whatever the controller's clock said. */
   trueTimeOf(timestamp) {
     return this.#firstSeen.get(timestamp) ?? this.now;
   }
@@ -119,7 +119,7 @@ export class Referee {
     if (!this.#stored.has(kind)) this.#stored.set(kind, new Map());
     if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
     else this.#stored.get(kind).set(metadata.name, resource);
-    const timestamps = kind === 'Rollout' ? (status?.stages ?? []).flatMap(({ start, end }) => [start, end]) : [];
+    const timestamps = kind === 'Rollout' ? (status?.stages ?? []).map(({ start }) => start) : [];
     for (const each of timestamps) if (each && !this.#firstSeen.has(each)) this.#firstSeen.set(each, this.now);
   }
 }

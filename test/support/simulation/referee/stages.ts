@@ -33,7 +33,7 @@ function checkOpening(records, rollout, stage, upToIt) {
   const wasEnded = spec.completed?.some(({ pass }) => pass === record.pass);
   const holdMs = subject.holdMs(record.pass);
   if (holdMs && previous && previous.pass !== record.pass && spec.content && !wasEnded)
-    records.require('a pass waits out its hold', referee.now >= referee.trueTimeOf(previous.end) + holdMs, title);
+    records.require('a pass waits out its hold', referee.ground.wall.now() >= Date.parse(previous.end) + holdMs, title);
 }
 
 function checkPassing(records, rollout, stage, record) {

@@ -1,0 +1,47 @@
+// Shows that the simulation can fail. Each breakage is made in a bundle of its own, and never on disk.
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { breakages } from './breakages.js';
+import { importBundled } from './bundled.js';
+
+const entry = 'test/support/simulation/fleet/play.ts';
+const mostSeeds = 60;
+
+const applies = ({ file, from }) => readFileSync(file, 'utf8').split(from).length === 2;
+
+const breaking = ({ file, from, to }) => ({
+  name: 'breakage',
+  setup: (build) =>
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+      path === resolve(file)
+        ? { contents: readFileSync(path, 'utf8').replace(from, () => to), loader: 'ts' }
+        : undefined,
+    ),
+});
+
+/** A seed counts only if the source as it is passes it. */
+async function seedThatCatches(breakage, sound) {
+  const broken = await importBundled(entry, [breaking(breakage)]);
+  for (let seed = 1; seed <= mostSeeds; seed++) {
+    const rule = await broken.play(seed).then(
+      () => undefined,
+      (error) => error.cause?.rule,
+    );
+    if (rule === breakage.rule) return sound.play(seed).then(() => seed);
+  }
+  return undefined;
+}
+
+const outdated = breakages.filter((each) => !applies(each));
+for (const { file, from } of outdated)
+  console.error(`${file} no longer has exactly one "${from}". Update scripts/breakages.js.`);
+if (outdated.length > 0) process.exit(1);
+
+const sound = await importBundled(entry);
+for (const breakage of breakages) {
+  const seed = await seedThatCatches(breakage, sound);
+  console.log(
+    `${breakage.what}: ${seed ? `caught by seed ${seed}` : `NOT CAUGHT by ${mostSeeds} seeds`}, as "${breakage.rule}"`,
+  );
+  if (!seed) process.exitCode = 1;
+}

@@ -1,0 +1,66 @@
+/** Each replaces one passage of the source, and names the rule that the simulation must then report as broken. */
+export const breakages = [
+  {
+    what: 'A cluster is admitted without a free slot',
+    file: 'src/controller/delivery-turn.ts',
+    from: '!directive.needsSlot ||',
+    to: 'true ||',
+    rule: 'maxConcurrency holds',
+  },
+  {
+    what: 'A gap in observation counts toward a soak',
+    file: 'src/engine/soak.ts',
+    from: 'gap <= maxGapMs',
+    to: 'gap < Infinity',
+    rule: 'a soak lasts its time, observed',
+  },
+  {
+    what: 'Work starts outside its window',
+    file: 'src/engine/admission.ts',
+    from: 'if (!closed) return move;',
+    to: 'return move;',
+    rule: 'work starts inside a window',
+  },
+  {
+    what: 'A stage opens without its approval',
+    file: 'src/engine/holds.ts',
+    from: 'if (lacksApproval(rollout, stage) &&',
+    to: 'if (false &&',
+    rule: 'approval comes first',
+  },
+  {
+    what: 'Disruptions of different changes overlap',
+    file: 'src/engine/occupancy.ts',
+    from: "return one !== 'None' &&",
+    to: 'return false &&',
+    rule: 'one disruption per cluster',
+  },
+  {
+    what: 'The node lock keeps nobody out',
+    file: 'src/engine/occupancy.ts',
+    from: 'if (holder) return',
+    to: 'if (false) return',
+    rule: 'one change at a time holds the nodes',
+  },
+  {
+    what: 'A provider is asked again for what it is already doing',
+    file: 'src/changes/upgrade/steps/control-plane.ts',
+    from: "if (controlPlane.state === 'Changing')",
+    to: "if (controlPlane.state === 'Changing' && wasAccepted(scene, call))",
+    rule: 'an effect is had once',
+  },
+  {
+    what: 'A taint policy leaves its cordon behind',
+    file: 'src/changes/taint/plan-node.ts',
+    from: 'unschedulable: cordoned || hadCordon ? cordoned : undefined',
+    to: 'unschedulable: cordoned || undefined',
+    rule: 'no cordon, mark, pool, slot or lock is left',
+  },
+  {
+    what: 'A release that a crash left pending is never freed',
+    file: 'src/changes/addon/releases/plan-release.ts',
+    from: 'if (!known || !ownWrite(known, latest))',
+    to: 'if (true)',
+    rule: 'a fix gets through',
+  },
+];

@@ -1,0 +1,129 @@
+import { share } from '../referee/records.ts';
+import { deployed } from './cluster.ts';
+import { exclusionOf, isInWindow } from './files.ts';
+import { isAtLeast } from './subjects.ts';
+
+/** Workloads are upgraded side by side. */
+const clash = (one, other) => !(one === 'Workloads' && other === 'Workloads');
+
+const isUpgrading = ({ controlPlane, pools, nodes }) =>
+  pools.length > 2 ||
+  [controlPlane, ...pools].some(({ state }) => state !== 'Ready') ||
+  nodes.some(({ metadata }) => metadata.annotations?.['sluice.dev/upgrade']);
+
+const isCordonedByTaint = ({ metadata }) => metadata.annotations?.['taints.sluice.dev/edge']?.includes('"cordoned"');
+
+/**
+ * The rules for a write to a cluster, judged by what is going on there and not by Sluice's records. An effect says
+ * `what` it is, and may say what it `disrupts` for `lastsMs`, that it only `creates`, that it `finishes` a step
+ * or belongs to one `decidedAt` an earlier time, and that the cluster already has it (`isRepeat`).
+ */
+export class Conduct {
+  #world;
+  /** Disruptions, each of a change on a cluster until a time. */
+  #underway = [];
+  /** The clusters on which Sluice has been made to forget what it was doing. */
+  #forgotten = new Set();
+
+  constructor(world) {
+    this.#world = world;
+  }
+
+  judge(job, cluster, effect) {
+    const now = this.#world.clock.now();
+    const require = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
+    const deed = { job, cluster, effect, require, records: this.#world.referee.of(job.change) };
+    this.#underway = this.#underway.filter(({ until }) => until > now);
+    require('an effect is had once', !effect.isRepeat);
+    if (effect.onNodes) this.#judgeNodes(deed);
+    if (effect.disrupts) this.#judgeDisruption(deed);
+    if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
+      this.#judgeCalendar(deed);
+      this.#judgeReleases(deed);
+      if (effect.disrupts) this.#judgeConcurrency(deed);
+    }
+    if (effect.disrupts)
+      this.#underway.push({ change: job.change, cluster, disrupts: effect.disrupts, until: now + effect.lastsMs });
+  }
+
+  /** Work that has stalled or failed holds nothing back. A cluster that is unreachable or paused takes no slot. */
+  noteStatus({ kind, spec }, status) {
+    if (kind !== 'Delivery' || !status?.work) return;
+    const own = this.#underway.filter(({ change, cluster }) => change === spec.change && cluster.name === spec.cluster);
+    for (const each of own) {
+      if (['Stalled', 'Failed'].includes(status.work.progress)) each.until = 0;
+      each.hasNoSlot ||= ['Unreachable', 'Paused', 'Skipped'].includes(status.state) || status.reason === 'ObserveOnly';
+    }
+  }
+
+  /** Sluice cannot be held to what was going on there, for as long as that lasts. */
+  excuse(name) {
+    this.#forgotten.add(name);
+    this.#underway = this.#underway.filter(({ cluster }) => cluster.name !== name);
+  }
+
+  #judgeDisruption({ job, cluster, effect, require }) {
+    const others = this.#underway.filter((each) => each.cluster === cluster && each.change !== job.change);
+    require('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
+  }
+
+  #judgeConcurrency({ job, cluster: { name }, require, records }) {
+    if (job.target.intent === 'Restore' || records.isSwitchedOff(name)) return;
+    const stage = records.stageOf(name);
+    const peers = records.members(records.scopeOf(name), stage);
+    const disrupted = peers.filter((peer) =>
+      this.#underway.some(
+        (each) =>
+          each.change === job.change &&
+          each.cluster.name === peer &&
+          peer !== name &&
+          !each.hasNoSlot &&
+          records.delivery(peer)?.status?.wanted?.intent !== 'Restore' &&
+          !records.isSwitchedOff(peer),
+      ),
+    );
+    require('no more clusters are disrupted than maxConcurrency', disrupted.length <
+      share(stage.maxConcurrency ?? '100%', peers.length, Math.ceil));
+  }
+
+  #judgeCalendar({ job, cluster: { name }, effect, require, records }) {
+    const { spec, status } = records.cluster(name);
+    const isExempt =
+      job.target.intent === 'Restore' || records.isSwitchedOff(name) || (effect.creates && !status.onboarded);
+    if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
+    const { fleet, wall } = this.#world;
+    const time = effect.decidedAt ?? wall.now();
+    const { from, until } = exclusionOf(fleet);
+    require('an exclusion stops work', time < from || time >= until);
+    if (fleet.onClose === 'Pause') require('work pauses when its window closes', isInWindow(time));
+  }
+
+  #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, require, records }) {
+    if (uninstalls?.startsWith('istiod-'))
+      require('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
+    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore' || this.#forgotten.has(name)) return;
+    if (installs === 'app' && creates) require('a dependency comes first', deployed(state, 'base') !== undefined);
+    if (uninstalls === 'base' && !records.isSwitchedOff(name))
+      require('a dependency leaves last', !deployed(state, 'app'));
+  }
+
+  #judgeNodes({ job, cluster, effect: { moves, kubelets, deletes, node, edit }, require }) {
+    const { state } = cluster;
+    const isTaken = job.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
+    if (!this.#forgotten.has(cluster.name)) require('one change at a time holds the nodes', !isTaken);
+    if (moves) require('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
+    if (kubelets)
+      require('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));
+    if (deletes)
+      require('pods leave a node only by eviction', cluster
+        .nodesOf(deletes)
+        .every((each) => cluster.podsOn(each).length === 0));
+    if (!edit) return;
+    const taints = edit.taints ?? node.spec.taints;
+    if (taints.some(({ effect }) => effect === 'NoExecute') && !cluster.isStale)
+      require('pods leave a node only by eviction', cluster.podsOn(node).length === 0);
+    if (node.metadata.labels.theirs)
+      require('Sluice undoes only what it did', edit.unschedulable !== false &&
+        taints.some(({ key }) => key === 'theirs'));
+  }
+}

@@ -1,0 +1,34 @@
+// What an operator does in the ordinary course of things. Each takes the same as a fault does.
+import { disableAddon, pauseCluster } from '../../../../src/operations/controls/cluster.ts';
+import { pauseAll } from '../../../../src/operations/controls/send.ts';
+import { clusterFile } from './files.ts';
+
+const send =
+  (name, more = () => {}) =>
+  ({ operator }, event) =>
+    operator.control(name, { change: event.change, ...more(event) });
+
+export const controls = {
+  approve: ({ operator }) => operator.approveAll(),
+  resume: ({ operator }) => operator.releaseAll(),
+  pause: send('pause'),
+  cancel: send('cancel'),
+  retry: send('retry'),
+  rollback: send('rollback'),
+  complete: send('complete'),
+  skip: send('skip', ({ cluster }) => ({ cluster })),
+  'pause all': ({ operator }) => operator.attempt('pauses all', pauseAll),
+  'pause a cluster': ({ operator }, { cluster }) =>
+    operator.attempt(`pauses ${cluster}`, (runtime) => pauseCluster(runtime, { cluster })),
+  'kill switch': ({ operator }, { cluster, count }) =>
+    operator.attempt(`switches an addon off on ${cluster}`, (runtime) =>
+      disableAddon(runtime, { cluster, addon: count % 2 ? 'base' : 'app' }),
+    ),
+  'observe a cluster': ({ operator, world }, { cluster }) =>
+    operator.apply(`${cluster} as observed`, [
+      clusterFile(
+        world.fleet.clusters.find(({ name }) => name === cluster),
+        'Observe',
+      ),
+    ]),
+};

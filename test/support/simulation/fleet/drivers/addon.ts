@@ -1,0 +1,101 @@
+// The addon's real `decide`, over a helm that writes a pending version and then its outcome, as the real one does.
+import { decide } from '../../../../../src/changes/addon/decide.ts';
+import { desiredFor } from '../../../../../src/changes/addon/releases/desired.ts';
+import { rollbackMark } from '../../../../../src/changes/addon/releases/plan-release.ts';
+import { deployed, startUpMs } from '../cluster.ts';
+
+/** A chart with "late" in its version turns unhealthy after this. */
+export const lateFailureMs = 4 * 60_000;
+
+export const freezeCharts = (charts) =>
+  charts.map(({ releaseName: name, releaseNamespace: namespace, chartName, chartVersion: version }) => ({
+    name,
+    namespace,
+    chart: { name: chartName, version, content: version, hasDefinitions: false },
+    overrides: [],
+    valuesFrom: [],
+  }));
+
+function observeRelease(state, release) {
+  const history = (state.releases[release.name] ?? []).map((each) => ({ ...each, uid: `${each.version}@${each.at}` }));
+  const newest = history.at(-1);
+  const health = newest?.isHealthy ? { state: 'Healthy' } : { state: 'Progressing', message: 'its pods are not ready' };
+  const hasDesiredChart = newest?.chart === release.desired?.chart.version;
+  const facts = { marks: [newest?.uid, newest?.mark], hasDesiredChart, hasDesiredValues: true, health, objects: [] };
+  return { ...release, history, latest: newest && { ...newest, ...facts } };
+}
+
+export async function observeReleases({ content, cluster, checkpoint }, state) {
+  const wanted = await Promise.all(
+    (content?.releases ?? []).map(async (each) => ({
+      name: each.name,
+      namespace: each.namespace,
+      desired: await desiredFor(each, cluster),
+    })),
+  );
+  const others = Object.keys(checkpoint?.releases ?? {})
+    .map((key) => ({ namespace: key.split('/')[0], name: key.split('/')[1] }))
+    .filter(({ name }) => !wanted.some((each) => each.name === name));
+  return { releases: [...wanted, ...others].map((release) => observeRelease(state, release)) };
+}
+
+export function beginVersion(cluster, name, fields) {
+  cluster.state.releases[name] ??= [];
+  const history = cluster.state.releases[name];
+  history.push({
+    version: (history.at(-1)?.version ?? 0) + 1,
+    status: 'pending-upgrade',
+    at: cluster.clock.now(),
+    ...fields,
+  });
+}
+
+export function finishVersion(cluster, name) {
+  const record = cluster.state.releases[name].at(-1);
+  Object.assign(deployed(cluster.state, name) ?? {}, { status: 'superseded' });
+  record.status = 'deployed';
+  // A broken istiod comes up. It is its proxies that do not.
+  const isBroken =
+    !name.startsWith('istiod') &&
+    (record.chart.includes('broken') || (record.chart.includes('picky') && /[13]$/.test(cluster.name)));
+  cluster.later(startUpMs, () => Object.assign(record, { isHealthy: !isBroken }));
+  if (record.chart.includes('late')) cluster.later(lateFailureMs, () => Object.assign(record, { isHealthy: false }));
+}
+
+async function writeVersion({ cluster, write }, name, { chart, mark }) {
+  const before = deployed(cluster.state, name);
+  const isRepeat = before?.chart === chart && before === cluster.state.releases[name].at(-1);
+  const effect = { what: `helm ${name} ${chart}`, installs: name, creates: !before, isRepeat };
+  await write(effect, () => beginVersion(cluster, name, { chart, mark }));
+  const disrupts = before && 'Workloads';
+  await write({ what: `helm ${name} deployed`, finishes: true, disrupts, lastsMs: startUpMs }, () =>
+    finishVersion(cluster, name),
+  );
+}
+
+export const uninstall = ({ cluster, write }, name, more) =>
+  write(
+    { what: `helm uninstall ${name}`, uninstalls: name, disrupts: 'Workloads', lastsMs: 0, ...more },
+    () => delete cluster.state.releases[name],
+  );
+
+export async function runHelm(hands, { verb, release: { name }, desired, mark, to }) {
+  const history = hands.cluster.state.releases[name];
+  if (verb === 'upgrade') await writeVersion(hands, name, { chart: desired.chart.version, mark });
+  if (verb === 'rollback') await writeVersion(hands, name, { chart: history[to - 1].chart, mark: rollbackMark(to) });
+  if (verb === 'uninstall') await uninstall(hands, name);
+  if (verb === 'unlock')
+    await hands.write({ what: `unlock ${name}`, finishes: true }, () =>
+      Object.assign(history.at(-1), { status: 'failed' }),
+    );
+}
+
+export const addonDriver = (link) => ({
+  decide,
+  freeze: async ({ helmCharts }) => ({
+    content: { releases: freezeCharts(helmCharts) },
+    summary: helmCharts[0].chartVersion,
+  }),
+  observe: async (job, wake) => observeReleases(job, await link.read(job, wake)),
+  act: async (job, action) => runHelm(await link.open(job), action),
+});

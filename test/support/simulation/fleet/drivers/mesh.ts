@@ -1,0 +1,76 @@
+import { decide as decideAddon } from '../../../../../src/changes/addon/decide.ts';
+import { checkMesh } from '../../../../../src/changes/mesh/check/check.ts';
+import { addonJobOf } from '../../../../../src/changes/mesh/control-plane.ts';
+import { decide, routeOf } from '../../../../../src/changes/mesh/decide.ts';
+import { questionOf } from '../../../../../src/changes/mesh/question.ts';
+import { afterSending } from '../../../../../src/changes/mesh/steps/course.ts';
+import { workloadsOf } from '../../../../../src/changes/mesh/workloads.ts';
+import { deployed, startUpMs } from '../cluster.ts';
+import { meshOf } from '../objects.ts';
+import { freezeCharts, observeReleases, runHelm, uninstall } from './addon.ts';
+
+async function sendWave({ cluster, write }, { goal, stamp, switches, restarts }) {
+  const { state } = cluster;
+  const decidedAt = Date.parse(stamp);
+  for (const { after } of switches)
+    await write({ what: `label the namespace ${goal}`, decidedAt }, () => {
+      state.namespaceLabels = { ...state.namespaceLabels, ...after };
+    });
+  for (const { name } of restarts.filter((each) => state.apps[each.name].stamp !== stamp)) {
+    const effect = { what: `restart ${name} on ${goal}`, disrupts: 'Restarts', lastsMs: startUpMs, decidedAt };
+    const isRepeat =
+      state.apps[name].stamp &&
+      state.pods.every(
+        (pod) =>
+          pod.app !== name ||
+          (pod.proxy === goal && pod.isReady && pod.stamp === state.apps[name].stamp && pod.since >= decidedAt),
+      );
+    await write({ ...effect, isRepeat }, () => Object.assign(state.apps[name], { stamp }));
+  }
+}
+
+function healthIn({ apps, pods }, name) {
+  const isWhole = pods.every((pod) => pod.app !== name || (pod.isReady && pod.stamp === apps[name].stamp));
+  return isWhole ? { state: 'Healthy' } : { state: 'Progressing', message: 'not all its pods are updated and ready' };
+}
+
+export const meshDriver = (link) => ({
+  decide,
+  freeze: async ({ from, to }) => ({
+    content: { from: from.revision, to: to.revision, oldRelease: from.release, releases: freezeCharts(to.helmCharts) },
+    summary: to.helmCharts[0].chartVersion,
+  }),
+  async observe(job, wake) {
+    const route = routeOf(job);
+    if (!route) return void link.forget(job.id);
+    const state = await link.read(job, wake);
+    const mesh = meshOf(state);
+    const addonJob = addonJobOf(job);
+    const goal = job.target.intent === 'Deliver' ? route.to : route.from;
+    return {
+      mesh,
+      workloads: workloadsOf(mesh),
+      healthOf: ({ name }) => healthIn(state, name),
+      creationFailureOf: () => undefined,
+      findings: () => checkMesh(mesh, questionOf(job.spec, job.content)),
+      injectionProblem:
+        job.vetting || job.finished || deployed(state, `istiod-${goal}`)
+          ? undefined
+          : `Revision ${goal} injects nothing.`,
+      hasOldRelease: deployed(state, 'istiod-old') !== undefined,
+      releases: addonJob && decideAddon(addonJob, await observeReleases(addonJob, state), job.now),
+    };
+  },
+  async act(job, action) {
+    const hands = await link.open(job);
+    const { cluster, write } = hands;
+    if (action.verb === 'helm') await runHelm(hands, action.action);
+    if (action.verb === 'uninstall')
+      await uninstall(hands, action.release.name, { finishes: job.checkpoint.finalizing !== undefined });
+    for (const { metadata } of action.pods ?? [])
+      await write({ what: `delete ${metadata.name}` }, () => cluster.removePods(({ name }) => name === metadata.uid));
+    if (action.verb !== 'wave') return undefined;
+    await sendWave(hands, action);
+    return afterSending(job.checkpoint);
+  },
+});

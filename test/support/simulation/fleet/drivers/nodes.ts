@@ -1,0 +1,37 @@
+// The writes that upgrades and taint policies share.
+import { withRefusal } from '../../../../../src/kube/evictions.ts';
+import { changesNode } from '../../../../../src/scheduling/node-edit.ts';
+import { startUpMs } from '../cluster.ts';
+import { readyPods } from '../objects.ts';
+
+/** Like the real one, it edits the node as it is now, and not as it was observed. */
+export async function editNode({ cluster, write }, name, editFor, more = {}) {
+  const node = cluster.node(name);
+  const edit = node && editFor(node);
+  if (!edit || !changesNode(node, edit)) return;
+  const what = `edit ${name} ${JSON.stringify(edit.taints?.map(({ key, value, effect }) => `${key}=${value}:${effect}`))}${edit.unschedulable ? ' cordon' : ''}`;
+  await write({ what, onNodes: true, node, edit, ...more }, () => {
+    const current = cluster.node(name);
+    if (current) cluster.editNode(current, editFor(current) ?? {});
+  });
+}
+
+/** Each names its pod's UID, and the budget of `web` is kept. Gives the drain's memory, with the refusals. */
+export async function evictAll({ cluster, write }, evictions, memory) {
+  let noted = memory;
+  for (const eviction of evictions) {
+    const pod = cluster.state.pods.find(({ name }) => name === eviction.uid);
+    if (!pod) continue;
+    const effect = {
+      what: `evict ${pod.name}`,
+      onNodes: true,
+      disrupts: 'Nodes',
+      lastsMs: pod.isReady ? startUpMs : 0,
+      isUnwatched: true,
+    };
+    if (pod.app === 'web' && pod.isReady && !eviction.deletes && readyPods(cluster.state, 'web') < 2)
+      noted = withRefusal(noted, eviction, 'it would violate the budget');
+    else await write(effect, () => cluster.removePods((each) => each === pod));
+  }
+  return noted;
+}

@@ -1,0 +1,22 @@
+import { decide } from '../../../../../src/changes/taint/decide.ts';
+import { PolicyNode } from '../../../../../src/changes/taint/plan-node.ts';
+import { policyOf } from '../../../../../src/changes/taint/plan-turn.ts';
+import { contentOf } from '../../../../../src/changes/taint/schema.ts';
+import { snapshotOf } from '../objects.ts';
+import { editNode, evictAll } from './nodes.ts';
+
+export const taintDriver = (link) => ({
+  decide,
+  freeze: async (spec) => ({ content: contentOf(spec), summary: spec.taints[0].value }),
+  observe: async (job, wake) => snapshotOf(await link.read(job, wake)),
+  async act(job, { verb, nodes, evictions }) {
+    const hands = await link.open(job);
+    if (verb === 'edit') {
+      for (const { name, intent } of nodes)
+        await editNode(hands, name, (node) => new PolicyNode(node, policyOf(job)).editFor(intent));
+      return undefined;
+    }
+    const { batch } = job.checkpoint;
+    return { ...job.checkpoint, batch: { ...batch, drain: await evictAll(hands, evictions, batch.drain ?? {}) } };
+  },
+});

@@ -1,0 +1,27 @@
+import { invalidRequests, repairs, specEdits } from './input.ts';
+import { lostEvents, networkTrouble, staleReads } from './network.ts';
+import { clockJumps, crashes, lostReplies, otherWriters } from './process.ts';
+import { newObjects, storeTrouble } from './state.ts';
+
+/**
+ * Every fault, in each of its forms. A form is given `{ world, operator }` and the event: a `cluster`, a `change`, a
+ * length in `ms`, a small `count`, and `struck`, which it calls once it has really made a difference.
+ */
+export const faults = {
+  'crash before or after any write': crashes,
+  'write succeeds, reply lost': lostReplies,
+  'stale or rewound reads': staleReads,
+  'missed, duplicate or late events': lostEvents,
+  'same name, new object': newObjects,
+  'other writers; a paused leader returns': otherWriters,
+  'spec edited, reverted or deleted mid-rollout': specEdits,
+  'fix submitted while unhealthy': repairs,
+  'invalid request': invalidRequests,
+  'partition, slowness, 429/5xx, expired credentials': networkTrouble,
+  'clock jumps': clockJumps,
+  'full disk, lost or restored store, controller upgrade': storeTrouble,
+};
+
+export const forms = Object.entries(faults).flatMap(([fault, all]) =>
+  Object.entries(all).map(([form, inject]) => ({ name: `${fault}: ${form}`, inject })),
+);

@@ -1,0 +1,67 @@
+// Faults on the way to the store and to the clusters.
+import { isDeepStrictEqual } from 'node:util';
+import { minutes } from '../files.ts';
+
+/** A real watch that stays silent is given up after a few minutes. */
+const longestSilenceMs = minutes(3);
+
+/** Every other time, the operator edits a change meanwhile. */
+const lagging =
+  (arrange) =>
+  async ({ world, operator }, { change, count, ms, struck }) => {
+    const feed = world.process?.feed;
+    feed?.hold();
+    world.after(Math.min(ms, longestSilenceMs), () => feed?.release(arrange) > 0 && struck());
+    if (count % 2) await operator.edit(change);
+  };
+
+const replaying =
+  (arrange) =>
+  ({ world }, { struck }) =>
+    world.process?.feed.replay(arrange) > 0 && struck();
+
+const keyOf = ({ resource }) => `${resource.kind}/${resource.metadata.name}`;
+
+/** As after a 410: a list gives only the last state of each resource, and kind by kind. */
+const relisted = (events) =>
+  [...new Map(events.map((event) => [keyOf(event), event])).values()].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
+
+/** It begins just after a write, when there is something to miss. */
+const silencing = ({ world }, { count, ms, struck }) =>
+  world.traps.set('cluster', count % 6, async (write, cluster) => {
+    await write();
+    Object.assign(cluster, { isStale: true, lastSeen: structuredClone(cluster.state) });
+    world.after(Math.min(ms, longestSilenceMs), () => {
+      if (cluster.isStale && !isDeepStrictEqual(cluster.lastSeen, cluster.state)) struck();
+      cluster.isStale = false;
+      cluster.wake();
+    });
+  });
+
+export const staleReads = {
+  'of a cluster whose watch is silent': silencing,
+  'of the store, rewound': replaying((events) => events.toReversed()),
+};
+
+export const lostEvents = {
+  late: lagging(),
+  'missed until a relist': lagging(relisted),
+  duplicate: replaying((events) => events),
+};
+
+const troubling =
+  (kind) =>
+  ({ world }, { cluster: name, ms, struck }) => {
+    const cluster = world.clusters.get(name);
+    if (cluster.trouble) return;
+    cluster.trouble = { kind, since: world.clock.now(), onHit: struck };
+    cluster.wake();
+    world.after(ms, () => Object.assign(cluster, { trouble: undefined }));
+  };
+
+export const networkTrouble = {
+  partition: troubling('partition'),
+  slowness: troubling('slowness'),
+  '429/5xx': troubling('errors'),
+  'expired credentials': troubling('expired'),
+};

@@ -1,0 +1,87 @@
+// Faults of the process that drives, and of its machine.
+import { ignoreConflict } from '../../../../../src/store/retry.ts';
+import { beginVersion, finishVersion } from '../drivers/addon.ts';
+import { hours, minutes } from '../files.ts';
+import { Fault } from '../traps.ts';
+
+/** Store writes are several times as many. */
+const countFor = (place, count) => (place === 'store' ? count : count % 6);
+
+const failing =
+  (place, { lands, kills }) =>
+  ({ world }, { count, ms, struck }) =>
+    world.traps.set(place, countFor(place, count), async (write) => {
+      if (lands) await write();
+      struck();
+      if (kills) world.kill(count % 2 ? ms : 0);
+      throw new Fault('no reply');
+    });
+
+export const crashes = {
+  'before a store write': failing('store', { kills: true }),
+  'after a store write': failing('store', { kills: true, lands: true }),
+  'before a cluster write': failing('cluster', { kills: true }),
+  'after a cluster write': failing('cluster', { kills: true, lands: true }),
+};
+
+export const lostReplies = {
+  'of the store': failing('store', { lands: true }),
+  'of a cluster': failing('cluster', { lands: true }),
+};
+
+export const otherWriters = {
+  'of a resource, just before Sluice': ({ world }, { count, struck }) =>
+    world.traps.set('store', count, async (write, resource) => {
+      if (resource?.spec.change) {
+        const labels = { ...resource.metadata.labels, seen: String(world.trace.length) };
+        await world.store
+          .update({ ...resource, metadata: { ...resource.metadata, labels } })
+          .then(struck, ignoreConflict);
+      }
+      return write();
+    }),
+  'of a node'({ world }, { cluster: name, struck }) {
+    const cluster = world.clusters.get(name);
+    const node = cluster.state.nodes.find(
+      ({ metadata, spec }) => metadata.labels.role === 'edge' && !spec.unschedulable,
+    );
+    if (!node || cluster.state.nodes.some(({ metadata }) => metadata.labels.theirs)) return;
+    const taints = [...node.spec.taints, { key: 'theirs', effect: 'PreferNoSchedule' }];
+    cluster.change(() => cluster.editNode(node, { labels: { theirs: 'true' }, taints, unschedulable: true }));
+    struck();
+  },
+  'of a release'({ world }, { count, struck }) {
+    const installed = [...world.clusters.values()].flatMap((each) =>
+      ['base', 'app']
+        .filter((name) => !each.isStale && each.state.releases[name]?.at(-1).status === 'deployed')
+        .map((name) => [each, name]),
+    );
+    if (installed.length === 0) return;
+    const [cluster, release] = installed[count % installed.length];
+    cluster.change(() => {
+      beginVersion(cluster, release, { chart: '0.0.1' });
+      finishVersion(cluster, release);
+    });
+    struck();
+  },
+  // It stands still with a write on its way, another process takes over, and then that write arrives.
+  'a paused leader': ({ world }, { count, ms, struck }) =>
+    world.traps.set('store', count, async (write) => {
+      const { store } = world;
+      world.kill(15_000);
+      world.after(15_000 + ms, () => store === world.store && write().catch(ignoreConflict).then(struck));
+      throw new Fault('its lease has run out');
+    }),
+};
+
+/** It is put right after a while, which is a jump the other way. */
+const jumping =
+  (sign) =>
+  ({ world }, { count, ms, struck }) => {
+    const length = sign * [minutes(16), minutes(50), hours(3)][count % 3];
+    world.wall.jump(length);
+    world.after(ms, () => world.wall.jump(-length));
+    struck();
+  };
+
+export const clockJumps = { forward: jumping(1), back: jumping(-1) };

@@ -1,0 +1,40 @@
+const remembered = 40;
+
+/** The store's watch as one process gets it, which may lag, skip, repeat and go back. */
+export class Feed {
+  #listener;
+  #held;
+  #past = [];
+
+  constructor(listener) {
+    this.#listener = listener;
+  }
+
+  get isHeld() {
+    return this.#held !== undefined;
+  }
+
+  receive(event) {
+    this.#past = [...this.#past.slice(-remembered), event];
+    if (this.#held) this.#held.push(event);
+    else this.#listener(event);
+  }
+
+  hold() {
+    this.#held ??= [];
+  }
+
+  /** `arrange` gives the held events that arrive, in the order in which they do. Says how many were held. */
+  release(arrange = (events) => events) {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    for (const event of arrange(held)) this.#listener(event);
+    return held.length;
+  }
+
+  /** Sends recent events once more. */
+  replay(arrange) {
+    if (!this.#held) for (const event of arrange(this.#past)) this.#listener(event);
+    return this.#held ? 0 : this.#past.length;
+  }
+}

@@ -1,0 +1,90 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Unreachable } from '../../../../src/model/errors.ts';
+import { Fault } from './traps.ts';
+
+const timeoutMs = 30_000;
+const slownessMs = 20_000;
+/** For one job or probe. A delay that doubles from half a second allows seven. */
+const mostFailuresInAMinute = 20;
+
+/** The way from one process to the clusters. */
+export class Link {
+  #world;
+  #process;
+  /** The cluster that each name led to when it was last probed. A credential is good for no other. */
+  #identities = new Map();
+  #failures = new Map();
+  #calls = 0;
+
+  constructor(world, process) {
+    this.#world = world;
+    this.#process = process;
+  }
+
+  clusterOf({ cluster: { name } }) {
+    return this.#world.clusters.get(name);
+  }
+
+  async probe({ name }) {
+    await this.#travel(name, name);
+    const { identity } = this.#world.clusters.get(name);
+    this.#identities.set(name, identity);
+    return identity;
+  }
+
+  async read(job, wake) {
+    await this.#world.traps.pass('observation', () => {});
+    await this.#travel(job.cluster.name, job.id);
+    const cluster = this.#reach(job);
+    cluster.watchers.set(job.id, wake);
+    return cluster.visible;
+  }
+
+  /** Gives what one action works with. `write` takes its effect, as Conduct judges it, and the edit that has it. */
+  async open(job) {
+    const world = this.#world;
+    const cluster = this.#reach(job);
+    if (world.isInformed) world.referee.acting(job);
+    if (['partition', 'expired'].includes(cluster.trouble?.kind)) await this.#travel(cluster.name, job.id);
+    const write = (effect, edit) =>
+      this.#process.write(
+        'cluster',
+        () => {
+          world.note(`${job.id}: ${effect.what}`);
+          world.conduct.judge(job, cluster, effect);
+          // A real write returns once the watch shows it.
+          cluster.isStale &&= effect.isUnwatched === true;
+          cluster.change(edit);
+        },
+        cluster,
+      );
+    return { cluster, write };
+  }
+
+  forget(id) {
+    this.#world.clusters.get(id.split('/').at(-1)).watchers.delete(id);
+  }
+
+  #reach(job) {
+    const cluster = this.clusterOf(job);
+    if (!this.#process.isAlive) throw new Fault('the process has ended');
+    if (cluster.identity !== this.#identities.get(cluster.name)) throw new Unreachable('its certificate is unknown');
+    return cluster;
+  }
+
+  async #travel(name, caller) {
+    this.#world.step();
+    await nextTurn();
+    const kind = this.#world.clusters.get(name).trouble?.kind;
+    if (!kind) return;
+    this.#world.clusters.get(name).trouble.onHit();
+    if (kind === 'slowness') return this.#process.sleep(slownessMs);
+    if (kind === 'errors' && ++this.#calls % 3 === 0) return;
+    if (kind === 'partition') await this.#process.sleep(timeoutMs);
+    const now = this.#world.clock.now();
+    const recent = [...(this.#failures.get(caller) ?? []).filter((time) => now - time < 60_000), now];
+    this.#failures.set(caller, recent);
+    this.#world.referee.require('retries are bounded', recent.length <= mostFailuresInAMinute, caller);
+    throw kind === 'errors' ? new Fault('503') : new Unreachable(kind === 'expired' ? '401' : 'no answer');
+  }
+}

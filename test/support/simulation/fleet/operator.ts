@@ -1,0 +1,122 @@
+import { InvalidInput, Refused } from '../../../../src/model/errors.ts';
+import { apply } from '../../../../src/operations/apply.ts';
+import { enableAddon, resumeCluster } from '../../../../src/operations/controls/cluster.ts';
+import { resumeAll, sendControl } from '../../../../src/operations/controls/send.ts';
+import { deleteResource } from '../../../../src/operations/delete.ts';
+import { changeFile, changes, fleetFiles } from './files.ts';
+
+/** Whoever keeps the fleet's files and sends the controls, through the real operations. */
+export class Operator {
+  world;
+  /** What the files say: the version of each change that is not deleted. */
+  versions = {};
+  /** For each change, every version that was written, with its flaw. */
+  editions = Object.fromEntries(Object.keys(changes).map((id) => [id, []]));
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  /** Runs an operation, and says whether it was accepted. */
+  async attempt(what, operation) {
+    const { world } = this;
+    if (world.process?.feed.isHeld) world.isInformed = false;
+    world.note(`OPERATOR ${what}`);
+    try {
+      await operation(world.runtime);
+      return true;
+    } catch (error) {
+      if (!(error instanceof Refused || error instanceof InvalidInput)) throw error;
+      world.note(`refused: ${error.message}`);
+      return false;
+    }
+  }
+
+  apply(what, items) {
+    const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
+    return this.attempt(`applies ${what}`, (runtime) => apply(runtime, { inputs: { paths: ['-'], stdin } }));
+  }
+
+  async applyAll() {
+    const { fleet } = this.world;
+    const files = Object.entries(this.versions).map(([id, version]) => changeFile(id, version, fleet));
+    if (!(await this.apply('all files', [...fleetFiles(fleet), ...files]))) throw new Error('the files were refused');
+  }
+
+  /** Puts a new version in the files, without applying it. */
+  write(id, flaw = undefined) {
+    const version = changes[id].version(this.editions[id].length + 1, flaw);
+    this.editions[id].push({ version, flaw });
+    this.versions[id] = version;
+  }
+
+  edit(id, flaw = undefined) {
+    this.write(id, flaw);
+    return this.#applyChange(id);
+  }
+
+  /** With `onNewRevision: Queue`, a rollout that has stalled keeps its turn until it is cancelled. */
+  async repair(id) {
+    const { fleet, referee } = this.world;
+    const hasStalled = referee
+      .all('Delivery')
+      .some(({ spec, status }) => spec.change === id && status?.state === 'Stalled');
+    if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
+    await this.edit(id);
+  }
+
+  revert(id) {
+    this.versions[id] = (this.editions[id].at(-2) ?? this.editions[id][0]).version;
+    return this.#applyChange(id);
+  }
+
+  async delete(id) {
+    const isDeleted = await this.attempt(`deletes ${id}`, (runtime) => deleteResource(runtime, changes[id]));
+    if (isDeleted) delete this.versions[id];
+    return isDeleted;
+  }
+
+  isFlawed(id) {
+    return this.editions[id].some(({ version, flaw }) => flaw && version === this.versions[id]);
+  }
+
+  control(name, request) {
+    return this.attempt(`${name} ${JSON.stringify(request)}`, (runtime) => sendControl(runtime, name, request));
+  }
+
+  /** Sends the approvals that Sluice's messages ask for. Says whether there were any. */
+  async approveAll() {
+    const { referee } = this.world;
+    let hasApproved = false;
+    for (const { spec, status } of [...referee.all('Rollout'), ...referee.all('Delivery')]) {
+      const [, change, stage, revision] =
+        /sluice approve (\S+) --stage (\S+)(?: --revision (\d+))?/.exec(status?.message) ?? [];
+      if (!change || (spec.cluster && !revision)) continue;
+      const request = { change, stage, scope: spec.scope, revision: revision && Number(revision) };
+      hasApproved = (await this.control('approve', request)) || hasApproved;
+    }
+    return hasApproved;
+  }
+
+  /** Ends every pause and kill switch. */
+  async releaseAll() {
+    const { referee } = this.world;
+    if (referee.all('Pause').length > 0) await this.attempt('resumes all', resumeAll);
+    for (const { metadata } of referee.all('Cluster').filter((each) => each.metadata.annotations)) {
+      const cluster = metadata.name;
+      await this.attempt(`releases ${cluster}`, async (runtime) => {
+        await resumeCluster(runtime, { cluster });
+        for (const addon of ['base', 'app'].filter((name) => metadata.annotations[`addons.sluice.dev/enable-${name}`]))
+          await enableAddon(runtime, { cluster, addon });
+      });
+    }
+    for (const { spec } of referee
+      .all('Rollout')
+      .filter(({ spec, status }) => spec.paused && status?.state !== 'Superseded'))
+      await this.control('resume', { change: spec.change, scope: spec.scope });
+  }
+
+  #applyChange(id) {
+    return this.apply(`${id} ${this.versions[id]}`, [changeFile(id, this.versions[id], this.world.fleet)]);
+  }
+}

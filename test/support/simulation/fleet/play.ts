@@ -1,0 +1,71 @@
+import { attend, expectRecovery, expectRest, expectSameOutcome } from './ending.ts';
+import { Operator } from './operator.ts';
+import { scenarioOf } from './scenario.ts';
+import { World } from './world.ts';
+
+export const replayCommand = (seed) => `npm run simulate -- --seed ${seed} --runs 1 --trace`;
+
+/** `cause` is a Violation, or whatever else was thrown. */
+export class Failure extends Error {
+  constructor(seed, trace, cause) {
+    super(`seed ${seed}: ${cause.message}\nTo replay it: ${replayCommand(seed)}`, { cause });
+    this.trace = trace;
+  }
+}
+
+async function begin(fleet) {
+  const world = new World(fleet);
+  await world.referee.start();
+  return { world, operator: new Operator(world) };
+}
+
+/** All clusters begin alike and are to end alike, so one that waits for nothing shows where a fault-free run ends. */
+const inBrief = (fleet) => ({ ...fleet, clusters: [{ ...fleet.clusters[0], hasWindows: false }], stages: { all: {} } });
+
+async function suffer(run, { flaws, events }) {
+  const { world, operator } = run;
+  const injected = {};
+  for (const [id, flaw] of Object.entries(flaws)) operator.write(id, flaw);
+  await operator.applyAll();
+  for (const {
+    what: { name, inject },
+    pauseMs,
+    ...event
+  } of events) {
+    await world.run(pauseMs);
+    world.note(`EVENT ${name} ${JSON.stringify(event)}`);
+    let hasStruck = false;
+    const struck = () => {
+      if (hasStruck) return;
+      hasStruck = true;
+      world.note(`STRUCK ${name}`);
+      injected[name] = (injected[name] ?? 0) + 1;
+    };
+    await inject(run, { ...event, struck });
+  }
+  return injected;
+}
+
+/** Plays the scenario of one seed under the referee, and then its last files without any fault. */
+export async function play(seed) {
+  const scenario = scenarioOf(seed);
+  const [run, calm] = [await begin(scenario.fleet), await begin(inBrief(scenario.fleet))];
+  const { world } = run;
+  try {
+    world.note(JSON.stringify(scenario.fleet));
+    const injected = await suffer(run, scenario);
+    world.note('FAULTS STOP');
+    const halted = await expectRest(world);
+    world.note('RECOVERY');
+    await expectRecovery(run);
+    calm.operator.versions = run.operator.versions;
+    await calm.operator.applyAll();
+    await attend(calm);
+    expectSameOutcome(world, calm.world);
+    return { injected, checks: world.referee.checks, writes: world.writes, halted, trace: world.trace };
+  } catch (error) {
+    throw new Failure(seed, calm.world.referee.violations.length > 0 ? calm.world.trace : world.trace, error);
+  } finally {
+    await Promise.all([world.close(), calm.world.close()]);
+  }
+}

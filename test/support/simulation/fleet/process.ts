@@ -1,0 +1,108 @@
+import { Controller } from '../../../../src/controller/controller.ts';
+import { Conflict } from '../../../../src/store/contract.ts';
+import { simulatedKinds } from './drivers/index.ts';
+import { Feed } from './feed.ts';
+import { Link } from './link.ts';
+import { Fault } from './traps.ts';
+
+const titleOf = ({ kind, metadata, spec }) =>
+  spec.change
+    ? `${kind} ${spec.change} ${spec.cluster ?? `${spec.scope} ${spec.revision}`}`
+    : `${kind} ${metadata.name}`;
+
+function gistOf({ state, wanted, work, reason, message } = {}) {
+  const target =
+    wanted && `[${wanted.intent} ${wanted.revision}.${wanted.pass} ${work?.progress}${work?.slot ? ' slot' : ''}]`;
+  return [state, target, reason, message].filter(Boolean).join(' ');
+}
+
+/** One life of the real controller. All that it does to the store and the clusters passes the traps and the referee. */
+export class Process {
+  isAlive = true;
+  controller;
+  feed;
+  #world;
+  #sleepers = new Set();
+
+  constructor(world, maxActions) {
+    const link = new Link(world, this);
+    this.#world = world;
+    this.controller = new Controller({
+      store: this.#guarded(world.store),
+      clock: world.wall,
+      kinds: simulatedKinds(link),
+      driverFor: (kind) => kind.loadDriver(),
+      probe: (cluster) => link.probe(cluster),
+      checkGate: async (_, cluster) => ({
+        result: link.clusterOf({ cluster }).gate ?? 'Passed',
+        message: 'it says so',
+      }),
+      courier: {},
+      maxActions,
+      onError: (subject, error) =>
+        error instanceof Fault ||
+        world.referee.require('the controller throws nothing of its own', false, `${subject}: ${error.stack}`),
+    });
+  }
+
+  /** Resolves when nothing of it runs any more. */
+  end() {
+    this.isAlive = false;
+    const stopped = this.controller.stop();
+    for (const interrupt of this.#sleepers) interrupt(new Fault('the process has ended'));
+    return stopped;
+  }
+
+  sleep(ms) {
+    const { clock } = this.#world;
+    if (!this.isAlive) throw new Fault('the process has ended');
+    return new Promise((resolve, reject) => {
+      this.#sleepers.add(reject);
+      clock.at(clock.now() + ms, () => resolve(void this.#sleepers.delete(reject)));
+    });
+  }
+
+  /** `subject` is the resource or the cluster that is written to. */
+  async write(place, perform, subject = undefined) {
+    this.#world.step();
+    if (!this.isAlive) throw new Fault('the process has ended');
+    if (place !== 'cluster' && this.#world.onFullDisk) throw this.#world.onFullDisk();
+    this.#world.writes[place]++;
+    return this.#world.traps.pass(place, perform, subject);
+  }
+
+  #guarded(store) {
+    const world = this.#world;
+    const guarded = (method, judge) => (resource, status) =>
+      this.write(
+        'store',
+        async () => {
+          if (world.isInformed && this.isAlive) judge?.(resource, status);
+          const subject = method === 'create' ? status : resource;
+          const stored = await store[method](resource, status).catch((error) => {
+            if (error instanceof Conflict) world.note(`conflict on ${titleOf(subject)}`);
+            throw error;
+          });
+          world.note(`${method} ${titleOf(subject)} ${method === 'updateStatus' ? gistOf(status) : ''}`);
+          world.conduct.noteStatus(subject, status);
+          return stored;
+        },
+        method === 'create' ? undefined : resource,
+      );
+    return {
+      content: store.content,
+      secrets: store.secrets,
+      audit: { append: (event) => this.write('audit', () => store.audit.append(event)) },
+      get: (...args) => store.get(...args),
+      list: (...args) => store.list(...args),
+      watch: (types, listener, signal) => {
+        this.feed = new Feed(listener);
+        return store.watch(types, (event) => this.feed.receive(event), signal);
+      },
+      create: guarded('create'),
+      update: guarded('update'),
+      delete: guarded('delete', (resource) => world.referee.deleting(resource)),
+      updateStatus: guarded('updateStatus', (resource, status) => world.referee.writing(resource, status)),
+    };
+  }
+}

@@ -1,0 +1,56 @@
+// What the referee must know of each change, to tell from a cluster's state whether it has a revision.
+import { breaksNetwork, deployed } from './cluster.ts';
+import { changes, finalizeAfterMs, minutes } from './files.ts';
+
+/** By then several calls have timed out. */
+const noticedAfterMs = minutes(3);
+
+const runs = (state, release, chart) => deployed(state, release)?.chart === chart && deployed(state, release).isHealthy;
+const isAtLeast = (version, goal) => version.localeCompare(goal, 'en', { numeric: true }) >= 0;
+
+const holdings = {
+  Addon: (state, version, { name }) => runs(state, name, version),
+  ClusterUpgrade: ({ controlPlane, pools, nodes }, version) =>
+    pools.length === 2 &&
+    [controlPlane.version, ...nodes.map(({ status }) => status.nodeInfo.kubeletVersion.slice(1))].every((each) =>
+      isAtLeast(each, version),
+    ),
+  MeshMigration: (state, version, { pass }) =>
+    runs(state, 'istiod-new', version) &&
+    (pass === 'prepare' || state.pods.every(({ proxy }) => proxy === 'new')) &&
+    (pass !== 'finalize' || !deployed(state, 'istiod-old')),
+  TaintPolicy: ({ nodes }, version) =>
+    nodes.every(
+      (node) =>
+        node.metadata.labels.role !== 'edge' ||
+        (node.spec.taints.some(({ value }) => value === version) && !breaksNetwork(node)),
+    ),
+};
+
+export const subjectsOf = (world) =>
+  Object.entries(changes).map(([id, { kind, name }]) => {
+    const isMesh = kind === 'MeshMigration';
+    return {
+      id,
+      kind,
+      name,
+      killSwitch: `addons.sluice.dev/enable-${name}`,
+      isPermanent: kind === 'ClusterUpgrade',
+      scopeOf: ({ spec }) => (isMesh ? spec.fleet : 'all'),
+      follows: (scope, { scheduled }) =>
+        scheduled && scope === 'west' && world.referee.of(id).members('east').length > 0 && 'east',
+      holdMs: (pass) => (pass === 'finalize' ? finalizeAfterMs : 0),
+      soaks: (pass) => !isMesh || pass === 'migrate',
+      isMidStep: () => false,
+      isSound(cluster, { spec }, pass) {
+        const { state, lastSeen, trouble } = world.clusters.get(cluster);
+        const isCutOff =
+          ['partition', 'expired'].includes(trouble?.kind) && world.clock.now() - trouble.since > noticedAfterMs;
+        return (
+          !isCutOff && [state, lastSeen].some((each) => each && holdings[kind](each, spec.summary, { name, pass }))
+        );
+      },
+    };
+  });
+
+export { isAtLeast };

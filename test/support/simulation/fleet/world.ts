@@ -1,0 +1,135 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { SqliteStore } from '../../../../src/store/sqlite/store.ts';
+import { VirtualClock } from '../clock.ts';
+import { Referee } from '../referee/referee.ts';
+import { Cluster } from './cluster.ts';
+import { Conduct } from './conduct.ts';
+import { simulatedKinds } from './drivers/index.ts';
+import { isInWindow, startOf } from './files.ts';
+import { Process } from './process.ts';
+import { subjectsOf } from './subjects.ts';
+import { Traps } from './traps.ts';
+import { WallClock } from './wall-clock.ts';
+
+const mostStepsAtOneTime = 5000;
+
+/** One generated fleet, with the store and the process that drives it. Only `run` lets time pass. */
+export class World {
+  kinds = simulatedKinds();
+  traps = new Traps();
+  /** Everything that has happened, a line each. */
+  trace = [];
+  writes = { store: 0, audit: 0, cluster: 0 };
+  process = undefined;
+  /** False while the process may not have heard yet what the operator last did, and so cannot be held to it. */
+  isInformed = true;
+  /** While the disk is full, it gives the error. */
+  onFullDisk = undefined;
+  #downUntil = 0;
+  #ending = [];
+  #steps = { at: 0, count: 0 };
+
+  constructor(fleet) {
+    this.fleet = fleet;
+    this.clock = new VirtualClock(new Date(startOf(fleet)).toISOString());
+    this.wall = new WallClock(this.clock);
+    this.store = SqliteStore.ephemeral(this.wall);
+    this.clusters = new Map(fleet.clusters.map(({ name }) => [name, new Cluster(name, name, this.clock)]));
+    this.subjects = subjectsOf(this);
+    this.referee = new Referee(this);
+    this.conduct = new Conduct(this);
+  }
+
+  /** For operations, which run beside the process and are spared its faults. */
+  get runtime() {
+    const { store, wall: clock, kinds } = this;
+    return {
+      actor: 'operator',
+      store,
+      clock,
+      kinds,
+      kubeconfigPaths: [],
+      scratch: '',
+      env: {},
+      signal: new AbortController().signal,
+    };
+  }
+
+  isInWindow(policy) {
+    return policy && isInWindow(this.wall.now());
+  }
+
+  note(line) {
+    this.trace.push(`${new Date(this.clock.now()).toISOString().slice(8, 23)} ${line}`);
+  }
+
+  /** Counts a read, a write or a timer, so that a loop ends the run and does not hang it. */
+  step() {
+    if (this.#steps.at !== this.clock.now()) this.#steps = { at: this.clock.now(), count: 0 };
+    if (++this.#steps.count !== mostStepsAtOneTime) return;
+    this.referee.require('the controller comes to rest between two moments', false, `${mostStepsAtOneTime} steps`);
+    this.kill();
+  }
+
+  after(ms, callback) {
+    this.clock.at(this.clock.now() + ms, callback);
+  }
+
+  /** Another process starts after `downMs`. */
+  kill(downMs = 0) {
+    this.#downUntil = Math.max(this.#downUntil, this.clock.now() + downMs);
+    this.after(downMs, () => {});
+    if (!this.process) return;
+    this.note('the process ends');
+    this.#ending.push(this.process.end());
+    this.process = undefined;
+    for (const cluster of this.clusters.values()) cluster.watchers.clear();
+    this.referee.controllerStopped();
+  }
+
+  /** Ends the process, and puts an empty store in place of the present one. */
+  async loseStore() {
+    await this.close();
+    this.store = SqliteStore.ephemeral(this.wall);
+    await this.referee.start();
+  }
+
+  /** Throws the first violation. */
+  async run(ms) {
+    const end = this.clock.now() + ms;
+    do await this.#settle();
+    while (this.clock.tick(end));
+  }
+
+  async close() {
+    this.kill();
+    await Promise.all(this.#ending.splice(0));
+    this.referee.stop();
+    await this.store.close();
+  }
+
+  /** Until all that is left waits for a time. The controller cannot tell that, since it is busy during a slow call. */
+  async #settle() {
+    this.step();
+    do {
+      await Promise.all(this.#ending.splice(0));
+      if (this.#isDueToStart()) await this.#start();
+      do await nextTurn();
+      while (process.getActiveResourcesInfo().includes('Immediate'));
+      if (this.referee.violations.length > 0) throw this.referee.violations[0];
+    } while (this.#isDueToStart());
+    if (!this.process?.feed.isHeld) this.isInformed = true;
+    for (const cluster of this.clusters.values())
+      if (!cluster.isStale && !cluster.trouble) cluster.lastSeen = undefined;
+  }
+
+  #isDueToStart() {
+    return !this.process && this.clock.now() >= this.#downUntil && this.referee.violations.length === 0;
+  }
+
+  async #start() {
+    this.process = new Process(this, this.fleet.maxActions);
+    this.referee.controllerStarted();
+    await this.process.controller.start();
+  }
+}
