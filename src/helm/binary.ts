@@ -35,6 +35,9 @@ interface RunOptions {
 /** `--labels`, which marks Sluice's writes, came with 3.13. */
 const oldestMinorOfHelm3 = 13;
 
+/** helm lives for a second, and by default spends a quarter of that on collecting a small heap. */
+const briefLife = { GOGC: '400', GOMEMLIMIT: '256MiB' };
+
 /** The helm program: SLUICE_HELM, or else the one on PATH. */
 export class HelmBinary {
   readonly #program: string;
@@ -47,7 +50,7 @@ export class HelmBinary {
     this.#scratch = scratch;
     // These would send helm to another cluster, or keep its records somewhere else.
     const inherited = Object.entries(env).filter(([name]) => !/^HELM_(KUBE|NAMESPACE|DRIVER|DEBUG)/.test(name));
-    this.#env = Object.fromEntries(inherited);
+    this.#env = { ...briefLife, ...Object.fromEntries(inherited) };
   }
 
   async majorVersion(signal: AbortSignal): Promise<number> {

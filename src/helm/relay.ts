@@ -8,6 +8,8 @@ import { isOutage } from '../kube/client.ts';
 import type { Transport } from '../kube/transport.ts';
 import type { Unreachable } from '../model/errors.ts';
 
+import { abridgedDocument } from './openapi.ts';
+
 /** Paths of the objects that hold data: deleting one cannot be undone by installing it again. */
 const holdsData =
   /^\/(api\/v1\/(namespaces\/[^/]+(\/persistentvolumeclaims\/[^/]+)?|persistentvolumes\/[^/]+)|apis\/apiextensions\.k8s\.io\/[^/]+\/customresourcedefinitions\/[^/]+)$/;
@@ -85,6 +87,8 @@ export class Relay {
           'NotFound',
           "Sluice keeps this object: it holds data, or is no longer the release's",
         );
+      const abridged = method === 'GET' && (await abridgedDocument(this.#transport, path));
+      if (abridged) return void response.writeHead(200, { 'content-type': 'application/json' }).end(abridged);
       const headers = pick(request.headers, requestHeaders);
       const upstream = await this.#transport.send({ method, path, headers, body, signal: hungUp.signal });
       if (isClusterOutage(upstream.statusCode, path))

@@ -47,3 +47,28 @@ test('a cluster that is gone is an outage', async () => {
   expect((await fetch(`${url}/api`)).status).toBe(502);
   expect(relay.outage.message).toContain('ECONNREFUSED');
 });
+
+test('of an OpenAPI document it gives only which kinds the server validates, and asks again when that changes', async () => {
+  const patch = (kind, ...names) => ({
+    patch: { parameters: names.map((name) => ({ name, in: 'query' })), 'x-kubernetes-group-version-kind': { kind } },
+  });
+  const paths = {
+    '/a': { get: {}, ...patch('A', 'dryRun', 'fieldValidation') },
+    '/b': patch('B', 'dryRun'),
+    '/c': { get: {} },
+  };
+  const { url, server } = await relayTo((_, response) =>
+    reply(response, 200, { openapi: '3.0.0', paths, components: {} }),
+  );
+  const ask = async (hash) => (await fetch(`${url}/openapi/v3/api/v1?hash=${hash}&timeout=32s`)).json();
+  const abridged = { openapi: '3.0.0', paths: { '/a': patch('A', 'fieldValidation'), '/b': patch('B') } };
+  expect([await ask('AB'), await ask('AB'), await ask('CD')]).toEqual([abridged, abridged, abridged]);
+  expect(server.requests).toHaveLength(2);
+});
+
+test('an OpenAPI document that is refused is refused to helm too, and asked for again', async () => {
+  const statuses = [403, 403, 200];
+  const { url } = await relayTo((_, response) => reply(response, statuses.shift(), {}));
+  const ask = async () => (await fetch(`${url}/openapi/v3/api/v1?hash=AB`)).status;
+  expect([await ask(), await ask()]).toEqual([403, 200]);
+});
