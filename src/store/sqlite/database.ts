@@ -4,10 +4,17 @@ import Libsql from 'libsql';
 /** No booleans: binding one aborts the process. */
 type Parameter = string | number | Buffer | null;
 
+interface Write {
+  /** Gives the function that reports its result. */
+  run(): () => void;
+  reject(error: unknown): void;
+}
+
 /** The little that Sluice needs of a SQLite driver. */
 export class Database {
   readonly #connection: Libsql.Database;
   readonly #statements = new Map<string, Libsql.Statement>();
+  readonly #batch: Write[] = [];
 
   constructor(path: string, { busyTimeoutMs }: { busyTimeoutMs: number }) {
     if (path !== ':memory:') createPrivately(path);
@@ -45,7 +52,43 @@ export class Database {
     }
   }
 
+  /**
+   * A transaction that is shared by all who ask in one turn of the event loop, since the wait for the disk is most of
+   * what a write costs. `body` makes at most one change, and last, so that if it throws it has changed nothing.
+   */
+  write<Result>(body: () => Result): Promise<Result> {
+    if (this.#batch.length === 0) setImmediate(() => this.#commitBatch());
+    return new Promise((resolve, reject) => {
+      this.#batch.push({
+        reject,
+        run() {
+          const result = body();
+          return () => resolve(result);
+        },
+      });
+    });
+  }
+
+  #commitBatch(): void {
+    const batch = this.#batch.splice(0);
+    if (batch.length === 0) return;
+    const attempt = ({ run, reject }: Write): (() => void) => {
+      try {
+        return run();
+      } catch (error) {
+        if (!this.#connection.inTransaction) throw error;
+        return () => reject(error);
+      }
+    };
+    try {
+      for (const settle of this.transaction(() => batch.map(attempt))) settle();
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+  }
+
   close(): void {
+    this.#commitBatch();
     this.#statements.clear();
     this.#connection.close();
   }

@@ -17,6 +17,7 @@ const pollMs = 100;
 export class Rows {
   readonly #database: Database;
   readonly #followers = new Set<() => void>();
+  #hasNews = false;
 
   constructor(database: Database) {
     this.#database = database;
@@ -33,23 +34,30 @@ export class Rows {
     return this.#database.all<Row>(sql, kind).map((row) => JSON.parse(row.body));
   }
 
-  /** Replaces one document, atomically, by what `change` makes of it. Returning `current` writes nothing. */
-  write<Body>(
+  /**
+   * Replaces one document, atomically, by what `change` makes of it. Returning `current` writes nothing. It resolves
+   * when the write is on the disk, and followers have been told.
+   */
+  async write<Body>(
     kind: string,
     name: string,
     change: (current: Body | undefined, version: string) => { body: Body; removed?: boolean },
-  ): Body {
-    const written = this.#database.transaction(() => {
+  ): Promise<Body> {
+    const written = await this.#database.write(() => {
       const version = this.#latestVersion() + 1;
       const current = this.get<Body>(kind, name);
       const { body, removed } = change(current, String(version));
       if (body !== current || removed) {
         const sql = 'INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?, ?)';
         this.#database.run(sql, kind, name, version, removed ? 1 : 0, JSON.stringify(body));
+        this.#hasNews = true;
       }
       return body;
     });
-    for (const catchUp of this.#followers) catchUp();
+    if (this.#hasNews) {
+      this.#hasNews = false;
+      for (const catchUp of this.#followers) catchUp();
+    }
     return written;
   }
 

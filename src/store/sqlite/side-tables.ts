@@ -47,13 +47,13 @@ export function secretRows(rows: Rows): SecretStore {
     get: async (name) => rows.get<StoredSecret>(secretKind, name),
     list: async () => rows.list<StoredSecret>(secretKind).map(({ name, data }) => ({ name, keys: Object.keys(data) })),
     async put({ name, data, version }) {
-      rows.write<StoredSecret>(secretKind, name, (current) => {
+      await rows.write<StoredSecret>(secretKind, name, (current) => {
         const isSame = current && sameJson(current.data, data) && (version ?? current.version) === current.version;
         return { body: isSame ? current : { name, data, version: version ?? randomUUID() } };
       });
     },
     async delete(name) {
-      rows.write(secretKind, name, () => ({ body: { name }, removed: true }));
+      await rows.write(secretKind, name, () => ({ body: { name }, removed: true }));
     },
   };
 }
@@ -61,7 +61,8 @@ export function secretRows(rows: Rows): SecretStore {
 export function auditTable(database: Database): AuditLog {
   return {
     async append(event) {
-      database.run('INSERT INTO audit (object, body) VALUES (?, ?)', event.object, JSON.stringify(event));
+      const sql = 'INSERT INTO audit (object, body) VALUES (?, ?)';
+      await database.write(() => database.run(sql, event.object, JSON.stringify(event)));
     },
     async list({ object, limit }) {
       const sql = 'SELECT body FROM audit WHERE ?1 IS NULL OR object = ?1 ORDER BY id DESC LIMIT ?2';

@@ -104,7 +104,7 @@ export class SqliteStore implements Store {
   }
 
   async delete(resource: Stored): Promise<void> {
-    this.#swap(resource, (current) => {
+    await this.#swap(resource, (current) => {
       const { metadata } = current;
       if (metadata.deletionTimestamp) return current;
       return {
@@ -148,7 +148,7 @@ export class SqliteStore implements Store {
   #swap<Spec, Status>(
     expected: Stored<Spec, Status>,
     change: (current: Stored<Spec, Status>) => Stored<Spec, Status>,
-  ): Stored<Spec, Status> {
+  ): Promise<Stored<Spec, Status>> {
     const { kind, metadata } = expected;
     return this.#rows.write<Stored<Spec, Status>>(kind, metadata.name, (current, resourceVersion) => {
       if (current?.metadata.resourceVersion !== metadata.resourceVersion) {

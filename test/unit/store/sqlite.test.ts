@@ -2,6 +2,8 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { pauseType } from '../../../src/model/pause.ts';
+import { newResource } from '../../../src/model/resource.ts';
 import { formatVersion } from '../../../src/store/format.ts';
 import { Database } from '../../../src/store/sqlite/database.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
@@ -28,4 +30,15 @@ test('a database of a newer format is refused untouched', () => {
   const before = readFileSync(path);
   expect(() => SqliteStore.open(directory, systemClock)).toThrow(`has format ${formatVersion + 1}`);
   expect(readFileSync(path)).toEqual(before);
+});
+
+test('writes that share a commit succeed and fail each for itself', async () => {
+  const store = SqliteStore.open(directory, systemClock);
+  const create = (name) => store.create(pauseType, newResource(pauseType, { name }, {}));
+  const outcomes = Promise.allSettled([create('a'), create('a'), create('b')]);
+  await store.close();
+  expect((await outcomes).map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
+  const reopened = SqliteStore.open(directory, systemClock);
+  onTestFinished(() => reopened.close());
+  expect((await reopened.list(pauseType)).map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
 });
