@@ -83,7 +83,7 @@ module.exports = {
       to: {
         pathNot: [
           pure,
-          '^(node:)?(crypto|vm)$',
+          '^(node:)?(crypto|module|vm)$',
           '^node_modules/(zod|yaml|@marcbachmann/cel-js|re2js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
         ],
         dependencyTypesNot: ['type-only', 'dynamic-import'],

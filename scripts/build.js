@@ -1,4 +1,5 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.js';
 import { licencesOf } from './licences.js';
@@ -6,7 +7,6 @@ import { licencesOf } from './licences.js';
 /** What most commands load. Finding their many files one by one would take a third of a command's time. */
 const bundled = [
   '@exodus/bytes',
-  '@marcbachmann/cel-js',
   'commander',
   'croner',
   'diff',
@@ -19,18 +19,50 @@ const bundled = [
   'log-update',
   'p-limit',
   'proxy-from-env',
-  're2js',
-  'rrule-temporal',
   'safe-stable-stringify',
   'semver',
   'slice-ansi',
   'tar',
-  'temporal-polyfill',
   'undici',
   'which',
   'yaml',
   'zod',
 ];
+
+/** zod's messages in some sixty languages are half of its size, and `import { z }` keeps them all. */
+const englishOnly = {
+  name: 'english-only',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
+/** With all that they import, these are what nearly every command needs. */
+const core = ['src/cli/commands/reading.ts', 'src/operations/status.ts'].map((path) => resolve(path));
+
+/**
+ * esbuild makes a chunk for each set of lazy modules that share code, and Node takes longer to find sixty chunks than
+ * to run them. If every lazy module imports the core, the core is one.
+ */
+const oneCoreChunk = {
+  name: 'one-core-chunk',
+  setup(bundler) {
+    const lazy = new Set();
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, resolveDir, path }) => {
+      if (kind === 'dynamic-import') lazy.add(resolve(resolveDir, path));
+    });
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) =>
+      lazy.has(path) && !core.includes(path)
+        ? {
+            loader: 'ts',
+            contents: `${await readFile(path, 'utf8')}\n${core.map((each) => `import ${JSON.stringify(each)};`).join('')}`,
+          }
+        : undefined,
+    );
+  },
+};
+
 const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
 
 await rm('dist', { recursive: true, force: true });
@@ -52,6 +84,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
   },
+  plugins: [englishOnly, oneCoreChunk],
   metafile: true,
   logLevel: 'warning',
 });

@@ -1,5 +1,5 @@
-import { RRuleTemporal } from 'rrule-temporal';
 import { parseDuration } from '../model/duration.ts';
+import { rrule } from '../model/libraries.ts';
 import { type WindowSpec, windowDefaults } from '../model/maintenance-policy.ts';
 import { expandUntil, formatRule, parseRule, type Rule } from '../model/recurrence.ts';
 import { day, hour, minute, type Span } from './spans.ts';
@@ -60,7 +60,7 @@ export class Window {
     // A rule without startDate gives the same days from any anchor, but for those of its first period.
     const anchor = (this.startDate ?? dateOf(from - 400 * day)).replaceAll('-', '');
     const rruleString = `DTSTART:${anchor}T000000Z\nRRULE:${formatRule({ ...this.rule, UNTIL: undefined })}`;
-    return new RRuleTemporal({ rruleString, maxIterations: 100_000 })
+    return new (rrule().RRuleTemporal)({ rruleString, maxIterations: 100_000 })
       .between(new Date(from), new Date(to), true)
       .map(({ epochMilliseconds }) => epochMilliseconds);
   }

@@ -1,4 +1,5 @@
-import { Temporal } from 'temporal-polyfill';
+import type { Temporal } from 'temporal-polyfill';
+import { temporal } from '../model/libraries.ts';
 import { contains, day, type Span } from './spans.ts';
 
 /** What a clock on the wall shows, as the milliseconds since the epoch at which a UTC clock shows the same. */
@@ -14,7 +15,7 @@ export interface Stretch extends Span {
 }
 
 const zoned = (time: number, zone: string): Temporal.ZonedDateTime =>
-  Temporal.Instant.fromEpochMilliseconds(Math.floor(time)).toZonedDateTimeISO(zone);
+  temporal().Temporal.Instant.fromEpochMilliseconds(Math.floor(time)).toZonedDateTimeISO(zone);
 
 /** An IANA time zone. Asking Temporal is slow, so it is asked only around changes of the offset. */
 export class Zone {

@@ -1,6 +1,7 @@
 // CEL within a budget. An expression runs in the process that drives, and the library has no limit on its cost.
-import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
+import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from './errors.ts';
+import { cel } from './libraries.ts';
 import { isMapping } from './merge.ts';
 import { Matcher } from './pattern.ts';
 
@@ -83,7 +84,7 @@ let meter = new Meter(0);
 
 /** An environment whose expressions `compileWithin` can take. */
 export const celEnvironment = (): Environment =>
-  new Environment({ enableOptionalTypes: true }).registerFunction(
+  new (cel().Environment)({ enableOptionalTypes: true }).registerFunction(
     'metered(ast): dyn',
     ({ args: [body] }: { args: [ASTNode] }) => ({
       async: false,

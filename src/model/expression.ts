@@ -1,3 +1,4 @@
+import type { Environment } from '@marcbachmann/cel-js';
 import { celCause, celEnvironment, compileWithin, type Evaluation } from './cel.ts';
 import type { Labels } from './resource.ts';
 
@@ -16,12 +17,14 @@ function scalar(text: string): string | number | boolean {
   return /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/.test(text) ? false : text;
 }
 
-const environment = celEnvironment()
-  .registerFunction('scalar(string): dyn', scalar)
-  .registerVariable({
-    name: 'cluster',
-    schema: { name: 'string', labels: 'map<string, string>' },
-  });
+let shared: Environment | undefined;
+
+function environment(): Environment {
+  shared ??= celEnvironment()
+    .registerFunction('scalar(string): dyn', scalar)
+    .registerVariable({ name: 'cluster', schema: { name: 'string', labels: 'map<string, string>' } });
+  return shared;
+}
 
 /** An expression runs for every cluster of the fleet, and a usual one takes a few dozen steps. */
 const stepsPerCluster = 100_000;
@@ -30,10 +33,10 @@ const programs = new Map<string, ReturnType<typeof compileWithin>>();
 
 /** What is wrong with an expression, if anything. `type` is the CEL type that it must have. */
 export function expressionProblem(expression: string, type?: string): string | undefined {
-  const result = environment.check(expression);
+  const result = environment().check(expression);
   if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${celCause(result.error)}`;
   if (type && result.type !== type && result.type !== 'dyn') return `must give a ${type}, but gives a ${result.type}`;
-  const trial = compileWithin(stepsPerCluster, environment, expression)({ cluster: { name: '', labels: new Map() } });
+  const trial = compileWithin(stepsPerCluster, environment(), expression)({ cluster: { name: '', labels: new Map() } });
   return trial.isTooCostly ? `is too costly: ${trial.error}` : undefined;
 }
 
@@ -41,7 +44,7 @@ export function expressionProblem(expression: string, type?: string): string | u
 export function evaluate(expression: string, { name, labels }: Labelled): Evaluation {
   let program = programs.get(expression);
   if (!program) {
-    program = compileWithin(stepsPerCluster, environment, expression);
+    program = compileWithin(stepsPerCluster, environment(), expression);
     programs.set(expression, program);
   }
   return program({ cluster: { name, labels: new Map(Object.entries(labels)) } });

@@ -1,6 +1,7 @@
 // Regular expressions that users wrote.
 import { createContext, Script } from 'node:vm';
-import { RE2JS, RE2JSException } from 're2js';
+import type { RE2JS } from 're2js';
+import { re2 } from './libraries.ts';
 
 const longestPattern = 5000;
 const backtrackingMs = 1000;
@@ -12,9 +13,9 @@ function compile(pattern: string): RE2JS | RegExp {
   if (pattern.length > longestPattern)
     throw new Error(`a regular expression may have ${longestPattern.toLocaleString('en')} characters`);
   try {
-    return RE2JS.compile(pattern);
+    return re2().RE2JS.compile(pattern);
   } catch (error) {
-    if (!(error instanceof RE2JSException)) throw error;
+    if (!(error instanceof re2().RE2JSException)) throw error;
     // Stored expressions may use JavaScript's lookaround or backreferences, and must go on selecting the same clusters.
     return new RegExp(pattern);
   }
