@@ -13,11 +13,11 @@ export function claimantsOf(
   read: (digest: string | undefined) => Promise<unknown>,
 ): Claimant[] {
   const known = world.clusters.get(cluster.name)?.resource;
-  const claimants = world.views().flatMap((view) => {
+  return world.viewsByAge().flatMap((view) => {
     const { id, change } = view;
     if (!change || change.kind !== own.change?.kind || change.metadata.deletionTimestamp) return [];
     if ((view !== own && change.spec.mode === 'Observe') || !selects(change.spec.clusterSelector, cluster)) return [];
-    if (!known || isSwitchedOff(known.metadata, world.killSwitchOf(change))) return [];
+    if (!known || isSwitchedOff(known.metadata, view.killSwitch)) return [];
     const delivery = view.deliveries.get(cluster.name)?.status;
     // What is recorded of a cluster that has been rebuilt since says nothing of this one.
     const status = delivery?.identity === known.status?.identity ? delivery : undefined;
@@ -25,8 +25,6 @@ export function claimantsOf(
       const newest = view.newest()?.spec;
       return read(newest?.revision === status?.applied ? undefined : newest?.content);
     };
-    const claimant = { change: id, spec: change.spec, checkpoint: status?.checkpoint, upcoming };
-    return [{ claimant, created: Date.parse(change.metadata.creationTimestamp) }];
+    return [{ change: id, spec: change.spec, checkpoint: status?.checkpoint, upcoming }];
   });
-  return claimants.sort((a, b) => a.created - b.created).map(({ claimant }) => claimant);
 }

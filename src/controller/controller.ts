@@ -2,6 +2,7 @@ import { EventEmitter, once, setMaxListeners } from 'node:events';
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
+import { nextInLine } from '../engine/line.ts';
 import { type Outlook, outlookOf, overall } from '../engine/outlook.ts';
 import { coreTypes, World } from '../engine/world.ts';
 import { clusterType } from '../model/cluster.ts';
@@ -101,7 +102,7 @@ export class Controller {
       jobs: new Jobs(this.world, store.content),
       permits: new Permits(options.maxActions, wake),
       retries: new Retries(),
-      wake,
+      wakerOf: (key) => () => wake(key),
       doubt,
     };
     this.#queues = {
@@ -265,7 +266,14 @@ export class Controller {
     if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);
     const wakeAt = await reconcileChange(view, { mirror: this.#mirror, journal: this.#journal, clock, kind, obstacle });
-    for (const cluster of view.due(clock.now())) this.#queues.deliveries.add(jobKey(view.id, cluster));
+    for (const place of view.places()) {
+      const keysOf = (clusters: string[]) => clusters.map((cluster) => jobKey(view.id, cluster));
+      // Whoever lacks nothing but a permit is woken when there is one.
+      const inLine = keysOf(nextInLine(place, clock.now())).filter(
+        (key) => !this.#deliveryWork.permits.isAwaitedBy(key),
+      );
+      for (const key of [...inLine, ...keysOf(view.due(place, clock.now()))]) this.#queues.deliveries.add(key);
+    }
     return wakeAt;
   }
 

@@ -29,7 +29,8 @@ export interface DeliveryWork extends GateWork {
   readonly permits: Permits;
   readonly retries: Retries;
   readonly signal: AbortSignal;
-  wake(key: string): void;
+  /** A driver keeps this for as long as it watches, so it must hold on to nothing of the turn. */
+  wakerOf(key: string): () => void;
   /** A driver could not reach the cluster. */
   doubt(cluster: string): void;
 }
@@ -134,12 +135,12 @@ export class DeliveryTurn {
   }
 
   async #consult(before: Situation, target: Target): Promise<Next> {
-    const { jobs, clock, signal, wake } = this.#work;
+    const { jobs, clock, signal, wakerOf } = this.#work;
     const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
     const decision = await this.#guarded(async () => {
       const made = this.#driver.decide(
         job,
-        await this.#driver.observe(job, () => wake(this.#key), signal),
+        await this.#driver.observe(job, wakerOf(this.#key), signal),
         clock.now(),
       );
       if (made.outcome === 'act') await this.#driver.requireMeans?.(job, signal);

@@ -20,6 +20,10 @@ export class Permits {
     return isGranted;
   }
 
+  isAwaitedBy(key: string): boolean {
+    return this.#parked.has(key);
+  }
+
   /** Call whenever a job's turn ends, with a permit or without: a job that was woken may no longer want one. */
   release(key: string): void {
     this.#holders.delete(key);

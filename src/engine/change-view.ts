@@ -58,13 +58,14 @@ export class ChangeView {
   readonly removals = new Map<string, number>();
   /** Grows whenever its clusters have to be filed anew. */
   epoch = 0;
+  /** The annotation that switches it off on a cluster. */
+  killSwitch = '';
   readonly #context: ViewContext;
   readonly #confirmed = new Set<string>();
   readonly #briefing = new Briefing();
   readonly #places = new Map<string, Place>();
   #change: Change | undefined;
   #fingerprint: string | undefined;
-  #killSwitch = '';
   /** Built on first use after anything that could move every cluster. */
   #tracks: Track[] | undefined;
   /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
@@ -140,13 +141,28 @@ export class ChangeView {
   }
 
   situation(name: string, now: number): Situation | undefined {
+    return this.#situation(name, (place, standing) => direct(place, standing, now));
+  }
+
+  /** The rules run once for all the clusters of a cohort. */
+  situations(names: readonly string[], now: number): Situation[] {
+    const directives = new Map<Standing, Directive>();
+    const directiveOf = (place: Place, standing: Standing): Directive => {
+      const directive = directives.get(standing) ?? direct(place, standing, now);
+      directives.set(standing, directive);
+      return directive;
+    };
+    return names.flatMap((name) => this.#situation(name, directiveOf) ?? []);
+  }
+
+  #situation(name: string, directiveOf: (place: Place, standing: Standing) => Directive): Situation | undefined {
     this.tracks();
     const place = this.#places.get(name);
     const cluster = this.#context.clusters.get(name);
     const standing = place?.track.roster(place.stage).cohortOf(name)?.standing;
     if (!place || !cluster || !standing) return undefined;
     const status = this.#deliveryOf(cluster)?.status ?? { state: 'Waiting' };
-    return { cluster, place, standing, directive: direct(place, standing, now), status };
+    return { cluster, place, standing, directive: directiveOf(place, standing), status };
   }
 
   /** `status` with the state and reason that it would have once stored. */
@@ -161,9 +177,13 @@ export class ChangeView {
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 
+  places(): Place[] {
+    return this.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
+  }
+
   /** The clusters that need handling because of what changed around them. */
-  due(now: number): string[] {
-    return this.tracks().flatMap((track) => this.#briefing.due(track, now));
+  due(place: Place, now: number): string[] {
+    return this.#briefing.due(place, now);
   }
 
   handled({ cluster: { member }, place, directive }: Situation): void {
@@ -215,7 +235,7 @@ export class ChangeView {
     const [before, after] = [this.#change?.metadata, change?.metadata];
     if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
     this.#change = change;
-    this.#killSwitch = change ? this.#context.killSwitch(change) : '';
+    this.killSwitch = change ? this.#context.killSwitch(change) : '';
     this.#fingerprint = change && this.#context.fingerprint(change);
   }
 
@@ -290,7 +310,7 @@ export class ChangeView {
 
   #standing(cluster: KnownCluster, { track }: Place, delivery: Partial<Delivery> | undefined): Standing {
     const confirmed = this.#context.trustStored || this.#confirmed.has(cluster.member.name);
-    return standingOf(delivery, { ...circumstancesOf(cluster, track.ledger, this.#killSwitch), confirmed });
+    return standingOf(delivery, circumstancesOf(cluster, track.ledger, this.killSwitch), confirmed);
   }
 
   #readRollouts(): void {

@@ -9,7 +9,7 @@ export function circumstancesOf(
   { member, reachability, resource }: KnownCluster,
   { rollouts }: Ledger,
   killSwitch: string,
-): Omit<Circumstances, 'confirmed'> {
+): Circumstances {
   const { paused, observeOnly, maintenancePolicy: policy } = member;
   return {
     reachability,

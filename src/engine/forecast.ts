@@ -182,8 +182,7 @@ export class Forecast {
 
   /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
   #due(view: ChangeView, now: number, agenda: Agenda): string[] {
-    const places = view.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
-    return places.flatMap((place) => [
+    return view.places().flatMap((place) => [
       ...place.track.clustersIn(place.stage).where((standing) => {
         const directive = direct(place, standing, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;

@@ -12,13 +12,18 @@ function waitingForSlot(place: Place, now: number): Group {
   });
 }
 
+const firstOf = (waiting: Group, { track }: Place, free: number): string[] =>
+  waiting.first(Math.min(free, batch), (name) => !track.isReserved(name));
+
 /** Who gets the stage's free slots. They go by name, so that a rollout keeps the order that its plan gave. */
 export function nextInLine(place: Place, now: number): string[] {
-  const free = Math.min(place.track.freeSlots(place.stage), batch);
-  return free > 0 ? waitingForSlot(place, now).first(free, (name) => !place.track.isReserved(name)) : [];
+  const free = place.track.freeSlots(place.stage);
+  return free > 0 ? firstOf(waitingForSlot(place, now), place, free) : [];
 }
 
 export function hasItsTurn(cluster: string, place: Place, now: number): boolean {
   const free = place.track.freeSlots(place.stage);
-  return free > 0 && (free >= waitingForSlot(place, now).size || nextInLine(place, now).includes(cluster));
+  if (free <= 0) return false;
+  const waiting = waitingForSlot(place, now);
+  return free >= waiting.size || firstOf(waiting, place, free).includes(cluster);
 }

@@ -1,6 +1,7 @@
 import type { DeliveryState, DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
+import type { Situation } from './change-view.ts';
 import type { Directive, Drive, Notice, Vet } from './direct.ts';
 import { observeOnly } from './holds.ts';
 import { skipTime } from './record.ts';
@@ -94,3 +95,11 @@ export function present(
     unavailableSince,
   };
 }
+
+/** For readers: the state and reason that the cluster has by now. */
+export const noticeFor = ({ cluster, place, status, directive }: Situation): Notice =>
+  noticeOf(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+
+/** For readers: the stored status, with that state and reason. */
+export const shownAs = ({ cluster, place, status, directive }: Situation): DeliveryStatus =>
+  present(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);

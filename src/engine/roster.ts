@@ -1,4 +1,4 @@
-import { canonicalJson } from '../model/digest.ts';
+import { sameJson } from '../model/digest.ts';
 import { listNames } from '../model/wording.ts';
 import { SortedNames } from './sorted-names.ts';
 import type { Standing } from './standing.ts';
@@ -14,13 +14,16 @@ export interface Cohort {
 export class Roster {
   readonly #cohorts = new Map<string, Cohort>();
   readonly #cohortOf = new Map<string, Cohort>();
+  #all: Group | undefined;
 
   get size(): number {
     return this.#cohortOf.size;
   }
 
-  cohorts(): Cohort[] {
-    return [...this.#cohorts.values()];
+  /** The same object until a cluster moves, so that what is worked out from it can be kept. */
+  all(): Group {
+    this.#all ??= new Group([...this.#cohorts.values()]);
+    return this.#all;
   }
 
   cohortOf(cluster: string): Cohort | undefined {
@@ -29,8 +32,10 @@ export class Roster {
 
   /** Returns the cluster's cohort if it has moved to another. */
   place(cluster: string, standing: Standing): Cohort | undefined {
-    const key = canonicalJson(standing);
-    if (this.#cohortOf.get(cluster)?.key === key) return undefined;
+    const known = this.#cohortOf.get(cluster);
+    if (known && sameJson(known.standing, standing)) return undefined;
+    // Keys in another order would only make two cohorts of one.
+    const key = JSON.stringify(standing);
     this.remove(cluster);
     const cohort = this.#cohorts.get(key) ?? { key, standing, clusters: new SortedNames() };
     cohort.clusters.add(cluster);
@@ -40,6 +45,7 @@ export class Roster {
   }
 
   remove(cluster: string): void {
+    this.#all = undefined;
     const cohort = this.#cohortOf.get(cluster);
     this.#cohortOf.delete(cluster);
     cohort?.clusters.delete(cluster);

@@ -57,28 +57,38 @@ export interface Standing {
   readonly obstacle?: Obstacle;
 }
 
+/** What the Cluster itself adds. */
 export type Circumstances = Pick<
   Standing,
   'reachability' | 'paused' | 'pause' | 'observeOnly' | 'disabled' | 'policy' | 'onboarding' | 'selectedBy'
-> & {
-  /** Whether this process has seen the health, or the vetting, that is stored. Until then it counts for nothing. */
-  readonly confirmed: boolean;
-};
+>;
 
 const removalState = ({ since, verdict }: Removal, approved: string | undefined): Standing['removal'] =>
   approved === since ? 'Allowed' : (verdict ?? 'Settling');
 
 const verdictOf = (vetting: Vetting | undefined) => vetting && { revision: vetting.revision, state: vetting.state };
 
+/**
+ * Without the other changes on the cluster. `confirmed` says that this process has seen the health, or the vetting,
+ * that is stored; until then it counts for nothing. No field is spread, which would take ten times as long.
+ */
 export function standingOf(
   delivery: Partial<Delivery> | undefined,
-  { confirmed, ...circumstances }: Circumstances,
+  { reachability, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: Circumstances,
+  confirmed: boolean,
 ): Standing {
   const { wanted, lastGood, work, failure, removal, vetting, skipped: timedOut } = delivery?.status ?? {};
   const { skip, retries = 0, redeliver, approveRemoval } = delivery?.spec ?? {};
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
-    ...circumstances,
+    reachability,
+    paused,
+    pause,
+    observeOnly,
+    disabled,
+    policy,
+    onboarding,
+    selectedBy,
     wanted,
     lastGood,
     progress: work?.progress,
@@ -100,6 +110,9 @@ export function standingOf(
     skipped,
     leftOut: skip?.leaveOut === true && skip.revision === skipped,
     removal: removal && removalState(removal, approveRemoval),
+    dependencies: undefined,
+    dependents: undefined,
+    obstacle: undefined,
   };
 }
 

@@ -42,6 +42,7 @@ export class Track {
   readonly surroundings: Surroundings;
   ledger: Ledger;
   readonly #rosters = new Map<Stage, Roster>();
+  readonly #tallies = new Map<Stage, { inputs: unknown[]; tally: Tally }>();
   /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
   readonly #reserved: ReadonlySet<string>;
 
@@ -61,7 +62,9 @@ export class Track {
   }
 
   clustersIn(...stages: readonly Stage[]): Group {
-    return new Group(stages.flatMap((stage) => this.roster(stage).cohorts()));
+    const [only] = stages;
+    if (only && stages.length === 1) return this.roster(only).all();
+    return new Group(stages.flatMap((stage) => this.roster(stage).all().cohorts));
   }
 
   /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
@@ -74,8 +77,15 @@ export class Track {
     return this.scope.stages.slice(this.scope.stages.indexOf(stage) + 1);
   }
 
+  /** Every cohort's directive asks for it, so the last is kept until a cluster moves or a Rollout is written. */
   tally(rollout: Rollout, step: Step): Tally {
-    return tallyOf(this.clustersIn(step.stage), rollout, step, this.ledger);
+    const clusters = this.clustersIn(step.stage);
+    const inputs = [clusters, rollout, step.passIndex, this.ledger];
+    const known = this.#tallies.get(step.stage);
+    if (known?.inputs.every((input, index) => input === inputs[index])) return known.tally;
+    const tally = tallyOf(clusters, rollout, step, this.ledger);
+    this.#tallies.set(step.stage, { inputs, tally });
+    return tally;
   }
 
   /** The first step that the rollout has not passed. */

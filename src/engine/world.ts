@@ -51,6 +51,8 @@ export class World {
   readonly #pauses = new Map<string, Pause>();
   readonly #views = new Map<ChangeId, ChangeView>();
   readonly #occupancy = new Occupancy();
+  #sorted: readonly ChangeView[] = [];
+  #byAge: readonly ChangeView[] | undefined;
   #relations: Relations | undefined;
 
   constructor(kinds: readonly Movable[], options: WorldOptions) {
@@ -59,8 +61,19 @@ export class World {
     this.clusters = new Clusters(options);
   }
 
-  views(): ChangeView[] {
-    return [...this.#views.values()].sort((a, b) => a.id.localeCompare(b.id));
+  views(): readonly ChangeView[] {
+    if (this.#sorted.length !== this.#views.size)
+      this.#sorted = [...this.#views.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+    return this.#sorted;
+  }
+
+  /** Of the changes that exist, oldest first. */
+  viewsByAge(): readonly ChangeView[] {
+    const createdAt = ({ change }: ChangeView): number => Date.parse(change?.metadata.creationTimestamp ?? '');
+    this.#byAge ??= this.views()
+      .filter(({ change }) => change)
+      .sort((a, b) => createdAt(a) - createdAt(b));
+    return this.#byAge;
   }
 
   view(id: ChangeId): ChangeView {
@@ -197,6 +210,7 @@ export class World {
     this.#edit(view, () => {
       view.setChange(change);
       this.#relations = undefined;
+      this.#byAge = undefined;
     });
   }
 

@@ -4,7 +4,31 @@ import { stringify } from 'safe-stable-stringify';
 /** JSON with sorted keys, so that equal values give equal text. */
 export const canonicalJson = (value: unknown): string => stringify(value) ?? 'null';
 
-export const sameJson = (a: unknown, b: unknown): boolean => a === b || canonicalJson(a) === canonicalJson(b);
+const isPlain = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+
+/** Its text is of no other type's, as that of a Date or of undefined is. */
+const isBasic = (value: unknown): boolean => typeof value === 'string' || typeof value === 'boolean' || isPlain(value);
+
+/** Whether `canonicalJson` would give the same text. The controller asks this all the time, so none is written. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (isPlain(a) && isPlain(b)) return sameFields(a, b);
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => sameJson(item, b[index]));
+  return !(isBasic(a) && isBasic(b)) && canonicalJson(a) === canonicalJson(b);
+}
+
+function sameFields(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
+  let unmatched = 0;
+  for (const key in b) if (b[key] !== undefined) unmatched++;
+  for (const key in a) {
+    if (a[key] === undefined) continue;
+    if (b[key] === undefined || !Object.hasOwn(b, key) || !sameJson(a[key], b[key])) return false;
+    unmatched--;
+  }
+  return unmatched === 0;
+}
 
 export const digestOf = (bytes: Uint8Array | string): string =>
   `sha256:${createHash('sha256').update(bytes).digest('hex')}`;

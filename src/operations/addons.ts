@@ -7,6 +7,7 @@ import type { AddonCheckpoint, AddonContent, AddonJob } from '../changes/addon/t
 import { readFrozen } from '../controller/frozen.ts';
 import { Jobs } from '../controller/jobs.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { shownAs } from '../engine/present.ts';
 import type { World } from '../engine/world.ts';
 import { Connections } from '../kube/connections.ts';
 import { deliveryState, labelOfCluster, unit } from '../model/delivery.ts';
@@ -75,7 +76,7 @@ export async function addons(
       charts: await chartNames(runtime, view, change.spec),
       dependsOn: namedIn('dependsOn', view.id, change.spec).map((id) => id.replace(`${addonKind.prefix}/`, '')),
       clusters: Object.fromEntries(
-        situations.map((each) => [each.cluster.member.name, onCluster(view, change.spec, each, moment)]),
+        situations.map((each) => [each.cluster.member.name, onCluster(change.spec, each, moment)]),
       ),
     };
   }
@@ -105,13 +106,12 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
 }
 
 function onCluster(
-  view: ChangeView,
   spec: AddonSpec,
   situation: Situation,
   { now, isDriven }: { now: number; isDriven: boolean },
 ): AddonOnCluster {
   const { cluster, directive, status } = situation;
-  const shown = view.presented(situation, status, now);
+  const shown = shownAs(situation);
   const isLookedAt = directive.do === 'drive' || shown.state === 'Failed';
   const health = (isLookedAt && shown.work?.health) || 'Unknown';
   // What is being watched is known as it is now, although nothing is stored while nothing changes.

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shownAs } from '../engine/present.ts';
 import { hasFootprint } from '../engine/standing.ts';
 import { coreTypes, World } from '../engine/world.ts';
 import { hasStatus } from '../kube/client.ts';
@@ -63,7 +64,7 @@ function footprintOn(world: World, name: string, now: number): Leftover[] {
   const { status } = world.get(clusterType, name) ?? {};
   const changes = world.views().flatMap((view): Leftover[] => {
     const situation = view.situation(name, now);
-    const shown = situation ? view.presented(situation, situation.status, now) : view.deliveries.get(name)?.status;
+    const shown = situation ? shownAs(situation) : view.deliveries.get(name)?.status;
     if (!shown || !hasFootprint({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
     return [{ object: view.id, parts: shown.units?.map((unit) => unit.name) ?? [], message: shown.message }];
   });

@@ -1,4 +1,5 @@
 import type { ChangeView } from '../engine/change-view.ts';
+import { shownAs } from '../engine/present.ts';
 import { statusAsRead } from '../engine/rollout.ts';
 import type { DeliveryState } from '../model/delivery.ts';
 import { notifierType } from '../model/notifier.ts';
@@ -51,7 +52,7 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
       const [first = ''] = clusters;
       const situation = view.situation(first, now);
       if (!situation || situation.directive.do === 'forget') return [];
-      return { size: clusters.size, standing, state: view.presented(situation, situation.status, now).state };
+      return { size: clusters.size, standing, state: shownAs(situation).state };
     });
   return {
     change: view.id,

@@ -5,6 +5,7 @@ import type { Forecast } from '../engine/forecast.ts';
 import type { Step } from '../engine/layout.ts';
 import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
+import { noticeFor, shownAs } from '../engine/present.ts';
 import { heldRemovals } from '../engine/removal.ts';
 import { statusAsRead } from '../engine/rollout.ts';
 import { hasReached, takesPart } from '../engine/standing.ts';
@@ -124,8 +125,8 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
     const { stage, pass } = step;
     const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
     const roster = track.roster(stage);
-    const clusters = (among?.filter((name) => roster.cohortOf(name)) ?? [...track.clustersIn(stage)].sort())
-      .flatMap((name) => view.situation(name, now) ?? [])
+    const clusters = view
+      .situations(among?.filter((name) => roster.cohortOf(name)) ?? [...track.clustersIn(stage)].sort(), now)
       .filter(({ standing }) => takesPart(standing, revision))
       .map((situation) => clusterInStep(subject, step, situation, now));
     const { state = 'Pending', start, end } = record ?? {};
@@ -136,8 +137,8 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
 }
 
 export function clusterInStep(subject: Subject, { passIndex }: Step, situation: Situation, now: number): ClusterReport {
-  const { view, track, rollout } = subject;
-  const report = clusterReport(view, situation, now);
+  const { track, rollout } = subject;
+  const report = clusterReport(situation, now);
   const isPastPass =
     passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
@@ -147,19 +148,14 @@ export function clusterInStep(subject: Subject, { passIndex }: Step, situation: 
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
-export function clusterReport(view: ChangeView, situation: Situation, now: number): ClusterReport {
-  const shown = view.presented(situation, situation.status, now);
-  const { wanted, work, units = [] } = shown;
-  const period = shown.state === 'Waiting' ? {} : { start: work?.start, end: work?.end };
-  return {
-    name: situation.cluster.member.name,
-    state: shown.state,
-    revision: wanted?.revision,
-    ...period,
-    ...reasonOf(shown),
-    conditions: situation.place.track.scope.narrator?.ofCluster(situation, shown, now),
-    units,
-  };
+export function clusterReport(situation: Situation, now: number): ClusterReport {
+  const { state, why } = noticeFor(situation);
+  const { wanted, work, units = [] } = situation.status;
+  const { start, end } = (state !== 'Waiting' && work) || {};
+  const { reason, message, until } = reasonOf(why);
+  const conditions = situation.place.track.scope.narrator?.ofCluster(situation, shownAs(situation), now);
+  const { name } = situation.cluster.member;
+  return { name, state, revision: wanted?.revision, start, end, reason, message, until, conditions, units };
 }
 
 /** What keeps a change from having the rollout that it should. */

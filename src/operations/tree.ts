@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ChangeView } from '../engine/change-view.ts';
+import { shownAs } from '../engine/present.ts';
 import type { World } from '../engine/world.ts';
 import { fleetNameOf } from '../model/cluster.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
@@ -30,7 +31,7 @@ export type TreeReport = z.infer<typeof treeReport>;
 function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | 'Undelivered' | undefined {
   const situation = view.situation(cluster, now);
   if (!situation || situation.directive.do === 'forget') return undefined;
-  const { state, work, failure } = view.presented(situation, situation.status, now);
+  const { state, work, failure } = shownAs(situation);
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
   // A failure stands until a person has answered it, as by taking the revision back.

@@ -24,7 +24,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
     const pass = track.scope.passes.findIndex(
       (_, index) => !hasReached(situation.standing, rollout.spec.revision, index),
     );
-    const { name: _, ...report } = clusterAhead(clusterReport(view, situation, now), pass, prospect);
+    const { name: _, ...report } = clusterAhead(clusterReport(situation, now), pass, prospect);
     return [
       {
         change: view.id,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/change-view.ts';
+import { shownAs } from '../../engine/present.ts';
 import { heldRemovals } from '../../engine/removal.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
 import { type Cohort, Group } from '../../engine/roster.ts';
@@ -97,7 +98,7 @@ function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
       const clusters = group.first(named);
       const first = view.situation(clusters[0] ?? '', now);
       if (!first) return [];
-      const { message = '' } = view.presented(first, first.status, now);
+      const { message = '' } = shownAs(first);
       return [{ need: trouble, ...subject, stage: step.stage.name, count: group.size, clusters, message }];
     });
   });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { addonType } from '../../changes/addon/schema.ts';
 import type { ChangeView } from '../../engine/change-view.ts';
+import { shownAs } from '../../engine/present.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/delivery.ts';
 import { isA } from '../../model/resource.ts';
 import { typesOf } from '../addons.ts';
@@ -38,7 +39,7 @@ function stateOf({ state, work, reason }: DeliveryStatus): Cell['state'] {
 function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][] {
   const situation = view.situation(cluster, now);
   if (!situation || situation.directive.do === 'forget') return [];
-  const shown = view.presented(situation, situation.status, now);
+  const shown = shownAs(situation);
   const { wanted, units, message } = shown;
   return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
 }

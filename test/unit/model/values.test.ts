@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { generatedName } from '../../../src/model/digest.ts';
+import { canonicalJson, generatedName, sameJson } from '../../../src/model/digest.ts';
 import { duration, formatDuration, parseDuration } from '../../../src/model/duration.ts';
 import { InvalidInput } from '../../../src/model/errors.ts';
 import { mergeMappings, nestedAt } from '../../../src/model/merge.ts';
@@ -106,4 +106,34 @@ test('generated names are valid and distinct for any legal names', () => {
 
 test('a target path escapes a dot as helm does', () => {
   expect(nestedAt('podAnnotations.example\\.com/token', 'x')).toEqual({ podAnnotations: { 'example.com/token': 'x' } });
+});
+
+test('two values are the same JSON exactly when their canonical text is', () => {
+  const leaf = fc.constantFrom(
+    undefined,
+    null,
+    0,
+    1,
+    Number.NaN,
+    '',
+    '1',
+    true,
+    new Date(0),
+    new Date(0).toJSON(),
+    Buffer.from('a'),
+  );
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 2 },
+      leaf,
+      fc.array(tie('value'), { maxLength: 2 }),
+      fc.dictionary(fc.constantFrom('a', 'constructor', '__proto__'), tie('value')),
+    ),
+  }));
+  const agrees = (a, b) => void expect(sameJson(a, b)).toBe(canonicalJson(a) === canonicalJson(b));
+  fc.assert(fc.property(value, value, agrees), { numRuns: 20_000 });
+  fc.assert(
+    fc.property(value, (each) => agrees(each, JSON.parse(canonicalJson(each)))),
+    { numRuns: 2000 },
+  );
 });
