@@ -1,16 +1,17 @@
 // The API of a standby on 10,000 clusters with 22 addons, one of which is rolling out, against one reading of the
-// whole store by `sluice tree`. Exits with 1 if any route is not 20 times as fast.
+// whole store by `sluice tree`.
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { cpus, loadavg, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import Database from 'libsql';
+import { atLeast, mebibytes, median, residentBytes, timed, times } from './support/measure.js';
+import { addonCount, clustersOf, listOf, resource, stage } from './support/resources.js';
 
-const least = 20;
-const [clusterCount, addonCount, repeats] = [10_000, 22, 9];
+const [clusterCount, repeats] = [10_000, 9];
 const paths = [
   'attention',
   'fleets',
@@ -29,9 +30,7 @@ const paths = [
 const state = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
 const sluice = (line, options) =>
   execa(process.execPath, ['dist/sluice.js', ...line.split(' '), `--state=${state}`], options);
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
-const resource = (kind, metadata, spec) => ({ apiVersion: 'sluice.dev/v1alpha1', kind, metadata, spec });
-const apply = (items) => sluice('apply -f -', { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+const apply = (items) => sluice('apply -f -', { input: listOf(items) });
 
 function addon(index, version) {
   const name = `addon-${index}`;
@@ -71,25 +70,15 @@ function finishEverything() {
 }
 
 async function fill() {
-  const stage = (name, fields) => ({ name, selector: { matchLabels: { environment: name } }, ...fields });
   const stages = [stage('dev', { soak: '1h' }), stage('int', { soak: '1h' }), { name: 'ope', maxConcurrency: '5%' }];
   await apply([
     resource('MaintenancePolicy', { name: 'nights' }, { windows: [{}] }),
     resource('Sequence', { name: 'standard' }, { stages }),
-    ...times(clusterCount, (index) => {
-      const metadata = { name: `cluster-${index}`, labels: { environment: ['dev', 'int'][index % 10] ?? 'ope' } };
-      return resource('Cluster', metadata, { connection: { context: metadata.name }, maintenancePolicy: 'nights' });
-    }),
+    ...clustersOf(clusterCount, () => ({ maintenancePolicy: 'nights' })),
     ...times(addonCount, (index) => addon(index, '1')),
   ]);
   finishEverything();
   await apply([addon(0, '2')]);
-}
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
 }
 
 let server;
@@ -114,7 +103,6 @@ try {
   for (; !report; await sleep(20)) longestStall = Math.max(longestStall, await timed(() => get('healthz')));
   if (!report.rollouts[0].stages.at(-1).end) throw new Error('the forecast has no end');
 
-  console.log(`${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}, Node ${process.version}`);
   console.log(`sluice tree, from the store: ${Math.round(whole)} ms`);
   console.log(
     `first forecast: ${Math.round(await forecasting)} ms, holding up others by ${Math.round(longestStall)} ms`,
@@ -122,13 +110,9 @@ try {
   for (const path of paths) {
     const runs = [];
     while (runs.length < repeats) runs.push(await timed(() => get(`api/v1/${path}`)));
-    const median = runs.sort((a, b) => a - b)[repeats >> 1];
-    console.log(`${path}: ${Math.round(median)} ms, ${Math.round(whole / median)} times as fast (least ${least})`);
-    if (whole / median < least) process.exitCode = 1;
+    atLeast(20, whole / median(runs), `${path}, in ${Math.round(median(runs))} ms`);
   }
-  console.log(
-    `server's memory: ${Math.round((await execa('ps', ['-o', 'rss=', '-p', String(server.pid)])).stdout / 1024)} MiB`,
-  );
+  console.log(`server's memory: ${mebibytes(await residentBytes(server.pid))}`);
 } finally {
   server?.kill();
   await server;

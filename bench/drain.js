@@ -1,22 +1,15 @@
 // `sluice drain` against `kubectl drain` on one real control plane: 10 nodes, 200 pods, 20 budgets of
-// maxUnavailable 1. Exits with 1 under 3 times as fast, or if a budget was broken.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { cpus, loadavg, tmpdir } from 'node:os';
-import { join } from 'node:path';
+// maxUnavailable 1.
 import { createInterface } from 'node:readline';
-import { execa } from 'execa';
+import { atLeast, report, seconds, times } from './support/measure.js';
+import { listOf } from './support/resources.js';
+import { withSandbox } from './support/sandbox.js';
 
-const least = 3;
 const [nodeCount, apps, replicas] = [10, 20, 10];
-const state = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
-const env = { SLUICE_STATE: state, KUBECONFIG: join(state, 'sandbox', 'kubeconfig') };
 
-const words = (line) => line.split(' ');
-const sluice = (line) => execa(process.execPath, ['dist/sluice.js', ...words(line)], { env });
-const kubectl = (line, options) => execa(join(state, 'sandbox', 'bin', 'kubectl'), words(line), { env, ...options });
-const create = (items) => kubectl('create -f -', { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+let kubectl;
+const create = (items) => kubectl('create -f -', { input: listOf(items.flat()) });
 const list = async (path) => JSON.parse((await kubectl(`get --raw ${path}`)).stdout);
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index)).flat();
 const isServing = ({ metadata, status }) =>
   !metadata.deletionTimestamp && status.conditions?.some((each) => each.type === 'Ready' && each.status === 'True');
 
@@ -70,7 +63,7 @@ async function measure(run, drain) {
   await setUp(run);
   const path = `/api/v1/namespaces/${run}/pods`;
   const { items, metadata } = await list(path);
-  const serving = new Map(times(apps, (index) => [[`app-${index}`, new Set()]]));
+  const serving = new Map(times(apps, (index) => [`app-${index}`, new Set()]));
   for (const pod of items.filter(isServing)) serving.get(pod.metadata.labels.app).add(pod.metadata.uid);
   let fewest = replicas;
   const watch = kubectl(`get --raw ${path}?watch=true&resourceVersion=${metadata.resourceVersion}`, {
@@ -88,23 +81,15 @@ async function measure(run, drain) {
     await untilSettled(run);
     if ((await list(path)).items.some(({ spec }) => spec.nodeName.includes('old')))
       throw new Error(`${run} left a pod`);
-    return { seconds: durationMs / 1000, fewest };
+    return { ms: durationMs, fewest };
   } finally {
     watch.kill();
   }
 }
 
-try {
-  console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, load ${loadavg()[0].toFixed(1)}`);
-  await sluice('sandbox up --clusters 1');
-  const theirs = await measure('kubectl', kubectl);
-  const ours = await measure('sluice', sluice);
-  const ratio = theirs.seconds / ours.seconds;
-  console.log(
-    `drain: kubectl ${theirs.seconds.toFixed(1)} s, sluice ${ours.seconds.toFixed(1)} s: ${ratio.toFixed(1)} times as fast (at least ${least}); fewest ready of ${replicas}: ${theirs.fewest} and ${ours.fewest}`,
-  );
-  process.exitCode = ratio >= least && ours.fewest === replicas - 1 ? 0 : 1;
-} finally {
-  await sluice('sandbox down');
-  rmSync(state, { recursive: true, force: true });
-}
+await withSandbox(1, async (sandbox) => {
+  kubectl = sandbox.kubectl;
+  const [theirs, ours] = [await measure('kubectl', kubectl), await measure('sluice', sandbox.sluice)];
+  atLeast(3, theirs.ms / ours.ms, `drain: kubectl ${seconds(theirs.ms)}, sluice ${seconds(ours.ms)}`);
+  report(`fewest ready of ${replicas}: ${theirs.fewest} and ${ours.fewest} (one less)`, ours.fewest === replicas - 1);
+});

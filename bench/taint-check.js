@@ -1,11 +1,10 @@
-// How `taint check` grows from 500 nodes and 15,000 pods to ten times that. Exits with 1 past 12 times.
-import { closeSync, mkdtempSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
-import { cpus, loadavg, tmpdir } from 'node:os';
+// How `taint check` grows from 500 nodes and 15,000 pods to ten times that.
+import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { dump } from 'js-yaml';
+import { atMost, inFolder, seconds } from './support/measure.js';
 
-const limit = 12;
 const repeats = 2;
 const podsPerNode = 30;
 const replicas = 15;
@@ -84,22 +83,15 @@ function measure(nodes, folder) {
   if (evicted.length !== (nodes * podsPerNode * 9) / 50) throw new Error(`${evicted.length} pods would be evicted`);
   if (!findings.some(({ code }) => code === 'FitsNowhere')) throw new Error('every pod would find a node');
   return {
-    seconds: Math.min(...runs.map(({ durationMs }) => durationMs)) / 1000,
+    ms: Math.min(...runs.map(({ durationMs }) => durationMs)),
     megabytes: statSync(path).size / 1e6,
   };
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'sluice-bench-'));
-try {
-  console.log(
-    `${cpus().length} × ${cpus()[0].model}, Node ${process.version}, load ${loadavg()[0].toFixed(1)}, best of ${repeats}`,
-  );
-  const [small, large] = [500, 5000].map((nodes) => measure(nodes, folder));
-  const ratio = large.seconds / small.seconds;
-  console.log(
-    `taint check: ${small.seconds.toFixed(1)} s for 500 nodes, ${large.seconds.toFixed(1)} s for 5,000 (${large.megabytes.toFixed(0)} MB of YAML): ${ratio.toFixed(1)} times (limit ${limit})`,
-  );
-  process.exitCode = ratio <= limit ? 0 : 1;
-} finally {
-  rmSync(folder, { recursive: true, force: true });
-}
+const [small, large] = await inFolder((folder) => [500, 5000].map((nodes) => measure(nodes, folder)));
+const size = `${large.megabytes.toFixed(0)} MB of YAML`;
+atMost(
+  12,
+  large.ms / small.ms,
+  `taint check: ${seconds(small.ms)} for 500 nodes, ${seconds(large.ms)} for 5,000 (${size})`,
+);

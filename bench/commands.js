@@ -1,0 +1,33 @@
+// How long `sluice --help`, and `sluice status` for 80 clusters with 22 addons, take beside a Node that does nothing.
+import { spawnSync } from 'node:child_process';
+import { atMost, inFolder, median, times } from './support/measure.js';
+import { SimulatedFleet } from './support/simulated-fleet.js';
+
+const repeats = 21;
+
+/** Without the environment, where NODE_EXTRA_CA_CERTS alone would make the idle Node three times as slow. */
+function run(args) {
+  const start = performance.now();
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { env: {}, encoding: 'utf8' });
+  if (status !== 0) throw new Error(stderr);
+  return { ms: performance.now() - start, stdout };
+}
+
+/** The two take turns, so that both meet the same noise. */
+function compare(most, work, args) {
+  const pairs = times(repeats, () => [run(['-e', '0']).ms, run(['dist/sluice.js', ...args]).ms]);
+  const [idle, ours] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
+  atMost(most, ours / idle, `${work}: ${Math.round(ours)} ms, node -e 0 ${Math.round(idle)} ms`);
+}
+
+compare(3, 'sluice --help', ['--help']);
+await inFolder(async (folder) => {
+  const fleet = new SimulatedFleet(folder);
+  await fleet.rollOut(80);
+  await fleet.close();
+  const status = ['status', `--state=${folder}`];
+  const { rollouts } = JSON.parse(run(['dist/sluice.js', ...status, '--output=json']).stdout);
+  const listed = rollouts.flatMap(({ stages }) => stages.flatMap(({ clusters }) => clusters)).length;
+  if (listed !== 80 * 22) throw new Error(`status lists ${listed} deliveries`);
+  compare(8, 'sluice status', status);
+});

@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { clusterNames, sandboxPaths } from '../../src/sandbox/files.ts';
+import { inFolder } from './measure.js';
+
+/** Gives `work` real control planes, and the programs that reach them. Arguments are one line of words. */
+export const withSandbox = (count, work) =>
+  inFolder(async (folder) => {
+    const paths = sandboxPaths(folder);
+    const helm = join(paths.bin, 'helm');
+    const env = { SLUICE_STATE: folder, KUBECONFIG: paths.kubeconfig, SLUICE_HELM: helm };
+    const runner =
+      (program, ...first) =>
+      (line, options) =>
+        execa(program, [...first, ...line.split(' ')], { ...options, env: { ...env, ...options?.env } });
+    const sluice = runner(process.execPath, 'dist/sluice.js');
+    const clusters = clusterNames(count);
+    const linesOf = (cluster) => readFileSync(join(paths.root, 'clusters', cluster, 'audit.log'), 'utf8').split('\n');
+    /** As the API servers have logged them. */
+    const writes = () => clusters.reduce((sum, cluster) => sum + linesOf(cluster).length - 1, 0);
+    await sluice(`sandbox up --clusters ${count}`);
+    try {
+      return await work({
+        folder,
+        paths,
+        clusters,
+        helm,
+        runner,
+        sluice,
+        kubectl: runner(join(paths.bin, 'kubectl')),
+        writes,
+      });
+    } finally {
+      await sluice('sandbox down');
+    }
+  });

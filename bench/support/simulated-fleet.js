@@ -1,0 +1,93 @@
+import { addonKind } from '../../src/changes/addon/kind.ts';
+import { desiredFor } from '../../src/changes/addon/releases/desired.ts';
+import { Controller } from '../../src/controller/controller.ts';
+import { healthy, progressing } from '../../src/kube/health.ts';
+import { apply } from '../../src/operations/apply.ts';
+import { SqliteStore } from '../../src/store/sqlite/store.ts';
+import { VirtualClock } from '../../test/support/simulation/clock.ts';
+import { addonNames, addonOf, clustersOf, listOf, resource, stage } from './resources.js';
+
+/**
+ * The real store, on disk, and the real controller, engine and addon rules. Only the clusters are simulated: helm takes
+ * no time, and a release is healthy at the second look. The clock stands still.
+ */
+export class SimulatedFleet {
+  /** By job: the mark of its one version, and whether that is healthy. */
+  releases = new Map();
+  #wakes = new Map();
+
+  constructor(folder) {
+    const clock = new VirtualClock();
+    const kinds = [{ ...addonKind, loadDriver: async (context) => this.#driver(await addonKind.loadDriver(context)) }];
+    const store = SqliteStore.open(folder, clock);
+    const { signal } = new AbortController();
+    this.runtime = { actor: 'bench', store, clock, kinds, kubeconfigPaths: [], scratch: folder, env: {}, signal };
+  }
+
+  apply(items) {
+    return apply(this.runtime, { inputs: { paths: ['-'], stdin: [Buffer.from(listOf(items))] } });
+  }
+
+  /** Installs every addon on every cluster, in three stages. */
+  async rollOut(clusterCount) {
+    const { store, clock, kinds } = this.runtime;
+    const stages = [stage('dev'), stage('int', { maxConcurrency: '25%' }), { name: 'ope', maxConcurrency: '10%' }];
+    await this.apply([
+      resource('Sequence', { name: 'standard' }, { stages }),
+      ...clustersOf(clusterCount),
+      ...addonNames.map((name) => addonOf(name, { sequence: 'standard' })),
+    ]);
+    const driver = await kinds[0].loadDriver({ content: store.content, secrets: store.secrets, env: {} });
+    this.controller = new Controller({
+      store,
+      clock,
+      kinds,
+      driverFor: async () => driver,
+      probe: async ({ name }) => `uid-${name}`,
+      maxActions: 16,
+      onError(subject, cause) {
+        throw new Error(subject, { cause });
+      },
+    });
+    await this.controller.start();
+    await this.controller.settled();
+    const installed = [...this.releases.values()].filter(({ isHealthy }) => isHealthy).length;
+    if (this.controller.outlook() !== 'done' || installed !== clusterCount * addonNames.length)
+      throw new Error(`the rollout ended with ${installed} releases`);
+  }
+
+  /** As a cluster's watch would tell of it. */
+  setHealth(job, isHealthy) {
+    this.releases.get(job).isHealthy = isHealthy;
+    this.#wakes.get(job)();
+  }
+
+  async close() {
+    await this.controller?.stop();
+    await this.runtime.store.close();
+  }
+
+  #driver(real) {
+    return {
+      freeze: (...args) => real.freeze(...args),
+      preflight: async () => [],
+      observe: (job, wake) => this.#observe(job, wake),
+      decide: (...args) => real.decide(...args),
+      act: async ({ id }, { mark }) => void this.releases.set(id, { mark, isHealthy: undefined }),
+      forget: (id) => this.#wakes.delete(id),
+    };
+  }
+
+  async #observe({ id, content, cluster }, wake) {
+    this.#wakes.set(id, wake);
+    const [{ name, namespace }] = content.releases;
+    const release = { name, namespace, desired: await desiredFor(content.releases[0], cluster) };
+    const found = this.releases.get(id);
+    if (!found) return { releases: [{ ...release, history: [] }] };
+    if (found.isHealthy === undefined) setImmediate(() => this.setHealth(id, true));
+    found.isHealthy ??= false;
+    const health = found.isHealthy ? healthy : progressing(`Deployment ${name}: 0 of 1 pods are available`);
+    const latest = { version: 1, status: 'deployed', chart: 'agent-1.0.0', marks: [found.mark], health, objects: [] };
+    return { releases: [{ ...release, history: [latest], latest }] };
+  }
+}
