@@ -138,11 +138,7 @@ export class DeliveryTurn {
     const { jobs, clock, signal, wakerOf } = this.#work;
     const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
     const decision = await this.#guarded(async () => {
-      const made = this.#driver.decide(
-        job,
-        await this.#driver.observe(job, wakerOf(this.#key), signal),
-        clock.now(),
-      );
+      const made = this.#driver.decide(job, await this.#driver.observe(job, wakerOf(this.#key), signal), clock.now());
       if (made.outcome === 'act') await this.#driver.requireMeans?.(job, signal);
       return made;
     });

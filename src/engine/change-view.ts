@@ -12,7 +12,7 @@ import { type Directive, direct } from './direct.ts';
 import type { Scope } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { claimOf, type Obstacle, type Occupancy } from './occupancy.ts';
-import { present } from './present.ts';
+import { shownAs } from './present.ts';
 import type { Relations } from './relations.ts';
 import { isInFlight, type Standing, standingOf } from './standing.ts';
 import { withDeliveryConditions } from './summary.ts';
@@ -169,11 +169,8 @@ export class ChangeView {
   presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
     const standing = this.#standingAmongOthers(cluster, place, { spec: stored?.spec, status });
-    const { identity, unreachable = cluster.problem } = cluster.resource.status ?? {};
-    const shown = {
-      ...present(status, direct(place, standing, now), place, { name: cluster.member.name, unreachable }),
-      identity,
-    };
+    const shown = shownAs({ cluster, place, standing, directive: direct(place, standing, now), status });
+    shown.identity = cluster.resource.status?.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 

@@ -1,4 +1,4 @@
-import type { DeliveryState, DeliveryStatus } from '../model/delivery.ts';
+import type { DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Situation } from './change-view.ts';
@@ -71,35 +71,18 @@ function withCommand(why: Reason | undefined, { track }: Place, cluster: string)
 }
 
 /**
- * Sets the state and reason that people read. No rule depends on them, so readers derive them afresh, and see
- * the effect of a control even while no process drives.
+ * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
+ * of a control even while no process drives.
  */
-export function present(
-  status: DeliveryStatus,
-  directive: Directive,
-  place: Place,
-  cluster: { name: string; unreachable?: Reason },
-): DeliveryStatus {
-  const { state, why }: { state: DeliveryState; why?: Reason } = noticeOf(
-    status,
-    directive,
-    place,
-    cluster.unreachable,
-  );
-  const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
-  return {
-    ...status,
-    state,
-    ...reasonOf(withCommand(why, place, cluster.name)),
-    stage: place.stage.name,
-    unavailableSince,
-  };
+export function noticeFor({ cluster, place, status, directive }: Situation): Notice {
+  const { state, why } = noticeOf(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+  return { state, why: withCommand(why, place, cluster.member.name) };
 }
 
-/** For readers: the state and reason that the cluster has by now. */
-export const noticeFor = ({ cluster, place, status, directive }: Situation): Notice =>
-  noticeOf(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
-
-/** For readers: the stored status, with that state and reason. */
-export const shownAs = ({ cluster, place, status, directive }: Situation): DeliveryStatus =>
-  present(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+/** The status with that state and reason. */
+export function shownAs(situation: Situation): DeliveryStatus {
+  const { place, status, directive } = situation;
+  const { state, why } = noticeFor(situation);
+  const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
+  return { ...status, state, ...reasonOf(why), stage: place.stage.name, unavailableSince };
+}
