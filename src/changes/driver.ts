@@ -32,6 +32,12 @@ export interface DriverContext {
   };
 }
 
+/** What the parts of a driver are given for one call. */
+export interface Tools {
+  readonly context: DriverContext;
+  readonly signal: AbortSignal;
+}
+
 /** A change that selects a cluster as it is written now, whichever revision the cluster has. */
 export interface Claimant<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly change: ChangeId;

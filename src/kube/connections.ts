@@ -20,6 +20,12 @@ export interface Link {
   readonly discovery: Discovery;
 }
 
+/** A link, for the length of one piece of work. */
+export interface Reach {
+  readonly link: Link;
+  readonly signal: AbortSignal;
+}
+
 export interface ConnectionSources {
   readonly kubeconfigPaths: readonly string[];
   readonly secrets: { get(name: string): Promise<StoredSecret | undefined> };

@@ -1,5 +1,6 @@
 import { digestOfJson } from '../../model/digest.ts';
 import type { DriverContext } from '../driver.ts';
+import type { Observer } from '../observers.ts';
 import { ManifestWatch } from './manifests/watch.ts';
 import { addonLabel } from './objects/marks.ts';
 import { withReleaseConfirmed } from './objects/sight.ts';
@@ -8,7 +9,7 @@ import { ReleaseWatch } from './releases/watch.ts';
 import type { AddonJob, AddonObservation, Sighting } from './types.ts';
 
 /** Watches one addon on one cluster. It starts no helm process, and has no timer. */
-export class AddonObserver {
+export class AddonObserver implements Observer {
   readonly #context: DriverContext;
   readonly #releases: ReleaseWatch;
   readonly #manifests: ManifestWatch;

@@ -1,25 +1,17 @@
 import { HelmError } from '../../helm/binary.ts';
-import type { Releases } from '../../helm/releases.ts';
 import type { Member } from '../../model/cluster.ts';
 import { messageOf, Refused, Withheld } from '../../model/errors.ts';
 import type { Finding } from '../../model/reason.ts';
 import { substitute } from '../../model/substitution.ts';
-import type { DriverContext } from '../driver.ts';
 import { manifestsFor } from './manifests/desired.ts';
 import { desiredFor, overridesFor, plainValues, redact, renderingOf, sourcesFor } from './releases/desired.ts';
-import type { AddonContent, FrozenRelease } from './types.ts';
-
-export interface Tools {
-  readonly context: DriverContext;
-  readonly releases: Releases;
-  readonly signal: AbortSignal;
-}
+import type { AddonContent, AddonTools, FrozenRelease } from './types.ts';
 
 /** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
 export async function preflightAddon(
   content: AddonContent,
   clusters: readonly Member[],
-  tools: Tools,
+  tools: AddonTools,
 ): Promise<Finding[]> {
   const findings = manifestProblems(content, clusters);
   for (const [index, release] of content.releases.entries()) {
@@ -71,7 +63,7 @@ function manifestProblems(content: AddonContent, clusters: readonly Member[]): F
 async function problemOn(
   cluster: Member,
   release: FrozenRelease,
-  tools: Tools | undefined,
+  tools: AddonTools | undefined,
 ): Promise<string | undefined> {
   try {
     if (tools) await render(cluster, release, tools);
@@ -83,7 +75,11 @@ async function problemOn(
   }
 }
 
-async function render(cluster: Member, release: FrozenRelease, { context, releases, signal }: Tools): Promise<void> {
+async function render(
+  cluster: Member,
+  release: FrozenRelease,
+  { context, releases, signal }: AddonTools,
+): Promise<void> {
   const desired = await desiredFor(release, cluster, context.secrets);
   const { chart, secrets } = desired;
   const rendering = await renderingOf(release, desired, context.content);

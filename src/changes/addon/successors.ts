@@ -4,15 +4,14 @@ import { names } from './claims.ts';
 import { manifestsFor } from './manifests/desired.ts';
 import { nameOf, type ObjectName } from './manifests/schema.ts';
 import { isObjectWantedByOthers } from './plan-ownership.ts';
-import type { Tools } from './preflight.ts';
 import { desiredFor, renderingOf } from './releases/desired.ts';
-import type { AddonJob } from './types.ts';
+import type { AddonJob, AddonTools } from './types.ts';
 
 /**
  * Tells whether an object that is about to be deleted has an addon waiting for it. Only rendering shows what a chart
  * has, so the charts of the revisions on their way to this cluster are rendered, at the first question.
  */
-export function successorsOf(job: AddonJob, tools: Tools): (object: ObjectName) => Promise<boolean> {
+export function successorsOf(job: AddonJob, tools: AddonTools): (object: ObjectName) => Promise<boolean> {
   let coming: Promise<ObjectName[]> | undefined;
   return async (object) => {
     if (isObjectWantedByOthers(job, object)) return true;
@@ -21,7 +20,7 @@ export function successorsOf(job: AddonJob, tools: Tools): (object: ObjectName) 
   };
 }
 
-async function comingObjects(job: AddonJob, { context, releases, signal }: Tools): Promise<ObjectName[]> {
+async function comingObjects(job: AddonJob, { context, releases, signal }: AddonTools): Promise<ObjectName[]> {
   const { cluster } = job;
   const objects = manifestsFor(job.content, cluster).map(nameOf);
   for (const other of job.claimants.filter(({ change }) => change !== job.change)) {

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { readHistory, readRecord } from '../../helm/records.ts';
+import type { Reach } from '../../kube/connections.ts';
 import { healthy, type Judged, judgeFor } from '../../kube/health.ts';
 import type { DriverContext } from '../driver.ts';
 import { releaseKey } from './claims.ts';
@@ -10,7 +11,7 @@ import { nameOf } from './manifests/schema.ts';
 import { SecretManifests } from './manifests/secret.ts';
 import { expectationOf } from './manifests/watch.ts';
 import { secretTextsIn } from './objects/declared.ts';
-import { type Expectation, locate, type Reach, readObject, sightingOf } from './objects/sight.ts';
+import { type Expectation, locate, readObject, sightingOf } from './objects/sight.ts';
 import { desiredFor, redact } from './releases/desired.ts';
 import { expectationsOf } from './releases/watch.ts';
 import type { AddonJob } from './types.ts';

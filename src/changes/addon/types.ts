@@ -1,9 +1,10 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
+import type { Releases } from '../../helm/releases.ts';
 import type { Health } from '../../kube/health.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { SecretKeyRef } from '../../model/secret.ts';
 import type { Selector } from '../../model/selector.ts';
-import type { Case, Job } from '../driver.ts';
+import type { Case, Job, Tools } from '../driver.ts';
 import type { Edit } from './drift/fields.ts';
 import type { Manifest, ObjectName } from './manifests/schema.ts';
 import type { Marks } from './objects/marks.ts';
@@ -194,6 +195,10 @@ export type Need =
   /** It has been deleted, and is not gone yet. */
   | { need: 'patience'; message: string }
   | { need: 'nothing' };
+
+export interface AddonTools extends Tools {
+  readonly releases: Releases;
+}
 
 export type AddonJob = Job<AddonSpec, AddonContent, AddonCheckpoint>;
 

@@ -6,8 +6,7 @@ import { fleetLabel } from '../../model/fleet.ts';
 import type { Finding } from '../../model/reason.ts';
 import { isA, type Stored } from '../../model/resource.ts';
 import { groupBy } from '../../scheduling/collections.ts';
-import type { AddonDriver } from '../addon/driver.ts';
-import type { Comparison, DriverContext } from '../driver.ts';
+import type { Comparison } from '../driver.ts';
 import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from './check/check.ts';
 import { addonCaseOf } from './control-plane.ts';
 import { readMesh } from './listing.ts';
@@ -16,9 +15,7 @@ import { preview } from './plan-preview.ts';
 import { questionOf } from './question.ts';
 import { type MeshMigrationSpec, meshDefaults, meshMigrationType } from './schema.ts';
 import { withoutMesh, wrongRelease } from './steps/fitness.ts';
-import type { MeshCase } from './types.ts';
-
-type Tools = DriverContext & { readonly addon: AddonDriver; readonly signal: AbortSignal };
+import type { MeshCase, MeshTools } from './types.ts';
 
 interface Examined {
   readonly subject: MeshCase;
@@ -31,10 +28,11 @@ interface Examined {
 /** Each holds a whole cluster in memory. */
 const mostClustersAtOnce = 4;
 
-export async function compareMigration(cases: readonly MeshCase[], tools: Tools): Promise<Comparison> {
+export async function compareMigration(cases: readonly MeshCase[], tools: MeshTools): Promise<Comparison> {
+  const { sealed } = tools.context;
   const open = cases
     .filter(({ finished, wanted, checkpoint }) => !finished && (wanted || checkpoint?.route))
-    .map((each) => (tools.sealed ? withStoredRules(each, tools.sealed.stored) : each));
+    .map((each) => (sealed ? withStoredRules(each, sealed.stored) : each));
   const examined = await pLimit(mostClustersAtOnce).map(open, (each) => examine(each, tools));
   const going = examined.filter(({ subject, summary }) => summary && !subject.withheld);
   const charts = await tools.addon.compare(
@@ -92,7 +90,7 @@ function oddOrder({ cluster }: MeshCase): Finding[] {
   return [{ severity: 'Warning', code: 'UnknownOrder', message }];
 }
 
-async function examine(subject: MeshCase, { connections, offline, signal }: Tools): Promise<Examined> {
+async function examine(subject: MeshCase, { context: { connections, offline }, signal }: MeshTools): Promise<Examined> {
   const { spec, wanted, cluster, checkpoint } = subject;
   if (!wanted)
     return { subject, findings: [], summary: `Move its proxies back to revision ${checkpoint?.route?.from}` };

@@ -17,6 +17,8 @@ export const asAddon = ({ clusterSelector, timeout, to }: MeshMigrationSpec, isB
 const releasesOf = (content: MeshContent | undefined): AddonContent | undefined =>
   content && { releases: content.releases };
 
+export const releasesJobId = (jobId: string): string => `${jobId} releases`;
+
 /** Undefined if there is no release to look after. */
 export function addonJobOf(job: MeshJob): AddonJob | undefined {
   const { id, change, cluster, now, onTrial, held, checkpoint } = job;
@@ -28,7 +30,7 @@ export function addonJobOf(job: MeshJob): AddonJob | undefined {
     : { ...job.target, pass: 0 };
   return {
     ...{ change, cluster, now, onTrial, held, target, content },
-    id: `${id} releases`,
+    id: releasesJobId(id),
     spec: asAddon(job.spec, isBack),
     pass: 'deliver',
     finished: !isBack && (job.finished || job.target.pass > 0),

@@ -1,11 +1,14 @@
 import { readHistory } from '../../helm/records.ts';
 import { type Catalog, readCatalog } from '../../kube/catalog.ts';
-import type { Link } from '../../kube/connections.ts';
+import type { Link, Reach } from '../../kube/connections.ts';
 import { type Health, healthy, type Judged, judgeFor, progressing } from '../../kube/health.ts';
 import { troubleOfPod } from '../../kube/health-watch.ts';
 import type { Source } from '../../kube/informer.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import type { Observer } from '../observers.ts';
 import { checkMesh, kindsToRead, type MeshFinding } from './check/check.ts';
+import { addonJobOf, releasesJobId } from './control-plane.ts';
+import { decide } from './decide.ts';
 import type { FleetScales } from './fleet-scale.ts';
 import { assembleMesh, listingsOf } from './listing.ts';
 import type { Mesh } from './objects.ts';
@@ -13,7 +16,7 @@ import { injectionProblem } from './probe.ts';
 import { questionOf } from './question.ts';
 import { restartsOf } from './schema.ts';
 import { isGoingBack } from './steps/step.ts';
-import type { MeshJob, MeshObservation, Route } from './types.ts';
+import type { MeshJob, MeshObservation, MeshTools, Route } from './types.ts';
 import { type Workload, workloadsOf } from './workloads.ts';
 
 /** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
@@ -32,7 +35,7 @@ function healthOf({ kind, controller, pods }: Workload): Health {
 }
 
 /** Watches the mesh of one cluster for one migration. */
-export class MeshObserver {
+export class MeshObserver implements Observer {
   readonly #id: string;
   readonly #scales: FleetScales;
   #link: Link | undefined;
@@ -47,8 +50,24 @@ export class MeshObserver {
   async observe(
     job: MeshJob,
     route: Route,
-    look: { link: Link; wake(): void; signal: AbortSignal },
+    { context, addon, wake, signal }: MeshTools & { wake(): void },
   ): Promise<MeshObservation> {
+    const addonJob = addonJobOf(job);
+    if (!addonJob) addon.forget(releasesJobId(job.id));
+    const releases = addonJob && addon.decide(addonJob, await addon.observe(addonJob, wake, signal), job.now);
+    const link = await context.connections.of(job.cluster);
+    const observation = { ...(await this.#observeMesh(job, route, { link, wake, signal })), releases };
+    // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.
+    if (job.vetting && decide(job, observation, job.now).outcome === 'done') link.watches.unfollow(this.#id);
+    return observation;
+  }
+
+  stop(): void {
+    this.#link?.watches.unfollow(this.#id);
+    this.#scales.forget(this.#id);
+  }
+
+  async #observeMesh(job: MeshJob, route: Route, look: Reach & { wake(): void }): Promise<MeshObservation> {
     const { link, wake, signal } = look;
     const question = questionOf(job.spec, job.content);
     const isChecked = !job.finished && !isGoingBack(job);
@@ -84,11 +103,6 @@ export class MeshObserver {
     };
   }
 
-  /** Until the next observation. The cluster still counts toward its fleet's limits. */
-  rest(): void {
-    this.#link?.watches.unfollow(this.#id);
-  }
-
   async #catalogOf({ client }: Link, now: number, signal: AbortSignal): Promise<Catalog> {
     if (!this.#catalog || now - this.#catalog.at > lifetimes.catalogMs)
       this.#catalog = { catalog: await readCatalog(client, signal), at: now };
@@ -96,7 +110,7 @@ export class MeshObserver {
   }
 
   /** A dry run stores nothing, but it is a write to whoever audits a cluster that is only observed. */
-  async #probe(job: MeshJob, mesh: Mesh, revision: string, { link, signal }: { link: Link; signal: AbortSignal }) {
+  async #probe(job: MeshJob, mesh: Mesh, revision: string, { link, signal }: Reach) {
     const isNeedless = job.vetting || job.finished || job.cluster.observeOnly || job.spec.mode === 'Observe';
     const isProven = this.#proof?.revision === revision && job.now - this.#proof.at < lifetimes.proofMs;
     if (isNeedless || isProven) return undefined;

@@ -1,14 +1,17 @@
 import { allow, type Rule } from '../../model/rbac.ts';
+import { releaseKey } from '../addon/claims.ts';
+import type { Usage } from '../driver.ts';
 import { kindsToRead } from './check/check.ts';
 import { type Kind, partKinds } from './check/kinds.ts';
+import { asAddon } from './control-plane.ts';
 import { questionOf } from './question.ts';
 import { type MeshMigrationSpec, restartsOf } from './schema.ts';
-import type { MeshContent } from './types.ts';
+import type { MeshCheckpoint, MeshContent, MeshTools } from './types.ts';
 
 const resourceOf = ({ plural, group }: Kind): string => [plural, group].filter(Boolean).join('.');
 
 /** What a migration needs beside its charts. Creating pods is for dry runs only. */
-export function migrationRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
+function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
   const patched: readonly string[] = ['Namespace', 'Gateway', 'CronJob', ...restartsOf(spec)];
   const webhooks = 'webhookconfigurations.admissionregistration.k8s.io';
   return [
@@ -22,4 +25,17 @@ export function migrationRules(spec: MeshMigrationSpec, content: MeshContent): R
     allow(['get', 'update'], `validating${webhooks}`),
     allow(content.from === 'default' ? ['get', 'update', 'create', 'patch'] : ['get', 'update'], `mutating${webhooks}`),
   ];
+}
+
+export async function migrationRules(
+  { spec, cluster, content, checkpoint }: Usage<MeshMigrationSpec, MeshContent, MeshCheckpoint>,
+  { addon, signal }: MeshTools,
+): Promise<Rule[]> {
+  // To the addon driver, the old release is one that it once had and may have to uninstall.
+  const old = content.oldRelease && {
+    [releaseKey(content.oldRelease)]: { writes: [] },
+  };
+  const releases = { ...old, ...checkpoint?.releases?.releases };
+  const usage = { spec: asAddon(spec), cluster, content: { releases: content.releases }, checkpoint: { releases } };
+  return [...ownRules(spec, content), ...(await addon.permissions(usage, signal))];
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { readCatalog } from '../../kube/catalog.ts';
 import { hasStatus } from '../../kube/client.ts';
+import type { Reach } from '../../kube/connections.ts';
 import { type KubeObject, pathOf, pods } from '../../kube/objects.ts';
 import { nestedAt } from '../../model/merge.ts';
 import { injectLabel, revisionLabel } from './injection.ts';
@@ -11,7 +12,7 @@ import type { Pod } from './objects.ts';
 import { dryRun } from './probe.ts';
 import { keyOfSwitch } from './steps/switches.ts';
 import { restartAnnotation } from './steps/waves.ts';
-import { type Reach, repoint, untilSeen } from './tags.ts';
+import { repoint, untilSeen } from './tags.ts';
 import type { LabelValues, MeshAction, Switch } from './types.ts';
 import type { Workload } from './workloads.ts';
 

@@ -1,8 +1,9 @@
 import type { Decision } from '../../engine/decision.ts';
 import type { Health } from '../../kube/health.ts';
 import type { Reason } from '../../model/reason.ts';
+import type { AddonDriver } from '../addon/driver.ts';
 import type { AddonAction, AddonCheckpoint, AddonContent } from '../addon/types.ts';
-import type { Case, Job } from '../driver.ts';
+import type { Case, Job, Tools } from '../driver.ts';
 import type { MeshFinding } from './check/check.ts';
 import type { Mesh, Pod } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
@@ -111,6 +112,11 @@ export type MeshAction =
   | { verb: 'unstick'; pods: readonly Pod[] }
   | { verb: 'defaults'; route: Route; switches: readonly Switch[]; createsTag: boolean }
   | { verb: 'uninstall'; route: Route; release: NonNullable<MeshContent['oldRelease']> };
+
+export interface MeshTools extends Tools {
+  /** For the new control plane's charts. */
+  readonly addon: AddonDriver;
+}
 
 export type MeshJob = Job<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
 export type MeshCase = Case<MeshMigrationSpec, MeshContent, MeshCheckpoint>;

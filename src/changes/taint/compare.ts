@@ -8,7 +8,7 @@ import { groupBy } from '../../scheduling/collections.ts';
 import { isLive } from '../../scheduling/pods.ts';
 import type { Snapshot } from '../../scheduling/snapshot.ts';
 import { formatTaint, taintsOf } from '../../scheduling/taints.ts';
-import type { Comparison, DriverContext } from '../driver.ts';
+import type { Comparison, Tools } from '../driver.ts';
 import { mustMove, preflight } from './plan-preflight.ts';
 import { nodesOf, policyOf } from './plan-turn.ts';
 import { describeNodes, type TaintContent } from './schema.ts';
@@ -27,8 +27,7 @@ interface Examined {
 
 export async function compareTaints(
   cases: readonly TaintCase[],
-  { connections, clock, offline }: DriverContext,
-  signal: AbortSignal,
+  { context: { connections, clock, offline }, signal }: Tools,
 ): Promise<Comparison> {
   const examine = async (each: TaintCase): Promise<Examined> => {
     if (offline) return fromRecords(each);

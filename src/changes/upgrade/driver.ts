@@ -1,14 +1,14 @@
-import { snapshotRules } from '../../kube/snapshot.ts';
 import type { Member } from '../../model/cluster.ts';
-import { allow, type Rule } from '../../model/rbac.ts';
 import type { Finding } from '../../model/reason.ts';
 import { listNames } from '../../model/wording.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
-import { perform } from './actions.ts';
+import { Observers } from '../observers.ts';
+import { actOnUpgrade } from './act.ts';
 import { compareUpgrade } from './compare.ts';
 import { decide } from './decide.ts';
 import { freezeUpgrade } from './freeze.ts';
 import { UpgradeObserver } from './observer.ts';
+import { upgradeRules } from './permissions.ts';
 import type { UpgradeSpec } from './schema.ts';
 import type {
   UpgradeAction,
@@ -25,7 +25,7 @@ export class UpgradeDriver
 {
   readonly decide = decide;
   readonly #context: DriverContext;
-  readonly #observers = new Map<string, UpgradeObserver>();
+  readonly #observers = new Observers((id) => new UpgradeObserver(id, this.#context));
 
   constructor(context: DriverContext) {
     this.#context = context;
@@ -41,37 +41,25 @@ export class UpgradeDriver
     return unread.length > 0 ? [{ severity: 'Warning', code: 'OfferUnread', message }] : [];
   }
 
-  async permissions({ spec }: Usage<UpgradeSpec>): Promise<Rule[]> {
-    const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
-    return [
-      ...snapshotRules,
-      allow(['patch'], 'nodes'),
-      allow(['create'], 'pods/eviction'),
-      ...(mayRollBack ? [allow(['delete'], 'pods')] : []),
-      // Helm's release records.
-      allow(['get', 'list'], 'secrets'),
-      { nonResourceURLs: ['/metrics'], verbs: ['get'] },
-    ];
-  }
-
   compare(cases: readonly UpgradeCase[], signal: AbortSignal) {
-    return compareUpgrade(cases, this.#context, signal);
+    return compareUpgrade(cases, { context: this.#context, signal });
   }
 
-  observe(job: UpgradeJob, wake: () => void, signal: AbortSignal): Promise<UpgradeObservation> {
-    const observer = this.#observers.get(job.id) ?? new UpgradeObserver(job.id, this.#context);
-    this.#observers.set(job.id, observer);
-    return observer.observe(job, wake, signal);
+  async permissions(usage: Usage<UpgradeSpec>) {
+    return upgradeRules(usage);
   }
 
-  act(job: UpgradeJob, action: UpgradeAction, signal: AbortSignal): Promise<UpgradeCheckpoint | undefined> {
-    return perform(job, action, this.#context, signal).finally(
-      () => 'ask' in action && this.#observers.get(job.id)?.doubt(),
+  observe(job: UpgradeJob, wake: () => void, signal: AbortSignal) {
+    return this.#observers.of(job.id).observe(job, wake, signal);
+  }
+
+  act(job: UpgradeJob, action: UpgradeAction, signal: AbortSignal) {
+    return actOnUpgrade(job, action, { context: this.#context, signal }).finally(
+      () => 'ask' in action && this.#observers.of(job.id).distrust(),
     );
   }
 
   forget(jobId: string): void {
-    this.#observers.get(jobId)?.stop();
-    this.#observers.delete(jobId);
+    this.#observers.forget(jobId);
   }
 }

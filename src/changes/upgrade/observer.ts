@@ -4,6 +4,7 @@ import { messageOf, Unreachable } from '../../model/errors.ts';
 import { Busy, type Inventory, type Provider } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import type { DriverContext } from '../driver.ts';
+import type { Observer } from '../observers.ts';
 import { checkpointOf, hasWorkUnderWay, startOf } from './decide.ts';
 import { serverVersion } from './freeze.ts';
 import { type Checked, checkLive } from './preflight/live.ts';
@@ -20,7 +21,7 @@ interface Look {
 }
 
 /** Watches one cluster and its provider. Pods change far more often than pools, so the provider's answer is kept. */
-export class UpgradeObserver {
+export class UpgradeObserver implements Observer {
   readonly #id: string;
   readonly #context: DriverContext;
   #link: Link | undefined;
@@ -61,7 +62,7 @@ export class UpgradeObserver {
   }
 
   /** Call after every request to the provider. */
-  doubt(): void {
+  distrust(): void {
     this.#changes++;
     this.#inventory = undefined;
     this.#version = undefined;
@@ -107,7 +108,7 @@ export class UpgradeObserver {
   async #read(provider: Provider, { job: { now }, wake, signal }: Look) {
     if (this.#inventory && now < this.#inventory.until) return this.#inventory;
     const onChange = (): void => {
-      this.doubt();
+      this.distrust();
       wake();
     };
     try {

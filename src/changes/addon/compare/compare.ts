@@ -1,13 +1,12 @@
 import pLimit from 'p-limit';
+import type { Reach } from '../../../kube/connections.ts';
 import { canonicalJson, digestOf, sameJson } from '../../../model/digest.ts';
 import { messageOf } from '../../../model/errors.ts';
 import type { Finding } from '../../../model/reason.ts';
 import type { Comparison } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
-import type { Reach } from '../objects/sight.ts';
 import { rightToRelease } from '../plan-ownership.ts';
-import type { Tools } from '../preflight.ts';
-import type { AddonCase } from '../types.ts';
+import type { AddonCase, AddonTools } from '../types.ts';
 import { type Detail, detailOf } from './detail.ts';
 import { driftWarning, obstacleFindings, releaseFindings } from './findings.ts';
 import { compareManifests } from './manifests.ts';
@@ -28,7 +27,7 @@ interface Part {
 }
 
 /** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
-export async function compareAddon(cases: readonly AddonCase[], tools: Tools): Promise<Comparison> {
+export async function compareAddon(cases: readonly AddonCase[], tools: AddonTools): Promise<Comparison> {
   const findings: Finding[] = [];
   const orWarn = <Item>({ cluster }: AddonCase, reading: Promise<Item[]>): Promise<Item[]> =>
     reading.catch((error) => {
@@ -56,7 +55,7 @@ export async function compareAddon(cases: readonly AddonCase[], tools: Tools): P
   return { differences, findings };
 }
 
-async function partsOf(subject: AddonCase, findings: Finding[], tools: Tools): Promise<Part[]> {
+async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTools): Promise<Part[]> {
   const { context, signal } = tools;
   const reach = context.offline ? undefined : { link: await context.connections.of(subject.cluster), signal };
   const parts: Part[] = [];
@@ -75,7 +74,7 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: Tools): P
     : parts;
 }
 
-function partOf(subject: AddonCase, transition: Transition, reach: Reach | undefined, tools: Tools): Part {
+function partOf(subject: AddonCase, transition: Transition, reach: Reach | undefined, tools: AddonTools): Part {
   const before = labelBefore(transition, tools);
   return {
     subject,
@@ -90,10 +89,10 @@ function partOf(subject: AddonCase, transition: Transition, reach: Reach | undef
 const labelOf = (chart: { name: string; version: string } | undefined): string | undefined =>
   chart && `${chart.name}-${chart.version}`;
 
-const labelBefore = ({ live, applied }: Transition, { context }: Tools): string | undefined =>
+const labelBefore = ({ live, applied }: Transition, { context }: AddonTools): string | undefined =>
   labelOf(context.offline ? applied?.chart : live?.chart.metadata);
 
-function likenessOf(transition: Transition, tools: Tools): string {
+function likenessOf(transition: Transition, tools: AddonTools): string {
   const { cluster, wanted, applied, live } = transition;
   const values = canonicalJson([wanted?.values, live?.config ?? applied?.values]).replaceAll(cluster.name, '\0');
   return [

@@ -6,9 +6,8 @@ import type { Finding } from '../../../model/reason.ts';
 import { listNames } from '../../../model/wording.ts';
 import { objectClaim, releaseKey } from '../claims.ts';
 import { nameOf } from '../manifests/schema.ts';
-import type { Tools } from '../preflight.ts';
 import { redact, renderingOf } from '../releases/desired.ts';
-import type { Desired } from '../types.ts';
+import type { AddonTools, Desired } from '../types.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
 import type { Transition } from './transitions.ts';
 
@@ -20,7 +19,7 @@ export interface Detail {
 }
 
 /** Renders a transition, for its diff and for what a rollback of it could not undo. */
-export async function detailOf(transition: Transition, tools: Tools): Promise<Detail> {
+export async function detailOf(transition: Transition, tools: AddonTools): Promise<Detail> {
   const { wanted, applied, live } = transition;
   const secrets = [wanted, applied].flatMap((each) =>
     each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
@@ -45,7 +44,7 @@ export async function detailOf(transition: Transition, tools: Tools): Promise<De
 }
 
 /** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
-async function secretPlaces(transition: Transition, tools: Tools): Promise<Set<string>> {
+async function secretPlaces(transition: Transition, tools: AddonTools): Promise<Set<string>> {
   const places = new Set<string>();
   for (const desired of [transition.wanted, transition.applied]) {
     if (!desired?.secrets.length) continue;
@@ -61,7 +60,7 @@ async function secretPlaces(transition: Transition, tools: Tools): Promise<Set<s
 async function render(
   transition: Transition,
   desired: Desired | undefined,
-  { context, releases, signal }: Tools,
+  { context, releases, signal }: AddonTools,
 ): Promise<Manifested[]> {
   if (!desired) return [];
   const { cluster, live } = transition;

@@ -1,11 +1,12 @@
 import pLimit from 'p-limit';
 import type { Manifested } from '../../../helm/manifest.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import type { Finding, Reason } from '../../../model/reason.ts';
 import { releaseKey } from '../claims.ts';
 import { describeDrift, hasDrifted } from '../drift/plan-repair.ts';
 import { nameOf } from '../manifests/schema.ts';
 import { handoverFrom } from '../objects/plan-handover.ts';
-import { type Reach, sight, withReleaseConfirmed } from '../objects/sight.ts';
+import { sight, withReleaseConfirmed } from '../objects/sight.ts';
 import { refusalToTake, rightToRelease } from '../plan-ownership.ts';
 import { obstaclesTo } from '../releases/obstacles.ts';
 import { expectationsOf } from '../releases/watch.ts';

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Manifested } from '../../../helm/manifest.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import { digestOf } from '../../../model/digest.ts';
 import { isMapping } from '../../../model/merge.ts';
 import type { Finding } from '../../../model/reason.ts';
@@ -10,7 +11,7 @@ import { type Manifest, nameOf, type ObjectName } from '../manifests/schema.ts';
 import { sourceAnnotation } from '../manifests/secret.ts';
 import { expectationOf, sortOut, subjectsOf } from '../manifests/watch.ts';
 import { digestAnnotation, marksOf } from '../objects/marks.ts';
-import { locate, type Reach, readObject, sight } from '../objects/sight.ts';
+import { locate, readObject, sight } from '../objects/sight.ts';
 import type { AddonCase, DesiredObject, Sighting } from '../types.ts';
 import { diffObjects } from './diff.ts';
 import { blocker, driftWarnings } from './findings.ts';

@@ -4,10 +4,9 @@ import type { Member } from '../../../model/cluster.ts';
 import { sameJson } from '../../../model/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { releaseKey } from '../claims.ts';
-import type { Tools } from '../preflight.ts';
 import { desiredFor } from '../releases/desired.ts';
 import { fateOf } from '../releases/plan-release.ts';
-import type { AddonCase, AddonContent, Desired } from '../types.ts';
+import type { AddonCase, AddonContent, AddonTools, Desired } from '../types.ts';
 
 /** One release on one cluster, as it is and as it would be. */
 export interface Transition extends ReleaseName {
@@ -24,7 +23,7 @@ export interface Transition extends ReleaseName {
 }
 
 /** Every release of a case, whether it differs from what is wanted or not. */
-export async function transitionsOf(subject: AddonCase, tools: Tools): Promise<Transition[]> {
+export async function transitionsOf(subject: AddonCase, tools: AddonTools): Promise<Transition[]> {
   const { wanted, applied, finished } = subject;
   const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
   const transitions: Transition[] = [];
@@ -33,7 +32,11 @@ export async function transitionsOf(subject: AddonCase, tools: Tools): Promise<T
   return transitions;
 }
 
-async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName, tools: Tools): Promise<Transition> {
+async function transitionOf(
+  subject: AddonCase,
+  { name, namespace }: ReleaseName,
+  tools: AddonTools,
+): Promise<Transition> {
   const { cluster, checkpoint, finished } = subject;
   const { offline, secrets, connections } = tools.context;
   const key = releaseKey({ name, namespace });
@@ -53,7 +56,7 @@ async function transitionOf(subject: AddonCase, { name, namespace }: ReleaseName
 
 export async function changesNothing(
   { wanted, applied, live, cause }: Transition,
-  { context }: Tools,
+  { context }: AddonTools,
 ): Promise<boolean> {
   if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
   if (!wanted || !live) return !wanted && !live;

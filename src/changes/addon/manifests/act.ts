@@ -1,17 +1,21 @@
+import type { Reach } from '../../../kube/connections.ts';
 import { names, objectClaim } from '../claims.ts';
 import { addonLabel, adoptedAnnotation, manifestManager, noReleaseTags } from '../objects/marks.ts';
-import { type Reach, removesItself } from '../objects/sight.ts';
+import { removesItself } from '../objects/sight.ts';
 import { applyObject, deleteObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
-import type { Tools } from '../preflight.ts';
 import { successorsOf } from '../successors.ts';
-import type { AddonJob, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
+import type { AddonJob, AddonTools, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
 import { desiredObjects } from './desired.ts';
 import { type Manifest, nameOf } from './schema.ts';
 import { expectationOf } from './watch.ts';
 
 /** Gives what is to be remembered as applied from now on. */
-export function actOnManifests(job: AddonJob, action: ManifestAction, tools: Tools & Reach): Promise<AppliedObject[]> {
+export function actOnManifests(
+  job: AddonJob,
+  action: ManifestAction,
+  tools: AddonTools & Reach,
+): Promise<AppliedObject[]> {
   return action.verb === 'apply' ? apply(job, action.objects, tools) : prune(job, action.objects, tools);
 }
 
@@ -56,7 +60,7 @@ async function adopted({ change }: AddonJob, seen: Sighting, wasOwn: boolean, re
   return { ...seen, found: { ...found, marks: { ...found.marks, addon } } };
 }
 
-async function prune(job: AddonJob, objects: readonly Sighting[], tools: Tools & Reach): Promise<AppliedObject[]> {
+async function prune(job: AddonJob, objects: readonly Sighting[], tools: AddonTools & Reach): Promise<AppliedObject[]> {
   const hasSuccessor = successorsOf(job, tools);
   const spared: Sighting[] = [];
   for (const each of objects) {

@@ -1,9 +1,10 @@
+import type { Reach } from '../../../kube/connections.ts';
 import { progressing } from '../../../kube/health.ts';
 import { HealthWatch } from '../../../kube/health-watch.ts';
 import { digestOfJson } from '../../../model/digest.ts';
 import { names, objectClaim, titleOf } from '../claims.ts';
 import { addonLabel, manifestManager } from '../objects/marks.ts';
-import { type Expectation, type Reach, removesItself, withReleaseConfirmed } from '../objects/sight.ts';
+import { type Expectation, removesItself, withReleaseConfirmed } from '../objects/sight.ts';
 import { ObjectWatch, type Watching } from '../objects/watch.ts';
 import type { AddonCheckpoint, AddonJob, DesiredObject, ObservedManifests, Sighting, Stake } from '../types.ts';
 import { desiredObjects } from './desired.ts';

@@ -1,7 +1,7 @@
 import { objectsIn } from '../../../helm/manifest.ts';
 import { readHistory, readRecord } from '../../../helm/records.ts';
 import { ApiError, hasStatus } from '../../../kube/client.ts';
-import type { Link } from '../../../kube/connections.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import type { ServedKind } from '../../../kube/discovery.ts';
 import { type KubeObject, pathOf } from '../../../kube/objects.ts';
 import { sameJson } from '../../../model/digest.ts';
@@ -14,10 +14,6 @@ import type { Sighting } from '../types.ts';
 import { marksOf } from './marks.ts';
 
 /** One cluster, for the length of one call. */
-export interface Reach {
-  readonly link: Link;
-  readonly signal: AbortSignal;
-}
 
 /** What an object should be, and how that is written and compared. */
 export interface Expectation {

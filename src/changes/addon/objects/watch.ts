@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { hasStatus } from '../../../kube/client.ts';
-import type { Link } from '../../../kube/connections.ts';
+import type { Link, Reach } from '../../../kube/connections.ts';
 import type { ServedKind } from '../../../kube/discovery.ts';
 import { judgeFor } from '../../../kube/health.ts';
 import type { Source } from '../../../kube/informer.ts';
@@ -10,7 +10,7 @@ import { parseSelector, selects } from '../../../model/selector.ts';
 import { objectClaim } from '../claims.ts';
 import type { ObjectName } from '../manifests/schema.ts';
 import type { Sighting } from '../types.ts';
-import { type Expectation, type Located, locate, type Reach, readObject, sightingOf } from './sight.ts';
+import { type Expectation, type Located, locate, readObject, sightingOf } from './sight.ts';
 
 export interface Watching extends Reach {
   readonly wake: () => void;

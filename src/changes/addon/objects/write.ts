@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, hasStatus } from '../../../kube/client.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import type { ServedKind } from '../../../kube/discovery.ts';
 import { type KubeObject, namespaces, pathOf } from '../../../kube/objects.ts';
 import { sameJson } from '../../../model/digest.ts';
@@ -9,7 +10,7 @@ import { isHandTool, managedFieldsOf, reassigned } from '../drift/plan-owners.ts
 import type { Manifest, ObjectName } from '../manifests/schema.ts';
 import type { Sighting } from '../types.ts';
 import { type Marks, manifestManager, marksOf, type Tags } from './marks.ts';
-import { addressed, compareWith, type Expectation, locate, type Reach, readObject } from './sight.ts';
+import { addressed, compareWith, type Expectation, locate, readObject } from './sight.ts';
 
 /** The cluster will not take an object as it is written, so trying again is of no use. */
 export class Rejected extends Error {}

@@ -5,6 +5,7 @@ import { markFailed, type ReleaseName, readRecord } from '../../../helm/records.
 import { capabilityFlags, type Operation, type Rendering } from '../../../helm/releases.ts';
 import { readCatalog } from '../../../kube/catalog.ts';
 import { hasStatus } from '../../../kube/client.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import { timeoutOf } from '../../../model/change.ts';
 import { names, releaseKey } from '../claims.ts';
 import { nameOf, type ObjectName } from '../manifests/schema.ts';
@@ -17,12 +18,11 @@ import {
   noReleaseTags,
   releaseTags,
 } from '../objects/marks.ts';
-import { type Reach, sightingOf } from '../objects/sight.ts';
+import { sightingOf } from '../objects/sight.ts';
 import { applyObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
-import type { Tools } from '../preflight.ts';
 import { successorsOf } from '../successors.ts';
-import type { AddonJob, ReleaseAction, Sighting } from '../types.ts';
+import type { AddonJob, AddonTools, ReleaseAction, Sighting } from '../types.ts';
 import { renderingOf } from './desired.ts';
 import { obstaclesTo } from './obstacles.ts';
 import { writeLabel } from './plan-release.ts';
@@ -38,7 +38,7 @@ export class Obstructed extends Error {
   }
 }
 
-export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: Tools & Reach): Promise<void> {
+export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: AddonTools & Reach): Promise<void> {
   const { releases, link, signal } = tools;
   const { client } = link;
   const { release } = action;
@@ -80,7 +80,7 @@ async function upgrade(
   job: AddonJob,
   action: ReleaseAction & { verb: 'upgrade' },
   operation: Operation,
-  tools: Tools & Reach,
+  tools: AddonTools & Reach,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
   const rendering = await renderingOf(release, desired, tools.context.content);
@@ -95,7 +95,7 @@ async function upgrade(
 }
 
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
-async function findObstacles(rendering: Rendering, tools: Tools & Reach): Promise<ObjectName[]> {
+async function findObstacles(rendering: Rendering, tools: AddonTools & Reach): Promise<ObjectName[]> {
   const { link, releases, signal } = tools;
   const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(link.client, signal)));
   return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
@@ -115,7 +115,7 @@ function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void>
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(job: AddonJob, release: ReleaseName, tools: Tools & Reach): Operation['spares'] {
+function sparing(job: AddonJob, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
   const hasSuccessor = successorsOf(job, tools);
   return async (path) => {
     if (path.includes('/secrets/sh.helm.release.')) return false;

@@ -5,20 +5,18 @@ import { digestOf, sameJson } from '../../../model/digest.ts';
 import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/errors.ts';
 import { isA, type Stored } from '../../../model/resource.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
-import type { DriverContext } from '../../driver.ts';
+import type { Tools } from '../../driver.ts';
 import { type AddonSpec, addonType } from '../schema.ts';
 import type { FrozenChart, FrozenRelease } from '../types.ts';
 import { redact } from './desired.ts';
 import type { HelmChart } from './schema.ts';
 
-interface Tools {
-  readonly context: DriverContext;
+export interface FreezeTools extends Tools {
   readonly binary: HelmBinary;
-  readonly signal: AbortSignal;
 }
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
-export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: Tools): Promise<FrozenRelease[]> {
+export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: FreezeTools): Promise<FrozenRelease[]> {
   const releases: FrozenRelease[] = [];
   const problems: Problem[] = [];
   for (const [index, chart] of helmCharts.entries()) {
@@ -33,7 +31,7 @@ export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: Tool
   return releases;
 }
 
-async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelease> {
+async function freezeRelease(spec: HelmChart, tools: FreezeTools): Promise<FrozenRelease> {
   const fetched = new Map<string | undefined, FrozenChart>();
   const chartAt = async (version: string | undefined): Promise<FrozenChart> => {
     const chart = fetched.get(version) ?? (await freezeChart({ ...spec, chartVersion: version }, tools));
@@ -50,7 +48,7 @@ async function freezeRelease(spec: HelmChart, tools: Tools): Promise<FrozenRelea
   return { name, namespace, chart, values, overrides, valuesFrom, options };
 }
 
-async function freezeChart(spec: HelmChart, tools: Tools): Promise<FrozenChart> {
+async function freezeChart(spec: HelmChart, tools: FreezeTools): Promise<FrozenChart> {
   const { content } = tools.context;
   if (spec.content) {
     // The revision keeps a copy of its own, since Git may prune the one that it supplied.
@@ -87,7 +85,7 @@ function requireStoredSource(chart: HelmChart, stored: readonly Stored[]): void 
 
 async function download(
   spec: HelmChart,
-  { context, binary, signal }: Tools,
+  { context, binary, signal }: FreezeTools,
 ): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
   if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);

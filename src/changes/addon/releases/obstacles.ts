@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import { isHook, type Manifested } from '../../../helm/manifest.ts';
 import type { ReleaseName } from '../../../helm/records.ts';
+import type { Reach } from '../../../kube/connections.ts';
 import { releaseKey } from '../claims.ts';
 import { nameOf } from '../manifests/schema.ts';
-import { type Reach, sight } from '../objects/sight.ts';
+import { sight } from '../objects/sight.ts';
 import type { Sighting } from '../types.ts';
 
 /** Those of a chart's objects that exist and are not the release's, and over which helm therefore refuses to write. */

@@ -13,7 +13,7 @@ import {
   type Request,
 } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
-import type { DriverContext } from '../driver.ts';
+import type { Tools } from '../driver.ts';
 import { checkpointOf } from './decide.ts';
 import { occupied } from './steps/batches.ts';
 import { nodesOf } from './steps/goal.ts';
@@ -60,12 +60,7 @@ async function confirmEmpty(provider: Provider, { name }: Pool, { client }: Link
   if (inUse) throw new Busy(`node ${inUse.metadata.name} is not empty and cordoned after all`, 1000);
 }
 
-async function ask(
-  job: UpgradeJob,
-  call: ProviderCall & { ask: string },
-  context: DriverContext,
-  signal: AbortSignal,
-): Promise<Ask> {
+async function ask(job: UpgradeJob, call: ProviderCall & { ask: string }, { context, signal }: Tools): Promise<Ask> {
   const { asks, effort, start } = checkpointOf(job);
   const { accepted } = asks[call.ask] ?? {};
   const count = accepted?.count ?? 0;
@@ -90,15 +85,15 @@ async function ask(
 }
 
 /** Gives a newer checkpoint where the outcome cannot be observed afterwards. */
-export async function perform(
+export async function actOnUpgrade(
   job: UpgradeJob,
   action: UpgradeAction,
-  context: DriverContext,
-  signal: AbortSignal,
+  tools: Tools,
 ): Promise<UpgradeCheckpoint | undefined> {
+  const { context, signal } = tools;
   const checkpoint = checkpointOf(job);
   if ('ask' in action)
-    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await ask(job, action, context, signal) } };
+    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await ask(job, action, tools) } };
   if (action.verb === 'begin') return undefined;
   const link = await context.connections.of(job.cluster);
   if (action.verb === 'evict')

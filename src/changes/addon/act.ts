@@ -1,0 +1,48 @@
+import { HelmError } from '../../helm/binary.ts';
+import { hasStatus } from '../../kube/client.ts';
+import { timeoutOf } from '../../model/change.ts';
+import { messageOf } from '../../model/errors.ts';
+import { actOnManifests } from './manifests/act.ts';
+import { secretTextsIn } from './objects/declared.ts';
+import { outwaitsNamespace } from './objects/namespace.ts';
+import { Overtaken, Rejected } from './objects/write.ts';
+import { actOnRelease, Obstructed } from './releases/act.ts';
+import { redact } from './releases/desired.ts';
+import type { AddonAction, AddonCheckpoint, AddonJob, AddonTools } from './types.ts';
+
+export async function actOnAddon(
+  job: AddonJob,
+  action: AddonAction,
+  given: AddonTools,
+): Promise<AddonCheckpoint | undefined> {
+  const { checkpoint } = job;
+  const tools = { ...given, link: await given.context.connections.of(job.cluster) };
+  try {
+    if (action.release) return void (await actOnRelease(job, action, tools));
+    const objects = await actOnManifests(job, action, tools);
+    return checkpoint && { ...checkpoint, objects };
+  } catch (error) {
+    if (await outwaitsNamespace(error, timeoutOf(job), tools)) return undefined;
+    return checkpointAfter(error, action, checkpoint);
+  }
+}
+
+/** helm and the API server can refuse without leaving a record, so that goes into the checkpoint. Other errors are thrown on. */
+function checkpointAfter(
+  error: unknown,
+  action: AddonAction,
+  checkpoint: AddonCheckpoint | undefined,
+): AddonCheckpoint | undefined {
+  if (error instanceof Overtaken || (error instanceof HelmError && error.isLockedOut)) return undefined;
+  if (!checkpoint?.effort || action.verb === 'unlock') throw error;
+  const { effort } = checkpoint;
+  if (error instanceof Obstructed) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
+  const isChartsFault = action.verb !== 'repair' && action.release && hasStatus(error, 400, 409, 422);
+  if (!(error instanceof HelmError || error instanceof Rejected || isChartsFault)) throw error;
+  return { ...checkpoint, effort: { ...effort, error: redact(messageOf(error), secretsIn(action)).slice(0, 1000) } };
+}
+
+const secretsIn = (action: AddonAction): readonly string[] =>
+  action.verb === 'apply'
+    ? action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest))
+    : (action.release?.desired?.secrets ?? []);

@@ -1,0 +1,25 @@
+import { counted } from '../../model/wording.ts';
+import type { Resolved } from '../driver.ts';
+import { freezeManifests } from './manifests/desired.ts';
+import { secretSourcesOf } from './manifests/secret.ts';
+import type { FreezeTools } from './releases/freeze.ts';
+import { freezeReleases } from './releases/freeze.ts';
+import type { AddonSpec } from './schema.ts';
+import type { AddonContent } from './types.ts';
+
+export async function freezeAddon(spec: AddonSpec, tools: FreezeTools): Promise<Resolved<AddonContent>> {
+  const releases = await freezeReleases(spec, tools);
+  const manifests = await freezeManifests(spec, tools.context.content);
+  const secretManifests = secretSourcesOf(spec);
+  const parts = [
+    ...releases.map(({ chart }) => `${chart.name}-${chart.version}`),
+    ...(manifests.length > 0 ? [counted(manifests.length, 'object')] : []),
+    ...new Set(secretManifests.map(({ name }) => `Secret ${name}`)),
+  ];
+  const content = {
+    releases,
+    ...(manifests.length > 0 && { manifests }),
+    ...(secretManifests.length > 0 && { secretManifests }),
+  };
+  return { content, summary: parts.join(', ') };
+}

@@ -1,0 +1,54 @@
+import type { Reach } from '../../kube/connections.ts';
+import { timeoutOf } from '../../model/change.ts';
+import { addonJobOf } from './control-plane.ts';
+import { readMesh } from './listing.ts';
+import { deletePods, sendWave } from './restarts.ts';
+import { afterSending } from './steps/course.ts';
+import { allReferences, stillInUse } from './steps/references.ts';
+import { reversed } from './steps/step.ts';
+import { terrainOf } from './steps/switches.ts';
+import { createDefaultTag, outlivesRelease, repoint } from './tags.ts';
+import type { MeshAction, MeshCheckpoint, MeshJob, MeshTools, Route } from './types.ts';
+
+export async function actOnMesh(
+  job: MeshJob,
+  action: MeshAction,
+  { context, addon, signal }: MeshTools,
+): Promise<MeshCheckpoint | undefined> {
+  const reach = { link: await context.connections.of(job.cluster), signal };
+  const { checkpoint = {} } = job;
+  const { route } = checkpoint;
+  switch (action.verb) {
+    case 'resume':
+      return undefined;
+    case 'unstick':
+      return void (await deletePods(action.pods, reach));
+    case 'wave':
+      await sendWave(action, reach);
+      return afterSending(checkpoint);
+    case 'defaults':
+      if (action.createsTag) await createDefaultTag(action.route, reach);
+      for (const each of action.switches) await repoint(each, reach);
+      return undefined;
+    case 'helm': {
+      if (route && action.action.verb === 'uninstall') await requireUnused(reversed(route), reach);
+      const addonJob = addonJobOf(job);
+      const releases = addonJob && (await addon.act(addonJob, action.action, signal));
+      return releases && { ...checkpoint, releases };
+    }
+    case 'uninstall': {
+      await requireUnused(action.route, reach);
+      const timeoutMs = timeoutOf(job);
+      const spares = async (path: string) => outlivesRelease(path);
+      const operation = { client: reach.link.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
+      return void (await addon.releases.uninstall(action.release, operation));
+    }
+  }
+}
+
+/** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
+async function requireUnused(route: Route, { link, signal }: Reach): Promise<void> {
+  const mesh = await readMesh(link.client, [], signal);
+  const use = stillInUse(route.from, allReferences(terrainOf(mesh), route));
+  if (use) throw new Error(use.message);
+}

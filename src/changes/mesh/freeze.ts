@@ -1,0 +1,39 @@
+import { chartMetadata } from '../../helm/chart.ts';
+import type { Member } from '../../model/cluster.ts';
+import { InvalidInput } from '../../model/errors.ts';
+import type { Finding } from '../../model/reason.ts';
+import { decodeBundle } from '../../system/bundle.ts';
+import type { Resolved } from '../driver.ts';
+import { asAddon } from './control-plane.ts';
+import { chartFindings, isIstiod } from './plan-charts.ts';
+import type { MeshMigrationSpec } from './schema.ts';
+import type { MeshContent, MeshTools } from './types.ts';
+
+const underTo = (field: string | undefined) => field?.replace(/^spec\.helmCharts/, 'spec.to.helmCharts');
+
+export async function freezeMigration(
+  spec: MeshMigrationSpec,
+  { context, addon, signal }: MeshTools,
+): Promise<Resolved<MeshContent>> {
+  const { from, to } = spec;
+  const { content, summary } = await addon.freeze(asAddon(spec), signal).catch((error) => {
+    if (!(error instanceof InvalidInput)) throw error;
+    throw new InvalidInput(error.problems.map((each) => ({ ...each, field: underTo(each.field) })));
+  });
+  const chart = content.releases.find(isIstiod)?.chart;
+  const version = chart && chartMetadata(decodeBundle(await context.content.get(chart.content))).appVersion;
+  return {
+    content: { ...content, from: from.revision, to: to.revision, oldRelease: from.release, version },
+    summary: [`${from.revision} to ${to.revision}`, summary].filter(Boolean).join(', '),
+  };
+}
+
+/** An incompatible cluster stops only its own fleet, so `compare` reports it and vetting holds the fleet. */
+export async function preflightMigration(
+  content: MeshContent,
+  clusters: readonly Member[],
+  { addon, signal }: MeshTools,
+): Promise<Finding[]> {
+  const findings = await addon.preflight({ releases: content.releases }, clusters, signal);
+  return [...chartFindings(content), ...findings.map((each) => ({ ...each, object: underTo(each.object) }))];
+}

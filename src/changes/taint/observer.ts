@@ -1,0 +1,38 @@
+import { sourceOf, watchSnapshot } from '../../kube/snapshot.ts';
+import type { Watches } from '../../kube/watches.ts';
+import type { Snapshot } from '../../scheduling/snapshot.ts';
+import type { DriverContext } from '../driver.ts';
+import type { Observer } from '../observers.ts';
+import { isSettled } from './decide.ts';
+import type { TaintJob } from './types.ts';
+
+const glance = {
+  nodes: sourceOf('nodes'),
+  daemonSets: sourceOf('daemonSets'),
+  pods: { ...sourceOf('pods'), fieldSelector: 'spec.nodeName=' },
+};
+
+/** Watches the nodes and pods of one cluster, and only a glance of them while it is at rest. */
+export class TaintObserver implements Observer {
+  readonly #id: string;
+  readonly #context: DriverContext;
+  #watches: Watches | undefined;
+
+  constructor(id: string, context: DriverContext) {
+    this.#id = id;
+    this.#context = context;
+  }
+
+  async observe(job: TaintJob, wake: () => void): Promise<Snapshot> {
+    const { watches } = await this.#context.connections.of(job.cluster);
+    this.#watches = watches;
+    const seen = job.finished && (await watchSnapshot(watches, `${this.#id} glance`, wake, glance));
+    if (!seen || !isSettled(job, seen)) return watchSnapshot(watches, this.#id, wake);
+    watches.unfollow(this.#id);
+    return seen;
+  }
+
+  stop(): void {
+    for (const follower of [this.#id, `${this.#id} glance`]) this.#watches?.unfollow(follower);
+  }
+}

@@ -1,0 +1,14 @@
+import { snapshotRules } from '../../kube/snapshot.ts';
+import { allow, type Rule } from '../../model/rbac.ts';
+import type { Usage } from '../driver.ts';
+import type { TaintContent, TaintPolicySpec } from './schema.ts';
+
+export function taintRules({ spec, content }: Usage<TaintPolicySpec, TaintContent>): Rule[] {
+  const movesPods = content.taints.some(({ effect }) => effect === 'NoExecute');
+  return [
+    ...snapshotRules,
+    allow(['get', 'patch'], 'nodes'),
+    ...(movesPods ? [allow(['create'], 'pods/eviction')] : []),
+    ...(spec.verify ? [allow(['create', 'delete'], 'pods')] : []),
+  ];
+}

@@ -1,0 +1,17 @@
+import { snapshotRules } from '../../kube/snapshot.ts';
+import { allow, type Rule } from '../../model/rbac.ts';
+import type { Usage } from '../driver.ts';
+import type { UpgradeSpec } from './schema.ts';
+
+export function upgradeRules({ spec }: Usage<UpgradeSpec>): Rule[] {
+  const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
+  return [
+    ...snapshotRules,
+    allow(['patch'], 'nodes'),
+    allow(['create'], 'pods/eviction'),
+    ...(mayRollBack ? [allow(['delete'], 'pods')] : []),
+    // Helm's release records.
+    allow(['get', 'list'], 'secrets'),
+    { nonResourceURLs: ['/metrics'], verbs: ['get'] },
+  ];
+}
