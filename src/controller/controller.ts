@@ -5,14 +5,8 @@ import type { ChangeView } from '../engine/change-view.ts';
 import { nextInLine } from '../engine/line.ts';
 import { type Outlook, outlookOf, overall } from '../engine/outlook.ts';
 import { coreTypes, World } from '../engine/world.ts';
-import { clusterType } from '../model/cluster.ts';
-import { type Delivery, deliveryType } from '../model/delivery.ts';
 import { MissingPermission, Unreachable } from '../model/errors.ts';
-import { fleetType } from '../model/fleet.ts';
-import { maintenancePolicyType } from '../model/maintenance-policy.ts';
-import { pauseType } from '../model/pause.ts';
 import type { AuditEvent } from '../model/report.ts';
-import { isA, type Stored } from '../model/resource.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
 import type { Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
@@ -31,6 +25,7 @@ import { WorkQueue } from './queue.ts';
 import { Retries } from './retries.ts';
 import { RevisionWorker } from './revision-worker.ts';
 import { lacksRollouts } from './revisions.ts';
+import { type QueueName, Triggers } from './triggers.ts';
 
 export interface ControllerOptions {
   readonly store: Store;
@@ -55,9 +50,6 @@ export interface ControllerOptions {
   onError(subject: string, error: unknown): void;
 }
 
-type QueueName =
-  'clusters' | 'credentials' | 'projections' | 'pauses' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
-
 /**
  * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
  * which are separate so that a slow download or a silent cluster delays nothing else. Its caller holds the lock.
@@ -73,6 +65,7 @@ export class Controller {
   readonly #credentials: CredentialWorker;
   readonly #deliveryWork: DeliveryWork;
   readonly #queues: Record<QueueName, WorkQueue>;
+  readonly #triggers: Triggers;
   readonly #revisions: RevisionWorker;
 
   constructor(options: ControllerOptions) {
@@ -86,6 +79,7 @@ export class Controller {
       settleMs: options.settleMs,
       onChange: ({ id }) => this.#queues.changes.add(id),
     });
+    this.#triggers = new Triggers(this.world, (queue, key) => this.#queues[queue].add(key));
     this.#mirror = new Mirror(store, this.world, signal);
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
@@ -93,7 +87,7 @@ export class Controller {
     this.notifications = new NotificationWorker({ ...shared, courier: options.courier, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
     const projections = new ProjectionWorker({ ...shared, connections: options.connections, env: options.env });
-    const doubt = (cluster: string): void => this.#doubt(cluster);
+    const doubt = (cluster: string): void => this.#triggers.doubt(cluster);
     this.#credentials = new CredentialWorker({ ...options, ...shared, doubt });
     const wake = (key: string): void => this.#queues.deliveries.add(key);
     this.#deliveryWork = {
@@ -192,70 +186,11 @@ export class Controller {
   }
 
   #receive(event: StoreEvent): void {
-    if (event.type === 'secret') this.#secretChanged(event.name);
     if (event.type === 'put') this.world.put(event.resource);
     if (event.type === 'removed') this.world.remove(event.resource);
     this.notifications.receive(event);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
-    if ('resource' in event) this.#resourceChanged(event.resource);
-    // In a hub, a secret or a chart may arrive after the change that needs it.
-    else for (const { id } of this.world.views().filter((view) => view.needsRevision())) this.#queues.revisions.add(id);
-  }
-
-  /** What follows from a resource beyond the rules, which the world has already told of it. */
-  #resourceChanged(resource: Stored): void {
-    if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
-    if (isA(pauseType, resource)) for (const name of this.world.clusters.names()) this.#queues.projections.add(name);
-    if (isA(clusterType, resource)) this.#clusterChanged(resource);
-    if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
-    // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
-    const isGone = (delivery: Delivery): boolean =>
-      !this.world.clusters.get(delivery.spec.cluster) || !this.world.get(deliveryType, delivery.metadata.name);
-    const isCutShort = ({ spec, status }: Delivery): boolean =>
-      !!spec.completed && spec.completed === status?.work?.soak;
-    if (isA(deliveryType, resource) && (isGone(resource) || isCutShort(resource))) {
-      this.#queues.deliveries.add(jobKey(resource.spec.change, resource.spec.cluster));
-    }
-  }
-
-  /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
-  #wakeRivals(cluster: string): void {
-    for (const { id, deliveries } of this.world.views()) {
-      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict')
-        this.#queues.deliveries.add(jobKey(id, cluster));
-    }
-  }
-
-  #clusterChanged({ metadata: { name } }: Stored): void {
-    const isUnknown = this.world.clusters.get(name)?.reachability === 'Unknown';
-    if (isUnknown) this.#queues.clusters.add(name);
-    this.#queues.pauses.add(name);
-    for (const view of this.world.views()) {
-      if (view.deliveries.has(name)) this.#queues.deliveries.add(jobKey(view.id, name));
-    }
-  }
-
-  #inheritanceChanged(): void {
-    for (const name of this.world.clusters.names()) this.#queues.clusters.add(name);
-    for (const view of this.world.views()) this.#renderAgain(view);
-  }
-
-  #secretChanged(secret: string): void {
-    for (const name of this.world.clusters.names()) {
-      if (this.world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#doubt(name);
-    }
-    for (const view of this.world.views()) this.#renderAgain(view);
-  }
-
-  /** For inputs that the rules do not see, and that a driver may render from. */
-  #renderAgain({ id, deliveries }: ChangeView): void {
-    for (const cluster of deliveries.keys()) this.#queues.deliveries.add(jobKey(id, cluster));
-  }
-
-  #doubt(cluster: string): void {
-    this.world.clusters.doubt(cluster);
-    this.world.reconsider(cluster);
-    this.#queues.clusters.add(cluster);
+    this.#triggers.receive(event);
   }
 
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {

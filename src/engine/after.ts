@@ -1,12 +1,16 @@
 import type { ChangeId } from '../model/change.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { isWithdrawal, type Rollout } from '../model/rollout.ts';
+import type { Step } from './layout.ts';
 import type { Track } from './track.ts';
 
+const lastPermitted = ({ steps }: Track): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
+
 /** When the newest revision of a track passed the last stage that it is permitted, if it has. */
-function passedAt({ ledger, scope, steps }: Track): number | undefined {
+function passedAt(track: Track): number | undefined {
+  const { ledger, scope } = track;
   const { newest } = ledger;
-  const last = steps.findLast(({ stage }) => stage.permitted);
+  const last = lastPermitted(track);
   if (!newest || !last || isWithdrawal(newest) || ledger.revocationOf(newest.spec.revision)) return undefined;
   // With several passes, a limit stops the rollout in the first.
   const pass = last.stage === scope.stages.at(-1) ? last.passIndex : 0;
@@ -21,8 +25,9 @@ const oneApplyMs = 2000;
  * What the rollout delivers that the track has tried, and never got through its last stage; or has halted on while the
  * rollout waited, which is all that tells of an edit of values in both.
  */
-function unproven(rollout: Rollout, { ledger, steps, surroundings }: Track): string | undefined {
-  const last = steps.findLast(({ stage }) => stage.permitted);
+function unproven(rollout: Rollout, track: Track): string | undefined {
+  const { ledger, surroundings } = track;
+  const last = lastPermitted(track);
   const hasPassed = (each: Rollout) =>
     last && ledger.hasPassed(each, last.stage) && !ledger.revocationOf(each.spec.revision);
   const since = arrivalOf(rollout) - Math.max(surroundings.settleMs, oneApplyMs);

@@ -5,16 +5,15 @@ import { cycleFrom, type Prerequisite } from '../model/order.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Rollout } from '../model/rollout.ts';
 import { Briefing } from './briefing.ts';
-import { circumstancesOf } from './circumstances.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
-import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
 import { type Directive, direct } from './direct.ts';
+import { deliveryOf, placeOf, standingAmongOthers } from './filing.ts';
 import type { Scope } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { claimOf, type Obstacle, type Occupancy } from './occupancy.ts';
 import { shownAs } from './present.ts';
 import type { Relations } from './relations.ts';
-import { isInFlight, type Standing, standingOf } from './standing.ts';
+import { isInFlight, type Standing } from './standing.ts';
 import { withDeliveryConditions } from './summary.ts';
 import { type Place, type Surroundings, Track } from './track.ts';
 
@@ -60,8 +59,9 @@ export class ChangeView {
   epoch = 0;
   /** The annotation that switches it off on a cluster. */
   killSwitch = '';
-  readonly #context: ViewContext;
-  readonly #confirmed = new Set<string>();
+  readonly context: ViewContext;
+  /** The clusters that this process has seen healthy. */
+  readonly confirmed = new Set<string>();
   readonly #briefing = new Briefing();
   readonly #places = new Map<string, Place>();
   #change: Change | undefined;
@@ -73,7 +73,7 @@ export class ChangeView {
 
   constructor(id: ChangeId, context: ViewContext) {
     this.id = id;
-    this.#context = context;
+    this.context = context;
   }
 
   get change(): Change | undefined {
@@ -82,31 +82,32 @@ export class ChangeView {
 
   /** Empty if the change is gone or cannot be laid out. */
   tracks(): readonly Track[] {
-    const tracks = this.#layOut();
+    const tracks = this.laidOut();
     if (!this.#isFiled) {
       this.#isFiled = true;
       this.#places.clear();
-      for (const cluster of this.#context.clusters.names()) this.reconsider(cluster);
+      for (const cluster of this.context.clusters.names()) this.reconsider(cluster);
     }
     return tracks;
   }
 
-  #layOut(): Track[] {
+  /** The tracks, of which only the scopes and ledgers may be read. */
+  laidOut(): Track[] {
     if (this.#tracks) return this.#tracks;
-    const { clusters, settleMs, layout, pauseAll, other } = this.#context;
+    const { clusters, settleMs, layout, pauseAll, other } = this.context;
     const surroundings: Surroundings = {
       pauseAll,
       settleMs,
-      isConverted: () => this.#context.relations().isConverted(this.id),
-      lead: (earlier) => this.#context.relations().lead(this.id, earlier),
-      after: () => this.#context.relations().after(this.id),
+      isConverted: () => this.context.relations().isConverted(this.id),
+      lead: (earlier) => this.context.relations().lead(this.id, earlier),
+      after: () => this.context.relations().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
       siblings: () => this.tracks(),
       neighbour: (id) => {
         const view = other(id);
-        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.#layOut() : [] };
+        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.laidOut() : [] };
       },
     };
     const scopes = (this.#change && layout(this.#change)) ?? [];
@@ -117,7 +118,7 @@ export class ChangeView {
 
   /** The changes that lead from this one back to it, if any do. */
   cycle(): Prerequisite[] | undefined {
-    return cycleFrom(this.id, (id) => this.#context.other(id)?.change?.spec);
+    return cycleFrom(this.id, (id) => this.context.other(id)?.change?.spec);
   }
 
   /** A rollout of the highest revision. */
@@ -158,17 +159,17 @@ export class ChangeView {
   #situation(name: string, directiveOf: (place: Place, standing: Standing) => Directive): Situation | undefined {
     this.tracks();
     const place = this.#places.get(name);
-    const cluster = this.#context.clusters.get(name);
+    const cluster = this.context.clusters.get(name);
     const standing = place?.track.roster(place.stage).cohortOf(name)?.standing;
     if (!place || !cluster || !standing) return undefined;
-    const status = this.#deliveryOf(cluster)?.status ?? { state: 'Waiting' };
+    const status = deliveryOf(this, cluster)?.status ?? { state: 'Waiting' };
     return { cluster, place, standing, directive: directiveOf(place, standing), status };
   }
 
   /** `status` with the state and reason that it would have once stored. */
   presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
-    const standing = this.#standingAmongOthers(cluster, place, { spec: stored?.spec, status });
+    const standing = standingAmongOthers(this, cluster, place, { spec: stored?.spec, status });
     const shown = shownAs({ cluster, place, standing, directive: direct(place, standing, now), status });
     shown.identity = cluster.resource.status?.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
@@ -190,18 +191,18 @@ export class ChangeView {
 
   /** This process has seen the cluster healthy. */
   confirm(cluster: string): void {
-    if (this.#confirmed.has(cluster)) return;
-    this.#confirmed.add(cluster);
+    if (this.confirmed.has(cluster)) return;
+    this.confirmed.add(cluster);
     this.reconsider(cluster);
     // Nothing is stored for this, so no event would tell the stage.
-    this.#context.onChange(this, cluster);
+    this.context.onChange(this, cluster);
   }
 
   /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
   obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
     const isUrgent = disruption === 'Workloads' && (standing.disabled || standing.wanted?.intent === 'Restore');
     const wanted = { nodeLock: track.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
-    return this.#context.occupancy.obstacle(cluster, this.id, wanted);
+    return this.context.occupancy.obstacle(cluster, this.id, wanted);
   }
 
   /** Whether what other changes hold of the cluster has come to matter differently to this one. */
@@ -220,20 +221,20 @@ export class ChangeView {
   stake(cluster: string, status = this.#storedStatus(cluster)): void {
     if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
     else this.removals.delete(cluster);
-    if (this.#context.occupancy.set(cluster, this.id, claimOf(status?.work))) this.#context.onOccupancy(cluster);
+    if (this.context.occupancy.set(cluster, this.id, claimOf(status?.work))) this.context.onOccupancy(cluster);
   }
 
   #storedStatus(name: string): DeliveryStatus | undefined {
-    const cluster = this.#context.clusters.get(name);
-    return (cluster ? this.#deliveryOf(cluster) : this.deliveries.get(name))?.status;
+    const cluster = this.context.clusters.get(name);
+    return (cluster ? deliveryOf(this, cluster) : this.deliveries.get(name))?.status;
   }
 
   setChange(change: Change | undefined): void {
     const [before, after] = [this.#change?.metadata, change?.metadata];
     if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
     this.#change = change;
-    this.killSwitch = change ? this.#context.killSwitch(change) : '';
-    this.#fingerprint = change && this.#context.fingerprint(change);
+    this.killSwitch = change ? this.context.killSwitch(change) : '';
+    this.#fingerprint = change && this.context.fingerprint(change);
   }
 
   setRollout(name: string, rollout: Rollout | undefined): void {
@@ -258,56 +259,17 @@ export class ChangeView {
 
   /** Files one cluster anew, after it or its Delivery has changed. */
   reconsider(name: string): void {
-    const cluster = this.#context.clusters.get(name);
-    if (cluster?.reachability !== 'Reachable') this.#confirmed.delete(name);
+    const cluster = this.context.clusters.get(name);
+    if (cluster?.reachability !== 'Reachable') this.confirmed.delete(name);
     if (!this.#isFiled) return;
-    const [before, place] = [this.#places.get(name), cluster && this.#placeOf(cluster)];
+    const [before, place] = [this.#places.get(name), cluster && placeOf(this, cluster)];
     if (before && (before.track !== place?.track || before.stage !== place.stage))
       before.track.roster(before.stage).remove(name);
     if (!cluster || !place) return void this.#places.delete(name);
     this.#places.set(name, place);
-    const standing = this.#standingAmongOthers(cluster, place, this.#deliveryOf(cluster));
+    const standing = standingAmongOthers(this, cluster, place, deliveryOf(this, cluster));
     const cohort = place.track.roster(place.stage).place(name, standing);
     if (cohort) this.#briefing.joined(cohort, name);
-  }
-
-  #placeOf({ member }: KnownCluster): Place | undefined {
-    const track = this.#layOut().find(({ scope }) => scope.includes(member));
-    const stage = track?.scope.stages.find((each) => each.includes(member));
-    return track && stage && { track, stage };
-  }
-
-  #standingAmongOthers(cluster: KnownCluster, place: Place, delivery: Partial<Delivery> | undefined): Standing {
-    const own = this.#standing(cluster, place, delivery);
-    const relations = this.#context.relations();
-    const seen = <Seen>(id: ChangeId, as: (place: Place, standing: Standing) => Seen): Seen | undefined => {
-      const view = this.#context.other(id);
-      if (!view) return undefined;
-      const theirs = view.#placeOf(cluster);
-      return theirs && as(theirs, view.#standing(cluster, theirs, view.#deliveryOf(cluster)));
-    };
-    const dependencies = relations
-      .dependencies(this.id)
-      .map((change): Neighbour => seen(change, asDependency) ?? { change, state: 'Missing' });
-    const dependents = relations.dependents(this.id).flatMap((change) => seen(change, asDependent) ?? []);
-    const disruption = isInFlight(own) ? delivery?.status?.work?.disruption : undefined;
-    return {
-      ...own,
-      dependencies: dependencies.length > 0 ? dependencies : undefined,
-      dependents: dependents.length > 0 ? dependents : undefined,
-      obstacle: this.obstacleTo(cluster.member.name, place, own, disruption),
-    };
-  }
-
-  #deliveryOf({ member, resource }: KnownCluster): Partial<Delivery> | undefined {
-    const delivery = this.deliveries.get(member.name);
-    const [recorded, actual] = [delivery?.status?.identity, resource.status?.identity];
-    return recorded && actual && recorded !== actual ? { spec: delivery?.spec } : delivery;
-  }
-
-  #standing(cluster: KnownCluster, { track }: Place, delivery: Partial<Delivery> | undefined): Standing {
-    const confirmed = this.#context.trustStored || this.#confirmed.has(cluster.member.name);
-    return standingOf(delivery, circumstancesOf(cluster, track.ledger, this.killSwitch), confirmed);
   }
 
   #readRollouts(): void {

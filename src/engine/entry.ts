@@ -7,13 +7,13 @@ import { isWithdrawal, type Rollout } from '../model/rollout.ts';
 import { listNames } from '../model/wording.ts';
 import { hasBegun, stateOf } from './ledger.ts';
 import { Group, type Naming } from './roster.ts';
-import { isInFlight, type Standing, takesPart } from './standing.ts';
+import { isInFlight, type Standing } from './standing.ts';
 import type { Track } from './track.ts';
 
 /** No cluster of the scope has anything to do with the rollout, so nothing waits for it. */
 export function isVacant(track: Track, rollout: Rollout): boolean {
   if (!track.scope.entry || hasBegun(rollout) || isWithdrawal(rollout)) return false;
-  return track.clustersIn(...track.scope.stages).where((each) => takesPart(each, rollout.spec.revision)).size === 0;
+  return track.concerned(rollout.spec.revision).size === 0;
 }
 
 /** Nothing is asked of the rollout as the change is written now. */
@@ -38,8 +38,8 @@ const verdictOn = ({ vetting }: Standing, revision: number) =>
 
 const isFit = (standing: Standing, revision: number): boolean => (verdictOn(standing, revision) ?? 'Unfit') !== 'Unfit';
 
-export const unfit = (track: Track, rollout: Rollout): Group =>
-  unvetted(track, rollout).where((each) => verdictOn(each, rollout.spec.revision) === 'Unfit');
+export const unfitAmong = (clusters: Group, { spec }: Rollout): Group =>
+  clusters.where((each) => verdictOn(each, spec.revision) === 'Unfit');
 
 /** The scopes, not deferred, that are not known to be fit. No notice is given while there is one. */
 function unreadyScopes({ surroundings }: Track, { spec }: Rollout): string[] {
@@ -91,7 +91,8 @@ export function holdsOnEntry(track: Track, rollout: Rollout, now: number, naming
 }
 
 function holdOnVetting(track: Track, rollout: Rollout, naming: Naming): Reason | undefined {
-  const [unknown, known] = [unvetted(track, rollout), unfit(track, rollout)];
+  const unknown = unvetted(track, rollout);
+  const known = unfitAmong(unknown, rollout);
   if (known.size > 0) return because('Incompatible', `It starts once ${naming(known)} can take it.`);
   return unknown.size > 0 ? because('Vetting', `It starts once Sluice has checked ${naming(unknown)}.`) : undefined;
 }

@@ -1,12 +1,10 @@
-import type { Impact } from '../calendar/calendar.ts';
 import { deliveryType, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
-import { because } from '../model/reason.ts';
-import { isA, type Stored } from '../model/resource.ts';
+import { isA } from '../model/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../model/rollout.ts';
 import { Agenda } from './agenda.ts';
+import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
 import type { ChangeView, Situation } from './change-view.ts';
-import type { Decision } from './decision.ts';
 import { direct, type Vet } from './direct.ts';
 import { Draft } from './draft.ts';
 import { hasItsTurn, nextInLine } from './line.ts';
@@ -17,26 +15,8 @@ import { recordDecision } from './record-decision.ts';
 import { recordVetting } from './record-vetting.ts';
 import { heldRemovals, isRelabelled, reviewRemoval } from './removal.ts';
 import { advanceRollout } from './rollout.ts';
-import { pauseSoak } from './soak.ts';
 import type { Standing } from './standing.ts';
 import type { World } from './world.ts';
-
-/** What a forecast takes in place of a driver. */
-export interface Assumptions {
-  /** How long one cluster's own work takes. */
-  durationOf(change: string): number;
-  /** Whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
-  isAbsent(change: string, cluster: string): boolean;
-  /** Where it is known to differ from that of the scope. */
-  impactOf?(change: string, cluster: string): Impact | undefined;
-}
-
-export interface Period {
-  readonly start: number;
-  readonly end: number;
-}
-
-const horizonMs = 2 * 365 * 86_400_000;
 
 /**
  * Runs the engine ahead on a virtual clock. Every cluster's work succeeds, every gate passes, every approval is
@@ -252,39 +232,3 @@ const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: 
 /** Whether vetting the cluster again would change its standing. */
 const hasNews = ({ target, announce }: Vet, { vetting }: Standing): boolean =>
   vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);
-
-function assumedDecision(period: Period | undefined, creates: boolean, now: number): Decision {
-  const why = because('Starting', 'It is taken to be at work.', period?.end);
-  if (!period) return { outcome: 'act', action: undefined, why, creates, safePoint: true };
-  return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
-}
-
-/** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */
-const withoutChecks = (kind: Movable): Movable => ({
-  ...kind,
-  layout: (spec, context) =>
-    kind.layout(spec, context).map((scope) => ({
-      ...scope,
-      maxObservationGapMs: 3 * horizonMs,
-      inHalves: false,
-      stages: scope.stages.map((stage) => ({ ...stage, approval: false, gates: [] })),
-    })),
-});
-
-function asAssumed(resource: Stored, world: World, now: number): Stored {
-  if (isA(deliveryType, resource) && resource.status?.work) {
-    return { ...resource, status: { ...resource.status, work: { ...resource.status.work, gating: undefined } } };
-  }
-  if (!isA(rolloutType, resource) || !resource.status) return resource;
-  // The time since a soak was last observed counts only if the real limit would let it.
-  const track = world
-    .view(resource.spec.change)
-    .tracks()
-    .find(({ scope }) => scope.name === resource.spec.scope);
-  const isStale = ({ soak }: StageRecord): boolean =>
-    soak?.observedAt !== undefined && now - Date.parse(soak.observedAt) > (track?.scope.maxObservationGapMs ?? 0);
-  const stages = resource.status.stages.map((record) =>
-    isStale(record) ? { ...record, soak: pauseSoak(record.soak) } : record,
-  );
-  return { ...resource, status: { ...resource.status, stages } };
-}

@@ -16,7 +16,6 @@ import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from './ledger.ts'
 import { judgeRollback } from './rollback.ts';
 import { byName } from './roster.ts';
 import { judgeStage, stopped, type Verdict } from './stage.ts';
-import { takesPart } from './standing.ts';
 import { isOverBudget } from './tally.ts';
 import type { Track } from './track.ts';
 
@@ -141,11 +140,9 @@ function outOfTurn({ ledger }: Track, rollout: Rollout): Stop {
 }
 
 function pauseOf(track: Track, rollout: Rollout): Stop | undefined {
-  const { spec } = rollout;
   const pause = suspension(track, rollout);
   if (pause) return { state: 'Paused', why: pause };
-  const hasClusters = track.clustersIn(...track.scope.stages).where((each) => takesPart(each, spec.revision)).size > 0;
-  const isIdleWithdrawal = isWithdrawal(rollout) && !hasClusters;
+  const isIdleWithdrawal = isWithdrawal(rollout) && track.concerned(rollout.spec.revision).size === 0;
   return track.scope.observeOnly && !isIdleWithdrawal ? { state: 'Pending', why: observeOnly() } : undefined;
 }
 

@@ -67,6 +67,11 @@ export class Track {
     return new Group(stages.flatMap((stage) => this.roster(stage).all().cohorts));
   }
 
+  /** The clusters that a revision goes to, or withdraws the change from. */
+  concerned(revision: number, stages = this.scope.stages): Group {
+    return this.clustersIn(...stages).where((standing) => takesPart(standing, revision));
+  }
+
   /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
   isUnused(name: string): boolean {
     const stage = this.scope.stages.find((each) => each.name === name);
@@ -94,8 +99,7 @@ export class Track {
   }
 
   concurrency(stage: Stage): number {
-    const revision = this.ledger.current?.spec.revision ?? 0;
-    const total = this.clustersIn(stage).where((standing) => takesPart(standing, revision)).size;
+    const total = this.concerned(this.ledger.current?.spec.revision ?? 0, [stage]).size;
     return Math.max(1, resolveAmount(stage.maxConcurrency, total, Math.ceil));
   }
 

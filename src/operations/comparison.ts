@@ -4,7 +4,7 @@ import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { claimantsOf } from '../controller/claimants.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
-import { hasReached, takesPart } from '../engine/standing.ts';
+import { hasReached } from '../engine/standing.ts';
 import type { World } from '../engine/world.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { ChangeSpec } from '../model/change.ts';
@@ -38,11 +38,11 @@ type Concerned = Omit<Case, 'wanted' | 'applied'> & { readonly isWanted: boolean
 /** The clusters that the newest revision of a change concerns, unless it has stopped. */
 export function clustersOf(world: World, view: ChangeView, now: number): Concerned[] {
   return view.tracks().flatMap((track) => {
-    const { ledger, scope } = track;
+    const { ledger } = track;
     const { newest } = ledger;
     if (!newest || newest.status?.halt || newest.spec.cancelled || ledger.revocationOf(newest.spec.revision)) return [];
     const { revision } = newest.spec;
-    const names = [...track.clustersIn(...scope.stages).where((each) => takesPart(each, revision))].sort();
+    const names = [...track.concerned(revision)].sort();
     const situations = names.flatMap((name) => view.situation(name, now) ?? []);
     return situations.map((situation) => caseOf(world, view, situation, revision));
   });

@@ -1,8 +1,8 @@
+import type { Assumptions } from '../engine/assumptions.ts';
 import type { ChangeView } from '../engine/change-view.ts';
-import { type Assumptions, Forecast } from '../engine/forecast.ts';
+import { Forecast } from '../engine/forecast.ts';
 import type { Stage } from '../engine/layout.ts';
 import { lacksApproval } from '../engine/ledger.ts';
-import { takesPart } from '../engine/standing.ts';
 import type { Track } from '../engine/track.ts';
 import { holdOnStart } from '../engine/windows.ts';
 import type { World } from '../engine/world.ts';
@@ -80,8 +80,7 @@ export interface Prospect extends Subject {
 export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
   const { track, rollout, forecast } = prospect;
   const records = forecast.stages(rollout);
-  const hasClusters = (stage: Stage): boolean =>
-    track.clustersIn(stage).where((standing) => takesPart(standing, rollout.spec.revision)).size > 0;
+  const hasClusters = (stage: Stage): boolean => track.concerned(rollout.spec.revision, [stage]).size > 0;
   const stages = report.stages.map((stage, index): StageReport => {
     const step = track.steps[index];
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);

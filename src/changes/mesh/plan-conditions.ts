@@ -1,7 +1,7 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
 import { day } from '../../calendar/spans.ts';
 import type { Situation } from '../../engine/change-view.ts';
-import { earliestStart, unfit, unvetted } from '../../engine/entry.ts';
+import { earliestStart, unfitAmong, unvetted } from '../../engine/entry.ts';
 import { hasBegun } from '../../engine/ledger.ts';
 import type { Narrator } from '../../engine/narrator.ts';
 import type { Track } from '../../engine/track.ts';
@@ -51,7 +51,7 @@ function ofRollout(track: Track, rollout: Rollout, shown: RolloutStatus): Report
 }
 
 function beforeStart(track: Track, rollout: Rollout, message: string): ReportedCondition[] {
-  const [incompatible, start] = [unfit(track, rollout), earliestStart(track, rollout)];
+  const [incompatible, start] = [unfitAmong(unvetted(track, rollout), rollout), earliestStart(track, rollout)];
   const compatibility =
     incompatible.size > 0
       ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]

@@ -1,6 +1,6 @@
 import type { Situation } from '../../engine/change-view.ts';
 import { hasBegun, stateOf } from '../../engine/ledger.ts';
-import { hasReached, isAvailable, type Standing, takesPart } from '../../engine/standing.ts';
+import { hasReached, isAvailable, type Standing } from '../../engine/standing.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import { isWithdrawal } from '../../model/rollout.ts';
 import { listNames } from '../../model/wording.ts';
@@ -10,7 +10,7 @@ import { type Aim, type Control, type Effect, stageNamed, stateAsRead, titleOf }
 function clustersAimedAt(aim: Aim): Situation[] {
   const { request, track, view, rollout, now } = aim;
   const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
-  const concerned = [...track.clustersIn(...stages).where((standing) => takesPart(standing, rollout.spec.revision))];
+  const concerned = [...track.concerned(rollout.spec.revision, stages)];
   const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
   if (request.cluster !== undefined && names.length === 0) {
     throw new Refused(

@@ -4,7 +4,6 @@ import type { Step } from '../../engine/layout.ts';
 import { lacksApproval } from '../../engine/ledger.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
 import type { Cohort } from '../../engine/roster.ts';
-import { takesPart } from '../../engine/standing.ts';
 import type { ChangeId } from '../../model/change.ts';
 import { type DeliveryState, deliveryState, gateRecord } from '../../model/delivery.ts';
 import { NotFound } from '../../model/errors.ts';
@@ -65,7 +64,7 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
 /** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
 export function cohortsInStep(subject: Subject, step: Step, now: number): (Cohort & { state: DeliveryState })[] {
   const { view, track, rollout } = subject;
-  const { cohorts } = track.clustersIn(step.stage).where((standing) => takesPart(standing, rollout.spec.revision));
+  const { cohorts } = track.concerned(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
     const [first = ''] = cohort.clusters;
     const situation = view.situation(first, now);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Schedule } from '../../calendar/schedule.ts';
 import { day, type Span } from '../../calendar/spans.ts';
 import { hasEnded } from '../../engine/ledger.ts';
-import { hasReached, takesPart } from '../../engine/standing.ts';
+import { hasReached } from '../../engine/standing.ts';
 import type { World } from '../../engine/world.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/maintenance-policy.ts';
@@ -99,8 +99,7 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
     return done ? { start: Date.parse(done.start), end: done.end ? Date.parse(done.end) : now } : {};
   };
   const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast' | 'unfinished'>>();
-  for (const { standing, clusters } of track.clustersIn(step.stage).where((each) => takesPart(each, revision))
-    .cohorts) {
+  for (const { standing, clusters } of track.concerned(revision, [step.stage]).cohorts) {
     for (const name of clusters) {
       if (!among.has(name)) continue;
       const lane = lanes.get(standing.policy) ?? { count: 0, start: Infinity, end: 0 };

@@ -1,0 +1,88 @@
+import type { ChangeView } from '../engine/change-view.ts';
+import type { World } from '../engine/world.ts';
+import { clusterType } from '../model/cluster.ts';
+import { type Delivery, deliveryType } from '../model/delivery.ts';
+import { fleetType } from '../model/fleet.ts';
+import { maintenancePolicyType } from '../model/maintenance-policy.ts';
+import { pauseType } from '../model/pause.ts';
+import { isA, type Stored } from '../model/resource.ts';
+import type { StoreEvent } from '../store/contract.ts';
+import { jobKey } from './jobs.ts';
+
+export type QueueName =
+  'clusters' | 'credentials' | 'projections' | 'pauses' | 'onboarding' | 'revisions' | 'changes' | 'deliveries';
+
+/** Which keys an event of the store puts on which queues. */
+export class Triggers {
+  readonly #world: World;
+  readonly #add: (queue: QueueName, key: string) => void;
+
+  constructor(world: World, add: (queue: QueueName, key: string) => void) {
+    this.#world = world;
+    this.#add = add;
+  }
+
+  /** Call once the world has the event. */
+  receive(event: StoreEvent): void {
+    if (event.type === 'secret') this.#secretChanged(event.name);
+    if ('resource' in event) this.#resourceChanged(event.resource);
+    // In a hub, a secret or a chart may arrive after the change that needs it.
+    else for (const { id } of this.#world.views().filter((view) => view.needsRevision())) this.#add('revisions', id);
+  }
+
+  /** What follows from a resource beyond the rules, which the world has already told of it. */
+  #resourceChanged(resource: Stored): void {
+    if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
+    if (isA(pauseType, resource)) for (const name of this.#world.clusters.names()) this.#add('projections', name);
+    if (isA(clusterType, resource)) this.#clusterChanged(resource);
+    if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
+    // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
+    const isGone = (delivery: Delivery): boolean =>
+      !this.#world.clusters.get(delivery.spec.cluster) || !this.#world.get(deliveryType, delivery.metadata.name);
+    const isCutShort = ({ spec, status }: Delivery): boolean =>
+      !!spec.completed && spec.completed === status?.work?.soak;
+    if (isA(deliveryType, resource) && (isGone(resource) || isCutShort(resource))) {
+      this.#add('deliveries', jobKey(resource.spec.change, resource.spec.cluster));
+    }
+  }
+
+  /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
+  #wakeRivals(cluster: string): void {
+    for (const { id, deliveries } of this.#world.views()) {
+      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict') this.#add('deliveries', jobKey(id, cluster));
+    }
+  }
+
+  #clusterChanged({ metadata: { name } }: Stored): void {
+    const isUnknown = this.#world.clusters.get(name)?.reachability === 'Unknown';
+    if (isUnknown) this.#add('clusters', name);
+    this.#add('pauses', name);
+    for (const view of this.#world.views()) {
+      if (view.deliveries.has(name)) this.#add('deliveries', jobKey(view.id, name));
+    }
+  }
+
+  #inheritanceChanged(): void {
+    for (const name of this.#world.clusters.names()) this.#add('clusters', name);
+    for (const view of this.#world.views()) this.#renderAgain(view);
+  }
+
+  #secretChanged(secret: string): void {
+    for (const name of this.#world.clusters.names()) {
+      if (this.#world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.doubt(name);
+    }
+    for (const view of this.#world.views()) this.#renderAgain(view);
+  }
+
+  /** For inputs that the rules do not see, and that a driver may render from. */
+  #renderAgain({ id, deliveries }: ChangeView): void {
+    for (const cluster of deliveries.keys()) this.#add('deliveries', jobKey(id, cluster));
+  }
+
+  /** The stored reachability no longer counts until the cluster has been probed again. */
+  doubt(cluster: string): void {
+    this.#world.clusters.doubt(cluster);
+    this.#world.reconsider(cluster);
+    this.#add('clusters', cluster);
+  }
+}

@@ -1,0 +1,74 @@
+// Where one cluster belongs under one change: its stage, and the standing that decides its cohort there.
+import type { ChangeId } from '../model/change.ts';
+import type { Delivery } from '../model/delivery.ts';
+import { selects } from '../model/selector.ts';
+import { isSwitchedOff, pauseOf } from '../model/switches.ts';
+import type { ChangeView } from './change-view.ts';
+import type { KnownCluster } from './clusters.ts';
+import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
+import type { Ledger } from './ledger.ts';
+import type { Circumstances } from './standing.ts';
+import { isInFlight, type Standing, standingOf } from './standing.ts';
+import type { Place } from './track.ts';
+
+type Known = Partial<Delivery> | undefined;
+
+export function placeOf(view: ChangeView, { member }: KnownCluster): Place | undefined {
+  const track = view.laidOut().find(({ scope }) => scope.includes(member));
+  const stage = track?.scope.stages.find((each) => each.includes(member));
+  return track && stage && { track, stage };
+}
+
+/** Without its status, if that is about a cluster that has been rebuilt since. */
+export function deliveryOf(view: ChangeView, { member, resource }: KnownCluster): Known {
+  const delivery = view.deliveries.get(member.name);
+  const [recorded, actual] = [delivery?.status?.identity, resource.status?.identity];
+  return recorded && actual && recorded !== actual ? { spec: delivery?.spec } : delivery;
+}
+
+/** What the Cluster itself adds to its standing under the change that has this ledger and kill switch. */
+function circumstancesOf(
+  { member, reachability, resource }: KnownCluster,
+  { rollouts }: Ledger,
+  killSwitch: string,
+): Circumstances {
+  const { paused, observeOnly, maintenancePolicy: policy } = member;
+  return {
+    reachability,
+    paused,
+    pause: paused ? pauseOf(resource.metadata) : undefined,
+    observeOnly,
+    disabled: isSwitchedOff(resource.metadata, killSwitch),
+    policy,
+    onboarding: policy !== undefined && !resource.status?.onboarded,
+    selectedBy: rollouts
+      .filter(({ spec }) => spec.clusterSelector && selects(spec.clusterSelector, member))
+      .map(({ spec }) => spec.revision),
+  };
+}
+
+function ownStanding(view: ChangeView, cluster: KnownCluster, { track }: Place, delivery: Known): Standing {
+  const confirmed = view.context.trustStored || view.confirmed.has(cluster.member.name);
+  return standingOf(delivery, circumstancesOf(cluster, track.ledger, view.killSwitch), confirmed);
+}
+
+export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): Standing {
+  const own = ownStanding(view, cluster, place, delivery);
+  const relations = view.context.relations();
+  const seen = <Seen>(id: ChangeId, as: (place: Place, standing: Standing) => Seen): Seen | undefined => {
+    const other = view.context.other(id);
+    const theirs = other && placeOf(other, cluster);
+    return other && theirs && as(theirs, ownStanding(other, cluster, theirs, deliveryOf(other, cluster)));
+  };
+  const dependencies = relations
+    .dependencies(view.id)
+    .map((change): Neighbour => seen(change, asDependency) ?? { change, state: 'Missing' });
+  const dependents = relations.dependents(view.id).flatMap((change) => seen(change, asDependent) ?? []);
+  const disruption = isInFlight(own) ? delivery?.status?.work?.disruption : undefined;
+  return {
+    ...own,
+    dependencies: dependencies.length > 0 ? dependencies : undefined,
+    dependents: dependents.length > 0 ? dependents : undefined,
+    obstacle: view.obstacleTo(cluster.member.name, place, own, disruption),
+  };
+}
