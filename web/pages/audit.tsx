@@ -5,7 +5,7 @@ import type { AuditEvent } from '../api/types.ts';
 import { ChangeName } from '../parts/change-name.tsx';
 import { Action, keyed } from '../parts/events.tsx';
 import { Message } from '../parts/message.tsx';
-import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Columns, Empty, Loaded, Page } from '../parts/page.tsx';
 import { Moment } from '../parts/time.tsx';
 import './audit.css';
 
@@ -45,15 +45,7 @@ function Events({ events }: { events: readonly AuditEvent[] }) {
   return (
     <div className="audit card scrolls">
       <table>
-        <thead>
-          <tr>
-            {['Time', 'Actor', 'Action', 'Object', 'Where', 'Reason'].map((name) => (
-              <th key={name} scope="col">
-                {name}
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <Columns names={['Time', 'Actor', 'Action', 'Object', 'Where', 'Reason']} />
         <tbody>
           {keyed(events).map(
             ([key, { time, actor, action, object, revision, scope, pass, stage, cluster, reason }]) => (

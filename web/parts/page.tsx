@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query';
-import { type ReactNode, useEffect, useId, useState } from 'react';
+import { type ReactNode, useEffect, useId } from 'react';
 import { Message } from './message.tsx';
 import { State } from './state.tsx';
 import './page.css';
@@ -72,34 +72,14 @@ export function Loaded<Data>({ read, children }: { read: UseQueryResult<Data>; c
   return read.error ? <Failure error={read.error} /> : <Loading />;
 }
 
-const typingMs = 200;
-
-/** Gives what was typed once the typing has stopped. */
-export function Search({
-  label,
-  value = '',
-  onChange,
-}: {
-  label: string;
-  value?: string;
-  onChange(text: string): void;
-}) {
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return;
-    const timer = setTimeout(() => {
-      onChange(typed);
-      setTyped(undefined);
-    }, typingMs);
-    return () => clearTimeout(timer);
-  }, [typed, onChange]);
-  return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      value={typed ?? value}
-      onChange={({ target }) => setTyped(target.value)}
-    />
-  );
-}
+export const Columns = ({ names }: { names: readonly string[] }) => (
+  <thead>
+    <tr>
+      {names.map((name) => (
+        <th key={name} scope="col">
+          {name}
+        </th>
+      ))}
+    </tr>
+  </thead>
+);

@@ -32,15 +32,19 @@ export function withoutEmptyGroups(rollout: Rollout): Rollout {
 /** Undefined while the soak stands still. */
 export const soakEndOf = ({ reason, until }: Stage): string | undefined => (reason === 'Soaking' ? until : undefined);
 
+const SoakLeft = ({ until }: { until: string }) => (
+  <span>
+    Soaking, <Countdown until={until} /> left
+  </span>
+);
+
 /** A rollout's state. While it soaks between two passes, that says more. */
 export function RolloutState({ rollout }: { rollout: Rollout }) {
   const { state, reason, until } = rollout;
   if (reason !== 'PassHold' || !until) return <State state={state} />;
   return (
     <State state="Soaking">
-      <span>
-        Soaking, <Countdown until={until} /> left
-      </span>
+      <SoakLeft until={until} />
     </State>
   );
 }
@@ -51,9 +55,5 @@ export function StageWords({ stage }: { stage: Stage }) {
   if (stage.state === 'Progressing' && stage.counts.Stalled)
     return `Progressing, ${figure(stage.counts.Stalled)} stalled`;
   if (!until) return stage.state === 'Soaking' ? 'Soak on hold' : spelledOut(stage.state);
-  return (
-    <span>
-      Soaking, <Countdown until={until} /> left
-    </span>
-  );
+  return <SoakLeft until={until} />;
 }

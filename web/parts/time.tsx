@@ -4,7 +4,7 @@ import { lengthOfTime, minute } from '../words.ts';
 const format = (options: Intl.DateTimeFormatOptions) => new Intl.DateTimeFormat('en-GB', options).format;
 
 export const timeOfDay = format({ hour: '2-digit', minute: '2-digit' });
-export const exactTimeOfDay = format({ timeStyle: 'medium' });
+const exactTimeOfDay = format({ timeStyle: 'medium' });
 export const dayOf = format({ weekday: 'short', day: 'numeric', month: 'short' });
 export const inFull = format({ dateStyle: 'medium', timeStyle: 'long' });
 

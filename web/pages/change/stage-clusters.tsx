@@ -6,7 +6,8 @@ import { partsOf, type Rollout, type Stage, type StageCluster } from '../../api/
 import { conditionsOf } from '../../parts/conditions.ts';
 import { LongTable, pageSize } from '../../parts/long-table.tsx';
 import { Message } from '../../parts/message.tsx';
-import { Empty, Loaded, Search, Section } from '../../parts/page.tsx';
+import { Empty, Loaded, Section } from '../../parts/page.tsx';
+import { Search } from '../../parts/search.tsx';
 import { Marked, State } from '../../parts/state.tsx';
 import { Legend } from '../../parts/tally.tsx';
 import { Period } from '../../parts/time.tsx';

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { onDemand } from '../../api/live.ts';
 import { readOf } from '../../api/reads.ts';
 import { Remarks } from '../../parts/message.tsx';
-import { Empty, Failure, Section } from '../../parts/page.tsx';
+import { Columns, Empty, Failure, Section } from '../../parts/page.tsx';
 import { State } from '../../parts/state.tsx';
 import { Moment } from '../../parts/time.tsx';
 
@@ -37,15 +37,7 @@ export function Objects({ cluster }: { cluster: string }) {
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and so must take the arrow keys
         <section className="card scrolls" aria-label="Objects by addon" tabIndex={0}>
           <table>
-            <thead>
-              <tr>
-                {['Addon', 'Kind', 'Name', 'Health', 'Detail'].map((name) => (
-                  <th key={name} scope="col">
-                    {name}
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <Columns names={['Addon', 'Kind', 'Name', 'Health', 'Detail']} />
             <tbody>
               {objects.map(({ addon, apiVersion, kind, namespace, name, health, message, drift }) => (
                 <tr key={[addon, apiVersion, kind, namespace, name].join()}>
