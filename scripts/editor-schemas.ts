@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ChangeKind } from '../src/changes/kind.ts';
-import { documentOf, userTypes } from '../src/load/load.ts';
+import { documentOf } from '../src/load/load.ts';
+import { userTypes } from '../src/load/user-types.ts';
 import { contentType } from '../src/model/content.ts';
 import { apiVersion } from '../src/model/resource.ts';
 

@@ -1,8 +1,12 @@
 import type { Writable } from 'node:stream';
 import { InvalidInput } from '../model/errors.ts';
+import type { Finding } from '../model/reason.ts';
 
 export const exitStatus = { fine: 0, failed: 1, invalid: 2, waiting: 3, interrupted: 130 } as const;
 export type ExitStatus = (typeof exitStatus)[keyof typeof exitStatus];
+
+export const failsOnBlocker = (findings: readonly Pick<Finding, 'severity'>[]): ExitStatus =>
+  findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
 
 export type Screen = Writable & { isTTY?: boolean; columns?: number; rows?: number };
 

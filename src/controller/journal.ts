@@ -3,6 +3,7 @@ import { baselineRevision, type DeliveryStatus, type Unit, type Vetting } from '
 import type { AuditEvent } from '../model/report.ts';
 import { toTimestamp } from '../model/resource.ts';
 import { namedScope, type Rollout, type RolloutStatus, type StageRecord } from '../model/rollout.ts';
+import { shortTime } from '../model/wording.ts';
 import type { AuditLog } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 
@@ -41,7 +42,7 @@ function stageHappening(before: StageRecord | undefined, after: StageRecord): Pi
   }
   const isNews = after.reason !== undefined && after.reason !== before?.reason && !passing.includes(after.reason);
   if (!isNews || after.state === 'Halted') return opened;
-  const reason = after.until ? `Until ${after.until.slice(0, 19)}Z.  ${after.message}` : after.message;
+  const reason = after.until ? `Until ${shortTime(after.until)}. ${after.message}` : after.message;
   return [...opened, { action: `Stage${after.state}`, reason }];
 }
 

@@ -1,26 +1,21 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { ChangeKind } from '../changes/kind.ts';
-import { clusterType } from '../model/cluster.ts';
 import { contentType } from '../model/content.ts';
 import type { Problem } from '../model/errors.ts';
 import { check, type Mistake } from '../model/explain.ts';
-import { fleetType } from '../model/fleet.ts';
-import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { isMapping, type Mapping } from '../model/merge.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
-import { notifierType } from '../model/notifier.ts';
-import { pauseType } from '../model/pause.ts';
 import type { Finding } from '../model/reason.ts';
 import { apiVersion, type FieldPath, newResource, type Resource, type ResourceType } from '../model/resource.ts';
 import type { Secret } from '../model/secret.ts';
-import { sequenceType } from '../model/sequence.ts';
 import { suggest } from '../model/wording.ts';
 import { ContentParts } from './content.ts';
 import { type Entry, parseFile, problemIn } from './documents.ts';
 import { type Inputs, listInputs } from './files.ts';
 import { Gathered } from './local-files.ts';
 import { secretDocument, secretOf } from './secret.ts';
+import { userTypes } from './user-types.ts';
 
 export interface LoadedResource {
   readonly type: ResourceType;
@@ -39,17 +34,6 @@ export interface Loaded {
   readonly problems: Problem[];
   readonly findings: Finding[];
 }
-
-/** The kinds that users write, in the order in which they are stored: each before those that may refer to it. */
-export const userTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
-  pauseType,
-  notifierType,
-  maintenancePolicyType,
-  fleetType,
-  sequenceType,
-  clusterType,
-  ...kinds.map(({ type }) => type),
-];
 
 /** Reads files into resources. It does not stop at a mistake, so that one run shows them all. */
 export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promise<Loaded> {

@@ -60,3 +60,12 @@ export function durationArgument(name: string, text: string | undefined): number
   if (text !== undefined && !pattern.test(text)) throw new InvalidInput(`${name} ${hint}`);
   return text === undefined ? undefined : parseDuration(text);
 }
+
+const goUnits: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** Milliseconds in a duration as Go writes them, such as `1.5h` or `2h30m`. */
+export function parseGoDuration(text: string): number | undefined {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|h|m|s)/g)];
+  if (text === '' || parts.map(([whole]) => whole).join('') !== text) return undefined;
+  return parts.reduce((total, [, count, unit = '']) => total + Number(count) * (goUnits[unit] ?? 0), 0);
+}

@@ -1,12 +1,15 @@
 import { z } from 'zod';
+import type { Problem } from './errors.ts';
 import { isMapping } from './merge.ts';
 import type { FieldPath } from './resource.ts';
-import { suggest } from './wording.ts';
+import { formatPath, suggest } from './wording.ts';
 
 export interface Mistake {
   readonly path: FieldPath;
   readonly message: string;
 }
+
+export const asProblem = ({ path, message }: Mistake): Problem => ({ field: formatPath(path), message });
 
 export type Checked<Value> = { value: Value; mistakes?: undefined } | { value?: undefined; mistakes: Mistake[] };
 

@@ -65,7 +65,6 @@ const exclusion = z.strictObject({
   until: moment.describe('A date means the end of that day in timeZone.'),
   scope: exclusionScope.optional().describe('What may not happen. Default All.'),
 });
-export type ExclusionSpec = z.infer<typeof exclusion>;
 
 const projectionTarget = z.enum(['provider', 'sveltos', 'karpenter']);
 

@@ -58,3 +58,7 @@ export function userMetadata({ name, labels, annotations = {} }: z.infer<typeof 
   const own = Object.entries(annotations).filter(([key]) => !ownAnnotations.includes(key));
   return { name, labels, annotations: Object.fromEntries(own) };
 }
+
+/** What kubectl, Flux and Argo CD note on a resource is no part of any file. */
+export const isToolMark = (key: string): boolean =>
+  /^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key);

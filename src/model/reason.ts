@@ -35,3 +35,10 @@ export const finding = z.object({
   message: z.string(),
 });
 export type Finding = z.infer<typeof finding>;
+
+export const warning = (code: Code, object: string, message: string): Finding => ({
+  severity: 'Warning',
+  code,
+  object,
+  message,
+});

@@ -140,3 +140,6 @@ export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content 
 
 /** Undefined for the one scope of a change that has no others. */
 export const namedScope = (scope: string): string | undefined => (scope === 'all' ? undefined : scope);
+
+/** What follows the name of a rollout in a sentence. */
+export const inScope = (scope: string): string => (namedScope(scope) ? ` in ${scope}` : '');

@@ -40,6 +40,4 @@ export const isOlder = (a: string, b: string): boolean => compareVersions(a, b) 
 
 export const newestOf = (versions: readonly string[]): string | undefined => versions.toSorted(compareVersions).at(-1);
 
-export const oldestOf = (versions: readonly string[]): string | undefined => versions.toSorted(compareVersions)[0];
-
 export const withoutV = (version: string): string => version.replace(/^v/, '');

@@ -35,3 +35,6 @@ export function formatPath(path: FieldPath): string {
   });
   return steps.join('').replace(/^\./, '');
 }
+
+/** A timestamp without its fraction of a second. */
+export const shortTime = (timestamp: string): string => `${timestamp.slice(0, 19)}Z`;

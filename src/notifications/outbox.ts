@@ -1,10 +1,11 @@
 // A Notifier's status as a value: what it has taken note of, and what it has yet to send.
+
 import { observe } from '../model/conditions.ts';
 import { digestOfJson } from '../model/digest.ts';
 import type { Notification, Notifier, NotifierSpec, NotifierStatus } from '../model/notifier.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-import { namedScope, type Rollout } from '../model/rollout.ts';
+import { inScope, type Rollout } from '../model/rollout.ts';
 import { counted } from '../model/wording.ts';
 import type { Occasion } from './occasions.ts';
 
@@ -24,7 +25,7 @@ function wants({ events, changes, scopes }: NotifierSpec, { event, rollout: { sp
 function notificationOf(notifier: Notifier, occasion: Occasion, now: number): Notification {
   const { rollout, event, topic, turn, predicate, ...details } = occasion;
   const { change, revision, scope, summary } = rollout.spec;
-  const title = `${change} revision ${revision}${namedScope(scope) ? ` in ${scope}` : ''} ${predicate}`;
+  const title = `${change} revision ${revision}${inScope(scope)} ${predicate}`;
   return {
     id: `msg_${digestOfJson([notifier.metadata.name, keyOf(rollout), topic, turn]).slice(-32)}`,
     type: event,

@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import { checkPolicies } from '../calendar/validation.ts';
 import { addonType } from '../changes/addon/schema.ts';
-import { userTypes } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { frozenAnnotation } from '../model/change.ts';
 import { clusterType } from '../model/cluster.ts';
 import { ResourceSet } from '../model/consistency.ts';
 import type { Problem } from '../model/errors.ts';
-import { check, type Mistake } from '../model/explain.ts';
+import { asProblem, check } from '../model/explain.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
 import { type Metadata, newResource } from '../model/resource.ts';
 import { switchedAddon, unknownSwitches } from '../model/switches.ts';
-import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
 
 /** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
@@ -48,5 +47,3 @@ export async function admissionProblems(
 }
 
 const frozenOf = (resource?: Submission | null): unknown => Object(resource?.metadata.annotations)[frozenAnnotation];
-
-const asProblem = ({ path, message }: Mistake): Problem => ({ field: formatPath(path), message });

@@ -3,7 +3,8 @@ import { freeze } from '../controller/frozen.ts';
 import { Draft } from '../engine/draft.ts';
 import { fingerprintOf } from '../engine/movable.ts';
 import type { Inputs } from '../load/files.ts';
-import { type LoadedResource, userTypes } from '../load/load.ts';
+import type { LoadedResource } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { type Change, type ChangeSpec, frozenAnnotation } from '../model/change.ts';
 import { titleOf } from '../model/consistency.ts';
 import { deliveryType } from '../model/delivery.ts';
@@ -42,7 +43,7 @@ const applied = z.object({
 });
 export type Applied = z.infer<typeof applied>;
 
-export const applyReport = z.object({
+const applyReport = z.object({
   resources: z.array(applied),
   findings: z.array(finding),
   removals: z.array(removalReport),

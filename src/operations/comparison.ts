@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { Impact } from '../calendar/calendar.ts';
 import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { claimantsOf } from '../controller/claimants.ts';
@@ -6,10 +5,8 @@ import { type Frozen, readFrozen } from '../controller/frozen.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import { hasReached } from '../engine/standing.ts';
 import type { World } from '../engine/world.ts';
-import type { Connections } from '../kube/connections.ts';
 import type { ChangeSpec } from '../model/change.ts';
-import type { Member } from '../model/cluster.ts';
-import { InvalidInput, messageOf, Refused, Withheld } from '../model/errors.ts';
+import { InvalidInput, Refused, Withheld } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { ContentStore } from '../store/contract.ts';
@@ -152,26 +149,4 @@ function refusal(error: unknown, offline: boolean): Examined {
       ? ({ severity: offline ? 'Info' : 'Warning', code: 'NotCompared' } as const)
       : ({ severity: 'Blocker', code: 'RevisionRefused' } as const);
   return { differences: [], findings: problems.map(({ field, message }) => ({ ...kind, object: field, message })) };
-}
-
-/** A finding for each cluster that does not answer. One whose kubeconfig is wrong never will, and so blocks. */
-export async function findUnreachable(
-  clusters: readonly Member[],
-  connections: Connections,
-  signal: AbortSignal,
-): Promise<Finding[]> {
-  const findings = await pLimit(64).map(clusters, (cluster) =>
-    connections.probe(cluster, signal).then(
-      () => [],
-      (error): Finding[] => {
-        const about = { code: 'Unreachable', cluster: cluster.name } as const;
-        if (error instanceof InvalidInput) return [{ ...about, severity: 'Blocker', message: error.message }];
-        return [
-          { ...about, severity: 'Warning', message: `${messageOf(error)}. The timetable takes it to be back in time.` },
-        ];
-      },
-    ),
-  );
-  signal.throwIfAborted();
-  return findings.flat();
 }

@@ -1,4 +1,4 @@
-import { userTypes } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { clusterType } from '../model/cluster.ts';
 import { ResourceSet } from '../model/consistency.ts';
 import { deliveryType, labelOfCluster } from '../model/delivery.ts';
@@ -8,7 +8,7 @@ import type { Stored } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import type { Applied } from './apply.ts';
-import { missing, typeNamed } from './get.ts';
+import { missing, typeNamed } from './lookup.ts';
 import { auditName, openRevisions } from './records.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 import { newInconsistencies, readExisting } from './validate.ts';

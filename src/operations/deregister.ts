@@ -12,7 +12,7 @@ import { defaultRef, readCredential, storeCredential } from '../onboarding/crede
 import { retryOnConflict } from '../store/retry.ts';
 import { delay } from '../system/delay.ts';
 import type { DriveRequest } from './drive.ts';
-import { refusePaused } from './register.ts';
+import { refusePaused } from './pauses.ts';
 import { journalOf, type Runtime, readWorld, requireCluster } from './runtime.ts';
 import { serve } from './serve.ts';
 

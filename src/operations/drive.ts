@@ -26,7 +26,7 @@ export interface DriveRequest {
 }
 
 /** The right to drive ended while it was in use. */
-export class LockLost extends Error {}
+class LockLost extends Error {}
 
 /** The Pause that stands for as long as a restore is incomplete. */
 export const restoringName = 'restoring';

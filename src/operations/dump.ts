@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { contentDigest } from '../model/content.ts';
 import { digestOf } from '../model/digest.ts';
 import { InvalidInput, messageOf, type Problem } from '../model/errors.ts';
-import { check } from '../model/explain.ts';
+import { asProblem, check } from '../model/explain.ts';
 import { auditEvent } from '../model/report.ts';
 import { apiVersion, labels, type ResourceType, resourceName, timestamp } from '../model/resource.ts';
 import { secretKey } from '../model/secret.ts';
-import { formatPath } from '../model/wording.ts';
 import { refuseNewerFormat } from '../store/format.ts';
 import { unpack } from '../system/parts.ts';
 
@@ -65,7 +64,7 @@ export async function openDump(file: string, text: string, types: readonly Resou
   }
   refuseNewerFormat(file, format);
   const { value, mistakes } = check(dump, parsed);
-  if (!value) throw new InvalidInput(mistakes.map(({ path, message }) => ({ file, field: formatPath(path), message })));
+  if (!value) throw new InvalidInput(mistakes.map((each) => ({ file, ...asProblem(each) })));
   const problems = value.resources.flatMap((resource) => resourceProblems(resource, types));
   const content: Buffer[] = [];
   for (const [digest, base64] of Object.entries(value.content)) {
@@ -92,5 +91,5 @@ function resourceProblems(resource: DumpedResource, types: readonly ResourceType
   const type = types.find(({ kind }) => kind === resource.kind);
   if (!type) return [{ object, message: 'this version of Sluice does not know its kind; upgrade Sluice' }];
   const { mistakes = [] } = check(z.object({ spec: type.spec, status: type.status.optional() }), resource);
-  return mistakes.map(({ path, message }) => ({ object, field: formatPath(path), message }));
+  return mistakes.map((each) => ({ object, ...asProblem(each) }));
 }

@@ -1,19 +1,18 @@
 import { z } from 'zod';
 import { checkPolicies } from '../calendar/validation.ts';
 import { type Cluster, clusterType, fleetNameOf } from '../model/cluster.ts';
-import { ResourceSet, titleOf } from '../model/consistency.ts';
+import { ResourceSet } from '../model/consistency.ts';
 import { Forbidden, InvalidInput } from '../model/errors.ts';
-import { checkAsGiven } from '../model/explain.ts';
+import { asProblem, checkAsGiven } from '../model/explain.ts';
 import { fleetLabel, fleetType } from '../model/fleet.ts';
 import { maintenancePolicyType } from '../model/maintenance-policy.ts';
 import { finding } from '../model/reason.ts';
 import { labelKey, labelValue, resourceName } from '../model/resource.ts';
-import { formatPath } from '../model/wording.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { refuseSwitches, requireFleet, requireRole } from './access.ts';
-import { missing } from './get.ts';
+import { requireStored } from './lookup.ts';
 import { journalOf, type Runtime } from './runtime.ts';
-import { newInconsistencies, readExisting } from './validate.ts';
+import { newInconsistencies, problemOfResource, readExisting } from './validate.ts';
 
 export const clusterEdit = z.strictObject({
   labels: z
@@ -79,18 +78,11 @@ export async function editCluster(runtime: Runtime, name: string, edit: ClusterE
   refuseSwitches(runtime, edit);
   const { store, grant } = runtime;
   const mistakes = checkAsGiven(clusterEdit, edit).mistakes ?? [];
-  if (mistakes.length > 0)
-    throw new InvalidInput(mistakes.map(({ path, message }) => ({ field: formatPath(path), message })));
+  if (mistakes.length > 0) throw new InvalidInput(mistakes.map(asProblem));
   return retryOnConflict(async () => {
     const existing = await readExisting(runtime);
     const stored = new ResourceSet(existing.resources, existing.secretKeys);
-    const before = await store.get(clusterType, name);
-    if (!before)
-      throw missing(
-        'Cluster',
-        name,
-        stored.all(clusterType).map(({ metadata }) => metadata.name),
-      );
+    const before = await requireStored(runtime, clusterType, name);
     requireFleet(runtime, fleetNameOf(before));
     const effect = effectOn(before, edit);
     const keys = effect.labels.map(([key]) => key);
@@ -108,13 +100,7 @@ export async function editCluster(runtime: Runtime, name: string, edit: ClusterE
     const policies = checkPolicies(set, (resource) => resource === after, runtime.clock.now());
     const problems = [...newInconsistencies(runtime, existing, set), ...policies.problems];
     if (problems.length > 0) {
-      throw new InvalidInput(
-        problems.map(({ resource, path, message }) => ({
-          object: titleOf(resource),
-          field: formatPath(path),
-          message,
-        })),
-      );
+      throw new InvalidInput(problems.map(problemOfResource));
     }
     await store.update(after);
     const reason = [message, edit.reason].filter(Boolean).join(' ');

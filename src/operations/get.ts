@@ -1,13 +1,12 @@
-import { coreTypes } from '../engine/world.ts';
 import { clusterType, fleetNameOf, memberOf } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
-import { InvalidInput, NotFound } from '../model/errors.ts';
+import { InvalidInput } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
-import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
+import { isA, type Labels, type Stored } from '../model/resource.ts';
 import { type Rollout, rolloutType } from '../model/rollout.ts';
 import { type Selector, selects } from '../model/selector.ts';
-import { suggest } from '../model/wording.ts';
+import { missing, typeNamed } from './lookup.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 
 /** A Secret as it is shown: which keys it has, and never their values. */
@@ -17,21 +16,6 @@ export interface SecretOutline {
   metadata: { name: string };
   keys: string[];
 }
-
-/** Takes a kind as people type it: `Cluster`, `clusters`, or the prefix of a change. */
-export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Secret' {
-  const wanted = word.toLowerCase();
-  if (wanted === 'secret' || wanted === 'secrets') return 'Secret';
-  const types = [...coreTypes, ...kinds.map(({ type }) => type)];
-  const type =
-    types.find(({ kind, plural }) => kind.toLowerCase() === wanted || plural === wanted) ??
-    kinds.find(({ prefix }) => prefix === wanted)?.type;
-  if (type) return type;
-  throw new InvalidInput(`unknown kind "${word}"; ${suggest(word, [...types.map(({ plural }) => plural), 'secrets'])}`);
-}
-
-export const missing = (kind: string, name: string, known: readonly string[]): NotFound =>
-  new NotFound(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
 
 export async function getResources(
   runtime: Runtime,

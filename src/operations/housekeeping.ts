@@ -1,12 +1,10 @@
+import { day, hour } from '../calendar/spans.ts';
 import { rolloutType } from '../model/rollout.ts';
 import { delay } from '../system/delay.ts';
 import { digestsInUse } from './content-in-use.ts';
 import type { Runtime } from './runtime.ts';
 
-const hour = 3_600_000;
-const day = 24 * hour;
-
-export const retention = {
+const retention = {
   eventMs: 90 * day,
   events: 100_000,
   /** An apply puts content before the resources that name it, and has this long to get to them. */

@@ -5,7 +5,7 @@ import { fingerprintOf } from '../engine/movable.ts';
 import { hasReached } from '../engine/standing.ts';
 import { clusterType } from '../model/cluster.ts';
 import { sameJson } from '../model/digest.ts';
-import { userMetadata } from '../model/metadata.ts';
+import { isToolMark, userMetadata } from '../model/metadata.ts';
 import type { PlanReport } from '../model/report.ts';
 import { newResource, type Resource, toTimestamp } from '../model/resource.ts';
 import { rolloutName, rolloutType } from '../model/rollout.ts';
@@ -39,10 +39,9 @@ export function applyTo(draft: Draft, { loaded, removed }: Validated, now: numbe
   return [...written, ...pruned];
 }
 
-/** What kubectl, Flux and Argo CD note on a resource is no part of any file. */
 const withoutToolMarks = (map: Record<string, string> = {}) =>
   Object.entries(map)
-    .filter(([key]) => !/^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key))
+    .filter(([key]) => !isToolMark(key))
     .sort();
 
 const asWritten = ({ metadata, spec }: Resource) => [

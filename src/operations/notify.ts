@@ -3,16 +3,13 @@ import { Refused } from '../model/errors.ts';
 import { type Notification, notifierType } from '../model/notifier.ts';
 import { toTimestamp } from '../model/resource.ts';
 import { Courier, Undelivered } from '../notifications/courier.ts';
-import { missing } from './get.ts';
+import { requireStored } from './lookup.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 
 /** Sends one message from this process, past the Notifier's filters and its outbox. It is tried once. */
 export async function sendTest(runtime: Runtime, name: string): Promise<{ notifier: string; id: string }> {
   const { store, clock, env, signal } = runtime;
-  const notifiers = await store.list(notifierType);
-  const notifier = notifiers.find(({ metadata }) => metadata.name === name);
-  const names = notifiers.map(({ metadata }) => metadata.name);
-  if (!notifier) throw missing(notifierType.kind, name, names);
+  const notifier = await requireStored(runtime, notifierType, name);
   const notification: Notification = {
     id: `msg_${randomUUID().replaceAll('-', '')}`,
     type: 'Test',

@@ -3,6 +3,7 @@ import type { KnownCluster } from '../engine/clusters.ts';
 import { forwardTarget } from '../engine/targets.ts';
 import type { World } from '../engine/world.ts';
 import { formatDuration } from '../model/duration.ts';
+import { Refused } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import { commanded, pauseAnnotation, pauseOf } from '../model/switches.ts';
 import { counted } from '../model/wording.ts';
@@ -47,4 +48,11 @@ export function longPauses(world: World, views: readonly ChangeView[], now: numb
     const message = `It has been paused for ${length}${reason ? ` (${reason})` : ''}, and ${gap}. To go on: sluice cluster resume ${name}`;
     return [{ severity: 'Warning', code: 'LongPause', cluster: name, message }];
   });
+}
+
+export function refusePaused(world: World, name: string): void {
+  if (world.clusters.get(name)?.member.paused)
+    throw new Refused(`${name} is paused, so nothing is written to it; first: sluice cluster resume ${name}`);
+  const pause = world.pauseAll();
+  if (pause) throw new Refused(pause.message);
 }

@@ -50,7 +50,7 @@ export function assumptionFindings(
       ? [
           note(
             'NoForecast',
-            `The end of stage ${open.name} cannot be forecast.  ${open.message ?? ''}`.trim(),
+            `The end of stage ${open.name} cannot be forecast. ${open.message ?? ''}`.trim(),
             'Warning',
           ),
         ]

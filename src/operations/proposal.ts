@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type Loaded, type LoadedResource, userTypes } from '../load/load.ts';
+import type { Loaded, LoadedResource } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { titleOf } from '../model/consistency.ts';
 import { digestOf } from '../model/digest.ts';
 import { InvalidInput, type Problem } from '../model/errors.ts';

@@ -1,10 +1,11 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import type { Inputs } from '../load/files.ts';
-import { type LoadedResource, load, userTypes } from '../load/load.ts';
-import type { Code } from '../model/codes.ts';
+import { type LoadedResource, load } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { titleOf } from '../model/consistency.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
+import { warning } from '../model/reason.ts';
 import { newResource, type Resource } from '../model/resource.ts';
 import { splitContent } from '../system/parts.ts';
 
@@ -60,13 +61,6 @@ export async function render(
   ];
   return { items: [...parts.flat(), ...shown, ...resources], findings };
 }
-
-const warning = (code: Code, object: string, message: string): Finding => ({
-  severity: 'Warning',
-  code,
-  object,
-  message,
-});
 
 /** Parsing puts the fields in the schema's order, wherever the loader added them. */
 function tidied({ type, resource }: LoadedResource): Resource {

@@ -15,7 +15,7 @@ import { type DumpedResource, type OpenedDump, openDump } from './dump.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 import { storedTypes } from './stored-types.ts';
 
-export const restoreReport = z.object({
+const restoreReport = z.object({
   resources: z.int(),
   secrets: z.int(),
   events: z.int(),

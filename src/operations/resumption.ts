@@ -8,8 +8,9 @@ import { clusterType } from '../model/cluster.ts';
 import { finding, optionalReason } from '../model/reason.ts';
 import { difference } from '../model/report.ts';
 import { pauseAnnotation, withoutSwitch } from '../model/switches.ts';
-import { findUnreachable, type Inspection, inspectOne } from './comparison.ts';
+import { type Inspection, inspectOne } from './comparison.ts';
 import { openDrivers } from './drivers.ts';
+import { findUnreachable } from './reachability.ts';
 import { type Runtime, readWorld, requireCluster } from './runtime.ts';
 
 const step = z.object({

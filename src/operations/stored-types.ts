@@ -1,6 +1,6 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import { coreTypes } from '../engine/world.ts';
-import { userTypes } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import type { ResourceType } from '../model/resource.ts';
 
 /** Every kind in the store. Those that users write come first, each before those that may refer to it. */

@@ -7,7 +7,7 @@ import { fleetType } from '../model/fleet.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
 import { timestamp, toTimestamp } from '../model/resource.ts';
 import { requireRole } from './access.ts';
-import { missing } from './get.ts';
+import { missing } from './lookup.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 
 // A token is `sluice_NAME_RANDOM`. The Secret `sluice-token.NAME` has its hash and its role.

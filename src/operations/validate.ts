@@ -1,17 +1,18 @@
 import { checkPolicies, type Verdict } from '../calendar/validation.ts';
 import { addonType } from '../changes/addon/schema.ts';
 import type { Inputs } from '../load/files.ts';
-import { type Loaded, type LoadedResource, load, userTypes } from '../load/load.ts';
+import { type Loaded, type LoadedResource, load } from '../load/load.ts';
+import { userTypes } from '../load/user-types.ts';
 import { clusterType } from '../model/cluster.ts';
 import { checksOf, type Inconsistency, inconsistencies, ResourceSet, titleOf } from '../model/consistency.ts';
 import { doubts, type TypedChange } from '../model/doubts.ts';
 import { formatProblem, InvalidInput, type Problem } from '../model/errors.ts';
+import { asProblem } from '../model/explain.ts';
 import { setAnnotation } from '../model/metadata.ts';
 import { orderDoubts, orderProblems } from '../model/order-checks.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Resource, resourceName, type Stored } from '../model/resource.ts';
 import { unknownSwitches } from '../model/switches.ts';
-import { formatPath } from '../model/wording.ts';
 import type { Runtime } from './runtime.ts';
 
 /** The resources that users have stored. */
@@ -161,10 +162,14 @@ function salvage({ kinds }: Runtime, set: ResourceSet, { type, resource }: Loade
   });
 }
 
-const storedProblem = ({ resource, path, message }: Inconsistency): Problem => ({
-  object: `stored ${titleOf(resource)}`,
-  field: formatPath(path),
-  message,
+export const problemOfResource = (each: Inconsistency): Problem => ({
+  object: titleOf(each.resource),
+  ...asProblem(each),
+});
+
+const storedProblem = (each: Inconsistency): Problem => ({
+  object: `stored ${titleOf(each.resource)}`,
+  ...asProblem(each),
 });
 
 const byPlace = (a: Problem, b: Problem): number =>

@@ -14,7 +14,7 @@ import {
 } from '../model/maintenance-policy.ts';
 import { finding } from '../model/reason.ts';
 import { timestamp, toTimestamp } from '../model/resource.ts';
-import { missing } from './get.ts';
+import { missing } from './lookup.ts';
 import type { Runtime } from './runtime.ts';
 import { loadAndValidate } from './validate.ts';
 

@@ -1,5 +1,5 @@
-import type { Code } from '../model/codes.ts';
 import type { Finding } from '../model/reason.ts';
+import { warning } from '../model/reason.ts';
 import { namesOf } from './check/scenario.ts';
 import { byKey, entryOf, groupBy } from './collections.ts';
 import { homeOfTaints, isConditionKey, isDedication, isStandardKey, isSystemNamespace } from './conventions.ts';
@@ -9,13 +9,6 @@ import { isLive, isMirror, isNodeBound } from './pods.ts';
 import type { Snapshot } from './snapshot.ts';
 import { formatTaint, formatToleration, matchesTaint, taintsOf } from './taints.ts';
 import { Workloads } from './workloads.ts';
-
-const warning = (code: Code, object: string, message: string): Finding => ({
-  severity: 'Warning',
-  code,
-  object,
-  message,
-});
 
 /** The nodes that have each taint, among those that `counts`. */
 function nodesByTaint(nodes: readonly Node[], counts: (taint: Taint, node: Node) => boolean): Map<string, Node[]> {

@@ -175,7 +175,6 @@ export const namespace = z.object({ metadata });
 
 /** A Deployment, ReplicaSet or StatefulSet. */
 export const replicated = z.object({ metadata, spec: z.object({ replicas: count, template }) });
-export type Replicated = z.infer<typeof replicated>;
 
 export const daemonSet = z.object({
   metadata,

@@ -13,7 +13,7 @@ export const pages = [
 /** The files that the documented commands name. */
 export const readersFolder = join(packageRoot, 'test/fixtures/reader');
 
-export const textOf = (page) => readFileSync(join(packageRoot, page), 'utf8');
+const textOf = (page) => readFileSync(join(packageRoot, page), 'utf8');
 
 const fence = /^```(\w*)\n(.*?)^```$/gms;
 
@@ -23,7 +23,7 @@ export const blocksOf = (page, ...languages) =>
   [...textOf(page).matchAll(fence)].flatMap(([, language, text]) => (languages.includes(language) ? text : []));
 
 /** The calls of sluice in a line of shell. Brackets around optional flags are dropped, and so is a `…`. */
-export function callsIn(line) {
+function callsIn(line) {
   const plain = line.replaceAll(/\[(--[^\]]*)\]/g, '$1').replaceAll(' …', '');
   const parts = [{ words: [] }];
   for (const token of parse(plain, (variable) => variable)) {

@@ -1,4 +1,4 @@
-import { type Invocation, serverOf } from '../invocation.ts';
+import { type Invocation, type Io, serverOf } from '../invocation.ts';
 import { withReadingRuntime, withRuntime } from '../runtime.ts';
 import { localBackend } from './local.ts';
 
@@ -16,4 +16,8 @@ export async function withBackend<Result>(
   return runsPrograms
     ? withReadingRuntime(invocation, (runtime) => use(localBackend(runtime)))
     : withRuntime(invocation, { creates }, (runtime) => use(localBackend(runtime)));
+}
+
+export async function hintAtDriving(backend: Backend, { stderr }: Io): Promise<void> {
+  if (!(await backend.isDriven())) stderr.write('Nothing is driving. To go on: sluice run\n');
 }

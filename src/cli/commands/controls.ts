@@ -1,7 +1,8 @@
 import { InvalidInput } from '../../model/errors.ts';
+import { inScope } from '../../model/rollout.ts';
 import type { ControlReport, ControlRequest } from '../../operations/controls/control.ts';
 import type { ControlName } from '../../operations/controls/send.ts';
-import { type Backend, withBackend } from '../backends/backend.ts';
+import { type Backend, hintAtDriving, withBackend } from '../backends/backend.ts';
 import { type Handler, ownOptions } from '../invocation.ts';
 import { print } from '../output.ts';
 
@@ -9,10 +10,7 @@ type Options = Omit<ControlRequest, 'change'> & { readonly all?: boolean };
 
 const controlText = ({ change, rollouts }: ControlReport): string =>
   rollouts
-    .map(
-      ({ revision, scope, message }) =>
-        `${change} revision ${revision}${scope === 'all' ? '' : ` in ${scope}`}: ${message}\n`,
-    )
+    .map(({ revision, scope, message }) => `${change} revision ${revision}${inScope(scope)}: ${message}\n`)
     .join('');
 
 export function handlerFor(name: ControlName): Handler<Options> {
@@ -29,8 +27,7 @@ export function handlerFor(name: ControlName): Handler<Options> {
       }
       await print(invocation, await backend.sendControl(name, { ...request, change }), controlText);
       const hasEffectOnlyWhenDriven = name !== 'pause' && name !== 'cancel';
-      if (hasEffectOnlyWhenDriven && !(await backend.isDriven()))
-        invocation.io.stderr.write('Nothing is driving. To go on: sluice run\n');
+      if (hasEffectOnlyWhenDriven) await hintAtDriving(backend, invocation.io);
     };
     // A pause on everything must also hold what is applied after it, so it needs a state to be kept in.
     await withBackend(invocation, send, { creates: all && name === 'pause' });

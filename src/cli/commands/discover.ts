@@ -1,11 +1,11 @@
 import { discover } from '../../operations/discover.ts';
-import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
+import { failsOnBlocker, type Handler, type Invocation } from '../invocation.ts';
 import { printResources } from './render.ts';
 
 async function print(invocation: Invocation, accounts: Parameters<typeof discover>[0]) {
   const found = await discover(accounts, invocation.io.env, invocation.io.signal);
   await printResources(invocation, found);
-  return found.findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
+  return failsOnBlocker(found.findings);
 }
 
 export const aks: Handler<{ subscription: string[]; resourceGroup?: string }> = (invocation) => {

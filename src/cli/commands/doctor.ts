@@ -4,7 +4,7 @@ import { type Diagnosis, passed } from '../../operations/doctor/diagnosis.ts';
 import { examineFleet } from '../../operations/doctor/fleet.ts';
 import { examineHelm, examineKubeconfig, examineNode } from '../../operations/doctor/machine.ts';
 import { connect } from '../backends/connection.ts';
-import { exitStatus, type Handler, hubOf, type Invocation, serverOf, stateDirectoryOf } from '../invocation.ts';
+import { failsOnBlocker, type Handler, hubOf, type Invocation, serverOf, stateDirectoryOf } from '../invocation.ts';
 import { type Paint, plain, print, severityStyles, table } from '../output.ts';
 import { reachOf, withRuntime } from '../runtime.ts';
 
@@ -19,7 +19,7 @@ export const doctor: Handler = async (invocation) => {
   const findings = [examineNode(process.versions.node), ...(await Promise.all(checks)).flat()];
   invocation.io.signal.throwIfAborted();
   await print(invocation, { findings }, doctorText);
-  return findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
+  return failsOnBlocker(findings);
 };
 
 const driving = (driver: string | undefined): string => (driver ? `${driver} drives it` : 'nothing drives it now');

@@ -1,31 +1,13 @@
-import type { Inputs } from '../../load/files.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { counted } from '../../model/wording.ts';
-import type { ApplyRequest } from '../../operations/apply.ts';
 import { validate as validateInputs } from '../../operations/validate.ts';
-import type { Handler, Invocation } from '../invocation.ts';
+import type { Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
 import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
+import { applyRequestOf, type FileOptions, inputsOf } from './file-options.ts';
 import { kindAndName } from './reading.ts';
-
-export interface FileOptions {
-  readonly filename?: string[];
-  readonly recursive?: boolean;
-  readonly set?: string;
-  readonly prune?: boolean;
-  readonly reason?: string;
-}
-
-function inputsOf({ io, options }: Invocation<FileOptions>): Inputs {
-  return { paths: options.filename ?? [], recursive: options.recursive, stdin: io.stdin, env: io.env };
-}
-
-export function applyRequestOf(invocation: Invocation<FileOptions>): ApplyRequest {
-  const { set, prune, reason } = invocation.options;
-  return { inputs: inputsOf(invocation), set, prune, reason };
-}
 
 export const validate: Handler<FileOptions> = async (invocation) => {
   const report = await withRuntime(invocation, { creates: false }, (runtime) =>

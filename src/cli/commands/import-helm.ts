@@ -1,6 +1,6 @@
 import { parseSelector } from '../../model/selector.ts';
 import { importHelm as findAddons } from '../../operations/import-helm.ts';
-import { exitStatus, type Handler } from '../invocation.ts';
+import { failsOnBlocker, type Handler } from '../invocation.ts';
 import { withReadingRuntime } from '../runtime.ts';
 import { printResources } from './render.ts';
 
@@ -23,5 +23,5 @@ export const importHelm: Handler<Options> = async (invocation) => {
   };
   const { items, findings } = await withReadingRuntime(invocation, (runtime) => findAddons(runtime, request));
   await printResources(invocation, { items, findings });
-  return findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
+  return failsOnBlocker(findings);
 };

@@ -1,14 +1,16 @@
 import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput, messageOf } from '../../model/errors.ts';
 import type { Labels } from '../../model/resource.ts';
+import { shortTime } from '../../model/wording.ts';
 import type { DeregisterReport } from '../../operations/deregister.ts';
-import type { RbacReport, RegisterReport, RegisterRequest } from '../../operations/register.ts';
+import type { RbacReport, RegisterReport } from '../../operations/register.ts';
+import type { RegisterRequest } from '../../operations/register-candidates.ts';
 import { toYaml } from '../../system/yaml.ts';
 import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { plain, print, printFindings, table } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
 import { eventLine } from '../views/history.ts';
-import { applyRequestOf, type FileOptions } from './files.ts';
+import { applyRequestOf, type FileOptions } from './file-options.ts';
 
 interface RegisterOptions extends FileOptions {
   readonly context?: string;
@@ -71,7 +73,7 @@ const registeredText = ({ clusters }: RegisterReport): string =>
           name,
           result,
           account,
-          expires ? `${expires.slice(0, 19)}Z` : '-',
+          expires ? shortTime(expires) : '-',
         ]),
       ]);
 

@@ -2,10 +2,11 @@ import { durationArgument } from '../../model/duration.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { rfc3339 } from '../../model/resource.ts';
 import { withBackend } from '../backends/backend.ts';
-import { exitStatus, type Handler } from '../invocation.ts';
+import { failsOnBlocker, type Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { planMarkdown, planText } from '../views/plan.ts';
-import { applyRequestOf, type FileOptions } from './files.ts';
+import { planText } from '../views/plan.ts';
+import { planMarkdown } from '../views/plan-markdown.ts';
+import { applyRequestOf, type FileOptions } from './file-options.ts';
 
 type Options = FileOptions & { readonly offline?: boolean; readonly now?: string; readonly assume?: string };
 
@@ -24,5 +25,5 @@ export const plan: Handler<Options> = async (invocation) => {
   const report = await withBackend(invocation, (backend) => backend.plan(request), { runsPrograms: true });
   await print(invocation, report, output === 'markdown' ? planMarkdown : planText);
   if (output === 'table') printFindings(io, report.findings);
-  return report.findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
+  return failsOnBlocker(report.findings);
 };

@@ -3,11 +3,11 @@ import { type Rendered, render as renderInputs } from '../../operations/render.t
 import { toYaml } from '../../system/yaml.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { applyRequestOf, type FileOptions } from './files.ts';
+import { type FileOptions, inputsOf } from './file-options.ts';
 
 export const render: Handler<FileOptions & { secrets?: boolean; namespace: string }> = async (invocation) => {
   const { secrets, namespace } = invocation.options;
-  const { inputs } = applyRequestOf(invocation);
+  const inputs = inputsOf(invocation);
   await printResources(invocation, await renderInputs(changeKinds, { inputs, secrets, namespace }));
 };
 

@@ -12,7 +12,7 @@ import { eventLine } from '../views/history.ts';
 import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
 import { briefStatusText, statusText } from '../views/status.ts';
-import { applyRequestOf, type FileOptions } from './files.ts';
+import { applyRequestOf, type FileOptions } from './file-options.ts';
 
 type Options = FileOptions & { readonly timeout?: string; readonly parallel: number };
 

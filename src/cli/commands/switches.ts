@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { Readable } from 'node:stream';
 import { InvalidInput, Refused } from '../../model/errors.ts';
 import type { SwitchReport } from '../../operations/controls/cluster.ts';
-import { type Backend, withBackend } from '../backends/backend.ts';
+import { hintAtDriving, withBackend } from '../backends/backend.ts';
 import type { Handler, Invocation, Io } from '../invocation.ts';
 import { painterFor, print, printFindings } from '../output.ts';
 import { resumptionText } from '../views/resumption.ts';
@@ -14,10 +14,6 @@ interface Options {
 const switchText = ({ cluster, message }: SwitchReport): string => `${cluster}: ${message}\n`;
 
 const requestOf = ({ args: [cluster = ''], options: { reason } }: Invocation<Options>) => ({ cluster, reason });
-
-async function hintAtDriving(backend: Backend, { stderr }: Io): Promise<void> {
-  if (!(await backend.isDriven())) stderr.write('Nothing is driving. To go on: sluice run\n');
-}
 
 export const pause: Handler<Options & { for?: string }> = async (invocation) => {
   const request = { ...requestOf(invocation), for: invocation.options.for };

@@ -1,5 +1,5 @@
 import type { ClusterSource } from '../../operations/nodes/source.ts';
-import { exitStatus, type Handler, type Invocation, variadic } from '../invocation.ts';
+import { exitStatus, failsOnBlocker, type Handler, type Invocation, variadic } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf, withRuntime } from '../runtime.ts';
 import { auditMarkdown, auditText, checkText, explanationText } from '../views/taints.ts';
@@ -20,7 +20,7 @@ export const check: Handler<SourceOptions & { selector?: string; node?: string[]
   const request = { ...sourceOf(invocation), selector, names, taints: variadic(invocation) };
   const report = await checkTaint(reachOf(invocation), request);
   await print(invocation, report, checkText);
-  return report.findings.some(({ severity }) => severity === 'Blocker') ? exitStatus.failed : exitStatus.fine;
+  return failsOnBlocker(report.findings);
 };
 
 export const audit: Handler<SourceOptions> = async (invocation) => {

@@ -1,15 +1,15 @@
 import { type Command, Option } from 'commander';
 import { label } from '../arguments.ts';
-import { type Define, fileOption, reasonOption, recursiveOption } from './define.ts';
+import { type Define, fileOption, group, reasonOption, recursiveOption } from './define.ts';
 import { defineSwitches } from './switches.ts';
 
 const onboarding = () => import('../commands/onboarding.ts');
 
 export function defineCluster(define: Define, program: Command): void {
-  const under = program
-    .command('cluster')
-    .description('Act on one cluster')
-    .addHelpText('after', '\nExample:\n  sluice cluster register --context dev-1');
+  const under = group(program, 'cluster', {
+    does: 'Act on one cluster',
+    example: 'cluster register --context dev-1',
+  });
   define('register [name]', {
     under,
     does: 'Give Sluice a limited account in a cluster, store its credential, and add the Cluster',

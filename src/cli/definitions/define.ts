@@ -15,3 +15,7 @@ export const recursiveOption = (): Option => new Option('-R, --recursive', 'read
 export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the audit log');
 export const fleetOption = (): Option =>
   new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');
+
+/** A command that only holds others. */
+export const group = (program: Command, name: string, { does, example }: { does: string; example: string }): Command =>
+  program.command(name).description(does).addHelpText('after', `\nExample:\n  sluice ${example}`);

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
 import { collect } from '../arguments.ts';
 import type { Define } from './define.ts';
+import { group } from './define.ts';
 
 const discovering = () => import('../commands/discover.ts');
 
 export function defineDiscovering(define: Define, program: Command): void {
-  const under = program
-    .command('discover')
-    .description('Print Cluster resources for the clusters in a cloud account')
-    .addHelpText('after', '\nExample:\n  sluice discover gke --project retail > clusters.yaml');
+  const under = group(program, 'discover', {
+    does: 'Print Cluster resources for the clusters in a cloud account',
+    example: 'discover gke --project retail > clusters.yaml',
+  });
   define('aks', {
     under,
     does: 'List the clusters of Azure subscriptions',

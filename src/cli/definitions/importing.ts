@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { collect } from '../arguments.ts';
-import { type Define, fileOption, recursiveOption } from './define.ts';
+import { type Define, fileOption, group, recursiveOption } from './define.ts';
 
 const importing = () => import('../commands/importing.ts');
 
 export function defineImporting(define: Define, program: Command): void {
-  const under = program
-    .command('import')
-    .description('Print Sluice resources for what another tool has')
-    .addHelpText('after', '\nExample:\n  sluice import sveltos -f profiles/');
+  const under = group(program, 'import', {
+    does: 'Print Sluice resources for what another tool has',
+    example: 'import sveltos -f profiles/',
+  });
   define('sveltos', {
     under,
     does: 'Convert ClusterProfiles, Profiles, ClusterPromotions and SveltosClusters',

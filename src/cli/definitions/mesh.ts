@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { collect } from '../arguments.ts';
-import { type Define, fileOption, fleetOption, recursiveOption } from './define.ts';
+import { type Define, fileOption, fleetOption, group, recursiveOption } from './define.ts';
 
 const commands = () => import('../commands/mesh-check.ts');
 
@@ -23,10 +23,10 @@ function istioVersion(text: string): string {
 }
 
 export function defineMesh(define: Define, program: Command): void {
-  const under = program
-    .command('mesh')
-    .description('Move a service mesh to a new control plane')
-    .addHelpText('after', '\nExample:\n  sluice mesh check --context dev-1 --to-version 1.30.2');
+  const under = group(program, 'mesh', {
+    does: 'Move a service mesh to a new control plane',
+    example: 'mesh check --context dev-1 --to-version 1.30.2',
+  });
   define('check', {
     under,
     does: 'Find what would break or hold up a move to a new control plane, and change nothing',

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { collect } from '../arguments.ts';
 import { withKubectlSwitches } from '../kubectl-switches.ts';
 import type { Define } from './define.ts';
+import { group } from './define.ts';
 
 const taints = () => import('../commands/taints.ts');
 
@@ -49,10 +50,10 @@ export function defineNodes(define: Define, program: Command): void {
     .option('--dry-run', 'say what would be evicted and what would stand in the way, and change nothing');
   withKubectlSwitches(drain);
 
-  const under = program
-    .command('taint')
-    .description('See what a taint would do, and what taints have piled up')
-    .addHelpText('after', '\nExample:\n  sluice taint check team=blue:NoExecute -l pool=blue --context dev-1');
+  const under = group(program, 'taint', {
+    does: 'See what a taint would do, and what taints have piled up',
+    example: 'taint check team=blue:NoExecute -l pool=blue --context dev-1',
+  });
   define('check <taints...>', {
     under,
     does: 'Say what adding (KEY[=VALUE]:EFFECT) or removing (KEY[:EFFECT]-) taints would do, and change nothing',

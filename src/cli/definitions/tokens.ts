@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
-import { type Define, reasonOption } from './define.ts';
+import { type Define, group, reasonOption } from './define.ts';
 
 const tokens = () => import('../commands/tokens.ts');
 
 export function defineTokens(define: Define, program: Command): void {
-  const under = program
-    .command('token')
-    .description('Create, list and revoke tokens for the API')
-    .addHelpText('after', '\nExample:\n  sluice token list');
+  const under = group(program, 'token', {
+    does: 'Create, list and revoke tokens for the API',
+    example: 'token list',
+  });
   define('create <name>', {
     does: 'Print a new token, of which only the hash is kept',
     example: 'token create pull-requests --role viewer > token',

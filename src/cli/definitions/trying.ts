@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { kubernetesVersion, wholeNumber } from '../arguments.ts';
 import type { Define } from './define.ts';
+import { group } from './define.ts';
 
 const sandbox = () => import('../commands/sandbox.ts');
 
@@ -10,10 +11,10 @@ export function defineTrying(define: Define, program: Command): void {
     example: 'demo',
     load: async () => (await import('../commands/demo.ts')).demo,
   });
-  const under = program
-    .command('sandbox')
-    .description('Run a local fleet of real control planes')
-    .addHelpText('after', '\nExample:\n  sluice sandbox up');
+  const under = group(program, 'sandbox', {
+    does: 'Run a local fleet of real control planes',
+    example: 'sandbox up',
+  });
   define('up', {
     under,
     does: 'Start it in the background, and write its kubeconfig and Cluster resources',

@@ -1,9 +1,9 @@
 import { titleOf } from '../../changes/addon/claims.ts';
 import { formatDuration } from '../../model/duration.ts';
-import { listNames } from '../../model/wording.ts';
+import { listNames, shortTime } from '../../model/wording.ts';
 import type { AddonOnCluster, AddonReport, AddonsReport } from '../../operations/addons.ts';
 import { type Paint, plain, table } from '../output.ts';
-import { paintState, shortTime } from './status.ts';
+import { paintState } from './status.ts';
 
 /** With more clusters, a column for each would not fit, and those that are alike share a row. */
 const mostColumns = 6;

@@ -1,7 +1,8 @@
 import type { AuditEvent, HistoryReport } from '../../model/report.ts';
-import { namedScope } from '../../model/rollout.ts';
+import { inScope } from '../../model/rollout.ts';
+import { shortTime } from '../../model/wording.ts';
 import { type Paint, plain, table } from '../output.ts';
-import { paintState, shortTime } from './status.ts';
+import { paintState } from './status.ts';
 
 const subjectOf = ({ object, revision, scope }: AuditEvent): string =>
   [object, revision !== undefined && `#${revision}`, scope && `[${scope}]`].filter(Boolean).join(' ');
@@ -12,7 +13,7 @@ const placeOf = ({ cluster, stage, pass }: AuditEvent): string =>
 export function historyText({ revisions, events }: HistoryReport, paint: Paint): string {
   if (revisions.length + events.length === 0) return 'Nothing has happened yet.\n';
   const revisionRows = revisions.map(({ change, revision, scope, state, created, summary }) => [
-    namedScope(scope) ? `${change} in ${scope}` : change,
+    change + inScope(scope),
     String(revision),
     paintState(paint, state),
     shortTime(created),

@@ -8,9 +8,10 @@ import type {
   StatusReport,
   WhyReport,
 } from '../../model/report.ts';
-import { counted } from '../../model/wording.ts';
+import { inScope } from '../../model/rollout.ts';
+import { counted, shortTime } from '../../model/wording.ts';
 import { type Paint, plain, table } from '../output.ts';
-import { dayAndTime } from './plan.ts';
+import { dayAndTime } from './timetable.ts';
 
 const colours = {
   green: ['Done'],
@@ -23,8 +24,6 @@ export function paintState(paint: Paint, state: string): string {
   const [colour] = Object.entries(colours).find(([, states]) => states.some((each) => each === state)) ?? ['dim'];
   return paint(colour as keyof typeof colours | 'dim', state);
 }
-
-export const shortTime = (timestamp: string): string => `${timestamp.slice(0, 19)}Z`;
 
 function explanation({ message, until }: Partial<Reason>, now: number): string {
   const left = until === undefined ? 0 : Date.parse(until) - now;
@@ -89,7 +88,7 @@ function rolloutText(
   const rows = stages
     .filter(({ clusters }) => !hasPasses || clusters.length > 0)
     .flatMap((stage) => [stageRow(stage), ...(isPresent(stage) ? clusterRows(stage.clusters, paint, now) : [])]);
-  const title = `${paint('bold', change)} revision ${revision}${scope === 'all' ? '' : ` in ${scope}`} (${plain(summary)})`;
+  const title = `${paint('bold', change)} revision ${revision}${inScope(scope)} (${plain(summary)})`;
   const isSaidBelow =
     rows.some((row) => why.message && row.at(-1)?.includes(plain(why.message))) ||
     conditions.some(({ details }) => details === why.message);

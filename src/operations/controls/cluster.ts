@@ -17,9 +17,10 @@ import {
   withoutSwitch,
   withSwitch,
 } from '../../model/switches.ts';
+import { shortTime } from '../../model/wording.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../access.ts';
-import { missing } from '../get.ts';
+import { requireStored } from '../lookup.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
 
 export interface SwitchRequest {
@@ -43,13 +44,7 @@ async function annotate(
   requireRole(runtime, 'operator');
   const { store } = runtime;
   return retryOnConflict(async () => {
-    const cluster = await store.get(clusterType, name);
-    if (!cluster)
-      throw missing(
-        'Cluster',
-        name,
-        (await store.list(clusterType)).map(({ metadata }) => metadata.name),
-      );
+    const cluster = await requireStored(runtime, clusterType, name);
     const before = cluster.metadata.annotations ?? {};
     const annotations = edit(before);
     if (sameJson(annotations, before)) return cluster;
@@ -82,7 +77,7 @@ export async function pauseCluster(runtime: Runtime, request: SwitchRequest & { 
   await annotate(runtime, { ...request, action: 'ClusterPaused' }, (annotations) =>
     withSwitch(annotations, pauseAnnotation, parts, toTimestamp(now)),
   );
-  const end = until ? `until ${until.slice(0, 19)}Z` : `until: sluice cluster resume ${cluster}`;
+  const end = until ? `until ${shortTime(until)}` : `until: sluice cluster resume ${cluster}`;
   return { cluster, message: `Paused. No new write goes to it ${end}` };
 }
 

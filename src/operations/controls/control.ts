@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ChangeView } from '../../engine/change-view.ts';
+import type { ChangeView, Situation } from '../../engine/change-view.ts';
 import type { Stage } from '../../engine/layout.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
 import { isInFlight } from '../../engine/standing.ts';
@@ -7,7 +7,7 @@ import type { Track } from '../../engine/track.ts';
 import type { ChangeId } from '../../model/change.ts';
 import type { DeliverySpec } from '../../model/delivery.ts';
 import { InvalidInput, Refused } from '../../model/errors.ts';
-import { namedScope, type Rollout, type RolloutControls, type RolloutState } from '../../model/rollout.ts';
+import { inScope, type Rollout, type RolloutControls, type RolloutState } from '../../model/rollout.ts';
 import { suggest } from '../../model/wording.ts';
 
 export interface ControlRequest {
@@ -61,7 +61,7 @@ export interface Effect {
 export type Control = (aim: Aim) => Effect;
 
 export const titleOf = ({ rollout: { spec } }: Aim): string =>
-  `revision ${spec.revision} of ${spec.change}${namedScope(spec.scope) ? ` in ${spec.scope}` : ''}`;
+  `revision ${spec.revision} of ${spec.change}${inScope(spec.scope)}`;
 
 export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statusAsRead(track, rollout, now).state;
 
@@ -86,3 +86,19 @@ export function stageNamed({ track: { scope, change } }: Aim, name: string): Sta
     )}`,
   );
 }
+
+/** The clusters that --cluster or --stage name, or else all, as far as the rollout concerns them. */
+export function clustersAimedAt(aim: Aim): Situation[] {
+  const { request, track, view, rollout, now } = aim;
+  const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
+  const concerned = [...track.concerned(rollout.spec.revision, stages)];
+  const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
+  if (request.cluster !== undefined && names.length === 0) {
+    throw new Refused(
+      `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
+    );
+  }
+  return names.flatMap((name) => view.situation(name, now) ?? []);
+}
+
+export const nameOf = ({ cluster }: Situation): string => cluster.member.name;

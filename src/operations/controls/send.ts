@@ -9,7 +9,8 @@ import { requireRole } from '../access.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
 import type { Aim, Control, ControlReport, ControlRequest, Effect } from './control.ts';
 import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
-import { retry, rollback, skip } from './recovery.ts';
+import { retry, skip } from './recovery.ts';
+import { rollback } from './rollback.ts';
 
 export const controls = {
   pause: { action: 'Paused', decide: pause },

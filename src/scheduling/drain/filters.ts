@@ -1,3 +1,4 @@
+import { parseGoDuration } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import type { Budgets } from '../budgets.ts';
 import { keyOf, type Pod } from '../objects.ts';
@@ -33,15 +34,6 @@ export function overlappingBudgets(pod: Pod, { budgets }: Surroundings): Reason 
   if (names.length < 2) return undefined;
   const message = `${keyOf(pod)} is under the budgets ${names.join(' and ')}, and Kubernetes evicts no pod that has more than one.`;
   return because('OverlappingBudgets', message);
-}
-
-const goUnits: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
-
-/** Milliseconds in a duration as Go writes them, such as `1.5h` or `2h30m`. */
-function parseGoDuration(text: string): number | undefined {
-  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|h|m|s)/g)];
-  if (text === '' || parts.map(([whole]) => whole).join('') !== text) return undefined;
-  return parts.reduce((total, [, count, unit = '']) => total + Number(count) * (goUnits[unit] ?? 0), 0);
 }
 
 /** The annotation by which a pod asks not to be disturbed now, and when that ends by itself. */

@@ -1,4 +1,5 @@
 import { Cron } from 'croner';
+import { day, hour } from '../../../calendar/spans.ts';
 import { type ClusterSpec, clusterType } from '../../../model/cluster.ts';
 import { formatDuration } from '../../../model/duration.ts';
 import { messageOf } from '../../../model/errors.ts';
@@ -41,8 +42,6 @@ export function convertCluster(place: Place, alongside: Alongside): Resource[] {
   return policy ? [policy, converted] : [converted];
 }
 
-const hour = 3_600_000;
-const day = 24 * hour;
 const week = 7 * day;
 /** Any Monday will do, for lines that say the same of every week. */
 const monday = Date.UTC(2024, 0, 1);

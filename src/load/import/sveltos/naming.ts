@@ -1,5 +1,6 @@
 import { generatedName } from '../../../model/digest.ts';
-import { formatDuration } from '../../../model/duration.ts';
+import { formatDuration, parseGoDuration } from '../../../model/duration.ts';
+import { isToolMark } from '../../../model/metadata.ts';
 import { type Metadata as OwnMetadata, resourceName } from '../../../model/resource.ts';
 import type { Place } from '../report.ts';
 import type { Metadata } from './schema.ts';
@@ -13,9 +14,6 @@ export function nameOf(...parts: (string | undefined)[]): string {
   const joined = given.join('.');
   return joined.length > (resourceName.maxLength ?? 0) ? generatedName(...given) : joined;
 }
-
-/** What the tools that applied the document noted on it is not carried over. */
-const isToolMark = (key: string): boolean => /^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key);
 
 export function metadataOf(name: string, given: Metadata, place: Place): OwnMetadata {
   for (const key of Object.keys(given.annotations ?? {}).filter((each) => /^[^/]*projectsveltos\.io\//.test(each)))
@@ -32,12 +30,9 @@ export function metadataOf(name: string, given: Metadata, place: Place): OwnMeta
   return { name, labels: kept(given.labels), annotations: kept(given.annotations) };
 }
 
-const goUnits: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
-
 /** A duration as Go writes it, such as `1.5h` or `5m0s`, rounded up to a second. */
 export function durationOf(text: string | undefined, place: Place): string | undefined {
   if (text === undefined) return undefined;
-  if (!/^(0|(\d+(\.\d+)?(h|ms|m|s))+)$/.test(text)) return place.refuse('must be a duration such as 90s, 5m or 1h30m');
-  const parts = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
-  return formatDuration(parts.reduce((total, [, count, unit = '']) => total + Number(count) * (goUnits[unit] ?? 0), 0));
+  const ms = text === '0' ? 0 : parseGoDuration(text);
+  return ms === undefined ? place.refuse('must be a duration such as 90s, 5m or 1h30m') : formatDuration(ms);
 }

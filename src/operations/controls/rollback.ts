@@ -1,0 +1,90 @@
+import type { Situation } from '../../engine/change-view.ts';
+import { hasBegun } from '../../engine/ledger.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import { isWithdrawal } from '../../model/rollout.ts';
+import { listNames } from '../../model/wording.ts';
+import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
+
+export const rollback: Control = (aim) => {
+  const { request, rollout, track } = aim;
+  if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (track.scope.entry) return rollbackWhole(aim);
+  if (track.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
+  if (request.to !== undefined) return rollbackTo(aim, request.to);
+  if (rollout.spec.rollback) {
+    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}; to go further back, add --to REVISION`);
+  }
+  const hasWayBack =
+    track.ledger.rollouts[0] !== rollout ||
+    clustersAimedAt(aim).some(({ standing }) => standing.lastGood !== undefined);
+  if (!hasWayBack) {
+    throw new Refused(
+      `there is nothing before ${titleOf(aim)} to go back to. To stop it, cancel it; to remove it, delete it`,
+    );
+  }
+  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+};
+
+/** A scope with an entry goes back to where it began, however many revisions it has been through since. */
+function rollbackWhole(aim: Aim): Effect {
+  const { request, rollout, track } = aim;
+  if (request.to !== undefined) throw new Refused(`${track.change} goes back only to where it began; leave out --to`);
+  if (track.ledger.revocationOf(rollout.spec.revision))
+    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}`);
+  const hasTouched = ({ standing: { wanted } }: Situation): boolean => {
+    const own = wanted?.intent === 'Deliver' ? track.ledger.rollout(wanted.revision) : undefined;
+    return own !== undefined && !track.ledger.isIrreversible(own);
+  };
+  if (!hasBegun(rollout) && !clustersAimedAt(aim).some(hasTouched)) throw new Refused(`${titleOf(aim)} has not begun`);
+  return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
+}
+
+/** Of a permanent change, only what is under way can be taken back. */
+function rollbackUnderWay(aim: Aim): Effect {
+  const { request, track } = aim;
+  if (request.to !== undefined)
+    throw new Refused(`${track.change} cannot go back to a revision. ${track.scope.permanent}`);
+  const undoable = clustersAimedAt(aim).filter(({ standing }) => standing.undoable);
+  const hasFailedBack = ({ standing }: Situation) =>
+    standing.wanted?.intent === 'Restore' && standing.progress === 'Failed';
+  if (undoable.length > 0 && undoable.every(hasFailedBack))
+    throw new Refused(`the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${track.change}`);
+  if (undoable.length === 0) {
+    throw new Refused(
+      `nothing of ${titleOf(aim)} can be rolled back now. ${track.scope.permanent} To stop it: sluice cancel ${track.change}`,
+    );
+  }
+  const names = listNames(undoable.map(nameOf), undoable.length);
+  return { rollout: { rollback: {} }, message: `Rolling back what is under way on ${names}. ${track.scope.permanent}` };
+}
+
+function rollbackTo(aim: Aim, to: number): Effect {
+  const { request, rollout, track } = aim;
+  const { ledger, scope } = track;
+  const earlier = ledger.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
+  const target = earlier.find(({ spec }) => spec.revision === to);
+  if (!target) {
+    const choices = earlier.map(({ spec }) => spec.revision).join(', ') || 'none';
+    throw new InvalidInput(
+      `cannot go back from ${titleOf(aim)} to revision ${to}; the earlier revisions are: ${choices}`,
+    );
+  }
+  if (ledger.revocationOf(to) && ledger.revocationOf(to) !== rollout) {
+    throw new Refused(`revision ${to} was itself rolled back; to deliver it again, apply its files`);
+  }
+  const unproven = scope.stages.find(
+    (stage) =>
+      !ledger.hasPassed(target, stage) &&
+      track.clustersIn(stage).where(({ wanted }) => (wanted?.revision ?? 0) > to).size > 0,
+  );
+  if (unproven && !request.force) {
+    throw new Refused(
+      `revision ${to} never passed stage ${unproven.name}. To put it there without a soak, add --force`,
+    );
+  }
+  return {
+    rollout: { rollback: { to } },
+    audited: `To revision ${to}.`,
+    message: `Rolling back to revision ${to}, last stage first.`,
+  };
+}
