@@ -4,6 +4,7 @@ import { Controller } from '../../src/controller/controller.ts';
 import { healthy, progressing } from '../../src/kube/health.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
+import { keepHeapTight } from '../../src/system/heap.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
 import { addonNames, addonOf, clustersOf, listOf, resource, stage } from './resources.js';
 
@@ -37,6 +38,7 @@ export class SimulatedFleet {
       ...clustersOf(clusterCount),
       ...addonNames.map((name) => addonOf(name, { sequence: 'standard' })),
     ]);
+    keepHeapTight();
     const driver = await kinds[0].loadDriver({ content: store.content, secrets: store.secrets, env: {} });
     this.controller = new Controller({
       store,

@@ -8,6 +8,7 @@ import { Courier } from '../notifications/courier.ts';
 import { guarded } from '../onboarding/guard.ts';
 import { Onboarder } from '../onboarding/onboarder.ts';
 import type { DriverLock } from '../store/contract.ts';
+import { keepHeapTight } from '../system/heap.ts';
 import { openDrivers } from './drivers.ts';
 import { keepTidy } from './housekeeping.ts';
 import type { Runtime } from './runtime.ts';
@@ -44,6 +45,7 @@ export async function drive<Result>(
   whileDriving: (controller: Controller, ending: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const { signal } = runtime;
+  keepHeapTight();
   const lock = await takeLock(runtime);
   const { controller, disconnect } = assemble(runtime, request);
   const ending = new AbortController();
