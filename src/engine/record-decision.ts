@@ -139,6 +139,8 @@ function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before:
     exempt: undefined,
     end: undefined,
     refresh,
+    // Without the node lock it has begun nothing, and must wait rather than take a slot again and again.
+    safePoint: work.safePoint || obstacle?.kind === 'NodeLock',
   };
   // The checkpoint of a declined action records an intent that will not be carried out.
   return { status: { ...status, note, checkpoint: before.checkpoint, work: held } };

@@ -46,8 +46,15 @@ export function decide(job: UpgradeJob, observation: UpgradeObservation, now: nu
   if (!inventory) return { ...withoutProvider(job, cluster?.version), safePoint: true };
   const snapshot = cluster?.snapshot ?? assembleSnapshot(() => []);
   const ailments = checkpoint.start && job.target.intent === 'Deliver' ? ailmentsSince(checkpoint.start, snapshot) : [];
-  const scene = { job, checkpoint, inventory, snapshot, ailments, activeSince, now };
+  const scene = disowningHarm({ job, checkpoint, inventory, snapshot, ailments, activeSince, now });
   return decisionOf(moveOn(scene, observation), scene, observation);
+}
+
+/** What an earlier revision began, and workloads ail from, is taken back as by a rollback. It must not fail its fix. */
+function disowningHarm(scene: Scene): Scene {
+  const { job, checkpoint, now } = scene;
+  if (startOf(checkpoint, job) || now < (healthDeadline(scene) ?? Infinity)) return scene;
+  return { ...scene, ailments: [], job: { ...job, target: { ...job.target, intent: 'Restore' } } };
 }
 
 function judgeFinished(

@@ -12,12 +12,16 @@ import { minutes } from './widget.ts';
 /** A control plane takes 10 minutes, and whatever is done to a pool 20. */
 class Estate {
   nodes = [];
-  wake = () => {};
+  watchers = new Map();
 
   constructor(simulation, name, { version = '1.33.4', pools = { workers: version }, maxSkew = 3 }) {
     Object.assign(this, { simulation, name, maxSkew, controlPlane: { version, state: 'Ready' }, pools: [] });
     for (const [pool, own] of Object.entries(pools))
       this.#fill(this.#add({ name: pool, logicalName: pool, version: own, size: 2 }));
+  }
+
+  wake() {
+    for (const wake of this.watchers.values()) wake();
   }
 
   #add(fields) {
@@ -104,12 +108,13 @@ function driverOf(simulation) {
       };
     },
     preflight: async () => [],
-    async observe({ cluster, content }, wake) {
-      const estate = Object.assign(simulation.estates[cluster.name], { wake });
+    async observe({ id, cluster, content }, wake) {
+      const estate = simulation.estates[cluster.name];
+      estate.watchers.set(id, wake);
       const { controlPlane, pools, nodes, maxSkew } = structuredClone({
         ...estate,
         simulation: undefined,
-        wake: undefined,
+        watchers: undefined,
       });
       const snapshot = assembleSnapshot((part) => (part === 'nodes' ? nodes : []));
       const inventory = { controlPlane, pools, maxSkew, findings: [] };

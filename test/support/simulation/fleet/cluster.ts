@@ -36,6 +36,8 @@ export class Cluster {
   isStale = false;
   /** `{ kind, since }` while something is wrong with the way to it. */
   trouble = undefined;
+  /** What every gate answers for it. */
+  gate = 'Passed';
   watchers = new Map();
   #serial = 0;
 

@@ -33,7 +33,9 @@ export class Conduct {
     const now = this.#world.clock.now();
     const require = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
     const deed = { job, cluster, effect, require, records: this.#world.referee.of(job.change) };
-    this.#underway = this.#underway.filter(({ until }) => until > now);
+    const isEnded = (each) =>
+      each.until <= now || (effect.uninstalls && each.cluster === cluster && each.change === job.change);
+    this.#underway = this.#underway.filter((each) => !isEnded(each));
     require('an effect is had once', !effect.isRepeat);
     if (effect.onNodes) this.#judgeNodes(deed);
     if (effect.disrupts) this.#judgeDisruption(deed);
@@ -46,20 +48,27 @@ export class Conduct {
       this.#underway.push({ change: job.change, cluster, disrupts: effect.disrupts, until: now + effect.lastsMs });
   }
 
-  /** Work that has stalled or failed holds nothing back. A cluster that is unreachable or paused takes no slot. */
-  noteStatus({ kind, spec }, status) {
-    if (kind !== 'Delivery' || !status?.work) return;
+  /** Takes note of what a Delivery that has been stored, or removed, lets Sluice off. */
+  follow({ spec, status: { state, reason, work } }, isRemoved) {
+    const isLeftAlone = state === 'Skipped' || reason === 'ObserveOnly';
+    // A change that is deleted stays on a cluster that was skipped, or is only observed.
+    if (isRemoved && isLeftAlone) this.excuse(spec.cluster);
     const own = this.#underway.filter(({ change, cluster }) => change === spec.change && cluster.name === spec.cluster);
     for (const each of own) {
-      if (['Stalled', 'Failed'].includes(status.work.progress)) each.until = 0;
-      each.hasNoSlot ||= ['Unreachable', 'Paused', 'Skipped'].includes(status.state) || status.reason === 'ObserveOnly';
+      // Work that has stalled or failed holds nothing back. An unavailable cluster takes no slot.
+      if (['Stalled', 'Failed'].includes(work?.progress)) each.until = 0;
+      each.hasNoSlot ||= isLeftAlone || ['Unreachable', 'Paused'].includes(state);
     }
   }
 
-  /** Sluice cannot be held to what was going on there, for as long as that lasts. */
-  excuse(name) {
-    this.#forgotten.add(name);
-    this.#underway = this.#underway.filter(({ cluster }) => cluster.name !== name);
+  get hasForgotten() {
+    return this.#forgotten.size > 0;
+  }
+
+  /** Sluice cannot be held to what was going on in these clusters, nor to what it has left there. */
+  excuse(...names) {
+    for (const name of names) this.#forgotten.add(name);
+    this.#underway = this.#underway.filter(({ cluster }) => !names.includes(cluster.name));
   }
 
   #judgeDisruption({ job, cluster, effect, require }) {

@@ -1,4 +1,4 @@
-// What an operator does in the ordinary course of things. Each takes the same as a fault does.
+// What happens in the ordinary course of things: an operator's controls, and a gate's answers. Each is given what a fault is.
 import { disableAddon, pauseCluster } from '../../../../src/operations/controls/cluster.ts';
 import { pauseAll } from '../../../../src/operations/controls/send.ts';
 import { clusterFile } from './files.ts';
@@ -17,6 +17,10 @@ export const controls = {
   rollback: send('rollback'),
   complete: send('complete'),
   skip: send('skip', ({ cluster }) => ({ cluster })),
+  'a gate fails'({ world }, { cluster: name, ms }) {
+    const cluster = Object.assign(world.clusters.get(name), { gate: 'Failed' });
+    world.after(ms, () => Object.assign(cluster, { gate: 'Passed' }));
+  },
   'pause all': ({ operator }) => operator.attempt('pauses all', pauseAll),
   'pause a cluster': ({ operator }, { cluster }) =>
     operator.attempt(`pauses ${cluster}`, (runtime) => pauseCluster(runtime, { cluster })),

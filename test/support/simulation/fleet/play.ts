@@ -13,7 +13,7 @@ export class Failure extends Error {
   }
 }
 
-async function begin(fleet) {
+export async function begin(fleet) {
   const world = new World(fleet);
   await world.referee.start();
   return { world, operator: new Operator(world) };

@@ -1,5 +1,4 @@
 import { Controller } from '../../../../src/controller/controller.ts';
-import { Conflict } from '../../../../src/store/contract.ts';
 import { simulatedKinds } from './drivers/index.ts';
 import { Feed } from './feed.ts';
 import { Link } from './link.ts';
@@ -34,7 +33,7 @@ export class Process {
       driverFor: (kind) => kind.loadDriver(),
       probe: (cluster) => link.probe(cluster),
       checkGate: async (_, cluster) => ({
-        result: link.clusterOf({ cluster }).gate ?? 'Passed',
+        result: link.clusterOf({ cluster }).gate,
         message: 'it says so',
       }),
       courier: {},
@@ -71,24 +70,20 @@ export class Process {
     return this.#world.traps.pass(place, perform, subject);
   }
 
-  #guarded(store) {
+  /** `judge` is skipped for a write that was decided on what is no longer so, through no fault of the process. */
+  #storing(resource, what, perform, judge = () => {}) {
     const world = this.#world;
-    const guarded = (method, judge) => (resource, status) =>
-      this.write(
-        'store',
-        async () => {
-          if (world.isInformed && this.isAlive) judge?.(resource, status);
-          const subject = method === 'create' ? status : resource;
-          const stored = await store[method](resource, status).catch((error) => {
-            if (error instanceof Conflict) world.note(`conflict on ${titleOf(subject)}`);
-            throw error;
-          });
-          world.note(`${method} ${titleOf(subject)} ${method === 'updateStatus' ? gistOf(status) : ''}`);
-          world.conduct.noteStatus(subject, status);
-          return stored;
-        },
-        method === 'create' ? undefined : resource,
-      );
+    const write = async () => {
+      if (world.isInformed && this.isAlive) judge();
+      const stored = await perform();
+      world.note(`${titleOf(resource)} ${what}`);
+      return stored;
+    };
+    return this.write('store', write, resource);
+  }
+
+  #guarded(store) {
+    const { referee } = this.#world;
     return {
       content: store.content,
       secrets: store.secrets,
@@ -99,10 +94,22 @@ export class Process {
         this.feed = new Feed(listener);
         return store.watch(types, (event) => this.feed.receive(event), signal);
       },
-      create: guarded('create'),
-      update: guarded('update'),
-      delete: guarded('delete', (resource) => world.referee.deleting(resource)),
-      updateStatus: guarded('updateStatus', (resource, status) => world.referee.writing(resource, status)),
+      create: (type, resource) => this.#storing(resource, 'is created', () => store.create(type, resource)),
+      update: (resource) => this.#storing(resource, 'is updated', () => store.update(resource)),
+      delete: (resource) =>
+        this.#storing(
+          resource,
+          'is deleted',
+          () => store.delete(resource),
+          () => referee.deleting(resource),
+        ),
+      updateStatus: (resource, status) =>
+        this.#storing(
+          resource,
+          gistOf(status),
+          () => store.updateStatus(resource, status),
+          () => referee.writing(resource, status),
+        ),
     };
   }
 }

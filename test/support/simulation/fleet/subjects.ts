@@ -6,7 +6,7 @@ import { changes, finalizeAfterMs, minutes } from './files.ts';
 const noticedAfterMs = minutes(3);
 
 const runs = (state, release, chart) => deployed(state, release)?.chart === chart && deployed(state, release).isHealthy;
-const isAtLeast = (version, goal) => version.localeCompare(goal, 'en', { numeric: true }) >= 0;
+export const isAtLeast = (version, goal) => version.localeCompare(goal, 'en', { numeric: true }) >= 0;
 
 const holdings = {
   Addon: (state, version, { name }) => runs(state, name, version),
@@ -52,5 +52,3 @@ export const subjectsOf = (world) =>
       },
     };
   });
-
-export { isAtLeast };

@@ -59,6 +59,10 @@ export class World {
     return policy && isInWindow(this.wall.now());
   }
 
+  onStored(type, resource) {
+    if (resource.kind === 'Delivery' && resource.status) this.conduct.follow(resource, type === 'removed');
+  }
+
   note(line) {
     this.trace.push(`${new Date(this.clock.now()).toISOString().slice(8, 23)} ${line}`);
   }

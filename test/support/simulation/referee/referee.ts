@@ -16,7 +16,7 @@ export class Violation extends Error {
  * engine: it reads the raw resources, and what the simulated clusters really have.
  *
  * `ground` has the `store`, the true `clock`, Sluice's own as `wall`, the `kinds`, the `subjects` (see Records), and
- * `isInWindow(policy)`, which is undefined for a policy that it does not know.
+ * `isInWindow(policy)`, which is undefined for a policy that it does not know. `onStored` is optional.
  */
 export class Referee {
   violations = [];
@@ -119,6 +119,7 @@ export class Referee {
     if (!this.#stored.has(kind)) this.#stored.set(kind, new Map());
     if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
     else this.#stored.get(kind).set(metadata.name, resource);
+    this.ground.onStored?.(type, resource);
     const timestamps = kind === 'Rollout' ? (status?.stages ?? []).map(({ start }) => start) : [];
     for (const each of timestamps) if (each && !this.#firstSeen.has(each)) this.#firstSeen.set(each, this.now);
   }

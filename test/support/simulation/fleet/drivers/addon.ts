@@ -64,7 +64,8 @@ export function finishVersion(cluster, name) {
 
 async function writeVersion({ cluster, write }, name, { chart, mark }) {
   const before = deployed(cluster.state, name);
-  const isRepeat = before?.chart === chart && before === cluster.state.releases[name].at(-1);
+  const isSame = mark.startsWith('rollback') ? before?.mark === mark : before?.chart === chart;
+  const isRepeat = isSame && before === cluster.state.releases[name].at(-1);
   const effect = { what: `helm ${name} ${chart}`, installs: name, creates: !before, isRepeat };
   await write(effect, () => beginVersion(cluster, name, { chart, mark }));
   const disrupts = before && 'Workloads';

@@ -6,7 +6,7 @@ import { questionOf } from '../../../../../src/changes/mesh/question.ts';
 import { afterSending } from '../../../../../src/changes/mesh/steps/course.ts';
 import { workloadsOf } from '../../../../../src/changes/mesh/workloads.ts';
 import { deployed, startUpMs } from '../cluster.ts';
-import { meshOf } from '../objects.ts';
+import { meshOf, readyPods } from '../objects.ts';
 import { freezeCharts, observeReleases, runHelm, uninstall } from './addon.ts';
 
 async function sendWave({ cluster, write }, { goal, stamp, switches, restarts }) {
@@ -17,7 +17,12 @@ async function sendWave({ cluster, write }, { goal, stamp, switches, restarts })
       state.namespaceLabels = { ...state.namespaceLabels, ...after };
     });
   for (const { name } of restarts.filter((each) => state.apps[each.name].stamp !== stamp)) {
-    const effect = { what: `restart ${name} on ${goal}`, disrupts: 'Restarts', lastsMs: startUpMs, decidedAt };
+    const effect = {
+      what: `restart ${name} on ${goal}`,
+      disrupts: 'Restarts',
+      lastsMs: readyPods(state, name) > 0 ? startUpMs : 0,
+      decidedAt,
+    };
     const isRepeat =
       state.apps[name].stamp &&
       state.pods.every(

@@ -32,7 +32,7 @@ export const lostReplies = {
 export const otherWriters = {
   'of a resource, just before Sluice': ({ world }, { count, struck }) =>
     world.traps.set('store', count, async (write, resource) => {
-      if (resource?.spec.change) {
+      if (resource.spec.change && resource.metadata.uid) {
         const labels = { ...resource.metadata.labels, seen: String(world.trace.length) };
         await world.store
           .update({ ...resource, metadata: { ...resource.metadata, labels } })

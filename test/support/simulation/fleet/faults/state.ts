@@ -6,12 +6,6 @@ import { Cluster } from '../cluster.ts';
 import { changes, clusterFile } from '../files.ts';
 import { Fault } from '../traps.ts';
 
-/** Without its records Sluice cannot take back what it has delivered, so the operator wants every change again. */
-function forgetting({ world, operator }, names) {
-  for (const name of names) world.conduct.excuse(name);
-  operator.hasLostRecords = true;
-}
-
 export const newObjects = {
   'a cluster rebuilt'({ world }, { cluster: name, struck }) {
     const old = world.clusters.get(name);
@@ -39,10 +33,9 @@ export const newObjects = {
     await operator.applyAll();
     struck();
   },
-  async 'a Cluster deleted and applied again'(run, { cluster: name, count, struck }) {
-    const { world, operator } = run;
+  async 'a Cluster deleted and applied again'({ world, operator }, { cluster: name, count, struck }) {
     await operator.attempt(`deletes ${name}`, (runtime) => deleteResource(runtime, { kind: 'Cluster', name }));
-    forgetting(run, [name]);
+    world.conduct.excuse(name);
     await world.run(count * 5000);
     await operator.apply(name, [clusterFile(world.fleet.clusters.find((each) => each.name === name))]);
     struck();
@@ -62,19 +55,18 @@ export const storeTrouble = {
     };
     world.after(ms, () => Object.assign(world, { onFullDisk: undefined }));
   },
-  async 'a lost store'(run, { struck }) {
-    await run.world.loseStore();
-    forgetting(run, run.world.clusters.keys());
-    await run.operator.applyAll();
+  async 'a lost store'({ world, operator }, { struck }) {
+    await world.loseStore();
+    world.conduct.excuse(...world.clusters.keys());
+    await operator.applyAll();
     struck();
   },
-  async 'an older backup restored'(run, { ms, struck }) {
-    const { world, operator } = run;
+  async 'an older backup restored'({ world, operator }, { ms, struck }) {
     const backup = await backUp(world);
     await world.run(ms);
     await world.loseStore();
     await restore(world.runtime, backup);
-    forgetting(run, world.clusters.keys());
+    world.conduct.excuse(...world.clusters.keys());
     for (const id of Object.keys(changes).filter((each) => !operator.versions[each])) operator.write(id);
     await operator.applyAll();
     struck();

@@ -1,0 +1,57 @@
+// The real kinds of change on simulated clusters.
+import { expect, onTestFinished, test } from 'vitest';
+import { minutes } from '../../support/simulation/fleet/files.ts';
+import { begin } from '../../support/simulation/fleet/play.ts';
+
+async function fleetOf(names, fields = {}) {
+  const clusters = names.map((name) => ({ name, stage: 'all', region: 'east' }));
+  const plain = { clusters, stages: { all: {} }, travel: {}, startMinute: 0, exclusionMinute: 0, maxActions: 4 };
+  const run = await begin({ ...plain, blueGreenPools: [], ...fields });
+  onTestFinished(() => run.world.close());
+  await run.operator.applyAll();
+  return run;
+}
+
+test("a control plane is not upgraded while a mesh's own is starting after an upgrade", async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('mesh/istio');
+  await world.run(minutes(15));
+  await operator.edit('mesh/istio');
+  await world.run(10_000);
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(2));
+  const timeOf = (write) => world.trace.findLast((line) => line.includes(write)).slice(6, 11);
+  expect([timeOf('helm istiod-new deployed'), timeOf('upgradeControlPlane')]).toEqual(['15:00', '15:40']);
+});
+
+test('the fix of a halted upgrade takes back the green pool that breaks a workload, and goes on', async () => {
+  const travel = { 'upgrade/k8s': { onFailure: 'Halt' } };
+  const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main', 'edge'], travel });
+  const { state } = world.clusters.get('c0');
+  const pools = () => state.pools.map(({ logicalName, version }) => `${logicalName} ${version}`).sort();
+  await operator.edit('upgrade/k8s', 'broken');
+  await world.run(minutes(30));
+  expect(world.referee.get('ClusterUpgrade', 'k8s').status.state).toBe('Halted');
+  expect(pools()).toEqual(['edge 1.33.4', 'edge 1.34.3', 'main 1.33.4', 'main 1.34.3']);
+
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(60));
+  expect(pools()).toEqual(['edge 1.34.4', 'main 1.34.4']);
+  expect(state.pods.filter(({ isReady }) => !isReady)).toEqual([]);
+});
+
+test('a cluster whose calls hang keeps neither a slot nor a worker from the others', async () => {
+  const { world, operator } = await fleetOf(['c0', 'c1', 'c2'], {
+    stages: { all: { maxConcurrency: 1 } },
+    maxActions: 1,
+  });
+  await world.run(0);
+  world.clusters.get('c0').trouble = { kind: 'partition', since: world.clock.now(), onHit() {} };
+  await operator.edit('addon/base');
+  await world.run(minutes(5));
+  expect([...world.clusters.values()].map(({ state }) => state.releases.base?.at(-1).isHealthy)).toEqual([
+    undefined,
+    true,
+    true,
+  ]);
+});
