@@ -23,7 +23,7 @@ export class Conduct {
   /** Disruptions, each of a change on a cluster until a time. */
   #underway = [];
   /** The clusters on which Sluice has been made to forget what it was doing. */
-  #forgotten = new Set();
+  forgotten = new Set();
 
   constructor(world) {
     this.#world = world;
@@ -61,13 +61,9 @@ export class Conduct {
     }
   }
 
-  get hasForgotten() {
-    return this.#forgotten.size > 0;
-  }
-
   /** Sluice cannot be held to what was going on in these clusters, nor to what it has left there. */
   excuse(...names) {
-    for (const name of names) this.#forgotten.add(name);
+    for (const name of names) this.forgotten.add(name);
     this.#underway = this.#underway.filter(({ cluster }) => !names.includes(cluster.name));
   }
 
@@ -110,7 +106,7 @@ export class Conduct {
   #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, require, records }) {
     if (uninstalls?.startsWith('istiod-'))
       require('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
-    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore' || this.#forgotten.has(name)) return;
+    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore' || this.forgotten.has(name)) return;
     if (installs === 'app' && creates) require('a dependency comes first', deployed(state, 'base') !== undefined);
     if (uninstalls === 'base' && !records.isSwitchedOff(name))
       require('a dependency leaves last', !deployed(state, 'app'));
@@ -119,7 +115,7 @@ export class Conduct {
   #judgeNodes({ job, cluster, effect: { moves, kubelets, deletes, node, edit }, require }) {
     const { state } = cluster;
     const isTaken = job.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
-    if (!this.#forgotten.has(cluster.name)) require('one change at a time holds the nodes', !isTaken);
+    if (!this.forgotten.has(cluster.name)) require('one change at a time holds the nodes', !isTaken);
     if (moves) require('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
     if (kubelets)
       require('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));

@@ -75,7 +75,7 @@ export async function attend({ world, operator }) {
 /** What cannot be taken back, or could not be once its records were lost, stays in the files. */
 function mustBeEdited(operator, id) {
   const version = operator.versions[id];
-  if (!version) return operator.world.conduct.hasForgotten || !['addon/app', 'taint/edge'].includes(id);
+  if (!version) return operator.world.conduct.forgotten.size > 0 || !['addon/app', 'taint/edge'].includes(id);
   return operator.isFlawed(id) || (id === 'upgrade/k8s' && version !== operator.editions[id].at(-1).version);
 }
 

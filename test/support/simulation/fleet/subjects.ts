@@ -27,6 +27,12 @@ const holdings = {
     ),
 };
 
+/** A taint policy or a mesh migration may be left between any two of its writes. */
+const midStep = {
+  Addon: ({ releases }, name) => releases[name]?.at(-1).status === 'pending-upgrade',
+  ClusterUpgrade: ({ controlPlane }) => controlPlane.state === 'Changing',
+};
+
 export const subjectsOf = (world) =>
   Object.entries(changes).map(([id, { kind, name }]) => {
     const isMesh = kind === 'MeshMigration';
@@ -41,7 +47,8 @@ export const subjectsOf = (world) =>
         scheduled && scope === 'west' && world.referee.of(id).members('east').length > 0 && 'east',
       holdMs: (pass) => (pass === 'finalize' ? finalizeAfterMs : 0),
       soaks: (pass) => !isMesh || pass === 'migrate',
-      isMidStep: () => false,
+      isMidStep: (cluster) =>
+        !world.conduct.forgotten.has(cluster) && midStep[kind]?.(world.clusters.get(cluster).state, name),
       isSound(cluster, { spec }, pass) {
         const { state, lastSeen, trouble } = world.clusters.get(cluster);
         const isCutOff =
