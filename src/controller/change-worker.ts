@@ -12,6 +12,7 @@ import { nextCalendarChange } from '../engine/windows.ts';
 import { type Change, withdrawalFinalizer } from '../model/change.ts';
 import { deliveryType } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
+import { earliest } from '../model/duration.ts';
 import type { Reason } from '../model/reason.ts';
 import { isWithdrawal, rolloutType } from '../model/rollout.ts';
 import type { Clock } from '../system/clock.ts';
@@ -50,20 +51,20 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
 
 /** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
 async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
-  let earliest = Infinity;
+  let next: number | undefined;
   for (const track of view.tracks()) {
-    earliest = Math.min(earliest, nextCalendarChange(track, clock.now()));
+    next = earliest(next, nextCalendarChange(track, clock.now()));
     for (const rollout of track.ledger.rollouts) {
       const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());
       const status = withRolloutConditions(rollout, advanced, clock.now());
-      earliest = Math.min(earliest, wakeAt ?? Infinity);
+      next = earliest(next, wakeAt);
       if (sameJson(status, rollout.status)) continue;
       await mirror.setStatus(rolloutType, rollout, status);
       await journal.note(...rolloutHappenings(track, rollout, status));
       return { isSettled: false };
     }
   }
-  return { wakeAt: earliest === Infinity ? undefined : earliest, isSettled: true };
+  return { wakeAt: next, isSettled: true };
 }
 
 function isWithdrawn(view: ChangeView, now: number): boolean {

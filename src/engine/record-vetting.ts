@@ -1,4 +1,5 @@
 import type { DeliveryStatus, Vetting } from '../model/delivery.ts';
+import { earliest } from '../model/duration.ts';
 import { because } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Situation } from './change-view.ts';
@@ -24,8 +25,8 @@ export function recordVetting(situation: Situation, directive: Vet, decision: De
   };
   // Nobody watches the health of what it had before.
   const work: DeliveryStatus['work'] = status.work && { ...status.work, slot: false, health: 'Unknown' };
-  const wakeAt = Math.min(decision.wakeAt ?? Infinity, clearsAt > now ? clearsAt : Infinity);
-  return { status: { ...status, work, vetting }, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+  const wakeAt = earliest(decision.wakeAt, clearsAt > now ? clearsAt : undefined);
+  return { status: { ...status, work, vetting }, wakeAt };
 }
 
 function stateOfFit(announced: Vetting['announced'], now: number): Vetting['state'] {
@@ -35,9 +36,9 @@ function stateOfFit(announced: Vetting['announced'], now: number): Vetting['stat
 
 function announce({ place: { track }, standing }: Situation, { announce, target }: Vet, now: number) {
   const clears = now + (announce?.ms ?? 0);
-  const earliest = Math.max(clears, announce?.start ?? 0);
-  const closed = holdOnStart({ track, standing, target }, earliest);
-  const start = closed?.until ?? toTimestamp(earliest);
+  const soonest = Math.max(clears, announce?.start ?? 0);
+  const closed = holdOnStart({ track, standing, target }, soonest);
+  const start = closed?.until ?? toTimestamp(soonest);
   const window = standing.policy === undefined ? '' : `, in a window of ${standing.policy}`;
   const why = because('Announced', `Work on it starts at ${start} or later${window}.`, Date.parse(start));
   return { clears: toTimestamp(clears), why };

@@ -1,3 +1,4 @@
+import { earliest } from '../model/duration.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import {
@@ -57,14 +58,14 @@ export function advanceRollout(track: Track, rollout: Rollout, now: number): Adv
 function goOn(track: Track, stored: Rollout & { status: RolloutStatus }, now: number): Advance {
   const noticeGiven = noticeOf(track, stored, now);
   const rollout = { ...stored, status: { ...stored.status, noticeGiven } };
-  const { stages, wakeAt = Infinity } = walk(track, rollout, rollout.status.stages, now);
+  const { stages, wakeAt } = walk(track, rollout, rollout.status.stages, now);
   const front = stages.find(({ state }) => state !== 'Done');
   const state = front ? (stages.some(({ start }) => start) ? 'Progressing' : 'Pending') : 'Done';
   const announces = announcementTime(track, rollout) ?? 0;
-  const next = Math.min(wakeAt, announces > now ? announces : Infinity);
+
   return {
     status: { state, ...reasonOf(front), stages, noticeGiven, aside: isAside(track, rollout) || undefined },
-    wakeAt: next === Infinity ? undefined : next,
+    wakeAt: earliest(wakeAt, announces > now ? announces : undefined),
   };
 }
 

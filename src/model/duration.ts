@@ -69,3 +69,9 @@ export function parseGoDuration(text: string): number | undefined {
   if (text === '' || parts.map(([whole]) => whole).join('') !== text) return undefined;
   return parts.reduce((total, [, count, unit = '']) => total + Number(count) * (goUnits[unit] ?? 0), 0);
 }
+
+/** The first of those times that are known and will come. */
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const first = Math.min(...times.map((time) => time ?? Infinity));
+  return first === Infinity ? undefined : first;
+}

@@ -42,3 +42,12 @@ export const warning = (code: Code, object: string, message: string): Finding =>
   object,
   message,
 });
+
+/** A blocker that a change acknowledges is still shown, as a warning. */
+export const acknowledged = (
+  findings: readonly Finding[],
+  { acknowledge }: { acknowledge?: readonly string[] },
+): Finding[] =>
+  findings.map((each) =>
+    each.severity === 'Blocker' && acknowledge?.includes(each.code) ? { ...each, severity: 'Warning' } : each,
+  );

@@ -1,5 +1,6 @@
 import type { Decision, Outcome } from '../../engine/decision.ts';
 import { timeoutOf } from '../../model/change.ts';
+import { earliest } from '../../model/duration.ts';
 import { because } from '../../model/reason.ts';
 import { Injection } from './injection.ts';
 import { withoutMesh } from './steps/fitness.ts';
@@ -57,9 +58,8 @@ export function decide(
 }
 
 function wakeTime(step: Step, deadline: number, now: number): number | undefined {
-  const until = step.do === 'wait' && step.why.until ? Date.parse(step.why.until) : Infinity;
-  const earliest = Math.min(step.wakeAt ?? Infinity, until, deadline > now ? deadline : Infinity);
-  return earliest === Infinity ? undefined : earliest;
+  const until = step.do === 'wait' && step.why.until ? Date.parse(step.why.until) : undefined;
+  return earliest(step.wakeAt, until, deadline > now ? deadline : undefined);
 }
 
 const verdictOf = (step: Step): Outcome<MeshAction> =>

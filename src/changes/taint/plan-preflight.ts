@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import { acknowledged, type Finding } from '../../model/reason.ts';
 import { consequences, gravestFirst } from '../../scheduling/check/consequences.ts';
 import { daemonSets } from '../../scheduling/check/daemons.ts';
 import { deletionFindings } from '../../scheduling/check/evictions.ts';
@@ -50,12 +50,7 @@ export function preflight(
     ...returning(final, taints),
     ...(taints.some(({ effect }) => effect === 'NoExecute') ? onTheWay(scenarioAt('NoSchedule'), lasting) : []),
   ];
-  const acknowledged: readonly string[] = spec.acknowledge ?? [];
-  return gravestFirst(
-    findings.map((each) =>
-      each.severity === 'Blocker' && acknowledged.includes(each.code) ? { ...each, severity: 'Warning' } : each,
-    ),
-  );
+  return gravestFirst(acknowledged(findings, spec));
 }
 
 export function conflicts(nodes: readonly PolicyNode[]): Finding[] {

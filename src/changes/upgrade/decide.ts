@@ -1,5 +1,6 @@
 import type { Decision } from '../../engine/decision.ts';
 import { digestOfJson } from '../../model/digest.ts';
+import { earliest } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import { isOlder } from '../../model/version.ts';
 import { assembleSnapshot } from '../../scheduling/snapshot.ts';
@@ -179,14 +180,13 @@ function decisionOf(
       undoable: stateOf(scene.checkpoint).undoable,
     };
   }
-  const times = [
+  const wakeAt = earliest(
     step.wakeAt,
     rereadAt,
     job.held ? undefined : healthDeadline(scene),
     why.until ? Date.parse(why.until) : undefined,
-  ];
-  const wakeAt = Math.min(...times.map((time) => time ?? Infinity));
+  );
   const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
-  const waiting = { ...common, why, gatedSince, wakeAt: wakeAt === Infinity ? undefined : wakeAt };
+  const waiting = { ...common, why, gatedSince, wakeAt };
   return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
 }

@@ -1,6 +1,6 @@
 import type { Code } from '../../../model/codes.ts';
 import { formatDuration } from '../../../model/duration.ts';
-import { because, type Finding, type Reason } from '../../../model/reason.ts';
+import { acknowledged, because, type Finding, type Reason } from '../../../model/reason.ts';
 import { minorOf } from '../../../model/version.ts';
 import { counted } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
@@ -14,14 +14,6 @@ import type { UpgradeSpec } from '../schema.ts';
 import { filtersOf } from '../steps/batches.ts';
 import { type Due, nodesOf } from '../steps/goal.ts';
 import { type BlueGreenSettings, blueGreenOf, ruleFor, soakingMs } from '../steps/settings.ts';
-
-/** An acknowledged blocker is still shown. */
-export const acknowledged = (findings: readonly Finding[], { acknowledge = [] }: UpgradeSpec): Finding[] =>
-  findings.map((each) =>
-    acknowledge.some((code) => code === each.code) && each.severity === 'Blocker'
-      ? { ...each, severity: 'Warning' }
-      : each,
-  );
 
 /** The first blocker, as the reason why the cluster stalls. */
 export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reason | undefined {
