@@ -77,6 +77,10 @@ export async function withRuntime<Result>(
   }
 }
 
+/** For a command that does nothing else: where the store can, a full disk leaves it all done or not at all. */
+export const atomically = <Result>({ store }: Runtime, work: () => Promise<Result>): Promise<Result> =>
+  store.atomically ? store.atomically(work) : work();
+
 /** For a command that runs programs and writes nothing: their files go outside the state directory, which it must not even create. */
 export async function withReadingRuntime<Result>(
   invocation: Invocation,

@@ -26,7 +26,7 @@ export type StoreEvent =
 
 /**
  * Where all state lives. It behaves as a Kubernetes API server does: every write is a compare-and-swap on one
- * resource, spec and status are written separately, and finalizers delay deletion. There are no transactions.
+ * resource, spec and status are written separately, and finalizers delay deletion. No logic relies on a transaction.
  */
 export interface Store {
   get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined>;
@@ -47,6 +47,11 @@ export interface Store {
   lock(holder: string, signal?: AbortSignal): Promise<DriverLock>;
   /** Who holds that right now, if anyone. */
   lockHolder(): Promise<string | undefined>;
+  /**
+   * Where the store can: if a write of `work` fails, none of them is kept. Nothing else may use this store meanwhile,
+   * and from its first write on `work` must wait for nothing but the store, since other processes wait for it.
+   */
+  atomically?<Result>(work: () => Promise<Result>): Promise<Result>;
   readonly content: SweptContentStore;
   readonly secrets: SecretStore;
   readonly audit: AuditLog;

@@ -4,7 +4,13 @@ import { join } from 'node:path';
 /** The state holds secrets and by default lies in the user's repository, so a new one is private and ignored. */
 export function makeStateDirectory(directory: string): void {
   const isNew = mkdirSync(directory, { recursive: true, mode: 0o700 }) !== undefined;
-  if (isNew) writeFileSync(join(directory, '.gitignore'), '*\n');
+  try {
+    if (isNew) writeFileSync(join(directory, '.gitignore'), '*\n');
+  } catch (error) {
+    // The next attempt would not take it for new.
+    rmSync(directory, { recursive: true });
+    throw error;
+  }
 }
 
 const scratchPrefix = 'scratch-';

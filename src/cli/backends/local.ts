@@ -1,5 +1,6 @@
 import { parseSelector } from '../../model/selector.ts';
 import type { Runtime } from '../../operations/runtime.ts';
+import { atomically } from '../runtime.ts';
 
 /** Binds an operation to a runtime, and loads it when it is first called. */
 const bound =
@@ -10,6 +11,12 @@ const bound =
   ) =>
   async (...args: Args): Promise<Result> =>
     pick(await load())(runtime, ...args);
+
+/** The same, for one that writes. */
+const writing: typeof bound =
+  (runtime, load, pick) =>
+  (...args) =>
+    atomically(runtime, () => bound(runtime, load, pick)(...args));
 
 const controls = () => import('../../operations/controls/send.ts');
 const switches = () => import('../../operations/controls/cluster.ts');
@@ -24,16 +31,16 @@ export const localBackend = (runtime: Runtime) => ({
   history: bound(runtime, () => import('../../operations/history.ts'), (all) => all.history),
   plan: bound(runtime, () => import('../../operations/plan.ts'), (all) => all.plan),
   previewResumption: bound(runtime, () => import('../../operations/resumption.ts'), (all) => all.previewResumption),
-  editCluster: bound(runtime, () => import('../../operations/edit-cluster.ts'), (all) => all.editCluster),
+  editCluster: writing(runtime, () => import('../../operations/edit-cluster.ts'), (all) => all.editCluster),
   listOpenings: bound(runtime, windows, (all) => all.listOpenings),
   projectPolicy: bound(runtime, windows, (all) => all.projectPolicy),
-  sendControl: bound(runtime, controls, (all) => all.sendControl),
-  pauseAll: bound(runtime, controls, (all) => all.pauseAll),
-  resumeAll: bound(runtime, controls, (all) => all.resumeAll),
-  pauseCluster: bound(runtime, switches, (all) => all.pauseCluster),
-  resumeCluster: bound(runtime, switches, (all) => all.resumeCluster),
-  disableAddon: bound(runtime, switches, (all) => all.disableAddon),
-  enableAddon: bound(runtime, switches, (all) => all.enableAddon),
+  sendControl: writing(runtime, controls, (all) => all.sendControl),
+  pauseAll: writing(runtime, controls, (all) => all.pauseAll),
+  resumeAll: writing(runtime, controls, (all) => all.resumeAll),
+  pauseCluster: writing(runtime, switches, (all) => all.pauseCluster),
+  resumeCluster: writing(runtime, switches, (all) => all.resumeCluster),
+  disableAddon: writing(runtime, switches, (all) => all.disableAddon),
+  enableAddon: writing(runtime, switches, (all) => all.enableAddon),
   async getResources({ selector = '', ...request }: { kind: string; name?: string; selector?: string; fleet?: string }) {
     const { getResources } = await import('../../operations/get.ts');
     return getResources(runtime, { ...request, selector: parseSelector(selector) });

@@ -3,7 +3,7 @@ import { counted } from '../../model/wording.ts';
 import { validate as validateInputs } from '../../operations/validate.ts';
 import type { Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
+import { atomically, withRuntime } from '../runtime.ts';
 import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
 import { applyRequestOf, type FileOptions, inputsOf } from './file-options.ts';
@@ -20,7 +20,7 @@ export const validate: Handler<FileOptions> = async (invocation) => {
 export const apply: Handler<FileOptions> = async (invocation) => {
   const operation = await import('../../operations/apply.ts');
   const report = await withRuntime(invocation, { creates: true }, (runtime) =>
-    operation.apply(runtime, applyRequestOf(invocation)),
+    atomically(runtime, () => operation.apply(runtime, applyRequestOf(invocation))),
   );
   printFindings(invocation.io, report.findings);
   await print(invocation, report, ({ resources, removals }) => appliedText(resources) + removalsText(removals));
@@ -32,7 +32,7 @@ export const remove: Handler<{ reason?: string }> = async (invocation) => {
   if (name === undefined) throw new InvalidInput(`say which one to delete: sluice delete ${kind} NAME`);
   const { reason } = invocation.options;
   const result = await withRuntime(invocation, { creates: false }, (runtime) =>
-    deleteResource(runtime, { kind, name, reason }),
+    atomically(runtime, () => deleteResource(runtime, { kind, name, reason })),
   );
   printFindings(invocation.io, result.findings ?? []);
   await print(invocation, result, () => appliedText([result]));

@@ -7,7 +7,7 @@ import type { Runtime } from '../../operations/runtime.ts';
 import { type ExitStatus, exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { Live } from '../live.ts';
 import { painterFor, plain, print, printFindings } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
+import { atomically, withRuntime } from '../runtime.ts';
 import { eventLine } from '../views/history.ts';
 import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
@@ -51,7 +51,7 @@ export const run: Handler<Options> = async (invocation) => {
 };
 
 async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Promise<void> {
-  const { resources, findings, removals } = await apply(runtime, applyRequestOf(invocation));
+  const { resources, findings, removals } = await atomically(runtime, () => apply(runtime, applyRequestOf(invocation)));
   invocation.io.stderr.write(
     appliedText(resources.filter(({ result }) => result !== 'unchanged')) + removalsText(removals),
   );

@@ -2,12 +2,14 @@ import type { Role } from '../../model/access.ts';
 import { createToken, listTokens, revokeToken, type TokenReport } from '../../operations/tokens.ts';
 import type { Handler } from '../invocation.ts';
 import { print, table } from '../output.ts';
-import { withRuntime } from '../runtime.ts';
+import { atomically, withRuntime } from '../runtime.ts';
 
 export const create: Handler<{ role: Role; fleet?: string; lifetime?: string }> = async (invocation) => {
   const { role, fleet, lifetime } = invocation.options;
   const request = { name: invocation.args[0] ?? '', role, fleet, lifetime };
-  const created = await withRuntime(invocation, { creates: true }, (runtime) => createToken(runtime, request));
+  const created = await withRuntime(invocation, { creates: true }, (runtime) =>
+    atomically(runtime, () => createToken(runtime, request)),
+  );
   await print(invocation, created, ({ token }) => `${token}\n`);
   invocation.io.stderr.write('Only its hash is stored, so it cannot be shown again.\n');
 };
@@ -25,6 +27,8 @@ export const list: Handler = async (invocation) =>
 
 export const revoke: Handler<{ reason?: string }> = async (invocation) => {
   const request = { name: invocation.args[0] ?? '', reason: invocation.options.reason };
-  await withRuntime(invocation, { creates: false }, (runtime) => revokeToken(runtime, request));
+  await withRuntime(invocation, { creates: false }, (runtime) =>
+    atomically(runtime, () => revokeToken(runtime, request)),
+  );
   await print(invocation, { name: request.name, revoked: true }, ({ name }) => `token/${name} revoked\n`);
 };

@@ -1,5 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import Libsql from 'libsql';
+import { messageOf } from '../../model/errors.ts';
 
 /** No booleans: binding one aborts the process. */
 type Parameter = string | number | Buffer | null;
@@ -10,14 +11,28 @@ interface Write {
   reject(error: unknown): void;
 }
 
+/** The disk did not take a write. */
+class Unwritten extends Error {}
+
+/** SQLite says "disk I/O error" where it finds no room for the files beside a database. */
+const codesOfFullDisk = ['ENOSPC', 'SQLITE_FULL', 'SQLITE_IOERR_SHMSIZE'];
+
+export const causeOf = (error: unknown): string =>
+  codesOfFullDisk.includes((error as { code?: string }).code ?? '')
+    ? 'the disk is full; make room there, and Sluice can go on'
+    : messageOf(error);
+
 /** The little that Sluice needs of a SQLite driver. */
 export class Database {
+  readonly #path: string;
   readonly #connection: Libsql.Database;
   readonly #statements = new Map<string, Libsql.Statement>();
   readonly #batch: Write[] = [];
+  #isGathering = false;
 
   constructor(path: string, { busyTimeoutMs }: { busyTimeoutMs: number }) {
     if (path !== ':memory:') createPrivately(path);
+    this.#path = path;
     this.#connection = new Libsql(path);
     this.exec(`PRAGMA busy_timeout = ${busyTimeoutMs}`);
   }
@@ -27,7 +42,8 @@ export class Database {
   }
 
   run(sql: string, ...parameters: Parameter[]): void {
-    this.#prepare(sql).run(parameters);
+    this.#join();
+    this.#writing(() => this.#prepare(sql).run(parameters));
   }
 
   all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
@@ -40,14 +56,14 @@ export class Database {
 
   /** Takes the write lock first, so that what `body` reads cannot change before it writes. */
   transaction<Result>(body: () => Result): Result {
+    if (this.#join()) return body();
     this.exec('BEGIN IMMEDIATE');
     try {
       const result = body();
-      this.exec('COMMIT');
+      this.#commit();
       return result;
     } catch (error) {
-      // SQLite rolls back by itself on some errors, such as a full disk.
-      if (this.#connection.inTransaction) this.exec('ROLLBACK');
+      this.#rollBack();
       throw error;
     }
   }
@@ -56,7 +72,8 @@ export class Database {
    * A transaction that is shared by all who ask in one turn of the event loop, since the wait for the disk is most of
    * what a write costs. `body` makes at most one change, and last, so that if it throws it has changed nothing.
    */
-  write<Result>(body: () => Result): Promise<Result> {
+  async write<Result>(body: () => Result): Promise<Result> {
+    if (this.#isGathering) return this.transaction(body);
     if (this.#batch.length === 0) setImmediate(() => this.#commitBatch());
     return new Promise((resolve, reject) => {
       this.#batch.push({
@@ -87,10 +104,46 @@ export class Database {
     }
   }
 
+  /** One transaction, from the first write of `work` to its end. Only a write that fails undoes those before it. */
+  async gather<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#isGathering = true;
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof Unwritten) this.#rollBack();
+      throw error;
+    } finally {
+      this.#isGathering = false;
+      if (this.#connection.inTransaction) this.#commit();
+    }
+  }
+
   close(): void {
     this.#commitBatch();
     this.#statements.clear();
     this.#connection.close();
+  }
+
+  #join(): boolean {
+    if (this.#isGathering && !this.#connection.inTransaction) this.exec('BEGIN IMMEDIATE');
+    return this.#isGathering;
+  }
+
+  #commit(): void {
+    this.#writing(() => this.exec('COMMIT'));
+  }
+
+  /** SQLite rolls back by itself on some errors, such as a full disk. */
+  #rollBack(): void {
+    if (this.#connection.inTransaction) this.exec('ROLLBACK');
+  }
+
+  #writing(write: () => unknown): void {
+    try {
+      write();
+    } catch (cause) {
+      throw new Unwritten(`cannot write to ${this.#path}: ${causeOf(cause)}`, { cause });
+    }
   }
 
   #prepare(sql: string): Libsql.Statement {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { sameJson } from '../../model/digest.ts';
-import { messageOf, Refused } from '../../model/errors.ts';
+import { Refused } from '../../model/errors.ts';
 import { type Labels, type Resource, type ResourceType, type Stored, toTimestamp } from '../../model/resource.ts';
 import type { Clock } from '../../system/clock.ts';
 import { makeStateDirectory } from '../../system/state-directory.ts';
@@ -17,7 +17,7 @@ import {
   type StoreEvent,
   type SweptContentStore,
 } from '../contract.ts';
-import { Database } from './database.ts';
+import { causeOf, Database } from './database.ts';
 import { isLocked, tryLock } from './lock.ts';
 import { Rows } from './rows.ts';
 import { migrate } from './schema.ts';
@@ -46,7 +46,7 @@ export class SqliteStore implements Store {
       makeStateDirectory(directory);
       return new SqliteStore(path, clock);
     } catch (cause) {
-      throw new Refused(`cannot open ${path}: ${messageOf(cause)}`, { cause });
+      throw new Refused(`cannot open ${path}: ${causeOf(cause)}`, { cause });
     }
   }
 
@@ -133,8 +133,18 @@ export class SqliteStore implements Store {
         `${this.#recordedHolder()} is already driving this state; status and controls work beside it`,
       );
     }
-    this.#database.run('INSERT OR REPLACE INTO driver VALUES (1, ?)', holder);
+    try {
+      this.#database.run('INSERT OR REPLACE INTO driver VALUES (1, ?)', holder);
+    } catch (error) {
+      // Kept, it would make this process stand by for itself.
+      await lock.release();
+      throw error;
+    }
     return lock;
+  }
+
+  atomically<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#database.gather(work);
   }
 
   async lockHolder(): Promise<string | undefined> {

@@ -42,3 +42,19 @@ test('writes that share a commit succeed and fail each for itself', async () => 
   onTestFinished(() => reopened.close());
   expect((await reopened.list(pauseType)).map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
 });
+
+test('writes that are gathered are all undone when one finds no room, and by no other error', async () => {
+  const database = new Database(join(directory, 'state.db'), { busyTimeoutMs: 0 });
+  onTestFinished(() => database.close());
+  database.exec('CREATE TABLE notes (text); PRAGMA max_page_count = 4');
+  const insert = (text) => database.write(() => database.run('INSERT INTO notes VALUES (?)', text));
+  const after = (first, next) =>
+    database.gather(async () => {
+      await insert(first);
+      await next();
+    });
+  await expect(after('undone', () => insert('x'.repeat(100_000)))).rejects.toThrow(/state\.db: the disk is full/);
+  await expect(after('kept', () => JSON.parse('{'))).rejects.toThrow(SyntaxError);
+  await after('one', () => insert('two'));
+  expect(database.all('SELECT text FROM notes').map(({ text }) => text)).toEqual(['kept', 'one', 'two']);
+});
