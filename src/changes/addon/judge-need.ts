@@ -11,6 +11,10 @@ import type { AddonAction, AddonCheckpoint, AddonJob, Effort, Need, Sighting } f
 /** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
 const mostTries = 5;
 
+/** helm is open to any crash or outage for seconds on end, so it is slowed down long before it is blamed. */
+const mostHelmTries = 20;
+const pauseMsAfter = (tries: number): number => Math.min(5000 * 2 ** (tries - mostTries), 5 * 60_000);
+
 /** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
 const fight = { repairs: 5, withinMs: 10 * 60_000 };
 
@@ -77,26 +81,16 @@ function judgeRepair(need: Need & { need: 'action' }, drift: string, moment: Mom
     : verdict;
 }
 
-function judgeAction(
-  { action, description }: Need & { need: 'action' },
-  { job, title, effort, obstacles }: Moment,
-): Verdict {
+function judgeAction({ action, description }: Need & { need: 'action' }, moment: Moment): Verdict {
+  const { job, title, effort, obstacles } = moment;
   const runsHelm = action.release !== undefined && action.verb !== 'repair';
   const message = `${title}: ${description}.`;
   const why = runsHelm ? because('RunningHelm', message) : because('Applying', message);
   if (action.verb === 'unlock') return { outcome: { outcome: 'act', action, creates: false, why }, effort };
   const step = `${action.verb} ${action.release ? releaseKey(action.release) : description}`;
   const tries = effort.step === step ? effort.tries : 0;
-  const exhausted = runsHelm
-    ? `helm was interrupted ${tries} times`
-    : `${description} did not take effect in ${tries} attempts`;
-  const error = effort.error ?? (tries >= mostTries ? exhausted : undefined);
-  if (error) {
-    const failure = runsHelm
-      ? because('HelmFailed', `${title}: ${error}`)
-      : because('ApplyFailed', `${title}: ${error}`);
-    return { outcome: { outcome: 'failed', why: failure }, effort };
-  }
+  const hindrance = runsHelm ? judgeHelmTries(tries, moment) : judgeApplyTries(tries, description, moment);
+  if (hindrance) return hindrance;
   const takes = effort.step === step ? obstacles.filter(({ found }) => found) : [];
   const refusal = refusalToTake(job, takes);
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, effort };
@@ -105,6 +99,24 @@ function judgeAction(
     outcome: { outcome: 'act', action: taking, creates: onlyCreates(taking), why },
     effort: { key: effort.key, step, tries: tries + 1 },
   };
+}
+
+function judgeApplyTries(tries: number, description: string, { title, effort }: Moment): Verdict | undefined {
+  const exhausted = `${description} did not take effect in ${tries} attempts`;
+  const error = effort.error ?? (tries >= mostTries ? exhausted : undefined);
+  if (!error) return undefined;
+  return { outcome: { outcome: 'failed', why: because('ApplyFailed', `${title}: ${error}`) }, effort };
+}
+
+function judgeHelmTries(tries: number, { title, effort, now }: Moment): Verdict | undefined {
+  const what = `helm was interrupted ${tries} times`;
+  const error = effort.error ?? (tries >= mostHelmTries ? what : undefined);
+  if (error) return { outcome: { outcome: 'failed', why: because('HelmFailed', `${title}: ${error}`) }, effort };
+  const waiting = effort.waiting?.what === what ? effort.waiting : { what, since: now };
+  const until = waiting.since + pauseMsAfter(tries);
+  if (tries < mostTries || now >= until) return undefined;
+  const why = because('HelmInterrupted', `${title}: ${what}. Sluice tries again after a pause.`, until);
+  return { outcome: { outcome: 'wait', why }, effort: { ...effort, waiting } };
 }
 
 function onlyCreates(action: AddonAction): boolean {

@@ -5,6 +5,7 @@ export const addonReasons = [
     title: 'Addons',
     rows: [
       [['RunningHelm', 'Applying'], 'It is at work.', 'Itself'],
+      [['HelmInterrupted'], 'helm keeps being cut short, so Sluice pauses between attempts.', 'Time'],
       [['ReleaseLocked'], "Someone else's helm has the release.", 'That ending'],
       [['HelmFailed', 'ApplyFailed', 'HealthTimeout'], 'It failed.', 'A fix, or `retry`'],
       [['AwaitingDeletion'], 'A deleted object is not gone yet.', 'Its finalizers'],

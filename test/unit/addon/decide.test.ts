@@ -126,8 +126,17 @@ test("when the timeout ends, poor health fails, and someone else's lock only sta
   ]);
 });
 
-test('a step that never leaves a result is given up after five tries', () => {
-  expect(over([1, 2, 3, 4, 5, 6], job(), [release([])])).toEqual([...Array(5).fill('upgrade'), 'failed HelmFailed']);
+test('helm that never leaves a result is paused after five tries, ever longer, and given up after twenty', () => {
+  const pause = 'wait HelmInterrupted';
+  expect(over([0, 0, 0, 0, 0, 0, 4999, 5000, 5000, 14_999, 15_000], job(), [release([])])).toEqual([
+    ...Array(5).fill('upgrade'),
+    ...[pause, pause, 'upgrade', pause, pause, 'upgrade'],
+  ]);
+  const everyFiveMinutes = Array.from({ length: 36 }, (_, index) => index * 300_000);
+  expect(over(everyFiveMinutes, job(), [release([])]).filter((each) => each !== pause)).toEqual([
+    ...Array(20).fill('upgrade'),
+    'failed HelmFailed',
+  ]);
 });
 
 test('the second release waits until the first is healthy', () => {
