@@ -33,6 +33,7 @@ export interface ControllerOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly probe: Probe;
+  readonly reread?: DeliveryWork['reread'];
   readonly checkGate: CheckGate;
   /** For projecting maintenance policies into clusters. */
   readonly connections: ProjectionWork['connections'];
@@ -93,6 +94,7 @@ export class Controller {
     this.#deliveryWork = {
       ...shared,
       checkGate: options.checkGate,
+      reread: options.reread,
       jobs: new Jobs(this.world, store.content),
       permits: new Permits(options.maxActions, wake),
       retries: new Retries(),

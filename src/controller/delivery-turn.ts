@@ -8,6 +8,7 @@ import { disruptionOf, recordDecision } from '../engine/record-decision.ts';
 import { recordVetting } from '../engine/record-vetting.ts';
 import { reviewRemoval } from '../engine/removal.ts';
 import type { ChangeSpec } from '../model/change.ts';
+import type { Member } from '../model/cluster.ts';
 import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { MissingPermission, messageOf, Unreachable } from '../model/errors.ts';
@@ -31,6 +32,8 @@ export interface DeliveryWork extends GateWork {
   readonly signal: AbortSignal;
   /** A driver keeps this for as long as it watches, so it must hold on to nothing of the turn. */
   wakerOf(key: string): () => void;
+  /** Reads anew all that is being watched in a cluster, or throws. */
+  readonly reread?: (cluster: Member) => Promise<void>;
   /** A driver could not reach the cluster. */
   doubt(cluster: string): void;
 }
@@ -50,6 +53,7 @@ export class DeliveryTurn {
   /** The directive under which the driver last had nothing to do. */
   #quietUnder: Directive | undefined;
   #hasDeclined = false;
+  #hasReread = false;
   #wakeAt: number | undefined;
 
   constructor(view: ChangeView, cluster: string, driver: Driver, work: DeliveryWork) {
@@ -160,7 +164,7 @@ export class DeliveryTurn {
     decision: Decision,
     gates: GateRecord[] | undefined,
   ): Promise<Next> {
-    const { clock, permits } = this.#work;
+    const { clock, permits, reread } = this.#work;
     const { directive } = situation;
     if (directive.do === 'vet') return this.#vet(situation, directive, decision);
     if (directive.do !== 'drive') {
@@ -171,6 +175,14 @@ export class DeliveryTurn {
     const obstacle = this.#view.obstacleTo(this.#cluster, place, standing, disruptionOf(decision));
     const context = { drive: directive, scope: place.track.scope, now: clock.now(), gates, obstacle };
     const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
+    const isFailing = status.work?.progress === 'Failed' && situation.status.work?.progress !== 'Failed';
+    const isByWatches = decision.outcome === 'failed' || (decision.outcome === 'done' && decision.unhealthy);
+    if (isFailing && isByWatches && reread && !this.#hasReread) {
+      // Time may have run out only because the watches have gone silent.
+      this.#hasReread = true;
+      await this.#guarded(() => reread(job.cluster));
+      return 'again';
+    }
     if (act && !permits.tryTake(this.#key)) return 'end';
     this.#wakeAt = wakeAt;
     this.#quietUnder = act ? undefined : directive;

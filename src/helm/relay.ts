@@ -6,6 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { isOutage } from '../kube/client.ts';
 import type { Transport } from '../kube/transport.ts';
+import { formatDuration } from '../model/duration.ts';
 import type { Unreachable } from '../model/errors.ts';
 
 import { abridgedDocument } from './openapi.ts';
@@ -19,6 +20,9 @@ export interface Guard {
   /** Whether the object at this path is to stay, although helm would delete it. */
   spares?(path: string): Promise<boolean>;
 }
+
+/** An API server gives up on a request after a minute. helm itself would wait for ever. */
+const defaultPatienceMs = 65_000;
 
 const requestHeaders = ['accept', 'accept-encoding', 'content-type', 'if-none-match', 'user-agent'];
 const responseHeaders = ['content-type', 'content-encoding', 'etag', 'retry-after', 'warning'];
@@ -35,10 +39,13 @@ export class Relay {
   outage: Unreachable | undefined;
   readonly #transport: Transport;
   readonly #guard: Guard;
+  readonly #patienceMs: number;
+  readonly #silence = new AbortController();
   readonly #prefix = `/${randomBytes(24).toString('hex')}`;
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
-  constructor(transport: Transport, guard: Guard) {
+  constructor(transport: Transport, guard: Guard, patienceMs = defaultPatienceMs) {
+    this.#patienceMs = patienceMs;
     this.#transport = transport;
     this.#guard = guard;
   }
@@ -90,7 +97,8 @@ export class Relay {
       const abridged = method === 'GET' && (await abridgedDocument(this.#transport, path));
       if (abridged) return void response.writeHead(200, { 'content-type': 'application/json' }).end(abridged);
       const headers = pick(request.headers, requestHeaders);
-      const upstream = await this.#transport.send({ method, path, headers, body, signal: hungUp.signal });
+      const signal = AbortSignal.any([hungUp.signal, this.#silence.signal]);
+      const upstream = await this.#inTime(this.#transport.send({ method, path, headers, body, signal }));
       if (isClusterOutage(upstream.statusCode, path))
         this.outage = this.#transport.unreachable(`status ${upstream.statusCode}`);
       response.writeHead(upstream.statusCode, pick(upstream.headers, responseHeaders)).flushHeaders();
@@ -101,6 +109,13 @@ export class Relay {
       this.#noteOutage(error, hungUp.signal);
       refuse(response, 502, 'ServiceUnavailable', this.#transport.unreachable(error).message);
     }
+  }
+
+  /** One request that is not answered ends all, those to come too, so that helm does not wait as long for each. */
+  #inTime<Answer>(answer: Promise<Answer>): Promise<Answer> {
+    const giveUp = (): void => this.#silence.abort(new Error(`no answer within ${formatDuration(this.#patienceMs)}`));
+    const timer = setTimeout(giveUp, this.#patienceMs);
+    return answer.finally(() => clearTimeout(timer));
   }
 
   async #keeps(path: string): Promise<boolean> {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Connection, Member } from '../model/cluster.ts';
 import { digestOfJson, sameJson } from '../model/digest.ts';
-import { InvalidInput } from '../model/errors.ts';
+import { InvalidInput, Unreachable } from '../model/errors.ts';
 import type { StoredSecret } from '../model/secret.ts';
 import { KubeClient } from './client.ts';
 import { Discovery } from './discovery.ts';
@@ -67,7 +67,13 @@ export class Connections {
   async probe(cluster: Member, signal: AbortSignal): Promise<string> {
     const { client } = await this.#connect(cluster);
     const path = pathOf(namespaces, { name: 'kube-system' });
-    const { metadata } = await client.call<KubeObject>('GET', path, { signal, timeoutMs: probeTimeoutMs });
+    const { metadata } = await client
+      .call<KubeObject>('GET', path, { signal, timeoutMs: probeTimeoutMs })
+      .catch((error) => {
+        // The other connections may be as dead: watches would stay stale, and helm wait, long after the cluster is back.
+        if (error instanceof Unreachable) client.transport.hangUp(new Error('it has stopped answering'));
+        throw error;
+      });
     if (!metadata?.uid) throw new Error(`${client.transport.origin} is not a Kubernetes API server`);
     return metadata.uid;
   }

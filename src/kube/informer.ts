@@ -26,6 +26,8 @@ export class Informer<Item extends KubeObject = KubeObject> {
   readonly #onChange: (item?: Item) => void;
   readonly #timing: InformerTiming;
   readonly #stopping = new AbortController();
+  #watching = new AbortController();
+  #renewal: Promise<void> | undefined;
   #items = new Map<string, Item>();
   #resourceVersion = '';
   /** The list that the copy comes from. Unset from a failure until the next attempt. */
@@ -47,6 +49,24 @@ export class Informer<Item extends KubeObject = KubeObject> {
     return this.#listing;
   }
 
+  /** Lists again. A watch that has gone silent looks like one with nothing to tell, until its deadline. */
+  renew(): Promise<void> {
+    this.#renewal ??= this.ready()
+      .then(() => {
+        this.#watching.abort();
+        this.#listing = this.#start();
+        return this.#listing;
+      })
+      .then(
+        () => this.#onChange(),
+        (error) => (this.#stopping.signal.aborted ? undefined : Promise.reject(error)),
+      )
+      .finally(() => {
+        this.#renewal = undefined;
+      });
+    return this.#renewal;
+  }
+
   get(name: { namespace?: string; name: string }): Item | undefined {
     return this.#items.get(objectKey(name));
   }
@@ -57,14 +77,17 @@ export class Informer<Item extends KubeObject = KubeObject> {
 
   stop(): void {
     this.#stopping.abort();
+    this.#watching.abort();
     clearTimeout(this.#retry);
   }
 
   #start(): Promise<void> {
     clearTimeout(this.#retry);
+    this.#watching = new AbortController();
+    const { signal } = this.#watching;
     const listing = this.#list();
     listing.then(
-      () => this.#follow().catch((error) => this.#fail(error, { wasCurrent: true })),
+      () => this.#follow(signal).catch((error) => signal.aborted || this.#fail(error, { wasCurrent: true })),
       (error) => this.#fail(error, { wasCurrent: false }),
     );
     return listing;
@@ -79,7 +102,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
     if (this.#failures > 0) this.#onChange();
   }
 
-  async #follow(): Promise<never> {
+  async #follow(signal: AbortSignal): Promise<never> {
     const { path, labelSelector, fieldSelector, metadataOnly } = this.#source;
     const { watchSeconds, graceMs } = this.#timing;
     for (;;) {
@@ -92,7 +115,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
         allowWatchBookmarks: 'true',
         timeoutSeconds: String(seconds),
       };
-      const options = { query, metadataOnly, timeoutMs: seconds * 1000 + graceMs, signal: this.#stopping.signal };
+      const options = { query, metadataOnly, timeoutMs: seconds * 1000 + graceMs, signal };
       const startedAt = performance.now();
       await this.#client.watch<Item>(path, options, (event) => this.#receive(event));
       if (performance.now() - startedAt < 500) throw new Error('the watch ended as soon as it began');

@@ -78,6 +78,12 @@ export class Transport {
     return new Unreachable(`cannot reach ${this.origin}: ${messageOf(root)}`, { cause });
   }
 
+  /** Ends every connection, and what is under way on it, with that cause. Later requests make new ones. */
+  hangUp(cause: Error): void {
+    void this.#pool?.dispatcher.destroy(cause);
+    this.#pool = undefined;
+  }
+
   async close(): Promise<void> {
     const destroyed = this.#pool?.dispatcher.destroy();
     // The pool does not know of a connection until it is made, and one that hangs would keep the process alive.

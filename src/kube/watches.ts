@@ -71,6 +71,11 @@ export class Watches {
     });
   }
 
+  /** Resolves once every copy has been read anew, and its followers have been woken. */
+  async renew(): Promise<void> {
+    await Promise.all([...this.#shared.values()].map(({ informer }) => informer.renew()));
+  }
+
   unfollow(follower: string, except: ReadonlySet<Shared> = new Set()): void {
     for (const [key, shared] of this.#shared) {
       if (except.has(shared) || !shared.listeners.delete(follower) || shared.listeners.size > 0) continue;

@@ -95,6 +95,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     kinds,
     driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
+    reread: async (cluster) => (await connections.of(cluster)).watches.renew(),
     checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
     connections,
     env,

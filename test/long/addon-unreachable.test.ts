@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseYaml } from '../../src/system/yaml.ts';
-import { addonWorkspace } from '../support/addon.ts';
+import { addonWorkspace, workload } from '../support/addon.ts';
 import { sandbox } from '../support/fleet.ts';
 import { door } from '../support/loopback.ts';
+import { keepDriving } from '../support/replica.ts';
 
 /** Puts a door before each of these clusters. */
 async function behindDoors(app, names) {
@@ -56,4 +57,24 @@ test('a cluster that goes away while helm is at work is not held against the ver
   await doors[0].start();
   expect((await run).exitCode).toBe(0);
   expect((await app.history('ope-1')).at(-1)).toBe('1.0.0 deployed');
+});
+
+test('a cluster that falls silent while its workload comes up is not failed when the timeout ends', async () => {
+  const app = addonWorkspace({ clusters: ['ope-1'] });
+  const { doors, options } = await behindDoors(app, ['ope-1']);
+  const late = workload('Deployment', 'late', '1');
+  late.spec.template.spec.schedulingGates = [{ name: 'sluice.test/hold' }];
+  app.writeChart('1.0.0', { files: { 'templates/late.yaml': late } });
+  app.writeAddon({}, { timeout: '15s' });
+  await app.expecting(0, 'apply -f fleet');
+  await keepDriving(app, [], options);
+  await expect.poll(() => app.said('ope-1')).toMatchObject({ message: expect.stringContaining('/late') });
+
+  doors[0].fallSilent();
+  const [{ metadata }] = (await app.get('ope-1', 'pods', '-l', 'app=late')).items;
+  await app.kubectl('ope-1', ['patch', 'pod', metadata.name, '--patch={"spec":{"schedulingGates":null}}']);
+  await expect.poll(async () => (await app.said('ope-1')).state, { interval: 2000 }).toBe('Unreachable');
+  doors[0].hangs = false;
+  await expect.poll(async () => (await app.said('ope-1')).state, { interval: 2000 }).toBe('Done');
+  expect((await app.json('history')).events.filter(({ action }) => /Failed|Halted/.test(action))).toEqual([]);
 });

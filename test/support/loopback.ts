@@ -22,11 +22,22 @@ export function splice(socket, port) {
   const upstream = connect(port, '127.0.0.1').on('error', () => socket.destroy());
   socket.on('close', () => upstream.destroy());
   socket.pipe(upstream).pipe(socket);
+  return upstream;
 }
 
 /** A way to `port` that a test can close, or have accept connections and say nothing. */
 export async function door(port) {
   const state = { hangs: false };
-  const server = createServer((socket) => (state.hangs ? socket.resume() : splice(socket, port)));
-  return Object.assign(state, await listen(server));
+  const spliced = new Map();
+  const server = createServer((socket) => (state.hangs ? socket.resume() : spliced.set(socket, splice(socket, port))));
+  /** Hangs from now on. The connections that are open stay so, and never carry a byte again. */
+  const fallSilent = () => {
+    state.hangs = true;
+    for (const [socket, upstream] of spliced) {
+      upstream.unpipe().destroy();
+      socket.unpipe().resume();
+    }
+    spliced.clear();
+  };
+  return Object.assign(state, await listen(server), { fallSilent });
 }

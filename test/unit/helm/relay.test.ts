@@ -2,9 +2,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Relay } from '../../../src/helm/relay.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
-async function relayTo(handle = undefined, protectsData = true) {
+async function relayTo(handle = undefined, protectsData = true, patienceMs = undefined) {
   const server = await scriptedServer(handle);
-  const relay = new Relay(server.client({ user: { token: 'hush' } }).transport, { protectsData });
+  const relay = new Relay(server.client({ user: { token: 'hush' } }).transport, { protectsData }, patienceMs);
   const kubeconfig = await relay.open();
   onTestFinished(() => relay.close());
   return { server, relay, kubeconfig, url: JSON.parse(kubeconfig).clusters[0].cluster.server };
@@ -71,4 +71,10 @@ test('an OpenAPI document that is refused is refused to helm too, and asked for 
   const { url } = await relayTo((_, response) => reply(response, statuses.shift(), {}));
   const ask = async () => (await fetch(`${url}/openapi/v3/api/v1?hash=AB`)).status;
   expect([await ask(), await ask()]).toEqual([403, 200]);
+});
+
+test('a cluster that does not answer is an outage, and helm is not kept waiting a second time', async () => {
+  const { url, relay, server } = await relayTo(() => {}, true, 2000);
+  expect([(await fetch(`${url}/api`)).status, (await fetch(`${url}/version`)).status]).toEqual([502, 502]);
+  expect([relay.outage.message, server.requests.length]).toEqual([expect.stringContaining('no answer within 2s'), 1]);
 });

@@ -53,6 +53,18 @@ test('a watch that has gone silent is given up', async () => {
   await expect.poll(world.names).toEqual(['b']);
 });
 
+test('renewing reads what a silent watch has not told, and follows on with one new watch', async () => {
+  const world = await following();
+  world.listed = [thing('b')];
+  await Promise.all([world.informer.renew(), world.informer.renew()]);
+  expect([world.names(), world.told]).toEqual([['b'], [undefined]]);
+  await expect.poll(() => world.watches.map(({ response }) => response.closed)).toEqual([true, false]);
+  world.send('ADDED', thing('c', '2'));
+  await expect.poll(world.names).toEqual(['b', 'c']);
+  await world.server.stop();
+  await expect(world.informer.renew()).rejects.toThrow('cannot reach');
+});
+
 test('while the server is away the copy is not vouched for, and it catches up when the server is back', async () => {
   const world = await following();
   await world.server.stop();
