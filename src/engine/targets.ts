@@ -38,7 +38,7 @@ function restoring(standing: Standing, ledger: Ledger, revision: number, undoes:
   return { revision, pass, intent: 'Restore', attempt: attemptAt(ledger, undoes, standing), undoes };
 }
 
-export const isUndoable = ({ undoable }: Standing, { scope }: Ledger): boolean => !scope.permanent || undoable === true;
+const isUndoable = ({ undoable }: Standing, { scope }: Ledger): boolean => !scope.permanent || undoable === true;
 
 /** The rollback of a cluster that has itself failed. It waits for no slot and no other stage. */
 export function recoveryTarget(standing: Standing, ledger: Ledger): Target | undefined {

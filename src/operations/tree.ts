@@ -97,7 +97,7 @@ function branchOf(head: Pick<Branch, 'path' | 'level' | 'name'>, leaves: Leaf[],
   };
 }
 
-export function treeOf(world: World, now: number, path?: string): TreeReport {
+function treeOf(world: World, now: number, path?: string): TreeReport {
   const fleets = world.clusters.fleets();
   const selector = path === undefined ? {} : selectorOfPath(path, fleets);
   const clusters = world.clusters

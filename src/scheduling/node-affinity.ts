@@ -21,7 +21,7 @@ export function selectsNode({ nodeSelectorTerms }: NodeSelector, { metadata: { n
   );
 }
 
-export const requiredAffinity = ({ affinity }: PodSpec): NodeSelector | undefined =>
+const requiredAffinity = ({ affinity }: PodSpec): NodeSelector | undefined =>
   affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
 
 /** Whether both the pod's nodeSelector and its required node affinity select the node. */

@@ -1,7 +1,7 @@
 import type { Node, Taint } from './objects.ts';
 
 /** The scheduler's filters, in the order in which it runs them. Of each node it reports only the first that fails. */
-export const filterOrder = [
+const filterOrder = [
   'NodeName',
   'Cordon',
   'Taint',
@@ -32,7 +32,7 @@ export interface Obstacle {
 export type Filter = (node: Node) => Obstacle[];
 
 /** The reasons that the scheduler would count for a node with these obstacles, which are in filter order. */
-export function reportedReasons(obstacles: readonly Obstacle[]): string[] {
+function reportedReasons(obstacles: readonly Obstacle[]): string[] {
   const [first] = obstacles;
   if (first?.filter !== 'Resources') return first ? [first.reason] : [];
   return obstacles.filter(({ filter }) => filter === 'Resources').map(({ reason }) => reason);

@@ -34,7 +34,7 @@ function raiseTo(total: Amounts, least: Amounts): Amounts {
   return total;
 }
 
-export const isSidecar = ({ restartPolicy }: Container): boolean => restartPolicy === 'Always';
+const isSidecar = ({ restartPolicy }: Container): boolean => restartPolicy === 'Always';
 
 /** A limit without a request stands for one. While a container is being resized, it holds the larger of the sizes. */
 function containerRequests({ name, resources }: Container, pod: Pod): Amounts {

@@ -1,5 +1,5 @@
 // docs/limits.md states these.
-export const deepestNesting = 200;
+const deepestNesting = 200;
 const mostAddedValues = 2_000_000;
 const mostAddedCharacters = 64 * 1024 * 1024;
 

@@ -9,7 +9,7 @@ export const injectLabel = 'sidecar.istio.io/inject';
 
 /** The name of the default tag, and the revision of an install that has none. */
 export const defaultName = 'default';
-export const defaultValidatorName = 'istiod-default-validator';
+const defaultValidatorName = 'istiod-default-validator';
 
 /** In a webhook's selectors, this keeps it from matching anything. istioctl sets it on what a default tag replaces. */
 export const deactivation = { 'istio.io/deactivated': 'never-match' };

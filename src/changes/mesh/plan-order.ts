@@ -5,7 +5,7 @@ export const orders = ['early', 'default', 'late'] as const;
 export type Order = (typeof orders)[number];
 
 /** The first that is there decides. */
-export const orderLabels = ['sluice.dev/order', 'mesh-modernization-order'];
+const orderLabels = ['sluice.dev/order', 'mesh-modernization-order'];
 
 export const manualLabel = 'mesh-modernization-mode=manual';
 

@@ -40,7 +40,7 @@ function groupsOf<Item>(items: readonly Item[], by: (item: Item) => unknown): [I
 }
 
 /** Exactly `chosen` out of `all`: by one value of one label where that does it, and otherwise by name. */
-export function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Selector {
+function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Selector {
   if (chosen.length === all.length) return {};
   const label = Object.entries(chosen[0]?.labels ?? {}).find(([key, value]) => {
     const has = ({ labels }: Labelled): boolean => labels[key] === value;

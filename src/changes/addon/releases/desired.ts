@@ -54,7 +54,7 @@ export const renderingOf = async (
   content: DriverContext['content'],
 ): Promise<Rendering> => ({ name, namespace, values, options, chart: decodeBundle(await content.get(chart.content)) });
 
-export const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
+const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
 
 /** `version` stands for the values, and tells nothing of a secret. */

@@ -4,7 +4,7 @@ import { expressionProblem } from './expressions.ts';
 import { pathPattern } from './paths.ts';
 
 /** Checks that compare objects with each other, and so are code. */
-export const builtInChecks = [
+const builtInChecks = [
   'MigrationRevisions',
   'VersionJump',
   'UnknownRevision',

@@ -94,7 +94,7 @@ export function switchesOfDefaults(terrain: Terrain, route: Route): Switch[] {
 }
 
 /** Gives the labels that a switch is about, as they are now. Undefined if its object is gone, or is another by now. */
-export function labelReader({ mesh, workloads }: Terrain): (subject: Switch) => Labels | undefined {
+function labelReader({ mesh, workloads }: Terrain): (subject: Switch) => Labels | undefined {
   const own = { Namespace: mesh.namespaces, Gateway: mesh.gateways, Tag: mesh.injectors, Validator: mesh.validators };
   const known = new Map<string, { uid?: string; labels?: Labels }>([
     ...Object.entries(own).flatMap(([kind, all]) => all.map((each) => [nameOf(kind, each), each.metadata] as const)),

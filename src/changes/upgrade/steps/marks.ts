@@ -8,11 +8,11 @@ import { sameSlot, taintsOf } from '../../../scheduling/taints.ts';
  */
 export type Mark = 'steer' | 'keep' | 'cordon' | 'leave' | 'unbalance' | 'quarantine';
 
-export const marksAnnotation = 'sluice.dev/upgrade';
-export const steeringTaint: Taint = { key: 'sluice.dev/upgrade', effect: 'PreferNoSchedule' };
+const marksAnnotation = 'sluice.dev/upgrade';
+const steeringTaint: Taint = { key: 'sluice.dev/upgrade', effect: 'PreferNoSchedule' };
 const scaleDownDisabled = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 const outOfBalancers = 'node.kubernetes.io/exclude-from-external-load-balancers';
-export const quarantineLabel = 'sluice.dev/quarantined';
+const quarantineLabel = 'sluice.dev/quarantined';
 
 export interface NodeWish {
   readonly name: string;

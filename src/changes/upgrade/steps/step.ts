@@ -58,7 +58,7 @@ export const explainProblem = (subject: string, { kind, message }: Problem): Rea
 const showsWithinMs = 10_000;
 const mostAcceptances = 4;
 
-export function askOf(call: ProviderCall): string {
+function askOf(call: ProviderCall): string {
   if (call.verb === 'upgradeControlPlane') return `${call.verb} ${call.version}`;
   if (call.verb === 'upgradePool') return `${call.verb} ${call.pool.name} ${call.to.version}`;
   if (call.verb === 'setAutoscaling') return `${call.verb} ${call.pool.name} ${call.bounds ? 'on' : 'off'}`;
