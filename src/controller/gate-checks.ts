@@ -1,9 +1,9 @@
 import type { Situation } from '../engine/change-view.ts';
-import { afterCheck, type GateOutcome, isDue, recordsFor } from '../engine/gates.ts';
+import { afterCheck, isDue, recordsFor } from '../engine/gates.ts';
 import type { Member } from '../model/cluster.ts';
 import type { GateRecord } from '../model/delivery.ts';
 import { digestOfJson } from '../model/digest.ts';
-import type { Gate } from '../model/gate.ts';
+import type { Gate, GateOutcome } from '../model/gate.ts';
 import type { Clock } from '../system/clock.ts';
 
 /** `run.id` is the same for every call about one check. It throws only if the signal aborts. */

@@ -1,14 +1,9 @@
 import type { GateRecord } from '../model/delivery.ts';
 import { digestOfJson } from '../model/digest.ts';
 import { parseDuration } from '../model/duration.ts';
-import { type Gate, gateDefaults } from '../model/gate.ts';
+import { type Gate, type GateOutcome, gateDefaults } from '../model/gate.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-
-export interface GateOutcome {
-  readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
-  readonly message: string;
-}
 
 /** How often a check that is still running, such as a Job, is looked at. */
 const runningPollMs = 3000;

@@ -2,6 +2,7 @@ import type { ConnectionSources, Connections } from '../kube/connections.ts';
 import type { Member } from '../model/cluster.ts';
 import { parseDuration } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
+import type { GateOutcome } from '../model/gate.ts';
 import { type Endpoint, type Gate, gateDefaults } from '../model/gate.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { anonymous, type Credentials, credentialsFrom, redact } from './credentials.ts';
@@ -9,11 +10,9 @@ import { fillText, fillUrl } from './escaping.ts';
 import { judgeResponse } from './http.ts';
 import { checkJob, jobOf } from './job.ts';
 import { checkObjects, type InCluster } from './objects.ts';
-import { inconclusive, type Outcome } from './outcome.ts';
+import { inconclusive } from './outcome.ts';
 import { judgeSeries, queryUrl } from './prometheus.ts';
 import { Web, type WebResponse } from './web.ts';
-
-export type { Outcome };
 
 export interface GateSources extends Pick<ConnectionSources, 'secrets' | 'env'> {
   readonly connections: Pick<Connections, 'of'>;
@@ -38,9 +37,9 @@ export class GateChecker {
   }
 
   /** Throws only if `run.signal` aborts. Whatever else goes wrong is inconclusive. */
-  async check(gate: Gate, cluster: Member, run: Run): Promise<Outcome> {
+  async check(gate: Gate, cluster: Member, run: Run): Promise<GateOutcome> {
     let credentials = anonymous;
-    let outcome: Outcome;
+    let outcome: GateOutcome;
     try {
       credentials = await this.#credentialsOf(gate.prometheus ?? gate.http);
       outcome = await withDeadline(deadlineOf(gate), run.signal, (signal) =>
@@ -59,7 +58,7 @@ export class GateChecker {
     return this.#web.close();
   }
 
-  async #examine(gate: Gate, cluster: Member, { id, signal }: Run, credentials: Credentials): Promise<Outcome> {
+  async #examine(gate: Gate, cluster: Member, { id, signal }: Run, credentials: Credentials): Promise<GateOutcome> {
     const { prometheus, http, job, cel, condition = gateDefaults.httpCondition } = gate;
     const get = (url: URL, { headers = {} }: Endpoint): Promise<WebResponse> => {
       const filled = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), fillText(value, cluster)]);

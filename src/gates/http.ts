@@ -1,12 +1,13 @@
 import type { Labelled } from '../model/expression.ts';
+import type { GateOutcome } from '../model/gate.ts';
 import { compileCondition } from '../model/gate-condition.ts';
-import { inconclusive, judge, type Outcome } from './outcome.ts';
+import { inconclusive, judge } from './outcome.ts';
 import type { WebResponse } from './web.ts';
 
 /** These turn the caller away, and say nothing about the health of the service. */
 const refusals = [401, 403, 407, 429];
 
-export function judgeResponse(response: WebResponse, condition: string, cluster: Labelled): Outcome {
+export function judgeResponse(response: WebResponse, condition: string, cluster: Labelled): GateOutcome {
   const { status } = response;
   const evaluation = compileCondition('http', condition, cluster)({ ...response, status: BigInt(status) });
   const outcome = judge(condition, `the response, which has status ${status}`, evaluation);

@@ -3,11 +3,12 @@ import { type ApiResource, type KubeCondition, type KubeObject, objectKey, pathO
 import { generatedName } from '../model/digest.ts';
 import { parseDuration } from '../model/duration.ts';
 import type { Labelled } from '../model/expression.ts';
+import type { GateOutcome } from '../model/gate.ts';
 import { type Gate, gateDefaults, type JobSource } from '../model/gate.ts';
 import { mergeMappings } from '../model/merge.ts';
 import { substitute } from '../model/substitution.ts';
 import type { InCluster } from './objects.ts';
-import { inconclusive, type Outcome } from './outcome.ts';
+import { inconclusive } from './outcome.ts';
 
 type Job = KubeObject<unknown, { conditions?: KubeCondition[] }>;
 
@@ -37,7 +38,7 @@ export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: s
 }
 
 /** Creates the Job unless it exists, and says how it stands. */
-export async function checkJob(wanted: Job, { link: { client }, signal }: InCluster): Promise<Outcome> {
+export async function checkJob(wanted: Job, { link: { client }, signal }: InCluster): Promise<GateOutcome> {
   const { namespace } = wanted.metadata;
   const existing = await client.find<Job>(pathOf(jobs, wanted.metadata), { signal });
   if (existing) return outcomeOf(existing);
@@ -53,7 +54,7 @@ export async function checkJob(wanted: Job, { link: { client }, signal }: InClus
   return outcomeOf(wanted);
 }
 
-function outcomeOf({ metadata, status }: Job): Outcome {
+function outcomeOf({ metadata, status }: Job): GateOutcome {
   const subject = `Job ${objectKey(metadata)}`;
   const end = status?.conditions?.find(
     ({ type, status }) => status === 'True' && ['Complete', 'Failed'].includes(type),

@@ -1,10 +1,10 @@
 import type { Link } from '../kube/connections.ts';
 import { type KubeList, type KubeObject, objectKey, pathOf } from '../kube/objects.ts';
 import type { Labelled } from '../model/expression.ts';
-import type { ObjectsSource } from '../model/gate.ts';
+import type { GateOutcome, ObjectsSource } from '../model/gate.ts';
 import { compileCondition } from '../model/gate-condition.ts';
 import { fillText } from './escaping.ts';
-import { inconclusive, judge, type Outcome, worstOf } from './outcome.ts';
+import { inconclusive, judge, worstOf } from './outcome.ts';
 
 export interface InCluster {
   readonly cluster: Labelled;
@@ -14,7 +14,7 @@ export interface InCluster {
 
 const mostObjects = 2000;
 
-export async function checkObjects(source: ObjectsSource, condition: string, where: InCluster): Promise<Outcome> {
+export async function checkObjects(source: ObjectsSource, condition: string, where: InCluster): Promise<GateOutcome> {
   const { cluster, link, signal } = where;
   const { apiVersion, kind, namespace, name, labelSelector } = source;
   const served = await link.discovery.find(apiVersion, kind, signal);

@@ -1,22 +1,17 @@
 import type { Evaluation } from '../model/expression.ts';
+import type { GateOutcome } from '../model/gate.ts';
 
-/** What one check of a gate found. After `Running`, ask again with the same run. */
-export interface Outcome {
-  readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
-  readonly message: string;
-}
-
-export const inconclusive = (message: string): Outcome => ({ result: 'Inconclusive', message });
+export const inconclusive = (message: string): GateOutcome => ({ result: 'Inconclusive', message });
 
 /** `subject` says what the condition was evaluated for. */
-export function judge(condition: string, subject: string, { value, error }: Evaluation): Outcome {
+export function judge(condition: string, subject: string, { value, error }: Evaluation): GateOutcome {
   if (value === true) return { result: 'Passed', message: `${condition} holds for ${subject}` };
   if (value === false) return { result: 'Failed', message: `${condition} does not hold for ${subject}` };
   return inconclusive(`${condition} cannot be evaluated for ${subject}: ${error ?? 'it must give a bool'}`);
 }
 
 /** All must pass. A failure stands whatever else is unknown, and nothing at all is no proof. */
-export function worstOf(outcomes: readonly Outcome[], ifNone: string): Outcome {
+export function worstOf(outcomes: readonly GateOutcome[], ifNone: string): GateOutcome {
   for (const result of ['Failed', 'Inconclusive', 'Passed'] as const) {
     const [first, ...others] = outcomes.filter((outcome) => outcome.result === result);
     if (first) return others.length === 0 ? first : { result, message: `${first.message}, and ${others.length} more` };

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Labelled } from '../model/expression.ts';
-import type { PrometheusSource } from '../model/gate.ts';
+import type { GateOutcome, PrometheusSource } from '../model/gate.ts';
 import { compileCondition } from '../model/gate-condition.ts';
 import { fillQuery, fillUrl } from './escaping.ts';
-import { inconclusive, judge, type Outcome, worstOf } from './outcome.ts';
+import { inconclusive, judge, worstOf } from './outcome.ts';
 import type { WebResponse } from './web.ts';
 
 const sample = z.tuple([z.number(), z.string()]);
@@ -27,7 +27,7 @@ export function queryUrl(source: PrometheusSource, cluster: Labelled): URL {
   return url;
 }
 
-export function judgeSeries({ status, json }: WebResponse, condition: string, cluster: Labelled): Outcome {
+export function judgeSeries({ status, json }: WebResponse, condition: string, cluster: Labelled): GateOutcome {
   const { data: parsed } = answer.safeParse(json);
   if (!parsed) return inconclusive(`the server answered with status ${status}, and not with the result of a query`);
   if (parsed.status === 'error') return inconclusive(`Prometheus refused the query: ${parsed.error}`);

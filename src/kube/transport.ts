@@ -4,6 +4,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { sameJson } from '../model/digest.ts';
 import { messageOf, Unreachable } from '../model/errors.ts';
+import { isLoopback } from '../system/channel.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { type Credentials, credentialsFor } from './credentials.ts';
 import { type ExecPlugins, pluginTimeoutMs } from './exec-plugin.ts';
@@ -116,7 +117,7 @@ export class Transport {
 
 /** As in kubectl, loopback addresses never go through HTTPS_PROXY. */
 function proxyFromEnvironment(origin: string): string {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(origin).hostname) ? '' : getProxyForUrl(origin);
+  return isLoopback(new URL(origin)) ? '' : getProxyForUrl(origin);
 }
 
 function throttleDelay({ statusCode, headers }: Dispatcher.ResponseData, tries: number): number | undefined {

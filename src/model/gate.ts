@@ -120,3 +120,9 @@ export function gateReferences(list: readonly Gate[] | undefined, path: FieldPat
     ),
   );
 }
+
+/** What one check of a gate found. After `Running`, ask again with the same run. */
+export interface GateOutcome {
+  readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
+  readonly message: string;
+}
