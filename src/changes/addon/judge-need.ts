@@ -13,7 +13,7 @@ const mostTries = 5;
 
 /** helm is open to any crash or outage for seconds on end, so it is slowed down long before it is blamed. */
 const mostHelmTries = 20;
-const pauseMsAfter = (tries: number): number => Math.min(5000 * 2 ** (tries - mostTries), 5 * 60_000);
+const pauseMsAfter = (tries: number): number => 5000 * (tries - mostTries + 1);
 
 /** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
 const fight = { repairs: 5, withinMs: 10 * 60_000 };
