@@ -39,6 +39,18 @@ export default defineConfig({
           testTimeout: 900_000,
         },
       },
+      {
+        extends: true,
+        test: {
+          name: 'faults',
+          include: ['test/faults/**/*.test.ts'],
+          globalSetup: 'test/support/programs.ts',
+          // Each test starts control planes of its own.
+          maxWorkers: 1,
+          sequence: { groupOrder: 3 },
+          testTimeout: 900_000,
+        },
+      },
     ],
   },
 });

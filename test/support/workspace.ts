@@ -16,8 +16,11 @@ export const resource = (kind, name, spec, metadata = {}) => ({
   spec,
 });
 
-/** A folder with its own state, in which the built command line runs as a user would run it. Lasts for one test. */
-export function workspace(env = {}) {
+/**
+ * A folder with its own state, in which the built command line runs as a user would run it. Lasts for one test.
+ * `launcher` gives, for that folder, a command that each run goes through.
+ */
+export function workspace(env = {}, { launcher = () => [] } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'sluice-test-'));
   const ending = new AbortController();
   const started = [];
@@ -30,7 +33,8 @@ export function workspace(env = {}) {
   /** Never rejects. Await it for the result, or keep it to signal the process. `args` is split at spaces. */
   function sluice(args, options = {}) {
     const words = Array.isArray(args) ? args : args.split(' ');
-    const child = execa(process.execPath, [...guardArguments(), sluiceProgram, ...words], {
+    const [program, ...rest] = [...launcher(root), process.execPath, ...guardArguments(), sluiceProgram, ...words];
+    const child = execa(program, rest, {
       cwd: root,
       reject: false,
       all: true,

@@ -1,0 +1,165 @@
+// All four kinds of change on a fleet of the test's own, with a tap between Sluice and each API server.
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, onTestFinished } from 'vitest';
+import { Kubeconfig } from '../../../src/kube/kubeconfig.ts';
+import { deliveryType, labelOfCluster } from '../../../src/model/delivery.ts';
+import { clusterNames, kubeconfigOf } from '../../../src/sandbox/files.ts';
+import { packageRoot } from '../../../src/system/package.ts';
+import { withStore } from '../accounts.ts';
+import { cluster, sandbox } from '../fleet.ts';
+import { meshOn } from '../mesh.ts';
+import { app, newChart, rev } from '../mesh-migration.ts';
+import { nodePool } from '../node-pool.ts';
+import { budget, taint, workload } from '../objects.ts';
+import { autoscaled, blueGreen, startUpgradeFleet } from '../upgrade.ts';
+import { resource, workspace } from '../workspace.ts';
+import { passOn, tap } from './tap.ts';
+
+export const kinds = ['addon', 'upgrade', 'mesh', 'taint'];
+export const releases = ['old', 'fresh'];
+export const meshed = { shop: ['cart', 'search'], bank: ['ledger'] };
+export const replicas = { web: 3, tenant: 4 };
+const chart = join(packageRoot, 'test/fixtures/charts/app');
+
+/** For each kind, a write in the middle of its work: of helm, of a drain, of a restart wave, of a drain. */
+export const midway = {
+  addon: /deployments\/old/,
+  upgrade: /web-.*\/eviction/,
+  mesh: /deployments\/cart/,
+  taint: /\/eviction/,
+};
+
+/** The kind of change that a write belongs to. */
+export function kindOf({ url, body }) {
+  if (/\/(namespaces|nodes)\/tenants/.test(url)) return 'taint';
+  if (/\/nodes\/|\/eviction|cluster\.x-k8s\.io/.test(url)) return 'upgrade';
+  return /namespaces\/addon|"name":"addon"/.test(url + body) ? 'addon' : 'mesh';
+}
+
+/** Each has the one pool `workers` at 1.33.4, Istio's revision `old`, and workloads for every change to move. */
+export async function startFleet({ clusters, version }) {
+  const fleet = await startUpgradeFleet({ clusters, version });
+  onTestFinished(() => fleet.stop());
+  const helm = (name, args) =>
+    execa(sandbox.helm4, [`--kubeconfig=${fleet.kubeconfig}`, `--kube-context=${name}`, ...args]);
+  const get = async (name, ...args) => JSON.parse((await fleet.kubectl(name, ['get', ...args, '-o', 'json'])).stdout);
+  const furnished = { ...fleet, names: clusterNames(clusters), helm, get };
+  const fewestReady = await Promise.all(furnished.names.map(async (name) => [name, await furnish(furnished, name)]));
+  return { ...furnished, fewestReady: Object.fromEntries(fewestReady) };
+}
+
+/** Gives a function for the fewest ready pods that each workload under a budget has had since. */
+async function furnish(fleet, name) {
+  const { kubeconfig } = fleet;
+  await fleet.resetPools(name, { workers: { replicas: 2, marks: autoscaled(1, 9) } });
+  const namespace = (metadata) => ({ apiVersion: 'v1', kind: 'Namespace', metadata });
+  const pool = await nodePool({ kubeconfig, kubectl: sandbox.kubectl }, name, 'tenants');
+  onTestFinished(() => pool.client.transport.close());
+  await Promise.all([
+    meshOn(name, { kubeconfig }).install(),
+    fleet.helm(name, ['install', 'old', chart, '-n', 'addon', '--create-namespace']),
+    pool.addNodes('blue', [1, 2]),
+  ]);
+  await fleet.apply(
+    name,
+    namespace({ name: 'shop', labels: { [rev]: 'old' } }),
+    namespace({ name: 'bank', labels: { 'istio-injection': 'enabled' } }),
+    ...Object.entries(meshed).flatMap(([within, apps]) =>
+      apps.map((each) => ({ ...app(`Deployment/${each}`), metadata: { name: each, namespace: within } })),
+    ),
+    workload('Deployment/web', { namespace: 'default', replicas: replicas.web }),
+    budget('web', { namespace: 'default', maxUnavailable: 1 }),
+    pool.workload('Deployment/tenant', { replicas: replicas.tenant }),
+    pool.budget('tenant', { maxUnavailable: 1 }),
+  );
+  const deployments = async () => (await pool.client.list('/apis/apps/v1/deployments')).items;
+  await expect.poll(async () => (await deployments()).filter(isShort)).toEqual([]);
+  await pool.addNodes('spare', [1]);
+  const fewest = { ...replicas };
+  await fleet.watch(name, { path: '/api/v1/pods' }, (pods) => {
+    for (const each of Object.keys(fewest))
+      fewest[each] = Math.min(fewest[each], pods.filter((pod) => isServing(pod, each)).length);
+  });
+  return () => fewest;
+}
+
+const isShort = ({ spec, status }) => status.readyReplicas !== spec.replicas;
+
+const isServing = ({ metadata, status }, name) =>
+  metadata.labels.app === name &&
+  !metadata.deletionTimestamp &&
+  status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True');
+
+/**
+ * `specs` adds to the spec of one kind, or of `all`. A mesh waits for the rest of its fleet, and a pool for the other
+ * control planes of its upgrade. So each cluster has a fleet and an upgrade of its own.
+ */
+function changes(names, specs) {
+  const spec = (kind, own) => ({ clusterSelector: {}, ...own, ...specs.all, ...specs[kind] });
+  const helmCharts = releases.map((releaseName) => ({ releaseName, releaseNamespace: 'addon', path: '../chart' }));
+  const migration = {
+    from: { revision: 'old', release: { name: 'istiod-old', namespace: 'istio-system' } },
+    to: { revision: 'new', helmCharts: [newChart()] },
+    fleets: names.map((name) => ({ name, strategy: 'Automatic' })),
+    waves: { sizes: [1], soak: '0s' },
+    finalizeAfter: '1s',
+  };
+  const policy = {
+    nodeSelector: { matchLabels: { pool: 'blue' } },
+    taints: [taint('team=blue:NoExecute')],
+    stepSoak: '0s',
+    batchSize: 1,
+    verify: { namespace: 'tenants' },
+  };
+  return [
+    ...names.map((name) => resource('Fleet', name, {})),
+    resource('Addon', 'app', spec('addon', { helmCharts })),
+    ...names.map((name) => {
+      const clusterSelector = { matchLabels: { 'sluice.dev/fleet': name } };
+      const own = { clusterSelector, version: '1.34.3', nodePools: [blueGreen(specs.blueGreen)] };
+      return resource('ClusterUpgrade', name, spec('upgrade', own));
+    }),
+    resource('MeshMigration', 'istio', spec('mesh', migration)),
+    resource('TaintPolicy', 'blue', spec('taint', policy)),
+  ];
+}
+
+/** A workspace with the four changes in `fleet/`. Its commands reach each API server through a tap. */
+export async function campaign(fleet, { specs = {}, env = {}, launcher = undefined } = {}) {
+  const direct = await Kubeconfig.load([fleet.kubeconfig]);
+  const contexts = [...fleet.names, 'management'];
+  const taps = Object.fromEntries(
+    await Promise.all(contexts.map(async (name) => [name, await tap(direct.access(name))])),
+  );
+  const space = workspace({ SLUICE_HELM: sandbox.helm4, ...env }, { launcher });
+  const provider = (name) => ({ clusterApi: { connection: { context: 'management' }, namespace: 'fleet', name } });
+  const own = {
+    ...space,
+    taps,
+    writeKubeconfig: () =>
+      space.write('kubeconfig', kubeconfigOf(contexts.map((name) => ({ name, access: taps[name].access })))),
+    writeChanges: (edited, isWanted = () => true) =>
+      space.write('fleet/changes.yaml', ...changes(fleet.names, edited).filter(isWanted)),
+    /** Has every write go to `handle`, with its kind of change and its context. */
+    onWrite(handle = passOn) {
+      for (const [context, way] of Object.entries(taps))
+        way.onWrite = (write) => handle({ ...write, context, kind: kindOf(write) });
+    },
+    /** The stored status of each kind of change on a cluster. It costs no process, and so suits a poll. */
+    async stored(name) {
+      const deliveries = await withStore(space, (store) => store.list(deliveryType, labelOfCluster(name)));
+      return Object.fromEntries(deliveries.map(({ spec, status }) => [spec.change.split('/')[0], status]));
+    },
+  };
+  cpSync(chart, join(space.root, 'chart'), { recursive: true });
+  space.write('chart/Chart.yaml', { apiVersion: 'v2', name: 'app', version: '2.0.0', appVersion: '2.0.0' });
+  own.writeKubeconfig();
+  space.write(
+    'fleet/clusters.yaml',
+    ...fleet.names.map((name) => cluster(name, { fleet: name, provider: provider(name) })),
+  );
+  own.writeChanges(specs);
+  return own;
+}

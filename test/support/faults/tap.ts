@@ -1,0 +1,57 @@
+import { Agent, createServer, request } from 'node:https';
+import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import { base64, certificate } from '../api-server.ts';
+import { door, listen } from '../loopback.ts';
+
+const isWrite = ({ method, url }) => method !== 'GET' && !/dryRun=|\/authorization\.k8s\.io\//.test(url);
+
+/**
+ * Stands behind a door, before a real API server, and passes each request on as it is. So a fault can fall on a chosen
+ * write: `onWrite` may `send` it to the server, `answer` with the server's reply, `drop` its connection, or do nothing.
+ */
+export async function tap({ server, cluster, user }) {
+  const tls = await certificate('tap');
+  const agent = new Agent({ keepAlive: true, ca: Buffer.from(cluster['certificate-authority-data'], 'base64') });
+  onTestFinished(() => agent.destroy());
+
+  async function pass(incoming, outgoing) {
+    const { method, url, headers } = incoming;
+    const bytes = await buffer(incoming);
+    const send = () =>
+      new Promise((resolve, reject) => {
+        const forwarded = request(server + url, { method, headers, agent }, (reply) => {
+          way.calls.push({ method, url, status: reply.statusCode, isWrite: isWrite(incoming), time: Date.now() });
+          resolve(reply.on('error', () => {}));
+        });
+        forwarded.on('error', reject).end(bytes);
+      });
+    const answer = (reply) => {
+      if (outgoing.destroyed) return void reply.destroy();
+      outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      pipeline(reply, outgoing, () => {});
+    };
+    const drop = () => outgoing.destroy();
+    await (isWrite(incoming) ? way.onWrite : passOn)({
+      method,
+      url,
+      headers,
+      bytes,
+      body: bytes.toString(),
+      send,
+      answer,
+      drop,
+    });
+  }
+
+  const inner = createServer({ ...tls, keepAliveTimeout: 0 }, (incoming, outgoing) =>
+    pass(incoming, outgoing).catch(() => outgoing.destroy()),
+  );
+  const way = await door((await listen(inner)).port);
+  const trust = { 'certificate-authority-data': base64(tls.cert) };
+  const access = { server: `https://127.0.0.1:${way.port}`, cluster: trust, user };
+  return Object.assign(way, { access, calls: [], onWrite: passOn });
+}
+
+export const passOn = async ({ send, answer }) => answer(await send());
