@@ -11,9 +11,9 @@ import type { AddonAction, AddonCheckpoint, AddonJob, Effort, Need, Sighting } f
 /** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
 const mostTries = 5;
 
-/** helm is open to any crash or outage for seconds on end, so it is slowed down long before it is blamed. */
-const mostHelmTries = 20;
-const pauseMsAfter = (tries: number): number => 5000 * (tries - mostTries + 1);
+/** Any crash, outage or full disk can cut helm short. That says nothing of the release, which slows down and stalls. */
+const helmTriesUntilStall = 20;
+const pauseMsAfter = (tries: number): number => Math.min(5000 * (tries - mostTries + 1), 5 * 60_000);
 
 /** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
 const fight = { repairs: 5, withinMs: 10 * 60_000 };
@@ -110,13 +110,14 @@ function judgeApplyTries(tries: number, description: string, { title, effort }: 
 
 function judgeHelmTries(tries: number, { title, effort, now }: Moment): Verdict | undefined {
   const what = `helm was interrupted ${tries} times`;
-  const error = effort.error ?? (tries >= mostHelmTries ? what : undefined);
+  const { error } = effort;
   if (error) return { outcome: { outcome: 'failed', why: because('HelmFailed', `${title}: ${error}`) }, effort };
   const waiting = effort.waiting?.what === what ? effort.waiting : { what, since: now };
   const until = waiting.since + pauseMsAfter(tries);
   if (tries < mostTries || now >= until) return undefined;
   const why = because('HelmInterrupted', `${title}: ${what}. Sluice tries again after a pause.`, until);
-  return { outcome: { outcome: 'wait', why }, effort: { ...effort, waiting } };
+  const outcome = tries < helmTriesUntilStall ? 'wait' : 'stalled';
+  return { outcome: { outcome, why }, effort: { ...effort, waiting } };
 }
 
 function onlyCreates(action: AddonAction): boolean {

@@ -126,16 +126,17 @@ test("when the timeout ends, poor health fails, and someone else's lock only sta
   ]);
 });
 
-test('helm that never leaves a result is paused after five tries, ever longer, and given up after twenty', () => {
+test('helm that never leaves a result is paused after five tries, ever longer, and stalls from twenty', () => {
   const pause = 'wait HelmInterrupted';
   expect(over([0, 0, 0, 0, 0, 0, 4999, 5000, 5000, 14_999, 15_000], job(), [release([])])).toEqual([
     ...Array(5).fill('upgrade'),
     ...[pause, pause, 'upgrade', pause, pause, 'upgrade'],
   ]);
-  const everyFiveMinutes = Array.from({ length: 36 }, (_, index) => index * 300_000);
+  const everyFiveMinutes = Array.from({ length: 37 }, (_, index) => index * 300_000);
   expect(over(everyFiveMinutes, job(), [release([])]).filter((each) => each !== pause)).toEqual([
     ...Array(20).fill('upgrade'),
-    'failed HelmFailed',
+    'stalled HelmInterrupted',
+    'upgrade',
   ]);
 });
 
