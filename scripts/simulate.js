@@ -49,5 +49,5 @@ console.log(
 console.log(
   `${total(injected)} faults, ${total(checks)} checks, ${writes.store ?? 0} writes to the store and ${writes.cluster ?? 0} to clusters.`,
 );
-console.log(`In ${explained} runs a change was held or halted when the faults stopped, and said why.`);
+console.log(`${explained} changes were held or halted when the faults stopped, and said why.`);
 if (failed.length > 0) process.exitCode = 1;

@@ -10,7 +10,7 @@ function addTo(totals, counts) {
 /** Adds up what the runs of many seeds have done. */
 export class Campaign {
   runs = 0;
-  /** Those in which a change was not done everywhere when the faults stopped, and said why. */
+  /** The changes that were not done everywhere when the faults stopped, and said why. */
   explained = 0;
   writes = {};
   /** How often each form of each fault has struck. */
@@ -22,7 +22,7 @@ export class Campaign {
   async play(seed) {
     const { injected, checks, writes, halted, trace } = await play(seed);
     this.runs++;
-    if (halted.length > 0) this.explained++;
+    this.explained += halted.length;
     addTo(this.writes, writes);
     addTo(this.injected, injected);
     addTo(this.checks, checks);

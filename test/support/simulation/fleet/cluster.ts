@@ -32,8 +32,8 @@ export class Cluster {
   };
   /** The state as Sluice last could have seen it, if it has changed since. */
   lastSeen = undefined;
-  /** Watches tell nothing, and reads give `lastSeen`. */
-  isStale = false;
+  /** `{ onMiss }` while watches tell nothing, and reads give `lastSeen`. */
+  silence = undefined;
   /** `{ kind, since }` while something is wrong with the way to it. */
   trouble = undefined;
   /** What every gate answers for it. */
@@ -56,6 +56,10 @@ export class Cluster {
     for (const pod of this.state.pods) Object.assign(pod, { isStarted: true, isReady: true });
   }
 
+  get isStale() {
+    return this.silence !== undefined;
+  }
+
   get visible() {
     return (this.isStale && this.lastSeen) || this.state;
   }
@@ -65,7 +69,8 @@ export class Cluster {
     this.lastSeen ??= structuredClone(this.state);
     const result = edit(this.state);
     this.#reconcile();
-    if (!this.isStale) this.wake();
+    if (this.silence) this.silence.onMiss();
+    else this.wake();
     return result;
   }
 

@@ -6,6 +6,8 @@ import { isAtLeast } from './subjects.ts';
 /** Workloads are upgraded side by side. */
 const clash = (one, other) => !(one === 'Workloads' && other === 'Workloads');
 
+const isUrgent = ({ target, cluster }, records) => target.intent === 'Restore' || records.isSwitchedOff(cluster.name);
+
 const isUpgrading = ({ controlPlane, pools, nodes }) =>
   pools.length > 2 ||
   [controlPlane, ...pools].some(({ state }) => state !== 'Ready') ||
@@ -38,10 +40,10 @@ export class Conduct {
     this.#underway = this.#underway.filter((each) => !isEnded(each));
     require('an effect is had once', !effect.isRepeat);
     if (effect.onNodes) this.#judgeNodes(deed);
-    if (effect.disrupts) this.#judgeDisruption(deed);
     if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
       this.#judgeCalendar(deed);
       this.#judgeReleases(deed);
+      if (effect.disrupts) this.#judgeDisruption(deed);
       if (effect.disrupts) this.#judgeConcurrency(deed);
     }
     if (effect.disrupts)
@@ -67,20 +69,22 @@ export class Conduct {
     this.#underway = this.#underway.filter(({ cluster }) => !names.includes(cluster.name));
   }
 
-  #judgeDisruption({ job, cluster, effect, require }) {
+  /** The rollback or the kill switch of a release waits for no drain. */
+  #judgeDisruption({ job, cluster, effect, require, records }) {
+    if (effect.disrupts === 'Workloads' && isUrgent(job, records)) return;
     const others = this.#underway.filter((each) => each.cluster === cluster && each.change !== job.change);
     require('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
   }
 
   #judgeConcurrency({ job, cluster: { name }, require, records }) {
-    if (job.target.intent === 'Restore' || records.isSwitchedOff(name)) return;
+    if (isUrgent(job, records)) return;
     const stage = records.stageOf(name);
     const peers = records.members(records.scopeOf(name), stage);
     const disrupted = peers.filter((peer) =>
       this.#underway.some(
         (each) =>
           each.change === job.change &&
-          each.cluster.name === peer &&
+          each.cluster === this.#world.clusters.get(peer) &&
           peer !== name &&
           !each.hasNoSlot &&
           records.delivery(peer)?.status?.wanted?.intent !== 'Restore' &&
@@ -93,8 +97,7 @@ export class Conduct {
 
   #judgeCalendar({ job, cluster: { name }, effect, require, records }) {
     const { spec, status } = records.cluster(name);
-    const isExempt =
-      job.target.intent === 'Restore' || records.isSwitchedOff(name) || (effect.creates && !status.onboarded);
+    const isExempt = isUrgent(job, records) || (effect.creates && !status.onboarded);
     if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
     const { fleet, wall } = this.#world;
     const time = effect.decidedAt ?? wall.now();

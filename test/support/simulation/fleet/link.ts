@@ -4,7 +4,7 @@ import { Fault } from './traps.ts';
 
 const timeoutMs = 30_000;
 const slownessMs = 20_000;
-/** For one job or probe. A delay that doubles from half a second allows seven. */
+/** In a row, for one job or probe. A delay that doubles from half a second allows seven. */
 const mostFailuresInAMinute = 20;
 
 /** The way from one process to the clusters. */
@@ -53,7 +53,7 @@ export class Link {
           world.note(`${job.id}: ${effect.what}`);
           world.conduct.judge(job, cluster, effect);
           // A real write returns once the watch shows it.
-          cluster.isStale &&= effect.isUnwatched === true;
+          if (!effect.isUnwatched) cluster.silence = undefined;
           cluster.change(edit);
         },
         cluster,
@@ -79,7 +79,7 @@ export class Link {
     if (!kind) return;
     this.#world.clusters.get(name).trouble.onHit();
     if (kind === 'slowness') return this.#process.sleep(slownessMs);
-    if (kind === 'errors' && ++this.#calls % 3 === 0) return;
+    if (kind === 'errors' && ++this.#calls % 3 === 0) return void this.#failures.delete(caller);
     if (kind === 'partition') await this.#process.sleep(timeoutMs);
     const now = this.#world.clock.now();
     const recent = [...(this.#failures.get(caller) ?? []).filter((time) => now - time < 60_000), now];

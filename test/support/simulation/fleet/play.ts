@@ -1,4 +1,5 @@
 import { attend, expectRecovery, expectRest, expectSameOutcome } from './ending.ts';
+import { minutes } from './files.ts';
 import { Operator } from './operator.ts';
 import { scenarioOf } from './scenario.ts';
 import { World } from './world.ts';
@@ -22,26 +23,35 @@ export async function begin(fleet) {
 /** All clusters begin alike and are to end alike, so one that waits for nothing shows where a fault-free run ends. */
 const inBrief = (fleet) => ({ ...fleet, clusters: [{ ...fleet.clusters[0], hasWindows: false }], stages: { all: {} } });
 
-async function suffer(run, { flaws, events }) {
+async function happen(run, { what: { name, inject }, pauseMs, ...event }, injected) {
+  await run.world.run(pauseMs);
+  run.world.note(`EVENT ${name} ${JSON.stringify(event)}`);
+  let hasStruck = false;
+  const struck = () => {
+    if (hasStruck) return;
+    hasStruck = true;
+    run.world.note(`STRUCK ${name}`);
+    injected[name] = (injected[name] ?? 0) + 1;
+  };
+  await inject(run, { ...event, struck });
+}
+
+/** Gives how often each fault struck. One that was certain to and found nothing going on is tried again, on new work. */
+async function suffer(run, { fleet, flaws, events, certain }) {
   const { world, operator } = run;
   const injected = {};
   for (const [id, flaw] of Object.entries(flaws)) operator.write(id, flaw);
   await operator.applyAll();
-  for (const {
-    what: { name, inject },
-    pauseMs,
-    ...event
-  } of events) {
-    await world.run(pauseMs);
-    world.note(`EVENT ${name} ${JSON.stringify(event)}`);
-    let hasStruck = false;
-    const struck = () => {
-      if (hasStruck) return;
-      hasStruck = true;
-      world.note(`STRUCK ${name}`);
-      injected[name] = (injected[name] ?? 0) + 1;
-    };
-    await inject(run, { ...event, struck });
+  for (const event of events) await happen(run, event, injected);
+  for (const count of [0, 1, 2]) {
+    const cluster = fleet.clusters[count % fleet.clusters.length].name;
+    for (const what of certain.filter(({ name }) => !injected[name])) {
+      await operator.releaseAll();
+      await operator.edit('addon/base');
+      await operator.approveAll();
+      await happen(run, { what, cluster, count, change: 'addon/base', ms: minutes(2), pauseMs: 1000 }, injected);
+      await world.run(minutes(2));
+    }
   }
   return injected;
 }

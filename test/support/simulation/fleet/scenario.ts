@@ -56,7 +56,7 @@ const anything = fc.oneof(
 );
 
 /** So many seeds in a row have every form of every fault between them. */
-export const round = 4;
+const round = 4;
 
 const event = (what) =>
   fc.record({
@@ -92,6 +92,7 @@ export function scenarioOf(seed) {
   const { clusters } = made.fleet;
   return {
     ...made,
+    certain,
     events: made.events.map((each) => ({ ...each, cluster: clusters[each.cluster % clusters.length].name })),
   };
 }

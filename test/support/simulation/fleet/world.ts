@@ -105,6 +105,11 @@ export class World {
     while (this.clock.tick(end));
   }
 
+  /** Gives up after a quarter of an hour. */
+  async runUntil(holds) {
+    for (let waited = 0; waited < 15 && !holds(); waited++) await this.run(60_000);
+  }
+
   async close() {
     this.kill();
     await Promise.all(this.#ending.splice(0));

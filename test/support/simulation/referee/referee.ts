@@ -70,7 +70,7 @@ export class Referee {
     return [...(this.#stored.get(kind)?.values() ?? [])];
   }
 
-  /** When a stage's `start` was really stored, whatever the controller's clock said. */
+  /** When a stage or its soak really started, whatever the controller's clock said. */
   trueTimeOf(timestamp) {
     return this.#firstSeen.get(timestamp) ?? this.now;
   }
@@ -120,7 +120,10 @@ export class Referee {
     if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
     else this.#stored.get(kind).set(metadata.name, resource);
     this.ground.onStored?.(type, resource);
-    const timestamps = kind === 'Rollout' ? (status?.stages ?? []).map(({ start }) => start) : [];
-    for (const each of timestamps) if (each && !this.#firstSeen.has(each)) this.#firstSeen.set(each, this.now);
+    const timestamps =
+      kind === 'Rollout' ? (status?.stages ?? []).flatMap(({ start, soak }) => [start, soak?.start]) : [];
+    for (const each of timestamps)
+      if (each && !this.#firstSeen.has(each))
+        this.#firstSeen.set(each, Date.parse(each) + this.now - this.ground.wall.now());
   }
 }

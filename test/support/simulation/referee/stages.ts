@@ -58,7 +58,8 @@ function checkPassing(records, rollout, stage, record) {
   const mayBeShort =
     wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
   if (judged.length === 0 || !stage.soak || mayBeShort || !records.subject.soaks(record.pass)) return;
-  const observedMs = observedSince(records, records.referee.trueTimeOf(record.start));
+  const starts = [record.start, record.soak?.start].map((each) => records.referee.trueTimeOf(each));
+  const observedMs = observedSince(records, Math.max(...starts));
   records.require('a soak lasts its time, observed', observedMs >= parseDuration(stage.soak), title);
 }
 

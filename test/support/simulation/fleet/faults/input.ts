@@ -33,7 +33,7 @@ const isAiling = ({ referee }, change) =>
 export const repairs = {
   async 'of any kind of change'({ world, operator }, { change, count, struck }) {
     await operator.edit(change, 'broken');
-    for (let waited = 0; waited < 30 && !isAiling(world, change); waited++) await world.run(minutes(1));
+    await world.runUntil(() => isAiling(world, change));
     await world.run(minutes(count % 8));
     if (isAiling(world, change)) struck();
     await operator.edit(change);

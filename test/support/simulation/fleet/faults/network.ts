@@ -1,5 +1,4 @@
 // Faults on the way to the store and to the clusters.
-import { isDeepStrictEqual } from 'node:util';
 import { minutes } from '../files.ts';
 
 /** A real watch that stays silent is given up after a few minutes. */
@@ -30,10 +29,9 @@ const relisted = (events) =>
 const silencing = ({ world }, { count, ms, struck }) =>
   world.traps.set('cluster', count % 6, async (write, cluster) => {
     await write();
-    Object.assign(cluster, { isStale: true, lastSeen: structuredClone(cluster.state) });
+    Object.assign(cluster, { silence: { onMiss: struck }, lastSeen: structuredClone(cluster.state) });
     world.after(Math.min(ms, longestSilenceMs), () => {
-      if (cluster.isStale && !isDeepStrictEqual(cluster.lastSeen, cluster.state)) struck();
-      cluster.isStale = false;
+      cluster.silence = undefined;
       cluster.wake();
     });
   });

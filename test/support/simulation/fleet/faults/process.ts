@@ -17,7 +17,15 @@ const failing =
       throw new Fault('no reply');
     });
 
+const isSoaking = ({ referee }) => referee.all('Rollout').some(({ status }) => status?.reason === 'Soaking');
+
 export const crashes = {
+  async 'in a soak, for longer than a gap may be'({ world }, { struck }) {
+    await world.runUntil(() => isSoaking(world));
+    if (isSoaking(world)) struck();
+    world.kill(minutes(16));
+    await world.run(minutes(16));
+  },
   'before a store write': failing('store', { kills: true }),
   'after a store write': failing('store', { kills: true, lands: true }),
   'before a cluster write': failing('cluster', { kills: true }),
@@ -77,7 +85,8 @@ export const otherWriters = {
 /** It is put right after a while, which is a jump the other way. */
 const jumping =
   (sign) =>
-  ({ world }, { count, ms, struck }) => {
+  async ({ world }, { count, ms, struck }) => {
+    if (count % 2) await world.runUntil(() => isSoaking(world));
     const length = sign * [minutes(16), minutes(50), hours(3)][count % 3];
     world.wall.jump(length);
     world.after(ms, () => world.wall.jump(-length));

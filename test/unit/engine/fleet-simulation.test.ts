@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { Campaign } from '../../support/simulation/fleet/campaign.ts';
+import { Failure, play } from '../../support/simulation/fleet/play.ts';
+
+/** Small fleets. Each remainder by four is certain to get its share of the faults. */
+const seeds = [52, 21, 22, 15];
+
+const rules = [
+  'intent is stored before acting',
+  'an effect is had once',
+  'a pause stops writes',
+  'Observe writes nothing',
+  'maxConcurrency holds',
+  'no more clusters are disrupted than maxConcurrency',
+  'admission ends past maxFailures',
+  'stages open in order',
+  'approval comes first',
+  'a pass waits out its hold',
+  'a soak lasts its time, observed',
+  'a stage passes only when its clusters really are healthy',
+  'work gives way only at a safe point',
+  'nothing is rolled back without cause',
+  'work starts inside a window',
+  'work pauses when its window closes',
+  'an exclusion stops work',
+  'one disruption per cluster',
+  'one change at a time holds the nodes',
+  'a dependency comes first',
+  'pods leave a node only by eviction',
+  'no proxy loses its control plane',
+  'Kubernetes is never downgraded',
+  'Sluice undoes only what it did',
+  'retries are bounded',
+  'an invalid request is refused whole',
+  'every wait has a reason',
+  'everything ends or names its blocker',
+  'then nothing more is written',
+  'a fix gets through',
+  'no cordon, mark, pool, slot or lock is left',
+  "the end state is a fault-free run's",
+];
+
+test('generated fleets suffer every fault, break no rule, and replay from their seeds', { timeout: 0 }, async () => {
+  const campaign = new Campaign();
+  const traces = [];
+  for (const seed of seeds) traces.push(await campaign.play(seed));
+
+  // The runs are worth little unless each fault strikes, and brings the controller to each kind of decision.
+  expect(Object.keys(campaign.injected).filter((fault) => campaign.injected[fault] === 0)).toEqual([]);
+  expect(rules.filter((rule) => !campaign.checks[rule])).toEqual([]);
+
+  expect((await play(seeds[0])).trace).toEqual(traces[0]);
+  expect(traces[1]).not.toEqual(traces[0]);
+});
+
+test('a failure gives the command that replays it', () => {
+  const { message } = new Failure(7, [], new Error('broken'));
+  expect(message).toContain('npm run simulate -- --seed 7 --runs 1');
+});
