@@ -38,7 +38,10 @@ for (const { file, from } of outdated)
 if (outdated.length > 0) process.exit(1);
 
 const sound = await importBundled(entry);
-for (const breakage of breakages) {
+const [only = ''] = process.argv.slice(2);
+const chosen = breakages.filter(({ file }) => file.includes(only));
+if (chosen.length === 0) throw new Error(`no breakage is in a file whose path has "${only}"`);
+for (const breakage of chosen) {
   const seed = await seedThatCatches(breakage, sound);
   console.log(
     `${breakage.what}: ${seed ? `caught by seed ${seed}` : `NOT CAUGHT by ${mostSeeds} seeds`}, as "${breakage.rule}"`,

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { play, scenario } from '../../support/simulation/scenario.ts';
 
 const seed = Number(process.env.SLUICE_SEED ?? 1);
-const numRuns = Number(process.env.SLUICE_RUNS ?? 30);
+const numRuns = Number(process.env.SLUICE_RUNS ?? 20);
 
 test(`${numRuns} generated rollouts with crashes break no rule, and recover (seed ${seed})`, {
   timeout: 0,

@@ -125,9 +125,8 @@ function outcomeOf({ state }) {
   const sorted = (items) => items.map((each) => JSON.stringify(each)).sort();
   return {
     controlPlane: state.controlPlane,
-    pools: sorted(
-      state.pools.map(({ logicalName, version, size, autoscaling }) => [logicalName, version, size, autoscaling]),
-    ),
+    pools: sorted(state.pools.map(({ logicalName, version, size }) => [logicalName, version, size])),
+    autoscaling: sorted(state.pools.map(({ logicalName, autoscaling }) => [logicalName, autoscaling])),
     nodes: sorted(
       state.nodes.map(({ metadata: { labels, annotations = {} }, spec, status }) => [
         labels.role,
@@ -152,7 +151,9 @@ export function expectSameOutcome(world, calm) {
   const [other] = [...calm.clusters.values()].map(outcomeOf);
   for (const [name, cluster] of world.clusters) {
     const own = outcomeOf(cluster);
-    for (const part of Object.keys(own)) {
+    // While green is being made, only Sluice's records have the bounds.
+    const isKept = (part) => part !== 'autoscaling' || !world.conduct.forgotten.has(name);
+    for (const part of Object.keys(own).filter(isKept)) {
       const detail = `${name} has ${JSON.stringify(own[part])}, and not ${JSON.stringify(other[part])}`;
       require(world, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
     }

@@ -61,6 +61,11 @@ export class Link {
     return { cluster, write };
   }
 
+  /** Requests to a provider are few among the writes, and so have traps of their own. */
+  request(write) {
+    return this.#world.traps.pass('provider', write);
+  }
+
   forget(id) {
     this.#world.clusters.get(id.split('/').at(-1)).watchers.delete(id);
   }

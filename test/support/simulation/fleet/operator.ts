@@ -62,7 +62,16 @@ export class Operator {
       .all('Delivery')
       .some(({ spec, status }) => spec.change === id && status?.state === 'Stalled');
     if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
+    for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
     await this.edit(id);
+  }
+
+  /** Sluice frees only a pending version that it knows for its own, and asks a person to free any other. */
+  #freeReleases(cluster) {
+    const pending = Object.values(cluster.state.releases)
+      .flat()
+      .filter(({ status }) => status === 'pending-upgrade');
+    for (const record of pending) cluster.change(() => Object.assign(record, { status: 'failed' }));
   }
 
   revert(id) {

@@ -8,9 +8,16 @@ export const replayCommand = (seed) => `npm run simulate -- --seed ${seed} --run
 
 /** `cause` is a Violation, or whatever else was thrown. */
 export class Failure extends Error {
+  #trace;
+
   constructor(seed, trace, cause) {
     super(`seed ${seed}: ${cause.message}\nTo replay it: ${replayCommand(seed)}`, { cause });
-    this.trace = trace;
+    this.#trace = trace;
+  }
+
+  /** Not a field, or a test runner would print all of it. */
+  get trace() {
+    return this.#trace;
   }
 }
 
@@ -47,9 +54,10 @@ async function suffer(run, { fleet, flaws, events, certain }) {
     const cluster = fleet.clusters[count % fleet.clusters.length].name;
     for (const what of certain.filter(({ name }) => !injected[name])) {
       await operator.releaseAll();
-      await operator.edit('addon/base');
+      const change = what.name.includes('provider') ? 'upgrade/k8s' : 'addon/base';
+      await operator.edit(change);
       await operator.approveAll();
-      await happen(run, { what, cluster, count, change: 'addon/base', ms: minutes(2), pauseMs: 1000 }, injected);
+      await happen(run, { what, cluster, count, change, ms: minutes(2), pauseMs: 1000 }, injected);
       await world.run(minutes(2));
     }
   }

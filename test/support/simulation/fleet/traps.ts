@@ -1,7 +1,7 @@
 /** An error that the simulation caused. Any other that reaches the controller fails the run. */
 export class Fault extends Error {}
 
-/** Faults that lie in wait for a later store write, cluster write or observation. */
+/** Faults that lie in wait for a later write to the store, a cluster or a provider, or for an observation. */
 export class Traps {
   #set = [];
 

@@ -6,12 +6,15 @@ import { editNode, evictAll } from './nodes.ts';
 import { providerCalls } from './provider.ts';
 
 /** Gives what the checkpoint is to remember of the request. */
-async function ask({ cluster, write }, call, { accepted } = {}, now) {
+async function ask(link, job, call, { accepted } = {}) {
+  const { cluster, write } = await link.open(job);
+  const { now } = job;
   const pool = cluster.state.pools.find(({ name }) => name === call.pool?.name);
+  // The real one reads past its watches before it deletes a pool. This one waits for them.
   const isInUse = call.verb === 'deletePool' && cluster.isStale;
   if (cluster.trouble?.kind === 'errors' || isInUse) return { accepted, busy: { until: now + 15_000, message: '429' } };
   const [effect, perform] = providerCalls[call.verb](cluster, call, pool);
-  await write({ what: call.ask, onNodes: true, ...effect }, perform);
+  await link.request(() => write({ what: call.ask, onNodes: true, ...effect }, perform));
   return { accepted: { count: (accepted?.count ?? 0) + 1, at: now } };
 }
 
@@ -41,11 +44,11 @@ export function upgradeDriver(link) {
     async act(job, action) {
       const checkpoint = checkpointOf(job);
       if (action.verb === 'begin') return undefined;
-      const hands = await link.open(job);
       if (action.ask) {
-        const answer = await ask(hands, action, checkpoint.asks[action.ask], job.now);
+        const answer = await ask(link, job, action, checkpoint.asks[action.ask]);
         return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: answer } };
       }
+      const hands = await link.open(job);
       if (action.verb === 'evict')
         return { ...checkpoint, drain: await evictAll(hands, action.evictions, checkpoint.drain) };
       for (const wish of action.nodes)

@@ -4,13 +4,13 @@ import { beginVersion, finishVersion } from '../drivers/addon.ts';
 import { hours, minutes } from '../files.ts';
 import { Fault } from '../traps.ts';
 
-/** Store writes are several times as many. */
-const countFor = (place, count) => (place === 'store' ? count : count % 6);
+/** How many writes a trap may let pass, in step with how many there are. */
+const reach = { store: 24, cluster: 6, provider: 1 };
 
 const failing =
   (place, { lands, kills }) =>
   ({ world }, { count, ms, struck }) =>
-    world.traps.set(place, countFor(place, count), async (write) => {
+    world.traps.set(place, count % reach[place], async (write) => {
       if (lands) await write();
       struck();
       if (kills) world.kill(count % 2 ? ms : 0);
@@ -30,11 +30,13 @@ export const crashes = {
   'after a store write': failing('store', { kills: true, lands: true }),
   'before a cluster write': failing('cluster', { kills: true }),
   'after a cluster write': failing('cluster', { kills: true, lands: true }),
+  'after a request to a provider': failing('provider', { kills: true, lands: true }),
 };
 
 export const lostReplies = {
   'of the store': failing('store', { lands: true }),
   'of a cluster': failing('cluster', { lands: true }),
+  'of a provider': failing('provider', { lands: true }),
 };
 
 export const otherWriters = {
