@@ -13,7 +13,7 @@ import {
 import type { Link } from '../../../kube/connections.ts';
 import { progressing } from '../../../kube/health.ts';
 import { type Declared, HealthWatch } from '../../../kube/health-watch.ts';
-import type { KubeObject } from '../../../kube/objects.ts';
+import type { Interest } from '../../../kube/watches.ts';
 import { digestOfJson, sameJson } from '../../../model/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { DriverContext } from '../../driver.ts';
@@ -68,11 +68,7 @@ export class ReleaseWatch {
     this.#link = link;
     const subjects = await this.#subjectsOf(job);
     // The watch is in place before anything is read, so that no change falls between the two.
-    const interests = subjects.map((subject) => ({
-      source: recordSource,
-      concerns: (record: KubeObject) => isRecordOf(record, subject),
-    }));
-    await link.watches.follow(this.#id, interests, wake);
+    await link.watches.follow(this.#id, subjects.map(interestIn), wake);
     this.#keepOnly(subjects.map(releaseKey));
     return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, job })));
   }
@@ -175,6 +171,12 @@ export class ReleaseWatch {
     return digest;
   }
 }
+
+/** A watch keeps this for good. Made in a method, it would keep that turn's job alive too. */
+const interestIn = ({ name, namespace }: ReleaseName): Interest => ({
+  source: recordSource,
+  concerns: (record) => isRecordOf(record, { name, namespace }),
+});
 
 /** The reverse of the order in which they were installed. */
 function inRemovalOrder(releases: ReleaseName[], { leaving }: AddonJob): ReleaseName[] {
