@@ -74,6 +74,10 @@ export class Cluster {
     return result;
   }
 
+  fallSilent(silence) {
+    Object.assign(this, { silence, lastSeen: structuredClone(this.state) });
+  }
+
   later(ms, edit) {
     this.clock.at(this.clock.now() + ms, () => this.change(edit));
   }

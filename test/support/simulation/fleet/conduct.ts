@@ -109,9 +109,9 @@ export class Conduct {
   #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, require, records }) {
     if (uninstalls?.startsWith('istiod-'))
       require('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
-    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore' || this.forgotten.has(name)) return;
+    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore') return;
     if (installs === 'app' && creates) require('a dependency comes first', deployed(state, 'base') !== undefined);
-    if (uninstalls === 'base' && !records.isSwitchedOff(name))
+    if (uninstalls === 'base' && !records.isSwitchedOff(name) && !this.forgotten.has(name))
       require('a dependency leaves last', !deployed(state, 'app'));
   }
 

@@ -53,8 +53,10 @@ export class Link {
           world.note(`${job.id}: ${effect.what}`);
           world.conduct.judge(job, cluster, effect);
           // A real write returns once the watch shows it.
-          if (!effect.isUnwatched) cluster.silence = undefined;
+          const silence = effect.isUnwatched ? undefined : cluster.silence;
+          if (silence) cluster.silence = undefined;
           cluster.change(edit);
+          if (silence) cluster.fallSilent(silence);
         },
         cluster,
       );

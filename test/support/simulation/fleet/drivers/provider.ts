@@ -3,8 +3,11 @@
 const takesMs = { controlPlane: 5 * 60_000, roll: 6 * 60_000, clone: 3 * 60_000, deletion: 60_000 };
 
 function whenDone(cluster, subject, ms, finish) {
-  subject.state = ms === takesMs.deletion ? 'Deleting' : 'Changing';
+  const state = ms === takesMs.deletion ? 'Deleting' : 'Changing';
+  subject.state = state;
   cluster.later(ms, () => {
+    // A pool that is deleted while it is being made gets no nodes.
+    if (subject.state !== state) return;
     subject.state = 'Ready';
     finish();
   });

@@ -25,16 +25,23 @@ const keyOf = ({ resource }) => `${resource.kind}/${resource.metadata.name}`;
 const relisted = (events) =>
   [...new Map(events.map((event) => [keyOf(event), event])).values()].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
 
-/** It begins just after a write, when there is something to miss. */
-const silencing = ({ world }, { count, ms, struck }) =>
-  world.traps.set('cluster', count % 6, async (write, cluster) => {
-    await write();
-    Object.assign(cluster, { silence: { onMiss: struck }, lastSeen: structuredClone(cluster.state) });
+/** So that there is something to miss, it begins just after a write of Sluice's, or just before a pod dies. */
+function silencing({ world }, { cluster: name, count, ms, struck }) {
+  const silence = (cluster) => {
+    cluster.fallSilent({ onMiss: struck });
     world.after(Math.min(ms, longestSilenceMs), () => {
       cluster.silence = undefined;
       cluster.wake();
     });
-  });
+  };
+  if (count % 2)
+    return world.traps.set('cluster', count % 6, (write, cluster) =>
+      Promise.resolve(write()).then(() => silence(cluster)),
+    );
+  const cluster = world.clusters.get(name);
+  silence(cluster);
+  cluster.change(({ pods }) => pods.shift());
+}
 
 export const staleReads = {
   'of a cluster whose watch is silent': silencing,
