@@ -157,15 +157,20 @@ function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive
 const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: Standing, { target }: Move): boolean =>
   target.intent === 'Withdraw' && safePoint && !slot && !selectedBy.includes(wanted?.revision ?? 0);
 
+function turningTo({ place: { track, stage }, standing }: Case, { target, urgent, exempt }: Move): Directive {
+  // A kill switch or a recovery takes a slot even if none is free. What comes after it must not inherit that one.
+  const mayHaveBorrowed = standing.slot && standing.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
+  if (mayHaveBorrowed && track.freeSlots(stage) < 0) return rest('Waiting');
+  return { do: 'admit', target, needsSlot: !standing.slot && !urgent, exempt };
+}
+
 function withinReach(subject: Case, move: Move | undefined): Directive {
   const { place, standing } = subject;
   const { wanted } = standing;
   const isFree = move !== undefined && !move.hold;
   // Without its Rollout nobody knows what the target was, so the cluster keeps what it has until a new one comes.
   const isLost = wanted !== undefined && !place.track.ledger.knows(wanted.revision);
-  if (isFree && (standing.safePoint || isLost)) {
-    return { do: 'admit', target: move.target, needsSlot: !standing.slot && !move.urgent, exempt: move.exempt };
-  }
+  if (isFree && (standing.safePoint || isLost)) return turningTo(subject, move);
   if (move?.hold && awaitsWithdrawal(standing, move)) return rest('Waiting', move.hold);
   if (wanted && isInFlight(standing) && !isLost) {
     return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);

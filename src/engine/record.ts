@@ -4,6 +4,7 @@ import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Decision } from './decision.ts';
 import type { Admit, Directive } from './direct.ts';
+import { claimOf } from './occupancy.ts';
 import type { Place } from './track.ts';
 
 /** A Delivery's next status, and what follows once it has been stored. */
@@ -39,6 +40,8 @@ export function recordAdmission(
       health: 'Unknown',
       nodeLock: work?.nodeLock,
       undoable: work?.undoable,
+      // What the last target set going, such as a pool's roll, goes on.
+      ...(claimOf(work)?.disruption && { disruption: work?.disruption, disrupting: true }),
     },
   };
 }

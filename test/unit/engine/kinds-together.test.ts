@@ -1,5 +1,6 @@
 // The real kinds of change on simulated clusters.
 import { expect, onTestFinished, test } from 'vitest';
+import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
 import { begin } from '../../support/simulation/fleet/play.ts';
 
@@ -54,4 +55,38 @@ test('a cluster whose calls hang keeps neither a slot nor a worker from the othe
     true,
     true,
   ]);
+});
+
+test('an addon waits for a pool that is rolling, also after a new revision has taken the upgrade over', async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('addon/base');
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(7));
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(1));
+  await operator.edit('addon/base');
+  await world.run(minutes(1));
+  const { pools, releases } = world.clusters.get('c0').state;
+  expect([pools[0].state, releases.base.at(-1).chart]).toEqual(['Changing', '1.1.0']);
+});
+
+test('a cluster whose kill switch is released before it took effect waits for a slot like any other', async () => {
+  const run = await fleetOf(['c0', 'c1'], { stages: { all: { maxConcurrency: 1 } } });
+  const { world, operator } = run;
+  const charts = () => [...world.clusters.values()].map(({ state }) => state.releases.base.at(-1).chart);
+  await operator.edit('addon/base');
+  await world.run(minutes(5));
+  await operator.edit('addon/base');
+  await world.run(0);
+  expect(charts()).toEqual(['1.2.0', '1.1.0']);
+
+  world.clusters.get('c1').trouble = { kind: 'slowness', onHit() {} };
+  await controls['kill switch'](run, { cluster: 'c1', count: 1 });
+  await world.run(0);
+  world.clusters.get('c1').trouble = undefined;
+  await operator.releaseAll();
+  await world.run(30_000);
+  expect(charts()).toEqual(['1.2.0', '1.1.0']);
+  await world.run(minutes(1));
+  expect(charts()).toEqual(['1.2.0', '1.2.0']);
 });

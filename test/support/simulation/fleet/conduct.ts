@@ -33,12 +33,12 @@ export class Conduct {
 
   judge(job, cluster, effect) {
     const now = this.#world.clock.now();
-    const require = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
-    const deed = { job, cluster, effect, require, records: this.#world.referee.of(job.change) };
+    const demand = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
+    const deed = { job, cluster, effect, demand, records: this.#world.referee.of(job.change) };
     const isEnded = (each) =>
       each.until <= now || (effect.uninstalls && each.cluster === cluster && each.change === job.change);
     this.#underway = this.#underway.filter((each) => !isEnded(each));
-    require('an effect is had once', !effect.isRepeat);
+    demand('an effect is had once', !effect.isRepeat);
     if (effect.onNodes) this.#judgeNodes(deed);
     if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
       this.#judgeCalendar(deed);
@@ -70,13 +70,13 @@ export class Conduct {
   }
 
   /** The rollback or the kill switch of a release waits for no drain. */
-  #judgeDisruption({ job, cluster, effect, require, records }) {
+  #judgeDisruption({ job, cluster, effect, demand, records }) {
     if (effect.disrupts === 'Workloads' && isUrgent(job, records)) return;
     const others = this.#underway.filter((each) => each.cluster === cluster && each.change !== job.change);
-    require('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
+    demand('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
   }
 
-  #judgeConcurrency({ job, cluster: { name }, require, records }) {
+  #judgeConcurrency({ job, cluster: { name }, demand, records }) {
     if (isUrgent(job, records)) return;
     const stage = records.stageOf(name);
     const peers = records.members(records.scopeOf(name), stage);
@@ -91,47 +91,52 @@ export class Conduct {
           !records.isSwitchedOff(peer),
       ),
     );
-    require('no more clusters are disrupted than maxConcurrency', disrupted.length <
-      share(stage.maxConcurrency ?? '100%', peers.length, Math.ceil));
+    demand(
+      'no more clusters are disrupted than maxConcurrency',
+      disrupted.length < share(stage.maxConcurrency ?? '100%', peers.length, Math.ceil),
+    );
   }
 
-  #judgeCalendar({ job, cluster: { name }, effect, require, records }) {
+  #judgeCalendar({ job, cluster: { name }, effect, demand, records }) {
     const { spec, status } = records.cluster(name);
     const isExempt = isUrgent(job, records) || (effect.creates && !status.onboarded);
     if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
     const { fleet, wall } = this.#world;
     const time = effect.decidedAt ?? wall.now();
     const { from, until } = exclusionOf(fleet);
-    require('an exclusion stops work', time < from || time >= until);
-    if (fleet.onClose === 'Pause') require('work pauses when its window closes', isInWindow(time));
+    demand('an exclusion stops work', time < from || time >= until);
+    if (fleet.onClose === 'Pause') demand('work pauses when its window closes', isInWindow(time));
   }
 
-  #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, require, records }) {
+  #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, demand, records }) {
     if (uninstalls?.startsWith('istiod-'))
-      require('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
+      demand('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
     if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore') return;
-    if (installs === 'app' && creates) require('a dependency comes first', deployed(state, 'base') !== undefined);
+    if (installs === 'app' && creates) demand('a dependency comes first', deployed(state, 'base') !== undefined);
     if (uninstalls === 'base' && !records.isSwitchedOff(name) && !this.forgotten.has(name))
-      require('a dependency leaves last', !deployed(state, 'app'));
+      demand('a dependency leaves last', !deployed(state, 'app'));
   }
 
-  #judgeNodes({ job, cluster, effect: { moves, kubelets, deletes, node, edit }, require }) {
+  #judgeNodes({ job, cluster, effect: { moves, kubelets, deletes, node, edit }, demand }) {
     const { state } = cluster;
     const isTaken = job.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
-    if (!this.forgotten.has(cluster.name)) require('one change at a time holds the nodes', !isTaken);
-    if (moves) require('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
+    if (!this.forgotten.has(cluster.name)) demand('one change at a time holds the nodes', !isTaken);
+    if (moves) demand('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
     if (kubelets)
-      require('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));
+      demand('nodes are never ahead of their control plane', isAtLeast(state.controlPlane.version, kubelets));
     if (deletes)
-      require('pods leave a node only by eviction', cluster
-        .nodesOf(deletes)
-        .every((each) => cluster.podsOn(each).length === 0));
+      demand(
+        'pods leave a node only by eviction',
+        cluster.nodesOf(deletes).every((each) => cluster.podsOn(each).length === 0),
+      );
     if (!edit) return;
     const taints = edit.taints ?? node.spec.taints;
     if (taints.some(({ effect }) => effect === 'NoExecute') && !cluster.isStale)
-      require('pods leave a node only by eviction', cluster.podsOn(node).length === 0);
+      demand('pods leave a node only by eviction', cluster.podsOn(node).length === 0);
     if (node.metadata.labels.theirs)
-      require('Sluice undoes only what it did', edit.unschedulable !== false &&
-        taints.some(({ key }) => key === 'theirs'));
+      demand(
+        'Sluice undoes only what it did',
+        edit.unschedulable !== false && taints.some(({ key }) => key === 'theirs'),
+      );
   }
 }

@@ -11,7 +11,7 @@ const calmMs = minutes(30);
 const lookEveryMs = minutes(5);
 const mostRepairs = 3;
 
-function require({ referee }, rule, holds, detail) {
+function demand({ referee }, rule, holds, detail) {
   referee.require(rule, holds, detail);
   if (!holds) throw referee.violations[0];
 }
@@ -27,14 +27,14 @@ async function comeToRest(world, help = () => {}) {
     world.clock.now() < end &&
     (world.writes.cluster + world.writes.audit > before || world.process?.controller.outlook() === 'moving')
   );
-  require(world, 'everything ends or names its blocker', world.clock.now() < end, 'it is still moving');
+  demand(world, 'everything ends or names its blocker', world.clock.now() < end, 'it is still moving');
 }
 
 async function writesNothing(world, ms, places) {
   const before = { ...world.writes };
   await world.run(ms);
   for (const place of places)
-    require(world, 'then nothing more is written', world.writes[place] === before[place], place);
+    demand(world, 'then nothing more is written', world.writes[place] === before[place], place);
 }
 
 const hasEnded = ({ state }) => ['Done', 'RolledBack'].includes(state);
@@ -45,8 +45,12 @@ async function unfinished(world) {
   for (const rollout of (await status(world.runtime)).rollouts) {
     const clusters = rollout.stages.flatMap((stage) => stage.clusters);
     for (const each of [rollout, ...clusters].filter((part) => !hasEnded(part)))
-      require(world, 'every wait has a reason', each.reason &&
-        each.message, `${rollout.change} ${each.name ?? rollout.scope}`);
+      demand(
+        world,
+        'every wait has a reason',
+        each.reason && each.message,
+        `${rollout.change} ${each.name ?? rollout.scope}`,
+      );
     if (
       clusters.some(({ state, reason }) => state !== 'Done' || /Unhealthy/.test(reason)) ||
       (clusters.length > 0 && rollout.state !== 'Done')
@@ -90,13 +94,13 @@ export async function expectRecovery(run) {
     for (const id of halted) await operator.repair(id);
     halted = await attend(run);
   }
-  require(world, 'a fix gets through', halted.length === 0, halted.join());
+  demand(world, 'a fix gets through', halted.length === 0, halted.join());
   expectNoOrphans(world);
   await writesNothing(world, hours(3), ['cluster', 'audit', 'store']);
   const { cluster } = world.writes;
   world.kill();
   await world.run(lookEveryMs);
-  require(world, 'a restart writes to no cluster', world.writes.cluster === cluster, 'at rest');
+  demand(world, 'a restart writes to no cluster', world.writes.cluster === cluster, 'at rest');
 }
 
 function expectNoOrphans(world) {
@@ -116,7 +120,7 @@ function expectNoOrphans(world) {
         .filter(({ spec, status }) => spec.cluster === name && (status?.work?.nodeLock || status?.work?.slot))
         .map(({ spec }) => spec.change),
     ];
-    require(world, 'no cordon, mark, pool, slot or lock is left', left.length === 0, `${name}: ${left}`);
+    demand(world, 'no cordon, mark, pool, slot or lock is left', left.length === 0, `${name}: ${left}`);
   }
 }
 
@@ -155,7 +159,7 @@ export function expectSameOutcome(world, calm) {
     const isKept = (part) => part !== 'autoscaling' || !world.conduct.forgotten.has(name);
     for (const part of Object.keys(own).filter(isKept)) {
       const detail = `${name} has ${JSON.stringify(own[part])}, and not ${JSON.stringify(other[part])}`;
-      require(world, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
+      demand(world, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
     }
   }
 }

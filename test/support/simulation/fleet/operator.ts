@@ -63,7 +63,15 @@ export class Operator {
       .some(({ spec, status }) => spec.change === id && status?.state === 'Stalled');
     if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
     for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
+    for (const cluster of this.world.clusters.values()) this.#restartBrokenProxies(cluster);
     await this.edit(id);
+  }
+
+  /** Once a migration is finalized, Sluice restarts nothing. */
+  #restartBrokenProxies(cluster) {
+    const isBroken = ({ hasBrokenProxy }) => hasBrokenProxy;
+    if (!cluster.state.releases['istiod-old'] && cluster.state.pods.some(isBroken))
+      cluster.change(() => cluster.removePods(isBroken));
   }
 
   /** Sluice frees only a pending version that it knows for its own, and asks a person to free any other. */
