@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { changeKinds } from '../../src/changes/index.ts';
 import { digestOf } from '../../src/model/digest.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
@@ -285,6 +287,31 @@ test.for(Array.from({ length: formatVersion }, (_, index) => index + 1))(
     }
   },
 );
+
+// test/faults finishes these four, on clusters that hold what the dump's did.
+test('the committed dump with all four kinds in flight comes back whole from SQLite and from the hub', async () => {
+  const space = fleetWorkspace(through().env);
+  const file = join(packageRoot, `test/fixtures/dumps/format-${formatVersion}-in-flight.json`);
+  const atWork = ({ resources }) =>
+    resources.filter(({ status }) => status?.work?.progress === 'Underway' && status.checkpoint);
+  const essence = ({ resources, content }) => [
+    resources.map(({ kind, metadata, spec, status }) => [
+      kind,
+      metadata.name,
+      spec,
+      kind === 'Delivery' ? status : status?.stages,
+    ]),
+    Object.keys(content).sort(),
+  ];
+  const dump = JSON.parse(readFileSync(file, 'utf8'));
+  expect(new Set(atWork(dump).map(({ spec }) => spec.change.split('/')[0]))).toEqual(
+    new Set(changeKinds.map(({ prefix }) => prefix)),
+  );
+  for (const store of ['--state=state', '--hub=admin']) {
+    await space.expecting(0, ['restore', file, store]);
+    expect(essence(JSON.parse((await space.expecting(0, ['export', store])).stdout))).toEqual(essence(dump));
+  }
+});
 
 test('the chart starts two pods that the restricted Pod Security Standard admits', async () => {
   await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);

@@ -132,6 +132,6 @@ export async function expectAtRest(space, args = '') {
 }
 
 export async function expectNothingLeft({ root }, directory = join(root, '.sluice')) {
-  expect(readdirSync(directory).filter((name) => !/^(state\.db|\.gitignore)/.test(name))).toEqual([]);
+  expect(readdirSync(directory).filter((name) => !/^(state\.db|\.gitignore|operator\.token)/.test(name))).toEqual([]);
   expect(await processesNaming(root)).toEqual([]);
 }
