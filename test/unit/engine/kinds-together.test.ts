@@ -90,3 +90,17 @@ test('a cluster whose kill switch is released before it took effect waits for a 
   await world.run(minutes(1));
   expect(charts()).toEqual(['1.2.0', '1.2.0']);
 });
+
+test('an upgrade that has marks to clean up waits for the node lock', async () => {
+  const { world, operator } = await fleetOf(['c0'], { taintEffect: 'NoSchedule' });
+  const cluster = world.clusters.get('c0');
+  // As after a lost store.
+  world.conduct.excuse('c0');
+  cluster.editNode(cluster.state.nodes[0], { annotations: { 'sluice.dev/upgrade': 'leave' } });
+  await operator.edit('taint/edge');
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(1));
+  expect(world.referee.of('upgrade/k8s').delivery('c0').status.reason).toBe('NodeLocked');
+  await world.run(minutes(10));
+  expect(cluster.state.controlPlane.version).toBe('1.34.2');
+});

@@ -42,15 +42,6 @@ test("pools do not wait for a peer whose nodes another change holds, which may b
   expect(fleet.log).toEqual(['0 b control plane 1.33.9', '1 a control plane 1.34.3', '11 a roll workers 1.34.3']);
 });
 
-test('of two upgrades that find marks to clean up, the second waits for the node lock', async () => {
-  const fleet = await simulateUpgrade({ clusters: { a: {} }, offered: ['1.33.9', '1.34.3'] });
-  fleet.estates.a.nodes[0].metadata.annotations = { 'sluice.dev/upgrade': 'leave' };
-  await fleet.apply(resource('ClusterUpgrade', 'first', { clusterSelector: {}, version: '1.33.9' }));
-  await fleet.wish({ version: '1.34' });
-  await fleet.run('2h');
-  expect(fleet.log.map((line) => line.split(' ').at(-1))).toEqual(['1.33.9', '1.33.9', '1.34.3', '1.34.3']);
-});
-
 test('minors are crossed one at a time, and a pool is brought up before it would fall out of skew', async () => {
   const offered = ['1.30.9', '1.31.2', '1.31.7', '1.32.5-gke.900', '1.32.5-gke.1200', '1.33.4', '1.34.0-rc.1'];
   const fleet = await simulateUpgrade({
