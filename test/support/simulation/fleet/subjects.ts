@@ -49,10 +49,9 @@ export const subjectsOf = (world) =>
       soaks: (pass) => !isMesh || pass === 'migrate',
       isMidStep: (cluster) =>
         !world.conduct.forgotten.has(cluster) && midStep[kind]?.(world.clusters.get(cluster).state, name),
+      isHeldInPlace: (cluster) =>
+        name === 'app' && world.fleet.hasDependency && world.referee.of('addon/base').isSwitchedOff(cluster),
       isSound(cluster, { spec }, pass) {
-        // No stage waits for an addon whose dependency is switched off.
-        if (name === 'app' && world.fleet.hasDependency && world.referee.of('addon/base').isSwitchedOff(cluster))
-          return true;
         const { state, lastSeen, trouble } = world.clusters.get(cluster);
         const isCutOff =
           ['partition', 'expired'].includes(trouble?.kind) && world.clock.now() - trouble.since > noticedAfterMs;

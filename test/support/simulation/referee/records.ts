@@ -10,7 +10,8 @@ const singleStage = [{ name: 'all' }];
  * - `scopeOf(cluster, spec)`, and `follows(scope, spec)`, the scope before it if there is one;
  * - `holdMs(pass)` and `soaks(pass)`;
  * - `isSound(name, rollout, pass)`: the cluster really has what that pass delivers;
- * - `isMidStep(name)`: it really is where it must not be left.
+ * - `isMidStep(name)`: it really is where it must not be left;
+ * - optionally `isHeldInPlace(name)`, for one whose dependency is switched off, and `isPermanent`.
  */
 export class Records {
   subject;

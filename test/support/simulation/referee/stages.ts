@@ -20,7 +20,9 @@ function checkOpening(records, rollout, stage, upToIt) {
   const { spec } = rollout;
   const [record, previous] = upToIt.toReversed();
   const title = titleOf(rollout, stage);
-  const hasClusters = records.members(spec.scope, stage).some((name) => records.selects(rollout, name));
+  const hasClusters = records
+    .members(spec.scope, stage)
+    .some((name) => records.selects(rollout, name) && !records.isSwitchedOff(name));
   const limit = stages.findIndex(({ name }) => name === change.spec.promoteThrough);
   const isInOrder = upToIt.slice(0, -1).every(({ state }) => state === 'Done');
   records.require('stages open in order', isInOrder, title);
@@ -45,6 +47,7 @@ function checkPassing(records, rollout, stage, record) {
       (name) =>
         records.selects(rollout, name) &&
         !records.isSwitchedOff(name) &&
+        !records.subject.isHeldInPlace?.(name) &&
         !records.isSkipped(rollout, name) &&
         !records.hasFailed(rollout, name),
     );
