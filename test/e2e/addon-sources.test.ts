@@ -120,3 +120,16 @@ test.each([
   expect([...(await app.json('get addons')).items, ...(await app.json('get clusters')).items]).toEqual([]);
   expect([...app.writes('int-1'), ...app.writes('ope-2')]).toEqual([]);
 });
+
+test.each([
+  [
+    'an object without apiVersion',
+    'kind: Secret\nmetadata: { name: odd }',
+    /error validating data: apiVersion not set/,
+  ],
+  ['an unknown field', 'apiVersion: v1\nkind: Secret\nmetadata: { name: odd }\ndatum: {}', /datum: field not declared/],
+])('helm, with the abridged OpenAPI documents, still refuses %s', async (_, object, cause) => {
+  const app = addonWorkspace({ clusters: ['int-1'] });
+  app.writeChart('1.0.0', { files: { 'templates/odd.yaml': object } });
+  expect((await app.expecting(1, 'run -f fleet')).stdout).toMatch(cause);
+});

@@ -61,7 +61,11 @@ function fromRecords({ wanted, applied, finished }: TaintCase): Examined {
   return { summaries: [summary], findings: [] };
 }
 
-function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: Snapshot, now: number): Examined {
+function fromCluster(
+  { change, spec, wanted, claimants, finished }: TaintCase,
+  snapshot: Snapshot,
+  now: number,
+): Examined {
   const nodes = nodesOf(snapshot, policyOf({ change, content: wanted, claimants }));
   const due = nodes.filter(({ needsSteps, conflict }) => needsSteps || conflict);
   const dueNames = new Set(due.map(({ name }) => name));
@@ -77,7 +81,8 @@ function fromCluster({ change, spec, wanted, claimants }: TaintCase, snapshot: S
     edit ? `Taint ${counted(alike.length, 'node')}: ${edit}` : [],
   );
   if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
-  if (!wanted || nodes.some((each) => each.wanted.length > 0))
+  // A finished cluster says this itself.
+  if (!wanted || finished || nodes.some((each) => each.wanted.length > 0))
     return { summaries, findings: due.length > 0 ? preflight(snapshot, due, spec, now) : [] };
   const message = `It is for ${describeNodes(wanted.nodeSelector)}, and there are none. Any that join will be tainted.`;
   return { summaries, findings: [{ severity: 'Warning', code: 'NoNodes', message }] };
