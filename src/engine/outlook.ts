@@ -67,7 +67,7 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
   if (directive.do === 'vet') return vettedOutlook(place, standing);
   if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);
   if (directive.do === 'admit') return admittedOutlook(place, directive);
-  return directive.do === 'drive' ? drivenOutlook(directive, standing) : 'done';
+  return directive.do === 'drive' ? drivenOutlook(place, directive, standing) : 'done';
 }
 
 const admittedOutlook = ({ track, stage }: Place, { needsSlot }: Admit): Outlook =>
@@ -87,13 +87,12 @@ function restingOutlook(place: Place, standing: Standing): Outlook {
   return standing.slot ? 'moving' : 'stuck';
 }
 
-function drivenOutlook({ act, onTrial }: Drive, standing: Standing): Outlook {
+function drivenOutlook({ track }: Place, { act, onTrial }: Drive, standing: Standing): Outlook {
   if (isInFlight(standing) && act === 'Never') return 'waiting';
-  if (
-    standing.progress === 'Underway' ||
-    (onTrial && (standing.health === 'Unhealthy' || standing.gating === 'Holding'))
-  )
-    return 'moving';
+  if (standing.progress === 'Underway') return 'moving';
+  // Ill health ends in a failure, unless nothing fails.
+  if (onTrial && standing.health === 'Unhealthy') return track.scope.onFailure === 'Stall' ? 'stuck' : 'moving';
+  if (onTrial && standing.gating === 'Holding') return 'moving';
   return standing.progress === 'Stalled' || standing.health === 'Unknown' ? 'stuck' : 'done';
 }
 

@@ -180,6 +180,15 @@ describe('an Automatic fleet', () => {
     expect(simulation.restarts('a')).toEqual(['03-02T02:00 api new', '03-03T12:10 web new']);
   });
 
+  test('that falls ill on a finished cluster waits for its fix, and so lets a run end', async () => {
+    const simulation = await retail({ clusters: { a: {}, b: {} } });
+    simulation.clusters.get('b').change({ injectsBroken: true });
+    await simulation.run('2h');
+    simulation.clusters.get('a').change({ isBroken: true });
+    await simulation.run('1h');
+    expect(simulation.controller.outlook()).toBe('stuck');
+  });
+
   test('stalls on a failed gate, and on a finding before a wave, until each is mended', async () => {
     const simulation = await retail({ apps: ['api', 'web'], migration: { gates } });
     simulation.clusters.get('a').gate = 'Failed';

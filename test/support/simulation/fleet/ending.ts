@@ -16,27 +16,15 @@ function demand({ referee }, rule, holds, detail) {
   if (!holds) throw referee.violations[0];
 }
 
-/** A migration that stalls has no time limit on ill health, and Sluice calls that moving although it names the cluster. */
-const awaitsHealthForGood = ({ referee }) =>
-  referee
-    .all('Rollout')
-    .some(({ spec, status }) => spec.change === 'mesh/istio' && status?.reason === 'ClustersUnhealthy');
-
-function isMoving(world, quietMs) {
-  const isExcused = quietMs >= hours(3) && awaitsHealthForGood(world);
-  return quietMs === 0 || (world.process?.controller.outlook() === 'moving' && !isExcused);
-}
-
 async function comeToRest(world, help = () => {}) {
   const end = world.clock.now() + boundMs;
   const deeds = () => world.writes.cluster + world.writes.audit;
-  let quietMs = 0;
+  let before;
   do {
-    const before = deeds();
+    before = deeds();
     await help();
     await world.run(lookEveryMs);
-    quietMs = deeds() > before ? 0 : quietMs + lookEveryMs;
-  } while (world.clock.now() < end && isMoving(world, quietMs));
+  } while (world.clock.now() < end && (deeds() > before || world.process?.controller.outlook() === 'moving'));
   demand(world, 'everything ends or names its blocker', world.clock.now() < end, 'it is still moving');
 }
 
