@@ -1,6 +1,7 @@
 // How long `sluice --help`, and `sluice status` for 80 clusters with 22 addons, take beside a Node that does nothing.
 import { spawnSync } from 'node:child_process';
 import { atMost, inFolder, median, times } from './support/measure.js';
+import { addonCount, addonNames, addonOf, clustersOf, resource } from './support/resources.js';
 import { SimulatedFleet } from './support/simulated-fleet.js';
 
 const repeats = 21;
@@ -14,20 +15,30 @@ function run(args) {
 }
 
 /** The two take turns, so that both meet the same noise. */
-function compare(most, work, args) {
+function compare(work, args) {
   const pairs = times(repeats, () => [run(['-e', '0']).ms, run(['dist/sluice.js', ...args]).ms]);
   const [idle, ours] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
-  atMost(most, ours / idle, `${work}: ${Math.round(ours)} ms, node -e 0 ${Math.round(idle)} ms`);
+  return [ours / idle, `${work}: ${Math.round(ours)} ms, node -e 0 ${Math.round(idle)} ms`];
 }
 
-compare(3, 'sluice --help', ['--help']);
+atMost(3, ...compare('sluice --help', ['--help']));
 await inFolder(async (folder) => {
   const fleet = new SimulatedFleet(folder);
   await fleet.rollOut(80);
-  await fleet.close();
+  await fleet.controller.stop();
   const status = ['status', `--state=${folder}`];
   const { rollouts } = JSON.parse(run(['dist/sluice.js', ...status, '--output=json']).stdout);
   const listed = rollouts.flatMap(({ stages }) => stages.flatMap(({ clusters }) => clusters)).length;
-  if (listed !== 80 * 22) throw new Error(`status lists ${listed} deliveries`);
-  compare(8, 'sluice status', status);
+  if (listed !== 80 * addonCount) throw new Error(`status lists ${listed} deliveries`);
+  atMost(8, ...compare('sluice status', status));
+
+  // This one needs a forecast, and the libraries for calendars and CEL.
+  await fleet.apply([
+    resource('MaintenancePolicy', { name: 'nights' }, { timeZone: 'Europe/Paris', windows: [{}] }),
+    ...clustersOf(80, () => ({ maintenancePolicy: 'nights' })),
+    addonOf(addonNames[0], { sequence: 'standard', clusterSelector: { cel: 'cluster.name.matches("^cluster-")' } }),
+  ]);
+  await fleet.close();
+  const [ratio, line] = compare('sluice status, with a revision ahead', status);
+  console.log(`${line}: ${ratio.toFixed(1)} times`);
 });

@@ -123,7 +123,7 @@ export class Controller {
     if (this.#options.only === undefined) this.notifications.start();
   }
 
-  /** Nothing is written after this call. Resolves when all that was running has ended. */
+  /** No write is begun after this call. Resolves when all that was running has ended. */
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all([...Object.values(this.#queues), this.notifications].map((each) => each.stop()));

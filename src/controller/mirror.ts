@@ -11,7 +11,7 @@ export class Mirror {
   /** Resources whose last write may or may not have happened. */
   readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
 
-  /** Nothing is written once `signal` has aborted. */
+  /** No write is begun once `signal` has aborted. */
   constructor(store: Store, world: World, signal: AbortSignal) {
     this.store = store;
     this.world = world;

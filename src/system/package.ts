@@ -8,5 +8,5 @@ export const packageRoot = dirname(require.resolve('sluice/package.json'));
 
 export const packageVersion: string = require('sluice/package.json').version;
 
-/** A range, such as `>=20.20`. */
+/** A range. Node 21 and the first of 22 are left out, since they cannot `require` an ES module. */
 export const supportedNode: string = require('sluice/package.json').engines.node;

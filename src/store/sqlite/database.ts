@@ -14,13 +14,17 @@ interface Write {
 /** The disk did not take a write. */
 class Unwritten extends Error {}
 
-/** SQLite says "disk I/O error" where it finds no room for the files beside a database. */
-const codesOfFullDisk = ['ENOSPC', 'SQLITE_FULL', 'SQLITE_IOERR_SHMSIZE'];
+const fullDisk = 'the disk is full; make room there, and Sluice can go on';
 
-export const causeOf = (error: unknown): string =>
-  codesOfFullDisk.includes((error as { code?: string }).code ?? '')
-    ? 'the disk is full; make room there, and Sluice can go on'
-    : messageOf(error);
+const causes: Record<string, string> = {
+  ENOSPC: fullDisk,
+  SQLITE_FULL: fullDisk,
+  // SQLite says "disk I/O error" where it finds no room for the files beside a database.
+  SQLITE_IOERR_SHMSIZE: fullDisk,
+  SQLITE_BUSY: 'another process has been writing to it for too long; try again, or end that process',
+};
+
+export const causeOf = (error: unknown): string => causes[Object(error).code] ?? messageOf(error);
 
 /** The little that Sluice needs of a SQLite driver. */
 export class Database {
@@ -57,7 +61,7 @@ export class Database {
   /** Takes the write lock first, so that what `body` reads cannot change before it writes. */
   transaction<Result>(body: () => Result): Result {
     if (this.#join()) return body();
-    this.exec('BEGIN IMMEDIATE');
+    this.#begin();
     try {
       const result = body();
       this.#commit();
@@ -125,8 +129,12 @@ export class Database {
   }
 
   #join(): boolean {
-    if (this.#isGathering && !this.#connection.inTransaction) this.exec('BEGIN IMMEDIATE');
+    if (this.#isGathering && !this.#connection.inTransaction) this.#begin();
     return this.#isGathering;
+  }
+
+  #begin(): void {
+    this.#writing(() => this.exec('BEGIN IMMEDIATE'));
   }
 
   #commit(): void {

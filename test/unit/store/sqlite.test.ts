@@ -58,3 +58,11 @@ test('writes that are gathered are all undone when one finds no room, and by no 
   await after('one', () => insert('two'));
   expect(database.all('SELECT text FROM notes').map(({ text }) => text)).toEqual(['kept', 'one', 'two']);
 });
+
+test('a write that cannot get the lock names the file, and what to do', async () => {
+  const path = join(directory, 'state.db');
+  const [holder, other] = [new Database(path, { busyTimeoutMs: 0 }), new Database(path, { busyTimeoutMs: 0 })];
+  for (const each of [holder, other]) onTestFinished(() => each.close());
+  holder.exec('BEGIN IMMEDIATE');
+  await expect(other.write(() => {})).rejects.toThrow(`cannot write to ${path}: another process has been writing`);
+});
