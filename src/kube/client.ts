@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Dispatcher } from 'undici';
 import { Unreachable } from '../model/errors.ts';
 import { withDeadline } from '../system/deadline.ts';
@@ -35,20 +36,29 @@ export type WatchEvent<Item> =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Item }
   | { type: 'ERROR'; object: { code: number; message: string } };
 
+interface Target {
+  readonly method: string;
+  readonly path: string;
+  readonly accept: string;
+  readonly queue?: LimitFunction;
+}
+
 const defaultTimeoutMs = 20_000;
 const pageSize = '500';
 
 /** JSON calls to one API server. Each has a deadline, and throws either ApiError or Unreachable. */
 export class KubeClient {
   readonly transport: Transport;
+  readonly #reads: LimitFunction;
 
-  constructor(transport: Transport) {
+  /** Past `mostReads` at once, a `find` or `list` waits its turn within its deadline. No other call waits for one. */
+  constructor(transport: Transport, { mostReads = Infinity } = {}) {
     this.transport = transport;
+    this.#reads = pLimit(mostReads);
   }
 
-  async call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
-    const accept = options.accept ?? acceptHeader(options, 'PartialObjectMetadataList');
-    return this.#exchange({ method, path, accept }, options, ({ body }) => body.json() as Promise<Result>);
+  call<Result>(method: string, path: string, options: CallOptions = {}): Promise<Result> {
+    return this.#json({ method, path }, options);
   }
 
   text(path: string, options: CallOptions = {}): Promise<string> {
@@ -56,9 +66,9 @@ export class KubeClient {
   }
 
   /** Undefined only if the server says that there is no such object. */
-  async find<Result>(path: string, options?: CallOptions): Promise<Result | undefined> {
+  async find<Result>(path: string, options: CallOptions = {}): Promise<Result | undefined> {
     try {
-      return await this.call<Result>('GET', path, options);
+      return await this.#json<Result>({ method: 'GET', path, queue: this.#reads }, options);
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -70,7 +80,7 @@ export class KubeClient {
     let page: KubeList<Item> | undefined;
     do {
       const query = { ...options.query, limit: pageSize, continue: page?.metadata.continue };
-      page = await this.call<KubeList<Item>>('GET', path, { ...options, query });
+      page = await this.#json<KubeList<Item>>({ method: 'GET', path, queue: this.#reads }, { ...options, query });
       items.push(...(page.items ?? []));
     } while (page.metadata.continue);
     return { items, resourceVersion: page.metadata.resourceVersion };
@@ -102,8 +112,13 @@ export class KubeClient {
     });
   }
 
+  #json<Result>(target: Omit<Target, 'accept'>, options: CallOptions): Promise<Result> {
+    const accept = options.accept ?? acceptHeader(options, 'PartialObjectMetadataList');
+    return this.#exchange({ ...target, accept }, options, ({ body }) => body.json() as Promise<Result>);
+  }
+
   async #exchange<Result>(
-    { method, path, accept }: { method: string; path: string; accept: string },
+    { method, path, accept, queue }: Target,
     { signal, query, body, contentType = 'application/json', timeoutMs = defaultTimeoutMs, expects429 }: CallOptions,
     read: (response: Dispatcher.ResponseData) => Promise<Result>,
   ): Promise<Result> {
@@ -114,13 +129,15 @@ export class KubeClient {
       headers: body === undefined ? { accept } : { accept, 'content-type': contentType },
       body: body === undefined ? undefined : JSON.stringify(body),
     };
+    const send = async (bounded: AbortSignal): Promise<Result> => {
+      bounded.throwIfAborted();
+      const response = await this.transport.send({ ...request, expects429, signal: bounded });
+      if (response.statusCode >= 300) throw await this.#refusal(response, { expects429 });
+      return read(response);
+    };
     try {
       await this.transport.signIn(signal);
-      return await withDeadline(timeoutMs, signal, async (bounded) => {
-        const response = await this.transport.send({ ...request, expects429, signal: bounded });
-        if (response.statusCode >= 300) throw await this.#refusal(response, { expects429 });
-        return read(response);
-      });
+      return await withDeadline(timeoutMs, signal, (bounded) => (queue ? queue(send, bounded) : send(bounded)));
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof ApiError || error instanceof Unreachable ? error : this.transport.unreachable(error);

@@ -36,6 +36,8 @@ type Target = Pick<Member, 'name' | 'connection' | 'provider'>;
 
 const probeTimeoutMs = 10_000;
 const kubeconfigMaxAgeMs = 2000;
+/** All addons read all their objects at the start, and each call at once needs a connection of its own. */
+const mostReads = 12;
 
 /** One link per cluster, shared by every change. */
 export class Connections {
@@ -94,7 +96,7 @@ export class Connections {
       known.access.user.token = access.user.token;
       return known;
     }
-    const client = new KubeClient(new Transport(access, this.#plugins));
+    const client = new KubeClient(new Transport(access, this.#plugins), { mostReads });
     const link = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
     this.#links.set(name, link);
     if (known) await disconnect(known);

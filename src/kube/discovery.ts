@@ -30,6 +30,7 @@ export function isCustomGroup(apiVersion: string): boolean {
 export class Discovery {
   readonly #client: KubeClient;
   readonly #known = new Map<string, ServedKind>();
+  readonly #asking = new Map<string, Promise<unknown>>();
 
   constructor(client: KubeClient) {
     this.#client = client;
@@ -37,21 +38,32 @@ export class Discovery {
 
   async find(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
     const key = `${apiVersion}/${kind}`;
+    // Another's question may be older than the kind, or be called off, so only its success is shared.
+    if (this.#asking.has(key)) await this.#asking.get(key)?.catch(() => {});
     const known = this.#known.get(key);
     if (known) return known;
-    const list = await this.#client.find<ResourceList>(versionPath(apiVersion), { signal });
-    const entry = list?.resources.find((each) => each.kind === kind && !each.name.includes('/'));
-    if (!entry) return undefined;
-    const resource = { apiVersion, plural: entry.name };
-    const reportsReady = isCustomGroup(apiVersion) && (await this.#printsReady(resource, signal));
-    const served = { ...resource, namespaced: entry.namespaced, reportsReady };
-    this.#known.set(key, served);
-    return served;
+    const asking = this.#ask(apiVersion, kind, signal)
+      .then((served) => {
+        if (served) this.#known.set(key, served);
+        return served;
+      })
+      .finally(() => this.#asking.delete(key));
+    this.#asking.set(key, asking);
+    return asking;
   }
 
   /** For a kind that has turned out to be served no longer. */
   forget(apiVersion: string, kind: string): void {
     this.#known.delete(`${apiVersion}/${kind}`);
+  }
+
+  async #ask(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
+    const list = await this.#client.find<ResourceList>(versionPath(apiVersion), { signal });
+    const entry = list?.resources.find((each) => each.kind === kind && !each.name.includes('/'));
+    if (!entry) return undefined;
+    const resource = { apiVersion, plural: entry.name };
+    const reportsReady = isCustomGroup(apiVersion) && (await this.#printsReady(resource, signal));
+    return { ...resource, namespaced: entry.namespaced, reportsReady };
   }
 
   async #printsReady({ apiVersion, plural }: ApiResource, signal?: AbortSignal): Promise<boolean> {

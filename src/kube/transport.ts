@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
 import { getProxyForUrl } from 'proxy-from-env';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { sameJson } from '../model/digest.ts';
@@ -99,7 +100,8 @@ export class Transport {
     const { cluster } = this.#access;
     const { signal } = this.#closing;
     const connect = {
-      ...tls,
+      // Otherwise each connection parses the certificates again.
+      secureContext: createSecureContext(tls),
       servername: cluster['tls-server-name'] ?? undefined,
       rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
       timeout: connectTimeoutMs,

@@ -24,10 +24,10 @@ export function reply(response, status, body = {}, headers = {}) {
 export const whoAmI = ({ headers, socket }, response) =>
   reply(response, 200, { authorization: headers.authorization, certificate: socket.getPeerCertificate().subject?.CN });
 
-export function clientFor(access, plugins = new ExecPlugins(process.env)) {
+export function clientFor(access, plugins = new ExecPlugins(process.env), limits = {}) {
   const transport = new Transport(access, plugins);
   onTestFinished(() => transport.close());
-  return new KubeClient(transport);
+  return new KubeClient(transport, limits);
 }
 
 /** A TLS server on loopback that answers as a test scripts it, for what a real API server will not do on demand. */
@@ -40,7 +40,11 @@ export async function scriptedServer(handle = whoAmI, hostName = undefined) {
   });
   const listening = await listen(server);
   const url = `https://127.0.0.1:${listening.port}`;
-  const client = ({ user = {}, cluster = {}, plugins = undefined } = {}) =>
-    clientFor({ server: url, cluster: { 'certificate-authority-data': base64(tls.cert), ...cluster }, user }, plugins);
+  const client = ({ user = {}, cluster = {}, plugins = undefined, limits = {} } = {}) =>
+    clientFor(
+      { server: url, cluster: { 'certificate-authority-data': base64(tls.cert), ...cluster }, user },
+      plugins,
+      limits,
+    );
   return { ...listening, url, ca: tls.cert, requests, client };
 }

@@ -108,3 +108,34 @@ test('closing also drops a connection whose handshake hangs', async () => {
   // Well short of the ten seconds after which the handshake would be given up anyway.
   await expect.poll(connecting, { timeout: 8000 }).toEqual([]);
 });
+
+test('reads past the limit wait their turn, and a write does not wait for them', async () => {
+  const held = [];
+  let isHolding = true;
+  const server = await scriptedServer(({ method }, response) =>
+    method === 'GET' && isHolding ? held.push(response) : reply(response, 200, { metadata: {} }),
+  );
+  const client = server.client({ limits: { mostReads: 3 } });
+  const reads = Array.from({ length: 40 }, (_, index) => (index % 2 ? client.find('/') : client.list('/')));
+  await expect.poll(() => held.length).toBe(3);
+  await client.call('POST', '/', { body: {} });
+  expect(held).toHaveLength(3);
+  isHolding = false;
+  for (const response of held) reply(response, 200, { metadata: {} });
+  expect(await Promise.all(reads)).toHaveLength(40);
+  expect(server.connections()).toBeLessThanOrEqual(7);
+});
+
+test('a read that waits for its turn keeps its deadline, and is then never sent', async () => {
+  const held = [];
+  const server = await scriptedServer(({ url }, response) =>
+    url === '/first' ? held.push(response) : reply(response, 200),
+  );
+  const client = server.client({ limits: { mostReads: 1 } });
+  const first = client.find('/first');
+  await expect(client.find('/late', { timeoutMs: 20 })).rejects.toThrow(/no answer within/);
+  await expect.poll(() => held.length).toBe(1);
+  reply(held[0], 200);
+  await Promise.all([first, client.find('/last')]);
+  expect(server.requests.map(({ url }) => url)).toEqual(['/first', '/last']);
+});

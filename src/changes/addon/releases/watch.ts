@@ -1,5 +1,5 @@
 import { isMadeFrom } from '../../../helm/chart.ts';
-import { objectsIn } from '../../../helm/manifest.ts';
+import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import {
   isRecordOf,
   managedByHelm,
@@ -32,16 +32,22 @@ interface Look extends Watching {
 }
 
 /** What the objects of a release should be. They are repaired under helm's own name, so that its next upgrade can drop their fields. */
-export const expectationsOf = (
-  record: ReleaseRecord | undefined,
+const expectationsFor = (
+  objects: readonly Manifested[],
   release: ReleaseName,
   { spec }: Pick<AddonJob, 'spec'>,
 ): Expectation[] =>
-  objectsIn(record?.manifest ?? '').map((object) => ({
+  objects.map((object) => ({
     manifest: declaredByRelease(object, release),
     manager: 'helm',
     exclusions: spec.driftExclusions ?? [],
   }));
+
+export const expectationsOf = (
+  record: ReleaseRecord | undefined,
+  release: ReleaseName,
+  job: Pick<AddonJob, 'spec'>,
+): Expectation[] => expectationsFor(objectsIn(record?.manifest ?? ''), release, job);
 
 /** What is kept of a release record, which is large and holds secrets. */
 interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health' | 'objects'> {
@@ -114,7 +120,7 @@ export class ReleaseWatch {
     const history = await readHistory(link.client, subject, signal);
     const newest = history.at(-1);
     if (!newest) return { ...subject, history };
-    const digest = await this.#digestOf(subject, newest, look);
+    const { digest, justRead } = await this.#digestOf(subject, newest, look);
     if (!digest) return this.#observeRelease(subject, look);
     const { of, objects, ...facts } = digest;
     const follower = `${this.#id}/${key}`;
@@ -127,7 +133,10 @@ export class ReleaseWatch {
       ...look,
       objects: subject.desired && ['deployed', 'failed'].includes(newest.status) ? objects : [],
       version: digestOfJson([of, job.spec.driftExclusions]),
-      expectations: async () => expectationsOf(await readRecord(link.client, subject, newest, signal), subject, job),
+      expectations: async () =>
+        justRead
+          ? expectationsFor(justRead, subject, job)
+          : expectationsOf(await readRecord(link.client, subject, newest, signal), subject, job),
     });
     const health =
       newest.status === 'deployed'
@@ -140,13 +149,19 @@ export class ReleaseWatch {
     return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
   }
 
-  async #digestOf(subject: Subject, newest: ReleaseVersion, { link, signal }: Look): Promise<Digest | undefined> {
+  /** Without a digest if the record has gone. If it had to be read, its whole objects come along for this look. */
+  async #digestOf(
+    subject: Subject,
+    newest: ReleaseVersion,
+    { link, signal }: Look,
+  ): Promise<{ digest?: Digest; justRead?: Manifested[] }> {
     const { desired } = subject;
     const of = [newest.uid, newest.resourceVersion, desired?.digest].join();
     const known = this.#digests.get(releaseKey(subject));
-    if (known?.of === of) return known;
+    if (known?.of === of) return { digest: known };
     const record = await readRecord(link.client, subject, newest, signal);
-    if (!record) return undefined;
+    if (!record) return {};
+    const justRead = objectsIn(record.manifest ?? '');
     const { name, version } = record.chart.metadata;
     const rolledBackTo = /^Rollback to (\d+)/.exec(record.info.description ?? '')?.[1];
     const hasDesiredValues = desired !== undefined && sameJson(record.config ?? {}, desired.values);
@@ -159,7 +174,7 @@ export class ReleaseWatch {
       hasDesiredValues,
       hasDesiredChart:
         mayMatch && isMadeFrom(record, decodeBundle(await this.#context.content.get(desired.chart.content))),
-      objects: objectsIn(record.manifest ?? '').map(({ apiVersion, kind, metadata, spec }) => ({
+      objects: justRead.map(({ apiVersion, kind, metadata, spec }) => ({
         apiVersion,
         kind,
         namespace: metadata.namespace || subject.namespace,
@@ -168,7 +183,7 @@ export class ReleaseWatch {
       })),
     };
     this.#digests.set(releaseKey(subject), digest);
-    return digest;
+    return { digest, justRead };
   }
 }
 
