@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Dispatcher } from 'undici';
 import { Unreachable } from '../model/errors.ts';
@@ -137,7 +138,10 @@ export class KubeClient {
     };
     try {
       await this.transport.signIn(signal);
-      return await withDeadline(timeoutMs, signal, (bounded) => (queue ? queue(send, bounded) : send(bounded)));
+      return await withDeadline(timeoutMs, signal, (bounded) =>
+        // A connection is free one turn after its answer. Any sooner, the next in the queue would open another.
+        queue ? queue(() => send(bounded).finally(nextTurn)) : send(bounded),
+      );
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof ApiError || error instanceof Unreachable ? error : this.transport.unreachable(error);

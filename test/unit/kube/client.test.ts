@@ -123,7 +123,7 @@ test('reads past the limit wait their turn, and a write does not wait for them',
   isHolding = false;
   for (const response of held) reply(response, 200, { metadata: {} });
   expect(await Promise.all(reads)).toHaveLength(40);
-  expect(server.connections()).toBeLessThanOrEqual(7);
+  expect(server.connections()).toBe(4);
 });
 
 test('a read that waits for its turn keeps its deadline, and is then never sent', async () => {
