@@ -66,7 +66,7 @@ await withSandbox(clusterCount, async (sandbox) => {
     console.log(
       `one cluster, to install: ${Math.round(added('requests', installed))} requests, ${added('helmRuns')} runs of helm`,
     );
-    console.log(`one cluster, to hold: ${added('connections')} connections, ${megabytes(added('live'))}  live`);
+    console.log(`one cluster, to hold: ${added('connections')} connections, ${megabytes(added('live'))} live`);
     console.log(
       `one cluster, in an idle minute: ${perMinute('requests')} requests, at most ${perMinute('cpuMs')} ms of CPU`,
     );
