@@ -69,7 +69,7 @@ export interface Run {
   readonly wasPutBack?: boolean;
   /** Workloads whose new proxies did not become ready, and that get another restart after a fix. */
   readonly again?: readonly string[];
-  /** Workloads that were down before their restart, and so need not be up after it. */
+  /** Workloads that were down before they moved, and so need not be up afterwards. */
   readonly downBefore: readonly string[];
 }
 

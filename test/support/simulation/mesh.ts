@@ -54,7 +54,7 @@ export class SimulatedMesh {
       injectors: ['old', 'new'].map(injector),
       namespaces: [{ metadata: { name: 'shop', uid: 'shop', labels: this.labels } }],
       deployments: apps.map(([name, app]) => ({
-        metadata: { name, namespace: 'shop', uid: name },
+        metadata: { name, namespace: 'shop', uid: name, creationTimestamp: app.createdAt },
         spec: {
           paused: app.paused,
           template: { metadata: { annotations: app.annotations }, spec: { containers: [{ name }] } },

@@ -189,6 +189,39 @@ describe('an Automatic fleet', () => {
     expect(simulation.controller.outlook()).toBe('stuck');
   });
 
+  describe('with a pod that is replaced before its wave, and fails on the new proxy', () => {
+    const straying = async (name, before) => {
+      const simulation = await retail({ apps: ['api', 'cart', 'web'] });
+      const cluster = simulation.clusters.get('a');
+      Object.assign(cluster.apps.web, before);
+      await simulation.run('5m');
+      const createdAt = name in cluster.apps ? undefined : new Date(simulation.clock.now()).toISOString();
+      cluster.change({ apps: { ...cluster.apps, [name]: { revision: 'new', readyAt: Infinity, createdAt } } });
+      await simulation.run('1h');
+      return simulation;
+    };
+
+    test('stalls, and restarts its workload on a retry', async () => {
+      const simulation = await straying('web');
+      expect((await simulation.conditions()).a).toMatchObject({
+        code: 'STALLED',
+        details: expect.stringContaining('shop/web is down since it moved'),
+      });
+      await simulation.control('retry');
+      await simulation.run('1h');
+      expect(simulation.restarts('a').map((line) => line.slice(12))).toEqual(['api new', 'web new', 'cart new']);
+      expect((await simulation.codes()).a).toBe('COMPLETED');
+    });
+
+    test.each([
+      ['was down before', 'web', { readyAt: Infinity }],
+      ['is newer than the first wave', 'ads', {}],
+    ])('goes on if its workload %s', async (_, name, before) => {
+      const simulation = await straying(name, before);
+      expect((await simulation.codes()).a).toBe('COMPLETED');
+    });
+  });
+
   test('stalls on a failed gate, and on a finding before a wave, until each is mended', async () => {
     const simulation = await retail({ apps: ['api', 'web'], migration: { gates } });
     simulation.clusters.get('a').gate = 'Failed';

@@ -5,7 +5,7 @@ import { counted, listNames } from '../../../model/wording.ts';
 import { meshDefaults } from '../schema.ts';
 import type { MeshCheckpoint, Route, Run, Switch, SwitchRecord, Wave } from '../types.ts';
 import { injectionTrouble, unfitness } from './fitness.ts';
-import { ailing, blockingPods, isDown, progressOf, relapseIn } from './progress.ts';
+import { ailing, blockingPods, downBeforeWave, progressOf, relapseIn } from './progress.ts';
 import { isGoingBack, type Scene, type Step } from './step.ts';
 import { keyOfSwitch } from './switches.ts';
 import { Agenda, stampOf } from './waves.ts';
@@ -140,13 +140,10 @@ function holdAfterWave(course: Course): Step | undefined {
 }
 
 function begin(wave: Wave, course: Course): Step {
-  const { run, records, workloads, job } = course;
+  const { run, records, job } = course;
   const step = sending(wave, course);
   const members = new Set([...wave.restarts, ...wave.rolls]);
   const isBack = isGoingBack(job);
-  const down = workloads
-    .filter((each) => !isBack && members.has(each.object) && !run.again?.includes(each.object) && isDown(each))
-    .map(({ object }) => object);
   const earlier = run.waves.map((each) => ({ ...each, switches: [], restarts: [], rolls: [], progress: undefined }));
   const planned = step.action.verb === 'wave' && !isBack ? step.action.switches : [];
   return {
@@ -157,7 +154,7 @@ function begin(wave: Wave, course: Course): Step {
         ...run,
         waves: [...earlier, wave],
         again: run.again?.filter((each) => !members.has(each)),
-        downBefore: [...new Set([...run.downBefore, ...down])],
+        downBefore: isBack ? run.downBefore : downBeforeWave(members, run, course),
       },
       switches: recording(records, planned),
     },

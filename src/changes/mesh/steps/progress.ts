@@ -4,6 +4,7 @@ import { because, type Reason } from '../../../model/reason.ts';
 import { conditionOf, isReady } from '../../../scheduling/objects.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import type { Pod } from '../objects.ts';
+import { restartsOf } from '../schema.ts';
 import type { Run, Wave } from '../types.ts';
 import { isRunByIstiod, sizeOf, type Workload } from '../workloads.ts';
 import type { Scene } from './step.ts';
@@ -19,7 +20,7 @@ export interface Progress {
 }
 
 /** Not merely in the middle of a rollout of its own. */
-export function isDown(workload: Workload): boolean {
+function isDown(workload: Workload): boolean {
   if (sizeOf(workload) === 0) return false;
   return workload.kind === 'Deployment'
     ? conditionOf(workload.controller ?? {}, 'Available')?.status === 'False'
@@ -47,13 +48,39 @@ export function progressOf(wave: Wave, run: Run, scene: Scene): Progress[] {
     });
 }
 
-/** The workloads that a wave has restarted, and that have a pod of the goal which is not ready. */
-export function ailing({ waves, goal, downBefore }: Run, { workloads }: Scene): Workload[] {
-  const stamps = new Set(waves.map(({ at }) => at));
-  return workloads.filter(
+const isRestarted = (workload: Workload, { waves }: Run): boolean => waves.some(({ at }) => at === stampOf(workload));
+
+/** Once its namespace is switched, any pod that is replaced gets the new proxy, without waiting for a wave. */
+function hasStrayedAhead({ controller, pods }: Workload, { waves: [first], goal }: Run, { route }: Scene): boolean {
+  if (!controller || !first || goal !== route.to) return false;
+  const isNewer = Date.parse(controller.metadata.creationTimestamp ?? '') > Date.parse(first.at);
+  return !isNewer && pods.some((pod) => proxyRevisionOf(pod) === goal);
+}
+
+function hasMoved(workload: Workload, run: Run, scene: Scene): boolean {
+  const hasRolled = isRunByIstiod(workload) && proxyRevisionOf(workload.template) === scene.route.to;
+  return hasRolled || isRestarted(workload, run) || hasStrayedAhead(workload, run, scene);
+}
+
+/** `downBefore` as a wave begins. What has yet to move is judged anew each time, since it may move at any moment. */
+export function downBeforeWave(members: ReadonlySet<string>, run: Run, scene: Scene): string[] {
+  const isMeshed = ({ object, pods }: Workload): boolean => members.has(object) || pods.some(proxyRevisionOf);
+  const isExcused = (each: Workload): boolean =>
+    (run.downBefore.includes(each.object) && hasMoved(each, run, scene)) ||
+    (isMeshed(each) && isDown(each) && !run.again?.includes(each.object));
+  return scene.workloads.filter((each) => each.controller && isExcused(each)).map(({ object }) => object);
+}
+
+/** The workloads that have a pod of the goal which is not ready, and that are Sluice's to restart. */
+export function ailing(run: Run, scene: Scene): Workload[] {
+  const { goal, downBefore } = run;
+  const mayRestart = ({ kind }: Workload): boolean => restartsOf(scene.job.spec).some((each) => each === kind);
+  const isAhead = (each: Workload): boolean =>
+    mayRestart(each) && !isRunByIstiod(each) && hasStrayedAhead(each, run, scene);
+  return scene.workloads.filter(
     (each) =>
       each.controller &&
-      stamps.has(stampOf(each) ?? '') &&
+      (isRestarted(each, run) || isAhead(each)) &&
       !downBefore.includes(each.object) &&
       each.pods.some((pod) => proxyRevisionOf(pod) === goal && !isReady(pod)),
   );
@@ -76,16 +103,9 @@ export function blockingPods(workload: Workload, { at }: Wave, { goal, downBefor
   return pods.filter((pod) => !pod.metadata.deletionTimestamp && !isReady(pod) && isOutdated(pod) && blocks(pod));
 }
 
-/** A workload that an earlier wave moved, and that has gone down since. */
-export function relapseIn({ waves, downBefore, again = [] }: Run, scene: Scene): Reason | undefined {
-  const stamps = new Set(waves.map(({ at }) => at));
-  const hasRolled = (workload: Workload): boolean =>
-    isRunByIstiod(workload) && proxyRevisionOf(workload.template) === scene.route.to;
-  const down = scene.workloads.find(
-    (each) =>
-      (stamps.has(stampOf(each) ?? '') || hasRolled(each)) &&
-      isDown(each) &&
-      ![...downBefore, ...again].includes(each.object),
-  );
+/** A workload that has moved, and has gone down since. */
+export function relapseIn(run: Run, scene: Scene): Reason | undefined {
+  const excused = new Set([...run.downBefore, ...(run.again ?? [])]);
+  const down = scene.workloads.find((each) => isDown(each) && !excused.has(each.object) && hasMoved(each, run, scene));
   return down && because('Unhealthy', `${down.object} is down since it moved: ${scene.healthOf(down).message}.`);
 }
