@@ -9,7 +9,14 @@ import { recordVetting } from '../engine/record-vetting.ts';
 import { reviewRemoval } from '../engine/removal.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
-import { type DeliveryStatus, deliveryType, type GateRecord, newDelivery, type Target } from '../model/delivery.ts';
+import {
+  type DeliveryStatus,
+  type Disruption,
+  deliveryType,
+  type GateRecord,
+  newDelivery,
+  type Target,
+} from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { MissingPermission, messageOf, Unreachable } from '../model/errors.ts';
 import { because } from '../model/reason.ts';
@@ -53,6 +60,8 @@ export class DeliveryTurn {
   /** The directive under which the driver last had nothing to do. */
   #quietUnder: Directive | undefined;
   #hasDeclined = false;
+  /** Of the action that another change was in the way of. */
+  #obstructed: Disruption | undefined;
   #hasReread = false;
   #wakeAt: number | undefined;
 
@@ -99,7 +108,7 @@ export class DeliveryTurn {
     }
     if (directive.do === 'admit') return this.#admit(situation, directive);
     if (directive.do !== 'rest') {
-      return this.#isQuiet(directive) ? this.#conclude(situation, status) : this.#consult(situation, directive.target);
+      return this.#isQuiet(situation) ? this.#conclude(situation, status) : this.#consult(situation, directive.target);
     }
     this.#driver.forget(this.#key);
     const entry = recordRest(status, directive, this.#work.clock.now());
@@ -108,7 +117,9 @@ export class DeliveryTurn {
   }
 
   /** Whether the driver would only repeat itself. An action that was declined is asked for again once it may be taken. */
-  #isQuiet(directive: Directive): boolean {
+  #isQuiet({ directive, place, standing }: Situation): boolean {
+    // The other change may have finished while the wait for it was being stored, and then no event is left to come.
+    if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, place, standing, this.#obstructed)) return false;
     const essence = (each: Directive | undefined) => each && { ...each, notice: undefined, act: undefined };
     const mayActNow = directive.do === 'drive' && directive.act !== 'Never' && this.#hasDeclined;
     return !mayActNow && sameJson(essence(this.#quietUnder), essence(directive));
@@ -166,6 +177,7 @@ export class DeliveryTurn {
   ): Promise<Next> {
     const { clock, permits, reread } = this.#work;
     const { directive } = situation;
+    this.#obstructed = undefined;
     if (directive.do === 'vet') return this.#vet(situation, directive, decision);
     if (directive.do !== 'drive') {
       this.#quietUnder = directive;
@@ -187,6 +199,7 @@ export class DeliveryTurn {
     this.#wakeAt = wakeAt;
     this.#quietUnder = act ? undefined : directive;
     this.#hasDeclined = decision.outcome === 'act' && !act && !status.work?.slot;
+    if (decision.outcome === 'act' && obstacle) this.#obstructed = disruptionOf(decision);
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
     await this.#save(situation, status);
     if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
