@@ -173,7 +173,8 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
   if (isFree && (standing.safePoint || isLost)) return turningTo(subject, move);
   if (move?.hold && awaitsWithdrawal(standing, move)) return rest('Waiting', move.hold);
   if (wanted && isInFlight(standing) && !isLost) {
-    return isFree && standing.slot ? driving(place, wanted, 'UntilSafePointThenGiveWay') : carryOn(subject, wanted);
+    if (isFree && standing.slot) return driving(place, wanted, 'UntilSafePointThenGiveWay');
+    return awaitingNext(subject, carryOn(subject, wanted), move?.hold);
   }
   return atRest(subject, isLost ? undefined : wanted, move?.hold);
 }
@@ -219,6 +220,14 @@ function vetting({ place, standing, current, now }: Case, waiting: Notice | unde
 function heldInPlace(standing: Standing): Notice | undefined {
   const why = standing.wanted?.intent === 'Deliver' && standing.health === 'Healthy' && heldBySwitch(standing);
   return why ? { state: 'Done', why } : undefined;
+}
+
+/** Outdated work that has stopped waits for whatever delays the target that takes its place. */
+function awaitingNext({ current }: Case, directive: Directive, hold: Reason | undefined): Directive {
+  if (!hold || directive.do !== 'drive' || directive.act !== 'Never') return directive;
+  const { revision, intent } = directive.target;
+  const isOutdated = revision < current.spec.revision && intent !== 'Restore';
+  return isOutdated ? { ...directive, notice: { state: 'Waiting', why: hold } } : directive;
 }
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
