@@ -133,10 +133,12 @@ function stopOf(track: Track, rollout: Rollout): Stop | undefined {
   return pauseOf(track, rollout);
 }
 
-function outOfTurn({ ledger }: Track, rollout: Rollout): Stop {
+function outOfTurn({ ledger, change }: Track, rollout: Rollout): Stop {
   const { current, newest } = ledger;
+  const ahead = current?.spec.revision;
+  const queued = `It starts when revision ${ahead} has ended. To end that now: sluice cancel ${change} --revision ${ahead}`;
   return rollout === newest
-    ? { state: 'Pending', why: because('Queued', `It starts when revision ${current?.spec.revision} has ended.`) }
+    ? { state: 'Pending', why: because('Queued', queued) }
     : { state: 'Superseded', why: because('Superseded', `Revision ${newest?.spec.revision} took its place.`) };
 }
 

@@ -73,12 +73,13 @@ async function aimsOf(runtime: Runtime, name: ControlName, request: ControlReque
     const isMeant = request.scope === undefined || request.scope === track.scope.name;
     return rollout && isMeant ? [{ request, view, track, rollout, now: runtime.clock.now() }] : [];
   });
-  if (aims.length === 0) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
-  const other = aims.find(
-    ({ rollout }) => request.revision !== undefined && rollout.spec.revision !== request.revision,
-  );
-  if (other) throw new Refused(`${view.id} is at revision ${other.rollout.spec.revision}, not ${request.revision}`);
-  return aims;
+  const [first] = aims;
+  if (!first) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
+  // Where revisions queue, scopes can be at different ones.
+  const named = aims.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision));
+  if (named.length === 0)
+    throw new Refused(`${view.id} is at revision ${first.rollout.spec.revision}, not ${request.revision}`);
+  return named;
 }
 
 /** Scopes that refuse are passed over, unless all do. */
