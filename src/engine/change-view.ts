@@ -171,7 +171,7 @@ export class ChangeView {
     const stored = this.deliveries.get(cluster.member.name);
     const standing = standingAmongOthers(this, cluster, place, { spec: stored?.spec, status });
     const shown = shownAs({ cluster, place, standing, directive: direct(place, standing, now), status });
-    shown.identity = cluster.resource.status?.identity;
+    shown.identity = cluster.resource.status?.identity ?? status.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 
