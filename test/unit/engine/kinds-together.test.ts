@@ -1,5 +1,6 @@
 // The real kinds of change on simulated clusters.
 import { expect, onTestFinished, test } from 'vitest';
+import { deleteResource } from '../../../src/operations/delete.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
 import { begin } from '../../support/simulation/fleet/play.ts';
@@ -103,4 +104,58 @@ test('an upgrade that has marks to clean up waits for the node lock', async () =
   expect(world.referee.of('upgrade/k8s').delivery('c0').status.reason).toBe('NodeLocked');
   await world.run(minutes(10));
   expect(cluster.state.controlPlane.version).toBe('1.34.2');
+});
+
+test('work goes on when the change that it waits for finishes while that wait is being stored', async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('mesh/istio');
+  await world.run(90_000);
+  await operator.edit('addon/base');
+  await world.run(70_000);
+  // Its upgrade and the soak after the first wave both end in 40 seconds.
+  await operator.edit('addon/base');
+  await world.run(minutes(10));
+  const steps = world.trace.flatMap((line) => /base c0 Done|ClusterBusy|restart web/.exec(line) ?? []);
+  expect(steps.slice(-3)).toEqual(['ClusterBusy', 'base c0 Done', 'restart web']);
+});
+
+test('cancelled work that a new revision will take over says what that waits for', async () => {
+  const clusters = [{ name: 'c0', stage: 'all', region: 'east', hasWindows: true }];
+  const { world, operator } = await fleetOf([], { clusters, startMinute: 78, exclusionMinute: 600 });
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(1));
+  await operator.control('cancel', { change: 'upgrade/k8s' });
+  await world.run(minutes(10));
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(1));
+  const { status } = world.referee.of('upgrade/k8s').delivery('c0');
+  expect(status).toMatchObject({ wanted: { revision: 1 }, reason: 'OutsideWindow', until: '2027-03-01T04:00:00.000Z' });
+  expect(world.process.controller.outlook()).toBe('moving');
+});
+
+test('a control that names a revision reaches the fleets that are at it, and no other', async () => {
+  const clusters = ['east', 'west'].map((region) => ({ name: region, stage: 'all', region }));
+  const { world, operator } = await fleetOf([], { clusters, travel: { 'mesh/istio': { onNewRevision: 'Queue' } } });
+  await operator.edit('mesh/istio');
+  await world.run(minutes(2));
+  await operator.control('pause', { change: 'mesh/istio', scope: 'east' });
+  await world.run(minutes(60));
+  await operator.edit('mesh/istio');
+  await world.run(0);
+  const rollout = (scope, revision) => world.referee.of('mesh/istio').rollout(scope, revision);
+  expect(rollout('east', 2).status.message).toContain('sluice cancel mesh/istio --revision 1');
+  await operator.control('cancel', { change: 'mesh/istio', revision: 1 });
+  expect([rollout('east', 1).spec.cancelled, rollout('west', 2).spec.cancelled]).toEqual([true, undefined]);
+});
+
+test('what is known of a cluster stays tied to its identity while a Cluster that was applied anew is unreachable', async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('addon/base');
+  await world.run(minutes(5));
+  world.kill();
+  await deleteResource(world.runtime, { kind: 'Cluster', name: 'c0' });
+  await operator.applyAll();
+  world.clusters.get('c0').trouble = { kind: 'expired', since: world.clock.now(), onHit() {} };
+  await world.run(minutes(1));
+  expect(world.referee.of('addon/base').delivery('c0').status).toMatchObject({ state: 'Unreachable', identity: 'c0' });
 });

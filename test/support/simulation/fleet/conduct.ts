@@ -46,8 +46,16 @@ export class Conduct {
       if (effect.disrupts) this.#judgeDisruption(deed);
       if (effect.disrupts) this.#judgeConcurrency(deed);
     }
-    if (effect.disrupts)
-      this.#underway.push({ change: job.change, cluster, disrupts: effect.disrupts, until: now + effect.lastsMs });
+    if (!effect.disrupts) return;
+    const cutInAt =
+      effect.disrupts === 'Workloads' && deed.records.cluster(cluster.name) && isUrgent(job, deed.records) && now;
+    this.#underway.push({
+      change: job.change,
+      cluster,
+      disrupts: effect.disrupts,
+      until: now + effect.lastsMs,
+      cutInAt,
+    });
   }
 
   /** Takes note of what a Delivery that has been stored, or removed, lets Sluice off. */
@@ -69,10 +77,12 @@ export class Conduct {
     this.#underway = this.#underway.filter(({ cluster }) => !names.includes(cluster.name));
   }
 
-  /** The rollback or the kill switch of a release waits for no drain. */
+  /** The rollback or the kill switch of a release waits for no drain, and may overtake a step that was just decided. */
   #judgeDisruption({ job, cluster, effect, demand, records }) {
     if (effect.disrupts === 'Workloads' && isUrgent(job, records)) return;
-    const others = this.#underway.filter((each) => each.cluster === cluster && each.change !== job.change);
+    const others = this.#underway.filter(
+      (each) => each.cluster === cluster && each.change !== job.change && each.cutInAt !== this.#world.clock.now(),
+    );
     demand('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
   }
 

@@ -58,9 +58,9 @@ export class Operator {
   /** With `onNewRevision: Queue`, a rollout that has stalled keeps its turn until it is cancelled. */
   async repair(id) {
     const { fleet, referee } = this.world;
-    const hasStalled = referee
-      .all('Delivery')
-      .some(({ spec, status }) => spec.change === id && status?.state === 'Stalled');
+    const isStalled = ({ state, reason } = {}) =>
+      state === 'Stalled' || (state === 'Waiting' && reason === 'Unhealthy');
+    const hasStalled = referee.all('Delivery').some(({ spec, status }) => spec.change === id && isStalled(status));
     if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
     for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
     for (const cluster of this.world.clusters.values()) this.#restartBrokenProxies(cluster);

@@ -43,7 +43,8 @@ function checkAdmission(records, name, before, { revision, pass }) {
   const stage = records.stageOf(name);
   const rollout = records.rollout(records.scopeOf(name), revision);
   const { spec, status } = rollout;
-  records.require('no cluster is downgraded', revision >= (before?.wanted?.revision ?? 0), name);
+  const had = before?.wanted?.intent === 'Withdraw' ? undefined : before?.wanted;
+  records.require('no cluster is downgraded', revision >= (had?.revision ?? 0), name);
   records.require('work gives way only at a safe point', !records.subject.isMidStep(name) || !before?.wanted, name);
   records.require('a rollback holds', !spec.rollback || records.change.spec.irreversible, name);
   const own = status.stages.filter((each) => each.name === stage.name)[pass];

@@ -43,8 +43,8 @@ export class Records {
   /** One that is about a cluster since rebuilt does not count. */
   delivery(name) {
     const delivery = this.#find('Delivery', { cluster: name });
-    const identity = delivery?.status?.identity;
-    return identity && identity !== this.cluster(name)?.status?.identity ? { spec: delivery.spec } : delivery;
+    const [recorded, actual] = [delivery, this.cluster(name)].map((each) => each?.status?.identity);
+    return recorded && actual && recorded !== actual ? { spec: delivery.spec } : delivery;
   }
 
   rollout(scope, revision) {
