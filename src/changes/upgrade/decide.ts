@@ -55,7 +55,9 @@ export function decide(job: UpgradeJob, observation: UpgradeObservation, now: nu
 function disowningHarm(scene: Scene): Scene {
   const { job, checkpoint, now } = scene;
   if (startOf(checkpoint, job) || now < (healthDeadline(scene) ?? Infinity)) return scene;
-  return { ...scene, ailments: [], job: { ...job, target: { ...job.target, intent: 'Restore' } } };
+  // With nothing left to take back, a rollback would be done, and the fix would count as delivered.
+  const intent = hasWorkUnderWay(checkpoint) ? 'Restore' : job.target.intent;
+  return { ...scene, ailments: [], job: { ...job, target: { ...job.target, intent } } };
 }
 
 function judgeFinished(
