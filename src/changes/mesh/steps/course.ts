@@ -118,6 +118,17 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   return { run, step: { ...step, disruption: 'Restarts', wakeAt: deadline } };
 }
 
+/** A wave that an earlier revision sent goes on disrupting the cluster, until it has arrived or is overdue. */
+export function waveUnderWay(scene: Scene): Step | undefined {
+  const { checkpoint, job, now, timeoutMs } = scene;
+  const wave = checkpoint.run?.waves.at(-1);
+  if (job.finished || !checkpoint.run || !wave?.isSent || wave.settledAt) return undefined;
+  const deadline = (wave.progress?.at ?? Date.parse(wave.at)) + timeoutMs;
+  if (now >= deadline || !progressOf(wave, checkpoint.run, scene).some(({ lack }) => lack)) return undefined;
+  const why = because('MovingWorkloads', `It waits for ${wave.title} of an earlier wave to restart.`);
+  return { do: 'wait', why, disruption: 'Restarts', wakeAt: deadline };
+}
+
 function betweenWaves(course: Course): Step | undefined {
   const { job, run, agenda, now } = course;
   const isBack = isGoingBack(job);

@@ -7,7 +7,7 @@ import { counted } from '../../../model/wording.ts';
 import { releaseKey } from '../../addon/claims.ts';
 import { defaultName } from '../injection.ts';
 import { meshDefaults } from '../schema.ts';
-import { followCourse, recording } from './course.ts';
+import { followCourse, recording, waveUnderWay } from './course.ts';
 import { injectionTrouble, installationOf, otherRoute, unfitness, wrongRelease } from './fitness.ts';
 import { allReferences, proxyReference, runsOn, stillInUse, workloadReferences } from './references.ts';
 import { releaseStep } from './releases.ts';
@@ -30,7 +30,7 @@ export function vet(scene: Scene): Step {
 export function prepare(scene: Scene): Step {
   const { job, checkpoint } = scene;
   const unfit = checkpoint.route || job.finished ? definite(otherRoute(scene)) : unfitness(scene);
-  return unfit ?? releaseStep(scene) ?? injectionTrouble(scene) ?? { do: 'done' };
+  return unfit ?? waveUnderWay(scene) ?? releaseStep(scene) ?? injectionTrouble(scene) ?? { do: 'done' };
 }
 
 export function migrate(scene: Scene): Step {
