@@ -36,8 +36,10 @@ export async function editNode(
       await watches.until(sourceOf('nodes'), { name }, (copy) => !copy || versionOf(copy) >= versionOf(node));
       return node;
     } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
+      if (hasStatus(error, 404)) break;
       if (!hasStatus(error, 409) || tries === mostTries) throw error;
     }
   }
+  await watches.until(sourceOf('nodes'), { name }, (copy) => !copy);
+  return undefined;
 }

@@ -8,7 +8,8 @@ import { readyPods } from '../objects.ts';
 export async function editNode({ cluster, write }, name, editFor, more = {}) {
   const node = cluster.node(name);
   const edit = node && editFor(node);
-  if (!edit || !changesNode(node, edit)) return;
+  // Even then the real one returns only once the watch has caught up.
+  if (!edit || !changesNode(node, edit)) return void (cluster.isStale && cluster.fallSilent(cluster.silence));
   const what = `edit ${name} ${JSON.stringify(edit.taints?.map(({ key, value, effect }) => `${key}=${value}:${effect}`))}${edit.unschedulable ? ' cordon' : ''}`;
   await write({ what, onNodes: true, node, edit, ...more }, () => {
     const current = cluster.node(name);
