@@ -159,3 +159,33 @@ test('what is known of a cluster stays tied to its identity while a Cluster that
   await world.run(minutes(1));
   expect(world.referee.of('addon/base').delivery('c0').status).toMatchObject({ state: 'Unreachable', identity: 'c0' });
 });
+
+test('the fix of an upgrade is delivered, even if a workload still ails once the pool before it is taken back', async () => {
+  const travel = { 'upgrade/k8s': { onFailure: 'Halt' } };
+  const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main', 'edge'], travel });
+  const cluster = world.clusters.get('c0');
+  await operator.edit('upgrade/k8s', 'broken');
+  await world.run(minutes(30));
+  const breakBatch = ({ pods }) =>
+    Object.assign(
+      pods.find(({ app }) => app === 'batch'),
+      { hasBrokenProxy: true },
+    );
+  await operator.edit('upgrade/k8s');
+  await world.runUntil(() => world.trace.some((line) => line.includes('deletePool')));
+  cluster.change(breakBatch);
+  await world.run(minutes(90));
+  expect(cluster.state.pools.map(({ version }) => version)).toEqual(['1.34.4', '1.34.4']);
+});
+
+test("a mesh's new revision lets the wave that is restarting arrive, before anything else disrupts the cluster", async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('addon/base');
+  await operator.edit('mesh/istio');
+  await world.run(50_000);
+  await operator.edit('addon/base');
+  await operator.edit('mesh/istio');
+  await world.run(minutes(2));
+  const timeOf = (write) => world.trace.find((line) => line.includes(write)).slice(6, 11);
+  expect(['restart api', 'helm istiod-new 1.2.0', 'helm base 1.2.0'].map(timeOf)).toEqual(['00:40', '01:20', '01:20']);
+});

@@ -93,6 +93,9 @@ export async function expectRecovery(run) {
     halted = await attend(run);
   }
   demand(world, 'a fix gets through', halted.length === 0, halted.join());
+  // Without its records, Sluice cannot tell that a migration is what broke them.
+  operator.restartBrokenProxies(world.conduct.forgotten);
+  await world.run(lookEveryMs);
   expectNoOrphans(world);
   await writesNothing(world, hours(3), ['cluster', 'audit', 'store']);
   const { cluster } = world.writes;

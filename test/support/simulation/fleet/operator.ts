@@ -63,15 +63,16 @@ export class Operator {
     const hasStalled = referee.all('Delivery').some(({ spec, status }) => spec.change === id && isStalled(status));
     if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
     for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
-    for (const cluster of this.world.clusters.values()) this.#restartBrokenProxies(cluster);
+    this.restartBrokenProxies(this.world.clusters.keys());
     await this.edit(id);
   }
 
   /** Once a migration is finalized, Sluice restarts nothing. */
-  #restartBrokenProxies(cluster) {
+  restartBrokenProxies(names) {
     const isBroken = ({ hasBrokenProxy }) => hasBrokenProxy;
-    if (!cluster.state.releases['istiod-old'] && cluster.state.pods.some(isBroken))
-      cluster.change(() => cluster.removePods(isBroken));
+    for (const cluster of [...names].map((name) => this.world.clusters.get(name)))
+      if (!cluster.state.releases['istiod-old'] && cluster.state.pods.some(isBroken))
+        cluster.change(() => cluster.removePods(isBroken));
   }
 
   /** Sluice frees only a pending version that it knows for its own, and asks a person to free any other. */

@@ -76,11 +76,16 @@ export class Referee {
   }
 
   controllerStopped() {
-    if (this.outages.at(-1)?.to !== undefined || this.outages.length === 0) this.outages.push({ from: this.now });
+    if (this.outages.at(-1)?.to !== undefined || this.outages.length === 0)
+      this.outages.push({ from: this.now, offset: this.ground.wall.now() - this.now });
   }
 
   controllerStarted() {
-    if (this.outages.length > 0) this.outages.at(-1).to ??= this.now;
+    const outage = this.outages.at(-1);
+    if (!outage || outage.to !== undefined) return;
+    // A process can tell how long none ran only by the clock, and not that this was set back meanwhile.
+    const setBackMs = Math.max(0, outage.offset - (this.ground.wall.now() - this.now));
+    Object.assign(outage, { to: this.now, setBackMs });
   }
 
   writing(before, status) {

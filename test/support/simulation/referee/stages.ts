@@ -69,6 +69,8 @@ function checkPassing(records, rollout, stage, record) {
 function observedSince({ referee }, start) {
   const { now, outages } = referee;
   const longestGapMs = parseDuration(referee.get('Sequence', 'standard').spec.maxObservationGap ?? '5m');
-  const gaps = outages.map(({ from, to = now }) => to - Math.max(from, start)).filter((ms) => ms > longestGapMs);
+  const gaps = outages
+    .map(({ from, to = now, setBackMs = 0 }) => to - Math.max(from, start) - setBackMs)
+    .filter((ms) => ms > longestGapMs);
   return gaps.reduce((rest, ms) => rest - ms, now - start);
 }
