@@ -1,8 +1,17 @@
 import { resolveAmount } from '../model/amount.ts';
+import { nextMove } from './admission.ts';
 import { type Admit, type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
 import { isRelabelled } from './removal.ts';
-import { failedRevision, hasFootprint, hasReached, isInFlight, isSkipped, type Standing } from './standing.ts';
+import {
+  failedRevision,
+  hasFootprint,
+  hasReached,
+  isAvailable,
+  isInFlight,
+  isSkipped,
+  type Standing,
+} from './standing.ts';
 import type { Place, Track } from './track.ts';
 
 /** From the most to the least telling: where several apply, the first describes the whole. */
@@ -65,10 +74,15 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
   if (directive.do === 'vet') return vettedOutlook(place, standing);
-  if (directive.do === 'rest') return directive.skip ? 'moving' : restingOutlook(place, standing);
+  if (directive.do === 'rest')
+    return directive.skip || isFixDue(place, standing, now) ? 'moving' : restingOutlook(place, standing);
   if (directive.do === 'admit') return admittedOutlook(place, directive);
   return directive.do === 'drive' ? drivenOutlook(place, directive, standing) : 'done';
 }
+
+/** A failed cluster goes on showing its failure while its fix waits for a window. */
+const isFixDue = (place: Place, standing: Standing, now: number): boolean =>
+  standing.progress === 'Failed' && isAvailable(standing) && nextMove(place, standing, now)?.hold?.until !== undefined;
 
 const admittedOutlook = ({ track, stage }: Place, { needsSlot }: Admit): Outlook =>
   track.freeSlots(stage) > 0 || !needsSlot ? 'moving' : 'waiting';
