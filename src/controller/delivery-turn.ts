@@ -264,8 +264,16 @@ export class DeliveryTurn {
     const { mirror, journal, clock } = this.#work;
     const delivery = this.#view.deliveries.get(this.#cluster);
     const presented = this.#view.presented(situation, status, clock.now());
-    if (delivery) this.#view.stake(this.#cluster, presented);
-    if (!delivery || !(await mirror.setStatus(deliveryType, delivery, presented))) return;
+    if (!delivery) return;
+    this.#view.stake(this.#cluster, presented);
+    try {
+      if (!(await mirror.setStatus(deliveryType, delivery, presented))) return;
+    } catch (error) {
+      // Its stage must not pass on the good health that is still stored.
+      if (delivery.status?.work?.health === 'Healthy' && presented.work?.health !== 'Healthy')
+        this.#view.doubt(this.#cluster);
+      throw error;
+    }
     if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
     const { passes } = situation.place.track.scope;
     const isInPass = passes.length > 1 && presented.wanted?.intent === 'Deliver' && !presented.vetting;

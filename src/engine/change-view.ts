@@ -198,6 +198,13 @@ export class ChangeView {
     this.context.onChange(this, cluster);
   }
 
+  /** What is stored of the cluster's health is known to be out of date. */
+  doubt(cluster: string): void {
+    if (!this.confirmed.delete(cluster)) return;
+    this.reconsider(cluster);
+    this.context.onChange(this, cluster);
+  }
+
   /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
   obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
     const isUrgent = disruption === 'Workloads' && (standing.disabled || standing.wanted?.intent === 'Restore');
