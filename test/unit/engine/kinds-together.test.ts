@@ -4,6 +4,7 @@ import { deleteResource } from '../../../src/operations/delete.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
 import { begin } from '../../support/simulation/fleet/play.ts';
+import { Fault } from '../../support/simulation/fleet/traps.ts';
 
 async function fleetOf(names, fields = {}) {
   const clusters = names.map((name) => ({ name, stage: 'all', region: 'east' }));
@@ -188,4 +189,45 @@ test("a mesh's new revision lets the wave that is restarting arrive, before anyt
   await world.run(minutes(2));
   const timeOf = (write) => world.trace.find((line) => line.includes(write)).slice(6, 11);
   expect(['restart api', 'helm istiod-new 1.2.0', 'helm base 1.2.0'].map(timeOf)).toEqual(['00:40', '01:20', '01:20']);
+});
+
+test('a failed cluster whose fix waits for a window keeps a run going', async () => {
+  const clusters = [{ name: 'c0', stage: 'all', region: 'east', hasWindows: true }];
+  const { world, operator } = await fleetOf([], { clusters, startMinute: 60, exclusionMinute: 600 });
+  await operator.edit('upgrade/k8s', 'broken');
+  await world.run(minutes(30));
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(1));
+  const { state } = world.referee.of('upgrade/k8s').delivery('c0').status;
+  expect([state, world.process.controller.outlook()]).toEqual(['Failed', 'moving']);
+});
+
+test('a cancelled upgrade that waits in vain for health stalls, and lets a run end', async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('upgrade/k8s', 'broken');
+  await world.run(minutes(7));
+  await operator.control('cancel', { change: 'upgrade/k8s' });
+  await world.run(minutes(20));
+  const { status } = world.referee.of('upgrade/k8s').delivery('c0');
+  expect([status.state, status.reason, world.process.controller.outlook()]).toEqual([
+    'Stalled',
+    'AwaitingHealth',
+    'stuck',
+  ]);
+});
+
+test('a stage does not pass on stored health while the news of a relapse cannot be stored', async () => {
+  const { world, operator } = await fleetOf(['c0'], { stages: { all: { soak: '3m' } } });
+  await operator.edit('addon/base');
+  await world.run(minutes(2));
+  const refuseDeliveries = () =>
+    world.traps.set('store', 0, (proceed, { kind }) => {
+      refuseDeliveries();
+      if (kind === 'Delivery') throw new Fault('the disk is full');
+      return proceed();
+    });
+  refuseDeliveries();
+  world.clusters.get('c0').change(({ releases }) => Object.assign(releases.base.at(-1), { isHealthy: false }));
+  await world.run(minutes(5));
+  expect(world.referee.of('addon/base').rollout('all', 1).status.reason).toBe('NotObserved');
 });

@@ -1,5 +1,5 @@
 import { share } from '../referee/records.ts';
-import { deployed } from './cluster.ts';
+import { breaksNetwork, deployed } from './cluster.ts';
 import { exclusionOf, isInWindow } from './files.ts';
 import { isAtLeast } from './subjects.ts';
 
@@ -24,6 +24,7 @@ export class Conduct {
   #world;
   /** Disruptions, each of a change on a cluster until a time. */
   #underway = [];
+  #brokenAtFirst = new Map();
   /** The clusters on which Sluice has been made to forget what it was doing. */
   forgotten = new Set();
 
@@ -39,6 +40,7 @@ export class Conduct {
       each.until <= now || (effect.uninstalls && each.cluster === cluster && each.change === job.change);
     this.#underway = this.#underway.filter((each) => !isEnded(each));
     demand('an effect is had once', !effect.isRepeat);
+    if (job.change === 'taint/edge') this.#noteBeginning(job, cluster);
     if (effect.onNodes) this.#judgeNodes(deed);
     if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
       this.#judgeCalendar(deed);
@@ -55,11 +57,12 @@ export class Conduct {
       disrupts: effect.disrupts,
       until: now + effect.lastsMs,
       cutInAt,
+      revision: job.target.revision,
     });
   }
 
   /** Takes note of what a Delivery that has been stored, or removed, lets Sluice off. */
-  follow({ spec, status: { state, reason, work } }, isRemoved) {
+  follow({ spec, status: { state, reason, work, wanted } }, isRemoved) {
     const isLeftAlone = state === 'Skipped' || reason === 'ObserveOnly';
     // A change that is deleted stays on a cluster that was skipped, or is only observed.
     if (isRemoved && isLeftAlone) this.excuse(spec.cluster);
@@ -67,8 +70,20 @@ export class Conduct {
     for (const each of own) {
       // Work that has stalled or failed holds nothing back. An unavailable cluster takes no slot.
       if (['Stalled', 'Failed'].includes(work?.progress)) each.until = 0;
+      // Nor does a taint policy's drain that is given up for another revision.
+      if (spec.change === 'taint/edge' && each.revision !== wanted?.revision) each.until = 0;
       each.hasNoSlot ||= isLeftAlone || ['Unreachable', 'Paused'].includes(state);
     }
+  }
+
+  /** A taint policy is not held to a network that was broken before its revision first wrote to the cluster. */
+  wasBrokenBefore(cluster, revision) {
+    return this.#brokenAtFirst.get(`${cluster} ${revision}`);
+  }
+
+  #noteBeginning({ target }, { name, state }) {
+    const key = `${name} ${target.revision}`;
+    if (!this.#brokenAtFirst.has(key)) this.#brokenAtFirst.set(key, state.nodes.some(breaksNetwork));
   }
 
   /** Sluice cannot be held to what was going on in these clusters, nor to what it has left there. */
@@ -142,7 +157,11 @@ export class Conduct {
     if (!edit) return;
     const taints = edit.taints ?? node.spec.taints;
     if (taints.some(({ effect }) => effect === 'NoExecute') && !cluster.isStale)
-      demand('pods leave a node only by eviction', cluster.podsOn(node).length === 0);
+      // One that was created this instant got there after Sluice had looked.
+      demand(
+        'pods leave a node only by eviction',
+        cluster.podsOn(node).every(({ since }) => since === this.#world.clock.now()),
+      );
     if (node.metadata.labels.theirs)
       demand(
         'Sluice undoes only what it did',

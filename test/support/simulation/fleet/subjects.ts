@@ -19,11 +19,11 @@ const holdings = {
     runs(state, 'istiod-new', version) &&
     (pass === 'prepare' || state.pods.every(({ proxy }) => proxy === 'new')) &&
     (pass !== 'finalize' || !deployed(state, 'istiod-old')),
-  TaintPolicy: ({ nodes }, version) =>
+  TaintPolicy: ({ nodes }, version, { wasBroken }) =>
     nodes.every(
       (node) =>
         node.metadata.labels.role !== 'edge' ||
-        (node.spec.taints.some(({ value }) => value === version) && !breaksNetwork(node)),
+        (node.spec.taints.some(({ value }) => value === version) && (wasBroken || !breaksNetwork(node))),
     ),
 };
 
@@ -55,8 +55,10 @@ export const subjectsOf = (world) =>
         const { state, lastSeen, trouble } = world.clusters.get(cluster);
         const isCutOff =
           ['partition', 'expired'].includes(trouble?.kind) && world.clock.now() - trouble.since > noticedAfterMs;
+        const wasBroken = world.conduct.wasBrokenBefore(cluster, spec.revision);
         return (
-          !isCutOff && [state, lastSeen].some((each) => each && holdings[kind](each, spec.summary, { name, pass }))
+          !isCutOff &&
+          [state, lastSeen].some((each) => each && holdings[kind](each, spec.summary, { name, pass, wasBroken }))
         );
       },
     };
