@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
 import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
@@ -55,18 +55,19 @@ test('a disk that fills in each kind of change stops its writes, and the work go
   await space.expecting(0, 'apply -f fleet');
   const points = { ...midway };
   const writes = [];
-  let filledIn;
+  let filling;
   space.onWrite(async (write) => {
     const { kind, url } = write;
     writes.push(`${kind} ${url}`);
-    if (!filledIn && points[kind]?.test(url)) {
-      filledIn = kind;
+    if (!filling && points[kind]?.test(url)) {
       points[kind] = undefined;
-      await disk.emptyLog(join(state, 'state.db'));
-      disk.fill();
+      filling = disk.emptyLog(join(state, 'state.db')).then(() => disk.fill());
+      await filling;
     }
     await passOn(write);
   });
+  const helmFolders = () =>
+    readdirSync(join(disk.fromOutside, 'state'), { recursive: true }).filter((name) => name.includes('/helm-'));
   let replica = await startReplica(space);
   onTestFailed(() =>
     console.log(
@@ -78,16 +79,19 @@ test('a disk that fills in each kind of change stops its writes, and the work go
   );
 
   for (const [round] of kinds.entries()) {
-    await expect.poll(() => filledIn).toBeDefined();
+    await expect.poll(() => Boolean(filling)).toBe(true);
+    await filling;
     const complaints = () => replica.log().filter(({ msg }) => noRoom.test(msg));
-    const earlier = complaints().length;
     // helm gives its files' room back when it ends, so the next change to need room may be another.
+    await expect.poll(helmFolders).toEqual([]);
+    disk.fill();
+    await disk.fillLog(join(state, 'state.db'));
+    const earlier = complaints().length;
     const refusedKinds = () =>
       complaints()
         .slice(earlier)
         .flatMap(({ subject }) => /^(\w+)\/.+\/dev-1$/.exec(subject)?.[1] ?? []);
     await expect.poll(refusedKinds).not.toEqual([]);
-    disk.fill();
     const refused = refusedKinds();
     const ownWrites = () => writes.filter((each) => refused.some((kind) => each.startsWith(kind)));
     const [first, made] = [complaints().length, ownWrites()];
@@ -99,7 +103,7 @@ test('a disk that fills in each kind of change stops its writes, and the work go
     // The next process knows only what was stored, and would repeat whatever had been done without that.
     const dies = round % 2 === 1;
     if (dies) await replica.end('SIGKILL');
-    filledIn = undefined;
+    filling = undefined;
     disk.free();
     if (dies) replica = await startReplica(space);
   }

@@ -6,7 +6,12 @@ import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
 
-const emptyLog = `new (require('libsql'))(process.argv[1]).exec('PRAGMA busy_timeout = 15000; PRAGMA wal_checkpoint(TRUNCATE)')`;
+const open = `const db = new (require('libsql'))(process.argv[1]); db.exec('PRAGMA busy_timeout = 15000');`;
+const emptyLog = `db.exec('PRAGMA wal_checkpoint(TRUNCATE)')`;
+/** Writes one page as it is, again and again. */
+const fillLog = `const { user_version } = db.prepare('SELECT * FROM pragma_user_version').get();
+  try { for (;;) db.exec('PRAGMA user_version = ' + user_version); }
+  catch (error) { if (error.code !== 'SQLITE_FULL') throw error; }`;
 
 /** A tmpfs of 16 MiB, in a user namespace of the test's own. Only what runs through `launcher` sees it at `path`. */
 export async function smallDisk() {
@@ -25,6 +30,10 @@ export async function smallDisk() {
   const launcher = ['nsenter', `--target=${holder.pid}`, '--user', '--mount', '--preserve-credentials'];
   const fromOutside = `/proc/${holder.pid}/root${path}`;
   const ballast = join(fromOutside, 'ballast');
+  const onDatabase = (database, code) => {
+    const [program, ...args] = [...launcher, 'env', `--chdir=${packageRoot}`, process.execPath];
+    return execa(program, [...args, '-e', open + code, database]);
+  };
   return {
     path,
     fromOutside,
@@ -33,19 +42,17 @@ export async function smallDisk() {
     /** Takes all the room but that much. */
     fill(spareKiB = 0) {
       const { bavail, bsize } = statfsSync(fromOutside);
-      appendFileSync(ballast, Buffer.alloc(Math.max(0, bavail * bsize - spareKiB * 1024)));
+      try {
+        appendFileSync(ballast, Buffer.alloc(Math.max(0, bavail * bsize - spareKiB * 1024)));
+      } catch (error) {
+        // A running process may have taken some of it first.
+        if (error.code !== 'ENOSPC') throw error;
+      }
     },
     free: () => writeFileSync(ballast, ''),
     /** SQLite writes over its old log first, which needs no room. After this, its next write does. */
-    emptyLog: (database) =>
-      execa(launcher[0], [
-        ...launcher.slice(1),
-        'env',
-        `--chdir=${packageRoot}`,
-        process.execPath,
-        '-e',
-        emptyLog,
-        database,
-      ]),
+    emptyLog: (database) => onDatabase(database, emptyLog),
+    /** On a full disk, takes the room that a refused write left at the log's end, where a smaller one would fit. */
+    fillLog: (database) => onDatabase(database, fillLog),
   };
 }
