@@ -10,17 +10,22 @@ import type { PolicyNode } from './plan-node.ts';
 import { conflicts, preflight } from './plan-preflight.ts';
 import { editing, type Move, nodeNames, nodesOf, policyOf, removingProbes, type Turn } from './plan-turn.ts';
 import { describeNodes } from './schema.ts';
-import type { TaintDecision, TaintJob } from './types.ts';
+import type { TaintCheckpoint, TaintDecision, TaintJob } from './types.ts';
 
 /** The checkpoint names the nodes of a batch, and must stay small. */
 const largestBatch = 200;
 
 function turnOf(job: TaintJob, snapshot: Snapshot, now: number): Turn {
-  const { intent, revision, attempt } = job.target;
-  const run = `${intent} ${revision} ${attempt}`;
   const policy = policyOf(job);
-  const checkpoint = job.checkpoint?.run === run ? job.checkpoint : { run };
-  return { job, policy, snapshot, nodes: nodesOf(snapshot, policy), checkpoint, now };
+  return { job, policy, snapshot, nodes: nodesOf(snapshot, policy), checkpoint: checkpointOf(job), now };
+}
+
+/** A retry keeps the baseline, or it would be excused the harm that made the last attempt fail. */
+function checkpointOf({ target: { intent, revision, attempt }, checkpoint }: TaintJob): TaintCheckpoint {
+  const goal = `${intent} ${revision} `;
+  const run = `${goal}${attempt}`;
+  if (checkpoint?.run === run) return checkpoint;
+  return checkpoint?.run.startsWith(goal) ? { run, baseline: checkpoint.baseline } : { run };
 }
 
 export function decide(job: TaintJob, snapshot: Snapshot, now: number): TaintDecision {

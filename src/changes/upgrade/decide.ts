@@ -22,12 +22,15 @@ type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
 const mostAiling = 500;
 
 /** What is under way outlasts a target. What was tried for it does not. */
-export function checkpointOf({ checkpoint, target }: UpgradeJob): UpgradeCheckpoint {
+export function checkpointOf(job: UpgradeJob): UpgradeCheckpoint {
+  const { checkpoint, target } = job;
   const effort = digestOfJson(target).slice(-12);
   if (checkpoint?.effort === effort) return checkpoint;
   const { pools = {}, controlPlane, wroteFor, start, settledAt } = checkpoint ?? {};
   const carried = { effort, asks: {}, drain: {}, pools, controlPlane, wroteFor };
-  return hasWorkUnderWay(carried) ? { ...carried, start, settledAt } : carried;
+  if (hasWorkUnderWay(carried)) return { ...carried, start, settledAt };
+  if (!checkpoint || target.intent !== 'Deliver' || wroteFor !== target.revision) return carried;
+  return { ...carried, ailingAtFirst: startOf(checkpoint, job)?.ailing ?? checkpoint.ailingAtFirst };
 }
 
 /** What the preflight of the job's own revision has left, if that has passed. */
@@ -113,9 +116,10 @@ function preflight(
   const { job, checkpoint, snapshot, now } = scene;
   const blocker = blockerIn([...findings, ...clusterFindings({ wish, pinned, spec: job.spec }, scene)], job.spec);
   if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
-  const ailing = ailmentsOf(snapshot)
-    .map(({ workload }) => workload)
-    .slice(0, mostAiling);
+  const ailing = (checkpoint.ailingAtFirst ?? ailmentsOf(snapshot).map(({ workload }) => workload)).slice(
+    0,
+    mostAiling,
+  );
   const start = { revision: job.target.revision, at: now, ailing, pinned };
   return stored(scene, { start }, because('Starting', 'Its preflight has passed.'));
 }

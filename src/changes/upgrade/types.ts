@@ -84,6 +84,8 @@ export interface UpgradeCheckpoint {
     readonly ailing: readonly string[];
     readonly pinned: Pinned;
   };
+  /** Kept for a retry, which would otherwise be excused the harm that made the last attempt fail. */
+  readonly ailingAtFirst?: readonly string[];
   /** When the last step ended. Gates must have passed since, before the next. */
   readonly settledAt?: number;
   readonly asks: Readonly<Record<string, Ask>>;
