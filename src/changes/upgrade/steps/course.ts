@@ -71,11 +71,17 @@ function merge(steps: ReadonlyMap<string, Step>, scene: Scene): Move {
   return { step, checkpoint: { ...checkpoint, drain: drain?.memory ?? {} }, impact };
 }
 
+/** The provider goes on deleting blue even if the record of its operation is lost. */
+const departingBlues = ({ inventory: { pools } }: Scene): string[] =>
+  pools.flatMap(({ name, state }) =>
+    state === 'Deleting' && pools.some((each) => each.replaces === name) ? name : [],
+  );
+
 /** Marks outlive their pool's operation on green, and are taken off here. */
 function tidy(scene: Scene): Step | undefined {
-  const pools = Object.values(scene.checkpoint.pools).flatMap((each) =>
-    each.strategy === 'BlueGreen' ? [each.pool, each.green] : [],
-  );
+  const pools = Object.values(scene.checkpoint.pools)
+    .flatMap((each) => (each.strategy === 'BlueGreen' ? [each.pool, each.green] : []))
+    .concat(departingBlues(scene));
   const inUse = new Set(pools.flatMap((name) => nodesIn(scene, poolNamed(scene, name)).map(keyOf)));
   const others = scene.snapshot.nodes.filter((node) => !inUse.has(keyOf(node)));
   const step = marking(
@@ -139,5 +145,7 @@ export function nextMove(given: Scene, aim: Aim | undefined): Move {
   if (isBehind && due.length === 0 && steps.size === 0) return beginHop(hop, scene);
   for (const each of poolsToBegin(due, new Map(steps), scene)) steps.set(each.pool.logicalName, begin(each, scene));
   if (steps.size > 0) return merge(steps, scene);
+  const [blue] = departingBlues(scene);
+  if (blue) return { step: { do: 'wait', why: because('DeletingPool', `Deleting pool ${blue}.`) }, checkpoint };
   return { step: checkpoint.wroteFor === scene.job.target.revision ? awaitHealth(scene) : undefined, checkpoint };
 }
