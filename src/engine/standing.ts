@@ -148,7 +148,10 @@ export function isSkipped(standing: Standing, rollout: Rollout, stage: Stage): b
 }
 
 /** Whether the cluster has finished that pass of that revision, or has gone beyond it. */
-export function hasReached({ wanted, progress }: Standing, revision: number, pass: number): boolean {
+export function hasReached(standing: Standing, revision: number, pass: number): boolean {
+  const { wanted, progress, selectedBy } = standing;
   if (!wanted || wanted.revision !== revision) return (wanted?.revision ?? 0) > revision;
+  // A kill switch or a relabelling took the revision off, and has been undone since.
+  if (wanted.intent === 'Withdraw' && selectedBy.includes(revision) && !isLeaving(standing)) return false;
   return wanted.pass > pass || (wanted.pass === pass && progress === 'Finished');
 }
