@@ -3,7 +3,7 @@ import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Decision } from '../engine/decision.ts';
 import type { Admit, Directive, Vet } from '../engine/direct.ts';
 import { hasItsTurn } from '../engine/line.ts';
-import { recordAdmission, recordPreview, recordRest, recordTrouble } from '../engine/record.ts';
+import { recordAdmission, recordPreview, recordRest, recordTrouble, setAside } from '../engine/record.ts';
 import { disruptionOf, recordDecision } from '../engine/record-decision.ts';
 import { recordVetting } from '../engine/record-vetting.ts';
 import { reviewRemoval } from '../engine/removal.ts';
@@ -134,11 +134,11 @@ export class DeliveryTurn {
 
   async #admit(situation: Situation, directive: Admit): Promise<Next> {
     const { place, status } = situation;
-    // With a permit in hand, a cluster is admitted only when its work can really begin.
-    const mayStart =
-      !directive.needsSlot ||
-      (hasItsTurn(this.#cluster, place, this.#work.clock.now()) && this.#work.permits.tryTake(this.#key));
-    if (!mayStart) return this.#conclude(situation, status);
+    if (directive.needsSlot) {
+      if (!hasItsTurn(this.#cluster, place, this.#work.clock.now())) return this.#conclude(situation, setAside(status));
+      // With a permit in hand, a cluster is admitted only when its work can really begin.
+      if (!this.#work.permits.tryTake(this.#key)) return this.#conclude(situation, status);
+    }
     this.#quietUnder = undefined;
     this.#view.reserved.add(this.#cluster);
     try {

@@ -20,9 +20,13 @@ export const explainObstacle = ({ kind, change }: Obstacle): Reason =>
     ? because('NodeLocked', `It starts when ${change}, which holds this cluster's nodes, is finished or rolled back.`)
     : because('ClusterBusy', `It goes on when ${change} is done disrupting this cluster, or soaks.`);
 
-/** What stored work holds. A change that is stalled, held or soaking disrupts nothing, but keeps the node lock. */
+/**
+ * What stored work holds. A change that is stalled, held or soaking disrupts nothing, but keeps the node lock.
+ * A provider goes on replacing nodes after an outage or a pause has taken the work's slot.
+ */
 export function claimOf(work: Work | undefined): Claim | undefined {
-  const disruption = work?.disrupting && work.slot && work.progress === 'Underway' ? work.disruption : undefined;
+  const isActive = work?.disrupting && work.progress === 'Underway' && (work.slot || work.disruption === 'Nodes');
+  const disruption = isActive ? work.disruption : undefined;
   return work?.nodeLock || disruption ? { nodeLock: work?.nodeLock, disruption } : undefined;
 }
 

@@ -24,7 +24,12 @@ export function recordVetting(situation: Situation, directive: Vet, decision: De
     announced,
   };
   // Nobody watches the health of what it had before.
-  const work: DeliveryStatus['work'] = status.work && { ...status.work, slot: false, health: 'Unknown' };
+  const work: DeliveryStatus['work'] = status.work && {
+    ...status.work,
+    slot: false,
+    disrupting: undefined,
+    health: 'Unknown',
+  };
   const wakeAt = earliest(decision.wakeAt, clearsAt > now ? clearsAt : undefined);
   return { status: { ...status, work, vetting }, wakeAt };
 }

@@ -1,9 +1,9 @@
-import { baselineRevision, type DeliveryStatus } from '../model/delivery.ts';
+import { baselineRevision, type DeliveryStatus, type Work } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Decision } from './decision.ts';
-import type { Admit, Directive } from './direct.ts';
+import type { Admit, Directive, Notice } from './direct.ts';
 import { claimOf } from './occupancy.ts';
 import type { Place } from './track.ts';
 
@@ -58,12 +58,25 @@ function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: Deliver
   return isSound || track.ledger.hasPassed(rollout, stage) ? applied : lastGood;
 }
 
+/** For work that nobody will look at for now, so that it could not tell when its disruption has ended. */
+export function setAside(status: DeliveryStatus): DeliveryStatus {
+  const { work } = status;
+  return work ? { ...status, work: { ...work, slot: false, disrupting: undefined } } : status;
+}
+
+function keepsSlot(work: Work, { state, why }: Notice): boolean {
+  // Nobody can use it meanwhile, and a pool that goes on rolling needs it back.
+  if (why?.reason === 'AllPaused') return claimOf(work)?.disruption !== undefined;
+  // A control plane that is being replaced may not answer. The next cluster must not take that for its turn.
+  return state === 'Unreachable' && work.nodeLock === true && !work.safePoint;
+}
+
 export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): Entry {
   const { skip, notice } = directive;
-  // A control plane that is being replaced may not answer. The next cluster must not take that for its turn.
-  const keepsSlot = notice.state === 'Unreachable' && status.work?.nodeLock && !status.work.safePoint;
-  const work = status.work && { ...status.work, slot: keepsSlot ? status.work.slot : false };
   const isUnavailable = ['Unreachable', 'Paused', 'Skipped'].includes(notice.state);
+  const work = isUnavailable
+    ? status.work && { ...status.work, slot: status.work.slot && keepsSlot(status.work, notice) }
+    : setAside(status).work;
   const unavailableSince = isUnavailable ? (status.unavailableSince ?? toTimestamp(now)) : undefined;
   const resting = { ...status, work, unavailableSince };
   const skipAt = skipTime(resting, directive);
@@ -80,9 +93,8 @@ export function skipTime(
 }
 
 export function recordPreview(status: DeliveryStatus, decision: Decision): DeliveryStatus {
-  const work = status.work && { ...status.work, slot: false };
   const finding = decision.outcome === 'done' ? 'Nothing would change.' : `Next step: ${decision.why.message}`;
-  return { ...status, work, units: decision.units, note: because('ObserveOnly', `Observing only. ${finding}`) };
+  return { ...setAside(status), units: decision.units, note: because('ObserveOnly', `Observing only. ${finding}`) };
 }
 
 /** The driver could not look or act. That says nothing of the revision, but no data is not healthy. */
