@@ -1,7 +1,10 @@
 // The real kinds of change on simulated clusters.
 import { expect, onTestFinished, test } from 'vitest';
+import { claimOf } from '../../../src/engine/occupancy.ts';
+import { enableAddon } from '../../../src/operations/controls/cluster.ts';
 import { deleteResource } from '../../../src/operations/delete.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
+import { storeTrouble } from '../../support/simulation/fleet/faults/state.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
 import { begin } from '../../support/simulation/fleet/play.ts';
 import { Fault } from '../../support/simulation/fleet/traps.ts';
@@ -14,6 +17,12 @@ async function fleetOf(names, fields = {}) {
   await run.operator.applyAll();
   return run;
 }
+
+const breakBatch = ({ pods }) =>
+  Object.assign(
+    pods.find(({ app }) => app === 'batch'),
+    { hasBrokenProxy: true },
+  );
 
 test("a control plane is not upgraded while a mesh's own is starting after an upgrade", async () => {
   const { world, operator } = await fleetOf(['c0']);
@@ -167,11 +176,6 @@ test('the fix of an upgrade is delivered, even if a workload still ails once the
   const cluster = world.clusters.get('c0');
   await operator.edit('upgrade/k8s', 'broken');
   await world.run(minutes(30));
-  const breakBatch = ({ pods }) =>
-    Object.assign(
-      pods.find(({ app }) => app === 'batch'),
-      { hasBrokenProxy: true },
-    );
   await operator.edit('upgrade/k8s');
   await world.runUntil(() => world.trace.some((line) => line.includes('deletePool')));
   cluster.change(breakBatch);
@@ -230,4 +234,89 @@ test('a stage does not pass on stored health while the news of a relapse cannot 
   world.clusters.get('c0').change(({ releases }) => Object.assign(releases.base.at(-1), { isHealthy: false }));
   await world.run(minutes(5));
   expect(world.referee.of('addon/base').rollout('all', 1).status.reason).toBe('NotObserved');
+});
+
+test('a retry of a taint policy is not excused the harm of its first attempt', async () => {
+  const { world, operator } = await fleetOf(['c0'], {
+    taintEffect: 'NoSchedule',
+    travel: { 'taint/edge': { onFailure: 'Halt' } },
+  });
+  await operator.edit('taint/edge', 'broken');
+  await world.run(minutes(15));
+  await operator.control('retry', { change: 'taint/edge' });
+  await world.run(minutes(30));
+  expect(world.trace.filter((line) => line.includes('NoSchedule') && !line.includes('PreferNoSchedule'))).toEqual([]);
+  expect(world.referee.of('taint/edge').delivery('c0').status).toMatchObject({
+    wanted: { attempt: 1 },
+    reason: 'SystemDaemonSetUnhealthy',
+  });
+});
+
+test('a retry of an upgrade is not excused the harm of its first attempt', async () => {
+  const { world, operator } = await fleetOf(['c0'], { travel: { 'upgrade/k8s': { onFailure: 'Halt' } } });
+  const { state } = world.clusters.get('c0');
+  await operator.edit('upgrade/k8s');
+  await world.runUntil(() => world.trace.some((line) => line.includes('upgradeControlPlane')));
+  world.clusters.get('c0').change(breakBatch);
+  await world.run(minutes(30));
+  await operator.control('retry', { change: 'upgrade/k8s' });
+  await world.run(minutes(60));
+  expect(state.pools.map(({ version }) => version)).toEqual(['1.33.4', '1.33.4']);
+  expect(world.referee.of('upgrade/k8s').delivery('c0').status).toMatchObject({
+    wanted: { attempt: 1 },
+    reason: 'WorkloadUnhealthy',
+  });
+});
+
+test('an upgrade whose records are lost while blue is being deleted leaves blue closed, and waits for it', async () => {
+  const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main'] });
+  await operator.edit('upgrade/k8s');
+  const [blue] = world.clusters.get('c0').state.pools;
+  for (let seconds = 0; seconds < 3600 && blue.state !== 'Deleting'; seconds += 10) await world.run(10_000);
+  await storeTrouble['a lost store']({ world, operator }, { struck() {} });
+  const since = world.trace.length;
+  await world.run(0);
+  expect(world.referee.of('upgrade/k8s').delivery('c0').status.state).toBe('Working');
+  await world.run(minutes(30));
+  expect(world.trace.slice(since).filter((line) => line.includes('edit main-'))).toEqual([]);
+  expect(world.referee.of('upgrade/k8s').delivery('c0').status.state).toBe('Done');
+});
+
+test('a stage waits for a cluster that has yet to get an addon back after its kill switch', async () => {
+  const { world, operator } = await fleetOf(['c0', 'c1'], { stages: { all: { soak: '10m' } } });
+  await operator.edit('addon/app');
+  await world.run(minutes(3));
+  await controls['kill switch']({ operator }, { cluster: 'c1', count: 0 });
+  await world.run(minutes(1));
+  await controls['pause a cluster']({ operator }, { cluster: 'c1' });
+  await operator.attempt('enables', (runtime) => enableAddon(runtime, { cluster: 'c1', addon: 'app' }));
+  await world.run(minutes(30));
+  expect(world.referee.of('addon/app').rollout('all', 1).status.reason).toBe('ClustersUnavailable');
+});
+
+test("an addon does not get ahead of a pool's roll when their cluster comes back", async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  const cluster = world.clusters.get('c0');
+  await operator.edit('addon/base');
+  await operator.edit('upgrade/k8s');
+  await world.runUntil(() => world.trace.some((line) => line.includes('upgradePool')));
+  cluster.trouble = { kind: 'expired', since: world.clock.now(), onHit() {} };
+  await operator.edit('addon/base');
+  await world.run(10_000);
+  const reasons = () => ['upgrade/k8s', 'addon/base'].map((id) => world.referee.of(id).delivery('c0').status.reason);
+  expect(reasons()).toEqual(['Unreachable', 'Unreachable']);
+  expect(claimOf(world.referee.of('upgrade/k8s').delivery('c0').status.work)?.disruption).toBe('Nodes');
+  cluster.trouble = undefined;
+  await world.run(30_000);
+  expect(reasons()).toEqual(['RollingPool', 'ClusterBusy']);
+});
+
+test("a pool's roll keeps its slot while everything is paused", async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  await operator.edit('upgrade/k8s');
+  await world.runUntil(() => world.trace.some((line) => line.includes('upgradePool')));
+  await controls['pause all']({ operator });
+  await world.run(10_000);
+  const { status } = world.referee.of('upgrade/k8s').delivery('c0');
+  expect(status).toMatchObject({ reason: 'AllPaused', work: { slot: true } });
 });

@@ -36,6 +36,8 @@ export class Cluster {
   silence = undefined;
   /** `{ kind, since }` while something is wrong with the way to it. */
   trouble = undefined;
+  /** `{ state, until }`: what it had before each change, while calls to it are slow. */
+  superseded = [];
   /** What every gate answers for it. */
   gate = 'Passed';
   watchers = new Map();
@@ -67,6 +69,8 @@ export class Cluster {
   /** Every edit goes through here, so that Kubernetes' controllers and the watches follow it. */
   change(edit = () => {}) {
     this.lastSeen ??= structuredClone(this.state);
+    if (this.trouble?.kind === 'slowness')
+      this.superseded.push({ state: structuredClone(this.state), until: this.clock.now() });
     const result = edit(this.state);
     this.#reconcile();
     if (this.silence) this.silence.onMiss();

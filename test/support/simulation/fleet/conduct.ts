@@ -17,7 +17,7 @@ const isCordonedByTaint = ({ metadata }) => metadata.annotations?.['taints.sluic
 
 /**
  * The rules for a write to a cluster, judged by what is going on there and not by Sluice's records. An effect says
- * `what` it is, and may say what it `disrupts` for `lastsMs`, that it only `creates`, that it `finishes` a step
+ * `what` it is, and may say what it `disrupts` for `lastsMs` or until it `isOver`, that it only `creates`, that it `finishes` a step
  * or belongs to one `decidedAt` an earlier time, and that the cluster already has it (`isRepeat`).
  */
 export class Conduct {
@@ -37,7 +37,9 @@ export class Conduct {
     const demand = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
     const deed = { job, cluster, effect, demand, records: this.#world.referee.of(job.change) };
     const isEnded = (each) =>
-      each.until <= now || (effect.uninstalls && each.cluster === cluster && each.change === job.change);
+      each.until <= now ||
+      each.isOver?.() ||
+      (effect.uninstalls && each.cluster === cluster && each.change === job.change);
     this.#underway = this.#underway.filter((each) => !isEnded(each));
     demand('an effect is had once', !effect.isRepeat);
     if (job.change === 'taint/edge') this.#noteBeginning(job, cluster);
@@ -56,6 +58,7 @@ export class Conduct {
       cluster,
       disrupts: effect.disrupts,
       until: now + effect.lastsMs,
+      isOver: effect.isOver,
       cutInAt,
       revision: job.target.revision,
     });
@@ -72,6 +75,8 @@ export class Conduct {
       if (['Stalled', 'Failed'].includes(work?.progress)) each.until = 0;
       // Nor does a taint policy's drain that is given up for another revision.
       if (spec.change === 'taint/edge' && each.revision !== wanted?.revision) each.until = 0;
+      // Nor does work that lost its slot while it was unavailable, and finds none free on its return.
+      if (each.hasNoSlot && reason === 'AwaitingSlot') each.until = 0;
       each.hasNoSlot ||= isLeftAlone || ['Unreachable', 'Paused'].includes(state);
     }
   }
@@ -89,6 +94,8 @@ export class Conduct {
   /** Sluice cannot be held to what was going on in these clusters, nor to what it has left there. */
   excuse(...names) {
     for (const name of names) this.forgotten.add(name);
+    for (const key of this.#brokenAtFirst.keys())
+      if (names.includes(key.split(' ')[0])) this.#brokenAtFirst.delete(key);
     this.#underway = this.#underway.filter(({ cluster }) => !names.includes(cluster.name));
   }
 

@@ -3,7 +3,7 @@ import { Unreachable } from '../../../../src/model/errors.ts';
 import { Fault } from './traps.ts';
 
 const timeoutMs = 30_000;
-const slownessMs = 20_000;
+export const slownessMs = 20_000;
 /** In a row, for one job or probe. A delay that doubles from half a second allows seven. */
 const mostFailuresInAMinute = 20;
 

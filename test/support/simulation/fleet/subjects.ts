@@ -1,6 +1,7 @@
 // What the referee must know of each change, to tell from a cluster's state whether it has a revision.
 import { breaksNetwork, deployed } from './cluster.ts';
 import { changes, finalizeAfterMs, minutes } from './files.ts';
+import { slownessMs } from './link.ts';
 
 /** By then several calls have timed out. */
 const noticedAfterMs = minutes(3);
@@ -52,14 +53,13 @@ export const subjectsOf = (world) =>
       isHeldInPlace: (cluster) =>
         name === 'app' && world.fleet.hasDependency && world.referee.of('addon/base').isSwitchedOff(cluster),
       isSound(cluster, { spec }, pass) {
-        const { state, lastSeen, trouble } = world.clusters.get(cluster);
+        const { state, lastSeen, superseded, trouble } = world.clusters.get(cluster);
         const isCutOff =
           ['partition', 'expired'].includes(trouble?.kind) && world.clock.now() - trouble.since > noticedAfterMs;
         const wasBroken = world.conduct.wasBrokenBefore(cluster, spec.revision);
-        return (
-          !isCutOff &&
-          [state, lastSeen].some((each) => each && holdings[kind](each, spec.summary, { name, pass, wasBroken }))
-        );
+        const onTheWay = superseded.filter(({ until }) => world.clock.now() - until <= slownessMs);
+        const knowable = [state, lastSeen, ...onTheWay.map((each) => each.state)].filter(Boolean);
+        return !isCutOff && knowable.some((each) => holdings[kind](each, spec.summary, { name, pass, wasBroken }));
       },
     };
   });

@@ -28,6 +28,7 @@ export async function evictAll({ cluster, write }, evictions, memory) {
       onNodes: true,
       disrupts: 'Nodes',
       lastsMs: pod.isReady ? startUpMs : 0,
+      isOver: () => readyPods(cluster.state, pod.app) >= cluster.state.apps[pod.app].replicas,
       isUnwatched: true,
     };
     if (pod.app === 'web' && pod.isReady && !eviction.deletes && readyPods(cluster.state, 'web') < 2)
