@@ -28,7 +28,9 @@ export function checkpointOf(job: UpgradeJob): UpgradeCheckpoint {
   if (checkpoint?.effort === effort) return checkpoint;
   const { pools = {}, controlPlane, wroteFor, start, settledAt } = checkpoint ?? {};
   const carried = { effort, asks: {}, drain: {}, pools, controlPlane, wroteFor };
-  if (hasWorkUnderWay(carried)) return { ...carried, start, settledAt };
+  // A rollback does not wait for the replacements of pods that it is about to move back.
+  const drain = target.intent === 'Deliver' ? { owed: checkpoint?.drain.owed } : {};
+  if (hasWorkUnderWay(carried)) return { ...carried, drain, start, settledAt };
   if (!checkpoint || target.intent !== 'Deliver' || wroteFor !== target.revision) return carried;
   return { ...carried, ailingAtFirst: startOf(checkpoint, job)?.ailing ?? checkpoint.ailingAtFirst };
 }

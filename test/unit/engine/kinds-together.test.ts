@@ -320,3 +320,14 @@ test("a pool's roll keeps its slot while everything is paused", async () => {
   const { status } = world.referee.of('upgrade/k8s').delivery('c0');
   expect(status).toMatchObject({ reason: 'AllPaused', work: { slot: true } });
 });
+
+test("an upgrade's new revision waits for the replacements of the pods that the one before it evicted", async () => {
+  const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main'] });
+  await operator.edit('upgrade/k8s');
+  const hasEvicted = () => world.trace.some((line) => line.includes('evict web'));
+  for (let seconds = 0; seconds < 3600 && !hasEvicted(); seconds += 10) await world.run(10_000);
+  await operator.edit('upgrade/k8s');
+  await world.run(1000);
+  const { status } = world.referee.of('upgrade/k8s').delivery('c0');
+  expect(status).toMatchObject({ wanted: { revision: 2 }, reason: 'Draining' });
+});
