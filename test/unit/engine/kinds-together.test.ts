@@ -24,6 +24,12 @@ const breakBatch = ({ pods }) =>
     { hasBrokenProxy: true },
   );
 
+/** In steps that are shorter than a pod takes to start. */
+async function untilWebIsEvicted(world) {
+  const hasEvicted = () => world.trace.some((line) => line.includes('evict web'));
+  for (let seconds = 0; seconds < 3600 && !hasEvicted(); seconds += 10) await world.run(10_000);
+}
+
 test("a control plane is not upgraded while a mesh's own is starting after an upgrade", async () => {
   const { world, operator } = await fleetOf(['c0']);
   await operator.edit('mesh/istio');
@@ -324,10 +330,22 @@ test("a pool's roll keeps its slot while everything is paused", async () => {
 test("an upgrade's new revision waits for the replacements of the pods that the one before it evicted", async () => {
   const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main'] });
   await operator.edit('upgrade/k8s');
-  const hasEvicted = () => world.trace.some((line) => line.includes('evict web'));
-  for (let seconds = 0; seconds < 3600 && !hasEvicted(); seconds += 10) await world.run(10_000);
+  await untilWebIsEvicted(world);
   await operator.edit('upgrade/k8s');
   await world.run(1000);
   const { status } = world.referee.of('upgrade/k8s').delivery('c0');
   expect(status).toMatchObject({ wanted: { revision: 2 }, reason: 'Draining' });
+});
+
+test('a cancelled upgrade whose drain never ends stalls, and lets an addon pass', async () => {
+  const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main'] });
+  await operator.edit('addon/base');
+  await operator.edit('upgrade/k8s');
+  await untilWebIsEvicted(world);
+  world.clusters.get('c0').change(({ pods }) => Object.assign(pods.at(-1), { hasBrokenProxy: true }));
+  await operator.control('cancel', { change: 'upgrade/k8s' });
+  await operator.edit('addon/base');
+  await world.run(minutes(30));
+  const [upgrade, addon] = ['upgrade/k8s', 'addon/base'].map((id) => world.referee.of(id).delivery('c0').status);
+  expect([upgrade.state, addon.state]).toEqual(['Stalled', 'Done']);
 });

@@ -5,7 +5,7 @@ import { counted, listNames } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
 import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
-import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
+import { drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
 import { inheritanceFor, sharedTaints } from './inheritance.ts';
 import { type Mark, type NodeWish, ownMarks, unmarked } from './marks.ts';
 import type { BlueGreenSettings } from './settings.ts';
@@ -81,8 +81,16 @@ const orGiveUp = (step: Step, swap: Swap): Step =>
     ? advance(inPhase(swap, 'Returning', { failure: step.why }), step.why, swap)
     : step;
 
+/** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
+function waitAtMost(limitMs: number, why: Reason, swap: Swap): Step | undefined {
+  const { operation, job, activeSince, now } = swap;
+  const deadline = (job.held ? operation.since : Math.max(operation.since, activeSince)) + limitMs;
+  if (now < deadline) return { do: 'wait', why, wakeAt: deadline };
+  return job.held ? { do: 'stall', why } : undefined;
+}
+
 function provision(swap: Swap, blue: Pool): Step {
-  const { operation, green, settings, activeSince, now } = swap;
+  const { operation, green, settings } = swap;
   const { version, image, size, autoscaling } = operation;
   const why = because(
     'ProvisioningPool',
@@ -94,10 +102,9 @@ function provision(swap: Swap, blue: Pool): Step {
     return { do: 'fail', why: explainProblem(`Pool ${green.name} could not be created`, green.problem) };
   const ready = nodesIn(swap, green).filter(isReady).length;
   if (green.state !== 'Ready' || ready < green.size) {
-    const deadline = Math.max(operation.since, activeSince) + settings.provisionTimeoutMs;
     const progress = `${ready} of ${green.size} nodes are Ready`;
-    if (now < deadline)
-      return { do: 'wait', why: { ...why, message: `${why.message} ${progress}.` }, wakeAt: deadline };
+    const waiting = waitAtMost(settings.provisionTimeoutMs, { ...why, message: `${why.message} ${progress}.` }, swap);
+    if (waiting) return waiting;
     const message = `Pool ${green.name} was not Ready within ${formatDuration(settings.provisionTimeoutMs)}: ${progress}.`;
     return { do: 'fail', why: because('ProvisioningTimedOut', message) };
   }
@@ -109,13 +116,13 @@ function provision(swap: Swap, blue: Pool): Step {
 }
 
 function drain(swap: Swap): Step {
-  const { operation, settings, now, name } = swap;
+  const { operation, settings, name } = swap;
   const left = undrained(operation.batch, swap);
   const [first] = left;
   if (!first)
     return advance(inPhase(swap, 'BatchSoak'), because('Draining', `A batch of pool ${name} is drained.`), swap);
-  const deadline = deadlineOf(operation, settings, swap);
-  if (now < deadline) return { do: 'wait', why: because('Draining', `Draining ${whatHolds(first)}`), wakeAt: deadline };
+  const waiting = waitAtMost(settings.drainTimeoutMs, because('Draining', `Draining ${whatHolds(first)}`), swap);
+  if (waiting) return waiting;
   const quarantined = [...operation.quarantined, ...left.map((node) => node.name)];
   const most = resolveAmount(settings.maxBlockedNodes, operation.size, Math.ceil);
   if (quarantined.length > most) {
