@@ -60,7 +60,7 @@ export class Link {
         },
         cluster,
       );
-    return { cluster, write };
+    return { job, cluster, write };
   }
 
   /** Requests to a provider are few among the writes, and so have traps of their own. */

@@ -62,12 +62,16 @@ export function finishVersion(cluster, name) {
   if (record.chart.includes('late')) cluster.later(lateFailureMs, () => Object.assign(record, { isHealthy: false }));
 }
 
-async function writeVersion({ cluster, write }, name, { chart, mark }) {
+async function writeVersion({ cluster, write, job: { target } }, name, { chart, mark }) {
   const before = deployed(cluster.state, name);
-  const isSame = mark.startsWith('rollback') ? before?.mark === mark : before?.chart === chart;
+  // A rollback that follows a retry is another order, even if the retry wrote nothing.
+  const order = JSON.stringify(target);
+  const isSame = mark.startsWith('rollback')
+    ? before?.mark === mark && before.order === order
+    : before?.chart === chart;
   const isRepeat = isSame && before === cluster.state.releases[name].at(-1);
   const effect = { what: `helm ${name} ${chart}`, installs: name, creates: !before, isRepeat };
-  await write(effect, () => beginVersion(cluster, name, { chart, mark }));
+  await write(effect, () => beginVersion(cluster, name, { chart, mark, order }));
   const disrupts = before && 'Workloads';
   await write({ what: `helm ${name} deployed`, finishes: true, disrupts, lastsMs: startUpMs }, () =>
     finishVersion(cluster, name),
