@@ -1,5 +1,5 @@
 import { resolveAmount } from '../model/amount.ts';
-import { nextMove } from './admission.ts';
+import { nextMove, operatorHold } from './admission.ts';
 import { type Admit, type Drive, direct } from './direct.ts';
 import { stateOf } from './ledger.ts';
 import { isRelabelled } from './removal.ts';
@@ -101,9 +101,12 @@ function restingOutlook(place: Place, standing: Standing): Outlook {
   return standing.slot ? 'moving' : 'stuck';
 }
 
-function drivenOutlook({ track }: Place, { act, onTrial }: Drive, standing: Standing): Outlook {
+function drivenOutlook(place: Place, { act, onTrial, target }: Drive, standing: Standing): Outlook {
+  const { track } = place;
   if (isInFlight(standing) && act === 'Never') return 'waiting';
-  if (standing.progress === 'Underway') return 'moving';
+  // Work that stalls while its window is closed is judged anew once that opens.
+  const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(place, standing, target);
+  if (standing.progress === 'Underway' || awaitsWindow) return 'moving';
   // Ill health ends in a failure, unless nothing fails.
   if (onTrial && standing.health === 'Unhealthy') return track.scope.onFailure === 'Stall' ? 'stuck' : 'moving';
   if (onTrial && standing.gating === 'Holding') return 'moving';

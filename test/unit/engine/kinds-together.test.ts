@@ -349,3 +349,15 @@ test('a cancelled upgrade whose drain never ends stalls, and lets an addon pass'
   const [upgrade, addon] = ['upgrade/k8s', 'addon/base'].map((id) => world.referee.of(id).delivery('c0').status);
   expect([upgrade.state, addon.state]).toEqual(['Stalled', 'Done']);
 });
+
+test('an upgrade that stalls while its window is closed keeps a run going', async () => {
+  const clusters = [{ name: 'c0', stage: 'all', region: 'east', hasWindows: true }];
+  const fields = { clusters, onClose: 'Pause', blueGreenPools: ['main'], startMinute: 70, exclusionMinute: 600 };
+  const { world, operator } = await fleetOf([], fields);
+  await operator.edit('upgrade/k8s');
+  await untilWebIsEvicted(world);
+  world.clusters.get('c0').change(({ pods }) => Object.assign(pods.at(-1), { hasBrokenProxy: true }));
+  await world.run(minutes(20));
+  const { work } = world.referee.of('upgrade/k8s').delivery('c0').status;
+  expect([work.progress, world.process.controller.outlook()]).toEqual(['Stalled', 'moving']);
+});
