@@ -3,8 +3,8 @@ export const breakages = [
   {
     what: 'A cluster is admitted without a free slot',
     file: 'src/controller/delivery-turn.ts',
-    from: '!directive.needsSlot ||',
-    to: 'true ||',
+    from: 'if (directive.needsSlot) {',
+    to: 'if (false) {',
     rule: 'maxConcurrency holds',
   },
   {
