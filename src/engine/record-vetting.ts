@@ -5,7 +5,7 @@ import { toTimestamp } from '../model/resource.ts';
 import type { Situation } from './change-view.ts';
 import type { Decision } from './decision.ts';
 import type { Vet } from './direct.ts';
-import type { Entry } from './record.ts';
+import { type Entry, setAside } from './record.ts';
 import { holdOnStart } from './windows.ts';
 
 /** Stores what the driver found of a cluster that has yet to begin, and announces the cluster when that is due. */
@@ -23,13 +23,9 @@ export function recordVetting(situation: Situation, directive: Vet, decision: De
     why: isFit ? decision.remark : decision.why,
     announced,
   };
+  const { work: idle } = setAside(status);
   // Nobody watches the health of what it had before.
-  const work: DeliveryStatus['work'] = status.work && {
-    ...status.work,
-    slot: false,
-    disrupting: undefined,
-    health: 'Unknown',
-  };
+  const work: DeliveryStatus['work'] = idle && { ...idle, health: 'Unknown' };
   const wakeAt = earliest(decision.wakeAt, clearsAt > now ? clearsAt : undefined);
   return { status: { ...status, work, vetting }, wakeAt };
 }

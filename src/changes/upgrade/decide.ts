@@ -118,11 +118,8 @@ function preflight(
   const { job, checkpoint, snapshot, now } = scene;
   const blocker = blockerIn([...findings, ...clusterFindings({ wish, pinned, spec: job.spec }, scene)], job.spec);
   if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
-  const ailing = (checkpoint.ailingAtFirst ?? ailmentsOf(snapshot).map(({ workload }) => workload)).slice(
-    0,
-    mostAiling,
-  );
-  const start = { revision: job.target.revision, at: now, ailing, pinned };
+  const ailing = checkpoint.ailingAtFirst ?? ailmentsOf(snapshot).map(({ workload }) => workload);
+  const start = { revision: job.target.revision, at: now, ailing: ailing.slice(0, mostAiling), pinned };
   return stored(scene, { start }, because('Starting', 'Its preflight has passed.'));
 }
 

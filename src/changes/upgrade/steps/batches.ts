@@ -58,15 +58,12 @@ export function nextBatch(
 /** The planner has one timeout for all nodes, so each starts as long before its own deadline. */
 const longestTimeoutMs = 86_400_000;
 
-export const deadlineOf = (
-  { since }: BlueGreen,
-  { drainTimeoutMs }: BlueGreenSettings,
-  { activeSince }: Pick<Scene, 'activeSince'>,
-) => Math.max(since, activeSince) + drainTimeoutMs;
+export const deadlineOf = ({ since }: BlueGreen, limitMs: number, { activeSince }: Pick<Scene, 'activeSince'>) =>
+  Math.max(since, activeSince) + limitMs;
 
 function drainingNodes(name: string, operation: BlueGreen, scene: Scene): DrainingNode[] {
   const { phase, batch, quarantined } = operation;
-  const deadline = deadlineOf(operation, settingsOf(name, operation, scene.job.spec), scene);
+  const deadline = deadlineOf(operation, settingsOf(name, operation, scene.job.spec).drainTimeoutMs, scene);
   const pool = poolNamed(scene, phase === 'Evacuating' ? operation.green : operation.pool);
   const closed = nodesIn(scene, pool)
     .filter((node) => node.spec?.unschedulable && ownMarks(node).includes('leave'))

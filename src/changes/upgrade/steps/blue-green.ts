@@ -5,7 +5,7 @@ import { counted, listNames } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
 import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
-import { drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
+import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
 import { inheritanceFor, sharedTaints } from './inheritance.ts';
 import { type Mark, type NodeWish, ownMarks, unmarked } from './marks.ts';
 import type { BlueGreenSettings } from './settings.ts';
@@ -83,8 +83,8 @@ const orGiveUp = (step: Step, swap: Swap): Step =>
 
 /** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
 function waitAtMost(limitMs: number, why: Reason, swap: Swap): Step | undefined {
-  const { operation, job, activeSince, now } = swap;
-  const deadline = (job.held ? operation.since : Math.max(operation.since, activeSince)) + limitMs;
+  const { operation, job, now } = swap;
+  const deadline = job.held ? operation.since + limitMs : deadlineOf(operation, limitMs, swap);
   if (now < deadline) return { do: 'wait', why, wakeAt: deadline };
   return job.held ? { do: 'stall', why } : undefined;
 }

@@ -55,7 +55,7 @@ function evacuate(swap: Swap, green: Pool): Step {
     operation.phase === 'Returning' ? undefined : marking(closing(operation), `Cordoning pool ${green.name}.`);
   if (marks) return marks;
   const left = undrained(operation.batch, swap);
-  const deadline = deadlineOf(operation, settings, swap);
+  const deadline = deadlineOf(operation, settings.drainTimeoutMs, swap);
   const isLate = now >= deadline;
   // Green may be what does the harm, so a node that is stuck holds up no other.
   const waiting = nodes.filter((node) => !ownMarks(node).includes('leave')).map(keyOf);
