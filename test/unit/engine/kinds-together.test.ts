@@ -25,10 +25,8 @@ const breakBatch = ({ pods }) =>
   );
 
 /** In steps that are shorter than a pod takes to start. */
-async function untilWebIsEvicted(world) {
-  const hasEvicted = () => world.trace.some((line) => line.includes('evict web'));
-  for (let seconds = 0; seconds < 3600 && !hasEvicted(); seconds += 10) await world.run(10_000);
-}
+const untilWebIsEvicted = (world) =>
+  world.runUntil(() => world.trace.some((line) => line.includes('evict web')), 10_000);
 
 test("a control plane is not upgraded while a mesh's own is starting after an upgrade", async () => {
   const { world, operator } = await fleetOf(['c0']);
@@ -278,7 +276,9 @@ test('an upgrade whose records are lost while blue is being deleted leaves blue 
   const { world, operator } = await fleetOf(['c0'], { blueGreenPools: ['main'] });
   await operator.edit('upgrade/k8s');
   const [blue] = world.clusters.get('c0').state.pools;
-  for (let seconds = 0; seconds < 3600 && blue.state !== 'Deleting'; seconds += 10) await world.run(10_000);
+  await untilWebIsEvicted(world);
+  await world.runUntil(() => blue.state === 'Deleting', 10_000);
+  expect(blue.state).toBe('Deleting');
   await storeTrouble['a lost store']({ world, operator }, { struck() {} });
   const since = world.trace.length;
   await world.run(0);

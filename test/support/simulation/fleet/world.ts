@@ -106,8 +106,8 @@ export class World {
   }
 
   /** Gives up after a quarter of an hour. */
-  async runUntil(holds) {
-    for (let waited = 0; waited < 15 && !holds(); waited++) await this.run(60_000);
+  async runUntil(holds, stepMs = 60_000) {
+    for (let waitedMs = 0; waitedMs < 15 * 60_000 && !holds(); waitedMs += stepMs) await this.run(stepMs);
   }
 
   async close() {
