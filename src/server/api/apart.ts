@@ -62,7 +62,7 @@ const errandWithin = (mebibytes: number): string[] => [
   join(packageRoot, 'dist', 'errand.js'),
 ];
 
-/** How V8, a Buffer and C++ each say it. */
+/** How V8, a Buffer and C++ each say it. Where Node leaves an allocation unchecked, it dies of SIGSEGV without a word. */
 const outOfMemory = /out of memory|allocation failed|Fatal process OOM|bad_alloc/i;
 
 export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): Apart {
@@ -73,11 +73,10 @@ export function inOwnProcess(location: StateLocation, mebibytes: number = limits
       throw new HttpError('TooManyRequests', `${limits.plansWaiting} such requests are waiting already`);
     const input = JSON.stringify({ location, actor, grant, name, request } satisfies Errand);
     const run = { env, input, timeoutMs: limits.planMs, graceMs: 5000, signal };
-    const { failed, timedOut, stdout, stderr } = await queues[name](() =>
-      runTethered('/bin/sh', errandWithin(mebibytes), run),
-    );
+    const ended = await queues[name](() => runTethered('/bin/sh', errandWithin(mebibytes), run));
+    const { failed, timedOut, stdout, stderr } = ended;
     if (timedOut) throw new HttpError('Unavailable', `it did not end within ${formatDuration(limits.planMs)}`);
-    if (failed && outOfMemory.test(stderr))
+    if (failed && (outOfMemory.test(stderr) || ended.signal === 'SIGSEGV'))
       throw new HttpError(
         'TooLarge',
         `it needs more than the ${mebibytes} MiB of memory that this server gives it; raise serve's --plan-memory, or run it on the state itself`,

@@ -13,3 +13,11 @@ test('a plan that needs more memory than it is given is refused, and one that fi
   expect(await plan(undefined, {})).toHaveProperty('rollouts');
   await expect(plan(256, { levels: Array(4_000_000).fill({}) })).rejects.toThrow('more than the 256 MiB of memory');
 });
+
+test('a process that dies without a word, as Node may at its limit, counts as out of memory', async () => {
+  const { root } = workspace();
+  const env = { NODE_OPTIONS: "--import=data:text/javascript,process.kill(process.pid,'SIGSEGV')" };
+  const runtime = { actor: 'token:viewer', grant: { role: 'viewer' }, env, signal: new AbortController().signal };
+  const planned = inOwnProcess({ state: root, kubeconfig: root }, 256)(runtime, 'plan', { resources: [] });
+  await expect(planned).rejects.toThrow('more than the 256 MiB of memory');
+});
