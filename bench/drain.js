@@ -1,6 +1,6 @@
 // `sluice drain` against `kubectl drain` on one real control plane: 10 nodes, 200 pods, 20 budgets of
 // maxUnavailable 1.
-import { createInterface } from 'node:readline';
+import { readEvents } from '../test/support/watch-events.js';
 import { atLeast, report, seconds, times } from './support/measure.js';
 import { listOf } from './support/resources.js';
 import { withSandbox } from './support/sandbox.js';
@@ -70,8 +70,7 @@ async function measure(run, drain) {
     buffer: false,
     reject: false,
   });
-  createInterface({ input: watch.stdout }).on('line', (line) => {
-    const { type, object } = JSON.parse(line);
+  const read = readEvents(watch, ({ type, object }) => {
     const ready = serving.get(object.metadata.labels.app);
     ready[type !== 'DELETED' && isServing(object) ? 'add' : 'delete'](object.metadata.uid);
     fewest = Math.min(fewest, ready.size);
@@ -84,6 +83,7 @@ async function measure(run, drain) {
     return { ms: durationMs, fewest };
   } finally {
     watch.kill();
+    await read;
   }
 }
 

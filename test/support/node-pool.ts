@@ -1,5 +1,4 @@
 // Nodes of one's own in a cluster that others use too, and an onlooker that shares nothing with Sluice.
-import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { KubeClient } from '../../src/kube/client.ts';
 import { ExecPlugins } from '../../src/kube/exec-plugin.ts';
@@ -7,6 +6,7 @@ import { Kubeconfig } from '../../src/kube/kubeconfig.ts';
 import { Transport } from '../../src/kube/transport.ts';
 import { addNode } from '../../src/sandbox/nodes.ts';
 import { budget, workload } from './objects.ts';
+import { readEvents } from './watch-events.js';
 
 export const clientOf = async (kubeconfig, context) =>
   new KubeClient(new Transport((await Kubeconfig.load([kubeconfig])).access(context), new ExecPlugins({})));
@@ -70,8 +70,7 @@ export async function nodePool({ kubeconfig, kubectl: program }, context, id) {
       const { items, resourceVersion } = await client.list(path, { query: { labelSelector } });
       const query = new URLSearchParams({ watch: 'true', resourceVersion, labelSelector });
       const watching = kubectl(['get', '--raw', `${path}?${query}`], { buffer: false, reject: false });
-      watches.push(watching);
-      createInterface({ input: watching.stdout }).on('line', (line) => onEvent(JSON.parse(line)));
+      watches.push({ watching, read: readEvents(watching, onEvent) });
       return items;
     },
     /** Keeps, for each app, the fewest pods that were ever ready, and the names of those that were deleted. */
@@ -92,8 +91,8 @@ export async function nodePool({ kubeconfig, kubectl: program }, context, id) {
       return seen;
     },
     async close() {
-      for (const watching of watches) watching.kill();
-      await Promise.all(watches);
+      for (const { watching } of watches) watching.kill();
+      await Promise.all(watches.map(({ read }) => read));
       await client.call('DELETE', `/api/v1/namespaces/${id}`);
       await client.call('DELETE', '/api/v1/nodes', { query: { labelSelector: `sluice.test/fence=${id}` } });
       await client.transport.close();
