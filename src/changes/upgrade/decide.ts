@@ -1,5 +1,4 @@
 import type { Decision } from '../../engine/decision.ts';
-import { timeoutOf } from '../../model/change.ts';
 import { digestOfJson } from '../../model/digest.ts';
 import { earliest } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
@@ -146,11 +145,6 @@ function standingOf({ job, checkpoint, inventory }: Scene) {
   return { half, soaking: job.spec.soakFrom !== 'Nodes' && job.content?.wish.channel !== 'NodeImage' } as const;
 }
 
-/** Work that is held cannot fail of ill health, but does not count as moving for ever either. */
-function stallTime({ job, ailments: [oldest] }: Scene, { reason }: Reason): number {
-  return job.held && oldest && reason === 'AwaitingHealth' ? oldest.since + timeoutOf(job) : Infinity;
-}
-
 function decisionOf(
   { step, checkpoint, impact }: Move,
   scene: Scene,
@@ -191,17 +185,13 @@ function decisionOf(
       undoable: stateOf(scene.checkpoint).undoable,
     };
   }
-  const stallsAt = stallTime(scene, why);
   const wakeAt = earliest(
     step.wakeAt,
     rereadAt,
     job.held ? undefined : healthDeadline(scene),
-    stallsAt > scene.now ? stallsAt : undefined,
     why.until ? Date.parse(why.until) : undefined,
   );
   const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
   const waiting = { ...common, why, gatedSince, wakeAt };
-  return step.do === 'wait' && scene.now < stallsAt
-    ? { ...waiting, outcome: 'wait', soak: step.soak }
-    : { ...waiting, outcome: 'stalled' };
+  return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
 }

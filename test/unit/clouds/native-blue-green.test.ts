@@ -5,10 +5,10 @@ import { assembleSnapshot } from '../../../src/scheduling/snapshot.ts';
 
 const [old, version] = ['1.33.4-gke.100', '1.34.3-gke.200'];
 const hour = 3_600_000;
-const node = (name, kubeletVersion) => ({
+const node = (name, kubeletVersion, ready = 'True') => ({
   metadata: { name, labels: { pool: 'workers' } },
   spec: {},
-  status: { nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: 'True' }] },
+  status: { nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready }] },
 });
 const running = (phase) => ({ state: 'Changing', nativeSwap: { phase, isStopped: false } });
 const stopped = (phase, kind = 'Other') => ({
@@ -26,7 +26,7 @@ const onBlue = [
 ];
 
 /** Two hours into `phase`: what is done, why, and the phase that follows if that is another. */
-function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak = '1h' } = {}) {
+function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak = '1h', greenReady } = {}) {
   const nodePools = [{ strategy: 'NativeBlueGreen', blueGreen: { finalSoak } }];
   const step = supervise(
     'workers',
@@ -37,7 +37,7 @@ function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak
       inventory: {
         pools: [{ name: 'workers', state: 'Ready', version: old, nodes: { label: 'pool', value: 'workers' }, ...pool }],
       },
-      snapshot: { ...assembleSnapshot(() => []), nodes: [node('blue', old), node('green', version)], pods },
+      snapshot: { ...assembleSnapshot(() => []), nodes: [node('blue', old), node('green', version, greenReady)], pods },
       ailments: [],
       now: 2 * hour,
     },
@@ -51,6 +51,13 @@ test.for([
   ['soaks for its own time', 'FinalSoak', running('Soaking'), { finalSoak: '3h' }, 'wait FinalSoak'],
   ['asks the gates before blue is given up', 'FinalSoak', running('Soaking'), {}, 'begin DeletingPool Deleting gated'],
   ['keeps a blue that still has pods', 'FinalSoak', running('Soaking'), { pods: onBlue }, 'stall NodesQuarantined'],
+  [
+    'keeps blue while a green node is not Ready',
+    'FinalSoak',
+    running('Soaking'),
+    { greenReady: 'False' },
+    'stall AwaitingHealth',
+  ],
   [
     'fails on a stockout',
     'Provisioning',

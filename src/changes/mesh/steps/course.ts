@@ -79,6 +79,10 @@ function sending(wave: Wave, { agenda, workloads, run }: Course): Step & { do: '
   };
 }
 
+/** A wave is overdue once no pod of it has moved for the timeout. */
+const deadlineOf = ({ at, progress }: Wave, { timeoutMs }: Scene): number =>
+  (progress?.at ?? Date.parse(at)) + timeoutMs;
+
 function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   const { now, timeoutMs, checkpoint, job } = course;
   if (!wave.isSent) return { step: { ...sending(wave, course), finishes: true } };
@@ -95,7 +99,7 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   const [first] = behind;
   const pods = members.reduce((sum, { movedPods }) => sum + movedPods, 0);
   const progress = wave.progress && wave.progress.pods >= pods ? wave.progress : { pods, at: now };
-  const deadline = progress.at + timeoutMs;
+  const deadline = deadlineOf({ ...wave, progress }, course);
   // One workload that cannot go back must not keep the others from it.
   if (!first || (isGoingBack(job) && now >= deadline))
     return { run: withLast(course.run, { ...wave, settledAt: now }) };
@@ -120,10 +124,10 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
 
 /** A wave that an earlier revision sent goes on disrupting the cluster, until it has arrived or is overdue. */
 export function waveUnderWay(scene: Scene): Step | undefined {
-  const { checkpoint, job, now, timeoutMs } = scene;
+  const { checkpoint, job, now } = scene;
   const wave = checkpoint.run?.waves.at(-1);
   if (job.finished || !checkpoint.run || !wave?.isSent || wave.settledAt) return undefined;
-  const deadline = (wave.progress?.at ?? Date.parse(wave.at)) + timeoutMs;
+  const deadline = deadlineOf(wave, scene);
   if (now >= deadline || !progressOf(wave, checkpoint.run, scene).some(({ lack }) => lack)) return undefined;
   const why = because('MovingWorkloads', `It waits for ${wave.title} of an earlier wave to restart.`);
   return { do: 'wait', why, disruption: 'Restarts', wakeAt: deadline };

@@ -9,7 +9,8 @@ import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } 
 import { inheritanceFor, sharedTaints } from './inheritance.ts';
 import { type Mark, type NodeWish, ownMarks, unmarked } from './marks.ts';
 import type { BlueGreenSettings } from './settings.ts';
-import { advance, awaitHealth, explainProblem, nodesIn, request, type Scene, type Step } from './step.ts';
+import { advance, explainProblem, nodesIn, request, type Scene, type Step } from './step.ts';
+import { awaitHealth, awaitNodes, waitThenStall } from './waits.ts';
 
 /** One pool's blue-green upgrade at one moment. */
 export interface Swap extends Scene {
@@ -84,9 +85,9 @@ const orGiveUp = (step: Step, swap: Swap): Step =>
 /** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
 function waitAtMost(limitMs: number, why: Reason, swap: Swap): Step | undefined {
   const { operation, job, now } = swap;
-  const deadline = job.held ? operation.since + limitMs : deadlineOf(operation, limitMs, swap);
-  if (now < deadline) return { do: 'wait', why, wakeAt: deadline };
-  return job.held ? { do: 'stall', why } : undefined;
+  if (job.held) return waitThenStall(operation.since + limitMs, why, swap);
+  const deadline = deadlineOf(operation, limitMs, swap);
+  return now < deadline ? { do: 'wait', why, wakeAt: deadline } : undefined;
 }
 
 function provision(swap: Swap, blue: Pool): Step {
@@ -156,10 +157,7 @@ export function soak({ operation: { phase, since }, settings, job, name, now }: 
 /** Between two phases: on to the next batch, the final soak or the deletion, if all is well. */
 function proceed(swap: Swap, blue: Pool, green: Pool): Step {
   const { operation, settings, snapshot, name } = swap;
-  const sick = nodesIn(swap, green).find((node) => !isReady(node));
-  const hold = sick
-    ? ({ do: 'wait', why: because('AwaitingHealth', `Node ${keyOf(sick)} is not Ready.`) } as const)
-    : awaitHealth(swap);
+  const hold = awaitNodes(nodesIn(swap, green), swap) ?? awaitHealth(swap);
   if (hold) return hold;
   const nodes = nodesIn(swap, blue);
   const batch = nextBatch(nodes, operation, settings, snapshot);

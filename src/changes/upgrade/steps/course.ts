@@ -12,7 +12,8 @@ import { marking } from './blue-green.ts';
 import { type Aim, hopsTo, poolsDue, poolsOutOfSkew } from './goal.ts';
 import { unmarked } from './marks.ts';
 import { begin, poolsToBegin, stepOf } from './pools.ts';
-import { awaitHealth, nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+import { nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+import { awaitHealth } from './waits.ts';
 
 /** The one step that is taken now, and the checkpoint that goes with it. Without a step, nothing is left to do. */
 export interface Move {

@@ -1,6 +1,6 @@
 import { counted } from '../../../model/wording.ts';
 import { groupBy } from '../../../scheduling/collections.ts';
-import { conditionOf, isReady, keyOf, type Pod } from '../../../scheduling/objects.ts';
+import { conditionOf, isReady, keyOf, type Node, type Pod } from '../../../scheduling/objects.ts';
 import { isLive, isServing, schedulersVerdict } from '../../../scheduling/pods.ts';
 import type { Snapshot } from '../../../scheduling/snapshot.ts';
 import { Workloads } from '../../../scheduling/workloads.ts';
@@ -12,9 +12,11 @@ export interface Ailment {
   readonly message: string;
 }
 
-function unreadySince(pod: Pod): number {
-  return Date.parse(conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp ?? '') || 0;
+export function unreadySince(object: Pod | Node): number {
+  return Date.parse(conditionOf(object, 'Ready')?.lastTransitionTime ?? object.metadata.creationTimestamp ?? '') || 0;
 }
+
+export const byUnreadySince = (a: Pod | Node, b: Pod | Node): number => unreadySince(a) - unreadySince(b);
 
 function describe(pod: Pod): string {
   const verdict = schedulersVerdict(pod);
@@ -30,9 +32,7 @@ export function ailmentsOf(snapshot: Snapshot): Ailment[] {
   const ailments = [...groupBy(lasting, (pod) => workloads.of(pod))].flatMap(([workload, pods]): Ailment | [] => {
     const isExcused = (pod: Pod) =>
       workload?.kind === 'DaemonSet' && (!pod.spec.nodeName || unreadyNodes.has(pod.spec.nodeName));
-    const [oldest] = pods
-      .filter((pod) => !isServing(pod) && !isExcused(pod))
-      .sort((a, b) => unreadySince(a) - unreadySince(b));
+    const [oldest] = pods.filter((pod) => !isServing(pod) && !isExcused(pod)).sort(byUnreadySince);
     const ready = pods.filter(isServing).length;
     if (!workload || !oldest || ready >= (workload.replicas ?? Infinity)) return [];
     const message = `${workload.name} has ${counted(ready, 'ready pod')} of ${workload.replicas ?? pods.length}: ${describe(oldest)}`;

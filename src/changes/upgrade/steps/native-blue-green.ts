@@ -2,23 +2,14 @@ import { because } from '../../../model/reason.ts';
 import { isOlder } from '../../../model/version.ts';
 import { listNames } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { isReady, keyOf } from '../../../scheduling/objects.ts';
+import { keyOf } from '../../../scheduling/objects.ts';
 import type { Native } from '../types.ts';
 import { occupied } from './batches.ts';
 import { soak } from './blue-green.ts';
 import { isBehind } from './goal.ts';
 import { type BlueGreenSettings, blueGreenOf, ruleFor } from './settings.ts';
-import {
-  advance,
-  awaitHealth,
-  explainProblem,
-  nodesIn,
-  poolNamed,
-  request,
-  type Scene,
-  type Step,
-  wasAccepted,
-} from './step.ts';
+import { advance, explainProblem, nodesIn, poolNamed, request, type Scene, type Step, wasAccepted } from './step.ts';
+import { awaitHealth, awaitNodes } from './waits.ts';
 
 interface Watch extends Scene {
   readonly name: string;
@@ -88,8 +79,9 @@ function decideOnBlue(watch: Watch): Step {
   if (hold) return hold;
   const nodes = nodesIn(watch, pool);
   const blue = nodes.filter((node) => isBehind(node, operation.version));
-  const sick = nodes.find((node) => !blue.includes(node) && !isReady(node));
-  if (sick) return { do: 'wait', why: because('AwaitingHealth', `Node ${keyOf(sick)} is not Ready.`) };
+  const green = nodes.filter((node) => !blue.includes(node));
+  const unready = awaitNodes(green, watch);
+  if (unready) return unready;
   // The provider gives up on a drain that a budget holds, and would delete those pods with their nodes.
   const held = occupied(blue, snapshot).map(keyOf);
   if (held.length > 0) {

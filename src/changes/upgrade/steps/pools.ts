@@ -10,7 +10,8 @@ import { supervise } from './native-blue-green.ts';
 import { isGoingBack, swapBack } from './rollback.ts';
 import { roll } from './rolling.ts';
 import { ruleFor } from './settings.ts';
-import { awaitHealth, nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+import { nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+import { awaitHealth } from './waits.ts';
 
 /** The next step of a pool whose upgrade is under way. */
 export function stepOf(name: string, operation: Operation, scene: Scene): Step {

@@ -7,6 +7,7 @@ import { deadlineOf, drainTimedOut, nextBatch, undrained, whatHolds } from './ba
 import { closingMarks, inPhase, marking, type Swap } from './blue-green.ts';
 import { ownMarks, unmarked } from './marks.ts';
 import { advance, explainProblem, nodesIn, request, type Step, wasAccepted } from './step.ts';
+import { waitThenStall } from './waits.ts';
 
 const backward: readonly Phase[] = ['Returning', 'Evacuating', 'Discarding'];
 
@@ -43,7 +44,8 @@ function grow(swap: Swap, blue: Pool, green: Pool): Step | undefined {
   if (blue.size < green.size) return request(swap, call, why);
   if (blue.size <= swap.operation.size && !wasAccepted(swap, call)) return undefined;
   if (blue.problem) return { do: 'fail', why: explainProblem(`Pool ${blue.name} could not be grown`, blue.problem) };
-  return nodesIn(swap, blue).filter(isReady).length < blue.size ? { do: 'wait', why } : undefined;
+  if (nodesIn(swap, blue).filter(isReady).length >= blue.size) return undefined;
+  return waitThenStall(swap.operation.since + swap.settings.provisionTimeoutMs, why, swap);
 }
 
 /** In batches as on the way there, for the load balancers' sake, but without soaks. */

@@ -5,6 +5,7 @@ import type { Rolling } from '../types.ts';
 import { isBehind } from './goal.ts';
 import { ruleFor } from './settings.ts';
 import { advance, explainProblem, nodesIn, poolNamed, request, type Scene, type Step, wasAccepted } from './step.ts';
+import { awaitNodes } from './waits.ts';
 
 /** The provider replaces the nodes. Sluice asks once, and watches. */
 export function roll(operation: Rolling, scene: Scene): Step {
@@ -32,5 +33,6 @@ export function roll(operation: Rolling, scene: Scene): Step {
   if (pool.problem && isAccepted) return { do: 'fail', why: explainProblem(`Pool ${pool.logicalName}`, pool.problem) };
   const hasTarget = !isOlder(pool.version, version) && (image === undefined || pool.image?.name === image);
   if (!hasTarget || pool.problem || (current < nodes.length && !isAccepted)) return request(scene, call, why);
-  return current < nodes.length ? waiting : advance(null, ended, scene);
+  if (nodes.some((node) => isReady(node) && isBehind(node, version))) return waiting;
+  return awaitNodes(nodes, scene) ?? advance(null, ended, scene);
 }

@@ -87,8 +87,3 @@ export function request({ checkpoint, now }: Pick<Scene, 'checkpoint' | 'now'>, 
   }
   return { do: 'act', action: { ...call, ask }, why };
 }
-
-/** Nothing new is begun while a workload is short of pods. */
-export function awaitHealth({ ailments: [ailment] }: Pick<Scene, 'ailments'>): Step | undefined {
-  return ailment && { do: 'wait', why: because('AwaitingHealth', `${ailment.message}.`) };
-}

@@ -1,0 +1,26 @@
+// Waits that may never end by themselves. Each stalls at some point, so that a person is told.
+import { timeoutOf } from '../../../model/change.ts';
+import { because, type Reason } from '../../../model/reason.ts';
+import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+import { byUnreadySince, unreadySince } from './health.ts';
+import type { Scene, Step } from './step.ts';
+
+export const waitThenStall = (deadline: number, why: Reason, { now }: Scene): Step =>
+  now < deadline ? { do: 'wait', why, wakeAt: deadline } : { do: 'stall', why };
+
+/** Nothing new is begun while a workload is short of pods. That fails the work in the end, unless the work is held. */
+export function awaitHealth(scene: Scene): Step | undefined {
+  const { job, ailments } = scene;
+  const [oldest] = ailments;
+  if (!oldest) return undefined;
+  const why = because('AwaitingHealth', `${oldest.message}.`);
+  return job.held ? waitThenStall(oldest.since + timeoutOf(job), why, scene) : { do: 'wait', why };
+}
+
+/** For nodes that the provider has finished with. One bad machine does not prove a version bad, so nothing fails. */
+export function awaitNodes(nodes: readonly Node[], scene: Scene): Step | undefined {
+  const [oldest] = nodes.filter((node) => !isReady(node)).sort(byUnreadySince);
+  if (!oldest) return undefined;
+  const why = because('AwaitingHealth', `Node ${keyOf(oldest)} is not Ready.`);
+  return waitThenStall(unreadySince(oldest) + timeoutOf(scene.job), why, scene);
+}
