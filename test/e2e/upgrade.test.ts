@@ -75,6 +75,7 @@ test('three stages go from 1.33 to 1.34: no budget broken, no node ahead of its 
     expect(leftovers(nodes)).toEqual([]);
     expect(await fleet.poolNames(name)).toEqual([`${name}-system`, expect.stringMatching(`^${name}-workers-\\w{4}$`)]);
   }
+  expect((await space.expecting(0, 'status')).stdout).toMatch(/^ {2}dev-1 +Done +1 +1\.34\.3 *$/m);
   expect((await space.expecting(1, 'rollback upgrade/kubernetes')).stderr).toContain(
     'once the deletion of blue has started',
   );

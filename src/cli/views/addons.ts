@@ -3,13 +3,12 @@ import { formatDuration } from '../../model/duration.ts';
 import { listNames, shortTime } from '../../model/wording.ts';
 import type { AddonOnCluster, AddonReport, AddonsReport } from '../../operations/addons.ts';
 import { type Paint, plain, table } from '../output.ts';
-import { paintState } from './status.ts';
+import { paintState, versionsOf } from './status.ts';
 
 /** With more clusters, a column for each would not fit, and those that are alike share a row. */
 const mostColumns = 6;
 
-const versionOf = ({ units, pinned }: AddonOnCluster): string =>
-  (plain(units.flatMap(({ version }) => version ?? []).join(', ')) || '-') + (pinned ? ' (pinned)' : '');
+const versionOf = (addon: AddonOnCluster): string => versionsOf(addon) + (addon.pinned ? ' (pinned)' : '');
 
 /** One word: why it is not simply there, or else how it is doing. */
 const conditionOf = ({ state, reason, health }: AddonOnCluster): string =>

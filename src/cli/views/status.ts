@@ -51,6 +51,10 @@ function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> &
 /** In a larger stage, clusters that are alike share a row. */
 const mostRowsPerStage = 12;
 
+/** Each once: a control plane and its pools mostly have the same. */
+export const versionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
+  plain([...new Set(units.flatMap(({ version }) => version ?? []))].join(', ')) || '-';
+
 function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: number): string[][] {
   const alike = new Map<string, { first: ClusterReport; count: number }>();
   for (const cluster of clusters) {
@@ -62,7 +66,7 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
     `  ${first.name}${count > 1 ? ` and ${count - 1} more` : ''}`,
     paintState(paint, first.state),
     first.revision === undefined ? '-' : String(first.revision),
-    plain(first.units.flatMap(({ version }) => version ?? []).join(', ')) || '-',
+    versionsOf(first),
     [first.conditions?.map(({ code }) => `${code}:`).at(-1), explanation(first, now)].filter(Boolean).join(' '),
   ]);
 }
