@@ -86,7 +86,9 @@ async function findSettled(
 export async function establishAccount(name: string, rules: readonly Rule[], session: Session): Promise<boolean> {
   const { client, signal } = session;
   const parts = partsOf(name, rules);
-  const found = await Promise.all(parts.map((part) => findSettled(part, session)));
+  // In turn, so that a refusal always names the same part, and leaves no other read polling.
+  const found: (KubeObject | undefined)[] = [];
+  for (const part of parts) found.push(await findSettled(part, session));
   let ownerReferences: object[] | undefined;
   let hasWritten = false;
   for (const [index, { path, object }] of parts.entries()) {
