@@ -7,6 +7,7 @@ import type { Rollout } from '../model/rollout.ts';
 import { Briefing } from './briefing.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
 import { type Directive, direct } from './direct.ts';
+import { type Survey, surveyOf } from './entry.ts';
 import { deliveryOf, placeOf, standingAmongOthers } from './filing.ts';
 import type { Scope } from './layout.ts';
 import { Ledger } from './ledger.ts';
@@ -64,6 +65,9 @@ export class ChangeView {
   readonly confirmed = new Set<string>();
   readonly #briefing = new Briefing();
   readonly #places = new Map<string, Place>();
+  /** By revision. Kept until a cluster is filed or a Rollout is written. */
+  readonly #surveys = new Map<number, Survey>();
+  #newest: Rollout | undefined;
   #change: Change | undefined;
   #fingerprint: string | undefined;
   /** Built on first use after anything that could move every cluster. */
@@ -105,6 +109,7 @@ export class ChangeView {
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
       siblings: () => this.tracks(),
+      survey: (revision) => this.#survey(revision),
       neighbour: (id) => {
         const view = other(id);
         return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.laidOut() : [] };
@@ -112,8 +117,14 @@ export class ChangeView {
     };
     const scopes = (this.#change && layout(this.#change)) ?? [];
     this.#tracks = scopes.map((scope) => new Track(this.id, scope, surroundings, this.reserved));
-    this.#readRollouts();
+    for (const track of this.#tracks) this.#readRollouts(track);
     return this.#tracks;
+  }
+
+  #survey(revision: number): Survey {
+    const survey = this.#surveys.get(revision) ?? surveyOf(this.tracks(), revision);
+    this.#surveys.set(revision, survey);
+    return survey;
   }
 
   /** The changes that lead from this one back to it, if any do. */
@@ -123,7 +134,8 @@ export class ChangeView {
 
   /** A rollout of the highest revision. */
   newest(): Rollout | undefined {
-    return [...this.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision).at(-1);
+    this.#newest ??= [...this.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision).at(-1);
+    return this.#newest;
   }
 
   /** A number is never used twice while anything remembers it, even if its Rollout has been deleted. */
@@ -245,10 +257,14 @@ export class ChangeView {
   }
 
   setRollout(name: string, rollout: Rollout | undefined): void {
-    if (!rollout || !this.rollouts.has(name)) this.invalidate();
+    const before = this.rollouts.get(name);
+    if (!rollout || !before || rollout.spec.scope !== before.spec.scope) this.invalidate();
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
-    this.#readRollouts();
+    this.#newest = undefined;
+    this.#surveys.clear();
+    const track = this.#tracks?.find(({ scope }) => scope.name === rollout?.spec.scope);
+    if (track) this.#readRollouts(track);
   }
 
   setDelivery(cluster: string, delivery: Delivery | undefined): void {
@@ -262,6 +278,7 @@ export class ChangeView {
     this.epoch++;
     this.#tracks = undefined;
     this.#isFiled = false;
+    this.#surveys.clear();
   }
 
   /** Files one cluster anew, after it or its Delivery has changed. */
@@ -269,6 +286,11 @@ export class ChangeView {
     const cluster = this.context.clusters.get(name);
     if (cluster?.reachability !== 'Reachable') this.confirmed.delete(name);
     if (!this.#isFiled) return;
+    this.#file(name, cluster);
+    this.#surveys.clear();
+  }
+
+  #file(name: string, cluster: KnownCluster | undefined): void {
     const [before, place] = [this.#places.get(name), cluster && placeOf(this, cluster)];
     if (before && (before.track !== place?.track || before.stage !== place.stage))
       before.track.roster(before.stage).remove(name);
@@ -279,10 +301,8 @@ export class ChangeView {
     if (cohort) this.#briefing.joined(cohort, name);
   }
 
-  #readRollouts(): void {
-    for (const track of this.#tracks ?? []) {
-      const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
-      track.ledger = new Ledger(track.scope, own);
-    }
+  #readRollouts(track: Track): void {
+    const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
+    track.ledger = new Ledger(track.scope, own);
   }
 }

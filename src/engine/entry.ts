@@ -41,15 +41,28 @@ const isFit = (standing: Standing, revision: number): boolean => (verdictOn(stan
 export const unfitAmong = (clusters: Group, { spec }: Rollout): Group =>
   clusters.where((each) => verdictOn(each, spec.revision) === 'Unfit');
 
-/** The scopes, not deferred, that are not known to be fit. No notice is given while there is one. */
-function unreadyScopes({ surroundings }: Track, { spec }: Rollout): string[] {
-  return surroundings.siblings().flatMap((other) => {
-    const rollout = other.ledger.rollout(spec.revision);
-    const isReady =
-      other.scope.entry?.deferred || (rollout && (hasBegun(rollout) || unvetted(other, rollout).size === 0));
-    return isReady ? [] : other.scope.name;
-  });
+/** Where the scopes of a change stand with one revision. Each scope asks about all the others, so they share one. */
+export interface Survey {
+  /** Those, not deferred, that are not known to be fit. No notice is given while there is one. */
+  readonly unready: readonly string[];
+  /** Those that no later scope waits for. */
+  readonly finished: ReadonlySet<string>;
 }
+
+export function surveyOf(tracks: readonly Track[], revision: number): Survey {
+  const unready: string[] = [];
+  const finished = new Set<string>();
+  for (const track of tracks) {
+    const { name, entry } = track.scope;
+    const rollout = track.ledger.rollout(revision);
+    const isReady = entry?.deferred || (rollout && (hasBegun(rollout) || unvetted(track, rollout).size === 0));
+    if (!isReady) unready.push(name);
+    if (rollout && (stateOf(rollout) === 'Done' || isVacant(track, rollout))) finished.add(name);
+  }
+  return { unready, finished };
+}
+
+const unreadyScopes = ({ surroundings }: Track, { spec }: Rollout) => surroundings.survey(spec.revision).unready;
 
 /** When the scope's notice began. It stands once given, until the scope is withheld or starts anew. */
 export function noticeOf(track: Track, rollout: Rollout, now: number): string | undefined {
@@ -65,11 +78,7 @@ export function earliestStart({ scope, surroundings }: Track, { status }: Rollou
 
 /** The scopes before this one that have yet to finish the revision. */
 export function awaitedScopes({ scope, surroundings }: Track, { spec }: Rollout): string[] {
-  return scope.follows.filter((name) => {
-    const other = surroundings.siblings().find((each) => each.scope.name === name);
-    const rollout = other?.ledger.rollout(spec.revision);
-    return !other || !rollout || !(stateOf(rollout) === 'Done' || isVacant(other, rollout));
-  });
+  return scope.follows.filter((name) => !surroundings.survey(spec.revision).finished.has(name));
 }
 
 /** From when the scope's clusters are announced. Undefined while nobody can say when they will start. */

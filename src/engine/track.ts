@@ -4,6 +4,7 @@ import type { ChangeId } from '../model/change.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Claim } from '../model/resource.ts';
 import type { Rollout } from '../model/rollout.ts';
+import type { Survey } from './entry.ts';
 import { type Scope, type Stage, type Step, stepsOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { Group, Roster } from './roster.ts';
@@ -22,6 +23,7 @@ export interface Surroundings {
   hasClusters(): boolean;
   /** The tracks of this change. */
   siblings(): readonly Track[];
+  survey(revision: number): Survey;
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
   /** It was written for Sveltos, where each tier names a version of its own. */

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { sections } from '../../../src/changes/mesh/plan-conditions.ts';
+import { surveyOf } from '../../../src/engine/entry.ts';
 import { history } from '../../../src/operations/history.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
@@ -108,6 +109,26 @@ describe('a scheduled fleet', () => {
     ]);
     expect(await simulation.codes()).toEqual({ first: 'FINALIZED', last: 'FINALIZED' });
     expect(simulation.controller.outlook()).toBe('done');
+  });
+
+  test('sees where the other fleets stand after every write, in one process', async () => {
+    const migration = { scheduled: true, finalizeAfter: '1h', notice: { from: 'Now', fleet: '1h', cluster: '10m' } };
+    const fleets = { retail: { clusters: { a: {} } }, bank: { labels: order('late'), clusters: { b: {} } } };
+    const simulation = await scheduled(fleets, { migration });
+    const [shared, afresh] = [[], []];
+    simulation.referee.writing = () => {
+      const tracks = simulation.controller.world.view('mesh/istio').tracks();
+      shared.push(tracks[0].surroundings.survey(1));
+      afresh.push(surveyOf(tracks, 1));
+    };
+    pause(simulation, 'b', true);
+    await simulation.run('10m');
+    pause(simulation, 'b', false);
+    await simulation.run('6h');
+    expect(await simulation.codes()).toEqual({ retail: 'FINALIZED', bank: 'FINALIZED' });
+    expect(afresh.at(0).unready).toEqual(['retail', 'bank']);
+    expect(afresh.at(-1).finished).toContain('bank');
+    expect(shared).toEqual(afresh);
   });
 
   test('rolls back by itself, shows that for 24 hours, holds the later fleets, and gets a new date when it is retried', async () => {
