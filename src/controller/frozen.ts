@@ -5,7 +5,7 @@ import type { ChangeSpec } from '../model/change.ts';
 import type { Member } from '../model/cluster.ts';
 import { canonicalJson } from '../model/digest.ts';
 import { InvalidInput } from '../model/errors.ts';
-import type { Finding } from '../model/reason.ts';
+import { acknowledged, type Finding } from '../model/reason.ts';
 import type { Resource } from '../model/resource.ts';
 import { selects } from '../model/selector.ts';
 import type { ContentStore } from '../store/contract.ts';
@@ -30,7 +30,7 @@ export async function freeze(
 ): Promise<{ digest: string; findings: Finding[] }> {
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
   const resolved = await driver.freeze(change.spec, signal, selected);
-  const findings = await driver.preflight(resolved.content, selected, signal);
+  const findings = acknowledged(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
   const frozen: Frozen = { fingerprint: fingerprintOf(kind, change), ...resolved };

@@ -26,6 +26,10 @@ const changeName = z
 const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
 export type FailurePolicy = z.infer<typeof failurePolicy>;
 
+/** The `acknowledge` field. Each kind of change narrows `code` to the Blockers that it can go on after. */
+export const acknowledgeField = <Code extends z.ZodType<string>>(code: Code) =>
+  z.array(code).optional().describe('Blockers, by code, that only warn and do not stop a cluster.');
+
 /** The fields that every kind of change has. All but `clusterSelector` say how it travels, and make no revision. */
 export const changeSpec = z.strictObject({
   clusterSelector: selector.describe('The clusters that get it; {} means every cluster.'),
@@ -38,6 +42,7 @@ export const changeSpec = z.strictObject({
   mode: mode.optional(),
   dependsOn: z.array(changeName).optional().describe('On each cluster, these come before it and leave after it.'),
   after: z.array(changeName).optional().describe('A revision starts once these have passed their last stage.'),
+  acknowledge: acknowledgeField(z.string()),
 });
 export type ChangeSpec = z.infer<typeof changeSpec>;
 

@@ -43,11 +43,12 @@ export const warning = (code: Code, object: string, message: string): Finding =>
   message,
 });
 
-/** A blocker that a change acknowledges is still shown, as a warning. */
-export const acknowledged = (
-  findings: readonly Finding[],
-  { acknowledge }: { acknowledge?: readonly string[] },
-): Finding[] =>
+type Acknowledging = { readonly acknowledge?: readonly string[] };
+
+export const acknowledges = ({ acknowledge = [] }: Acknowledging, code: Code): boolean => acknowledge.includes(code);
+
+/** Turns each Blocker that the change acknowledges into a Warning, so that it is still shown. */
+export const acknowledged = <Item extends Finding>(findings: readonly Item[], spec: Acknowledging): Item[] =>
   findings.map((each) =>
-    each.severity === 'Blocker' && acknowledge?.includes(each.code) ? { ...each, severity: 'Warning' } : each,
+    each.severity === 'Blocker' && acknowledges(spec, each.code) ? { ...each, severity: 'Warning' } : each,
   );

@@ -7,7 +7,7 @@ import { hasReached } from '../engine/standing.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { InvalidInput, Refused, Withheld } from '../model/errors.ts';
-import type { Finding } from '../model/reason.ts';
+import { acknowledged, type Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { ContentStore } from '../store/contract.ts';
 
@@ -78,7 +78,7 @@ export async function inspectOne(
   const { content } = rollout.spec;
   const concerned = caseOf(inspection.world, view, situation, rollout.spec.revision);
   const wanted = content === undefined ? undefined : await readFrozen(inspection.content, content);
-  return attributed(view, await examine(wanted, [concerned], inspection).catch((error) => refusal(error, true)));
+  return attributed(view, await examine(view, wanted, [concerned], inspection).catch((error) => refusal(error, true)));
 }
 
 /** Runs a change's preflight, and compares what it would deliver with what its clusters have. `frozen` is a digest. */
@@ -92,8 +92,9 @@ export async function inspect(
   const { change } = view;
   if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
   const examining = async (): Promise<Examined> => {
-    if (change.metadata.deletionTimestamp) return examine(undefined, concerned, inspection);
+    if (change.metadata.deletionTimestamp) return examine(view, undefined, concerned, inspection);
     return examine(
+      view,
       await (frozen
         ? readFrozen(content, frozen)
         : driver.freeze(
@@ -119,13 +120,16 @@ function attributed(view: ChangeView, { differences, findings, summary }: Examin
 type Examined = Comparison & { summary?: string };
 
 async function examine(
+  view: ChangeView,
   wanted: Omit<Frozen, 'fingerprint'> | undefined,
   concerned: readonly Concerned[],
   { driver, content, offline, signal }: Inspection,
 ): Promise<Examined> {
   const summary = wanted?.summary;
+  const spec = view.change?.spec ?? {};
   const selected = concerned.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
-  const preflight = wanted && !offline ? await driver.preflight(wanted.content, selected, signal) : [];
+  const preflight =
+    wanted && !offline ? acknowledged(await driver.preflight(wanted.content, selected, signal), spec) : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
@@ -137,7 +141,7 @@ async function examine(
     applied: contents.get(applied),
   }));
   const { differences, findings } = await driver.compare(cases as Case<ChangeSpec>[], signal);
-  return { summary, differences, findings: [...preflight, ...findings] };
+  return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
 }
 
 /** Offline, every cluster is taken to pass its preflight, so what cannot be looked at blocks nothing. */

@@ -70,3 +70,27 @@ test('a kill switch says beforehand and afterwards that an adopted release keeps
   expect((await app.expecting(0, 'run')).all).toContain(`Left running: ${release}`);
   expect(await app.history(context)).toEqual(['1.0.0 deployed']);
 });
+
+test('acknowledging a Blocker makes it a Warning in the plan, and lets the revision under way go on', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  const tracked = { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:/ConfigMap:shop/shared' } };
+  await app.kubectl(context, ['create', 'namespace', app.namespace]);
+  await app.kubectl(context, ['create', '-f', '-'], {
+    input: JSON.stringify(app.configMap('shared', { by: 'argo' }, tracked)),
+  });
+  const manifests = [{ inline: app.configMap('shared', { by: 'sluice' }) }];
+  const write = (...acknowledge) => app.writeAddon({}, { helmCharts: undefined, manifests, acknowledge });
+  const writer = async () => (await app.get(context, 'configmap/shared')).data.by;
+
+  write('ManagedElsewhere');
+  expect(await app.planned()).toEqual(['Warning ManagedElsewhere', 'Blocker ObjectExists']);
+  await app.expecting(3, 'run -f fleet');
+  expect(await writer()).toBe('argo');
+
+  write('ManagedElsewhere', 'ObjectExists');
+  await app.expecting(0, 'run -f fleet');
+  expect([await writer(), (await app.json('get rollouts')).items.length]).toEqual(['sluice', 1]);
+
+  write('RenderFailed');
+  expect((await app.expecting(2, 'validate -f fleet')).all).toContain('spec.acknowledge[0]');
+});

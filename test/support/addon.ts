@@ -99,6 +99,10 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
         .map(({ verb, objectRef }) => `${verb} ${objectRef.resource}/${objectRef.name}`),
     /** The arguments of each helm process that Sluice has started. */
     helmCalls: () => linesOf(helmLog),
+    /** What `plan` finds on the clusters, such as `Blocker ObjectExists`. */
+    planned: async () => (await app.findings()).map(({ severity, code }) => `${severity} ${code}`),
+    findings: async () =>
+      JSON.parse((await app.sluice('plan -f fleet -o json')).stdout).findings.filter(({ cluster }) => cluster),
     /** What Sluice says of a cluster. */
     async said(name, addon = undefined) {
       const { rollouts } = await space.json(addon ? `status addon/${addon}` : 'status');

@@ -1,4 +1,4 @@
-import { because, type Reason } from '../../model/reason.ts';
+import { acknowledges, because, type Reason } from '../../model/reason.ts';
 import { hasPlaceholders, substituteIfPossible } from '../../model/substitution.ts';
 import { listNames } from '../../model/wording.ts';
 import { declaredObjects, names, releaseKey, titleOf } from './claims.ts';
@@ -96,11 +96,18 @@ export function rightToObject(stake: Stake, { object, found }: Sighting): Right 
   return settle(stake, titleOf(object), contenders, holder);
 }
 
+/** For objects that Flux, Argo CD or Sveltos has marked as its own. */
+export const refusalToTakeOver = (
+  { spec }: Pick<Stake, 'spec'>,
+  sightings: readonly Sighting[],
+  most?: number,
+): Reason | undefined => (acknowledges(spec, 'ManagedElsewhere') ? undefined : handoverFrom(sightings, most));
+
 /** For objects that exist, and that the addon has never had. One that an addon has let go of is free. */
 export function refusalToAdopt({ spec }: Stake, sightings: readonly Sighting[], most?: number): Reason | undefined {
   const strangers = sightings.filter(({ found }) => found && found.marks.addon === undefined);
-  const handover = handoverFrom(strangers, most);
-  if (handover || spec.takeOwnership || strangers.length === 0) return handover;
+  const handover = refusalToTakeOver({ spec }, strangers, most);
+  if (handover || spec.takeOwnership || acknowledges(spec, 'ObjectExists') || strangers.length === 0) return handover;
   const titles = listNames(
     strangers.map(({ object }) => titleOf(object)),
     strangers.length,

@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
+import {
+  acknowledgeField,
+  type ChangeStatus,
+  changeColumns,
+  changeReferences,
+  changeSpec,
+  changeStatus,
+} from '../../model/change.ts';
 import type { Reference, ResourceType } from '../../model/resource.ts';
 import { secretReference } from '../../model/secret.ts';
 import { uniqueBy } from '../../model/unique.ts';
@@ -7,6 +14,9 @@ import { claimsOf } from './claims.ts';
 import { driftExclusion } from './drift/schema.ts';
 import { authoredManifestSource, manifestSource } from './manifests/schema.ts';
 import { type AuthoredChart, authoredChart, type HelmChart, helmChart } from './releases/schema.ts';
+
+/** The Blockers that an addon can go on after. With any other, its delivery would fail anyway. */
+export const acknowledgeable = z.enum(['ManagedElsewhere', 'ObjectExists']);
 
 function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, source: z.ZodType<Source>) {
   return changeSpec
@@ -25,6 +35,7 @@ function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, 
         .optional()
         .describe('Default Uninstall, or Leave for what was adopted.'),
       deleteData: z.boolean().optional().describe('Allow CRDs, namespaces and volume claims to be deleted.'),
+      acknowledge: acknowledgeField(acknowledgeable),
     })
     .refine(
       ({ helmCharts = [], manifests = [] }) => helmCharts.length + manifests.length > 0,

@@ -1,16 +1,20 @@
 // The new control plane's charts are delivered by the addon driver, as an addon that only the migration knows of.
 import { baselineRevision } from '../../model/delivery.ts';
-import type { AddonSpec } from '../addon/schema.ts';
+import { type AddonSpec, acknowledgeable } from '../addon/schema.ts';
 import type { AddonCase, AddonContent, AddonJob } from '../addon/types.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 import { isGoingBack } from './steps/step.ts';
 import type { MeshCase, MeshContent, MeshJob } from './types.ts';
 
 /** On the way forward nothing is uninstalled, since proxies may be using it. */
-export const asAddon = ({ clusterSelector, timeout, to }: MeshMigrationSpec, isBack = false): AddonSpec => ({
+export const asAddon = (
+  { clusterSelector, timeout, to, acknowledge }: MeshMigrationSpec,
+  isBack = false,
+): AddonSpec => ({
   clusterSelector,
   timeout,
   helmCharts: to.helmCharts,
+  acknowledge: acknowledge && acknowledgeable.options.filter((code) => acknowledge.includes(code)),
   onWithdraw: isBack ? undefined : 'Leave',
 });
 

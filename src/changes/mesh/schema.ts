@@ -5,9 +5,10 @@ import { businessDuration, duration } from '../../model/duration.ts';
 import { defaultFleet } from '../../model/fleet.ts';
 import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../model/resource.ts';
 import { uniqueBy } from '../../model/unique.ts';
+import { suggest } from '../../model/wording.ts';
 import { type AuthoredChart, authoredChart, helmChart } from '../addon/releases/schema.ts';
-import { chartReferences } from '../addon/schema.ts';
-import { compatibility, rules } from './check/schema.ts';
+import { acknowledgeable as addonBlockers, chartReferences } from '../addon/schema.ts';
+import { compatibility, ruleSets, rules } from './check/schema.ts';
 
 export const meshDefaults = {
   compatibility: 'istio',
@@ -75,8 +76,9 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
     restart: z.array(restartable).optional().describe('The kinds that Sluice restarts. Default Deployment.'),
     finalizeAfter: businessDuration.optional().describe('How long a fleet soaks with a way back. Default 6bd.'),
   });
-  return fields.superRefine(({ from, to, sequence, promoteThrough }, context) => {
-    const complain = (path: string[], message: string): void => context.addIssue({ code: 'custom', path, message });
+  return fields.superRefine(({ from, to, sequence, promoteThrough, acknowledge = [], rules = [] }, context) => {
+    const complain = (path: PropertyKey[], message: string): void =>
+      context.addIssue({ code: 'custom', path, message });
     const isOld = ({ releaseName, releaseNamespace }: AuthoredChart): boolean =>
       releaseName === from.release?.name && releaseNamespace === from.release.namespace;
     if (to.revision === from.revision) complain(['to', 'revision'], 'must differ from from.revision');
@@ -85,6 +87,12 @@ function specWith<Chart extends AuthoredChart>(chart: z.ZodType<Chart>) {
     if (to.helmCharts?.some(isOld))
       complain(['from', 'release'], 'is also in to.helmCharts; the new control plane needs a release of its own');
     if (promoteThrough && !sequence) complain(['promoteThrough'], 'needs a sequence');
+    const ruleNames = [...Object.values(ruleSets).flat(), ...rules].map(({ name }) => name);
+    const blockers = [...new Set(['ChartMovesPods', ...addonBlockers.options, ...ruleNames])];
+    for (const [index, code] of acknowledge.entries()) {
+      if (!blockers.includes(code))
+        complain(['acknowledge', index], `is no Blocker that can be acknowledged; ${suggest(code, blockers)}`);
+    }
   });
 }
 

@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { positiveAmount } from '../../model/amount.ts';
-import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
+import {
+  acknowledgeField,
+  type ChangeStatus,
+  changeColumns,
+  changeReferences,
+  changeSpec,
+  changeStatus,
+} from '../../model/change.ts';
 import { duration, positiveDuration } from '../../model/duration.ts';
 import { dnsLabel, labelKey, labelValue, type ResourceType } from '../../model/resource.ts';
 import { formatSelector, selector } from '../../model/selector.ts';
@@ -48,7 +55,7 @@ const taintPolicySpec = changeSpec.extend({
   stepSoak: duration.optional().describe('How long health must hold after each step. Default 1m.'),
   batchSize: positiveAmount.optional().describe('How many nodes take the steps together. Default 25%; at most 200.'),
   drainTimeout: positiveDuration.optional().describe('After this a drain shows as stalled. Default 30m.'),
-  acknowledge: z.array(acknowledgeable).optional().describe('Blockers, by code, that do not stop a cluster.'),
+  acknowledge: acknowledgeField(acknowledgeable),
   verify: z
     .strictObject({
       namespace: dnsLabel.optional().describe('Default "default".'),

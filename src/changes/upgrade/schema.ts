@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { amount, positiveAmount } from '../../model/amount.ts';
-import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
+import {
+  acknowledgeField,
+  type ChangeStatus,
+  changeColumns,
+  changeReferences,
+  changeSpec,
+  changeStatus,
+} from '../../model/change.ts';
 import { duration, durationUpTo, durationWithin, parseDuration } from '../../model/duration.ts';
 import type { ResourceType } from '../../model/resource.ts';
 import { versionPattern } from '../../model/version.ts';
@@ -131,7 +138,7 @@ function specWith<Rule extends AuthoredRule>(rule: z.ZodType<Rule>) {
         .superRefine(areAllReached)
         .optional()
         .describe('The first entry that names a pool applies. Entries go in order, and the pools of one side by side.'),
-      acknowledge: z.array(z.enum(acknowledgeable)).optional().describe('Blockers that are not to stop a cluster.'),
+      acknowledge: acknowledgeField(z.enum(acknowledgeable)),
     })
     .refine(({ version, channel }) => !version !== !channel, 'needs exactly one of version and channel');
 }

@@ -256,6 +256,14 @@ spec:
                   items:
                     type: string
                     pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                acknowledge:
+                  description: Blockers, by code, that only warn and do not stop a cluster.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - ManagedElsewhere
+                      - ObjectExists
                 helmCharts:
                   description: Installed in order, each once the one before is healthy.
                   type: array

@@ -262,6 +262,22 @@ spec:
                   items:
                     type: string
                     pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                acknowledge:
+                  description: Blockers, by code, that only warn and do not stop a cluster.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - RemovedApiInUse
+                      - RemovedApiInRelease
+                      - ChartIncompatible
+                      - BudgetAllowsNoDisruption
+                      - OverlappingBudgets
+                      - BarePod
+                      - FitsNowhere
+                      - SelectsOldPool
+                      - PoolUnsupported
+                      - UnmanagedNodesTooOld
                 version:
                   description: A minor is resolved once for each provider and location.
                   type: string
@@ -359,22 +375,6 @@ spec:
                             x-kubernetes-validations:
                               - rule: "false"
                                 message: a hub reads no local files; apply what sluice render prints
-                acknowledge:
-                  description: Blockers that are not to stop a cluster.
-                  type: array
-                  items:
-                    type: string
-                    enum:
-                      - RemovedApiInUse
-                      - RemovedApiInRelease
-                      - ChartIncompatible
-                      - BudgetAllowsNoDisruption
-                      - OverlappingBudgets
-                      - BarePod
-                      - FitsNowhere
-                      - SelectsOldPool
-                      - PoolUnsupported
-                      - UnmanagedNodesTooOld
               required:
                 - clusterSelector
             status:

@@ -262,6 +262,11 @@ spec:
                   items:
                     type: string
                     pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                acknowledge:
+                  description: Blockers, by code, that only warn and do not stop a cluster.
+                  type: array
+                  items:
+                    type: string
                 from:
                   type: object
                   properties:

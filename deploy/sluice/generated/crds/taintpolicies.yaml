@@ -259,6 +259,25 @@ spec:
                   items:
                     type: string
                     pattern: ^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$
+                acknowledge:
+                  description: Blockers, by code, that only warn and do not stop a cluster.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - BarePod
+                      - BudgetAllowsNoDisruption
+                      - BudgetBroken
+                      - BypassesScheduler
+                      - EveryWorkerTainted
+                      - FitsNowhere
+                      - IntermediateEffect
+                      - LocalData
+                      - PodWouldReturn
+                      - SystemDaemonSetLost
+                      - SystemDaemonSetStranded
+                      - SystemPodEvicted
+                      - TemplateUnplaceable
                 nodeSelector:
                   type: object
                   description: The nodes that get the taints; {} means every node.
@@ -329,25 +348,6 @@ spec:
                 drainTimeout:
                   description: After this a drain shows as stalled. Default 30m.
                   type: string
-                acknowledge:
-                  description: Blockers, by code, that do not stop a cluster.
-                  type: array
-                  items:
-                    type: string
-                    enum:
-                      - BarePod
-                      - BudgetAllowsNoDisruption
-                      - BudgetBroken
-                      - BypassesScheduler
-                      - EveryWorkerTainted
-                      - FitsNowhere
-                      - IntermediateEffect
-                      - LocalData
-                      - PodWouldReturn
-                      - SystemDaemonSetLost
-                      - SystemDaemonSetStranded
-                      - SystemPodEvicted
-                      - TemplateUnplaceable
                 verify:
                   description: After each batch, ask the scheduler to place one pod that tolerates the taints and one that does not.
                   type: object

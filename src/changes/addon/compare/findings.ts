@@ -10,7 +10,7 @@ import { sight, withReleaseConfirmed } from '../objects/sight.ts';
 import { refusalToTake, rightToRelease } from '../plan-ownership.ts';
 import { obstaclesTo } from '../releases/obstacles.ts';
 import { expectationsOf } from '../releases/watch.ts';
-import type { AddonCase, Sighting } from '../types.ts';
+import type { AddonCase, Sighting, Stake } from '../types.ts';
 import type { Transition } from './transitions.ts';
 
 /** Conflicts that the files show are refused before this. One that only a cluster shows may be a handover in these very files. */
@@ -18,6 +18,12 @@ const severityOf = ({ reason }: Reason): Finding['severity'] => (reason === 'Con
 
 export const blocker = ({ cluster }: AddonCase, why: Reason | undefined): Finding[] =>
   why ? [{ severity: severityOf(why), code: why.reason, cluster: cluster.name, message: why.message }] : [];
+
+/** The refusal that would stall the cluster, and before it the one that would without `acknowledge`, to be shown too. */
+export function refusalFindings(subject: AddonCase, refusalOf: (stake: Stake) => Reason | undefined): Finding[] {
+  const [first, remaining] = [{ ...subject, spec: { ...subject.spec, acknowledge: [] } }, subject].map(refusalOf);
+  return [...blocker(subject, first), ...(remaining?.reason === first?.reason ? [] : blocker(subject, remaining))];
+}
 
 export function driftWarning({ cluster, spec }: AddonCase, drift: string): Finding {
   const remedy =
@@ -60,5 +66,5 @@ export async function obstacleFindings(
   const obstacles = await Promise.all(
     (await obstaclesTo(transition, added, reach)).map((each) => withReleaseConfirmed(each, reach)),
   );
-  return blocker(subject, refusalToTake(subject, obstacles, Infinity));
+  return refusalFindings(subject, (stake) => refusalToTake(stake, obstacles, Infinity));
 }

@@ -14,7 +14,7 @@ import { digestAnnotation, marksOf } from '../objects/marks.ts';
 import { locate, readObject, sight } from '../objects/sight.ts';
 import type { AddonCase, DesiredObject, Sighting } from '../types.ts';
 import { diffObjects } from './diff.ts';
-import { blocker, driftWarnings } from './findings.ts';
+import { driftWarnings, refusalFindings } from './findings.ts';
 
 /** How an addon's manifests would change on one cluster. */
 export interface ManifestChange {
@@ -45,11 +45,11 @@ export async function compareManifests(
     await pLimit(8).map(subjectsOf(desired, subject.checkpoint), look),
     reach,
   );
-  const { own, refusal } = rightsTo(subject, wanted, Infinity);
+  const { own } = rightsTo(subject, wanted);
   // What is missing from a cluster that has the revision has drifted, and is no change.
   const stale = staleOf(subject, own).filter(({ found }) => !subject.finished || found?.marks.digest);
   const findings = [
-    ...blocker(subject, refusal),
+    ...refusalFindings(subject, (stake) => rightsTo(stake, wanted, Infinity).refusal),
     ...driftWarnings(
       subject,
       own.filter((each) => !stale.includes(each)),

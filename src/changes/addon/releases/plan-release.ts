@@ -4,9 +4,8 @@ import { digestOfJson, sameJson } from '../../../model/digest.ts';
 import { releaseKey } from '../claims.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { titlesOf } from '../manifests/plan-objects.ts';
-import { handoverFrom } from '../objects/plan-handover.ts';
 import { wasAdopted } from '../plan-leftovers.ts';
-import { isReleaseWantedByOthers, rightToRelease } from '../plan-ownership.ts';
+import { isReleaseWantedByOthers, refusalToTakeOver, rightToRelease } from '../plan-ownership.ts';
 import type { AddonJob, Desired, Latest, Need, ObservedRelease, ReleaseMemory, Stake, Write } from '../types.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
@@ -40,7 +39,8 @@ const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ??
 export function needOf(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
   const right = release.desired && rightToRelease(occasion.job, release);
   if (right?.is === 'Ceded') return { need: 'nothing', memory: known };
-  const why = right?.is === 'Denied' ? right.why : !known && handoverFrom(release.latest?.objects ?? []);
+  const why =
+    right?.is === 'Denied' ? right.why : !known && refusalToTakeOver(occasion.job, release.latest?.objects ?? []);
   return why ? { need: 'consent', why, memory: known } : needOfOwn(release, known, occasion);
 }
 

@@ -1,6 +1,6 @@
 // What must hold before a cluster begins, and before each wave.
 
-import { because, type Reason } from '../../../model/reason.ts';
+import { acknowledged, because, type Reason } from '../../../model/reason.ts';
 import { counted } from '../../../model/wording.ts';
 import { releaseKey } from '../../addon/claims.ts';
 import { proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
@@ -48,7 +48,7 @@ export function otherRoute({ job, checkpoint: { route: begun }, route }: Scene):
 }
 
 function incompatibility({ findings, job }: Scene): Reason | undefined {
-  const blockers = findings().filter(({ severity }) => severity === 'Blocker');
+  const blockers = acknowledged(findings(), job.spec).filter(({ severity }) => severity === 'Blocker');
   if (blockers.length === 0) return undefined;
   const named = blockers.slice(0, mostNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
   const all =

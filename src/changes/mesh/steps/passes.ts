@@ -2,7 +2,7 @@
 
 import { alwaysOpen } from '../../../calendar/calendar.ts';
 import { splitBusinessDuration } from '../../../model/duration.ts';
-import { because, type Reason } from '../../../model/reason.ts';
+import { acknowledged, because, type Reason } from '../../../model/reason.ts';
 import { counted } from '../../../model/wording.ts';
 import { releaseKey } from '../../addon/claims.ts';
 import { defaultName } from '../injection.ts';
@@ -19,7 +19,9 @@ const definite = (why: Reason | undefined): Step | undefined => why && { do: 'tr
 const noting = (step: Step, notes: Step['notes']): Step => ({ ...step, notes: { ...notes, ...step.notes } });
 
 export function vet(scene: Scene): Step {
-  const warnings = scene.findings().filter(({ severity }) => severity === 'Warning').length;
+  const warnings = acknowledged(scene.findings(), scene.job.spec).filter(
+    ({ severity }) => severity === 'Warning',
+  ).length;
   const remark =
     warnings > 0
       ? because('Compatible', `It has ${counted(warnings, 'warning')}, which sluice plan lists.`)
