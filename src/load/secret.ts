@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isInlineSecretName } from '../model/inline-secret.ts';
 import { authoredMetadata } from '../model/metadata.ts';
 import { type Secret, secretKey } from '../model/secret.ts';
 
@@ -6,7 +7,10 @@ import { type Secret, secretKey } from '../model/secret.ts';
 export const secretDocument = z.strictObject({
   apiVersion: z.literal('v1'),
   kind: z.literal('Secret'),
-  metadata: authoredMetadata,
+  metadata: authoredMetadata.refine(({ name }) => !isInlineSecretName(name), {
+    path: ['name'],
+    message: "is kept for the Secrets among an Addon's manifests; choose another name",
+  }),
   type: z.string().optional(),
   immutable: z.boolean().optional(),
   data: z

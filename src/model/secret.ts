@@ -25,12 +25,15 @@ export function secretReference(ref: { name: string; key?: string } | undefined,
   return ref ? [{ kind: 'Secret', ...ref, path: [...path, 'name'] }] : [];
 }
 
+/** Client-side `kubectl apply` keeps a copy of the whole object in it. */
+export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** A resource without the data of any Secret that is written into it, nor kubectl's copy of the whole. */
 export function withoutSecretData(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutSecretData);
   if (!isMapping(value)) return value;
   const parts = Object.entries(value).flatMap(([key, part]) => {
-    if (key === 'kubectl.kubernetes.io/last-applied-configuration') return [];
+    if (key === lastAppliedAnnotation) return [];
     const isData = value.kind === 'Secret' && (key === 'data' || key === 'stringData');
     return [[key, isData ? withheld : withoutSecretData(part)]];
   });

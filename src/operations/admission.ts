@@ -10,6 +10,7 @@ import { asProblem, check } from '../model/explain.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
 import { type Metadata, newResource } from '../model/resource.ts';
 import { switchedAddon, unknownSwitches } from '../model/switches.ts';
+import { newInlineSecrets } from './inline-secrets.ts';
 import type { Runtime } from './runtime.ts';
 
 /** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
@@ -39,6 +40,11 @@ export async function admissionProblems(
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
   }
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
+  if (type === addonType) {
+    const stored = oldObject ? newResource(type, resource.metadata, oldObject.spec) : undefined;
+    const mistakes = await newInlineSecrets(resource, stored, store.content);
+    if (mistakes.length > 0) return mistakes.map(asProblem);
+  }
   if (type === clusterType && Object.keys(value.metadata.annotations ?? {}).some(switchedAddon)) {
     const addons = (await store.list(addonType)).map((addon) => addon.metadata.name);
     return unknownSwitches(resource.metadata, oldObject?.metadata as Metadata | undefined, addons).map(asProblem);

@@ -1,19 +1,25 @@
+import { addonType } from '../changes/addon/schema.ts';
 import { frozenAnnotation } from '../model/change.ts';
+import { digestOf } from '../model/digest.ts';
+import { inlineSecretNamesIn, markerOf } from '../model/inline-secret.ts';
 import { isA, type Stored } from '../model/resource.ts';
 import { rolloutType } from '../model/rollout.ts';
 import { type ContentStore, MissingContent } from '../store/contract.ts';
 
-const digestsIn = (text: string): string[] => text.match(/sha256:[0-9a-f]{64}/g) ?? [];
+const digestsIn = (text: string): string[] => [
+  ...(text.match(/sha256:[0-9a-f]{64}/g) ?? []),
+  ...inlineSecretNamesIn(text).map((name) => digestOf(markerOf(name))),
+];
 
-export const contentIfAny = (content: ContentStore, digest: string): Promise<Buffer | undefined> =>
+export const contentIfAny = (content: Pick<ContentStore, 'get'>, digest: string): Promise<Buffer | undefined> =>
   content.get(digest).catch((error) => {
     if (!(error instanceof MissingContent)) throw error;
     return undefined;
   });
 
 /**
- * Every digest in a spec or in a frozen revision. That needs no knowledge of any kind of change, and errs toward
- * keeping: some of them, such as fingerprints, name no content at all.
+ * Every digest in a spec or in a frozen revision, and the markers of the inline Secrets there. It errs toward keeping:
+ * some digests, such as fingerprints, name no content at all.
  */
 export async function digestsInUse(content: ContentStore, resources: readonly Stored[]): Promise<Set<string>> {
   const frozen = new Set(
@@ -22,6 +28,11 @@ export async function digestsInUse(content: ContentStore, resources: readonly St
     ),
   );
   const named = resources.flatMap(({ spec }) => digestsIn(JSON.stringify(spec)));
-  for (const digest of frozen) named.push(digest, ...digestsIn(String(await contentIfAny(content, digest))));
+  // The manifests of an Addon that has no revision yet may name inline Secrets.
+  const manifests = resources.flatMap((each) =>
+    isA(addonType, each) ? (each.spec.manifests ?? []).flatMap(({ stored }) => stored?.content ?? []) : [],
+  );
+  for (const digest of new Set([...frozen, ...manifests]))
+    named.push(digest, ...digestsIn(String(await contentIfAny(content, digest))));
   return new Set(named);
 }

@@ -3,6 +3,7 @@ import { clusterType } from '../model/cluster.ts';
 import { ResourceSet } from '../model/consistency.ts';
 import { deliveryType, labelOfCluster } from '../model/delivery.ts';
 import { Refused } from '../model/errors.ts';
+import { isInlineSecretName } from '../model/inline-secret.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Stored } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
@@ -29,6 +30,9 @@ export async function deleteResource(
   const resource = ofKind.find(({ metadata }) => metadata.name === name);
   const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
   if (!names.includes(name)) throw missing(kind, name, names);
+  if (type === 'Secret' && isInlineSecretName(name)) {
+    throw new Refused(`Secret/${name} is part of an Addon's revision, and is removed once no revision has it`);
+  }
 
   const secretKeys = new Map([...existing.secretKeys].filter(([secret]) => type !== 'Secret' || secret !== name));
   const after = new ResourceSet(

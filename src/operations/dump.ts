@@ -3,11 +3,13 @@ import { contentDigest } from '../model/content.ts';
 import { digestOf } from '../model/digest.ts';
 import { InvalidInput, messageOf, type Problem } from '../model/errors.ts';
 import { asProblem, check } from '../model/explain.ts';
+import { InlineSecretSplitter } from '../model/inline-secret.ts';
 import { auditEvent } from '../model/report.ts';
 import { apiVersion, labels, type ResourceType, resourceName, timestamp } from '../model/resource.ts';
 import { secretKey } from '../model/secret.ts';
 import { refuseNewerFormat } from '../store/format.ts';
 import { unpack } from '../system/parts.ts';
+import { withoutInlineSecrets } from './inline-secrets.ts';
 
 /** A dump is read as one string, and V8 has none longer than 512 MiB. */
 export const maxDumpBytes = 500 * 1024 * 1024;
@@ -66,15 +68,24 @@ export async function openDump(file: string, text: string, types: readonly Resou
   const { value, mistakes } = check(dump, parsed);
   if (!value) throw new InvalidInput(mistakes.map((each) => ({ file, ...asProblem(each) })));
   const problems = value.resources.flatMap((resource) => resourceProblems(resource, types));
-  const content: Buffer[] = [];
+  const content = new Map<string, Buffer>();
   for (const [digest, base64] of Object.entries(value.content)) {
     await unpack(Buffer.from(base64, 'base64'), digest).then(
-      (bytes) => content.push(bytes),
+      (bytes) => content.set(digest, bytes),
       (error) => problems.push({ message: messageOf(error) }),
     );
   }
   if (problems.length > 0) throw new InvalidInput(problems.map((problem) => ({ file, ...problem })));
-  return { ...value, content, id: digestOf(JSON.stringify([value.exported, value.resources])) };
+  // Format 1 has the data of inline Secrets in Addons and revisions.
+  const splitter = new InlineSecretSplitter((digest) => content.get(digest));
+  const resources = withoutInlineSecrets(value.resources, splitter);
+  return {
+    ...value,
+    resources,
+    content: [...splitter.inPlaceOf(content).values()],
+    secrets: [...value.secrets, ...splitter.secrets],
+    id: digestOf(JSON.stringify([value.exported, value.resources])),
+  };
 }
 
 /** The parser's message could quote a secret. */

@@ -1,3 +1,4 @@
+import { InlineSecretSplitter } from '../model/inline-secret.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Stored, toTimestamp } from '../model/resource.ts';
 import { formatVersion } from '../store/format.ts';
@@ -5,6 +6,7 @@ import { pack } from '../system/parts.ts';
 import { contentIfAny, digestsInUse } from './content-in-use.ts';
 import { refuseHalfRestored } from './drive.ts';
 import type { Dump, DumpedResource } from './dump.ts';
+import { withoutInlineSecrets } from './inline-secrets.ts';
 import type { Runtime } from './runtime.ts';
 import { storedTypes } from './stored-types.ts';
 
@@ -19,15 +21,19 @@ export async function exportState(
   // What refers is read before what it refers to, so that beside a driver no Delivery is ahead of its Rollouts.
   const lists: Stored[][] = [];
   for (const type of storedTypes(kinds).toReversed()) lists.unshift(await store.list(type));
-  const resources = lists.flat();
-  const content: Dump['content'] = {};
-  for (const digest of await digestsInUse(store.content, resources)) {
+  const stored = new Map<string, Buffer>();
+  for (const digest of await digestsInUse(store.content, lists.flat())) {
     const bytes = await contentIfAny(store.content, digest);
-    if (bytes) content[digest] = (await pack(bytes)).toString('base64');
+    if (bytes) stored.set(digest, bytes);
   }
-  const secrets: Dump['secrets'] = [];
+  const splitter = new InlineSecretSplitter((digest) => stored.get(digest));
+  const resources = withoutInlineSecrets(lists.flat(), splitter);
+  const content: Dump['content'] = {};
+  for (const [digest, bytes] of splitter.inPlaceOf(stored)) content[digest] = (await pack(bytes)).toString('base64');
+  const secrets = new Map<string, Dump['secrets'][number]>();
+  for (const { name, data } of splitter.secrets) secrets.set(name, withSecrets ? { name, data } : { name });
   for (const { name } of await store.secrets.list()) {
-    secrets.push((withSecrets && (await store.secrets.get(name))) || { name });
+    secrets.set(name, (withSecrets && (await store.secrets.get(name))) || { name });
   }
   const dump: Dump = {
     kind: 'SluiceDump',
@@ -35,7 +41,7 @@ export async function exportState(
     exported: toTimestamp(clock.now()),
     resources: resources.map(portable),
     content,
-    secrets,
+    secrets: [...secrets.values()],
     events: await store.audit.list({ limit: Number.MAX_SAFE_INTEGER }),
   };
   const message = `${holder} is driving. That suits a backup; to move the state, stop it and export again.`;

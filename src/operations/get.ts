@@ -1,11 +1,14 @@
+import { addonType } from '../changes/addon/schema.ts';
 import { clusterType, fleetNameOf, memberOf } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
 import { InvalidInput } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
-import { isA, type Labels, type Stored } from '../model/resource.ts';
+import { InlineSecretSplitter } from '../model/inline-secret.ts';
+import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
 import { type Rollout, rolloutType } from '../model/rollout.ts';
 import { type Selector, selects } from '../model/selector.ts';
+import { withoutInlineSecrets } from './inline-secrets.ts';
 import { missing, typeNamed } from './lookup.ts';
 import { type Runtime, readWorld } from './runtime.ts';
 
@@ -23,7 +26,7 @@ export async function getResources(
 ): Promise<{ kind: string; items: (Stored | SecretOutline)[] }> {
   const type = typeNamed(runtime, word);
   const kind = type === 'Secret' ? type : type.kind;
-  const all = type === 'Secret' ? await secretOutlines(runtime) : await runtime.store.list(type);
+  const all = type === 'Secret' ? await secretOutlines(runtime) : await listWithoutSecrets(runtime, type);
   const named = all.filter(({ metadata }) => name === undefined || metadata.name === name);
   if (name !== undefined && named.length === 0)
     throw missing(
@@ -57,6 +60,12 @@ async function belongingTo(
     return (item) => members.some((member) => selects((item as Rollout).spec.clusterSelector ?? {}, member));
   }
   throw new InvalidInput(`a ${kind} belongs to no fleet; --fleet narrows clusters, changes, rollouts and deliveries`);
+}
+
+/** An Addon in a hub may hold an inline Secret. It is shown as it would be stored today, and can be applied so. */
+async function listWithoutSecrets({ store }: Runtime, type: ResourceType): Promise<Stored[]> {
+  const resources = await store.list(type);
+  return type === addonType ? withoutInlineSecrets(resources, new InlineSecretSplitter(() => undefined)) : resources;
 }
 
 async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { DriverContext } from '../changes/driver.ts';
 import type { Draft } from '../engine/draft.ts';
 import { type ClusterSpec, clusterType } from '../model/cluster.ts';
+import { isInlineSecretName } from '../model/inline-secret.ts';
 import type { Finding } from '../model/reason.ts';
 import type { PlanReport } from '../model/report.ts';
 import { isA } from '../model/resource.ts';
@@ -52,7 +53,7 @@ export async function planProposal(runtime: Runtime, request: ProposedPlan): Pro
     },
     confine: (draft) => keepStoredConnections(draft, validated),
   });
-  const unsent = loaded.secrets.map(({ name }) => name).filter(isStored);
+  const unsent = loaded.secrets.map(({ name }) => name).filter((name) => isStored(name) && !isInlineSecretName(name));
   const message = `Values of secrets are not sent, so it is taken that nothing changes in ${counted(unsent.length, 'Secret')}: ${listNames(unsent, unsent.length)}.`;
   if (unsent.length > 0) report.findings.push({ severity: 'Info', code: 'NotCompared', message });
   return report;

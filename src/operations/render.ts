@@ -8,6 +8,7 @@ import type { Finding } from '../model/reason.ts';
 import { warning } from '../model/reason.ts';
 import { newResource, type Resource } from '../model/resource.ts';
 import { splitContent } from '../system/parts.ts';
+import { inlineSecretProblems } from './inline-secrets.ts';
 
 export interface RenderRequest {
   readonly inputs: Inputs;
@@ -25,6 +26,9 @@ export interface Rendered {
 /** The most that the annotations of one object may hold, among which `kubectl apply` keeps a copy of it. */
 const annotationBytes = 256 * 1024;
 
+const inlineSecretRefusal =
+  'holds the data of a Secret; put this manifest in a Secret of its own and name that with secretRef, or add --secrets to print it';
+
 /** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
 export async function render(
   kinds: readonly ChangeKind[],
@@ -32,6 +36,8 @@ export async function render(
 ): Promise<Rendered> {
   const loaded = await load(inputs, kinds);
   if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
+  const inline = showsSecrets ? [] : inlineSecretProblems(loaded, inlineSecretRefusal);
+  if (inline.length > 0) throw new InvalidInput(inline);
   const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
   const parts = await Promise.all(byDigest.map(([, bytes]) => splitContent(bytes)));
   const resources = userTypes(kinds).flatMap((type) =>

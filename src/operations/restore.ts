@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { titleOf } from '../model/consistency.ts';
 import { canonicalJson } from '../model/digest.ts';
 import { Refused } from '../model/errors.ts';
+import { isInlineSecretName } from '../model/inline-secret.ts';
 import { isMapping } from '../model/merge.ts';
 import { type Pause, pauseType } from '../model/pause.ts';
 import { type Finding, finding } from '../model/reason.ts';
@@ -117,8 +118,18 @@ async function unrecorded({ audit }: Store, events: readonly AuditEvent[]): Prom
 
 async function absentSecrets({ secrets }: Store, dump: OpenedDump): Promise<Finding[]> {
   const present = new Set((await secrets.list()).map(({ name }) => name));
-  const message = 'The dump was made without --secrets. Create this one before anything drives.';
+  const messageFor = (name: string): string =>
+    `The dump was made without --secrets. ${
+      isInlineSecretName(name)
+        ? "This one holds the data of a Secret among an Addon's manifests, and applying the files that have it brings it back."
+        : 'Create this one before anything drives.'
+    }`;
   return dump.secrets
     .filter(({ name }) => !present.has(name))
-    .map(({ name }) => ({ severity: 'Warning', code: 'SecretMissing', object: `Secret/${name}`, message }));
+    .map(({ name }) => ({
+      severity: 'Warning',
+      code: 'SecretMissing',
+      object: `Secret/${name}`,
+      message: messageFor(name),
+    }));
 }

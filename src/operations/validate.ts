@@ -13,6 +13,7 @@ import { orderDoubts, orderProblems } from '../model/order-checks.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Resource, resourceName, type Stored } from '../model/resource.ts';
 import { unknownSwitches } from '../model/switches.ts';
+import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
 import type { Runtime } from './runtime.ts';
 
 /** The resources that users have stored. */
@@ -66,9 +67,11 @@ export const loadAndValidate = async (runtime: Runtime, inputs: Inputs, isPrunab
 
 export async function validateLoaded(
   runtime: Runtime,
-  loaded: Loaded,
+  asWritten: Loaded,
   isPrunable: (resource: Stored) => boolean = () => false,
 ): Promise<Validated> {
+  const split = splitInlineSecrets(asWritten);
+  const loaded = runtime.store.isHub ? await keepStoredInlineSecrets(split, runtime.store) : split;
   const existing = await readExisting(runtime);
   const declared = new Map(loaded.resources.map((each) => [titleOf(each.resource), each]));
   const removed = existing.resources.filter((each) => isPrunable(each) && !declared.has(titleOf(each)));

@@ -52,6 +52,8 @@ export interface Store {
    * and from its first write on `work` must wait for nothing but the store, since other processes wait for it.
    */
   atomically?<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Set for a hub, where users and their tools read and write resources without going through Sluice. */
+  readonly isHub?: boolean;
   readonly content: SweptContentStore;
   readonly secrets: SecretStore;
   readonly audit: AuditLog;

@@ -1,7 +1,7 @@
 import { Refused } from '../model/errors.ts';
 
 /** Of all stored state: the database, the hub and dumps. Raise it when an older Sluice would misread what is written. */
-export const formatVersion = 1;
+export const formatVersion = 2;
 
 export function refuseNewerFormat(subject: string, found: number): void {
   if (found <= formatVersion) return;

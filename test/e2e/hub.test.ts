@@ -13,6 +13,7 @@ import { cluster, fleetWorkspace, helm, kubectlJson, sandbox } from '../support/
 import { hubNamespace, severable, startHub } from '../support/hub.ts';
 import { processesNaming } from '../support/processes.ts';
 import { receiver } from '../support/receiver.ts';
+import { everythingInDump } from '../support/released-state.ts';
 import { startReplica } from '../support/replica.ts';
 import { resource } from '../support/workspace.ts';
 
@@ -130,6 +131,37 @@ test('the webhook refuses what the command line does, in its words, and holds up
   await hub.kubectl(['delete', 'fleet/shop', '--wait=false']);
   await hub.kubectl(['patch', 'fleet/shop', '--type=json', '-p', '[{"op":"remove","path":"/metadata/finalizers"}]']);
   expect((await hub.json('get', 'fleets')).items).toEqual([]);
+});
+
+test('a hub refuses a new Secret among manifests, and goes on delivering one that it has', async () => {
+  const app = addonWorkspace();
+  const login = (name, password) => ({ ...secret(name, { password }), metadata: { name, namespace: app.namespace } });
+  const write = (password, ...more) =>
+    app.writeAddon({}, { helmCharts: undefined, manifests: [{ inline: login('db', password) }, ...more] });
+  const printed = async () => JSON.parse((await app.expecting(0, 'render -f fleet --secrets -o json')).stdout).items;
+  write('hunter2');
+  // The webhook does not see this field manager's writes, so they stand for those from before the upgrade.
+  await applied(await printed(), '--field-manager=sluice');
+  await hub.store();
+  await hub.kubectl(['patch', 'configmap', 'sluice-format', '-p', '{"data":{"format":"1"}}']);
+  await replicaWithWebhook(app);
+  await until('addon/app', 'condition=Ready');
+  expect((await hub.json('get', 'configmap/sluice-format')).data.format).toBe(String(formatVersion));
+  expect((await app.expecting(0, 'get addons -o yaml --hub admin', through())).stdout).not.toContain('hunter2');
+  expect(everythingInDump((await app.expecting(0, 'export --hub admin', through())).stdout)).not.toContain('hunter2');
+  await app.expecting(0, 'apply -f fleet --hub admin', through());
+  expect((await hub.json('get', 'rollouts')).items).toHaveLength(1);
+
+  app.write('fleet/more/login.yaml', login('other', 'hunter2'));
+  for (const edit of [['hunter3'], ['hunter2', { inline: login('other', 'hunter2') }], ['hunter2', { path: 'more' }]]) {
+    write(...edit);
+    expect((await hub.apply((await printed()).at(-1))).stderr).toContain('name that with secretRef');
+    expect((await app.expecting(2, 'apply -f fleet --hub admin', through())).stderr).toContain('with secretRef');
+  }
+  write('hunter2', { inline: app.configMap('added') });
+  await applied((await printed()).at(-1), '--server-side', '--force-conflicts');
+  await expect.poll(() => app.exists('dev-1', 'configmap/added')).toBe(true);
+  expect((await app.get('dev-1', 'secret/db')).data).toEqual({ password: btoa('hunter2') });
 });
 
 test('only those whom RBAC allows may pause a cluster or switch an addon off, and only one that exists', async () => {

@@ -87,9 +87,9 @@ export function addonWorkspace({ clusters = ['dev-1'], program = sandbox.helm4 }
     shown: async (context) =>
       JSON.parse(Buffer.from((await app.get(context, 'configmap/app')).binaryData.shown, 'base64').toString()),
     /** The audit log's entries for whatever is in the namespace or named after it. */
-    writes: (context) =>
+    writes: (context, about = namespace) =>
       linesOf(join(sandbox.root, 'clusters', context, 'audit.log'))
-        .filter((line) => line.includes(namespace))
+        .filter((line) => line.includes(about))
         .map((line) => JSON.parse(line)),
     /** Those that Sluice made, itself or through helm, such as `patch configmaps/app`. */
     ownWrites: (context) =>

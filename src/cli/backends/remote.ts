@@ -3,6 +3,7 @@ import { parseChangeId } from '../../changes/kind.ts';
 import { load } from '../../load/load.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import type { PlanReport } from '../../model/report.ts';
+import { splitInlineSecrets } from '../../operations/inline-secrets.ts';
 import type { PlanRequest } from '../../operations/plan.ts';
 import { placedIn, proposalOf } from '../../operations/proposal.ts';
 import type { WindowsRequest } from '../../operations/windows.ts';
@@ -70,7 +71,7 @@ async function planRemotely(call: Call, request: PlanRequest): Promise<PlanRepor
   const { inputs, set, prune, offline, now, assumeMs } = request;
   const loaded = await load(inputs, changeKinds);
   if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
-  const body = { ...proposalOf(loaded), set, prune, offline, now, assumeMs };
+  const body = { ...proposalOf(splitInlineSecrets(loaded)), set, prune, offline, now, assumeMs };
   // The server would hang up halfway, and its answer be lost.
   if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
     throw new InvalidInput(

@@ -42,14 +42,26 @@ export async function installedNamespace(client: KubeClient): Promise<string> {
 
 const formatRecord = 'sluice-format';
 
+type ConfigMap = KubeObject & { data?: Record<string, string> };
+
+const configMapsIn = (client: KubeClient, namespace: string): Collection<ConfigMap> =>
+  new Collection(client, { apiVersion: 'v1', plural: 'configmaps' }, namespace);
+
 /** The record is Sluice's and not the chart's, so that rolling the chart back does not lower it. */
 export async function checkFormat(client: KubeClient, namespace: string, { writes }: { writes: boolean }) {
-  type ConfigMap = KubeObject & { data?: Record<string, string> };
-  const configMaps = new Collection<ConfigMap>(client, { apiVersion: 'v1', plural: 'configmaps' }, namespace);
+  const configMaps = configMapsIn(client, namespace);
   if (writes && !(await configMaps.find(formatRecord))) {
     const record = { metadata: { name: formatRecord }, data: { format: String(formatVersion) } };
     await configMaps.create(record).catch(ignoreConflict);
   }
   const record = await configMaps.find(formatRecord);
   if (record) refuseNewerFormat(`the hub at ${client.transport.origin}`, Number(record.data?.format));
+}
+
+/** Call it with the Lease held. Until then an older Sluice may be driving, and must still be able to restart. */
+export async function raiseFormat(client: KubeClient, namespace: string): Promise<void> {
+  const configMaps = configMapsIn(client, namespace);
+  const record = await configMaps.find(formatRecord);
+  if (!record || Number(record.data?.format) >= formatVersion) return;
+  await configMaps.patch(record, [{ op: 'add', path: '/data/format', value: String(formatVersion) }]);
 }

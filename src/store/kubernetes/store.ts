@@ -10,7 +10,7 @@ import { HubAudit } from './audit.ts';
 import { Collection, type Edit, labelSelectorOf } from './collection.ts';
 import { HubContent } from './content.ts';
 import { unobservedStatus } from './definitions.ts';
-import { checkFormat, installedNamespace } from './installation.ts';
+import { checkFormat, installedNamespace, raiseFormat } from './installation.ts';
 import { Lease } from './lease.ts';
 import { HubSecrets } from './secrets.ts';
 
@@ -27,6 +27,7 @@ export interface HubOptions {
 
 /** The store for a team: custom resources in a management cluster, in which the chart has been installed. */
 export class KubernetesStore implements Store {
+  readonly isHub = true;
   readonly client: KubeClient;
   /** Where the secrets and the Lease are. */
   readonly namespace: string;
@@ -117,8 +118,13 @@ export class KubernetesStore implements Store {
     ]);
   }
 
-  lock(holder: string, signal?: AbortSignal): Promise<DriverLock> {
-    return this.#lease.acquire(holder, signal);
+  async lock(holder: string, signal?: AbortSignal): Promise<DriverLock> {
+    const lock = await this.#lease.acquire(holder, signal);
+    await raiseFormat(this.client, this.namespace).catch(async (error) => {
+      await lock.release();
+      throw error;
+    });
+    return lock;
   }
 
   lockHolder(): Promise<string | undefined> {

@@ -59,7 +59,7 @@ export class SqliteStore implements Store {
     this.#path = path;
     this.#clock = clock;
     this.#database = new Database(path, { busyTimeoutMs: 15_000 });
-    migrate(this.#database);
+    migrate(this.#database, { now: clock.now(), isDriven: () => isLocked(this.#lockPath()) });
     this.#rows = new Rows(this.#database);
     this.content = contentTable(this.#database, clock);
     this.secrets = secretRows(this.#rows);

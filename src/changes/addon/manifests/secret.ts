@@ -1,4 +1,5 @@
 import { parseAllDocuments } from 'yaml';
+import { joinInlineSecrets } from '../../../model/inline-secret.ts';
 import type { SecretKeyRef, StoredSecret } from '../../../model/secret.ts';
 import { mapStrings } from '../../../model/substitution.ts';
 import { kubernetesYaml } from '../../../system/yaml.ts';
@@ -33,6 +34,25 @@ function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined
   });
 }
 
+/** The data of inline Secrets never changes, so it is read once for all clusters. */
+const joined = new WeakMap<AddonContent, Promise<AddonContent>>();
+
+function withInlineSecrets(content: AddonContent, secrets: DriverContext['secrets']): Promise<AddonContent> {
+  const { manifests } = content;
+  if (!manifests) return Promise.resolve(content);
+  const joining =
+    joined.get(content) ??
+    joinInlineSecrets(manifests, secrets).then(
+      (whole) => (whole === manifests ? content : { ...content, manifests: whole }),
+      (error) => {
+        joined.delete(content);
+        throw error;
+      },
+    );
+  joined.set(content, joining);
+  return joining;
+}
+
 /** A revision only names the Secrets that hold manifests. This fills in their present objects, in memory alone. */
 export class SecretManifests {
   readonly #secrets: DriverContext['secrets'] | undefined;
@@ -43,7 +63,8 @@ export class SecretManifests {
     this.#secrets = secrets;
   }
 
-  into(content: AddonContent): Promise<AddonContent> {
+  async into(frozen: AddonContent): Promise<AddonContent> {
+    const content = this.#secrets ? await withInlineSecrets(frozen, this.#secrets) : frozen;
     return this.#fill(content, content.secretManifests ?? [], (objects) => ({
       ...content,
       manifests: [...(content.manifests ?? []), ...objects].sort((a, b) => rankOf(a) - rankOf(b)),

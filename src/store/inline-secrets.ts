@@ -1,0 +1,67 @@
+import { type ChangeSpec, frozenAnnotation } from '../model/change.ts';
+import { digestOfJson, sameJson } from '../model/digest.ts';
+import type { InlineSecretSplitter, ManifestEntry } from '../model/inline-secret.ts';
+import type { Resource } from '../model/resource.ts';
+import type { RolloutSpec } from '../model/rollout.ts';
+import { lastAppliedAnnotation } from '../model/secret.ts';
+
+/** As much of an Addon's spec as moving its inline Secrets needs to know. */
+export interface AddonWithManifests extends ChangeSpec {
+  readonly manifests?: readonly ManifestEntry[];
+}
+
+type FrozenRevision = { fingerprint: string; content?: { manifests?: unknown } };
+
+/**
+ * Returns the resources of a whole state with the data of inline Secrets taken out of every Addon and revision.
+ * `splitter` collects the Secrets and the content to store with them. A resource without such data keeps its identity.
+ *
+ * A revision that matched its Addon gets the Addon's new fingerprint, so no new revision is opened. The objects that
+ * it delivers stay the same, so nothing is written to any cluster.
+ */
+export function moveInlineSecrets<Each extends Resource>(
+  resources: readonly Each[],
+  splitter: InlineSecretSplitter,
+  fingerprintOf: (spec: AddonWithManifests) => string,
+): Each[] {
+  const specs = new Map<Each, AddonWithManifests>();
+  const fingerprints = new Map<string, string>();
+  for (const addon of resources.filter(({ kind }) => kind === 'Addon')) {
+    const before = addon.spec as AddonWithManifests;
+    const after = { ...before, manifests: before.manifests?.map((entry) => splitter.splitEntry(entry)) };
+    if (sameJson(before, after)) continue;
+    specs.set(addon, after);
+    fingerprints.set(fingerprintOf(before), fingerprintOf(after));
+  }
+
+  const moveRevision = (digest: string | undefined): { content: string; fingerprint: string } | undefined => {
+    const frozen = digest && (splitter.readJson(digest) as FrozenRevision | undefined);
+    if (!frozen) return undefined;
+    const manifests = splitter.split(frozen.content?.manifests);
+    if (manifests === frozen.content?.manifests) return undefined;
+    const content = { ...frozen.content, manifests };
+    // An earlier revision's fingerprint is compared with nothing. It is replaced because it is a hash of the data.
+    const fingerprint = fingerprints.get(frozen.fingerprint) ?? digestOfJson(content);
+    return { content: splitter.replace(digest, { ...frozen, fingerprint, content }), fingerprint };
+  };
+
+  const moveRollout = (rollout: Each): Each => {
+    const spec = rollout.spec as RolloutSpec;
+    const moved = spec.change.startsWith('addon/') && moveRevision(spec.content);
+    return moved ? { ...rollout, spec: { ...spec, ...moved } } : rollout;
+  };
+
+  const moveAddon = (addon: Each): Each => {
+    const { [lastAppliedAnnotation]: _, ...kept } = addon.metadata.annotations ?? {};
+    const moved = moveRevision(kept[frozenAnnotation]);
+    if (!moved && !specs.has(addon)) return addon;
+    if (moved) kept[frozenAnnotation] = moved.content;
+    const annotations = Object.keys(kept).length > 0 ? kept : undefined;
+    return { ...addon, metadata: { ...addon.metadata, annotations }, spec: specs.get(addon) ?? addon.spec };
+  };
+
+  return resources.map((each) => {
+    if (each.kind === 'Rollout') return moveRollout(each);
+    return each.kind === 'Addon' ? moveAddon(each) : each;
+  });
+}
