@@ -84,7 +84,7 @@ module.exports = {
         pathNot: [
           pure,
           '^(node:)?(crypto|module|vm)$',
-          '^node_modules/(zod|yaml|@marcbachmann/cel-js|re2js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
+          '^node_modules/(zod|js-yaml|@marcbachmann/cel-js|re2js|fastest-levenshtein|safe-stable-stringify|temporal-polyfill|rrule-temporal)/',
         ],
         dependencyTypesNot: ['type-only', 'dynamic-import'],
       },

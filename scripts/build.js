@@ -25,7 +25,6 @@ const bundled = [
   'tar',
   'undici',
   'which',
-  'yaml',
   'zod',
 ];
 

@@ -1,26 +1,44 @@
 import { gzipSync } from 'node:zlib';
-import { parse } from 'yaml';
 import { z } from 'zod';
 import { canonicalJson, sameJson } from '../model/digest.ts';
+import { messageOf } from '../model/errors.ts';
+import { isMapping, mergeMappings } from '../model/merge.ts';
+import { isSopsFile } from '../model/sops.ts';
 import { type Bundle, bundleArchive } from '../system/bundle.ts';
 import { decodeText } from '../system/text.ts';
-import { kubernetesYaml, toYaml } from '../system/yaml.ts';
+import { parseAllYaml, type ReadOptions, toYaml } from '../system/yaml.ts';
 import type { ReleaseRecord } from './records.ts';
 
 const chartFile = z.looseObject({
   name: z.string().min(1),
   version: z.string().min(1),
-  appVersion: z.string().optional(),
+  appVersion: z
+    .string()
+    .nullish()
+    .transform((text) => text ?? undefined),
 });
 
 /** Every scalar is read as the text that was written, so that `version: 1.10` is not 1.1. */
 export function chartMetadata(chart: Bundle): z.infer<typeof chartFile> {
-  const parsed = chartFile.safeParse(parse(textOf(chart, 'Chart.yaml'), { schema: 'failsafe', prettyErrors: false }));
+  const parsed = chartFile.safeParse(documentsOf(chart, 'Chart.yaml', { unquoted: (text) => text })[0]);
   if (!parsed.success) throw new Error('its Chart.yaml needs a name and a version');
   return parsed.data;
 }
 
-const textOf = (chart: Bundle, path: string): string => decodeText(chart.get(path) ?? Buffer.alloc(0));
+function documentsOf(chart: Bundle, path: string, options?: ReadOptions): unknown[] {
+  try {
+    return parseAllYaml(decodeText(chart.get(path) ?? Buffer.alloc(0)), options);
+  } catch (error) {
+    throw new Error(`its ${path} is not valid YAML: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Returns the first file that SOPS has encrypted among those that helm would use as they are. */
+export async function encryptedFileOf(chart: Bundle): Promise<string | undefined> {
+  const isUsed = (path: string): boolean => /^(charts\/[^/]+\/)*(values\.yaml$|templates\/|crds\/)/.test(path);
+  const isEncrypted = (text: string): boolean => isSopsFile(text) && !text.includes('SopsSecret');
+  return [...(await unpacked(chart))].find(([path, bytes]) => isUsed(path) && isEncrypted(decodeText(bytes)))?.[0];
+}
 
 /** Whether the chart may have CRDs under crds/, its own or those of a packed dependency. */
 export async function hasDefinitions(chart: Bundle): Promise<boolean> {
@@ -65,7 +83,7 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): b
   const theirs = [...(recorded.templates ?? []), ...(recorded.files ?? [])].map((file) => [file.name, file.data ?? '']);
   const ours = [...chart].map(([path, bytes]) => [path, bytes.toString('base64')]);
   const comparable = (files: string[][]) => Object.fromEntries(files.filter(([path = '']) => !isListedApart(path)));
-  const defaults = parse(textOf(chart, 'values.yaml'), { ...kubernetesYaml, uniqueKeys: false }) ?? {};
+  const defaults = mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
   return (
     sameJson(
       [name, version, appVersion],

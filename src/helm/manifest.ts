@@ -1,16 +1,27 @@
-import { parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../kube/objects.ts';
-import { kubernetesYaml } from '../system/yaml.ts';
+import { messageOf } from '../model/errors.ts';
+import { parseAllYaml } from '../system/yaml.ts';
 import type { ReleaseRecord } from './records.ts';
 
 export type Manifested = KubeObject<{ ttlSecondsAfterFinished?: number }> & { apiVersion: string; kind: string };
 
-/** The objects in what helm rendered. Like helm, it tolerates a key that appears twice. */
+/** The objects in what helm rendered. Throws if any of it cannot be read, since a part would pass for the whole. */
 export function objectsIn(manifest: string): Manifested[] {
-  return parseAllDocuments(manifest, { ...kubernetesYaml, uniqueKeys: false })
-    .map((document) => document.toJS({ maxAliasCount: -1 }))
-    .flatMap((value) => (Array.isArray(value?.items) ? value.items : [value]))
-    .filter((value) => value?.apiVersion && value.kind && value.metadata?.name);
+  try {
+    return parseAllYaml(manifest).flatMap(itemsOf).filter(isManifested);
+  } catch (error) {
+    throw new Error(`cannot read the manifest that helm rendered: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function itemsOf(value: unknown): unknown[] {
+  const { items } = Object(value);
+  return Array.isArray(items) ? items.flatMap(itemsOf) : [value];
+}
+
+function isManifested(value: unknown): value is Manifested {
+  const { apiVersion, kind, metadata } = Object(value);
+  return Boolean(apiVersion && kind && metadata?.name);
 }
 
 export const isHook = ({ metadata }: Manifested): boolean => metadata.annotations?.['helm.sh/hook'] !== undefined;

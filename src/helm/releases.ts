@@ -3,6 +3,7 @@ import type { Catalog } from '../kube/catalog.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { applyDefinitions } from '../kube/crds.ts';
 import { type Bundle, writeBundle } from '../system/bundle.ts';
+import { toYaml } from '../system/yaml.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
 import { definitionsOnly } from './chart.ts';
 import { type Manifested, objectsAndHooksOf, objectsIn } from './manifest.ts';
@@ -136,13 +137,6 @@ export class Releases {
   }
 }
 
-/** helm reads JSON as YAML, which refuses some of the characters that JSON leaves bare, and takes others for line ends. */
-const valuesText = (values: object): string =>
-  JSON.stringify(values).replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-
 /** Writes the chart and its values out, and gives the arguments that name them. */
 async function layOut(
   { root, write }: Workspace,
@@ -154,7 +148,7 @@ async function layOut(
   return [
     ...renderFlags(options),
     `--namespace=${namespace}`,
-    `--values=${await write('values.json', valuesText(values))}`,
+    `--values=${await write('values.yaml', toYaml(values))}`,
     name,
     folder,
   ];

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { InvalidInput, messageOf } from '../model/errors.ts';
+import { isSopsFile, sopsAdvice } from '../model/sops.ts';
 import { formatPath, suggest } from '../model/wording.ts';
 import { decodeText } from '../system/text.ts';
 import { parseYaml } from '../system/yaml.ts';
@@ -150,6 +151,7 @@ const entriesOf = ({ clusters, users }: KubeconfigFile): Record<string, unknown>
 ];
 
 function parseKubeconfig(content: string, source: string): KubeconfigFile {
+  if (isSopsFile(content)) throw new InvalidInput(`${source} ${sopsAdvice}`);
   try {
     return kubeconfigFile.parse(parseYaml(content) ?? {});
   } catch (error) {

@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { parseYaml } from '../system/yaml.ts';
-import { readText } from './files.ts';
+import { parseAllYaml } from '../system/yaml.ts';
+import { plainCause, readText } from './files.ts';
 
 const markers = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const buildTimeoutMs = 60_000;
@@ -34,6 +34,14 @@ function locationsIn(value: unknown, field = ''): string[] {
   return Object.entries(value ?? {}).flatMap(([key, part]) => locationsIn(part, key));
 }
 
+async function locationsInFile(file: string): Promise<string[]> {
+  try {
+    return locationsIn(parseAllYaml(await readText(file)));
+  } catch (error) {
+    throw new Error(`${relative('.', file)}: ${plainCause(error)}`);
+  }
+}
+
 const isRemote = (location: string): boolean => /^(\w+:\/\/|git::|[-\w]+@[-\w.]+[:/]|github\.com[:/])/i.test(location);
 
 /** The files that a kustomization and its bases name. Throws on one that is remote. */
@@ -42,7 +50,7 @@ export async function kustomizeInputs(folder: string, found = new Set<string>())
   const file = marker && join(folder, marker);
   if (!file || found.has(file)) return found;
   found.add(file);
-  for (const location of locationsIn(parseYaml(await readText(file)))) {
+  for (const location of await locationsInFile(file)) {
     if (isRemote(location)) {
       const shown = location.replace(/\/\/[^/]*@/, '//');
       throw new Error(

@@ -14,6 +14,7 @@ import { ContentParts } from './content.ts';
 import { type Entry, parseFile, problemIn } from './documents.ts';
 import { type Inputs, listInputs } from './files.ts';
 import { Gathered } from './local-files.ts';
+import { roundedInline } from './manifests.ts';
 import { secretDocument, secretOf } from './secret.ts';
 import { userTypes } from './user-types.ts';
 
@@ -182,6 +183,7 @@ class Loader {
     written.spec ??= {};
     const { value, mistakes = [] } = check(known.schema, written, entry.spelling);
     for (const { path, message } of mistakes) this.#report(entry, path, message);
+    for (const { path, message } of roundedInline(entry)) this.#report(entry, path, message);
     const owner = [known.type.kind, String(Object(written.metadata).name)];
     const files = this.gathered.filesBeside(folder, owner, (at, message) =>
       this.#report(entry, ['spec', ...at], message),
@@ -218,10 +220,14 @@ function unknownKind(kind: unknown, known: string[]): string {
   return `unknown kind "${kind}"; ${suggest(kind, known)}`;
 }
 
+/** Numbers such as 1.30, which are not what they look like. */
 const numberFindings = (entry: Entry): Finding[] =>
-  entry.misleadingNumbers().map(({ line, written }) => ({
-    severity: 'Warning',
-    code: 'UnquotedVersion',
-    object: `${entry.file}:${line}`,
-    message: `YAML reads ${written} as the number ${Number(written)}. If it is a version, write "${written}".`,
-  }));
+  entry
+    .numbers()
+    .filter(({ written }) => /^\d+\.\d+0$/.test(written))
+    .map(({ path, written }) => ({
+      severity: 'Warning',
+      code: 'UnquotedVersion',
+      object: `${entry.file}:${entry.lineOf(path)}`,
+      message: `YAML reads ${written} as the number ${Number(written)}. If it is a version, write "${written}".`,
+    }));

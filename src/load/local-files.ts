@@ -6,6 +6,7 @@ import { formatProblem } from '../model/errors.ts';
 import { isMapping, type Mapping, mergeMappings } from '../model/merge.ts';
 import type { FieldPath } from '../model/resource.ts';
 import type { Secret, SecretKeyRef } from '../model/secret.ts';
+import { isSopsText, sopsAdvice } from '../model/sops.ts';
 import { bundleArchive, bundleFolder, encodeBundle, maxBundleBytes } from '../system/bundle.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { type Entry, parseEntries } from './documents.ts';
@@ -63,6 +64,7 @@ export class Gathered {
     const text = this.#env?.[variable];
     // A CI system gives a secret that it does not have as an empty variable.
     if (!text) throw new Error(`it is ${text === undefined ? 'not set' : 'empty'}`);
+    if (isSopsText(text)) throw new Error(`it ${sopsAdvice}`);
     const name = generatedName('env', ...owner, variable);
     this.secrets.set(name, { name, data: { [variable]: text } });
     return { name, key: variable };

@@ -1,8 +1,10 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
+import { roundedIntegers } from '../changes/addon/manifests/integers.ts';
 import type { LocalDocument } from '../changes/kind.ts';
 import { formatProblem } from '../model/errors.ts';
-import { parseEntries } from './documents.ts';
+import type { Mistake } from '../model/explain.ts';
+import { type Entry, parseEntries, problemIn } from './documents.ts';
 import { readText } from './files.ts';
 import { isKustomization, kustomize, kustomizeInputs } from './kustomize.ts';
 
@@ -62,6 +64,18 @@ export class ManifestReader {
   #take(source: string, text: string, placeOf: (line: number) => string): void {
     const { entries, problems } = parseEntries(source, text);
     if (problems[0]) throw new Error(formatProblem(problems[0]));
-    for (const { value, lineOf } of entries) this.documents.push({ value, placeOf: (path) => placeOf(lineOf(path)) });
+    for (const entry of entries) {
+      const [rounded] = roundedIntegers(entry.value, entry.numbers());
+      if (rounded) throw new Error(formatProblem(problemIn(entry, rounded)));
+      this.documents.push({ value: entry.value, placeOf: (path) => placeOf(entry.lineOf(path)) });
+    }
   }
 }
+
+/** The integers that would be rounded in the manifests that a resource has inline. */
+export const roundedInline = ({ value, numbers }: Entry): Mistake[] =>
+  numbers().flatMap((number) => {
+    const [, field, index = 0, source] = number.path;
+    if (field !== 'manifests' || source !== 'inline') return [];
+    return roundedIntegers(Object(value).spec.manifests[index].inline, [number]);
+  });

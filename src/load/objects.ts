@@ -1,20 +1,14 @@
 // Kubernetes objects in files, as kubectl prints them or as people write them.
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import type { z } from 'zod';
 import { InvalidInput } from '../model/errors.ts';
 import { isMapping, type Mapping } from '../model/merge.ts';
 import { formatPath } from '../model/wording.ts';
 import type { ObjectMeta } from '../scheduling/objects.ts';
-import { expansionGuard } from '../system/expansion.ts';
-import { separateJsonValues } from './documents.ts';
+import { parseAllYaml, YamlError } from '../system/yaml.ts';
 import { type InputFile, plainCause } from './files.ts';
 
 /** Close to the longest text that Node can hold. */
 const maxSnapshotBytes = 500 * 1024 * 1024;
-
-/** Timestamps stay text, and `<<` merges. */
-const merge = new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' });
-const schema = CORE_SCHEMA.extend({ implicit: [merge] });
 
 export interface Shape {
   readonly kind: string;
@@ -36,19 +30,12 @@ export function validated(object: Mapping, shape: Shape, file: InputFile): { met
   return data;
 }
 
-/** The parser that loads resources keeps a tree of every token, which a whole cluster would not fit in. */
 export async function documentsIn(file: InputFile): Promise<unknown[]> {
   try {
-    const text = separateJsonValues(await file.read(maxSnapshotBytes));
-    const documents = loadAll(text, undefined, { schema });
-    documents.forEach(expansionGuard(text));
-    return documents;
+    return parseAllYaml(await file.read(maxSnapshotBytes), { uniqueKeys: true });
   } catch (error) {
-    // The library's whole message quotes the text around a mistake, which may be a secret.
     const problem =
-      error instanceof YAMLException
-        ? { line: error.mark && error.mark.line + 1, message: error.reason }
-        : { message: plainCause(error) };
+      error instanceof YamlError ? { line: error.line, message: error.reason } : { message: plainCause(error) };
     throw new InvalidInput([{ file: file.name, ...problem }]);
   }
 }
@@ -69,12 +56,11 @@ export function objectsIn(value: unknown, file: InputFile, ofItems: Mapping = {}
 }
 
 /** To Kubernetes a field that is null is one that is not set. */
-function withoutNulls(value: unknown, seen = new Set<unknown>()): unknown {
-  if (typeof value !== 'object' || value === null || seen.has(value)) return value;
-  seen.add(value);
+function withoutNulls(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
   for (const [key, each] of Object.entries(value)) {
     if (each === null) Reflect.deleteProperty(value, key);
-    else withoutNulls(each, seen);
+    else withoutNulls(each);
   }
   return value;
 }

@@ -1,19 +1,27 @@
-import { type DocumentOptions, type ParseOptions, parse, type SchemaOptions, stringify, type Tags } from 'yaml';
+// YAML as helm and kubectl read it. test/unit/system/yaml-differential.test.ts holds it to both programs.
+import { YamlError } from './yaml/errors.ts';
+import { type ReadOptions, readYaml, type YamlDocument } from './yaml/read.ts';
 
-const withoutTimes = (tags: Tags): Tags =>
-  tags.filter((tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME'));
+export { YamlError } from './yaml/errors.ts';
+export { type ReadOptions, readYaml, type WrittenNumber, type YamlDocument } from './yaml/read.ts';
+export { integerIn, resolveScalar } from './yaml/scalars.ts';
+export { toYaml } from './yaml/write.ts';
 
-/** The dialect of kubectl and Helm: YAML 1.1 (`on`, `0755`, `<<`), in which dates and `22:00` stay strings. */
-export const kubernetesYaml: DocumentOptions & SchemaOptions & ParseOptions = {
-  version: '1.1',
-  customTags: withoutTimes,
-  // The library's own messages quote the text around a mistake, which may be a secret.
-  prettyErrors: false,
-  logLevel: 'error',
-};
+/** Throws the first mistake, as a YamlError. */
+export function* yamlDocuments(text: string, options?: ReadOptions): Generator<YamlDocument> {
+  for (const document of readYaml(text, options)) {
+    if (document instanceof YamlError) throw document;
+    yield document;
+  }
+}
 
-export const parseYaml = (text: string): unknown => parse(text, kubernetesYaml);
+/** The values of a text's documents, without the empty ones. Throws a YamlError. */
+export const parseAllYaml = (text: string, options?: ReadOptions): unknown[] =>
+  Array.from(yamlDocuments(text, options), ({ value }) => value);
 
-/** Quotes every string that any YAML 1.1 reader could take for something else. */
-export const toYaml = (value: unknown): string =>
-  stringify(value, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
+/** The value of a text's only document, or null if it has none. Throws a YamlError. */
+export function parseYaml(text: string, options?: ReadOptions): unknown {
+  const [first, second] = yamlDocuments(text, options);
+  if (second) throw new YamlError(second.lineOf([]), 'a second document starts here, and only one is expected');
+  return first ? first.value : null;
+}

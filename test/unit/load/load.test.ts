@@ -130,7 +130,7 @@ describe('a mistake is named with its line, its field and what would be right', 
       (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`)}]`,
     );
     expect(await problemsOf(['l0: &l0 [x]', ...levels].join('\n'))).toEqual([
-      expect.stringContaining('more than 20,000 times'),
+      expect.stringContaining('more than 2,000,000 values'),
     ]);
   });
 

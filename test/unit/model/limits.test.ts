@@ -21,7 +21,7 @@ describe('a file', () => {
     ['one level too deep', nested(201), 'more than 200 levels'],
     ['deeper than the stack', nested(10_000), 'more than 200 levels'],
     ['with an alias in itself', 'a: &a [*a]', 'an alias contains itself'],
-    ['with aliases of aliases', laughs, 'more than 20,000 times'],
+    ['with aliases of aliases', laughs, '2,000,000 values'],
     ['that repeats a long text', uses(1000, 'x'.repeat(100_000)), '64 MiB of text'],
     ['that repeats a long list', uses(1500, `[${times(1500, () => 1)}]`), '2,000,000 values'],
   ])('%s is refused', (_, text, cause) => {
@@ -29,7 +29,9 @@ describe('a file', () => {
   });
 
   test('of Kubernetes objects cannot grow through aliases either', async () => {
-    await expect(documentsIn({ name: 'a.yaml', read: async () => laughs })).rejects.toThrow('a.yaml: its aliases add');
+    await expect(documentsIn({ name: 'a.yaml', read: async () => laughs })).rejects.toThrow(
+      'a.yaml:1: its aliases add',
+    );
   });
 });
 

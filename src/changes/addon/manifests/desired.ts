@@ -2,6 +2,7 @@ import { digestOfJson } from '../../../model/digest.ts';
 import { InvalidInput, messageOf } from '../../../model/errors.ts';
 import { check } from '../../../model/explain.ts';
 import type { Labelled } from '../../../model/expression.ts';
+import { refuseEncrypted } from '../../../model/sops.ts';
 import { hasPlaceholders, mapStrings, substitute } from '../../../model/substitution.ts';
 import { formatPath } from '../../../model/wording.ts';
 import type { ContentStore } from '../../../store/contract.ts';
@@ -19,6 +20,7 @@ export async function freezeManifests({ manifests = [] }: AddonSpec, content: Co
   const objects: Manifest[] = [];
   for (const [index, { inline, stored }] of manifests.entries()) {
     try {
+      refuseEncrypted('inline', inline);
       if (inline) objects.push(inline);
       else if (stored) objects.push(...manifest.array().parse(JSON.parse(String(await content.get(stored.content)))));
     } catch (error) {

@@ -1,11 +1,12 @@
-import { parseAllDocuments } from 'yaml';
 import { joinInlineSecrets } from '../../../model/inline-secret.ts';
 import type { SecretKeyRef, StoredSecret } from '../../../model/secret.ts';
+import { refuseEncrypted } from '../../../model/sops.ts';
 import { mapStrings } from '../../../model/substitution.ts';
-import { kubernetesYaml } from '../../../system/yaml.ts';
+import { readYaml, YamlError } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
 import type { AddonSpec } from '../schema.ts';
 import type { AddonCase, AddonContent, AddonJob, Stake } from '../types.ts';
+import { roundedIntegers } from './integers.ts';
 import { rankOf } from './plan-order.ts';
 import { type Manifest, manifest } from './schema.ts';
 
@@ -15,14 +16,22 @@ export const sourceAnnotation = 'sluice.dev/from-secret';
 export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =>
   manifests.flatMap(({ secretRef }) => secretRef ?? []);
 
-/** Any message of the parser's could quote the secret. */
+function documentsIn(subject: string, text: string): unknown[] {
+  return [...readYaml(text, { uniqueKeys: true })].flatMap((document) => {
+    if (document instanceof YamlError) throw new Error(`${subject} is not valid YAML: ${document.message}`);
+    const { value, lineOf, numbers } = document;
+    refuseEncrypted(subject, value);
+    const [rounded] = roundedIntegers(value, numbers([]));
+    if (rounded) throw new Error(`${subject}: line ${lineOf(rounded.path)}: ${rounded.message}`);
+    const { kind, items } = Object(value);
+    return String(kind).endsWith('List') && Array.isArray(items) ? items : [value];
+  });
+}
+
 function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
-  const documents = parseAllDocuments(text, kubernetesYaml).flatMap((document): unknown[] => {
-    const value = document.errors.length > 0 ? false : document.toJS();
-    return value === null ? [] : String(value.kind).endsWith('List') && value.items ? value.items : [value];
-  });
+  const documents = documentsIn(`key "${key}" of Secret ${name}`, text);
   // A substitution that failed in a pipeline leaves the key empty, which must not prune the whole fleet.
   if (documents.length === 0) throw new Error(`key "${key}" of Secret ${name} holds no manifests`);
   return documents.map((document, index) => {

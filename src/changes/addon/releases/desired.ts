@@ -4,9 +4,10 @@ import { digestOfJson } from '../../../model/digest.ts';
 import type { Labelled } from '../../../model/expression.ts';
 import { isMapping, mergeMappings, nestedAt } from '../../../model/merge.ts';
 import { selects } from '../../../model/selector.ts';
+import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/sops.ts';
 import { substitute } from '../../../model/substitution.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
-import { parseYaml } from '../../../system/yaml.ts';
+import { readYaml, YamlError } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
 import type { Desired, FrozenChart, FrozenRelease } from '../types.ts';
 import type { Values, ValuesSource } from './schema.ts';
@@ -71,19 +72,23 @@ async function layerOf(
   const secret = await secrets.get(name);
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
-  const values = targetPath ? nestedAt(targetPath, text) : tryYaml(text);
-  if (!isMapping(values))
-    throw new Error(`key "${key}" of Secret ${name} is not a YAML mapping; to use it as one value, set targetPath`);
+  const subject = `key "${key}" of Secret ${name}`;
+  if (targetPath && isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);
+  const values = targetPath ? nestedAt(targetPath, text) : valuesIn(subject, text);
   return { values, version: secret.version, secrets: textsIn(values) };
 }
 
-/** The parser's message could quote the secret. */
-function tryYaml(text: string): unknown {
-  try {
-    return parseYaml(text);
-  } catch {
-    return undefined;
+function valuesIn(subject: string, text: string): Values {
+  const documents = [...readYaml(text, { uniqueKeys: true })];
+  const mistake = documents.find((each) => each instanceof YamlError);
+  const layers = documents.map((each) => (each instanceof YamlError ? undefined : each.value));
+  if (layers.length > 0 && layers.every(isMapping)) {
+    refuseEncrypted(subject, mergeMappings(layers));
+    return mergeMappings(layers);
   }
+  if (isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);
+  const cause = mistake ? ` (${mistake.message})` : '';
+  throw new Error(`${subject} is not a YAML mapping${cause}; to use it as one value, set targetPath`);
 }
 
 function textsIn(value: unknown): string[] {

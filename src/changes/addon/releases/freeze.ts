@@ -1,9 +1,10 @@
 import type { HelmBinary } from '../../../helm/binary.ts';
-import { chartMetadata, hasDefinitions, overflowsRecord } from '../../../helm/chart.ts';
+import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../../helm/chart.ts';
 import { pullChart } from '../../../helm/pull.ts';
 import { digestOf, sameJson } from '../../../model/digest.ts';
 import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/errors.ts';
 import { isA, type Stored } from '../../../model/resource.ts';
+import { refuseEncrypted, sopsAdvice } from '../../../model/sops.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
 import type { Tools } from '../../driver.ts';
 import { type AddonSpec, addonType } from '../schema.ts';
@@ -32,6 +33,7 @@ export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: Free
 }
 
 async function freezeRelease(spec: HelmChart, tools: FreezeTools): Promise<FrozenRelease> {
+  refuseEncrypted('', spec);
   const fetched = new Map<string | undefined, FrozenChart>();
   const chartAt = async (version: string | undefined): Promise<FrozenChart> => {
     const chart = fetched.get(version) ?? (await freezeChart({ ...spec, chartVersion: version }, tools));
@@ -61,6 +63,8 @@ async function freezeChart(spec: HelmChart, tools: FreezeTools): Promise<FrozenC
 
 async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
   const { name, version } = chartMetadata(bundle);
+  const encrypted = await encryptedFileOf(bundle);
+  if (encrypted) throw new Error(`${encrypted} of ${name}-${version} ${sopsAdvice}`);
   if (overflowsRecord(bundle)) {
     throw new Error(
       `${name}-${version} does not fit in the 1 MiB of a Helm release record; list what it does not need in .helmignore`,

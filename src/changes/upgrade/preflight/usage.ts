@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import semver from 'semver';
-import { objectsIn } from '../../../helm/manifest.ts';
+import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/records.ts';
 import { ApiError, type KubeClient } from '../../../kube/client.ts';
 import { type KubeObject, objectKey } from '../../../kube/objects.ts';
+import { messageOf } from '../../../model/errors.ts';
 import type { Finding } from '../../../model/reason.ts';
 import { minorOf } from '../../../model/version.ts';
 import { listNames } from '../../../model/wording.ts';
@@ -43,13 +44,23 @@ function excludes(range: string, version: string): boolean | undefined {
   return readable && plain ? !semver.satisfies(plain, readable) : undefined;
 }
 
+function objectsOf(release: string, manifest: string): Manifested[] {
+  try {
+    return objectsIn(manifest);
+  } catch (error) {
+    throw new Error(`release ${release}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
 export function releaseFindings(
   release: string,
   { chart: { metadata }, manifest = '' }: ReleaseRecord,
   leap: Leap,
 ): Finding[] {
   const object = `release ${release}`;
-  const doomed = objectsIn(manifest).filter(({ apiVersion, kind }) => isCrossed(removedIn(apiVersion, kind), leap));
+  const doomed = objectsOf(release, manifest).filter(({ apiVersion, kind }) =>
+    isCrossed(removedIn(apiVersion, kind), leap),
+  );
   const kinds = [...new Set(doomed.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
   const { kubeVersion, name, version } = metadata;
   const verdict = kubeVersion ? excludes(kubeVersion, leap.to) : false;

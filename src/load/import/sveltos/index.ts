@@ -62,6 +62,6 @@ function standingFor(place: Place, resource: Resource): Entry {
     value: JSON.parse(JSON.stringify(resource)),
     lineOf: (path) => lineOf(original(path)),
     spelling: () => undefined,
-    misleadingNumbers: () => [],
+    numbers: () => [],
   };
 }

@@ -1,6 +1,8 @@
-import { parseAllDocuments, Scalar, visit } from 'yaml';
 import { digestOf } from '../../../model/digest.ts';
-import { kubernetesYaml } from '../../../system/yaml.ts';
+import { messageOf } from '../../../model/errors.ts';
+import { refuseEncrypted } from '../../../model/sops.ts';
+import { mapStrings } from '../../../model/substitution.ts';
+import { parseAllYaml, resolveScalar } from '../../../system/yaml.ts';
 import { namespaceLabel } from './naming.ts';
 
 /** What an action prints: a text, or the value of a CEL expression. */
@@ -98,22 +100,31 @@ export function parseTemplated(written: string, { isTemplate }: { isTemplate: bo
   const filled = (value: string, isBare: boolean): string =>
     value
       .replaceAll('${{', () => '$${{')
-      .replaceAll(markers, (whole, dollars: string, index: string) => {
+      .replaceAll(markers, (_, dollars: string, index: string) => {
         const { cel, mayBeTyped } = Object(lookups[Number(index)]);
         // A dollar before a placeholder would make it the escape.
         if (dollars) return `\${{ "${dollars}" + ${cel} }}`;
-        return `\${{ ${isBare && mayBeTyped && whole === value ? `scalar(${cel})` : cel} }}`;
+        return `\${{ ${isBare && mayBeTyped ? `scalar(${cel})` : cel} }}`;
       });
-  return parseAllDocuments(text, { ...kubernetesYaml, uniqueKeys: false }).flatMap((document) => {
-    if (document.errors[0]) throw new Error(`is not valid YAML: ${document.errors[0].message}`);
-    visit(document, {
-      Scalar(role, node) {
-        if (typeof node.value !== 'string') return;
-        if (role !== 'key') node.value = filled(node.value, node.type === Scalar.PLAIN);
-        else if (node.value.includes(marker)) throw new Error('has a template in a key; only values can have one');
-      },
-    });
-    const value = document.toJS();
-    return value === null ? [] : [value];
+  // A marker that is a whole unquoted scalar gets a prefix, by which it is known afterwards.
+  const bare = `${marker}bare`;
+  const isMarker = new RegExp(`^${marker}\\d+x$`);
+  const documents = parsed(text, (scalar) => (isMarker.test(scalar) ? bare + scalar : resolveScalar(scalar)));
+  return documents.map((document) => {
+    refuseEncrypted('', document);
+    if (hasKeyWith(marker, document)) throw new Error('has a template in a key; only values can have one');
+    return mapStrings(document, (value) => filled(value.replace(bare, ''), value.startsWith(bare)));
   });
 }
+
+function parsed(text: string, unquoted: typeof resolveScalar): unknown[] {
+  try {
+    return parseAllYaml(text, { unquoted });
+  } catch (error) {
+    throw new Error(`is not valid YAML: ${messageOf(error)}`);
+  }
+}
+
+const hasKeyWith = (marker: string, value: unknown): boolean =>
+  value instanceof Object &&
+  Object.entries(value).some(([key, part]) => key.includes(marker) || hasKeyWith(marker, part));

@@ -1,0 +1,45 @@
+import type { YAMLException } from 'js-yaml';
+import { tooDeep } from './expand.ts';
+
+/** A mistake in a YAML text. It quotes nothing of the text, which may be a secret. */
+export class YamlError extends Error {
+  readonly line: number;
+  /** The message without the line. */
+  readonly reason: string;
+
+  constructor(line: number, reason: string) {
+    super(`line ${line}: ${reason}`);
+    this.line = line;
+    this.reason = reason;
+  }
+}
+
+/** Plainer words for js-yaml's reasons. Those about aliases and tags would also quote what may be a password. */
+const hints: [RegExp, string][] = [
+  [
+    /^duplicated mapping key/,
+    'this key appears twice in one mapping; if a new resource starts above it, put --- between the two',
+  ],
+  [/^nesting exceeded/, tooDeep],
+  [/^tab characters/, 'YAML cannot be indented with tabs; use spaces'],
+  [
+    /^unidentified alias/,
+    'a value that starts with * is an alias, and this one has no anchor before it; if it is text, put it in quotes',
+  ],
+  [/\btag\b/, 'a value that starts with ! has a tag, and this one is not valid; if it is text, put it in quotes'],
+];
+
+/** `text` is what js-yaml was given, and `firstLine` is where that starts in its file. */
+export function yamlErrorOf({ reason, mark }: YAMLException, text: string, firstLine: number): YamlError {
+  const before = text.slice(0, mark.position).split('\n');
+  const line = firstLine + mark.line;
+  // A non-breaking space is often noticed only on the line after it.
+  const lines = [before.at(-2) ?? '', `${before.at(-1)}${text.slice(mark.position).split('\n', 1)[0]}`];
+  const pasted = lines.findLastIndex((each) => each.includes('\u00A0'));
+  if (pasted >= 0)
+    return new YamlError(
+      line - 1 + pasted,
+      'this line has a non-breaking space, as pasted text often does; type a plain one',
+    );
+  return new YamlError(line, hints.find(([pattern]) => pattern.test(reason))?.[1] ?? reason);
+}

@@ -1,0 +1,11 @@
+import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
+import { resolveScalar } from './scalars.ts';
+
+/** js-yaml quotes a string that any type of its schema could read. This one adds what only helm and kubectl would. */
+const schema = DEFAULT_SCHEMA.extend({
+  implicit: [new Type('unquoted', { kind: 'scalar', resolve: (text: string) => resolveScalar(text) !== text })],
+});
+
+/** Writes the JSON form of a value so that helm, kubectl and Sluice all read that JSON back. */
+export const toYaml = (value: unknown): string =>
+  dump(JSON.parse(JSON.stringify(value) ?? 'null'), { schema, lineWidth: -1, quotingType: '"', noRefs: true });
