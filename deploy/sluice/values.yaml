@@ -14,7 +14,9 @@ kubeconfigSecret: ""
 
 api:
   hosts: [] # the DNS names under which it is reached, beside those of its Service
-  tlsSecret: "" # of type kubernetes.io/tls; without it, put a proxy with TLS in front
+  # Of type kubernetes.io/tls. Without it Sluice issues its own certificate, whose authority is in the ConfigMap sluice-ca.
+  tlsSecret: ""
+  plainHTTP: false # no TLS; only where a mesh or the network encrypts the traffic to the pods
   oidc:
     issuer: ""
     clientId: ""
@@ -30,7 +32,7 @@ monitoring: # for the Prometheus Operator
   serviceMonitor: false
   prometheusRule: false # holds alerts.yaml
   labels: {} # by which your Prometheus selects the two
-  tlsConfig: {} # of the ServiceMonitor, with api.tlsSecret
+  tlsConfig: {} # of the ServiceMonitor; by default it trusts the ConfigMap sluice-ca, unless api.tlsSecret is set
 
 serviceAccount:
   annotations: {}

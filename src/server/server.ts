@@ -1,14 +1,10 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
 import type { Role } from '../operations/serve.ts';
+import type { KeyPair } from './tls.ts';
 
 export interface Address {
   readonly host: string;
   readonly port: number;
-}
-
-export interface Tls {
-  readonly cert: Buffer;
-  readonly key: Buffer;
 }
 
 export interface Standing {
@@ -18,7 +14,7 @@ export interface Standing {
 }
 
 /** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
-export function buildServer(log: FastifyBaseLogger, standing: () => Standing, tls?: Tls): FastifyInstance {
+export function buildServer(log: FastifyBaseLogger, standing: () => Standing, tls?: KeyPair): FastifyInstance {
   const server = fastify({
     https: tls ?? null,
     loggerInstance: log.child({}, { level: 'warn' }),

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { formatProblem } from '../model/errors.ts';
 import { admissionProblems, submission } from '../operations/admission.ts';
 import type { Runtime } from '../operations/runtime.ts';
-import { delay } from '../system/delay.ts';
-import type { WebhookCertificate } from './certificate.ts';
 import type { Address } from './server.ts';
+import { type CertificateSource, keepCertificateCurrent } from './tls.ts';
 
 const admissionReview = z.object({
   request: z.object({ uid: z.string(), object: submission, oldObject: submission.nullish() }),
@@ -13,7 +12,6 @@ const admissionReview = z.object({
 
 /** A review holds the old and the new object, and an API server takes up to 3 MiB for each. */
 const bodyLimit = 7 * 1024 * 1024;
-const refreshMs = 10_000;
 
 export interface Webhook {
   readonly url: string;
@@ -23,7 +21,7 @@ export interface Webhook {
 /** Answers the hub's admission reviews, and keeps its certificate current until it is closed. */
 export async function startWebhook(
   runtime: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
-  { address, certificate, log }: { address: Address; certificate: WebhookCertificate; log: FastifyBaseLogger },
+  { address, certificate, log }: { address: Address; certificate: CertificateSource; log: FastifyBaseLogger },
 ): Promise<Webhook> {
   const https = await certificate.refresh();
   const webhook = fastify({ https, bodyLimit, loggerInstance: log.child({}, { level: 'warn' }) });
@@ -38,17 +36,7 @@ export async function startWebhook(
   const url = await webhook.listen(address);
 
   const closing = new AbortController();
-  const keepCurrent = async (): Promise<void> => {
-    for (;;) {
-      await delay(runtime.clock, refreshMs, closing.signal);
-      if (closing.signal.aborted) return;
-      await certificate
-        .refresh()
-        .then((identity) => webhook.server.setSecureContext(identity))
-        .catch((err) => closing.signal.aborted || log.warn({ err }, 'cannot refresh the certificate of the webhook'));
-    }
-  };
-  void keepCurrent();
+  void keepCertificateCurrent(webhook, certificate, { clock: runtime.clock, signal: closing.signal });
   return {
     url,
     close() {

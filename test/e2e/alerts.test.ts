@@ -93,4 +93,26 @@ test('the chart gives the Prometheus Operator those rules, and a monitor of its 
   expect(PrometheusRule).toMatchObject({ metadata: { labels: { release: 'prom' } }, spec: shipped });
   expect(Service.metadata.labels).toMatchObject(ServiceMonitor.spec.selector.matchLabels);
   expect(Service.spec.ports.map(({ name }) => name)).toContain(ServiceMonitor.spec.endpoints[0].port);
+  expect(ServiceMonitor.spec.endpoints[0]).toMatchObject({
+    scheme: 'https',
+    tlsConfig: { serverName: 'sluice.default.svc', ca: { configMap: { name: 'sluice-ca' } } },
+  });
+});
+
+test.for([
+  ['replicas=2', '--tls-self-signed', 'https', 443],
+  ['api.tlsSecret=mine', '--tls-cert-file=/etc/sluice-tls/tls.crt', 'https', 443],
+  ['api.plainHTTP=true', '--plain-http', 'http', 80],
+])('with %s, the pods, their probes and the Service agree on the scheme', async ([value, flag, scheme, port]) => {
+  const { stdout } = await execa(sandbox.helm4, ['template', 'sluice', 'deploy/sluice', '--set', value]);
+  const objects = Object.fromEntries(parseAllDocuments(stdout).map((each) => [each.get('kind'), each.toJS()]));
+  const [{ args, ports, livenessProbe }] = objects.Deployment.spec.template.spec.containers;
+  const webhookPort = objects.ValidatingWebhookConfiguration.webhooks[0].clientConfig.service.port;
+  expect(args.filter((each) => /^--(tls-(cert|self)|plain)/.test(each))).toEqual([flag]);
+  expect(livenessProbe.httpGet).toMatchObject({ port: scheme, scheme: scheme.toUpperCase() });
+  expect(ports.map(({ name }) => name)).toEqual([scheme, 'webhook']);
+  expect(objects.Service.spec.ports).toMatchObject([
+    { port, targetPort: scheme },
+    { port: webhookPort, targetPort: 'webhook' },
+  ]);
 });

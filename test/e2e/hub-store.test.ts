@@ -7,8 +7,9 @@ import { changeKinds } from '../../src/changes/index.ts';
 import { digestOf } from '../../src/model/digest.ts';
 import { fleetType } from '../../src/model/fleet.ts';
 import { rolloutType } from '../../src/model/rollout.ts';
-import { WebhookCertificate } from '../../src/server/certificate.ts';
+import { ApiCertificate } from '../../src/server/api-certificate.ts';
 import { startWebhook } from '../../src/server/webhook.ts';
+import { WebhookCertificate } from '../../src/server/webhook-certificate.ts';
 import { AlreadyDriven, MissingContent } from '../../src/store/contract.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { systemClock } from '../../src/system/clock.ts';
@@ -207,4 +208,31 @@ test('replicas share one certificate and renew it without a moment in which the 
     await webhook.close();
     expect(stderr).toBe('');
   }
+});
+
+test("replicas renew the API's certificate under one authority, which no resource can read", async () => {
+  const day = 86_400_000;
+  let now = Date.now();
+  const store = await hub.store({ access: hub.account });
+  const replicas = [0, 1].map(() => new ApiCertificate(store, ['sluice.example.com'], { now: () => now }));
+  const refreshAll = async () =>
+    (await Promise.all(replicas.map((each) => each.refresh()))).map(({ cert }) => new X509Certificate(cert));
+  const authority = async () => new X509Certificate((await hub.json('get', 'configmap/sluice-ca')).data['ca.crt']);
+  const first = await refreshAll();
+  const trusted = await authority();
+  expect(await store.secrets.get('sluice-ca')).toBeUndefined();
+  now += 59 * day;
+  expect((await refreshAll()).map(String)).toEqual(first.map(String));
+  now += 2 * day;
+  const renewed = await refreshAll();
+  for (const each of renewed) expect(Date.parse(each.validTo) - now).toBeGreaterThan(89 * day);
+  for (const each of [...first, ...renewed])
+    expect([each.verify(trusted.publicKey), each.checkHost('sluice.example.com')]).toEqual([
+      true,
+      'sluice.example.com',
+    ]);
+
+  await hub.kubectl(['delete', 'secret/sluice-ca']);
+  for (const each of await refreshAll())
+    expect([each.verify(trusted.publicKey), each.verify((await authority()).publicKey)]).toEqual([false, true]);
 });

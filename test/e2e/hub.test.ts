@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { execa } from 'execa';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
 import { digestOf } from '../../src/model/digest.ts';
@@ -349,6 +350,30 @@ test('the chart starts two pods that the restricted Pod Security Standard admits
   await hub.kubectl(['rollout', 'status', 'deployment/sluice', '--timeout=120s']);
   const { items } = await hub.json('get', 'pods');
   expect(items.map(({ spec }) => spec.containers[0].securityContext.readOnlyRootFilesystem)).toEqual([true, true]);
+});
+
+test("with the chart's own arguments the API is served over TLS alone, which the published authority vouches for", async () => {
+  const space = fleetWorkspace();
+  const [{ args, readinessProbe }] = (await hub.json('get', 'deployment/sluice')).spec.template.spec.containers;
+  const chartFlags = args.filter((each) => /^--(?!listen|webhook-listen)/.test(each));
+  const { url } = await replica(space, chartFlags);
+  const { port, protocol } = new URL(url);
+  expect([protocol, readinessProbe.httpGet.scheme]).toEqual(['https:', 'HTTPS']);
+  await expect(fetch(`http://127.0.0.1:${port}/healthz`)).rejects.toThrow('fetch failed');
+
+  const ca = space.write('ca.crt', (await hub.json('get', 'configmap/sluice-ca')).data['ca.crt']);
+  const { stdout: token } = await hub.kubectl(['create', 'token', 'sluice-operator']);
+  const env = { SLUICE_SERVER: url, SLUICE_STATE: '', SLUICE_TOKEN: token };
+  expect((await space.sluice('status', { env })).stderr).toContain('certificate');
+  await space.expecting(0, 'status', { env: { ...env, NODE_EXTRA_CA_CERTS: ca } });
+  // kubectl verifies as Prometheus and other Go programs do.
+  const asService = [
+    `--server=${url}`,
+    `--certificate-authority=${ca}`,
+    `--tls-server-name=sluice.${hubNamespace}.svc`,
+  ];
+  const asking = ['--kubeconfig=/dev/null', ...asService, `--token=${token}`, 'get', '--raw=/api/v1/me'];
+  expect(JSON.parse((await execa(sandbox.kubectl, asking)).stdout).role).toBe('operator');
 });
 
 test("the API takes the hub's own tokens, gives roles by its RBAC, and writes with the chart's account", async () => {

@@ -11,3 +11,9 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- define "sluice.subjects" -}}
 - { kind: ServiceAccount, name: sluice, namespace: {{ .Release.Namespace | quote }} }
 {{- end }}
+
+{{/* The API's scheme, which also names its port. */}}
+{{- define "sluice.scheme" -}}
+{{- if and .Values.api.plainHTTP .Values.api.tlsSecret }}{{ fail "set api.plainHTTP or api.tlsSecret, not both" }}{{ end }}
+{{- if .Values.api.plainHTTP }}http{{ else }}https{{ end }}
+{{- end }}

@@ -1,4 +1,4 @@
-{{- $scheme := .Values.api.tlsSecret | empty | ternary "HTTP" "HTTPS" }}
+{{- $scheme := include "sluice.scheme" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -45,6 +45,10 @@ spec:
             {{- if .Values.api.tlsSecret }}
             - --tls-cert-file=/etc/sluice-tls/tls.crt
             - --tls-key-file=/etc/sluice-tls/tls.key
+            {{- else if .Values.api.plainHTTP }}
+            - --plain-http
+            {{- else }}
+            - --tls-self-signed
             {{- end }}
             {{- with .Values.api.oidc }}
             {{- if .issuer }}
@@ -69,17 +73,17 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - { name: http, containerPort: 8080 }
+            - { name: {{ $scheme }}, containerPort: 8080 }
             - { name: webhook, containerPort: 9443 }
           startupProbe:
-            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            httpGet: { path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
+            httpGet: { path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: { path: /readyz, port: http, scheme: {{ $scheme }} }
+            httpGet: { path: /readyz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:

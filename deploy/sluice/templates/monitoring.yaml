@@ -10,10 +10,14 @@ spec:
   selector:
     matchLabels: {{- include "sluice.selector" . | nindent 6 }}
   endpoints:
-    - port: http
-      scheme: {{ if .Values.api.tlsSecret }}https{{ else }}http{{ end }}
-      {{- with .Values.monitoring.tlsConfig }}
-      tlsConfig: {{- toYaml . | nindent 8 }}
+    - port: {{ include "sluice.scheme" . }}
+      scheme: {{ include "sluice.scheme" . }}
+      {{- if .Values.monitoring.tlsConfig }}
+      tlsConfig: {{- toYaml .Values.monitoring.tlsConfig | nindent 8 }}
+      {{- else if not (or .Values.api.plainHTTP .Values.api.tlsSecret) }}
+      tlsConfig:
+        serverName: sluice.{{ .Release.Namespace }}.svc
+        ca: { configMap: { name: sluice-ca, key: ca.crt } }
       {{- end }}
 {{- end }}
 {{- if .Values.monitoring.prometheusRule }}

@@ -49,12 +49,12 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "sluice.labels" . | nindent 4 }}
 rules:
-  # It writes the webhook's certificate, and the credentials of clusters, whose names it cannot know.
+  # It writes its own certificates, and the credentials of clusters, whose names it cannot know.
   # It deletes the data of inline Secrets that no revision has any more.
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch, delete] }
   # RBAC cannot narrow "create" to a name.
   - { apiGroups: [""], resources: [configmaps], verbs: [create] }
-  - { apiGroups: [""], resources: [configmaps], resourceNames: [sluice-format], verbs: [get, patch] }
+  - { apiGroups: [""], resources: [configmaps], resourceNames: [sluice-format, sluice-ca], verbs: [get, patch] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [sluice], verbs: [get, patch] }
 ---

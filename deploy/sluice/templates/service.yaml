@@ -7,5 +7,9 @@ metadata:
 spec:
   selector: {{- include "sluice.selector" . | nindent 4 }}
   ports:
+    {{- if eq (include "sluice.scheme" .) "https" }}
+    - { name: https, port: 443, targetPort: https, appProtocol: https }
+    {{- else }}
     - { name: http, port: 80, targetPort: http }
-    - { name: webhook, port: 443, targetPort: webhook }
+    {{- end }}
+    - { name: webhook, port: 9443, targetPort: webhook }

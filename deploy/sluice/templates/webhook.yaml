@@ -13,7 +13,7 @@ webhooks:
       {{- if .Values.webhook.url }}
       url: {{ .Values.webhook.url | quote }}
       {{- else }}
-      service: { name: sluice, namespace: {{ .Release.Namespace | quote }}, port: 443, path: /validate }
+      service: { name: sluice, namespace: {{ .Release.Namespace | quote }}, port: 9443, path: /validate }
       {{- end }}
     # Neither deletions nor status, so those never wait for a replica.
     rules:

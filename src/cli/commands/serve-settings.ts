@@ -1,17 +1,22 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { plainCause } from '../../load/files.ts';
 import { role } from '../../model/access.ts';
 import { InvalidInput } from '../../model/errors.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { Oidc } from '../../server/identity/identities.ts';
-import type { Tls } from '../../server/server.ts';
-import { isPrivateChannel } from '../../system/channel.ts';
+import type { Address } from '../../server/server.ts';
+import type { CertificateSource } from '../../server/tls.ts';
+import { isLoopback, isPrivateChannel } from '../../system/channel.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];
   readonly tlsCertFile?: string;
   readonly tlsKeyFile?: string;
+  readonly tlsSelfSigned?: boolean;
+  readonly plainHttp?: boolean;
   readonly oidcIssuer?: string;
   readonly oidcClientId?: string;
   readonly oidcRole?: readonly string[];
@@ -28,16 +33,36 @@ export const hostsOf = ({ allowHost = [] }: ApiFlags): string[] =>
     );
   });
 
-export async function tlsOf({ tlsCertFile, tlsKeyFile }: ApiFlags): Promise<Tls | undefined> {
+/** Refuses flags that contradict each other, and plain HTTP on a network unless it was asked for. */
+export function checkTransport({ tlsCertFile, tlsSelfSigned, plainHttp }: ApiFlags, { host }: Address): void {
+  const chosen = [tlsCertFile, tlsSelfSigned, plainHttp].filter(Boolean);
+  if (chosen.length > 1) throw new InvalidInput('give only one of --tls-cert-file, --tls-self-signed and --plain-http');
+  const url = URL.parse(`http://${isIPv6(host) ? `[${host}]` : host}`);
+  if (chosen.length > 0 || (url && isLoopback(url))) return;
+  throw new InvalidInput(
+    `on ${host}, bearer tokens would cross the network unencrypted; add --tls-cert-file and --tls-key-file, --tls-self-signed in a hub, or --plain-http if a proxy or a mesh encrypts the traffic`,
+  );
+}
+
+export function certificateFilesOf({ tlsCertFile, tlsKeyFile }: ApiFlags): CertificateSource | undefined {
   if (!tlsCertFile && !tlsKeyFile) return undefined;
   if (!tlsCertFile || !tlsKeyFile) throw new InvalidInput('--tls-cert-file and --tls-key-file go together');
-  try {
-    const tls = { cert: await readFile(tlsCertFile), key: await readFile(tlsKeyFile) };
-    createSecureContext(tls);
-    return tls;
-  } catch (error) {
-    throw new InvalidInput(`cannot use ${tlsCertFile} and ${tlsKeyFile} as certificate and key: ${plainCause(error)}`);
-  }
+  return {
+    async refresh() {
+      try {
+        const pair = { cert: await readFile(tlsCertFile, 'utf8'), key: await readFile(tlsKeyFile, 'utf8') };
+        // createSecureContext lets an empty file pass, and a key of another type than the certificate's.
+        if (!new X509Certificate(pair.cert).checkPrivateKey(createPrivateKey(pair.key)))
+          throw new Error("the key is not the certificate's");
+        createSecureContext(pair);
+        return pair;
+      } catch (error) {
+        throw new InvalidInput(
+          `cannot use ${tlsCertFile} and ${tlsKeyFile} as certificate and key: ${plainCause(error)}`,
+        );
+      }
+    },
+  };
 }
 
 /** The name of a group may have "=" in it, as those of LDAP do. */

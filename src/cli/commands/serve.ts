@@ -7,17 +7,19 @@ import type { Runtime } from '../../operations/runtime.ts';
 import { serve as keepDriving, type Role } from '../../operations/serve.ts';
 import { inOwnProcess } from '../../server/api/apart.ts';
 import { serveApi } from '../../server/api/api.ts';
-import { WebhookCertificate } from '../../server/certificate.ts';
+import { ApiCertificate } from '../../server/api-certificate.ts';
 import { serveDashboard } from '../../server/dashboard.ts';
 import { writeFirstToken } from '../../server/identity/generated.ts';
 import { serveMetrics } from '../../server/metrics.ts';
 import { type Address, buildServer } from '../../server/server.ts';
+import { type CertificateSource, keepCertificateCurrent } from '../../server/tls.ts';
 import { startWebhook, type Webhook } from '../../server/webhook.ts';
+import { WebhookCertificate } from '../../server/webhook-certificate.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
 import { type Handler, hubOf, stateDirectoryOf } from '../invocation.ts';
 import { withRuntime } from '../runtime.ts';
-import { type ApiFlags, hostsOf, oidcOf, tlsOf } from './serve-settings.ts';
+import { type ApiFlags, certificateFilesOf, checkTransport, hostsOf, oidcOf } from './serve-settings.ts';
 
 interface Options extends ApiFlags {
   readonly hub?: string;
@@ -34,8 +36,10 @@ export const serve: Handler<Options> = async (invocation) => {
   const leaseMs = duration.safeParse(options.leaseDuration).success ? parseDuration(options.leaseDuration) : 0;
   if (leaseMs < 3000 || leaseMs > 3_600_000) throw new InvalidInput('--lease-duration must be from 3s to 1h');
   if (options.webhookListen && !hubOf(invocation)) throw new InvalidInput('--webhook-listen needs --hub');
+  if (options.tlsSelfSigned && !hubOf(invocation)) throw new InvalidInput('--tls-self-signed needs --hub');
   // A mistake in these must show before any state is made.
-  await Promise.all([hostsOf(options), oidcOf(options), tlsOf(options)]);
+  await Promise.all([hostsOf(options), oidcOf(options), certificateFilesOf(options)?.refresh()]);
+  checkTransport(options, options.listen);
   const hub = hubOf(invocation);
   const log = pino(
     {
@@ -68,7 +72,8 @@ export async function serveWith(
   let role: Role | undefined;
   let hasStarted = false;
   const standing = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
-  const server = buildServer(log, standing, await tlsOf(options));
+  const certificate = certificateOf(runtime, options);
+  const server = buildServer(log, standing, await certificate?.refresh());
   let webhook: Webhook | undefined;
   const closing = new AbortController();
   const signal = AbortSignal.any([runtime.signal, closing.signal]);
@@ -86,6 +91,7 @@ export async function serveWith(
     serveMetrics(server, live, () => role === 'leader');
     serveDashboard(server, { issuer: options.oidcIssuer });
     const url = await server.listen(options.listen);
+    if (certificate) void keepCertificateCurrent(server, certificate, { clock: runtime.clock, signal });
     webhook = await webhookOf(runtime, options.webhookListen, log);
     hasStarted = true;
     log.info({ url, webhook: webhook?.url, version: packageVersion }, 'listening');
@@ -104,6 +110,12 @@ export async function serveWith(
     closing.abort();
     await Promise.all([server.close(), webhook?.close()]);
   }
+}
+
+function certificateOf({ store, clock }: Runtime, flags: ApiFlags): CertificateSource | undefined {
+  return flags.tlsSelfSigned && store instanceof KubernetesStore
+    ? new ApiCertificate(store, hostsOf(flags), clock)
+    : certificateFilesOf(flags);
 }
 
 async function webhookOf(runtime: Runtime, address: Address | undefined, log: Logger): Promise<Webhook | undefined> {

@@ -24,8 +24,10 @@ export function defineHub(define: Define): void {
         .default(address('127.0.0.1:8080'), '127.0.0.1:8080'),
     )
     .option('--allow-host <name>', 'a DNS name under which the API is reached; repeats', collect)
-    .option('--tls-cert-file <file>', 'serve https with this certificate, in PEM')
+    .option('--tls-cert-file <file>', 'serve https with this certificate, in PEM; a renewed one is picked up')
     .option('--tls-key-file <file>', 'its key')
+    .option('--tls-self-signed', "in a hub, serve https with a certificate from Sluice's own authority")
+    .option('--plain-http', 'serve without TLS beyond loopback, behind a proxy or in a mesh that encrypts')
     .option('--oidc-issuer <url>', 'take the ID tokens of this OIDC provider')
     .option('--oidc-client-id <id>', 'the client that they must be issued to')
     .option('--oidc-role <group=role>', 'viewer, member:FLEET or operator for a group; repeats', collect)

@@ -4,6 +4,7 @@ import { type Caller, type Grant, joinGrants } from '../../model/access.ts';
 import { Forbidden, messageOf, Unreachable } from '../../model/errors.ts';
 import { isPrivateChannel } from '../../system/channel.ts';
 import type { Clock } from '../../system/clock.ts';
+import { HttpError } from '../api/errors.ts';
 import type { Authenticator } from './identity.ts';
 
 export interface OidcSettings {
@@ -43,9 +44,14 @@ export class OidcTokens implements Authenticator {
     const claims = await this.#verified(token);
     const name = claims?.[usernameClaim];
     if (!claims || typeof name !== 'string') return undefined;
-    // At some providers anyone can claim any address.
-    if ([usernameClaim, groupsClaim].includes('email') && String(claims.email_verified ?? true) !== 'true')
-      return undefined;
+    // At some providers anyone can claim any address. Amazon Cognito sends this claim as a string.
+    const isVerified = claims.email_verified === true || claims.email_verified === 'true';
+    if ([usernameClaim, groupsClaim].includes('email') && !isVerified) {
+      throw new HttpError(
+        'Unauthenticated',
+        'the token does not have email_verified: true; verify the address, or have the server go by another claim than email',
+      );
+    }
     const groups = [claims[groupsClaim]].flat();
     const grant = joinGrants(grants.filter(({ group }) => groups.includes(group)));
     if (!grant) throw new Forbidden(`${name} has no role: no --oidc-role names anything in the claim "${groupsClaim}"`);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { generateKeyPair, UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
-import { hostsOf, oidcOf, tlsOf } from '../../../src/cli/commands/serve-settings.ts';
+import { certificateFilesOf, hostsOf, oidcOf } from '../../../src/cli/commands/serve-settings.ts';
 import { createToken, listTokens, revokeToken } from '../../../src/operations/tokens.ts';
 import { limits } from '../../../src/server/api/limits.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
@@ -73,17 +73,31 @@ test('groups add up to a role, and a token that is not exactly right has none', 
   expect((await me(valid)).status).toBe(401);
 });
 
-test('an outage of the provider is told from a bad token and passes, and an address counts only if verified', async () => {
+test('an outage of the provider is told from a bad token and passes', async () => {
   const { provider, me, tokens } = await withOidc({ oidcUsernameClaim: 'email' });
-  const claims = { email: 'ana@example.com', groups: ['staff'] };
+  const claims = { email: 'ana@example.com', email_verified: true, groups: ['staff'] };
   const token = await provider.sign(claims);
   provider.isDown = true;
   expect(await me(token)).toMatchObject({ status: 503, message: expect.stringContaining(provider.issuer) });
   expect((await me(tokens.viewer)).status).toBe(200);
   provider.isDown = false;
   expect((await me(token)).actor).toBe('oidc:ana@example.com');
-  expect((await me(await provider.sign({ ...claims, email_verified: false }))).status).toBe(401);
 });
+
+test.for(['oidcUsernameClaim', 'oidcGroupsClaim'])(
+  '%s email needs an address that is said to be verified',
+  async (flag) => {
+    const { provider, me } = await withOidc({
+      [flag]: 'email',
+      oidcRole: ['ana@example.com=operator', 'staff=viewer'],
+    });
+    const claims = { sub: 'ana', email: 'ana@example.com', groups: ['staff'] };
+    const meWith = async (verified) => me(await provider.sign({ ...claims, email_verified: verified }));
+    for (const verified of [true, 'true']) expect((await meWith(verified)).status).toBe(200);
+    for (const verified of [undefined, null, false, 'false', 1, ['true']])
+      expect(await meWith(verified)).toMatchObject({ status: 401, message: expect.stringContaining('email_verified') });
+  },
+);
 
 test('settings that would not do what they seem to are refused', async () => {
   const oidc = { oidcIssuer: 'https://idp.example', oidcClientId: 'sluice', oidcRole: ['staff=viewer'] };
@@ -92,8 +106,9 @@ test('settings that would not do what they seem to are refused', async () => {
   for (const role of ['staff=member', 'staff=operator:retail', 'staff=admin', 'viewer'])
     expect(() => oidcOf({ ...oidc, oidcRole: [role] })).toThrow('GROUP=member:FLEET');
   expect(() => hostsOf({ allowHost: ['https://sluice.example'] })).toThrow('without scheme or port');
-  await expect(tlsOf({ tlsCertFile: 'package.json' })).rejects.toThrow('go together');
-  await expect(tlsOf({ tlsCertFile: 'package.json', tlsKeyFile: 'package.json' })).rejects.toThrow('cannot use');
+  expect(() => certificateFilesOf({ tlsCertFile: 'package.json' })).toThrow('go together');
+  const files = certificateFilesOf({ tlsCertFile: 'package.json', tlsKeyFile: 'package.json' });
+  await expect(files.refresh()).rejects.toThrow('cannot use');
 });
 
 test('a generated token is kept only as its hash, and ends when it is revoked or its time is up', async () => {

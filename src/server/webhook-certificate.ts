@@ -8,6 +8,7 @@ import { Collection } from '../store/kubernetes/collection.ts';
 import { certificateSecretType, decodeData, encodeData, type KubeSecret } from '../store/kubernetes/secrets.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import type { Clock } from '../system/clock.ts';
+import type { CertificateSource, KeyPair } from './tls.ts';
 
 interface ClientConfig {
   url?: string;
@@ -15,11 +16,6 @@ interface ClientConfig {
   caBundle?: string;
 }
 type Configuration = KubeObject & { webhooks?: { clientConfig: ClientConfig }[] };
-
-export interface Identity {
-  readonly cert: string;
-  readonly key: string;
-}
 
 const configurations = { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'validatingwebhookconfigurations' };
 const configurationName = 'sluice';
@@ -33,11 +29,11 @@ const renewalMs = 90 * day;
  * The webhook's self-signed certificate, which all replicas share through a Secret. Any of them may issue or
  * renew it, and compare-and-swap picks the winner. The API server trusts the newest and the one before it.
  */
-export class WebhookCertificate {
+export class WebhookCertificate implements CertificateSource {
   readonly #secrets: Collection<KubeSecret>;
   readonly #configurations: Collection<Configuration>;
   readonly #clock: Clock;
-  #served: Identity | undefined;
+  #served: KeyPair | undefined;
 
   constructor({ client, namespace }: { client: KubeClient; namespace: string }, clock: Clock) {
     this.#secrets = new Collection(client, secrets, namespace);
@@ -46,7 +42,7 @@ export class WebhookCertificate {
   }
 
   /** Brings the Secret and the caBundle up to date, and gives what to serve until the next call. */
-  refresh(): Promise<Identity> {
+  refresh(): Promise<KeyPair> {
     return retryOnConflict(async () => {
       // Read before the Secret, so that a replica holding an older one loses the swap of the caBundle.
       const configuration = await this.#configurations.find(configurationName);
@@ -68,7 +64,7 @@ export class WebhookCertificate {
     });
   }
 
-  async #current(host: string): Promise<Identity & { trusted: string }> {
+  async #current(host: string): Promise<KeyPair & { trusted: string }> {
     const secret = await this.#secrets.find(secretName);
     const { 'tls.crt': cert = '', 'tls.key': key = '', 'ca.crt': trusted = '' } = secret ? decodeData(secret) : {};
     if (cert && key && trusted && this.#suits(cert, host)) return { cert, key, trusted };
@@ -90,7 +86,7 @@ export class WebhookCertificate {
 const hostOf = ({ url, service }: ClientConfig): string =>
   url ? new URL(url).hostname.replaceAll(/[[\]]/g, '') : `${service?.name}.${service?.namespace}.svc`;
 
-async function issue(host: string, now: number): Promise<Identity> {
+async function issue(host: string, now: number): Promise<KeyPair> {
   // A name of its own keeps a verifier from taking the previous certificate for this one's issuer.
   const issued = await generate([{ name: 'commonName', value: `sluice-webhook-${now}` }], {
     keyType: 'ec',
