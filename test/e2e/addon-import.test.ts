@@ -17,7 +17,7 @@ test('imported releases are planned without a difference, adopted without a writ
     return app.helm(context, ['install', 'app', join(app.root, 'chart'), '--create-namespace', `--values=${values}`]);
   };
   repository.publish('2.0.0', await packChart(app.writeChart('2.0.0')));
-  await install('dev-1', { size: 1 });
+  await install('dev-1', { size: 1, args: ['--db-pass', 'hush-3'], feed: `ghp_${'hush'.repeat(9)}` });
   repository.publish('1.0.0', await packChart(app.writeChart('1.0.0')));
   await Promise.all([
     install('ope-1', { size: 3, password: 'hush-1' }),
@@ -43,6 +43,10 @@ test('imported releases are planned without a difference, adopted without a writ
   expect(addon.spec.helmCharts[0].overrides[0]).toEqual({
     selector: { matchLabels: { environment: 'Dev' } },
     chartVersion: '2.0.0',
+  });
+  expect(addon.spec.helmCharts[0].overrides[1]).toMatchObject({
+    selector: { cel: "cluster.name in ['dev-1']" },
+    values: { shown: { size: 1 } },
   });
   app.write('imported.yaml', stdout);
   app.write('from-records.yaml', `${bare.stdout}\n---\n${JSON.stringify(secret)}`);

@@ -4,10 +4,12 @@ import { objectsIn } from '../../../helm/manifest.ts';
 import { listReleases, type ReleaseName, type ReleaseRecord, readRecord } from '../../../helm/records.ts';
 import type { Member } from '../../../model/cluster.ts';
 import { messageOf, Refused } from '../../../model/errors.ts';
+import type { Mapping } from '../../../model/merge.ts';
 import type { Finding } from '../../../model/reason.ts';
 import type { DriverContext } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
 import { secretTextsIn } from '../objects/declared.ts';
+import { detectSecrets } from './detect-secrets.ts';
 import { Origins } from './origins.ts';
 import type { ChartOrigin, Installed } from './plan-addons.ts';
 import { partSecrets } from './plan-values.ts';
@@ -18,7 +20,13 @@ export interface Search {
   isWanted(release: { name: string; namespace: string }, cluster: Member): boolean;
 }
 
-type Found = Omit<Installed, 'origin'> & { served?: ChartOrigin; stored: ChartOrigin };
+interface Found extends Omit<Installed, 'origin' | 'plain' | 'secret'> {
+  readonly served?: ChartOrigin;
+  readonly stored: ChartOrigin;
+  readonly values: Mapping;
+  /** The data of the Secrets that the release has rendered, those of its hooks included. */
+  readonly inSecrets: readonly string[];
+}
 
 /** Reads the releases of some clusters. One that cannot be read stops it, since selectors would otherwise be guesses. */
 export async function findReleases(
@@ -45,7 +53,12 @@ export async function findReleases(
   );
   const found = results.flat().filter((each) => 'stored' in each);
   const findings = results.flat().filter((each) => 'severity' in each);
-  return { installed: withOrigins(found), content: origins.content, findings };
+  const detected = await detectSecrets(found.map(({ values }) => values));
+  const installed = withOrigins(found).map(({ values, inSecrets, ...release }) => ({
+    ...release,
+    ...partSecrets(values, { inSecrets, detected }),
+  }));
+  return { installed, content: origins.content, findings };
 }
 
 const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding => ({
@@ -68,12 +81,13 @@ async function examine(
     const cause = `its record lacks the dependencies of ${chartName}. Name its repository with --repository. ${misses.join('; ')}`;
     return leftOut(cluster, { name, namespace }, cause);
   }
-  const inSecrets = objectsIn(record.manifest ?? '').flatMap((each) => secretTextsIn({ ...each }));
-  return { cluster, name, namespace, chartName, served, stored, ...partSecrets(record.config ?? {}, inSecrets) };
+  const manifests = [record, ...(record.hooks ?? [])].map(({ manifest }) => manifest ?? '');
+  const inSecrets = manifests.flatMap((text) => objectsIn(text)).flatMap((each) => secretTextsIn({ ...each }));
+  return { cluster, name, namespace, chartName, served, stored, values: record.config ?? {}, inSecrets };
 }
 
 /** An addon has one repository. Unless that serves all its versions, they are all stored with it. */
-function withOrigins(found: readonly Found[]): Installed[] {
+function withOrigins(found: readonly Found[]): (Found & { origin: ChartOrigin })[] {
   const repositories = new Map<string, string | undefined>();
   const keyOf = (each: Found): string => `${releaseKey(each)} ${each.chartName}`;
   for (const each of found) {

@@ -39,6 +39,10 @@ function groupsOf<Item>(items: readonly Item[], by: (item: Item) => unknown): [I
   return [...groups.values()].sort((a, b) => b.length - a.length);
 }
 
+const selectorByName = (chosen: readonly Labelled[]): Selector => ({
+  cel: `cluster.name in [${chosen.map(({ name }) => `'${name}'`).join(', ')}]`,
+});
+
 /** Exactly `chosen` out of `all`: by one value of one label where that does it, and otherwise by name. */
 function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Selector {
   if (chosen.length === all.length) return {};
@@ -46,9 +50,7 @@ function selectorFor(chosen: readonly Labelled[], all: readonly Labelled[]): Sel
     const has = ({ labels }: Labelled): boolean => labels[key] === value;
     return chosen.every(has) && all.filter(has).length === chosen.length;
   });
-  return label
-    ? { matchLabels: Object.fromEntries([label]) }
-    : { cel: `cluster.name in [${chosen.map(({ name }) => `'${name}'`).join(', ')}]` };
+  return label ? { matchLabels: Object.fromEntries([label]) } : selectorByName(chosen);
 }
 
 const isEmpty = (values: Mapping): boolean => Object.keys(values).length === 0;
@@ -70,10 +72,10 @@ export function adoptionsOf(
         generatedName(release, namespace, chartName, used.size);
       used.add(name);
       const { chart, secret } = chartOf(group, generatedName('values', name));
-      const clusterSelector = selectorFor(
-        group.map(({ cluster }) => cluster),
-        fleet,
-      );
+      const clusters = group.map(({ cluster }) => cluster);
+      // Nothing tells which of a single cluster's values are its own, such as its name, so no other may inherit them.
+      const hasOwnValues = clusters.length === 1 && (chart.values ?? chart.valuesFrom) !== undefined;
+      const clusterSelector = hasOwnValues ? selectorByName(clusters) : selectorFor(clusters, fleet);
       return { addon: newResource(addonType, { name }, { clusterSelector, sequence, helmCharts: [chart] }), secret };
     })
     .sort((a, b) => a.addon.metadata.name.localeCompare(b.addon.metadata.name));
@@ -104,10 +106,16 @@ function chartOf(
     return { selector: selectorOf(some), ...pin };
   });
   const variants = groupsOf(group, (each) => [each.plain, each.secret])
-    .map((some) => ({
-      selector: selectorOf(some),
-      ...fields(remainder(some[0].plain, plain), remainder(some[0].secret, hidden), `for-${some[0].cluster.name}`),
-    }))
+    .map((some) => {
+      const own = fields(
+        remainder(some[0].plain, plain),
+        remainder(some[0].secret, hidden),
+        `for-${some[0].cluster.name}`,
+      );
+      // A label would pass one cluster's values, or some clusters' secrets, on to the next cluster that has it.
+      const isByName = some.length === 1 || own.valuesFrom !== undefined;
+      return { selector: isByName ? selectorByName(some.map(({ cluster }) => cluster)) : selectorOf(some), ...own };
+    })
     .filter(({ values, valuesFrom }) => values ?? valuesFrom);
   const overrides = [...pins, ...variants];
   const chart = {

@@ -1,5 +1,6 @@
 import { sameJson } from '../../../model/digest.ts';
 import { isMapping, type Mapping } from '../../../model/merge.ts';
+import { looksSecret, mapScalars } from '../../../model/secret-values.ts';
 
 /** What all the mappings have. Merging any one's `remainder` into it gives that one again. */
 export function shared([first = {}, ...others]: readonly Mapping[]): Mapping {
@@ -22,42 +23,46 @@ export function remainder(values: Mapping, base: Mapping): Mapping {
   return Object.fromEntries(entries);
 }
 
-const secretName =
-  /(passw(or)?d|passphrase|secrets?|token|credentials?|(api|access|private|secret|licen[cs]e|client)[-_]?key)$|^key$/i;
-const namesAnObject = /^(existing|imagePull)/i;
-/** A URL with a password, or a connection string with one. */
-const holdsLogin = /^\w+:\/\/[^/]+:[^/]+@|(^|[\s;?&])(password|pwd)=[^\s;&]/i;
+/** A shorter text is likely to be part of a Secret's data by chance. */
+const shortestPart = 6;
 
-/** Short texts are as likely to be in a Secret by chance. */
-const shortestMatch = 6;
+export interface SecretEvidence {
+  /** The data of the Secrets that the release has rendered. */
+  readonly inSecrets: readonly string[];
+  /** Values in which a detector has found a credential. */
+  readonly detected: ReadonlySet<string>;
+}
 
-/**
- * Parts the values that look secret, by their key or by ending up in one of the release's Secrets, from the others.
- * A list stays whole, since merging replaces lists.
- */
-export function partSecrets(values: Mapping, inSecrets: readonly string[]): { plain: Mapping; secret: Mapping } {
-  const looksSecret = (key: string, value: unknown): boolean => {
-    if (typeof value === 'object' && value !== null) {
-      // An item of an env list has its key in `name`.
-      const keyOf = (inner: string): string =>
-        Array.isArray(value) ? key : inner === 'value' ? String(Object(value).name) : inner;
-      return Object.entries(value).some(([inner, part]) => looksSecret(keyOf(inner), part));
-    }
-    if ((typeof value !== 'string' && typeof value !== 'number') || value === '') return false;
-    const text = String(value);
-    const isNamedSo = secretName.test(key) && !namesAnObject.test(key) && (key !== 'key' || text.length > 63);
-    return (
-      isNamedSo ||
-      holdsLogin.test(text) ||
-      (text.length >= shortestMatch && inSecrets.some((each) => each.includes(text)))
-    );
-  };
+const secretMark = Symbol('secret');
+
+const hasMark = (value: unknown): boolean =>
+  value === secretMark || (typeof value === 'object' && value !== null && Object.values(value).some(hasMark));
+
+/** Parts the values that may be secret from the others. A list stays whole, since merging replaces lists. */
+export function partSecrets(values: Mapping, { inSecrets, detected }: SecretEvidence): Parted {
+  const isInSecret = (text: string): boolean =>
+    text.length < shortestPart
+      ? text !== '' && inSecrets.includes(text)
+      : // A chart may take a value in base64, and put it into a Secret's `data` as it is.
+        inSecrets.some((data) => data.includes(text) || Buffer.from(data).toString('base64') === text);
+  const marked = mapScalars(values, (scalar, keys) =>
+    looksSecret(scalar, keys) || detected.has(String(scalar)) || isInSecret(String(scalar)) ? secretMark : scalar,
+  );
+  return partByMarks(values, marked as Mapping);
+}
+
+interface Parted {
+  readonly plain: Mapping;
+  readonly secret: Mapping;
+}
+
+function partByMarks(values: Mapping, marked: Mapping): Parted {
   const [plain, secret]: [[string, unknown][], [string, unknown][]] = [[], []];
   for (const [key, value] of Object.entries(values)) {
-    if (!looksSecret(key === 'value' ? String(values.name) : key, value)) plain.push([key, value]);
+    if (!hasMark(marked[key])) plain.push([key, value]);
     else if (!isMapping(value)) secret.push([key, value]);
     else {
-      const inner = partSecrets(value, inSecrets);
+      const inner = partByMarks(value, marked[key] as Mapping);
       if (Object.keys(inner.plain).length > 0) plain.push([key, inner.plain]);
       secret.push([key, inner.secret]);
     }
