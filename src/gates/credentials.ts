@@ -2,26 +2,36 @@ import type { Secret } from '../model/secret.ts';
 
 export interface Credentials {
   readonly authorization?: string;
+  /** By name, in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
   readonly tls: { ca?: string; cert?: string; key?: string };
   /** Every form in which a server could echo them. */
   readonly hidden: readonly string[];
 }
 
-export const anonymous: Credentials = { tls: {}, hidden: [] };
+export const anonymous: Credentials = { headers: {}, tls: {}, hidden: [] };
 
 /** A value that was read from a file usually ends in a line break, which is no part of it. */
 const line = (value: string | undefined): string | undefined => value?.replace(/[\r\n]+$/, '');
+
+const headerPrefix = 'header.';
 
 export function credentialsFrom({ name, data }: Secret): Credentials {
   const [token, username, password] = [data.token, data.username, data.password].map(line);
   const tls = { ca: data['ca.crt'], cert: data['tls.crt'], key: data['tls.key'] };
   if (token && username) throw new Error(`Secret ${name} has both token and username; keep one`);
-  if (!(token || username || tls.ca || tls.cert)) {
-    throw new Error(`Secret ${name} has none of the keys token, username, ca.crt and tls.crt`);
+  const headers = Object.fromEntries(
+    Object.entries(data).flatMap(([key, value]) =>
+      key.startsWith(headerPrefix) ? [[key.slice(headerPrefix.length).toLowerCase(), line(value) ?? '']] : [],
+    ),
+  );
+  if (!(token || username || tls.ca || tls.cert || Object.keys(headers).length > 0)) {
+    throw new Error(`Secret ${name} has none of the keys token, username, header.NAME, ca.crt and tls.crt`);
   }
   const basic = username && Buffer.from(`${username}:${password ?? ''}`).toString('base64');
   const authorization = token ? `Bearer ${token}` : basic ? `Basic ${basic}` : undefined;
-  return { authorization, tls, hidden: [token, basic, password].filter((each): each is string => Boolean(each)) };
+  const hidden = [token, basic, password, ...Object.values(headers)].filter((each): each is string => Boolean(each));
+  return { authorization, headers, tls, hidden };
 }
 
 export const redact = (text: string, { hidden }: Credentials): string =>

@@ -25,8 +25,11 @@ export async function checkObjects(source: ObjectsSource, condition: string, whe
   const { metadata, items } = await link.client.call<KubeList<KubeObject>>('GET', path, { query, signal });
   if (metadata.continue) return inconclusive(`over ${mostObjects} objects match; set namespace or labelSelector`);
   const holds = compileCondition('cel', condition, cluster);
-  const outcomes = (items ?? []).map((item) =>
-    judge(condition, `${kind} ${objectKey(item.metadata)}`, holds({ object: { apiVersion, kind, ...item } })),
-  );
+  const outcomes = (items ?? []).map((item) => {
+    const evaluation = holds({ object: { apiVersion, kind, ...item } });
+    const isSecret = kind === 'Secret' && evaluation.error !== undefined;
+    const shown = isSecret ? { error: "the cause is not shown, since it may quote the Secret's data" } : evaluation;
+    return judge(condition, `${kind} ${objectKey(item.metadata)}`, shown);
+  });
   return worstOf(outcomes, `the result is empty: no ${kind} matches`);
 }

@@ -68,7 +68,7 @@ export class Web {
       method: 'GET',
       origin: url.origin,
       path: url.pathname + url.search,
-      headers: { 'user-agent': 'sluice', ...headers, authorization: credentials.authorization },
+      headers: { 'user-agent': 'sluice', ...headers, authorization: credentials.authorization, ...credentials.headers },
       signal,
     });
     const body = await response.body.text();

@@ -43,7 +43,9 @@ const endpoint = z.strictObject({
   credentials: z
     .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
     .optional()
-    .describe('A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.'),
+    .describe(
+      'A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.',
+    ),
 });
 export type Endpoint = z.infer<typeof endpoint>;
 

@@ -10,6 +10,7 @@ import { asProblem, check } from '../model/explain.ts';
 import { authoredMetadata, userMetadata } from '../model/metadata.ts';
 import { type Metadata, newResource } from '../model/resource.ts';
 import { switchedAddon, unknownSwitches } from '../model/switches.ts';
+import { withheldValuesIn } from '../model/withholding.ts';
 import { newInlineSecrets } from './inline-secrets.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -40,6 +41,8 @@ export async function admissionProblems(
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
   }
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
+  const withheld = withheldValuesIn(value.spec);
+  if (withheld.length > 0) return withheld.map(asProblem);
   if (type === addonType) {
     const stored = oldObject ? newResource(type, resource.metadata, oldObject.spec) : undefined;
     const mistakes = await newInlineSecrets(resource, stored, store.content);

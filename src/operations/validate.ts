@@ -13,6 +13,7 @@ import { orderDoubts, orderProblems } from '../model/order-checks.ts';
 import type { Finding } from '../model/reason.ts';
 import { type Resource, resourceName, type Stored } from '../model/resource.ts';
 import { unknownSwitches } from '../model/switches.ts';
+import { withheldValuesIn } from '../model/withholding.ts';
 import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -83,7 +84,10 @@ export async function validateLoaded(
   const kept = existing.resources.flatMap((each) => (gone.has(each) ? afterDeletion(each) : each));
   const set = new ResourceSet([...kept, ...loaded.resources.map(({ resource }) => resource)], secretKeys);
 
-  const problems = [...loaded.problems];
+  const problems = [
+    ...loaded.problems,
+    ...loaded.resources.flatMap((each) => withheldValuesIn(each.resource.spec).map((at) => each.problemAt(at))),
+  ];
   const invalid = loaded.resources.filter(({ valid }) => !valid);
   const crossProblems =
     invalid.length === 0

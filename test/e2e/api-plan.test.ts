@@ -86,3 +86,38 @@ test("a viewer's plan shows the diff of a pull request, and is given no secret a
   for (const value of [password, liveValue]) expect(trusted).toContain(value);
   expect(elsewhere.requests.map(({ url }) => url)).toEqual(expect.arrayContaining(['/index.yaml', '/schema.json']));
 });
+
+test('a viewer is shown no password that was written inline, and cannot apply what stands for one', async () => {
+  const app = addonWorkspace();
+  const settings =
+    '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {{ .Values.db | toJson }} }';
+  app.writeChart('1.0.0', { files: { 'templates/settings.yaml': settings } });
+  const write = (value, size) => {
+    const login = { ...secret('login', { value }), metadata: { name: 'login', namespace: app.namespace } };
+    const manifests = [{ inline: app.configMap('plain', { token: value, size }) }, { inline: login }];
+    app.writeAddon({ values: { db: { password: value, size } } }, { manifests });
+  };
+  write(password, 'small');
+  await app.expecting(0, 'run -f fleet');
+  const http = { url: `http://127.0.0.1:1/?api_key=${password}`, headers: { 'X-Tenant': password } };
+  const gated = resource('Sequence', 'gated', { stages: [{ name: 'all', gates: [{ name: 'probe', http }] }] });
+  await app.expecting(0, ['apply', '-f', app.write('gated.yaml', gated)]);
+  const { stdout: token } = await app.expecting(0, 'token create job --role=viewer');
+  const viewer = { env: { SLUICE_SERVER: (await startReplica(app)).url, SLUICE_TOKEN: token, SLUICE_STATE: 'none' } };
+  const plan = async () => JSON.parse((await app.expecting(0, 'plan -f fleet -o json', viewer)).stdout);
+  expect((await plan()).differences).toEqual([]);
+
+  write('another', 'large');
+  const planned = await plan();
+  const diff = planned.differences.map((each) => each.diff).join('');
+  expect(diff.match(/^\+ +size: large/gm)).toHaveLength(2);
+  expect(diff.match(/^\+ +(password|token): sluiceWithheld/gm)).toHaveLength(2);
+  expect(JSON.stringify(planned)).not.toContain(password);
+
+  for (const kind of ['addons', 'sequences']) {
+    const { stdout } = await app.expecting(0, `get ${kind} -o yaml`, viewer);
+    expect(stdout).not.toContain(password);
+    const applying = await app.expecting(2, ['apply', '-f', app.write('shown.yaml', stdout)]);
+    expect(applying.stderr).toContain('a value that a server did not show');
+  }
+});

@@ -102,6 +102,26 @@ describe('a CEL gate', () => {
     }
   });
 
+  test("never quotes a Secret's data", async () => {
+    const namespace = await namespaceIn('dev-1');
+    await kubectl('dev-1', [
+      '-n',
+      namespace,
+      'create',
+      'secret',
+      'generic',
+      'login',
+      '--from-literal=password=hunter2',
+    ]);
+    const gate = {
+      cel: { apiVersion: 'v1', kind: 'Secret', namespace },
+      condition: 'object.data[object.data.password] == ""',
+    };
+    const { result, message } = await gateChecker({ kubeconfig: sandbox.kubeconfig })(gate);
+    expect(result).toBe('Inconclusive');
+    expect(message).not.toContain(btoa('hunter2'));
+  });
+
   test('reads kinds that have no namespace, and compares their numbers', async () => {
     const condition =
       'object.status.conditions.exists(c, c.type == "Ready" && c.status == "True") && object.status.daemonEndpoints.kubeletEndpoint.Port + 1 == 1';

@@ -413,6 +413,8 @@ test("the API takes the hub's own tokens, gives roles by its RBAC, and writes wi
   ]);
   for (const token of ['made-up', await tokenOf('sluice-operator', '--audience=another-service')])
     expect((await callerAt(url, token)('GET /me')).status).toBe(401);
+  const forSluice = await tokenOf('sluice-operator', '--audience=sluice');
+  expect((await callerAt(url, forSluice)('GET /me')).role).toBe('operator');
 
   const label = async (as, name) =>
     (await as('PATCH /clusters/:cluster', { params: { cluster: name }, body: { labels: { tier: 'gold' } } })).status;

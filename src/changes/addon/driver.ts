@@ -14,7 +14,7 @@ import { AddonObserver } from './observer.ts';
 import { AddonPermissions, type AddonUsage } from './permissions.ts';
 import { preflightAddon } from './preflight.ts';
 import type { AddonSpec } from './schema.ts';
-import { SealedReleases } from './sealed.ts';
+import { SealedReleases, withStandIns } from './sealed.ts';
 import type {
   AddonAction,
   AddonCase,
@@ -58,7 +58,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     const whole = await Promise.all(cases.map((each) => this.#secretManifests.intoCase(each)));
     // A diff against what is live would show any release or object that the spec cared to name.
     const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
-    return compareAddon(whole, { context, releases: this.releases, signal });
+    return compareAddon(context.sealed ? withStandIns(whole) : whole, { context, releases: this.releases, signal });
   }
 
   async permissions(usage: AddonUsage, signal: AbortSignal) {

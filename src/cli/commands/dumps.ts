@@ -26,7 +26,9 @@ export const exportDump: Handler<{ secrets?: boolean }> = async (invocation) => 
   printFindings(io, findings);
   if (file === '-') io.stdout.write(text);
   else await replacePrivately(file, text);
-  io.stderr.write(`Exported ${counted(dump.resources.length, 'resource')}.\n`);
+  const leftOut = dump.secrets.filter(({ data }) => !data).length;
+  const without = leftOut > 0 ? `, without the data of ${counted(leftOut, 'secret')}; --secrets includes it` : '';
+  io.stderr.write(`Exported ${counted(dump.resources.length, 'resource')}${without}.\n`);
 };
 
 async function replacePrivately(file: string, text: string): Promise<void> {

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { deliveryState } from '../../model/delivery.ts';
 import { auditEvent, historyReport, planReport, statusReport, whyReport } from '../../model/report.ts';
 import { rfc3339 } from '../../model/resource.ts';
-import { withoutSecretData } from '../../model/secret.ts';
 import { parseSelector } from '../../model/selector.ts';
+import { withholdSecrets } from '../../model/withholding.ts';
 import { addons, addonsReport } from '../../operations/addons.ts';
 import { getResources } from '../../operations/get.ts';
 import { history } from '../../operations/history.ts';
@@ -210,7 +210,7 @@ export const readingRoutes = {
     handle: ({ store }, { query }) => store.audit.page(query),
   }),
   'GET /resources/:kind': route({
-    summary: 'Resources as they are stored; of a Secret, only the names of its keys',
+    summary: 'Resources as they are stored, without values that may be secret; of a Secret, only the names of its keys',
     role: 'viewer',
     params: z.object({ kind: z.string().describe('Such as clusters or Addon.') }),
     query: z.strictObject({ name: z.string().optional(), fleet, selector, ...page }),
@@ -219,7 +219,7 @@ export const readingRoutes = {
       const request = { ...params, ...query, selector: parseSelector(query.selector ?? '') };
       const { kind, items } = await getResources(runtime, request);
       const shown = paged(items, query, ({ metadata }) => metadata.name);
-      return { kind, ...shown, items: shown.items.map((item) => resource.parse(withoutSecretData(item))) };
+      return { kind, ...shown, items: shown.items.map((item) => resource.parse(withholdSecrets(item))) };
     },
   }),
 } satisfies RouteTable;

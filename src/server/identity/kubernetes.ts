@@ -16,6 +16,9 @@ interface User {
   readonly extra?: Record<string, string[]>;
 }
 
+/** A token for this audience is of no use at the hub, so giving it to Sluice gives nothing else away. */
+const audience = 'sluice';
+
 /** How long a token or a binding that has been taken away may still count. */
 const rememberMs = 10_000;
 
@@ -53,14 +56,20 @@ export class HubReviews implements Authenticator {
   }
 
   async #review(token: string): Promise<Caller | undefined> {
-    const path = '/apis/authentication.k8s.io/v1/tokenreviews';
-    type Review = { status?: { authenticated?: boolean; user?: User } };
-    const { status } = await this.#client.call<Review>('POST', path, { body: { spec: { token } } });
-    if (!status?.authenticated || !status.user) return undefined;
-    const { username } = status.user;
-    const grant = await this.#grantOf(status.user);
+    const user = (await this.#holderOf(token, [audience])) ?? (await this.#holderOf(token));
+    if (!user) return undefined;
+    const { username } = user;
+    const grant = await this.#grantOf(user);
     if (!grant) throw new Forbidden(`${username} has no role: it may not view, maintain or operate fleets.sluice.dev`);
     return { actor: `kubernetes:${username}`, ...grant };
+  }
+
+  /** Without `audiences`, the token must be one that the hub itself takes. */
+  async #holderOf(token: string, audiences?: string[]): Promise<User | undefined> {
+    const path = '/apis/authentication.k8s.io/v1/tokenreviews';
+    type Review = { status?: { authenticated?: boolean; user?: User } };
+    const { status } = await this.#client.call<Review>('POST', path, { body: { spec: { token, audiences } } });
+    return status?.authenticated ? status.user : undefined;
   }
 
   async #grantOf(user: User): Promise<Grant | undefined> {

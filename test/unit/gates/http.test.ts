@@ -51,6 +51,16 @@ test.each([
   expect(requests).toMatchObject([{ url: '/prefix/api/v1/query?query=up', headers: { authorization } }]);
 });
 
+test('any other header comes from the secret too, and is not shown', async () => {
+  const { url, requests } = await webServer(({ headers }, response) =>
+    response.writeHead(400).end(JSON.stringify({ status: 'error', error: `${headers['x-api-key']} is unknown` })),
+  );
+  const gate = { prometheus: { url, query: 'up', credentials }, condition: 'value > 0' };
+  const check = gateChecker({ secrets: { probe: { 'header.X-Api-Key': 'open-sesame\n' } } });
+  expect(await check(gate)).toEqual(inconclusive('*** is unknown'));
+  expect(requests).toMatchObject([{ headers: { 'x-api-key': 'open-sesame' } }]);
+});
+
 test('a secret that is missing or has other keys sends nothing', async () => {
   const { url, requests } = await answering(200);
   const gate = { http: { url, credentials } };

@@ -61,7 +61,9 @@ test('the data of a Secret among manifests is in no output and no resource, and 
   await space.expecting(0, 'apply -f addon.yaml');
   const { stdout: shown } = await space.expecting(0, 'get addons -o yaml');
   expect(shown).not.toContain('hunter2');
-  expect(everythingInDump((await space.expecting(0, 'export')).stdout)).not.toContain('hunter2');
+  const exported = await space.expecting(0, 'export');
+  expect(everythingInDump(exported.stdout)).not.toContain('hunter2');
+  expect(exported.stderr).toContain('without the data of 3 secrets');
   expect(everythingIn(join(space.root, '.sluice/state.db'))).not.toContain('hunter2');
   const rendering = await space.expecting(2, 'render -f addon.yaml');
   expect([rendering.stdout, rendering.stderr.match(/secretRef/g).length]).toEqual(['', 3]);

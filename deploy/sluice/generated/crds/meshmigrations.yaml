@@ -133,7 +133,7 @@ spec:
                               minLength: 1
                               maxLength: 10000
                           credentials:
-                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                             type: object
                             properties:
                               secretRef:
@@ -170,7 +170,7 @@ spec:
                               minLength: 1
                               maxLength: 10000
                           credentials:
-                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                             type: object
                             properties:
                               secretRef:
@@ -890,7 +890,7 @@ spec:
                                         minLength: 1
                                         maxLength: 10000
                                     credentials:
-                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                                       type: object
                                       properties:
                                         secretRef:
@@ -927,7 +927,7 @@ spec:
                                         minLength: 1
                                         maxLength: 10000
                                     credentials:
-                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                                       type: object
                                       properties:
                                         secretRef:

@@ -130,7 +130,7 @@ spec:
                               minLength: 1
                               maxLength: 10000
                           credentials:
-                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                             type: object
                             properties:
                               secretRef:
@@ -167,7 +167,7 @@ spec:
                               minLength: 1
                               maxLength: 10000
                           credentials:
-                            description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                            description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                             type: object
                             properties:
                               secretRef:
@@ -499,7 +499,7 @@ spec:
                                         minLength: 1
                                         maxLength: 10000
                                     credentials:
-                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                                       type: object
                                       properties:
                                         secretRef:
@@ -536,7 +536,7 @@ spec:
                                         minLength: 1
                                         maxLength: 10000
                                     credentials:
-                                      description: A Secret with token, or username and password; and for TLS ca.crt, tls.crt and tls.key.
+                                      description: A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.
                                       type: object
                                       properties:
                                         secretRef:
