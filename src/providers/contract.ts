@@ -59,6 +59,8 @@ export interface Pool extends Progress {
   readonly size: number;
   /** Unset if its size is fixed, or frozen. */
   readonly autoscaling?: Autoscaling;
+  /** The bounds that it had when `setAutoscaling` froze it, as recorded at the provider. */
+  readonly frozenAutoscaling?: Autoscaling;
   /** Its nodes, by their names or by a label. */
   readonly nodes: { readonly names: readonly string[] } | { readonly label: string; readonly value: string };
   /** The node labels whose value is the pool's name, and so will differ on a clone. */
@@ -161,7 +163,11 @@ export interface Provider {
   upgradePool(pool: Pool, to: NodeTarget & Pace, request: Request): Promise<void>;
   /** A pool like `blue` in all else, of a fixed size, with `logicalName` kept and `replaces` set. */
   clonePool(blue: Pool, as: NodeTarget & { name: string; size: number }, request: Request): Promise<void>;
-  /** Without bounds, it freezes the pool at the size that it has. */
+  /**
+   * Without bounds, it freezes the pool at the size that it has, and records its bounds at the provider, at the latest
+   * in the same write. With bounds, it sets them, and removes the record in the same write or when it is called again.
+   * A clone never has the record.
+   */
   setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: Request): Promise<void>;
   /** Only ever asked to grow a pool whose size is fixed. */
   resizePool(pool: Pool, size: number, request: Request): Promise<void>;

@@ -110,6 +110,7 @@ const container = z.object({
   name: z.string(),
   restartPolicy: text,
   resources,
+  volumeMounts: listOf(z.object({ name: z.string(), readOnly: flag })),
   ports: listOf(z.object({ containerPort: count, hostPort: count, hostIP: text, protocol: text })),
 });
 export type Container = z.infer<typeof container>;
@@ -117,6 +118,7 @@ export type Container = z.infer<typeof container>;
 const volume = z.looseObject({
   name: z.string(),
   persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
+  hostPath: z.object({ path: z.string(), type: text }).optional(),
 });
 
 const required = <Rule extends z.ZodType>(rule: Rule) =>
@@ -218,6 +220,8 @@ export const persistentVolume = z.object({
   spec: z.object({
     nodeAffinity: z.object({ required: nodeSelector.optional() }).optional(),
     csi: z.object({ driver: z.string() }).optional(),
+    hostPath: z.object({}).optional(),
+    local: z.object({}).optional(),
   }),
 });
 export type PersistentVolume = z.infer<typeof persistentVolume>;

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { sequence } from '../support/fleet.ts';
 import { startReplica } from '../support/replica.ts';
@@ -100,9 +101,9 @@ describe('a blue-green pool goes back as it was', () => {
     const blue = original.nodes.map(({ name }) => name);
     const [old, green] = await fleet.deployments('dev-1');
     expect(app.serving().filter((node) => blue.includes(node))).toEqual([]);
-    expect([old.metadata.annotations, green.metadata.annotations]).toMatchObject([
-      undefined,
-      autoscaled(1, 9).annotations,
+    expect([old.metadata.annotations, green.metadata.annotations]).toEqual([
+      { 'sluice.dev/autoscaling': '1-9' },
+      expect.objectContaining(autoscaled(1, 9).annotations),
     ]);
     for (const { name, unschedulable, labels, annotations } of (await fleet.nodes('dev-1')).map(shapeOf)) {
       const isOut = 'node.kubernetes.io/exclude-from-external-load-balancers' in labels;
@@ -146,3 +147,40 @@ describe('a blue-green pool goes back as it was', () => {
     expect(original.nodes.filter(({ name }) => cordons.includes(name))).toEqual([]);
   });
 });
+
+test('a hostPath holds a pool until its loss is acknowledged, and a store that is lost does not lose the bounds', async () => {
+  await fleet.resetPools('dev-1', { workers: { replicas: 1, marks: autoscaled(1, 9) } });
+  await fleet.annotate('dev-1', 'sandbox.sluice.dev/node-quota-');
+  const pod = {
+    volumes: [{ name: 'data', hostPath: { path: '/var/lib/shop' } }],
+    containers: [{ name: 'app', image: 'app:1', volumeMounts: [{ name: 'data', mountPath: '/data' }] }],
+  };
+  const app = await fleet.guarded('dev-1', { replicas: 1, pod });
+  const blue = app.serving();
+  const space = fleet.workspace('dev-1');
+  space.wish({ nodePools: [blueGreen()] });
+  expect((await space.expecting(1, 'plan -f fleet')).all).toContain('can write to the hostPath /var/lib/shop');
+  const running = space.sluice('run -f fleet');
+  await expect.poll(() => space.said().catch(() => {}), { interval: 1000 }).toMatchObject({ reason: 'LocalData' });
+  running.kill('SIGINT');
+  await running;
+  expect([app.serving(), await fleet.poolNames('dev-1')]).toEqual([blue, ['dev-1-workers']]);
+
+  // The process dies as soon as blue is frozen, which is before green has any bounds.
+  space.wish({ nodePools: [blueGreen()], acknowledge: ['LocalData'] });
+  const doomed = space.sluice('run -f fleet');
+  await fleet.watch('management', { path: fleet.api.path('MachineDeployment') }, (_, each) => {
+    if (each?.metadata.name === 'dev-1-workers' && !isAutoscaled(each)) doomed.kill('SIGKILL');
+  });
+  expect((await doomed).signal).toBe('SIGKILL');
+  expect((await fleet.deployments('dev-1')).filter(isAutoscaled)).toEqual([]);
+  rmSync(`${space.root}/.sluice`, { recursive: true });
+  await space.expecting(0, 'run -f fleet');
+  const pools = (await fleet.deployments('dev-1')).map(({ metadata }) => metadata.annotations);
+  expect(pools).toEqual([
+    { ...autoscaled(1, 9).annotations, 'sluice.dev/pool': 'workers', 'sluice.dev/replaces': 'dev-1-workers' },
+  ]);
+});
+
+const isAutoscaled = ({ metadata }) =>
+  Object.keys(autoscaled(1, 9).annotations).every((key) => metadata.annotations?.[key]);

@@ -57,7 +57,8 @@ test('kill -9 in each phase, there and back, makes no second green pool and leav
   const leaving = (side) =>
     side.filter(({ labels }) => 'node.kubernetes.io/exclude-from-external-load-balancers' in labels).length;
   const forward = {
-    frozen: () => !pools.get({ namespace: 'fleet', name: 'dev-1-workers' }).metadata.annotations,
+    frozen: () =>
+      'sluice.dev/autoscaling' in pools.get({ namespace: 'fleet', name: 'dev-1-workers' }).metadata.annotations,
     created: () => pools.items().length === 2,
     cordoned: () => blue().some(({ unschedulable }) => unschedulable),
     'first batch drained': () => !app.serving().includes(blue()[0].name),

@@ -74,12 +74,15 @@ export function providerContract(arrange) {
     await upgradeControlPlane();
     await twice('setAutoscaling', await pool(workers.name), undefined);
     await settled(workers.name);
-    expect([(await pool(workers.name)).autoscaling, (await pool(workers.name)).size]).toEqual([undefined, 2]);
+    const { autoscaling, frozenAutoscaling, size } = await pool(workers.name);
+    expect([autoscaling, size]).toEqual([undefined, 2]);
+    expect(frozenAutoscaling).toMatchObject({ min: workers.autoscaling.min, max: workers.autoscaling.max });
 
     const name = `w${workers.naming.separator}g1`;
     await twice('clonePool', await pool(workers.name), { name, version: next, size: 2 });
     expect(await pool(name)).toMatchObject({ logicalName: 'workers', replaces: workers.name, size: 2 });
     await settled(name);
+    expect((await pool(name)).frozenAutoscaling).toBeUndefined();
     expect((await read()).pools.filter(({ logicalName }) => logicalName === 'workers')).toHaveLength(2);
     expect([await kubelets(workers.name), await kubelets(name), (await pool(name)).autoscaling]).toEqual([
       [33, 33],
@@ -90,7 +93,7 @@ export function providerContract(arrange) {
     await twice('resizePool', await pool(workers.name), 4);
     await settled(workers.name);
     expect(await kubelets(workers.name)).toEqual([33, 33, 33, 33]);
-    await twice('setAutoscaling', await pool(name), workers.autoscaling);
+    await twice('setAutoscaling', await pool(name), frozenAutoscaling);
     await settled(name);
     expect(await pool(name)).toMatchObject({ autoscaling: workers.autoscaling, size: 2 });
 
@@ -100,6 +103,18 @@ export function providerContract(arrange) {
     await expect.poll(() => pool(blue.name)).toBeUndefined();
     expect(nodesOf(blue, await nodes())).toEqual([]);
     await twice('deletePool', blue);
+  });
+
+  test('gives a frozen pool its recorded bounds back, and then has no record of them', async () => {
+    const { pool, workers, twice, settled } = await subject();
+    await twice('setAutoscaling', workers, undefined);
+    await settled(workers.name);
+    const { frozenAutoscaling } = await pool(workers.name);
+    for (let call = 0; call < 2; call++) {
+      await twice('setAutoscaling', await pool(workers.name), frozenAutoscaling);
+      await settled(workers.name);
+    }
+    expect(await pool(workers.name)).toEqual(workers);
   });
 
   test('reports a lack of capacity as such, and lets the stillborn pool be deleted', async () => {

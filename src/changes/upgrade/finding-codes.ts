@@ -27,6 +27,11 @@ export const upgradeFindings = [
       ],
       [['BarePod'], 'A pod has no controller. Acknowledged, it is evicted for good.', 'Blocker, unless acknowledged'],
       [
+        ['LocalData'],
+        "[Data on a node's disk](upgrades.md#data-on-nodes) would be lost with the node. An `emptyDir` only warns.",
+        'Blocker, unless acknowledged',
+      ],
+      [
         ['FitsNowhere'],
         'Pods would not fit on the new nodes, one for each old one, zone by zone. A local volume fits on none.',
         'Blocker, unless acknowledged',
@@ -53,11 +58,6 @@ export const upgradeFindings = [
         ['ProviderAutoUpgrade'],
         "[The cloud's own upgrades](clouds.md#the-clouds-own-upgrades) are on. It blocks only on AKS, and otherwise warns.",
         'Blocker',
-      ],
-      [
-        ['LocalData'],
-        '`emptyDir` or `hostPath` data goes with the pod or the node. DaemonSets are not counted.',
-        'Warning',
       ],
       [['ControlPlaneNotRolledBack'], 'A control plane is never rolled back, nor is a Rolling pool.', 'Warning'],
       [['UnmanagedNodes'], "Nodes are in none of the provider's pools, and are not upgraded.", 'Warning'],

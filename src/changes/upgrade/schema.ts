@@ -109,6 +109,7 @@ export const acknowledgeable = [
   'BudgetAllowsNoDisruption',
   'OverlappingBudgets',
   'BarePod',
+  'LocalData',
   'FitsNowhere',
   'SelectsOldPool',
   'PoolUnsupported',

@@ -2,6 +2,7 @@ import type { AgentPool, AgentPoolUpgradeSettings, ManagedCluster } from '@azure
 import type { Amount } from '../../model/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, Pace, Pool } from '../contract.ts';
+import { formatBounds, frozenTag } from '../frozen.ts';
 
 /** A PUT replaces a pool whole. It must not name an image, which AKS takes as the wish to roll back to it. */
 export function writable(pool: AgentPool): AgentPool {
@@ -48,6 +49,12 @@ export function scaling(count: number, bounds: Autoscaling | undefined): Partial
   return { count: Math.max(count, min), enableAutoScaling: true, minCount: min, maxCount: Math.max(max, count) };
 }
 
+/** A pool's tags with the record of these bounds, or without any. */
+export function recording({ tags }: AgentPool, frozen: Autoscaling | undefined): Record<string, string> {
+  const { [frozenTag]: _, ...others } = tags ?? {};
+  return frozen ? { ...others, [frozenTag]: formatBounds(frozen) } : others;
+}
+
 export function cloneOf(
   source: AgentPool,
   blue: Pool,
@@ -61,6 +68,6 @@ export function cloneOf(
     orchestratorVersion: version,
     // AKS sets these itself, as on spot pools, and refuses them from others.
     nodeLabels: without(source.nodeLabels, /^kubernetes\.azure\.com\//),
-    tags: { ...without(source.tags, /^aks-managed-/), ...lineageTags(blue) },
+    tags: { ...without(recording(source, undefined), /^aks-managed-/), ...lineageTags(blue) },
   };
 }

@@ -1,7 +1,8 @@
 import type { AgentPool, KubernetesVersion, ManagedCluster } from '@azure/arm-containerservice';
 import type { Finding } from '../../model/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
-import type { Inventory, Pool, Progress } from '../contract.ts';
+import type { Autoscaling, Inventory, Pool, Progress } from '../contract.ts';
+import { frozenTag, parseBounds } from '../frozen.ts';
 import { problemOf } from './account.ts';
 
 const poolLabel = 'kubernetes.azure.com/agentpool';
@@ -21,15 +22,19 @@ export const controlPlaneVersionOf = (cluster: ManagedCluster): string =>
 /** AKSUbuntu-2204gen2containerd-202601.13.0 is of the family AKSUbuntu-2204gen2containerd. */
 export const familyOf = (image: string): string => image.replace(/-[\d.]+$/, '');
 
+export const autoscalingOf = ({ enableAutoScaling, minCount = 0, maxCount = 0 }: AgentPool): Autoscaling | undefined =>
+  enableAutoScaling ? { min: minCount, max: maxCount } : undefined;
+
 function poolOf(pool: AgentPool, cluster: ManagedCluster): Pool {
-  const { name = '', nodeImageVersion: image, minCount = 0, maxCount = 0 } = pool;
+  const { name = '', nodeImageVersion: image } = pool;
   return {
     ...lineageOf(name, pool.tags, cluster.tags),
     ...progressOf(pool),
     version: versionOf(pool),
     image: image ? { family: familyOf(image), name: image } : undefined,
     size: pool.count ?? 0,
-    autoscaling: pool.enableAutoScaling ? { min: minCount, max: maxCount } : undefined,
+    autoscaling: autoscalingOf(pool),
+    frozenAutoscaling: parseBounds(pool.tags?.[frozenTag]),
     nodes: { label: poolLabel, value: name },
     nameLabels: [poolLabel, 'agentpool'],
     naming: { longest: pool.osType === 'Windows' ? 6 : 12, separator: '' },

@@ -20,10 +20,19 @@ import {
   type Provider,
   type Request,
 } from '../contract.ts';
+import { frozenTag } from '../frozen.ts';
 import { orMissing, type Subscription, subscriptionOf } from './account.ts';
 import { configurationNames, isInStep, windowOf } from './calendar.ts';
-import { cloneOf, paced, paceOf, scaling, withControlPlaneAt, writable } from './edits.ts';
-import { controlPlaneVersionOf, familyOf, inventoryOf, progressOf, versionOf, versionsFor } from './inventory.ts';
+import { cloneOf, paced, paceOf, recording, scaling, withControlPlaneAt, writable } from './edits.ts';
+import {
+  autoscalingOf,
+  controlPlaneVersionOf,
+  familyOf,
+  inventoryOf,
+  progressOf,
+  versionOf,
+  versionsFor,
+} from './inventory.ts';
 
 /**
  * A cluster of Azure Kubernetes Service. No poller is kept: a resource shows what is being done to it, and each write
@@ -117,9 +126,13 @@ export class Aks implements Provider {
     const found = await this.#idlePool(pool, signal);
     const edit = scaling(found.count ?? 0, bounds);
     const isSet = bounds
-      ? found.enableAutoScaling && found.minCount === edit.minCount && found.maxCount === edit.maxCount
+      ? found.enableAutoScaling &&
+        found.minCount === edit.minCount &&
+        found.maxCount === edit.maxCount &&
+        !found.tags?.[frozenTag]
       : !found.enableAutoScaling;
-    if (!isSet) await this.#update(found, edit, signal);
+    const tags = recording(found, bounds ? undefined : autoscalingOf(found));
+    if (!isSet) await this.#update(found, { ...edit, tags }, signal);
   }
 
   async resizePool(pool: Pool, count: number, { signal }: Request): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Amount } from '../../model/amount.ts';
 import type { Autoscaling, Pace, Pool } from '../contract.ts';
+import { formatBounds } from '../frozen.ts';
 import {
   type ApiVersion,
   annotations,
@@ -28,10 +29,14 @@ export function pacing(version: ApiVersion, before: Rolled, { maxSurge, maxUnava
   return version === 'v1beta1' ? { strategy: paced } : { rollout: { ...before.rollout, strategy: paced } };
 }
 
-/** Annotations for a merge patch, in which null removes one. */
-export const boundsPatch = (bounds: Autoscaling | undefined): Record<string, string | null> => ({
+/**
+ * Annotations for a merge patch, in which null removes one. Without `bounds` it freezes the pool, and records those
+ * that it has at `present`.
+ */
+export const boundsPatch = (bounds: Autoscaling | undefined, present?: Autoscaling): Record<string, string | null> => ({
   [annotations.min]: bounds ? String(bounds.min) : null,
   [annotations.max]: bounds ? String(bounds.max) : null,
+  ...(bounds ? { [annotations.frozen]: null } : present && { [annotations.frozen]: formatBounds(present) }),
 });
 
 function edited(map: Record<string, string> | undefined, edits: Record<string, string | null>) {
@@ -47,6 +52,7 @@ export function annotated(entry: TopologyEntry, edits: Record<string, string | n
 
 const lineage = (blue: Pool) => ({
   ...boundsPatch(undefined),
+  [annotations.frozen]: null,
   [annotations.logicalName]: blue.logicalName,
   [annotations.replaces]: blue.name,
 });

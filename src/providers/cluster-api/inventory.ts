@@ -3,6 +3,7 @@ import type { Code } from '../../model/codes.ts';
 import type { Finding } from '../../model/reason.ts';
 import { compareVersions, withoutV } from '../../model/version.ts';
 import type { Autoscaling, ControlPlane, Inventory, Pool, Problem, Progress } from '../contract.ts';
+import { parseBounds } from '../frozen.ts';
 import { ownerIn, soundsLikeCapacity } from '../marks.ts';
 import type { Objects } from './management.ts';
 import {
@@ -55,7 +56,7 @@ function controlPlaneIn({ cluster, controlPlane, machines }: Objects): ControlPl
   return { version: withoutV(version), ...(failed ?? progress) };
 }
 
-function autoscalingIn(marks: Marks | undefined): Autoscaling | undefined {
+export function autoscalingIn(marks: Marks | undefined): Autoscaling | undefined {
   const [min, max] = [annotations.min, annotations.max].map((key) => marks?.annotations?.[key]);
   return min === undefined || max === undefined ? undefined : { min: Number(min), max: Number(max) };
 }
@@ -91,6 +92,7 @@ function poolOf({ name, marks, deployment, version, size }: Source, { cluster, m
     version: withoutV(version),
     size: size ?? spec?.replicas ?? 0,
     autoscaling: autoscalingIn(marks),
+    frozenAutoscaling: parseBounds(marks?.annotations?.[annotations.frozen]),
     nodes: { names: own.flatMap(({ status }) => status?.nodeRef?.name ?? []) },
     nameLabels: templateLabels.flatMap(([key]) => (key.endsWith('/deployment-name') ? key : [])),
     naming: { longest: 63, separator: '-' },

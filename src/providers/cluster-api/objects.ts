@@ -26,6 +26,7 @@ export const annotations = {
   versions: 'sluice.dev/versions',
   logicalName: 'sluice.dev/pool',
   replaces: 'sluice.dev/replaces',
+  frozen: 'sluice.dev/autoscaling',
 } as const;
 
 /** The value of `defer` by which Sluice knows its own. */

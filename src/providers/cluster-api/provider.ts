@@ -16,7 +16,7 @@ import {
   type Request,
 } from '../contract.ts';
 import { annotated, boundsPatch, cloneDeployment, cloneEntry, pacing } from './edits.ts';
-import { familyOf, inventoryOf, isDeferred } from './inventory.ts';
+import { autoscalingIn, familyOf, inventoryOf, isDeferred } from './inventory.ts';
 import { Management, type Objects, translate } from './management.ts';
 import {
   annotations,
@@ -160,12 +160,12 @@ export class ClusterApi implements Provider {
       const replicas = bounds ? undefined : (deployment?.spec?.replicas ?? entry.replicas);
       return this.#replaceEntry(
         { management, objects, entry },
-        [{ ...annotated(entry, boundsPatch(bounds)), replicas }],
+        [{ ...annotated(entry, boundsPatch(bounds, autoscalingIn(entry.metadata))), replicas }],
         signal,
       );
     }
     if (!deployment) throw gone(pool);
-    const edit = { metadata: { annotations: boundsPatch(bounds) } };
+    const edit = { metadata: { annotations: boundsPatch(bounds, autoscalingIn(deployment.metadata)) } };
     await management.patch(management.path('machinedeployments', pool.name), deployment, edit, signal);
   }
 

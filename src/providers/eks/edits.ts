@@ -7,6 +7,7 @@ import type {
 import type { Amount } from '../../model/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, NodeTarget, Pace, Pool } from '../contract.ts';
+import { frozenTag } from '../frozen.ts';
 
 export const fixedAt = (size: number): NodegroupScalingConfig => ({
   minSize: size,
@@ -49,6 +50,7 @@ export function cloneOf(
   as: NodeTarget & { name: string; size: number },
 ): CreateNodegroupRequest {
   const { nodegroupArn, createdAt, modifiedAt, status, resources, health, launchTemplate, ...rest } = source;
+  const { [frozenTag]: _, ...tags } = source.tags ?? {};
   return {
     ...rest,
     clusterName: source.clusterName,
@@ -58,7 +60,7 @@ export function cloneOf(
     version: as.version,
     releaseVersion: as.image,
     scalingConfig: fixedAt(as.size),
-    tags: { ...without(source.tags, /^aws:/i), ...lineageTags(blue) },
+    tags: { ...without(tags, /^aws:/i), ...lineageTags(blue) },
     // EKS shows a template's id and name, and takes only one. Disks and logins are then the template's business.
     ...(launchTemplate && {
       launchTemplate: { id: launchTemplate.id, version: launchTemplate.version },

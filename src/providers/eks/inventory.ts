@@ -2,6 +2,7 @@ import type { Cluster, Nodegroup, Update } from '@aws-sdk/client-eks';
 import type { Finding } from '../../model/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, ControlPlane, Pool, Problem, Progress } from '../contract.ts';
+import { frozenTag, parseBounds } from '../frozen.ts';
 import { familyOf, lastMinorOf } from './images.ts';
 
 const poolLabel = 'eks.amazonaws.com/nodegroup';
@@ -57,6 +58,7 @@ export function poolOf(group: Nodegroup, updates: readonly Update[], cluster: Cl
     image: releaseVersion ? { family: familyOf(group), name: releaseVersion } : undefined,
     size: group.scalingConfig?.desiredSize ?? 0,
     autoscaling: autoscalingOf(group),
+    frozenAutoscaling: parseBounds(group.tags?.[frozenTag]),
     nodes: { label: poolLabel, value: name },
     nameLabels: [poolLabel],
     naming: { longest: 63, separator: '-' },

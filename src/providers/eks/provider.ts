@@ -10,6 +10,7 @@ import {
   paginateDescribeClusterVersions,
   paginateListNodegroups,
   paginateListUpdates,
+  TagResourceCommand,
   type Update,
   UpdateClusterVersionCommand,
   UpdateNodegroupConfigCommand,
@@ -34,10 +35,11 @@ import {
   Rejected,
   type Request,
 } from '../contract.ts';
+import { formatBounds, frozenTag } from '../frozen.ts';
 import { orMissing, type Region, regionOf } from './account.ts';
 import { boundedBy, cloneOf, fixedAt, paced } from './edits.ts';
 import { familyOf, parameterFor } from './images.ts';
-import { controlPlaneOf, findingsOf, groupProgressOf, hasOwnImage, poolOf } from './inventory.ts';
+import { autoscalingOf, controlPlaneOf, findingsOf, groupProgressOf, hasOwnImage, poolOf } from './inventory.ts';
 import { clusterTokens } from './token.ts';
 
 const mostReadsAtOnce = 4;
@@ -144,15 +146,37 @@ export class Eks implements Provider {
   }
 
   async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: Request): Promise<void> {
-    const { scalingConfig: present } = (await this.#idleGroup(pool, request.signal)).group;
+    const { group } = await this.#idleGroup(pool, request.signal);
+    const present = autoscalingOf(group);
+    if (!bounds && present) await this.#record(group, formatBounds(present), request.signal);
+    const isUpdating = await this.#setBounds(pool, group, bounds, request);
+    // An update may yet fail, so the record goes only once the group shows its bounds.
+    if (bounds && !isUpdating && group.tags?.[frozenTag]) await this.#record(group, '', request.signal);
+  }
+
+  /** An empty value stands for no record, since removing a tag would take a permission more. */
+  async #record({ nodegroupArn, tags }: Nodegroup, value: string, signal: AbortSignal): Promise<void> {
+    if (tags?.[frozenTag] === value) return;
+    const command = new TagResourceCommand({ resourceArn: nodegroupArn, tags: { [frozenTag]: value } });
+    await this.#region.call(signal, (client, options) => client.send(command, options));
+  }
+
+  /** Returns whether it began an update. */
+  async #setBounds(
+    pool: Pool,
+    { scalingConfig: present }: Nodegroup,
+    bounds: Autoscaling | undefined,
+    request: Request,
+  ): Promise<boolean> {
     const scalingConfig = boundedBy(present?.desiredSize ?? 0, bounds);
-    if (present?.minSize === scalingConfig.minSize && present?.maxSize === scalingConfig.maxSize) return;
+    if (present?.minSize === scalingConfig.minSize && present?.maxSize === scalingConfig.maxSize) return false;
     await this.#configure(pool, { scalingConfig }, request).catch(async (error) => {
       const now = error instanceof Rejected && (await this.#find(pool.name, request.signal))?.scalingConfig;
       throw now && now.desiredSize !== present?.desiredSize
         ? new Busy(`pool ${pool.name} is being scaled`, this.pollMs)
         : error;
     });
+    return true;
   }
 
   async resizePool(pool: Pool, size: number, request: Request): Promise<void> {

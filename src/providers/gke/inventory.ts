@@ -3,6 +3,7 @@ import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, ControlPlane, NativeSwap, Pool, Progress } from '../contract.ts';
 import type { Cluster, NodePool, ServerConfig } from './account.ts';
 import { timeOf } from './calendar.ts';
+import { recordedFor } from './frozen.ts';
 import { isRunning, type Operations, problemIn, progressOf } from './operations.ts';
 
 const poolLabel = 'cloud.google.com/gke-nodepool';
@@ -70,6 +71,7 @@ export function poolOf(pool: NodePool, size: number, cluster: Cluster, operation
     version: pool.version ?? '',
     size,
     autoscaling: autoscalingOf(pool),
+    frozenAutoscaling: autoscalingOf({ ...pool, autoscaling: recordedFor(lineage.name, cluster) }),
     nodes: { label: poolLabel, value: lineage.name },
     nameLabels: [poolLabel],
     naming: { longest: 39, separator: '-' },

@@ -24,6 +24,7 @@ import {
 import { type Cluster, type GoogleCloud, googleCloudOf, type NodePool, type UpgradeSettings } from './account.ts';
 import { isInStep, windowOf } from './calendar.ts';
 import { autoscalingFor, blueGreenSettings, cloneOf, perZone, surgeSettings } from './edits.ts';
+import { labelsWith, recordOf } from './frozen.ts';
 import {
   autoscalingOf,
   autoUpgradeFindings,
@@ -113,10 +114,16 @@ export class Gke implements Provider {
     );
   }
 
+  /** The record and the bounds are two operations, and GKE runs one at a time. */
   async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, { signal }: Request): Promise<void> {
-    const { found, name } = await this.#idlePool(pool, signal);
+    const { cluster, found, name } = await this.#idlePool(pool, signal);
     const present = autoscalingOf(found);
-    if (sameJson([present?.min, present?.max], [bounds?.min, bounds?.max])) return;
+    if (sameJson([present?.min, present?.max], [bounds?.min, bounds?.max])) {
+      if (bounds) await this.#record(pool, undefined, cluster, signal);
+      return;
+    }
+    if (!bounds && (await this.#record(pool, recordOf(found), cluster, signal)))
+      throw new Busy(`the bounds of pool ${pool.name} are first recorded`, this.pollMs);
     const autoscaling = autoscalingFor(bounds);
     await this.#cloud.call(signal, (client, options) => client.setNodePoolAutoscaling({ name, autoscaling }, options));
   }
@@ -133,6 +140,8 @@ export class Gke implements Provider {
     const { cluster, operations } = await this.#look(signal);
     const found = poolIn(cluster, pool.name);
     if (!found || poolProgressOf(found, operations).state === 'Deleting') return;
+    if (await this.#record(pool, undefined, cluster, signal))
+      throw new Busy(`the record of the bounds of pool ${pool.name} is first removed`, this.pollMs);
     const name = this.#nameOf(pool);
     await this.#cloud.call(signal, (client, options) => client.deleteNodePool({ name }, options));
   }
@@ -200,6 +209,15 @@ export class Gke implements Provider {
     await this.#cloud.call(signal, (client, options) => client.updateNodePool(request, options));
   }
 
+  /** Sets or removes the record of a frozen pool's bounds. Returns whether that began an operation. */
+  async #record({ name }: Pool, record: string | undefined, cluster: Cluster, signal: AbortSignal): Promise<boolean> {
+    const resourceLabels = labelsWith(name, record, cluster);
+    if (!resourceLabels) return false;
+    const request = { name: this.#name, resourceLabels, labelFingerprint: cluster.labelFingerprint };
+    await this.#cloud.call(signal, (client, options) => client.setLabels(request, options));
+    return true;
+  }
+
   #cluster(signal: AbortSignal): Promise<Cluster> {
     return this.#cloud.call(signal, (client, options) => client.getCluster({ name: this.#name }, options));
   }
@@ -221,7 +239,7 @@ export class Gke implements Provider {
     const { cluster, operations } = await this.#look(signal);
     const found = poolIn(cluster, pool.name);
     if (!found) throw gone(pool);
-    return { found, operations, name: this.#nameOf(pool) };
+    return { cluster, found, operations, name: this.#nameOf(pool) };
   }
 
   async #idlePool(pool: Pool, signal: AbortSignal) {

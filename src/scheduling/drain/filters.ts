@@ -1,6 +1,7 @@
 import { parseGoDuration } from '../../model/duration.ts';
 import { because, type Reason } from '../../model/reason.ts';
 import type { Budgets } from '../budgets.ts';
+import { writableHostPaths } from '../local-data.ts';
 import { keyOf, type Pod } from '../objects.ts';
 import { hasEnded, isDaemon, isMirror, isTerminating } from '../pods.ts';
 import type { Workloads } from '../workloads.ts';
@@ -11,7 +12,7 @@ export interface Surroundings {
   readonly budgets: Budgets;
 }
 
-/** Whether a drain takes a pod or leaves it, or why the pod keeps it from starting. These are kubectl's rules. */
+/** Whether a drain takes a pod or leaves it, or why the pod keeps it from starting. All but `keepHostPathData` are kubectl's rules. */
 export function fateInDrain(pod: Pod, filters: DrainFilters, { workloads }: Surroundings): 'Goes' | 'Stays' | Reason {
   if (isMirror(pod) || filters.moves?.(pod) === false) return 'Stays';
   if (hasEnded(pod)) return 'Goes';
@@ -23,6 +24,8 @@ export function fateInDrain(pod: Pod, filters: DrainFilters, { workloads }: Surr
   if (isTerminating(pod)) return 'Goes';
   if (!filters.deleteEmptyDirData && pod.spec.volumes?.some(({ emptyDir }) => emptyDir))
     return because('LocalData', `${keyOf(pod)} has an emptyDir volume, whose data would be lost.`);
+  if (filters.keepHostPathData && writableHostPaths(pod).length > 0)
+    return because('LocalData', `${keyOf(pod)} can write to a hostPath, whose data would be lost with the node.`);
   if (!filters.force && (!workload || isDaemon(pod)))
     return because('BarePod', `${keyOf(pod)} has no controller, so it would never come back.`);
   return 'Goes';

@@ -7,6 +7,8 @@ export interface DrainFilters {
   readonly deleteEmptyDirData?: boolean;
   /** Evict pods that no controller would replace. */
   readonly force?: boolean;
+  /** For nodes that are about to be deleted: a pod that can write to a hostPath blocks its node. */
+  readonly keepHostPathData?: boolean;
   /** Default: every pod. */
   moves?(pod: Pod): boolean;
 }

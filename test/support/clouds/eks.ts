@@ -160,6 +160,7 @@ export class EksStandIn extends StandIn {
         ({ query }, id) => ({ body: { update: updatesOf(query).find((each) => each.id === id) } }),
       ],
       ['POST', at('/updates'), once((body) => this.#upgradeCluster(body))],
+      ['POST', /^\/tags\/(.+)$/, ({ body }, arn) => this.#tag(decodeURIComponent(arn), body.tags)],
       ['GET', at('/node-groups'), page('nodegroups', () => [...this.pools.keys()])],
       ['POST', at('/node-groups'), once((body) => this.#create(body))],
       ['GET', at('/node-groups/([^/]+)'), (_, name) => ({ body: { nodegroup: this.#group(name) } })],
@@ -175,6 +176,14 @@ export class EksStandIn extends StandIn {
         once((body, name) => this.#upgradeGroup(this.#group(name), body)),
       ],
     ];
+  }
+
+  /** Tags that the request leaves out stay. It takes effect at once, with no update. */
+  #tag(arn, tags) {
+    const group = [...this.pools.values()].find(({ nodegroupArn }) => nodegroupArn === arn);
+    if (!group) throw refuse(404, 'NotFoundException', 'The resource was not found.');
+    group.tags = { ...group.tags, ...tags };
+    return { body: {} };
   }
 
   #parameters(names) {

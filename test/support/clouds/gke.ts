@@ -52,6 +52,7 @@ export class GkeStandIn extends StandIn {
       endpoint: new URL(this.apiServer.server).host,
       masterAuth: { clusterCaCertificate: this.apiServer.ca },
       maintenancePolicy: { resourceVersion: 'e3b0c442' },
+      labelFingerprint: 'a9dc16a7',
     };
     await this.serve(this.#routes());
     await this.addPool('workers', { autoscaling: { enabled: true, minNodeCount: 1, maxNodeCount: 3 }, ...workers });
@@ -180,6 +181,7 @@ export class GkeStandIn extends StandIn {
       ],
       ['POST', at(':updateMaster'), ({ body }) => this.#updateMaster(body)],
       ['POST', at(':setMaintenancePolicy'), ({ body }) => this.#setMaintenancePolicy(body.maintenancePolicy)],
+      ['POST', at(':setResourceLabels'), ({ body }) => this.#setLabels(body)],
       ['POST', at('/nodePools'), ({ body }) => this.#createPool(body.nodePool)],
       onPool('PUT', '', (...args) => this.#upgradePool(...args)),
       onPool('DELETE', '', (pool) => this.#deletePool(pool)),
@@ -373,6 +375,22 @@ export class GkeStandIn extends StandIn {
         await this.machines.remove(machine);
       }
       state.swap = undefined;
+    });
+  }
+
+  /** The labels that are sent replace all that the cluster has. */
+  #setLabels({ resourceLabels = {}, labelFingerprint }) {
+    this.#admit();
+    if (labelFingerprint !== this.cluster.labelFingerprint)
+      throw unmet('Labels could not be set due to fingerprint mismatch.');
+    if (
+      Object.entries(resourceLabels).some(
+        ([key, value]) => !/^[a-z][a-z0-9_-]{0,62}$/.test(key) || !/^[a-z0-9_-]{0,63}$/.test(value),
+      )
+    )
+      throw invalid('Resource labels are lowercase letters, digits, "_" and "-".');
+    return this.#begin('UPDATE_CLUSTER', undefined, async () => {
+      Object.assign(this.cluster, { resourceLabels, labelFingerprint: randomUUID() });
     });
   }
 

@@ -23,7 +23,13 @@ describe.for(cloudNames)('%s', (name) => {
       async (adapter) => adapter.resizePool(await pool(), 4, request()),
       (adapter) => adapter.deletePool({ name: 'workers' }, request()),
     ];
+    // GKE records a frozen pool's bounds, and removes that record, in an operation of its own.
+    const twoOperations = name === 'gke' ? [writes[2], writes[5]] : [];
     for (const write of writes) {
+      if (twoOperations.includes(write)) {
+        await expect(write(provider)).rejects.toBeInstanceOf(Busy);
+        await cloud.idle();
+      }
       const release = cloud.hold();
       await write(provider);
       const { controlPlane, pools } = await read();
@@ -33,7 +39,7 @@ describe.for(cloudNames)('%s', (name) => {
       await cloud.idle();
       await write(restarted);
     }
-    expect(cloud.writes).toHaveLength(writes.length);
+    expect(cloud.writes).toHaveLength(writes.length + { aks: 0, eks: 1, gke: 2 }[name]);
   });
 
   test("throttling and somebody else's operation are waits, with the cloud's reason", async () => {

@@ -49,14 +49,25 @@ test('bounds on the whole pool come back as such', async () => {
   const autoscaling = { enabled: true, totalMinNodeCount: 1, totalMaxNodeCount: 5, locationPolicy: 'ANY' };
   const { cloud, provider, pool, request } = await drivenCloud('gke', { workers: { autoscaling } });
   const before = await pool();
-  for (const bounds of [undefined, JSON.parse(JSON.stringify(before.autoscaling))]) {
-    await provider.setAutoscaling(before, bounds, request());
+  cloud.cluster.resourceLabels = { team: 'shop' };
+  const set = async (bounds) => {
+    await provider.setAutoscaling(before, bounds, request()).catch((error) => expect(error).toBeInstanceOf(Busy));
     await cloud.idle();
-  }
-  expect([cloud.writes.length, await pool()]).toMatchObject([
-    2,
-    { autoscaling: { min: 1, max: 5, detail: { locationPolicy: 'ANY' } } },
+    return [cloud.pools.get('workers').autoscaling.enabled, cloud.cluster.resourceLabels];
+  };
+  const recorded = { team: 'shop', 'sluice-autoscaling-workers': 'total-1-5-any' };
+  expect([await set(undefined), await set(undefined)]).toEqual([
+    [true, recorded],
+    [false, recorded],
   ]);
+  const { frozenAutoscaling } = await pool();
+  expect([await set(frozenAutoscaling), await set(frozenAutoscaling)]).toEqual([
+    [true, recorded],
+    [true, { team: 'shop' }],
+  ]);
+  expect((await pool()).autoscaling).toEqual(before.autoscaling);
+  // An update of the pool itself, as of its labels, would have replaced its nodes.
+  expect(cloud.writes.filter(({ method }) => method === 'PUT')).toEqual([]);
 });
 
 test('an Autopilot cluster has only a control plane', async () => {

@@ -81,7 +81,7 @@ describe('preflight', () => {
     spec: { nodeName: 'a', containers: [{ name, resources: { requests: { cpu: '3' } } }], ...spec },
     status: { phase: 'Running' },
   });
-  function codesOf({ pods = [], nodes = [], pool = {}, rule = { strategy: 'BlueGreen' } }) {
+  function codesOf({ nodes = [], pool = {}, rule = { strategy: 'BlueGreen' }, ...parts }) {
     const web = {
       name: 'web',
       logicalName: 'web',
@@ -93,7 +93,7 @@ describe('preflight', () => {
     };
     const inventory = { controlPlane: { version: '1.33.4' }, pools: [web], maxSkew: 3, findings: [] };
     const snapshot = assembleSnapshot(
-      (part) => ({ pods, nodes: [node('a', 'east'), node('b', 'west'), ...nodes] })[part] ?? [],
+      (part) => ({ ...parts, nodes: [node('a', 'east'), node('b', 'west'), ...nodes] })[part] ?? [],
     );
     const wish = { version: '1.34.3' };
     const findings = clusterFindings(
@@ -104,6 +104,19 @@ describe('preflight', () => {
   }
   const cost = 'Pool web needs 2 extra nodes for 1h30m of soaks: 3 node-hours, and more while nodes start and drain.';
   const inEast = { nodeSelector: { zone: 'east' } };
+  const onDisk = (mount = {}, type = '') => ({
+    volumes: [{ name: 'v', hostPath: { path: '/data', type } }],
+    containers: [{ name: 'app', volumeMounts: [{ name: 'v', ...mount }] }],
+  });
+  const claiming = { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'db' } }] };
+  const claimOn = (spec) => ({
+    claims: [{ metadata: { name: 'db', namespace: 'shop' }, spec: { volumeName: 'pv' } }],
+    volumes: [{ metadata: { name: 'pv' }, spec }],
+  });
+  const pinnedTo = (name) => {
+    const matchExpressions = [{ key: 'kubernetes.io/hostname', operator: 'In', values: [name] }];
+    return { nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } } };
+  };
 
   test.for([
     ['a pod that fits', { pods: [pod('one', inEast)] }, [cost]],
@@ -114,10 +127,57 @@ describe('preflight', () => {
     ],
     ['a bare pod', { pods: [pod('one', {}, [])] }, ['Blocker BarePod', cost]],
     ['local data', { pods: [pod('one', { volumes: [{ name: 'v', emptyDir: {} }] })] }, ['Warning LocalData', cost]],
+    ['a hostPath that a pod writes to', { pods: [pod('one', onDisk())] }, ['Blocker LocalData', cost]],
+    ['that, when the pool rolls', { pods: [pod('one', onDisk())], rule: {} }, ['Blocker LocalData']],
     [
-      "data on a node's disk",
-      { pods: [pod('one', { volumes: [{ name: 'v', hostPath: { path: '/data' } }] })] },
-      ['Warning LocalData', cost],
+      'that, with Quarantine',
+      {
+        pods: [pod('one', onDisk())],
+        rule: { strategy: 'BlueGreen', blueGreen: { undrainableNodeBehavior: 'Quarantine' } },
+      },
+      ['Blocker LocalData', cost],
+    ],
+    [
+      'that, after the pod has ended',
+      { pods: [{ ...pod('one', onDisk()), status: { phase: 'Succeeded' } }], rule: {} },
+      ['Blocker LocalData'],
+    ],
+    ['a hostPath that is only read', { pods: [pod('one', onDisk({ readOnly: true }))], rule: {} }, []],
+    ['a socket of the node', { pods: [pod('one', onDisk({}, 'Socket'))], rule: {} }, []],
+    [
+      "a DaemonSet's hostPath",
+      {
+        pods: [pod('one', onDisk(), [{ kind: 'DaemonSet', name: 'logs', controller: true }])],
+        daemonSets: [{ metadata: { name: 'logs', namespace: 'shop' }, spec: { template: { spec: onDisk() } } }],
+        rule: {},
+      },
+      [],
+    ],
+    [
+      "a static pod's hostPath",
+      {
+        pods: [
+          { ...pod('one', onDisk()), metadata: { name: 'proxy', annotations: { 'kubernetes.io/config.mirror': 'a' } } },
+        ],
+        rule: {},
+      },
+      [],
+    ],
+    [
+      'a claim on a hostPath volume',
+      { ...claimOn({ hostPath: {} }), pods: [pod('one', claiming)], rule: {} },
+      ['Blocker LocalData'],
+    ],
+    [
+      'a claim on a local volume that no pod uses',
+      { ...claimOn({ local: {}, ...pinnedTo('b') }), rule: {} },
+      ['Blocker LocalData'],
+    ],
+    ['one in another pool', { ...claimOn({ local: {}, ...pinnedTo('c') }), rule: {} }, []],
+    [
+      'a claim on a disk of the cloud',
+      { ...claimOn({ csi: { driver: 'disk' } }), pods: [pod('one', claiming)], rule: {} },
+      [],
     ],
     ['an image that ends before the goal', { pool: { lastMinor: 33 }, rule: {} }, ['Blocker PoolUnsupported']],
     ['one that ends with it', { pool: { lastMinor: 34 }, rule: {} }, []],

@@ -74,3 +74,33 @@ test("an upgrade's new revision waits for the replacements of the pods that the 
   const { status } = world.referee.of('upgrade/k8s').delivery('c0');
   expect(status).toMatchObject({ wanted: { revision: 2 }, reason: 'Draining' });
 });
+
+async function whileGreenIsMade() {
+  const run = await fleetOf(['c0'], { blueGreenPools: ['main'] });
+  const { state } = run.world.clusters.get('c0');
+  await run.operator.edit('upgrade/k8s');
+  await run.world.runUntil(() => state.pools.some(({ replaces }) => replaces), 10_000);
+  const main = () => state.pools.filter(({ logicalName }) => logicalName === 'main');
+  expect(main().map(({ autoscaling }) => autoscaling)).toEqual([undefined, undefined]);
+  return { ...run, main };
+}
+
+test.each([
+  ['the store is lost', (run) => storeTrouble['a lost store'](run, { struck() {} })],
+  // An earlier release froze a pool without recording its bounds there.
+  ['only the store has them', ({ main }) => delete main()[0].frozenAutoscaling],
+])("green gets blue's bounds if %s while green is being made", async (_, happen) => {
+  const run = await whileGreenIsMade();
+  await happen(run);
+  await run.world.run(minutes(90));
+  expect(run.main()).toMatchObject([{ version: '1.34.2', autoscaling: { min: 1, max: 4 } }]);
+});
+
+test('a pool that a lost upgrade left frozen gets its bounds back when it is rolled instead', async () => {
+  const { world, operator } = await fleetOf(['c0']);
+  const [pool] = world.clusters.get('c0').state.pools;
+  Object.assign(pool, { autoscaling: undefined, frozenAutoscaling: { min: 2, max: 7 } });
+  await operator.edit('upgrade/k8s');
+  await world.run(minutes(90));
+  expect(pool).toMatchObject({ version: '1.34.2', autoscaling: { min: 2, max: 7 }, frozenAutoscaling: undefined });
+});

@@ -274,6 +274,7 @@ spec:
                       - BudgetAllowsNoDisruption
                       - OverlappingBudgets
                       - BarePod
+                      - LocalData
                       - FitsNowhere
                       - SelectsOldPool
                       - PoolUnsupported

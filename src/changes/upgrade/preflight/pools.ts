@@ -14,6 +14,7 @@ import type { UpgradeSpec } from '../schema.ts';
 import { filtersOf } from '../steps/batches.ts';
 import { type Due, nodesOf } from '../steps/goal.ts';
 import { type BlueGreenSettings, blueGreenOf, ruleFor, soakingMs } from '../steps/settings.ts';
+import { diskDataFindings, emptyDirFindings } from './local-data.ts';
 
 /** The first blocker, as the reason why the cluster stalls. */
 export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reason | undefined {
@@ -84,21 +85,6 @@ function nodesAfterRoll({ pool, nodes, snapshot }: Site): Node[] {
 const misfits = (pods: readonly Pod[], onto: readonly Node[], { snapshot, workloads }: Site): Finding[] =>
   fitFindings(fitPods(snapshot, pods, onto), workloads);
 
-const losses = {
-  emptyDir: 'has an emptyDir volume, whose data would be lost',
-  hostPath: 'has a hostPath volume, and whatever it has written there would be lost with the node',
-};
-
-/** One warning for each kind of volume. */
-const localData = (going: readonly Pod[], { logicalName }: Pool): Finding[] =>
-  Object.entries(losses).flatMap(([kind, loss]): Finding | [] => {
-    const [first, ...others] = going.filter(({ spec }) => spec.volumes?.some((volume) => volume[kind]));
-    if (!first) return [];
-    const more = others.length > 0 ? ` So do ${counted(others.length, 'more pod')} of pool ${logicalName}.` : '';
-    const object = keyOf(first);
-    return { severity: 'Warning', code: 'LocalData', object, message: `${object} ${loss}.${more}` };
-  });
-
 function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings): Finding {
   const lengthMs = soakingMs(settings, size);
   const hours = Math.ceil((10 * size * lengthMs) / 3_600_000) / 10;
@@ -146,11 +132,17 @@ function findingsOf(site: Site, spec: UpgradeSpec, now: number): Finding[] {
   const { pool, nodes, snapshot } = site;
   const { strategy, blueGreen } = ruleFor(spec, pool.logicalName);
   const settings = blueGreenOf(blueGreen);
-  const drain = foreseeDrain(snapshot, new Set(nodes.map(keyOf)), { ...filtersOf(spec), force: false }, now);
+  const drain = foreseeDrain(
+    snapshot,
+    new Set(nodes.map(keyOf)),
+    { ...filtersOf(spec), force: false, keepHostPathData: false },
+    now,
+  );
   const quarantines = strategy === 'BlueGreen' && settings.maxBlockedNodes !== 0;
   const ofDrain = [
     ...drain.findings.map((each): Finding => (quarantines ? { ...each, severity: 'Warning' } : each)),
-    ...localData(drain.going, pool),
+    ...diskDataFindings(pool, nodes, snapshot),
+    ...emptyDirFindings(pool, drain.going),
   ];
   if (strategy === 'BlueGreen') return [...ofDrain, ...blueGreenFindings(site, drain.replaced, settings)];
   return [

@@ -18,6 +18,7 @@ import { nodesIn, poolNamed, type Scene } from './step.ts';
 export const filtersOf = ({ acknowledge }: UpgradeSpec): DrainFilters => ({
   ignoreDaemonSets: true,
   deleteEmptyDirData: true,
+  keepHostPathData: !acknowledge?.includes('LocalData'),
   force: acknowledge?.includes('BarePod'),
 });
 

@@ -4,6 +4,8 @@ import { because, type Reason } from '../../../model/reason.ts';
 import { counted, listNames } from '../../../model/wording.ts';
 import type { Pool } from '../../../providers/contract.ts';
 import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+import { diskDataFindings } from '../preflight/local-data.ts';
+import { blockerIn } from '../preflight/pools.ts';
 import type { BlueGreen, Phase } from '../types.ts';
 import { deadlineOf, drainTimedOut, nextBatch, occupied, undrained, whatHolds } from './batches.ts';
 import { inheritanceFor, sharedTaints } from './inheritance.ts';
@@ -154,12 +156,18 @@ export function soak({ operation: { phase, since }, settings, job, name, now }: 
   };
 }
 
+/** Stalls while a pool has data that would be deleted with it. Such data may have come there since the preflight. */
+export function keepData(swap: Swap, pool: Pool): Step | undefined {
+  const why = blockerIn(diskDataFindings(pool, nodesIn(swap, pool), swap.snapshot), swap.job.spec);
+  return why && { do: 'stall', why };
+}
+
 /** Between two phases: on to the next batch, the final soak or the deletion, if all is well. */
 function proceed(swap: Swap, blue: Pool, green: Pool): Step {
   const { operation, settings, snapshot, name } = swap;
-  const hold = awaitNodes(nodesIn(swap, green), swap) ?? awaitHealth(swap);
-  if (hold) return hold;
   const nodes = nodesIn(swap, blue);
+  const hold = awaitNodes(nodesIn(swap, green), swap) ?? awaitHealth(swap) ?? keepData(swap, blue);
+  if (hold) return hold;
   const batch = nextBatch(nodes, operation, settings, snapshot);
   const gatedSince = operation.since;
   if (batch.length > 0) {

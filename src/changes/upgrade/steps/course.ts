@@ -12,7 +12,7 @@ import { marking } from './blue-green.ts';
 import { type Aim, hopsTo, poolsDue, poolsOutOfSkew } from './goal.ts';
 import { unmarked } from './marks.ts';
 import { begin, poolsToBegin, stepOf } from './pools.ts';
-import { nodesIn, poolNamed, type Scene, type Step } from './step.ts';
+import { nodesIn, poolNamed, request, type Scene, type Step } from './step.ts';
 import { awaitHealth } from './waits.ts';
 
 /** The one step that is taken now, and the checkpoint that goes with it. Without a step, nothing is left to do. */
@@ -92,6 +92,14 @@ function tidy(scene: Scene): Step | undefined {
   return step?.do === 'act' ? { ...step, finishes: true } : undefined;
 }
 
+/** Gives its bounds back to a pool that is still frozen for a blue-green upgrade whose record was lost. */
+function unfreeze(scene: Scene): Step | undefined {
+  const pool = scene.inventory.pools.find(({ frozenAutoscaling, state }) => frozenAutoscaling && state !== 'Deleting');
+  if (!pool) return undefined;
+  const why = because('FreezingPool', `Ending the freeze of the autoscaling of pool ${pool.name}.`);
+  return request(scene, { verb: 'setAutoscaling', pool, bounds: pool.autoscaling ?? pool.frozenAutoscaling }, why);
+}
+
 /** When the oldest ailment fails the upgrade. */
 export function healthDeadline({ ailments: [oldest], job, activeSince }: Scene): number | undefined {
   return oldest && Math.max(oldest.since, activeSince) + timeoutOf(job);
@@ -148,5 +156,6 @@ export function nextMove(given: Scene, aim: Aim | undefined): Move {
   if (steps.size > 0) return merge(steps, scene);
   const [blue] = departingBlues(scene);
   if (blue) return { step: { do: 'wait', why: because('DeletingPool', `Deleting pool ${blue}.`) }, checkpoint };
-  return { step: checkpoint.wroteFor === scene.job.target.revision ? awaitHealth(scene) : undefined, checkpoint };
+  const hasWritten = checkpoint.wroteFor === scene.job.target.revision;
+  return { step: unfreeze(scene) ?? (hasWritten ? awaitHealth(scene) : undefined), checkpoint };
 }

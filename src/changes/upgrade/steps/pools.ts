@@ -59,7 +59,7 @@ function operationFor(due: Due, scene: Scene): Operation {
     strategy: 'BlueGreen',
     green: earlier?.name ?? greenName(pool, scene, due),
     size: Math.max(pool.size, nodesIn(scene, pool).length),
-    autoscaling: pool.autoscaling ?? earlier?.autoscaling,
+    autoscaling: pool.autoscaling ?? pool.frozenAutoscaling ?? earlier?.autoscaling,
     settings: rule.blueGreen,
     phase: 'Provisioning',
     since: scene.now,

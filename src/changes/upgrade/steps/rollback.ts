@@ -4,7 +4,7 @@ import type { Pool } from '../../../providers/contract.ts';
 import { isReady, keyOf } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
 import { deadlineOf, drainTimedOut, nextBatch, undrained, whatHolds } from './batches.ts';
-import { closingMarks, inPhase, marking, type Swap } from './blue-green.ts';
+import { closingMarks, inPhase, keepData, marking, type Swap } from './blue-green.ts';
 import { ownMarks, unmarked } from './marks.ts';
 import { advance, explainProblem, nodesIn, request, type Step, wasAccepted } from './step.ts';
 import { waitThenStall } from './waits.ts';
@@ -74,6 +74,8 @@ function evacuate(swap: Swap, green: Pool): Step {
     const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
     return { do: 'act', action: { verb: 'mark', nodes: closing(becomes) }, why, becomes };
   }
+  const hold = keepData(swap, green);
+  if (hold) return hold;
   const step = request(
     swap,
     { verb: 'deletePool', pool: green },
@@ -93,7 +95,10 @@ function restore(swap: Swap, blue: Pool): Step {
   if (swap.operation.phase === 'Returning' && cloning.do === 'wait' && cloning.why.reason === 'RollingBack')
     return cloning;
   const why = because('RollingBack', `Putting pool ${blue.name} back as it was.`);
-  if (bounds && !blue.autoscaling) return request(swap, { verb: 'setAutoscaling', pool: blue, bounds }, why);
+  // Bounds that blue has by now stay. The request then only takes the record of the old ones away.
+  const wanted = blue.autoscaling ?? bounds ?? blue.frozenAutoscaling;
+  if (wanted && (!blue.autoscaling || blue.frozenAutoscaling))
+    return request(swap, { verb: 'setAutoscaling', pool: blue, bounds: wanted }, why);
   const marks = marking(
     unmarked(nodesIn(swap, blue), () => ({ marks: [] })),
     why.message,

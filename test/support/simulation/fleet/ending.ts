@@ -156,9 +156,7 @@ export function expectSameOutcome(world, calm) {
   const [other] = [...calm.clusters.values()].map(outcomeOf);
   for (const [name, cluster] of world.clusters) {
     const own = outcomeOf(cluster);
-    // While green is being made, only Sluice's records have the bounds.
-    const isKept = (part) => part !== 'autoscaling' || !world.conduct.forgotten.has(name);
-    for (const part of Object.keys(own).filter(isKept)) {
+    for (const part of Object.keys(own)) {
       const detail = `${name} has ${JSON.stringify(own[part])}, and not ${JSON.stringify(other[part])}`;
       demand(world, "the end state is a fault-free run's", isDeepStrictEqual(own[part], other[part]), detail);
     }

@@ -48,7 +48,14 @@ export const providerCalls = {
       whenDone(cluster, green, takesMs.clone, () => cluster.fill(green));
     },
   ],
-  setAutoscaling: (_, { bounds }, pool) => [{}, () => Object.assign(pool, { autoscaling: bounds })],
+  setAutoscaling: (_, { bounds }, pool) => [
+    {},
+    () =>
+      Object.assign(pool, {
+        autoscaling: bounds,
+        frozenAutoscaling: bounds ? undefined : (pool.autoscaling ?? pool.frozenAutoscaling),
+      }),
+  ],
   deletePool: (cluster, _, pool) => [
     { isRepeat: pool.state === 'Deleting', deletes: pool },
     () =>
