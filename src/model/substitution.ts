@@ -61,6 +61,7 @@ function scalarOf(expression: string, cluster: Labelled): string | number | bool
  */
 export function substitute<Value>(value: Value, cluster: Labelled): Value {
   return mapStrings(value, (text) => {
+    if (text === nullPlaceholder) return null;
     const [first] = text.matchAll(placeholder);
     if (first?.[0] === text && first[1] !== undefined) return scalarOf(first[1], cluster);
     return text.replace(placeholder, (_, expression?: string) =>
@@ -78,5 +79,14 @@ export function substituteIfPossible<Value>(value: Value, cluster: Labelled): Va
     throw error;
   }
 }
+
+/** Stands for a null where one would be lost: `kubectl apply` drops nulls unless it applies server-side. */
+export const nullPlaceholder = '${{ null }}';
+
+/** Turns each `nullPlaceholder` into null, so that both spellings make the same revision. */
+export const withNulls = <Value>(value: Value): Value =>
+  JSON.stringify(value)?.includes(nullPlaceholder)
+    ? (mapStrings(value, (text) => (text === nullPlaceholder ? null : text)) as Value)
+    : value;
 
 export const hasPlaceholders = (value: unknown): boolean => JSON.stringify(value).includes('${{');

@@ -7,6 +7,7 @@ import { InvalidInput } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
 import { warning } from '../model/reason.ts';
 import { newResource, type Resource } from '../model/resource.ts';
+import { nullPlaceholder } from '../model/substitution.ts';
 import { splitContent } from '../system/parts.ts';
 import { inlineSecretProblems } from './inline-secrets.ts';
 
@@ -66,6 +67,18 @@ export async function render(
       ),
   ];
   return { items: [...parts.flat(), ...shown, ...resources], findings };
+}
+
+/**
+ * Writes each null in a resource's spec as a placeholder. Only values and inline manifests have any, and a null in
+ * values removes a default of the chart, so it must get through client-side `kubectl apply`.
+ */
+export function withoutNulls(resource: object): object {
+  if (!('spec' in resource)) return resource;
+  return {
+    ...resource,
+    spec: JSON.parse(JSON.stringify(resource.spec, (_, value) => (value === null ? nullPlaceholder : value))),
+  };
 }
 
 /** Parsing puts the fields in the schema's order, wherever the loader added them. */

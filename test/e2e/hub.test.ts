@@ -104,6 +104,20 @@ test('kubectl alone starts a rollout, approves it, sees it end, rolls it back an
   expect((await hub.json('get', 'lease', 'sluice')).spec.holderIdentity).toBeUndefined();
 });
 
+test('a null in values reaches helm through render and client-side apply', async () => {
+  const app = addonWorkspace();
+  const seen = app.configMap('seen', { limits: '{{ toJson .Values.limits | b64enc }}' });
+  app.writeChart('1.0.0', { files: { 'templates/seen.yaml': seen } });
+  app.write('chart/values.yaml', `${readFileSync(join(app.root, 'chart/values.yaml'))}\nlimits: {cpu: 1, memory: 2}\n`);
+  const inline = app.configMap('plain', {}, { creationTimestamp: null });
+  app.writeAddon({ values: { limits: { cpu: null } } }, { sequence: undefined, manifests: [{ inline }] });
+  await replicaWithWebhook(app);
+  await applied(await rendered(app));
+  await until('addon/app', 'condition=Ready');
+  expect(atob((await app.get('dev-1', 'configmap/seen')).data.limits)).toBe('{"memory":2}');
+  expect(await app.exists('dev-1', 'configmap/plain')).toBe(true);
+});
+
 test('the webhook refuses what the command line does, in its words, and holds up no pause or deletion', async () => {
   const app = addonWorkspace();
   const leader = await replicaWithWebhook(app);

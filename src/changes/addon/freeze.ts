@@ -1,3 +1,4 @@
+import { withNulls } from '../../model/substitution.ts';
 import { counted } from '../../model/wording.ts';
 import type { Resolved } from '../driver.ts';
 import { freezeManifests } from './manifests/desired.ts';
@@ -7,7 +8,8 @@ import { freezeReleases } from './releases/freeze.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonContent } from './types.ts';
 
-export async function freezeAddon(spec: AddonSpec, tools: FreezeTools): Promise<Resolved<AddonContent>> {
+export async function freezeAddon(written: AddonSpec, tools: FreezeTools): Promise<Resolved<AddonContent>> {
+  const spec = withNulls(written);
   const releases = await freezeReleases(spec, tools);
   const manifests = await freezeManifests(spec, tools.context.content);
   const secretManifests = secretSourcesOf(spec);

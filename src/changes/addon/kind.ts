@@ -1,4 +1,5 @@
 import { wholeFleet } from '../../engine/layout.ts';
+import { withNulls } from '../../model/substitution.ts';
 import type { ChangeKind } from '../kind.ts';
 import { pinReminders } from './releases/plan-pins.ts';
 import { deliveredBy } from './releases/schema.ts';
@@ -10,7 +11,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   prefix: 'addon',
   payload: ({ helmCharts, manifests }) => ({
     helmCharts: helmCharts?.map(deliveredBy),
-    manifests: manifests?.map(({ inline, secretRef, stored }) => inline ?? secretRef ?? stored?.content),
+    manifests: manifests?.map(({ inline, secretRef, stored }) => withNulls(inline) ?? secretRef ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],
   reminders: pinReminders,

@@ -1,5 +1,5 @@
 import { changeKinds } from '../../changes/index.ts';
-import { type Rendered, render as renderInputs } from '../../operations/render.ts';
+import { type Rendered, render as renderInputs, withoutNulls } from '../../operations/render.ts';
 import { toYaml } from '../../system/yaml.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
@@ -11,7 +11,8 @@ export const render: Handler<FileOptions & { secrets?: boolean; namespace: strin
   await printResources(invocation, await renderInputs(changeKinds, { inputs, secrets, namespace }));
 };
 
-export async function printResources(invocation: Invocation, { items, findings }: Rendered): Promise<void> {
-  printFindings(invocation.io, findings);
+export async function printResources(invocation: Invocation, rendered: Rendered): Promise<void> {
+  const items = rendered.items.map(withoutNulls);
+  printFindings(invocation.io, rendered.findings);
   await print(invocation, { apiVersion: 'v1', kind: 'List', items }, () => items.map(toYaml).join('---\n'));
 }

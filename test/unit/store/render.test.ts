@@ -1,5 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { addonKind } from '../../../src/changes/addon/kind.ts';
+import { meshKind } from '../../../src/changes/mesh/kind.ts';
+import { fingerprintOf } from '../../../src/engine/movable.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 function withLocalInputs() {
@@ -26,10 +29,21 @@ test('what render prints needs no other file, has no secret, and renders to itse
   const { items } = await space.json('render -f addon.yaml --secrets -n hub');
   expect(items.map(({ kind }) => kind)).toEqual(['Content', 'Content', 'Secret', 'Addon']);
   expect(items[2]).toMatchObject({ metadata: { namespace: 'hub' }, stringData: { password: 'hunter2' } });
-  const values = { replicas: 2, answer: 'no', probe: null };
+  const values = { replicas: 2, answer: 'no', probe: '${{ null }}' };
   expect(items[3].spec.helmCharts).toEqual([
     { releaseName: 'web', releaseNamespace: 'web', content: items[0].spec.digest, values },
   ]);
+});
+
+test('a null and its placeholder make the same revision', () => {
+  const fingerprint = (nothing) => {
+    const values = { probe: nothing };
+    const helmCharts = [{ values, valuesFrom: [{ values }], overrides: [{ values }] }];
+    const spec = { helmCharts, to: { helmCharts }, manifests: [{ inline: { spec: values } }] };
+    return [addonKind, meshKind].map((kind) => fingerprintOf(kind, { metadata: {}, spec }));
+  };
+  expect(fingerprint('${{ null }}')).toEqual(fingerprint(null));
+  expect(fingerprint('null')).not.toEqual(fingerprint(null));
 });
 
 test('content with a part missing or altered is refused', async () => {

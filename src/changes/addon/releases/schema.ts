@@ -3,7 +3,7 @@ import { contentDigest } from '../../../model/content.ts';
 import { dnsLabel, labels, resourceName } from '../../../model/resource.ts';
 import { secretKey, secretKeyRef } from '../../../model/secret.ts';
 import { selector } from '../../../model/selector.ts';
-import { hasSoundPlaceholders } from '../../../model/substitution.ts';
+import { hasSoundPlaceholders, withNulls } from '../../../model/substitution.ts';
 import { exactlyOneOf } from '../../../model/unique.ts';
 
 export type Values = Record<string, unknown>;
@@ -155,4 +155,4 @@ export const helmChart = chartFields.superRefine(hasOneSource);
 export const authoredChart = authoredChartFields.superRefine(hasOneSource);
 
 /** How a repository is reached does not change what is delivered. */
-export const deliveredBy = ({ credentials: _, plainHTTP: __, ...chart }: HelmChart) => chart;
+export const deliveredBy = ({ credentials: _, plainHTTP: __, ...chart }: HelmChart) => withNulls(chart);
