@@ -31,6 +31,17 @@ async function staticAuthorization(user: UserEntry): Promise<string | undefined>
     : undefined;
 }
 
+/** Every field is sent, as by kubectl. The API server refuses groups or extras without a user, and that must show. */
+function impersonationOf(user: UserEntry): Record<string, string | string[]> {
+  const extras = Object.entries(user['as-user-extra'] ?? {});
+  return {
+    ...(user.as && { 'impersonate-user': user.as }),
+    ...(user['as-uid'] && { 'impersonate-uid': user['as-uid'] }),
+    ...(user['as-groups'] && { 'impersonate-group': user['as-groups'] }),
+    ...Object.fromEntries(extras.map(([key, values]) => [`impersonate-extra-${encodeURIComponent(key)}`, values])),
+  };
+}
+
 export async function credentialsFor(access: Access, plugins: ExecPlugins): Promise<Credentials> {
   const { user, server } = access;
   // As with kubectl, nothing that proves who we are travels in the clear.
@@ -42,7 +53,7 @@ export async function credentialsFor(access: Access, plugins: ExecPlugins): Prom
   return {
     headers: {
       ...(authorization && { authorization }),
-      ...(user.as && { 'impersonate-user': user.as, 'impersonate-group': user['as-groups'] ?? [] }),
+      ...impersonationOf(user),
     },
     tls: {
       ca: await authorityOf(access),

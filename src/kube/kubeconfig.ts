@@ -41,6 +41,8 @@ const userEntry = z.looseObject({
   'client-key-data': text,
   as: text,
   'as-groups': z.array(z.string()).nullish(),
+  'as-uid': text,
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
   exec: execEntry.nullish(),
   'auth-provider': z.looseObject({ name: z.string(), config: z.record(z.string(), z.unknown()).nullish() }).nullish(),
 });

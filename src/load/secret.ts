@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { isInlineSecretName } from '../model/inline-secret.ts';
 import { authoredMetadata } from '../model/metadata.ts';
@@ -18,9 +19,13 @@ export const secretDocument = z.strictObject({
       secretKey,
       z
         .string()
+        .refine((text) => z.base64().safeParse(text.replaceAll(/\s/g, '')).success, {
+          message: 'must be base64; plain text goes under stringData',
+          abort: true,
+        })
         .refine(
-          (text) => z.base64().safeParse(text.replaceAll(/\s/g, '')).success,
-          'must be base64; plain text goes under stringData',
+          (text) => isUtf8(Buffer.from(text, 'base64')),
+          'is not UTF-8 text once decoded, and Sluice keeps only text; to deliver binary data, put the Secret among the manifests',
         ),
     )
     .optional(),

@@ -46,12 +46,16 @@ export function preflight(
     ...conflicts(nodes),
     ...lasting,
     ...foreseeDrain(snapshot, new Set(final.changes.keys()), { moves }, now).findings,
-    ...deletionFindings(final, unmoved),
+    ...deletionFindings(final, unmoved).map(blockingOnData),
     ...returning(final, taints),
     ...(taints.some(({ effect }) => effect === 'NoExecute') ? onTheWay(scenarioAt('NoSchedule'), lasting) : []),
   ];
   return gravestFirst(acknowledged(findings, spec));
 }
+
+/** A pod that is moved blocks if it has an emptyDir. So must one that Kubernetes deletes after its tolerationSeconds. */
+const blockingOnData = (finding: Finding): Finding =>
+  finding.code === 'LocalData' ? { ...finding, severity: 'Blocker' } : finding;
 
 export function conflicts(nodes: readonly PolicyNode[]): Finding[] {
   const [first, ...others] = nodes.flatMap(({ conflict }) => conflict ?? []);

@@ -75,3 +75,16 @@ test.each([
 ])('a mistake is named: %#', (text, message) => {
   expect(() => Kubeconfig.selfContained(text, 'it').access('dev-2')).toThrow(message);
 });
+
+test('every field of an impersonation is sent', async () => {
+  const server = await scriptedServer();
+  const user = { as: 'ann', 'as-uid': '7', 'as-groups': ['ops'], 'as-user-extra': { 'example.com/scopes': ['view'] } };
+  const access = Kubeconfig.selfContained(toYaml(config('dev', { user })), 'kc').access();
+  await server.client({ user: access.user }).call('GET', '/');
+  expect(server.requests[0].headers).toMatchObject({
+    'impersonate-user': 'ann',
+    'impersonate-uid': '7',
+    'impersonate-group': 'ops',
+    'impersonate-extra-example.com%2fscopes': 'view',
+  });
+});

@@ -171,3 +171,8 @@ test('an integer that would be rounded is refused in a manifest, but not as a bo
   );
   expect(await inFile('CustomResourceDefinition')).toBe('');
 });
+
+test('a Secret for the store is refused if its data is binary, which would be stored garbled', async () => {
+  const problems = await problemsOf([object('Secret', { data: { keystore: '/u3+7Q==', text: 'Y2Fmw6k=' } })]);
+  expect(problems).toMatch(/^[^\n]*Secret\/db: data.keystore: is not UTF-8 text[^\n]*$/);
+});

@@ -177,6 +177,10 @@ test.each([
   ['PodWouldReturn', [web('anywhere', 'a', { tolerations: [{ operator: 'Exists', effect: 'NoSchedule' }] })]],
   ['SystemDaemonSetLost', [workload('DaemonSet/network', { namespace: 'kube-system' })]],
   ['LocalData', [web('cache', 'a', { volumes: [{ name: 'v', emptyDir: {} }] })]],
+  [
+    'LocalData',
+    [web('cache', 'a', { volumes: [{ name: 'v', emptyDir: {} }], ...tolerating({ tolerationSeconds: 60 }) })],
+  ],
 ])('%s stops the cluster before any write, until it is acknowledged', (code, objects) => {
   const cluster = new Cluster(blue('a'), ...objects);
   expect(cluster.run(specOf('team:NoExecute'))).toMatchObject({
