@@ -124,3 +124,35 @@ test('a release is put back once its deleted namespace has gone', async () => {
   await finalizers([]);
   await expect.poll(() => app.history(context)).toEqual(['1.0.0 deployed']);
 });
+
+test('what helm and kubectl read as strings stays so in values, manifests, a plan and a repair', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  // The lines of a value that is put between quotes land at the left margin.
+  const quoting = (kind, field) =>
+    `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: quoted\n${field}:\n  config: "{{ .Values.lines }}"\n  zone: {{ .Values.shown.zone }}\n  last: {{ .Values.last }}\n`;
+  const files = { 'templates/map.yaml': quoting('ConfigMap', 'data') };
+  const secretText = quoting('Secret', 'stringData').replace('.Values.lines', '.Values.hidden');
+  app.writeChart('1.0.0', { files: { ...files, 'templates/secret.yaml': secretText } });
+  const metadata = `{name: plain, namespace: ${app.namespace}}`;
+  app.write('plain.yaml', `apiVersion: v1\nkind: ConfigMap\nmetadata: ${metadata}\ndata: {zone: ., commit: e123456}\n`);
+  const writeValues = (last) =>
+    app.write('values.yaml', `shown: {zone: e2, mode: 0o644}\nlines: "a: 1\\nb: 2"\nlast: ${last}\n`);
+  app.write('fleet/secret.yaml', secret('more', { values: 'hidden: "user: a\\nword: hunter2"' }));
+  writeValues('first');
+  const sources = { valuesFiles: ['../values.yaml'], valuesFrom: [{ secretRef: { name: 'more', key: 'values' } }] };
+  app.writeAddon(sources, { drift: 'Correct', manifests: [{ path: '../plain.yaml' }] });
+  await app.expecting(0, 'run -f fleet');
+  expect(await app.shown(context)).toEqual({ zone: 'e2', mode: 420 });
+  expect((await app.get(context, 'configmap/plain')).data).toEqual({ zone: '.', commit: 'e123456' });
+
+  const byHelm = (await app.get(context, 'configmap/quoted')).data;
+  expect(byHelm).toEqual({ config: 'a: 1 b: 2', zone: 'e2', last: 'first' });
+  await app.kubectl(context, ['delete', 'configmap/quoted']);
+  await app.expecting(0, 'run');
+  expect((await app.get(context, 'configmap/quoted')).data).toEqual(byHelm);
+
+  writeValues('second');
+  const { all } = await app.expecting(0, 'plan -f fleet --diff');
+  expect(all).toMatch(/^\s*\+ +last: second$/m);
+  expect(all).not.toContain('hunter2');
+});

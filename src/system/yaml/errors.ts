@@ -20,6 +20,10 @@ const hints: [RegExp, string][] = [
     /^duplicated mapping key/,
     'this key appears twice in one mapping; if a new resource starts above it, put --- between the two',
   ],
+  [
+    /^(bad indentation|end of the stream or a document|can not read)/,
+    'this line does not fit what comes before it; check the indentation and the colons, and quote a value that has ": " or starts with a symbol',
+  ],
   [/^nesting exceeded/, tooDeep],
   [/^tab characters/, 'YAML cannot be indented with tabs; use spaces'],
   [
@@ -31,14 +35,17 @@ const hints: [RegExp, string][] = [
 
 /** `text` is what js-yaml was given, and `firstLine` is where that starts in its file. */
 export function yamlErrorOf({ reason, mark }: YAMLException, text: string, firstLine: number): YamlError {
-  const before = text.slice(0, mark.position).split('\n');
+  const start = mark.position - mark.column;
+  const own = text.slice(start).split('\n', 1)[0] ?? '';
+  const above = text.slice(text.lastIndexOf('\n', start - 2) + 1, start);
   const line = firstLine + mark.line;
+  if (own.startsWith('```'))
+    return new YamlError(line, 'this line is a Markdown fence, as pasted text may have; remove it');
   // A non-breaking space is often noticed only on the line after it.
-  const lines = [before.at(-2) ?? '', `${before.at(-1)}${text.slice(mark.position).split('\n', 1)[0]}`];
-  const pasted = lines.findLastIndex((each) => each.includes('\u00A0'));
+  const pasted = [own, above].findIndex((each) => each.includes('\u00A0'));
   if (pasted >= 0)
     return new YamlError(
-      line - 1 + pasted,
+      line - pasted,
       'this line has a non-breaking space, as pasted text often does; type a plain one',
     );
   return new YamlError(line, hints.find(([pattern]) => pattern.test(reason))?.[1] ?? reason);
