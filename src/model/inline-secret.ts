@@ -1,4 +1,4 @@
-import { scryptSync } from 'node:crypto';
+import { scrypt, scryptSync } from 'node:crypto';
 import { canonicalJson, digestOf } from './digest.ts';
 import { isMapping, type Mapping } from './merge.ts';
 import { lastAppliedAnnotation, type Secret } from './secret.ts';
@@ -22,8 +22,25 @@ export const inlineSecretNamesIn = (text: string): string[] => text.match(/sluic
  */
 export const markerOf = (name: string): Buffer => Buffer.from(name);
 
+const hashBytes = 16;
+
+/** By a fast digest of the text. A hub's webhook and API look at the same Addons again and again. */
+const knownNames = new Map<string, string>();
+
 /** The name is shown to those who may not see the data, so the hash is one that makes guessing passwords slow. */
-const nameFor = (text: string): string => prefix + scryptSync(text, prefix, 16).toString('hex');
+function nameFor(text: string): string {
+  const name = knownNames.get(digestOf(text)) ?? prefix + scryptSync(text, prefix, hashBytes).toString('hex');
+  knownNames.set(digestOf(text), name);
+  return name;
+}
+
+/** This hashes off the main thread, where the process that drives must go on renewing its Lease. */
+const isNamed = (text: string, name: string): Promise<boolean> =>
+  new Promise((resolve, reject) =>
+    scrypt(text, prefix, hashBytes, (error, hash) =>
+      error ? reject(error) : resolve(prefix + hash.toString('hex') === name),
+    ),
+  );
 
 /** Replaces each Secret in `value`, at any depth. Parts that hold no Secret keep their identity. */
 function mapSecrets(value: unknown, change: (secret: Mapping) => Mapping, isSecret = false): unknown {
@@ -120,10 +137,10 @@ export class InlineSecretSplitter {
     // With the Secret's name among them, two Secrets that hold the same password do not show that they do.
     const fields = { name: Object(secret.metadata).name, data, stringData, lastApplied };
     const text = Buffer.from(canonicalJson(fields)).toString('base64');
-    const stored = this.#secrets.get(text) ?? { name: nameFor(text), data: { [key]: text } };
-    this.#secrets.set(text, stored);
-    this.#keep(markerOf(stored.name));
-    return { ...(lastApplied === undefined ? rest : withAnnotations(rest, annotations)), storedData: stored.name };
+    const name = nameFor(text);
+    this.#secrets.set(name, { name, data: { [key]: text } });
+    this.#keep(markerOf(name));
+    return { ...(lastApplied === undefined ? rest : withAnnotations(rest, annotations)), storedData: name };
   }
 }
 
@@ -132,19 +149,21 @@ export async function joinInlineSecrets<Value>(
   value: Value,
   secrets: { get(name: string): Promise<Secret | undefined> },
 ): Promise<Value> {
-  const names = new Set(inlineSecretNamesIn(JSON.stringify(value)));
-  const texts = new Map<unknown, string | undefined>();
-  for (const name of names) texts.set(name, (await secrets.get(name))?.data[key]);
+  const found = new Map<unknown, { text: string; isIntact: boolean }>();
+  for (const name of new Set(inlineSecretNamesIn(JSON.stringify(value)))) {
+    const text = (await secrets.get(name))?.data[key];
+    if (text !== undefined) found.set(name, { text, isIntact: await isNamed(text, name) });
+  }
   return mapSecrets(value, (secret) => {
     const { storedData, ...rest } = secret;
     if (storedData === undefined) return secret;
-    const text = texts.get(storedData);
-    if (text === undefined || nameFor(text) !== storedData) {
+    const stored = found.get(storedData);
+    if (!stored?.isIntact) {
       throw new Error(
-        `the data of Secret ${Object(secret.metadata).name} was stored as ${storedData}, which ${text === undefined ? 'is missing' : 'has been edited'}; apply the files that have this data again`,
+        `the data of Secret ${Object(secret.metadata).name} was stored as ${storedData}, which ${stored ? 'has been edited' : 'is missing'}; apply the files that have this data again`,
       );
     }
-    const { name: _, lastApplied, ...fields } = JSON.parse(Buffer.from(text, 'base64').toString());
+    const { name: _, lastApplied, ...fields } = JSON.parse(Buffer.from(stored.text, 'base64').toString());
     const annotations = { ...Object(secret.metadata).annotations, [lastAppliedAnnotation]: lastApplied };
     return { ...(lastApplied === undefined ? rest : withAnnotations(rest, annotations)), ...fields };
   }) as Value;

@@ -29,8 +29,7 @@ export function moveInlineSecrets<Each extends Resource>(
   for (const addon of resources.filter(({ kind }) => kind === 'Addon')) {
     const before = addon.spec as AddonWithManifests;
     const after = { ...before, manifests: before.manifests?.map((entry) => splitter.splitEntry(entry)) };
-    if (sameJson(before, after)) continue;
-    specs.set(addon, after);
+    if (!sameJson(before, after)) specs.set(addon, after);
     fingerprints.set(fingerprintOf(before), fingerprintOf(after));
   }
 

@@ -10,7 +10,11 @@ import type { Database } from './database.ts';
 import type { Row } from './rows.ts';
 
 /** The fingerprint of an Addon as formats 1 and 2 have it. */
-function fingerprintOf({ clusterSelector, helmCharts, manifests }: AddonWithManifests & { helmCharts?: Mapping[] }) {
+export function format2Fingerprint({
+  clusterSelector,
+  helmCharts,
+  manifests,
+}: AddonWithManifests & { helmCharts?: Mapping[] }) {
   const what = {
     helmCharts: helmCharts?.map(({ credentials: _, plainHTTP: __, ...chart }) => chart),
     manifests: manifests?.map((entry) => entry.inline ?? Object(entry).secretRef ?? entry.stored?.content),
@@ -28,7 +32,7 @@ export function migrateToFormat2(database: Database, now: number): void {
   const splitter = new InlineSecretSplitter((digest) => readContent(database, digest));
   const rows = database.all<Row>("SELECT * FROM resources WHERE kind IN ('Addon', 'Rollout')");
   const before = rows.filter(({ removed }) => !removed).map(({ body }): Stored => JSON.parse(body));
-  const after = moveInlineSecrets(before, splitter, fingerprintOf);
+  const after = moveInlineSecrets(before, splitter, format2Fingerprint);
   const setBody = (kind: string, name: string, body: unknown): void =>
     database.run('UPDATE resources SET body = ? WHERE kind = ? AND name = ?', JSON.stringify(body), kind, name);
 

@@ -2,13 +2,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { addonKind } from '../../../src/changes/addon/kind.ts';
 import { addonType } from '../../../src/changes/addon/schema.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
+import { fingerprintOf } from '../../../src/engine/movable.ts';
 import { canonicalJson } from '../../../src/model/digest.ts';
 import { InlineSecretSplitter, joinInlineSecrets } from '../../../src/model/inline-secret.ts';
 import { rolloutType } from '../../../src/model/rollout.ts';
 import { lastAppliedAnnotation } from '../../../src/model/secret.ts';
 import { tidy } from '../../../src/operations/housekeeping.ts';
+import { format2Fingerprint } from '../../../src/store/sqlite/format-2.ts';
 import { tryLock } from '../../../src/store/sqlite/lock.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import {
@@ -92,6 +95,14 @@ describe('a state of format 1', () => {
     const { resources } = await space.json(`apply -f ${format1('files/fleet.yaml')}`);
     expect(new Set(resources.map(({ result }) => result))).toEqual(new Set(['unchanged']));
     expect(await revisionsIn(space)).toEqual([1, 2]);
+  });
+
+  test('gets the fingerprints that the engine computes, also for an addon with charts', () => {
+    const secretRef = { name: 'login', key: 'all' };
+    const chart = { releaseName: 'web', values: { size: 1 }, credentials: { secretRef }, plainHTTP: true };
+    const manifests = [{ inline: login('db', 'a') }, { secretRef }, { stored: { content: 'sha256:0', objects: [] } }];
+    const spec = { clusterSelector: { matchLabels: { a: 'b' } }, timeout: '1m', helmCharts: [chart], manifests };
+    expect(format2Fingerprint(spec)).toBe(fingerprintOf(addonKind, { metadata: {}, spec }));
   });
 
   test('is left as it is while an older Sluice drives it', async () => {
