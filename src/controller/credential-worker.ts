@@ -7,14 +7,9 @@ import { sameJson } from '../model/digest.ts';
 import { parseDuration } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Finding } from '../model/reason.ts';
+import { type Credential, readCredential } from '../model/registration.ts';
 import { isA } from '../model/resource.ts';
-import {
-  type Credential,
-  kubeconfigOf,
-  readCredential,
-  requestToken,
-  storeCredential,
-} from '../onboarding/credential.ts';
+import { kubeconfigOf, requestToken, storeCredential } from '../onboarding/credential.ts';
 import type { Onboarder, Onboarding } from '../onboarding/onboarder.ts';
 import type { StoreEvent } from '../store/contract.ts';
 import { backoff, type Clock } from '../system/clock.ts';

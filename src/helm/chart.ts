@@ -58,6 +58,11 @@ export async function lookupsOf(chart: Bundle): Promise<{ apiVersion: string; ki
     .map(([, apiVersion = '', kind = '']) => ({ apiVersion, kind }));
 }
 
+/** Whether any file of the chart or of its dependencies has such a text. */
+export async function mentions(chart: Bundle, pattern: RegExp): Promise<boolean> {
+  return [...(await unpacked(chart)).values()].some((bytes) => pattern.test(bytes.toString()));
+}
+
 async function unpacked(chart: Bundle): Promise<Bundle> {
   const files = new Map<string, Buffer>();
   for (const [path, bytes] of chart) {
@@ -69,6 +74,9 @@ async function unpacked(chart: Bundle): Promise<Bundle> {
   }
   return files;
 }
+
+export const defaultValues = (chart: Bundle): Record<string, unknown> =>
+  mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
 
 /** What a release record keeps apart from the chart's other files, or does not keep at all. */
 const isListedApart = (path: string): boolean =>
@@ -83,7 +91,7 @@ export function isMadeFrom({ chart: recorded }: ReleaseRecord, chart: Bundle): b
   const theirs = [...(recorded.templates ?? []), ...(recorded.files ?? [])].map((file) => [file.name, file.data ?? '']);
   const ours = [...chart].map(([path, bytes]) => [path, bytes.toString('base64')]);
   const comparable = (files: string[][]) => Object.fromEntries(files.filter(([path = '']) => !isListedApart(path)));
-  const defaults = mergeMappings(documentsOf(chart, 'values.yaml').filter(isMapping));
+  const defaults = defaultValues(chart);
   return (
     sameJson(
       [name, version, appVersion],

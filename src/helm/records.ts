@@ -25,6 +25,8 @@ interface ChartFile {
 
 /** What helm stores for one version. `config` holds the values it was given, and so may hold secrets. */
 export interface ReleaseRecord {
+  /** Where the release's objects go. The record itself may be kept in another namespace. */
+  namespace?: string;
   info: { status: string; description?: string };
   chart: {
     metadata: {
@@ -50,6 +52,8 @@ type RecordSecret = KubeObject & { data: { release: string } };
 
 /** The records of every release in a cluster, without their contents. */
 export const recordSource: Source = { path: pathOf(secrets), labelSelector: 'owner=helm', metadataOnly: true };
+
+export const isRecordPath = (path: string): boolean => path.includes('/secrets/sh.helm.release.');
 
 /** The label that helm puts on every object of a release. */
 export const managedByHelm = 'app.kubernetes.io/managed-by=Helm';
@@ -82,9 +86,10 @@ const recordPath = ({ name, namespace }: ReleaseName, { version }: Pick<ReleaseV
 
 const fromBase64 = (text: string): Buffer => Buffer.from(text, 'base64');
 
-/** Base64 twice, once by helm and once by the API, around gzipped JSON. */
-const decode = ({ data }: RecordSecret): ReleaseRecord =>
-  JSON.parse(gunzipSync(fromBase64(fromBase64(data.release).toString())).toString());
+/** helm stores a record as gzipped JSON in base64. */
+export const decodeRecord = (text: string): ReleaseRecord => JSON.parse(gunzipSync(fromBase64(text)).toString());
+
+const decode = ({ data }: RecordSecret): ReleaseRecord => decodeRecord(fromBase64(data.release).toString());
 
 const encode = (record: ReleaseRecord): string =>
   Buffer.from(gzipSync(JSON.stringify(record)).toString('base64')).toString('base64');

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import type { Deletion } from '../kube/cascade.ts';
 import { isOutage } from '../kube/client.ts';
 import type { Transport } from '../kube/transport.ts';
 import { formatDuration } from '../model/duration.ts';
@@ -11,15 +12,10 @@ import type { Unreachable } from '../model/errors.ts';
 
 import { abridgedDocument } from './openapi.ts';
 
-/** Paths of the objects that hold data: deleting one cannot be undone by installing it again. */
-const holdsData =
-  /^\/(api\/v1\/(namespaces\/[^/]+(\/persistentvolumeclaims\/[^/]+)?|persistentvolumes\/[^/]+)|apis\/apiextensions\.k8s\.io\/[^/]+\/customresourcedefinitions\/[^/]+)$/;
+/** Says what becomes of helm's request to delete the object at a path. With `Cascade`, it is passed on as it is. */
+export type Guard = (path: string) => Promise<Deletion>;
 
-export interface Guard {
-  readonly protectsData: boolean;
-  /** Whether the object at this path is to stay, although helm would delete it. */
-  spares?(path: string): Promise<boolean>;
-}
+const orphaning = Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Orphan' }));
 
 /** An API server gives up on a request after a minute. helm itself would wait for ever. */
 const defaultPatienceMs = 65_000;
@@ -85,9 +81,10 @@ export class Relay {
     const hungUp = new AbortController();
     response.once('close', () => hungUp.abort());
     try {
-      const body = await buffer(request);
+      const received = await buffer(request);
+      const deletion = method === 'DELETE' && (await this.#guard(path.split('?')[0] ?? ''));
       // Told that the object is gone, helm goes on with the rest of its work.
-      if (method === 'DELETE' && (await this.#keeps(path.split('?')[0] ?? '')))
+      if (deletion === 'Keep')
         return refuse(
           response,
           404,
@@ -97,6 +94,8 @@ export class Relay {
       const abridged = method === 'GET' && (await abridgedDocument(this.#transport, path));
       if (abridged) return void response.writeHead(200, { 'content-type': 'application/json' }).end(abridged);
       const headers = pick(request.headers, requestHeaders);
+      if (deletion === 'Orphan') headers['content-type'] = 'application/json';
+      const body = deletion === 'Orphan' ? orphaning : received;
       const signal = AbortSignal.any([hungUp.signal, this.#silence.signal]);
       const upstream = await this.#inTime(this.#transport.send({ method, path, headers, body, signal }));
       if (isClusterOutage(upstream.statusCode, path))
@@ -116,10 +115,6 @@ export class Relay {
     const giveUp = (): void => this.#silence.abort(new Error(`no answer within ${formatDuration(this.#patienceMs)}`));
     const timer = setTimeout(giveUp, this.#patienceMs);
     return answer.finally(() => clearTimeout(timer));
-  }
-
-  async #keeps(path: string): Promise<boolean> {
-    return (await this.#guard.spares?.(path)) || (this.#guard.protectsData && holdsData.test(path));
   }
 
   #noteOutage(error: unknown, hungUp: AbortSignal): void {

@@ -1,15 +1,14 @@
 import { join } from 'node:path';
 import type { Catalog } from '../kube/catalog.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { applyDefinitions } from '../kube/crds.ts';
 import { type Bundle, writeBundle } from '../system/bundle.ts';
 import { toYaml } from '../system/yaml.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
-import { definitionsOnly } from './chart.ts';
-import { type Manifested, objectsAndHooksOf, objectsIn } from './manifest.ts';
+import { type DeletionRules, deletionGuard } from './deletions.ts';
+import { type Manifested, objectsAndHooksOf } from './manifest.ts';
 import { applyFlags, type HelmOptions, renderFlags, rollbackFlags, uninstallFlags, upgradeFlags } from './options.ts';
 import type { ReleaseName } from './records.ts';
-import { type Guard, Relay } from './relay.ts';
+import { Relay } from './relay.ts';
 
 export interface Release extends ReleaseName {
   readonly options?: HelmOptions;
@@ -20,12 +19,10 @@ export interface Rendering extends Release {
   readonly values: object;
 }
 
-export interface Operation {
+export interface Operation extends DeletionRules {
   readonly client: KubeClient;
   /** For each hook. helm is never asked to wait for health, which Sluice watches itself. */
   readonly timeoutMs: number;
-  readonly deleteData: boolean;
-  readonly spares?: Guard['spares'];
   /** Helm 4 only: keep to server-side apply, which it uses unless the release began under Helm 3. */
   readonly serverSide: boolean;
   readonly signal: AbortSignal;
@@ -70,22 +67,6 @@ export class Releases {
     return objectsAndHooksOf(JSON.parse(record));
   }
 
-  /** helm itself never updates crds/, nor adds to them on an upgrade. */
-  async applyDefinitions(rendering: Rendering, { client, signal }: Operation): Promise<void> {
-    const version = await client.call<{ gitVersion: string }>('GET', '/version', { signal });
-    const flags = ['--include-crds', `--kube-version=${version.gitVersion}`];
-    const rendered = await this.template(
-      { ...rendering, chart: await definitionsOnly(rendering.chart) },
-      signal,
-      flags,
-    );
-    await applyDefinitions(
-      client,
-      objectsIn(rendered).filter(({ kind }) => kind === 'CustomResourceDefinition'),
-      signal,
-    );
-  }
-
   async upgrade(rendering: Rendering, labels: Record<string, string>, operation: Operation): Promise<void> {
     const { options } = rendering;
     await this.#through(operation, async (workspace) => [
@@ -108,7 +89,8 @@ export class Releases {
 
   async uninstall({ name, namespace, options }: Release, operation: Operation): Promise<void> {
     const flags = [`--namespace=${namespace}`, '--ignore-not-found', ...uninstallFlags(options)];
-    await this.#through(operation, async () => ['uninstall', ...flags, name]);
+    const orphans = options?.deletionPropagation === 'orphan';
+    await this.#through({ ...operation, orphans }, async () => ['uninstall', ...flags, name]);
   }
 
   async #applyFlags({ options }: Release, { serverSide, signal }: Operation): Promise<string[]> {
@@ -116,9 +98,9 @@ export class Releases {
   }
 
   #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<string> {
-    const { client, timeoutMs, deleteData, spares, signal } = operation;
+    const { client, timeoutMs, signal } = operation;
     return this.#binary.inWorkspace(signal, async (workspace) => {
-      const relay = new Relay(client.transport, { protectsData: !deleteData, spares });
+      const relay = new Relay(client.transport, deletionGuard(client, operation, signal));
       await workspace.write('kubeconfig', await relay.open());
       try {
         const args = [...(await command(workspace)), `--timeout=${Math.ceil(timeoutMs / 1000)}s`];

@@ -11,10 +11,18 @@ export interface KubeObject<Spec = unknown, Status = unknown> {
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
+    ownerReferences?: OwnerReference[];
     managedFields?: unknown;
   };
   spec?: Spec;
   status?: Status;
+}
+
+export interface OwnerReference {
+  apiVersion?: string;
+  kind: string;
+  name: string;
+  uid?: string;
 }
 
 export interface KubeList<Item> {
@@ -60,8 +68,11 @@ export function pathOf(
   return `${versionPath(apiVersion)}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
 }
 
+export const configMaps: ApiResource = { apiVersion: 'v1', plural: 'configmaps' };
 export const namespaces: ApiResource = { apiVersion: 'v1', plural: 'namespaces' };
 export const nodes: ApiResource = { apiVersion: 'v1', plural: 'nodes' };
+export const persistentVolumeClaims: ApiResource = { apiVersion: 'v1', plural: 'persistentvolumeclaims' };
+export const persistentVolumes: ApiResource = { apiVersion: 'v1', plural: 'persistentvolumes' };
 export const pods: ApiResource = { apiVersion: 'v1', plural: 'pods' };
 export const secrets: ApiResource = { apiVersion: 'v1', plural: 'secrets' };
 export const customResourceDefinitions: ApiResource = {

@@ -11,7 +11,12 @@ export const rule = z.object({
   nonResourceURLs: words.optional(),
   verbs: words,
 });
-export type Rule = z.infer<typeof rule>;
+export type Rule = z.infer<typeof rule> & {
+  /** Sluice grants it to its own account, but does not hold back a delivery for the lack of it. */
+  readonly isOptional?: boolean;
+};
+
+export const required = (rules: readonly Rule[]): Rule[] => rules.filter(({ isOptional }) => !isOptional);
 
 export const rbacGroup = 'rbac.authorization.k8s.io';
 export const readVerbs = ['get', 'list', 'watch'] as const;
@@ -56,7 +61,7 @@ function covers(held: Grant, wanted: Grant): boolean {
 }
 
 /** Joins the rules that differ only in `field`. */
-function joined(rules: readonly Rule[], field: keyof Rule): Rule[] {
+function joined(rules: readonly Rule[], field: keyof typeof rule.shape): Rule[] {
   const alike = new Map<string, Rule>();
   for (const each of rules) {
     const key = canonicalJson({ ...each, [field]: each[field] && [] });
@@ -108,7 +113,7 @@ export function splitEscalating(rules: readonly Rule[]): { safe: Rule[]; escalat
 }
 
 /** On one line, and ready to be pasted into a role. */
-export const formatRule = (each: Rule): string =>
+export const formatRule = ({ isOptional: _, ...each }: Rule): string =>
   `{${Object.entries(each)
     .flatMap(([field, values]) =>
       values ? `${field}: [${values.map((value) => JSON.stringify(value)).join(', ')}]` : [],

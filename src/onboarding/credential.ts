@@ -1,35 +1,11 @@
-import { z } from 'zod';
 import type { Access } from '../kube/kubeconfig.ts';
 import { pathOf } from '../kube/objects.ts';
-import type { Connection } from '../model/connection.ts';
 import { generatedName } from '../model/digest.ts';
-import { resourceName, timestamp, toTimestamp } from '../model/resource.ts';
+import { type Credential, registrationKey } from '../model/registration.ts';
+import { resourceName, toTimestamp } from '../model/resource.ts';
 import type { SecretKeyRef } from '../model/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
 import { type Session, serviceAccounts } from './account.ts';
-
-/** Kept beside the kubeconfig, so that no file that is applied over the Cluster can stop its renewal. */
-const registrationKey = 'sluice.registration';
-
-const registration = z.object({
-  cluster: z.string(),
-  identity: z.string(),
-  account: z.string(),
-  tokenLifetime: z.string(),
-  allowEscalation: z.boolean(),
-  context: z.string().optional().describe('What it was registered with.'),
-  renews: timestamp,
-  expires: timestamp,
-  revoked: z.boolean().optional().describe('Its account is being removed, or has been.'),
-});
-export type Registration = z.infer<typeof registration>;
-
-/** A credential that Sluice has issued for itself. */
-export interface Credential {
-  readonly ref: SecretKeyRef;
-  readonly kubeconfig: string;
-  readonly registration: Registration;
-}
 
 /** Where `register` keeps a cluster's credential. */
 export const defaultRef = (cluster: string): SecretKeyRef => {
@@ -39,17 +15,6 @@ export const defaultRef = (cluster: string): SecretKeyRef => {
     key: 'kubeconfig',
   };
 };
-
-/** Undefined for a connection that someone else has provided. */
-export async function readCredential(
-  secrets: Pick<SecretStore, 'get'>,
-  { secretRef: ref }: Connection,
-): Promise<Credential | undefined> {
-  const data = ref && (await secrets.get(ref.name))?.data;
-  const [kubeconfig, text] = [data?.[ref?.key ?? ''], data?.[registrationKey]];
-  if (!ref || kubeconfig === undefined || text === undefined) return undefined;
-  return { ref, kubeconfig, registration: registration.parse(JSON.parse(text)) };
-}
 
 export const storeCredential = (secrets: SecretStore, { ref, kubeconfig, registration }: Credential): Promise<void> =>
   secrets.put({ name: ref.name, data: { [ref.key]: kubeconfig, [registrationKey]: JSON.stringify(registration) } });

@@ -2,7 +2,8 @@ import type { Driver, DriverContext, Job } from '../changes/driver.ts';
 import { hasStatus } from '../kube/client.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { MissingPermission } from '../model/errors.ts';
-import { readCredential } from './credential.ts';
+import { type Rule, required } from '../model/rbac.ts';
+import { readCredential } from '../model/registration.ts';
 import { commandToGrant, describeRules, Review } from './review.ts';
 
 type Tools = Pick<DriverContext, 'connections' | 'secrets'>;
@@ -12,12 +13,16 @@ type Tools = Pick<DriverContext, 'connections' | 'secrets'>;
  * halfway, and that would count against the revision. A rollback or a withdrawal is never held, only explained.
  */
 export function guarded(driver: Driver, { connections, secrets }: Tools): Driver {
-  async function requirePermissions(job: Job<ChangeSpec>, signal: AbortSignal): Promise<void> {
+  async function requirePermissions(
+    job: Job<ChangeSpec>,
+    signal: AbortSignal,
+    which = (rules: Rule[]) => rules,
+  ): Promise<void> {
     const { cluster, content = job.leaving } = job;
     if (content === undefined || !(await readCredential(secrets, cluster.connection))) return;
     // What keeps the rules from being known keeps the driver from acting too, and it has the better words for that.
     const wanted = await driver.permissions({ ...job, content }, signal).catch(() => []);
-    const missing = await (await Review.of((await connections.of(cluster)).client, signal)).lacking(wanted);
+    const missing = await (await Review.of((await connections.of(cluster)).client, signal)).lacking(which(wanted));
     if (missing.length === 0) return;
     const remedy = commandToGrant(cluster.name, missing);
     throw new MissingPermission(`Its credential lacks rules that "${remedy}" adds: ${describeRules(missing)}`);
@@ -30,7 +35,8 @@ export function guarded(driver: Driver, { connections, secrets }: Tools): Driver
         throw error;
       }),
     async requireMeans(job, signal) {
-      if (job.target.intent === 'Deliver' && job.cluster.connection.secretRef) await requirePermissions(job, signal);
+      if (job.target.intent === 'Deliver' && job.cluster.connection.secretRef)
+        await requirePermissions(job, signal, required);
     },
   };
 

@@ -13,20 +13,13 @@ import { parseDuration } from '../model/duration.ts';
 import { messageOf, Refused } from '../model/errors.ts';
 import { compacted, type Rule, splitEscalating } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
+import { type Credential, type Registration, readCredential } from '../model/registration.ts';
 import type { SecretKeyRef } from '../model/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { delay } from '../system/delay.ts';
 import { defaultAccount, establishAccount, ownRules, presentRules, removeAccount, type Session } from './account.ts';
-import {
-  type Credential,
-  kubeconfigOf,
-  type Registration,
-  readCredential,
-  requestToken,
-  routeOf,
-  storeCredential,
-} from './credential.ts';
+import { kubeconfigOf, requestToken, routeOf, storeCredential } from './credential.ts';
 import { refuseDuplicate, refuseTakeover, sameCluster } from './duplicates.ts';
 import { type Contents, needsOf } from './needs.ts';
 import { describeRules } from './review.ts';

@@ -6,9 +6,9 @@ import type { World } from '../engine/world.ts';
 import type { Connections } from '../kube/connections.ts';
 import type { Member } from '../model/cluster.ts';
 import { messageOf } from '../model/errors.ts';
-import { type Rule, splitEscalating } from '../model/rbac.ts';
+import { type Rule, required, splitEscalating } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
-import { readCredential } from '../onboarding/credential.ts';
+import { readCredential } from '../model/registration.ts';
 import { type Contents, needsOf } from '../onboarding/needs.ts';
 import { commandToGrant, describeRules, Review } from '../onboarding/review.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
@@ -55,7 +55,7 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
     if (await review.allowsEverything()) return [];
     const { needs, findings } = await needsOf(cluster, { ...check, contents, client });
     for (const { object, rules } of needs) {
-      const missing = await review.lacking(rules);
+      const missing = await review.lacking(required(rules));
       if (missing.length > 0)
         findings.push({
           code: 'MissingPermission',

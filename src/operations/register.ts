@@ -6,9 +6,9 @@ import { type ClusterSpec, clusterType, deregisterAnnotation } from '../model/cl
 import { sameJson } from '../model/digest.ts';
 import { messageOf, Refused } from '../model/errors.ts';
 import { type Finding, finding } from '../model/reason.ts';
+import type { Registration } from '../model/registration.ts';
 import { newResource, type Resource, timestamp } from '../model/resource.ts';
 import { accountObjects } from '../onboarding/account.ts';
-import type { Registration } from '../onboarding/credential.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import { refusePaused } from './pauses.ts';
 import { type Candidate, nameOf, type RegisterRequest, withCandidates } from './register-candidates.ts';

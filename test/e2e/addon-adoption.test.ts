@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import which from 'which';
 import { addonWorkspace, failingJob, helmVersions } from '../support/addon.ts';
-import { sandbox } from '../support/fleet.ts';
+import { kubectl, sandbox } from '../support/fleet.ts';
 
 const context = 'ope-1';
 
@@ -30,6 +32,7 @@ test('a differing release is upgraded in place, and rolled back to what was adop
   const withHelm4 = { env: { SLUICE_HELM: sandbox.helm4 } };
 
   app.writeChart('1.0.0', { files: failingJob });
+  app.writeAddon({}, { acknowledge: ['ValuesDropped'] });
   await app.expecting(1, 'run -f fleet', withHelm4);
   expect(await app.history(context)).toEqual(['0.9.0 superseded', '1.0.0 superseded', '0.9.0 deployed']);
   expect(await app.shown(context)).toEqual({ from: 'owner' });
@@ -93,4 +96,86 @@ test('acknowledging a Blocker makes it a Warning in the plan, and lets the revis
 
   write('RenderFailed');
   expect((await app.expecting(2, 'validate -f fleet')).all).toContain('spec.acknowledge[0]');
+});
+
+test('adoption waits while it would drop live values, and names their keys but not the values', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  await installByHand(app, '0.9.0', '--set=shown.size=3,shown.auth.token=hunter22,shown.zone=a');
+  app.writeChart('1.0.0');
+  app.writeAddon({ values: { shown: { size: 4 } } });
+  const [plan, run] = [await app.expecting(1, 'plan -f fleet'), await app.expecting(3, 'run -f fleet')];
+  for (const { all } of [plan, run]) expect(all).toContain('Their keys are: shown.auth.token, shown.zone');
+  expect(run.all + JSON.stringify(await app.findings())).not.toContain('hunter22');
+  expect(await app.history(context)).toEqual(['0.9.0 deployed']);
+
+  app.writeAddon({ values: { shown: { size: 4, auth: null, zone: 'a' } } });
+  await app.expecting(0, 'run -f fleet');
+  // Once the release is adopted, taking a value out of the addon is an edit like any other.
+  app.writeAddon({ values: { shown: { size: 4 } } });
+  await app.expecting(0, 'run -f fleet');
+  expect(await app.shown(context)).toEqual({ size: 4 });
+});
+
+const hasJq = which.sync('jq', { nothrow: true }) !== null;
+
+/** Puts the records of a release installed by hand where Flux does, with `storageNamespace`. */
+async function storeInOtherNamespace(app) {
+  const namespace = `${app.namespace}-flux`;
+  await installByHand(app, '1.0.0');
+  await kubectl(context, ['create', 'namespace', namespace]);
+  onTestFinished(() => kubectl(context, ['delete', 'namespace', namespace, '--wait=false']));
+  const { metadata, ...record } = await app.get(context, 'secret/sh.helm.release.v1.app.v1');
+  const input = JSON.stringify({ ...record, metadata: { name: metadata.name, labels: metadata.labels, namespace } });
+  await kubectl(context, ['create', '-f', '-'], { input });
+  await app.kubectl(context, ['delete', 'secret', metadata.name]);
+
+  app.writeAddon({ releaseNamespace: namespace });
+  expect((await app.findings())[0].message).toContain(`Set releaseNamespace: ${app.namespace}`);
+  app.writeAddon();
+}
+
+const storeInConfigMaps = (app) =>
+  execa(
+    sandbox.helm4,
+    ['install', 'app', app.writeChart('1.0.0'), '--create-namespace', `--namespace=${app.namespace}`],
+    {
+      env: { HELM_DRIVER: 'configmap', KUBECONFIG: sandbox.kubeconfig, HELM_KUBECONTEXT: context },
+    },
+  );
+
+test.for([
+  ['another namespace', storeInOtherNamespace],
+  ['ConfigMaps', storeInConfigMaps],
+])(
+  'a release with its records in %s is not installed over, and is adopted once they are moved',
+  async ([, store], { skip }) => {
+    const app = addonWorkspace({ clusters: [context] });
+    await store(app);
+    const [{ severity, code, message }] = await app.findings();
+    await app.expecting(3, 'run -f fleet');
+    expect([severity, code, await app.history(context)]).toEqual(['Blocker', 'RecordElsewhere', []]);
+
+    skip(!hasJq, 'the command that moves the records needs jq');
+    const command = /`(kubectl .*)`/
+      .exec(message)[1]
+      .replaceAll('kubectl ', `'${sandbox.kubectl}' --context=${context} `);
+    await execa('sh', ['-c', command], { env: { KUBECONFIG: sandbox.kubeconfig } });
+    await app.expecting(0, 'run');
+    await app.expecting(0, 'delete addon app');
+    await app.expecting(0, 'run');
+    expect([await app.history(context), await app.tag(context)]).toEqual([['1.0.0 deployed'], '1.0.0']);
+  },
+);
+
+test('a release whose records cannot be seen is installed over only if acknowledged, and then never uninstalled', async () => {
+  const app = addonWorkspace({ clusters: [context] });
+  await installByHand(app, '1.0.0');
+  await app.kubectl(context, ['delete', 'secret', 'sh.helm.release.v1.app.v1']);
+  expect((await app.expecting(3, 'run -f fleet')).all).toContain('no record that Sluice can see');
+
+  app.writeAddon({}, { acknowledge: ['RecordElsewhere'] });
+  await app.expecting(0, 'run -f fleet');
+  await app.expecting(0, 'delete addon app');
+  await app.expecting(0, 'run');
+  expect([await app.history(context), await app.tag(context)]).toEqual([['1.0.0 deployed'], '1.0.0']);
 });

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Connections } from '../../src/kube/connections.ts';
-import { applyDefinitions } from '../../src/kube/crds.ts';
+import { applyDefinitions } from '../../src/kube/crds/apply.ts';
 import { ClusterApi } from '../../src/providers/cluster-api/provider.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/cluster-api/blueprints.ts';

@@ -16,11 +16,14 @@ export async function actOnAddon(
   given: AddonTools,
 ): Promise<AddonCheckpoint | undefined> {
   const { checkpoint } = job;
-  const tools = { ...given, link: await given.context.connections.of(job.cluster) };
+  const kept = new Set(checkpoint?.effort?.kept);
+  const link = await given.context.connections.of(job.cluster);
+  const tools = { ...given, link, onKept: (description: string) => void kept.add(description) };
   try {
-    if (action.release) return void (await actOnRelease(job, action, tools));
-    const objects = await actOnManifests(job, action, tools);
-    return checkpoint && { ...checkpoint, objects };
+    const objects = action.release ? await actOnRelease(job, action, tools) : await actOnManifests(job, action, tools);
+    const effort = checkpoint?.effort && kept.size > 0 && { ...checkpoint.effort, kept: [...kept] };
+    if (!checkpoint || !(objects || effort)) return undefined;
+    return { ...checkpoint, ...(objects && { objects }), ...(effort && { effort }) };
   } catch (error) {
     if (await outwaitsNamespace(error, timeoutOf(job), tools)) return undefined;
     return checkpointAfter(error, action, checkpoint);

@@ -72,14 +72,14 @@ export function decide(
   now: number,
 ): Decision<AddonAction, AddonCheckpoint> {
   const { checkpoint, target } = job;
-  const { releases, manifests, obstacles = [] } = observation;
+  const { releases, manifests, obstacles = [], findings = [] } = observation;
   const key = keyOf(job, observation);
   const effort = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
   const isSettled = checkpoint?.settled?.key === key;
   const objects = manifests && planObjects(job, manifests, isSettled);
   const steps = stepsOf(releases, objects, { job, isSettled, now });
-  const { verdict, memories } = firstVerdict(steps, { job, effort, obstacles, now });
-  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(steps, objects) };
+  const { verdict, memories } = firstVerdict(steps, { job, effort, obstacles, findings, now });
+  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(steps, objects, effort.kept) };
   const action = outcome.outcome === 'act' ? outcome.action : undefined;
   const units = [
     ...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
@@ -89,6 +89,7 @@ export function decide(
   return {
     ...outcome,
     safePoint: action?.verb !== 'unlock',
+    wakeAt: verdict?.wakeAt,
     disruption: 'Workloads',
     hasBaseline: [...memories.values()].some(({ baseline }) => baseline !== undefined),
     units,
@@ -112,7 +113,8 @@ function remember(
 ): void {
   const action = verdict?.outcome.outcome === 'act' ? verdict.outcome.action : undefined;
   const adopts =
-    action?.verb === 'upgrade' && action.takes?.some(({ found }) => !found?.marks.addon || found.marks.isAdopted);
+    action?.verb === 'upgrade' &&
+    (action.installsOver || action.takes?.some(({ found }) => !found?.marks.addon || found.marks.isAdopted));
   if (!memory) memories.delete(key);
   else if (need !== 'action' || action) memories.set(key, adopts ? { ...memory, hasAdoptedObjects: true } : memory);
 }
@@ -129,11 +131,15 @@ const letsGo = (step: Step): boolean =>
 const leftRunning = (steps: readonly Step[]): string[] =>
   steps.filter(letsGo).flatMap(({ release }) => (release ? releaseKey(release) : []));
 
-function remarkOn(steps: readonly Step[], objects: ObjectPlan | undefined): Reason | undefined {
+function remarkOn(
+  steps: readonly Step[],
+  objects: ObjectPlan | undefined,
+  kept: readonly string[] = [],
+): Reason | undefined {
   const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
   if (drifts.length > 0) return drifted(drifts.join('; '));
-  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => titleOf(object))];
-  const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds data, or onWithdraw is Leave, as by default for what was adopted.`;
+  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => titleOf(object)), ...kept];
+  const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds or owns data, or onWithdraw is Leave, as by default for what was adopted.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }
 

@@ -7,6 +7,8 @@ import type { Driver, DriverContext } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnAddon } from './act.ts';
 import { compareAddon } from './compare/compare.ts';
+import { actionFindings } from './data/action-findings.ts';
+import { Renderings } from './data/renderings.ts';
 import { decide } from './decide.ts';
 import { freezeAddon } from './freeze.ts';
 import { SecretManifests } from './manifests/secret.ts';
@@ -32,6 +34,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   readonly #context: DriverContext;
   readonly #binary: HelmBinary;
   readonly #permissions: AddonPermissions;
+  readonly #renderings: Renderings;
   readonly #secretManifests: SecretManifests;
   readonly #observers = new Observers((id) => new AddonObserver(id, this.#context));
 
@@ -40,6 +43,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#binary = new HelmBinary(context.scratch, context.env);
     this.releases = new (context.sealed ? SealedReleases : Releases)(this.#binary);
     this.#permissions = new AddonPermissions(context, this.releases);
+    this.#renderings = new Renderings(context.content, this.releases);
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
@@ -58,7 +62,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     const whole = await Promise.all(cases.map((each) => this.#secretManifests.intoCase(each)));
     // A diff against what is live would show any release or object that the spec cared to name.
     const context = this.#context.sealed ? { ...this.#context, offline: true } : this.#context;
-    return compareAddon(context.sealed ? withStandIns(whole) : whole, { context, releases: this.releases, signal });
+    return compareAddon(context.sealed ? withStandIns(whole) : whole, { ...this.#tools(signal), context });
   }
 
   async permissions(usage: AddonUsage, signal: AbortSignal) {
@@ -67,7 +71,12 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
     const whole = await this.#secretManifests.intoJob(job);
-    return { ...(await this.#observers.of(job.id).observe(whole, wake, signal)), claimants: whole.claimants };
+    const seen = { ...(await this.#observers.of(job.id).observe(whole, wake, signal)), claimants: whole.claimants };
+    // What an action would lose takes many reads to find out, so that is done only for the one that comes next.
+    const next = this.decide(job, seen, job.now);
+    if (next.outcome !== 'act') return seen;
+    const link = await this.#context.connections.of(job.cluster);
+    return { ...seen, findings: await actionFindings(whole, next.action, { ...this.#tools(signal), link }) };
   }
 
   decide(job: AddonJob, observation: AddonObservation, now: number) {
@@ -84,6 +93,6 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   }
 
   #tools(signal: AbortSignal): AddonTools {
-    return { context: this.#context, releases: this.releases, signal };
+    return { context: this.#context, releases: this.releases, renderings: this.#renderings, signal };
   }
 }

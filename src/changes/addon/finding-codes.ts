@@ -10,6 +10,21 @@ export const addonFindings = [
         "A rollback will not undo a chart's `crds/`, or what its hooks do.",
         'Warning',
       ],
+      [
+        ['CrdMigratesObjects'],
+        'A [CRD](addons.md#crds) drops a stored version, so its objects are migrated first.',
+        'Warning',
+      ],
+      [
+        ['CrdOwnedElsewhere'],
+        "A CRD in a chart's `crds/` has [another owner](addons.md#crds), and is left as it is.",
+        'Warning',
+      ],
+      [
+        ['OwnsData'],
+        'An object that a release drops [owns data](addons.md#deletions), and is left running.',
+        'Warning',
+      ],
       [['VersionPinned'], 'An override keeps clusters at another version of a chart.', 'Info'],
       [['NotImported'], '`import helm` left a release out. The message says why.', 'Blocker'],
       [['ChartStored'], 'An imported chart is printed as Content. `--repository` refers to it instead.', 'Info'],

@@ -2,6 +2,7 @@ import type { Manifested } from '../../helm/manifest.ts';
 import { type Catalog, kindKey, resourceOf } from '../../kube/catalog.ts';
 import { hasStatus, type KubeClient } from '../../kube/client.ts';
 import { pathOf } from '../../kube/objects.ts';
+import { deletesClaims, isStatefulSet } from '../../kube/stateful-sets.ts';
 import { allow, type Rule, rbacGroup, readVerbs } from '../../model/rbac.ts';
 
 interface RoleName {
@@ -15,6 +16,8 @@ export interface Footprint {
   readonly kinds: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
   /** What its CRDs add to a catalog's resources. */
   readonly defines: readonly (readonly [string, string])[];
+  /** It has a StatefulSet that would take its claims with it. */
+  readonly deletesClaims: boolean;
   readonly roles: readonly (RoleName & { rules: readonly Rule[] })[];
   readonly binds: readonly RoleName[];
 }
@@ -44,6 +47,7 @@ export function footprintOf(all: readonly Manifested[], defaultNamespace: string
     defines: objects
       .filter(({ kind }) => kind === 'CustomResourceDefinition')
       .map(({ metadata, spec }) => [kindKey(`${Object(spec).group}/`, Object(spec).names?.kind), metadata.name]),
+    deletesClaims: objects.some((object) => isStatefulSet(object) && deletesClaims(object, 'whenDeleted')),
     roles: rbac
       .filter(({ kind }) => kind.endsWith('Role'))
       .map((role) => ({

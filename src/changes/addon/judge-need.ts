@@ -2,7 +2,7 @@ import type { Outcome } from '../../engine/decision.ts';
 import { timeoutOf } from '../../model/change.ts';
 import { digestOf } from '../../model/digest.ts';
 import { formatDuration } from '../../model/duration.ts';
-import { because, type Reason } from '../../model/reason.ts';
+import { acknowledges, because, type Finding, type Reason } from '../../model/reason.ts';
 import { releaseKey } from './claims.ts';
 import { drifted } from './drift/plan-repair.ts';
 import { refusalToTake } from './plan-ownership.ts';
@@ -18,9 +18,14 @@ const pauseMsAfter = (tries: number): number => Math.min(5000 * (tries - mostTri
 /** The same drift that comes back so often is another controller's doing, and repairing it would be a flip-flop. */
 const fight = { repairs: 5, withinMs: 10 * 60_000 };
 
+/** Nothing watches the objects whose data blocks an action, so they are read again this often. */
+const recheckMs = 60_000;
+
 export interface Verdict {
   outcome: Outcome<AddonAction>;
   effort: Effort;
+  /** When to look again, where no watch would tell. */
+  wakeAt?: number;
   repairs?: AddonCheckpoint['repairs'];
 }
 
@@ -29,6 +34,8 @@ export interface Moment {
   readonly title: string;
   readonly effort: Effort;
   readonly obstacles: readonly Sighting[];
+  /** The data that the action would lose. */
+  readonly findings: readonly Finding[];
   readonly now: number;
 }
 
@@ -87,6 +94,11 @@ function judgeAction({ action, description }: Need & { need: 'action' }, moment:
   const message = `${title}: ${description}.`;
   const why = runsHelm ? because('RunningHelm', message) : because('Applying', message);
   if (action.verb === 'unlock') return { outcome: { outcome: 'act', action, creates: false, why }, effort };
+  const blocker = moment.findings.find(({ severity, code }) => severity === 'Blocker' && !acknowledges(job.spec, code));
+  if (blocker) {
+    const outcome = { outcome: 'stalled', why: because(blocker.code, blocker.message) } as const;
+    return { outcome, effort, wakeAt: moment.now + recheckMs };
+  }
   const step = `${action.verb} ${action.release ? releaseKey(action.release) : description}`;
   const tries = effort.step === step ? effort.tries : 0;
   const hindrance = runsHelm ? judgeHelmTries(tries, moment) : judgeApplyTries(tries, description, moment);
@@ -94,10 +106,10 @@ function judgeAction({ action, description }: Need & { need: 'action' }, moment:
   const takes = effort.step === step ? obstacles.filter(({ found }) => found) : [];
   const refusal = refusalToTake(job, takes);
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, effort };
-  const taking = action.verb === 'upgrade' && takes.length > 0 ? { ...action, takes } : action;
+  const taking = withTakings(action, takes, moment);
   return {
     outcome: { outcome: 'act', action: taking, creates: onlyCreates(taking), why },
-    effort: { key: effort.key, step, tries: tries + 1 },
+    effort: { key: effort.key, kept: effort.kept, step, tries: tries + 1 },
   };
 }
 
@@ -120,11 +132,19 @@ function judgeHelmTries(tries: number, { title, effort, now }: Moment): Verdict 
   return { outcome: { outcome, why }, effort: { ...effort, waiting } };
 }
 
+/** Adds to an upgrade what it takes over. */
+function withTakings(action: AddonAction, takes: readonly Sighting[], { findings }: Moment): AddonAction {
+  if (action.verb !== 'upgrade') return action;
+  const installsOver = findings.some(({ code }) => code === 'RecordElsewhere');
+  return { ...action, ...(takes.length > 0 && { takes }), ...(installsOver && { installsOver }) };
+}
+
 function onlyCreates(action: AddonAction): boolean {
   if (action.verb === 'apply') return action.objects.every(({ found }) => !found);
   return (
     action.verb === 'upgrade' &&
     !action.takes &&
+    !action.installsOver &&
     action.release.history.every(({ status }) => ['failed', 'uninstalled'].includes(status))
   );
 }

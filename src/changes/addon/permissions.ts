@@ -11,6 +11,7 @@ import { allow, type Rule, readVerbs } from '../../model/rbac.ts';
 import { type Bundle, decodeBundle } from '../../system/bundle.ts';
 import type { DriverContext, Usage } from '../driver.ts';
 import { releaseKey } from './claims.ts';
+import { rulesToKeepData } from './data/permissions.ts';
 import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
 import { manifestsFor } from './manifests/desired.ts';
 import { desiredFor, redact } from './releases/desired.ts';
@@ -75,6 +76,7 @@ export class AddonPermissions {
     const ofManifests = footprintOf(manifests as Manifested[], 'default');
     footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
     if (manifests.some(({ metadata }) => metadata.namespace)) rules.push(allow(['create'], 'namespaces'));
+    rules.push(...rulesToKeepData(footprints));
     return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
   }
 

@@ -31,7 +31,7 @@ function indexOf(spec: AddonSpec) {
   return index;
 }
 
-function claimsObject({ spec }: Claimant, object: ObjectName, { cluster }: Stake): boolean {
+export function claimsObject({ spec }: Claimant, object: ObjectName, { cluster }: Stake): boolean {
   const { byName, varying } = indexOf(spec);
   const filled = varying.filter(({ kind }) => kind === object.kind).map((each) => substituteIfPossible(each, cluster));
   return [...(byName.get(object.name) ?? []), ...filled].some((declared) => names(declared, object));

@@ -18,6 +18,31 @@ export const addonReasons = [
       [['ManagedElsewhere'], 'Flux, Argo CD or Sveltos manages an object.', 'The [handover](adoption.md#other-tools)'],
       [['ObjectExists'], 'An object is there already, and has no release.', '`takeOwnership`'],
       [
+        ['RecordElsewhere'],
+        'The release is installed, and has its [records elsewhere](adoption.md#records-elsewhere).',
+        'Moving them, or `acknowledge`',
+      ],
+      [
+        ['ValuesDropped'],
+        '[Adopting](adoption.md#releases) the release would drop values that it has.',
+        'Adding them, or `acknowledge`',
+      ],
+      [
+        ['CrdDropsFields', 'CrdDropsVersion'],
+        'A [CRD](addons.md#crds) lacks a field or a version that stored objects use.',
+        'Another CRD, or `acknowledge`',
+      ],
+      [
+        ['ScaleDownDeletesClaims'],
+        'Scaling a StatefulSet down would [delete claims](addons.md#deletions).',
+        '`whenScaled: Retain`, or `acknowledge`',
+      ],
+      [
+        ['AccountNamespace'],
+        "The addon would go into the namespace of Sluice's [account](clusters.md#deregistering).",
+        'Another namespace, or `acknowledge`',
+      ],
+      [
         ['Drifted'],
         'A release or an object was [changed or removed](drift.md) outside Sluice.',
         '`retry --cluster`, or `drift: Correct`',

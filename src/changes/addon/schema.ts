@@ -16,7 +16,16 @@ import { authoredManifestSource, manifestSource } from './manifests/schema.ts';
 import { type AuthoredChart, authoredChart, type HelmChart, helmChart } from './releases/schema.ts';
 
 /** The Blockers that an addon can go on after. With any other, its delivery would fail anyway. */
-export const acknowledgeable = z.enum(['ManagedElsewhere', 'ObjectExists']);
+export const acknowledgeable = z.enum([
+  'AccountNamespace',
+  'CrdDropsFields',
+  'CrdDropsVersion',
+  'ManagedElsewhere',
+  'ObjectExists',
+  'RecordElsewhere',
+  'ScaleDownDeletesClaims',
+  'ValuesDropped',
+]);
 
 function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, source: z.ZodType<Source>) {
   return changeSpec

@@ -1,10 +1,12 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Releases } from '../../helm/releases.ts';
+import type { Reach } from '../../kube/connections.ts';
 import type { Health } from '../../kube/health.ts';
-import type { Reason } from '../../model/reason.ts';
+import type { Finding, Reason } from '../../model/reason.ts';
 import type { SecretKeyRef } from '../../model/secret.ts';
 import type { Selector } from '../../model/selector.ts';
 import type { Case, Job, Tools } from '../driver.ts';
+import type { Renderings } from './data/renderings.ts';
 import type { Edit } from './drift/fields.ts';
 import type { Manifest, ObjectName } from './manifests/schema.ts';
 import type { Marks } from './objects/marks.ts';
@@ -75,6 +77,8 @@ export interface Latest extends ReleaseVersion {
   /** What this version can be told apart by; see `Write.mark`. */
   readonly marks: readonly string[];
   readonly serverSide: boolean;
+  /** The namespace of its objects, as its record has it. */
+  readonly installedIn?: string;
   readonly hasDesiredChart: boolean;
   readonly hasDesiredValues: boolean;
   readonly health: Health;
@@ -111,6 +115,8 @@ export interface AddonObservation {
   readonly claimants?: AddonJob['claimants'];
   /** Those of `Effort.obstacles`. */
   readonly obstacles?: readonly Sighting[];
+  /** The data that the next action would lose. */
+  readonly findings?: readonly Finding[];
 }
 
 /** A version of a release that Sluice wrote, set out to write, or adopted. */
@@ -143,6 +149,8 @@ export interface Effort {
   readonly error?: string;
   /** The objects over which helm refused that step, because they were not the release's. */
   readonly obstacles?: readonly ObjectName[];
+  /** What was not deleted, because it owns data. */
+  readonly kept?: readonly string[];
   readonly waiting?: { readonly what: string; readonly since: number };
 }
 
@@ -165,8 +173,10 @@ export interface AddonCheckpoint {
   readonly observed?: { readonly at: number; readonly what: string };
 }
 
-export type ReleaseAction = { release: ObservedRelease } & (
-  | { verb: 'upgrade'; desired: Desired; mark: string; takes?: readonly Sighting[] }
+export type ReleaseAction = {
+  release: ObservedRelease;
+} /** With `installsOver`, the release has objects already, and its records are elsewhere. */ & (
+  | { verb: 'upgrade'; desired: Desired; mark: string; takes?: readonly Sighting[]; installsOver?: boolean }
   | { verb: 'rollback'; to: number; options?: HelmOptions }
   | { verb: 'uninstall'; options?: HelmOptions }
   | { verb: 'unlock'; pending: ReleaseVersion }
@@ -198,7 +208,11 @@ export type Need =
 
 export interface AddonTools extends Tools {
   readonly releases: Releases;
+  readonly renderings: Renderings;
 }
+
+/** What an action is given. `onKept` is told of each object that it does not delete because it owns data. */
+export type ActionTools = AddonTools & Reach & { onKept(description: string): void };
 
 export type AddonJob = Job<AddonSpec, AddonContent, AddonCheckpoint>;
 

@@ -1,5 +1,5 @@
 import { hasStatus, type KubeClient } from '../../kube/client.ts';
-import { applyDefinitions } from '../../kube/crds.ts';
+import { applyDefinitions } from '../../kube/crds/apply.ts';
 import { type ApiResource, customResourceDefinitions, type KubeObject, pathOf } from '../../kube/objects.ts';
 import { sameJson } from '../../model/digest.ts';
 import { type ApiVersion, group } from '../../providers/cluster-api/objects.ts';

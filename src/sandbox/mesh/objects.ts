@@ -9,7 +9,6 @@ const admission = 'admissionregistration.k8s.io/v1';
 export const injectors: ApiResource = { apiVersion: admission, plural: 'mutatingwebhookconfigurations' };
 export const validators: ApiResource = { apiVersion: admission, plural: 'validatingwebhookconfigurations' };
 export const services: ApiResource = { apiVersion: 'v1', plural: 'services' };
-export const configMaps: ApiResource = { apiVersion: 'v1', plural: 'configmaps' };
 export const deployments: ApiResource = { apiVersion: 'apps/v1', plural: 'deployments' };
 export const gateways: ApiResource = { apiVersion: 'gateway.networking.k8s.io/v1', plural: 'gateways' };
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { KubeClient } from '../../kube/client.ts';
-import { pathOf } from '../../kube/objects.ts';
+import { configMaps, pathOf } from '../../kube/objects.ts';
 import { selector } from '../../model/selector.ts';
 import { parseYaml } from '../../system/yaml.ts';
-import { configMaps, type Istiod } from './objects.ts';
+import type { Istiod } from './objects.ts';
 
 const selectors = z.array(selector).nullish();
 const injectorConfig = z.object({

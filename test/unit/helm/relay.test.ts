@@ -1,10 +1,13 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { deletionGuard } from '../../../src/helm/deletions.ts';
 import { Relay } from '../../../src/helm/relay.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 async function relayTo(handle = undefined, protectsData = true, patienceMs = undefined) {
   const server = await scriptedServer(handle);
-  const relay = new Relay(server.client({ user: { token: 'hush' } }).transport, { protectsData }, patienceMs);
+  const client = server.client({ user: { token: 'hush' } });
+  const guard = deletionGuard(client, { deleteData: !protectsData }, new AbortController().signal);
+  const relay = new Relay(client.transport, guard, patienceMs);
   const kubeconfig = await relay.open();
   onTestFinished(() => relay.close());
   return { server, relay, kubeconfig, url: JSON.parse(kubeconfig).clusters[0].cluster.server };
@@ -26,9 +29,11 @@ test.each([
   ['/api/v1/namespaces/a/configmaps/persistentvolumeclaims', true],
   ['/apis/apps/v1/namespaces/a/deployments/b', true],
 ])('DELETE %s reaches the cluster without deleteData: %s', async (path, passes) => {
-  const [guarded, open] = [await relayTo(), await relayTo(undefined, false)];
+  const absent = (_, response) => reply(response, 404);
+  const deletes = ({ server }) => server.requests.filter(({ method }) => method === 'DELETE').length;
+  const [guarded, open] = [await relayTo(absent), await relayTo(absent, false)];
   for (const { url } of [guarded, open]) await fetch(url + path, { method: 'DELETE' });
-  expect([guarded.server.requests.length, open.server.requests.length]).toEqual([Number(passes), 1]);
+  expect([deletes(guarded), deletes(open)]).toEqual([Number(passes), 1]);
 });
 
 test.each([

@@ -262,8 +262,14 @@ spec:
                   items:
                     type: string
                     enum:
+                      - AccountNamespace
+                      - CrdDropsFields
+                      - CrdDropsVersion
                       - ManagedElsewhere
                       - ObjectExists
+                      - RecordElsewhere
+                      - ScaleDownDeletesClaims
+                      - ValuesDropped
                 helmCharts:
                   description: Installed in order, each once the one before is healthy.
                   type: array

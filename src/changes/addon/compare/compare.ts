@@ -7,6 +7,7 @@ import type { Comparison } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
 import { rightToRelease } from '../plan-ownership.ts';
 import type { AddonCase, AddonTools } from '../types.ts';
+import { chartDataFindings, releaseDataFindings } from './data.ts';
 import { type Detail, detailOf } from './detail.ts';
 import { driftWarning, obstacleFindings, releaseFindings } from './findings.ts';
 import { compareManifests } from './manifests.ts';
@@ -23,7 +24,8 @@ interface Part {
   readonly creates: boolean;
   detail(): Promise<Detail>;
   /** What the detail of an alike part means for this one. */
-  check?(detail: Detail): Promise<Finding[]>;
+  check?(detail: Detail, sample: Part): Promise<Finding[]>;
+  readonly transition?: Transition;
 }
 
 /** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
@@ -45,11 +47,13 @@ export async function compareAddon(cases: readonly AddonCase[], tools: AddonTool
   }
   const differences: Comparison['differences'] = [];
   for (const { sample, alike } of groups.values()) {
-    const detail = differences.length < mostDiffs ? await sample.detail() : { findings: [] };
+    const detail: Detail = differences.length < mostDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
     const clusters = alike.map(({ subject }) => subject.cluster.name).sort();
     differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
     findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
-    const checked = await pLimit(32).map(alike, ({ subject, check }) => (check ? orWarn(subject, check(detail)) : []));
+    const checked = await pLimit(32).map(alike, ({ subject, check }) =>
+      check ? orWarn(subject, check(detail, sample)) : [],
+    );
     findings.push(...checked.flat());
   }
   return { differences, findings };
@@ -67,7 +71,7 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTool
     else
       findings.push(driftWarning(subject, `Release ${releaseKey(transition)} was changed or removed outside Sluice`));
   }
-  const { change, ...manifests } = await compareManifests(subject, reach);
+  const { change, ...manifests } = await compareManifests(subject, reach && { ...tools, ...reach });
   findings.push(...manifests.findings);
   return change
     ? [...parts, { ...change, subject, detail: async () => ({ diff: await change.diff(), findings: [] }) }]
@@ -78,11 +82,23 @@ function partOf(subject: AddonCase, transition: Transition, reach: Reach | undef
   const before = labelBefore(transition, tools);
   return {
     subject,
+    transition,
     likeness: likenessOf(transition, tools),
     summary: summaryOf(transition, before),
     creates: before === undefined,
     detail: async () => (transition.fate === 'Leave' ? { findings: [] } : detailOf(transition, tools)),
-    check: async ({ added = [] }) => (reach ? obstacleFindings(subject, transition, added, reach) : []),
+    async check(detail, sample) {
+      if (!reach) return [];
+      return [
+        ...(await obstacleFindings(subject, transition, detail.added ?? [], reach)),
+        ...(await releaseDataFindings(subject, transition, { ...tools, ...reach })),
+        ...(await chartDataFindings(
+          subject,
+          { ...detail, of: sample.transition ?? transition },
+          { ...tools, ...reach },
+        )),
+      ];
+    },
   };
 }
 

@@ -12,10 +12,14 @@ import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './di
 import type { Transition } from './transitions.ts';
 
 export interface Detail {
+  /** There are too many groups for this one to be rendered. */
+  readonly isSkipped?: boolean;
   readonly diff?: string;
   readonly findings: Finding[];
   /** The objects that the release would gain. */
   readonly added?: readonly Manifested[];
+  /** The objects of the release that it would lose. */
+  readonly dropped?: readonly Manifested[];
 }
 
 /** Renders a transition, for its diff and for what a rollback of it could not undo. */
@@ -35,7 +39,9 @@ export async function detailOf(transition: Transition, tools: AddonTools): Promi
     );
     const had = new Set(before.map((each) => objectClaim(nameOf(each))));
     const added = after.filter((each) => !had.has(objectClaim(nameOf(each))));
-    return { diff, added, findings: beyondRollback(transition, before, after) };
+    const has = new Set(after.map((each) => objectClaim(nameOf(each))));
+    const dropped = before.filter((each) => !has.has(objectClaim(nameOf(each))));
+    return { diff, added, dropped, findings: beyondRollback(transition, before, after) };
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redact(error.message, secrets)}`;

@@ -9,6 +9,7 @@ import { handoverFrom } from '../objects/plan-handover.ts';
 import { sight, withReleaseConfirmed } from '../objects/sight.ts';
 import { refusalToTake, rightToRelease } from '../plan-ownership.ts';
 import { obstaclesTo } from '../releases/obstacles.ts';
+import { onlyRecordsHere } from '../releases/plan-release.ts';
 import { expectationsOf } from '../releases/watch.ts';
 import type { AddonCase, Sighting, Stake } from '../types.ts';
 import type { Transition } from './transitions.ts';
@@ -51,6 +52,7 @@ export async function releaseFindings(
     sight(nameOf(expected.manifest), stays ? expected : undefined, reach),
   );
   return [
+    ...blocker(subject, isNew ? onlyRecordsHere(transition, transition.live?.namespace) : undefined),
     ...blocker(subject, isNew ? handoverFrom(sightings, Infinity) : undefined),
     ...(stays ? driftWarnings(subject, sightings) : []),
   ];

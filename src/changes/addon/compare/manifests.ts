@@ -5,6 +5,7 @@ import { digestOf } from '../../../model/digest.ts';
 import { isMapping } from '../../../model/merge.ts';
 import type { Finding } from '../../../model/reason.ts';
 import { objectClaim } from '../claims.ts';
+import { manifestFindings } from '../data/action-findings.ts';
 import { desiredObjects } from '../manifests/desired.ts';
 import { fateOfObject, rightsTo, staleOf, titlesOf } from '../manifests/plan-objects.ts';
 import { type Manifest, nameOf, type ObjectName } from '../manifests/schema.ts';
@@ -12,7 +13,8 @@ import { sourceAnnotation } from '../manifests/secret.ts';
 import { expectationOf, sortOut, subjectsOf } from '../manifests/watch.ts';
 import { digestAnnotation, marksOf } from '../objects/marks.ts';
 import { locate, readObject, sight } from '../objects/sight.ts';
-import type { AddonCase, DesiredObject, Sighting } from '../types.ts';
+import type { AddonCase, AddonTools, DesiredObject, Sighting } from '../types.ts';
+import { onCluster, ownersOfData } from './data.ts';
 import { diffObjects } from './diff.ts';
 import { driftWarnings, refusalFindings } from './findings.ts';
 
@@ -31,7 +33,7 @@ const byClaim = (objects: readonly DesiredObject[]) =>
 /** Without `reach`, the cluster is taken to have what Sluice last gave it. */
 export async function compareManifests(
   subject: AddonCase,
-  reach: Reach | undefined,
+  reach: (AddonTools & Reach) | undefined,
 ): Promise<{ change?: ManifestChange; findings: Finding[] }> {
   const desired = desiredObjects(subject.wanted, subject);
   const applied = byClaim(desiredObjects(subject.applied, subject));
@@ -50,13 +52,22 @@ export async function compareManifests(
   const stale = staleOf(subject, own).filter(({ found }) => !subject.finished || found?.marks.digest);
   const findings = [
     ...refusalFindings(subject, (stake) => rightsTo(stake, wanted, Infinity).refusal),
+    ...(reach ? onCluster(subject, await manifestFindings(subject, stale, reach)) : []),
     ...driftWarnings(
       subject,
       own.filter((each) => !stale.includes(each)),
     ),
   ];
   const dropped = unwanted.filter(({ found }) => found);
-  const doomed = dropped.filter((each) => fateOfObject(subject, each, subject.wanted === undefined) === 'Delete');
+  const deletable = dropped.filter((each) => fateOfObject(subject, each, subject.wanted === undefined) === 'Delete');
+  const owners =
+    reach &&
+    (await ownersOfData(
+      subject,
+      deletable.map(({ object }) => object),
+      reach,
+    ));
+  const doomed = deletable.filter(({ object }) => !owners?.has(object));
   const groups = Object.entries({
     create: stale.filter(({ found }) => !found),
     adopt: stale.filter(({ found }) => found && !found.marks.addon),

@@ -1,21 +1,19 @@
+import { CascadeGuard, whatStays } from '../../../kube/cascade.ts';
 import type { Reach } from '../../../kube/connections.ts';
 import { names, objectClaim } from '../claims.ts';
+import { migrateFor } from '../data/definitions.ts';
 import { addonLabel, adoptedAnnotation, manifestManager, noReleaseTags } from '../objects/marks.ts';
-import { removesItself } from '../objects/sight.ts';
+import { locate, readObject, removesItself } from '../objects/sight.ts';
 import { applyObject, deleteObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
 import { successorsOf } from '../successors.ts';
-import type { AddonJob, AddonTools, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
+import type { ActionTools, AddonJob, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
 import { desiredObjects } from './desired.ts';
 import { type Manifest, nameOf } from './schema.ts';
 import { expectationOf } from './watch.ts';
 
 /** Gives what is to be remembered as applied from now on. */
-export function actOnManifests(
-  job: AddonJob,
-  action: ManifestAction,
-  tools: AddonTools & Reach,
-): Promise<AppliedObject[]> {
+export function actOnManifests(job: AddonJob, action: ManifestAction, tools: ActionTools): Promise<AppliedObject[]> {
   return action.verb === 'apply' ? apply(job, action.objects, tools) : prune(job, action.objects, tools);
 }
 
@@ -36,6 +34,7 @@ async function apply(job: AddonJob, objects: ObservedManifests['wanted'], reach:
   for (const each of objects) {
     const { manifest, digest } = each.desired;
     const claim = objectClaim(nameOf(manifest));
+    await migrateFor([manifest], reach);
     await applyObject(
       await adopted(job, each, previous.has(claim), reach),
       expectationOf(each.desired, job),
@@ -60,12 +59,22 @@ async function adopted({ change }: AddonJob, seen: Sighting, wasOwn: boolean, re
   return { ...seen, found: { ...found, marks: { ...found.marks, addon } } };
 }
 
-async function prune(job: AddonJob, objects: readonly Sighting[], tools: AddonTools & Reach): Promise<AppliedObject[]> {
+async function prepareToDelete(seen: Sighting, cascades: CascadeGuard | undefined, tools: ActionTools) {
+  const live = cascades && (await readObject(await locate(seen.object, tools), tools));
+  if (!cascades || !live || live.metadata.uid !== seen.found?.uid) return 'Cascade';
+  const deletion = await cascades.prepare(live);
+  if (deletion !== 'Cascade') tools.onKept(whatStays(live, deletion));
+  return deletion;
+}
+
+async function prune(job: AddonJob, objects: readonly Sighting[], tools: ActionTools): Promise<AppliedObject[]> {
   const hasSuccessor = successorsOf(job, tools);
   const spared: Sighting[] = [];
+  const cascades = job.spec.deleteData ? undefined : new CascadeGuard(tools.link.client, tools.signal);
   for (const each of objects) {
-    if (await hasSuccessor(each.object)) spared.push(each);
-    else await deleteObject(each, tools);
+    const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, tools);
+    if (deletion === 'Keep') spared.push(each);
+    else await deleteObject(each, deletion === 'Orphan' ? 'Orphan' : 'Background', tools);
   }
   return (job.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => names(each, object)));
 }

@@ -4,7 +4,7 @@ import { objectClaim, releaseKey, titleOf } from '../claims.ts';
 import { describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { addonName, isObjectWantedByOthers, refusalToAdopt, rightToObject } from '../plan-ownership.ts';
 import type { AddonAction, AddonJob, AppliedObject, Need, ObservedManifests, Sighting, Stake } from '../types.ts';
-import { holdsData, isFoundation } from './plan-order.ts';
+import { holdsData, isDefinition, isFoundation } from './plan-order.ts';
 import { nameOf } from './schema.ts';
 
 type Wanted = ObservedManifests['wanted'][number];
@@ -87,7 +87,9 @@ export function planObjects(
   { wanted, unwanted, health }: ObservedManifests,
   isSettled: boolean,
 ): ObjectPlan {
-  const { own, refusal, laterRefusal } = rightsTo(job, wanted);
+  const { own: all, refusal, laterRefusal } = rightsTo(job, wanted);
+  // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
+  const own = all.filter(({ object, found }) => !(job.target.intent === 'Restore' && found && isDefinition(object)));
   const due = new Set([...(isSettled ? [] : staleOf(job, own)), ...toRepair(job, own)]);
   // An object that another addon had is its own again when that addon lets go.
   for (const each of own) if (each.found?.marks.addon && !isOwn(job, each)) due.add(each);

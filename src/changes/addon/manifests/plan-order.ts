@@ -24,6 +24,9 @@ export function rankOf(object: Kind): number {
 
 export const isFoundation = (object: Kind): boolean => rankOf(object) < foundations.length;
 
+export const isDefinition = (object: Kind): boolean =>
+  qualifiedKind(object) === 'CustomResourceDefinition.apiextensions.k8s.io';
+
 /** Deleting one cannot be undone by applying it again. */
 export const holdsData = (object: Kind): boolean =>
   /^(Namespace|PersistentVolume(Claim)?|CustomResourceDefinition\.apiextensions\.k8s\.io)$/.test(qualifiedKind(object));

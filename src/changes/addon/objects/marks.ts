@@ -7,6 +7,9 @@ export const digestAnnotation = 'sluice.dev/digest';
 /** On an object that was there before Sluice. It stays when the object passes from one addon to another. */
 export const adoptedAnnotation = 'sluice.dev/adopted';
 
+/** On a CRD from a chart's crds/: the release that applied it, as `namespace/name`. */
+export const definedByAnnotation = 'sluice.dev/release';
+
 /** The field manager of manifests. That of crds/ is another, so that neither removes the other's fields. */
 export const manifestManager = 'sluice-addon';
 

@@ -166,11 +166,11 @@ export function passOn(seen: Sighting, tags: Tags, manager: string, reach: Reach
   });
 }
 
-export const deleteObject = (seen: Sighting, reach: Reach): Promise<void> =>
+export const deleteObject = (seen: Sighting, propagationPolicy: 'Background' | 'Orphan', reach: Reach): Promise<void> =>
   onCurrent(seen, reach, async ({ path, live }) => {
     const preconditions = { uid: live?.metadata.uid, resourceVersion: live?.metadata.resourceVersion };
     await reach.link.client.call('DELETE', path, {
-      body: { preconditions, propagationPolicy: 'Background' },
+      body: { preconditions, propagationPolicy },
       signal: reach.signal,
     });
   });

@@ -1,13 +1,15 @@
 import { HelmError } from '../../../helm/binary.ts';
+import { keepDefinitions } from '../../../helm/kept-definitions.ts';
 import { recordLeftovers } from '../../../helm/leftovers.ts';
 import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { markFailed, type ReleaseName, readRecord } from '../../../helm/records.ts';
 import { capabilityFlags, type Operation, type Rendering } from '../../../helm/releases.ts';
 import { readCatalog } from '../../../kube/catalog.ts';
-import { hasStatus } from '../../../kube/client.ts';
 import type { Reach } from '../../../kube/connections.ts';
+import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { timeoutOf } from '../../../model/change.ts';
 import { names, releaseKey } from '../claims.ts';
+import { migrateFor, sortByOwner, writeDefinitions } from '../data/definitions.ts';
 import { nameOf, type ObjectName } from '../manifests/schema.ts';
 import {
   addonLabel,
@@ -22,10 +24,10 @@ import { sightingOf } from '../objects/sight.ts';
 import { applyObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
 import { successorsOf } from '../successors.ts';
-import type { AddonJob, AddonTools, ReleaseAction, Sighting } from '../types.ts';
+import type { ActionTools, AddonJob, AddonTools, ReleaseAction, Sighting } from '../types.ts';
 import { renderingOf } from './desired.ts';
 import { obstaclesTo } from './obstacles.ts';
-import { writeLabel } from './plan-release.ts';
+import { isInstalled, writeLabel } from './plan-release.ts';
 import { expectationsOf } from './watch.ts';
 
 /** helm refused to write over these objects, and did nothing. */
@@ -38,7 +40,7 @@ export class Obstructed extends Error {
   }
 }
 
-export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: AddonTools & Reach): Promise<void> {
+export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: ActionTools): Promise<void> {
   const { releases, link, signal } = tools;
   const { client } = link;
   const { release } = action;
@@ -48,6 +50,7 @@ export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: 
     timeoutMs: timeoutOf(job),
     deleteData: job.spec.deleteData ?? false,
     spares: sparing(job, release, tools),
+    onKept: tools.onKept,
     serverSide: latest?.serverSide ?? true,
     signal,
   };
@@ -55,8 +58,7 @@ export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: 
     case 'unlock':
       return markFailed(client, { ...release, ...action.pending }, signal);
     case 'rollback':
-      if (latest) await recordLeftovers(link, release, { earlier: action.to, latest }, signal);
-      return releases.rollback({ ...release, options: action.options }, action.to, operation);
+      return rollback(action, operation, tools);
     case 'uninstall': {
       const earlier = history.slice(0, -1).findLast(({ status }) => status === 'deployed')?.version;
       if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
@@ -76,6 +78,18 @@ export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: 
   }
 }
 
+async function rollback(
+  { release, to, options }: ReleaseAction & { verb: 'rollback' },
+  operation: Operation,
+  { releases, link, signal }: AddonTools & Reach,
+): Promise<void> {
+  const { latest, history } = release;
+  const target = history.find(({ version }) => version === to);
+  if (target) await keepDefinitions(link.client, release, target, signal);
+  if (latest) await recordLeftovers(link, release, { earlier: to, latest }, signal);
+  await releases.rollback({ ...release, options }, to, operation);
+}
+
 async function upgrade(
   job: AddonJob,
   action: ReleaseAction & { verb: 'upgrade' },
@@ -84,14 +98,26 @@ async function upgrade(
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
   const rendering = await renderingOf(release, desired, tools.context.content);
+  const { definitions, templated } = await tools.renderings.of(
+    { ...release, isUpgrade: isInstalled(release) },
+    desired,
+    tools,
+  );
   for (const each of takes) await take(each, release, tools);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  if (desired.chart.hasDefinitions && !desired.options?.skipCRDs && job.target.intent !== 'Restore')
-    await tools.releases.applyDefinitions(rendering, operation);
+  if (job.target.intent !== 'Restore')
+    await writeDefinitions(release, (await sortByOwner(job, release, definitions, tools)).writable, tools);
+  await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
   await tools.releases.upgrade(rendering, { [writeLabel]: mark }, operation).catch(async (error) => {
     const obstacles = error instanceof HelmError && error.isObstructed ? await findObstacles(rendering, tools) : [];
     throw obstacles.length > 0 ? new Obstructed(obstacles) : error;
   });
+}
+
+/** Leaves out the objects over which helm will refuse to write. */
+async function ownOf(release: ReleaseName, objects: readonly Manifested[], reach: Reach): Promise<Manifested[]> {
+  const obstacles = await obstaclesTo(release, objects, reach);
+  return objects.filter((each) => !obstacles.some(({ object }) => names(nameOf(each), object)));
 }
 
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
@@ -117,15 +143,11 @@ function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void>
  */
 function sparing(job: AddonJob, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
   const hasSuccessor = successorsOf(job, tools);
-  return async (path) => {
-    if (path.includes('/secrets/sh.helm.release.')) return false;
-    const live = await tools.link.client.find<Manifested>(path, { signal: tools.signal }).catch((error) => {
-      if (!hasStatus(error, 403)) throw error;
-    });
-    const marks = live && marksOf(live);
-    if (!live || !marks?.release) return marks?.addon !== undefined;
+  return async (_, live) => {
+    const marks = marksOf(live);
+    if (!marks.release) return marks.addon !== undefined;
     if (releaseKey(marks.release) !== releaseKey(release)) return true;
-    const object = nameOf(live);
+    const object = nameOf(live as Manifested);
     if (!(await hasSuccessor(object))) return marks.isAdopted && job.spec.onWithdraw !== 'Uninstall';
     const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(job.change) } };
     await passOn(await sightingOf({ object }, live, undefined, tools), tags, manifestManager, tools);

@@ -1,6 +1,7 @@
 import type { ReleaseName } from '../../../helm/records.ts';
 import { baselineRevision } from '../../../model/delivery.ts';
 import { digestOfJson, sameJson } from '../../../model/digest.ts';
+import { acknowledges, because, type Reason } from '../../../model/reason.ts';
 import { releaseKey } from '../claims.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { titlesOf } from '../manifests/plan-objects.ts';
@@ -34,14 +35,36 @@ function remember(memory: ReleaseMemory, write: Write): ReleaseMemory {
 const ownWrite = ({ writes }: ReleaseMemory, latest: Latest | undefined): Write | undefined =>
   latest && writes.find(({ version, mark }) => version === latest.version && latest.marks.includes(mark));
 
+export const isInstalled = ({ latest }: ObservedRelease): boolean =>
+  latest !== undefined && latest.status !== 'uninstalled';
+
+const baselineDigest = (version: number | undefined): string => `baseline-${version}`;
+
+/** Whether a version of a release is the one that Sluice found, or a rollback's copy of that, and is not yet adopted. */
+export function isAsFound(memory: ReleaseMemory | undefined, version: number): boolean {
+  const write = memory?.writes.find((each) => each.version === version);
+  return write ? write.digest === baselineDigest(memory?.baseline) : !memory || memory.baseline === version;
+}
+
 const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ?? 0) + 1;
 
 export function needOf(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
   const right = release.desired && rightToRelease(occasion.job, release);
   if (right?.is === 'Ceded') return { need: 'nothing', memory: known };
-  const why =
-    right?.is === 'Denied' ? right.why : !known && refusalToTakeOver(occasion.job, release.latest?.objects ?? []);
+  const why = right?.is === 'Denied' ? right.why : !known && refusalToAdoptRelease(occasion.job, release);
   return why ? { need: 'consent', why, memory: known } : needOfOwn(release, known, occasion);
+}
+
+function refusalToAdoptRelease(job: AddonJob, release: ObservedRelease): Reason | undefined {
+  const misplaced = !acknowledges(job.spec, 'RecordElsewhere') && onlyRecordsHere(release, release.latest?.installedIn);
+  return misplaced || refusalToTakeOver(job, release.latest?.objects ?? []);
+}
+
+/** For an addon whose releaseNamespace is where a release keeps its records, and not where it runs. */
+export function onlyRecordsHere(release: ReleaseName, installedIn: string | undefined): Reason | undefined {
+  if (!installedIn || installedIn === release.namespace) return undefined;
+  const message = `Release ${release.name} runs in the namespace ${installedIn}, and only keeps its records in ${release.namespace}. Set releaseNamespace: ${installedIn}, and plan then says how to move them.`;
+  return because('RecordElsewhere', message);
 }
 
 function needOfOwn(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
@@ -147,7 +170,7 @@ function rollback(
 
 function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory, version: number): ReleaseNeed {
   const { latest } = release;
-  const digest = `baseline-${version}`;
+  const digest = baselineDigest(version);
   // Once it is back, the release is its owner's again, to change as they like.
   if (!latest || job.finished) return { need: 'nothing', memory };
   const isBack =

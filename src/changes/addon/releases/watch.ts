@@ -171,6 +171,7 @@ export class ReleaseWatch {
       chart: `${name}-${version}`,
       marks: [newest.uid, newest.labels[writeLabel] ?? '', rolledBackTo ? rollbackMark(Number(rolledBackTo)) : ''],
       serverSide: record.apply_method === 'ssa',
+      installedIn: record.namespace,
       hasDesiredValues,
       hasDesiredChart:
         mayMatch && isMadeFrom(record, decodeBundle(await this.#context.content.get(desired.chart.content))),

@@ -24,7 +24,7 @@ export function releaseStep({ releases: decision, checkpoint, now }: Scene): Ste
     case 'wait':
       return { do: 'wait', why: decision.why, notes, wakeAt, disruption };
     case 'stalled':
-      return { do: 'trouble', is: 'Definite', why: decision.why, notes };
+      return { do: 'trouble', is: 'Definite', why: decision.why, notes, wakeAt };
     case 'done':
       return decision.unhealthy && { do: 'trouble', is: 'Passing', why: decision.unhealthy, notes };
     case 'failed': {

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type KubeClient } from './client.ts';
-import { customResourceDefinitions, type KubeCondition, type KubeObject, pathOf } from './objects.ts';
-
-type Definition = KubeObject<unknown, { conditions?: KubeCondition[] | null }>;
+import { ApiError, type KubeClient } from '../client.ts';
+import type { KubeObject } from '../objects.ts';
+import { type Definition, definitionPath } from './definition.ts';
 
 const establishTimeoutMs = 30_000;
 
@@ -11,16 +10,16 @@ const isEstablished = ({ status }: Definition): boolean =>
 
 /** Applies CustomResourceDefinitions and waits until objects of their kinds can be created. */
 export async function applyDefinitions(client: KubeClient, definitions: readonly KubeObject[], signal: AbortSignal) {
-  const pathTo = ({ metadata }: KubeObject): string => pathOf(customResourceDefinitions, { name: metadata.name });
   const applied: Definition[] = [];
-  for (const definition of definitions) applied.push(await client.apply(pathTo(definition), definition, signal));
+  for (const definition of definitions)
+    applied.push(await client.apply(definitionPath(definition), definition, signal));
   const deadline = performance.now() + establishTimeoutMs;
   for (let definition of applied) {
     while (!isEstablished(definition)) {
       if (performance.now() > deadline)
         throw new ApiError(409, `the CRD ${definition.metadata.name} was not established`);
       await sleep(100, undefined, { signal });
-      definition = await client.call('GET', pathTo(definition), { signal });
+      definition = await client.call('GET', definitionPath(definition), { signal });
     }
   }
 }

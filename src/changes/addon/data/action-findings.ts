@@ -1,0 +1,84 @@
+import { objectsIn } from '../../../helm/manifest.ts';
+import { readRecord } from '../../../helm/records.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import type { KubeObject } from '../../../kube/objects.ts';
+import { isStatefulSet } from '../../../kube/stateful-sets.ts';
+import type { Finding } from '../../../model/reason.ts';
+import { names } from '../claims.ts';
+import { exclusionsFor } from '../drift/exclusions.ts';
+import { nameOf } from '../manifests/schema.ts';
+import { isInstalled } from '../releases/plan-release.ts';
+import { expectationsOf } from '../releases/watch.ts';
+import type {
+  AddonAction,
+  AddonCase,
+  AddonJob,
+  AddonTools,
+  ObservedManifests,
+  ReleaseAction,
+  Stake,
+} from '../types.ts';
+import { namespaceFindings, objectFindings } from './object-findings.ts';
+import { adoptionFindings, chartFindings, uninstallFindings } from './release-findings.ts';
+import { onHelmError } from './renderings.ts';
+import { rewritesBy } from './rewrites.ts';
+
+/** The data that an action would lose. It only reads. Deletions find nothing here, because they leave data in place. */
+export function actionFindings(job: AddonJob, action: AddonAction, tools: AddonTools & Reach): Promise<Finding[]> {
+  if (action.release) return releaseActionFindings(job, action, tools);
+  return manifestFindings(job, action.verb === 'apply' ? action.objects : [], tools);
+}
+
+export async function manifestFindings(
+  stake: AddonJob | AddonCase,
+  objects: ObservedManifests['wanted'],
+  tools: AddonTools & Reach,
+): Promise<Finding[]> {
+  const written = objects.filter(({ found }) => found).map(({ desired }) => asApplied(stake, desired.manifest));
+  const write = { objects: written, namespace: 'default', rewriteOf: rewritesBy(stake, undefined, tools) };
+  const entered = objects.flatMap(({ object, found }) => (found ? [] : (object.namespace ?? [])));
+  return [...(await namespaceFindings(stake, entered, tools)), ...(await objectFindings(stake, write, tools))];
+}
+
+/** An apply leaves a number of replicas that is excluded from drift as it is. */
+function asApplied({ spec }: Stake, object: KubeObject & { apiVersion: string; kind: string }): KubeObject {
+  const isExcluded = exclusionsFor(spec.driftExclusions ?? [], nameOf(object), object.metadata.labels);
+  return isExcluded(['spec', 'replicas'])
+    ? { ...object, spec: { ...Object(object.spec), replicas: undefined } }
+    : object;
+}
+
+async function releaseActionFindings(job: AddonJob, action: ReleaseAction, tools: AddonTools & Reach) {
+  const { link, signal, renderings } = tools;
+  const { release } = action;
+  switch (action.verb) {
+    case 'upgrade': {
+      // A chart whose crds/ do not render fails the action, which reports why.
+      const risky = await renderings
+        .of({ ...release, isUpgrade: isInstalled(release) }, action.desired, tools)
+        .catch(onHelmError(async () => undefined));
+      const written = risky && job.target.intent === 'Restore' ? { ...risky, definitions: [] } : risky;
+      return [
+        ...(await adoptionFindings(job, release, action.desired, tools)),
+        ...(written ? await chartFindings(job, release, written, tools) : []),
+      ];
+    }
+    case 'rollback': {
+      // A CRD does not hold a rollback back: see keepDefinitions.
+      const record = await readRecord(link.client, release, { version: action.to }, signal);
+      const objects = objectsIn(record?.manifest ?? '').filter(isStatefulSet);
+      return objectFindings(job, { objects, namespace: release.namespace }, tools);
+    }
+    case 'repair': {
+      const record = release.latest && (await readRecord(link.client, release, release.latest, signal));
+      const written = expectationsOf(record, release, job)
+        .filter(({ manifest }) => action.objects.some(({ object }) => names(nameOf(manifest), object)))
+        .map(({ manifest }) => asApplied(job, manifest));
+      return objectFindings(job, { objects: written, namespace: release.namespace }, tools);
+    }
+    case 'uninstall':
+      return release.latest?.status === 'uninstalling' ? [] : uninstallFindings(job, release, tools);
+    case 'unlock':
+      return [];
+  }
+}

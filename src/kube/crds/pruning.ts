@@ -1,0 +1,85 @@
+// The API server removes from a custom resource, on every read and write, each field that its schema does not have.
+import { sameJson } from '../../model/digest.ts';
+import { isMapping } from '../../model/merge.ts';
+import { formatPath } from '../../model/wording.ts';
+
+/** The parts of a structural schema that decide what is pruned. */
+export interface Schema {
+  readonly properties?: Readonly<Record<string, Schema>>;
+  readonly additionalProperties?: Schema | boolean;
+  readonly items?: Schema;
+  readonly default?: unknown;
+  readonly 'x-kubernetes-preserve-unknown-fields'?: boolean;
+  readonly 'x-kubernetes-embedded-resource'?: boolean;
+}
+
+const preserving: Schema = { 'x-kubernetes-preserve-unknown-fields': true };
+const preserves = (schema: Schema): boolean => schema['x-kubernetes-preserve-unknown-fields'] === true;
+
+const resourceFields = ['apiVersion', 'kind', 'metadata'];
+
+const isNamed = ({ properties }: Schema, key: string): boolean => Object.hasOwn(properties ?? {}, key);
+
+/** The schema of the fields that a schema does not name. Undefined if they are pruned. */
+function otherFields(schema: Schema): Schema | undefined {
+  const { additionalProperties: others } = schema;
+  if (others !== undefined && others !== null) return typeof others === 'boolean' ? {} : others;
+  return preserves(schema) ? preserving : undefined;
+}
+
+/** The schema of one field. Undefined if the field is pruned. */
+function fieldOf(schema: Schema, key: string): Schema | undefined {
+  if (schema['x-kubernetes-embedded-resource'] && resourceFields.includes(key)) return preserving;
+  return isNamed(schema, key) ? (schema.properties?.[key] ?? {}) : otherFields(schema);
+}
+
+/** A list that preserves unknown fields does so in its items. */
+const itemsOf = (schema: Schema): Schema => ({ ...schema.items, ...(preserves(schema) && preserving) });
+
+const asRoot = (schema: Schema): Schema => ({ ...schema, 'x-kubernetes-embedded-resource': true });
+
+/** Whether `after` prunes a field that `before` keeps. If not, no object has to be read. */
+export const prunesMore = (before: Schema, after: Schema): boolean => narrows(asRoot(before), asRoot(after));
+
+function narrows(before: Schema | undefined, after: Schema | undefined): boolean {
+  if (!before || after === preserving) return false;
+  if (!after) return true;
+  if (before === preserving)
+    return !preserves(after) || Boolean(after.properties ?? after.additionalProperties ?? after.items);
+  const keys = new Set([before, after].flatMap(({ properties }) => Object.keys(properties ?? {})));
+  return (
+    [...keys].some((key) => narrows(fieldOf(before, key), fieldOf(after, key))) ||
+    narrows(otherFields(before), otherFields(after)) ||
+    (Boolean(before.items ?? after.items) && narrows(itemsOf(before), itemsOf(after)))
+  );
+}
+
+/**
+ * The fields that an object would lose if its schema changed from `before` to `after`, such as `spec.rules[*].ttl`.
+ * A field that only has the default which `before` gave it is not counted.
+ */
+export const prunedFields = (object: object, before: Schema, after: Schema): string[] => [
+  ...new Set(pruned(object, asRoot(before), asRoot(after), '')),
+];
+
+function pruned(value: unknown, before: Schema, after: Schema, path: string): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => pruned(item, itemsOf(before), itemsOf(after), `${path}[*]`));
+  if (!isMapping(value)) return [];
+  return Object.entries(value).flatMap(([key, field]) => {
+    const [had, has] = [fieldOf(before, key) ?? {}, fieldOf(after, key)];
+    const step = formatPath([key]);
+    const place = path && !step.startsWith('[') ? `${path}.${step}` : path + step;
+    if (has) return pruned(field, had, has, place);
+    return isDefault(field, had) ? [] : [place];
+  });
+}
+
+/** The API server also fills in the defaults of the fields within a default. */
+function isDefault(value: unknown, schema: Schema): boolean {
+  if (schema.default === undefined) return false;
+  if (!isMapping(value) || !isMapping(schema.default)) return sameJson(value, schema.default);
+  const defaults = schema.default;
+  return Object.entries(value).every(
+    ([key, field]) => sameJson(field, defaults[key]) || isDefault(field, fieldOf(schema, key) ?? {}),
+  );
+}
