@@ -152,7 +152,7 @@ test('what helm and kubectl read as strings stays so in values, manifests, a pla
   expect((await app.get(context, 'configmap/quoted')).data).toEqual(byHelm);
 
   writeValues('second');
-  const { all } = await app.expecting(0, 'plan -f fleet --diff');
+  const { all } = await app.expecting(0, 'plan -f fleet');
   expect(all).toMatch(/^\s*\+ +last: second$/m);
   expect(all).not.toContain('hunter2');
 });
