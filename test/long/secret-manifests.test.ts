@@ -20,7 +20,7 @@ test('manifests in a Secret are required, claimed like any others, and withdrawn
   expect((await app.expecting(2, 'apply -f fleet')).stderr).toContain('there is no key "all" in Secret first');
   app.write('fleet/secret.yaml', secret('first', { all: 'hunter2: [' }));
   const broken = await app.expecting(2, 'apply -f fleet');
-  expect(broken.stderr).toContain('document 1 in key "all" of Secret first is not a Kubernetes object');
+  expect(broken.stderr).toContain('key "all" of Secret first is not valid YAML');
   expect(broken.stderr).not.toContain('hunter2');
 
   app.write('fleet/secret.yaml', secret('first', { all: settings(`$\{{ hunter2 }}`) }));
