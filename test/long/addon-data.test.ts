@@ -1,3 +1,4 @@
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { accountIn, withoutKubeconfig } from '../support/accounts.ts';
 import { addonWorkspace, definition } from '../support/addon.ts';
@@ -8,6 +9,7 @@ import {
   create,
   createVolumes,
   establish,
+  fieldsOf,
   objectOf,
   ownedBy,
   statefulSet,
@@ -16,6 +18,7 @@ import {
 } from '../support/data.ts';
 import { kubectl, sandbox } from '../support/fleet.ts';
 import { pruningCases } from '../support/pruning-cases.ts';
+import { keepDriving } from '../support/replica.ts';
 
 /** Every field below a value, with `[*]` for the items of a list. */
 const pathsIn = (value, path) =>
@@ -163,4 +166,41 @@ test('an account that may not look at claims still delivers, and leaves a Statef
     `Left running: StatefulSet ${app.namespace}/db`,
   );
   expect(await claimsIn(app)).toEqual({ 'data-db-0': ['StatefulSet'] });
+});
+
+test('a release that has records in a second place is uninstalled only once onWithdraw says so', async () => {
+  const app = addonWorkspace();
+  await app.expecting(0, 'run -f fleet');
+  await execa(
+    sandbox.helm3,
+    ['install', 'app', app.writeChart('1.0.0'), `--namespace=${app.namespace}`, '--no-hooks'],
+    {
+      env: { HELM_DRIVER: 'configmap', KUBECONFIG: sandbox.kubeconfig, HELM_KUBECONTEXT: context },
+    },
+  );
+  await app.expecting(0, `cluster disable-addon ${context} app`);
+  expect((await app.sluice('run')).all).toContain(`also has records in ConfigMaps of the namespace ${app.namespace}`);
+  expect(await app.exists(context, 'deployment/app')).toBe(true);
+
+  app.writeAddon({}, { onWithdraw: 'Uninstall' });
+  await app.expecting(0, 'run -f fleet');
+  expect(await app.history(context)).toEqual([]);
+});
+
+test('a blocked CRD goes on by itself once no object uses the field', async () => {
+  const app = addonWorkspace();
+  const write = (...fields) => {
+    const crd = definition(app, 'Store', strings(...fields));
+    app.writeAddon({}, { manifests: [{ inline: crd }] });
+    return crd;
+  };
+  const crd = write('a', 'b');
+  await app.expecting(0, 'run -f fleet');
+  await create(app, objectOf(crd, 'one', { a: 'x', b: 'y' }));
+  write('a');
+  await app.expecting(0, 'apply -f fleet');
+  await keepDriving(app);
+  await expect.poll(async () => (await app.said(context))?.reason).toBe('CrdDropsFields');
+  await app.kubectl(context, ['patch', `${crd.metadata.name}/one`, '--type=merge', '--patch={"spec":{"b":null}}']);
+  await expect.poll(() => fieldsOf(app, crd), { interval: 2000 }).toEqual(['a']);
 });
