@@ -47,6 +47,11 @@ export interface DeliveryWork extends GateWork {
 
 type Next = 'again' | 'end';
 
+const soakEndsOf = ({ directive }: Situation) => (directive.do === 'drive' ? directive.soakEnds : undefined);
+
+const owesAnswer = (situation: Situation): boolean =>
+  soakEndsOf(situation)?.some((end) => !situation.standing.answeredSince?.includes(end)) === true;
+
 /**
  * One turn of one change on one cluster: follow the engine's directive, store the result, and repeat until there
  * is nothing more to do for now. The engine is asked again after every wait, so nothing acts on an old answer.
@@ -117,7 +122,9 @@ export class DeliveryTurn {
   }
 
   /** Whether the driver would only repeat itself. An action that was declined is asked for again once it may be taken. */
-  #isQuiet({ directive, place, standing }: Situation): boolean {
+  #isQuiet(situation: Situation): boolean {
+    const { directive, place, standing } = situation;
+    if (owesAnswer(situation)) return false;
     // The other change may have finished while the wait for it was being stored, and then no event is left to come.
     if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, place, standing, this.#obstructed)) return false;
     const essence = (each: Directive | undefined) => each && { ...each, notice: undefined, act: undefined };
@@ -150,9 +157,10 @@ export class DeliveryTurn {
   }
 
   async #consult(before: Situation, target: Target): Promise<Next> {
-    const { jobs, clock, signal, wakerOf } = this.#work;
+    const { jobs, clock, signal, wakerOf, reread } = this.#work;
     const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
     const decision = await this.#guarded(async () => {
+      if (owesAnswer(before)) await reread?.(job.cluster);
       const made = this.#driver.decide(job, await this.#driver.observe(job, wakerOf(this.#key), signal), clock.now());
       if (made.outcome === 'act') await this.#driver.requireMeans?.(job, signal);
       return made;
@@ -165,6 +173,8 @@ export class DeliveryTurn {
     const directive = situation?.directive;
     if (!situation || directive?.do !== before.directive.do || !sameJson(situation.status, before.status))
       return 'again';
+    // What was seen before a soak ended is no answer since.
+    if (!sameJson(soakEndsOf(situation), soakEndsOf(before))) return 'again';
     return this.#follow(situation, job, decision, gates);
   }
 
@@ -202,6 +212,7 @@ export class DeliveryTurn {
     if (decision.outcome === 'act' && obstacle) this.#obstructed = disruptionOf(decision);
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
     await this.#save(situation, status);
+    this.#view.noteAnswer(this.#cluster, directive.soakEnds);
     if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
     return 'again';
   }

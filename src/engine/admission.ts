@@ -38,12 +38,12 @@ function admitting({ track, stage }: Place): { offer: Offer; hold?: Reason } | u
   const tally = track.tally(rollout, step);
   // The failure is stored before the halt is. No cluster may slip in between the two.
   if (isOverBudget(tally)) return undefined;
-  if (tally.of('unhealthy', 'gated', 'unobserved').size === 0) return { offer };
+  if (tally.of('unhealthy', 'drifted', 'gated', 'unobserved').size === 0) return { offer };
   return {
     offer,
     hold: because(
       'PeersNotHealthy',
-      'It starts once the clusters that went before it are seen healthy and pass their gates.',
+      'It starts once the clusters that went before it are seen healthy, have not drifted, and pass their gates.',
     ),
   };
 }

@@ -63,6 +63,8 @@ export class ChangeView {
   readonly context: ViewContext;
   /** The clusters that this process has seen healthy. */
   readonly confirmed = new Set<string>();
+  /** By cluster: the ends of the soaks since which this process has read it afresh. */
+  readonly answers = new Map<string, readonly string[]>();
   readonly #briefing = new Briefing();
   readonly #places = new Map<string, Place>();
   /** By revision. Kept until a cluster is filed or a Rollout is written. */
@@ -98,10 +100,11 @@ export class ChangeView {
   /** The tracks, of which only the scopes and ledgers may be read. */
   laidOut(): Track[] {
     if (this.#tracks) return this.#tracks;
-    const { clusters, settleMs, layout, pauseAll, other } = this.context;
+    const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.context;
     const surroundings: Surroundings = {
       pauseAll,
       settleMs,
+      trustStored,
       isConverted: () => this.context.relations().isConverted(this.id),
       lead: (earlier) => this.context.relations().lead(this.id, earlier),
       after: () => this.context.relations().after(this.id),
@@ -210,6 +213,15 @@ export class ChangeView {
     this.context.onChange(this, cluster);
   }
 
+  /** This process has read the cluster afresh since these soaks ended. Without any, it is no longer asked to. */
+  noteAnswer(cluster: string, soakEnds: readonly string[] | undefined): void {
+    if (sameJson(this.answers.get(cluster), soakEnds)) return;
+    if (soakEnds) this.answers.set(cluster, soakEnds);
+    else this.answers.delete(cluster);
+    this.reconsider(cluster);
+    this.context.onChange(this, cluster);
+  }
+
   /** What is stored of the cluster's health is known to be out of date. */
   doubt(cluster: string): void {
     if (!this.confirmed.delete(cluster)) return;
@@ -284,7 +296,10 @@ export class ChangeView {
   /** Files one cluster anew, after it or its Delivery has changed. */
   reconsider(name: string): void {
     const cluster = this.context.clusters.get(name);
-    if (cluster?.reachability !== 'Reachable') this.confirmed.delete(name);
+    if (cluster?.reachability !== 'Reachable') {
+      this.confirmed.delete(name);
+      this.answers.delete(name);
+    }
     if (!this.#isFiled) return;
     this.#file(name, cluster);
     this.#surveys.clear();

@@ -34,6 +34,8 @@ export interface Drive {
   onTrial: boolean;
   /** To be checked once it is finished. */
   gates: readonly Gate[];
+  /** When the soaks ended that wait for the cluster to be read once more. */
+  soakEnds?: readonly string[];
   /** An action that is declined gives up the slot, unless the work gives way to another target. */
   act: 'Freely' | 'OnlyToCreate' | 'UntilSafePointThenHold' | 'UntilSafePointThenGiveWay' | 'Never';
   notice?: Notice;
@@ -150,7 +152,9 @@ function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive
   const isJudged = rollout !== undefined && target.intent !== 'Restore' && !rollout.spec.cancelled;
   const onTrial = isJudged && !ledger.hasPassed(rollout, stage, target.pass) && !ledger.revocationOf(target.revision);
   const isGated = onTrial && target.intent === 'Deliver' && !ledger.scope.passes[target.pass]?.withoutSoak;
-  return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], act, notice };
+  const end = rollout && ledger.record(rollout, stage, target.pass)?.soak?.end;
+  const soakEnds = end ? [end] : undefined;
+  return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], soakEnds, act, notice };
 }
 
 /** Meanwhile it must not be rendered again, for labels that its revision was never meant for. */

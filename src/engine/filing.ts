@@ -67,6 +67,7 @@ export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, pla
   const disruption = isInFlight(own) ? delivery?.status?.work?.disruption : undefined;
   return {
     ...own,
+    answeredSince: view.answers.get(cluster.member.name),
     dependencies: dependencies.length > 0 ? dependencies : undefined,
     dependents: dependents.length > 0 ? dependents : undefined,
     obstacle: view.obstacleTo(cluster.member.name, place, own, disruption),

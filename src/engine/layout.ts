@@ -7,7 +7,7 @@ import type { Fleet } from '../model/fleet.ts';
 import type { Gate } from '../model/gate.ts';
 import type { Reason } from '../model/reason.ts';
 import { selects } from '../model/selector.ts';
-import type { SequenceSpec, StageSpec } from '../model/sequence.ts';
+import { type SequenceSpec, type StageSpec, soakOf } from '../model/sequence.ts';
 
 import type { Narrator } from './narrator.ts';
 
@@ -101,11 +101,11 @@ export interface LayoutContext {
   readonly fleets: readonly Fleet[];
 }
 
-function stageOf(spec: StageSpec, { gates = [] }: ChangeSpec, permitted: boolean): Stage {
+function stageOf(spec: StageSpec, sequence: SequenceSpec, { gates = [] }: ChangeSpec, permitted: boolean): Stage {
   return {
     name: spec.name,
     includes: (cluster) => selects(spec.selector ?? {}, cluster),
-    soak: splitBusinessDuration(spec.soak ?? '0s'),
+    soak: splitBusinessDuration(soakOf(spec, sequence)),
     maxConcurrency: spec.maxConcurrency ?? '100%',
     maxFailures: spec.maxFailures ?? 0,
     approval: spec.approval ?? false,
@@ -124,7 +124,7 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
   return {
     name: 'all',
     includes: () => true,
-    stages: sequence.stages.map((stage, index) => stageOf(stage, change, index <= limit)),
+    stages: sequence.stages.map((stage, index) => stageOf(stage, sequence, change, index <= limit)),
     passes: [{ name: 'deliver' }],
     follows: [],
     onFailure: change.onFailure ?? 'RollBackCluster',

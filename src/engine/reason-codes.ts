@@ -34,6 +34,11 @@ export const engineReasons = [
       [['Soaking'], 'Health is holding.', 'Time, or `complete`'],
       [['ClustersUnhealthy', 'GatesHolding', 'NotObserved'], 'The soak stands still.', 'Health, or a failure'],
       [
+        ['ClustersDrifted'],
+        'A cluster was changed by hand, so the soak stands still.',
+        'A new revision, `retry --cluster`, or `driftExclusions`',
+      ],
+      [
         ['EmptyStage', 'AllSkipped'],
         'There is no cluster to judge by.',
         'A cluster, `allowEmpty`, or `complete --force`',

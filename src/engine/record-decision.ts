@@ -201,7 +201,7 @@ function lapseAt({ lapse }: Work, isUnhealthy: boolean, now: number): Work['laps
 
 function done(
   driven: Driven,
-  { unhealthy, remark, objection }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'>,
+  { unhealthy, drifted, remark, objection }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'>,
 ): Entry {
   const { work, drive, scope, now } = driven;
   const lapse = drive.onTrial ? lapseAt(work, unhealthy !== undefined, now) : undefined;
@@ -216,7 +216,7 @@ function done(
   const gating = verdict?.state === 'Failed' ? 'Holding' : verdict?.state;
   return finished(
     driven,
-    { health: unhealthy ? 'Unhealthy' : 'Healthy', lapse, gates, gating, objects: objection && true },
+    { health: unhealthy ? 'Unhealthy' : 'Healthy', drifted, lapse, gates, gating, objects: objection && true },
     unhealthy ?? verdict?.why ?? objection ?? remark,
     failsAt,
   );
@@ -224,7 +224,7 @@ function done(
 
 function finished(
   { status, work, drive, scope, now }: Driven,
-  judged: Pick<Work, 'health' | 'lapse' | 'gates' | 'gating' | 'objects'>,
+  judged: Pick<Work, 'health' | 'drifted' | 'lapse' | 'gates' | 'gating' | 'objects'>,
   note: Reason | undefined,
   failsAt: number,
 ): Entry {

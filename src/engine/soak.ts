@@ -5,7 +5,7 @@ import type { Soak } from '../model/rollout.ts';
 export const heartbeatOf = (maxGapMs: number): number => Math.ceil(maxGapMs / 3);
 
 /** Stops the clock without credit for the time since the last heartbeat, during which health may have been lost. */
-export const pauseSoak = (soak: Soak | undefined): Soak | undefined => soak && { ...soak, observedAt: undefined };
+export const pauseSoak = (soak: Soak | undefined): Soak | undefined => soak && { ...soak, observedAt: undefined, end: undefined };
 
 export interface SoakProgress {
   soak: Soak;
@@ -19,6 +19,7 @@ export interface SoakProgress {
  * clock that went back, adds nothing and takes nothing away. Between heartbeats the record is returned unchanged.
  */
 export function continueSoak(before: Soak | undefined, now: number, lengthMs: number, maxGapMs: number): SoakProgress {
+  if (before?.end && before.elapsedMs >= lengthMs) return { soak: before, endsAt: now, nextAt: Infinity };
   const elapsedMs = before?.elapsedMs ?? 0;
   const gap = before?.observedAt ? now - Date.parse(before.observedAt) : Infinity;
   const credit = gap >= 0 && gap <= maxGapMs ? gap : undefined;

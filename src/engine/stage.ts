@@ -57,7 +57,7 @@ const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
   track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
 
 function progressOf(tally: Tally): Reason {
-  const done = tally.of('healthy', 'unhealthy', 'gated', 'unobserved').where((each) => !isInFlight(each)).size;
+  const done = tally.of('healthy', 'unhealthy', 'drifted', 'gated', 'unobserved').where((each) => !isInFlight(each)).size;
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
@@ -99,6 +99,13 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
   return { record: stopped(record, 'Blocked', why) };
 }
 
+const heldByDrift = ({ track }: OpenStep, drifted: Group): Reason =>
+  because(
+    'ClustersDrifted',
+    `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
+      `Put the fix in the change, or undo it: sluice retry ${track.change} --cluster ${drifted.oneName()}`,
+  );
+
 function judgeHealth(open: OpenStep): Verdict {
   const { track, tally, record } = open;
   const unhealthy = tally.of('unhealthy');
@@ -106,6 +113,8 @@ function judgeHealth(open: OpenStep): Verdict {
     const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
     return { record: stopped(record, 'Soaking', why) };
   }
+  const drifted = tally.of('drifted');
+  if (drifted.size > 0) return { record: stopped(record, 'Blocked', heldByDrift(open, drifted)) };
   const gated = tally.of('gated');
   if (gated.size > 0) {
     const why = because('GatesHolding', `The soak goes on once its gates pass on ${gated.names()}.`);
@@ -152,5 +161,20 @@ function judgeSoak(open: OpenStep): Verdict {
   const soaked = { ...record, soak };
   if (tally.of('unavailable').size > 0) return { record: stopped(soaked, 'Blocked', unavailable(open)) };
   if (tally.of('settling').size > 0) return { record: stopped(soaked, 'Progressing', progressOf(tally)) };
-  return passed({ ...open, record: soaked });
+  const ended = { ...soak, end: soak.end ?? toTimestamp(now) };
+  const silent = lengthMs > 0 ? notAnsweredSince(ended.end, open) : undefined;
+  if (!silent?.size) return passed({ ...open, record: soaked });
+  const why = because('NotObserved', `The soak has ended. The stage passes once ${silent.names()} has answered.`);
+  return { record: { ...record, state: 'Soaking', soak: ended, ...reasonOf(why) } };
+}
+
+/** A watch on a cluster that has gone silent reports nothing, so each cluster is read once more after the soak. */
+function notAnsweredSince(end: string, { track, rollout, step, tally }: OpenStep): Group | undefined {
+  if (track.surroundings.trustStored) return undefined;
+  return tally
+    .of('healthy')
+    .where(
+      ({ wanted, answeredSince }) =>
+        wanted?.revision === rollout.spec.revision && wanted.pass === step.passIndex && !answeredSince?.includes(end),
+    );
 }

@@ -41,6 +41,9 @@ export interface Standing {
   readonly objects?: boolean;
   readonly vetting?: Pick<Vetting, 'revision' | 'state'>;
   readonly health: Work['health'];
+  readonly drifted?: boolean;
+  /** The ends of the soaks since which this process has read the cluster afresh. */
+  readonly answeredSince?: readonly string[];
   readonly gating?: Work['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number; readonly stays?: boolean };
   readonly retries: number;
@@ -98,6 +101,8 @@ export function standingOf(
     safePoint: work?.safePoint ?? true,
     soaking: work?.soaking ?? false,
     health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
+    drifted: work?.drifted,
+    answeredSince: undefined,
     gating: work?.gating,
     impact: work?.impact,
     half: work?.half,

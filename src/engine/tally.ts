@@ -23,6 +23,8 @@ export type Bearing =
   | 'settling'
   | 'healthy'
   | 'unhealthy'
+  /** Healthy, but not as it was delivered. */
+  | 'drifted'
   /** Healthy, but a gate has no answer or a bad one. */
   | 'gated'
   /** Finished, but not seen by this process. */
@@ -40,8 +42,9 @@ export interface Tally {
   readonly maxFailures: number;
 }
 
-function bearingOnceFinished({ health, gating }: Standing): Bearing {
+function bearingOnceFinished({ health, drifted, gating }: Standing): Bearing {
   if (health !== 'Healthy') return health === 'Unhealthy' ? 'unhealthy' : 'unobserved';
+  if (drifted) return 'drifted';
   return gating === 'Holding' ? 'gated' : 'healthy';
 }
 

@@ -32,6 +32,8 @@ export interface Surroundings {
   lead(earlier: ChangeId): Claim | undefined;
   /** Another change. Only the scopes and ledgers of its tracks may be read. */
   neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; tracks: readonly Track[] };
+  /** Stored health is taken as it is, since this process reads no cluster. */
+  readonly trustStored: boolean;
   /** How long the objects of one commit may take to arrive. */
   readonly settleMs: number;
 }

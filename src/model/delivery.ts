@@ -99,6 +99,7 @@ const work = z.object({
   undoable: z.boolean().optional(),
   objects: z.boolean().optional().describe('It is finished, but not ready for a next pass that cannot be undone.'),
   health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
+  drifted: z.boolean().optional().describe('Someone has changed what was delivered, which holds the soak.'),
   gates: z.array(gateRecord).optional(),
   gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
   lapse: z

@@ -76,6 +76,7 @@ export const soak = z.object({
   start: timestamp,
   elapsedMs: z.number(),
   observedAt: timestamp.optional().describe('Health has held since this time, which elapsedMs does not include yet.'),
+  end: timestamp.optional().describe('The soak has elapsed, and each cluster is being read once more.'),
 });
 export type Soak = z.infer<typeof soak>;
 

@@ -9,7 +9,9 @@ import { uniqueBy } from './unique.ts';
 const stage = z.strictObject({
   name: dnsLabel,
   selector: selector.optional().describe('A cluster is in the first stage that selects it.'),
-  soak: businessDuration.optional().describe('How long health must hold before the next stage opens. Default 0s.'),
+  soak: businessDuration
+    .optional()
+    .describe('How long health must hold before the stage passes. Default 1m, and 0s for the last stage.'),
   maxConcurrency: positiveAmount.optional().describe('Clusters at work at once; a share rounds up. Default 100%.'),
   maxFailures: amount.optional().describe('Clusters that may fail without a halt; a share rounds down. Default 0.'),
   approval: z.boolean().optional().describe('Ask a person before the stage opens.'),
@@ -47,6 +49,10 @@ export const sequenceSpec = z.strictObject({
 });
 export type SequenceSpec = z.infer<typeof sequenceSpec>;
 export type Sequence = Stored<SequenceSpec>;
+
+/** A pod can crash just after it turns Ready, so a stage that another follows soaks unless it says otherwise. */
+export const soakOf = (stage: StageSpec, { stages }: SequenceSpec): string =>
+  stage.soak ?? (stage === stages.at(-1) ? '0s' : '1m');
 
 /** What a change without `sequence` follows. */
 export const singleStage: SequenceSpec = { stages: [{ name: 'all' }] };

@@ -30,12 +30,12 @@ export function cluster(name, spec = {}, metadata = {}) {
   );
 }
 
-/** dev, int and ope, with more fields for each by its name. */
+/** dev, int and ope, without soaks, and with more fields for each by its name. */
 export const sequence = ({ dev, int, ope, ...spec } = {}) =>
   resource('Sequence', 'standard', {
     stages: [
-      { name: 'dev', selector: { matchLabels: { environment: 'Dev' } }, ...dev },
-      { name: 'int', selector: { matchLabels: { environment: 'Int' } }, ...int },
+      { name: 'dev', selector: { matchLabels: { environment: 'Dev' } }, soak: '0s', ...dev },
+      { name: 'int', selector: { matchLabels: { environment: 'Int' } }, soak: '0s', ...int },
       { name: 'ope', ...ope },
     ],
     ...spec,

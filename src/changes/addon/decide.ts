@@ -1,4 +1,4 @@
-import type { Decision } from '../../engine/decision.ts';
+import type { Decision, Outcome } from '../../engine/decision.ts';
 import type { Unit } from '../../model/delivery.ts';
 import { digestOfJson } from '../../model/digest.ts';
 import { because, type Reason } from '../../model/reason.ts';
@@ -13,6 +13,7 @@ import type {
   AddonCheckpoint,
   AddonJob,
   AddonObservation,
+  Effort,
   Need,
   ObservedManifests,
   ObservedRelease,
@@ -79,7 +80,7 @@ export function decide(
   const objects = manifests && planObjects(job, manifests, isSettled);
   const steps = stepsOf(releases, objects, { job, isSettled, now });
   const { verdict, memories } = firstVerdict(steps, { job, effort, obstacles, findings, now });
-  const outcome = verdict?.outcome ?? { outcome: 'done', remark: remarkOn(steps, objects, effort.kept) };
+  const outcome = verdict?.outcome ?? doneWith(steps, objects, effort);
   const action = outcome.outcome === 'act' ? outcome.action : undefined;
   const units = [
     ...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
@@ -131,13 +132,18 @@ const letsGo = (step: Step): boolean =>
 const leftRunning = (steps: readonly Step[]): string[] =>
   steps.filter(letsGo).flatMap(({ release }) => (release ? releaseKey(release) : []));
 
+function doneWith(steps: readonly Step[], objects: ObjectPlan | undefined, effort: Effort): Outcome<AddonAction> {
+  const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
+  return drifts.length > 0
+    ? { outcome: 'done', drifted: true, remark: drifted(drifts.join('; ')) }
+    : { outcome: 'done', remark: remarkOn(steps, objects, effort.kept) };
+}
+
 function remarkOn(
   steps: readonly Step[],
   objects: ObjectPlan | undefined,
   kept: readonly string[] = [],
 ): Reason | undefined {
-  const drifts = steps.flatMap(({ need }) => (need.need === 'health' && need.drift) || []);
-  if (drifts.length > 0) return drifted(drifts.join('; '));
   const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => titleOf(object)), ...kept];
   const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds or owns data, or onWithdraw is Leave, as by default for what was adopted.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;

@@ -117,10 +117,10 @@ const completeStage: Control = (aim) => {
   const stage = step.stage.name;
   if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);
   const tally = track.tally(rollout, step);
-  const unready = tally.of('pending', 'unavailable', 'unhealthy', 'gated');
+  const unready = tally.of('pending', 'unavailable', 'unhealthy', 'drifted', 'gated');
   if (!request.force && unready.size > 0) {
     throw new Refused(
-      `stage ${stage} has clusters that are unfinished, unhealthy or held by a gate: ${unready.names()}. To skip them, add --force`,
+      `stage ${stage} has clusters that are unfinished, unhealthy, drifted or held by a gate: ${unready.names()}. To skip them, add --force`,
     );
   }
   if (!request.force && tally.of('healthy', 'settling', 'unobserved').size === 0) {

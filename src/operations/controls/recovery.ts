@@ -86,6 +86,7 @@ export const skip: Control = (aim) => {
   const isFine = (standing: Standing): boolean =>
     hasReached(standing, revision, track.scope.passes.length - 1) &&
     standing.health === 'Healthy' &&
+    !standing.drifted &&
     standing.gating !== 'Holding' &&
     standing.reachability !== 'Unreachable';
   const skipped = clustersAimedAt(aim).filter(

@@ -221,11 +221,12 @@ export class Simulation {
   }
 }
 
-/** `stages` maps each name to its fields. All but the last select by the label `stage`. */
+/** `stages` maps each name to its fields. All but the last select by the label `stage`. `soak: undefined` is the default soak. */
 export function sequenceOf(stages, fields = {}) {
   const list = Object.entries(stages).map(([name, stage], index, all) => ({
     name,
     selector: index < all.length - 1 ? { matchLabels: { stage: name } } : undefined,
+    soak: '0s',
     ...stage,
   }));
   return resource('Sequence', 'standard', { stages: list, ...fields });

@@ -94,7 +94,8 @@ export const isEditor = ({ manager }: Owner): boolean => /^kubectl-(edit|patch|s
 
 /**
  * Whether a field is this manager's to set. The server does not say who is a controller, so that is a program which
- * applies server side, Kubernetes itself, or one that scales, injects a CA bundle, or fills in what was declared empty.
+ * applies server side, Kubernetes itself, or one that scales, injects a CA bundle, arms its own webhook as istiod
+ * does, or fills in what was declared empty.
  */
 export const hasSay = (
   { manager, applies, isWriter }: Owner,

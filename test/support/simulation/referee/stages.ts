@@ -60,10 +60,11 @@ function checkPassing(records, rollout, stage, record) {
   const wasCut = spec.completed?.some((each) => each.stage === stage.name && each.pass === record.pass);
   const mayBeShort =
     wasCut || spec.expedite?.soak || stage.soak?.includes('bd') || stage.gates?.some(({ passAfter }) => passAfter);
-  if (judged.length === 0 || !stage.soak || mayBeShort || !records.subject.soaks(record.pass)) return;
+  const soak = stage.soak ?? (stage === records.stages.at(-1) ? undefined : '1m');
+  if (judged.length === 0 || !soak || mayBeShort || !records.subject.soaks(record.pass)) return;
   const starts = [record.start, record.soak?.start].map((each) => records.referee.trueTimeOf(each));
   const observedMs = observedSince(records, Math.max(...starts));
-  records.require('a soak lasts its time, observed', observedMs >= parseDuration(stage.soak), title);
+  records.require('a soak lasts its time, observed', observedMs >= parseDuration(soak), title);
 }
 
 function observedSince({ referee }, start) {
