@@ -8,12 +8,13 @@ import type { Rule } from '../model/rbac.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
 import type { Stored } from '../model/resource.ts';
+import type { SecretReader } from '../model/secret.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 
 export interface DriverContext {
   readonly content: ContentStore;
-  readonly secrets: Pick<SecretStore, 'get'>;
+  readonly secrets: SecretReader;
   readonly connections: Connections;
   readonly clock: Pick<Clock, 'now'>;
   /** A private folder for files that programs must read. It is emptied even after a crash. */
@@ -54,8 +55,13 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly change: ChangeId;
   /** The change as it is now. Only the fields that say how it travels may be read from here. */
   readonly spec: Spec;
+  /** With the labels that `content` is to be rendered from. An edit of those may still be on its way here. */
   readonly cluster: Member;
+  /** Gives the Secrets that `content` is to be rendered from, at their pinned versions. */
+  readonly secrets: SecretReader;
   readonly target: Target;
+  /** Set if the work is to deliver an edit of those labels or Secrets, or to take one back. `target` stays as it was. */
+  readonly edit?: Target;
   /** The name of `target.pass`. */
   readonly pass: string;
   /** What `target.revision` froze. A withdrawal has none, and neither has a Restore of the baseline. */
@@ -87,6 +93,8 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
 /** A cluster that a revision concerns. Without `wanted`, the revision withdraws the change from it. */
 export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
   extends Pick<Job<Spec, Content, Checkpoint>, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'> {
+  /** Default the Secrets as they are now. */
+  readonly secrets?: SecretReader;
   readonly wanted?: Content;
   /** What Sluice last gave it. */
   readonly applied?: Content;
@@ -100,6 +108,8 @@ export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
 export interface Usage<Spec = unknown, Content = unknown, Checkpoint = unknown>
   extends Pick<Job<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint'> {
   readonly content: Content;
+  /** Default the Secrets as they are now. */
+  readonly secrets?: SecretReader;
 }
 
 export interface Resolved<Content = unknown> {

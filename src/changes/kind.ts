@@ -3,9 +3,10 @@ import type { Movable } from '../engine/movable.ts';
 import type { ChangeId, ChangeSpec } from '../model/change.ts';
 import { InvalidInput } from '../model/errors.ts';
 import type { Labelled } from '../model/expression.ts';
+import type { InputUse } from '../model/inputs.ts';
 import type { Finding } from '../model/reason.ts';
 import type { FieldPath } from '../model/resource.ts';
-import type { SecretKeyRef } from '../model/secret.ts';
+import type { SecretKeyRef, SecretReader } from '../model/secret.ts';
 import { suggest } from '../model/wording.ts';
 import type { Driver, DriverContext } from './driver.ts';
 
@@ -41,6 +42,11 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   readonly authored?: {
     readonly spec: z.ZodType<Authored>;
     resolve(spec: Authored, files: LocalFiles): Promise<Spec>;
+  };
+  /** For a kind whose content is rendered from Secrets or labels. An edit of those is rolled out as a revision is. */
+  readonly inputs?: {
+    usesOf(content: unknown, secrets: SecretReader): Promise<InputUse[]>;
+    onSecretChange(spec: Spec): 'Staged' | 'Immediate';
   };
   /** What `status` should keep in sight of a change, given the clusters that it selects. */
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];

@@ -1,6 +1,7 @@
 import type { ChangeKind } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import { direct } from '../engine/direct.ts';
+import { expiredEdit } from '../engine/edits/retention.ts';
 import { layoutProblem } from '../engine/layout-problem.ts';
 import { stateOf } from '../engine/ledger.ts';
 import { expiredRollouts } from '../engine/retention.ts';
@@ -16,6 +17,8 @@ import { earliest } from '../model/duration.ts';
 import type { Reason } from '../model/reason.ts';
 import { isWithdrawal, rolloutType } from '../model/rollout.ts';
 import type { Clock } from '../system/clock.ts';
+import { releaseEdit } from './inputs/edits.ts';
+import { storeWriter } from './inputs/store-writer.ts';
 import { type Journal, rolloutHappenings } from './journal.ts';
 import type { Mirror } from './mirror.ts';
 
@@ -46,13 +49,16 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
     await mirror.setStatus(kind.type, change, { ...summarize(change, tracks, clock.now(), obstacle), lastSequence });
   }
   for (const rollout of tracks.flatMap(expiredRollouts)) await mirror.delete(rolloutType, rollout);
+  const expired = expiredEdit(view.tracks());
+  if (expired) await releaseEdit(view, expired, storeWriter(work));
+  for (const rollout of expired?.rollouts ?? []) await mirror.delete(rolloutType, rollout);
   return wakeAt;
 }
 
 /** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
 async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
   let next: number | undefined;
-  for (const track of view.tracks()) {
+  for (const track of view.allTracks()) {
     next = earliest(next, nextCalendarChange(track, clock.now()));
     for (const rollout of track.ledger.rollouts) {
       const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());

@@ -15,6 +15,7 @@ import { ClusterWorker, type Probe } from './cluster-worker.ts';
 import { CredentialWorker } from './credential-worker.ts';
 import { DeliveryTurn, type DeliveryWork } from './delivery-turn.ts';
 import type { CheckGate } from './gate-checks.ts';
+import { EditTimer } from './inputs/edit-timer.ts';
 import { Jobs, jobKey, parseJobKey } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Mirror } from './mirror.ts';
@@ -68,6 +69,7 @@ export class Controller {
   readonly #queues: Record<QueueName, WorkQueue>;
   readonly #triggers: Triggers;
   readonly #revisions: RevisionWorker;
+  readonly #editTimer: EditTimer;
 
   constructor(options: ControllerOptions) {
     const { store, clock, kinds, probe } = options;
@@ -84,7 +86,8 @@ export class Controller {
     this.#mirror = new Mirror(store, this.world, signal);
     this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
     const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
-    this.#revisions = new RevisionWorker({ ...shared, kinds, driverFor: options.driverFor, onError: options.onError });
+    this.#editTimer = new EditTimer(this.world, options);
+    this.#revisions = new RevisionWorker({ ...options, ...shared, editTimer: this.#editTimer });
     this.notifications = new NotificationWorker({ ...shared, courier: options.courier, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
     const projections = new ProjectionWorker({ ...shared, connections: options.connections, env: options.env });
@@ -95,7 +98,7 @@ export class Controller {
       ...shared,
       checkGate: options.checkGate,
       reread: options.reread,
-      jobs: new Jobs(this.world, store.content),
+      jobs: new Jobs(this.world, store),
       permits: new Permits(options.maxActions, wake),
       retries: new Retries(),
       wakerOf: (key) => () => wake(key),
@@ -119,6 +122,7 @@ export class Controller {
     const types = [...coreTypes, ...kinds.map(({ type }) => type)];
     this.world.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
+    for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
     for (const queue of Object.values(this.#queues)) queue.start();
     if (this.#options.only === undefined) this.notifications.start();
   }
@@ -161,7 +165,8 @@ export class Controller {
       this.world.views().flatMap((view): Outlook[] => {
         if (!view.change) return [];
         const own = view.tracks().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
-        return [own, ...view.tracks().map((track) => outlookOf(track, now))];
+        const isSettling = this.#options.only === undefined && (this.#editTimer.dueAt(view.id) ?? 0) > now;
+        return [isSettling ? 'moving' : own, ...view.allTracks().map((track) => outlookOf(track, now))];
       }),
     );
   }
@@ -192,6 +197,7 @@ export class Controller {
     if (event.type === 'removed') this.world.remove(event.resource);
     this.notifications.receive(event);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
+    for (const id of this.#editTimer.receive(event)) this.#queues.revisions.add(id);
     this.#triggers.receive(event);
   }
 

@@ -1,7 +1,8 @@
 import type { Driver, Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
 import type { Decision } from '../engine/decision.ts';
-import type { Admit, Directive, Vet } from '../engine/direct.ts';
+import type { Admit, Directive, Vet } from '../engine/directive.ts';
+import { firstSnapshot } from '../engine/edits/label-records.ts';
 import { hasItsTurn } from '../engine/line.ts';
 import { recordAdmission, recordPreview, recordRest, recordTrouble, setAside } from '../engine/record.ts';
 import { disruptionOf, recordDecision } from '../engine/record-decision.ts';
@@ -23,6 +24,7 @@ import { because } from '../model/reason.ts';
 import { retryOnConflict } from '../store/retry.ts';
 import type { Clock } from '../system/clock.ts';
 import { checkDueGates, type GateWork } from './gate-checks.ts';
+import { anyReadsLabels } from './inputs/pin.ts';
 import { type Jobs, jobKey } from './jobs.ts';
 import { deliveryHappenings, type Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
@@ -103,7 +105,8 @@ export class DeliveryTurn {
     if (directive.do === 'forget') return this.#forget({ keepRecord: !situation.place.track.ledger.current });
     if (situation.standing.reachability === 'Unknown') return 'end';
     if (!this.#view.deliveries.has(this.#cluster)) {
-      await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster));
+      const labels = anyReadsLabels(this.#view) ? firstSnapshot(situation.cluster.member.labels) : undefined;
+      await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster, { labels }));
       return 'again';
     }
     const review = reviewRemoval(this.#view, situation, this.#work.clock.now());
@@ -287,7 +290,8 @@ export class DeliveryTurn {
     }
     if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
     const { passes } = situation.place.track.scope;
-    const isInPass = passes.length > 1 && presented.wanted?.intent === 'Deliver' && !presented.vetting;
+    const isInPass =
+      passes.length > 1 && !presented.work?.edit && presented.wanted?.intent === 'Deliver' && !presented.vetting;
     const subject = {
       object: this.#view.id,
       cluster: this.#cluster,

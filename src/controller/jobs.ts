@@ -1,10 +1,13 @@
 import type { Job } from '../changes/driver.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { editsOn } from '../engine/edits/inputs.ts';
 import type { World } from '../engine/world.ts';
 import type { Target } from '../model/delivery.ts';
+import type { SecretReader } from '../model/secret.ts';
 import type { ContentStore } from '../store/contract.ts';
 import { claimantsOf } from './claimants.ts';
 import { type Frozen, readFrozen } from './frozen.ts';
+import { renderedFrom } from './inputs/rendered-from.ts';
 
 /** Change ids have one slash and cluster names have none. */
 export const jobKey = (change: string, cluster: string): string => `${change}/${cluster}`;
@@ -18,19 +21,17 @@ export function parseJobKey(key: string): { change: string; cluster: string } {
 export class Jobs {
   readonly #world: World;
   readonly #content: ContentStore;
+  readonly #secrets: SecretReader;
   readonly #frozen = new Map<string, Frozen>();
 
-  constructor(world: World, content: ContentStore) {
+  constructor(world: World, { content, secrets }: { content: ContentStore; secrets: SecretReader }) {
     this.#world = world;
     this.#content = content;
+    this.#secrets = secrets;
   }
 
-  async build(
-    view: ChangeView,
-    { cluster, place, standing, status, directive }: Situation,
-    target: Target,
-    now: number,
-  ): Promise<Job> {
+  async build(view: ChangeView, situation: Situation, target: Target, now: number): Promise<Job> {
+    const { cluster, place, standing, status, directive } = situation;
     const { ledger, scope } = place.track;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
@@ -43,8 +44,9 @@ export class Jobs {
       id: jobKey(view.id, cluster.member.name),
       change: view.id,
       spec: view.change?.spec,
-      cluster: cluster.member,
+      ...this.#inputsFor(view, situation, target),
       target,
+      edit: status.edits?.find(({ revision }) => revision === status.work?.edit)?.wanted,
       pass: scope.passes[target.pass]?.name ?? '',
       content: isWithdrawal ? undefined : await contentOf(target.revision),
       leaving: await contentOf(isWithdrawal ? withdrawn : target.undoes),
@@ -59,6 +61,17 @@ export class Jobs {
       completed: view.deliveries.get(cluster.member.name)?.spec.completed,
       checkpoint: status.checkpoint,
     };
+  }
+
+  /** What a cluster has been admitted to is rendered from pinned inputs. A preview or a check reads them as they are now. */
+  #inputsFor(view: ChangeView, situation: Situation, target: Target): Pick<Job, 'cluster' | 'secrets'> {
+    const { cluster, place, status, directive } = situation;
+    const { member } = cluster;
+    const revision = place.track.ledger.rollout(target.revision);
+    if (!revision || directive.do === 'preview' || directive.do === 'vet')
+      return { cluster: member, secrets: this.#secrets };
+    const edits = editsOn(status, place.track.editRollouts());
+    return renderedFrom(view, member, { revision, edits }, this.#secrets);
   }
 
   async #read(digest: string | undefined): Promise<unknown> {

@@ -1,3 +1,4 @@
+import { statusUnder } from '../engine/edits/record.ts';
 import type { Track } from '../engine/track.ts';
 import { baselineRevision, type DeliveryStatus, type Unit, type Vetting } from '../model/delivery.ts';
 import type { AuditEvent } from '../model/report.ts';
@@ -68,10 +69,14 @@ export function rolloutHappenings(track: Track, { spec, status: before }: Rollou
 
 type Subject = { object: string; cluster: string; pass?: string };
 
-export const deliveryHappenings = (subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] => [
-  ...waveHappenings(subject, before, after),
-  ...progressHappenings(subject, before, after),
-];
+export function deliveryHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
+  const skipped = after.edits?.find(({ revision, skipped }) => skipped !== statusUnder(revision, before).skipped);
+  const edit = skipped?.revision ?? after.work?.edit;
+  return [
+    ...waveHappenings(subject, before, after),
+    ...progressHappenings(subject, statusUnder(edit, before), statusUnder(edit, after)),
+  ];
+}
 
 const waveUnderWay = ({ work, units }: DeliveryStatus): Unit | undefined =>
   work?.disruption === 'Restarts' && work.disrupting ? units?.find(({ parts }) => parts) : undefined;
@@ -113,8 +118,8 @@ function progressHappenings(subject: Subject, before: DeliveryStatus, after: Del
   const action = { Underway: began, Finished: ended, Stalled: 'ClusterStalled', Failed: 'ClusterFailed' }[
     work.progress
   ];
-  const destination =
-    wanted.revision === baselineRevision ? 'what it had before Sluice' : `revision ${wanted.revision}`;
+  const baseline = work.edit ? 'what it ran before the edit' : 'what it had before Sluice';
+  const destination = wanted.revision === baselineRevision ? baseline : `revision ${wanted.revision}`;
   return [
     { action, ...about, reason: note?.message ?? (wanted.intent === 'Restore' ? `To ${destination}.` : undefined) },
   ];

@@ -2,11 +2,17 @@ import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import type { Change, ChangeId } from '../model/change.ts';
+import { earliest } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { Conflict } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { freeze } from './frozen.ts';
+import type { EditTimer } from './inputs/edit-timer.ts';
+import { openEdit } from './inputs/edits.ts';
+import { pinExistingRevisions } from './inputs/pin.ts';
+import { storeWriter } from './inputs/store-writer.ts';
+import type { RolloutWriter } from './inputs/writer.ts';
 import type { Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
 import { lacksRollouts, openRevision, renewRevision } from './revisions.ts';
@@ -17,6 +23,7 @@ export interface RevisionWork {
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
+  readonly editTimer: EditTimer;
   readonly signal: AbortSignal;
   onError(subject: string, error: unknown): void;
 }
@@ -24,7 +31,7 @@ export interface RevisionWork {
 /** Not left to the queue's backoff, which would keep a corrected spec waiting. */
 const retryMs = 60_000;
 
-/** Opens the revisions of changes that have been edited, or that follow something which has moved on. */
+/** Opens the rollouts of changes whose spec, Secrets or labels were edited, or that follow something which has moved on. */
 export class RevisionWorker {
   readonly #work: RevisionWork;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
@@ -47,8 +54,21 @@ export class RevisionWorker {
   }
 
   async reconcile(view: ChangeView): Promise<number | undefined> {
-    const { mirror, journal, clock, kinds, signal, onError } = this.#work;
-    const { kind } = parseChangeId(kinds, view.id);
+    const { kind } = parseChangeId(this.#work.kinds, view.id);
+    const writer = storeWriter({ ...this.#work, kind });
+    await pinExistingRevisions(view, writer);
+    return earliest(await this.#reconcileSpec(view, kind), await this.#reconcileInputs(view, writer));
+  }
+
+  async #reconcileInputs(view: ChangeView, writer: RolloutWriter): Promise<number | undefined> {
+    const { editTimer, clock } = this.#work;
+    if ((editTimer.dueAt(view.id) ?? Infinity) <= clock.now())
+      await editTimer.check(view.id, () => openEdit(view, writer, clock.now()));
+    return editTimer.dueAt(view.id);
+  }
+
+  async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
+    const { mirror, journal, clock, signal, onError } = this.#work;
     const generation = view.change?.metadata.generation ?? 0;
     const opening = { mirror, journal, kind, freeze: (change: Change) => this.#freeze(kind, change) };
     const isEdited = lacksRollouts(view);

@@ -2,14 +2,19 @@ import type { ChangeKind } from '../changes/kind.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import { fingerprintOf } from '../engine/movable.ts';
 import { type Change, frozenAnnotation, withdrawalFinalizer } from '../model/change.ts';
-import { newResource } from '../model/resource.ts';
-import { labelOfChange, namedScope, type RolloutSpec, rolloutName, rolloutType } from '../model/rollout.ts';
+import type { RolloutSpec } from '../model/rollout.ts';
 import type { ContentStore } from '../store/contract.ts';
 import { readFrozen } from './frozen.ts';
+import { pinNewRevision } from './inputs/pin.ts';
+import { storeWriter } from './inputs/store-writer.ts';
+import type { RolloutWriter } from './inputs/writer.ts';
 import type { Journal } from './journal.ts';
 import type { Mirror } from './mirror.ts';
 
-type Revision = Pick<RolloutSpec, 'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector'>;
+type Revision = Pick<
+  RolloutSpec,
+  'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
+>;
 
 export interface Opening {
   readonly mirror: Mirror;
@@ -45,7 +50,7 @@ export async function openRevision(view: ChangeView, opening: Opening): Promise<
     const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
     await mirror.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
   }
-  await createRollouts(view, revision, opening);
+  await createRollouts(view, revision, storeWriter(opening));
 }
 
 type Pinned = { readonly pins?: readonly string[] };
@@ -64,27 +69,28 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
   if (isOvertaken || !hasMovedOn(known, fresh)) return;
   const { summary } = fresh;
-  await createRollouts(view, { ...revisionOf(newest), revision: view.nextRevision(), summary, content }, opening);
+  await createRollouts(
+    view,
+    { ...revisionOf(newest), revision: view.nextRevision(), summary, content },
+    storeWriter(opening),
+  );
 }
 
-async function createRollouts(view: ChangeView, revision: Revision, { mirror, journal }: Opening): Promise<void> {
-  for (const { scope, ledger } of view.tracks()) {
-    if (ledger.rollout(revision.revision)) continue;
-    const spec = { ...revision, scope: scope.name };
-    const labels = labelOfChange(view.id);
-    await mirror.create(rolloutType, newResource(rolloutType, { name: rolloutName(spec), labels }, spec));
-    await journal.note({
-      action: 'RevisionOpened',
-      object: view.id,
-      revision: spec.revision,
-      scope: namedScope(scope.name),
-      reason: spec.summary,
-    });
+/** Gives a revision or an edit a Rollout in each scope that lacks one. The first of them pins a revision's inputs. */
+export async function createRollouts(view: ChangeView, revision: Revision, writer: RolloutWriter): Promise<void> {
+  const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
+  const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
+  for (const { scope } of view.tracks()) {
+    const isThere = existing().some(
+      ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
+    );
+    if (!isThere) await writer.create({ ...revision, uses, secrets, scope: scope.name });
   }
 }
 
-function revisionOf({ change, revision, fingerprint, summary, content, clusterSelector }: RolloutSpec): Revision {
-  return { change, revision, fingerprint, summary, content, clusterSelector };
+export function revisionOf(spec: RolloutSpec): Revision {
+  const { change, revision, fingerprint, summary, content, clusterSelector, edit } = spec;
+  return { change, revision, fingerprint, summary, content, clusterSelector, edit };
 }
 
 async function nextRevision(

@@ -1,4 +1,3 @@
-import type { ChangeView } from '../engine/change-view.ts';
 import type { World } from '../engine/world.ts';
 import { clusterType } from '../model/cluster.ts';
 import { type Delivery, deliveryType } from '../model/delivery.ts';
@@ -64,19 +63,12 @@ export class Triggers {
 
   #inheritanceChanged(): void {
     for (const name of this.#world.clusters.names()) this.#add('clusters', name);
-    for (const view of this.#world.views()) this.#renderAgain(view);
   }
 
   #secretChanged(secret: string): void {
     for (const name of this.#world.clusters.names()) {
       if (this.#world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.doubt(name);
     }
-    for (const view of this.#world.views()) this.#renderAgain(view);
-  }
-
-  /** For inputs that the rules do not see, and that a driver may render from. */
-  #renderAgain({ id, deliveries }: ChangeView): void {
-    for (const cluster of deliveries.keys()) this.#add('deliveries', jobKey(id, cluster));
   }
 
   /** The stored reachability no longer counts until the cluster has been probed again. */

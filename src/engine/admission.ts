@@ -2,6 +2,7 @@ import { resolveAmount } from '../model/amount.ts';
 import type { Target } from '../model/delivery.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { holdOnOrder } from './dependencies.ts';
+import { holdOnOtherWork } from './edits/holds.ts';
 import { holdOnAdmission } from './entry.ts';
 import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from './holds.ts';
 import { mayReach, type Offer } from './ledger.ts';
@@ -117,7 +118,8 @@ export function nextMove(place: Place, standing: Standing, now: number): Move | 
   if (recovery) return { target: recovery, urgent: true };
   const offered = forward(place, standing);
   const ahead = offered && onSchedule(place, standing, inTurn(place, standing, offered), now);
-  return (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
+  const move = (!ahead || ahead.hold ? backward(place, standing) : undefined) ?? ahead;
+  return move && { ...move, hold: move.hold ?? holdOnOtherWork(place, standing, move.target) };
 }
 
 /**
@@ -160,7 +162,7 @@ function refreshHold({ track, stage }: Place): Reason | undefined {
   return failed > resolveAmount(stage.maxFailures, clusters.size, Math.floor)
     ? because(
         'RefreshFailing',
-        `A changed secret or label has failed elsewhere in stage ${stage.name}. Correct it to go on.`,
+        `Delivering the revision again has failed elsewhere in stage ${stage.name}. Correct the cause, such as an edited Secret.`,
       )
     : undefined;
 }

@@ -1,7 +1,8 @@
 import type { ChangeId } from '../model/change.ts';
 import { because, type Reason } from '../model/reason.ts';
-import { isWithdrawal, type Rollout } from '../model/rollout.ts';
+import { inputsEditedBy, isWithdrawal, type Rollout } from '../model/rollout.ts';
 import type { Step } from './layout.ts';
+import { stateOf } from './ledger.ts';
 import type { Track } from './track.ts';
 
 const lastPermitted = ({ steps }: Track): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
@@ -19,7 +20,7 @@ function passedAt(track: Track): number | undefined {
 }
 
 /** The objects of one `apply` are stored within this. */
-const oneApplyMs = 2000;
+export const oneApplyMs = 2000;
 
 /**
  * What the rollout delivers that the track has tried, and never got through its last stage; or has halted on while the
@@ -70,6 +71,26 @@ function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, 
     : undefined;
 }
 
+/** An edit waits only for an earlier change's edit of the same Secrets or labels, which may be opened a moment later. */
+function holdAfterEdit(change: ChangeId, { surroundings }: Track, edit: Rollout, now: number): Reason | undefined {
+  const unproven = surroundings
+    .neighbour(change)
+    .tracks.flatMap(({ edits }) => edits.flatMap(({ ledger }) => ledger.current ?? []))
+    .find(
+      (other) => stateOf(other) !== 'Done' && inputsEditedBy(other).some((each) => inputsEditedBy(edit).includes(each)),
+    );
+  if (unproven) {
+    const message = `It starts when revision ${unproven.spec.revision} of ${change}, the same edit, has passed its last stage.`;
+    return because('AwaitingChange', message);
+  }
+  const settledAt = arrivalOf(edit) + oneApplyMs;
+  return now < settledAt
+    ? because('Settling', `It waits a moment, in case the edit concerns ${change} too.`, settledAt)
+    : undefined;
+}
+
 /** `after`: asked only until the rollout starts, so that once satisfied it stays so. */
-export const holdsAfter = (track: Track, rollout: Rollout, now: number): Reason[] =>
-  isWithdrawal(rollout) ? [] : track.surroundings.after().flatMap((id) => holdAfter(id, track, rollout, now) ?? []);
+export function holdsAfter(track: Track, rollout: Rollout, now: number): Reason[] {
+  const hold = track.edit ? holdAfterEdit : holdAfter;
+  return isWithdrawal(rollout) ? [] : track.surroundings.after().flatMap((id) => hold(id, track, rollout, now) ?? []);
+}

@@ -1,5 +1,6 @@
 import { sameJson } from '../model/digest.ts';
-import { type Directive, direct } from './direct.ts';
+import { direct } from './direct.ts';
+import type { Directive } from './directive.ts';
 import type { Cohort } from './roster.ts';
 import type { Place } from './track.ts';
 

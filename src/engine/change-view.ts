@@ -3,10 +3,14 @@ import type { Delivery, DeliveryStatus, Disruption } from '../model/delivery.ts'
 import { sameJson } from '../model/digest.ts';
 import { cycleFrom, type Prerequisite } from '../model/order.ts';
 import type { Reason } from '../model/reason.ts';
-import type { Rollout } from '../model/rollout.ts';
+import { isEdit, type Rollout } from '../model/rollout.ts';
 import { Briefing } from './briefing.ts';
 import type { Clusters, KnownCluster } from './clusters.ts';
-import { type Directive, direct } from './direct.ts';
+import { direct } from './direct.ts';
+import { directOnTrack } from './direct-track.ts';
+import type { Directive } from './directive.ts';
+import { editTracksOf } from './edits/edit-track.ts';
+import { statusUnder, withWorkFinished } from './edits/record.ts';
 import { type Survey, surveyOf } from './entry.ts';
 import { deliveryOf, placeOf, standingAmongOthers } from './filing.ts';
 import type { Scope } from './layout.ts';
@@ -14,7 +18,7 @@ import { Ledger } from './ledger.ts';
 import { claimOf, type Obstacle, type Occupancy } from './occupancy.ts';
 import { shownAs } from './present.ts';
 import type { Relations } from './relations.ts';
-import { isInFlight, type Standing } from './standing.ts';
+import { isAtWork, type Standing } from './standing.ts';
 import { withDeliveryConditions } from './summary.ts';
 import { type Place, type Surroundings, Track } from './track.ts';
 
@@ -44,6 +48,22 @@ export interface Situation {
   readonly directive: Directive;
   /** The stored status, or a blank one if there is none or it is about a cluster that has been rebuilt since. */
   readonly status: DeliveryStatus;
+}
+
+/** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
+export function situationOn(track: Track, whole: Situation, now: number): Situation {
+  if (!track.edit && !whole.standing.edits) return whole;
+  const place = { track, stage: whole.place.stage };
+  const standing = track.seen(whole.standing);
+  const own = whole.standing.editing ? withWorkFinished(whole.status) : whole.status;
+  const status = track.edit ? statusUnder(track.edit.spec.revision, whole.status) : own;
+  return { cluster: whole.cluster, place, standing, status, directive: directOnTrack(place, standing, now) };
+}
+
+/** The stored status of a cluster's Delivery, as one track sees it. */
+export function statusOn(view: ChangeView, track: Track | undefined, cluster = ''): DeliveryStatus | undefined {
+  const status = view.deliveries.get(cluster)?.status;
+  return status && statusUnder(track?.edit?.spec.revision, status);
 }
 
 /** Everything stored about one change, indexed so that the rules can be asked about any one cluster at once. */
@@ -97,6 +117,17 @@ export class ChangeView {
     return tracks;
   }
 
+  /** The track of each scope, after the tracks of its edits, the newest first. */
+  allTracks(): readonly Track[] {
+    return this.tracks().flatMap((track) => [...track.edits.toReversed(), track]);
+  }
+
+  /** The track that a rollout is judged in. */
+  trackOf({ spec }: Rollout): Track | undefined {
+    const track = this.tracks().find(({ scope }) => scope.name === spec.scope);
+    return spec.edit ? track?.edits.find(({ edit }) => edit?.spec.revision === spec.revision) : track;
+  }
+
   /** The tracks, of which only the scopes and ledgers may be read. */
   laidOut(): Track[] {
     if (this.#tracks) return this.#tracks;
@@ -125,7 +156,8 @@ export class ChangeView {
   }
 
   #survey(revision: number): Survey {
-    const survey = this.#surveys.get(revision) ?? surveyOf(this.tracks(), revision);
+    const trackWithIt = (track: Track) => track.edits.find(({ edit }) => edit?.spec.revision === revision) ?? track;
+    const survey = this.#surveys.get(revision) ?? surveyOf(this.tracks().map(trackWithIt), revision);
     this.#surveys.set(revision, survey);
     return survey;
   }
@@ -135,18 +167,24 @@ export class ChangeView {
     return cycleFrom(this.id, (id) => this.context.other(id)?.change?.spec);
   }
 
-  /** A rollout of the highest revision. */
+  /** A rollout of the highest revision, other than an edit. */
   newest(): Rollout | undefined {
-    this.#newest ??= [...this.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision).at(-1);
+    this.#newest ??= [...this.rollouts.values()]
+      .filter((each) => !isEdit(each))
+      .sort((a, b) => a.spec.revision - b.spec.revision)
+      .at(-1);
     return this.#newest;
   }
 
   /** A number is never used twice while anything remembers it, even if its Rollout has been deleted. */
   nextRevision(): number {
-    const remembered = [...this.deliveries.values()].map(
-      ({ status }) => status?.wanted?.undoes ?? status?.wanted?.revision ?? 0,
+    const remembered = [...this.deliveries.values()].map(({ status }) =>
+      Math.max(status?.wanted?.undoes ?? status?.wanted?.revision ?? 0, status?.edits?.at(-1)?.revision ?? 0),
     );
-    const known = [this.newest()?.spec.revision ?? 0, this.#change?.status?.revision ?? 0];
+    const known = [
+      ...[...this.rollouts.values()].map(({ spec }) => spec.revision),
+      this.#change?.status?.revision ?? 0,
+    ];
     return remembered.reduce((most, each) => Math.max(most, each), Math.max(...known)) + 1;
   }
 
@@ -241,7 +279,7 @@ export class ChangeView {
     const place = this.#isFiled ? this.#places.get(cluster) : undefined;
     const standing = place?.track.roster(place.stage).cohortOf(cluster)?.standing;
     if (!place || !standing) return false;
-    const disruption = isInFlight(standing) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
+    const disruption = isAtWork(standing) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
     return !sameJson(standing.obstacle, this.obstacleTo(cluster, place, standing, disruption));
   }
 
@@ -270,7 +308,8 @@ export class ChangeView {
 
   setRollout(name: string, rollout: Rollout | undefined): void {
     const before = this.rollouts.get(name);
-    if (!rollout || !before || rollout.spec.scope !== before.spec.scope) this.invalidate();
+    const filedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets];
+    if (!rollout || !sameJson(filedBy(before), filedBy(rollout))) this.invalidate();
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
     this.#newest = undefined;
@@ -318,6 +357,10 @@ export class ChangeView {
 
   #readRollouts(track: Track): void {
     const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
-    track.ledger = new Ledger(track.scope, own);
+    track.ledger = new Ledger(
+      track.scope,
+      own.filter((each) => !isEdit(each)),
+    );
+    track.edits = editTracksOf(track, own.filter(isEdit));
   }
 }

@@ -6,9 +6,10 @@ import { isSwitchedOff, pauseOf } from '../model/switches.ts';
 import type { ChangeView } from './change-view.ts';
 import type { KnownCluster } from './clusters.ts';
 import { asDependency, asDependent, type Neighbour } from './dependencies.ts';
+import { withEdits } from './edits/standing.ts';
 import type { Ledger } from './ledger.ts';
 import type { Circumstances } from './standing.ts';
-import { isInFlight, type Standing, standingOf } from './standing.ts';
+import { isAtWork, type Standing, standingOf } from './standing.ts';
 import type { Place } from './track.ts';
 
 type Known = Partial<Delivery> | undefined;
@@ -49,7 +50,8 @@ function circumstancesOf(
 
 function ownStanding(view: ChangeView, cluster: KnownCluster, { track }: Place, delivery: Known): Standing {
   const confirmed = view.context.trustStored || view.confirmed.has(cluster.member.name);
-  return standingOf(delivery, circumstancesOf(cluster, track.ledger, view.killSwitch), confirmed);
+  const standing = standingOf(delivery, circumstancesOf(cluster, track.ledger, view.killSwitch), confirmed);
+  return withEdits(standing, track, cluster.member, delivery);
 }
 
 export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): Standing {
@@ -64,7 +66,7 @@ export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, pla
     .dependencies(view.id)
     .map((change): Neighbour => seen(change, asDependency) ?? { change, state: 'Missing' });
   const dependents = relations.dependents(view.id).flatMap((change) => seen(change, asDependent) ?? []);
-  const disruption = isInFlight(own) ? delivery?.status?.work?.disruption : undefined;
+  const disruption = isAtWork(own) ? delivery?.status?.work?.disruption : undefined;
   return {
     ...own,
     answeredSince: view.answers.get(cluster.member.name),

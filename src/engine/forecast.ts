@@ -1,12 +1,14 @@
-import { deliveryType, newDelivery, type Target } from '../model/delivery.ts';
+import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { isA } from '../model/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../model/rollout.ts';
 import { Agenda } from './agenda.ts';
 import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
 import type { ChangeView, Situation } from './change-view.ts';
-import { direct, type Vet } from './direct.ts';
+import { direct } from './direct.ts';
+import type { Vet } from './directive.ts';
 import { Draft } from './draft.ts';
+import { statusUnder } from './edits/record.ts';
 import { hasItsTurn, nextInLine } from './line.ts';
 import type { Movable } from './movable.ts';
 import { outlookOf } from './outlook.ts';
@@ -86,7 +88,7 @@ export class Forecast {
   }
 
   #isOver(view: ChangeView): boolean {
-    return view.tracks().every((track) => outlookOf(track, this.#now) === 'done');
+    return view.allTracks().every((track) => outlookOf(track, this.#now) === 'done');
   }
 
   /** The changes that can hold one another up, and so have to be played together. */
@@ -137,7 +139,10 @@ export class Forecast {
     for (const [cluster, { status }] of view.deliveries) {
       if (status?.vetting?.state === 'Announced') agenda.add(start, cluster);
       if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
-      this.#begin(view, cluster, status.wanted, { began: Date.parse(status.work.start), now: start });
+      this.#begin(view, cluster, targetOfWork(status) ?? status.wanted, {
+        began: Date.parse(status.work.start),
+        now: start,
+      });
       agenda.add(start, cluster);
     }
     for (const track of view.tracks()) {
@@ -149,7 +154,7 @@ export class Forecast {
 
   /** Says whether a status changed. */
   #advance(view: ChangeView, now: number, agenda: Agenda): boolean {
-    return view.tracks().some((track) =>
+    return view.allTracks().some((track) =>
       track.ledger.rollouts.some((rollout) => {
         const { status, wakeAt } = advanceRollout(track, rollout, now);
         if (wakeAt !== undefined) agenda.add(wakeAt);
@@ -205,7 +210,8 @@ export class Forecast {
     }
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
     const { name } = cluster.member;
-    const period = this.#periods.get(keyOf(view, name, directive.target));
+    const target = targetOfWork(status) ?? directive.target;
+    const period = this.#periods.get(keyOf(view, name, target));
     const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.track.scope.impact;
     const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
     const decision = { ...assumed, impact, soaking: status.work.soaking };
@@ -215,7 +221,7 @@ export class Forecast {
       now,
       obstacle: view.obstacleTo(name, place, situation.standing),
     });
-    if (entry.act) this.#begin(view, name, directive.target, { began: now, now });
+    if (entry.act) this.#begin(view, name, target, { began: now, now });
     return entry;
   }
 
@@ -225,6 +231,8 @@ export class Forecast {
     this.#periods.set(keyOf(view, cluster, target), { start: began, end });
   }
 }
+
+const targetOfWork = (status: DeliveryStatus): Target | undefined => statusUnder(status.work?.edit, status).wanted;
 
 const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: Target): string =>
   [id, cluster, undoes ?? revision, pass].join();

@@ -7,8 +7,8 @@ import { lacksApproval, mayReach } from './ledger.ts';
 import { holdsOnPass, type Moment } from './passes.ts';
 import type { Track } from './track.ts';
 
-const awaitingApproval = ({ change }: Track, { name }: Stage): Reason =>
-  because('AwaitingApproval', `Stage ${name} opens once approved: sluice approve ${change} --stage ${name}`);
+const awaitingApproval = ({ commandTarget }: Track, { name }: Stage): Reason =>
+  because('AwaitingApproval', `Stage ${name} opens once approved: sluice approve ${commandTarget} --stage ${name}`);
 
 export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | undefined {
   const revision = ledger.unapproved(stage)?.spec.revision;
@@ -21,13 +21,13 @@ export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | 
 export const promotionLimit = ({ name }: Stage): Reason =>
   because('PromotionLimit', `Stage ${name} is beyond promoteThrough. Raise or remove that field to go on.`);
 
-export const rolloutPaused = ({ change }: Track): Reason =>
-  because('RolloutPaused', `The rollout is paused. To go on: sluice resume ${change}`);
+export const rolloutPaused = ({ commandTarget }: Track): Reason =>
+  because('RolloutPaused', `The rollout is paused. To go on: sluice resume ${commandTarget}`);
 
-export const rolloutCancelled = ({ change }: Track): Reason =>
+export const rolloutCancelled = ({ commandTarget }: Track): Reason =>
   because(
     'RolloutCancelled',
-    `The rollout was cancelled. Edit the change, or take it up again: sluice retry ${change}`,
+    `The rollout was cancelled. Edit the change, or take it up again: sluice retry ${commandTarget}`,
   );
 
 export const observeOnly = (): Reason =>
@@ -57,9 +57,9 @@ export function holdsBefore(track: Track, rollout: Rollout, step: Step, moment: 
   return holds;
 }
 
-/** Nobody is asked to approve a stage when neither it nor any after it has a cluster. */
+/** Nobody is asked to approve a stage when neither it nor any after it has a cluster, or an edit affects none of its own. */
 function hasAnyoneFrom(track: Track, rollout: Rollout, step: Step): boolean {
-  return [step.stage, ...track.stagesAfter(step.stage)].some(
+  return [step.stage, ...(track.edit ? [] : track.stagesAfter(step.stage))].some(
     (stage) => track.tally(rollout, { ...step, stage }).all.size > 0,
   );
 }

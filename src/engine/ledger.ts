@@ -1,5 +1,12 @@
 import { baselineRevision } from '../model/delivery.ts';
-import { isWithdrawal, type Rollout, type RolloutSpec, type RolloutState, type StageRecord } from '../model/rollout.ts';
+import {
+  isEdit,
+  isWithdrawal,
+  type Rollout,
+  type RolloutSpec,
+  type RolloutState,
+  type StageRecord,
+} from '../model/rollout.ts';
 import type { Scope, Stage, Step } from './layout.ts';
 
 /** How far a stage lets its clusters go. */
@@ -31,13 +38,14 @@ export class Ledger {
   readonly current: Rollout | undefined;
   readonly #rollbacks: readonly Rollout[];
 
-  constructor(scope: Scope, rollouts: readonly Rollout[]) {
+  /** `successor` is a rollout outside this ledger that has superseded all in it. */
+  constructor(scope: Scope, rollouts: readonly Rollout[], successor?: Rollout) {
     this.scope = scope;
     this.rollouts = rollouts.toSorted((a, b) => a.spec.revision - b.spec.revision);
-    this.newest = this.rollouts.at(-1);
+    this.newest = successor ?? this.rollouts.at(-1);
     this.#rollbacks = this.rollouts.filter((each) => this.#isRolledBack(each));
     const queues = scope.onNewRevision === 'Queue' && this.newest && !isWithdrawal(this.newest);
-    this.current = (queues ? this.rollouts.find(keepsItsTurn) : undefined) ?? this.newest;
+    this.current = (queues ? this.rollouts.find(keepsItsTurn) : undefined) ?? (successor ? undefined : this.newest);
   }
 
   rollout(revision: number): Rollout | undefined {
@@ -125,8 +133,12 @@ function keepsItsTurn(rollout: Rollout): boolean {
   return inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback;
 }
 
-/** A deleted change can no longer be edited, so its withdrawal is not held by `promoteThrough`. */
-export const mayReach = (rollout: Rollout, stage: Stage): boolean => stage.permitted || isWithdrawal(rollout);
+/**
+ * `promoteThrough` does not hold a withdrawal, since a deleted change can no longer be edited. Nor does it hold an
+ * edit of a Secret or label, since raising it would promote the revision too.
+ */
+export const mayReach = (rollout: Rollout, stage: Stage): boolean =>
+  stage.permitted || isWithdrawal(rollout) || isEdit(rollout);
 
 export const lacksApproval = (rollout: Rollout, stage: Stage): boolean =>
   stage.approval && !rollout.spec.approved?.includes(stage.name);

@@ -1,6 +1,7 @@
 import { resolveAmount } from '../model/amount.ts';
 import { nextMove, operatorHold } from './admission.ts';
-import { type Admit, type Drive, direct } from './direct.ts';
+import { directOnTrack } from './direct-track.ts';
+import type { Admit, Drive } from './directive.ts';
 import { stateOf } from './ledger.ts';
 import { isRelabelled } from './removal.ts';
 import {
@@ -68,7 +69,7 @@ function localFailures({ track, stage }: Place): Outlook {
 }
 
 function clusterOutlook(place: Place, standing: Standing, now: number): Outlook {
-  const directive = direct(place, standing, now);
+  const directive = directOnTrack(place, standing, now);
   if (standing.reachability === 'Unknown') return directive.do === 'forget' ? 'done' : 'moving';
 
   // A wait with an end, as for a window, is over by itself.

@@ -2,7 +2,8 @@ import type { DeliveryStatus } from '../model/delivery.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Situation } from './change-view.ts';
-import type { Directive, Drive, Notice, Vet } from './direct.ts';
+import type { Directive, Drive, Notice, Vet } from './directive.ts';
+import { statusUnder } from './edits/record.ts';
 import { observeOnly } from './holds.ts';
 import { skipTime } from './record.ts';
 import type { Place } from './track.ts';
@@ -75,7 +76,8 @@ function withCommand(why: Reason | undefined, { track }: Place, cluster: string)
  * of a control even while no process drives.
  */
 export function noticeFor({ cluster, place, status, directive }: Situation): Notice {
-  const { state, why } = noticeOf(status, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+  const shown = statusUnder('edit' in directive ? directive.edit : undefined, status);
+  const { state, why } = noticeOf(shown, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
   return { state, why: withCommand(why, place, cluster.member.name) };
 }
 

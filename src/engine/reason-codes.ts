@@ -45,6 +45,7 @@ export const engineReasons = [
       ],
       [['NoHealthyCluster'], 'Every cluster failed, within `maxFailures`.', 'A fix, or `retry`'],
       [['NothingToJudge', 'Forced', 'Expedited'], 'The stage passed without being judged.'],
+      [['NotAffected'], 'An edit of a Secret or label changes no cluster of the stage, so it passed at once.'],
       [['TooManyFailures'], 'The rollout halted.', 'A fix, `retry` or `skip`'],
       [['RollingBack', 'RolledBackByRequest'], 'It is being, or was, rolled back.', 'An edit of the change'],
       [['RollbackFailed'], 'A cluster did not get back to health.', 'A fix, or `retry`'],
@@ -59,6 +60,7 @@ export const engineReasons = [
     note: 'A cluster may also show the reason of its rollout or stage.',
     rows: [
       [['EarlierStage', 'StageNotOpen'], 'Its stage has not opened.', 'The stages before it'],
+      [['AwaitingOtherRevision'], 'The cluster is at work on another revision of the same change.', 'That work'],
       [['RolloutHalted', 'RolloutRolledBack'], 'The revision stopped before it got here.', 'A new revision'],
       [
         ['AwaitingSlot'],
@@ -93,7 +95,11 @@ export const engineReasons = [
         '`approve --removals`, or the labels',
       ],
       [['LaterStageFirst'], 'A rollback has yet to reach its stage.', 'Itself'],
-      [['RefreshFailing'], 'A changed secret or label failed elsewhere in its stage.', 'Correcting it'],
+      [
+        ['RefreshFailing'],
+        'A drift repair, or a Secret with `onSecretChange: Immediate`, failed elsewhere in its stage.',
+        'Correcting it',
+      ],
       [['Skipped'], 'It was skipped while it could have gone.', 'Its stage passing, or `retry`'],
       [
         ['ClusterPaused', 'Disabled'],

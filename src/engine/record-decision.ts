@@ -9,7 +9,8 @@ import { formatDuration } from '../model/duration.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Decision, Outcome } from './decision.ts';
-import type { Drive } from './direct.ts';
+import type { Drive } from './directive.ts';
+import { statusUnder, withEditRecord } from './edits/record.ts';
 import { judgeGates, recordsFor } from './gates.ts';
 import type { Scope } from './layout.ts';
 import { explainObstacle, type Obstacle } from './occupancy.ts';
@@ -169,10 +170,12 @@ function waiting(
 }
 
 function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): Entry {
-  const { revision, attempt, intent } = drive.target;
-  // Going back a revision would not undo a changed secret or label, so that failure is left for its fix.
+  const blamed = statusUnder(drive.blames, status);
+  const { revision, attempt, intent } = blamed.wanted ?? drive.target;
+  // Going back a revision would undo neither drift nor an Immediate Secret, so that failure is left for its fix.
   const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;
-  const failure = intent === 'Restore' || refresh ? status.failure : { ...note, revision, attempt, stays };
+  const failure = intent === 'Restore' || refresh ? blamed.failure : { ...note, revision, attempt, stays };
+  const edit = drive.blames;
   const end = work.progress === 'Failed' ? work.end : toTimestamp(now);
   // The slot is kept for the rollback that may follow.
   const slot = work.slot && !refresh;
@@ -180,10 +183,9 @@ function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays
   const nodeLock = isCleanedUp ? undefined : work.nodeLock;
   return {
     status: {
-      ...status,
+      ...(edit === undefined ? { ...status, failure } : withEditRecord(status, { revision: edit, failure })),
       note,
-      failure,
-      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, end, slot, nodeLock },
+      work: { ...work, progress: 'Failed', health: 'Unhealthy', safePoint: true, refresh, edit, end, slot, nodeLock },
     },
   };
 }
@@ -236,7 +238,7 @@ function finished(
       ...status,
       applied,
       note,
-      work: { progress: 'Finished', start: work.start, end, slot: false, safePoint: true, ...judged },
+      work: { progress: 'Finished', start: work.start, end, edit: work.edit, slot: false, safePoint: true, ...judged },
     },
     wakeAt: drive.onTrial ? Math.min(failsAt, ...checks, now + heartbeatOf(scope.maxObservationGapMs)) : undefined,
   };

@@ -4,7 +4,7 @@ import { because } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Situation } from './change-view.ts';
 import type { Decision } from './decision.ts';
-import type { Vet } from './direct.ts';
+import type { Vet } from './directive.ts';
 import { type Entry, setAside } from './record.ts';
 import { holdOnStart } from './windows.ts';
 

@@ -1,9 +1,10 @@
-import { baselineRevision, type DeliveryStatus, type Work } from '../model/delivery.ts';
+import { baselineRevision, type DeliveryStatus, type Target, type Work } from '../model/delivery.ts';
 import { sameJson } from '../model/digest.ts';
 import { because, type Reason } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
 import type { Decision } from './decision.ts';
-import type { Admit, Directive, Notice } from './direct.ts';
+import type { Admit, Directive, Notice } from './directive.ts';
+import { editsOnAdmission, statusUnder, withEditRecord } from './edits/record.ts';
 import { claimOf } from './occupancy.ts';
 import type { Place } from './track.ts';
 
@@ -15,27 +16,20 @@ export interface Entry {
   wakeAt?: number;
 }
 
-export function recordAdmission(
-  status: DeliveryStatus,
-  { target, exempt }: Admit,
-  place: Place,
-  now: number,
-): DeliveryStatus {
-  const { wanted, work } = status;
-  if (work && sameJson(wanted, target)) return { ...status, work: { ...work, slot: true } };
-  const isRestore = target.intent === 'Restore';
+export function recordAdmission(status: DeliveryStatus, admit: Admit, place: Place, now: number): DeliveryStatus {
+  const { target, exempt, edit } = admit;
+  const { work } = status;
+  if (work && sameJson(statusUnder(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
   return {
-    ...status,
-    vetting: undefined,
-    wanted: target,
-    lastGood: isRestore || target.revision === wanted?.revision ? status.lastGood : lastGoodOnLeaving(status, place),
-    failure: isRestore ? status.failure : undefined,
+    ...(edit === undefined ? turnedTo(target, status, place) : status),
+    edits: editsOnAdmission(status, admit, place),
     note: undefined,
     work: {
       progress: 'Underway',
       start: toTimestamp(now),
       slot: true,
       exempt,
+      edit,
       safePoint: true,
       health: 'Unknown',
       nodeLock: work?.nodeLock,
@@ -43,6 +37,18 @@ export function recordAdmission(
       // What the last target set going, such as a pool's roll, goes on.
       ...(claimOf(work)?.disruption && { disruption: work?.disruption, disrupting: true }),
     },
+  };
+}
+
+function turnedTo(target: Target, status: DeliveryStatus, place: Place): DeliveryStatus {
+  const isRestore = target.intent === 'Restore';
+  const keepsLastGood = isRestore || target.revision === status.wanted?.revision;
+  return {
+    ...status,
+    vetting: undefined,
+    wanted: target,
+    lastGood: keepsLastGood ? status.lastGood : lastGoodOnLeaving(status, place),
+    failure: isRestore ? status.failure : undefined,
   };
 }
 
@@ -72,7 +78,7 @@ function keepsSlot(work: Work, { state, why }: Notice): boolean {
 }
 
 export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): Entry {
-  const { skip, notice } = directive;
+  const { skip, notice, edit } = directive;
   const isUnavailable = ['Unreachable', 'Paused', 'Skipped'].includes(notice.state);
   const work = isUnavailable
     ? status.work && { ...status.work, slot: status.work.slot && keepsSlot(status.work, notice) }
@@ -81,7 +87,11 @@ export function recordRest(status: DeliveryStatus, directive: Directive & { do: 
   const resting = { ...status, work, unavailableSince };
   const skipAt = skipTime(resting, directive);
   if (!skip || skipAt === undefined) return { status: resting };
-  return skipAt <= now ? { status: { ...resting, skipped: skip.revision } } : { status: resting, wakeAt: skipAt };
+  if (now < skipAt) return { status: resting, wakeAt: skipAt };
+  const { revision } = skip;
+  return {
+    status: edit ? withEditRecord(resting, { revision, skipped: revision }) : { ...resting, skipped: revision },
+  };
 }
 
 /** The time runs from when the stage opened or the cluster went away, whichever was later. */

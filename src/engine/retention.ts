@@ -3,7 +3,7 @@ import { hasEnded } from './ledger.ts';
 import type { Track } from './track.ts';
 
 /** How many of the newest revisions are kept whatever became of them, and so can be rolled back to. */
-const keptRevisions = 10;
+export const keptRevisions = 10;
 
 /** The old rollouts that nothing rests on: no stage has passed them last, and no cluster has or could return to them. */
 export function expiredRollouts(track: Track): Rollout[] {

@@ -41,13 +41,13 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }
   if (remaining.size > 0) {
-    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.change} --cluster ${remaining.oneName()}`;
+    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.commandTarget} --cluster ${remaining.oneName()}`;
     return { state: 'RollingBack', why: because('ClustersUnavailable', message) };
   }
   const everyone = track.clustersIn(...track.scope.stages);
   const failed = everyone.where(({ wanted, progress }) => wanted?.undoes === revision && progress === 'Failed');
   if (failed.size > 0) {
-    const message = `The rollback failed on ${failed.names()}. Edit the change, or: sluice retry ${track.change}`;
+    const message = `The rollback failed on ${failed.names()}. Edit the change, or: sluice retry ${track.commandTarget}`;
     return { state: 'Halted', why: because('RollbackFailed', message) };
   }
   const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);
@@ -55,13 +55,14 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
   return { state: 'RolledBack', why: whyRolledBack(track, rollout, remark) };
 }
 
-function whyRolledBack({ scope, change }: Track, { spec, status }: Rollout, remark: string): Reason {
+function whyRolledBack({ scope, change, edit }: Track, { spec, status }: Rollout, remark: string): Reason {
   if (scope.entry?.deferred && scope.entry.withheld) return scope.entry.withheld;
   const retry = `sluice retry ${change}${scope.entry ? ` --scope ${scope.name}` : ''}`;
   if (!spec.rollback) {
     const failure = `It failed in stage ${status?.halt?.stage} and was rolled back everywhere.${remark}`;
     return because('TooManyFailures', scope.entry ? `${failure} To start anew: ${retry}` : failure);
   }
-  const end = scope.permanent || scope.entry ? `it has another goal, or: ${retry}` : 'the change is edited.';
+  const nextEdit = edit ? 'its Secrets or labels are edited again.' : 'the change is edited.';
+  const end = scope.permanent || scope.entry ? `it has another goal, or: ${retry}` : nextEdit;
   return because('RolledBackByRequest', `It stays rolled back until ${end}${remark}`);
 }

@@ -1,14 +1,7 @@
 import { earliest } from '../model/duration.ts';
 import { because, type Reason, reasonOf } from '../model/reason.ts';
 import { toTimestamp } from '../model/resource.ts';
-import {
-  type Halt,
-  isWithdrawal,
-  type Rollout,
-  type RolloutState,
-  type RolloutStatus,
-  type StageRecord,
-} from '../model/rollout.ts';
+import type { Halt, Rollout, RolloutState, RolloutStatus, StageRecord } from '../model/rollout.ts';
 import { announcementTime, isAside, noticeOf } from './entry.ts';
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
@@ -145,8 +138,8 @@ function outOfTurn({ ledger, change }: Track, rollout: Rollout): Stop {
 function pauseOf(track: Track, rollout: Rollout): Stop | undefined {
   const pause = suspension(track, rollout);
   if (pause) return { state: 'Paused', why: pause };
-  const isIdleWithdrawal = isWithdrawal(rollout) && track.concerned(rollout.spec.revision).size === 0;
-  return track.scope.observeOnly && !isIdleWithdrawal ? { state: 'Pending', why: observeOnly() } : undefined;
+  const isIdle = rollout.spec.content === undefined && track.concerned(rollout.spec.revision).size === 0;
+  return track.scope.observeOnly && !isIdle ? { state: 'Pending', why: observeOnly() } : undefined;
 }
 
 /** Takes the steps in order, as far as they pass. */

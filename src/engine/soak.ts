@@ -5,7 +5,8 @@ import type { Soak } from '../model/rollout.ts';
 export const heartbeatOf = (maxGapMs: number): number => Math.ceil(maxGapMs / 3);
 
 /** Stops the clock without credit for the time since the last heartbeat, during which health may have been lost. */
-export const pauseSoak = (soak: Soak | undefined): Soak | undefined => soak && { ...soak, observedAt: undefined, end: undefined };
+export const pauseSoak = (soak: Soak | undefined): Soak | undefined =>
+  soak && { ...soak, observedAt: undefined, end: undefined };
 
 export interface SoakProgress {
   soak: Soak;

@@ -57,7 +57,9 @@ const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
   track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
 
 function progressOf(tally: Tally): Reason {
-  const done = tally.of('healthy', 'unhealthy', 'drifted', 'gated', 'unobserved').where((each) => !isInFlight(each)).size;
+  const done = tally
+    .of('healthy', 'unhealthy', 'drifted', 'gated', 'unobserved')
+    .where((each) => !isInFlight(each)).size;
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
@@ -72,12 +74,14 @@ function whoIsAway(away: Group): string {
 const unavailable = ({ track, tally }: OpenStep): Reason =>
   because(
     'ClustersUnavailable',
-    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.change} --cluster ${tally.of('unavailable').oneName()}`,
+    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.commandTarget} --cluster ${tally.of('unavailable').oneName()}`,
   );
 
 function judgeWithoutClusters(open: OpenStep): Verdict {
   const { track, rollout, step, tally, record } = open;
   const { stage } = step;
+  if (track.edit && tally.all.size === 0)
+    return passed(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
   if (stage.allowEmpty) return passed(open);
   const isLastWithClusters = track
     .stagesAfter(stage)
@@ -91,7 +95,7 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     );
     return passed(open, isWithdrawal(rollout) ? undefined : warning);
   }
-  const remedy = `set allowEmpty on it, or pass it once: sluice complete ${track.change} --force`;
+  const remedy = `set allowEmpty on it, or pass it once: sluice complete ${track.commandTarget} --force`;
   const why =
     tally.all.size === 0
       ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
@@ -103,7 +107,7 @@ const heldByDrift = ({ track }: OpenStep, drifted: Group): Reason =>
   because(
     'ClustersDrifted',
     `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
-      `Put the fix in the change, or undo it: sluice retry ${track.change} --cluster ${drifted.oneName()}`,
+      `Put the fix in the change, or undo it: sluice retry ${track.commandTarget} --cluster ${drifted.oneName()}`,
   );
 
 function judgeHealth(open: OpenStep): Verdict {
@@ -132,7 +136,7 @@ function judgeHealth(open: OpenStep): Verdict {
   }
   const why = because(
     'NoHealthyCluster',
-    `No cluster is healthy at this revision. Edit it, or: sluice retry ${track.change}`,
+    `No cluster is healthy at this revision. Edit it, or: sluice retry ${track.commandTarget}`,
   );
   return { record: stopped(record, 'Blocked', why) };
 }
@@ -153,7 +157,7 @@ function judgeSoak(open: OpenStep): Verdict {
   if (endsAt > now) {
     const why = because(
       'Soaking',
-      `Stage ${step.stage.name} soaks. To end that early: sluice complete ${track.change}`,
+      `Stage ${step.stage.name} soaks. To end that early: sluice complete ${track.commandTarget}`,
       endsAt,
     );
     return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };

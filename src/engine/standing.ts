@@ -1,4 +1,4 @@
-import type { Delivery, Removal, Target, Vetting, Work } from '../model/delivery.ts';
+import type { Delivery, DeliverySpec, DeliveryStatus, Removal, Target, Vetting, Work } from '../model/delivery.ts';
 import type { Rollout } from '../model/rollout.ts';
 import type { ClusterPause } from '../model/switches.ts';
 import type { Neighbour } from './dependencies.ts';
@@ -58,6 +58,34 @@ export interface Standing {
   readonly dependents?: readonly Neighbour[];
   /** What keeps it from starting, or from taking its next step. */
   readonly obstacle?: Obstacle;
+  /** The edits of Secrets and labels that concern it, oldest first. */
+  readonly edits?: readonly EditStanding[];
+  /** Set while its work is for an edit, and is not finished. */
+  readonly editing?: { readonly revision: number; readonly progress: Work['progress'] };
+  /** In the track of an edit: the standing that this one was derived from. */
+  readonly whole?: Standing;
+}
+
+type Controls = Pick<Standing, 'failure' | 'retries' | 'skipped' | 'leftOut'>;
+
+export interface EditStanding extends Controls, Pick<Standing, 'wanted'> {
+  readonly revision: number;
+  /** The cluster lacks the edit, and would be rendered differently with it. */
+  readonly affected: boolean;
+}
+
+/** The cluster's failure, and what has been done about it, under its revisions or under one edit. */
+export function controlsOf(
+  { skip, retries = 0 }: Pick<DeliverySpec, 'skip' | 'retries'> = {},
+  { failure, skipped: timedOut }: Pick<DeliveryStatus, 'failure' | 'skipped'> = {},
+): Controls {
+  const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
+  return {
+    failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
+    retries,
+    skipped,
+    leftOut: skip?.leaveOut === true && skip.revision === skipped,
+  };
 }
 
 /** What the Cluster itself adds. */
@@ -80,9 +108,9 @@ export function standingOf(
   { reachability, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: Circumstances,
   confirmed: boolean,
 ): Standing {
-  const { wanted, lastGood, work, failure, removal, vetting, skipped: timedOut } = delivery?.status ?? {};
-  const { skip, retries = 0, redeliver, approveRemoval } = delivery?.spec ?? {};
-  const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
+  const { wanted, lastGood, work, removal, vetting } = delivery?.status ?? {};
+  const { redeliver, approveRemoval } = delivery?.spec ?? {};
+  const { failure, retries, skipped, leftOut } = controlsOf(delivery?.spec, delivery?.status);
   return {
     reachability,
     paused,
@@ -109,11 +137,11 @@ export function standingOf(
     undoable: work?.undoable,
     objects: work?.objects,
     vetting: confirmed ? verdictOf(vetting) : undefined,
-    failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
+    failure,
     retries,
     redeliver,
     skipped,
-    leftOut: skip?.leaveOut === true && skip.revision === skipped,
+    leftOut,
     removal: removal && removalState(removal, approveRemoval),
     dependencies: undefined,
     dependents: undefined,
@@ -127,6 +155,10 @@ export const isAvailable = ({ reachability, paused }: Standing): boolean => reac
 export const isLeaving = ({ disabled, removal }: Standing): boolean => disabled || removal !== undefined;
 
 export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
+
+/** It has unfinished work, for its revision or for an edit. */
+export const isAtWork = (standing: Standing): boolean =>
+  isInFlight(standing) || (standing.editing !== undefined && standing.editing.progress !== 'Failed');
 
 /** Sluice has put something on the cluster, and has not taken it off again. */
 export const hasFootprint = ({ wanted, progress }: Pick<Standing, 'wanted' | 'progress'>): boolean =>

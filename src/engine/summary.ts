@@ -51,25 +51,28 @@ export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatu
 function headline(tracks: readonly Track[]): Rollout | undefined {
   const states = [...rolloutPhases.keys()];
   const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
-  return tracks.flatMap(({ ledger }) => ledger.newest ?? []).sort((a, b) => rank(a) - rank(b))[0];
+  const edits = tracks.flatMap((track) => track.edits.toReversed().flatMap(({ ledger }) => ledger.current ?? []));
+  return [...tracks.flatMap(({ ledger }) => ledger.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** A finished rollout is not ready while a cluster that joined since is still to get it. */
 function clustersBehind(tracks: readonly Track[]): Reason | undefined {
   const behind = new Group(
-    tracks.flatMap((track) => {
-      const { newest } = track.ledger;
-      const lastPass = track.steps.filter(({ pass }) => pass === track.scope.passes.at(-1));
-      return newest && !newest.status?.aside
-        ? lastPass.flatMap(
-            (step) =>
-              track
-                .tally(newest, step)
-                .of('pending', 'unavailable')
-                .where((standing) => !hasReached(standing, newest.spec.revision, step.passIndex)).cohorts,
-          )
-        : [];
-    }),
+    tracks
+      .flatMap((track) => [track, ...track.edits.filter(({ ledger }) => ledger.current)])
+      .flatMap((track) => {
+        const { newest } = track.ledger;
+        const lastPass = track.steps.filter(({ pass }) => pass === track.scope.passes.at(-1));
+        return newest && !newest.status?.aside
+          ? lastPass.flatMap(
+              (step) =>
+                track
+                  .tally(newest, step)
+                  .of('pending', 'unavailable')
+                  .where((standing) => !hasReached(standing, newest.spec.revision, step.passIndex)).cohorts,
+            )
+          : [];
+      }),
   );
   return behind.size > 0
     ? because('ClustersBehind', `Its stages have passed, but it has yet to reach ${behind.names()}.`)

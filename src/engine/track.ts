@@ -8,7 +8,7 @@ import type { Survey } from './entry.ts';
 import { type Scope, type Stage, type Step, stepsOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { Group, Roster } from './roster.ts';
-import { takesPart } from './standing.ts';
+import { type Standing, takesPart } from './standing.ts';
 import { type Tally, tallyOf } from './tally.ts';
 
 /** What a track needs to know of the world around it. */
@@ -45,6 +45,11 @@ export class Track {
   readonly steps: readonly Step[];
   readonly surroundings: Surroundings;
   ledger: Ledger;
+  /** The tracks of the scope's edits, oldest first. */
+  edits: readonly Track[] = [];
+  /** In the track of an edit: the edit's rollout, and the track of the scope's revisions. */
+  readonly edit: Rollout | undefined;
+  readonly base: Track | undefined;
   readonly #rosters = new Map<Stage, Roster>();
   readonly #tallies = new Map<Stage, { inputs: unknown[]; tally: Tally }>();
   /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
@@ -57,6 +62,22 @@ export class Track {
     this.surroundings = surroundings;
     this.ledger = new Ledger(scope, []);
     this.#reserved = reserved;
+  }
+
+  /** How a command in a message names the current rollout. The number is needed once the scope has edits. */
+  get commandTarget(): string {
+    const revision = this.ledger.current?.spec.revision;
+    const isAmbiguous = this.edit !== undefined || this.edits.some(({ ledger }) => ledger.current);
+    return revision && isAmbiguous ? `${this.change} --revision ${revision}` : this.change;
+  }
+
+  editRollouts(): Rollout[] {
+    return this.edits.flatMap(({ edit }) => edit ?? []);
+  }
+
+  /** A cluster's standing as the rules of this track see it. */
+  seen(standing: Standing): Standing {
+    return standing;
   }
 
   roster(stage: Stage): Roster {

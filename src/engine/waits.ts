@@ -15,13 +15,13 @@ export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
   if (ledger.revocationOf(spec.revision)) {
     const remedy = scope.entry
       ? `To start anew: sluice retry ${change} --scope ${scope.name}`
-      : 'An edit of the change starts anew.';
+      : `${track.edit ? 'Another edit of its Secrets or labels' : 'An edit of the change'} starts anew.`;
     const deferral = scope.entry?.deferred ? scope.entry.withheld : undefined;
     return deferral ?? because('RolloutRolledBack', `Revision ${spec.revision} was rolled back. ${remedy}`);
   }
   if (spec.cancelled) return rolloutCancelled(track);
   if (status?.halt) {
-    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: sluice retry ${change}`;
+    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: sluice retry ${track.commandTarget}`;
     return because('RolloutHalted', message);
   }
   return suspension(track, rollout);

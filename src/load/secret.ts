@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { isInlineSecretName } from '../model/inline-secret.ts';
+import { isPinnedCopyName } from '../model/inputs.ts';
 import { authoredMetadata } from '../model/metadata.ts';
 import { type Secret, secretKey } from '../model/secret.ts';
 
@@ -8,10 +9,15 @@ import { type Secret, secretKey } from '../model/secret.ts';
 export const secretDocument = z.strictObject({
   apiVersion: z.literal('v1'),
   kind: z.literal('Secret'),
-  metadata: authoredMetadata.refine(({ name }) => !isInlineSecretName(name), {
-    path: ['name'],
-    message: "is kept for the Secrets among an Addon's manifests; choose another name",
-  }),
+  metadata: authoredMetadata
+    .refine(({ name }) => !isInlineSecretName(name), {
+      path: ['name'],
+      message: "is kept for the Secrets among an Addon's manifests; choose another name",
+    })
+    .refine(({ name }) => !isPinnedCopyName(name), {
+      path: ['name'],
+      message: 'is kept for the earlier values of Secrets; choose another name',
+    }),
   type: z.string().optional(),
   immutable: z.boolean().optional(),
   data: z

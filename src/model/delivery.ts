@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { observedFields } from './conditions.ts';
 import { generatedName } from './digest.ts';
+import { labelEdit, labelSnapshot } from './inputs.ts';
 import { optionalReason, reason } from './reason.ts';
 import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { labelOfChange } from './rollout.ts';
@@ -27,9 +28,7 @@ export const deliveryState = z.enum([
 ]);
 export type DeliveryState = z.infer<typeof deliveryState>;
 
-const spec = z.strictObject({
-  change: z.string(),
-  cluster: z.string(),
+const rolloutControls = z.strictObject({
   skip: z
     .strictObject({
       revision: z.int(),
@@ -38,9 +37,21 @@ const spec = z.strictObject({
     .optional()
     .describe('That revision does not wait for this cluster, or count its failure.'),
   retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
+});
+
+const spec = z.strictObject({
+  change: z.string(),
+  cluster: z.string(),
+  ...rolloutControls.shape,
   redeliver: z.boolean().optional().describe('Raising retries delivers the revision again even if it was finished.'),
   completed: z.string().optional().describe('Ends the soak that status.work.soak names.'),
   approveRemoval: timestamp.optional().describe('Approves the removal whose status.removal.since is this time.'),
+  edits: z
+    .array(rolloutControls.extend({ revision: z.int() }))
+    .optional()
+    .describe('skip and retries for each rollout of an edit.'),
+  labels: z.array(labelSnapshot).optional().describe("The cluster's labels when revisions were made, oldest first."),
+  labelEdits: z.array(labelEdit).optional().describe('How its labels have been edited since.'),
 });
 
 /** What a cluster has been admitted to. It is stored before anything is done toward it. */
@@ -109,7 +120,8 @@ const work = z.object({
   refresh: z
     .enum(['Due', 'Failed'])
     .optional()
-    .describe('Set while a finished revision is rendered again, because a secret or a label changed.'),
+    .describe('Set while a finished revision is delivered again, to repair drift or for an Immediate Secret.'),
+  edit: z.int().optional().describe('The rollout of an edit that this work is for. Default the wanted revision.'),
 });
 export type Work = z.infer<typeof work>;
 
@@ -127,6 +139,17 @@ const vetting = z.object({
 });
 export type Vetting = z.infer<typeof vetting>;
 
+const failure = reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() });
+
+/** How far the cluster has come with the rollout of one edit. It has the edit while `wanted` is to deliver it. */
+const editRecord = z.object({
+  revision: z.int(),
+  wanted: target.optional(),
+  failure: failure.optional(),
+  skipped: z.int().optional(),
+});
+export type EditRecord = z.infer<typeof editRecord>;
+
 const status = z.object({
   ...observedFields,
   state: deliveryState,
@@ -139,7 +162,8 @@ const status = z.object({
   lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
   work: work.optional(),
   note: reason.optional().describe('What the driver last said.'),
-  failure: reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() }).optional(),
+  failure: failure.optional(),
+  edits: z.array(editRecord).optional().describe('Edits of Secrets and labels, on top of the wanted revision.'),
   unavailableSince: timestamp.optional(),
   removal: removal.optional().describe('Set while its labels no longer match a revision that it was given.'),
   skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
@@ -168,7 +192,11 @@ export const deliveryType: ResourceType<DeliverySpec, DeliveryStatus> = {
   status,
 };
 
-export function newDelivery(change: string, cluster: string): Resource<DeliverySpec> {
+export function newDelivery(
+  change: string,
+  cluster: string,
+  more?: Pick<DeliverySpec, 'labels'>,
+): Resource<DeliverySpec> {
   const labels = { ...labelOfChange(change), ...labelOfCluster(cluster) };
-  return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster });
+  return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster, ...more });
 }

@@ -144,6 +144,9 @@ export class InlineSecretSplitter {
   }
 }
 
+/** The secret store does not have the data of an inline Secret as it was stored. */
+export class MissingInlineSecret extends Error {}
+
 /** Puts the data back into the inline Secrets of `value`, exactly as it was written. Throws if any is not to be had. */
 export async function joinInlineSecrets<Value>(
   value: Value,
@@ -159,7 +162,7 @@ export async function joinInlineSecrets<Value>(
     if (storedData === undefined) return secret;
     const stored = found.get(storedData);
     if (!stored?.isIntact) {
-      throw new Error(
+      throw new MissingInlineSecret(
         `the data of Secret ${Object(secret.metadata).name} was stored as ${storedData}, which ${stored ? 'has been edited' : 'is missing'}; apply the files that have this data again`,
       );
     }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { observedFields } from './conditions.ts';
 import { generatedName } from './digest.ts';
 import { duration } from './duration.ts';
+import { inputUse, secretPins } from './inputs.ts';
 import { optionalReason } from './reason.ts';
 import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
 import { selector } from './selector.ts';
@@ -39,8 +40,17 @@ const revision = z.strictObject({
   scope: z.string(),
   fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
   summary: z.string(),
-  content: z.string().optional().describe('The digest of the frozen content. A withdrawal has none.'),
+  content: z.string().optional().describe('The digest of the frozen content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
+  uses: z.array(inputUse).optional().describe('The Secrets and labels that its content reads.'),
+  secrets: secretPins.optional().describe('For each NAME/KEY, the version of the Secret that it delivers.'),
+  edit: z
+    .strictObject({
+      labels: z.array(z.string()).describe('The labels that were edited. Their values are in the Deliveries.'),
+      supersedes: z.array(z.int()).describe('The unfinished edits of the same inputs, which this one includes.'),
+    })
+    .optional()
+    .describe('It delivers edited Secrets or labels, and each cluster keeps the content that it has.'),
 });
 
 const controls = z.strictObject({
@@ -137,7 +147,15 @@ export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
 export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'change' | 'revision' | 'scope'>): string =>
   generatedName(change, revision, scope);
 
-export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined;
+export const isEdit = ({ spec }: Rollout): boolean => spec.edit !== undefined;
+
+/** Names each Secret key and label that an edit changes. */
+export const inputsEditedBy = ({ spec: { secrets = {}, edit } }: Rollout): string[] => [
+  ...Object.keys(secrets).map((key) => `secret ${key}`),
+  ...(edit?.labels ?? []).map((key) => `label ${key}`),
+];
+
+export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined && !isEdit(rollout);
 
 /** Undefined for the one scope of a change that has no others. */
 export const namedScope = (scope: string): string | undefined => (scope === 'all' ? undefined : scope);

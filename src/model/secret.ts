@@ -13,6 +13,13 @@ export interface StoredSecret extends Secret {
   version: string;
 }
 
+/** Reads secrets. With `key`, only that key is needed, and a reader may give the version that is pinned for it. */
+export interface SecretReader {
+  get(name: string, key?: string): Promise<StoredSecret | undefined>;
+  /** Other recent values of a pinned key. A cluster may still quote one of them, so messages must hide them too. */
+  otherValues?(name: string, key: string): Promise<string[]>;
+}
+
 /** Stands for the value of a secret where that is not given out. */
 export const withheld = 'sluiceWithheld';
 

@@ -35,6 +35,15 @@ export function placeholderProblems(value: unknown): { path: FieldPath; message:
   return problems;
 }
 
+/** The CEL expressions in the placeholders of `value`, each once. */
+export function expressionsIn(value: unknown): string[] {
+  const expressions = new Set<string>();
+  mapStrings(value, (text) => {
+    for (const [, expression] of text.matchAll(placeholder)) if (expression) expressions.add(expression);
+  });
+  return [...expressions];
+}
+
 /** A value that `substitute` turns back into `value`. */
 export const escapePlaceholders = <Value>(value: Value): Value =>
   mapStrings(value, (text) => text.replaceAll('${{', () => '$${{')) as Value;

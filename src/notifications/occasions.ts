@@ -1,5 +1,5 @@
 // What the stored state of a change has to tell. The same state always gives the same occasions.
-import type { ChangeView } from '../engine/change-view.ts';
+import { type ChangeView, statusOn } from '../engine/change-view.ts';
 import { earliestStart } from '../engine/entry.ts';
 import type { Stage } from '../engine/layout.ts';
 import type { Group } from '../engine/roster.ts';
@@ -43,9 +43,12 @@ const phaseStart = ({ conditions = [] }: RolloutStatus): number =>
   Date.parse(conditions.find(({ status }) => status === 'True')?.lastTransitionTime ?? '') || 0;
 
 /** The first cluster speaks for the group. */
-function sample({ view }: Subject, group: Group | undefined): { first?: DeliveryStatus; about?: Partial<Details> } {
+function sample(
+  { view, track }: Subject,
+  group: Group | undefined,
+): { first?: DeliveryStatus; about?: Partial<Details> } {
   const clusters = group?.first(named) ?? [];
-  const first = view.deliveries.get(clusters[0] ?? '')?.status;
+  const first = statusOn(view, track, clusters[0]);
   return first ? { first, about: { count: group?.size, clusters } } : {};
 }
 
@@ -81,7 +84,8 @@ function rollback({ rollout, status }: Subject): News[] {
 }
 
 function completion({ rollout, status }: Subject): News[] {
-  if (status.state !== 'Done' || status.aside) return [];
+  if (status.state !== 'Done' || status.aside || status.stages.every(({ reason }) => reason === 'NotAffected'))
+    return [];
   const predicate = isWithdrawal(rollout) ? 'has withdrawn the change' : 'has passed every stage';
   return [{ event: 'Completed', topic: 'done', turn: phaseStart(status), predicate }];
 }
@@ -152,12 +156,11 @@ function newsOfClusters(subject: Subject): News[] {
 
 /** Oldest revision first. It costs the same in any size of fleet. */
 export function occasionsOf(view: ChangeView): Occasion[] {
-  const tracks = new Map(view.tracks().map((track) => [track.scope.name, track]));
   const rollouts = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
   return rollouts.flatMap((rollout) => {
-    const { spec, status } = rollout;
+    const { status } = rollout;
     if (!status) return [];
-    const subject = { view, track: tracks.get(spec.scope), rollout, status };
+    const subject = { view, track: view.trackOf(rollout), rollout, status };
     const news = [schedule, heldStages, newsOfClusters, halt, rollback, completion].flatMap((find) => find(subject));
     return news.map((each) => ({ ...each, rollout }));
   });

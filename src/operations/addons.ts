@@ -131,7 +131,7 @@ function onCluster(
 async function addResources(runtime: Runtime, world: World, report: AddonsReport, cluster: string): Promise<Finding[]> {
   const { store, kubeconfigPaths, env, signal, clock } = runtime;
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
-  const jobs = new Jobs(world, store.content);
+  const jobs = new Jobs(world, store);
   const findings: Finding[] = [];
   try {
     for (const [name, { clusters }] of Object.entries(report.addons)) {
@@ -141,7 +141,7 @@ async function addResources(runtime: Runtime, world: World, report: AddonsReport
       if (!situation || !target || !shown) continue;
       try {
         const job = (await jobs.build(view, situation, target, clock.now())) as AddonJob;
-        shown.resources = await surveyAddon(job, store, { link: await connections.of(job.cluster), signal });
+        shown.resources = await surveyAddon(job, { link: await connections.of(job.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();
         const isFinal = error instanceof Unreachable || error instanceof InvalidInput;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { freeze } from '../controller/frozen.ts';
 import { Draft } from '../engine/draft.ts';
 import { fingerprintOf } from '../engine/movable.ts';
+import type { World } from '../engine/world.ts';
 import type { Inputs } from '../load/files.ts';
 import type { LoadedResource } from '../load/load.ts';
 import { userTypes } from '../load/user-types.ts';
@@ -21,7 +22,7 @@ import { retryOnConflict } from '../store/retry.ts';
 import { removeResource } from './delete.ts';
 import { openDrivers } from './drivers.ts';
 import { applyTo } from './hypothesis.ts';
-import { auditName, openRevisions } from './records.ts';
+import { auditName, openRevisions, pinInputs } from './records.ts';
 import { removalsBetween } from './removals.ts';
 import { journalOf, type Runtime, readWorld } from './runtime.ts';
 import { Staging, secretResult } from './staging.ts';
@@ -57,7 +58,9 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
   const staging = new Staging(runtime.store, loaded);
   const { frozen, findings } = await freezeEdited(runtime, validated, staging);
 
-  const removals = await removalsBy(runtime, validated);
+  const stored = await readWorld(runtime);
+  const removals = removalsBy(runtime, stored, validated);
+  await pinInputs(runtime, stored);
 
   await staging.commitContent();
   const resources: Applied[] = [];
@@ -90,8 +93,7 @@ function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]
   ];
 }
 
-async function removalsBy(runtime: Runtime, validated: Validated): Promise<RemovalReport[]> {
-  const stored = await readWorld(runtime);
+function removalsBy(runtime: Runtime, stored: World, validated: Validated): RemovalReport[] {
   const draft = new Draft(
     runtime.kinds,
     stored.resources().filter((each) => !isA(deliveryType, each)),

@@ -2,19 +2,26 @@ import type { Impact } from '../calendar/calendar.ts';
 import type { Case, Comparison, Driver } from '../changes/driver.ts';
 import { claimantsOf } from '../controller/claimants.ts';
 import { type Frozen, readFrozen } from '../controller/frozen.ts';
+import { renderedFrom } from '../controller/inputs/rendered-from.ts';
 import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { editsOn } from '../engine/edits/inputs.ts';
 import { hasReached } from '../engine/standing.ts';
+import type { Track } from '../engine/track.ts';
 import type { World } from '../engine/world.ts';
 import type { ChangeSpec } from '../model/change.ts';
 import { InvalidInput, Refused, Withheld } from '../model/errors.ts';
 import { acknowledged, type Finding } from '../model/reason.ts';
 import type { Difference } from '../model/report.ts';
+import type { Rollout } from '../model/rollout.ts';
+import type { SecretReader } from '../model/secret.ts';
 import type { ContentStore } from '../store/contract.ts';
 
 export interface Inspection {
   readonly world: World;
   readonly driver: Driver;
   readonly content: ContentStore;
+  /** Those that the driver may be given. */
+  readonly secrets: SecretReader;
   /** Clusters that did not answer, and so are not looked at. */
   readonly unreachable: ReadonlySet<string>;
   readonly offline: boolean;
@@ -30,14 +37,28 @@ export interface Inspected {
 }
 
 /** A Case whose contents are still digests. */
-type Concerned = Omit<Case, 'wanted' | 'applied'> & { readonly isWanted: boolean; readonly applied?: string };
+type Concerned = Omit<Case, 'wanted' | 'applied'> & {
+  readonly isWanted: boolean;
+  readonly applied?: string;
+  /** What it will be rendered from, once the edits that are on their way have arrived. */
+  inputs(secrets: SecretReader): Pick<Case, 'cluster' | 'secrets'>;
+};
+
+/** The rollout that may move forward in this track, unless it has stopped. */
+function movingRollout({ ledger }: Track, rollout = ledger.newest): Rollout | undefined {
+  const hasStopped =
+    rollout?.status?.halt || rollout?.spec.cancelled || ledger.revocationOf(rollout?.spec.revision ?? 0);
+  return hasStopped ? undefined : rollout;
+}
+
+const movingEdits = ({ edits }: Track): Rollout[] =>
+  edits.flatMap((track) => (track.ledger.current && movingRollout(track, track.edit)) ?? []);
 
 /** The clusters that the newest revision of a change concerns, unless it has stopped. */
 export function clustersOf(world: World, view: ChangeView, now: number): Concerned[] {
   return view.tracks().flatMap((track) => {
-    const { ledger } = track;
-    const { newest } = ledger;
-    if (!newest || newest.status?.halt || newest.spec.cancelled || ledger.revocationOf(newest.spec.revision)) return [];
+    const newest = movingRollout(track);
+    if (!newest) return [];
     const { revision } = newest.spec;
     const names = [...track.concerned(revision)].sort();
     const situations = names.flatMap((name) => view.situation(name, now) ?? []);
@@ -62,7 +83,41 @@ function caseOf(world: World, view: ChangeView, situation: Situation, revision: 
     finished:
       isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
     applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
+    inputs(secrets) {
+      const rollout = ledger.rollout(revision);
+      // A revision that the plan would open has pinned nothing yet.
+      if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
+      const all = place.track.editRollouts();
+      const coming = new Set([...editsOn(status, all), ...movingEdits(place.track)]);
+      const edits = all.filter((edit) => coming.has(edit));
+      return renderedFrom(view, cluster.member, { revision: rollout, edits }, secrets);
+    },
   };
+}
+
+/** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
+export async function inspectEdits(view: ChangeView, inspection: Inspection): Promise<Inspected> {
+  const { world, content, unreachable, offline, now } = inspection;
+  const all: Examined = { differences: [], findings: [] };
+  for (const track of view.tracks()) {
+    const moving = movingEdits(track).map(({ spec }) => spec.revision);
+    const affected = track
+      .clustersIn(...track.scope.stages)
+      .where(({ edits = [] }) => edits.some((edit) => edit.affected && moving.includes(edit.revision)));
+    for (const { spec } of track.ledger.rollouts.filter((each) => each !== movingRollout(track))) {
+      const names = [...affected.where(({ wanted }) => wanted?.revision === spec.revision)].filter(
+        (name) => !unreachable.has(name),
+      );
+      if (names.length === 0 || !spec.content) continue;
+      const concerned = view.situations(names, now).map((situation) => caseOf(world, view, situation, spec.revision));
+      const found = await examine(view, await readFrozen(content, spec.content), concerned, inspection).catch((error) =>
+        refusal(error, offline),
+      );
+      all.differences.push(...found.differences);
+      all.findings.push(...found.findings);
+    }
+  }
+  return attributed(view, all);
 }
 
 /** Compares one cluster with a revision that is frozen: `revision`, or else the one that it has. */
@@ -123,7 +178,7 @@ async function examine(
   view: ChangeView,
   wanted: Omit<Frozen, 'fingerprint'> | undefined,
   concerned: readonly Concerned[],
-  { driver, content, offline, signal }: Inspection,
+  { driver, content, secrets, offline, signal }: Inspection,
 ): Promise<Examined> {
   const summary = wanted?.summary;
   const spec = view.change?.spec ?? {};
@@ -135,8 +190,9 @@ async function examine(
   const contents = new Map<string | undefined, unknown>();
   for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
     contents.set(digest, (await readFrozen(content, digest)).content);
-  const cases = concerned.map(({ isWanted, applied, ...each }) => ({
+  const cases = concerned.map(({ isWanted, applied, inputs, ...each }) => ({
     ...each,
+    ...inputs(secrets),
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));

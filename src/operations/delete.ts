@@ -4,6 +4,7 @@ import { ResourceSet } from '../model/consistency.ts';
 import { deliveryType, labelOfCluster } from '../model/delivery.ts';
 import { Refused } from '../model/errors.ts';
 import { isInlineSecretName } from '../model/inline-secret.ts';
+import { isPinnedCopyName } from '../model/inputs.ts';
 import type { Finding } from '../model/reason.ts';
 import type { Stored } from '../model/resource.ts';
 import { listNames } from '../model/wording.ts';
@@ -30,7 +31,7 @@ export async function deleteResource(
   const resource = ofKind.find(({ metadata }) => metadata.name === name);
   const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
   if (!names.includes(name)) throw missing(kind, name, names);
-  if (type === 'Secret' && isInlineSecretName(name)) {
+  if (type === 'Secret' && (isInlineSecretName(name) || isPinnedCopyName(name))) {
     throw new Refused(`Secret/${name} is part of an Addon's revision, and is removed once no revision has it`);
   }
 

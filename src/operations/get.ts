@@ -5,6 +5,7 @@ import { InvalidInput } from '../model/errors.ts';
 import { fleetType } from '../model/fleet.ts';
 import { selectorOfPath } from '../model/fleet-path.ts';
 import { InlineSecretSplitter } from '../model/inline-secret.ts';
+import { isPinnedCopyName } from '../model/inputs.ts';
 import { isA, type Labels, type ResourceType, type Stored } from '../model/resource.ts';
 import { type Rollout, rolloutType } from '../model/rollout.ts';
 import { type Selector, selects } from '../model/selector.ts';
@@ -69,7 +70,8 @@ async function listWithoutSecrets({ store }: Runtime, type: ResourceType): Promi
 }
 
 async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {
-  return (await store.secrets.list()).map(({ name, keys }) => ({
+  const own = (await store.secrets.list()).filter(({ name }) => !isPinnedCopyName(name));
+  return own.map(({ name, keys }) => ({
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { name },

@@ -1,6 +1,7 @@
 import { day, hour } from '../calendar/spans.ts';
 import { digestOf } from '../model/digest.ts';
 import { isInlineSecretName, markerOf } from '../model/inline-secret.ts';
+import { isPinnedCopyName, pinnedCopiesOf } from '../model/inputs.ts';
 import { rolloutType } from '../model/rollout.ts';
 import { delay } from '../system/delay.ts';
 import { contentIfAny, digestsInUse } from './content-in-use.ts';
@@ -13,15 +14,17 @@ const retention = {
   unusedContentMs: day,
 };
 
-/** Removes old audit events, and the content and inline Secrets that nothing refers to any more. */
+/** Removes old audit events, and the content, inline Secrets and pinned values that nothing refers to any more. */
 export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<void> {
   const now = clock.now();
   // Changes first: a digest passes from a change to its Rollout, and so cannot slip between the two lists.
   const changes = await Promise.all(kinds.map(({ type }) => store.list(type)));
-  const keep = await digestsInUse(store.content, [...changes.flat(), ...(await store.list(rolloutType))]);
+  const rollouts = await store.list(rolloutType);
+  const keep = await digestsInUse(store.content, [...changes.flat(), ...rollouts]);
+  const pinned = new Set(rollouts.flatMap(({ spec }) => pinnedCopiesOf(spec.secrets)));
   await store.content.sweep({ keep, before: now - retention.unusedContentMs }, signal);
   for (const { name } of await store.secrets.list()) {
-    if (!isInlineSecretName(name)) continue;
+    if (!(isInlineSecretName(name) || isPinnedCopyName(name)) || pinned.has(name)) continue;
     const marker = digestOf(markerOf(name));
     if (!keep.has(marker) && !(await contentIfAny(store.content, marker))) await store.secrets.delete(name);
   }

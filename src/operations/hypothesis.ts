@@ -73,7 +73,7 @@ export function openRevision({ kinds }: Runtime, draft: Draft, view: ChangeView)
   }
 }
 
-/** A cluster that differs although it has finished its revision is rendered again, which takes a slot and a window. */
+/** A finished cluster that differs, and that no edit is on its way to, is rendered again in a slot and a window. */
 export function markForRefresh(draft: Draft, change: string, cluster: string, now: number): void {
   const view = draft.world.view(change);
   const [delivery, standing] = [view.deliveries.get(cluster), view.situation(cluster, now)?.standing];
@@ -82,6 +82,7 @@ export function markForRefresh(draft: Draft, change: string, cluster: string, no
     standing?.wanted?.intent === 'Withdraw' ||
     !standing ||
     standing.disabled ||
+    standing.edits?.some(({ affected }) => affected) ||
     !standing.selectedBy.includes(standing.wanted?.revision ?? 0) ||
     !hasReached(standing, view.newest()?.spec.revision ?? 0, 0)
   )

@@ -8,11 +8,11 @@ import type { RolloutState, RolloutStatus } from '../model/rollout.ts';
 import type { Census } from './census.ts';
 import { tally } from './overview/rollouts.ts';
 import { type Runtime, readWorld } from './runtime.ts';
-import { obstacles } from './status.ts';
+import { liveRollouts, obstacles } from './status.ts';
 
 export interface ChangeMeasures {
   readonly change: string;
-  /** The current one of each scope. */
+  /** The current one of each scope, and the edits that `status` shows. */
   readonly rollouts: Partial<Record<RolloutState, number>>;
   readonly halted: number;
   readonly awaitingApproval: number;
@@ -42,7 +42,9 @@ const hasHalted = ({ state, halt }: RolloutStatus): boolean =>
 
 function measureChange(view: ChangeView, census: Census, now: number): ChangeMeasures {
   const tracks = view.tracks();
-  const rollouts = tracks
+  const rollouts = view
+    .allTracks()
+    .filter((track) => !track.edit || liveRollouts(track).length > 0)
     .flatMap((track) => (track.ledger.current ? statusAsRead(track, track.ledger.current, now) : []))
     .filter(({ aside }) => !aside);
   const stages = rollouts.flatMap(({ state, stages }) => (['Pending', 'Progressing'].includes(state) ? stages : []));

@@ -31,7 +31,7 @@ export function assumptionFindings(
     return [
       note(
         'RolloutStopped',
-        `These files are revision ${revision}, which is ${state}, and applying them changes nothing. ${message}`,
+        `These files are revision ${revision}, which is ${state}, and applying them does not start it again. ${message}`,
         'Warning',
       ),
     ];

@@ -1,14 +1,19 @@
 import type { DriverContext } from '../changes/driver.ts';
 import { parseChangeId } from '../changes/kind.ts';
+import { openEdit } from '../controller/inputs/edits.ts';
+import { pinExistingRevisions } from '../controller/inputs/pin.ts';
+import type { ChangeView } from '../engine/change-view.ts';
 import { Draft } from '../engine/draft.ts';
 import { Forecast } from '../engine/forecast.ts';
 import type { Inputs } from '../load/files.ts';
 import type { Finding } from '../model/reason.ts';
 import type { PlanReport } from '../model/report.ts';
-import { clustersOf, type Inspected, inspect } from './comparison.ts';
+import type { SecretReader } from '../model/secret.ts';
+import { clustersOf, type Inspected, inspect, inspectEdits } from './comparison.ts';
 import { openDrivers } from './drivers.ts';
 import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { awaitingBootstrap, permissionFindings } from './permissions.ts';
+import { draftWriter, PlannedCopies } from './plan-edits.ts';
 import { assumptionFindings, catchUpFindings } from './plan-findings.ts';
 import { foreseeRenewal } from './plan-renewal.ts';
 import { findUnreachable } from './reachability.ts';
@@ -60,16 +65,30 @@ export async function planOn(runtime: Runtime, options: PlanOptions, footing: Fo
   const stored = await readWorld(runtime);
   const draft = new Draft(runtime.kinds, stored.resources());
   draft.world.setTime(now);
+  const copies = new PlannedCopies();
+  const writerFor = ({ id }: ChangeView, secrets: SecretReader) =>
+    draftWriter(draft, parseChangeId(runtime.kinds, id).kind, copies.beside(secrets, footing.content));
+  for (const view of draft.world.views()) await pinExistingRevisions(view, writerFor(view, runtime.store.secrets));
   const resources = [...footing.secretResults, ...applyTo(draft, validated, now)];
   const leftAlone = footing.confine?.(draft) ?? [];
   assumeReady(draft, { offline });
-  for (const view of draft.world.views()) openRevision(runtime, draft, view);
+  for (const view of draft.world.views()) {
+    await pinExistingRevisions(view, writerFor(view, footing.secrets));
+    await openEdit(view, writerFor(view, footing.secrets), now);
+    openRevision(runtime, draft, view);
+  }
 
-  const { inspected, access } = await inspectAll(runtime, draft, footing, {
-    leftAlone: offline ? [] : leftAlone,
-    offline,
-    now,
-  });
+  const { secrets } = copies.beside(footing.secrets, footing.content);
+  const { inspected, access } = await inspectAll(
+    runtime,
+    draft,
+    { ...footing, secrets },
+    {
+      leftAlone: offline ? [] : leftAlone,
+      offline,
+      now,
+    },
+  );
   const differences = [...inspected.values()].flatMap((each) => each.differences);
   for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
   const present = new Set(
@@ -134,12 +153,19 @@ async function inspectAll(
         world,
         driver,
         content,
+        secrets: forDrivers?.secrets ?? secrets,
         unreachable: new Set(unreachable.flatMap(({ cluster }) => cluster ?? [])),
         offline,
         now,
         signal,
       };
-      inspected.set(view.id, await inspect(view, frozen === unfrozen ? undefined : frozen, inspection));
+      const own = await inspect(view, frozen === unfrozen ? undefined : frozen, inspection);
+      const edits = await inspectEdits(view, inspection);
+      inspected.set(view.id, {
+        summary: own.summary,
+        differences: [...edits.differences, ...own.differences],
+        findings: [...edits.findings, ...own.findings],
+      });
     }
     return { inspected, access: [...unreachable, ...permissions] };
   } finally {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseChangeId } from '../changes/kind.ts';
 import { nextMove } from '../engine/admission.ts';
-import type { ChangeView } from '../engine/change-view.ts';
+import { type ChangeView, type Situation, situationOn } from '../engine/change-view.ts';
 import { Draft } from '../engine/draft.ts';
 import { isInFlight } from '../engine/standing.ts';
 import { clusterType } from '../model/cluster.ts';
@@ -31,16 +31,25 @@ export const resumptionReport = z.object({
 });
 export type ResumptionReport = z.infer<typeof resumptionReport>;
 
-function stepOf(view: ChangeView, cluster: string, now: number): ResumedStep | undefined {
-  const situation = view.situation(cluster, now);
-  if (!situation || situation.directive.do === 'forget' || situation.directive.do === 'preview') return undefined;
-  const { place, standing } = situation;
+/** The step of the change's revisions, and then those of its edits. */
+function stepsOf(view: ChangeView, cluster: string, now: number): { own?: ResumedStep; edits: ResumedStep[] } {
+  const whole = view.situation(cluster, now);
+  if (!whole) return { edits: [] };
+  const edits = whole.place.track.edits.flatMap((track) => stepOf(situationOn(track, whole, now), now) ?? []);
+  return { own: stepOf(whole, now), edits };
+}
+
+function stepOf({ place, standing, status, directive }: Situation, now: number): ResumedStep | undefined {
+  if (directive.do === 'forget' || directive.do === 'preview') return undefined;
+  const { change, ledger, edit } = place.track;
   const move = nextMove(place, standing, now);
   const target = move?.target ?? (isInFlight(standing) ? standing.wanted : undefined);
   if (!target) return undefined;
-  const summary = target.intent === 'Withdraw' ? undefined : place.track.ledger.rollout(target.revision)?.spec.summary;
-  const { intent, revision: to } = target;
-  return { change: view.id, intent, from: situation.status.applied, to, summary, ...move?.hold };
+  const summary = target.intent === 'Withdraw' ? undefined : (edit ?? ledger.rollout(target.revision))?.spec.summary;
+  const { intent, revision } = target;
+  const isUndoingEdit = edit !== undefined && intent === 'Restore';
+  const [from, to] = isUndoingEdit ? [edit.spec.revision, status.applied ?? revision] : [status.applied, revision];
+  return { change, intent, from, to, summary, ...move?.hold };
 }
 
 /** What would happen to a cluster if its pause ended now. Writes nothing. */
@@ -56,18 +65,27 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
   if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
   world.setTime(now);
 
-  const { content } = store;
+  const { content, secrets } = store;
   const { connections, driverFor } = openDrivers(runtime);
   try {
     const members = world.clusters.members().filter(({ name }) => name === cluster);
     const unreachable = await findUnreachable(members, connections, signal);
     const report: ResumptionReport = { cluster, steps: [], differences: [], findings: [...unreachable] };
     for (const view of world.views()) {
-      const next = stepOf(view, cluster, now);
-      if (next) report.steps.push(next);
+      const { own: next, edits } = stepsOf(view, cluster, now);
+      report.steps.push(...(next ? [next] : []), ...edits);
       if (unreachable.length > 0) continue;
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      const inspection: Inspection = { world, driver, content, unreachable: new Set(), offline: false, now, signal };
+      const inspection: Inspection = {
+        world,
+        driver,
+        content,
+        secrets,
+        unreachable: new Set(),
+        offline: false,
+        now,
+        signal,
+      };
       const { differences, findings } = await inspectOne(view, { cluster, revision: next?.to }, inspection);
       report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
       report.findings.push(...findings);

@@ -1,5 +1,5 @@
 import { parseChangeId } from '../changes/kind.ts';
-import type { ChangeView, Situation } from '../engine/change-view.ts';
+import { type ChangeView, type Situation, situationOn } from '../engine/change-view.ts';
 import { isVacant } from '../engine/entry.ts';
 import type { Forecast } from '../engine/forecast.ts';
 import type { Step } from '../engine/layout.ts';
@@ -60,7 +60,10 @@ export const reaches = (
 ): boolean =>
   clusters.some((name) => {
     const situation = view.situation(name, now);
-    return situation?.place.track.scope.name === scope && takesPart(situation.standing, revision);
+    const track = situation?.place.track;
+    if (!situation || track?.scope.name !== scope) return false;
+    const own = track.edits.find(({ edit }) => edit?.spec.revision === revision) ?? track;
+    return takesPart(own.seen(situation.standing), revision);
   });
 
 function reminders({ kinds }: Runtime, world: World, { rollouts }: StatusReport): Finding[] {
@@ -82,9 +85,21 @@ function removalFindings(view: ChangeView, forecast: Forecast | undefined): Find
 /** A scope's newest rollouts, and the older ones that are still at work, newest first. A vacant scope shows only if all are. */
 export function liveRollouts(track: Track): Rollout[] {
   const { rollouts, current, newest } = track.ledger;
+  if (track.edit) return isLiveEdit(track) ? [track.edit] : [];
   const isEmpty = (each: Track): boolean => each.ledger.newest !== undefined && isVacant(each, each.ledger.newest);
   if (isEmpty(track) && !track.surroundings.siblings().every(isEmpty)) return [];
   return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
+}
+
+/** An edit is shown until it is done everywhere. The change's newest rollout is shown even then, if it affects a cluster. */
+function isLiveEdit(track: Track): boolean {
+  const { edit, base, ledger } = track;
+  if (!edit || !ledger.current) return edit !== undefined && stateOf(edit) === 'RollingBack';
+  const { revision } = edit.spec;
+  const clusters = track.concerned(revision);
+  if (clusters.size === 0) return false;
+  const isDone = stateOf(edit) === 'Done' && !edit.spec.rollback;
+  return !isDone || base?.edits.at(-1) === track || clusters.where((each) => !hasReached(each, revision, 0)).size > 0;
 }
 
 export function statusOf(
@@ -94,7 +109,7 @@ export function statusOf(
 ): StatusReport {
   const views = only ? [only] : world.views().filter(({ change }) => change);
   const rollouts = views.flatMap((view) =>
-    view.tracks().flatMap((track) =>
+    view.allTracks().flatMap((track) =>
       liveRollouts(track).map((rollout) => {
         const report = rolloutReportOf({ view, track, rollout }, now, among);
         return forecast ? withForecast(report, { view, track, rollout, forecast, now }) : report;
@@ -111,7 +126,7 @@ export function statusOf(
       ...longPauses(world, views, now),
       ...views.flatMap(obstacles),
       ...views.flatMap((view) => removalFindings(view, forecast)),
-      ...rollouts.flatMap(remarks),
+      ...rollouts.flatMap(remarks).filter(isFirstOfItsKind()),
     ],
   };
 }
@@ -127,7 +142,7 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
     const roster = track.roster(stage);
     const clusters = view
       .situations(among?.filter((name) => roster.cohortOf(name)) ?? [...track.clustersIn(stage)].sort(), now)
-      .filter(({ standing }) => takesPart(standing, revision))
+      .filter(({ standing }) => takesPart(track.seen(standing), revision))
       .map((situation) => clusterInStep(subject, step, situation, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
@@ -136,9 +151,10 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
-export function clusterInStep(subject: Subject, { passIndex }: Step, situation: Situation, now: number): ClusterReport {
+export function clusterInStep(subject: Subject, { passIndex }: Step, whole: Situation, now: number): ClusterReport {
   const { track, rollout } = subject;
-  const report = clusterReport(situation, now);
+  const situation = situationOn(track, whole, now);
+  const report = { ...clusterReport(situation, now), revision: revisionOn(whole) };
   const isPastPass =
     passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
@@ -148,14 +164,20 @@ export function clusterInStep(subject: Subject, { passIndex }: Step, situation: 
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
+/** The newest of the cluster's revision and the edits that it has. */
+function revisionOn({ status: { wanted, edits = [] } }: Situation): number | undefined {
+  const present = edits.flatMap((edit) => (edit.wanted?.intent === 'Deliver' ? edit.revision : []));
+  return wanted && Math.max(wanted.revision, ...present);
+}
+
 export function clusterReport(situation: Situation, now: number): ClusterReport {
   const { state, why } = noticeFor(situation);
-  const { wanted, work, units = [] } = situation.status;
+  const { work, units = [] } = situation.status;
   const { start, end } = (state !== 'Waiting' && work) || {};
   const { reason, message, until } = reasonOf(why);
   const conditions = situation.place.track.scope.narrator?.ofCluster(situation, shownAs(situation), now);
   const { name } = situation.cluster.member;
-  return { name, state, revision: wanted?.revision, start, end, reason, message, until, conditions, units };
+  return { name, state, revision: revisionOn(situation), start, end, reason, message, until, conditions, units };
 }
 
 /** What keeps a change from having the rollout that it should. */
@@ -167,6 +189,12 @@ export function obstacles(view: ChangeView): Finding[] {
   return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
 }
 
+/** A cluster is listed under a revision and under its edits, and what is said of it is needed once. */
+function isFirstOfItsKind(): (finding: Finding) => boolean {
+  const seen = new Set<string>();
+  return (finding) => !finding.cluster || seen.size < seen.add(JSON.stringify(finding)).size;
+}
+
 /** What a state of Done would otherwise hide. */
 function remarks({ change, stages }: RolloutReport): Finding[] {
   return stages.flatMap((stage) => {
@@ -174,7 +202,9 @@ function remarks({ change, stages }: RolloutReport): Finding[] {
     return warned.flatMap(({ name, state, reason, message }): Finding[] => {
       const isNotable =
         ['Done', 'Failed', 'RolledBack'].includes(state) && reason !== undefined && message !== undefined;
-      return isNotable ? [{ severity: 'Warning', code: reason, cluster: name, object: change, message }] : [];
+      return isNotable && reason !== 'NotAffected'
+        ? [{ severity: 'Warning', code: reason, cluster: name, object: change, message }]
+        : [];
     });
   });
 }

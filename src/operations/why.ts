@@ -1,6 +1,7 @@
-import type { Situation } from '../engine/change-view.ts';
+import { type Situation, situationOn } from '../engine/change-view.ts';
 import { byName } from '../engine/roster.ts';
-import { hasReached } from '../engine/standing.ts';
+import { hasReached, takesPart } from '../engine/standing.ts';
+import type { Track } from '../engine/track.ts';
 import { earlierStep, stoppage, waitsOfStage } from '../engine/waits.ts';
 import type { Reason } from '../model/reason.ts';
 import type { ClusterReport, WhyReport } from '../model/report.ts';
@@ -16,26 +17,41 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   const forecast = await forecastOf(runtime, world);
   const now = runtime.clock.now();
   const changes = world.views().flatMap((view) => {
-    const situation = view.situation(cluster, now);
-    const rollout = situation?.place.track.ledger.current;
-    if (!situation || !rollout || situation.directive.do === 'forget') return [];
-    const { track, stage } = situation.place;
+    const whole = view.situation(cluster, now);
+    if (!whole || whole.directive.do === 'forget') return [];
+    const track = trackToExplain(whole);
+    const rollout = track.ledger.current;
+    if (!rollout) return [];
+    const situation = track.edit ? situationOn(track, whole, now) : whole;
     const prospect = { view, track, rollout, forecast, now };
     const pass = track.scope.passes.findIndex(
       (_, index) => !hasReached(situation.standing, rollout.spec.revision, index),
     );
-    const { name: _, ...report } = clusterAhead(clusterReport(situation, now), pass, prospect);
+    const { name: _, ...report } = clusterAhead(
+      { ...clusterReport(situation, now), revision: clusterReport(whole, now).revision },
+      pass,
+      prospect,
+    );
     return [
       {
         change: view.id,
         scope: track.scope.name,
-        stage: stage.name,
+        stage: whole.place.stage.name,
         ...report,
         waits: chainOf(situation, report, prospect),
       },
     ];
   });
   return { cluster, changes };
+}
+
+/** The track of the newest edit that the cluster has yet to finish, or else that of its revisions. */
+function trackToExplain({ place: { track }, standing: whole }: Situation): Track {
+  const isUnfinished = (each: Track): boolean => {
+    const [revision, standing] = [each.ledger.current?.spec.revision, each.seen(whole)];
+    return revision !== undefined && takesPart(standing, revision) && !hasReached(standing, revision, 0);
+  };
+  return track.edits.findLast(isUnfinished) ?? track;
 }
 
 function chainOf({ place, standing }: Situation, report: Omit<ClusterReport, 'name'>, prospect: Prospect): Reason[] {

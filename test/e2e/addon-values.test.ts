@@ -40,7 +40,10 @@ test('files, values, overrides, a ConfigMap, secrets and the environment are mer
   const second = await app.expecting(0, 'run -f fleet', { env: { LICENCE: 'hush-b' } });
   for (const name of ['int-1', 'ope-2'])
     expect(await app.shown(name)).toMatchObject({ token: 'hush-2', licence: 'hush-b' });
-  expect((await app.json('get rollouts')).items).toHaveLength(1);
+  expect((await app.json('get rollouts')).items.map(({ spec }) => spec.summary)).toEqual([
+    'app-1.0.0',
+    expect.stringMatching(/^edit of Secrets .*private/),
+  ]);
   expect(await visible(app, first, second)).not.toContain('hush');
 });
 

@@ -7,7 +7,7 @@ import { secretTextsIn } from './objects/declared.ts';
 import { outwaitsNamespace } from './objects/namespace.ts';
 import { Overtaken, Rejected } from './objects/write.ts';
 import { actOnRelease, Obstructed } from './releases/act.ts';
-import { redact } from './releases/desired.ts';
+import { redact, secretsToHide } from './releases/desired.ts';
 import type { AddonAction, AddonCheckpoint, AddonJob, AddonTools } from './types.ts';
 
 export async function actOnAddon(
@@ -26,26 +26,30 @@ export async function actOnAddon(
     return { ...checkpoint, ...(objects && { objects }), ...(effort && { effort }) };
   } catch (error) {
     if (await outwaitsNamespace(error, timeoutOf(job), tools)) return undefined;
-    return checkpointAfter(error, action, checkpoint);
+    return checkpointAfter(error, action, job);
   }
 }
 
 /** helm and the API server can refuse without leaving a record, so that goes into the checkpoint. Other errors are thrown on. */
-function checkpointAfter(
+async function checkpointAfter(
   error: unknown,
   action: AddonAction,
-  checkpoint: AddonCheckpoint | undefined,
-): AddonCheckpoint | undefined {
+  job: AddonJob,
+): Promise<AddonCheckpoint | undefined> {
+  const { checkpoint } = job;
   if (error instanceof Overtaken || (error instanceof HelmError && error.isLockedOut)) return undefined;
   if (!checkpoint?.effort || action.verb === 'unlock') throw error;
   const { effort } = checkpoint;
   if (error instanceof Obstructed) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
   const isChartsFault = action.verb !== 'repair' && action.release && hasStatus(error, 400, 409, 422);
   if (!(error instanceof HelmError || error instanceof Rejected || isChartsFault)) throw error;
-  return { ...checkpoint, effort: { ...effort, error: redact(messageOf(error), secretsIn(action)).slice(0, 1000) } };
+  return {
+    ...checkpoint,
+    effort: { ...effort, error: redact(messageOf(error), await secretsIn(action, job)).slice(0, 1000) },
+  };
 }
 
-const secretsIn = (action: AddonAction): readonly string[] =>
-  action.verb === 'apply'
-    ? action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest))
-    : (action.release?.desired?.secrets ?? []);
+async function secretsIn(action: AddonAction, job: AddonJob): Promise<readonly string[]> {
+  if (action.verb === 'apply') return action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest));
+  return action.release ? secretsToHide(job, action.release) : [];
+}

@@ -62,9 +62,9 @@ function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
 }
 
 /** Stands for the target and all that it is rendered from. */
-function keyOf({ target }: AddonJob, { releases, manifests }: AddonObservation): string {
+function keyOf({ target, edit }: AddonJob, { releases, manifests }: AddonObservation): string {
   const digests = releases.flatMap(({ desired }) => desired?.digest ?? []);
-  return digestOfJson([target, manifests?.wanted.length ? [...digests, manifests.digest] : digests]);
+  return digestOfJson([{ ...target, edit }, manifests?.wanted.length ? [...digests, manifests.digest] : digests]);
 }
 
 export function decide(

@@ -66,7 +66,10 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   }
 
   async permissions(usage: AddonUsage, signal: AbortSignal) {
-    return this.#permissions.of({ ...usage, content: await this.#secretManifests.into(usage.content) }, signal);
+    return this.#permissions.of(
+      { ...usage, content: await this.#secretManifests.into(usage.content, usage.secrets) },
+      signal,
+    );
   }
 
   async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {

@@ -1,6 +1,7 @@
 import { wholeFleet } from '../../engine/layout.ts';
 import { withNulls } from '../../model/substitution.ts';
 import type { ChangeKind } from '../kind.ts';
+import { usesOfAddon } from './plan-inputs.ts';
 import { pinReminders } from './releases/plan-pins.ts';
 import { deliveredBy } from './releases/schema.ts';
 import { resolveAddon } from './resolve.ts';
@@ -14,6 +15,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
     manifests: manifests?.map(({ inline, secretRef, stored }) => withNulls(inline) ?? secretRef ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],
+  inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
   reminders: pinReminders,
   authored: { spec: authoredAddonSpec, resolve: resolveAddon },
   loadDriver: async (context) => new (await import('./driver.ts')).AddonDriver(context),

@@ -80,9 +80,10 @@ export class AddonPermissions {
     return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
   }
 
-  async #render(release: FrozenRelease, { cluster, client, catalog, signal }: Look): Promise<Rendered> {
+  async #render(release: FrozenRelease, look: Look): Promise<Rendered> {
+    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = look;
     const { name, namespace } = release;
-    const { chart, values, options, digest, secrets } = await desiredFor(release, cluster, this.#context.secrets);
+    const { chart, values, options, digest, secrets } = await desiredFor(release, cluster, reader);
     const render = async (): Promise<Rendered> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', ...capabilityFlags(catalog)];

@@ -38,6 +38,12 @@ function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, 
       manifests: z.array(source).optional().describe('Applied server side.'),
       drift: z.enum(['Report', 'Correct']).optional().describe('Default Report.'),
       driftExclusions: z.array(driftExclusion).optional().describe('Fields that others may change.'),
+      onSecretChange: z
+        .enum(['Staged', 'Immediate'])
+        .optional()
+        .describe(
+          'Default Staged: an edited Secret goes through the stages. Immediate is for short-lived credentials.',
+        ),
       takeOwnership: z.boolean().optional().describe('Adopt objects that exist already and have no release.'),
       onWithdraw: z
         .enum(['Uninstall', 'Leave'])

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { readHistory, readRecord } from '../../helm/records.ts';
 import type { Reach } from '../../kube/connections.ts';
 import { healthy, type Judged, judgeFor } from '../../kube/health.ts';
-import type { DriverContext } from '../driver.ts';
 import { releaseKey } from './claims.ts';
 import { describeEdits, hasDrifted } from './drift/plan-repair.ts';
 import { desiredObjects } from './manifests/desired.ts';
@@ -29,11 +28,8 @@ export const resourceReport = z.object({
 export type ResourceReport = z.infer<typeof resourceReport>;
 
 /** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
-export async function surveyAddon(
-  job: AddonJob,
-  { secrets }: Pick<DriverContext, 'secrets'>,
-  reach: Reach,
-): Promise<ResourceReport[]> {
+export async function surveyAddon(job: AddonJob, reach: Reach): Promise<ResourceReport[]> {
+  const { secrets } = job;
   const {
     link: { client },
     signal,

@@ -25,7 +25,7 @@ export const releasesJobId = (jobId: string): string => `${jobId} releases`;
 
 /** Undefined if there is no release to look after. */
 export function addonJobOf(job: MeshJob): AddonJob | undefined {
-  const { id, change, cluster, now, onTrial, held, checkpoint } = job;
+  const { id, change, cluster, secrets, edit, now, onTrial, held, checkpoint } = job;
   const isBack = isGoingBack(job);
   const content = isBack ? undefined : releasesOf(job.content);
   if (job.vetting || !(content?.releases.length || checkpoint?.releases)) return undefined;
@@ -33,7 +33,7 @@ export function addonJobOf(job: MeshJob): AddonJob | undefined {
     ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: job.target.attempt } as const)
     : { ...job.target, pass: 0 };
   return {
-    ...{ change, cluster, now, onTrial, held, target, content },
+    ...{ change, cluster, secrets, edit, now, onTrial, held, target, content },
     id: releasesJobId(id),
     spec: asAddon(job.spec, isBack),
     pass: 'deliver',

@@ -1,3 +1,4 @@
+import { usesOfAddon } from '../addon/plan-inputs.ts';
 import { deliveredBy } from '../addon/releases/schema.ts';
 import { resolveCharts } from '../addon/resolve.ts';
 import type { ChangeKind } from '../kind.ts';
@@ -8,12 +9,17 @@ import {
   type MeshMigrationSpec,
   meshMigrationType,
 } from './schema.ts';
+import type { MeshContent } from './types.ts';
 
 export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> = {
   type: meshMigrationType,
   prefix: 'mesh',
   payload: ({ from, to }) => ({ from, to: { ...to, helmCharts: to.helmCharts?.map(deliveredBy) } }),
   layout: layOut,
+  inputs: {
+    usesOf: ({ releases }: MeshContent, secrets) => usesOfAddon({ releases }, secrets),
+    onSecretChange: () => 'Staged',
+  },
   authored: {
     spec: authoredMeshMigrationSpec,
     async resolve({ to: { helmCharts, ...to }, ...rest }, files) {

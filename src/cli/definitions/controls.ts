@@ -13,7 +13,7 @@ export function defineControls(define: Define): void {
       load: async () => (await controls()).handlerFor(usage.split(' ')[0] as ControlName),
     })
       .addOption(reasonOption())
-      .option('--revision <number>', 'refuse unless this is the revision under way', wholeNumber(1))
+      .option('--revision <number>', 'only this revision; refuse unless it is under way', wholeNumber(1))
       .option('--scope <name>', 'only this scope of a change that has several');
   const stage = (does: string): Option => new Option('--stage <name>', does);
   const cluster = (does: string): Option => new Option('--cluster <name>', does);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ChangeView, Situation } from '../../engine/change-view.ts';
+import { type ChangeView, type Situation, situationOn } from '../../engine/change-view.ts';
 import type { Stage } from '../../engine/layout.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
 import { isInFlight } from '../../engine/standing.ts';
@@ -16,7 +16,7 @@ export interface ControlRequest {
   readonly scope?: string;
   readonly stage?: string;
   readonly cluster?: string;
-  /** Refuse unless this is the revision under way, so that nobody approves what they have not seen. */
+  /** Send it to this revision, and refuse if that is not under way, so that nobody approves what they have not seen. */
   readonly revision?: number;
   readonly to?: number;
   readonly force?: boolean;
@@ -51,10 +51,18 @@ export interface Effect {
   readonly stage?: string;
   readonly rollout?: RolloutControls;
   /** By cluster. */
-  readonly deliveries?: ReadonlyMap<
-    string,
-    Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval' | 'completed'>
-  >;
+  readonly deliveries?: ReadonlyMap<string, DeliveryControls>;
+}
+
+type DeliveryControls = Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval' | 'completed'>;
+
+/** The rollout of an edit has a skip and a count of retries of its own, so that they release no other rollout. */
+export function withControls(spec: DeliverySpec, { edit }: Track, controls: DeliveryControls): DeliverySpec {
+  if (!edit) return { ...spec, ...controls };
+  const { revision } = edit.spec;
+  const before = spec.edits?.find((each) => each.revision === revision);
+  const { skip, retries } = { ...before, ...controls };
+  return { ...spec, edits: [...(spec.edits ?? []).filter((each) => each !== before), { revision, skip, retries }] };
 }
 
 /** Pure. Throws Refused if the rollout's state does not allow it. */
@@ -98,7 +106,7 @@ export function clustersAimedAt(aim: Aim): Situation[] {
       `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
     );
   }
-  return names.flatMap((name) => view.situation(name, now) ?? []);
+  return view.situations(names, now).map((situation) => situationOn(track, situation, now));
 }
 
 export const nameOf = ({ cluster }: Situation): string => cluster.member.name;

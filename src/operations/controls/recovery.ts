@@ -14,6 +14,7 @@ export const retry: Control = (aim) => {
   // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
   const hasGoneWrong = ({ standing: { progress, health }, status }: Situation): boolean =>
     request.cluster !== undefined &&
+    !aim.track.edit &&
     progress === 'Finished' &&
     (health === 'Unhealthy' || status.note?.reason === 'Drifted');
   const stuck = clustersAimedAt(aim).filter(
@@ -71,7 +72,8 @@ function startAnew(aim: Aim): Effect {
 /** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
 function deliverAgain(aim: Aim): Effect {
   const { track } = aim;
-  if (!track.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until the change is edited`);
+  const subject = track.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
+  if (!track.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until ${subject}`);
   if (stateAsRead(aim) === 'RollingBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
   requireWhole(aim);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };

@@ -8,6 +8,7 @@ import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRe
 export const rollback: Control = (aim) => {
   const { request, rollout, track } = aim;
   if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (track.edit) return rollbackEdit(aim);
   if (track.scope.entry) return rollbackWhole(aim);
   if (track.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
   if (request.to !== undefined) return rollbackTo(aim, request.to);
@@ -24,6 +25,19 @@ export const rollback: Control = (aim) => {
   }
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 };
+
+function rollbackEdit(aim: Aim): Effect {
+  const { request, rollout, track } = aim;
+  if (request.to !== undefined)
+    throw new Refused(`${titleOf(aim)} is an edit, and can only be taken back whole; leave out --to`);
+  if (rollout.spec.rollback) {
+    const command = `sluice rollback ${track.change} --revision ${track.base?.ledger.current?.spec.revision}`;
+    throw new Refused(
+      `${titleOf(aim)} is already ${stateAsRead(aim)}; to take back the revision that it edits: ${command}`,
+    );
+  }
+  return { rollout: { rollback: {} }, message: `Taking back the ${rollout.spec.summary}, last stage first.` };
+}
 
 /** A scope with an entry goes back to where it began, however many revisions it has been through since. */
 function rollbackWhole(aim: Aim): Effect {
@@ -63,6 +77,10 @@ function rollbackTo(aim: Aim, to: number): Effect {
   const { ledger, scope } = track;
   const earlier = ledger.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
   const target = earlier.find(({ spec }) => spec.revision === to);
+  if (track.editRollouts().some(({ spec }) => spec.revision === to))
+    throw new InvalidInput(
+      `revision ${to} is an edit of Secrets or labels, which clusters keep; name a revision of the change itself`,
+    );
   if (!target) {
     const choices = earlier.map(({ spec }) => spec.revision).join(', ') || 'none';
     throw new InvalidInput(

@@ -1,13 +1,21 @@
+import { stateOf } from '../../engine/ledger.ts';
 import { deliveryType, newDelivery } from '../../model/delivery.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
+import { Refused } from '../../model/errors.ts';
 import { pauseAllName, pauseType } from '../../model/pause.ts';
 import { newResource } from '../../model/resource.ts';
 import { labelOfChange, namedScope } from '../../model/rollout.ts';
-import { suggest } from '../../model/wording.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../access.ts';
 import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
-import type { Aim, Control, ControlReport, ControlRequest, Effect } from './control.ts';
+import { aimsOf } from './aims.ts';
+import {
+  type Aim,
+  type Control,
+  type ControlReport,
+  type ControlRequest,
+  type Effect,
+  withControls,
+} from './control.ts';
 import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
 import { retry, skip } from './recovery.ts';
 import { rollback } from './rollback.ts';
@@ -32,14 +40,22 @@ export async function sendControl(
   request: ControlRequest,
 ): Promise<ControlReport> {
   requireRole(runtime, 'operator');
-  const { action, decide } = controls[name];
+  const { action } = controls[name];
   const sent = new Map<string, ControlReport['rollouts'][number]>();
   await retryOnConflict(async () => {
-    const aims = (await aimsOf(runtime, name, request)).filter(({ track }) => !sent.has(track.scope.name));
-    for (const { aim, effect } of decideAll(aims, decide, sent.size > 0)) {
+    const world = await readWorld(runtime, labelOfChange(request.change));
+    const view = viewOf(runtime, world, request.change);
+    if (request.cluster !== undefined) requireCluster(world, request.cluster);
+    const scopes = aimsOf(view, name, request, runtime.clock.now());
+    const isSent = ({ rollout }: Aim): boolean => sent.has(rollout.metadata.name);
+    // After a conflict, a scope that has taken the control must not pass it on to its next rollout.
+    const left = ['pause', 'resume'].includes(name)
+      ? scopes.map((aims) => aims.filter((aim) => !isSent(aim)))
+      : scopes.filter((aims) => !aims.some(isSent));
+    for (const { aim, effect } of decideAll(left, name, sent.size > 0)) {
       const { revision, scope } = aim.rollout.spec;
       await write(runtime, aim, effect);
-      sent.set(scope, { revision, scope, message: effect.message });
+      sent.set(aim.rollout.metadata.name, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
       await journalOf(runtime).note({
@@ -56,49 +72,34 @@ export async function sendControl(
   return { change: request.change, rollouts: [...sent.values()] };
 }
 
-async function aimsOf(runtime: Runtime, name: ControlName, request: ControlRequest): Promise<Aim[]> {
-  const world = await readWorld(runtime, labelOfChange(request.change));
-  const view = viewOf(runtime, world, request.change);
-  if (request.cluster !== undefined) requireCluster(world, request.cluster);
-  const scopes = view.tracks().map(({ scope }) => scope.name);
-  if (request.scope !== undefined && !scopes.includes(request.scope)) {
-    throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
-  }
-  const aims = view.tracks().flatMap((track) => {
-    // An earlier revision that a late cluster is waiting to be approved for can be named too.
-    const owed = track.scope.stages.map((stage) => track.ledger.unapproved(stage));
-    const rollout =
-      (name === 'approve' && owed.find((each) => each && each.spec.revision === request.revision)) ||
-      track.ledger.current;
-    const isMeant = request.scope === undefined || request.scope === track.scope.name;
-    return rollout && isMeant ? [{ request, view, track, rollout, now: runtime.clock.now() }] : [];
-  });
-  const [first] = aims;
-  if (!first) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
-  // Where revisions queue, scopes can be at different ones.
-  const named = aims.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision));
-  if (named.length === 0)
-    throw new Refused(`${view.id} is at revision ${first.rollout.spec.revision}, not ${request.revision}`);
-  return named;
-}
-
-/** Scopes that refuse are passed over, unless all do. */
-function decideAll(aims: readonly Aim[], decide: Control, hasSentAny: boolean): { aim: Aim; effect: Effect }[] {
-  let refusal: Refused | undefined;
-  const decided = aims.flatMap((aim) => {
+/**
+ * In each scope, the control goes to the first rollout that takes it. A pause or a resume goes to all that do.
+ * Scopes that refuse are passed over, unless all do.
+ */
+function decideAll(scopes: readonly Aim[][], name: ControlName, hasSentAny: boolean): { aim: Aim; effect: Effect }[] {
+  const refusals: { aim: Aim; error: Refused }[] = [];
+  const decideOne = (aim: Aim) => {
     try {
-      return [{ aim, effect: decide(aim) }];
+      return [{ aim, effect: controls[name].decide(aim) }];
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
-      refusal ??= error;
+      refusals.push({ aim, error });
       return [];
     }
+  };
+  const decided = scopes.flatMap((aims) => {
+    const taken = aims.flatMap(decideOne);
+    if (name === 'pause') return taken;
+    const paused = name === 'resume' ? taken.filter(({ aim }) => aim.rollout.spec.paused) : [];
+    return paused.length > 0 ? paused : taken.slice(0, 1);
   });
-  if (refusal && decided.length === 0 && !hasSentAny) throw refusal;
+  // That an edit is done says less than why the revision refuses.
+  const refusal = refusals.find(({ aim }) => !aim.track.edit || stateOf(aim.rollout) !== 'Done') ?? refusals[0];
+  if (refusal && decided.length === 0 && !hasSentAny) throw refusal.error;
   return decided;
 }
 
-async function write({ store }: Runtime, { view, rollout }: Aim, effect: Effect): Promise<void> {
+async function write({ store }: Runtime, { view, track, rollout }: Aim, effect: Effect): Promise<void> {
   if (effect.rollout) await store.update({ ...rollout, spec: { ...rollout.spec, ...effect.rollout } });
   for (const [cluster, controls] of effect.deliveries ?? []) {
     const blank = newDelivery(view.id, cluster);
@@ -106,7 +107,7 @@ async function write({ store }: Runtime, { view, rollout }: Aim, effect: Effect)
     await retryOnConflict(async () => {
       const delivery =
         (await store.get(deliveryType, blank.metadata.name)) ?? (await store.create(deliveryType, blank));
-      await store.update({ ...delivery, spec: { ...delivery.spec, ...controls } });
+      await store.update({ ...delivery, spec: withControls(delivery.spec, track, controls) });
     });
   }
 }

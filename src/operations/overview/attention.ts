@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { ChangeView } from '../../engine/change-view.ts';
+import { type ChangeView, statusOn } from '../../engine/change-view.ts';
+import { stateOf } from '../../engine/ledger.ts';
 import { shownAs } from '../../engine/present.ts';
 import { heldRemovals } from '../../engine/removal.ts';
 import { statusAsRead } from '../../engine/rollout.ts';
@@ -58,7 +59,7 @@ const about = (names: readonly string[]) => ({ count: names.length, clusters: na
 function causeOfHalt(view: ChangeView, track: Track, revision: number): Partial<Item> {
   const failed = track.clustersIn(...track.scope.stages).where(({ failure }) => failure?.revision === revision);
   const clusters = failed.first(named);
-  const failure = view.deliveries.get(clusters[0] ?? '')?.status?.failure;
+  const failure = statusOn(view, track, clusters[0])?.failure;
   return failure ? { count: failed.size, clusters, message: failure.message } : {};
 }
 
@@ -78,7 +79,7 @@ function troubleOf({ state, standing }: Cohort & { state: DeliveryState }, { sta
 
 function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
   const rollout = track.ledger.current;
-  if (!rollout) return [];
+  if (!rollout || (track.edit && stateOf(rollout) === 'Done' && !rollout.spec.rollback)) return [];
   const { change, revision, scope, paused } = rollout.spec;
   const subject = { change, revision, scope };
   const { state, message = '', stages, halt } = statusAsRead(track, rollout, now);
@@ -113,7 +114,7 @@ function needsOfChange(view: ChangeView, now: number): Item[] {
     ...(held.length > 0
       ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...about(held), message } as const]
       : []),
-    ...view.tracks().flatMap((track) => needsOfTrack(view, track, now)),
+    ...view.allTracks().flatMap((track) => needsOfTrack(view, track, now)),
     ...driftOf(view),
   ];
 }

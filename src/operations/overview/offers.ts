@@ -3,11 +3,13 @@ import type { ChangeView } from '../../engine/change-view.ts';
 import { hasEnded } from '../../engine/ledger.ts';
 import { heldRemovals } from '../../engine/removal.ts';
 import type { ChangeId } from '../../model/change.ts';
+import { newDelivery } from '../../model/delivery.ts';
 import { sameJson } from '../../model/digest.ts';
 import { Refused } from '../../model/errors.ts';
-import type { Aim } from '../controls/control.ts';
+import { type Aim, withControls } from '../controls/control.ts';
 import { type ControlName, controls } from '../controls/send.ts';
 import { type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+import { liveRollouts } from '../status.ts';
 
 const offer = z.object({
   control: z.enum(Object.keys(controls) as ControlName[]),
@@ -33,7 +35,10 @@ function hasEffect(target: Target, { control, ...request }: Offer): boolean {
     const { rollout, deliveries = [] } = controls[control].decide({ ...target, request: { ...request, reason: '?' } });
     return (
       alters(target.rollout.spec, rollout) ||
-      [...deliveries].some(([cluster, edit]) => alters(target.view.deliveries.get(cluster)?.spec, edit))
+      [...deliveries].some(([cluster, controls]) => {
+        const { spec } = target.view.deliveries.get(cluster) ?? newDelivery(target.view.id, cluster);
+        return alters(spec, withControls(spec, target.track, controls));
+      })
     );
   } catch (error) {
     if (error instanceof Refused) return false;
@@ -49,9 +54,9 @@ function offered(target: Target, names: readonly ControlName[], aim: Partial<Off
 }
 
 function onRollouts(view: ChangeView, now: number): Offer[] {
-  return view.tracks().flatMap((track) => {
+  return view.allTracks().flatMap((track) => {
     const rollout = track.ledger.current;
-    if (!rollout) return [];
+    if (!rollout || (track.edit && liveRollouts(track).length === 0)) return [];
     const target = { view, track, rollout, now };
     // A stage without a soak would take `complete` too, to no purpose.
     const isSoaking = (stage: string): boolean =>
@@ -68,12 +73,16 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
 }
 
 function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
-  const track = view.situation(cluster, now)?.place.track;
-  const rollout = track?.ledger.current;
-  if (!track || !rollout) return [];
-  // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
-  const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
-  return offered({ view, track, rollout, now }, names, { cluster });
+  const own = view.situation(cluster, now)?.place.track;
+  return (own ? [...own.edits.toReversed(), own] : []).flatMap((track) => {
+    const rollout = track.ledger.current;
+    if (!rollout) return [];
+    // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
+    const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
+    return offered({ view, track, rollout, now }, track.edit ? names.filter((name) => name !== 'complete') : names, {
+      cluster,
+    });
+  });
 }
 
 /** The controls that would be taken and have an effect now: those on one cluster, or else on rollouts and stages. */

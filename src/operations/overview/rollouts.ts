@@ -51,7 +51,7 @@ export interface RolloutQuery {
 export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: RolloutQuery): Subject[] {
   return views.flatMap((view) =>
     view
-      .tracks()
+      .allTracks()
       .filter((track) => (scope ?? track.scope.name) === track.scope.name)
       .flatMap((track) =>
         (revision === undefined ? liveRollouts(track) : [track.ledger.rollout(revision) ?? []].flat()).map(

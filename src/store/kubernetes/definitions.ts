@@ -15,7 +15,7 @@ export const bulkTypes: readonly ResourceType[] = [contentType, auditEventType];
 
 /** The fields of Sluice's own records that are not controls. */
 const fixedFields: Record<string, readonly (keyof RolloutSpec | keyof DeliverySpec)[]> = {
-  [rolloutType.kind]: ['change', 'revision', 'scope', 'fingerprint', 'summary', 'content', 'clusterSelector'],
+  [rolloutType.kind]: ['change', 'revision', 'scope', 'fingerprint', 'summary', 'content', 'clusterSelector', 'edit'],
   [deliveryType.kind]: ['change', 'cluster'],
 };
 

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { InvalidInput, Refused } from '../../../src/model/errors.ts';
 import { pauseAll, resumeAll } from '../../../src/operations/controls/send.ts';
 import { resource } from '../workspace.ts';
-import { Simulation, sequenceOf } from './simulation.ts';
+import { Simulation, secret, sequenceOf } from './simulation.ts';
 import { minutes, SimulatedCluster } from './widget.ts';
 
 const stageNames = ['dev', 'int', 'ope'];
@@ -36,6 +36,7 @@ const travel = fc.record({
 
 const which = fc.nat(7);
 const version = fc.constantFrom('good', 'good', 'broken', 'late', 'picky');
+const flaw = fc.constantFrom('good', 'good', 'good', 'broken', 'late');
 const control = fc.record({
   name: fc.constantFrom(
     'pause',
@@ -53,6 +54,7 @@ const control = fc.record({
   cluster: maybe(which),
   force: rarely(true),
   to: rarely(1),
+  revision: rarely(2),
 });
 
 const weighted = (kinds) =>
@@ -67,7 +69,10 @@ const weighted = (kinds) =>
 const event = fc.record({
   what: weighted({
     edit: [5, { version, narrow: rarely(true) }],
-    control: [6, { control }],
+    rotate: [4, { name: fc.constantFrom('shared', 'shared', 'own'), flaw, reverts: rarely(true) }],
+    resize: [3, { which: maybe(which), flaw }],
+    drift: [1, { which }],
+    control: [8, { control }],
     travel: [1, { travel }],
     resequence: [1, { stages }],
     register: [3, { which, fields: clusterFields }],
@@ -104,9 +109,19 @@ const mornings = resource('MaintenancePolicy', 'mornings', {
 
 const nameOf = (index) => `c${index}`;
 
-/** A cluster keeps its region, and so its scope. */
-const clusterAt = (simulation, index, { labels, ...fields }) =>
-  simulation.cluster(nameOf(index), { ...fields, labels: { region: index % 2 ? 'west' : 'east', ...labels } });
+/** A cluster keeps its region, and so its scope. It keeps its size too, unless `labels` has one. */
+function clusterAt(simulation, index, { labels, ...fields }) {
+  const size = simulation.files.get(index)?.labels.size;
+  const all = { ...fields, labels: { region: index % 2 ? 'west' : 'east', size, ...labels } };
+  simulation.files.set(index, all);
+  return simulation.cluster(nameOf(index), all);
+}
+
+/** Every cluster reads the Secret `shared` and its label `size`. Only c1 reads the Secret `own`. */
+const inputs = {
+  label: 'size',
+  secrets: [{ name: 'shared' }, { name: 'own', selector: { cel: "cluster.name == 'c1'" } }],
+};
 
 function alter(simulation, index, change) {
   const cluster = simulation.clusters.get(nameOf(index));
@@ -119,6 +134,21 @@ const happenings = {
     if (version === 'picky') simulation.clusters.get(nameOf(simulation.edits % 2)).rejects.add(name);
     return simulation.edit({ version: name, clusterSelector: narrow ? { matchLabels: { opted: 'in' } } : {} });
   },
+  rotate(simulation, { name, flaw, reverts }) {
+    const value = (reverts && simulation.earlier[name]) || `${flaw}-${++simulation.edits}`;
+    simulation.earlier[name] = simulation.secrets[name];
+    return simulation.apply(secret(name, value));
+  },
+  /** Without `which`, every cluster is relabelled in one commit. */
+  resize(simulation, { which, flaw }) {
+    const size = `${flaw}-${++simulation.edits}`;
+    const files = [...simulation.files].filter(([index]) => (which ?? index) === index);
+    const clusters = files.map(([index, file]) =>
+      clusterAt(simulation, index, { ...file, labels: { ...file.labels, size } }),
+    );
+    return clusters.length > 0 && simulation.apply(...clusters);
+  },
+  drift: (simulation, { which }) => alter(simulation, which, ({ drifted }) => ({ drifted: !drifted })),
   control: (simulation, { control: { name, cluster, ...request } }) =>
     simulation.control(name, {
       ...request,
@@ -170,14 +200,27 @@ async function expectRecovery(simulation) {
   simulation.hooks.observing = undefined;
   await resumeAll(simulation.runtime);
   const members = [...simulation.clusters.keys()].map((name, position) => {
-    simulation.clusters.get(name).change({ reachable: true, sick: false, changedAt: simulation.clock.now() });
-    return clusterAt(simulation, Number(name.slice(1)), { labels: { stage: stageNames[position % 3] } });
+    simulation.clusters
+      .get(name)
+      .change({ reachable: true, sick: false, drifted: false, changedAt: simulation.clock.now() });
+    return clusterAt(simulation, Number(name.slice(1)), {
+      labels: { stage: stageNames[position % 3], size: 'mended' },
+    });
   });
   const open = { allowEmpty: true, maxConcurrency: 2, soak: '2m' };
-  await simulation.apply(...members, sequenceOf({ dev: open, int: open, ope: open }));
+  const mended = [secret('shared', 'mended-1'), secret('own', 'mended-2')];
+  await simulation.apply(...members, ...mended, sequenceOf({ dev: open, int: open, ope: open }));
   await simulation.edit({ version: 'final', clusterSelector: {}, promoteThrough: undefined, onNewRevision: undefined });
   await simulation.run('3h');
   expect(new Set(Object.values(simulation.versions()))).toEqual(new Set(['final']));
+  expect(new Set(Object.values(simulation.configs('shared')))).toEqual(new Set(['mended-1']));
+  expect(simulation.controller.outlook()).toBe('done');
+
+  await happenings.rotate(simulation, { name: 'shared', flaw: 'good' });
+  await happenings.resize(simulation, { flaw: 'good' });
+  await simulation.run('2h');
+  expect(new Set(Object.values(simulation.configs('shared')))).toEqual(new Set([simulation.secrets.shared]));
+  expect(new Set(Object.values(simulation.configs('size')))).toEqual(new Set([`good-${simulation.edits}`]));
   expect(simulation.controller.outlook()).toBe('done');
 
   const { writes } = simulation;
@@ -189,13 +232,19 @@ async function expectRecovery(simulation) {
 /** Plays one scenario under the referee, and gives how often each rule was checked. */
 export async function play({ regional, adopted, placed, stages, travel, head, events }) {
   const simulation = new Simulation();
-  simulation.edits = 0;
+  Object.assign(simulation, { edits: 0, files: new Map(), earlier: {} });
   try {
     await simulation.referee.start();
     const members = placed.map((stage, index) => clusterAt(simulation, index, { labels: { stage } }));
     if (adopted) simulation.clusters.get('c0').change({ version: 'theirs', since: -Infinity });
-    await simulation.apply(mornings, ...members, sequenceOf(stages));
-    await simulation.edit({ version: 'first', regional, ...travel });
+    await simulation.apply(
+      mornings,
+      secret('shared', 'first-1'),
+      secret('own', 'first-2'),
+      ...members,
+      sequenceOf(stages),
+    );
+    await simulation.edit({ version: 'first', regional, ...inputs, ...travel });
     await simulation.run(head);
     for (const { what, midway, fault, minutes: length } of events) {
       simulation.fault = fault && { ...fault };

@@ -27,7 +27,12 @@ export class Fault extends Error {}
 export class Simulation {
   clock;
   clusters = new Map();
-  hooks = { acting: (job, perform) => this.#write(() => this.referee.acting(job), perform) };
+  hooks = {
+    acting: (job, perform) => this.#write(() => this.referee.acting(job), perform),
+    configuring: (job, config) => this.referee.configuring(job, config),
+  };
+  /** The value of each Secret, as last applied. */
+  secrets = {};
   controller = undefined;
   /** Set to make a later write of the controller fail: `{ after: 3, lands: true, kills: true }`. */
   fault = undefined;
@@ -47,6 +52,7 @@ export class Simulation {
       wall: this.clock,
       kinds: [this.kind],
       subjects: [widgetSubject(this)],
+      secrets: this.secrets,
       isInWindow: (policy) => (policy === 'mornings' ? isMorning(this.clock.now()) : undefined),
     });
     const { signal } = new AbortController();
@@ -84,13 +90,15 @@ export class Simulation {
 
   async apply(...items) {
     const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
+    for (const { kind, metadata, stringData } of items)
+      if (kind === 'Secret') this.secrets[metadata.name] = stringData.value;
     return apply(this.runtime, { inputs: { paths: ['-'], stdin } });
   }
 
-  /** Applies the widget with these fields changed. */
-  edit(fields) {
+  /** Applies the widget with these fields changed, and `others` in the same commit. */
+  edit(fields, ...others) {
     this.widget = { clusterSelector: {}, sequence: 'standard', ...this.widget, ...fields };
-    return this.apply(resource('Widget', 'w', this.widget));
+    return this.apply(resource('Widget', 'w', this.widget), ...others);
   }
 
   control(name, request = {}) {
@@ -119,6 +127,11 @@ export class Simulation {
   /** What each cluster really runs. */
   versions() {
     return Object.fromEntries([...this.clusters].map(([name, { version }]) => [name, version]));
+  }
+
+  /** The value of one Secret or label that each cluster really runs with. */
+  configs(input) {
+    return Object.fromEntries([...this.clusters].map(([name, { config }]) => [name, config?.[input]]));
   }
 
   /** Lets time pass with a controller running, which is started if there is none. */
@@ -190,6 +203,10 @@ export class Simulation {
       kinds: [kind],
       driverFor: (each) => each.loadDriver(),
       probe: kind.probe,
+      reread: async (member) => {
+        delete this.clusters.get(member.name)?.lastTold;
+        await kind.probe(member);
+      },
       checkGate: async (gate, { name }) => ({ result: this.clusters.get(name).gate, message: `${gate.name} says so` }),
       courier: this.courier,
       maxActions: 4,
@@ -220,6 +237,13 @@ export class Simulation {
     throw new Fault();
   }
 }
+
+export const secret = (name, value) => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name },
+  stringData: { value },
+});
 
 /** `stages` maps each name to its fields. All but the last select by the label `stage`. `soak: undefined` is the default soak. */
 export function sequenceOf(stages, fields = {}) {

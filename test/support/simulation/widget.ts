@@ -1,11 +1,13 @@
 // A kind of change that exists only in tests. It is registered like any other, and the engine cannot tell it apart.
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { wholeFleet } from '../../../src/engine/layout.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/change.ts';
 import { Unreachable } from '../../../src/model/errors.ts';
 import { because } from '../../../src/model/reason.ts';
 import { referenceTo } from '../../../src/model/resource.ts';
+import { selector, selects } from '../../../src/model/selector.ts';
 
 export const minutes = (count) => count * 60_000;
 
@@ -22,9 +24,14 @@ export class SimulatedCluster {
   /** The version that runs, and the one that has been put beside it. */
   version = undefined;
   staged = undefined;
+  /** The values of the Secrets and the label that the running version was rendered from, by name. */
+  config = undefined;
   /** Set between the two halves of a switch, where it must not be left. */
   draining = false;
   since = 0;
+  drifted = false;
+  /** Set while its watch is silent, to what the watch last told. Only a fresh read finds that it does not answer. */
+  lastTold = undefined;
   /** Versions that fail on this cluster alone. */
   rejects = new Set();
   sick = false;
@@ -38,9 +45,10 @@ export class SimulatedCluster {
   }
 
   isHealthy(now) {
-    const { version = '', since } = this;
-    if (this.sick || version.includes('broken') || this.rejects.has(version)) return false;
-    return now >= since + startUpMs && !(version.includes('late') && now >= since + lateFailureMs);
+    const { version = '', config = {}, since } = this;
+    const has = (flaw) => [version, ...Object.values(config)].some((text) => text.includes(flaw));
+    if (this.sick || has('broken') || this.rejects.has(version)) return false;
+    return now >= since + startUpMs && !(has('late') && now >= since + lateFailureMs);
   }
 
   change(fields) {
@@ -63,6 +71,19 @@ function layout(spec, context) {
   ];
 }
 
+/** `secrets` are `{ name, selector }`, and each is read at its key `value`. */
+const usesOf = ({ secrets = [], label }) => [
+  ...secrets.map(({ name, selector }) => ({ selector, secrets: [`${name}/value`] })),
+  ...(label ? [{ expressions: [`cluster.labels[?'${label}'].orValue('')`] }] : []),
+];
+
+async function configFor({ content: { secrets = [], label } = {}, cluster, secrets: reader }) {
+  const entries = label ? [[label, cluster.labels[label] ?? '']] : [];
+  for (const { name } of secrets.filter(({ selector = {} }) => selects(selector, cluster)))
+    entries.push([name, (await reader.get(name, 'value')).data.value]);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 function decide({ target, pass, content, checkpoint = {}, finished }, seen, now) {
   const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
   const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
@@ -75,10 +96,10 @@ function decide({ target, pass, content, checkpoint = {}, finished }, seen, now)
     creates,
     why: because('Acting', JSON.stringify(action)),
   });
-  if (seen.draining) return act({ draining: false, version });
+  if (seen.draining) return act({ draining: false, version, config: seen.wantedConfig });
   if (pass === 'prepare') return seen.staged === version ? { ...common, outcome: 'done' } : act({ staged: version });
-  if (seen.version !== version) return act({ draining: true });
-  if (seen.healthy || version === undefined) return { ...common, outcome: 'done' };
+  if (seen.version !== version || !isDeepStrictEqual(seen.config, seen.wantedConfig)) return act({ draining: true });
+  if (seen.healthy || version === undefined) return { ...common, outcome: 'done', drifted: seen.drifted || undefined };
   const why = because('Unhealthy', `${version} is not healthy.`);
   if (finished) return { ...common, outcome: 'done', unhealthy: why };
   const deadline = seen.since + healthTimeoutMs;
@@ -95,7 +116,7 @@ export function widgetKind({ clusters, clock, hooks }) {
   };
   const driver = {
     decide,
-    freeze: async ({ version }) => ({ content: { version }, summary: version }),
+    freeze: async ({ version, secrets, label }) => ({ content: { version, secrets, label }, summary: version }),
     preflight: async () => [],
     permissions: async () => [],
     compare: async (cases) => ({
@@ -110,13 +131,17 @@ export function widgetKind({ clusters, clock, hooks }) {
       // A real observation takes long enough for everything else in line to be handled first.
       for (let turn = 0; turn < 3; turn++) await nextTurn();
       await hooks.observing?.(job);
+      const wantedConfig = await configFor(job);
+      const { lastTold } = clusters.get(job.cluster.name);
+      if (lastTold) return { ...lastTold, wantedConfig };
       const cluster = reach(job.cluster);
       cluster.listeners.set(job.id, wake);
-      return { ...cluster, healthy: cluster.isHealthy(clock.now()) };
+      return { ...cluster, wantedConfig, healthy: cluster.isHealthy(clock.now()) };
     },
     async act(job, action) {
       const cluster = reach(job.cluster);
       await hooks.acting?.(job, () => {
+        hooks.configuring?.(job, action.config);
         cluster.writes.push({ ...action, at: clock.now() });
         cluster.change('version' in action ? { ...action, since: clock.now() } : action);
         for (const delay of 'version' in action ? [startUpMs, lateFailureMs] : [])
@@ -135,13 +160,17 @@ export function widgetKind({ clusters, clock, hooks }) {
       author: 'user',
       spec: changeSpec.extend({
         version: z.string(),
+        secrets: z.array(z.object({ name: z.string(), selector: selector.optional() })).optional(),
+        label: z.string().optional(),
+        onSecretChange: z.enum(['Staged', 'Immediate']).optional(),
         regional: z.boolean().optional(),
         irreversible: z.boolean().optional(),
       }),
       status: changeStatus,
       references: ({ sequence }) => referenceTo('Sequence', sequence, ['sequence']),
     },
-    payload: ({ version }) => ({ version }),
+    payload: ({ version, secrets, label }) => ({ version, secrets, label }),
+    inputs: { usesOf: async (content) => usesOf(content), onSecretChange: (spec) => spec.onSecretChange ?? 'Staged' },
     layout,
     loadDriver: async () => driver,
     probe: async (cluster) => reach(cluster).identity,
@@ -159,10 +188,18 @@ export const widgetSubject = ({ clusters, clock }) => ({
   follows: (scope) => (scope === 'west' ? 'east' : undefined),
   holdMs: () => passHoldMs,
   soaks: (pass) => pass !== 'prepare',
+  configOf: (name) => clusters.get(name).config,
+  isHealthy(name) {
+    const real = clusters.get(name);
+    return (real.isHealthy(clock.now()) && real.reachable && !real.drifted) || real.changedAt === clock.now();
+  },
   isMidStep: (name) => clusters.get(name).draining,
   isSound(name, { spec: { summary } }, pass) {
     const real = clusters.get(name);
-    const has = pass === 'prepare' ? real.staged === summary : real.version === summary && real.isHealthy(clock.now());
+    const has =
+      pass === 'prepare'
+        ? real.staged === summary
+        : real.version === summary && real.isHealthy(clock.now()) && !real.drifted;
     return (has && real.reachable) || real.changedAt === clock.now();
   },
 });

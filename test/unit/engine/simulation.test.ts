@@ -23,6 +23,8 @@ test(`${numRuns} generated rollouts with crashes break no rule, and recover (see
       'a scope follows another',
       'a pass waits out its hold',
       'a soak lasts its time, observed',
+      'no edit reaches a later stage first',
+      'an edit carries no revision along',
     ]),
   );
 });

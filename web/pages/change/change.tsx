@@ -26,7 +26,10 @@ export function Change({ change }: { change: string }) {
   const needs = attention.data?.items.filter((each) => each.change === change) ?? [];
   const scopes =
     read.data?.items.filter(({ current }) => current || revision !== undefined).map(withoutEmptyGroups) ?? [];
-  const rollout = view.scope ? scopes.find(({ scope }) => scope === view.scope) : foremost(scopes, needs);
+  const rollout = foremost(
+    scopes.filter(({ scope }) => (view.scope ?? scope) === scope),
+    needs,
+  );
   // The choice goes into the address, or the page and its controls would turn to another scope as things change.
   const unpinned = !view.scope && scopes.length > 1 && attention.data ? rollout?.scope : undefined;
   useEffect(() => {
@@ -70,9 +73,11 @@ export function Change({ change }: { change: string }) {
   );
 }
 
-/** The scope that needs a person most, or else the first that is under way. */
+/** The rollout that needs a person most, or else the first that is under way. */
 const foremost = (scopes: readonly Rollout[], needs: readonly Need[]): Rollout | undefined =>
-  needs.flatMap((need) => scopes.filter(({ scope }) => scope === need.scope))[0] ??
+  needs.flatMap((need) =>
+    scopes.filter(({ scope, revision }) => scope === need.scope && revision === need.revision),
+  )[0] ??
   scopes.find((each) => !hasEnded(each) && !each.aside) ??
   scopes.find((each) => !hasEnded(each)) ??
   scopes[0];
@@ -99,14 +104,21 @@ function About({ rollout }: { rollout: Rollout }) {
   );
 }
 
+/** A scope has several rollouts while an edit of a Secret or label runs beside its revision. */
 function Scopes({ rollouts, chosen, revision }: { rollouts: Rollout[]; chosen?: Rollout; revision?: number }) {
   return (
     <nav className="choices" aria-label="Scopes">
-      {rollouts.map(({ change, scope, state }) => (
-        <Link key={scope} href={addressOf.change(change, { scope, revision })} aria-current={scope === chosen?.scope}>
-          <Marked state={state}>{scope}</Marked>
-        </Link>
-      ))}
+      {rollouts.map((rollout) => {
+        const { change, scope, state } = rollout;
+        const isShared = rollouts.some((other) => other !== rollout && other.scope === scope);
+        const address = addressOf.change(change, { scope, revision: isShared ? rollout.revision : revision });
+        const name = isShared ? `${scope === 'all' ? '' : `${scope}, `}revision ${rollout.revision}` : scope;
+        return (
+          <Link key={`${scope} ${rollout.revision}`} href={address} aria-current={rollout === chosen}>
+            <Marked state={state}>{name}</Marked>
+          </Link>
+        );
+      })}
     </nav>
   );
 }

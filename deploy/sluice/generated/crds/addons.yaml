@@ -676,6 +676,12 @@ spec:
                             type: string
                     required:
                       - paths
+                onSecretChange:
+                  description: "Default Staged: an edited Secret goes through the stages. Immediate is for short-lived credentials."
+                  type: string
+                  enum:
+                    - Staged
+                    - Immediate
                 takeOwnership:
                   description: Adopt objects that exist already and have no release.
                   type: boolean
@@ -787,7 +793,7 @@ spec:
                               cel:
                                 type: string
                           soak:
-                            description: How long health must hold before the next stage opens. Default 0s.
+                            description: How long health must hold before the stage passes. Default 1m, and 0s for the last stage.
                             type: string
                           maxConcurrency:
                             description: Clusters at work at once; a share rounds up. Default 100%.

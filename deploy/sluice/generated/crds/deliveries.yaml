@@ -79,6 +79,74 @@ spec:
                   description: Approves the removal whose status.removal.since is this time.
                   type: string
                   format: date-time
+                edits:
+                  description: skip and retries for each rollout of an edit.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      skip:
+                        description: That revision does not wait for this cluster, or count its failure.
+                        type: object
+                        properties:
+                          revision:
+                            type: integer
+                          leaveOut:
+                            description: Do not start it before its stage has passed, even if it could.
+                            type: boolean
+                        required:
+                          - revision
+                      retries:
+                        description: Raise it to try again after a failure.
+                        type: integer
+                        minimum: 0
+                      revision:
+                        type: integer
+                    required:
+                      - revision
+                labels:
+                  description: The cluster's labels when revisions were made, oldest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: integer
+                        description: It holds for this revision and later ones, up to the next snapshot.
+                      labels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                    required:
+                      - revision
+                      - labels
+                labelEdits:
+                  description: How its labels have been edited since.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: integer
+                        description: The Rollout that carries it.
+                      fingerprint:
+                        type: string
+                        description: That of the Rollout. This record is written first, and is void without it.
+                      set:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                      removed:
+                        type: array
+                        items:
+                          type: string
+                    required:
+                      - revision
+                      - fingerprint
+                      - set
+                      - removed
               required:
                 - change
                 - cluster
@@ -296,6 +364,9 @@ spec:
                         - Healthy
                         - Unhealthy
                         - Unknown
+                    drifted:
+                      description: Someone has changed what was delivered, which holds the soak.
+                      type: boolean
                     gates:
                       type: array
                       items:
@@ -359,11 +430,14 @@ spec:
                         - totalMs
                         - last
                     refresh:
-                      description: Set while a finished revision is rendered again, because a secret or a label changed.
+                      description: Set while a finished revision is delivered again, to repair drift or for an Immediate Secret.
                       type: string
                       enum:
                         - Due
                         - Failed
+                    edit:
+                      description: The rollout of an edit that this work is for. Default the wanted revision.
+                      type: integer
                   required:
                     - progress
                     - start
@@ -405,6 +479,62 @@ spec:
                     - message
                     - revision
                     - attempt
+                edits:
+                  description: Edits of Secrets and labels, on top of the wanted revision.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: integer
+                      wanted:
+                        type: object
+                        properties:
+                          revision:
+                            type: integer
+                          pass:
+                            type: integer
+                          intent:
+                            type: string
+                            enum:
+                              - Deliver
+                              - Withdraw
+                              - Restore
+                          attempt:
+                            type: integer
+                          undoes:
+                            description: The revision that a Restore takes back.
+                            type: integer
+                        required:
+                          - revision
+                          - pass
+                          - intent
+                          - attempt
+                      failure:
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          until:
+                            type: string
+                            format: date-time
+                          revision:
+                            type: integer
+                          attempt:
+                            type: integer
+                          stays:
+                            type: boolean
+                        required:
+                          - reason
+                          - message
+                          - revision
+                          - attempt
+                      skipped:
+                        type: integer
+                    required:
+                      - revision
                 unavailableSince:
                   type: string
                   format: date-time

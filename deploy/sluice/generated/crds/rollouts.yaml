@@ -63,7 +63,7 @@ spec:
                 summary:
                   type: string
                 content:
-                  description: The digest of the frozen content. A withdrawal has none.
+                  description: The digest of the frozen content. A withdrawal or an edit has none.
                   type: string
                 clusterSelector:
                   description: A withdrawal has none, and so selects no cluster.
@@ -99,6 +99,78 @@ spec:
                           - operator
                     cel:
                       type: string
+                uses:
+                  description: The Secrets and labels that its content reads.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      selector:
+                        description: The clusters that this part applies to. Default all.
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                                operator:
+                                  type: string
+                                  enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                                    pattern: ^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$
+                              required:
+                                - key
+                                - operator
+                          cel:
+                            type: string
+                      expressions:
+                        description: The CEL in its placeholders.
+                        type: array
+                        items:
+                          type: string
+                      secrets:
+                        description: The keys of Secrets that it reads, each as NAME/KEY.
+                        type: array
+                        items:
+                          type: string
+                secrets:
+                  description: For each NAME/KEY, the version of the Secret that it delivers.
+                  type: object
+                  additionalProperties:
+                    type: string
+                edit:
+                  description: It delivers edited Secrets or labels, and each cluster keeps the content that it has.
+                  type: object
+                  properties:
+                    labels:
+                      type: array
+                      description: The labels that were edited. Their values are in the Deliveries.
+                      items:
+                        type: string
+                    supersedes:
+                      type: array
+                      description: The unfinished edits of the same inputs, which this one includes.
+                      items:
+                        type: integer
+                  required:
+                    - labels
+                    - supersedes
                 paused:
                   description: Stop admission and the soak, and stop work at its next safe point.
                   type: boolean
@@ -177,6 +249,8 @@ spec:
                   message: content cannot be changed; only the controls of a Rollout can
                 - rule: "has(self.clusterSelector) ? has(oldSelf.clusterSelector) && self.clusterSelector == oldSelf.clusterSelector : !has(oldSelf.clusterSelector)"
                   message: clusterSelector cannot be changed; only the controls of a Rollout can
+                - rule: "has(self.edit) ? has(oldSelf.edit) && self.edit == oldSelf.edit : !has(oldSelf.edit)"
+                  message: edit cannot be changed; only the controls of a Rollout can
                 - rule: "!has(oldSelf.rollback) || has(self.rollback)"
                   message: a rollback holds until the change is edited
                 - rule: "!has(self.rollback) || !has(self.rollback.to) || self.rollback.to < self.revision"
@@ -269,6 +343,10 @@ spec:
                             type: number
                           observedAt:
                             description: Health has held since this time, which elapsedMs does not include yet.
+                            type: string
+                            format: date-time
+                          end:
+                            description: The soak has elapsed, and each cluster is being read once more.
                             type: string
                             format: date-time
                         required:

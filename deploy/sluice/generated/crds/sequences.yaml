@@ -75,7 +75,7 @@ spec:
                           cel:
                             type: string
                       soak:
-                        description: How long health must hold before the next stage opens. Default 0s.
+                        description: How long health must hold before the stage passes. Default 1m, and 0s for the last stage.
                         type: string
                       maxConcurrency:
                         description: Clusters at work at once; a share rounds up. Default 100%.

@@ -38,7 +38,8 @@ async function transitionOf(
   tools: AddonTools,
 ): Promise<Transition> {
   const { cluster, checkpoint, finished } = subject;
-  const { offline, secrets, connections } = tools.context;
+  const { offline, connections } = tools.context;
+  const { secrets = tools.context.secrets } = subject;
   const key = releaseKey({ name, namespace });
   const desiredIn = (content: AddonContent | undefined) => {
     const release = content?.releases.find((each) => releaseKey(each) === key);

@@ -1,5 +1,5 @@
 import { joinInlineSecrets } from '../../../model/inline-secret.ts';
-import type { SecretKeyRef, StoredSecret } from '../../../model/secret.ts';
+import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/secret.ts';
 import { refuseEncrypted } from '../../../model/sops.ts';
 import { mapStrings } from '../../../model/substitution.ts';
 import { readYaml, YamlError } from '../../../system/yaml.ts';
@@ -62,19 +62,23 @@ function withInlineSecrets(content: AddonContent, secrets: DriverContext['secret
   return joining;
 }
 
-/** A revision only names the Secrets that hold manifests. This fills in their present objects, in memory alone. */
+/** While an edit is rolled out, clusters are on its version of a Secret or on one of the few before. */
+const versionsInMemory = 4;
+
+/** A revision only names the Secrets that hold manifests. This fills in their objects, in memory alone. */
 export class SecretManifests {
   readonly #secrets: DriverContext['secrets'] | undefined;
-  readonly #filled = new WeakMap<object, { versions: string; whole: unknown }>();
+  readonly #filled = new WeakMap<object, { versions: string; whole: unknown }[]>();
 
   /** Without `secrets`, it fills in nothing. */
   constructor(secrets: DriverContext['secrets'] | undefined) {
     this.#secrets = secrets;
   }
 
-  async into(frozen: AddonContent): Promise<AddonContent> {
+  /** `pinned` gives the versions to fill in. Default the present ones. */
+  async into(frozen: AddonContent, pinned?: SecretReader): Promise<AddonContent> {
     const content = this.#secrets ? await withInlineSecrets(frozen, this.#secrets) : frozen;
-    return this.#fill(content, content.secretManifests ?? [], (objects) => ({
+    return this.#fill(content, content.secretManifests ?? [], pinned, (objects) => ({
       ...content,
       manifests: [...(content.manifests ?? []), ...objects].sort((a, b) => rankOf(a) - rankOf(b)),
     }));
@@ -83,9 +87,9 @@ export class SecretManifests {
   async intoJob(job: AddonJob): Promise<AddonJob> {
     return {
       ...job,
-      content: job.content && (await this.into(job.content)),
-      leaving: await this.#ifStill(job.leaving),
-      applied: await this.#ifStill(job.applied),
+      content: job.content && (await this.into(job.content, job.secrets)),
+      leaving: await this.#ifStill(job.leaving, job.secrets),
+      applied: await this.#ifStill(job.applied, job.secrets),
       claimants: await this.#intoClaims(job),
     };
   }
@@ -93,21 +97,21 @@ export class SecretManifests {
   async intoCase(subject: AddonCase): Promise<AddonCase> {
     return {
       ...subject,
-      wanted: await this.#ifStill(subject.wanted),
-      applied: await this.#ifStill(subject.applied),
+      wanted: await this.#ifStill(subject.wanted, subject.secrets),
+      applied: await this.#ifStill(subject.applied, subject.secrets),
       claimants: await this.#intoClaims(subject),
     };
   }
 
   /** The Secret of a past revision may be gone. Its objects are then known by the checkpoint. */
-  async #ifStill(content: AddonContent | undefined): Promise<AddonContent | undefined> {
-    return content && this.into(content).catch(() => content);
+  async #ifStill(content: AddonContent | undefined, pinned?: SecretReader): Promise<AddonContent | undefined> {
+    return content && this.into(content, pinned).catch(() => content);
   }
 
   /** One addon's missing Secret must not hold up another. */
   #intoClaims({ claimants }: Stake): Promise<Stake['claimants']> {
     const withObjects = (spec: AddonSpec): Promise<AddonSpec> =>
-      this.#fill(spec, secretSourcesOf(spec), (objects) => ({
+      this.#fill(spec, secretSourcesOf(spec), undefined, (objects) => ({
         ...spec,
         manifests: [...(spec.manifests ?? []), ...objects.map((inline) => ({ inline }))],
       })).catch(() => spec);
@@ -117,16 +121,18 @@ export class SecretManifests {
   async #fill<Whole extends object>(
     partial: Whole,
     refs: readonly SecretKeyRef[],
+    pinned: SecretReader | undefined,
     fill: (objects: Manifest[]) => Whole,
   ): Promise<Whole> {
-    const source = this.#secrets;
+    const source = this.#secrets && (pinned ?? this.#secrets);
     if (refs.length === 0 || !source) return partial;
-    const secrets = await Promise.all(refs.map(({ name }) => source.get(name)));
+    const secrets = await Promise.all(refs.map(({ name, key }) => source.get(name, key)));
     const versions = secrets.map((secret) => secret?.version).join();
-    const known = this.#filled.get(partial);
-    if (known?.versions === versions) return known.whole as Whole;
+    const recent = this.#filled.get(partial) ?? [];
+    const known = recent.find((each) => each.versions === versions);
+    if (known) return known.whole as Whole;
     const whole = fill(refs.flatMap((ref, index) => objectsIn(ref, secrets[index])));
-    this.#filled.set(partial, { versions, whole });
+    this.#filled.set(partial, [{ versions, whole }, ...recent].slice(0, versionsInMemory));
     return whole;
   }
 }

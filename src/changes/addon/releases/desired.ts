@@ -9,7 +9,8 @@ import { substitute } from '../../../model/substitution.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { readYaml, YamlError } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
-import type { Desired, FrozenChart, FrozenRelease } from '../types.ts';
+import { releaseKey } from '../claims.ts';
+import type { AddonJob, Desired, FrozenChart, FrozenRelease } from '../types.ts';
 import type { Values, ValuesSource } from './schema.ts';
 
 export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
@@ -69,7 +70,7 @@ async function layerOf(
     return { values, version: digestOfJson(values), secrets: [] };
   }
   const { name, key } = secretRef;
-  const secret = await secrets.get(name);
+  const secret = await secrets.get(name, key);
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
   const subject = `key "${key}" of Secret ${name}`;
@@ -89,6 +90,26 @@ function valuesIn(subject: string, text: string): Values {
   if (isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);
   const cause = mistake ? ` (${mistake.message})` : '';
   throw new Error(`${subject} is not a YAML mapping${cause}; to use it as one value, set targetPath`);
+}
+
+/** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
+export async function secretsToHide(job: AddonJob, release: ReleaseName & { desired?: Desired }): Promise<string[]> {
+  const releases = [job.content, job.leaving].flatMap((content) => content?.releases ?? []);
+  const sources = releases
+    .filter((each) => releaseKey(each) === releaseKey(release))
+    .flatMap((each) => sourcesFor(each, job.cluster));
+  const others = await Promise.all(
+    sources.map(async ({ secretRef, targetPath }) => {
+      const texts = (secretRef && (await job.secrets.otherValues?.(secretRef.name, secretRef.key))) ?? [];
+      return targetPath ? texts : texts.flatMap(textsInYaml);
+    }),
+  );
+  return [...(release.desired?.secrets ?? []), ...others.flat()];
+}
+
+/** Text that is not YAML never reached a cluster. */
+function textsInYaml(text: string): string[] {
+  return [...readYaml(text)].flatMap((document) => (document instanceof YamlError ? [] : textsIn(document.value)));
 }
 
 function textsIn(value: unknown): string[] {

@@ -105,7 +105,7 @@ function needOfDesired(
   if (isReported) return { need: 'attention', drift: `Release ${releaseKey(release)} was ${change}`, memory: known };
   const memory = { ...known, options };
   // helm's own rollback also takes out what a failed version added, which an upgrade would not know of.
-  const earlier = job.target.intent === 'Restore' && restorable(release, memory, digest);
+  const earlier = (job.edit ?? job.target).intent === 'Restore' && restorable(release, memory, digest);
   const drift = isSettled ? `Release ${releaseKey(release)} was changed outside Sluice` : undefined;
   if (earlier) return { ...rollback(release, memory, earlier), drift };
   const version = nextVersion(release);

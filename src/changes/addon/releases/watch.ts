@@ -22,7 +22,7 @@ import { declaredByRelease } from '../objects/declared.ts';
 import type { Expectation } from '../objects/sight.ts';
 import { ObjectWatch, type Watching } from '../objects/watch.ts';
 import type { AddonJob, Desired, Latest, ObservedRelease } from '../types.ts';
-import { desiredFor, redact } from './desired.ts';
+import { desiredFor, redact, secretsToHide } from './desired.ts';
 import { rollbackMark, writeLabel } from './plan-release.ts';
 
 type Subject = ReleaseName & { desired?: Desired };
@@ -104,7 +104,7 @@ export class ReleaseWatch {
     const { content, cluster, checkpoint } = job;
     const wanted = await Promise.all(
       (content?.releases ?? []).map(async (release) => {
-        const desired = await desiredFor(release, cluster, this.#context.secrets);
+        const desired = await desiredFor(release, cluster, job.secrets);
         return { name: release.name, namespace: release.namespace, desired };
       }),
     );
@@ -144,7 +144,7 @@ export class ReleaseWatch {
         : progressing(`Release ${key} is ${newest.status}`);
     // Controllers quote what they were given in their conditions.
     const shown = health.message
-      ? { ...health, message: redact(health.message, subject.desired?.secrets ?? []) }
+      ? { ...health, message: redact(health.message, await secretsToHide(job, subject)) }
       : health;
     return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
   }

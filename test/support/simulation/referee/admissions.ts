@@ -1,10 +1,19 @@
 // The rules for letting a cluster begin.
+import { EditRecords } from './edits.ts';
 import { share } from './records.ts';
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /** `after` is the status that the cluster's Delivery is about to get. */
 export function checkDelivery(records, name, after) {
+  if (!after.work?.edit) return checkWork(records, name, after);
+  const { wanted } = records.delivery(name)?.status ?? {};
+  records.require('an edit carries no revision along', same(wanted, after.wanted), name);
+  const own = new EditRecords(records, after.work.edit);
+  return checkWork(own, name, own.statusOf(after));
+}
+
+function checkWork(records, name, after) {
   const before = records.delivery(name)?.status;
   const isAdmission = after.wanted && !same(before?.wanted, after.wanted);
   const isRecovery =

@@ -11,6 +11,7 @@ const singleStage = [{ name: 'all' }];
  * - `holdMs(pass)` and `soaks(pass)`;
  * - `isSound(name, rollout, pass)`: the cluster really has what that pass delivers;
  * - `isMidStep(name)`: it really is where it must not be left;
+ * - for a change that reads Secrets or labels: `configOf(name)`, the values that it really runs, and `isHealthy(name)`;
  * - optionally `isHeldInPlace(name)`, for one whose dependency is switched off, and `isPermanent`.
  */
 export class Records {
@@ -71,6 +72,10 @@ export class Records {
       clusterSelector !== undefined &&
       Object.entries(clusterSelector.matchLabels ?? {}).every(([key, value]) => labels[key] === value)
     );
+  }
+
+  isSound(name, rollout, pass) {
+    return this.subject.isSound(name, rollout, pass);
   }
 
   isSwitchedOff(name) {

@@ -1,5 +1,6 @@
 import { coreTypes } from '../../../../src/engine/world.ts';
 import { checkDelivery } from './admissions.ts';
+import { EditRecords, InputHistory } from './edits.ts';
 import { Records } from './records.ts';
 import { checkRollout } from './stages.ts';
 
@@ -16,7 +17,8 @@ export class Violation extends Error {
  * engine: it reads the raw resources, and what the simulated clusters really have.
  *
  * `ground` has the `store`, the true `clock`, Sluice's own as `wall`, the `kinds`, the `subjects` (see Records), and
- * `isInWindow(policy)`, which is undefined for a policy that it does not know. `onStored` is optional.
+ * `isInWindow(policy)`, which is undefined for a policy that it does not know.  `secrets`, their values by name, and
+ * `onStored` are optional.
  */
 export class Referee {
   violations = [];
@@ -25,6 +27,7 @@ export class Referee {
   /** When no controller ran. */
   outages = [];
   ground;
+  inputs = new InputHistory(this);
   #stored = new Map();
   #firstSeen = new Map();
   #watching = new AbortController();
@@ -96,14 +99,21 @@ export class Referee {
     if (!isCurrent || !records?.change) return;
     if (before.kind === 'Delivery' && records.cluster(before.spec.cluster))
       checkDelivery(records, before.spec.cluster, status);
-    if (before.kind === 'Rollout') checkRollout(records, before, status);
+    if (before.kind === 'Rollout')
+      checkRollout(before.spec.edit ? new EditRecords(records, before.spec.revision) : records, before, status);
   }
 
-  acting({ change, cluster: { name }, target, checkpoint }) {
+  configuring(job, config) {
+    const records = this.of(job.change);
+    if (records?.change && records.cluster(job.cluster.name)) this.inputs.checkWrite(records, job, config);
+  }
+
+  acting({ change, cluster: { name }, target, edit, checkpoint }) {
     const records = this.of(change);
     if (!records?.change || !records.cluster(name)) return;
-    const { wanted, checkpoint: stored } = records.delivery(name)?.status ?? {};
-    const isStored = JSON.stringify([wanted, stored]) === JSON.stringify([target, checkpoint]);
+    const { wanted, work, edits, checkpoint: stored } = records.delivery(name)?.status ?? {};
+    const wantedEdit = edits?.find(({ revision }) => revision === work.edit)?.wanted;
+    const isStored = JSON.stringify([wanted, wantedEdit, stored]) === JSON.stringify([target, edit, checkpoint]);
     this.require('intent is stored before acting', isStored, `${change} on ${name}`);
     this.require('Observe writes nothing', !records.isObserved(name), `${change} on ${name}`);
     this.require('a pause stops writes', !records.isPaused(name), `${change} on ${name}`);
@@ -124,6 +134,7 @@ export class Referee {
     if (!this.#stored.has(kind)) this.#stored.set(kind, new Map());
     if (type === 'removed') this.#stored.get(kind).delete(metadata.name);
     else this.#stored.get(kind).set(metadata.name, resource);
+    if (type === 'put') this.inputs.receive(resource);
     this.ground.onStored?.(type, resource);
     const timestamps =
       kind === 'Rollout' ? (status?.stages ?? []).flatMap(({ start, soak }) => [start, soak?.start]) : [];

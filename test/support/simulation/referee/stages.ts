@@ -54,7 +54,7 @@ function checkPassing(records, rollout, stage, record) {
   records.require('a stage passes within maxFailures', records.isWithinBudget(rollout, stage), title);
   for (const name of judged) {
     const isAhead = records.delivery(name)?.status?.wanted?.revision > spec.revision;
-    const isSound = isAhead || records.subject.isSound(name, rollout, record.pass);
+    const isSound = isAhead || records.isSound(name, rollout, record.pass);
     records.require('a stage passes only when its clusters really are healthy', isSound, `${title}, ${name}`);
   }
   const wasCut = spec.completed?.some((each) => each.stage === stage.name && each.pass === record.pass);

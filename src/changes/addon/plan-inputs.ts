@@ -1,0 +1,31 @@
+import { joinInlineSecrets } from '../../model/inline-secret.ts';
+import { formatSecretKey, type InputUse } from '../../model/inputs.ts';
+import type { SecretReader } from '../../model/secret.ts';
+import type { Selector } from '../../model/selector.ts';
+import { expressionsIn } from '../../model/substitution.ts';
+import type { ValuesSource } from './releases/schema.ts';
+import type { AddonContent } from './types.ts';
+
+/** A release's own values, or one of its overrides. */
+interface Layer {
+  readonly selector?: Selector;
+  readonly values?: unknown;
+  readonly valuesFrom?: readonly ValuesSource[];
+}
+
+function useOf({ selector, values, valuesFrom = [] }: Layer): InputUse[] {
+  const expressions = expressionsIn([values, valuesFrom.map((source) => source.values)]);
+  const secrets = valuesFrom.flatMap(({ secretRef }) => (secretRef ? formatSecretKey(secretRef) : []));
+  if (!selector && expressions.length + secrets.length === 0) return [];
+  return [{ selector, ...(expressions.length > 0 && { expressions }), ...(secrets.length > 0 && { secrets }) }];
+}
+
+/** The Secrets and labels that an addon's releases and manifests are rendered from. */
+export async function usesOfAddon(content: AddonContent, secrets: SecretReader): Promise<InputUse[]> {
+  const { releases, manifests = [], secretManifests = [] } = content;
+  const ofManifests = {
+    values: await joinInlineSecrets(manifests, secrets),
+    valuesFrom: secretManifests.map((secretRef) => ({ secretRef })),
+  };
+  return [...releases.flatMap((release): Layer[] => [release, ...release.overrides]), ofManifests].flatMap(useOf);
+}

@@ -1,0 +1,52 @@
+// What one cluster is rendered from: the inputs that its revision pinned, with the edits that it has on top.
+import type { DeliverySpec, DeliveryStatus } from '../../model/delivery.ts';
+import { evaluate, type Labelled } from '../../model/expression.ts';
+import { type InputUse, type LabelEdit, type SecretPins, withLabelChanges } from '../../model/inputs.ts';
+import type { Rollout } from '../../model/rollout.ts';
+import { selects } from '../../model/selector.ts';
+
+/** A cluster's name and labels as they are rendered, and the versions of its Secrets. */
+export interface Inputs extends Labelled {
+  readonly secrets: SecretPins;
+}
+
+/** One cluster as it is labelled now, with the labels that its Delivery has recorded. */
+export interface Recorded {
+  readonly cluster: Labelled;
+  readonly spec: Pick<DeliverySpec, 'labels' | 'labelEdits'> | undefined;
+}
+
+export const labelEditOf = (spec: Recorded['spec'], { spec: edit }: Rollout): LabelEdit | undefined =>
+  spec?.labelEdits?.find(({ revision, fingerprint }) => revision === edit.revision && fingerprint === edit.fingerprint);
+
+/** `edits` are oldest first. Those from before the revision are ignored, since it pinned what they changed. */
+export function inputsOf({ cluster, spec }: Recorded, revision: Rollout, edits: readonly Rollout[]): Inputs {
+  const snapshot = spec?.labels?.findLast((each) => each.revision <= revision.spec.revision);
+  const later = edits.filter((edit) => edit.spec.revision > revision.spec.revision);
+  return {
+    name: cluster.name,
+    labels: later
+      .flatMap((edit) => labelEditOf(spec, edit) ?? [])
+      .reduce(withLabelChanges, snapshot?.labels ?? cluster.labels),
+    secrets: Object.assign({}, revision.spec.secrets, ...later.map((edit) => edit.spec.secrets)),
+  };
+}
+
+function whatIsRead(uses: readonly InputUse[], inputs: Inputs): string {
+  const parts = uses.map(({ selector = {}, expressions = [], secrets = [] }) => {
+    if (!selects(selector, inputs)) return null;
+    const results = expressions.map((expression) => evaluate(expression, inputs).value);
+    return [results.map((value) => `${typeof value} ${value}`), secrets.map((key) => inputs.secrets[key])];
+  });
+  return JSON.stringify(parts);
+}
+
+/** Whether the revision's content would render differently from these two sets of inputs. */
+export const rendersDifferently = ({ spec: { uses = [] } }: Rollout, one: Inputs, other: Inputs): boolean =>
+  whatIsRead(uses, one) !== whatIsRead(uses, other);
+
+/** Those of `edits` that the cluster has, or is being given. */
+export const editsOn = (status: DeliveryStatus | undefined, edits: readonly Rollout[]): Rollout[] =>
+  edits.filter(({ spec }) =>
+    status?.edits?.some(({ revision, wanted }) => revision === spec.revision && wanted?.intent === 'Deliver'),
+  );

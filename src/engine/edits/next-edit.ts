@@ -1,0 +1,161 @@
+// Compares a change's inputs as they are now with those that its rollouts carry, and says what must be rolled out.
+import { digestOfJson } from '../../model/digest.ts';
+import {
+  keysChangedBy,
+  type LabelChanges,
+  labelChangesTo,
+  readsLabels,
+  type SecretPins,
+  secretKeysOf,
+} from '../../model/inputs.ts';
+import type { Labels } from '../../model/resource.ts';
+import type { Rollout } from '../../model/rollout.ts';
+import type { ChangeView } from '../change-view.ts';
+import { stateOf } from '../ledger.ts';
+import { failedRevision, type Standing } from '../standing.ts';
+import type { Place, Track } from '../track.ts';
+import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
+
+/** An edit that has yet to get its Rollouts. */
+export interface NextEdit {
+  readonly fingerprint: string;
+  readonly secrets: SecretPins;
+  /** By cluster. */
+  readonly labels: ReadonlyMap<string, LabelChanges>;
+  readonly supersedes: readonly number[];
+  /** The newest revision has failed on these inputs, so it goes out again with them, as a new revision. */
+  readonly fixesRevision: boolean;
+}
+
+/** The Secret keys that are read by a revision which a cluster has, or is due to get. */
+export function secretKeysInUse(view: ChangeView): string[] {
+  const uses = view.tracks().flatMap((track) => {
+    const { ledger, scope } = track;
+    const revisions = new Set([
+      ledger.newest?.spec.revision,
+      ledger.current?.spec.revision,
+      ...scope.stages.map((stage) => ledger.passed(stage)?.revision),
+      ...track.clustersIn(...scope.stages).cohorts.map(({ standing }) => standing.wanted?.revision),
+    ]);
+    return ledger.rollouts.flatMap(({ spec }) => (revisions.has(spec.revision) && spec.uses) || []);
+  });
+  return secretKeysOf(uses);
+}
+
+/** The change's rollouts, oldest first. */
+export const rolloutsInOrder = (view: ChangeView): Rollout[] =>
+  [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
+
+const newestPins = (rollouts: readonly Rollout[]): SecretPins =>
+  Object.assign({}, ...rollouts.map(({ spec }) => spec.secrets));
+
+const differingKeys = (before: Labels, after: Labels): string[] =>
+  Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key]);
+
+/** For each cluster that a change of its labels would render differently, the labels that have changed. */
+function relabelledClusters(view: ChangeView, now: number): Map<string, string[]> {
+  const relabelled = new Map<string, string[]>();
+  if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return relabelled;
+  for (const { cluster, place, standing } of view.situations([...view.deliveries.keys()].sort(), now)) {
+    const { member } = cluster;
+    const { newest, rollouts } = place.track.ledger;
+    if (!newest) continue;
+    const before = inputsOf(
+      { cluster: member, spec: view.deliveries.get(member.name)?.spec },
+      newest,
+      place.track.editRollouts(),
+    );
+    const keys = differingKeys(before.labels, member.labels);
+    const matters = (revision: Rollout): boolean =>
+      revision.spec.revision >= (standing.wanted?.revision ?? 0) &&
+      standing.selectedBy.includes(revision.spec.revision) &&
+      rendersDifferently(revision, before, { ...before, labels: member.labels });
+    if (keys.length > 0 && rollouts.some(matters)) relabelled.set(member.name, keys);
+  }
+  return relabelled;
+}
+
+/** The labels of one cluster that an edit changes. */
+function labelsEditedBy(view: ChangeView, edit: Rollout, cluster: string): string[] {
+  const changes = labelEditOf(view.deliveries.get(cluster)?.spec, edit);
+  return changes ? keysChangedBy(changes) : [];
+}
+
+/** Edits that share an input cannot travel side by side, since the older would deliver a value that is out of date. */
+function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: ReadonlyMap<string, string[]>): Rollout[] {
+  return view
+    .allTracks()
+    .flatMap(({ edit, ledger }) =>
+      edit && ledger.current && (stateOf(edit) !== 'Done' || ledger.revocationOf(edit.spec.revision)) ? [edit] : [],
+    )
+    .filter(
+      (edit) =>
+        Object.keys(edit.spec.secrets ?? {}).some((key) => key in secrets) ||
+        [...relabelled].some(([name, keys]) => labelsEditedBy(view, edit, name).some((key) => keys.includes(key))),
+    );
+}
+
+/** `pins` are the versions that the keys of `secretKeysInUse` have now. Undefined if nothing has been edited. */
+export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): NextEdit | undefined {
+  const known = newestPins(rolloutsInOrder(view));
+  const edited = Object.fromEntries(Object.entries(pins).filter(([key, version]) => known[key] !== version));
+  const relabelled = relabelledClusters(view, now);
+  if (Object.keys(edited).length === 0 && relabelled.size === 0) return undefined;
+
+  const superseded = overlappingEdits(view, edited, relabelled);
+  const inherited = Object.keys(newestPins(superseded));
+  const secrets = {
+    ...Object.fromEntries(Object.entries(known).filter(([key]) => inherited.includes(key))),
+    ...edited,
+  };
+  const labels = new Map<string, LabelChanges>();
+  for (const name of [...view.deliveries.keys()].sort()) {
+    const keys = [...(relabelled.get(name) ?? []), ...superseded.flatMap((edit) => labelsEditedBy(view, edit, name))];
+    const member = view.context.clusters.get(name)?.member;
+    if (member && keys.length > 0) labels.set(name, labelChangesTo(member.labels, [...new Set(keys)].sort()));
+  }
+  const numbers = new Set(superseded.flatMap(({ spec }) => [spec.revision, ...(spec.edit?.supersedes ?? [])]));
+  return {
+    fingerprint: digestOfJson([secrets, [...labels]]),
+    secrets,
+    labels,
+    supersedes: [...new Set(rolloutsInOrder(view).map(({ spec }) => spec.revision))].filter((each) =>
+      numbers.has(each),
+    ),
+    fixesRevision: view.tracks().some((track) => isFixFor(view, track, edited)),
+  };
+}
+
+/** The revision has failed or stalled on the cluster, and has yet to pass the cluster's stage. */
+function isStuckOn(revision: Rollout, { track: { ledger }, stage }: Place, standing: Standing): boolean {
+  const { wanted, progress } = standing;
+  const number = revision.spec.revision;
+  const hasStalled = progress === 'Stalled' && wanted?.revision === number;
+  return (hasStalled || failedRevision(standing, ledger) === number) && !ledger.hasPassed(revision, stage);
+}
+
+/**
+ * An edit is the fix of the newest revision if it changes a cluster on which that revision is stuck, and either the
+ * edited Secret came with that revision, or the cluster runs no other revision that the edit could be tried on.
+ */
+function isFixFor(view: ChangeView, track: Track, edited: SecretPins): boolean {
+  const { ledger, scope } = track;
+  const { newest } = ledger;
+  if (!newest || newest.spec.rollback || newest.spec.cancelled || newest.spec.paused) return false;
+  const earlierPins = newestPins(rolloutsInOrder(view).filter(({ spec }) => spec.revision < newest.spec.revision));
+  const cameWithIt = Object.keys(edited).some(
+    (key) => (newest.spec.secrets?.[key] ?? earlierPins[key]) !== earlierPins[key],
+  );
+  return scope.stages.some((stage) =>
+    [...track.clustersIn(stage).where((standing) => isStuckOn(newest, { track, stage }, standing))].some((name) => {
+      const [cluster, delivery] = [view.context.clusters.get(name)?.member, view.deliveries.get(name)];
+      const isChanged = (revision: Rollout | undefined): boolean => {
+        if (!cluster || !revision) return false;
+        const before = inputsOf({ cluster, spec: delivery?.spec }, revision, track.editRollouts());
+        return rendersDifferently(revision, before, { ...cluster, secrets: { ...before.secrets, ...edited } });
+      };
+      const running = ledger.rollout(delivery?.status?.wanted?.revision ?? 0);
+      return isChanged(newest) && (cameWithIt || running === newest || !isChanged(running));
+    }),
+  );
+}

@@ -1,0 +1,49 @@
+import { inputsEditedBy, type Rollout } from '../../model/rollout.ts';
+import { stateOf } from '../ledger.ts';
+import { keptRevisions } from '../retention.ts';
+import type { Track } from '../track.ts';
+
+export interface ExpiredEdit {
+  /** One for each scope. */
+  readonly rollouts: readonly Rollout[];
+  /** Clusters still run it, so its values must first be merged into the revisions from before it. */
+  readonly merge: boolean;
+}
+
+const clustersOf = (track: Track) => track.concerned(track.edit?.spec.revision ?? 0);
+
+/** The edit has passed every stage, and every cluster that it affects has it. */
+function isEverywhere(track: Track): boolean {
+  const { edit, ledger } = track;
+  if (!edit || stateOf(edit) !== 'Done' || ledger.revocationOf(edit.spec.revision)) return false;
+  return (
+    clustersOf(track).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished').size ===
+    0
+  );
+}
+
+/** No cluster is rendered from the edit, or ever will be. */
+function isReplaced(track: Track): boolean {
+  const { edit, base, ledger } = track;
+  if (!edit || !base || ledger.current) return false;
+  if (base.ledger.rollouts.every(({ spec }) => spec.revision > edit.spec.revision)) return true;
+  const successor = base.edits.find((each) => each.edit === ledger.newest);
+  return successor ? isEverywhere(successor) : stateOf(edit) !== 'Done' && clustersOf(track).size === 0;
+}
+
+/** The oldest edit, beyond the newest few, that can be deleted without changing what any cluster is rendered from. */
+export function expiredEdit(tracks: readonly Track[]): ExpiredEdit | undefined {
+  const all = tracks.flatMap(({ edits }) => edits);
+  const numbers = [...new Set(all.map(({ edit }) => edit?.spec.revision ?? 0))].sort((a, b) => a - b);
+  // An older edit that stays would override the merged value of an input that it shares.
+  const keptInputs = new Set<string>();
+  for (const revision of numbers.slice(0, -keptRevisions)) {
+    const scopes = all.filter(({ edit }) => edit?.spec.revision === revision);
+    const rollouts = scopes.flatMap(({ edit }) => edit ?? []);
+    const inputs = rollouts.flatMap(inputsEditedBy);
+    if (scopes.every(isReplaced)) return { rollouts, merge: false };
+    if (scopes.every(isEverywhere) && !inputs.some((each) => keptInputs.has(each))) return { rollouts, merge: true };
+    for (const each of inputs) keptInputs.add(each);
+  }
+  return undefined;
+}

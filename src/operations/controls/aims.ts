@@ -1,0 +1,55 @@
+// Which rollouts a control goes to. A scope has one current revision, and may have edits under way beside it.
+import type { ChangeView } from '../../engine/change-view.ts';
+import type { Track } from '../../engine/track.ts';
+import { InvalidInput, Refused } from '../../model/errors.ts';
+import type { Rollout } from '../../model/rollout.ts';
+import { listNames, suggest } from '../../model/wording.ts';
+import type { Aim, ControlRequest } from './control.ts';
+
+/** An earlier revision that a late cluster is waiting to be approved for can be named too. */
+function rolloutIn({ scope, ledger }: Track, control: string, { revision }: ControlRequest): Rollout | undefined {
+  const owed = control === 'approve' ? scope.stages.map((stage) => ledger.unapproved(stage)) : [];
+  return owed.find((each) => each && each.spec.revision === revision) ?? ledger.current;
+}
+
+const awaitsApproval = ({ rollout }: Aim): number =>
+  Number(rollout.status?.stages.some(({ state }) => state === 'AwaitingApproval') === true);
+
+/** The rollouts of one scope that the control could go to, the likeliest first. */
+function inOrder(aims: Aim[], control: string, { revision, to }: ControlRequest): Aim[] {
+  const newestFirst = aims.toSorted((a, b) => b.rollout.spec.revision - a.rollout.spec.revision);
+  if (revision !== undefined) return newestFirst;
+  if (control === 'approve') return newestFirst.toSorted((a, b) => awaitsApproval(b) - awaitsApproval(a));
+  if (control !== 'rollback') return newestFirst;
+  // A rollback that is refused must not go on to take something else back.
+  const hasEffect = ({ track, rollout }: Aim): boolean =>
+    !track.edit || (to === undefined && track.concerned(rollout.spec.revision).size > 0);
+  return newestFirst.filter(hasEffect).slice(0, 1);
+}
+
+/** For each scope that the request names, the rollouts to offer the control to, in turn. */
+export function aimsOf(view: ChangeView, control: string, request: ControlRequest, now: number): Aim[][] {
+  const scopes = view.tracks().map(({ scope }) => scope.name);
+  if (request.scope !== undefined && !scopes.includes(request.scope)) {
+    throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
+  }
+  const all = view
+    .tracks()
+    .filter(({ scope }) => (request.scope ?? scope.name) === scope.name)
+    .map((base) =>
+      [base, ...base.edits].flatMap((track) => {
+        const rollout = rolloutIn(track, control, request);
+        return rollout ? [{ request, view, track, rollout, now }] : [];
+      }),
+    );
+  if (all.flat().length === 0) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
+  // Where revisions queue, scopes can be at different ones.
+  const named = all.map((aims) =>
+    aims.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision)),
+  );
+  if (named.flat().length === 0) {
+    const present = (all.find((aims) => aims.length > 0) ?? []).map(({ rollout }) => String(rollout.spec.revision));
+    throw new Refused(`${view.id} is at revision ${listNames(present, present.length)}, not ${request.revision}`);
+  }
+  return named.map((aims) => inOrder(aims, control, request));
+}

@@ -1,0 +1,130 @@
+// The rules for edits of Secrets and labels. What each rollout stands for is noted here from the files, not from its pins.
+import { Records } from './records.ts';
+
+/** The records of one change, as they bear on the rollout of one edit. */
+export class EditRecords extends Records {
+  #whole;
+  #edit;
+
+  constructor(whole, edit) {
+    super(whole.subject, whole.referee);
+    this.#whole = whole;
+    this.#edit = edit;
+  }
+
+  get stages() {
+    return this.#whole.stages;
+  }
+
+  statusOf({ edits = [], work, state } = {}) {
+    const { wanted, failure, skipped } = edits.find(({ revision }) => revision === this.#edit) ?? {};
+    return { wanted, failure, skipped, work, state, lastGood: 0 };
+  }
+
+  delivery(name) {
+    const { spec, status } = this.#whole.delivery(name) ?? {};
+    return { spec: spec?.edits?.find(({ revision }) => revision === this.#edit), status: this.statusOf(status) };
+  }
+
+  /** The cluster runs an earlier revision that still selects it, and was given the edit or really lacks it. */
+  selects(rollout, name) {
+    const { wanted, removal } = this.#whole.delivery(name)?.status ?? {};
+    const revision = wanted && wanted.intent !== 'Withdraw' && this.rollout(rollout.spec.scope, wanted.revision);
+    if (!revision || removal || wanted.revision > this.#edit || !this.#whole.selects(revision, name)) return false;
+    return this.delivery(name).status.wanted !== undefined || !this.#has(rollout, name);
+  }
+
+  hasFailed(rollout, name) {
+    return super.hasFailed(rollout, name) && this.selects(rollout, name);
+  }
+
+  isSound(name, rollout) {
+    return this.#has(rollout, name) && this.subject.isHealthy(name);
+  }
+
+  /** For each input of the edit that the cluster reads, it really runs the edit's value or that of a later rollout. */
+  #has({ spec }, name) {
+    const isRelabelled = this.#whole.delivery(name)?.spec.labelEdits?.some(({ revision }) => revision === this.#edit);
+    const edited = inputsOf(spec).filter((input) => isRelabelled || !spec.edit.labels.includes(input));
+    const later = this.referee.inputs.rollouts.filter((each) => each.revision >= this.#edit);
+    return Object.entries(this.subject.configOf(name) ?? {}).every(
+      ([input, value]) => !edited.includes(input) || later.some((each) => each.valueOf(name, input) === value),
+    );
+  }
+}
+
+const inputsOf = ({ secrets = {}, edit }) => [...Object.keys(secrets).map((key) => key.split('/')[0]), ...edit.labels];
+
+/** Remembers which values were current when each rollout was opened, and which stages it has opened since. */
+export class InputHistory {
+  /** Each has its `revision`, its `scope`, the `opened` stages, and `valueOf(cluster, input)`. */
+  rollouts = [];
+  #referee;
+  /** By cluster: the stages that it has been in, and the values that it has run or was registered with. */
+  #clusters = new Map();
+
+  constructor(referee) {
+    this.#referee = referee;
+  }
+
+  receive({ kind, metadata, spec, status }) {
+    if (kind === 'Cluster') this.#of(metadata.name).stages.add(metadata.labels?.stage);
+    // A cluster that is new to the change has no earlier label to keep.
+    if (kind === 'Delivery' && !status) {
+      const labels = this.#labelsOf(this.#referee.get('Cluster', spec.cluster));
+      for (const value of ['', ...Object.values(labels)]) this.#of(spec.cluster).values.add(value);
+    }
+    if (kind !== 'Rollout') return;
+    const known = this.rollouts.find(({ uid }) => uid === metadata.uid) ?? this.#open(metadata.uid, spec);
+    for (const { name, start } of status?.stages ?? []) if (start) known.opened.add(name);
+  }
+
+  /** Rule 17, judged by what is really being written to the cluster. */
+  checkWrite(records, { cluster: { name }, target, edit }, config = {}) {
+    const { stages, values } = this.#of(name);
+    const isGoingBack = !edit && target.intent === 'Restore';
+    const isImmediate = (input) =>
+      records.change.spec.onSecretChange === 'Immediate' && input !== records.change.spec.label;
+    for (const [input, value] of Object.entries(config)) {
+      const hasOpened = (rollout) =>
+        rollout.carries(input) &&
+        rollout.valueOf(name, input) === value &&
+        [...stages].some((each) => rollout.opened.has(each));
+      if (!values.has(value) && !isGoingBack && !isImmediate(input)) {
+        const own = this.rollouts.filter(({ scope }) => scope === records.scopeOf(name));
+        records.require('no edit reaches a later stage first', own.some(hasOpened), `${input}=${value} on ${name}`);
+      }
+      values.add(value);
+    }
+  }
+
+  #open(uid, spec) {
+    const secrets = { ...this.#referee.ground.secrets };
+    const labels = new Map(this.#referee.all('Cluster').map((each) => [each.metadata.name, this.#labelsOf(each)]));
+    // The Rollouts of one revision are created one scope after another.
+    const sibling = this.rollouts.findLast(
+      (each) => each.revision === spec.revision && each.fingerprint === spec.fingerprint,
+    );
+    const isSibling = sibling && sibling.scope !== spec.scope;
+    const rollout = {
+      uid,
+      revision: spec.revision,
+      fingerprint: spec.fingerprint,
+      scope: spec.scope,
+      opened: new Set(),
+      carries: (input) => !spec.edit || inputsOf(spec).includes(input),
+      valueOf: isSibling ? sibling.valueOf : (cluster, input) => secrets[input] ?? labels.get(cluster)?.[input] ?? '',
+    };
+    this.rollouts.push(rollout);
+    return rollout;
+  }
+
+  #labelsOf({ metadata, spec } = {}) {
+    return { ...this.#referee.get('Fleet', spec?.fleet ?? 'default')?.metadata.labels, ...metadata?.labels };
+  }
+
+  #of(name) {
+    if (!this.#clusters.has(name)) this.#clusters.set(name, { stages: new Set(), values: new Set() });
+    return this.#clusters.get(name);
+  }
+}

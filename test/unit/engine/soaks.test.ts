@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { Simulation } from '../../support/simulation/simulation.ts';
+
+const clusters = ['dev-1', 'ope-1'];
+
+/** v2 has been healthy in dev for ten minutes of an hour's soak. */
+async function soaking() {
+  const simulation = await Simulation.of({
+    clusters,
+    stages: { dev: { soak: '1h' }, ope: {} },
+    widget: { version: 'v1' },
+  });
+  await simulation.run('2h');
+  await simulation.edit({ version: 'v2' });
+  await simulation.run('11m');
+  return simulation;
+}
+
+test('a stage that states no soak soaks for a minute, unless it is the last', async () => {
+  const stages = { dev: { soak: undefined }, ope: { soak: undefined } };
+  const simulation = await Simulation.of({ clusters, stages, widget: { version: 'v1' } });
+  await simulation.run('1h');
+  const lengthOf = ({ start, end }) => (Date.parse(end) - Date.parse(start)) / 60_000;
+  // A cluster takes a minute to start.
+  expect((await simulation.rollout()).stages.map(lengthOf)).toEqual([2, 1]);
+});
+
+test('drift holds a soak, which goes on where it stood once the drift is gone', async () => {
+  const simulation = await soaking();
+  simulation.clusters.get('dev-1').change({ drifted: true });
+  await simulation.run('5h');
+  expect(simulation.versions()).toEqual({ 'dev-1': 'v2', 'ope-1': 'v1' });
+  expect((await simulation.rollout()).stage.dev).toMatchObject({ state: 'Blocked', reason: 'ClustersDrifted' });
+  await expect(simulation.control('complete')).rejects.toThrow('drifted');
+
+  simulation.clusters.get('dev-1').change({ drifted: false });
+  await simulation.run('45m');
+  expect(simulation.versions()['ope-1']).toBe('v1');
+  await simulation.run('10m');
+  expect(simulation.versions()['ope-1']).toBe('v2');
+});
+
+test.each([
+  ['no longer answers', { reachable: false }, 'ClustersUnavailable'],
+  ['has turned unhealthy', { sick: true }, 'TooManyFailures'],
+])('a stage does not pass on a cluster that %s behind a silent watch', async (_, trouble, reason) => {
+  const simulation = await soaking();
+  const cluster = simulation.clusters.get('dev-1');
+  Object.assign(cluster, { lastTold: { ...cluster, healthy: true } }, trouble);
+  await simulation.run('3h');
+  expect(simulation.versions()['ope-1']).toBe('v1');
+  expect((await simulation.rollout()).reason).toBe(reason);
+});
