@@ -32,8 +32,9 @@ test.for(cloudNames)(
     await space.expecting(0, 'run -f fleet');
     expect([minors(await nodes()), leftovers(await nodes()), app.least()]).toEqual([['v1.34', 'v1.34'], [], 2]);
     expect([...cloud.pools.keys()]).toEqual([expect.stringMatching(/^workers-?\w{4}$/)]);
-    // Freezing blue, creating green, giving it the bounds, deleting blue.
-    expect(cloud.writes).toHaveLength(4);
+    // Freezing blue, creating green, giving it the bounds, deleting blue. EKS and GKE record blue's bounds in a
+    // write of its own, and GKE removes that record in another.
+    expect(cloud.writes).toHaveLength({ aks: 4, eks: 5, gke: 6 }[name]);
   },
 );
 
