@@ -29,6 +29,20 @@ export const breakages = [
     rule: 'approval comes first',
   },
   {
+    what: 'A cluster is rendered from a Secret as it is now',
+    file: 'src/controller/inputs/pinned-secrets.ts',
+    from: 'if (version === undefined || version === secret?.version) return secret;',
+    to: 'return secret;',
+    rule: 'no edit reaches a later stage first',
+  },
+  {
+    what: 'A cluster is rendered from its labels as they are now',
+    file: 'src/controller/inputs/rendered-from.ts',
+    from: 'cluster: isRelabelled ?',
+    to: 'cluster: false ?',
+    rule: 'no edit reaches a later stage first',
+  },
+  {
     what: 'Disruptions of different changes overlap',
     file: 'src/engine/occupancy.ts',
     from: "return one !== 'None' &&",

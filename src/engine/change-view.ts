@@ -269,7 +269,9 @@ export class ChangeView {
 
   /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
   obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
-    const isUrgent = disruption === 'Workloads' && (standing.disabled || standing.wanted?.intent === 'Restore');
+    const { wanted: target } =
+      standing.edits?.find(({ revision }) => revision === standing.editing?.revision) ?? standing;
+    const isUrgent = disruption === 'Workloads' && (standing.disabled || target?.intent === 'Restore');
     const wanted = { nodeLock: track.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
     return this.context.occupancy.obstacle(cluster, this.id, wanted);
   }

@@ -30,6 +30,6 @@ export function haltAt(track: Track, rollout: Rollout, front: Step): Halt | unde
 export function haltReason(track: Track, rollout: Rollout, front: Step): Reason {
   const failed = track.tally(rollout, front).of('failed');
   const who = failed.size > 0 ? failed.names() : 'a cluster that has left it';
-  const remedy = `Apply a fix, or try again: sluice retry ${track.commandTarget}`;
+  const remedy = `Apply a fix, or try again: ${track.command('retry')}`;
   return because('TooManyFailures', `Halted in stage ${front.stage.name}, where it failed on ${who}. ${remedy}`);
 }

@@ -7,8 +7,8 @@ import { lacksApproval, mayReach } from './ledger.ts';
 import { holdsOnPass, type Moment } from './passes.ts';
 import type { Track } from './track.ts';
 
-const awaitingApproval = ({ commandTarget }: Track, { name }: Stage): Reason =>
-  because('AwaitingApproval', `Stage ${name} opens once approved: sluice approve ${commandTarget} --stage ${name}`);
+const awaitingApproval = (track: Track, { name }: Stage): Reason =>
+  because('AwaitingApproval', `Stage ${name} opens once approved: ${track.command('approve', `--stage ${name}`)}`);
 
 export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | undefined {
   const revision = ledger.unapproved(stage)?.spec.revision;
@@ -21,13 +21,13 @@ export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | 
 export const promotionLimit = ({ name }: Stage): Reason =>
   because('PromotionLimit', `Stage ${name} is beyond promoteThrough. Raise or remove that field to go on.`);
 
-export const rolloutPaused = ({ commandTarget }: Track): Reason =>
-  because('RolloutPaused', `The rollout is paused. To go on: sluice resume ${commandTarget}`);
+export const rolloutPaused = (track: Track): Reason =>
+  because('RolloutPaused', `The rollout is paused. To go on: ${track.command('resume')}`);
 
-export const rolloutCancelled = ({ commandTarget }: Track): Reason =>
+export const rolloutCancelled = (track: Track): Reason =>
   because(
     'RolloutCancelled',
-    `The rollout was cancelled. Edit the change, or take it up again: sluice retry ${commandTarget}`,
+    `The rollout was cancelled. Edit the change, or take it up again: ${track.command('retry')}`,
   );
 
 export const observeOnly = (): Reason =>

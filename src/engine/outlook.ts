@@ -102,9 +102,14 @@ function restingOutlook(place: Place, standing: Standing): Outlook {
   return standing.slot ? 'moving' : 'stuck';
 }
 
+/** The cluster has unfinished or failed work for another track of the change, whose outlook speaks for it. */
+const isBusyElsewhere = ({ progress, editing, whole }: Standing): boolean =>
+  progress === 'Finished' && (editing !== undefined || (whole !== undefined && whole.progress !== 'Finished'));
+
 function drivenOutlook(place: Place, { act, onTrial, target }: Drive, standing: Standing): Outlook {
   const { track } = place;
   if (isInFlight(standing) && act === 'Never') return 'waiting';
+  if (isBusyElsewhere(standing)) return onTrial ? 'waiting' : 'done';
   // Work that stalls while its window is closed is judged anew once that opens.
   const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(place, standing, target);
   if (standing.progress === 'Underway' || awaitsWindow) return 'moving';

@@ -41,13 +41,13 @@ export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutS
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }
   if (remaining.size > 0) {
-    const message = `The rollback waits for ${remaining.names()}. To end it without one: sluice skip ${track.commandTarget} --cluster ${remaining.oneName()}`;
+    const message = `The rollback waits for ${remaining.names()}. To end it without one: ${track.command('skip', `--cluster ${remaining.oneName()}`)}`;
     return { state: 'RollingBack', why: because('ClustersUnavailable', message) };
   }
   const everyone = track.clustersIn(...track.scope.stages);
   const failed = everyone.where(({ wanted, progress }) => wanted?.undoes === revision && progress === 'Failed');
   if (failed.size > 0) {
-    const message = `The rollback failed on ${failed.names()}. Edit the change, or: sluice retry ${track.commandTarget}`;
+    const message = `The rollback failed on ${failed.names()}. Edit the change, or: ${track.command('retry')}`;
     return { state: 'Halted', why: because('RollbackFailed', message) };
   }
   const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);

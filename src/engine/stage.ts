@@ -74,7 +74,7 @@ function whoIsAway(away: Group): string {
 const unavailable = ({ track, tally }: OpenStep): Reason =>
   because(
     'ClustersUnavailable',
-    `${whoIsAway(tally.of('unavailable'))} To go on without one: sluice skip ${track.commandTarget} --cluster ${tally.of('unavailable').oneName()}`,
+    `${whoIsAway(tally.of('unavailable'))} To go on without one: ${track.command('skip', `--cluster ${tally.of('unavailable').oneName()}`)}`,
   );
 
 function judgeWithoutClusters(open: OpenStep): Verdict {
@@ -95,7 +95,7 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     );
     return passed(open, isWithdrawal(rollout) ? undefined : warning);
   }
-  const remedy = `set allowEmpty on it, or pass it once: sluice complete ${track.commandTarget} --force`;
+  const remedy = `set allowEmpty on it, or pass it once: ${track.command('complete', '--force')}`;
   const why =
     tally.all.size === 0
       ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
@@ -107,7 +107,7 @@ const heldByDrift = ({ track }: OpenStep, drifted: Group): Reason =>
   because(
     'ClustersDrifted',
     `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
-      `Put the fix in the change, or undo it: sluice retry ${track.commandTarget} --cluster ${drifted.oneName()}`,
+      `Put the fix in the change, or undo it: sluice retry ${track.change} --cluster ${drifted.oneName()}`,
   );
 
 function judgeHealth(open: OpenStep): Verdict {
@@ -136,7 +136,7 @@ function judgeHealth(open: OpenStep): Verdict {
   }
   const why = because(
     'NoHealthyCluster',
-    `No cluster is healthy at this revision. Edit it, or: sluice retry ${track.commandTarget}`,
+    `No cluster is healthy at this revision. Edit it, or: ${track.command('retry')}`,
   );
   return { record: stopped(record, 'Blocked', why) };
 }
@@ -157,7 +157,7 @@ function judgeSoak(open: OpenStep): Verdict {
   if (endsAt > now) {
     const why = because(
       'Soaking',
-      `Stage ${step.stage.name} soaks. To end that early: sluice complete ${track.commandTarget}`,
+      `Stage ${step.stage.name} soaks. To end that early: ${track.command('complete')}`,
       endsAt,
     );
     return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };

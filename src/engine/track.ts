@@ -64,11 +64,12 @@ export class Track {
     this.#reserved = reserved;
   }
 
-  /** How a command in a message names the current rollout. The number is needed once the scope has edits. */
-  get commandTarget(): string {
+  /** The command that sends a control to the current rollout. It needs the revision once the scope has edits. */
+  command(control: string, ...flags: string[]): string {
     const revision = this.ledger.current?.spec.revision;
     const isAmbiguous = this.edit !== undefined || this.edits.some(({ ledger }) => ledger.current);
-    return revision && isAmbiguous ? `${this.change} --revision ${revision}` : this.change;
+    const named = revision && isAmbiguous ? [`--revision ${revision}`] : [];
+    return ['sluice', control, this.change, ...flags, ...named].join(' ');
   }
 
   editRollouts(): Rollout[] {

@@ -21,7 +21,7 @@ export function stoppage(track: Track, rollout: Rollout): Reason | undefined {
   }
   if (spec.cancelled) return rolloutCancelled(track);
   if (status?.halt) {
-    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: sluice retry ${track.commandTarget}`;
+    const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: ${track.command('retry')}`;
     return because('RolloutHalted', message);
   }
   return suspension(track, rollout);

@@ -37,7 +37,7 @@ export function addonJobOf(job: MeshJob): AddonJob | undefined {
     id: releasesJobId(id),
     spec: asAddon(job.spec, isBack),
     pass: 'deliver',
-    finished: !isBack && (job.finished || job.target.pass > 0),
+    finished: !isBack && (job.finished || (job.target.pass > 0 && !edit)),
     claimants: [],
     checkpoint: checkpoint?.releases,
   };

@@ -26,6 +26,7 @@ export class SimulatedCluster {
   staged = undefined;
   /** The values of the Secrets and the label that the running version was rendered from, by name. */
   config = undefined;
+  stagedConfig = undefined;
   /** Set between the two halves of a switch, where it must not be left. */
   draining = false;
   since = 0;
@@ -97,7 +98,9 @@ function decide({ target, pass, content, checkpoint = {}, finished }, seen, now)
     why: because('Acting', JSON.stringify(action)),
   });
   if (seen.draining) return act({ draining: false, version, config: seen.wantedConfig });
-  if (pass === 'prepare') return seen.staged === version ? { ...common, outcome: 'done' } : act({ staged: version });
+  const isStaged = seen.staged === version && isDeepStrictEqual(seen.stagedConfig, seen.wantedConfig);
+  if (pass === 'prepare')
+    return isStaged ? { ...common, outcome: 'done' } : act({ staged: version, stagedConfig: seen.wantedConfig });
   if (seen.version !== version || !isDeepStrictEqual(seen.config, seen.wantedConfig)) return act({ draining: true });
   if (seen.healthy || version === undefined) return { ...common, outcome: 'done', drifted: seen.drifted || undefined };
   const why = because('Unhealthy', `${version} is not healthy.`);
@@ -141,7 +144,7 @@ export function widgetKind({ clusters, clock, hooks }) {
     async act(job, action) {
       const cluster = reach(job.cluster);
       await hooks.acting?.(job, () => {
-        hooks.configuring?.(job, action.config);
+        hooks.configuring?.(job, action.config ?? action.stagedConfig);
         cluster.writes.push({ ...action, at: clock.now() });
         cluster.change('version' in action ? { ...action, since: clock.now() } : action);
         for (const delay of 'version' in action ? [startUpMs, lateFailureMs] : [])
@@ -188,10 +191,11 @@ export const widgetSubject = ({ clusters, clock }) => ({
   follows: (scope) => (scope === 'west' ? 'east' : undefined),
   holdMs: () => passHoldMs,
   soaks: (pass) => pass !== 'prepare',
-  configOf: (name) => clusters.get(name).config,
-  isHealthy(name) {
+  configOf: (name, pass) => clusters.get(name)[pass === 'prepare' ? 'stagedConfig' : 'config'],
+  isHealthy(name, pass) {
     const real = clusters.get(name);
-    return (real.isHealthy(clock.now()) && real.reachable && !real.drifted) || real.changedAt === clock.now();
+    const isWell = pass === 'prepare' || (real.isHealthy(clock.now()) && !real.drifted);
+    return (isWell && real.reachable) || real.changedAt === clock.now();
   },
   isMidStep: (name) => clusters.get(name).draining,
   isSound(name, { spec: { summary } }, pass) {

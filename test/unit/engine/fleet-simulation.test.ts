@@ -14,6 +14,8 @@ const rules = [
   'no more clusters are disrupted than maxConcurrency',
   'admission ends past maxFailures',
   'stages open in order',
+  'no edit reaches a later stage first',
+  'an edit carries no revision along',
   'approval comes first',
   'a pass waits out its hold',
   'a soak lasts its time, observed',

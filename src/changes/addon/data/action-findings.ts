@@ -7,6 +7,7 @@ import type { Finding } from '../../../model/reason.ts';
 import { names } from '../claims.ts';
 import { exclusionsFor } from '../drift/exclusions.ts';
 import { nameOf } from '../manifests/schema.ts';
+import { isRollback } from '../plan-rollback.ts';
 import { isInstalled } from '../releases/plan-release.ts';
 import { expectationsOf } from '../releases/watch.ts';
 import type {
@@ -57,7 +58,7 @@ async function releaseActionFindings(job: AddonJob, action: ReleaseAction, tools
       const risky = await renderings
         .of({ ...release, isUpgrade: isInstalled(release) }, action.desired, tools)
         .catch(onHelmError(async () => undefined));
-      const written = risky && job.target.intent === 'Restore' ? { ...risky, definitions: [] } : risky;
+      const written = risky && isRollback(job) ? { ...risky, definitions: [] } : risky;
       return [
         ...(await adoptionFindings(job, release, action.desired, tools)),
         ...(written ? await chartFindings(job, release, written, tools) : []),

@@ -3,6 +3,7 @@ import { listNames } from '../../../model/wording.ts';
 import { objectClaim, releaseKey, titleOf } from '../claims.ts';
 import { describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { addonName, isObjectWantedByOthers, refusalToAdopt, rightToObject } from '../plan-ownership.ts';
+import { isRollback } from '../plan-rollback.ts';
 import type { AddonAction, AddonJob, AppliedObject, Need, ObservedManifests, Sighting, Stake } from '../types.ts';
 import { holdsData, isDefinition, isFoundation } from './plan-order.ts';
 import { nameOf } from './schema.ts';
@@ -89,7 +90,7 @@ export function planObjects(
 ): ObjectPlan {
   const { own: all, refusal, laterRefusal } = rightsTo(job, wanted);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  const own = all.filter(({ object, found }) => !(job.target.intent === 'Restore' && found && isDefinition(object)));
+  const own = all.filter(({ object, found }) => !(isRollback(job) && found && isDefinition(object)));
   const due = new Set([...(isSettled ? [] : staleOf(job, own)), ...toRepair(job, own)]);
   // An object that another addon had is its own again when that addon lets go.
   for (const each of own) if (each.found?.marks.addon && !isOwn(job, each)) due.add(each);

@@ -23,6 +23,7 @@ import {
 import { sightingOf } from '../objects/sight.ts';
 import { applyObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
+import { isRollback } from '../plan-rollback.ts';
 import { successorsOf } from '../successors.ts';
 import type { ActionTools, AddonJob, AddonTools, ReleaseAction, Sighting } from '../types.ts';
 import { renderingOf } from './desired.ts';
@@ -105,7 +106,7 @@ async function upgrade(
   );
   for (const each of takes) await take(each, release, tools);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  if (job.target.intent !== 'Restore')
+  if (!isRollback(job))
     await writeDefinitions(release, (await sortByOwner(job, release, definitions, tools)).writable, tools);
   await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
   await tools.releases.upgrade(rendering, { [writeLabel]: mark }, operation).catch(async (error) => {

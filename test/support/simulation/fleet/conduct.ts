@@ -6,7 +6,11 @@ import { isAtLeast } from './subjects.ts';
 /** Workloads are upgraded side by side. */
 const clash = (one, other) => !(one === 'Workloads' && other === 'Workloads');
 
-const isUrgent = ({ target, cluster }, records) => target.intent === 'Restore' || records.isSwitchedOff(cluster.name);
+const isUrgent = ({ target, edit = target, cluster }, records) =>
+  edit.intent === 'Restore' || records.isSwitchedOff(cluster.name);
+
+const isGoingBack = ({ wanted, work, edits } = {}) =>
+  (edits?.find(({ revision }) => revision === work.edit) ?? { wanted }).wanted?.intent === 'Restore';
 
 const isUpgrading = ({ controlPlane, pools, nodes }) =>
   pools.length > 2 ||
@@ -43,6 +47,7 @@ export class Conduct {
     this.#underway = this.#underway.filter((each) => !isEnded(each));
     demand('an effect is had once', !effect.isRepeat);
     if (job.change === 'taint/edge') this.#noteBeginning(job, cluster);
+    if (effect.config) this.#world.referee.configuring(job, effect.config);
     if (effect.onNodes) this.#judgeNodes(deed);
     if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
       this.#judgeCalendar(deed);
@@ -119,7 +124,7 @@ export class Conduct {
           each.cluster === this.#world.clusters.get(peer) &&
           peer !== name &&
           !each.hasNoSlot &&
-          records.delivery(peer)?.status?.wanted?.intent !== 'Restore' &&
+          !isGoingBack(records.delivery(peer)?.status) &&
           !records.isSwitchedOff(peer),
       ),
     );

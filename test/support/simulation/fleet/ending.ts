@@ -86,6 +86,8 @@ export async function expectRecovery(run) {
   const { world, operator } = run;
   await operator.releaseAll();
   for (const id of Object.keys(changes).filter((each) => mustBeEdited(operator, each))) operator.write(id);
+  for (const [name, value] of Object.entries(world.fleet.inputs))
+    if (value.includes('broken')) operator.writeInput(name);
   await operator.applyAll();
   let halted = await attend(run);
   for (let repairs = 0; repairs < mostRepairs && halted.length > 0; repairs++) {
@@ -145,6 +147,7 @@ function outcomeOf({ state }) {
       Object.keys(state.releases).map((name) => [
         name,
         deployed(state, name)?.chart,
+        deployed(state, name)?.config,
         state.releases[name].at(-1).status,
       ]),
     ),

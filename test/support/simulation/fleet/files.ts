@@ -40,6 +40,13 @@ export const clusterFile = ({ name, stage, region, hasWindows }, mode = undefine
     { stage },
   );
 
+/** addon/app and the mesh read the Secret `token`, and the label `size` that every cluster has from its Fleet. */
+export const inputFiles = ({ inputs: { token, size } }) => [
+  { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'token' }, stringData: { value: token } },
+  resource('Fleet', 'east', {}, { 'sluice.dev/order': 'early', size }),
+  resource('Fleet', 'west', {}, { size }),
+];
+
 export function fleetFiles(fleet) {
   const stages = Object.entries(fleet.stages).map(([name, stage], index, all) => ({
     name,
@@ -49,8 +56,7 @@ export function fleetFiles(fleet) {
   }));
   return [
     policyOf(fleet),
-    resource('Fleet', 'east', {}, { 'sluice.dev/order': 'early' }),
-    resource('Fleet', 'west', {}),
+    ...inputFiles(fleet),
     resource('Sequence', 'standard', { stages, maxObservationGap: '15m' }),
     ...fleet.clusters.map((each) => clusterFile(each)),
   ];
@@ -62,6 +68,10 @@ const chart = (releaseName, chartVersion) => ({
   chartVersion,
   releaseName,
   releaseNamespace: 'system',
+  ...(releaseName !== 'base' && {
+    values: { size: '${{ cluster.labels.size }}' },
+    valuesFrom: [{ secretRef: { name: 'token', key: 'value' }, targetPath: 'token' }],
+  }),
 });
 
 const chartVersion = (number, flaw) => `1.${number}.0${flaw ? `-${flaw}` : ''}`;

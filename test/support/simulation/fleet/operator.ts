@@ -3,7 +3,7 @@ import { apply } from '../../../../src/operations/apply.ts';
 import { enableAddon, resumeCluster } from '../../../../src/operations/controls/cluster.ts';
 import { resumeAll, sendControl } from '../../../../src/operations/controls/send.ts';
 import { deleteResource } from '../../../../src/operations/delete.ts';
-import { changeFile, changes, fleetFiles } from './files.ts';
+import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
 /** Whoever keeps the fleet's files and sends the controls, through the real operations. */
 export class Operator {
@@ -12,6 +12,7 @@ export class Operator {
   versions = {};
   /** For each change, every version that was written, with its flaw. */
   editions = Object.fromEntries(Object.keys(changes).map((id) => [id, []]));
+  #inputEdits = 0;
 
   constructor(world) {
     this.world = world;
@@ -53,6 +54,16 @@ export class Operator {
   edit(id, flaw = undefined) {
     this.write(id, flaw);
     return this.#applyChange(id);
+  }
+
+  /** Gives the Secret `token` or the label `size` a new value in the files, without applying it. */
+  writeInput(name, flaw = undefined) {
+    this.world.fleet.inputs[name] = `${flaw ?? name}-${++this.#inputEdits}`;
+  }
+
+  editInput(name, flaw = undefined) {
+    this.writeInput(name, flaw);
+    return this.apply(`${name} ${this.world.fleet.inputs[name]}`, inputFiles(this.world.fleet));
   }
 
   /** With `onNewRevision: Queue`, a rollout that has stalled keeps its turn until it is cancelled. */
@@ -109,7 +120,8 @@ export class Operator {
     for (const { spec, status } of [...referee.all('Rollout'), ...referee.all('Delivery')]) {
       const [, change, stage, revision] =
         /sluice approve (\S+) --stage (\S+)(?: --revision (\d+))?/.exec(status?.message) ?? [];
-      if (!change || (spec.cluster && !revision)) continue;
+      // A Delivery repeats what its rollout asks for, unless it waits for an approval that was never asked.
+      if (!change || (spec.cluster && !status.message.includes('never approved'))) continue;
       const request = { change, stage, scope: spec.scope, revision: revision && Number(revision) };
       hasApproved = (await this.control('approve', request)) || hasApproved;
     }

@@ -77,6 +77,7 @@ export async function play(seed) {
     world.note('RECOVERY');
     await expectRecovery(run);
     calm.operator.versions = run.operator.versions;
+    calm.world.fleet.inputs = world.fleet.inputs;
     await calm.operator.applyAll();
     await attend(calm);
     expectSameOutcome(world, calm.world);

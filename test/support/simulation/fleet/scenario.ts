@@ -51,6 +51,7 @@ const anything = fc.oneof(
   { weight: 3, arbitrary: oneOf(...forms) },
   { weight: 3, arbitrary: named(/^crash|reply lost/) },
   { weight: 2, arbitrary: named(/^spec edited/) },
+  { weight: 2, arbitrary: named(/^input edited/) },
   { weight: 4, arbitrary: oneOf(...ordinary) },
   { weight: 4, arbitrary: named(/^(approve|resume)$/) },
 );

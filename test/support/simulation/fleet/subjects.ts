@@ -34,9 +34,18 @@ const midStep = {
   ClusterUpgrade: ({ controlPlane }) => controlPlane.state === 'Changing',
 };
 
+/** What a process could take the cluster's state to be. One that has long been cut off gives nothing. */
+function knowableStates({ clusters, clock }, name) {
+  const { state, lastSeen, superseded, trouble } = clusters.get(name);
+  const isCutOff = ['partition', 'expired'].includes(trouble?.kind) && clock.now() - trouble.since > noticedAfterMs;
+  const onTheWay = superseded.filter(({ until }) => clock.now() - until <= slownessMs);
+  return isCutOff ? [] : [state, lastSeen, ...onTheWay.map((each) => each.state)].filter(Boolean);
+}
+
 export const subjectsOf = (world) =>
   Object.entries(changes).map(([id, { kind, name }]) => {
     const isMesh = kind === 'MeshMigration';
+    const release = isMesh ? 'istiod-new' : name;
     return {
       id,
       kind,
@@ -52,14 +61,13 @@ export const subjectsOf = (world) =>
         !world.conduct.forgotten.has(cluster) && midStep[kind]?.(world.clusters.get(cluster).state, name),
       isHeldInPlace: (cluster) =>
         name === 'app' && world.fleet.hasDependency && world.referee.of('addon/base').isSwitchedOff(cluster),
+      configOf: (cluster) => deployed(world.clusters.get(cluster).state, release)?.config,
+      isHealthy: (cluster) => knowableStates(world, cluster).some((each) => deployed(each, release)?.isHealthy),
       isSound(cluster, { spec }, pass) {
-        const { state, lastSeen, superseded, trouble } = world.clusters.get(cluster);
-        const isCutOff =
-          ['partition', 'expired'].includes(trouble?.kind) && world.clock.now() - trouble.since > noticedAfterMs;
         const wasBroken = world.conduct.wasBrokenBefore(cluster, spec.revision);
-        const onTheWay = superseded.filter(({ until }) => world.clock.now() - until <= slownessMs);
-        const knowable = [state, lastSeen, ...onTheWay.map((each) => each.state)].filter(Boolean);
-        return !isCutOff && knowable.some((each) => holdings[kind](each, spec.summary, { name, pass, wasBroken }));
+        return knowableStates(world, cluster).some((each) =>
+          holdings[kind](each, spec.summary, { name, pass, wasBroken }),
+        );
       },
     };
   });

@@ -30,10 +30,10 @@ export class World {
   #steps = { at: 0, count: 0 };
 
   constructor(fleet) {
-    this.fleet = fleet;
+    this.fleet = { inputs: { token: 'token-0', size: 'size-0' }, ...fleet };
     this.clock = new VirtualClock(new Date(startOf(fleet)).toISOString());
     this.wall = new WallClock(this.clock);
-    this.store = SqliteStore.ephemeral(this.wall);
+    this.store = this.#newStore();
     this.clusters = new Map(fleet.clusters.map(({ name }) => [name, new Cluster(name, name, this.clock)]));
     this.subjects = subjectsOf(this);
     this.referee = new Referee(this);
@@ -53,6 +53,15 @@ export class World {
       env: {},
       signal: new AbortController().signal,
     };
+  }
+
+  get secrets() {
+    return { token: this.fleet.inputs.token };
+  }
+
+  /** The process takes no lock, but operations must find that it drives. */
+  #newStore() {
+    return Object.assign(SqliteStore.ephemeral(this.wall), { lockHolder: async () => this.process && 'the process' });
   }
 
   isInWindow(policy) {
@@ -94,7 +103,7 @@ export class World {
   /** Ends the process, and puts an empty store in place of the present one. */
   async loseStore() {
     await this.close();
-    this.store = SqliteStore.ephemeral(this.wall);
+    this.store = this.#newStore();
     await this.referee.start();
   }
 

@@ -39,7 +39,14 @@ export class EditRecords extends Records {
   }
 
   isSound(name, rollout) {
-    return this.#has(rollout, name) && this.subject.isHealthy(name);
+    return this.#has(rollout, name) && this.subject.isHealthy(name, this.#passOf(name));
+  }
+
+  /** The name of the pass that the cluster is in, of the revision that it has. */
+  #passOf(name) {
+    const { revision, pass } = this.#whole.delivery(name).status.wanted;
+    const { stages } = this.rollout(this.scopeOf(name), revision).status;
+    return [...new Set(stages.map((each) => each.pass))][pass];
   }
 
   /** For each input of the edit that the cluster reads, it really runs the edit's value or that of a later rollout. */
@@ -47,7 +54,7 @@ export class EditRecords extends Records {
     const isRelabelled = this.#whole.delivery(name)?.spec.labelEdits?.some(({ revision }) => revision === this.#edit);
     const edited = inputsOf(spec).filter((input) => isRelabelled || !spec.edit.labels.includes(input));
     const later = this.referee.inputs.rollouts.filter((each) => each.revision >= this.#edit);
-    return Object.entries(this.subject.configOf(name) ?? {}).every(
+    return Object.entries(this.subject.configOf(name, this.#passOf(name)) ?? {}).every(
       ([input, value]) => !edited.includes(input) || later.some((each) => each.valueOf(name, input) === value),
     );
   }
@@ -82,6 +89,7 @@ export class InputHistory {
   /** Rule 17, judged by what is really being written to the cluster. */
   checkWrite(records, { cluster: { name }, target, edit }, config = {}) {
     const { stages, values } = this.#of(name);
+    stages.add(records.stageOf(name).name);
     const isGoingBack = !edit && target.intent === 'Restore';
     const isImmediate = (input) =>
       records.change.spec.onSecretChange === 'Immediate' && input !== records.change.spec.label;

@@ -11,7 +11,8 @@ const singleStage = [{ name: 'all' }];
  * - `holdMs(pass)` and `soaks(pass)`;
  * - `isSound(name, rollout, pass)`: the cluster really has what that pass delivers;
  * - `isMidStep(name)`: it really is where it must not be left;
- * - for a change that reads Secrets or labels: `configOf(name)`, the values that it really runs, and `isHealthy(name)`;
+ * - for a change that reads Secrets or labels: `configOf(name, pass)`, the values that it really has, and
+ *   `isHealthy(name, pass)`;
  * - optionally `isHeldInPlace(name)`, for one whose dependency is switched off, and `isPermanent`.
  */
 export class Records {

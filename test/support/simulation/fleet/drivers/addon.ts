@@ -1,4 +1,5 @@
 // The addon's real `decide`, over a helm that writes a pending version and then its outcome, as the real one does.
+import { isDeepStrictEqual } from 'node:util';
 import { decide } from '../../../../../src/changes/addon/decide.ts';
 import { desiredFor } from '../../../../../src/changes/addon/releases/desired.ts';
 import { rollbackMark } from '../../../../../src/changes/addon/releases/plan-release.ts';
@@ -8,29 +9,40 @@ import { deployed, startUpMs } from '../cluster.ts';
 export const lateFailureMs = 4 * 60_000;
 
 export const freezeCharts = (charts) =>
-  charts.map(({ releaseName: name, releaseNamespace: namespace, chartName, chartVersion: version }) => ({
-    name,
-    namespace,
-    chart: { name: chartName, version, content: version, hasDefinitions: false },
-    overrides: [],
-    valuesFrom: [],
-  }));
+  charts.map(
+    ({
+      releaseName: name,
+      releaseNamespace: namespace,
+      chartName,
+      chartVersion: version,
+      values,
+      valuesFrom = [],
+    }) => ({
+      name,
+      namespace,
+      chart: { name: chartName, version, content: version, hasDefinitions: false },
+      overrides: [],
+      values,
+      valuesFrom,
+    }),
+  );
 
 function observeRelease(state, release) {
   const history = (state.releases[release.name] ?? []).map((each) => ({ ...each, uid: `${each.version}@${each.at}` }));
   const newest = history.at(-1);
   const health = newest?.isHealthy ? { state: 'Healthy' } : { state: 'Progressing', message: 'its pods are not ready' };
   const hasDesiredChart = newest?.chart === release.desired?.chart.version;
-  const facts = { marks: [newest?.uid, newest?.mark], hasDesiredChart, hasDesiredValues: true, health, objects: [] };
+  const hasDesiredValues = isDeepStrictEqual(newest?.config ?? {}, release.desired?.values);
+  const facts = { marks: [newest?.uid, newest?.mark], hasDesiredChart, hasDesiredValues, health, objects: [] };
   return { ...release, history, latest: newest && { ...newest, ...facts } };
 }
 
-export async function observeReleases({ content, cluster, checkpoint }, state) {
+export async function observeReleases({ content, cluster, secrets, checkpoint }, state) {
   const wanted = await Promise.all(
     (content?.releases ?? []).map(async (each) => ({
       name: each.name,
       namespace: each.namespace,
-      desired: await desiredFor(each, cluster),
+      desired: await desiredFor(each, cluster, secrets),
     })),
   );
   const others = Object.keys(checkpoint?.releases ?? {})
@@ -57,21 +69,28 @@ export function finishVersion(cluster, name) {
   // A broken istiod comes up. It is its proxies that do not.
   const isBroken =
     !name.startsWith('istiod') &&
-    (record.chart.includes('broken') || (record.chart.includes('picky') && /[13]$/.test(cluster.name)));
+    (JSON.stringify([record.chart, record.config]).includes('broken') ||
+      (record.chart.includes('picky') && /[13]$/.test(cluster.name)));
   cluster.later(startUpMs, () => Object.assign(record, { isHealthy: !isBroken }));
   if (record.chart.includes('late')) cluster.later(lateFailureMs, () => Object.assign(record, { isHealthy: false }));
 }
 
-async function writeVersion({ cluster, write, job: { target } }, name, { chart, mark }) {
+async function writeVersion({ cluster, write, job: { target, edit } }, name, { chart, config, mark }) {
   const before = deployed(cluster.state, name);
   // A rollback that follows a retry is another order, even if the retry wrote nothing.
-  const order = JSON.stringify(target);
+  const order = JSON.stringify([target, edit]);
   const isSame = mark.startsWith('rollback')
     ? before?.mark === mark && before.order === order
-    : before?.chart === chart;
+    : before?.chart === chart && isDeepStrictEqual(before.config ?? {}, config);
   const isRepeat = isSame && before === cluster.state.releases[name].at(-1);
-  const effect = { what: `helm ${name} ${chart}`, installs: name, creates: !before, isRepeat };
-  await write(effect, () => beginVersion(cluster, name, { chart, mark, order }));
+  const effect = {
+    what: `helm ${name} ${[chart, ...Object.values(config ?? {})].join(' ')}`,
+    config,
+    installs: name,
+    creates: !before,
+    isRepeat,
+  };
+  await write(effect, () => beginVersion(cluster, name, { chart, config, mark, order }));
   const disrupts = before && 'Workloads';
   await write({ what: `helm ${name} deployed`, finishes: true, disrupts, lastsMs: startUpMs }, () =>
     finishVersion(cluster, name),
@@ -86,8 +105,9 @@ export const uninstall = ({ cluster, write }, name, more) =>
 
 export async function runHelm(hands, { verb, release: { name }, desired, mark, to }) {
   const history = hands.cluster.state.releases[name];
-  if (verb === 'upgrade') await writeVersion(hands, name, { chart: desired.chart.version, mark });
-  if (verb === 'rollback') await writeVersion(hands, name, { chart: history[to - 1].chart, mark: rollbackMark(to) });
+  if (verb === 'upgrade')
+    await writeVersion(hands, name, { chart: desired.chart.version, config: desired.values, mark });
+  if (verb === 'rollback') await writeVersion(hands, name, { ...history[to - 1], mark: rollbackMark(to) });
   if (verb === 'uninstall') await uninstall(hands, name);
   if (verb === 'unlock')
     await hands.write({ what: `unlock ${name}`, finishes: true }, () =>

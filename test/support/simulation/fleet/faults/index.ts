@@ -1,4 +1,4 @@
-import { invalidRequests, repairs, specEdits } from './input.ts';
+import { inputEdits, invalidRequests, repairs, specEdits } from './input.ts';
 import { lostEvents, networkTrouble, staleReads } from './network.ts';
 import { clockJumps, crashes, lostReplies, otherWriters } from './process.ts';
 import { newObjects, storeTrouble } from './state.ts';
@@ -15,6 +15,7 @@ export const faults = {
   'same name, new object': newObjects,
   'other writers; a paused leader returns': otherWriters,
   'spec edited, reverted or deleted mid-rollout': specEdits,
+  'input edited': inputEdits,
   'fix submitted while unhealthy': repairs,
   'invalid request': invalidRequests,
   'partition, slowness, 429/5xx, expired credentials': networkTrouble,

@@ -25,6 +25,18 @@ export const specEdits = {
   deleted: midRollout((operator, { change }) => operator.delete(change)),
 };
 
+/** It happens at once or while a driver is observing, as for an edit of a spec. */
+const inputEdit =
+  (name) =>
+  async ({ world, operator }, { count, struck }) => {
+    const flaw = count % 3 === 0 ? 'broken' : undefined;
+    const happen = async () => (await operator.editInput(name, flaw)) && struck();
+    if (count % 4) return happen();
+    world.traps.set('observation', count, happen);
+  };
+
+export const inputEdits = { 'a Secret': inputEdit('token'), 'a label of every Fleet': inputEdit('size') };
+
 const isAiling = ({ referee }, change) =>
   referee
     .all('Delivery')
