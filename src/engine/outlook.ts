@@ -78,6 +78,7 @@ function clusterOutlook(place: Place, standing: Standing, now: number): Outlook 
   if (directive.do === 'rest')
     return directive.skip || isFixDue(place, standing, now) ? 'moving' : restingOutlook(place, standing);
   if (directive.do === 'admit') return admittedOutlook(place, directive);
+  if (isBusyElsewhere(standing)) return 'done';
   return directive.do === 'drive' ? drivenOutlook(place, directive, standing) : 'done';
 }
 
@@ -109,7 +110,6 @@ const isBusyElsewhere = ({ progress, editing, whole }: Standing): boolean =>
 function drivenOutlook(place: Place, { act, onTrial, target }: Drive, standing: Standing): Outlook {
   const { track } = place;
   if (isInFlight(standing) && act === 'Never') return 'waiting';
-  if (isBusyElsewhere(standing)) return onTrial ? 'waiting' : 'done';
   // Work that stalls while its window is closed is judged anew once that opens.
   const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(place, standing, target);
   if (standing.progress === 'Underway' || awaitsWindow) return 'moving';

@@ -29,6 +29,8 @@ export function addonJobOf(job: MeshJob): AddonJob | undefined {
   const isBack = isGoingBack(job);
   const content = isBack ? undefined : releasesOf(job.content);
   if (job.vetting || !(content?.releases.length || checkpoint?.releases)) return undefined;
+  // After the first pass the releases count as delivered, unless an edit of a Secret or label has just upgraded one.
+  const isBeingWritten = checkpoint?.releases?.effort?.step !== undefined;
   const target = isBack
     ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: job.target.attempt } as const)
     : { ...job.target, pass: 0 };
@@ -37,7 +39,7 @@ export function addonJobOf(job: MeshJob): AddonJob | undefined {
     id: releasesJobId(id),
     spec: asAddon(job.spec, isBack),
     pass: 'deliver',
-    finished: !isBack && (job.finished || (job.target.pass > 0 && !edit)),
+    finished: !isBack && (job.finished || (job.target.pass > 0 && !isBeingWritten)),
     claimants: [],
     checkpoint: checkpoint?.releases,
   };

@@ -98,10 +98,12 @@ function decide({ target, pass, content, checkpoint = {}, finished }, seen, now)
     why: because('Acting', JSON.stringify(action)),
   });
   if (seen.draining) return act({ draining: false, version, config: seen.wantedConfig });
-  const isStaged = seen.staged === version && isDeepStrictEqual(seen.stagedConfig, seen.wantedConfig);
+  const has = (...found) => isDeepStrictEqual(found, [version, seen.wantedConfig]);
   if (pass === 'prepare')
-    return isStaged ? { ...common, outcome: 'done' } : act({ staged: version, stagedConfig: seen.wantedConfig });
-  if (seen.version !== version || !isDeepStrictEqual(seen.config, seen.wantedConfig)) return act({ draining: true });
+    return has(seen.staged, seen.stagedConfig)
+      ? { ...common, outcome: 'done' }
+      : act({ staged: version, stagedConfig: seen.wantedConfig });
+  if (!has(seen.version, seen.config)) return act({ draining: true });
   if (seen.healthy || version === undefined) return { ...common, outcome: 'done', drifted: seen.drifted || undefined };
   const why = because('Unhealthy', `${version} is not healthy.`);
   if (finished) return { ...common, outcome: 'done', unhealthy: why };

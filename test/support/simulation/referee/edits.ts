@@ -113,7 +113,7 @@ export class InputHistory {
     const sibling = this.rollouts.findLast(
       (each) => each.revision === spec.revision && each.fingerprint === spec.fingerprint,
     );
-    const isSibling = sibling && sibling.scope !== spec.scope;
+    const isSibling = sibling && sibling.scope !== spec.scope && this.#isStored(sibling.uid);
     const rollout = {
       uid,
       revision: spec.revision,
@@ -125,6 +125,10 @@ export class InputHistory {
     };
     this.rollouts.push(rollout);
     return rollout;
+  }
+
+  #isStored(uid) {
+    return this.#referee.all('Rollout').some(({ metadata }) => metadata.uid === uid);
   }
 
   #labelsOf({ metadata, spec } = {}) {

@@ -19,7 +19,7 @@ const replaying =
   ({ world }, { struck }) =>
     world.process?.feed.replay(arrange) > 0 && struck();
 
-const keyOf = ({ resource }) => `${resource.kind}/${resource.metadata.name}`;
+const keyOf = ({ resource, name }) => (resource ? `${resource.kind}/${resource.metadata.name}` : `Secret/${name}`);
 
 /** As after a 410: a list gives only the last state of each resource, and kind by kind. */
 const relisted = (events) =>
