@@ -31,7 +31,7 @@ export const breakages = [
   {
     what: 'A cluster is rendered from a Secret as it is now',
     file: 'src/controller/inputs/pinned-secrets.ts',
-    from: 'if (version === undefined || version === secret?.version) return secret;',
+    from: 'if (version === awaitedVersion || version === secret?.version) return secret;',
     to: 'return secret;',
     rule: 'no edit reaches a later stage first',
   },

@@ -1,5 +1,6 @@
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
+import { oneApplyMs } from '../engine/after.ts';
 import type { ChangeView } from '../engine/change-view.ts';
 import type { Change, ChangeId } from '../model/change.ts';
 import { earliest } from '../model/duration.ts';
@@ -24,6 +25,8 @@ export interface RevisionWork {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly editTimer: EditTimer;
+  /** Set where the objects of one commit arrive one by one. */
+  readonly settleMs?: number;
   readonly signal: AbortSignal;
   onError(subject: string, error: unknown): void;
 }
@@ -35,6 +38,8 @@ const retryMs = 60_000;
 export class RevisionWorker {
   readonly #work: RevisionWork;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
+  /** When each edited change was first seen as it is now. */
+  readonly #arrivals = new Map<ChangeId, { generation: number; at: number }>();
   readonly #renewals = new Map<ChangeId, number>();
 
   constructor(work: RevisionWork) {
@@ -49,7 +54,8 @@ export class RevisionWorker {
 
   /** Whether it has work that no timer is set for. */
   isDue(view: ChangeView): boolean {
-    if (lacksRollouts(view)) return !this.obstacleOf(view);
+    const isWaiting = this.#arrivals.get(view.id)?.generation === view.change?.metadata.generation;
+    if (lacksRollouts(view)) return !this.obstacleOf(view) && !isWaiting;
     return this.#renewalMs(view) !== undefined && !this.#renewals.has(view.id);
   }
 
@@ -72,6 +78,9 @@ export class RevisionWorker {
     const generation = view.change?.metadata.generation ?? 0;
     const opening = { mirror, journal, kind, freeze: (change: Change) => this.#freeze(kind, change) };
     const isEdited = lacksRollouts(view);
+    const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
+    if (clock.now() < opensAt) return opensAt;
+    this.#arrivals.delete(view.id);
     try {
       if (isEdited) await openRevision(view, opening);
       else if (this.#renewalMs(view) !== undefined) await renewRevision(view, opening);
@@ -84,6 +93,16 @@ export class RevisionWorker {
       this.#obstacles.set(view.id, { generation, why: because('RevisionRefused', messageOf(error)) });
       return clock.now() + retryMs;
     }
+  }
+
+  /** A revision pins its Secrets and labels, so it waits a moment for those that follow it in the same commit. */
+  #openingTime(view: ChangeView, generation: number): number {
+    const { settleMs, clock } = this.#work;
+    if (!settleMs || !view.newest()?.spec.uses?.length) return 0;
+    const known = this.#arrivals.get(view.id);
+    const arrival = known?.generation === generation ? known : { generation, at: clock.now() };
+    this.#arrivals.set(view.id, arrival);
+    return arrival.at + oneApplyMs;
   }
 
   #renewIn({ id }: ChangeView, ms: number | undefined): number | undefined {

@@ -60,7 +60,11 @@ export const engineReasons = [
     note: 'A cluster may also show the reason of its rollout or stage.',
     rows: [
       [['EarlierStage', 'StageNotOpen'], 'Its stage has not opened.', 'The stages before it'],
-      [['AwaitingOtherRevision'], 'The cluster is at work on another revision of the same change.', 'That work'],
+      [
+        ['AwaitingOtherRevision'],
+        'Another revision of the same change, or an edit of its Secrets or labels, must come first.',
+        'That rollout',
+      ],
       [['RolloutHalted', 'RolloutRolledBack'], 'The revision stopped before it got here.', 'A new revision'],
       [
         ['AwaitingSlot'],

@@ -32,6 +32,9 @@ export function parseSecretKey(text: string): SecretKeyRef {
   return { name, key };
 }
 
+/** Pins a key to whatever value it is next found to have. */
+export const awaitedVersion = 'awaited';
+
 const copyPrefix = 'sluice-pinned.';
 
 /** The Secret in which Sluice keeps a pinned value, so that it outlives an edit of the user's Secret. */

@@ -16,3 +16,9 @@ export function mergeMappings(layers: readonly (Mapping | undefined)[]): Mapping
 /** `nestedAt('a.b', 1)` is `{ a: { b: 1 } }`. */
 export const nestedAt = (path: string, value: unknown): Mapping =>
   path.split(/(?<!\\)\./).reduceRight((inner, key) => ({ [key.replaceAll('\\.', '.')]: inner }), value) as Mapping;
+
+/** Every string and number in `value`, at any depth, as text. */
+export function textsIn(value: unknown): string[] {
+  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(textsIn);
+  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+}

@@ -4,17 +4,17 @@ import { titleOf } from '../model/consistency.ts';
 import { canonicalJson } from '../model/digest.ts';
 import { Refused } from '../model/errors.ts';
 import { isInlineSecretName } from '../model/inline-secret.ts';
-import { isPinnedCopyName, pinnedCopyName } from '../model/inputs.ts';
+import { isPinnedCopyName } from '../model/inputs.ts';
 import { isMapping } from '../model/merge.ts';
 import { type Pause, pauseType } from '../model/pause.ts';
 import { type Finding, finding } from '../model/reason.ts';
 import type { AuditEvent } from '../model/report.ts';
 import { newResource, type ResourceType } from '../model/resource.ts';
-import { rolloutType } from '../model/rollout.ts';
 import { listNames } from '../model/wording.ts';
 import { createdAnnotation, type Store } from '../store/contract.ts';
 import { restoringName, takeLock } from './drive.ts';
 import { type DumpedResource, type OpenedDump, openDump } from './dump.ts';
+import { withLostPinsAwaited } from './lost-pins.ts';
 import { journalOf, type Runtime } from './runtime.ts';
 import { storedTypes } from './stored-types.ts';
 
@@ -74,20 +74,12 @@ async function fill({ store, kinds, signal }: Runtime, dump: OpenedDump): Promis
     });
   await forEach(dump.content, 1, (bytes) => store.content.put(bytes));
   await forEach(dump.secrets, 16, async ({ data, ...secret }) => data && store.secrets.put({ ...secret, data }));
-  const secretNames = new Set((await store.secrets.list()).map(({ name }) => name));
+  const resources = withLostPinsAwaited(dump.resources, new Set((await store.secrets.list()).map(({ name }) => name)));
   for (const type of storedTypes(kinds)) {
-    const ofKind = dump.resources.filter(({ kind }) => kind === type.kind);
-    await forEach(ofKind, 16, (resource) => restoreResource(store, type, withoutLostPins(resource, secretNames)));
+    const ofKind = resources.filter(({ kind }) => kind === type.kind);
+    await forEach(ofKind, 16, (resource) => restoreResource(store, type, resource));
   }
   await forEach(await unrecorded(store, dump.events), 1, (event) => store.audit.append(event));
-}
-
-/** A dump without secrets lacks the pinned values too. Such a revision pins the Secret that is created in its place. */
-function withoutLostPins(resource: DumpedResource, secretNames: ReadonlySet<string>): DumpedResource {
-  const spec = resource.kind === rolloutType.kind ? rolloutType.spec.parse(resource.spec) : undefined;
-  if (!spec?.secrets) return resource;
-  const kept = Object.entries(spec.secrets).filter(([key, version]) => secretNames.has(pinnedCopyName(key, version)));
-  return { ...resource, spec: { ...spec, secrets: Object.fromEntries(kept) } };
 }
 
 async function restoreResource(store: Store, type: ResourceType, dumped: DumpedResource): Promise<void> {

@@ -56,7 +56,17 @@ test('an edited Secret goes through the stages, and a bad one halts in dev, whic
     ['hush-2', 'hush-1'],
     ['hush-second', 'hush-first'],
   ]);
+
+  // A backup without secrets has only the newest values to go by, and must not give them to production early.
+  await app.expecting(0, 'export bare.json');
+  await app.expecting(0, 'restore bare.json --state bare');
+  await app.sluice('run -f fleet --state bare --timeout 5s');
+  expect((await app.json('status --state bare')).rollouts[0]).toMatchObject({
+    revision: 3,
+    reason: 'AwaitingApproval',
+  });
   expect(app.ownWrites('ope-1')).toEqual(writesToProduction);
+
   await app.expecting(0, 'approve addon/app');
   await app.expecting(0, 'run');
   expect(await tokensOf(app)).toEqual(['hush-2', 'hush-2']);
@@ -124,5 +134,15 @@ ${JSON.stringify(app.configMap('last', { token: '{{ .Values.token }}' }))}`,
   app.write('fleet/secret.yaml', secret('private', { values: 'token: hush-2' }));
   const { all } = await app.expecting(1, 'run -f fleet');
   expect(all).toContain('it was [secret]');
+  expect(all).not.toContain('hush');
+});
+
+test('a value of a manifest from a Secret is hidden where the API server quotes it', async () => {
+  const app = addonWorkspace();
+  const objects = JSON.stringify(app.configMap('note', {}, { labels: { pin: 'hush hush' } }));
+  app.write('fleet/secret.yaml', secret('private', { objects }));
+  app.writeAddon({}, { helmCharts: undefined, manifests: [{ secretRef: { name: 'private', key: 'objects' } }] });
+  const { all } = await app.expecting(1, 'run -f fleet');
+  expect(all).toMatch(/ConfigMap.*note.*\[secret\]/);
   expect(all).not.toContain('hush');
 });

@@ -3,7 +3,7 @@ import type { ChangeView } from '../../engine/change-view.ts';
 import { firstSnapshot, withSnapshot } from '../../engine/edits/label-records.ts';
 import { rolloutsInOrder } from '../../engine/edits/next-edit.ts';
 import { MissingInlineSecret } from '../../model/inline-secret.ts';
-import { type InputUse, readsLabels, secretKeysOf } from '../../model/inputs.ts';
+import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../model/inputs.ts';
 import { type RolloutSpec, rolloutType } from '../../model/rollout.ts';
 import { readFrozen } from '../frozen.ts';
 import { pinSecrets } from './pinned-secrets.ts';
@@ -53,7 +53,7 @@ export async function pinExistingRevisions(view: ChangeView, writer: RolloutWrit
   for (const { metadata, spec } of rolloutsInOrder(view)) {
     const uses = spec.uses ?? (await usesOf(spec.content, writer));
     const all = new Set([...secretKeysOf(uses), ...Object.keys(spec.secrets ?? {})]);
-    const keys = [...all].filter((key) => isImmediate || spec.secrets?.[key] === undefined);
+    const keys = [...all].filter((key) => isImmediate || (spec.secrets?.[key] ?? awaitedVersion) === awaitedVersion);
     const pins = await pinSecrets(keys, rolloutsInOrder(view), writer);
     await writer.amend(rolloutType, metadata.name, (stored) => ({
       ...stored,

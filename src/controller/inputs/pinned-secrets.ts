@@ -1,7 +1,13 @@
 // Sluice keeps a copy of each pinned value of a Secret, so that a cluster can stay on it, or return to it, after an edit.
 import pLimit from 'p-limit';
 import { markerOf } from '../../model/inline-secret.ts';
-import { formatSecretKey, parseSecretKey, pinnedCopyName, type SecretPins } from '../../model/inputs.ts';
+import {
+  awaitedVersion,
+  formatSecretKey,
+  parseSecretKey,
+  pinnedCopyName,
+  type SecretPins,
+} from '../../model/inputs.ts';
 import type { Rollout } from '../../model/rollout.ts';
 import type { SecretReader } from '../../model/secret.ts';
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
@@ -35,8 +41,8 @@ export function pinnedReader(secrets: SecretReader, pins: SecretPins, rollouts: 
       const secret = await secrets.get(name);
       if (key === undefined) return secret;
       const secretKey = formatSecretKey({ name, key });
-      const version = pins[secretKey];
-      if (version === undefined || version === secret?.version) return secret;
+      const version = pins[secretKey] ?? awaitedVersion;
+      if (version === awaitedVersion || version === secret?.version) return secret;
       const value = await readCopy(secrets, secretKey, version);
       if (value !== undefined) return { name, version, data: { [key]: value } };
       const copy = pinnedCopyName(secretKey, version);

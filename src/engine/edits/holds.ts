@@ -1,6 +1,7 @@
 // A cluster works on one rollout at a time, so that a failure can be put down to the rollout that caused it.
 import type { Target } from '../../model/delivery.ts';
 import { because, type Reason } from '../../model/reason.ts';
+import type { Rollout } from '../../model/rollout.ts';
 import type { Standing } from '../standing.ts';
 import type { Place, Track } from '../track.ts';
 
@@ -30,9 +31,40 @@ function holdOnEdit({ track }: Place, { editing, slot }: Standing, target: Targe
   return includesIt ? undefined : awaitingRevision(revision);
 }
 
-/** Returns why the cluster cannot turn to `target` while it works on another rollout of the same change. */
+/** The edit changed clusters of an earlier stage while the revision was on trial there, and was not taken back. */
+function wasProvenWith({ edit, ledger, scope }: Track, revision: Rollout, { track, stage }: Place): boolean {
+  if (!edit || edit.spec.revision < revision.spec.revision) return false;
+  const hasStopped = edit.status?.halt || edit.spec.cancelled || edit.spec.rollback;
+  return scope.stages.slice(0, scope.stages.indexOf(stage)).some((earlier) => {
+    const { start, state, reason } = ledger.record(edit, earlier, 0) ?? {};
+    const end = track.ledger.record(revision, earlier, 0)?.end;
+    const overlapped = start !== undefined && end !== undefined && Date.parse(start) < Date.parse(end);
+    return overlapped && reason !== 'NotAffected' && (state === 'Done' || !hasStopped);
+  });
+}
+
+/** A revision may have passed the earlier stages only because of an edit, so no cluster gets it without that edit. */
+function holdOnProof(place: Place, { edits = [] }: Standing, target: Target): Reason | undefined {
+  const { track, stage } = place;
+  const revision = track.ledger.rollout(target.revision);
+  if (!revision || target.intent !== 'Deliver' || target.pass > 0 || track.ledger.hasPassed(revision, stage, 0))
+    return undefined;
+  for (const each of track.edits.filter((edit) => wasProvenWith(edit, revision, place))) {
+    const latest = track.edits.find(({ edit }) => edit === each.ledger.newest) ?? each;
+    const number = latest.edit?.spec.revision;
+    const hasIt = edits.some((edit) => edit.revision === number && edit.wanted?.intent === 'Deliver');
+    if (hasIt || latest.ledger.passed(stage)) continue;
+    const message = `It starts once revision ${number} (${latest.edit?.spec.summary}) has come here, since revision ${target.revision} passed the earlier stages together with that edit.`;
+    return because('AwaitingOtherRevision', message);
+  }
+  return undefined;
+}
+
+/** Returns why the cluster cannot turn to `target` yet, because of another rollout of the same change. */
 export function holdOnOtherWork(place: Place, standing: Standing, target: Target): Reason | undefined {
   const { whole = standing } = standing;
   const { base } = place.track;
-  return (base && holdOnRevision(base, place, whole)) ?? holdOnEdit(place, whole, target);
+  return (
+    (base ? holdOnRevision(base, place, whole) : holdOnProof(place, whole, target)) ?? holdOnEdit(place, whole, target)
+  );
 }

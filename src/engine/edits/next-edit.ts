@@ -23,7 +23,7 @@ export interface NextEdit {
   /** By cluster. */
   readonly labels: ReadonlyMap<string, LabelChanges>;
   readonly supersedes: readonly number[];
-  /** The newest revision has failed on these inputs, so it goes out again with them, as a new revision. */
+  /** The edit corrects the newest revision, which goes out again with it, as a new revision. */
   readonly fixesRevision: boolean;
 }
 
@@ -134,18 +134,27 @@ function isStuckOn(revision: Rollout, { track: { ledger }, stage }: Place, stand
   return (hasStalled || failedRevision(standing, ledger) === number) && !ledger.hasPassed(revision, stage);
 }
 
+/** The revision has yet to pass every stage, and gives an edited Secret a value that no earlier rollout has proven. */
+function bringsValueOf(revision: Rollout, { ledger, edits }: Track, edited: SecretPins): boolean {
+  // Where promoteThrough holds the revision, later stages would be without any edit of that Secret until it is raised.
+  if (stateOf(revision) === 'Done' || revision.status?.reason === 'PromotionLimit') return false;
+  const earlier = [...ledger.rollouts, ...edits.flatMap(({ edit }) => edit ?? [])]
+    .filter((each) => each.spec.revision < revision.spec.revision && stateOf(each) === 'Done')
+    .sort((a, b) => a.spec.revision - b.spec.revision);
+  const [proven, own] = [newestPins(earlier), revision.spec.secrets ?? {}];
+  return Object.keys(edited).some((key) => key in proven && key in own && own[key] !== proven[key]);
+}
+
 /**
- * An edit is the fix of the newest revision if it changes a cluster on which that revision is stuck, and either the
- * edited Secret came with that revision, or the cluster runs no other revision that the edit could be tried on.
+ * An edit belongs to the newest revision if that revision brings a new value of the same Secret. It does too if it
+ * changes a cluster on which the revision is stuck, and which runs no other revision that the edit could be tried on.
  */
 function isFixFor(view: ChangeView, track: Track, edited: SecretPins): boolean {
   const { ledger, scope } = track;
   const { newest } = ledger;
-  if (!newest || newest.spec.rollback || newest.spec.cancelled || newest.spec.paused) return false;
-  const earlierPins = newestPins(rolloutsInOrder(view).filter(({ spec }) => spec.revision < newest.spec.revision));
-  const cameWithIt = Object.keys(edited).some(
-    (key) => (newest.spec.secrets?.[key] ?? earlierPins[key]) !== earlierPins[key],
-  );
+  if (!newest || newest.spec.rollback || newest.spec.cancelled || newest.spec.paused || newest.status?.aside)
+    return false;
+  if (bringsValueOf(newest, track, edited)) return true;
   return scope.stages.some((stage) =>
     [...track.clustersIn(stage).where((standing) => isStuckOn(newest, { track, stage }, standing))].some((name) => {
       const [cluster, delivery] = [view.context.clusters.get(name)?.member, view.deliveries.get(name)];
@@ -155,7 +164,7 @@ function isFixFor(view: ChangeView, track: Track, edited: SecretPins): boolean {
         return rendersDifferently(revision, before, { ...cluster, secrets: { ...before.secrets, ...edited } });
       };
       const running = ledger.rollout(delivery?.status?.wanted?.revision ?? 0);
-      return isChanged(newest) && (cameWithIt || running === newest || !isChanged(running));
+      return isChanged(newest) && (running === newest || !isChanged(running));
     }),
   );
 }

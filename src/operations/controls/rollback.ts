@@ -27,15 +27,13 @@ export const rollback: Control = (aim) => {
 };
 
 function rollbackEdit(aim: Aim): Effect {
-  const { request, rollout, track } = aim;
+  const { request, rollout } = aim;
   if (request.to !== undefined)
     throw new Refused(`${titleOf(aim)} is an edit, and can only be taken back whole; leave out --to`);
-  if (rollout.spec.rollback) {
-    const command = `sluice rollback ${track.change} --revision ${track.base?.ledger.current?.spec.revision}`;
+  if (rollout.spec.rollback)
     throw new Refused(
-      `${titleOf(aim)} is already ${stateAsRead(aim)}; to take back the revision that it edits: ${command}`,
+      `${titleOf(aim)} is already ${stateAsRead(aim)}; to take back an earlier revision, add --revision`,
     );
-  }
   return { rollout: { rollback: {} }, message: `Taking back the ${rollout.spec.summary}, last stage first.` };
 }
 
@@ -77,6 +75,10 @@ function rollbackTo(aim: Aim, to: number): Effect {
   const { ledger, scope } = track;
   const earlier = ledger.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
   const target = earlier.find(({ spec }) => spec.revision === to);
+  if (to === rollout.spec.revision && track.editRollouts().some(({ spec }) => spec.revision > to))
+    throw new Refused(
+      `the revisions after ${to} are edits of Secrets or labels; take each back with --revision, and not --to`,
+    );
   if (track.editRollouts().some(({ spec }) => spec.revision === to))
     throw new InvalidInput(
       `revision ${to} is an edit of Secrets or labels, which clusters keep; name a revision of the change itself`,

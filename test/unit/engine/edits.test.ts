@@ -253,6 +253,53 @@ describe('an edit of what a halted revision failed on sends that revision out ag
   });
 });
 
+describe('a revision does not reach production with a value that was corrected on its way', () => {
+  test('if it took that value over from a halted edit', async () => {
+    const simulation = await delivered(withApproval);
+    await simulation.apply(secret('shared', 'broken'));
+    await simulation.run('1h');
+    await simulation.edit({ version: 'v2' });
+    await simulation.run('1h');
+    await simulation.apply(secret('shared', 'a2'));
+    await simulation.control('approve');
+    await simulation.run('3h');
+    expect(
+      simulation.clusters
+        .get('ope-1')
+        .writes.slice(2)
+        .flatMap(({ config }) => config?.shared ?? []),
+    ).toEqual(['a2']);
+    expect(versionsOf(simulation)).toBe('v2 v2 v2');
+  });
+
+  test('if it passed the earlier stages together with the edit', async () => {
+    const simulation = await delivered(withApproval);
+    await simulation.edit({ version: 'v2' });
+    await simulation.run('5m');
+    await simulation.apply(secret('shared', 'a2'));
+    await simulation.control('approve', { revision: 2 });
+    await simulation.run('5h');
+    expect(versionsOf(simulation)).toBe('v2 v2 v1');
+    const [revision] = (await simulation.status()).rollouts.filter((each) => each.revision === 2);
+    expect(revision.stages.at(-1).clusters).toMatchObject([{ reason: 'AwaitingOtherRevision' }]);
+    await simulation.control('approve', { revision: 3 });
+    await simulation.run('1h');
+    expect([versionsOf(simulation), valuesOf(simulation, 'shared')]).toEqual(['v2 v2 v2', 'a2 a2 a2']);
+  });
+});
+
+test('a Secret that follows its change into a hub belongs to the new revision', async () => {
+  const simulation = await delivered({ settleMs: 30_000 });
+  const { store, kind } = simulation;
+  const widget = await store.get(kind.type, 'w');
+  await store.update({ ...widget, spec: { ...widget.spec, version: 'v2' } });
+  await simulation.run('1s');
+  simulation.secrets.shared = 'a2';
+  await store.secrets.put({ name: 'shared', data: { value: 'a2' } });
+  await simulation.run('3h');
+  expect([await statesOf(simulation), valuesOf(simulation, 'shared')]).toEqual([['2 Done'], 'a2 a2 a2']);
+});
+
 describe('an edited label', () => {
   test('of a Fleet goes stage by stage, and of one cluster at once', async () => {
     const fleet = (size) => resource('Fleet', 'default', {}, { labels: { size } });

@@ -4,14 +4,12 @@ import { refuseEncrypted } from '../../../model/sops.ts';
 import { mapStrings } from '../../../model/substitution.ts';
 import { readYaml, YamlError } from '../../../system/yaml.ts';
 import type { DriverContext } from '../../driver.ts';
+import { sourceAnnotation } from '../objects/marks.ts';
 import type { AddonSpec } from '../schema.ts';
 import type { AddonCase, AddonContent, AddonJob, Stake } from '../types.ts';
 import { roundedIntegers } from './integers.ts';
 import { rankOf } from './plan-order.ts';
 import { type Manifest, manifest } from './schema.ts';
-
-/** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
-export const sourceAnnotation = 'sluice.dev/from-secret';
 
 export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =>
   manifests.flatMap(({ secretRef }) => secretRef ?? []);

@@ -1,11 +1,13 @@
 import type { Reach } from '../../../kube/connections.ts';
-import { progressing } from '../../../kube/health.ts';
+import { type Health, progressing } from '../../../kube/health.ts';
 import { HealthWatch } from '../../../kube/health-watch.ts';
 import { digestOfJson } from '../../../model/digest.ts';
 import { names, objectClaim, titleOf } from '../claims.ts';
+import { secretTextsIn } from '../objects/declared.ts';
 import { addonLabel, manifestManager } from '../objects/marks.ts';
 import { type Expectation, removesItself, withReleaseConfirmed } from '../objects/sight.ts';
 import { ObjectWatch, type Watching } from '../objects/watch.ts';
+import { redact } from '../releases/desired.ts';
 import type { AddonCheckpoint, AddonJob, DesiredObject, ObservedManifests, Sighting, Stake } from '../types.ts';
 import { desiredObjects } from './desired.ts';
 import { rankOf } from './plan-order.ts';
@@ -41,6 +43,13 @@ export async function sortOut(
     .slice(desired.length)
     .filter(({ object }) => !wanted.some((each) => names(each.object, object)));
   return { wanted, unwanted };
+}
+
+/** Controllers quote what they were given in their conditions. */
+function withoutSecrets(health: Health, desired: readonly DesiredObject[]): Health {
+  if (!health.message) return health;
+  const secrets = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
+  return { ...health, message: redact(health.message, secrets) };
 }
 
 /** Watches the objects of one addon's manifests on one cluster. */
@@ -82,7 +91,7 @@ export class ManifestWatch {
       digest,
       wanted,
       unwanted,
-      health: leaving ? progressing(`${titleOf(leaving.object)} is being deleted`) : health,
+      health: leaving ? progressing(`${titleOf(leaving.object)} is being deleted`) : withoutSecrets(health, desired),
     };
   }
 

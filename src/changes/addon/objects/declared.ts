@@ -1,8 +1,8 @@
 import type { Manifested } from '../../../helm/manifest.ts';
 import type { ReleaseName } from '../../../helm/records.ts';
-import { isMapping } from '../../../model/merge.ts';
+import { isMapping, textsIn } from '../../../model/merge.ts';
 import type { Manifest } from '../manifests/schema.ts';
-import { isFluxLabel, releaseTags, type Tags } from './marks.ts';
+import { isFluxLabel, releaseTags, sourceAnnotation, type Tags } from './marks.ts';
 
 /** The server stores `stringData` under `data`, where nobody would own it, and so it could be neither compared nor removed. */
 function asStored(object: Manifest): Manifest {
@@ -32,8 +32,11 @@ export function declaredByRelease(object: Manifested, release: ReleaseName): Man
   return declaredAs({ ...object, metadata: { ...object.metadata, namespace, labels } }, releaseTags(release));
 }
 
-/** What a Secret holds, decoded. Nothing for any other kind. */
+/** What a message must not quote: a Secret's data, decoded, and every value of an object that came out of a Secret. */
 export function secretTextsIn(object: Manifest): string[] {
   const data = object.kind === 'Secret' ? asStored(object).data : undefined;
-  return Object.values(data ?? {}).map((base64) => Buffer.from(String(base64), 'base64').toString());
+  const decoded = Object.values(data ?? {}).map((base64) => Buffer.from(String(base64), 'base64').toString());
+  if (!object.metadata.annotations?.[sourceAnnotation]) return decoded;
+  const names = [object.apiVersion, object.kind, object.metadata.name, object.metadata.namespace];
+  return [...decoded, ...textsIn(object).filter((text) => !names.includes(text))];
 }

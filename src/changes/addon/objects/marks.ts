@@ -106,3 +106,6 @@ function bySveltos({ labels = {}, annotations = {} }: Metadata): Foreign | undef
   const name = annotations['projectsveltos.io/owner-name'] ?? 'that deploys it';
   return { tool: 'Sveltos', kind, name, labels: keysIn(labels), annotations: keysIn(annotations) };
 }
+
+/** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
+export const sourceAnnotation = 'sluice.dev/from-secret';

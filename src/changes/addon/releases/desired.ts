@@ -2,7 +2,7 @@ import type { ReleaseName } from '../../../helm/records.ts';
 import type { Rendering } from '../../../helm/releases.ts';
 import { digestOfJson } from '../../../model/digest.ts';
 import type { Labelled } from '../../../model/expression.ts';
-import { isMapping, mergeMappings, nestedAt } from '../../../model/merge.ts';
+import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/merge.ts';
 import { selects } from '../../../model/selector.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/sops.ts';
 import { substitute } from '../../../model/substitution.ts';
@@ -110,11 +110,6 @@ export async function secretsToHide(job: AddonJob, release: ReleaseName & { desi
 /** Text that is not YAML never reached a cluster. */
 function textsInYaml(text: string): string[] {
   return [...readYaml(text)].flatMap((document) => (document instanceof YamlError ? [] : textsIn(document.value)));
-}
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(textsIn);
-  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
 }
 
 /** Shorter texts are as likely to be part of an ordinary word. */
