@@ -168,7 +168,10 @@ function judgeSoak(open: OpenStep): Verdict {
   const ended = { ...soak, end: soak.end ?? toTimestamp(now) };
   const silent = lengthMs > 0 ? notAnsweredSince(ended.end, open) : undefined;
   if (!silent?.size) return passed({ ...open, record: soaked });
-  const why = because('NotObserved', `The soak has ended. The stage passes once ${silent.names()} has answered.`);
+  const why = because(
+    'NotObserved',
+    `The soak has ended. The stage passes once these have answered: ${silent.names()}.`,
+  );
   return { record: { ...record, state: 'Soaking', soak: ended, ...reasonOf(why) } };
 }
 

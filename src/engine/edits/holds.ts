@@ -21,25 +21,35 @@ function holdOnRevision({ ledger }: Track, { stage }: Place, whole: Standing): R
   return isStuck && (isProven || refresh) ? undefined : awaitingRevision(wanted.revision);
 }
 
-/** Work on an edit runs to its end, unless it has stopped, or `target` includes that edit or takes something back. */
+const hasStopped = ({ spec, status }: Rollout): boolean =>
+  status?.halt !== undefined || spec.cancelled === true || spec.rollback !== undefined;
+
+/**
+ * Work on an edit gives way to a target that includes that edit, or takes something back. While the work waits or
+ * has stalled, it also gives way to a newer rollout, but to an older one only if its own rollout has stopped.
+ * Otherwise two rollouts that wait for the same thing would take the cluster from each other without end.
+ */
 function holdOnEdit({ track }: Place, { editing, slot }: Standing, target: Target): Reason | undefined {
-  if (editing?.progress !== 'Underway' || !slot || target.intent !== 'Deliver') return undefined;
-  const { revision } = editing;
+  if (!editing || editing.progress === 'Failed' || target.intent !== 'Deliver') return undefined;
+  const { revision, progress } = editing;
+  const isNewer = target.revision > revision;
   const includesIt = track.edit
-    ? track.edit.spec.revision === revision || track.edit.spec.edit?.supersedes.includes(revision)
-    : target.revision > revision;
-  return includesIt ? undefined : awaitingRevision(revision);
+    ? target.revision === revision || track.edit.spec.edit?.supersedes.includes(revision)
+    : isNewer;
+  if (includesIt) return undefined;
+  if (progress === 'Underway' && slot) return awaitingRevision(revision);
+  const rollout = (track.base ?? track).edits.find(({ edit }) => edit?.spec.revision === revision)?.ledger.current;
+  return isNewer || !rollout || rollout.spec.paused || hasStopped(rollout) ? undefined : awaitingRevision(revision);
 }
 
 /** The edit changed clusters of an earlier stage while the revision was on trial there, and was not taken back. */
 function wasProvenWith({ edit, ledger, scope }: Track, revision: Rollout, { track, stage }: Place): boolean {
   if (!edit || edit.spec.revision < revision.spec.revision) return false;
-  const hasStopped = edit.status?.halt || edit.spec.cancelled || edit.spec.rollback;
   return scope.stages.slice(0, scope.stages.indexOf(stage)).some((earlier) => {
     const { start, state, reason } = ledger.record(edit, earlier, 0) ?? {};
     const end = track.ledger.record(revision, earlier, 0)?.end;
     const overlapped = start !== undefined && end !== undefined && Date.parse(start) < Date.parse(end);
-    return overlapped && reason !== 'NotAffected' && (state === 'Done' || !hasStopped);
+    return overlapped && reason !== 'NotAffected' && (state === 'Done' || !hasStopped(edit));
   });
 }
 

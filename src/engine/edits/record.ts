@@ -14,7 +14,8 @@ export function statusUnder(edit: number | undefined, status: DeliveryStatus): D
 export function withWorkFinished(status: DeliveryStatus): DeliveryStatus {
   const { work } = status;
   if (!work || work.progress === 'Finished') return status;
-  return { ...status, note: undefined, work: { ...work, progress: 'Finished' } };
+  const note = work.health === 'Unhealthy' ? status.note : undefined;
+  return { ...status, note, work: { ...work, progress: 'Finished' } };
 }
 
 export function withEditRecord(status: DeliveryStatus, record: EditRecord): DeliveryStatus {

@@ -5,7 +5,7 @@ import { measure } from '../../../src/operations/measures.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { plan } from '../../../src/operations/plan.ts';
 import { why } from '../../../src/operations/why.ts';
-import { Simulation, secret } from '../../support/simulation/simulation.ts';
+import { Fault, Simulation, secret } from '../../support/simulation/simulation.ts';
 import { resource } from '../../support/workspace.ts';
 
 const onlyOpe = { matchLabels: { stage: 'ope' } };
@@ -286,6 +286,21 @@ describe('a revision does not reach production with a value that was corrected o
     await simulation.run('1h');
     expect([versionsOf(simulation), valuesOf(simulation, 'shared')]).toEqual(['v2 v2 v2', 'a2 a2 a2']);
   });
+});
+
+test('two edits that stall on the same cluster do not take it from each other', async () => {
+  const simulation = await delivered({ stages: { ope: {} }, clusters: ['ope-1'] });
+  simulation.hooks.observing = () => Promise.reject(new Fault('it cannot be read'));
+  await simulation.apply(secret('shared', 'a2'));
+  await simulation.apply(secret('own', 'b2'));
+  await simulation.run('10m');
+  const started = (await simulation.store.audit.list({ limit: 500 })).filter(
+    ({ action }) => action === 'ClusterStarted',
+  );
+  expect(started.length).toBeLessThan(5);
+  simulation.hooks.observing = undefined;
+  await simulation.run('30m');
+  expect(simulation.clusters.get('ope-1').config).toMatchObject({ shared: 'a2', own: 'b2' });
 });
 
 test('a Secret that follows its change into a hub belongs to the new revision', async () => {

@@ -72,7 +72,11 @@ export class Operator {
     const isStalled = ({ state, reason } = {}) =>
       state === 'Stalled' || (state === 'Waiting' && reason === 'Unhealthy');
     const hasStalled = referee.all('Delivery').some(({ spec, status }) => spec.change === id && isStalled(status));
-    if (hasStalled && fleet.travel[id].onNewRevision) await this.control('cancel', { change: id });
+    const moving = referee
+      .all('Rollout')
+      .filter(({ spec, status }) => spec.change === id && !spec.edit && status?.state === 'Progressing');
+    for (const { spec } of hasStalled && fleet.travel[id].onNewRevision ? moving : [])
+      await this.control('cancel', { change: id, scope: spec.scope, revision: spec.revision });
     for (const name of this.world.conduct.forgotten) this.#freeReleases(this.world.clusters.get(name));
     this.restartBrokenProxies(this.world.clusters.keys());
     await this.edit(id);

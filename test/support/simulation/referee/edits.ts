@@ -53,7 +53,7 @@ export class EditRecords extends Records {
   #has({ spec }, name) {
     const isRelabelled = this.#whole.delivery(name)?.spec.labelEdits?.some(({ revision }) => revision === this.#edit);
     const edited = inputsOf(spec).filter((input) => isRelabelled || !spec.edit.labels.includes(input));
-    const later = this.referee.inputs.rollouts.filter((each) => each.revision >= this.#edit);
+    const later = this.referee.inputs.of(this).filter((each) => each.revision >= this.#edit);
     return Object.entries(this.subject.configOf(name, this.#passOf(name)) ?? {}).every(
       ([input, value]) => !edited.includes(input) || later.some((each) => each.valueOf(name, input) === value),
     );
@@ -61,6 +61,9 @@ export class EditRecords extends Records {
 }
 
 const inputsOf = ({ secrets = {}, edit }) => [...Object.keys(secrets).map((key) => key.split('/')[0]), ...edit.labels];
+
+/** It survives a restore, which a UID does not. */
+const keyOf = ({ name, creationTimestamp }) => `${name} ${creationTimestamp}`;
 
 /** Remembers which values were current when each rollout was opened, and which stages it has opened since. */
 export class InputHistory {
@@ -74,6 +77,11 @@ export class InputHistory {
     this.#referee = referee;
   }
 
+  /** The rollouts of one change. */
+  of({ subject }) {
+    return this.rollouts.filter(({ change }) => change === subject.id);
+  }
+
   receive({ kind, metadata, spec, status }) {
     if (kind === 'Cluster') this.#of(metadata.name).stages.add(metadata.labels?.stage);
     // A cluster that is new to the change has no earlier label to keep.
@@ -82,7 +90,7 @@ export class InputHistory {
       for (const value of ['', ...Object.values(labels)]) this.#of(spec.cluster).values.add(value);
     }
     if (kind !== 'Rollout') return;
-    const known = this.rollouts.find(({ uid }) => uid === metadata.uid) ?? this.#open(metadata.uid, spec);
+    const known = this.rollouts.find(({ key }) => key === keyOf(metadata)) ?? this.#open(keyOf(metadata), spec);
     for (const { name, start } of status?.stages ?? []) if (start) known.opened.add(name);
   }
 
@@ -99,23 +107,24 @@ export class InputHistory {
         rollout.valueOf(name, input) === value &&
         [...stages].some((each) => rollout.opened.has(each));
       if (!values.has(value) && !isGoingBack && !isImmediate(input)) {
-        const own = this.rollouts.filter(({ scope }) => scope === records.scopeOf(name));
+        const own = this.of(records).filter(({ scope }) => scope === records.scopeOf(name));
         records.require('no edit reaches a later stage first', own.some(hasOpened), `${input}=${value} on ${name}`);
       }
       values.add(value);
     }
   }
 
-  #open(uid, spec) {
+  #open(key, spec) {
     const secrets = { ...this.#referee.ground.secrets };
     const labels = new Map(this.#referee.all('Cluster').map((each) => [each.metadata.name, this.#labelsOf(each)]));
     // The Rollouts of one revision are created one scope after another.
     const sibling = this.rollouts.findLast(
-      (each) => each.revision === spec.revision && each.fingerprint === spec.fingerprint,
+      (each) => each.change === spec.change && each.revision === spec.revision && each.fingerprint === spec.fingerprint,
     );
-    const isSibling = sibling && sibling.scope !== spec.scope && this.#isStored(sibling.uid);
+    const isSibling = sibling && sibling.scope !== spec.scope && this.#isStored(sibling.key);
     const rollout = {
-      uid,
+      key,
+      change: spec.change,
       revision: spec.revision,
       fingerprint: spec.fingerprint,
       scope: spec.scope,
@@ -127,8 +136,8 @@ export class InputHistory {
     return rollout;
   }
 
-  #isStored(uid) {
-    return this.#referee.all('Rollout').some(({ metadata }) => metadata.uid === uid);
+  #isStored(key) {
+    return this.#referee.all('Rollout').some(({ metadata }) => keyOf(metadata) === key);
   }
 
   #labelsOf({ metadata, spec } = {}) {
