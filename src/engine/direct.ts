@@ -52,12 +52,16 @@ function choose(
   // A cluster that has failed an edit is made whole before anything else.
   if (atWork?.directive.do === 'admit' && atWork.directive.target.intent === 'Restore') return atWork;
   if (own.do === 'admit') return undefined;
-  const next = requests.find((each) => each.directive.do === 'admit') ?? atWork;
+  const next = requests.find((each) => each.directive.do === 'admit');
   if (next) return next;
-  if (own.do === 'vet') return requests.find(isOnTrial);
+  // The check for a new revision waits only for an edit that needs the driver, since that revision may be the fix.
+  if (own.do === 'vet') return atWork && mayAct(atWork) ? atWork : requests.find(isOnTrial);
+  if (atWork) return atWork;
   const isCountingDown = (directive: Directive): boolean => directive.do === 'rest' && directive.skip !== undefined;
   return isCountingDown(own) ? undefined : requests.find(({ directive }) => isCountingDown(directive));
 }
+
+const mayAct = ({ directive }: EditRequest): boolean => directive.do === 'drive' && directive.act !== 'Never';
 
 const isOnTrial = ({ directive, isSuperseded }: EditRequest): boolean =>
   directive.do === 'drive' && directive.onTrial && !isSuperseded;
