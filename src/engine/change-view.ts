@@ -359,10 +359,8 @@ export class ChangeView {
 
   #readRollouts(track: Track): void {
     const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
-    track.ledger = new Ledger(
-      track.scope,
-      own.filter((each) => !isEdit(each)),
-    );
-    track.edits = editTracksOf(track, own.filter(isEdit));
+    const [revisions, edits] = [own.filter((each) => !isEdit(each)), own.filter(isEdit)];
+    track.ledger = new Ledger(track.scope, revisions, { edits });
+    track.edits = editTracksOf(track, edits);
   }
 }

@@ -38,14 +38,20 @@ export class Ledger {
   readonly current: Rollout | undefined;
   readonly #rollbacks: readonly Rollout[];
 
-  /** `successor` is a rollout outside this ledger that has superseded all in it. */
-  constructor(scope: Scope, rollouts: readonly Rollout[], successor?: Rollout) {
+  /** `successor` is a rollout outside this ledger that has superseded all in it. `edits` run beside its rollouts. */
+  constructor(
+    scope: Scope,
+    rollouts: readonly Rollout[],
+    beside: { successor?: Rollout; edits?: readonly Rollout[] } = {},
+  ) {
+    const { successor, edits = [] } = beside;
     this.scope = scope;
     this.rollouts = rollouts.toSorted((a, b) => a.spec.revision - b.spec.revision);
     this.newest = successor ?? this.rollouts.at(-1);
     this.#rollbacks = this.rollouts.filter((each) => this.#isRolledBack(each));
     const queues = scope.onNewRevision === 'Queue' && this.newest && !isWithdrawal(this.newest);
-    this.current = (queues ? this.rollouts.find(keepsItsTurn) : undefined) ?? (successor ? undefined : this.newest);
+    const inTurn = (each: Rollout): boolean => keepsItsTurn(each) && !hasHaltedEditBetween(each, this.newest, edits);
+    this.current = (queues ? this.rollouts.find(inTurn) : undefined) ?? (successor ? undefined : this.newest);
   }
 
   rollout(revision: number): Rollout | undefined {
@@ -131,6 +137,17 @@ function keepsItsTurn(rollout: Rollout): boolean {
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
   const isAtItsEnd = status?.reason === 'PromotionLimit' || status?.reason === 'NoHealthyCluster';
   return inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback;
+}
+
+/** A revision that was made after an edit halted may be its fix, and so does not queue behind the edited revision. */
+function hasHaltedEditBetween(older: Rollout, newer: Rollout | undefined, edits: readonly Rollout[]): boolean {
+  return edits.some(
+    ({ spec: { revision }, status }) =>
+      status?.halt !== undefined &&
+      revision > older.spec.revision &&
+      revision < (newer?.spec.revision ?? 0) &&
+      !edits.some(({ spec }) => spec.edit?.supersedes.includes(revision)),
+  );
 }
 
 /**

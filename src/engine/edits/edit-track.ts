@@ -31,7 +31,7 @@ export class EditTrack extends Track {
     super(base.change, scopeForEdits(base.scope), base.surroundings, new Set());
     this.base = base;
     this.edit = edit;
-    this.ledger = new Ledger(this.scope, [edit], successor);
+    this.ledger = new Ledger(this.scope, [edit], { successor });
   }
 
   override roster(stage: Stage): Roster {

@@ -288,6 +288,17 @@ describe('a revision does not reach production with a value that was corrected o
   });
 });
 
+test('the fix of a halted edit does not queue behind the revision that the edit broke', async () => {
+  const simulation = await delivered({ widget: { onFailure: 'Halt', onNewRevision: 'Queue' } });
+  await simulation.edit({ version: 'v2' });
+  await simulation.run('5m');
+  await simulation.apply(secret('shared', 'broken'));
+  await simulation.run('1h');
+  await simulation.edit({ version: 'v3' }, secret('shared', 'a2'));
+  await simulation.run('3h');
+  expect(versionsOf(simulation)).toBe('v3 v3 v3');
+});
+
 test('two edits that stall on the same cluster do not take it from each other', async () => {
   const simulation = await delivered({ stages: { ope: {} }, clusters: ['ope-1'] });
   simulation.hooks.observing = () => Promise.reject(new Fault('it cannot be read'));
