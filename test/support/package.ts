@@ -17,7 +17,7 @@ export function copySource(to) {
 export async function expectWorkingInstall(root, spec) {
   const [user, temporary] = ['user', 'tmp'].map((name) => join(root, name));
   for (const folder of [user, temporary]) mkdirSync(folder);
-  await execa('npm', ['install', `--prefix=${user}`, '--prefer-offline', '--no-audit', '--no-fund', spec]);
+  await execa('npm', ['install', `--prefix=${user}`, '--no-audit', '--no-fund', spec]);
   const sluice = (args, env) => execa(join(user, 'node_modules/.bin/sluice'), args, { cwd: user, env });
 
   const demo = await sluice(['demo'], { TMPDIR: temporary, CI: 'true' });
