@@ -46,5 +46,7 @@ test('a cluster is done only when its Job, StatefulSet, DaemonSet, claim and cus
   await setReady('False');
   await waitsFor(/^Gadget .*not Ready \(Tested\)/);
   await setReady('True');
-  expect((await run).exitCode).toBe(0);
+  // The images were mended by hand, so the cluster is done and its stage does not pass.
+  expect(await run).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('the drift on dev-1') });
+  expect(await app.said(context)).toMatchObject({ state: 'Done', reason: 'Drifted' });
 });
