@@ -15,7 +15,7 @@ import type { Directive, Drive, Notice, Vet } from './directive.ts';
 import { announcementTime, earliestStart } from './entry.ts';
 import { isOpen } from './ledger.ts';
 import { explainObstacle } from './occupancy.ts';
-import { failedRevision, hasReached, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
+import { failedRevision, hasReached, isAtWork, isInFlight, isSkipped, type Standing, takesPart } from './standing.ts';
 import type { Place } from './track.ts';
 import { lastWait, stoppage } from './waits.ts';
 import { type Errand, excludedImpacts, holdOnStart, holdOnWork } from './windows.ts';
@@ -149,6 +149,7 @@ function isToBeVetted({ place, standing, current }: Case): boolean {
     place.track.scope.entry !== undefined &&
     selectedBy.includes(revision) &&
     wanted?.revision !== revision &&
+    !isAtWork(standing) &&
     !isStranded
   );
 }

@@ -54,14 +54,12 @@ function choose(
   if (own.do === 'admit') return undefined;
   const next = requests.find((each) => each.directive.do === 'admit');
   if (next) return next;
-  // The check for a new revision waits only for an edit that needs the driver, since that revision may be the fix.
-  if (own.do === 'vet') return atWork && mayAct(atWork) ? atWork : requests.find(isOnTrial);
+  // An edit that has failed does not keep the cluster from being checked for a new revision, which may be the fix.
+  if (own.do === 'vet') return requests.find(isOnTrial);
   if (atWork) return atWork;
   const isCountingDown = (directive: Directive): boolean => directive.do === 'rest' && directive.skip !== undefined;
   return isCountingDown(own) ? undefined : requests.find(({ directive }) => isCountingDown(directive));
 }
-
-const mayAct = ({ directive }: EditRequest): boolean => directive.do === 'drive' && directive.act !== 'Never';
 
 const isOnTrial = ({ directive, isSuperseded }: EditRequest): boolean =>
   directive.do === 'drive' && directive.onTrial && !isSuperseded;

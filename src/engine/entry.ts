@@ -7,7 +7,7 @@ import { isWithdrawal, type Rollout } from '../model/rollout.ts';
 import { listNames } from '../model/wording.ts';
 import { hasBegun, stateOf } from './ledger.ts';
 import { Group, type Naming } from './roster.ts';
-import { isInFlight, type Standing } from './standing.ts';
+import { isAtWork, type Standing } from './standing.ts';
 import type { Track } from './track.ts';
 
 /** No cluster of the scope has anything to do with the rollout, so nothing waits for it. */
@@ -29,7 +29,7 @@ export function unvetted(track: Track, rollout: Rollout): Group {
     .flatMap((step) => track.tally(rollout, step).of('pending', 'unavailable').cohorts);
   const { revision } = rollout.spec;
   return new Group(awaited).where(
-    (each) => each.selectedBy.includes(revision) && !isInFlight(each) && !isFit(each, revision),
+    (each) => each.selectedBy.includes(revision) && !isAtWork(each) && !isFit(each, revision),
   );
 }
 
@@ -120,7 +120,7 @@ export function holdOnAdmission({ scope, ledger }: Track, standing: Standing, ta
   // Only the current revision is vetted for. A late cluster that first catches up with an older one checks itself.
   const isCurrent = target.revision === ledger.current?.spec.revision;
   const isBeginning = isCurrent && target.intent === 'Deliver' && standing.wanted?.revision !== target.revision;
-  if (!scope.entry || !isBeginning || isInFlight(standing)) return undefined;
+  if (!scope.entry || !isBeginning || isAtWork(standing)) return undefined;
   if (!isFit(standing, target.revision)) return because('Vetting', 'It starts once Sluice has found that it can.');
   return scope.entry.notice && verdictOn(standing, target.revision) !== 'Cleared'
     ? because('Announced', 'It starts once it has been announced for long enough.')

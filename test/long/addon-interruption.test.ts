@@ -58,6 +58,7 @@ test("someone else's pending release is waited for and not touched", async () =>
   const writes = app.writes(context);
 
   app.writeChart('1.0.0');
+  app.writeAddon({}, { acknowledge: ['ValuesDropped'] });
   const ours = app.sluice('run -f fleet');
   await expect.poll(async () => (await app.said(context))?.reason, { interval: 1000 }).toBe('ReleaseLocked');
   expect(app.writes(context)).toEqual(writes);
