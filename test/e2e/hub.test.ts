@@ -309,10 +309,10 @@ test('a rollout begun on SQLite finishes in the hub, and comes back whole', asyn
 
   const back = { env: { SLUICE_STATE: join(app.root, 'back') } };
   const { stdout: input } = await app.expecting(0, 'export --secrets --hub admin', through());
-  const writes = ['dev-1', 'ope-1'].map(app.writes);
+  const writes = ['dev-1', 'ope-1'].map((context) => app.writes(context));
   await app.expecting(0, 'restore -', { ...back, input });
   await app.expecting(0, 'run', back);
-  expect(['dev-1', 'ope-1'].map(app.writes)).toEqual(writes);
+  expect(['dev-1', 'ope-1'].map((context) => app.writes(context))).toEqual(writes);
   const { revisions, events } = JSON.parse((await app.expecting(0, 'history -o json', back)).stdout);
   expect(revisions).toMatchObject([{ revision: 1, state: 'Done', created: begun.revisions[0].created }]);
   expect(events.slice(0, begun.events.length)).toEqual(begun.events);
