@@ -1,7 +1,7 @@
 // How a whole rollout of 22 addons, and the handling of one event, grow with the number of simulated clusters.
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import { clusterType } from '../src/model/cluster.ts';
+import { clusterType } from '../src/model/resources/cluster.ts';
 import { atMost, inFolder, mebibytes, median, report, seconds, timed } from './support/measure.js';
 import { SimulatedFleet } from './support/simulated-fleet.js';
 

@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonKind } from '../src/changes/addon/kind.ts';
 import { Controller } from '../src/controller/controller.ts';
-import { clusterType } from '../src/model/cluster.ts';
-import { because } from '../src/model/reason.ts';
-import { apply } from '../src/operations/apply.ts';
+import { because } from '../src/model/reporting/reason.ts';
+import { clusterType } from '../src/model/resources/cluster.ts';
+import { apply } from '../src/operations/apply/apply.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/clock.ts';

@@ -1,11 +1,11 @@
 import type { ChangeKind } from '../src/changes/kind.ts';
-import { contentType } from '../src/model/content.ts';
-import { pauseType } from '../src/model/pause.ts';
-import type { ResourceType } from '../src/model/resource.ts';
-import { storedTypes } from '../src/operations/stored-types.ts';
+import { contentType } from '../src/model/resources/content.ts';
+import { pauseType } from '../src/model/resources/pause.ts';
+import type { ResourceType } from '../src/model/resources/resource.ts';
+import { storedTypes } from '../src/operations/runtime/stored-types.ts';
 import { auditEventType } from '../src/store/kubernetes/audit.ts';
 import { bulkTypes, definitionOf } from '../src/store/kubernetes/definitions.ts';
-import { toYaml } from '../src/system/yaml.ts';
+import { toYaml } from '../src/yaml/index.ts';
 
 export const generatedFolder = 'deploy/sluice/generated';
 

@@ -9,13 +9,13 @@ import { upgradeFindings } from '../src/changes/upgrade/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
 import { importFindings } from '../src/load/finding-codes.ts';
-import type { Section } from '../src/model/codes.ts';
-import { inputFindings } from '../src/model/finding-codes.ts';
+import type { Section } from '../src/model/reporting/codes.ts';
+import { inputFindings } from '../src/model/validation/finding-codes.ts';
+import { schedulingFindings } from '../src/nodes/scheduling/finding-codes.ts';
+import { drainReasons } from '../src/nodes/scheduling/reason-codes.ts';
 import { notifierReasons } from '../src/notifications/reason-codes.ts';
 import { onboardingFindings } from '../src/onboarding/finding-codes.ts';
-import { operationFindings } from '../src/operations/finding-codes.ts';
-import { schedulingFindings } from '../src/scheduling/finding-codes.ts';
-import { drainReasons } from '../src/scheduling/reason-codes.ts';
+import { operationFindings } from '../src/operations/runtime/finding-codes.ts';
 import { code, page, table } from './markdown.ts';
 
 export const reasonSections: Section[] = [

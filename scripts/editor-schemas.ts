@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { ChangeKind } from '../src/changes/kind.ts';
 import { documentOf } from '../src/load/load.ts';
 import { userTypes } from '../src/load/user-types.ts';
-import { contentType } from '../src/model/content.ts';
-import { apiVersion } from '../src/model/resource.ts';
+import { contentType } from '../src/model/resources/content.ts';
+import { apiVersion } from '../src/model/resources/resource.ts';
 
 export const schemaFolder = 'schemas';
 

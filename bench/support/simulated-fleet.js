@@ -1,8 +1,8 @@
 import { addonKind } from '../../src/changes/addon/kind.ts';
 import { desiredFor } from '../../src/changes/addon/releases/desired.ts';
 import { Controller } from '../../src/controller/controller.ts';
-import { healthy, progressing } from '../../src/kube/health.ts';
-import { apply } from '../../src/operations/apply.ts';
+import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
+import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { keepHeapTight } from '../../src/system/heap.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';

@@ -1,4 +1,4 @@
-import type { ExclusionScope, MaintenancePolicySpec } from '../model/maintenance-policy.ts';
+import type { ExclusionScope, MaintenancePolicySpec } from '../model/resources/maintenance-policy.ts';
 import { type Exclusion, horizonOf, nextNewYear, Schedule } from './schedule.ts';
 import { byStart, contains, day, type Span, without } from './spans.ts';
 import { midnightOf, type WallTime } from './zone.ts';

@@ -1,6 +1,6 @@
-import { formatDuration } from '../model/duration.ts';
-import type { Mistake } from '../model/explain.ts';
-import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
+import type { MaintenancePolicySpec } from '../model/resources/maintenance-policy.ts';
+import type { Mistake } from '../model/validation/schema-errors.ts';
+import { formatDuration } from '../model/values/duration.ts';
 import { Calendar } from './calendar.ts';
 import { horizonOf, Schedule } from './schedule.ts';
 import { clipped, contains, day, hour, lengthOf, type Span } from './spans.ts';

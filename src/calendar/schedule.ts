@@ -1,4 +1,8 @@
-import { defaultTimeZone, type ExclusionScope, type MaintenancePolicySpec } from '../model/maintenance-policy.ts';
+import {
+  defaultTimeZone,
+  type ExclusionScope,
+  type MaintenancePolicySpec,
+} from '../model/resources/maintenance-policy.ts';
 import { byStart, clipped, merged, type Span } from './spans.ts';
 import { Window } from './window.ts';
 import { Zone } from './zone.ts';

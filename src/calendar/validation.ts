@@ -1,11 +1,11 @@
-import { type ClusterSpec, clusterType, fleetNameOf, policyNameOf } from '../model/cluster.ts';
-import { type Inconsistency, type ResourceSet, titleOf } from '../model/consistency.ts';
-import type { Mistake } from '../model/explain.ts';
-import { fleetType } from '../model/fleet.ts';
-import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/maintenance-policy.ts';
-import type { Finding } from '../model/reason.ts';
-import type { FieldPath, Resource } from '../model/resource.ts';
-import { listNames } from '../model/wording.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import { listNames } from '../model/reporting/wording.ts';
+import { type ClusterSpec, clusterType, fleetNameOf, policyNameOf } from '../model/resources/cluster.ts';
+import { fleetType } from '../model/resources/fleet.ts';
+import { type MaintenancePolicySpec, maintenancePolicyType } from '../model/resources/maintenance-policy.ts';
+import type { FieldPath, Resource } from '../model/resources/resource.ts';
+import { type Inconsistency, type ResourceSet, titleOf } from '../model/validation/consistency.ts';
+import type { Mistake } from '../model/validation/schema-errors.ts';
 import { gkeShortage, policyMistakes, type Shortage } from './limits.ts';
 import { project } from './projections/index.ts';
 

@@ -1,7 +1,7 @@
-import { parseDuration } from '../model/duration.ts';
-import { rrule } from '../model/libraries.ts';
-import { type WindowSpec, windowDefaults } from '../model/maintenance-policy.ts';
-import { expandUntil, formatRule, parseRule, type Rule } from '../model/recurrence.ts';
+import { type WindowSpec, windowDefaults } from '../model/resources/maintenance-policy.ts';
+import { parseDuration } from '../model/values/duration.ts';
+import { rrule } from '../model/values/libraries.ts';
+import { expandUntil, formatRule, parseRule, type Rule } from '../model/values/recurrence.ts';
 import { day, hour, minute, type Span } from './spans.ts';
 import { dateOf, type WallTime, type Zone } from './zone.ts';
 

@@ -1,5 +1,5 @@
 import type { Temporal } from 'temporal-polyfill';
-import { temporal } from '../model/libraries.ts';
+import { temporal } from '../model/values/libraries.ts';
 import { contains, day, type Span } from './spans.ts';
 
 /** What a clock on the wall shows, as the milliseconds since the epoch at which a UTC clock shows the same. */

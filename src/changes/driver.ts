@@ -1,14 +1,14 @@
 import type { Impact } from '../calendar/calendar.ts';
-import type { Decision } from '../engine/decision.ts';
+import type { Decision } from '../engine/kind/decision.ts';
 import type { Connections } from '../kube/connections.ts';
-import type { ChangeId, ChangeSpec } from '../model/change.ts';
-import type { Member } from '../model/cluster.ts';
-import type { Target } from '../model/delivery.ts';
-import type { Rule } from '../model/rbac.ts';
-import type { Finding, Reason } from '../model/reason.ts';
-import type { Difference } from '../model/report.ts';
-import type { Stored } from '../model/resource.ts';
-import type { SecretReader } from '../model/secret.ts';
+import type { Rule } from '../model/access/rbac.ts';
+import type { Finding, Reason } from '../model/reporting/reason.ts';
+import type { Difference } from '../model/reporting/report.ts';
+import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
+import type { Member } from '../model/resources/cluster.ts';
+import type { Target } from '../model/resources/delivery.ts';
+import type { Stored } from '../model/resources/resource.ts';
+import type { SecretReader } from '../model/resources/secret.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 

@@ -1,13 +1,13 @@
 import type { z } from 'zod';
-import type { Movable } from '../engine/movable.ts';
-import type { ChangeId, ChangeSpec } from '../model/change.ts';
-import { InvalidInput } from '../model/errors.ts';
-import type { Labelled } from '../model/expression.ts';
-import type { InputUse } from '../model/inputs.ts';
-import type { Finding } from '../model/reason.ts';
-import type { FieldPath } from '../model/resource.ts';
-import type { SecretKeyRef, SecretReader } from '../model/secret.ts';
-import { suggest } from '../model/wording.ts';
+import type { Movable } from '../engine/kind/definition.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import { suggest } from '../model/reporting/wording.ts';
+import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
+import type { InputUse } from '../model/resources/inputs.ts';
+import type { FieldPath } from '../model/resources/resource.ts';
+import type { SecretKeyRef, SecretReader } from '../model/resources/secret.ts';
 import type { Driver, DriverContext } from './driver.ts';
 
 export interface LocalDocument {

@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
-import { InvalidInput } from '../model/errors.ts';
-import type { Finding } from '../model/reason.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
 
 export const exitStatus = { fine: 0, failed: 1, invalid: 2, waiting: 3, interrupted: 130 } as const;
 export type ExitStatus = (typeof exitStatus)[keyof typeof exitStatus];

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import type { Finding } from '../model/reason.ts';
+import type { Finding } from '../model/reporting/reason.ts';
 import type { Invocation, Io, Screen } from './invocation.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -45,7 +45,7 @@ export async function print<Result>(
   asText: (result: Result, paint: Paint) => string,
 ) {
   if (options.output === 'json') io.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
-  else if (options.output === 'yaml') io.stdout.write((await import('../system/yaml.ts')).toYaml(result));
+  else if (options.output === 'yaml') io.stdout.write((await import('../yaml/index.ts')).toYaml(result));
   else io.stdout.write(asText(result, painterFor(io.stdout, io.env)));
 }
 

@@ -1,5 +1,5 @@
 import { Command, CommanderError, Option } from 'commander';
-import { formatProblem, InvalidInput, messageOf } from '../model/errors.ts';
+import { formatProblem, InvalidInput, messageOf } from '../model/reporting/errors.ts';
 import { packageVersion } from '../system/package.ts';
 import { candidatesCommand, candidatesFor } from './completion.ts';
 import { defineCalendar } from './definitions/calendar.ts';

@@ -2,10 +2,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
-import { kubeconfigPaths } from '../kube/kubeconfig-paths.ts';
-import { InvalidInput } from '../model/errors.ts';
+import { kubeconfigPaths } from '../kube/auth/kubeconfig-paths.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
 import type { Reach } from '../operations/nodes/source.ts';
-import type { Runtime } from '../operations/runtime.ts';
+import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Store } from '../store/contract.ts';
 import { systemClock } from '../system/clock.ts';
 import { makeStateDirectory, scratchIn, sweepScratch } from '../system/state-directory.ts';
@@ -39,7 +39,7 @@ async function openStore(invocation: Invocation, directory: string, { creates, l
   }
   const { hubAccess } = await import('../store/kubernetes/installation.ts');
   const { KubernetesStore } = await import('../store/kubernetes/store.ts');
-  const { storedTypes } = await import('../operations/stored-types.ts');
+  const { storedTypes } = await import('../operations/runtime/stored-types.ts');
   const { env } = invocation.io;
   const access = await hubAccess(hub, { kubeconfigPaths: kubeconfigPathsOf(invocation), env });
   // With a hub, the directory holds nothing but the files of programs that are being run.

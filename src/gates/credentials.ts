@@ -1,4 +1,4 @@
-import type { Secret } from '../model/secret.ts';
+import type { Secret } from '../model/resources/secret.ts';
 
 export interface Credentials {
   readonly authorization?: string;

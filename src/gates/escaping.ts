@@ -1,5 +1,5 @@
-import type { Labelled } from '../model/expression.ts';
-import { SubstitutionError, substitute } from '../model/substitution.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { SubstitutionError, substitute } from '../model/expressions/substitution.ts';
 
 /** Replaces each `${{ CEL }}` by its escaped value. `encode` also gets all the text that comes before it. */
 function fill(template: string, cluster: Labelled, encode: (value: string, before: string) => string): string {

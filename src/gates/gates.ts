@@ -1,9 +1,9 @@
 import type { ConnectionSources, Connections } from '../kube/connections.ts';
-import type { Member } from '../model/cluster.ts';
-import { parseDuration } from '../model/duration.ts';
-import { messageOf } from '../model/errors.ts';
-import type { GateOutcome } from '../model/gate.ts';
-import { type Endpoint, type Gate, gateDefaults } from '../model/gate.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import type { Member } from '../model/resources/cluster.ts';
+import type { GateOutcome } from '../model/resources/gate.ts';
+import { type Endpoint, type Gate, gateDefaults } from '../model/resources/gate.ts';
+import { parseDuration } from '../model/values/duration.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { anonymous, type Credentials, credentialsFrom, redact } from './credentials.ts';
 import { fillText, fillUrl } from './escaping.ts';

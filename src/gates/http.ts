@@ -1,6 +1,6 @@
-import type { Labelled } from '../model/expression.ts';
-import type { GateOutcome } from '../model/gate.ts';
-import { compileCondition } from '../model/gate-condition.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { compileCondition } from '../model/expressions/gate-condition.ts';
+import type { GateOutcome } from '../model/resources/gate.ts';
 import { inconclusive, judge } from './outcome.ts';
 import type { WebResponse } from './web.ts';
 

@@ -1,13 +1,19 @@
 import { z } from 'zod';
-import { hasStatus } from '../kube/client.ts';
-import { type ApiResource, type KubeCondition, type KubeObject, objectKey, pathOf } from '../kube/objects.ts';
-import { generatedName } from '../model/digest.ts';
-import { parseDuration } from '../model/duration.ts';
-import type { Labelled } from '../model/expression.ts';
-import type { GateOutcome } from '../model/gate.ts';
-import { type Gate, gateDefaults, type JobSource } from '../model/gate.ts';
-import { mergeMappings } from '../model/merge.ts';
-import { substitute } from '../model/substitution.ts';
+import { hasStatus } from '../kube/client/client.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { substitute } from '../model/expressions/substitution.ts';
+import {
+  type ApiResource,
+  type KubeCondition,
+  type KubeObject,
+  objectKey,
+  pathOf,
+} from '../model/kubernetes/objects.ts';
+import type { GateOutcome } from '../model/resources/gate.ts';
+import { type Gate, gateDefaults, type JobSource } from '../model/resources/gate.ts';
+import { generatedName } from '../model/values/digest.ts';
+import { parseDuration } from '../model/values/duration.ts';
+import { mergeMappings } from '../model/values/merge.ts';
 import type { InCluster } from './objects.ts';
 import { inconclusive } from './outcome.ts';
 

@@ -1,8 +1,8 @@
 import type { Link } from '../kube/connections.ts';
-import { type KubeList, type KubeObject, objectKey, pathOf } from '../kube/objects.ts';
-import type { Labelled } from '../model/expression.ts';
-import type { GateOutcome, ObjectsSource } from '../model/gate.ts';
-import { compileCondition } from '../model/gate-condition.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { compileCondition } from '../model/expressions/gate-condition.ts';
+import { type KubeList, type KubeObject, objectKey, pathOf } from '../model/kubernetes/objects.ts';
+import type { GateOutcome, ObjectsSource } from '../model/resources/gate.ts';
 import { fillText } from './escaping.ts';
 import { inconclusive, judge, worstOf } from './outcome.ts';
 

@@ -1,5 +1,5 @@
-import type { Evaluation } from '../model/expression.ts';
-import type { GateOutcome } from '../model/gate.ts';
+import type { Evaluation } from '../model/expressions/expression.ts';
+import type { GateOutcome } from '../model/resources/gate.ts';
 
 export const inconclusive = (message: string): GateOutcome => ({ result: 'Inconclusive', message });
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Labelled } from '../model/expression.ts';
-import type { GateOutcome, PrometheusSource } from '../model/gate.ts';
-import { compileCondition } from '../model/gate-condition.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
+import { compileCondition } from '../model/expressions/gate-condition.ts';
+import type { GateOutcome, PrometheusSource } from '../model/resources/gate.ts';
 import { fillQuery, fillUrl } from './escaping.ts';
 import { inconclusive, judge, worstOf } from './outcome.ts';
 import type { WebResponse } from './web.ts';

@@ -1,6 +1,6 @@
 import { type Dispatcher, EnvHttpProxyAgent, errors } from 'undici';
-import { digestOfJson } from '../model/digest.ts';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import { digestOfJson } from '../model/values/digest.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { trustingIntermediates } from '../system/tls.ts';
 import type { Credentials } from './credentials.ts';

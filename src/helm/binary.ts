@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { formatDuration } from '../model/duration.ts';
-import { Refused } from '../model/errors.ts';
+import { Refused } from '../model/reporting/errors.ts';
+import { formatDuration } from '../model/values/duration.ts';
 import { runTethered } from '../system/tether.ts';
 
 /** helm ran and reported a failure. */

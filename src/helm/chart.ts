@@ -1,12 +1,12 @@
 import { gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { canonicalJson, sameJson } from '../model/digest.ts';
-import { messageOf } from '../model/errors.ts';
-import { isMapping, mergeMappings } from '../model/merge.ts';
-import { isSopsFile } from '../model/sops.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import { isSopsFile } from '../model/secrets/sops.ts';
+import { canonicalJson, sameJson } from '../model/values/digest.ts';
+import { isMapping, mergeMappings } from '../model/values/merge.ts';
 import { type Bundle, bundleArchive } from '../system/bundle.ts';
 import { decodeText } from '../system/text.ts';
-import { parseAllYaml, type ReadOptions, toYaml } from '../system/yaml.ts';
+import { parseAllYaml, type ReadOptions, toYaml } from '../yaml/index.ts';
 import type { ReleaseRecord } from './records.ts';
 
 const chartFile = z.looseObject({

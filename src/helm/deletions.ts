@@ -1,6 +1,6 @@
-import { CascadeGuard, whatStays } from '../kube/cascade.ts';
-import { hasStatus, type KubeClient } from '../kube/client.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
+import { CascadeGuard, whatStays } from '../kube/deletion/cascade.ts';
+import type { KubeObject } from '../model/kubernetes/objects.ts';
 import { isRecordPath } from './records.ts';
 import type { Guard } from './relay.ts';
 

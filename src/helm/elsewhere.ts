@@ -1,6 +1,6 @@
 // helm can keep a release's records outside the Secrets of its namespace, where it does not look unless it is told to.
-import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { type ApiResource, configMaps, type KubeObject, pathOf, secrets } from '../kube/objects.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
+import { type ApiResource, configMaps, type KubeObject, pathOf, secrets } from '../model/kubernetes/objects.ts';
 import { decodeRecord, managedByHelm, type ReleaseName } from './records.ts';
 
 export interface Storage {

@@ -1,4 +1,4 @@
-import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
 import { type Definition, definitionPath, definitionsIn, isDefinitionKind } from '../kube/crds/definition.ts';
 import { lossesOf, type Replacement } from '../kube/crds/losses.ts';
 import { type Manifested, objectsIn, rewriteManifest } from './manifest.ts';

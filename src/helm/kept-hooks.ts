@@ -1,5 +1,5 @@
-import { failureReply } from '../kube/faults.ts';
-import { withoutQuery } from '../kube/repeated-writes.ts';
+import { failureReply } from '../kube/client/faults.ts';
+import { withoutQuery } from '../kube/client/repeated-writes.ts';
 import { holdsData } from './deletions.ts';
 import { isHook, type Manifested } from './manifest.ts';
 import type { Interceptor } from './relay.ts';

@@ -1,6 +1,6 @@
 import type { Link } from '../kube/connections.ts';
-import { pathOf } from '../kube/objects.ts';
-import { toYaml } from '../system/yaml.ts';
+import { pathOf } from '../model/kubernetes/objects.ts';
+import { toYaml } from '../yaml/index.ts';
 import { identityOf, type Manifested, objectsIn } from './manifest.ts';
 import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
 

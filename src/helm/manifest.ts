@@ -1,6 +1,6 @@
-import { currentGroupOf, type KubeObject } from '../kube/objects.ts';
-import { messageOf } from '../model/errors.ts';
-import { parseAllYaml, toYaml } from '../system/yaml.ts';
+import { currentGroupOf, type KubeObject } from '../model/kubernetes/objects.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import { parseAllYaml, toYaml } from '../yaml/index.ts';
 import type { ReleaseRecord } from './records.ts';
 
 export type Manifested = KubeObject<{ ttlSecondsAfterFinished?: number }> & { apiVersion: string; kind: string };

@@ -1,5 +1,5 @@
-import { KubeClient } from '../kube/client.ts';
-import type { Transport } from '../kube/transport.ts';
+import { KubeClient } from '../kube/client/client.ts';
+import type { Transport } from '../kube/client/transport.ts';
 
 const kindExtension = 'x-kubernetes-group-version-kind';
 

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { KubeClient } from '../kube/client.ts';
-import type { Source } from '../kube/informer.ts';
-import { type KubeObject, objectKey, pathOf, secrets } from '../kube/objects.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import type { Source } from '../kube/watch/informer.ts';
+import { type KubeObject, objectKey, pathOf, secrets } from '../model/kubernetes/objects.ts';
 
 export interface ReleaseName {
   readonly name: string;

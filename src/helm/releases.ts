@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import type { Catalog } from '../kube/catalog.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { Unreachable } from '../model/errors.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import type { Catalog } from '../kube/discovery/catalog.ts';
+import { Unreachable } from '../model/reporting/errors.ts';
 import { type Bundle, writeBundle } from '../system/bundle.ts';
 import { noticingStalls } from '../system/deadline.ts';
-import { toYaml } from '../system/yaml.ts';
+import { toYaml } from '../yaml/index.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
 import type { DeletionRules } from './deletions.ts';
 import { type Manifested, objectsAndHooksOf, objectsIn } from './manifest.ts';

@@ -1,10 +1,10 @@
 // Clears away what a failed run of helm has left in the cluster, so that the next run can succeed.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus } from '../kube/client.ts';
+import { hasStatus } from '../kube/client/client.ts';
 import type { Link } from '../kube/connections.ts';
-import { type KubeObject, pathOf } from '../kube/objects.ts';
-import { sameJson } from '../model/digest.ts';
-import { isMapping } from '../model/merge.ts';
+import { type KubeObject, pathOf } from '../model/kubernetes/objects.ts';
+import { sameJson } from '../model/values/digest.ts';
+import { isMapping } from '../model/values/merge.ts';
 import { deletionGuard } from './deletions.ts';
 import { staysInTheWay } from './hooks.ts';
 import { identityOf, type Manifested, objectsIn } from './manifest.ts';

@@ -1,5 +1,5 @@
-import type { KubeClient } from '../kube/client.ts';
-import { Discovery } from '../kube/discovery.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { Discovery } from '../kube/discovery/discovery.ts';
 import { type Manifested, objectsAndHooksOf, rewriteManifest } from './manifest.ts';
 import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
 

@@ -1,7 +1,7 @@
-import type { KubeClient } from '../kube/client.ts';
-import { isUnfitForServerSideApply } from '../kube/faults.ts';
-import { briefRetries, Retrier } from '../kube/retrier.ts';
-import { formatDuration } from '../model/duration.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { isUnfitForServerSideApply } from '../kube/client/faults.ts';
+import { briefRetries, Retrier } from '../kube/client/retrier.ts';
+import { formatDuration } from '../model/values/duration.ts';
 import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
 import { type DeletionRules, deletionGuard } from './deletions.ts';
 import { type Interceptor, Relay } from './relay.ts';

@@ -1,18 +1,18 @@
 import { setMaxListeners } from 'node:events';
-import type { Connection, Member } from '../model/cluster.ts';
-import { digestOfJson, sameJson } from '../model/digest.ts';
-import { InvalidInput, Unreachable } from '../model/errors.ts';
-import type { StoredSecret } from '../model/secret.ts';
+import { type KubeObject, namespaces, pathOf } from '../model/kubernetes/objects.ts';
+import { InvalidInput, Unreachable } from '../model/reporting/errors.ts';
+import type { Connection, Member } from '../model/resources/cluster.ts';
+import type { StoredSecret } from '../model/resources/secret.ts';
+import { digestOfJson, sameJson } from '../model/values/digest.ts';
 import { noticingStalls } from '../system/deadline.ts';
-import { KubeClient } from './client.ts';
-import { Discovery } from './discovery.ts';
-import { ExecPlugins } from './exec-plugin.ts';
-import { type Access, Kubeconfig } from './kubeconfig.ts';
-import { type KubeObject, namespaces, pathOf } from './objects.ts';
+import { ExecPlugins } from './auth/exec-plugin.ts';
+import { type Access, Kubeconfig } from './auth/kubeconfig.ts';
+import { KubeClient } from './client/client.ts';
+import { briefRetries } from './client/retrier.ts';
+import { Transport } from './client/transport.ts';
+import { Discovery } from './discovery/discovery.ts';
 import { ProviderRoutes } from './provider-routes.ts';
-import { briefRetries } from './retrier.ts';
-import { Transport } from './transport.ts';
-import { Watches } from './watches.ts';
+import { Watches } from './watch/watches.ts';
 
 /** All that is kept open toward one cluster. */
 export interface Link {

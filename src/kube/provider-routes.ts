@@ -1,6 +1,6 @@
-import type { Member } from '../model/cluster.ts';
-import { digestOfJson } from '../model/digest.ts';
-import type { Access } from './kubeconfig.ts';
+import type { Member } from '../model/resources/cluster.ts';
+import { digestOfJson } from '../model/values/digest.ts';
+import type { Access } from './auth/kubeconfig.ts';
 
 /** Bounds how long a rotated certificate authority goes unnoticed. */
 const routeMaxAgeMs = 5 * 60_000;

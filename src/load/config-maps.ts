@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { check } from '../model/explain.ts';
-import { formatPath, suggest } from '../model/wording.ts';
+import { formatPath, suggest } from '../model/reporting/wording.ts';
+import { check } from '../model/validation/schema-errors.ts';
 import type { Entry } from './documents.ts';
 
 const configMapDocument = z.object({ apiVersion: z.literal('v1'), data: z.record(z.string(), z.string()).optional() });

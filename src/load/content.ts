@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type ContentPart, contentType } from '../model/content.ts';
-import { messageOf } from '../model/errors.ts';
-import { check, type Mistake } from '../model/explain.ts';
-import { apiVersion } from '../model/resource.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import { type ContentPart, contentType } from '../model/resources/content.ts';
+import { apiVersion } from '../model/resources/resource.ts';
+import { check, type Mistake } from '../model/validation/schema-errors.ts';
 import { joinContent } from '../system/parts.ts';
 
 const contentDocument = z.object({ apiVersion: z.literal(apiVersion), spec: contentType.spec });

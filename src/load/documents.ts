@@ -1,10 +1,10 @@
-import type { Problem } from '../model/errors.ts';
-import type { Mistake } from '../model/explain.ts';
-import { isMapping } from '../model/merge.ts';
-import type { FieldPath } from '../model/resource.ts';
-import { encryptedPart, sopsAdvice } from '../model/sops.ts';
-import { formatPath } from '../model/wording.ts';
-import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../system/yaml.ts';
+import type { Problem } from '../model/reporting/errors.ts';
+import { formatPath } from '../model/reporting/wording.ts';
+import type { FieldPath } from '../model/resources/resource.ts';
+import { encryptedPart, sopsAdvice } from '../model/secrets/sops.ts';
+import type { Mistake } from '../model/validation/schema-errors.ts';
+import { isMapping } from '../model/values/merge.ts';
+import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../yaml/index.ts';
 import { type InputFile, plainCause } from './files.ts';
 
 /** One value in a file, which can say where its parts stand. */

@@ -1,7 +1,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../model/reporting/errors.ts';
 import { decodeText } from '../system/text.ts';
 
 const maxFileBytes = 64 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { parseAllYaml } from '../system/yaml.ts';
+import { parseAllYaml } from '../yaml/index.ts';
 import { plainCause, readText } from './files.ts';
 
 const markers = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];

@@ -1,15 +1,21 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { ChangeKind } from '../changes/kind.ts';
-import { contentType } from '../model/content.ts';
-import type { Problem } from '../model/errors.ts';
-import { check, type Mistake } from '../model/explain.ts';
-import { isMapping, type Mapping } from '../model/merge.ts';
-import { authoredMetadata, userMetadata } from '../model/metadata.ts';
-import type { Finding } from '../model/reason.ts';
-import { apiVersion, type FieldPath, newResource, type Resource, type ResourceType } from '../model/resource.ts';
-import type { Secret } from '../model/secret.ts';
-import { suggest } from '../model/wording.ts';
+import type { Problem } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import { suggest } from '../model/reporting/wording.ts';
+import { contentType } from '../model/resources/content.ts';
+import { authoredMetadata, userMetadata } from '../model/resources/metadata.ts';
+import {
+  apiVersion,
+  type FieldPath,
+  newResource,
+  type Resource,
+  type ResourceType,
+} from '../model/resources/resource.ts';
+import type { Secret } from '../model/resources/secret.ts';
+import { check, type Mistake } from '../model/validation/schema-errors.ts';
+import { isMapping, type Mapping } from '../model/values/merge.ts';
 import { ContentParts } from './content.ts';
 import { type Entry, parseFile, problemIn } from './documents.ts';
 import { type Inputs, listInputs } from './files.ts';

@@ -1,12 +1,12 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
 import type { LocalFiles } from '../changes/kind.ts';
-import { canonicalJson, digestOf, generatedName } from '../model/digest.ts';
-import { formatProblem } from '../model/errors.ts';
-import { isMapping, type Mapping, mergeMappings } from '../model/merge.ts';
-import type { FieldPath } from '../model/resource.ts';
-import type { Secret, SecretKeyRef } from '../model/secret.ts';
-import { isSopsText, sopsAdvice } from '../model/sops.ts';
+import { formatProblem } from '../model/reporting/errors.ts';
+import type { FieldPath } from '../model/resources/resource.ts';
+import type { Secret, SecretKeyRef } from '../model/resources/secret.ts';
+import { isSopsText, sopsAdvice } from '../model/secrets/sops.ts';
+import { canonicalJson, digestOf, generatedName } from '../model/values/digest.ts';
+import { isMapping, type Mapping, mergeMappings } from '../model/values/merge.ts';
 import { bundleArchive, bundleFolder, encodeBundle, maxBundleBytes } from '../system/bundle.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { type Entry, parseEntries } from './documents.ts';

@@ -1,10 +1,10 @@
 // Kubernetes objects in files, as kubectl prints them or as people write them.
 import type { z } from 'zod';
-import { InvalidInput } from '../model/errors.ts';
-import { isMapping, type Mapping } from '../model/merge.ts';
-import { formatPath } from '../model/wording.ts';
-import type { ObjectMeta } from '../scheduling/objects.ts';
-import { parseAllYaml, YamlError } from '../system/yaml.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import { formatPath } from '../model/reporting/wording.ts';
+import { isMapping, type Mapping } from '../model/values/merge.ts';
+import type { ObjectMeta } from '../nodes/scheduling/objects.ts';
+import { parseAllYaml, YamlError } from '../yaml/index.ts';
 import { type InputFile, plainCause } from './files.ts';
 
 /** Close to the longest text that Node can hold. */

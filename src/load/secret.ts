@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
-import { isInlineSecretName } from '../model/inline-secret.ts';
-import { isPinnedCopyName } from '../model/inputs.ts';
-import { authoredMetadata } from '../model/metadata.ts';
-import { type Secret, secretKey } from '../model/secret.ts';
+import { isPinnedCopyName } from '../model/resources/inputs.ts';
+import { authoredMetadata } from '../model/resources/metadata.ts';
+import { type Secret, secretKey } from '../model/resources/secret.ts';
+import { isInlineSecretName } from '../model/secrets/inline-secret.ts';
 
 /** A Kubernetes Secret, as `kubectl create secret --dry-run=client -o yaml` prints one. */
 export const secretDocument = z.strictObject({

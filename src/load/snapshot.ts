@@ -1,6 +1,12 @@
-import type { Mapping } from '../model/merge.ts';
-import { keyOf } from '../scheduling/objects.ts';
-import { assembleSnapshot, type Part, type Snapshot, snapshotKinds, snapshotParts } from '../scheduling/snapshot.ts';
+import type { Mapping } from '../model/values/merge.ts';
+import { keyOf } from '../nodes/scheduling/objects.ts';
+import {
+  assembleSnapshot,
+  type Part,
+  type Snapshot,
+  snapshotKinds,
+  snapshotParts,
+} from '../nodes/scheduling/snapshot.ts';
 import { type Inputs, listInputs } from './files.ts';
 import { documentsIn, objectsIn, validated } from './objects.ts';
 

@@ -2,13 +2,13 @@ import { STATUS_CODES } from 'node:http';
 import { EnvHttpProxyAgent, request } from 'undici';
 import { z } from 'zod';
 import { proxiesOf } from '../gates/web.ts';
-import type { Notification, NotifierSpec } from '../model/notifier.ts';
-import { because, type Reason } from '../model/reason.ts';
-import type { SecretKeyRef } from '../model/secret.ts';
+import { because, type Reason } from '../model/reporting/reason.ts';
+import type { Notification, NotifierSpec } from '../model/resources/notifier.ts';
+import type { SecretKeyRef } from '../model/resources/secret.ts';
 import type { SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { type Letter, signedWebhook, slackMessage } from './formats.ts';
+import { type Letter, signedWebhook, slackMessage } from './decide/formats.ts';
 
 /** Its reason quotes neither a Secret nor the receiver, whose answer might echo one. */
 export class Undelivered extends Error {

@@ -1,8 +1,8 @@
-import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { type ApiResource, type KubeObject, namespaces, pathOf } from '../kube/objects.ts';
-import { generatedName, sameJson } from '../model/digest.ts';
-import { Refused } from '../model/errors.ts';
-import { allow, type Rule, rbacGroup } from '../model/rbac.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
+import { allow, type Rule, rbacGroup } from '../model/access/rbac.ts';
+import { type ApiResource, type KubeObject, namespaces, pathOf } from '../model/kubernetes/objects.ts';
+import { Refused } from '../model/reporting/errors.ts';
+import { generatedName, sameJson } from '../model/values/digest.ts';
 import type { Clock } from '../system/clock.ts';
 import { delay } from '../system/delay.ts';
 

@@ -1,9 +1,9 @@
-import type { Access } from '../kube/kubeconfig.ts';
-import { pathOf } from '../kube/objects.ts';
-import { generatedName } from '../model/digest.ts';
-import { type Credential, readCredential, registrationKey } from '../model/registration.ts';
-import { resourceName, toTimestamp } from '../model/resource.ts';
-import type { Secret, SecretKeyRef } from '../model/secret.ts';
+import type { Access } from '../kube/auth/kubeconfig.ts';
+import { pathOf } from '../model/kubernetes/objects.ts';
+import { type Credential, readCredential, registrationKey } from '../model/resources/registration.ts';
+import { resourceName, toTimestamp } from '../model/resources/resource.ts';
+import type { Secret, SecretKeyRef } from '../model/resources/secret.ts';
+import { generatedName } from '../model/values/digest.ts';
 import type { SecretStore } from '../store/contract.ts';
 import { type Session, serviceAccounts } from './account.ts';
 

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import type { World } from '../engine/world.ts';
-import type { Member } from '../model/cluster.ts';
-import { Refused } from '../model/errors.ts';
+import type { World } from '../engine/cache/cache.ts';
+import { Refused } from '../model/reporting/errors.ts';
+import type { Member } from '../model/resources/cluster.ts';
 
 export interface Lookout {
   readonly world: World;

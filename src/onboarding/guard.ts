@@ -1,9 +1,9 @@
 import type { Driver, DriverContext, Job } from '../changes/driver.ts';
-import { hasStatus } from '../kube/client.ts';
-import type { ChangeSpec } from '../model/change.ts';
-import { MissingPermission } from '../model/errors.ts';
-import { type Rule, required } from '../model/rbac.ts';
-import { readCredential } from '../model/registration.ts';
+import { hasStatus } from '../kube/client/client.ts';
+import { type Rule, required } from '../model/access/rbac.ts';
+import { MissingPermission } from '../model/reporting/errors.ts';
+import type { ChangeSpec } from '../model/resources/change.ts';
+import { readCredential } from '../model/resources/registration.ts';
 import { commandToGrant, describeRules, Review } from './review.ts';
 
 type Tools = Pick<DriverContext, 'connections' | 'secrets'>;

@@ -1,16 +1,16 @@
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
-import type { ChangeView } from '../engine/change-view.ts';
-import type { World } from '../engine/world.ts';
-import { readCatalog, resourceOf } from '../kube/catalog.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { Member } from '../model/cluster.ts';
-import { messageOf, Unreachable } from '../model/errors.ts';
-import type { Gate } from '../model/gate.ts';
-import { maintenancePolicyType } from '../model/maintenance-policy.ts';
-import { allow, type Rule } from '../model/rbac.ts';
-import type { Finding } from '../model/reason.ts';
-import { selects } from '../model/selector.ts';
+import type { World } from '../engine/cache/cache.ts';
+import type { ChangeView } from '../engine/cache/change-view.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { readCatalog, resourceOf } from '../kube/discovery/catalog.ts';
+import { allow, type Rule } from '../model/access/rbac.ts';
+import { selects } from '../model/expressions/selector.ts';
+import { messageOf, Unreachable } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import type { Member } from '../model/resources/cluster.ts';
+import type { Gate } from '../model/resources/gate.ts';
+import { maintenancePolicyType } from '../model/resources/maintenance-policy.ts';
 
 /** What one change, or the calendar, needs of a cluster's credential. */
 export interface Need {

@@ -1,6 +1,14 @@
 import pLimit from 'p-limit';
-import type { KubeClient } from '../kube/client.ts';
-import { formatRule, type Grant, grantsOf, lacking, type Rule, rulesOf, splitEscalating } from '../model/rbac.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import {
+  formatRule,
+  type Grant,
+  grantsOf,
+  lacking,
+  type Rule,
+  rulesOf,
+  splitEscalating,
+} from '../model/access/rbac.ts';
 
 const apiVersion = 'authorization.k8s.io/v1';
 

@@ -4,19 +4,19 @@ import { pinOn } from '../changes/addon/releases/plan-pins.ts';
 import { type AddonSpec, addonType } from '../changes/addon/schema.ts';
 import { resourceReport, surveyAddon } from '../changes/addon/survey.ts';
 import type { AddonCheckpoint, AddonContent, AddonJob } from '../changes/addon/types.ts';
-import { readFrozen } from '../controller/frozen.ts';
-import { Jobs } from '../controller/jobs.ts';
-import type { ChangeView, Situation } from '../engine/change-view.ts';
-import { shownAs } from '../engine/present.ts';
-import type { World } from '../engine/world.ts';
+import { Jobs } from '../controller/deliveries/requests.ts';
+import { readFrozen } from '../controller/revisions/resolve.ts';
+import type { World } from '../engine/cache/cache.ts';
+import type { ChangeView, Situation } from '../engine/cache/change-view.ts';
+import { shownAs } from '../engine/status/delivery-state.ts';
 import { Connections } from '../kube/connections.ts';
-import { deliveryState, labelOfCluster, unit } from '../model/delivery.ts';
-import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
-import { namedIn } from '../model/order.ts';
-import { type Finding, finding, optionalReason, reasonOf } from '../model/reason.ts';
-import { isA, timestamp, toTimestamp } from '../model/resource.ts';
-import { type Runtime, readWorld, requireCluster } from './runtime.ts';
-import { clustersMatching } from './selection.ts';
+import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.ts';
+import { type Finding, finding, optionalReason, reasonOf } from '../model/reporting/reason.ts';
+import { deliveryState, labelOfCluster, unit } from '../model/resources/delivery.ts';
+import { namedIn } from '../model/resources/order.ts';
+import { isA, timestamp, toTimestamp } from '../model/resources/resource.ts';
+import { type Runtime, readWorld, requireCluster } from './runtime/runtime.ts';
+import { clustersMatching } from './runtime/selection.ts';
 
 const addonOnCluster = z.object({
   state: deliveryState,

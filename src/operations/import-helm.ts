@@ -4,15 +4,15 @@ import { claimsOf, releaseClaim } from '../changes/addon/claims.ts';
 import { repositoryURL } from '../changes/addon/releases/schema.ts';
 import { addonType } from '../changes/addon/schema.ts';
 import { Connections } from '../kube/connections.ts';
-import type { Code } from '../model/codes.ts';
-import { InvalidInput } from '../model/errors.ts';
-import type { Finding } from '../model/reason.ts';
-import { type Selector, selects } from '../model/selector.ts';
-import { sequenceType } from '../model/sequence.ts';
-import { suggest } from '../model/wording.ts';
+import { type Selector, selects } from '../model/expressions/selector.ts';
+import type { Code } from '../model/reporting/codes.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import { suggest } from '../model/reporting/wording.ts';
+import { sequenceType } from '../model/resources/sequence.ts';
 import { splitContent } from '../system/parts.ts';
-import { toYaml } from '../system/yaml.ts';
-import { type Runtime, readWorld } from './runtime.ts';
+import { toYaml } from '../yaml/index.ts';
+import { type Runtime, readWorld } from './runtime/runtime.ts';
 
 export interface HelmImportRequest {
   /** The clusters to read. */

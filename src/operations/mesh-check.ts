@@ -8,8 +8,8 @@ import { readMesh } from '../changes/mesh/listing.ts';
 import type { Mesh } from '../changes/mesh/objects.ts';
 import type { Inputs } from '../load/files.ts';
 import { loadMesh, loadRules } from '../load/mesh.ts';
-import { InvalidInput } from '../model/errors.ts';
-import { listNames } from '../model/wording.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import { listNames } from '../model/reporting/wording.ts';
 import { type Reach, withContext } from './nodes/source.ts';
 
 export const meshCheckReport = z.object({

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { unit } from '../model/delivery.ts';
-import { InvalidInput } from '../model/errors.ts';
-import { type RolloutReport, reportedCondition, type StatusReport } from '../model/report.ts';
-import { rolloutState } from '../model/rollout.ts';
+import { InvalidInput } from '../model/reporting/errors.ts';
+import { type RolloutReport, reportedCondition, type StatusReport } from '../model/reporting/report.ts';
+import { unit } from '../model/resources/delivery.ts';
+import { rolloutState } from '../model/resources/rollout.ts';
 
 const conditions = z.array(reportedCondition);
 

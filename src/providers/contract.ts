@@ -1,9 +1,9 @@
-import type { Access } from '../kube/kubeconfig.ts';
-import type { Amount } from '../model/amount.ts';
-import type { Connection } from '../model/connection.ts';
-import type { MaintenancePolicySpec } from '../model/maintenance-policy.ts';
-import type { Provider as ProviderSpec } from '../model/provider.ts';
-import type { Finding } from '../model/reason.ts';
+import type { Access } from '../kube/auth/kubeconfig.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import type { Connection } from '../model/resources/connection.ts';
+import type { MaintenancePolicySpec } from '../model/resources/maintenance-policy.ts';
+import type { Provider as ProviderSpec } from '../model/resources/provider.ts';
+import type { Amount } from '../model/values/amount.ts';
 
 /** What can be had. Versions are written without a "v". */
 export interface Offer {

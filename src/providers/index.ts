@@ -1,8 +1,8 @@
+import type { Access } from '../kube/auth/kubeconfig.ts';
 import type { Connections } from '../kube/connections.ts';
-import type { Access } from '../kube/kubeconfig.ts';
-import type { Member } from '../model/cluster.ts';
-import { InvalidInput, messageOf, Unreachable } from '../model/errors.ts';
-import type { Provider as ProviderSpec } from '../model/provider.ts';
+import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.ts';
+import type { Member } from '../model/resources/cluster.ts';
+import type { Provider as ProviderSpec } from '../model/resources/provider.ts';
 import type { AksScope } from './aks/discover.ts';
 import { Busy, Denied, type Discovered, type Provider } from './contract.ts';
 import type { EksScope } from './eks/account.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import type { Access } from '../kube/kubeconfig.ts';
-import { clusterType } from '../model/cluster.ts';
-import { newResource } from '../model/resource.ts';
-import { toYaml } from '../system/yaml.ts';
+import type { Access } from '../kube/auth/kubeconfig.ts';
+import { clusterType } from '../model/resources/cluster.ts';
+import { newResource } from '../model/resources/resource.ts';
+import { toYaml } from '../yaml/index.ts';
 
 /** The context of the API server that holds Cluster API's objects, and their namespace. */
 export const managementContext = 'management';

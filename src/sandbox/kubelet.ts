@@ -1,8 +1,8 @@
-import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { Informer } from '../kube/informer.ts';
-import { nodes, objectKey, pathOf, pods } from '../kube/objects.ts';
-import { toTimestamp } from '../model/resource.ts';
-import type { Node } from '../scheduling/objects.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
+import { Informer } from '../kube/watch/informer.ts';
+import { nodes, objectKey, pathOf, pods } from '../model/kubernetes/objects.ts';
+import { toTimestamp } from '../model/resources/resource.ts';
+import type { Node } from '../nodes/scheduling/objects.ts';
 import { fateOf, type Pod, statusOf } from './pod-status.ts';
 
 const mergePatch = 'application/merge-patch+json';

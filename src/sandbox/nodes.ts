@@ -1,9 +1,9 @@
-import { hasStatus, type KubeClient } from '../kube/client.ts';
-import { evict } from '../kube/evictions.ts';
-import { nodes, pathOf, pods } from '../kube/objects.ts';
-import { toTimestamp } from '../model/resource.ts';
-import type { Node, Pod, Taint } from '../scheduling/objects.ts';
-import { hasEnded, isNodeBound, isTerminating } from '../scheduling/pods.ts';
+import { hasStatus, type KubeClient } from '../kube/client/client.ts';
+import { nodes, pathOf, pods } from '../model/kubernetes/objects.ts';
+import { toTimestamp } from '../model/resources/resource.ts';
+import { evict } from '../nodes/evictions.ts';
+import type { Node, Pod, Taint } from '../nodes/scheduling/objects.ts';
+import { hasEnded, isNodeBound, isTerminating } from '../nodes/scheduling/pods.ts';
 
 const mergePatch = 'application/merge-patch+json';
 

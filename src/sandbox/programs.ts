@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
-import { messageOf, Refused } from '../model/errors.ts';
+import { messageOf, Refused } from '../model/reporting/errors.ts';
 import { type Package, thisPlatform } from './catalog.ts';
 import { download } from './download.ts';
 

@@ -1,9 +1,15 @@
-import type { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { statefulSets } from '../kube/deletion/stateful-sets.ts';
 import { isReady, type Pod } from '../kube/health/pods.ts';
-import { customResourceDefinitions, type KubeCondition, type KubeObject, pathOf, pods } from '../kube/objects.ts';
-import { statefulSets } from '../kube/stateful-sets.ts';
-import { sameJson } from '../model/digest.ts';
-import { toTimestamp } from '../model/resource.ts';
+import {
+  customResourceDefinitions,
+  type KubeCondition,
+  type KubeObject,
+  pathOf,
+  pods,
+} from '../model/kubernetes/objects.ts';
+import { toTimestamp } from '../model/resources/resource.ts';
+import { sameJson } from '../model/values/digest.ts';
 import { SimulatedController } from './simulated-controller.ts';
 
 type Server = KubeObject<{ image?: string; replicas?: number }, { conditions?: KubeCondition[] }>;

@@ -4,7 +4,7 @@ import { closeSync, existsSync, openSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { join, resolve } from 'node:path';
-import { Refused } from '../model/errors.ts';
+import { Refused } from '../model/reporting/errors.ts';
 import { packageRoot } from '../system/package.ts';
 import { makeStateDirectory } from '../system/state-directory.ts';
 import { etcd, helm, kubectl, kubernetesServer } from './catalog.ts';

@@ -1,9 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { generate } from 'selfsigned';
-import type { KubeClient } from '../kube/client.ts';
-import { type KubeObject, secrets } from '../kube/objects.ts';
-import { Refused } from '../model/errors.ts';
+import type { KubeClient } from '../kube/client/client.ts';
+import { type KubeObject, secrets } from '../model/kubernetes/objects.ts';
+import { Refused } from '../model/reporting/errors.ts';
 import { Collection } from '../store/kubernetes/collection.ts';
 import { certificateSecretType, decodeData, encodeData, type KubeSecret } from '../store/kubernetes/secrets.ts';
 import { retryOnConflict } from '../store/retry.ts';

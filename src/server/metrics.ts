@@ -1,11 +1,11 @@
 import type { FastifyInstance } from 'fastify';
 import { Gauge, Registry } from 'prom-client';
-import { deliveryState } from '../model/delivery.ts';
-import { rolloutState } from '../model/rollout.ts';
-import { Census } from '../operations/census.ts';
-import type { LiveStore } from '../operations/live-store.ts';
-import { type ChangeMeasures, type Measures, measure } from '../operations/measures.ts';
-import type { Runtime } from '../operations/runtime.ts';
+import { deliveryState } from '../model/resources/delivery.ts';
+import { rolloutState } from '../model/resources/rollout.ts';
+import type { LiveStore } from '../operations/runtime/live-store.ts';
+import type { Runtime } from '../operations/runtime/runtime.ts';
+import { Census } from '../operations/status/census.ts';
+import { type ChangeMeasures, type Measures, measure } from '../operations/status/measures.ts';
 
 /** A registry for one scrape, so that a change that is gone leaves no series behind. */
 function registryOf(fleet: Measures, isDriving: boolean): Registry {

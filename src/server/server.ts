@@ -1,5 +1,5 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
-import type { Role } from '../operations/serve.ts';
+import type { Role } from '../operations/run/serve.ts';
 import type { KeyPair } from './tls.ts';
 
 export interface Address {

@@ -1,7 +1,7 @@
 import { Server } from 'node:tls';
 import type { FastifyInstance } from 'fastify';
-import { sameJson } from '../model/digest.ts';
-import { messageOf } from '../model/errors.ts';
+import { messageOf } from '../model/reporting/errors.ts';
+import { sameJson } from '../model/values/digest.ts';
 import type { Clock } from '../system/clock.ts';
 import { delay } from '../system/delay.ts';
 

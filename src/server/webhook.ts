@@ -1,8 +1,8 @@
 import { type FastifyBaseLogger, fastify } from 'fastify';
 import { z } from 'zod';
-import { formatProblem } from '../model/errors.ts';
-import { admissionProblems, submission } from '../operations/admission.ts';
-import type { Runtime } from '../operations/runtime.ts';
+import { formatProblem } from '../model/reporting/errors.ts';
+import { admissionProblems, submission } from '../operations/apply/admission.ts';
+import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Address } from './server.ts';
 import { type CertificateSource, keepCertificateCurrent } from './tls.ts';
 

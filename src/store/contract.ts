@@ -1,6 +1,6 @@
-import type { AuditEvent } from '../model/report.ts';
-import type { Labels, Resource, ResourceType, Stored } from '../model/resource.ts';
-import type { Secret, StoredSecret } from '../model/secret.ts';
+import type { AuditEvent } from '../model/reporting/report.ts';
+import type { Labels, Resource, ResourceType, Stored } from '../model/resources/resource.ts';
+import type { Secret, StoredSecret } from '../model/resources/secret.ts';
 
 /** The resource was created, changed or removed by someone else since it was read. Read it again and decide anew. */
 export class Conflict extends Error {}

@@ -1,4 +1,4 @@
-import { Refused } from '../model/errors.ts';
+import { Refused } from '../model/reporting/errors.ts';
 
 /** Of all stored state: the database, the hub and dumps. Raise it when an older Sluice would misread what is written. */
 export const formatVersion = 2;

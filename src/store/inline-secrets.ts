@@ -1,9 +1,9 @@
-import { type ChangeSpec, frozenAnnotation } from '../model/change.ts';
-import { digestOfJson, sameJson } from '../model/digest.ts';
-import type { InlineSecretSplitter, ManifestEntry } from '../model/inline-secret.ts';
-import type { Resource } from '../model/resource.ts';
-import type { RolloutSpec } from '../model/rollout.ts';
-import { lastAppliedAnnotation } from '../model/secret.ts';
+import { type ChangeSpec, frozenAnnotation } from '../model/resources/change.ts';
+import type { Resource } from '../model/resources/resource.ts';
+import type { RolloutSpec } from '../model/resources/rollout.ts';
+import { lastAppliedAnnotation } from '../model/resources/secret.ts';
+import type { InlineSecretSplitter, ManifestEntry } from '../model/secrets/inline-secret.ts';
+import { digestOfJson, sameJson } from '../model/values/digest.ts';
 
 /** As much of an Addon's spec as moving its inline Secrets needs to know. */
 export interface AddonWithManifests extends ChangeSpec {

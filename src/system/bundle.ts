@@ -2,7 +2,7 @@ import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/pro
 import { dirname, join } from 'node:path';
 import ignore from 'ignore';
 import { Parser } from 'tar';
-import { canonicalJson } from '../model/digest.ts';
+import { canonicalJson } from '../model/values/digest.ts';
 import { decodeText } from './text.ts';
 
 /** Files by relative path, with no times, owners or modes: the same files give the same bytes on any machine. */

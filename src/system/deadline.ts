@@ -1,4 +1,4 @@
-import { formatDuration } from '../model/duration.ts';
+import { formatDuration } from '../model/values/duration.ts';
 import { responsiveness } from './responsiveness.ts';
 
 /**

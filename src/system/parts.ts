@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { type ContentPart, contentType, labelOfContent, partBytes } from '../model/content.ts';
-import { digestOf } from '../model/digest.ts';
-import { newResource, type Resource } from '../model/resource.ts';
+import { type ContentPart, contentType, labelOfContent, partBytes } from '../model/resources/content.ts';
+import { newResource, type Resource } from '../model/resources/resource.ts';
+import { digestOf } from '../model/values/digest.ts';
 import { maxBundleBytes } from './bundle.ts';
 
 export const pack = (bytes: Uint8Array): Promise<Buffer> => promisify(gzip)(bytes);

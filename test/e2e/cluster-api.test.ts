@@ -7,7 +7,7 @@ import { ClusterApi } from '../../src/providers/cluster-api/provider.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/cluster-api/blueprints.ts';
 import { Controllers } from '../../src/sandbox/cluster-api/controllers.ts';
-import { parseYaml } from '../../src/system/yaml.ts';
+import { parseYaml } from '../../src/yaml/index.ts';
 import { sandbox, uniqueName } from '../support/fleet.ts';
 import { providerContract } from '../support/provider-contract.ts';
 import { autoscaled, publishedCrds } from '../support/upgrade.ts';

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
-import { digestOf } from '../../src/model/digest.ts';
+import { digestOf } from '../../src/model/values/digest.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';

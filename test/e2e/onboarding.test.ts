@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { changeKinds } from '../../src/changes/index.ts';
-import { register } from '../../src/operations/register.ts';
-import { run } from '../../src/operations/run.ts';
+import { register } from '../../src/operations/clusters/register.ts';
+import { run } from '../../src/operations/run/run.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import {
   accountIn,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { toYaml } from '../../src/system/yaml.ts';
+import { toYaml } from '../../src/yaml/index.ts';
 import { addonWorkspace, failingJob, secret } from '../support/addon.ts';
 import { chartRepository, packChart } from '../support/chart-servers.ts';
 import { cluster } from '../support/fleet.ts';

@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Kubeconfig } from '../../src/kube/kubeconfig.ts';
+import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { kubeconfigOf } from '../../src/sandbox/files.ts';
 import { formatVersion } from '../../src/store/format.ts';
 import { packageRoot } from '../../src/system/package.ts';

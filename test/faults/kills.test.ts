@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { deliveryType } from '../../src/model/delivery.ts';
+import { deliveryType } from '../../src/model/resources/delivery.ts';
 import { withStore } from '../support/accounts.ts';
 import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
 import { passOn } from '../support/faults/tap.ts';

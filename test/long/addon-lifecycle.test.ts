@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { toYaml } from '../../src/system/yaml.ts';
+import { toYaml } from '../../src/yaml/index.ts';
 import { addonWorkspace, helmVersions, workload } from '../support/addon.ts';
 import { context, create, establish } from '../support/data.ts';
 import { sandbox } from '../support/fleet.ts';

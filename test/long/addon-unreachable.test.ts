@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { parseYaml } from '../../src/system/yaml.ts';
+import { parseYaml } from '../../src/yaml/index.ts';
 import { addonWorkspace, workload } from '../support/addon.ts';
 import { sandbox } from '../support/fleet.ts';
 import { door } from '../support/loopback.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { toYaml } from '../../src/system/yaml.ts';
+import { toYaml } from '../../src/yaml/index.ts';
 import { addonWorkspace, secret } from '../support/addon.ts';
 import { resource } from '../support/workspace.ts';
 

@@ -1,9 +1,9 @@
 import { createServer } from 'node:https';
 import { generate } from 'selfsigned';
 import { onTestFinished } from 'vitest';
-import { KubeClient } from '../../src/kube/client.ts';
-import { ExecPlugins } from '../../src/kube/exec-plugin.ts';
-import { Transport } from '../../src/kube/transport.ts';
+import { ExecPlugins } from '../../src/kube/auth/exec-plugin.ts';
+import { KubeClient } from '../../src/kube/client/client.ts';
+import { Transport } from '../../src/kube/client/transport.ts';
 import { listen } from './loopback.ts';
 
 export const base64 = (text) => Buffer.from(text).toString('base64');

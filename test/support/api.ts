@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { createToken } from '../../src/operations/tokens.ts';
+import { createToken } from '../../src/operations/tokens/tokens.ts';
 import { inThisProcess } from '../../src/server/api/apart.ts';
 import { serveApi } from '../../src/server/api/api.ts';
 import { ApiClient } from '../../src/server/api/client.ts';

@@ -5,11 +5,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { expect, onTestFinished } from 'vitest';
-import { readSnapshot } from '../../src/kube/snapshot.ts';
+import { checkTaints } from '../../src/nodes/scheduling/check/check.ts';
+import { Scheduler } from '../../src/nodes/scheduling/scheduler.ts';
+import { readSnapshot } from '../../src/nodes/snapshot.ts';
 import { addNode } from '../../src/sandbox/nodes.ts';
 import { sandboxDown, sandboxUp } from '../../src/sandbox/sandbox.ts';
-import { checkTaints } from '../../src/scheduling/check/check.ts';
-import { Scheduler } from '../../src/scheduling/scheduler.ts';
 import { clientOf } from './node-pool.ts';
 import { caseOf } from './scheduling-cases.ts';
 

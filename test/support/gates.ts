@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { GateChecker } from '../../src/gates/gates.ts';
 import { Connections } from '../../src/kube/connections.ts';
-import { gates } from '../../src/model/gate.ts';
+import { gates } from '../../src/model/resources/gate.ts';
 
 export const member = (name = 'dev-1', more = {}) => ({
   name,

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { LiveStore } from '../../src/operations/live-store.ts';
+import { LiveStore } from '../../src/operations/runtime/live-store.ts';
 import { serveMetrics } from '../../src/server/metrics.ts';
 import { buildServer } from '../../src/server/server.ts';
 

@@ -1,9 +1,9 @@
 // Nodes of one's own in a cluster that others use too, and an onlooker that shares nothing with Sluice.
 import { execa } from 'execa';
-import { KubeClient } from '../../src/kube/client.ts';
-import { ExecPlugins } from '../../src/kube/exec-plugin.ts';
-import { Kubeconfig } from '../../src/kube/kubeconfig.ts';
-import { Transport } from '../../src/kube/transport.ts';
+import { ExecPlugins } from '../../src/kube/auth/exec-plugin.ts';
+import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
+import { KubeClient } from '../../src/kube/client/client.ts';
+import { Transport } from '../../src/kube/client/transport.ts';
 import { addNode } from '../../src/sandbox/nodes.ts';
 import { budget, workload } from './objects.ts';
 import { readEvents } from './watch-events.js';

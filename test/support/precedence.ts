@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { expect } from 'vitest';
 import { Injection, proxyRevisionOf } from '../../src/changes/mesh/injection.ts';
 import { readMesh } from '../../src/changes/mesh/listing.ts';
-import { Kubeconfig } from '../../src/kube/kubeconfig.ts';
+import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { clientFor } from './api-server.ts';
 
 /** Every way to give each key one of its values, or to leave it out. */

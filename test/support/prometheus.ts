@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import getPort from 'get-port';
 import { vi } from 'vitest';
 import { provide } from '../../src/sandbox/programs.ts';
-import { toYaml } from '../../src/system/yaml.ts';
+import { toYaml } from '../../src/yaml/index.ts';
 import { whileInstalling } from './guard/loopback-only.js';
 import { listen } from './web-server.ts';
 

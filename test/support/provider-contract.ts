@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { nodesOf } from '../../src/changes/upgrade/steps/goal.ts';
-import { compareVersions, minorOf } from '../../src/model/version.ts';
+import { compareVersions, minorOf } from '../../src/model/values/version.ts';
 import { Busy, Rejected } from '../../src/providers/contract.ts';
 
 /**

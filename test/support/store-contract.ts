@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { addonType } from '../../src/changes/addon/schema.ts';
-import { deliveryType, newDelivery } from '../../src/model/delivery.ts';
-import { canonicalJson, digestOf } from '../../src/model/digest.ts';
-import { fleetType } from '../../src/model/fleet.ts';
+import { deliveryType, newDelivery } from '../../src/model/resources/delivery.ts';
+import { fleetType } from '../../src/model/resources/fleet.ts';
+import { canonicalJson, digestOf } from '../../src/model/values/digest.ts';
 import { AlreadyDriven, Conflict, MissingContent } from '../../src/store/contract.ts';
 import { resource } from './workspace.ts';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { Connections } from '../../src/kube/connections.ts';
-import { Informer } from '../../src/kube/informer.ts';
+import { Informer } from '../../src/kube/watch/informer.ts';
 import { isSettled } from '../../src/providers/cluster-api/objects.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createDeployment, poolLabel } from '../../src/sandbox/cluster-api/blueprints.ts';

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../src/system/package.ts';
-import { toYaml } from '../../src/system/yaml.ts';
+import { toYaml } from '../../src/yaml/index.ts';
 import { guardArguments } from './guard/loopback-only.js';
 
 export const sluiceProgram = join(packageRoot, 'dist', 'sluice.js');

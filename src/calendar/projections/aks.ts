@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import type { Exclusion, Schedule } from '../schedule.ts';
 import { hour } from '../spans.ts';
 import type { Window } from '../window.ts';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import type { Schedule } from '../schedule.ts';
 import { day, hour, minute } from '../spans.ts';
 import type { Window } from '../window.ts';

@@ -1,5 +1,5 @@
-import type { ExclusionScope } from '../../model/maintenance-policy.ts';
-import { formatRule, weekdays } from '../../model/recurrence.ts';
+import type { ExclusionScope } from '../../model/resources/maintenance-policy.ts';
+import { formatRule, weekdays } from '../../model/values/recurrence.ts';
 import { gkeShortage, shortestWindow } from '../limits.ts';
 import type { Exclusion, Schedule } from '../schedule.ts';
 import { day, lengthOf, type Span } from '../spans.ts';

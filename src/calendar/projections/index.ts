@@ -1,4 +1,4 @@
-import type { MaintenancePolicySpec } from '../../model/maintenance-policy.ts';
+import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { Schedule } from '../schedule.ts';
 import { toAks } from './aks.ts';
 import { toCron } from './cron.ts';

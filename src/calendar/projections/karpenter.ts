@@ -1,4 +1,4 @@
-import { toTimestamp } from '../../model/resource.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Exclusion, Schedule } from '../schedule.ts';
 import { day, minute } from '../spans.ts';
 import { exclusionsAhead, fixedOffsetAt, Inexpressible, type Projection, warning } from './projection.ts';

@@ -1,6 +1,6 @@
-import type { Code } from '../../model/codes.ts';
-import type { Finding } from '../../model/reason.ts';
-import { toTimestamp } from '../../model/resource.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Exclusion, Schedule } from '../schedule.ts';
 import { hour } from '../spans.ts';
 import type { Stretch } from '../zone.ts';

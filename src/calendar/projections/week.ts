@@ -1,4 +1,4 @@
-import { type Rule, weekdays } from '../../model/recurrence.ts';
+import { type Rule, weekdays } from '../../model/values/recurrence.ts';
 import type { Schedule } from '../schedule.ts';
 import { byStart, day, hour, lengthOf, merged, minute, type Span } from '../spans.ts';
 import type { Window } from '../window.ts';

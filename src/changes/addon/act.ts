@@ -1,7 +1,7 @@
 import { HelmError } from '../../helm/binary.ts';
-import { RetriesExhausted } from '../../kube/retrier.ts';
-import { timeoutOf } from '../../model/change.ts';
-import { messageOf } from '../../model/errors.ts';
+import { RetriesExhausted } from '../../kube/client/retrier.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
 import { droppedWebhookRemover } from './dropped-webhooks.ts';
 import { actOnManifests } from './manifests/act.ts';
 import { secretTextsIn } from './objects/declared.ts';

@@ -1,5 +1,5 @@
-import { currentGroupOf } from '../../kube/objects.ts';
-import type { Claim, FieldPath } from '../../model/resource.ts';
+import { currentGroupOf } from '../../model/kubernetes/objects.ts';
+import type { Claim, FieldPath } from '../../model/resources/resource.ts';
 import { nameOf, type ObjectName } from './manifests/schema.ts';
 import type { AddonSpec } from './schema.ts';
 

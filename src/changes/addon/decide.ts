@@ -1,9 +1,9 @@
-import type { Decision, Outcome } from '../../engine/decision.ts';
-import type { ObjectHealth } from '../../kube/health/verdict.ts';
-import type { Unit } from '../../model/delivery.ts';
-import { digestOfJson } from '../../model/digest.ts';
-import { because, type Reason } from '../../model/reason.ts';
-import { counted, listNames } from '../../model/wording.ts';
+import type { Decision, Outcome } from '../../engine/kind/decision.ts';
+import type { ObjectHealth } from '../../model/kubernetes/health.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
+import type { Unit } from '../../model/resources/delivery.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
 import { releaseKey, titleOf } from './claims.ts';
 import { drifted } from './drift/plan-repair.ts';
 import { judge, type Moment, type Verdict } from './judge-need.ts';

@@ -1,8 +1,8 @@
 import { HelmBinary } from '../../helm/binary.ts';
 import { Releases } from '../../helm/releases.ts';
-import type { Member } from '../../model/cluster.ts';
-import { messageOf } from '../../model/errors.ts';
-import type { Finding } from '../../model/reason.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
 import type { Driver, DriverContext } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnAddon } from './act.ts';

@@ -3,10 +3,10 @@
 import { isHook, type Manifested, objectsIn } from '../../helm/manifest.ts';
 import { type ReleaseName, readRecord } from '../../helm/records.ts';
 import { capabilityFlags } from '../../helm/releases.ts';
-import { readCatalog } from '../../kube/catalog.ts';
-import { hasStatus } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
+import type { FailedWebhook } from '../../kube/client/faults.ts';
 import type { Reach } from '../../kube/connections.ts';
-import type { FailedWebhook } from '../../kube/faults.ts';
+import { readCatalog } from '../../kube/discovery/catalog.ts';
 import { names, releaseKey } from './claims.ts';
 import { onHelmError } from './data/renderings.ts';
 import { manifestsFor } from './manifests/desired.ts';

@@ -1,9 +1,9 @@
 import type { Manifested } from '../../helm/manifest.ts';
-import { type Catalog, kindKey, resourceOf } from '../../kube/catalog.ts';
-import { type KubeClient, unlessForbidden } from '../../kube/client.ts';
-import { pathOf } from '../../kube/objects.ts';
-import { deletesClaims, isStatefulSet } from '../../kube/stateful-sets.ts';
-import { allow, type Rule, rbacGroup, readVerbs } from '../../model/rbac.ts';
+import { type KubeClient, unlessForbidden } from '../../kube/client/client.ts';
+import { deletesClaims, isStatefulSet } from '../../kube/deletion/stateful-sets.ts';
+import { type Catalog, kindKey, resourceOf } from '../../kube/discovery/catalog.ts';
+import { allow, type Rule, rbacGroup, readVerbs } from '../../model/access/rbac.ts';
+import { pathOf } from '../../model/kubernetes/objects.ts';
 
 interface RoleName {
   readonly plural: 'roles' | 'clusterroles';

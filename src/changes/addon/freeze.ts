@@ -1,5 +1,5 @@
-import { withNulls } from '../../model/substitution.ts';
-import { counted } from '../../model/wording.ts';
+import { withNulls } from '../../model/expressions/substitution.ts';
+import { counted } from '../../model/reporting/wording.ts';
 import type { Resolved } from '../driver.ts';
 import { freezeManifests } from './manifests/desired.ts';
 import { secretSourcesOf } from './manifests/secret.ts';

@@ -1,6 +1,6 @@
 import type { Reach } from '../../kube/connections.ts';
 import type { HealthQuery } from '../../kube/health/watch.ts';
-import { timeoutOf } from '../../model/change.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
 import { healthMemoryOf } from './plan-health.ts';
 import { isOwnWebhook } from './retries.ts';
 import type { AddonJob } from './types.ts';

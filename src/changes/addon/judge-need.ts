@@ -1,10 +1,10 @@
-import type { Outcome } from '../../engine/decision.ts';
-import type { Health, ObjectHealth } from '../../kube/health/verdict.ts';
-import { timeoutOf } from '../../model/change.ts';
-import { digestOf } from '../../model/digest.ts';
-import { formatDuration } from '../../model/duration.ts';
-import { acknowledges, because, type Finding, type Reason } from '../../model/reason.ts';
-import { listNames } from '../../model/wording.ts';
+import type { Outcome } from '../../engine/kind/decision.ts';
+import type { Health, ObjectHealth } from '../../model/kubernetes/health.ts';
+import { acknowledges, because, type Finding, type Reason } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import { formatDuration } from '../../model/values/duration.ts';
 import { releaseKey } from './claims.ts';
 import { drifted } from './drift/plan-repair.ts';
 import { progressSince } from './plan-health.ts';

@@ -1,5 +1,5 @@
-import { wholeFleet } from '../../engine/layout.ts';
-import { withNulls } from '../../model/substitution.ts';
+import { wholeFleet } from '../../engine/kind/scope.ts';
+import { withNulls } from '../../model/expressions/substitution.ts';
 import type { ChangeKind } from '../kind.ts';
 import { usesOfAddon } from './plan-inputs.ts';
 import { pinReminders } from './releases/plan-pins.ts';

@@ -1,4 +1,4 @@
-import { digestOfJson } from '../../model/digest.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
 import type { DriverContext } from '../driver.ts';
 import type { Observer } from '../observers.ts';
 import { ManifestWatch } from './manifests/watch.ts';

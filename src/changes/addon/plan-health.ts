@@ -1,15 +1,15 @@
 // What the health of an addon's objects adds up to, and what of it is kept in the checkpoint.
-import type { Outcome } from '../../engine/decision.ts';
+import type { Outcome } from '../../engine/kind/decision.ts';
+import type { HealthMemory } from '../../kube/health/watch.ts';
 import {
   describeObjects,
   type Health,
   type JobRun,
   type ObjectHealth,
   type Unproven,
-} from '../../kube/health/verdict.ts';
-import type { HealthMemory } from '../../kube/health/watch.ts';
-import type { Work } from '../../model/delivery.ts';
-import { acknowledges, because, type Reason } from '../../model/reason.ts';
+} from '../../model/kubernetes/health.ts';
+import { acknowledges, because, type Reason } from '../../model/reporting/reason.ts';
+import type { Work } from '../../model/resources/delivery.ts';
 import { titleOf } from './claims.ts';
 import { isRetry } from './drift/plan-repair.ts';
 import { isRollback } from './plan-rollback.ts';

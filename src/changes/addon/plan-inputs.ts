@@ -1,8 +1,8 @@
-import { joinInlineSecrets } from '../../model/inline-secret.ts';
-import { formatSecretKey, type InputUse } from '../../model/inputs.ts';
-import type { SecretReader } from '../../model/secret.ts';
-import type { Selector } from '../../model/selector.ts';
-import { expressionsIn } from '../../model/substitution.ts';
+import type { Selector } from '../../model/expressions/selector.ts';
+import { expressionsIn } from '../../model/expressions/substitution.ts';
+import { formatSecretKey, type InputUse } from '../../model/resources/inputs.ts';
+import type { SecretReader } from '../../model/resources/secret.ts';
+import { joinInlineSecrets } from '../../model/secrets/inline-secret.ts';
 import type { ValuesSource } from './releases/schema.ts';
 import type { AddonContent } from './types.ts';
 

@@ -1,5 +1,5 @@
-import type { ChangeSpec } from '../../model/change.ts';
-import { listNames } from '../../model/wording.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { ChangeSpec } from '../../model/resources/change.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonCheckpoint, ReleaseMemory } from './types.ts';
 

@@ -1,6 +1,6 @@
-import { acknowledges, because, type Reason } from '../../model/reason.ts';
-import { hasPlaceholders, substituteIfPossible } from '../../model/substitution.ts';
-import { listNames } from '../../model/wording.ts';
+import { hasPlaceholders, substituteIfPossible } from '../../model/expressions/substitution.ts';
+import { acknowledges, because, type Reason } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
 import { declaredObjects, names, releaseKey, titleOf } from './claims.ts';
 import type { ObjectName } from './manifests/schema.ts';
 import { handoverFrom } from './objects/plan-handover.ts';

@@ -1,8 +1,8 @@
 import { HelmError } from '../../helm/binary.ts';
-import type { Member } from '../../model/cluster.ts';
-import { messageOf, Refused, Withheld } from '../../model/errors.ts';
-import type { Finding } from '../../model/reason.ts';
-import { substitute } from '../../model/substitution.ts';
+import { substitute } from '../../model/expressions/substitution.ts';
+import { messageOf, Refused, Withheld } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
 import { manifestsFor } from './manifests/desired.ts';
 import { desiredFor, overridesFor, plainValues, redact, renderingOf, sourcesFor } from './releases/desired.ts';
 import type { AddonContent, AddonTools, FrozenRelease } from './types.ts';

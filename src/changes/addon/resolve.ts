@@ -1,8 +1,8 @@
-import { check } from '../../model/explain.ts';
-import { mergeMappings, nestedAt } from '../../model/merge.ts';
-import type { FieldPath } from '../../model/resource.ts';
-import { placeholderProblems } from '../../model/substitution.ts';
-import { formatPath } from '../../model/wording.ts';
+import { placeholderProblems } from '../../model/expressions/substitution.ts';
+import { formatPath } from '../../model/reporting/wording.ts';
+import type { FieldPath } from '../../model/resources/resource.ts';
+import { check } from '../../model/validation/schema-errors.ts';
+import { mergeMappings, nestedAt } from '../../model/values/merge.ts';
 import type { LocalFiles } from '../kind.ts';
 import { declaredObjects, objectClaim, titleOf } from './claims.ts';
 import { type AuthoredManifestSource, type ManifestSource, manifest, mostObjects, nameOf } from './manifests/schema.ts';

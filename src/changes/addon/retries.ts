@@ -1,13 +1,13 @@
 // How an addon's writes outlast the faults of the API server and of webhooks.
 
 import { HelmError } from '../../helm/binary.ts';
-import { unlessForbidden } from '../../kube/client.ts';
+import { unlessForbidden } from '../../kube/client/client.ts';
+import { type FailedWebhook, failedWebhookIn } from '../../kube/client/faults.ts';
+import { type Holdup, RetriesExhausted, type RetryPolicy } from '../../kube/client/retrier.ts';
 import type { Reach } from '../../kube/connections.ts';
-import { type FailedWebhook, failedWebhookIn } from '../../kube/faults.ts';
-import { type KubeObject, pathOf } from '../../kube/objects.ts';
-import { type Holdup, RetriesExhausted, type RetryPolicy } from '../../kube/retrier.ts';
-import { timeoutOf } from '../../model/change.ts';
-import { because, type Reason } from '../../model/reason.ts';
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
 import { releaseKey } from './claims.ts';
 import { marksOf } from './objects/marks.ts';
 import { addonName } from './plan-ownership.ts';

@@ -6,11 +6,11 @@ import {
   changeReferences,
   changeSpec,
   changeStatus,
-} from '../../model/change.ts';
-import { groupKindOf, type HealthRule, healthRule } from '../../model/health-rule.ts';
-import type { Reference, ResourceType } from '../../model/resource.ts';
-import { secretReference } from '../../model/secret.ts';
-import { uniqueBy } from '../../model/unique.ts';
+} from '../../model/resources/change.ts';
+import { groupKindOf, type HealthRule, healthRule } from '../../model/resources/health-rule.ts';
+import type { Reference, ResourceType } from '../../model/resources/resource.ts';
+import { secretReference } from '../../model/resources/secret.ts';
+import { uniqueBy } from '../../model/validation/unique.ts';
 import { claimsOf } from './claims.ts';
 import { driftExclusion } from './drift/schema.ts';
 import { authoredManifestSource, manifestSource } from './manifests/schema.ts';

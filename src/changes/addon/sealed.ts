@@ -2,12 +2,12 @@ import { HelmError } from '../../helm/binary.ts';
 import { lookupsOf } from '../../helm/chart.ts';
 import { objectsIn } from '../../helm/manifest.ts';
 import { capabilityFlags, Releases, type Rendering } from '../../helm/releases.ts';
-import { readCatalog } from '../../kube/catalog.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { Withheld } from '../../model/errors.ts';
-import { withheld } from '../../model/secret.ts';
-import type { Scalar } from '../../model/secret-values.ts';
-import { replaceInManifest, replaceSecretValues } from '../../model/withholding.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { readCatalog } from '../../kube/discovery/catalog.ts';
+import { Withheld } from '../../model/reporting/errors.ts';
+import { withheld } from '../../model/resources/secret.ts';
+import type { Scalar } from '../../model/secrets/secret-values.ts';
+import { replaceInManifest, replaceSecretValues } from '../../model/secrets/withholding.ts';
 import type { AddonCase, AddonContent } from './types.ts';
 
 /** Numbers the secrets as they come, so that a diff shows whether one changes, and nothing of what it is. */

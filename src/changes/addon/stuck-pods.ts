@@ -1,7 +1,7 @@
-import { hasStatus } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
 import type { Reach } from '../../kube/connections.ts';
-import type { PodName } from '../../kube/health/verdict.ts';
-import { pathOf, pods } from '../../kube/objects.ts';
+import type { PodName } from '../../model/kubernetes/health.ts';
+import { pathOf, pods } from '../../model/kubernetes/objects.ts';
 
 /** A pod that has gone or has been replaced is left alone. Without the right to delete it, the status asks a person to. */
 export async function deleteStuckPods(stuck: readonly PodName[], { link, signal }: Reach): Promise<void> {

@@ -1,5 +1,5 @@
 import { isHook, objectsIn } from '../../helm/manifest.ts';
-import { Refused } from '../../model/errors.ts';
+import { Refused } from '../../model/reporting/errors.ts';
 import { names } from './claims.ts';
 import { manifestsFor } from './manifests/desired.ts';
 import { nameOf, type ObjectName } from './manifests/schema.ts';

@@ -1,10 +1,10 @@
 import type { ReleaseName, ReleaseVersion } from '../../helm/records.ts';
 import type { Releases } from '../../helm/releases.ts';
 import type { Reach } from '../../kube/connections.ts';
-import type { Health, JobRun, PodName } from '../../kube/health/verdict.ts';
-import type { Finding, Reason } from '../../model/reason.ts';
-import type { SecretKeyRef } from '../../model/secret.ts';
-import type { Selector } from '../../model/selector.ts';
+import type { Selector } from '../../model/expressions/selector.ts';
+import type { Health, JobRun, PodName } from '../../model/kubernetes/health.ts';
+import type { Finding, Reason } from '../../model/reporting/reason.ts';
+import type { SecretKeyRef } from '../../model/resources/secret.ts';
 import type { Case, Job, Tools } from '../driver.ts';
 import type { Renderings } from './data/renderings.ts';
 import type { Edit } from './drift/fields.ts';

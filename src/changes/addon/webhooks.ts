@@ -1,8 +1,8 @@
 import type { Manifested } from '../../helm/manifest.ts';
-import { unlessForbidden } from '../../kube/client.ts';
+import { unlessForbidden } from '../../kube/client/client.ts';
+import type { FailedWebhook } from '../../kube/client/faults.ts';
 import type { Reach } from '../../kube/connections.ts';
-import type { FailedWebhook } from '../../kube/faults.ts';
-import { objectKey, pathOf } from '../../kube/objects.ts';
+import { objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 
 export type Configuration = Manifested & {
   webhooks?: { name: string; clientConfig: Pick<FailedWebhook, 'service'> }[];

@@ -1,5 +1,5 @@
 import type { Reach } from '../../kube/connections.ts';
-import { timeoutOf } from '../../model/change.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
 import { addonJobOf } from './control-plane.ts';
 import { readMesh } from './listing.ts';
 import { deletePods, sendWave } from './restarts.ts';

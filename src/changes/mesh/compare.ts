@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
-import { changeId } from '../../model/change.ts';
-import { splitBusinessDuration } from '../../model/duration.ts';
-import { messageOf } from '../../model/errors.ts';
-import { fleetLabel } from '../../model/fleet.ts';
-import type { Finding } from '../../model/reason.ts';
-import { isA, type Stored } from '../../model/resource.ts';
-import { groupBy } from '../../scheduling/collections.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { changeId } from '../../model/resources/change.ts';
+import { fleetLabel } from '../../model/resources/fleet.ts';
+import { isA, type Stored } from '../../model/resources/resource.ts';
+import { splitBusinessDuration } from '../../model/values/duration.ts';
+import { groupBy } from '../../nodes/scheduling/collections.ts';
 import type { Comparison } from '../driver.ts';
 import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from './check/check.ts';
 import { addonCaseOf } from './control-plane.ts';

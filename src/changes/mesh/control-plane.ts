@@ -1,5 +1,5 @@
 // The new control plane's charts are delivered by the addon driver, as an addon that only the migration knows of.
-import { baselineRevision } from '../../model/delivery.ts';
+import { baselineRevision } from '../../model/resources/delivery.ts';
 import { type AddonSpec, acknowledgeable } from '../addon/schema.ts';
 import type { AddonCase, AddonContent, AddonJob } from '../addon/types.ts';
 import type { MeshMigrationSpec } from './schema.ts';

@@ -1,7 +1,7 @@
-import type { Decision, Outcome } from '../../engine/decision.ts';
-import { timeoutOf } from '../../model/change.ts';
-import { earliest } from '../../model/duration.ts';
-import { because } from '../../model/reason.ts';
+import type { Decision, Outcome } from '../../engine/kind/decision.ts';
+import { because } from '../../model/reporting/reason.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
+import { earliest } from '../../model/values/duration.ts';
 import { Injection } from './injection.ts';
 import { withoutMesh } from './steps/fitness.ts';
 import { finalize, migrate, prepare, rollBack, vet } from './steps/passes.ts';

@@ -1,4 +1,4 @@
-import type { Member } from '../../model/cluster.ts';
+import type { Member } from '../../model/resources/cluster.ts';
 import { AddonDriver } from '../addon/driver.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { Observers } from '../observers.ts';

@@ -1,5 +1,5 @@
-import { sameJson } from '../../model/digest.ts';
-import { fleetLabel } from '../../model/fleet.ts';
+import { fleetLabel } from '../../model/resources/fleet.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { checkFleet, type MeshFinding, type Question, type Scale, scaleOf } from './check/check.ts';
 import { fleetCounts } from './check/rule.ts';
 import { rulesOf } from './check/schema.ts';

@@ -1,7 +1,7 @@
 import { chartMetadata } from '../../helm/chart.ts';
-import type { Member } from '../../model/cluster.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import type { Finding } from '../../model/reason.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
 import { decodeBundle } from '../../system/bundle.ts';
 import type { Resolved } from '../driver.ts';
 import { asAddon } from './control-plane.ts';

@@ -1,6 +1,6 @@
-import { type Catalog, readCatalog, resourceOf } from '../../kube/catalog.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { groupOf, pathOf } from '../../kube/objects.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { type Catalog, readCatalog, resourceOf } from '../../kube/discovery/catalog.ts';
+import { groupOf, pathOf } from '../../model/kubernetes/objects.ts';
 import { type Kind, partKinds } from './check/kinds.ts';
 import type { Mesh, MeshPart } from './objects.ts';
 

@@ -1,8 +1,14 @@
 // The parts of a cluster that decide which control plane a proxy uses. Only what comes from a file is checked against
 // these schemas, which keep what they do not name.
 import { z } from 'zod';
-import { condition, countOrShare, labelSelector, metadata, podDisruptionBudget } from '../../scheduling/objects.ts';
-import { kind } from '../../scheduling/snapshot.ts';
+import {
+  condition,
+  countOrShare,
+  labelSelector,
+  metadata,
+  podDisruptionBudget,
+} from '../../nodes/scheduling/objects.ts';
+import { kind } from '../../nodes/scheduling/snapshot.ts';
 
 const text = z.string().optional();
 const count = z.int().optional();

@@ -1,12 +1,12 @@
 import { readHistory } from '../../helm/records.ts';
-import { type Catalog, readCatalog } from '../../kube/catalog.ts';
 import type { Link, Reach } from '../../kube/connections.ts';
+import { type Catalog, readCatalog } from '../../kube/discovery/catalog.ts';
 import { troubleOfPod } from '../../kube/health/pods.ts';
 import { withCause } from '../../kube/health/status.ts';
-import { type Health, healthy, progressing } from '../../kube/health/verdict.ts';
 import { type Workload as Controller, isWorkloadKind, judgeWorkload } from '../../kube/health/workloads.ts';
-import type { Source } from '../../kube/informer.ts';
-import type { KubeObject } from '../../kube/objects.ts';
+import type { Source } from '../../kube/watch/informer.ts';
+import { type Health, healthy, progressing } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import type { Observer } from '../observers.ts';
 import { checkMesh, kindsToRead, type MeshFinding } from './check/check.ts';
 import { addonJobOf, releasesJobId } from './control-plane.ts';

@@ -1,4 +1,4 @@
-import { allow, type Rule } from '../../model/rbac.ts';
+import { allow, type Rule } from '../../model/access/rbac.ts';
 import { releaseKey } from '../addon/claims.ts';
 import type { Usage } from '../driver.ts';
 import { kindsToRead } from './check/check.ts';

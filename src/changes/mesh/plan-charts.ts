@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import type { FrozenRelease } from '../addon/types.ts';
 import type { MeshContent } from './types.ts';
 

@@ -1,14 +1,14 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
 import { day } from '../../calendar/spans.ts';
-import type { Situation } from '../../engine/change-view.ts';
-import { earliestStart, unfitAmong, unvetted } from '../../engine/entry.ts';
-import { hasBegun } from '../../engine/ledger.ts';
-import type { Narrator } from '../../engine/narrator.ts';
-import type { Track } from '../../engine/track.ts';
-import type { DeliveryStatus } from '../../model/delivery.ts';
-import type { ReportedCondition } from '../../model/report.ts';
-import { toTimestamp } from '../../model/resource.ts';
-import { isWithdrawal, type Rollout, type RolloutStatus } from '../../model/rollout.ts';
+import type { Situation } from '../../engine/cache/change-view.ts';
+import { earliestStart, unfitAmong, unvetted } from '../../engine/policies/entry.ts';
+import { hasBegun } from '../../engine/state/rollout-history.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import type { Narrator } from '../../engine/status/narrator.ts';
+import type { ReportedCondition } from '../../model/reporting/report.ts';
+import type { DeliveryStatus } from '../../model/resources/delivery.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { isWithdrawal, type Rollout, type RolloutStatus } from '../../model/resources/rollout.ts';
 import type { MeshCheckpoint } from './types.ts';
 
 /** The section of docs/mesh.md that explains each. */

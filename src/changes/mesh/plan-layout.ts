@@ -1,7 +1,14 @@
-import { type Entry, type LayoutContext, type Pass, type Scope, type Stage, wholeFleet } from '../../engine/layout.ts';
-import { parseDuration, splitBusinessDuration } from '../../model/duration.ts';
-import { defaultFleet, type Fleet, fleetLabel } from '../../model/fleet.ts';
-import { because } from '../../model/reason.ts';
+import {
+  type Entry,
+  type LayoutContext,
+  type Pass,
+  type Scope,
+  type Stage,
+  wholeFleet,
+} from '../../engine/kind/scope.ts';
+import { because } from '../../model/reporting/reason.ts';
+import { defaultFleet, type Fleet, fleetLabel } from '../../model/resources/fleet.ts';
+import { parseDuration, splitBusinessDuration } from '../../model/values/duration.ts';
 import { meshNarrator } from './plan-conditions.ts';
 import { isManual, manualLabel, orderOf, orders } from './plan-order.ts';
 import { type MeshMigrationSpec, meshDefaults } from './schema.ts';

@@ -1,5 +1,5 @@
-import { counted } from '../../model/wording.ts';
-import { groupBy } from '../../scheduling/collections.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import { groupBy } from '../../nodes/scheduling/collections.ts';
 import { releaseKey } from '../addon/claims.ts';
 import { revisionLabel } from './injection.ts';
 import type { Mesh } from './objects.ts';

@@ -1,7 +1,7 @@
 // Asks the API server, by a pod that is never stored, who would inject.
-import { ApiError, type KubeClient } from '../../kube/client.ts';
-import { pathOf, pods } from '../../kube/objects.ts';
-import type { Labels } from '../../model/resource.ts';
+import { ApiError, type KubeClient } from '../../kube/client/client.ts';
+import { pathOf, pods } from '../../model/kubernetes/objects.ts';
+import type { Labels } from '../../model/resources/resource.ts';
 import { Injection, proxyRevisionOf, revisionLabel } from './injection.ts';
 import type { Mesh, Pod } from './objects.ts';
 

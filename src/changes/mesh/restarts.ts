@@ -1,11 +1,11 @@
 // Switches labels and restarts workloads. Sending a wave again changes nothing.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { readCatalog } from '../../kube/catalog.ts';
-import { hasStatus } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
 import type { Reach } from '../../kube/connections.ts';
-import { type KubeObject, pathOf, pods } from '../../kube/objects.ts';
-import { nestedAt } from '../../model/merge.ts';
+import { readCatalog } from '../../kube/discovery/catalog.ts';
+import { type KubeObject, pathOf, pods } from '../../model/kubernetes/objects.ts';
+import { nestedAt } from '../../model/values/merge.ts';
 import { injectLabel, revisionLabel } from './injection.ts';
 import { type Listing, listingsOf } from './listing.ts';
 import type { Pod } from './objects.ts';

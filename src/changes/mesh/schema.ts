@@ -1,11 +1,17 @@
 import { z } from 'zod';
-import { positiveAmount } from '../../model/amount.ts';
-import { type ChangeStatus, changeColumns, changeReferences, changeSpec, changeStatus } from '../../model/change.ts';
-import { businessDuration, duration } from '../../model/duration.ts';
-import { defaultFleet } from '../../model/fleet.ts';
-import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../model/resource.ts';
-import { uniqueBy } from '../../model/unique.ts';
-import { suggest } from '../../model/wording.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import {
+  type ChangeStatus,
+  changeColumns,
+  changeReferences,
+  changeSpec,
+  changeStatus,
+} from '../../model/resources/change.ts';
+import { defaultFleet } from '../../model/resources/fleet.ts';
+import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../model/resources/resource.ts';
+import { uniqueBy } from '../../model/validation/unique.ts';
+import { positiveAmount } from '../../model/values/amount.ts';
+import { businessDuration, duration } from '../../model/values/duration.ts';
 import { type AuthoredChart, authoredChart, helmChart } from '../addon/releases/schema.ts';
 import { acknowledgeable as addonBlockers, chartReferences } from '../addon/schema.ts';
 import { compatibility, ruleSets, rules } from './check/schema.ts';

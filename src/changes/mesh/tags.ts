@@ -1,7 +1,7 @@
 // Points revision tags and the default validator to a revision, as istioctl does.
 import type { Link, Reach } from '../../kube/connections.ts';
-import { type KubeObject, pathOf } from '../../kube/objects.ts';
-import { sameJson } from '../../model/digest.ts';
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { deactivation, defaultName, revisionLabel, revisionOf, tagLabel, tagOf } from './injection.ts';
 import { type ClientConfig, meshKinds, type Service, type WebhookConfiguration } from './objects.ts';
 import type { Route, Switch } from './types.ts';

@@ -1,6 +1,6 @@
-import type { Decision } from '../../engine/decision.ts';
-import type { Health } from '../../kube/health/verdict.ts';
-import type { Reason } from '../../model/reason.ts';
+import type { Decision } from '../../engine/kind/decision.ts';
+import type { Health } from '../../model/kubernetes/health.ts';
+import type { Reason } from '../../model/reporting/reason.ts';
 import type { AddonDriver } from '../addon/driver.ts';
 import type { AddonAction, AddonCheckpoint, AddonContent } from '../addon/types.ts';
 import type { Case, Job, Tools } from '../driver.ts';

@@ -1,6 +1,6 @@
-import type { FieldPath } from '../../model/resource.ts';
-import { entryOf } from '../../scheduling/collections.ts';
-import { controllerOf, keyOf } from '../../scheduling/objects.ts';
+import type { FieldPath } from '../../model/resources/resource.ts';
+import { entryOf } from '../../nodes/scheduling/collections.ts';
+import { controllerOf, keyOf } from '../../nodes/scheduling/objects.ts';
 import type { Controller, Mesh, Named, Pod, Template } from './objects.ts';
 
 export const nameOf = (kind: string, object: Named): string => `${kind} ${keyOf(object)}`;

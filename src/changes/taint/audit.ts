@@ -1,12 +1,12 @@
-import type { Finding } from '../../model/reason.ts';
-import type { Resource } from '../../model/resource.ts';
-import { idleNodes, misplacedPods, needlessTolerations, unownedTaints } from '../../scheduling/audit.ts';
-import { lacking } from '../../scheduling/check/edit.ts';
-import { namesOf } from '../../scheduling/check/scenario.ts';
-import { groupBy } from '../../scheduling/collections.ts';
-import type { Node, Taint } from '../../scheduling/objects.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
-import { formatTaint, sameTaint, taintsOf } from '../../scheduling/taints.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Resource } from '../../model/resources/resource.ts';
+import { idleNodes, misplacedPods, needlessTolerations, unownedTaints } from '../../nodes/scheduling/audit.ts';
+import { lacking } from '../../nodes/scheduling/check/edit.ts';
+import { namesOf } from '../../nodes/scheduling/check/scenario.ts';
+import { groupBy } from '../../nodes/scheduling/collections.ts';
+import type { Node, Taint } from '../../nodes/scheduling/objects.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
+import { formatTaint, sameTaint, taintsOf } from '../../nodes/scheduling/taints.ts';
 import { recordsOn, selectsNode } from './plan-node.ts';
 import type { TaintContent } from './schema.ts';
 

@@ -1,9 +1,9 @@
-import { resolveAmount } from '../../model/amount.ts';
-import type { Unit } from '../../model/delivery.ts';
-import { because, type Finding, type Reason } from '../../model/reason.ts';
-import { counted } from '../../model/wording.ts';
-import { groupBy } from '../../scheduling/collections.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
+import { because, type Finding, type Reason } from '../../model/reporting/reason.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import type { Unit } from '../../model/resources/delivery.ts';
+import { resolveAmount } from '../../model/values/amount.ts';
+import { groupBy } from '../../nodes/scheduling/collections.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import { BatchPlanner } from './plan-batch.ts';
 import { ailment, baselineOf, podLeftPending } from './plan-health.ts';
 import type { PolicyNode } from './plan-node.ts';

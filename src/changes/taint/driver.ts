@@ -1,4 +1,4 @@
-import type { Snapshot } from '../../scheduling/snapshot.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnTaints } from './act.ts';

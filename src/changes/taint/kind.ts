@@ -1,4 +1,4 @@
-import { wholeFleet } from '../../engine/layout.ts';
+import { wholeFleet } from '../../engine/kind/scope.ts';
 import type { ChangeKind } from '../kind.ts';
 import { contentOf, type TaintPolicySpec, taintPolicyType } from './schema.ts';
 

@@ -1,6 +1,6 @@
-import { sourceOf, watchSnapshot } from '../../kube/snapshot.ts';
-import type { Watches } from '../../kube/watches.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
+import type { Watches } from '../../kube/watch/watches.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
+import { sourceOf, watchSnapshot } from '../../nodes/snapshot.ts';
 import type { DriverContext } from '../driver.ts';
 import type { Observer } from '../observers.ts';
 import { isSettled } from './decide.ts';

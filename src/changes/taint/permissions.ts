@@ -1,5 +1,5 @@
-import { snapshotRules } from '../../kube/snapshot.ts';
-import { allow, type Rule } from '../../model/rbac.ts';
+import { allow, type Rule } from '../../model/access/rbac.ts';
+import { snapshotRules } from '../../nodes/snapshot.ts';
 import type { Usage } from '../driver.ts';
 import type { TaintContent, TaintPolicySpec } from './schema.ts';
 

@@ -1,12 +1,12 @@
-import { resolveAmount } from '../../model/amount.ts';
-import { because, type Reason } from '../../model/reason.ts';
-import { isSystemPod } from '../../scheduling/conventions.ts';
-import { conditionOf, type DaemonSet, isReady, keyOf, type Pod } from '../../scheduling/objects.ts';
-import type { Obstacle } from '../../scheduling/obstacle.ts';
-import { isLive, schedulersVerdict } from '../../scheduling/pods.ts';
-import { Scheduler } from '../../scheduling/scheduler.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
-import { formatTaint } from '../../scheduling/taints.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import { resolveAmount } from '../../model/values/amount.ts';
+import { isSystemPod } from '../../nodes/scheduling/conventions.ts';
+import { conditionOf, type DaemonSet, isReady, keyOf, type Pod } from '../../nodes/scheduling/objects.ts';
+import type { Obstacle } from '../../nodes/scheduling/obstacle.ts';
+import { isLive, schedulersVerdict } from '../../nodes/scheduling/pods.ts';
+import { Scheduler } from '../../nodes/scheduling/scheduler.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
+import { formatTaint } from '../../nodes/scheduling/taints.ts';
 import type { PolicyNode } from './plan-node.ts';
 import { isProbe } from './plan-probes.ts';
 

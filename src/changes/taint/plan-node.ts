@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { canonicalJson } from '../../model/digest.ts';
-import { labelsMatch } from '../../model/selector.ts';
-import { lacking } from '../../scheduling/check/edit.ts';
-import { changesNode, type NodeEdit } from '../../scheduling/node-edit.ts';
-import { type Effect, effect, type Node, type Taint, taint } from '../../scheduling/objects.ts';
-import { formatTaint, sameSlot, sameTaint, taintsOf } from '../../scheduling/taints.ts';
+import { labelsMatch } from '../../model/expressions/selector.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
+import { lacking } from '../../nodes/scheduling/check/edit.ts';
+import { changesNode, type NodeEdit } from '../../nodes/scheduling/node-edit.ts';
+import { type Effect, effect, type Node, type Taint, taint } from '../../nodes/scheduling/objects.ts';
+import { formatTaint, sameSlot, sameTaint, taintsOf } from '../../nodes/scheduling/taints.ts';
 import { nodeSelector, type TaintContent } from './schema.ts';
 
 export const recordPrefix = 'taints.sluice.dev/';

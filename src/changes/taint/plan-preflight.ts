@@ -1,15 +1,15 @@
-import { acknowledged, type Finding } from '../../model/reason.ts';
-import { consequences, gravestFirst } from '../../scheduling/check/consequences.ts';
-import { daemonSets } from '../../scheduling/check/daemons.ts';
-import { deletionFindings } from '../../scheduling/check/evictions.ts';
-import { everyWorker, templates } from '../../scheduling/check/placement.ts';
-import { namesOf, Scenario } from '../../scheduling/check/scenario.ts';
-import { foreseeDrain } from '../../scheduling/drain/findings.ts';
-import type { DrainFilters } from '../../scheduling/drain/types.ts';
-import type { Effect, Pod, Taint } from '../../scheduling/objects.ts';
-import { isDaemon, isLive } from '../../scheduling/pods.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
-import { cordonTaint, secondsUntilEviction, tolerates } from '../../scheduling/taints.ts';
+import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
+import { consequences, gravestFirst } from '../../nodes/scheduling/check/consequences.ts';
+import { daemonSets } from '../../nodes/scheduling/check/daemons.ts';
+import { deletionFindings } from '../../nodes/scheduling/check/evictions.ts';
+import { everyWorker, templates } from '../../nodes/scheduling/check/placement.ts';
+import { namesOf, Scenario } from '../../nodes/scheduling/check/scenario.ts';
+import { foreseeDrain } from '../../nodes/scheduling/drain/findings.ts';
+import type { DrainFilters } from '../../nodes/scheduling/drain/types.ts';
+import type { Effect, Pod, Taint } from '../../nodes/scheduling/objects.ts';
+import { isDaemon, isLive } from '../../nodes/scheduling/pods.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
+import { cordonTaint, secondsUntilEviction, tolerates } from '../../nodes/scheduling/taints.ts';
 import type { PolicyNode } from './plan-node.ts';
 import type { TaintPolicySpec } from './schema.ts';
 

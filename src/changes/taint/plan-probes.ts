@@ -1,9 +1,9 @@
-import { digestOfJson } from '../../model/digest.ts';
-import { because, type Reason } from '../../model/reason.ts';
-import { lacking } from '../../scheduling/check/edit.ts';
-import { keyOf, type Pod, type Taint } from '../../scheduling/objects.ts';
-import { schedulersVerdict } from '../../scheduling/pods.ts';
-import { taintsOf, tolerationFor } from '../../scheduling/taints.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { lacking } from '../../nodes/scheduling/check/edit.ts';
+import { keyOf, type Pod, type Taint } from '../../nodes/scheduling/objects.ts';
+import { schedulersVerdict } from '../../nodes/scheduling/pods.ts';
+import { taintsOf, tolerationFor } from '../../nodes/scheduling/taints.ts';
 import type { PolicyNode } from './plan-node.ts';
 import type { TaintPolicySpec } from './schema.ts';
 

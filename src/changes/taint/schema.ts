@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { positiveAmount } from '../../model/amount.ts';
+import { formatSelector, selector } from '../../model/expressions/selector.ts';
 import {
   acknowledgeField,
   type ChangeStatus,
@@ -7,13 +7,13 @@ import {
   changeReferences,
   changeSpec,
   changeStatus,
-} from '../../model/change.ts';
-import { duration, positiveDuration } from '../../model/duration.ts';
-import { dnsLabel, labelKey, labelValue, type ResourceType } from '../../model/resource.ts';
-import { formatSelector, selector } from '../../model/selector.ts';
-import { uniqueBy } from '../../model/unique.ts';
-import { isConditionKey } from '../../scheduling/conventions.ts';
-import { effect, type LabelSelector } from '../../scheduling/objects.ts';
+} from '../../model/resources/change.ts';
+import { dnsLabel, labelKey, labelValue, type ResourceType } from '../../model/resources/resource.ts';
+import { uniqueBy } from '../../model/validation/unique.ts';
+import { positiveAmount } from '../../model/values/amount.ts';
+import { duration, positiveDuration } from '../../model/values/duration.ts';
+import { isConditionKey } from '../../nodes/scheduling/conventions.ts';
+import { effect, type LabelSelector } from '../../nodes/scheduling/objects.ts';
 
 const taint = z.strictObject({
   key: labelKey.refine(

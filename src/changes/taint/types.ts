@@ -1,7 +1,7 @@
-import type { Decision } from '../../engine/decision.ts';
-import type { Reason } from '../../model/reason.ts';
-import type { DrainMemory, Eviction } from '../../scheduling/drain/types.ts';
-import type { Effect } from '../../scheduling/objects.ts';
+import type { Decision } from '../../engine/kind/decision.ts';
+import type { Reason } from '../../model/reporting/reason.ts';
+import type { DrainMemory, Eviction } from '../../nodes/scheduling/drain/types.ts';
+import type { Effect } from '../../nodes/scheduling/objects.ts';
 import type { Case, Job } from '../driver.ts';
 import type { Baseline } from './plan-health.ts';
 import type { Intent } from './plan-node.ts';

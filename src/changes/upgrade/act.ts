@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import type { Link } from '../../kube/connections.ts';
-import { evictAll } from '../../kube/evictions.ts';
-import { editNode } from '../../kube/node-edits.ts';
-import { readSnapshot } from '../../kube/snapshot.ts';
-import { digestOfJson } from '../../model/digest.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { evictAll } from '../../nodes/evictions.ts';
+import { editNode } from '../../nodes/node-edits.ts';
+import { readSnapshot } from '../../nodes/snapshot.ts';
 import {
   Busy,
   type NativeBlueGreen,

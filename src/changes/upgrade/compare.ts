@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import { readSnapshot } from '../../kube/snapshot.ts';
-import { messageOf } from '../../model/errors.ts';
-import type { Finding } from '../../model/reason.ts';
-import { acknowledged } from '../../model/reason.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { acknowledged } from '../../model/reporting/reason.ts';
+import { groupBy } from '../../nodes/scheduling/collections.ts';
+import { readSnapshot } from '../../nodes/snapshot.ts';
 import { Denied, type Inventory } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import { patiently } from '../../providers/patience.ts';
-import { groupBy } from '../../scheduling/collections.ts';
 import type { Comparison, DriverContext, Tools } from '../driver.ts';
 import { serverVersion } from './freeze.ts';
 import { clusterFindings } from './preflight/cluster.ts';

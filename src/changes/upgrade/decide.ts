@@ -1,10 +1,10 @@
-import type { Decision } from '../../engine/decision.ts';
-import { timeoutOf } from '../../model/change.ts';
-import { digestOfJson } from '../../model/digest.ts';
-import { earliest } from '../../model/duration.ts';
-import { because, type Reason } from '../../model/reason.ts';
-import { isOlder } from '../../model/version.ts';
-import { assembleSnapshot } from '../../scheduling/snapshot.ts';
+import type { Decision } from '../../engine/kind/decision.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import { timeoutOf } from '../../model/resources/change.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { earliest } from '../../model/values/duration.ts';
+import { isOlder } from '../../model/values/version.ts';
+import { assembleSnapshot } from '../../nodes/scheduling/snapshot.ts';
 import { clusterFindings } from './preflight/cluster.ts';
 import { blockerIn } from './preflight/pools.ts';
 import { moveControlPlane } from './steps/control-plane.ts';

@@ -1,6 +1,6 @@
-import type { Member } from '../../model/cluster.ts';
-import type { Finding } from '../../model/reason.ts';
-import { listNames } from '../../model/wording.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { Member } from '../../model/resources/cluster.ts';
 import type { Driver, DriverContext, Usage } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnUpgrade } from './act.ts';

@@ -1,4 +1,4 @@
-import type { Section } from '../../model/codes.ts';
+import type { Section } from '../../model/reporting/codes.ts';
 
 export const upgradeFindings = [
   {

@@ -1,4 +1,4 @@
-import { type Scope, wholeFleet } from '../../engine/layout.ts';
+import { type Scope, wholeFleet } from '../../engine/kind/scope.ts';
 import type { ChangeKind } from '../kind.ts';
 import {
   type AuthoredBlueGreen,

@@ -1,6 +1,6 @@
 import type { Link } from '../../kube/connections.ts';
-import { sourceOf, watchSnapshot } from '../../kube/snapshot.ts';
-import { messageOf, Unreachable } from '../../model/errors.ts';
+import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
+import { sourceOf, watchSnapshot } from '../../nodes/snapshot.ts';
 import { Busy, type Inventory, type Provider } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import type { DriverContext } from '../driver.ts';

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { amount, positiveAmount } from '../../model/amount.ts';
 import {
   acknowledgeField,
   type ChangeStatus,
@@ -7,10 +6,11 @@ import {
   changeReferences,
   changeSpec,
   changeStatus,
-} from '../../model/change.ts';
-import { duration, durationUpTo, durationWithin, parseDuration } from '../../model/duration.ts';
-import type { ResourceType } from '../../model/resource.ts';
-import { versionPattern } from '../../model/version.ts';
+} from '../../model/resources/change.ts';
+import type { ResourceType } from '../../model/resources/resource.ts';
+import { amount, positiveAmount } from '../../model/values/amount.ts';
+import { duration, durationUpTo, durationWithin, parseDuration } from '../../model/values/duration.ts';
+import { versionPattern } from '../../model/values/version.ts';
 
 export const blueGreenDefaults = {
   drainBatchSize: '10%',

@@ -1,9 +1,9 @@
 import type { Impact } from '../../calendar/calendar.ts';
-import type { Amount } from '../../model/amount.ts';
-import type { Finding, Reason } from '../../model/reason.ts';
+import type { Finding, Reason } from '../../model/reporting/reason.ts';
+import type { Amount } from '../../model/values/amount.ts';
+import type { DrainMemory, Eviction } from '../../nodes/scheduling/drain/types.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import type { Autoscaling, Inventory, NativePace, NodeTarget, Pool, Problem } from '../../providers/contract.ts';
-import type { DrainMemory, Eviction } from '../../scheduling/drain/types.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
 import type { Case, Job } from '../driver.ts';
 import type { BlueGreenSpec, UpgradeSpec } from './schema.ts';
 import type { NodeWish } from './steps/marks.ts';

@@ -1,5 +1,5 @@
 import { plainCause, readText } from '../../load/files.ts';
-import { InvalidInput, messageOf, Refused, Unreachable } from '../../model/errors.ts';
+import { InvalidInput, messageOf, Refused, Unreachable } from '../../model/reporting/errors.ts';
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../server/api/client.ts';
 import { isPrivateChannel } from '../../system/channel.ts';
 import type { Invocation } from '../invocation.ts';

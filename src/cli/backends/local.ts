@@ -1,5 +1,5 @@
-import { parseSelector } from '../../model/selector.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import { parseSelector } from '../../model/expressions/selector.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { atomically } from '../runtime.ts';
 
 /** Binds an operation to a runtime, and loads it when it is first called. */
@@ -20,18 +20,18 @@ const writing: typeof bound =
 
 const controls = () => import('../../operations/controls/send.ts');
 const switches = () => import('../../operations/controls/cluster.ts');
-const windows = () => import('../../operations/windows.ts');
+const windows = () => import('../../operations/status/windows.ts');
 
 // biome-ignore format: one operation to a line
 export const localBackend = (runtime: Runtime) => ({
-  status: bound(runtime, () => import('../../operations/status.ts'), (all) => all.status),
-  tree: bound(runtime, () => import('../../operations/tree.ts'), (all) => all.tree),
+  status: bound(runtime, () => import('../../operations/status/status.ts'), (all) => all.status),
+  tree: bound(runtime, () => import('../../operations/status/tree.ts'), (all) => all.tree),
   addons: bound(runtime, () => import('../../operations/addons.ts'), (all) => all.addons),
-  why: bound(runtime, () => import('../../operations/why.ts'), (all) => all.why),
-  history: bound(runtime, () => import('../../operations/history.ts'), (all) => all.history),
-  plan: bound(runtime, () => import('../../operations/plan.ts'), (all) => all.plan),
-  previewResumption: bound(runtime, () => import('../../operations/resumption.ts'), (all) => all.previewResumption),
-  editCluster: writing(runtime, () => import('../../operations/edit-cluster.ts'), (all) => all.editCluster),
+  why: bound(runtime, () => import('../../operations/status/why.ts'), (all) => all.why),
+  history: bound(runtime, () => import('../../operations/status/history.ts'), (all) => all.history),
+  plan: bound(runtime, () => import('../../operations/plan/plan.ts'), (all) => all.plan),
+  previewResumption: bound(runtime, () => import('../../operations/plan/resumption.ts'), (all) => all.previewResumption),
+  editCluster: writing(runtime, () => import('../../operations/clusters/edit-cluster.ts'), (all) => all.editCluster),
   listOpenings: bound(runtime, windows, (all) => all.listOpenings),
   projectPolicy: bound(runtime, windows, (all) => all.projectPolicy),
   sendControl: writing(runtime, controls, (all) => all.sendControl),
@@ -42,7 +42,7 @@ export const localBackend = (runtime: Runtime) => ({
   disableAddon: writing(runtime, switches, (all) => all.disableAddon),
   enableAddon: writing(runtime, switches, (all) => all.enableAddon),
   async getResources({ selector = '', ...request }: { kind: string; name?: string; selector?: string; fleet?: string }) {
-    const { getResources } = await import('../../operations/get.ts');
+    const { getResources } = await import('../../operations/status/get.ts');
     return getResources(runtime, { ...request, selector: parseSelector(selector) });
   },
   isDriven: async () => (await runtime.store.lockHolder()) !== undefined,

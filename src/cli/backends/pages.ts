@@ -1,7 +1,7 @@
-import { canonicalJson } from '../../model/digest.ts';
-import type { RolloutReport, StatusReport } from '../../model/report.ts';
+import type { RolloutReport, StatusReport } from '../../model/reporting/report.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
 import type { AddonReport, AddonsReport } from '../../operations/addons.ts';
-import type { Branch, TreeReport } from '../../operations/tree.ts';
+import type { Branch, TreeReport } from '../../operations/status/tree.ts';
 import { limits } from '../../server/api/limits.ts';
 
 // The pages of a report differ in the clusters that they list. These put them together again.

@@ -1,12 +1,12 @@
 import { changeKinds } from '../../changes/index.ts';
 import { parseChangeId } from '../../changes/kind.ts';
 import { load } from '../../load/load.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import type { PlanReport } from '../../model/report.ts';
-import { splitInlineSecrets } from '../../operations/inline-secrets.ts';
-import type { PlanRequest } from '../../operations/plan.ts';
-import { placedIn, proposalOf } from '../../operations/proposal.ts';
-import type { WindowsRequest } from '../../operations/windows.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { PlanReport } from '../../model/reporting/report.ts';
+import { splitInlineSecrets } from '../../operations/apply/inline-secrets.ts';
+import type { PlanRequest } from '../../operations/plan/plan.ts';
+import { placedIn, proposalOf } from '../../operations/plan/proposal.ts';
+import type { WindowsRequest } from '../../operations/status/windows.ts';
 import { limits } from '../../server/api/limits.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Backend } from './backend.ts';

@@ -1,5 +1,5 @@
-import { InvalidInput } from '../../model/errors.ts';
-import { inScope } from '../../model/rollout.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { inScope } from '../../model/resources/rollout.ts';
 import type { ControlReport, ControlRequest } from '../../operations/controls/control.ts';
 import type { ControlName } from '../../operations/controls/send.ts';
 import { type Backend, hintAtDriving, withBackend } from '../backends/backend.ts';

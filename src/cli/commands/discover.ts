@@ -1,4 +1,4 @@
-import { discover } from '../../operations/discover.ts';
+import { discover } from '../../operations/clusters/discover.ts';
 import { failsOnBlocker, type Handler, type Invocation } from '../invocation.ts';
 import { printResources } from './render.ts';
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import { type Diagnosis, passed } from '../../operations/doctor/diagnosis.ts';
 import { examineFleet } from '../../operations/doctor/fleet.ts';
 import { examineHelm, examineKubeconfig, examineNode } from '../../operations/doctor/machine.ts';

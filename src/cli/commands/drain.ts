@@ -1,5 +1,5 @@
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput } from '../../model/errors.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { durationArgument } from '../../model/values/duration.ts';
 import { type DrainReport, type DrainRequest, drain as drainNodes } from '../../operations/nodes/drain.ts';
 import { type ExitStatus, exitStatus, type Handler, variadic } from '../invocation.ts';
 import { Live } from '../live.ts';

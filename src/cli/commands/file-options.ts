@@ -1,5 +1,5 @@
 import type { Inputs } from '../../load/files.ts';
-import type { ApplyRequest } from '../../operations/apply.ts';
+import type { ApplyRequest } from '../../operations/apply/apply.ts';
 import type { Invocation } from '../invocation.ts';
 
 export interface FileOptions {

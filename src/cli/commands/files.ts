@@ -1,6 +1,6 @@
-import { InvalidInput } from '../../model/errors.ts';
-import { counted } from '../../model/wording.ts';
-import { validate as validateInputs } from '../../operations/validate.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import { validate as validateInputs } from '../../operations/apply/validate.ts';
 import type { Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { atomically, withRuntime } from '../runtime.ts';
@@ -18,7 +18,7 @@ export const validate: Handler<FileOptions> = async (invocation) => {
 };
 
 export const apply: Handler<FileOptions> = async (invocation) => {
-  const operation = await import('../../operations/apply.ts');
+  const operation = await import('../../operations/apply/apply.ts');
   const report = await withRuntime(invocation, { creates: true }, (runtime) =>
     atomically(runtime, () => operation.apply(runtime, applyRequestOf(invocation))),
   );
@@ -27,7 +27,7 @@ export const apply: Handler<FileOptions> = async (invocation) => {
 };
 
 export const remove: Handler<{ reason?: string }> = async (invocation) => {
-  const { deleteResource } = await import('../../operations/delete.ts');
+  const { deleteResource } = await import('../../operations/apply/delete.ts');
   const { kind, name } = kindAndName(invocation);
   if (name === undefined) throw new InvalidInput(`say which one to delete: sluice delete ${kind} NAME`);
   const { reason } = invocation.options;

@@ -1,4 +1,4 @@
-import { parseSelector } from '../../model/selector.ts';
+import { parseSelector } from '../../model/expressions/selector.ts';
 import { importHelm as findAddons } from '../../operations/import-helm.ts';
 import { failsOnBlocker, type Handler } from '../invocation.ts';
 import { withReadingRuntime } from '../runtime.ts';

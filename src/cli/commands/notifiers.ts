@@ -1,4 +1,4 @@
-import { sendTest } from '../../operations/notify.ts';
+import { sendTest } from '../../operations/notifiers/notify.ts';
 import type { Handler } from '../invocation.ts';
 import { print } from '../output.ts';
 import { withRuntime } from '../runtime.ts';

@@ -1,11 +1,11 @@
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput, messageOf } from '../../model/errors.ts';
-import type { Labels } from '../../model/resource.ts';
-import { shortTime } from '../../model/wording.ts';
-import type { DeregisterReport } from '../../operations/deregister.ts';
-import type { RbacReport, RegisterReport } from '../../operations/register.ts';
-import type { RegisterRequest } from '../../operations/register-candidates.ts';
-import { toYaml } from '../../system/yaml.ts';
+import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
+import { shortTime } from '../../model/reporting/wording.ts';
+import type { Labels } from '../../model/resources/resource.ts';
+import { durationArgument } from '../../model/values/duration.ts';
+import type { DeregisterReport } from '../../operations/clusters/deregister.ts';
+import type { RbacReport, RegisterReport } from '../../operations/clusters/register.ts';
+import type { RegisterRequest } from '../../operations/clusters/register-candidates.ts';
+import { toYaml } from '../../yaml/index.ts';
 import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { plain, print, printFindings, table } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
@@ -46,7 +46,7 @@ function registerRequestOf(invocation: Invocation<RegisterOptions>): RegisterReq
 
 export const register: Handler<RegisterOptions> = async (invocation) => {
   const request = registerRequestOf(invocation);
-  const operations = await import('../../operations/register.ts');
+  const operations = await import('../../operations/clusters/register.ts');
   if (invocation.options.printRbac) {
     const report = await withRuntime(invocation, { creates: false }, (runtime) =>
       operations.previewRbac(runtime, request),
@@ -84,7 +84,7 @@ export const deregister: Handler<{ keepAddons?: boolean; timeout: string; reason
     args: [name = ''],
   } = invocation;
   const timeoutMs = durationArgument('--timeout', options.timeout) ?? 0;
-  const operation = await import('../../operations/deregister.ts');
+  const operation = await import('../../operations/clusters/deregister.ts');
   const report = await withRuntime(invocation, { creates: true }, (runtime) =>
     operation.deregister(runtime, {
       name,

@@ -1,6 +1,6 @@
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import { rfc3339 } from '../../model/resource.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { rfc3339 } from '../../model/resources/resource.ts';
+import { durationArgument } from '../../model/values/duration.ts';
 import { withBackend } from '../backends/backend.ts';
 import { failsOnBlocker, type Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';

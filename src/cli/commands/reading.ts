@@ -1,4 +1,4 @@
-import { InvalidInput } from '../../model/errors.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
 import { withBackend } from '../backends/backend.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';

@@ -1,6 +1,6 @@
 import { changeKinds } from '../../changes/index.ts';
-import { type Rendered, render as renderInputs, withoutNulls } from '../../operations/render.ts';
-import { toYaml } from '../../system/yaml.ts';
+import { type Rendered, render as renderInputs, withoutNulls } from '../../operations/apply/render.ts';
+import { toYaml } from '../../yaml/index.ts';
 import type { Handler, Invocation } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { type FileOptions, inputsOf } from './file-options.ts';

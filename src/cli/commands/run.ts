@@ -1,9 +1,9 @@
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput, messageOf } from '../../model/errors.ts';
-import type { StatusReport } from '../../model/report.ts';
-import { apply } from '../../operations/apply.ts';
-import { run as drive, type Ending } from '../../operations/run.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
+import type { StatusReport } from '../../model/reporting/report.ts';
+import { durationArgument } from '../../model/values/duration.ts';
+import { apply } from '../../operations/apply/apply.ts';
+import { run as drive, type Ending } from '../../operations/run/run.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { type ExitStatus, exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { Live } from '../live.ts';
 import { painterFor, plain, print, printFindings } from '../output.ts';

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../model/duration.ts';
+import { formatDuration } from '../../model/values/duration.ts';
 import { type Sandbox, type SandboxRequest, sandboxDown, sandboxUp } from '../../sandbox/sandbox.ts';
 import { type Handler, type Io, stateDirectoryOf } from '../invocation.ts';
 import { Live } from '../live.ts';

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
-import { duration, parseDuration } from '../../model/duration.ts';
-import { InvalidInput, messageOf } from '../../model/errors.ts';
-import type { Runtime } from '../../operations/runtime.ts';
-import { serve as keepDriving, type Role } from '../../operations/serve.ts';
+import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
+import { duration, parseDuration } from '../../model/values/duration.ts';
+import { serve as keepDriving, type Role } from '../../operations/run/serve.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { inOwnProcess } from '../../server/api/apart.ts';
 import { serveApi } from '../../server/api/api.ts';
 import { ApiCertificate } from '../../server/api-certificate.ts';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Readable } from 'node:stream';
-import { InvalidInput, Refused } from '../../model/errors.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import type { SwitchReport } from '../../operations/controls/cluster.ts';
 import { hintAtDriving, withBackend } from '../backends/backend.ts';
 import type { Handler, Invocation, Io } from '../invocation.ts';

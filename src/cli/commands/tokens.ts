@@ -1,5 +1,5 @@
-import type { Role } from '../../model/access.ts';
-import { createToken, listTokens, revokeToken, type TokenReport } from '../../operations/tokens.ts';
+import type { Role } from '../../model/access/roles.ts';
+import { createToken, listTokens, revokeToken, type TokenReport } from '../../operations/tokens/tokens.ts';
 import type { Handler } from '../invocation.ts';
 import { print, table } from '../output.ts';
 import { atomically, withRuntime } from '../runtime.ts';

@@ -1,6 +1,6 @@
-import { formatDuration } from '../../model/duration.ts';
-import type { OpeningsReport, Target } from '../../operations/windows.ts';
-import { toYaml } from '../../system/yaml.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import type { OpeningsReport, Target } from '../../operations/status/windows.ts';
+import { toYaml } from '../../yaml/index.ts';
 import { withBackend } from '../backends/backend.ts';
 import { exitStatus, type Handler } from '../invocation.ts';
 import { print, printFindings, table } from '../output.ts';

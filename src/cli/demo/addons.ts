@@ -1,7 +1,7 @@
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { status } from '../../operations/status.ts';
+import { status } from '../../operations/status/status.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { packageRoot } from '../../system/package.ts';
 import { exitStatus, type Invocation, type Io } from '../invocation.ts';

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { createToken } from '../../operations/tokens.ts';
+import { createToken } from '../../operations/tokens/tokens.ts';
 import { serveWith } from '../commands/serve.ts';
 import type { Invocation } from '../invocation.ts';
 import { withRuntime } from '../runtime.ts';

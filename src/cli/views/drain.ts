@@ -1,4 +1,4 @@
-import { counted } from '../../model/wording.ts';
+import { counted } from '../../model/reporting/wording.ts';
 import type { DrainPlan, DrainReport } from '../../operations/nodes/drain.ts';
 import { plain, table } from '../output.ts';
 

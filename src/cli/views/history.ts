@@ -1,6 +1,6 @@
-import type { AuditEvent, HistoryReport } from '../../model/report.ts';
-import { inScope } from '../../model/rollout.ts';
-import { shortTime } from '../../model/wording.ts';
+import type { AuditEvent, HistoryReport } from '../../model/reporting/report.ts';
+import { shortTime } from '../../model/reporting/wording.ts';
+import { inScope } from '../../model/resources/rollout.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { paintState } from './status.ts';
 

@@ -1,5 +1,5 @@
 import type { Rules } from '../../changes/mesh/check/schema.ts';
-import { counted } from '../../model/wording.ts';
+import { counted } from '../../model/reporting/wording.ts';
 import type { MeshCheckReport } from '../../operations/mesh-check.ts';
 import { type Paint, plain, severityStyles, table } from '../output.ts';
 

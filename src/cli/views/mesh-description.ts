@@ -1,4 +1,4 @@
-import type { Unit } from '../../model/delivery.ts';
+import type { Unit } from '../../model/resources/delivery.ts';
 import type { MeshDescription } from '../../operations/mesh-description.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { conditionLines, paintState } from './status.ts';

@@ -1,4 +1,4 @@
-import type { PlanReport } from '../../model/report.ts';
+import type { PlanReport } from '../../model/reporting/report.ts';
 import { escaped } from '../output.ts';
 import { nothing, resourceLines, sampleOf, titleOf, unfinished, whoOf } from './plan.ts';
 import { dayAndTime, rowsOf } from './timetable.ts';

@@ -1,6 +1,6 @@
-import type { Difference, PlanReport, RolloutReport } from '../../model/report.ts';
-import { inScope } from '../../model/rollout.ts';
-import { listNames } from '../../model/wording.ts';
+import type { Difference, PlanReport, RolloutReport } from '../../model/reporting/report.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { inScope } from '../../model/resources/rollout.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { removalLine } from './removals.ts';
 import { dayAndTime, type Row, rowsOf } from './timetable.ts';

@@ -1,5 +1,5 @@
-import type { RemovalReport } from '../../model/report.ts';
-import { listNames } from '../../model/wording.ts';
+import type { RemovalReport } from '../../model/reporting/report.ts';
+import { listNames } from '../../model/reporting/wording.ts';
 import { plain } from '../output.ts';
 
 const causes: Record<RemovalReport['cause'], string> = {

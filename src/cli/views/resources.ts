@@ -1,15 +1,15 @@
-import type { Change } from '../../model/change.ts';
-import { clusterType, fleetNameOf, memberOf } from '../../model/cluster.ts';
-import { deliveryType } from '../../model/delivery.ts';
-import { fleetType } from '../../model/fleet.ts';
-import { maintenancePolicyType } from '../../model/maintenance-policy.ts';
-import { notifierType } from '../../model/notifier.ts';
-import { pauseType } from '../../model/pause.ts';
-import { isA, type ResourceType, type Stored } from '../../model/resource.ts';
-import { rolloutType } from '../../model/rollout.ts';
-import { sequenceType } from '../../model/sequence.ts';
-import type { Applied } from '../../operations/apply.ts';
-import type { SecretOutline } from '../../operations/get.ts';
+import type { Change } from '../../model/resources/change.ts';
+import { clusterType, fleetNameOf, memberOf } from '../../model/resources/cluster.ts';
+import { deliveryType } from '../../model/resources/delivery.ts';
+import { fleetType } from '../../model/resources/fleet.ts';
+import { maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
+import { notifierType } from '../../model/resources/notifier.ts';
+import { pauseType } from '../../model/resources/pause.ts';
+import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
+import { rolloutType } from '../../model/resources/rollout.ts';
+import { sequenceType } from '../../model/resources/sequence.ts';
+import type { Applied } from '../../operations/apply/apply.ts';
+import type { SecretOutline } from '../../operations/status/get.ts';
 import { plain, table } from '../output.ts';
 
 type Columns = Record<string, string | number | undefined>;

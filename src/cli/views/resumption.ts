@@ -1,4 +1,4 @@
-import type { ResumedStep, ResumptionReport } from '../../operations/resumption.ts';
+import type { ResumedStep, ResumptionReport } from '../../operations/plan/resumption.ts';
 import { type Paint, plain } from '../output.ts';
 import { differenceLines } from './plan.ts';
 

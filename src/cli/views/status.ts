@@ -1,5 +1,4 @@
-import { formatDuration } from '../../model/duration.ts';
-import type { Reason } from '../../model/reason.ts';
+import type { Reason } from '../../model/reporting/reason.ts';
 import type {
   ClusterReport,
   ReportedCondition,
@@ -7,9 +6,10 @@ import type {
   StageReport,
   StatusReport,
   WhyReport,
-} from '../../model/report.ts';
-import { inScope } from '../../model/rollout.ts';
-import { counted, shortTime } from '../../model/wording.ts';
+} from '../../model/reporting/report.ts';
+import { counted, shortTime } from '../../model/reporting/wording.ts';
+import { inScope } from '../../model/resources/rollout.ts';
+import { formatDuration } from '../../model/values/duration.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { dayAndTime } from './timetable.ts';
 

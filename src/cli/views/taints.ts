@@ -1,6 +1,6 @@
-import { formatDuration } from '../../model/duration.ts';
-import type { Finding } from '../../model/reason.ts';
-import { counted, listNames } from '../../model/wording.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
+import { formatDuration } from '../../model/values/duration.ts';
 import type { TaintAuditReport } from '../../operations/nodes/audit.ts';
 import type { TaintCheckReport } from '../../operations/nodes/check.ts';
 import type { PodExplanation } from '../../operations/nodes/explain.ts';

@@ -1,5 +1,5 @@
-import type { ClusterReport, RolloutReport, StageReport } from '../../model/report.ts';
-import { counted, listNames } from '../../model/wording.ts';
+import type { ClusterReport, RolloutReport, StageReport } from '../../model/reporting/report.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
 import { plain } from '../output.ts';
 
 /** `Tue 2027-03-02 02:00`, in UTC. */

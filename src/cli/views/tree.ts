@@ -1,5 +1,5 @@
-import { counted, listNames } from '../../model/wording.ts';
-import type { Branch, ClusterHealth, TreeReport } from '../../operations/tree.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
+import type { Branch, ClusterHealth, TreeReport } from '../../operations/status/tree.ts';
 import { type Paint, table } from '../output.ts';
 
 const colours = {

@@ -1,9 +1,10 @@
 // A cluster works on one rollout at a time, so that a failure can be put down to the rollout that caused it.
-import type { Target } from '../../model/delivery.ts';
-import { because, type Reason } from '../../model/reason.ts';
-import type { Rollout } from '../../model/rollout.ts';
-import type { Standing } from '../standing.ts';
-import type { Place, Track } from '../track.ts';
+
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import type { Target } from '../../model/resources/delivery.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Standing } from '../state/delivery-facts.ts';
+import type { Place, Track } from '../state/scope-state.ts';
 
 const awaitingRevision = (revision: number): Reason =>
   because('AwaitingOtherRevision', `It starts once this cluster has finished revision ${revision}.`);

@@ -1,9 +1,10 @@
 // What one cluster is rendered from: the inputs that its revision pinned, with the edits that it has on top.
-import type { DeliverySpec, DeliveryStatus } from '../../model/delivery.ts';
-import { evaluate, type Labelled } from '../../model/expression.ts';
-import { type InputUse, type LabelEdit, type SecretPins, withLabelChanges } from '../../model/inputs.ts';
-import type { Rollout } from '../../model/rollout.ts';
-import { selects } from '../../model/selector.ts';
+
+import { evaluate, type Labelled } from '../../model/expressions/expression.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import type { DeliverySpec, DeliveryStatus } from '../../model/resources/delivery.ts';
+import { type InputUse, type LabelEdit, type SecretPins, withLabelChanges } from '../../model/resources/inputs.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
 
 /** A cluster's name and labels as they are rendered, and the versions of its Secrets. */
 export interface Inputs extends Labelled {

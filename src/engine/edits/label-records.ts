@@ -1,9 +1,9 @@
 // A Rollout must not grow with the fleet, so the labels that it pins are recorded in each cluster's Delivery.
-import type { DeliverySpec } from '../../model/delivery.ts';
-import { sameJson } from '../../model/digest.ts';
-import { type LabelEdit, withLabelChanges } from '../../model/inputs.ts';
-import type { Labels } from '../../model/resource.ts';
-import type { Rollout } from '../../model/rollout.ts';
+import type { DeliverySpec } from '../../model/resources/delivery.ts';
+import { type LabelEdit, withLabelChanges } from '../../model/resources/inputs.ts';
+import type { Labels } from '../../model/resources/resource.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { labelEditOf } from './inputs.ts';
 
 /** The first snapshot holds for every revision so far. */

@@ -1,5 +1,5 @@
 // Compares a change's inputs as they are now with those that its rollouts carry, and says what must be rolled out.
-import { digestOfJson } from '../../model/digest.ts';
+
 import {
   keysChangedBy,
   type LabelChanges,
@@ -7,13 +7,14 @@ import {
   readsLabels,
   type SecretPins,
   secretKeysOf,
-} from '../../model/inputs.ts';
-import type { Labels } from '../../model/resource.ts';
-import type { Rollout } from '../../model/rollout.ts';
-import type { ChangeView } from '../change-view.ts';
-import { stateOf } from '../ledger.ts';
-import { failedRevision, type Standing } from '../standing.ts';
-import type { Place, Track } from '../track.ts';
+} from '../../model/resources/inputs.ts';
+import type { Labels } from '../../model/resources/resource.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import type { ChangeView } from '../cache/change-view.ts';
+import { failedRevision, type Standing } from '../state/delivery-facts.ts';
+import { stateOf } from '../state/rollout-history.ts';
+import type { Place, Track } from '../state/scope-state.ts';
 import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
 
 /** An edit that has yet to get its Rollouts. */

@@ -1,6 +1,6 @@
 // A Delivery has one `work`, and a record for each edit. These functions read and write those records.
-import { baselineRevision, type DeliveryStatus, type EditRecord, type Target } from '../../model/delivery.ts';
-import type { Place } from '../track.ts';
+import { baselineRevision, type DeliveryStatus, type EditRecord, type Target } from '../../model/resources/delivery.ts';
+import type { Place } from '../state/scope-state.ts';
 
 /** The status as the rollout of one edit sees it. Without `edit`, it is the status itself. */
 export function statusUnder(edit: number | undefined, status: DeliveryStatus): DeliveryStatus {

@@ -1,7 +1,7 @@
-import { inputsEditedBy, type Rollout } from '../../model/rollout.ts';
-import { stateOf } from '../ledger.ts';
-import { keptRevisions } from '../retention.ts';
-import type { Track } from '../track.ts';
+import { inputsEditedBy, type Rollout } from '../../model/resources/rollout.ts';
+import { keptRevisions } from '../rollout/retention.ts';
+import { stateOf } from '../state/rollout-history.ts';
+import type { Track } from '../state/scope-state.ts';
 
 export interface ExpiredEdit {
   /** One for each scope. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type KubeClient } from '../client.ts';
-import type { KubeObject } from '../objects.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { ApiError, type KubeClient } from '../client/client.ts';
 import { type Definition, definitionPath } from './definition.ts';
 
 const establishTimeoutMs = 30_000;

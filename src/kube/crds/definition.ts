@@ -4,7 +4,7 @@ import {
   type KubeCondition,
   type KubeObject,
   pathOf,
-} from '../objects.ts';
+} from '../../model/kubernetes/objects.ts';
 import type { Schema } from './pruning.ts';
 
 export interface DefinitionVersion {

@@ -1,5 +1,5 @@
-import type { KubeClient } from '../client.ts';
-import { type KubeObject, objectKey, pathOf } from '../objects.ts';
+import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
+import type { KubeClient } from '../client/client.ts';
 import {
   type Definition,
   type DefinitionVersion,

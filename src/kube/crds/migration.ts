@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { ApiError, hasStatus, type KubeClient } from '../client.ts';
-import { type KubeObject, pathOf, versionPath } from '../objects.ts';
+import { type KubeObject, pathOf, versionPath } from '../../model/kubernetes/objects.ts';
+import { ApiError, hasStatus, type KubeClient } from '../client/client.ts';
 import {
   type Definition,
   type DefinitionVersion,

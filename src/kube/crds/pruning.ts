@@ -1,7 +1,8 @@
 // The API server removes from a custom resource, on every read and write, each field that its schema does not have.
-import { sameJson } from '../../model/digest.ts';
-import { isMapping } from '../../model/merge.ts';
-import { formatPath } from '../../model/wording.ts';
+
+import { formatPath } from '../../model/reporting/wording.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { isMapping } from '../../model/values/merge.ts';
 
 /** The parts of a structural schema that decide what is pruned. */
 export interface Schema {

@@ -1,7 +1,8 @@
 // Judges the built-in kinds that run no pods.
-import type { KubeObject } from '../objects.ts';
+
+import { failed, healthy, notJudged, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { type Conditioned, conditionOf, describeCondition, isTrue } from './status.ts';
-import { failed, healthy, notJudged, progressing, type Verdict } from './verdict.ts';
 
 type Exposed = KubeObject<{ type?: string }, { loadBalancer?: { ingress?: unknown[] } }>;
 type WithConditions = KubeObject<unknown, Conditioned>;

@@ -1,8 +1,9 @@
 // Judges a custom resource by the conventions that operators share: kstatus's conditions, the usual others, and phases.
-import type { ServedKind } from '../discovery.ts';
-import type { KubeCondition, KubeObject } from '../objects.ts';
+
+import { failed, healthy, notJudged, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeCondition, KubeObject } from '../../model/kubernetes/objects.ts';
+import type { ServedKind } from '../discovery/discovery.ts';
 import { type Conditioned, conditionsIn, describeCondition, isTrue, unseen, withCause } from './status.ts';
-import { failed, healthy, notJudged, progressing, type Verdict } from './verdict.ts';
 
 export type CustomResource = KubeObject<Record<string, unknown>, Conditioned & Record<string, unknown>>;
 

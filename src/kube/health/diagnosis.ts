@@ -1,19 +1,19 @@
 // Reads the pods, nodes and events behind an object that does not look healthy, as a person would next.
 
 import pLimit from 'p-limit';
-import { formatSelector, type Selector } from '../../model/selector.ts';
-import { listNames } from '../../model/wording.ts';
-import type { Node } from '../../scheduling/objects.ts';
-import { barringTaints, daemonTolerations, formatTaint } from '../../scheduling/taints.ts';
-import { unlessForbidden } from '../client.ts';
+import { formatSelector, type Selector } from '../../model/expressions/selector.ts';
+import { type Diagnosis, notJudged, type Verdict } from '../../model/kubernetes/health.ts';
+import { type KubeList, type KubeObject, nodes, pathOf, pods } from '../../model/kubernetes/objects.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { Node } from '../../nodes/scheduling/objects.ts';
+import { barringTaints, daemonTolerations, formatTaint } from '../../nodes/scheduling/taints.ts';
+import { unlessForbidden } from '../client/client.ts';
 import type { Reach } from '../connections.ts';
-import { type KubeList, type KubeObject, nodes, pathOf, pods } from '../objects.ts';
 import { eventsAbout, standingWarning } from './events.ts';
 import { type CronJob, type Job, judgeCronJob } from './jobs.ts';
 import { diagnosePods, nodeNamesOf, type PodContext, unreadyPods } from './missing-pods.ts';
 import { type Pod, troubleOfPod } from './pods.ts';
 import { unseen, withCause } from './status.ts';
-import { type Diagnosis, notJudged, type Verdict } from './verdict.ts';
 import { isWorkloadKind, type Workload, type WorkloadKind } from './workloads.ts';
 
 type Explained = Verdict & { message: string };

@@ -1,7 +1,8 @@
 // Events tell what no status does: why a pod was refused, or how a Job that is gone ended.
-import { unlessForbidden } from '../client.ts';
+
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { unlessForbidden } from '../client/client.ts';
 import type { Reach } from '../connections.ts';
-import { type KubeObject, pathOf } from '../objects.ts';
 import { explain } from './status.ts';
 
 export type KubeEvent = KubeObject & {

@@ -1,8 +1,9 @@
 // Judges Jobs and CronJobs.
-import type { KubeObject } from '../objects.ts';
+
+import { failed, healthy, type JobRun, notProven, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import type { KubeEvent } from './events.ts';
 import { type Conditioned, conditionOf, explain, isTrue, writtenAt } from './status.ts';
-import { failed, healthy, type JobRun, notProven, progressing, type Verdict } from './verdict.ts';
 
 export type Job = KubeObject<{ suspend?: boolean }, Conditioned & { completionTime?: string }>;
 

@@ -1,8 +1,9 @@
 // Picks how an object is judged, and judges it by its own status alone.
-import type { Labelled } from '../../model/expression.ts';
-import type { HealthRule } from '../../model/health-rule.ts';
-import { isCustomGroup, type ServedKind } from '../discovery.ts';
-import { groupOf, type KubeObject } from '../objects.ts';
+import type { Labelled } from '../../model/expressions/expression.ts';
+import { notJudged, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import { groupOf, type KubeObject } from '../../model/kubernetes/objects.ts';
+import type { HealthRule } from '../../model/resources/health-rule.ts';
+import { isCustomGroup, type ServedKind } from '../discovery/discovery.ts';
 import {
   judgeApiService,
   judgeAutoscaler,
@@ -17,7 +18,6 @@ import { judgeException } from './operators.ts';
 import { judgePod } from './pods.ts';
 import { judgeByRule } from './rules.ts';
 import { unseen } from './status.ts';
-import { notJudged, progressing, type Verdict } from './verdict.ts';
 import { judgeWorkload, type Workload, type WorkloadKind } from './workloads.ts';
 
 export interface Kind {

@@ -1,13 +1,13 @@
 // Explains a workload that is short of pods, and decides which of its missing pods count against it.
 
-import { resolveAmount } from '../../model/amount.ts';
-import { listNames } from '../../model/wording.ts';
-import type { Node } from '../../scheduling/objects.ts';
-import { hasEnded } from '../../scheduling/pods.ts';
-import { tolerates } from '../../scheduling/taints.ts';
+import { type Diagnosis, healthy, type PodName, type Verdict } from '../../model/kubernetes/health.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { resolveAmount } from '../../model/values/amount.ts';
+import type { Node } from '../../nodes/scheduling/objects.ts';
+import { hasEnded } from '../../nodes/scheduling/pods.ts';
+import { tolerates } from '../../nodes/scheduling/taints.ts';
 import { isBroken, isReady, isStarting, type Pod, troubleOfPod } from './pods.ts';
 import { conditionOf, isTrue, withCause } from './status.ts';
-import { type Diagnosis, healthy, type PodName, type Verdict } from './verdict.ts';
 import { countPods, type Workload, type WorkloadKind } from './workloads.ts';
 
 export interface PodEvidence {

@@ -1,7 +1,8 @@
 // The kinds of widely used operators for which the conventions would give a wrong verdict.
+
+import { failed, healthy, notJudged, notProven, progressing, type Verdict } from '../../model/kubernetes/health.ts';
 import type { CustomResource } from './conventions.ts';
 import { conditionOf, describeCondition, isTrue, unseen, withCause } from './status.ts';
-import { failed, healthy, notJudged, notProven, progressing, type Verdict } from './verdict.ts';
 
 /** Gives undefined to leave the object to the conventions. */
 type Exception = (object: CustomResource) => Verdict | undefined;

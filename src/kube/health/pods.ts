@@ -1,8 +1,9 @@
 // Reads a pod's status: whether it is ready, is merely starting, or is in trouble.
-import type { PodSpec } from '../../scheduling/objects.ts';
-import type { KubeObject } from '../objects.ts';
+
+import { failed, healthy, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { PodSpec } from '../../nodes/scheduling/objects.ts';
 import { type Conditioned, conditionOf, explain, isTrue, withCause } from './status.ts';
-import { failed, healthy, progressing, type Verdict } from './verdict.ts';
 
 interface ContainerState {
   waiting?: { reason?: string; message?: string };

@@ -1,7 +1,7 @@
+import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import type { Link, Reach } from '../connections.ts';
-import type { ServedKind } from '../discovery.ts';
-import type { Source } from '../informer.ts';
-import { type KubeObject, objectKey, pathOf } from '../objects.ts';
+import type { ServedKind } from '../discovery/discovery.ts';
+import type { Source } from '../watch/informer.ts';
 
 export interface Address {
   readonly served: ServedKind;

@@ -1,7 +1,5 @@
 // Finds out how a Job ended after its `ttlSecondsAfterFinished` has removed it.
-import type { Reach } from '../connections.ts';
-import { eventsAbout } from './events.ts';
-import { runInEvents } from './jobs.ts';
+
 import {
   type Diagnosis,
   failed,
@@ -11,7 +9,10 @@ import {
   notProven,
   progressing,
   type Verdict,
-} from './verdict.ts';
+} from '../../model/kubernetes/health.ts';
+import type { Reach } from '../connections.ts';
+import { eventsAbout } from './events.ts';
+import { runInEvents } from './jobs.ts';
 
 export interface RemovedJob {
   readonly address: { namespace?: string; name: string };

@@ -1,10 +1,10 @@
 // Judges an object by a user's rule in CEL.
-import type { Labelled } from '../../model/expression.ts';
-import { compileCondition } from '../../model/gate-condition.ts';
-import type { HealthRule } from '../../model/health-rule.ts';
-import type { KubeObject } from '../objects.ts';
+import type { Labelled } from '../../model/expressions/expression.ts';
+import { compileCondition } from '../../model/expressions/gate-condition.ts';
+import { failed, healthy, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { HealthRule } from '../../model/resources/health-rule.ts';
 import { withCause } from './status.ts';
-import { failed, healthy, progressing, type Verdict } from './verdict.ts';
 
 /** An expression that cannot be evaluated leaves the object unhealthy. A new object without a status is awaited that way. */
 export function judgeByRule(rule: HealthRule, object: KubeObject, cluster: Labelled): Verdict {

@@ -1,6 +1,7 @@
 // Reading the parts of an object that many kinds have in common.
-import type { KubeCondition, KubeObject } from '../objects.ts';
-import { progressing } from './verdict.ts';
+
+import { progressing } from '../../model/kubernetes/health.ts';
+import type { KubeCondition, KubeObject } from '../../model/kubernetes/objects.ts';
 
 export interface Conditioned {
   conditions?: KubeCondition[];

@@ -1,7 +1,17 @@
+import {
+  type Diagnosis,
+  type Health,
+  healthOf,
+  type JobRun,
+  notJudged,
+  type ObjectHealth,
+  progressing,
+  type Verdict,
+} from '../../model/kubernetes/health.ts';
+import { type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
+import { type FailedWebhook, failedWebhookIn } from '../client/faults.ts';
 import type { Reach } from '../connections.ts';
-import { isCustomGroup } from '../discovery.ts';
-import { type FailedWebhook, failedWebhookIn } from '../faults.ts';
-import { type KubeObject, objectKey } from '../objects.ts';
+import { isCustomGroup } from '../discovery/discovery.ts';
 import { type CostedDiagnosis, diagnose } from './diagnosis.ts';
 import { runOf } from './jobs.ts';
 import {
@@ -18,16 +28,6 @@ import {
 import { type Address, CaughtUpReader } from './reader.ts';
 import { judgeRemovedJob } from './removed-jobs.ts';
 import { unseen } from './status.ts';
-import {
-  type Diagnosis,
-  type Health,
-  healthOf,
-  type JobRun,
-  notJudged,
-  type ObjectHealth,
-  progressing,
-  type Verdict,
-} from './verdict.ts';
 
 /** An object as a manifest names it. The namespace is ignored for kinds that have none. */
 export interface Declared extends Kind {

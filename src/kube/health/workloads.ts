@@ -1,9 +1,9 @@
 // Judges Deployments, StatefulSets, DaemonSets and ReplicaSets by the counts in their status.
-import { formatSelector } from '../../model/selector.ts';
-import type { LabelSelector, PodSpec } from '../../scheduling/objects.ts';
-import type { KubeObject } from '../objects.ts';
+import { formatSelector } from '../../model/expressions/selector.ts';
+import { failed, healthy, notProven, progressing, type Verdict } from '../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { LabelSelector, PodSpec } from '../../nodes/scheduling/objects.ts';
 import { type Conditioned, conditionOf, explain, isTrue, unseen, withCause, writtenAt } from './status.ts';
-import { failed, healthy, notProven, progressing, type Verdict } from './verdict.ts';
 
 export type Workload = KubeObject<
   {

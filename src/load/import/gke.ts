@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { sameJson } from '../../model/digest.ts';
-import { formatDuration, parseDuration } from '../../model/duration.ts';
-import { expressionProblem } from '../../model/expression.ts';
-import { fleetLabel } from '../../model/fleet.ts';
-import { isMapping } from '../../model/merge.ts';
-import { labelValue } from '../../model/resource.ts';
-import type { Selector } from '../../model/selector.ts';
-import type { SequenceSpec, StageSpec } from '../../model/sequence.ts';
-import { listNames } from '../../model/wording.ts';
+import { expressionProblem } from '../../model/expressions/expression.ts';
+import type { Selector } from '../../model/expressions/selector.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { fleetLabel } from '../../model/resources/fleet.ts';
+import { labelValue } from '../../model/resources/resource.ts';
+import type { SequenceSpec, StageSpec } from '../../model/resources/sequence.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { formatDuration, parseDuration } from '../../model/values/duration.ts';
+import { isMapping } from '../../model/values/merge.ts';
 import type { Place } from './report.ts';
 
 const durationHint = 'must be a duration such as 600s, 30m, 12h or 2d';

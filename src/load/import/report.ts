@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import type { Code } from '../../model/codes.ts';
-import type { Problem } from '../../model/errors.ts';
-import { check } from '../../model/explain.ts';
-import type { Finding } from '../../model/reason.ts';
-import type { FieldPath } from '../../model/resource.ts';
-import { formatPath } from '../../model/wording.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import type { Problem } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { formatPath } from '../../model/reporting/wording.ts';
+import type { FieldPath } from '../../model/resources/resource.ts';
+import { check } from '../../model/validation/schema-errors.ts';
 import { type Entry, problemIn } from '../documents.ts';
 
 /** What an importer has to say. Nothing that it leaves out or changes goes unmentioned. */

@@ -1,9 +1,9 @@
 // Which rollouts a control goes to. A scope has one current revision, and may have edits under way beside it.
-import type { ChangeView } from '../../engine/change-view.ts';
-import type { Track } from '../../engine/track.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import type { Rollout } from '../../model/rollout.ts';
-import { listNames, suggest } from '../../model/wording.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { listNames, suggest } from '../../model/reporting/wording.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Aim, ControlRequest } from './control.ts';
 
 /** An earlier revision that a late cluster is waiting to be approved for can be named too. */

@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { whatWithdrawalLeaves } from '../../changes/addon/plan-leftovers.ts';
 import { addonType } from '../../changes/addon/schema.ts';
-import { type Cluster, clusterType } from '../../model/cluster.ts';
-import { labelOfCluster } from '../../model/delivery.ts';
-import { sameJson } from '../../model/digest.ts';
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import { toTimestamp } from '../../model/resource.ts';
-import { selects } from '../../model/selector.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { shortTime } from '../../model/reporting/wording.ts';
+import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
+import { labelOfCluster } from '../../model/resources/delivery.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
 import {
   commanded,
   killSwitch,
@@ -16,12 +15,13 @@ import {
   pauseUntilAnnotation,
   withoutSwitch,
   withSwitch,
-} from '../../model/switches.ts';
-import { shortTime } from '../../model/wording.ts';
+} from '../../model/resources/switches.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { durationArgument } from '../../model/values/duration.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import { requireRole } from '../access.ts';
-import { requireStored } from '../lookup.ts';
-import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+import { requireRole } from '../runtime/access.ts';
+import { requireStored } from '../runtime/lookup.ts';
+import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
 
 export interface SwitchRequest {
   readonly cluster: string;

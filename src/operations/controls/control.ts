@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { type ChangeView, type Situation, situationOn } from '../../engine/change-view.ts';
-import type { Stage } from '../../engine/layout.ts';
-import { statusAsRead } from '../../engine/rollout.ts';
-import { isInFlight } from '../../engine/standing.ts';
-import type { Track } from '../../engine/track.ts';
-import type { ChangeId } from '../../model/change.ts';
-import type { DeliverySpec } from '../../model/delivery.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import { inScope, type Rollout, type RolloutControls, type RolloutState } from '../../model/rollout.ts';
-import { suggest } from '../../model/wording.ts';
+import { type ChangeView, type Situation, situationOn } from '../../engine/cache/change-view.ts';
+import type { Stage } from '../../engine/kind/scope.ts';
+import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { isInFlight } from '../../engine/state/delivery-facts.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import type { DeliverySpec } from '../../model/resources/delivery.ts';
+import { inScope, type Rollout, type RolloutControls, type RolloutState } from '../../model/resources/rollout.ts';
 
 export interface ControlRequest {
   readonly change: ChangeId;

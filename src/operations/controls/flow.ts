@@ -1,10 +1,10 @@
-import { isOpen, lacksApproval } from '../../engine/ledger.ts';
-import { outlookOf } from '../../engine/outlook.ts';
-import { isHeld } from '../../engine/removal.ts';
-import { isInFlight } from '../../engine/standing.ts';
-import { durationArgument } from '../../model/duration.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import { listNames } from '../../model/wording.ts';
+import { isHeld } from '../../engine/delivery/removal.ts';
+import { isInFlight } from '../../engine/state/delivery-facts.ts';
+import { isOpen, lacksApproval } from '../../engine/state/rollout-history.ts';
+import { outlookOf } from '../../engine/status/outlook.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { durationArgument } from '../../model/values/duration.ts';
 import { type Aim, type Control, type Effect, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;

@@ -1,8 +1,8 @@
-import type { Situation } from '../../engine/change-view.ts';
-import { stateOf } from '../../engine/ledger.ts';
-import { hasReached, isAvailable, type Standing } from '../../engine/standing.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import { listNames } from '../../model/wording.ts';
+import type { Situation } from '../../engine/cache/change-view.ts';
+import { hasReached, isAvailable, type Standing } from '../../engine/state/delivery-facts.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { listNames } from '../../model/reporting/wording.ts';
 import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
 
 const isStuck = ({ failure, progress }: Standing): boolean =>

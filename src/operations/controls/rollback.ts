@@ -1,8 +1,8 @@
-import type { Situation } from '../../engine/change-view.ts';
-import { hasBegun } from '../../engine/ledger.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import { isWithdrawal } from '../../model/rollout.ts';
-import { listNames } from '../../model/wording.ts';
+import type { Situation } from '../../engine/cache/change-view.ts';
+import { hasBegun } from '../../engine/state/rollout-history.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { isWithdrawal } from '../../model/resources/rollout.ts';
 import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
 
 export const rollback: Control = (aim) => {

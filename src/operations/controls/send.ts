@@ -1,12 +1,12 @@
-import { stateOf } from '../../engine/ledger.ts';
-import { deliveryType, newDelivery } from '../../model/delivery.ts';
-import { Refused } from '../../model/errors.ts';
-import { pauseAllName, pauseType } from '../../model/pause.ts';
-import { newResource } from '../../model/resource.ts';
-import { labelOfChange, namedScope } from '../../model/rollout.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import { Refused } from '../../model/reporting/errors.ts';
+import { deliveryType, newDelivery } from '../../model/resources/delivery.ts';
+import { pauseAllName, pauseType } from '../../model/resources/pause.ts';
+import { newResource } from '../../model/resources/resource.ts';
+import { labelOfChange, namedScope } from '../../model/resources/rollout.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import { requireRole } from '../access.ts';
-import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
+import { requireRole } from '../runtime/access.ts';
+import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { aimsOf } from './aims.ts';
 import {
   type Aim,

@@ -1,5 +1,5 @@
-import type { Code } from '../../model/codes.ts';
-import type { Finding } from '../../model/reason.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 
 /** One result of `sluice doctor`. A check that passed is an Info, and all others have a fix. */
 export interface Diagnosis extends Finding {

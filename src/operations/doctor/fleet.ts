@@ -1,11 +1,11 @@
 // Whether each stored Cluster can be reached from here, and is the cluster that it was.
 import pLimit from 'p-limit';
-import type { KnownCluster } from '../../engine/clusters.ts';
+import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { Connections } from '../../kube/connections.ts';
-import type { Connection } from '../../model/cluster.ts';
-import { messageOf } from '../../model/errors.ts';
-import { counted } from '../../model/wording.ts';
-import { type Runtime, readWorld } from '../runtime.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import type { Connection } from '../../model/resources/cluster.ts';
+import { type Runtime, readWorld } from '../runtime/runtime.ts';
 import { type Diagnosis, passed } from './diagnosis.ts';
 
 const probesAtOnce = 32;

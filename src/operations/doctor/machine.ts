@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import which from 'which';
 import { HelmBinary } from '../../helm/binary.ts';
-import { type ExecEntry, Kubeconfig } from '../../kube/kubeconfig.ts';
-import { messageOf } from '../../model/errors.ts';
-import { counted } from '../../model/wording.ts';
+import { type ExecEntry, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { counted } from '../../model/reporting/wording.ts';
 import { supportedNode } from '../../system/package.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { type Diagnosis, passed } from './diagnosis.ts';
 
 type Machine = Pick<Runtime, 'env' | 'kubeconfigPaths' | 'signal'>;

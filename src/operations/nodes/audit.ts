@@ -3,12 +3,12 @@ import { z } from 'zod';
 import { auditCluster, type Policy } from '../../changes/taint/audit.ts';
 import { taintPolicyType } from '../../changes/taint/schema.ts';
 import { Connections } from '../../kube/connections.ts';
-import { readSnapshot } from '../../kube/snapshot.ts';
-import type { Member } from '../../model/cluster.ts';
-import { InvalidInput, messageOf } from '../../model/errors.ts';
-import { type Finding, finding } from '../../model/reason.ts';
-import { selects } from '../../model/selector.ts';
-import { type Runtime, readWorld } from '../runtime.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
+import { type Finding, finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
+import { readSnapshot } from '../../nodes/snapshot.ts';
+import { type Runtime, readWorld } from '../runtime/runtime.ts';
 import { type ClusterSource, snapshotFrom } from './source.ts';
 
 export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });

@@ -1,9 +1,9 @@
-import type { Finding } from '../../model/reason.ts';
-import { checkTaints, type TaintCheckReport } from '../../scheduling/check/check.ts';
-import { parseTaintEdit } from '../../scheduling/check/edit.ts';
-import { namesOf } from '../../scheduling/check/scenario.ts';
-import { controllerOf, keyOf } from '../../scheduling/objects.ts';
-import { type Snapshot, snapshotKinds } from '../../scheduling/snapshot.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { checkTaints, type TaintCheckReport } from '../../nodes/scheduling/check/check.ts';
+import { parseTaintEdit } from '../../nodes/scheduling/check/edit.ts';
+import { namesOf } from '../../nodes/scheduling/check/scenario.ts';
+import { controllerOf, keyOf } from '../../nodes/scheduling/objects.ts';
+import { type Snapshot, snapshotKinds } from '../../nodes/scheduling/snapshot.ts';
 import {
   type ClusterSource,
   type NodeChoice,

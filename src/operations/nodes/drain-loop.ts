@@ -1,13 +1,19 @@
 import type { Link } from '../../kube/connections.ts';
-import { evict, withRefusal } from '../../kube/evictions.ts';
-import { watchSnapshot } from '../../kube/snapshot.ts';
-import { messageOf, Unreachable } from '../../model/errors.ts';
-import { planDrain } from '../../scheduling/drain/plan.ts';
-import type { DrainingNode, DrainMemory, DrainOptions, DrainPlan, Eviction } from '../../scheduling/drain/types.ts';
-import { keyOf } from '../../scheduling/objects.ts';
+import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
+import { evict, withRefusal } from '../../nodes/evictions.ts';
+import { planDrain } from '../../nodes/scheduling/drain/plan.ts';
+import type {
+  DrainingNode,
+  DrainMemory,
+  DrainOptions,
+  DrainPlan,
+  Eviction,
+} from '../../nodes/scheduling/drain/types.ts';
+import { keyOf } from '../../nodes/scheduling/objects.ts';
+import { watchSnapshot } from '../../nodes/snapshot.ts';
 import { backoff } from '../../system/clock.ts';
 import { delay } from '../../system/delay.ts';
-import type { Runtime } from '../runtime.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 export interface Draining {
   readonly nodes: readonly DrainingNode[];

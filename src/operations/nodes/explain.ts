@@ -1,7 +1,7 @@
-import { InvalidInput } from '../../model/errors.ts';
-import { suggest } from '../../model/wording.ts';
-import { explainPod, type PodExplanation } from '../../scheduling/explain.ts';
-import { keyOf } from '../../scheduling/objects.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import { explainPod, type PodExplanation } from '../../nodes/scheduling/explain.ts';
+import { keyOf } from '../../nodes/scheduling/objects.ts';
 import { type ClusterSource, type Reach, snapshotFrom } from './source.ts';
 
 export type { PodExplanation };

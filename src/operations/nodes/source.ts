@@ -1,18 +1,18 @@
-import { KubeClient } from '../../kube/client.ts';
+import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
+import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import { KubeClient } from '../../kube/client/client.ts';
+import { Transport } from '../../kube/client/transport.ts';
 import type { Link } from '../../kube/connections.ts';
-import { ExecPlugins } from '../../kube/exec-plugin.ts';
-import { Kubeconfig } from '../../kube/kubeconfig.ts';
-import { readSnapshot } from '../../kube/snapshot.ts';
-import { Transport } from '../../kube/transport.ts';
-import { Watches } from '../../kube/watches.ts';
+import { Watches } from '../../kube/watch/watches.ts';
 import type { Inputs } from '../../load/files.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import { labelsMatch, parseSelector } from '../../model/selector.ts';
-import { suggest } from '../../model/wording.ts';
-import { byKey } from '../../scheduling/collections.ts';
-import type { Node } from '../../scheduling/objects.ts';
-import type { Snapshot } from '../../scheduling/snapshot.ts';
-import type { Runtime } from '../runtime.ts';
+import { labelsMatch, parseSelector } from '../../model/expressions/selector.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import { byKey } from '../../nodes/scheduling/collections.ts';
+import type { Node } from '../../nodes/scheduling/objects.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
+import { readSnapshot } from '../../nodes/snapshot.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 /** All that an operation on one context needs. It has no part in the stored state. */
 export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;

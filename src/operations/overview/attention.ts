@@ -1,18 +1,18 @@
 import { z } from 'zod';
-import { type ChangeView, statusOn } from '../../engine/change-view.ts';
-import { stateOf } from '../../engine/ledger.ts';
-import { shownAs } from '../../engine/present.ts';
-import { heldRemovals } from '../../engine/removal.ts';
-import { statusAsRead } from '../../engine/rollout.ts';
-import { type Cohort, Group } from '../../engine/roster.ts';
-import type { Track } from '../../engine/track.ts';
-import type { World } from '../../engine/world.ts';
-import type { DeliveryState } from '../../model/delivery.ts';
-import type { Rollout } from '../../model/rollout.ts';
-import { counted } from '../../model/wording.ts';
-import { longPauses } from '../pauses.ts';
-import { type Runtime, readWorld } from '../runtime.ts';
-import { obstacles } from '../status.ts';
+import type { World } from '../../engine/cache/cache.ts';
+import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/delivery/removal.ts';
+import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { type Cohort, Group } from '../../engine/state/cohorts.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import { shownAs } from '../../engine/status/delivery-state.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import type { DeliveryState } from '../../model/resources/delivery.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { longPauses } from '../status/pauses.ts';
+import { obstacles } from '../status/status.ts';
 import { cohortsInStep } from './rollouts.ts';
 
 /** The most urgent first. */

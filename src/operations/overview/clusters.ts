@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import type { KnownCluster } from '../../engine/clusters.ts';
-import { fleetNameOf } from '../../model/cluster.ts';
-import { finding, reason } from '../../model/reason.ts';
-import { labels, timestamp, toTimestamp } from '../../model/resource.ts';
-import { pauseOf, switchedAddon } from '../../model/switches.ts';
-import { type PageRequest, pagedNames, pageOf } from '../paging.ts';
-import { pausedSince } from '../pauses.ts';
-import { type Runtime, readWorld, requireCluster } from '../runtime.ts';
-import { clustersMatching, type Selection } from '../selection.ts';
-import { type ClusterHealth, clusterHealth, healthByCluster } from '../tree.ts';
+import type { KnownCluster } from '../../engine/state/clusters.ts';
+import { finding, reason } from '../../model/reporting/reason.ts';
+import { fleetNameOf } from '../../model/resources/cluster.ts';
+import { labels, timestamp, toTimestamp } from '../../model/resources/resource.ts';
+import { pauseOf, switchedAddon } from '../../model/resources/switches.ts';
+import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
+import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { pausedSince } from '../status/pauses.ts';
+import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 
 export const clusterSummary = z.object({
   name: z.string(),

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { addonType } from '../../changes/addon/schema.ts';
-import type { ChangeView } from '../../engine/change-view.ts';
-import { shownAs } from '../../engine/present.ts';
-import { type DeliveryStatus, deliveryState } from '../../model/delivery.ts';
-import { isA } from '../../model/resource.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { shownAs } from '../../engine/status/delivery-state.ts';
+import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
+import { isA } from '../../model/resources/resource.ts';
 import { typesOf } from '../addons.ts';
-import { type PageRequest, pagedNames, pageOf } from '../paging.ts';
-import { type Runtime, readWorld } from '../runtime.ts';
-import { clustersMatching, type Selection } from '../selection.ts';
-import { type ClusterHealth, clusterHealth, healthByCluster } from '../tree.ts';
+import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
+import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 import { tally } from './rollouts.ts';
 
 const cell = z.object({

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import type { ChangeView } from '../../engine/change-view.ts';
-import { hasEnded } from '../../engine/ledger.ts';
-import { heldRemovals } from '../../engine/removal.ts';
-import type { ChangeId } from '../../model/change.ts';
-import { newDelivery } from '../../model/delivery.ts';
-import { sameJson } from '../../model/digest.ts';
-import { Refused } from '../../model/errors.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/delivery/removal.ts';
+import { hasEnded } from '../../engine/state/rollout-history.ts';
+import { Refused } from '../../model/reporting/errors.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import { newDelivery } from '../../model/resources/delivery.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { type Aim, withControls } from '../controls/control.ts';
 import { type ControlName, controls } from '../controls/send.ts';
-import { type Runtime, readWorld, requireCluster, viewOf } from '../runtime.ts';
-import { liveRollouts } from '../status.ts';
+import { type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { liveRollouts } from '../status/status.ts';
 
 const offer = z.object({
   control: z.enum(Object.keys(controls) as ControlName[]),

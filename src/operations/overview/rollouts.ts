@@ -1,21 +1,21 @@
 import { z } from 'zod';
-import type { ChangeView } from '../../engine/change-view.ts';
-import type { Step } from '../../engine/layout.ts';
-import { lacksApproval } from '../../engine/ledger.ts';
-import { statusAsRead } from '../../engine/rollout.ts';
-import type { Cohort } from '../../engine/roster.ts';
-import type { ChangeId } from '../../model/change.ts';
-import { type DeliveryState, deliveryState, gateRecord } from '../../model/delivery.ts';
-import { NotFound } from '../../model/errors.ts';
-import { clusterReport, rolloutReport, stageReport } from '../../model/report.ts';
-import { timestamp } from '../../model/resource.ts';
-import { soak } from '../../model/rollout.ts';
-import { suggest } from '../../model/wording.ts';
-import { type PageRequest, paged, pagedNames, pageOf } from '../paging.ts';
-import { type Runtime, readWorld, viewOf } from '../runtime.ts';
-import { clustersMatching, type Selection } from '../selection.ts';
-import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status.ts';
-import { clusterAhead, forecastOf, type Prospect, type Subject, withForecast } from '../timetable.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { Step } from '../../engine/kind/scope.ts';
+import { statusAsRead } from '../../engine/rollout/advance.ts';
+import type { Cohort } from '../../engine/state/cohorts.ts';
+import { lacksApproval } from '../../engine/state/rollout-history.ts';
+import { NotFound } from '../../model/reporting/errors.ts';
+import { clusterReport, rolloutReport, stageReport } from '../../model/reporting/report.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import { type DeliveryState, deliveryState, gateRecord } from '../../model/resources/delivery.ts';
+import { timestamp } from '../../model/resources/resource.ts';
+import { soak } from '../../model/resources/rollout.ts';
+import { type PageRequest, paged, pagedNames, pageOf } from '../runtime/paging.ts';
+import { type Runtime, readWorld, viewOf } from '../runtime/runtime.ts';
+import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status/status.ts';
+import { clusterAhead, forecastOf, type Prospect, type Subject, withForecast } from '../status/timetable.ts';
 
 const counts = z.partialRecord(deliveryState, z.int());
 

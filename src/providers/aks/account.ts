@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { ContainerServiceClient, type ErrorDetail } from '@azure/arm-containerservice';
 import { DefaultAzureCredential, type TokenCredential } from '@azure/identity';
-import type { TokenSource } from '../../kube/kubeconfig.ts';
-import { messageOf } from '../../model/errors.ts';
+import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { trustingIntermediates } from '../../system/tls.ts';
 import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';

@@ -1,6 +1,6 @@
 import type { MaintenanceWindow } from '@azure/arm-containerservice';
 import type { AksConfiguration } from '../../calendar/projections/aks.ts';
-import { sameJson } from '../../model/digest.ts';
+import { sameJson } from '../../model/values/digest.ts';
 
 /** For Kubernetes versions, and for node images. */
 export const configurationNames = ['aksManagedAutoUpgradeSchedule', 'aksManagedNodeOSUpgradeSchedule'];

@@ -1,5 +1,5 @@
 import type { AgentPool, AgentPoolUpgradeSettings, ManagedCluster } from '@azure/arm-containerservice';
-import type { Amount } from '../../model/amount.ts';
+import type { Amount } from '../../model/values/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, Pace, Pool } from '../contract.ts';
 import { formatBounds, frozenTag } from '../frozen.ts';

@@ -1,5 +1,5 @@
 import type { AgentPool, KubernetesVersion, ManagedCluster } from '@azure/arm-containerservice';
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, Inventory, Pool, Progress } from '../contract.ts';
 import { frozenTag, parseBounds } from '../frozen.ts';

@@ -1,10 +1,10 @@
 import type { AgentPool, ManagedCluster } from '@azure/arm-containerservice';
 import { project } from '../../calendar/projections/index.ts';
-import { type Access, Kubeconfig } from '../../kube/kubeconfig.ts';
-import { sameJson } from '../../model/digest.ts';
-import type { MaintenancePolicySpec } from '../../model/maintenance-policy.ts';
-import type { AksSpec } from '../../model/provider.ts';
-import { isOlder } from '../../model/version.ts';
+import { type Access, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
+import type { AksSpec } from '../../model/resources/provider.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { isOlder } from '../../model/values/version.ts';
 import { decodeText } from '../../system/text.ts';
 import { collect, requirePlainNames } from '../cloud/clients.ts';
 import { gone, refusal, requireCloneOf } from '../cloud/pools.ts';

@@ -1,5 +1,5 @@
-import { duration, parseDuration } from '../../model/duration.ts';
-import { InvalidInput } from '../../model/errors.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { duration, parseDuration } from '../../model/values/duration.ts';
 
 /** For one request to a cloud, signing in included. */
 export const requestTimeoutMs = 60_000;

@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { type Pool, Rejected } from '../contract.ts';
 import { ownerIn } from '../marks.ts';
 

@@ -1,4 +1,4 @@
-import type { TokenSource } from '../../kube/kubeconfig.ts';
+import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 
 interface Issued {
   readonly token: string;

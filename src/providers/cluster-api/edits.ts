@@ -1,4 +1,4 @@
-import type { Amount } from '../../model/amount.ts';
+import type { Amount } from '../../model/values/amount.ts';
 import type { Autoscaling, Pace, Pool } from '../contract.ts';
 import { formatBounds } from '../frozen.ts';
 import {

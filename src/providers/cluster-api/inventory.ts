@@ -1,7 +1,7 @@
-import type { KubeObject } from '../../kube/objects.ts';
-import type { Code } from '../../model/codes.ts';
-import type { Finding } from '../../model/reason.ts';
-import { compareVersions, withoutV } from '../../model/version.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { compareVersions, withoutV } from '../../model/values/version.ts';
 import type { Autoscaling, ControlPlane, Inventory, Pool, Problem, Progress } from '../contract.ts';
 import { parseBounds } from '../frozen.ts';
 import { ownerIn, soundsLikeCapacity } from '../marks.ts';

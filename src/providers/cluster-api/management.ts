@@ -1,8 +1,8 @@
-import { hasStatus } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
 import type { Link } from '../../kube/connections.ts';
-import type { Source } from '../../kube/informer.ts';
-import { type KubeObject, pathOf } from '../../kube/objects.ts';
-import { messageOf, Unreachable } from '../../model/errors.ts';
+import type { Source } from '../../kube/watch/informer.ts';
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { Busy, Rejected } from '../contract.ts';
 import {
   type ApiVersion,

@@ -1,4 +1,4 @@
-import type { ApiResource, KubeCondition, KubeObject } from '../../kube/objects.ts';
+import type { ApiResource, KubeCondition, KubeObject } from '../../model/kubernetes/objects.ts';
 
 // The fields of Cluster API that Sluice reads, in v1beta2 and v1beta1 at once. Objects are never rebuilt from these.
 

@@ -1,9 +1,9 @@
-import { hasStatus } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
 import type { Connections } from '../../kube/connections.ts';
-import { type KubeObject, pathOf } from '../../kube/objects.ts';
-import { digestOfJson } from '../../model/digest.ts';
-import type { Provider as ProviderSpec } from '../../model/provider.ts';
-import { versionPattern, withoutV } from '../../model/version.ts';
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import type { Provider as ProviderSpec } from '../../model/resources/provider.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { versionPattern, withoutV } from '../../model/values/version.ts';
 import {
   type Autoscaling,
   type Inventory,

@@ -1,6 +1,6 @@
 import { EKSClient, EKSServiceException, type Update } from '@aws-sdk/client-eks';
 import { fromIni } from '@aws-sdk/credential-provider-ini';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
 import { Busy, Denied, Rejected } from '../contract.ts';

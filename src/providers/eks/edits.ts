@@ -4,7 +4,7 @@ import type {
   NodegroupScalingConfig,
   NodegroupUpdateConfig,
 } from '@aws-sdk/client-eks';
-import type { Amount } from '../../model/amount.ts';
+import type { Amount } from '../../model/values/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, NodeTarget, Pace, Pool } from '../contract.ts';
 import { frozenTag } from '../frozen.ts';

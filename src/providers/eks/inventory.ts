@@ -1,5 +1,5 @@
 import type { Cluster, Nodegroup, Update } from '@aws-sdk/client-eks';
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, ControlPlane, Pool, Problem, Progress } from '../contract.ts';
 import { frozenTag, parseBounds } from '../frozen.ts';

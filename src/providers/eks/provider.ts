@@ -18,9 +18,9 @@ import {
   UpdateNodegroupVersionCommand,
 } from '@aws-sdk/client-eks';
 import pLimit from 'p-limit';
-import type { Access } from '../../kube/kubeconfig.ts';
-import type { EksSpec } from '../../model/provider.ts';
-import { isOlder, minorOf } from '../../model/version.ts';
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import type { EksSpec } from '../../model/resources/provider.ts';
+import { isOlder, minorOf } from '../../model/values/version.ts';
 import { collect, requirePlainNames } from '../cloud/clients.ts';
 import { gone, requireCloneOf } from '../cloud/pools.ts';
 import {

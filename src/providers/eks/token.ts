@@ -1,6 +1,6 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
-import type { TokenSource } from '../../kube/kubeconfig.ts';
+import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { renewingTokens } from '../cloud/tokens.ts';
 import type { EksScope } from './account.ts';
 

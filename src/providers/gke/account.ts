@@ -1,7 +1,7 @@
 import { ClusterManagerClient, type protos } from '@google-cloud/container';
 import { GoogleAuth, OAuth2Client } from 'google-auth-library';
-import type { TokenSource } from '../../kube/kubeconfig.ts';
-import { messageOf } from '../../model/errors.ts';
+import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
 import { renewingTokens } from '../cloud/tokens.ts';

@@ -1,6 +1,6 @@
 import type { GkePolicy } from '../../calendar/projections/gke.ts';
 import { day } from '../../calendar/spans.ts';
-import { sameJson } from '../../model/digest.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { without } from '../cloud/pools.ts';
 import type { MaintenanceWindow, TimeWindow } from './account.ts';
 

@@ -1,4 +1,4 @@
-import { type Amount, resolveAmount } from '../../model/amount.ts';
+import { type Amount, resolveAmount } from '../../model/values/amount.ts';
 import { lineageTags, without } from '../cloud/pools.ts';
 import type { Autoscaling, NativePace, Pace, Pool } from '../contract.ts';
 import type { NodePool, PoolAutoscaling, UpgradeSettings } from './account.ts';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../model/reason.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
 import type { Autoscaling, ControlPlane, NativeSwap, Pool, Progress } from '../contract.ts';
 import type { Cluster, NodePool, ServerConfig } from './account.ts';

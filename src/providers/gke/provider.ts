@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
 import { project as projectPolicy } from '../../calendar/projections/index.ts';
-import type { Access } from '../../kube/kubeconfig.ts';
-import type { Connection } from '../../model/connection.ts';
-import { sameJson } from '../../model/digest.ts';
-import type { MaintenancePolicySpec } from '../../model/maintenance-policy.ts';
-import type { GkeSpec } from '../../model/provider.ts';
-import { isOlder } from '../../model/version.ts';
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import type { Connection } from '../../model/resources/connection.ts';
+import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
+import type { GkeSpec } from '../../model/resources/provider.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { isOlder } from '../../model/values/version.ts';
 import { requirePlainNames } from '../cloud/clients.ts';
 import { gone, refusal, requireCloneOf } from '../cloud/pools.ts';
 import {

@@ -1,6 +1,6 @@
-import type { Access } from '../../kube/kubeconfig.ts';
-import type { Connection } from '../../model/connection.ts';
-import { InvalidInput } from '../../model/errors.ts';
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { Connection } from '../../model/resources/connection.ts';
 import type { Cluster } from './account.ts';
 
 type Route = Pick<Access, 'server' | 'cluster'>;

@@ -1,7 +1,12 @@
-import { hasStatus, type KubeClient } from '../../kube/client.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { applyDefinitions } from '../../kube/crds/apply.ts';
-import { type ApiResource, customResourceDefinitions, type KubeObject, pathOf } from '../../kube/objects.ts';
-import { sameJson } from '../../model/digest.ts';
+import {
+  type ApiResource,
+  customResourceDefinitions,
+  type KubeObject,
+  pathOf,
+} from '../../model/kubernetes/objects.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { type ApiVersion, group } from '../../providers/cluster-api/objects.ts';
 
 export const kinds = {

@@ -1,7 +1,7 @@
-import type { KubeClient } from '../../kube/client.ts';
-import { Informer } from '../../kube/informer.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { messageOf } from '../../model/errors.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { Informer } from '../../kube/watch/informer.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import {
   type CapiCluster,
   type ControlPlaneObject,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeClient } from '../../kube/client.ts';
-import { namespaces, pathOf } from '../../kube/objects.ts';
-import { isOlder } from '../../model/version.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { namespaces, pathOf } from '../../model/kubernetes/objects.ts';
+import { isOlder } from '../../model/values/version.ts';
 import { isSettled, labels, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
 import { kubernetesVersions } from '../catalog.ts';
 import { fleetNamespace } from '../files.ts';

@@ -1,8 +1,8 @@
-import type { KubeClient } from '../../kube/client.ts';
-import { type Amount, resolveAmount } from '../../model/amount.ts';
-import { toTimestamp } from '../../model/resource.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { type Amount, resolveAmount } from '../../model/values/amount.ts';
+import type { Taint } from '../../nodes/scheduling/objects.ts';
 import { labels, type Machine, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
-import type { Taint } from '../../scheduling/objects.ts';
 import { addNode, drainNode, removeNode } from '../nodes.ts';
 import type { Api } from './api.ts';
 

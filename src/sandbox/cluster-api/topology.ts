@@ -1,4 +1,4 @@
-import { sameJson } from '../../model/digest.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import { isDeferred } from '../../providers/cluster-api/inventory.ts';
 import {
   annotations,

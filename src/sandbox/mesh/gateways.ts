@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../kube/objects.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { gateways, injectKey, proxyName, revisionKey } from './objects.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,4 +1,4 @@
-import { labelsMatch, type Selector, selectsEverything } from '../../model/selector.ts';
+import { labelsMatch, type Selector, selectsEverything } from '../../model/expressions/selector.ts';
 import { type Container, injectKey, type Pod, proxyName, revisionKey } from './objects.ts';
 import type { Settings } from './settings.ts';
 

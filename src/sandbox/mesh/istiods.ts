@@ -1,4 +1,4 @@
-import type { KubeClient } from '../../kube/client.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
 import {
   type ApiResource,
   customResourceDefinitions,
@@ -6,7 +6,7 @@ import {
   namespaces,
   pathOf,
   pods,
-} from '../../kube/objects.ts';
+} from '../../model/kubernetes/objects.ts';
 import type { ClusterNetwork } from '../network.ts';
 import { SimulatedController } from '../simulated-controller.ts';
 import { deploymentOf, type Gateway, isIstios, ownerOf } from './gateways.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { KubeClient } from '../../kube/client.ts';
-import { configMaps, pathOf } from '../../kube/objects.ts';
-import { selector } from '../../model/selector.ts';
-import { parseYaml } from '../../system/yaml.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { selector } from '../../model/expressions/selector.ts';
+import { configMaps, pathOf } from '../../model/kubernetes/objects.ts';
+import { parseYaml } from '../../yaml/index.ts';
 import type { Istiod } from './objects.ts';
 
 const selectors = z.array(selector).nullish();

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import { json } from 'node:stream/consumers';
-import type { KubeClient } from '../../kube/client.ts';
-import { pathOf, pods } from '../../kube/objects.ts';
-import { messageOf } from '../../model/errors.ts';
-import { formatSelector } from '../../model/selector.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { formatSelector } from '../../model/expressions/selector.ts';
+import { pathOf, pods } from '../../model/kubernetes/objects.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import { selfSigned } from '../certificate.ts';
 import type { Route } from '../network.ts';
 import { injectionPatch } from './inject.ts';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { formatDuration } from '../../model/duration.ts';
-import type { PlanReport } from '../../model/report.ts';
-import { type ProposedPlan, planProposal } from '../../operations/plan-sealed.ts';
-import { previewResumption, type ResumptionReport } from '../../operations/resumption.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import type { PlanReport } from '../../model/reporting/report.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
+import { type ProposedPlan, planProposal } from '../../operations/plan/sealed.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { packageRoot } from '../../system/package.ts';
 import { runTethered } from '../../system/tether.ts';
 import { type Failure, HttpError } from './errors.ts';

@@ -1,7 +1,7 @@
 import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Caller } from '../../model/access.ts';
-import { requireRole } from '../../operations/access.ts';
+import type { Caller } from '../../model/access/roles.ts';
+import { requireRole } from '../../operations/runtime/access.ts';
 import type { Authenticator } from '../identity/identity.ts';
 import { HttpError } from './errors.ts';
 import { usualRates } from './limits.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Forbidden, InvalidInput, NotFound, Refused, Unreachable } from '../../model/errors.ts';
+import { Forbidden, InvalidInput, NotFound, Refused, Unreachable } from '../../model/reporting/errors.ts';
 import { Conflict } from '../../store/contract.ts';
 
 export const statusOfCode = {

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { changeId } from '../../model/change.ts';
-import { clusterType } from '../../model/cluster.ts';
-import { deliveryType } from '../../model/delivery.ts';
-import { isA, type Stored, timestamp, toTimestamp } from '../../model/resource.ts';
-import { rolloutType } from '../../model/rollout.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import { changeId } from '../../model/resources/change.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { deliveryType } from '../../model/resources/delivery.ts';
+import { isA, type Stored, timestamp, toTimestamp } from '../../model/resources/resource.ts';
+import { rolloutType } from '../../model/resources/rollout.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { delay } from '../../system/delay.ts';
 import { HttpError } from './errors.ts';
 import { limits } from './limits.ts';

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
-import { Forbidden } from '../../model/errors.ts';
+import { Forbidden } from '../../model/reporting/errors.ts';
 
 /**
  * Refuses what a page of another site has a browser send. Such a page can also point a name of its own at this

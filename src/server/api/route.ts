@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Role } from '../../model/access.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import type { Role } from '../../model/access/roles.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import type { SignIn } from '../identity/identity.ts';
 import type { Apart } from './apart.ts';
 import type { ChangeFeed } from './events.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { caller } from '../../model/access.ts';
+import { caller } from '../../model/access/roles.ts';
 import { packageVersion } from '../../system/package.ts';
 import { signIn } from '../identity/identity.ts';
 import { feedEvent } from './events.ts';

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { clusterEdit, editCluster, editReport } from '../../operations/clusters/edit-cluster.ts';
 import {
   disableAddon,
   enableAddon,
@@ -8,7 +9,6 @@ import {
 } from '../../operations/controls/cluster.ts';
 import { type ControlRequest, controlReport } from '../../operations/controls/control.ts';
 import { type ControlName, pauseAll, resumeAll, sendControl } from '../../operations/controls/send.ts';
-import { clusterEdit, editCluster, editReport } from '../../operations/edit-cluster.ts';
 import { changeOf, changeParams, clusterParams, type RouteTable, route } from './route.ts';
 
 const reason = z.string().max(1000).optional().describe('Why, for the audit log.');

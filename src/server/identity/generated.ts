@@ -1,6 +1,6 @@
 import { rm, writeFile } from 'node:fs/promises';
-import type { Runtime } from '../../operations/runtime.ts';
-import { createToken, holderOfToken, listTokens, tokenPrefix } from '../../operations/tokens.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
+import { createToken, holderOfToken, listTokens, tokenPrefix } from '../../operations/tokens/tokens.ts';
 import type { Authenticator } from './identity.ts';
 
 export const generatedTokens = (runtime: Runtime): Authenticator => ({

@@ -1,5 +1,5 @@
-import type { KubeClient } from '../../kube/client.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { generatedTokens } from './generated.ts';
 import type { Authenticator, SignIn } from './identity.ts';
 import { HubReviews } from './kubernetes.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Caller } from '../../model/access.ts';
+import type { Caller } from '../../model/access/roles.ts';
 
 export const signIn = z.object({
   token: z.literal(true).describe('A token from sluice token create.'),

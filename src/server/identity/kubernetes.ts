@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import type { KubeClient } from '../../kube/client.ts';
-import { groupOf } from '../../kube/objects.ts';
-import type { Caller, Grant } from '../../model/access.ts';
-import { digestOf } from '../../model/digest.ts';
-import { Forbidden } from '../../model/errors.ts';
-import { defaultFleet, fleetType } from '../../model/fleet.ts';
-import { apiVersion } from '../../model/resource.ts';
-import type { Runtime } from '../../operations/runtime.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { Caller, Grant } from '../../model/access/roles.ts';
+import { groupOf } from '../../model/kubernetes/objects.ts';
+import { Forbidden } from '../../model/reporting/errors.ts';
+import { defaultFleet, fleetType } from '../../model/resources/fleet.ts';
+import { apiVersion } from '../../model/resources/resource.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
 import type { Authenticator } from './identity.ts';
 
 interface User {

@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, decodeJwt, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { z } from 'zod';
-import { type Caller, type Grant, joinGrants } from '../../model/access.ts';
-import { Forbidden, messageOf, Unreachable } from '../../model/errors.ts';
+import { type Caller, type Grant, joinGrants } from '../../model/access/roles.ts';
+import { Forbidden, messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { isPrivateChannel } from '../../system/channel.ts';
 import type { Clock } from '../../system/clock.ts';
 import { HttpError } from '../api/errors.ts';

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { hasStatus, type KubeClient } from '../../kube/client.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { generatedName } from '../../model/digest.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import { type AuditEvent, auditEvent } from '../../model/report.ts';
-import { type Labels, newResource, type Resource, type ResourceType } from '../../model/resource.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { type AuditEvent, auditEvent } from '../../model/reporting/report.ts';
+import { type Labels, newResource, type Resource, type ResourceType } from '../../model/resources/resource.ts';
+import { generatedName } from '../../model/values/digest.ts';
 import type { AuditLog } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
 import { Collection, labelSelectorOf } from './collection.ts';

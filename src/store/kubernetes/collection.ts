@@ -1,7 +1,7 @@
-import { type CallOptions, hasStatus, type KubeClient } from '../../kube/client.ts';
-import { Informer, type Source } from '../../kube/informer.ts';
-import { type ApiResource, type KubeList, type KubeObject, pathOf } from '../../kube/objects.ts';
-import { apiVersion, type Labels } from '../../model/resource.ts';
+import { type CallOptions, hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import { Informer, type Source } from '../../kube/watch/informer.ts';
+import { type ApiResource, type KubeList, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { apiVersion, type Labels } from '../../model/resources/resource.ts';
 import { Conflict } from '../contract.ts';
 
 /** One step of a JSON patch. Unlike a merge patch, it can write a null. */

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import type { KubeClient } from '../../kube/client.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { type ContentPart, contentLabel, contentType, labelOfContent } from '../../model/content.ts';
-import { digestOf } from '../../model/digest.ts';
-import { type Resource, toTimestamp } from '../../model/resource.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { type ContentPart, contentLabel, contentType, labelOfContent } from '../../model/resources/content.ts';
+import { type Resource, toTimestamp } from '../../model/resources/resource.ts';
+import { digestOf } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
 import { joinContent, splitContent } from '../../system/parts.ts';
 import { MissingContent, type SweptContentStore } from '../contract.ts';

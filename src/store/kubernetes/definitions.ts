@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { customResourceDefinitions } from '../../kube/objects.ts';
-import { contentType } from '../../model/content.ts';
-import { type DeliverySpec, deliveryType } from '../../model/delivery.ts';
-import { apiVersion, type ResourceType } from '../../model/resource.ts';
-import { type RolloutSpec, rolloutType } from '../../model/rollout.ts';
+import { customResourceDefinitions } from '../../model/kubernetes/objects.ts';
+import { contentType } from '../../model/resources/content.ts';
+import { type DeliverySpec, deliveryType } from '../../model/resources/delivery.ts';
+import { apiVersion, type ResourceType } from '../../model/resources/resource.ts';
+import { type RolloutSpec, rolloutType } from '../../model/resources/rollout.ts';
 import { auditEventType } from './audit.ts';
 import { type Structural, structuralOf } from './structural.ts';
 

@@ -1,11 +1,11 @@
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
-import type { KubeClient } from '../../kube/client.ts';
-import { type Access, Kubeconfig } from '../../kube/kubeconfig.ts';
-import { customResourceDefinitions, groupOf, type KubeObject } from '../../kube/objects.ts';
-import { InvalidInput, Refused } from '../../model/errors.ts';
-import { apiVersion } from '../../model/resource.ts';
-import { rolloutType } from '../../model/rollout.ts';
+import { type Access, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { customResourceDefinitions, groupOf, type KubeObject } from '../../model/kubernetes/objects.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import { apiVersion } from '../../model/resources/resource.ts';
+import { rolloutType } from '../../model/resources/rollout.ts';
 import { formatVersion, refuseNewerFormat } from '../format.ts';
 import { ignoreConflict } from '../retry.ts';
 import { Collection } from './collection.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus, type KubeClient } from '../../kube/client.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { toTimestamp } from '../../model/resource.ts';
+import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
 import { AlreadyDriven, Conflict, type DriverLock } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';
 import { Collection, type Edit } from './collection.ts';

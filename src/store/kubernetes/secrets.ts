@@ -1,8 +1,8 @@
-import type { KubeClient } from '../../kube/client.ts';
-import { type KubeObject, secrets } from '../../kube/objects.ts';
-import { digestOfJson, sameJson } from '../../model/digest.ts';
-import { Refused } from '../../model/errors.ts';
-import type { Secret, StoredSecret } from '../../model/secret.ts';
+import type { KubeClient } from '../../kube/client/client.ts';
+import { type KubeObject, secrets } from '../../model/kubernetes/objects.ts';
+import { Refused } from '../../model/reporting/errors.ts';
+import type { Secret, StoredSecret } from '../../model/resources/secret.ts';
+import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { SecretStore } from '../contract.ts';
 import { retryOnConflict } from '../retry.ts';
 import { Collection } from './collection.ts';

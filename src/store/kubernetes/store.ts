@@ -1,9 +1,9 @@
-import { KubeClient } from '../../kube/client.ts';
-import { ExecPlugins } from '../../kube/exec-plugin.ts';
-import type { Access } from '../../kube/kubeconfig.ts';
-import { Transport } from '../../kube/transport.ts';
-import { sameJson } from '../../model/digest.ts';
-import type { Labels, Resource, ResourceType, Stored } from '../../model/resource.ts';
+import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import { KubeClient } from '../../kube/client/client.ts';
+import { Transport } from '../../kube/client/transport.ts';
+import type { Labels, Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
 import { Conflict, createdAnnotation, type DriverLock, type Store, type StoreEvent } from '../contract.ts';
 import { HubAudit } from './audit.ts';

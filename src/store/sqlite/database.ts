@@ -1,6 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import Libsql from 'libsql';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 
 /** No booleans: binding one aborts the process. */
 type Parameter = string | number | Buffer | null;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { digestOfJson } from '../../model/digest.ts';
-import { InlineSecretSplitter } from '../../model/inline-secret.ts';
-import type { Mapping } from '../../model/merge.ts';
-import type { Stored } from '../../model/resource.ts';
-import { withoutSecretData } from '../../model/secret.ts';
+import type { Stored } from '../../model/resources/resource.ts';
+import { withoutSecretData } from '../../model/resources/secret.ts';
+import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import type { Mapping } from '../../model/values/merge.ts';
 import { type AddonWithManifests, moveInlineSecrets } from '../inline-secrets.ts';
 import type { Database } from './database.ts';
 import type { Row } from './rows.ts';

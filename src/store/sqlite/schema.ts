@@ -1,4 +1,4 @@
-import { Refused } from '../../model/errors.ts';
+import { Refused } from '../../model/reporting/errors.ts';
 import { formatVersion, refuseNewerFormat } from '../format.ts';
 import type { Database } from './database.ts';
 import { migrateToFormat2 } from './format-2.ts';

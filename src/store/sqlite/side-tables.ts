@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { digestOf, sameJson } from '../../model/digest.ts';
-import { InvalidInput } from '../../model/errors.ts';
-import { toTimestamp } from '../../model/resource.ts';
-import type { StoredSecret } from '../../model/secret.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import type { StoredSecret } from '../../model/resources/secret.ts';
+import { digestOf, sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
 import { type AuditLog, Conflict, MissingContent, type SecretStore, type SweptContentStore } from '../contract.ts';
 import { ignoreConflict } from '../retry.ts';

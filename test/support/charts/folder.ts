@@ -4,7 +4,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import semver from 'semver';
 import { chartMetadata } from '../../../src/helm/chart.ts';
-import { messageOf } from '../../../src/model/errors.ts';
+import { messageOf } from '../../../src/model/reporting/errors.ts';
 import { bundleArchive } from '../../../src/system/bundle.ts';
 
 async function readPackage(folder, file) {

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { messageOf } from '../../../src/model/errors.ts';
+import { messageOf } from '../../../src/model/reporting/errors.ts';
 import { sandboxPaths } from '../../../src/sandbox/files.ts';
 import { sandboxDown, sandboxUp } from '../../../src/sandbox/sandbox.ts';
 import { playCloud } from './cloud.ts';

@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import { extract } from 'tar';
 import { objectsIn } from '../../../src/helm/manifest.ts';
 import { packageRoot } from '../../../src/system/package.ts';
-import { toYaml } from '../../../src/system/yaml.ts';
+import { toYaml } from '../../../src/yaml/index.ts';
 import { groupOf, Witness } from './evidence.ts';
 import { judgeDelivery, judgeSecondRun, judgeWithdrawal, ok, wrong } from './verdicts.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
-import { parseYaml } from '../../../src/system/yaml.ts';
+import { parseYaml } from '../../../src/yaml/index.ts';
 import { sandbox } from '../fleet.ts';
 import { passOn, tap } from './tap.ts';
 

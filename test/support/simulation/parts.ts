@@ -1,9 +1,9 @@
 // Several changes on the same simulated clusters, for the rules that hold between changes.
 import { onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { wholeFleet } from '../../../src/engine/layout.ts';
-import { changeColumns, changeSpec, changeStatus } from '../../../src/model/change.ts';
-import { because } from '../../../src/model/reason.ts';
+import { wholeFleet } from '../../../src/engine/kind/scope.ts';
+import { because } from '../../../src/model/reporting/reason.ts';
+import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
 import { resource } from '../workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { InvalidInput, Refused } from '../../../src/model/errors.ts';
+import { InvalidInput, Refused } from '../../../src/model/reporting/errors.ts';
 import { pauseAll, resumeAll } from '../../../src/operations/controls/send.ts';
 import { resource } from '../workspace.ts';
 import { Simulation, secret, sequenceOf } from './simulation.ts';

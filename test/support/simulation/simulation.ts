@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { Controller } from '../../../src/controller/controller.ts';
-import { parseDuration } from '../../../src/model/duration.ts';
+import { parseDuration } from '../../../src/model/values/duration.ts';
 import { Courier } from '../../../src/notifications/courier.ts';
-import { apply } from '../../../src/operations/apply.ts';
+import { apply } from '../../../src/operations/apply/apply.ts';
+import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
-import { deleteResource } from '../../../src/operations/delete.ts';
-import { status } from '../../../src/operations/status.ts';
+import { status } from '../../../src/operations/status/status.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { resource } from '../workspace.ts';
 import { VirtualClock } from './clock.ts';

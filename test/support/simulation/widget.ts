@@ -2,12 +2,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { wholeFleet } from '../../../src/engine/layout.ts';
-import { changeColumns, changeSpec, changeStatus } from '../../../src/model/change.ts';
-import { Unreachable } from '../../../src/model/errors.ts';
-import { because } from '../../../src/model/reason.ts';
-import { referenceTo } from '../../../src/model/resource.ts';
-import { selector, selects } from '../../../src/model/selector.ts';
+import { wholeFleet } from '../../../src/engine/kind/scope.ts';
+import { selector, selects } from '../../../src/model/expressions/selector.ts';
+import { Unreachable } from '../../../src/model/reporting/errors.ts';
+import { because } from '../../../src/model/reporting/reason.ts';
+import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
+import { referenceTo } from '../../../src/model/resources/resource.ts';
 
 export const minutes = (count) => count * 60_000;
 

@@ -5,11 +5,11 @@ import { adoptionsOf } from '../../../src/changes/addon/adoption/plan-addons.ts'
 import { partSecrets } from '../../../src/changes/addon/adoption/plan-values.ts';
 import { desiredFor } from '../../../src/changes/addon/releases/desired.ts';
 import { addonType } from '../../../src/changes/addon/schema.ts';
-import { newDelivery } from '../../../src/model/delivery.ts';
-import { canonicalJson, digestOf } from '../../../src/model/digest.ts';
-import { labels, resourceName } from '../../../src/model/resource.ts';
-import { rolloutName } from '../../../src/model/rollout.ts';
-import { selects } from '../../../src/model/selector.ts';
+import { selects } from '../../../src/model/expressions/selector.ts';
+import { newDelivery } from '../../../src/model/resources/delivery.ts';
+import { labels, resourceName } from '../../../src/model/resources/resource.ts';
+import { rolloutName } from '../../../src/model/resources/rollout.ts';
+import { canonicalJson, digestOf } from '../../../src/model/values/digest.ts';
 
 const leaf = fc.constantFrom(null, 0, 1, false, '', 'a', '${{ a }}', '$${{', [], ['a'], [{ token: 'a' }]);
 const mappingOf = (value) => fc.dictionary(fc.constantFrom('a', 'b', 'password'), value, { noNullPrototype: true });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decide as decideOn } from '../../../src/changes/addon/decide.ts';
-import { baselineRevision } from '../../../src/model/delivery.ts';
+import { baselineRevision } from '../../../src/model/resources/delivery.ts';
 
 const decide = (given, releases, now) => decideOn(given, { releases }, now);
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { decide } from '../../../src/changes/addon/decide.ts';
 import { judgeRemovedJob } from '../../../src/kube/health/removed-jobs.ts';
-import { healthOf } from '../../../src/kube/health/verdict.ts';
+import { healthOf } from '../../../src/model/kubernetes/health.ts';
 
 const object = (state, { cause, ...more } = {}) => ({
   title: 'DaemonSet ns/agent',

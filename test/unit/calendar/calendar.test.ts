@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { alwaysOpen, Calendar } from '../../../src/calendar/calendar.ts';
 import { take } from '../../../src/calendar/spans.ts';
-import { businessDuration, splitBusinessDuration } from '../../../src/model/duration.ts';
+import { businessDuration, splitBusinessDuration } from '../../../src/model/values/duration.ts';
 
 const at = Date.parse;
 const addon = { impact: 'Workloads' };

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { checkPolicies, policyProblems } from '../../../src/calendar/validation.ts';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { ResourceSet, titleOf } from '../../../src/model/consistency.ts';
-import { check } from '../../../src/model/explain.ts';
-import { maintenancePolicyType } from '../../../src/model/maintenance-policy.ts';
-import { formatPath } from '../../../src/model/wording.ts';
+import { formatPath } from '../../../src/model/reporting/wording.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { maintenancePolicyType } from '../../../src/model/resources/maintenance-policy.ts';
+import { ResourceSet, titleOf } from '../../../src/model/validation/consistency.ts';
+import { check } from '../../../src/model/validation/schema-errors.ts';
 import { resource } from '../../support/workspace.ts';
 
 const now = Date.parse('2027-01-13T03:30:00Z');

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseYaml } from '../../../src/system/yaml.ts';
+import { parseYaml } from '../../../src/yaml/index.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 const nights = `apiVersion: sluice.dev/v1alpha1

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { clusterType } from '../../../src/model/cluster.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { examineNode } from '../../../src/operations/doctor/machine.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';

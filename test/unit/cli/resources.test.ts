@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { resourcesText } from '../../../src/cli/views/resources.ts';
-import { storedTypes } from '../../../src/operations/stored-types.ts';
+import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { resource } from '../../support/workspace.ts';
 
 test('a maintenance policy is listed with where it is projected, and no state', () => {

@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Journal } from '../../../src/controller/journal.ts';
-import { Mirror } from '../../../src/controller/mirror.ts';
-import { ProjectionWorker } from '../../../src/controller/projection-worker.ts';
-import { World } from '../../../src/engine/world.ts';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { maintenancePolicyType } from '../../../src/model/maintenance-policy.ts';
+import { ProjectionWorker } from '../../../src/controller/projections/reconciler.ts';
+import { Mirror } from '../../../src/controller/runtime/cached-client.ts';
+import { Journal } from '../../../src/controller/runtime/event-recorder.ts';
+import { World } from '../../../src/engine/cache/cache.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { maintenancePolicyType } from '../../../src/model/resources/maintenance-policy.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { startCloud } from '../../support/clouds/index.ts';
 import { resource, workspace } from '../../support/workspace.ts';

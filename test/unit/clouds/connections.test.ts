@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { Connections } from '../../../src/kube/connections.ts';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { InvalidInput, Unreachable } from '../../../src/model/errors.ts';
+import { InvalidInput, Unreachable } from '../../../src/model/reporting/errors.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { renewingTokens } from '../../../src/providers/cloud/tokens.ts';
 import { Busy } from '../../../src/providers/contract.ts';
 import { patiently } from '../../../src/providers/patience.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { authoredUpgradeSpec } from '../../../src/changes/upgrade/schema.ts';
 import { supervise } from '../../../src/changes/upgrade/steps/native-blue-green.ts';
-import { assembleSnapshot } from '../../../src/scheduling/snapshot.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
 
 const [old, version] = ['1.33.4-gke.100', '1.34.3-gke.200'];
 const hour = 3_600_000;

@@ -1,8 +1,8 @@
 // The real connections and credential worker, toward a scripted API server. The widget's driver stands for any other.
 import { expect, onTestFinished, test } from 'vitest';
 import { Connections } from '../../../src/kube/connections.ts';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { readCredential } from '../../../src/model/registration.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { readCredential } from '../../../src/model/resources/registration.ts';
 import { kubeconfigOf, storeCredential } from '../../../src/onboarding/credential.ts';
 import { base64, reply, scriptedServer } from '../../support/api-server.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { WorkQueue } from '../../../src/controller/queue.ts';
+import { WorkQueue } from '../../../src/controller/runtime/work-queue.ts';
 import { Conflict } from '../../../src/store/contract.ts';
 import { VirtualClock } from '../../support/simulation/clock.ts';
 

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
-import { deliveryType } from '../../../src/model/delivery.ts';
+import { deliveryType } from '../../../src/model/resources/delivery.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { revokeToken } from '../../../src/operations/tokens.ts';
+import { revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { expectText, findChromium, seriousFindings, visit } from '../../support/browser.ts';
 import { dashboardOf, simulationSince } from '../../support/dashboard.ts';
 import { oidcProvider } from '../../support/oidc.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { deliveryType } from '../../../src/model/delivery.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { deliveryType } from '../../../src/model/resources/delivery.ts';
 import { expectText, seriousFindings } from '../../support/browser.ts';
 import { dashboardOf, simulationSince } from '../../support/dashboard.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';

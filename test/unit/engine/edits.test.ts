@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { Census } from '../../../src/operations/census.ts';
-import { tidy } from '../../../src/operations/housekeeping.ts';
-import { measure } from '../../../src/operations/measures.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
-import { plan } from '../../../src/operations/plan.ts';
-import { why } from '../../../src/operations/why.ts';
+import { plan } from '../../../src/operations/plan/plan.ts';
+import { tidy } from '../../../src/operations/run/housekeeping.ts';
+import { Census } from '../../../src/operations/status/census.ts';
+import { measure } from '../../../src/operations/status/measures.ts';
+import { why } from '../../../src/operations/status/why.ts';
 import { Fault, Simulation, secret } from '../../support/simulation/simulation.ts';
 import { resource } from '../../support/workspace.ts';
 

@@ -1,7 +1,7 @@
 // What the engine may conclude from what it last knew of a cluster.
 import { expect, test } from 'vitest';
+import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { enableAddon } from '../../../src/operations/controls/cluster.ts';
-import { deleteResource } from '../../../src/operations/delete.ts';
 import { fleetOf } from '../../support/simulation/fleet/by-hand.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';

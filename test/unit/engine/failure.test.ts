@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../../src/engine/draft.ts';
-import { rolloutType } from '../../../src/model/rollout.ts';
+import { Draft } from '../../../src/engine/cache/dry-run-cache.ts';
+import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
 
 const clusters = ['dev-1', 'int-1', 'int-2', 'int-3', 'ope-1'];

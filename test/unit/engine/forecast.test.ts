@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { plan } from '../../../src/operations/plan.ts';
-import { why } from '../../../src/operations/why.ts';
+import { plan } from '../../../src/operations/plan/plan.ts';
+import { why } from '../../../src/operations/status/why.ts';
 import { Simulation, sequenceOf } from '../../support/simulation/simulation.ts';
 import { minutes, startUpMs } from '../../support/simulation/widget.ts';
 import { resource } from '../../support/workspace.ts';

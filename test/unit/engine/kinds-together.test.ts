@@ -1,6 +1,6 @@
 // Changes that share a cluster or a stage: slots, the node lock and disruption.
 import { expect, test } from 'vitest';
-import { claimOf } from '../../../src/engine/occupancy.ts';
+import { claimOf } from '../../../src/engine/state/cluster-locks.ts';
 import { fleetOf, untilWebIsEvicted } from '../../support/simulation/fleet/by-hand.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { plan } from '../../../src/operations/plan.ts';
-import { status } from '../../../src/operations/status.ts';
+import { plan } from '../../../src/operations/plan/plan.ts';
+import { status } from '../../../src/operations/status/status.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 
 const switchedOff = (...names) => ({

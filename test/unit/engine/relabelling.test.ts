@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pauseCluster, resumeCluster } from '../../../src/operations/controls/cluster.ts';
-import { plan } from '../../../src/operations/plan.ts';
+import { plan } from '../../../src/operations/plan/plan.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 import { resource } from '../../support/workspace.ts';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { deliveryType } from '../../../src/model/delivery.ts';
-import { rolloutType } from '../../../src/model/rollout.ts';
-import { sequenceType } from '../../../src/model/sequence.ts';
-import { history } from '../../../src/operations/history.ts';
-import { why } from '../../../src/operations/why.ts';
+import { deliveryType } from '../../../src/model/resources/delivery.ts';
+import { rolloutType } from '../../../src/model/resources/rollout.ts';
+import { sequenceType } from '../../../src/model/resources/sequence.ts';
+import { history } from '../../../src/operations/status/history.ts';
+import { why } from '../../../src/operations/status/why.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
 
 const fleet = (widget = {}) =>

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { clusterType } from '../../../src/model/cluster.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { Simulation } from '../../support/simulation/simulation.ts';
 import { resource } from '../../support/workspace.ts';
 

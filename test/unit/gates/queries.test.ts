@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { constantFallbackIn } from '../../../src/model/gate-query.ts';
+import { constantFallbackIn } from '../../../src/model/expressions/gate-query.ts';
 import { Simulation, sequenceOf } from '../../support/simulation/simulation.ts';
 
 test.for([

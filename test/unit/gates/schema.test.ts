@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { check } from '../../../src/model/explain.ts';
-import { gateReferences, gates } from '../../../src/model/gate.ts';
-import { formatPath } from '../../../src/model/wording.ts';
+import { formatPath } from '../../../src/model/reporting/wording.ts';
+import { gateReferences, gates } from '../../../src/model/resources/gate.ts';
+import { check } from '../../../src/model/validation/schema-errors.ts';
 
 const http = { url: 'https://example.com/healthz' };
 const prometheus = { url: 'https://example.com', query: 'up' };

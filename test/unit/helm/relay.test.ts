@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { deletionGuard } from '../../../src/helm/deletions.ts';
 import { Relay } from '../../../src/helm/relay.ts';
-import { Retrier } from '../../../src/kube/retrier.ts';
+import { Retrier } from '../../../src/kube/client/retrier.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 async function relayTo(handle = undefined, protectsData = true, heartbeat = undefined) {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { HelmBinary, HelmError } from '../../../src/helm/binary.ts';
 import { Releases } from '../../../src/helm/releases.ts';
-import { Unreachable } from '../../../src/model/errors.ts';
+import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 import { workspace } from '../../support/workspace.ts';
 

@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
 import { expect, test } from 'vitest';
-import { ApiError } from '../../../src/kube/client.ts';
-import { Unreachable } from '../../../src/model/errors.ts';
+import { ApiError } from '../../../src/kube/client/client.ts';
+import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import {
   base64,
   certificate,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Discovery } from '../../../src/kube/discovery.ts';
+import { Discovery } from '../../../src/kube/discovery/discovery.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 const services = { resources: [{ name: 'services', kind: 'Service', namespaced: true }] };

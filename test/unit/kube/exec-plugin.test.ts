@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ExecPlugins } from '../../../src/kube/exec-plugin.ts';
+import { ExecPlugins } from '../../../src/kube/auth/exec-plugin.ts';
 import { reply, scriptedServer, whoAmI } from '../../support/api-server.ts';
 import { isRunning } from '../../support/processes.ts';
 import { workspace } from '../../support/workspace.ts';

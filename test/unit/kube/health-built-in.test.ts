@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { judgeCronJob } from '../../../src/kube/health/jobs.ts';
 import { progressOf } from '../../../src/kube/health/judge.ts';
 import { troubleOfPod } from '../../../src/kube/health/pods.ts';
-import { fitToShow } from '../../../src/kube/health/verdict.ts';
+import { fitToShow } from '../../../src/model/kubernetes/health.ts';
 import { judged, when } from '../../support/health.ts';
 
 const pods = (replicas, updatedReplicas, availableReplicas) => ({ replicas, updatedReplicas, availableReplicas });

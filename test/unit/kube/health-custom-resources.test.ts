@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { healthRule } from '../../../src/model/health-rule.ts';
+import { healthRule } from '../../../src/model/resources/health-rule.ts';
 import { judged, when } from '../../support/health.ts';
 
 /** Such as `Ready=True Synced=False`. */

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Informer } from '../../../src/kube/informer.ts';
+import { Informer } from '../../../src/kube/watch/informer.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 const thing = (name, resourceVersion = '1') => ({ metadata: { name, resourceVersion } });

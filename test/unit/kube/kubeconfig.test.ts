@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Kubeconfig } from '../../../src/kube/kubeconfig.ts';
-import { toYaml } from '../../../src/system/yaml.ts';
+import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
+import { toYaml } from '../../../src/yaml/index.ts';
 import { certificate, clientFor, scriptedServer } from '../../support/api-server.ts';
 import { workspace } from '../../support/workspace.ts';
 

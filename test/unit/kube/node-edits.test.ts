@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { editNode } from '../../../src/kube/node-edits.ts';
-import { sourceOf } from '../../../src/kube/snapshot.ts';
-import { Watches } from '../../../src/kube/watches.ts';
+import { Watches } from '../../../src/kube/watch/watches.ts';
+import { editNode } from '../../../src/nodes/node-edits.ts';
+import { sourceOf } from '../../../src/nodes/snapshot.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 test('the edit of a node that is gone ends once the watch knows that too, so that it is not asked for again', async () => {

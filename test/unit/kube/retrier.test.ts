@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { ApiError, WebhookFailed } from '../../../src/kube/client.ts';
-import { RetriesExhausted } from '../../../src/kube/retrier.ts';
+import { ApiError, WebhookFailed } from '../../../src/kube/client/client.ts';
+import { RetriesExhausted } from '../../../src/kube/client/retrier.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 const failure =

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { load } from '../../../src/load/load.ts';
-import { formatProblem } from '../../../src/model/errors.ts';
+import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 const configMap = (name, data = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data });

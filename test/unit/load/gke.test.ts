@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { selects } from '../../../src/model/selector.ts';
+import { selects } from '../../../src/model/expressions/selector.ts';
 import { importGke } from '../../../src/operations/import-gke.ts';
 
 const stagesOf = async (text) => (await importGke({ paths: ['-'], stdin: [Buffer.from(text)] })).items[0].spec.stages;

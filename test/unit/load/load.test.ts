@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { load } from '../../../src/load/load.ts';
-import { formatProblem } from '../../../src/model/errors.ts';
+import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 const head = (kind, name) => `apiVersion: sluice.dev/v1alpha1\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;

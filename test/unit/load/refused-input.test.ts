@@ -4,11 +4,11 @@ import { SecretManifests } from '../../../src/changes/addon/manifests/secret.ts'
 import { desiredFor } from '../../../src/changes/addon/releases/desired.ts';
 import { freezeReleases } from '../../../src/changes/addon/releases/freeze.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { Kubeconfig } from '../../../src/kube/kubeconfig.ts';
+import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { load } from '../../../src/load/load.ts';
-import { formatProblem } from '../../../src/model/errors.ts';
+import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { encodeBundle } from '../../../src/system/bundle.ts';
-import { toYaml } from '../../../src/system/yaml.ts';
+import { toYaml } from '../../../src/yaml/index.ts';
 import { clientPrograms } from '../../support/programs.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 

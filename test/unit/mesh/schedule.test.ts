@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { surveyOf } from '../../../src/engine/entry.ts';
+import { surveyOf } from '../../../src/engine/policies/entry.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { atNight, needs, nights, order, pause } from '../../support/simulation/mesh-scenes.ts';
 

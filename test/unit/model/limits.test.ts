@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { parseEntries } from '../../../src/load/documents.ts';
 import { documentsIn } from '../../../src/load/objects.ts';
-import { evaluate, expressionProblem } from '../../../src/model/expression.ts';
-import { compileCondition } from '../../../src/model/gate-condition.ts';
-import { recurrence } from '../../../src/model/recurrence.ts';
+import { evaluate, expressionProblem } from '../../../src/model/expressions/expression.ts';
+import { compileCondition } from '../../../src/model/expressions/gate-condition.ts';
+import { recurrence } from '../../../src/model/values/recurrence.ts';
 
 const times = (count, each) => Array.from({ length: count }, (_, index) => each(index));
 

@@ -4,26 +4,26 @@ import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { parseTemplated } from '../../../src/load/import/sveltos/template.ts';
 import { load } from '../../../src/load/load.ts';
+import { formatSelector, parseSelector } from '../../../src/model/expressions/selector.ts';
+import {
+  escapePlaceholders,
+  placeholderProblems,
+  SubstitutionError,
+  substitute,
+} from '../../../src/model/expressions/substitution.ts';
+import { InvalidInput } from '../../../src/model/reporting/errors.ts';
 import {
   businessDuration,
   durationArgument,
   formatDuration,
   parseDuration,
   splitBusinessDuration,
-} from '../../../src/model/duration.ts';
-import { InvalidInput } from '../../../src/model/errors.ts';
-import { formatRule, parseRule, recurrence } from '../../../src/model/recurrence.ts';
-import { formatSelector, parseSelector } from '../../../src/model/selector.ts';
-import {
-  escapePlaceholders,
-  placeholderProblems,
-  SubstitutionError,
-  substitute,
-} from '../../../src/model/substitution.ts';
-import { compareVersions, versionPattern } from '../../../src/model/version.ts';
+} from '../../../src/model/values/duration.ts';
+import { formatRule, parseRule, recurrence } from '../../../src/model/values/recurrence.ts';
+import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
+import { parseTaintEdit } from '../../../src/nodes/scheduling/check/edit.ts';
+import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
 import { importGke } from '../../../src/operations/import-gke.ts';
-import { parseTaintEdit } from '../../../src/scheduling/check/edit.ts';
-import { formatTaint } from '../../../src/scheduling/taints.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);

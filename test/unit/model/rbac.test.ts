@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { allow, compacted, lacking, splitEscalating } from '../../../src/model/rbac.ts';
+import { allow, compacted, lacking, splitEscalating } from '../../../src/model/access/rbac.ts';
 
 const roles = 'clusterroles.rbac.authorization.k8s.io';
 

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { canonicalJson, generatedName, sameJson } from '../../../src/model/digest.ts';
-import { duration, formatDuration, parseDuration } from '../../../src/model/duration.ts';
-import { InvalidInput } from '../../../src/model/errors.ts';
-import { mergeMappings, nestedAt } from '../../../src/model/merge.ts';
-import { labelValue, resourceName } from '../../../src/model/resource.ts';
-import { parseSelector, selectorError, selects } from '../../../src/model/selector.ts';
-import { substitute } from '../../../src/model/substitution.ts';
+import { parseSelector, selectorError, selects } from '../../../src/model/expressions/selector.ts';
+import { substitute } from '../../../src/model/expressions/substitution.ts';
+import { InvalidInput } from '../../../src/model/reporting/errors.ts';
+import { labelValue, resourceName } from '../../../src/model/resources/resource.ts';
+import { canonicalJson, generatedName, sameJson } from '../../../src/model/values/digest.ts';
+import { duration, formatDuration, parseDuration } from '../../../src/model/values/duration.ts';
+import { mergeMappings, nestedAt } from '../../../src/model/values/merge.ts';
 
 describe('durations', () => {
   test.each([

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Census } from '../../../src/operations/census.ts';
-import { measure } from '../../../src/operations/measures.ts';
+import { Census } from '../../../src/operations/status/census.ts';
+import { measure } from '../../../src/operations/status/measures.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { notifierType } from '../../../src/model/notifier.ts';
-import { outboxSize } from '../../../src/notifications/outbox.ts';
-import { exportState } from '../../../src/operations/export.ts';
-import { restore } from '../../../src/operations/restore.ts';
+import { notifierType } from '../../../src/model/resources/notifier.ts';
+import { outboxSize } from '../../../src/notifications/decide/outbox.ts';
+import { exportState } from '../../../src/operations/backup/export.ts';
+import { restore } from '../../../src/operations/backup/restore.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { Fault, Simulation } from '../../support/simulation/simulation.ts';

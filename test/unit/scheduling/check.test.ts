@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checkTaints } from '../../../src/scheduling/check/check.ts';
-import { parseTaintEdit } from '../../../src/scheduling/check/edit.ts';
-import { toYaml } from '../../../src/system/yaml.ts';
+import { checkTaints } from '../../../src/nodes/scheduling/check/check.ts';
+import { parseTaintEdit } from '../../../src/nodes/scheduling/check/edit.ts';
+import { toYaml } from '../../../src/yaml/index.ts';
 import { budget, node, pod, snapshotOf, workload } from '../../support/objects.ts';
 import { workspace } from '../../support/workspace.ts';
 

@@ -1,11 +1,11 @@
 // What the comparison with a real control plane does not reach.
 import { expect, test } from 'vitest';
-import { explainPod } from '../../../src/scheduling/explain.ts';
-import { cloneNode, fitPods } from '../../../src/scheduling/fit.ts';
-import { parseQuantity, requestsOf } from '../../../src/scheduling/requests.ts';
-import { Scheduler } from '../../../src/scheduling/scheduler.ts';
-import { secondsUntilEviction } from '../../../src/scheduling/taints.ts';
-import { Workloads } from '../../../src/scheduling/workloads.ts';
+import { explainPod } from '../../../src/nodes/scheduling/explain.ts';
+import { cloneNode, fitPods } from '../../../src/nodes/scheduling/fit.ts';
+import { parseQuantity, requestsOf } from '../../../src/nodes/scheduling/requests.ts';
+import { Scheduler } from '../../../src/nodes/scheduling/scheduler.ts';
+import { secondsUntilEviction } from '../../../src/nodes/scheduling/taints.ts';
+import { Workloads } from '../../../src/nodes/scheduling/workloads.ts';
 import { node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
 
 test.each([

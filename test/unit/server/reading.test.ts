@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
-import { clusterType } from '../../../src/model/cluster.ts';
-import { newDelivery } from '../../../src/model/delivery.ts';
-import { rolloutType } from '../../../src/model/rollout.ts';
-import { revokeToken } from '../../../src/operations/tokens.ts';
+import { clusterType } from '../../../src/model/resources/cluster.ts';
+import { newDelivery } from '../../../src/model/resources/delivery.ts';
+import { rolloutType } from '../../../src/model/resources/rollout.ts';
+import { revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
 import { ChangeFeed } from '../../../src/server/api/events.ts';
 import { apiOn, simulatedFleets } from '../../support/api.ts';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
-import { Forbidden } from '../../../src/model/errors.ts';
-import { apply } from '../../../src/operations/apply.ts';
-import { storedTypes } from '../../../src/operations/stored-types.ts';
+import { Forbidden } from '../../../src/model/reporting/errors.ts';
+import { apply } from '../../../src/operations/apply/apply.ts';
+import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
 import { routes } from '../../../src/server/api/routes.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { amount } from '../../../src/model/amount.ts';
+import { amount } from '../../../src/model/values/amount.ts';
 import { podAccess } from '../../../src/store/kubernetes/installation.ts';
 import { structuralOf } from '../../../src/store/kubernetes/structural.ts';
 import { packageRoot, packageVersion } from '../../../src/system/package.ts';
-import { parseYaml } from '../../../src/system/yaml.ts';
+import { parseYaml } from '../../../src/yaml/index.ts';
 
 test('the chart has the version of the package', () => {
   const chart = parseYaml(readFileSync(join(packageRoot, 'deploy/sluice/Chart.yaml'), 'utf8'));

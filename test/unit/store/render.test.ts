@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
 import { meshKind } from '../../../src/changes/mesh/kind.ts';
-import { fingerprintOf } from '../../../src/engine/movable.ts';
+import { fingerprintOf } from '../../../src/engine/kind/definition.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 function withLocalInputs() {

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { HelmBinary } from '../../../src/helm/binary.ts';
 import { Releases } from '../../../src/helm/releases.ts';
 import { Connections } from '../../../src/kube/connections.ts';
-import { Unreachable } from '../../../src/model/errors.ts';
+import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { withDeadline } from '../../../src/system/deadline.ts';
 import { runTethered } from '../../../src/system/tether.ts';
 import { base64, reply, scriptedServer } from '../../support/api-server.ts';

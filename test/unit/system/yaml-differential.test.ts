@@ -7,7 +7,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { HelmBinary } from '../../../src/helm/binary.ts';
 import { objectsIn } from '../../../src/helm/manifest.ts';
 import { Releases } from '../../../src/helm/releases.ts';
-import { parseYaml, toYaml } from '../../../src/system/yaml.ts';
+import { parseYaml, toYaml } from '../../../src/yaml/index.ts';
 import { clientPrograms } from '../../support/programs.ts';
 import { workspace } from '../../support/workspace.ts';
 import { anchors, anyText, layout, scalarText } from '../../support/yaml-texts.ts';

@@ -1,8 +1,8 @@
 // What yaml-differential.test.ts cannot show: the reported cases by name, messages, lines and large texts.
 import { describe, expect, test } from 'vitest';
 import { objectsIn } from '../../../src/helm/manifest.ts';
-import { Kubeconfig } from '../../../src/kube/kubeconfig.ts';
-import { parseAllYaml, parseYaml, readYaml } from '../../../src/system/yaml.ts';
+import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
+import { parseAllYaml, parseYaml, readYaml } from '../../../src/yaml/index.ts';
 
 test.each([
   ['[., e2, E2, e123456, 1e400]', ['.', 'e2', 'E2', 'e123456', '1e400']],

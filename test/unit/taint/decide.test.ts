@@ -4,7 +4,7 @@ import { decide } from '../../../src/changes/taint/decide.ts';
 import { PolicyNode } from '../../../src/changes/taint/plan-node.ts';
 import { policyOf } from '../../../src/changes/taint/plan-turn.ts';
 import { contentOf } from '../../../src/changes/taint/schema.ts';
-import { formatTaint } from '../../../src/scheduling/taints.ts';
+import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
 import { budget, node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
 
 const blue = (name, more) => node(name, { labels: { pool: 'blue' }, ...more });

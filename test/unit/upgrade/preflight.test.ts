@@ -3,9 +3,9 @@ import { upgradeKind } from '../../../src/changes/upgrade/kind.ts';
 import { clusterFindings } from '../../../src/changes/upgrade/preflight/cluster.ts';
 import { releaseFindings } from '../../../src/changes/upgrade/preflight/usage.ts';
 import { pin } from '../../../src/changes/upgrade/steps/goal.ts';
-import { compareVersions } from '../../../src/model/version.ts';
+import { compareVersions } from '../../../src/model/values/version.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
 import { ownerIn } from '../../../src/providers/marks.ts';
-import { assembleSnapshot } from '../../../src/scheduling/snapshot.ts';
 
 test.for([
   ['1.34.3-gke.900', '1.34.3-gke.1200', -1],

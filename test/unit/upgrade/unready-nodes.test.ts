@@ -1,7 +1,7 @@
 // A node that never becomes Ready must not leave an upgrade counted as moving.
 import { expect, test } from 'vitest';
 import { swapBack } from '../../../src/changes/upgrade/steps/rollback.ts';
-import { assembleSnapshot } from '../../../src/scheduling/snapshot.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
 import { fleetOf, untilWebIsEvicted } from '../../support/simulation/fleet/by-hand.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
 

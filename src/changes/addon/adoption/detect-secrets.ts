@@ -1,7 +1,7 @@
 import { lintSource } from '@secretlint/core';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import type { Mapping } from '../../../model/merge.ts';
-import { mapScalars } from '../../../model/secret-values.ts';
+import { mapScalars } from '../../../model/secrets/secret-values.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
 
 /** One rule of the preset lets a comment in the text switch the others off. */
 const config = {

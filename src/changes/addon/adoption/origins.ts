@@ -2,7 +2,7 @@ import { type HelmBinary, HelmError } from '../../../helm/binary.ts';
 import { chartIn, isMadeFrom } from '../../../helm/chart.ts';
 import { pullChart } from '../../../helm/pull.ts';
 import type { ReleaseRecord } from '../../../helm/records.ts';
-import { digestOf } from '../../../model/digest.ts';
+import { digestOf } from '../../../model/values/digest.ts';
 import { type Bundle, bundleArchive, encodeBundle } from '../../../system/bundle.ts';
 import type { ChartOrigin } from './plan-addons.ts';
 

@@ -1,9 +1,9 @@
-import { canonicalJson, generatedName } from '../../../model/digest.ts';
-import type { Labelled } from '../../../model/expression.ts';
-import type { Mapping } from '../../../model/merge.ts';
-import { newResource, type Resource, resourceName } from '../../../model/resource.ts';
-import type { Selector } from '../../../model/selector.ts';
-import { escapePlaceholders } from '../../../model/substitution.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import type { Selector } from '../../../model/expressions/selector.ts';
+import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
+import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
+import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
 import type { HelmChart } from '../releases/schema.ts';
 import { type AddonSpec, addonType } from '../schema.ts';
 import { remainder, shared } from './plan-values.ts';

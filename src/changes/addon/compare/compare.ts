@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import type { Reach } from '../../../kube/connections.ts';
-import { canonicalJson, digestOf, sameJson } from '../../../model/digest.ts';
-import { messageOf } from '../../../model/errors.ts';
-import type { Finding } from '../../../model/reason.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
 import type { Comparison } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
 import { rightToRelease } from '../plan-ownership.ts';

@@ -1,8 +1,9 @@
 // What a plan says of data. The cluster is held back by the same checks, made again just before each action.
-import { CascadeGuard, whatStays } from '../../../kube/cascade.ts';
+
 import type { Reach } from '../../../kube/connections.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { listNames } from '../../../model/wording.ts';
+import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
 import { releaseKey } from '../claims.ts';
 import { adoptionFindings, chartFindings, uninstallFindings } from '../data/release-findings.ts';
 import { onHelmError } from '../data/renderings.ts';

@@ -1,9 +1,9 @@
 import { HelmError } from '../../../helm/binary.ts';
 import { isHook, type Manifested, objectsIn } from '../../../helm/manifest.ts';
-import type { Code } from '../../../model/codes.ts';
-import { sameJson } from '../../../model/digest.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { listNames } from '../../../model/wording.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import { objectClaim, releaseKey } from '../claims.ts';
 import { nameOf } from '../manifests/schema.ts';
 import { redact, renderingOf } from '../releases/desired.ts';

@@ -1,9 +1,9 @@
 import { structuredPatch } from 'diff';
 import type { Manifested } from '../../../helm/manifest.ts';
-import { objectKey } from '../../../kube/objects.ts';
-import { canonicalJson } from '../../../model/digest.ts';
-import { isMapping } from '../../../model/merge.ts';
-import { toYaml } from '../../../system/yaml.ts';
+import { objectKey } from '../../../model/kubernetes/objects.ts';
+import { canonicalJson } from '../../../model/values/digest.ts';
+import { isMapping } from '../../../model/values/merge.ts';
+import { toYaml } from '../../../yaml/index.ts';
 import { redact } from '../releases/desired.ts';
 import type { Desired } from '../types.ts';
 

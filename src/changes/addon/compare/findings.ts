@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Manifested } from '../../../helm/manifest.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import type { Finding, Reason } from '../../../model/reason.ts';
+import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import { releaseKey } from '../claims.ts';
 import { describeDrift, hasDrifted } from '../drift/plan-repair.ts';
 import { nameOf } from '../manifests/schema.ts';

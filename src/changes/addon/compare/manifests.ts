@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import type { Manifested } from '../../../helm/manifest.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import { digestOf } from '../../../model/digest.ts';
-import { isMapping } from '../../../model/merge.ts';
-import type { Finding } from '../../../model/reason.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { digestOf } from '../../../model/values/digest.ts';
+import { isMapping } from '../../../model/values/merge.ts';
 import { objectClaim } from '../claims.ts';
 import { manifestFindings } from '../data/action-findings.ts';
 import { desiredObjects } from '../manifests/desired.ts';

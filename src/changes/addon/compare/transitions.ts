@@ -1,7 +1,7 @@
 import { isMadeFrom } from '../../../helm/chart.ts';
 import { type ReleaseName, type ReleaseRecord, readDeployed } from '../../../helm/records.ts';
-import type { Member } from '../../../model/cluster.ts';
-import { sameJson } from '../../../model/digest.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { releaseKey } from '../claims.ts';
 import { desiredFor } from '../releases/desired.ts';

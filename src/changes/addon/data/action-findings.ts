@@ -1,9 +1,9 @@
 import { objectsIn } from '../../../helm/manifest.ts';
 import { readRecord } from '../../../helm/records.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import type { KubeObject } from '../../../kube/objects.ts';
-import { isStatefulSet } from '../../../kube/stateful-sets.ts';
-import type { Finding } from '../../../model/reason.ts';
+import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
 import { names } from '../claims.ts';
 import { exclusionsFor } from '../drift/exclusions.ts';
 import { nameOf } from '../manifests/schema.ts';

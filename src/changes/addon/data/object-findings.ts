@@ -1,11 +1,16 @@
 import type { Reach } from '../../../kube/connections.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
 import { lossesOf, migrationTarget, type RewriteOf } from '../../../kube/crds/losses.ts';
-import { type KubeObject, objectKey, pathOf } from '../../../kube/objects.ts';
-import { claimsLostByScaling, isStatefulSet, type StatefulSet, statefulSets } from '../../../kube/stateful-sets.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { readCredential } from '../../../model/registration.ts';
-import { counted, listNames } from '../../../model/wording.ts';
+import {
+  claimsLostByScaling,
+  isStatefulSet,
+  type StatefulSet,
+  statefulSets,
+} from '../../../kube/deletion/stateful-sets.ts';
+import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { readCredential } from '../../../model/resources/registration.ts';
 import type { Tools } from '../../driver.ts';
 import type { Stake } from '../types.ts';
 

@@ -1,6 +1,6 @@
-import { sameJson } from '../../../model/digest.ts';
-import { isMapping, type Mapping } from '../../../model/merge.ts';
-import { formatPath } from '../../../model/wording.ts';
+import { formatPath } from '../../../model/reporting/wording.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 
 /**
  * The keys of a release's `live` values that an upgrade to `desired` would drop. A key that `desired` sets to

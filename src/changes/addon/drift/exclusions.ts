@@ -1,5 +1,5 @@
-import { groupOf, type KubeObject } from '../../../kube/objects.ts';
-import { parseSelector, selects } from '../../../model/selector.ts';
+import { parseSelector, selects } from '../../../model/expressions/selector.ts';
+import { groupOf, type KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { ObjectName } from '../manifests/schema.ts';
 import type { DriftExclusion } from './schema.ts';
 

@@ -1,6 +1,6 @@
-import type { KubeObject } from '../../../kube/objects.ts';
-import { sameJson } from '../../../model/digest.ts';
-import { isMapping, type Mapping } from '../../../model/merge.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import {
   autoscalerManager,
   below,

@@ -1,6 +1,6 @@
 // The three-way merge of a client-side apply. The keys of lists are read from the object's field managers.
-import type { KubeObject } from '../../../kube/objects.ts';
-import { isMapping, type Mapping } from '../../../model/merge.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { adoptedAnnotation } from '../objects/marks.ts';
 import { below, belowItem, hasSay, isSameItem, keyNamesOf, type Owner, ownersOf } from './plan-owners.ts';
 

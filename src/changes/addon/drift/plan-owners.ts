@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../../kube/objects.ts';
-import { isMapping, mergeMappings } from '../../../model/merge.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { isMapping, mergeMappings } from '../../../model/values/merge.ts';
 import { adoptedAnnotation } from '../objects/marks.ts';
 
 /** As in `managedFields`: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member of a set. */

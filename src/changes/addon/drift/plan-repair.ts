@@ -1,5 +1,5 @@
-import type { Health } from '../../../kube/health/verdict.ts';
-import { because } from '../../../model/reason.ts';
+import type { Health } from '../../../model/kubernetes/health.ts';
+import { because } from '../../../model/reporting/reason.ts';
 import { titleOf } from '../claims.ts';
 import type { AddonJob, Need, Sighting } from '../types.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { messageOf } from '../../../model/errors.ts';
-import { parseSelector } from '../../../model/selector.ts';
+import { parseSelector } from '../../../model/expressions/selector.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 
 const labelSelector = z.string().superRefine((text, context) => {
   try {

@@ -1,5 +1,5 @@
-import { CascadeGuard, whatStays } from '../../../kube/cascade.ts';
 import type { Reach } from '../../../kube/connections.ts';
+import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
 import { names, objectClaim } from '../claims.ts';
 import { migrateFor } from '../data/definitions.ts';
 import { addonLabel, adoptedAnnotation, manifestManager, noReleaseTags } from '../objects/marks.ts';

@@ -1,10 +1,10 @@
-import { digestOfJson } from '../../../model/digest.ts';
-import { InvalidInput, messageOf } from '../../../model/errors.ts';
-import { check } from '../../../model/explain.ts';
-import type { Labelled } from '../../../model/expression.ts';
-import { refuseEncrypted } from '../../../model/sops.ts';
-import { hasPlaceholders, mapStrings, substitute } from '../../../model/substitution.ts';
-import { formatPath } from '../../../model/wording.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import { hasPlaceholders, mapStrings, substitute } from '../../../model/expressions/substitution.ts';
+import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { formatPath } from '../../../model/reporting/wording.ts';
+import { refuseEncrypted } from '../../../model/secrets/sops.ts';
+import { check } from '../../../model/validation/schema-errors.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
 import type { ContentStore } from '../../../store/contract.ts';
 import { objectClaim, titleOf } from '../claims.ts';
 import { declaredAs } from '../objects/declared.ts';

@@ -1,5 +1,5 @@
-import type { Reason } from '../../../model/reason.ts';
-import { listNames } from '../../../model/wording.ts';
+import type { Reason } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
 import { objectClaim, releaseKey, titleOf } from '../claims.ts';
 import { describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { addonName, isObjectWantedByOthers, refusalToAdopt, rightToObject } from '../plan-ownership.ts';

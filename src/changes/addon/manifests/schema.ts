@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { contentDigest } from '../../../model/content.ts';
-import { secretKeyRef } from '../../../model/secret.ts';
-import { hasSoundPlaceholders } from '../../../model/substitution.ts';
-import { exactlyOneOf } from '../../../model/unique.ts';
+import { hasSoundPlaceholders } from '../../../model/expressions/substitution.ts';
+import { contentDigest } from '../../../model/resources/content.ts';
+import { secretKeyRef } from '../../../model/resources/secret.ts';
+import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
 /** A Delivery lists what it has applied, and must fit in etcd. */
 export const mostObjects = 2000;

@@ -1,8 +1,8 @@
-import { joinInlineSecrets } from '../../../model/inline-secret.ts';
-import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/secret.ts';
-import { refuseEncrypted } from '../../../model/sops.ts';
-import { mapStrings } from '../../../model/substitution.ts';
-import { readYaml, YamlError } from '../../../system/yaml.ts';
+import { mapStrings } from '../../../model/expressions/substitution.ts';
+import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/resources/secret.ts';
+import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
+import { refuseEncrypted } from '../../../model/secrets/sops.ts';
+import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { DriverContext } from '../../driver.ts';
 import { sourceAnnotation } from '../objects/marks.ts';
 import type { AddonSpec } from '../schema.ts';

@@ -1,7 +1,7 @@
 import type { Reach } from '../../../kube/connections.ts';
-import { fitToShow, type Health, hasMessages, progressing } from '../../../kube/health/verdict.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
-import { digestOfJson } from '../../../model/digest.ts';
+import { fitToShow, type Health, hasMessages, progressing } from '../../../model/kubernetes/health.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
 import { names, objectClaim, titleOf } from '../claims.ts';
 import { healthCriteriaOf } from '../health-query.ts';
 import { secretTextsIn } from '../objects/declared.ts';

@@ -1,9 +1,9 @@
 // Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
-import { ApiError, hasStatus } from '../../../kube/client.ts';
+import { ApiError, hasStatus } from '../../../kube/client/client.ts';
+import { isUnfitForServerSideApply } from '../../../kube/client/faults.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import { isUnfitForServerSideApply } from '../../../kube/faults.ts';
-import type { KubeObject } from '../../../kube/objects.ts';
-import type { Mapping } from '../../../model/merge.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
 import { mergeThreeWays } from '../drift/plan-merge.ts';
 import { withUpdatesAsApplied } from '../drift/plan-owners.ts';
 

@@ -1,6 +1,6 @@
 import type { Manifested } from '../../../helm/manifest.ts';
 import type { ReleaseName } from '../../../helm/records.ts';
-import { isMapping, textsIn } from '../../../model/merge.ts';
+import { isMapping, textsIn } from '../../../model/values/merge.ts';
 import type { Manifest } from '../manifests/schema.ts';
 import { isFluxLabel, releaseTags, sourceAnnotation, type Tags } from './marks.ts';
 

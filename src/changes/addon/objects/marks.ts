@@ -1,5 +1,5 @@
 import type { ReleaseName } from '../../../helm/records.ts';
-import type { KubeObject } from '../../../kube/objects.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 
 /** An addon's name has at most 53 characters, and so is a label value as it is. */
 export const addonLabel = 'sluice.dev/addon';

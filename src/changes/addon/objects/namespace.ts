@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reach } from '../../../kube/connections.ts';
-import { type KubeObject, namespaces, pathOf } from '../../../kube/objects.ts';
-import { messageOf } from '../../../model/errors.ts';
+import { type KubeObject, namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 
 const pollMs = 500;
 

@@ -1,4 +1,4 @@
-import { because, type Reason } from '../../../model/reason.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { qualifiedKind, titleOf } from '../claims.ts';
 import type { Sighting } from '../types.ts';
 import type { Foreign } from './marks.ts';

@@ -1,11 +1,11 @@
 import { objectsIn } from '../../../helm/manifest.ts';
 import { readHistory, readRecord } from '../../../helm/records.ts';
-import { ApiError, hasStatus } from '../../../kube/client.ts';
+import { ApiError, hasStatus } from '../../../kube/client/client.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import { isCustomGroup, type ServedKind } from '../../../kube/discovery.ts';
-import { contentOf, type KubeObject, pathOf } from '../../../kube/objects.ts';
-import { sameJson } from '../../../model/digest.ts';
-import { messageOf } from '../../../model/errors.ts';
+import { isCustomGroup, type ServedKind } from '../../../kube/discovery/discovery.ts';
+import { contentOf, type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import { names } from '../claims.ts';
 import { withAutoscaler } from '../drift/autoscalers.ts';
 import { exclusionsFor } from '../drift/exclusions.ts';

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import { hasStatus } from '../../../kube/client.ts';
+import { hasStatus } from '../../../kube/client/client.ts';
 import type { Link, Reach } from '../../../kube/connections.ts';
-import type { ServedKind } from '../../../kube/discovery.ts';
+import type { ServedKind } from '../../../kube/discovery/discovery.ts';
 import { isWatched } from '../../../kube/health/judge.ts';
-import type { Source } from '../../../kube/informer.ts';
-import { type KubeObject, objectKey, pathOf } from '../../../kube/objects.ts';
-import { canonicalJson } from '../../../model/digest.ts';
-import { parseSelector, selects } from '../../../model/selector.ts';
+import type { Source } from '../../../kube/watch/informer.ts';
+import { parseSelector, selects } from '../../../model/expressions/selector.ts';
+import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
+import { canonicalJson } from '../../../model/values/digest.ts';
 import { objectClaim } from '../claims.ts';
 import type { ObjectName } from '../manifests/schema.ts';
 import type { Sighting } from '../types.ts';

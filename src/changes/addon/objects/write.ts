@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, hasStatus, WebhookFailed } from '../../../kube/client.ts';
+import { ApiError, hasStatus, WebhookFailed } from '../../../kube/client/client.ts';
+import { isRefusalWith500 } from '../../../kube/client/faults.ts';
 import type { Reach } from '../../../kube/connections.ts';
-import type { ServedKind } from '../../../kube/discovery.ts';
-import { isRefusalWith500 } from '../../../kube/faults.ts';
-import { type KubeObject, namespaces, pathOf } from '../../../kube/objects.ts';
-import { sameJson } from '../../../model/digest.ts';
-import type { Mapping } from '../../../model/merge.ts';
+import type { ServedKind } from '../../../kube/discovery/discovery.ts';
+import { type KubeObject, namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
 import { titleOf } from '../claims.ts';
 import { withAutoscaler } from '../drift/autoscalers.ts';
 import type { Comparison } from '../drift/fields.ts';

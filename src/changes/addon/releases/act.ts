@@ -8,10 +8,10 @@ import { type ReleaseName, type ReleaseVersion, readHistory, readRecord, unlock 
 import { capabilityFlags, isAboutRecord, type Operation, type Rendering } from '../../../helm/releases.ts';
 import { clearHooks, prepareToInstallAgain, type Site } from '../../../helm/remains.ts';
 import { repairRemovedApis } from '../../../helm/removed-apis.ts';
-import { readCatalog } from '../../../kube/catalog.ts';
 import type { Reach } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
-import { timeoutOf } from '../../../model/change.ts';
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
 import { names, releaseKey } from '../claims.ts';
 import { migrateFor, sortByOwner, writeDefinitions } from '../data/definitions.ts';
 import { nameOf, type ObjectName } from '../manifests/schema.ts';

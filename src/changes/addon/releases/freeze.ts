@@ -1,10 +1,10 @@
 import type { HelmBinary } from '../../../helm/binary.ts';
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../../helm/chart.ts';
 import { pullChart } from '../../../helm/pull.ts';
-import { digestOf, sameJson } from '../../../model/digest.ts';
-import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/errors.ts';
-import { isA, type Stored } from '../../../model/resource.ts';
-import { refuseEncrypted, sopsAdvice } from '../../../model/sops.ts';
+import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/reporting/errors.ts';
+import { isA, type Stored } from '../../../model/resources/resource.ts';
+import { refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
+import { digestOf, sameJson } from '../../../model/values/digest.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
 import type { Tools } from '../../driver.ts';
 import { type AddonSpec, addonType } from '../schema.ts';

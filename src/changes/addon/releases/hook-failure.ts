@@ -5,12 +5,12 @@ import { readHistory, readRecord } from '../../../helm/records.ts';
 import type { Interceptor } from '../../../helm/relay.ts';
 import type { Operation } from '../../../helm/releases.ts';
 import { findLive, type Site } from '../../../helm/remains.ts';
+import type { ApiRequest } from '../../../kube/client/repeated-writes.ts';
 import type { Reach } from '../../../kube/connections.ts';
 import { diagnose } from '../../../kube/health/diagnosis.ts';
 import { judgeJob } from '../../../kube/health/jobs.ts';
 import { judgePod, type Pod } from '../../../kube/health/pods.ts';
-import type { KubeObject } from '../../../kube/objects.ts';
-import type { ApiRequest } from '../../../kube/repeated-writes.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 
 /** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
 async function troubleOf(live: KubeObject, reach: Reach): Promise<string | undefined> {

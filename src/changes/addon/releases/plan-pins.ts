@@ -1,7 +1,7 @@
-import type { Labelled } from '../../../model/expression.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { selects } from '../../../model/selector.ts';
-import { listNames } from '../../../model/wording.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import { selects } from '../../../model/expressions/selector.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
 import type { AddonSpec } from '../schema.ts';
 import type { HelmChart } from './schema.ts';
 

@@ -1,7 +1,7 @@
 import type { ReleaseName } from '../../../helm/records.ts';
-import { baselineRevision } from '../../../model/delivery.ts';
-import { digestOfJson, sameJson } from '../../../model/digest.ts';
-import { acknowledges, because, type Reason } from '../../../model/reason.ts';
+import { acknowledges, because, type Reason } from '../../../model/reporting/reason.ts';
+import { baselineRevision } from '../../../model/resources/delivery.ts';
+import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { releaseKey } from '../claims.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { titlesOf } from '../manifests/plan-objects.ts';

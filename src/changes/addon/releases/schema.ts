@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { contentDigest } from '../../../model/content.ts';
-import { dnsLabel, labels, resourceName } from '../../../model/resource.ts';
-import { secretKey, secretKeyRef } from '../../../model/secret.ts';
-import { selector } from '../../../model/selector.ts';
-import { hasSoundPlaceholders, withNulls } from '../../../model/substitution.ts';
-import { exactlyOneOf } from '../../../model/unique.ts';
+import { selector } from '../../../model/expressions/selector.ts';
+import { hasSoundPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
+import { contentDigest } from '../../../model/resources/content.ts';
+import { dnsLabel, labels, resourceName } from '../../../model/resources/resource.ts';
+import { secretKey, secretKeyRef } from '../../../model/resources/secret.ts';
+import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
 export type Values = Record<string, unknown>;
 

@@ -13,10 +13,10 @@ import {
   recordSource,
 } from '../../../helm/records.ts';
 import type { Link } from '../../../kube/connections.ts';
-import { fitToShow, hasMessages, progressing } from '../../../kube/health/verdict.ts';
 import { type Declared, HealthWatch } from '../../../kube/health/watch.ts';
-import type { Interest } from '../../../kube/watches.ts';
-import { digestOfJson, sameJson } from '../../../model/digest.ts';
+import type { Interest } from '../../../kube/watch/watches.ts';
+import { fitToShow, hasMessages, progressing } from '../../../model/kubernetes/health.ts';
+import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { DriverContext } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';

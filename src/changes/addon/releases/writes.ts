@@ -2,12 +2,12 @@
 import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { readRecord } from '../../../helm/records.ts';
 import type { Interceptor, Passage } from '../../../helm/relay.ts';
-import { ApiError, hasStatus } from '../../../kube/client.ts';
+import { ApiError, hasStatus } from '../../../kube/client/client.ts';
+import { failureReply, invalidFieldsIn, jsonOf, jsonReply, type Reply, statusOf } from '../../../kube/client/faults.ts';
+import { type ApiRequest, withoutQuery } from '../../../kube/client/repeated-writes.ts';
 import type { Link, Reach } from '../../../kube/connections.ts';
-import { failureReply, invalidFieldsIn, jsonOf, jsonReply, type Reply, statusOf } from '../../../kube/faults.ts';
-import { type ApiRequest, withoutQuery } from '../../../kube/repeated-writes.ts';
-import { sameJson } from '../../../model/digest.ts';
-import type { Mapping } from '../../../model/merge.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
 import { objectClaim } from '../claims.ts';
 import { withAutoscaler } from '../drift/autoscalers.ts';
 import { exclusionsFor } from '../drift/exclusions.ts';

@@ -1,5 +1,5 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import { celEnvironment, compileWithin, type Evaluation } from '../../../model/cel.ts';
+import { celEnvironment, compileWithin, type Evaluation } from '../../../model/expressions/cel.ts';
 
 /** For one rule on one object. */
 const mostSteps = 1_000_000;

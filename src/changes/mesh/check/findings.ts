@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Code } from '../../../model/codes.ts';
-import { finding } from '../../../model/reason.ts';
-import type { FieldPath } from '../../../model/resource.ts';
-import { formatPath } from '../../../model/wording.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import { finding } from '../../../model/reporting/reason.ts';
+import { formatPath } from '../../../model/reporting/wording.ts';
+import type { FieldPath } from '../../../model/resources/resource.ts';
 import type { Rule } from './rule.ts';
 
 /** Its message repeats the field and the fix, so that it stands by itself wherever findings are shown. */

@@ -1,4 +1,4 @@
-import { groupOf, pluralOf } from '../../../kube/objects.ts';
+import { groupOf, pluralOf } from '../../../model/kubernetes/objects.ts';
 import { type Configuration, meshKinds } from '../objects.ts';
 
 export interface Kind {

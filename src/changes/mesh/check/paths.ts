@@ -1,6 +1,7 @@
 // Field paths as rules write them: spec.servers[].tls, metadata.annotations["*.istio.io/*"], proxy*Port.
-import { isMapping } from '../../../model/merge.ts';
-import type { FieldPath } from '../../../model/resource.ts';
+
+import type { FieldPath } from '../../../model/resources/resource.ts';
+import { isMapping } from '../../../model/values/merge.ts';
 
 const word = '[\\w*-]+';
 const quoted = '\\["[^"]+"\\]';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { finding } from '../../../model/reason.ts';
+import { finding } from '../../../model/reporting/reason.ts';
 import { expressionProblem } from './expressions.ts';
 import { pathPattern } from './paths.ts';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Mistake } from '../../../model/explain.ts';
-import { uniqueBy } from '../../../model/unique.ts';
-import { suggest } from '../../../model/wording.ts';
+import { suggest } from '../../../model/reporting/wording.ts';
+import type { Mistake } from '../../../model/validation/schema-errors.ts';
+import { uniqueBy } from '../../../model/validation/unique.ts';
 import { isView, knownKinds, resourceOf, views } from './kinds.ts';
 import { clusterCounts, fleetCounts, type Rule, rule } from './rule.ts';
 import { istio } from './rule-sets/istio.ts';

@@ -1,7 +1,7 @@
 // The values that a rule's kind stands for.
 
-import { isMapping } from '../../../model/merge.ts';
-import { parseYaml } from '../../../system/yaml.ts';
+import { isMapping } from '../../../model/values/merge.ts';
+import { parseYaml } from '../../../yaml/index.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import type { Workload } from '../workloads.ts';
 import { nameOf } from '../workloads.ts';

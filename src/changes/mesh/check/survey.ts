@@ -1,4 +1,4 @@
-import { groupBy } from '../../../scheduling/collections.ts';
+import { groupBy } from '../../../nodes/scheduling/collections.ts';
 import { type Choice, defaultName, Injection, proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
 import type { Configuration, Mesh } from '../objects.ts';
 import { isRunByIstiod, sizeOf, type Workload, workloadsOf } from '../workloads.ts';

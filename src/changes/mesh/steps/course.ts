@@ -1,7 +1,8 @@
 // Takes a cluster's workloads along a route, wave by wave.
-import { formatDuration, parseDuration } from '../../../model/duration.ts';
-import { because } from '../../../model/reason.ts';
-import { counted, listNames } from '../../../model/wording.ts';
+
+import { because } from '../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { formatDuration, parseDuration } from '../../../model/values/duration.ts';
 import { meshDefaults } from '../schema.ts';
 import type { MeshCheckpoint, Route, Run, Switch, SwitchRecord, Wave } from '../types.ts';
 import { injectionTrouble, unfitness } from './fitness.ts';

@@ -1,7 +1,7 @@
 // What must hold before a cluster begins, and before each wave.
 
-import { acknowledged, because, type Reason } from '../../../model/reason.ts';
-import { counted } from '../../../model/wording.ts';
+import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
+import { counted } from '../../../model/reporting/wording.ts';
 import { releaseKey } from '../../addon/claims.ts';
 import { proxyRevisionOf, revisionOf, tagOf } from '../injection.ts';
 import type { Mesh } from '../objects.ts';

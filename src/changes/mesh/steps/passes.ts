@@ -1,9 +1,9 @@
 // What each pass, and a rollback, does on one cluster.
 
 import { alwaysOpen } from '../../../calendar/calendar.ts';
-import { splitBusinessDuration } from '../../../model/duration.ts';
-import { acknowledged, because, type Reason } from '../../../model/reason.ts';
-import { counted } from '../../../model/wording.ts';
+import { acknowledged, because, type Reason } from '../../../model/reporting/reason.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { splitBusinessDuration } from '../../../model/values/duration.ts';
 import { releaseKey } from '../../addon/claims.ts';
 import { defaultName } from '../injection.ts';
 import { meshDefaults } from '../schema.ts';

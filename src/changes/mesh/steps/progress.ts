@@ -1,7 +1,7 @@
 // How far the workloads of a wave have come, judged by their pods.
 
-import { because, type Reason } from '../../../model/reason.ts';
-import { conditionOf, isReady } from '../../../scheduling/objects.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { conditionOf, isReady } from '../../../nodes/scheduling/objects.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import type { Pod } from '../objects.ts';
 import { restartsOf } from '../schema.ts';

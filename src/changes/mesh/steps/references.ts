@@ -1,7 +1,7 @@
 // What still refers to a revision. No control plane is removed while anything does.
 
-import { because, type Reason } from '../../../model/reason.ts';
-import { isReady } from '../../../scheduling/objects.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { isReady } from '../../../nodes/scheduling/objects.ts';
 import { proxyRevisionOf, revisionLabel } from '../injection.ts';
 import type { Route, Switch } from '../types.ts';
 import { isRunByIstiod, nameOf, type Workload } from '../workloads.ts';

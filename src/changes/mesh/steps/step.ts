@@ -1,5 +1,5 @@
-import type { Disruption } from '../../../model/delivery.ts';
-import type { Reason } from '../../../model/reason.ts';
+import type { Reason } from '../../../model/reporting/reason.ts';
+import type { Disruption } from '../../../model/resources/delivery.ts';
 import type { Injection } from '../injection.ts';
 import type { MeshAction, MeshCheckpoint, MeshJob, MeshObservation, Route } from '../types.ts';
 

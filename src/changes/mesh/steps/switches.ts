@@ -1,5 +1,5 @@
 // Which labels and tags have to change for a cluster to leave a revision, by Istio's precedence.
-import type { Labels } from '../../../model/resource.ts';
+import type { Labels } from '../../../model/resources/resource.ts';
 import { defaultName, Injection, injectionLabel, revisionLabel, revisionOf, tagOf } from '../injection.ts';
 import type { Gateway, Mesh, Named, Template } from '../objects.ts';
 import type { LabelValues, Route, Switch } from '../types.ts';

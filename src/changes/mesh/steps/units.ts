@@ -1,4 +1,4 @@
-import type { Unit } from '../../../model/delivery.ts';
+import type { Unit } from '../../../model/resources/delivery.ts';
 import type { Run } from '../types.ts';
 import { progressOf } from './progress.ts';
 import { workloadReferences } from './references.ts';

@@ -1,7 +1,8 @@
 // Who goes in the next wave.
-import { type Amount, resolveAmount } from '../../../model/amount.ts';
-import { toTimestamp } from '../../../model/resource.ts';
-import { counted } from '../../../model/wording.ts';
+
+import { counted } from '../../../model/reporting/wording.ts';
+import { toTimestamp } from '../../../model/resources/resource.ts';
+import { type Amount, resolveAmount } from '../../../model/values/amount.ts';
 import { proxyRevisionOf } from '../injection.ts';
 import { type MeshMigrationSpec, meshDefaults, restartsOf } from '../schema.ts';
 import type { Route, Run, Switch, Wave } from '../types.ts';

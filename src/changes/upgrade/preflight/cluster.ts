@@ -1,8 +1,8 @@
-import type { Code } from '../../../model/codes.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { isOlder, minorOf } from '../../../model/version.ts';
-import { listNames } from '../../../model/wording.ts';
-import { keyOf } from '../../../scheduling/objects.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { isOlder, minorOf } from '../../../model/values/version.ts';
+import { keyOf } from '../../../nodes/scheduling/objects.ts';
 import type { UpgradeSpec } from '../schema.ts';
 import { describeWish, goalOf, hopsTo, isBehind, kubeletOf, nodesOf, poolsDue } from '../steps/goal.ts';
 import type { Scene } from '../steps/step.ts';

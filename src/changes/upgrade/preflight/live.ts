@@ -1,6 +1,6 @@
-import type { KubeClient } from '../../../kube/client.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { compareVersions, isOlder, minorOf } from '../../../model/version.ts';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { compareVersions, isOlder, minorOf } from '../../../model/values/version.ts';
 import type { Inventory, Offer, Provider } from '../../../providers/contract.ts';
 import { borrow, goalOf, pin } from '../steps/goal.ts';
 import type { Pinned, UpgradeContent } from '../types.ts';

@@ -1,9 +1,9 @@
-import type { Finding } from '../../../model/reason.ts';
-import { counted, listNames } from '../../../model/wording.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { claimsStoredOn, writableHostPaths } from '../../../nodes/scheduling/local-data.ts';
+import { keyOf, type Node, type Pod } from '../../../nodes/scheduling/objects.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { claimsStoredOn, writableHostPaths } from '../../../scheduling/local-data.ts';
-import { keyOf, type Node, type Pod } from '../../../scheduling/objects.ts';
-import type { Snapshot } from '../../../scheduling/snapshot.ts';
 
 const wayOut = 'Move the data, or accept its loss with acknowledge: [LocalData].';
 

@@ -2,12 +2,12 @@ import pLimit from 'p-limit';
 import semver from 'semver';
 import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
 import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/records.ts';
-import { ApiError, type KubeClient } from '../../../kube/client.ts';
-import { type KubeObject, objectKey } from '../../../kube/objects.ts';
-import { messageOf } from '../../../model/errors.ts';
-import type { Finding } from '../../../model/reason.ts';
-import { minorOf } from '../../../model/version.ts';
-import { listNames } from '../../../model/wording.ts';
+import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
+import { type KubeObject, objectKey } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { minorOf } from '../../../model/values/version.ts';
 import { removedIn, requestedIn } from './removed-apis.ts';
 
 interface Leap {

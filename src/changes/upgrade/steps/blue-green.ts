@@ -1,9 +1,9 @@
-import { resolveAmount } from '../../../model/amount.ts';
-import { formatDuration } from '../../../model/duration.ts';
-import { because, type Reason } from '../../../model/reason.ts';
-import { counted, listNames } from '../../../model/wording.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { resolveAmount } from '../../../model/values/amount.ts';
+import { formatDuration } from '../../../model/values/duration.ts';
+import { isReady, keyOf, type Node } from '../../../nodes/scheduling/objects.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
 import { diskDataFindings } from '../preflight/local-data.ts';
 import { blockerIn } from '../preflight/pools.ts';
 import type { BlueGreen, Phase } from '../types.ts';

@@ -1,5 +1,5 @@
-import { because } from '../../../model/reason.ts';
-import { isOlder } from '../../../model/version.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { isOlder } from '../../../model/values/version.ts';
 import { explainProblem, request, type Scene, type Step, wasAccepted } from './step.ts';
 
 /** Undefined once the control plane has `version`, by the provider's word and by its own. */

@@ -1,11 +1,11 @@
 import type { Impact } from '../../../calendar/calendar.ts';
-import { timeoutOf } from '../../../model/change.ts';
-import { formatDuration } from '../../../model/duration.ts';
-import { because } from '../../../model/reason.ts';
-import { isOlder, minorOf } from '../../../model/version.ts';
-import { listNames } from '../../../model/wording.ts';
-import type { DrainPlan } from '../../../scheduling/drain/types.ts';
-import { keyOf } from '../../../scheduling/objects.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
+import { formatDuration } from '../../../model/values/duration.ts';
+import { isOlder, minorOf } from '../../../model/values/version.ts';
+import type { DrainPlan } from '../../../nodes/scheduling/drain/types.ts';
+import { keyOf } from '../../../nodes/scheduling/objects.ts';
 import type { UpgradeCheckpoint } from '../types.ts';
 import { planBatches } from './batches.ts';
 import { marking } from './blue-green.ts';

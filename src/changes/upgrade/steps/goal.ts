@@ -1,7 +1,7 @@
 import type { Impact } from '../../../calendar/calendar.ts';
-import { compareVersions, isOlder, isPrerelease, minorOf, newestOf, withoutV } from '../../../model/version.ts';
+import { compareVersions, isOlder, isPrerelease, minorOf, newestOf, withoutV } from '../../../model/values/version.ts';
+import type { Node } from '../../../nodes/scheduling/objects.ts';
 import type { Inventory, NodeTarget, Offer, Pool } from '../../../providers/contract.ts';
-import type { Node } from '../../../scheduling/objects.ts';
 import type { Pinned, Wish } from '../types.ts';
 
 export const describeWish = ({ version, channel }: Wish): string => version ?? `channel ${channel}`;

@@ -1,9 +1,9 @@
-import { counted } from '../../../model/wording.ts';
-import { groupBy } from '../../../scheduling/collections.ts';
-import { conditionOf, isReady, keyOf, type Node, type Pod } from '../../../scheduling/objects.ts';
-import { isLive, isServing, schedulersVerdict } from '../../../scheduling/pods.ts';
-import type { Snapshot } from '../../../scheduling/snapshot.ts';
-import { type Workload, Workloads } from '../../../scheduling/workloads.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../../../nodes/scheduling/collections.ts';
+import { conditionOf, isReady, keyOf, type Node, type Pod } from '../../../nodes/scheduling/objects.ts';
+import { isLive, isServing, schedulersVerdict } from '../../../nodes/scheduling/pods.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot.ts';
+import { type Workload, Workloads } from '../../../nodes/scheduling/workloads.ts';
 
 /** A workload that has fewer ready pods than it should. */
 export interface Ailment {

@@ -1,9 +1,9 @@
-import { canonicalJson } from '../../../model/digest.ts';
-import { isDedication } from '../../../scheduling/conventions.ts';
-import { keyOf, type Node, type Taint } from '../../../scheduling/objects.ts';
-import { isLive } from '../../../scheduling/pods.ts';
-import type { Snapshot } from '../../../scheduling/snapshot.ts';
-import { sameTaint, taintsOf, tolerates } from '../../../scheduling/taints.ts';
+import { canonicalJson } from '../../../model/values/digest.ts';
+import { isDedication } from '../../../nodes/scheduling/conventions.ts';
+import { keyOf, type Node, type Taint } from '../../../nodes/scheduling/objects.ts';
+import { isLive } from '../../../nodes/scheduling/pods.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot.ts';
+import { sameTaint, taintsOf, tolerates } from '../../../nodes/scheduling/taints.ts';
 import { recordPrefix, recordsOn, selectsNode } from '../../taint/plan-node.ts';
 import type { Inheritance } from './marks.ts';
 

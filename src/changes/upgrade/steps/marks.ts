@@ -1,6 +1,6 @@
-import type { NodeEdit } from '../../../scheduling/node-edit.ts';
-import type { Node, Taint } from '../../../scheduling/objects.ts';
-import { sameSlot, taintsOf } from '../../../scheduling/taints.ts';
+import type { NodeEdit } from '../../../nodes/scheduling/node-edit.ts';
+import type { Node, Taint } from '../../../nodes/scheduling/objects.ts';
+import { sameSlot, taintsOf } from '../../../nodes/scheduling/taints.ts';
 
 /**
  * What an upgrade does to a node. Those that Sluice made are listed on the node, in the same write, so it undoes

@@ -1,8 +1,8 @@
-import { because } from '../../../model/reason.ts';
-import { isOlder } from '../../../model/version.ts';
-import { listNames } from '../../../model/wording.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { isOlder } from '../../../model/values/version.ts';
+import { keyOf } from '../../../nodes/scheduling/objects.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { keyOf } from '../../../scheduling/objects.ts';
 import type { Native } from '../types.ts';
 import { occupied } from './batches.ts';
 import { soak } from './blue-green.ts';

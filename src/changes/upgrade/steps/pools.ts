@@ -1,5 +1,5 @@
-import { digestOfJson } from '../../../model/digest.ts';
-import { because } from '../../../model/reason.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
 import type { Pool } from '../../../providers/contract.ts';
 import { blockerIn, poolFindings } from '../preflight/pools.ts';
 import type { Operation } from '../types.ts';

@@ -1,6 +1,6 @@
-import type { Outcome } from '../../../engine/decision.ts';
-import { because, type Reason } from '../../../model/reason.ts';
-import { compareVersions, isOlder, minorOf, withoutV } from '../../../model/version.ts';
+import type { Outcome } from '../../../engine/kind/decision.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { compareVersions, isOlder, minorOf, withoutV } from '../../../model/values/version.ts';
 import type { UpgradeCheckpoint, UpgradeContent, UpgradeJob, Wish } from '../types.ts';
 
 /** A move that another ClusterUpgrade would make, such as a patch under a wish for a minor, is none of this one's. */

@@ -1,7 +1,7 @@
-import { because } from '../../../model/reason.ts';
-import { listNames } from '../../../model/wording.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { isReady, keyOf } from '../../../nodes/scheduling/objects.ts';
 import type { Pool } from '../../../providers/contract.ts';
-import { isReady, keyOf } from '../../../scheduling/objects.ts';
 import type { BlueGreen, Phase } from '../types.ts';
 import { deadlineOf, drainTimedOut, nextBatch, undrained, whatHolds } from './batches.ts';
 import { closingMarks, inPhase, keepData, marking, type Swap } from './blue-green.ts';

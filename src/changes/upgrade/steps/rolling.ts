@@ -1,6 +1,6 @@
-import { because } from '../../../model/reason.ts';
-import { isOlder } from '../../../model/version.ts';
-import { isReady } from '../../../scheduling/objects.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { isOlder } from '../../../model/values/version.ts';
+import { isReady } from '../../../nodes/scheduling/objects.ts';
 import type { Rolling } from '../types.ts';
 import { isBehind } from './goal.ts';
 import { ruleFor } from './settings.ts';

@@ -1,5 +1,5 @@
-import { type Amount, resolveAmount } from '../../../model/amount.ts';
-import { parseDuration } from '../../../model/duration.ts';
+import { type Amount, resolveAmount } from '../../../model/values/amount.ts';
+import { parseDuration } from '../../../model/values/duration.ts';
 import { type BlueGreenSpec, blueGreenDefaults, type PoolRule, type UpgradeSpec } from '../schema.ts';
 
 export interface BlueGreenSettings {

@@ -1,8 +1,8 @@
-import { because, type Reason } from '../../../model/reason.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import type { DrainPlan } from '../../../nodes/scheduling/drain/types.ts';
+import type { Node } from '../../../nodes/scheduling/objects.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot.ts';
 import type { Inventory, Pool, Problem } from '../../../providers/contract.ts';
-import type { DrainPlan } from '../../../scheduling/drain/types.ts';
-import type { Node } from '../../../scheduling/objects.ts';
-import type { Snapshot } from '../../../scheduling/snapshot.ts';
 import type { Operation, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeJob } from '../types.ts';
 import { nodesOf } from './goal.ts';
 import type { Ailment } from './health.ts';

@@ -1,6 +1,6 @@
-import type { Unit } from '../../../model/delivery.ts';
-import { counted } from '../../../model/wording.ts';
-import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import type { Unit } from '../../../model/resources/delivery.ts';
+import { isReady, keyOf, type Node } from '../../../nodes/scheduling/objects.ts';
 import type { BlueGreen } from '../types.ts';
 import { ownMarks } from './marks.ts';
 import { nodesIn, poolNamed, type Scene } from './step.ts';

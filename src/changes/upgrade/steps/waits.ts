@@ -1,7 +1,8 @@
 // Waits that may never end by themselves. Each stalls at some point, so that a person is told.
-import { timeoutOf } from '../../../model/change.ts';
-import { because, type Reason } from '../../../model/reason.ts';
-import { isReady, keyOf, type Node } from '../../../scheduling/objects.ts';
+
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
+import { isReady, keyOf, type Node } from '../../../nodes/scheduling/objects.ts';
 import { byUnreadySince, unreadySince } from './health.ts';
 import type { Scene, Step } from './step.ts';
 

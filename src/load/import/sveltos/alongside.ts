@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf } from '../../../model/errors.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Entry } from '../../documents.ts';
 import { secretDocument, secretOf } from '../../secret.ts';
 import type { Place } from '../report.ts';

@@ -1,5 +1,5 @@
 import type { AddonSpec } from '../../../changes/addon/schema.ts';
-import type { FieldPath, Resource } from '../../../model/resource.ts';
+import type { FieldPath, Resource } from '../../../model/resources/resource.ts';
 import type { Entry } from '../../documents.ts';
 import { type Place, Report } from '../report.ts';
 import { Alongside } from './alongside.ts';

@@ -1,6 +1,6 @@
 // The oracles for a run whose faults have stopped.
 import { isDeepStrictEqual } from 'node:util';
-import { status } from '../../../../src/operations/status.ts';
+import { status } from '../../../../src/operations/status/status.ts';
 import { deployed } from './cluster.ts';
 import { changes, hours, minutes } from './files.ts';
 

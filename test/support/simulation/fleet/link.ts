@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Unreachable } from '../../../../src/model/errors.ts';
+import { Unreachable } from '../../../../src/model/reporting/errors.ts';
 import { Fault } from './traps.ts';
 
 const timeoutMs = 30_000;

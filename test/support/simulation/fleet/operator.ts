@@ -1,8 +1,8 @@
-import { InvalidInput, Refused } from '../../../../src/model/errors.ts';
-import { apply } from '../../../../src/operations/apply.ts';
+import { InvalidInput, Refused } from '../../../../src/model/reporting/errors.ts';
+import { apply } from '../../../../src/operations/apply/apply.ts';
+import { deleteResource } from '../../../../src/operations/apply/delete.ts';
 import { enableAddon, resumeCluster } from '../../../../src/operations/controls/cluster.ts';
 import { resumeAll, sendControl } from '../../../../src/operations/controls/send.ts';
-import { deleteResource } from '../../../../src/operations/delete.ts';
 import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
 /** Whoever keeps the fleet's files and sends the controls, through the real operations. */

@@ -1,4 +1,4 @@
-import { coreTypes } from '../../../../src/engine/world.ts';
+import { coreTypes } from '../../../../src/engine/cache/cache.ts';
 import { checkDelivery } from './admissions.ts';
 import { EditRecords, InputHistory } from './edits.ts';
 import { Records } from './records.ts';

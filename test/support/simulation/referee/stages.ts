@@ -1,5 +1,5 @@
 // The rules for opening and passing a stage.
-import { parseDuration } from '../../../../src/model/duration.ts';
+import { parseDuration } from '../../../../src/model/values/duration.ts';
 
 const titleOf = ({ spec }, stage) => `${spec.scope} ${stage.name} of revision ${spec.revision}`;
 

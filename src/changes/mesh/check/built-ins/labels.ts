@@ -1,7 +1,7 @@
 // Whether the labels that choose a control plane have the effect that they seem to have.
 
-import type { FieldPath } from '../../../../model/resource.ts';
-import { listNames } from '../../../../model/wording.ts';
+import { listNames } from '../../../../model/reporting/wording.ts';
+import type { FieldPath } from '../../../../model/resources/resource.ts';
 import {
   defaultName,
   injectionLabel,

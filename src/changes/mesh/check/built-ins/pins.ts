@@ -1,7 +1,7 @@
 // What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
 
-import type { Labels } from '../../../../model/resource.ts';
-import type { LabelSelector } from '../../../../scheduling/objects.ts';
+import type { Labels } from '../../../../model/resources/resource.ts';
+import type { LabelSelector } from '../../../../nodes/scheduling/objects.ts';
 import { revisionLabel, revisionOf } from '../../injection.ts';
 import { isRunByIstiod, nameOf } from '../../workloads.ts';
 import type { Place, Sighting } from '../findings.ts';

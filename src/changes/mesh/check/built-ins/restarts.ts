@@ -1,9 +1,9 @@
 // Whether a restart would move a workload, and at what cost.
 
-import { resolveAmount } from '../../../../model/amount.ts';
-import { labelsMatch } from '../../../../model/selector.ts';
-import { groupBy } from '../../../../scheduling/collections.ts';
-import { keyOf } from '../../../../scheduling/objects.ts';
+import { labelsMatch } from '../../../../model/expressions/selector.ts';
+import { resolveAmount } from '../../../../model/values/amount.ts';
+import { groupBy } from '../../../../nodes/scheduling/collections.ts';
+import { keyOf } from '../../../../nodes/scheduling/objects.ts';
 import { proxyRevisionOf } from '../../injection.ts';
 import type { Controller } from '../../objects.ts';
 import { sizeOf, type Workload } from '../../workloads.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { labelsMatch } from '../../../../model/selector.ts';
-import { keyOf } from '../../../../scheduling/objects.ts';
+import { labelsMatch } from '../../../../model/expressions/selector.ts';
+import { keyOf } from '../../../../nodes/scheduling/objects.ts';
 import type { Configuration, Service } from '../../objects.ts';
 import { isRunByIstiod, nameOf, sizeOf, type Workload } from '../../workloads.ts';
 import type { Place } from '../findings.ts';

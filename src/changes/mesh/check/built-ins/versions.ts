@@ -1,7 +1,7 @@
 // What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
 
 import { stringify } from 'safe-stable-stringify';
-import { Matcher } from '../../../../model/pattern.ts';
+import { Matcher } from '../../../../model/expressions/pattern.ts';
 import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../injection.ts';
 import type { Template } from '../../objects.ts';
 import type { Workload } from '../../workloads.ts';

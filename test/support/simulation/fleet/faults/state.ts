@@ -1,7 +1,7 @@
 // Faults that replace an object, or the whole store.
-import { deleteResource } from '../../../../../src/operations/delete.ts';
-import { exportState } from '../../../../../src/operations/export.ts';
-import { restore } from '../../../../../src/operations/restore.ts';
+import { deleteResource } from '../../../../../src/operations/apply/delete.ts';
+import { exportState } from '../../../../../src/operations/backup/export.ts';
+import { restore } from '../../../../../src/operations/backup/restore.ts';
 import { Cluster } from '../cluster.ts';
 import { changes, clusterFile } from '../files.ts';
 import { Fault } from '../traps.ts';

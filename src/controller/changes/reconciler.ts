@@ -1,0 +1,105 @@
+import type { ChangeKind } from '../../changes/kind.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { direct } from '../../engine/delivery/direct.ts';
+import { expiredEdit } from '../../engine/edits/retention.ts';
+import { nextCalendarChange } from '../../engine/ordering/windows.ts';
+import { advanceRollout } from '../../engine/rollout/advance.ts';
+import { expiredRollouts } from '../../engine/rollout/retention.ts';
+import { isInFlight } from '../../engine/state/delivery-facts.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
+import { layoutProblem } from '../../engine/status/layout-problem.ts';
+import { summarize, withRolloutConditions } from '../../engine/status/summary.ts';
+import type { Reason } from '../../model/reporting/reason.ts';
+import { type Change, withdrawalFinalizer } from '../../model/resources/change.ts';
+import { deliveryType } from '../../model/resources/delivery.ts';
+import { isWithdrawal, rolloutType } from '../../model/resources/rollout.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { earliest } from '../../model/values/duration.ts';
+import type { Clock } from '../../system/clock.ts';
+import { releaseEdit } from '../revisions/inputs/edits.ts';
+import { storeWriter } from '../revisions/inputs/store-writer.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import { type Journal, rolloutHappenings } from '../runtime/event-recorder.ts';
+
+export interface ChangeWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly kind: ChangeKind;
+  /** Why the last attempt to open the change's revision failed. */
+  readonly obstacle?: Reason;
+}
+
+/** Moves a change's rollouts on, and says when the passing of time calls for that again. */
+export async function reconcileChange(view: ChangeView, work: ChangeWork): Promise<number | undefined> {
+  const { mirror, clock, kind } = work;
+  const { wakeAt, isSettled } = await advanceRollouts(view, work);
+  const { change } = view;
+  if (!change || !isSettled) return wakeAt;
+  if (isWithdrawn(view, clock.now())) {
+    await forgetChange(view, change, work);
+    return undefined;
+  }
+  const tracks = view.tracks();
+  const obstacle = layoutProblem(view) ?? work.obstacle;
+  // Until its revision is open, the status would claim the new generation for the old revision.
+  if (obstacle || !view.needsRevision()) {
+    const lastSequence = mirror.world.sequenceOf(change) ?? change.status?.lastSequence;
+    await mirror.setStatus(kind.type, change, { ...summarize(change, tracks, clock.now(), obstacle), lastSequence });
+  }
+  for (const rollout of tracks.flatMap(expiredRollouts)) await mirror.delete(rolloutType, rollout);
+  const expired = expiredEdit(view.tracks());
+  if (expired) await releaseEdit(view, expired, storeWriter(work));
+  for (const rollout of expired?.rollouts ?? []) await mirror.delete(rolloutType, rollout);
+  return wakeAt;
+}
+
+/** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
+async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
+  let next: number | undefined;
+  for (const track of view.allTracks()) {
+    next = earliest(next, nextCalendarChange(track, clock.now()));
+    for (const rollout of track.ledger.rollouts) {
+      const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());
+      const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, track, now: clock.now() }, rollout);
+      const status = withRolloutConditions(rollout, { ...advanced, degradation }, clock.now());
+      next = earliest(next, wakeAt, reviewAt);
+      if (sameJson(status, rollout.status)) continue;
+      await mirror.setStatus(rolloutType, rollout, status);
+      await journal.note(...rolloutHappenings(track, rollout, status));
+      return { isSettled: false };
+    }
+  }
+  return { wakeAt: next, isSettled: true };
+}
+
+function isWithdrawn(view: ChangeView, now: number): boolean {
+  if (!view.change?.metadata.deletionTimestamp) return false;
+  const tracks = view.tracks();
+  return view.rollouts.size === 0 || (tracks.length > 0 && tracks.every((track) => hasWithdrawn(track, now)));
+}
+
+function hasWithdrawn(track: Track, now: number): boolean {
+  const { newest } = track.ledger;
+  if (!newest || !isWithdrawal(newest) || stateOf(newest) !== 'Done') return false;
+  return track.scope.stages.every((stage) =>
+    track.clustersIn(stage).cohorts.every(({ standing }) => {
+      const directive = direct({ track, stage }, standing, now).do;
+      const isUnderway = directive === 'admit' || (directive === 'drive' && isInFlight(standing));
+      return !isUnderway && (standing.reachability !== 'Unknown' || directive === 'forget');
+    }),
+  );
+}
+
+/** The change goes last, so that after a crash there is still something to bring the controller back here. */
+async function forgetChange(view: ChangeView, change: Change, { mirror, journal, kind }: ChangeWork): Promise<void> {
+  for (const delivery of [...view.deliveries.values()]) await mirror.delete(deliveryType, delivery);
+  const oldestFirst = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
+  for (const rollout of oldestFirst) await mirror.delete(rolloutType, rollout);
+  const finalizers = change.metadata.finalizers?.filter((each) => each !== withdrawalFinalizer);
+  if (finalizers?.length === change.metadata.finalizers?.length) return;
+  await mirror.update(kind.type, { ...change, metadata: { ...change.metadata, finalizers } });
+  await journal.note({ action: 'ChangeWithdrawn', object: view.id });
+}

@@ -1,0 +1,111 @@
+import { hasAllItNeeds } from '../../engine/clusters/onboarding.ts';
+import { recordOutage, restarterOf } from '../../engine/clusters/planned-outage.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { because } from '../../model/reporting/reason.ts';
+import { type Cluster, type ClusterStatus, clusterType, type Member } from '../../model/resources/cluster.ts';
+import { observe } from '../../model/resources/conditions.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { pauseOf } from '../../model/resources/switches.ts';
+import { backoff, type Clock } from '../../system/clock.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import type { Journal } from '../runtime/event-recorder.ts';
+
+/** Reaches a cluster and gives its identity. Whatever it throws is the reason why the cluster is unreachable. */
+export type Probe = (cluster: Member, signal: AbortSignal) => Promise<string>;
+
+export interface ClusterWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly probe: Probe;
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Keeps each Cluster's identity and reachability. One that answers is not asked again until a driver fails to
+ * reach it, which its watches make prompt. One that does not is asked at growing intervals.
+ */
+export class ClusterWorker {
+  readonly #work: ClusterWork;
+  readonly #failures = new Map<string, number>();
+
+  constructor(work: ClusterWork) {
+    this.#work = work;
+  }
+
+  async reconcile(name: string): Promise<number | undefined> {
+    const { mirror, journal, clock } = this.#work;
+    const known = mirror.world.clusters.get(name);
+    if (!known || known.reachability === 'Reachable') return void this.#failures.delete(name);
+    const { resource, member, problem } = known;
+    const found = problem
+      ? { ...resource.status, unreachable: problem, plannedOutageUntil: undefined }
+      : await this.#examine(resource, member);
+    const why = found.unreachable ?? because('Reachable', 'Its API server answers.');
+    const status = { ...found, ...observe(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()) };
+    const changed = await mirror.setStatus(clusterType, resource, status);
+    mirror.world.clusters.markProbed(known);
+    mirror.world.reconsider(name);
+    if (changed) await journal.note(...happenings(resource, status));
+    const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
+    this.#failures.set(name, failures);
+    return failures > 0 ? clock.now() + backoff(failures) : undefined;
+  }
+
+  /** Stored once, so that no later failure can bring a new cluster's freedom from windows back. */
+  async noteOnboarding(name: string): Promise<undefined> {
+    const { mirror, journal, clock } = this.#work;
+    const cluster = mirror.world.clusters.get(name)?.resource;
+    if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(mirror.world, name, clock.now())) return;
+    await mirror.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
+    await journal.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
+  }
+
+  /** Notes since when a cluster is paused, and ends a pause that has expired. Its annotations stay as they are. */
+  async notePause(name: string): Promise<number | undefined> {
+    const { mirror, journal, clock } = this.#work;
+    mirror.world.setTime(clock.now());
+    const known = mirror.world.clusters.get(name);
+    if (!known) return undefined;
+    const { resource, member } = known;
+    const [pause, noted] = [pauseOf(resource.metadata), resource.status?.pausedSince];
+    if (member.paused !== (noted !== undefined)) {
+      const pausedSince = member.paused ? toTimestamp(clock.now()) : undefined;
+      await mirror.setStatus(clusterType, resource, { ...resource.status, pausedSince });
+      if (pause && !member.paused) await journal.note({ action: 'PauseExpired', object: `cluster/${name}` });
+    }
+    return member.paused ? pause?.until : undefined;
+  }
+
+  async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {
+    const { mirror, probe, signal, clock } = this.#work;
+    try {
+      const identity = await probe(member, signal);
+      const owner = mirror.world.clusters.claim(identity, member.name);
+      const onboarded = status?.identity === identity ? status.onboarded : undefined;
+      const answering = { ...status, plannedOutageUntil: undefined };
+      if (owner === member.name) return { ...answering, identity, onboarded, unreachable: undefined };
+      const message = `It is the same cluster as ${owner}. Correct its connection, or delete one of the two.`;
+      return { ...answering, unreachable: because('DuplicateCluster', message) };
+    } catch (error) {
+      signal.throwIfAborted();
+      const restarter = restarterOf(mirror.world, member.name);
+      return { ...status, ...recordOutage(status, messageOf(error), restarter, clock.now()) };
+    }
+  }
+}
+
+function happenings({ metadata, status: before }: Cluster, after: ClusterStatus) {
+  const subject = { object: `cluster/${metadata.name}` };
+  if (after.unreachable) {
+    const isKnown = before?.unreachable && before.plannedOutageUntil === after.plannedOutageUntil;
+    const action = after.plannedOutageUntil ? 'ClusterRestarting' : 'ClusterUnreachable';
+    return isKnown ? [] : [{ action, ...subject, reason: after.unreachable.message }];
+  }
+  if (before?.identity && before.identity !== after.identity) {
+    return [
+      { action: 'ClusterRebuilt', ...subject, reason: 'Its kube-system UID has changed, so it is treated as new.' },
+    ];
+  }
+  return before?.unreachable ? [{ action: 'ClusterReachable', ...subject }] : [];
+}

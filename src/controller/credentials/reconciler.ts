@@ -1,0 +1,213 @@
+import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import type { Connections } from '../../kube/connections.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
+import { deliveryType } from '../../model/resources/delivery.ts';
+import { type Credential, readCredential } from '../../model/resources/registration.ts';
+import { isA } from '../../model/resources/resource.ts';
+import { digestOfJson, sameJson } from '../../model/values/digest.ts';
+import { parseDuration } from '../../model/values/duration.ts';
+import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/credential.ts';
+import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
+import type { StoreEvent } from '../../store/contract.ts';
+import { backoff, type Clock } from '../../system/clock.ts';
+import { readFrozen } from '../revisions/resolve.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import type { Journal } from '../runtime/event-recorder.ts';
+
+export interface CredentialWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly connections: Pick<Connections, 'of' | 'probe'>;
+  readonly onboarder?: Onboarder;
+  readonly signal: AbortSignal;
+  /** The cluster has a credential that it had not before. */
+  doubt(cluster: string): void;
+}
+
+/** What a role must hold can change in the cluster too, as when a role that a chart binds grows. */
+const roleCheckMs = 60 * 60_000;
+
+const isDeregistering = ({ metadata }: Cluster): boolean => metadata.annotations?.[deregisterAnnotation] === 'true';
+
+interface RoleCheck {
+  readonly dueAt: number;
+  /** Set once the check has succeeded. `credential` is a digest of the one that this worker last saw or stored. */
+  result?: { readonly findings: Finding[]; credential: string };
+}
+
+/**
+ * Onboards the clusters that name a bootstrap secret, and keeps their roles in step for as long as that secret stays.
+ * Renews every token that Sluice has issued, with that token itself.
+ */
+export class CredentialWorker {
+  readonly #work: CredentialWork;
+  readonly #seen = new Map<string, string>();
+  readonly #failures = new Map<string, number>();
+  /** By cluster. A check reads what every change needs there, so it stands until something may have changed that. */
+  readonly #roleChecks = new Map<string, RoleCheck>();
+
+  constructor(work: CredentialWork) {
+    this.#work = work;
+  }
+
+  /** The clusters to look at after an event. Progress changes no need, so a write of status alone gives none. */
+  concernedBy(event: StoreEvent): string[] {
+    const { clusters } = this.#work.mirror.world;
+    const those = (test: (spec: Cluster['spec']) => unknown): string[] =>
+      clusters.names().filter((name) => {
+        const spec = clusters.get(name)?.resource.spec;
+        return spec && test(spec);
+      });
+    const toCheckAgain = (names: string[]): string[] => {
+      for (const name of names) this.#roleChecks.delete(name);
+      return names;
+    };
+    if (event.type === 'secret')
+      return [
+        ...toCheckAgain(those(({ bootstrap }) => bootstrap?.secretRef.name === event.name)),
+        ...those(({ connection }) => connection.secretRef?.name === event.name),
+      ];
+    if (event.type === 'content' || isA(deliveryType, event.resource)) return [];
+    const { kind, metadata } = event.resource;
+    const { name, uid, generation, labels, annotations } = metadata;
+    const version = JSON.stringify([generation, labels, annotations]);
+    if (event.type === 'put' && this.#seen.get(uid) === version) return [];
+    if (event.type === 'put') this.#seen.set(uid, version);
+    else this.#seen.delete(uid);
+    return toCheckAgain(kind === clusterType.kind ? [name] : those(({ bootstrap }) => bootstrap));
+  }
+
+  /** Resolves to the time to come back. It does no I/O for a cluster that is reached through a context. */
+  async reconcile(name: string): Promise<number | undefined> {
+    const { mirror, clock, signal } = this.#work;
+    const known = mirror.world.clusters.get(name);
+    if (!known || (!known.member.connection.secretRef && !known.resource.status?.credential))
+      return void this.#failures.delete(name);
+    const { resource, member } = known;
+    const findings: Finding[] = [];
+    const attempt = (code: Code, step: Promise<Finding[]>): Promise<boolean> =>
+      step.then(
+        (found) => findings.push(...found) >= 0,
+        (error) => {
+          signal.throwIfAborted();
+          findings.push({ severity: 'Blocker', code, message: `${messageOf(error)}. Sluice keeps trying.` });
+          return false;
+        },
+      );
+    const isOnboarded =
+      known.problem !== undefined || (await attempt('OnboardingFailed', this.#checkRole(resource, member)));
+    const isRenewed = await attempt('RenewalFailed', this.#renewIfDue(member));
+    const registration = (await readCredential(mirror.store.secrets, member.connection))?.registration;
+    await this.#record(name, registration?.expires, findings);
+
+    const failures = isOnboarded && isRenewed ? 0 : (this.#failures.get(name) ?? 0) + 1;
+    this.#failures.set(name, failures);
+    if (failures > 0) return clock.now() + backoff(failures);
+    if (!registration || registration.revoked) return undefined;
+    const checksAt = this.#roleChecks.get(name)?.dueAt ?? clock.now() + roleCheckMs;
+    return Math.min(Date.parse(registration.renews), resource.spec.bootstrap ? checksAt : Infinity);
+  }
+
+  async #checkRole(resource: Cluster, cluster: Member): Promise<Finding[]> {
+    const { mirror, clock } = this.#work;
+    if (!resource.spec.bootstrap) return [];
+    const digestOfHeld = async () => digestOfJson([await readCredential(mirror.store.secrets, cluster.connection)]);
+    const { dueAt = 0, result } = this.#roleChecks.get(cluster.name) ?? {};
+    if (result && clock.now() < dueAt && result.credential === (await digestOfHeld())) return result.findings;
+    // Listed first, so that an event which comes during the check discards it.
+    const check: RoleCheck = { dueAt: clock.now() + roleCheckMs };
+    this.#roleChecks.set(cluster.name, check);
+    const findings = await this.#bootstrap(resource, cluster);
+    check.result = { findings, credential: await digestOfHeld() };
+    return findings;
+  }
+
+  async #bootstrap(resource: Cluster, cluster: Member): Promise<Finding[]> {
+    const {
+      metadata,
+      spec: { bootstrap, connection },
+    } = resource;
+    const { mirror, journal, onboarder, signal } = this.#work;
+    const { world, store } = mirror;
+    if (!bootstrap || !connection.secretRef || !onboarder || isDeregistering(resource)) return [];
+    const { secretRef, ...settings } = bootstrap;
+    const held = await readCredential(store.secrets, connection);
+    const waiting = (message: string): Finding[] =>
+      held ? [] : [{ severity: 'Info', code: 'AwaitingBootstrap', message }];
+    if ((await store.secrets.get(secretRef.name))?.data[secretRef.key] === undefined)
+      return waiting(`It is onboarded once Secret ${secretRef.name} has the key "${secretRef.key}".`);
+    if (cluster.paused || cluster.observeOnly || world.pauseAll())
+      return waiting('It is not onboarded while it is paused or only observed.');
+    const onboarding: Onboarding = {
+      cluster,
+      ref: connection.secretRef,
+      admin: { secretRef },
+      // Here the Cluster says it all, so a permission that is taken out of it ends.
+      settings: { allowEscalation: false, ...settings },
+      world,
+      // An edit gets its revision in a moment, which brings the worker back.
+      contents: {
+        frozen: async (digest) => (await readFrozen(store.content, digest)).content,
+        edited: async () => undefined,
+      },
+      signal,
+    };
+    const proposal = await onboarder.propose(onboarding);
+    // Proposing takes time, in which the cluster may have been deregistered. Any such edit brings the worker back.
+    const current = await store.get(clusterType, cluster.name);
+    if (current?.metadata.uid !== metadata.uid || !current.spec.bootstrap || isDeregistering(current)) return [];
+    const { registration, changed } = await onboarder.onboard(onboarding, proposal);
+    const isNew = held?.registration.identity !== registration.identity;
+    const action = isNew ? 'ClusterRegistered' : 'AccountUpdated';
+    if (changed)
+      await journal.note({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
+    if (isNew) this.#work.doubt(cluster.name);
+    return proposal.findings;
+  }
+
+  /** A token is no object, so this writes nothing to the cluster, and goes on while that is paused. */
+  async #renewIfDue(cluster: Member): Promise<Finding[]> {
+    const { mirror, journal, connections, clock, signal } = this.#work;
+    const { secrets } = mirror.store;
+    const held = await readCredential(secrets, cluster.connection);
+    if (!held || held.registration.revoked || clock.now() < Date.parse(held.registration.renews)) return [];
+    const { account, tokenLifetime, expires } = held.registration;
+    const renewing = async () => {
+      await connections.probe(cluster, signal);
+      return requestToken(account, parseDuration(tokenLifetime), { ...(await connections.of(cluster)), clock, signal });
+    };
+    const { token, ...times } = await renewing().catch((error) => {
+      const remedy = `after that, "sluice cluster register ${cluster.name}" gets a new one`;
+      throw new Error(`Its token, which lasts until ${expires}, cannot be renewed (${remedy}): ${messageOf(error)}`);
+    });
+    const route = Kubeconfig.selfContained(held.kubeconfig, `Secret ${held.ref.name}`).access().cluster;
+    const renewed: Credential = {
+      ...held,
+      kubeconfig: kubeconfigOf(cluster.name, route, token),
+      registration: { ...held.registration, ...times },
+    };
+    // A register or a deregister may have come between, and knows better.
+    if (!(await replaceCredential(secrets, renewed, (stored) => sameJson(stored, held)))) return [];
+    const { result } = this.#roleChecks.get(cluster.name) ?? {};
+    if (result) result.credential = digestOfJson([renewed]);
+    await journal.note({
+      action: 'TokenRenewed',
+      object: `cluster/${cluster.name}`,
+      reason: `Until ${times.expires}.`,
+    });
+    return [];
+  }
+
+  async #record(name: string, expires: string | undefined, findings: Finding[]): Promise<void> {
+    const { mirror } = this.#work;
+    const current = mirror.world.get(clusterType, name);
+    const noted = { expires, findings: findings.length > 0 ? findings.slice(0, 20) : undefined };
+    const credential = sameJson(noted, {}) ? undefined : noted;
+    if (current && !sameJson(current.status?.credential, credential))
+      await mirror.setStatus(clusterType, current, { ...current.status, credential });
+  }
+}

@@ -1,0 +1,61 @@
+import type { World } from '../../engine/cache/cache.ts';
+import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import { editsOn, inputsOf } from '../../engine/edits/inputs.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { jobKey } from './requests.ts';
+
+/**
+ * Spares a finished cluster the requests of another look, as long as its driver would be asked the same and has not
+ * woken the job. The engine gives every cluster of a change a turn for any new Rollout, such as the edit of a Secret
+ * that only one cluster reads.
+ */
+export class LastLooks {
+  readonly #world: World;
+  /** By job: a digest of what its driver was last asked. */
+  readonly #questions = new Map<string, string>();
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  /** Whether the last look still stands. If not, it is forgotten. */
+  stands(view: ChangeView, situation: Situation): boolean {
+    const key = jobKey(view.id, situation.cluster.member.name);
+    const known = this.#questions.get(key);
+    if (known === undefined) return false;
+    if (situation.standing.health === 'Healthy' && known === this.#questionOf(view, situation)) return true;
+    this.#questions.delete(key);
+    return false;
+  }
+
+  /** Call before the look, so that a wake during it counts. Call `forget` unless it finds the cluster done. */
+  begin(view: ChangeView, situation: Situation): void {
+    const question = this.#questionOf(view, situation);
+    if (question) this.#questions.set(jobKey(view.id, situation.cluster.member.name), question);
+  }
+
+  forget(key: string): void {
+    this.#questions.delete(key);
+  }
+
+  /** Undefined unless the cluster is finished, and only watched. */
+  #questionOf(view: ChangeView, { cluster: { member }, place, status, directive }: Situation): string | undefined {
+    const isWatched =
+      directive.do === 'drive' && directive.act === 'Never' && !directive.onTrial && !directive.soakEnds;
+    const revision = isWatched && place.track.ledger.rollout(directive.target.revision);
+    if (!revision || status.work?.progress !== 'Finished') return undefined;
+    const { spec } = view.deliveries.get(member.name) ?? {};
+    const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, place.track.editRollouts()));
+    const secrets = (revision.spec.uses ?? [])
+      .filter(({ selector = {} }) => selects(selector, inputs))
+      .flatMap((use) => use.secrets?.map((key) => inputs.secrets[key]) ?? []);
+    // A driver also reads the specs and newest revisions of the other changes that may claim the cluster.
+    const changes = this.#world
+      .viewsByAge()
+      .map((each) =>
+        [each.change?.metadata.uid, each.change?.metadata.generation, each.newest()?.spec.revision].join(),
+      );
+    return digestOfJson([directive.target, member, inputs.labels, secrets, changes]).slice(-16);
+  }
+}

@@ -1,0 +1,175 @@
+import { EventEmitter, once } from 'node:events';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import { type Notification, type Notifier, type NotifierStatus, notifierType } from '../../model/resources/notifier.ts';
+import { isA } from '../../model/resources/resource.ts';
+import { type Courier, Undelivered } from '../../notifications/courier.ts';
+import { occasionsOf } from '../../notifications/decide/occasions.ts';
+import { afterDelivery, afterFailure, atRest, isNew, newsFor, withNews } from '../../notifications/decide/outbox.ts';
+import type { StoreEvent } from '../../store/contract.ts';
+import { retryOnConflict } from '../../store/retry.ts';
+import type { Clock } from '../../system/clock.ts';
+import { delay } from '../../system/delay.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import { WorkQueue } from '../runtime/work-queue.ts';
+
+export interface NotificationWork {
+  readonly mirror: Mirror;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  readonly courier: Pick<Courier, 'send' | 'problemOf'>;
+  onError(subject: string, error: unknown): void;
+}
+
+const subjectOf = (name: string): string => `notifier/${name}`;
+
+/**
+ * Keeps each Notifier's outbox, and sends from it. A notification is stored before it is sent and removed once it is
+ * accepted. Sending has a queue of its own, without a limit, so a receiver delays neither a rollout nor another receiver.
+ */
+export class NotificationWorker {
+  readonly #work: NotificationWork;
+  readonly #queue: WorkQueue;
+  readonly #events = new EventEmitter();
+  /** By the name of each Notifier. The turns of all changes, and the sending, take turns to write its status. */
+  readonly #writers = new Map<string, LimitFunction>();
+
+  constructor(work: NotificationWork) {
+    this.#work = work;
+    this.#queue = new WorkQueue({
+      clock: work.clock,
+      concurrency: Infinity,
+      handle: (name) => this.#takeTurn(name),
+      onError: (name, error) => error instanceof Undelivered || work.onError(subjectOf(name), error),
+      onIdle: () => this.#events.emit('idle'),
+    });
+  }
+
+  /** Nothing is being sent. Retries may be due later. */
+  get idle(): boolean {
+    return this.#queue.idle;
+  }
+
+  start(): void {
+    this.#queue.start();
+  }
+
+  stop(): Promise<void> {
+    return this.#queue.stop();
+  }
+
+  /** Call once the world has the event. */
+  receive(event: StoreEvent): void {
+    if (event.type === 'secret') {
+      for (const { metadata, spec } of this.#notifiers())
+        if (notifierType.references?.(spec).some(({ name }) => name === event.name)) this.#queue.hurry(metadata.name);
+    }
+    if (!('resource' in event) || !isA(notifierType, event.resource)) return;
+    const { name } = event.resource.metadata;
+    if (!this.#find(name)) return void this.#writers.delete(name);
+    if (!this.#writers.has(name)) this.#writers.set(name, pLimit(1));
+    this.#queue.add(name);
+  }
+
+  /**
+   * Stores what is owed for these changes. Call before their rollouts are written again, so that no status is replaced
+   * untold, whenever a process died. It waits for no receiver, writes only if there is news, and never rejects.
+   */
+  async collect(views: readonly ChangeView[]): Promise<void> {
+    await Promise.all(
+      [...this.#writers.keys()].map((name) =>
+        this.#collect(name, views).catch((error) => {
+          if (!this.#work.signal.aborted) this.#work.onError(subjectOf(name), error);
+          this.#queue.add(name);
+        }),
+      ),
+    );
+  }
+
+  /** For a process that is about to end: tries every receiver now, and for up to `ms`. */
+  async flush(ms: number, signal: AbortSignal): Promise<void> {
+    if (this.#writers.size === 0) return;
+    const { mirror, clock, onError } = this.#work;
+    await this.collect(mirror.world.views());
+    for (const name of this.#writers.keys()) this.#queue.hurry(name);
+    const ending = new AbortController();
+    const either = AbortSignal.any([signal, ending.signal]);
+    await Promise.race([delay(clock, ms, either), this.#emptied(either)]).finally(() => ending.abort());
+    for (const { metadata, status } of this.#notifiers().filter((each) => each.status?.pending)) {
+      const left = `${counted(status?.pending ?? 0, 'notification')} left for the next run`;
+      onError(subjectOf(metadata.name), new Error(status?.state === 'Failing' ? `${left}. ${status.message}` : left));
+    }
+  }
+
+  async settled(): Promise<void> {
+    while (!this.idle) await once(this.#events, 'idle', { signal: this.#work.signal });
+  }
+
+  async #emptied(signal: AbortSignal): Promise<void> {
+    try {
+      while (!this.#queue.idle || this.#queue.retrying) await once(this.#events, 'idle', { signal });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  }
+
+  #find(name: string): Notifier | undefined {
+    return this.#work.mirror.world.get(notifierType, name);
+  }
+
+  #notifiers(): Notifier[] {
+    return [...this.#writers.keys()].flatMap((name) => this.#find(name) ?? []);
+  }
+
+  async #collect(name: string, views: readonly ChangeView[]): Promise<void> {
+    const { world } = this.#work.mirror;
+    const known = this.#find(name);
+    if (!known) return;
+    const news = newsFor(known, (isNew(known) ? world.views() : views).flatMap(occasionsOf));
+    if (news.length === 0 && !isNew(known)) return;
+    await this.#amend(name, (notifier, now) => {
+      const stored = world.views().flatMap(({ rollouts }) => [...rollouts.values()]);
+      return withNews(notifier, newsFor(notifier, news), stored, now);
+    });
+    if (this.#find(name) !== known) this.#queue.add(name);
+  }
+
+  async #takeTurn(name: string): Promise<undefined> {
+    const { mirror, courier } = this.#work;
+    await mirror.settle();
+    // This finds what had no room, or could not be stored, when its change had its turn.
+    if (!this.#find(name)?.status?.pending) await this.#collect(name, mirror.world.views());
+    const notifier = this.#find(name);
+    const [next] = notifier?.status?.outbox ?? [];
+    if (!notifier) return;
+    if (next) return void (await this.#send(notifier, next));
+    const problem = await courier.problemOf(notifier.spec);
+    await this.#amend(name, (current, now) => atRest(current, problem, now));
+  }
+
+  async #send({ metadata: { name }, spec }: Notifier, notification: Notification): Promise<void> {
+    const { courier, signal, onError } = this.#work;
+    try {
+      await courier.send(spec, notification, signal);
+    } catch (error) {
+      if (!(error instanceof Undelivered)) throw error;
+      if (this.#find(name)?.status?.message !== error.message) onError(subjectOf(name), error);
+      await this.#amend(name, (current, now) => afterFailure(current, notification, error.why, now));
+      throw error;
+    }
+    await this.#amend(name, (current, now) => afterDelivery(current, notification, now));
+    this.#queue.add(name);
+  }
+
+  async #amend(name: string, edit: (notifier: Notifier, now: number) => NotifierStatus): Promise<void> {
+    const { mirror, clock } = this.#work;
+    await this.#writers.get(name)?.(() =>
+      retryOnConflict(async () => {
+        await mirror.settle();
+        const notifier = this.#find(name);
+        if (notifier) await mirror.setStatus(notifierType, notifier, edit(notifier, clock.now()));
+      }),
+    );
+  }
+}

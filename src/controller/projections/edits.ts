@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { type Budget, defaultBudget, mostBudgets } from '../../calendar/projections/karpenter.ts';
+import type { ActiveWindow } from '../../calendar/projections/sveltos.ts';
+import type { ApiResource, KubeObject } from '../../model/kubernetes/objects.ts';
+import { canonicalJson, sameJson } from '../../model/values/digest.ts';
+
+export const nodePools: ApiResource = { apiVersion: 'karpenter.sh/v1', plural: 'nodepools' };
+export const sveltosClusters: ApiResource = { apiVersion: 'lib.projectsveltos.io/v1beta1', plural: 'sveltosclusters' };
+
+export type NodePool = KubeObject<{ disruption?: { budgets?: Budget[] } }>;
+export type SveltosCluster = KubeObject<{ activeWindow?: ActiveWindow; paused?: boolean }>;
+
+/** What Sluice needs to undo its edit. It is written in the same patch as the edit, so the two never part. */
+const undoAnnotation = 'sluice.dev/projection';
+
+const poolUndo = z.object({ added: z.array(z.string()) });
+const sveltosUndo = z.object({
+  activeWindow: z.object({ from: z.string(), to: z.string() }).optional(),
+  paused: z.boolean().optional(),
+});
+
+/** A merge patch. It replaces lists whole, and so holds the version that it was decided on. */
+export interface Edit {
+  readonly metadata: { resourceVersion?: string; annotations: Record<string, string | null> };
+  readonly spec: object;
+}
+
+const editOf = ({ metadata: { resourceVersion } }: KubeObject, spec: object, undo: object | undefined): Edit => ({
+  metadata: { resourceVersion, annotations: { [undoAnnotation]: undo ? canonicalJson(undo) : null } },
+  spec,
+});
+
+function undoOf<Undo>({ metadata }: KubeObject, schema: z.ZodType<Undo>): Undo | undefined {
+  const text = metadata.annotations?.[undoAnnotation];
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    throw new Error(`its annotation ${undoAnnotation} has been altered; remove it, and the entries that Sluice made`);
+  }
+}
+
+/** A program written in Go saves `20h` as `20h0m0s`. */
+const keyOf = ({ nodes, schedule, duration, reasons = [] }: Budget): string =>
+  [nodes, schedule, duration?.replaceAll(/(?<=[hm])0[ms]/g, ''), ...reasons].join('|');
+
+/** Puts `wanted` in the place of the budgets that Sluice added before, and keeps all others. */
+export function editNodePool(pool: NodePool, wanted: readonly Budget[]): Edit | undefined {
+  const present = pool.spec?.disruption?.budgets ?? [defaultBudget];
+  const recorded = undoOf(pool, poolUndo)?.added ?? [];
+  const others = [...present];
+  for (const key of recorded) {
+    const index = others.findLastIndex((budget) => keyOf(budget) === key);
+    if (index >= 0) others.splice(index, 1);
+  }
+  const added = wanted.map(keyOf);
+  if (sameJson(recorded, added) && others.length + added.length === present.length) return undefined;
+  const budgets = [...others, ...wanted];
+  if (budgets.length > mostBudgets) {
+    throw new Error(`it would have ${budgets.length} budgets, and may have ${mostBudgets}`);
+  }
+  return editOf(pool, { disruption: { budgets } }, added.length > 0 ? { added } : undefined);
+}
+
+/** Without `wanted`, restores `paused` too: Sveltos sets it at each close, and nothing would clear it again. */
+export function editSveltosCluster(cluster: SveltosCluster, wanted: ActiveWindow | undefined): Edit | undefined {
+  const { activeWindow, paused } = cluster.spec ?? {};
+  const before = undoOf(cluster, sveltosUndo);
+  if (wanted) {
+    const undo = before ?? { activeWindow, paused };
+    return sameJson(activeWindow, wanted) ? undefined : editOf(cluster, { activeWindow: wanted }, undo);
+  }
+  if (!before) return undefined;
+  const restored = before.activeWindow
+    ? { activeWindow: before.activeWindow }
+    : { activeWindow: null, paused: before.paused ?? null };
+  return editOf(cluster, restored, undefined);
+}

@@ -1,0 +1,110 @@
+import type { ChangeKind } from '../../../changes/kind.ts';
+import type { World } from '../../../engine/cache/cache.ts';
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { oneApplyMs } from '../../../engine/ordering/after.ts';
+import type { ChangeId } from '../../../model/resources/change.ts';
+import { clusterType } from '../../../model/resources/cluster.ts';
+import { fleetType } from '../../../model/resources/fleet.ts';
+import { parseSecretKey, secretKeysOf } from '../../../model/resources/inputs.ts';
+import { isA, type Stored } from '../../../model/resources/resource.ts';
+import { rolloutType } from '../../../model/resources/rollout.ts';
+import type { StoreEvent } from '../../../store/contract.ts';
+import type { Clock } from '../../../system/clock.ts';
+import { anyReadsLabels } from './pin.ts';
+
+/** An input that never stops changing is rolled out after this many settling times. */
+const mostPostponements = 10;
+
+/**
+ * Knows when each change's inputs are to be checked for edits. A check waits until they have stopped changing,
+ * because the Secrets, labels and spec of one commit arrive one by one and must be rolled out together.
+ */
+export class EditTimer {
+  readonly #world: World;
+  readonly #kinds: readonly ChangeKind[];
+  readonly #clock: Clock;
+  readonly #settleMs: number;
+  readonly #checks = new Map<ChangeId, { first: number; at: number }>();
+  /** The labels of each Cluster and Fleet, and a Cluster's fleet, as last seen. */
+  readonly #labels = new Map<string, string>();
+  #hasStarted = false;
+
+  constructor(
+    world: World,
+    { kinds, clock, settleMs = 0 }: { kinds: readonly ChangeKind[]; clock: Clock; settleMs?: number },
+  ) {
+    this.#world = world;
+    this.#kinds = kinds;
+    this.#clock = clock;
+    this.#settleMs = settleMs;
+  }
+
+  /** Call once the stored state has been read. Anything may have been edited while no process was driving. */
+  start(): ChangeId[] {
+    this.#hasStarted = true;
+    return this.#schedule(this.#world.views(), this.#settleMs);
+  }
+
+  /** Call once the world has the event. Returns the changes whose inputs it may have edited. */
+  receive(event: StoreEvent): ChangeId[] {
+    const isRelabelled = event.type === 'put' && this.#noteLabels(event.resource);
+    if (event.type === 'removed') this.#labels.delete(keyOf(event.resource));
+    if (!this.#hasStarted) return [];
+    const views = this.#world.views();
+    const waitMs = Math.max(this.#settleMs, oneApplyMs);
+    if (event.type === 'secret')
+      return this.#schedule(
+        views.filter((view) => readsSecret(view, event.name)),
+        waitMs,
+      );
+    if (isRelabelled) return this.#schedule(views.filter(anyReadsLabels), waitMs);
+    if (event.type !== 'put') return [];
+    const { resource } = event;
+    // A rollback may return to a revision whose Secret has been edited while no cluster read it.
+    if (isA(rolloutType, resource) && resource.status?.state === 'RolledBack')
+      return this.#schedule([this.#world.view(resource.spec.change)], 0);
+    const isNewSpec = ({ change }: ChangeView): boolean =>
+      change?.metadata.uid === resource.metadata.uid &&
+      change.status?.observedGeneration !== change.metadata.generation;
+    return this.#schedule(views.filter(isNewSpec), 0);
+  }
+
+  /** When the change is to be checked, if it is. */
+  dueAt(id: ChangeId): number | undefined {
+    return this.#checks.get(id)?.at;
+  }
+
+  /** Runs the check. One that fails, or that an event overtakes, stays due. */
+  async check(id: ChangeId, work: () => Promise<void>): Promise<void> {
+    const due = this.#checks.get(id);
+    await work();
+    if (this.#checks.get(id) === due) this.#checks.delete(id);
+  }
+
+  #schedule(views: readonly ChangeView[], waitMs: number): ChangeId[] {
+    const now = this.#clock.now();
+    const readers = views.filter(({ change }) =>
+      this.#kinds.some(({ type, inputs }) => inputs && type.kind === change?.kind),
+    );
+    for (const { id } of readers) {
+      const { first = now, at = now } = this.#checks.get(id) ?? {};
+      this.#checks.set(id, { first, at: Math.max(at, Math.min(now + waitMs, first + mostPostponements * waitMs)) });
+    }
+    return readers.map(({ id }) => id);
+  }
+
+  /** Says whether the labels that clusters are rendered from may have changed. */
+  #noteLabels(resource: Stored): boolean {
+    const isCluster = isA(clusterType, resource);
+    const fleet = isCluster ? resource.spec.fleet : undefined;
+    if (!isCluster && !isA(fleetType, resource)) return false;
+    const [before, after] = [this.#labels.get(keyOf(resource)), JSON.stringify([resource.metadata.labels, fleet])];
+    this.#labels.set(keyOf(resource), after);
+    return before !== after && (before !== undefined || !isCluster);
+  }
+}
+
+const keyOf = ({ kind, metadata }: Stored): string => `${kind}/${metadata.name}`;
+
+const readsSecret = ({ rollouts }: ChangeView, name: string): boolean =>
+  [...rollouts.values()].some(({ spec }) => secretKeysOf(spec.uses).some((each) => parseSecretKey(each).name === name));

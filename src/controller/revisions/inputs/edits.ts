@@ -1,0 +1,71 @@
+// Opens and deletes the rollouts of edited Secrets and labels.
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { withLabelEdit, withoutEdit } from '../../../engine/edits/label-records.ts';
+import { type NextEdit, nextEditOf, rolloutsInOrder, secretKeysInUse } from '../../../engine/edits/next-edit.ts';
+import type { ExpiredEdit } from '../../../engine/edits/retention.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { keysChangedBy, parseSecretKey } from '../../../model/resources/inputs.ts';
+import { isEdit, isWithdrawal, rolloutType } from '../../../model/resources/rollout.ts';
+import { createRollouts, lacksRollouts, revisionOf } from '../open.ts';
+import { pinSecrets } from './pinned-secrets.ts';
+import { amendDeliveries, type RolloutWriter } from './writer.ts';
+
+/** Opens a rollout if a Secret or label that the change reads has been edited since its last one. */
+export async function openEdit(view: ChangeView, writer: RolloutWriter, now: number): Promise<void> {
+  const { inputs } = writer.kind;
+  const newest = view.newest();
+  // A revision that is still to be opened takes the edit with it.
+  if (!inputs || !view.change || !newest || isWithdrawal(newest) || lacksRollouts(view)) return;
+  for (const edit of rolloutsInOrder(view).filter((each) => isEdit(each) && each.spec.revision > newest.spec.revision))
+    await createRollouts(view, revisionOf(edit.spec), writer);
+
+  const keys = inputs.onSecretChange(view.change.spec) === 'Staged' ? secretKeysInUse(view) : [];
+  const revision = view.nextRevision();
+  const edit = nextEditOf(view, await pinSecrets(keys, rolloutsInOrder(view), writer), now);
+  // Another process may have opened a revision meanwhile. If it does so from here on, `create` throws a Conflict.
+  if (!edit || view.nextRevision() !== revision || lacksRollouts(view)) return;
+  if (edit.fixesRevision) return createRollouts(view, { ...revisionOf(newest.spec), revision }, writer);
+
+  const { fingerprint, secrets, supersedes } = edit;
+  const edits = rolloutsInOrder(view).filter(isEdit);
+  await amendDeliveries(view, writer, (spec, { name }) => {
+    const changes = edit.labels.get(name);
+    return changes ? withLabelEdit(spec, { revision, fingerprint, ...changes }, edits) : spec;
+  });
+  const record = { labels: labelsIn(edit), supersedes: [...supersedes] };
+  await createRollouts(
+    view,
+    { change: view.id, revision, fingerprint, summary: summaryOf(edit), secrets, edit: record },
+    writer,
+  );
+}
+
+const labelsIn = ({ labels }: NextEdit): string[] => [...new Set([...labels.values()].flatMap(keysChangedBy))].sort();
+
+/** Such as "edit of Secret logins and label size". */
+function summaryOf(edit: NextEdit): string {
+  const secrets = [...new Set(Object.keys(edit.secrets).map((each) => parseSecretKey(each).name))].sort();
+  const named = (noun: string, names: string[]): string[] =>
+    names.length > 0 ? [`${noun}${names.length > 1 ? 's' : ''} ${listNames(names, names.length)}`] : [];
+  return `edit of ${[...named('Secret', secrets), ...named('label', labelsIn(edit))].join(' and ')}`;
+}
+
+/** Does all that must come before the Rollouts of an expired edit are deleted. */
+export async function releaseEdit(
+  view: ChangeView,
+  { rollouts: [edit], merge }: ExpiredEdit,
+  writer: RolloutWriter,
+): Promise<void> {
+  if (!edit) return;
+  await amendDeliveries(view, writer, (spec) => withoutEdit(spec, edit, { merge }));
+  const earlier = rolloutsInOrder(view).filter((each) => !isEdit(each) && each.spec.revision < edit.spec.revision);
+  for (const { metadata } of merge ? earlier : []) {
+    await writer.amend(rolloutType, metadata.name, (spec) => {
+      const pins = Object.entries(spec.secrets ?? {}).map(([key, version]) => [
+        key,
+        edit.spec.secrets?.[key] ?? version,
+      ]);
+      return { ...spec, secrets: spec.secrets && Object.fromEntries(pins) };
+    });
+  }
+}

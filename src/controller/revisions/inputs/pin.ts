@@ -1,0 +1,69 @@
+// Ties each revision to the Secrets and labels that it is rendered from.
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { firstSnapshot, withSnapshot } from '../../../engine/edits/label-records.ts';
+import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
+import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../../model/resources/inputs.ts';
+import { type RolloutSpec, rolloutType } from '../../../model/resources/rollout.ts';
+import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
+import { readFrozen } from '../resolve.ts';
+import { pinSecrets } from './pinned-secrets.ts';
+import { amendDeliveries, type RolloutWriter } from './writer.ts';
+
+/** Undefined for a kind that reads no inputs, and for content that is not whole. Its driver reports the latter. */
+async function usesOf(
+  digest: string | undefined,
+  { kind, content, secrets }: RolloutWriter,
+): Promise<InputUse[] | undefined> {
+  if (!digest || !kind.inputs) return undefined;
+  const frozen = await readFrozen(content, digest);
+  return kind.inputs.usesOf(frozen.content, secrets).catch((error) => {
+    if (!(error instanceof MissingInlineSecret)) throw error;
+    return undefined;
+  });
+}
+
+export const anyReadsLabels = (view: ChangeView): boolean =>
+  [...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses));
+
+/** Pins the inputs of a revision that is about to be opened, as they are now. Returns what its Rollouts must hold. */
+export async function pinNewRevision(
+  view: ChangeView,
+  { revision, content }: Pick<RolloutSpec, 'revision' | 'content'>,
+  writer: RolloutWriter,
+): Promise<Pick<RolloutSpec, 'uses' | 'secrets'>> {
+  const uses = await usesOf(content, writer);
+  if (!uses) return {};
+  const rollouts = rolloutsInOrder(view);
+  if (readsLabels(uses) || anyReadsLabels(view)) {
+    const kept = rollouts.map(({ spec }) => spec.revision);
+    await amendDeliveries(view, writer, (spec, { labels }) => withSnapshot(spec, revision, labels, kept));
+  }
+  const keys = secretKeysOf(uses);
+  return { uses, secrets: keys.length > 0 ? await pinSecrets(keys, rollouts, writer) : undefined };
+}
+
+/**
+ * Pins whatever the change's revisions read and have not pinned, such as a Secret that was created after them.
+ * Where edits of Secrets are Immediate, it moves every pin to the present value.
+ */
+export async function pinExistingRevisions(view: ChangeView, writer: RolloutWriter): Promise<void> {
+  const { inputs } = writer.kind;
+  if (!inputs || !view.change) return;
+  const isImmediate = inputs.onSecretChange(view.change.spec) === 'Immediate';
+  for (const { metadata, spec } of rolloutsInOrder(view)) {
+    const uses = spec.uses ?? (await usesOf(spec.content, writer));
+    const all = new Set([...secretKeysOf(uses), ...Object.keys(spec.secrets ?? {})]);
+    const keys = [...all].filter((key) => isImmediate || (spec.secrets?.[key] ?? awaitedVersion) === awaitedVersion);
+    const pins = await pinSecrets(keys, rolloutsInOrder(view), writer);
+    await writer.amend(rolloutType, metadata.name, (stored) => ({
+      ...stored,
+      uses,
+      secrets: all.size > 0 ? { ...stored.secrets, ...pins } : undefined,
+    }));
+  }
+  if (anyReadsLabels(view))
+    await amendDeliveries(view, writer, (spec, { labels }) => ({
+      ...spec,
+      labels: spec.labels ?? firstSnapshot(labels),
+    }));
+}

@@ -1,0 +1,117 @@
+import type { ChangeKind } from '../../changes/kind.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { fingerprintOf } from '../../engine/kind/definition.ts';
+import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
+import type { RolloutSpec } from '../../model/resources/rollout.ts';
+import type { ContentStore } from '../../store/contract.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import type { Journal } from '../runtime/event-recorder.ts';
+import { pinNewRevision } from './inputs/pin.ts';
+import { storeWriter } from './inputs/store-writer.ts';
+import type { RolloutWriter } from './inputs/writer.ts';
+import { readFrozen } from './resolve.ts';
+
+type Revision = Pick<
+  RolloutSpec,
+  'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
+>;
+
+export interface Opening {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly kind: ChangeKind;
+  /** Freezes a change that was not frozen when it was applied, and gives the digest. Without it, such a change is left alone. */
+  freeze?(change: Change): Promise<string>;
+}
+
+/** Whether `openRevision` has anything to do. */
+export function lacksRollouts(view: ChangeView): boolean {
+  const revision = view.newest()?.spec.revision;
+  const wasNeverDelivered = revision === undefined && view.change?.metadata.deletionTimestamp !== undefined;
+  if (wasNeverDelivered || view.tracks().length === 0) return false;
+  return view.needsRevision() || view.tracks().some(({ ledger }) => ledger.newest?.spec.revision !== revision);
+}
+
+/**
+ * Gives what the change now asks for a Rollout in each scope. Their names follow from the revision's number, so
+ * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
+ */
+export async function openRevision(view: ChangeView, opening: Opening): Promise<void> {
+  const { mirror, kind } = opening;
+  const { change } = view;
+  if (!change || !lacksRollouts(view)) return;
+  const newest = view.newest();
+  const revision =
+    newest && !view.needsRevision() ? revisionOf(newest.spec) : await nextRevision(view, change, opening);
+  // Freezing takes time, in which the change may have been edited again or its revision opened elsewhere.
+  if (!revision || !view.change || fingerprintOf(kind, view.change) !== revision.fingerprint) return;
+  const { metadata } = view.change;
+  if (!metadata.deletionTimestamp && !metadata.finalizers?.includes(withdrawalFinalizer)) {
+    const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
+    await mirror.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
+  }
+  await createRollouts(view, revision, storeWriter(opening));
+}
+
+type Pinned = { readonly pins?: readonly string[] };
+
+export const hasMovedOn = (known: Pinned, { pins = [] }: Pinned): boolean =>
+  pins.some((pin) => !known.pins?.includes(pin));
+
+/** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
+export async function renewRevision(view: ChangeView, opening: Required<Opening>): Promise<void> {
+  const { change } = view;
+  const newest = view.newest()?.spec;
+  if (!change || !newest?.content || lacksRollouts(view)) return;
+  const { content: store } = opening.mirror.store;
+  const content = await opening.freeze(change);
+  const [known, fresh] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
+  const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
+  if (isOvertaken || !hasMovedOn(known, fresh)) return;
+  const { summary } = fresh;
+  await createRollouts(
+    view,
+    { ...revisionOf(newest), revision: view.nextRevision(), summary, content },
+    storeWriter(opening),
+  );
+}
+
+/** Gives a revision or an edit a Rollout in each scope that lacks one. The first of them pins a revision's inputs. */
+export async function createRollouts(view: ChangeView, revision: Revision, writer: RolloutWriter): Promise<void> {
+  const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
+  const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
+  for (const { scope } of view.tracks()) {
+    const isThere = existing().some(
+      ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
+    );
+    if (!isThere) await writer.create({ ...revision, uses, secrets, scope: scope.name });
+  }
+}
+
+export function revisionOf(spec: RolloutSpec): Revision {
+  const { change, revision, fingerprint, summary, content, clusterSelector, edit } = spec;
+  return { change, revision, fingerprint, summary, content, clusterSelector, edit };
+}
+
+async function nextRevision(
+  view: ChangeView,
+  change: Change,
+  { mirror, kind, freeze }: Opening,
+): Promise<Revision | undefined> {
+  const fingerprint = fingerprintOf(kind, change);
+  const next = { change: view.id, revision: view.nextRevision(), fingerprint };
+  if (change.metadata.deletionTimestamp) return { ...next, summary: 'withdrawal' };
+  // A retry delivers the same again. What was frozen on apply may be older, if the change has been renewed since.
+  const newest = view.newest()?.spec;
+  const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
+  const content =
+    retried ?? (await frozenOnApply(change, fingerprint, mirror.store.content)) ?? (await freeze?.(change));
+  if (!content) return undefined;
+  const { summary } = await readFrozen(mirror.store.content, content);
+  return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };
+}
+
+async function frozenOnApply(change: Change, fingerprint: string, content: ContentStore): Promise<string | undefined> {
+  const digest = change.metadata.annotations?.[frozenAnnotation];
+  return digest && (await readFrozen(content, digest)).fingerprint === fingerprint ? digest : undefined;
+}

@@ -1,0 +1,124 @@
+import type { DriverFor } from '../../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { oneApplyMs } from '../../engine/ordering/after.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import type { Change, ChangeId } from '../../model/resources/change.ts';
+import { earliest } from '../../model/values/duration.ts';
+import { Conflict } from '../../store/contract.ts';
+import type { Clock } from '../../system/clock.ts';
+import type { Mirror } from '../runtime/cached-client.ts';
+import type { Journal } from '../runtime/event-recorder.ts';
+import type { EditTimer } from './inputs/edit-timer.ts';
+import { openEdit } from './inputs/edits.ts';
+import { pinExistingRevisions } from './inputs/pin.ts';
+import { storeWriter } from './inputs/store-writer.ts';
+import type { RolloutWriter } from './inputs/writer.ts';
+import { lacksRollouts, openRevision, renewRevision } from './open.ts';
+import { freeze } from './resolve.ts';
+
+export interface RevisionWork {
+  readonly mirror: Mirror;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  readonly kinds: readonly ChangeKind[];
+  readonly driverFor: DriverFor;
+  readonly editTimer: EditTimer;
+  /** Set where the objects of one commit arrive one by one. */
+  readonly settleMs?: number;
+  readonly signal: AbortSignal;
+  onError(subject: string, error: unknown): void;
+}
+
+/** Not left to the queue's backoff, which would keep a corrected spec waiting. */
+const retryMs = 60_000;
+
+/** Opens the rollouts of changes whose spec, Secrets or labels were edited, or that follow something which has moved on. */
+export class RevisionWorker {
+  readonly #work: RevisionWork;
+  readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
+  /** When each edited change was first seen as it is now. */
+  readonly #arrivals = new Map<ChangeId, { generation: number; at: number }>();
+  readonly #renewals = new Map<ChangeId, number>();
+
+  constructor(work: RevisionWork) {
+    this.#work = work;
+  }
+
+  /** Why the change as it is now has no revision. */
+  obstacleOf({ id, change }: ChangeView): Reason | undefined {
+    const known = this.#obstacles.get(id);
+    return known?.generation === change?.metadata.generation ? known?.why : undefined;
+  }
+
+  /** Whether it has work that no timer is set for. */
+  isDue(view: ChangeView): boolean {
+    const isWaiting = this.#arrivals.get(view.id)?.generation === view.change?.metadata.generation;
+    if (lacksRollouts(view)) return !this.obstacleOf(view) && !isWaiting;
+    return this.#renewalMs(view) !== undefined && !this.#renewals.has(view.id);
+  }
+
+  async reconcile(view: ChangeView): Promise<number | undefined> {
+    const { kind } = parseChangeId(this.#work.kinds, view.id);
+    const writer = storeWriter({ ...this.#work, kind });
+    await pinExistingRevisions(view, writer);
+    return earliest(await this.#reconcileSpec(view, kind), await this.#reconcileInputs(view, writer));
+  }
+
+  async #reconcileInputs(view: ChangeView, writer: RolloutWriter): Promise<number | undefined> {
+    const { editTimer, clock } = this.#work;
+    if ((editTimer.dueAt(view.id) ?? Infinity) <= clock.now())
+      await editTimer.check(view.id, () => openEdit(view, writer, clock.now()));
+    return editTimer.dueAt(view.id);
+  }
+
+  async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
+    const { mirror, journal, clock, signal, onError } = this.#work;
+    const generation = view.change?.metadata.generation ?? 0;
+    const opening = { mirror, journal, kind, freeze: (change: Change) => this.#freeze(kind, change) };
+    const isEdited = lacksRollouts(view);
+    const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
+    if (clock.now() < opensAt) return opensAt;
+    this.#arrivals.delete(view.id);
+    try {
+      if (isEdited) await openRevision(view, opening);
+      else if (this.#renewalMs(view) !== undefined) await renewRevision(view, opening);
+      this.#obstacles.delete(view.id);
+      return this.#renewIn(view, this.#renewalMs(view));
+    } catch (error) {
+      if (error instanceof Conflict || signal.aborted) throw error;
+      onError(view.id, error);
+      if (!isEdited) return this.#renewIn(view, retryMs);
+      this.#obstacles.set(view.id, { generation, why: because('RevisionRefused', messageOf(error)) });
+      return clock.now() + retryMs;
+    }
+  }
+
+  /** A revision pins its Secrets and labels, so it waits a moment for those that follow it in the same commit. */
+  #openingTime(view: ChangeView, generation: number): number {
+    const { settleMs, clock } = this.#work;
+    if (!settleMs || !view.newest()?.spec.uses?.length) return 0;
+    const known = this.#arrivals.get(view.id);
+    const arrival = known?.generation === generation ? known : { generation, at: clock.now() };
+    this.#arrivals.set(view.id, arrival);
+    return arrival.at + oneApplyMs;
+  }
+
+  #renewIn({ id }: ChangeView, ms: number | undefined): number | undefined {
+    if (ms === undefined) this.#renewals.delete(id);
+    else this.#renewals.set(id, this.#work.clock.now() + ms);
+    return this.#renewals.get(id);
+  }
+
+  #renewalMs({ id, change }: ChangeView): number | undefined {
+    if (!change || change.metadata.deletionTimestamp) return undefined;
+    return parseChangeId(this.#work.kinds, id).kind.renewalMs?.(change.spec);
+  }
+
+  async #freeze(kind: ChangeKind, change: Change): Promise<string> {
+    const { mirror, driverFor, signal } = this.#work;
+    const tools = { kind, driver: await driverFor(kind), content: mirror.store.content, signal };
+    return (await freeze(change, mirror.world.clusters.members(), tools)).digest;
+  }
+}

@@ -1,0 +1,41 @@
+import type { Driver, Resolved } from '../../changes/driver.ts';
+import type { ChangeKind } from '../../changes/kind.ts';
+import { fingerprintOf } from '../../engine/kind/definition.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
+import type { ChangeSpec } from '../../model/resources/change.ts';
+import type { Member } from '../../model/resources/cluster.ts';
+import type { Resource } from '../../model/resources/resource.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
+import type { ContentStore } from '../../store/contract.ts';
+
+/** What a revision delivers, as it is kept in the content store. */
+export interface Frozen extends Resolved {
+  readonly fingerprint: string;
+}
+
+export interface FreezeTools {
+  readonly kind: ChangeKind;
+  readonly driver: Driver;
+  readonly content: ContentStore;
+  readonly signal: AbortSignal;
+}
+
+/** Freezes what a change delivers and checks it against its clusters. Throws InvalidInput on a blocking finding. */
+export async function freeze(
+  change: Resource<ChangeSpec>,
+  clusters: readonly Member[],
+  { kind, driver, content, signal }: FreezeTools,
+): Promise<{ digest: string; findings: Finding[] }> {
+  const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
+  const resolved = await driver.freeze(change.spec, signal, selected);
+  const findings = acknowledged(await driver.preflight(resolved.content, selected, signal), change.spec);
+  const blockers = findings.filter(({ severity }) => severity === 'Blocker');
+  if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
+  const frozen: Frozen = { fingerprint: fingerprintOf(kind, change), ...resolved };
+  return { digest: await content.put(Buffer.from(canonicalJson(frozen))), findings };
+}
+
+export const readFrozen = async (content: ContentStore, digest: string): Promise<Frozen> =>
+  JSON.parse((await content.get(digest)).toString());

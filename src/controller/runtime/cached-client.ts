@@ -1,0 +1,70 @@
+import type { World } from '../../engine/cache/cache.ts';
+import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import type { Store } from '../../store/contract.ts';
+
+/** Writes to the store and keeps the world in step, so that the next decision sees the write without a watch. */
+export class Mirror {
+  readonly store: Store;
+  readonly world: World;
+  readonly #signal: AbortSignal;
+  /** Resources whose last write may or may not have happened. */
+  readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
+
+  /** No write is begun once `signal` has aborted. */
+  constructor(store: Store, world: World, signal: AbortSignal) {
+    this.store = store;
+    this.world = world;
+    this.#signal = signal;
+  }
+
+  create<Spec, Status>(type: ResourceType<Spec, Status>, resource: Resource<Spec>): Promise<Stored<Spec, Status>> {
+    return this.#write(type, resource.metadata.name, () => this.store.create(type, resource));
+  }
+
+  async update<Spec, Status>(type: ResourceType<Spec, Status>, resource: Stored<Spec, Status>): Promise<void> {
+    const updated = await this.#write(type, resource.metadata.name, () => this.store.update(resource));
+    if (updated.metadata.deletionTimestamp && !updated.metadata.finalizers?.length) this.world.remove(updated);
+  }
+
+  /** Says whether there was anything to write. */
+  async setStatus<Spec, Status>(type: ResourceType<Spec, Status>, resource: Stored<Spec, Status>, status: Status) {
+    if (sameJson(resource.status, status)) return false;
+    await this.#write(type, resource.metadata.name, () => this.store.updateStatus(resource, status));
+    return true;
+  }
+
+  /** For resources without finalizers. */
+  async delete(type: ResourceType, resource: Stored): Promise<void> {
+    await this.#attempt(type, resource.metadata.name, () => this.store.delete(resource));
+    this.world.remove(resource);
+  }
+
+  /** Reads back whatever a failed write left uncertain. Call before deciding anything. */
+  async settle(): Promise<void> {
+    this.#signal.throwIfAborted();
+    for (const [key, { type, name }] of this.#uncertain) {
+      const known = this.world.get(type, name);
+      const actual = await this.store.get(type, name);
+      if (actual) this.world.put(actual);
+      else if (known) this.world.remove(known);
+      this.#uncertain.delete(key);
+    }
+  }
+
+  async #write<Written extends Stored>(type: ResourceType, name: string, write: () => Promise<Written>) {
+    const written = await this.#attempt(type, name, write);
+    this.world.put(written);
+    return written;
+  }
+
+  async #attempt<Result>(type: ResourceType, name: string, write: () => Promise<Result>): Promise<Result> {
+    this.#signal.throwIfAborted();
+    try {
+      return await write();
+    } catch (error) {
+      this.#uncertain.set(`${type.kind}/${name}`, { type, name });
+      throw error;
+    }
+  }
+}

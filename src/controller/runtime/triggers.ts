@@ -1,0 +1,120 @@
+import type { World } from '../../engine/cache/cache.ts';
+import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
+import { type Delivery, deliveryType } from '../../model/resources/delivery.ts';
+import { fleetType } from '../../model/resources/fleet.ts';
+import { maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
+import { pauseType } from '../../model/resources/pause.ts';
+import { isA, type Stored } from '../../model/resources/resource.ts';
+import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
+import { digestOfJson, sameJson } from '../../model/values/digest.ts';
+import type { StoreEvent } from '../../store/contract.ts';
+import { jobKey } from '../deliveries/requests.ts';
+
+export type QueueName =
+  | 'clusters'
+  | 'links'
+  | 'credentials'
+  | 'projections'
+  | 'pauses'
+  | 'onboarding'
+  | 'revisions'
+  | 'changes'
+  | 'deliveries';
+
+const isRollbackRequest = ({ metadata, spec, status }: Rollout): boolean =>
+  spec.rollback !== undefined && status?.observedGeneration !== metadata.generation;
+
+type ClusterDigests = Record<'metadata' | 'status', string>;
+
+/** Leaves out what Sluice notes of its own credential and projections, so that a token's renewal wakes no Delivery. */
+function digestsForDeliveries({ metadata: { uid, generation, labels, annotations }, status }: Cluster): ClusterDigests {
+  return {
+    metadata: digestOfJson({ uid, generation, labels, annotations }),
+    status: digestOfJson({ ...status, credential: undefined, projected: undefined }),
+  };
+}
+
+/** Which keys an event of the store puts on which queues. */
+export class Triggers {
+  readonly #world: World;
+  readonly #add: (queue: QueueName, key: string) => void;
+  /** For each cluster, digests of all that its Deliveries depend on, as last seen. */
+  readonly #clusters = new Map<string, ClusterDigests>();
+
+  constructor(world: World, add: (queue: QueueName, key: string) => void) {
+    this.#world = world;
+    this.#add = add;
+  }
+
+  /** Call once the world has the event. */
+  receive(event: StoreEvent): void {
+    if (event.type === 'secret') this.#secretChanged(event.name);
+    if ('resource' in event) this.#resourceChanged(event.resource);
+    // In a hub, a secret or a chart may arrive after the change that needs it.
+    else for (const { id } of this.#world.views().filter((view) => view.needsRevision())) this.#add('revisions', id);
+  }
+
+  /** What follows from a resource beyond the rules, which the world has already told of it. */
+  #resourceChanged(resource: Stored): void {
+    if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
+    if (isA(pauseType, resource)) for (const name of this.#world.clusters.names()) this.#add('projections', name);
+    if (isA(clusterType, resource)) this.#clusterChanged(resource);
+    if (isA(rolloutType, resource) && isRollbackRequest(resource)) this.#probeUnreachable(resource.spec.change);
+    if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
+    // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
+    const isGone = (delivery: Delivery): boolean =>
+      !this.#world.clusters.get(delivery.spec.cluster) || !this.#world.get(deliveryType, delivery.metadata.name);
+    const isCutShort = ({ spec, status }: Delivery): boolean =>
+      !!spec.completed && spec.completed === status?.work?.soak;
+    if (isA(deliveryType, resource) && (isGone(resource) || isCutShort(resource))) {
+      this.#add('deliveries', jobKey(resource.spec.change, resource.spec.cluster));
+    }
+  }
+
+  /** A cluster may be back long before its next probe is due, and a rollback should not wait for that. */
+  #probeUnreachable(change: string): void {
+    for (const name of this.#world.view(change).deliveries.keys()) {
+      if (this.#world.clusters.get(name)?.reachability === 'Unreachable') this.#add('clusters', name);
+    }
+  }
+
+  /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
+  #wakeRivals(cluster: string): void {
+    for (const { id, deliveries } of this.#world.views()) {
+      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict') this.#add('deliveries', jobKey(id, cluster));
+    }
+  }
+
+  #clusterChanged({ metadata: { name } }: Stored): void {
+    const known = this.#world.clusters.get(name);
+    if (!known || known.reachability === 'Unknown') this.#add('clusters', name);
+    if (!known) this.#add('links', name);
+    this.#add('pauses', name);
+    const [before, after] = [this.#clusters.get(name), known && digestsForDeliveries(known.resource)];
+    if (after === undefined) this.#clusters.delete(name);
+    else this.#clusters.set(name, after);
+    if (after && sameJson(before, after)) return;
+    // Nor should a kill switch, which is an annotation, wait for the next probe of an unreachable cluster.
+    if (known?.reachability === 'Unreachable' && before?.metadata !== after?.metadata) this.#add('clusters', name);
+    for (const view of this.#world.views()) {
+      if (view.deliveries.has(name)) this.#add('deliveries', jobKey(view.id, name));
+    }
+  }
+
+  #inheritanceChanged(): void {
+    for (const name of this.#world.clusters.names()) this.#add('clusters', name);
+  }
+
+  #secretChanged(secret: string): void {
+    for (const name of this.#world.clusters.names()) {
+      if (this.#world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#add('links', name);
+    }
+  }
+
+  /** The stored reachability no longer counts until the cluster has been probed again. */
+  doubt(cluster: string): void {
+    this.#world.clusters.doubt(cluster);
+    this.#world.reconsider(cluster);
+    this.#add('clusters', cluster);
+  }
+}

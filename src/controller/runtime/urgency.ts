@@ -1,0 +1,34 @@
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { hasFootprint } from '../../engine/state/delivery-facts.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import type { Target } from '../../model/resources/delivery.ts';
+import { isSwitchedOff } from '../../model/resources/switches.ts';
+
+/** Why work goes ahead of all other work, in every queue and for every permit. */
+export type Urgency = 'KillSwitch' | 'Rollback';
+
+/** Reads only what is stored, and runs no rule, because it is asked whenever a key is put on a queue. */
+export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | undefined {
+  const { wanted, work, edits = [] } = view.deliveries.get(cluster)?.status ?? {};
+  const known = view.context.clusters.get(cluster)?.resource;
+  if (!wanted || !work || !known) return undefined;
+  if (isSwitchedOff(known.metadata, view.killSwitch))
+    return hasFootprint({ wanted, progress: work.progress }) ? 'KillSwitch' : undefined;
+  const atWork = edits.find(({ revision }) => revision === work.edit)?.wanted ?? wanted;
+  const isGoingBack = atWork.intent === 'Restore' && work.progress !== 'Finished';
+  const hasFailed = work.progress === 'Failed' && !work.refresh;
+  const targets = [wanted, ...edits.flatMap((edit) => edit.wanted ?? [])];
+  return isGoingBack || hasFailed || targets.some((target) => isRevoked(view, target)) ? 'Rollback' : undefined;
+}
+
+const isRevoked = (view: ChangeView, { revision }: Target): boolean =>
+  revision > 0 &&
+  view.laidOut().some((track) => [track, ...track.edits].some(({ ledger }) => ledger.revocationOf(revision)));
+
+/** A change's turn is what tells its clusters of a rollback. */
+export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {
+  const isGoingBack = [...rollouts.values()].some(
+    (each) => stateOf(each) !== 'RolledBack' && (each.spec.rollback || each.status?.halt?.rollBackAll),
+  );
+  return isGoingBack ? 'Rollback' : undefined;
+}

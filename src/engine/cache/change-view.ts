@@ -1,0 +1,366 @@
+import type { Reason } from '../../model/reporting/reason.ts';
+import type { Change, ChangeId } from '../../model/resources/change.ts';
+import type { Delivery, DeliveryStatus, Disruption } from '../../model/resources/delivery.ts';
+import { cycleFrom, type Prerequisite } from '../../model/resources/order.ts';
+import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { direct } from '../delivery/direct.ts';
+import { directOnTrack } from '../delivery/direct-rollout.ts';
+import type { Directive } from '../delivery/directive.ts';
+import { editTracksOf } from '../edits/edit-state.ts';
+import { statusUnder, withWorkFinished } from '../edits/record.ts';
+import type { Scope } from '../kind/scope.ts';
+import type { Relations } from '../ordering/relations.ts';
+import { type Survey, surveyOf } from '../policies/entry.ts';
+import { claimOf, type Obstacle, type Occupancy } from '../state/cluster-locks.ts';
+import type { Clusters, KnownCluster } from '../state/clusters.ts';
+import { isAtWork, type Standing } from '../state/delivery-facts.ts';
+import { Ledger } from '../state/rollout-history.ts';
+import { type Place, type Surroundings, Track } from '../state/scope-state.ts';
+import { shownAs } from '../status/delivery-state.ts';
+import { withDeliveryConditions } from '../status/summary.ts';
+import { Briefing } from './dirty-set.ts';
+import { deliveryOf, placeOf, standingAmongOthers } from './placement.ts';
+
+export interface ViewContext {
+  readonly clusters: Clusters;
+  readonly trustStored: boolean;
+  pauseAll(): Reason | undefined;
+  /** Undefined while something that the change refers to is missing. */
+  layout(change: Change): Scope[] | undefined;
+  fingerprint(change: Change): string | undefined;
+  killSwitch(change: Change): string;
+  readonly settleMs: number;
+  readonly occupancy: Occupancy;
+  onOccupancy(cluster: string): void;
+  relations(): Relations;
+  /** Undefined for a change that nothing is known of. */
+  other(id: ChangeId): ChangeView | undefined;
+  /** Something about the cluster has changed that no stored resource tells of. */
+  onChange(view: ChangeView, cluster: string): void;
+}
+
+/** One cluster under one change, at one moment. */
+export interface Situation {
+  readonly cluster: KnownCluster;
+  readonly place: Place;
+  readonly standing: Standing;
+  readonly directive: Directive;
+  /** The stored status, or a blank one if there is none or it is about a cluster that has been rebuilt since. */
+  readonly status: DeliveryStatus;
+}
+
+/** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
+export function situationOn(track: Track, whole: Situation, now: number): Situation {
+  if (!track.edit && !whole.standing.edits) return whole;
+  const place = { track, stage: whole.place.stage };
+  const standing = track.seen(whole.standing);
+  const own = whole.standing.editing ? withWorkFinished(whole.status) : whole.status;
+  const status = track.edit ? statusUnder(track.edit.spec.revision, whole.status) : own;
+  return { cluster: whole.cluster, place, standing, status, directive: directOnTrack(place, standing, now) };
+}
+
+/** The stored status of a cluster's Delivery, as one track sees it. */
+export function statusOn(view: ChangeView, track: Track | undefined, cluster = ''): DeliveryStatus | undefined {
+  const status = view.deliveries.get(cluster)?.status;
+  return status && statusUnder(track?.edit?.spec.revision, status);
+}
+
+/** Everything stored about one change, indexed so that the rules can be asked about any one cluster at once. */
+export class ChangeView {
+  readonly id: ChangeId;
+  readonly rollouts = new Map<string, Rollout>();
+  /** By the name of their cluster. */
+  readonly deliveries = new Map<string, Delivery>();
+  /** Clusters whose admission is being stored. Each counts as holding a slot. */
+  readonly reserved = new Set<string>();
+  /** When each relabelled cluster was allowed to lose the change. */
+  readonly removals = new Map<string, number>();
+  /** Grows whenever its clusters have to be filed anew. */
+  epoch = 0;
+  /** The annotation that switches it off on a cluster. */
+  killSwitch = '';
+  readonly context: ViewContext;
+  /** The clusters that this process has seen healthy. */
+  readonly confirmed = new Set<string>();
+  /** By cluster: the ends of the soaks since which this process has read it afresh. */
+  readonly answers = new Map<string, readonly string[]>();
+  readonly #briefing = new Briefing();
+  readonly #places = new Map<string, Place>();
+  /** By revision. Kept until a cluster is filed or a Rollout is written. */
+  readonly #surveys = new Map<number, Survey>();
+  #newest: Rollout | undefined;
+  #change: Change | undefined;
+  #fingerprint: string | undefined;
+  /** Built on first use after anything that could move every cluster. */
+  #tracks: Track[] | undefined;
+  /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
+  #isFiled = false;
+
+  constructor(id: ChangeId, context: ViewContext) {
+    this.id = id;
+    this.context = context;
+  }
+
+  get change(): Change | undefined {
+    return this.#change;
+  }
+
+  /** Empty if the change is gone or cannot be laid out. */
+  tracks(): readonly Track[] {
+    const tracks = this.laidOut();
+    if (!this.#isFiled) {
+      this.#isFiled = true;
+      this.#places.clear();
+      for (const cluster of this.context.clusters.names()) this.reconsider(cluster);
+    }
+    return tracks;
+  }
+
+  /** The track of each scope, after the tracks of its edits, the newest first. */
+  allTracks(): readonly Track[] {
+    return this.tracks().flatMap((track) => [...track.edits.toReversed(), track]);
+  }
+
+  /** The track that a rollout is judged in. */
+  trackOf({ spec }: Rollout): Track | undefined {
+    const track = this.tracks().find(({ scope }) => scope.name === spec.scope);
+    return spec.edit ? track?.edits.find(({ edit }) => edit?.spec.revision === spec.revision) : track;
+  }
+
+  /** The tracks, of which only the scopes and ledgers may be read. */
+  laidOut(): Track[] {
+    if (this.#tracks) return this.#tracks;
+    const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.context;
+    const surroundings: Surroundings = {
+      pauseAll,
+      settleMs,
+      trustStored,
+      isConverted: () => this.context.relations().isConverted(this.id),
+      lead: (earlier) => this.context.relations().lead(this.id, earlier),
+      after: () => this.context.relations().after(this.id),
+      calendar: (policy) => clusters.calendar(policy),
+      hasClusters: () => clusters.size > 0,
+      needsRevision: () => this.needsRevision(),
+      siblings: () => this.tracks(),
+      survey: (revision) => this.#survey(revision),
+      neighbour: (id) => {
+        const view = other(id);
+        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.laidOut() : [] };
+      },
+    };
+    const scopes = (this.#change && layout(this.#change)) ?? [];
+    this.#tracks = scopes.map((scope) => new Track(this.id, scope, surroundings, this.reserved));
+    for (const track of this.#tracks) this.#readRollouts(track);
+    return this.#tracks;
+  }
+
+  #survey(revision: number): Survey {
+    const trackWithIt = (track: Track) => track.edits.find(({ edit }) => edit?.spec.revision === revision) ?? track;
+    const survey = this.#surveys.get(revision) ?? surveyOf(this.tracks().map(trackWithIt), revision);
+    this.#surveys.set(revision, survey);
+    return survey;
+  }
+
+  /** The changes that lead from this one back to it, if any do. */
+  cycle(): Prerequisite[] | undefined {
+    return cycleFrom(this.id, (id) => this.context.other(id)?.change?.spec);
+  }
+
+  /** A rollout of the highest revision, other than an edit. */
+  newest(): Rollout | undefined {
+    this.#newest ??= [...this.rollouts.values()]
+      .filter((each) => !isEdit(each))
+      .sort((a, b) => a.spec.revision - b.spec.revision)
+      .at(-1);
+    return this.#newest;
+  }
+
+  /** A number is never used twice while anything remembers it, even if its Rollout has been deleted. */
+  nextRevision(): number {
+    const remembered = [...this.deliveries.values()].map(({ status }) =>
+      Math.max(status?.wanted?.undoes ?? status?.wanted?.revision ?? 0, status?.edits?.at(-1)?.revision ?? 0),
+    );
+    const known = [
+      ...[...this.rollouts.values()].map(({ spec }) => spec.revision),
+      this.#change?.status?.revision ?? 0,
+    ];
+    return remembered.reduce((most, each) => Math.max(most, each), Math.max(...known)) + 1;
+  }
+
+  /** Whether the change asks for something other than its newest revision delivers, or for that once more. */
+  needsRevision(): boolean {
+    const { fingerprint, again = false } = this.newest()?.spec ?? {};
+    return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
+  }
+
+  situation(name: string, now: number): Situation | undefined {
+    return this.#situation(name, (place, standing) => direct(place, standing, now));
+  }
+
+  /** The rules run once for all the clusters of a cohort. */
+  situations(names: readonly string[], now: number): Situation[] {
+    const directives = new Map<Standing, Directive>();
+    const directiveOf = (place: Place, standing: Standing): Directive => {
+      const directive = directives.get(standing) ?? direct(place, standing, now);
+      directives.set(standing, directive);
+      return directive;
+    };
+    return names.flatMap((name) => this.#situation(name, directiveOf) ?? []);
+  }
+
+  #situation(name: string, directiveOf: (place: Place, standing: Standing) => Directive): Situation | undefined {
+    this.tracks();
+    const place = this.#places.get(name);
+    const cluster = this.context.clusters.get(name);
+    const standing = place?.track.roster(place.stage).cohortOf(name)?.standing;
+    if (!place || !cluster || !standing) return undefined;
+    const status = deliveryOf(this, cluster)?.status ?? { state: 'Waiting' };
+    return { cluster, place, standing, directive: directiveOf(place, standing), status };
+  }
+
+  /** `status` with the state and reason that it would have once stored. */
+  presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
+    const stored = this.deliveries.get(cluster.member.name);
+    const standing = standingAmongOthers(this, cluster, place, { spec: stored?.spec, status });
+    const shown = shownAs({ cluster, place, standing, directive: direct(place, standing, now), status });
+    shown.identity = cluster.resource.status?.identity ?? status.identity;
+    return stored ? withDeliveryConditions(stored, shown, now) : shown;
+  }
+
+  places(): Place[] {
+    return this.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
+  }
+
+  /** The clusters that need handling because of what changed around them. */
+  due(place: Place, now: number): string[] {
+    return this.#briefing.due(place, now);
+  }
+
+  handled({ cluster: { member }, place, directive }: Situation): void {
+    const cohort = place.track.roster(place.stage).cohortOf(member.name);
+    if (cohort) this.#briefing.handled(cohort, member.name, directive);
+  }
+
+  /** This process has seen the cluster healthy. */
+  confirm(cluster: string): void {
+    if (this.confirmed.has(cluster)) return;
+    this.confirmed.add(cluster);
+    this.reconsider(cluster);
+    // Nothing is stored for this, so no event would tell the stage.
+    this.context.onChange(this, cluster);
+  }
+
+  /** This process has read the cluster afresh since these soaks ended. Without any, it is no longer asked to. */
+  noteAnswer(cluster: string, soakEnds: readonly string[] | undefined): void {
+    if (sameJson(this.answers.get(cluster), soakEnds)) return;
+    if (soakEnds) this.answers.set(cluster, soakEnds);
+    else this.answers.delete(cluster);
+    this.reconsider(cluster);
+    this.context.onChange(this, cluster);
+  }
+
+  /** What is stored of the cluster's health is known to be out of date. */
+  doubt(cluster: string): void {
+    if (!this.confirmed.delete(cluster)) return;
+    this.reconsider(cluster);
+    this.context.onChange(this, cluster);
+  }
+
+  /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
+  obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
+    const { wanted: target } =
+      standing.edits?.find(({ revision }) => revision === standing.editing?.revision) ?? standing;
+    const isUrgent = disruption === 'Workloads' && (standing.disabled || target?.intent === 'Restore');
+    const wanted = { nodeLock: track.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
+    return this.context.occupancy.obstacle(cluster, this.id, wanted);
+  }
+
+  /** Whether what other changes hold of the cluster has come to matter differently to this one. */
+  mindsOccupancy(cluster: string): boolean {
+    const place = this.#isFiled ? this.#places.get(cluster) : undefined;
+    const standing = place?.track.roster(place.stage).cohortOf(cluster)?.standing;
+    if (!place || !standing) return false;
+    const disruption = isAtWork(standing) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
+    return !sameJson(standing.obstacle, this.obstacleTo(cluster, place, standing, disruption));
+  }
+
+  /**
+   * Shows the other changes, and the other clusters, what `status` takes for itself. Call before storing it, so that
+   * nobody else takes the same meanwhile. Without `status`, it is what is stored that counts again.
+   */
+  stake(cluster: string, status = this.#storedStatus(cluster)): void {
+    if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
+    else this.removals.delete(cluster);
+    if (this.context.occupancy.set(cluster, this.id, claimOf(status?.work))) this.context.onOccupancy(cluster);
+  }
+
+  #storedStatus(name: string): DeliveryStatus | undefined {
+    const cluster = this.context.clusters.get(name);
+    return (cluster ? deliveryOf(this, cluster) : this.deliveries.get(name))?.status;
+  }
+
+  setChange(change: Change | undefined): void {
+    const [before, after] = [this.#change?.metadata, change?.metadata];
+    if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
+    this.#change = change;
+    this.killSwitch = change ? this.context.killSwitch(change) : '';
+    this.#fingerprint = change && this.context.fingerprint(change);
+  }
+
+  setRollout(name: string, rollout: Rollout | undefined): void {
+    const before = this.rollouts.get(name);
+    const filedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets];
+    if (!rollout || !sameJson(filedBy(before), filedBy(rollout))) this.invalidate();
+    if (rollout) this.rollouts.set(name, rollout);
+    else this.rollouts.delete(name);
+    this.#newest = undefined;
+    this.#surveys.clear();
+    const track = this.#tracks?.find(({ scope }) => scope.name === rollout?.spec.scope);
+    if (track) this.#readRollouts(track);
+  }
+
+  setDelivery(cluster: string, delivery: Delivery | undefined): void {
+    if (delivery) this.deliveries.set(cluster, delivery);
+    else this.deliveries.delete(cluster);
+    this.stake(cluster);
+    this.reconsider(cluster);
+  }
+
+  invalidate(): void {
+    this.epoch++;
+    this.#tracks = undefined;
+    this.#isFiled = false;
+    this.#surveys.clear();
+  }
+
+  /** Files one cluster anew, after it or its Delivery has changed. */
+  reconsider(name: string): void {
+    const cluster = this.context.clusters.get(name);
+    if (cluster?.reachability !== 'Reachable') {
+      this.confirmed.delete(name);
+      this.answers.delete(name);
+    }
+    if (!this.#isFiled) return;
+    this.#file(name, cluster);
+    this.#surveys.clear();
+  }
+
+  #file(name: string, cluster: KnownCluster | undefined): void {
+    const [before, place] = [this.#places.get(name), cluster && placeOf(this, cluster)];
+    if (before && (before.track !== place?.track || before.stage !== place.stage))
+      before.track.roster(before.stage).remove(name);
+    if (!cluster || !place) return void this.#places.delete(name);
+    this.#places.set(name, place);
+    const standing = standingAmongOthers(this, cluster, place, deliveryOf(this, cluster));
+    const cohort = place.track.roster(place.stage).place(name, standing);
+    if (cohort) this.#briefing.joined(cohort, name);
+  }
+
+  #readRollouts(track: Track): void {
+    const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
+    const [revisions, edits] = [own.filter((each) => !isEdit(each)), own.filter(isEdit)];
+    track.ledger = new Ledger(track.scope, revisions, { edits });
+    track.edits = editTracksOf(track, edits);
+  }
+}

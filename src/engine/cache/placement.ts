@@ -1,0 +1,79 @@
+// Where one cluster belongs under one change: its stage, and the standing that decides its cohort there.
+
+import { selects } from '../../model/expressions/selector.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import type { Delivery } from '../../model/resources/delivery.ts';
+import { isSwitchedOff, pauseOf } from '../../model/resources/switches.ts';
+import { withEdits } from '../edits/facts.ts';
+import { asDependency, asDependent, type Neighbour } from '../ordering/dependencies.ts';
+import type { KnownCluster } from '../state/clusters.ts';
+import type { Circumstances } from '../state/delivery-facts.ts';
+import { isAtWork, type Standing, standingOf } from '../state/delivery-facts.ts';
+import type { Ledger } from '../state/rollout-history.ts';
+import type { Place } from '../state/scope-state.ts';
+import type { ChangeView } from './change-view.ts';
+
+type Known = Partial<Delivery> | undefined;
+
+export function placeOf(view: ChangeView, { member }: KnownCluster): Place | undefined {
+  const track = view.laidOut().find(({ scope }) => scope.includes(member));
+  const stage = track?.scope.stages.find((each) => each.includes(member));
+  return track && stage && { track, stage };
+}
+
+/** Without its status, if that is about a cluster that has been rebuilt since. */
+export function deliveryOf(view: ChangeView, { member, resource }: KnownCluster): Known {
+  const delivery = view.deliveries.get(member.name);
+  const [recorded, actual] = [delivery?.status?.identity, resource.status?.identity];
+  return recorded && actual && recorded !== actual ? { spec: delivery?.spec } : delivery;
+}
+
+/** What the Cluster itself adds to its standing under the change that has this ledger and kill switch. */
+function circumstancesOf(
+  { member, reachability, plannedOutage, resource }: KnownCluster,
+  { rollouts }: Ledger,
+  killSwitch: string,
+): Circumstances {
+  const { paused, observeOnly, maintenancePolicy: policy } = member;
+  return {
+    reachability,
+    plannedOutage,
+    paused,
+    pause: paused ? pauseOf(resource.metadata) : undefined,
+    observeOnly,
+    disabled: isSwitchedOff(resource.metadata, killSwitch),
+    policy,
+    onboarding: policy !== undefined && !resource.status?.onboarded,
+    selectedBy: rollouts
+      .filter(({ spec }) => spec.clusterSelector && selects(spec.clusterSelector, member))
+      .map(({ spec }) => spec.revision),
+  };
+}
+
+function ownStanding(view: ChangeView, cluster: KnownCluster, { track }: Place, delivery: Known): Standing {
+  const confirmed = view.context.trustStored || view.confirmed.has(cluster.member.name);
+  const standing = standingOf(delivery, circumstancesOf(cluster, track.ledger, view.killSwitch), confirmed);
+  return withEdits(standing, track, cluster.member, delivery);
+}
+
+export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): Standing {
+  const own = ownStanding(view, cluster, place, delivery);
+  const relations = view.context.relations();
+  const seen = <Seen>(id: ChangeId, as: (place: Place, standing: Standing) => Seen): Seen | undefined => {
+    const other = view.context.other(id);
+    const theirs = other && placeOf(other, cluster);
+    return other && theirs && as(theirs, ownStanding(other, cluster, theirs, deliveryOf(other, cluster)));
+  };
+  const dependencies = relations
+    .dependencies(view.id)
+    .map((change): Neighbour => seen(change, asDependency) ?? { change, state: 'Missing' });
+  const dependents = relations.dependents(view.id).flatMap((change) => seen(change, asDependent) ?? []);
+  const disruption = isAtWork(own) ? delivery?.status?.work?.disruption : undefined;
+  return {
+    ...own,
+    answeredSince: view.answers.get(cluster.member.name),
+    dependencies: dependencies.length > 0 ? dependencies : undefined,
+    dependents: dependents.length > 0 ? dependents : undefined,
+    obstacle: view.obstacleTo(cluster.member.name, place, own, disruption),
+  };
+}

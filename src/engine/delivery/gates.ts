@@ -1,0 +1,79 @@
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import type { GateRecord } from '../../model/resources/delivery.ts';
+import { type Gate, type GateOutcome, gateDefaults } from '../../model/resources/gate.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import { parseDuration } from '../../model/values/duration.ts';
+
+/** How often a check that is still running, such as a Job, is looked at. */
+const runningPollMs = 3000;
+
+/** What a gate asks. If that is edited, its earlier answers say nothing, and its counts start again. */
+const questionOf = ({ interval: _, failureLimit: __, passAfter: ___, ...question }: Gate): string =>
+  digestOfJson(question).slice(-12);
+
+/** One record for each gate, in their order. A gate without one yet is due at once. */
+export function recordsFor(
+  gates: readonly Gate[],
+  before: readonly GateRecord[] | undefined,
+  now: number,
+): GateRecord[] {
+  return gates.map((gate) => {
+    const question = questionOf(gate);
+    const blank = { name: gate.name, question, result: 'Pending', checks: 0, passes: 0, failures: 0 } as const;
+    return before?.find((record) => record.question === question) ?? { ...blank, dueAt: toTimestamp(now) };
+  });
+}
+
+/** With `since`, an answer from before that time is too old. */
+export const isDue = (record: GateRecord, now: number, since?: number): boolean =>
+  Date.parse(record.dueAt) <= now || (since !== undefined && record.result !== 'Pending' && !isFresh(record, since));
+
+const isFresh = ({ checkedAt }: GateRecord, since: number): boolean => Date.parse(checkedAt ?? '') >= since;
+
+export function afterCheck(gate: Gate, record: GateRecord, { result, message }: GateOutcome, now: number): GateRecord {
+  if (result === 'Running') {
+    // Its last answer no longer counts if it is being asked out of turn.
+    const asked = Date.parse(record.dueAt) > now ? { result: 'Pending' as const } : {};
+    return { ...record, ...asked, dueAt: toTimestamp(now + runningPollMs) };
+  }
+  // All clusters check at the same moments, so they share a request and see a failure together.
+  const interval = parseDuration(gate.interval ?? gateDefaults.interval);
+  return {
+    ...record,
+    result,
+    message,
+    checkedAt: toTimestamp(now),
+    checks: record.checks + 1,
+    passes: result === 'Passed' ? record.passes + 1 : result === 'Failed' ? 0 : record.passes,
+    failures: record.failures + (result === 'Failed' ? 1 : 0),
+    dueAt: toTimestamp(Math.round(now / interval + 1) * interval),
+  };
+}
+
+/** `Proven` once every gate that sets `passAfter` has passed that often since it last failed. */
+export type GateVerdict =
+  | { state: 'Passing' | 'Proven'; why?: undefined }
+  | { state: 'Holding'; why: Reason }
+  | { state: 'Failed'; why: Reason };
+
+/** `records` are those that `recordsFor` gave for `gates`. */
+export function judgeGates(gates: readonly Gate[], records: readonly GateRecord[]): GateVerdict {
+  const limitOf = (index: number): number => gates[index]?.failureLimit ?? gateDefaults.failureLimit;
+  const failed = records.find(({ failures }, index) => failures > limitOf(index));
+  if (failed) return { state: 'Failed', why: because('GateFailed', `Gate ${failed.name} failed: ${failed.message}`) };
+  const holding = records.find(({ result }) => result !== 'Passed');
+  if (holding) return { state: 'Holding', why: holdReason(holding, limitOf(records.indexOf(holding))) };
+  const asked = gates.flatMap(({ passAfter }, index) =>
+    passAfter ? [(records[index]?.passes ?? 0) >= passAfter] : [],
+  );
+  return { state: asked.length > 0 && asked.every(Boolean) ? 'Proven' : 'Passing' };
+}
+
+function holdReason({ name, result, message, failures }: GateRecord, limit: number): Reason {
+  if (result === 'Pending') return because('GatePending', `Gate ${name} has yet to give its first answer.`);
+  if (result === 'Failed') {
+    return because('GateFailing', `Gate ${name} is failing (${failures} of ${limit} tolerated): ${message}`);
+  }
+  return because('GateInconclusive', `Gate ${name} is inconclusive, and holds the stage until it answers: ${message}`);
+}

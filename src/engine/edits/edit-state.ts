@@ -1,0 +1,94 @@
+import { baselineRevision } from '../../model/resources/delivery.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Scope, Stage } from '../kind/scope.ts';
+import { Group, type Roster } from '../state/cohorts.ts';
+import { isLeaving, type Standing } from '../state/delivery-facts.ts';
+import { Ledger, stateOf } from '../state/rollout-history.ts';
+import { Track } from '../state/scope-state.ts';
+
+/** An edit goes through the stages of its scope once, whatever a revision of that scope does. */
+const scopeForEdits = (scope: Scope): Scope => ({
+  ...scope,
+  passes: [{ name: 'deliver' }],
+  onNewRevision: 'Supersede',
+  onboards: false,
+  entry: undefined,
+  narrator: undefined,
+});
+
+/**
+ * The rollout of one edit of Secrets or labels, in one scope. It runs beside the scope's revisions and other edits,
+ * and shares their clusters and slots. The rules see it as a change with one revision, which selects the clusters
+ * that the edit affects, and whose baseline is the cluster without the edit.
+ */
+export class EditTrack extends Track {
+  override readonly base: Track;
+  override readonly edit: Rollout;
+  readonly #groups = new WeakMap<Group, Group>();
+
+  /** `successor` is the later edit or revision that includes this edit, if there is one. */
+  constructor(base: Track, edit: Rollout, successor: Rollout | undefined) {
+    super(base.change, scopeForEdits(base.scope), base.surroundings, new Set());
+    this.base = base;
+    this.edit = edit;
+    this.ledger = new Ledger(this.scope, [edit], { successor });
+  }
+
+  override roster(stage: Stage): Roster {
+    return this.base.roster(stage);
+  }
+
+  override freeSlots(stage: Stage): number {
+    return this.base.freeSlots(stage);
+  }
+
+  override clustersIn(...stages: readonly Stage[]): Group {
+    const all = this.base.clustersIn(...stages);
+    const group =
+      this.#groups.get(all) ?? new Group(all.cohorts.map((each) => ({ ...each, standing: this.seen(each.standing) })));
+    this.#groups.set(all, group);
+    return group;
+  }
+
+  override seen(whole: Standing): Standing {
+    const { revision } = this.edit.spec;
+    const own = isLeaving(whole) ? undefined : whole.edits?.find((each) => each.revision === revision);
+    // Once the edit is done, a cluster where it failed no longer lacks it if a later edit has replaced its inputs.
+    const takesPart = own && (own.affected || own.wanted?.intent === 'Deliver' || stateOf(this.edit) !== 'Done');
+    const { wanted, failure, retries = 0, skipped, leftOut = false } = (takesPart && own) || {};
+    const isAtWork = takesPart && whole.editing?.revision === revision;
+    return {
+      ...whole,
+      whole,
+      selectedBy: takesPart ? [revision] : [],
+      wanted,
+      lastGood: wanted && baselineRevision,
+      progress: isAtWork ? whole.editing?.progress : wanted && 'Finished',
+      failure,
+      retries,
+      skipped,
+      leftOut,
+      // The edit waits for its dependencies to be healthy, but not for their newer revisions.
+      dependencies: whole.dependencies?.map(({ change, state }) => ({ change, state })),
+      disabled: false,
+      removal: undefined,
+      refresh: undefined,
+      redeliver: undefined,
+      soaking: false,
+      vetting: undefined,
+    };
+  }
+}
+
+/** One track for each of a scope's edits, oldest first. A later revision includes every edit before it. */
+export function editTracksOf(base: Track, edits: readonly Rollout[]): EditTrack[] {
+  const { current } = base.ledger;
+  return edits
+    .toSorted((a, b) => a.spec.revision - b.spec.revision)
+    .map((edit) => {
+      const { revision } = edit.spec;
+      const laterEdit = edits.findLast(({ spec }) => spec.edit?.supersedes.includes(revision));
+      const laterRevision = current && current.spec.revision > revision ? current : undefined;
+      return new EditTrack(base, edit, laterEdit ?? laterRevision);
+    });
+}

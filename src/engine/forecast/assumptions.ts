@@ -1,0 +1,63 @@
+// What a forecast takes for granted.
+import type { Impact } from '../../calendar/calendar.ts';
+import { because } from '../../model/reporting/reason.ts';
+import { deliveryType } from '../../model/resources/delivery.ts';
+import { isA, type Stored } from '../../model/resources/resource.ts';
+import { rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
+import type { World } from '../cache/cache.ts';
+import type { Decision } from '../kind/decision.ts';
+import type { Movable } from '../kind/definition.ts';
+import { pauseSoak } from '../rollout/soak.ts';
+
+/** What a forecast takes in place of a driver. */
+export interface Assumptions {
+  /** How long one cluster's own work takes. */
+  durationOf(change: string): number;
+  /** Whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
+  isAbsent(change: string, cluster: string): boolean;
+  /** Where it is known to differ from that of the scope. */
+  impactOf?(change: string, cluster: string): Impact | undefined;
+}
+
+export interface Period {
+  readonly start: number;
+  readonly end: number;
+}
+
+export const horizonMs = 2 * 365 * 86_400_000;
+
+export function assumedDecision(period: Period | undefined, creates: boolean, now: number): Decision {
+  const why = because('Starting', 'It is taken to be at work.', period?.end);
+  if (!period) return { outcome: 'act', action: undefined, why, creates, safePoint: true };
+  return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
+}
+
+/** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */
+export const withoutChecks = (kind: Movable): Movable => ({
+  ...kind,
+  layout: (spec, context) =>
+    kind.layout(spec, context).map((scope) => ({
+      ...scope,
+      maxObservationGapMs: 3 * horizonMs,
+      inHalves: false,
+      stages: scope.stages.map((stage) => ({ ...stage, approval: false, gates: [] })),
+    })),
+});
+
+export function asAssumed(resource: Stored, world: World, now: number): Stored {
+  if (isA(deliveryType, resource) && resource.status?.work) {
+    return { ...resource, status: { ...resource.status, work: { ...resource.status.work, gating: undefined } } };
+  }
+  if (!isA(rolloutType, resource) || !resource.status) return resource;
+  // The time since a soak was last observed counts only if the real limit would let it.
+  const track = world
+    .view(resource.spec.change)
+    .tracks()
+    .find(({ scope }) => scope.name === resource.spec.scope);
+  const isStale = ({ soak }: StageRecord): boolean =>
+    soak?.observedAt !== undefined && now - Date.parse(soak.observedAt) > (track?.scope.maxObservationGapMs ?? 0);
+  const stages = resource.status.stages.map((record) =>
+    isStale(record) ? { ...record, soak: pauseSoak(record.soak) } : record,
+  );
+  return { ...resource, status: { ...resource.status, stages } };
+}

@@ -1,0 +1,242 @@
+import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../../model/resources/delivery.ts';
+import { isA } from '../../model/resources/resource.ts';
+import { type Rollout, rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import type { World } from '../cache/cache.ts';
+import type { ChangeView, Situation } from '../cache/change-view.ts';
+import { Draft } from '../cache/dry-run-cache.ts';
+import { direct } from '../delivery/direct.ts';
+import type { Vet } from '../delivery/directive.ts';
+import { type Entry, recordAdmission, recordRest } from '../delivery/record.ts';
+import { recordDecision } from '../delivery/record-decision.ts';
+import { recordVetting } from '../delivery/record-precheck.ts';
+import { heldRemovals, isRelabelled, reviewRemoval } from '../delivery/removal.ts';
+import { hasItsTurn, nextInLine } from '../delivery/slots.ts';
+import { statusUnder } from '../edits/record.ts';
+import type { Movable } from '../kind/definition.ts';
+import { advanceRollout } from '../rollout/advance.ts';
+import type { Standing } from '../state/delivery-facts.ts';
+import { outlookOf } from '../status/outlook.ts';
+import { Agenda } from './agenda.ts';
+import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
+
+/**
+ * Runs the engine ahead on a virtual clock. Every cluster's work succeeds, every gate passes, every approval is
+ * given at once, and a process drives throughout. What is paused, halted or unreachable stays so, and has no times.
+ */
+export class Forecast {
+  readonly #world: World;
+  readonly #now: number;
+  readonly #draft: Draft;
+  readonly #views = new Map<string, ChangeView>();
+  readonly #assumptions: Assumptions;
+  readonly #periods = new Map<string, Period>();
+  #isFinal = false;
+
+  constructor(world: World, kinds: readonly Movable[], now: number, assumptions: Assumptions) {
+    this.#world = world;
+    this.#now = now;
+    this.#assumptions = assumptions;
+    const shared = world.resources().filter((each) => !isA(rolloutType, each) && !isA(deliveryType, each));
+    this.#draft = new Draft(kinds.map(withoutChecks), shared);
+  }
+
+  /** As they will be once nothing more happens. */
+  stages({ spec, metadata }: Rollout): readonly StageRecord[] {
+    return this.#played(spec.change).rollouts.get(metadata.name)?.status?.stages ?? [];
+  }
+
+  /** When a cluster works on a pass of a revision, or on taking the revision back. */
+  work(change: string, cluster: string, revision: number, pass: number): Period | undefined {
+    this.#played(change);
+    return this.#periods.get([change, cluster, revision, pass].join());
+  }
+
+  /** The relabelled clusters whose removal will wait for approval. */
+  heldRemovals(change: string): string[] {
+    return heldRemovals(this.#played(change));
+  }
+
+  /**
+   * Plays every change at once, pausing often for a caller that has other things to do. The world may move on
+   * afterwards; a change that it gains has no times.
+   */
+  *playAll(): Generator<void> {
+    for (const { id } of this.#world.views()) {
+      yield* this.#playing(id);
+      yield;
+    }
+    this.#isFinal = true;
+  }
+
+  /** A change is played when it is first asked about, and not at all if nothing is left of it to do. */
+  #played(change: string): ChangeView {
+    if (!this.#isFinal && !this.#views.has(change)) for (const _ of this.#playing(change));
+    return this.#views.get(change) ?? this.#world.view(change);
+  }
+
+  *#playing(change: string): Generator<void> {
+    const real = this.#world.view(change);
+    if (this.#views.has(change)) return;
+    if (this.#isOver(real)) return void this.#views.set(change, real);
+    const company = this.#companyOf(real);
+    for (const each of company.flatMap(({ rollouts, deliveries }) => [...rollouts.values(), ...deliveries.values()]))
+      yield this.#draft.save(asAssumed(each, this.#world, this.#now));
+    const views = company.map(({ id }) => this.#draft.world.view(id));
+    for (const view of views) this.#views.set(view.id, view);
+    yield* this.#play(views, this.#now);
+  }
+
+  #isOver(view: ChangeView): boolean {
+    return view.allTracks().every((track) => outlookOf(track, this.#now) === 'done');
+  }
+
+  /** The changes that can hold one another up, and so have to be played together. */
+  #companyOf({ id }: ChangeView): ChangeView[] {
+    const views = this.#world.views();
+    const locking = views.filter((view) => view.tracks().some(({ scope }) => scope.locksNodes)).map((view) => view.id);
+    const company = new Set([id]);
+    for (const member of company) {
+      for (const other of this.#world.relations().related(member)) company.add(other);
+      if (locking.includes(member)) for (const other of locking) company.add(other);
+    }
+    return views.filter((view) => company.has(view.id));
+  }
+
+  *#play(views: readonly ChangeView[], start: number): Generator<void> {
+    const agendas = new Map<ChangeView, Agenda>();
+    for (const view of views) yield void agendas.set(view, this.#agendaOf(view, start));
+    const next = (): number => Math.min(...[...agendas.values()].map((agenda) => agenda.next()));
+    for (let now = start; now < start + horizonMs; now = next()) {
+      this.#draft.world.setTime(now);
+      for (const [view, agenda] of agendas) yield* this.#turns(view, agenda.take(now), now, agenda);
+      while (yield* this.#moveAny(agendas, now));
+    }
+  }
+
+  /** Moves the first change that can move, and says whether there was one. */
+  *#moveAny(agendas: ReadonlyMap<ChangeView, Agenda>, now: number): Generator<void, boolean> {
+    for (const [view, agenda] of agendas) {
+      if (this.#advance(view, now, agenda)) return true;
+      if (yield* this.#turns(view, this.#due(view, now, agenda), now, agenda)) return true;
+    }
+    return false;
+  }
+
+  /** Says whether anything changed. */
+  *#turns(view: ChangeView, clusters: Iterable<string>, now: number, agenda: Agenda): Generator<void, boolean> {
+    let hasChanged = false;
+    for (const cluster of clusters) {
+      hasChanged = this.#turn(view, cluster, now, agenda) || hasChanged;
+      yield;
+    }
+    return hasChanged;
+  }
+
+  /** Starts with the work that is under way, and the clusters that have been relabelled. */
+  #agendaOf(view: ChangeView, start: number): Agenda {
+    const agenda = new Agenda();
+    for (const [cluster, { status }] of view.deliveries) {
+      if (status?.vetting?.state === 'Announced') agenda.add(start, cluster);
+      if (status?.work?.progress !== 'Underway' || !status.work.slot || !status.wanted) continue;
+      this.#begin(view, cluster, targetOfWork(status) ?? status.wanted, {
+        began: Date.parse(status.work.start),
+        now: start,
+      });
+      agenda.add(start, cluster);
+    }
+    for (const track of view.tracks()) {
+      const relabelled = track.clustersIn(...track.scope.stages).where((each) => isRelabelled(track, each));
+      for (const cluster of [...relabelled].sort()) agenda.add(start, cluster);
+    }
+    return agenda;
+  }
+
+  /** Says whether a status changed. */
+  #advance(view: ChangeView, now: number, agenda: Agenda): boolean {
+    return view.allTracks().some((track) =>
+      track.ledger.rollouts.some((rollout) => {
+        const { status, wakeAt } = advanceRollout(track, rollout, now);
+        if (wakeAt !== undefined) agenda.add(wakeAt);
+        if (sameJson(status, rollout.status)) return false;
+        this.#draft.save({ ...rollout, status });
+        return true;
+      }),
+    );
+  }
+
+  /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
+  #due(view: ChangeView, now: number, agenda: Agenda): string[] {
+    return view.places().flatMap((place) => [
+      ...place.track.clustersIn(place.stage).where((standing) => {
+        const directive = direct(place, standing, now);
+        const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
+        if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
+        if (directive.do === 'vet') return hasNews(directive, standing);
+        return directive.do === 'admit'
+          ? !directive.needsSlot
+          : directive.do === 'rest' && directive.skip !== undefined;
+      }),
+      ...nextInLine(place, now),
+    ]);
+  }
+
+  /** Follows the cluster's directives until nothing changes, and says whether anything did. */
+  #turn(view: ChangeView, cluster: string, now: number, agenda: Agenda): boolean {
+    for (let hasChanged = false; ; hasChanged = true) {
+      const situation = view.situation(cluster, now);
+      const { status, wakeAt } =
+        (situation && (reviewRemoval(view, situation, now) ?? this.#step(view, situation, now))) ?? {};
+      const isAtWork = status?.work?.progress !== 'Finished' || status.vetting !== undefined;
+      if (wakeAt !== undefined && isAtWork) agenda.add(wakeAt, cluster);
+      if (!status || sameJson(status, situation?.status)) return hasChanged;
+      this.#draft.save({
+        ...(view.deliveries.get(cluster) ?? this.#draft.asNew(newDelivery(view.id, cluster))),
+        status,
+      });
+    }
+  }
+
+  #step(view: ChangeView, situation: Situation, now: number): Entry | undefined {
+    const { directive, status, place, cluster } = situation;
+    if (directive.do === 'rest') return recordRest(status, directive, now);
+    if (directive.do === 'vet') {
+      const isUnfit = status.vetting?.revision === directive.target.revision && status.vetting.state === 'Unfit';
+      return isUnfit ? undefined : recordVetting(situation, directive, { outcome: 'done', safePoint: true }, now);
+    }
+    if (directive.do === 'admit') {
+      const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, place, now);
+      return hasRoom ? { status: recordAdmission(status, directive, place, now) } : undefined;
+    }
+    if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
+    const { name } = cluster.member;
+    const target = targetOfWork(status) ?? directive.target;
+    const period = this.#periods.get(keyOf(view, name, target));
+    const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.track.scope.impact;
+    const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
+    const decision = { ...assumed, impact, soaking: status.work.soaking };
+    const entry = recordDecision(status, decision, {
+      drive: directive,
+      scope: place.track.scope,
+      now,
+      obstacle: view.obstacleTo(name, place, situation.standing),
+    });
+    if (entry.act) this.#begin(view, name, target, { began: now, now });
+    return entry;
+  }
+
+  #begin(view: ChangeView, cluster: string, target: Target, { began, now }: { began: number; now: number }): void {
+    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.tracks()[0]?.scope.passes[target.pass]) || {};
+    const end = Math.max(now, began + soaksMs + this.#assumptions.durationOf(view.id));
+    this.#periods.set(keyOf(view, cluster, target), { start: began, end });
+  }
+}
+
+const targetOfWork = (status: DeliveryStatus): Target | undefined => statusUnder(status.work?.edit, status).wanted;
+
+const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: Target): string =>
+  [id, cluster, undoes ?? revision, pass].join();
+
+/** Whether vetting the cluster again would change its standing. */
+const hasNews = ({ target, announce }: Vet, { vetting }: Standing): boolean =>
+  vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);

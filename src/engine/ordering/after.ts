@@ -1,0 +1,96 @@
+import { because, type Reason } from '../../model/reporting/reason.ts';
+import type { ChangeId } from '../../model/resources/change.ts';
+import { inputsEditedBy, isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
+import type { Step } from '../kind/scope.ts';
+import { stateOf } from '../state/rollout-history.ts';
+import type { Track } from '../state/scope-state.ts';
+
+const lastPermitted = ({ steps }: Track): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
+
+/** When the newest revision of a track passed the last stage that it is permitted, if it has. */
+function passedAt(track: Track): number | undefined {
+  const { ledger, scope } = track;
+  const { newest } = ledger;
+  const last = lastPermitted(track);
+  if (!newest || !last || isWithdrawal(newest) || ledger.revocationOf(newest.spec.revision)) return undefined;
+  // With several passes, a limit stops the rollout in the first.
+  const pass = last.stage === scope.stages.at(-1) ? last.passIndex : 0;
+  if (!ledger.hasPassed(newest, last.stage, pass)) return undefined;
+  return Date.parse(ledger.record(newest, last.stage, pass)?.end ?? newest.metadata.creationTimestamp);
+}
+
+/** The objects of one `apply` are stored within this. */
+export const oneApplyMs = 2000;
+
+/**
+ * What the rollout delivers that the track has tried, and never got through its last stage; or has halted on while the
+ * rollout waited, which is all that tells of an edit of values in both.
+ */
+function unproven(rollout: Rollout, track: Track): string | undefined {
+  const { ledger, surroundings } = track;
+  const last = lastPermitted(track);
+  const hasPassed = (each: Rollout) =>
+    last && ledger.hasPassed(each, last.stage) && !ledger.revocationOf(each.spec.revision);
+  const since = arrivalOf(rollout) - Math.max(surroundings.settleMs, oneApplyMs);
+  return partsOf(rollout.spec).find((part) => {
+    const tries = ledger.rollouts.filter((each) => partsOf(each.spec).includes(part));
+    return (
+      tries.length > 0 &&
+      (!tries.some(hasPassed) || tries.some((each) => each.status?.halt && arrivalOf(each) >= since))
+    );
+  });
+}
+
+const arrivalOf = ({ metadata }: Rollout): number => Date.parse(metadata.creationTimestamp);
+
+const partsOf = ({ summary }: Rollout['spec']): string[] => summary.split(', ');
+
+function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, now: number): Reason | undefined {
+  const { exists, isEdited, tracks } = surroundings.neighbour(change);
+  if (!exists) return because('AwaitingChange', `It comes after ${change}, which does not exist. Apply that.`);
+  const lead = !rollout.spec.expedite && surroundings.lead(change);
+  if (lead) {
+    const message = `It starts when ${change}, the tier before it, has passed ${lead.version} or later of ${lead.what}.`;
+    return because('AwaitingChange', `${message} To go ahead of it, expedite this revision.`);
+  }
+  const ends = tracks.filter(({ ledger }) => !ledger.newest?.status?.aside).map(passedAt);
+  if (isEdited || ends.length === 0 || ends.includes(undefined)) {
+    return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);
+  }
+  const isTier = !rollout.spec.expedite && surroundings.isConverted();
+  const [failed] = isTier ? tracks.flatMap((track) => unproven(rollout, track) ?? []) : [];
+  if (failed) {
+    const message = `${failed} did not pass ${change}, the tier before it. Give this tier the fix too, or expedite this revision.`;
+    return because('AwaitingChange', message);
+  }
+  // What passed before this revision arrived may be about to be replaced, by the rest of the same commit.
+  const arrival = arrivalOf(rollout);
+  const settledAt = arrival + surroundings.settleMs;
+  return surroundings.settleMs > 0 && now < settledAt && ends.some((end = 0) => end <= arrival + 1000)
+    ? because('Settling', `It waits a moment, in case ${change} has been edited in the same commit.`, settledAt)
+    : undefined;
+}
+
+/** An edit waits only for an earlier change's edit of the same Secrets or labels, which may be opened a moment later. */
+function holdAfterEdit(change: ChangeId, { surroundings }: Track, edit: Rollout, now: number): Reason | undefined {
+  const unproven = surroundings
+    .neighbour(change)
+    .tracks.flatMap(({ edits }) => edits.flatMap(({ ledger }) => ledger.current ?? []))
+    .find(
+      (other) => stateOf(other) !== 'Done' && inputsEditedBy(other).some((each) => inputsEditedBy(edit).includes(each)),
+    );
+  if (unproven) {
+    const message = `It starts when revision ${unproven.spec.revision} of ${change}, the same edit, has passed its last stage.`;
+    return because('AwaitingChange', message);
+  }
+  const settledAt = arrivalOf(edit) + oneApplyMs;
+  return now < settledAt
+    ? because('Settling', `It waits a moment, in case the edit concerns ${change} too.`, settledAt)
+    : undefined;
+}
+
+/** `after`: asked only until the rollout starts, so that once satisfied it stays so. */
+export function holdsAfter(track: Track, rollout: Rollout, now: number): Reason[] {
+  const hold = track.edit ? holdAfterEdit : holdAfter;
+  return isWithdrawal(rollout) ? [] : track.surroundings.after().flatMap((id) => hold(id, track, rollout, now) ?? []);
+}

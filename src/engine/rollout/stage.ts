@@ -1,0 +1,206 @@
+import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '../../model/resources/rollout.ts';
+import { parseDuration } from '../../model/values/duration.ts';
+import type { Step } from '../kind/scope.ts';
+import { businessLength } from '../ordering/windows.ts';
+import type { Group } from '../state/cohorts.ts';
+import { isInFlight, returnsByItself, type Standing } from '../state/delivery-facts.ts';
+import { completionOf, lacksApproval } from '../state/rollout-history.ts';
+import type { Track } from '../state/scope-state.ts';
+import type { Tally } from '../state/tally.ts';
+import { awaitingRestart } from './holds.ts';
+import { continueSoak, pauseSoak } from './soak.ts';
+
+/** An open step whose failures are within budget. */
+export interface OpenStep {
+  readonly track: Track;
+  readonly rollout: Rollout;
+  readonly step: Step;
+  readonly tally: Tally;
+  readonly record: StageRecord;
+  readonly now: number;
+}
+
+export interface Verdict {
+  record: StageRecord;
+  wakeAt?: number;
+}
+
+/** A stage that is not soaking at the moment. It keeps the time that it has soaked. */
+export const stopped = (record: StageRecord, state: StageState, why: Reason | undefined): StageRecord => ({
+  ...record,
+  state,
+  soak: pauseSoak(record.soak),
+  ...reasonOf(why),
+});
+
+const passed = ({ record, now }: OpenStep, remark?: Reason): Verdict => ({
+  record: { ...stopped(record, 'Done', remark), end: toTimestamp(now) },
+});
+
+/** Decides whether an open stage has passed and, if not, what it waits for. */
+export function judgeStage(open: OpenStep): Verdict {
+  const { rollout, step, tally, record } = open;
+  if (completionOf(rollout, step)?.force) return passed(open, because('Forced', 'It was completed by force.'));
+  if (isLeaptOver(open)) return passed(open, because('Expedited', 'The rollout was expedited past it.'));
+  if (tally.all.size === tally.of('skipped').size) return judgeWithoutClusters(open);
+  const pending = tally.of('pending');
+  if (pending.size > 0) return { record: stopped(record, 'Progressing', progressOf(tally)) };
+  if (tally.of('unavailable').size > 0 && !record.soak) {
+    return { record: stopped(record, ...unavailable(open)) };
+  }
+  return judgeHealth(open);
+}
+
+const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
+  track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
+
+function progressOf(tally: Tally): Reason {
+  const done = tally
+    .of('healthy', 'unhealthy', 'drifted', 'gated', 'unobserved')
+    .where((each) => !isInFlight(each)).size;
+  return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
+}
+
+function whoIsAway(away: Group): string {
+  const isUnreachable = ({ reachability }: Standing): boolean => reachability === 'Unreachable';
+  const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((standing) => !isUnreachable(standing)) };
+  return Object.entries(groups)
+    .flatMap(([state, group]) => (group.size > 0 ? `${state}: ${group.names()}.` : []))
+    .join(' ');
+}
+
+/** The state and reason of a stage that waits for unavailable clusters. A planned outage does not block it. */
+function unavailable({ track, tally }: OpenStep): [StageState, Reason] {
+  const away = tally.of('unavailable').where((standing) => !returnsByItself(standing));
+  if (away.size === 0) return ['Progressing', awaitingRestart(tally.of('unavailable').names())];
+  const skip = track.command('skip', `--cluster ${away.oneName()}`);
+  return ['Blocked', because('ClustersUnavailable', `${whoIsAway(away)} To go on without one: ${skip}`)];
+}
+
+const isLastWithClusters = ({ track, rollout, step }: OpenStep): boolean =>
+  track.stagesAfter(step.stage).every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
+
+function judgeWithoutClusters(open: OpenStep): Verdict {
+  const { track, rollout, step, tally, record } = open;
+  const { stage } = step;
+  if (track.edit && tally.all.size === 0)
+    return passed(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
+  if (stage.allowEmpty) return passed(open);
+  const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
+  if (isLastWithClusters(open) || isEmptiedBySelector) {
+    const unasked = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
+    const warning = because(
+      'NothingToJudge',
+      `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${unasked}`,
+    );
+    return passed(open, isWithdrawal(rollout) ? undefined : warning);
+  }
+  const remedy = `set allowEmpty on it, or pass it once: ${track.command('complete', '--force')}`;
+  const why =
+    tally.all.size === 0
+      ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
+      : because('AllSkipped', `Every cluster of stage ${stage.name} was skipped. Bring one back, ${remedy}`);
+  return { record: stopped(record, 'Blocked', why) };
+}
+
+const heldByDrift = ({ track }: OpenStep, drifted: Group): Reason =>
+  because(
+    'ClustersDrifted',
+    `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
+      `Put the fix in the change, or undo it: sluice retry ${track.change} --cluster ${drifted.oneName()}`,
+  );
+
+/** One cluster on which the revision has run is enough. The last stage has no later one to protect. */
+function heldAsUnproven(open: OpenStep): Verdict | undefined {
+  const { track, rollout, step, tally, record } = open;
+  const healthy = tally.of('healthy', 'settling');
+  if (healthy.cohorts.some(({ standing }) => !standing.unproven)) return undefined;
+  if (completionOf(rollout, step) || isLastWithClusters(open)) return undefined;
+  const why = because(
+    'ClustersNotProven',
+    `The soak starts once a pod has run this revision on one of: ${healthy.names()}. ` +
+      `To see why none has: sluice why ${healthy.oneName()}. To go on without that proof: ${track.command('complete')}`,
+  );
+  const endsByItself = healthy.cohorts.some(({ standing }) => standing.unproven === 'Scheduled');
+  return { record: stopped(record, endsByItself ? 'Soaking' : 'Blocked', why) };
+}
+
+function judgeHealth(open: OpenStep): Verdict {
+  const { track, tally, record } = open;
+  const unhealthy = tally.of('unhealthy');
+  if (unhealthy.size > 0) {
+    const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
+    return { record: stopped(record, 'Soaking', why) };
+  }
+  const drifted = tally.of('drifted');
+  if (drifted.size > 0) return { record: stopped(record, 'Blocked', heldByDrift(open, drifted)) };
+  const gated = tally.of('gated');
+  if (gated.size > 0) {
+    const why = because('GatesHolding', `The soak goes on once its gates pass on ${gated.names()}.`);
+    return { record: stopped(record, 'Soaking', why) };
+  }
+  // A lack of observation leaves the soak's record alone, so that a short gap still counts when it has closed.
+  const unobserved = tally.of('unobserved');
+  if (unobserved.size > 0) {
+    const why = because('NotObserved', `The soak goes on once health has been read from ${unobserved.names()}.`);
+    return { record: { ...record, state: 'Soaking', ...reasonOf(why) } };
+  }
+  if (tally.of('healthy', 'settling').size > 0) return heldAsUnproven(open) ?? judgeSoak(open);
+  if (tally.of('unavailable').size > 0) {
+    const [state, why] = unavailable(open);
+    return { record: { ...record, state, ...reasonOf(why) } };
+  }
+  const why = because(
+    'NoHealthyCluster',
+    `No cluster is healthy at this revision. Edit it, or: ${track.command('retry')}`,
+  );
+  return { record: stopped(record, 'Blocked', why) };
+}
+
+function lengthOfSoak({ track, rollout, step, tally, record, now }: OpenStep): number {
+  const isProven = tally.of('healthy', 'settling').cohorts.every(({ standing }) => standing.gating === 'Proven');
+  if (step.pass.withoutSoak || completionOf(rollout, step) || isProven) return 0;
+  const cap = rollout.spec.expedite?.soak;
+  const start = record.soak ? Date.parse(record.soak.start) : now;
+  const length = businessLength(track, track.clustersIn(step.stage), step.stage.soak, start);
+  return cap === undefined ? length : Math.min(length, parseDuration(cap));
+}
+
+function judgeSoak(open: OpenStep): Verdict {
+  const { track, step, tally, record, now } = open;
+  const lengthMs = lengthOfSoak(open);
+  const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, track.scope.maxObservationGapMs);
+  if (endsAt > now) {
+    const why = because(
+      'Soaking',
+      `Stage ${step.stage.name} soaks. To end that early: ${track.command('complete')}`,
+      endsAt,
+    );
+    return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };
+  }
+  const soaked = { ...record, soak };
+  if (tally.of('unavailable').size > 0) return { record: stopped(soaked, ...unavailable(open)) };
+  if (tally.of('settling').size > 0) return { record: stopped(soaked, 'Progressing', progressOf(tally)) };
+  const ended = { ...soak, end: soak.end ?? toTimestamp(now) };
+  const silent = lengthMs > 0 ? notAnsweredSince(ended.end, open) : undefined;
+  if (!silent?.size) return passed({ ...open, record: soaked });
+  const why = because(
+    'NotObserved',
+    `The soak has ended. The stage passes once these have answered: ${silent.names()}.`,
+  );
+  return { record: { ...record, state: 'Soaking', soak: ended, ...reasonOf(why) } };
+}
+
+/** A watch on a cluster that has gone silent reports nothing, so each cluster is read once more after the soak. */
+function notAnsweredSince(end: string, { track, rollout, step, tally }: OpenStep): Group | undefined {
+  if (track.surroundings.trustStored) return undefined;
+  return tally
+    .of('healthy')
+    .where(
+      ({ wanted, answeredSince }) =>
+        wanted?.revision === rollout.spec.revision && wanted.pass === step.passIndex && !answeredSince?.includes(end),
+    );
+}

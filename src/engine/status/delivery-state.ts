@@ -1,0 +1,93 @@
+import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
+import type { DeliveryStatus } from '../../model/resources/delivery.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import type { Situation } from '../cache/change-view.ts';
+import type { Directive, Drive, Notice, Vet } from '../delivery/directive.ts';
+import { skipTime } from '../delivery/record.ts';
+import { statusUnder } from '../edits/record.ts';
+import { observeOnly } from '../rollout/holds.ts';
+import type { Place } from '../state/scope-state.ts';
+
+function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
+  const isRestore = wanted?.intent === 'Restore';
+  switch (work?.progress) {
+    case 'Finished':
+      return isRestore ? { state: 'RolledBack', why: note ?? failure } : { state: 'Done', why: note };
+    case 'Stalled':
+    case 'Failed':
+      return { state: work.progress, why: note };
+    default:
+      return {
+        state: isRestore ? 'RollingBack' : 'Working',
+        why: note ?? because('Starting', 'It has been admitted.'),
+      };
+  }
+}
+
+/** Between two passes, what is wrong with the cluster says more than what its rollout waits for. */
+function driven(status: DeliveryStatus, { notice }: Drive, { track }: Place): Notice {
+  const { objects, health } = status.work ?? {};
+  const isAtFault = track.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
+  return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
+}
+
+function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): Notice {
+  if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
+  if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
+  return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
+}
+
+function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, unreachable?: Reason): Notice {
+  switch (directive.do) {
+    case 'drive':
+      return driven(status, directive, place);
+    case 'vet':
+      return vetted(status, directive);
+    case 'preview':
+      return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
+    case 'admit': {
+      if (!directive.needsSlot) return ownProgress(status);
+      const message = `It starts when stage ${place.stage.name} has a free slot (maxConcurrency is ${place.stage.maxConcurrency}).`;
+      return { state: 'Waiting', why: because('AwaitingSlot', message) };
+    }
+    case 'rest': {
+      // A switched-off cluster on which the driver left something must say so.
+      const remark = directive.notice.state === 'Disabled' ? status.note : undefined;
+      const why = remark ?? directive.notice.why ?? unreachable ?? status.note;
+      const skipAt = skipTime(status, directive);
+      return { ...directive.notice, why: why && skipAt ? { ...why, until: toTimestamp(skipAt) } : why };
+    }
+    case 'forget':
+      return ownProgress(status);
+  }
+}
+
+/** A directive is for a whole cohort, and so cannot give a command that names the cluster. */
+function withCommand(why: Reason | undefined, { track }: Place, cluster: string): Reason | undefined {
+  if (why?.reason === 'ClusterPaused')
+    return { ...why, message: `${why.message} To go on: sluice cluster resume ${cluster}` };
+  if (why?.reason !== 'Disabled') return why;
+  const [, name] = track.change.split('/');
+  return { ...why, message: `${why.message} To get it back: sluice cluster enable-addon ${cluster} ${name}` };
+}
+
+/**
+ * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
+ * of a control even while no process drives.
+ */
+export function noticeFor({ cluster, place, status, directive }: Situation): Notice {
+  const shown = statusUnder('edit' in directive ? directive.edit : undefined, status);
+  const { state, why } = noticeOf(shown, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+  // The change that restarts the API server is at work meanwhile, and the others wait for it.
+  if (state === 'Unreachable' && cluster.plannedOutage)
+    return { state: shown.work?.restartsApiServer ? 'Working' : 'Waiting', why };
+  return { state, why: withCommand(why, place, cluster.member.name) };
+}
+
+/** The status with that state and reason. */
+export function shownAs(situation: Situation): DeliveryStatus {
+  const { place, status, directive } = situation;
+  const { state, why } = noticeFor(situation);
+  const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
+  return { ...status, state, ...reasonOf(why), stage: place.stage.name, unavailableSince };
+}

@@ -1,0 +1,182 @@
+import { readFile } from 'node:fs/promises';
+import { delimiter, dirname, resolve } from 'node:path';
+import { z } from 'zod';
+import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
+import { formatPath, suggest } from '../../model/reporting/wording.ts';
+import { isSopsFile, sopsAdvice } from '../../model/secrets/sops.ts';
+import { decodeText } from '../../system/text.ts';
+import { parseYaml } from '../../yaml/index.ts';
+
+const text = z.string().nullish();
+
+const clusterEntry = z.looseObject({
+  server: text,
+  'certificate-authority': text,
+  'certificate-authority-data': text,
+  'insecure-skip-tls-verify': z.boolean().nullish(),
+  'tls-server-name': text,
+  'proxy-url': text,
+  extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
+});
+export type ClusterEntry = z.infer<typeof clusterEntry>;
+
+const execEntry = z.looseObject({
+  apiVersion: z.string(),
+  command: z.string(),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  installHint: text,
+  provideClusterInfo: z.boolean().nullish(),
+});
+export type ExecEntry = z.infer<typeof execEntry>;
+
+const userEntry = z.looseObject({
+  token: text,
+  tokenFile: text,
+  username: text,
+  password: text,
+  'client-certificate': text,
+  'client-certificate-data': text,
+  'client-key': text,
+  'client-key-data': text,
+  as: text,
+  'as-groups': z.array(z.string()).nullish(),
+  'as-uid': text,
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
+  exec: execEntry.nullish(),
+  'auth-provider': z.looseObject({ name: z.string(), config: z.record(z.string(), z.unknown()).nullish() }).nullish(),
+});
+export type UserEntry = z.infer<typeof userEntry>;
+
+const kubeconfigFile = z.looseObject({
+  'current-context': text,
+  clusters: z.array(z.object({ name: z.string(), cluster: clusterEntry })).nullish(),
+  users: z.array(z.object({ name: z.string(), user: userEntry.nullish() })).nullish(),
+  contexts: z.array(z.object({ name: z.string(), context: z.looseObject({ cluster: text, user: text }) })).nullish(),
+});
+type KubeconfigFile = z.infer<typeof kubeconfigFile>;
+
+/** Short-lived tokens from a cloud. */
+export interface TokenSource {
+  /** Whose they are. A link is made anew when this changes. */
+  readonly identity: string;
+  get(): Promise<string>;
+  /** The server has refused this one. */
+  reject(token: string): void;
+}
+
+/** How to reach one API server. Paths in it are absolute. */
+export interface Access {
+  readonly server: string;
+  readonly cluster: ClusterEntry;
+  readonly user: UserEntry;
+  /** In the place of the user's own token. */
+  readonly tokens?: TokenSource;
+}
+
+const pathFields = ['certificate-authority', 'tokenFile', 'client-certificate', 'client-key'] as const;
+
+/** Kubeconfig files merged as kubectl merges them: the first to define a name wins. */
+export class Kubeconfig {
+  readonly #files: readonly KubeconfigFile[];
+  readonly #source: string;
+
+  /** Files that do not exist are passed over, unless none does. */
+  static async load(paths: readonly string[]): Promise<Kubeconfig> {
+    const files = (await Promise.all(paths.map(readKubeconfigFile))).filter((file) => file !== undefined);
+    if (files.length > 0) return new Kubeconfig(files, paths.join(delimiter));
+    throw new InvalidInput(`there is no kubeconfig at ${paths.join(' or ')}; name one with --kubeconfig or KUBECONFIG`);
+  }
+
+  /** For text that came out of the store, which must not make Sluice read a file or run a program. */
+  static selfContained(content: string, source: string): Kubeconfig {
+    return Kubeconfig.#contained(parseKubeconfig(content, source), source);
+  }
+
+  /** For a cloud's own, whose plugin would only fetch the token that Sluice gets by itself. */
+  static withoutPlugins(content: string, source: string): Kubeconfig {
+    const file = parseKubeconfig(content, source);
+    const users = file.users?.map(({ name, user }) => ({ name, user: { ...user, exec: null, 'auth-provider': null } }));
+    return Kubeconfig.#contained({ ...file, users }, source);
+  }
+
+  static #contained(file: KubeconfigFile, source: string): Kubeconfig {
+    for (const entry of entriesOf(file)) {
+      const field = [...pathFields, 'exec'].find((each) => entry[each]);
+      if (!field) continue;
+      throw new InvalidInput(
+        `${source} uses "${field}", but a stored kubeconfig may name no file or program; embed the credentials`,
+      );
+    }
+    return new Kubeconfig([file], source);
+  }
+
+  private constructor(files: readonly KubeconfigFile[], source: string) {
+    this.#files = files;
+    this.#source = source;
+  }
+
+  contexts(): string[] {
+    return [...new Set(this.#files.flatMap((file) => file.contexts ?? []).map(({ name }) => name))];
+  }
+
+  /** Without a name, the current context or the only one. */
+  access(contextName?: string): Access {
+    const known = this.contexts();
+    const current = this.#files.find((file) => file['current-context'])?.['current-context'];
+    const name = contextName ?? current ?? (known.length === 1 ? known[0] : undefined);
+    if (!name) throw new InvalidInput(`${this.#source} has no current-context`);
+    const context = this.#named((file) => file.contexts, name)?.context;
+    if (!context) throw new InvalidInput(`${this.#source} has no context "${name}"; ${suggest(name, known)}`);
+    const cluster = this.#named((file) => file.clusters, context.cluster)?.cluster;
+    if (!cluster?.server) throw new InvalidInput(`context "${name}" in ${this.#source} names no cluster with a server`);
+    const user = this.#named((file) => file.users, context.user);
+    if (context.user && !user)
+      throw new InvalidInput(`${this.#source} has no user "${context.user}" for context "${name}"`);
+    const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
+    if (!URL.canParse(server))
+      throw new InvalidInput(`the server of context "${name}" in ${this.#source} is not a URL`);
+    return { server, cluster, user: { ...user?.user } };
+  }
+
+  #named<Entry extends { name: string }>(
+    list: (file: KubeconfigFile) => Entry[] | null | undefined,
+    name?: string | null,
+  ) {
+    return this.#files.flatMap((file) => list(file) ?? []).find((entry) => entry.name === name);
+  }
+}
+
+const entriesOf = ({ clusters, users }: KubeconfigFile): Record<string, unknown>[] => [
+  ...(clusters ?? []).map(({ cluster }) => cluster),
+  ...(users ?? []).map(({ user }) => user ?? {}),
+];
+
+function parseKubeconfig(content: string, source: string): KubeconfigFile {
+  if (isSopsFile(content)) throw new InvalidInput(`${source} ${sopsAdvice}`);
+  try {
+    return kubeconfigFile.parse(parseYaml(content) ?? {});
+  } catch (error) {
+    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
+    const cause = issue ? `${formatPath(issue.path)}: ${issue.message}` : messageOf(error);
+    throw new InvalidInput(`${source} is not a valid kubeconfig: ${cause}`);
+  }
+}
+
+async function readKubeconfigFile(path: string): Promise<KubeconfigFile | undefined> {
+  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw new InvalidInput(`cannot read the kubeconfig ${path}: ${error.message}`);
+  });
+  if (!bytes) return undefined;
+  const file = parseKubeconfig(decodeText(bytes), path);
+  for (const entry of entriesOf(file)) {
+    for (const field of pathFields) {
+      if (entry[field]) entry[field] = resolve(dirname(path), String(entry[field]));
+    }
+  }
+  for (const { user } of file.users ?? []) {
+    // A bare command is looked up on PATH; one with a slash is relative to the file.
+    if (user?.exec?.command.includes('/')) user.exec.command = resolve(dirname(path), user.exec.command);
+  }
+  return file;
+}

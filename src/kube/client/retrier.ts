@@ -1,0 +1,182 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Unreachable } from '../../model/reporting/errors.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import { startTimeout, withDeadline } from '../../system/deadline.ts';
+import { type FailedWebhook, failedWebhookIn, isServerFault, type Reply, statusOf } from './faults.ts';
+import { defaultHeartbeat, type Heartbeat, watchLiveness } from './liveness.ts';
+import { type ApiRequest, replyToRepetition, withFixedName, withoutQuery } from './repeated-writes.ts';
+import { retryAfterMs, type Transport } from './transport.ts';
+
+/** Why a request has not gone through. */
+export interface Holdup {
+  readonly cause: 'ApiServer' | 'Connection' | 'OwnWebhook' | 'OtherWebhook';
+  /** A sentence without its full stop. It may quote the server, and through it the object. */
+  readonly message: string;
+}
+
+/** A request was retried for as long as it may be. This says nothing about the change being rolled out. */
+export class RetriesExhausted extends Unreachable {
+  readonly holdup: Holdup;
+
+  constructor(holdup: Holdup) {
+    super(holdup.message);
+    this.holdup = holdup;
+  }
+}
+
+export interface RetryPolicy {
+  /** For how long one request is retried while the server answers it with a fault. */
+  readonly patienceMs: number;
+  /** For how long one request is retried while its connections fail. */
+  readonly outageMs: number;
+  readonly heartbeat?: Heartbeat;
+  /** Whether a webhook is part of what is being delivered. Without this, no failure of a webhook is retried. */
+  isOwnWebhook?(webhook: FailedWebhook): Promise<boolean>;
+  /** May remove a webhook that has just failed a request, before that is tried again. */
+  onWebhookFailure?(webhook: FailedWebhook): Promise<void>;
+  /** Is told what the oldest waiting request waits for, and `undefined` when none waits any more. */
+  onHoldup?(holdup: Holdup | undefined): void;
+}
+
+/** For callers that try again by themselves, and so only need a short fault bridged. */
+export const briefRetries: RetryPolicy = { patienceMs: 15_000, outageMs: 1000 };
+
+/** An API server gives up on a request after a minute. */
+const attemptTimeoutMs = 65_000;
+const slowAfterMs = 10_000;
+
+/** An aggregated API that is down answers 503 here on a healthy cluster, and its readers allow for that. */
+const mayBeAggregatedDiscovery = ({ method, path }: ApiRequest, { status }: Reply): boolean =>
+  method === 'GET' && status === 503 && /^\/apis\/[^/]+\.[^/]+\/[^/]+$/.test(withoutQuery(path));
+const mostDiscoveryTries = 4;
+
+const describe = ({ method, path }: ApiRequest): string =>
+  `${method} ${withoutQuery(path).replace(/^\/(api\/v1|apis\/[^/]+\/[^/]+)\//, '')}`;
+
+type Attempt = { reply: Reply; holdup?: undefined } | { reply?: Reply; holdup: Holdup };
+
+/**
+ * Sends requests to one API server until they are answered for what they are: it retries the server's faults, lost
+ * connections and failing webhooks with backoff. A write that took effect without a reply is reported as done.
+ */
+export class Retrier {
+  readonly transport: Transport;
+  readonly #policy: RetryPolicy;
+  readonly #holdups = new Map<ApiRequest, Holdup>();
+  /** When each of the revision's own webhooks was first seen failing. All requests share its time to come up. */
+  readonly #failingSince = new Map<string, number>();
+  #reported: string | undefined;
+
+  constructor(transport: Transport, policy: RetryPolicy) {
+    this.transport = transport;
+    this.#policy = policy;
+  }
+
+  /** Gives the server's answer, which may be a refusal. Throws Unreachable if it gives none in time. */
+  async send(given: ApiRequest, signal?: AbortSignal): Promise<Reply> {
+    signal?.throwIfAborted();
+    const request = withFixedName(given);
+    const ended = new AbortController();
+    const forward = (): void => ended.abort(signal?.reason);
+    signal?.addEventListener('abort', forward);
+    const stopWatching = watchLiveness(this.transport, this.#policy.heartbeat ?? defaultHeartbeat, (cause) =>
+      ended.abort(this.transport.unreachable(cause)),
+    );
+    try {
+      return await this.#retry(request, ended.signal);
+    } catch (error) {
+      ended.signal.throwIfAborted();
+      throw error;
+    } finally {
+      stopWatching();
+      signal?.removeEventListener('abort', forward);
+      this.#note(request, undefined);
+    }
+  }
+
+  async #retry(request: ApiRequest, signal: AbortSignal): Promise<Reply> {
+    const startedAt = performance.now();
+    let answeredAt = startedAt;
+    for (let tries = 1; ; tries++) {
+      const { reply, holdup } = await this.#attempt(request, signal);
+      if (!holdup) return tries === 1 ? reply : this.#afterRetries(reply, { request, startedAt, signal });
+      if (reply) answeredAt = performance.now();
+      if (reply && mayBeAggregatedDiscovery(request, reply) && tries >= mostDiscoveryTries) return reply;
+      // A single fault is over before anyone could read of it.
+      if (tries > 1) this.#noteOrGiveUp(request, holdup, { startedAt, answeredAt });
+      await sleep(this.#pauseMs(tries, reply), undefined, { signal });
+    }
+  }
+
+  #noteOrGiveUp(request: ApiRequest, holdup: Holdup, times: { startedAt: number; answeredAt: number }): void {
+    const { patienceMs, outageMs } = this.#policy;
+    const deadline = holdup.cause === 'Connection' ? times.answeredAt + outageMs : times.startedAt + patienceMs;
+    // The revision's own webhook has a deadline of its own, after which its failure is the answer.
+    if (holdup.cause !== 'OwnWebhook' && performance.now() >= deadline) throw new RetriesExhausted(holdup);
+    this.#note(request, holdup);
+  }
+
+  /** Doubles from 0.1 s to 5 s, with jitter, unless the server asks for longer. */
+  #pauseMs(tries: number, reply: Reply | undefined): number {
+    const backoffMs = Math.min(50 * 2 ** tries, 5000) * (0.75 + Math.random() / 2);
+    const askedMs = (reply && retryAfterMs(reply.headers)) ?? 0;
+    return Math.max(backoffMs, Math.min(askedMs, this.#policy.patienceMs));
+  }
+
+  #afterRetries(
+    reply: Reply,
+    { request, startedAt, signal }: { request: ApiRequest; startedAt: number; signal: AbortSignal },
+  ): Promise<Reply> {
+    // A webhook that has come up has its whole time again if it fails later.
+    if (reply.status < 400 && this.#holdups.get(request)?.cause === 'OwnWebhook') this.#failingSince.clear();
+    const get = (path: string) => this.send({ method: 'GET', path, headers: { accept: 'application/json' } }, signal);
+    return replyToRepetition(reply, { request, elapsedMs: performance.now() - startedAt, get });
+  }
+
+  async #attempt(request: ApiRequest, signal: AbortSignal): Promise<Attempt> {
+    const message = `The API server has not answered ${describe(request)} in ${formatDuration(slowAfterMs)}`;
+    const stopTimer = startTimeout(slowAfterMs, () => this.#note(request, { cause: 'ApiServer', message }));
+    let reply: Reply;
+    try {
+      reply = await withDeadline(attemptTimeoutMs, signal, async (bounded) => {
+        const { statusCode, headers, body } = await this.transport.send({ ...request, once: true, signal: bounded });
+        return { status: statusCode, headers, body: Buffer.from(await body.arrayBuffer()) };
+      });
+    } catch (error) {
+      signal.throwIfAborted();
+      return { holdup: { cause: 'Connection', message: this.transport.unreachable(error).message } };
+    } finally {
+      stopTimer();
+    }
+    const holdup = reply.status < 400 ? undefined : await this.#holdupIn(reply, request);
+    return holdup ? { reply, holdup } : { reply };
+  }
+
+  async #holdupIn(reply: Reply, request: ApiRequest): Promise<Holdup | undefined> {
+    const { status } = reply;
+    const { message = 'no reason given' } = statusOf(reply);
+    if (!isServerFault(status, message) || (status === 429 && request.expects429)) return undefined;
+    const webhook = status === 500 ? failedWebhookIn(message) : undefined;
+    if (!webhook)
+      return { cause: 'ApiServer', message: `The API server answers ${describe(request)} with ${status}: ${message}` };
+    if (!this.#policy.isOwnWebhook) return undefined;
+    const title = webhook.name ? `The webhook ${webhook.name}` : 'A conversion webhook';
+    const failure = `fails ${describe(request)}: ${message}`;
+    const isOwn = await this.#policy.isOwnWebhook(webhook);
+    await this.#policy.onWebhookFailure?.(webhook);
+    if (!isOwn) return { cause: 'OtherWebhook', message: `${title}, which is not part of this change, ${failure}` };
+    const since = this.#failingSince.get(title) ?? performance.now();
+    this.#failingSince.set(title, since);
+    if (performance.now() - since >= this.#policy.patienceMs) return undefined;
+    return { cause: 'OwnWebhook', message: `${title} of this change is not up yet, and ${failure}` };
+  }
+
+  #note(request: ApiRequest, holdup: Holdup | undefined): void {
+    if (holdup) this.#holdups.set(request, holdup);
+    else this.#holdups.delete(request);
+    const [oldest] = this.#holdups.values();
+    if (oldest?.message === this.#reported) return;
+    this.#reported = oldest?.message;
+    this.#policy.onHoldup?.(oldest);
+  }
+}

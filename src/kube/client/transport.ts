@@ -1,0 +1,140 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
+import { getProxyForUrl } from 'proxy-from-env';
+import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { isLoopback } from '../../system/channel.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { trustingIntermediates } from '../../system/tls.ts';
+import { type Credentials, credentialsFor } from '../auth/credentials.ts';
+import { type ExecPlugins, pluginTimeoutMs } from '../auth/exec-plugin.ts';
+import type { Access } from '../auth/kubeconfig.ts';
+
+export interface RawRequest {
+  readonly method: string;
+  /** With its query. */
+  readonly path: string;
+  readonly headers?: Record<string, string | string[] | undefined>;
+  readonly body?: string | Buffer;
+  /** The caller deals with a 429 itself. */
+  readonly expects429?: boolean;
+  /** The caller deals with all throttling itself. */
+  readonly once?: boolean;
+  /** The only deadline, so every caller must set one. */
+  readonly signal: AbortSignal;
+}
+
+const connectTimeoutMs = 10_000;
+const mostThrottledTries = 8;
+
+/** Authenticated HTTP to one API server, over connections that are kept and reused. */
+export class Transport {
+  /** For messages: without any credentials that the URL may hold. */
+  readonly origin: string;
+  readonly #access: Access;
+  readonly #plugins: ExecPlugins;
+  readonly #basePath: string;
+  readonly #closing = new AbortController();
+  #pool: { dispatcher: Dispatcher; tls: Credentials['tls'] } | undefined;
+
+  constructor(access: Access, plugins: ExecPlugins) {
+    const { origin, pathname } = new URL(access.server);
+    this.origin = origin;
+    this.#basePath = pathname.replace(/\/$/, '');
+    this.#access = access;
+    this.#plugins = plugins;
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** Gives a plugin or a cloud its own time before a call's deadline starts, so that it is not taken for the server. */
+  async signIn(signal: AbortSignal | undefined): Promise<void> {
+    if (!this.#access.user.exec && !this.#access.tokens) return;
+    // A plugin has a timeout of its own, and may first have to wait for those of many other clusters.
+    const timeoutMs = (this.#access.user.exec ? 120 : 2) * pluginTimeoutMs;
+    await withDeadline(timeoutMs, signal, () => credentialsFor(this.#access, this.#plugins));
+  }
+
+  /** Waits out throttling as the server asks, and renews a refused credential once. The caller consumes the body. */
+  async send({ expects429, once, ...request }: RawRequest): Promise<Dispatcher.ResponseData> {
+    let hasRenewed = false;
+    for (let tries = 1; ; tries++) {
+      const credentials = await credentialsFor(this.#access, this.#plugins);
+      const response = await this.#dispatcher(credentials.tls).request({
+        ...request,
+        origin: this.origin,
+        path: this.#basePath + request.path,
+        headers: { 'user-agent': 'sluice', ...request.headers, ...credentials.headers },
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      });
+      if (expects429 && response.statusCode === 429) return response;
+      const renews: boolean = response.statusCode === 401 && !hasRenewed && credentials.reject();
+      const delayMs = renews ? 0 : throttleDelay(response, once ? mostThrottledTries : tries);
+      if (delayMs === undefined) return response;
+      hasRenewed ||= renews;
+      await response.body.dump();
+      await sleep(delayMs, undefined, { signal: request.signal });
+    }
+  }
+
+  /** Puts a failure to send or receive in words. */
+  unreachable(cause: unknown): Unreachable {
+    const root = cause instanceof AggregateError ? cause.errors[0] : cause;
+    return new Unreachable(`cannot reach ${this.origin}: ${messageOf(root)}`, { cause });
+  }
+
+  /** Ends every connection, and what is under way on it, with that cause. Later requests make new ones. */
+  hangUp(cause: Error): void {
+    void this.#pool?.dispatcher.destroy(cause);
+    this.#pool = undefined;
+  }
+
+  async close(): Promise<void> {
+    const destroyed = this.#pool?.dispatcher.destroy();
+    // The pool does not know of a connection until it is made, and one that hangs would keep the process alive.
+    this.#closing.abort();
+    await destroyed;
+  }
+
+  #dispatcher(tls: Credentials['tls']): Dispatcher {
+    if (this.#pool && sameJson(this.#pool.tls, tls)) return this.#pool.dispatcher;
+    // Requests under way finish on the old certificate.
+    void this.#pool?.dispatcher.close().catch(() => {});
+    const { cluster } = this.#access;
+    const { signal } = this.#closing;
+    const connect = {
+      // Otherwise each connection parses the certificates again.
+      secureContext: createSecureContext(trustingIntermediates(tls)),
+      servername: cluster['tls-server-name'] ?? undefined,
+      rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
+      timeout: connectTimeoutMs,
+      signal,
+    };
+    const uri = cluster['proxy-url'] || proxyFromEnvironment(this.origin);
+    const options = { keepAliveTimeout: 60_000 };
+    const dispatcher = uri
+      ? new ProxyAgent({ ...options, uri, requestTls: connect })
+      : new Agent({ ...options, connect });
+    this.#pool = { dispatcher, tls };
+    return dispatcher;
+  }
+}
+
+/** As in kubectl, loopback addresses never go through HTTPS_PROXY. */
+function proxyFromEnvironment(origin: string): string {
+  return isLoopback(new URL(origin)) ? '' : getProxyForUrl(origin);
+}
+
+function throttleDelay({ statusCode, headers }: Dispatcher.ResponseData, tries: number): number | undefined {
+  const isThrottled = statusCode === 429 || (statusCode === 503 && Boolean(headers['retry-after']));
+  if (!isThrottled || tries >= mostThrottledTries) return undefined;
+  return retryAfterMs(headers) ?? 250 * 2 ** tries;
+}
+
+export function retryAfterMs(headers: NodeJS.Dict<string | string[]>): number | undefined {
+  const retryAfter = String(headers['retry-after'] ?? '');
+  const delayMs = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return Number.isNaN(delayMs) ? undefined : Math.max(delayMs, 0);
+}

@@ -1,0 +1,54 @@
+import { currentGroupOf, groupOf, pluralOf } from '../../model/kubernetes/objects.ts';
+import type { KubeClient } from '../client/client.ts';
+
+interface GroupList {
+  items?: {
+    metadata: { name?: string };
+    versions: { version: string; resources?: { resource: string; responseKind?: { kind: string } }[] }[];
+  }[];
+}
+
+/** All that a cluster serves, at one moment. */
+export interface Catalog {
+  readonly version: string;
+  /** Such as `apps/v1` and `apps/v1/Deployment`, as a chart's Capabilities have them. */
+  readonly apis: readonly string[];
+  /** Such as `deployments.apps`, by `kindKey`. */
+  readonly resources: ReadonlyMap<string, string>;
+}
+
+export const kindKey = (apiVersion: string, kind: string): string => `${currentGroupOf(apiVersion, kind)}/${kind}`;
+
+const accept = ['v2', 'v2beta1']
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
+  .join(',');
+
+/** Needs no permission beyond those of every signed-in user. */
+export async function readCatalog(client: KubeClient, signal: AbortSignal): Promise<Catalog> {
+  const [{ gitVersion }, ...lists] = await Promise.all([
+    client.call<{ gitVersion: string }>('GET', '/version', { signal }),
+    client.call<GroupList>('GET', '/api', { accept, signal }),
+    client.call<GroupList>('GET', '/apis', { accept, signal }),
+  ]);
+  const served = lists
+    .flatMap(({ items = [] }) => items)
+    .flatMap(({ metadata: { name: group }, versions }) =>
+      versions.flatMap(({ version, resources = [] }) =>
+        resources.map(({ resource, responseKind }) => ({
+          apiVersion: group ? `${group}/${version}` : version,
+          kind: responseKind?.kind ?? '',
+          resource: group ? `${resource}.${group}` : resource,
+        })),
+      ),
+    );
+  return {
+    version: gitVersion,
+    apis: [...new Set(served.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]))].sort(),
+    resources: new Map(served.map(({ apiVersion, kind, resource }) => [kindKey(apiVersion, kind), resource])),
+  };
+}
+
+/** For a kind that is not served yet, the name that its CRD will have if it keeps to the convention. */
+export function resourceOf({ resources }: Pick<Catalog, 'resources'>, apiVersion: string, kind: string): string {
+  return resources.get(kindKey(apiVersion, kind)) ?? [pluralOf(kind), groupOf(apiVersion)].filter(Boolean).join('.');
+}

@@ -1,0 +1,107 @@
+import {
+  type ApiResource,
+  currentGroupOf,
+  customResourceDefinitions,
+  groupOf,
+  type KubeObject,
+  pathOf,
+  versionPath,
+} from '../../model/kubernetes/objects.ts';
+import type { KubeClient } from '../client/client.ts';
+
+export interface ServedKind extends ApiResource {
+  readonly namespaced: boolean;
+  /** The kind has a status subresource. */
+  readonly hasStatus: boolean;
+  /** The conditions that its CRD shows in `kubectl get`, and that its controller can thus be expected to write. */
+  readonly printedConditions: readonly string[];
+}
+
+interface ResourceList {
+  resources: { name: string; kind: string; namespaced: boolean }[];
+}
+
+interface ApiGroup {
+  /** The most preferred comes first. */
+  versions: { groupVersion: string }[];
+}
+
+type Definition = KubeObject<{ versions: { name: string; additionalPrinterColumns?: { jsonPath: string }[] }[] }>;
+
+/** Other groups under k8s.io, such as Gateway API's, come from CRDs. */
+const builtInGroups = new Set(
+  `admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery
+  events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling settings storage
+  storagemigration`
+    .split(/\s+/)
+    .map((name) => `${name}.k8s.io`),
+);
+
+/** The group of a CRD always has a dot. */
+export function isCustomGroup(apiVersion: string): boolean {
+  const group = groupOf(apiVersion);
+  return group.includes('.') && !builtInGroups.has(group);
+}
+
+/** Finds where a cluster serves a kind. Only answers are remembered, since a missing kind may be installed. */
+export class Discovery {
+  readonly #client: KubeClient;
+  readonly #known = new Map<string, ServedKind>();
+  readonly #asking = new Map<string, Promise<unknown>>();
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  async find(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
+    const key = `${apiVersion}/${kind}`;
+    // Another's question may be older than the kind, or be called off, so only its success is shared.
+    if (this.#asking.has(key)) await this.#asking.get(key)?.catch(() => {});
+    const known = this.#known.get(key);
+    if (known) return known;
+    const asking = this.#ask(apiVersion, kind, signal)
+      .then((served) => {
+        if (served) this.#known.set(key, served);
+        return served;
+      })
+      .finally(() => this.#asking.delete(key));
+    this.#asking.set(key, asking);
+    return asking;
+  }
+
+  /** Like `find`, but falls back on another version of the kind, under which the same objects are served. */
+  async findAtAnyVersion(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
+    const exact = await this.find(apiVersion, kind, signal);
+    const group = currentGroupOf(apiVersion, kind);
+    if (exact || !group) return exact;
+    const { versions = [] } = (await this.#client.find<ApiGroup>(`/apis/${group}`, { signal })) ?? {};
+    for (const { groupVersion } of versions) {
+      const served = await this.find(groupVersion, kind, signal);
+      if (served) return served;
+    }
+    return undefined;
+  }
+
+  /** For a kind that has turned out to be served no longer. */
+  forget(apiVersion: string, kind: string): void {
+    this.#known.delete(`${apiVersion}/${kind}`);
+  }
+
+  async #ask(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
+    const list = await this.#client.find<ResourceList>(versionPath(apiVersion), { signal });
+    const entry = list?.resources.find((each) => each.kind === kind && !each.name.includes('/'));
+    if (!entry) return undefined;
+    const resource = { apiVersion, plural: entry.name };
+    const hasStatus = list?.resources.some(({ name }) => name === `${entry.name}/status`) ?? false;
+    const printedConditions = isCustomGroup(apiVersion) ? await this.#printedConditions(resource, signal) : [];
+    return { ...resource, namespaced: entry.namespaced, hasStatus, printedConditions };
+  }
+
+  async #printedConditions({ apiVersion, plural }: ApiResource, signal?: AbortSignal): Promise<string[]> {
+    const path = pathOf(customResourceDefinitions, { name: `${plural}.${groupOf(apiVersion)}` });
+    const definition = await this.#client.find<Definition>(path, { signal });
+    const version = definition?.spec?.versions.find(({ name }) => apiVersion.endsWith(`/${name}`));
+    const paths = version?.additionalPrinterColumns?.map(({ jsonPath }) => jsonPath) ?? [];
+    return paths.flatMap((each) => /status\.conditions\[.*type\s*==\s*\\?['"]([\w.]+)/.exec(each)?.[1] ?? []);
+  }
+}

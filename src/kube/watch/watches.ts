@@ -1,0 +1,110 @@
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
+import type { KubeClient } from '../client/client.ts';
+import { Informer, type Source } from './informer.ts';
+
+export interface Interest {
+  readonly source: Source;
+  concerns(object: KubeObject): boolean;
+}
+
+interface Shared {
+  readonly informer: Informer;
+  /** For each follower, what it wants to be told of. */
+  readonly listeners: Map<string, (object?: KubeObject) => void>;
+  /** Writers who wait to see their own write. */
+  readonly awaiting: Set<() => void>;
+}
+
+const longestCatchUpMs = 2000;
+
+/** The informers of one cluster, shared by all who follow the same objects and stopped when nobody does. */
+export class Watches {
+  readonly #client: KubeClient;
+  readonly #shared = new Map<string, Shared>();
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  /** Replaces what `follower` is woken for. Resolves once all of it is being watched. */
+  async follow(follower: string, interests: readonly Interest[], wake: () => void): Promise<void> {
+    const wanted = new Set(interests.map(({ source }) => this.#sharedFor(source)));
+    for (const shared of wanted) {
+      const own = interests.filter(({ source }) => this.#sharedFor(source) === shared);
+      shared.listeners.set(follower, (object) => (!object || own.some((each) => each.concerns(object))) && wake());
+    }
+    this.unfollow(follower, wanted);
+    await Promise.all([...wanted].map(({ informer }) => informer.ready()));
+  }
+
+  /** The watched copy of an object, from a source that is being followed. */
+  get(source: Source, name: { namespace?: string; name: string }): KubeObject | undefined {
+    return this.#shared.get(canonicalJson(source))?.informer.get(name);
+  }
+
+  /** The watched copies of all objects, from a source that is being followed. */
+  items(source: Source): KubeObject[] {
+    const shared = this.#shared.get(canonicalJson(source));
+    if (!shared) throw new Error(`the watch on ${source.path} was closed`);
+    return shared.informer.items();
+  }
+
+  /** Lets a writer wait to see its write. Resolves at once if the source is not followed, and soon in any case. */
+  async until(
+    source: Source,
+    name: { namespace?: string; name: string },
+    holds: (copy: KubeObject | undefined) => boolean,
+  ): Promise<void> {
+    const shared = this.#shared.get(canonicalJson(source));
+    const isBehind = () => !holds(shared?.informer.get(name));
+    if (!shared || !isBehind()) return;
+    await new Promise<void>((resolve) => {
+      const end = (): void => {
+        clearTimeout(timer);
+        shared.awaiting.delete(check);
+        resolve();
+      };
+      const check = () => isBehind() || end();
+      const timer = setTimeout(end, longestCatchUpMs);
+      shared.awaiting.add(check);
+    });
+  }
+
+  /** Resolves once every copy has been read anew, and its followers have been woken. */
+  async renew(): Promise<void> {
+    await Promise.all([...this.#shared.values()].map(({ informer }) => informer.renew()));
+  }
+
+  unfollow(follower: string, except: ReadonlySet<Shared> = new Set()): void {
+    for (const [key, shared] of this.#shared) {
+      if (except.has(shared) || !shared.listeners.delete(follower) || shared.listeners.size > 0) continue;
+      shared.informer.stop();
+      this.#shared.delete(key);
+    }
+  }
+
+  /** Tells every follower to look again, as when these watches are about to give way to those of a new link. */
+  wakeAll(): void {
+    for (const { listeners } of this.#shared.values()) for (const listener of listeners.values()) listener();
+  }
+
+  close(): void {
+    for (const { informer } of this.#shared.values()) informer.stop();
+    this.#shared.clear();
+  }
+
+  #sharedFor(source: Source): Shared {
+    const key = canonicalJson(source);
+    const known = this.#shared.get(key);
+    if (known) return known;
+    const listeners: Shared['listeners'] = new Map();
+    const awaiting: Shared['awaiting'] = new Set();
+    const informer = new Informer(this.#client, source, (object) => {
+      for (const listener of [...listeners.values(), ...awaiting]) listener(object);
+    });
+    const shared = { informer, listeners, awaiting };
+    this.#shared.set(key, shared);
+    return shared;
+  }
+}

@@ -1,0 +1,118 @@
+// CEL within a budget. An expression runs in the process that drives, and the library has no limit on its cost.
+import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
+import { messageOf } from '../reporting/errors.ts';
+import { cel } from '../values/libraries.ts';
+import { isMapping } from '../values/merge.ts';
+import { Matcher } from './pattern.ts';
+
+export type Evaluation =
+  | { value: unknown; error?: undefined; isTooCostly?: undefined }
+  | { value?: undefined; error: string; isTooCostly?: boolean };
+
+/** What the library hands to a macro. Every part of an expression is evaluated through `run`. */
+interface Evaluator {
+  run(node: ASTNode, context: unknown): unknown;
+}
+
+const charactersPerStep = 100;
+/** These make a value, which may hold another many times over. */
+const building = new Set(['list', 'map', '+', 'call', 'rcall']);
+/** These read the whole of their operands. */
+const comparing = new Set(['==', '!=', 'in']);
+
+/** Counts the steps of one evaluation. Steps, unlike time, give the same verdict on every machine. */
+class Meter {
+  readonly #matcher = new Matcher((characters) => this.#spend(characters / charactersPerStep));
+  readonly #limit: number;
+  #spent = 0;
+  #parent = '';
+  #refusal: Error | undefined;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  /** Set once the budget is used up, even if `||` or `exists` has since swallowed the error. */
+  get refusal(): Error | undefined {
+    return this.#refusal;
+  }
+
+  run(evaluator: Evaluator, node: ASTNode, context: unknown): unknown {
+    this.#spend(1);
+    const parent = this.#parent;
+    this.#parent = node.op;
+    try {
+      const value =
+        node.op === 'rcall' && node.args[0] === 'matches'
+          ? this.#matches([node.args[1], ...node.args[2]].map((operand) => evaluator.run(operand, context)))
+          : Object.getPrototypeOf(evaluator).run.call(evaluator, node, context);
+      if (typeof value === 'string' || building.has(node.op) || comparing.has(parent)) this.#weigh(value);
+      return value;
+    } finally {
+      this.#parent = parent;
+    }
+  }
+
+  #matches([text, pattern]: unknown[]): boolean {
+    if (typeof text !== 'string' || typeof pattern !== 'string') throw new Error('matches takes two strings');
+    return this.#matcher.test(pattern, text);
+  }
+
+  #weigh(value: unknown): void {
+    if (typeof value === 'string' || value instanceof Uint8Array) this.#spend(value.length / charactersPerStep);
+    else if (Array.isArray(value) || value instanceof Map) this.#weighEach(value.values());
+    else if (isMapping(value)) this.#weighEach(Object.values(value));
+  }
+
+  #weighEach(values: Iterable<unknown>): void {
+    for (const value of values) {
+      this.#spend(1);
+      this.#weigh(value);
+    }
+  }
+
+  #spend(steps: number): void {
+    this.#spent += steps;
+    if (this.#spent <= this.#limit) return;
+    this.#refusal ??= new Error(`it takes more than ${this.#limit.toLocaleString('en')} steps; simplify it`);
+    throw this.#refusal;
+  }
+}
+
+/** Evaluation is synchronous, so there is one at a time. */
+let meter = new Meter(0);
+
+/** An environment whose expressions `compileWithin` can take. */
+export const celEnvironment = (): Environment =>
+  new (cel().Environment)({ enableOptionalTypes: true }).registerFunction(
+    'metered(ast): dyn',
+    ({ args: [body] }: { args: [ASTNode] }) => ({
+      async: false,
+      typeCheck: (checker: { check: Evaluator['run'] }, _: unknown, context: unknown) => checker.check(body, context),
+      evaluate(evaluator: Evaluator, _: unknown, context: unknown) {
+        evaluator.run = (node, inner) => meter.run(evaluator, node, inner);
+        return evaluator.run(body, context);
+      },
+    }),
+  );
+
+/** Without the excerpt of the expression that the library adds. */
+export const celCause = (error: unknown): string =>
+  error instanceof RangeError ? 'it is too large' : (Object(error).summary ?? messageOf(error));
+
+/** Compiles a valid expression. Each evaluation may take `steps`; docs/limits.md says what one is. */
+export function compileWithin(steps: number, environment: Environment, expression: string) {
+  let program: ParseResult | undefined;
+  return (variables: Record<string, unknown>): Evaluation => {
+    meter = new Meter(steps);
+    let evaluation: Evaluation;
+    try {
+      // The line break ends a trailing comment.
+      program ??= environment.parse(`metered(${expression}\n)`);
+      evaluation = { value: program(variables) };
+    } catch (error) {
+      evaluation = { error: celCause(error) };
+    }
+    return meter.refusal ? { error: meter.refusal.message, isTooCostly: true } : evaluation;
+  };
+}

@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { deliveryState, unit } from '../resources/delivery.ts';
+import { timestamp } from '../resources/resource.ts';
+import { rolloutState, stageState } from '../resources/rollout.ts';
+import { finding, optionalReason, reason } from './reason.ts';
+
+const period = {
+  start: timestamp.optional(),
+  end: timestamp.optional(),
+  forecast: z.boolean().optional().describe('Those of its times that have not come are forecasts.'),
+};
+
+export const reportedCondition = z.object({
+  code: z.string(),
+  severity: z.enum(['INFO', 'WARNING', 'ERROR']),
+  details: z.string(),
+  documentationLink: z.string(),
+});
+export type ReportedCondition = z.infer<typeof reportedCondition>;
+
+const conditions = z.array(reportedCondition).optional().describe('Its progress, in the terms of its kind of change.');
+
+export const clusterReport = z.object({
+  name: z.string(),
+  state: deliveryState,
+  revision: z.int().optional().describe('The revision that the cluster has, or is being given.'),
+  ...period,
+  ...optionalReason,
+  conditions,
+  units: z.array(unit),
+});
+export type ClusterReport = z.infer<typeof clusterReport>;
+
+export const stageReport = z.object({
+  name: z.string(),
+  pass: z.string(),
+  state: stageState,
+  ...period,
+  ...optionalReason,
+  approvalAssumed: z
+    .boolean()
+    .optional()
+    .describe('Its times, and all later ones, take its approval as given at once.'),
+  clusters: z.array(clusterReport),
+});
+export type StageReport = z.infer<typeof stageReport>;
+
+export const rolloutReport = z.object({
+  change: z.string(),
+  revision: z.int(),
+  scope: z.string(),
+  summary: z.string(),
+  state: rolloutState,
+  ...optionalReason,
+  conditions,
+  stages: z.array(stageReport),
+});
+export type RolloutReport = z.infer<typeof rolloutReport>;
+
+export const statusReport = z.object({ rollouts: z.array(rolloutReport), findings: z.array(finding) });
+export type StatusReport = z.infer<typeof statusReport>;
+
+export const difference = z.object({
+  change: z.string(),
+  clusters: z.array(z.string()).describe('They would all change alike.'),
+  summary: z.string(),
+  diff: z.string().optional().describe('A unified diff for the first of them, with secrets masked.'),
+});
+export type Difference = z.infer<typeof difference>;
+
+export const removalReport = z.object({
+  change: z.string(),
+  cause: z.enum(['Deleted', 'SelectorEdited', 'Relabelled', 'SwitchedOff', 'PartsDropped']),
+  parts: z.array(z.string()).describe('What goes, such as releases.'),
+  clusters: z.array(z.string()),
+});
+export type RemovalReport = z.infer<typeof removalReport>;
+
+export const planReport = statusReport.extend({
+  resources: z.array(
+    z.object({ kind: z.string(), name: z.string(), result: z.enum(['created', 'configured', 'unchanged', 'deleted']) }),
+  ),
+  differences: z.array(difference),
+  removals: z.array(removalReport),
+});
+export type PlanReport = z.infer<typeof planReport>;
+
+export const whyReport = z.object({
+  cluster: z.string(),
+  changes: z.array(
+    clusterReport.omit({ name: true }).extend({
+      change: z.string(),
+      scope: z.string(),
+      stage: z.string(),
+      waits: z.array(reason).describe('Everything that stands in its way, in the order in which it will end.'),
+    }),
+  ),
+});
+export type WhyReport = z.infer<typeof whyReport>;
+
+export const auditEvent = z.object({
+  time: timestamp,
+  actor: z.string(),
+  action: z.string(),
+  object: z.string().describe('A change such as addon/policy, or a resource such as cluster/dev-1.'),
+  revision: z.int().optional(),
+  scope: z.string().optional().describe('For a change with several.'),
+  pass: z.string().optional().describe('For a change with several.'),
+  stage: z.string().optional(),
+  cluster: z.string().optional(),
+  reason: z.string().optional(),
+});
+export type AuditEvent = z.infer<typeof auditEvent>;
+
+export const historyReport = z.object({
+  revisions: z.array(rolloutReport.omit({ stages: true }).extend({ created: timestamp })),
+  events: z.array(auditEvent),
+});
+export type HistoryReport = z.infer<typeof historyReport>;

@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { selector } from '../expressions/selector.ts';
+import { optionalReason } from '../reporting/reason.ts';
+import { parseDuration, positiveDuration } from '../values/duration.ts';
+import { mode } from './cluster.ts';
+import { observedFields } from './conditions.ts';
+import { gateReferences, gates } from './gate.ts';
+import { dnsLabel, type Reference, type Resource, referenceTo, resourceName, type Stored } from './resource.ts';
+import { rolloutState } from './rollout.ts';
+import { sequenceSpec } from './sequence.ts';
+
+/** Keeps a deleted change in the store until it has been withdrawn from its clusters. */
+export const withdrawalFinalizer = 'sluice.dev/withdrawal';
+
+/** On a change that was converted: from what, such as `ClusterProfile/policy`. */
+export const convertedAnnotation = 'sluice.dev/converted-from';
+
+/** The digest of a revision that was frozen while the change was applied, so that nothing is fetched twice. */
+export const frozenAnnotation = 'sluice.dev/frozen';
+
+/** A change of the same kind by its name, or any as `kind/name`. */
+const changeName = z
+  .string()
+  .regex(/^([a-z]+\/)?[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$/, 'must be a name such as policy or addon/policy');
+
+const failurePolicy = z.enum(['RollBackCluster', 'RollBackAll', 'Halt']);
+export type FailurePolicy = z.infer<typeof failurePolicy>;
+
+/** The `acknowledge` field. Each kind of change narrows `code` to the Blockers that it can go on after. */
+export const acknowledgeField = <Code extends z.ZodType<string>>(code: Code) =>
+  z.array(code).optional().describe('Blockers, by code, that only warn and do not stop a cluster.');
+
+/** The fields that every kind of change has. All but `clusterSelector` say how it travels, and make no revision. */
+export const changeSpec = z.strictObject({
+  clusterSelector: selector.describe('The clusters that get it; {} means every cluster.'),
+  sequence: resourceName.optional().describe('Without one there is a single stage, named "all".'),
+  promoteThrough: dnsLabel.optional().describe('The last stage that it may reach.'),
+  onFailure: failurePolicy.optional().describe('Default RollBackCluster.'),
+  onNewRevision: z.enum(['Supersede', 'Queue']).optional().describe('Default Supersede.'),
+  timeout: positiveDuration
+    .optional()
+    .describe('How long a cluster may go without progress toward health. Default 5m.'),
+  gates: gates.optional().describe("Checked in every stage, beside the stage's own."),
+  mode: mode.optional(),
+  dependsOn: z.array(changeName).optional().describe('On each cluster, these come before it and leave after it.'),
+  after: z.array(changeName).optional().describe('A revision starts once these have passed their last stage.'),
+  acknowledge: acknowledgeField(z.string()),
+});
+export type ChangeSpec = z.infer<typeof changeSpec>;
+
+export const changeReferences = (spec: ChangeSpec): Reference[] => [
+  ...referenceTo('Sequence', spec.sequence, ['sequence']),
+  ...gateReferences(spec.gates, ['gates']),
+];
+
+export const timeoutOf = ({ spec }: { spec: ChangeSpec }): number => parseDuration(spec.timeout ?? '5m');
+
+export const changeStatus = z.object({
+  ...observedFields,
+  revision: z.int().optional(),
+  state: rolloutState.optional(),
+  lastSequence: sequenceSpec
+    .optional()
+    .describe('What its withdrawal follows if its Sequence is deleted along with it.'),
+  ...optionalReason,
+  stages: z.array(
+    z.object({ scope: z.string(), name: z.string(), passed: z.int().optional(), candidate: z.int().optional() }),
+  ),
+});
+export const changeColumns = {
+  Sequence: '.spec.sequence',
+  Revision: '.status.revision',
+  State: '.status.state',
+  Reason: '.status.reason',
+};
+
+export type ChangeStatus = z.infer<typeof changeStatus>;
+export type Change<Spec extends ChangeSpec = ChangeSpec> = Stored<Spec, ChangeStatus>;
+
+/** `addon/policy`: how commands, Rollouts and Deliveries name a change. */
+export type ChangeId = string;
+
+export const changeId = (prefix: string, change: Resource): ChangeId => `${prefix}/${change.metadata.name}`;

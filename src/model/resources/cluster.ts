@@ -1,0 +1,157 @@
+import { z } from 'zod';
+import type { Labelled } from '../expressions/expression.ts';
+import { finding, reason } from '../reporting/reason.ts';
+import { duration, parseDuration } from '../values/duration.ts';
+import { observedFields } from './conditions.ts';
+import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
+import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
+import { type Provider, provider } from './provider.ts';
+import {
+  dnsLabel,
+  type Labels,
+  type Resource,
+  type ResourceType,
+  referenceTo,
+  resourceName,
+  type Stored,
+  timestamp,
+} from './resource.ts';
+import { secretKeyRef } from './secret.ts';
+import { pauseOf } from './switches.ts';
+
+export { deregisterAnnotation } from './switches.ts';
+export type { Connection };
+
+export const mode = z.enum(['Manage', 'Observe']).describe('Observe reports what would be done and writes nothing.');
+
+const sveltosReference = z.strictObject({
+  connection: connection.describe('The management cluster in which Sveltos runs.'),
+  namespace: dnsLabel,
+  name: z.string().min(1).optional().describe("Default the Cluster's own."),
+});
+export type SveltosReference = z.infer<typeof sveltosReference>;
+
+const projected = z.object({
+  karpenter: z.boolean().optional().describe('Its NodePools may hold budgets that Sluice added.'),
+  sveltos: sveltosReference.optional().describe('The SveltosCluster that may hold a window that Sluice set.'),
+  findings: z.array(finding).optional().describe('Where they do not follow the policy.'),
+});
+export type Projected = z.infer<typeof projected>;
+
+export const defaultTokenLifetime = '30d';
+
+const isTokenLifetime = (text: string): boolean =>
+  !duration.safeParse(text).success ||
+  (parseDuration(text) >= parseDuration('10m') && parseDuration(text) <= parseDuration('366d'));
+
+export const accountSettings = z.strictObject({
+  account: dnsLabel.optional().describe("Names Sluice's namespace, service account and role. Default sluice-NAME."),
+  tokenLifetime: duration
+    .refine(isTokenLifetime, 'must be from 10m to 366d')
+    .optional()
+    .describe('A token is renewed when half of this has passed. Default 30d.'),
+  allowEscalation: z.boolean().optional().describe('Grant even the rules with which Sluice could widen its own role.'),
+});
+export type AccountSettings = z.infer<typeof accountSettings>;
+
+const bootstrap = accountSettings.extend({
+  secretRef: secretKeyRef.describe("An administrator's kubeconfig. It may appear later, and be deleted afterwards."),
+});
+
+const fields = z.strictObject({
+  fleet: resourceName.optional(),
+  connection: clusterConnection,
+  bootstrap: bootstrap.optional().describe('Sluice creates its own account, and writes connection.secretRef itself.'),
+  mode: mode.optional(),
+  provider: provider.optional(),
+  sveltos: sveltosReference.optional().describe('Its SveltosCluster, for a policy that is projected to Sveltos.'),
+  maintenancePolicy: resourceName.optional().describe("Default its fleet's. Without any, the cluster is always open."),
+});
+
+const spec = fields
+  .refine(
+    ({ bootstrap, connection: { secretRef } }) =>
+      !bootstrap || (secretRef && secretRef.name !== bootstrap.secretRef.name),
+    {
+      path: ['connection'],
+      error: 'with bootstrap, needs a secretRef of its own, where Sluice is to keep its credential',
+    },
+  )
+  .refine((given) => !given.connection.provider || (given.provider && !given.provider.clusterApi), {
+    path: ['connection', 'provider'],
+    error: 'needs a spec.provider of aks, gke or eks',
+  })
+  .refine((given) => !given.connection.connectGateway || (given.connection.provider && given.provider?.gke), {
+    path: ['connection', 'connectGateway'],
+    error: 'needs provider: true, and a spec.provider of gke',
+  });
+
+const status = z.object({
+  ...observedFields,
+  identity: z.string().optional().describe('The UID of the kube-system namespace.'),
+  unreachable: reason.optional(),
+  plannedOutageUntil: timestamp
+    .optional()
+    .describe('A change is restarting its API server, so until this time it is no trouble that it is unreachable.'),
+  projected: projected.optional(),
+  credential: z
+    .object({ expires: timestamp.optional(), findings: z.array(finding).optional() })
+    .optional()
+    .describe("Of Sluice's own account in it."),
+  pausedSince: timestamp.optional(),
+  onboarded: z.boolean().optional().describe('Its addons have all been healthy once, so installs wait for a window.'),
+});
+
+export type ClusterSpec = z.infer<typeof spec>;
+export type ClusterStatus = z.infer<typeof status>;
+export type Cluster = Stored<ClusterSpec, ClusterStatus>;
+
+export const clusterType: ResourceType<ClusterSpec, ClusterStatus> = {
+  kind: 'Cluster',
+  plural: 'clusters',
+  shortNames: ['scl'],
+  columns: { Fleet: '.spec.fleet', Mode: '.spec.mode', Problem: '.status.unreachable.reason' },
+  author: 'user',
+  spec,
+  status,
+  references: (given) => [
+    ...referenceTo('Fleet', given.fleet === defaultFleet ? undefined : given.fleet, ['fleet']),
+    ...referenceTo('MaintenancePolicy', given.maintenancePolicy, ['maintenancePolicy']),
+    ...connectionReferences(given.bootstrap ? undefined : given, []),
+    ...connectionReferences(given.sveltos, ['sveltos']),
+    ...connectionReferences(given.provider?.clusterApi, ['provider', 'clusterApi']),
+  ],
+};
+
+/** A cluster as selectors and drivers see it: with the labels that it inherits from its fleet. */
+export interface Member extends Labelled {
+  /** Without those that it inherits. */
+  readonly ownLabels?: Labels;
+  readonly connection: Connection;
+  readonly provider?: Provider;
+  readonly paused: boolean;
+  readonly observeOnly: boolean;
+  /** Its own, or else its fleet's. */
+  readonly maintenancePolicy?: string;
+}
+
+export const fleetNameOf = (cluster: Resource<ClusterSpec>): string => cluster.spec.fleet ?? defaultFleet;
+
+export const policyNameOf = (cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined) =>
+  cluster.spec.maintenancePolicy ?? fleet?.spec?.maintenancePolicy;
+
+/** Without `now`, no pause has expired. */
+export function memberOf(cluster: Resource<ClusterSpec>, fleet: Resource<FleetSpec> | undefined, now = 0): Member {
+  const { name, labels } = cluster.metadata;
+  const pause = pauseOf(cluster.metadata);
+  return {
+    name,
+    labels: { ...fleet?.metadata.labels, ...labels, [fleetLabel]: fleetNameOf(cluster) },
+    ownLabels: labels,
+    connection: cluster.spec.connection,
+    paused: pause !== undefined && now < (pause.until ?? Infinity),
+    provider: cluster.spec.provider,
+    observeOnly: cluster.spec.mode === 'Observe',
+    maintenancePolicy: policyNameOf(cluster, fleet),
+  };
+}

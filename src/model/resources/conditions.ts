@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import type { Reason } from '../reporting/reason.ts';
+import { type Stored, timestamp, toTimestamp } from './resource.ts';
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  lastTransitionTime: timestamp,
+});
+
+const observed = z.object({ observedGeneration: z.int().optional(), conditions: z.array(condition).optional() });
+export type Observed = z.infer<typeof observed>;
+
+/** The part of every status that `kubectl wait`, Flux and Argo CD read. */
+export const observedFields = observed.shape;
+
+export type Phase = 'Ready' | 'Reconciling' | 'Stalled';
+
+/** Ready is always there. As is the convention, the other two are there only while they are true. */
+export function observe(
+  resource: Stored<unknown, Observed>,
+  phase: Phase,
+  why: Reason,
+  now: number,
+): Required<Observed> {
+  const observedGeneration = resource.metadata.generation;
+  const conditions = [...new Set(['Ready', phase])].map((type) => {
+    const status = type === phase ? ('True' as const) : ('False' as const);
+    const before = resource.status?.conditions?.find((each) => each.type === type && each.status === status);
+    const lastTransitionTime = before?.lastTransitionTime ?? toTimestamp(now);
+    return { type, status, reason: why.reason, message: why.message, observedGeneration, lastTransitionTime };
+  });
+  return { observedGeneration, conditions };
+}

@@ -1,0 +1,207 @@
+import { z } from 'zod';
+import { optionalReason, reason } from '../reporting/reason.ts';
+import { generatedName } from '../values/digest.ts';
+import { observedFields } from './conditions.ts';
+import { labelEdit, labelSnapshot } from './inputs.ts';
+import { newResource, type Resource, type ResourceType, type Stored, timestamp } from './resource.ts';
+import { labelOfChange } from './rollout.ts';
+
+const clusterLabel = 'sluice.dev/cluster';
+
+export const labelOfCluster = (cluster: string) => ({ [clusterLabel]: cluster });
+
+/** Stands for what a cluster had before Sluice first changed it, such as an adopted release. */
+export const baselineRevision = 0;
+
+export const deliveryState = z.enum([
+  'Waiting',
+  'Working',
+  'Stalled',
+  'Unreachable',
+  'Paused',
+  'Disabled',
+  'Skipped',
+  'Failed',
+  'RollingBack',
+  'RolledBack',
+  'Done',
+]);
+export type DeliveryState = z.infer<typeof deliveryState>;
+
+const rolloutControls = z.strictObject({
+  skip: z
+    .strictObject({
+      revision: z.int(),
+      leaveOut: z.boolean().optional().describe('Do not start it before its stage has passed, even if it could.'),
+    })
+    .optional()
+    .describe('That revision does not wait for this cluster, or count its failure.'),
+  retries: z.int().min(0).optional().describe('Raise it to try again after a failure.'),
+});
+
+const spec = z.strictObject({
+  change: z.string(),
+  cluster: z.string(),
+  ...rolloutControls.shape,
+  redeliver: z.boolean().optional().describe('Raising retries delivers the revision again even if it was finished.'),
+  completed: z.string().optional().describe('Ends the soak that status.work.soak names.'),
+  approveRemoval: timestamp.optional().describe('Approves the removal whose status.removal.since is this time.'),
+  edits: z
+    .array(rolloutControls.extend({ revision: z.int() }))
+    .optional()
+    .describe('skip and retries for each rollout of an edit.'),
+  labels: z.array(labelSnapshot).optional().describe("The cluster's labels when revisions were made, oldest first."),
+  labelEdits: z.array(labelEdit).optional().describe('How its labels have been edited since.'),
+});
+
+/** What a cluster has been admitted to. It is stored before anything is done toward it. */
+const target = z.object({
+  revision: z.int(),
+  pass: z.int(),
+  intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
+  attempt: z.int(),
+  undoes: z.int().optional().describe('The revision that a Restore takes back.'),
+});
+export type Target = z.infer<typeof target>;
+
+/** A part of the work on one cluster: a release, a pool, a batch or a wave. */
+export const unit = z.object({
+  name: z.string(),
+  state: z.string(),
+  version: z.string().optional(),
+  message: z.string().optional(),
+  parts: z
+    .array(z.object({ name: z.string(), group: z.string(), state: z.string() }))
+    .optional()
+    .describe('The first hundred of its nodes or workloads, while they move.'),
+});
+export type Unit = z.infer<typeof unit>;
+
+export const disruption = z.enum(['None', 'Workloads', 'Restarts', 'Nodes']);
+export type Disruption = z.infer<typeof disruption>;
+
+export const gateRecord = z.object({
+  name: z.string(),
+  question: z.string().describe('A digest of what the gate asks.'),
+  result: z.enum(['Pending', 'Passed', 'Failed', 'Inconclusive']),
+  message: z.string().optional(),
+  checks: z.int(),
+  passes: z.int().describe('Since the last failure.'),
+  failures: z.int(),
+  dueAt: timestamp,
+  checkedAt: timestamp.optional(),
+});
+export type GateRecord = z.infer<typeof gateRecord>;
+
+const work = z.object({
+  progress: z.enum(['Underway', 'Stalled', 'Finished', 'Failed']),
+  start: timestamp,
+  end: timestamp.optional(),
+  slot: z.boolean().describe("Whether it holds one of the stage's concurrency slots."),
+  safePoint: z.boolean(),
+  exempt: z.boolean().optional().describe('It was admitted outside a window, to install what a new cluster lacks.'),
+  disruption: disruption.optional().describe('Of the present step, whether or not it has begun.'),
+  disrupting: z.boolean().optional().describe('That step has begun.'),
+  restartsApiServer: z.boolean().optional().describe("That step may take the cluster's API server away for a time."),
+  nodeLock: z.boolean().optional().describe("It holds the cluster's node lock."),
+  soaking: z.boolean().optional().describe('Counts toward the soak although work goes on.'),
+  impact: z.enum(['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade']).optional(),
+  half: z.enum(['Between', 'Second']).optional().describe('How far work in two halves is past the first.'),
+  soak: z.string().optional().describe('A soak of its own that is under way.'),
+  undoable: z.boolean().optional(),
+  objects: z.boolean().optional().describe('It is finished, but not ready for a next pass that cannot be undone.'),
+  health: z.enum(['Healthy', 'Unhealthy', 'Unknown']),
+  drifted: z.boolean().optional().describe('Someone has changed what was delivered, which holds the soak.'),
+  unproven: z
+    .enum(['Idle', 'Scheduled'])
+    .optional()
+    .describe('Nothing has run the revision here. `Scheduled`, something will do so by itself.'),
+  gates: z.array(gateRecord).optional(),
+  gating: z.enum(['Holding', 'Passing', 'Proven']).optional().describe('What the gates add up to.'),
+  lapse: z
+    .object({ totalMs: z.number(), since: timestamp.optional(), last: timestamp })
+    .optional()
+    .describe('Time spent unhealthy since it was finished.'),
+  refresh: z
+    .enum(['Due', 'Failed'])
+    .optional()
+    .describe('Set while a finished revision is delivered again, to repair drift or for an Immediate Secret.'),
+  edit: z.int().optional().describe('The rollout of an edit that this work is for. Default the wanted revision.'),
+});
+export type Work = z.infer<typeof work>;
+
+const removal = z.object({
+  since: timestamp,
+  verdict: z.enum(['Allowed', 'Held']).optional().describe('Held, it waits for approval.'),
+});
+export type Removal = z.infer<typeof removal>;
+
+const vetting = z.object({
+  revision: z.int(),
+  state: z.enum(['Unfit', 'Fit', 'Announced', 'Cleared']).describe('Cleared, it has been announced for long enough.'),
+  why: reason.optional(),
+  announced: z.object({ clears: timestamp, why: reason }).optional(),
+});
+export type Vetting = z.infer<typeof vetting>;
+
+const failure = reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() });
+
+/** How far the cluster has come with the rollout of one edit. It has the edit while `wanted` is to deliver it. */
+const editRecord = z.object({
+  revision: z.int(),
+  wanted: target.optional(),
+  failure: failure.optional(),
+  skipped: z.int().optional(),
+});
+export type EditRecord = z.infer<typeof editRecord>;
+
+const status = z.object({
+  ...observedFields,
+  state: deliveryState,
+  ...optionalReason,
+  stage: z.string().optional(),
+  identity: z.string().optional().describe('The cluster that the rest of this status is about.'),
+  vetting: vetting.optional().describe('Whether it can take a revision that it has yet to begin.'),
+  wanted: target.optional(),
+  applied: z.int().optional().describe('The last revision that was finished here.'),
+  lastGood: z.int().optional().describe('The revision that a rollback of the wanted one returns to.'),
+  work: work.optional(),
+  note: reason.optional().describe('What the driver last said.'),
+  failure: failure.optional(),
+  edits: z.array(editRecord).optional().describe('Edits of Secrets and labels, on top of the wanted revision.'),
+  unavailableSince: timestamp.optional(),
+  removal: removal.optional().describe('Set while its labels no longer match a revision that it was given.'),
+  skipped: z.int().optional().describe('The revision that stopped waiting for it after skipUnavailableAfter.'),
+  units: z.array(unit).optional(),
+  checkpoint: z.unknown().optional().describe("The driver's own record. The engine stores it without reading it."),
+});
+
+export type DeliverySpec = z.infer<typeof spec>;
+export type DeliveryStatus = z.infer<typeof status>;
+export type Delivery = Stored<DeliverySpec, DeliveryStatus>;
+
+export const deliveryType: ResourceType<DeliverySpec, DeliveryStatus> = {
+  kind: 'Delivery',
+  plural: 'deliveries',
+  shortNames: ['dlv'],
+  columns: {
+    Change: '.spec.change',
+    Cluster: '.spec.cluster',
+    State: '.status.state',
+    Wanted: '.status.wanted.revision',
+    Applied: '.status.applied',
+    Reason: '.status.reason',
+  },
+  author: 'sluice',
+  spec,
+  status,
+};
+
+export function newDelivery(
+  change: string,
+  cluster: string,
+  more?: Pick<DeliverySpec, 'labels'>,
+): Resource<DeliverySpec> {
+  const labels = { ...labelOfChange(change), ...labelOfCluster(cluster) };
+  return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster, ...more });
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { uniqueBy } from '../validation/unique.ts';
+import { labelKey, labelValue, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
+
+/** The fleet of clusters that name none. It need not be declared, and then has no levels. */
+export const defaultFleet = 'default';
+export const fleetLabel = 'sluice.dev/fleet';
+
+const level = z.strictObject({ label: labelKey, values: z.array(labelValue).min(1) });
+
+const spec = z.strictObject({
+  levels: z.array(level).superRefine(uniqueBy('label')).optional().describe('Labels that every member carries.'),
+  maintenancePolicy: resourceName.optional().describe('For the members that name none.'),
+});
+export type FleetSpec = z.infer<typeof spec>;
+export type Fleet = Stored<FleetSpec>;
+
+export const fleetType: ResourceType<FleetSpec> = {
+  kind: 'Fleet',
+  plural: 'fleets',
+  shortNames: ['flt'],
+  columns: {},
+  author: 'user',
+  spec,
+  status: z.object({}),
+  references: ({ maintenancePolicy }) => referenceTo('MaintenancePolicy', maintenancePolicy, ['maintenancePolicy']),
+};

@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { conditionProblem } from '../expressions/gate-condition.ts';
+import { placeholderProblems } from '../expressions/substitution.ts';
+import { uniqueBy } from '../validation/unique.ts';
+import { durationUpTo, positiveDuration } from '../values/duration.ts';
+import { dnsLabel, type FieldPath, type Reference, resourceName } from './resource.ts';
+import { secretReference } from './secret.ts';
+
+export const gateDefaults = {
+  interval: '1m',
+  failureLimit: 0,
+  timeout: '30s',
+  jobTimeout: '10m',
+  httpCondition: 'status >= 200 && status < 300',
+} as const;
+
+function hasValidPlaceholders(value: unknown, context: z.RefinementCtx): void {
+  for (const { path, message } of placeholderProblems(value))
+    context.addIssue({ code: 'custom', path: [...path], message });
+}
+
+const template = z.string().min(1, 'must not be empty').max(10_000).superRefine(hasValidPlaceholders);
+
+const withoutPlaceholders = (text: string): string => text.replaceAll(/\$\{\{.*?\}\}/gs, '1');
+
+const useCredentials = 'must not hold credentials; put them in a Secret and set credentials.secretRef';
+
+const url = template
+  .refine((text) => /^https?:\/\/[^\s/]/.test(text) && URL.canParse(withoutPlaceholders(text)), {
+    error: 'must be a URL that starts with https:// or http://',
+    abort: true,
+  })
+  .refine((text) => !/^\w+:\/\/[^/?#]*@/.test(withoutPlaceholders(text)), useCredentials);
+
+const headerName = z
+  .string()
+  .regex(/^[\w-]+$/, 'must be the name of a header')
+  .refine((name) => !/^((proxy-)?authorization|cookie)$/i.test(name), useCredentials);
+
+const endpoint = z.strictObject({
+  url,
+  headers: z.record(headerName, template).optional(),
+  credentials: z
+    .strictObject({ secretRef: z.strictObject({ name: resourceName }) })
+    .optional()
+    .describe(
+      'A Secret with token, or username and password; header.NAME for any other header; and for TLS ca.crt, tls.crt and tls.key.',
+    ),
+});
+export type Endpoint = z.infer<typeof endpoint>;
+
+const prometheus = endpoint.extend({ query: template.describe('An instant query. Every series must hold.') });
+export type PrometheusSource = z.infer<typeof prometheus>;
+
+const hasContainers = z.object({ template: z.object({ spec: z.object({ containers: z.array(z.unknown()).min(1) }) }) });
+
+const job = z.strictObject({
+  namespace: dnsLabel,
+  spec: z
+    .record(z.string(), z.unknown())
+    .superRefine(hasValidPlaceholders)
+    .refine((spec) => hasContainers.safeParse(spec).success, "must be a Job's spec, with template.spec.containers")
+    .describe('The spec of a batch/v1 Job.'),
+});
+export type JobSource = z.infer<typeof job>;
+
+const objects = z
+  .strictObject({
+    apiVersion: z.string().regex(/^([a-z0-9][-a-z0-9.]*\/)?v\w+$/, 'must be such as v1 or apps/v1'),
+    kind: z.string().regex(/^[A-Z]\w*$/, 'must be a kind, such as Deployment'),
+    namespace: dnsLabel.optional().describe('Default all namespaces.'),
+    name: template.optional(),
+    labelSelector: z.string().min(1).optional().describe('As in kubectl: a=b,c!=d.'),
+  })
+  .refine(({ name, labelSelector }) => !(name && labelSelector), {
+    path: ['labelSelector'],
+    error: 'cannot be used together with name',
+  });
+export type ObjectsSource = z.infer<typeof objects>;
+
+const gateFields = z.strictObject({
+  name: dnsLabel,
+  prometheus: prometheus.optional(),
+  http: endpoint.optional().describe('A GET request.'),
+  job: job.optional().describe('Run in the cluster. It must complete.'),
+  cel: objects.optional().describe('Objects in the cluster. Every one must hold.'),
+  condition: z.string().optional().describe('CEL that is true when all is well. For http, default any 2xx status.'),
+  interval: positiveDuration.optional().describe('Between checks. Default 1m.'),
+  timeout: durationUpTo('1d').optional().describe('For one check. Default 30s, or 10m for a Job.'),
+  failureLimit: z.int().min(0, 'must be 0 or more').optional().describe('Failed checks to tolerate. Default 0.'),
+  passAfter: z.int().min(1, 'must be 1 or more').optional().describe('Successes after which the stage may pass early.'),
+});
+export type Gate = z.infer<typeof gateFields>;
+
+function hasOneSource(gate: Gate, context: z.RefinementCtx): void {
+  const complain = (path: string[], message: string | undefined): void => {
+    if (message) context.addIssue({ code: 'custom', path, message });
+  };
+  const [source, ...others] = (['prometheus', 'http', 'job', 'cel'] as const).filter((field) => gate[field]);
+  for (const other of others) complain([other], `cannot be used together with ${source}; make it a gate of its own`);
+  if (!source) complain([], 'needs one of prometheus, http, job and cel');
+  else if (others.length === 0) complain(['condition'], conditionMistake(source, gate.condition));
+}
+
+function conditionMistake(source: 'prometheus' | 'http' | 'job' | 'cel', condition?: string): string | undefined {
+  if (source === 'job') return condition === undefined ? undefined : 'must be left out: a Job passes by completing';
+  if (condition !== undefined) return conditionProblem(source, condition);
+  if (source === 'http') return undefined;
+  return `is required, such as ${source === 'cel' ? 'object.status.phase == "Bound"' : 'value < 1'}`;
+}
+
+export const gates = z
+  .array(gateFields.superRefine(hasOneSource))
+  .max(20, 'may have at most 20 gates')
+  .superRefine(uniqueBy('name'));
+
+/** `path` leads to the list. */
+export function gateReferences(list: readonly Gate[] | undefined, path: FieldPath): Reference[] {
+  return (list ?? []).flatMap((gate, index) =>
+    (['prometheus', 'http'] as const).flatMap((source) =>
+      secretReference(gate[source]?.credentials?.secretRef, [...path, index, source, 'credentials', 'secretRef']),
+    ),
+  );
+}
+
+/** What one check of a gate found. After `Running`, ask again with the same run. */
+export interface GateOutcome {
+  readonly result: 'Passed' | 'Failed' | 'Inconclusive' | 'Running';
+  readonly message: string;
+}

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { suggest } from '../reporting/wording.ts';
+import { convertedAnnotation, frozenAnnotation } from './change.ts';
+import { labelKey, labels, type Metadata, resourceName, rfc3339 } from './resource.ts';
+import {
+  commandedAnnotation,
+  deregisterAnnotation,
+  killSwitch,
+  pauseAnnotation,
+  pauseReasonAnnotation,
+  pauseUntilAnnotation,
+  switchedAddon,
+} from './switches.ts';
+
+/** The name given to `apply --set`, within which `--prune` works. */
+export const setAnnotation = 'sluice.dev/set';
+
+/** Sluice writes these. In a file they are ignored, so that what `get` prints can be applied again. */
+const ownAnnotations = [frozenAnnotation, setAnnotation, commandedAnnotation];
+
+function annotationProblem(key: string, value: string): string | undefined {
+  if (key === pauseReasonAnnotation || key === convertedAnnotation) return undefined;
+  if (key === pauseUntilAnnotation)
+    return rfc3339.safeParse(value).success ? undefined : 'must be a time such as 2027-01-31T18:00:00Z';
+  if (key === pauseAnnotation || key === deregisterAnnotation || switchedAddon(key) !== undefined)
+    return value === 'true' || value === 'false' ? undefined : 'must be "true" or "false"';
+  const isOurs = /^([^/]+\.)?sluice\.dev\//.test(key);
+  // One that does nothing is refused, since its author would count on it.
+  return isOurs && !ownAnnotations.includes(key)
+    ? `unknown annotation; ${suggest(key, [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation, killSwitch('addons', 'NAME')])}`
+    : undefined;
+}
+
+const annotations = z.record(labelKey, z.string()).superRefine((given, context) => {
+  for (const [key, value] of Object.entries(given)) {
+    const message = annotationProblem(key, value);
+    if (message) context.addIssue({ code: 'custom', path: [key], message });
+  }
+});
+
+const setByServer = z.unknown().optional();
+
+export const authoredMetadata = z.strictObject({
+  name: resourceName,
+  labels: labels.optional(),
+  annotations: annotations.optional(),
+  namespace: setByServer,
+  uid: setByServer,
+  resourceVersion: setByServer,
+  generation: setByServer,
+  creationTimestamp: setByServer,
+  deletionTimestamp: setByServer,
+  finalizers: setByServer,
+  managedFields: setByServer,
+});
+
+export function userMetadata({ name, labels, annotations = {} }: z.infer<typeof authoredMetadata>): Metadata {
+  const own = Object.entries(annotations).filter(([key]) => !ownAnnotations.includes(key));
+  return { name, labels, annotations: Object.fromEntries(own) };
+}
+
+/** What kubectl, Flux and Argo CD note on a resource is no part of any file. */
+export const isToolMark = (key: string): boolean =>
+  /^[^/]*(kubectl\.kubernetes\.io|fluxcd\.io|argoproj\.io)\//.test(key);

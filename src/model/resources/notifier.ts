@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { optionalReason } from '../reporting/reason.ts';
+import { observedFields } from './conditions.ts';
+import { type ResourceType, resourceName, type Stored, timestamp } from './resource.ts';
+import { secretKeyRef, secretReference } from './secret.ts';
+
+const event = z.enum([
+  'AdvanceNotice',
+  'ApprovalNeeded',
+  'Halted',
+  'Stalled',
+  'RollingBack',
+  'RolledBack',
+  'Completed',
+  'Degraded',
+  'Recovered',
+]);
+export type NotifiedEvent = z.infer<typeof event>;
+
+const changePattern = z
+  .string()
+  .regex(
+    /^[a-z]+\/(\*|[a-z0-9][-a-z0-9.]{0,52})$/,
+    'must be a change, such as addon/podinfo, or a kind, such as addon/*',
+  );
+
+const filter = <Item extends z.ZodType>(item: Item) =>
+  z.array(item).min(1, 'would let nothing through; leave it out to get everything').max(200).optional();
+
+const spec = z
+  .strictObject({
+    webhook: z
+      .strictObject({
+        urlFrom: secretKeyRef,
+        signingKeyFrom: secretKeyRef.describe(
+          'whsec_ and at least 24 bytes in base64. Several keys, one a line, all sign.',
+        ),
+      })
+      .optional()
+      .describe('Post JSON, signed as Standard Webhooks specifies.'),
+    slack: z.strictObject({ urlFrom: secretKeyRef }).optional().describe('Post to an incoming webhook of Slack.'),
+    events: filter(event).describe('Default all.'),
+    changes: filter(changePattern).describe('Such as addon/podinfo or addon/*. Default all.'),
+    scopes: filter(resourceName).describe(
+      'The fleets of a change that crosses them one by one, or "all" for any other.',
+    ),
+  })
+  .refine(({ webhook, slack }) => !webhook !== !slack, 'needs exactly one of webhook and slack');
+export type NotifierSpec = z.infer<typeof spec>;
+
+const details = z.object({
+  title: z.string(),
+  message: z.string().optional(),
+  change: z.string().optional(),
+  revision: z.int().optional(),
+  scope: z.string().optional(),
+  summary: z.string().optional(),
+  stage: z.string().optional(),
+  count: z.int().optional().describe('How many clusters it is about.'),
+  clusters: z.array(z.string()).optional().describe('The first few of them.'),
+  earliestStart: timestamp.optional(),
+});
+export type Details = z.infer<typeof details>;
+
+const notification = z.object({ id: z.string(), type: z.enum([...event.options, 'Test']), timestamp, data: details });
+export type Notification = z.infer<typeof notification>;
+
+const status = z.object({
+  ...observedFields,
+  state: z.enum(['Ready', 'Sending', 'Failing']).optional(),
+  ...optionalReason,
+  pending: z.int().optional(),
+  lastDelivered: timestamp.optional(),
+  outbox: z.array(notification).optional().describe('What has yet to be accepted, in the order of sending.'),
+  noted: z
+    .record(z.string(), z.record(z.string(), z.number()))
+    .optional()
+    .describe('For each stored Rollout, what is no longer news.'),
+});
+export type NotifierStatus = z.infer<typeof status>;
+export type Notifier = Stored<NotifierSpec, NotifierStatus>;
+
+/** One receiver of notifications, and the record of what it is owed. */
+export const notifierType: ResourceType<NotifierSpec, NotifierStatus> = {
+  kind: 'Notifier',
+  plural: 'notifiers',
+  shortNames: [],
+  columns: { State: '.status.state', Pending: '.status.pending', Reason: '.status.reason' },
+  author: 'user',
+  spec,
+  status,
+  references: ({ webhook, slack }) => [
+    ...secretReference(webhook?.urlFrom, ['webhook', 'urlFrom']),
+    ...secretReference(webhook?.signingKeyFrom, ['webhook', 'signingKeyFrom']),
+    ...secretReference(slack?.urlFrom, ['slack', 'urlFrom']),
+  ],
+};

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import type { Selector } from '../expressions/selector.ts';
+
+export const apiVersion = 'sluice.dev/v1alpha1';
+
+/** 53 is Helm's limit for a release name, and leaves room for the suffixes of generated names. */
+export const resourceName = z
+  .string()
+  .max(53, 'must be at most 53 characters')
+  .regex(
+    /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+    'must be lowercase letters, digits, "-" and ".", and start and end with a letter or digit',
+  );
+
+export const dnsLabel = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'must be at most 63 lowercase letters, digits and inner "-"');
+
+export const labelKey = z
+  .string()
+  .regex(
+    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
+    'must be a Kubernetes label key, such as "environment" or "example.com/tier"',
+  );
+
+export const labelValue = z
+  .string()
+  .regex(
+    /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
+    'must be a Kubernetes label value: at most 63 letters, digits and inner "-", "_" or "."',
+  );
+
+export const labels = z.record(labelKey, labelValue);
+export type Labels = z.infer<typeof labels>;
+
+export const timestamp = z.iso.datetime();
+/** A time as people may write it: in any offset, but with one. */
+export const rfc3339 = z.iso.datetime({ offset: true });
+export const toTimestamp = (epochMs: number): string => new Date(epochMs).toISOString();
+
+export interface Metadata {
+  name: string;
+  labels?: Labels;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+}
+
+export interface StoredMetadata extends Metadata {
+  uid: string;
+  /** Grows with every write to the store. */
+  resourceVersion: string;
+  /** Grows when the spec changes or deletion is requested. */
+  generation: number;
+  creationTimestamp: string;
+  deletionTimestamp?: string;
+}
+
+export interface Resource<Spec = unknown> {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+  spec: Spec;
+}
+
+export interface Stored<Spec = unknown, Status = unknown> extends Resource<Spec> {
+  metadata: StoredMetadata;
+  status?: Status;
+}
+
+/**
+ * A kind of resource. Its schemas are the one source of its types and its validation. They have no
+ * defaults, so what is stored is what was written, and a default that changes never looks like an edit.
+ */
+export interface ResourceType<Spec = unknown, Status = unknown> {
+  readonly kind: string;
+  readonly plural: string;
+  readonly shortNames: readonly string[];
+  /** For `kubectl get`: a heading, and the path of a string or integer field. */
+  readonly columns: Readonly<Record<string, string>>;
+  readonly author: 'user' | 'sluice';
+  readonly spec: z.ZodType<Spec>;
+  readonly status: z.ZodType<Status>;
+  /** The other resources that this one names. */
+  references?(spec: Spec): Reference[];
+  /** A change's selectors besides clusterSelector, each with how a message names it. */
+  selectors?(spec: Spec): { subject: string; selector: Selector }[];
+  /** What a change takes for itself on a cluster, and so no other may. */
+  claims?(spec: Spec): Claim[];
+}
+
+export interface Claim {
+  what: string;
+  path: FieldPath;
+  /** Of what is put there, as it was written. */
+  version?: string;
+}
+
+export interface Reference {
+  kind: string;
+  name: string;
+  /** A key that the Secret must have. */
+  key?: string;
+  /** Files may be valid without it. */
+  mayFollow?: boolean;
+  /** Where in the spec the name stands. */
+  path: FieldPath;
+}
+
+export type FieldPath = readonly PropertyKey[];
+
+export function isA<Spec, Status>(type: ResourceType<Spec, Status>, stored: Stored): stored is Stored<Spec, Status> {
+  return stored.kind === type.kind;
+}
+
+export function newResource<Spec>(type: ResourceType<Spec>, metadata: Metadata, spec: Spec): Resource<Spec> {
+  return { apiVersion, kind: type.kind, metadata, spec };
+}
+
+/** A reference for a field that may be unset. */
+export function referenceTo(kind: string, name: string | undefined, path: FieldPath): Reference[] {
+  return name === undefined ? [] : [{ kind, name, path }];
+}

@@ -1,0 +1,183 @@
+import { z } from 'zod';
+import { selector } from '../expressions/selector.ts';
+import { optionalReason } from '../reporting/reason.ts';
+import { generatedName } from '../values/digest.ts';
+import { duration } from '../values/duration.ts';
+import { observedFields } from './conditions.ts';
+import { inputUse, secretPins } from './inputs.ts';
+import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
+
+/** On each of its Rollouts and Deliveries. A change's id is not a valid label value, so it is named anew. */
+export const labelOfChange = (change: string): Labels => ({ 'sluice.dev/change': generatedName(change) });
+
+export const rolloutState = z.enum([
+  'Pending',
+  'Progressing',
+  'Paused',
+  'Halted',
+  'RollingBack',
+  'RolledBack',
+  'Cancelled',
+  'Superseded',
+  'Done',
+]);
+export type RolloutState = z.infer<typeof rolloutState>;
+
+export const stageState = z.enum([
+  'Pending',
+  'AwaitingApproval',
+  'Progressing',
+  'Soaking',
+  'Blocked',
+  'Halted',
+  'Done',
+]);
+export type StageState = z.infer<typeof stageState>;
+
+const revision = z.strictObject({
+  change: z.string(),
+  revision: z.int().min(1),
+  scope: z.string(),
+  fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
+  summary: z.string(),
+  content: z.string().optional().describe('The digest of the frozen content. A withdrawal or an edit has none.'),
+  clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
+  uses: z.array(inputUse).optional().describe('The Secrets and labels that its content reads.'),
+  secrets: secretPins.optional().describe('For each NAME/KEY, the version of the Secret that it delivers.'),
+  edit: z
+    .strictObject({
+      labels: z.array(z.string()).describe('The labels that were edited. Their values are in the Deliveries.'),
+      supersedes: z.array(z.int()).describe('The unfinished edits of the same inputs, which this one includes.'),
+    })
+    .optional()
+    .describe('It delivers edited Secrets or labels, and each cluster keeps the content that it has.'),
+});
+
+const controls = z.strictObject({
+  paused: z.boolean().optional().describe('Stop admission and the soak, and stop work at its next safe point.'),
+  cancelled: z.boolean().optional().describe('End the rollout. Clusters keep what they have.'),
+  approved: z.array(z.string()).optional().describe('Stages that a person has approved.'),
+  completed: z
+    .array(z.strictObject({ stage: z.string(), pass: z.string(), force: z.boolean().optional() }))
+    .optional()
+    .describe('Stages whose soak was ended early; with force, without waiting for their clusters.'),
+  retries: z.int().min(0).optional().describe('Raise it to try the failed clusters again.'),
+  expedite: z
+    .strictObject({
+      reason: z.string().min(1),
+      ignoreExclusions: z.boolean().optional(),
+      soak: duration.optional().describe('No stage soaks for longer than this.'),
+      from: z.string().optional().describe('The stages before this one pass at once, and catch up beside it.'),
+    })
+    .optional()
+    .describe('This revision does not wait for maintenance windows. Its approvals and gates stay.'),
+  rollback: z
+    .strictObject({ to: z.int().min(1).optional() })
+    .optional()
+    .describe('Take this revision back: to the one in `to`, or else to what each cluster had before.'),
+  again: z.boolean().optional().describe('What this revision delivers goes out once more, as a new revision.'),
+});
+export type RolloutControls = z.infer<typeof controls>;
+
+const spec = revision.extend(controls.shape);
+export type RolloutSpec = z.infer<typeof spec>;
+
+export const soak = z.object({
+  start: timestamp,
+  elapsedMs: z.number(),
+  observedAt: timestamp.optional().describe('Health has held since this time, which elapsedMs does not include yet.'),
+  end: timestamp.optional().describe('The soak has elapsed, and each cluster is being read once more.'),
+});
+export type Soak = z.infer<typeof soak>;
+
+/** One stage in one pass. */
+const stageRecord = z.object({
+  name: z.string(),
+  pass: z.string(),
+  state: stageState,
+  start: timestamp.optional(),
+  end: timestamp.optional(),
+  soak: soak.optional(),
+  unasked: z
+    .boolean()
+    .optional()
+    .describe('It opened without its approval, having no cluster. One that joins needs it.'),
+  ...optionalReason,
+});
+export type StageRecord = z.infer<typeof stageRecord>;
+
+const halt = z.object({
+  stage: z.string(),
+  failed: z.int().describe('The most clusters seen failed. Removing a failed cluster does not lift the halt.'),
+  retries: z.int().describe('spec.retries at the time; a higher one lifts the halt.'),
+  rollBackAll: z.boolean(),
+  calledOff: z.boolean().optional().describe('Nothing failed. It is lifted with the deferral or the rollback.'),
+});
+export type Halt = z.infer<typeof halt>;
+
+const degradation = z.object({
+  start: timestamp,
+  report: z
+    .object({
+      time: timestamp,
+      count: z.int(),
+      clusters: z.array(z.string()).describe('The first few of them.'),
+      message: z.string().optional().describe('What is wrong with the first.'),
+    })
+    .optional()
+    .describe('What receivers of notifications were last told.'),
+  clearSince: timestamp.optional().describe('No cluster has been degraded since this time.'),
+  end: timestamp.optional(),
+});
+export type Degradation = z.infer<typeof degradation>;
+
+const status = z.object({
+  ...observedFields,
+  state: rolloutState,
+  ...optionalReason,
+  stages: z.array(stageRecord),
+  halt: halt.optional(),
+  degradation: degradation
+    .optional()
+    .describe('The last period in which clusters were failed or unhealthy at this revision, after their stage passed.'),
+  noticeGiven: timestamp.optional().describe('When it was scheduled.'),
+  aside: z.boolean().optional().describe('Nothing is asked of it: it is withheld, or has no cluster.'),
+});
+export type RolloutStatus = z.infer<typeof status>;
+export type Rollout = Stored<RolloutSpec, RolloutStatus>;
+
+export const rolloutType: ResourceType<RolloutSpec, RolloutStatus> = {
+  kind: 'Rollout',
+  plural: 'rollouts',
+  shortNames: ['sro'],
+  columns: {
+    Change: '.spec.change',
+    Revision: '.spec.revision',
+    Scope: '.spec.scope',
+    State: '.status.state',
+    Reason: '.status.reason',
+    Content: '.spec.summary',
+  },
+  author: 'sluice',
+  spec,
+  status,
+};
+
+export const rolloutName = ({ change, revision, scope }: Pick<RolloutSpec, 'change' | 'revision' | 'scope'>): string =>
+  generatedName(change, revision, scope);
+
+export const isEdit = ({ spec }: Rollout): boolean => spec.edit !== undefined;
+
+/** Names each Secret key and label that an edit changes. */
+export const inputsEditedBy = ({ spec: { secrets = {}, edit } }: Rollout): string[] => [
+  ...Object.keys(secrets).map((key) => `secret ${key}`),
+  ...(edit?.labels ?? []).map((key) => `label ${key}`),
+];
+
+export const isWithdrawal = (rollout: Rollout): boolean => rollout.spec.content === undefined && !isEdit(rollout);
+
+/** Undefined for the one scope of a change that has no others. */
+export const namedScope = (scope: string): string | undefined => (scope === 'all' ? undefined : scope);
+
+/** What follows the name of a rollout in a sentence. */
+export const inScope = (scope: string): string => (namedScope(scope) ? ` in ${scope}` : '');

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { isMapping } from '../values/merge.ts';
+import { type FieldPath, type Reference, resourceName } from './resource.ts';
+
+/** A secret in Sluice's own store. Resources refer to it by name and never hold its contents. */
+export interface Secret {
+  name: string;
+  data: Record<string, string>;
+}
+
+export interface StoredSecret extends Secret {
+  /** Changes when the data does, and tells nothing about it. */
+  version: string;
+}
+
+/** Reads secrets. With `key`, only that key is needed, and a reader may give the version that is pinned for it. */
+export interface SecretReader {
+  get(name: string, key?: string): Promise<StoredSecret | undefined>;
+  /** Other recent values of a pinned key. A cluster may still quote one of them, so messages must hide them too. */
+  otherValues?(name: string, key: string): Promise<string[]>;
+}
+
+/** Stands for the value of a secret where that is not given out. */
+export const withheld = 'sluiceWithheld';
+
+export const secretKey = z.string().regex(/^[-\w.]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
+
+export const secretKeyRef = z.strictObject({ name: resourceName, key: secretKey });
+export type SecretKeyRef = z.infer<typeof secretKeyRef>;
+
+export function secretReference(ref: { name: string; key?: string } | undefined, path: FieldPath): Reference[] {
+  return ref ? [{ kind: 'Secret', ...ref, path: [...path, 'name'] }] : [];
+}
+
+/** Client-side `kubectl apply` keeps a copy of the whole object in it. */
+export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** A resource without the data of any Secret that is written into it, nor kubectl's copy of the whole. */
+export function withoutSecretData(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutSecretData);
+  if (!isMapping(value)) return value;
+  const parts = Object.entries(value).flatMap(([key, part]) => {
+    if (key === lastAppliedAnnotation) return [];
+    const isData = value.kind === 'Secret' && (key === 'data' || key === 'stringData');
+    return [[key, isData ? withheld : withoutSecretData(part)]];
+  });
+  return Object.fromEntries(parts);
+}

@@ -1,0 +1,94 @@
+import { suggest } from '../reporting/wording.ts';
+import type { Mistake } from '../validation/schema-errors.ts';
+import type { Metadata } from './resource.ts';
+
+// The annotations by which people switch things off on one Cluster.
+
+export const pauseAnnotation = 'sluice.dev/pause';
+export const pauseUntilAnnotation = 'sluice.dev/pause-until';
+export const pauseReasonAnnotation = 'sluice.dev/pause-reason';
+
+/** Set to "true", it withdraws every change from the cluster at once. */
+export const deregisterAnnotation = 'sluice.dev/deregister';
+
+/** Set to "false", it withdraws one change from the cluster at once. */
+export const killSwitch = (plural: string, name: string): string => `${plural}.sluice.dev/enable-${name}`;
+
+export const isSwitchedOff = ({ annotations }: Metadata, key: string): boolean =>
+  annotations?.[key] === 'false' || annotations?.[deregisterAnnotation] === 'true';
+
+/** The addon that an annotation is the kill switch of, if it is one. */
+export function switchedAddon(key: string): string | undefined {
+  const prefix = killSwitch('addons', '');
+  return key.startsWith(prefix) ? key.slice(prefix.length) : undefined;
+}
+
+/**
+ * Kill switches that name no addon, and so would do nothing. One that is stored already may have outlived its addon.
+ * While there is no addon at all, clusters are taken to be set up first.
+ */
+export function unknownSwitches(given: Metadata, stored: Metadata | undefined, addons: readonly string[]): Mistake[] {
+  return Object.keys(given.annotations ?? {}).flatMap((key) => {
+    const name = switchedAddon(key);
+    if (name === undefined || addons.length === 0 || addons.includes(name) || stored?.annotations?.[key]) return [];
+    return { path: ['metadata', 'annotations', key], message: `there is no Addon "${name}"; ${suggest(name, addons)}` };
+  });
+}
+
+/** Which of the switches were set by command, and when, as `ANNOTATION=TIME,…`. */
+export const commandedAnnotation = 'sluice.dev/set-by-command';
+
+/** Whether an annotation pauses a cluster, switches something off on it, or goes with one that does. */
+export const isSwitch = (key: string): boolean =>
+  [...partsOf(pauseAnnotation), deregisterAnnotation, commandedAnnotation].includes(key) ||
+  /^[^/]+\.sluice\.dev\/enable-/.test(key);
+
+type Annotations = NonNullable<Metadata['annotations']>;
+
+const partsOf = (key: string): string[] =>
+  key === pauseAnnotation ? [pauseAnnotation, pauseUntilAnnotation, pauseReasonAnnotation] : [key];
+
+export function commanded(annotations: Annotations | undefined): Map<string, string> {
+  const entries = annotations?.[commandedAnnotation]?.split(',').map((entry) => entry.split('=')) ?? [];
+  // Someone may have removed the switch itself with kubectl.
+  return new Map(entries.flatMap(([key = '', time = '']) => (annotations?.[key] === undefined ? [] : [[key, time]])));
+}
+
+function marked(annotations: Annotations, marks: ReadonlyMap<string, string>): Annotations {
+  const { [commandedAnnotation]: _, ...others } = annotations;
+  const entries = [...marks].map((entry) => entry.join('=')).sort();
+  return entries.length > 0 ? { ...others, [commandedAnnotation]: entries.join() } : others;
+}
+
+/** Takes one switch off, with the annotations that go with it. */
+export function withoutSwitch(annotations: Annotations | undefined, key: string): Annotations {
+  const rest = Object.fromEntries(Object.entries(annotations ?? {}).filter(([each]) => !partsOf(key).includes(each)));
+  return marked(rest, commanded(rest));
+}
+
+/** Sets one switch by command. `parts` has its annotation and those that go with it. */
+export function withSwitch(annotations: Annotations | undefined, key: string, parts: Annotations, time: string) {
+  return marked({ ...withoutSwitch(annotations, key), ...parts }, commanded(annotations).set(key, time));
+}
+
+/** A file's annotations, with the switches set by command that the file does not mention. */
+export function keepingSwitches(given: Annotations | undefined, stored: Annotations = {}): Annotations {
+  const kept = new Map([...commanded(stored)].filter(([key]) => given?.[key] === undefined));
+  const keys = [...kept.keys()].flatMap(partsOf);
+  return marked(
+    { ...given, ...Object.fromEntries(Object.entries(stored).filter(([key]) => keys.includes(key))) },
+    kept,
+  );
+}
+
+export interface ClusterPause {
+  readonly reason?: string;
+  readonly until?: number;
+}
+
+/** The pause that the annotations ask for, whether or not it has expired. */
+export function pauseOf({ annotations }: Metadata): ClusterPause | undefined {
+  if (annotations?.[pauseAnnotation] !== 'true') return undefined;
+  const until = Date.parse(annotations[pauseUntilAnnotation] ?? '');
+  return { reason: annotations[pauseReasonAnnotation], until: Number.isNaN(until) ? undefined : until };
+}

@@ -1,0 +1,169 @@
+import { selectsEverything } from '../../model/expressions/selector.ts';
+import { Capacity } from './capacity.ts';
+import { byKey, entryOf } from './collections.ts';
+import { antiAffinityOf, Neighbours } from './neighbours.ts';
+import { namedNodes } from './node-affinity.ts';
+import { nodeFilter, nodeFilterSignature } from './node-filter.ts';
+import type { Node, Pod } from './objects.ts';
+import { type Filter, type Obstacle, summaryLine } from './obstacle.ts';
+import { affinityOf, podAffinityFilters } from './pod-affinity.ts';
+import { hasEnded } from './pods.ts';
+import type { Snapshot } from './snapshot.ts';
+import { Spread } from './spread.ts';
+import { claimsOf, Storage } from './storage.ts';
+
+export type Fit =
+  | { readonly fits: 'Yes'; readonly node: string }
+  /** `why` is the line that the scheduler would write. */
+  | { readonly fits: 'No'; readonly why: string }
+  /** No rule that is modelled stands in the way, and `why` says what is not modelled. */
+  | { readonly fits: 'Unknown'; readonly why: string };
+
+/** The nodes that pods of one size may still fit on. Nodes only fill up, so one that is too full stays so. */
+interface Shortlist {
+  readonly nodes: readonly Node[];
+  next: number;
+  whyNone?: string;
+}
+
+const hasOwnScheduler = ({ spec }: Pod): boolean => (spec.schedulerName ?? 'default-scheduler') !== 'default-scheduler';
+
+/**
+ * A model of kube-scheduler's filters, without its scoring and preemption. A pod that is asked about is taken to be
+ * new: its `nodeName` is ignored, and it should not be among the snapshot's running pods.
+ */
+export class Scheduler {
+  readonly #candidates: readonly Node[];
+  readonly #residents = new Map<Node, Pod[]>();
+  readonly #claimsInUse = new Set<string>();
+  readonly #capacity: Capacity;
+  readonly #storage: Storage;
+  readonly #neighbours: Neighbours;
+  readonly #spread: Spread;
+  readonly #admitting = new Map<string, Node[]>();
+  readonly #shortlists = new Map<string, Shortlist>();
+  /** Why pods of a workload were refused for their neighbours or volumes. It holds until the next pod is placed. */
+  readonly #refusals = new Map<string, string>();
+  readonly #podsOn = (node: Node): Pod[] => entryOf(this.#residents, node, () => []);
+
+  /** Pods are placed only on `candidates`, which are among the snapshot's nodes. The others count for topology. */
+  constructor(snapshot: Snapshot, candidates = snapshot.nodes) {
+    this.#candidates = candidates;
+    this.#capacity = new Capacity(this.#podsOn);
+    this.#storage = new Storage(snapshot);
+    this.#neighbours = new Neighbours(snapshot);
+    this.#spread = new Spread(snapshot.nodes, this.#neighbours);
+    const nodes = byKey(snapshot.nodes);
+    for (const pod of snapshot.pods) {
+      const node = nodes.get(pod.spec.nodeName ?? '');
+      if (node && !hasEnded(pod)) this.#bind(pod, node);
+    }
+  }
+
+  /** All that rules each candidate out, in the order of the scheduler's filters. */
+  obstaclesFor(pod: Pod): Map<Node, Obstacle[]> {
+    const filters = [nodeFilter(pod.spec), this.#capacity.filterFor(pod).filter, ...this.#particularFilters(pod)];
+    return new Map(this.#candidates.map((node) => [node, filters.flatMap((filter) => filter(node))]));
+  }
+
+  /** The line of the pod's FailedScheduling event, or its like if some nodes are available. */
+  summaryFor(pod: Pod): string {
+    const conflicts = namedNodes(pod.spec)?.size === 0;
+    if (conflicts) return `0/${this.#candidates.length} nodes are available: pod affinity terms conflict.`;
+    return summaryLine([...this.obstaclesFor(pod).values()]);
+  }
+
+  /** What the pod depends on that is not modelled. */
+  doubtsAbout(pod: Pod): string[] {
+    const { schedulerName, schedulingGates = [], resourceClaims = [], tolerations = [] } = pod.spec;
+    const selectsNamespaces = [...affinityOf(pod), ...antiAffinityOf(pod)].some(
+      ({ namespaceSelector }) => namespaceSelector && !selectsEverything(namespaceSelector),
+    );
+    return [
+      hasOwnScheduler(pod) && `it is placed by ${schedulerName}`,
+      ...schedulingGates.map(({ name }) => `it waits at the scheduling gate ${name}`),
+      resourceClaims.length > 0 && 'it claims devices',
+      comparesTaints(tolerations) && 'it has a toleration that compares numbers',
+      selectsNamespaces && !this.#neighbours.knowsNamespaces && 'it selects namespaces, whose labels are not known',
+      ...this.#storage.doubtsAbout(pod, (claim) => this.#claimsInUse.has(claim)),
+    ].filter((doubt) => doubt !== false);
+  }
+
+  /** Whether the pod would find a node now. It takes no room. */
+  fit(pod: Pod): Fit {
+    return this.#judge(pod).fit;
+  }
+
+  /** Puts the pod on the first node that fits, where it takes room from those that follow. */
+  place(pod: Pod): Fit {
+    const { fit, node } = this.#judge(pod);
+    if (node) this.#bind(pod, node);
+    return fit;
+  }
+
+  #judge(pod: Pod): { fit: Fit; node?: Node } {
+    const found = this.#search(pod);
+    const doubts = this.doubtsAbout(pod);
+    const unknown = { fits: 'Unknown', why: doubts.join(', and ') } as const;
+    if (typeof found !== 'string')
+      return { fit: doubts.length > 0 ? unknown : { fits: 'Yes', node: found.metadata.name }, node: found };
+    const mayBeWrong = hasOwnScheduler(pod) || comparesTaints(pod.spec.tolerations ?? []);
+    return { fit: mayBeWrong ? unknown : { fits: 'No', why: found } };
+  }
+
+  /** A node, or why there is none. Pods that are alike share the search, which keeps it linear in a large cluster. */
+  #search(pod: Pod): Node | string {
+    const capacity = this.#capacity.filterFor(pod);
+    const signature = nodeFilterSignature(pod.spec);
+    const shortlist = entryOf(this.#shortlists, signature + capacity.signature, (): Shortlist => {
+      const nodes = entryOf(this.#admitting, signature, () => this.#candidates.filter(passes(nodeFilter(pod.spec))));
+      return { nodes, next: 0 };
+    });
+    const { metadata, spec } = pod;
+    const particulars = [
+      metadata.namespace,
+      metadata.labels,
+      spec.affinity,
+      spec.topologySpreadConstraints,
+      claimsOf(pod),
+    ];
+    const likeness = signature + capacity.signature + JSON.stringify(particulars);
+    const refusal = this.#refusals.get(likeness);
+    if (refusal) return refusal;
+    const hasRoom = passes(capacity.filter);
+    const suits = passes(...this.#particularFilters(pod));
+    for (let index = shortlist.next; index < shortlist.nodes.length; index++) {
+      const node = shortlist.nodes[index] as Node;
+      if (!hasRoom(node)) shortlist.next += index === shortlist.next ? 1 : 0;
+      else if (suits(node)) return node;
+    }
+    if (shortlist.next < shortlist.nodes.length) return entryOf(this.#refusals, likeness, () => this.summaryFor(pod));
+    shortlist.whyNone ??= this.summaryFor(pod);
+    return shortlist.whyNone;
+  }
+
+  /** The filters that depend on which pod it is, and not only on its size and the nodes that it asks for. */
+  #particularFilters(pod: Pod): Filter[] {
+    const storage = this.#storage.filterFor(pod, this.#podsOn);
+    return [
+      ...(storage ? [storage] : []),
+      ...this.#spread.filtersFor(pod),
+      ...podAffinityFilters(pod, this.#neighbours),
+    ];
+  }
+
+  #bind(pod: Pod, node: Node): void {
+    if (this.#refusals.size > 0) this.#refusals.clear();
+    this.#podsOn(node).push(pod);
+    this.#neighbours.add({ pod, node });
+    for (const claim of claimsOf(pod)) this.#claimsInUse.add(claim);
+  }
+}
+
+const comparesTaints = (tolerations: readonly { operator?: string }[]): boolean =>
+  tolerations.some(({ operator }) => operator === 'Gt' || operator === 'Lt');
+
+const passes =
+  (...filters: Filter[]) =>
+  (node: Node): boolean =>
+    filters.every((filter) => filter(node).length === 0);

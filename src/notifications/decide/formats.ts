@@ -1,0 +1,36 @@
+import { createHmac } from 'node:crypto';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { Notification } from '../../model/resources/notifier.ts';
+
+export interface Letter {
+  readonly body: string;
+  readonly headers?: Record<string, string>;
+}
+
+/** As Standard Webhooks specifies. The time is that of the attempt, so that a receiver can refuse a replay. */
+export function signedWebhook(notification: Notification, keys: readonly Buffer[], now: number): Letter {
+  const body = JSON.stringify(notification);
+  const { id } = notification;
+  const seconds = String(Math.floor(now / 1000));
+  const sign = (key: Buffer): string => createHmac('sha256', key).update(`${id}.${seconds}.${body}`).digest('base64');
+  const signatures = keys.map((key) => `v1,${sign(key)}`).join(' ');
+  return { body, headers: { 'webhook-id': id, 'webhook-timestamp': seconds, 'webhook-signature': signatures } };
+}
+
+const longestSlackText = 3000;
+
+/** Slack reads mentions and links between angle brackets. */
+const escaped = (text: string): string =>
+  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').slice(0, longestSlackText);
+
+const plainText = (text: string) => ({ type: 'plain_text', text: escaped(text), emoji: false });
+
+/** What users or clusters wrote goes into plain_text alone, in which Slack formats and links nothing. */
+export function slackMessage({ data: { title, message, summary, clusters, count = 0 } }: Notification): Letter {
+  const facts = [summary, clusters && `Clusters: ${listNames(clusters, count)}`].flatMap((each) => each || []);
+  const blocks = [
+    ...[title, message].flatMap((text) => (text ? { type: 'section', text: plainText(text) } : [])),
+    ...(facts.length > 0 ? [{ type: 'context', elements: facts.map(plainText) }] : []),
+  ];
+  return { body: JSON.stringify({ text: escaped(title), mrkdwn: false, unfurl_links: false, blocks }) };
+}

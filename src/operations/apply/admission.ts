@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { checkPolicies } from '../../calendar/validation.ts';
+import { addonType } from '../../changes/addon/schema.ts';
+import { userTypes } from '../../load/user-types.ts';
+import type { Problem } from '../../model/reporting/errors.ts';
+import { frozenAnnotation } from '../../model/resources/change.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { authoredMetadata, userMetadata } from '../../model/resources/metadata.ts';
+import { type Metadata, newResource } from '../../model/resources/resource.ts';
+import { switchedAddon, unknownSwitches } from '../../model/resources/switches.ts';
+import { withheldValuesIn } from '../../model/secrets/withholding.ts';
+import { ResourceSet } from '../../model/validation/consistency.ts';
+import { asProblem, check } from '../../model/validation/schema-errors.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { newInlineSecrets } from './inline-secrets.ts';
+
+/** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
+export const submission = z.object({
+  kind: z.string(),
+  metadata: z.object({ name: z.unknown(), labels: z.unknown().optional(), annotations: z.unknown().optional() }),
+  spec: z.unknown().optional(),
+});
+export type Submission = z.infer<typeof submission>;
+
+/**
+ * Checks a resource as the loader checks a document. Whether it fits the others is not asked, since the objects
+ * of one commit arrive in any order; the controller reports that as a condition. A kill switch is the exception:
+ * whoever sets one counts on it at once.
+ */
+export async function admissionProblems(
+  { kinds, clock, store }: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
+  { object, oldObject }: { object: Submission; oldObject?: Submission | null },
+): Promise<Problem[]> {
+  const { kind, metadata, spec = {} } = object;
+  const type = userTypes(kinds).find((each) => each.kind === kind);
+  if (!type) return [{ field: 'kind', message: `this version of Sluice does not know ${kind}; upgrade it` }];
+  const { value, mistakes } = check(z.object({ metadata: authoredMetadata, spec: type.spec }), { metadata, spec });
+  if (!value) return mistakes.map(asProblem);
+  // The loader drops this annotation. Here it would pass off unchecked content as a revision that Sluice froze.
+  if (frozenOf(object) !== undefined && frozenOf(object) !== frozenOf(oldObject)) {
+    return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
+  }
+  const resource = newResource(type, userMetadata(value.metadata), value.spec);
+  const withheld = withheldValuesIn(value.spec);
+  if (withheld.length > 0) return withheld.map(asProblem);
+  if (type === addonType) {
+    const stored = oldObject ? newResource(type, resource.metadata, oldObject.spec) : undefined;
+    const mistakes = await newInlineSecrets(resource, stored, store.content);
+    if (mistakes.length > 0) return mistakes.map(asProblem);
+  }
+  if (type === clusterType && Object.keys(value.metadata.annotations ?? {}).some(switchedAddon)) {
+    const addons = (await store.list(addonType)).map((addon) => addon.metadata.name);
+    return unknownSwitches(resource.metadata, oldObject?.metadata as Metadata | undefined, addons).map(asProblem);
+  }
+  return checkPolicies(new ResourceSet([resource], new Map()), () => true, clock.now()).problems.map(asProblem);
+}
+
+const frozenOf = (resource?: Submission | null): unknown => Object(resource?.metadata.annotations)[frozenAnnotation];

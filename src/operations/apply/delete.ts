@@ -1,0 +1,85 @@
+import { userTypes } from '../../load/user-types.ts';
+import { Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
+import { isPinnedCopyName } from '../../model/resources/inputs.ts';
+import type { Stored } from '../../model/resources/resource.ts';
+import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
+import { ResourceSet } from '../../model/validation/consistency.ts';
+import { retryOnConflict } from '../../store/retry.ts';
+import { missing, typeNamed } from '../runtime/lookup.ts';
+import { journalOf, type Runtime } from '../runtime/runtime.ts';
+import type { Applied } from './apply.ts';
+import { auditName, openRevisions } from './records.ts';
+import { newInconsistencies, readExisting } from './validate.ts';
+
+/** A change is withdrawn stage by stage before it goes. A Cluster is only forgotten, and keeps what it has. */
+export async function deleteResource(
+  runtime: Runtime,
+  request: { kind: string; name: string; reason?: string },
+): Promise<Applied & { findings?: Finding[] }> {
+  const { name, reason } = request;
+  const type = typeNamed(runtime, request.kind);
+  if (type !== 'Secret' && type.author === 'sluice') {
+    throw new Refused(`a ${type.kind} is Sluice's own record; cancel or roll back its change, or delete that`);
+  }
+  const kind = type === 'Secret' ? type : type.kind;
+  const existing = await readExisting(runtime);
+  const ofKind = existing.resources.filter((each) => each.kind === kind);
+  const resource = ofKind.find(({ metadata }) => metadata.name === name);
+  const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
+  if (!names.includes(name)) throw missing(kind, name, names);
+  if (type === 'Secret' && (isInlineSecretName(name) || isPinnedCopyName(name))) {
+    throw new Refused(`Secret/${name} is part of an Addon's revision, and is removed once no revision has it`);
+  }
+
+  const secretKeys = new Map([...existing.secretKeys].filter(([secret]) => type !== 'Secret' || secret !== name));
+  const after = new ResourceSet(
+    existing.resources.filter((each) => each !== resource),
+    secretKeys,
+  );
+  const users = new Set(
+    newInconsistencies(runtime, existing, after).map(({ resource: user }) => `${user.kind}/${user.metadata.name}`),
+  );
+  if (users.size > 0) throw new Refused(`${kind}/${name} is still used by ${listNames(users, users.size)}`);
+
+  if (!resource) {
+    await runtime.store.secrets.delete(name);
+    await journalOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+    return { kind, name, result: 'deleted' };
+  }
+  const findings = type === clusterType ? await strandedOn(runtime, name) : [];
+  const result = await removeResource(runtime, resource, reason);
+  await openRevisions(runtime);
+  return findings.length > 0 ? { ...result, findings } : result;
+}
+
+/** It is not refused, since the cluster may be gone for good. */
+async function strandedOn({ store }: Runtime, cluster: string): Promise<Finding[]> {
+  const deliveries = await store.list(deliveryType, labelOfCluster(cluster));
+  return deliveries.flatMap(({ spec, status }): Finding | [] => {
+    if (!status?.work?.nodeLock && !status?.work?.undoable) return [];
+    const message = `${spec.change} is left half done, with whatever cordons, taints and pools it has made. To finish or undo it, apply the Cluster again.`;
+    return { severity: 'Warning', code: 'WorkStranded', cluster, message };
+  });
+}
+
+export async function removeResource(
+  runtime: Runtime,
+  { kind, metadata: { name, uid } }: Stored,
+  reason?: string,
+): Promise<Applied> {
+  const { store, kinds } = runtime;
+  const type = userTypes(kinds).find((each) => each.kind === kind);
+  const before = await retryOnConflict(async () => {
+    const current = type && (await store.get(type, name));
+    if (current?.metadata.uid === uid) await store.delete(current);
+    return current;
+  });
+  if (before && !before.metadata.deletionTimestamp) {
+    await journalOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+  }
+  return { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' };
+}

@@ -1,0 +1,89 @@
+import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { apiVersion, newResource, resourceName } from '../../model/resources/resource.ts';
+import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
+import { generatedName } from '../../model/values/digest.ts';
+import { toYaml } from '../../yaml/index.ts';
+
+/** Production is looked for first, and is also what an unknown name gets: the last stage is the safe mistake. */
+const environments = [
+  ['Ope', /^(prod|production|prd|ope|live)$/],
+  ['Int', /^(int|integration|stage|staging|stg|test|qa|uat|preprod|nonprod)$/],
+  ['Dev', /^(dev|development|sandbox|kind|k3d|minikube|desktop|local)$/],
+] as const;
+
+function environmentOf(context: string): string {
+  const words = context
+    .toLowerCase()
+    .replaceAll(/(pre|non)[^a-z]prod/g, '$1prod')
+    .split(/[^a-z0-9]+/);
+  const stems = words.map((word) => word.replace(/\d+$/, ''));
+  return environments.find(([, pattern]) => stems.some((stem) => pattern.test(stem)))?.[0] ?? 'Ope';
+}
+
+/** The context's own name if it is a valid one, else its last part, as of an EKS ARN or a GKE context. */
+function clusterNames(contexts: readonly string[]): string[] {
+  const short = contexts.map((context) =>
+    (context.split(/[/_@]/).at(-1) ?? '')
+      .toLowerCase()
+      .replaceAll(/[^a-z0-9.]+/g, '-')
+      .replaceAll(/^-|-$/g, ''),
+  );
+  return contexts.map((context, index) => {
+    const name = short[index] ?? '';
+    const isUsable = resourceName.safeParse(name).success && short.indexOf(name) === short.lastIndexOf(name);
+    return isUsable || (name === context && resourceName.safeParse(name).success)
+      ? name
+      : generatedName('cluster', context);
+  });
+}
+
+const exampleAddon = `# An addon to start from:
+#
+# ---
+# apiVersion: ${apiVersion}
+# kind: Addon
+# metadata:
+#   name: podinfo
+# spec:
+#   clusterSelector: {}
+#   sequence: standard
+#   helmCharts:
+#     - repositoryURL: https://stefanprodan.github.io/podinfo
+#       chartName: podinfo
+#       chartVersion: "6.9.0"
+#       releaseName: podinfo
+#       releaseNamespace: podinfo
+`;
+
+/** A Cluster for each context of the kubeconfig, and a Sequence over them. It contacts nothing. */
+export async function startingFile(kubeconfigPaths: readonly string[]): Promise<{ text: string; clusters: number }> {
+  const contexts = (await Kubeconfig.load(kubeconfigPaths)).contexts();
+  if (contexts.length === 0) throw new InvalidInput(`there are no contexts in ${kubeconfigPaths.join(' or ')}`);
+  const names = clusterNames(contexts);
+  const clusters = contexts.map((context, index) =>
+    newResource(
+      clusterType,
+      { name: names[index] ?? '', labels: { environment: environmentOf(context) } },
+      { connection: { context } },
+    ),
+  );
+  const early = ['Dev', 'Int']
+    .filter((environment) => contexts.some((context) => environmentOf(context) === environment))
+    .map(
+      (environment): StageSpec => ({
+        name: environment.toLowerCase(),
+        selector: { matchLabels: { environment } },
+        soak: '10m',
+      }),
+    );
+  const last: StageSpec = { name: 'ope', approval: true, maxConcurrency: '25%' };
+  const sequence = newResource(sequenceType, { name: 'standard' }, { stages: [...early, last] });
+  const header =
+    '# Each environment label is a guess from the name of the context. Check them: they decide the stages.\n';
+  return {
+    text: `${header}${[...clusters, sequence].map(toYaml).join('---\n')}\n${exampleAddon}`,
+    clusters: clusters.length,
+  };
+}

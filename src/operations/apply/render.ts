@@ -1,0 +1,92 @@
+import type { ChangeKind } from '../../changes/kind.ts';
+import type { Inputs } from '../../load/files.ts';
+import { type LoadedResource, load } from '../../load/load.ts';
+import { userTypes } from '../../load/user-types.ts';
+import { nullPlaceholder } from '../../model/expressions/substitution.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { warning } from '../../model/reporting/reason.ts';
+import { newResource, type Resource } from '../../model/resources/resource.ts';
+import { titleOf } from '../../model/validation/consistency.ts';
+import { splitContent } from '../../system/parts.ts';
+import { inlineSecretProblems } from './inline-secrets.ts';
+
+export interface RenderRequest {
+  readonly inputs: Inputs;
+  /** Without it, secrets are left out. */
+  readonly secrets?: boolean;
+  /** The hub's, for those secrets. */
+  readonly namespace?: string;
+}
+
+export interface Rendered {
+  readonly items: object[];
+  readonly findings: Finding[];
+}
+
+/** The most that the annotations of one object may hold, among which `kubectl apply` keeps a copy of it. */
+const annotationBytes = 256 * 1024;
+
+const inlineSecretRefusal =
+  'holds the data of a Secret; put this manifest in a Secret of its own and name that with secretRef, or add --secrets to print it';
+
+/** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
+export async function render(
+  kinds: readonly ChangeKind[],
+  { inputs, secrets: showsSecrets, namespace }: RenderRequest,
+): Promise<Rendered> {
+  const loaded = await load(inputs, kinds);
+  if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
+  const inline = showsSecrets ? [] : inlineSecretProblems(loaded, inlineSecretRefusal);
+  if (inline.length > 0) throw new InvalidInput(inline);
+  const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
+  const parts = await Promise.all(byDigest.map(([, bytes]) => splitContent(bytes)));
+  const resources = userTypes(kinds).flatMap((type) =>
+    loaded.resources.filter((each) => each.type === type).map(tidied),
+  );
+  const secrets = loaded.secrets.map(({ name, data }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name, namespace },
+    stringData: data,
+  }));
+  const [shown, hidden] = showsSecrets ? [secrets, []] : [[], secrets];
+  const findings = [
+    ...loaded.findings,
+    ...hidden.map(({ metadata }) =>
+      warning(
+        'SecretLeftOut',
+        `Secret/${metadata.name}`,
+        `Left out. ${namespace ? "Create it in the hub's namespace" : 'Apply it beside these resources'}, or add --secrets.`,
+      ),
+    ),
+    ...resources
+      .filter((resource) => Buffer.byteLength(JSON.stringify(resource)) > annotationBytes)
+      .map((resource) =>
+        warning('LargeResource', titleOf(resource), 'It is over 256 KiB, and so needs kubectl apply --server-side.'),
+      ),
+  ];
+  return { items: [...parts.flat(), ...shown, ...resources], findings };
+}
+
+/**
+ * Writes each null in a resource's spec as a placeholder. Only values and inline manifests have any, and a null in
+ * values removes a default of the chart, so it must get through client-side `kubectl apply`.
+ */
+export function withoutNulls(resource: object): object {
+  if (!('spec' in resource)) return resource;
+  return {
+    ...resource,
+    spec: JSON.parse(JSON.stringify(resource.spec, (_, value) => (value === null ? nullPlaceholder : value))),
+  };
+}
+
+/** Parsing puts the fields in the schema's order, wherever the loader added them. */
+function tidied({ type, resource }: LoadedResource): Resource {
+  const { annotations = {}, ...bare } = resource.metadata;
+  return newResource(
+    type,
+    Object.keys(annotations).length > 0 ? resource.metadata : bare,
+    type.spec.parse(resource.spec),
+  );
+}

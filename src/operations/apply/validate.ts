@@ -1,0 +1,189 @@
+import { checkPolicies, type Verdict } from '../../calendar/validation.ts';
+import { addonType } from '../../changes/addon/schema.ts';
+import type { Inputs } from '../../load/files.ts';
+import { type Loaded, type LoadedResource, load } from '../../load/load.ts';
+import { userTypes } from '../../load/user-types.ts';
+import { formatProblem, InvalidInput, type Problem } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { setAnnotation } from '../../model/resources/metadata.ts';
+import { type Resource, resourceName, type Stored } from '../../model/resources/resource.ts';
+import { unknownSwitches } from '../../model/resources/switches.ts';
+import { withheldValuesIn } from '../../model/secrets/withholding.ts';
+import {
+  checksOf,
+  type Inconsistency,
+  inconsistencies,
+  ResourceSet,
+  titleOf,
+} from '../../model/validation/consistency.ts';
+import { orderDoubts, orderProblems } from '../../model/validation/order-checks.ts';
+import { asProblem } from '../../model/validation/schema-errors.ts';
+import { doubts, type TypedChange } from '../../model/validation/warnings.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
+
+/** The resources that users have stored. */
+export interface Existing {
+  readonly resources: readonly Stored[];
+  readonly secretKeys: ReadonlyMap<string, readonly string[]>;
+}
+
+export interface Validated {
+  readonly loaded: Loaded;
+  readonly existing: Existing;
+  /** Stored resources that the files replace by nothing. */
+  readonly removed: readonly Stored[];
+  /** All that there will be once the files are applied. */
+  readonly set: ResourceSet;
+  readonly findings: Finding[];
+}
+
+export async function readExisting({ store, kinds }: Runtime): Promise<Existing> {
+  const lists = await Promise.all(userTypes(kinds).map((type) => store.list(type)));
+  return {
+    resources: lists.flat(),
+    secretKeys: new Map((await store.secrets.list()).map(({ name, keys }) => [name, keys])),
+  };
+}
+
+export async function validate(
+  runtime: Runtime,
+  inputs: Inputs,
+): Promise<{ resources: string[]; findings: Finding[] }> {
+  const { loaded, findings } = await loadAndValidate(runtime, inputs);
+  const resources = [
+    ...loaded.resources.map(({ resource }) => titleOf(resource)),
+    ...loaded.secrets.map(({ name }) => `Secret/${name}`),
+  ];
+  return { resources, findings };
+}
+
+/** Which stored resources are deleted if the files no longer have them. */
+export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (resource: Stored) => boolean {
+  if (prune && !set)
+    throw new InvalidInput('pruning needs the name of a set, so that it cannot reach other resources: add --set NAME');
+  const nameProblem = set === undefined ? undefined : resourceName.safeParse(set).error?.issues[0];
+  if (nameProblem) throw new InvalidInput(`the name of a set ${nameProblem.message}`);
+  return ({ metadata }) => prune === true && metadata.annotations?.[setAnnotation] === set;
+}
+
+/** Checks the files by themselves and together with what is stored. Throws InvalidInput with every problem. */
+export const loadAndValidate = async (runtime: Runtime, inputs: Inputs, isPrunable?: (resource: Stored) => boolean) =>
+  validateLoaded(runtime, await load(inputs, runtime.kinds), isPrunable);
+
+export async function validateLoaded(
+  runtime: Runtime,
+  asWritten: Loaded,
+  isPrunable: (resource: Stored) => boolean = () => false,
+): Promise<Validated> {
+  const split = splitInlineSecrets(asWritten);
+  const loaded = runtime.store.isHub ? await keepStoredInlineSecrets(split, runtime.store) : split;
+  const existing = await readExisting(runtime);
+  const declared = new Map(loaded.resources.map((each) => [titleOf(each.resource), each]));
+  const removed = existing.resources.filter((each) => isPrunable(each) && !declared.has(titleOf(each)));
+  const gone = new Set<Resource>(removed);
+  const secretKeys = new Map([
+    ...existing.secretKeys,
+    ...loaded.secrets.map(({ name, data }) => [name, Object.keys(data)] as const),
+  ]);
+  const kept = existing.resources.flatMap((each) => (gone.has(each) ? afterDeletion(each) : each));
+  const set = new ResourceSet([...kept, ...loaded.resources.map(({ resource }) => resource)], secretKeys);
+
+  const problems = [
+    ...loaded.problems,
+    ...loaded.resources.flatMap((each) => withheldValuesIn(each.resource.spec).map((at) => each.problemAt(at))),
+  ];
+  const invalid = loaded.resources.filter(({ valid }) => !valid);
+  const crossProblems =
+    invalid.length === 0
+      ? newInconsistencies(runtime, existing, set)
+      : loaded.resources.flatMap((each) => salvage(runtime, set, each));
+  const policies = checkSoundPolicies(runtime, kept, loaded);
+  for (const each of [
+    ...crossProblems.filter(({ mayFollow }) => !mayFollow),
+    ...policies.problems,
+    ...switchProblems(loaded, existing, set),
+  ])
+    problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
+  if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
+
+  const changeTypes: unknown[] = runtime.kinds.map(({ type }) => type);
+  const changes = loaded.resources.filter(({ type }) => changeTypes.includes(type)) as readonly TypedChange[];
+  return {
+    loaded,
+    existing,
+    removed,
+    set,
+    findings: [
+      ...loaded.findings,
+      ...policies.warnings,
+      ...doubts(set, changes),
+      ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource))),
+    ],
+  };
+}
+
+function switchProblems(loaded: Loaded, existing: Existing, set: ResourceSet): Inconsistency[] {
+  const addons = set.all(addonType).map(({ metadata }) => metadata.name);
+  const stored = new ResourceSet(existing.resources, existing.secretKeys);
+  return loaded.resources
+    .filter(({ type, valid }) => type === clusterType && valid)
+    .flatMap(({ resource }) => {
+      const before = stored.get(clusterType, resource.metadata.name);
+      return unknownSwitches(resource.metadata, before?.metadata, addons).map((mistake) => ({ resource, ...mistake }));
+    });
+}
+
+/** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
+function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: Loaded): Verdict {
+  const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
+  const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
+  const set = new ResourceSet([...kept.filter((each) => !replaced.has(titleOf(each))), ...requested], new Map());
+  return checkPolicies(set, (resource) => requested.has(resource), clock.now());
+}
+
+/** A deleted change is still withdrawn along its sequence, and so still needs it. */
+const afterDeletion = (resource: Stored): Stored[] =>
+  resource.metadata.finalizers?.length
+    ? [{ ...resource, metadata: { ...resource.metadata, deletionTimestamp: '' } }]
+    : [];
+
+/** What was already wrong in the store is not held against a request. */
+export function newInconsistencies({ kinds }: Runtime, existing: Existing, after: ResourceSet): Inconsistency[] {
+  const types = kinds.map(({ type }) => type);
+  const describe = (each: Inconsistency): string => formatProblem(storedProblem(each));
+  const stored = new Set<Resource>(existing.resources);
+  const problemsOf = (set: ResourceSet) => [...inconsistencies(set, types), ...orderProblems(set, kinds)];
+  const before = new Set(problemsOf(new ResourceSet(existing.resources, existing.secretKeys)).map(describe));
+  return problemsOf(after).filter((each) => !stored.has(each.resource) || !before.has(describe(each)));
+}
+
+/** Beside other mistakes, each check goes only as far as the shape of what was written allows. */
+function salvage({ kinds }: Runtime, set: ResourceSet, { type, resource }: LoadedResource): Inconsistency[] {
+  return checksOf(
+    set,
+    type,
+    resource,
+    kinds.map((kind) => kind.type),
+  ).flatMap((check) => {
+    try {
+      return check();
+    } catch {
+      return [];
+    }
+  });
+}
+
+export const problemOfResource = (each: Inconsistency): Problem => ({
+  object: titleOf(each.resource),
+  ...asProblem(each),
+});
+
+const storedProblem = (each: Inconsistency): Problem => ({
+  object: `stored ${titleOf(each.resource)}`,
+  ...asProblem(each),
+});
+
+const byPlace = (a: Problem, b: Problem): number =>
+  (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);

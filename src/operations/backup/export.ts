@@ -1,0 +1,57 @@
+import type { Finding } from '../../model/reporting/reason.ts';
+import { type Stored, toTimestamp } from '../../model/resources/resource.ts';
+import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
+import { formatVersion } from '../../store/format.ts';
+import { pack } from '../../system/parts.ts';
+import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
+import { contentIfAny, digestsInUse } from '../run/content-in-use.ts';
+import { refuseHalfRestored } from '../run/drive.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { storedTypes } from '../runtime/stored-types.ts';
+import type { Dump, DumpedResource } from './dump.ts';
+
+/** Reads all state. It takes no lock, so that a backup never holds a rollout up. */
+export async function exportState(
+  runtime: Runtime,
+  { withSecrets }: { withSecrets: boolean },
+): Promise<{ dump: Dump; findings: Finding[] }> {
+  const { store, clock, kinds } = runtime;
+  await refuseHalfRestored(runtime);
+  const holder = await store.lockHolder();
+  // What refers is read before what it refers to, so that beside a driver no Delivery is ahead of its Rollouts.
+  const lists: Stored[][] = [];
+  for (const type of storedTypes(kinds).toReversed()) lists.unshift(await store.list(type));
+  const stored = new Map<string, Buffer>();
+  for (const digest of await digestsInUse(store.content, lists.flat())) {
+    const bytes = await contentIfAny(store.content, digest);
+    if (bytes) stored.set(digest, bytes);
+  }
+  const splitter = new InlineSecretSplitter((digest) => stored.get(digest));
+  const resources = withoutInlineSecrets(lists.flat(), splitter);
+  const content: Dump['content'] = {};
+  for (const [digest, bytes] of splitter.inPlaceOf(stored)) content[digest] = (await pack(bytes)).toString('base64');
+  const secrets = new Map<string, Dump['secrets'][number]>();
+  for (const { name, data } of splitter.secrets) secrets.set(name, withSecrets ? { name, data } : { name });
+  for (const { name } of await store.secrets.list()) {
+    secrets.set(name, (withSecrets && (await store.secrets.get(name))) || { name });
+  }
+  const dump: Dump = {
+    kind: 'SluiceDump',
+    format: formatVersion,
+    exported: toTimestamp(clock.now()),
+    resources: resources.map(portable),
+    content,
+    secrets: [...secrets.values()],
+    events: await store.audit.list({ limit: Number.MAX_SAFE_INTEGER }),
+  };
+  const message = `${holder} is driving. That suits a backup; to move the state, stop it and export again.`;
+  return { dump, findings: holder ? [{ severity: 'Warning', code: 'StillDriven', message }] : [] };
+}
+
+/** Another program's finalizer would never be taken off in a store that the program does not watch. */
+function portable({ apiVersion, kind, metadata, spec, status }: Stored): DumpedResource {
+  const { name, labels, annotations, generation, creationTimestamp, deletionTimestamp } = metadata;
+  const finalizers = metadata.finalizers?.filter((each) => each.startsWith('sluice.dev/'));
+  const kept = { name, labels, annotations, finalizers, generation, creationTimestamp, deletionTimestamp };
+  return { apiVersion, kind, metadata: kept, spec, status };
+}

@@ -1,0 +1,138 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { Refused } from '../../model/reporting/errors.ts';
+import { type Finding, finding } from '../../model/reporting/reason.ts';
+import type { AuditEvent } from '../../model/reporting/report.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { isPinnedCopyName } from '../../model/resources/inputs.ts';
+import { type Pause, pauseType } from '../../model/resources/pause.ts';
+import { newResource, type ResourceType } from '../../model/resources/resource.ts';
+import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
+import { titleOf } from '../../model/validation/consistency.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
+import { isMapping } from '../../model/values/merge.ts';
+import { createdAnnotation, type Store } from '../../store/contract.ts';
+import { restoringName, takeLock } from '../run/drive.ts';
+import { journalOf, type Runtime } from '../runtime/runtime.ts';
+import { storedTypes } from '../runtime/stored-types.ts';
+import { type DumpedResource, type OpenedDump, openDump } from './dump.ts';
+import { withLostPinsAwaited } from './lost-pins.ts';
+
+const restoreReport = z.object({
+  resources: z.int(),
+  secrets: z.int(),
+  events: z.int(),
+  findings: z.array(finding),
+});
+export type RestoreReport = z.infer<typeof restoreReport>;
+
+/**
+ * Fills an empty store from a dump. There is no transaction for that, so a Pause marks the store from the first
+ * write to the last: nothing drives while it stands, and only the same dump may go on where this one stopped.
+ */
+export async function restore(
+  runtime: Runtime,
+  { file, text }: { file: string; text: string },
+): Promise<RestoreReport> {
+  const { store, kinds } = runtime;
+  const dump = await openDump(file, text, storedTypes(kinds));
+  const lock = await takeLock(runtime);
+  try {
+    const marker = await markAsRestoring(runtime, dump);
+    await fill({ ...runtime, signal: AbortSignal.any([runtime.signal, lock.lost]) }, dump);
+    await journalOf(runtime).note({ action: 'Restored', object: 'state', reason: `As of ${dump.exported}.` });
+    await store.delete(marker);
+  } finally {
+    await lock.release();
+  }
+  return {
+    resources: dump.resources.length,
+    secrets: dump.secrets.filter(({ name, data }) => data && !isPinnedCopyName(name)).length,
+    events: dump.events.length,
+    findings: await absentSecrets(store, dump),
+  };
+}
+
+async function markAsRestoring({ store, kinds }: Runtime, { id }: OpenedDump): Promise<Pause> {
+  const reason = `restoring the dump ${id}`;
+  const marker = await store.get(pauseType, restoringName);
+  if (marker?.spec.reason === reason) return marker;
+  if (marker)
+    throw new Refused('this state is partly restored from another dump; finish that, or start from an empty one');
+  const existing = (await Promise.all(storedTypes(kinds).map((type) => store.list(type)))).flat().map(titleOf);
+  if (existing.length > 0) {
+    throw new Refused(`restore needs an empty state, and this one has ${listNames(existing, existing.length)}`);
+  }
+  return store.create(pauseType, newResource(pauseType, { name: restoringName }, { reason }));
+}
+
+async function fill({ store, kinds, signal }: Runtime, dump: OpenedDump): Promise<void> {
+  const forEach = <Item>(items: readonly Item[], concurrency: number, write: (item: Item) => Promise<unknown>) =>
+    pLimit(concurrency).map(items, (item) => {
+      signal.throwIfAborted();
+      return write(item);
+    });
+  await forEach(dump.content, 1, (bytes) => store.content.put(bytes));
+  await forEach(dump.secrets, 16, async ({ data, ...secret }) => data && store.secrets.put({ ...secret, data }));
+  const resources = withLostPinsAwaited(dump.resources, new Set((await store.secrets.list()).map(({ name }) => name)));
+  for (const type of storedTypes(kinds)) {
+    const ofKind = resources.filter(({ kind }) => kind === type.kind);
+    await forEach(ofKind, 16, (resource) => restoreResource(store, type, resource));
+  }
+  await forEach(await unrecorded(store, dump.events), 1, (event) => store.audit.append(event));
+}
+
+async function restoreResource(store: Store, type: ResourceType, dumped: DumpedResource): Promise<void> {
+  const { generation, creationTimestamp, deletionTimestamp, ...metadata } = dumped.metadata;
+  if (type.author === 'sluice')
+    metadata.annotations = { ...metadata.annotations, [createdAnnotation]: creationTimestamp };
+  let stored = (await store.get(type, metadata.name)) ?? (await store.create(type, { ...dumped, metadata }));
+  if (dumped.status !== undefined && !stored.metadata.deletionTimestamp) {
+    // Deletion, which comes next, is a generation of its own.
+    const renumbered = stored.metadata.generation + (deletionTimestamp ? 1 : 0);
+    stored = await store.updateStatus(stored, withGeneration(dumped.status, generation, renumbered));
+  }
+  if (deletionTimestamp) await store.delete(stored);
+}
+
+/** Generations start again in a new store. What had seen the latest one still has, and the rest still has not. */
+function withGeneration(status: unknown, before: number, after: number): unknown {
+  if (!isMapping(status)) return status;
+  const { observedGeneration, conditions } = status;
+  return {
+    ...status,
+    ...(observedGeneration !== undefined && { observedGeneration: observedGeneration === before ? after : 0 }),
+    ...(Array.isArray(conditions) && { conditions: conditions.map((each) => withGeneration(each, before, after)) }),
+  };
+}
+
+/** The events that an earlier attempt did not get to. */
+async function unrecorded({ audit }: Store, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
+  const recorded = new Map<string, number>();
+  for (const key of (await audit.list({ limit: Number.MAX_SAFE_INTEGER })).map(canonicalJson)) {
+    recorded.set(key, (recorded.get(key) ?? 0) + 1);
+  }
+  return events.filter((event) => {
+    const copies = recorded.get(canonicalJson(event)) ?? 0;
+    recorded.set(canonicalJson(event), copies - 1);
+    return copies <= 0;
+  });
+}
+
+async function absentSecrets({ secrets }: Store, dump: OpenedDump): Promise<Finding[]> {
+  const present = new Set((await secrets.list()).map(({ name }) => name));
+  const messageFor = (name: string): string =>
+    `The dump was made without --secrets. ${
+      isInlineSecretName(name)
+        ? "This one holds the data of a Secret among an Addon's manifests, and applying the files that have it brings it back."
+        : 'Create this one before anything drives.'
+    }`;
+  return dump.secrets
+    .filter(({ name }) => !present.has(name) && !isPinnedCopyName(name))
+    .map(({ name }) => ({
+      severity: 'Warning',
+      code: 'SecretMissing',
+      object: `Secret/${name}`,
+      message: messageFor(name),
+    }));
+}

@@ -1,0 +1,159 @@
+import { z } from 'zod';
+import { coreTypes, World } from '../../engine/cache/cache.ts';
+import { hasFootprint } from '../../engine/state/delivery-facts.ts';
+import { shownAs } from '../../engine/status/delivery-state.ts';
+import { hasStatus } from '../../kube/client/client.ts';
+import { Connections } from '../../kube/connections.ts';
+import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
+import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
+import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
+import { readCredential } from '../../model/resources/registration.ts';
+import { removeAccount } from '../../onboarding/account.ts';
+import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
+import { retryOnConflict } from '../../store/retry.ts';
+import { delay } from '../../system/delay.ts';
+import type { DriveRequest } from '../run/drive.ts';
+import { serve } from '../run/serve.ts';
+import { journalOf, type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { refusePaused } from '../status/pauses.ts';
+
+export interface DeregisterRequest extends Pick<DriveRequest, 'onEvent' | 'onError'> {
+  readonly name: string;
+  readonly keepAddons?: boolean;
+  /** How long the withdrawal may take. */
+  readonly timeoutMs: number;
+  readonly reason?: string;
+}
+
+const leftover = z.object({ object: z.string(), parts: z.array(z.string()), message: z.string().optional() });
+type Leftover = z.infer<typeof leftover>;
+
+export const deregisterReport = z.object({
+  name: z.string(),
+  withdrawn: z.array(z.string()),
+  kept: z.array(z.string()).describe('Left running on request.'),
+  leftBehind: z.array(leftover).describe('What should have gone, and may still be in the cluster.'),
+});
+export type DeregisterReport = z.infer<typeof deregisterReport>;
+
+/** Withdraws every change from a cluster, then removes Sluice's account, its credential and the Cluster. Repeatable. */
+export async function deregister(runtime: Runtime, request: DeregisterRequest): Promise<DeregisterReport> {
+  const { name, keepAddons, reason } = request;
+  const world = await readWorld(runtime, labelOfCluster(name));
+  requireCluster(world, name);
+  refusePaused(world, name);
+  const present = footprintOn(world, name, runtime.clock.now()).map(({ object }) => object);
+  const stuck = keepAddons ? [] : await withdraw(runtime, request);
+  // Without this, the controller would take the missing credential for a reason to onboard the cluster again.
+  await edit(runtime, name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, bootstrap: undefined } }));
+  const member = world.clusters.get(name)?.member;
+  const leftBehind = [...stuck, ...(member ? await giveUpAccount(runtime, member) : [])];
+  await forget(runtime, name);
+  const left = leftBehind.length > 0 && `Left behind: ${leftBehind.map(({ object }) => object).join(', ')}.`;
+  const note = [reason, keepAddons && 'Its addons were kept.', left].filter(Boolean).join(' ');
+  await journalOf(runtime).note({
+    action: 'ClusterDeregistered',
+    object: `cluster/${name}`,
+    reason: note || undefined,
+  });
+  const withdrawn = present.filter((id) => !stuck.some(({ object }) => object === id));
+  return { name, withdrawn: keepAddons ? [] : withdrawn, kept: keepAddons ? present : [], leftBehind };
+}
+
+/** What Sluice has put on a cluster and not taken off again. */
+function footprintOn(world: World, name: string, now: number): Leftover[] {
+  const { status } = world.get(clusterType, name) ?? {};
+  const changes = world.views().flatMap((view): Leftover[] => {
+    const situation = view.situation(name, now);
+    const shown = situation ? shownAs(situation) : view.deliveries.get(name)?.status;
+    if (!shown || !hasFootprint({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
+    return [{ object: view.id, parts: shown.units?.map((unit) => unit.name) ?? [], message: shown.message }];
+  });
+  const { karpenter, sveltos, findings } = status?.projected ?? {};
+  const parts = [...(karpenter ? ['budgets of NodePools'] : []), ...(sveltos ? ['window of its SveltosCluster'] : [])];
+  const message = findings?.[0]?.message ?? status?.unreachable?.message;
+  return parts.length > 0 ? [...changes, { object: 'calendar projections', parts, message }] : changes;
+}
+
+/** Gives what is left at the deadline. Whenever no other process drives, this one does, for this cluster alone. */
+async function withdraw(
+  runtime: Runtime,
+  { name, timeoutMs, onEvent, onError }: DeregisterRequest,
+): Promise<Leftover[]> {
+  const { store, kinds, clock } = runtime;
+  await edit(runtime, name, ({ metadata, ...cluster }) => ({
+    ...cluster,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [deregisterAnnotation]: 'true' } },
+  }));
+  const world = new World(kinds, { trustStored: true });
+  const left = (): Leftover[] => footprintOn(world, name, clock.now());
+  const ending = new AbortController();
+  const signal = AbortSignal.any([runtime.signal, ending.signal]);
+  let isRead = false;
+  await store.watch(
+    [...coreTypes, ...kinds.map(({ type }) => type)],
+    (event) => {
+      if (event.type === 'put') world.put(event.resource);
+      if (event.type === 'removed') world.remove(event.resource);
+      if (isRead && left().length === 0) ending.abort();
+    },
+    signal,
+  );
+  isRead = true;
+  if (left().length === 0) ending.abort();
+  await Promise.all([
+    serve({ ...runtime, signal }, { only: name, parallel: 16, onEvent, onError, onRole: () => {} }),
+    delay(clock, timeoutMs, signal).then(() => ending.abort()),
+  ]);
+  runtime.signal.throwIfAborted();
+  return left();
+}
+
+/** The credential removes its own account. A connection that someone else provided has none, and is left alone. */
+async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
+  const { store, kubeconfigPaths, env, signal } = runtime;
+  // A file may have put another connection back since the cluster was registered.
+  const held =
+    (await readCredential(store.secrets, cluster.connection)) ??
+    (await readCredential(store.secrets, { secretRef: defaultRef(cluster.name) }));
+  if (held?.registration.cluster !== cluster.name) return [];
+  const { account, revoked } = held.registration;
+  await storeCredential(store.secrets, { ...held, registration: { ...held.registration, revoked: true } });
+  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const left: Leftover[] = [];
+  try {
+    await removeAccount(account, {
+      client: (await connections.of({ ...cluster, connection: { secretRef: held.ref } })).client,
+      signal,
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    // After an interrupted attempt, to be shut out is the sign that it went through.
+    const isShutOut = hasStatus(error, 403) || (error instanceof Unreachable && hasStatus(error.cause, 401));
+    const message = `${messageOf(error)}. To remove it: kubectl delete clusterrole ${account}`;
+    const parts = ['ClusterRole', 'ClusterRoleBinding', 'ServiceAccount', 'Namespace'].map(
+      (kind) => `${kind} ${account}`,
+    );
+    if (!(revoked && isShutOut)) left.push({ object: "Sluice's account", parts, message });
+  } finally {
+    await connections.close();
+  }
+  await store.secrets.delete(held.ref.name);
+  return left;
+}
+
+/** The Cluster first: while it exists, a controller would create its Deliveries again. */
+async function forget({ store }: Runtime, name: string): Promise<void> {
+  await retryOnConflict(async () => {
+    const cluster = await store.get(clusterType, name);
+    if (cluster) await store.delete(cluster);
+    for (const delivery of await store.list(deliveryType, labelOfCluster(name))) await store.delete(delivery);
+  });
+}
+
+function edit({ store }: Runtime, name: string, change: (cluster: Cluster) => Cluster): Promise<void> {
+  return retryOnConflict(async () => {
+    const cluster = await store.get(clusterType, name);
+    if (cluster) await store.update(change(cluster));
+  });
+}

@@ -1,0 +1,92 @@
+import pLimit from 'p-limit';
+import { InvalidInput, messageOf, Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { labelKey, labelValue, newResource } from '../../model/resources/resource.ts';
+import { digestOfJson } from '../../model/values/digest.ts';
+import type { Discovered } from '../../providers/contract.ts';
+import { type Account, clustersIn } from '../../providers/index.ts';
+import { patiently } from '../../providers/patience.ts';
+import type { Rendered } from '../apply/render.ts';
+
+type Found = Discovered['clusters'][number];
+
+const longestName = 53;
+
+/** Clouds allow capitals, underscores and longer names. A name that is cut gets a digest, and so stays its own. */
+function asName(text: string): string {
+  const name = text
+    .toLowerCase()
+    .replaceAll(/[^a-z0-9]+/g, '-')
+    .replaceAll(/^-|-$/g, '');
+  return name.length <= longestName ? name : `${name.slice(0, longestName - 7)}-${digestOfJson(text).slice(-6)}`;
+}
+
+/** A cluster's own name; where others share that, with its group or location; failing that, with a digest. */
+function namesOf(clusters: readonly Found[]): string[] {
+  const spellings = [
+    ({ name, scope }: Found) => `${name}-${scope}`,
+    ({ name, provider }: Found) => `${name}-${digestOfJson(provider).slice(-6)}`,
+  ];
+  let names = clusters.map(({ name }) => asName(name));
+  for (const spell of spellings) {
+    const shared = new Set(names.filter((name, index, all) => all.indexOf(name) !== index));
+    names = clusters.map((each, index) =>
+      shared.has(names[index] ?? '') ? asName(spell(each)) : (names[index] ?? ''),
+    );
+  }
+  return names;
+}
+
+const isLabel = ([key, value]: [string, string]): boolean =>
+  labelKey.safeParse(key).success && labelValue.safeParse(value).success;
+
+function describe({ provider, region, tags }: Found, name: string) {
+  const entries = Object.entries(tags);
+  const labels = {
+    ...Object.fromEntries(entries.filter(isLabel)),
+    'sluice.dev/provider': Object.keys(provider).join(),
+    'topology.kubernetes.io/region': region,
+  };
+  const unfit = entries.filter((entry) => !isLabel(entry)).map(([key]) => JSON.stringify(key));
+  const message = `These tags cannot be Kubernetes labels, and are left out: ${listNames(unfit, unfit.length)}.`;
+  const findings: Finding[] =
+    unfit.length > 0 ? [{ severity: 'Warning', code: 'TagLeftOut', cluster: name, message }] : [];
+  return { item: newResource(clusterType, { name, labels }, { connection: { provider: true }, provider }), findings };
+}
+
+function nameOf(account: Account): string {
+  if ('aks' in account) return `subscription ${account.aks.subscriptionId}`;
+  return 'gke' in account ? `project ${account.gke.project}` : `region ${account.eks.region}`;
+}
+
+/** Cluster resources for all that these accounts hold. It reads the clouds, and nothing else. */
+export async function discover(
+  accounts: readonly Account[],
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<Rendered> {
+  const listings = await pLimit(4).map(accounts, (account) =>
+    patiently(() => clustersIn(account, env, signal), signal).catch((error) => {
+      signal.throwIfAborted();
+      throw error instanceof InvalidInput
+        ? error
+        : new Refused(`cannot list the clusters of ${nameOf(account)}: ${messageOf(error)}`);
+    }),
+  );
+  const all = listings.flatMap(({ clusters }) => clusters);
+  const clusters = [...new Map(all.map((each) => [digestOfJson(each.provider), each])).values()];
+  const names = namesOf(clusters);
+  const described = clusters
+    .map((each, index) => describe(each, names[index] ?? ''))
+    .sort((a, b) => a.item.metadata.name.localeCompare(b.item.metadata.name));
+  const findings = described.flatMap((each) => each.findings);
+  const unanswered = listings.flatMap((each) => each.unanswered);
+  if (unanswered.length > 0) {
+    const message = `Clusters may be missing, since these locations did not answer: ${unanswered.join(', ')}.`;
+    findings.push({ severity: 'Blocker', code: 'ListIncomplete', message });
+  } else if (clusters.length === 0)
+    findings.push({ severity: 'Warning', code: 'NoClusters', message: 'No cluster was found.' });
+  return { items: described.map(({ item }) => item), findings };
+}

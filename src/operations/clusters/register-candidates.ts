@@ -1,0 +1,164 @@
+import pLimit from 'p-limit';
+import type { World } from '../../engine/cache/cache.ts';
+import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { Inputs } from '../../load/files.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { formatPath } from '../../model/reporting/wording.ts';
+import {
+  type AccountSettings,
+  accountSettings,
+  type Cluster,
+  type ClusterSpec,
+  clusterType,
+  fleetNameOf,
+  memberOf,
+} from '../../model/resources/cluster.ts';
+import type { Connection } from '../../model/resources/connection.ts';
+import { fleetType } from '../../model/resources/fleet.ts';
+import { readCredential } from '../../model/resources/registration.ts';
+import { type Labels, labels, newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
+import { ResourceSet } from '../../model/validation/consistency.ts';
+import { check } from '../../model/validation/schema-errors.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { defaultRef } from '../../onboarding/credential.ts';
+import { Onboarder, type Onboarding } from '../../onboarding/onboarder.ts';
+import { Staging } from '../apply/staging.ts';
+import { loadAndValidate, newInconsistencies, problemOfResource, readExisting } from '../apply/validate.ts';
+import { applyTo } from '../plan/hypothesis.ts';
+import { contentsOf } from '../plan/permissions.ts';
+import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+
+export interface RegisterRequest {
+  /** Default the context's. With neither, every cluster that has an account. */
+  readonly name?: string;
+  /** Default the one that the cluster was registered with, or its bootstrap secret. */
+  readonly context?: string;
+  readonly labels?: Labels;
+  readonly fleet?: string;
+  readonly maintenancePolicy?: string;
+  readonly settings: AccountSettings;
+  /** Files that are not applied yet, whose needs the role is to cover too. */
+  readonly inputs?: Inputs;
+  readonly reason?: string;
+}
+
+export interface Candidate {
+  /** The Cluster as it is to be stored. */
+  readonly resource: Resource<ClusterSpec>;
+  readonly findings: Finding[];
+  onboarding(): Promise<Onboarding>;
+}
+
+export const nameOf = ({ name, context }: RegisterRequest): string | undefined => name ?? context;
+
+const requestFields = accountSettings.extend({
+  name: resourceName.optional(),
+  labels: labels.optional(),
+  fleet: resourceName.optional(),
+  maintenancePolicy: resourceName.optional(),
+});
+
+function checkRequest(request: RegisterRequest): void {
+  const { labels, fleet, maintenancePolicy, settings } = request;
+  const { mistakes } = check(requestFields, { name: nameOf(request), labels, fleet, maintenancePolicy, ...settings });
+  if (!mistakes) return;
+  const hint = "; the context's does not, so give one: sluice cluster register NAME --context …";
+  throw new InvalidInput(
+    mistakes.map(({ path, message }) => ({
+      field: formatPath(path),
+      message: path[0] === 'name' && request.name === undefined ? message + hint : message,
+    })),
+  );
+}
+
+export async function withCandidates<Result>(
+  runtime: Runtime,
+  request: RegisterRequest,
+  use: (candidates: Candidate[], onboarder: Onboarder) => Promise<Result>,
+): Promise<Result> {
+  checkRequest(request);
+  const { store, kinds, clock, signal } = runtime;
+  const stored = await readWorld(runtime);
+  const name = nameOf(request);
+  if (name !== undefined && request.context === undefined) requireCluster(stored, name);
+  const resources =
+    name === undefined ? await withAccounts(runtime, stored) : [await described(runtime, name, request)];
+  const validated = request.inputs && (await loadAndValidate(runtime, request.inputs));
+  const { content, secrets } = new Staging(store, validated?.loaded ?? { content: new Map(), secrets: [] });
+  const draft = new Draft(kinds, stored.resources());
+  if (validated) applyTo(draft, validated, clock.now());
+  const { world } = draft;
+  const onboarder = new Onboarder({ ...runtime, content, secrets, vault: store.secrets });
+  const contents = contentsOf({ content, kinds, driverFor: onboarder.driverFor, signal });
+  const candidates = resources.map((resource): Candidate => {
+    const { name } = resource.metadata;
+    const declared = validated?.loaded.resources.find(
+      (each) => each.type === clusterType && each.resource.metadata.name === name,
+    );
+    const coming = (declared?.resource as Resource<ClusterSpec> | undefined) ?? resource;
+    const onboarding = async (): Promise<Onboarding> => ({
+      cluster: memberOf(coming, world.get(fleetType, fleetNameOf(coming))),
+      ref: resource.spec.connection.secretRef ?? defaultRef(name),
+      admin: request.context ? { context: request.context } : await adminOf(runtime, stored.get(clusterType, name)),
+      settings: resource.spec.bootstrap ?? request.settings,
+      world,
+      contents,
+      signal,
+    });
+    return { resource, onboarding, findings: switchFindings(stored.get(clusterType, name), resource) };
+  });
+  return use(candidates, onboarder).finally(() => onboarder.close());
+}
+
+function switchFindings(before: Cluster | undefined, { metadata, spec }: Resource<ClusterSpec>): Finding[] {
+  if (!before || sameJson(before.spec.connection, spec.connection)) return [];
+  const message = `If a file declares it, set its spec.connection to ${JSON.stringify(spec.connection)}, or the next apply brings the old one back.`;
+  return [{ severity: 'Info', code: 'ConnectionReplaced', cluster: metadata.name, message }];
+}
+
+async function withAccounts({ store }: Runtime, world: World): Promise<Cluster[]> {
+  const clusters = world.clusters.names().flatMap((name) => world.get(clusterType, name) ?? []);
+  const held = await pLimit(16).map(clusters, ({ spec }) => readCredential(store.secrets, spec.connection));
+  return clusters.filter((_, index) => held[index]);
+}
+
+/** The Cluster that a request describes, over what is stored under that name. Throws if it could not be applied. */
+async function described(runtime: Runtime, name: string, request: RegisterRequest): Promise<Resource<ClusterSpec>> {
+  const { store } = runtime;
+  const before = await store.get(clusterType, name);
+  if (before?.spec.bootstrap && !sameJson(request.settings, {}))
+    throw new Refused(`the account of ${name} is set in its spec.bootstrap; change it there`);
+  const present = before?.spec.connection;
+  const isOwn = present?.secretRef && (before?.spec.bootstrap || (await readCredential(store.secrets, present)));
+  const secretRef = (isOwn && present.secretRef) || defaultRef(name);
+  const resource = newResource(
+    clusterType,
+    {
+      ...before?.metadata,
+      name,
+      labels: request.labels ? { ...before?.metadata.labels, ...request.labels } : before?.metadata.labels,
+    },
+    {
+      ...before?.spec,
+      fleet: request.fleet ?? before?.spec.fleet,
+      maintenancePolicy: request.maintenancePolicy ?? before?.spec.maintenancePolicy,
+      connection: { secretRef },
+    },
+  );
+  const existing = await readExisting(runtime);
+  const after = new ResourceSet(
+    [...existing.resources, resource],
+    new Map([...existing.secretKeys, [secretRef.name, [secretRef.key]]]),
+  );
+  const problems = newInconsistencies(runtime, existing, after).map(problemOfResource);
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return resource;
+}
+
+async function adminOf({ store }: Runtime, cluster: Cluster | undefined): Promise<Connection> {
+  const { connection = {}, bootstrap } = cluster?.spec ?? {};
+  if (bootstrap && (await store.secrets.get(bootstrap.secretRef.name))) return { secretRef: bootstrap.secretRef };
+  const held = await readCredential(store.secrets, connection);
+  return held || bootstrap ? { context: held?.registration.context ?? cluster?.metadata.name } : connection;
+}

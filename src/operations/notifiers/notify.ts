@@ -1,0 +1,29 @@
+import { randomUUID } from 'node:crypto';
+import { Refused } from '../../model/reporting/errors.ts';
+import { type Notification, notifierType } from '../../model/resources/notifier.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { Courier, Undelivered } from '../../notifications/courier.ts';
+import { requireStored } from '../runtime/lookup.ts';
+import { journalOf, type Runtime } from '../runtime/runtime.ts';
+
+/** Sends one message from this process, past the Notifier's filters and its outbox. It is tried once. */
+export async function sendTest(runtime: Runtime, name: string): Promise<{ notifier: string; id: string }> {
+  const { store, clock, env, signal } = runtime;
+  const notifier = await requireStored(runtime, notifierType, name);
+  const notification: Notification = {
+    id: `msg_${randomUUID().replaceAll('-', '')}`,
+    type: 'Test',
+    timestamp: toTimestamp(clock.now()),
+    data: { title: `A test of the notifier ${name}`, message: `Sent by ${runtime.actor}.` },
+  };
+  const courier = new Courier({ secrets: store.secrets, clock, env });
+  try {
+    await courier.send(notifier.spec, notification, signal);
+  } catch (error) {
+    throw error instanceof Undelivered ? new Refused(`notifier/${name}: ${error.message}`) : error;
+  } finally {
+    await courier.close();
+  }
+  await journalOf(runtime).note({ action: 'NotifierTested', object: `notifier/${name}` });
+  return { notifier: name, id: notification.id };
+}

@@ -1,0 +1,212 @@
+import type { Impact } from '../../calendar/calendar.ts';
+import type { Case, Comparison, Driver } from '../../changes/driver.ts';
+import { claimantsOf } from '../../controller/deliveries/claimants.ts';
+import { renderedFrom } from '../../controller/revisions/inputs/rendered-from.ts';
+import { type Frozen, readFrozen } from '../../controller/revisions/resolve.ts';
+import type { World } from '../../engine/cache/cache.ts';
+import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import { editsOn } from '../../engine/edits/inputs.ts';
+import { hasReached } from '../../engine/state/delivery-facts.ts';
+import type { Track } from '../../engine/state/scope-state.ts';
+import { InvalidInput, Refused, Withheld } from '../../model/reporting/errors.ts';
+import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
+import type { Difference } from '../../model/reporting/report.ts';
+import type { ChangeSpec } from '../../model/resources/change.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import type { SecretReader } from '../../model/resources/secret.ts';
+import type { ContentStore } from '../../store/contract.ts';
+
+export interface Inspection {
+  readonly world: World;
+  readonly driver: Driver;
+  readonly content: ContentStore;
+  /** Those that the driver may be given. */
+  readonly secrets: SecretReader;
+  /** Clusters that did not answer, and so are not looked at. */
+  readonly unreachable: ReadonlySet<string>;
+  readonly offline: boolean;
+  readonly now: number;
+  readonly signal: AbortSignal;
+}
+
+export interface Inspected {
+  readonly differences: (Difference & { creates: boolean; impact?: Impact })[];
+  readonly findings: Finding[];
+  /** What the revision delivers, if that could be found out. */
+  readonly summary?: string;
+}
+
+/** A Case whose contents are still digests. */
+type Concerned = Omit<Case, 'wanted' | 'applied'> & {
+  readonly isWanted: boolean;
+  readonly applied?: string;
+  /** What it will be rendered from, once the edits that are on their way have arrived. */
+  inputs(secrets: SecretReader): Pick<Case, 'cluster' | 'secrets'>;
+};
+
+/** The rollout that may move forward in this track, unless it has stopped. */
+function movingRollout({ ledger }: Track, rollout = ledger.newest): Rollout | undefined {
+  const hasStopped =
+    rollout?.status?.halt || rollout?.spec.cancelled || ledger.revocationOf(rollout?.spec.revision ?? 0);
+  return hasStopped ? undefined : rollout;
+}
+
+const movingEdits = ({ edits }: Track): Rollout[] =>
+  edits.flatMap((track) => (track.ledger.current && movingRollout(track, track.edit)) ?? []);
+
+/** The clusters that the newest revision of a change concerns, unless it has stopped. */
+export function clustersOf(world: World, view: ChangeView, now: number): Concerned[] {
+  return view.tracks().flatMap((track) => {
+    const newest = movingRollout(track);
+    if (!newest) return [];
+    const { revision } = newest.spec;
+    const names = [...track.concerned(revision)].sort();
+    const situations = names.flatMap((name) => view.situation(name, now) ?? []);
+    return situations.map((situation) => caseOf(world, view, situation, revision));
+  });
+}
+
+function caseOf(world: World, view: ChangeView, situation: Situation, revision: number): Concerned {
+  const { cluster, place, standing, status } = situation;
+  const { ledger, scope } = place.track;
+  const { wanted, checkpoint } = status;
+  const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
+  const isWanted = !standing.disabled && standing.selectedBy.includes(revision);
+  return {
+    change: view.id,
+    spec: view.change?.spec,
+    cluster: cluster.member,
+    checkpoint,
+    claimants: claimantsOf(world, view, cluster.member, async () => undefined),
+    isWanted,
+    withheld: scope.entry?.withheld !== undefined && !hasIt,
+    finished:
+      isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
+    applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
+    inputs(secrets) {
+      const rollout = ledger.rollout(revision);
+      // A revision that the plan would open has pinned nothing yet.
+      if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
+      const all = place.track.editRollouts();
+      const coming = new Set([...editsOn(status, all), ...movingEdits(place.track)]);
+      const edits = all.filter((edit) => coming.has(edit));
+      return renderedFrom(view, cluster.member, { revision: rollout, edits }, secrets);
+    },
+  };
+}
+
+/** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
+export async function inspectEdits(view: ChangeView, inspection: Inspection): Promise<Inspected> {
+  const { world, content, unreachable, offline, now } = inspection;
+  const all: Examined = { differences: [], findings: [] };
+  for (const track of view.tracks()) {
+    const moving = movingEdits(track).map(({ spec }) => spec.revision);
+    const affected = track
+      .clustersIn(...track.scope.stages)
+      .where(({ edits = [] }) => edits.some((edit) => edit.affected && moving.includes(edit.revision)));
+    for (const { spec } of track.ledger.rollouts.filter((each) => each !== movingRollout(track))) {
+      const names = [...affected.where(({ wanted }) => wanted?.revision === spec.revision)].filter(
+        (name) => !unreachable.has(name),
+      );
+      if (names.length === 0 || !spec.content) continue;
+      const concerned = view.situations(names, now).map((situation) => caseOf(world, view, situation, spec.revision));
+      const found = await examine(view, await readFrozen(content, spec.content), concerned, inspection).catch((error) =>
+        refusal(error, offline),
+      );
+      all.differences.push(...found.differences);
+      all.findings.push(...found.findings);
+    }
+  }
+  return attributed(view, all);
+}
+
+/** Compares one cluster with a revision that is frozen: `revision`, or else the one that it has. */
+export async function inspectOne(
+  view: ChangeView,
+  { cluster, revision }: { cluster: string; revision?: number },
+  inspection: Inspection,
+): Promise<Inspected> {
+  const situation = view.situation(cluster, inspection.now);
+  const number = revision ?? situation?.standing.wanted?.revision;
+  const rollout = number === undefined ? undefined : situation?.place.track.ledger.rollout(number);
+  if (!situation || !rollout) return { differences: [], findings: [] };
+  const { content } = rollout.spec;
+  const concerned = caseOf(inspection.world, view, situation, rollout.spec.revision);
+  const wanted = content === undefined ? undefined : await readFrozen(inspection.content, content);
+  return attributed(view, await examine(view, wanted, [concerned], inspection).catch((error) => refusal(error, true)));
+}
+
+/** Runs a change's preflight, and compares what it would deliver with what its clusters have. `frozen` is a digest. */
+export async function inspect(
+  view: ChangeView,
+  frozen: string | undefined,
+  inspection: Inspection,
+): Promise<Inspected> {
+  const { driver, content, unreachable, offline, now, signal } = inspection;
+  const concerned = clustersOf(inspection.world, view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  const { change } = view;
+  if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
+  const examining = async (): Promise<Examined> => {
+    if (change.metadata.deletionTimestamp) return examine(view, undefined, concerned, inspection);
+    return examine(
+      view,
+      await (frozen
+        ? readFrozen(content, frozen)
+        : driver.freeze(
+            change.spec,
+            signal,
+            concerned.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
+          )),
+      concerned,
+      inspection,
+    );
+  };
+  return attributed(view, await examining().catch((error) => refusal(error, offline)));
+}
+
+function attributed(view: ChangeView, { differences, findings, summary }: Examined): Inspected {
+  return {
+    summary,
+    differences: differences.map((each) => ({ change: view.id, ...each })),
+    findings: findings.map((each) => ({ ...each, object: [view.id, each.object].filter(Boolean).join(' ') })),
+  };
+}
+
+type Examined = Comparison & { summary?: string };
+
+async function examine(
+  view: ChangeView,
+  wanted: Omit<Frozen, 'fingerprint'> | undefined,
+  concerned: readonly Concerned[],
+  { driver, content, secrets, offline, signal }: Inspection,
+): Promise<Examined> {
+  const summary = wanted?.summary;
+  const spec = view.change?.spec ?? {};
+  const selected = concerned.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
+  const preflight =
+    wanted && !offline ? acknowledged(await driver.preflight(wanted.content, selected, signal), spec) : [];
+  if (preflight.some(({ severity }) => severity === 'Blocker'))
+    return { summary, differences: [], findings: preflight };
+  const contents = new Map<string | undefined, unknown>();
+  for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
+    contents.set(digest, (await readFrozen(content, digest)).content);
+  const cases = concerned.map(({ isWanted, applied, inputs, ...each }) => ({
+    ...each,
+    ...inputs(secrets),
+    wanted: isWanted ? wanted?.content : undefined,
+    applied: contents.get(applied),
+  }));
+  const { differences, findings } = await driver.compare(cases as Case<ChangeSpec>[], signal);
+  return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
+}
+
+/** Offline, every cluster is taken to pass its preflight, so what cannot be looked at blocks nothing. */
+function refusal(error: unknown, offline: boolean): Examined {
+  if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
+  const problems = error instanceof InvalidInput ? error.problems : [{ field: undefined, message: error.message }];
+  const kind =
+    offline || error instanceof Withheld
+      ? ({ severity: offline ? 'Info' : 'Warning', code: 'NotCompared' } as const)
+      : ({ severity: 'Blocker', code: 'RevisionRefused' } as const);
+  return { differences: [], findings: problems.map(({ field, message }) => ({ ...kind, object: field, message })) };
+}

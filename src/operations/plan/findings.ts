@@ -1,0 +1,76 @@
+import type { World } from '../../engine/cache/cache.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { Forecast } from '../../engine/forecast/forecast.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { RolloutReport } from '../../model/reporting/report.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import { durationOf } from '../status/timetable.ts';
+
+const sources = {
+  assumed: 'as was asked',
+  history: "the median of this fleet's history",
+  default: 'the default; --assume sets another',
+};
+
+/** What the timetable of one rollout takes for granted, and why it may have no end. */
+export function assumptionFindings(
+  { change, revision, state, message, stages }: RolloutReport,
+  stored: World,
+  assumeMs: number | undefined,
+): Finding[] {
+  if (state === 'Done') return [];
+  const note = (code: Code, message: string, severity: Finding['severity'] = 'Info'): Finding => ({
+    severity,
+    code,
+    object: change,
+    message,
+  });
+  if (['Halted', 'RolledBack', 'Cancelled'].includes(state)) {
+    return [
+      note(
+        'RolloutStopped',
+        `These files are revision ${revision}, which is ${state}, and applying them does not start it again. ${message}`,
+        'Warning',
+      ),
+    ];
+  }
+  const { ms, source } = durationOf(stored, change, assumeMs);
+  const open = stages.find(({ state, end }) => state !== 'Done' && !end);
+  return [
+    note('DurationAssumed', `Each cluster's work is taken to last ${formatDuration(ms)} (${sources[source]}).`),
+    ...stages
+      .filter((each) => each.approvalAssumed)
+      .map(({ name }) => note('ApprovalAssumed', `Stage ${name} is taken to be approved at once.`)),
+    ...stages
+      .filter((each) => each.forecast && each.reason === 'NothingToJudge')
+      .map(({ message = '' }) => note('NothingToJudge', message, 'Warning')),
+    ...(open
+      ? [
+          note(
+            'NoForecast',
+            `The end of stage ${open.name} cannot be forecast. ${open.message ?? ''}`.trim(),
+            'Warning',
+          ),
+        ]
+      : []),
+  ];
+}
+
+/** A late cluster is first given what its stage has passed, which the timetable of the newest revision does not show. */
+export function catchUpFindings(view: ChangeView, forecast: Forecast): Finding[] {
+  return view.tracks().flatMap((track) =>
+    track.scope.stages.flatMap((stage) => {
+      const passed = track.ledger.rollout(track.ledger.passed(stage)?.revision ?? 0);
+      if (!passed || passed === track.ledger.newest) return [];
+      const { revision, summary } = passed.spec;
+      return [...track.clustersIn(stage)].flatMap((cluster): Finding[] => {
+        const start = forecast.work(view.id, cluster, revision, 0)?.start;
+        if (start === undefined) return [];
+        const message = `It first gets revision ${revision} (${summary}), which its stage has passed, at ${toTimestamp(start)}.`;
+        return [{ severity: 'Warning', code: 'CatchesUp', object: view.id, cluster, message }];
+      });
+    }),
+  );
+}

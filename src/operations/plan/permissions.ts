@@ -1,0 +1,109 @@
+import pLimit from 'p-limit';
+import type { DriverFor } from '../../changes/drivers.ts';
+import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
+import { readFrozen } from '../../controller/revisions/resolve.ts';
+import type { World } from '../../engine/cache/cache.ts';
+import type { Connections } from '../../kube/connections.ts';
+import { type Rule, required, splitEscalating } from '../../model/access/rbac.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
+import { readCredential } from '../../model/resources/registration.ts';
+import { type Contents, needsOf } from '../../onboarding/needs.ts';
+import { commandToGrant, describeRules, Review } from '../../onboarding/review.ts';
+import type { ContentStore, SecretStore } from '../../store/contract.ts';
+import { unfrozen } from './hypothesis.ts';
+
+interface Sources {
+  readonly content: ContentStore;
+  readonly kinds: readonly ChangeKind[];
+  readonly driverFor: DriverFor;
+  readonly signal: AbortSignal;
+}
+
+/** For a command, which fetches what has no revision yet, once for all clusters. */
+export function contentsOf({ content, kinds, driverFor, signal }: Sources): Contents {
+  const fetched = new Map<string, Promise<unknown>>();
+  const edited: Contents['edited'] = (view) => {
+    const fetch = async () => {
+      const driver = await driverFor(parseChangeId(kinds, view.id).kind);
+      return view.change && (await driver.freeze(view.change.spec, signal, [])).content;
+    };
+    const fetching = fetched.get(view.id) ?? fetch();
+    fetched.set(view.id, fetching);
+    return fetching;
+  };
+  return {
+    edited,
+    frozen: async (digest, view) => (digest === unfrozen ? edited(view) : (await readFrozen(content, digest)).content),
+  };
+}
+
+export interface PermissionCheck extends Sources {
+  readonly world: World;
+  readonly connections: Connections;
+  readonly secrets: Pick<SecretStore, 'get'>;
+}
+
+/** Asks each cluster whether Sluice may do there all that `world` calls for. For an administrator nothing is rendered. */
+export async function permissionFindings(clusters: readonly Member[], check: PermissionCheck): Promise<Finding[]> {
+  const { connections, signal } = check;
+  const contents = contentsOf(check);
+  const examine = async (cluster: Member): Promise<Finding[]> => {
+    const { client } = await connections.of(cluster);
+    const review = await Review.of(client, signal);
+    if (await review.allowsEverything()) return [];
+    const { needs, findings } = await needsOf(cluster, { ...check, contents, client });
+    for (const { object, rules } of needs) {
+      const missing = await review.lacking(required(rules));
+      if (missing.length > 0)
+        findings.push({
+          code: 'MissingPermission',
+          cluster: cluster.name,
+          object,
+          ...(await verdictOn(cluster, missing, check)),
+        });
+    }
+    return findings;
+  };
+  const findings = await pLimit(8).map(clusters, (cluster) =>
+    examine(cluster).catch((error): Finding[] => [
+      { severity: 'Warning', code: 'PermissionsUnknown', cluster: cluster.name, message: messageOf(error) },
+    ]),
+  );
+  signal.throwIfAborted();
+  return findings.flat();
+}
+
+async function verdictOn(
+  { name, connection }: Member,
+  missing: readonly Rule[],
+  { world, secrets }: PermissionCheck,
+): Promise<Pick<Finding, 'severity' | 'message'>> {
+  const rules = describeRules(missing);
+  if (!(await readCredential(secrets, connection))) {
+    const message = `Unless a Role in the namespaces concerned has them, add these rules to the ClusterRole of its credential: ${rules}`;
+    return { severity: 'Warning', message };
+  }
+  const bootstrap = world.clusters.get(name)?.resource.spec.bootstrap;
+  const isGrantable = bootstrap?.allowEscalation || splitEscalating(missing).escalating.length === 0;
+  if (bootstrap && isGrantable && (await secrets.get(bootstrap.secretRef.name)))
+    return {
+      severity: 'Info',
+      message: `Sluice will use the bootstrap secret to add these rules to its role: ${rules}`,
+    };
+  const remedy = `${commandToGrant(name, missing)} -f FILES`;
+  return { severity: 'Blocker', message: `Its credential lacks rules that "${remedy}" adds: ${rules}` };
+}
+
+/** A cluster that the controller has yet to onboard cannot be looked at, and that is no mistake. */
+export async function awaitingBootstrap(clusters: readonly Member[], { world, secrets }: PermissionCheck) {
+  const findings: Finding[] = [];
+  for (const { name, connection } of clusters) {
+    const bootstrap = world.clusters.get(name)?.resource.spec.bootstrap;
+    if (!bootstrap || (await readCredential(secrets, connection))) continue;
+    const message = `It has yet to be onboarded with Secret ${bootstrap.secretRef.name}. The timetable takes that to be done in time.`;
+    findings.push({ severity: 'Info', code: 'AwaitingBootstrap', cluster: name, message });
+  }
+  return findings;
+}

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { parseChangeId } from '../../changes/kind.ts';
+import { type ChangeView, type Situation, situationOn } from '../../engine/cache/change-view.ts';
+import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import { nextMove } from '../../engine/delivery/admission.ts';
+import { isInFlight } from '../../engine/state/delivery-facts.ts';
+import { finding, optionalReason } from '../../model/reporting/reason.ts';
+import { difference } from '../../model/reporting/report.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.ts';
+import { openDrivers } from '../runtime/drivers.ts';
+import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { type Inspection, inspectOne } from './comparison.ts';
+import { findUnreachable } from './reachability.ts';
+
+const step = z.object({
+  change: z.string(),
+  intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
+  from: z.int().optional(),
+  to: z.int(),
+  summary: z.string().optional(),
+  ...optionalReason,
+});
+export type ResumedStep = z.infer<typeof step>;
+
+export const resumptionReport = z.object({
+  cluster: z.string(),
+  steps: z.array(step).describe('With a reason, it will still wait for that.'),
+  differences: z.array(difference),
+  findings: z.array(finding),
+});
+export type ResumptionReport = z.infer<typeof resumptionReport>;
+
+/** The step of the change's revisions, and then those of its edits. */
+function stepsOf(view: ChangeView, cluster: string, now: number): { own?: ResumedStep; edits: ResumedStep[] } {
+  const whole = view.situation(cluster, now);
+  if (!whole) return { edits: [] };
+  const edits = whole.place.track.edits.flatMap((track) => stepOf(situationOn(track, whole, now), now) ?? []);
+  return { own: stepOf(whole, now), edits };
+}
+
+function stepOf({ place, standing, status, directive }: Situation, now: number): ResumedStep | undefined {
+  if (directive.do === 'forget' || directive.do === 'preview') return undefined;
+  const { change, ledger, edit } = place.track;
+  const move = nextMove(place, standing, now);
+  const target = move?.target ?? (isInFlight(standing) ? standing.wanted : undefined);
+  if (!target) return undefined;
+  const summary = target.intent === 'Withdraw' ? undefined : (edit ?? ledger.rollout(target.revision))?.spec.summary;
+  const { intent, revision } = target;
+  const isUndoingEdit = edit !== undefined && intent === 'Restore';
+  const [from, to] = isUndoingEdit ? [edit.spec.revision, status.applied ?? revision] : [status.applied, revision];
+  return { change, intent, from, to, summary, ...move?.hold };
+}
+
+/** What would happen to a cluster if its pause ended now. Writes nothing. */
+export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
+  const { store, kinds, clock, signal } = runtime;
+  const stored = await readWorld(runtime);
+  requireCluster(stored, cluster);
+  const now = clock.now();
+  const draft = new Draft(kinds, stored.resources());
+  const { world } = draft;
+  const paused = world.get(clusterType, cluster);
+  const annotations = withoutSwitch(paused?.metadata.annotations, pauseAnnotation);
+  if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
+  world.setTime(now);
+
+  const { content, secrets } = store;
+  const { connections, driverFor } = openDrivers(runtime);
+  try {
+    const members = world.clusters.members().filter(({ name }) => name === cluster);
+    const unreachable = await findUnreachable(members, connections, signal);
+    const report: ResumptionReport = { cluster, steps: [], differences: [], findings: [...unreachable] };
+    for (const view of world.views()) {
+      const { own: next, edits } = stepsOf(view, cluster, now);
+      report.steps.push(...(next ? [next] : []), ...edits);
+      if (unreachable.length > 0) continue;
+      const driver = await driverFor(parseChangeId(kinds, view.id).kind);
+      const inspection: Inspection = {
+        world,
+        driver,
+        content,
+        secrets,
+        unreachable: new Set(),
+        offline: false,
+        now,
+        signal,
+      };
+      const { differences, findings } = await inspectOne(view, { cluster, revision: next?.to }, inspection);
+      report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
+      report.findings.push(...findings);
+    }
+    return report;
+  } finally {
+    await connections.close();
+  }
+}

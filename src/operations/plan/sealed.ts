@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import type { DriverContext } from '../../changes/driver.ts';
+import type { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { PlanReport } from '../../model/reporting/report.ts';
+import { counted, listNames } from '../../model/reporting/wording.ts';
+import { type ClusterSpec, clusterType } from '../../model/resources/cluster.ts';
+import { isA } from '../../model/resources/resource.ts';
+import { withheld } from '../../model/resources/secret.ts';
+import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
+import { Staging } from '../apply/staging.ts';
+import { prunableBy, type Validated, validateLoaded } from '../apply/validate.ts';
+import { requireRole } from '../runtime/access.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { planOn } from './plan.ts';
+import { loadProposal, proposal } from './proposal.ts';
+
+export const proposedPlan = proposal.extend({
+  set: z.string().optional(),
+  prune: z.boolean().optional().describe('The resources of the set that are not sent would be deleted.'),
+  offline: z.boolean().optional().describe('Contact no cluster and no repository.'),
+  now: z
+    .int()
+    .min(0)
+    .max(Date.UTC(2200, 0))
+    .optional()
+    .describe('When it is taken to be applied, in milliseconds since 1970.'),
+  assumeMs: z.int().min(0).optional().describe("How long each cluster's own work takes."),
+});
+export type ProposedPlan = z.infer<typeof proposedPlan>;
+
+/**
+ * A plan for someone who may only read, and who writes every word of what is planned, chart templates included. No
+ * masking of the result would hold against that. So no secret goes in, and nothing is contacted that is not stored.
+ */
+export async function planProposal(runtime: Runtime, request: ProposedPlan): Promise<PlanReport> {
+  requireRole(runtime, 'viewer');
+  const validated = await validateLoaded(runtime, loadProposal(runtime, request), prunableBy(request));
+  const { existing, loaded } = validated;
+  const isStored = (name: string): boolean => existing.secretKeys.has(name);
+  const report = await planOn(runtime, request, {
+    validated,
+    secretResults: loaded.secrets.map(({ name }) => ({
+      kind: 'Secret',
+      name,
+      result: isStored(name) ? 'unchanged' : 'created',
+    })),
+    content: new Staging(runtime.store, loaded).content,
+    secrets: runtime.store.secrets,
+    forDrivers: {
+      secrets: standIns(runtime, validated),
+      sealed: { stored: existing.resources, secrets: runtime.store.secrets },
+    },
+    confine: (draft) => keepStoredConnections(draft, validated),
+  });
+  const unsent = loaded.secrets.map(({ name }) => name).filter((name) => isStored(name) && !isInlineSecretName(name));
+  const message = `Values of secrets are not sent, so it is taken that nothing changes in ${counted(unsent.length, 'Secret')}: ${listNames(unsent, unsent.length)}.`;
+  if (unsent.length > 0) report.findings.push({ severity: 'Info', code: 'NotCompared', message });
+  return report;
+}
+
+/** Good as a single value, and as a mapping of values. */
+const standIn = `${withheld}: ${withheld}`;
+
+/** Secrets with their keys and versions, and without their values. */
+function standIns({ store }: Runtime, { loaded }: Validated): DriverContext['secrets'] {
+  return {
+    async get(name) {
+      const stored = await store.secrets.get(name);
+      const { data } = loaded.secrets.find((secret) => secret.name === name) ?? stored ?? {};
+      const version = stored?.version ?? 'staged';
+      return data && { name, version, data: Object.fromEntries(Object.keys(data).map((key) => [key, standIn])) };
+    },
+  };
+}
+
+/** No Secret has this name. */
+const nowhere: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
+
+/** Each cluster in the draft is reached as the store says, and a new one not at all. Gives a finding for each new one. */
+function keepStoredConnections(draft: Draft, { existing }: Validated): Finding[] {
+  const stored = new Map(
+    existing.resources.flatMap((each) => (isA(clusterType, each) ? [[each.metadata.name, each.spec] as const] : [])),
+  );
+  return draft.world.clusters.names().flatMap((name): Finding[] => {
+    const cluster = draft.world.get(clusterType, name);
+    const { connection, provider, bootstrap, sveltos } = stored.get(name) ?? nowhere;
+    if (cluster) draft.save({ ...cluster, spec: { ...cluster.spec, connection, provider, bootstrap, sveltos } });
+    const message = 'It is not stored yet, so the server does not contact it. The timetable takes it to be reachable.';
+    return stored.has(name) ? [] : [{ severity: 'Info', code: 'NotContacted', cluster: name, message }];
+  });
+}

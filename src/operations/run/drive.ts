@@ -1,0 +1,121 @@
+import { hostname } from 'node:os';
+import { Controller } from '../../controller/controller.ts';
+import { GateChecker } from '../../gates/gates.ts';
+import { messageOf, Refused } from '../../model/reporting/errors.ts';
+import type { AuditEvent } from '../../model/reporting/report.ts';
+import { pauseType } from '../../model/resources/pause.ts';
+import { Courier } from '../../notifications/courier.ts';
+import { guarded } from '../../onboarding/guard.ts';
+import { Onboarder } from '../../onboarding/onboarder.ts';
+import type { DriverLock } from '../../store/contract.ts';
+import { keepHeapTight } from '../../system/heap.ts';
+import { openDrivers } from '../runtime/drivers.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { keepTidy } from './housekeeping.ts';
+
+export interface DriveRequest {
+  /** How many clusters are written to at once, over all changes. */
+  readonly parallel: number;
+  /** Work on this cluster alone. No rollout advances. */
+  readonly only?: string;
+  /** How long the objects of one commit may take to arrive. Default none. */
+  readonly settleMs?: number;
+  /** Runs with the lock held, before driving starts. */
+  prepare?(): Promise<void>;
+  onEvent?(event: AuditEvent): void;
+  onError(subject: string, error: unknown): void;
+}
+
+/** The right to drive ended while it was in use. */
+class LockLost extends Error {}
+
+/** The Pause that stands for as long as a restore is incomplete. */
+export const restoringName = 'restoring';
+
+export const takeLock = ({ store, actor, signal }: Runtime): Promise<DriverLock> =>
+  store.lock(`process ${process.pid} of ${actor} on ${hostname()}`, signal);
+
+/**
+ * Takes the lock and runs a controller for as long as `whileDriving` takes. That must end when `ending` aborts,
+ * which it does with the runtime's signal or with the lock. Throws AlreadyDriven or LockLost.
+ */
+export async function drive<Result>(
+  runtime: Runtime,
+  request: DriveRequest,
+  whileDriving: (controller: Controller, ending: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const { signal } = runtime;
+  keepHeapTight();
+  const lock = await takeLock(runtime);
+  const { controller, disconnect } = assemble(runtime, request);
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  // helm reaches clusters only over this process's connections. Closing them silences it now, where a signal would first
+  // let it mark its release, by which time the next leader may be at work on it.
+  const silence = (): void => {
+    void disconnect();
+    void controller.stop();
+    end();
+  };
+  signal.addEventListener('abort', end);
+  lock.lost.addEventListener('abort', silence);
+  if (signal.aborted) end();
+  let tidying: Promise<void> | undefined;
+  try {
+    await refuseHalfRestored(runtime);
+    await request.prepare?.();
+    await controller.start();
+    tidying = keepTidy({ ...runtime, signal: ending.signal }, (error) => request.onError('housekeeping', error));
+    const result = await whileDriving(controller, ending.signal);
+    lock.lost.throwIfAborted();
+    return result;
+  } catch (error) {
+    throw lock.lost.aborted ? new LockLost(`stopped driving, because ${messageOf(lock.lost.reason)}`) : error;
+  } finally {
+    end();
+    signal.removeEventListener('abort', end);
+    await Promise.all([controller.stop(), tidying]);
+    lock.lost.removeEventListener('abort', silence);
+    await disconnect();
+    await lock.release();
+  }
+}
+
+function assemble(runtime: Runtime, request: DriveRequest): { controller: Controller; disconnect(): Promise<unknown> } {
+  const { store, clock, kinds, env } = runtime;
+  const { connections, driverFor } = openDrivers(runtime);
+  const gates = new GateChecker({ connections, secrets: store.secrets, env });
+  const { content, secrets } = store;
+
+  const onboarder = new Onboarder({ ...runtime, content, secrets, vault: secrets });
+  const courier = new Courier({ secrets, clock, env });
+  const controller = new Controller({
+    store,
+    clock,
+    kinds,
+    driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets }),
+    probe: (cluster, signal) => connections.probe(cluster, signal),
+    reread: async (cluster) => (await connections.of(cluster)).watches.renew(),
+    renewCredential: (cluster, signal) => connections.renewCredential(cluster, signal),
+    release: async (cluster) => void (await Promise.all([connections.release(cluster), onboarder.release(cluster)])),
+    checkGate: (gate, cluster, check) => gates.check(gate, cluster, check),
+    connections,
+    env,
+    onboarder,
+    courier,
+    only: request.only,
+    maxActions: request.parallel,
+    settleMs: request.settleMs,
+    onEvent: request.onEvent,
+    onError: request.onError,
+  });
+  return {
+    controller,
+    disconnect: () => Promise.all([connections.close(), gates.close(), onboarder.close(), courier.close()]),
+  };
+}
+
+export async function refuseHalfRestored({ store }: Runtime): Promise<void> {
+  if (!(await store.get(pauseType, restoringName))) return;
+  throw new Refused('this state is only partly restored; run sluice restore again, with the same file');
+}

@@ -1,0 +1,41 @@
+import { day, hour } from '../../calendar/spans.ts';
+import { isPinnedCopyName, pinnedCopiesOf } from '../../model/resources/inputs.ts';
+import { rolloutType } from '../../model/resources/rollout.ts';
+import { isInlineSecretName, markerOf } from '../../model/secrets/inline-secret.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import { delay } from '../../system/delay.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { contentIfAny, digestsInUse } from './content-in-use.ts';
+
+const retention = {
+  eventMs: 90 * day,
+  events: 100_000,
+  /** An apply puts content before the resources that name it, and has this long to get to them. */
+  unusedContentMs: day,
+};
+
+/** Removes old audit events, and the content, inline Secrets and pinned values that nothing refers to any more. */
+export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<void> {
+  const now = clock.now();
+  // Changes first: a digest passes from a change to its Rollout, and so cannot slip between the two lists.
+  const changes = await Promise.all(kinds.map(({ type }) => store.list(type)));
+  const rollouts = await store.list(rolloutType);
+  const keep = await digestsInUse(store.content, [...changes.flat(), ...rollouts]);
+  const pinned = new Set(rollouts.flatMap(({ spec }) => pinnedCopiesOf(spec.secrets)));
+  await store.content.sweep({ keep, before: now - retention.unusedContentMs }, signal);
+  for (const { name } of await store.secrets.list()) {
+    if (!(isInlineSecretName(name) || isPinnedCopyName(name)) || pinned.has(name)) continue;
+    const marker = digestOf(markerOf(name));
+    if (!keep.has(marker) && !(await contentIfAny(store.content, marker))) await store.secrets.delete(name);
+  }
+  await store.audit.prune({ keep: retention.events, before: now - retention.eventMs }, signal);
+}
+
+/** Tidies now and every hour. Resolves once the runtime's signal has aborted. */
+export async function keepTidy(runtime: Runtime, onError: (error: unknown) => void): Promise<void> {
+  const { clock, signal } = runtime;
+  while (!signal.aborted) {
+    await tidy(runtime).catch((error) => signal.aborted || onError(error));
+    await delay(clock, hour, signal);
+  }
+}

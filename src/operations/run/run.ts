@@ -1,0 +1,85 @@
+import type { Controller } from '../../controller/controller.ts';
+import type { Outlook } from '../../engine/status/outlook.ts';
+import type { StatusReport } from '../../model/reporting/report.ts';
+import type { Clock } from '../../system/clock.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { statusOf } from '../status/status.ts';
+import { type DriveRequest, drive } from './drive.ts';
+
+export interface RunRequest extends DriveRequest {
+  readonly timeoutMs?: number;
+  /** `snapshot` gives the status at the moment it is called. */
+  onStart?(snapshot: () => StatusReport): void;
+}
+
+export type Ending = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
+
+/** How long a run waits for something that may clear by itself, such as a cluster that does not answer. */
+const patienceMs = 15_000;
+
+/** How long a run that has ended still tries to deliver its notifications. */
+const farewellMs = 5000;
+
+/** Drives until nothing more will happen without a person. However it ends, the next run goes on from there. */
+export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
+  const { clock } = runtime;
+  return drive(runtime, request, async (controller, signal) => {
+    const snapshot = (): StatusReport => statusOf(controller.world, clock.now());
+    request.onStart?.(snapshot);
+    const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
+    const report = snapshot();
+    if (ending !== 'interrupted') await controller.windDown(farewellMs, signal);
+    // A halt is the weightier news, also when another change was still on its way.
+    const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
+    return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };
+  });
+}
+
+function untilEnd(
+  controller: Controller,
+  { clock, signal, timeoutMs }: { clock: Clock; signal: AbortSignal; timeoutMs?: number },
+): Promise<Ending> {
+  const cleanUps: (() => void)[] = [];
+  return new Promise<Ending>((resolve) => {
+    const patience = new Patience(clock, () => look());
+    const look = (): void => {
+      const outlook = controller.outlook();
+      if (patience.endsOn(outlook, controller.idle))
+        resolve(outlook === 'done' || outlook === 'failed' ? outlook : 'waiting');
+    };
+    if (signal.aborted) resolve('interrupted');
+    signal.addEventListener('abort', () => resolve('interrupted'), { once: true });
+    cleanUps.push(controller.onIdle(look), () => patience.reset());
+    if (timeoutMs !== undefined) cleanUps.push(clock.at(clock.now() + timeoutMs, () => resolve('timeout')));
+  }).finally(() => {
+    for (const cleanUp of cleanUps) cleanUp();
+  });
+}
+
+/** Measures how long the outlook has been "stuck". The retries that go on meanwhile do not start it anew. */
+class Patience {
+  readonly #clock: Clock;
+  readonly #onEnd: () => void;
+  #wait: { until: number; cancel(): void } | undefined;
+
+  constructor(clock: Clock, onEnd: () => void) {
+    this.#clock = clock;
+    this.#onEnd = onEnd;
+  }
+
+  endsOn(outlook: Outlook, isIdle: boolean): boolean {
+    if (outlook === 'moving') {
+      if (isIdle) this.reset();
+      return false;
+    }
+    if (outlook !== 'stuck') return true;
+    const until = this.#clock.now() + patienceMs;
+    this.#wait ??= { until, cancel: this.#clock.at(until, this.#onEnd) };
+    return this.#clock.now() >= this.#wait.until;
+  }
+
+  reset(): void {
+    this.#wait?.cancel();
+    this.#wait = undefined;
+  }
+}

@@ -1,0 +1,41 @@
+import { once } from 'node:events';
+import { AlreadyDriven } from '../../store/contract.ts';
+import { backoff } from '../../system/clock.ts';
+import { delay } from '../../system/delay.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { type DriveRequest, drive } from './drive.ts';
+
+export type Role = 'leader' | 'standby';
+
+export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
+  /** Called whenever the role may have changed. */
+  onRole(role: Role): void;
+}
+
+/** A rival's lease is timed from when it is first looked at, so this adds to the time that a failover takes. */
+const standbyMs = 500;
+
+/** Flux, Argo CD and kubectl store the objects of a commit one by one, within seconds. */
+const settleMs = 30_000;
+
+/** Drives whenever no other process does, and stands by otherwise, until the runtime's signal aborts. */
+export async function serve(runtime: Runtime, request: ServeRequest): Promise<void> {
+  const { clock, signal } = runtime;
+  let failures = 0;
+  while (!signal.aborted) {
+    try {
+      await drive(runtime, { settleMs, ...request }, async (_, ending) => {
+        failures = 0;
+        if (ending.aborted) return;
+        request.onRole('leader');
+        await once(ending, 'abort');
+      });
+    } catch (error) {
+      if (signal.aborted) return;
+      failures = error instanceof AlreadyDriven ? 0 : failures + 1;
+      if (failures > 0) request.onError('driving', error);
+      request.onRole('standby');
+      await delay(clock, failures > 0 ? backoff(failures) : standbyMs, signal);
+    }
+  }
+}

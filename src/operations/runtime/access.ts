@@ -1,0 +1,31 @@
+import { includesRole, type Role } from '../../model/access/roles.ts';
+import { Forbidden } from '../../model/reporting/errors.ts';
+import { isSwitch } from '../../model/resources/switches.ts';
+import type { Runtime } from './runtime.ts';
+
+type Asker = Pick<Runtime, 'actor' | 'grant'>;
+
+export function requireRole({ actor, grant }: Asker, needed: Role): void {
+  if (grant && !includesRole(grant.role, needed))
+    throw new Forbidden(`this needs the role ${needed}, and ${actor} has the role ${grant.role}`);
+}
+
+export function requireFleet(asker: Asker, fleet: string): void {
+  requireRole(asker, 'member');
+  const { actor, grant } = asker;
+  if (grant?.role === 'member' && !grant.fleets.includes(fleet))
+    throw new Forbidden(`${actor} is no member of fleet ${fleet}, only of ${grant.fleets.join(', ')}`);
+}
+
+/** Refuses a member's request that has a kill switch or a pause as a key, however deep, and whether or not it would count. */
+export function refuseSwitches({ grant }: Asker, request: unknown): void {
+  if (grant?.role !== 'member') return;
+  const parts = [request];
+  for (const part of parts) {
+    for (const [key, value] of Object.entries(typeof part === 'object' ? (part ?? {}) : {})) {
+      if (isSwitch(key))
+        throw new Forbidden(`a member's request may not carry ${key}; only an operator sets kill switches and pauses`);
+      parts.push(value);
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import { EventEmitter } from 'node:events';
+import { coreTypes, World } from '../../engine/cache/cache.ts';
+import type { Labels, Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
+import { Conflict, type Store } from '../../store/contract.ts';
+import { inSlices } from '../../system/slices.ts';
+import type { Runtime } from './runtime.ts';
+
+/**
+ * A store whose resources are also held in memory and kept current by one watch, for a process that answers many
+ * requests. Lists come from memory. Whatever is read singly or written goes there at once, ahead of the watch.
+ */
+export class LiveStore implements Store {
+  readonly world: World;
+  readonly content: Store['content'];
+  readonly secrets: Store['secrets'];
+  readonly audit: Store['audit'];
+  readonly watch: Store['watch'];
+  readonly lock: Store['lock'];
+  readonly lockHolder: Store['lockHolder'];
+  readonly close: Store['close'];
+  readonly #store: Store;
+  readonly #types: readonly ResourceType[];
+  readonly #byKind = new Map<string, Map<string, Stored>>();
+  readonly #events = new EventEmitter<{ change: [Stored] }>();
+  #filing: Promise<void> | undefined;
+
+  constructor({ store, kinds }: Pick<Runtime, 'store' | 'kinds'>) {
+    this.#store = store;
+    this.#types = [...coreTypes, ...kinds.map(({ type }) => type)];
+    this.world = new World(kinds, { trustStored: true });
+    this.content = store.content;
+    this.secrets = store.secrets;
+    this.audit = store.audit;
+    this.watch = store.watch.bind(store);
+    this.lock = store.lock.bind(store);
+    this.lockHolder = store.lockHolder.bind(store);
+    this.close = store.close.bind(store);
+  }
+
+  /** Resolves once it has all that is stored, and follows the store until `signal` aborts. */
+  follow(signal: AbortSignal): Promise<void> {
+    return this.#store.watch(
+      this.#types,
+      (event) => {
+        if (event.type === 'put') this.#put(event.resource);
+        if (event.type === 'removed') this.#remove(event.resource);
+      },
+      signal,
+    );
+  }
+
+  /**
+   * The world, with each change's clusters filed in their stages. After a start, or an edit of a fleet or a policy,
+   * all have to be filed anew, and in a large fleet the process must get to do other things in between.
+   */
+  async filedWorld(): Promise<World> {
+    this.#filing ??= inSlices(this.#fileEach()).finally(() => {
+      this.#filing = undefined;
+    });
+    await this.#filing;
+    return this.world;
+  }
+
+  *#fileEach(): Generator<unknown> {
+    for (const view of this.world.views()) yield view.tracks();
+  }
+
+  /** Calls back with each resource that has changed or gone. */
+  onChange(listener: (resource: Stored) => void): void {
+    this.#events.on('change', listener);
+  }
+
+  async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {
+    const known = this.world.get(type, name);
+    const actual = await this.#store.get(type, name);
+    if (actual) this.#put(actual);
+    else if (known) this.#remove(known);
+    return actual;
+  }
+
+  async list<Spec, Status>(type: ResourceType<Spec, Status>, labels: Labels = {}): Promise<Stored<Spec, Status>[]> {
+    if (!this.#types.includes(type)) return this.#store.list(type, labels);
+    const wanted = Object.entries(labels);
+    return [...this.#ofKind(type.kind).values()]
+      .filter(({ metadata }) => wanted.every(([key, value]) => metadata.labels?.[key] === value))
+      .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)) as Stored<Spec, Status>[];
+  }
+
+  async create<Spec, Status>(type: ResourceType<Spec, Status>, resource: Resource<Spec>) {
+    return this.#put(await this.#writing(resource, this.#store.create(type, resource)));
+  }
+
+  async update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>> {
+    return this.#put(await this.#writing(resource, this.#store.update(resource)));
+  }
+
+  async updateStatus<Spec, Status>(resource: Stored<Spec, Status>, status: Status): Promise<Stored<Spec, Status>> {
+    return this.#put(await this.#writing(resource, this.#store.updateStatus(resource, status)));
+  }
+
+  async delete(resource: Stored): Promise<void> {
+    await this.#writing(resource, this.#store.delete(resource));
+    await this.#readBack(resource);
+  }
+
+  /** A write that has lost is decided anew from memory, which must then have what it lost to. */
+  async #writing<Result>(resource: Resource, write: Promise<Result>): Promise<Result> {
+    try {
+      return await write;
+    } catch (error) {
+      if (error instanceof Conflict) await this.#readBack(resource);
+      throw error;
+    }
+  }
+
+  async #readBack({ kind, metadata }: Resource): Promise<void> {
+    const type = this.#types.find((each) => each.kind === kind);
+    if (type) await this.get(type, metadata.name);
+  }
+
+  #put<Written extends Stored>(resource: Written): Written {
+    if (this.world.put(resource)) {
+      this.#ofKind(resource.kind).set(resource.metadata.name, resource);
+      this.#events.emit('change', resource);
+    }
+    return resource;
+  }
+
+  #remove(resource: Stored): void {
+    if (!this.world.remove(resource)) return;
+    this.#ofKind(resource.kind).delete(resource.metadata.name);
+    this.#events.emit('change', resource);
+  }
+
+  #ofKind(kind: string): Map<string, Stored> {
+    const named = this.#byKind.get(kind) ?? new Map<string, Stored>();
+    this.#byKind.set(kind, named);
+    return named;
+  }
+}

@@ -1,0 +1,32 @@
+import { coreTypes } from '../../engine/cache/cache.ts';
+import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import type { ResourceType, Stored } from '../../model/resources/resource.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Takes a kind as people type it: `Cluster`, `clusters`, or the prefix of a change. */
+export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Secret' {
+  const wanted = word.toLowerCase();
+  if (wanted === 'secret' || wanted === 'secrets') return 'Secret';
+  const types = [...coreTypes, ...kinds.map(({ type }) => type)];
+  const type =
+    types.find(({ kind, plural }) => kind.toLowerCase() === wanted || plural === wanted) ??
+    kinds.find(({ prefix }) => prefix === wanted)?.type;
+  if (type) return type;
+  throw new InvalidInput(`unknown kind "${word}"; ${suggest(word, [...types.map(({ plural }) => plural), 'secrets'])}`);
+}
+
+export const missing = (kind: string, name: string, known: readonly string[]): NotFound =>
+  new NotFound(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
+
+/** Throws NotFound, with the nearest name. */
+export async function requireStored<Spec, Status>(
+  { store }: Runtime,
+  type: ResourceType<Spec, Status>,
+  name: string,
+): Promise<Stored<Spec, Status>> {
+  const found = await store.get(type, name);
+  if (found) return found;
+  const names = (await store.list(type)).map(({ metadata }) => metadata.name);
+  throw missing(type.kind, name, names);
+}

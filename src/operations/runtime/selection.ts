@@ -1,0 +1,35 @@
+import type { World } from '../../engine/cache/cache.ts';
+import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
+import { parseSelector, selects } from '../../model/expressions/selector.ts';
+import { type PageRequest, pagedNames } from './paging.ts';
+import { type Runtime, readWorld } from './runtime.ts';
+
+/** Some of the clusters. All that is given must hold. */
+export interface Selection {
+  /** A fleet, or a part such as retail/Critical. */
+  readonly fleet?: string;
+  /** In kubectl's syntax. */
+  readonly selector?: string;
+  /** A part of the name. */
+  readonly search?: string;
+}
+
+/** By name. */
+export function clustersMatching({ clusters }: World, { fleet, selector = '', search = '' }: Selection): string[] {
+  const selectors = [parseSelector(selector), fleet === undefined ? {} : selectorOfPath(fleet, clusters.fleets())];
+  const part = search.trim().toLowerCase();
+  return clusters
+    .members()
+    .filter((member) => member.name.includes(part) && selectors.every((each) => selects(each, member)))
+    .map(({ name }) => name);
+}
+
+/** A report on the whole fleet, with one page of its clusters listed. */
+export async function forPageOfClusters<Report extends object>(
+  runtime: Runtime,
+  request: Selection & PageRequest,
+  report: (clusters: string[]) => Promise<Report>,
+): Promise<Report & { total: number; next?: string }> {
+  const { items, ...page } = pagedNames(clustersMatching(await readWorld(runtime), request), request);
+  return { ...(await report(items)), ...page };
+}

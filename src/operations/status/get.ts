@@ -1,0 +1,80 @@
+import { addonType } from '../../changes/addon/schema.ts';
+import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
+import { type Selector, selects } from '../../model/expressions/selector.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import { clusterType, fleetNameOf, memberOf } from '../../model/resources/cluster.ts';
+import { type Delivery, deliveryType } from '../../model/resources/delivery.ts';
+import { fleetType } from '../../model/resources/fleet.ts';
+import { isPinnedCopyName } from '../../model/resources/inputs.ts';
+import { isA, type Labels, type ResourceType, type Stored } from '../../model/resources/resource.ts';
+import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
+import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
+import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
+import { missing, typeNamed } from '../runtime/lookup.ts';
+import { type Runtime, readWorld } from '../runtime/runtime.ts';
+
+/** A Secret as it is shown: which keys it has, and never their values. */
+export interface SecretOutline {
+  apiVersion: 'v1';
+  kind: 'Secret';
+  metadata: { name: string };
+  keys: string[];
+}
+
+export async function getResources(
+  runtime: Runtime,
+  { kind: word, name, selector = {}, fleet }: { kind: string; name?: string; selector?: Selector; fleet?: string },
+): Promise<{ kind: string; items: (Stored | SecretOutline)[] }> {
+  const type = typeNamed(runtime, word);
+  const kind = type === 'Secret' ? type : type.kind;
+  const all = type === 'Secret' ? await secretOutlines(runtime) : await listWithoutSecrets(runtime, type);
+  const named = all.filter(({ metadata }) => name === undefined || metadata.name === name);
+  if (name !== undefined && named.length === 0)
+    throw missing(
+      kind,
+      name,
+      all.map(({ metadata }) => metadata.name),
+    );
+  const fleets = new Map((await runtime.store.list(fleetType)).map((fleet) => [fleet.metadata.name, fleet]));
+  const labelsOf = (item: Stored | SecretOutline): Labels => {
+    if ('keys' in item) return {};
+    return isA(clusterType, item) ? memberOf(item, fleets.get(fleetNameOf(item))).labels : (item.metadata.labels ?? {});
+  };
+  const items = named.filter((item) => selects(selector, { name: item.metadata.name, labels: labelsOf(item) }));
+  return { kind, items: fleet === undefined ? items : items.filter(await belongingTo(runtime, fleet, kind)) };
+}
+
+/** Whether a resource bears on a child fleet: a member, a Delivery to one, or a change or Rollout that selects one. */
+async function belongingTo(
+  runtime: Runtime,
+  path: string,
+  kind: string,
+): Promise<(item: Stored | SecretOutline) => boolean> {
+  const { clusters } = await readWorld(runtime, 'none');
+  const selector = selectorOfPath(path, clusters.fleets());
+  const members = clusters.members().filter((member) => selects(selector, member));
+  const names = new Set(members.map(({ name }) => name));
+  if (kind === clusterType.kind) return ({ metadata }) => names.has(metadata.name);
+  if (kind === fleetType.kind) return ({ metadata }) => metadata.name === path.split('/')[0];
+  if (kind === deliveryType.kind) return (item) => names.has((item as Delivery).spec.cluster);
+  if (kind === rolloutType.kind || runtime.kinds.some(({ type }) => type.kind === kind)) {
+    return (item) => members.some((member) => selects((item as Rollout).spec.clusterSelector ?? {}, member));
+  }
+  throw new InvalidInput(`a ${kind} belongs to no fleet; --fleet narrows clusters, changes, rollouts and deliveries`);
+}
+
+/** An Addon in a hub may hold an inline Secret. It is shown as it would be stored today, and can be applied so. */
+async function listWithoutSecrets({ store }: Runtime, type: ResourceType): Promise<Stored[]> {
+  const resources = await store.list(type);
+  return type === addonType ? withoutInlineSecrets(resources, new InlineSecretSplitter(() => undefined)) : resources;
+}
+
+async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {
+  const own = (await store.secrets.list()).filter(({ name }) => !isPinnedCopyName(name));
+  return own.map(({ name, keys }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name },
+    keys,
+  }));
+}

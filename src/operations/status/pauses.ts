@@ -1,0 +1,58 @@
+import type { World } from '../../engine/cache/cache.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { forwardTarget } from '../../engine/delivery/targets.ts';
+import type { KnownCluster } from '../../engine/state/clusters.ts';
+import { Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { counted } from '../../model/reporting/wording.ts';
+import { commanded, pauseAnnotation, pauseOf } from '../../model/resources/switches.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+
+const longPauseMs = 3_600_000;
+
+/** The earlier of when the command was given, and when a process that drives first saw the pause. */
+export function pausedSince({ resource, member }: KnownCluster): number | undefined {
+  const times = [commanded(resource.metadata.annotations).get(pauseAnnotation), resource.status?.pausedSince];
+  const known = times.map((time) => Date.parse(time ?? '')).filter((time) => !Number.isNaN(time));
+  return member.paused && known.length > 0 ? Math.min(...known) : undefined;
+}
+
+/** For each change whose stage offers the cluster something that it lacks. */
+function arrears(views: readonly ChangeView[], cluster: string, now: number): string[] {
+  return views.flatMap((view) => {
+    const situation = view.situation(cluster, now);
+    if (!situation || situation.standing.disabled) return [];
+    const { place, standing } = situation;
+    const { ledger } = place.track;
+    const offer = ledger.candidate(place.stage) ?? ledger.passed(place.stage);
+    if (!offer || !forwardTarget(standing, offer, ledger)) return [];
+    const describe = (revision: number): string => `revision ${revision} (${ledger.rollout(revision)?.spec.summary})`;
+    const has = standing.wanted?.revision ? describe(standing.wanted.revision) : 'nothing';
+    return [`${view.id} has ${has} and its stage ${describe(offer.revision)}`];
+  });
+}
+
+/** Pauses that may have been forgotten, with how far each cluster has fallen behind. */
+export function longPauses(world: World, views: readonly ChangeView[], now: number): Finding[] {
+  return world.clusters.names().flatMap((name): Finding[] => {
+    const cluster = world.clusters.get(name);
+    const since = cluster && pausedSince(cluster);
+    if (!cluster || since === undefined || now - since <= longPauseMs) return [];
+    const reason = pauseOf(cluster.resource.metadata)?.reason;
+    const behind = arrears(views, name, now);
+    const length = formatDuration(Math.floor((now - since) / 60_000) * 60_000);
+    const gap =
+      behind.length > 0
+        ? `is behind on ${counted(behind.length, 'change')}: ${behind.join('; ')}`
+        : 'lacks nothing yet';
+    const message = `It has been paused for ${length}${reason ? ` (${reason})` : ''}, and ${gap}. To go on: sluice cluster resume ${name}`;
+    return [{ severity: 'Warning', code: 'LongPause', cluster: name, message }];
+  });
+}
+
+export function refusePaused(world: World, name: string): void {
+  if (world.clusters.get(name)?.member.paused)
+    throw new Refused(`${name} is paused, so nothing is written to it; first: sluice cluster resume ${name}`);
+  const pause = world.pauseAll();
+  if (pause) throw new Refused(pause.message);
+}

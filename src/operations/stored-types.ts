@@ -1,9 +1,0 @@
-import type { ChangeKind } from '../changes/kind.ts';
-import { coreTypes } from '../engine/world.ts';
-import { userTypes } from '../load/user-types.ts';
-import type { ResourceType } from '../model/resource.ts';
-
-/** Every kind in the store. Those that users write come first, each before those that may refer to it. */
-export const storedTypes = (kinds: readonly ChangeKind[]): ResourceType[] => [
-  ...new Set([...userTypes(kinds), ...coreTypes]),
-];
