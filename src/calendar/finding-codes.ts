@@ -33,7 +33,7 @@ export const calendarFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../model/reporting/codes.ts' {
   interface FindingCatalogue {
     calendar: typeof calendarFindings;
   }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Movable } from '../engine/kind/definition.ts';
+import type { KindDefinition } from '../engine/kind/definition.ts';
 import type { Labelled } from '../model/expressions/expression.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
@@ -37,7 +37,7 @@ export interface LocalFiles {
 }
 
 /** A kind of change, without its driver: light enough for every command to load. */
-export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unknown> extends Movable<Spec> {
+export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unknown> extends KindDefinition<Spec> {
   /** The spec as files may have it, with local inputs, and how those become stored content. */
   readonly authored?: {
     readonly spec: z.ZodType<Authored>;

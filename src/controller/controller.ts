@@ -1,7 +1,7 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
-import { coreTypes, World } from '../engine/cache/cache.ts';
+import { coreTypes, Cache } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import { nextInLine } from '../engine/delivery/slots.ts';
 import { type Outlook, outlookOf, overall } from '../engine/status/outlook.ts';
@@ -18,15 +18,15 @@ import { ClusterWorker, type Probe } from './clusters/reconciler.ts';
 import { CredentialWorker } from './credentials/reconciler.ts';
 import { LastLooks } from './deliveries/last-looks.ts';
 import { DeliveryTurn, type DeliveryWork } from './deliveries/reconciler.ts';
-import { Jobs, jobKey, parseJobKey } from './deliveries/requests.ts';
+import { Jobs, deliveryKey, parseDeliveryKey } from './deliveries/requests.ts';
 import { Retries } from './deliveries/retries.ts';
 import { type NotificationWork, NotificationWorker } from './notifications/reconciler.ts';
 import { type ProjectionWork, ProjectionWorker } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
 import { lacksRollouts } from './revisions/open.ts';
 import { RevisionWorker } from './revisions/reconciler.ts';
-import { Mirror } from './runtime/cached-client.ts';
-import { Journal } from './runtime/event-recorder.ts';
+import { CachedClient } from './runtime/cached-client.ts';
+import { EventRecorder } from './runtime/event-recorder.ts';
 import { type QueueName, Triggers } from './runtime/triggers.ts';
 import { type Urgency, urgencyOfChange, urgencyOfDelivery } from './runtime/urgency.ts';
 import { type QueueOptions, WorkQueue } from './runtime/work-queue.ts';
@@ -62,13 +62,13 @@ export interface ControllerOptions {
  * which are separate so that a slow download or a silent cluster delays nothing else. Its caller holds the lock.
  */
 export class Controller {
-  readonly world: World;
+  readonly cache: Cache;
   readonly notifications: NotificationWorker;
   readonly #options: ControllerOptions;
   readonly #stopping = new AbortController();
   readonly #events = new EventEmitter();
-  readonly #mirror: Mirror;
-  readonly #journal: Journal;
+  readonly #cachedClient: CachedClient;
+  readonly #recorder: EventRecorder;
   readonly #credentials: CredentialWorker;
   readonly #deliveryWork: DeliveryWork;
   readonly #queues: Record<QueueName, WorkQueue>;
@@ -82,23 +82,23 @@ export class Controller {
     // Every request in flight listens to it.
     setMaxListeners(0, signal);
     this.#options = options;
-    this.world = new World(kinds, {
+    this.cache = new Cache(kinds, {
       trustStored: false,
       settleMs: options.settleMs,
       onChange: ({ id }) => this.#queues.changes.add(id),
     });
-    const lastLooks = new LastLooks(this.world);
+    const lastLooks = new LastLooks(this.cache);
     const wake = (key: string): void => {
       lastLooks.forget(key);
       this.#queues.deliveries.add(key);
     };
-    this.#triggers = new Triggers(this.world, (queue, key) =>
+    this.#triggers = new Triggers(this.cache, (queue, key) =>
       queue === 'deliveries' ? wake(key) : this.#queues[queue].add(key),
     );
-    this.#mirror = new Mirror(store, this.world, signal);
-    this.#journal = new Journal(store.audit, clock, 'sluice', options.onEvent);
-    const shared = { mirror: this.#mirror, journal: this.#journal, clock, signal };
-    this.#editTimer = new EditTimer(this.world, options);
+    this.#cachedClient = new CachedClient(store, this.cache, signal);
+    this.#recorder = new EventRecorder(store.audit, clock, 'sluice', options.onEvent);
+    const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
+    this.#editTimer = new EditTimer(this.cache, options);
     this.#revisions = new RevisionWorker({ ...options, ...shared, editTimer: this.#editTimer });
     this.notifications = new NotificationWorker({ ...shared, courier: options.courier, onError: options.onError });
     const clusters = new ClusterWorker({ ...shared, probe });
@@ -109,7 +109,7 @@ export class Controller {
       ...shared,
       checkGate: options.checkGate,
       reread: options.reread,
-      jobs: new Jobs(this.world, store),
+      jobs: new Jobs(this.cache, store),
       lastLooks,
       permits: new Permits(options.maxActions, wake),
       retries: new Retries(),
@@ -117,8 +117,8 @@ export class Controller {
       doubt,
     };
     const isInUse = (cluster: string): boolean =>
-      this.world.views().some(({ id }) => this.#queues.deliveries.isHandling(jobKey(id, cluster)));
-    const linkWork = { ...options, world: this.world, signal, isInUse, doubt };
+      this.cache.views().some(({ id }) => this.#queues.deliveries.isHandling(deliveryKey(id, cluster)));
+    const linkWork = { ...options, cache: this.cache, signal, isInUse, doubt };
     this.#queues = {
       clusters: this.#queue(
         256,
@@ -130,11 +130,11 @@ export class Controller {
       projections: this.#queue(16, (name) => projections.reconcile(name)),
       pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
       onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
-      revisions: this.#queue(4, (id) => this.#reconcileRevisions(this.world.view(id))),
+      revisions: this.#queue(4, (id) => this.#reconcileRevisions(this.cache.view(id))),
       changes: this.#queue(
         16,
-        (id) => this.#reconcileChange(this.world.view(id)),
-        (id) => urgencyOfChange(this.world.view(id)),
+        (id) => this.#reconcileChange(this.cache.view(id)),
+        (id) => urgencyOfChange(this.cache.view(id)),
       ),
       deliveries: this.#queue(
         options.maxActions + 128,
@@ -148,7 +148,7 @@ export class Controller {
   async start(): Promise<void> {
     const { store, kinds } = this.#options;
     const types = [...coreTypes, ...kinds.map(({ type }) => type)];
-    this.world.setTime(this.#options.clock.now());
+    this.cache.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
     for (const queue of Object.values(this.#queues)) queue.start();
@@ -189,13 +189,13 @@ export class Controller {
     if (Object.values(this.#queues).some((queue) => queue.retryingConflict)) return 'moving';
     const now = this.#options.clock.now();
     // A cluster that no change selects may still have a policy to be projected into it.
-    if (this.world.clusters.hasUnknown()) return 'moving';
+    if (this.cache.clusters.hasUnknown()) return 'moving';
     return overall(
-      this.world.views().flatMap((view): Outlook[] => {
+      this.cache.views().flatMap((view): Outlook[] => {
         if (!view.change) return [];
-        const own = view.tracks().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
+        const own = view.scopeStates().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
         const isSettling = this.#options.only === undefined && (this.#editTimer.dueAt(view.id) ?? 0) > now;
-        return [isSettling ? 'moving' : own, ...view.allTracks().map((track) => outlookOf(track, now))];
+        return [isSettling ? 'moving' : own, ...view.allScopeStates().map((scopeState) => outlookOf(scopeState, now))];
       }),
     );
   }
@@ -206,7 +206,7 @@ export class Controller {
       concurrency,
       urgencyOf,
       handle: async (key) => {
-        await this.#mirror.settle();
+        await this.#cachedClient.settle();
         return this.#isInScope(key) ? reconcile(key) : undefined;
       },
       // An unreachable cluster is reported once, on its Cluster, and not again by each of its changes.
@@ -217,12 +217,12 @@ export class Controller {
   }
 
   #urgencyOfDelivery(key: string): Urgency | undefined {
-    const { change, cluster } = parseJobKey(key);
-    return urgencyOfDelivery(this.world.view(change), cluster);
+    const { change, cluster } = parseDeliveryKey(key);
+    return urgencyOfDelivery(this.cache.view(change), cluster);
   }
 
   #urgencyOfCluster(name: string): Urgency | undefined {
-    return this.world
+    return this.cache
       .views()
       .map((view) => urgencyOfDelivery(view, name))
       .find(Boolean);
@@ -235,8 +235,8 @@ export class Controller {
   }
 
   #receive(event: StoreEvent): void {
-    if (event.type === 'put') this.world.put(event.resource);
-    if (event.type === 'removed') this.world.remove(event.resource);
+    if (event.type === 'put') this.cache.put(event.resource);
+    if (event.type === 'removed') this.cache.remove(event.resource);
     this.notifications.receive(event);
     this.#deliveryWork.jobs.receive(event);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
@@ -246,14 +246,14 @@ export class Controller {
 
   async #reconcileChange(view: ChangeView): Promise<number | undefined> {
     const { clock, kinds, only } = this.#options;
-    if (only !== undefined) return void this.#queues.deliveries.add(jobKey(view.id, only));
+    if (only !== undefined) return void this.#queues.deliveries.add(deliveryKey(view.id, only));
     await this.notifications.collect([view]);
     const obstacle = this.#revisions.obstacleOf(view);
     if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);
-    const wakeAt = await reconcileChange(view, { mirror: this.#mirror, journal: this.#journal, clock, kind, obstacle });
+    const wakeAt = await reconcileChange(view, { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, kind, obstacle });
     for (const place of view.places()) {
-      const keysOf = (clusters: string[]) => clusters.map((cluster) => jobKey(view.id, cluster));
+      const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
       // Whoever lacks nothing but a permit is woken when there is one.
       const inLine = keysOf(nextInLine(place, clock.now())).filter(
         (key) => !this.#deliveryWork.permits.isAwaitedBy(key),
@@ -269,11 +269,11 @@ export class Controller {
   }
 
   async #reconcileDelivery(key: string): Promise<number | undefined> {
-    const { change, cluster } = parseJobKey(key);
+    const { change, cluster } = parseDeliveryKey(key);
     const driver = await this.#options.driverFor(parseChangeId(this.#options.kinds, change).kind);
-    const turn = new DeliveryTurn(this.world.view(change), cluster, driver, this.#deliveryWork);
-    const wakeAt = await turn.take().finally(() => this.world.clusters.get(cluster) ?? this.#queues.links.add(cluster));
-    if (!this.world.clusters.get(cluster)?.resource.status?.onboarded) this.#queues.onboarding.add(cluster);
+    const turn = new DeliveryTurn(this.cache.view(change), cluster, driver, this.#deliveryWork);
+    const wakeAt = await turn.take().finally(() => this.cache.clusters.get(cluster) ?? this.#queues.links.add(cluster));
+    if (!this.cache.clusters.get(cluster)?.resource.status?.onboarded) this.#queues.onboarding.add(cluster);
     return wakeAt;
   }
 }

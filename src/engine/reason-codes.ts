@@ -171,7 +171,7 @@ export const engineReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     engine: typeof engineReasons;
   }

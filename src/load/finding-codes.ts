@@ -52,7 +52,7 @@ export const importFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../model/reporting/codes.ts' {
   interface FindingCatalogue {
     import: typeof importFindings;
   }

@@ -18,7 +18,7 @@ export const notifierReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     notifier: typeof notifierReasons;
   }

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
-import type { World } from '../engine/cache/cache.ts';
+import type { Cache } from '../engine/cache/cache.ts';
 import { Refused } from '../model/reporting/errors.ts';
 import type { Member } from '../model/resources/cluster.ts';
 
 export interface Lookout {
-  readonly world: World;
+  readonly cache: Cache;
   /** Gives the identity of the cluster that a member's connection leads to. */
   probe(cluster: Member): Promise<string>;
 }
@@ -13,8 +13,8 @@ export interface Lookout {
  * Refuses a name for a cluster that has another. Clusters that nothing has driven yet have no identity on record, and
  * are asked for it. One that does not answer is left to the controller, which reports a duplicate when it does.
  */
-export async function refuseDuplicate(name: string, identity: string, { world, probe }: Lookout): Promise<void> {
-  const others = world.clusters.names().flatMap((other) => (other === name ? [] : (world.clusters.get(other) ?? [])));
+export async function refuseDuplicate(name: string, identity: string, { cache, probe }: Lookout): Promise<void> {
+  const others = cache.clusters.names().flatMap((other) => (other === name ? [] : (cache.clusters.get(other) ?? [])));
   const identities = await pLimit(64).map(
     others,
     ({ resource: { spec, status }, member }) =>
@@ -28,8 +28,8 @@ export const sameCluster = (other: string): Refused =>
   new Refused(`this is the same cluster as ${other}, which is registered already; a cluster can have only one name`);
 
 /** A name passes to another cluster only once its old one is gone. A mistyped context must not pass for a rebuild. */
-export async function refuseTakeover(name: string, identity: string, { world, probe }: Lookout): Promise<void> {
-  const known = world.clusters.get(name);
+export async function refuseTakeover(name: string, identity: string, { cache, probe }: Lookout): Promise<void> {
+  const known = cache.clusters.get(name);
   if (!known || known.resource.status?.identity === identity) return;
   const present = await probe(known.member).catch(() => identity);
   if (present === identity) return;

@@ -31,7 +31,7 @@ export const onboardingFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../model/reporting/codes.ts' {
   interface FindingCatalogue {
     onboarding: typeof onboardingFindings;
   }

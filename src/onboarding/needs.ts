@@ -1,6 +1,6 @@
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
-import type { World } from '../engine/cache/cache.ts';
+import type { Cache } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import type { KubeClient } from '../kube/client/client.ts';
 import { readCatalog, resourceOf } from '../kube/discovery/catalog.ts';
@@ -26,7 +26,7 @@ export interface Contents {
 }
 
 export interface NeedTools {
-  readonly world: World;
+  readonly cache: Cache;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly contents: Contents;
@@ -37,9 +37,9 @@ export interface NeedTools {
 
 /** All that Sluice is to do on a cluster, which need not be registered yet. A finding names what is left unknown. */
 export async function needsOf(cluster: Member, tools: NeedTools): Promise<{ needs: Need[]; findings: Finding[] }> {
-  const needs: Need[] = [{ object: 'calendar projections', rules: forProjections(cluster, tools.world) }];
+  const needs: Need[] = [{ object: 'calendar projections', rules: forProjections(cluster, tools.cache) }];
   const findings: Finding[] = [];
-  for (const view of tools.world.views()) {
+  for (const view of tools.cache.views()) {
     try {
       needs.push({ object: view.id, rules: await forChange(view, cluster, tools) });
     } catch (error) {
@@ -61,18 +61,18 @@ export async function needsOf(cluster: Member, tools: NeedTools): Promise<{ need
 async function forChange(view: ChangeView, cluster: Member, tools: NeedTools): Promise<Rule[]> {
   const { kinds, driverFor, contents, signal } = tools;
   const { change } = view;
-  const track = view.tracks().find(({ scope }) => scope.includes(cluster));
-  const stage = track?.scope.stages.find((each) => each.includes(cluster));
-  if (!change || !track || !stage) return [];
-  const { ledger } = track;
+  const scopeState = view.scopeStates().find(({ scope }) => scope.includes(cluster));
+  const stage = scopeState?.scope.stages.find((each) => each.includes(cluster));
+  if (!change || !scopeState || !stage) return [];
+  const { history } = scopeState;
   const { wanted, applied, lastGood, checkpoint } = view.deliveries.get(cluster.name)?.status ?? {};
-  const coming = [ledger.newest, ledger.current, ledger.rollout(ledger.passed(stage)?.revision ?? 0)].filter(
+  const coming = [history.newest, history.current, history.rollout(history.passed(stage)?.revision ?? 0)].filter(
     (rollout) => rollout?.spec.clusterSelector && selects(rollout.spec.clusterSelector, cluster),
   );
   // What it has, and what a rollback or a withdrawal would start from or return to.
-  const present = [wanted?.undoes, applied, lastGood].map((each) => ledger.rollout(each ?? 0));
+  const present = [wanted?.undoes, applied, lastGood].map((each) => history.rollout(each ?? 0));
   // A withdrawal has no content. After a first install that failed, no other field leads to what is there.
-  const leaving = ledger.rollouts.findLast(({ spec }) => spec.content && spec.revision <= (wanted?.revision ?? 0));
+  const leaving = history.rollouts.findLast(({ spec }) => spec.content && spec.revision <= (wanted?.revision ?? 0));
   const digests = new Set([...coming, ...present, leaving].flatMap((rollout) => rollout?.spec.content ?? []));
   const isEdited =
     view.needsRevision() && !change.metadata.deletionTimestamp && selects(change.spec.clusterSelector, cluster);
@@ -102,14 +102,14 @@ async function forGates(gates: readonly Gate[], { client, signal }: NeedTools): 
 }
 
 /** Also what it takes to undo a projection, and to serve as the management cluster of others. */
-function forProjections({ name, maintenancePolicy = '' }: Member, world: World): Rule[] {
-  const own = world.clusters.get(name)?.resource;
+function forProjections({ name, maintenancePolicy = '' }: Member, cache: Cache): Rule[] {
+  const own = cache.clusters.get(name)?.resource;
   const hasBudgets =
     own?.status?.projected?.karpenter ||
-    world.get(maintenancePolicyType, maintenancePolicy)?.spec.projectTo?.includes('karpenter');
+    cache.get(maintenancePolicyType, maintenancePolicy)?.spec.projectTo?.includes('karpenter');
   const secret = own?.spec.connection.secretRef?.name;
-  const managesOthers = world.clusters.names().some((other) => {
-    const { spec, status } = world.clusters.get(other)?.resource ?? {};
+  const managesOthers = cache.clusters.names().some((other) => {
+    const { spec, status } = cache.clusters.get(other)?.resource ?? {};
     return [spec?.sveltos, status?.projected?.sveltos].some(
       (each) => secret && each?.connection.secretRef?.name === secret,
     );

@@ -1,7 +1,7 @@
 import type { DriverContext } from '../changes/driver.ts';
 import { type DriverFor, lazyDrivers } from '../changes/drivers.ts';
 import type { ChangeKind } from '../changes/kind.ts';
-import type { World } from '../engine/cache/cache.ts';
+import type { Cache } from '../engine/cache/cache.ts';
 import { authorityOf } from '../kube/auth/credentials.ts';
 import { type Access, Kubeconfig } from '../kube/auth/kubeconfig.ts';
 import { hasStatus } from '../kube/client/client.ts';
@@ -41,7 +41,7 @@ export interface Onboarding {
   readonly admin: Connection;
   /** Each one that is unset stays as it was. */
   readonly settings: AccountSettings;
-  readonly world: World;
+  readonly cache: Cache;
   readonly contents: Contents;
   readonly signal: AbortSignal;
 }
@@ -85,7 +85,7 @@ export class Onboarder {
   }
 
   /** Reads only. */
-  async propose({ cluster, ref, admin, settings, world, contents, signal }: Onboarding): Promise<Proposal> {
+  async propose({ cluster, ref, admin, settings, cache, contents, signal }: Onboarding): Promise<Proposal> {
     const { kinds, vault, clock } = this.#tools;
     const asAdmin = { ...cluster, connection: admin };
     const identity = await this.#asAdmin.probe(asAdmin, signal);
@@ -101,7 +101,7 @@ export class Onboarder {
       allowEscalation: settings.allowEscalation ?? before?.allowEscalation ?? false,
       context: admin.context ?? before?.context,
     };
-    const tools = { world, kinds, driverFor: this.driverFor, contents, client, signal };
+    const tools = { cache, kinds, driverFor: this.driverFor, contents, client, signal };
     const { needs, findings } = await needsOf(asAdmin, tools);
     // With some needs unknown, no rule can be known to be spare.
     const kept = findings.length > 0 && before ? await presentRules(terms.account, session) : [];
@@ -134,10 +134,10 @@ export class Onboarder {
       throw new Refused(`Secret ${credential.ref.name} was changed or deleted meanwhile, so no credential was stored`);
   }
 
-  async #refuseMistakes({ cluster: { name }, ref, world, signal }: Onboarding, { terms, held, access }: Proposal) {
+  async #refuseMistakes({ cluster: { name }, ref, cache, signal }: Onboarding, { terms, held, access }: Proposal) {
     if (!access.server.startsWith('https:')) throw new Refused('a token is never sent to a server without TLS');
-    const lookout = { world, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
-    if (world.clusters.get(name)?.resource.status?.identity !== terms.identity) {
+    const lookout = { cache, probe: (member: Member) => this.#asRegistered.probe(member, signal) };
+    if (cache.clusters.get(name)?.resource.status?.identity !== terms.identity) {
       await refuseDuplicate(name, terms.identity, lookout);
       await refuseTakeover(name, terms.identity, lookout);
     }
@@ -146,7 +146,7 @@ export class Onboarder {
         `Secret ${ref.name} holds something other than the credential of ${name}, and is left as it is`,
       );
     const rival = this.#claims.get(terms.identity);
-    if (rival && rival !== name && world.clusters.get(rival)) throw sameCluster(rival);
+    if (rival && rival !== name && cache.clusters.get(rival)) throw sameCluster(rival);
     this.#claims.set(terms.identity, name);
   }
 

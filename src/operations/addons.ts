@@ -6,8 +6,8 @@ import { resourceReport, surveyAddon } from '../changes/addon/survey.ts';
 import type { AddonCheckpoint, AddonContent, AddonJob } from '../changes/addon/types.ts';
 import { Jobs } from '../controller/deliveries/requests.ts';
 import { readFrozen } from '../controller/revisions/resolve.ts';
-import type { World } from '../engine/cache/cache.ts';
-import type { ChangeView, Situation } from '../engine/cache/change-view.ts';
+import type { Cache } from '../engine/cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../engine/cache/change-view.ts';
 import { shownAs } from '../engine/status/delivery-state.ts';
 import { Connections } from '../kube/connections.ts';
 import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.ts';
@@ -15,7 +15,7 @@ import { type Finding, finding, optionalReason, reasonOf } from '../model/report
 import { deliveryState, labelOfCluster, unit } from '../model/resources/delivery.ts';
 import { namedIn } from '../model/resources/order.ts';
 import { isA, timestamp, toTimestamp } from '../model/resources/resource.ts';
-import { type Runtime, readWorld, requireCluster } from './runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster } from './runtime/runtime.ts';
 import { clustersMatching } from './runtime/selection.ts';
 
 const addonOnCluster = z.object({
@@ -59,28 +59,28 @@ export async function addons(
   runtime: Runtime,
   { cluster, fleet, among, resources = true }: AddonsRequest,
 ): Promise<AddonsReport> {
-  const world = await readWorld(runtime, cluster === undefined ? undefined : labelOfCluster(cluster));
-  if (cluster !== undefined) requireCluster(world, cluster);
-  const clusters = [...(among ?? clustersMatching(world, { fleet }))].filter((name) => (cluster ?? name) === name);
+  const cache = await readCache(runtime, cluster === undefined ? undefined : labelOfCluster(cluster));
+  if (cluster !== undefined) requireCluster(cache, cluster);
+  const clusters = [...(among ?? clustersMatching(cache, { fleet }))].filter((name) => (cluster ?? name) === name);
   const moment = { now: runtime.clock.now(), isDriven: (await runtime.store.lockHolder()) !== undefined };
   const report: AddonsReport = { clusters, addons: {}, findings: [] };
-  for (const view of world.views()) {
+  for (const view of cache.views()) {
     const { change } = view;
     if (!change || !isA(addonType, change)) continue;
-    const situations = clusters
+    const deliveryContexts = clusters
       .flatMap((name) => view.situation(name, moment.now) ?? [])
       .filter(({ directive }) => directive.do !== 'forget');
-    if (situations.length === 0 && (cluster ?? fleet) !== undefined) continue;
+    if (deliveryContexts.length === 0 && (cluster ?? fleet) !== undefined) continue;
     report.addons[change.metadata.name] = {
       types: typesOf(change.spec),
       charts: await chartNames(runtime, view, change.spec),
       dependsOn: namedIn('dependsOn', view.id, change.spec).map((id) => id.replace(`${addonKind.prefix}/`, '')),
       clusters: Object.fromEntries(
-        situations.map((each) => [each.cluster.member.name, onCluster(change.spec, each, moment)]),
+        deliveryContexts.map((each) => [each.cluster.member.name, onCluster(change.spec, each, moment)]),
       ),
     };
   }
-  if (cluster !== undefined && resources) report.findings = await addResources(runtime, world, report, cluster);
+  if (cluster !== undefined && resources) report.findings = await addResources(runtime, cache, report, cluster);
   return report;
 }
 
@@ -107,7 +107,7 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
 
 function onCluster(
   spec: AddonSpec,
-  situation: Situation,
+  situation: DeliveryContext,
   { now, isDriven }: { now: number; isDriven: boolean },
 ): AddonOnCluster {
   const { cluster, directive, status } = situation;
@@ -128,14 +128,14 @@ function onCluster(
   };
 }
 
-async function addResources(runtime: Runtime, world: World, report: AddonsReport, cluster: string): Promise<Finding[]> {
+async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
   const { store, kubeconfigPaths, env, signal, clock } = runtime;
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
-  const jobs = new Jobs(world, store);
+  const jobs = new Jobs(cache, store);
   const findings: Finding[] = [];
   try {
     for (const [name, { clusters }] of Object.entries(report.addons)) {
-      const view = world.view(`${addonKind.prefix}/${name}`);
+      const view = cache.view(`${addonKind.prefix}/${name}`);
       const situation = view.situation(cluster, clock.now());
       const [target, shown] = [situation?.status.wanted, clusters[cluster]];
       if (!situation || !target || !shown) continue;

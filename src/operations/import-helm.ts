@@ -12,7 +12,7 @@ import { suggest } from '../model/reporting/wording.ts';
 import { sequenceType } from '../model/resources/sequence.ts';
 import { splitContent } from '../system/parts.ts';
 import { toYaml } from '../yaml/index.ts';
-import { type Runtime, readWorld } from './runtime/runtime.ts';
+import { type Runtime, readCache } from './runtime/runtime.ts';
 
 export interface HelmImportRequest {
   /** The clusters to read. */
@@ -33,7 +33,7 @@ export async function importHelm(
   const { store, kubeconfigPaths, scratch, env, signal } = runtime;
   const { selector, namespaces, repositories, sequence, showsSecrets } = request;
   await checkRequest(runtime, request);
-  const fleet = (await readWorld(runtime, 'none')).clusters.members().sort((a, b) => a.name.localeCompare(b.name));
+  const fleet = (await readCache(runtime, 'none')).clusters.members().sort((a, b) => a.name.localeCompare(b.name));
   const clusters = fleet.filter((each) => selects(selector, each));
   if (clusters.length === 0)
     throw new InvalidInput(

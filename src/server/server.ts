@@ -7,14 +7,14 @@ export interface Address {
   readonly port: number;
 }
 
-export interface Standing {
+export interface DeliveryFacts {
   readonly role: Role;
   /** It has started, and is not shutting down. A standby is ready too, since it answers requests. */
   readonly ready: boolean;
 }
 
 /** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
-export function buildServer(log: FastifyBaseLogger, standing: () => Standing, tls?: KeyPair): FastifyInstance {
+export function buildServer(log: FastifyBaseLogger, facts: () => DeliveryFacts, tls?: KeyPair): FastifyInstance {
   const server = fastify({
     https: tls ?? null,
     loggerInstance: log.child({}, { level: 'warn' }),
@@ -23,6 +23,6 @@ export function buildServer(log: FastifyBaseLogger, standing: () => Standing, tl
     forceCloseConnections: true,
   });
   server.get('/healthz', async () => ({ status: 'ok' }));
-  server.get('/readyz', async (_, reply) => reply.code(standing().ready ? 200 : 503).send(standing()));
+  server.get('/readyz', async (_, reply) => reply.code(facts().ready ? 200 : 503).send(facts()));
   return server;
 }

@@ -1,4 +1,4 @@
-import type { Situation } from '../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../engine/cache/change-view.ts';
 import { afterCheck, isDue, recordsFor } from '../engine/delivery/gates.ts';
 import type { Member } from '../model/resources/cluster.ts';
 import type { GateRecord } from '../model/resources/delivery.ts';
@@ -19,16 +19,16 @@ const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs wh
 
 /** A cluster's gate records, with the checks made that are due or older than `since`. */
 export function checkDueGates(
-  { cluster, place, status }: Situation,
+  { cluster, place, status }: DeliveryContext,
   { checkGate, clock, signal }: GateWork,
   since?: number,
 ): Promise<GateRecord[]> {
-  const { track, stage } = place;
+  const { scopeState, stage } = place;
   const checks = recordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
     const gate = stage.gates[index];
     if (!gate || !isDue(record, clock.now(), since)) return record;
     const id = digestOfJson([
-      track.change,
+      scopeState.change,
       cluster.member.name,
       status.wanted,
       status.work?.start,
@@ -36,7 +36,7 @@ export function checkDueGates(
       record.checks,
     ]);
     const outcome =
-      gate.job && track.surroundings.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
+      gate.job && scopeState.surroundings.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
     return afterCheck(gate, record, outcome, clock.now());
   });
   return Promise.all(checks);

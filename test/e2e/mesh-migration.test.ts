@@ -15,9 +15,9 @@ async function driveAndListen(root) {
   const store = await SqliteStore.open(join(root, '.sluice'), systemClock);
   const ending = new AbortController();
   const [seen, errors] = [{}, []];
-  let world;
+  let cache;
   const listen = () => {
-    for (const fleet of world ? describeMesh(statusOf(world, Date.now())).fleets : []) {
+    for (const fleet of cache ? describeMesh(statusOf(cache, Date.now())).fleets : []) {
       for (const { name = 'fleet', conditions } of [fleet, ...fleet.clusters]) {
         const code = conditions.at(-1)?.code.replace('MODERNIZATION_', '');
         if (code && seen[name]?.at(-1) !== code) seen[name] = [...(seen[name] ?? []), code];
@@ -44,7 +44,7 @@ async function driveAndListen(root) {
     runtime,
     { parallel: 8, onError: (subject, error) => errors.push(`${subject}: ${error.stack}`) },
     (controller, signal) => {
-      world = controller.world;
+      cache = controller.cache;
       return once(signal, 'abort');
     },
   );

@@ -1,8 +1,8 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { ProjectionWorker } from '../../src/controller/projections/reconciler.ts';
-import { Mirror } from '../../src/controller/runtime/cached-client.ts';
-import { Journal } from '../../src/controller/runtime/event-recorder.ts';
-import { World } from '../../src/engine/cache/cache.ts';
+import { CachedClient } from '../../src/controller/runtime/cached-client.ts';
+import { EventRecorder } from '../../src/controller/runtime/event-recorder.ts';
+import { Cache } from '../../src/engine/cache/cache.ts';
 import { Connections } from '../../src/kube/connections.ts';
 import { clusterType } from '../../src/model/resources/cluster.ts';
 import { maintenancePolicyType } from '../../src/model/resources/maintenance-policy.ts';
@@ -64,12 +64,12 @@ async function setUp(policy, spec = {}) {
     },
     projected: async () => (await store.get(clusterType, context)).status?.projected,
     async reconcile() {
-      const world = new World([], { trustStored: true });
+      const cache = new Cache([], { trustStored: true });
       for (const type of [maintenancePolicyType, clusterType, pauseType]) {
-        for (const stored of await store.list(type)) world.put(stored);
+        for (const stored of await store.list(type)) cache.put(stored);
       }
-      const journal = new Journal(store.audit, clock, 'sluice');
-      const work = { mirror: new Mirror(store, world, signal), journal, clock, connections, signal };
+      const recorder = new EventRecorder(store.audit, clock, 'sluice');
+      const work = { cachedClient: new CachedClient(store, cache, signal), recorder, clock, connections, signal };
       return new ProjectionWorker(work).reconcile(context);
     },
   };

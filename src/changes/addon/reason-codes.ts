@@ -74,7 +74,7 @@ export const addonReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     addon: typeof addonReasons;
   }

@@ -16,7 +16,7 @@ export const meshFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     mesh: typeof meshFindings;
   }

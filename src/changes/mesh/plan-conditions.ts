@@ -1,9 +1,9 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
 import { day } from '../../calendar/spans.ts';
-import type { Situation } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/cache/change-view.ts';
 import { earliestStart, unfitAmong, unvetted } from '../../engine/policies/entry.ts';
 import { hasBegun } from '../../engine/state/rollout-history.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { Narrator } from '../../engine/status/narrator.ts';
 import type { ReportedCondition } from '../../model/reporting/report.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
@@ -39,23 +39,23 @@ function condition(
   return { code: `MODERNIZATION_${code}`, severity, details: details?.trim() ?? '', documentationLink };
 }
 
-function ofRollout(track: Track, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
+function ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
   const { state, message = '', until, stages } = shown;
-  if (isWithdrawal(rollout) || rollout !== track.ledger.current) return [];
+  if (isWithdrawal(rollout) || rollout !== scopeState.history.current) return [];
   if (state === 'Done') return [condition('FINALIZED', 'The new control plane is the default. There is no rollback.')];
   if (state === 'RollingBack') return [condition('ROLLING_BACK_FLEET', message, 'WARNING')];
-  if (!hasBegun(rollout) || state === 'RolledBack') return beforeStart(track, rollout, message);
+  if (!hasBegun(rollout) || state === 'RolledBack') return beforeStart(scopeState, rollout, message);
   if (stages.some(({ pass, state }) => pass !== 'finalize' && state !== 'Done'))
     return [condition('MODERNIZING', message, state === 'Halted' ? 'ERROR' : 'INFO')];
   return [condition('MODERNIZED', until ? `It can be rolled back until at least ${until}. ${message}` : message)];
 }
 
-function beforeStart(track: Track, rollout: Rollout, message: string): ReportedCondition[] {
-  const [incompatible, start] = [unfitAmong(unvetted(track, rollout), rollout), earliestStart(track, rollout)];
+function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string): ReportedCondition[] {
+  const [incompatible, start] = [unfitAmong(unvetted(scopeState, rollout), rollout), earliestStart(scopeState, rollout)];
   const compatibility =
     incompatible.size > 0
       ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]
-      : unvetted(track, rollout).size === 0
+      : unvetted(scopeState, rollout).size === 0
         ? [condition('COMPATIBLE', start === undefined ? message : 'No cluster has a blocking finding.')]
         : [];
   return start === undefined
@@ -63,7 +63,7 @@ function beforeStart(track: Track, rollout: Rollout, message: string): ReportedC
     : [...compatibility, condition('WILL_BE_SCHEDULED', `It starts at ${toTimestamp(start)} or later.`)];
 }
 
-function ofCluster(situation: Situation, shown: DeliveryStatus, now: number): ReportedCondition[] {
+function ofCluster(situation: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
   const { wanted, work, note, failure } = shown;
   if (!wanted || !work) return whileWaiting(situation, shown);
   if (work.progress === 'Stalled' || work.progress === 'Failed' || note?.reason === 'GateFailed')
@@ -77,11 +77,11 @@ function ofCluster(situation: Situation, shown: DeliveryStatus, now: number): Re
   return [...(isRecent ? [aborted] : []), ...whileWaiting(situation, shown)];
 }
 
-function whileWaiting({ place: { track } }: Situation, { vetting, message }: DeliveryStatus): ReportedCondition[] {
-  const { current } = track.ledger;
+function whileWaiting({ place: { scopeState } }: DeliveryContext, { vetting, message }: DeliveryStatus): ReportedCondition[] {
+  const { current } = scopeState.history;
   if (!current || vetting?.revision !== current.spec.revision) return [];
   if (vetting.state === 'Unfit') return [condition('INCOMPATIBLE', vetting.why?.message, 'ERROR')];
-  const isComing = vetting.announced || (hasBegun(current) && !track.ledger.revocationOf(vetting.revision));
+  const isComing = vetting.announced || (hasBegun(current) && !scopeState.history.revocationOf(vetting.revision));
   return isComing ? [condition('SCHEDULED', message)] : [];
 }
 

@@ -27,7 +27,7 @@ export const meshReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     mesh: typeof meshReasons;
   }

@@ -20,7 +20,7 @@ export const taintFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     taint: typeof taintFindings;
   }

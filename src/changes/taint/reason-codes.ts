@@ -25,7 +25,7 @@ export const taintReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     taint: typeof taintReasons;
   }

@@ -83,7 +83,7 @@ export const upgradeFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     upgrade: typeof upgradeFindings;
   }

@@ -27,7 +27,7 @@ export const upgradeReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     upgrade: typeof upgradeReasons;
   }

@@ -7,7 +7,7 @@ import { advanceRollout } from '../../engine/rollout/advance.ts';
 import { expiredRollouts } from '../../engine/rollout/retention.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import { summarize, withRolloutConditions } from '../../engine/status/summary.ts';
@@ -20,12 +20,12 @@ import { earliest } from '../../model/values/duration.ts';
 import type { Clock } from '../../system/clock.ts';
 import { releaseEdit } from '../revisions/inputs/edits.ts';
 import { storeWriter } from '../revisions/inputs/store-writer.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import { type Journal, rolloutHappenings } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import { type EventRecorder, rolloutEvents } from '../runtime/event-recorder.ts';
 
 export interface ChangeWork {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly kind: ChangeKind;
   /** Why the last attempt to open the change's revision failed. */
@@ -34,7 +34,7 @@ export interface ChangeWork {
 
 /** Moves a change's rollouts on, and says when the passing of time calls for that again. */
 export async function reconcileChange(view: ChangeView, work: ChangeWork): Promise<number | undefined> {
-  const { mirror, clock, kind } = work;
+  const { cachedClient, clock, kind } = work;
   const { wakeAt, isSettled } = await advanceRollouts(view, work);
   const { change } = view;
   if (!change || !isSettled) return wakeAt;
@@ -42,33 +42,33 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
     await forgetChange(view, change, work);
     return undefined;
   }
-  const tracks = view.tracks();
+  const scopeStates = view.scopeStates();
   const obstacle = layoutProblem(view) ?? work.obstacle;
   // Until its revision is open, the status would claim the new generation for the old revision.
   if (obstacle || !view.needsRevision()) {
-    const lastSequence = mirror.world.sequenceOf(change) ?? change.status?.lastSequence;
-    await mirror.setStatus(kind.type, change, { ...summarize(change, tracks, clock.now(), obstacle), lastSequence });
+    const lastSequence = cachedClient.cache.sequenceOf(change) ?? change.status?.lastSequence;
+    await cachedClient.setStatus(kind.type, change, { ...summarize(change, scopeStates, clock.now(), obstacle), lastSequence });
   }
-  for (const rollout of tracks.flatMap(expiredRollouts)) await mirror.delete(rolloutType, rollout);
-  const expired = expiredEdit(view.tracks());
+  for (const rollout of scopeStates.flatMap(expiredRollouts)) await cachedClient.delete(rolloutType, rollout);
+  const expired = expiredEdit(view.scopeStates());
   if (expired) await releaseEdit(view, expired, storeWriter(work));
-  for (const rollout of expired?.rollouts ?? []) await mirror.delete(rolloutType, rollout);
+  for (const rollout of expired?.rollouts ?? []) await cachedClient.delete(rolloutType, rollout);
   return wakeAt;
 }
 
 /** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
-async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: ChangeWork) {
+async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock }: ChangeWork) {
   let next: number | undefined;
-  for (const track of view.allTracks()) {
-    next = earliest(next, nextCalendarChange(track, clock.now()));
-    for (const rollout of track.ledger.rollouts) {
-      const { status: advanced, wakeAt } = advanceRollout(track, rollout, clock.now());
-      const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, track, now: clock.now() }, rollout);
+  for (const scopeState of view.allScopeStates()) {
+    next = earliest(next, nextCalendarChange(scopeState, clock.now()));
+    for (const rollout of scopeState.history.rollouts) {
+      const { status: advanced, wakeAt } = advanceRollout(scopeState, rollout, clock.now());
+      const { degradation, wakeAt: reviewAt } = advanceDegradation({ view, scopeState, now: clock.now() }, rollout);
       const status = withRolloutConditions(rollout, { ...advanced, degradation }, clock.now());
       next = earliest(next, wakeAt, reviewAt);
       if (sameJson(status, rollout.status)) continue;
-      await mirror.setStatus(rolloutType, rollout, status);
-      await journal.note(...rolloutHappenings(track, rollout, status));
+      await cachedClient.setStatus(rolloutType, rollout, status);
+      await recorder.note(...rolloutEvents(scopeState, rollout, status));
       return { isSettled: false };
     }
   }
@@ -77,29 +77,29 @@ async function advanceRollouts(view: ChangeView, { mirror, journal, clock }: Cha
 
 function isWithdrawn(view: ChangeView, now: number): boolean {
   if (!view.change?.metadata.deletionTimestamp) return false;
-  const tracks = view.tracks();
-  return view.rollouts.size === 0 || (tracks.length > 0 && tracks.every((track) => hasWithdrawn(track, now)));
+  const scopeStates = view.scopeStates();
+  return view.rollouts.size === 0 || (scopeStates.length > 0 && scopeStates.every((scopeState) => hasWithdrawn(scopeState, now)));
 }
 
-function hasWithdrawn(track: Track, now: number): boolean {
-  const { newest } = track.ledger;
+function hasWithdrawn(scopeState: ScopeState, now: number): boolean {
+  const { newest } = scopeState.history;
   if (!newest || !isWithdrawal(newest) || stateOf(newest) !== 'Done') return false;
-  return track.scope.stages.every((stage) =>
-    track.clustersIn(stage).cohorts.every(({ standing }) => {
-      const directive = direct({ track, stage }, standing, now).do;
-      const isUnderway = directive === 'admit' || (directive === 'drive' && isInFlight(standing));
-      return !isUnderway && (standing.reachability !== 'Unknown' || directive === 'forget');
+  return scopeState.scope.stages.every((stage) =>
+    scopeState.clustersIn(stage).cohorts.every(({ facts }) => {
+      const directive = direct({ scopeState, stage }, facts, now).do;
+      const isUnderway = directive === 'admit' || (directive === 'drive' && isInFlight(facts));
+      return !isUnderway && (facts.reachability !== 'Unknown' || directive === 'forget');
     }),
   );
 }
 
 /** The change goes last, so that after a crash there is still something to bring the controller back here. */
-async function forgetChange(view: ChangeView, change: Change, { mirror, journal, kind }: ChangeWork): Promise<void> {
-  for (const delivery of [...view.deliveries.values()]) await mirror.delete(deliveryType, delivery);
+async function forgetChange(view: ChangeView, change: Change, { cachedClient, recorder, kind }: ChangeWork): Promise<void> {
+  for (const delivery of [...view.deliveries.values()]) await cachedClient.delete(deliveryType, delivery);
   const oldestFirst = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
-  for (const rollout of oldestFirst) await mirror.delete(rolloutType, rollout);
+  for (const rollout of oldestFirst) await cachedClient.delete(rolloutType, rollout);
   const finalizers = change.metadata.finalizers?.filter((each) => each !== withdrawalFinalizer);
   if (finalizers?.length === change.metadata.finalizers?.length) return;
-  await mirror.update(kind.type, { ...change, metadata: { ...change.metadata, finalizers } });
-  await journal.note({ action: 'ChangeWithdrawn', object: view.id });
+  await cachedClient.update(kind.type, { ...change, metadata: { ...change.metadata, finalizers } });
+  await recorder.note({ action: 'ChangeWithdrawn', object: view.id });
 }

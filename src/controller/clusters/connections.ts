@@ -1,8 +1,8 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 
 export interface LinkWork {
-  readonly world: World;
+  readonly cache: Cache;
   readonly signal: AbortSignal;
   /** See `Connections.renewCredential`. Without it, every edit of a kubeconfig has its cluster probed anew. */
   readonly renewCredential?: (cluster: Member, signal: AbortSignal) => Promise<string | undefined>;
@@ -15,8 +15,8 @@ export interface LinkWork {
 
 /** Brings the link to a cluster up to date, after its kubeconfig's Secret was written or its Cluster was deleted. */
 export async function reconcileLink(name: string, work: LinkWork): Promise<undefined> {
-  const { world, signal, renewCredential, release, isInUse, doubt } = work;
-  const known = world.clusters.get(name);
+  const { cache, signal, renewCredential, release, isInUse, doubt } = work;
+  const known = cache.clusters.get(name);
   // An action that is under way runs to its end, which brings the cluster back here.
   if (!known) return isInUse(name) ? undefined : void (await release?.(name));
   const renewing = known.reachability === 'Reachable' ? renewCredential?.(known.member, signal) : undefined;

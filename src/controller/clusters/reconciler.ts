@@ -7,15 +7,15 @@ import { observe } from '../../model/resources/conditions.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf } from '../../model/resources/switches.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import type { Journal } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 
 /** Reaches a cluster and gives its identity. Whatever it throws is the reason why the cluster is unreachable. */
 export type Probe = (cluster: Member, signal: AbortSignal) => Promise<string>;
 
 export interface ClusterWork {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly probe: Probe;
   readonly signal: AbortSignal;
@@ -34,8 +34,8 @@ export class ClusterWorker {
   }
 
   async reconcile(name: string): Promise<number | undefined> {
-    const { mirror, journal, clock } = this.#work;
-    const known = mirror.world.clusters.get(name);
+    const { cachedClient, recorder, clock } = this.#work;
+    const known = cachedClient.cache.clusters.get(name);
     if (!known || known.reachability === 'Reachable') return void this.#failures.delete(name);
     const { resource, member, problem } = known;
     const found = problem
@@ -43,10 +43,10 @@ export class ClusterWorker {
       : await this.#examine(resource, member);
     const why = found.unreachable ?? because('Reachable', 'Its API server answers.');
     const status = { ...found, ...observe(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()) };
-    const changed = await mirror.setStatus(clusterType, resource, status);
-    mirror.world.clusters.markProbed(known);
-    mirror.world.reconsider(name);
-    if (changed) await journal.note(...happenings(resource, status));
+    const changed = await cachedClient.setStatus(clusterType, resource, status);
+    cachedClient.cache.clusters.markProbed(known);
+    cachedClient.cache.reconsider(name);
+    if (changed) await recorder.note(...entries(resource, status));
     const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
     this.#failures.set(name, failures);
     return failures > 0 ? clock.now() + backoff(failures) : undefined;
@@ -54,34 +54,34 @@ export class ClusterWorker {
 
   /** Stored once, so that no later failure can bring a new cluster's freedom from windows back. */
   async noteOnboarding(name: string): Promise<undefined> {
-    const { mirror, journal, clock } = this.#work;
-    const cluster = mirror.world.clusters.get(name)?.resource;
-    if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(mirror.world, name, clock.now())) return;
-    await mirror.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
-    await journal.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
+    const { cachedClient, recorder, clock } = this.#work;
+    const cluster = cachedClient.cache.clusters.get(name)?.resource;
+    if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(cachedClient.cache, name, clock.now())) return;
+    await cachedClient.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
+    await recorder.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
   }
 
   /** Notes since when a cluster is paused, and ends a pause that has expired. Its annotations stay as they are. */
   async notePause(name: string): Promise<number | undefined> {
-    const { mirror, journal, clock } = this.#work;
-    mirror.world.setTime(clock.now());
-    const known = mirror.world.clusters.get(name);
+    const { cachedClient, recorder, clock } = this.#work;
+    cachedClient.cache.setTime(clock.now());
+    const known = cachedClient.cache.clusters.get(name);
     if (!known) return undefined;
     const { resource, member } = known;
     const [pause, noted] = [pauseOf(resource.metadata), resource.status?.pausedSince];
     if (member.paused !== (noted !== undefined)) {
       const pausedSince = member.paused ? toTimestamp(clock.now()) : undefined;
-      await mirror.setStatus(clusterType, resource, { ...resource.status, pausedSince });
-      if (pause && !member.paused) await journal.note({ action: 'PauseExpired', object: `cluster/${name}` });
+      await cachedClient.setStatus(clusterType, resource, { ...resource.status, pausedSince });
+      if (pause && !member.paused) await recorder.note({ action: 'PauseExpired', object: `cluster/${name}` });
     }
     return member.paused ? pause?.until : undefined;
   }
 
   async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {
-    const { mirror, probe, signal, clock } = this.#work;
+    const { cachedClient, probe, signal, clock } = this.#work;
     try {
       const identity = await probe(member, signal);
-      const owner = mirror.world.clusters.claim(identity, member.name);
+      const owner = cachedClient.cache.clusters.claim(identity, member.name);
       const onboarded = status?.identity === identity ? status.onboarded : undefined;
       const answering = { ...status, plannedOutageUntil: undefined };
       if (owner === member.name) return { ...answering, identity, onboarded, unreachable: undefined };
@@ -89,13 +89,13 @@ export class ClusterWorker {
       return { ...answering, unreachable: because('DuplicateCluster', message) };
     } catch (error) {
       signal.throwIfAborted();
-      const restarter = restarterOf(mirror.world, member.name);
+      const restarter = restarterOf(cachedClient.cache, member.name);
       return { ...status, ...recordOutage(status, messageOf(error), restarter, clock.now()) };
     }
   }
 }
 
-function happenings({ metadata, status: before }: Cluster, after: ClusterStatus) {
+function entries({ metadata, status: before }: Cluster, after: ClusterStatus) {
   const subject = { object: `cluster/${metadata.name}` };
   if (after.unreachable) {
     const isKnown = before?.unreachable && before.plannedOutageUntil === after.plannedOutageUntil;

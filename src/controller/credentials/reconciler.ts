@@ -14,12 +14,12 @@ import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
 import { readFrozen } from '../revisions/resolve.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import type { Journal } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 
 export interface CredentialWork {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly connections: Pick<Connections, 'of' | 'probe'>;
   readonly onboarder?: Onboarder;
@@ -56,7 +56,7 @@ export class CredentialWorker {
 
   /** The clusters to look at after an event. Progress changes no need, so a write of status alone gives none. */
   concernedBy(event: StoreEvent): string[] {
-    const { clusters } = this.#work.mirror.world;
+    const { clusters } = this.#work.cachedClient.cache;
     const those = (test: (spec: Cluster['spec']) => unknown): string[] =>
       clusters.names().filter((name) => {
         const spec = clusters.get(name)?.resource.spec;
@@ -83,8 +83,8 @@ export class CredentialWorker {
 
   /** Resolves to the time to come back. It does no I/O for a cluster that is reached through a context. */
   async reconcile(name: string): Promise<number | undefined> {
-    const { mirror, clock, signal } = this.#work;
-    const known = mirror.world.clusters.get(name);
+    const { cachedClient, clock, signal } = this.#work;
+    const known = cachedClient.cache.clusters.get(name);
     if (!known || (!known.member.connection.secretRef && !known.resource.status?.credential))
       return void this.#failures.delete(name);
     const { resource, member } = known;
@@ -101,7 +101,7 @@ export class CredentialWorker {
     const isOnboarded =
       known.problem !== undefined || (await attempt('OnboardingFailed', this.#checkRole(resource, member)));
     const isRenewed = await attempt('RenewalFailed', this.#renewIfDue(member));
-    const registration = (await readCredential(mirror.store.secrets, member.connection))?.registration;
+    const registration = (await readCredential(cachedClient.store.secrets, member.connection))?.registration;
     await this.#record(name, registration?.expires, findings);
 
     const failures = isOnboarded && isRenewed ? 0 : (this.#failures.get(name) ?? 0) + 1;
@@ -113,9 +113,9 @@ export class CredentialWorker {
   }
 
   async #checkRole(resource: Cluster, cluster: Member): Promise<Finding[]> {
-    const { mirror, clock } = this.#work;
+    const { cachedClient, clock } = this.#work;
     if (!resource.spec.bootstrap) return [];
-    const digestOfHeld = async () => digestOfJson([await readCredential(mirror.store.secrets, cluster.connection)]);
+    const digestOfHeld = async () => digestOfJson([await readCredential(cachedClient.store.secrets, cluster.connection)]);
     const { dueAt = 0, result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result && clock.now() < dueAt && result.credential === (await digestOfHeld())) return result.findings;
     // Listed first, so that an event which comes during the check discards it.
@@ -131,8 +131,8 @@ export class CredentialWorker {
       metadata,
       spec: { bootstrap, connection },
     } = resource;
-    const { mirror, journal, onboarder, signal } = this.#work;
-    const { world, store } = mirror;
+    const { cachedClient, recorder, onboarder, signal } = this.#work;
+    const { cache, store } = cachedClient;
     if (!bootstrap || !connection.secretRef || !onboarder || isDeregistering(resource)) return [];
     const { secretRef, ...settings } = bootstrap;
     const held = await readCredential(store.secrets, connection);
@@ -140,7 +140,7 @@ export class CredentialWorker {
       held ? [] : [{ severity: 'Info', code: 'AwaitingBootstrap', message }];
     if ((await store.secrets.get(secretRef.name))?.data[secretRef.key] === undefined)
       return waiting(`It is onboarded once Secret ${secretRef.name} has the key "${secretRef.key}".`);
-    if (cluster.paused || cluster.observeOnly || world.pauseAll())
+    if (cluster.paused || cluster.observeOnly || cache.pauseAll())
       return waiting('It is not onboarded while it is paused or only observed.');
     const onboarding: Onboarding = {
       cluster,
@@ -148,7 +148,7 @@ export class CredentialWorker {
       admin: { secretRef },
       // Here the Cluster says it all, so a permission that is taken out of it ends.
       settings: { allowEscalation: false, ...settings },
-      world,
+      cache,
       // An edit gets its revision in a moment, which brings the worker back.
       contents: {
         frozen: async (digest) => (await readFrozen(store.content, digest)).content,
@@ -164,15 +164,15 @@ export class CredentialWorker {
     const isNew = held?.registration.identity !== registration.identity;
     const action = isNew ? 'ClusterRegistered' : 'AccountUpdated';
     if (changed)
-      await journal.note({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
+      await recorder.note({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
     if (isNew) this.#work.doubt(cluster.name);
     return proposal.findings;
   }
 
   /** A token is no object, so this writes nothing to the cluster, and goes on while that is paused. */
   async #renewIfDue(cluster: Member): Promise<Finding[]> {
-    const { mirror, journal, connections, clock, signal } = this.#work;
-    const { secrets } = mirror.store;
+    const { cachedClient, recorder, connections, clock, signal } = this.#work;
+    const { secrets } = cachedClient.store;
     const held = await readCredential(secrets, cluster.connection);
     if (!held || held.registration.revoked || clock.now() < Date.parse(held.registration.renews)) return [];
     const { account, tokenLifetime, expires } = held.registration;
@@ -194,7 +194,7 @@ export class CredentialWorker {
     if (!(await replaceCredential(secrets, renewed, (stored) => sameJson(stored, held)))) return [];
     const { result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result) result.credential = digestOfJson([renewed]);
-    await journal.note({
+    await recorder.note({
       action: 'TokenRenewed',
       object: `cluster/${cluster.name}`,
       reason: `Until ${times.expires}.`,
@@ -203,11 +203,11 @@ export class CredentialWorker {
   }
 
   async #record(name: string, expires: string | undefined, findings: Finding[]): Promise<void> {
-    const { mirror } = this.#work;
-    const current = mirror.world.get(clusterType, name);
+    const { cachedClient } = this.#work;
+    const current = cachedClient.cache.get(clusterType, name);
     const noted = { expires, findings: findings.length > 0 ? findings.slice(0, 20) : undefined };
     const credential = sameJson(noted, {}) ? undefined : noted;
     if (current && !sameJson(current.status?.credential, credential))
-      await mirror.setStatus(clusterType, current, { ...current.status, credential });
+      await cachedClient.setStatus(clusterType, current, { ...current.status, credential });
   }
 }

@@ -1,5 +1,5 @@
 import type { Claimant } from '../../changes/driver.ts';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import type { Member } from '../../model/resources/cluster.ts';
@@ -7,13 +7,13 @@ import { isSwitchedOff } from '../../model/resources/switches.ts';
 
 /** See `Job.claimants`. Another change that only observes claims nothing. */
 export function claimantsOf(
-  world: World,
+  cache: Cache,
   own: ChangeView,
   cluster: Member,
   read: (digest: string | undefined) => Promise<unknown>,
 ): Claimant[] {
-  const known = world.clusters.get(cluster.name)?.resource;
-  return world.viewsByAge().flatMap((view) => {
+  const known = cache.clusters.get(cluster.name)?.resource;
+  return cache.viewsByAge().flatMap((view) => {
     const { id, change } = view;
     if (!change || change.kind !== own.change?.kind || change.metadata.deletionTimestamp) return [];
     if ((view !== own && change.spec.mode === 'Observe') || !selects(change.spec.clusterSelector, cluster)) return [];

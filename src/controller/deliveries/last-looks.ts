@@ -1,9 +1,9 @@
-import type { World } from '../../engine/cache/cache.ts';
-import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { editsOn, inputsOf } from '../../engine/edits/inputs.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import { jobKey } from './requests.ts';
+import { deliveryKey } from './requests.ts';
 
 /**
  * Spares a finished cluster the requests of another look, as long as its driver would be asked the same and has not
@@ -11,28 +11,28 @@ import { jobKey } from './requests.ts';
  * that only one cluster reads.
  */
 export class LastLooks {
-  readonly #world: World;
+  readonly #cache: Cache;
   /** By job: a digest of what its driver was last asked. */
   readonly #questions = new Map<string, string>();
 
-  constructor(world: World) {
-    this.#world = world;
+  constructor(cache: Cache) {
+    this.#cache = cache;
   }
 
   /** Whether the last look still stands. If not, it is forgotten. */
-  stands(view: ChangeView, situation: Situation): boolean {
-    const key = jobKey(view.id, situation.cluster.member.name);
+  stands(view: ChangeView, situation: DeliveryContext): boolean {
+    const key = deliveryKey(view.id, situation.cluster.member.name);
     const known = this.#questions.get(key);
     if (known === undefined) return false;
-    if (situation.standing.health === 'Healthy' && known === this.#questionOf(view, situation)) return true;
+    if (situation.facts.health === 'Healthy' && known === this.#questionOf(view, situation)) return true;
     this.#questions.delete(key);
     return false;
   }
 
   /** Call before the look, so that a wake during it counts. Call `forget` unless it finds the cluster done. */
-  begin(view: ChangeView, situation: Situation): void {
+  begin(view: ChangeView, situation: DeliveryContext): void {
     const question = this.#questionOf(view, situation);
-    if (question) this.#questions.set(jobKey(view.id, situation.cluster.member.name), question);
+    if (question) this.#questions.set(deliveryKey(view.id, situation.cluster.member.name), question);
   }
 
   forget(key: string): void {
@@ -40,18 +40,18 @@ export class LastLooks {
   }
 
   /** Undefined unless the cluster is finished, and only watched. */
-  #questionOf(view: ChangeView, { cluster: { member }, place, status, directive }: Situation): string | undefined {
+  #questionOf(view: ChangeView, { cluster: { member }, place, status, directive }: DeliveryContext): string | undefined {
     const isWatched =
       directive.do === 'drive' && directive.act === 'Never' && !directive.onTrial && !directive.soakEnds;
-    const revision = isWatched && place.track.ledger.rollout(directive.target.revision);
+    const revision = isWatched && place.scopeState.history.rollout(directive.target.revision);
     if (!revision || status.work?.progress !== 'Finished') return undefined;
     const { spec } = view.deliveries.get(member.name) ?? {};
-    const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, place.track.editRollouts()));
+    const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, place.scopeState.editRollouts()));
     const secrets = (revision.spec.uses ?? [])
       .filter(({ selector = {} }) => selects(selector, inputs))
       .flatMap((use) => use.secrets?.map((key) => inputs.secrets[key]) ?? []);
     // A driver also reads the specs and newest revisions of the other changes that may claim the cluster.
-    const changes = this.#world
+    const changes = this.#cache
       .viewsByAge()
       .map((each) =>
         [each.change?.metadata.uid, each.change?.metadata.generation, each.newest()?.spec.revision].join(),

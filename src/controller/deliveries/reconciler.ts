@@ -1,5 +1,5 @@
 import type { Driver, Job } from '../../changes/driver.ts';
-import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { restarterOf } from '../../engine/clusters/planned-outage.ts';
 import type { Admit, Directive, Vet } from '../../engine/delivery/directive.ts';
 import { recordAdmission, recordPreview, recordRest, recordTrouble, setAside } from '../../engine/delivery/record.ts';
@@ -27,16 +27,16 @@ import type { Clock } from '../../system/clock.ts';
 import { checkDueGates, type GateWork } from '../../worker/gate-checks.ts';
 import type { Permits } from '../../worker/permits.ts';
 import { anyReadsLabels } from '../revisions/inputs/pin.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import { deliveryHappenings, type Journal } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import { deliveryEvents, type EventRecorder } from '../runtime/event-recorder.ts';
 import { urgencyOfDelivery } from '../runtime/urgency.ts';
 import type { LastLooks } from './last-looks.ts';
-import { type Jobs, jobKey } from './requests.ts';
+import { type Jobs, deliveryKey } from './requests.ts';
 import type { Retries } from './retries.ts';
 
 export interface DeliveryWork extends GateWork {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly jobs: Jobs;
   readonly lastLooks: LastLooks;
@@ -53,19 +53,19 @@ export interface DeliveryWork extends GateWork {
 
 type Next = 'again' | 'end';
 
-const soakEndsOf = ({ directive }: Situation) => (directive.do === 'drive' ? directive.soakEnds : undefined);
+const soakEndsOf = ({ directive }: DeliveryContext) => (directive.do === 'drive' ? directive.soakEnds : undefined);
 
-const owesAnswer = (situation: Situation): boolean =>
-  soakEndsOf(situation)?.some((end) => !situation.standing.answeredSince?.includes(end)) === true;
+const owesAnswer = (situation: DeliveryContext): boolean =>
+  soakEndsOf(situation)?.some((end) => !situation.facts.answeredSince?.includes(end)) === true;
 
-const targetOf = ({ directive }: Situation) => ('target' in directive ? directive.target : undefined);
+const targetOf = ({ directive }: DeliveryContext) => ('target' in directive ? directive.target : undefined);
 
 /**
  * Whether a decision made in one situation holds in the other. A precheck or a preview stores no target, so only its
  * directive tells of a newer revision. And what was seen before a soak ended is no answer since.
  */
-function asksTheSame(one: Situation, other: Situation): boolean {
-  const essence = (each: Situation) => [each.directive.do, targetOf(each), soakEndsOf(each), each.status];
+function asksTheSame(one: DeliveryContext, other: DeliveryContext): boolean {
+  const essence = (each: DeliveryContext) => [each.directive.do, targetOf(each), soakEndsOf(each), each.status];
   return sameJson(essence(one), essence(other));
 }
 
@@ -92,13 +92,13 @@ export class DeliveryTurn {
     this.#cluster = cluster;
     this.#driver = driver;
     this.#work = work;
-    this.#key = jobKey(view.id, cluster);
+    this.#key = deliveryKey(view.id, cluster);
   }
 
   /** Resolves to the time of the next turn, if one is due without any event. */
   async take(): Promise<number | undefined> {
     try {
-      do await this.#work.mirror.settle();
+      do await this.#work.cachedClient.settle();
       while ((await this.#step()) === 'again');
       return this.#wakeAt;
     } catch (error) {
@@ -109,7 +109,7 @@ export class DeliveryTurn {
     }
   }
 
-  #situation(): Situation | undefined {
+  #situation(): DeliveryContext | undefined {
     return this.#view.situation(this.#cluster, this.#work.clock.now());
   }
 
@@ -123,14 +123,14 @@ export class DeliveryTurn {
     this.#view.stake(this.#cluster);
     const situation = this.#situation();
     if (!situation)
-      return this.#forget({ keepRecord: this.#work.mirror.world.clusters.get(this.#cluster) !== undefined });
+      return this.#forget({ keepRecord: this.#work.cachedClient.cache.clusters.get(this.#cluster) !== undefined });
     const { directive, status } = situation;
     const isSeen = this.#work.lastLooks.stands(this.#view, situation);
-    if (directive.do === 'forget') return this.#forget({ keepRecord: !situation.place.track.ledger.current });
-    if (situation.standing.reachability === 'Unknown') return 'end';
+    if (directive.do === 'forget') return this.#forget({ keepRecord: !situation.place.scopeState.history.current });
+    if (situation.facts.reachability === 'Unknown') return 'end';
     if (!this.#view.deliveries.has(this.#cluster)) {
       const labels = anyReadsLabels(this.#view) ? firstSnapshot(situation.cluster.member.labels) : undefined;
-      await this.#work.mirror.create(deliveryType, newDelivery(this.#view.id, this.#cluster, { labels }));
+      await this.#work.cachedClient.create(deliveryType, newDelivery(this.#view.id, this.#cluster, { labels }));
       return 'again';
     }
     const review = reviewRemoval(this.#view, situation, this.#work.clock.now());
@@ -151,11 +151,11 @@ export class DeliveryTurn {
   }
 
   /** Whether the driver would only repeat itself. An action that was declined is asked for again once it may be taken. */
-  #isQuiet(situation: Situation): boolean {
-    const { directive, place, standing } = situation;
+  #isQuiet(situation: DeliveryContext): boolean {
+    const { directive, place, facts } = situation;
     if (owesAnswer(situation)) return false;
     // The other change may have finished while the wait for it was being stored, and then no event is left to come.
-    if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, place, standing, this.#obstructed)) return false;
+    if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, place, facts, this.#obstructed)) return false;
     const essence = (each: Directive | undefined) => each && { ...each, notice: undefined, act: undefined };
     const mayActNow = directive.do === 'drive' && directive.act !== 'Never' && this.#hasDeclined;
     return !mayActNow && sameJson(essence(this.#quietUnder), essence(directive));
@@ -165,11 +165,11 @@ export class DeliveryTurn {
     this.#driver.forget(this.#key);
     this.#work.lastLooks.forget(this.#key);
     const delivery = this.#view.deliveries.get(this.#cluster);
-    if (delivery && !keepRecord) await this.#work.mirror.delete(deliveryType, delivery);
+    if (delivery && !keepRecord) await this.#work.cachedClient.delete(deliveryType, delivery);
     return 'end';
   }
 
-  async #admit(situation: Situation, directive: Admit): Promise<Next> {
+  async #admit(situation: DeliveryContext, directive: Admit): Promise<Next> {
     const { place, status } = situation;
     if (directive.needsSlot) {
       if (!hasItsTurn(this.#cluster, place, this.#work.clock.now())) return this.#conclude(situation, setAside(status));
@@ -186,7 +186,7 @@ export class DeliveryTurn {
     return 'again';
   }
 
-  async #consult(before: Situation, target: Target): Promise<Next> {
+  async #consult(before: DeliveryContext, target: Target): Promise<Next> {
     const { jobs, lastLooks, clock, signal, wakerOf, reread } = this.#work;
     lastLooks.begin(this.#view, before);
     const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
@@ -208,7 +208,7 @@ export class DeliveryTurn {
 
   /** Stores a decision, and takes its action if the engine allows it. */
   async #follow(
-    situation: Situation,
+    situation: DeliveryContext,
     job: Job<ChangeSpec>,
     decision: Decision,
     gates: GateRecord[] | undefined,
@@ -221,9 +221,9 @@ export class DeliveryTurn {
       this.#quietUnder = directive;
       return this.#conclude(situation, recordPreview(situation.status, decision));
     }
-    const { place, standing } = situation;
-    const obstacle = this.#view.obstacleTo(this.#cluster, place, standing, disruptionOf(decision));
-    const context = { drive: directive, scope: place.track.scope, now: clock.now(), gates, obstacle };
+    const { place, facts } = situation;
+    const obstacle = this.#view.obstacleTo(this.#cluster, place, facts, disruptionOf(decision));
+    const context = { drive: directive, scope: place.scopeState.scope, now: clock.now(), gates, obstacle };
     const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
     const isFailing = status.work?.progress === 'Failed' && situation.status.work?.progress !== 'Failed';
     const isByWatches = decision.outcome === 'failed' || (decision.outcome === 'done' && decision.unhealthy);
@@ -245,7 +245,7 @@ export class DeliveryTurn {
     return 'again';
   }
 
-  async #vet(situation: Situation, directive: Vet, decision: Decision): Promise<Next> {
+  async #vet(situation: DeliveryContext, directive: Vet, decision: Decision): Promise<Next> {
     const { status, wakeAt } = recordVetting(situation, directive, decision, this.#work.clock.now());
     this.#quietUnder = directive;
     this.#wakeAt = wakeAt;
@@ -288,7 +288,7 @@ export class DeliveryTurn {
       const note = because(isUnreachable ? 'ConnectionLost' : fault, `${messageOf(error)}. Sluice keeps trying.`);
       if (isUnreachable) this.#work.doubt(this.#cluster);
       // An API server that is stopping or starting refuses requests in many ways.
-      const restarter = restarterOf(this.#work.mirror.world, this.#cluster);
+      const restarter = restarterOf(this.#work.cachedClient.cache, this.#cluster);
       const isExpected = restarter !== undefined && (isUnreachable || restarter !== this.#view.id);
       await this.#amend((status) => recordTrouble(status, note, { stalls: !isFirstDoubt && !isExpected }));
       throw error;
@@ -298,14 +298,14 @@ export class DeliveryTurn {
   /** For what must not be lost to a control that was sent meanwhile. */
   #amend(change: (status: DeliveryStatus) => DeliveryStatus): Promise<void> {
     return retryOnConflict(async () => {
-      await this.#work.mirror.settle();
+      await this.#work.cachedClient.settle();
       const situation = this.#situation();
       if (situation) await this.#save(situation, change(situation.status));
     });
   }
 
   /** Stores `status` if it is news, and otherwise ends the turn. */
-  async #conclude(situation: Situation, status: DeliveryStatus): Promise<Next> {
+  async #conclude(situation: DeliveryContext, status: DeliveryStatus): Promise<Next> {
     const presented = this.#view.presented(situation, status, this.#work.clock.now());
     if (sameJson(presented, situation.status)) {
       this.#view.handled(situation);
@@ -315,14 +315,14 @@ export class DeliveryTurn {
     return 'again';
   }
 
-  async #save(situation: Situation, status: DeliveryStatus): Promise<void> {
-    const { mirror, journal, clock } = this.#work;
+  async #save(situation: DeliveryContext, status: DeliveryStatus): Promise<void> {
+    const { cachedClient, recorder, clock } = this.#work;
     const delivery = this.#view.deliveries.get(this.#cluster);
     const presented = this.#view.presented(situation, status, clock.now());
     if (!delivery) return;
     this.#view.stake(this.#cluster, presented);
     try {
-      if (!(await mirror.setStatus(deliveryType, delivery, presented))) return;
+      if (!(await cachedClient.setStatus(deliveryType, delivery, presented))) return;
     } catch (error) {
       // Its stage must not pass on the good health that is still stored.
       if (delivery.status?.work?.health === 'Healthy' && presented.work?.health !== 'Healthy')
@@ -330,7 +330,7 @@ export class DeliveryTurn {
       throw error;
     }
     if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
-    const { passes } = situation.place.track.scope;
+    const { passes } = situation.place.scopeState.scope;
     const isInPass =
       passes.length > 1 && !presented.work?.edit && presented.wanted?.intent === 'Deliver' && !presented.vetting;
     const subject = {
@@ -338,6 +338,6 @@ export class DeliveryTurn {
       cluster: this.#cluster,
       pass: isInPass ? passes[presented.wanted?.pass ?? 0]?.name : undefined,
     };
-    await journal.note(...deliveryHappenings(subject, situation.status, presented));
+    await recorder.note(...deliveryEvents(subject, situation.status, presented));
   }
 }

@@ -1,6 +1,6 @@
 import type { Job } from '../../changes/driver.ts';
-import type { World } from '../../engine/cache/cache.ts';
-import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
 import type { Target } from '../../model/resources/delivery.ts';
@@ -13,38 +13,38 @@ import { type Frozen, readFrozen } from '../revisions/resolve.ts';
 import { claimantsOf } from './claimants.ts';
 
 /** Change ids have one slash and cluster names have none. */
-export const jobKey = (change: string, cluster: string): string => `${change}/${cluster}`;
+export const deliveryKey = (change: string, cluster: string): string => `${change}/${cluster}`;
 
-export function parseJobKey(key: string): { change: string; cluster: string } {
+export function parseDeliveryKey(key: string): { change: string; cluster: string } {
   const slash = key.lastIndexOf('/');
   return { change: key.slice(0, slash), cluster: key.slice(slash + 1) };
 }
 
 /** Puts together what a driver is given. Frozen content is read once and shared by all clusters. */
 export class Jobs {
-  readonly #world: World;
+  readonly #cache: Cache;
   readonly #content: ContentStore;
   readonly #secrets: SecretReader;
   readonly #frozen = new Map<string, Promise<Frozen>>();
 
-  constructor(world: World, { content, secrets }: { content: ContentStore; secrets: SecretReader }) {
-    this.#world = world;
+  constructor(cache: Cache, { content, secrets }: { content: ContentStore; secrets: SecretReader }) {
+    this.#cache = cache;
     this.#content = content;
     this.#secrets = secrets;
   }
 
-  async build(view: ChangeView, situation: Situation, target: Target, now: number): Promise<Job> {
-    const { cluster, place, standing, status, directive } = situation;
-    const { ledger, scope } = place.track;
+  async build(view: ChangeView, situation: DeliveryContext, target: Target, now: number): Promise<Job> {
+    const { cluster, place, facts, status, directive } = situation;
+    const { history, scope } = place.scopeState;
     const contentOf = (revision: number | undefined) =>
-      this.#read(revision === undefined ? undefined : ledger.rollout(revision)?.spec.content);
+      this.#read(revision === undefined ? undefined : history.rollout(revision)?.spec.content);
     // To a driver, no content means that the change is to be taken off the cluster.
-    if (!ledger.knows(target.revision)) throw new Error(`revision ${target.revision} of ${view.id} has been deleted`);
+    if (!history.knows(target.revision)) throw new Error(`revision ${target.revision} of ${view.id} has been deleted`);
     const isWithdrawal = target.intent === 'Withdraw';
     // A kill switch or a change of labels withdraws the very revision that the cluster has.
-    const withdrawn = standing.disabled || standing.removal ? target.revision : status.lastGood;
+    const withdrawn = facts.disabled || facts.removal ? target.revision : status.lastGood;
     return {
-      id: jobKey(view.id, cluster.member.name),
+      id: deliveryKey(view.id, cluster.member.name),
       change: view.id,
       spec: view.change?.spec,
       ...this.#inputsFor(view, situation, target),
@@ -56,12 +56,12 @@ export class Jobs {
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
       applied: await contentOf(status.applied),
       lastGood: status.lastGood,
-      claimants: claimantsOf(this.#world, view, cluster.member, (digest) => this.#read(digest)),
+      claimants: claimantsOf(this.#cache, view, cluster.member, (digest) => this.#read(digest)),
       now,
       vetting: directive.do === 'vet',
       stalls: scope.onFailure === 'Stall',
       onTrial: directive.do === 'drive' && directive.onTrial,
-      held: directive.do !== 'drive' || directive.act !== 'Freely' || standing.obstacle !== undefined,
+      held: directive.do !== 'drive' || directive.act !== 'Freely' || facts.obstacle !== undefined,
       wasAway: status.unavailableSince !== undefined || status.note?.reason === 'ConnectionLost',
       completed: view.deliveries.get(cluster.member.name)?.spec.completed,
       checkpoint: status.checkpoint,
@@ -75,20 +75,20 @@ export class Jobs {
   receive(event: StoreEvent): void {
     if (!('resource' in event) || !isA(rolloutType, event.resource)) return;
     if (event.type === 'put' && !hasEnded(event.resource)) return;
-    const view = this.#world.view(event.resource.spec.change);
+    const view = this.#cache.view(event.resource.spec.change);
     for (const { spec } of [event.resource, ...view.rollouts.values()]) {
       if (spec.content && spec.content !== view.newest()?.spec.content) this.#frozen.delete(spec.content);
     }
   }
 
   /** What a cluster has been admitted to is rendered from pinned inputs. A preview or a check reads them as they are now. */
-  #inputsFor(view: ChangeView, situation: Situation, target: Target): Pick<Job, 'cluster' | 'secrets'> {
+  #inputsFor(view: ChangeView, situation: DeliveryContext, target: Target): Pick<Job, 'cluster' | 'secrets'> {
     const { cluster, place, status, directive } = situation;
     const { member } = cluster;
-    const revision = place.track.ledger.rollout(target.revision);
+    const revision = place.scopeState.history.rollout(target.revision);
     if (!revision || directive.do === 'preview' || directive.do === 'vet')
       return { cluster: member, secrets: this.#secrets };
-    const edits = editsOn(status, place.track.editRollouts());
+    const edits = editsOn(status, place.scopeState.editRollouts());
     return renderedFrom(view, member, { revision, edits }, this.#secrets);
   }
 

@@ -11,11 +11,11 @@ import type { StoreEvent } from '../../store/contract.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import type { Clock } from '../../system/clock.ts';
 import { delay } from '../../system/delay.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
 import { WorkQueue } from '../runtime/work-queue.ts';
 
 export interface NotificationWork {
-  readonly mirror: Mirror;
+  readonly cachedClient: CachedClient;
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly courier: Pick<Courier, 'send' | 'problemOf'>;
@@ -90,8 +90,8 @@ export class NotificationWorker {
   /** For a process that is about to end: tries every receiver now, and for up to `ms`. */
   async flush(ms: number, signal: AbortSignal): Promise<void> {
     if (this.#writers.size === 0) return;
-    const { mirror, clock, onError } = this.#work;
-    await this.collect(mirror.world.views());
+    const { cachedClient, clock, onError } = this.#work;
+    await this.collect(cachedClient.cache.views());
     for (const name of this.#writers.keys()) this.#queue.hurry(name);
     const ending = new AbortController();
     const either = AbortSignal.any([signal, ending.signal]);
@@ -115,7 +115,7 @@ export class NotificationWorker {
   }
 
   #find(name: string): Notifier | undefined {
-    return this.#work.mirror.world.get(notifierType, name);
+    return this.#work.cachedClient.cache.get(notifierType, name);
   }
 
   #notifiers(): Notifier[] {
@@ -123,23 +123,23 @@ export class NotificationWorker {
   }
 
   async #collect(name: string, views: readonly ChangeView[]): Promise<void> {
-    const { world } = this.#work.mirror;
+    const { cache } = this.#work.cachedClient;
     const known = this.#find(name);
     if (!known) return;
-    const news = newsFor(known, (isNew(known) ? world.views() : views).flatMap(occasionsOf));
+    const news = newsFor(known, (isNew(known) ? cache.views() : views).flatMap(occasionsOf));
     if (news.length === 0 && !isNew(known)) return;
     await this.#amend(name, (notifier, now) => {
-      const stored = world.views().flatMap(({ rollouts }) => [...rollouts.values()]);
+      const stored = cache.views().flatMap(({ rollouts }) => [...rollouts.values()]);
       return withNews(notifier, newsFor(notifier, news), stored, now);
     });
     if (this.#find(name) !== known) this.#queue.add(name);
   }
 
   async #takeTurn(name: string): Promise<undefined> {
-    const { mirror, courier } = this.#work;
-    await mirror.settle();
+    const { cachedClient, courier } = this.#work;
+    await cachedClient.settle();
     // This finds what had no room, or could not be stored, when its change had its turn.
-    if (!this.#find(name)?.status?.pending) await this.#collect(name, mirror.world.views());
+    if (!this.#find(name)?.status?.pending) await this.#collect(name, cachedClient.cache.views());
     const notifier = this.#find(name);
     const [next] = notifier?.status?.outbox ?? [];
     if (!notifier) return;
@@ -163,12 +163,12 @@ export class NotificationWorker {
   }
 
   async #amend(name: string, edit: (notifier: Notifier, now: number) => NotifierStatus): Promise<void> {
-    const { mirror, clock } = this.#work;
+    const { cachedClient, clock } = this.#work;
     await this.#writers.get(name)?.(() =>
       retryOnConflict(async () => {
-        await mirror.settle();
+        await cachedClient.settle();
         const notifier = this.#find(name);
-        if (notifier) await mirror.setStatus(notifierType, notifier, edit(notifier, clock.now()));
+        if (notifier) await cachedClient.setStatus(notifierType, notifier, edit(notifier, clock.now()));
       }),
     );
   }

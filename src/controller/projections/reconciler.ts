@@ -6,11 +6,11 @@ import { type Cluster, clusterType, deregisterAnnotation, type Projected } from 
 import { type MaintenancePolicySpec, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
 import { ProjectionTurn, type TurnTools } from './sync.ts';
 
 export interface ProjectionWork extends Omit<TurnTools, 'mayWrite'> {
-  readonly mirror: Mirror;
+  readonly cachedClient: CachedClient;
   readonly clock: Clock;
 }
 
@@ -52,8 +52,8 @@ export class ProjectionWorker {
 
   /** Resolves to the time to come back. It does no I/O for a cluster that has no projection and needs none. */
   async reconcile(name: string): Promise<number | undefined> {
-    const { mirror, clock } = this.#work;
-    const known = mirror.world.clusters.get(name);
+    const { cachedClient, clock } = this.#work;
+    const known = cachedClient.cache.clusters.get(name);
     const isLeaving = known?.resource.metadata.annotations?.[deregisterAnnotation] === 'true';
     const wanted = known && this.#wantedBy(isLeaving ? undefined : known.member.maintenancePolicy);
     if (!known || !wanted) return undefined;
@@ -98,23 +98,23 @@ export class ProjectionWorker {
   }
 
   async #record({ metadata }: Cluster, projected: Projected): Promise<void> {
-    const { mirror } = this.#work;
-    const current = mirror.world.get(clusterType, metadata.name);
+    const { cachedClient } = this.#work;
+    const current = cachedClient.cache.get(clusterType, metadata.name);
     if (!current) return;
     const status = { ...current.status, projected: sameJson(projected, {}) ? undefined : projected };
-    await mirror.setStatus(clusterType, current, status);
+    await cachedClient.setStatus(clusterType, current, status);
   }
 
   #mayWrite(name: string): boolean {
-    const { world } = this.#work.mirror;
-    const member = world.clusters.get(name)?.member;
-    return member !== undefined && !member.paused && !member.observeOnly && !world.pauseAll();
+    const { cache } = this.#work.cachedClient;
+    const member = cache.clusters.get(name)?.member;
+    return member !== undefined && !member.paused && !member.observeOnly && !cache.pauseAll();
   }
 
   /** Undefined for a policy that is named but not there, which is no reason to open a cluster up. */
   #wantedBy(policy: string | undefined): Wanted | undefined {
     if (policy === undefined) return nothingWanted;
-    const spec = this.#work.mirror.world.get(maintenancePolicyType, policy)?.spec;
+    const spec = this.#work.cachedClient.cache.get(maintenancePolicyType, policy)?.spec;
     if (!spec) return undefined;
     const now = this.#work.clock.now();
     const known = this.#wanted.get(spec);

@@ -11,7 +11,7 @@ import { digestOfJson } from '../../model/values/digest.ts';
 import { Busy } from '../../providers/contract.ts';
 import { cloudOf } from '../../providers/index.ts';
 import { Conflict } from '../../store/contract.ts';
-import type { Journal } from '../runtime/event-recorder.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 import {
   type Edit,
   editNodePool,
@@ -26,7 +26,7 @@ export interface TurnTools {
   readonly connections: Pick<Connections, 'of' | 'probe'>;
   /** For reaching clouds. */
   readonly env: NodeJS.ProcessEnv;
-  readonly journal: Journal;
+  readonly recorder: EventRecorder;
   readonly signal: AbortSignal;
   /** Asked just before each write. */
   mayWrite(): boolean;
@@ -122,7 +122,7 @@ export class ProjectionTurn {
   }
 
   async #repair({ object, carries }: Carrier, write: () => Promise<unknown>): Promise<boolean> {
-    const { journal, mayWrite } = this.#tools;
+    const { recorder, mayWrite } = this.#tools;
     if (!mayWrite()) {
       const message = 'It differs from the policy, and stays so while the cluster is paused or only observed.';
       this.findings.push({ severity: 'Info', code: 'ProjectionWithheld', object, message });
@@ -132,7 +132,7 @@ export class ProjectionTurn {
     const reason = carries
       ? `${object} now follows the policy ${this.#member.maintenancePolicy}.`
       : `${object} is no longer limited by a policy.`;
-    await journal.note({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
+    await recorder.note({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }
 

@@ -4,8 +4,8 @@ import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import type { ContentStore } from '../../store/contract.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import type { Journal } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { pinNewRevision } from './inputs/pin.ts';
 import { storeWriter } from './inputs/store-writer.ts';
 import type { RolloutWriter } from './inputs/writer.ts';
@@ -17,8 +17,8 @@ type Revision = Pick<
 >;
 
 export interface Opening {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly kind: ChangeKind;
   /** Freezes a change that was not frozen when it was applied, and gives the digest. Without it, such a change is left alone. */
   freeze?(change: Change): Promise<string>;
@@ -28,8 +28,8 @@ export interface Opening {
 export function lacksRollouts(view: ChangeView): boolean {
   const revision = view.newest()?.spec.revision;
   const wasNeverDelivered = revision === undefined && view.change?.metadata.deletionTimestamp !== undefined;
-  if (wasNeverDelivered || view.tracks().length === 0) return false;
-  return view.needsRevision() || view.tracks().some(({ ledger }) => ledger.newest?.spec.revision !== revision);
+  if (wasNeverDelivered || view.scopeStates().length === 0) return false;
+  return view.needsRevision() || view.scopeStates().some(({ history }) => history.newest?.spec.revision !== revision);
 }
 
 /**
@@ -37,7 +37,7 @@ export function lacksRollouts(view: ChangeView): boolean {
  * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
  */
 export async function openRevision(view: ChangeView, opening: Opening): Promise<void> {
-  const { mirror, kind } = opening;
+  const { cachedClient, kind } = opening;
   const { change } = view;
   if (!change || !lacksRollouts(view)) return;
   const newest = view.newest();
@@ -48,7 +48,7 @@ export async function openRevision(view: ChangeView, opening: Opening): Promise<
   const { metadata } = view.change;
   if (!metadata.deletionTimestamp && !metadata.finalizers?.includes(withdrawalFinalizer)) {
     const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
-    await mirror.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
+    await cachedClient.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
   }
   await createRollouts(view, revision, storeWriter(opening));
 }
@@ -63,7 +63,7 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
   const { change } = view;
   const newest = view.newest()?.spec;
   if (!change || !newest?.content || lacksRollouts(view)) return;
-  const { content: store } = opening.mirror.store;
+  const { content: store } = opening.cachedClient.store;
   const content = await opening.freeze(change);
   const [known, fresh] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
@@ -80,7 +80,7 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
 export async function createRollouts(view: ChangeView, revision: Revision, writer: RolloutWriter): Promise<void> {
   const existing = () => [...view.rollouts.values()].filter(({ spec }) => spec.revision === revision.revision);
   const { uses, secrets = revision.secrets } = existing()[0]?.spec ?? (await pinNewRevision(view, revision, writer));
-  for (const { scope } of view.tracks()) {
+  for (const { scope } of view.scopeStates()) {
     const isThere = existing().some(
       ({ spec }) => spec.scope === scope.name && spec.fingerprint === revision.fingerprint,
     );
@@ -96,7 +96,7 @@ export function revisionOf(spec: RolloutSpec): Revision {
 async function nextRevision(
   view: ChangeView,
   change: Change,
-  { mirror, kind, freeze }: Opening,
+  { cachedClient, kind, freeze }: Opening,
 ): Promise<Revision | undefined> {
   const fingerprint = fingerprintOf(kind, change);
   const next = { change: view.id, revision: view.nextRevision(), fingerprint };
@@ -105,9 +105,9 @@ async function nextRevision(
   const newest = view.newest()?.spec;
   const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
   const content =
-    retried ?? (await frozenOnApply(change, fingerprint, mirror.store.content)) ?? (await freeze?.(change));
+    retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await freeze?.(change));
   if (!content) return undefined;
-  const { summary } = await readFrozen(mirror.store.content, content);
+  const { summary } = await readFrozen(cachedClient.store.content, content);
   return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };
 }
 

@@ -8,8 +8,8 @@ import type { Change, ChangeId } from '../../model/resources/change.ts';
 import { earliest } from '../../model/values/duration.ts';
 import { Conflict } from '../../store/contract.ts';
 import type { Clock } from '../../system/clock.ts';
-import type { Mirror } from '../runtime/cached-client.ts';
-import type { Journal } from '../runtime/event-recorder.ts';
+import type { CachedClient } from '../runtime/cached-client.ts';
+import type { EventRecorder } from '../runtime/event-recorder.ts';
 import type { EditTimer } from './inputs/edit-timer.ts';
 import { openEdit } from './inputs/edits.ts';
 import { pinExistingRevisions } from './inputs/pin.ts';
@@ -19,8 +19,8 @@ import { lacksRollouts, openRevision, renewRevision } from './open.ts';
 import { freeze } from './resolve.ts';
 
 export interface RevisionWork {
-  readonly mirror: Mirror;
-  readonly journal: Journal;
+  readonly cachedClient: CachedClient;
+  readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
@@ -74,9 +74,9 @@ export class RevisionWorker {
   }
 
   async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
-    const { mirror, journal, clock, signal, onError } = this.#work;
+    const { cachedClient, recorder, clock, signal, onError } = this.#work;
     const generation = view.change?.metadata.generation ?? 0;
-    const opening = { mirror, journal, kind, freeze: (change: Change) => this.#freeze(kind, change) };
+    const opening = { cachedClient, recorder, kind, freeze: (change: Change) => this.#freeze(kind, change) };
     const isEdited = lacksRollouts(view);
     const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
     if (clock.now() < opensAt) return opensAt;
@@ -117,8 +117,8 @@ export class RevisionWorker {
   }
 
   async #freeze(kind: ChangeKind, change: Change): Promise<string> {
-    const { mirror, driverFor, signal } = this.#work;
-    const tools = { kind, driver: await driverFor(kind), content: mirror.store.content, signal };
-    return (await freeze(change, mirror.world.clusters.members(), tools)).digest;
+    const { cachedClient, driverFor, signal } = this.#work;
+    const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
+    return (await freeze(change, cachedClient.cache.clusters.members(), tools)).digest;
   }
 }

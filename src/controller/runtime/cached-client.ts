@@ -1,20 +1,20 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Store } from '../../store/contract.ts';
 
 /** Writes to the store and keeps the world in step, so that the next decision sees the write without a watch. */
-export class Mirror {
+export class CachedClient {
   readonly store: Store;
-  readonly world: World;
+  readonly cache: Cache;
   readonly #signal: AbortSignal;
   /** Resources whose last write may or may not have happened. */
   readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
 
   /** No write is begun once `signal` has aborted. */
-  constructor(store: Store, world: World, signal: AbortSignal) {
+  constructor(store: Store, cache: Cache, signal: AbortSignal) {
     this.store = store;
-    this.world = world;
+    this.cache = cache;
     this.#signal = signal;
   }
 
@@ -24,7 +24,7 @@ export class Mirror {
 
   async update<Spec, Status>(type: ResourceType<Spec, Status>, resource: Stored<Spec, Status>): Promise<void> {
     const updated = await this.#write(type, resource.metadata.name, () => this.store.update(resource));
-    if (updated.metadata.deletionTimestamp && !updated.metadata.finalizers?.length) this.world.remove(updated);
+    if (updated.metadata.deletionTimestamp && !updated.metadata.finalizers?.length) this.cache.remove(updated);
   }
 
   /** Says whether there was anything to write. */
@@ -37,24 +37,24 @@ export class Mirror {
   /** For resources without finalizers. */
   async delete(type: ResourceType, resource: Stored): Promise<void> {
     await this.#attempt(type, resource.metadata.name, () => this.store.delete(resource));
-    this.world.remove(resource);
+    this.cache.remove(resource);
   }
 
   /** Reads back whatever a failed write left uncertain. Call before deciding anything. */
   async settle(): Promise<void> {
     this.#signal.throwIfAborted();
     for (const [key, { type, name }] of this.#uncertain) {
-      const known = this.world.get(type, name);
+      const known = this.cache.get(type, name);
       const actual = await this.store.get(type, name);
-      if (actual) this.world.put(actual);
-      else if (known) this.world.remove(known);
+      if (actual) this.cache.put(actual);
+      else if (known) this.cache.remove(known);
       this.#uncertain.delete(key);
     }
   }
 
   async #write<Written extends Stored>(type: ResourceType, name: string, write: () => Promise<Written>) {
     const written = await this.#attempt(type, name, write);
-    this.world.put(written);
+    this.cache.put(written);
     return written;
   }
 

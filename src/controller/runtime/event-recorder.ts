@@ -1,5 +1,5 @@
 import { statusUnder } from '../../engine/edits/record.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { shortTime } from '../../model/reporting/wording.ts';
 import { baselineRevision, type DeliveryStatus, type Unit, type Vetting } from '../../model/resources/delivery.ts';
@@ -8,10 +8,10 @@ import { namedScope, type Rollout, type RolloutStatus, type StageRecord } from '
 import type { AuditLog } from '../../store/contract.ts';
 import type { Clock } from '../../system/clock.ts';
 
-export type Happening = Omit<AuditEvent, 'time' | 'actor'>;
+export type AuditEntry = Omit<AuditEvent, 'time' | 'actor'>;
 
 /** The audit log as one actor writes it. */
-export class Journal {
+export class EventRecorder {
   readonly #log: AuditLog;
   readonly #clock: Clock;
   readonly #actor: string;
@@ -24,9 +24,9 @@ export class Journal {
     this.#listener = listener;
   }
 
-  async note(...happenings: Happening[]): Promise<void> {
-    for (const happening of happenings) {
-      const event = { time: toTimestamp(this.#clock.now()), actor: this.#actor, ...happening };
+  async note(...entries: AuditEntry[]): Promise<void> {
+    for (const entry of entries) {
+      const event = { time: toTimestamp(this.#clock.now()), actor: this.#actor, ...entry };
       await this.#log.append(event);
       this.#listener?.(event);
     }
@@ -36,7 +36,7 @@ export class Journal {
 /** Reasons that a state passes through on its way, and that are worth no entry. */
 const passing = ['RevisionPending', 'NotObserved', 'GatesHolding', 'ClustersPending', 'Vetting', 'PlannedOutage'];
 
-function stageHappening(before: StageRecord | undefined, after: StageRecord): Pick<Happening, 'action' | 'reason'>[] {
+function stageEvents(before: StageRecord | undefined, after: StageRecord): Pick<AuditEntry, 'action' | 'reason'>[] {
   const opened = after.start && !before?.start ? [{ action: 'StageOpened' }] : [];
   if (after.state === 'Done') {
     return before?.state === 'Done' ? [] : [...opened, { action: 'StagePassed', reason: after.message }];
@@ -47,7 +47,7 @@ function stageHappening(before: StageRecord | undefined, after: StageRecord): Pi
   return [...opened, { action: `Stage${after.state}`, reason }];
 }
 
-export function rolloutHappenings(track: Track, { spec, status: before }: Rollout, after: RolloutStatus): Happening[] {
+export function rolloutEvents(scopeState: ScopeState, { spec, status: before }: Rollout, after: RolloutStatus): AuditEntry[] {
   const subject = {
     object: spec.change,
     revision: spec.revision,
@@ -56,12 +56,12 @@ export function rolloutHappenings(track: Track, { spec, status: before }: Rollou
   const isMoving = after.state === 'Progressing' || after.state === 'Pending';
   const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {
     const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
-    const pass = track.scope.passes.length > 1 ? record.pass : undefined;
-    const happenings = stageHappening(earlier, record).map((each) => ({ ...each, ...subject, pass }));
+    const pass = scopeState.scope.passes.length > 1 ? record.pass : undefined;
+    const entries = stageEvents(earlier, record).map((each) => ({ ...each, ...subject, pass }));
     // What waits at an empty stage waits for the whole.
-    return track.isUnused(record.name)
-      ? happenings.filter(({ reason }) => reason)
-      : happenings.map((each) => ({ ...each, stage: record.name }));
+    return scopeState.isUnused(record.name)
+      ? entries.filter(({ reason }) => reason)
+      : entries.map((each) => ({ ...each, stage: record.name }));
   });
   const isNews = !isMoving && after.state !== before?.state && !passing.includes(after.reason ?? '');
   return isNews ? [...stages, { action: `Rollout${after.state}`, ...subject, reason: after.message }] : stages;
@@ -69,24 +69,24 @@ export function rolloutHappenings(track: Track, { spec, status: before }: Rollou
 
 type Subject = { object: string; cluster: string; pass?: string };
 
-export function deliveryHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
+export function deliveryEvents(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): AuditEntry[] {
   const skipped = after.edits?.find(({ revision, skipped }) => skipped !== statusUnder(revision, before).skipped);
   const edit = skipped?.revision ?? after.work?.edit;
   return [
-    ...waveHappenings(subject, before, after),
-    ...progressHappenings(subject, statusUnder(edit, before), statusUnder(edit, after)),
+    ...waveEvents(subject, before, after),
+    ...progressEvents(subject, statusUnder(edit, before), statusUnder(edit, after)),
   ];
 }
 
 const waveUnderWay = ({ work, units }: DeliveryStatus): Unit | undefined =>
   work?.disruption === 'Restarts' && work.disrupting ? units?.find(({ parts }) => parts) : undefined;
 
-function waveHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
+function waveEvents(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): AuditEntry[] {
   const [was, is] = [waveUnderWay(before), waveUnderWay(after)];
   if (was?.name === is?.name) return [];
   const ended = after.units?.find(({ name, parts, state }) => name === was?.name && !parts && state !== 'Interrupted');
   const about = { ...subject, stage: after.stage, revision: after.wanted?.undoes ?? after.wanted?.revision };
-  const tell = (action: string, wave: Unit | undefined, more = ''): Happening[] =>
+  const tell = (action: string, wave: Unit | undefined, more = ''): AuditEntry[] =>
     wave ? [{ action, ...about, reason: `In ${wave.name}: ${wave.message}.${more}` }] : [];
   return [
     ...tell('WaveDone', ended, ended?.state === 'Soaking' ? ` ${after.note?.message}` : ''),
@@ -94,7 +94,7 @@ function waveHappenings(subject: Subject, before: DeliveryStatus, after: Deliver
   ];
 }
 
-function progressHappenings(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): Happening[] {
+function progressEvents(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): AuditEntry[] {
   const { wanted, work, stage, note } = after;
   if (after.skipped !== before.skipped) {
     return [{ action: 'ClusterSkipped', ...subject, stage, revision: after.skipped, reason: after.message }];
@@ -102,7 +102,7 @@ function progressHappenings(subject: Subject, before: DeliveryStatus, after: Del
   if (after.removal?.verdict === 'Held' && before.removal?.verdict !== 'Held') {
     return [{ action: 'RemovalAwaitingApproval', ...subject, stage, reason: after.message }];
   }
-  const vetting = vettingHappening(before.vetting, after.vetting);
+  const vetting = precheckEvent(before.vetting, after.vetting);
   if (vetting) return [{ ...vetting, ...subject, stage }];
   if (!wanted || !work) return [];
   const about = { ...subject, stage, revision: wanted.undoes ?? wanted.revision };
@@ -125,7 +125,7 @@ function progressHappenings(subject: Subject, before: DeliveryStatus, after: Del
   ];
 }
 
-function vettingHappening(before: Vetting | undefined, after: Vetting | undefined) {
+function precheckEvent(before: Vetting | undefined, after: Vetting | undefined) {
   if (!after) return undefined;
   const { revision, state, announced, why } = after;
   if (announced && announced.clears !== before?.announced?.clears)

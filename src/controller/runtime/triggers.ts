@@ -1,4 +1,4 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
 import { type Delivery, deliveryType } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
@@ -8,7 +8,7 @@ import { isA, type Stored } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { StoreEvent } from '../../store/contract.ts';
-import { jobKey } from '../deliveries/requests.ts';
+import { deliveryKey } from '../deliveries/requests.ts';
 
 export type QueueName =
   | 'clusters'
@@ -36,13 +36,13 @@ function digestsForDeliveries({ metadata: { uid, generation, labels, annotations
 
 /** Which keys an event of the store puts on which queues. */
 export class Triggers {
-  readonly #world: World;
+  readonly #cache: Cache;
   readonly #add: (queue: QueueName, key: string) => void;
   /** For each cluster, digests of all that its Deliveries depend on, as last seen. */
   readonly #clusters = new Map<string, ClusterDigests>();
 
-  constructor(world: World, add: (queue: QueueName, key: string) => void) {
-    this.#world = world;
+  constructor(cache: Cache, add: (queue: QueueName, key: string) => void) {
+    this.#cache = cache;
     this.#add = add;
   }
 
@@ -51,42 +51,42 @@ export class Triggers {
     if (event.type === 'secret') this.#secretChanged(event.name);
     if ('resource' in event) this.#resourceChanged(event.resource);
     // In a hub, a secret or a chart may arrive after the change that needs it.
-    else for (const { id } of this.#world.views().filter((view) => view.needsRevision())) this.#add('revisions', id);
+    else for (const { id } of this.#cache.views().filter((view) => view.needsRevision())) this.#add('revisions', id);
   }
 
   /** What follows from a resource beyond the rules, which the world has already told of it. */
   #resourceChanged(resource: Stored): void {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
-    if (isA(pauseType, resource)) for (const name of this.#world.clusters.names()) this.#add('projections', name);
+    if (isA(pauseType, resource)) for (const name of this.#cache.clusters.names()) this.#add('projections', name);
     if (isA(clusterType, resource)) this.#clusterChanged(resource);
     if (isA(rolloutType, resource) && isRollbackRequest(resource)) this.#probeUnreachable(resource.spec.change);
     if (isA(deliveryType, resource)) this.#wakeRivals(resource.spec.cluster);
     // A Delivery that is gone, or whose cluster is, is in no stage, so nothing else would end its watches.
     const isGone = (delivery: Delivery): boolean =>
-      !this.#world.clusters.get(delivery.spec.cluster) || !this.#world.get(deliveryType, delivery.metadata.name);
+      !this.#cache.clusters.get(delivery.spec.cluster) || !this.#cache.get(deliveryType, delivery.metadata.name);
     const isCutShort = ({ spec, status }: Delivery): boolean =>
       !!spec.completed && spec.completed === status?.work?.soak;
     if (isA(deliveryType, resource) && (isGone(resource) || isCutShort(resource))) {
-      this.#add('deliveries', jobKey(resource.spec.change, resource.spec.cluster));
+      this.#add('deliveries', deliveryKey(resource.spec.change, resource.spec.cluster));
     }
   }
 
   /** A cluster may be back long before its next probe is due, and a rollback should not wait for that. */
   #probeUnreachable(change: string): void {
-    for (const name of this.#world.view(change).deliveries.keys()) {
-      if (this.#world.clusters.get(name)?.reachability === 'Unreachable') this.#add('clusters', name);
+    for (const name of this.#cache.view(change).deliveries.keys()) {
+      if (this.#cache.clusters.get(name)?.reachability === 'Unreachable') this.#add('clusters', name);
     }
   }
 
   /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
   #wakeRivals(cluster: string): void {
-    for (const { id, deliveries } of this.#world.views()) {
-      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict') this.#add('deliveries', jobKey(id, cluster));
+    for (const { id, deliveries } of this.#cache.views()) {
+      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict') this.#add('deliveries', deliveryKey(id, cluster));
     }
   }
 
   #clusterChanged({ metadata: { name } }: Stored): void {
-    const known = this.#world.clusters.get(name);
+    const known = this.#cache.clusters.get(name);
     if (!known || known.reachability === 'Unknown') this.#add('clusters', name);
     if (!known) this.#add('links', name);
     this.#add('pauses', name);
@@ -96,25 +96,25 @@ export class Triggers {
     if (after && sameJson(before, after)) return;
     // Nor should a kill switch, which is an annotation, wait for the next probe of an unreachable cluster.
     if (known?.reachability === 'Unreachable' && before?.metadata !== after?.metadata) this.#add('clusters', name);
-    for (const view of this.#world.views()) {
-      if (view.deliveries.has(name)) this.#add('deliveries', jobKey(view.id, name));
+    for (const view of this.#cache.views()) {
+      if (view.deliveries.has(name)) this.#add('deliveries', deliveryKey(view.id, name));
     }
   }
 
   #inheritanceChanged(): void {
-    for (const name of this.#world.clusters.names()) this.#add('clusters', name);
+    for (const name of this.#cache.clusters.names()) this.#add('clusters', name);
   }
 
   #secretChanged(secret: string): void {
-    for (const name of this.#world.clusters.names()) {
-      if (this.#world.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#add('links', name);
+    for (const name of this.#cache.clusters.names()) {
+      if (this.#cache.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#add('links', name);
     }
   }
 
   /** The stored reachability no longer counts until the cluster has been probed again. */
   doubt(cluster: string): void {
-    this.#world.clusters.doubt(cluster);
-    this.#world.reconsider(cluster);
+    this.#cache.clusters.doubt(cluster);
+    this.#cache.reconsider(cluster);
     this.#add('clusters', cluster);
   }
 }

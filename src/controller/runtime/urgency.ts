@@ -23,7 +23,7 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
 
 const isRevoked = (view: ChangeView, { revision }: Target): boolean =>
   revision > 0 &&
-  view.laidOut().some((track) => [track, ...track.edits].some(({ ledger }) => ledger.revocationOf(revision)));
+  view.laidOut().some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.revocationOf(revision)));
 
 /** A change's turn is what tells its clusters of a rollback. */
 export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {

@@ -10,10 +10,10 @@ import { isA, type ResourceType, type Stored } from '../../model/resources/resou
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
 import { killSwitch } from '../../model/resources/switches.ts';
-import { fingerprintOf, type Movable } from '../kind/definition.ts';
+import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
 import { Relations } from '../ordering/relations.ts';
-import { Occupancy } from '../state/cluster-locks.ts';
+import { ClusterLocks } from '../state/cluster-locks.ts';
 import { Clusters } from '../state/clusters.ts';
 import { ChangeView } from './change-view.ts';
 
@@ -28,7 +28,7 @@ export const coreTypes: readonly ResourceType[] = [
   deliveryType,
 ];
 
-export interface WorldOptions {
+export interface CacheOptions {
   /** Readers take stored reachability and health as they are. The process that drives must see them for itself. */
   readonly trustStored: boolean;
   /** How long the objects of one commit may take to arrive. Default none. */
@@ -40,22 +40,22 @@ export interface WorldOptions {
 const rememberedRemovals = 10_000;
 
 /** The stored state in memory. It is fed resources, in any order, and does no I/O. */
-export class World {
+export class Cache {
   readonly clusters: Clusters;
-  readonly #kinds: readonly Movable[];
-  readonly #options: WorldOptions;
+  readonly #kinds: readonly KindDefinition[];
+  readonly #options: CacheOptions;
   readonly #resources = new Map<string, Stored>();
   /** UIDs. A watch and the reply to a write can overtake each other, and must not bring a resource back. */
   readonly #removed = new Set<string>();
   readonly #sequences = new Map<string, Sequence>();
   readonly #pauses = new Map<string, Pause>();
   readonly #views = new Map<ChangeId, ChangeView>();
-  readonly #occupancy = new Occupancy();
+  readonly #locks = new ClusterLocks();
   #sorted: readonly ChangeView[] = [];
   #byAge: readonly ChangeView[] | undefined;
   #relations: Relations | undefined;
 
-  constructor(kinds: readonly Movable[], options: WorldOptions) {
+  constructor(kinds: readonly KindDefinition[], options: CacheOptions) {
     this.#kinds = kinds;
     this.#options = options;
     this.clusters = new Clusters(options);
@@ -85,14 +85,14 @@ export class World {
         pauseAll: () => this.pauseAll(),
         layout: (change) => this.#layout(change),
         settleMs: this.#options.settleMs ?? 0,
-        occupancy: this.#occupancy,
+        locks: this.#locks,
         relations: () => this.relations(),
         other: (other) => this.#views.get(other),
         onChange: (changed, cluster) =>
           this.#tell([changed, ...this.#around(changed)], (each) => each.reconsider(cluster)),
-        onOccupancy: (cluster) =>
+        onLockChange: (cluster) =>
           this.#tell(
-            [...this.#views.values()].filter((each) => each.mindsOccupancy(cluster)),
+            [...this.#views.values()].filter((each) => each.isAffectedByLocks(cluster)),
             (each) => each.reconsider(cluster),
           ),
         killSwitch: (change) => this.killSwitchOf(change),
@@ -234,7 +234,7 @@ export class World {
     }
   }
 
-  #kindOf({ kind }: Change): Movable | undefined {
+  #kindOf({ kind }: Change): KindDefinition | undefined {
     return this.#kinds.find(({ type }) => type.kind === kind);
   }
 

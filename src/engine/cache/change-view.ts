@@ -5,22 +5,22 @@ import { cycleFrom, type Prerequisite } from '../../model/resources/order.ts';
 import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { direct } from '../delivery/direct.ts';
-import { directOnTrack } from '../delivery/direct-rollout.ts';
+import { directForRollout } from '../delivery/direct-rollout.ts';
 import type { Directive } from '../delivery/directive.ts';
-import { editTracksOf } from '../edits/edit-state.ts';
+import { editStatesOf } from '../edits/edit-state.ts';
 import { statusUnder, withWorkFinished } from '../edits/record.ts';
 import type { Scope } from '../kind/scope.ts';
 import type { Relations } from '../ordering/relations.ts';
 import { type Survey, surveyOf } from '../policies/entry.ts';
-import { claimOf, type Obstacle, type Occupancy } from '../state/cluster-locks.ts';
+import { claimOf, type Obstacle, type ClusterLocks } from '../state/cluster-locks.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
-import { isAtWork, type Standing } from '../state/delivery-facts.ts';
-import { Ledger } from '../state/rollout-history.ts';
-import { type Place, type Surroundings, Track } from '../state/scope-state.ts';
+import { isAtWork, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { RolloutHistory } from '../state/rollout-history.ts';
+import { type Place, type Surroundings, ScopeState } from '../state/scope-state.ts';
 import { shownAs } from '../status/delivery-state.ts';
 import { withDeliveryConditions } from '../status/summary.ts';
-import { Briefing } from './dirty-set.ts';
-import { deliveryOf, placeOf, standingAmongOthers } from './placement.ts';
+import { DirtySet } from './dirty-set.ts';
+import { deliveryOf, placeOf, factsWithOtherChanges } from './placement.ts';
 
 export interface ViewContext {
   readonly clusters: Clusters;
@@ -31,8 +31,8 @@ export interface ViewContext {
   fingerprint(change: Change): string | undefined;
   killSwitch(change: Change): string;
   readonly settleMs: number;
-  readonly occupancy: Occupancy;
-  onOccupancy(cluster: string): void;
+  readonly locks: ClusterLocks;
+  onLockChange(cluster: string): void;
   relations(): Relations;
   /** Undefined for a change that nothing is known of. */
   other(id: ChangeId): ChangeView | undefined;
@@ -41,29 +41,29 @@ export interface ViewContext {
 }
 
 /** One cluster under one change, at one moment. */
-export interface Situation {
+export interface DeliveryContext {
   readonly cluster: KnownCluster;
   readonly place: Place;
-  readonly standing: Standing;
+  readonly facts: DeliveryFacts;
   readonly directive: Directive;
   /** The stored status, or a blank one if there is none or it is about a cluster that has been rebuilt since. */
   readonly status: DeliveryStatus;
 }
 
 /** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
-export function situationOn(track: Track, whole: Situation, now: number): Situation {
-  if (!track.edit && !whole.standing.edits) return whole;
-  const place = { track, stage: whole.place.stage };
-  const standing = track.seen(whole.standing);
-  const own = whole.standing.editing ? withWorkFinished(whole.status) : whole.status;
-  const status = track.edit ? statusUnder(track.edit.spec.revision, whole.status) : own;
-  return { cluster: whole.cluster, place, standing, status, directive: directOnTrack(place, standing, now) };
+export function contextIn(scopeState: ScopeState, whole: DeliveryContext, now: number): DeliveryContext {
+  if (!scopeState.edit && !whole.facts.edits) return whole;
+  const place = { scopeState, stage: whole.place.stage };
+  const facts = scopeState.seen(whole.facts);
+  const own = whole.facts.editing ? withWorkFinished(whole.status) : whole.status;
+  const status = scopeState.edit ? statusUnder(scopeState.edit.spec.revision, whole.status) : own;
+  return { cluster: whole.cluster, place, facts, status, directive: directForRollout(place, facts, now) };
 }
 
 /** The stored status of a cluster's Delivery, as one track sees it. */
-export function statusOn(view: ChangeView, track: Track | undefined, cluster = ''): DeliveryStatus | undefined {
+export function statusOn(view: ChangeView, scopeState: ScopeState | undefined, cluster = ''): DeliveryStatus | undefined {
   const status = view.deliveries.get(cluster)?.status;
-  return status && statusUnder(track?.edit?.spec.revision, status);
+  return status && statusUnder(scopeState?.edit?.spec.revision, status);
 }
 
 /** Everything stored about one change, indexed so that the rules can be asked about any one cluster at once. */
@@ -85,7 +85,7 @@ export class ChangeView {
   readonly confirmed = new Set<string>();
   /** By cluster: the ends of the soaks since which this process has read it afresh. */
   readonly answers = new Map<string, readonly string[]>();
-  readonly #briefing = new Briefing();
+  readonly #briefing = new DirtySet();
   readonly #places = new Map<string, Place>();
   /** By revision. Kept until a cluster is filed or a Rollout is written. */
   readonly #surveys = new Map<number, Survey>();
@@ -93,7 +93,7 @@ export class ChangeView {
   #change: Change | undefined;
   #fingerprint: string | undefined;
   /** Built on first use after anything that could move every cluster. */
-  #tracks: Track[] | undefined;
+  #scopeStates: ScopeState[] | undefined;
   /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
   #isFiled = false;
 
@@ -107,30 +107,30 @@ export class ChangeView {
   }
 
   /** Empty if the change is gone or cannot be laid out. */
-  tracks(): readonly Track[] {
-    const tracks = this.laidOut();
+  scopeStates(): readonly ScopeState[] {
+    const scopeStates = this.laidOut();
     if (!this.#isFiled) {
       this.#isFiled = true;
       this.#places.clear();
       for (const cluster of this.context.clusters.names()) this.reconsider(cluster);
     }
-    return tracks;
+    return scopeStates;
   }
 
   /** The track of each scope, after the tracks of its edits, the newest first. */
-  allTracks(): readonly Track[] {
-    return this.tracks().flatMap((track) => [...track.edits.toReversed(), track]);
+  allScopeStates(): readonly ScopeState[] {
+    return this.scopeStates().flatMap((scopeState) => [...scopeState.edits.toReversed(), scopeState]);
   }
 
   /** The track that a rollout is judged in. */
-  trackOf({ spec }: Rollout): Track | undefined {
-    const track = this.tracks().find(({ scope }) => scope.name === spec.scope);
-    return spec.edit ? track?.edits.find(({ edit }) => edit?.spec.revision === spec.revision) : track;
+  scopeStateOf({ spec }: Rollout): ScopeState | undefined {
+    const scopeState = this.scopeStates().find(({ scope }) => scope.name === spec.scope);
+    return spec.edit ? scopeState?.edits.find(({ edit }) => edit?.spec.revision === spec.revision) : scopeState;
   }
 
   /** The tracks, of which only the scopes and ledgers may be read. */
-  laidOut(): Track[] {
-    if (this.#tracks) return this.#tracks;
+  laidOut(): ScopeState[] {
+    if (this.#scopeStates) return this.#scopeStates;
     const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.context;
     const surroundings: Surroundings = {
       pauseAll,
@@ -142,22 +142,22 @@ export class ChangeView {
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
-      siblings: () => this.tracks(),
+      siblings: () => this.scopeStates(),
       survey: (revision) => this.#survey(revision),
       neighbour: (id) => {
         const view = other(id);
-        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), tracks: view ? view.laidOut() : [] };
+        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), scopeStates: view ? view.laidOut() : [] };
       },
     };
     const scopes = (this.#change && layout(this.#change)) ?? [];
-    this.#tracks = scopes.map((scope) => new Track(this.id, scope, surroundings, this.reserved));
-    for (const track of this.#tracks) this.#readRollouts(track);
-    return this.#tracks;
+    this.#scopeStates = scopes.map((scope) => new ScopeState(this.id, scope, surroundings, this.reserved));
+    for (const scopeState of this.#scopeStates) this.#readRollouts(scopeState);
+    return this.#scopeStates;
   }
 
   #survey(revision: number): Survey {
-    const trackWithIt = (track: Track) => track.edits.find(({ edit }) => edit?.spec.revision === revision) ?? track;
-    const survey = this.#surveys.get(revision) ?? surveyOf(this.tracks().map(trackWithIt), revision);
+    const trackWithIt = (scopeState: ScopeState) => scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
+    const survey = this.#surveys.get(revision) ?? surveyOf(this.scopeStates().map(trackWithIt), revision);
     this.#surveys.set(revision, survey);
     return survey;
   }
@@ -194,42 +194,42 @@ export class ChangeView {
     return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
   }
 
-  situation(name: string, now: number): Situation | undefined {
-    return this.#situation(name, (place, standing) => direct(place, standing, now));
+  situation(name: string, now: number): DeliveryContext | undefined {
+    return this.#situation(name, (place, facts) => direct(place, facts, now));
   }
 
   /** The rules run once for all the clusters of a cohort. */
-  situations(names: readonly string[], now: number): Situation[] {
-    const directives = new Map<Standing, Directive>();
-    const directiveOf = (place: Place, standing: Standing): Directive => {
-      const directive = directives.get(standing) ?? direct(place, standing, now);
-      directives.set(standing, directive);
+  deliveryContexts(names: readonly string[], now: number): DeliveryContext[] {
+    const directives = new Map<DeliveryFacts, Directive>();
+    const directiveOf = (place: Place, facts: DeliveryFacts): Directive => {
+      const directive = directives.get(facts) ?? direct(place, facts, now);
+      directives.set(facts, directive);
       return directive;
     };
     return names.flatMap((name) => this.#situation(name, directiveOf) ?? []);
   }
 
-  #situation(name: string, directiveOf: (place: Place, standing: Standing) => Directive): Situation | undefined {
-    this.tracks();
+  #situation(name: string, directiveOf: (place: Place, facts: DeliveryFacts) => Directive): DeliveryContext | undefined {
+    this.scopeStates();
     const place = this.#places.get(name);
     const cluster = this.context.clusters.get(name);
-    const standing = place?.track.roster(place.stage).cohortOf(name)?.standing;
-    if (!place || !cluster || !standing) return undefined;
+    const facts = place?.scopeState.cohorts(place.stage).cohortOf(name)?.facts;
+    if (!place || !cluster || !facts) return undefined;
     const status = deliveryOf(this, cluster)?.status ?? { state: 'Waiting' };
-    return { cluster, place, standing, directive: directiveOf(place, standing), status };
+    return { cluster, place, facts, directive: directiveOf(place, facts), status };
   }
 
   /** `status` with the state and reason that it would have once stored. */
-  presented({ cluster, place }: Situation, status: DeliveryStatus, now: number): DeliveryStatus {
+  presented({ cluster, place }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
-    const standing = standingAmongOthers(this, cluster, place, { spec: stored?.spec, status });
-    const shown = shownAs({ cluster, place, standing, directive: direct(place, standing, now), status });
+    const facts = factsWithOtherChanges(this, cluster, place, { spec: stored?.spec, status });
+    const shown = shownAs({ cluster, place, facts, directive: direct(place, facts, now), status });
     shown.identity = cluster.resource.status?.identity ?? status.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 
   places(): Place[] {
-    return this.tracks().flatMap((track) => track.scope.stages.map((stage) => ({ track, stage })));
+    return this.scopeStates().flatMap((scopeState) => scopeState.scope.stages.map((stage) => ({ scopeState, stage })));
   }
 
   /** The clusters that need handling because of what changed around them. */
@@ -237,8 +237,8 @@ export class ChangeView {
     return this.#briefing.due(place, now);
   }
 
-  handled({ cluster: { member }, place, directive }: Situation): void {
-    const cohort = place.track.roster(place.stage).cohortOf(member.name);
+  handled({ cluster: { member }, place, directive }: DeliveryContext): void {
+    const cohort = place.scopeState.cohorts(place.stage).cohortOf(member.name);
     if (cohort) this.#briefing.handled(cohort, member.name, directive);
   }
 
@@ -268,21 +268,21 @@ export class ChangeView {
   }
 
   /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
-  obstacleTo(cluster: string, { track }: Place, standing: Standing, disruption?: Disruption): Obstacle | undefined {
+  obstacleTo(cluster: string, { scopeState }: Place, facts: DeliveryFacts, disruption?: Disruption): Obstacle | undefined {
     const { wanted: target } =
-      standing.edits?.find(({ revision }) => revision === standing.editing?.revision) ?? standing;
-    const isUrgent = disruption === 'Workloads' && (standing.disabled || target?.intent === 'Restore');
-    const wanted = { nodeLock: track.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
-    return this.context.occupancy.obstacle(cluster, this.id, wanted);
+      facts.edits?.find(({ revision }) => revision === facts.editing?.revision) ?? facts;
+    const isUrgent = disruption === 'Workloads' && (facts.disabled || target?.intent === 'Restore');
+    const wanted = { nodeLock: scopeState.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
+    return this.context.locks.obstacle(cluster, this.id, wanted);
   }
 
   /** Whether what other changes hold of the cluster has come to matter differently to this one. */
-  mindsOccupancy(cluster: string): boolean {
+  isAffectedByLocks(cluster: string): boolean {
     const place = this.#isFiled ? this.#places.get(cluster) : undefined;
-    const standing = place?.track.roster(place.stage).cohortOf(cluster)?.standing;
-    if (!place || !standing) return false;
-    const disruption = isAtWork(standing) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
-    return !sameJson(standing.obstacle, this.obstacleTo(cluster, place, standing, disruption));
+    const facts = place?.scopeState.cohorts(place.stage).cohortOf(cluster)?.facts;
+    if (!place || !facts) return false;
+    const disruption = isAtWork(facts) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
+    return !sameJson(facts.obstacle, this.obstacleTo(cluster, place, facts, disruption));
   }
 
   /**
@@ -292,7 +292,7 @@ export class ChangeView {
   stake(cluster: string, status = this.#storedStatus(cluster)): void {
     if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
     else this.removals.delete(cluster);
-    if (this.context.occupancy.set(cluster, this.id, claimOf(status?.work))) this.context.onOccupancy(cluster);
+    if (this.context.locks.set(cluster, this.id, claimOf(status?.work))) this.context.onLockChange(cluster);
   }
 
   #storedStatus(name: string): DeliveryStatus | undefined {
@@ -316,8 +316,8 @@ export class ChangeView {
     else this.rollouts.delete(name);
     this.#newest = undefined;
     this.#surveys.clear();
-    const track = this.#tracks?.find(({ scope }) => scope.name === rollout?.spec.scope);
-    if (track) this.#readRollouts(track);
+    const scopeState = this.#scopeStates?.find(({ scope }) => scope.name === rollout?.spec.scope);
+    if (scopeState) this.#readRollouts(scopeState);
   }
 
   setDelivery(cluster: string, delivery: Delivery | undefined): void {
@@ -329,7 +329,7 @@ export class ChangeView {
 
   invalidate(): void {
     this.epoch++;
-    this.#tracks = undefined;
+    this.#scopeStates = undefined;
     this.#isFiled = false;
     this.#surveys.clear();
   }
@@ -348,19 +348,19 @@ export class ChangeView {
 
   #file(name: string, cluster: KnownCluster | undefined): void {
     const [before, place] = [this.#places.get(name), cluster && placeOf(this, cluster)];
-    if (before && (before.track !== place?.track || before.stage !== place.stage))
-      before.track.roster(before.stage).remove(name);
+    if (before && (before.scopeState !== place?.scopeState || before.stage !== place.stage))
+      before.scopeState.cohorts(before.stage).remove(name);
     if (!cluster || !place) return void this.#places.delete(name);
     this.#places.set(name, place);
-    const standing = standingAmongOthers(this, cluster, place, deliveryOf(this, cluster));
-    const cohort = place.track.roster(place.stage).place(name, standing);
+    const facts = factsWithOtherChanges(this, cluster, place, deliveryOf(this, cluster));
+    const cohort = place.scopeState.cohorts(place.stage).place(name, facts);
     if (cohort) this.#briefing.joined(cohort, name);
   }
 
-  #readRollouts(track: Track): void {
-    const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === track.scope.name);
+  #readRollouts(scopeState: ScopeState): void {
+    const own = [...this.rollouts.values()].filter(({ spec }) => spec.scope === scopeState.scope.name);
     const [revisions, edits] = [own.filter((each) => !isEdit(each)), own.filter(isEdit)];
-    track.ledger = new Ledger(track.scope, revisions, { edits });
-    track.edits = editTracksOf(track, edits);
+    scopeState.history = new RolloutHistory(scopeState.scope, revisions, { edits });
+    scopeState.edits = editStatesOf(scopeState, edits);
   }
 }

@@ -8,7 +8,7 @@ import type { Place } from '../state/scope-state.ts';
  * Knows which clusters have not yet been handled under their present directive. That is how a change to a stage
  * reaches the clusters it concerns without a pass over the whole fleet.
  */
-export class Briefing {
+export class DirtySet {
   readonly #cohorts = new WeakMap<Cohort, { directive: Directive; unbriefed: Set<string> }>();
 
   joined(cohort: Cohort, cluster: string): void {
@@ -21,8 +21,8 @@ export class Briefing {
 
   /** Gives the clusters with a new directive, and takes them to be told. */
   due(place: Place, now: number): string[] {
-    return place.track.clustersIn(place.stage).cohorts.flatMap((cohort) => {
-      const pending = this.#unbriefed(cohort, direct(place, cohort.standing, now));
+    return place.scopeState.clustersIn(place.stage).cohorts.flatMap((cohort) => {
+      const pending = this.#unbriefed(cohort, direct(place, cohort.facts, now));
       const members = [...pending].filter((cluster) => cohort.clusters.has(cluster));
       pending.clear();
       return members;

@@ -1,22 +1,22 @@
 import type { Resource, Stored } from '../../model/resources/resource.ts';
-import type { Movable } from '../kind/definition.ts';
-import { World } from './cache.ts';
+import type { KindDefinition } from '../kind/definition.ts';
+import { Cache } from './cache.ts';
 
 /** Above any version that a store gives. */
 const firstVersion = 10n ** 20n;
 
 /** A world that is written to directly and kept nowhere, for asking what would happen. */
-export class Draft {
-  readonly world: World;
+export class DryRunCache {
+  readonly cache: Cache;
   #version = firstVersion;
 
-  constructor(kinds: readonly Movable[], resources: readonly Stored[]) {
-    this.world = new World(kinds, { trustStored: true });
+  constructor(kinds: readonly KindDefinition[], resources: readonly Stored[]) {
+    this.cache = new Cache(kinds, { trustStored: true });
     for (const resource of resources) this.save(resource);
   }
 
   save<Spec, Status>(resource: Stored<Spec, Status>): void {
-    this.world.put({ ...resource, metadata: { ...resource.metadata, resourceVersion: String(++this.#version) } });
+    this.cache.put({ ...resource, metadata: { ...resource.metadata, resourceVersion: String(++this.#version) } });
   }
 
   /** `resource` as a store would hold it once created. */

@@ -8,17 +8,17 @@ import { withEdits } from '../edits/facts.ts';
 import { asDependency, asDependent, type Neighbour } from '../ordering/dependencies.ts';
 import type { KnownCluster } from '../state/clusters.ts';
 import type { Circumstances } from '../state/delivery-facts.ts';
-import { isAtWork, type Standing, standingOf } from '../state/delivery-facts.ts';
-import type { Ledger } from '../state/rollout-history.ts';
+import { isAtWork, type DeliveryFacts, factsOf } from '../state/delivery-facts.ts';
+import type { RolloutHistory } from '../state/rollout-history.ts';
 import type { Place } from '../state/scope-state.ts';
 import type { ChangeView } from './change-view.ts';
 
 type Known = Partial<Delivery> | undefined;
 
 export function placeOf(view: ChangeView, { member }: KnownCluster): Place | undefined {
-  const track = view.laidOut().find(({ scope }) => scope.includes(member));
-  const stage = track?.scope.stages.find((each) => each.includes(member));
-  return track && stage && { track, stage };
+  const scopeState = view.laidOut().find(({ scope }) => scope.includes(member));
+  const stage = scopeState?.scope.stages.find((each) => each.includes(member));
+  return scopeState && stage && { scopeState, stage };
 }
 
 /** Without its status, if that is about a cluster that has been rebuilt since. */
@@ -31,7 +31,7 @@ export function deliveryOf(view: ChangeView, { member, resource }: KnownCluster)
 /** What the Cluster itself adds to its standing under the change that has this ledger and kill switch. */
 function circumstancesOf(
   { member, reachability, plannedOutage, resource }: KnownCluster,
-  { rollouts }: Ledger,
+  { rollouts }: RolloutHistory,
   killSwitch: string,
 ): Circumstances {
   const { paused, observeOnly, maintenancePolicy: policy } = member;
@@ -50,19 +50,19 @@ function circumstancesOf(
   };
 }
 
-function ownStanding(view: ChangeView, cluster: KnownCluster, { track }: Place, delivery: Known): Standing {
+function ownFacts(view: ChangeView, cluster: KnownCluster, { scopeState }: Place, delivery: Known): DeliveryFacts {
   const confirmed = view.context.trustStored || view.confirmed.has(cluster.member.name);
-  const standing = standingOf(delivery, circumstancesOf(cluster, track.ledger, view.killSwitch), confirmed);
-  return withEdits(standing, track, cluster.member, delivery);
+  const facts = factsOf(delivery, circumstancesOf(cluster, scopeState.history, view.killSwitch), confirmed);
+  return withEdits(facts, scopeState, cluster.member, delivery);
 }
 
-export function standingAmongOthers(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): Standing {
-  const own = ownStanding(view, cluster, place, delivery);
+export function factsWithOtherChanges(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): DeliveryFacts {
+  const own = ownFacts(view, cluster, place, delivery);
   const relations = view.context.relations();
-  const seen = <Seen>(id: ChangeId, as: (place: Place, standing: Standing) => Seen): Seen | undefined => {
+  const seen = <Seen>(id: ChangeId, as: (place: Place, facts: DeliveryFacts) => Seen): Seen | undefined => {
     const other = view.context.other(id);
     const theirs = other && placeOf(other, cluster);
-    return other && theirs && as(theirs, ownStanding(other, cluster, theirs, deliveryOf(other, cluster)));
+    return other && theirs && as(theirs, ownFacts(other, cluster, theirs, deliveryOf(other, cluster)));
   };
   const dependencies = relations
     .dependencies(view.id)

@@ -5,13 +5,13 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import type { ClusterStatus } from '../../model/resources/cluster.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import type { World } from '../cache/cache.ts';
+import type { Cache } from '../cache/cache.ts';
 
 export const longestPlannedOutageMs = 30 * 60_000;
 
 /** The change that has begun a step which restarts the cluster's API server, and has not seen that step end. */
-export function restarterOf(world: World, cluster: string): ChangeId | undefined {
-  return world.views().find(({ deliveries }) => {
+export function restarterOf(cache: Cache, cluster: string): ChangeId | undefined {
+  return cache.views().find(({ deliveries }) => {
     const work = deliveries.get(cluster)?.status?.work;
     return work?.restartsApiServer && work.disrupting && work.progress !== 'Failed';
   })?.id;

@@ -13,7 +13,7 @@ import {
   isInFlight,
   isSkipped,
   returnsByItself,
-  type Standing,
+  type DeliveryFacts,
   takesPart,
 } from '../state/delivery-facts.ts';
 import { isOpen } from '../state/rollout-history.ts';
@@ -32,7 +32,7 @@ import type { Directive, Drive, Notice, Vet } from './directive.ts';
 /** One cluster at one moment, with the rollout that may move it forward. */
 interface Case {
   readonly place: Place;
-  readonly standing: Standing;
+  readonly facts: DeliveryFacts;
   readonly current: Rollout;
   readonly now: number;
 }
@@ -40,19 +40,19 @@ interface Case {
 const rest = (state: DeliveryState, why?: Reason): Directive => ({ do: 'rest', notice: { state, why } });
 
 /** What one track asks of a cluster, as if the change had no other. */
-export function directOnTrack(place: Place, standing: Standing, now: number): Directive {
-  const { track } = place;
+export function directForRollout(place: Place, facts: DeliveryFacts, now: number): Directive {
+  const { scopeState } = place;
   // A superseded edit is not current, but late clusters still get it in the stages that it has passed.
-  const { current = track.edit, newest } = track.ledger;
-  const move = nextMove(place, standing, now);
-  const concerned = [current, newest].some((rollout) => rollout && takesPart(standing, rollout.spec.revision));
+  const { current = scopeState.edit, newest } = scopeState.history;
+  const move = nextMove(place, facts, now);
+  const concerned = [current, newest].some((rollout) => rollout && takesPart(facts, rollout.spec.revision));
   if (!current || (!concerned && !move)) return { do: 'forget' };
-  const subject = { place, standing, current, now };
-  if (standing.disabled && !move && !isInFlight(standing)) return disabled(standing);
+  const subject = { place, facts, current, now };
+  if (facts.disabled && !move && !isInFlight(facts)) return disabled(facts);
   return outOfReach(subject) ?? withinReach(subject, move);
 }
 
-const disabled = ({ progress }: Standing): Directive =>
+const disabled = ({ progress }: DeliveryFacts): Directive =>
   progress === 'Failed'
     ? rest('Failed')
     : rest('Disabled', because('Disabled', 'An annotation of the Cluster switches it off here.'));
@@ -60,80 +60,80 @@ const disabled = ({ progress }: Standing): Directive =>
 /** For a cluster that Sluice cannot, or may not, write to. */
 function outOfReach(subject: Case): Directive | undefined {
   const {
-    place: { track },
-    standing,
+    place: { scopeState },
+    facts,
     current,
   } = subject;
-  if (standing.reachability === 'Unreachable') return unavailable(subject, { state: 'Unreachable' });
-  if (standing.reachability === 'Unknown') {
+  if (facts.reachability === 'Unreachable') return unavailable(subject, { state: 'Unreachable' });
+  if (facts.reachability === 'Unknown') {
     return rest('Waiting', because('Connecting', 'Sluice has yet to reach the cluster.'));
   }
-  if (standing.observeOnly || track.scope.observeOnly) {
+  if (facts.observeOnly || scopeState.scope.observeOnly) {
     const { revision } = current.spec;
-    const intent = standing.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
+    const intent = facts.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
-  const pause = track.surroundings.pauseAll() ?? (standing.paused ? clusterPaused(standing) : undefined);
+  const pause = scopeState.surroundings.pauseAll() ?? (facts.paused ? clusterPaused(facts) : undefined);
   return pause && paused(subject, pause);
 }
 
-function clusterPaused({ pause }: Standing): Reason {
+function clusterPaused({ pause }: DeliveryFacts): Reason {
   const cause = pause?.reason ? ` (${pause.reason})` : '';
   return because('ClusterPaused', `The cluster is paused${cause}.`, pause?.until);
 }
 
-function unavailable({ place: { track, stage }, standing, current }: Case, notice: Notice): Directive {
-  if (isSkipped(standing, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
+function unavailable({ place: { scopeState, stage }, facts, current }: Case, notice: Notice): Directive {
+  if (isSkipped(facts, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
   const start = current.status?.stages.find((record) => record.name === stage.name && isOpen(record))?.start;
-  const afterMs = returnsByItself(standing) ? undefined : stage.skipUnavailableAfterMs;
-  if (start === undefined || afterMs === undefined || stoppage(track, current)) return { do: 'rest', notice };
+  const afterMs = returnsByItself(facts) ? undefined : stage.skipUnavailableAfterMs;
+  if (start === undefined || afterMs === undefined || stoppage(scopeState, current)) return { do: 'rest', notice };
   return { do: 'rest', notice, skip: { revision: current.spec.revision, from: Date.parse(start), afterMs } };
 }
 
 /** A pause stops writing, not watching: a cluster that has what it should still reports its health. */
 function paused(subject: Case, why: Reason): Directive {
-  const { place, standing, current } = subject;
-  const { wanted, progress } = standing;
-  const pass = place.track.ledger.candidate(place.stage)?.pass ?? wanted?.pass ?? 0;
+  const { place, facts, current } = subject;
+  const { wanted, progress } = facts;
+  const pass = place.scopeState.history.candidate(place.stage)?.pass ?? wanted?.pass ?? 0;
   const hasIt =
     wanted &&
-    place.track.ledger.knows(wanted.revision) &&
+    place.scopeState.history.knows(wanted.revision) &&
     progress === 'Finished' &&
-    hasReached(standing, current.spec.revision, pass);
+    hasReached(facts, current.spec.revision, pass);
   return hasIt ? driving(place, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
 }
 
-function driving({ track: { ledger }, stage }: Place, target: Target, act: Drive['act'], notice?: Notice): Drive {
-  const rollout = ledger.rollout(target.revision);
+function driving({ scopeState: { history }, stage }: Place, target: Target, act: Drive['act'], notice?: Notice): Drive {
+  const rollout = history.rollout(target.revision);
   const isJudged = rollout !== undefined && target.intent !== 'Restore' && !rollout.spec.cancelled;
-  const onTrial = isJudged && !ledger.hasPassed(rollout, stage, target.pass) && !ledger.revocationOf(target.revision);
-  const isGated = onTrial && target.intent === 'Deliver' && !ledger.scope.passes[target.pass]?.withoutSoak;
-  const end = rollout && ledger.record(rollout, stage, target.pass)?.soak?.end;
+  const onTrial = isJudged && !history.hasPassed(rollout, stage, target.pass) && !history.revocationOf(target.revision);
+  const isGated = onTrial && target.intent === 'Deliver' && !history.scope.passes[target.pass]?.withoutSoak;
+  const end = rollout && history.record(rollout, stage, target.pass)?.soak?.end;
   const soakEnds = end ? [end] : undefined;
   return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], soakEnds, act, notice };
 }
 
 /** Meanwhile it must not be rendered again, for labels that its revision was never meant for. */
-const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: Standing, { target }: Move): boolean =>
+const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: DeliveryFacts, { target }: Move): boolean =>
   target.intent === 'Withdraw' && safePoint && !slot && !selectedBy.includes(wanted?.revision ?? 0);
 
-function turningTo({ place: { track, stage }, standing }: Case, { target, urgent, exempt }: Move): Directive {
+function turningTo({ place: { scopeState, stage }, facts }: Case, { target, urgent, exempt }: Move): Directive {
   // A kill switch or a recovery takes a slot even if none is free. What comes after it must not inherit that one.
-  const mayHaveBorrowed = standing.slot && standing.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
-  if (mayHaveBorrowed && track.freeSlots(stage) < 0) return rest('Waiting');
-  return { do: 'admit', target, needsSlot: !standing.slot && !urgent, exempt };
+  const mayHaveBorrowed = facts.slot && facts.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
+  if (mayHaveBorrowed && scopeState.freeSlots(stage) < 0) return rest('Waiting');
+  return { do: 'admit', target, needsSlot: !facts.slot && !urgent, exempt };
 }
 
 function withinReach(subject: Case, move: Move | undefined): Directive {
-  const { place, standing } = subject;
-  const { wanted } = standing;
+  const { place, facts } = subject;
+  const { wanted } = facts;
   const isFree = move !== undefined && !move.hold;
   // Without its Rollout nobody knows what the target was, so the cluster keeps what it has until a new one comes.
-  const isLost = wanted !== undefined && !place.track.ledger.knows(wanted.revision);
-  if (isFree && (standing.safePoint || isLost)) return turningTo(subject, move);
-  if (move?.hold && awaitsWithdrawal(standing, move)) return rest('Waiting', move.hold);
-  if (wanted && isInFlight(standing) && !isLost) {
-    if (isFree && standing.slot) return driving(place, wanted, 'UntilSafePointThenGiveWay');
+  const isLost = wanted !== undefined && !place.scopeState.history.knows(wanted.revision);
+  if (isFree && (facts.safePoint || isLost)) return turningTo(subject, move);
+  if (move?.hold && awaitsWithdrawal(facts, move)) return rest('Waiting', move.hold);
+  if (wanted && isInFlight(facts) && !isLost) {
+    if (isFree && facts.slot) return driving(place, wanted, 'UntilSafePointThenGiveWay');
     return awaitingNext(subject, carryOn(subject, wanted), move?.hold);
   }
   return atRest(subject, isLost ? undefined : wanted, move?.hold);
@@ -141,45 +141,45 @@ function withinReach(subject: Case, move: Move | undefined): Directive {
 
 /** Nothing is under way. A finished cluster is still watched. */
 function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefined): Directive {
-  const { place, standing } = subject;
-  const { progress, refresh } = standing;
+  const { place, facts } = subject;
+  const { progress, refresh } = facts;
   const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
   if (isToBeVetted(subject)) return vetting(subject, waiting);
   if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
-  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(standing));
+  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(facts));
   return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
 }
 
-function isToBeVetted({ place, standing, current }: Case): boolean {
-  const { wanted, progress, selectedBy } = standing;
+function isToBeVetted({ place, facts, current }: Case): boolean {
+  const { wanted, progress, selectedBy } = facts;
   const { revision } = current.spec;
   const isStranded = wanted?.intent === 'Restore' && progress === 'Failed';
   return (
-    place.track.scope.entry !== undefined &&
+    place.scopeState.scope.entry !== undefined &&
     selectedBy.includes(revision) &&
     wanted?.revision !== revision &&
-    !isAtWork(standing) &&
+    !isAtWork(facts) &&
     !isStranded
   );
 }
 
-function vetting({ place, standing, current, now }: Case, waiting: Notice | undefined): Vet {
-  const { track } = place;
+function vetting({ place, facts, current, now }: Case, waiting: Notice | undefined): Vet {
+  const { scopeState } = place;
   const { revision } = current.spec;
-  const ms = track.scope.entry?.notice?.announceMs;
-  const isBack = track.ledger.revocationOf(revision) !== undefined;
-  const isDue = !isBack && now >= (announcementTime(track, current) ?? Infinity);
-  const why = stoppage(track, current) ?? lastWait(place, standing, current, now) ?? notOpen(place);
+  const ms = scopeState.scope.entry?.notice?.announceMs;
+  const isBack = scopeState.history.revocationOf(revision) !== undefined;
+  const isDue = !isBack && now >= (announcementTime(scopeState, current) ?? Infinity);
+  const why = stoppage(scopeState, current) ?? lastWait(place, facts, current, now) ?? notOpen(place);
   return {
     do: 'vet',
     target: { revision, pass: 0, intent: 'Deliver', attempt: 0 },
     notice: waiting ?? { state: isBack ? 'RolledBack' : 'Waiting', why },
-    announce: ms !== undefined && isDue ? { ms, start: earliestStart(track, current) } : undefined,
+    announce: ms !== undefined && isDue ? { ms, start: earliestStart(scopeState, current) } : undefined,
   };
 }
 
-function heldInPlace(standing: Standing): Notice | undefined {
-  const why = standing.wanted?.intent === 'Deliver' && standing.health === 'Healthy' && heldBySwitch(standing);
+function heldInPlace(facts: DeliveryFacts): Notice | undefined {
+  const why = facts.wanted?.intent === 'Deliver' && facts.health === 'Healthy' && heldBySwitch(facts);
   return why ? { state: 'Done', why } : undefined;
 }
 
@@ -192,44 +192,44 @@ function awaitingNext({ current }: Case, directive: Directive, hold: Reason | un
 }
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
-function carryOn({ place, standing, now }: Case, target: Target): Directive {
-  const errand = { track: place.track, standing, target, impact: standing.impact ?? place.track.scope.leastImpact };
-  const byOperator = operatorHold(place, standing, target);
-  const peersBehind = place.track.scope.inHalves && standing.half !== 'Second' && arePeersBehind(place, target);
-  if (standing.slot) {
+function carryOn({ place, facts, now }: Case, target: Target): Directive {
+  const errand = { scopeState: place.scopeState, facts, target, impact: facts.impact ?? place.scopeState.scope.leastImpact };
+  const byOperator = operatorHold(place, facts, target);
+  const peersBehind = place.scopeState.scope.inHalves && facts.half !== 'Second' && arePeersBehind(place, target);
+  if (facts.slot) {
     if (byOperator) return driving(place, target, 'UntilSafePointThenHold');
     if (holdOnWork(errand, now))
-      return driving(place, target, standing.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+      return driving(place, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
     return { ...driving(place, target, 'Freely'), excluded: excludedImpacts(errand, now), peersBehind };
   }
-  const why = byOperator ?? holdOnResuming(place, standing, target) ?? holdOnReturn(place, errand, peersBehind, now);
-  if (!why || !standing.safePoint) return { do: 'admit', target, needsSlot: true, exempt: standing.exempt };
+  const why = byOperator ?? holdOnResuming(place, facts, target) ?? holdOnReturn(place, errand, peersBehind, now);
+  if (!why || !facts.safePoint) return { do: 'admit', target, needsSlot: true, exempt: facts.exempt };
   return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }
 
 /** What keeps work that gave up its slot from taking one again, beside its rollout. */
 function holdOnReturn(place: Place, errand: Errand, peersBehind: boolean | undefined, now: number): Reason | undefined {
-  const { exempt, obstacle, half } = errand.standing;
+  const { exempt, obstacle, half } = errand.facts;
   if (peersBehind && half === 'Between') return awaitingPeers(place);
   return (exempt ? undefined : holdOnStart(errand, now)) ?? (obstacle && explainObstacle(obstacle));
 }
 
 /** Why the cluster does not have the current revision yet, if it should get it at all. */
-function behind({ place, standing, current, now }: Case): Notice | undefined {
-  const { track } = place;
+function behind({ place, facts, current, now }: Case): Notice | undefined {
+  const { scopeState } = place;
   const { revision } = current.spec;
-  const hasBeenThere = standing.wanted?.undoes === revision || failedRevision(standing, track.ledger) === revision;
-  const hasAllPasses = hasReached(standing, revision, track.scope.passes.length - 1);
-  if (hasBeenThere || hasAllPasses || !takesPart(standing, revision)) return undefined;
-  if (standing.leftOut && standing.skipped === revision) return { state: 'Skipped', why: leftOut() };
-  const stop = stoppage(track, current);
+  const hasBeenThere = facts.wanted?.undoes === revision || failedRevision(facts, scopeState.history) === revision;
+  const hasAllPasses = hasReached(facts, revision, scopeState.scope.passes.length - 1);
+  if (hasBeenThere || hasAllPasses || !takesPart(facts, revision)) return undefined;
+  if (facts.leftOut && facts.skipped === revision) return { state: 'Skipped', why: leftOut() };
+  const stop = stoppage(scopeState, current);
   // It has what the stage has gone back to, although it never had the revision itself or got here by another way.
   const isBack =
-    standing.progress === 'Finished' &&
-    track.ledger.revocationOf(revision) &&
-    track.ledger.record(current, place.stage, 0)?.end;
+    facts.progress === 'Finished' &&
+    scopeState.history.revocationOf(revision) &&
+    scopeState.history.record(current, place.stage, 0)?.end;
   if (isBack) return { state: 'RolledBack', why: stop };
-  const why = stop ?? lastWait(place, standing, current, now) ?? notOpen(place);
+  const why = stop ?? lastWait(place, facts, current, now) ?? notOpen(place);
   return { state: 'Waiting', why };
 }
 

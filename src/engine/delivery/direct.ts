@@ -1,7 +1,7 @@
 import type { Target } from '../../model/resources/delivery.ts';
-import { type Standing, takesPart } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, takesPart } from '../state/delivery-facts.ts';
 import type { Place } from '../state/scope-state.ts';
-import { directOnTrack } from './direct-rollout.ts';
+import { directForRollout } from './direct-rollout.ts';
 import type { Directive, Drive } from './directive.ts';
 import { isRelabelled } from './removal.ts';
 
@@ -13,18 +13,18 @@ interface EditRequest {
 }
 
 /** What is to be done about one cluster, given what its revisions and each of its edits ask. */
-export function direct(place: Place, standing: Standing, now: number): Directive {
-  const own = directOnTrack(place, standing, now);
-  const { wanted, editing } = standing;
-  if (!wanted || !standing.edits || own.do === 'forget' || own.do === 'preview') return own;
-  if (standing.disabled || isRelabelled(place.track, standing))
+export function direct(place: Place, facts: DeliveryFacts, now: number): Directive {
+  const own = directForRollout(place, facts, now);
+  const { wanted, editing } = facts;
+  if (!wanted || !facts.edits || own.do === 'forget' || own.do === 'preview') return own;
+  if (facts.disabled || isRelabelled(place.scopeState, facts))
     return own.do === 'drive' ? { ...own, blames: editing?.revision } : own;
-  const requests = editRequests(place, standing, now);
+  const requests = editRequests(place, facts, now);
   const chosen = choose(own, requests, editing?.revision);
   const directive = chosen ? forEdit(chosen, wanted) : own;
   if (directive.do !== 'drive') return directive;
   return watchedForAll(
-    chosen ? directive : showingEdits(directive, requests, standing),
+    chosen ? directive : showingEdits(directive, requests, facts),
     own,
     requests,
     editing?.revision,
@@ -32,13 +32,13 @@ export function direct(place: Place, standing: Standing, now: number): Directive
 }
 
 /** Newest first. */
-function editRequests({ track, stage }: Place, whole: Standing, now: number): EditRequest[] {
-  return track.edits.toReversed().flatMap((each) => {
+function editRequests({ scopeState, stage }: Place, whole: DeliveryFacts, now: number): EditRequest[] {
+  return scopeState.edits.toReversed().flatMap((each) => {
     const edit = each.edit?.spec.revision ?? 0;
-    const standing = each.seen(whole);
-    if (!takesPart(standing, edit)) return [];
-    const directive = directOnTrack({ track: each, stage }, standing, now);
-    return [{ edit, directive, isSuperseded: !each.ledger.current }];
+    const facts = each.seen(whole);
+    if (!takesPart(facts, edit)) return [];
+    const directive = directForRollout({ scopeState: each, stage }, facts, now);
+    return [{ edit, directive, isSuperseded: !each.history.current }];
   });
 }
 
@@ -70,7 +70,7 @@ function forEdit({ edit, directive }: EditRequest, revision: Target): Directive 
 }
 
 /** A cluster with nothing left to do for its revisions shows the newest edit that it waits for, or has taken back. */
-function showingEdits(drive: Drive, requests: readonly EditRequest[], { progress }: Standing): Drive {
+function showingEdits(drive: Drive, requests: readonly EditRequest[], { progress }: DeliveryFacts): Drive {
   if (drive.notice || progress !== 'Finished') return drive;
   for (const { edit, directive, isSuperseded } of requests) {
     if (isSuperseded) continue;

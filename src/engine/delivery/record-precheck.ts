@@ -2,14 +2,14 @@ import { because } from '../../model/reporting/reason.ts';
 import type { DeliveryStatus, Vetting } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { earliest } from '../../model/values/duration.ts';
-import type { Situation } from '../cache/change-view.ts';
+import type { DeliveryContext } from '../cache/change-view.ts';
 import type { Decision } from '../kind/decision.ts';
 import { holdOnStart } from '../ordering/windows.ts';
 import type { Vet } from './directive.ts';
 import { type Entry, setAside } from './record.ts';
 
 /** Stores what the driver found of a cluster that has yet to begin, and announces the cluster when that is due. */
-export function recordVetting(situation: Situation, directive: Vet, decision: Decision, now: number): Entry {
+export function recordVetting(situation: DeliveryContext, directive: Vet, decision: Decision, now: number): Entry {
   const { status } = situation;
   const { revision } = directive.target;
   const before = status.vetting?.revision === revision ? status.vetting : undefined;
@@ -35,12 +35,12 @@ function stateOfFit(announced: Vetting['announced'], now: number): Vetting['stat
   return Date.parse(announced.clears) > now ? 'Announced' : 'Cleared';
 }
 
-function announce({ place: { track }, standing }: Situation, { announce, target }: Vet, now: number) {
+function announce({ place: { scopeState }, facts }: DeliveryContext, { announce, target }: Vet, now: number) {
   const clears = now + (announce?.ms ?? 0);
   const soonest = Math.max(clears, announce?.start ?? 0);
-  const closed = holdOnStart({ track, standing, target }, soonest);
+  const closed = holdOnStart({ scopeState, facts, target }, soonest);
   const start = closed?.until ?? toTimestamp(soonest);
-  const window = standing.policy === undefined ? '' : `, in a window of ${standing.policy}`;
+  const window = facts.policy === undefined ? '' : `, in a window of ${facts.policy}`;
   const why = because('Announced', `Work on it starts at ${start} or later${window}.`, Date.parse(start));
   return { clears: toTimestamp(clears), why };
 }

@@ -53,15 +53,15 @@ function turnedTo(target: Target, status: DeliveryStatus, place: Place): Deliver
 }
 
 /** The revision being left is good if it passed the stage, or is healthy here and has not failed elsewhere. */
-function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: DeliveryStatus, { track, stage }: Place) {
+function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: DeliveryStatus, { scopeState, stage }: Place) {
   if (!wanted || applied !== wanted.revision || failure?.revision === applied) return lastGood;
   if (wanted.intent === 'Withdraw') return undefined;
-  const rollout = track.ledger.rollout(applied);
+  const rollout = scopeState.history.rollout(applied);
   if (!rollout) return applied === baselineRevision ? applied : undefined;
   if (wanted.intent === 'Restore') return applied;
-  if (track.ledger.revocationOf(applied)) return lastGood;
+  if (scopeState.history.revocationOf(applied)) return lastGood;
   const isSound = work?.health === 'Healthy' && (!rollout.status?.halt || lastGood === undefined);
-  return isSound || track.ledger.hasPassed(rollout, stage) ? applied : lastGood;
+  return isSound || scopeState.history.hasPassed(rollout, stage) ? applied : lastGood;
 }
 
 /** For work that nobody will look at for now, so that it could not tell when its disruption has ended. */

@@ -2,23 +2,23 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Removal } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal } from '../../model/resources/rollout.ts';
-import type { ChangeView, Situation } from '../cache/change-view.ts';
-import { hasFootprint, type Standing } from '../state/delivery-facts.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
+import { hasFootprint, type DeliveryFacts } from '../state/delivery-facts.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import type { Entry } from './record.ts';
 
 /** Within a day, relabelling may take a change off this many clusters, or this share of them, without approval. */
 const allowance = { count: 3, share: 0.1, periodMs: 86_400_000 };
 
 /** It has the change, and its labels match neither the revision that gave it that nor any later one. */
-export function isRelabelled({ ledger, scope }: Track, standing: Standing): boolean {
-  const { wanted, selectedBy, removal } = standing;
-  if (!wanted || !ledger.newest || !ledger.knows(wanted.revision) || scope.permanent) return false;
+export function isRelabelled({ history, scope }: ScopeState, facts: DeliveryFacts): boolean {
+  const { wanted, selectedBy, removal } = facts;
+  if (!wanted || !history.newest || !history.knows(wanted.revision) || scope.permanent) return false;
   if (selectedBy.some((revision) => revision >= wanted.revision)) return false;
-  return wanted.intent === 'Withdraw' ? removal !== undefined : !isWithdrawal(ledger.newest);
+  return wanted.intent === 'Withdraw' ? removal !== undefined : !isWithdrawal(history.newest);
 }
 
-export function holdOnRemoval({ change, surroundings }: Track, { removal, wanted }: Standing): Reason | undefined {
+export function holdOnRemoval({ change, surroundings }: ScopeState, { removal, wanted }: DeliveryFacts): Reason | undefined {
   if (wanted?.intent === 'Withdraw') return undefined;
   if (removal === 'Held') {
     return because(
@@ -32,11 +32,11 @@ export function holdOnRemoval({ change, surroundings }: Track, { removal, wanted
     : because('Settling', 'Its labels no longer match. It is withdrawn unless the rest of that commit says otherwise.');
 }
 
-function verdictFor(view: ChangeView, { place: { track }, cluster }: Situation, now: number): Removal['verdict'] {
+function verdictFor(view: ChangeView, { place: { scopeState }, cluster }: DeliveryContext, now: number): Removal['verdict'] {
   const recent = [...view.removals].filter(
     ([name, at]) => name !== cluster.member.name && at > now - allowance.periodMs,
   );
-  const all = track.clustersIn(...track.scope.stages).where((each) => hasFootprint(each) || each.removal !== undefined);
+  const all = scopeState.clustersIn(...scopeState.scope.stages).where((each) => hasFootprint(each) || each.removal !== undefined);
   return recent.length + 1 > Math.max(allowance.count, allowance.share * all.size) ? 'Held' : 'Allowed';
 }
 
@@ -44,22 +44,22 @@ function verdictFor(view: ChangeView, { place: { track }, cluster }: Situation, 
  * Keeps the record of a relabelled cluster. It is judged once, so a removal that needs approval does not come free
  * as the day passes. Undefined if there is nothing to store or to wait for.
  */
-export function reviewRemoval(view: ChangeView, situation: Situation, now: number): Entry | undefined {
-  const { place, standing, status } = situation;
+export function reviewRemoval(view: ChangeView, situation: DeliveryContext, now: number): Entry | undefined {
+  const { place, facts, status } = situation;
   const recording = (removal: Removal | undefined): Entry => ({ status: { ...status, removal } });
-  if (!isRelabelled(place.track, standing)) return status.removal && recording(undefined);
-  if (status.removal?.verdict || standing.disabled || view.needsRevision()) return undefined;
+  if (!isRelabelled(place.scopeState, facts)) return status.removal && recording(undefined);
+  if (status.removal?.verdict || facts.disabled || view.needsRevision()) return undefined;
   const since = status.removal?.since ?? toTimestamp(now);
-  const settledAt = Date.parse(since) + place.track.surroundings.settleMs;
+  const settledAt = Date.parse(since) + place.scopeState.surroundings.settleMs;
   if (now < settledAt) return { ...recording({ since }), wakeAt: settledAt };
   return recording({ since, verdict: verdictFor(view, situation, now) });
 }
 
 export const heldRemovals = (view: ChangeView): string[] =>
   view
-    .tracks()
-    .flatMap((track) => [...track.clustersIn(...track.scope.stages).where((each) => isHeld(track, each))])
+    .scopeStates()
+    .flatMap((scopeState) => [...scopeState.clustersIn(...scopeState.scope.stages).where((each) => isHeld(scopeState, each))])
     .sort();
 
-export const isHeld = (track: Track, standing: Standing): boolean =>
-  standing.removal === 'Held' && standing.wanted?.intent !== 'Withdraw' && isRelabelled(track, standing);
+export const isHeld = (scopeState: ScopeState, facts: DeliveryFacts): boolean =>
+  facts.removal === 'Held' && facts.wanted?.intent !== 'Withdraw' && isRelabelled(scopeState, facts);

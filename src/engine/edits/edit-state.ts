@@ -1,10 +1,10 @@
 import { baselineRevision } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Scope, Stage } from '../kind/scope.ts';
-import { Group, type Roster } from '../state/cohorts.ts';
-import { isLeaving, type Standing } from '../state/delivery-facts.ts';
-import { Ledger, stateOf } from '../state/rollout-history.ts';
-import { Track } from '../state/scope-state.ts';
+import { Group, type StageCohorts } from '../state/cohorts.ts';
+import { isLeaving, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { RolloutHistory, stateOf } from '../state/rollout-history.ts';
+import { ScopeState } from '../state/scope-state.ts';
 
 /** An edit goes through the stages of its scope once, whatever a revision of that scope does. */
 const scopeForEdits = (scope: Scope): Scope => ({
@@ -21,21 +21,21 @@ const scopeForEdits = (scope: Scope): Scope => ({
  * and shares their clusters and slots. The rules see it as a change with one revision, which selects the clusters
  * that the edit affects, and whose baseline is the cluster without the edit.
  */
-export class EditTrack extends Track {
-  override readonly base: Track;
+export class EditState extends ScopeState {
+  override readonly base: ScopeState;
   override readonly edit: Rollout;
   readonly #groups = new WeakMap<Group, Group>();
 
   /** `successor` is the later edit or revision that includes this edit, if there is one. */
-  constructor(base: Track, edit: Rollout, successor: Rollout | undefined) {
+  constructor(base: ScopeState, edit: Rollout, successor: Rollout | undefined) {
     super(base.change, scopeForEdits(base.scope), base.surroundings, new Set());
     this.base = base;
     this.edit = edit;
-    this.ledger = new Ledger(this.scope, [edit], { successor });
+    this.history = new RolloutHistory(this.scope, [edit], { successor });
   }
 
-  override roster(stage: Stage): Roster {
-    return this.base.roster(stage);
+  override cohorts(stage: Stage): StageCohorts {
+    return this.base.cohorts(stage);
   }
 
   override freeSlots(stage: Stage): number {
@@ -45,12 +45,12 @@ export class EditTrack extends Track {
   override clustersIn(...stages: readonly Stage[]): Group {
     const all = this.base.clustersIn(...stages);
     const group =
-      this.#groups.get(all) ?? new Group(all.cohorts.map((each) => ({ ...each, standing: this.seen(each.standing) })));
+      this.#groups.get(all) ?? new Group(all.cohorts.map((each) => ({ ...each, facts: this.seen(each.facts) })));
     this.#groups.set(all, group);
     return group;
   }
 
-  override seen(whole: Standing): Standing {
+  override seen(whole: DeliveryFacts): DeliveryFacts {
     const { revision } = this.edit.spec;
     const own = isLeaving(whole) ? undefined : whole.edits?.find((each) => each.revision === revision);
     // Once the edit is done, a cluster where it failed no longer lacks it if a later edit has replaced its inputs.
@@ -81,14 +81,14 @@ export class EditTrack extends Track {
 }
 
 /** One track for each of a scope's edits, oldest first. A later revision includes every edit before it. */
-export function editTracksOf(base: Track, edits: readonly Rollout[]): EditTrack[] {
-  const { current } = base.ledger;
+export function editStatesOf(base: ScopeState, edits: readonly Rollout[]): EditState[] {
+  const { current } = base.history;
   return edits
     .toSorted((a, b) => a.spec.revision - b.spec.revision)
     .map((edit) => {
       const { revision } = edit.spec;
       const laterEdit = edits.findLast(({ spec }) => spec.edit?.supersedes.includes(revision));
       const laterRevision = current && current.spec.revision > revision ? current : undefined;
-      return new EditTrack(base, edit, laterEdit ?? laterRevision);
+      return new EditState(base, edit, laterEdit ?? laterRevision);
     });
 }

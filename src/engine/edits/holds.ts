@@ -3,8 +3,8 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Target } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
-import type { Standing } from '../state/delivery-facts.ts';
-import type { Place, Track } from '../state/scope-state.ts';
+import type { DeliveryFacts } from '../state/delivery-facts.ts';
+import type { Place, ScopeState } from '../state/scope-state.ts';
 
 const awaitingRevision = (revision: number): Reason =>
   because('AwaitingOtherRevision', `It starts once this cluster has finished revision ${revision}.`);
@@ -13,11 +13,11 @@ const awaitingRevision = (revision: number): Reason =>
  * Rendering a cluster again would finish the revision that it has begun, so an edit waits for that. The exception
  * is a cluster that is stuck on a proven revision, where the edit may be the fix.
  */
-function holdOnRevision({ ledger }: Track, { stage }: Place, whole: Standing): Reason | undefined {
+function holdOnRevision({ history }: ScopeState, { stage }: Place, whole: DeliveryFacts): Reason | undefined {
   const { wanted, progress, refresh, slot } = whole;
-  const rollout = wanted && ledger.rollout(wanted.revision);
+  const rollout = wanted && history.rollout(wanted.revision);
   if (!rollout || progress === 'Finished') return undefined;
-  const isProven = wanted.intent === 'Restore' || ledger.hasPassed(rollout, stage, wanted.pass);
+  const isProven = wanted.intent === 'Restore' || history.hasPassed(rollout, stage, wanted.pass);
   const isStuck = progress !== 'Underway' || (refresh !== undefined && !slot);
   return isStuck && (isProven || refresh) ? undefined : awaitingRevision(wanted.revision);
 }
@@ -30,41 +30,41 @@ const hasStopped = ({ spec, status }: Rollout): boolean =>
  * has stalled, it also gives way to a newer rollout, but to an older one only if its own rollout has stopped.
  * Otherwise two rollouts that wait for the same thing would take the cluster from each other without end.
  */
-function holdOnEdit({ track }: Place, { editing, slot }: Standing, target: Target): Reason | undefined {
+function holdOnEdit({ scopeState }: Place, { editing, slot }: DeliveryFacts, target: Target): Reason | undefined {
   if (!editing || editing.progress === 'Failed' || target.intent !== 'Deliver') return undefined;
   const { revision, progress } = editing;
   const isNewer = target.revision > revision;
-  const includesIt = track.edit
-    ? target.revision === revision || track.edit.spec.edit?.supersedes.includes(revision)
+  const includesIt = scopeState.edit
+    ? target.revision === revision || scopeState.edit.spec.edit?.supersedes.includes(revision)
     : isNewer;
   if (includesIt) return undefined;
   if (progress === 'Underway' && slot) return awaitingRevision(revision);
-  const rollout = (track.base ?? track).edits.find(({ edit }) => edit?.spec.revision === revision)?.ledger.current;
+  const rollout = (scopeState.base ?? scopeState).edits.find(({ edit }) => edit?.spec.revision === revision)?.history.current;
   return isNewer || !rollout || rollout.spec.paused || hasStopped(rollout) ? undefined : awaitingRevision(revision);
 }
 
 /** The edit changed clusters of an earlier stage while the revision was on trial there, and was not taken back. */
-function wasProvenWith({ edit, ledger, scope }: Track, revision: Rollout, { track, stage }: Place): boolean {
+function wasProvenWith({ edit, history, scope }: ScopeState, revision: Rollout, { scopeState, stage }: Place): boolean {
   if (!edit || edit.spec.revision < revision.spec.revision) return false;
   return scope.stages.slice(0, scope.stages.indexOf(stage)).some((earlier) => {
-    const { start, state, reason } = ledger.record(edit, earlier, 0) ?? {};
-    const end = track.ledger.record(revision, earlier, 0)?.end;
+    const { start, state, reason } = history.record(edit, earlier, 0) ?? {};
+    const end = scopeState.history.record(revision, earlier, 0)?.end;
     const overlapped = start !== undefined && end !== undefined && Date.parse(start) < Date.parse(end);
     return overlapped && reason !== 'NotAffected' && (state === 'Done' || !hasStopped(edit));
   });
 }
 
 /** A revision may have passed the earlier stages only because of an edit, so no cluster gets it without that edit. */
-function holdOnProof(place: Place, { edits = [] }: Standing, target: Target): Reason | undefined {
-  const { track, stage } = place;
-  const revision = track.ledger.rollout(target.revision);
-  if (!revision || target.intent !== 'Deliver' || target.pass > 0 || track.ledger.hasPassed(revision, stage, 0))
+function holdOnProof(place: Place, { edits = [] }: DeliveryFacts, target: Target): Reason | undefined {
+  const { scopeState, stage } = place;
+  const revision = scopeState.history.rollout(target.revision);
+  if (!revision || target.intent !== 'Deliver' || target.pass > 0 || scopeState.history.hasPassed(revision, stage, 0))
     return undefined;
-  for (const each of track.edits.filter((edit) => wasProvenWith(edit, revision, place))) {
-    const latest = track.edits.find(({ edit }) => edit === each.ledger.newest) ?? each;
+  for (const each of scopeState.edits.filter((edit) => wasProvenWith(edit, revision, place))) {
+    const latest = scopeState.edits.find(({ edit }) => edit === each.history.newest) ?? each;
     const number = latest.edit?.spec.revision;
     const hasIt = edits.some((edit) => edit.revision === number && edit.wanted?.intent === 'Deliver');
-    if (hasIt || latest.ledger.passed(stage)) continue;
+    if (hasIt || latest.history.passed(stage)) continue;
     const message = `It starts once revision ${number} (${latest.edit?.spec.summary}) has come here, since revision ${target.revision} passed the earlier stages together with that edit.`;
     return because('AwaitingOtherRevision', message);
   }
@@ -72,9 +72,9 @@ function holdOnProof(place: Place, { edits = [] }: Standing, target: Target): Re
 }
 
 /** Returns why the cluster cannot turn to `target` yet, because of another rollout of the same change. */
-export function holdOnOtherWork(place: Place, standing: Standing, target: Target): Reason | undefined {
-  const { whole = standing } = standing;
-  const { base } = place.track;
+export function holdOnOtherWork(place: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
+  const { whole = facts } = facts;
+  const { base } = place.scopeState;
   return (
     (base ? holdOnRevision(base, place, whole) : holdOnProof(place, whole, target)) ?? holdOnEdit(place, whole, target)
   );

@@ -12,9 +12,9 @@ import type { Labels } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import type { ChangeView } from '../cache/change-view.ts';
-import { failedRevision, type Standing } from '../state/delivery-facts.ts';
+import { failedRevision, type DeliveryFacts } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Place, Track } from '../state/scope-state.ts';
+import type { Place, ScopeState } from '../state/scope-state.ts';
 import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
 
 /** An edit that has yet to get its Rollouts. */
@@ -30,15 +30,15 @@ export interface NextEdit {
 
 /** The Secret keys that are read by a revision which a cluster has, or is due to get. */
 export function secretKeysInUse(view: ChangeView): string[] {
-  const uses = view.tracks().flatMap((track) => {
-    const { ledger, scope } = track;
+  const uses = view.scopeStates().flatMap((scopeState) => {
+    const { history, scope } = scopeState;
     const revisions = new Set([
-      ledger.newest?.spec.revision,
-      ledger.current?.spec.revision,
-      ...scope.stages.map((stage) => ledger.passed(stage)?.revision),
-      ...track.clustersIn(...scope.stages).cohorts.map(({ standing }) => standing.wanted?.revision),
+      history.newest?.spec.revision,
+      history.current?.spec.revision,
+      ...scope.stages.map((stage) => history.passed(stage)?.revision),
+      ...scopeState.clustersIn(...scope.stages).cohorts.map(({ facts }) => facts.wanted?.revision),
     ]);
-    return ledger.rollouts.flatMap(({ spec }) => (revisions.has(spec.revision) && spec.uses) || []);
+    return history.rollouts.flatMap(({ spec }) => (revisions.has(spec.revision) && spec.uses) || []);
   });
   return secretKeysOf(uses);
 }
@@ -57,19 +57,19 @@ const differingKeys = (before: Labels, after: Labels): string[] =>
 function relabelledClusters(view: ChangeView, now: number): Map<string, string[]> {
   const relabelled = new Map<string, string[]>();
   if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return relabelled;
-  for (const { cluster, place, standing } of view.situations([...view.deliveries.keys()].sort(), now)) {
+  for (const { cluster, place, facts } of view.deliveryContexts([...view.deliveries.keys()].sort(), now)) {
     const { member } = cluster;
-    const { newest, rollouts } = place.track.ledger;
+    const { newest, rollouts } = place.scopeState.history;
     if (!newest) continue;
     const before = inputsOf(
       { cluster: member, spec: view.deliveries.get(member.name)?.spec },
       newest,
-      place.track.editRollouts(),
+      place.scopeState.editRollouts(),
     );
     const keys = differingKeys(before.labels, member.labels);
     const matters = (revision: Rollout): boolean =>
-      revision.spec.revision >= (standing.wanted?.revision ?? 0) &&
-      standing.selectedBy.includes(revision.spec.revision) &&
+      revision.spec.revision >= (facts.wanted?.revision ?? 0) &&
+      facts.selectedBy.includes(revision.spec.revision) &&
       rendersDifferently(revision, before, { ...before, labels: member.labels });
     if (keys.length > 0 && rollouts.some(matters)) relabelled.set(member.name, keys);
   }
@@ -85,9 +85,9 @@ function labelsEditedBy(view: ChangeView, edit: Rollout, cluster: string): strin
 /** Edits that share an input cannot travel side by side, since the older would deliver a value that is out of date. */
 function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: ReadonlyMap<string, string[]>): Rollout[] {
   return view
-    .allTracks()
-    .flatMap(({ edit, ledger }) =>
-      edit && ledger.current && (stateOf(edit) !== 'Done' || ledger.revocationOf(edit.spec.revision)) ? [edit] : [],
+    .allScopeStates()
+    .flatMap(({ edit, history }) =>
+      edit && history.current && (stateOf(edit) !== 'Done' || history.revocationOf(edit.spec.revision)) ? [edit] : [],
     )
     .filter(
       (edit) =>
@@ -123,23 +123,23 @@ export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): Nex
     supersedes: [...new Set(rolloutsInOrder(view).map(({ spec }) => spec.revision))].filter((each) =>
       numbers.has(each),
     ),
-    fixesRevision: view.tracks().some((track) => isFixFor(view, track, edited)),
+    fixesRevision: view.scopeStates().some((scopeState) => isFixFor(view, scopeState, edited)),
   };
 }
 
 /** The revision has failed or stalled on the cluster, and has yet to pass the cluster's stage. */
-function isStuckOn(revision: Rollout, { track: { ledger }, stage }: Place, standing: Standing): boolean {
-  const { wanted, progress } = standing;
+function isStuckOn(revision: Rollout, { scopeState: { history }, stage }: Place, facts: DeliveryFacts): boolean {
+  const { wanted, progress } = facts;
   const number = revision.spec.revision;
   const hasStalled = progress === 'Stalled' && wanted?.revision === number;
-  return (hasStalled || failedRevision(standing, ledger) === number) && !ledger.hasPassed(revision, stage);
+  return (hasStalled || failedRevision(facts, history) === number) && !history.hasPassed(revision, stage);
 }
 
 /** The revision has yet to pass every stage, and gives an edited Secret a value that no earlier rollout has proven. */
-function bringsValueOf(revision: Rollout, { ledger, edits }: Track, edited: SecretPins): boolean {
+function bringsValueOf(revision: Rollout, { history, edits }: ScopeState, edited: SecretPins): boolean {
   // Where promoteThrough holds the revision, later stages would be without any edit of that Secret until it is raised.
   if (stateOf(revision) === 'Done' || revision.status?.reason === 'PromotionLimit') return false;
-  const earlier = [...ledger.rollouts, ...edits.flatMap(({ edit }) => edit ?? [])]
+  const earlier = [...history.rollouts, ...edits.flatMap(({ edit }) => edit ?? [])]
     .filter((each) => each.spec.revision < revision.spec.revision && stateOf(each) === 'Done')
     .sort((a, b) => a.spec.revision - b.spec.revision);
   const [proven, own] = [newestPins(earlier), revision.spec.secrets ?? {}];
@@ -150,21 +150,21 @@ function bringsValueOf(revision: Rollout, { ledger, edits }: Track, edited: Secr
  * An edit belongs to the newest revision if that revision brings a new value of the same Secret. It does too if it
  * changes a cluster on which the revision is stuck, and which runs no other revision that the edit could be tried on.
  */
-function isFixFor(view: ChangeView, track: Track, edited: SecretPins): boolean {
-  const { ledger, scope } = track;
-  const { newest } = ledger;
+function isFixFor(view: ChangeView, scopeState: ScopeState, edited: SecretPins): boolean {
+  const { history, scope } = scopeState;
+  const { newest } = history;
   if (!newest || newest.spec.rollback || newest.spec.cancelled || newest.spec.paused || newest.status?.aside)
     return false;
-  if (bringsValueOf(newest, track, edited)) return true;
+  if (bringsValueOf(newest, scopeState, edited)) return true;
   return scope.stages.some((stage) =>
-    [...track.clustersIn(stage).where((standing) => isStuckOn(newest, { track, stage }, standing))].some((name) => {
+    [...scopeState.clustersIn(stage).where((facts) => isStuckOn(newest, { scopeState, stage }, facts))].some((name) => {
       const [cluster, delivery] = [view.context.clusters.get(name)?.member, view.deliveries.get(name)];
       const isChanged = (revision: Rollout | undefined): boolean => {
         if (!cluster || !revision) return false;
-        const before = inputsOf({ cluster, spec: delivery?.spec }, revision, track.editRollouts());
+        const before = inputsOf({ cluster, spec: delivery?.spec }, revision, scopeState.editRollouts());
         return rendersDifferently(revision, before, { ...cluster, secrets: { ...before.secrets, ...edited } });
       };
-      const running = ledger.rollout(delivery?.status?.wanted?.revision ?? 0);
+      const running = history.rollout(delivery?.status?.wanted?.revision ?? 0);
       return isChanged(newest) && (running === newest || !isChanged(running));
     }),
   );

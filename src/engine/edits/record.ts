@@ -42,18 +42,18 @@ function afterLeaving(record: EditRecord, { work }: DeliveryStatus): EditRecord 
 export function editsOnAdmission(
   status: DeliveryStatus,
   { target, edit }: { target: Target; edit?: number },
-  { track, stage }: Place,
+  { scopeState, stage }: Place,
 ): EditRecord[] | undefined {
   if (target.intent === 'Withdraw') return undefined;
   const contentRevision = (edit === undefined ? target : status.wanted)?.revision ?? 0;
   const isUndoing = edit !== undefined && target.intent === 'Restore';
-  const records = track.edits.flatMap(({ edit: rollout, ledger }): EditRecord[] => {
+  const records = scopeState.edits.flatMap(({ edit: rollout, history }): EditRecord[] => {
     const revision = rollout?.spec.revision ?? 0;
     const before = status.edits?.find((each) => each.revision === revision);
     if (revision === edit)
       return [{ ...before, revision, wanted: target, failure: isUndoing ? before?.failure : undefined }];
     const kept = before && afterLeaving(before, status);
-    const isDue = !kept?.wanted && !isUndoing && revision > contentRevision && ledger.passed(stage) !== undefined;
+    const isDue = !kept?.wanted && !isUndoing && revision > contentRevision && history.passed(stage) !== undefined;
     return isDue
       ? [{ ...kept, revision, wanted: { revision, pass: 0, intent: 'Deliver', attempt: 0 } }]
       : [kept ?? []].flat();

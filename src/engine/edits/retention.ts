@@ -1,7 +1,7 @@
 import { inputsEditedBy, type Rollout } from '../../model/resources/rollout.ts';
 import { keptRevisions } from '../rollout/retention.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
 export interface ExpiredEdit {
   /** One for each scope. */
@@ -10,30 +10,30 @@ export interface ExpiredEdit {
   readonly merge: boolean;
 }
 
-const clustersOf = (track: Track) => track.concerned(track.edit?.spec.revision ?? 0);
+const clustersOf = (scopeState: ScopeState) => scopeState.concerned(scopeState.edit?.spec.revision ?? 0);
 
 /** The edit has passed every stage, and every cluster that it affects has it. */
-function isEverywhere(track: Track): boolean {
-  const { edit, ledger } = track;
-  if (!edit || stateOf(edit) !== 'Done' || ledger.revocationOf(edit.spec.revision)) return false;
+function isEverywhere(scopeState: ScopeState): boolean {
+  const { edit, history } = scopeState;
+  if (!edit || stateOf(edit) !== 'Done' || history.revocationOf(edit.spec.revision)) return false;
   return (
-    clustersOf(track).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished').size ===
+    clustersOf(scopeState).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished').size ===
     0
   );
 }
 
 /** No cluster is rendered from the edit, or ever will be. */
-function isReplaced(track: Track): boolean {
-  const { edit, base, ledger } = track;
-  if (!edit || !base || ledger.current) return false;
-  if (base.ledger.rollouts.every(({ spec }) => spec.revision > edit.spec.revision)) return true;
-  const successor = base.edits.find((each) => each.edit === ledger.newest);
-  return successor ? isEverywhere(successor) : stateOf(edit) !== 'Done' && clustersOf(track).size === 0;
+function isReplaced(scopeState: ScopeState): boolean {
+  const { edit, base, history } = scopeState;
+  if (!edit || !base || history.current) return false;
+  if (base.history.rollouts.every(({ spec }) => spec.revision > edit.spec.revision)) return true;
+  const successor = base.edits.find((each) => each.edit === history.newest);
+  return successor ? isEverywhere(successor) : stateOf(edit) !== 'Done' && clustersOf(scopeState).size === 0;
 }
 
 /** The oldest edit, beyond the newest few, that can be deleted without changing what any cluster is rendered from. */
-export function expiredEdit(tracks: readonly Track[]): ExpiredEdit | undefined {
-  const all = tracks.flatMap(({ edits }) => edits);
+export function expiredEdit(scopeStates: readonly ScopeState[]): ExpiredEdit | undefined {
+  const all = scopeStates.flatMap(({ edits }) => edits);
   const numbers = [...new Set(all.map(({ edit }) => edit?.spec.revision ?? 0))].sort((a, b) => a - b);
   // An older edit that stays would override the merged value of an input that it shares.
   const keptInputs = new Set<string>();

@@ -4,9 +4,9 @@ import { because } from '../../model/reporting/reason.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
-import type { World } from '../cache/cache.ts';
+import type { Cache } from '../cache/cache.ts';
 import type { Decision } from '../kind/decision.ts';
-import type { Movable } from '../kind/definition.ts';
+import type { KindDefinition } from '../kind/definition.ts';
 import { pauseSoak } from '../rollout/soak.ts';
 
 /** What a forecast takes in place of a driver. */
@@ -33,7 +33,7 @@ export function assumedDecision(period: Period | undefined, creates: boolean, no
 }
 
 /** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */
-export const withoutChecks = (kind: Movable): Movable => ({
+export const withoutChecks = (kind: KindDefinition): KindDefinition => ({
   ...kind,
   layout: (spec, context) =>
     kind.layout(spec, context).map((scope) => ({
@@ -44,18 +44,18 @@ export const withoutChecks = (kind: Movable): Movable => ({
     })),
 });
 
-export function asAssumed(resource: Stored, world: World, now: number): Stored {
+export function asAssumed(resource: Stored, cache: Cache, now: number): Stored {
   if (isA(deliveryType, resource) && resource.status?.work) {
     return { ...resource, status: { ...resource.status, work: { ...resource.status.work, gating: undefined } } };
   }
   if (!isA(rolloutType, resource) || !resource.status) return resource;
   // The time since a soak was last observed counts only if the real limit would let it.
-  const track = world
+  const scopeState = cache
     .view(resource.spec.change)
-    .tracks()
+    .scopeStates()
     .find(({ scope }) => scope.name === resource.spec.scope);
   const isStale = ({ soak }: StageRecord): boolean =>
-    soak?.observedAt !== undefined && now - Date.parse(soak.observedAt) > (track?.scope.maxObservationGapMs ?? 0);
+    soak?.observedAt !== undefined && now - Date.parse(soak.observedAt) > (scopeState?.scope.maxObservationGapMs ?? 0);
   const stages = resource.status.stages.map((record) =>
     isStale(record) ? { ...record, soak: pauseSoak(record.soak) } : record,
   );

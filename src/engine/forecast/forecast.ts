@@ -2,9 +2,9 @@ import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../
 import { isA } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { World } from '../cache/cache.ts';
-import type { ChangeView, Situation } from '../cache/change-view.ts';
-import { Draft } from '../cache/dry-run-cache.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
+import { DryRunCache } from '../cache/dry-run-cache.ts';
 import { direct } from '../delivery/direct.ts';
 import type { Vet } from '../delivery/directive.ts';
 import { type Entry, recordAdmission, recordRest } from '../delivery/record.ts';
@@ -13,9 +13,9 @@ import { recordVetting } from '../delivery/record-precheck.ts';
 import { heldRemovals, isRelabelled, reviewRemoval } from '../delivery/removal.ts';
 import { hasItsTurn, nextInLine } from '../delivery/slots.ts';
 import { statusUnder } from '../edits/record.ts';
-import type { Movable } from '../kind/definition.ts';
+import type { KindDefinition } from '../kind/definition.ts';
 import { advanceRollout } from '../rollout/advance.ts';
-import type { Standing } from '../state/delivery-facts.ts';
+import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import { outlookOf } from '../status/outlook.ts';
 import { Agenda } from './agenda.ts';
 import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
@@ -25,20 +25,20 @@ import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, w
  * given at once, and a process drives throughout. What is paused, halted or unreachable stays so, and has no times.
  */
 export class Forecast {
-  readonly #world: World;
+  readonly #cache: Cache;
   readonly #now: number;
-  readonly #draft: Draft;
+  readonly #draft: DryRunCache;
   readonly #views = new Map<string, ChangeView>();
   readonly #assumptions: Assumptions;
   readonly #periods = new Map<string, Period>();
   #isFinal = false;
 
-  constructor(world: World, kinds: readonly Movable[], now: number, assumptions: Assumptions) {
-    this.#world = world;
+  constructor(cache: Cache, kinds: readonly KindDefinition[], now: number, assumptions: Assumptions) {
+    this.#cache = cache;
     this.#now = now;
     this.#assumptions = assumptions;
-    const shared = world.resources().filter((each) => !isA(rolloutType, each) && !isA(deliveryType, each));
-    this.#draft = new Draft(kinds.map(withoutChecks), shared);
+    const shared = cache.resources().filter((each) => !isA(rolloutType, each) && !isA(deliveryType, each));
+    this.#draft = new DryRunCache(kinds.map(withoutChecks), shared);
   }
 
   /** As they will be once nothing more happens. */
@@ -62,7 +62,7 @@ export class Forecast {
    * afterwards; a change that it gains has no times.
    */
   *playAll(): Generator<void> {
-    for (const { id } of this.#world.views()) {
+    for (const { id } of this.#cache.views()) {
       yield* this.#playing(id);
       yield;
     }
@@ -72,32 +72,32 @@ export class Forecast {
   /** A change is played when it is first asked about, and not at all if nothing is left of it to do. */
   #played(change: string): ChangeView {
     if (!this.#isFinal && !this.#views.has(change)) for (const _ of this.#playing(change));
-    return this.#views.get(change) ?? this.#world.view(change);
+    return this.#views.get(change) ?? this.#cache.view(change);
   }
 
   *#playing(change: string): Generator<void> {
-    const real = this.#world.view(change);
+    const real = this.#cache.view(change);
     if (this.#views.has(change)) return;
     if (this.#isOver(real)) return void this.#views.set(change, real);
     const company = this.#companyOf(real);
     for (const each of company.flatMap(({ rollouts, deliveries }) => [...rollouts.values(), ...deliveries.values()]))
-      yield this.#draft.save(asAssumed(each, this.#world, this.#now));
-    const views = company.map(({ id }) => this.#draft.world.view(id));
+      yield this.#draft.save(asAssumed(each, this.#cache, this.#now));
+    const views = company.map(({ id }) => this.#draft.cache.view(id));
     for (const view of views) this.#views.set(view.id, view);
     yield* this.#play(views, this.#now);
   }
 
   #isOver(view: ChangeView): boolean {
-    return view.allTracks().every((track) => outlookOf(track, this.#now) === 'done');
+    return view.allScopeStates().every((scopeState) => outlookOf(scopeState, this.#now) === 'done');
   }
 
   /** The changes that can hold one another up, and so have to be played together. */
   #companyOf({ id }: ChangeView): ChangeView[] {
-    const views = this.#world.views();
-    const locking = views.filter((view) => view.tracks().some(({ scope }) => scope.locksNodes)).map((view) => view.id);
+    const views = this.#cache.views();
+    const locking = views.filter((view) => view.scopeStates().some(({ scope }) => scope.locksNodes)).map((view) => view.id);
     const company = new Set([id]);
     for (const member of company) {
-      for (const other of this.#world.relations().related(member)) company.add(other);
+      for (const other of this.#cache.relations().related(member)) company.add(other);
       if (locking.includes(member)) for (const other of locking) company.add(other);
     }
     return views.filter((view) => company.has(view.id));
@@ -108,7 +108,7 @@ export class Forecast {
     for (const view of views) yield void agendas.set(view, this.#agendaOf(view, start));
     const next = (): number => Math.min(...[...agendas.values()].map((agenda) => agenda.next()));
     for (let now = start; now < start + horizonMs; now = next()) {
-      this.#draft.world.setTime(now);
+      this.#draft.cache.setTime(now);
       for (const [view, agenda] of agendas) yield* this.#turns(view, agenda.take(now), now, agenda);
       while (yield* this.#moveAny(agendas, now));
     }
@@ -145,8 +145,8 @@ export class Forecast {
       });
       agenda.add(start, cluster);
     }
-    for (const track of view.tracks()) {
-      const relabelled = track.clustersIn(...track.scope.stages).where((each) => isRelabelled(track, each));
+    for (const scopeState of view.scopeStates()) {
+      const relabelled = scopeState.clustersIn(...scopeState.scope.stages).where((each) => isRelabelled(scopeState, each));
       for (const cluster of [...relabelled].sort()) agenda.add(start, cluster);
     }
     return agenda;
@@ -154,9 +154,9 @@ export class Forecast {
 
   /** Says whether a status changed. */
   #advance(view: ChangeView, now: number, agenda: Agenda): boolean {
-    return view.allTracks().some((track) =>
-      track.ledger.rollouts.some((rollout) => {
-        const { status, wakeAt } = advanceRollout(track, rollout, now);
+    return view.allScopeStates().some((scopeState) =>
+      scopeState.history.rollouts.some((rollout) => {
+        const { status, wakeAt } = advanceRollout(scopeState, rollout, now);
         if (wakeAt !== undefined) agenda.add(wakeAt);
         if (sameJson(status, rollout.status)) return false;
         this.#draft.save({ ...rollout, status });
@@ -168,11 +168,11 @@ export class Forecast {
   /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
   #due(view: ChangeView, now: number, agenda: Agenda): string[] {
     return view.places().flatMap((place) => [
-      ...place.track.clustersIn(place.stage).where((standing) => {
-        const directive = direct(place, standing, now);
+      ...place.scopeState.clustersIn(place.stage).where((facts) => {
+        const directive = direct(place, facts, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
         if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
-        if (directive.do === 'vet') return hasNews(directive, standing);
+        if (directive.do === 'vet') return hasNews(directive, facts);
         return directive.do === 'admit'
           ? !directive.needsSlot
           : directive.do === 'rest' && directive.skip !== undefined;
@@ -197,7 +197,7 @@ export class Forecast {
     }
   }
 
-  #step(view: ChangeView, situation: Situation, now: number): Entry | undefined {
+  #step(view: ChangeView, situation: DeliveryContext, now: number): Entry | undefined {
     const { directive, status, place, cluster } = situation;
     if (directive.do === 'rest') return recordRest(status, directive, now);
     if (directive.do === 'vet') {
@@ -212,21 +212,21 @@ export class Forecast {
     const { name } = cluster.member;
     const target = targetOfWork(status) ?? directive.target;
     const period = this.#periods.get(keyOf(view, name, target));
-    const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.track.scope.impact;
+    const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.scopeState.scope.impact;
     const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
     const decision = { ...assumed, impact, soaking: status.work.soaking };
     const entry = recordDecision(status, decision, {
       drive: directive,
-      scope: place.track.scope,
+      scope: place.scopeState.scope,
       now,
-      obstacle: view.obstacleTo(name, place, situation.standing),
+      obstacle: view.obstacleTo(name, place, situation.facts),
     });
     if (entry.act) this.#begin(view, name, target, { began: now, now });
     return entry;
   }
 
   #begin(view: ChangeView, cluster: string, target: Target, { began, now }: { began: number; now: number }): void {
-    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.tracks()[0]?.scope.passes[target.pass]) || {};
+    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.passes[target.pass]) || {};
     const end = Math.max(now, began + soaksMs + this.#assumptions.durationOf(view.id));
     this.#periods.set(keyOf(view, cluster, target), { start: began, end });
   }
@@ -238,5 +238,5 @@ const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: 
   [id, cluster, undoes ?? revision, pass].join();
 
 /** Whether vetting the cluster again would change its standing. */
-const hasNews = ({ target, announce }: Vet, { vetting }: Standing): boolean =>
+const hasNews = ({ target, announce }: Vet, { vetting }: DeliveryFacts): boolean =>
   vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);

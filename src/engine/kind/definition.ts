@@ -4,7 +4,7 @@ import { digestOfJson } from '../../model/values/digest.ts';
 import type { LayoutContext, Scope } from './scope.ts';
 
 /** All that the engine knows of a kind of change. Both functions are pure. */
-export interface Movable<Spec extends ChangeSpec = ChangeSpec> {
+export interface KindDefinition<Spec extends ChangeSpec = ChangeSpec> {
   readonly type: ResourceType<Spec, ChangeStatus>;
   /** The first half of a ChangeId. */
   readonly prefix: string;
@@ -16,7 +16,7 @@ export interface Movable<Spec extends ChangeSpec = ChangeSpec> {
 
 const withdrawalFingerprint = 'withdrawal';
 
-export function fingerprintOf(kind: Movable, change: { metadata: object; spec: ChangeSpec }): string {
+export function fingerprintOf(kind: KindDefinition, change: { metadata: object; spec: ChangeSpec }): string {
   if ('deletionTimestamp' in change.metadata) return withdrawalFingerprint;
   return digestOfJson({ to: change.spec.clusterSelector, what: kind.payload(change.spec) });
 }

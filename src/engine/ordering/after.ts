@@ -3,20 +3,20 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import { inputsEditedBy, isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { Step } from '../kind/scope.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
-const lastPermitted = ({ steps }: Track): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
+const lastPermitted = ({ steps }: ScopeState): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
 
 /** When the newest revision of a track passed the last stage that it is permitted, if it has. */
-function passedAt(track: Track): number | undefined {
-  const { ledger, scope } = track;
-  const { newest } = ledger;
-  const last = lastPermitted(track);
-  if (!newest || !last || isWithdrawal(newest) || ledger.revocationOf(newest.spec.revision)) return undefined;
+function passedAt(scopeState: ScopeState): number | undefined {
+  const { history, scope } = scopeState;
+  const { newest } = history;
+  const last = lastPermitted(scopeState);
+  if (!newest || !last || isWithdrawal(newest) || history.revocationOf(newest.spec.revision)) return undefined;
   // With several passes, a limit stops the rollout in the first.
   const pass = last.stage === scope.stages.at(-1) ? last.passIndex : 0;
-  if (!ledger.hasPassed(newest, last.stage, pass)) return undefined;
-  return Date.parse(ledger.record(newest, last.stage, pass)?.end ?? newest.metadata.creationTimestamp);
+  if (!history.hasPassed(newest, last.stage, pass)) return undefined;
+  return Date.parse(history.record(newest, last.stage, pass)?.end ?? newest.metadata.creationTimestamp);
 }
 
 /** The objects of one `apply` are stored within this. */
@@ -26,14 +26,14 @@ export const oneApplyMs = 2000;
  * What the rollout delivers that the track has tried, and never got through its last stage; or has halted on while the
  * rollout waited, which is all that tells of an edit of values in both.
  */
-function unproven(rollout: Rollout, track: Track): string | undefined {
-  const { ledger, surroundings } = track;
-  const last = lastPermitted(track);
+function unproven(rollout: Rollout, scopeState: ScopeState): string | undefined {
+  const { history, surroundings } = scopeState;
+  const last = lastPermitted(scopeState);
   const hasPassed = (each: Rollout) =>
-    last && ledger.hasPassed(each, last.stage) && !ledger.revocationOf(each.spec.revision);
+    last && history.hasPassed(each, last.stage) && !history.revocationOf(each.spec.revision);
   const since = arrivalOf(rollout) - Math.max(surroundings.settleMs, oneApplyMs);
   return partsOf(rollout.spec).find((part) => {
-    const tries = ledger.rollouts.filter((each) => partsOf(each.spec).includes(part));
+    const tries = history.rollouts.filter((each) => partsOf(each.spec).includes(part));
     return (
       tries.length > 0 &&
       (!tries.some(hasPassed) || tries.some((each) => each.status?.halt && arrivalOf(each) >= since))
@@ -45,20 +45,20 @@ const arrivalOf = ({ metadata }: Rollout): number => Date.parse(metadata.creatio
 
 const partsOf = ({ summary }: Rollout['spec']): string[] => summary.split(', ');
 
-function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, now: number): Reason | undefined {
-  const { exists, isEdited, tracks } = surroundings.neighbour(change);
+function holdAfter(change: ChangeId, { surroundings }: ScopeState, rollout: Rollout, now: number): Reason | undefined {
+  const { exists, isEdited, scopeStates } = surroundings.neighbour(change);
   if (!exists) return because('AwaitingChange', `It comes after ${change}, which does not exist. Apply that.`);
   const lead = !rollout.spec.expedite && surroundings.lead(change);
   if (lead) {
     const message = `It starts when ${change}, the tier before it, has passed ${lead.version} or later of ${lead.what}.`;
     return because('AwaitingChange', `${message} To go ahead of it, expedite this revision.`);
   }
-  const ends = tracks.filter(({ ledger }) => !ledger.newest?.status?.aside).map(passedAt);
+  const ends = scopeStates.filter(({ history }) => !history.newest?.status?.aside).map(passedAt);
   if (isEdited || ends.length === 0 || ends.includes(undefined)) {
     return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);
   }
   const isTier = !rollout.spec.expedite && surroundings.isConverted();
-  const [failed] = isTier ? tracks.flatMap((track) => unproven(rollout, track) ?? []) : [];
+  const [failed] = isTier ? scopeStates.flatMap((scopeState) => unproven(rollout, scopeState) ?? []) : [];
   if (failed) {
     const message = `${failed} did not pass ${change}, the tier before it. Give this tier the fix too, or expedite this revision.`;
     return because('AwaitingChange', message);
@@ -72,10 +72,10 @@ function holdAfter(change: ChangeId, { surroundings }: Track, rollout: Rollout, 
 }
 
 /** An edit waits only for an earlier change's edit of the same Secrets or labels, which may be opened a moment later. */
-function holdAfterEdit(change: ChangeId, { surroundings }: Track, edit: Rollout, now: number): Reason | undefined {
+function holdAfterEdit(change: ChangeId, { surroundings }: ScopeState, edit: Rollout, now: number): Reason | undefined {
   const unproven = surroundings
     .neighbour(change)
-    .tracks.flatMap(({ edits }) => edits.flatMap(({ ledger }) => ledger.current ?? []))
+    .scopeStates.flatMap(({ edits }) => edits.flatMap(({ history }) => history.current ?? []))
     .find(
       (other) => stateOf(other) !== 'Done' && inputsEditedBy(other).some((each) => inputsEditedBy(edit).includes(each)),
     );
@@ -90,7 +90,7 @@ function holdAfterEdit(change: ChangeId, { surroundings }: Track, edit: Rollout,
 }
 
 /** `after`: asked only until the rollout starts, so that once satisfied it stays so. */
-export function holdsAfter(track: Track, rollout: Rollout, now: number): Reason[] {
-  const hold = track.edit ? holdAfterEdit : holdAfter;
-  return isWithdrawal(rollout) ? [] : track.surroundings.after().flatMap((id) => hold(id, track, rollout, now) ?? []);
+export function holdsAfter(scopeState: ScopeState, rollout: Rollout, now: number): Reason[] {
+  const hold = scopeState.edit ? holdAfterEdit : holdAfter;
+  return isWithdrawal(rollout) ? [] : scopeState.surroundings.after().flatMap((id) => hold(id, scopeState, rollout, now) ?? []);
 }

@@ -1,9 +1,9 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Target } from '../../model/resources/delivery.ts';
-import { hasFootprint, isInFlight, type Standing } from '../state/delivery-facts.ts';
+import { hasFootprint, isInFlight, type DeliveryFacts } from '../state/delivery-facts.ts';
 import { mayReach } from '../state/rollout-history.ts';
-import type { Place, Track } from '../state/scope-state.ts';
+import type { Place, ScopeState } from '../state/scope-state.ts';
 
 /** What the rules of one change know of another on the same cluster. */
 export interface Neighbour {
@@ -13,29 +13,29 @@ export interface Neighbour {
   readonly lacks?: { readonly revision: number; readonly scope: string; readonly stage: string };
 }
 
-function stateOf(standing: Standing, newest: number): Neighbour['state'] {
-  if (standing.disabled) return 'Disabled';
-  if (!standing.selectedBy.includes(newest)) return hasFootprint(standing) ? 'Leaving' : 'Unselected';
-  if (!standing.wanted || standing.wanted.intent === 'Withdraw') return 'Absent';
-  if (isInFlight(standing) || standing.health === 'Unknown') return 'Working';
-  return standing.progress === 'Finished' && standing.health === 'Healthy' ? 'Ready' : 'Ailing';
+function stateOf(facts: DeliveryFacts, newest: number): Neighbour['state'] {
+  if (facts.disabled) return 'Disabled';
+  if (!facts.selectedBy.includes(newest)) return hasFootprint(facts) ? 'Leaving' : 'Unselected';
+  if (!facts.wanted || facts.wanted.intent === 'Withdraw') return 'Absent';
+  if (isInFlight(facts) || facts.health === 'Unknown') return 'Working';
+  return facts.progress === 'Finished' && facts.health === 'Healthy' ? 'Ready' : 'Ailing';
 }
 
 /** A change as those that depend on it see it. */
-export function asDependency({ track, stage }: Place, standing: Standing): Neighbour {
-  const revision = track.ledger.newest?.spec.revision;
-  if (revision === undefined) return { change: track.change, state: 'Absent' };
-  const state = stateOf(standing, revision);
-  const isBehind = state === 'Ready' && (standing.wanted?.revision ?? 0) < revision && standing.skipped !== revision;
-  const lacks = isBehind ? { revision, scope: track.scope.name, stage: stage.name } : undefined;
-  return { change: track.change, state, lacks };
+export function asDependency({ scopeState, stage }: Place, facts: DeliveryFacts): Neighbour {
+  const revision = scopeState.history.newest?.spec.revision;
+  if (revision === undefined) return { change: scopeState.change, state: 'Absent' };
+  const state = stateOf(facts, revision);
+  const isBehind = state === 'Ready' && (facts.wanted?.revision ?? 0) < revision && facts.skipped !== revision;
+  const lacks = isBehind ? { revision, scope: scopeState.scope.name, stage: stage.name } : undefined;
+  return { change: scopeState.change, state, lacks };
 }
 
 /** A change as those that it depends on see it: undefined unless it is on the cluster. */
-export function asDependent({ track }: Place, standing: Standing): Neighbour | undefined {
-  if (!hasFootprint(standing)) return undefined;
-  const isGoing = standing.disabled && standing.progress !== 'Failed';
-  return { change: track.change, state: isGoing ? 'Disabled' : 'Ready' };
+export function asDependent({ scopeState }: Place, facts: DeliveryFacts): Neighbour | undefined {
+  if (!hasFootprint(facts)) return undefined;
+  const isGoing = facts.disabled && facts.progress !== 'Failed';
+  return { change: scopeState.change, state: isGoing ? 'Disabled' : 'Ready' };
 }
 
 const explanations: Record<Exclude<Neighbour['state'], 'Ready'>, (change: ChangeId) => Reason> = {
@@ -52,30 +52,30 @@ const explanations: Record<Exclude<Neighbour['state'], 'Ready'>, (change: Change
 };
 
 /** Why a change that is on the cluster would not be updated there, if a kill switch is the cause. */
-export function heldBySwitch({ dependencies = [] }: Standing): Reason | undefined {
+export function heldBySwitch({ dependencies = [] }: DeliveryFacts): Reason | undefined {
   const disabled = dependencies.find(({ state }) => state === 'Disabled');
   return disabled && explanations.Disabled(disabled.change);
 }
 
 /** Whether the dependency's newer revision can still be expected here, be it after a fix or an approval. */
-function isOnItsWay({ surroundings }: Track, { change, lacks }: Neighbour): boolean {
+function isOnItsWay({ surroundings }: ScopeState, { change, lacks }: Neighbour): boolean {
   const other = surroundings.neighbour(change);
   if (other.isEdited) return true;
-  const track = other.tracks.find(({ scope }) => scope.name === lacks?.scope);
-  const stage = track?.scope.stages.find(({ name }) => name === lacks?.stage);
-  const rollout = lacks && track?.ledger.rollout(lacks.revision);
-  if (!track || !stage || !rollout) return false;
-  return !rollout.spec.cancelled && !rollout.spec.rollback && mayReach(rollout, stage) && !track.scope.observeOnly;
+  const scopeState = other.scopeStates.find(({ scope }) => scope.name === lacks?.scope);
+  const stage = scopeState?.scope.stages.find(({ name }) => name === lacks?.stage);
+  const rollout = lacks && scopeState?.history.rollout(lacks.revision);
+  if (!scopeState || !stage || !rollout) return false;
+  return !rollout.spec.cancelled && !rollout.spec.rollback && mayReach(rollout, stage) && !scopeState.scope.observeOnly;
 }
 
-function holdOnDelivery({ track, stage }: Place, standing: Standing, target: Target): Reason | undefined {
-  const { dependencies = [] } = standing;
+function holdOnDelivery({ scopeState, stage }: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
+  const { dependencies = [] } = facts;
   const unready = dependencies.flatMap(({ change, state }) => (state === 'Ready' ? [] : explanations[state](change)));
-  if (unready.length > 0) return heldBySwitch(standing) ?? unready[0];
+  if (unready.length > 0) return heldBySwitch(facts) ?? unready[0];
   // What a stage has passed was proven with the dependency as it then was. Only a revision on trial may need a newer.
-  const rollout = track.ledger.rollout(target.revision);
-  if (!rollout || rollout.spec.expedite || track.ledger.hasPassed(rollout, stage, target.pass)) return undefined;
-  const behind = dependencies.find((each) => isOnItsWay(track, each));
+  const rollout = scopeState.history.rollout(target.revision);
+  if (!rollout || rollout.spec.expedite || scopeState.history.hasPassed(rollout, stage, target.pass)) return undefined;
+  const behind = dependencies.find((each) => isOnItsWay(scopeState, each));
   return (
     behind &&
     because(
@@ -86,7 +86,7 @@ function holdOnDelivery({ track, stage }: Place, standing: Standing, target: Tar
 }
 
 /** A kill switch leaves dependents in place, and waits only for those that are being switched off with it. */
-function holdOnWithdrawal({ dependents = [], disabled }: Standing): Reason | undefined {
+function holdOnWithdrawal({ dependents = [], disabled }: DeliveryFacts): Reason | undefined {
   const dependent = dependents.find(({ state }) => !disabled || state === 'Disabled');
   return (
     dependent &&
@@ -95,7 +95,7 @@ function holdOnWithdrawal({ dependents = [], disabled }: Standing): Reason | und
 }
 
 /** `dependsOn`: what must happen on the cluster before it turns to `target`. Nothing ever holds a rollback. */
-export function holdOnOrder(place: Place, standing: Standing, target: Target): Reason | undefined {
+export function holdOnOrder(place: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
   if (target.intent === 'Restore') return undefined;
-  return target.intent === 'Withdraw' ? holdOnWithdrawal(standing) : holdOnDelivery(place, standing, target);
+  return target.intent === 'Withdraw' ? holdOnWithdrawal(facts) : holdOnDelivery(place, facts, target);
 }

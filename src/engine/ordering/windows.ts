@@ -3,28 +3,28 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Target } from '../../model/resources/delivery.ts';
 import type { BusinessTime } from '../kind/scope.ts';
 import type { Group } from '../state/cohorts.ts';
-import type { Standing } from '../state/delivery-facts.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { DeliveryFacts } from '../state/delivery-facts.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
 /** What the calendar is asked about. */
 export interface Errand {
-  readonly track: Track;
-  readonly standing: Standing;
+  readonly scopeState: ScopeState;
+  readonly facts: DeliveryFacts;
   readonly target: Pick<Target, 'revision' | 'intent'>;
   /** Default: that of the step at which the work stands, or else the scope's. */
   readonly impact?: Impact;
 }
 
 /** Undefined where the calendar has no say: over a cluster without a policy, a rollback or a kill switch. */
-function availability({ track, standing, target, impact }: Errand, time: number): Availability | undefined {
-  if (standing.policy === undefined || target.intent === 'Restore' || standing.disabled) return undefined;
-  const expedite = track.ledger.rollout(target.revision)?.spec.expedite;
+function availability({ scopeState, facts, target, impact }: Errand, time: number): Availability | undefined {
+  if (facts.policy === undefined || target.intent === 'Restore' || facts.disabled) return undefined;
+  const expedite = scopeState.history.rollout(target.revision)?.spec.expedite;
   const question = {
-    impact: impact ?? standing.impact ?? track.scope.impact,
+    impact: impact ?? facts.impact ?? scopeState.scope.impact,
     ignoreWindows: expedite !== undefined,
     ignoreExclusions: expedite?.ignoreExclusions,
   };
-  return track.surroundings.calendar(standing.policy)?.at(time, question) ?? { state: 'Closed' };
+  return scopeState.surroundings.calendar(facts.policy)?.at(time, question) ?? { state: 'Closed' };
 }
 
 function reasonFor(answer: Availability | undefined, policy: string | undefined): Reason | undefined {
@@ -40,54 +40,54 @@ function reasonFor(answer: Availability | undefined, policy: string | undefined)
 
 /** Work starts inside a window. */
 export const holdOnStart = (errand: Errand, time: number): Reason | undefined =>
-  reasonFor(availability(errand, time), errand.standing.policy);
+  reasonFor(availability(errand, time), errand.facts.policy);
 
 const upgradeImpacts: readonly Impact[] = ['ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'];
 
 /** For a scope whose decisions give their own impact: those that an exclusion holds now. */
 export function excludedImpacts(errand: Errand, time: number): Impact[] | undefined {
-  if (!errand.track.scope.leastImpact) return undefined;
+  if (!errand.scopeState.scope.leastImpact) return undefined;
   return upgradeImpacts.filter((impact) => availability({ ...errand, impact }, time)?.state === 'Excluded');
 }
 
 /** Work that has started runs on when its window closes, unless the policy says otherwise or the work has stalled. */
 export function holdOnWork(errand: Errand, time: number): Reason | undefined {
-  const { track, standing } = errand;
+  const { scopeState, facts } = errand;
   const answer = availability(errand, time);
   const pausesOnClose =
-    standing.policy !== undefined && track.surroundings.calendar(standing.policy)?.onClose === 'Pause';
-  const stopsOnClose = standing.progress === 'Stalled' ? track.scope.onFailure !== 'Stall' : pausesOnClose;
-  const stops = answer?.state === 'Excluded' || stopsOnClose || standing.exempt;
-  return stops ? reasonFor(answer, standing.policy) : undefined;
+    facts.policy !== undefined && scopeState.surroundings.calendar(facts.policy)?.onClose === 'Pause';
+  const stopsOnClose = facts.progress === 'Stalled' ? scopeState.scope.onFailure !== 'Stall' : pausesOnClose;
+  const stops = answer?.state === 'Excluded' || stopsOnClose || facts.exempt;
+  return stops ? reasonFor(answer, facts.policy) : undefined;
 }
 
 /**
  * A new cluster must become ready whatever the hour, so it may be admitted outside a window to be given what it
  * lacks. The driver's decision then shows whether an action only creates; any other waits for the window.
  */
-export function isExempt({ track, standing, target }: Errand): boolean {
-  const { onboarding, wanted, progress, lastGood } = standing;
+export function isExempt({ scopeState, facts, target }: Errand): boolean {
+  const { onboarding, wanted, progress, lastGood } = facts;
   const hasNothingYet = !wanted || (progress !== 'Finished' && lastGood === undefined);
-  return onboarding && track.scope.onboards && target.intent === 'Deliver' && hasNothingYet;
+  return onboarding && scopeState.scope.onboards && target.intent === 'Deliver' && hasNothingYet;
 }
 
 /** Business days are counted in each calendar that the clusters have, and the longest count holds. */
 export function businessLength(
-  track: Track,
+  scopeState: ScopeState,
   clusters: Group,
   { businessDays, ms }: BusinessTime,
   start: number,
 ): number {
   if (businessDays === 0) return ms;
-  const policies = new Set(clusters.cohorts.map(({ standing }) => standing.policy));
+  const policies = new Set(clusters.cohorts.map(({ facts }) => facts.policy));
   const ends = [...policies].map(
-    (policy) => track.surroundings.calendar(policy)?.addBusinessDays(start, businessDays) ?? start,
+    (policy) => scopeState.surroundings.calendar(policy)?.addBusinessDays(start, businessDays) ?? start,
   );
   return Math.max(start, ...ends) - start + ms;
 }
 
 /** When a window or exclusion of any of the track's clusters next begins or ends. */
-export function nextCalendarChange(track: Track, now: number): number {
-  const policies = new Set(track.clustersIn(...track.scope.stages).cohorts.map(({ standing }) => standing.policy));
-  return Math.min(...[...policies].map((policy) => track.surroundings.calendar(policy)?.nextChange(now) ?? Infinity));
+export function nextCalendarChange(scopeState: ScopeState, now: number): number {
+  const policies = new Set(scopeState.clustersIn(...scopeState.scope.stages).cohorts.map(({ facts }) => facts.policy));
+  return Math.min(...[...policies].map((policy) => scopeState.surroundings.calendar(policy)?.nextChange(now) ?? Infinity));
 }

@@ -4,7 +4,7 @@ import type { Step } from '../kind/scope.ts';
 import { businessLength, holdOnStart } from '../ordering/windows.ts';
 import { Group, type Naming } from '../state/cohorts.ts';
 import { completionOf } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
 export interface Moment {
   readonly now: number;
@@ -14,35 +14,35 @@ export interface Moment {
 }
 
 /** What keeps a later pass from opening its first stage. */
-export function holdsOnPass(track: Track, rollout: Rollout, step: Step, moment: Moment): Reason[] {
-  if (step.stage !== track.scope.stages[0] || step.passIndex === 0 || isWithdrawal(rollout)) return [];
-  const soak = holdOnSoak(track, rollout, step, moment);
+export function holdsOnPass(scopeState: ScopeState, rollout: Rollout, step: Step, moment: Moment): Reason[] {
+  if (step.stage !== scopeState.scope.stages[0] || step.passIndex === 0 || isWithdrawal(rollout)) return [];
+  const soak = holdOnSoak(scopeState, rollout, step, moment);
   const isNext = step.pass.irreversible && moment.previousEnd !== undefined;
-  const objection = isNext ? objectionTo(track, rollout, step, moment) : undefined;
-  const window = isNext && !soak && !objection ? firstWindow(track, rollout, step, moment.now) : undefined;
+  const objection = isNext ? objectionTo(scopeState, rollout, step, moment) : undefined;
+  const window = isNext && !soak && !objection ? firstWindow(scopeState, rollout, step, moment.now) : undefined;
   return [soak, objection, window].flatMap((hold) => hold ?? []);
 }
 
-function holdOnSoak(track: Track, rollout: Rollout, step: Step, { now, previousEnd }: Moment): Reason | undefined {
+function holdOnSoak(scopeState: ScopeState, rollout: Rollout, step: Step, { now, previousEnd }: Moment): Reason | undefined {
   const { hold, name } = step.pass;
   if (!hold || completionOf(rollout, step)) return undefined;
-  const clusters = track.clustersIn(...track.scope.stages);
+  const clusters = scopeState.clustersIn(...scopeState.scope.stages);
   const until =
-    previousEnd === undefined ? undefined : previousEnd + businessLength(track, clusters, hold, previousEnd);
-  const message = `It soaks before pass ${name}. To end that early: sluice complete ${track.change} --scope ${track.scope.name}`;
+    previousEnd === undefined ? undefined : previousEnd + businessLength(scopeState, clusters, hold, previousEnd);
+  const message = `It soaks before pass ${name}. To end that early: sluice complete ${scopeState.change} --scope ${scopeState.scope.name}`;
   return until === undefined || until > now ? because('PassHold', message, until) : undefined;
 }
 
 /** There is no way back from here, so every cluster must be seen to be well, and to have no objection. */
 function objectionTo(
-  track: Track,
+  scopeState: ScopeState,
   rollout: Rollout,
   { pass, passIndex }: Step,
   { naming }: Moment,
 ): Reason | undefined {
-  const tallies = track.steps
+  const tallies = scopeState.steps
     .filter((each) => each.passIndex === passIndex - 1)
-    .map((each) => track.tally(rollout, each));
+    .map((each) => scopeState.tally(rollout, each));
   const unready = new Group(
     tallies.flatMap((tally) => [
       ...tally.of('pending', 'unavailable', 'unobserved', 'unhealthy').cohorts,
@@ -54,12 +54,12 @@ function objectionTo(
 }
 
 /** The way back stays open for as long as no cluster could begin anyway. */
-function firstWindow(track: Track, rollout: Rollout, step: Step, now: number): Reason | undefined {
+function firstWindow(scopeState: ScopeState, rollout: Rollout, step: Step, now: number): Reason | undefined {
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
-  const first = track.scope.stages
-    .map((stage) => track.tally(rollout, { ...step, stage }).of('pending'))
+  const first = scopeState.scope.stages
+    .map((stage) => scopeState.tally(rollout, { ...step, stage }).of('pending'))
     .find(({ size }) => size > 0);
-  const holds = (first?.cohorts ?? []).map(({ standing }) => holdOnStart({ track, standing, target }, now));
+  const holds = (first?.cohorts ?? []).map(({ facts }) => holdOnStart({ scopeState, facts, target }, now));
   const endOf = (hold: Reason | undefined): number => (hold ? Date.parse(hold.until ?? '9999') : 0);
   return holds.sort((a, b) => endOf(a) - endOf(b))[0];
 }

@@ -6,7 +6,7 @@ import type { Step } from '../kind/scope.ts';
 import { announcementTime, isAside, noticeOf } from '../policies/entry.ts';
 import { byName } from '../state/cohorts.ts';
 import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
@@ -26,38 +26,38 @@ interface Stop {
 }
 
 /** The status that a rollout should have now. Nothing follows from it until it has been stored. */
-export function advanceRollout(track: Track, rollout: Rollout, now: number): Advance {
-  const { ledger } = track;
+export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: number): Advance {
+  const { history } = scopeState;
   const before = rollout.status;
 
-  const isRevoked = ledger.revocationOf(rollout.spec.revision) !== undefined;
-  const isHistory = rollout !== ledger.current && hasEnded(rollout);
+  const isRevoked = history.revocationOf(rollout.spec.revision) !== undefined;
+  const isHistory = rollout !== history.current && hasEnded(rollout);
   if (before && (before.state === 'Done' ? !isRevoked : isHistory)) return { status: before };
 
-  const records = recordsOf(track, rollout);
-  const stop = stopOf(track, rollout);
+  const records = recordsOf(scopeState, rollout);
+  const stop = stopOf(scopeState, rollout);
   if (!stop) {
     // A retry after everything was rolled back starts again from the first stage.
-    const stages = before?.halt?.rollBackAll ? track.steps.map(blank) : records;
-    return goOn(track, { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } }, now);
+    const stages = before?.halt?.rollBackAll ? scopeState.steps.map(blank) : records;
+    return goOn(scopeState, { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } }, now);
   }
   const { state, why, halt } = stop;
   const stages = records.map((record) => stopStage(record, stop));
   const noticeGiven = isRevoked ? undefined : before?.noticeGiven;
-  const aside = (state === 'RolledBack' && track.scope.entry?.deferred) || isAside(track, rollout) || undefined;
+  const aside = (state === 'RolledBack' && scopeState.scope.entry?.deferred) || isAside(scopeState, rollout) || undefined;
   return { status: { state, ...reasonOf(why), stages, halt, noticeGiven, aside } };
 }
 
-function goOn(track: Track, stored: Rollout & { status: RolloutStatus }, now: number): Advance {
-  const noticeGiven = noticeOf(track, stored, now);
+function goOn(scopeState: ScopeState, stored: Rollout & { status: RolloutStatus }, now: number): Advance {
+  const noticeGiven = noticeOf(scopeState, stored, now);
   const rollout = { ...stored, status: { ...stored.status, noticeGiven } };
-  const { stages, wakeAt } = walk(track, rollout, rollout.status.stages, now);
+  const { stages, wakeAt } = walk(scopeState, rollout, rollout.status.stages, now);
   const front = stages.find(({ state }) => state !== 'Done');
   const state = front ? (stages.some(({ start }) => start) ? 'Progressing' : 'Pending') : 'Done';
-  const announces = announcementTime(track, rollout) ?? 0;
+  const announces = announcementTime(scopeState, rollout) ?? 0;
 
   return {
-    status: { state, ...reasonOf(front), stages, noticeGiven, aside: isAside(track, rollout) || undefined },
+    status: { state, ...reasonOf(front), stages, noticeGiven, aside: isAside(scopeState, rollout) || undefined },
     wakeAt: earliest(wakeAt, announces > now ? announces : undefined),
   };
 }
@@ -66,16 +66,16 @@ function goOn(track: Track, stored: Rollout & { status: RolloutStatus }, now: nu
  * For readers: the stored status, with the controls that have been sent since it was written. No stage moves here,
  * because only the process that drives sees health.
  */
-export function statusAsRead(track: Track, rollout: Rollout, now: number): RolloutStatus {
+export function statusAsRead(scopeState: ScopeState, rollout: Rollout, now: number): RolloutStatus {
   const stored = rollout.status;
-  if (stored?.state === 'Done' && !track.ledger.revocationOf(rollout.spec.revision)) {
-    return { ...stored, stages: recordsOf(track, rollout) };
+  if (stored?.state === 'Done' && !scopeState.history.revocationOf(rollout.spec.revision)) {
+    return { ...stored, stages: recordsOf(scopeState, rollout) };
   }
-  if (stopOf(track, rollout)) return advanceRollout(track, rollout, now).status;
-  const stages = recordsOf(track, rollout);
+  if (stopOf(scopeState, rollout)) return advanceRollout(scopeState, rollout, now).status;
+  const stages = recordsOf(scopeState, rollout);
   const isMoving = stored?.state === 'Progressing' || stored?.state === 'Pending';
   if (isMoving && stored.observedGeneration === rollout.metadata.generation) return { ...stored, stages };
-  const withheld = isAside(track, rollout) ? track.scope.entry?.withheld : undefined;
+  const withheld = isAside(scopeState, rollout) ? scopeState.scope.entry?.withheld : undefined;
   const why = withheld ?? because('NotDriven', 'It goes on with the next sluice run.');
   const front = stages.find(({ state }) => state !== 'Done');
   return {
@@ -90,10 +90,10 @@ export function statusAsRead(track: Track, rollout: Rollout, now: number): Rollo
 const blank = ({ stage, pass }: Step): StageRecord => ({ name: stage.name, pass: pass.name, state: 'Pending' });
 
 /** One record for each step of the layout as it is now, which may have been edited under way. */
-function recordsOf(track: Track, rollout: Rollout): StageRecord[] {
+function recordsOf(scopeState: ScopeState, rollout: Rollout): StageRecord[] {
   const state = stateOf(rollout) === 'Done' ? 'Done' : 'Pending';
-  return track.steps.map(
-    (step) => track.ledger.record(rollout, step.stage, step.passIndex) ?? { ...blank(step), state },
+  return scopeState.steps.map(
+    (step) => scopeState.history.record(rollout, step.stage, step.passIndex) ?? { ...blank(step), state },
   );
 }
 
@@ -104,15 +104,15 @@ function stopStage(record: StageRecord, { why, halt }: Stop): StageRecord {
 }
 
 /** What keeps the whole rollout from moving forward, the weightiest cause first. */
-function stopOf(track: Track, rollout: Rollout): Stop | undefined {
-  const { ledger } = track;
+function stopOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
+  const { history } = scopeState;
   const { spec } = rollout;
-  const front = track.frontOf(rollout);
-  const isCurrent = rollout === ledger.current;
-  const halt = isCurrent && front ? haltAt(track, rollout, front) : rollout.status?.halt;
+  const front = scopeState.frontOf(rollout);
+  const isCurrent = rollout === history.current;
+  const halt = isCurrent && front ? haltAt(scopeState, rollout, front) : rollout.status?.halt;
 
-  const revocation = ledger.revocationOf(spec.revision);
-  if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(track, rollout), halt };
+  const revocation = history.revocationOf(spec.revision);
+  if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(scopeState, rollout), halt };
   if (revocation && revocation !== rollout) {
     const why = because(
       'RolledBackByRequest',
@@ -120,14 +120,14 @@ function stopOf(track: Track, rollout: Rollout): Stop | undefined {
     );
     return { state: 'RolledBack', why, halt };
   }
-  if (spec.cancelled) return { state: 'Cancelled', why: rolloutCancelled(track), halt };
-  if (!isCurrent) return { ...outOfTurn(track, rollout), halt };
-  if (halt && front) return { state: 'Halted', why: haltReason(track, rollout, front), halt };
-  return pauseOf(track, rollout);
+  if (spec.cancelled) return { state: 'Cancelled', why: rolloutCancelled(scopeState), halt };
+  if (!isCurrent) return { ...outOfTurn(scopeState, rollout), halt };
+  if (halt && front) return { state: 'Halted', why: haltReason(scopeState, rollout, front), halt };
+  return pauseOf(scopeState, rollout);
 }
 
-function outOfTurn({ ledger, change }: Track, rollout: Rollout): Stop {
-  const { current, newest } = ledger;
+function outOfTurn({ history, change }: ScopeState, rollout: Rollout): Stop {
+  const { current, newest } = history;
   const ahead = current?.spec.revision;
   const queued = `It starts when revision ${ahead} has ended. To end that now: sluice cancel ${change} --revision ${ahead}`;
   return rollout === newest
@@ -135,25 +135,25 @@ function outOfTurn({ ledger, change }: Track, rollout: Rollout): Stop {
     : { state: 'Superseded', why: because('Superseded', `Revision ${newest?.spec.revision} took its place.`) };
 }
 
-function pauseOf(track: Track, rollout: Rollout): Stop | undefined {
-  const pause = suspension(track, rollout);
+function pauseOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
+  const pause = suspension(scopeState, rollout);
   if (pause) return { state: 'Paused', why: pause };
-  const isIdle = rollout.spec.content === undefined && track.concerned(rollout.spec.revision).size === 0;
-  return track.scope.observeOnly && !isIdle ? { state: 'Pending', why: observeOnly() } : undefined;
+  const isIdle = rollout.spec.content === undefined && scopeState.concerned(rollout.spec.revision).size === 0;
+  return scopeState.scope.observeOnly && !isIdle ? { state: 'Pending', why: observeOnly() } : undefined;
 }
 
 /** Takes the steps in order, as far as they pass. */
-function walk(track: Track, rollout: Rollout, records: StageRecord[], now: number) {
+function walk(scopeState: ScopeState, rollout: Rollout, records: StageRecord[], now: number) {
   const stages: StageRecord[] = [];
   let front: Verdict | undefined;
-  for (const [index, step] of track.steps.entries()) {
+  for (const [index, step] of scopeState.steps.entries()) {
     const record = records[index] ?? blank(step);
     if (record.state === 'Done') stages.push(record);
     // A stage that was inserted before the open one sends the rollout back to it.
     else if (front) stages.push({ ...stopped(record, 'Pending', undefined), start: undefined });
     else {
       const end = stages.at(-1)?.end;
-      const verdict = take(track, rollout, step, { record, now, previousEnd: end ? Date.parse(end) : now });
+      const verdict = take(scopeState, rollout, step, { record, now, previousEnd: end ? Date.parse(end) : now });
       stages.push(verdict.record);
       if (verdict.record.state !== 'Done') front = verdict;
     }
@@ -162,22 +162,22 @@ function walk(track: Track, rollout: Rollout, records: StageRecord[], now: numbe
 }
 
 function take(
-  track: Track,
+  scopeState: ScopeState,
   rollout: Rollout,
   step: Step,
   at: { record: StageRecord; now: number; previousEnd: number },
 ): Verdict {
   const { now } = at;
   if (!mayReach(rollout, step.stage)) return { record: stopped(at.record, 'Blocked', promotionLimit(step.stage)) };
-  const [hold] = at.record.start ? [] : holdsBefore(track, rollout, step, { ...at, naming: byName });
+  const [hold] = at.record.start ? [] : holdsBefore(scopeState, rollout, step, { ...at, naming: byName });
   if (hold) {
     const state = hold.reason === 'AwaitingApproval' ? 'AwaitingApproval' : 'Pending';
     return { record: stopped(at.record, state, hold), wakeAt: hold.until ? Date.parse(hold.until) : undefined };
   }
   const opening = { start: toTimestamp(now), unasked: lacksApproval(rollout, step.stage) || undefined };
   const record = at.record.start ? at.record : { ...at.record, ...opening };
-  const tally = track.tally(rollout, step);
+  const tally = scopeState.tally(rollout, step);
   // A stage can open on failures, those of clusters that moved into it. The next advance halts it.
-  if (isOverBudget(tally)) return { record: stopped(record, 'Progressing', haltReason(track, rollout, step)) };
-  return judgeStage({ track, rollout, step, tally, record, now });
+  if (isOverBudget(tally)) return { record: stopped(record, 'Progressing', haltReason(scopeState, rollout, step)) };
+  return judgeStage({ scopeState, rollout, step, tally, record, now });
 }

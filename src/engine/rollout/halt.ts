@@ -2,34 +2,34 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Halt, Rollout } from '../../model/resources/rollout.ts';
 import type { Step } from '../kind/scope.ts';
 import { isOpen } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
 
 /**
  * The halt that is in force at the rollout's front. Once made, only a person lifts it: by a retry, by skipping
  * the failed clusters or by raising `maxFailures`. A failed cluster that merely leaves the stage does not.
  */
-export function haltAt(track: Track, rollout: Rollout, front: Step): Halt | undefined {
+export function haltAt(scopeState: ScopeState, rollout: Rollout, front: Step): Halt | undefined {
   const { retries = 0 } = rollout.spec;
   const stored = rollout.status?.halt;
   const before = stored?.retries === retries && !stored.calledOff ? stored : undefined;
   if (before?.rollBackAll) return before;
   // It is stored so that the rollout starts again from its first stage when it is lifted.
-  if (track.ledger.isCalledOff(rollout))
+  if (scopeState.history.isCalledOff(rollout))
     return { stage: front.stage.name, failed: 0, retries, rollBackAll: true, calledOff: true };
   if (rollout.spec.rollback) return stored;
   if (stored?.calledOff) return undefined;
-  const tally = track.tally(rollout, front);
+  const tally = scopeState.tally(rollout, front);
   const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.pardoned);
   if (before) return failed - tally.pardoned > tally.maxFailures ? { ...before, failed } : undefined;
-  if (!isOpen(track.ledger.record(rollout, front.stage, front.passIndex)) || !isOverBudget(tally)) return undefined;
-  const rollBackAll = track.scope.onFailure === 'RollBackAll' && !track.ledger.isIrreversible(rollout);
+  if (!isOpen(scopeState.history.record(rollout, front.stage, front.passIndex)) || !isOverBudget(tally)) return undefined;
+  const rollBackAll = scopeState.scope.onFailure === 'RollBackAll' && !scopeState.history.isIrreversible(rollout);
   return { stage: front.stage.name, failed, retries, rollBackAll };
 }
 
-export function haltReason(track: Track, rollout: Rollout, front: Step): Reason {
-  const failed = track.tally(rollout, front).of('failed');
+export function haltReason(scopeState: ScopeState, rollout: Rollout, front: Step): Reason {
+  const failed = scopeState.tally(rollout, front).of('failed');
   const who = failed.size > 0 ? failed.names() : 'a cluster that has left it';
-  const remedy = `Apply a fix, or try again: ${track.command('retry')}`;
+  const remedy = `Apply a fix, or try again: ${scopeState.command('retry')}`;
   return because('TooManyFailures', `Halted in stage ${front.stage.name}, where it failed on ${who}. ${remedy}`);
 }

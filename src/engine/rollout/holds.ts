@@ -5,13 +5,13 @@ import { holdsAfter } from '../ordering/after.ts';
 import { awaitedScopes, holdsOnEntry } from '../policies/entry.ts';
 import { holdsOnPass, type Moment } from '../policies/phases.ts';
 import { lacksApproval, mayReach } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
-const awaitingApproval = (track: Track, { name }: Stage): Reason =>
-  because('AwaitingApproval', `Stage ${name} opens once approved: ${track.command('approve', `--stage ${name}`)}`);
+const awaitingApproval = (scopeState: ScopeState, { name }: Stage): Reason =>
+  because('AwaitingApproval', `Stage ${name} opens once approved: ${scopeState.command('approve', `--stage ${name}`)}`);
 
-export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | undefined {
-  const revision = ledger.unapproved(stage)?.spec.revision;
+export function approvalOwed({ change, history }: ScopeState, stage: Stage): Reason | undefined {
+  const revision = history.unapproved(stage)?.spec.revision;
   const command = `sluice approve ${change} --stage ${stage.name} --revision ${revision}`;
   return revision === undefined
     ? undefined
@@ -21,13 +21,13 @@ export function approvalOwed({ change, ledger }: Track, stage: Stage): Reason | 
 export const promotionLimit = ({ name }: Stage): Reason =>
   because('PromotionLimit', `Stage ${name} is beyond promoteThrough. Raise or remove that field to go on.`);
 
-export const rolloutPaused = (track: Track): Reason =>
-  because('RolloutPaused', `The rollout is paused. To go on: ${track.command('resume')}`);
+export const rolloutPaused = (scopeState: ScopeState): Reason =>
+  because('RolloutPaused', `The rollout is paused. To go on: ${scopeState.command('resume')}`);
 
-export const rolloutCancelled = (track: Track): Reason =>
+export const rolloutCancelled = (scopeState: ScopeState): Reason =>
   because(
     'RolloutCancelled',
-    `The rollout was cancelled. Edit the change, or take it up again: ${track.command('retry')}`,
+    `The rollout was cancelled. Edit the change, or take it up again: ${scopeState.command('retry')}`,
   );
 
 export const awaitingRestart = (clusters: string): Reason =>
@@ -37,13 +37,13 @@ export const observeOnly = (): Reason =>
   because('ObserveOnly', 'Nothing is written while mode is Observe. Remove that field to deliver.');
 
 /** What suspends a rollout that is otherwise free to go on. */
-export function suspension(track: Track, { spec }: Rollout): Reason | undefined {
-  const { surroundings, scope } = track;
+export function suspension(scopeState: ScopeState, { spec }: Rollout): Reason | undefined {
+  const { surroundings, scope } = scopeState;
   // One edit can change the content and raise promoteThrough. The old content must not use the new limit.
   const isOutdated = scope.onNewRevision === 'Supersede' && surroundings.needsRevision();
   return (
     surroundings.pauseAll() ??
-    (spec.paused ? rolloutPaused(track) : undefined) ??
+    (spec.paused ? rolloutPaused(scopeState) : undefined) ??
     (isOutdated
       ? because('RevisionPending', 'The change was edited, and its new revision is being prepared.')
       : undefined)
@@ -51,29 +51,29 @@ export function suspension(track: Track, { spec }: Rollout): Reason | undefined 
 }
 
 /** What keeps a step from opening once every step before it has passed, in the order in which they end. */
-export function holdsBefore(track: Track, rollout: Rollout, step: Step, moment: Moment): Reason[] {
+export function holdsBefore(scopeState: ScopeState, rollout: Rollout, step: Step, moment: Moment): Reason[] {
   const { stage } = step;
   const holds =
-    step === track.steps[0] ? holdsOnStart(track, rollout, moment) : holdsOnPass(track, rollout, step, moment);
+    step === scopeState.steps[0] ? holdsOnStart(scopeState, rollout, moment) : holdsOnPass(scopeState, rollout, step, moment);
   if (!mayReach(rollout, stage)) holds.push(promotionLimit(stage));
-  if (lacksApproval(rollout, stage) && hasAnyoneFrom(track, rollout, step)) holds.push(awaitingApproval(track, stage));
+  if (lacksApproval(rollout, stage) && hasAnyoneFrom(scopeState, rollout, step)) holds.push(awaitingApproval(scopeState, stage));
   return holds;
 }
 
 /** Nobody is asked to approve a stage when neither it nor any after it has a cluster, or an edit affects none of its own. */
-function hasAnyoneFrom(track: Track, rollout: Rollout, step: Step): boolean {
-  return [step.stage, ...(track.edit ? [] : track.stagesAfter(step.stage))].some(
-    (stage) => track.tally(rollout, { ...step, stage }).all.size > 0,
+function hasAnyoneFrom(scopeState: ScopeState, rollout: Rollout, step: Step): boolean {
+  return [step.stage, ...(scopeState.edit ? [] : scopeState.stagesAfter(step.stage))].some(
+    (stage) => scopeState.tally(rollout, { ...step, stage }).all.size > 0,
   );
 }
 
-function holdsOnStart(track: Track, rollout: Rollout, { now, naming }: Moment): Reason[] {
+function holdsOnStart(scopeState: ScopeState, rollout: Rollout, { now, naming }: Moment): Reason[] {
   // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
-  const isEarly = !track.surroundings.hasClusters() && !isWithdrawal(rollout);
+  const isEarly = !scopeState.surroundings.hasClusters() && !isWithdrawal(rollout);
   return [
-    ...holdsOnEntry(track, rollout, now, naming),
-    ...awaitedScopes(track, rollout).map((name) => because('FollowsScope', `It starts when ${name} is done.`)),
-    ...holdsAfter(track, rollout, now),
+    ...holdsOnEntry(scopeState, rollout, now, naming),
+    ...awaitedScopes(scopeState, rollout).map((name) => because('FollowsScope', `It starts when ${name} is done.`)),
+    ...holdsAfter(scopeState, rollout, now),
     ...(isEarly ? [because('NoClusters', 'It starts when a cluster is registered.')] : []),
   ];
 }

@@ -1,21 +1,21 @@
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { hasEnded } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 
 /** How many of the newest revisions are kept whatever became of them, and so can be rolled back to. */
 export const keptRevisions = 10;
 
 /** The old rollouts that nothing rests on: no stage has passed them last, and no cluster has or could return to them. */
-export function expiredRollouts(track: Track): Rollout[] {
-  const { ledger, scope } = track;
-  const old = ledger.rollouts.slice(0, -keptRevisions);
+export function expiredRollouts(scopeState: ScopeState): Rollout[] {
+  const { history, scope } = scopeState;
+  const old = history.rollouts.slice(0, -keptRevisions);
   if (old.length === 0) return [];
   const needed = [
-    ...ledger.rollouts.slice(-keptRevisions).map(({ spec }) => spec.revision),
-    ...scope.stages.map((stage) => ledger.passed(stage)?.revision),
-    ...track
+    ...history.rollouts.slice(-keptRevisions).map(({ spec }) => spec.revision),
+    ...scope.stages.map((stage) => history.passed(stage)?.revision),
+    ...scopeState
       .clustersIn(...scope.stages)
-      .cohorts.flatMap(({ standing: { wanted, lastGood, failure } }) => [
+      .cohorts.flatMap(({ facts: { wanted, lastGood, failure } }) => [
         wanted?.revision,
         wanted?.undoes,
         lastGood,
@@ -23,7 +23,7 @@ export function expiredRollouts(track: Track): Rollout[] {
       ]),
   ];
   // Without the rollout that holds its rollback, a revoked revision would count again.
-  const revoking = needed.map((revision) => (revision ? ledger.revocationOf(revision)?.spec.revision : undefined));
+  const revoking = needed.map((revision) => (revision ? history.revocationOf(revision)?.spec.revision : undefined));
   const kept = new Set([...needed, ...revoking]);
   return old.filter((rollout) => hasEnded(rollout) && !kept.has(rollout.spec.revision));
 }

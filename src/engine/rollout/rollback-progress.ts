@@ -9,63 +9,63 @@ import {
   isLeaving,
   isSkipped,
   returnsByItself,
-  type Standing,
+  type DeliveryFacts,
 } from '../state/delivery-facts.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { awaitingRestart } from './holds.ts';
 
 /** The clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
-function stillToRestore(track: Track, stage: Stage, { spec }: Rollout): Group {
-  return track
+function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): Group {
+  return scopeState
     .clustersIn(stage)
     .where(
-      (standing) =>
-        !standing.observeOnly &&
-        !isLeaving(standing) &&
-        ((standing.wanted?.undoes === spec.revision && isInFlight(standing)) ||
-          rollbackTarget(standing, stage, track.ledger)?.undoes === spec.revision),
+      (facts) =>
+        !facts.observeOnly &&
+        !isLeaving(facts) &&
+        ((facts.wanted?.undoes === spec.revision && isInFlight(facts)) ||
+          rollbackTarget(facts, stage, scopeState.history)?.undoes === spec.revision),
     );
 }
 
 /** A rollback is urgent, so a cluster that cannot move keeps no other waiting. It follows when it can. */
-const canMove = (standing: Standing): boolean => isAvailable(standing) && standing.progress !== 'Stalled';
+const canMove = (facts: DeliveryFacts): boolean => isAvailable(facts) && facts.progress !== 'Stalled';
 
 /** Rollbacks go last stage first. */
-export function holdOnRollback(track: Track, stage: Stage, rollout: Rollout): Reason | undefined {
-  const later = track.stagesAfter(stage).find((each) => stillToRestore(track, each, rollout).where(canMove).size > 0);
+export function holdOnRollback(scopeState: ScopeState, stage: Stage, rollout: Rollout): Reason | undefined {
+  const later = scopeState.stagesAfter(stage).find((each) => stillToRestore(scopeState, each, rollout).where(canMove).size > 0);
   return later && because('LaterStageFirst', `It is rolled back once stage ${later.name} has been.`);
 }
 
-export function judgeRollback(track: Track, rollout: Rollout): { state: RolloutState; why: Reason } {
+export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
   const { revision } = rollout.spec;
   const remaining = new Group(
-    track.scope.stages.flatMap(
+    scopeState.scope.stages.flatMap(
       (stage) =>
-        stillToRestore(track, stage, rollout).where((each) => canMove(each) || !isSkipped(each, rollout, stage))
+        stillToRestore(scopeState, stage, rollout).where((each) => canMove(each) || !isSkipped(each, rollout, stage))
           .cohorts,
     ),
   );
   if (remaining.where(canMove).size > 0) {
     return { state: 'RollingBack', why: because('RollingBack', `Still to roll back: ${remaining.names()}.`) };
   }
-  const away = remaining.where((standing) => !returnsByItself(standing));
+  const away = remaining.where((facts) => !returnsByItself(facts));
   if (away.size > 0) {
-    const message = `The rollback waits for ${away.names()}. To end it without one: ${track.command('skip', `--cluster ${away.oneName()}`)}`;
+    const message = `The rollback waits for ${away.names()}. To end it without one: ${scopeState.command('skip', `--cluster ${away.oneName()}`)}`;
     return { state: 'RollingBack', why: because('ClustersUnavailable', message) };
   }
   if (remaining.size > 0) return { state: 'RollingBack', why: awaitingRestart(remaining.names()) };
-  const everyone = track.clustersIn(...track.scope.stages);
+  const everyone = scopeState.clustersIn(...scopeState.scope.stages);
   const failed = everyone.where(({ wanted, progress }) => wanted?.undoes === revision && progress === 'Failed');
   if (failed.size > 0) {
-    const message = `The rollback failed on ${failed.names()}. Edit the change, or: ${track.command('retry')}`;
+    const message = `The rollback failed on ${failed.names()}. Edit the change, or: ${scopeState.command('retry')}`;
     return { state: 'Halted', why: because('RollbackFailed', message) };
   }
   const stayed = everyone.where(({ wanted }) => wanted?.revision === revision);
   const remark = stayed.size > 0 ? ` With no revision to return to, these stay as they are: ${stayed.names()}.` : '';
-  return { state: 'RolledBack', why: whyRolledBack(track, rollout, remark) };
+  return { state: 'RolledBack', why: whyRolledBack(scopeState, rollout, remark) };
 }
 
-function whyRolledBack({ scope, change, edit }: Track, { spec, status }: Rollout, remark: string): Reason {
+function whyRolledBack({ scope, change, edit }: ScopeState, { spec, status }: Rollout, remark: string): Reason {
   if (scope.entry?.deferred && scope.entry.withheld) return scope.entry.withheld;
   const retry = `sluice retry ${change}${scope.entry ? ` --scope ${scope.name}` : ''}`;
   if (!spec.rollback) {

@@ -6,16 +6,16 @@ import { parseDuration } from '../../model/values/duration.ts';
 import type { Step } from '../kind/scope.ts';
 import { businessLength } from '../ordering/windows.ts';
 import type { Group } from '../state/cohorts.ts';
-import { isInFlight, returnsByItself, type Standing } from '../state/delivery-facts.ts';
+import { isInFlight, returnsByItself, type DeliveryFacts } from '../state/delivery-facts.ts';
 import { completionOf, lacksApproval } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import type { Tally } from '../state/tally.ts';
 import { awaitingRestart } from './holds.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
 
 /** An open step whose failures are within budget. */
 export interface OpenStep {
-  readonly track: Track;
+  readonly scopeState: ScopeState;
   readonly rollout: Rollout;
   readonly step: Step;
   readonly tally: Tally;
@@ -54,8 +54,8 @@ export function judgeStage(open: OpenStep): Verdict {
   return judgeHealth(open);
 }
 
-const isLeaptOver = ({ track, rollout, step }: OpenStep): boolean =>
-  track.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
+const isLeaptOver = ({ scopeState, rollout, step }: OpenStep): boolean =>
+  scopeState.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
 
 function progressOf(tally: Tally): Reason {
   const done = tally
@@ -65,31 +65,31 @@ function progressOf(tally: Tally): Reason {
 }
 
 function whoIsAway(away: Group): string {
-  const isUnreachable = ({ reachability }: Standing): boolean => reachability === 'Unreachable';
-  const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((standing) => !isUnreachable(standing)) };
+  const isUnreachable = ({ reachability }: DeliveryFacts): boolean => reachability === 'Unreachable';
+  const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((facts) => !isUnreachable(facts)) };
   return Object.entries(groups)
     .flatMap(([state, group]) => (group.size > 0 ? `${state}: ${group.names()}.` : []))
     .join(' ');
 }
 
 /** The state and reason of a stage that waits for unavailable clusters. A planned outage does not block it. */
-function unavailable({ track, tally }: OpenStep): [StageState, Reason] {
-  const away = tally.of('unavailable').where((standing) => !returnsByItself(standing));
+function unavailable({ scopeState, tally }: OpenStep): [StageState, Reason] {
+  const away = tally.of('unavailable').where((facts) => !returnsByItself(facts));
   if (away.size === 0) return ['Progressing', awaitingRestart(tally.of('unavailable').names())];
-  const skip = track.command('skip', `--cluster ${away.oneName()}`);
+  const skip = scopeState.command('skip', `--cluster ${away.oneName()}`);
   return ['Blocked', because('ClustersUnavailable', `${whoIsAway(away)} To go on without one: ${skip}`)];
 }
 
-const isLastWithClusters = ({ track, rollout, step }: OpenStep): boolean =>
-  track.stagesAfter(step.stage).every((later) => track.tally(rollout, { ...step, stage: later }).all.size === 0);
+const isLastWithClusters = ({ scopeState, rollout, step }: OpenStep): boolean =>
+  scopeState.stagesAfter(step.stage).every((later) => scopeState.tally(rollout, { ...step, stage: later }).all.size === 0);
 
 function judgeWithoutClusters(open: OpenStep): Verdict {
-  const { track, rollout, step, tally, record } = open;
+  const { scopeState, rollout, step, tally, record } = open;
   const { stage } = step;
-  if (track.edit && tally.all.size === 0)
+  if (scopeState.edit && tally.all.size === 0)
     return passed(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
   if (stage.allowEmpty) return passed(open);
-  const isEmptiedBySelector = tally.all.size === 0 && track.roster(stage).size > 0;
+  const isEmptiedBySelector = tally.all.size === 0 && scopeState.cohorts(stage).size > 0;
   if (isLastWithClusters(open) || isEmptiedBySelector) {
     const unasked = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
     const warning = because(
@@ -98,7 +98,7 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
     );
     return passed(open, isWithdrawal(rollout) ? undefined : warning);
   }
-  const remedy = `set allowEmpty on it, or pass it once: ${track.command('complete', '--force')}`;
+  const remedy = `set allowEmpty on it, or pass it once: ${scopeState.command('complete', '--force')}`;
   const why =
     tally.all.size === 0
       ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
@@ -106,30 +106,30 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
   return { record: stopped(record, 'Blocked', why) };
 }
 
-const heldByDrift = ({ track }: OpenStep, drifted: Group): Reason =>
+const heldByDrift = ({ scopeState }: OpenStep, drifted: Group): Reason =>
   because(
     'ClustersDrifted',
     `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
-      `Put the fix in the change, or undo it: sluice retry ${track.change} --cluster ${drifted.oneName()}`,
+      `Put the fix in the change, or undo it: sluice retry ${scopeState.change} --cluster ${drifted.oneName()}`,
   );
 
 /** One cluster on which the revision has run is enough. The last stage has no later one to protect. */
 function heldAsUnproven(open: OpenStep): Verdict | undefined {
-  const { track, rollout, step, tally, record } = open;
+  const { scopeState, rollout, step, tally, record } = open;
   const healthy = tally.of('healthy', 'settling');
-  if (healthy.cohorts.some(({ standing }) => !standing.unproven)) return undefined;
+  if (healthy.cohorts.some(({ facts }) => !facts.unproven)) return undefined;
   if (completionOf(rollout, step) || isLastWithClusters(open)) return undefined;
   const why = because(
     'ClustersNotProven',
     `The soak starts once a pod has run this revision on one of: ${healthy.names()}. ` +
-      `To see why none has: sluice why ${healthy.oneName()}. To go on without that proof: ${track.command('complete')}`,
+      `To see why none has: sluice why ${healthy.oneName()}. To go on without that proof: ${scopeState.command('complete')}`,
   );
-  const endsByItself = healthy.cohorts.some(({ standing }) => standing.unproven === 'Scheduled');
+  const endsByItself = healthy.cohorts.some(({ facts }) => facts.unproven === 'Scheduled');
   return { record: stopped(record, endsByItself ? 'Soaking' : 'Blocked', why) };
 }
 
 function judgeHealth(open: OpenStep): Verdict {
-  const { track, tally, record } = open;
+  const { scopeState, tally, record } = open;
   const unhealthy = tally.of('unhealthy');
   if (unhealthy.size > 0) {
     const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
@@ -155,28 +155,28 @@ function judgeHealth(open: OpenStep): Verdict {
   }
   const why = because(
     'NoHealthyCluster',
-    `No cluster is healthy at this revision. Edit it, or: ${track.command('retry')}`,
+    `No cluster is healthy at this revision. Edit it, or: ${scopeState.command('retry')}`,
   );
   return { record: stopped(record, 'Blocked', why) };
 }
 
-function lengthOfSoak({ track, rollout, step, tally, record, now }: OpenStep): number {
-  const isProven = tally.of('healthy', 'settling').cohorts.every(({ standing }) => standing.gating === 'Proven');
+function lengthOfSoak({ scopeState, rollout, step, tally, record, now }: OpenStep): number {
+  const isProven = tally.of('healthy', 'settling').cohorts.every(({ facts }) => facts.gating === 'Proven');
   if (step.pass.withoutSoak || completionOf(rollout, step) || isProven) return 0;
   const cap = rollout.spec.expedite?.soak;
   const start = record.soak ? Date.parse(record.soak.start) : now;
-  const length = businessLength(track, track.clustersIn(step.stage), step.stage.soak, start);
+  const length = businessLength(scopeState, scopeState.clustersIn(step.stage), step.stage.soak, start);
   return cap === undefined ? length : Math.min(length, parseDuration(cap));
 }
 
 function judgeSoak(open: OpenStep): Verdict {
-  const { track, step, tally, record, now } = open;
+  const { scopeState, step, tally, record, now } = open;
   const lengthMs = lengthOfSoak(open);
-  const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, track.scope.maxObservationGapMs);
+  const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, scopeState.scope.maxObservationGapMs);
   if (endsAt > now) {
     const why = because(
       'Soaking',
-      `Stage ${step.stage.name} soaks. To end that early: ${track.command('complete')}`,
+      `Stage ${step.stage.name} soaks. To end that early: ${scopeState.command('complete')}`,
       endsAt,
     );
     return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };
@@ -195,8 +195,8 @@ function judgeSoak(open: OpenStep): Verdict {
 }
 
 /** A watch on a cluster that has gone silent reports nothing, so each cluster is read once more after the soak. */
-function notAnsweredSince(end: string, { track, rollout, step, tally }: OpenStep): Group | undefined {
-  if (track.surroundings.trustStored) return undefined;
+function notAnsweredSince(end: string, { scopeState, rollout, step, tally }: OpenStep): Group | undefined {
+  if (scopeState.surroundings.trustStored) return undefined;
   return tally
     .of('healthy')
     .where(

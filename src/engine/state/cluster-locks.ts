@@ -39,7 +39,7 @@ function clash(one: Disruption = 'None', other: Disruption = 'None'): boolean {
  * Who holds each cluster's node lock, and who is disrupting it. Both are read off the Deliveries, so taking a lock
  * and recording the intent to act are one write, and a lock cannot outlive its holder.
  */
-export class Occupancy {
+export class ClusterLocks {
   readonly #claims = new Map<string, Map<ChangeId, Claim>>();
 
   /** Says whether that is news. */

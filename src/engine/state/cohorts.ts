@@ -1,17 +1,17 @@
 import { listNames } from '../../model/reporting/wording.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Standing } from './delivery-facts.ts';
+import type { DeliveryFacts } from './delivery-facts.ts';
 import { SortedNames } from './sorted-names.ts';
 
 /** The clusters of one stage that have the same standing. */
 export interface Cohort {
   readonly key: string;
-  readonly standing: Standing;
+  readonly facts: DeliveryFacts;
   readonly clusters: SortedNames;
 }
 
 /** The registered clusters of one stage, by standing. Moving one costs the same in any size of fleet. */
-export class Roster {
+export class StageCohorts {
   readonly #cohorts = new Map<string, Cohort>();
   readonly #cohortOf = new Map<string, Cohort>();
   #all: Group | undefined;
@@ -31,13 +31,13 @@ export class Roster {
   }
 
   /** Returns the cluster's cohort if it has moved to another. */
-  place(cluster: string, standing: Standing): Cohort | undefined {
+  place(cluster: string, facts: DeliveryFacts): Cohort | undefined {
     const known = this.#cohortOf.get(cluster);
-    if (known && sameJson(known.standing, standing)) return undefined;
+    if (known && sameJson(known.facts, facts)) return undefined;
     // Keys in another order would only make two cohorts of one.
-    const key = JSON.stringify(standing);
+    const key = JSON.stringify(facts);
     this.remove(cluster);
-    const cohort = this.#cohorts.get(key) ?? { key, standing, clusters: new SortedNames() };
+    const cohort = this.#cohorts.get(key) ?? { key, facts, clusters: new SortedNames() };
     cohort.clusters.add(cluster);
     this.#cohorts.set(key, cohort);
     this.#cohortOf.set(cluster, cohort);
@@ -67,8 +67,8 @@ export class Group {
     for (const { clusters } of this.cohorts) yield* clusters;
   }
 
-  where(test: (standing: Standing) => boolean): Group {
-    return new Group(this.cohorts.filter(({ standing }) => test(standing)));
+  where(test: (facts: DeliveryFacts) => boolean): Group {
+    return new Group(this.cohorts.filter(({ facts }) => test(facts)));
   }
 
   /** The first `count` by name that pass `test`. It reads no further into any cohort than it must. */

@@ -12,7 +12,7 @@ import type { ClusterPause } from '../../model/resources/switches.ts';
 import type { Stage } from '../kind/scope.ts';
 import type { Neighbour } from '../ordering/dependencies.ts';
 import type { Obstacle } from './cluster-locks.ts';
-import type { Ledger } from './rollout-history.ts';
+import type { RolloutHistory } from './rollout-history.ts';
 
 /** Unknown until this process has tried to reach the cluster. */
 export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
@@ -21,7 +21,7 @@ export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
  * All that the rules know of one cluster under one change. It has no names, times or messages, so that a large
  * fleet has few different standings, and the rules run once per standing instead of once per cluster.
  */
-export interface Standing {
+export interface DeliveryFacts {
   readonly reachability: Reachability;
   /** It is unreachable only because a change is restarting its API server, so nobody need do anything. */
   readonly plannedOutage?: boolean;
@@ -70,16 +70,16 @@ export interface Standing {
   /** What keeps it from starting, or from taking its next step. */
   readonly obstacle?: Obstacle;
   /** The edits of Secrets and labels that concern it, oldest first. */
-  readonly edits?: readonly EditStanding[];
+  readonly edits?: readonly EditFacts[];
   /** Set while its work is for an edit, and is not finished. */
   readonly editing?: { readonly revision: number; readonly progress: Work['progress'] };
   /** In the track of an edit: the standing that this one was derived from. */
-  readonly whole?: Standing;
+  readonly whole?: DeliveryFacts;
 }
 
-type Controls = Pick<Standing, 'failure' | 'retries' | 'skipped' | 'leftOut'>;
+type Controls = Pick<DeliveryFacts, 'failure' | 'retries' | 'skipped' | 'leftOut'>;
 
-export interface EditStanding extends Controls, Pick<Standing, 'wanted'> {
+export interface EditFacts extends Controls, Pick<DeliveryFacts, 'wanted'> {
   readonly revision: number;
   /** The cluster lacks the edit, and would be rendered differently with it. */
   readonly affected: boolean;
@@ -101,7 +101,7 @@ export function controlsOf(
 
 /** What the Cluster itself adds. */
 export type Circumstances = Pick<
-  Standing,
+  DeliveryFacts,
   | 'reachability'
   | 'plannedOutage'
   | 'paused'
@@ -113,7 +113,7 @@ export type Circumstances = Pick<
   | 'selectedBy'
 >;
 
-const removalState = ({ since, verdict }: Removal, approved: string | undefined): Standing['removal'] =>
+const removalState = ({ since, verdict }: Removal, approved: string | undefined): DeliveryFacts['removal'] =>
   approved === since ? 'Allowed' : (verdict ?? 'Settling');
 
 const verdictOf = (vetting: Vetting | undefined) => vetting && { revision: vetting.revision, state: vetting.state };
@@ -122,11 +122,11 @@ const verdictOf = (vetting: Vetting | undefined) => vetting && { revision: vetti
  * Without the other changes on the cluster. `confirmed` says that this process has seen the health, or the vetting,
  * that is stored; until then it counts for nothing. No field is spread, which would take ten times as long.
  */
-export function standingOf(
+export function factsOf(
   delivery: Partial<Delivery> | undefined,
   { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: Circumstances,
   confirmed: boolean,
-): Standing {
+): DeliveryFacts {
   const { wanted, lastGood, work, removal, vetting } = delivery?.status ?? {};
   const { redeliver, approveRemoval } = delivery?.spec ?? {};
   const { failure, retries, skipped, leftOut } = controlsOf(delivery?.spec, delivery?.status);
@@ -170,49 +170,49 @@ export function standingOf(
   };
 }
 
-export const isAvailable = ({ reachability, paused }: Standing): boolean => reachability !== 'Unreachable' && !paused;
+export const isAvailable = ({ reachability, paused }: DeliveryFacts): boolean => reachability !== 'Unreachable' && !paused;
 
 /** It is unavailable for no other reason than a planned outage. */
-export const returnsByItself = ({ plannedOutage, paused }: Standing): boolean => plannedOutage === true && !paused;
+export const returnsByItself = ({ plannedOutage, paused }: DeliveryFacts): boolean => plannedOutage === true && !paused;
 
 /** It loses the change for a reason of its own, whatever becomes of any rollout. */
-export const isLeaving = ({ disabled, removal }: Standing): boolean => disabled || removal !== undefined;
+export const isLeaving = ({ disabled, removal }: DeliveryFacts): boolean => disabled || removal !== undefined;
 
-export const isInFlight = ({ progress }: Standing): boolean => progress === 'Underway' || progress === 'Stalled';
+export const isInFlight = ({ progress }: DeliveryFacts): boolean => progress === 'Underway' || progress === 'Stalled';
 
 /** It has unfinished work, for its revision or for an edit. */
-export const isAtWork = (standing: Standing): boolean =>
-  isInFlight(standing) || (standing.editing !== undefined && standing.editing.progress !== 'Failed');
+export const isAtWork = (facts: DeliveryFacts): boolean =>
+  isInFlight(facts) || (facts.editing !== undefined && facts.editing.progress !== 'Failed');
 
 /** Sluice has put something on the cluster, and has not taken it off again. */
-export const hasFootprint = ({ wanted, progress }: Pick<Standing, 'wanted' | 'progress'>): boolean =>
+export const hasFootprint = ({ wanted, progress }: Pick<DeliveryFacts, 'wanted' | 'progress'>): boolean =>
   wanted !== undefined && !(wanted.intent === 'Withdraw' && progress === 'Finished');
 
 /** A revision concerns the clusters that it selects, and those from which it withdraws an earlier one. */
-export function takesPart(standing: Standing, revision: number): boolean {
-  return standing.selectedBy.includes(revision) || standing.wanted?.revision === revision || hasFootprint(standing);
+export function takesPart(facts: DeliveryFacts, revision: number): boolean {
+  return facts.selectedBy.includes(revision) || facts.wanted?.revision === revision || hasFootprint(facts);
 }
 
 /** Both counters only grow, so a retry of the rollout or of the one cluster always gives a new attempt. */
-export const attemptAt = (ledger: Ledger, revision: number, standing: Standing): number =>
-  (ledger.rollout(revision)?.spec.retries ?? 0) + standing.retries;
+export const attemptAt = (history: RolloutHistory, revision: number, facts: DeliveryFacts): number =>
+  (history.rollout(revision)?.spec.retries ?? 0) + facts.retries;
 
 /** The revision that failed here, unless a retry has been asked for since. */
-export function failedRevision(standing: Standing, ledger: Ledger): number | undefined {
-  const { failure } = standing;
-  return failure && failure.attempt === attemptAt(ledger, failure.revision, standing) ? failure.revision : undefined;
+export function failedRevision(facts: DeliveryFacts, history: RolloutHistory): number | undefined {
+  const { failure } = facts;
+  return failure && failure.attempt === attemptAt(history, failure.revision, facts) ? failure.revision : undefined;
 }
 
-export function isSkipped(standing: Standing, rollout: Rollout, stage: Stage): boolean {
+export function isSkipped(facts: DeliveryFacts, rollout: Rollout, stage: Stage): boolean {
   const { revision, completed } = rollout.spec;
-  return standing.skipped === revision || completed?.some((each) => each.force && each.stage === stage.name) === true;
+  return facts.skipped === revision || completed?.some((each) => each.force && each.stage === stage.name) === true;
 }
 
 /** Whether the cluster has finished that pass of that revision, or has gone beyond it. */
-export function hasReached(standing: Standing, revision: number, pass: number): boolean {
-  const { wanted, progress, selectedBy } = standing;
+export function hasReached(facts: DeliveryFacts, revision: number, pass: number): boolean {
+  const { wanted, progress, selectedBy } = facts;
   if (!wanted || wanted.revision !== revision) return (wanted?.revision ?? 0) > revision;
   // A kill switch or a relabelling took the revision off, and has been undone since.
-  if (wanted.intent === 'Withdraw' && selectedBy.includes(revision) && !isLeaving(standing)) return false;
+  if (wanted.intent === 'Withdraw' && selectedBy.includes(revision) && !isLeaving(facts)) return false;
   return wanted.pass > pass || (wanted.pass === pass && progress === 'Finished');
 }

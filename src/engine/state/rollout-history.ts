@@ -29,7 +29,7 @@ export const isOpen = (record: StageRecord | undefined): boolean => record?.star
  * What the Rollouts of one scope add up to. They are the only record of progress: each stage's passed revision
  * and candidate are derived here, so no two stored objects can disagree about them.
  */
-export class Ledger {
+export class RolloutHistory {
   readonly scope: Scope;
   /** Oldest first. */
   readonly rollouts: readonly Rollout[];

@@ -6,9 +6,9 @@ import type { Rollout } from '../../model/resources/rollout.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
 import { type Scope, type Stage, type Step, stepsOf } from '../kind/scope.ts';
 import type { Survey } from '../policies/entry.ts';
-import { Group, Roster } from './cohorts.ts';
-import { type Standing, takesPart } from './delivery-facts.ts';
-import { Ledger } from './rollout-history.ts';
+import { Group, StageCohorts } from './cohorts.ts';
+import { type DeliveryFacts, takesPart } from './delivery-facts.ts';
+import { RolloutHistory } from './rollout-history.ts';
 import { type Tally, tallyOf } from './tally.ts';
 
 /** What a track needs to know of the world around it. */
@@ -22,7 +22,7 @@ export interface Surroundings {
   /** Whether any cluster at all is registered. */
   hasClusters(): boolean;
   /** The tracks of this change. */
-  siblings(): readonly Track[];
+  siblings(): readonly ScopeState[];
   survey(revision: number): Survey;
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
@@ -31,7 +31,7 @@ export interface Surroundings {
   /** Where it is ahead of one of those, and may not be. */
   lead(earlier: ChangeId): Claim | undefined;
   /** Another change. Only the scopes and ledgers of its tracks may be read. */
-  neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; tracks: readonly Track[] };
+  neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; scopeStates: readonly ScopeState[] };
   /** Stored health is taken as it is, since this process reads no cluster. */
   readonly trustStored: boolean;
   /** How long the objects of one commit may take to arrive. */
@@ -39,18 +39,18 @@ export interface Surroundings {
 }
 
 /** One scope of one change: its rollouts and the clusters of its stages. The rules are functions of a track. */
-export class Track {
+export class ScopeState {
   readonly change: string;
   readonly scope: Scope;
   readonly steps: readonly Step[];
   readonly surroundings: Surroundings;
-  ledger: Ledger;
+  history: RolloutHistory;
   /** The tracks of the scope's edits, oldest first. */
-  edits: readonly Track[] = [];
+  edits: readonly ScopeState[] = [];
   /** In the track of an edit: the edit's rollout, and the track of the scope's revisions. */
   readonly edit: Rollout | undefined;
-  readonly base: Track | undefined;
-  readonly #rosters = new Map<Stage, Roster>();
+  readonly base: ScopeState | undefined;
+  readonly #stageCohorts = new Map<Stage, StageCohorts>();
   readonly #tallies = new Map<Stage, { inputs: unknown[]; tally: Tally }>();
   /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
   readonly #reserved: ReadonlySet<string>;
@@ -60,14 +60,14 @@ export class Track {
     this.scope = scope;
     this.steps = stepsOf(scope);
     this.surroundings = surroundings;
-    this.ledger = new Ledger(scope, []);
+    this.history = new RolloutHistory(scope, []);
     this.#reserved = reserved;
   }
 
   /** The command that sends a control to the current rollout. It needs the revision once the scope has edits. */
   command(control: string, ...flags: string[]): string {
-    const revision = this.ledger.current?.spec.revision;
-    const isAmbiguous = this.edit !== undefined || this.edits.some(({ ledger }) => ledger.current);
+    const revision = this.history.current?.spec.revision;
+    const isAmbiguous = this.edit !== undefined || this.edits.some(({ history }) => history.current);
     const named = revision && isAmbiguous ? [`--revision ${revision}`] : [];
     return ['sluice', control, this.change, ...flags, ...named].join(' ');
   }
@@ -77,31 +77,31 @@ export class Track {
   }
 
   /** A cluster's standing as the rules of this track see it. */
-  seen(standing: Standing): Standing {
-    return standing;
+  seen(facts: DeliveryFacts): DeliveryFacts {
+    return facts;
   }
 
-  roster(stage: Stage): Roster {
-    const roster = this.#rosters.get(stage) ?? new Roster();
-    this.#rosters.set(stage, roster);
-    return roster;
+  cohorts(stage: Stage): StageCohorts {
+    const cohorts = this.#stageCohorts.get(stage) ?? new StageCohorts();
+    this.#stageCohorts.set(stage, cohorts);
+    return cohorts;
   }
 
   clustersIn(...stages: readonly Stage[]): Group {
     const [only] = stages;
-    if (only && stages.length === 1) return this.roster(only).all();
-    return new Group(stages.flatMap((stage) => this.roster(stage).all().cohorts));
+    if (only && stages.length === 1) return this.cohorts(only).all();
+    return new Group(stages.flatMap((stage) => this.cohorts(stage).all().cohorts));
   }
 
   /** The clusters that a revision goes to, or withdraws the change from. */
   concerned(revision: number, stages = this.scope.stages): Group {
-    return this.clustersIn(...stages).where((standing) => takesPart(standing, revision));
+    return this.clustersIn(...stages).where((facts) => takesPart(facts, revision));
   }
 
   /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
   isUnused(name: string): boolean {
     const stage = this.scope.stages.find((each) => each.name === name);
-    return this.scope.entry !== undefined && stage !== undefined && this.roster(stage).size === 0;
+    return this.scope.entry !== undefined && stage !== undefined && this.cohorts(stage).size === 0;
   }
 
   stagesAfter(stage: Stage): Stage[] {
@@ -111,21 +111,21 @@ export class Track {
   /** Every cohort's directive asks for it, so the last is kept until a cluster moves or a Rollout is written. */
   tally(rollout: Rollout, step: Step): Tally {
     const clusters = this.clustersIn(step.stage);
-    const inputs = [clusters, rollout, step.passIndex, this.ledger];
+    const inputs = [clusters, rollout, step.passIndex, this.history];
     const known = this.#tallies.get(step.stage);
     if (known?.inputs.every((input, index) => input === inputs[index])) return known.tally;
-    const tally = tallyOf(clusters, rollout, step, this.ledger);
+    const tally = tallyOf(clusters, rollout, step, this.history);
     this.#tallies.set(step.stage, { inputs, tally });
     return tally;
   }
 
   /** The first step that the rollout has not passed. */
   frontOf(rollout: Rollout): Step | undefined {
-    return this.steps.find(({ stage, passIndex }) => !this.ledger.hasPassed(rollout, stage, passIndex));
+    return this.steps.find(({ stage, passIndex }) => !this.history.hasPassed(rollout, stage, passIndex));
   }
 
   concurrency(stage: Stage): number {
-    const total = this.concerned(this.ledger.current?.spec.revision ?? 0, [stage]).size;
+    const total = this.concerned(this.history.current?.spec.revision ?? 0, [stage]).size;
     return Math.max(1, resolveAmount(stage.maxConcurrency, total, Math.ceil));
   }
 
@@ -134,15 +134,15 @@ export class Track {
   }
 
   freeSlots(stage: Stage): number {
-    const roster = this.roster(stage);
+    const cohorts = this.cohorts(stage);
     const held = this.clustersIn(stage).where(({ slot }) => slot).size;
-    const reserved = [...this.#reserved].filter((cluster) => roster.cohortOf(cluster)?.standing.slot === false).length;
+    const reserved = [...this.#reserved].filter((cluster) => cohorts.cohortOf(cluster)?.facts.slot === false).length;
     return this.concurrency(stage) - held - reserved;
   }
 }
 
 /** Where one cluster stands under one change. */
 export interface Place {
-  readonly track: Track;
+  readonly scopeState: ScopeState;
   readonly stage: Stage;
 }

@@ -10,13 +10,13 @@ import {
   isInFlight,
   isLeaving,
   isSkipped,
-  type Standing,
+  type DeliveryFacts,
   takesPart,
 } from './delivery-facts.ts';
-import type { Ledger } from './rollout-history.ts';
+import type { RolloutHistory } from './rollout-history.ts';
 
 /** How one cluster bears on one step of one rollout. */
-export type Bearing =
+export type StageOutcome =
   /** Not finished, whether admitted or not. */
   | 'pending'
   /** Not finished, but its driver says that it counts toward the soak. */
@@ -36,48 +36,48 @@ export type Bearing =
 
 export interface Tally {
   readonly all: Group;
-  of(...bearings: Bearing[]): Group;
+  of(...bearings: StageOutcome[]): Group;
   /** Clusters that failed, and have been skipped or told to try again since. */
   readonly pardoned: number;
   readonly maxFailures: number;
 }
 
-function bearingOnceFinished({ health, drifted, gating }: Standing): Bearing {
+function bearingOnceFinished({ health, drifted, gating }: DeliveryFacts): StageOutcome {
   if (health !== 'Healthy') return health === 'Unhealthy' ? 'unhealthy' : 'unobserved';
   if (drifted) return 'drifted';
   return gating === 'Holding' ? 'gated' : 'healthy';
 }
 
-function bearingOf(standing: Standing, rollout: Rollout, { stage, passIndex }: Step, ledger: Ledger): Bearing {
+function bearingOf(facts: DeliveryFacts, rollout: Rollout, { stage, passIndex }: Step, history: RolloutHistory): StageOutcome {
   const { revision } = rollout.spec;
-  const finished = hasReached(standing, revision, passIndex) && standing.reachability !== 'Unreachable';
-  if (standing.observeOnly) return 'skipped';
-  if (isSkipped(standing, rollout, stage))
-    return finished && bearingOnceFinished(standing) === 'healthy' ? 'healthy' : 'skipped';
-  if (failedRevision(standing, ledger) === revision) return 'failed';
+  const finished = hasReached(facts, revision, passIndex) && facts.reachability !== 'Unreachable';
+  if (facts.observeOnly) return 'skipped';
+  if (isSkipped(facts, rollout, stage))
+    return finished && bearingOnceFinished(facts) === 'healthy' ? 'healthy' : 'skipped';
+  if (failedRevision(facts, history) === revision) return 'failed';
   // A rollout that starts again may find a cluster in a later pass, which is where its health is judged.
-  const isInLaterPass = standing.wanted?.revision === revision && standing.wanted.pass > passIndex;
-  if (finished) return isInLaterPass ? 'healthy' : bearingOnceFinished(standing);
-  return bearingUnfinished(standing, revision, passIndex);
+  const isInLaterPass = facts.wanted?.revision === revision && facts.wanted.pass > passIndex;
+  if (finished) return isInLaterPass ? 'healthy' : bearingOnceFinished(facts);
+  return bearingUnfinished(facts, revision, passIndex);
 }
 
-function bearingUnfinished(standing: Standing, revision: number, passIndex: number): Bearing {
+function bearingUnfinished(facts: DeliveryFacts, revision: number, passIndex: number): StageOutcome {
   // One kill switch must not hold back the whole fleet's rollouts of every addon that depends on it.
-  if (heldBySwitch(standing) && !isInFlight(standing) && standing.selectedBy.includes(revision)) return 'skipped';
-  if (!isAvailable(standing)) return 'unavailable';
-  const isAtStep = standing.wanted?.revision === revision && standing.wanted.pass === passIndex;
-  if (!isAtStep || !standing.soaking || standing.health !== 'Healthy') return 'pending';
-  return standing.gating === 'Holding' ? 'gated' : 'settling';
+  if (heldBySwitch(facts) && !isInFlight(facts) && facts.selectedBy.includes(revision)) return 'skipped';
+  if (!isAvailable(facts)) return 'unavailable';
+  const isAtStep = facts.wanted?.revision === revision && facts.wanted.pass === passIndex;
+  if (!isAtStep || !facts.soaking || facts.health !== 'Healthy') return 'pending';
+  return facts.gating === 'Holding' ? 'gated' : 'settling';
 }
 
-export function tallyOf(clusters: Group, rollout: Rollout, step: Step, ledger: Ledger): Tally {
+export function tallyOf(clusters: Group, rollout: Rollout, step: Step, history: RolloutHistory): Tally {
   const { revision } = rollout.spec;
-  const all = clusters.where((standing) => takesPart(standing, revision) && !isLeaving(standing));
-  const bearings = new Map(all.cohorts.map(({ standing }) => [standing, bearingOf(standing, rollout, step, ledger)]));
+  const all = clusters.where((facts) => takesPart(facts, revision) && !isLeaving(facts));
+  const bearings = new Map(all.cohorts.map(({ facts }) => [facts, bearingOf(facts, rollout, step, history)]));
   return {
     all,
-    of: (...wanted) => all.where((standing) => wanted.some((bearing) => bearings.get(standing) === bearing)),
-    pardoned: all.where((standing) => standing.failure?.revision === revision && bearings.get(standing) !== 'failed')
+    of: (...wanted) => all.where((facts) => wanted.some((bearing) => bearings.get(facts) === bearing)),
+    pardoned: all.where((facts) => facts.failure?.revision === revision && bearings.get(facts) !== 'failed')
       .size,
     maxFailures: resolveAmount(step.stage.maxFailures, all.size, Math.floor),
   };

@@ -2,7 +2,7 @@
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Degradation, Rollout } from '../../model/resources/rollout.ts';
 import { type ChangeView, statusOn } from '../cache/change-view.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { type Degraded, degradedIn } from './degraded-clusters.ts';
 
 /** How long no cluster must be degraded before the degradation ends. A cluster that flaps does not end it. */
@@ -13,7 +13,7 @@ const mostNamed = 5;
 
 interface Subject {
   readonly view: ChangeView;
-  readonly track: Track;
+  readonly scopeState: ScopeState;
   readonly now: number;
 }
 
@@ -26,24 +26,24 @@ interface Advance {
 export function advanceDegradation(subject: Subject, rollout: Rollout): Advance {
   const before = rollout.status?.degradation;
   const ongoing = before?.end ? undefined : before;
-  const degraded = degradedIn(subject.track, rollout.spec.revision);
+  const degraded = degradedIn(subject.scopeState, rollout.spec.revision);
   if (degraded.all.size > 0) return whileDegraded(subject, ongoing ?? { start: toTimestamp(subject.now) }, degraded);
   return ongoing ? whileClear(subject, ongoing, rollout) : { degradation: before };
 }
 
 /** A failure is reported at once, and ill health once it has outlasted the change's timeout. */
-function reportTime({ track }: Subject, { start, report }: Degradation, { all, failed }: Degraded): number | undefined {
+function reportTime({ scopeState }: Subject, { start, report }: Degradation, { all, failed }: Degraded): number | undefined {
   if (report) return all.size > report.count ? Date.parse(report.time) + reportIntervalMs : undefined;
-  return Date.parse(start) + (failed.size > 0 ? 0 : Math.min(track.scope.maxLapseMs, recoveryMs));
+  return Date.parse(start) + (failed.size > 0 ? 0 : Math.min(scopeState.scope.maxLapseMs, recoveryMs));
 }
 
 function whileDegraded(subject: Subject, ongoing: Degradation, degraded: Degraded): Advance {
-  const { view, track, now } = subject;
+  const { view, scopeState, now } = subject;
   const degradation = { ...ongoing, clearSince: undefined };
   const dueAt = reportTime(subject, ongoing, degraded);
   if (dueAt === undefined || now < dueAt) return { degradation, wakeAt: dueAt };
   const clusters = degraded.all.first(mostNamed);
-  const first = statusOn(view, track, clusters[0]);
+  const first = statusOn(view, scopeState, clusters[0]);
   const hasFailed = degraded.failed.first(1)[0] === clusters[0];
   const { message } = (hasFailed && !first?.work?.refresh && first?.failure) || first?.note || {};
   const report = { time: toTimestamp(now), count: degraded.all.size, clusters, message };

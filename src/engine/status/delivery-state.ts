@@ -1,7 +1,7 @@
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import type { Situation } from '../cache/change-view.ts';
+import type { DeliveryContext } from '../cache/change-view.ts';
 import type { Directive, Drive, Notice, Vet } from '../delivery/directive.ts';
 import { skipTime } from '../delivery/record.ts';
 import { statusUnder } from '../edits/record.ts';
@@ -25,9 +25,9 @@ function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
 }
 
 /** Between two passes, what is wrong with the cluster says more than what its rollout waits for. */
-function driven(status: DeliveryStatus, { notice }: Drive, { track }: Place): Notice {
+function driven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Place): Notice {
   const { objects, health } = status.work ?? {};
-  const isAtFault = track.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
+  const isAtFault = scopeState.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
   return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
 }
 
@@ -63,11 +63,11 @@ function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, un
 }
 
 /** A directive is for a whole cohort, and so cannot give a command that names the cluster. */
-function withCommand(why: Reason | undefined, { track }: Place, cluster: string): Reason | undefined {
+function withCommand(why: Reason | undefined, { scopeState }: Place, cluster: string): Reason | undefined {
   if (why?.reason === 'ClusterPaused')
     return { ...why, message: `${why.message} To go on: sluice cluster resume ${cluster}` };
   if (why?.reason !== 'Disabled') return why;
-  const [, name] = track.change.split('/');
+  const [, name] = scopeState.change.split('/');
   return { ...why, message: `${why.message} To get it back: sluice cluster enable-addon ${cluster} ${name}` };
 }
 
@@ -75,7 +75,7 @@ function withCommand(why: Reason | undefined, { track }: Place, cluster: string)
  * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
  * of a control even while no process drives.
  */
-export function noticeFor({ cluster, place, status, directive }: Situation): Notice {
+export function noticeFor({ cluster, place, status, directive }: DeliveryContext): Notice {
   const shown = statusUnder('edit' in directive ? directive.edit : undefined, status);
   const { state, why } = noticeOf(shown, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
   // The change that restarts the API server is at work meanwhile, and the others wait for it.
@@ -85,7 +85,7 @@ export function noticeFor({ cluster, place, status, directive }: Situation): Not
 }
 
 /** The status with that state and reason. */
-export function shownAs(situation: Situation): DeliveryStatus {
+export function shownAs(situation: DeliveryContext): DeliveryStatus {
   const { place, status, directive } = situation;
   const { state, why } = noticeFor(situation);
   const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;

@@ -5,12 +5,12 @@ import type { ChangeView } from '../cache/change-view.ts';
 /** What is wrong between a change and those it refers to. Files are checked for this, but a hub takes objects one by one. */
 export function layoutProblem(view: ChangeView): Reason | undefined {
   const { sequence, promoteThrough } = view.change?.spec ?? {};
-  const tracks = view.tracks();
-  if (tracks.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
+  const scopeStates = view.scopeStates();
+  if (scopeStates.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
   const cycle = view.cycle();
   if (cycle)
     return because('DependencyCycle', `Nothing moves until this cycle is broken: ${describeCycle(view.id, cycle)}.`);
-  if (tracks.some(({ scope }) => scope.stages.some(({ permitted }) => permitted))) return undefined;
+  if (scopeStates.some(({ scope }) => scope.stages.some(({ permitted }) => permitted))) return undefined;
   return because(
     'StageNotFound',
     `Nothing moves until its sequence has the stage "${promoteThrough}" that promoteThrough names.`,

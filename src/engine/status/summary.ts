@@ -7,7 +7,7 @@ import type { Rollout, RolloutState, RolloutStatus } from '../../model/resources
 import { Group } from '../state/cohorts.ts';
 import { hasReached } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Track } from '../state/scope-state.ts';
+import type { ScopeState } from '../state/scope-state.ts';
 import { degradedIn } from './degraded-clusters.ts';
 import { localFailures } from './outlook.ts';
 
@@ -50,28 +50,28 @@ export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatu
   return { ...status, ...observe(delivery, phase, reasonOrState(status), now) };
 }
 
-function headline(tracks: readonly Track[]): Rollout | undefined {
+function headline(scopeStates: readonly ScopeState[]): Rollout | undefined {
   const states = [...rolloutPhases.keys()];
   const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
-  const edits = tracks.flatMap((track) => track.edits.toReversed().flatMap(({ ledger }) => ledger.current ?? []));
-  return [...tracks.flatMap(({ ledger }) => ledger.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
+  const edits = scopeStates.flatMap((scopeState) => scopeState.edits.toReversed().flatMap(({ history }) => history.current ?? []));
+  return [...scopeStates.flatMap(({ history }) => history.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** A finished rollout is not ready while a cluster that joined since is still to get it. */
-function clustersBehind(tracks: readonly Track[]): Reason | undefined {
+function clustersBehind(scopeStates: readonly ScopeState[]): Reason | undefined {
   const behind = new Group(
-    tracks
-      .flatMap((track) => [track, ...track.edits.filter(({ ledger }) => ledger.current)])
-      .flatMap((track) => {
-        const { newest } = track.ledger;
-        const lastPass = track.steps.filter(({ pass }) => pass === track.scope.passes.at(-1));
+    scopeStates
+      .flatMap((scopeState) => [scopeState, ...scopeState.edits.filter(({ history }) => history.current)])
+      .flatMap((scopeState) => {
+        const { newest } = scopeState.history;
+        const lastPass = scopeState.steps.filter(({ pass }) => pass === scopeState.scope.passes.at(-1));
         return newest && !newest.status?.aside
           ? lastPass.flatMap(
               (step) =>
-                track
+                scopeState
                   .tally(newest, step)
                   .of('pending', 'unavailable')
-                  .where((standing) => !hasReached(standing, newest.spec.revision, step.passIndex))
+                  .where((facts) => !hasReached(facts, newest.spec.revision, step.passIndex))
                   .where(({ refresh }) => refresh !== 'Failed').cohorts,
             )
           : [];
@@ -82,8 +82,8 @@ function clustersBehind(tracks: readonly Track[]): Reason | undefined {
     : undefined;
 }
 
-function clustersDegraded(tracks: readonly Track[]): Reason | undefined {
-  const degraded = tracks.flatMap((track) => [track, ...track.edits]).map((track) => degradedIn(track));
+function clustersDegraded(scopeStates: readonly ScopeState[]): Reason | undefined {
+  const degraded = scopeStates.flatMap((scopeState) => [scopeState, ...scopeState.edits]).map((scopeState) => degradedIn(scopeState));
   const clause = (predicate: string, which: 'failed' | 'unhealthy'): string[] => {
     const clusters = new Group(degraded.flatMap((each) => each[which].cohorts));
     return clusters.size > 0 ? [`${predicate} on ${clusters.names()}`] : [];
@@ -94,34 +94,34 @@ function clustersDegraded(tracks: readonly Track[]): Reason | undefined {
 }
 
 /** For a change whose stages have passed. Ill health, and failures within `maxFailures`, leave it Ready. */
-function afterItsStages(tracks: readonly Track[], done: Reason): { why: Reason; phase: Phase } {
-  const [degraded, behind] = [clustersDegraded(tracks), clustersBehind(tracks)];
-  const isOverBudget = (track: Track) =>
-    track.scope.stages.some((stage) => localFailures({ track, stage }) === 'failed');
-  if (degraded && tracks.some(isOverBudget)) return { why: degraded, phase: 'Stalled' };
+function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; phase: Phase } {
+  const [degraded, behind] = [clustersDegraded(scopeStates), clustersBehind(scopeStates)];
+  const isOverBudget = (scopeState: ScopeState) =>
+    scopeState.scope.stages.some((stage) => localFailures({ scopeState, stage }) === 'failed');
+  if (degraded && scopeStates.some(isOverBudget)) return { why: degraded, phase: 'Stalled' };
   return behind ? { why: behind, phase: 'Reconciling' } : { why: degraded ?? done, phase: 'Ready' };
 }
 
 /** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
-export function summarize(change: Change, tracks: readonly Track[], now: number, obstacle?: Reason): ChangeStatus {
-  const rollout = headline(tracks);
+export function summarize(change: Change, scopeStates: readonly ScopeState[], now: number, obstacle?: Reason): ChangeStatus {
+  const rollout = headline(scopeStates);
   const progress = rollout?.status ?? { state: 'Pending' };
   const done = `Revision ${rollout?.spec.revision} (${rollout?.spec.summary}) has passed every stage.`;
   const { why, phase } = obstacle
     ? ({ why: obstacle, phase: 'Stalled' } as const)
     : progress.state === 'Done'
-      ? afterItsStages(tracks, because('Done', done))
+      ? afterItsStages(scopeStates, because('Done', done))
       : { why: reasonOrState(progress), phase: phaseOf(progress) };
   return {
     revision: rollout?.spec.revision,
     state: progress.state,
     ...reasonOf(why),
-    stages: tracks.flatMap(({ scope, ledger }) =>
+    stages: scopeStates.flatMap(({ scope, history }) =>
       scope.stages.map((stage) => ({
         scope: scope.name,
         name: stage.name,
-        passed: ledger.passed(stage)?.revision,
-        candidate: ledger.candidate(stage)?.revision,
+        passed: history.passed(stage)?.revision,
+        candidate: history.candidate(stage)?.revision,
       })),
     ),
     ...observe(change, phase, why, now),

@@ -36,7 +36,7 @@ export const inputFindings = [
   },
 ] as const satisfies Section[];
 
-declare module './codes.ts' {
+declare module '../reporting/codes.ts' {
   interface FindingCatalogue {
     input: typeof inputFindings;
   }

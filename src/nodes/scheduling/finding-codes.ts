@@ -92,7 +92,7 @@ export const schedulingFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     scheduling: typeof schedulingFindings;
   }

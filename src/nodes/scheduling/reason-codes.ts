@@ -33,7 +33,7 @@ export const drainReasons = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface ReasonCatalogue {
     drain: typeof drainReasons;
   }

@@ -4,7 +4,7 @@ import type { Stage } from '../../engine/kind/scope.ts';
 import { earliestStart } from '../../engine/policies/entry.ts';
 import type { Group } from '../../engine/state/cohorts.ts';
 import { isAvailable } from '../../engine/state/delivery-facts.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import type { Details, NotifiedEvent } from '../../model/resources/notifier.ts';
@@ -28,7 +28,7 @@ export interface Occasion extends News {
 /** Without a track, as while its Sequence is missing, a rollout says nothing of its clusters. */
 interface Subject {
   readonly view: ChangeView;
-  readonly track: Track | undefined;
+  readonly scopeState: ScopeState | undefined;
   readonly rollout: Rollout;
   readonly status: RolloutStatus;
 }
@@ -44,22 +44,22 @@ const phaseStart = ({ conditions = [] }: RolloutStatus): number =>
 
 /** The first cluster speaks for the group. */
 function sample(
-  { view, track }: Subject,
+  { view, scopeState }: Subject,
   group: Group | undefined,
 ): { first?: DeliveryStatus; about?: Partial<Details> } {
   const clusters = group?.first(named) ?? [];
-  const first = statusOn(view, track, clusters[0]);
+  const first = statusOn(view, scopeState, clusters[0]);
   return first ? { first, about: { count: group?.size, clusters } } : {};
 }
 
 function halt(subject: Subject): News[] {
-  const { track, rollout, status } = subject;
+  const { scopeState, rollout, status } = subject;
   const { state, reason, halt: stop } = status;
   const common = { event: 'Halted', stage: stop?.stage, message: status.message } as const;
   if (reason === 'RollbackFailed')
     return [{ ...common, topic: 'unrestored', turn: phaseStart(status), predicate: 'could not be rolled back' }];
   if (!stop || stop.calledOff || (state !== 'Halted' && !stop.rollBackAll)) return [];
-  const everyone = track?.clustersIn(...track.scope.stages);
+  const everyone = scopeState?.clustersIn(...scopeState.scope.stages);
   const { first, about } = sample(
     subject,
     everyone?.where(({ failure }) => failure?.revision === rollout.spec.revision),
@@ -114,8 +114,8 @@ function heldStages({ status }: Subject): News[] {
   });
 }
 
-function schedule({ track, rollout, status }: Subject): News[] {
-  const start = track && !status.aside ? earliestStart(track, rollout) : undefined;
+function schedule({ scopeState, rollout, status }: Subject): News[] {
+  const start = scopeState && !status.aside ? earliestStart(scopeState, rollout) : undefined;
   if (start === undefined || !status.noticeGiven) return [];
   const predicate = `is scheduled, and starts no earlier than ${toTimestamp(start).slice(0, 16)}Z`;
   const turn = Date.parse(status.noticeGiven);
@@ -148,7 +148,7 @@ function stall(subject: Subject, stage: Stage, clusters: Group): News[] {
 }
 
 function heldRemoval(subject: Subject, stage: Stage, clusters: Group): News[] {
-  if (subject.rollout !== subject.track?.ledger.current) return [];
+  if (subject.rollout !== subject.scopeState?.history.current) return [];
   const held = clusters.where(({ removal }) => removal === 'Held');
   const { first, about } = sample(subject, held);
   if (!first) return [];
@@ -158,10 +158,10 @@ function heldRemoval(subject: Subject, stage: Stage, clusters: Group): News[] {
 }
 
 function newsOfClusters(subject: Subject): News[] {
-  const { track } = subject;
-  if (!track) return [];
-  return track.scope.stages.flatMap((stage) => {
-    const clusters = track.clustersIn(stage);
+  const { scopeState } = subject;
+  if (!scopeState) return [];
+  return scopeState.scope.stages.flatMap((stage) => {
+    const clusters = scopeState.clustersIn(stage);
     const news = [announcement, stall, heldRemoval].flatMap((find) => find(subject, stage, clusters));
     return news.map((each) => ({ ...each, stage: stage.name }));
   });
@@ -173,7 +173,7 @@ export function occasionsOf(view: ChangeView): Occasion[] {
   return rollouts.flatMap((rollout) => {
     const { status } = rollout;
     if (!status) return [];
-    const subject = { view, track: view.trackOf(rollout), rollout, status };
+    const subject = { view, scopeState: view.scopeStateOf(rollout), rollout, status };
     const news = [schedule, heldStages, newsOfClusters, halt, rollback, completion, degradation].flatMap((find) =>
       find(subject),
     );

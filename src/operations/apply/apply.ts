@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { freeze } from '../../controller/revisions/resolve.ts';
-import type { World } from '../../engine/cache/cache.ts';
-import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import type { Inputs } from '../../load/files.ts';
 import type { LoadedResource } from '../../load/load.ts';
@@ -21,7 +21,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { applyTo } from '../plan/hypothesis.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { journalOf, type Runtime, readWorld } from '../runtime/runtime.ts';
+import { recorderOf, type Runtime, readCache } from '../runtime/runtime.ts';
 import { removeResource } from './delete.ts';
 import { auditName, openRevisions, pinInputs } from './records.ts';
 import { removalsBetween } from './removals.ts';
@@ -58,7 +58,7 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
   const staging = new Staging(runtime.store, loaded);
   const { frozen, findings } = await freezeEdited(runtime, validated, staging);
 
-  const stored = await readWorld(runtime);
+  const stored = await readCache(runtime);
   const removals = removalsBy(runtime, stored, validated);
   await pinInputs(runtime, stored);
 
@@ -68,7 +68,7 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
     resources.push(result);
     if (result.result === 'unchanged') return;
     const action = result.result === 'created' ? 'Created' : 'Configured';
-    await journalOf(runtime).note({ action, object: auditName(runtime, result), reason });
+    await recorderOf(runtime).note({ action, object: auditName(runtime, result), reason });
   };
   for (const secret of loaded.secrets) await record(await storeSecret(runtime, secret));
   for (const each of inStoringOrder(runtime, loaded.resources)) {
@@ -93,13 +93,13 @@ function inStoringOrder({ kinds }: Runtime, resources: readonly LoadedResource[]
   ];
 }
 
-function removalsBy(runtime: Runtime, stored: World, validated: Validated): RemovalReport[] {
-  const draft = new Draft(
+function removalsBy(runtime: Runtime, stored: Cache, validated: Validated): RemovalReport[] {
+  const draft = new DryRunCache(
     runtime.kinds,
     stored.resources().filter((each) => !isA(deliveryType, each)),
   );
   applyTo(draft, validated, runtime.clock.now());
-  return removalsBetween(runtime.kinds, stored, draft.world);
+  return removalsBetween(runtime.kinds, stored, draft.cache);
 }
 
 /** Freezes each change whose content or clusters differ from what is stored. Gives the digests. */

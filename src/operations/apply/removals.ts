@@ -1,6 +1,6 @@
 import type { ChangeKind } from '../../changes/kind.ts';
 import { parseChangeId } from '../../changes/kind.ts';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { selects } from '../../model/expressions/selector.ts';
@@ -16,9 +16,9 @@ function causeOf(kind: ChangeKind, change: Change | undefined, { member, resourc
   return selects(change.spec.clusterSelector, member) ? undefined : 'SelectorEdited';
 }
 
-function removalsOfChange(kind: ChangeKind, view: ChangeView, before: World, after: World): RemovalReport[] {
+function removalsOfChange(kind: ChangeKind, view: ChangeView, before: Cache, after: Cache): RemovalReport[] {
   const [was, is] = [view.change, after.view(view.id).change];
-  if (!was || view.tracks().some(({ scope }) => scope.permanent)) return [];
+  if (!was || view.scopeStates().some(({ scope }) => scope.permanent)) return [];
   const byCause = new Map<Cause, string[]>();
   for (const [name, { status }] of view.deliveries) {
     const [old, next] = [before.clusters.get(name), after.clusters.get(name)];
@@ -39,5 +39,5 @@ function removalsOfChange(kind: ChangeKind, view: ChangeView, before: World, aft
 }
 
 /** All that clusters have in one world, and would lose in the other. */
-export const removalsBetween = (kinds: readonly ChangeKind[], before: World, after: World): RemovalReport[] =>
+export const removalsBetween = (kinds: readonly ChangeKind[], before: Cache, after: Cache): RemovalReport[] =>
   before.views().flatMap((view) => removalsOfChange(parseChangeId(kinds, view.id).kind, view, before, after));

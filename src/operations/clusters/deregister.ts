@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { coreTypes, World } from '../../engine/cache/cache.ts';
+import { coreTypes, Cache } from '../../engine/cache/cache.ts';
 import { hasFootprint } from '../../engine/state/delivery-facts.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { hasStatus } from '../../kube/client/client.ts';
@@ -14,7 +14,7 @@ import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
 import { serve } from '../run/serve.ts';
-import { journalOf, type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { recorderOf, type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
 
 export interface DeregisterRequest extends Pick<DriveRequest, 'onEvent' | 'onError'> {
@@ -39,19 +39,19 @@ export type DeregisterReport = z.infer<typeof deregisterReport>;
 /** Withdraws every change from a cluster, then removes Sluice's account, its credential and the Cluster. Repeatable. */
 export async function deregister(runtime: Runtime, request: DeregisterRequest): Promise<DeregisterReport> {
   const { name, keepAddons, reason } = request;
-  const world = await readWorld(runtime, labelOfCluster(name));
-  requireCluster(world, name);
-  refusePaused(world, name);
-  const present = footprintOn(world, name, runtime.clock.now()).map(({ object }) => object);
+  const cache = await readCache(runtime, labelOfCluster(name));
+  requireCluster(cache, name);
+  refusePaused(cache, name);
+  const present = footprintOn(cache, name, runtime.clock.now()).map(({ object }) => object);
   const stuck = keepAddons ? [] : await withdraw(runtime, request);
   // Without this, the controller would take the missing credential for a reason to onboard the cluster again.
   await edit(runtime, name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, bootstrap: undefined } }));
-  const member = world.clusters.get(name)?.member;
+  const member = cache.clusters.get(name)?.member;
   const leftBehind = [...stuck, ...(member ? await giveUpAccount(runtime, member) : [])];
   await forget(runtime, name);
   const left = leftBehind.length > 0 && `Left behind: ${leftBehind.map(({ object }) => object).join(', ')}.`;
   const note = [reason, keepAddons && 'Its addons were kept.', left].filter(Boolean).join(' ');
-  await journalOf(runtime).note({
+  await recorderOf(runtime).note({
     action: 'ClusterDeregistered',
     object: `cluster/${name}`,
     reason: note || undefined,
@@ -61,9 +61,9 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
 }
 
 /** What Sluice has put on a cluster and not taken off again. */
-function footprintOn(world: World, name: string, now: number): Leftover[] {
-  const { status } = world.get(clusterType, name) ?? {};
-  const changes = world.views().flatMap((view): Leftover[] => {
+function footprintOn(cache: Cache, name: string, now: number): Leftover[] {
+  const { status } = cache.get(clusterType, name) ?? {};
+  const changes = cache.views().flatMap((view): Leftover[] => {
     const situation = view.situation(name, now);
     const shown = situation ? shownAs(situation) : view.deliveries.get(name)?.status;
     if (!shown || !hasFootprint({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
@@ -85,16 +85,16 @@ async function withdraw(
     ...cluster,
     metadata: { ...metadata, annotations: { ...metadata.annotations, [deregisterAnnotation]: 'true' } },
   }));
-  const world = new World(kinds, { trustStored: true });
-  const left = (): Leftover[] => footprintOn(world, name, clock.now());
+  const cache = new Cache(kinds, { trustStored: true });
+  const left = (): Leftover[] => footprintOn(cache, name, clock.now());
   const ending = new AbortController();
   const signal = AbortSignal.any([runtime.signal, ending.signal]);
   let isRead = false;
   await store.watch(
     [...coreTypes, ...kinds.map(({ type }) => type)],
     (event) => {
-      if (event.type === 'put') world.put(event.resource);
-      if (event.type === 'removed') world.remove(event.resource);
+      if (event.type === 'put') cache.put(event.resource);
+      if (event.type === 'removed') cache.remove(event.resource);
       if (isRead && left().length === 0) ending.abort();
     },
     signal,

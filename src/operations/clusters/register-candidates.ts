@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import type { World } from '../../engine/cache/cache.ts';
-import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import type { Inputs } from '../../load/files.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
@@ -27,7 +27,7 @@ import { Staging } from '../apply/staging.ts';
 import { loadAndValidate, newInconsistencies, problemOfResource, readExisting } from '../apply/validate.ts';
 import { applyTo } from '../plan/hypothesis.ts';
 import { contentsOf } from '../plan/permissions.ts';
-import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 
 export interface RegisterRequest {
   /** Default the context's. With neither, every cluster that has an account. */
@@ -79,16 +79,16 @@ export async function withCandidates<Result>(
 ): Promise<Result> {
   checkRequest(request);
   const { store, kinds, clock, signal } = runtime;
-  const stored = await readWorld(runtime);
+  const stored = await readCache(runtime);
   const name = nameOf(request);
   if (name !== undefined && request.context === undefined) requireCluster(stored, name);
   const resources =
     name === undefined ? await withAccounts(runtime, stored) : [await described(runtime, name, request)];
   const validated = request.inputs && (await loadAndValidate(runtime, request.inputs));
   const { content, secrets } = new Staging(store, validated?.loaded ?? { content: new Map(), secrets: [] });
-  const draft = new Draft(kinds, stored.resources());
+  const draft = new DryRunCache(kinds, stored.resources());
   if (validated) applyTo(draft, validated, clock.now());
-  const { world } = draft;
+  const { cache } = draft;
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: store.secrets });
   const contents = contentsOf({ content, kinds, driverFor: onboarder.driverFor, signal });
   const candidates = resources.map((resource): Candidate => {
@@ -98,11 +98,11 @@ export async function withCandidates<Result>(
     );
     const coming = (declared?.resource as Resource<ClusterSpec> | undefined) ?? resource;
     const onboarding = async (): Promise<Onboarding> => ({
-      cluster: memberOf(coming, world.get(fleetType, fleetNameOf(coming))),
+      cluster: memberOf(coming, cache.get(fleetType, fleetNameOf(coming))),
       ref: resource.spec.connection.secretRef ?? defaultRef(name),
       admin: request.context ? { context: request.context } : await adminOf(runtime, stored.get(clusterType, name)),
       settings: resource.spec.bootstrap ?? request.settings,
-      world,
+      cache,
       contents,
       signal,
     });
@@ -117,8 +117,8 @@ function switchFindings(before: Cluster | undefined, { metadata, spec }: Resourc
   return [{ severity: 'Info', code: 'ConnectionReplaced', cluster: metadata.name, message }];
 }
 
-async function withAccounts({ store }: Runtime, world: World): Promise<Cluster[]> {
-  const clusters = world.clusters.names().flatMap((name) => world.get(clusterType, name) ?? []);
+async function withAccounts({ store }: Runtime, cache: Cache): Promise<Cluster[]> {
+  const clusters = cache.clusters.names().flatMap((name) => cache.get(clusterType, name) ?? []);
   const held = await pLimit(16).map(clusters, ({ spec }) => readCredential(store.secrets, spec.connection));
   return clusters.filter((_, index) => held[index]);
 }

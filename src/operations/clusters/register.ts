@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../model/reporting/reason.ts';
@@ -10,7 +10,7 @@ import { newResource, type Resource, timestamp } from '../../model/resources/res
 import { sameJson } from '../../model/values/digest.ts';
 import { accountObjects } from '../../onboarding/account.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import { journalOf, type Runtime } from '../runtime/runtime.ts';
+import { recorderOf, type Runtime } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
 import { type Candidate, nameOf, type RegisterRequest, withCandidates } from './register-candidates.ts';
 
@@ -31,7 +31,7 @@ export function register(runtime: Runtime, request: RegisterRequest): Promise<Re
     const findings: Finding[] = [];
     const one = async (candidate: Candidate): Promise<Registered> => {
       const onboarding = await candidate.onboarding();
-      refuseUntouchable(onboarding.world, candidate.resource);
+      refuseUntouchable(onboarding.cache, candidate.resource);
       const proposal = await onboarder.propose(onboarding);
       const outcome = await onboarder.onboard(onboarding, proposal);
       findings.push(...proposal.findings, ...candidate.findings);
@@ -68,10 +68,10 @@ export function previewRbac(runtime: Runtime, request: RegisterRequest): Promise
   });
 }
 
-function refuseUntouchable(world: World, { metadata: { name, annotations } }: Resource<ClusterSpec>): void {
+function refuseUntouchable(cache: Cache, { metadata: { name, annotations } }: Resource<ClusterSpec>): void {
   if (annotations?.[deregisterAnnotation] === 'true')
     throw new Refused(`${name} is being deregistered; finish that first: sluice cluster deregister ${name}`);
-  refusePaused(world, name);
+  refusePaused(cache, name);
 }
 
 /** The identity is stored at once, so that the next registration can tell a duplicate before anything has driven. */
@@ -99,6 +99,6 @@ async function record(
     updated: 'AccountUpdated',
     unchanged: undefined,
   }[result];
-  if (action) await journalOf(runtime).note({ action, object: `cluster/${name}`, reason });
+  if (action) await recorderOf(runtime).note({ action, object: `cluster/${name}`, reason });
   return { name, result, account, expires };
 }

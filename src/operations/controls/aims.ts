@@ -1,15 +1,15 @@
 // Which rollouts a control goes to. A scope has one current revision, and may have edits under way beside it.
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames, suggest } from '../../model/reporting/wording.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Aim, ControlRequest } from './control.ts';
 
 /** An earlier revision that a late cluster is waiting to be approved for can be named too. */
-function rolloutIn({ scope, ledger }: Track, control: string, { revision }: ControlRequest): Rollout | undefined {
-  const owed = control === 'approve' ? scope.stages.map((stage) => ledger.unapproved(stage)) : [];
-  return owed.find((each) => each && each.spec.revision === revision) ?? ledger.current;
+function rolloutIn({ scope, history }: ScopeState, control: string, { revision }: ControlRequest): Rollout | undefined {
+  const owed = control === 'approve' ? scope.stages.map((stage) => history.unapproved(stage)) : [];
+  return owed.find((each) => each && each.spec.revision === revision) ?? history.current;
 }
 
 const awaitsApproval = ({ rollout }: Aim): number =>
@@ -22,24 +22,24 @@ function inOrder(aims: Aim[], control: string, { revision, to }: ControlRequest)
   if (control === 'approve') return newestFirst.toSorted((a, b) => awaitsApproval(b) - awaitsApproval(a));
   if (control !== 'rollback') return newestFirst;
   // A rollback that is refused must not go on to take something else back.
-  const hasEffect = ({ track, rollout }: Aim): boolean =>
-    !track.edit || (to === undefined && track.concerned(rollout.spec.revision).size > 0);
+  const hasEffect = ({ scopeState, rollout }: Aim): boolean =>
+    !scopeState.edit || (to === undefined && scopeState.concerned(rollout.spec.revision).size > 0);
   return newestFirst.filter(hasEffect).slice(0, 1);
 }
 
 /** For each scope that the request names, the rollouts to offer the control to, in turn. */
 export function aimsOf(view: ChangeView, control: string, request: ControlRequest, now: number): Aim[][] {
-  const scopes = view.tracks().map(({ scope }) => scope.name);
+  const scopes = view.scopeStates().map(({ scope }) => scope.name);
   if (request.scope !== undefined && !scopes.includes(request.scope)) {
     throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
   }
   const all = view
-    .tracks()
+    .scopeStates()
     .filter(({ scope }) => (request.scope ?? scope.name) === scope.name)
     .map((base) =>
-      [base, ...base.edits].flatMap((track) => {
-        const rollout = rolloutIn(track, control, request);
-        return rollout ? [{ request, view, track, rollout, now }] : [];
+      [base, ...base.edits].flatMap((scopeState) => {
+        const rollout = rolloutIn(scopeState, control, request);
+        return rollout ? [{ request, view, scopeState, rollout, now }] : [];
       }),
     );
   if (all.flat().length === 0) throw new Refused(`${view.id} has no rollout yet; see sluice status`);

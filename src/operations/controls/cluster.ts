@@ -21,7 +21,7 @@ import { durationArgument } from '../../model/values/duration.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
-import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { recorderOf, type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 
 export interface SwitchRequest {
   readonly cluster: string;
@@ -53,7 +53,7 @@ async function annotate(
       ...cluster,
       metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations },
     });
-    await journalOf(runtime).note({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
+    await recorderOf(runtime).note({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
     return cluster;
   });
 }
@@ -100,16 +100,16 @@ function switchFor({ addon }: AddonSwitchRequest): { id: string; key: string } {
 export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
   const { cluster } = request;
   const { id, key } = switchFor(request);
-  const world = await readWorld(runtime, labelOfCluster(cluster));
-  requireCluster(world, cluster);
-  const { change, deliveries } = viewOf(runtime, world, id);
+  const cache = await readCache(runtime, labelOfCluster(cluster));
+  requireCluster(cache, cluster);
+  const { change, deliveries } = viewOf(runtime, cache, id);
   await annotate(runtime, { ...request, action: 'AddonDisabled', object: id }, (annotations) =>
     commanded(annotations).has(key) && annotations[key] === 'false'
       ? annotations
       : withSwitch(annotations, key, { [key]: 'false' }, toTimestamp(runtime.clock.now())),
   );
-  const dependents = world.relations().dependents(id);
-  const isHeld = world.pauseAll() || world.clusters.get(cluster)?.member.paused;
+  const dependents = cache.relations().dependents(id);
+  const isHeld = cache.pauseAll() || cache.clusters.get(cluster)?.member.paused;
   const sentences = [
     `${id} is switched off, and is withdrawn ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
     ...(change ? whatWithdrawalLeaves(change.spec, deliveries.get(cluster)?.status?.checkpoint) : []),
@@ -122,12 +122,12 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
 export async function enableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
   const { cluster } = request;
   const { id, key } = switchFor(request);
-  const world = await readWorld(runtime, 'none');
-  requireCluster(world, cluster);
-  const known = world.clusters.get(cluster);
+  const cache = await readCache(runtime, 'none');
+  requireCluster(cache, cluster);
+  const known = cache.clusters.get(cluster);
   // A switch can outlive its addon, and must still come off.
   const isSet = known?.resource.metadata.annotations?.[key] === 'false';
-  const { change } = isSet ? world.view(id) : viewOf(runtime, world, id);
+  const { change } = isSet ? cache.view(id) : viewOf(runtime, cache, id);
   const before = await annotate(runtime, { ...request, action: 'AddonEnabled', object: id }, (annotations) =>
     annotations[key] === 'false' ? withoutSwitch(annotations, key) : annotations,
   );

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type ChangeView, type Situation, situationOn } from '../../engine/cache/change-view.ts';
+import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
@@ -38,7 +38,7 @@ export type ControlReport = z.infer<typeof controlReport>;
 export interface Aim {
   readonly request: ControlRequest;
   readonly view: ChangeView;
-  readonly track: Track;
+  readonly scopeState: ScopeState;
   readonly rollout: Rollout;
   readonly now: number;
 }
@@ -57,7 +57,7 @@ export interface Effect {
 type DeliveryControls = Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval' | 'completed'>;
 
 /** The rollout of an edit has a skip and a count of retries of its own, so that they release no other rollout. */
-export function withControls(spec: DeliverySpec, { edit }: Track, controls: DeliveryControls): DeliverySpec {
+export function withControls(spec: DeliverySpec, { edit }: ScopeState, controls: DeliveryControls): DeliverySpec {
   if (!edit) return { ...spec, ...controls };
   const { revision } = edit.spec;
   const before = spec.edits?.find((each) => each.revision === revision);
@@ -71,12 +71,12 @@ export type Control = (aim: Aim) => Effect;
 export const titleOf = ({ rollout: { spec } }: Aim): string =>
   `revision ${spec.revision} of ${spec.change}${inScope(spec.scope)}`;
 
-export const stateAsRead = ({ track, rollout, now }: Aim): RolloutState => statusAsRead(track, rollout, now).state;
+export const stateAsRead = ({ scopeState, rollout, now }: Aim): RolloutState => statusAsRead(scopeState, rollout, now).state;
 
 export function requireState(aim: Aim, verb: string, allowed: readonly RolloutState[]): void {
   const state = stateAsRead(aim);
   if (allowed.includes(state)) return;
-  const working = aim.track.clustersIn(...aim.track.scope.stages).where(isInFlight);
+  const working = aim.scopeState.clustersIn(...aim.scopeState.scope.stages).where(isInFlight);
   const hint =
     working.size > 0
       ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause ${working.oneName()}`
@@ -84,7 +84,7 @@ export function requireState(aim: Aim, verb: string, allowed: readonly RolloutSt
   throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}${hint}`);
 }
 
-export function stageNamed({ track: { scope, change } }: Aim, name: string): Stage {
+export function stageNamed({ scopeState: { scope, change } }: Aim, name: string): Stage {
   const stage = scope.stages.find((each) => each.name === name);
   if (stage) return stage;
   throw new InvalidInput(
@@ -96,17 +96,17 @@ export function stageNamed({ track: { scope, change } }: Aim, name: string): Sta
 }
 
 /** The clusters that --cluster or --stage name, or else all, as far as the rollout concerns them. */
-export function clustersAimedAt(aim: Aim): Situation[] {
-  const { request, track, view, rollout, now } = aim;
-  const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
-  const concerned = [...track.concerned(rollout.spec.revision, stages)];
+export function clustersAimedAt(aim: Aim): DeliveryContext[] {
+  const { request, scopeState, view, rollout, now } = aim;
+  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(aim, request.stage)];
+  const concerned = [...scopeState.concerned(rollout.spec.revision, stages)];
   const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
   if (request.cluster !== undefined && names.length === 0) {
     throw new Refused(
       `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
     );
   }
-  return view.situations(names, now).map((situation) => situationOn(track, situation, now));
+  return view.deliveryContexts(names, now).map((situation) => contextIn(scopeState, situation, now));
 }
 
-export const nameOf = ({ cluster }: Situation): string => cluster.member.name;
+export const nameOf = ({ cluster }: DeliveryContext): string => cluster.member.name;

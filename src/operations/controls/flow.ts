@@ -15,13 +15,13 @@ export const pause: Control = (aim) => {
 };
 
 export const resume: Control = (aim) => {
-  const { rollout, track } = aim;
+  const { rollout, scopeState } = aim;
   if (!rollout.spec.paused) {
     const state = stateAsRead(aim);
-    const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${track.change}` : '';
+    const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${scopeState.change}` : '';
     if (hint) throw new Refused(`${titleOf(aim)} is ${state}, not paused${hint}`);
   }
-  const remark = track.surroundings.pauseAll()?.message ?? '';
+  const remark = scopeState.surroundings.pauseAll()?.message ?? '';
   return {
     rollout: { paused: undefined },
     message: `${rollout.spec.paused ? 'Resumed.' : 'It was not paused.'} ${remark}`.trim(),
@@ -34,8 +34,8 @@ export const cancel: Control = (aim) => {
 };
 
 /** The relabelled clusters that wait for approval to lose the change, as far as the request names them. */
-function removalsAimedAt({ request, track, view }: Aim): string[] {
-  const held = track.clustersIn(...track.scope.stages).where((standing) => isHeld(track, standing));
+function removalsAimedAt({ request, scopeState, view }: Aim): string[] {
+  const held = scopeState.clustersIn(...scopeState.scope.stages).where((facts) => isHeld(scopeState, facts));
   return [...held].filter((name) => view.deliveries.has(name) && (request.cluster ?? name) === name).sort();
 }
 
@@ -43,7 +43,7 @@ const approveRemovals: Control = (aim) => {
   const names = removalsAimedAt(aim);
   if (names.length === 0)
     throw new Refused(
-      `no removal of ${aim.track.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`,
+      `no removal of ${aim.scopeState.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`,
     );
   const sinceOf = (name: string) => aim.view.deliveries.get(name)?.status?.removal?.since;
   const listed = listNames(names, names.length, 20);
@@ -63,12 +63,12 @@ export const approve: Control = (aim) => {
 
 /** A stage may be approved before the rollout reaches it. */
 const approveStage: Control = (aim) => {
-  const { request, rollout, track } = aim;
+  const { request, rollout, scopeState } = aim;
   if (stateAsRead(aim) === 'Done' && request.stage === undefined && removalsAimedAt(aim).length > 0)
     return approveRemovals(aim);
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
-  const stage = named ?? track.scope.stages.find((each) => lacksApproval(rollout, each));
-  if (!stage || track.ledger.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);
+  const stage = named ?? scopeState.scope.stages.find((each) => lacksApproval(rollout, each));
+  if (!stage || scopeState.history.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);
   if (!stage) throw new Refused(`no stage of ${titleOf(aim)} is waiting for approval`);
   if (!stage.approval) throw new Refused(`stage ${stage.name} does not ask for approval`);
   const approved = [...new Set([...(rollout.spec.approved ?? []), stage.name])];
@@ -77,9 +77,9 @@ const approveStage: Control = (aim) => {
 
 /** Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
 export const complete: Control = (aim) => {
-  const { request, track, view } = aim;
-  const stages = request.stage === undefined ? track.scope.stages : [stageNamed(aim, request.stage)];
-  const soaks = [...track.clustersIn(...stages).where(isInFlight)].sort().flatMap((name) => {
+  const { request, scopeState, view } = aim;
+  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(aim, request.stage)];
+  const soaks = [...scopeState.clustersIn(...stages).where(isInFlight)].sort().flatMap((name) => {
     const { spec, status } = view.deliveries.get(name) ?? {};
     const soak = status?.work?.soak;
     return soak && soak !== spec?.completed && (request.cluster ?? name) === name
@@ -98,8 +98,8 @@ export const complete: Control = (aim) => {
 };
 
 /** Ends the soak between two passes, if that is what the rollout waits for. */
-function completeHold({ request, rollout, track }: Aim): Effect | undefined {
-  const step = track.frontOf(rollout);
+function completeHold({ request, rollout, scopeState }: Aim): Effect | undefined {
+  const step = scopeState.frontOf(rollout);
   if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
   const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.pass.name }];
   const warning = step.pass.irreversible ? ' Once that has begun there is no rollback.' : '';
@@ -107,16 +107,16 @@ function completeHold({ request, rollout, track }: Aim): Effect | undefined {
 }
 
 const completeStage: Control = (aim) => {
-  const { request, rollout, track } = aim;
+  const { request, rollout, scopeState } = aim;
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
-  const step = track.frontOf(rollout);
-  if (!step || !isOpen(track.ledger.record(rollout, step.stage, step.passIndex))) {
+  const step = scopeState.frontOf(rollout);
+  if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.passIndex))) {
     throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }
   const stage = step.stage.name;
   if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);
-  const tally = track.tally(rollout, step);
+  const tally = scopeState.tally(rollout, step);
   const unready = tally.of('pending', 'unavailable', 'unhealthy', 'drifted', 'gated');
   if (!request.force && unready.size > 0) {
     throw new Refused(
@@ -143,7 +143,7 @@ export const expedite: Control = (aim) => {
   durationArgument('the soak', soak);
   if (from !== undefined) stageNamed(aim, from);
   // A finished rollout may still have late clusters that wait for their windows.
-  requireState(aim, 'expedite', outlookOf(aim.track, aim.now) === 'moving' ? [...unfinished, 'Done'] : unfinished);
+  requireState(aim, 'expedite', outlookOf(aim.scopeState, aim.now) === 'moving' ? [...unfinished, 'Done'] : unfinished);
   const grants = [
     `ignores windows${ignoreExclusions ? ' and exclusions' : ''}`,
     ...(soak ? [`soaks for at most ${soak}`] : []),

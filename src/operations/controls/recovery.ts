@@ -1,33 +1,33 @@
-import type { Situation } from '../../engine/cache/change-view.ts';
-import { hasReached, isAvailable, type Standing } from '../../engine/state/delivery-facts.ts';
+import type { DeliveryContext } from '../../engine/cache/change-view.ts';
+import { hasReached, isAvailable, type DeliveryFacts } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
 
-const isStuck = ({ failure, progress }: Standing): boolean =>
+const isStuck = ({ failure, progress }: DeliveryFacts): boolean =>
   failure !== undefined || progress === 'Failed' || progress === 'Stalled';
 
 export const retry: Control = (aim) => {
   const { request, rollout } = aim;
   const { spec, status } = rollout;
   // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
-  const hasGoneWrong = ({ standing: { progress, health }, status }: Situation): boolean =>
+  const hasGoneWrong = ({ facts: { progress, health }, status }: DeliveryContext): boolean =>
     request.cluster !== undefined &&
-    !aim.track.edit &&
+    !aim.scopeState.edit &&
     progress === 'Finished' &&
     (health === 'Unhealthy' || status.note?.reason === 'Drifted');
   const stuck = clustersAimedAt(aim).filter(
-    (each) => isStuck(each.standing) || each.standing.leftOut || hasGoneWrong(each),
+    (each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each),
   );
   const canRestore = stuck.some(
-    ({ standing: { wanted, health, progress } }) =>
-      wanted?.intent === 'Restore' && health !== 'Healthy' && !(aim.track.scope.entry && progress === 'Finished'),
+    ({ facts: { wanted, health, progress } }) =>
+      wanted?.intent === 'Restore' && health !== 'Healthy' && !(aim.scopeState.scope.entry && progress === 'Finished'),
   );
-  if (aim.track.ledger.isCalledOff(rollout) && !canRestore) return startAnew(aim);
+  if (aim.scopeState.history.isCalledOff(rollout) && !canRestore) return startAnew(aim);
   if (spec.rollback && !canRestore) return deliverAgain(aim);
   // Lifting the halt would start the whole scope again, which is not what a stuck rollback needs.
-  if (canRestore && aim.track.scope.entry) return retrying(stuck, hasGoneWrong);
+  if (canRestore && aim.scopeState.scope.entry) return retrying(stuck, hasGoneWrong);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
@@ -40,12 +40,12 @@ export const retry: Control = (aim) => {
   return retrying(stuck, hasGoneWrong);
 };
 
-function retrying(stuck: readonly Situation[], hasGoneWrong: (each: Situation) => boolean): Effect {
+function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: DeliveryContext) => boolean): Effect {
   return {
     deliveries: new Map(
       stuck.map((each) => [
         nameOf(each),
-        { retries: each.standing.retries + 1, redeliver: hasGoneWrong(each) || undefined, skip: undefined },
+        { retries: each.facts.retries + 1, redeliver: hasGoneWrong(each) || undefined, skip: undefined },
       ]),
     ),
     message: `Trying again on ${listNames(stuck.map(nameOf), stuck.length)}.`,
@@ -58,8 +58,8 @@ function requireWhole(aim: Aim): void {
 }
 
 function startAnew(aim: Aim): Effect {
-  const { rollout, track } = aim;
-  const { deferred, withheld } = track.scope.entry ?? {};
+  const { rollout, scopeState } = aim;
+  const { deferred, withheld } = scopeState.scope.entry ?? {};
   if (deferred) throw new Refused(withheld?.message ?? `${titleOf(aim)} is deferred`);
   if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
   requireWhole(aim);
@@ -71,28 +71,28 @@ function startAnew(aim: Aim): Effect {
 
 /** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
 function deliverAgain(aim: Aim): Effect {
-  const { track } = aim;
-  const subject = track.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
-  if (!track.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until ${subject}`);
+  const { scopeState } = aim;
+  const subject = scopeState.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
+  if (!scopeState.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until ${subject}`);
   if (stateAsRead(aim) === 'RollingBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
   requireWhole(aim);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };
 }
 
 export const skip: Control = (aim) => {
-  const { request, rollout, track } = aim;
+  const { request, rollout, scopeState } = aim;
   const { revision } = rollout.spec;
   if (request.cluster === undefined && request.stage === undefined) {
     throw new InvalidInput('say what to skip: --cluster NAME, or --stage NAME for all of its unfinished clusters');
   }
-  const isFine = (standing: Standing): boolean =>
-    hasReached(standing, revision, track.scope.passes.length - 1) &&
-    standing.health === 'Healthy' &&
-    !standing.drifted &&
-    standing.gating !== 'Holding' &&
-    standing.reachability !== 'Unreachable';
+  const isFine = (facts: DeliveryFacts): boolean =>
+    hasReached(facts, revision, scopeState.scope.passes.length - 1) &&
+    facts.health === 'Healthy' &&
+    !facts.drifted &&
+    facts.gating !== 'Holding' &&
+    facts.reachability !== 'Unreachable';
   const skipped = clustersAimedAt(aim).filter(
-    ({ standing }) => !isFine(standing) || stateAsRead(aim) === 'RollingBack',
+    ({ facts }) => !isFine(facts) || stateAsRead(aim) === 'RollingBack',
   );
   if (skipped.length === 0)
     throw new Refused(
@@ -102,7 +102,7 @@ export const skip: Control = (aim) => {
   return {
     stage: request.stage,
     deliveries: new Map(
-      skipped.map((each) => [nameOf(each), { skip: { revision, leaveOut: isAvailable(each.standing) } }]),
+      skipped.map((each) => [nameOf(each), { skip: { revision, leaveOut: isAvailable(each.facts) } }]),
     ),
     message: `It no longer waits for ${names}. A skipped cluster that has not failed catches up with its stage later; to prevent that, pause the cluster.`,
   };

@@ -1,4 +1,4 @@
-import type { Situation } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/cache/change-view.ts';
 import { hasBegun } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
@@ -6,18 +6,18 @@ import { isWithdrawal } from '../../model/resources/rollout.ts';
 import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
 
 export const rollback: Control = (aim) => {
-  const { request, rollout, track } = aim;
-  if (track.ledger.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
-  if (track.edit) return rollbackEdit(aim);
-  if (track.scope.entry) return rollbackWhole(aim);
-  if (track.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
+  const { request, rollout, scopeState } = aim;
+  if (scopeState.history.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (scopeState.edit) return rollbackEdit(aim);
+  if (scopeState.scope.entry) return rollbackWhole(aim);
+  if (scopeState.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
   if (request.to !== undefined) return rollbackTo(aim, request.to);
   if (rollout.spec.rollback) {
     throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}; to go further back, add --to REVISION`);
   }
   const hasWayBack =
-    track.ledger.rollouts[0] !== rollout ||
-    clustersAimedAt(aim).some(({ standing }) => standing.lastGood !== undefined);
+    scopeState.history.rollouts[0] !== rollout ||
+    clustersAimedAt(aim).some(({ facts }) => facts.lastGood !== undefined);
   if (!hasWayBack) {
     throw new Refused(
       `there is nothing before ${titleOf(aim)} to go back to. To stop it, cancel it; to remove it, delete it`,
@@ -39,13 +39,13 @@ function rollbackEdit(aim: Aim): Effect {
 
 /** A scope with an entry goes back to where it began, however many revisions it has been through since. */
 function rollbackWhole(aim: Aim): Effect {
-  const { request, rollout, track } = aim;
-  if (request.to !== undefined) throw new Refused(`${track.change} goes back only to where it began; leave out --to`);
-  if (track.ledger.revocationOf(rollout.spec.revision))
+  const { request, rollout, scopeState } = aim;
+  if (request.to !== undefined) throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
+  if (scopeState.history.revocationOf(rollout.spec.revision))
     throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}`);
-  const hasTouched = ({ standing: { wanted } }: Situation): boolean => {
-    const own = wanted?.intent === 'Deliver' ? track.ledger.rollout(wanted.revision) : undefined;
-    return own !== undefined && !track.ledger.isIrreversible(own);
+  const hasTouched = ({ facts: { wanted } }: DeliveryContext): boolean => {
+    const own = wanted?.intent === 'Deliver' ? scopeState.history.rollout(wanted.revision) : undefined;
+    return own !== undefined && !scopeState.history.isIrreversible(own);
   };
   if (!hasBegun(rollout) && !clustersAimedAt(aim).some(hasTouched)) throw new Refused(`${titleOf(aim)} has not begun`);
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
@@ -53,33 +53,33 @@ function rollbackWhole(aim: Aim): Effect {
 
 /** Of a permanent change, only what is under way can be taken back. */
 function rollbackUnderWay(aim: Aim): Effect {
-  const { request, track } = aim;
+  const { request, scopeState } = aim;
   if (request.to !== undefined)
-    throw new Refused(`${track.change} cannot go back to a revision. ${track.scope.permanent}`);
-  const undoable = clustersAimedAt(aim).filter(({ standing }) => standing.undoable);
-  const hasFailedBack = ({ standing }: Situation) =>
-    standing.wanted?.intent === 'Restore' && standing.progress === 'Failed';
+    throw new Refused(`${scopeState.change} cannot go back to a revision. ${scopeState.scope.permanent}`);
+  const undoable = clustersAimedAt(aim).filter(({ facts }) => facts.undoable);
+  const hasFailedBack = ({ facts }: DeliveryContext) =>
+    facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
   if (undoable.length > 0 && undoable.every(hasFailedBack))
-    throw new Refused(`the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${track.change}`);
+    throw new Refused(`the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${scopeState.change}`);
   if (undoable.length === 0) {
     throw new Refused(
-      `nothing of ${titleOf(aim)} can be rolled back now. ${track.scope.permanent} To stop it: sluice cancel ${track.change}`,
+      `nothing of ${titleOf(aim)} can be rolled back now. ${scopeState.scope.permanent} To stop it: sluice cancel ${scopeState.change}`,
     );
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
-  return { rollout: { rollback: {} }, message: `Rolling back what is under way on ${names}. ${track.scope.permanent}` };
+  return { rollout: { rollback: {} }, message: `Rolling back what is under way on ${names}. ${scopeState.scope.permanent}` };
 }
 
 function rollbackTo(aim: Aim, to: number): Effect {
-  const { request, rollout, track } = aim;
-  const { ledger, scope } = track;
-  const earlier = ledger.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
+  const { request, rollout, scopeState } = aim;
+  const { history, scope } = scopeState;
+  const earlier = history.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
   const target = earlier.find(({ spec }) => spec.revision === to);
-  if (to === rollout.spec.revision && track.editRollouts().some(({ spec }) => spec.revision > to))
+  if (to === rollout.spec.revision && scopeState.editRollouts().some(({ spec }) => spec.revision > to))
     throw new Refused(
       `the revisions after ${to} are edits of Secrets or labels; take each back with --revision, and not --to`,
     );
-  if (track.editRollouts().some(({ spec }) => spec.revision === to))
+  if (scopeState.editRollouts().some(({ spec }) => spec.revision === to))
     throw new InvalidInput(
       `revision ${to} is an edit of Secrets or labels, which clusters keep; name a revision of the change itself`,
     );
@@ -89,13 +89,13 @@ function rollbackTo(aim: Aim, to: number): Effect {
       `cannot go back from ${titleOf(aim)} to revision ${to}; the earlier revisions are: ${choices}`,
     );
   }
-  if (ledger.revocationOf(to) && ledger.revocationOf(to) !== rollout) {
+  if (history.revocationOf(to) && history.revocationOf(to) !== rollout) {
     throw new Refused(`revision ${to} was itself rolled back; to deliver it again, apply its files`);
   }
   const unproven = scope.stages.find(
     (stage) =>
-      !ledger.hasPassed(target, stage) &&
-      track.clustersIn(stage).where(({ wanted }) => (wanted?.revision ?? 0) > to).size > 0,
+      !history.hasPassed(target, stage) &&
+      scopeState.clustersIn(stage).where(({ wanted }) => (wanted?.revision ?? 0) > to).size > 0,
   );
   if (unproven && !request.force) {
     throw new Refused(

@@ -6,7 +6,7 @@ import { newResource } from '../../model/resources/resource.ts';
 import { labelOfChange, namedScope } from '../../model/resources/rollout.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
-import { journalOf, type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { recorderOf, type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { aimsOf } from './aims.ts';
 import {
   type Aim,
@@ -43,9 +43,9 @@ export async function sendControl(
   const { action } = controls[name];
   const sent = new Map<string, ControlReport['rollouts'][number]>();
   await retryOnConflict(async () => {
-    const world = await readWorld(runtime, labelOfChange(request.change));
-    const view = viewOf(runtime, world, request.change);
-    if (request.cluster !== undefined) requireCluster(world, request.cluster);
+    const cache = await readCache(runtime, labelOfChange(request.change));
+    const view = viewOf(runtime, cache, request.change);
+    if (request.cluster !== undefined) requireCluster(cache, request.cluster);
     const scopes = aimsOf(view, name, request, runtime.clock.now());
     const isSent = ({ rollout }: Aim): boolean => sent.has(rollout.metadata.name);
     // After a conflict, a scope that has taken the control must not pass it on to its next rollout.
@@ -58,7 +58,7 @@ export async function sendControl(
       sent.set(aim.rollout.metadata.name, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
-      await journalOf(runtime).note({
+      await recorderOf(runtime).note({
         action,
         object,
         revision,
@@ -94,12 +94,12 @@ function decideAll(scopes: readonly Aim[][], name: ControlName, hasSentAny: bool
     return paused.length > 0 ? paused : taken.slice(0, 1);
   });
   // That an edit is done says less than why the revision refuses.
-  const refusal = refusals.find(({ aim }) => !aim.track.edit || stateOf(aim.rollout) !== 'Done') ?? refusals[0];
+  const refusal = refusals.find(({ aim }) => !aim.scopeState.edit || stateOf(aim.rollout) !== 'Done') ?? refusals[0];
   if (refusal && decided.length === 0 && !hasSentAny) throw refusal.error;
   return decided;
 }
 
-async function write({ store }: Runtime, { view, track, rollout }: Aim, effect: Effect): Promise<void> {
+async function write({ store }: Runtime, { view, scopeState, rollout }: Aim, effect: Effect): Promise<void> {
   if (effect.rollout) await store.update({ ...rollout, spec: { ...rollout.spec, ...effect.rollout } });
   for (const [cluster, controls] of effect.deliveries ?? []) {
     const blank = newDelivery(view.id, cluster);
@@ -107,7 +107,7 @@ async function write({ store }: Runtime, { view, track, rollout }: Aim, effect: 
     await retryOnConflict(async () => {
       const delivery =
         (await store.get(deliveryType, blank.metadata.name)) ?? (await store.create(deliveryType, blank));
-      await store.update({ ...delivery, spec: withControls(delivery.spec, track, controls) });
+      await store.update({ ...delivery, spec: withControls(delivery.spec, scopeState, controls) });
     });
   }
 }
@@ -119,7 +119,7 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
   await retryOnConflict(async () => {
     if (await store.get(pauseType, pauseAllName)) return;
     await store.create(pauseType, newResource(pauseType, { name: pauseAllName }, { reason }));
-    await journalOf(runtime).note({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
+    await recorderOf(runtime).note({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
   });
   return { message: 'Everything is paused: no new write goes to any cluster. To go on: sluice resume --all' };
 }
@@ -131,7 +131,7 @@ export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ me
   const own = pauses.find(({ metadata }) => metadata.name === pauseAllName);
   if (own) {
     await runtime.store.delete(own);
-    await journalOf(runtime).note({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
+    await recorderOf(runtime).note({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
   }
   const others = pauses.filter((each) => each !== own).map(({ metadata }) => `Pause/${metadata.name}`);
   if (others.length > 0)

@@ -5,7 +5,7 @@ import { Connections } from '../../kube/connections.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { Connection } from '../../model/resources/cluster.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type Diagnosis, passed } from './diagnosis.ts';
 
 const probesAtOnce = 32;
@@ -14,7 +14,7 @@ type Probe = { identity: string; failure?: undefined } | { identity?: undefined;
 
 /** Throws if the store cannot be read. */
 export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
-  const { clusters } = await readWorld(runtime, 'none');
+  const { clusters } = await readCache(runtime, 'none');
   const known = clusters.names().flatMap((name) => clusters.get(name) ?? []);
   if (known.length === 0) {
     const fix = 'Describe your clusters with sluice init, then apply the file; or check --state and --hub.';

@@ -8,7 +8,7 @@ import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../model/reporting/reason.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 import { readSnapshot } from '../../nodes/snapshot.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type ClusterSource, snapshotFrom } from './source.ts';
 
 export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });
@@ -20,7 +20,7 @@ const mostClustersAtOnce = 4;
 /** Audits one context or snapshot, or else every registered cluster. One that cannot be read is a finding. */
 export async function auditTaints(runtime: Runtime, source: ClusterSource): Promise<TaintAuditReport> {
   const { store, kubeconfigPaths, env, signal } = runtime;
-  const members = (await readWorld(runtime, 'none')).clusters.members();
+  const members = (await readCache(runtime, 'none')).clusters.members();
   const stored = (await store.list(taintPolicyType)).filter(({ metadata }) => !metadata.deletionTimestamp);
   const policiesOf = (member: Member): Policy[] => stored.filter(({ spec }) => selects(spec.clusterSelector, member));
   const labelled = (cluster: string, findings: Finding[]) => findings.map((each) => ({ ...each, cluster }));

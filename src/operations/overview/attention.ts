@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
 import { heldRemovals } from '../../engine/delivery/removal.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import { type Cohort, Group } from '../../engine/state/cohorts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { longPauses } from '../status/pauses.ts';
 import { obstacles } from '../status/status.ts';
 import { cohortsInStep } from './rollouts.ts';
@@ -56,10 +56,10 @@ export const attentionReport = z.object({
 const about = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, named) });
 
 /** The clusters on which a revision failed, and why it did on the first. */
-function causeOfHalt(view: ChangeView, track: Track, revision: number): Partial<Item> {
-  const failed = track.clustersIn(...track.scope.stages).where(({ failure }) => failure?.revision === revision);
+function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<Item> {
+  const failed = scopeState.clustersIn(...scopeState.scope.stages).where(({ failure }) => failure?.revision === revision);
   const clusters = failed.first(named);
-  const failure = statusOn(view, track, clusters[0])?.failure;
+  const failure = statusOn(view, scopeState, clusters[0])?.failure;
   return failure ? { count: failed.size, clusters, message: failure.message } : {};
 }
 
@@ -70,30 +70,30 @@ function driftOf({ id, deliveries }: ChangeView): Item[] {
   return message === undefined ? [] : [{ need: 'Drifted', change: id, ...about(drifted), message }];
 }
 
-function troubleOf({ state, standing }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
-  const isUnfit = standing.vetting?.state === 'Unfit' && !status?.aside;
-  if (isUnfit || (standing.objects && standing.health === 'Healthy')) return 'Blocked';
-  const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && standing.progress === 'Finished');
-  return isAtRest ? standing.health : state;
+function troubleOf({ state, facts }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
+  const isUnfit = facts.vetting?.state === 'Unfit' && !status?.aside;
+  if (isUnfit || (facts.objects && facts.health === 'Healthy')) return 'Blocked';
+  const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && facts.progress === 'Finished');
+  return isAtRest ? facts.health : state;
 }
 
-function needsOfTrack(view: ChangeView, track: Track, now: number): Item[] {
-  const rollout = track.ledger.current;
-  if (!rollout || (track.edit && stateOf(rollout) === 'Done' && !rollout.spec.rollback)) return [];
+function needsOfTrack(view: ChangeView, scopeState: ScopeState, now: number): Item[] {
+  const rollout = scopeState.history.current;
+  if (!rollout || (scopeState.edit && stateOf(rollout) === 'Done' && !rollout.spec.rollback)) return [];
   const { change, revision, scope, paused } = rollout.spec;
   const subject = { change, revision, scope };
-  const { state, message = '', stages, halt } = statusAsRead(track, rollout, now);
+  const { state, message = '', stages, halt } = statusAsRead(scopeState, rollout, now);
   const whole: Item[] = state === 'Paused' && paused ? [{ need: state, ...subject, message }] : [];
   // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
   if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
-    whole.push({ need: 'Halted', ...subject, stage: halt?.stage, message, ...causeOfHalt(view, track, revision) });
+    whole.push({ need: 'Halted', ...subject, stage: halt?.stage, message, ...causeOfHalt(view, scopeState, revision) });
   const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): Item[] =>
     stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
       ? [{ need: stage.state, ...subject, stage: stage.name, message: stage.message ?? '' }]
       : [],
   );
-  const troubled = track.steps.slice(-track.scope.stages.length).flatMap((step) => {
-    const cohorts = cohortsInStep({ view, track, rollout }, step, now);
+  const troubled = scopeState.steps.slice(-scopeState.scope.stages.length).flatMap((step) => {
+    const cohorts = cohortsInStep({ view, scopeState, rollout }, step, now);
     return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((trouble): Item[] => {
       const group = new Group(cohorts.filter((cohort) => troubleOf(cohort, rollout) === trouble));
       const clusters = group.first(named);
@@ -114,27 +114,27 @@ function needsOfChange(view: ChangeView, now: number): Item[] {
     ...(held.length > 0
       ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...about(held), message } as const]
       : []),
-    ...view.allTracks().flatMap((track) => needsOfTrack(view, track, now)),
+    ...view.allScopeStates().flatMap((scopeState) => needsOfTrack(view, scopeState, now)),
     ...driftOf(view),
   ];
 }
 
-function needsOfClusters(world: World, now: number): Item[] {
-  const names = world.clusters.names();
+function needsOfClusters(cache: Cache, now: number): Item[] {
+  const names = cache.clusters.names();
   const unreachable = names.flatMap((cluster) => {
-    const { resource, problem, plannedOutage } = world.clusters.get(cluster) ?? {};
+    const { resource, problem, plannedOutage } = cache.clusters.get(cluster) ?? {};
     const { message } = resource?.status?.unreachable ?? problem ?? {};
     return message === undefined || plannedOutage ? [] : [{ cluster, message }];
   });
   const accounts = names.flatMap((cluster) => {
-    const { findings = [] } = world.clusters.get(cluster)?.resource.status?.credential ?? {};
+    const { findings = [] } = cache.clusters.get(cluster)?.resource.status?.credential ?? {};
     const { message } = findings.find(({ severity }) => severity !== 'Info') ?? {};
     return message === undefined ? [] : [{ cluster, message }];
   });
   const groups = [
     ['Unreachable', unreachable],
     ['AccountProblem', accounts],
-    ['LongPause', longPauses(world, world.views(), now)],
+    ['LongPause', longPauses(cache, cache.views(), now)],
   ] as const;
   return groups.flatMap(([need, found]): Item[] =>
     found[0] ? [{ need, ...about(found.flatMap(({ cluster }) => cluster ?? [])), message: found[0].message }] : [],
@@ -144,12 +144,12 @@ function needsOfClusters(world: World, now: number): Item[] {
 /** What will not move, or not get better, until a person does something. Clusters in the same trouble are one item. */
 export async function attention(runtime: Runtime): Promise<z.infer<typeof attentionReport>> {
   const isDriven = (await runtime.store.lockHolder()) !== undefined;
-  const world = await readWorld(runtime);
+  const cache = await readCache(runtime);
   const now = runtime.clock.now();
-  const pause = world.pauseAll();
+  const pause = cache.pauseAll();
   const items: Item[] = [
-    ...world.views().flatMap((view) => (view.change ? needsOfChange(view, now) : [])),
-    ...needsOfClusters(world, now),
+    ...cache.views().flatMap((view) => (view.change ? needsOfChange(view, now) : [])),
+    ...needsOfClusters(cache, now),
     ...(pause ? [{ need: 'AllPaused', message: pause.message } as const] : []),
     ...(isDriven ? [] : [{ need: 'NotDriven', message: 'Nothing is driving.' } as const]),
   ].sort((a, b) => need.options.indexOf(a.need) - need.options.indexOf(b.need));

@@ -5,7 +5,7 @@ import { fleetNameOf } from '../../model/resources/cluster.ts';
 import { labels, timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf, switchedAddon } from '../../model/resources/switches.ts';
 import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
-import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
 import { pausedSince } from '../status/pauses.ts';
 import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
@@ -55,15 +55,15 @@ export async function listClusters(
   runtime: Runtime,
   request: Selection & PageRequest & { health?: ClusterHealth },
 ): Promise<z.infer<typeof clusterPage>> {
-  const world = await readWorld(runtime);
-  const healthOf = healthByCluster(world, runtime.clock.now());
-  const names = clustersMatching(world, request).filter((name) => !request.health || healthOf(name) === request.health);
+  const cache = await readCache(runtime);
+  const healthOf = healthByCluster(cache, runtime.clock.now());
+  const names = clustersMatching(cache, request).filter((name) => !request.health || healthOf(name) === request.health);
   const page = pagedNames(names, request);
-  const clusters = page.items.flatMap((name) => world.clusters.get(name) ?? []);
+  const clusters = page.items.flatMap((name) => cache.clusters.get(name) ?? []);
   return { ...page, items: clusters.map((cluster) => summaryOf(cluster, healthOf(cluster.member.name))) };
 }
 
 export async function describeCluster(runtime: Runtime, name: string): Promise<ClusterSummary> {
-  const world = await readWorld(runtime);
-  return summaryOf(requireCluster(world, name), healthByCluster(world, runtime.clock.now())(name));
+  const cache = await readCache(runtime);
+  return summaryOf(requireCluster(cache, name), healthByCluster(cache, runtime.clock.now())(name));
 }

@@ -6,7 +6,7 @@ import { type DeliveryStatus, deliveryState } from '../../model/resources/delive
 import { isA } from '../../model/resources/resource.ts';
 import { typesOf } from '../addons.ts';
 import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
 import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 import { tally } from './rollouts.ts';
@@ -49,11 +49,11 @@ export async function matrix(
   runtime: Runtime,
   request: Selection & PageRequest & { health?: ClusterHealth },
 ): Promise<z.infer<typeof matrixReport>> {
-  const world = await readWorld(runtime);
+  const cache = await readCache(runtime);
   const now = runtime.clock.now();
-  const views = world.views().filter(({ change }) => change);
-  const healthOf = healthByCluster(world, now);
-  const selected = clustersMatching(world, request);
+  const views = cache.views().filter(({ change }) => change);
+  const healthOf = healthByCluster(cache, now);
+  const selected = clustersMatching(cache, request);
   const page = pagedNames(
     selected.filter((name) => !request.health || healthOf(name) === request.health),
     request,

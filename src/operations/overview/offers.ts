@@ -8,7 +8,7 @@ import { newDelivery } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { type Aim, withControls } from '../controls/control.ts';
 import { type ControlName, controls } from '../controls/send.ts';
-import { type Runtime, readWorld, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { liveRollouts } from '../status/status.ts';
 
 const offer = z.object({
@@ -37,7 +37,7 @@ function hasEffect(target: Target, { control, ...request }: Offer): boolean {
       alters(target.rollout.spec, rollout) ||
       [...deliveries].some(([cluster, controls]) => {
         const { spec } = target.view.deliveries.get(cluster) ?? newDelivery(target.view.id, cluster);
-        return alters(spec, withControls(spec, target.track, controls));
+        return alters(spec, withControls(spec, target.scopeState, controls));
       })
     );
   } catch (error) {
@@ -54,10 +54,10 @@ function offered(target: Target, names: readonly ControlName[], aim: Partial<Off
 }
 
 function onRollouts(view: ChangeView, now: number): Offer[] {
-  return view.allTracks().flatMap((track) => {
-    const rollout = track.ledger.current;
-    if (!rollout || (track.edit && liveRollouts(track).length === 0)) return [];
-    const target = { view, track, rollout, now };
+  return view.allScopeStates().flatMap((scopeState) => {
+    const rollout = scopeState.history.current;
+    if (!rollout || (scopeState.edit && liveRollouts(scopeState).length === 0)) return [];
+    const target = { view, scopeState, rollout, now };
     // A stage without a soak would take `complete` too, to no purpose.
     const isSoaking = (stage: string): boolean =>
       rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
@@ -65,7 +65,7 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
       ...(rollout.status?.reason === 'PassHold' ? offered(target, ['complete']) : []),
       ...offered(target, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
       ...(heldRemovals(view).length > 0 ? offered(target, ['approve'], { removals: true }) : []),
-      ...track.scope.stages.flatMap(({ name: stage }) =>
+      ...scopeState.scope.stages.flatMap(({ name: stage }) =>
         offered(target, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),
       ),
     ];
@@ -73,13 +73,13 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
 }
 
 function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
-  const own = view.situation(cluster, now)?.place.track;
-  return (own ? [...own.edits.toReversed(), own] : []).flatMap((track) => {
-    const rollout = track.ledger.current;
+  const own = view.situation(cluster, now)?.place.scopeState;
+  return (own ? [...own.edits.toReversed(), own] : []).flatMap((scopeState) => {
+    const rollout = scopeState.history.current;
     if (!rollout) return [];
     // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
     const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
-    return offered({ view, track, rollout, now }, track.edit ? names.filter((name) => name !== 'complete') : names, {
+    return offered({ view, scopeState, rollout, now }, scopeState.edit ? names.filter((name) => name !== 'complete') : names, {
       cluster,
     });
   });
@@ -90,10 +90,10 @@ export async function listOffers(
   runtime: Runtime,
   { change, cluster }: { change?: ChangeId; cluster?: string },
 ): Promise<z.infer<typeof offersReport>> {
-  const world = await readWorld(runtime);
+  const cache = await readCache(runtime);
   const now = runtime.clock.now();
-  if (cluster !== undefined) requireCluster(world, cluster);
-  const views = change === undefined ? world.views() : [viewOf(runtime, world, change)];
+  if (cluster !== undefined) requireCluster(cache, cluster);
+  const views = change === undefined ? cache.views() : [viewOf(runtime, cache, change)];
   return {
     items: views.flatMap((view) => (cluster === undefined ? onRollouts(view, now) : onCluster(view, cluster, now))),
   };

@@ -12,7 +12,7 @@ import { type DeliveryState, deliveryState, gateRecord } from '../../model/resou
 import { timestamp } from '../../model/resources/resource.ts';
 import { soak } from '../../model/resources/rollout.ts';
 import { type PageRequest, paged, pagedNames, pageOf } from '../runtime/paging.ts';
-import { type Runtime, readWorld, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
 import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status/status.ts';
 import { clusterAhead, forecastOf, type Prospect, type Subject, withForecast } from '../status/timetable.ts';
@@ -51,11 +51,11 @@ export interface RolloutQuery {
 export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: RolloutQuery): Subject[] {
   return views.flatMap((view) =>
     view
-      .allTracks()
-      .filter((track) => (scope ?? track.scope.name) === track.scope.name)
-      .flatMap((track) =>
-        (revision === undefined ? liveRollouts(track) : [track.ledger.rollout(revision) ?? []].flat()).map(
-          (rollout) => ({ view, track, rollout }),
+      .allScopeStates()
+      .filter((scopeState) => (scope ?? scopeState.scope.name) === scopeState.scope.name)
+      .flatMap((scopeState) =>
+        (revision === undefined ? liveRollouts(scopeState) : [scopeState.history.rollout(revision) ?? []].flat()).map(
+          (rollout) => ({ view, scopeState, rollout }),
         ),
       ),
   );
@@ -63,8 +63,8 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
 
 /** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
 export function cohortsInStep(subject: Subject, step: Step, now: number): (Cohort & { state: DeliveryState })[] {
-  const { view, track, rollout } = subject;
-  const { cohorts } = track.concerned(rollout.spec.revision, [step.stage]);
+  const { view, scopeState, rollout } = subject;
+  const { cohorts } = scopeState.concerned(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
     const [first = ''] = cohort.clusters;
     const situation = view.situation(first, now);
@@ -79,17 +79,17 @@ export function tally<Key extends string>(entries: readonly (readonly [Key | und
 }
 
 function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): RolloutSummary {
-  const { track, rollout, now } = prospect;
+  const { scopeState, rollout, now } = prospect;
   const { stages, ...report } = withForecast(rolloutReportOf(prospect, now, []), prospect);
-  const records = statusAsRead(track, rollout, now).stages;
+  const records = statusAsRead(scopeState, rollout, now).stages;
   const sizeOf = ({ clusters }: Cohort): number =>
     among ? [...clusters].filter((name) => among.has(name)).length : clusters.size;
   return {
     ...report,
     created: rollout.metadata.creationTimestamp,
-    current: rollout === track.ledger.current,
+    current: rollout === scopeState.history.current,
     aside: rollout.status?.aside,
-    stages: track.steps.flatMap((step, index) => {
+    stages: scopeState.steps.flatMap((step, index) => {
       const cohorts = cohortsInStep(prospect, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
       const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);
       return stages.slice(index, index + 1).map(({ clusters: _, ...stage }) => ({
@@ -99,7 +99,7 @@ function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): 
         approval: step.stage.approval ? (lacksApproval(rollout, step.stage) ? 'Needed' : 'Given') : undefined,
         soak: { ...step.stage.soak, progress: record?.soak },
         gates: step.stage.gates.map(({ name }) => name),
-        gating: tally(cohorts.map(({ standing, size }) => [standing.gating, size])),
+        gating: tally(cohorts.map(({ facts, size }) => [facts.gating, size])),
       }));
     }),
   };
@@ -114,13 +114,13 @@ export async function listRollouts(
   runtime: Runtime,
   request: RolloutQuery & PageRequest & Pick<Selection, 'fleet'>,
 ): Promise<z.infer<typeof rolloutPage>> {
-  const world = await readWorld(runtime);
-  const forecast = await forecastOf(runtime, world);
+  const cache = await readCache(runtime);
+  const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
   const { change, fleet } = request;
-  const among = fleet === undefined ? undefined : clustersMatching(world, { fleet });
+  const among = fleet === undefined ? undefined : clustersMatching(cache, { fleet });
   const isInFleet = ({ view, rollout }: Subject): boolean => !among || reaches(view, rollout.spec, among, now);
-  const views = change === undefined ? world.views() : [viewOf(runtime, world, change)];
+  const views = change === undefined ? cache.views() : [viewOf(runtime, cache, change)];
   const page = paged(rolloutsOf(views, request).filter(isInFleet), request, rolloutKey);
   const members = among && new Set(among);
   return { ...page, items: page.items.map((each) => summaryOf({ ...each, forecast, now }, members)) };
@@ -139,13 +139,13 @@ export async function listStageClusters(
   runtime: Runtime,
   request: StageQuery,
 ): Promise<z.infer<typeof stageClusterPage>> {
-  const world = await readWorld(runtime);
-  const forecast = await forecastOf(runtime, world);
+  const cache = await readCache(runtime);
+  const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
-  const view = viewOf(runtime, world, request.change);
+  const view = viewOf(runtime, cache, request.change);
   const [subject] = rolloutsOf([view], request);
   if (!subject) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
-  const { steps } = subject.track;
+  const { steps } = subject.scopeState;
   const step = steps.find(
     ({ stage, pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
   );
@@ -156,7 +156,7 @@ export async function listStageClusters(
   const cohorts = cohortsInStep(subject, step, now).filter(({ state }) => (request.state ?? state) === state);
   const members = new Set(cohorts.flatMap(({ clusters }) => [...clusters]));
   const page = pagedNames(
-    clustersMatching(world, request).filter((name) => members.has(name)),
+    clustersMatching(cache, request).filter((name) => members.has(name)),
     request,
   );
   const items = page.items

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Schedule } from '../../calendar/schedule.ts';
 import { day, type Span } from '../../calendar/spans.ts';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -9,7 +9,7 @@ import { rolloutReport, stageReport } from '../../model/reporting/report.ts';
 import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { type PageRequest, paged, paging } from '../runtime/paging.ts';
-import { type Runtime, readWorld, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
 import { rolloutReportOf } from '../status/status.ts';
 import { forecastOf, type Prospect, withForecast } from '../status/timetable.ts';
@@ -65,14 +65,14 @@ function rangeOf({ from, until }: TimetableRequest, now: number): Span {
   throw new InvalidInput(`until must be after from, by at most ${longestDays} days`);
 }
 
-function calendarsOf(world: World, clusters: readonly string[], range: Span): TimetableReport['policies'] {
+function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): TimetableReport['policies'] {
   const counts = new Map<string | undefined, number>();
   for (const name of clusters) {
-    const policy = world.clusters.get(name)?.member.maintenancePolicy;
+    const policy = cache.clusters.get(name)?.member.maintenancePolicy;
     counts.set(policy, (counts.get(policy) ?? 0) + 1);
   }
   return [...counts].sort().flatMap(([name = '', count]) => {
-    const spec = world.get(maintenancePolicyType, name)?.spec;
+    const spec = cache.get(maintenancePolicyType, name)?.spec;
     if (!spec) return [];
     const schedule = new Schedule(spec);
     const exclusions = schedule.exclusions.filter(({ start, end }) => start < range.end && end > range.start);
@@ -87,9 +87,9 @@ function calendarsOf(world: World, clusters: readonly string[], range: Span): Ti
 }
 
 function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>): Lane[] {
-  const { view, track, rollout, forecast, now } = prospect;
+  const { view, scopeState, rollout, forecast, now } = prospect;
   const { revision } = rollout.spec;
-  const step = track.steps[index];
+  const step = scopeState.steps[index];
   if (!step) return [];
   const periodOf = (name: string): Partial<Span> & { forecast?: true } => {
     const { wanted, work } = view.deliveries.get(name)?.status ?? {};
@@ -99,14 +99,14 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
     return done ? { start: Date.parse(done.start), end: done.end ? Date.parse(done.end) : now } : {};
   };
   const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast' | 'unfinished'>>();
-  for (const { standing, clusters } of track.concerned(revision, [step.stage]).cohorts) {
+  for (const { facts, clusters } of scopeState.concerned(revision, [step.stage]).cohorts) {
     for (const name of clusters) {
       if (!among.has(name)) continue;
-      const lane = lanes.get(standing.policy) ?? { count: 0, start: Infinity, end: 0 };
+      const lane = lanes.get(facts.policy) ?? { count: 0, start: Infinity, end: 0 };
       const { start = Infinity, end = 0, forecast: isAhead } = periodOf(name);
       const wider = { count: lane.count + 1, start: Math.min(lane.start, start), end: Math.max(lane.end, end) };
-      const isOpen = !isAhead && !hasEnded(rollout) && !hasReached(standing, revision, step.passIndex);
-      lanes.set(standing.policy, {
+      const isOpen = !isAhead && !hasEnded(rollout) && !hasReached(facts, revision, step.passIndex);
+      lanes.set(facts.policy, {
         ...wider,
         forecast: isAhead ?? lane.forecast,
         unfinished: isOpen || lane.unfinished,
@@ -125,12 +125,12 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
 /** The rollouts that are unfinished or ended within the range, beside the windows and exclusions of their clusters. */
 export async function storedTimetable(runtime: Runtime, request: TimetableRequest): Promise<TimetableReport> {
   const range = rangeOf(request, runtime.clock.now());
-  const world = await readWorld(runtime);
-  const forecast = await forecastOf(runtime, world);
+  const cache = await readCache(runtime);
+  const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
-  const clusters = clustersMatching(world, request);
+  const clusters = clustersMatching(cache, request);
   const among = new Set(clusters);
-  const views = request.change === undefined ? world.views() : [viewOf(runtime, world, request.change)];
+  const views = request.change === undefined ? cache.views() : [viewOf(runtime, cache, request.change)];
   const recent = rolloutsOf(views, {}).filter(
     ({ rollout }) => !hasEnded(rollout) || rollout.status?.stages.some(({ end = '' }) => Date.parse(end) > range.start),
   );
@@ -145,5 +145,5 @@ export async function storedTimetable(runtime: Runtime, request: TimetableReques
     return { ...report, stages };
   });
   const { start: from, end: until } = shown(range);
-  return { from, until, policies: calendarsOf(world, clusters, range), rollouts, ...page };
+  return { from, until, policies: calendarsOf(cache, clusters, range), rollouts, ...page };
 }

@@ -3,11 +3,11 @@ import type { Case, Comparison, Driver } from '../../changes/driver.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
 import { renderedFrom } from '../../controller/revisions/inputs/rendered-from.ts';
 import { type Frozen, readFrozen } from '../../controller/revisions/resolve.ts';
-import type { World } from '../../engine/cache/cache.ts';
-import type { ChangeView, Situation } from '../../engine/cache/change-view.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused, Withheld } from '../../model/reporting/errors.ts';
 import { acknowledged, type Finding } from '../../model/reporting/reason.ts';
 import type { Difference } from '../../model/reporting/report.ts';
@@ -17,7 +17,7 @@ import type { SecretReader } from '../../model/resources/secret.ts';
 import type { ContentStore } from '../../store/contract.ts';
 
 export interface Inspection {
-  readonly world: World;
+  readonly cache: Cache;
   readonly driver: Driver;
   readonly content: ContentStore;
   /** Those that the driver may be given. */
@@ -45,50 +45,50 @@ type Concerned = Omit<Case, 'wanted' | 'applied'> & {
 };
 
 /** The rollout that may move forward in this track, unless it has stopped. */
-function movingRollout({ ledger }: Track, rollout = ledger.newest): Rollout | undefined {
+function movingRollout({ history }: ScopeState, rollout = history.newest): Rollout | undefined {
   const hasStopped =
-    rollout?.status?.halt || rollout?.spec.cancelled || ledger.revocationOf(rollout?.spec.revision ?? 0);
+    rollout?.status?.halt || rollout?.spec.cancelled || history.revocationOf(rollout?.spec.revision ?? 0);
   return hasStopped ? undefined : rollout;
 }
 
-const movingEdits = ({ edits }: Track): Rollout[] =>
-  edits.flatMap((track) => (track.ledger.current && movingRollout(track, track.edit)) ?? []);
+const movingEdits = ({ edits }: ScopeState): Rollout[] =>
+  edits.flatMap((scopeState) => (scopeState.history.current && movingRollout(scopeState, scopeState.edit)) ?? []);
 
 /** The clusters that the newest revision of a change concerns, unless it has stopped. */
-export function clustersOf(world: World, view: ChangeView, now: number): Concerned[] {
-  return view.tracks().flatMap((track) => {
-    const newest = movingRollout(track);
+export function clustersOf(cache: Cache, view: ChangeView, now: number): Concerned[] {
+  return view.scopeStates().flatMap((scopeState) => {
+    const newest = movingRollout(scopeState);
     if (!newest) return [];
     const { revision } = newest.spec;
-    const names = [...track.concerned(revision)].sort();
-    const situations = names.flatMap((name) => view.situation(name, now) ?? []);
-    return situations.map((situation) => caseOf(world, view, situation, revision));
+    const names = [...scopeState.concerned(revision)].sort();
+    const deliveryContexts = names.flatMap((name) => view.situation(name, now) ?? []);
+    return deliveryContexts.map((situation) => caseOf(cache, view, situation, revision));
   });
 }
 
-function caseOf(world: World, view: ChangeView, situation: Situation, revision: number): Concerned {
-  const { cluster, place, standing, status } = situation;
-  const { ledger, scope } = place.track;
+function caseOf(cache: Cache, view: ChangeView, situation: DeliveryContext, revision: number): Concerned {
+  const { cluster, place, facts, status } = situation;
+  const { history, scope } = place.scopeState;
   const { wanted, checkpoint } = status;
   const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
-  const isWanted = !standing.disabled && standing.selectedBy.includes(revision);
+  const isWanted = !facts.disabled && facts.selectedBy.includes(revision);
   return {
     change: view.id,
     spec: view.change?.spec,
     cluster: cluster.member,
     checkpoint,
-    claimants: claimantsOf(world, view, cluster.member, async () => undefined),
+    claimants: claimantsOf(cache, view, cluster.member, async () => undefined),
     isWanted,
     withheld: scope.entry?.withheld !== undefined && !hasIt,
     finished:
-      isWanted && hasIt && wanted.revision === revision && hasReached(standing, revision, scope.passes.length - 1),
-    applied: hasIt ? ledger.rollout(wanted.revision)?.spec.content : undefined,
+      isWanted && hasIt && wanted.revision === revision && hasReached(facts, revision, scope.passes.length - 1),
+    applied: hasIt ? history.rollout(wanted.revision)?.spec.content : undefined,
     inputs(secrets) {
-      const rollout = ledger.rollout(revision);
+      const rollout = history.rollout(revision);
       // A revision that the plan would open has pinned nothing yet.
       if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
-      const all = place.track.editRollouts();
-      const coming = new Set([...editsOn(status, all), ...movingEdits(place.track)]);
+      const all = place.scopeState.editRollouts();
+      const coming = new Set([...editsOn(status, all), ...movingEdits(place.scopeState)]);
       const edits = all.filter((edit) => coming.has(edit));
       return renderedFrom(view, cluster.member, { revision: rollout, edits }, secrets);
     },
@@ -97,19 +97,19 @@ function caseOf(world: World, view: ChangeView, situation: Situation, revision: 
 
 /** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
 export async function inspectEdits(view: ChangeView, inspection: Inspection): Promise<Inspected> {
-  const { world, content, unreachable, offline, now } = inspection;
+  const { cache, content, unreachable, offline, now } = inspection;
   const all: Examined = { differences: [], findings: [] };
-  for (const track of view.tracks()) {
-    const moving = movingEdits(track).map(({ spec }) => spec.revision);
-    const affected = track
-      .clustersIn(...track.scope.stages)
+  for (const scopeState of view.scopeStates()) {
+    const moving = movingEdits(scopeState).map(({ spec }) => spec.revision);
+    const affected = scopeState
+      .clustersIn(...scopeState.scope.stages)
       .where(({ edits = [] }) => edits.some((edit) => edit.affected && moving.includes(edit.revision)));
-    for (const { spec } of track.ledger.rollouts.filter((each) => each !== movingRollout(track))) {
+    for (const { spec } of scopeState.history.rollouts.filter((each) => each !== movingRollout(scopeState))) {
       const names = [...affected.where(({ wanted }) => wanted?.revision === spec.revision)].filter(
         (name) => !unreachable.has(name),
       );
       if (names.length === 0 || !spec.content) continue;
-      const concerned = view.situations(names, now).map((situation) => caseOf(world, view, situation, spec.revision));
+      const concerned = view.deliveryContexts(names, now).map((situation) => caseOf(cache, view, situation, spec.revision));
       const found = await examine(view, await readFrozen(content, spec.content), concerned, inspection).catch((error) =>
         refusal(error, offline),
       );
@@ -127,11 +127,11 @@ export async function inspectOne(
   inspection: Inspection,
 ): Promise<Inspected> {
   const situation = view.situation(cluster, inspection.now);
-  const number = revision ?? situation?.standing.wanted?.revision;
-  const rollout = number === undefined ? undefined : situation?.place.track.ledger.rollout(number);
+  const number = revision ?? situation?.facts.wanted?.revision;
+  const rollout = number === undefined ? undefined : situation?.place.scopeState.history.rollout(number);
   if (!situation || !rollout) return { differences: [], findings: [] };
   const { content } = rollout.spec;
-  const concerned = caseOf(inspection.world, view, situation, rollout.spec.revision);
+  const concerned = caseOf(inspection.cache, view, situation, rollout.spec.revision);
   const wanted = content === undefined ? undefined : await readFrozen(inspection.content, content);
   return attributed(view, await examine(view, wanted, [concerned], inspection).catch((error) => refusal(error, true)));
 }
@@ -143,7 +143,7 @@ export async function inspect(
   inspection: Inspection,
 ): Promise<Inspected> {
   const { driver, content, unreachable, offline, now, signal } = inspection;
-  const concerned = clustersOf(inspection.world, view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  const concerned = clustersOf(inspection.cache, view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
   const { change } = view;
   if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
   const examining = async (): Promise<Examined> => {

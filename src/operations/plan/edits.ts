@@ -2,7 +2,7 @@
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { SecretVault } from '../../controller/revisions/inputs/pinned-secrets.ts';
 import type { RolloutWriter } from '../../controller/revisions/inputs/writer.ts';
-import type { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { newResource } from '../../model/resources/resource.ts';
 import { rolloutName, rolloutType } from '../../model/resources/rollout.ts';
 import type { SecretReader, StoredSecret } from '../../model/resources/secret.ts';
@@ -25,13 +25,13 @@ export class PlannedCopies {
   }
 }
 
-export function draftWriter(draft: Draft, kind: ChangeKind, vault: SecretVault): RolloutWriter {
+export function draftWriter(draft: DryRunCache, kind: ChangeKind, vault: SecretVault): RolloutWriter {
   return {
     ...vault,
     kind,
     create: async (spec) => draft.save(draft.asNew(newResource(rolloutType, { name: rolloutName(spec) }, spec))),
     async amend(type, name, change) {
-      const stored = draft.world.get(type, name);
+      const stored = draft.cache.get(type, name);
       const spec = stored && change(stored.spec);
       if (stored && spec && !sameJson(spec, stored.spec)) draft.save({ ...stored, spec });
     },

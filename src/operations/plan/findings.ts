@@ -1,4 +1,4 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { Code } from '../../model/reporting/codes.ts';
@@ -17,7 +17,7 @@ const sources = {
 /** What the timetable of one rollout takes for granted, and why it may have no end. */
 export function assumptionFindings(
   { change, revision, state, message, stages }: RolloutReport,
-  stored: World,
+  stored: Cache,
   assumeMs: number | undefined,
 ): Finding[] {
   if (state === 'Done') return [];
@@ -60,12 +60,12 @@ export function assumptionFindings(
 
 /** A late cluster is first given what its stage has passed, which the timetable of the newest revision does not show. */
 export function catchUpFindings(view: ChangeView, forecast: Forecast): Finding[] {
-  return view.tracks().flatMap((track) =>
-    track.scope.stages.flatMap((stage) => {
-      const passed = track.ledger.rollout(track.ledger.passed(stage)?.revision ?? 0);
-      if (!passed || passed === track.ledger.newest) return [];
+  return view.scopeStates().flatMap((scopeState) =>
+    scopeState.scope.stages.flatMap((stage) => {
+      const passed = scopeState.history.rollout(scopeState.history.passed(stage)?.revision ?? 0);
+      if (!passed || passed === scopeState.history.newest) return [];
       const { revision, summary } = passed.spec;
-      return [...track.clustersIn(stage)].flatMap((cluster): Finding[] => {
+      return [...scopeState.clustersIn(stage)].flatMap((cluster): Finding[] => {
         const start = forecast.work(view.id, cluster, revision, 0)?.start;
         if (start === undefined) return [];
         const message = `It first gets revision ${revision} (${summary}), which its stage has passed, at ${toTimestamp(start)}.`;

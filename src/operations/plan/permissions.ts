@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { DriverFor } from '../../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
 import { readFrozen } from '../../controller/revisions/resolve.ts';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { Connections } from '../../kube/connections.ts';
 import { type Rule, required, splitEscalating } from '../../model/access/rbac.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
@@ -40,7 +40,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
 }
 
 export interface PermissionCheck extends Sources {
-  readonly world: World;
+  readonly cache: Cache;
   readonly connections: Connections;
   readonly secrets: Pick<SecretStore, 'get'>;
 }
@@ -78,14 +78,14 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
 async function verdictOn(
   { name, connection }: Member,
   missing: readonly Rule[],
-  { world, secrets }: PermissionCheck,
+  { cache, secrets }: PermissionCheck,
 ): Promise<Pick<Finding, 'severity' | 'message'>> {
   const rules = describeRules(missing);
   if (!(await readCredential(secrets, connection))) {
     const message = `Unless a Role in the namespaces concerned has them, add these rules to the ClusterRole of its credential: ${rules}`;
     return { severity: 'Warning', message };
   }
-  const bootstrap = world.clusters.get(name)?.resource.spec.bootstrap;
+  const bootstrap = cache.clusters.get(name)?.resource.spec.bootstrap;
   const isGrantable = bootstrap?.allowEscalation || splitEscalating(missing).escalating.length === 0;
   if (bootstrap && isGrantable && (await secrets.get(bootstrap.secretRef.name)))
     return {
@@ -97,10 +97,10 @@ async function verdictOn(
 }
 
 /** A cluster that the controller has yet to onboard cannot be looked at, and that is no mistake. */
-export async function awaitingBootstrap(clusters: readonly Member[], { world, secrets }: PermissionCheck) {
+export async function awaitingBootstrap(clusters: readonly Member[], { cache, secrets }: PermissionCheck) {
   const findings: Finding[] = [];
   for (const { name, connection } of clusters) {
-    const bootstrap = world.clusters.get(name)?.resource.spec.bootstrap;
+    const bootstrap = cache.clusters.get(name)?.resource.spec.bootstrap;
     if (!bootstrap || (await readCredential(secrets, connection))) continue;
     const message = `It has yet to be onboarded with Secret ${bootstrap.secretRef.name}. The timetable takes that to be done in time.`;
     findings.push({ severity: 'Info', code: 'AwaitingBootstrap', cluster: name, message });

@@ -3,7 +3,7 @@ import { parseChangeId } from '../../changes/kind.ts';
 import { openEdit } from '../../controller/revisions/inputs/edits.ts';
 import { pinExistingRevisions } from '../../controller/revisions/inputs/pin.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
 import type { Inputs } from '../../load/files.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
@@ -13,7 +13,7 @@ import { removalsBetween } from '../apply/removals.ts';
 import { Staging, secretResult } from '../apply/staging.ts';
 import { loadAndValidate, prunableBy, type Validated } from '../apply/validate.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { statusOf } from '../status/status.ts';
 import { assumptionsOf } from '../status/timetable.ts';
 import { clustersOf, type Inspected, inspect, inspectEdits } from './comparison.ts';
@@ -47,7 +47,7 @@ export interface Footing extends Pick<DriverContext, 'content' | 'secrets'> {
   /** Where the drivers get less than the connections do. */
   readonly forDrivers?: Pick<DriverContext, 'secrets' | 'sealed'>;
   /** Edits the draft before anything is contacted. Each finding names a cluster that is left alone. */
-  confine?(draft: Draft): Finding[];
+  confine?(draft: DryRunCache): Finding[];
 }
 
 /** What applying the files would change, what would stop it, and when each cluster would get it. Writes nothing. */
@@ -62,17 +62,17 @@ export async function plan(runtime: Runtime, request: PlanRequest): Promise<Plan
 export async function planOn(runtime: Runtime, options: PlanOptions, footing: Footing): Promise<PlanReport> {
   const { offline = false, now = runtime.clock.now(), assumeMs } = options;
   const { validated } = footing;
-  const stored = await readWorld(runtime);
-  const draft = new Draft(runtime.kinds, stored.resources());
-  draft.world.setTime(now);
+  const stored = await readCache(runtime);
+  const draft = new DryRunCache(runtime.kinds, stored.resources());
+  draft.cache.setTime(now);
   const copies = new PlannedCopies();
   const writerFor = ({ id }: ChangeView, secrets: SecretReader) =>
     draftWriter(draft, parseChangeId(runtime.kinds, id).kind, copies.beside(secrets, footing.content));
-  for (const view of draft.world.views()) await pinExistingRevisions(view, writerFor(view, runtime.store.secrets));
+  for (const view of draft.cache.views()) await pinExistingRevisions(view, writerFor(view, runtime.store.secrets));
   const resources = [...footing.secretResults, ...applyTo(draft, validated, now)];
   const leftAlone = footing.confine?.(draft) ?? [];
   assumeReady(draft, { offline });
-  for (const view of draft.world.views()) {
+  for (const view of draft.cache.views()) {
     await pinExistingRevisions(view, writerFor(view, footing.secrets));
     await openEdit(view, writerFor(view, footing.secrets), now);
     openRevision(runtime, draft, view);
@@ -100,12 +100,12 @@ export async function planOn(runtime: Runtime, options: PlanOptions, footing: Fo
     differences.flatMap(({ change, clusters, impact }) => clusters.map((name) => [`${change}/${name}`, impact])),
   );
   const assumptions = {
-    ...assumptionsOf(draft.world, assumeMs),
+    ...assumptionsOf(draft.cache, assumeMs),
     impactOf: (change: string, name: string) => impacts.get(`${change}/${name}`),
     isAbsent: (change: string, name: string) => !present.has(`${change}/${name}`),
   };
-  const forecast = new Forecast(draft.world, runtime.kinds, now, assumptions);
-  const { rollouts, findings } = statusOf(draft.world, now, { forecast });
+  const forecast = new Forecast(draft.cache, runtime.kinds, now, assumptions);
+  const { rollouts, findings } = statusOf(draft.cache, now, { forecast });
   return {
     rollouts: rollouts.map((each) =>
       each.summary === unfrozen ? { ...each, summary: inspected.get(each.change)?.summary ?? 'not fetched' } : each,
@@ -115,42 +115,42 @@ export async function planOn(runtime: Runtime, options: PlanOptions, footing: Fo
       ...validated.findings,
       ...access,
       ...findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
-      ...draft.world.views().flatMap((view) => catchUpFindings(view, forecast)),
-      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, draft.world, assumeMs)),
+      ...draft.cache.views().flatMap((view) => catchUpFindings(view, forecast)),
+      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, draft.cache, assumeMs)),
     ],
     resources,
     differences: differences.map(({ creates: _, impact: __, ...difference }) => difference),
-    removals: removalsBetween(runtime.kinds, stored, draft.world),
+    removals: removalsBetween(runtime.kinds, stored, draft.cache),
   };
 }
 
 async function inspectAll(
   runtime: Runtime,
-  draft: Draft,
+  draft: DryRunCache,
   { content, secrets, forDrivers }: Footing,
   { leftAlone, offline, now }: { leftAlone: Finding[]; offline: boolean; now: number },
 ) {
   const { kinds, signal } = runtime;
-  const { world } = draft;
+  const { cache } = draft;
   const { connections, driverFor } = openDrivers(runtime, { content, secrets }, { offline, ...forDrivers });
   const inspected = new Map<string, Inspected>();
   try {
     const concerned = new Set(
-      offline ? [] : world.views().flatMap((view) => clustersOf(world, view, now).map(({ cluster }) => cluster)),
+      offline ? [] : cache.views().flatMap((view) => clustersOf(cache, view, now).map(({ cluster }) => cluster)),
     );
-    const check = { world, kinds, driverFor, content, connections, secrets, signal };
+    const check = { cache, kinds, driverFor, content, connections, secrets, signal };
     const unreachable = [...leftAlone, ...(await awaitingBootstrap([...concerned], check))];
     const others = () => [...concerned].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
     unreachable.push(...(await findUnreachable(others(), connections, signal)));
     const permissions = await permissionFindings(others(), check);
-    for (const view of world.views()) {
+    for (const view of cache.views()) {
       const { kind } = parseChangeId(kinds, view.id);
       const driver = await driverFor(kind);
       const tools = { kind, driver, content, signal };
       const renewed = offline ? undefined : await foreseeRenewal(runtime, draft, view, tools);
       const frozen = renewed ?? view.newest()?.spec.content;
       const inspection = {
-        world,
+        cache,
         driver,
         content,
         secrets: forDrivers?.secrets ?? secrets,

@@ -1,7 +1,7 @@
 import { hasMovedOn } from '../../controller/revisions/open.ts';
 import { type FreezeTools, freeze, readFrozen } from '../../controller/revisions/resolve.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import type { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { openRevision, unfrozen } from './hypothesis.ts';
@@ -12,7 +12,7 @@ import { openRevision, unfrozen } from './hypothesis.ts';
  */
 export async function foreseeRenewal(
   runtime: Runtime,
-  draft: Draft,
+  draft: DryRunCache,
   view: ChangeView,
   tools: FreezeTools,
 ): Promise<string | undefined> {
@@ -20,7 +20,7 @@ export async function foreseeRenewal(
   const known = newest?.spec.content;
   if (!change || !newest || !known || known === unfrozen || !tools.kind.renewalMs?.(change.spec)) return undefined;
   // What cannot be frozen now makes no revision in a driving process either.
-  const fresh = await freeze(change, draft.world.clusters.members(), tools).catch((error) => {
+  const fresh = await freeze(change, draft.cache.clusters.members(), tools).catch((error) => {
     if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   });
   if (!fresh || !hasMovedOn(await readFrozen(tools.content, known), await readFrozen(tools.content, fresh.digest)))

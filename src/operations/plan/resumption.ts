@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
-import { type ChangeView, type Situation, situationOn } from '../../engine/cache/change-view.ts';
-import { Draft } from '../../engine/cache/dry-run-cache.ts';
+import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
+import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { finding, optionalReason } from '../../model/reporting/reason.ts';
@@ -9,7 +9,7 @@ import { difference } from '../../model/reporting/report.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { type Runtime, readWorld, requireCluster } from '../runtime/runtime.ts';
+import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 import { type Inspection, inspectOne } from './comparison.ts';
 import { findUnreachable } from './reachability.ts';
 
@@ -35,17 +35,17 @@ export type ResumptionReport = z.infer<typeof resumptionReport>;
 function stepsOf(view: ChangeView, cluster: string, now: number): { own?: ResumedStep; edits: ResumedStep[] } {
   const whole = view.situation(cluster, now);
   if (!whole) return { edits: [] };
-  const edits = whole.place.track.edits.flatMap((track) => stepOf(situationOn(track, whole, now), now) ?? []);
+  const edits = whole.place.scopeState.edits.flatMap((scopeState) => stepOf(contextIn(scopeState, whole, now), now) ?? []);
   return { own: stepOf(whole, now), edits };
 }
 
-function stepOf({ place, standing, status, directive }: Situation, now: number): ResumedStep | undefined {
+function stepOf({ place, facts, status, directive }: DeliveryContext, now: number): ResumedStep | undefined {
   if (directive.do === 'forget' || directive.do === 'preview') return undefined;
-  const { change, ledger, edit } = place.track;
-  const move = nextMove(place, standing, now);
-  const target = move?.target ?? (isInFlight(standing) ? standing.wanted : undefined);
+  const { change, history, edit } = place.scopeState;
+  const move = nextMove(place, facts, now);
+  const target = move?.target ?? (isInFlight(facts) ? facts.wanted : undefined);
   if (!target) return undefined;
-  const summary = target.intent === 'Withdraw' ? undefined : (edit ?? ledger.rollout(target.revision))?.spec.summary;
+  const summary = target.intent === 'Withdraw' ? undefined : (edit ?? history.rollout(target.revision))?.spec.summary;
   const { intent, revision } = target;
   const isUndoingEdit = edit !== undefined && intent === 'Restore';
   const [from, to] = isUndoingEdit ? [edit.spec.revision, status.applied ?? revision] : [status.applied, revision];
@@ -55,29 +55,29 @@ function stepOf({ place, standing, status, directive }: Situation, now: number):
 /** What would happen to a cluster if its pause ended now. Writes nothing. */
 export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
   const { store, kinds, clock, signal } = runtime;
-  const stored = await readWorld(runtime);
+  const stored = await readCache(runtime);
   requireCluster(stored, cluster);
   const now = clock.now();
-  const draft = new Draft(kinds, stored.resources());
-  const { world } = draft;
-  const paused = world.get(clusterType, cluster);
+  const draft = new DryRunCache(kinds, stored.resources());
+  const { cache } = draft;
+  const paused = cache.get(clusterType, cluster);
   const annotations = withoutSwitch(paused?.metadata.annotations, pauseAnnotation);
   if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
-  world.setTime(now);
+  cache.setTime(now);
 
   const { content, secrets } = store;
   const { connections, driverFor } = openDrivers(runtime);
   try {
-    const members = world.clusters.members().filter(({ name }) => name === cluster);
+    const members = cache.clusters.members().filter(({ name }) => name === cluster);
     const unreachable = await findUnreachable(members, connections, signal);
     const report: ResumptionReport = { cluster, steps: [], differences: [], findings: [...unreachable] };
-    for (const view of world.views()) {
+    for (const view of cache.views()) {
       const { own: next, edits } = stepsOf(view, cluster, now);
       report.steps.push(...(next ? [next] : []), ...edits);
       if (unreachable.length > 0) continue;
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
       const inspection: Inspection = {
-        world,
+        cache,
         driver,
         content,
         secrets,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { DriverContext } from '../../changes/driver.ts';
-import type { Draft } from '../../engine/cache/dry-run-cache.ts';
+import type { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { counted, listNames } from '../../model/reporting/wording.ts';
@@ -78,12 +78,12 @@ function standIns({ store }: Runtime, { loaded }: Validated): DriverContext['sec
 const nowhere: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
 
 /** Each cluster in the draft is reached as the store says, and a new one not at all. Gives a finding for each new one. */
-function keepStoredConnections(draft: Draft, { existing }: Validated): Finding[] {
+function keepStoredConnections(draft: DryRunCache, { existing }: Validated): Finding[] {
   const stored = new Map(
     existing.resources.flatMap((each) => (isA(clusterType, each) ? [[each.metadata.name, each.spec] as const] : [])),
   );
-  return draft.world.clusters.names().flatMap((name): Finding[] => {
-    const cluster = draft.world.get(clusterType, name);
+  return draft.cache.clusters.names().flatMap((name): Finding[] => {
+    const cluster = draft.cache.get(clusterType, name);
     const { connection, provider, bootstrap, sveltos } = stored.get(name) ?? nowhere;
     if (cluster) draft.save({ ...cluster, spec: { ...cluster.spec, connection, provider, bootstrap, sveltos } });
     const message = 'It is not stored yet, so the server does not contact it. The timetable takes it to be reachable.';

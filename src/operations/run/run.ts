@@ -24,7 +24,7 @@ const farewellMs = 5000;
 export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
   const { clock } = runtime;
   return drive(runtime, request, async (controller, signal) => {
-    const snapshot = (): StatusReport => statusOf(controller.world, clock.now());
+    const snapshot = (): StatusReport => statusOf(controller.cache, clock.now());
     request.onStart?.(snapshot);
     const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
     const report = snapshot();

@@ -75,7 +75,7 @@ export const operationFindings = [
   },
 ] as const satisfies Section[];
 
-declare module '../model/codes.ts' {
+declare module '../../model/reporting/codes.ts' {
   interface FindingCatalogue {
     operation: typeof operationFindings;
   }

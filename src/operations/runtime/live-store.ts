@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { coreTypes, World } from '../../engine/cache/cache.ts';
+import { coreTypes, Cache } from '../../engine/cache/cache.ts';
 import type { Labels, Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { Conflict, type Store } from '../../store/contract.ts';
 import { inSlices } from '../../system/slices.ts';
@@ -10,7 +10,7 @@ import type { Runtime } from './runtime.ts';
  * requests. Lists come from memory. Whatever is read singly or written goes there at once, ahead of the watch.
  */
 export class LiveStore implements Store {
-  readonly world: World;
+  readonly cache: Cache;
   readonly content: Store['content'];
   readonly secrets: Store['secrets'];
   readonly audit: Store['audit'];
@@ -27,7 +27,7 @@ export class LiveStore implements Store {
   constructor({ store, kinds }: Pick<Runtime, 'store' | 'kinds'>) {
     this.#store = store;
     this.#types = [...coreTypes, ...kinds.map(({ type }) => type)];
-    this.world = new World(kinds, { trustStored: true });
+    this.cache = new Cache(kinds, { trustStored: true });
     this.content = store.content;
     this.secrets = store.secrets;
     this.audit = store.audit;
@@ -53,16 +53,16 @@ export class LiveStore implements Store {
    * The world, with each change's clusters filed in their stages. After a start, or an edit of a fleet or a policy,
    * all have to be filed anew, and in a large fleet the process must get to do other things in between.
    */
-  async filedWorld(): Promise<World> {
+  async filedWorld(): Promise<Cache> {
     this.#filing ??= inSlices(this.#fileEach()).finally(() => {
       this.#filing = undefined;
     });
     await this.#filing;
-    return this.world;
+    return this.cache;
   }
 
   *#fileEach(): Generator<unknown> {
-    for (const view of this.world.views()) yield view.tracks();
+    for (const view of this.cache.views()) yield view.scopeStates();
   }
 
   /** Calls back with each resource that has changed or gone. */
@@ -71,7 +71,7 @@ export class LiveStore implements Store {
   }
 
   async get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Promise<Stored<Spec, Status> | undefined> {
-    const known = this.world.get(type, name);
+    const known = this.cache.get(type, name);
     const actual = await this.#store.get(type, name);
     if (actual) this.#put(actual);
     else if (known) this.#remove(known);
@@ -119,7 +119,7 @@ export class LiveStore implements Store {
   }
 
   #put<Written extends Stored>(resource: Written): Written {
-    if (this.world.put(resource)) {
+    if (this.cache.put(resource)) {
       this.#ofKind(resource.kind).set(resource.metadata.name, resource);
       this.#events.emit('change', resource);
     }
@@ -127,7 +127,7 @@ export class LiveStore implements Store {
   }
 
   #remove(resource: Stored): void {
-    if (!this.world.remove(resource)) return;
+    if (!this.cache.remove(resource)) return;
     this.#ofKind(resource.kind).delete(resource.metadata.name);
     this.#events.emit('change', resource);
   }

@@ -1,6 +1,6 @@
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
-import { Journal } from '../../controller/runtime/event-recorder.ts';
-import { coreTypes, World } from '../../engine/cache/cache.ts';
+import { EventRecorder } from '../../controller/runtime/event-recorder.ts';
+import { coreTypes, Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
@@ -20,7 +20,7 @@ export interface Runtime {
   readonly grant?: Grant;
   readonly store: Store;
   /** In a process that keeps the stored state in memory: what all its requests share. */
-  readonly live?: { world(): Promise<World>; forecast(needed?: boolean): Promise<Forecast> };
+  readonly live?: { cache(): Promise<Cache>; forecast(needed?: boolean): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];
@@ -30,23 +30,23 @@ export interface Runtime {
   readonly signal: AbortSignal;
 }
 
-export const journalOf = ({ store, clock, actor }: Runtime): Journal => new Journal(store.audit, clock, actor);
+export const recorderOf = ({ store, clock, actor }: Runtime): EventRecorder => new EventRecorder(store.audit, clock, actor);
 
 /** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
-export async function readWorld({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<World> {
-  const world = (await live?.world()) ?? new World(kinds, { trustStored: true });
-  world.setTime(clock.now());
-  if (live) return world;
+export async function readCache({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<Cache> {
+  const cache = (await live?.cache()) ?? new Cache(kinds, { trustStored: true });
+  cache.setTime(clock.now());
+  if (live) return cache;
   for (const type of [...coreTypes, ...kinds.map((kind) => kind.type)]) {
     const filter = type === deliveryType ? deliveries : undefined;
-    for (const resource of filter === 'none' ? [] : await store.list(type, filter)) world.put(resource);
+    for (const resource of filter === 'none' ? [] : await store.list(type, filter)) cache.put(resource);
   }
-  return world;
+  return cache;
 }
 
-export function viewOf({ kinds }: Runtime, world: World, id: ChangeId): ChangeView {
+export function viewOf({ kinds }: Runtime, cache: Cache, id: ChangeId): ChangeView {
   parseChangeId(kinds, id);
-  const known = world.views().filter(({ change }) => change);
+  const known = cache.views().filter(({ change }) => change);
   const view = known.find((each) => each.id === id);
   if (view) return view;
   throw new NotFound(
@@ -58,8 +58,8 @@ export function viewOf({ kinds }: Runtime, world: World, id: ChangeId): ChangeVi
   );
 }
 
-export function requireCluster(world: World, name: string): KnownCluster {
-  const cluster = world.clusters.get(name);
+export function requireCluster(cache: Cache, name: string): KnownCluster {
+  const cluster = cache.clusters.get(name);
   if (cluster) return cluster;
-  throw new NotFound(`there is no cluster "${name}"; ${suggest(name, world.clusters.names(), 'none is registered')}`);
+  throw new NotFound(`there is no cluster "${name}"; ${suggest(name, cache.clusters.names(), 'none is registered')}`);
 }

@@ -1,8 +1,8 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { parseSelector, selects } from '../../model/expressions/selector.ts';
 import { type PageRequest, pagedNames } from './paging.ts';
-import { type Runtime, readWorld } from './runtime.ts';
+import { type Runtime, readCache } from './runtime.ts';
 
 /** Some of the clusters. All that is given must hold. */
 export interface Selection {
@@ -15,7 +15,7 @@ export interface Selection {
 }
 
 /** By name. */
-export function clustersMatching({ clusters }: World, { fleet, selector = '', search = '' }: Selection): string[] {
+export function clustersMatching({ clusters }: Cache, { fleet, selector = '', search = '' }: Selection): string[] {
   const selectors = [parseSelector(selector), fleet === undefined ? {} : selectorOfPath(fleet, clusters.fleets())];
   const part = search.trim().toLowerCase();
   return clusters
@@ -30,6 +30,6 @@ export async function forPageOfClusters<Report extends object>(
   request: Selection & PageRequest,
   report: (clusters: string[]) => Promise<Report>,
 ): Promise<Report & { total: number; next?: string }> {
-  const { items, ...page } = pagedNames(clustersMatching(await readWorld(runtime), request), request);
+  const { items, ...page } = pagedNames(clustersMatching(await readCache(runtime), request), request);
   return { ...(await report(items)), ...page };
 }

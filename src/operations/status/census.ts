@@ -13,20 +13,20 @@ function setMembership(set: Set<string>, name: string, isMember: boolean): void 
 
 /** What no cohort tells, counted as it changes, so that reading it never walks the fleet. */
 export class Census {
-  readonly #world: LiveStore['world'];
+  readonly #cache: LiveStore['cache'];
   readonly #unreachable = new Set<string>();
   readonly #paused = new Set<string>();
   /** By change. */
   readonly #drifted = new Map<string, Set<string>>();
 
   constructor(store: LiveStore) {
-    this.#world = store.world;
-    for (const resource of store.world.resources()) this.#count(resource);
+    this.#cache = store.cache;
+    for (const resource of store.cache.resources()) this.#count(resource);
     store.onChange((resource) => {
       this.#count(resource);
       // Clusters inherit from these, and count as unreachable without them.
       if (isA(fleetType, resource) || isA(maintenancePolicyType, resource))
-        for (const name of this.#world.clusters.names()) this.#countCluster(name);
+        for (const name of this.#cache.clusters.names()) this.#countCluster(name);
     });
   }
 
@@ -41,7 +41,7 @@ export class Census {
   /** How long each paused cluster has been so. A pause can expire without any write. */
   pauseLengths(now: number): number[] {
     return [...this.#paused].flatMap((name) => {
-      const cluster = this.#world.clusters.get(name);
+      const cluster = this.#cache.clusters.get(name);
       return cluster?.member.paused ? now - (pausedSince(cluster) ?? now) : [];
     });
   }
@@ -52,14 +52,14 @@ export class Census {
   }
 
   #countCluster(name: string): void {
-    const cluster = this.#world.clusters.get(name);
+    const cluster = this.#cache.clusters.get(name);
     setMembership(this.#unreachable, name, cluster?.reachability === 'Unreachable' && !cluster.plannedOutage);
     setMembership(this.#paused, name, cluster?.member.paused === true);
   }
 
   #countDelivery(name: string, { change, cluster }: DeliverySpec): void {
     const drifted = this.#drifted.get(change) ?? new Set();
-    setMembership(drifted, cluster, this.#world.get(deliveryType, name)?.status?.reason === 'Drifted');
+    setMembership(drifted, cluster, this.#cache.get(deliveryType, name)?.status?.reason === 'Drifted');
     if (drifted.size > 0) this.#drifted.set(change, drifted);
     else this.#drifted.delete(change);
   }

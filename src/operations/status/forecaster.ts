@@ -1,4 +1,4 @@
-import { World } from '../../engine/cache/cache.ts';
+import { Cache } from '../../engine/cache/cache.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
 import { delay } from '../../system/delay.ts';
 import { inSlices } from '../../system/slices.ts';
@@ -24,7 +24,7 @@ interface Made {
  */
 export class Forecaster {
   readonly #runtime: Runtime;
-  readonly #world: World;
+  readonly #cache: Cache;
   readonly #onLate: () => void;
   #version = 0;
   #latest: Made | undefined;
@@ -34,7 +34,7 @@ export class Forecaster {
   /** `onLate` is called when a forecast is ready that some request has had to do without. */
   constructor(runtime: Runtime, store: LiveStore, onLate: () => void) {
     this.#runtime = runtime;
-    this.#world = store.world;
+    this.#cache = store.cache;
     this.#onLate = onLate;
     store.onChange(() => this.#version++);
   }
@@ -58,14 +58,14 @@ export class Forecaster {
     const givingUp = standIn ? Promise.resolve() : delay(clock, patienceMs, waiting.signal);
     const made = await Promise.race([making, givingUp]).finally(() => waiting.abort());
     this.#isAwaited ||= !made;
-    const nothing = new World(kinds, { trustStored: true });
+    const nothing = new Cache(kinds, { trustStored: true });
     return made ?? standIn ?? new Forecast(nothing, kinds, clock.now(), assumptionsOf(nothing));
   }
 
   async #make(): Promise<Forecast> {
     const { kinds, clock, signal } = this.#runtime;
     const [version, start] = [this.#version, clock.now()];
-    const forecast = new Forecast(this.#world, kinds, start, assumptionsOf(this.#world));
+    const forecast = new Forecast(this.#cache, kinds, start, assumptionsOf(this.#cache));
     await inSlices(forecast.playAll(), signal);
     this.#latest = { forecast, version, end: clock.now(), costMs: clock.now() - start };
     if (this.#isAwaited) this.#onLate();

@@ -11,7 +11,7 @@ import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { missing, typeNamed } from '../runtime/lookup.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 
 /** A Secret as it is shown: which keys it has, and never their values. */
 export interface SecretOutline {
@@ -50,7 +50,7 @@ async function belongingTo(
   path: string,
   kind: string,
 ): Promise<(item: Stored | SecretOutline) => boolean> {
-  const { clusters } = await readWorld(runtime, 'none');
+  const { clusters } = await readCache(runtime, 'none');
   const selector = selectorOfPath(path, clusters.fleets());
   const members = clusters.members().filter((member) => selects(selector, member));
   const names = new Set(members.map(({ name }) => name));

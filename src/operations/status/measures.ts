@@ -7,7 +7,7 @@ import { notifierType } from '../../model/resources/notifier.ts';
 import { pauseType } from '../../model/resources/pause.ts';
 import type { RolloutState, RolloutStatus } from '../../model/resources/rollout.ts';
 import { tally } from '../overview/rollouts.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 import type { Census } from './census.ts';
 import { liveRollouts, obstacles } from './status.ts';
 
@@ -43,20 +43,20 @@ const hasHalted = ({ state, halt }: RolloutStatus): boolean =>
   state === 'Halted' || (state.startsWith('Roll') && halt?.rollBackAll === true && !halt.calledOff);
 
 function measureChange(view: ChangeView, census: Census, now: number): ChangeMeasures {
-  const tracks = view.tracks();
+  const scopeStates = view.scopeStates();
   const rollouts = view
-    .allTracks()
-    .filter((track) => !track.edit || liveRollouts(track).length > 0)
-    .flatMap((track) => (track.ledger.current ? statusAsRead(track, track.ledger.current, now) : []))
+    .allScopeStates()
+    .filter((scopeState) => !scopeState.edit || liveRollouts(scopeState).length > 0)
+    .flatMap((scopeState) => (scopeState.history.current ? statusAsRead(scopeState, scopeState.history.current, now) : []))
     .filter(({ aside }) => !aside);
   const stages = rollouts.flatMap(({ state, stages }) => (['Pending', 'Progressing'].includes(state) ? stages : []));
-  const cohorts = tracks
-    .flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)
-    .flatMap(({ clusters, standing }) => {
+  const cohorts = scopeStates
+    .flatMap((scopeState) => scopeState.clustersIn(...scopeState.scope.stages).cohorts)
+    .flatMap(({ clusters, facts }) => {
       const [first = ''] = clusters;
       const situation = view.situation(first, now);
       if (!situation || situation.directive.do === 'forget') return [];
-      return { size: clusters.size, standing, state: shownAs(situation).state };
+      return { size: clusters.size, facts, state: shownAs(situation).state };
     });
   return {
     change: view.id,
@@ -67,8 +67,8 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
       stages.filter(({ state, reason }) => state === 'Blocked' && reason !== 'PromotionLimit').length +
       Math.min(obstacles(view).length, 1),
     deliveries: tally(cohorts.map(({ state, size }) => [state, size])),
-    unhealthy: sum(cohorts.map(({ standing, size }) => (standing.health === 'Unhealthy' ? size : 0))),
-    degraded: degradedInAll(view.allTracks()).size,
+    unhealthy: sum(cohorts.map(({ facts, size }) => (facts.health === 'Unhealthy' ? size : 0))),
+    degraded: degradedInAll(view.allScopeStates()).size,
     drifted: census.drifted(view.id),
   };
 }
@@ -76,17 +76,17 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
 /** The fleet in numbers. On a live runtime it reads only memory, and asks the rules once for each cohort. */
 export async function measure(runtime: Runtime, census: Census): Promise<Measures> {
   const [notifiers, pauses] = await Promise.all([runtime.store.list(notifierType), runtime.store.list(pauseType)]);
-  const world = await readWorld(runtime);
+  const cache = await readCache(runtime);
   const now = runtime.clock.now();
   const pauseLengths = census.pauseLengths(now);
   return {
-    clusters: world.clusters.size,
+    clusters: cache.clusters.size,
     unreachable: census.unreachable,
     paused: pauseLengths.length,
     longestPauseMs: most(pauseLengths),
     allPausedMs: most(pauses.map(({ metadata }) => now - Date.parse(metadata.creationTimestamp))),
     pendingNotifications: sum(notifiers.map(({ status }) => status?.pending ?? 0)),
     failingNotifiers: notifiers.filter(({ status }) => status?.state === 'Failing').length,
-    changes: world.views().flatMap((view) => (view.change ? measureChange(view, census, now) : [])),
+    changes: cache.views().flatMap((view) => (view.change ? measureChange(view, census, now) : [])),
   };
 }

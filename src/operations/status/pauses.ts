@@ -1,4 +1,4 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { forwardTarget } from '../../engine/delivery/targets.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
@@ -21,21 +21,21 @@ export function pausedSince({ resource, member }: KnownCluster): number | undefi
 function arrears(views: readonly ChangeView[], cluster: string, now: number): string[] {
   return views.flatMap((view) => {
     const situation = view.situation(cluster, now);
-    if (!situation || situation.standing.disabled) return [];
-    const { place, standing } = situation;
-    const { ledger } = place.track;
-    const offer = ledger.candidate(place.stage) ?? ledger.passed(place.stage);
-    if (!offer || !forwardTarget(standing, offer, ledger)) return [];
-    const describe = (revision: number): string => `revision ${revision} (${ledger.rollout(revision)?.spec.summary})`;
-    const has = standing.wanted?.revision ? describe(standing.wanted.revision) : 'nothing';
+    if (!situation || situation.facts.disabled) return [];
+    const { place, facts } = situation;
+    const { history } = place.scopeState;
+    const offer = history.candidate(place.stage) ?? history.passed(place.stage);
+    if (!offer || !forwardTarget(facts, offer, history)) return [];
+    const describe = (revision: number): string => `revision ${revision} (${history.rollout(revision)?.spec.summary})`;
+    const has = facts.wanted?.revision ? describe(facts.wanted.revision) : 'nothing';
     return [`${view.id} has ${has} and its stage ${describe(offer.revision)}`];
   });
 }
 
 /** Pauses that may have been forgotten, with how far each cluster has fallen behind. */
-export function longPauses(world: World, views: readonly ChangeView[], now: number): Finding[] {
-  return world.clusters.names().flatMap((name): Finding[] => {
-    const cluster = world.clusters.get(name);
+export function longPauses(cache: Cache, views: readonly ChangeView[], now: number): Finding[] {
+  return cache.clusters.names().flatMap((name): Finding[] => {
+    const cluster = cache.clusters.get(name);
     const since = cluster && pausedSince(cluster);
     if (!cluster || since === undefined || now - since <= longPauseMs) return [];
     const reason = pauseOf(cluster.resource.metadata)?.reason;
@@ -50,9 +50,9 @@ export function longPauses(world: World, views: readonly ChangeView[], now: numb
   });
 }
 
-export function refusePaused(world: World, name: string): void {
-  if (world.clusters.get(name)?.member.paused)
+export function refusePaused(cache: Cache, name: string): void {
+  if (cache.clusters.get(name)?.member.paused)
     throw new Refused(`${name} is paused, so nothing is written to it; first: sluice cluster resume ${name}`);
-  const pause = world.pauseAll();
+  const pause = cache.pauseAll();
   if (pause) throw new Refused(pause.message);
 }

@@ -1,6 +1,6 @@
 import { parseChangeId } from '../../changes/kind.ts';
-import type { World } from '../../engine/cache/cache.ts';
-import { type ChangeView, type Situation, situationOn } from '../../engine/cache/change-view.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
 import { heldRemovals } from '../../engine/delivery/removal.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { Step } from '../../engine/kind/scope.ts';
@@ -8,7 +8,7 @@ import { isVacant } from '../../engine/policies/entry.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import { hasReached, takesPart } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { noticeFor, shownAs } from '../../engine/status/delivery-state.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import { selects } from '../../model/expressions/selector.ts';
@@ -17,7 +17,7 @@ import type { ClusterReport, RolloutReport, StatusReport } from '../../model/rep
 import { listNames } from '../../model/reporting/wording.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
-import { type Runtime, readWorld, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching } from '../runtime/selection.ts';
 import { longPauses } from './pauses.ts';
 import { forecastOf, type Subject, withForecast } from './timetable.ts';
@@ -30,20 +30,20 @@ export async function status(
   among?: readonly string[],
 ): Promise<StatusReport> {
   // Even one change waits for others: its dependencies, and whoever holds a cluster.
-  const world = await readWorld(runtime);
-  const forecast = await forecastOf(runtime, world, { needed: true });
+  const cache = await readCache(runtime);
+  const forecast = await forecastOf(runtime, cache, { needed: true });
   const now = runtime.clock.now();
-  const only = change === undefined ? undefined : viewOf(runtime, world, change);
-  const members = fleet === undefined ? undefined : clustersMatching(world, { fleet });
+  const only = change === undefined ? undefined : viewOf(runtime, cache, change);
+  const members = fleet === undefined ? undefined : clustersMatching(cache, { fleet });
   const listed = among ?? members;
-  const whole = statusOf(world, now, { only, forecast, among: listed });
+  const whole = statusOf(cache, now, { only, forecast, among: listed });
   const names = listed && new Set(listed);
   // Stages keep the state that they have over all their clusters, since that is what decides.
   const report = {
-    rollouts: whole.rollouts.filter((each) => !members || reaches(world.view(each.change), each, members, now)),
+    rollouts: whole.rollouts.filter((each) => !members || reaches(cache.view(each.change), each, members, now)),
     findings: whole.findings.filter(({ cluster }) => cluster === undefined || (names?.has(cluster) ?? true)),
   };
-  report.findings.push(...reminders(runtime, world, report));
+  report.findings.push(...reminders(runtime, cache, report));
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
     report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
@@ -60,18 +60,18 @@ export const reaches = (
 ): boolean =>
   clusters.some((name) => {
     const situation = view.situation(name, now);
-    const track = situation?.place.track;
-    if (!situation || track?.scope.name !== scope) return false;
-    const own = track.edits.find(({ edit }) => edit?.spec.revision === revision) ?? track;
-    return takesPart(own.seen(situation.standing), revision);
+    const scopeState = situation?.place.scopeState;
+    if (!situation || scopeState?.scope.name !== scope) return false;
+    const own = scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
+    return takesPart(own.seen(situation.facts), revision);
   });
 
-function reminders({ kinds }: Runtime, world: World, { rollouts }: StatusReport): Finding[] {
+function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
   return [...new Set(rollouts.map(({ change }) => change))].flatMap((id) => {
     const { kind } = parseChangeId(kinds, id);
-    const spec = world.view(id).change?.spec;
+    const spec = cache.view(id).change?.spec;
     if (!spec || !kind.reminders) return [];
-    const clusters = world.clusters.members().filter((member) => selects(spec.clusterSelector, member));
+    const clusters = cache.clusters.members().filter((member) => selects(spec.clusterSelector, member));
     return kind.reminders(spec, clusters).map((finding) => ({ ...finding, object: id }));
   });
 }
@@ -83,47 +83,47 @@ function removalFindings(view: ChangeView, forecast: Forecast | undefined): Find
 }
 
 /** A scope's newest rollouts, and the older ones that are still at work, newest first. A vacant scope shows only if all are. */
-export function liveRollouts(track: Track): Rollout[] {
-  const { rollouts, current, newest } = track.ledger;
-  if (track.edit) return isLiveEdit(track) ? [track.edit] : [];
-  const isEmpty = (each: Track): boolean => each.ledger.newest !== undefined && isVacant(each, each.ledger.newest);
-  if (isEmpty(track) && !track.surroundings.siblings().every(isEmpty)) return [];
+export function liveRollouts(scopeState: ScopeState): Rollout[] {
+  const { rollouts, current, newest } = scopeState.history;
+  if (scopeState.edit) return isLiveEdit(scopeState) ? [scopeState.edit] : [];
+  const isEmpty = (each: ScopeState): boolean => each.history.newest !== undefined && isVacant(each, each.history.newest);
+  if (isEmpty(scopeState) && !scopeState.surroundings.siblings().every(isEmpty)) return [];
   return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
 }
 
 /** An edit is shown until it is done everywhere. The change's newest rollout is shown even then, if it affects a cluster. */
-function isLiveEdit(track: Track): boolean {
-  const { edit, base, ledger } = track;
-  if (!edit || !ledger.current) return edit !== undefined && stateOf(edit) === 'RollingBack';
+function isLiveEdit(scopeState: ScopeState): boolean {
+  const { edit, base, history } = scopeState;
+  if (!edit || !history.current) return edit !== undefined && stateOf(edit) === 'RollingBack';
   const { revision } = edit.spec;
-  const clusters = track.concerned(revision);
+  const clusters = scopeState.concerned(revision);
   if (clusters.size === 0) return false;
   const isDone = stateOf(edit) === 'Done' && !edit.spec.rollback;
-  return !isDone || base?.edits.at(-1) === track || clusters.where((each) => !hasReached(each, revision, 0)).size > 0;
+  return !isDone || base?.edits.at(-1) === scopeState || clusters.where((each) => !hasReached(each, revision, 0)).size > 0;
 }
 
 export function statusOf(
-  world: World,
+  cache: Cache,
   now: number,
   { only, forecast, among }: { only?: ChangeView; forecast?: Forecast; among?: readonly string[] } = {},
 ): StatusReport {
-  const views = only ? [only] : world.views().filter(({ change }) => change);
+  const views = only ? [only] : cache.views().filter(({ change }) => change);
   const rollouts = views.flatMap((view) =>
-    view.allTracks().flatMap((track) =>
-      liveRollouts(track).map((rollout) => {
-        const report = rolloutReportOf({ view, track, rollout }, now, among);
-        return forecast ? withForecast(report, { view, track, rollout, forecast, now }) : report;
+    view.allScopeStates().flatMap((scopeState) =>
+      liveRollouts(scopeState).map((rollout) => {
+        const report = rolloutReportOf({ view, scopeState, rollout }, now, among);
+        return forecast ? withForecast(report, { view, scopeState, rollout, forecast, now }) : report;
       }),
     ),
   );
-  const pause = world.pauseAll();
+  const pause = cache.pauseAll();
   const paused: Finding[] = pause ? [{ severity: 'Warning', code: pause.reason, message: pause.message }] : [];
   return {
     rollouts,
     findings: [
       ...paused,
-      ...(only ? [] : clusterFindings(world)),
-      ...longPauses(world, views, now),
+      ...(only ? [] : clusterFindings(cache)),
+      ...longPauses(cache, views, now),
       ...views.flatMap(obstacles),
       ...views.flatMap((view) => removalFindings(view, forecast)),
       ...rollouts.flatMap(remarks).filter(isFirstOfItsKind()),
@@ -133,49 +133,49 @@ export function statusOf(
 
 /** With `among`, which is sorted, its stages list only those clusters. */
 export function rolloutReportOf(subject: Subject, now: number, among?: readonly string[]): RolloutReport {
-  const { view, track, rollout } = subject;
+  const { view, scopeState, rollout } = subject;
   const { change, revision, scope, summary } = rollout.spec;
-  const read = statusAsRead(track, rollout, now);
-  const stages = track.steps.map((step) => {
+  const read = statusAsRead(scopeState, rollout, now);
+  const stages = scopeState.steps.map((step) => {
     const { stage, pass } = step;
     const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
-    const roster = track.roster(stage);
+    const cohorts = scopeState.cohorts(stage);
     const clusters = view
-      .situations(among?.filter((name) => roster.cohortOf(name)) ?? [...track.clustersIn(stage)].sort(), now)
-      .filter(({ standing }) => takesPart(track.seen(standing), revision))
+      .deliveryContexts(among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(), now)
+      .filter(({ facts }) => takesPart(scopeState.seen(facts), revision))
       .map((situation) => clusterInStep(subject, step, situation, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
-  const conditions = track.scope.narrator?.ofRollout(track, rollout, read);
+  const conditions = scopeState.scope.narrator?.ofRollout(scopeState, rollout, read);
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
-export function clusterInStep(subject: Subject, { passIndex }: Step, whole: Situation, now: number): ClusterReport {
-  const { track, rollout } = subject;
-  const situation = situationOn(track, whole, now);
+export function clusterInStep(subject: Subject, { passIndex }: Step, whole: DeliveryContext, now: number): ClusterReport {
+  const { scopeState, rollout } = subject;
+  const situation = contextIn(scopeState, whole, now);
   const report = { ...clusterReport(situation, now), revision: revisionOn(whole) };
   const isPastPass =
-    passIndex < track.scope.passes.length - 1 && hasReached(situation.standing, rollout.spec.revision, passIndex);
+    passIndex < scopeState.scope.passes.length - 1 && hasReached(situation.facts, rollout.spec.revision, passIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
-  const { wanted } = situation.standing;
+  const { wanted } = situation.facts;
   const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < passIndex && report.state === 'Working';
-  const why = because('EarlierPass', `It is still in pass ${track.scope.passes[wanted?.pass ?? 0]?.name}.`);
+  const why = because('EarlierPass', `It is still in pass ${scopeState.scope.passes[wanted?.pass ?? 0]?.name}.`);
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
 /** The newest of the cluster's revision and the edits that it has. */
-function revisionOn({ status: { wanted, edits = [] } }: Situation): number | undefined {
+function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number | undefined {
   const present = edits.flatMap((edit) => (edit.wanted?.intent === 'Deliver' ? edit.revision : []));
   return wanted && Math.max(wanted.revision, ...present);
 }
 
-export function clusterReport(situation: Situation, now: number): ClusterReport {
+export function clusterReport(situation: DeliveryContext, now: number): ClusterReport {
   const { state, why } = noticeFor(situation);
   const { work, units = [] } = situation.status;
   const { start, end } = (state !== 'Waiting' && work) || {};
   const { reason, message, until } = reasonOf(why);
-  const conditions = situation.place.track.scope.narrator?.ofCluster(situation, shownAs(situation), now);
+  const conditions = situation.place.scopeState.scope.narrator?.ofCluster(situation, shownAs(situation), now);
   const { name } = situation.cluster.member;
   return { name, state, revision: revisionOn(situation), start, end, reason, message, until, conditions, units };
 }
@@ -210,7 +210,7 @@ function remarks({ change, stages }: RolloutReport): Finding[] {
 }
 
 /** Where a maintenance policy could not be projected as it is, or Sluice's account is not as it should be. */
-const clusterFindings = ({ clusters }: World): Finding[] =>
+const clusterFindings = ({ clusters }: Cache): Finding[] =>
   clusters.names().flatMap((cluster) => {
     const { projected, credential } = clusters.get(cluster)?.resource.status ?? {};
     return [...(projected?.findings ?? []), ...(credential?.findings ?? [])].map((each) => ({ ...each, cluster }));

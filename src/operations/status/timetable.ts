@@ -1,11 +1,11 @@
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Assumptions } from '../../engine/forecast/assumptions.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { holdOnStart } from '../../engine/ordering/windows.ts';
 import { lacksApproval } from '../../engine/state/rollout-history.ts';
-import type { Track } from '../../engine/state/scope-state.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import type { ClusterReport, RolloutReport, StageReport } from '../../model/reporting/report.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
@@ -21,12 +21,12 @@ export interface Duration {
 }
 
 /** The median of what the change's clusters last took, or else those of any change of its kind. */
-export function durationOf(world: World, change: string, assumedMs?: number): Duration {
+export function durationOf(cache: Cache, change: string, assumedMs?: number): Duration {
   if (assumedMs !== undefined) return { ms: assumedMs, source: 'assumed' };
   const prefix = change.slice(0, change.indexOf('/') + 1);
-  const { typicalMs = defaultDurationMs, leastMs = 0 } = world.view(change).tracks()[0]?.scope ?? {};
-  const ofKind = world.views().filter(({ id }) => id.startsWith(prefix));
-  const ms = medianDuration([world.view(change)], leastMs) ?? medianDuration(ofKind, leastMs);
+  const { typicalMs = defaultDurationMs, leastMs = 0 } = cache.view(change).scopeStates()[0]?.scope ?? {};
+  const ofKind = cache.views().filter(({ id }) => id.startsWith(prefix));
+  const ms = medianDuration([cache.view(change)], leastMs) ?? medianDuration(ofKind, leastMs);
   return ms === undefined ? { ms: typicalMs, source: 'default' } : { ms, source: 'history' };
 }
 
@@ -42,31 +42,31 @@ function medianDuration(views: readonly ChangeView[], leastMs: number): number |
   return durations[Math.floor(durations.length / 2)];
 }
 
-export function assumptionsOf(world: World, assumedMs?: number): Assumptions {
+export function assumptionsOf(cache: Cache, assumedMs?: number): Assumptions {
   const durations = new Map<string, number>();
   return {
     durationOf(change) {
-      const ms = durations.get(change) ?? durationOf(world, change, assumedMs).ms;
+      const ms = durations.get(change) ?? durationOf(cache, change, assumedMs).ms;
       durations.set(change, ms);
       return ms;
     },
-    isAbsent: (change, cluster) => world.view(change).deliveries.get(cluster)?.status?.lastGood === undefined,
+    isAbsent: (change, cluster) => cache.view(change).deliveries.get(cluster)?.status?.lastGood === undefined,
   };
 }
 
 /** A server that is still working one out gives one without times, unless it is `needed`. */
 export async function forecastOf(
   { live, kinds, clock }: Runtime,
-  world: World,
+  cache: Cache,
   { needed = false } = {},
 ): Promise<Forecast> {
-  return live?.forecast(needed) ?? new Forecast(world, kinds, clock.now(), assumptionsOf(world));
+  return live?.forecast(needed) ?? new Forecast(cache, kinds, clock.now(), assumptionsOf(cache));
 }
 
 /** One rollout, with its change and its scope. */
 export interface Subject {
   readonly view: ChangeView;
-  readonly track: Track;
+  readonly scopeState: ScopeState;
   readonly rollout: Rollout;
 }
 
@@ -78,11 +78,11 @@ export interface Prospect extends Subject {
 
 /** Fills in the times that have yet to come, and marks where it has. */
 export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
-  const { track, rollout, forecast } = prospect;
+  const { scopeState, rollout, forecast } = prospect;
   const records = forecast.stages(rollout);
-  const hasClusters = (stage: Stage): boolean => track.concerned(rollout.spec.revision, [stage]).size > 0;
+  const hasClusters = (stage: Stage): boolean => scopeState.concerned(rollout.spec.revision, [stage]).size > 0;
   const stages = report.stages.map((stage, index): StageReport => {
-    const step = track.steps[index];
+    const step = scopeState.steps[index];
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
     const { start = stage.start, end } = record ?? {};
     // A stage that will block, or pass unjudged, says so beforehand.
@@ -114,9 +114,9 @@ export function clusterAhead(report: ClusterReport, pass: number, prospect: Pros
 }
 
 /** The window or exclusion that is the last thing to keep the cluster from starting, if one is. */
-function windowBefore(start: number, cluster: string, { view, track, rollout, now }: Prospect): Reason | undefined {
-  const standing = view.situation(cluster, now)?.standing;
+function windowBefore(start: number, cluster: string, { view, scopeState, rollout, now }: Prospect): Reason | undefined {
+  const facts = view.situation(cluster, now)?.facts;
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
-  const hold = standing && start > now ? holdOnStart({ track, standing, target }, start - 1) : undefined;
+  const hold = facts && start > now ? holdOnStart({ scopeState, facts, target }, start - 1) : undefined;
   return hold?.until === toTimestamp(start) ? hold : undefined;
 }

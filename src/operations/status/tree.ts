@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { World } from '../../engine/cache/cache.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { fleetNameOf } from '../../model/resources/cluster.ts';
-import { type Runtime, readWorld } from '../runtime/runtime.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
 
 /** Worst first. A cluster has the first that applies under any of its changes. */
 export const clusterHealth = z.enum(['Unreachable', 'Failing', 'Paused', 'Changing', 'Unknown', 'Healthy']);
@@ -35,7 +35,7 @@ function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHea
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
   // A failure stands until a person has answered it, as by taking the revision back.
-  const isUnanswered = failure && !situation.place.track.ledger.revocationOf(failure.revision)?.spec.rollback;
+  const isUnanswered = failure && !situation.place.scopeState.history.revocationOf(failure.revision)?.spec.rollback;
   if (state === 'RolledBack') return isUnanswered ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
   if (!work) return 'Undelivered';
@@ -46,13 +46,13 @@ const worse = (a: ClusterHealth, b: ClusterHealth = a): ClusterHealth =>
   clusterHealth.options.indexOf(a) <= clusterHealth.options.indexOf(b) ? a : b;
 
 /** The clusters of a cohort are equally healthy, so the rules run once for each cohort. */
-export function healthByCluster(world: World, now: number): (cluster: string) => ClusterHealth {
+export function healthByCluster(cache: Cache, now: number): (cluster: string) => ClusterHealth {
   const underChanges = new Map<string, ClusterHealth>();
   const awaited = new Set<string>();
-  const cohorts = world.views().flatMap((view) =>
+  const cohorts = cache.views().flatMap((view) =>
     view
-      .tracks()
-      .flatMap((track) => track.clustersIn(...track.scope.stages).cohorts)
+      .scopeStates()
+      .flatMap((scopeState) => scopeState.clustersIn(...scopeState.scope.stages).cohorts)
       .map(({ clusters }) => ({ view, clusters })),
   );
   for (const { view, clusters } of cohorts) {
@@ -62,7 +62,7 @@ export function healthByCluster(world: World, now: number): (cluster: string) =>
     else if (health) for (const name of clusters) underChanges.set(name, worse(health, underChanges.get(name)));
   }
   return (name) => {
-    const { member, resource, reachability, plannedOutage } = world.clusters.get(name) ?? {};
+    const { member, resource, reachability, plannedOutage } = cache.clusters.get(name) ?? {};
     if (reachability === 'Unreachable') return plannedOutage ? 'Changing' : 'Unreachable';
     // A change that has yet to arrive does not put in doubt those that are there.
     const underAll = underChanges.get(name) ?? (awaited.has(name) ? 'Unknown' : undefined);
@@ -97,14 +97,14 @@ function branchOf(head: Pick<Branch, 'path' | 'level' | 'name'>, leaves: Leaf[],
   };
 }
 
-function treeOf(world: World, now: number, path?: string): TreeReport {
-  const fleets = world.clusters.fleets();
+function treeOf(cache: Cache, now: number, path?: string): TreeReport {
+  const fleets = cache.clusters.fleets();
   const selector = path === undefined ? {} : selectorOfPath(path, fleets);
-  const clusters = world.clusters
+  const clusters = cache.clusters
     .names()
-    .flatMap((name) => world.clusters.get(name) ?? [])
+    .flatMap((name) => cache.clusters.get(name) ?? [])
     .filter(({ member }) => selects(selector, member));
-  const healthOf = healthByCluster(world, now);
+  const healthOf = healthByCluster(cache, now);
   const declared = path === undefined ? fleets.map(({ metadata }) => metadata.name) : path.split('/', 1);
   const names = [...new Set([...declared, ...clusters.map(({ resource }) => fleetNameOf(resource))])].sort();
   return {
@@ -120,7 +120,7 @@ function treeOf(world: World, now: number, path?: string): TreeReport {
 
 /** Every fleet, level by level, with the number and health of its clusters. With `among`, only those are named. */
 export async function tree(runtime: Runtime, fleet?: string, among?: readonly string[]): Promise<TreeReport> {
-  const report = treeOf(await readWorld(runtime), runtime.clock.now(), fleet);
+  const report = treeOf(await readCache(runtime), runtime.clock.now(), fleet);
   const names = new Set(among);
   const narrowed = ({ children, clusters, ...rest }: Branch): Branch => ({
     ...rest,

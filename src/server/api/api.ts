@@ -44,7 +44,7 @@ export async function serveApi(
   const shared = {
     ...runtime,
     store,
-    live: { world: () => store.filedWorld(), forecast: forecaster.forecast.bind(forecaster) },
+    live: { cache: () => store.filedWorld(), forecast: forecaster.forecast.bind(forecaster) },
   };
   const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
   const { signIn, authenticators } = identitiesOf(shared, { hub, oidc: options.oidc });

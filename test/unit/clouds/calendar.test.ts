@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { ProjectionWorker } from '../../../src/controller/projections/reconciler.ts';
-import { Mirror } from '../../../src/controller/runtime/cached-client.ts';
-import { Journal } from '../../../src/controller/runtime/event-recorder.ts';
-import { World } from '../../../src/engine/cache/cache.ts';
+import { CachedClient } from '../../../src/controller/runtime/cached-client.ts';
+import { EventRecorder } from '../../../src/controller/runtime/event-recorder.ts';
+import { Cache } from '../../../src/engine/cache/cache.ts';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { maintenancePolicyType } from '../../../src/model/resources/maintenance-policy.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
@@ -33,12 +33,12 @@ async function projecting(name, spec = {}) {
     findings: async () => (await store.get(clusterType, 'shop')).status?.projected?.findings?.map(({ code }) => code),
     async reconcile(date) {
       time = date ? Date.parse(date) : time;
-      const world = new World([], { trustStored: true });
+      const cache = new Cache([], { trustStored: true });
       for (const type of [maintenancePolicyType, clusterType])
-        for (const stored of await store.list(type)) world.put(stored);
+        for (const stored of await store.list(type)) cache.put(stored);
       const work = {
-        mirror: new Mirror(store, world, signal),
-        journal: new Journal(store.audit, clock, 'sluice'),
+        cachedClient: new CachedClient(store, cache, signal),
+        recorder: new EventRecorder(store.audit, clock, 'sluice'),
         clock,
         signal,
       };

@@ -47,7 +47,7 @@ async function registered({ bootstrap, onboarder } = {}) {
     storeToken: store,
     requests: () => server.requests.map(({ url, headers }) => `${url.split('/').at(-1)} ${headers.authorization}`),
     credential: () => readCredential(secrets, { secretRef: ref }),
-    member: () => fleet.controller.world.clusters.get('all-a').member,
+    member: () => fleet.controller.cache.clusters.get('all-a').member,
   });
 }
 

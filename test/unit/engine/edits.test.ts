@@ -455,7 +455,7 @@ test('a halted edit is counted by the metrics, and listed among what needs atten
   await simulation.apply(secret('shared', 'broken'));
   await simulation.run('1h');
   expect(
-    (await measure(simulation.runtime, new Census({ world: simulation.controller.world, onChange() {} }))).changes,
+    (await measure(simulation.runtime, new Census({ cache: simulation.controller.cache, onChange() {} }))).changes,
   ).toMatchObject([{ halted: 1 }]);
   expect((await attention(simulation.runtime)).items[0]).toMatchObject({
     need: 'Halted',

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Draft } from '../../../src/engine/cache/dry-run-cache.ts';
+import { DryRunCache } from '../../../src/engine/cache/dry-run-cache.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';
 import { change, Simulation } from '../../support/simulation/simulation.ts';
 
@@ -58,9 +58,9 @@ describe('a failure past maxFailures', () => {
     await deliver(simulation, 'v2', { failsOn: ['int-2'], duration: '3m' });
     const running = await simulation.store.list(rolloutType);
     await simulation.run('1h');
-    const others = simulation.controller.world.resources().filter(({ kind }) => kind !== 'Rollout');
-    const { world } = new Draft([simulation.kind], [...others, ...running]);
-    const { place, directive } = world.view(change).situation('int-3', simulation.clock.now());
+    const others = simulation.controller.cache.resources().filter(({ kind }) => kind !== 'Rollout');
+    const { cache } = new DryRunCache([simulation.kind], [...others, ...running]);
+    const { place, directive } = cache.view(change).situation('int-3', simulation.clock.now());
     expect([running.at(-1).status.state, place.track.freeSlots(place.stage), directive.do]).toEqual([
       'Progressing',
       1,

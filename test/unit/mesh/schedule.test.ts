@@ -87,9 +87,9 @@ describe('a scheduled fleet', () => {
     const simulation = await scheduled(fleets, { migration });
     const [shared, afresh] = [[], []];
     simulation.referee.writing = () => {
-      const tracks = simulation.controller.world.view('mesh/istio').tracks();
-      shared.push(tracks[0].surroundings.survey(1));
-      afresh.push(surveyOf(tracks, 1));
+      const scopeStates = simulation.controller.cache.view('mesh/istio').scopeStates();
+      shared.push(scopeStates[0].surroundings.survey(1));
+      afresh.push(surveyOf(scopeStates, 1));
     };
     pause(simulation, 'b', true);
     await simulation.run('10m');

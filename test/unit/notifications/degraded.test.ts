@@ -17,7 +17,7 @@ async function finished({ clusters = ['dev-1', 'ope-1'], stages = { dev: {}, ope
     setSick: (sick, ...names) => names.map((name) => fleet.clusters.get(name).change({ sick })),
     summary: async () => (await fleet.store.get(fleet.kind.type, 'w')).status,
     async metric() {
-      const census = new Census({ world: fleet.controller.world, onChange() {} });
+      const census = new Census({ cache: fleet.controller.cache, onChange() {} });
       return (await measure(fleet.runtime, census)).changes[0].degraded;
     },
   });

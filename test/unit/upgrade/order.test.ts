@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { deleteResource } from '../../../src/operations/apply/delete.ts';
-import { readWorld } from '../../../src/operations/runtime/runtime.ts';
+import { readCache } from '../../../src/operations/runtime/runtime.ts';
 import { durationOf } from '../../../src/operations/status/timetable.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
 import { resource } from '../../support/workspace.ts';
@@ -187,7 +187,7 @@ test('a cluster that had nothing to do says nothing about how long an upgrade ta
   const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3' } } });
   await fleet.wish({ version: '1.34', nodePools: [swap()] });
   await fleet.run('1h');
-  const world = await readWorld(fleet.runtime);
+  const cache = await readCache(fleet.runtime);
   expect((await fleet.rollout()).state).toBe('Done');
   expect(durationOf(world, world.views()[0].id)).toMatchObject({ source: 'default' });
 });

@@ -1,5 +1,5 @@
 import type { ChangeKind } from '../../../changes/kind.ts';
-import type { World } from '../../../engine/cache/cache.ts';
+import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { oneApplyMs } from '../../../engine/ordering/after.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
@@ -20,7 +20,7 @@ const mostPostponements = 10;
  * because the Secrets, labels and spec of one commit arrive one by one and must be rolled out together.
  */
 export class EditTimer {
-  readonly #world: World;
+  readonly #cache: Cache;
   readonly #kinds: readonly ChangeKind[];
   readonly #clock: Clock;
   readonly #settleMs: number;
@@ -30,10 +30,10 @@ export class EditTimer {
   #hasStarted = false;
 
   constructor(
-    world: World,
+    cache: Cache,
     { kinds, clock, settleMs = 0 }: { kinds: readonly ChangeKind[]; clock: Clock; settleMs?: number },
   ) {
-    this.#world = world;
+    this.#cache = cache;
     this.#kinds = kinds;
     this.#clock = clock;
     this.#settleMs = settleMs;
@@ -42,7 +42,7 @@ export class EditTimer {
   /** Call once the stored state has been read. Anything may have been edited while no process was driving. */
   start(): ChangeId[] {
     this.#hasStarted = true;
-    return this.#schedule(this.#world.views(), this.#settleMs);
+    return this.#schedule(this.#cache.views(), this.#settleMs);
   }
 
   /** Call once the world has the event. Returns the changes whose inputs it may have edited. */
@@ -50,7 +50,7 @@ export class EditTimer {
     const isRelabelled = event.type === 'put' && this.#noteLabels(event.resource);
     if (event.type === 'removed') this.#labels.delete(keyOf(event.resource));
     if (!this.#hasStarted) return [];
-    const views = this.#world.views();
+    const views = this.#cache.views();
     const waitMs = Math.max(this.#settleMs, oneApplyMs);
     if (event.type === 'secret')
       return this.#schedule(
@@ -62,7 +62,7 @@ export class EditTimer {
     const { resource } = event;
     // A rollback may return to a revision whose Secret has been edited while no cluster read it.
     if (isA(rolloutType, resource) && resource.status?.state === 'RolledBack')
-      return this.#schedule([this.#world.view(resource.spec.change)], 0);
+      return this.#schedule([this.#cache.view(resource.spec.change)], 0);
     const isNewSpec = ({ change }: ChangeView): boolean =>
       change?.metadata.uid === resource.metadata.uid &&
       change.status?.observedGeneration !== change.metadata.generation;
