@@ -22,7 +22,7 @@ class Fleet {
 
   constructor(folder) {
     this.driver = {
-      freeze: async ({ helmCharts: [{ values }] }) => ({ content: values, summary: values.version }),
+      resolve: async ({ helmCharts: [{ values }] }) => ({ content: values, summary: values.version }),
       preflight: async () => [],
       observe: async ({ id }) => this.versions.get(id),
       decide: ({ content }, version) =>

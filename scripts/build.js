@@ -69,7 +69,7 @@ await rm('dist', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: {
     sluice: 'src/cli/main.ts',
-    errand: 'src/cli/errand.ts',
+    query: 'src/cli/errand.ts',
     'sandbox-supervisor': 'src/sandbox/supervisor.ts',
   },
   outdir: 'dist',

@@ -8,7 +8,7 @@ import { taintReasons } from '../src/changes/taint/reason-codes.ts';
 import { upgradeFindings } from '../src/changes/upgrade/finding-codes.ts';
 import { upgradeReasons } from '../src/changes/upgrade/reason-codes.ts';
 import { engineReasons } from '../src/engine/reason-codes.ts';
-import { importFindings } from '../src/load/finding-codes.ts';
+import { importFindings } from '../src/importers/finding-codes.ts';
 import type { Section } from '../src/model/reporting/codes.ts';
 import { inputFindings } from '../src/model/validation/finding-codes.ts';
 import { schedulingFindings } from '../src/nodes/scheduling/finding-codes.ts';

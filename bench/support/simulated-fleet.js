@@ -71,7 +71,7 @@ export class SimulatedFleet {
 
   #driver(real) {
     return {
-      freeze: (...args) => real.freeze(...args),
+      resolve: (...args) => real.resolve(...args),
       preflight: async () => [],
       observe: (job, wake) => this.#observe(job, wake),
       decide: (...args) => real.decide(...args),

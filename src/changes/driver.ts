@@ -6,7 +6,7 @@ import type { Finding, Reason } from '../model/reporting/reason.ts';
 import type { Difference } from '../model/reporting/report.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
 import type { Member } from '../model/resources/cluster.ts';
-import type { Target } from '../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../model/resources/delivery.ts';
 import type { Stored } from '../model/resources/resource.ts';
 import type { SecretReader } from '../model/resources/secret.ts';
 import type { ContentStore, SecretStore } from '../store/contract.ts';
@@ -34,7 +34,7 @@ export interface DriverContext {
 }
 
 /** What the parts of a driver are given for one call. */
-export interface Tools {
+export interface CallContext {
   readonly context: DriverContext;
   readonly signal: AbortSignal;
 }
@@ -49,7 +49,7 @@ export interface Claimant<Spec = unknown, Content = unknown, Checkpoint = unknow
 }
 
 /** One change on one cluster. */
-export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
+export interface DeliveryRequest<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   /** Stable for as long as the change and the cluster are registered. */
   readonly id: string;
   readonly change: ChangeId;
@@ -59,11 +59,11 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   readonly cluster: Member;
   /** Gives the Secrets that `content` is to be rendered from, at their pinned versions. */
   readonly secrets: SecretReader;
-  readonly target: Target;
+  readonly target: DeliveryTarget;
   /** Set if the work is to deliver an edit of those labels or Secrets, or to take one back. `target` stays as it was. */
-  readonly edit?: Target;
+  readonly edit?: DeliveryTarget;
   /** The name of `target.pass`. */
-  readonly pass: string;
+  readonly phase: string;
   /** What `target.revision` froze. A withdrawal has none, and neither has a Restore of the baseline. */
   readonly content?: Content;
   /** For a withdrawal or a Restore, what the revision being taken back froze. */
@@ -79,7 +79,7 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
   /** When this turn began. */
   readonly now: number;
   /** The cluster has yet to begin, and the decision only says whether it can: `done` if so, and `stalled` if not. */
-  readonly vetting?: boolean;
+  readonly precheck?: boolean;
   /** What would be a failure is to stall instead, and to go on when it is mended. */
   readonly stalls?: boolean;
   /** The revision has yet to pass the cluster's stage. */
@@ -97,8 +97,8 @@ export interface Job<Spec = unknown, Content = unknown, Checkpoint = unknown> {
 }
 
 /** A cluster that a revision concerns. Without `wanted`, the revision withdraws the change from it. */
-export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
-  extends Pick<Job<Spec, Content, Checkpoint>, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'> {
+export interface ComparisonRequest<Spec = unknown, Content = unknown, Checkpoint = unknown>
+  extends Pick<DeliveryRequest<Spec, Content, Checkpoint>, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'> {
   /** Default the Secrets as they are now. */
   readonly secrets?: SecretReader;
   readonly wanted?: Content;
@@ -111,8 +111,8 @@ export interface Case<Spec = unknown, Content = unknown, Checkpoint = unknown>
 }
 
 /** One revision's content on one cluster. */
-export interface Usage<Spec = unknown, Content = unknown, Checkpoint = unknown>
-  extends Pick<Job<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint'> {
+export interface PermissionsRequest<Spec = unknown, Content = unknown, Checkpoint = unknown>
+  extends Pick<DeliveryRequest<Spec, Content, Checkpoint>, 'spec' | 'cluster' | 'checkpoint'> {
   readonly content: Content;
   /** Default the Secrets as they are now. */
   readonly secrets?: SecretReader;
@@ -145,24 +145,36 @@ export interface Driver<
   Checkpoint = unknown,
 > {
   /** Resolves, once per revision, all that could differ later. Content is JSON. Throws InvalidInput. */
-  freeze(spec: Spec, signal: AbortSignal, clusters: readonly Member[]): Promise<Resolved<Content>>;
+  resolve(spec: Spec, signal: AbortSignal, clusters: readonly Member[]): Promise<Resolved<Content>>;
   /** Finds what would go wrong on these clusters, without writing to any. A Blocker keeps the revision from starting. */
   preflight(content: Content, clusters: readonly Member[], signal: AbortSignal): Promise<Finding[]>;
   /** Says what would differ from now, for each group of alike clusters. Reads only, and shows no secret. */
-  compare(cases: readonly Case<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
+  compare(cases: readonly ComparisonRequest<Spec, Content, Checkpoint>[], signal: AbortSignal): Promise<Comparison>;
   /**
    * The RBAC rules that delivering, watching and taking back this content need on the cluster. It may read there,
    * but with a credential that lacks those very rules.
    */
-  permissions(usage: Usage<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<Rule[]>;
+  permissions(usage: PermissionsRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<Rule[]>;
   /** Reads only, and throws rather than guess. Until `forget`, it calls `wake` when the answer may have changed. */
-  observe(job: Job<Spec, Content, Checkpoint>, wake: () => void, signal: AbortSignal): Promise<Observation>;
+  observe(
+    request: DeliveryRequest<Spec, Content, Checkpoint>,
+    wake: () => void,
+    signal: AbortSignal,
+  ): Promise<Observation>;
   /** Pure. */
-  decide(job: Job<Spec, Content, Checkpoint>, observation: Observation, now: number): Decision<Action, Checkpoint>;
+  decide(
+    request: DeliveryRequest<Spec, Content, Checkpoint>,
+    observation: Observation,
+    now: number,
+  ): Decision<Action, Checkpoint>;
   /** Asked after a decision to act, before that is stored. What it throws stalls the cluster, and is no failure. */
-  requireMeans?(job: Job<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<void>;
+  requireMeans?(request: DeliveryRequest<Spec, Content, Checkpoint>, signal: AbortSignal): Promise<void>;
   /** `job` has the decision's checkpoint. It may return a newer one, for what cannot be observed afterwards. */
-  act(job: Job<Spec, Content, Checkpoint>, action: Action, signal: AbortSignal): Promise<Checkpoint | undefined>;
+  act(
+    request: DeliveryRequest<Spec, Content, Checkpoint>,
+    action: Action,
+    signal: AbortSignal,
+  ): Promise<Checkpoint | undefined>;
   /** Stops watching for a job. */
-  forget(jobId: string): void;
+  forget(requestId: string): void;
 }

@@ -41,7 +41,7 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   /** The spec as files may have it, with local inputs, and how those become stored content. */
   readonly authored?: {
     readonly spec: z.ZodType<Authored>;
-    resolve(spec: Authored, files: LocalFiles): Promise<Spec>;
+    readFiles(spec: Authored, files: LocalFiles): Promise<Spec>;
   };
   /** For a kind whose content is rendered from Secrets or labels. An edit of those is rolled out as a revision is. */
   readonly inputs?: {

@@ -5,21 +5,21 @@ export interface Observer {
 
 /** A driver's observers: one for each job that it has observed, until it forgets that job. */
 export class Observers<Own extends Observer> {
-  readonly #create: (jobId: string) => Own;
-  readonly #byJob = new Map<string, Own>();
+  readonly #create: (requestId: string) => Own;
+  readonly #byRequest = new Map<string, Own>();
 
-  constructor(create: (jobId: string) => Own) {
+  constructor(create: (requestId: string) => Own) {
     this.#create = create;
   }
 
-  of(jobId: string): Own {
-    const observer = this.#byJob.get(jobId) ?? this.#create(jobId);
-    this.#byJob.set(jobId, observer);
+  of(requestId: string): Own {
+    const observer = this.#byRequest.get(requestId) ?? this.#create(requestId);
+    this.#byRequest.set(requestId, observer);
     return observer;
   }
 
-  forget(jobId: string): void {
-    this.#byJob.get(jobId)?.stop();
-    this.#byJob.delete(jobId);
+  forget(requestId: string): void {
+    this.#byRequest.get(requestId)?.stop();
+    this.#byRequest.delete(requestId);
   }
 }

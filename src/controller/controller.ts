@@ -1,7 +1,7 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
-import { coreTypes, Cache } from '../engine/cache/cache.ts';
+import { Cache, coreTypes } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import { nextInLine } from '../engine/delivery/slots.ts';
 import { type Outlook, outlookOf, overall } from '../engine/status/outlook.ts';
@@ -14,17 +14,17 @@ import type { CheckGate } from '../worker/gate-checks.ts';
 import { Permits } from '../worker/permits.ts';
 import { reconcileChange } from './changes/reconciler.ts';
 import { type LinkWork, reconcileLink } from './clusters/connections.ts';
-import { ClusterWorker, type Probe } from './clusters/reconciler.ts';
-import { CredentialWorker } from './credentials/reconciler.ts';
+import { ClusterReconciler, type Probe } from './clusters/reconciler.ts';
+import { CredentialReconciler } from './credentials/reconciler.ts';
 import { LastLooks } from './deliveries/last-looks.ts';
 import { DeliveryTurn, type DeliveryWork } from './deliveries/reconciler.ts';
-import { Jobs, deliveryKey, parseDeliveryKey } from './deliveries/requests.ts';
+import { DeliveryRequests, deliveryKey, parseDeliveryKey } from './deliveries/requests.ts';
 import { Retries } from './deliveries/retries.ts';
-import { type NotificationWork, NotificationWorker } from './notifications/reconciler.ts';
-import { type ProjectionWork, ProjectionWorker } from './projections/reconciler.ts';
+import { NotificationReconciler, type NotificationWork } from './notifications/reconciler.ts';
+import { ProjectionReconciler, type ProjectionWork } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
 import { lacksRollouts } from './revisions/open.ts';
-import { RevisionWorker } from './revisions/reconciler.ts';
+import { RevisionReconciler } from './revisions/reconciler.ts';
 import { CachedClient } from './runtime/cached-client.ts';
 import { EventRecorder } from './runtime/event-recorder.ts';
 import { type QueueName, Triggers } from './runtime/triggers.ts';
@@ -63,17 +63,17 @@ export interface ControllerOptions {
  */
 export class Controller {
   readonly cache: Cache;
-  readonly notifications: NotificationWorker;
+  readonly notifications: NotificationReconciler;
   readonly #options: ControllerOptions;
   readonly #stopping = new AbortController();
   readonly #events = new EventEmitter();
   readonly #cachedClient: CachedClient;
   readonly #recorder: EventRecorder;
-  readonly #credentials: CredentialWorker;
+  readonly #credentials: CredentialReconciler;
   readonly #deliveryWork: DeliveryWork;
   readonly #queues: Record<QueueName, WorkQueue>;
   readonly #triggers: Triggers;
-  readonly #revisions: RevisionWorker;
+  readonly #revisions: RevisionReconciler;
   readonly #editTimer: EditTimer;
 
   constructor(options: ControllerOptions) {
@@ -99,17 +99,17 @@ export class Controller {
     this.#recorder = new EventRecorder(store.audit, clock, 'sluice', options.onEvent);
     const shared = { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, signal };
     this.#editTimer = new EditTimer(this.cache, options);
-    this.#revisions = new RevisionWorker({ ...options, ...shared, editTimer: this.#editTimer });
-    this.notifications = new NotificationWorker({ ...shared, courier: options.courier, onError: options.onError });
-    const clusters = new ClusterWorker({ ...shared, probe });
-    const projections = new ProjectionWorker({ ...shared, connections: options.connections, env: options.env });
+    this.#revisions = new RevisionReconciler({ ...options, ...shared, editTimer: this.#editTimer });
+    this.notifications = new NotificationReconciler({ ...shared, courier: options.courier, onError: options.onError });
+    const clusters = new ClusterReconciler({ ...shared, probe });
+    const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
     const doubt = (cluster: string): void => this.#triggers.doubt(cluster);
-    this.#credentials = new CredentialWorker({ ...options, ...shared, doubt });
+    this.#credentials = new CredentialReconciler({ ...options, ...shared, doubt });
     this.#deliveryWork = {
       ...shared,
       checkGate: options.checkGate,
       reread: options.reread,
-      jobs: new Jobs(this.cache, store),
+      jobs: new DeliveryRequests(this.cache, store),
       lastLooks,
       permits: new Permits(options.maxActions, wake),
       retries: new Retries(),
@@ -251,14 +251,20 @@ export class Controller {
     const obstacle = this.#revisions.obstacleOf(view);
     if (this.#revisions.isDue(view)) this.#queues.revisions.add(view.id);
     const { kind } = parseChangeId(kinds, view.id);
-    const wakeAt = await reconcileChange(view, { cachedClient: this.#cachedClient, recorder: this.#recorder, clock, kind, obstacle });
-    for (const place of view.places()) {
+    const wakeAt = await reconcileChange(view, {
+      cachedClient: this.#cachedClient,
+      recorder: this.#recorder,
+      clock,
+      kind,
+      obstacle,
+    });
+    for (const placement of view.placements()) {
       const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
       // Whoever lacks nothing but a permit is woken when there is one.
-      const inLine = keysOf(nextInLine(place, clock.now())).filter(
+      const inLine = keysOf(nextInLine(placement, clock.now())).filter(
         (key) => !this.#deliveryWork.permits.isAwaitedBy(key),
       );
-      for (const key of [...inLine, ...keysOf(view.due(place, clock.now()))]) this.#queues.deliveries.add(key);
+      for (const key of [...inLine, ...keysOf(view.due(placement, clock.now()))]) this.#queues.deliveries.add(key);
     }
     return wakeAt;
   }

@@ -144,7 +144,7 @@ class Loader {
 
   async #convert() {
     if (this.#fromSveltos.length === 0) return undefined;
-    const { convertSveltos } = await import('./import/sveltos/index.ts');
+    const { convertSveltos } = await import('../importers/sveltos/index.ts');
     const native = this.resources.flatMap(({ valid, resource }) => (valid ? resource : []));
     const converted = convertSveltos(this.#fromSveltos, { beside: [...this.#configMaps, ...this.#secrets], native });
     this.problems.push(...converted.problems);
@@ -194,7 +194,7 @@ class Loader {
     const files = this.gathered.filesBeside(folder, owner, (at, message) =>
       this.#report(entry, ['spec', ...at], message),
     );
-    const resolving = known.kind?.authored?.resolve(value?.spec ?? written.spec, files);
+    const resolving = known.kind?.authored?.readFiles(value?.spec ?? written.spec, files);
     // A spec with mistakes is resolved only to find those in its local inputs too, and may be beyond that.
     const spec = (await (value ? resolving : resolving?.catch(() => undefined))) ?? value?.spec ?? written.spec;
     const metadata = value

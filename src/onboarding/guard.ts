@@ -1,4 +1,4 @@
-import type { Driver, DriverContext, Job } from '../changes/driver.ts';
+import type { DeliveryRequest, Driver, DriverContext } from '../changes/driver.ts';
 import { hasStatus } from '../kube/client/client.ts';
 import { type Rule, required } from '../model/access/rbac.ts';
 import { MissingPermission } from '../model/reporting/errors.ts';
@@ -14,7 +14,7 @@ type Tools = Pick<DriverContext, 'connections' | 'secrets'>;
  */
 export function guarded(driver: Driver, { connections, secrets }: Tools): Driver {
   async function requirePermissions(
-    job: Job<ChangeSpec>,
+    job: DeliveryRequest<ChangeSpec>,
     signal: AbortSignal,
     which = (rules: Rule[]) => rules,
   ): Promise<void> {

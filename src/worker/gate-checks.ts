@@ -19,11 +19,11 @@ const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs wh
 
 /** A cluster's gate records, with the checks made that are due or older than `since`. */
 export function checkDueGates(
-  { cluster, place, status }: DeliveryContext,
+  { cluster, placement, status }: DeliveryContext,
   { checkGate, clock, signal }: GateWork,
   since?: number,
 ): Promise<GateRecord[]> {
-  const { scopeState, stage } = place;
+  const { scopeState, stage } = placement;
   const checks = recordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
     const gate = stage.gates[index];
     if (!gate || !isDue(record, clock.now(), since)) return record;
@@ -36,7 +36,7 @@ export function checkDueGates(
       record.checks,
     ]);
     const outcome =
-      gate.job && scopeState.surroundings.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
+      gate.job && scopeState.environment.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
     return afterCheck(gate, record, outcome, clock.now());
   });
   return Promise.all(checks);

@@ -21,9 +21,9 @@ export class Permits {
 
   tryTake(key: string, { isUrgent }: { isUrgent: boolean }): boolean {
     const isGranted = this.#holders.has(key) || this.#holders.size < (isUrgent ? this.#urgentLimit : this.#limit);
-    const place = isGranted ? this.#holders : isUrgent ? this.#parkedUrgent : this.#parked;
-    for (const line of [this.#parked, this.#parkedUrgent]) if (line !== place) line.delete(key);
-    place.add(key);
+    const placement = isGranted ? this.#holders : isUrgent ? this.#parkedUrgent : this.#parked;
+    for (const line of [this.#parked, this.#parkedUrgent]) if (line !== placement) line.delete(key);
+    placement.add(key);
     return isGranted;
   }
 

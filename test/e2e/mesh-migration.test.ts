@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
-import { describeMesh } from '../../src/operations/mesh-description.ts';
+import { describeMesh } from '../../src/changes/mesh/operations/describe.ts';
 import { drive } from '../../src/operations/run/drive.ts';
 import { statusOf } from '../../src/operations/status/status.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';

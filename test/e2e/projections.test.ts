@@ -1,5 +1,5 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { ProjectionWorker } from '../../src/controller/projections/reconciler.ts';
+import { ProjectionReconciler } from '../../src/controller/projections/reconciler.ts';
 import { CachedClient } from '../../src/controller/runtime/cached-client.ts';
 import { EventRecorder } from '../../src/controller/runtime/event-recorder.ts';
 import { Cache } from '../../src/engine/cache/cache.ts';
@@ -70,7 +70,7 @@ async function setUp(policy, spec = {}) {
       }
       const recorder = new EventRecorder(store.audit, clock, 'sluice');
       const work = { cachedClient: new CachedClient(store, cache, signal), recorder, clock, connections, signal };
-      return new ProjectionWorker(work).reconcile(context);
+      return new ProjectionReconciler(work).reconcile(context);
     },
   };
 }

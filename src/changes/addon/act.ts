@@ -12,32 +12,34 @@ import { redact, secretsToHide } from './releases/desired.ts';
 import { blamingWebhook, reasonFor, retryPolicyOf } from './retries.ts';
 import { shorten } from './shorten.ts';
 import { deleteStuckPods } from './stuck-pods.ts';
-import type { AddonAction, AddonCheckpoint, AddonJob, AddonTools } from './types.ts';
+import type { AddonAction, AddonCheckpoint, AddonRequest, AddonTools } from './types.ts';
 
 export async function actOnAddon(
-  job: AddonJob,
+  request: AddonRequest,
   action: AddonAction,
   given: AddonTools,
 ): Promise<AddonCheckpoint | undefined> {
-  const { checkpoint } = job;
+  const { checkpoint } = request;
   const kept = new Set(checkpoint?.effort?.kept);
-  const secrets = await secretsIn(action, job);
+  const secrets = await secretsIn(action, request);
   const hide = (text: string): string => redact(text, secrets);
-  const shared = await given.context.connections.of(job.cluster);
+  const shared = await given.context.connections.of(request.cluster);
   const direct = { ...given, link: shared };
-  const onWebhookFailure = droppedWebhookRemover({ job, action, tools: direct });
-  const retries = retryPolicyOf(job, direct, { hide, onWebhookFailure });
+  const onWebhookFailure = droppedWebhookRemover({ request, action, tools: direct });
+  const retries = retryPolicyOf(request, direct, { hide, onWebhookFailure });
   const link = { ...shared, client: shared.client.withRetries(retries) };
   const tools = { ...given, link, onKept: (description: string) => void kept.add(description) };
   if (action.verb === 'deletePods') return void (await deleteStuckPods(action.pods, tools));
   try {
-    const objects = action.release ? await actOnRelease(job, action, tools) : await actOnManifests(job, action, tools);
+    const objects = action.release
+      ? await actOnRelease(request, action, tools)
+      : await actOnManifests(request, action, tools);
     const effort = checkpoint?.effort && kept.size > 0 && { ...checkpoint.effort, kept: [...kept] };
     if (!checkpoint || !(objects || effort)) return undefined;
     return completed({ ...checkpoint, ...(objects && { objects }), ...(effort && { effort }) }, action);
   } catch (error) {
-    if (await outwaitsNamespace(error, timeoutOf(job), tools)) return undefined;
-    return checkpointAfter(await blamingWebhook(error, job, tools), action, { checkpoint, hide });
+    if (await outwaitsNamespace(error, timeoutOf(request), tools)) return undefined;
+    return checkpointAfter(await blamingWebhook(error, request, tools), action, { checkpoint, hide });
   }
 }
 
@@ -70,7 +72,7 @@ function checkpointAfter(
   };
 }
 
-async function secretsIn(action: AddonAction, job: AddonJob): Promise<readonly string[]> {
+async function secretsIn(action: AddonAction, request: AddonRequest): Promise<readonly string[]> {
   if (action.verb === 'apply') return action.objects.flatMap(({ desired }) => secretTextsIn(desired.manifest));
-  return action.release ? secretsToHide(job, action.release) : [];
+  return action.release ? secretsToHide(request, action.release) : [];
 }

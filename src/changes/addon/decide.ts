@@ -21,8 +21,8 @@ import { needOf, type Occasion, type ReleaseNeed } from './releases/plan-release
 import type {
   AddonAction,
   AddonCheckpoint,
-  AddonJob,
   AddonObservation,
+  AddonRequest,
   Need,
   ObservedManifests,
   ObservedRelease,
@@ -42,7 +42,7 @@ function stepsOf(releases: readonly ObservedRelease[], objects: ObjectPlan | und
       .filter(({ desired }) => (desired !== undefined) === areWanted)
       .map((release) => ({
         release,
-        need: needOf(release, occasion.job.checkpoint?.releases[releaseKey(release)], occasion),
+        need: needOf(release, occasion.request.checkpoint?.releases[releaseKey(release)], occasion),
       }));
   return [
     ...ofObjects(objects?.beforeReleases),
@@ -55,7 +55,7 @@ function stepsOf(releases: readonly ObservedRelease[], objects: ObjectPlan | und
 
 /** The first step that is not yet as it should be decides. */
 function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
-  const memories = new Map(Object.entries(moment.job.checkpoint?.releases ?? {}));
+  const memories = new Map(Object.entries(moment.request.checkpoint?.releases ?? {}));
   for (const step of steps) {
     const { need, release } = step;
     const verdict = judge(need, {
@@ -71,26 +71,26 @@ function firstVerdict(steps: readonly Step[], moment: Omit<Moment, 'title'>) {
 }
 
 /** Stands for the target and all that it is rendered from. */
-function keyOf({ target, edit }: AddonJob, { releases, manifests }: AddonObservation): string {
+function keyOf({ target, edit }: AddonRequest, { releases, manifests }: AddonObservation): string {
   const digests = releases.flatMap(({ desired }) => desired?.digest ?? []);
   return digestOfJson([{ ...target, edit }, manifests?.wanted.length ? [...digests, manifests.digest] : digests]);
 }
 
 export function decide(
-  job: AddonJob,
+  request: AddonRequest,
   observation: AddonObservation,
   now: number,
 ): Decision<AddonAction, AddonCheckpoint> {
-  const { checkpoint, target } = job;
-  const key = keyOf(job, observation);
-  const { releases, manifests, obstacles = [], findings = [] } = withReruns(job, key, observation);
+  const { checkpoint, target } = request;
+  const key = keyOf(request, observation);
+  const { releases, manifests, obstacles = [], findings = [] } = withReruns(request, key, observation);
   const judged = healthOfObjects(observation);
   const effort = checkpoint?.effort?.key === key ? checkpoint.effort : { key, tries: 0 };
   const isSettled = checkpoint?.settled?.key === key;
-  const objects = manifests && planObjects(job, manifests, isSettled);
-  const steps = stepsOf(releases, objects, { job, isSettled, now });
-  const { verdict, memories } = firstVerdict(steps, { job, effort, obstacles, findings, now });
-  const outcome = verdict?.outcome ?? doneWith(steps, remarkOn(steps, objects, effort.kept), proofOf(job, judged));
+  const objects = manifests && planObjects(request, manifests, isSettled);
+  const steps = stepsOf(releases, objects, { request, isSettled, now });
+  const { verdict, memories } = firstVerdict(steps, { request, effort, obstacles, findings, now });
+  const outcome = verdict?.outcome ?? doneWith(steps, remarkOn(steps, objects, effort.kept), proofOf(request, judged));
   const action = outcome.outcome === 'act' ? outcome.action : undefined;
   const units = [
     ...releases.filter(({ desired, latest }) => desired ?? latest).map(unitOf),
@@ -109,8 +109,8 @@ export function decide(
       objects: applied?.length ? applied : undefined,
       effort: verdict?.effort,
       settled: verdict ? checkpoint?.settled : { key, attempt: target.attempt },
-      before: stateBefore(job, key, judged),
-      runs: runsAfter(job, key, judged, outcome),
+      before: stateBefore(request, key, judged),
+      runs: runsAfter(request, key, judged, outcome),
       repairs: verdict?.repairs ?? checkpoint?.repairs,
       observed: observedAs(digestOfJson([key, units, outcome.outcome, !verdict]).slice(-12), checkpoint?.observed, now),
     },

@@ -22,8 +22,8 @@ import type {
   AddonCase,
   AddonCheckpoint,
   AddonContent,
-  AddonJob,
   AddonObservation,
+  AddonRequest,
   AddonTools,
 } from './types.ts';
 
@@ -47,7 +47,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
-  freeze(spec: AddonSpec, signal: AbortSignal) {
+  resolve(spec: AddonSpec, signal: AbortSignal) {
     return freezeAddon(spec, { context: this.#context, binary: this.#binary, signal });
   }
 
@@ -72,27 +72,27 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     );
   }
 
-  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const whole = await this.#secretManifests.intoJob(job);
-    const seen = { ...(await this.#observers.of(job.id).observe(whole, wake, signal)), claimants: whole.claimants };
+  async observe(request: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const whole = await this.#secretManifests.intoJob(request);
+    const seen = { ...(await this.#observers.of(request.id).observe(whole, wake, signal)), claimants: whole.claimants };
     // What an action would lose takes many reads to find out, so that is done only for the one that comes next.
-    const next = this.decide(job, seen, job.now);
+    const next = this.decide(request, seen, request.now);
     if (next.outcome !== 'act') return seen;
-    const link = await this.#context.connections.of(job.cluster);
+    const link = await this.#context.connections.of(request.cluster);
     return { ...seen, findings: await actionFindings(whole, next.action, { ...this.#tools(signal), link }) };
   }
 
-  decide(job: AddonJob, observation: AddonObservation, now: number) {
-    return decide({ ...job, claimants: observation.claimants ?? job.claimants }, observation, now);
+  decide(request: AddonRequest, observation: AddonObservation, now: number) {
+    return decide({ ...request, claimants: observation.claimants ?? request.claimants }, observation, now);
   }
 
-  async act(job: AddonJob, action: AddonAction, signal: AbortSignal) {
-    const whole = await this.#secretManifests.intoJob(job);
-    return actOnAddon(whole, action, this.#tools(signal)).finally(() => this.#observers.of(job.id).distrust());
+  async act(request: AddonRequest, action: AddonAction, signal: AbortSignal) {
+    const whole = await this.#secretManifests.intoJob(request);
+    return actOnAddon(whole, action, this.#tools(signal)).finally(() => this.#observers.of(request.id).distrust());
   }
 
-  forget(jobId: string): void {
-    this.#observers.forget(jobId);
+  forget(requestId: string): void {
+    this.#observers.forget(requestId);
   }
 
   #tools(signal: AbortSignal): AddonTools {

@@ -17,11 +17,11 @@ import { sightingOf } from './objects/sight.ts';
 import { desiredFor, renderingOf } from './releases/desired.ts';
 import { fateOf } from './releases/plan-release.ts';
 import { successorsOf } from './successors.ts';
-import type { AddonAction, AddonJob, AddonTools } from './types.ts';
+import type { AddonAction, AddonRequest, AddonTools } from './types.ts';
 import { type Configuration, configurationsWith } from './webhooks.ts';
 
 interface Scene {
-  readonly job: AddonJob;
+  readonly request: AddonRequest;
   readonly action: AddonAction;
   readonly tools: AddonTools & Reach;
 }
@@ -65,23 +65,28 @@ async function removeIfDropped(webhook: FailedWebhook, scene: Scene): Promise<vo
 
 /** What the release or the manifests that have this configuration are to have. Undefined if that is not known. */
 async function targetObjectsBeside(live: Configuration, scene: Scene): Promise<readonly Manifested[] | undefined> {
-  const { job } = scene;
+  const { request } = scene;
   const { release } = marksOf(live);
-  if (release) return releaseKey(release) in (job.checkpoint?.releases ?? {}) ? objectsOf(release, scene) : undefined;
-  const isApplied = job.checkpoint?.objects?.some((each) => names(each, nameOf(live)));
-  return isApplied ? (manifestsFor(job.content, job.cluster) as Manifested[]) : undefined;
+  if (release)
+    return releaseKey(release) in (request.checkpoint?.releases ?? {}) ? objectsOf(release, scene) : undefined;
+  const isApplied = request.checkpoint?.objects?.some((each) => names(each, nameOf(live)));
+  return isApplied ? (manifestsFor(request.content, request.cluster) as Manifested[]) : undefined;
 }
 
-async function objectsOf(release: ReleaseName, { job, action, tools }: Scene): Promise<Manifested[] | undefined> {
+async function objectsOf(release: ReleaseName, { request, action, tools }: Scene): Promise<Manifested[] | undefined> {
   const { context, link, releases, signal } = tools;
   const key = releaseKey(release);
   if (action.verb === 'rollback' && releaseKey(action.release) === key) {
     const record = await readRecord(link.client, release, { version: action.to }, signal);
     return record && objectsIn(record.manifest ?? '');
   }
-  const frozen = job.content?.releases.find((each) => releaseKey(each) === key);
-  if (!frozen) return fateOf(job, release, job.checkpoint?.releases[key]) === 'Uninstall' ? [] : undefined;
-  const rendering = await renderingOf(release, await desiredFor(frozen, job.cluster, job.secrets), context.content);
+  const frozen = request.content?.releases.find((each) => releaseKey(each) === key);
+  if (!frozen) return fateOf(request, release, request.checkpoint?.releases[key]) === 'Uninstall' ? [] : undefined;
+  const rendering = await renderingOf(
+    release,
+    await desiredFor(frozen, request.cluster, request.secrets),
+    context.content,
+  );
   const flags = ['--is-upgrade', ...capabilityFlags(await readCatalog(link.client, signal))];
   return releases.template(rendering, signal, flags).then(
     objectsIn,
@@ -90,14 +95,14 @@ async function objectsOf(release: ReleaseName, { job, action, tools }: Scene): P
 }
 
 /** Only what the delivery would delete in the end anyway. */
-async function mayDelete(live: Configuration, { job, tools }: Scene): Promise<boolean> {
+async function mayDelete(live: Configuration, { request, tools }: Scene): Promise<boolean> {
   const object = nameOf(live);
   const { release, isAdopted } = marksOf(live);
-  if (await successorsOf(job, tools)(object)) return false;
+  if (await successorsOf(request, tools)(object)) return false;
   if (!release) {
     const seen = await sightingOf({ object }, live, undefined, tools);
-    return fateOfObject(job, seen, job.target.intent === 'Withdraw') === 'Delete';
+    return fateOfObject(request, seen, request.target.intent === 'Withdraw') === 'Delete';
   }
   const isKept = live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep' || isHook(live);
-  return !isKept && (!isAdopted || job.spec.onWithdraw === 'Uninstall');
+  return !isKept && (!isAdopted || request.spec.onWithdraw === 'Uninstall');
 }

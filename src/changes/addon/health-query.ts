@@ -3,16 +3,16 @@ import type { HealthQuery } from '../../kube/health/watch.ts';
 import { timeoutOf } from '../../model/resources/change.ts';
 import { healthMemoryOf } from './plan-health.ts';
 import { isOwnWebhook } from './retries.ts';
-import type { AddonJob } from './types.ts';
+import type { AddonRequest } from './types.ts';
 
 /** The part of a question about health that is the same for all of an addon's objects. */
-export const healthCriteriaOf = (job: AddonJob, reach: Reach) =>
+export const healthCriteriaOf = (request: AddonRequest, reach: Reach) =>
   ({
-    settled: job.finished,
-    rules: job.spec.health ?? [],
-    cluster: job.cluster,
-    memory: healthMemoryOf(job),
-    isOwnWebhook: (webhook) => isOwnWebhook(job, webhook, reach),
-    timeoutMs: timeoutOf(job),
-    now: job.now,
+    settled: request.finished,
+    rules: request.spec.health ?? [],
+    cluster: request.cluster,
+    memory: healthMemoryOf(request),
+    isOwnWebhook: (webhook) => isOwnWebhook(request, webhook, reach),
+    timeoutMs: timeoutOf(request),
+    now: request.now,
   }) satisfies Partial<HealthQuery>;

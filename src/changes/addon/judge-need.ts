@@ -9,7 +9,7 @@ import { releaseKey } from './claims.ts';
 import { drifted } from './drift/plan-repair.ts';
 import { progressSince } from './plan-health.ts';
 import { refusalToTake } from './plan-ownership.ts';
-import type { AddonAction, AddonCheckpoint, AddonJob, Effort, Need, Sighting } from './types.ts';
+import type { AddonAction, AddonCheckpoint, AddonRequest, Effort, Need, Sighting } from './types.ts';
 
 /** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
 const mostTries = 5;
@@ -36,7 +36,7 @@ export interface Verdict {
 }
 
 export interface Moment {
-  readonly job: AddonJob;
+  readonly request: AddonRequest;
   readonly title: string;
   readonly effort: Effort;
   readonly obstacles: readonly Sighting[];
@@ -81,9 +81,9 @@ export function judge(need: Need, moment: Moment): Verdict | undefined {
 }
 
 function judgeRepair(need: Need & { need: 'action' }, drift: string, moment: Moment): Verdict {
-  const { job, effort, now } = moment;
-  const of = digestOf(`${job.target.attempt} ${drift}`).slice(-12);
-  const recent = (job.checkpoint?.repairs ?? []).filter(({ at }) => now - at < fight.withinMs);
+  const { request, effort, now } = moment;
+  const of = digestOf(`${request.target.attempt} ${drift}`).slice(-12);
+  const recent = (request.checkpoint?.repairs ?? []).filter(({ at }) => now - at < fight.withinMs);
   if (recent.filter((each) => each.of === of).length >= fight.repairs) {
     const message = `${drift}, again after ${fight.repairs} repairs within ${formatDuration(fight.withinMs)}, so Sluice holds off. Stop what changes it and retry that cluster, or list it in driftExclusions.`;
     return { outcome: { outcome: 'done', unhealthy: because('Drifted', message) }, effort };
@@ -95,12 +95,14 @@ function judgeRepair(need: Need & { need: 'action' }, drift: string, moment: Mom
 }
 
 function judgeAction({ action, description }: Need & { need: 'action' }, moment: Moment): Verdict {
-  const { job, title, effort, obstacles } = moment;
+  const { request, title, effort, obstacles } = moment;
   const runsHelm = action.release !== undefined && action.verb !== 'repair';
   const message = `${title}: ${description}.`;
   const why = runsHelm ? because('RunningHelm', message) : because('Applying', message);
   if (action.verb === 'unlock') return { outcome: { outcome: 'act', action, creates: false, why }, effort };
-  const blocker = moment.findings.find(({ severity, code }) => severity === 'Blocker' && !acknowledges(job.spec, code));
+  const blocker = moment.findings.find(
+    ({ severity, code }) => severity === 'Blocker' && !acknowledges(request.spec, code),
+  );
   if (blocker) {
     const outcome = { outcome: 'stalled', why: because(blocker.code, blocker.message) } as const;
     return { outcome, effort, wakeAt: moment.now + recheckMs };
@@ -113,7 +115,7 @@ function judgeAction({ action, description }: Need & { need: 'action' }, moment:
     (runsHelm ? judgeHelmTries(tries, action, moment) : judgeApplyTries(completedTries ?? 0, description, moment));
   if (hindrance) return hindrance;
   const takes = effort.step === step ? obstacles.filter(({ found }) => found) : [];
-  const refusal = refusalToTake(job, takes);
+  const refusal = refusalToTake(request, takes);
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, effort };
   const taking = withTakings(action, takes, moment);
   return {
@@ -170,16 +172,16 @@ function onlyCreates(action: AddonAction): boolean {
 
 /** Each thing that is waited for has the whole timeout, and has it again whenever an object gets further than before. */
 function waited(subject: string, moment: Moment, objects: readonly ObjectHealth[] = []) {
-  const { job, title, effort, now } = moment;
+  const { request, title, effort, now } = moment;
   const what = `${title} ${subject}`;
-  const before = effort.waiting?.what === what && !job.wasAway ? effort.waiting : undefined;
+  const before = effort.waiting?.what === what && !request.wasAway ? effort.waiting : undefined;
   const { best, hasGrown } = progressSince(before?.progress, objects);
   const waiting = { what, since: before && !hasGrown ? before.since : now, progress: best };
   const minReadyMs = Math.max(
     0,
     ...objects.map((each) => (best?.[each.title] === undefined ? 0 : (each.minReadyMs ?? 0))),
   );
-  return { effort: { ...effort, waiting }, deadline: waiting.since + timeoutOf(job) + minReadyMs };
+  return { effort: { ...effort, waiting }, deadline: waiting.since + timeoutOf(request) + minReadyMs };
 }
 
 function deletionOfStuckPods({ objects = [] }: Health, { title, effort }: Moment): Verdict | undefined {
@@ -197,7 +199,7 @@ function deletionOfStuckPods({ objects = [] }: Health, { title, effort }: Moment
 }
 
 function judgeHealth({ health }: Need & { need: 'health' }, moment: Moment): Verdict | undefined {
-  const { job, title, now } = moment;
+  const { request, title, now } = moment;
   if (health.state === 'Healthy') return undefined;
   const unhealthy = because('Unhealthy', health.message);
   if (health.state === 'Failed') return { outcome: { outcome: 'failed', why: unhealthy }, effort: moment.effort };
@@ -205,15 +207,15 @@ function judgeHealth({ health }: Need & { need: 'health' }, moment: Moment): Ver
   const why = because(isWebhook ? 'WebhookFailing' : 'BlockedByNode', health.message);
   const blocked = health.state === 'Blocked' && ({ outcome: 'stalled', why } as const);
   // A stalled cluster holds its stage's soak, and unlike an unhealthy one does not fail in the end.
-  if (job.finished)
-    return { outcome: (job.onTrial && blocked) || { outcome: 'done', unhealthy }, effort: moment.effort };
+  if (request.finished)
+    return { outcome: (request.onTrial && blocked) || { outcome: 'done', unhealthy }, effort: moment.effort };
   const deletion = deletionOfStuckPods(health, moment);
   if (deletion) return deletion;
   const { effort, deadline } = waited('health', moment, health.objects);
   if (now < deadline)
     return { outcome: { outcome: 'wait', why: because('AwaitingHealth', health.message, deadline) }, effort };
   if (blocked) return { outcome: blocked, effort };
-  const message = `${title} was not healthy after ${formatDuration(timeoutOf(job))} without progress. ${health.message}`;
+  const message = `${title} was not healthy after ${formatDuration(timeoutOf(request))} without progress. ${health.message}`;
   return { outcome: { outcome: 'failed', why: because('HealthTimeout', message) }, effort };
 }
 

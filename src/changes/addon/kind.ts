@@ -17,6 +17,6 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   layout: (spec, context) => [wholeFleet(spec, context)],
   inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
   reminders: pinReminders,
-  authored: { spec: authoredAddonSpec, resolve: resolveAddon },
+  authored: { spec: authoredAddonSpec, readFiles: resolveAddon },
   loadDriver: async (context) => new (await import('./driver.ts')).AddonDriver(context),
 };

@@ -6,7 +6,7 @@ import { addonLabel } from './objects/marks.ts';
 import { withReleaseConfirmed } from './objects/sight.ts';
 import { ObjectWatch, type Watching } from './objects/watch.ts';
 import { ReleaseWatch } from './releases/watch.ts';
-import type { AddonJob, AddonObservation, Sighting } from './types.ts';
+import type { AddonObservation, AddonRequest, Sighting } from './types.ts';
 
 /** Watches one addon on one cluster. It starts no helm process, and has no timer. */
 export class AddonObserver implements Observer {
@@ -22,12 +22,12 @@ export class AddonObserver implements Observer {
     this.#obstacles = new ObjectWatch(`${id} obstacles`, addonLabel);
   }
 
-  async observe(job: AddonJob, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const watching = { link: await this.#context.connections.of(job.cluster), wake, signal };
+  async observe(request: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
+    const watching = { link: await this.#context.connections.of(request.cluster), wake, signal };
     return {
-      releases: await this.#releases.observe(job, watching),
-      manifests: await this.#manifests.observe(job, watching),
-      obstacles: await this.#observeObstacles(job, watching),
+      releases: await this.#releases.observe(request, watching),
+      manifests: await this.#manifests.observe(request, watching),
+      obstacles: await this.#observeObstacles(request, watching),
     };
   }
 
@@ -40,7 +40,7 @@ export class AddonObserver implements Observer {
     for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.stop();
   }
 
-  async #observeObstacles({ checkpoint }: AddonJob, watching: Watching): Promise<Sighting[]> {
+  async #observeObstacles({ checkpoint }: AddonRequest, watching: Watching): Promise<Sighting[]> {
     const objects = checkpoint?.effort?.obstacles ?? [];
     const seen = await this.#obstacles.look({
       ...watching,

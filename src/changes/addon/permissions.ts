@@ -9,7 +9,7 @@ import { allow, type Rule, readVerbs } from '../../model/access/rbac.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import { type Bundle, decodeBundle } from '../../system/bundle.ts';
-import type { DriverContext, Usage } from '../driver.ts';
+import type { DriverContext, PermissionsRequest } from '../driver.ts';
 import { releaseKey } from './claims.ts';
 import { rulesToKeepData } from './data/permissions.ts';
 import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
@@ -18,7 +18,7 @@ import { desiredFor, redact } from './releases/desired.ts';
 import type { AddonSpec } from './schema.ts';
 import type { AddonCheckpoint, AddonContent, FrozenRelease } from './types.ts';
 
-export type AddonUsage = Usage<AddonSpec, AddonContent, AddonCheckpoint>;
+export type AddonUsage = PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 
 interface Look extends AddonUsage {
   readonly client: KubeClient;

@@ -13,7 +13,7 @@ import type { Work } from '../../model/resources/delivery.ts';
 import { titleOf } from './claims.ts';
 import { isRetry } from './drift/plan-repair.ts';
 import { isRollback } from './plan-rollback.ts';
-import type { AddonAction, AddonCheckpoint, AddonJob, AddonObservation, RememberedRun, Sighting } from './types.ts';
+import type { AddonAction, AddonCheckpoint, AddonObservation, AddonRequest, RememberedRun, Sighting } from './types.ts';
 
 export const healthOfObjects = ({ releases, manifests }: AddonObservation): ObjectHealth[] =>
   [...releases.map(({ desired, latest }) => desired && latest), manifests].flatMap(
@@ -21,7 +21,7 @@ export const healthOfObjects = ({ releases, manifests }: AddonObservation): Obje
   );
 
 /** What the observation is told of earlier ones. Before the first decision, whatever is down now was down before. */
-export const healthMemoryOf = ({ checkpoint, now }: AddonJob): HealthMemory => ({
+export const healthMemoryOf = ({ checkpoint, now }: AddonRequest): HealthMemory => ({
   startedAt: checkpoint?.before?.at ?? now,
   troubledNodes: checkpoint?.before?.troubledNodes,
   runs: checkpoint?.runs,
@@ -30,19 +30,23 @@ export const healthMemoryOf = ({ checkpoint, now }: AddonJob): HealthMemory => (
 const mostTroubledNodes = 50;
 
 /** Notes what is broken when the work on a new `key` begins, unless a revision that failed may have broken it. */
-export function stateBefore(job: AddonJob, key: string, objects: readonly ObjectHealth[]): AddonCheckpoint['before'] {
-  const { before, settled } = job.checkpoint ?? {};
+export function stateBefore(
+  request: AddonRequest,
+  key: string,
+  objects: readonly ObjectHealth[],
+): AddonCheckpoint['before'] {
+  const { before, settled } = request.checkpoint ?? {};
   if (before?.key === key) return before;
   // The work ended before Sluice kept such notes, so what was broken at its start is not known.
   if (!before && settled?.key === key) return undefined;
-  const leavesGoodRevision = !before || (before.revision === job.lastGood && before.key === settled?.key);
+  const leavesGoodRevision = !before || (before.revision === request.lastGood && before.key === settled?.key);
   const troubled = objects.flatMap(({ title, troubledNodes = [] }) =>
     troubledNodes.length > 0 ? [[title, troubledNodes.slice(0, mostTroubledNodes)] as const] : [],
   );
   const seen = troubled.length > 0 ? Object.fromEntries(troubled) : undefined;
   const running = objects.filter(({ kind, verdict }) => kind === 'DaemonSet' && verdict.state === 'Healthy');
   const noted = { daemonSets: running.length > 0 ? running.map(({ title }) => title) : undefined, troubledNodes: seen };
-  return { ...(leavesGoodRevision ? noted : before), key, revision: job.target.revision, at: job.now };
+  return { ...(leavesGoodRevision ? noted : before), key, revision: request.target.revision, at: request.now };
 }
 
 /** Stands for an object that was awaited, and no longer is. */
@@ -64,16 +68,16 @@ export function progressSince(before: Readonly<Record<string, number>> = {}, obj
 }
 
 /** Marks the Jobs that their TTL has removed and that are to run again: after a failure, or on a retry. */
-export function withReruns(job: AddonJob, key: string, observation: AddonObservation): AddonObservation {
+export function withReruns(request: AddonRequest, key: string, observation: AddonObservation): AddonObservation {
   const isDue = (run: RememberedRun | undefined): boolean =>
     run !== undefined &&
     run.key !== key &&
-    !job.finished &&
-    (run.end === 'Failed' || (run.end === 'Unknown' && isRetry(job)));
+    !request.finished &&
+    (run.end === 'Failed' || (run.end === 'Unknown' && isRetry(request)));
   const marked = <Seen extends Sighting>(each: Seen): Seen =>
-    !each.found && isDue(job.checkpoint?.runs?.[titleOf(each.object)]) ? { ...each, runsAgain: true } : each;
+    !each.found && isDue(request.checkpoint?.runs?.[titleOf(each.object)]) ? { ...each, runsAgain: true } : each;
   const { releases, manifests } = observation;
-  if (!job.checkpoint?.runs) return observation;
+  if (!request.checkpoint?.runs) return observation;
   return {
     ...observation,
     releases: releases.map(({ latest, ...release }) => ({
@@ -93,7 +97,7 @@ function writtenBy(action: AddonAction): string[] {
 
 /** The runs of Jobs that remove themselves, once the outcome's action is about to be taken. */
 export function runsAfter(
-  { checkpoint }: AddonJob,
+  { checkpoint }: AddonRequest,
   key: string,
   objects: readonly ObjectHealth[],
   outcome: Outcome<AddonAction>,
@@ -137,18 +141,18 @@ const isFor = ({ verdict }: ObjectHealth, cause: Unproven): boolean =>
   verdict.state === 'NotProven' && verdict.cause === cause;
 
 /** For an addon of which nothing is unhealthy. After a rollback, a remark would hide why the revision failed. */
-export function proofOf(job: AddonJob, objects: readonly ObjectHealth[]): Proof {
-  if (isRollback(job)) return {};
-  const lacking = unprovenAmong(objects, job.checkpoint?.before?.daemonSets);
+export function proofOf(request: AddonRequest, objects: readonly ObjectHealth[]): Proof {
+  if (isRollback(request)) return {};
+  const lacking = unprovenAmong(objects, request.checkpoint?.before?.daemonSets);
   if (lacking.length > 0) {
     const remark = because('NotProven', `No pod was seen to run this version. ${describeObjects(lacking)}.`);
     const unproven = lacking.some((each) => isFor(each, 'Scheduled')) ? 'Scheduled' : 'Idle';
-    return acknowledges(job.spec, 'NotProven') ? { remark } : { remark, unproven };
+    return acknowledges(request.spec, 'NotProven') ? { remark } : { remark, unproven };
   }
   const noted = objects.filter(({ verdict }) => verdict.message !== undefined);
-  const unused = (job.spec.health ?? []).filter((rule) => !objects.some(({ kind }) => kind === rule.kind));
+  const unused = (request.spec.health ?? []).filter((rule) => !objects.some(({ kind }) => kind === rule.kind));
   const sentences = [
-    ...(job.target.intent === 'Deliver' ? unused : []).map(
+    ...(request.target.intent === 'Deliver' ? unused : []).map(
       ({ kind }) => `The health rule for ${kind} matches no object`,
     ),
     ...(noted.length > 0 ? [describeObjects(noted)] : []),

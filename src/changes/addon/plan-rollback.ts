@@ -1,5 +1,5 @@
-import type { AddonJob } from './types.ts';
+import type { AddonRequest } from './types.ts';
 
 /** The cluster is going back, or has gone back, from a revision or from an edit. Its CRDs then stay as they are. */
-export const isRollback = ({ target, edit }: Pick<AddonJob, 'target' | 'edit'>): boolean =>
+export const isRollback = ({ target, edit }: Pick<AddonRequest, 'target' | 'edit'>): boolean =>
   target.intent === 'Restore' || edit?.intent === 'Restore';

@@ -12,7 +12,7 @@ import { releaseKey } from './claims.ts';
 import { marksOf } from './objects/marks.ts';
 import { addonName } from './plan-ownership.ts';
 import { shorten } from './shorten.ts';
-import type { AddonJob } from './types.ts';
+import type { AddonRequest } from './types.ts';
 import { configurationsWith } from './webhooks.ts';
 
 /** Long enough for an API server to restart, so that helm need not begin again and repeat its hooks. */
@@ -29,20 +29,20 @@ export const reasonFor = ({ cause, message }: Holdup, hide: (text: string) => st
   because(codes[cause], `${shorten(hide(message)).replace(/\.$/, '')}. Sluice keeps trying.`);
 
 export function retryPolicyOf(
-  job: AddonJob,
+  request: AddonRequest,
   reach: Reach,
   { hide, onWebhookFailure }: { hide(text: string): string } & Pick<RetryPolicy, 'onWebhookFailure'>,
 ): RetryPolicy {
   const known = new Set<string>();
   return {
-    patienceMs: timeoutOf(job),
+    patienceMs: timeoutOf(request),
     outageMs,
     onWebhookFailure,
-    onHoldup: (holdup) => job.onWait?.(holdup && reasonFor(holdup, hide)),
+    onHoldup: (holdup) => request.onWait?.(holdup && reasonFor(holdup, hide)),
     async isOwnWebhook(webhook) {
       const key = JSON.stringify(webhook);
       // A webhook that is not the addon's may become so, when helm creates its Service.
-      if (known.has(key) || (await isOwnWebhook(job, webhook, reach))) known.add(key);
+      if (known.has(key) || (await isOwnWebhook(request, webhook, reach))) known.add(key);
       return known.has(key);
     },
   };
@@ -63,18 +63,18 @@ async function partsOf(webhook: FailedWebhook, reach: Reach): Promise<KubeObject
   return (await configurationsWith(webhook, reach)).map(({ live }) => live);
 }
 
-function belongsTo({ change, checkpoint }: AddonJob, object: KubeObject): boolean {
+function belongsTo({ change, checkpoint }: AddonRequest, object: KubeObject): boolean {
   const { addon, release } = marksOf(object);
   return release ? releaseKey(release) in (checkpoint?.releases ?? {}) : addon === addonName(change);
 }
 
-export async function isOwnWebhook(job: AddonJob, webhook: FailedWebhook, reach: Reach): Promise<boolean> {
-  return (await partsOf(webhook, reach)).some((part) => belongsTo(job, part));
+export async function isOwnWebhook(request: AddonRequest, webhook: FailedWebhook, reach: Reach): Promise<boolean> {
+  return (await partsOf(webhook, reach)).some((part) => belongsTo(request, part));
 }
 
 /** A hook whose pod someone else's broken webhook keeps from being created has not failed. Other errors stay as they are. */
-export async function blamingWebhook(error: unknown, job: AddonJob, reach: Reach): Promise<unknown> {
+export async function blamingWebhook(error: unknown, request: AddonRequest, reach: Reach): Promise<unknown> {
   const webhook = error instanceof HelmError && failedWebhookIn(error.message);
-  if (!webhook || (await isOwnWebhook(job, webhook, reach))) return error;
+  if (!webhook || (await isOwnWebhook(request, webhook, reach))) return error;
   return new RetriesExhausted({ cause: 'OtherWebhook', message: error.message });
 }

@@ -5,25 +5,25 @@ import { manifestsFor } from './manifests/desired.ts';
 import { nameOf, type ObjectName } from './manifests/schema.ts';
 import { isObjectWantedByOthers } from './plan-ownership.ts';
 import { desiredFor, renderingOf } from './releases/desired.ts';
-import type { AddonJob, AddonTools } from './types.ts';
+import type { AddonRequest, AddonTools } from './types.ts';
 
 /**
  * Tells whether an object that is about to be deleted has an addon waiting for it. Only rendering shows what a chart
  * has, so the charts of the revisions on their way to this cluster are rendered, at the first question.
  */
-export function successorsOf(job: AddonJob, tools: AddonTools): (object: ObjectName) => Promise<boolean> {
+export function successorsOf(request: AddonRequest, tools: AddonTools): (object: ObjectName) => Promise<boolean> {
   let coming: Promise<ObjectName[]> | undefined;
   return async (object) => {
-    if (isObjectWantedByOthers(job, object)) return true;
-    coming ??= comingObjects(job, tools);
+    if (isObjectWantedByOthers(request, object)) return true;
+    coming ??= comingObjects(request, tools);
     return (await coming).some((declared) => names(declared, object));
   };
 }
 
-async function comingObjects(job: AddonJob, { context, releases, signal }: AddonTools): Promise<ObjectName[]> {
-  const { cluster } = job;
-  const objects = manifestsFor(job.content, cluster).map(nameOf);
-  for (const other of job.claimants.filter(({ change }) => change !== job.change)) {
+async function comingObjects(request: AddonRequest, { context, releases, signal }: AddonTools): Promise<ObjectName[]> {
+  const { cluster } = request;
+  const objects = manifestsFor(request.content, cluster).map(nameOf);
+  for (const other of request.claimants.filter(({ change }) => change !== request.change)) {
     for (const release of (await other.upcoming())?.releases ?? []) {
       try {
         const rendering = await renderingOf(

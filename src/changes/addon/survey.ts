@@ -15,7 +15,7 @@ import { secretTextsIn } from './objects/declared.ts';
 import { type Expectation, locate, readObject, removesItself, sightingOf } from './objects/sight.ts';
 import { desiredFor, redact } from './releases/desired.ts';
 import { expectationsOf } from './releases/watch.ts';
-import type { AddonJob } from './types.ts';
+import type { AddonRequest } from './types.ts';
 
 export const resourceReport = z.object({
   apiVersion: z.string(),
@@ -30,29 +30,39 @@ export const resourceReport = z.object({
 export type ResourceReport = z.infer<typeof resourceReport>;
 
 /** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
-export async function surveyAddon(job: AddonJob, reach: Reach): Promise<ResourceReport[]> {
-  const { secrets } = job;
+export async function surveyAddon(request: AddonRequest, reach: Reach): Promise<ResourceReport[]> {
+  const { secrets } = request;
   const {
     link: { client },
     signal,
   } = reach;
   const limit = pLimit(8);
   const reports: ResourceReport[] = [];
-  for (const release of job.content?.releases ?? []) {
+  for (const release of request.content?.releases ?? []) {
     const latest = (await readHistory(client, release, signal)).findLast(({ status }) => status !== 'uninstalled');
-    const expectations = expectationsOf(latest && (await readRecord(client, release, latest, signal)), release, job);
-    const hidden = (await desiredFor(release, job.cluster, secrets)).secrets;
-    const own = await limit.map(expectations, (each) => reportOn(each, job, hidden, reach));
+    const expectations = expectationsOf(
+      latest && (await readRecord(client, release, latest, signal)),
+      release,
+      request,
+    );
+    const hidden = (await desiredFor(release, request.cluster, secrets)).secrets;
+    const own = await limit.map(expectations, (each) => reportOn(each, request, hidden, reach));
     reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
   }
-  const desired = desiredObjects(job.content && (await new SecretManifests(secrets).into(job.content)), job);
+  const desired = desiredObjects(
+    request.content && (await new SecretManifests(secrets).into(request.content)),
+    request,
+  );
   const hidden = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
-  return [...reports, ...(await limit.map(desired, (each) => reportOn(expectationOf(each, job), job, hidden, reach)))];
+  return [
+    ...reports,
+    ...(await limit.map(desired, (each) => reportOn(expectationOf(each, request), request, hidden, reach))),
+  ];
 }
 
 async function reportOn(
   expected: Expectation,
-  job: AddonJob,
+  request: AddonRequest,
   hidden: readonly string[],
   reach: Reach,
 ): Promise<ResourceReport> {
@@ -60,10 +70,10 @@ async function reportOn(
   const { object } = located;
   const live = await readObject(located, reach);
   const sighting = await sightingOf(located, live, expected, reach);
-  const drift = job.finished && hasDrifted(sighting) ? describeEdits(sighting) : undefined;
+  const drift = request.finished && hasDrifted(sighting) ? describeEdits(sighting) : undefined;
   const transient = removesItself(expected.manifest);
   if (!live && !transient) return { ...object, health: 'Missing', drift };
-  const query = { ...reach, ...healthCriteriaOf(job, reach), version: '', isOwn: false };
+  const query = { ...reach, ...healthCriteriaOf(request, reach), version: '', isOwn: false };
   const health = await new HealthWatch('', '').judge({ ...query, objects: [{ namespace: '', ...object, transient }] });
   const verdict = fitToShow(health, (message) => redact(message, hidden)).objects?.[0]?.verdict;
   return { ...object, health: verdict?.state ?? 'NotJudged', message: verdict?.message, drift };

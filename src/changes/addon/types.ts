@@ -5,7 +5,7 @@ import type { Selector } from '../../model/expressions/selector.ts';
 import type { Health, JobRun, PodName } from '../../model/kubernetes/health.ts';
 import type { Finding, Reason } from '../../model/reporting/reason.ts';
 import type { SecretKeyRef } from '../../model/resources/secret.ts';
-import type { Case, Job, Tools } from '../driver.ts';
+import type { CallContext, ComparisonRequest, DeliveryRequest } from '../driver.ts';
 import type { Renderings } from './data/renderings.ts';
 import type { Edit } from './drift/fields.ts';
 import type { Manifest, ObjectName } from './manifests/schema.ts';
@@ -119,7 +119,7 @@ export interface AddonObservation {
   readonly releases: readonly ObservedRelease[];
   readonly manifests?: ObservedManifests;
   /** The job's, with the objects that they keep in Secrets. */
-  readonly claimants?: AddonJob['claimants'];
+  readonly claimants?: AddonRequest['claimants'];
   /** Those of `Effort.obstacles`. */
   readonly obstacles?: readonly Sighting[];
   /** The data that the next action would lose. */
@@ -243,7 +243,7 @@ export type Need =
   | { need: 'patience'; message: string }
   | { need: 'nothing' };
 
-export interface AddonTools extends Tools {
+export interface AddonTools extends CallContext {
   readonly releases: Releases;
   readonly renderings: Renderings;
 }
@@ -251,9 +251,9 @@ export interface AddonTools extends Tools {
 /** What an action is given. `onKept` is told of each object that it does not delete because it owns data. */
 export type ActionTools = AddonTools & Reach & { onKept(description: string): void };
 
-export type AddonJob = Job<AddonSpec, AddonContent, AddonCheckpoint>;
+export type AddonRequest = DeliveryRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 
-export type AddonCase = Case<AddonSpec, AddonContent, AddonCheckpoint>;
+export type AddonCase = ComparisonRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 
 /** All that says whose a release or an object is. */
-export type Stake = Pick<AddonJob, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'>;
+export type Stake = Pick<AddonRequest, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'>;

@@ -8,15 +8,15 @@ import { allReferences, stillInUse } from './steps/references.ts';
 import { reversed } from './steps/step.ts';
 import { terrainOf } from './steps/switches.ts';
 import { createDefaultTag, outlivesRelease, repoint } from './tags.ts';
-import type { MeshAction, MeshCheckpoint, MeshJob, MeshTools, Route } from './types.ts';
+import type { MeshAction, MeshCheckpoint, MeshRequest, MeshTools, Route } from './types.ts';
 
 export async function actOnMesh(
-  job: MeshJob,
+  request: MeshRequest,
   action: MeshAction,
   { context, addon, signal }: MeshTools,
 ): Promise<MeshCheckpoint | undefined> {
-  const reach = { link: await context.connections.of(job.cluster), signal };
-  const { checkpoint = {} } = job;
+  const reach = { link: await context.connections.of(request.cluster), signal };
+  const { checkpoint = {} } = request;
   const { route } = checkpoint;
   switch (action.verb) {
     case 'resume':
@@ -32,13 +32,13 @@ export async function actOnMesh(
       return undefined;
     case 'helm': {
       if (route && action.action.verb === 'uninstall') await requireUnused(reversed(route), reach);
-      const addonJob = addonJobOf(job);
+      const addonJob = addonJobOf(request);
       const releases = addonJob && (await addon.act(addonJob, action.action, signal));
       return releases && { ...checkpoint, releases };
     }
     case 'uninstall': {
       await requireUnused(action.route, reach);
-      const timeoutMs = timeoutOf(job);
+      const timeoutMs = timeoutOf(request);
       const spares = async (path: string) => outlivesRelease(path);
       const operation = { client: reach.link.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
       return void (await addon.releases.uninstall(action.release, operation));

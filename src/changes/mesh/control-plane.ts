@@ -1,10 +1,10 @@
 // The new control plane's charts are delivered by the addon driver, as an addon that only the migration knows of.
 import { baselineRevision } from '../../model/resources/delivery.ts';
 import { type AddonSpec, acknowledgeable } from '../addon/schema.ts';
-import type { AddonCase, AddonContent, AddonJob } from '../addon/types.ts';
+import type { AddonCase, AddonContent, AddonRequest } from '../addon/types.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 import { isGoingBack } from './steps/step.ts';
-import type { MeshCase, MeshContent, MeshJob } from './types.ts';
+import type { MeshCase, MeshContent, MeshRequest } from './types.ts';
 
 /** On the way forward nothing is uninstalled, since proxies may be using it. */
 export const asAddon = (
@@ -21,26 +21,26 @@ export const asAddon = (
 const releasesOf = (content: MeshContent | undefined): AddonContent | undefined =>
   content && { releases: content.releases };
 
-export const releasesJobId = (jobId: string): string => `${jobId} releases`;
+export const releasesJobId = (requestId: string): string => `${requestId} releases`;
 
 /** Undefined if there is no release to look after. */
-export function addonJobOf(job: MeshJob): AddonJob | undefined {
-  const { id, change, cluster, secrets, edit, now, onTrial, held, checkpoint } = job;
-  const isBack = isGoingBack(job);
-  const content = isBack ? undefined : releasesOf(job.content);
-  if (job.vetting || !(content?.releases.length || checkpoint?.releases)) return undefined;
+export function addonJobOf(request: MeshRequest): AddonRequest | undefined {
+  const { id, change, cluster, secrets, edit, now, onTrial, held, checkpoint } = request;
+  const isBack = isGoingBack(request);
+  const content = isBack ? undefined : releasesOf(request.content);
+  if (request.precheck || !(content?.releases.length || checkpoint?.releases)) return undefined;
   // After the first pass the releases count as delivered, unless an edit of a Secret or label has just upgraded one.
   const isBeingWritten = checkpoint?.releases?.effort?.step !== undefined;
   const target = isBack
-    ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: job.target.attempt } as const)
-    : { ...job.target, pass: 0 };
+    ? ({ revision: baselineRevision, pass: 0, intent: 'Restore', attempt: request.target.attempt } as const)
+    : { ...request.target, pass: 0 };
   return {
     ...{ change, cluster, secrets, edit, now, onTrial, held, target, content },
     id: releasesJobId(id),
-    onWait: job.onWait,
-    spec: asAddon(job.spec, isBack),
-    pass: 'deliver',
-    finished: !isBack && (job.finished || (job.target.pass > 0 && !isBeingWritten)),
+    onWait: request.onWait,
+    spec: asAddon(request.spec, isBack),
+    phase: 'deliver',
+    finished: !isBack && (request.finished || (request.target.pass > 0 && !isBeingWritten)),
     claimants: [],
     checkpoint: checkpoint?.releases,
   };

@@ -7,29 +7,37 @@ import { withoutMesh } from './steps/fitness.ts';
 import { finalize, migrate, prepare, rollBack, vet } from './steps/passes.ts';
 import { isGoingBack, type Scene, type Step } from './steps/step.ts';
 import { unitsOf } from './steps/units.ts';
-import type { MeshAction, MeshCheckpoint, MeshJob, MeshObservation, Route } from './types.ts';
+import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, Route } from './types.ts';
 
 /** A compatible cluster is not watched while it waits, but checked again this often. */
 const vetAgainMs = 60 * 60_000;
 
 /** Undefined when there is nothing left to look at: the cluster is finalized, or is as it began. */
-export function routeOf(job: MeshJob): Route | undefined {
-  if (isGoingBack(job)) return job.checkpoint?.route;
-  const { content, finished, pass } = job;
+export function routeOf(request: MeshRequest): Route | undefined {
+  if (isGoingBack(request)) return request.checkpoint?.route;
+  const { content, finished, phase: pass } = request;
   return content && !(finished && pass === 'finalize') ? { from: content.from, to: content.to } : undefined;
 }
 
 export function decide(
-  job: MeshJob,
+  request: MeshRequest,
   observation: MeshObservation | undefined,
   now: number,
 ): Decision<MeshAction, MeshCheckpoint> {
-  const route = routeOf(job);
+  const route = routeOf(request);
   if (!route || !observation)
-    return { outcome: 'done', safePoint: true, hasBaseline: true, remark: job.checkpoint?.remark };
-  const timeoutMs = timeoutOf(job);
-  const { checkpoint = {} } = job;
-  const scene = { ...observation, job, route, checkpoint, timeoutMs, now, injection: new Injection(observation.mesh) };
+    return { outcome: 'done', safePoint: true, hasBaseline: true, remark: request.checkpoint?.remark };
+  const timeoutMs = timeoutOf(request);
+  const { checkpoint = {} } = request;
+  const scene = {
+    ...observation,
+    request,
+    route,
+    checkpoint,
+    timeoutMs,
+    now,
+    injection: new Injection(observation.mesh),
+  };
   const remark = withoutMesh(observation.mesh, checkpoint);
   if (remark)
     return {
@@ -40,8 +48,8 @@ export function decide(
       checkpoint: { remark },
       wakeAt: now + vetAgainMs,
     };
-  if (job.vetting) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
-  const step = isGoingBack(job) ? rollBack(scene) : ({ prepare, migrate }[job.pass] ?? finalize)(scene);
+  if (request.precheck) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
+  const step = isGoingBack(request) ? rollBack(scene) : ({ prepare, migrate }[request.phase] ?? finalize)(scene);
   const next = checkpointAfter(step, scene);
   const deadline = (next.troubledSince ?? Infinity) + timeoutMs;
   return {
@@ -52,7 +60,7 @@ export function decide(
     gatedSince: step.gatedSince,
     soak: step.do === 'wait' ? step.soak : undefined,
     hasBaseline: true,
-    units: step.do === 'done' && isGoingBack(job) ? [] : unitsOf(scene, step, step.notes?.run ?? checkpoint.run),
+    units: step.do === 'done' && isGoingBack(request) ? [] : unitsOf(scene, step, step.notes?.run ?? checkpoint.run),
     checkpoint: next,
   };
 }
@@ -65,12 +73,12 @@ function wakeTime(step: Step, deadline: number, now: number): number | undefined
 const verdictOf = (step: Step): Outcome<MeshAction> =>
   step.do === 'done' ? { outcome: 'done', remark: step.remark } : { outcome: 'stalled', why: step.why };
 
-function checkpointAfter(step: Step, { job, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
+function checkpointAfter(step: Step, { request, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
   // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
-  if (step.do === 'done' && (isGoingBack(job) || job.pass === 'finalize'))
-    return { remark: step.remark, wentBack: isGoingBack(job) || undefined };
+  if (step.do === 'done' && (isGoingBack(request) || request.phase === 'finalize'))
+    return { remark: step.remark, wentBack: isGoingBack(request) || undefined };
   const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
-  const troubledSince = job.wasAway ? undefined : checkpoint.troubledSince;
+  const troubledSince = request.wasAway ? undefined : checkpoint.troubledSince;
   return {
     ...checkpoint,
     ...(releases?.outcome === 'done' && { releases: releases.checkpoint }),
@@ -80,19 +88,19 @@ function checkpointAfter(step: Step, { job, route, checkpoint, releases, now }: 
   };
 }
 
-function outcomeOf(step: Step, { job, now }: Scene, deadline: number): Outcome<MeshAction> {
+function outcomeOf(step: Step, { request, now }: Scene, deadline: number): Outcome<MeshAction> {
   switch (step.do) {
     case 'act':
       return { outcome: 'act', action: step.action, why: step.why, creates: step.creates };
     case 'wait':
-      return job.finished ? { outcome: 'done', unhealthy: step.why } : { outcome: 'wait', why: step.why };
+      return request.finished ? { outcome: 'done', unhealthy: step.why } : { outcome: 'wait', why: step.why };
     case 'done':
       return { outcome: 'done', objection: step.objection, remark: step.remark };
     case 'trouble': {
       const { why, is } = step;
-      if (job.finished) return { outcome: 'done', unhealthy: why };
+      if (request.finished) return { outcome: 'done', unhealthy: why };
       // Going back, and finalizing, have nothing to fall back on.
-      const stalls = job.stalls || isGoingBack(job) || job.pass === 'finalize';
+      const stalls = request.stalls || isGoingBack(request) || request.phase === 'finalize';
       const isDue = is === 'Overdue' || now >= deadline || (stalls && is === 'Definite');
       if (!isDue) return { outcome: 'wait', why: because(why.reason, why.message, deadline) };
       return { outcome: stalls ? 'stalled' : 'failed', why };

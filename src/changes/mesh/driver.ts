@@ -1,6 +1,6 @@
 import type { Member } from '../../model/resources/cluster.ts';
 import { AddonDriver } from '../addon/driver.ts';
-import type { Driver, DriverContext, Usage } from '../driver.ts';
+import type { Driver, DriverContext, PermissionsRequest } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnMesh } from './act.ts';
 import { compareMigration } from './compare.ts';
@@ -16,8 +16,8 @@ import type {
   MeshCase,
   MeshCheckpoint,
   MeshContent,
-  MeshJob,
   MeshObservation,
+  MeshRequest,
   MeshTools,
 } from './types.ts';
 
@@ -36,7 +36,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
     this.#addon = new AddonDriver(context);
   }
 
-  freeze(spec: MeshMigrationSpec, signal: AbortSignal) {
+  resolve(spec: MeshMigrationSpec, signal: AbortSignal) {
     return freezeMigration(spec, this.#tools(signal));
   }
 
@@ -48,23 +48,23 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
     return compareMigration(cases, this.#tools(signal));
   }
 
-  permissions(usage: Usage<MeshMigrationSpec, MeshContent, MeshCheckpoint>, signal: AbortSignal) {
+  permissions(usage: PermissionsRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>, signal: AbortSignal) {
     return migrationRules(usage, this.#tools(signal));
   }
 
-  async observe(job: MeshJob, wake: () => void, signal: AbortSignal): Promise<Seen> {
-    const route = routeOf(job);
-    if (!route) return void this.forget(job.id);
-    return this.#observers.of(job.id).observe(job, route, { ...this.#tools(signal), wake });
+  async observe(request: MeshRequest, wake: () => void, signal: AbortSignal): Promise<Seen> {
+    const route = routeOf(request);
+    if (!route) return void this.forget(request.id);
+    return this.#observers.of(request.id).observe(request, route, { ...this.#tools(signal), wake });
   }
 
-  act(job: MeshJob, action: MeshAction, signal: AbortSignal) {
-    return actOnMesh(job, action, this.#tools(signal));
+  act(request: MeshRequest, action: MeshAction, signal: AbortSignal) {
+    return actOnMesh(request, action, this.#tools(signal));
   }
 
-  forget(jobId: string): void {
-    this.#observers.forget(jobId);
-    this.#addon.forget(releasesJobId(jobId));
+  forget(requestId: string): void {
+    this.#observers.forget(requestId);
+    this.#addon.forget(releasesJobId(requestId));
   }
 
   #tools(signal: AbortSignal): MeshTools {

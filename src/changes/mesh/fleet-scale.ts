@@ -4,7 +4,7 @@ import { checkFleet, type MeshFinding, type Question, type Scale, scaleOf } from
 import { fleetCounts } from './check/rule.ts';
 import { rulesOf } from './check/schema.ts';
 import type { Mesh } from './objects.ts';
-import type { MeshJob } from './types.ts';
+import type { MeshRequest } from './types.ts';
 
 interface Fleet {
   readonly members: Map<string, { scale: Scale; wake(): void }>;
@@ -19,22 +19,22 @@ export class FleetScales {
   readonly #fleets = new Map<string, Fleet>();
 
   /** When a limit comes to be broken or kept, the fleet's other clusters are woken. */
-  check(job: MeshJob, mesh: Mesh, question: Question, wake: () => void): MeshFinding[] {
+  check(request: MeshRequest, mesh: Mesh, question: Question, wake: () => void): MeshFinding[] {
     if (!rulesOf(question).some(({ builtIn }) => fleetCounts.some((each) => each === builtIn))) return [];
-    this.forget(job.id);
-    const key = `${job.change} ${job.cluster.labels[fleetLabel]}`;
+    this.forget(request.id);
+    const key = `${request.change} ${request.cluster.labels[fleetLabel]}`;
     const fleet: Fleet = this.#fleets.get(key) ?? { members: new Map(), broken: [] };
     const scale = scaleOf(mesh);
     const findings = checkFleet([scale, ...[...fleet.members.values()].map((each) => each.scale)], question);
     const broken = findings.map(({ code }) => code);
     if (!sameJson(broken, fleet.broken)) for (const other of fleet.members.values()) other.wake();
     fleet.broken = broken;
-    fleet.members.set(job.id, { scale, wake });
+    fleet.members.set(request.id, { scale, wake });
     this.#fleets.set(key, fleet);
     return findings;
   }
 
-  forget(jobId: string): void {
-    for (const { members } of this.#fleets.values()) members.delete(jobId);
+  forget(requestId: string): void {
+    for (const { members } of this.#fleets.values()) members.delete(requestId);
   }
 }

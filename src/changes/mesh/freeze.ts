@@ -16,7 +16,7 @@ export async function freezeMigration(
   { context, addon, signal }: MeshTools,
 ): Promise<Resolved<MeshContent>> {
   const { from, to } = spec;
-  const { content, summary } = await addon.freeze(asAddon(spec), signal).catch((error) => {
+  const { content, summary } = await addon.resolve(asAddon(spec), signal).catch((error) => {
     if (!(error instanceof InvalidInput)) throw error;
     throw new InvalidInput(error.problems.map((each) => ({ ...each, field: underTo(each.field) })));
   });

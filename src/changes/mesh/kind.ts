@@ -22,7 +22,7 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
   },
   authored: {
     spec: authoredMeshMigrationSpec,
-    async resolve({ to: { helmCharts, ...to }, ...rest }, files) {
+    async readFiles({ to: { helmCharts, ...to }, ...rest }, files) {
       const resolved = helmCharts && (await resolveCharts(helmCharts, ['to', 'helmCharts'], files));
       return { ...rest, to: resolved ? { ...to, helmCharts: resolved } : to };
     },

@@ -18,7 +18,7 @@ import { injectionProblem } from './probe.ts';
 import { questionOf } from './question.ts';
 import { restartsOf } from './schema.ts';
 import { isGoingBack } from './steps/step.ts';
-import type { MeshJob, MeshObservation, MeshTools, Route } from './types.ts';
+import type { MeshObservation, MeshRequest, MeshTools, Route } from './types.ts';
 import { type Workload, workloadsOf } from './workloads.ts';
 
 /** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
@@ -49,17 +49,18 @@ export class MeshObserver implements Observer {
   }
 
   async observe(
-    job: MeshJob,
+    request: MeshRequest,
     route: Route,
     { context, addon, wake, signal }: MeshTools & { wake(): void },
   ): Promise<MeshObservation> {
-    const addonJob = addonJobOf(job);
-    if (!addonJob) addon.forget(releasesJobId(job.id));
-    const releases = addonJob && addon.decide(addonJob, await addon.observe(addonJob, wake, signal), job.now);
-    const link = await context.connections.of(job.cluster);
-    const observation = { ...(await this.#observeMesh(job, route, { link, wake, signal })), releases };
+    const addonJob = addonJobOf(request);
+    if (!addonJob) addon.forget(releasesJobId(request.id));
+    const releases = addonJob && addon.decide(addonJob, await addon.observe(addonJob, wake, signal), request.now);
+    const link = await context.connections.of(request.cluster);
+    const observation = { ...(await this.#observeMesh(request, route, { link, wake, signal })), releases };
     // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.
-    if (job.vetting && decide(job, observation, job.now).outcome === 'done') link.watches.unfollow(this.#id);
+    if (request.precheck && decide(request, observation, request.now).outcome === 'done')
+      link.watches.unfollow(this.#id);
     return observation;
   }
 
@@ -68,13 +69,16 @@ export class MeshObserver implements Observer {
     this.#scales.forget(this.#id);
   }
 
-  async #observeMesh(job: MeshJob, route: Route, look: Reach & { wake(): void }): Promise<MeshObservation> {
+  async #observeMesh(request: MeshRequest, route: Route, look: Reach & { wake(): void }): Promise<MeshObservation> {
     const { link, wake, signal } = look;
-    const question = questionOf(job.spec, job.content);
-    const isChecked = !job.finished && !isGoingBack(job);
-    const listings = listingsOf(await this.#catalogOf(link, job.now, signal), isChecked ? kindsToRead(question) : []);
+    const question = questionOf(request.spec, request.content);
+    const isChecked = !request.finished && !isGoingBack(request);
+    const listings = listingsOf(
+      await this.#catalogOf(link, request.now, signal),
+      isChecked ? kindsToRead(question) : [],
+    );
     const sources: Source[] = listings.map(({ path }) => ({ path }));
-    const readsEvents = restartsOf(job.spec).some((kind) => kind !== 'Deployment');
+    const readsEvents = restartsOf(request.spec).some((kind) => kind !== 'Deployment');
     const interests = [...sources, ...(readsEvents ? [creationFailures] : [])].map((source) => ({
       source,
       concerns: () => true,
@@ -86,9 +90,9 @@ export class MeshObserver implements Observer {
       sources.map((source) => link.watches.items(source)),
     );
     const failures = readsEvents ? (link.watches.items(creationFailures) as Failure[]) : [];
-    const ofFleet = this.#scales.check(job, mesh, question, wake);
+    const ofFleet = this.#scales.check(request, mesh, question, wake);
     let findings: MeshFinding[] | undefined;
-    const oldRelease = job.pass === 'finalize' && !isGoingBack(job) && job.content?.oldRelease;
+    const oldRelease = request.phase === 'finalize' && !isGoingBack(request) && request.content?.oldRelease;
     const history = oldRelease ? await readHistory(link.client, oldRelease, signal) : [];
     return {
       mesh,
@@ -99,7 +103,7 @@ export class MeshObserver implements Observer {
           ({ involvedObject, lastTimestamp = '' }) => involvedObject.uid === uid && lastTimestamp >= since.slice(0, 19),
         )?.message,
       findings: () => (findings ??= [...checkMesh(mesh, question), ...ofFleet]),
-      injectionProblem: await this.#probe(job, mesh, isGoingBack(job) ? route.from : route.to, look),
+      injectionProblem: await this.#probe(request, mesh, isGoingBack(request) ? route.from : route.to, look),
       hasOldRelease: history.length > 0 && history.at(-1)?.status !== 'uninstalled',
     };
   }
@@ -111,12 +115,13 @@ export class MeshObserver implements Observer {
   }
 
   /** A dry run stores nothing, but it is a write to whoever audits a cluster that is only observed. */
-  async #probe(job: MeshJob, mesh: Mesh, revision: string, { link, signal }: Reach) {
-    const isNeedless = job.vetting || job.finished || job.cluster.observeOnly || job.spec.mode === 'Observe';
-    const isProven = this.#proof?.revision === revision && job.now - this.#proof.at < lifetimes.proofMs;
+  async #probe(request: MeshRequest, mesh: Mesh, revision: string, { link, signal }: Reach) {
+    const isNeedless =
+      request.precheck || request.finished || request.cluster.observeOnly || request.spec.mode === 'Observe';
+    const isProven = this.#proof?.revision === revision && request.now - this.#proof.at < lifetimes.proofMs;
     if (isNeedless || isProven) return undefined;
     const problem = await injectionProblem(link.client, mesh, revision, signal);
-    this.#proof = problem ? undefined : { revision, at: job.now };
+    this.#proof = problem ? undefined : { revision, at: request.now };
     return problem;
   }
 }

@@ -1,6 +1,6 @@
 import { allow, type Rule } from '../../model/access/rbac.ts';
 import { releaseKey } from '../addon/claims.ts';
-import type { Usage } from '../driver.ts';
+import type { PermissionsRequest } from '../driver.ts';
 import { kindsToRead } from './check/check.ts';
 import { type Kind, partKinds } from './check/kinds.ts';
 import { asAddon } from './control-plane.ts';
@@ -28,7 +28,7 @@ function ownRules(spec: MeshMigrationSpec, content: MeshContent): Rule[] {
 }
 
 export async function migrationRules(
-  { spec, cluster, content, checkpoint }: Usage<MeshMigrationSpec, MeshContent, MeshCheckpoint>,
+  { spec, cluster, content, checkpoint }: PermissionsRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>,
   { addon, signal }: MeshTools,
 ): Promise<Rule[]> {
   // To the addon driver, the old release is one that it once had and may have to uninstall.

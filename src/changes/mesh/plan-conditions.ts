@@ -51,7 +51,10 @@ function ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatu
 }
 
 function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string): ReportedCondition[] {
-  const [incompatible, start] = [unfitAmong(unvetted(scopeState, rollout), rollout), earliestStart(scopeState, rollout)];
+  const [incompatible, start] = [
+    unfitAmong(unvetted(scopeState, rollout), rollout),
+    earliestStart(scopeState, rollout),
+  ];
   const compatibility =
     incompatible.size > 0
       ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]
@@ -63,21 +66,24 @@ function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string):
     : [...compatibility, condition('WILL_BE_SCHEDULED', `It starts at ${toTimestamp(start)} or later.`)];
 }
 
-function ofCluster(situation: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
+function ofCluster(context: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
   const { wanted, work, note, failure } = shown;
-  if (!wanted || !work) return whileWaiting(situation, shown);
+  if (!wanted || !work) return whileWaiting(context, shown);
   if (work.progress === 'Stalled' || work.progress === 'Failed' || note?.reason === 'GateFailed')
     return [stalled(shown, now)];
   if (wanted.intent === 'Deliver')
-    return situation.directive.do === 'vet' ? whileWaiting(situation, shown) : underWay(shown);
+    return context.directive.do === 'vet' ? whileWaiting(context, shown) : underWay(shown);
   if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
   const { wentBack } = checkpointOf(shown);
   const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + day;
   const aborted = condition('ABORTED', `It was rolled back at ${work.end}. ${failure?.message ?? ''}`, 'WARNING');
-  return [...(isRecent ? [aborted] : []), ...whileWaiting(situation, shown)];
+  return [...(isRecent ? [aborted] : []), ...whileWaiting(context, shown)];
 }
 
-function whileWaiting({ place: { scopeState } }: DeliveryContext, { vetting, message }: DeliveryStatus): ReportedCondition[] {
+function whileWaiting(
+  { placement: { scopeState } }: DeliveryContext,
+  { vetting, message }: DeliveryStatus,
+): ReportedCondition[] {
   const { current } = scopeState.history;
   if (!current || vetting?.revision !== current.spec.revision) return [];
   if (vetting.state === 'Unfit') return [condition('INCOMPATIBLE', vetting.why?.message, 'ERROR')];

@@ -1,7 +1,7 @@
 import {
   type Entry,
   type LayoutContext,
-  type Pass,
+  type Phase,
   type Scope,
   type Stage,
   wholeFleet,
@@ -29,7 +29,7 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
     }))
     .sort((a, b) => a.rank - b.rank || a.name.localeCompare(b.name));
   const whole = wholeFleet(spec, context);
-  const common = { ...whole, stages: stagesOf(spec, whole.stages), passes: passesOf(spec), onboards: false };
+  const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec), onboards: false };
   return entries.map(({ name, rank, entry }): Scope => {
     const onFailure = spec.onFailure ?? (entry.notice ? 'RollBackAll' : 'Stall');
     return {
@@ -45,7 +45,7 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
   });
 }
 
-function passesOf({ finalizeAfter = meshDefaults.finalizeAfter, waves }: MeshMigrationSpec): Pass[] {
+function phasesOf({ finalizeAfter = meshDefaults.finalizeAfter, waves }: MeshMigrationSpec): Phase[] {
   const { sizes = meshDefaults.waveSizes, soak = meshDefaults.waveSoak } = waves ?? {};
   return [
     { name: 'prepare', withoutSoak: true },

@@ -3,7 +3,7 @@ import type { Health } from '../../model/kubernetes/health.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { AddonDriver } from '../addon/driver.ts';
 import type { AddonAction, AddonCheckpoint, AddonContent } from '../addon/types.ts';
-import type { Case, Job, Tools } from '../driver.ts';
+import type { CallContext, ComparisonRequest, DeliveryRequest } from '../driver.ts';
 import type { MeshFinding } from './check/check.ts';
 import type { Mesh, Pod } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
@@ -113,10 +113,10 @@ export type MeshAction =
   | { verb: 'defaults'; route: Route; switches: readonly Switch[]; createsTag: boolean }
   | { verb: 'uninstall'; route: Route; release: NonNullable<MeshContent['oldRelease']> };
 
-export interface MeshTools extends Tools {
+export interface MeshTools extends CallContext {
   /** For the new control plane's charts. */
   readonly addon: AddonDriver;
 }
 
-export type MeshJob = Job<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
-export type MeshCase = Case<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
+export type MeshRequest = DeliveryRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
+export type MeshCase = ComparisonRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;

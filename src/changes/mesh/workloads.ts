@@ -51,9 +51,9 @@ export function workloadsOf(mesh: Mesh): Workload[] {
         path: ['spec', 'template'],
       })),
     ),
-    ...mesh.cronJobs.map((job) => ({
-      ...about('CronJob', job),
-      template: job.spec.jobTemplate.spec.template,
+    ...mesh.cronJobs.map((request) => ({
+      ...about('CronJob', request),
+      template: request.spec.jobTemplate.spec.template,
       path: ['spec', 'jobTemplate', 'spec', 'template'],
     })),
   ];

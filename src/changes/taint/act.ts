@@ -8,24 +8,24 @@ import { editNode } from '../../nodes/node-edits.ts';
 import { homeOfTaints } from '../../nodes/scheduling/conventions.ts';
 import type { Node } from '../../nodes/scheduling/objects.ts';
 import { sourceOf } from '../../nodes/snapshot.ts';
-import type { Tools } from '../driver.ts';
+import type { CallContext } from '../driver.ts';
 import { type Intent, PolicyNode } from './plan-node.ts';
 import { policyOf } from './plan-turn.ts';
-import type { TaintAction, TaintCheckpoint, TaintJob } from './types.ts';
+import type { TaintAction, TaintCheckpoint, TaintRequest } from './types.ts';
 
 const refusalRetryMs = 60_000;
 
 export async function actOnTaints(
-  job: TaintJob,
+  request: TaintRequest,
   action: TaintAction,
-  { context, signal }: Tools,
+  { context, signal }: CallContext,
 ): Promise<TaintCheckpoint | undefined> {
-  const link = await context.connections.of(job.cluster);
+  const link = await context.connections.of(request.cluster);
   const { client, watches } = link;
-  const { checkpoint } = job;
+  const { checkpoint } = request;
   switch (action.verb) {
     case 'edit': {
-      const refusals = await pLimit(10).map(action.nodes, (each) => taintNode(link, job, each, signal));
+      const refusals = await pLimit(10).map(action.nodes, (each) => taintNode(link, request, each, signal));
       const refusal = refusals.find(Boolean);
       return checkpoint && refusal && { ...checkpoint, refusal };
     }
@@ -55,14 +55,14 @@ export async function actOnTaints(
 /** Resolves to the reason if admission denies the write, as AKS does for a taint of the node's pool. */
 async function taintNode(
   link: Link,
-  job: TaintJob,
+  request: TaintRequest,
   { name, intent }: { name: string; intent: Intent },
   signal: AbortSignal,
 ): Promise<Reason | undefined> {
   let home: string | undefined;
   const edit = (node: Node) => {
     home = homeOfTaints(node);
-    return new PolicyNode(node, policyOf(job)).editFor(intent);
+    return new PolicyNode(node, policyOf(request)).editFor(intent);
   };
   try {
     await editNode(link, name, edit, signal);
@@ -75,7 +75,7 @@ async function taintNode(
     return because(
       'TaintRefused',
       `The taints of ${name} cannot be edited. ${advice} ${error.message}`,
-      job.now + refusalRetryMs,
+      request.now + refusalRetryMs,
     );
   }
 }

@@ -8,7 +8,7 @@ import { isLive } from '../../nodes/scheduling/pods.ts';
 import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import { formatTaint, taintsOf } from '../../nodes/scheduling/taints.ts';
 import { readSnapshot } from '../../nodes/snapshot.ts';
-import type { Comparison, Tools } from '../driver.ts';
+import type { CallContext, Comparison } from '../driver.ts';
 import { mustMove, preflight } from './plan-preflight.ts';
 import { nodesOf, policyOf } from './plan-turn.ts';
 import { describeNodes, type TaintContent } from './schema.ts';
@@ -27,7 +27,7 @@ interface Examined {
 
 export async function compareTaints(
   cases: readonly TaintCase[],
-  { context: { connections, clock, offline }, signal }: Tools,
+  { context: { connections, clock, offline }, signal }: CallContext,
 ): Promise<Comparison> {
   const examine = async (each: TaintCase): Promise<Examined> => {
     if (offline) return fromRecords(each);

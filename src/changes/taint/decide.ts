@@ -10,26 +10,26 @@ import type { PolicyNode } from './plan-node.ts';
 import { conflicts, preflight } from './plan-preflight.ts';
 import { editing, type Move, nodeNames, nodesOf, policyOf, removingProbes, type Turn } from './plan-turn.ts';
 import { describeNodes } from './schema.ts';
-import type { TaintCheckpoint, TaintDecision, TaintJob } from './types.ts';
+import type { TaintCheckpoint, TaintDecision, TaintRequest } from './types.ts';
 
 /** The checkpoint names the nodes of a batch, and must stay small. */
 const largestBatch = 200;
 
-function turnOf(job: TaintJob, snapshot: Snapshot, now: number): Turn {
-  const policy = policyOf(job);
-  return { job, policy, snapshot, nodes: nodesOf(snapshot, policy), checkpoint: checkpointOf(job), now };
+function turnOf(request: TaintRequest, snapshot: Snapshot, now: number): Turn {
+  const policy = policyOf(request);
+  return { request, policy, snapshot, nodes: nodesOf(snapshot, policy), checkpoint: checkpointOf(request), now };
 }
 
 /** A retry keeps the baseline, or it would be excused the harm that made the last attempt fail. */
-function checkpointOf({ target: { intent, revision, attempt }, checkpoint }: TaintJob): TaintCheckpoint {
+function checkpointOf({ target: { intent, revision, attempt }, checkpoint }: TaintRequest): TaintCheckpoint {
   const goal = `${intent} ${revision} `;
   const run = `${goal}${attempt}`;
   if (checkpoint?.run === run) return checkpoint;
   return checkpoint?.run.startsWith(goal) ? { run, baseline: checkpoint.baseline } : { run };
 }
 
-export function decide(job: TaintJob, snapshot: Snapshot, now: number): TaintDecision {
-  const turn = turnOf(job, snapshot, now);
+export function decide(request: TaintRequest, snapshot: Snapshot, now: number): TaintDecision {
+  const turn = turnOf(request, snapshot, now);
   const { checkpoint } = turn;
   const planned: Move = checkpoint.failure ? { outcome: 'failed', why: checkpoint.failure, checkpoint } : advance(turn);
   const move = planned.outcome === 'failed' ? fail({ ...turn, checkpoint: planned.checkpoint }, planned.why) : planned;
@@ -49,8 +49,8 @@ export function decide(job: TaintJob, snapshot: Snapshot, now: number): TaintDec
  * Whether a decision could do with a glance: a snapshot of only the nodes, the DaemonSets and the pods that have no
  * node. That spares a cluster at rest the watch on all its pods.
  */
-export function isSettled(job: TaintJob, glance: Snapshot): boolean {
-  const { nodes, checkpoint } = turnOf(job, glance, 0);
+export function isSettled(request: TaintRequest, glance: Snapshot): boolean {
+  const { nodes, checkpoint } = turnOf(request, glance, 0);
   const isInLine = nodes.every((node) => !node.editFor({ upTo: 'NoExecute' }));
   return isInLine && !checkpoint.batch && !podLeftPending(glance, nodes, checkpoint.baseline);
 }
@@ -80,14 +80,16 @@ function tidy(turn: Turn): Move | undefined {
 
 /** The preflight runs before each batch, over all the nodes that are left. */
 function nextBatch(turn: Turn): Move | undefined {
-  const { job, policy, snapshot, nodes, checkpoint, now } = turn;
+  const { request, policy, snapshot, nodes, checkpoint, now } = turn;
   const selected = nodes.filter(({ wanted }) => wanted.length > 0);
   const due = selected.filter(({ needsSteps, conflict }) => needsSteps || conflict);
   if (due.length === 0) return undefined;
-  const findings = policy.isRollback ? conflicts(due) : preflight(snapshot, due, job.spec, now);
+  const findings = policy.isRollback ? conflicts(due) : preflight(snapshot, due, request.spec, now);
   const why = blockedBy(findings.filter(({ severity }) => severity === 'Blocker'));
   if (why) return { outcome: 'stalled', why, checkpoint };
-  const size = policy.isRollback ? Infinity : resolveAmount(job.spec.batchSize ?? '25%', selected.length, Math.ceil);
+  const size = policy.isRollback
+    ? Infinity
+    : resolveAmount(request.spec.batchSize ?? '25%', selected.length, Math.ceil);
   const names = due.slice(0, Math.min(size, largestBatch)).map(({ name }) => name);
   const baseline = checkpoint.baseline && !checkpoint.wasFinished ? checkpoint.baseline : baselineOf(snapshot);
   const batch = { nodes: names, step: 'PreferNoSchedule', startedAt: now } as const;

@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
-import type { Driver, DriverContext, Usage } from '../driver.ts';
+import type { Driver, DriverContext, PermissionsRequest } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnTaints } from './act.ts';
 import { compareTaints, summaryOf } from './compare.ts';
@@ -7,7 +7,7 @@ import { decide } from './decide.ts';
 import { TaintObserver } from './observer.ts';
 import { taintRules } from './permissions.ts';
 import { contentOf, type TaintContent, type TaintPolicySpec } from './schema.ts';
-import type { TaintAction, TaintCase, TaintCheckpoint, TaintJob } from './types.ts';
+import type { TaintAction, TaintCase, TaintCheckpoint, TaintRequest } from './types.ts';
 
 /** Takes nodes to their taints step by step. */
 export class TaintDriver implements Driver<TaintPolicySpec, TaintContent, Snapshot, TaintAction, TaintCheckpoint> {
@@ -19,7 +19,7 @@ export class TaintDriver implements Driver<TaintPolicySpec, TaintContent, Snapsh
     this.#context = context;
   }
 
-  async freeze(spec: TaintPolicySpec) {
+  async resolve(spec: TaintPolicySpec) {
     return { content: contentOf(spec), summary: summaryOf(spec) };
   }
 
@@ -32,19 +32,19 @@ export class TaintDriver implements Driver<TaintPolicySpec, TaintContent, Snapsh
     return compareTaints(cases, { context: this.#context, signal });
   }
 
-  async permissions(usage: Usage<TaintPolicySpec, TaintContent>) {
+  async permissions(usage: PermissionsRequest<TaintPolicySpec, TaintContent>) {
     return taintRules(usage);
   }
 
-  observe(job: TaintJob, wake: () => void) {
-    return this.#observers.of(job.id).observe(job, wake);
+  observe(request: TaintRequest, wake: () => void) {
+    return this.#observers.of(request.id).observe(request, wake);
   }
 
-  act(job: TaintJob, action: TaintAction, signal: AbortSignal) {
-    return actOnTaints(job, action, { context: this.#context, signal });
+  act(request: TaintRequest, action: TaintAction, signal: AbortSignal) {
+    return actOnTaints(request, action, { context: this.#context, signal });
   }
 
-  forget(jobId: string): void {
-    this.#observers.forget(jobId);
+  forget(requestId: string): void {
+    this.#observers.forget(requestId);
   }
 }

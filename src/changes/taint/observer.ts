@@ -4,7 +4,7 @@ import { sourceOf, watchSnapshot } from '../../nodes/snapshot.ts';
 import type { DriverContext } from '../driver.ts';
 import type { Observer } from '../observers.ts';
 import { isSettled } from './decide.ts';
-import type { TaintJob } from './types.ts';
+import type { TaintRequest } from './types.ts';
 
 const glance = {
   nodes: sourceOf('nodes'),
@@ -23,11 +23,11 @@ export class TaintObserver implements Observer {
     this.#context = context;
   }
 
-  async observe(job: TaintJob, wake: () => void): Promise<Snapshot> {
-    const { watches } = await this.#context.connections.of(job.cluster);
+  async observe(request: TaintRequest, wake: () => void): Promise<Snapshot> {
+    const { watches } = await this.#context.connections.of(request.cluster);
     this.#watches = watches;
-    const seen = job.finished && (await watchSnapshot(watches, `${this.#id} glance`, wake, glance));
-    if (!seen || !isSettled(job, seen)) return watchSnapshot(watches, this.#id, wake);
+    const seen = request.finished && (await watchSnapshot(watches, `${this.#id} glance`, wake, glance));
+    if (!seen || !isSettled(request, seen)) return watchSnapshot(watches, this.#id, wake);
     watches.unfollow(this.#id);
     return seen;
   }

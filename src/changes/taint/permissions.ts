@@ -1,9 +1,9 @@
 import { allow, type Rule } from '../../model/access/rbac.ts';
 import { snapshotRules } from '../../nodes/snapshot.ts';
-import type { Usage } from '../driver.ts';
+import type { PermissionsRequest } from '../driver.ts';
 import type { TaintContent, TaintPolicySpec } from './schema.ts';
 
-export function taintRules({ spec, content }: Usage<TaintPolicySpec, TaintContent>): Rule[] {
+export function taintRules({ spec, content }: PermissionsRequest<TaintPolicySpec, TaintContent>): Rule[] {
   const movesPods = content.taints.some(({ effect }) => effect === 'NoExecute');
   return [
     ...snapshotRules,

@@ -48,11 +48,11 @@ export class BatchPlanner {
 
   /** Nothing goes on while something is wrong, and a soak starts again afterwards. A rollback is never held up. */
   #health(): Move | undefined {
-    const { job, policy, snapshot, nodes, checkpoint, now } = this.#turn;
+    const { request, policy, snapshot, nodes, checkpoint, now } = this.#turn;
     const why = policy.isRollback ? undefined : ailment(snapshot, nodes, checkpoint.baseline);
     if (!why) return void this.#update(this.#batch, { unhealthySince: undefined });
-    const unhealthySince = job.wasAway ? now : (checkpoint.unhealthySince ?? now);
-    const failsAt = unhealthySince + timeoutOf(job);
+    const unhealthySince = request.wasAway ? now : (checkpoint.unhealthySince ?? now);
+    const failsAt = unhealthySince + timeoutOf(request);
     const ailing = this.#update({ ...this.#batch, soakingSince: undefined }, { unhealthySince });
     return now < failsAt
       ? { outcome: 'wait', why: until(why, failsAt), checkpoint: ailing }
@@ -94,10 +94,10 @@ export class BatchPlanner {
 
   /** It has no end of its own: past its timeout it shows as stalled, and goes on as soon as it can. */
   #drain(): Move | undefined {
-    const { job, snapshot, now } = this.#turn;
+    const { request, snapshot, now } = this.#turn;
     const { startedAt, drain = {} } = this.#batch;
     const due = this.#nodes.filter(({ needsSteps }) => needsSteps);
-    const options = drainFilters(due[0]?.wanted ?? [], job.spec);
+    const options = drainFilters(due[0]?.wanted ?? [], request.spec);
     const plan = planDrain(
       snapshot,
       { nodes: due.map(({ name }) => ({ name, startedAt })), options, memory: drain },
@@ -114,7 +114,7 @@ export class BatchPlanner {
     const blocked = waitsOn('Blocked') ?? (waiting ? undefined : this.#returned(plan.nodes));
     if (blocked) return { outcome: 'stalled', why: until(blocked, plan.wakeAt), checkpoint };
     if (!waiting) return undefined;
-    const limit = parseDuration(job.spec.drainTimeout ?? '30m');
+    const limit = parseDuration(request.spec.drainTimeout ?? '30m');
     if (now < startedAt + limit)
       return { outcome: 'wait', why: until(waiting, Math.min(plan.wakeAt ?? Infinity, startedAt + limit)), checkpoint };
     const message = `The drain has taken more than ${formatDuration(limit)}. ${waiting.message}`;
@@ -123,23 +123,23 @@ export class BatchPlanner {
 
   #returned(nodes: readonly NodeProgress[]) {
     const node = nodes.find(({ returned }) => returned.length > 0);
-    if (!node || this.#turn.job.spec.acknowledge?.includes('PodWouldReturn')) return undefined;
+    if (!node || this.#turn.request.spec.acknowledge?.includes('PodWouldReturn')) return undefined;
     const message = `${node.returned[0]} came onto ${node.name} during the drain, and NoExecute would delete it whatever its budget. Narrow its tolerations, or acknowledge PodWouldReturn.`;
     return because('PodWouldReturn', message);
   }
 
   #soak(): Move | undefined {
-    const { job, policy, now } = this.#turn;
+    const { request, policy, now } = this.#turn;
     const { hasActed, step, soakingSince = now } = this.#batch;
-    const endsAt = soakingSince + parseDuration(job.spec.stepSoak ?? '1m');
+    const endsAt = soakingSince + parseDuration(request.spec.stepSoak ?? '1m');
     if (!hasActed || policy.isRollback || now >= endsAt) return undefined;
     const why = because('StepSoaking', `Health must hold after the step ${step} on ${nodeNames(this.#nodes)}.`, endsAt);
     return { outcome: 'wait', why, checkpoint: this.#update({ ...this.#batch, soakingSince }) };
   }
 
   #verify(): Move | undefined {
-    const { job, policy, snapshot, checkpoint, now } = this.#turn;
-    const { verify } = job.spec;
+    const { request, policy, snapshot, checkpoint, now } = this.#turn;
+    const { verify } = request.spec;
     const { startedAt, isVerified } = this.#batch;
     const node = this.#nodes.find((each) => !each.node.spec?.unschedulable);
     if (!verify || !node || isVerified || policy.isRollback) return removingProbes(this.#turn);
@@ -157,7 +157,7 @@ export class BatchPlanner {
       this.#update({ ...this.#batch, isVerified: true });
       return removingProbes(this.#turn);
     }
-    const failsAt = startedAt + timeoutOf(job);
+    const failsAt = startedAt + timeoutOf(request);
     return objection.isFinal || now >= failsAt
       ? { outcome: 'failed', why: because('VerificationFailed', objection.why.message), checkpoint }
       : { outcome: 'wait', why: until(objection.why, failsAt), checkpoint };

@@ -8,7 +8,7 @@ import { isTerminating } from '../../nodes/scheduling/pods.ts';
 import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import { type Intent, type PolicyContext, PolicyNode } from './plan-node.ts';
 import { isProbe } from './plan-probes.ts';
-import type { TaintAction, TaintCheckpoint, TaintJob } from './types.ts';
+import type { TaintAction, TaintCheckpoint, TaintRequest } from './types.ts';
 
 /** A pause takes effect between two actions, so each is kept short. */
 const mostEditsAtOnce = 50;
@@ -18,7 +18,7 @@ export type Move = Outcome<TaintAction> & { readonly checkpoint: TaintCheckpoint
 
 /** All that one decision starts from. */
 export interface Turn {
-  readonly job: TaintJob;
+  readonly request: TaintRequest;
   readonly policy: PolicyContext;
   readonly snapshot: Snapshot;
   /** Every node of the cluster, by name. */
@@ -34,7 +34,7 @@ export const policyOf = ({
   content,
   claimants,
   target,
-}: Pick<TaintJob, 'change' | 'content' | 'claimants'> & Partial<TaintJob>): PolicyContext => ({
+}: Pick<TaintRequest, 'change' | 'content' | 'claimants'> & Partial<TaintRequest>): PolicyContext => ({
   name: nameOf(change),
   content,
   others: new Map(claimants.filter((each) => each.change !== change).map((each) => [nameOf(each.change), each.spec])),

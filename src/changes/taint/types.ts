@@ -2,7 +2,7 @@ import type { Decision } from '../../engine/kind/decision.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { DrainMemory, Eviction } from '../../nodes/scheduling/drain/types.ts';
 import type { Effect } from '../../nodes/scheduling/objects.ts';
-import type { Case, Job } from '../driver.ts';
+import type { ComparisonRequest, DeliveryRequest } from '../driver.ts';
 import type { Baseline } from './plan-health.ts';
 import type { Intent } from './plan-node.ts';
 import type { ProbePod } from './plan-probes.ts';
@@ -41,6 +41,6 @@ export type TaintAction =
   | { readonly verb: 'probe'; readonly create: readonly ProbePod[] }
   | { readonly verb: 'unprobe'; readonly pods: readonly Eviction[] };
 
-export type TaintJob = Job<TaintPolicySpec, TaintContent, TaintCheckpoint>;
-export type TaintCase = Case<TaintPolicySpec, TaintContent, TaintCheckpoint>;
+export type TaintRequest = DeliveryRequest<TaintPolicySpec, TaintContent, TaintCheckpoint>;
+export type TaintCase = ComparisonRequest<TaintPolicySpec, TaintContent, TaintCheckpoint>;
 export type TaintDecision = Decision<TaintAction, TaintCheckpoint>;

@@ -13,12 +13,12 @@ import {
   type Request,
 } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
-import type { Tools } from '../driver.ts';
+import type { CallContext } from '../driver.ts';
 import { checkpointOf } from './decide.ts';
 import { occupied } from './steps/batches.ts';
 import { nodesOf } from './steps/goal.ts';
 import { editFor } from './steps/marks.ts';
-import type { Ask, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeJob } from './types.ts';
+import type { Ask, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeRequest } from './types.ts';
 
 const mostEditsAtOnce = 16;
 const busyForMs = 15_000;
@@ -60,42 +60,46 @@ async function confirmEmpty(provider: Provider, { name }: Pool, { client }: Link
   if (inUse) throw new Busy(`node ${inUse.metadata.name} is not empty and cordoned after all`, 1000);
 }
 
-async function ask(job: UpgradeJob, call: ProviderCall & { ask: string }, { context, signal }: Tools): Promise<Ask> {
-  const { asks, effort, start } = checkpointOf(job);
+async function ask(
+  request: UpgradeRequest,
+  call: ProviderCall & { ask: string },
+  { context, signal }: CallContext,
+): Promise<Ask> {
+  const { asks, effort, start } = checkpointOf(request);
   const { accepted } = asks[call.ask] ?? {};
   const count = accepted?.count ?? 0;
   try {
-    const provider = await providerOf(job.cluster, context);
+    const provider = await providerOf(request.cluster, context);
     if (!provider) throw new Error('the cluster no longer has a provider');
     if (call.verb === 'deletePool')
-      await confirmEmpty(provider, call.pool, await context.connections.of(job.cluster), signal);
+      await confirmEmpty(provider, call.pool, await context.connections.of(request.cluster), signal);
     await send(provider, call, {
-      token: digestOfJson([job.id, effort, start?.at, call.ask, count]).slice(-36),
+      token: digestOfJson([request.id, effort, start?.at, call.ask, count]).slice(-36),
       signal,
     });
-    return { accepted: { count: count + 1, at: job.now } };
+    return { accepted: { count: count + 1, at: request.now } };
   } catch (error) {
     if (error instanceof Rejected) return { rejected: { kind: error.kind, message: error.message.slice(0, 800) } };
     if (!(error instanceof Busy)) throw error;
     return {
       accepted,
-      busy: { until: job.now + (error.retryAfterMs ?? busyForMs), message: error.message.slice(0, 500) },
+      busy: { until: request.now + (error.retryAfterMs ?? busyForMs), message: error.message.slice(0, 500) },
     };
   }
 }
 
 /** Gives a newer checkpoint where the outcome cannot be observed afterwards. */
 export async function actOnUpgrade(
-  job: UpgradeJob,
+  request: UpgradeRequest,
   action: UpgradeAction,
-  tools: Tools,
+  tools: CallContext,
 ): Promise<UpgradeCheckpoint | undefined> {
   const { context, signal } = tools;
-  const checkpoint = checkpointOf(job);
+  const checkpoint = checkpointOf(request);
   if ('ask' in action)
-    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await ask(job, action, tools) } };
+    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await ask(request, action, tools) } };
   if (action.verb === 'begin') return undefined;
-  const link = await context.connections.of(job.cluster);
+  const link = await context.connections.of(request.cluster);
   if (action.verb === 'evict')
     return { ...checkpoint, drain: await evictAll(link.client, { ...action, memory: checkpoint.drain }, { signal }) };
   await pLimit(mostEditsAtOnce).map(action.nodes, (wish) =>

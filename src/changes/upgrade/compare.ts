@@ -7,7 +7,7 @@ import { readSnapshot } from '../../nodes/snapshot.ts';
 import { Denied, type Inventory } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import { patiently } from '../../providers/patience.ts';
-import type { Comparison, DriverContext, Tools } from '../driver.ts';
+import type { CallContext, Comparison, DriverContext } from '../driver.ts';
 import { serverVersion } from './freeze.ts';
 import { clusterFindings } from './preflight/cluster.ts';
 import { checkLive } from './preflight/live.ts';
@@ -91,7 +91,10 @@ async function look(
 }
 
 /** Runs each cluster's preflight, and groups the clusters that would be upgraded alike. */
-export async function compareUpgrade(cases: readonly UpgradeCase[], { context, signal }: Tools): Promise<Comparison> {
+export async function compareUpgrade(
+  cases: readonly UpgradeCase[],
+  { context, signal }: CallContext,
+): Promise<Comparison> {
   const seen = await pLimit(8).map(cases, async (each): Promise<Seen & { name: string }> => {
     const { name } = each.cluster;
     const { wanted } = each;

@@ -14,13 +14,13 @@ import { ailmentsSince, baselineOf } from './steps/health.ts';
 import { remarkOn, withoutProvider } from './steps/remarks.ts';
 import type { Scene } from './steps/step.ts';
 import { unitsOf } from './steps/units.ts';
-import type { Operation, UpgradeAction, UpgradeCheckpoint, UpgradeJob, UpgradeObservation, Wish } from './types.ts';
+import type { Operation, UpgradeAction, UpgradeCheckpoint, UpgradeObservation, UpgradeRequest, Wish } from './types.ts';
 
 type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
 
 /** What is under way outlasts a target. What was tried for it does not. */
-export function checkpointOf(job: UpgradeJob): UpgradeCheckpoint {
-  const { checkpoint, target } = job;
+export function checkpointOf(request: UpgradeRequest): UpgradeCheckpoint {
+  const { checkpoint, target } = request;
   const effort = digestOfJson(target).slice(-12);
   if (checkpoint?.effort === effort) return checkpoint;
   const { pools = {}, controlPlane, wroteFor, start, settledAt } = checkpoint ?? {};
@@ -30,50 +30,52 @@ export function checkpointOf(job: UpgradeJob): UpgradeCheckpoint {
   if (hasWorkUnderWay(carried)) return { ...carried, drain, start, settledAt };
   if (!checkpoint || target.intent !== 'Deliver' || wroteFor !== target.revision) return carried;
   const { ailing = checkpoint.ailingAtFirst, steadyPods = checkpoint.steadyPodsAtFirst } =
-    startOf(checkpoint, job) ?? {};
+    startOf(checkpoint, request) ?? {};
   return { ...carried, ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods };
 }
 
 /** What the preflight of the job's own revision has left, if that has passed. */
-export const startOf = ({ start }: UpgradeCheckpoint, { target }: UpgradeJob) =>
+export const startOf = ({ start }: UpgradeCheckpoint, { target }: UpgradeRequest) =>
   start?.revision === target.revision && target.intent === 'Deliver' ? start : undefined;
 
 export const hasWorkUnderWay = ({ controlPlane, pools }: UpgradeCheckpoint): boolean =>
   controlPlane !== undefined || Object.keys(pools).length > 0;
 
-export function decide(job: UpgradeJob, observation: UpgradeObservation, now: number): UpgradeDecision {
-  const checkpoint = checkpointOf(job);
+export function decide(request: UpgradeRequest, observation: UpgradeObservation, now: number): UpgradeDecision {
+  const checkpoint = checkpointOf(request);
   const { inventory, cluster, busy, activeSince, rereadAt } = observation;
-  if (job.finished) return { ...judgeFinished(job, checkpoint, observation), safePoint: true, hasBaseline: true };
+  if (request.finished)
+    return { ...judgeFinished(request, checkpoint, observation), safePoint: true, hasBaseline: true };
   if (busy) {
     const why = because('ProviderBusy', `The provider is busy, and is asked again: ${busy}`);
     return { outcome: 'wait', why, wakeAt: rereadAt, ...stateOf(checkpoint), hasBaseline: true };
   }
-  if (!inventory) return { ...withoutProvider(job, cluster?.version), safePoint: true };
+  if (!inventory) return { ...withoutProvider(request, cluster?.version), safePoint: true };
   const snapshot = cluster?.snapshot ?? assembleSnapshot(() => []);
-  const ailments = checkpoint.start && job.target.intent === 'Deliver' ? ailmentsSince(checkpoint.start, snapshot) : [];
-  const scene = disowningHarm({ job, checkpoint, inventory, snapshot, ailments, activeSince, now });
+  const ailments =
+    checkpoint.start && request.target.intent === 'Deliver' ? ailmentsSince(checkpoint.start, snapshot) : [];
+  const scene = disowningHarm({ request, checkpoint, inventory, snapshot, ailments, activeSince, now });
   return decisionOf(moveOn(scene, observation), scene, observation);
 }
 
 /** What an earlier revision began, and workloads ail from, is taken back as by a rollback. It must not fail its fix. */
 function disowningHarm(scene: Scene): Scene {
-  const { job, checkpoint, now } = scene;
-  if (startOf(checkpoint, job) || now < (healthDeadline(scene) ?? Infinity)) return scene;
+  const { request, checkpoint, now } = scene;
+  if (startOf(checkpoint, request) || now < (healthDeadline(scene) ?? Infinity)) return scene;
   // With nothing left to take back, a rollback would be done, and the fix would count as delivered.
-  const intent = hasWorkUnderWay(checkpoint) ? 'Restore' : job.target.intent;
-  return { ...scene, ailments: [], job: { ...job, target: { ...job.target, intent } } };
+  const intent = hasWorkUnderWay(checkpoint) ? 'Restore' : request.target.intent;
+  return { ...scene, ailments: [], request: { ...request, target: { ...request.target, intent } } };
 }
 
 function judgeFinished(
-  job: UpgradeJob,
+  request: UpgradeRequest,
   { start, reached, wroteFor }: UpgradeCheckpoint,
   { cluster }: UpgradeObservation,
 ) {
-  const isJudged = start && cluster && wroteFor === job.target.revision && job.target.intent === 'Deliver';
+  const isJudged = start && cluster && wroteFor === request.target.revision && request.target.intent === 'Deliver';
   const [ailment] = isJudged ? ailmentsSince(start, cluster.snapshot) : [];
   const unhealthy = ailment && because('WorkloadUnhealthy', `${ailment.message}.`);
-  return { outcome: 'done', unhealthy, remark: remarkOn(job, { reached, wroteFor }, cluster?.version) } as const;
+  return { outcome: 'done', unhealthy, remark: remarkOn(request, { reached, wroteFor }, cluster?.version) } as const;
 }
 
 function stored({ checkpoint, now }: Scene, edit: Partial<UpgradeCheckpoint>, why: Reason): Move {
@@ -81,25 +83,26 @@ function stored({ checkpoint, now }: Scene, edit: Partial<UpgradeCheckpoint>, wh
 }
 
 function moveOn(scene: Scene, observation: UpgradeObservation): Move {
-  const { job, checkpoint, inventory } = scene;
+  const { request, checkpoint, inventory } = scene;
   const { version } = inventory.controlPlane;
   if (checkpoint.controlPlane) return followControlPlane(checkpoint.controlPlane, scene, observation);
-  const start = startOf(checkpoint, job);
-  if (start && job.content) {
-    const { wish } = job.content;
+  const start = startOf(checkpoint, request);
+  if (start && request.content) {
+    const { wish } = request.content;
     return nextMove(scene, { wish, goal: goalOf(wish, start.pinned, version) ?? version, pinned: start.pinned });
   }
   // Pools that an earlier revision began are brought to an end first, whatever would block this one.
-  if (job.target.intent !== 'Deliver' || !job.content || hasWorkUnderWay(checkpoint)) return nextMove(scene, undefined);
-  return preflight(job.content.wish, scene, observation);
+  if (request.target.intent !== 'Deliver' || !request.content || hasWorkUnderWay(checkpoint))
+    return nextMove(scene, undefined);
+  return preflight(request.content.wish, scene, observation);
 }
 
 function followControlPlane(to: string, scene: Scene, { cluster }: UpgradeObservation): Move {
-  const { job, checkpoint, inventory } = scene;
+  const { request, checkpoint, inventory } = scene;
   const { version } = inventory.controlPlane;
   const step = moveControlPlane(to, scene, cluster?.version);
   // A rollback cannot undo it, and only waits for what the provider has begun.
-  if (!step || (job.target.intent !== 'Deliver' && step.do !== 'wait'))
+  if (!step || (request.target.intent !== 'Deliver' && step.do !== 'wait'))
     return stored(
       scene,
       { controlPlane: undefined },
@@ -114,12 +117,15 @@ function preflight(
   scene: Scene,
   { pinned = { steps: [], images: {} }, findings = [] }: UpgradeObservation,
 ): Move {
-  const { job, checkpoint, snapshot, now } = scene;
-  const blocker = blockerIn([...findings, ...clusterFindings({ wish, pinned, spec: job.spec }, scene)], job.spec);
+  const { request, checkpoint, snapshot, now } = scene;
+  const blocker = blockerIn(
+    [...findings, ...clusterFindings({ wish, pinned, spec: request.spec }, scene)],
+    request.spec,
+  );
   if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
   const { ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods } = checkpoint;
-  const baseline = ailing ? { ailing, steadyPods } : baselineOf(snapshot, now - timeoutOf(job));
-  const start = { revision: job.target.revision, at: now, ...baseline, pinned };
+  const baseline = ailing ? { ailing, steadyPods } : baselineOf(snapshot, now - timeoutOf(request));
+  const start = { revision: request.target.revision, at: now, ...baseline, pinned };
   return stored(scene, { start }, because('Starting', 'Its preflight has passed.'));
 }
 
@@ -137,14 +143,14 @@ function stateOf(checkpoint: UpgradeCheckpoint) {
 }
 
 /** Where the cluster stands in its stage: whether its control plane is done, and whether its pools have begun. */
-function standingOf({ job, checkpoint, inventory }: Scene) {
+function standingOf({ request, checkpoint, inventory }: Scene) {
   const { controlPlane, hasBegunPools } = checkpoint;
-  const start = startOf(checkpoint, job);
+  const start = startOf(checkpoint, request);
   const { version } = inventory.controlPlane;
-  const goal = start && job.content && goalOf(job.content.wish, start.pinned, version);
+  const goal = start && request.content && goalOf(request.content.wish, start.pinned, version);
   if (goal === undefined || controlPlane || isOlder(version, goal)) return {};
   const half = hasBegunPools || hasWorkUnderWay(checkpoint) ? 'Second' : 'Between';
-  return { half, soaking: job.spec.soakFrom !== 'Nodes' && job.content?.wish.channel !== 'NodeImage' } as const;
+  return { half, soaking: request.spec.soakFrom !== 'Nodes' && request.content?.wish.channel !== 'NodeImage' } as const;
 }
 
 function decisionOf(
@@ -152,7 +158,7 @@ function decisionOf(
   scene: Scene,
   { rereadAt, cluster }: UpgradeObservation,
 ): UpgradeDecision {
-  const { job, inventory } = scene;
+  const { request, inventory } = scene;
   const standing = standingOf(scene);
   const common = {
     ...stateOf(checkpoint),
@@ -164,7 +170,7 @@ function decisionOf(
   };
   if (!step) {
     const reached = { ...checkpoint, asks: {}, reached: inventory.controlPlane.version };
-    return { ...common, outcome: 'done', checkpoint: reached, remark: remarkOn(job, reached, cluster?.version) };
+    return { ...common, outcome: 'done', checkpoint: reached, remark: remarkOn(request, reached, cluster?.version) };
   }
   const { why } = step;
   if (step.do === 'fail') return { ...common, outcome: 'failed', why, stays: step.stays };
@@ -178,7 +184,7 @@ function decisionOf(
       checkpoint: {
         ...checkpoint,
         hasBegunPools,
-        wroteFor: job.target.intent === 'Deliver' ? job.target.revision : checkpoint.wroteFor,
+        wroteFor: request.target.intent === 'Deliver' ? request.target.revision : checkpoint.wroteFor,
       },
       gatedSince: step.gatedSince,
       safePoint: !step.finishes,
@@ -190,7 +196,7 @@ function decisionOf(
   const wakeAt = earliest(
     step.wakeAt,
     rereadAt,
-    job.held ? undefined : healthDeadline(scene),
+    request.held ? undefined : healthDeadline(scene),
     why.until ? Date.parse(why.until) : undefined,
   );
   const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;

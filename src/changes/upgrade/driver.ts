@@ -1,7 +1,7 @@
 import type { Finding } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Member } from '../../model/resources/cluster.ts';
-import type { Driver, DriverContext, Usage } from '../driver.ts';
+import type { Driver, DriverContext, PermissionsRequest } from '../driver.ts';
 import { Observers } from '../observers.ts';
 import { actOnUpgrade } from './act.ts';
 import { compareUpgrade } from './compare.ts';
@@ -15,8 +15,8 @@ import type {
   UpgradeCase,
   UpgradeCheckpoint,
   UpgradeContent,
-  UpgradeJob,
   UpgradeObservation,
+  UpgradeRequest,
 } from './types.ts';
 
 /** Upgrades control planes and node pools through each cluster's provider. */
@@ -31,7 +31,7 @@ export class UpgradeDriver
     this.#context = context;
   }
 
-  freeze(spec: UpgradeSpec, signal: AbortSignal, clusters: readonly Member[]) {
+  resolve(spec: UpgradeSpec, signal: AbortSignal, clusters: readonly Member[]) {
     return freezeUpgrade(spec, clusters, { context: this.#context, signal });
   }
 
@@ -45,21 +45,21 @@ export class UpgradeDriver
     return compareUpgrade(cases, { context: this.#context, signal });
   }
 
-  async permissions(usage: Usage<UpgradeSpec>) {
+  async permissions(usage: PermissionsRequest<UpgradeSpec>) {
     return upgradeRules(usage);
   }
 
-  observe(job: UpgradeJob, wake: () => void, signal: AbortSignal) {
-    return this.#observers.of(job.id).observe(job, wake, signal);
+  observe(request: UpgradeRequest, wake: () => void, signal: AbortSignal) {
+    return this.#observers.of(request.id).observe(request, wake, signal);
   }
 
-  act(job: UpgradeJob, action: UpgradeAction, signal: AbortSignal) {
-    return actOnUpgrade(job, action, { context: this.#context, signal }).finally(
-      () => 'ask' in action && this.#observers.of(job.id).distrust(),
+  act(request: UpgradeRequest, action: UpgradeAction, signal: AbortSignal) {
+    return actOnUpgrade(request, action, { context: this.#context, signal }).finally(
+      () => 'ask' in action && this.#observers.of(request.id).distrust(),
     );
   }
 
-  forget(jobId: string): void {
-    this.#observers.forget(jobId);
+  forget(requestId: string): void {
+    this.#observers.forget(requestId);
   }
 }

@@ -8,7 +8,7 @@ import { groupBy } from '../../nodes/scheduling/collections.ts';
 import type { Offer, Provider } from '../../providers/contract.ts';
 import { providerOf } from '../../providers/index.ts';
 import { patiently } from '../../providers/patience.ts';
-import type { Resolved, Tools } from '../driver.ts';
+import type { CallContext, Resolved } from '../driver.ts';
 import type { UpgradeSpec } from './schema.ts';
 import { describeWish, goalOf, pin } from './steps/goal.ts';
 import type { Pinned, UpgradeContent, Wish } from './types.ts';
@@ -51,7 +51,7 @@ function outcomesOf(wish: Wish, pinned: Pinned, versions: readonly string[]): st
 export async function freezeUpgrade(
   { version, channel }: UpgradeSpec,
   clusters: readonly Member[],
-  { context, signal }: Tools,
+  { context, signal }: CallContext,
 ): Promise<Resolved<UpgradeContent>> {
   const wish = { version, channel };
   const seen = await pLimit(64).map(context.offline ? [] : clusters, async (cluster) => {

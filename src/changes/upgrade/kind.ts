@@ -61,7 +61,7 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
   renewalMs: ({ channel }) => channel && renewalMs,
   authored: {
     spec: authoredUpgradeSpec,
-    resolve: async (spec) => ({
+    readFiles: async (spec) => ({
       ...spec,
       nodePools: spec.nodePools?.map((rule) => ({
         ...rule,

@@ -8,14 +8,14 @@ import type { Observer } from '../observers.ts';
 import { checkpointOf, hasWorkUnderWay, startOf } from './decide.ts';
 import { serverVersion } from './freeze.ts';
 import { type Checked, checkLive } from './preflight/live.ts';
-import type { UpgradeJob, UpgradeObservation } from './types.ts';
+import type { UpgradeObservation, UpgradeRequest } from './types.ts';
 
 /** For a provider that is watched this is only a safeguard. */
 const rereadMs = { watched: 60_000, polled: 15_000 };
 const recheckMs = 30_000;
 
 interface Look {
-  readonly job: UpgradeJob;
+  readonly request: UpgradeRequest;
   readonly wake: () => void;
   readonly signal: AbortSignal;
 }
@@ -38,26 +38,26 @@ export class UpgradeObserver implements Observer {
     this.#context = context;
   }
 
-  async observe(job: UpgradeJob, wake: () => void, signal: AbortSignal): Promise<UpgradeObservation> {
-    const look = { job, wake, signal };
-    const checkpoint = checkpointOf(job);
-    if (job.held || this.#active?.effort !== checkpoint.effort)
-      this.#active = { effort: checkpoint.effort, since: job.now };
+  async observe(request: UpgradeRequest, wake: () => void, signal: AbortSignal): Promise<UpgradeObservation> {
+    const look = { request, wake, signal };
+    const checkpoint = checkpointOf(request);
+    if (request.held || this.#active?.effort !== checkpoint.effort)
+      this.#active = { effort: checkpoint.effort, since: request.now };
     const activeSince = this.#active.since;
     const hasNoWork =
-      job.finished ||
-      (job.target.intent !== 'Deliver' && checkpoint.wroteFor === undefined && !hasWorkUnderWay(checkpoint));
-    const provider = hasNoWork ? undefined : await providerOf(job.cluster, this.#context);
+      request.finished ||
+      (request.target.intent !== 'Deliver' && checkpoint.wroteFor === undefined && !hasWorkUnderWay(checkpoint));
+    const provider = hasNoWork ? undefined : await providerOf(request.cluster, this.#context);
     if (!provider) {
       this.#stopWatchingProvider();
       // Once its stage has passed, a cluster costs one watch.
-      return { activeSince, cluster: await this.#cluster(look, { isWhole: job.finished && job.onTrial }) };
+      return { activeSince, cluster: await this.#cluster(look, { isWhole: request.finished && request.onTrial }) };
     }
     try {
       return { activeSince, ...(await this.#atWork(provider, look)) };
     } catch (error) {
       if (!(error instanceof Busy)) throw error;
-      return { activeSince, busy: error.message, rereadAt: job.now + (error.retryAfterMs ?? rereadMs.polled) };
+      return { activeSince, busy: error.message, rereadAt: request.now + (error.retryAfterMs ?? rereadMs.polled) };
     }
   }
 
@@ -80,8 +80,8 @@ export class UpgradeObserver implements Observer {
   }
 
   async #atWork(provider: Provider, look: Look): Promise<Omit<UpgradeObservation, 'activeSince'>> {
-    const { job, signal } = look;
-    const checkpoint = checkpointOf(job);
+    const { request, signal } = look;
+    const checkpoint = checkpointOf(request);
     const { controlPlane } = checkpoint;
     const { value: inventory, until } = await this.#read(provider, look);
     if (controlPlane && inventory.controlPlane.state !== 'Ready') {
@@ -90,22 +90,27 @@ export class UpgradeObserver implements Observer {
     }
     if (controlPlane) this.#version = undefined;
     const cluster = await this.#cluster(look, { isWhole: true });
-    if (startOf(checkpoint, job) || hasWorkUnderWay(checkpoint) || !job.content || job.target.intent !== 'Deliver') {
+    if (
+      startOf(checkpoint, request) ||
+      hasWorkUnderWay(checkpoint) ||
+      !request.content ||
+      request.target.intent !== 'Deliver'
+    ) {
       this.#checked = undefined;
       return { inventory, cluster, rereadAt: until };
     }
-    if (!this.#checked || job.now >= this.#checked.until) {
-      const { client } = await this.#context.connections.of(job.cluster);
+    if (!this.#checked || request.now >= this.#checked.until) {
+      const { client } = await this.#context.connections.of(request.cluster);
       this.#checked = {
-        ...(await checkLive(job.content, { provider, inventory, client }, signal)),
-        until: job.now + recheckMs,
+        ...(await checkLive(request.content, { provider, inventory, client }, signal)),
+        until: request.now + recheckMs,
       };
     }
     const { pinned, findings } = this.#checked;
     return { inventory, cluster, pinned, findings, rereadAt: Math.min(until, this.#checked.until) };
   }
 
-  async #read(provider: Provider, { job: { now }, wake, signal }: Look) {
+  async #read(provider: Provider, { request: { now }, wake, signal }: Look) {
     if (this.#inventory && now < this.#inventory.until) return this.#inventory;
     const onChange = (): void => {
       this.distrust();
@@ -124,13 +129,13 @@ export class UpgradeObserver implements Observer {
     }
   }
 
-  async #cluster({ job, wake, signal }: Look, { isWhole }: { isWhole: boolean }) {
-    const link = await this.#context.connections.of(job.cluster);
+  async #cluster({ request, wake, signal }: Look, { isWhole }: { isWhole: boolean }) {
+    const link = await this.#context.connections.of(request.cluster);
     this.#link = link;
     const only = isWhole ? undefined : { nodes: { ...sourceOf('nodes'), metadataOnly: true } };
     const snapshot = await watchSnapshot(link.watches, this.#id, wake, only);
-    if (!isWhole || !this.#version || job.now >= this.#version.until)
-      this.#version = { value: await serverVersion(link.client, signal), until: job.now + recheckMs };
+    if (!isWhole || !this.#version || request.now >= this.#version.until)
+      this.#version = { value: await serverVersion(link.client, signal), until: request.now + recheckMs };
     return { version: this.#version.value, snapshot };
   }
 }

@@ -1,9 +1,9 @@
 import { allow, type Rule } from '../../model/access/rbac.ts';
 import { snapshotRules } from '../../nodes/snapshot.ts';
-import type { Usage } from '../driver.ts';
+import type { PermissionsRequest } from '../driver.ts';
 import type { UpgradeSpec } from './schema.ts';
 
-export function upgradeRules({ spec }: Usage<UpgradeSpec>): Rule[] {
+export function upgradeRules({ spec }: PermissionsRequest<UpgradeSpec>): Rule[] {
   const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
   return [
     ...snapshotRules,

@@ -4,7 +4,7 @@ import type { Amount } from '../../model/values/amount.ts';
 import type { DrainMemory, Eviction } from '../../nodes/scheduling/drain/types.ts';
 import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import type { Autoscaling, Inventory, NativePace, NodeTarget, Pool, Problem } from '../../providers/contract.ts';
-import type { Case, Job } from '../driver.ts';
+import type { ComparisonRequest, DeliveryRequest } from '../driver.ts';
 import type { BlueGreenSpec, UpgradeSpec } from './schema.ts';
 import type { NodeWish } from './steps/marks.ts';
 
@@ -135,5 +135,5 @@ export type UpgradeAction =
   /** Only the checkpoint changes, but the engine has its say as for any write. */
   | { verb: 'begin' };
 
-export type UpgradeJob = Job<UpgradeSpec, UpgradeContent, UpgradeCheckpoint>;
-export type UpgradeCase = Case<UpgradeSpec, UpgradeContent, UpgradeCheckpoint>;
+export type UpgradeRequest = DeliveryRequest<UpgradeSpec, UpgradeContent, UpgradeCheckpoint>;
+export type UpgradeCase = ComparisonRequest<UpgradeSpec, UpgradeContent, UpgradeCheckpoint>;

@@ -26,7 +26,7 @@ const windows = () => import('../../operations/status/windows.ts');
 export const localBackend = (runtime: Runtime) => ({
   status: bound(runtime, () => import('../../operations/status/status.ts'), (all) => all.status),
   tree: bound(runtime, () => import('../../operations/status/tree.ts'), (all) => all.tree),
-  addons: bound(runtime, () => import('../../operations/addons.ts'), (all) => all.addons),
+  addons: bound(runtime, () => import('../../changes/addon/operations/report.ts'), (all) => all.addons),
   why: bound(runtime, () => import('../../operations/status/why.ts'), (all) => all.why),
   history: bound(runtime, () => import('../../operations/status/history.ts'), (all) => all.history),
   plan: bound(runtime, () => import('../../operations/plan/plan.ts'), (all) => all.plan),

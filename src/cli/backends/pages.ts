@@ -1,6 +1,6 @@
+import type { AddonReport, AddonsReport } from '../../changes/addon/operations/report.ts';
 import type { RolloutReport, StatusReport } from '../../model/reporting/report.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
-import type { AddonReport, AddonsReport } from '../../operations/addons.ts';
 import type { Branch, TreeReport } from '../../operations/status/tree.ts';
 import { limits } from '../../server/api/limits.ts';
 

@@ -1,5 +1,5 @@
+import { importHelm as findAddons } from '../../importers/helm/operation.ts';
 import { parseSelector } from '../../model/expressions/selector.ts';
-import { importHelm as findAddons } from '../../operations/import-helm.ts';
 import { failsOnBlocker, type Handler } from '../invocation.ts';
 import { withReadingRuntime } from '../runtime.ts';
 import { printResources } from './render.ts';

@@ -1,6 +1,6 @@
 import { changeKinds } from '../../changes/index.ts';
+import { importGke } from '../../importers/gke/operation.ts';
 import { render } from '../../operations/apply/render.ts';
-import { importGke } from '../../operations/import-gke.ts';
 import type { Handler } from '../invocation.ts';
 import { type FileOptions, inputsOf } from './file-options.ts';
 import { printResources } from './render.ts';

@@ -1,4 +1,4 @@
-import { describeMesh, migrationId } from '../../operations/mesh-description.ts';
+import { describeMesh, migrationId } from '../../changes/mesh/operations/describe.ts';
 import { withBackend } from '../backends/backend.ts';
 import type { Handler } from '../invocation.ts';
 import { print } from '../output.ts';

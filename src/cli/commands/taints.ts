@@ -15,7 +15,7 @@ const sourceOf = ({ io, options: { context, filename } }: Invocation<SourceOptio
 });
 
 export const check: Handler<SourceOptions & { selector?: string; node?: string[] }> = async (invocation) => {
-  const { checkTaint } = await import('../../operations/nodes/check.ts');
+  const { checkTaint } = await import('../../changes/taint/operations/check.ts');
   const { selector, node: names } = invocation.options;
   const request = { ...sourceOf(invocation), selector, names, taints: variadic(invocation) };
   const report = await checkTaint(reachOf(invocation), request);
@@ -24,7 +24,7 @@ export const check: Handler<SourceOptions & { selector?: string; node?: string[]
 };
 
 export const audit: Handler<SourceOptions> = async (invocation) => {
-  const { auditTaints } = await import('../../operations/nodes/audit.ts');
+  const { auditTaints } = await import('../../changes/taint/operations/audit.ts');
   const report = await withRuntime(invocation, { creates: false }, (runtime) =>
     auditTaints(runtime, sourceOf(invocation)),
   );

@@ -1,7 +1,7 @@
 import { titleOf } from '../../changes/addon/claims.ts';
+import type { AddonOnCluster, AddonReport, AddonsReport } from '../../changes/addon/operations/report.ts';
 import { listNames, shortTime } from '../../model/reporting/wording.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import type { AddonOnCluster, AddonReport, AddonsReport } from '../../operations/addons.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { paintState, versionsOf } from './status.ts';
 

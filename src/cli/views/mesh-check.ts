@@ -1,6 +1,6 @@
 import type { Rules } from '../../changes/mesh/check/schema.ts';
+import type { MeshCheckReport } from '../../changes/mesh/operations/check.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import type { MeshCheckReport } from '../../operations/mesh-check.ts';
 import { type Paint, plain, severityStyles, table } from '../output.ts';
 
 export function meshCheckText(report: MeshCheckReport, paint: Paint): string {

@@ -1,5 +1,5 @@
+import type { MeshDescription } from '../../changes/mesh/operations/describe.ts';
 import type { Unit } from '../../model/resources/delivery.ts';
-import type { MeshDescription } from '../../operations/mesh-description.ts';
 import { type Paint, plain, table } from '../output.ts';
 import { conditionLines, paintState } from './status.ts';
 

@@ -47,7 +47,10 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
   // Until its revision is open, the status would claim the new generation for the old revision.
   if (obstacle || !view.needsRevision()) {
     const lastSequence = cachedClient.cache.sequenceOf(change) ?? change.status?.lastSequence;
-    await cachedClient.setStatus(kind.type, change, { ...summarize(change, scopeStates, clock.now(), obstacle), lastSequence });
+    await cachedClient.setStatus(kind.type, change, {
+      ...summarize(change, scopeStates, clock.now(), obstacle),
+      lastSequence,
+    });
   }
   for (const rollout of scopeStates.flatMap(expiredRollouts)) await cachedClient.delete(rolloutType, rollout);
   const expired = expiredEdit(view.scopeStates());
@@ -68,7 +71,7 @@ async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock
       next = earliest(next, wakeAt, reviewAt);
       if (sameJson(status, rollout.status)) continue;
       await cachedClient.setStatus(rolloutType, rollout, status);
-      await recorder.note(...rolloutEvents(scopeState, rollout, status));
+      await recorder.record(...rolloutEvents(scopeState, rollout, status));
       return { isSettled: false };
     }
   }
@@ -78,7 +81,10 @@ async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock
 function isWithdrawn(view: ChangeView, now: number): boolean {
   if (!view.change?.metadata.deletionTimestamp) return false;
   const scopeStates = view.scopeStates();
-  return view.rollouts.size === 0 || (scopeStates.length > 0 && scopeStates.every((scopeState) => hasWithdrawn(scopeState, now)));
+  return (
+    view.rollouts.size === 0 ||
+    (scopeStates.length > 0 && scopeStates.every((scopeState) => hasWithdrawn(scopeState, now)))
+  );
 }
 
 function hasWithdrawn(scopeState: ScopeState, now: number): boolean {
@@ -94,12 +100,16 @@ function hasWithdrawn(scopeState: ScopeState, now: number): boolean {
 }
 
 /** The change goes last, so that after a crash there is still something to bring the controller back here. */
-async function forgetChange(view: ChangeView, change: Change, { cachedClient, recorder, kind }: ChangeWork): Promise<void> {
+async function forgetChange(
+  view: ChangeView,
+  change: Change,
+  { cachedClient, recorder, kind }: ChangeWork,
+): Promise<void> {
   for (const delivery of [...view.deliveries.values()]) await cachedClient.delete(deliveryType, delivery);
   const oldestFirst = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
   for (const rollout of oldestFirst) await cachedClient.delete(rolloutType, rollout);
   const finalizers = change.metadata.finalizers?.filter((each) => each !== withdrawalFinalizer);
   if (finalizers?.length === change.metadata.finalizers?.length) return;
   await cachedClient.update(kind.type, { ...change, metadata: { ...change.metadata, finalizers } });
-  await recorder.note({ action: 'ChangeWithdrawn', object: view.id });
+  await recorder.record({ action: 'ChangeWithdrawn', object: view.id });
 }

@@ -25,7 +25,7 @@ export interface ClusterWork {
  * Keeps each Cluster's identity and reachability. One that answers is not asked again until a driver fails to
  * reach it, which its watches make prompt. One that does not is asked at growing intervals.
  */
-export class ClusterWorker {
+export class ClusterReconciler {
   readonly #work: ClusterWork;
   readonly #failures = new Map<string, number>();
 
@@ -46,7 +46,7 @@ export class ClusterWorker {
     const changed = await cachedClient.setStatus(clusterType, resource, status);
     cachedClient.cache.clusters.markProbed(known);
     cachedClient.cache.reconsider(name);
-    if (changed) await recorder.note(...entries(resource, status));
+    if (changed) await recorder.record(...entries(resource, status));
     const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
     this.#failures.set(name, failures);
     return failures > 0 ? clock.now() + backoff(failures) : undefined;
@@ -58,7 +58,7 @@ export class ClusterWorker {
     const cluster = cachedClient.cache.clusters.get(name)?.resource;
     if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(cachedClient.cache, name, clock.now())) return;
     await cachedClient.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
-    await recorder.note({ action: 'ClusterOnboarded', object: `cluster/${name}` });
+    await recorder.record({ action: 'ClusterOnboarded', object: `cluster/${name}` });
   }
 
   /** Notes since when a cluster is paused, and ends a pause that has expired. Its annotations stay as they are. */
@@ -72,7 +72,7 @@ export class ClusterWorker {
     if (member.paused !== (noted !== undefined)) {
       const pausedSince = member.paused ? toTimestamp(clock.now()) : undefined;
       await cachedClient.setStatus(clusterType, resource, { ...resource.status, pausedSince });
-      if (pause && !member.paused) await recorder.note({ action: 'PauseExpired', object: `cluster/${name}` });
+      if (pause && !member.paused) await recorder.record({ action: 'PauseExpired', object: `cluster/${name}` });
     }
     return member.paused ? pause?.until : undefined;
   }

@@ -13,7 +13,7 @@ import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/
 import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
-import { readFrozen } from '../revisions/resolve.ts';
+import { readResolved } from '../revisions/resolve.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 
@@ -43,7 +43,7 @@ interface RoleCheck {
  * Onboards the clusters that name a bootstrap secret, and keeps their roles in step for as long as that secret stays.
  * Renews every token that Sluice has issued, with that token itself.
  */
-export class CredentialWorker {
+export class CredentialReconciler {
   readonly #work: CredentialWork;
   readonly #seen = new Map<string, string>();
   readonly #failures = new Map<string, number>();
@@ -115,7 +115,8 @@ export class CredentialWorker {
   async #checkRole(resource: Cluster, cluster: Member): Promise<Finding[]> {
     const { cachedClient, clock } = this.#work;
     if (!resource.spec.bootstrap) return [];
-    const digestOfHeld = async () => digestOfJson([await readCredential(cachedClient.store.secrets, cluster.connection)]);
+    const digestOfHeld = async () =>
+      digestOfJson([await readCredential(cachedClient.store.secrets, cluster.connection)]);
     const { dueAt = 0, result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result && clock.now() < dueAt && result.credential === (await digestOfHeld())) return result.findings;
     // Listed first, so that an event which comes during the check discards it.
@@ -151,7 +152,7 @@ export class CredentialWorker {
       cache,
       // An edit gets its revision in a moment, which brings the worker back.
       contents: {
-        frozen: async (digest) => (await readFrozen(store.content, digest)).content,
+        frozen: async (digest) => (await readResolved(store.content, digest)).content,
         edited: async () => undefined,
       },
       signal,
@@ -164,7 +165,7 @@ export class CredentialWorker {
     const isNew = held?.registration.identity !== registration.identity;
     const action = isNew ? 'ClusterRegistered' : 'AccountUpdated';
     if (changed)
-      await recorder.note({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
+      await recorder.record({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
     if (isNew) this.#work.doubt(cluster.name);
     return proposal.findings;
   }
@@ -194,7 +195,7 @@ export class CredentialWorker {
     if (!(await replaceCredential(secrets, renewed, (stored) => sameJson(stored, held)))) return [];
     const { result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result) result.credential = digestOfJson([renewed]);
-    await recorder.note({
+    await recorder.record({
       action: 'TokenRenewed',
       object: `cluster/${cluster.name}`,
       reason: `Until ${times.expires}.`,

@@ -20,19 +20,19 @@ export class LastLooks {
   }
 
   /** Whether the last look still stands. If not, it is forgotten. */
-  stands(view: ChangeView, situation: DeliveryContext): boolean {
-    const key = deliveryKey(view.id, situation.cluster.member.name);
+  stands(view: ChangeView, context: DeliveryContext): boolean {
+    const key = deliveryKey(view.id, context.cluster.member.name);
     const known = this.#questions.get(key);
     if (known === undefined) return false;
-    if (situation.facts.health === 'Healthy' && known === this.#questionOf(view, situation)) return true;
+    if (context.facts.health === 'Healthy' && known === this.#questionOf(view, context)) return true;
     this.#questions.delete(key);
     return false;
   }
 
   /** Call before the look, so that a wake during it counts. Call `forget` unless it finds the cluster done. */
-  begin(view: ChangeView, situation: DeliveryContext): void {
-    const question = this.#questionOf(view, situation);
-    if (question) this.#questions.set(deliveryKey(view.id, situation.cluster.member.name), question);
+  begin(view: ChangeView, context: DeliveryContext): void {
+    const question = this.#questionOf(view, context);
+    if (question) this.#questions.set(deliveryKey(view.id, context.cluster.member.name), question);
   }
 
   forget(key: string): void {
@@ -40,13 +40,16 @@ export class LastLooks {
   }
 
   /** Undefined unless the cluster is finished, and only watched. */
-  #questionOf(view: ChangeView, { cluster: { member }, place, status, directive }: DeliveryContext): string | undefined {
+  #questionOf(
+    view: ChangeView,
+    { cluster: { member }, placement, status, directive }: DeliveryContext,
+  ): string | undefined {
     const isWatched =
       directive.do === 'drive' && directive.act === 'Never' && !directive.onTrial && !directive.soakEnds;
-    const revision = isWatched && place.scopeState.history.rollout(directive.target.revision);
+    const revision = isWatched && placement.scopeState.history.rollout(directive.target.revision);
     if (!revision || status.work?.progress !== 'Finished') return undefined;
     const { spec } = view.deliveries.get(member.name) ?? {};
-    const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, place.scopeState.editRollouts()));
+    const inputs = inputsOf({ cluster: member, spec }, revision, editsOn(status, placement.scopeState.editRollouts()));
     const secrets = (revision.spec.uses ?? [])
       .filter(({ selector = {} }) => selects(selector, inputs))
       .flatMap((use) => use.secrets?.map((key) => inputs.secrets[key]) ?? []);

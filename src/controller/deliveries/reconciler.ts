@@ -1,4 +1,4 @@
-import type { Driver, Job } from '../../changes/driver.ts';
+import type { DeliveryRequest, Driver } from '../../changes/driver.ts';
 import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { restarterOf } from '../../engine/clusters/planned-outage.ts';
 import type { Admit, Directive, Vet } from '../../engine/delivery/directive.ts';
@@ -15,11 +15,11 @@ import type { ChangeSpec } from '../../model/resources/change.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 import {
   type DeliveryStatus,
+  type DeliveryTarget,
   type Disruption,
   deliveryType,
   type GateRecord,
   newDelivery,
-  type Target,
 } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
@@ -31,14 +31,14 @@ import type { CachedClient } from '../runtime/cached-client.ts';
 import { deliveryEvents, type EventRecorder } from '../runtime/event-recorder.ts';
 import { urgencyOfDelivery } from '../runtime/urgency.ts';
 import type { LastLooks } from './last-looks.ts';
-import { type Jobs, deliveryKey } from './requests.ts';
+import { type DeliveryRequests, deliveryKey } from './requests.ts';
 import type { Retries } from './retries.ts';
 
 export interface DeliveryWork extends GateWork {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
-  readonly jobs: Jobs;
+  readonly jobs: DeliveryRequests;
   readonly lastLooks: LastLooks;
   readonly permits: Permits;
   readonly retries: Retries;
@@ -55,8 +55,8 @@ type Next = 'again' | 'end';
 
 const soakEndsOf = ({ directive }: DeliveryContext) => (directive.do === 'drive' ? directive.soakEnds : undefined);
 
-const owesAnswer = (situation: DeliveryContext): boolean =>
-  soakEndsOf(situation)?.some((end) => !situation.facts.answeredSince?.includes(end)) === true;
+const owesAnswer = (context: DeliveryContext): boolean =>
+  soakEndsOf(context)?.some((end) => !context.facts.answeredSince?.includes(end)) === true;
 
 const targetOf = ({ directive }: DeliveryContext) => ('target' in directive ? directive.target : undefined);
 
@@ -109,8 +109,8 @@ export class DeliveryTurn {
     }
   }
 
-  #situation(): DeliveryContext | undefined {
-    return this.#view.situation(this.#cluster, this.#work.clock.now());
+  #context(): DeliveryContext | undefined {
+    return this.#view.deliveryContext(this.#cluster, this.#work.clock.now());
   }
 
   #tryTakePermit(): boolean {
@@ -120,42 +120,42 @@ export class DeliveryTurn {
 
   async #step(): Promise<Next> {
     // The store has just been read back, so whatever a failed write may have taken is known again.
-    this.#view.stake(this.#cluster);
-    const situation = this.#situation();
-    if (!situation)
+    this.#view.reserve(this.#cluster);
+    const context = this.#context();
+    if (!context)
       return this.#forget({ keepRecord: this.#work.cachedClient.cache.clusters.get(this.#cluster) !== undefined });
-    const { directive, status } = situation;
-    const isSeen = this.#work.lastLooks.stands(this.#view, situation);
-    if (directive.do === 'forget') return this.#forget({ keepRecord: !situation.place.scopeState.history.current });
-    if (situation.facts.reachability === 'Unknown') return 'end';
+    const { directive, status } = context;
+    const isSeen = this.#work.lastLooks.stands(this.#view, context);
+    if (directive.do === 'forget') return this.#forget({ keepRecord: !context.placement.scopeState.history.current });
+    if (context.facts.reachability === 'Unknown') return 'end';
     if (!this.#view.deliveries.has(this.#cluster)) {
-      const labels = anyReadsLabels(this.#view) ? firstSnapshot(situation.cluster.member.labels) : undefined;
+      const labels = anyReadsLabels(this.#view) ? firstSnapshot(context.cluster.member.labels) : undefined;
       await this.#work.cachedClient.create(deliveryType, newDelivery(this.#view.id, this.#cluster, { labels }));
       return 'again';
     }
-    const review = reviewRemoval(this.#view, situation, this.#work.clock.now());
+    const review = reviewRemoval(this.#view, context, this.#work.clock.now());
     if (review) {
       this.#wakeAt = review.wakeAt;
-      return this.#conclude(situation, review.status);
+      return this.#conclude(context, review.status);
     }
-    if (directive.do === 'admit') return this.#admit(situation, directive);
+    if (directive.do === 'admit') return this.#admit(context, directive);
     if (directive.do !== 'rest') {
-      return isSeen || this.#isQuiet(situation)
-        ? this.#conclude(situation, status)
-        : this.#consult(situation, directive.target);
+      return isSeen || this.#isQuiet(context)
+        ? this.#conclude(context, status)
+        : this.#consult(context, directive.target);
     }
     this.#driver.forget(this.#key);
     const entry = recordRest(status, directive, this.#work.clock.now());
     this.#wakeAt = entry.wakeAt;
-    return this.#conclude(situation, entry.status);
+    return this.#conclude(context, entry.status);
   }
 
   /** Whether the driver would only repeat itself. An action that was declined is asked for again once it may be taken. */
-  #isQuiet(situation: DeliveryContext): boolean {
-    const { directive, place, facts } = situation;
-    if (owesAnswer(situation)) return false;
+  #isQuiet(context: DeliveryContext): boolean {
+    const { directive, placement, facts } = context;
+    if (owesAnswer(context)) return false;
     // The other change may have finished while the wait for it was being stored, and then no event is left to come.
-    if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, place, facts, this.#obstructed)) return false;
+    if (this.#obstructed && !this.#view.obstacleTo(this.#cluster, placement, facts, this.#obstructed)) return false;
     const essence = (each: Directive | undefined) => each && { ...each, notice: undefined, act: undefined };
     const mayActNow = directive.do === 'drive' && directive.act !== 'Never' && this.#hasDeclined;
     return !mayActNow && sameJson(essence(this.#quietUnder), essence(directive));
@@ -169,68 +169,73 @@ export class DeliveryTurn {
     return 'end';
   }
 
-  async #admit(situation: DeliveryContext, directive: Admit): Promise<Next> {
-    const { place, status } = situation;
+  async #admit(context: DeliveryContext, directive: Admit): Promise<Next> {
+    const { placement, status } = context;
     if (directive.needsSlot) {
-      if (!hasItsTurn(this.#cluster, place, this.#work.clock.now())) return this.#conclude(situation, setAside(status));
+      if (!hasItsTurn(this.#cluster, placement, this.#work.clock.now()))
+        return this.#conclude(context, setAside(status));
       // With a permit in hand, a cluster is admitted only when its work can really begin.
-      if (!this.#tryTakePermit()) return this.#conclude(situation, status);
+      if (!this.#tryTakePermit()) return this.#conclude(context, status);
     }
     this.#quietUnder = undefined;
-    this.#view.reserved.add(this.#cluster);
+    this.#view.admitting.add(this.#cluster);
     try {
-      await this.#save(situation, recordAdmission(status, directive, place, this.#work.clock.now()));
+      await this.#save(context, recordAdmission(status, directive, placement, this.#work.clock.now()));
     } finally {
-      this.#view.reserved.delete(this.#cluster);
+      this.#view.admitting.delete(this.#cluster);
     }
     return 'again';
   }
 
-  async #consult(before: DeliveryContext, target: Target): Promise<Next> {
+  async #consult(before: DeliveryContext, target: DeliveryTarget): Promise<Next> {
     const { jobs, lastLooks, clock, signal, wakerOf, reread } = this.#work;
     lastLooks.begin(this.#view, before);
-    const job = (await jobs.build(this.#view, before, target, clock.now())) as Job<ChangeSpec>;
+    const request = (await jobs.build(this.#view, before, target, clock.now())) as DeliveryRequest<ChangeSpec>;
     const decision = await this.#guarded(async () => {
-      if (owesAnswer(before)) await reread?.(job.cluster);
-      const made = this.#driver.decide(job, await this.#driver.observe(job, wakerOf(this.#key), signal), clock.now());
-      if (made.outcome === 'act') await this.#driver.requireMeans?.(job, signal);
+      if (owesAnswer(before)) await reread?.(request.cluster);
+      const made = this.#driver.decide(
+        request,
+        await this.#driver.observe(request, wakerOf(this.#key), signal),
+        clock.now(),
+      );
+      if (made.outcome === 'act') await this.#driver.requireMeans?.(request, signal);
       return made;
     });
     // The turn in which a cluster finishes only stores that. Its gates are due at once, and are checked in the next.
-    const isGated = decision.outcome === 'done' ? job.finished : decision.gatedSince !== undefined;
+    const isGated = decision.outcome === 'done' ? request.finished : decision.gatedSince !== undefined;
     const hasGates = before.directive.do === 'drive' && before.directive.gates.length > 0;
     const gates = isGated && hasGates ? await checkDueGates(before, this.#work, decision.gatedSince) : undefined;
-    const situation = this.#situation();
-    const isCurrent = situation !== undefined && asksTheSame(situation, before);
+    const context = this.#context();
+    const isCurrent = context !== undefined && asksTheSame(context, before);
     if (!isCurrent || decision.outcome !== 'done') lastLooks.forget(this.#key);
-    return isCurrent ? this.#follow(situation, job, decision, gates) : 'again';
+    return isCurrent ? this.#follow(context, request, decision, gates) : 'again';
   }
 
   /** Stores a decision, and takes its action if the engine allows it. */
   async #follow(
-    situation: DeliveryContext,
-    job: Job<ChangeSpec>,
+    context: DeliveryContext,
+    request: DeliveryRequest<ChangeSpec>,
     decision: Decision,
     gates: GateRecord[] | undefined,
   ): Promise<Next> {
     const { clock, reread } = this.#work;
-    const { directive } = situation;
+    const { directive } = context;
     this.#obstructed = undefined;
-    if (directive.do === 'vet') return this.#vet(situation, directive, decision);
+    if (directive.do === 'vet') return this.#vet(context, directive, decision);
     if (directive.do !== 'drive') {
       this.#quietUnder = directive;
-      return this.#conclude(situation, recordPreview(situation.status, decision));
+      return this.#conclude(context, recordPreview(context.status, decision));
     }
-    const { place, facts } = situation;
-    const obstacle = this.#view.obstacleTo(this.#cluster, place, facts, disruptionOf(decision));
-    const context = { drive: directive, scope: place.scopeState.scope, now: clock.now(), gates, obstacle };
-    const { status, act, wakeAt } = recordDecision(situation.status, decision, context);
-    const isFailing = status.work?.progress === 'Failed' && situation.status.work?.progress !== 'Failed';
+    const { placement, facts } = context;
+    const obstacle = this.#view.obstacleTo(this.#cluster, placement, facts, disruptionOf(decision));
+    const rules = { drive: directive, scope: placement.scopeState.scope, now: clock.now(), gates, obstacle };
+    const { status, act, wakeAt } = recordDecision(context.status, decision, rules);
+    const isFailing = status.work?.progress === 'Failed' && context.status.work?.progress !== 'Failed';
     const isByWatches = decision.outcome === 'failed' || (decision.outcome === 'done' && decision.unhealthy);
     if (isFailing && isByWatches && reread && !this.#hasReread) {
       // Time may have run out only because the watches have gone silent.
       this.#hasReread = true;
-      await this.#guarded(() => reread(job.cluster));
+      await this.#guarded(() => reread(request.cluster));
       return 'again';
     }
     if (act && !this.#tryTakePermit()) return 'end';
@@ -239,35 +244,35 @@ export class DeliveryTurn {
     this.#hasDeclined = decision.outcome === 'act' && !act && !status.work?.slot;
     if (decision.outcome === 'act' && obstacle) this.#obstructed = disruptionOf(decision);
     if (status.work?.health === 'Healthy') this.#view.confirm(this.#cluster);
-    await this.#save(situation, status);
+    await this.#save(context, status);
     this.#view.noteAnswer(this.#cluster, directive.soakEnds);
-    if (act) await this.#act({ ...job, checkpoint: status.checkpoint }, decision);
+    if (act) await this.#act({ ...request, checkpoint: status.checkpoint }, decision);
     return 'again';
   }
 
-  async #vet(situation: DeliveryContext, directive: Vet, decision: Decision): Promise<Next> {
-    const { status, wakeAt } = recordVetting(situation, directive, decision, this.#work.clock.now());
+  async #vet(context: DeliveryContext, directive: Vet, decision: Decision): Promise<Next> {
+    const { status, wakeAt } = recordVetting(context, directive, decision, this.#work.clock.now());
     this.#quietUnder = directive;
     this.#wakeAt = wakeAt;
     // Only now, or the verdict from before a restart would count for a moment.
-    await this.#save(situation, status);
+    await this.#save(context, status);
     this.#view.confirm(this.#cluster);
     return 'again';
   }
 
-  async #act(job: Job<ChangeSpec>, decision: Decision): Promise<void> {
+  async #act(request: DeliveryRequest<ChangeSpec>, decision: Decision): Promise<void> {
     if (decision.outcome !== 'act') return;
     this.#work.signal.throwIfAborted();
     const { signal } = this.#work;
     let noting = Promise.resolve();
     let isActing = true;
-    const onWait: Job['onWait'] = (why) => {
+    const onWait: DeliveryRequest['onWait'] = (why) => {
       const note = (): Promise<void> => this.#amend((status) => ({ ...status, note: why ?? decision.why }));
       // The action must go on even if its note cannot be stored.
       if (isActing) noting = noting.then(note).catch(() => {});
     };
     const checkpoint = await this.#guarded(() =>
-      this.#driver.act({ ...job, onWait }, decision.action, signal).finally(() => {
+      this.#driver.act({ ...request, onWait }, decision.action, signal).finally(() => {
         isActing = false;
         return noting;
       }),
@@ -283,7 +288,7 @@ export class DeliveryTurn {
       this.#work.signal.throwIfAborted();
       const isUnreachable = error instanceof Unreachable;
       // The probe decides whether the cluster is unreachable. If it was so a moment ago, the fault is narrower.
-      const isFirstDoubt = isUnreachable && this.#situation()?.status.note?.reason !== 'ConnectionLost';
+      const isFirstDoubt = isUnreachable && this.#context()?.status.note?.reason !== 'ConnectionLost';
       const fault = error instanceof MissingPermission ? 'MissingPermission' : 'DriverError';
       const note = because(isUnreachable ? 'ConnectionLost' : fault, `${messageOf(error)}. Sluice keeps trying.`);
       if (isUnreachable) this.#work.doubt(this.#cluster);
@@ -299,28 +304,28 @@ export class DeliveryTurn {
   #amend(change: (status: DeliveryStatus) => DeliveryStatus): Promise<void> {
     return retryOnConflict(async () => {
       await this.#work.cachedClient.settle();
-      const situation = this.#situation();
-      if (situation) await this.#save(situation, change(situation.status));
+      const context = this.#context();
+      if (context) await this.#save(context, change(context.status));
     });
   }
 
   /** Stores `status` if it is news, and otherwise ends the turn. */
-  async #conclude(situation: DeliveryContext, status: DeliveryStatus): Promise<Next> {
-    const presented = this.#view.presented(situation, status, this.#work.clock.now());
-    if (sameJson(presented, situation.status)) {
-      this.#view.handled(situation);
+  async #conclude(context: DeliveryContext, status: DeliveryStatus): Promise<Next> {
+    const presented = this.#view.presented(context, status, this.#work.clock.now());
+    if (sameJson(presented, context.status)) {
+      this.#view.handled(context);
       return 'end';
     }
-    await this.#save(situation, status);
+    await this.#save(context, status);
     return 'again';
   }
 
-  async #save(situation: DeliveryContext, status: DeliveryStatus): Promise<void> {
+  async #save(context: DeliveryContext, status: DeliveryStatus): Promise<void> {
     const { cachedClient, recorder, clock } = this.#work;
     const delivery = this.#view.deliveries.get(this.#cluster);
-    const presented = this.#view.presented(situation, status, clock.now());
+    const presented = this.#view.presented(context, status, clock.now());
     if (!delivery) return;
-    this.#view.stake(this.#cluster, presented);
+    this.#view.reserve(this.#cluster, presented);
     try {
       if (!(await cachedClient.setStatus(deliveryType, delivery, presented))) return;
     } catch (error) {
@@ -329,8 +334,8 @@ export class DeliveryTurn {
         this.#view.doubt(this.#cluster);
       throw error;
     }
-    if (this.#work.retries.isRepeat(this.#key, situation.status, presented)) return;
-    const { passes } = situation.place.scopeState.scope;
+    if (this.#work.retries.isRepeat(this.#key, context.status, presented)) return;
+    const { phases: passes } = context.placement.scopeState.scope;
     const isInPass =
       passes.length > 1 && !presented.work?.edit && presented.wanted?.intent === 'Deliver' && !presented.vetting;
     const subject = {
@@ -338,6 +343,6 @@ export class DeliveryTurn {
       cluster: this.#cluster,
       pass: isInPass ? passes[presented.wanted?.pass ?? 0]?.name : undefined,
     };
-    await recorder.note(...deliveryEvents(subject, situation.status, presented));
+    await recorder.record(...deliveryEvents(subject, context.status, presented));
   }
 }

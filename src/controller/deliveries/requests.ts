@@ -1,15 +1,15 @@
-import type { Job } from '../../changes/driver.ts';
+import type { DeliveryRequest } from '../../changes/driver.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import type { SecretReader } from '../../model/resources/secret.ts';
 import type { ContentStore, StoreEvent } from '../../store/contract.ts';
 import { renderedFrom } from '../revisions/inputs/rendered-from.ts';
-import { type Frozen, readFrozen } from '../revisions/resolve.ts';
+import { type ResolvedRevision, readResolved } from '../revisions/resolve.ts';
 import { claimantsOf } from './claimants.ts';
 
 /** Change ids have one slash and cluster names have none. */
@@ -21,11 +21,11 @@ export function parseDeliveryKey(key: string): { change: string; cluster: string
 }
 
 /** Puts together what a driver is given. Frozen content is read once and shared by all clusters. */
-export class Jobs {
+export class DeliveryRequests {
   readonly #cache: Cache;
   readonly #content: ContentStore;
   readonly #secrets: SecretReader;
-  readonly #frozen = new Map<string, Promise<Frozen>>();
+  readonly #frozen = new Map<string, Promise<ResolvedRevision>>();
 
   constructor(cache: Cache, { content, secrets }: { content: ContentStore; secrets: SecretReader }) {
     this.#cache = cache;
@@ -33,9 +33,14 @@ export class Jobs {
     this.#secrets = secrets;
   }
 
-  async build(view: ChangeView, situation: DeliveryContext, target: Target, now: number): Promise<Job> {
-    const { cluster, place, facts, status, directive } = situation;
-    const { history, scope } = place.scopeState;
+  async build(
+    view: ChangeView,
+    context: DeliveryContext,
+    target: DeliveryTarget,
+    now: number,
+  ): Promise<DeliveryRequest> {
+    const { cluster, placement, facts, status, directive } = context;
+    const { history, scope } = placement.scopeState;
     const contentOf = (revision: number | undefined) =>
       this.#read(revision === undefined ? undefined : history.rollout(revision)?.spec.content);
     // To a driver, no content means that the change is to be taken off the cluster.
@@ -47,10 +52,10 @@ export class Jobs {
       id: deliveryKey(view.id, cluster.member.name),
       change: view.id,
       spec: view.change?.spec,
-      ...this.#inputsFor(view, situation, target),
+      ...this.#inputsFor(view, context, target),
       target,
       edit: status.edits?.find(({ revision }) => revision === status.work?.edit)?.wanted,
-      pass: scope.passes[target.pass]?.name ?? '',
+      phase: scope.phases[target.pass]?.name ?? '',
       content: isWithdrawal ? undefined : await contentOf(target.revision),
       leaving: await contentOf(isWithdrawal ? withdrawn : target.undoes),
       finished: status.work?.progress === 'Finished' && status.wanted?.revision === target.revision,
@@ -58,7 +63,7 @@ export class Jobs {
       lastGood: status.lastGood,
       claimants: claimantsOf(this.#cache, view, cluster.member, (digest) => this.#read(digest)),
       now,
-      vetting: directive.do === 'vet',
+      precheck: directive.do === 'vet',
       stalls: scope.onFailure === 'Stall',
       onTrial: directive.do === 'drive' && directive.onTrial,
       held: directive.do !== 'drive' || directive.act !== 'Freely' || facts.obstacle !== undefined,
@@ -82,19 +87,23 @@ export class Jobs {
   }
 
   /** What a cluster has been admitted to is rendered from pinned inputs. A preview or a check reads them as they are now. */
-  #inputsFor(view: ChangeView, situation: DeliveryContext, target: Target): Pick<Job, 'cluster' | 'secrets'> {
-    const { cluster, place, status, directive } = situation;
+  #inputsFor(
+    view: ChangeView,
+    context: DeliveryContext,
+    target: DeliveryTarget,
+  ): Pick<DeliveryRequest, 'cluster' | 'secrets'> {
+    const { cluster, placement, status, directive } = context;
     const { member } = cluster;
-    const revision = place.scopeState.history.rollout(target.revision);
+    const revision = placement.scopeState.history.rollout(target.revision);
     if (!revision || directive.do === 'preview' || directive.do === 'vet')
       return { cluster: member, secrets: this.#secrets };
-    const edits = editsOn(status, place.scopeState.editRollouts());
+    const edits = editsOn(status, placement.scopeState.editRollouts());
     return renderedFrom(view, member, { revision, edits }, this.#secrets);
   }
 
   async #read(digest: string | undefined): Promise<unknown> {
     if (digest === undefined) return undefined;
-    const reading = this.#frozen.get(digest) ?? readFrozen(this.#content, digest);
+    const reading = this.#frozen.get(digest) ?? readResolved(this.#content, digest);
     this.#frozen.set(digest, reading);
     try {
       return (await reading).content;

@@ -11,16 +11,16 @@ export class Retries {
   readonly #stalls = new Map<string, string>();
 
   /** Call with every status that is stored. */
-  isRepeat(job: string, before: DeliveryStatus, after: DeliveryStatus): boolean {
+  isRepeat(request: string, before: DeliveryStatus, after: DeliveryStatus): boolean {
     const [from, to] = [before.work?.progress, after.work?.progress];
     const isSameWork = before.work?.start === after.work?.start;
     if (isSameWork && from === 'Stalled' && to === 'Underway' && errors.includes(before.note?.reason ?? '')) {
-      this.#stalls.set(job, stallOf(before));
+      this.#stalls.set(request, stallOf(before));
       return true;
     }
-    const stall = this.#stalls.get(job);
+    const stall = this.#stalls.get(request);
     // Another step of the work has been reached, so the retry has succeeded.
-    if (to !== 'Underway' || before.note?.message !== after.note?.message) this.#stalls.delete(job);
+    if (to !== 'Underway' || before.note?.message !== after.note?.message) this.#stalls.delete(request);
     return to === 'Stalled' && stall === stallOf(after);
   }
 }

@@ -28,7 +28,7 @@ const subjectOf = (name: string): string => `notifier/${name}`;
  * Keeps each Notifier's outbox, and sends from it. A notification is stored before it is sent and removed once it is
  * accepted. Sending has a queue of its own, without a limit, so a receiver delays neither a rollout nor another receiver.
  */
-export class NotificationWorker {
+export class NotificationReconciler {
   readonly #work: NotificationWork;
   readonly #queue: WorkQueue;
   readonly #events = new EventEmitter();

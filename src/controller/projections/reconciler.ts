@@ -42,7 +42,7 @@ const lastingOf = (projection: Projection | undefined, now: number): number =>
   projection && !projection.form ? now + driftCheckMs : (projection?.validUntil ?? Infinity);
 
 /** Keeps the provider, NodePools and SveltosCluster of each cluster on its calendar, as far as `projectTo` asks. */
-export class ProjectionWorker {
+export class ProjectionReconciler {
   readonly #work: ProjectionWork;
   readonly #wanted = new WeakMap<MaintenancePolicySpec, Wanted>();
 

@@ -132,7 +132,7 @@ export class ProjectionTurn {
     const reason = carries
       ? `${object} now follows the policy ${this.#member.maintenancePolicy}.`
       : `${object} is no longer limited by a policy.`;
-    await recorder.note({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
+    await recorder.record({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }
 

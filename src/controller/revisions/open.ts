@@ -9,7 +9,7 @@ import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { pinNewRevision } from './inputs/pin.ts';
 import { storeWriter } from './inputs/store-writer.ts';
 import type { RolloutWriter } from './inputs/writer.ts';
-import { readFrozen } from './resolve.ts';
+import { readResolved } from './resolve.ts';
 
 type Revision = Pick<
   RolloutSpec,
@@ -65,7 +65,7 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
   if (!change || !newest?.content || lacksRollouts(view)) return;
   const { content: store } = opening.cachedClient.store;
   const content = await opening.freeze(change);
-  const [known, fresh] = [await readFrozen(store, newest.content), await readFrozen(store, content)];
+  const [known, fresh] = [await readResolved(store, newest.content), await readResolved(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
   if (isOvertaken || !hasMovedOn(known, fresh)) return;
   const { summary } = fresh;
@@ -107,11 +107,11 @@ async function nextRevision(
   const content =
     retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await freeze?.(change));
   if (!content) return undefined;
-  const { summary } = await readFrozen(cachedClient.store.content, content);
+  const { summary } = await readResolved(cachedClient.store.content, content);
   return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };
 }
 
 async function frozenOnApply(change: Change, fingerprint: string, content: ContentStore): Promise<string | undefined> {
   const digest = change.metadata.annotations?.[frozenAnnotation];
-  return digest && (await readFrozen(content, digest)).fingerprint === fingerprint ? digest : undefined;
+  return digest && (await readResolved(content, digest)).fingerprint === fingerprint ? digest : undefined;
 }

@@ -16,7 +16,7 @@ import { pinExistingRevisions } from './inputs/pin.ts';
 import { storeWriter } from './inputs/store-writer.ts';
 import type { RolloutWriter } from './inputs/writer.ts';
 import { lacksRollouts, openRevision, renewRevision } from './open.ts';
-import { freeze } from './resolve.ts';
+import { resolveRevision } from './resolve.ts';
 
 export interface RevisionWork {
   readonly cachedClient: CachedClient;
@@ -35,7 +35,7 @@ export interface RevisionWork {
 const retryMs = 60_000;
 
 /** Opens the rollouts of changes whose spec, Secrets or labels were edited, or that follow something which has moved on. */
-export class RevisionWorker {
+export class RevisionReconciler {
   readonly #work: RevisionWork;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
   /** When each edited change was first seen as it is now. */
@@ -119,6 +119,6 @@ export class RevisionWorker {
   async #freeze(kind: ChangeKind, change: Change): Promise<string> {
     const { cachedClient, driverFor, signal } = this.#work;
     const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
-    return (await freeze(change, cachedClient.cache.clusters.members(), tools)).digest;
+    return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools)).digest;
   }
 }

@@ -11,11 +11,11 @@ import { canonicalJson } from '../../model/values/digest.ts';
 import type { ContentStore } from '../../store/contract.ts';
 
 /** What a revision delivers, as it is kept in the content store. */
-export interface Frozen extends Resolved {
+export interface ResolvedRevision extends Resolved {
   readonly fingerprint: string;
 }
 
-export interface FreezeTools {
+export interface ResolveOptions {
   readonly kind: ChangeKind;
   readonly driver: Driver;
   readonly content: ContentStore;
@@ -23,19 +23,19 @@ export interface FreezeTools {
 }
 
 /** Freezes what a change delivers and checks it against its clusters. Throws InvalidInput on a blocking finding. */
-export async function freeze(
+export async function resolveRevision(
   change: Resource<ChangeSpec>,
   clusters: readonly Member[],
-  { kind, driver, content, signal }: FreezeTools,
+  { kind, driver, content, signal }: ResolveOptions,
 ): Promise<{ digest: string; findings: Finding[] }> {
   const selected = clusters.filter((cluster) => selects(change.spec.clusterSelector, cluster));
-  const resolved = await driver.freeze(change.spec, signal, selected);
+  const resolved = await driver.resolve(change.spec, signal, selected);
   const findings = acknowledged(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
-  const frozen: Frozen = { fingerprint: fingerprintOf(kind, change), ...resolved };
+  const frozen: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };
   return { digest: await content.put(Buffer.from(canonicalJson(frozen))), findings };
 }
 
-export const readFrozen = async (content: ContentStore, digest: string): Promise<Frozen> =>
+export const readResolved = async (content: ContentStore, digest: string): Promise<ResolvedRevision> =>
   JSON.parse((await content.get(digest)).toString());

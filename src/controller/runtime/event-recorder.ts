@@ -24,7 +24,7 @@ export class EventRecorder {
     this.#listener = listener;
   }
 
-  async note(...entries: AuditEntry[]): Promise<void> {
+  async record(...entries: AuditEntry[]): Promise<void> {
     for (const entry of entries) {
       const event = { time: toTimestamp(this.#clock.now()), actor: this.#actor, ...entry };
       await this.#log.append(event);
@@ -47,7 +47,11 @@ function stageEvents(before: StageRecord | undefined, after: StageRecord): Pick<
   return [...opened, { action: `Stage${after.state}`, reason }];
 }
 
-export function rolloutEvents(scopeState: ScopeState, { spec, status: before }: Rollout, after: RolloutStatus): AuditEntry[] {
+export function rolloutEvents(
+  scopeState: ScopeState,
+  { spec, status: before }: Rollout,
+  after: RolloutStatus,
+): AuditEntry[] {
   const subject = {
     object: spec.change,
     revision: spec.revision,
@@ -56,7 +60,7 @@ export function rolloutEvents(scopeState: ScopeState, { spec, status: before }: 
   const isMoving = after.state === 'Progressing' || after.state === 'Pending';
   const stages = (isMoving || after.state === 'Done' ? after.stages : []).flatMap((record) => {
     const earlier = before?.stages.find(({ name, pass }) => name === record.name && pass === record.pass);
-    const pass = scopeState.scope.passes.length > 1 ? record.pass : undefined;
+    const pass = scopeState.scope.phases.length > 1 ? record.pass : undefined;
     const entries = stageEvents(earlier, record).map((each) => ({ ...each, ...subject, pass }));
     // What waits at an empty stage waits for the whole.
     return scopeState.isUnused(record.name)

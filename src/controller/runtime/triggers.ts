@@ -81,7 +81,8 @@ export class Triggers {
   /** A conflict ends when the other change lets go, which its Delivery on that cluster shows. */
   #wakeRivals(cluster: string): void {
     for (const { id, deliveries } of this.#cache.views()) {
-      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict') this.#add('deliveries', deliveryKey(id, cluster));
+      if (deliveries.get(cluster)?.status?.note?.reason === 'Conflict')
+        this.#add('deliveries', deliveryKey(id, cluster));
     }
   }
 

@@ -1,7 +1,7 @@
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { hasFootprint } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
 
 /** Why work goes ahead of all other work, in every queue and for every permit. */
@@ -10,7 +10,7 @@ export type Urgency = 'KillSwitch' | 'Rollback';
 /** Reads only what is stored, and runs no rule, because it is asked whenever a key is put on a queue. */
 export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | undefined {
   const { wanted, work, edits = [] } = view.deliveries.get(cluster)?.status ?? {};
-  const known = view.context.clusters.get(cluster)?.resource;
+  const known = view.environment.clusters.get(cluster)?.resource;
   if (!wanted || !work || !known) return undefined;
   if (isSwitchedOff(known.metadata, view.killSwitch))
     return hasFootprint({ wanted, progress: work.progress }) ? 'KillSwitch' : undefined;
@@ -21,9 +21,11 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
   return isGoingBack || hasFailed || targets.some((target) => isRevoked(view, target)) ? 'Rollback' : undefined;
 }
 
-const isRevoked = (view: ChangeView, { revision }: Target): boolean =>
+const isRevoked = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
   revision > 0 &&
-  view.laidOut().some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.revocationOf(revision)));
+  view
+    .laidOut()
+    .some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.revocationOf(revision)));
 
 /** A change's turn is what tells its clusters of a rollback. */
 export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {

@@ -202,7 +202,7 @@ export class Cache {
     const identity = this.clusters.get(name)?.resource.status?.identity;
     this.clusters.set(name, cluster);
     // What was held of a cluster that has been rebuilt went with it.
-    if (identity !== cluster?.status?.identity) for (const view of this.#views.values()) view.stake(name);
+    if (identity !== cluster?.status?.identity) for (const view of this.#views.values()) view.reserve(name);
     this.reconsider(name);
   }
 

@@ -12,17 +12,17 @@ import { statusUnder, withWorkFinished } from '../edits/record.ts';
 import type { Scope } from '../kind/scope.ts';
 import type { Relations } from '../ordering/relations.ts';
 import { type Survey, surveyOf } from '../policies/entry.ts';
-import { claimOf, type Obstacle, type ClusterLocks } from '../state/cluster-locks.ts';
+import { type ClusterLocks, claimOf, type Obstacle } from '../state/cluster-locks.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
-import { isAtWork, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, isAtWork } from '../state/delivery-facts.ts';
 import { RolloutHistory } from '../state/rollout-history.ts';
-import { type Place, type Surroundings, ScopeState } from '../state/scope-state.ts';
+import { type Placement, type ScopeEnvironment, ScopeState } from '../state/scope-state.ts';
 import { shownAs } from '../status/delivery-state.ts';
 import { withDeliveryConditions } from '../status/summary.ts';
 import { DirtySet } from './dirty-set.ts';
-import { deliveryOf, placeOf, factsWithOtherChanges } from './placement.ts';
+import { deliveryOf, factsWithOtherChanges, placeOf } from './placement.ts';
 
-export interface ViewContext {
+export interface ViewEnvironment {
   readonly clusters: Clusters;
   readonly trustStored: boolean;
   pauseAll(): Reason | undefined;
@@ -43,7 +43,7 @@ export interface ViewContext {
 /** One cluster under one change, at one moment. */
 export interface DeliveryContext {
   readonly cluster: KnownCluster;
-  readonly place: Place;
+  readonly placement: Placement;
   readonly facts: DeliveryFacts;
   readonly directive: Directive;
   /** The stored status, or a blank one if there is none or it is about a cluster that has been rebuilt since. */
@@ -53,15 +53,19 @@ export interface DeliveryContext {
 /** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
 export function contextIn(scopeState: ScopeState, whole: DeliveryContext, now: number): DeliveryContext {
   if (!scopeState.edit && !whole.facts.edits) return whole;
-  const place = { scopeState, stage: whole.place.stage };
+  const placement = { scopeState, stage: whole.placement.stage };
   const facts = scopeState.seen(whole.facts);
   const own = whole.facts.editing ? withWorkFinished(whole.status) : whole.status;
   const status = scopeState.edit ? statusUnder(scopeState.edit.spec.revision, whole.status) : own;
-  return { cluster: whole.cluster, place, facts, status, directive: directForRollout(place, facts, now) };
+  return { cluster: whole.cluster, placement, facts, status, directive: directForRollout(placement, facts, now) };
 }
 
 /** The stored status of a cluster's Delivery, as one track sees it. */
-export function statusOn(view: ChangeView, scopeState: ScopeState | undefined, cluster = ''): DeliveryStatus | undefined {
+export function statusOn(
+  view: ChangeView,
+  scopeState: ScopeState | undefined,
+  cluster = '',
+): DeliveryStatus | undefined {
   const status = view.deliveries.get(cluster)?.status;
   return status && statusUnder(scopeState?.edit?.spec.revision, status);
 }
@@ -73,20 +77,20 @@ export class ChangeView {
   /** By the name of their cluster. */
   readonly deliveries = new Map<string, Delivery>();
   /** Clusters whose admission is being stored. Each counts as holding a slot. */
-  readonly reserved = new Set<string>();
+  readonly admitting = new Set<string>();
   /** When each relabelled cluster was allowed to lose the change. */
   readonly removals = new Map<string, number>();
   /** Grows whenever its clusters have to be filed anew. */
   epoch = 0;
   /** The annotation that switches it off on a cluster. */
   killSwitch = '';
-  readonly context: ViewContext;
+  readonly environment: ViewEnvironment;
   /** The clusters that this process has seen healthy. */
   readonly confirmed = new Set<string>();
   /** By cluster: the ends of the soaks since which this process has read it afresh. */
   readonly answers = new Map<string, readonly string[]>();
   readonly #briefing = new DirtySet();
-  readonly #places = new Map<string, Place>();
+  readonly #places = new Map<string, Placement>();
   /** By revision. Kept until a cluster is filed or a Rollout is written. */
   readonly #surveys = new Map<number, Survey>();
   #newest: Rollout | undefined;
@@ -97,9 +101,9 @@ export class ChangeView {
   /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
   #isFiled = false;
 
-  constructor(id: ChangeId, context: ViewContext) {
+  constructor(id: ChangeId, context: ViewEnvironment) {
     this.id = id;
-    this.context = context;
+    this.environment = context;
   }
 
   get change(): Change | undefined {
@@ -112,7 +116,7 @@ export class ChangeView {
     if (!this.#isFiled) {
       this.#isFiled = true;
       this.#places.clear();
-      for (const cluster of this.context.clusters.names()) this.reconsider(cluster);
+      for (const cluster of this.environment.clusters.names()) this.reconsider(cluster);
     }
     return scopeStates;
   }
@@ -131,14 +135,14 @@ export class ChangeView {
   /** The tracks, of which only the scopes and ledgers may be read. */
   laidOut(): ScopeState[] {
     if (this.#scopeStates) return this.#scopeStates;
-    const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.context;
-    const surroundings: Surroundings = {
+    const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.environment;
+    const environment: ScopeEnvironment = {
       pauseAll,
       settleMs,
       trustStored,
-      isConverted: () => this.context.relations().isConverted(this.id),
-      lead: (earlier) => this.context.relations().lead(this.id, earlier),
-      after: () => this.context.relations().after(this.id),
+      isConverted: () => this.environment.relations().isConverted(this.id),
+      lead: (earlier) => this.environment.relations().lead(this.id, earlier),
+      after: () => this.environment.relations().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
@@ -150,13 +154,14 @@ export class ChangeView {
       },
     };
     const scopes = (this.#change && layout(this.#change)) ?? [];
-    this.#scopeStates = scopes.map((scope) => new ScopeState(this.id, scope, surroundings, this.reserved));
+    this.#scopeStates = scopes.map((scope) => new ScopeState(this.id, scope, environment, this.admitting));
     for (const scopeState of this.#scopeStates) this.#readRollouts(scopeState);
     return this.#scopeStates;
   }
 
   #survey(revision: number): Survey {
-    const trackWithIt = (scopeState: ScopeState) => scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
+    const trackWithIt = (scopeState: ScopeState) =>
+      scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
     const survey = this.#surveys.get(revision) ?? surveyOf(this.scopeStates().map(trackWithIt), revision);
     this.#surveys.set(revision, survey);
     return survey;
@@ -164,7 +169,7 @@ export class ChangeView {
 
   /** The changes that lead from this one back to it, if any do. */
   cycle(): Prerequisite[] | undefined {
-    return cycleFrom(this.id, (id) => this.context.other(id)?.change?.spec);
+    return cycleFrom(this.id, (id) => this.environment.other(id)?.change?.spec);
   }
 
   /** A rollout of the highest revision, other than an edit. */
@@ -194,51 +199,54 @@ export class ChangeView {
     return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
   }
 
-  situation(name: string, now: number): DeliveryContext | undefined {
-    return this.#situation(name, (place, facts) => direct(place, facts, now));
+  deliveryContext(name: string, now: number): DeliveryContext | undefined {
+    return this.#context(name, (placement, facts) => direct(placement, facts, now));
   }
 
   /** The rules run once for all the clusters of a cohort. */
   deliveryContexts(names: readonly string[], now: number): DeliveryContext[] {
     const directives = new Map<DeliveryFacts, Directive>();
-    const directiveOf = (place: Place, facts: DeliveryFacts): Directive => {
-      const directive = directives.get(facts) ?? direct(place, facts, now);
+    const directiveOf = (placement: Placement, facts: DeliveryFacts): Directive => {
+      const directive = directives.get(facts) ?? direct(placement, facts, now);
       directives.set(facts, directive);
       return directive;
     };
-    return names.flatMap((name) => this.#situation(name, directiveOf) ?? []);
+    return names.flatMap((name) => this.#context(name, directiveOf) ?? []);
   }
 
-  #situation(name: string, directiveOf: (place: Place, facts: DeliveryFacts) => Directive): DeliveryContext | undefined {
+  #context(
+    name: string,
+    directiveOf: (placement: Placement, facts: DeliveryFacts) => Directive,
+  ): DeliveryContext | undefined {
     this.scopeStates();
-    const place = this.#places.get(name);
-    const cluster = this.context.clusters.get(name);
-    const facts = place?.scopeState.cohorts(place.stage).cohortOf(name)?.facts;
-    if (!place || !cluster || !facts) return undefined;
+    const placement = this.#places.get(name);
+    const cluster = this.environment.clusters.get(name);
+    const facts = placement?.scopeState.cohorts(placement.stage).cohortOf(name)?.facts;
+    if (!placement || !cluster || !facts) return undefined;
     const status = deliveryOf(this, cluster)?.status ?? { state: 'Waiting' };
-    return { cluster, place, facts, directive: directiveOf(place, facts), status };
+    return { cluster, placement, facts, directive: directiveOf(placement, facts), status };
   }
 
   /** `status` with the state and reason that it would have once stored. */
-  presented({ cluster, place }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
+  presented({ cluster, placement }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
-    const facts = factsWithOtherChanges(this, cluster, place, { spec: stored?.spec, status });
-    const shown = shownAs({ cluster, place, facts, directive: direct(place, facts, now), status });
+    const facts = factsWithOtherChanges(this, cluster, placement, { spec: stored?.spec, status });
+    const shown = shownAs({ cluster, placement, facts, directive: direct(placement, facts, now), status });
     shown.identity = cluster.resource.status?.identity ?? status.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
 
-  places(): Place[] {
+  placements(): Placement[] {
     return this.scopeStates().flatMap((scopeState) => scopeState.scope.stages.map((stage) => ({ scopeState, stage })));
   }
 
   /** The clusters that need handling because of what changed around them. */
-  due(place: Place, now: number): string[] {
-    return this.#briefing.due(place, now);
+  due(placement: Placement, now: number): string[] {
+    return this.#briefing.due(placement, now);
   }
 
-  handled({ cluster: { member }, place, directive }: DeliveryContext): void {
-    const cohort = place.scopeState.cohorts(place.stage).cohortOf(member.name);
+  handled({ cluster: { member }, placement, directive }: DeliveryContext): void {
+    const cohort = placement.scopeState.cohorts(placement.stage).cohortOf(member.name);
     if (cohort) this.#briefing.handled(cohort, member.name, directive);
   }
 
@@ -248,7 +256,7 @@ export class ChangeView {
     this.confirmed.add(cluster);
     this.reconsider(cluster);
     // Nothing is stored for this, so no event would tell the stage.
-    this.context.onChange(this, cluster);
+    this.environment.onChange(this, cluster);
   }
 
   /** This process has read the cluster afresh since these soaks ended. Without any, it is no longer asked to. */
@@ -257,46 +265,50 @@ export class ChangeView {
     if (soakEnds) this.answers.set(cluster, soakEnds);
     else this.answers.delete(cluster);
     this.reconsider(cluster);
-    this.context.onChange(this, cluster);
+    this.environment.onChange(this, cluster);
   }
 
   /** What is stored of the cluster's health is known to be out of date. */
   doubt(cluster: string): void {
     if (!this.confirmed.delete(cluster)) return;
     this.reconsider(cluster);
-    this.context.onChange(this, cluster);
+    this.environment.onChange(this, cluster);
   }
 
   /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
-  obstacleTo(cluster: string, { scopeState }: Place, facts: DeliveryFacts, disruption?: Disruption): Obstacle | undefined {
-    const { wanted: target } =
-      facts.edits?.find(({ revision }) => revision === facts.editing?.revision) ?? facts;
+  obstacleTo(
+    cluster: string,
+    { scopeState }: Placement,
+    facts: DeliveryFacts,
+    disruption?: Disruption,
+  ): Obstacle | undefined {
+    const { wanted: target } = facts.edits?.find(({ revision }) => revision === facts.editing?.revision) ?? facts;
     const isUrgent = disruption === 'Workloads' && (facts.disabled || target?.intent === 'Restore');
     const wanted = { nodeLock: scopeState.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
-    return this.context.locks.obstacle(cluster, this.id, wanted);
+    return this.environment.locks.obstacle(cluster, this.id, wanted);
   }
 
   /** Whether what other changes hold of the cluster has come to matter differently to this one. */
   isAffectedByLocks(cluster: string): boolean {
-    const place = this.#isFiled ? this.#places.get(cluster) : undefined;
-    const facts = place?.scopeState.cohorts(place.stage).cohortOf(cluster)?.facts;
-    if (!place || !facts) return false;
+    const placement = this.#isFiled ? this.#places.get(cluster) : undefined;
+    const facts = placement?.scopeState.cohorts(placement.stage).cohortOf(cluster)?.facts;
+    if (!placement || !facts) return false;
     const disruption = isAtWork(facts) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
-    return !sameJson(facts.obstacle, this.obstacleTo(cluster, place, facts, disruption));
+    return !sameJson(facts.obstacle, this.obstacleTo(cluster, placement, facts, disruption));
   }
 
   /**
    * Shows the other changes, and the other clusters, what `status` takes for itself. Call before storing it, so that
    * nobody else takes the same meanwhile. Without `status`, it is what is stored that counts again.
    */
-  stake(cluster: string, status = this.#storedStatus(cluster)): void {
+  reserve(cluster: string, status = this.#storedStatus(cluster)): void {
     if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
     else this.removals.delete(cluster);
-    if (this.context.locks.set(cluster, this.id, claimOf(status?.work))) this.context.onLockChange(cluster);
+    if (this.environment.locks.set(cluster, this.id, claimOf(status?.work))) this.environment.onLockChange(cluster);
   }
 
   #storedStatus(name: string): DeliveryStatus | undefined {
-    const cluster = this.context.clusters.get(name);
+    const cluster = this.environment.clusters.get(name);
     return (cluster ? deliveryOf(this, cluster) : this.deliveries.get(name))?.status;
   }
 
@@ -304,8 +316,8 @@ export class ChangeView {
     const [before, after] = [this.#change?.metadata, change?.metadata];
     if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
     this.#change = change;
-    this.killSwitch = change ? this.context.killSwitch(change) : '';
-    this.#fingerprint = change && this.context.fingerprint(change);
+    this.killSwitch = change ? this.environment.killSwitch(change) : '';
+    this.#fingerprint = change && this.environment.fingerprint(change);
   }
 
   setRollout(name: string, rollout: Rollout | undefined): void {
@@ -323,7 +335,7 @@ export class ChangeView {
   setDelivery(cluster: string, delivery: Delivery | undefined): void {
     if (delivery) this.deliveries.set(cluster, delivery);
     else this.deliveries.delete(cluster);
-    this.stake(cluster);
+    this.reserve(cluster);
     this.reconsider(cluster);
   }
 
@@ -336,7 +348,7 @@ export class ChangeView {
 
   /** Files one cluster anew, after it or its Delivery has changed. */
   reconsider(name: string): void {
-    const cluster = this.context.clusters.get(name);
+    const cluster = this.environment.clusters.get(name);
     if (cluster?.reachability !== 'Reachable') {
       this.confirmed.delete(name);
       this.answers.delete(name);
@@ -347,13 +359,13 @@ export class ChangeView {
   }
 
   #file(name: string, cluster: KnownCluster | undefined): void {
-    const [before, place] = [this.#places.get(name), cluster && placeOf(this, cluster)];
-    if (before && (before.scopeState !== place?.scopeState || before.stage !== place.stage))
+    const [before, placement] = [this.#places.get(name), cluster && placeOf(this, cluster)];
+    if (before && (before.scopeState !== placement?.scopeState || before.stage !== placement.stage))
       before.scopeState.cohorts(before.stage).remove(name);
-    if (!cluster || !place) return void this.#places.delete(name);
-    this.#places.set(name, place);
-    const facts = factsWithOtherChanges(this, cluster, place, deliveryOf(this, cluster));
-    const cohort = place.scopeState.cohorts(place.stage).place(name, facts);
+    if (!cluster || !placement) return void this.#places.delete(name);
+    this.#places.set(name, placement);
+    const facts = factsWithOtherChanges(this, cluster, placement, deliveryOf(this, cluster));
+    const cohort = placement.scopeState.cohorts(placement.stage).placement(name, facts);
     if (cohort) this.#briefing.joined(cohort, name);
   }
 

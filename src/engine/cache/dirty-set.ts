@@ -2,7 +2,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { direct } from '../delivery/direct.ts';
 import type { Directive } from '../delivery/directive.ts';
 import type { Cohort } from '../state/cohorts.ts';
-import type { Place } from '../state/scope-state.ts';
+import type { Placement } from '../state/scope-state.ts';
 
 /**
  * Knows which clusters have not yet been handled under their present directive. That is how a change to a stage
@@ -20,9 +20,9 @@ export class DirtySet {
   }
 
   /** Gives the clusters with a new directive, and takes them to be told. */
-  due(place: Place, now: number): string[] {
-    return place.scopeState.clustersIn(place.stage).cohorts.flatMap((cohort) => {
-      const pending = this.#unbriefed(cohort, direct(place, cohort.facts, now));
+  due(placement: Placement, now: number): string[] {
+    return placement.scopeState.clustersIn(placement.stage).cohorts.flatMap((cohort) => {
+      const pending = this.#unbriefed(cohort, direct(placement, cohort.facts, now));
       const members = [...pending].filter((cluster) => cohort.clusters.has(cluster));
       pending.clear();
       return members;

@@ -8,14 +8,14 @@ import { withEdits } from '../edits/facts.ts';
 import { asDependency, asDependent, type Neighbour } from '../ordering/dependencies.ts';
 import type { KnownCluster } from '../state/clusters.ts';
 import type { Circumstances } from '../state/delivery-facts.ts';
-import { isAtWork, type DeliveryFacts, factsOf } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, factsOf, isAtWork } from '../state/delivery-facts.ts';
 import type { RolloutHistory } from '../state/rollout-history.ts';
-import type { Place } from '../state/scope-state.ts';
+import type { Placement } from '../state/scope-state.ts';
 import type { ChangeView } from './change-view.ts';
 
 type Known = Partial<Delivery> | undefined;
 
-export function placeOf(view: ChangeView, { member }: KnownCluster): Place | undefined {
+export function placeOf(view: ChangeView, { member }: KnownCluster): Placement | undefined {
   const scopeState = view.laidOut().find(({ scope }) => scope.includes(member));
   const stage = scopeState?.scope.stages.find((each) => each.includes(member));
   return scopeState && stage && { scopeState, stage };
@@ -50,17 +50,22 @@ function circumstancesOf(
   };
 }
 
-function ownFacts(view: ChangeView, cluster: KnownCluster, { scopeState }: Place, delivery: Known): DeliveryFacts {
-  const confirmed = view.context.trustStored || view.confirmed.has(cluster.member.name);
+function ownFacts(view: ChangeView, cluster: KnownCluster, { scopeState }: Placement, delivery: Known): DeliveryFacts {
+  const confirmed = view.environment.trustStored || view.confirmed.has(cluster.member.name);
   const facts = factsOf(delivery, circumstancesOf(cluster, scopeState.history, view.killSwitch), confirmed);
   return withEdits(facts, scopeState, cluster.member, delivery);
 }
 
-export function factsWithOtherChanges(view: ChangeView, cluster: KnownCluster, place: Place, delivery: Known): DeliveryFacts {
-  const own = ownFacts(view, cluster, place, delivery);
-  const relations = view.context.relations();
-  const seen = <Seen>(id: ChangeId, as: (place: Place, facts: DeliveryFacts) => Seen): Seen | undefined => {
-    const other = view.context.other(id);
+export function factsWithOtherChanges(
+  view: ChangeView,
+  cluster: KnownCluster,
+  placement: Placement,
+  delivery: Known,
+): DeliveryFacts {
+  const own = ownFacts(view, cluster, placement, delivery);
+  const relations = view.environment.relations();
+  const seen = <Seen>(id: ChangeId, as: (placement: Placement, facts: DeliveryFacts) => Seen): Seen | undefined => {
+    const other = view.environment.other(id);
     const theirs = other && placeOf(other, cluster);
     return other && theirs && as(theirs, ownFacts(other, cluster, theirs, deliveryOf(other, cluster)));
   };
@@ -74,6 +79,6 @@ export function factsWithOtherChanges(view: ChangeView, cluster: KnownCluster, p
     answeredSince: view.answers.get(cluster.member.name),
     dependencies: dependencies.length > 0 ? dependencies : undefined,
     dependents: dependents.length > 0 ? dependents : undefined,
-    obstacle: view.obstacleTo(cluster.member.name, place, own, disruption),
+    obstacle: view.obstacleTo(cluster.member.name, placement, own, disruption),
   };
 }

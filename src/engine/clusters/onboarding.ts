@@ -4,9 +4,9 @@ import type { Cache } from '../cache/cache.ts';
 export function hasAllItNeeds(cache: Cache, cluster: string, now: number): boolean {
   let needsAny = false;
   for (const view of cache.views()) {
-    const situation = view.situation(cluster, now);
-    if (!situation?.place.scopeState.scope.onboards || situation.directive.do === 'forget') continue;
-    const { disabled, progress, health } = situation.facts;
+    const context = view.deliveryContext(cluster, now);
+    if (!context?.placement.scopeState.scope.onboards || context.directive.do === 'forget') continue;
+    const { disabled, progress, health } = context.facts;
     if (disabled) continue;
     if (progress !== 'Finished' || health !== 'Healthy') return false;
     needsAny = true;

@@ -1,23 +1,23 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import type { DeliveryState, Target } from '../../model/resources/delivery.ts';
+import type { DeliveryState, DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { heldBySwitch } from '../ordering/dependencies.ts';
-import { type Errand, excludedImpacts, holdOnStart, holdOnWork } from '../ordering/windows.ts';
+import { excludedImpacts, holdOnStart, holdOnWork, type WindowQuery } from '../ordering/windows.ts';
 import { announcementTime, earliestStart } from '../policies/entry.ts';
 import { lastWait, stoppage } from '../rollout/waits.ts';
 import { explainObstacle } from '../state/cluster-locks.ts';
 import {
+  type DeliveryFacts,
   failedRevision,
   hasReached,
   isAtWork,
   isInFlight,
   isSkipped,
   returnsByItself,
-  type DeliveryFacts,
   takesPart,
 } from '../state/delivery-facts.ts';
 import { isOpen } from '../state/rollout-history.ts';
-import type { Place } from '../state/scope-state.ts';
+import type { Placement } from '../state/scope-state.ts';
 import {
   arePeersBehind,
   awaitingPeers,
@@ -27,11 +27,11 @@ import {
   nextMove,
   operatorHold,
 } from './admission.ts';
-import type { Directive, Drive, Notice, Vet } from './directive.ts';
+import type { Directive, DisplayedState, Drive, Vet } from './directive.ts';
 
 /** One cluster at one moment, with the rollout that may move it forward. */
 interface Case {
-  readonly place: Place;
+  readonly placement: Placement;
   readonly facts: DeliveryFacts;
   readonly current: Rollout;
   readonly now: number;
@@ -40,14 +40,14 @@ interface Case {
 const rest = (state: DeliveryState, why?: Reason): Directive => ({ do: 'rest', notice: { state, why } });
 
 /** What one track asks of a cluster, as if the change had no other. */
-export function directForRollout(place: Place, facts: DeliveryFacts, now: number): Directive {
-  const { scopeState } = place;
+export function directForRollout(placement: Placement, facts: DeliveryFacts, now: number): Directive {
+  const { scopeState } = placement;
   // A superseded edit is not current, but late clusters still get it in the stages that it has passed.
   const { current = scopeState.edit, newest } = scopeState.history;
-  const move = nextMove(place, facts, now);
+  const move = nextMove(placement, facts, now);
   const concerned = [current, newest].some((rollout) => rollout && takesPart(facts, rollout.spec.revision));
   if (!current || (!concerned && !move)) return { do: 'forget' };
-  const subject = { place, facts, current, now };
+  const subject = { placement, facts, current, now };
   if (facts.disabled && !move && !isInFlight(facts)) return disabled(facts);
   return outOfReach(subject) ?? withinReach(subject, move);
 }
@@ -60,7 +60,7 @@ const disabled = ({ progress }: DeliveryFacts): Directive =>
 /** For a cluster that Sluice cannot, or may not, write to. */
 function outOfReach(subject: Case): Directive | undefined {
   const {
-    place: { scopeState },
+    placement: { scopeState },
     facts,
     current,
   } = subject;
@@ -73,7 +73,7 @@ function outOfReach(subject: Case): Directive | undefined {
     const intent = facts.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
-  const pause = scopeState.surroundings.pauseAll() ?? (facts.paused ? clusterPaused(facts) : undefined);
+  const pause = scopeState.environment.pauseAll() ?? (facts.paused ? clusterPaused(facts) : undefined);
   return pause && paused(subject, pause);
 }
 
@@ -82,7 +82,7 @@ function clusterPaused({ pause }: DeliveryFacts): Reason {
   return because('ClusterPaused', `The cluster is paused${cause}.`, pause?.until);
 }
 
-function unavailable({ place: { scopeState, stage }, facts, current }: Case, notice: Notice): Directive {
+function unavailable({ placement: { scopeState, stage }, facts, current }: Case, notice: DisplayedState): Directive {
   if (isSkipped(facts, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
   const start = current.status?.stages.find((record) => record.name === stage.name && isOpen(record))?.start;
   const afterMs = returnsByItself(facts) ? undefined : stage.skipUnavailableAfterMs;
@@ -92,22 +92,27 @@ function unavailable({ place: { scopeState, stage }, facts, current }: Case, not
 
 /** A pause stops writing, not watching: a cluster that has what it should still reports its health. */
 function paused(subject: Case, why: Reason): Directive {
-  const { place, facts, current } = subject;
+  const { placement, facts, current } = subject;
   const { wanted, progress } = facts;
-  const pass = place.scopeState.history.candidate(place.stage)?.pass ?? wanted?.pass ?? 0;
+  const pass = placement.scopeState.history.candidate(placement.stage)?.pass ?? wanted?.pass ?? 0;
   const hasIt =
     wanted &&
-    place.scopeState.history.knows(wanted.revision) &&
+    placement.scopeState.history.knows(wanted.revision) &&
     progress === 'Finished' &&
     hasReached(facts, current.spec.revision, pass);
-  return hasIt ? driving(place, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
+  return hasIt ? driving(placement, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
 }
 
-function driving({ scopeState: { history }, stage }: Place, target: Target, act: Drive['act'], notice?: Notice): Drive {
+function driving(
+  { scopeState: { history }, stage }: Placement,
+  target: DeliveryTarget,
+  act: Drive['act'],
+  notice?: DisplayedState,
+): Drive {
   const rollout = history.rollout(target.revision);
   const isJudged = rollout !== undefined && target.intent !== 'Restore' && !rollout.spec.cancelled;
   const onTrial = isJudged && !history.hasPassed(rollout, stage, target.pass) && !history.revocationOf(target.revision);
-  const isGated = onTrial && target.intent === 'Deliver' && !history.scope.passes[target.pass]?.withoutSoak;
+  const isGated = onTrial && target.intent === 'Deliver' && !history.scope.phases[target.pass]?.withoutSoak;
   const end = rollout && history.record(rollout, stage, target.pass)?.soak?.end;
   const soakEnds = end ? [end] : undefined;
   return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], soakEnds, act, notice };
@@ -117,7 +122,7 @@ function driving({ scopeState: { history }, stage }: Place, target: Target, act:
 const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: DeliveryFacts, { target }: Move): boolean =>
   target.intent === 'Withdraw' && safePoint && !slot && !selectedBy.includes(wanted?.revision ?? 0);
 
-function turningTo({ place: { scopeState, stage }, facts }: Case, { target, urgent, exempt }: Move): Directive {
+function turningTo({ placement: { scopeState, stage }, facts }: Case, { target, urgent, exempt }: Move): Directive {
   // A kill switch or a recovery takes a slot even if none is free. What comes after it must not inherit that one.
   const mayHaveBorrowed = facts.slot && facts.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
   if (mayHaveBorrowed && scopeState.freeSlots(stage) < 0) return rest('Waiting');
@@ -125,37 +130,37 @@ function turningTo({ place: { scopeState, stage }, facts }: Case, { target, urge
 }
 
 function withinReach(subject: Case, move: Move | undefined): Directive {
-  const { place, facts } = subject;
+  const { placement, facts } = subject;
   const { wanted } = facts;
   const isFree = move !== undefined && !move.hold;
   // Without its Rollout nobody knows what the target was, so the cluster keeps what it has until a new one comes.
-  const isLost = wanted !== undefined && !place.scopeState.history.knows(wanted.revision);
+  const isLost = wanted !== undefined && !placement.scopeState.history.knows(wanted.revision);
   if (isFree && (facts.safePoint || isLost)) return turningTo(subject, move);
   if (move?.hold && awaitsWithdrawal(facts, move)) return rest('Waiting', move.hold);
   if (wanted && isInFlight(facts) && !isLost) {
-    if (isFree && facts.slot) return driving(place, wanted, 'UntilSafePointThenGiveWay');
+    if (isFree && facts.slot) return driving(placement, wanted, 'UntilSafePointThenGiveWay');
     return awaitingNext(subject, carryOn(subject, wanted), move?.hold);
   }
   return atRest(subject, isLost ? undefined : wanted, move?.hold);
 }
 
 /** Nothing is under way. A finished cluster is still watched. */
-function atRest(subject: Case, wanted: Target | undefined, hold: Reason | undefined): Directive {
-  const { place, facts } = subject;
+function atRest(subject: Case, wanted: DeliveryTarget | undefined, hold: Reason | undefined): Directive {
+  const { placement, facts } = subject;
   const { progress, refresh } = facts;
   const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
   if (isToBeVetted(subject)) return vetting(subject, waiting);
-  if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(place) } };
-  if (progress === 'Finished') return driving(place, wanted, 'Never', waiting ?? heldInPlace(facts));
-  return refresh === 'Failed' ? driving(place, wanted, 'Never') : rest('Failed');
+  if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(placement) } };
+  if (progress === 'Finished') return driving(placement, wanted, 'Never', waiting ?? heldInPlace(facts));
+  return refresh === 'Failed' ? driving(placement, wanted, 'Never') : rest('Failed');
 }
 
-function isToBeVetted({ place, facts, current }: Case): boolean {
+function isToBeVetted({ placement, facts, current }: Case): boolean {
   const { wanted, progress, selectedBy } = facts;
   const { revision } = current.spec;
   const isStranded = wanted?.intent === 'Restore' && progress === 'Failed';
   return (
-    place.scopeState.scope.entry !== undefined &&
+    placement.scopeState.scope.entry !== undefined &&
     selectedBy.includes(revision) &&
     wanted?.revision !== revision &&
     !isAtWork(facts) &&
@@ -163,13 +168,13 @@ function isToBeVetted({ place, facts, current }: Case): boolean {
   );
 }
 
-function vetting({ place, facts, current, now }: Case, waiting: Notice | undefined): Vet {
-  const { scopeState } = place;
+function vetting({ placement, facts, current, now }: Case, waiting: DisplayedState | undefined): Vet {
+  const { scopeState } = placement;
   const { revision } = current.spec;
   const ms = scopeState.scope.entry?.notice?.announceMs;
   const isBack = scopeState.history.revocationOf(revision) !== undefined;
   const isDue = !isBack && now >= (announcementTime(scopeState, current) ?? Infinity);
-  const why = stoppage(scopeState, current) ?? lastWait(place, facts, current, now) ?? notOpen(place);
+  const why = stoppage(scopeState, current) ?? lastWait(placement, facts, current, now) ?? notOpen(placement);
   return {
     do: 'vet',
     target: { revision, pass: 0, intent: 'Deliver', attempt: 0 },
@@ -178,7 +183,7 @@ function vetting({ place, facts, current, now }: Case, waiting: Notice | undefin
   };
 }
 
-function heldInPlace(facts: DeliveryFacts): Notice | undefined {
+function heldInPlace(facts: DeliveryFacts): DisplayedState | undefined {
   const why = facts.wanted?.intent === 'Deliver' && facts.health === 'Healthy' && heldBySwitch(facts);
   return why ? { state: 'Done', why } : undefined;
 }
@@ -192,34 +197,46 @@ function awaitingNext({ current }: Case, directive: Directive, hold: Reason | un
 }
 
 /** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
-function carryOn({ place, facts, now }: Case, target: Target): Directive {
-  const errand = { scopeState: place.scopeState, facts, target, impact: facts.impact ?? place.scopeState.scope.leastImpact };
-  const byOperator = operatorHold(place, facts, target);
-  const peersBehind = place.scopeState.scope.inHalves && facts.half !== 'Second' && arePeersBehind(place, target);
+function carryOn({ placement, facts, now }: Case, target: DeliveryTarget): Directive {
+  const query = {
+    scopeState: placement.scopeState,
+    facts,
+    target,
+    impact: facts.impact ?? placement.scopeState.scope.leastImpact,
+  };
+  const byOperator = operatorHold(placement, facts, target);
+  const peersBehind =
+    placement.scopeState.scope.inHalves && facts.half !== 'Second' && arePeersBehind(placement, target);
   if (facts.slot) {
-    if (byOperator) return driving(place, target, 'UntilSafePointThenHold');
-    if (holdOnWork(errand, now))
-      return driving(place, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
-    return { ...driving(place, target, 'Freely'), excluded: excludedImpacts(errand, now), peersBehind };
+    if (byOperator) return driving(placement, target, 'UntilSafePointThenHold');
+    if (holdOnWork(query, now))
+      return driving(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+    return { ...driving(placement, target, 'Freely'), excluded: excludedImpacts(query, now), peersBehind };
   }
-  const why = byOperator ?? holdOnResuming(place, facts, target) ?? holdOnReturn(place, errand, peersBehind, now);
+  const why =
+    byOperator ?? holdOnResuming(placement, facts, target) ?? holdOnReturn(placement, query, peersBehind, now);
   if (!why || !facts.safePoint) return { do: 'admit', target, needsSlot: true, exempt: facts.exempt };
-  return driving(place, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
+  return driving(placement, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }
 
 /** What keeps work that gave up its slot from taking one again, beside its rollout. */
-function holdOnReturn(place: Place, errand: Errand, peersBehind: boolean | undefined, now: number): Reason | undefined {
-  const { exempt, obstacle, half } = errand.facts;
-  if (peersBehind && half === 'Between') return awaitingPeers(place);
-  return (exempt ? undefined : holdOnStart(errand, now)) ?? (obstacle && explainObstacle(obstacle));
+function holdOnReturn(
+  placement: Placement,
+  query: WindowQuery,
+  peersBehind: boolean | undefined,
+  now: number,
+): Reason | undefined {
+  const { exempt, obstacle, half } = query.facts;
+  if (peersBehind && half === 'Between') return awaitingPeers(placement);
+  return (exempt ? undefined : holdOnStart(query, now)) ?? (obstacle && explainObstacle(obstacle));
 }
 
 /** Why the cluster does not have the current revision yet, if it should get it at all. */
-function behind({ place, facts, current, now }: Case): Notice | undefined {
-  const { scopeState } = place;
+function behind({ placement, facts, current, now }: Case): DisplayedState | undefined {
+  const { scopeState } = placement;
   const { revision } = current.spec;
   const hasBeenThere = facts.wanted?.undoes === revision || failedRevision(facts, scopeState.history) === revision;
-  const hasAllPasses = hasReached(facts, revision, scopeState.scope.passes.length - 1);
+  const hasAllPasses = hasReached(facts, revision, scopeState.scope.phases.length - 1);
   if (hasBeenThere || hasAllPasses || !takesPart(facts, revision)) return undefined;
   if (facts.leftOut && facts.skipped === revision) return { state: 'Skipped', why: leftOut() };
   const stop = stoppage(scopeState, current);
@@ -227,11 +244,11 @@ function behind({ place, facts, current, now }: Case): Notice | undefined {
   const isBack =
     facts.progress === 'Finished' &&
     scopeState.history.revocationOf(revision) &&
-    scopeState.history.record(current, place.stage, 0)?.end;
+    scopeState.history.record(current, placement.stage, 0)?.end;
   if (isBack) return { state: 'RolledBack', why: stop };
-  const why = stop ?? lastWait(place, facts, current, now) ?? notOpen(place);
+  const why = stop ?? lastWait(placement, facts, current, now) ?? notOpen(placement);
   return { state: 'Waiting', why };
 }
 
-const notOpen = ({ stage }: Place): Reason =>
+const notOpen = ({ stage }: Placement): Reason =>
   because('StageNotOpen', `Stage ${stage.name} admits it as soon as the process that drives has opened the stage.`);

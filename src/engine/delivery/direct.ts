@@ -1,6 +1,6 @@
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { type DeliveryFacts, takesPart } from '../state/delivery-facts.ts';
-import type { Place } from '../state/scope-state.ts';
+import type { Placement } from '../state/scope-state.ts';
 import { directForRollout } from './direct-rollout.ts';
 import type { Directive, Drive } from './directive.ts';
 import { isRelabelled } from './removal.ts';
@@ -13,26 +13,21 @@ interface EditRequest {
 }
 
 /** What is to be done about one cluster, given what its revisions and each of its edits ask. */
-export function direct(place: Place, facts: DeliveryFacts, now: number): Directive {
-  const own = directForRollout(place, facts, now);
+export function direct(placement: Placement, facts: DeliveryFacts, now: number): Directive {
+  const own = directForRollout(placement, facts, now);
   const { wanted, editing } = facts;
   if (!wanted || !facts.edits || own.do === 'forget' || own.do === 'preview') return own;
-  if (facts.disabled || isRelabelled(place.scopeState, facts))
+  if (facts.disabled || isRelabelled(placement.scopeState, facts))
     return own.do === 'drive' ? { ...own, blames: editing?.revision } : own;
-  const requests = editRequests(place, facts, now);
+  const requests = editRequests(placement, facts, now);
   const chosen = choose(own, requests, editing?.revision);
   const directive = chosen ? forEdit(chosen, wanted) : own;
   if (directive.do !== 'drive') return directive;
-  return watchedForAll(
-    chosen ? directive : showingEdits(directive, requests, facts),
-    own,
-    requests,
-    editing?.revision,
-  );
+  return watchedForAll(chosen ? directive : showingEdits(directive, requests, facts), own, requests, editing?.revision);
 }
 
 /** Newest first. */
-function editRequests({ scopeState, stage }: Place, whole: DeliveryFacts, now: number): EditRequest[] {
+function editRequests({ scopeState, stage }: Placement, whole: DeliveryFacts, now: number): EditRequest[] {
   return scopeState.edits.toReversed().flatMap((each) => {
     const edit = each.edit?.spec.revision ?? 0;
     const facts = each.seen(whole);
@@ -64,7 +59,7 @@ function choose(
 const isOnTrial = ({ directive, isSuperseded }: EditRequest): boolean =>
   directive.do === 'drive' && directive.onTrial && !isSuperseded;
 
-function forEdit({ edit, directive }: EditRequest, revision: Target): Directive {
+function forEdit({ edit, directive }: EditRequest, revision: DeliveryTarget): Directive {
   if (directive.do === 'drive') return { ...directive, target: revision, edit };
   return directive.do === 'admit' || directive.do === 'rest' ? { ...directive, edit } : directive;
 }

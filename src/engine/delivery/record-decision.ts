@@ -15,7 +15,7 @@ import { heartbeatOf } from '../rollout/soak.ts';
 import { explainObstacle, type Obstacle } from '../state/cluster-locks.ts';
 import type { Drive } from './directive.ts';
 import { judgeGates, recordsFor } from './gates.ts';
-import type { Entry } from './record.ts';
+import type { StatusUpdate } from './record.ts';
 
 /** A status in the middle of being driven, with the time and the rules that apply. */
 interface Driven {
@@ -34,7 +34,7 @@ export function recordDecision(
   before: DeliveryStatus,
   decision: Decision,
   context: Omit<Driven, 'status' | 'work'>,
-): Entry {
+): StatusUpdate {
   if (!before.work) return { status: before };
   const { safePoint, disruption, soaking, impact, half, soak, undoable } = decision;
   const driven: Driven = {
@@ -71,7 +71,7 @@ function gatesOf({ drive, work, scope, now }: Driven): GateRecord[] {
 }
 
 /** Gates that are checked while the work goes on fail it, or keep it from its next step. */
-function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus): Entry {
+function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus): StatusUpdate {
   const gates = gatesOf(ungated);
   const verdict = judgeGates(ungated.drive.gates, gates);
   const gating = verdict.state === 'Failed' ? undefined : verdict.state;
@@ -91,7 +91,7 @@ function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus
   return { ...entry, wakeAt: Math.min(entry.wakeAt ?? Infinity, ...gates.map(({ dueAt }) => Date.parse(dueAt))) };
 }
 
-function following(driven: Driven, decision: Decision, before: DeliveryStatus): Entry {
+function following(driven: Driven, decision: Decision, before: DeliveryStatus): StatusUpdate {
   switch (decision.outcome) {
     case 'act':
       return acting(driven, decision, before);
@@ -118,7 +118,7 @@ function permits({ act, excluded, peersBehind }: Drive, work: Work, creates = fa
   return act === 'Freely' || (act === 'OnlyToCreate' && creates);
 }
 
-function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before: DeliveryStatus): Entry {
+function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before: DeliveryStatus): StatusUpdate {
   const { status, work, drive, scope, obstacle } = driven;
   const { why: note, creates } = decision;
   const health = work.soaking ? 'Healthy' : 'Unknown';
@@ -152,7 +152,7 @@ function waiting(
   { status, work }: Driven,
   { why: note, wakeAt }: { why: Reason; wakeAt?: number },
   progress: 'Underway' | 'Stalled',
-): Entry {
+): StatusUpdate {
   const hasEnded = work.progress === 'Finished' || work.progress === 'Failed';
   const health = work.soaking && progress === 'Underway' ? 'Healthy' : 'Unknown';
   return {
@@ -170,7 +170,7 @@ function waiting(
   };
 }
 
-function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): Entry {
+function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): StatusUpdate {
   const blamed = statusUnder(drive.blames, status);
   const { revision, attempt, intent } = blamed.wanted ?? drive.target;
   // Going back a revision would undo neither drift nor an Immediate Secret, so that failure is left for its fix.
@@ -219,7 +219,7 @@ function done(
     objection,
     wakeAt,
   }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'> & Pick<Decision, 'wakeAt'>,
-): Entry {
+): StatusUpdate {
   const { drive, scope, now } = driven;
   const lapse = drive.onTrial ? lapseAt(driven, unhealthy !== undefined) : undefined;
   const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
@@ -253,9 +253,9 @@ function finished(
   judged: Pick<Work, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
   note: Reason | undefined,
   failsAt: number,
-): Entry {
+): StatusUpdate {
   const end = (work.progress === 'Finished' && work.end) || toTimestamp(now);
-  const applied = drive.target.pass === scope.passes.length - 1 ? drive.target.revision : status.applied;
+  const applied = drive.target.pass === scope.phases.length - 1 ? drive.target.revision : status.applied;
   const checks = (judged.gates ?? []).map(({ dueAt }) => Date.parse(dueAt));
   return {
     status: {

@@ -6,16 +6,16 @@ import type { DeliveryContext } from '../cache/change-view.ts';
 import type { Decision } from '../kind/decision.ts';
 import { holdOnStart } from '../ordering/windows.ts';
 import type { Vet } from './directive.ts';
-import { type Entry, setAside } from './record.ts';
+import { type StatusUpdate, setAside } from './record.ts';
 
 /** Stores what the driver found of a cluster that has yet to begin, and announces the cluster when that is due. */
-export function recordVetting(situation: DeliveryContext, directive: Vet, decision: Decision, now: number): Entry {
-  const { status } = situation;
+export function recordVetting(context: DeliveryContext, directive: Vet, decision: Decision, now: number): StatusUpdate {
+  const { status } = context;
   const { revision } = directive.target;
   const before = status.vetting?.revision === revision ? status.vetting : undefined;
   const isFit = decision.outcome === 'done';
   const announced =
-    directive.announce && (before?.announced ?? (isFit ? announce(situation, directive, now) : undefined));
+    directive.announce && (before?.announced ?? (isFit ? announce(context, directive, now) : undefined));
   const clearsAt = announced ? Date.parse(announced.clears) : Infinity;
   const vetting: Vetting = {
     revision,
@@ -35,7 +35,7 @@ function stateOfFit(announced: Vetting['announced'], now: number): Vetting['stat
   return Date.parse(announced.clears) > now ? 'Announced' : 'Cleared';
 }
 
-function announce({ place: { scopeState }, facts }: DeliveryContext, { announce, target }: Vet, now: number) {
+function announce({ placement: { scopeState }, facts }: DeliveryContext, { announce, target }: Vet, now: number) {
   const clears = now + (announce?.ms ?? 0);
   const soonest = Math.max(clears, announce?.start ?? 0);
   const closed = holdOnStart({ scopeState, facts, target }, soonest);

@@ -1,28 +1,38 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import { baselineRevision, type DeliveryStatus, type Target, type Work } from '../../model/resources/delivery.ts';
+import {
+  baselineRevision,
+  type DeliveryStatus,
+  type DeliveryTarget,
+  type Work,
+} from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { editsOnAdmission, statusUnder, withEditRecord } from '../edits/record.ts';
 import type { Decision } from '../kind/decision.ts';
 import { claimOf } from '../state/cluster-locks.ts';
-import type { Place } from '../state/scope-state.ts';
-import type { Admit, Directive, Notice } from './directive.ts';
+import type { Placement } from '../state/scope-state.ts';
+import type { Admit, Directive, DisplayedState } from './directive.ts';
 
 /** A Delivery's next status, and what follows once it has been stored. */
-export interface Entry {
+export interface StatusUpdate {
   status: DeliveryStatus;
   /** The driver's action may be taken. */
   act?: boolean;
   wakeAt?: number;
 }
 
-export function recordAdmission(status: DeliveryStatus, admit: Admit, place: Place, now: number): DeliveryStatus {
+export function recordAdmission(
+  status: DeliveryStatus,
+  admit: Admit,
+  placement: Placement,
+  now: number,
+): DeliveryStatus {
   const { target, exempt, edit } = admit;
   const { work } = status;
   if (work && sameJson(statusUnder(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
   return {
-    ...(edit === undefined ? turnedTo(target, status, place) : status),
-    edits: editsOnAdmission(status, admit, place),
+    ...(edit === undefined ? turnedTo(target, status, placement) : status),
+    edits: editsOnAdmission(status, admit, placement),
     note: undefined,
     work: {
       progress: 'Underway',
@@ -40,20 +50,23 @@ export function recordAdmission(status: DeliveryStatus, admit: Admit, place: Pla
   };
 }
 
-function turnedTo(target: Target, status: DeliveryStatus, place: Place): DeliveryStatus {
+function turnedTo(target: DeliveryTarget, status: DeliveryStatus, placement: Placement): DeliveryStatus {
   const isRestore = target.intent === 'Restore';
   const keepsLastGood = isRestore || target.revision === status.wanted?.revision;
   return {
     ...status,
     vetting: undefined,
     wanted: target,
-    lastGood: keepsLastGood ? status.lastGood : lastGoodOnLeaving(status, place),
+    lastGood: keepsLastGood ? status.lastGood : lastGoodOnLeaving(status, placement),
     failure: isRestore ? status.failure : undefined,
   };
 }
 
 /** The revision being left is good if it passed the stage, or is healthy here and has not failed elsewhere. */
-function lastGoodOnLeaving({ wanted, work, applied, lastGood, failure }: DeliveryStatus, { scopeState, stage }: Place) {
+function lastGoodOnLeaving(
+  { wanted, work, applied, lastGood, failure }: DeliveryStatus,
+  { scopeState, stage }: Placement,
+) {
   if (!wanted || applied !== wanted.revision || failure?.revision === applied) return lastGood;
   if (wanted.intent === 'Withdraw') return undefined;
   const rollout = scopeState.history.rollout(applied);
@@ -70,14 +83,14 @@ export function setAside(status: DeliveryStatus): DeliveryStatus {
   return work ? { ...status, work: { ...work, slot: false, disrupting: undefined } } : status;
 }
 
-function keepsSlot(work: Work, { state, why }: Notice): boolean {
+function keepsSlot(work: Work, { state, why }: DisplayedState): boolean {
   // Nobody can use it meanwhile, and a pool that goes on rolling needs it back.
   if (why?.reason === 'AllPaused') return claimOf(work)?.disruption !== undefined;
   // A control plane that is being replaced may not answer. The next cluster must not take that for its turn.
   return state === 'Unreachable' && work.nodeLock === true && !work.safePoint;
 }
 
-export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): Entry {
+export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): StatusUpdate {
   const { skip, notice, edit } = directive;
   const isUnavailable = ['Unreachable', 'Paused', 'Skipped'].includes(notice.state);
   const work = isUnavailable

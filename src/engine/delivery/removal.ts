@@ -3,9 +3,9 @@ import type { Removal } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal } from '../../model/resources/rollout.ts';
 import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
-import { hasFootprint, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, hasFootprint } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
-import type { Entry } from './record.ts';
+import type { StatusUpdate } from './record.ts';
 
 /** Within a day, relabelling may take a change off this many clusters, or this share of them, without approval. */
 const allowance = { count: 3, share: 0.1, periodMs: 86_400_000 };
@@ -18,7 +18,10 @@ export function isRelabelled({ history, scope }: ScopeState, facts: DeliveryFact
   return wanted.intent === 'Withdraw' ? removal !== undefined : !isWithdrawal(history.newest);
 }
 
-export function holdOnRemoval({ change, surroundings }: ScopeState, { removal, wanted }: DeliveryFacts): Reason | undefined {
+export function holdOnRemoval(
+  { change, environment }: ScopeState,
+  { removal, wanted }: DeliveryFacts,
+): Reason | undefined {
   if (wanted?.intent === 'Withdraw') return undefined;
   if (removal === 'Held') {
     return because(
@@ -27,16 +30,22 @@ export function holdOnRemoval({ change, surroundings }: ScopeState, { removal, w
         `Correct the labels, or: sluice approve ${change} --removals`,
     );
   }
-  return removal === 'Allowed' && !surroundings.needsRevision()
+  return removal === 'Allowed' && !environment.needsRevision()
     ? undefined
     : because('Settling', 'Its labels no longer match. It is withdrawn unless the rest of that commit says otherwise.');
 }
 
-function verdictFor(view: ChangeView, { place: { scopeState }, cluster }: DeliveryContext, now: number): Removal['verdict'] {
+function verdictFor(
+  view: ChangeView,
+  { placement: { scopeState }, cluster }: DeliveryContext,
+  now: number,
+): Removal['verdict'] {
   const recent = [...view.removals].filter(
     ([name, at]) => name !== cluster.member.name && at > now - allowance.periodMs,
   );
-  const all = scopeState.clustersIn(...scopeState.scope.stages).where((each) => hasFootprint(each) || each.removal !== undefined);
+  const all = scopeState
+    .clustersIn(...scopeState.scope.stages)
+    .where((each) => hasFootprint(each) || each.removal !== undefined);
   return recent.length + 1 > Math.max(allowance.count, allowance.share * all.size) ? 'Held' : 'Allowed';
 }
 
@@ -44,21 +53,23 @@ function verdictFor(view: ChangeView, { place: { scopeState }, cluster }: Delive
  * Keeps the record of a relabelled cluster. It is judged once, so a removal that needs approval does not come free
  * as the day passes. Undefined if there is nothing to store or to wait for.
  */
-export function reviewRemoval(view: ChangeView, situation: DeliveryContext, now: number): Entry | undefined {
-  const { place, facts, status } = situation;
-  const recording = (removal: Removal | undefined): Entry => ({ status: { ...status, removal } });
-  if (!isRelabelled(place.scopeState, facts)) return status.removal && recording(undefined);
+export function reviewRemoval(view: ChangeView, context: DeliveryContext, now: number): StatusUpdate | undefined {
+  const { placement, facts, status } = context;
+  const recording = (removal: Removal | undefined): StatusUpdate => ({ status: { ...status, removal } });
+  if (!isRelabelled(placement.scopeState, facts)) return status.removal && recording(undefined);
   if (status.removal?.verdict || facts.disabled || view.needsRevision()) return undefined;
   const since = status.removal?.since ?? toTimestamp(now);
-  const settledAt = Date.parse(since) + place.scopeState.surroundings.settleMs;
+  const settledAt = Date.parse(since) + placement.scopeState.environment.settleMs;
   if (now < settledAt) return { ...recording({ since }), wakeAt: settledAt };
-  return recording({ since, verdict: verdictFor(view, situation, now) });
+  return recording({ since, verdict: verdictFor(view, context, now) });
 }
 
 export const heldRemovals = (view: ChangeView): string[] =>
   view
     .scopeStates()
-    .flatMap((scopeState) => [...scopeState.clustersIn(...scopeState.scope.stages).where((each) => isHeld(scopeState, each))])
+    .flatMap((scopeState) => [
+      ...scopeState.clustersIn(...scopeState.scope.stages).where((each) => isHeld(scopeState, each)),
+    ])
     .sort();
 
 export const isHeld = (scopeState: ScopeState, facts: DeliveryFacts): boolean =>

@@ -1,14 +1,14 @@
-import { baselineRevision, type Target } from '../../model/resources/delivery.ts';
+import { baselineRevision, type DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Stage } from '../kind/scope.ts';
-import { attemptAt, failedRevision, hasFootprint, isInFlight, type DeliveryFacts } from '../state/delivery-facts.ts';
-import type { RolloutHistory, Offer } from '../state/rollout-history.ts';
+import { attemptAt, type DeliveryFacts, failedRevision, hasFootprint, isInFlight } from '../state/delivery-facts.ts';
+import type { Offer, RolloutHistory } from '../state/rollout-history.ts';
 
 /** Where a cluster goes next to get what its stage offers. It never goes to an older revision this way. */
-export function forwardTarget(facts: DeliveryFacts, offer: Offer, history: RolloutHistory): Target | undefined {
+export function forwardTarget(facts: DeliveryFacts, offer: Offer, history: RolloutHistory): DeliveryTarget | undefined {
   const { revision } = offer;
   if ((failedRevision(facts, history) ?? 0) >= revision) return undefined;
   const intent = facts.selectedBy.includes(revision) ? 'Deliver' : 'Withdraw';
-  const beginning: Target = { revision, pass: 0, intent, attempt: attemptAt(history, revision, facts) };
+  const beginning: DeliveryTarget = { revision, pass: 0, intent, attempt: attemptAt(history, revision, facts) };
   const { wanted } = facts;
   if (!wanted || wanted.revision < revision) {
     return intent === 'Deliver' || hasFootprint(facts) ? beginning : undefined;
@@ -22,26 +22,32 @@ export function forwardTarget(facts: DeliveryFacts, offer: Offer, history: Rollo
 }
 
 /** Within the revision that it has: to the next pass, or to a new attempt at the same one. */
-function onward(facts: DeliveryFacts, wanted: Target, offer: Offer, attempt: number): Target | undefined {
+function onward(
+  facts: DeliveryFacts,
+  wanted: DeliveryTarget,
+  offer: Offer,
+  attempt: number,
+): DeliveryTarget | undefined {
   if (wanted.pass > offer.pass) return undefined;
   const hasNextPass = facts.progress === 'Finished' && wanted.pass < offer.pass;
   return hasNextPass ? { ...wanted, pass: wanted.pass + 1 } : retryOf(facts, attempt);
 }
 
-function retryOf({ wanted, progress, redeliver }: DeliveryFacts, attempt: number): Target | undefined {
+function retryOf({ wanted, progress, redeliver }: DeliveryFacts, attempt: number): DeliveryTarget | undefined {
   const isStuck = progress === 'Failed' || progress === 'Stalled' || (progress === 'Finished' && redeliver);
   return wanted && isStuck && wanted.attempt !== attempt ? { ...wanted, attempt } : undefined;
 }
 
-function restoring(facts: DeliveryFacts, history: RolloutHistory, revision: number, undoes: number): Target {
-  const pass = history.scope.passes.length - 1;
+function restoring(facts: DeliveryFacts, history: RolloutHistory, revision: number, undoes: number): DeliveryTarget {
+  const pass = history.scope.phases.length - 1;
   return { revision, pass, intent: 'Restore', attempt: attemptAt(history, undoes, facts), undoes };
 }
 
-const isUndoable = ({ undoable }: DeliveryFacts, { scope }: RolloutHistory): boolean => !scope.permanent || undoable === true;
+const isUndoable = ({ undoable }: DeliveryFacts, { scope }: RolloutHistory): boolean =>
+  !scope.permanent || undoable === true;
 
 /** The rollback of a cluster that has itself failed. It waits for no slot and no other stage. */
-export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): Target | undefined {
+export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): DeliveryTarget | undefined {
   const { wanted, lastGood } = facts;
   if (!wanted || lastGood === undefined || !history.knows(lastGood) || history.scope.onFailure === 'Halt')
     return undefined;
@@ -53,7 +59,11 @@ export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): T
 }
 
 /** Where the rollback of a whole rollout takes this cluster. One with nowhere to go stays as it is. */
-export function rollbackTarget(facts: DeliveryFacts, stage: Stage, history: RolloutHistory): Target | undefined {
+export function rollbackTarget(
+  facts: DeliveryFacts,
+  stage: Stage,
+  history: RolloutHistory,
+): DeliveryTarget | undefined {
   const { wanted, lastGood, selectedBy } = facts;
   if (!wanted) return undefined;
   const retry = wanted.undoes === undefined ? undefined : retryOf(facts, attemptAt(history, wanted.undoes, facts));

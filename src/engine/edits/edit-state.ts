@@ -1,15 +1,15 @@
 import { baselineRevision } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { Scope, Stage } from '../kind/scope.ts';
-import { Group, type StageCohorts } from '../state/cohorts.ts';
-import { isLeaving, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { ClusterSet, type StageCohorts } from '../state/cohorts.ts';
+import { type DeliveryFacts, isLeaving } from '../state/delivery-facts.ts';
 import { RolloutHistory, stateOf } from '../state/rollout-history.ts';
 import { ScopeState } from '../state/scope-state.ts';
 
 /** An edit goes through the stages of its scope once, whatever a revision of that scope does. */
 const scopeForEdits = (scope: Scope): Scope => ({
   ...scope,
-  passes: [{ name: 'deliver' }],
+  phases: [{ name: 'deliver' }],
   onNewRevision: 'Supersede',
   onboards: false,
   entry: undefined,
@@ -24,11 +24,11 @@ const scopeForEdits = (scope: Scope): Scope => ({
 export class EditState extends ScopeState {
   override readonly base: ScopeState;
   override readonly edit: Rollout;
-  readonly #groups = new WeakMap<Group, Group>();
+  readonly #groups = new WeakMap<ClusterSet, ClusterSet>();
 
   /** `successor` is the later edit or revision that includes this edit, if there is one. */
   constructor(base: ScopeState, edit: Rollout, successor: Rollout | undefined) {
-    super(base.change, scopeForEdits(base.scope), base.surroundings, new Set());
+    super(base.change, scopeForEdits(base.scope), base.environment, new Set());
     this.base = base;
     this.edit = edit;
     this.history = new RolloutHistory(this.scope, [edit], { successor });
@@ -42,10 +42,10 @@ export class EditState extends ScopeState {
     return this.base.freeSlots(stage);
   }
 
-  override clustersIn(...stages: readonly Stage[]): Group {
+  override clustersIn(...stages: readonly Stage[]): ClusterSet {
     const all = this.base.clustersIn(...stages);
     const group =
-      this.#groups.get(all) ?? new Group(all.cohorts.map((each) => ({ ...each, facts: this.seen(each.facts) })));
+      this.#groups.get(all) ?? new ClusterSet(all.cohorts.map((each) => ({ ...each, facts: this.seen(each.facts) })));
     this.#groups.set(all, group);
     return group;
   }

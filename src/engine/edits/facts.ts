@@ -1,6 +1,6 @@
 import type { Labelled } from '../../model/expressions/expression.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
-import { controlsOf, type EditFacts, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { controlsOf, type DeliveryFacts, type EditFacts } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { editsOn, inputsOf, rendersDifferently } from './inputs.ts';
 

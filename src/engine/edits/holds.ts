@@ -1,10 +1,10 @@
 // A cluster works on one rollout at a time, so that a failure can be put down to the rollout that caused it.
 
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 const awaitingRevision = (revision: number): Reason =>
   because('AwaitingOtherRevision', `It starts once this cluster has finished revision ${revision}.`);
@@ -13,7 +13,7 @@ const awaitingRevision = (revision: number): Reason =>
  * Rendering a cluster again would finish the revision that it has begun, so an edit waits for that. The exception
  * is a cluster that is stuck on a proven revision, where the edit may be the fix.
  */
-function holdOnRevision({ history }: ScopeState, { stage }: Place, whole: DeliveryFacts): Reason | undefined {
+function holdOnRevision({ history }: ScopeState, { stage }: Placement, whole: DeliveryFacts): Reason | undefined {
   const { wanted, progress, refresh, slot } = whole;
   const rollout = wanted && history.rollout(wanted.revision);
   if (!rollout || progress === 'Finished') return undefined;
@@ -30,7 +30,11 @@ const hasStopped = ({ spec, status }: Rollout): boolean =>
  * has stalled, it also gives way to a newer rollout, but to an older one only if its own rollout has stopped.
  * Otherwise two rollouts that wait for the same thing would take the cluster from each other without end.
  */
-function holdOnEdit({ scopeState }: Place, { editing, slot }: DeliveryFacts, target: Target): Reason | undefined {
+function holdOnEdit(
+  { scopeState }: Placement,
+  { editing, slot }: DeliveryFacts,
+  target: DeliveryTarget,
+): Reason | undefined {
   if (!editing || editing.progress === 'Failed' || target.intent !== 'Deliver') return undefined;
   const { revision, progress } = editing;
   const isNewer = target.revision > revision;
@@ -39,12 +43,17 @@ function holdOnEdit({ scopeState }: Place, { editing, slot }: DeliveryFacts, tar
     : isNewer;
   if (includesIt) return undefined;
   if (progress === 'Underway' && slot) return awaitingRevision(revision);
-  const rollout = (scopeState.base ?? scopeState).edits.find(({ edit }) => edit?.spec.revision === revision)?.history.current;
+  const rollout = (scopeState.base ?? scopeState).edits.find(({ edit }) => edit?.spec.revision === revision)?.history
+    .current;
   return isNewer || !rollout || rollout.spec.paused || hasStopped(rollout) ? undefined : awaitingRevision(revision);
 }
 
 /** The edit changed clusters of an earlier stage while the revision was on trial there, and was not taken back. */
-function wasProvenWith({ edit, history, scope }: ScopeState, revision: Rollout, { scopeState, stage }: Place): boolean {
+function wasProvenWith(
+  { edit, history, scope }: ScopeState,
+  revision: Rollout,
+  { scopeState, stage }: Placement,
+): boolean {
   if (!edit || edit.spec.revision < revision.spec.revision) return false;
   return scope.stages.slice(0, scope.stages.indexOf(stage)).some((earlier) => {
     const { start, state, reason } = history.record(edit, earlier, 0) ?? {};
@@ -55,12 +64,12 @@ function wasProvenWith({ edit, history, scope }: ScopeState, revision: Rollout, 
 }
 
 /** A revision may have passed the earlier stages only because of an edit, so no cluster gets it without that edit. */
-function holdOnProof(place: Place, { edits = [] }: DeliveryFacts, target: Target): Reason | undefined {
-  const { scopeState, stage } = place;
+function holdOnProof(placement: Placement, { edits = [] }: DeliveryFacts, target: DeliveryTarget): Reason | undefined {
+  const { scopeState, stage } = placement;
   const revision = scopeState.history.rollout(target.revision);
   if (!revision || target.intent !== 'Deliver' || target.pass > 0 || scopeState.history.hasPassed(revision, stage, 0))
     return undefined;
-  for (const each of scopeState.edits.filter((edit) => wasProvenWith(edit, revision, place))) {
+  for (const each of scopeState.edits.filter((edit) => wasProvenWith(edit, revision, placement))) {
     const latest = scopeState.edits.find(({ edit }) => edit === each.history.newest) ?? each;
     const number = latest.edit?.spec.revision;
     const hasIt = edits.some((edit) => edit.revision === number && edit.wanted?.intent === 'Deliver');
@@ -72,10 +81,15 @@ function holdOnProof(place: Place, { edits = [] }: DeliveryFacts, target: Target
 }
 
 /** Returns why the cluster cannot turn to `target` yet, because of another rollout of the same change. */
-export function holdOnOtherWork(place: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
+export function holdOnOtherWork(
+  placement: Placement,
+  facts: DeliveryFacts,
+  target: DeliveryTarget,
+): Reason | undefined {
   const { whole = facts } = facts;
-  const { base } = place.scopeState;
+  const { base } = placement.scopeState;
   return (
-    (base ? holdOnRevision(base, place, whole) : holdOnProof(place, whole, target)) ?? holdOnEdit(place, whole, target)
+    (base ? holdOnRevision(base, placement, whole) : holdOnProof(placement, whole, target)) ??
+    holdOnEdit(placement, whole, target)
   );
 }

@@ -12,9 +12,9 @@ import type { Labels } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
 import type { ChangeView } from '../cache/change-view.ts';
-import { failedRevision, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, failedRevision } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
 
 /** An edit that has yet to get its Rollouts. */
@@ -57,14 +57,14 @@ const differingKeys = (before: Labels, after: Labels): string[] =>
 function relabelledClusters(view: ChangeView, now: number): Map<string, string[]> {
   const relabelled = new Map<string, string[]>();
   if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return relabelled;
-  for (const { cluster, place, facts } of view.deliveryContexts([...view.deliveries.keys()].sort(), now)) {
+  for (const { cluster, placement, facts } of view.deliveryContexts([...view.deliveries.keys()].sort(), now)) {
     const { member } = cluster;
-    const { newest, rollouts } = place.scopeState.history;
+    const { newest, rollouts } = placement.scopeState.history;
     if (!newest) continue;
     const before = inputsOf(
       { cluster: member, spec: view.deliveries.get(member.name)?.spec },
       newest,
-      place.scopeState.editRollouts(),
+      placement.scopeState.editRollouts(),
     );
     const keys = differingKeys(before.labels, member.labels);
     const matters = (revision: Rollout): boolean =>
@@ -112,7 +112,7 @@ export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): Nex
   const labels = new Map<string, LabelChanges>();
   for (const name of [...view.deliveries.keys()].sort()) {
     const keys = [...(relabelled.get(name) ?? []), ...superseded.flatMap((edit) => labelsEditedBy(view, edit, name))];
-    const member = view.context.clusters.get(name)?.member;
+    const member = view.environment.clusters.get(name)?.member;
     if (member && keys.length > 0) labels.set(name, labelChangesTo(member.labels, [...new Set(keys)].sort()));
   }
   const numbers = new Set(superseded.flatMap(({ spec }) => [spec.revision, ...(spec.edit?.supersedes ?? [])]));
@@ -128,7 +128,7 @@ export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): Nex
 }
 
 /** The revision has failed or stalled on the cluster, and has yet to pass the cluster's stage. */
-function isStuckOn(revision: Rollout, { scopeState: { history }, stage }: Place, facts: DeliveryFacts): boolean {
+function isStuckOn(revision: Rollout, { scopeState: { history }, stage }: Placement, facts: DeliveryFacts): boolean {
   const { wanted, progress } = facts;
   const number = revision.spec.revision;
   const hasStalled = progress === 'Stalled' && wanted?.revision === number;
@@ -158,7 +158,7 @@ function isFixFor(view: ChangeView, scopeState: ScopeState, edited: SecretPins):
   if (bringsValueOf(newest, scopeState, edited)) return true;
   return scope.stages.some((stage) =>
     [...scopeState.clustersIn(stage).where((facts) => isStuckOn(newest, { scopeState, stage }, facts))].some((name) => {
-      const [cluster, delivery] = [view.context.clusters.get(name)?.member, view.deliveries.get(name)];
+      const [cluster, delivery] = [view.environment.clusters.get(name)?.member, view.deliveries.get(name)];
       const isChanged = (revision: Rollout | undefined): boolean => {
         if (!cluster || !revision) return false;
         const before = inputsOf({ cluster, spec: delivery?.spec }, revision, scopeState.editRollouts());

@@ -1,6 +1,11 @@
 // A Delivery has one `work`, and a record for each edit. These functions read and write those records.
-import { baselineRevision, type DeliveryStatus, type EditRecord, type Target } from '../../model/resources/delivery.ts';
-import type { Place } from '../state/scope-state.ts';
+import {
+  baselineRevision,
+  type DeliveryStatus,
+  type DeliveryTarget,
+  type EditRecord,
+} from '../../model/resources/delivery.ts';
+import type { Placement } from '../state/scope-state.ts';
 
 /** The status as the rollout of one edit sees it. Without `edit`, it is the status itself. */
 export function statusUnder(edit: number | undefined, status: DeliveryStatus): DeliveryStatus {
@@ -41,8 +46,8 @@ function afterLeaving(record: EditRecord, { work }: DeliveryStatus): EditRecord 
  */
 export function editsOnAdmission(
   status: DeliveryStatus,
-  { target, edit }: { target: Target; edit?: number },
-  { scopeState, stage }: Place,
+  { target, edit }: { target: DeliveryTarget; edit?: number },
+  { scopeState, stage }: Placement,
 ): EditRecord[] | undefined {
   if (target.intent === 'Withdraw') return undefined;
   const contentRevision = (edit === undefined ? target : status.wanted)?.revision ?? 0;

@@ -17,8 +17,8 @@ function isEverywhere(scopeState: ScopeState): boolean {
   const { edit, history } = scopeState;
   if (!edit || stateOf(edit) !== 'Done' || history.revocationOf(edit.spec.revision)) return false;
   return (
-    clustersOf(scopeState).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished').size ===
-    0
+    clustersOf(scopeState).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished')
+      .size === 0
   );
 }
 

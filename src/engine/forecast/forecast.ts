@@ -1,4 +1,4 @@
-import { type DeliveryStatus, deliveryType, newDelivery, type Target } from '../../model/resources/delivery.ts';
+import { type DeliveryStatus, type DeliveryTarget, deliveryType, newDelivery } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType, type StageRecord } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
@@ -7,7 +7,7 @@ import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
 import { DryRunCache } from '../cache/dry-run-cache.ts';
 import { direct } from '../delivery/direct.ts';
 import type { Vet } from '../delivery/directive.ts';
-import { type Entry, recordAdmission, recordRest } from '../delivery/record.ts';
+import { recordAdmission, recordRest, type StatusUpdate } from '../delivery/record.ts';
 import { recordDecision } from '../delivery/record-decision.ts';
 import { recordVetting } from '../delivery/record-precheck.ts';
 import { heldRemovals, isRelabelled, reviewRemoval } from '../delivery/removal.ts';
@@ -94,7 +94,9 @@ export class Forecast {
   /** The changes that can hold one another up, and so have to be played together. */
   #companyOf({ id }: ChangeView): ChangeView[] {
     const views = this.#cache.views();
-    const locking = views.filter((view) => view.scopeStates().some(({ scope }) => scope.locksNodes)).map((view) => view.id);
+    const locking = views
+      .filter((view) => view.scopeStates().some(({ scope }) => scope.locksNodes))
+      .map((view) => view.id);
     const company = new Set([id]);
     for (const member of company) {
       for (const other of this.#cache.relations().related(member)) company.add(other);
@@ -146,7 +148,9 @@ export class Forecast {
       agenda.add(start, cluster);
     }
     for (const scopeState of view.scopeStates()) {
-      const relabelled = scopeState.clustersIn(...scopeState.scope.stages).where((each) => isRelabelled(scopeState, each));
+      const relabelled = scopeState
+        .clustersIn(...scopeState.scope.stages)
+        .where((each) => isRelabelled(scopeState, each));
       for (const cluster of [...relabelled].sort()) agenda.add(start, cluster);
     }
     return agenda;
@@ -167,9 +171,9 @@ export class Forecast {
 
   /** Looks at cohorts, and at single clusters only to move them, so that a wait costs the same in any size of fleet. */
   #due(view: ChangeView, now: number, agenda: Agenda): string[] {
-    return view.places().flatMap((place) => [
-      ...place.scopeState.clustersIn(place.stage).where((facts) => {
-        const directive = direct(place, facts, now);
+    return view.placements().flatMap((placement) => [
+      ...placement.scopeState.clustersIn(placement.stage).where((facts) => {
+        const directive = direct(placement, facts, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
         if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
         if (directive.do === 'vet') return hasNews(directive, facts);
@@ -177,19 +181,19 @@ export class Forecast {
           ? !directive.needsSlot
           : directive.do === 'rest' && directive.skip !== undefined;
       }),
-      ...nextInLine(place, now),
+      ...nextInLine(placement, now),
     ]);
   }
 
   /** Follows the cluster's directives until nothing changes, and says whether anything did. */
   #turn(view: ChangeView, cluster: string, now: number, agenda: Agenda): boolean {
     for (let hasChanged = false; ; hasChanged = true) {
-      const situation = view.situation(cluster, now);
+      const context = view.deliveryContext(cluster, now);
       const { status, wakeAt } =
-        (situation && (reviewRemoval(view, situation, now) ?? this.#step(view, situation, now))) ?? {};
+        (context && (reviewRemoval(view, context, now) ?? this.#step(view, context, now))) ?? {};
       const isAtWork = status?.work?.progress !== 'Finished' || status.vetting !== undefined;
       if (wakeAt !== undefined && isAtWork) agenda.add(wakeAt, cluster);
-      if (!status || sameJson(status, situation?.status)) return hasChanged;
+      if (!status || sameJson(status, context?.status)) return hasChanged;
       this.#draft.save({
         ...(view.deliveries.get(cluster) ?? this.#draft.asNew(newDelivery(view.id, cluster))),
         status,
@@ -197,44 +201,51 @@ export class Forecast {
     }
   }
 
-  #step(view: ChangeView, situation: DeliveryContext, now: number): Entry | undefined {
-    const { directive, status, place, cluster } = situation;
+  #step(view: ChangeView, context: DeliveryContext, now: number): StatusUpdate | undefined {
+    const { directive, status, placement, cluster } = context;
     if (directive.do === 'rest') return recordRest(status, directive, now);
     if (directive.do === 'vet') {
       const isUnfit = status.vetting?.revision === directive.target.revision && status.vetting.state === 'Unfit';
-      return isUnfit ? undefined : recordVetting(situation, directive, { outcome: 'done', safePoint: true }, now);
+      return isUnfit ? undefined : recordVetting(context, directive, { outcome: 'done', safePoint: true }, now);
     }
     if (directive.do === 'admit') {
-      const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, place, now);
-      return hasRoom ? { status: recordAdmission(status, directive, place, now) } : undefined;
+      const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, placement, now);
+      return hasRoom ? { status: recordAdmission(status, directive, placement, now) } : undefined;
     }
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
     const { name } = cluster.member;
     const target = targetOfWork(status) ?? directive.target;
     const period = this.#periods.get(keyOf(view, name, target));
-    const impact = this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? place.scopeState.scope.impact;
+    const impact =
+      this.#assumptions.impactOf?.(view.id, name) ?? status.work.impact ?? placement.scopeState.scope.impact;
     const assumed = assumedDecision(period, this.#assumptions.isAbsent(view.id, name), now);
     const decision = { ...assumed, impact, soaking: status.work.soaking };
     const entry = recordDecision(status, decision, {
       drive: directive,
-      scope: place.scopeState.scope,
+      scope: placement.scopeState.scope,
       now,
-      obstacle: view.obstacleTo(name, place, situation.facts),
+      obstacle: view.obstacleTo(name, placement, context.facts),
     });
     if (entry.act) this.#begin(view, name, target, { began: now, now });
     return entry;
   }
 
-  #begin(view: ChangeView, cluster: string, target: Target, { began, now }: { began: number; now: number }): void {
-    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.passes[target.pass]) || {};
+  #begin(
+    view: ChangeView,
+    cluster: string,
+    target: DeliveryTarget,
+    { began, now }: { began: number; now: number },
+  ): void {
+    const { soaksMs = 0 } = (target.intent === 'Deliver' && view.scopeStates()[0]?.scope.phases[target.pass]) || {};
     const end = Math.max(now, began + soaksMs + this.#assumptions.durationOf(view.id));
     this.#periods.set(keyOf(view, cluster, target), { start: began, end });
   }
 }
 
-const targetOfWork = (status: DeliveryStatus): Target | undefined => statusUnder(status.work?.edit, status).wanted;
+const targetOfWork = (status: DeliveryStatus): DeliveryTarget | undefined =>
+  statusUnder(status.work?.edit, status).wanted;
 
-const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: Target): string =>
+const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: DeliveryTarget): string =>
   [id, cluster, undoes ?? revision, pass].join();
 
 /** Whether vetting the cluster again would change its standing. */

@@ -32,7 +32,7 @@ export interface Stage {
 }
 
 /** One trip through all the stages. Every stage finishes a pass before any starts the next. */
-export interface Pass {
+export interface Phase {
   readonly name: string;
   /** How long to wait after the pass before. */
   readonly hold?: BusinessTime;
@@ -66,7 +66,7 @@ export interface Scope {
   /** A cluster is in the first scope that includes it. */
   includes(cluster: Member): boolean;
   readonly stages: readonly Stage[];
-  readonly passes: readonly Pass[];
+  readonly phases: readonly Phase[];
   readonly entry?: Entry;
   /** Scopes that must have finished the same revision first. */
   readonly follows: readonly string[];
@@ -125,7 +125,7 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
     name: 'all',
     includes: () => true,
     stages: sequence.stages.map((stage, index) => stageOf(stage, sequence, change, index <= limit)),
-    passes: [{ name: 'deliver' }],
+    phases: [{ name: 'deliver' }],
     follows: [],
     onFailure: change.onFailure ?? 'RollBackCluster',
     onNewRevision: change.onNewRevision ?? 'Supersede',
@@ -138,12 +138,14 @@ export function wholeFleet(change: ChangeSpec, { sequence }: LayoutContext): Sco
 }
 
 /** One stage in one pass. */
-export interface Step {
+export interface RolloutStep {
   readonly stage: Stage;
-  readonly pass: Pass;
-  readonly passIndex: number;
+  readonly phase: Phase;
+  readonly phaseIndex: number;
 }
 
 /** In the order in which a rollout takes them. */
-export const stepsOf = (scope: Scope): Step[] =>
-  scope.passes.flatMap((pass, passIndex) => scope.stages.map((stage) => ({ stage, pass, passIndex })));
+export const stepsOf = (scope: Scope): RolloutStep[] =>
+  scope.phases.flatMap((pass, phaseIndex) =>
+    scope.stages.map((stage) => ({ stage, phase: pass, phaseIndex: phaseIndex })),
+  );

@@ -1,11 +1,12 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { inputsEditedBy, isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
-const lastPermitted = ({ steps }: ScopeState): Step | undefined => steps.findLast(({ stage }) => stage.permitted);
+const lastPermitted = ({ steps }: ScopeState): RolloutStep | undefined =>
+  steps.findLast(({ stage }) => stage.permitted);
 
 /** When the newest revision of a track passed the last stage that it is permitted, if it has. */
 function passedAt(scopeState: ScopeState): number | undefined {
@@ -14,7 +15,7 @@ function passedAt(scopeState: ScopeState): number | undefined {
   const last = lastPermitted(scopeState);
   if (!newest || !last || isWithdrawal(newest) || history.revocationOf(newest.spec.revision)) return undefined;
   // With several passes, a limit stops the rollout in the first.
-  const pass = last.stage === scope.stages.at(-1) ? last.passIndex : 0;
+  const pass = last.stage === scope.stages.at(-1) ? last.phaseIndex : 0;
   if (!history.hasPassed(newest, last.stage, pass)) return undefined;
   return Date.parse(history.record(newest, last.stage, pass)?.end ?? newest.metadata.creationTimestamp);
 }
@@ -27,11 +28,11 @@ export const oneApplyMs = 2000;
  * rollout waited, which is all that tells of an edit of values in both.
  */
 function unproven(rollout: Rollout, scopeState: ScopeState): string | undefined {
-  const { history, surroundings } = scopeState;
+  const { history, environment } = scopeState;
   const last = lastPermitted(scopeState);
   const hasPassed = (each: Rollout) =>
     last && history.hasPassed(each, last.stage) && !history.revocationOf(each.spec.revision);
-  const since = arrivalOf(rollout) - Math.max(surroundings.settleMs, oneApplyMs);
+  const since = arrivalOf(rollout) - Math.max(environment.settleMs, oneApplyMs);
   return partsOf(rollout.spec).find((part) => {
     const tries = history.rollouts.filter((each) => partsOf(each.spec).includes(part));
     return (
@@ -45,10 +46,10 @@ const arrivalOf = ({ metadata }: Rollout): number => Date.parse(metadata.creatio
 
 const partsOf = ({ summary }: Rollout['spec']): string[] => summary.split(', ');
 
-function holdAfter(change: ChangeId, { surroundings }: ScopeState, rollout: Rollout, now: number): Reason | undefined {
-  const { exists, isEdited, scopeStates } = surroundings.neighbour(change);
+function holdAfter(change: ChangeId, { environment }: ScopeState, rollout: Rollout, now: number): Reason | undefined {
+  const { exists, isEdited, scopeStates } = environment.neighbour(change);
   if (!exists) return because('AwaitingChange', `It comes after ${change}, which does not exist. Apply that.`);
-  const lead = !rollout.spec.expedite && surroundings.lead(change);
+  const lead = !rollout.spec.expedite && environment.lead(change);
   if (lead) {
     const message = `It starts when ${change}, the tier before it, has passed ${lead.version} or later of ${lead.what}.`;
     return because('AwaitingChange', `${message} To go ahead of it, expedite this revision.`);
@@ -57,7 +58,7 @@ function holdAfter(change: ChangeId, { surroundings }: ScopeState, rollout: Roll
   if (isEdited || ends.length === 0 || ends.includes(undefined)) {
     return because('AwaitingChange', `It starts when the newest revision of ${change} has passed its last stage.`);
   }
-  const isTier = !rollout.spec.expedite && surroundings.isConverted();
+  const isTier = !rollout.spec.expedite && environment.isConverted();
   const [failed] = isTier ? scopeStates.flatMap((scopeState) => unproven(rollout, scopeState) ?? []) : [];
   if (failed) {
     const message = `${failed} did not pass ${change}, the tier before it. Give this tier the fix too, or expedite this revision.`;
@@ -65,15 +66,15 @@ function holdAfter(change: ChangeId, { surroundings }: ScopeState, rollout: Roll
   }
   // What passed before this revision arrived may be about to be replaced, by the rest of the same commit.
   const arrival = arrivalOf(rollout);
-  const settledAt = arrival + surroundings.settleMs;
-  return surroundings.settleMs > 0 && now < settledAt && ends.some((end = 0) => end <= arrival + 1000)
+  const settledAt = arrival + environment.settleMs;
+  return environment.settleMs > 0 && now < settledAt && ends.some((end = 0) => end <= arrival + 1000)
     ? because('Settling', `It waits a moment, in case ${change} has been edited in the same commit.`, settledAt)
     : undefined;
 }
 
 /** An edit waits only for an earlier change's edit of the same Secrets or labels, which may be opened a moment later. */
-function holdAfterEdit(change: ChangeId, { surroundings }: ScopeState, edit: Rollout, now: number): Reason | undefined {
-  const unproven = surroundings
+function holdAfterEdit(change: ChangeId, { environment }: ScopeState, edit: Rollout, now: number): Reason | undefined {
+  const unproven = environment
     .neighbour(change)
     .scopeStates.flatMap(({ edits }) => edits.flatMap(({ history }) => history.current ?? []))
     .find(
@@ -92,5 +93,7 @@ function holdAfterEdit(change: ChangeId, { surroundings }: ScopeState, edit: Rol
 /** `after`: asked only until the rollout starts, so that once satisfied it stays so. */
 export function holdsAfter(scopeState: ScopeState, rollout: Rollout, now: number): Reason[] {
   const hold = scopeState.edit ? holdAfterEdit : holdAfter;
-  return isWithdrawal(rollout) ? [] : scopeState.surroundings.after().flatMap((id) => hold(id, scopeState, rollout, now) ?? []);
+  return isWithdrawal(rollout)
+    ? []
+    : scopeState.environment.after().flatMap((id) => hold(id, scopeState, rollout, now) ?? []);
 }

@@ -1,9 +1,9 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
-import type { Target } from '../../model/resources/delivery.ts';
-import { hasFootprint, isInFlight, type DeliveryFacts } from '../state/delivery-facts.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
+import { type DeliveryFacts, hasFootprint, isInFlight } from '../state/delivery-facts.ts';
 import { mayReach } from '../state/rollout-history.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 /** What the rules of one change know of another on the same cluster. */
 export interface Neighbour {
@@ -22,7 +22,7 @@ function stateOf(facts: DeliveryFacts, newest: number): Neighbour['state'] {
 }
 
 /** A change as those that depend on it see it. */
-export function asDependency({ scopeState, stage }: Place, facts: DeliveryFacts): Neighbour {
+export function asDependency({ scopeState, stage }: Placement, facts: DeliveryFacts): Neighbour {
   const revision = scopeState.history.newest?.spec.revision;
   if (revision === undefined) return { change: scopeState.change, state: 'Absent' };
   const state = stateOf(facts, revision);
@@ -32,7 +32,7 @@ export function asDependency({ scopeState, stage }: Place, facts: DeliveryFacts)
 }
 
 /** A change as those that it depends on see it: undefined unless it is on the cluster. */
-export function asDependent({ scopeState }: Place, facts: DeliveryFacts): Neighbour | undefined {
+export function asDependent({ scopeState }: Placement, facts: DeliveryFacts): Neighbour | undefined {
   if (!hasFootprint(facts)) return undefined;
   const isGoing = facts.disabled && facts.progress !== 'Failed';
   return { change: scopeState.change, state: isGoing ? 'Disabled' : 'Ready' };
@@ -58,8 +58,8 @@ export function heldBySwitch({ dependencies = [] }: DeliveryFacts): Reason | und
 }
 
 /** Whether the dependency's newer revision can still be expected here, be it after a fix or an approval. */
-function isOnItsWay({ surroundings }: ScopeState, { change, lacks }: Neighbour): boolean {
-  const other = surroundings.neighbour(change);
+function isOnItsWay({ environment }: ScopeState, { change, lacks }: Neighbour): boolean {
+  const other = environment.neighbour(change);
   if (other.isEdited) return true;
   const scopeState = other.scopeStates.find(({ scope }) => scope.name === lacks?.scope);
   const stage = scopeState?.scope.stages.find(({ name }) => name === lacks?.stage);
@@ -68,7 +68,11 @@ function isOnItsWay({ surroundings }: ScopeState, { change, lacks }: Neighbour):
   return !rollout.spec.cancelled && !rollout.spec.rollback && mayReach(rollout, stage) && !scopeState.scope.observeOnly;
 }
 
-function holdOnDelivery({ scopeState, stage }: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
+function holdOnDelivery(
+  { scopeState, stage }: Placement,
+  facts: DeliveryFacts,
+  target: DeliveryTarget,
+): Reason | undefined {
   const { dependencies = [] } = facts;
   const unready = dependencies.flatMap(({ change, state }) => (state === 'Ready' ? [] : explanations[state](change)));
   if (unready.length > 0) return heldBySwitch(facts) ?? unready[0];
@@ -95,7 +99,7 @@ function holdOnWithdrawal({ dependents = [], disabled }: DeliveryFacts): Reason 
 }
 
 /** `dependsOn`: what must happen on the cluster before it turns to `target`. Nothing ever holds a rollback. */
-export function holdOnOrder(place: Place, facts: DeliveryFacts, target: Target): Reason | undefined {
+export function holdOnOrder(placement: Placement, facts: DeliveryFacts, target: DeliveryTarget): Reason | undefined {
   if (target.intent === 'Restore') return undefined;
-  return target.intent === 'Withdraw' ? holdOnWithdrawal(facts) : holdOnDelivery(place, facts, target);
+  return target.intent === 'Withdraw' ? holdOnWithdrawal(facts) : holdOnDelivery(placement, facts, target);
 }

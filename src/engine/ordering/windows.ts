@@ -1,22 +1,22 @@
 import type { Availability, Impact } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { BusinessTime } from '../kind/scope.ts';
-import type { Group } from '../state/cohorts.ts';
+import type { ClusterSet } from '../state/cohorts.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
 /** What the calendar is asked about. */
-export interface Errand {
+export interface WindowQuery {
   readonly scopeState: ScopeState;
   readonly facts: DeliveryFacts;
-  readonly target: Pick<Target, 'revision' | 'intent'>;
+  readonly target: Pick<DeliveryTarget, 'revision' | 'intent'>;
   /** Default: that of the step at which the work stands, or else the scope's. */
   readonly impact?: Impact;
 }
 
 /** Undefined where the calendar has no say: over a cluster without a policy, a rollback or a kill switch. */
-function availability({ scopeState, facts, target, impact }: Errand, time: number): Availability | undefined {
+function availability({ scopeState, facts, target, impact }: WindowQuery, time: number): Availability | undefined {
   if (facts.policy === undefined || target.intent === 'Restore' || facts.disabled) return undefined;
   const expedite = scopeState.history.rollout(target.revision)?.spec.expedite;
   const question = {
@@ -24,7 +24,7 @@ function availability({ scopeState, facts, target, impact }: Errand, time: numbe
     ignoreWindows: expedite !== undefined,
     ignoreExclusions: expedite?.ignoreExclusions,
   };
-  return scopeState.surroundings.calendar(facts.policy)?.at(time, question) ?? { state: 'Closed' };
+  return scopeState.environment.calendar(facts.policy)?.at(time, question) ?? { state: 'Closed' };
 }
 
 function reasonFor(answer: Availability | undefined, policy: string | undefined): Reason | undefined {
@@ -39,23 +39,23 @@ function reasonFor(answer: Availability | undefined, policy: string | undefined)
 }
 
 /** Work starts inside a window. */
-export const holdOnStart = (errand: Errand, time: number): Reason | undefined =>
-  reasonFor(availability(errand, time), errand.facts.policy);
+export const holdOnStart = (query: WindowQuery, time: number): Reason | undefined =>
+  reasonFor(availability(query, time), query.facts.policy);
 
 const upgradeImpacts: readonly Impact[] = ['ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'];
 
 /** For a scope whose decisions give their own impact: those that an exclusion holds now. */
-export function excludedImpacts(errand: Errand, time: number): Impact[] | undefined {
-  if (!errand.scopeState.scope.leastImpact) return undefined;
-  return upgradeImpacts.filter((impact) => availability({ ...errand, impact }, time)?.state === 'Excluded');
+export function excludedImpacts(query: WindowQuery, time: number): Impact[] | undefined {
+  if (!query.scopeState.scope.leastImpact) return undefined;
+  return upgradeImpacts.filter((impact) => availability({ ...query, impact }, time)?.state === 'Excluded');
 }
 
 /** Work that has started runs on when its window closes, unless the policy says otherwise or the work has stalled. */
-export function holdOnWork(errand: Errand, time: number): Reason | undefined {
-  const { scopeState, facts } = errand;
-  const answer = availability(errand, time);
+export function holdOnWork(query: WindowQuery, time: number): Reason | undefined {
+  const { scopeState, facts } = query;
+  const answer = availability(query, time);
   const pausesOnClose =
-    facts.policy !== undefined && scopeState.surroundings.calendar(facts.policy)?.onClose === 'Pause';
+    facts.policy !== undefined && scopeState.environment.calendar(facts.policy)?.onClose === 'Pause';
   const stopsOnClose = facts.progress === 'Stalled' ? scopeState.scope.onFailure !== 'Stall' : pausesOnClose;
   const stops = answer?.state === 'Excluded' || stopsOnClose || facts.exempt;
   return stops ? reasonFor(answer, facts.policy) : undefined;
@@ -65,7 +65,7 @@ export function holdOnWork(errand: Errand, time: number): Reason | undefined {
  * A new cluster must become ready whatever the hour, so it may be admitted outside a window to be given what it
  * lacks. The driver's decision then shows whether an action only creates; any other waits for the window.
  */
-export function isExempt({ scopeState, facts, target }: Errand): boolean {
+export function isExempt({ scopeState, facts, target }: WindowQuery): boolean {
   const { onboarding, wanted, progress, lastGood } = facts;
   const hasNothingYet = !wanted || (progress !== 'Finished' && lastGood === undefined);
   return onboarding && scopeState.scope.onboards && target.intent === 'Deliver' && hasNothingYet;
@@ -74,14 +74,14 @@ export function isExempt({ scopeState, facts, target }: Errand): boolean {
 /** Business days are counted in each calendar that the clusters have, and the longest count holds. */
 export function businessLength(
   scopeState: ScopeState,
-  clusters: Group,
+  clusters: ClusterSet,
   { businessDays, ms }: BusinessTime,
   start: number,
 ): number {
   if (businessDays === 0) return ms;
   const policies = new Set(clusters.cohorts.map(({ facts }) => facts.policy));
   const ends = [...policies].map(
-    (policy) => scopeState.surroundings.calendar(policy)?.addBusinessDays(start, businessDays) ?? start,
+    (policy) => scopeState.environment.calendar(policy)?.addBusinessDays(start, businessDays) ?? start,
   );
   return Math.max(start, ...ends) - start + ms;
 }
@@ -89,5 +89,7 @@ export function businessLength(
 /** When a window or exclusion of any of the track's clusters next begins or ends. */
 export function nextCalendarChange(scopeState: ScopeState, now: number): number {
   const policies = new Set(scopeState.clustersIn(...scopeState.scope.stages).cohorts.map(({ facts }) => facts.policy));
-  return Math.min(...[...policies].map((policy) => scopeState.surroundings.calendar(policy)?.nextChange(now) ?? Infinity));
+  return Math.min(
+    ...[...policies].map((policy) => scopeState.environment.calendar(policy)?.nextChange(now) ?? Infinity),
+  );
 }

@@ -2,11 +2,11 @@
 import { alwaysOpen } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
-import type { Target } from '../../model/resources/delivery.ts';
+import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
-import { Group, type Naming } from '../state/cohorts.ts';
-import { isAtWork, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { ClusterSet, type Naming } from '../state/cohorts.ts';
+import { type DeliveryFacts, isAtWork } from '../state/delivery-facts.ts';
 import { hasBegun, stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
@@ -23,12 +23,12 @@ export function isAside(scopeState: ScopeState, rollout: Rollout): boolean {
 }
 
 /** The clusters that have yet to begin the rollout, and are not known to be fit for it. Work under way checks itself. */
-export function unvetted(scopeState: ScopeState, rollout: Rollout): Group {
+export function unvetted(scopeState: ScopeState, rollout: Rollout): ClusterSet {
   const awaited = scopeState.steps
-    .filter(({ passIndex }) => passIndex === 0)
+    .filter(({ phaseIndex }) => phaseIndex === 0)
     .flatMap((step) => scopeState.tally(rollout, step).of('pending', 'unavailable').cohorts);
   const { revision } = rollout.spec;
-  return new Group(awaited).where(
+  return new ClusterSet(awaited).where(
     (each) => each.selectedBy.includes(revision) && !isAtWork(each) && !isFit(each, revision),
   );
 }
@@ -38,7 +38,7 @@ const verdictOn = ({ vetting }: DeliveryFacts, revision: number) =>
 
 const isFit = (facts: DeliveryFacts, revision: number): boolean => (verdictOn(facts, revision) ?? 'Unfit') !== 'Unfit';
 
-export const unfitAmong = (clusters: Group, { spec }: Rollout): Group =>
+export const unfitAmong = (clusters: ClusterSet, { spec }: Rollout): ClusterSet =>
   clusters.where((each) => verdictOn(each, spec.revision) === 'Unfit');
 
 /** Where the scopes of a change stand with one revision. Each scope asks about all the others, so they share one. */
@@ -62,23 +62,25 @@ export function surveyOf(scopeStates: readonly ScopeState[], revision: number): 
   return { unready, finished };
 }
 
-const unreadyScopes = ({ surroundings }: ScopeState, { spec }: Rollout) => surroundings.survey(spec.revision).unready;
+const unreadyScopes = ({ environment }: ScopeState, { spec }: Rollout) => environment.survey(spec.revision).unready;
 
 /** When the scope's notice began. It stands once given, until the scope is withheld or starts anew. */
 export function noticeOf(scopeState: ScopeState, rollout: Rollout, now: number): string | undefined {
   if (!scopeState.scope.entry?.notice || isWithdrawal(rollout) || isVacant(scopeState, rollout)) return undefined;
-  return rollout.status?.noticeGiven ?? (unreadyScopes(scopeState, rollout).length === 0 ? toTimestamp(now) : undefined);
+  return (
+    rollout.status?.noticeGiven ?? (unreadyScopes(scopeState, rollout).length === 0 ? toTimestamp(now) : undefined)
+  );
 }
 
-export function earliestStart({ scope, surroundings }: ScopeState, { status }: Rollout): number | undefined {
+export function earliestStart({ scope, environment }: ScopeState, { status }: Rollout): number | undefined {
   const notice = scope.entry?.notice;
   if (!notice || !status?.noticeGiven) return undefined;
-  return notice.earliestStart(Date.parse(status.noticeGiven), surroundings.calendar(notice.policy) ?? alwaysOpen);
+  return notice.earliestStart(Date.parse(status.noticeGiven), environment.calendar(notice.policy) ?? alwaysOpen);
 }
 
 /** The scopes before this one that have yet to finish the revision. */
-export function awaitedScopes({ scope, surroundings }: ScopeState, { spec }: Rollout): string[] {
-  return scope.follows.filter((name) => !surroundings.survey(spec.revision).finished.has(name));
+export function awaitedScopes({ scope, environment }: ScopeState, { spec }: Rollout): string[] {
+  return scope.follows.filter((name) => !environment.survey(spec.revision).finished.has(name));
 }
 
 /** From when the scope's clusters are announced. Undefined while nobody can say when they will start. */
@@ -116,7 +118,11 @@ function holdOnNotice(scopeState: ScopeState, rollout: Rollout, now: number): Re
 }
 
 /** Keeps a cluster from beginning a revision before it has been vetted and, if that is due, announced. */
-export function holdOnAdmission({ scope, history }: ScopeState, facts: DeliveryFacts, target: Target): Reason | undefined {
+export function holdOnAdmission(
+  { scope, history }: ScopeState,
+  facts: DeliveryFacts,
+  target: DeliveryTarget,
+): Reason | undefined {
   // Only the current revision is vetted for. A late cluster that first catches up with an older one checks itself.
   const isCurrent = target.revision === history.current?.spec.revision;
   const isBeginning = isCurrent && target.intent === 'Deliver' && facts.wanted?.revision !== target.revision;

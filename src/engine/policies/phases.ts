@@ -1,8 +1,8 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { businessLength, holdOnStart } from '../ordering/windows.ts';
-import { Group, type Naming } from '../state/cohorts.ts';
+import { ClusterSet, type Naming } from '../state/cohorts.ts';
 import { completionOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
@@ -14,17 +14,22 @@ export interface Moment {
 }
 
 /** What keeps a later pass from opening its first stage. */
-export function holdsOnPass(scopeState: ScopeState, rollout: Rollout, step: Step, moment: Moment): Reason[] {
-  if (step.stage !== scopeState.scope.stages[0] || step.passIndex === 0 || isWithdrawal(rollout)) return [];
+export function holdsOnPass(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, moment: Moment): Reason[] {
+  if (step.stage !== scopeState.scope.stages[0] || step.phaseIndex === 0 || isWithdrawal(rollout)) return [];
   const soak = holdOnSoak(scopeState, rollout, step, moment);
-  const isNext = step.pass.irreversible && moment.previousEnd !== undefined;
+  const isNext = step.phase.irreversible && moment.previousEnd !== undefined;
   const objection = isNext ? objectionTo(scopeState, rollout, step, moment) : undefined;
   const window = isNext && !soak && !objection ? firstWindow(scopeState, rollout, step, moment.now) : undefined;
   return [soak, objection, window].flatMap((hold) => hold ?? []);
 }
 
-function holdOnSoak(scopeState: ScopeState, rollout: Rollout, step: Step, { now, previousEnd }: Moment): Reason | undefined {
-  const { hold, name } = step.pass;
+function holdOnSoak(
+  scopeState: ScopeState,
+  rollout: Rollout,
+  step: RolloutStep,
+  { now, previousEnd }: Moment,
+): Reason | undefined {
+  const { hold, name } = step.phase;
   if (!hold || completionOf(rollout, step)) return undefined;
   const clusters = scopeState.clustersIn(...scopeState.scope.stages);
   const until =
@@ -37,13 +42,13 @@ function holdOnSoak(scopeState: ScopeState, rollout: Rollout, step: Step, { now,
 function objectionTo(
   scopeState: ScopeState,
   rollout: Rollout,
-  { pass, passIndex }: Step,
+  { phase: pass, phaseIndex }: RolloutStep,
   { naming }: Moment,
 ): Reason | undefined {
   const tallies = scopeState.steps
-    .filter((each) => each.passIndex === passIndex - 1)
+    .filter((each) => each.phaseIndex === phaseIndex - 1)
     .map((each) => scopeState.tally(rollout, each));
-  const unready = new Group(
+  const unready = new ClusterSet(
     tallies.flatMap((tally) => [
       ...tally.of('pending', 'unavailable', 'unobserved', 'unhealthy').cohorts,
       ...tally.of('healthy').where(({ objects }) => objects === true).cohorts,
@@ -54,7 +59,7 @@ function objectionTo(
 }
 
 /** The way back stays open for as long as no cluster could begin anyway. */
-function firstWindow(scopeState: ScopeState, rollout: Rollout, step: Step, now: number): Reason | undefined {
+function firstWindow(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, now: number): Reason | undefined {
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
   const first = scopeState.scope.stages
     .map((stage) => scopeState.tally(rollout, { ...step, stage }).of('pending'))

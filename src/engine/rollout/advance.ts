@@ -2,7 +2,7 @@ import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts'
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Halt, Rollout, RolloutState, RolloutStatus, StageRecord } from '../../model/resources/rollout.ts';
 import { earliest } from '../../model/values/duration.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { announcementTime, isAside, noticeOf } from '../policies/entry.ts';
 import { byName } from '../state/cohorts.ts';
 import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from '../state/rollout-history.ts';
@@ -39,12 +39,17 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   if (!stop) {
     // A retry after everything was rolled back starts again from the first stage.
     const stages = before?.halt?.rollBackAll ? scopeState.steps.map(blank) : records;
-    return goOn(scopeState, { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } }, now);
+    return goOn(
+      scopeState,
+      { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } },
+      now,
+    );
   }
   const { state, why, halt } = stop;
   const stages = records.map((record) => stopStage(record, stop));
   const noticeGiven = isRevoked ? undefined : before?.noticeGiven;
-  const aside = (state === 'RolledBack' && scopeState.scope.entry?.deferred) || isAside(scopeState, rollout) || undefined;
+  const aside =
+    (state === 'RolledBack' && scopeState.scope.entry?.deferred) || isAside(scopeState, rollout) || undefined;
   return { status: { state, ...reasonOf(why), stages, halt, noticeGiven, aside } };
 }
 
@@ -87,13 +92,17 @@ export function statusAsRead(scopeState: ScopeState, rollout: Rollout, now: numb
   };
 }
 
-const blank = ({ stage, pass }: Step): StageRecord => ({ name: stage.name, pass: pass.name, state: 'Pending' });
+const blank = ({ stage, phase: pass }: RolloutStep): StageRecord => ({
+  name: stage.name,
+  pass: pass.name,
+  state: 'Pending',
+});
 
 /** One record for each step of the layout as it is now, which may have been edited under way. */
 function recordsOf(scopeState: ScopeState, rollout: Rollout): StageRecord[] {
   const state = stateOf(rollout) === 'Done' ? 'Done' : 'Pending';
   return scopeState.steps.map(
-    (step) => scopeState.history.record(rollout, step.stage, step.passIndex) ?? { ...blank(step), state },
+    (step) => scopeState.history.record(rollout, step.stage, step.phaseIndex) ?? { ...blank(step), state },
   );
 }
 
@@ -164,7 +173,7 @@ function walk(scopeState: ScopeState, rollout: Rollout, records: StageRecord[], 
 function take(
   scopeState: ScopeState,
   rollout: Rollout,
-  step: Step,
+  step: RolloutStep,
   at: { record: StageRecord; now: number; previousEnd: number },
 ): Verdict {
   const { now } = at;

@@ -1,6 +1,6 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Halt, Rollout } from '../../model/resources/rollout.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { isOpen } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
@@ -9,7 +9,7 @@ import { isOverBudget } from '../state/tally.ts';
  * The halt that is in force at the rollout's front. Once made, only a person lifts it: by a retry, by skipping
  * the failed clusters or by raising `maxFailures`. A failed cluster that merely leaves the stage does not.
  */
-export function haltAt(scopeState: ScopeState, rollout: Rollout, front: Step): Halt | undefined {
+export function haltAt(scopeState: ScopeState, rollout: Rollout, front: RolloutStep): Halt | undefined {
   const { retries = 0 } = rollout.spec;
   const stored = rollout.status?.halt;
   const before = stored?.retries === retries && !stored.calledOff ? stored : undefined;
@@ -22,12 +22,13 @@ export function haltAt(scopeState: ScopeState, rollout: Rollout, front: Step): H
   const tally = scopeState.tally(rollout, front);
   const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.pardoned);
   if (before) return failed - tally.pardoned > tally.maxFailures ? { ...before, failed } : undefined;
-  if (!isOpen(scopeState.history.record(rollout, front.stage, front.passIndex)) || !isOverBudget(tally)) return undefined;
+  if (!isOpen(scopeState.history.record(rollout, front.stage, front.phaseIndex)) || !isOverBudget(tally))
+    return undefined;
   const rollBackAll = scopeState.scope.onFailure === 'RollBackAll' && !scopeState.history.isIrreversible(rollout);
   return { stage: front.stage.name, failed, retries, rollBackAll };
 }
 
-export function haltReason(scopeState: ScopeState, rollout: Rollout, front: Step): Reason {
+export function haltReason(scopeState: ScopeState, rollout: Rollout, front: RolloutStep): Reason {
   const failed = scopeState.tally(rollout, front).of('failed');
   const who = failed.size > 0 ? failed.names() : 'a cluster that has left it';
   const remedy = `Apply a fix, or try again: ${scopeState.command('retry')}`;

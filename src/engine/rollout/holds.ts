@@ -1,6 +1,6 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
-import type { Stage, Step } from '../kind/scope.ts';
+import type { RolloutStep, Stage } from '../kind/scope.ts';
 import { holdsAfter } from '../ordering/after.ts';
 import { awaitedScopes, holdsOnEntry } from '../policies/entry.ts';
 import { holdsOnPass, type Moment } from '../policies/phases.ts';
@@ -38,11 +38,11 @@ export const observeOnly = (): Reason =>
 
 /** What suspends a rollout that is otherwise free to go on. */
 export function suspension(scopeState: ScopeState, { spec }: Rollout): Reason | undefined {
-  const { surroundings, scope } = scopeState;
+  const { environment, scope } = scopeState;
   // One edit can change the content and raise promoteThrough. The old content must not use the new limit.
-  const isOutdated = scope.onNewRevision === 'Supersede' && surroundings.needsRevision();
+  const isOutdated = scope.onNewRevision === 'Supersede' && environment.needsRevision();
   return (
-    surroundings.pauseAll() ??
+    environment.pauseAll() ??
     (spec.paused ? rolloutPaused(scopeState) : undefined) ??
     (isOutdated
       ? because('RevisionPending', 'The change was edited, and its new revision is being prepared.')
@@ -51,17 +51,20 @@ export function suspension(scopeState: ScopeState, { spec }: Rollout): Reason | 
 }
 
 /** What keeps a step from opening once every step before it has passed, in the order in which they end. */
-export function holdsBefore(scopeState: ScopeState, rollout: Rollout, step: Step, moment: Moment): Reason[] {
+export function holdsBefore(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, moment: Moment): Reason[] {
   const { stage } = step;
   const holds =
-    step === scopeState.steps[0] ? holdsOnStart(scopeState, rollout, moment) : holdsOnPass(scopeState, rollout, step, moment);
+    step === scopeState.steps[0]
+      ? holdsOnStart(scopeState, rollout, moment)
+      : holdsOnPass(scopeState, rollout, step, moment);
   if (!mayReach(rollout, stage)) holds.push(promotionLimit(stage));
-  if (lacksApproval(rollout, stage) && hasAnyoneFrom(scopeState, rollout, step)) holds.push(awaitingApproval(scopeState, stage));
+  if (lacksApproval(rollout, stage) && hasAnyoneFrom(scopeState, rollout, step))
+    holds.push(awaitingApproval(scopeState, stage));
   return holds;
 }
 
 /** Nobody is asked to approve a stage when neither it nor any after it has a cluster, or an edit affects none of its own. */
-function hasAnyoneFrom(scopeState: ScopeState, rollout: Rollout, step: Step): boolean {
+function hasAnyoneFrom(scopeState: ScopeState, rollout: Rollout, step: RolloutStep): boolean {
   return [step.stage, ...(scopeState.edit ? [] : scopeState.stagesAfter(step.stage))].some(
     (stage) => scopeState.tally(rollout, { ...step, stage }).all.size > 0,
   );
@@ -69,7 +72,7 @@ function hasAnyoneFrom(scopeState: ScopeState, rollout: Rollout, step: Step): bo
 
 function holdsOnStart(scopeState: ScopeState, rollout: Rollout, { now, naming }: Moment): Reason[] {
   // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
-  const isEarly = !scopeState.surroundings.hasClusters() && !isWithdrawal(rollout);
+  const isEarly = !scopeState.environment.hasClusters() && !isWithdrawal(rollout);
   return [
     ...holdsOnEntry(scopeState, rollout, now, naming),
     ...awaitedScopes(scopeState, rollout).map((name) => because('FollowsScope', `It starts when ${name} is done.`)),

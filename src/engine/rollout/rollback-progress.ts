@@ -2,20 +2,20 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Rollout, RolloutState } from '../../model/resources/rollout.ts';
 import { rollbackTarget } from '../delivery/targets.ts';
 import type { Stage } from '../kind/scope.ts';
-import { Group } from '../state/cohorts.ts';
+import { ClusterSet } from '../state/cohorts.ts';
 import {
+  type DeliveryFacts,
   isAvailable,
   isInFlight,
   isLeaving,
   isSkipped,
   returnsByItself,
-  type DeliveryFacts,
 } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { awaitingRestart } from './holds.ts';
 
 /** The clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
-function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): Group {
+function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {
   return scopeState
     .clustersIn(stage)
     .where(
@@ -32,13 +32,15 @@ const canMove = (facts: DeliveryFacts): boolean => isAvailable(facts) && facts.p
 
 /** Rollbacks go last stage first. */
 export function holdOnRollback(scopeState: ScopeState, stage: Stage, rollout: Rollout): Reason | undefined {
-  const later = scopeState.stagesAfter(stage).find((each) => stillToRestore(scopeState, each, rollout).where(canMove).size > 0);
+  const later = scopeState
+    .stagesAfter(stage)
+    .find((each) => stillToRestore(scopeState, each, rollout).where(canMove).size > 0);
   return later && because('LaterStageFirst', `It is rolled back once stage ${later.name} has been.`);
 }
 
 export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
   const { revision } = rollout.spec;
-  const remaining = new Group(
+  const remaining = new ClusterSet(
     scopeState.scope.stages.flatMap(
       (stage) =>
         stillToRestore(scopeState, stage, rollout).where((each) => canMove(each) || !isSkipped(each, rollout, stage))

@@ -3,10 +3,10 @@ import { counted } from '../../model/reporting/wording.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout, type StageRecord, type StageState } from '../../model/resources/rollout.ts';
 import { parseDuration } from '../../model/values/duration.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { businessLength } from '../ordering/windows.ts';
-import type { Group } from '../state/cohorts.ts';
-import { isInFlight, returnsByItself, type DeliveryFacts } from '../state/delivery-facts.ts';
+import type { ClusterSet } from '../state/cohorts.ts';
+import { type DeliveryFacts, isInFlight, returnsByItself } from '../state/delivery-facts.ts';
 import { completionOf, lacksApproval } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import type { Tally } from '../state/tally.ts';
@@ -17,7 +17,7 @@ import { continueSoak, pauseSoak } from './soak.ts';
 export interface OpenStep {
   readonly scopeState: ScopeState;
   readonly rollout: Rollout;
-  readonly step: Step;
+  readonly step: RolloutStep;
   readonly tally: Tally;
   readonly record: StageRecord;
   readonly now: number;
@@ -64,7 +64,7 @@ function progressOf(tally: Tally): Reason {
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
-function whoIsAway(away: Group): string {
+function whoIsAway(away: ClusterSet): string {
   const isUnreachable = ({ reachability }: DeliveryFacts): boolean => reachability === 'Unreachable';
   const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((facts) => !isUnreachable(facts)) };
   return Object.entries(groups)
@@ -81,7 +81,9 @@ function unavailable({ scopeState, tally }: OpenStep): [StageState, Reason] {
 }
 
 const isLastWithClusters = ({ scopeState, rollout, step }: OpenStep): boolean =>
-  scopeState.stagesAfter(step.stage).every((later) => scopeState.tally(rollout, { ...step, stage: later }).all.size === 0);
+  scopeState
+    .stagesAfter(step.stage)
+    .every((later) => scopeState.tally(rollout, { ...step, stage: later }).all.size === 0);
 
 function judgeWithoutClusters(open: OpenStep): Verdict {
   const { scopeState, rollout, step, tally, record } = open;
@@ -106,7 +108,7 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
   return { record: stopped(record, 'Blocked', why) };
 }
 
-const heldByDrift = ({ scopeState }: OpenStep, drifted: Group): Reason =>
+const heldByDrift = ({ scopeState }: OpenStep, drifted: ClusterSet): Reason =>
   because(
     'ClustersDrifted',
     `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
@@ -162,7 +164,7 @@ function judgeHealth(open: OpenStep): Verdict {
 
 function lengthOfSoak({ scopeState, rollout, step, tally, record, now }: OpenStep): number {
   const isProven = tally.of('healthy', 'settling').cohorts.every(({ facts }) => facts.gating === 'Proven');
-  if (step.pass.withoutSoak || completionOf(rollout, step) || isProven) return 0;
+  if (step.phase.withoutSoak || completionOf(rollout, step) || isProven) return 0;
   const cap = rollout.spec.expedite?.soak;
   const start = record.soak ? Date.parse(record.soak.start) : now;
   const length = businessLength(scopeState, scopeState.clustersIn(step.stage), step.stage.soak, start);
@@ -195,12 +197,12 @@ function judgeSoak(open: OpenStep): Verdict {
 }
 
 /** A watch on a cluster that has gone silent reports nothing, so each cluster is read once more after the soak. */
-function notAnsweredSince(end: string, { scopeState, rollout, step, tally }: OpenStep): Group | undefined {
-  if (scopeState.surroundings.trustStored) return undefined;
+function notAnsweredSince(end: string, { scopeState, rollout, step, tally }: OpenStep): ClusterSet | undefined {
+  if (scopeState.environment.trustStored) return undefined;
   return tally
     .of('healthy')
     .where(
       ({ wanted, answeredSince }) =>
-        wanted?.revision === rollout.spec.revision && wanted.pass === step.passIndex && !answeredSince?.includes(end),
+        wanted?.revision === rollout.spec.revision && wanted.pass === step.phaseIndex && !answeredSince?.includes(end),
     );
 }

@@ -1,11 +1,11 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Rollout, StageRecord } from '../../model/resources/rollout.ts';
-import type { Step } from '../kind/scope.ts';
+import type { RolloutStep } from '../kind/scope.ts';
 import { holdOnStart, isExempt } from '../ordering/windows.ts';
 import { type Naming, nameless } from '../state/cohorts.ts';
-import { hasReached, type DeliveryFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, hasReached } from '../state/delivery-facts.ts';
 import { hasBegun, isOpen } from '../state/rollout-history.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 import { holdsBefore, rolloutCancelled, suspension } from './holds.ts';
 
 /** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
@@ -27,8 +27,12 @@ export function stoppage(scopeState: ScopeState, rollout: Rollout): Reason | und
   return suspension(scopeState, rollout);
 }
 
-export function earlierStep({ scope }: ScopeState, { stage, pass }: Step, record: StageRecord | undefined): Reason {
-  const name = scope.passes.length > 1 ? `${stage.name} (${pass.name})` : stage.name;
+export function earlierStep(
+  { scope }: ScopeState,
+  { stage, phase: pass }: RolloutStep,
+  record: StageRecord | undefined,
+): Reason {
+  const name = scope.phases.length > 1 ? `${stage.name} (${pass.name})` : stage.name;
   return record?.state === 'Soaking' && record.until
     ? because('EarlierStage', `Waits for stage ${name}, which is soaking.`, Date.parse(record.until))
     : because('EarlierStage', `Waits for stage ${name} to pass.`);
@@ -38,22 +42,27 @@ export function earlierStep({ scope }: ScopeState, { stage, pass }: Step, record
  * The last to end of all that a cluster waits for. Which window it will get is not known while something without
  * an end stands before it.
  */
-export function lastWait(place: Place, facts: DeliveryFacts, rollout: Rollout, now: number): Reason | undefined {
-  const { entry } = place.scopeState.scope;
+export function lastWait(
+  placement: Placement,
+  facts: DeliveryFacts,
+  rollout: Rollout,
+  now: number,
+): Reason | undefined {
+  const { entry } = placement.scopeState.scope;
   if (entry?.withheld && !hasBegun(rollout)) return entry.withheld;
-  const waits = waitsOfStage(place, facts, rollout, { now });
+  const waits = waitsOfStage(placement, facts, rollout, { now });
   const earliest = Math.max(now, ...waits.map(({ until }) => (until ? Date.parse(until) : Infinity)));
-  const errand = {
-    scopeState: place.scopeState,
+  const query = {
+    scopeState: placement.scopeState,
     facts,
     target: { revision: rollout.spec.revision, intent: 'Deliver' },
   } as const;
-  return (earliest === Infinity || isExempt(errand) ? undefined : holdOnStart(errand, earliest)) ?? waits.at(-1);
+  return (earliest === Infinity || isExempt(query) ? undefined : holdOnStart(query, earliest)) ?? waits.at(-1);
 }
 
 /** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
 export function waitsOfStage(
-  { scopeState, stage }: Place,
+  { scopeState, stage }: Placement,
   facts: DeliveryFacts,
   rollout: Rollout,
   { now, describe = earlierStep, naming = nameless }: { now: number; describe?: typeof earlierStep; naming?: Naming },
@@ -62,9 +71,9 @@ export function waitsOfStage(
   const waits: Reason[] = [];
   let previousEnd: number | undefined;
   for (const step of scopeState.steps) {
-    const record = history.record(rollout, step.stage, step.passIndex);
-    const isOwn = step.stage === stage && !hasReached(facts, rollout.spec.revision, step.passIndex);
-    if (!history.hasPassed(rollout, step.stage, step.passIndex)) {
+    const record = history.record(rollout, step.stage, step.phaseIndex);
+    const isOwn = step.stage === stage && !hasReached(facts, rollout.spec.revision, step.phaseIndex);
+    if (!history.hasPassed(rollout, step.stage, step.phaseIndex)) {
       if (!isOpen(record)) waits.push(...holdsBefore(scopeState, rollout, step, { now, previousEnd, naming }));
       if (!isOwn && !scopeState.isUnused(step.stage.name)) waits.push(describe(scopeState, step, record));
     }

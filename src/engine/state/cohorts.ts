@@ -14,15 +14,15 @@ export interface Cohort {
 export class StageCohorts {
   readonly #cohorts = new Map<string, Cohort>();
   readonly #cohortOf = new Map<string, Cohort>();
-  #all: Group | undefined;
+  #all: ClusterSet | undefined;
 
   get size(): number {
     return this.#cohortOf.size;
   }
 
   /** The same object until a cluster moves, so that what is worked out from it can be kept. */
-  all(): Group {
-    this.#all ??= new Group([...this.#cohorts.values()]);
+  all(): ClusterSet {
+    this.#all ??= new ClusterSet([...this.#cohorts.values()]);
     return this.#all;
   }
 
@@ -31,7 +31,7 @@ export class StageCohorts {
   }
 
   /** Returns the cluster's cohort if it has moved to another. */
-  place(cluster: string, facts: DeliveryFacts): Cohort | undefined {
+  placement(cluster: string, facts: DeliveryFacts): Cohort | undefined {
     const known = this.#cohortOf.get(cluster);
     if (known && sameJson(known.facts, facts)) return undefined;
     // Keys in another order would only make two cohorts of one.
@@ -54,7 +54,7 @@ export class StageCohorts {
 }
 
 /** Some cohorts, taken together. */
-export class Group {
+export class ClusterSet {
   readonly cohorts: readonly Cohort[];
   readonly size: number;
 
@@ -67,8 +67,8 @@ export class Group {
     for (const { clusters } of this.cohorts) yield* clusters;
   }
 
-  where(test: (facts: DeliveryFacts) => boolean): Group {
-    return new Group(this.cohorts.filter(({ facts }) => test(facts)));
+  where(test: (facts: DeliveryFacts) => boolean): ClusterSet {
+    return new ClusterSet(this.cohorts.filter(({ facts }) => test(facts)));
   }
 
   /** The first `count` by name that pass `test`. It reads no further into any cohort than it must. */
@@ -95,6 +95,6 @@ export class Group {
 }
 
 /** How a sentence speaks of clusters. What each Delivery stores names none, or one's progress would rewrite them all. */
-export type Naming = (clusters: Group) => string;
+export type Naming = (clusters: ClusterSet) => string;
 export const byName: Naming = (clusters) => clusters.names();
 export const nameless: Naming = () => 'every cluster';

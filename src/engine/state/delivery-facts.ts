@@ -2,8 +2,8 @@ import type {
   Delivery,
   DeliverySpec,
   DeliveryStatus,
+  DeliveryTarget,
   Removal,
-  Target,
   Vetting,
   Work,
 } from '../../model/resources/delivery.ts';
@@ -37,7 +37,7 @@ export interface DeliveryFacts {
   readonly onboarding: boolean;
   /** The revisions whose selector matches the cluster. */
   readonly selectedBy: readonly number[];
-  readonly wanted?: Target;
+  readonly wanted?: DeliveryTarget;
   readonly lastGood?: number;
   readonly progress?: Work['progress'];
   readonly refresh?: Work['refresh'];
@@ -170,7 +170,8 @@ export function factsOf(
   };
 }
 
-export const isAvailable = ({ reachability, paused }: DeliveryFacts): boolean => reachability !== 'Unreachable' && !paused;
+export const isAvailable = ({ reachability, paused }: DeliveryFacts): boolean =>
+  reachability !== 'Unreachable' && !paused;
 
 /** It is unavailable for no other reason than a planned outage. */
 export const returnsByItself = ({ plannedOutage, paused }: DeliveryFacts): boolean => plannedOutage === true && !paused;

@@ -7,7 +7,7 @@ import {
   type RolloutState,
   type StageRecord,
 } from '../../model/resources/rollout.ts';
-import type { Scope, Stage, Step } from '../kind/scope.ts';
+import type { RolloutStep, Scope, Stage } from '../kind/scope.ts';
 
 /** How far a stage lets its clusters go. */
 export interface Offer {
@@ -64,19 +64,19 @@ export class RolloutHistory {
   }
 
   record(rollout: Rollout, stage: Stage, pass: number): StageRecord | undefined {
-    const passName = this.scope.passes[pass]?.name;
+    const passName = this.scope.phases[pass]?.name;
     return rollout.status?.stages.find((record) => record.name === stage.name && record.pass === passName);
   }
 
   /** A finished rollout has passed even the stages that were added to its sequence later. */
-  hasPassed(rollout: Rollout, stage: Stage, pass = this.scope.passes.length - 1): boolean {
+  hasPassed(rollout: Rollout, stage: Stage, pass = this.scope.phases.length - 1): boolean {
     return stateOf(rollout) === 'Done' || this.record(rollout, stage, pass)?.state === 'Done';
   }
 
   passed(stage: Stage): Offer | undefined {
     for (const rollout of this.rollouts.toReversed()) {
       const { revision } = rollout.spec;
-      const pass = this.scope.passes.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
+      const pass = this.scope.phases.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
       // Where passes end in one that cannot be undone, a revision that was superseded before it leads nowhere.
       const isAbandoned = this.scope.entry && rollout !== this.current && !this.isIrreversible(rollout);
       if (pass >= 0 && !isAbandoned && !this.revocationOf(revision)) return { revision, pass };
@@ -88,7 +88,7 @@ export class RolloutHistory {
   candidate(stage: Stage): Offer | undefined {
     const { current } = this;
     if (!current || current.spec.cancelled || this.revocationOf(current.spec.revision)) return undefined;
-    const pass = this.scope.passes.findIndex((_, index) => isOpen(this.record(current, stage, index)));
+    const pass = this.scope.phases.findIndex((_, index) => isOpen(this.record(current, stage, index)));
     return pass < 0 ? undefined : { revision: current.spec.revision, pass };
   }
 
@@ -119,7 +119,7 @@ export class RolloutHistory {
   }
 
   isIrreversible(rollout: Rollout): boolean {
-    return this.scope.passes.some(
+    return this.scope.phases.some(
       (pass, index) =>
         pass.irreversible && this.scope.stages.some((stage) => this.record(rollout, stage, index)?.start),
     );
@@ -160,5 +160,5 @@ export const mayReach = (rollout: Rollout, stage: Stage): boolean =>
 export const lacksApproval = (rollout: Rollout, stage: Stage): boolean =>
   stage.approval && !rollout.spec.approved?.includes(stage.name);
 
-export const completionOf = (rollout: Rollout, { stage, pass }: Step): { force?: boolean } | undefined =>
+export const completionOf = (rollout: Rollout, { stage, phase: pass }: RolloutStep): { force?: boolean } | undefined =>
   rollout.spec.completed?.findLast((each) => each.stage === stage.name && each.pass === pass.name);

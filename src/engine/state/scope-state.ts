@@ -4,15 +4,15 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import type { Claim } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
-import { type Scope, type Stage, type Step, stepsOf } from '../kind/scope.ts';
+import { type RolloutStep, type Scope, type Stage, stepsOf } from '../kind/scope.ts';
 import type { Survey } from '../policies/entry.ts';
-import { Group, StageCohorts } from './cohorts.ts';
+import { ClusterSet, StageCohorts } from './cohorts.ts';
 import { type DeliveryFacts, takesPart } from './delivery-facts.ts';
 import { RolloutHistory } from './rollout-history.ts';
 import { type Tally, tallyOf } from './tally.ts';
 
 /** What a track needs to know of the world around it. */
-export interface Surroundings {
+export interface ScopeEnvironment {
   /** Set while a Pause exists. */
   pauseAll(): Reason | undefined;
   /** The change has been edited or deleted, and the revision for that has yet to be opened. */
@@ -42,8 +42,8 @@ export interface Surroundings {
 export class ScopeState {
   readonly change: string;
   readonly scope: Scope;
-  readonly steps: readonly Step[];
-  readonly surroundings: Surroundings;
+  readonly steps: readonly RolloutStep[];
+  readonly environment: ScopeEnvironment;
   history: RolloutHistory;
   /** The tracks of the scope's edits, oldest first. */
   edits: readonly ScopeState[] = [];
@@ -55,11 +55,11 @@ export class ScopeState {
   /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
   readonly #reserved: ReadonlySet<string>;
 
-  constructor(change: string, scope: Scope, surroundings: Surroundings, reserved: ReadonlySet<string>) {
+  constructor(change: string, scope: Scope, environment: ScopeEnvironment, reserved: ReadonlySet<string>) {
     this.change = change;
     this.scope = scope;
     this.steps = stepsOf(scope);
-    this.surroundings = surroundings;
+    this.environment = environment;
     this.history = new RolloutHistory(scope, []);
     this.#reserved = reserved;
   }
@@ -87,14 +87,14 @@ export class ScopeState {
     return cohorts;
   }
 
-  clustersIn(...stages: readonly Stage[]): Group {
+  clustersIn(...stages: readonly Stage[]): ClusterSet {
     const [only] = stages;
     if (only && stages.length === 1) return this.cohorts(only).all();
-    return new Group(stages.flatMap((stage) => this.cohorts(stage).all().cohorts));
+    return new ClusterSet(stages.flatMap((stage) => this.cohorts(stage).all().cohorts));
   }
 
   /** The clusters that a revision goes to, or withdraws the change from. */
-  concerned(revision: number, stages = this.scope.stages): Group {
+  concerned(revision: number, stages = this.scope.stages): ClusterSet {
     return this.clustersIn(...stages).where((facts) => takesPart(facts, revision));
   }
 
@@ -109,9 +109,9 @@ export class ScopeState {
   }
 
   /** Every cohort's directive asks for it, so the last is kept until a cluster moves or a Rollout is written. */
-  tally(rollout: Rollout, step: Step): Tally {
+  tally(rollout: Rollout, step: RolloutStep): Tally {
     const clusters = this.clustersIn(step.stage);
-    const inputs = [clusters, rollout, step.passIndex, this.history];
+    const inputs = [clusters, rollout, step.phaseIndex, this.history];
     const known = this.#tallies.get(step.stage);
     if (known?.inputs.every((input, index) => input === inputs[index])) return known.tally;
     const tally = tallyOf(clusters, rollout, step, this.history);
@@ -120,8 +120,8 @@ export class ScopeState {
   }
 
   /** The first step that the rollout has not passed. */
-  frontOf(rollout: Rollout): Step | undefined {
-    return this.steps.find(({ stage, passIndex }) => !this.history.hasPassed(rollout, stage, passIndex));
+  frontOf(rollout: Rollout): RolloutStep | undefined {
+    return this.steps.find(({ stage, phaseIndex }) => !this.history.hasPassed(rollout, stage, phaseIndex));
   }
 
   concurrency(stage: Stage): number {
@@ -142,7 +142,7 @@ export class ScopeState {
 }
 
 /** Where one cluster stands under one change. */
-export interface Place {
+export interface Placement {
   readonly scopeState: ScopeState;
   readonly stage: Stage;
 }

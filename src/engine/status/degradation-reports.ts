@@ -32,7 +32,11 @@ export function advanceDegradation(subject: Subject, rollout: Rollout): Advance 
 }
 
 /** A failure is reported at once, and ill health once it has outlasted the change's timeout. */
-function reportTime({ scopeState }: Subject, { start, report }: Degradation, { all, failed }: Degraded): number | undefined {
+function reportTime(
+  { scopeState }: Subject,
+  { start, report }: Degradation,
+  { all, failed }: Degraded,
+): number | undefined {
   if (report) return all.size > report.count ? Date.parse(report.time) + reportIntervalMs : undefined;
   return Date.parse(start) + (failed.size > 0 ? 0 : Math.min(scopeState.scope.maxLapseMs, recoveryMs));
 }

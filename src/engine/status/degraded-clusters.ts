@@ -1,10 +1,13 @@
 // Clusters that fail, or turn unhealthy, at a revision that their stage has already passed. They halt nothing.
-import { Group } from '../state/cohorts.ts';
-import { failedRevision, hasFootprint, type DeliveryFacts } from '../state/delivery-facts.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import { ClusterSet } from '../state/cohorts.ts';
+import { type DeliveryFacts, failedRevision, hasFootprint } from '../state/delivery-facts.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 /** The revision that failed on the cluster although its stage has passed it. A retry or a skip answers the failure. */
-export function failureAfterPassing({ scopeState: { history }, stage }: Place, facts: DeliveryFacts): number | undefined {
+export function failureAfterPassing(
+  { scopeState: { history }, stage }: Placement,
+  facts: DeliveryFacts,
+): number | undefined {
   const { refresh, wanted, skipped } = facts;
   const revision = refresh === 'Failed' ? wanted?.revision : failedRevision(facts, history);
   const rollout = history.rollout(revision ?? 0);
@@ -13,7 +16,10 @@ export function failureAfterPassing({ scopeState: { history }, stage }: Place, f
 }
 
 /** The revision under which the cluster is unhealthy, unless that revision is on trial and its stage is judging it. */
-function illnessAfterPassing({ scopeState: { history, edit }, stage }: Place, facts: DeliveryFacts): number | undefined {
+function illnessAfterPassing(
+  { scopeState: { history, edit }, stage }: Placement,
+  facts: DeliveryFacts,
+): number | undefined {
   const { wanted, progress, health, editing } = facts;
   if (edit || !wanted || !hasFootprint(facts) || progress !== 'Finished' || editing || health !== 'Unhealthy')
     return undefined;
@@ -23,30 +29,31 @@ function illnessAfterPassing({ scopeState: { history, edit }, stage }: Place, fa
 }
 
 export interface Degraded {
-  readonly failed: Group;
-  readonly unhealthy: Group;
-  readonly all: Group;
+  readonly failed: ClusterSet;
+  readonly unhealthy: ClusterSet;
+  readonly all: ClusterSet;
 }
 
 /** The degraded clusters of a track: those at `revision`, or without it at any. Each is in one of the two groups. */
 export function degradedIn(scopeState: ScopeState, revision?: number): Degraded {
   const isMeant = (found: number | undefined): boolean => found !== undefined && found === (revision ?? found);
-  const inEveryStage = (test: (place: Place, facts: DeliveryFacts) => boolean): Group =>
-    new Group(
+  const inEveryStage = (test: (placement: Placement, facts: DeliveryFacts) => boolean): ClusterSet =>
+    new ClusterSet(
       scopeState.scope.stages.flatMap(
-        (stage) => scopeState.clustersIn(stage).where((each) => !each.observeOnly && test({ scopeState, stage }, each)).cohorts,
+        (stage) =>
+          scopeState.clustersIn(stage).where((each) => !each.observeOnly && test({ scopeState, stage }, each)).cohorts,
       ),
     );
-  const failed = inEveryStage((place, facts) => isMeant(failureAfterPassing(place, facts)));
+  const failed = inEveryStage((placement, facts) => isMeant(failureAfterPassing(placement, facts)));
   const unhealthy = inEveryStage(
-    (place, facts) =>
-      failureAfterPassing(place, facts) === undefined && isMeant(illnessAfterPassing(place, facts)),
+    (placement, facts) =>
+      failureAfterPassing(placement, facts) === undefined && isMeant(illnessAfterPassing(placement, facts)),
   );
-  return { failed, unhealthy, all: new Group([...failed.cohorts, ...unhealthy.cohorts]) };
+  return { failed, unhealthy, all: new ClusterSet([...failed.cohorts, ...unhealthy.cohorts]) };
 }
 
 /** The degraded clusters of several tracks. A cluster that is degraded under a revision and an edit counts once. */
-export function degradedInAll(scopeStates: readonly ScopeState[]): Group {
+export function degradedInAll(scopeStates: readonly ScopeState[]): ClusterSet {
   const cohorts = scopeStates.flatMap((scopeState) => degradedIn(scopeState).all.cohorts);
-  return new Group([...new Map(cohorts.map((cohort) => [cohort.clusters, cohort])).values()]);
+  return new ClusterSet([...new Map(cohorts.map((cohort) => [cohort.clusters, cohort])).values()]);
 }

@@ -2,13 +2,13 @@ import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts'
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { DeliveryContext } from '../cache/change-view.ts';
-import type { Directive, Drive, Notice, Vet } from '../delivery/directive.ts';
+import type { Directive, DisplayedState, Drive, Vet } from '../delivery/directive.ts';
 import { skipTime } from '../delivery/record.ts';
 import { statusUnder } from '../edits/record.ts';
 import { observeOnly } from '../rollout/holds.ts';
-import type { Place } from '../state/scope-state.ts';
+import type { Placement } from '../state/scope-state.ts';
 
-function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
+function ownProgress({ wanted, work, note, failure }: DeliveryStatus): DisplayedState {
   const isRestore = wanted?.intent === 'Restore';
   switch (work?.progress) {
     case 'Finished':
@@ -25,29 +25,34 @@ function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Notice {
 }
 
 /** Between two passes, what is wrong with the cluster says more than what its rollout waits for. */
-function driven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Place): Notice {
+function driven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Placement): DisplayedState {
   const { objects, health } = status.work ?? {};
   const isAtFault = scopeState.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
   return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
 }
 
-function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): Notice {
+function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): DisplayedState {
   if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
   if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
   return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
 }
 
-function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, unreachable?: Reason): Notice {
+function noticeOf(
+  status: DeliveryStatus,
+  directive: Directive,
+  placement: Placement,
+  unreachable?: Reason,
+): DisplayedState {
   switch (directive.do) {
     case 'drive':
-      return driven(status, directive, place);
+      return driven(status, directive, placement);
     case 'vet':
       return vetted(status, directive);
     case 'preview':
       return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
     case 'admit': {
       if (!directive.needsSlot) return ownProgress(status);
-      const message = `It starts when stage ${place.stage.name} has a free slot (maxConcurrency is ${place.stage.maxConcurrency}).`;
+      const message = `It starts when stage ${placement.stage.name} has a free slot (maxConcurrency is ${placement.stage.maxConcurrency}).`;
       return { state: 'Waiting', why: because('AwaitingSlot', message) };
     }
     case 'rest': {
@@ -63,7 +68,7 @@ function noticeOf(status: DeliveryStatus, directive: Directive, place: Place, un
 }
 
 /** A directive is for a whole cohort, and so cannot give a command that names the cluster. */
-function withCommand(why: Reason | undefined, { scopeState }: Place, cluster: string): Reason | undefined {
+function withCommand(why: Reason | undefined, { scopeState }: Placement, cluster: string): Reason | undefined {
   if (why?.reason === 'ClusterPaused')
     return { ...why, message: `${why.message} To go on: sluice cluster resume ${cluster}` };
   if (why?.reason !== 'Disabled') return why;
@@ -75,19 +80,19 @@ function withCommand(why: Reason | undefined, { scopeState }: Place, cluster: st
  * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
  * of a control even while no process drives.
  */
-export function noticeFor({ cluster, place, status, directive }: DeliveryContext): Notice {
+export function noticeFor({ cluster, placement, status, directive }: DeliveryContext): DisplayedState {
   const shown = statusUnder('edit' in directive ? directive.edit : undefined, status);
-  const { state, why } = noticeOf(shown, directive, place, cluster.resource.status?.unreachable ?? cluster.problem);
+  const { state, why } = noticeOf(shown, directive, placement, cluster.resource.status?.unreachable ?? cluster.problem);
   // The change that restarts the API server is at work meanwhile, and the others wait for it.
   if (state === 'Unreachable' && cluster.plannedOutage)
     return { state: shown.work?.restartsApiServer ? 'Working' : 'Waiting', why };
-  return { state, why: withCommand(why, place, cluster.member.name) };
+  return { state, why: withCommand(why, placement, cluster.member.name) };
 }
 
 /** The status with that state and reason. */
-export function shownAs(situation: DeliveryContext): DeliveryStatus {
-  const { place, status, directive } = situation;
-  const { state, why } = noticeFor(situation);
+export function shownAs(context: DeliveryContext): DeliveryStatus {
+  const { placement, status, directive } = context;
+  const { state, why } = noticeFor(context);
   const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
-  return { ...status, state, ...reasonOf(why), stage: place.stage.name, unavailableSince };
+  return { ...status, state, ...reasonOf(why), stage: placement.stage.name, unavailableSince };
 }

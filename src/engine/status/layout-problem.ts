@@ -6,7 +6,8 @@ import type { ChangeView } from '../cache/change-view.ts';
 export function layoutProblem(view: ChangeView): Reason | undefined {
   const { sequence, promoteThrough } = view.change?.spec ?? {};
   const scopeStates = view.scopeStates();
-  if (scopeStates.length === 0) return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
+  if (scopeStates.length === 0)
+    return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
   const cycle = view.cycle();
   if (cycle)
     return because('DependencyCycle', `Nothing moves until this cycle is broken: ${describeCycle(view.id, cycle)}.`);

@@ -7,5 +7,5 @@ import type { ScopeState } from '../state/scope-state.ts';
 /** Tells progress in the terms of one kind of change, for readers. No rule asks it. */
 export interface Narrator {
   ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatus): ReportedCondition[];
-  ofCluster(situation: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[];
+  ofCluster(context: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[];
 }

@@ -4,16 +4,16 @@ import { directForRollout } from '../delivery/direct-rollout.ts';
 import type { Admit, Drive } from '../delivery/directive.ts';
 import { isRelabelled } from '../delivery/removal.ts';
 import {
+  type DeliveryFacts,
   failedRevision,
   hasFootprint,
   hasReached,
   isAvailable,
   isInFlight,
   isSkipped,
-  type DeliveryFacts,
 } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
-import type { Place, ScopeState } from '../state/scope-state.ts';
+import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 /** From the most to the least telling: where several apply, the first describes the whole. */
 const outlooks = [
@@ -56,7 +56,7 @@ function rolloutOutlook({ history: { current } }: ScopeState): Outlook {
 }
 
 /** Failures after a stage has passed halt nothing, but are not success either. */
-export function localFailures({ scopeState, stage }: Place): Outlook {
+export function localFailures({ scopeState, stage }: Placement): Outlook {
   const { history } = scopeState;
   const passed = history.passed(stage)?.revision;
   const clusters = scopeState.clustersIn(stage).where(({ wanted }) => wanted !== undefined);
@@ -68,36 +68,36 @@ export function localFailures({ scopeState, stage }: Place): Outlook {
   return failed.size > resolveAmount(stage.maxFailures, clusters.size, Math.floor) ? 'failed' : 'done';
 }
 
-function clusterOutlook(place: Place, facts: DeliveryFacts, now: number): Outlook {
-  const directive = directForRollout(place, facts, now);
+function clusterOutlook(placement: Placement, facts: DeliveryFacts, now: number): Outlook {
+  const directive = directForRollout(placement, facts, now);
   if (facts.reachability === 'Unknown') return directive.do === 'forget' ? 'done' : 'moving';
 
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
-  if (directive.do === 'vet') return vettedOutlook(place, facts);
+  if (directive.do === 'vet') return vettedOutlook(placement, facts);
   if (directive.do === 'rest')
-    return directive.skip || isFixDue(place, facts, now) ? 'moving' : restingOutlook(place, facts);
-  if (directive.do === 'admit') return admittedOutlook(place, directive);
+    return directive.skip || isFixDue(placement, facts, now) ? 'moving' : restingOutlook(placement, facts);
+  if (directive.do === 'admit') return admittedOutlook(placement, directive);
   if (isBusyElsewhere(facts)) return 'done';
-  return directive.do === 'drive' ? drivenOutlook(place, directive, facts) : 'done';
+  return directive.do === 'drive' ? drivenOutlook(placement, directive, facts) : 'done';
 }
 
 /** A failed cluster goes on showing its failure while its fix waits for a window. */
-const isFixDue = (place: Place, facts: DeliveryFacts, now: number): boolean =>
-  facts.progress === 'Failed' && isAvailable(facts) && nextMove(place, facts, now)?.hold?.until !== undefined;
+const isFixDue = (placement: Placement, facts: DeliveryFacts, now: number): boolean =>
+  facts.progress === 'Failed' && isAvailable(facts) && nextMove(placement, facts, now)?.hold?.until !== undefined;
 
-const admittedOutlook = ({ scopeState, stage }: Place, { needsSlot }: Admit): Outlook =>
+const admittedOutlook = ({ scopeState, stage }: Placement, { needsSlot }: Admit): Outlook =>
   scopeState.freeSlots(stage) > 0 || !needsSlot ? 'moving' : 'waiting';
 
-function vettedOutlook({ scopeState }: Place, { vetting }: DeliveryFacts): Outlook {
+function vettedOutlook({ scopeState }: Placement, { vetting }: DeliveryFacts): Outlook {
   if (vetting?.state === 'Announced') return 'moving';
   return vetting?.state === 'Unfit' && !scopeState.history.current?.status?.aside ? 'stuck' : 'done';
 }
 
-function restingOutlook(place: Place, facts: DeliveryFacts): Outlook {
-  if (isRelabelled(place.scopeState, facts) && hasFootprint(facts))
+function restingOutlook(placement: Placement, facts: DeliveryFacts): Outlook {
+  if (isRelabelled(placement.scopeState, facts) && hasFootprint(facts))
     return facts.progress === 'Failed' ? 'failed' : 'waiting';
-  if (!isAwaited(place, facts)) return 'done';
+  if (!isAwaited(placement, facts)) return 'done';
   if (facts.reachability !== 'Unreachable') return 'waiting';
   return facts.plannedOutage ? 'moving' : 'stuck';
 }
@@ -106,11 +106,11 @@ function restingOutlook(place: Place, facts: DeliveryFacts): Outlook {
 const isBusyElsewhere = ({ progress, editing, whole }: DeliveryFacts): boolean =>
   progress === 'Finished' && (editing !== undefined || (whole !== undefined && whole.progress !== 'Finished'));
 
-function drivenOutlook(place: Place, { act, onTrial, target }: Drive, facts: DeliveryFacts): Outlook {
-  const { scopeState } = place;
+function drivenOutlook(placement: Placement, { act, onTrial, target }: Drive, facts: DeliveryFacts): Outlook {
+  const { scopeState } = placement;
   if (isInFlight(facts) && act === 'Never') return 'waiting';
   // Work that stalls while its window is closed is judged anew once that opens.
-  const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(place, facts, target);
+  const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(placement, facts, target);
   if (facts.progress === 'Underway' || awaitsWindow) return 'moving';
   // Ill health ends in a failure, unless nothing fails.
   if (onTrial && facts.health === 'Unhealthy') return scopeState.scope.onFailure === 'Stall' ? 'stuck' : 'moving';
@@ -119,7 +119,7 @@ function drivenOutlook(place: Place, { act, onTrial, target }: Drive, facts: Del
 }
 
 /** Whether an unavailable cluster holds its stage open, or lacks what its stage has passed. */
-function isAwaited({ scopeState: { history }, stage }: Place, facts: DeliveryFacts): boolean {
+function isAwaited({ scopeState: { history }, stage }: Placement, facts: DeliveryFacts): boolean {
   const { current } = history;
   if (
     !current ||

@@ -1,10 +1,10 @@
 import type { Code } from '../../model/reporting/codes.ts';
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import type { Change, ChangeStatus } from '../../model/resources/change.ts';
-import { observe, type Phase } from '../../model/resources/conditions.ts';
+import { observe, type Readiness } from '../../model/resources/conditions.ts';
 import type { Delivery, DeliveryState, DeliveryStatus } from '../../model/resources/delivery.ts';
 import type { Rollout, RolloutState, RolloutStatus } from '../../model/resources/rollout.ts';
-import { Group } from '../state/cohorts.ts';
+import { ClusterSet } from '../state/cohorts.ts';
 import { hasReached } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
@@ -12,7 +12,7 @@ import { degradedIn } from './degraded-clusters.ts';
 import { localFailures } from './outlook.ts';
 
 /** With several scopes, a change shows the state that comes first here. */
-const rolloutPhases = new Map<RolloutState, Phase>([
+const rolloutPhases = new Map<RolloutState, Readiness>([
   ['Halted', 'Stalled'],
   ['RollingBack', 'Reconciling'],
   ['RolledBack', 'Stalled'],
@@ -25,7 +25,7 @@ const rolloutPhases = new Map<RolloutState, Phase>([
 ]);
 
 /** A rollout that has gone as far as `promoteThrough` allows is all that its spec asks for. */
-const phaseOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason' | 'aside'>): Phase =>
+const phaseOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason' | 'aside'>): Readiness =>
   aside || reason === 'PromotionLimit' ? 'Ready' : (rolloutPhases.get(state) ?? 'Reconciling');
 
 function reasonOrState({
@@ -53,25 +53,27 @@ export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatu
 function headline(scopeStates: readonly ScopeState[]): Rollout | undefined {
   const states = [...rolloutPhases.keys()];
   const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
-  const edits = scopeStates.flatMap((scopeState) => scopeState.edits.toReversed().flatMap(({ history }) => history.current ?? []));
+  const edits = scopeStates.flatMap((scopeState) =>
+    scopeState.edits.toReversed().flatMap(({ history }) => history.current ?? []),
+  );
   return [...scopeStates.flatMap(({ history }) => history.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** A finished rollout is not ready while a cluster that joined since is still to get it. */
 function clustersBehind(scopeStates: readonly ScopeState[]): Reason | undefined {
-  const behind = new Group(
+  const behind = new ClusterSet(
     scopeStates
       .flatMap((scopeState) => [scopeState, ...scopeState.edits.filter(({ history }) => history.current)])
       .flatMap((scopeState) => {
         const { newest } = scopeState.history;
-        const lastPass = scopeState.steps.filter(({ pass }) => pass === scopeState.scope.passes.at(-1));
+        const lastPass = scopeState.steps.filter(({ phase: pass }) => pass === scopeState.scope.phases.at(-1));
         return newest && !newest.status?.aside
           ? lastPass.flatMap(
               (step) =>
                 scopeState
                   .tally(newest, step)
                   .of('pending', 'unavailable')
-                  .where((facts) => !hasReached(facts, newest.spec.revision, step.passIndex))
+                  .where((facts) => !hasReached(facts, newest.spec.revision, step.phaseIndex))
                   .where(({ refresh }) => refresh !== 'Failed').cohorts,
             )
           : [];
@@ -83,9 +85,11 @@ function clustersBehind(scopeStates: readonly ScopeState[]): Reason | undefined 
 }
 
 function clustersDegraded(scopeStates: readonly ScopeState[]): Reason | undefined {
-  const degraded = scopeStates.flatMap((scopeState) => [scopeState, ...scopeState.edits]).map((scopeState) => degradedIn(scopeState));
+  const degraded = scopeStates
+    .flatMap((scopeState) => [scopeState, ...scopeState.edits])
+    .map((scopeState) => degradedIn(scopeState));
   const clause = (predicate: string, which: 'failed' | 'unhealthy'): string[] => {
-    const clusters = new Group(degraded.flatMap((each) => each[which].cohorts));
+    const clusters = new ClusterSet(degraded.flatMap((each) => each[which].cohorts));
     return clusters.size > 0 ? [`${predicate} on ${clusters.names()}`] : [];
   };
   const clauses = [...clause('has failed', 'failed'), ...clause('is unhealthy', 'unhealthy')];
@@ -94,7 +98,7 @@ function clustersDegraded(scopeStates: readonly ScopeState[]): Reason | undefine
 }
 
 /** For a change whose stages have passed. Ill health, and failures within `maxFailures`, leave it Ready. */
-function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; phase: Phase } {
+function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; phase: Readiness } {
   const [degraded, behind] = [clustersDegraded(scopeStates), clustersBehind(scopeStates)];
   const isOverBudget = (scopeState: ScopeState) =>
     scopeState.scope.stages.some((stage) => localFailures({ scopeState, stage }) === 'failed');
@@ -103,7 +107,12 @@ function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why
 }
 
 /** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
-export function summarize(change: Change, scopeStates: readonly ScopeState[], now: number, obstacle?: Reason): ChangeStatus {
+export function summarize(
+  change: Change,
+  scopeStates: readonly ScopeState[],
+  now: number,
+  obstacle?: Reason,
+): ChangeStatus {
   const rollout = headline(scopeStates);
   const progress = rollout?.status ?? { state: 'Pending' };
   const done = `Revision ${rollout?.spec.revision} (${rollout?.spec.summary}) has passed every stage.`;

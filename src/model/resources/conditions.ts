@@ -17,12 +17,12 @@ export type Observed = z.infer<typeof observed>;
 /** The part of every status that `kubectl wait`, Flux and Argo CD read. */
 export const observedFields = observed.shape;
 
-export type Phase = 'Ready' | 'Reconciling' | 'Stalled';
+export type Readiness = 'Ready' | 'Reconciling' | 'Stalled';
 
 /** Ready is always there. As is the convention, the other two are there only while they are true. */
 export function observe(
   resource: Stored<unknown, Observed>,
-  phase: Phase,
+  phase: Readiness,
   why: Reason,
   now: number,
 ): Required<Observed> {

@@ -62,7 +62,7 @@ const target = z.object({
   attempt: z.int(),
   undoes: z.int().optional().describe('The revision that a Restore takes back.'),
 });
-export type Target = z.infer<typeof target>;
+export type DeliveryTarget = z.infer<typeof target>;
 
 /** A part of the work on one cluster: a release, a pool, a batch or a wave. */
 export const unit = z.object({

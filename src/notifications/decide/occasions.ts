@@ -2,7 +2,7 @@
 import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { earliestStart } from '../../engine/policies/entry.ts';
-import type { Group } from '../../engine/state/cohorts.ts';
+import type { ClusterSet } from '../../engine/state/cohorts.ts';
 import { isAvailable } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
@@ -45,7 +45,7 @@ const phaseStart = ({ conditions = [] }: RolloutStatus): number =>
 /** The first cluster speaks for the group. */
 function sample(
   { view, scopeState }: Subject,
-  group: Group | undefined,
+  group: ClusterSet | undefined,
 ): { first?: DeliveryStatus; about?: Partial<Details> } {
   const clusters = group?.first(named) ?? [];
   const first = statusOn(view, scopeState, clusters[0]);
@@ -123,7 +123,7 @@ function schedule({ scopeState, rollout, status }: Subject): News[] {
 }
 
 /** Clusters are announced one by one. The stage is told of once none that is fit still waits for that. */
-function announcement(subject: Subject, stage: Stage, clusters: Group): News[] {
+function announcement(subject: Subject, stage: Stage, clusters: ClusterSet): News[] {
   const { rollout, status } = subject;
   const vetted = clusters.where(({ vetting }) => vetting?.revision === rollout.spec.revision);
   const isUnderWay = vetted.where((each) => each.vetting?.state === 'Fit' && isAvailable(each)).size > 0;
@@ -136,7 +136,7 @@ function announcement(subject: Subject, stage: Stage, clusters: Group): News[] {
   return [{ event: 'AdvanceNotice', ...common, ...about, message: why.message, earliestStart: why.until }];
 }
 
-function stall(subject: Subject, stage: Stage, clusters: Group): News[] {
+function stall(subject: Subject, stage: Stage, clusters: ClusterSet): News[] {
   const { revision } = subject.rollout.spec;
   const stalled = clusters.where(
     ({ progress, wanted }) => progress === 'Stalled' && (wanted?.undoes ?? wanted?.revision) === revision,
@@ -147,7 +147,7 @@ function stall(subject: Subject, stage: Stage, clusters: Group): News[] {
   return [{ event: 'Stalled', ...common, ...about, predicate: `has stalled in stage ${stage.name}` }];
 }
 
-function heldRemoval(subject: Subject, stage: Stage, clusters: Group): News[] {
+function heldRemoval(subject: Subject, stage: Stage, clusters: ClusterSet): News[] {
   if (subject.rollout !== subject.scopeState?.history.current) return [];
   const held = clusters.where(({ removal }) => removal === 'Held');
   const { first, about } = sample(subject, held);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { freeze } from '../../controller/revisions/resolve.ts';
+import { resolveRevision } from '../../controller/revisions/resolve.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
@@ -21,7 +21,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { applyTo } from '../plan/hypothesis.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { recorderOf, type Runtime, readCache } from '../runtime/runtime.ts';
+import { type Runtime, readCache, recorderOf } from '../runtime/runtime.ts';
 import { removeResource } from './delete.ts';
 import { auditName, openRevisions, pinInputs } from './records.ts';
 import { removalsBetween } from './removals.ts';
@@ -68,7 +68,7 @@ export async function apply(runtime: Runtime, { inputs, set, prune, reason }: Ap
     resources.push(result);
     if (result.result === 'unchanged') return;
     const action = result.result === 'created' ? 'Created' : 'Configured';
-    await recorderOf(runtime).note({ action, object: auditName(runtime, result), reason });
+    await recorderOf(runtime).record({ action, object: auditName(runtime, result), reason });
   };
   for (const secret of loaded.secrets) await record(await storeSecret(runtime, secret));
   for (const each of inStoringOrder(runtime, loaded.resources)) {
@@ -118,7 +118,7 @@ async function freezeEdited(runtime: Runtime, { loaded, existing, set }: Validat
       const before = stored.get(titleOf(change));
       if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) continue;
       const tools = { kind, driver: await driverFor(kind), content, signal };
-      const result = await freeze(change, set.members(), tools).catch(
+      const result = await resolveRevision(change, set.members(), tools).catch(
         (error) => void problems.push(...placed(error, each)),
       );
       if (result) frozen.set(each, result.digest);

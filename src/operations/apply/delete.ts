@@ -10,7 +10,7 @@ import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { missing, typeNamed } from '../runtime/lookup.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import type { Applied } from './apply.ts';
 import { auditName, openRevisions } from './records.ts';
 import { newInconsistencies, readExisting } from './validate.ts';
@@ -47,7 +47,7 @@ export async function deleteResource(
 
   if (!resource) {
     await runtime.store.secrets.delete(name);
-    await recorderOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+    await recorderOf(runtime).record({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
     return { kind, name, result: 'deleted' };
   }
   const findings = type === clusterType ? await strandedOn(runtime, name) : [];
@@ -79,7 +79,7 @@ export async function removeResource(
     return current;
   });
   if (before && !before.metadata.deletionTimestamp) {
-    await recorderOf(runtime).note({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
+    await recorderOf(runtime).record({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
   }
   return { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' };
 }

@@ -7,7 +7,7 @@ import { CachedClient } from '../../controller/runtime/cached-client.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { ignoreConflict } from '../../store/retry.ts';
-import { recorderOf, type Runtime, readCache } from '../runtime/runtime.ts';
+import { type Runtime, readCache, recorderOf } from '../runtime/runtime.ts';
 
 /** How the audit log names a resource: as the change it is, or else like `cluster/dev-1`. */
 export function auditName({ kinds }: Runtime, { kind, name }: { kind: string; name: string }): string {
@@ -34,7 +34,10 @@ export async function pinInputs(runtime: Runtime, cache: Cache): Promise<void> {
 }
 
 function openingsIn(runtime: Runtime, cache: Cache): { view: ChangeView; opening: Opening }[] {
-  const shared = { cachedClient: new CachedClient(runtime.store, cache, runtime.signal), recorder: recorderOf(runtime) };
+  const shared = {
+    cachedClient: new CachedClient(runtime.store, cache, runtime.signal),
+    recorder: recorderOf(runtime),
+  };
   return cache
     .views()
     .map((view) => ({ view, opening: { ...shared, kind: parseChangeId(runtime.kinds, view.id).kind } }));

@@ -13,7 +13,7 @@ import { canonicalJson } from '../../model/values/digest.ts';
 import { isMapping } from '../../model/values/merge.ts';
 import { createdAnnotation, type Store } from '../../store/contract.ts';
 import { restoringName, takeLock } from '../run/drive.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
 import { type DumpedResource, type OpenedDump, openDump } from './dump.ts';
 import { withLostPinsAwaited } from './lost-pins.ts';
@@ -40,7 +40,7 @@ export async function restore(
   try {
     const marker = await markAsRestoring(runtime, dump);
     await fill({ ...runtime, signal: AbortSignal.any([runtime.signal, lock.lost]) }, dump);
-    await recorderOf(runtime).note({ action: 'Restored', object: 'state', reason: `As of ${dump.exported}.` });
+    await recorderOf(runtime).record({ action: 'Restored', object: 'state', reason: `As of ${dump.exported}.` });
     await store.delete(marker);
   } finally {
     await lock.release();

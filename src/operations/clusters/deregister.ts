@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { coreTypes, Cache } from '../../engine/cache/cache.ts';
+import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import { hasFootprint } from '../../engine/state/delivery-facts.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { hasStatus } from '../../kube/client/client.ts';
@@ -14,7 +14,7 @@ import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
 import { serve } from '../run/serve.ts';
-import { recorderOf, type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
+import { type Runtime, readCache, recorderOf, requireCluster } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
 
 export interface DeregisterRequest extends Pick<DriveRequest, 'onEvent' | 'onError'> {
@@ -51,7 +51,7 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
   await forget(runtime, name);
   const left = leftBehind.length > 0 && `Left behind: ${leftBehind.map(({ object }) => object).join(', ')}.`;
   const note = [reason, keepAddons && 'Its addons were kept.', left].filter(Boolean).join(' ');
-  await recorderOf(runtime).note({
+  await recorderOf(runtime).record({
     action: 'ClusterDeregistered',
     object: `cluster/${name}`,
     reason: note || undefined,
@@ -64,8 +64,8 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
 function footprintOn(cache: Cache, name: string, now: number): Leftover[] {
   const { status } = cache.get(clusterType, name) ?? {};
   const changes = cache.views().flatMap((view): Leftover[] => {
-    const situation = view.situation(name, now);
-    const shown = situation ? shownAs(situation) : view.deliveries.get(name)?.status;
+    const context = view.deliveryContext(name, now);
+    const shown = context ? shownAs(context) : view.deliveries.get(name)?.status;
     if (!shown || !hasFootprint({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
     return [{ object: view.id, parts: shown.units?.map((unit) => unit.name) ?? [], message: shown.message }];
   });

@@ -12,7 +12,7 @@ import { retryOnConflict } from '../../store/retry.ts';
 import { newInconsistencies, problemOfResource, readExisting } from '../apply/validate.ts';
 import { refuseSwitches, requireFleet, requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
 export const clusterEdit = z.strictObject({
   labels: z
@@ -104,7 +104,7 @@ export async function editCluster(runtime: Runtime, name: string, edit: ClusterE
     }
     await store.update(after);
     const reason = [message, edit.reason].filter(Boolean).join(' ');
-    await recorderOf(runtime).note({ action: 'ClusterEdited', object: `cluster/${name}`, cluster: name, reason });
+    await recorderOf(runtime).record({ action: 'ClusterEdited', object: `cluster/${name}`, cluster: name, reason });
     return { cluster: name, message, findings: policies.warnings };
   });
 }

@@ -10,7 +10,7 @@ import { newResource, type Resource, timestamp } from '../../model/resources/res
 import { sameJson } from '../../model/values/digest.ts';
 import { accountObjects } from '../../onboarding/account.ts';
 import { retryOnConflict } from '../../store/retry.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
 import { type Candidate, nameOf, type RegisterRequest, withCandidates } from './register-candidates.ts';
 
@@ -99,6 +99,6 @@ async function record(
     updated: 'AccountUpdated',
     unchanged: undefined,
   }[result];
-  if (action) await recorderOf(runtime).note({ action, object: `cluster/${name}`, reason });
+  if (action) await recorderOf(runtime).record({ action, object: `cluster/${name}`, reason });
   return { name, result, account, expires };
 }

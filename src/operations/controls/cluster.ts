@@ -21,7 +21,7 @@ import { durationArgument } from '../../model/values/duration.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { requireStored } from '../runtime/lookup.ts';
-import { recorderOf, type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, recorderOf, requireCluster, viewOf } from '../runtime/runtime.ts';
 
 export interface SwitchRequest {
   readonly cluster: string;
@@ -53,7 +53,7 @@ async function annotate(
       ...cluster,
       metadata: { ...cluster.metadata, annotations: isEmpty ? undefined : annotations },
     });
-    await recorderOf(runtime).note({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
+    await recorderOf(runtime).record({ action, object: object ?? `cluster/${name}`, cluster: name, reason });
     return cluster;
   });
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
+import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
@@ -71,7 +71,8 @@ export type Control = (aim: Aim) => Effect;
 export const titleOf = ({ rollout: { spec } }: Aim): string =>
   `revision ${spec.revision} of ${spec.change}${inScope(spec.scope)}`;
 
-export const stateAsRead = ({ scopeState, rollout, now }: Aim): RolloutState => statusAsRead(scopeState, rollout, now).state;
+export const stateAsRead = ({ scopeState, rollout, now }: Aim): RolloutState =>
+  statusAsRead(scopeState, rollout, now).state;
 
 export function requireState(aim: Aim, verb: string, allowed: readonly RolloutState[]): void {
   const state = stateAsRead(aim);
@@ -106,7 +107,7 @@ export function clustersAimedAt(aim: Aim): DeliveryContext[] {
       `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
     );
   }
-  return view.deliveryContexts(names, now).map((situation) => contextIn(scopeState, situation, now));
+  return view.deliveryContexts(names, now).map((context) => contextIn(scopeState, context, now));
 }
 
 export const nameOf = ({ cluster }: DeliveryContext): string => cluster.member.name;

@@ -21,7 +21,7 @@ export const resume: Control = (aim) => {
     const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${scopeState.change}` : '';
     if (hint) throw new Refused(`${titleOf(aim)} is ${state}, not paused${hint}`);
   }
-  const remark = scopeState.surroundings.pauseAll()?.message ?? '';
+  const remark = scopeState.environment.pauseAll()?.message ?? '';
   return {
     rollout: { paused: undefined },
     message: `${rollout.spec.paused ? 'Resumed.' : 'It was not paused.'} ${remark}`.trim(),
@@ -101,9 +101,9 @@ export const complete: Control = (aim) => {
 function completeHold({ request, rollout, scopeState }: Aim): Effect | undefined {
   const step = scopeState.frontOf(rollout);
   if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
-  const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.pass.name }];
-  const warning = step.pass.irreversible ? ' Once that has begun there is no rollback.' : '';
-  return { rollout: { completed }, message: `Ended the soak before pass ${step.pass.name}.${warning}` };
+  const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.phase.name }];
+  const warning = step.phase.irreversible ? ' Once that has begun there is no rollback.' : '';
+  return { rollout: { completed }, message: `Ended the soak before pass ${step.phase.name}.${warning}` };
 }
 
 const completeStage: Control = (aim) => {
@@ -111,7 +111,7 @@ const completeStage: Control = (aim) => {
   const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
   requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
   const step = scopeState.frontOf(rollout);
-  if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.passIndex))) {
+  if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex))) {
     throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }
   const stage = step.stage.name;
@@ -126,7 +126,7 @@ const completeStage: Control = (aim) => {
   if (!request.force && tally.of('healthy', 'settling', 'unobserved').size === 0) {
     throw new Refused(`stage ${stage} has no healthy cluster to judge by. To pass it anyway, add --force`);
   }
-  const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.pass.name, force: request.force }];
+  const completed = [...(rollout.spec.completed ?? []), { stage, pass: step.phase.name, force: request.force }];
   const skipped = unready.size > 0 ? ` It does not wait for ${unready.names()}.` : '';
   return {
     rollout: { completed },

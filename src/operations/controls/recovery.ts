@@ -1,5 +1,5 @@
 import type { DeliveryContext } from '../../engine/cache/change-view.ts';
-import { hasReached, isAvailable, type DeliveryFacts } from '../../engine/state/delivery-facts.ts';
+import { type DeliveryFacts, hasReached, isAvailable } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
@@ -17,9 +17,7 @@ export const retry: Control = (aim) => {
     !aim.scopeState.edit &&
     progress === 'Finished' &&
     (health === 'Unhealthy' || status.note?.reason === 'Drifted');
-  const stuck = clustersAimedAt(aim).filter(
-    (each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each),
-  );
+  const stuck = clustersAimedAt(aim).filter((each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each));
   const canRestore = stuck.some(
     ({ facts: { wanted, health, progress } }) =>
       wanted?.intent === 'Restore' && health !== 'Healthy' && !(aim.scopeState.scope.entry && progress === 'Finished'),
@@ -86,14 +84,12 @@ export const skip: Control = (aim) => {
     throw new InvalidInput('say what to skip: --cluster NAME, or --stage NAME for all of its unfinished clusters');
   }
   const isFine = (facts: DeliveryFacts): boolean =>
-    hasReached(facts, revision, scopeState.scope.passes.length - 1) &&
+    hasReached(facts, revision, scopeState.scope.phases.length - 1) &&
     facts.health === 'Healthy' &&
     !facts.drifted &&
     facts.gating !== 'Holding' &&
     facts.reachability !== 'Unreachable';
-  const skipped = clustersAimedAt(aim).filter(
-    ({ facts }) => !isFine(facts) || stateAsRead(aim) === 'RollingBack',
-  );
+  const skipped = clustersAimedAt(aim).filter(({ facts }) => !isFine(facts) || stateAsRead(aim) === 'RollingBack');
   if (skipped.length === 0)
     throw new Refused(
       `nothing to skip: ${request.cluster ?? `every cluster of stage ${request.stage}`} is done and healthy`,

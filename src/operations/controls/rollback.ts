@@ -7,7 +7,8 @@ import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRe
 
 export const rollback: Control = (aim) => {
   const { request, rollout, scopeState } = aim;
-  if (scopeState.history.isIrreversible(rollout)) throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
+  if (scopeState.history.isIrreversible(rollout))
+    throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
   if (scopeState.edit) return rollbackEdit(aim);
   if (scopeState.scope.entry) return rollbackWhole(aim);
   if (scopeState.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
@@ -40,7 +41,8 @@ function rollbackEdit(aim: Aim): Effect {
 /** A scope with an entry goes back to where it began, however many revisions it has been through since. */
 function rollbackWhole(aim: Aim): Effect {
   const { request, rollout, scopeState } = aim;
-  if (request.to !== undefined) throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
+  if (request.to !== undefined)
+    throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
   if (scopeState.history.revocationOf(rollout.spec.revision))
     throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}`);
   const hasTouched = ({ facts: { wanted } }: DeliveryContext): boolean => {
@@ -60,14 +62,19 @@ function rollbackUnderWay(aim: Aim): Effect {
   const hasFailedBack = ({ facts }: DeliveryContext) =>
     facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
   if (undoable.length > 0 && undoable.every(hasFailedBack))
-    throw new Refused(`the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${scopeState.change}`);
+    throw new Refused(
+      `the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${scopeState.change}`,
+    );
   if (undoable.length === 0) {
     throw new Refused(
       `nothing of ${titleOf(aim)} can be rolled back now. ${scopeState.scope.permanent} To stop it: sluice cancel ${scopeState.change}`,
     );
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
-  return { rollout: { rollback: {} }, message: `Rolling back what is under way on ${names}. ${scopeState.scope.permanent}` };
+  return {
+    rollout: { rollback: {} },
+    message: `Rolling back what is under way on ${names}. ${scopeState.scope.permanent}`,
+  };
 }
 
 function rollbackTo(aim: Aim, to: number): Effect {

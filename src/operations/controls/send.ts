@@ -6,7 +6,7 @@ import { newResource } from '../../model/resources/resource.ts';
 import { labelOfChange, namedScope } from '../../model/resources/rollout.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
-import { recorderOf, type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
+import { type Runtime, readCache, recorderOf, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { aimsOf } from './aims.ts';
 import {
   type Aim,
@@ -58,7 +58,7 @@ export async function sendControl(
       sent.set(aim.rollout.metadata.name, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
-      await recorderOf(runtime).note({
+      await recorderOf(runtime).record({
         action,
         object,
         revision,
@@ -119,7 +119,7 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
   await retryOnConflict(async () => {
     if (await store.get(pauseType, pauseAllName)) return;
     await store.create(pauseType, newResource(pauseType, { name: pauseAllName }, { reason }));
-    await recorderOf(runtime).note({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
+    await recorderOf(runtime).record({ action: 'PausedAll', object: `pause/${pauseAllName}`, reason });
   });
   return { message: 'Everything is paused: no new write goes to any cluster. To go on: sluice resume --all' };
 }
@@ -131,7 +131,7 @@ export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ me
   const own = pauses.find(({ metadata }) => metadata.name === pauseAllName);
   if (own) {
     await runtime.store.delete(own);
-    await recorderOf(runtime).note({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
+    await recorderOf(runtime).record({ action: 'ResumedAll', object: `pause/${pauseAllName}`, reason });
   }
   const others = pauses.filter((each) => each !== own).map(({ metadata }) => `Pause/${metadata.name}`);
   if (others.length > 0)

@@ -13,7 +13,7 @@ import { keyOf, type Pod } from '../../nodes/scheduling/objects.ts';
 import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
 import { Workloads } from '../../nodes/scheduling/workloads.ts';
 import { watchSnapshot } from '../../nodes/snapshot.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { type Draining, DrainLoop } from './drain-loop.ts';
 import { type NodeChoice, nodeChooser, withContext } from './source.ts';
 
@@ -57,7 +57,7 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
     if (request.dryRun) return preview;
     if (preview.nodes.some(({ state }) => state === 'Blocked')) return { ...preview, evicted: [] };
     const object = `context/${request.context ?? 'current'}`;
-    await recorderOf(runtime).note({ action: 'Drain', object, reason: listNames(names, names.length) });
+    await recorderOf(runtime).record({ action: 'Drain', object, reason: listNames(names, names.length) });
     await pLimit(20).map(names, (name) => editNode(link, name, () => ({ unschedulable: true }), signal));
     const draining = names.map((name) => ({ name, startedAt: clock.now() }));
     const { nodes, evicted } = await new DrainLoop(runtime, link, { ...request, nodes: draining, options }).run();

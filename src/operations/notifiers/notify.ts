@@ -4,7 +4,7 @@ import { type Notification, notifierType } from '../../model/resources/notifier.
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { Courier, Undelivered } from '../../notifications/courier.ts';
 import { requireStored } from '../runtime/lookup.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
 /** Sends one message from this process, past the Notifier's filters and its outbox. It is tried once. */
 export async function sendTest(runtime: Runtime, name: string): Promise<{ notifier: string; id: string }> {
@@ -24,6 +24,6 @@ export async function sendTest(runtime: Runtime, name: string): Promise<{ notifi
   } finally {
     await courier.close();
   }
-  await recorderOf(runtime).note({ action: 'NotifierTested', object: `notifier/${name}` });
+  await recorderOf(runtime).record({ action: 'NotifierTested', object: `notifier/${name}` });
   return { notifier: name, id: notification.id };
 }

@@ -3,7 +3,7 @@ import type { Cache } from '../../engine/cache/cache.ts';
 import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
 import { heldRemovals } from '../../engine/delivery/removal.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
-import { type Cohort, Group } from '../../engine/state/cohorts.ts';
+import { ClusterSet, type Cohort } from '../../engine/state/cohorts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
@@ -57,7 +57,9 @@ const about = (names: readonly string[]) => ({ count: names.length, clusters: na
 
 /** The clusters on which a revision failed, and why it did on the first. */
 function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<Item> {
-  const failed = scopeState.clustersIn(...scopeState.scope.stages).where(({ failure }) => failure?.revision === revision);
+  const failed = scopeState
+    .clustersIn(...scopeState.scope.stages)
+    .where(({ failure }) => failure?.revision === revision);
   const clusters = failed.first(named);
   const failure = statusOn(view, scopeState, clusters[0])?.failure;
   return failure ? { count: failed.size, clusters, message: failure.message } : {};
@@ -95,9 +97,9 @@ function needsOfTrack(view: ChangeView, scopeState: ScopeState, now: number): It
   const troubled = scopeState.steps.slice(-scopeState.scope.stages.length).flatMap((step) => {
     const cohorts = cohortsInStep({ view, scopeState, rollout }, step, now);
     return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((trouble): Item[] => {
-      const group = new Group(cohorts.filter((cohort) => troubleOf(cohort, rollout) === trouble));
+      const group = new ClusterSet(cohorts.filter((cohort) => troubleOf(cohort, rollout) === trouble));
       const clusters = group.first(named);
-      const first = view.situation(clusters[0] ?? '', now);
+      const first = view.deliveryContext(clusters[0] ?? '', now);
       if (!first) return [];
       const { message = '' } = shownAs(first);
       return [{ need: trouble, ...subject, stage: step.stage.name, count: group.size, clusters, message }];

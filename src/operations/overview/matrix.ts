@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { typesOf } from '../../changes/addon/operations/report.ts';
 import { addonType } from '../../changes/addon/schema.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
-import { typesOf } from '../addons.ts';
 import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
@@ -37,9 +37,9 @@ function stateOf({ state, work, reason }: DeliveryStatus): Cell['state'] {
 }
 
 function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][] {
-  const situation = view.situation(cluster, now);
-  if (!situation || situation.directive.do === 'forget') return [];
-  const shown = shownAs(situation);
+  const context = view.deliveryContext(cluster, now);
+  if (!context || context.directive.do === 'forget') return [];
+  const shown = shownAs(context);
   const { wanted, units, message } = shown;
   return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
 }

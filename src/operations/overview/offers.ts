@@ -73,15 +73,19 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
 }
 
 function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
-  const own = view.situation(cluster, now)?.place.scopeState;
+  const own = view.deliveryContext(cluster, now)?.placement.scopeState;
   return (own ? [...own.edits.toReversed(), own] : []).flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout) return [];
     // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
     const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
-    return offered({ view, scopeState, rollout, now }, scopeState.edit ? names.filter((name) => name !== 'complete') : names, {
-      cluster,
-    });
+    return offered(
+      { view, scopeState, rollout, now },
+      scopeState.edit ? names.filter((name) => name !== 'complete') : names,
+      {
+        cluster,
+      },
+    );
   });
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import type { Step } from '../../engine/kind/scope.ts';
+import type { RolloutStep } from '../../engine/kind/scope.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import type { Cohort } from '../../engine/state/cohorts.ts';
 import { lacksApproval } from '../../engine/state/rollout-history.ts';
@@ -62,13 +62,13 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
 }
 
 /** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
-export function cohortsInStep(subject: Subject, step: Step, now: number): (Cohort & { state: DeliveryState })[] {
+export function cohortsInStep(subject: Subject, step: RolloutStep, now: number): (Cohort & { state: DeliveryState })[] {
   const { view, scopeState, rollout } = subject;
   const { cohorts } = scopeState.concerned(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
     const [first = ''] = cohort.clusters;
-    const situation = view.situation(first, now);
-    return situation ? [{ ...cohort, state: clusterInStep(subject, step, situation, now).state }] : [];
+    const context = view.deliveryContext(first, now);
+    return context ? [{ ...cohort, state: clusterInStep(subject, step, context, now).state }] : [];
   });
 }
 
@@ -91,7 +91,7 @@ function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): 
     aside: rollout.status?.aside,
     stages: scopeState.steps.flatMap((step, index) => {
       const cohorts = cohortsInStep(prospect, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
-      const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);
+      const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.phase.name);
       return stages.slice(index, index + 1).map(({ clusters: _, ...stage }) => ({
         ...stage,
         count: cohorts.reduce((sum, { size }) => sum + size, 0),
@@ -147,10 +147,10 @@ export async function listStageClusters(
   if (!subject) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
   const { steps } = subject.scopeState;
   const step = steps.find(
-    ({ stage, pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
+    ({ stage, phase: pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
   );
   if (!step) {
-    const known = steps.map(({ stage, pass }) => `${stage.name} in pass ${pass.name}`);
+    const known = steps.map(({ stage, phase: pass }) => `${stage.name} in pass ${pass.name}`);
     throw new NotFound(`${view.id} has no such stage; ${suggest(request.stage, known)}`);
   }
   const cohorts = cohortsInStep(subject, step, now).filter(({ state }) => (request.state ?? state) === state);
@@ -160,10 +160,10 @@ export async function listStageClusters(
     request,
   );
   const items = page.items
-    .flatMap((name) => view.situation(name, now) ?? [])
-    .map((situation) => ({
-      ...clusterAhead(clusterInStep(subject, step, situation, now), step.passIndex, { ...subject, forecast, now }),
-      gates: situation.status.work?.gates ?? [],
+    .flatMap((name) => view.deliveryContext(name, now) ?? [])
+    .map((context) => ({
+      ...clusterAhead(clusterInStep(subject, step, context, now), step.phaseIndex, { ...subject, forecast, now }),
+      gates: context.status.work?.gates ?? [],
     }));
   return { ...page, items };
 }

@@ -93,8 +93,8 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
   if (!step) return [];
   const periodOf = (name: string): Partial<Span> & { forecast?: true } => {
     const { wanted, work } = view.deliveries.get(name)?.status ?? {};
-    const done = wanted?.revision === revision && wanted.pass === step.passIndex ? work : undefined;
-    const ahead = forecast.work(view.id, name, revision, step.passIndex);
+    const done = wanted?.revision === revision && wanted.pass === step.phaseIndex ? work : undefined;
+    const ahead = forecast.work(view.id, name, revision, step.phaseIndex);
     if (ahead) return { ...ahead, forecast: true };
     return done ? { start: Date.parse(done.start), end: done.end ? Date.parse(done.end) : now } : {};
   };
@@ -105,7 +105,7 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
       const lane = lanes.get(facts.policy) ?? { count: 0, start: Infinity, end: 0 };
       const { start = Infinity, end = 0, forecast: isAhead } = periodOf(name);
       const wider = { count: lane.count + 1, start: Math.min(lane.start, start), end: Math.max(lane.end, end) };
-      const isOpen = !isAhead && !hasEnded(rollout) && !hasReached(facts, revision, step.passIndex);
+      const isOpen = !isAhead && !hasEnded(rollout) && !hasReached(facts, revision, step.phaseIndex);
       lanes.set(facts.policy, {
         ...wider,
         forecast: isAhead ?? lane.forecast,

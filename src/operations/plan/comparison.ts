@@ -1,8 +1,8 @@
 import type { Impact } from '../../calendar/calendar.ts';
-import type { Case, Comparison, Driver } from '../../changes/driver.ts';
+import type { Comparison, ComparisonRequest, Driver } from '../../changes/driver.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
 import { renderedFrom } from '../../controller/revisions/inputs/rendered-from.ts';
-import { type Frozen, readFrozen } from '../../controller/revisions/resolve.ts';
+import { type ResolvedRevision, readResolved } from '../../controller/revisions/resolve.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
@@ -37,11 +37,11 @@ export interface Inspected {
 }
 
 /** A Case whose contents are still digests. */
-type Concerned = Omit<Case, 'wanted' | 'applied'> & {
+type Concerned = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
   readonly isWanted: boolean;
   readonly applied?: string;
   /** What it will be rendered from, once the edits that are on their way have arrived. */
-  inputs(secrets: SecretReader): Pick<Case, 'cluster' | 'secrets'>;
+  inputs(secrets: SecretReader): Pick<ComparisonRequest, 'cluster' | 'secrets'>;
 };
 
 /** The rollout that may move forward in this track, unless it has stopped. */
@@ -61,14 +61,14 @@ export function clustersOf(cache: Cache, view: ChangeView, now: number): Concern
     if (!newest) return [];
     const { revision } = newest.spec;
     const names = [...scopeState.concerned(revision)].sort();
-    const deliveryContexts = names.flatMap((name) => view.situation(name, now) ?? []);
-    return deliveryContexts.map((situation) => caseOf(cache, view, situation, revision));
+    const deliveryContexts = names.flatMap((name) => view.deliveryContext(name, now) ?? []);
+    return deliveryContexts.map((context) => caseOf(cache, view, context, revision));
   });
 }
 
-function caseOf(cache: Cache, view: ChangeView, situation: DeliveryContext, revision: number): Concerned {
-  const { cluster, place, facts, status } = situation;
-  const { history, scope } = place.scopeState;
+function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revision: number): Concerned {
+  const { cluster, placement, facts, status } = context;
+  const { history, scope } = placement.scopeState;
   const { wanted, checkpoint } = status;
   const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
   const isWanted = !facts.disabled && facts.selectedBy.includes(revision);
@@ -80,15 +80,14 @@ function caseOf(cache: Cache, view: ChangeView, situation: DeliveryContext, revi
     claimants: claimantsOf(cache, view, cluster.member, async () => undefined),
     isWanted,
     withheld: scope.entry?.withheld !== undefined && !hasIt,
-    finished:
-      isWanted && hasIt && wanted.revision === revision && hasReached(facts, revision, scope.passes.length - 1),
+    finished: isWanted && hasIt && wanted.revision === revision && hasReached(facts, revision, scope.phases.length - 1),
     applied: hasIt ? history.rollout(wanted.revision)?.spec.content : undefined,
     inputs(secrets) {
       const rollout = history.rollout(revision);
       // A revision that the plan would open has pinned nothing yet.
       if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
-      const all = place.scopeState.editRollouts();
-      const coming = new Set([...editsOn(status, all), ...movingEdits(place.scopeState)]);
+      const all = placement.scopeState.editRollouts();
+      const coming = new Set([...editsOn(status, all), ...movingEdits(placement.scopeState)]);
       const edits = all.filter((edit) => coming.has(edit));
       return renderedFrom(view, cluster.member, { revision: rollout, edits }, secrets);
     },
@@ -109,9 +108,9 @@ export async function inspectEdits(view: ChangeView, inspection: Inspection): Pr
         (name) => !unreachable.has(name),
       );
       if (names.length === 0 || !spec.content) continue;
-      const concerned = view.deliveryContexts(names, now).map((situation) => caseOf(cache, view, situation, spec.revision));
-      const found = await examine(view, await readFrozen(content, spec.content), concerned, inspection).catch((error) =>
-        refusal(error, offline),
+      const concerned = view.deliveryContexts(names, now).map((context) => caseOf(cache, view, context, spec.revision));
+      const found = await examine(view, await readResolved(content, spec.content), concerned, inspection).catch(
+        (error) => refusal(error, offline),
       );
       all.differences.push(...found.differences);
       all.findings.push(...found.findings);
@@ -126,13 +125,13 @@ export async function inspectOne(
   { cluster, revision }: { cluster: string; revision?: number },
   inspection: Inspection,
 ): Promise<Inspected> {
-  const situation = view.situation(cluster, inspection.now);
-  const number = revision ?? situation?.facts.wanted?.revision;
-  const rollout = number === undefined ? undefined : situation?.place.scopeState.history.rollout(number);
-  if (!situation || !rollout) return { differences: [], findings: [] };
+  const context = view.deliveryContext(cluster, inspection.now);
+  const number = revision ?? context?.facts.wanted?.revision;
+  const rollout = number === undefined ? undefined : context?.placement.scopeState.history.rollout(number);
+  if (!context || !rollout) return { differences: [], findings: [] };
   const { content } = rollout.spec;
-  const concerned = caseOf(inspection.cache, view, situation, rollout.spec.revision);
-  const wanted = content === undefined ? undefined : await readFrozen(inspection.content, content);
+  const concerned = caseOf(inspection.cache, view, context, rollout.spec.revision);
+  const wanted = content === undefined ? undefined : await readResolved(inspection.content, content);
   return attributed(view, await examine(view, wanted, [concerned], inspection).catch((error) => refusal(error, true)));
 }
 
@@ -151,8 +150,8 @@ export async function inspect(
     return examine(
       view,
       await (frozen
-        ? readFrozen(content, frozen)
-        : driver.freeze(
+        ? readResolved(content, frozen)
+        : driver.resolve(
             change.spec,
             signal,
             concerned.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
@@ -176,7 +175,7 @@ type Examined = Comparison & { summary?: string };
 
 async function examine(
   view: ChangeView,
-  wanted: Omit<Frozen, 'fingerprint'> | undefined,
+  wanted: Omit<ResolvedRevision, 'fingerprint'> | undefined,
   concerned: readonly Concerned[],
   { driver, content, secrets, offline, signal }: Inspection,
 ): Promise<Examined> {
@@ -189,14 +188,14 @@ async function examine(
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
   for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
-    contents.set(digest, (await readFrozen(content, digest)).content);
+    contents.set(digest, (await readResolved(content, digest)).content);
   const cases = concerned.map(({ isWanted, applied, inputs, ...each }) => ({
     ...each,
     ...inputs(secrets),
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));
-  const { differences, findings } = await driver.compare(cases as Case<ChangeSpec>[], signal);
+  const { differences, findings } = await driver.compare(cases as ComparisonRequest<ChangeSpec>[], signal);
   return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
 }
 

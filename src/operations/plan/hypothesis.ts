@@ -76,7 +76,7 @@ export function openRevision({ kinds }: Runtime, draft: DryRunCache, view: Chang
 /** A finished cluster that differs, and that no edit is on its way to, is rendered again in a slot and a window. */
 export function markForRefresh(draft: DryRunCache, change: string, cluster: string, now: number): void {
   const view = draft.cache.view(change);
-  const [delivery, facts] = [view.deliveries.get(cluster), view.situation(cluster, now)?.facts];
+  const [delivery, facts] = [view.deliveries.get(cluster), view.deliveryContext(cluster, now)?.facts];
   if (
     !delivery?.status?.work ||
     facts?.wanted?.intent === 'Withdraw' ||

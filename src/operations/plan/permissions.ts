@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { DriverFor } from '../../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
-import { readFrozen } from '../../controller/revisions/resolve.ts';
+import { readResolved } from '../../controller/revisions/resolve.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { Connections } from '../../kube/connections.ts';
 import { type Rule, required, splitEscalating } from '../../model/access/rbac.ts';
@@ -27,7 +27,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
   const edited: Contents['edited'] = (view) => {
     const fetch = async () => {
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      return view.change && (await driver.freeze(view.change.spec, signal, [])).content;
+      return view.change && (await driver.resolve(view.change.spec, signal, [])).content;
     };
     const fetching = fetched.get(view.id) ?? fetch();
     fetched.set(view.id, fetching);
@@ -35,7 +35,8 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
   };
   return {
     edited,
-    frozen: async (digest, view) => (digest === unfrozen ? edited(view) : (await readFrozen(content, digest)).content),
+    frozen: async (digest, view) =>
+      digest === unfrozen ? edited(view) : (await readResolved(content, digest)).content,
   };
 }
 

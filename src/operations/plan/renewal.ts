@@ -1,5 +1,5 @@
 import { hasMovedOn } from '../../controller/revisions/open.ts';
-import { type FreezeTools, freeze, readFrozen } from '../../controller/revisions/resolve.ts';
+import { type ResolveOptions, readResolved, resolveRevision } from '../../controller/revisions/resolve.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
@@ -14,16 +14,16 @@ export async function foreseeRenewal(
   runtime: Runtime,
   draft: DryRunCache,
   view: ChangeView,
-  tools: FreezeTools,
+  tools: ResolveOptions,
 ): Promise<string | undefined> {
   const [{ change }, newest] = [view, view.newest()];
   const known = newest?.spec.content;
   if (!change || !newest || !known || known === unfrozen || !tools.kind.renewalMs?.(change.spec)) return undefined;
   // What cannot be frozen now makes no revision in a driving process either.
-  const fresh = await freeze(change, draft.cache.clusters.members(), tools).catch((error) => {
+  const fresh = await resolveRevision(change, draft.cache.clusters.members(), tools).catch((error) => {
     if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   });
-  if (!fresh || !hasMovedOn(await readFrozen(tools.content, known), await readFrozen(tools.content, fresh.digest)))
+  if (!fresh || !hasMovedOn(await readResolved(tools.content, known), await readResolved(tools.content, fresh.digest)))
     return undefined;
   draft.save({ ...newest, spec: { ...newest.spec, again: true } });
   openRevision(runtime, draft, view);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
-import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
+import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
@@ -33,16 +33,18 @@ export type ResumptionReport = z.infer<typeof resumptionReport>;
 
 /** The step of the change's revisions, and then those of its edits. */
 function stepsOf(view: ChangeView, cluster: string, now: number): { own?: ResumedStep; edits: ResumedStep[] } {
-  const whole = view.situation(cluster, now);
+  const whole = view.deliveryContext(cluster, now);
   if (!whole) return { edits: [] };
-  const edits = whole.place.scopeState.edits.flatMap((scopeState) => stepOf(contextIn(scopeState, whole, now), now) ?? []);
+  const edits = whole.placement.scopeState.edits.flatMap(
+    (scopeState) => stepOf(contextIn(scopeState, whole, now), now) ?? [],
+  );
   return { own: stepOf(whole, now), edits };
 }
 
-function stepOf({ place, facts, status, directive }: DeliveryContext, now: number): ResumedStep | undefined {
+function stepOf({ placement, facts, status, directive }: DeliveryContext, now: number): ResumedStep | undefined {
   if (directive.do === 'forget' || directive.do === 'preview') return undefined;
-  const { change, history, edit } = place.scopeState;
-  const move = nextMove(place, facts, now);
+  const { change, history, edit } = placement.scopeState;
+  const move = nextMove(placement, facts, now);
   const target = move?.target ?? (isInFlight(facts) ? facts.wanted : undefined);
   if (!target) return undefined;
   const summary = target.intent === 'Withdraw' ? undefined : (edit ?? history.rollout(target.revision))?.spec.summary;

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { coreTypes, Cache } from '../../engine/cache/cache.ts';
+import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import type { Labels, Resource, ResourceType, Stored } from '../../model/resources/resource.ts';
 import { Conflict, type Store } from '../../store/contract.ts';
 import { inSlices } from '../../system/slices.ts';

@@ -1,6 +1,6 @@
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
 import { EventRecorder } from '../../controller/runtime/event-recorder.ts';
-import { coreTypes, Cache } from '../../engine/cache/cache.ts';
+import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
@@ -30,7 +30,8 @@ export interface Runtime {
   readonly signal: AbortSignal;
 }
 
-export const recorderOf = ({ store, clock, actor }: Runtime): EventRecorder => new EventRecorder(store.audit, clock, actor);
+export const recorderOf = ({ store, clock, actor }: Runtime): EventRecorder =>
+  new EventRecorder(store.audit, clock, actor);
 
 /** The stored state as it is now. `deliveries` narrows what is read of the one kind that is large. */
 export async function readCache({ store, live, kinds, clock }: Runtime, deliveries?: Labels | 'none'): Promise<Cache> {

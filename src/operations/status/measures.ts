@@ -47,16 +47,18 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
   const rollouts = view
     .allScopeStates()
     .filter((scopeState) => !scopeState.edit || liveRollouts(scopeState).length > 0)
-    .flatMap((scopeState) => (scopeState.history.current ? statusAsRead(scopeState, scopeState.history.current, now) : []))
+    .flatMap((scopeState) =>
+      scopeState.history.current ? statusAsRead(scopeState, scopeState.history.current, now) : [],
+    )
     .filter(({ aside }) => !aside);
   const stages = rollouts.flatMap(({ state, stages }) => (['Pending', 'Progressing'].includes(state) ? stages : []));
   const cohorts = scopeStates
     .flatMap((scopeState) => scopeState.clustersIn(...scopeState.scope.stages).cohorts)
     .flatMap(({ clusters, facts }) => {
       const [first = ''] = clusters;
-      const situation = view.situation(first, now);
-      if (!situation || situation.directive.do === 'forget') return [];
-      return { size: clusters.size, facts, state: shownAs(situation).state };
+      const context = view.deliveryContext(first, now);
+      if (!context || context.directive.do === 'forget') return [];
+      return { size: clusters.size, facts, state: shownAs(context).state };
     });
   return {
     change: view.id,

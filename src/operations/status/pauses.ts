@@ -20,11 +20,11 @@ export function pausedSince({ resource, member }: KnownCluster): number | undefi
 /** For each change whose stage offers the cluster something that it lacks. */
 function arrears(views: readonly ChangeView[], cluster: string, now: number): string[] {
   return views.flatMap((view) => {
-    const situation = view.situation(cluster, now);
-    if (!situation || situation.facts.disabled) return [];
-    const { place, facts } = situation;
-    const { history } = place.scopeState;
-    const offer = history.candidate(place.stage) ?? history.passed(place.stage);
+    const context = view.deliveryContext(cluster, now);
+    if (!context || context.facts.disabled) return [];
+    const { placement, facts } = context;
+    const { history } = placement.scopeState;
+    const offer = history.candidate(placement.stage) ?? history.passed(placement.stage);
     if (!offer || !forwardTarget(facts, offer, history)) return [];
     const describe = (revision: number): string => `revision ${revision} (${history.rollout(revision)?.spec.summary})`;
     const has = facts.wanted?.revision ? describe(facts.wanted.revision) : 'nothing';

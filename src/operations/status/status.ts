@@ -1,9 +1,9 @@
 import { parseChangeId } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { type ChangeView, type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
+import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import { heldRemovals } from '../../engine/delivery/removal.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
-import type { Step } from '../../engine/kind/scope.ts';
+import type { RolloutStep } from '../../engine/kind/scope.ts';
 import { isVacant } from '../../engine/policies/entry.ts';
 import { statusAsRead } from '../../engine/rollout/advance.ts';
 import { hasReached, takesPart } from '../../engine/state/delivery-facts.ts';
@@ -59,11 +59,11 @@ export const reaches = (
   now: number,
 ): boolean =>
   clusters.some((name) => {
-    const situation = view.situation(name, now);
-    const scopeState = situation?.place.scopeState;
-    if (!situation || scopeState?.scope.name !== scope) return false;
+    const context = view.deliveryContext(name, now);
+    const scopeState = context?.placement.scopeState;
+    if (!context || scopeState?.scope.name !== scope) return false;
     const own = scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
-    return takesPart(own.seen(situation.facts), revision);
+    return takesPart(own.seen(context.facts), revision);
   });
 
 function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
@@ -86,8 +86,9 @@ function removalFindings(view: ChangeView, forecast: Forecast | undefined): Find
 export function liveRollouts(scopeState: ScopeState): Rollout[] {
   const { rollouts, current, newest } = scopeState.history;
   if (scopeState.edit) return isLiveEdit(scopeState) ? [scopeState.edit] : [];
-  const isEmpty = (each: ScopeState): boolean => each.history.newest !== undefined && isVacant(each, each.history.newest);
-  if (isEmpty(scopeState) && !scopeState.surroundings.siblings().every(isEmpty)) return [];
+  const isEmpty = (each: ScopeState): boolean =>
+    each.history.newest !== undefined && isVacant(each, each.history.newest);
+  if (isEmpty(scopeState) && !scopeState.environment.siblings().every(isEmpty)) return [];
   return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
 }
 
@@ -99,7 +100,9 @@ function isLiveEdit(scopeState: ScopeState): boolean {
   const clusters = scopeState.concerned(revision);
   if (clusters.size === 0) return false;
   const isDone = stateOf(edit) === 'Done' && !edit.spec.rollback;
-  return !isDone || base?.edits.at(-1) === scopeState || clusters.where((each) => !hasReached(each, revision, 0)).size > 0;
+  return (
+    !isDone || base?.edits.at(-1) === scopeState || clusters.where((each) => !hasReached(each, revision, 0)).size > 0
+  );
 }
 
 export function statusOf(
@@ -137,13 +140,16 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
   const { change, revision, scope, summary } = rollout.spec;
   const read = statusAsRead(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
-    const { stage, pass } = step;
+    const { stage, phase: pass } = step;
     const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
     const cohorts = scopeState.cohorts(stage);
     const clusters = view
-      .deliveryContexts(among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(), now)
+      .deliveryContexts(
+        among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(),
+        now,
+      )
       .filter(({ facts }) => takesPart(scopeState.seen(facts), revision))
-      .map((situation) => clusterInStep(subject, step, situation, now));
+      .map((context) => clusterInStep(subject, step, context, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
@@ -151,16 +157,21 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
-export function clusterInStep(subject: Subject, { passIndex }: Step, whole: DeliveryContext, now: number): ClusterReport {
+export function clusterInStep(
+  subject: Subject,
+  { phaseIndex }: RolloutStep,
+  whole: DeliveryContext,
+  now: number,
+): ClusterReport {
   const { scopeState, rollout } = subject;
-  const situation = contextIn(scopeState, whole, now);
-  const report = { ...clusterReport(situation, now), revision: revisionOn(whole) };
+  const context = contextIn(scopeState, whole, now);
+  const report = { ...clusterReport(context, now), revision: revisionOn(whole) };
   const isPastPass =
-    passIndex < scopeState.scope.passes.length - 1 && hasReached(situation.facts, rollout.spec.revision, passIndex);
+    phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
-  const { wanted } = situation.facts;
-  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < passIndex && report.state === 'Working';
-  const why = because('EarlierPass', `It is still in pass ${scopeState.scope.passes[wanted?.pass ?? 0]?.name}.`);
+  const { wanted } = context.facts;
+  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < phaseIndex && report.state === 'Working';
+  const why = because('EarlierPass', `It is still in pass ${scopeState.scope.phases[wanted?.pass ?? 0]?.name}.`);
   return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
 }
 
@@ -170,14 +181,14 @@ function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number
   return wanted && Math.max(wanted.revision, ...present);
 }
 
-export function clusterReport(situation: DeliveryContext, now: number): ClusterReport {
-  const { state, why } = noticeFor(situation);
-  const { work, units = [] } = situation.status;
+export function clusterReport(context: DeliveryContext, now: number): ClusterReport {
+  const { state, why } = noticeFor(context);
+  const { work, units = [] } = context.status;
   const { start, end } = (state !== 'Waiting' && work) || {};
   const { reason, message, until } = reasonOf(why);
-  const conditions = situation.place.scopeState.scope.narrator?.ofCluster(situation, shownAs(situation), now);
-  const { name } = situation.cluster.member;
-  return { name, state, revision: revisionOn(situation), start, end, reason, message, until, conditions, units };
+  const conditions = context.placement.scopeState.scope.narrator?.ofCluster(context, shownAs(context), now);
+  const { name } = context.cluster.member;
+  return { name, state, revision: revisionOn(context), start, end, reason, message, until, conditions, units };
 }
 
 /** What keeps a change from having the rollout that it should. */

@@ -90,7 +90,7 @@ export function withForecast(report: RolloutReport, prospect: Prospect): Rollout
       stage.state === 'Pending' && record?.reason && (record.start || record.state === 'Blocked')
         ? reasonOf(record)
         : {};
-    const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.passIndex ?? 0, prospect));
+    const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.phaseIndex ?? 0, prospect));
     if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...fate, clusters };
     const approvalAssumed =
       (step && !stage.start && hasClusters(step.stage) && lacksApproval(rollout, step.stage)) || undefined;
@@ -114,8 +114,12 @@ export function clusterAhead(report: ClusterReport, pass: number, prospect: Pros
 }
 
 /** The window or exclusion that is the last thing to keep the cluster from starting, if one is. */
-function windowBefore(start: number, cluster: string, { view, scopeState, rollout, now }: Prospect): Reason | undefined {
-  const facts = view.situation(cluster, now)?.facts;
+function windowBefore(
+  start: number,
+  cluster: string,
+  { view, scopeState, rollout, now }: Prospect,
+): Reason | undefined {
+  const facts = view.deliveryContext(cluster, now)?.facts;
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
   const hold = facts && start > now ? holdOnStart({ scopeState, facts, target }, start - 1) : undefined;
   return hold?.until === toTimestamp(start) ? hold : undefined;

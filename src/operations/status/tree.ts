@@ -29,13 +29,13 @@ export const treeReport = z.object({ fleets: z.array(branch) });
 export type TreeReport = z.infer<typeof treeReport>;
 
 function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | 'Undelivered' | undefined {
-  const situation = view.situation(cluster, now);
-  if (!situation || situation.directive.do === 'forget') return undefined;
-  const { state, work, failure } = shownAs(situation);
+  const context = view.deliveryContext(cluster, now);
+  if (!context || context.directive.do === 'forget') return undefined;
+  const { state, work, failure } = shownAs(context);
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
   // A failure stands until a person has answered it, as by taking the revision back.
-  const isUnanswered = failure && !situation.place.scopeState.history.revocationOf(failure.revision)?.spec.rollback;
+  const isUnanswered = failure && !context.placement.scopeState.history.revocationOf(failure.revision)?.spec.rollback;
   if (state === 'RolledBack') return isUnanswered ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
   if (!work) return 'Undelivered';

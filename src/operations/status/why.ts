@@ -1,4 +1,4 @@
-import { type DeliveryContext, contextIn } from '../../engine/cache/change-view.ts';
+import { contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import { earlierStep, stoppage, waitsOfStage } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
 import { hasReached, takesPart } from '../../engine/state/delivery-facts.ts';
@@ -17,18 +17,18 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
   const changes = cache.views().flatMap((view) => {
-    const whole = view.situation(cluster, now);
+    const whole = view.deliveryContext(cluster, now);
     if (!whole || whole.directive.do === 'forget') return [];
     const scopeState = trackToExplain(whole);
     const rollout = scopeState.history.current;
     if (!rollout) return [];
-    const situation = scopeState.edit ? contextIn(scopeState, whole, now) : whole;
+    const context = scopeState.edit ? contextIn(scopeState, whole, now) : whole;
     const prospect = { view, scopeState, rollout, forecast, now };
-    const pass = scopeState.scope.passes.findIndex(
-      (_, index) => !hasReached(situation.facts, rollout.spec.revision, index),
+    const pass = scopeState.scope.phases.findIndex(
+      (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
     );
     const { name: _, ...report } = clusterAhead(
-      { ...clusterReport(situation, now), revision: clusterReport(whole, now).revision },
+      { ...clusterReport(context, now), revision: clusterReport(whole, now).revision },
       pass,
       prospect,
     );
@@ -36,9 +36,9 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
       {
         change: view.id,
         scope: scopeState.scope.name,
-        stage: whole.place.stage.name,
+        stage: whole.placement.stage.name,
         ...report,
-        waits: chainOf(situation, report, prospect),
+        waits: chainOf(context, report, prospect),
       },
     ];
   });
@@ -46,7 +46,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
 }
 
 /** The track of the newest edit that the cluster has yet to finish, or else that of its revisions. */
-function trackToExplain({ place: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
+function trackToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.seen(whole)];
     return revision !== undefined && takesPart(facts, revision) && !hasReached(facts, revision, 0);
@@ -54,18 +54,22 @@ function trackToExplain({ place: { scopeState }, facts: whole }: DeliveryContext
   return scopeState.edits.findLast(isUnfinished) ?? scopeState;
 }
 
-function chainOf({ place, facts }: DeliveryContext, report: Omit<ClusterReport, 'name'>, prospect: Prospect): Reason[] {
+function chainOf(
+  { placement, facts }: DeliveryContext,
+  report: Omit<ClusterReport, 'name'>,
+  prospect: Prospect,
+): Reason[] {
   const { scopeState, rollout, now } = prospect;
   const { state, reason, message, until } = report;
   const own =
     reason && message && !['Done', 'RolledBack', 'Failed'].includes(state) ? [{ reason, message, until }] : [];
   const { revision } = rollout.spec;
-  if (hasReached(facts, revision, scopeState.scope.passes.length - 1) || facts.disabled) return own;
+  if (hasReached(facts, revision, scopeState.scope.phases.length - 1) || facts.disabled) return own;
   const stop = stoppage(scopeState, rollout);
   // Which window it will be is for the forecast to say, and so is in `own`.
   const before = scopeState.history.revocationOf(revision)
     ? []
-    : waitsOfStage(place, facts, rollout, { now, describe: inDetail(prospect), naming: byName });
+    : waitsOfStage(placement, facts, rollout, { now, describe: inDetail(prospect), naming: byName });
   const chain = [...(stop ? [stop] : []), ...before];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }
@@ -77,7 +81,7 @@ function inDetail({ rollout, forecast }: Prospect): typeof earlierStep {
     const isHeld = record?.start !== undefined && record.state !== 'Halted' && !wait.until && !rollout.spec.paused;
     const expected = forecast
       .stages(rollout)
-      .find(({ name, pass }) => name === step.stage.name && pass === step.pass.name);
+      .find(({ name, pass }) => name === step.stage.name && pass === step.phase.name);
     return {
       ...wait,
       message: isHeld ? `${wait.message} ${record.message}` : wait.message,

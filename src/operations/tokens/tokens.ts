@@ -8,7 +8,7 @@ import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { durationArgument } from '../../model/values/duration.ts';
 import { requireRole } from '../runtime/access.ts';
 import { missing } from '../runtime/lookup.ts';
-import { recorderOf, type Runtime } from '../runtime/runtime.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
 // A token is `sluice_NAME_RANDOM`. The Secret `sluice-token.NAME` has its hash and its role.
 
@@ -65,7 +65,7 @@ export async function createToken(runtime: Runtime, request: TokenRequest): Prom
   };
   await store.secrets.put({ name: secretPrefix + name, data: { hash: hashOf(token).toString('hex'), ...about } });
   const reason = `With the role ${role}${fleet ? ` of fleet ${fleet}` : ''}.`;
-  await recorderOf(runtime).note({ action: 'TokenCreated', object: `token/${name}`, reason });
+  await recorderOf(runtime).record({ action: 'TokenCreated', object: `token/${name}`, reason });
   return { name, ...about, token };
 }
 
@@ -86,7 +86,7 @@ export async function revokeToken(runtime: Runtime, { name, reason }: { name: st
   const known = (await listTokens(runtime)).map((token) => token.name);
   if (!known.includes(name)) throw missing('token', name, known);
   await runtime.store.secrets.delete(secretPrefix + name);
-  await recorderOf(runtime).note({ action: 'TokenRevoked', object: `token/${name}`, reason });
+  await recorderOf(runtime).record({ action: 'TokenRevoked', object: `token/${name}`, reason });
 }
 
 /** Asks the store each time, so that a revocation holds at once in every replica. */

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { addons, addonsReport } from '../../changes/addon/operations/report.ts';
 import { parseSelector } from '../../model/expressions/selector.ts';
 import { auditEvent, historyReport, planReport, statusReport, whyReport } from '../../model/reporting/report.ts';
 import { deliveryState } from '../../model/resources/delivery.ts';
 import { rfc3339 } from '../../model/resources/resource.ts';
 import { withholdSecrets } from '../../model/secrets/withholding.ts';
-import { addons, addonsReport } from '../../operations/addons.ts';
 import { attention, attentionReport } from '../../operations/overview/attention.ts';
 import { clusterPage, clusterSummary, describeCluster, listClusters } from '../../operations/overview/clusters.ts';
 import { matrix, matrixReport } from '../../operations/overview/matrix.ts';

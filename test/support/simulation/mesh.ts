@@ -5,11 +5,11 @@ import { decide, routeOf } from '../../../src/changes/mesh/decide.ts';
 import { Injection } from '../../../src/changes/mesh/injection.ts';
 import { meshKind } from '../../../src/changes/mesh/kind.ts';
 import { meshParts } from '../../../src/changes/mesh/objects.ts';
+import { describeMesh } from '../../../src/changes/mesh/operations/describe.ts';
 import { questionOf } from '../../../src/changes/mesh/question.ts';
 import { afterSending } from '../../../src/changes/mesh/steps/course.ts';
 import { workloadsOf } from '../../../src/changes/mesh/workloads.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
-import { describeMesh } from '../../../src/operations/mesh-description.ts';
 import { resource } from '../workspace.ts';
 import { Simulation } from './simulation.ts';
 import { minutes } from './widget.ts';
@@ -89,17 +89,17 @@ export class SimulatedMesh {
 export function simulatedMeshKind({ clusters, clock, hooks }) {
   const driver = {
     decide,
-    freeze: async ({ from, to }) => ({
+    resolve: async ({ from, to }) => ({
       content: { from: from.revision, to: to.revision, releases: [] },
       summary: to.revision,
     }),
     preflight: async () => [],
     compare: async () => ({ findings: [], differences: [] }),
     permissions: async () => [],
-    async observe(job, wake) {
-      if (!routeOf(job)) return undefined;
-      const cluster = clusters.get(job.cluster.name);
-      cluster.listeners.set(job.id, wake);
+    async observe(request, wake) {
+      if (!routeOf(request)) return undefined;
+      const cluster = clusters.get(request.cluster.name);
+      cluster.listeners.set(request.id, wake);
       const mesh = cluster.snapshot(clock.now());
       const unready = { state: 'Progressing', message: '0 of 1 pods are available' };
       return {
@@ -107,13 +107,13 @@ export function simulatedMeshKind({ clusters, clock, hooks }) {
         workloads: workloadsOf(mesh),
         healthOf: ({ name }) => (cluster.isReady(cluster.apps[name], clock.now()) ? { state: 'Healthy' } : unready),
         creationFailureOf: () => undefined,
-        findings: () => checkMesh(mesh, questionOf(job.spec, job.content)),
+        findings: () => checkMesh(mesh, questionOf(request.spec, request.content)),
       };
     },
-    async act(job, action) {
+    async act(request, action) {
       if (action.verb !== 'wave') return undefined;
-      await hooks.acting(job, () => clusters.get(job.cluster.name).send(action, clock));
-      return afterSending(job.checkpoint);
+      await hooks.acting(request, () => clusters.get(request.cluster.name).send(action, clock));
+      return afterSending(request.checkpoint);
     },
     forget: () => {},
   };

@@ -34,16 +34,16 @@ function partKind(simulation) {
   const keyOf = ({ id }) => id.replace('part/', '');
   const driver = {
     decide,
-    freeze: async ({ version }) => ({ content: { version }, summary: version }),
+    resolve: async ({ version }) => ({ content: { version }, summary: version }),
     preflight: async () => [],
     compare: async () => ({ findings: [], differences: [] }),
     permissions: async () => [],
-    observe: async (job) => simulation.parts.get(keyOf(job)) ?? { since: 0 },
-    act: (job, action) =>
-      simulation.hooks.acting(job, () => {
+    observe: async (request) => simulation.parts.get(keyOf(request)) ?? { since: 0 },
+    act: (request, action) =>
+      simulation.hooks.acting(request, () => {
         const now = simulation.clock.now();
-        simulation.parts.set(keyOf(job), { ...action, since: now });
-        simulation.log.push({ key: keyOf(job), ...action, at: (now - simulation.start) / minutes(1) });
+        simulation.parts.set(keyOf(request), { ...action, since: now });
+        simulation.log.push({ key: keyOf(request), ...action, at: (now - simulation.start) / minutes(1) });
       }),
     forget: () => {},
   };

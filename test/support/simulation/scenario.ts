@@ -128,7 +128,7 @@ function alter(simulation, index, change) {
   cluster?.change({ ...change(cluster), changedAt: simulation.clock.now() });
 }
 
-const entries = {
+const eventPlayers = {
   edit(simulation, { version, narrow }) {
     const name = `${version}-${++simulation.edits}`;
     if (version === 'picky') simulation.clusters.get(nameOf(simulation.edits % 2)).rejects.add(name);
@@ -178,7 +178,7 @@ const entries = {
 
 async function happen(simulation, what) {
   try {
-    await entries[what.kind](simulation, what);
+    await eventPlayers[what.kind](simulation, what);
   } catch (error) {
     if (!(error instanceof Refused || error instanceof InvalidInput)) throw error;
   }
@@ -216,8 +216,8 @@ async function expectRecovery(simulation) {
   expect(new Set(Object.values(simulation.configs('shared')))).toEqual(new Set(['mended-1']));
   expect(simulation.controller.outlook()).toBe('done');
 
-  await entries.rotate(simulation, { name: 'shared', flaw: 'good' });
-  await entries.resize(simulation, { flaw: 'good' });
+  await eventPlayers.rotate(simulation, { name: 'shared', flaw: 'good' });
+  await eventPlayers.resize(simulation, { flaw: 'good' });
   await simulation.run('2h');
   expect(new Set(Object.values(simulation.configs('shared')))).toEqual(new Set([simulation.secrets.shared]));
   expect(new Set(Object.values(simulation.configs('size')))).toEqual(new Set([`good-${simulation.edits}`]));

@@ -28,8 +28,8 @@ export class Simulation {
   clock;
   clusters = new Map();
   hooks = {
-    acting: (job, perform) => this.#write(() => this.referee.acting(job), perform),
-    configuring: (job, config) => this.referee.configuring(job, config),
+    acting: (request, perform) => this.#write(() => this.referee.acting(request), perform),
+    configuring: (request, config) => this.referee.configuring(request, config),
   };
   /** The value of each Secret, as last applied. */
   secrets = {};

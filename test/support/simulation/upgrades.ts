@@ -107,7 +107,7 @@ class Estate {
 function driverOf(simulation) {
   return {
     decide,
-    async freeze({ version, channel }) {
+    async resolve({ version, channel }) {
       const pinned = pin({ version, channel }, { versions: simulation.offered, images: {} });
       return {
         content: { wish: { version, channel }, pinned: { here: pinned }, before: {} },
@@ -134,7 +134,8 @@ function driverOf(simulation) {
         activeSince: 0,
       };
     },
-    act: (job, action) => simulation.hooks.acting(job, () => simulation.estates[job.cluster.name].perform(action)),
+    act: (request, action) =>
+      simulation.hooks.acting(request, () => simulation.estates[request.cluster.name].perform(action)),
     forget: () => {},
   };
 }

@@ -63,13 +63,13 @@ export class SimulatedCluster {
 function layout(spec, context) {
   const scope = wholeFleet(spec, context);
   if (!spec.regional) return [scope];
-  const passes = [
+  const phases = [
     { name: 'prepare', withoutSoak: true },
     { name: 'switch', hold: { businessDays: 0, ms: passHoldMs }, irreversible: spec.irreversible },
   ];
   return [
-    { ...scope, passes, name: 'east', includes: ({ labels }) => labels.region === 'east' },
-    { ...scope, passes, name: 'west', follows: ['east'] },
+    { ...scope, phases, name: 'east', includes: ({ labels }) => labels.region === 'east' },
+    { ...scope, phases, name: 'west', follows: ['east'] },
   ];
 }
 
@@ -86,7 +86,7 @@ async function configFor({ content: { secrets = [], label } = {}, cluster, secre
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-function decide({ target, pass, content, checkpoint = {}, finished }, seen, now) {
+function decide({ target, phase, content, checkpoint = {}, finished }, seen, now) {
   const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
   const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
   const common = { safePoint: !seen.draining, hasBaseline: adopted !== null, checkpoint: { adopted } };
@@ -100,7 +100,7 @@ function decide({ target, pass, content, checkpoint = {}, finished }, seen, now)
   });
   if (seen.draining) return act({ draining: false, version, config: seen.wantedConfig });
   const has = (...found) => isDeepStrictEqual(found, [version, seen.wantedConfig]);
-  if (pass === 'prepare')
+  if (phase === 'prepare')
     return has(seen.staged, seen.stagedConfig)
       ? { ...common, outcome: 'done' }
       : act({ staged: version, stagedConfig: seen.wantedConfig });
@@ -123,7 +123,7 @@ export function widgetKind({ clusters, clock, hooks }) {
   };
   const driver = {
     decide,
-    freeze: async ({ version, secrets, label }) => ({ content: { version, secrets, label }, summary: version }),
+    resolve: async ({ version, secrets, label }) => ({ content: { version, secrets, label }, summary: version }),
     preflight: async () => [],
     permissions: async () => [],
     compare: async (cases) => ({
@@ -134,21 +134,21 @@ export function widgetKind({ clusters, clock, hooks }) {
         creates: !clusters.get(name).version,
       })),
     }),
-    async observe(job, wake) {
+    async observe(request, wake) {
       // A real observation takes long enough for everything else in line to be handled first.
       for (let turn = 0; turn < 3; turn++) await nextTurn();
-      await hooks.observing?.(job);
-      const wantedConfig = await configFor(job);
-      const { lastTold } = clusters.get(job.cluster.name);
+      await hooks.observing?.(request);
+      const wantedConfig = await configFor(request);
+      const { lastTold } = clusters.get(request.cluster.name);
       if (lastTold) return { ...lastTold, wantedConfig };
-      const cluster = reach(job.cluster);
-      cluster.listeners.set(job.id, wake);
+      const cluster = reach(request.cluster);
+      cluster.listeners.set(request.id, wake);
       return { ...cluster, wantedConfig, healthy: cluster.isHealthy(clock.now()) };
     },
-    async act(job, action) {
-      const cluster = reach(job.cluster);
-      await hooks.acting?.(job, () => {
-        hooks.configuring?.(job, action.config ?? action.stagedConfig);
+    async act(request, action) {
+      const cluster = reach(request.cluster);
+      await hooks.acting?.(request, () => {
+        hooks.configuring?.(request, action.config ?? action.stagedConfig);
         cluster.writes.push({ ...action, at: clock.now() });
         cluster.change('version' in action ? { ...action, since: clock.now() } : action);
         for (const delay of 'version' in action ? [startUpMs, lateFailureMs] : [])

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { detectSecrets } from '../../../src/changes/addon/adoption/detect-secrets.ts';
-import { adoptionsOf } from '../../../src/changes/addon/adoption/plan-addons.ts';
-import { partSecrets } from '../../../src/changes/addon/adoption/plan-values.ts';
 import { desiredFor } from '../../../src/changes/addon/releases/desired.ts';
 import { addonType } from '../../../src/changes/addon/schema.ts';
+import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
+import { adoptionsOf } from '../../../src/importers/helm/plan-addons.ts';
+import { partSecrets } from '../../../src/importers/helm/plan-values.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { newDelivery } from '../../../src/model/resources/delivery.ts';
 import { labels, resourceName } from '../../../src/model/resources/resource.ts';

@@ -28,7 +28,7 @@ function release(statuses, { first = 1, want = 'two', name = 'app', ...more } = 
 
 const wrote = (version, digest) => ({ version, mark: `m${version}`, digest, chart: digest });
 
-const job = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = {}, ...more } = {}) => ({
+const request = ({ intent = 'Deliver', revision = 2, memory = undefined, spec = {}, ...more } = {}) => ({
   id: 'addon/app/dev-1',
   spec: { timeout: '1m', ...spec },
   target: { intent, revision },
@@ -126,7 +126,7 @@ test.for([
     release(upgraded, { want: null }),
   ],
 ])('a release that is %s: %s', ([, expected, fields, observed]) => {
-  expect(gist(decide(job(fields), [observed], 0))).toBe(expected);
+  expect(gist(decide(request(fields), [observed], 0))).toBe(expected);
 });
 
 /** Decides at each of these times, handing the checkpoint on. */
@@ -141,32 +141,32 @@ function over(times, first, observation) {
 
 test("when the timeout ends, poor health fails, and someone else's lock only stalls", () => {
   const times = [0, 59_999, 60_000];
-  expect(over(times, job({ memory }), [release(upgraded, sick)]).slice(1)).toEqual([
+  expect(over(times, request({ memory }), [release(upgraded, sick)]).slice(1)).toEqual([
     'wait AwaitingHealth',
     'failed HealthTimeout',
   ]);
-  expect(over(times, job(), [release(['pending-install'])]).slice(1)).toEqual([
+  expect(over(times, request(), [release(['pending-install'])]).slice(1)).toEqual([
     'wait ReleaseLocked',
     'stalled ReleaseLocked',
   ]);
 });
 
 test('a step whose writes were retried in vain stalls with the cause, begins again, and never fails', () => {
-  const { checkpoint } = decide(job(), [release([])], 0);
+  const { checkpoint } = decide(request(), [release([])], 0);
   const holdup = { reason: 'WebhookFailing', message: 'It is down.' };
-  const held = job({ checkpoint: { ...checkpoint, effort: { ...checkpoint.effort, tries: 0, holdup } } });
+  const held = request({ checkpoint: { ...checkpoint, effort: { ...checkpoint.effort, tries: 0, holdup } } });
   const stall = 'stalled WebhookFailing';
   expect(over([0, 14_999, 15_000, 15_000], held, [release([])])).toEqual([stall, stall, 'upgrade', 'upgrade']);
 });
 
 test('helm that never leaves a result is paused after five tries, ever longer, and stalls from twenty', () => {
   const pause = 'wait HelmInterrupted';
-  expect(over([0, 0, 0, 0, 0, 0, 4999, 5000, 5000, 14_999, 15_000], job(), [release([])])).toEqual([
+  expect(over([0, 0, 0, 0, 0, 0, 4999, 5000, 5000, 14_999, 15_000], request(), [release([])])).toEqual([
     ...Array(5).fill('upgrade'),
     ...[pause, pause, 'upgrade', pause, pause, 'upgrade'],
   ]);
   const everyFiveMinutes = Array.from({ length: 37 }, (_, index) => index * 300_000);
-  expect(over(everyFiveMinutes, job(), [release([])]).filter((each) => each !== pause)).toEqual([
+  expect(over(everyFiveMinutes, request(), [release([])]).filter((each) => each !== pause)).toEqual([
     ...Array(20).fill('upgrade'),
     'stalled HelmInterrupted',
     'upgrade',
@@ -175,7 +175,7 @@ test('helm that never leaves a result is paused after five tries, ever longer, a
 
 test('disableHooks reaches a withdrawal that is under way', () => {
   const helmCharts = [{ releaseName: 'app', releaseNamespace: 'ns', options: { disableHooks: true } }];
-  const given = job({ ...withdraw, memory: uninstalling, spec: { helmCharts } });
+  const given = request({ ...withdraw, memory: uninstalling, spec: { helmCharts } });
   expect(decide(given, [release(halfGone, { want: null })], 0).action).toMatchObject({
     verb: 'uninstall',
     options: { disableHooks: true },
@@ -184,8 +184,8 @@ test('disableHooks reaches a withdrawal that is under way', () => {
 
 test('the second release waits until the first is healthy', () => {
   const second = release([], { name: 'second' });
-  expect(decide(job({ memory }), [release(upgraded, sick), second], 0).outcome).toBe('wait');
-  expect(decide(job({ memory }), [release(upgraded), second], 0).action.release.name).toBe('second');
+  expect(decide(request({ memory }), [release(upgraded, sick), second], 0).outcome).toBe('wait');
+  expect(decide(request({ memory }), [release(upgraded), second], 0).action.release.name).toBe('second');
 });
 
 const claimant = (name, holds) => ({
@@ -224,5 +224,5 @@ test.for([
     release(upgraded, { want: null }),
   ],
 ])('of claimants to a release, %s decides: %s', ([, expected, given, observed]) => {
-  expect(gist(decide(job(given), [observed], 0))).toBe(expected);
+  expect(gist(decide(request(given), [observed], 0))).toBe(expected);
 });

@@ -19,8 +19,8 @@ function decideOn(objects, { now = 0, revision = 1, spec = {}, ...more } = {}) {
   const latest = { version: 1, status: 'deployed', marks: [], objects: [], health: healthOf(objects), ...inPlace };
   const release = { name: 'app', namespace: 'ns', history: [latest], latest, desired };
   const target = { intent: 'Deliver', revision, attempt: 0 };
-  const job = { change: 'addon/app', claimants: [], spec: { timeout: '1m', ...spec }, target, now, ...more };
-  return decide(job, { releases: [release] }, now);
+  const request = { change: 'addon/app', claimants: [], spec: { timeout: '1m', ...spec }, target, now, ...more };
+  return decide(request, { releases: [release] }, now);
 }
 
 /** The outcome of each look, 40 seconds apart, at an object that has got this far. */
@@ -124,7 +124,7 @@ test.for([
   ['nothing, after Sluice saw it fail', 'Failed', [], { known: { uid: 'a', end: 'Failed' } }],
   ['nothing, in an adopted release', 'NotJudged', [], { isExpected: false }],
 ])('a Job that its TTL removed, whose events tell %s, is %s', async ([, state, items, more]) => {
-  const job = { address: { namespace: 'ns', name: 'job' }, isExpected: true, missingForMs: 0, now: 0, ...more };
+  const request = { address: { namespace: 'ns', name: 'job' }, isExpected: true, missingForMs: 0, now: 0, ...more };
   const link = { client: { list: async () => ({ items }) } };
-  expect((await judgeRemovedJob(job, { link })).verdict.state).toBe(state);
+  expect((await judgeRemovedJob(request, { link })).verdict.state).toBe(state);
 });

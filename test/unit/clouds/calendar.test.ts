@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ProjectionWorker } from '../../../src/controller/projections/reconciler.ts';
+import { ProjectionReconciler } from '../../../src/controller/projections/reconciler.ts';
 import { CachedClient } from '../../../src/controller/runtime/cached-client.ts';
 import { EventRecorder } from '../../../src/controller/runtime/event-recorder.ts';
 import { Cache } from '../../../src/engine/cache/cache.ts';
@@ -42,7 +42,7 @@ async function projecting(name, spec = {}) {
         clock,
         signal,
       };
-      await new ProjectionWorker({ ...work, env: cloud.env }).reconcile('shop');
+      await new ProjectionReconciler({ ...work, env: cloud.env }).reconcile('shop');
       await cloud.idle();
       return cloud.writes.length;
     },

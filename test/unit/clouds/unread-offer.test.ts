@@ -13,8 +13,8 @@ test('a cluster whose offer cannot be read holds no revision back, and gets only
   const driver = new UpgradeDriver({ env: cloud.env, connections });
   const [shop, lab] = ['shop', 'lab'].map((name) => ({ name, provider: { aks: { ...cloud.spec.aks, name } } }));
   cloud.forbidden = /\/lab/;
-  await expect(driver.freeze({ version: '1.34' }, signal, [lab])).rejects.toThrow('lacks a permission');
-  const { content, summary } = await driver.freeze({ version: '1.34' }, signal, [shop, lab]);
+  await expect(driver.resolve({ version: '1.34' }, signal, [lab])).rejects.toThrow('lacks a permission');
+  const { content, summary } = await driver.resolve({ version: '1.34' }, signal, [shop, lab]);
   expect([summary, await driver.preflight(content)]).toMatchObject([
     '1.34.3',
     [{ severity: 'Warning', code: 'OfferUnread', message: expect.stringContaining('retail/lab') }],

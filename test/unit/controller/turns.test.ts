@@ -13,11 +13,11 @@ test("a precheck's verdict is stored only for the revision that was checked", as
   const { observe } = driver;
   const checked = new Set();
   const storedUnchecked = [];
-  driver.observe = async (job, ...rest) => {
+  driver.observe = async (request, ...rest) => {
     const [{ status }] = await fleet.store.list(deliveryType);
     if (status?.vetting && !checked.has(status.vetting.revision)) storedUnchecked.push(status.vetting.revision);
-    if (checked.add(job.target.revision).size === 1) await fleet.edit({ to: { revision: 'newer' } });
-    return observe(job, ...rest);
+    if (checked.add(request.target.revision).size === 1) await fleet.edit({ to: { revision: 'newer' } });
+    return observe(request, ...rest);
   };
   await fleet.run();
   expect([[...checked], storedUnchecked]).toEqual([[1, 2], []]);

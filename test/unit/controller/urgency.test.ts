@@ -22,9 +22,9 @@ async function holding(fleet, method, test) {
   const driver = await fleet.kind.loadDriver();
   const [real, held] = [driver[method], []];
   let isOpen = false;
-  driver[method] = async (job, ...rest) => {
-    if (!isOpen && test(job)) await new Promise((release) => held.push(release));
-    return real(job, ...rest);
+  driver[method] = async (request, ...rest) => {
+    if (!isOpen && test(request)) await new Promise((release) => held.push(release));
+    return real(request, ...rest);
   };
   const open = () => {
     isOpen = true;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { importGke } from '../../../src/importers/gke/operation.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
-import { importGke } from '../../../src/operations/import-gke.ts';
 
 const stagesOf = async (text) => (await importGke({ paths: ['-'], stdin: [Buffer.from(text)] })).items[0].spec.stages;
 

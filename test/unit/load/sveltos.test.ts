@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { parseTemplated } from '../../../src/load/import/sveltos/template.ts';
+import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
 import { load } from '../../../src/load/load.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { substitute } from '../../../src/model/expressions/substitution.ts';

@@ -88,7 +88,7 @@ describe('a scheduled fleet', () => {
     const [shared, afresh] = [[], []];
     simulation.referee.writing = () => {
       const scopeStates = simulation.controller.cache.view('mesh/istio').scopeStates();
-      shared.push(scopeStates[0].surroundings.survey(1));
+      shared.push(scopeStates[0].environment.survey(1));
       afresh.push(surveyOf(scopeStates, 1));
     };
     pause(simulation, 'b', true);

@@ -2,7 +2,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { parseTemplated } from '../../../src/load/import/sveltos/template.ts';
+import { importGke } from '../../../src/importers/gke/operation.ts';
+import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
 import { load } from '../../../src/load/load.ts';
 import { formatSelector, parseSelector } from '../../../src/model/expressions/selector.ts';
 import {
@@ -23,7 +24,6 @@ import { formatRule, parseRule, recurrence } from '../../../src/model/values/rec
 import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
 import { parseTaintEdit } from '../../../src/nodes/scheduling/check/edit.ts';
 import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
-import { importGke } from '../../../src/operations/import-gke.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);

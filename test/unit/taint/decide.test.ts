@@ -35,7 +35,7 @@ class Cluster {
   run(spec, { intent = spec ? 'Deliver' : 'Withdraw', name = 'blue', others = {} } = {}) {
     const claimants = Object.entries(others).map(([other, each]) => ({ change: `taint/${other}`, spec: each }));
     const target = { intent, revision: ++this.revision, attempt: 0 };
-    this.job = { change: `taint/${name}`, spec: spec ?? {}, content: spec && contentOf(spec), target, claimants };
+    this.request = { change: `taint/${name}`, spec: spec ?? {}, content: spec && contentOf(spec), target, claimants };
     this.log = [];
     return this.resume();
   }
@@ -43,8 +43,8 @@ class Cluster {
   /** Goes on until the work has ended or stalled. */
   resume() {
     for (let turns = 0; turns < 100; turns++) {
-      const decision = decide(this.job, snapshotOf(this.objects), this.now);
-      this.job.checkpoint = JSON.parse(JSON.stringify(decision.checkpoint));
+      const decision = decide(this.request, snapshotOf(this.objects), this.now);
+      this.request.checkpoint = JSON.parse(JSON.stringify(decision.checkpoint));
       if (decision.outcome === 'wait') this.now = Date.parse(decision.why.until);
       else if (decision.outcome !== 'act') return decision;
       for (const each of decision.action?.nodes ?? []) this.edit(each);
@@ -55,7 +55,7 @@ class Cluster {
 
   edit({ name, intent }) {
     const { spec, metadata } = this.named(name);
-    const edit = new PolicyNode(this.named(name), policyOf(this.job)).editFor(intent);
+    const edit = new PolicyNode(this.named(name), policyOf(this.request)).editFor(intent);
     const annotations = Object.entries({ ...metadata.annotations, ...edit.annotations });
     metadata.annotations = Object.fromEntries(annotations.filter(([, value]) => value !== null));
     spec.taints = edit.taints ?? spec.taints;

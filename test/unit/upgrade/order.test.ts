@@ -189,7 +189,7 @@ test('a cluster that had nothing to do says nothing about how long an upgrade ta
   await fleet.run('1h');
   const cache = await readCache(fleet.runtime);
   expect((await fleet.rollout()).state).toBe('Done');
-  expect(durationOf(world, world.views()[0].id)).toMatchObject({ source: 'default' });
+  expect(durationOf(cache, cache.views()[0].id)).toMatchObject({ source: 'default' });
 });
 
 test('deleting a cluster in the middle of an upgrade says what that strands', async () => {

@@ -58,7 +58,7 @@ describe('the settings of a pool', () => {
     const { data } = parse(
       swap({ drainTimeoutInMinutes: 1440, batchSoakDurationInMinutes: 0, finalSoakDurationInMinutes: 90 }),
     );
-    const resolved = await upgradeKind.authored.resolve(data);
+    const resolved = await upgradeKind.authored.readFiles(data);
     expect(upgradeKind.type.spec.parse(resolved).nodePools[0].blueGreen).toEqual({
       drainTimeout: '1440m',
       batchSoak: '0m',

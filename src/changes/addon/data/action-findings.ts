@@ -13,7 +13,7 @@ import { expectationsOf } from '../releases/watch.ts';
 import type {
   AddonAction,
   AddonCase,
-  AddonJob,
+  AddonRequest,
   AddonTools,
   ObservedManifests,
   ReleaseAction,
@@ -25,13 +25,17 @@ import { onHelmError } from './renderings.ts';
 import { rewritesBy } from './rewrites.ts';
 
 /** The data that an action would lose. It only reads. Deletions find nothing here, because they leave data in place. */
-export function actionFindings(job: AddonJob, action: AddonAction, tools: AddonTools & Reach): Promise<Finding[]> {
-  if (action.release) return releaseActionFindings(job, action, tools);
-  return manifestFindings(job, action.verb === 'apply' ? action.objects : [], tools);
+export function actionFindings(
+  request: AddonRequest,
+  action: AddonAction,
+  tools: AddonTools & Reach,
+): Promise<Finding[]> {
+  if (action.release) return releaseActionFindings(request, action, tools);
+  return manifestFindings(request, action.verb === 'apply' ? action.objects : [], tools);
 }
 
 export async function manifestFindings(
-  stake: AddonJob | AddonCase,
+  stake: AddonRequest | AddonCase,
   objects: ObservedManifests['wanted'],
   tools: AddonTools & Reach,
 ): Promise<Finding[]> {
@@ -49,7 +53,7 @@ function asApplied({ spec }: Stake, object: KubeObject & { apiVersion: string; k
     : object;
 }
 
-async function releaseActionFindings(job: AddonJob, action: ReleaseAction, tools: AddonTools & Reach) {
+async function releaseActionFindings(request: AddonRequest, action: ReleaseAction, tools: AddonTools & Reach) {
   const { link, signal, renderings } = tools;
   const { release } = action;
   switch (action.verb) {
@@ -58,27 +62,27 @@ async function releaseActionFindings(job: AddonJob, action: ReleaseAction, tools
       const risky = await renderings
         .of({ ...release, isUpgrade: isInstalled(release) }, action.desired, tools)
         .catch(onHelmError(async () => undefined));
-      const written = risky && isRollback(job) ? { ...risky, definitions: [] } : risky;
+      const written = risky && isRollback(request) ? { ...risky, definitions: [] } : risky;
       return [
-        ...(await adoptionFindings(job, release, action.desired, tools)),
-        ...(written ? await chartFindings(job, release, written, tools) : []),
+        ...(await adoptionFindings(request, release, action.desired, tools)),
+        ...(written ? await chartFindings(request, release, written, tools) : []),
       ];
     }
     case 'rollback': {
       // A CRD does not hold a rollback back: see keepDefinitions.
       const record = await readRecord(link.client, release, { version: action.to }, signal);
       const objects = objectsIn(record?.manifest ?? '').filter(isStatefulSet);
-      return objectFindings(job, { objects, namespace: release.namespace }, tools);
+      return objectFindings(request, { objects, namespace: release.namespace }, tools);
     }
     case 'repair': {
       const record = release.latest && (await readRecord(link.client, release, release.latest, signal));
-      const written = expectationsOf(record, release, job)
+      const written = expectationsOf(record, release, request)
         .filter(({ manifest }) => action.objects.some(({ object }) => names(nameOf(manifest), object)))
-        .map(({ manifest }) => asApplied(job, manifest));
-      return objectFindings(job, { objects: written, namespace: release.namespace }, tools);
+        .map(({ manifest }) => asApplied(request, manifest));
+      return objectFindings(request, { objects: written, namespace: release.namespace }, tools);
     }
     case 'uninstall':
-      return release.latest?.status === 'uninstalling' ? [] : uninstallFindings(job, release, tools);
+      return release.latest?.status === 'uninstalling' ? [] : uninstallFindings(request, release, tools);
     case 'test':
     case 'unlock':
       return [];

@@ -11,7 +11,7 @@ import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/ob
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { readCredential } from '../../../model/resources/registration.ts';
-import type { Tools } from '../../driver.ts';
+import type { CallContext } from '../../driver.ts';
 import type { Stake } from '../types.ts';
 
 const some = (names: readonly string[], most?: number): string => listNames(names, names.length, most);
@@ -34,7 +34,7 @@ export async function objectFindings(
 export async function namespaceFindings(
   { cluster }: Stake,
   names: readonly string[],
-  { context }: Tools,
+  { context }: CallContext,
 ): Promise<Finding[]> {
   const account = (await readCredential(context.secrets, cluster.connection))?.registration.account;
   if (!account || !names.includes(account)) return [];

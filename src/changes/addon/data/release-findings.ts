@@ -8,7 +8,7 @@ import { decodeBundle } from '../../../system/bundle.ts';
 import { releaseKey } from '../claims.ts';
 import { marksOf } from '../objects/marks.ts';
 import { isAsFound } from '../releases/plan-release.ts';
-import type { AddonCase, AddonJob, AddonTools, Desired, Stake } from '../types.ts';
+import type { AddonCase, AddonRequest, AddonTools, Desired, Stake } from '../types.ts';
 import { sortByOwner } from './definitions.ts';
 import { namespaceFindings, objectFindings } from './object-findings.ts';
 import { droppedKeys } from './plan-values.ts';
@@ -86,7 +86,7 @@ export async function uninstallFindings({ spec }: Stake, release: ReleaseName, r
 
 /** The data that writing a chart's CRDs and StatefulSets would lose, and the CRDs that are not the release's to write. */
 export async function chartFindings(
-  stake: AddonJob | AddonCase,
+  stake: AddonRequest | AddonCase,
   release: ReleaseName,
   { definitions, templated }: RiskyObjects,
   reach: Reach,

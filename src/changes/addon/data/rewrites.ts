@@ -6,11 +6,11 @@ import type { RewriteOf } from '../../../kube/crds/losses.ts';
 import { objectClaim } from '../claims.ts';
 import { manifestsFor } from '../manifests/desired.ts';
 import { type Manifest, nameOf } from '../manifests/schema.ts';
-import type { AddonCase, AddonContent, AddonJob } from '../types.ts';
+import type { AddonCase, AddonContent, AddonRequest } from '../types.ts';
 
 /** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
 export function rewritesBy(
-  subject: AddonJob | AddonCase,
+  subject: AddonRequest | AddonCase,
   release: (ReleaseName & { templated: readonly Manifested[] }) | undefined,
   { link, signal }: Reach,
 ): RewriteOf {

@@ -1,7 +1,7 @@
 import type { Health } from '../../../model/kubernetes/health.ts';
 import { because } from '../../../model/reporting/reason.ts';
 import { titleOf } from '../claims.ts';
-import type { AddonJob, Need, Sighting } from '../types.ts';
+import type { AddonRequest, Need, Sighting } from '../types.ts';
 
 export const hasDrifted = ({ found, mayBeAbsent }: Sighting): boolean =>
   found ? found.edits.length > 0 : !mayBeAbsent;
@@ -31,17 +31,17 @@ export const describeDrift = (drifted: readonly Sighting[]): string =>
 
 export const drifted = (drift: string) => because('Drifted', `${drift}. To deliver it again, retry that cluster.`);
 
-export const isRetry = ({ finished, target, checkpoint }: AddonJob): boolean =>
+export const isRetry = ({ finished, target, checkpoint }: AddonRequest): boolean =>
   !finished && target.attempt > (checkpoint?.settled?.attempt ?? 0);
 
 /** Whether all drift is to be undone: by the addon's setting, or because someone has asked for a retry. */
-export const corrects = (job: AddonJob): boolean => job.spec.drift === 'Correct' || isRetry(job);
+export const corrects = (request: AddonRequest): boolean => request.spec.drift === 'Correct' || isRetry(request);
 
-export const toRepair = <Seen extends Sighting>(job: AddonJob, objects: readonly Seen[]): Seen[] =>
-  objects.filter((each) => each.runsAgain || (corrects(job) && hasDrifted(each)));
+export const toRepair = <Seen extends Sighting>(request: AddonRequest, objects: readonly Seen[]): Seen[] =>
+  objects.filter((each) => each.runsAgain || (corrects(request) && hasDrifted(each)));
 
 /** Drift that stays is only reported. Where health has suffered since, it is named as the likely cause. */
-export function needOfUnrepaired({ finished }: AddonJob, objects: readonly Sighting[], health: Health): Need {
+export function needOfUnrepaired({ finished }: AddonRequest, objects: readonly Sighting[], health: Health): Need {
   const left = objects.filter(hasDrifted);
   const drift = left.length > 0 ? describeDrift(left) : undefined;
   return drift && finished && health.message

@@ -7,47 +7,65 @@ import { locate, readObject, removesItself } from '../objects/sight.ts';
 import { applyObject, deleteObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
 import { successorsOf } from '../successors.ts';
-import type { ActionTools, AddonJob, AppliedObject, ManifestAction, ObservedManifests, Sighting } from '../types.ts';
+import type {
+  ActionTools,
+  AddonRequest,
+  AppliedObject,
+  ManifestAction,
+  ObservedManifests,
+  Sighting,
+} from '../types.ts';
 import { desiredObjects } from './desired.ts';
 import { type Manifest, nameOf } from './schema.ts';
 import { expectationOf } from './watch.ts';
 
 /** Gives what is to be remembered as applied from now on. */
-export function actOnManifests(job: AddonJob, action: ManifestAction, tools: ActionTools): Promise<AppliedObject[]> {
-  return action.verb === 'apply' ? apply(job, action.objects, tools) : prune(job, action.objects, tools);
+export function actOnManifests(
+  request: AddonRequest,
+  action: ManifestAction,
+  tools: ActionTools,
+): Promise<AppliedObject[]> {
+  return action.verb === 'apply' ? apply(request, action.objects, tools) : prune(request, action.objects, tools);
 }
 
 /** What the revision being left declared. A cluster may have been relabelled so that it no longer renders. */
-function previousObjects(job: AddonJob): Map<string, Manifest> {
+function previousObjects(request: AddonRequest): Map<string, Manifest> {
   try {
     return new Map(
-      desiredObjects(job.leaving ?? job.applied, job).map(({ manifest }) => [objectClaim(nameOf(manifest)), manifest]),
+      desiredObjects(request.leaving ?? request.applied, request).map(({ manifest }) => [
+        objectClaim(nameOf(manifest)),
+        manifest,
+      ]),
     );
   } catch {
     return new Map();
   }
 }
 
-async function apply(job: AddonJob, objects: ObservedManifests['wanted'], reach: Reach): Promise<AppliedObject[]> {
-  const previous = previousObjects(job);
+async function apply(
+  request: AddonRequest,
+  objects: ObservedManifests['wanted'],
+  reach: Reach,
+): Promise<AppliedObject[]> {
+  const previous = previousObjects(request);
   const ran = new Map<string, string>();
   for (const each of objects) {
     const { manifest, digest } = each.desired;
     const claim = objectClaim(nameOf(manifest));
     await migrateFor([manifest], reach);
     await applyObject(
-      await adopted(job, each, previous.has(claim), reach),
-      expectationOf(each.desired, job),
+      await adopted(request, each, previous.has(claim), reach),
+      expectationOf(each.desired, request),
       previous.get(claim),
       reach,
     );
     if (removesItself(manifest)) ran.set(claim, digest);
   }
-  return (job.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
+  return (request.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
 }
 
 /** An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted. */
-async function adopted({ change }: AddonJob, seen: Sighting, wasOwn: boolean, reach: Reach): Promise<Sighting> {
+async function adopted({ change }: AddonRequest, seen: Sighting, wasOwn: boolean, reach: Reach): Promise<Sighting> {
   const { found } = seen;
   if (!found || found.marks.addon !== undefined || wasOwn) return seen;
   const addon = addonName(change);
@@ -67,14 +85,18 @@ async function prepareToDelete(seen: Sighting, cascades: CascadeGuard | undefine
   return deletion;
 }
 
-async function prune(job: AddonJob, objects: readonly Sighting[], tools: ActionTools): Promise<AppliedObject[]> {
-  const hasSuccessor = successorsOf(job, tools);
+async function prune(
+  request: AddonRequest,
+  objects: readonly Sighting[],
+  tools: ActionTools,
+): Promise<AppliedObject[]> {
+  const hasSuccessor = successorsOf(request, tools);
   const spared: Sighting[] = [];
-  const cascades = job.spec.deleteData ? undefined : new CascadeGuard(tools.link.client, tools.signal);
+  const cascades = request.spec.deleteData ? undefined : new CascadeGuard(tools.link.client, tools.signal);
   for (const each of objects) {
     const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, tools);
     if (deletion === 'Keep') spared.push(each);
     else await deleteObject(each, deletion === 'Orphan' ? 'Orphan' : 'Background', tools);
   }
-  return (job.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => names(each, object)));
+  return (request.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => names(each, object)));
 }

@@ -4,7 +4,7 @@ import { objectClaim, releaseKey, titleOf } from '../claims.ts';
 import { describeDrift, needOfUnrepaired, toRepair } from '../drift/plan-repair.ts';
 import { addonName, isObjectWantedByOthers, refusalToAdopt, rightToObject } from '../plan-ownership.ts';
 import { isRollback } from '../plan-rollback.ts';
-import type { AddonAction, AddonJob, AppliedObject, Need, ObservedManifests, Sighting, Stake } from '../types.ts';
+import type { AddonAction, AddonRequest, AppliedObject, Need, ObservedManifests, Sighting, Stake } from '../types.ts';
 import { holdsData, isDefinition, isFoundation } from './plan-order.ts';
 import { nameOf } from './schema.ts';
 
@@ -84,37 +84,37 @@ export interface ObjectPlan {
 
 /** `isSettled` says that this target was reached with these inputs, so that whatever differs is drift. */
 export function planObjects(
-  job: AddonJob,
+  request: AddonRequest,
   { wanted, unwanted, health }: ObservedManifests,
   isSettled: boolean,
 ): ObjectPlan {
-  const { own: all, refusal, laterRefusal } = rightsTo(job, wanted);
+  const { own: all, refusal, laterRefusal } = rightsTo(request, wanted);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  const own = all.filter(({ object, found }) => !(isRollback(job) && found && isDefinition(object)));
-  const due = new Set([...(isSettled ? [] : staleOf(job, own)), ...toRepair(job, own)]);
+  const own = all.filter(({ object, found }) => !(isRollback(request) && found && isDefinition(object)));
+  const due = new Set([...(isSettled ? [] : staleOf(request, own)), ...toRepair(request, own)]);
   // An object that another addon had is its own again when that addon lets go.
-  for (const each of own) if (each.found?.marks.addon && !isOwn(job, each)) due.add(each);
+  for (const each of own) if (each.found?.marks.addon && !isOwn(request, each)) due.add(each);
   const writable = own.filter((each) => due.has(each) && !each.found?.isTerminating);
   const doomed = unwanted.filter(
-    (each) => each.found && fateOfObject(job, each, job.target.intent === 'Withdraw') === 'Delete',
+    (each) => each.found && fateOfObject(request, each, request.target.intent === 'Withdraw') === 'Delete',
   );
   const foundations = <Seen extends Sighting>(objects: Seen[], is: boolean) =>
     objects.filter(({ object }) => isFoundation(object) === is);
   const consent = (why: Reason | undefined): Need[] => (why ? [{ need: 'consent', why }] : []);
-  const applied = appliedBy(job);
+  const applied = appliedBy(request);
   return {
     beforeReleases: [...consent(refusal), applying(foundations(writable, true), isSettled)],
     afterReleases: [applying(foundations(writable, false), isSettled), pruning(foundations(doomed, false))],
     last: [
       ...consent(laterRefusal),
       pruning(foundations(doomed, true)),
-      own.length > 0 ? needOfUnrepaired(job, own, health) : { need: 'nothing' },
+      own.length > 0 ? needOfUnrepaired(request, own, health) : { need: 'nothing' },
     ],
-    left: unwanted.filter((each) => isOwn(job, each) && !doomed.includes(each)),
+    left: unwanted.filter((each) => isOwn(request, each) && !doomed.includes(each)),
     inventory(action) {
       const intended = new Set(action?.verb === 'apply' ? action.objects : []);
       const kept = wanted.filter(
-        (each) => applied.has(claimOf(each)) || intended.has(each) || (!refusal && isOwn(job, each)),
+        (each) => applied.has(claimOf(each)) || intended.has(each) || (!refusal && isOwn(request, each)),
       );
       return [
         ...kept.map((each) => ({ ...applied.get(claimOf(each)), ...nameOf(each.desired.manifest) })),

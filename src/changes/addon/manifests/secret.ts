@@ -6,7 +6,7 @@ import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { DriverContext } from '../../driver.ts';
 import { sourceAnnotation } from '../objects/marks.ts';
 import type { AddonSpec } from '../schema.ts';
-import type { AddonCase, AddonContent, AddonJob, Stake } from '../types.ts';
+import type { AddonCase, AddonContent, AddonRequest, Stake } from '../types.ts';
 import { roundedIntegers } from './integers.ts';
 import { rankOf } from './plan-order.ts';
 import { type Manifest, manifest } from './schema.ts';
@@ -82,13 +82,13 @@ export class SecretManifests {
     }));
   }
 
-  async intoJob(job: AddonJob): Promise<AddonJob> {
+  async intoJob(request: AddonRequest): Promise<AddonRequest> {
     return {
-      ...job,
-      content: job.content && (await this.into(job.content, job.secrets)),
-      leaving: await this.#ifStill(job.leaving, job.secrets),
-      applied: await this.#ifStill(job.applied, job.secrets),
-      claimants: await this.#intoClaims(job),
+      ...request,
+      content: request.content && (await this.into(request.content, request.secrets)),
+      leaving: await this.#ifStill(request.leaving, request.secrets),
+      applied: await this.#ifStill(request.applied, request.secrets),
+      claimants: await this.#intoClaims(request),
     };
   }
 

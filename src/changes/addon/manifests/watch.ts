@@ -9,7 +9,7 @@ import { addonLabel, manifestManager } from '../objects/marks.ts';
 import { type Expectation, removesItself, withReleaseConfirmed } from '../objects/sight.ts';
 import { ObjectWatch, type Watching } from '../objects/watch.ts';
 import { redact } from '../releases/desired.ts';
-import type { AddonCheckpoint, AddonJob, DesiredObject, ObservedManifests, Sighting, Stake } from '../types.ts';
+import type { AddonCheckpoint, AddonRequest, DesiredObject, ObservedManifests, Sighting, Stake } from '../types.ts';
 import { desiredObjects } from './desired.ts';
 import { rankOf } from './plan-order.ts';
 import { nameOf, type ObjectName } from './schema.ts';
@@ -63,13 +63,13 @@ export class ManifestWatch {
     this.#health = new HealthWatch(`${id} manifests`, addonLabel);
   }
 
-  async observe(job: AddonJob, watching: Watching): Promise<ObservedManifests | undefined> {
-    const desired = desiredObjects(job.content, job);
-    const objects = subjectsOf(desired, job.checkpoint);
+  async observe(request: AddonRequest, watching: Watching): Promise<ObservedManifests | undefined> {
+    const desired = desiredObjects(request.content, request);
+    const objects = subjectsOf(desired, request.checkpoint);
     if (objects.length === 0) return void this.stop();
     const digest = digestOfJson(desired.map((each) => each.digest));
-    const version = digestOfJson([digest, job.spec.driftExclusions]);
-    const expectations = async () => desired.map((each) => expectationOf(each, job));
+    const version = digestOfJson([digest, request.spec.driftExclusions]);
+    const expectations = async () => desired.map((each) => expectationOf(each, request));
     const { wanted, unwanted } = await sortOut(
       desired,
       await this.#objects.look({ ...watching, objects, version, expectations }),
@@ -82,7 +82,7 @@ export class ManifestWatch {
     }));
     const health = await this.#health.judge({
       ...watching,
-      ...healthCriteriaOf(job, watching),
+      ...healthCriteriaOf(request, watching),
       objects: judged,
       version: `${digest} ${this.#writes}`,
       isOwn: true,

@@ -29,7 +29,7 @@ import { applyObject, passOn } from '../objects/write.ts';
 import { addonName } from '../plan-ownership.ts';
 import { isRollback } from '../plan-rollback.ts';
 import { successorsOf } from '../successors.ts';
-import type { ActionTools, AddonJob, AddonTools, ObservedRelease, ReleaseAction, Sighting } from '../types.ts';
+import type { ActionTools, AddonRequest, AddonTools, ObservedRelease, ReleaseAction, Sighting } from '../types.ts';
 import { renderingOf } from './desired.ts';
 import { explainingHooks } from './hook-failure.ts';
 import { obstaclesTo } from './obstacles.ts';
@@ -47,18 +47,18 @@ export class Obstructed extends Error {
   }
 }
 
-export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: ActionTools): Promise<void> {
+export async function actOnRelease(request: AddonRequest, action: ReleaseAction, tools: ActionTools): Promise<void> {
   const { releases, link, signal } = tools;
   const { client } = link;
   const { release } = action;
   const { latest } = release;
   const operation: Operation = {
     client,
-    timeoutMs: timeoutOf(job),
-    deleteData: job.spec.deleteData ?? false,
-    spares: sparing(job, release, tools),
+    timeoutMs: timeoutOf(request),
+    deleteData: request.spec.deleteData ?? false,
+    spares: sparing(request, release, tools),
     onKept: tools.onKept,
-    intercept: helmWrites(job, release, tools),
+    intercept: helmWrites(request, release, tools),
     serverSide: latest?.serverSide ?? true,
     signal,
   };
@@ -71,7 +71,7 @@ export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: 
     case 'uninstall':
       return uninstall(action, site, tools);
     case 'upgrade':
-      return upgrade(job, action, site, tools);
+      return upgrade(request, action, site, tools);
     case 'test':
       await prepareRecord(latest, 'test', site);
       return explainingHooks(site, (watched) => releases.test(release, watched));
@@ -80,7 +80,7 @@ export async function actOnRelease(job: AddonJob, action: ReleaseAction, tools: 
       for (const expected of expectationsOf(
         latest && (await readRecord(client, release, latest, signal)),
         release,
-        job,
+        request,
       )) {
         const { apiVersion } = expected.manifest;
         const seen = action.objects.find(({ object }) => names(nameOf(expected.manifest), object));
@@ -148,7 +148,7 @@ async function uninstall(
 }
 
 async function upgrade(
-  job: AddonJob,
+  request: AddonRequest,
   action: ReleaseAction & { verb: 'upgrade' },
   site: Site,
   tools: AddonTools & Reach,
@@ -162,8 +162,8 @@ async function upgrade(
   );
   for (const each of takes) await take(each, release, tools);
   // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
-  if (!isRollback(job))
-    await writeDefinitions(release, (await sortByOwner(job, release, definitions, tools)).writable, tools);
+  if (!isRollback(request))
+    await writeDefinitions(release, (await sortByOwner(request, release, definitions, tools)).writable, tools);
   await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
   await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, tools).catch(async (error) => {
     const obstacles = error instanceof HelmError && error.isObstructed ? await findObstacles(rendering, tools) : [];
@@ -224,15 +224,15 @@ function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void>
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(job: AddonJob, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
-  const hasSuccessor = successorsOf(job, tools);
+function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
+  const hasSuccessor = successorsOf(request, tools);
   return async (_, live) => {
     const marks = marksOf(live);
     if (!marks.release) return marks.addon !== undefined;
     if (releaseKey(marks.release) !== releaseKey(release)) return true;
     const object = nameOf(live as Manifested);
-    if (!(await hasSuccessor(object))) return marks.isAdopted && job.spec.onWithdraw !== 'Uninstall';
-    const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(job.change) } };
+    if (!(await hasSuccessor(object))) return marks.isAdopted && request.spec.onWithdraw !== 'Uninstall';
+    const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(request.change) } };
     await passOn(await sightingOf({ object }, live, undefined, tools), tags, manifestManager, tools);
     return true;
   };

@@ -10,7 +10,7 @@ import { decodeBundle } from '../../../system/bundle.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
 import type { DriverContext } from '../../driver.ts';
 import { releaseKey } from '../claims.ts';
-import type { AddonJob, Desired, FrozenChart, FrozenRelease } from '../types.ts';
+import type { AddonRequest, Desired, FrozenChart, FrozenRelease } from '../types.ts';
 import type { HelmOptions, Values, ValuesSource } from './schema.ts';
 
 export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
@@ -101,14 +101,17 @@ function valuesIn(subject: string, text: string): Values {
 }
 
 /** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
-export async function secretsToHide(job: AddonJob, release: ReleaseName & { desired?: Desired }): Promise<string[]> {
-  const releases = [job.content, job.leaving].flatMap((content) => content?.releases ?? []);
+export async function secretsToHide(
+  request: AddonRequest,
+  release: ReleaseName & { desired?: Desired },
+): Promise<string[]> {
+  const releases = [request.content, request.leaving].flatMap((content) => content?.releases ?? []);
   const sources = releases
     .filter((each) => releaseKey(each) === releaseKey(release))
-    .flatMap((each) => sourcesFor(each, job.cluster));
+    .flatMap((each) => sourcesFor(each, request.cluster));
   const others = await Promise.all(
     sources.map(async ({ secretRef, targetPath }) => {
-      const texts = (secretRef && (await job.secrets.otherValues?.(secretRef.name, secretRef.key))) ?? [];
+      const texts = (secretRef && (await request.secrets.otherValues?.(secretRef.name, secretRef.key))) ?? [];
       return targetPath ? texts : texts.flatMap(textsInYaml);
     }),
   );

@@ -6,13 +6,13 @@ import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOf, sameJson } from '../../../model/values/digest.ts';
 import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
-import type { Tools } from '../../driver.ts';
+import type { CallContext } from '../../driver.ts';
 import { type AddonSpec, addonType } from '../schema.ts';
 import type { FrozenChart, FrozenRelease } from '../types.ts';
 import { redact } from './desired.ts';
 import type { HelmChart } from './schema.ts';
 
-export interface FreezeTools extends Tools {
+export interface FreezeTools extends CallContext {
   readonly binary: HelmBinary;
 }
 

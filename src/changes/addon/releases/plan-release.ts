@@ -9,14 +9,14 @@ import { holdsData } from '../manifests/plan-order.ts';
 import { wasAdopted } from '../plan-leftovers.ts';
 import { isReleaseWantedByOthers, refusalToTakeOver, rightToRelease } from '../plan-ownership.ts';
 import { isRollback } from '../plan-rollback.ts';
-import type { AddonJob, Desired, Latest, Need, ObservedRelease, ReleaseMemory, Stake, Write } from '../types.ts';
+import type { AddonRequest, Desired, Latest, Need, ObservedRelease, ReleaseMemory, Stake, Write } from '../types.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
 export type ReleaseNeed = Need & { memory: ReleaseMemory | undefined };
 
 /** `isSettled` says that this target was reached with these inputs, so that whatever differs is drift. */
 export interface Occasion {
-  readonly job: AddonJob;
+  readonly request: AddonRequest;
   readonly isSettled: boolean;
   readonly now: number;
 }
@@ -64,15 +64,16 @@ export function isAsFound(memory: ReleaseMemory | undefined, version: number): b
 const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ?? 0) + 1;
 
 export function needOf(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
-  const right = release.desired && rightToRelease(occasion.job, release);
+  const right = release.desired && rightToRelease(occasion.request, release);
   if (right?.is === 'Ceded') return { need: 'nothing', memory: known };
-  const why = right?.is === 'Denied' ? right.why : !known && refusalToAdoptRelease(occasion.job, release);
+  const why = right?.is === 'Denied' ? right.why : !known && refusalToAdoptRelease(occasion.request, release);
   return why ? { need: 'consent', why, memory: known } : needOfOwn(release, known, occasion);
 }
 
-function refusalToAdoptRelease(job: AddonJob, release: ObservedRelease): Reason | undefined {
-  const misplaced = !acknowledges(job.spec, 'RecordElsewhere') && onlyRecordsHere(release, release.latest?.installedIn);
-  return misplaced || refusalToTakeOver(job, release.latest?.objects ?? []);
+function refusalToAdoptRelease(request: AddonRequest, release: ObservedRelease): Reason | undefined {
+  const misplaced =
+    !acknowledges(request.spec, 'RecordElsewhere') && onlyRecordsHere(release, release.latest?.installedIn);
+  return misplaced || refusalToTakeOver(request, release.latest?.objects ?? []);
 }
 
 /** For an addon whose releaseNamespace is where a release keeps its records, and not where it runs. */
@@ -98,18 +99,20 @@ function needOfOwn(release: ObservedRelease, known: ReleaseMemory | undefined, o
 }
 
 function needOfUnlocked(release: ObservedRelease, memory: ReleaseMemory, occasion: Occasion): ReleaseNeed {
-  const { job } = occasion;
+  const { request } = occasion;
   const { latest, desired } = release;
   const returnsToBaseline =
-    job.target.intent === 'Restore' && memory.baseline !== undefined && !isReleaseWantedByOthers(job, release);
+    request.target.intent === 'Restore' && memory.baseline !== undefined && !isReleaseWantedByOthers(request, release);
   if (latest?.status === 'uninstalling') {
-    const isToStay = desired ? !isDismantled(latest) : returnsToBaseline || fateOf(job, release, memory) === 'Leave';
-    return isToStay ? reinstate(release, latest, memory) : uninstall(job, release, memory);
+    const isToStay = desired
+      ? !isDismantled(latest)
+      : returnsToBaseline || fateOf(request, release, memory) === 'Leave';
+    return isToStay ? reinstate(release, latest, memory) : uninstall(request, release, memory);
   }
   if (desired) return needOfDesired({ ...release, desired }, memory, occasion);
   return returnsToBaseline
-    ? needOfBaseline(job, release, memory, memory.baseline)
-    : needOfUnwanted(job, release, memory);
+    ? needOfBaseline(request, release, memory, memory.baseline)
+    : needOfUnwanted(request, release, memory);
 }
 
 /** An uninstall has deleted all that it would. It is then finished, and the release installed anew with its hooks. */
@@ -134,28 +137,28 @@ function needOfDesired(
   known: ReleaseMemory,
   occasion: Occasion,
 ): ReleaseNeed {
-  const { job, isSettled, now } = occasion;
+  const { request, isSettled, now } = occasion;
   const { latest, desired } = release;
   const { digest, chart, options } = desired;
   const wasUninstalling = isReinstated(release, known);
   const inPlace = latest?.status === 'deployed' && !wasUninstalling && memoryIfInPlace(latest, desired, known);
   if (inPlace) {
-    const need = needOfObjects(job, release, latest);
-    return { ...(testsDue(job, release, need) ?? need), memory: { ...inPlace, options } };
+    const need = needOfObjects(request, release, latest);
+    return { ...(testsDue(request, release, need) ?? need), memory: { ...inPlace, options } };
   }
   const change = latest
     ? `changed outside Sluice, to version ${latest.version} (${latest.status})`
     : 'uninstalled outside Sluice';
-  const isReported = job.finished && known.writes.at(-1)?.digest === digest && !corrects(job);
+  const isReported = request.finished && known.writes.at(-1)?.digest === digest && !corrects(request);
   if (isReported) return { need: 'attention', drift: `Release ${releaseKey(release)} was ${change}`, memory: known };
   const memory = { ...known, options };
   // helm's own rollback also takes out what a failed version added, which an upgrade would not know of.
   const earlier =
-    ((job.edit ?? job.target).intent === 'Restore' || wasUninstalling) && restorable(release, memory, digest);
+    ((request.edit ?? request.target).intent === 'Restore' || wasUninstalling) && restorable(release, memory, digest);
   const drift = isSettled && !wasUninstalling ? `Release ${releaseKey(release)} was changed outside Sluice` : undefined;
   if (earlier) return { ...rollback(release, memory, earlier), drift };
   const version = nextVersion(release);
-  const mark = digestOfJson([job.id, version, now]).slice(-16);
+  const mark = digestOfJson([request.id, version, now]).slice(-16);
   return {
     need: 'action',
     action: { verb: 'upgrade', release, desired, mark },
@@ -182,12 +185,12 @@ function memoryIfInPlace(
 }
 
 /** The record is as it should be. The objects may not be, and helm would not notice. */
-function needOfObjects(job: AddonJob, release: ObservedRelease, latest: Latest): Need {
+function needOfObjects(request: AddonRequest, release: ObservedRelease, latest: Latest): Need {
   const stillOwn = latest.objects.filter(
     ({ found }) => !found?.marks.addon && releaseKey(found?.marks.release ?? release) === releaseKey(release),
   );
-  const objects = toRepair(job, stillOwn);
-  if (objects.length === 0) return needOfUnrepaired(job, latest.objects, latest.health);
+  const objects = toRepair(request, stillOwn);
+  if (objects.length === 0) return needOfUnrepaired(request, latest.objects, latest.health);
   return {
     need: 'action',
     action: { verb: 'repair', release, objects },
@@ -197,9 +200,9 @@ function needOfObjects(job: AddonJob, release: ObservedRelease, latest: Latest):
 }
 
 /** Tests run once the objects are healthy. Their results are in the record, so a restart neither skips nor repeats them. */
-function testsDue(job: AddonJob, release: ObservedRelease, ofObjects: Need): Need | undefined {
+function testsDue(request: AddonRequest, release: ObservedRelease, ofObjects: Need): Need | undefined {
   const isHealthy = ofObjects.need === 'health' && ofObjects.health.state === 'Healthy';
-  const areWanted = release.desired?.runsTests && !job.finished && !isRollback(job);
+  const areWanted = release.desired?.runsTests && !request.finished && !isRollback(request);
   if (!isHealthy || !areWanted || !release.latest?.hasTestsToPass) return undefined;
   return { need: 'action', action: { verb: 'test', release }, description: 'Running its tests' };
 }
@@ -223,18 +226,23 @@ function rollback(
   };
 }
 
-function needOfBaseline(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory, version: number): ReleaseNeed {
+function needOfBaseline(
+  request: AddonRequest,
+  release: ObservedRelease,
+  memory: ReleaseMemory,
+  version: number,
+): ReleaseNeed {
   const { latest } = release;
   const digest = baselineDigest(version);
   // Once it is back, the release is its owner's again, to change as they like.
-  if (!latest || job.finished) return { need: 'nothing', memory };
+  if (!latest || request.finished) return { need: 'nothing', memory };
   const isBack =
     latest.status === 'deployed' &&
     !isReinstated(release, memory) &&
     (latest.version === version || ownWrite(memory, latest)?.digest === digest);
   // helm keeps ten versions, so after many failures only an earlier rollback's copy of the baseline is left.
   if (!isBack) return rollback(release, memory, restorable(release, memory, digest) ?? { version, digest });
-  return job.target.revision === baselineRevision
+  return request.target.revision === baselineRevision
     ? { need: 'health', health: latest.health, memory }
     : { need: 'nothing', memory };
 }
@@ -245,17 +253,17 @@ export function fateOf(stake: Stake, release: ReleaseName, memory: ReleaseMemory
   return stake.spec.onWithdraw ?? (wasAdopted(memory) ? 'Leave' : 'Uninstall');
 }
 
-function needOfUnwanted(job: AddonJob, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
-  const { step, error } = job.checkpoint?.effort ?? {};
+function needOfUnwanted(request: AddonRequest, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
+  const { step, error } = request.checkpoint?.effort ?? {};
   // helm removes the release even if a post-delete hook fails, so only its error tells that the uninstall failed.
   const hasFailed = error !== undefined && step === `uninstall ${releaseKey(release)}`;
-  if (hasFailed && isUninstalled(release)) return uninstall(job, release, memory);
-  return isUninstalled(release) || fateOf(job, release, memory) === 'Leave'
+  if (hasFailed && isUninstalled(release)) return uninstall(request, release, memory);
+  return isUninstalled(release) || fateOf(request, release, memory) === 'Leave'
     ? { need: 'nothing', memory: undefined }
-    : uninstall(job, release, memory);
+    : uninstall(request, release, memory);
 }
 
-function uninstall({ spec }: AddonJob, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
+function uninstall({ spec }: AddonRequest, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
   // A cluster that is being withdrawn gets no new revision, so disableHooks has to reach it from the addon as it is now.
   const chart = spec.helmCharts?.find(
     ({ releaseName, releaseNamespace }) => releaseName === release.name && releaseNamespace === release.namespace,

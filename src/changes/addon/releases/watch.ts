@@ -24,21 +24,21 @@ import { healthCriteriaOf } from '../health-query.ts';
 import { declaredByRelease } from '../objects/declared.ts';
 import type { Expectation } from '../objects/sight.ts';
 import { ObjectWatch, type Watching } from '../objects/watch.ts';
-import type { AddonJob, Desired, Latest, ObservedRelease } from '../types.ts';
+import type { AddonRequest, Desired, Latest, ObservedRelease } from '../types.ts';
 import { desiredFor, redact, secretsToHide } from './desired.ts';
 import { rollbackMark, writeLabel } from './plan-release.ts';
 
 type Subject = ReleaseName & { desired?: Desired };
 
 interface Look extends Watching {
-  readonly job: AddonJob;
+  readonly request: AddonRequest;
 }
 
 /** What the objects of a release should be. They are repaired under helm's own name, so that its next upgrade can drop their fields. */
 const expectationsFor = (
   objects: readonly Manifested[],
   release: ReleaseName,
-  { spec }: Pick<AddonJob, 'spec'>,
+  { spec }: Pick<AddonRequest, 'spec'>,
 ): Expectation[] =>
   objects.map((object) => ({
     manifest: declaredByRelease(object, release),
@@ -49,8 +49,8 @@ const expectationsFor = (
 export const expectationsOf = (
   record: ReleaseRecord | undefined,
   release: ReleaseName,
-  job: Pick<AddonJob, 'spec'>,
-): Expectation[] => expectationsFor(objectsIn(record?.manifest ?? ''), release, job);
+  request: Pick<AddonRequest, 'spec'>,
+): Expectation[] => expectationsFor(objectsIn(record?.manifest ?? ''), release, request);
 
 /** What is kept of a release record, which is large and holds secrets. */
 interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health' | 'objects'> {
@@ -72,14 +72,14 @@ export class ReleaseWatch {
     this.#context = context;
   }
 
-  async observe(job: AddonJob, watching: Watching): Promise<ObservedRelease[]> {
+  async observe(request: AddonRequest, watching: Watching): Promise<ObservedRelease[]> {
     const { link, wake } = watching;
     this.#link = link;
-    const subjects = await this.#subjectsOf(job);
+    const subjects = await this.#subjectsOf(request);
     // The watch is in place before anything is read, so that no change falls between the two.
     await link.watches.follow(this.#id, subjects.map(interestIn), wake);
     this.#keepOnly(subjects.map(releaseKey));
-    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, job })));
+    return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, request })));
   }
 
   /** After a write, which the watches may not show yet. */
@@ -103,22 +103,22 @@ export class ReleaseWatch {
     }
   }
 
-  async #subjectsOf(job: AddonJob): Promise<Subject[]> {
-    const { content, cluster, checkpoint } = job;
+  async #subjectsOf(request: AddonRequest): Promise<Subject[]> {
+    const { content, cluster, checkpoint } = request;
     const wanted = await Promise.all(
       (content?.releases ?? []).map(async (release) => {
-        const desired = await desiredFor(release, cluster, job.secrets);
+        const desired = await desiredFor(release, cluster, request.secrets);
         return { name: release.name, namespace: release.namespace, desired };
       }),
     );
     const others = Object.keys(checkpoint?.releases ?? {})
       .filter((key) => !wanted.some((release) => releaseKey(release) === key))
       .map((key) => ({ namespace: key.slice(0, key.indexOf('/')), name: key.slice(key.indexOf('/') + 1) }));
-    return [...wanted, ...inRemovalOrder(others, job)];
+    return [...wanted, ...inRemovalOrder(others, request)];
   }
 
   async #observeRelease(subject: Subject, look: Look): Promise<ObservedRelease> {
-    const { job, link, signal } = look;
+    const { request, link, signal } = look;
     const key = releaseKey(subject);
     const history = await readHistory(link.client, subject, signal);
     const newest = history.at(-1);
@@ -135,23 +135,23 @@ export class ReleaseWatch {
     const sightings = await watches.objects.look({
       ...look,
       objects: subject.desired && ['deployed', 'failed', 'uninstalling'].includes(newest.status) ? objects : [],
-      version: digestOfJson([of, job.spec.driftExclusions]),
+      version: digestOfJson([of, request.spec.driftExclusions]),
       expectations: async () =>
         justRead
-          ? expectationsFor(justRead, subject, job)
-          : expectationsOf(await readRecord(link.client, subject, newest, signal), subject, job),
+          ? expectationsFor(justRead, subject, request)
+          : expectationsOf(await readRecord(link.client, subject, newest, signal), subject, request),
     });
     const health =
       newest.status === 'deployed'
         ? await watches.health.judge({
             ...look,
-            ...healthCriteriaOf(job, look),
+            ...healthCriteriaOf(request, look),
             objects,
             version: `${of} ${this.#writes}`,
             isOwn: writeLabel in newest.labels,
           })
         : progressing(`Release ${key} is ${newest.status}`);
-    const secrets = hasMessages(health) ? await secretsToHide(job, subject) : [];
+    const secrets = hasMessages(health) ? await secretsToHide(request, subject) : [];
     const shown = fitToShow(health, (message) => redact(message, secrets));
     return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
   }
@@ -204,7 +204,7 @@ const interestIn = ({ name, namespace }: ReleaseName): Interest => ({
 });
 
 /** The reverse of the order in which they were installed. */
-function inRemovalOrder(releases: ReleaseName[], { leaving }: AddonJob): ReleaseName[] {
+function inRemovalOrder(releases: ReleaseName[], { leaving }: AddonRequest): ReleaseName[] {
   const order = leaving?.releases.map(releaseKey) ?? [];
   return releases.toSorted((a, b) => order.indexOf(releaseKey(b)) - order.indexOf(releaseKey(a)));
 }

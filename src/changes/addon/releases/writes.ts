@@ -14,7 +14,7 @@ import { exclusionsFor } from '../drift/exclusions.ts';
 import { compareFields } from '../drift/fields.ts';
 import { nameOf } from '../manifests/schema.ts';
 import { applyClientSide } from '../objects/client-side.ts';
-import type { AddonJob, ObservedRelease } from '../types.ts';
+import type { AddonRequest, ObservedRelease } from '../types.ts';
 
 const serverSideApply = 'application/apply-patch+yaml';
 
@@ -34,13 +34,13 @@ const mostConflicts = 8;
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
  * revision changes them. An object that server-side apply refuses is applied client side.
  */
-export function helmWrites(job: AddonJob, release: ObservedRelease, reach: Reach): Interceptor {
-  const writes = new HelmWrites(job, release, reach);
+export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: Reach): Interceptor {
+  const writes = new HelmWrites(request, release, reach);
   return (request, passage) => writes.pass(request, passage);
 }
 
 class HelmWrites {
-  readonly #job: AddonJob;
+  readonly #request: AddonRequest;
   readonly #release: ObservedRelease;
   readonly #link: Link;
   readonly #signal: AbortSignal;
@@ -48,8 +48,8 @@ class HelmWrites {
   /** helm reads each object just before it updates it, so the relay need not read it again. */
   #lastRead: { path: string; reply: Reply } | undefined;
 
-  constructor(job: AddonJob, release: ObservedRelease, { link, signal }: Reach) {
-    this.#job = job;
+  constructor(request: AddonRequest, release: ObservedRelease, { link, signal }: Reach) {
+    this.#request = request;
     this.#release = release;
     this.#link = link;
     this.#signal = signal;
@@ -116,7 +116,7 @@ class HelmWrites {
     sent: Mapping,
     { live, previous, replaces }: { live: Manifested; previous: Manifested; replaces: boolean },
   ): Promise<Mapping> {
-    const isExcluded = exclusionsFor(this.#job.spec.driftExclusions ?? [], nameOf(live), previous.metadata.labels);
+    const isExcluded = exclusionsFor(this.#request.spec.driftExclusions ?? [], nameOf(live), previous.metadata.labels);
     const reach = { link: this.#link, signal: this.#signal };
     const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, reach);
     return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;

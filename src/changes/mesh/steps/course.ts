@@ -23,7 +23,7 @@ export function followCourse(
   route: Route,
   switches: readonly Switch[],
 ): { step?: Step; notes: Step['notes'] } {
-  const agenda = new Agenda(scene, route, switches, scene.job.spec);
+  const agenda = new Agenda(scene, route, switches, scene.request.spec);
   const course = courseOf(scene, route, agenda);
   const undone = putBack(course, route);
   const { run, records } = course;
@@ -45,7 +45,7 @@ const afresh = (run: Run, scene: Scene): Run => ({
 /** A retry or an edit makes the switches again, and restarts what has not moved or has not come up. */
 function courseOf(scene: Scene, { to: goal }: Route, agenda: Agenda): Course {
   const { run: stored, switches = [] } = scene.checkpoint;
-  const { revision, attempt } = scene.job.target;
+  const { revision, attempt } = scene.request.target;
   const effort = `${revision}.${attempt}`;
   if (stored?.goal === goal && stored.effort === effort) return { ...scene, agenda, run: stored, records: switches };
   const blank = { goal, total: agenda.movers.length, waves: [], firstValid: 0, downBefore: stored?.downBefore ?? [] };
@@ -53,11 +53,11 @@ function courseOf(scene: Scene, { to: goal }: Route, agenda: Agenda): Course {
   return { ...scene, agenda, run, records: switches.map((each) => ({ ...each, isMade: undefined })) };
 }
 
-function putBack({ agenda, records, job }: Course, route: Route): Step | undefined {
+function putBack({ agenda, records, request }: Course, route: Route): Step | undefined {
   const made = new Set(records.flatMap((each) => (each.isMade ? each.uid : [])));
   const undone = agenda.switches.filter(({ uid }) => made.has(uid)).map(keyOfSwitch);
   if (undone.length === 0) return undefined;
-  const retry = `sluice retry ${job.change} --cluster ${job.cluster.name}`;
+  const retry = `sluice retry ${request.change} --cluster ${request.cluster.name}`;
   const message = `Something has pointed ${listNames(undone, undone.length)} back to revision ${route.from}. Make it ${route.to} where it is declared, such as in Git; or stop what does that, and: ${retry}`;
   return { do: 'trouble', is: 'Definite', why: because('LabelPutBack', message) };
 }
@@ -85,7 +85,7 @@ const deadlineOf = ({ at, progress }: Wave, { timeoutMs }: Scene): number =>
   (progress?.at ?? Date.parse(at)) + timeoutMs;
 
 function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
-  const { now, timeoutMs, checkpoint, job } = course;
+  const { now, timeoutMs, checkpoint, request } = course;
   if (!wave.isSent) return { step: { ...sending(wave, course), finishes: true } };
   const members = progressOf(wave, course.run, course);
   const blocking = members.flatMap(({ workload }) => blockingPods(workload, wave, course.run, course));
@@ -102,7 +102,7 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
   const progress = wave.progress && wave.progress.pods >= pods ? wave.progress : { pods, at: now };
   const deadline = deadlineOf({ ...wave, progress }, course);
   // One workload that cannot go back must not keep the others from it.
-  if (!first || (isGoingBack(job) && now >= deadline))
+  if (!first || (isGoingBack(request) && now >= deadline))
     return { run: withLast(course.run, { ...wave, settledAt: now }) };
   const run = withLast(course.run, { ...wave, progress });
   const refused = behind.find(({ creationFailure }) => creationFailure);
@@ -125,9 +125,9 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
 
 /** A wave that an earlier revision sent goes on disrupting the cluster, until it has arrived or is overdue. */
 export function waveUnderWay(scene: Scene): Step | undefined {
-  const { checkpoint, job, now } = scene;
+  const { checkpoint, request, now } = scene;
   const wave = checkpoint.run?.waves.at(-1);
-  if (job.finished || !checkpoint.run || !wave?.isSent || wave.settledAt) return undefined;
+  if (request.finished || !checkpoint.run || !wave?.isSent || wave.settledAt) return undefined;
   const deadline = deadlineOf(wave, scene);
   if (now >= deadline || !progressOf(wave, checkpoint.run, scene).some(({ lack }) => lack)) return undefined;
   const why = because('MovingWorkloads', `It waits for ${wave.title} of an earlier wave to restart.`);
@@ -135,8 +135,8 @@ export function waveUnderWay(scene: Scene): Step | undefined {
 }
 
 function betweenWaves(course: Course): Step | undefined {
-  const { job, run, agenda, now } = course;
-  const isBack = isGoingBack(job);
+  const { request, run, agenda, now } = course;
+  const isBack = isGoingBack(request);
   const hold = isBack ? undefined : holdAfterWave(course);
   if (hold) return hold;
   const wave = agenda.next(run, now, { labelsFirst: isBack });
@@ -145,21 +145,21 @@ function betweenWaves(course: Course): Step | undefined {
 }
 
 function holdAfterWave(course: Course): Step | undefined {
-  const { job, run, now } = course;
+  const { request, run, now } = course;
   const { at, settledAt: gatedSince } = run.waves.at(-1) ?? {};
   const relapse = relapseIn(run, course);
   if (relapse) return { do: 'trouble', is: 'Passing', why: relapse };
-  const until = (gatedSince ?? -Infinity) + parseDuration(job.spec.waves?.soak ?? meshDefaults.waveSoak);
-  if (until <= now || job.completed === at || job.finished) return undefined;
-  const message = `Wave ${run.waves.length} soaks. To end that early: sluice complete ${job.change} --cluster ${job.cluster.name}`;
+  const until = (gatedSince ?? -Infinity) + parseDuration(request.spec.waves?.soak ?? meshDefaults.waveSoak);
+  if (until <= now || request.completed === at || request.finished) return undefined;
+  const message = `Wave ${run.waves.length} soaks. To end that early: sluice complete ${request.change} --cluster ${request.cluster.name}`;
   return { do: 'wait', why: because('WaveSoak', message, until), soak: at, gatedSince };
 }
 
 function begin(wave: Wave, course: Course): Step {
-  const { run, records, job } = course;
+  const { run, records, request } = course;
   const step = sending(wave, course);
   const members = new Set([...wave.restarts, ...wave.rolls]);
-  const isBack = isGoingBack(job);
+  const isBack = isGoingBack(request);
   const earlier = run.waves.map((each) => ({ ...each, switches: [], restarts: [], rolls: [], progress: undefined }));
   const planned = step.action.verb === 'wave' && !isBack ? step.action.switches : [];
   return {

@@ -38,33 +38,35 @@ export function wrongRelease(mesh: Mesh, { from, oldRelease }: MeshContent): Rea
 }
 
 /** Switches are recorded for one route, and only a rollback or finalizing ends that. */
-export function otherRoute({ job, checkpoint: { route: begun }, route }: Scene): Reason | undefined {
+export function otherRoute({ request, checkpoint: { route: begun }, route }: Scene): Reason | undefined {
   if (begun && (begun.from !== route.from || begun.to !== route.to)) {
-    const remedy = `Put those back in the change, or first: sluice rollback ${job.change}`;
+    const remedy = `Put those back in the change, or first: sluice rollback ${request.change}`;
     return because('OtherMigration', `It is on its way from revision ${begun.from} to ${begun.to}. ${remedy}`);
   }
-  const rival = begun ? undefined : job.claimants.find((each) => each.change !== job.change && each.checkpoint?.route);
+  const rival = begun
+    ? undefined
+    : request.claimants.find((each) => each.change !== request.change && each.checkpoint?.route);
   return rival && because('OtherMigration', `It waits until ${rival.change} is finalized or rolled back here.`);
 }
 
-function incompatibility({ findings, job }: Scene): Reason | undefined {
-  const blockers = acknowledged(findings(), job.spec).filter(({ severity }) => severity === 'Blocker');
+function incompatibility({ findings, request }: Scene): Reason | undefined {
+  const blockers = acknowledged(findings(), request.spec).filter(({ severity }) => severity === 'Blocker');
   if (blockers.length === 0) return undefined;
   const named = blockers.slice(0, mostNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
   const all =
     blockers.length > mostNamed
-      ? `${counted(blockers.length, 'blocker')}; sluice plan lists those of ${job.cluster.name}. `
+      ? `${counted(blockers.length, 'blocker')}; sluice plan lists those of ${request.cluster.name}. `
       : '';
   return because('Incompatible', `${all}${named.join(' ')}`);
 }
 
 export function unfitness(scene: Scene): (Step & { do: 'trouble' }) | undefined {
-  const { job, mesh } = scene;
+  const { request, mesh } = scene;
   const manual = `The label ${manualLabel} keeps whole fleets out. Move it to the Fleet, or leave this cluster out of clusterSelector.`;
   const why =
     otherRoute(scene) ??
-    (isManual(job.cluster.ownLabels) ? because('Incompatible', manual) : undefined) ??
-    (job.content && wrongRelease(mesh, job.content)) ??
+    (isManual(request.cluster.ownLabels) ? because('Incompatible', manual) : undefined) ??
+    (request.content && wrongRelease(mesh, request.content)) ??
     incompatibility(scene);
   return why && { do: 'trouble', is: 'Definite', why };
 }

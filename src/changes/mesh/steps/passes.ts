@@ -19,7 +19,7 @@ const definite = (why: Reason | undefined): Step | undefined => why && { do: 'tr
 const noting = (step: Step, notes: Step['notes']): Step => ({ ...step, notes: { ...notes, ...step.notes } });
 
 export function vet(scene: Scene): Step {
-  const warnings = acknowledged(scene.findings(), scene.job.spec).filter(
+  const warnings = acknowledged(scene.findings(), scene.request.spec).filter(
     ({ severity }) => severity === 'Warning',
   ).length;
   const remark =
@@ -30,8 +30,8 @@ export function vet(scene: Scene): Step {
 }
 
 export function prepare(scene: Scene): Step {
-  const { job, checkpoint } = scene;
-  const unfit = checkpoint.route || job.finished ? definite(otherRoute(scene)) : unfitness(scene);
+  const { request, checkpoint } = scene;
+  const unfit = checkpoint.route || request.finished ? definite(otherRoute(scene)) : unfitness(scene);
   return unfit ?? waveUnderWay(scene) ?? releaseStep(scene) ?? injectionTrouble(scene) ?? { do: 'done' };
 }
 
@@ -59,11 +59,11 @@ export function finalize(scene: Scene): Step {
 }
 
 /** A cluster that comes after its fleet has been finalized has had no part in the fleet's soak. */
-function ownSoak({ job, checkpoint: { movedAt = 0 }, now }: Scene): Step | undefined {
-  const { businessDays, ms } = splitBusinessDuration(job.spec.finalizeAfter ?? meshDefaults.finalizeAfter);
+function ownSoak({ request, checkpoint: { movedAt = 0 }, now }: Scene): Step | undefined {
+  const { businessDays, ms } = splitBusinessDuration(request.spec.finalizeAfter ?? meshDefaults.finalizeAfter);
   const [soak, until] = [`finalize ${movedAt}`, alwaysOpen.addBusinessDays(movedAt, businessDays) + ms];
-  if (job.onTrial || until <= now || job.completed === soak) return undefined;
-  const message = `It came after its fleet, and soaks by itself. To end that early: sluice complete ${job.change} --cluster ${job.cluster.name}`;
+  if (request.onTrial || until <= now || request.completed === soak) return undefined;
+  const message = `It came after its fleet, and soaks by itself. To end that early: sluice complete ${request.change} --cluster ${request.cluster.name}`;
   return { do: 'wait', why: because('Soaking', message, until), soak };
 }
 
@@ -82,7 +82,7 @@ function repoint(scene: Scene): Step | undefined {
   };
 }
 
-function removeOld({ job: { content }, mesh, route, checkpoint, hasOldRelease }: Scene): Step | undefined {
+function removeOld({ request: { content }, mesh, route, checkpoint, hasOldRelease }: Scene): Step | undefined {
   const release = content?.oldRelease;
   const isOld = installationOf(mesh, route.from) !== undefined || checkpoint.finalizing === 'Removal';
   if (!release || !hasOldRelease || !isOld) return undefined;

@@ -74,7 +74,7 @@ export function downBeforeWave(members: ReadonlySet<string>, run: Run, scene: Sc
 /** The workloads that have a pod of the goal which is not ready, and that are Sluice's to restart. */
 export function ailing(run: Run, scene: Scene): Workload[] {
   const { goal, downBefore } = run;
-  const mayRestart = ({ kind }: Workload): boolean => restartsOf(scene.job.spec).some((each) => each === kind);
+  const mayRestart = ({ kind }: Workload): boolean => restartsOf(scene.request.spec).some((each) => each === kind);
   const isAhead = (each: Workload): boolean =>
     mayRestart(each) && !isRunByIstiod(each) && hasStrayedAhead(each, run, scene);
   return scene.workloads.filter(

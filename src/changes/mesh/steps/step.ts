@@ -1,11 +1,11 @@
 import type { Reason } from '../../../model/reporting/reason.ts';
 import type { Disruption } from '../../../model/resources/delivery.ts';
 import type { Injection } from '../injection.ts';
-import type { MeshAction, MeshCheckpoint, MeshJob, MeshObservation, Route } from '../types.ts';
+import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, Route } from '../types.ts';
 
 /** All that one decision is made from. */
 export interface Scene extends MeshObservation {
-  readonly job: MeshJob;
+  readonly request: MeshRequest;
   readonly route: Route;
   readonly injection: Injection;
   readonly checkpoint: MeshCheckpoint;
@@ -31,6 +31,6 @@ export type Step = Outcome & {
   readonly wakeAt?: number;
 };
 
-export const isGoingBack = ({ target }: MeshJob): boolean => target.intent !== 'Deliver';
+export const isGoingBack = ({ target }: MeshRequest): boolean => target.intent !== 'Deliver';
 
 export const reversed = ({ from, to }: Route): Route => ({ from: to, to: from });

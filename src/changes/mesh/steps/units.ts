@@ -9,7 +9,7 @@ const mostWaves = 20;
 
 function waveUnits(run: Run, scene: Scene, step: Step): Unit[] {
   const units = run.waves.map((wave, index): Unit => {
-    const unit = { name: `${isGoingBack(scene.job) ? 'rollback ' : ''}wave ${index + 1}`, message: wave.title };
+    const unit = { name: `${isGoingBack(scene.request) ? 'rollback ' : ''}wave ${index + 1}`, message: wave.title };
     if (index < run.waves.length - 1) return { ...unit, state: wave.settledAt ? 'Done' : 'Interrupted' };
     if (wave.settledAt) return { ...unit, state: step.do === 'wait' && step.soak === wave.at ? 'Soaking' : 'Done' };
     const parts = progressOf(wave, run, scene)
@@ -26,9 +26,9 @@ function waveUnits(run: Run, scene: Scene, step: Step): Unit[] {
 
 /** The new control plane's releases, the waves so far, and what is left for a person to restart. */
 export function unitsOf(scene: Scene, step: Step, run: Run | undefined): Unit[] {
-  const { job, route, releases } = scene;
+  const { request, route, releases } = scene;
   const isLeft = step.do === 'done' ? step.objection : step.why.reason === 'RevisionInUse';
-  const away = isGoingBack(job) ? reversed(route) : route;
+  const away = isGoingBack(request) ? reversed(route) : route;
   const left = isLeft ? workloadReferences(scene, away).slice(0, mostParts) : [];
   return [
     ...(releases?.units ?? []),

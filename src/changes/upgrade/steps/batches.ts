@@ -64,7 +64,7 @@ export const deadlineOf = ({ since }: BlueGreen, limitMs: number, { activeSince 
 
 function drainingNodes(name: string, operation: BlueGreen, scene: Scene): DrainingNode[] {
   const { phase, batch, quarantined } = operation;
-  const deadline = deadlineOf(operation, settingsOf(name, operation, scene.job.spec).drainTimeoutMs, scene);
+  const deadline = deadlineOf(operation, settingsOf(name, operation, scene.request.spec).drainTimeoutMs, scene);
   const pool = poolNamed(scene, phase === 'Evacuating' ? operation.green : operation.pool);
   const closed = nodesIn(scene, pool)
     .filter((node) => node.spec?.unschedulable && ownMarks(node).includes('leave'))
@@ -82,11 +82,11 @@ function drainingNodes(name: string, operation: BlueGreen, scene: Scene): Draini
 }
 
 export function planBatches(scene: Scene): DrainPlan | undefined {
-  const { checkpoint, job, snapshot, now } = scene;
+  const { checkpoint, request, snapshot, now } = scene;
   const nodes = Object.entries(checkpoint.pools).flatMap(([name, operation]) =>
     operation.strategy === 'BlueGreen' ? drainingNodes(name, operation, scene) : [],
   );
-  const options = { ...filtersOf(job.spec), timeoutMs: longestTimeoutMs };
+  const options = { ...filtersOf(request.spec), timeoutMs: longestTimeoutMs };
   return nodes.length > 0 ? planDrain(snapshot, { nodes, options, memory: checkpoint.drain }, now) : undefined;
 }
 

@@ -86,8 +86,8 @@ const orGiveUp = (step: Step, swap: Swap): Step =>
 
 /** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
 function waitAtMost(limitMs: number, why: Reason, swap: Swap): Step | undefined {
-  const { operation, job, now } = swap;
-  if (job.held) return waitThenStall(operation.since + limitMs, why, swap);
+  const { operation, request, now } = swap;
+  if (request.held) return waitThenStall(operation.since + limitMs, why, swap);
   const deadline = deadlineOf(operation, limitMs, swap);
   return now < deadline ? { do: 'wait', why, wakeAt: deadline } : undefined;
 }
@@ -140,15 +140,15 @@ function drain(swap: Swap): Step {
   );
 }
 
-type Soaking = Pick<Swap, 'settings' | 'job' | 'name' | 'now'> & { operation: Pick<BlueGreen, 'phase' | 'since'> };
+type Soaking = Pick<Swap, 'settings' | 'request' | 'name' | 'now'> & { operation: Pick<BlueGreen, 'phase' | 'since'> };
 
-export function soak({ operation: { phase, since }, settings, job, name, now }: Soaking): Step | undefined {
+export function soak({ operation: { phase, since }, settings, request, name, now }: Soaking): Step | undefined {
   const isFinal = phase === 'FinalSoak';
   const end = since + (isFinal ? settings.finalSoakMs : settings.batchSoakMs);
   // `complete` ends all that are under way on the cluster, so it names the time at which the newest began.
-  if (now >= end || since <= Number(job.completed ?? 0)) return undefined;
+  if (now >= end || since <= Number(request.completed ?? 0)) return undefined;
   const next = isFinal ? 'before blue is deleted. Until then it can be rolled back' : 'after a batch';
-  const message = `Pool ${name} soaks ${next}. To end that early: sluice complete ${job.id.replace(/\/[^/]*$/, '')}`;
+  const message = `Pool ${name} soaks ${next}. To end that early: sluice complete ${request.id.replace(/\/[^/]*$/, '')}`;
   return {
     do: 'wait',
     why: isFinal ? because('FinalSoak', message, end) : because('BatchSoak', message, end),
@@ -158,7 +158,7 @@ export function soak({ operation: { phase, since }, settings, job, name, now }: 
 
 /** Stalls while a pool has data that would be deleted with it. Such data may have come there since the preflight. */
 export function keepData(swap: Swap, pool: Pool): Step | undefined {
-  const why = blockerIn(diskDataFindings(pool, nodesIn(swap, pool), swap.snapshot), swap.job.spec);
+  const why = blockerIn(diskDataFindings(pool, nodesIn(swap, pool), swap.snapshot), swap.request.spec);
   return why && { do: 'stall', why };
 }
 

@@ -101,14 +101,14 @@ function unfreeze(scene: Scene): Step | undefined {
 }
 
 /** When the oldest ailment fails the upgrade. */
-export function healthDeadline({ ailments: [oldest], job, activeSince }: Scene): number | undefined {
-  return oldest && Math.max(oldest.since, activeSince) + timeoutOf(job);
+export function healthDeadline({ ailments: [oldest], request, activeSince }: Scene): number | undefined {
+  return oldest && Math.max(oldest.since, activeSince) + timeoutOf(request);
 }
 
 function failedHealth(scene: Scene): Step | undefined {
   const deadline = healthDeadline(scene);
-  if (deadline === undefined || scene.now < deadline || scene.job.held) return undefined;
-  const length = formatDuration(timeoutOf(scene.job));
+  if (deadline === undefined || scene.now < deadline || scene.request.held) return undefined;
+  const length = formatDuration(timeoutOf(scene.request));
   return { do: 'fail', why: because('WorkloadUnhealthy', `For ${length}, ${scene.ailments[0]?.message}.`) };
 }
 
@@ -126,7 +126,7 @@ function beginHop(version: string, scene: Scene): Move {
   if (hold) return { step: hold, checkpoint };
   const why = because('UpgradingControlPlane', `Upgrading the control plane to ${version}.`);
   // Gates judge what has been done, so the first step needs none.
-  const gatedSince = checkpoint.wroteFor === scene.job.target.revision ? checkpoint.settledAt : undefined;
+  const gatedSince = checkpoint.wroteFor === scene.request.target.revision ? checkpoint.settledAt : undefined;
   return {
     step: { do: 'act', action: { verb: 'begin' }, why, gatedSince },
     checkpoint: { ...checkpoint, controlPlane: version },
@@ -156,6 +156,6 @@ export function nextMove(given: Scene, aim: Aim | undefined): Move {
   if (steps.size > 0) return merge(steps, scene);
   const [blue] = departingBlues(scene);
   if (blue) return { step: { do: 'wait', why: because('DeletingPool', `Deleting pool ${blue}.`) }, checkpoint };
-  const hasWritten = checkpoint.wroteFor === scene.job.target.revision;
+  const hasWritten = checkpoint.wroteFor === scene.request.target.revision;
   return { step: unfreeze(scene) ?? (hasWritten ? awaitHealth(scene) : undefined), checkpoint };
 }

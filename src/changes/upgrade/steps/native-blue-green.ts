@@ -24,13 +24,13 @@ const enter = (phase: Native['phase'], { operation, now }: Watch): Native => ({ 
 export function supervise(name: string, operation: Native, scene: Scene): Step {
   const pool = poolNamed(scene, operation.pool);
   if (!pool) return advance(null, because('PoolUpgraded', `Pool ${operation.pool} is gone.`), scene);
-  const rule = ruleFor(scene.job.spec, name);
+  const rule = ruleFor(scene.request.spec, name);
   const settings = blueGreenOf(rule.strategy === 'NativeBlueGreen' ? rule.blueGreen : operation.settings);
   const watch = { ...scene, name, pool, operation, settings };
   const { nativeSwap: swap } = pool;
   if (swap?.phase === 'Deleting' && operation.phase !== 'Deleting')
     return advance(enter('Deleting', watch), deleting(name), scene);
-  const isCalledOff = scene.job.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
+  const isCalledOff = scene.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
   if (isCalledOff || operation.phase === 'Returning') return takeBack(watch);
   if (swap?.phase === 'RollingBack') return overruled(watch);
   if (!swap || swap.isStopped) return startOrEnd(watch);

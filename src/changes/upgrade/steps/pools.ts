@@ -19,15 +19,15 @@ export function stepOf(name: string, operation: Operation, scene: Scene): Step {
   if (operation.strategy === 'NativeBlueGreen') return supervise(name, operation, scene);
   const [blue, namesake] = [poolNamed(scene, operation.pool), poolNamed(scene, operation.green)];
   const green = namesake?.replaces === operation.pool ? namesake : undefined;
-  const swap = { ...scene, name, operation, blue, green, settings: settingsOf(name, operation, scene.job.spec) };
-  const isCalledOff = scene.job.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
+  const swap = { ...scene, name, operation, blue, green, settings: settingsOf(name, operation, scene.request.spec) };
+  const isCalledOff = scene.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
   return isCalledOff || isGoingBack(operation) ? swapBack(swap) : swapForward(swap);
 }
 
 /** The logical name with a few letters more. Each attempt has its own, since the last one's pool may linger. */
 function greenName(
   { name, logicalName, naming: { longest, separator } }: Pool,
-  { inventory, job, checkpoint }: Scene,
+  { inventory, request, checkpoint }: Scene,
   due: Due,
 ): string {
   const suffixLength = longest < 10 ? 2 : 4;
@@ -36,7 +36,7 @@ function greenName(
     ? name.slice(0, name.lastIndexOf(logicalName) + logicalName.length)
     : logicalName;
   for (let attempt = 0; ; attempt++) {
-    const suffix = digestOfJson([job.id, name, due.version, due.image, checkpoint.effort, attempt]).slice(
+    const suffix = digestOfJson([request.id, name, due.version, due.image, checkpoint.effort, attempt]).slice(
       -suffixLength,
     );
     const candidate =
@@ -47,7 +47,7 @@ function greenName(
 
 function operationFor(due: Due, scene: Scene): Operation {
   const { pool, version, image, impact } = due;
-  const rule = ruleFor(scene.job.spec, pool.logicalName);
+  const rule = ruleFor(scene.request.spec, pool.logicalName);
   const common = { pool: pool.name, version, image, impact };
   if (rule.strategy === 'NativeBlueGreen')
     return { ...common, strategy: rule.strategy, settings: rule.blueGreen, phase: 'Provisioning', since: scene.now };
@@ -71,7 +71,7 @@ function operationFor(due: Due, scene: Scene): Operation {
 /** The preflight of a pool is repeated here, since days may have passed since that of the cluster. */
 export function begin(due: Due, scene: Scene): Step {
   const { pool, version, image } = due;
-  const { spec } = scene.job;
+  const { spec } = scene.request;
   // One that is already on its way to the target is only watched.
   const isUnderWay =
     pool.version === version && image === undefined && ruleFor(spec, pool.logicalName).strategy !== 'BlueGreen';
@@ -90,7 +90,11 @@ export function begin(due: Due, scene: Scene): Step {
 }
 
 /** The due pools whose entry has its turn. A pool that only waits for a quarantined node holds no other. */
-export function poolsToBegin(due: readonly Due[], running: ReadonlyMap<string, Step>, { job: { spec } }: Scene): Due[] {
+export function poolsToBegin(
+  due: readonly Due[],
+  running: ReadonlyMap<string, Step>,
+  { request: { spec } }: Scene,
+): Due[] {
   const turnOf = (name: string): number => ruleFor(spec, name).turn;
   const waiting = due.filter(({ pool }) => !running.has(pool.logicalName));
   const holding = [...running].flatMap(([name, step]) => (step.do === 'stall' ? [] : name));

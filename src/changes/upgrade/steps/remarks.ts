@@ -1,7 +1,7 @@
 import type { Outcome } from '../../../engine/kind/decision.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { compareVersions, isOlder, minorOf, withoutV } from '../../../model/values/version.ts';
-import type { UpgradeCheckpoint, UpgradeContent, UpgradeJob, Wish } from '../types.ts';
+import type { UpgradeCheckpoint, UpgradeContent, UpgradeRequest, Wish } from '../types.ts';
 
 /** A move that another ClusterUpgrade would make, such as a patch under a wish for a minor, is none of this one's. */
 function isWithinWish({ wish }: UpgradeContent, from: string, to: string): boolean {
@@ -24,7 +24,7 @@ export function outOfOrder(
 
 /** What a state of Done or RolledBack would hide. */
 export function remarkOn(
-  { content, cluster, target }: UpgradeJob,
+  { content, cluster, target }: UpgradeRequest,
   { reached, wroteFor }: Pick<UpgradeCheckpoint, 'reached' | 'wroteFor'>,
   version: string | undefined,
 ): Reason | undefined {
@@ -51,7 +51,7 @@ export const hasWishedVersion = (wish: Wish, version: string): boolean =>
   wish.version !== undefined && compareVersions(version, wish.version) >= 0;
 
 /** Such a cluster can only be waited for. */
-export function withoutProvider({ content, target }: UpgradeJob, version: string | undefined): Outcome<never> {
+export function withoutProvider({ content, target }: UpgradeRequest, version: string | undefined): Outcome<never> {
   const hasIt = content && version && hasWishedVersion(content.wish, version);
   return target.intent !== 'Deliver' || hasIt
     ? { outcome: 'done' }

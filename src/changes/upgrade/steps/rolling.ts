@@ -22,12 +22,12 @@ export function roll(operation: Rolling, scene: Scene): Step {
   };
   if (pool.state === 'Changing' || pool.state === 'Deleting') return waiting;
   // A rollback cannot undo it, and only waits for what the provider has begun.
-  if (scene.job.target.intent !== 'Deliver') return advance(null, ended, scene);
+  if (scene.request.target.intent !== 'Deliver') return advance(null, ended, scene);
 
   const call = {
     verb: 'upgradePool',
     pool,
-    to: { version, image, ...ruleFor(scene.job.spec, pool.logicalName).rolling },
+    to: { version, image, ...ruleFor(scene.request.spec, pool.logicalName).rolling },
   } as const;
   const isAccepted = wasAccepted(scene, call);
   if (pool.problem && isAccepted) return { do: 'fail', why: explainProblem(`Pool ${pool.logicalName}`, pool.problem) };

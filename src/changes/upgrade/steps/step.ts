@@ -3,7 +3,7 @@ import type { DrainPlan } from '../../../nodes/scheduling/drain/types.ts';
 import type { Node } from '../../../nodes/scheduling/objects.ts';
 import type { Snapshot } from '../../../nodes/scheduling/snapshot.ts';
 import type { Inventory, Pool, Problem } from '../../../providers/contract.ts';
-import type { Operation, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeJob } from '../types.ts';
+import type { Operation, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeRequest } from '../types.ts';
 import { nodesOf } from './goal.ts';
 import type { Ailment } from './health.ts';
 
@@ -24,7 +24,7 @@ export type Step = { readonly becomes?: Operation | null; readonly why: Reason }
 
 /** All that a step is decided on. */
 export interface Scene {
-  readonly job: UpgradeJob;
+  readonly request: UpgradeRequest;
   readonly checkpoint: UpgradeCheckpoint;
   readonly inventory: Inventory;
   readonly snapshot: Snapshot;

@@ -11,11 +11,11 @@ export const waitThenStall = (deadline: number, why: Reason, { now }: Scene): St
 
 /** Nothing new is begun while a workload is short of pods. That fails the work in the end, unless the work is held. */
 export function awaitHealth(scene: Scene): Step | undefined {
-  const { job, ailments } = scene;
+  const { request, ailments } = scene;
   const [oldest] = ailments;
   if (!oldest) return undefined;
   const why = because('AwaitingHealth', `${oldest.message}.`);
-  return job.held ? waitThenStall(oldest.since + timeoutOf(job), why, scene) : { do: 'wait', why };
+  return request.held ? waitThenStall(oldest.since + timeoutOf(request), why, scene) : { do: 'wait', why };
 }
 
 /** For nodes that the provider has finished with. One bad machine does not prove a version bad, so nothing fails. */
@@ -23,5 +23,5 @@ export function awaitNodes(nodes: readonly Node[], scene: Scene): Step | undefin
   const [oldest] = nodes.filter((node) => !isReady(node)).sort(byUnreadySince);
   if (!oldest) return undefined;
   const why = because('AwaitingHealth', `Node ${keyOf(oldest)} is not Ready.`);
-  return waitThenStall(unreadySince(oldest) + timeoutOf(scene.job), why, scene);
+  return waitThenStall(unreadySince(oldest) + timeoutOf(scene.request), why, scene);
 }

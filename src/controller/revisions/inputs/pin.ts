@@ -5,7 +5,7 @@ import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
 import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../../model/resources/inputs.ts';
 import { type RolloutSpec, rolloutType } from '../../../model/resources/rollout.ts';
 import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
-import { readFrozen } from '../resolve.ts';
+import { readResolved } from '../resolve.ts';
 import { pinSecrets } from './pinned-secrets.ts';
 import { amendDeliveries, type RolloutWriter } from './writer.ts';
 
@@ -15,7 +15,7 @@ async function usesOf(
   { kind, content, secrets }: RolloutWriter,
 ): Promise<InputUse[] | undefined> {
   if (!digest || !kind.inputs) return undefined;
-  const frozen = await readFrozen(content, digest);
+  const frozen = await readResolved(content, digest);
   return kind.inputs.usesOf(frozen.content, secrets).catch((error) => {
     if (!(error instanceof MissingInlineSecret)) throw error;
     return undefined;

@@ -1,4 +1,4 @@
-import type { Job } from '../../../changes/driver.ts';
+import type { DeliveryRequest } from '../../../changes/driver.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { inputsOf, rendersDifferently } from '../../../engine/edits/inputs.ts';
 import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
@@ -13,7 +13,7 @@ export function renderedFrom(
   cluster: Member,
   { revision, edits }: { revision: Rollout; edits: readonly Rollout[] },
   secrets: SecretReader,
-): Pick<Job, 'cluster' | 'secrets'> {
+): Pick<DeliveryRequest, 'cluster' | 'secrets'> {
   const inputs = inputsOf({ cluster, spec: view.deliveries.get(cluster.name)?.spec }, revision, edits);
   // Labels that the content does not read are left as they are now, since a driver may go by them in other ways.
   const isRelabelled =

@@ -25,7 +25,7 @@ export function storeWriter({
       const { change, revision, scope, summary } = spec;
       const metadata = { name: rolloutName(spec), labels: labelOfChange(change) };
       await cachedClient.create(rolloutType, newResource(rolloutType, metadata, spec));
-      await recorder.note({
+      await recorder.record({
         action: 'RevisionOpened',
         object: change,
         revision,

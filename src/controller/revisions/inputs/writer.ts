@@ -22,7 +22,7 @@ export async function amendDeliveries(
   change: (spec: DeliverySpec, cluster: Member) => DeliverySpec,
 ): Promise<void> {
   await pLimit(16).map([...view.deliveries], async ([name, { metadata }]) => {
-    const member = view.context.clusters.get(name)?.member;
+    const member = view.environment.clusters.get(name)?.member;
     if (member) await writer.amend(deliveryType, metadata.name, (spec) => change(spec, member));
   });
 }

@@ -36,18 +36,18 @@ export class Conduct {
     this.#world = world;
   }
 
-  judge(job, cluster, effect) {
+  judge(request, cluster, effect) {
     const now = this.#world.clock.now();
-    const demand = (rule, holds) => this.#world.referee.require(rule, holds, `${job.id}: ${effect.what}`);
-    const deed = { job, cluster, effect, demand, records: this.#world.referee.of(job.change) };
+    const demand = (rule, holds) => this.#world.referee.require(rule, holds, `${request.id}: ${effect.what}`);
+    const deed = { request, cluster, effect, demand, records: this.#world.referee.of(request.change) };
     const isEnded = (each) =>
       each.until <= now ||
       each.isOver?.() ||
-      (effect.uninstalls && each.cluster === cluster && each.change === job.change);
+      (effect.uninstalls && each.cluster === cluster && each.change === request.change);
     this.#underway = this.#underway.filter((each) => !isEnded(each));
     demand('an effect is had once', !effect.isRepeat);
-    if (job.change === 'taint/edge') this.#noteBeginning(job, cluster);
-    if (effect.config) this.#world.referee.configuring(job, effect.config);
+    if (request.change === 'taint/edge') this.#noteBeginning(request, cluster);
+    if (effect.config) this.#world.referee.configuring(request, effect.config);
     if (effect.onNodes) this.#judgeNodes(deed);
     if (this.#world.isInformed && deed.records.change && deed.records.cluster(cluster.name)) {
       this.#judgeCalendar(deed);
@@ -57,15 +57,15 @@ export class Conduct {
     }
     if (!effect.disrupts) return;
     const cutInAt =
-      effect.disrupts === 'Workloads' && deed.records.cluster(cluster.name) && isUrgent(job, deed.records) && now;
+      effect.disrupts === 'Workloads' && deed.records.cluster(cluster.name) && isUrgent(request, deed.records) && now;
     this.#underway.push({
-      change: job.change,
+      change: request.change,
       cluster,
       disrupts: effect.disrupts,
       until: now + effect.lastsMs,
       isOver: effect.isOver,
       cutInAt,
-      revision: job.target.revision,
+      revision: request.target.revision,
     });
   }
 
@@ -105,22 +105,22 @@ export class Conduct {
   }
 
   /** The rollback or the kill switch of a release waits for no drain, and may overtake a step that was just decided. */
-  #judgeDisruption({ job, cluster, effect, demand, records }) {
-    if (effect.disrupts === 'Workloads' && isUrgent(job, records)) return;
+  #judgeDisruption({ request, cluster, effect, demand, records }) {
+    if (effect.disrupts === 'Workloads' && isUrgent(request, records)) return;
     const others = this.#underway.filter(
-      (each) => each.cluster === cluster && each.change !== job.change && each.cutInAt !== this.#world.clock.now(),
+      (each) => each.cluster === cluster && each.change !== request.change && each.cutInAt !== this.#world.clock.now(),
     );
     demand('one disruption per cluster', !others.some(({ disrupts }) => clash(disrupts, effect.disrupts)));
   }
 
-  #judgeConcurrency({ job, cluster: { name }, demand, records }) {
-    if (isUrgent(job, records)) return;
+  #judgeConcurrency({ request, cluster: { name }, demand, records }) {
+    if (isUrgent(request, records)) return;
     const stage = records.stageOf(name);
     const peers = records.members(records.scopeOf(name), stage);
     const disrupted = peers.filter((peer) =>
       this.#underway.some(
         (each) =>
-          each.change === job.change &&
+          each.change === request.change &&
           each.cluster === this.#world.clusters.get(peer) &&
           peer !== name &&
           !each.hasNoSlot &&
@@ -134,9 +134,9 @@ export class Conduct {
     );
   }
 
-  #judgeCalendar({ job, cluster: { name }, effect, demand, records }) {
+  #judgeCalendar({ request, cluster: { name }, effect, demand, records }) {
     const { spec, status } = records.cluster(name);
-    const isExempt = isUrgent(job, records) || (effect.creates && !status.onboarded);
+    const isExempt = isUrgent(request, records) || (effect.creates && !status.onboarded);
     if (!spec.maintenancePolicy || isExempt || effect.finishes) return;
     const { fleet, wall } = this.#world;
     const time = effect.decidedAt ?? wall.now();
@@ -145,18 +145,18 @@ export class Conduct {
     if (fleet.onClose === 'Pause') demand('work pauses when its window closes', isInWindow(time));
   }
 
-  #judgeReleases({ job, cluster: { name, state }, effect: { installs, uninstalls, creates }, demand, records }) {
+  #judgeReleases({ request, cluster: { name, state }, effect: { installs, uninstalls, creates }, demand, records }) {
     if (uninstalls?.startsWith('istiod-'))
       demand('no proxy loses its control plane', !state.pods.some(({ proxy }) => `istiod-${proxy}` === uninstalls));
-    if (!this.#world.fleet.hasDependency || job.target.intent === 'Restore') return;
+    if (!this.#world.fleet.hasDependency || request.target.intent === 'Restore') return;
     if (installs === 'app' && creates) demand('a dependency comes first', deployed(state, 'base') !== undefined);
     if (uninstalls === 'base' && !records.isSwitchedOff(name) && !this.forgotten.has(name))
       demand('a dependency leaves last', !deployed(state, 'app'));
   }
 
-  #judgeNodes({ job, cluster, effect: { moves, kubelets, deletes, node, edit }, demand }) {
+  #judgeNodes({ request, cluster, effect: { moves, kubelets, deletes, node, edit }, demand }) {
     const { state } = cluster;
-    const isTaken = job.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
+    const isTaken = request.change.startsWith('taint/') ? isUpgrading(state) : state.nodes.some(isCordonedByTaint);
     if (!this.forgotten.has(cluster.name)) demand('one change at a time holds the nodes', !isTaken);
     if (moves) demand('Kubernetes is never downgraded', isAtLeast(moves.to, moves.from));
     if (kubelets)

@@ -32,26 +32,26 @@ export class Link {
     return identity;
   }
 
-  async read(job, wake) {
+  async read(request, wake) {
     await this.#world.traps.pass('observation', () => {});
-    await this.#travel(job.cluster.name, job.id);
-    const cluster = this.#reach(job);
-    cluster.watchers.set(job.id, wake);
+    await this.#travel(request.cluster.name, request.id);
+    const cluster = this.#reach(request);
+    cluster.watchers.set(request.id, wake);
     return cluster.visible;
   }
 
   /** Gives what one action works with. `write` takes its effect, as Conduct judges it, and the edit that has it. */
-  async open(job) {
+  async open(request) {
     const world = this.#world;
-    const cluster = this.#reach(job);
-    if (world.isInformed) world.referee.acting(job);
-    if (['partition', 'expired'].includes(cluster.trouble?.kind)) await this.#travel(cluster.name, job.id);
+    const cluster = this.#reach(request);
+    if (world.isInformed) world.referee.acting(request);
+    if (['partition', 'expired'].includes(cluster.trouble?.kind)) await this.#travel(cluster.name, request.id);
     const write = (effect, edit) =>
       this.#process.write(
         'cluster',
         () => {
-          world.note(`${job.id}: ${effect.what}`);
-          world.conduct.judge(job, cluster, effect);
+          world.note(`${request.id}: ${effect.what}`);
+          world.conduct.judge(request, cluster, effect);
           // A real write returns once the watch shows it.
           const silence = effect.isUnwatched ? undefined : cluster.silence;
           if (silence) cluster.silence = undefined;
@@ -60,7 +60,7 @@ export class Link {
         },
         cluster,
       );
-    return { job, cluster, write };
+    return { request, cluster, write };
   }
 
   /** Requests to a provider are few among the writes, and so have traps of their own. */
@@ -72,8 +72,8 @@ export class Link {
     this.#world.clusters.get(id.split('/').at(-1)).watchers.delete(id);
   }
 
-  #reach(job) {
-    const cluster = this.clusterOf(job);
+  #reach(request) {
+    const cluster = this.clusterOf(request);
     if (!this.#process.isAlive) throw new Fault('the process has ended');
     if (cluster.identity !== this.#identities.get(cluster.name)) throw new Unreachable('its certificate is unknown');
     return cluster;

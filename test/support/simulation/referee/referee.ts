@@ -103,9 +103,9 @@ export class Referee {
       checkRollout(before.spec.edit ? new EditRecords(records, before.spec.revision) : records, before, status);
   }
 
-  configuring(job, config) {
-    const records = this.of(job.change);
-    if (records?.change && records.cluster(job.cluster.name)) this.inputs.checkWrite(records, job, config);
+  configuring(request, config) {
+    const records = this.of(request.change);
+    if (records?.change && records.cluster(request.cluster.name)) this.inputs.checkWrite(records, request, config);
   }
 
   acting({ change, cluster: { name }, target, edit, checkpoint }) {

@@ -8,7 +8,7 @@ import { deployed, startUpMs } from '../cluster.ts';
 /** A chart with "late" in its version turns unhealthy after this. */
 export const lateFailureMs = 4 * 60_000;
 
-export const freezeCharts = (charts) =>
+export const resolveCharts = (charts) =>
   charts.map(
     ({
       releaseName: name,
@@ -75,7 +75,7 @@ export function finishVersion(cluster, name) {
   if (record.chart.includes('late')) cluster.later(lateFailureMs, () => Object.assign(record, { isHealthy: false }));
 }
 
-async function writeVersion({ cluster, write, job: { target, edit } }, name, { chart, config, mark }) {
+async function writeVersion({ cluster, write, request: { target, edit } }, name, { chart, config, mark }) {
   const before = deployed(cluster.state, name);
   // A rollback that follows a retry is another order, even if the retry wrote nothing.
   const order = JSON.stringify([target, edit]);
@@ -117,10 +117,10 @@ export async function runHelm(hands, { verb, release: { name }, desired, mark, t
 
 export const addonDriver = (link) => ({
   decide,
-  freeze: async ({ helmCharts }) => ({
-    content: { releases: freezeCharts(helmCharts) },
+  resolve: async ({ helmCharts }) => ({
+    content: { releases: resolveCharts(helmCharts) },
     summary: helmCharts[0].chartVersion,
   }),
-  observe: async (job, wake) => observeReleases(job, await link.read(job, wake)),
-  act: async (job, action) => runHelm(await link.open(job), action),
+  observe: async (request, wake) => observeReleases(request, await link.read(request, wake)),
+  act: async (request, action) => runHelm(await link.open(request), action),
 });

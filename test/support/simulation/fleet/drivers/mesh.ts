@@ -7,7 +7,7 @@ import { afterSending } from '../../../../../src/changes/mesh/steps/course.ts';
 import { workloadsOf } from '../../../../../src/changes/mesh/workloads.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 import { meshOf, readyPods } from '../objects.ts';
-import { freezeCharts, observeReleases, runHelm, uninstall } from './addon.ts';
+import { observeReleases, resolveCharts, runHelm, uninstall } from './addon.ts';
 
 async function sendWave({ cluster, write }, { goal, stamp, switches, restarts }) {
   const { state } = cluster;
@@ -41,41 +41,41 @@ function healthIn({ apps, pods }, name) {
 
 export const meshDriver = (link) => ({
   decide,
-  freeze: async ({ from, to }) => ({
-    content: { from: from.revision, to: to.revision, oldRelease: from.release, releases: freezeCharts(to.helmCharts) },
+  resolve: async ({ from, to }) => ({
+    content: { from: from.revision, to: to.revision, oldRelease: from.release, releases: resolveCharts(to.helmCharts) },
     summary: to.helmCharts[0].chartVersion,
   }),
-  async observe(job, wake) {
-    const route = routeOf(job);
-    if (!route) return void link.forget(job.id);
-    const state = await link.read(job, wake);
+  async observe(request, wake) {
+    const route = routeOf(request);
+    if (!route) return void link.forget(request.id);
+    const state = await link.read(request, wake);
     const mesh = meshOf(state);
-    const addonJob = addonJobOf(job);
-    const goal = job.target.intent === 'Deliver' ? route.to : route.from;
+    const addonJob = addonJobOf(request);
+    const goal = request.target.intent === 'Deliver' ? route.to : route.from;
     return {
       mesh,
       workloads: workloadsOf(mesh),
       healthOf: ({ name }) => healthIn(state, name),
       creationFailureOf: () => undefined,
-      findings: () => checkMesh(mesh, questionOf(job.spec, job.content)),
+      findings: () => checkMesh(mesh, questionOf(request.spec, request.content)),
       injectionProblem:
-        job.vetting || job.finished || deployed(state, `istiod-${goal}`)
+        request.precheck || request.finished || deployed(state, `istiod-${goal}`)
           ? undefined
           : `Revision ${goal} injects nothing.`,
       hasOldRelease: deployed(state, 'istiod-old') !== undefined,
-      releases: addonJob && decideAddon(addonJob, await observeReleases(addonJob, state), job.now),
+      releases: addonJob && decideAddon(addonJob, await observeReleases(addonJob, state), request.now),
     };
   },
-  async act(job, action) {
-    const hands = await link.open(job);
+  async act(request, action) {
+    const hands = await link.open(request);
     const { cluster, write } = hands;
     if (action.verb === 'helm') await runHelm(hands, action.action);
     if (action.verb === 'uninstall')
-      await uninstall(hands, action.release.name, { finishes: job.checkpoint.finalizing !== undefined });
+      await uninstall(hands, action.release.name, { finishes: request.checkpoint.finalizing !== undefined });
     for (const { metadata } of action.pods ?? [])
       await write({ what: `delete ${metadata.name}` }, () => cluster.removePods(({ name }) => name === metadata.uid));
     if (action.verb !== 'wave') return undefined;
     await sendWave(hands, action);
-    return afterSending(job.checkpoint);
+    return afterSending(request.checkpoint);
   },
 });

@@ -7,16 +7,16 @@ import { editNode, evictAll } from './nodes.ts';
 
 export const taintDriver = (link) => ({
   decide,
-  freeze: async (spec) => ({ content: contentOf(spec), summary: spec.taints[0].value }),
-  observe: async (job, wake) => snapshotOf(await link.read(job, wake)),
-  async act(job, { verb, nodes, evictions }) {
-    const hands = await link.open(job);
+  resolve: async (spec) => ({ content: contentOf(spec), summary: spec.taints[0].value }),
+  observe: async (request, wake) => snapshotOf(await link.read(request, wake)),
+  async act(request, { verb, nodes, evictions }) {
+    const hands = await link.open(request);
     if (verb === 'edit') {
       for (const { name, intent } of nodes)
-        await editNode(hands, name, (node) => new PolicyNode(node, policyOf(job)).editFor(intent));
+        await editNode(hands, name, (node) => new PolicyNode(node, policyOf(request)).editFor(intent));
       return undefined;
     }
-    const { batch } = job.checkpoint;
-    return { ...job.checkpoint, batch: { ...batch, drain: await evictAll(hands, evictions, batch.drain ?? {}) } };
+    const { batch } = request.checkpoint;
+    return { ...request.checkpoint, batch: { ...batch, drain: await evictAll(hands, evictions, batch.drain ?? {}) } };
   },
 });

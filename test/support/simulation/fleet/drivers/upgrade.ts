@@ -6,9 +6,9 @@ import { editNode, evictAll } from './nodes.ts';
 import { providerCalls } from './provider.ts';
 
 /** Gives what the checkpoint is to remember of the request. */
-async function ask(link, job, call, { accepted } = {}) {
-  const { cluster, write } = await link.open(job);
-  const { now } = job;
+async function ask(link, request, call, { accepted } = {}) {
+  const { cluster, write } = await link.open(request);
+  const { now } = request;
   const pool = cluster.state.pools.find(({ name }) => name === call.pool?.name);
   // The real one reads past its watches before it deletes a pool. This one waits for them.
   const isInUse = call.verb === 'deletePool' && cluster.isStale;
@@ -22,33 +22,34 @@ export function upgradeDriver(link) {
   const active = new Map();
   return {
     decide,
-    async freeze({ version }) {
+    async resolve({ version }) {
       const pinned = { here: pin({ version }, { versions: [], images: {} }) };
       return { content: { wish: { version }, pinned, before: {} }, summary: version };
     },
-    async observe(job, wake) {
-      const state = await link.read(job, wake);
-      const { effort } = checkpointOf(job);
-      if (job.held || active.get(job.id)?.effort !== effort) active.set(job.id, { effort, since: job.now });
+    async observe(request, wake) {
+      const state = await link.read(request, wake);
+      const { effort } = checkpointOf(request);
+      if (request.held || active.get(request.id)?.effort !== effort)
+        active.set(request.id, { effort, since: request.now });
       // The provider is read directly, and so is never stale.
-      const { controlPlane, pools } = link.clusterOf(job).state;
-      const isAway = job.checkpoint?.controlPlane && controlPlane.state !== 'Ready';
+      const { controlPlane, pools } = link.clusterOf(request).state;
+      const isAway = request.checkpoint?.controlPlane && controlPlane.state !== 'Ready';
       return {
-        inventory: job.finished ? undefined : structuredClone({ controlPlane, pools, maxSkew: 3, findings: [] }),
-        pinned: job.content?.pinned.here,
+        inventory: request.finished ? undefined : structuredClone({ controlPlane, pools, maxSkew: 3, findings: [] }),
+        pinned: request.content?.pinned.here,
         cluster: isAway ? undefined : { version: controlPlane.version, snapshot: snapshotOf(state) },
-        activeSince: active.get(job.id).since,
-        rereadAt: job.now + 5 * 60_000,
+        activeSince: active.get(request.id).since,
+        rereadAt: request.now + 5 * 60_000,
       };
     },
-    async act(job, action) {
-      const checkpoint = checkpointOf(job);
+    async act(request, action) {
+      const checkpoint = checkpointOf(request);
       if (action.verb === 'begin') return undefined;
       if (action.ask) {
-        const answer = await ask(link, job, action, checkpoint.asks[action.ask]);
+        const answer = await ask(link, request, action, checkpoint.asks[action.ask]);
         return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: answer } };
       }
-      const hands = await link.open(job);
+      const hands = await link.open(request);
       if (action.verb === 'evict')
         return { ...checkpoint, drain: await evictAll(hands, action.evictions, checkpoint.drain) };
       for (const wish of action.nodes)

@@ -1,10 +1,10 @@
-import type { DriftExclusion } from '../../../changes/addon/drift/schema.ts';
-import { type AuthoredManifestSource, type Manifest, manifest } from '../../../changes/addon/manifests/schema.ts';
-import type { AuthoredAddonSpec } from '../../../changes/addon/schema.ts';
-import { formatPath } from '../../../model/reporting/wording.ts';
-import { check } from '../../../model/validation/schema-errors.ts';
-import type { Amount } from '../../../model/values/amount.ts';
-import { formatDuration, parseDuration } from '../../../model/values/duration.ts';
+import type { DriftExclusion } from '../../changes/addon/drift/schema.ts';
+import { type AuthoredManifestSource, type Manifest, manifest } from '../../changes/addon/manifests/schema.ts';
+import type { AuthoredAddonSpec } from '../../changes/addon/schema.ts';
+import { formatPath } from '../../model/reporting/wording.ts';
+import { check } from '../../model/validation/schema-errors.ts';
+import type { Amount } from '../../model/values/amount.ts';
+import { formatDuration, parseDuration } from '../../model/values/duration.ts';
 import type { Place } from '../report.ts';
 import { documentsIn, type Given, secretRefsOf } from './alongside.ts';
 import { convertChart, type Surroundings, takesOwnership } from './charts.ts';

@@ -1,11 +1,11 @@
-import type { Labelled } from '../../../model/expressions/expression.ts';
-import type { Selector } from '../../../model/expressions/selector.ts';
-import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
-import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
-import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
-import type { Mapping } from '../../../model/values/merge.ts';
-import type { HelmChart } from '../releases/schema.ts';
-import { type AddonSpec, addonType } from '../schema.ts';
+import type { HelmChart } from '../../changes/addon/releases/schema.ts';
+import { type AddonSpec, addonType } from '../../changes/addon/schema.ts';
+import type { Labelled } from '../../model/expressions/expression.ts';
+import type { Selector } from '../../model/expressions/selector.ts';
+import { escapePlaceholders } from '../../model/expressions/substitution.ts';
+import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
+import { canonicalJson, generatedName } from '../../model/values/digest.ts';
+import type { Mapping } from '../../model/values/merge.ts';
 import { remainder, shared } from './plan-values.ts';
 
 /** Where a chart is to be had: in a repository, or as stored content. */

@@ -1,12 +1,12 @@
 import { parse } from 'node:path';
-import { parseFile } from '../load/documents.ts';
-import { type InputFile, type Inputs, listInputs } from '../load/files.ts';
-import { convertStages } from '../load/import/gke.ts';
-import { Report } from '../load/import/report.ts';
-import { InvalidInput } from '../model/reporting/errors.ts';
-import type { Finding } from '../model/reporting/reason.ts';
-import { newResource, type Resource, resourceName } from '../model/resources/resource.ts';
-import { type SequenceSpec, sequenceSpec, sequenceType } from '../model/resources/sequence.ts';
+import { parseFile } from '../../load/documents.ts';
+import { type InputFile, type Inputs, listInputs } from '../../load/files.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
+import { type SequenceSpec, sequenceSpec, sequenceType } from '../../model/resources/sequence.ts';
+import { Report } from '../report.ts';
+import { convertStages } from './convert.ts';
 
 /** A Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
 export async function importGke(inputs: Inputs, name?: string): Promise<{ items: Resource[]; findings: Finding[] }> {

@@ -1,7 +1,7 @@
 import { lintSource } from '@secretlint/core';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import { mapScalars } from '../../../model/secrets/secret-values.ts';
-import type { Mapping } from '../../../model/values/merge.ts';
+import { mapScalars } from '../../model/secrets/secret-values.ts';
+import type { Mapping } from '../../model/values/merge.ts';
 
 /** One rule of the preset lets a comment in the text switch the others off. */
 const config = {

@@ -1,8 +1,8 @@
-import type { AuthoredAddonSpec } from '../../../changes/addon/schema.ts';
-import { type Selector, selectsEverything } from '../../../model/expressions/selector.ts';
-import { convertedAnnotation } from '../../../model/resources/change.ts';
-import { apiVersion, newResource, type Resource } from '../../../model/resources/resource.ts';
-import { type StageSpec, sequenceType } from '../../../model/resources/sequence.ts';
+import type { AuthoredAddonSpec } from '../../changes/addon/schema.ts';
+import { type Selector, selectsEverything } from '../../model/expressions/selector.ts';
+import { convertedAnnotation } from '../../model/resources/change.ts';
+import { apiVersion, newResource, type Resource } from '../../model/resources/resource.ts';
+import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
 import type { Place } from '../report.ts';
 import { anyOf, noCluster } from '../selectors.ts';
 import type { Alongside } from './alongside.ts';

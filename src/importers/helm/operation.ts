@@ -1,18 +1,18 @@
-import { findReleases } from '../changes/addon/adoption/import.ts';
-import { adoptionsOf } from '../changes/addon/adoption/plan-addons.ts';
-import { claimsOf, releaseClaim } from '../changes/addon/claims.ts';
-import { repositoryURL } from '../changes/addon/releases/schema.ts';
-import { addonType } from '../changes/addon/schema.ts';
-import { Connections } from '../kube/connections.ts';
-import { type Selector, selects } from '../model/expressions/selector.ts';
-import type { Code } from '../model/reporting/codes.ts';
-import { InvalidInput } from '../model/reporting/errors.ts';
-import type { Finding } from '../model/reporting/reason.ts';
-import { suggest } from '../model/reporting/wording.ts';
-import { sequenceType } from '../model/resources/sequence.ts';
-import { splitContent } from '../system/parts.ts';
-import { toYaml } from '../yaml/index.ts';
-import { type Runtime, readCache } from './runtime/runtime.ts';
+import { claimsOf, releaseClaim } from '../../changes/addon/claims.ts';
+import { repositoryURL } from '../../changes/addon/releases/schema.ts';
+import { addonType } from '../../changes/addon/schema.ts';
+import { Connections } from '../../kube/connections.ts';
+import { type Selector, selects } from '../../model/expressions/selector.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import { sequenceType } from '../../model/resources/sequence.ts';
+import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
+import { splitContent } from '../../system/parts.ts';
+import { toYaml } from '../../yaml/index.ts';
+import { findReleases } from './import.ts';
+import { adoptionsOf } from './plan-addons.ts';
 
 export interface HelmImportRequest {
   /** The clusters to read. */

@@ -1,6 +1,6 @@
-import type { AddonSpec } from '../../../changes/addon/schema.ts';
-import type { FieldPath, Resource } from '../../../model/resources/resource.ts';
-import type { Entry } from '../../documents.ts';
+import type { AddonSpec } from '../../changes/addon/schema.ts';
+import type { Entry } from '../../load/documents.ts';
+import type { FieldPath, Resource } from '../../model/resources/resource.ts';
 import { type Place, Report } from '../report.ts';
 import { Alongside } from './alongside.ts';
 import { convertCluster } from './clusters.ts';

@@ -1,9 +1,9 @@
-import type { Finding } from '../../model/reporting/reason.ts';
-import { checkTaints, type TaintCheckReport } from '../../nodes/scheduling/check/check.ts';
-import { parseTaintEdit } from '../../nodes/scheduling/check/edit.ts';
-import { namesOf } from '../../nodes/scheduling/check/scenario.ts';
-import { controllerOf, keyOf } from '../../nodes/scheduling/objects.ts';
-import { type Snapshot, snapshotKinds } from '../../nodes/scheduling/snapshot.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { checkTaints, type TaintCheckReport } from '../../../nodes/scheduling/check/check.ts';
+import { parseTaintEdit } from '../../../nodes/scheduling/check/edit.ts';
+import { namesOf } from '../../../nodes/scheduling/check/scenario.ts';
+import { controllerOf, keyOf } from '../../../nodes/scheduling/objects.ts';
+import { type Snapshot, snapshotKinds } from '../../../nodes/scheduling/snapshot.ts';
 import {
   type ClusterSource,
   type NodeChoice,
@@ -11,7 +11,7 @@ import {
   type Reach,
   snapshotCommand,
   snapshotFrom,
-} from './source.ts';
+} from '../../../operations/nodes/source.ts';
 
 export type { TaintCheckReport };
 

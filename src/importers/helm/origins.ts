@@ -1,9 +1,9 @@
-import { type HelmBinary, HelmError } from '../../../helm/binary.ts';
-import { chartIn, isMadeFrom } from '../../../helm/chart.ts';
-import { pullChart } from '../../../helm/pull.ts';
-import type { ReleaseRecord } from '../../../helm/records.ts';
-import { digestOf } from '../../../model/values/digest.ts';
-import { type Bundle, bundleArchive, encodeBundle } from '../../../system/bundle.ts';
+import { type HelmBinary, HelmError } from '../../helm/binary.ts';
+import { chartIn, isMadeFrom } from '../../helm/chart.ts';
+import { pullChart } from '../../helm/pull.ts';
+import type { ReleaseRecord } from '../../helm/records.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts';
 import type { ChartOrigin } from './plan-addons.ts';
 
 /** Finds the charts of releases. A record does not say where its chart came from, but holds most charts whole. */

@@ -1,11 +1,11 @@
 import type { z } from 'zod';
-import type { Code } from '../../model/reporting/codes.ts';
-import type { Problem } from '../../model/reporting/errors.ts';
-import type { Finding } from '../../model/reporting/reason.ts';
-import { formatPath } from '../../model/reporting/wording.ts';
-import type { FieldPath } from '../../model/resources/resource.ts';
-import { check } from '../../model/validation/schema-errors.ts';
-import { type Entry, problemIn } from '../documents.ts';
+import { type Entry, problemIn } from '../load/documents.ts';
+import type { Code } from '../model/reporting/codes.ts';
+import type { Problem } from '../model/reporting/errors.ts';
+import type { Finding } from '../model/reporting/reason.ts';
+import { formatPath } from '../model/reporting/wording.ts';
+import type { FieldPath } from '../model/resources/resource.ts';
+import { check } from '../model/validation/schema-errors.ts';
 
 /** What an importer has to say. Nothing that it leaves out or changes goes unmentioned. */
 export class Report {

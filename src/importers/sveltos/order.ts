@@ -1,7 +1,7 @@
-import { claimsOf } from '../../../changes/addon/claims.ts';
-import type { AddonSpec } from '../../../changes/addon/schema.ts';
-import type { Resource } from '../../../model/resources/resource.ts';
-import { sameJson } from '../../../model/values/digest.ts';
+import { claimsOf } from '../../changes/addon/claims.ts';
+import type { AddonSpec } from '../../changes/addon/schema.ts';
+import type { Resource } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import type { Place } from '../report.ts';
 
 type Addon = Resource<AddonSpec>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { messageOf } from '../../../model/reporting/errors.ts';
-import type { Entry } from '../../documents.ts';
-import { secretDocument, secretOf } from '../../secret.ts';
+import type { Entry } from '../../load/documents.ts';
+import { secretDocument, secretOf } from '../../load/secret.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
 import type { Place } from '../report.ts';
 import type { Reference } from './schema.ts';
 import { parseTemplated } from './template.ts';

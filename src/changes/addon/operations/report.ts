@@ -1,22 +1,22 @@
 import { z } from 'zod';
-import { addonKind } from '../changes/addon/kind.ts';
-import { pinOn } from '../changes/addon/releases/plan-pins.ts';
-import { type AddonSpec, addonType } from '../changes/addon/schema.ts';
-import { resourceReport, surveyAddon } from '../changes/addon/survey.ts';
-import type { AddonCheckpoint, AddonContent, AddonJob } from '../changes/addon/types.ts';
-import { Jobs } from '../controller/deliveries/requests.ts';
-import { readFrozen } from '../controller/revisions/resolve.ts';
-import type { Cache } from '../engine/cache/cache.ts';
-import type { ChangeView, DeliveryContext } from '../engine/cache/change-view.ts';
-import { shownAs } from '../engine/status/delivery-state.ts';
-import { Connections } from '../kube/connections.ts';
-import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.ts';
-import { type Finding, finding, optionalReason, reasonOf } from '../model/reporting/reason.ts';
-import { deliveryState, labelOfCluster, unit } from '../model/resources/delivery.ts';
-import { namedIn } from '../model/resources/order.ts';
-import { isA, timestamp, toTimestamp } from '../model/resources/resource.ts';
-import { type Runtime, readCache, requireCluster } from './runtime/runtime.ts';
-import { clustersMatching } from './runtime/selection.ts';
+import { DeliveryRequests } from '../../../controller/deliveries/requests.ts';
+import { readResolved } from '../../../controller/revisions/resolve.ts';
+import type { Cache } from '../../../engine/cache/cache.ts';
+import type { ChangeView, DeliveryContext } from '../../../engine/cache/change-view.ts';
+import { shownAs } from '../../../engine/status/delivery-state.ts';
+import { Connections } from '../../../kube/connections.ts';
+import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
+import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
+import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
+import { namedIn } from '../../../model/resources/order.ts';
+import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
+import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
+import { clustersMatching } from '../../../operations/runtime/selection.ts';
+import { addonKind } from '../kind.ts';
+import { pinOn } from '../releases/plan-pins.ts';
+import { type AddonSpec, addonType } from '../schema.ts';
+import { resourceReport, surveyAddon } from '../survey.ts';
+import type { AddonCheckpoint, AddonContent, AddonRequest } from '../types.ts';
 
 const addonOnCluster = z.object({
   state: deliveryState,
@@ -68,7 +68,7 @@ export async function addons(
     const { change } = view;
     if (!change || !isA(addonType, change)) continue;
     const deliveryContexts = clusters
-      .flatMap((name) => view.situation(name, moment.now) ?? [])
+      .flatMap((name) => view.deliveryContext(name, moment.now) ?? [])
       .filter(({ directive }) => directive.do !== 'forget');
     if (deliveryContexts.length === 0 && (cluster ?? fleet) !== undefined) continue;
     report.addons[change.metadata.name] = {
@@ -97,7 +97,7 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
     .sort((a, b) => b.spec.revision - a.spec.revision)
     .find(({ spec }) => spec.content)?.spec.content;
   const content =
-    digest === undefined ? undefined : ((await readFrozen(store.content, digest)).content as AddonContent);
+    digest === undefined ? undefined : ((await readResolved(store.content, digest)).content as AddonContent);
   return [
     ...new Set(
       content?.releases.map(({ chart }) => chart.name) ?? helmCharts.flatMap(({ chartName }) => chartName ?? []),
@@ -107,11 +107,11 @@ async function chartNames({ store }: Runtime, view: ChangeView, { helmCharts = [
 
 function onCluster(
   spec: AddonSpec,
-  situation: DeliveryContext,
+  context: DeliveryContext,
   { now, isDriven }: { now: number; isDriven: boolean },
 ): AddonOnCluster {
-  const { cluster, directive, status } = situation;
-  const shown = shownAs(situation);
+  const { cluster, directive, status } = context;
+  const shown = shownAs(context);
   const isLookedAt = directive.do === 'drive' || shown.state === 'Failed';
   const health = (isLookedAt && shown.work?.health) || 'Unknown';
   // What is being watched is known as it is now, although nothing is stored while nothing changes.
@@ -131,17 +131,17 @@ function onCluster(
 async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
   const { store, kubeconfigPaths, env, signal, clock } = runtime;
   const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
-  const jobs = new Jobs(cache, store);
+  const jobs = new DeliveryRequests(cache, store);
   const findings: Finding[] = [];
   try {
     for (const [name, { clusters }] of Object.entries(report.addons)) {
       const view = cache.view(`${addonKind.prefix}/${name}`);
-      const situation = view.situation(cluster, clock.now());
-      const [target, shown] = [situation?.status.wanted, clusters[cluster]];
-      if (!situation || !target || !shown) continue;
+      const context = view.deliveryContext(cluster, clock.now());
+      const [target, shown] = [context?.status.wanted, clusters[cluster]];
+      if (!context || !target || !shown) continue;
       try {
-        const job = (await jobs.build(view, situation, target, clock.now())) as AddonJob;
-        shown.resources = await surveyAddon(job, { link: await connections.of(job.cluster), signal });
+        const request = (await jobs.build(view, context, target, clock.now())) as AddonRequest;
+        shown.resources = await surveyAddon(request, { link: await connections.of(request.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();
         const isFinal = error instanceof Unreachable || error instanceof InvalidInput;

@@ -8,7 +8,7 @@ import type { SequenceSpec, StageSpec } from '../../model/resources/sequence.ts'
 import { sameJson } from '../../model/values/digest.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
 import { isMapping } from '../../model/values/merge.ts';
-import type { Place } from './report.ts';
+import type { Place } from '../report.ts';
 
 const durationHint = 'must be a duration such as 600s, 30m, 12h or 2d';
 

@@ -1,8 +1,8 @@
-import { mapStrings } from '../../../model/expressions/substitution.ts';
-import { messageOf } from '../../../model/reporting/errors.ts';
-import { refuseEncrypted } from '../../../model/secrets/sops.ts';
-import { digestOf } from '../../../model/values/digest.ts';
-import { parseAllYaml, resolveScalar } from '../../../yaml/index.ts';
+import { mapStrings } from '../../model/expressions/substitution.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { refuseEncrypted } from '../../model/secrets/sops.ts';
+import { digestOf } from '../../model/values/digest.ts';
+import { parseAllYaml, resolveScalar } from '../../yaml/index.ts';
 import { namespaceLabel } from './naming.ts';
 
 /** What an action prints: a text, or the value of a CEL expression. */

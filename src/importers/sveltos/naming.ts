@@ -1,7 +1,7 @@
-import { isToolMark } from '../../../model/resources/metadata.ts';
-import { type Metadata as OwnMetadata, resourceName } from '../../../model/resources/resource.ts';
-import { generatedName } from '../../../model/values/digest.ts';
-import { formatDuration, parseGoDuration } from '../../../model/values/duration.ts';
+import { isToolMark } from '../../model/resources/metadata.ts';
+import { type Metadata as OwnMetadata, resourceName } from '../../model/resources/resource.ts';
+import { generatedName } from '../../model/values/digest.ts';
+import { formatDuration, parseGoDuration } from '../../model/values/duration.ts';
 import type { Place } from '../report.ts';
 import type { Metadata } from './schema.ts';
 

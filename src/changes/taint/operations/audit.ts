@@ -1,15 +1,15 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { auditCluster, type Policy } from '../../changes/taint/audit.ts';
-import { taintPolicyType } from '../../changes/taint/schema.ts';
-import { Connections } from '../../kube/connections.ts';
-import { selects } from '../../model/expressions/selector.ts';
-import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
-import { type Finding, finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
-import { readSnapshot } from '../../nodes/snapshot.ts';
-import { type Runtime, readCache } from '../runtime/runtime.ts';
-import { type ClusterSource, snapshotFrom } from './source.ts';
+import { Connections } from '../../../kube/connections.ts';
+import { selects } from '../../../model/expressions/selector.ts';
+import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { type Finding, finding } from '../../../model/reporting/reason.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import { readSnapshot } from '../../../nodes/snapshot.ts';
+import { type ClusterSource, snapshotFrom } from '../../../operations/nodes/source.ts';
+import { type Runtime, readCache } from '../../../operations/runtime/runtime.ts';
+import { auditCluster, type Policy } from '../audit.ts';
+import { taintPolicyType } from '../schema.ts';
 
 export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });
 export type TaintAuditReport = z.infer<typeof taintAuditReport>;

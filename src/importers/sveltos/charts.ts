@@ -1,5 +1,5 @@
-import type { AuthoredChart, HelmOptions } from '../../../changes/addon/releases/schema.ts';
-import { isMapping, type Mapping, mergeMappings } from '../../../model/values/merge.ts';
+import type { AuthoredChart, HelmOptions } from '../../changes/addon/releases/schema.ts';
+import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { Place } from '../report.ts';
 import { type Alongside, documentsIn, secretRefsOf } from './alongside.ts';
 import type { HelmChart, Options } from './schema.ts';

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { scale } from '../changes/mesh/check/built-ins/scale.ts';
-import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../changes/mesh/check/check.ts';
-import { meshFinding } from '../changes/mesh/check/findings.ts';
-import { isSameKind, kindOf, partKinds } from '../changes/mesh/check/kinds.ts';
-import { compatibility, type Question, type Rules, rulesOf } from '../changes/mesh/check/schema.ts';
-import { readMesh } from '../changes/mesh/listing.ts';
-import type { Mesh } from '../changes/mesh/objects.ts';
-import type { Inputs } from '../load/files.ts';
-import { loadMesh, loadRules } from '../load/mesh.ts';
-import { InvalidInput } from '../model/reporting/errors.ts';
-import { listNames } from '../model/reporting/wording.ts';
-import { type Reach, withContext } from './nodes/source.ts';
+import type { Inputs } from '../../../load/files.ts';
+import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { type Reach, withContext } from '../../../operations/nodes/source.ts';
+import { scale } from '../check/built-ins/scale.ts';
+import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../check/check.ts';
+import { meshFinding } from '../check/findings.ts';
+import { isSameKind, kindOf, partKinds } from '../check/kinds.ts';
+import { compatibility, type Question, type Rules, rulesOf } from '../check/schema.ts';
+import { readMesh } from '../listing.ts';
+import type { Mesh } from '../objects.ts';
+import { loadMesh, loadRules } from './load.ts';
 
 export const meshCheckReport = z.object({
   compatibility,

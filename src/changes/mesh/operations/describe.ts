@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { InvalidInput } from '../model/reporting/errors.ts';
-import { type RolloutReport, reportedCondition, type StatusReport } from '../model/reporting/report.ts';
-import { unit } from '../model/resources/delivery.ts';
-import { rolloutState } from '../model/resources/rollout.ts';
+import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { type RolloutReport, reportedCondition, type StatusReport } from '../../../model/reporting/report.ts';
+import { unit } from '../../../model/resources/delivery.ts';
+import { rolloutState } from '../../../model/resources/rollout.ts';
 
 const conditions = z.array(reportedCondition);
 

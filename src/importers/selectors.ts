@@ -1,4 +1,4 @@
-import type { Selector } from '../../model/expressions/selector.ts';
+import type { Selector } from '../model/expressions/selector.ts';
 
 export const noCluster: Selector = { cel: 'false' };
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { driftExclusion } from '../../../changes/addon/drift/schema.ts';
-import { selector } from '../../../model/expressions/selector.ts';
-import { labels } from '../../../model/resources/resource.ts';
-import { sameJson } from '../../../model/values/digest.ts';
+import { driftExclusion } from '../../changes/addon/drift/schema.ts';
+import { selector } from '../../model/expressions/selector.ts';
+import { labels } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
 
 /** A field that has no counterpart. Its default is accepted, since what `kubectl get` prints has all of those. */
 const unsupported = (instead: string, ...defaults: unknown[]) =>

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { type Kind, partKinds } from '../changes/mesh/check/kinds.ts';
-import { type Rules, rules } from '../changes/mesh/check/schema.ts';
-import { type Mesh, meshKinds, meshParts } from '../changes/mesh/objects.ts';
-import { InvalidInput, type Problem } from '../model/reporting/errors.ts';
-import { check } from '../model/validation/schema-errors.ts';
-import { isMapping, type Mapping } from '../model/values/merge.ts';
-import { entryOf } from '../nodes/scheduling/collections.ts';
-import { keyOf, metadata } from '../nodes/scheduling/objects.ts';
-import { parseFile, problemIn } from './documents.ts';
-import { type InputFile, type Inputs, listInputs } from './files.ts';
-import { documentsIn, objectsIn, type Shape, validated } from './objects.ts';
+import { parseFile, problemIn } from '../../../load/documents.ts';
+import { type InputFile, type Inputs, listInputs } from '../../../load/files.ts';
+import { documentsIn, objectsIn, type Shape, validated } from '../../../load/objects.ts';
+import { InvalidInput, type Problem } from '../../../model/reporting/errors.ts';
+import { check } from '../../../model/validation/schema-errors.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
+import { entryOf } from '../../../nodes/scheduling/collections.ts';
+import { keyOf, metadata } from '../../../nodes/scheduling/objects.ts';
+import { type Kind, partKinds } from '../check/kinds.ts';
+import { type Rules, rules } from '../check/schema.ts';
+import { type Mesh, meshKinds, meshParts } from '../objects.ts';
 
 interface Wanted extends Shape {
   readonly group: string;
