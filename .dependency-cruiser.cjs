@@ -28,8 +28,8 @@ const layers = {
     'operations',
   ],
   load: ['system', 'yaml', 'changes', 'calendar', 'nodes'],
-  importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'changes', 'load', 'operations'],
-  onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube'],
+  importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'operations'],
+  onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube', 'providers'],
   notifications: ['system', 'engine', 'gates', 'store'],
   worker: ['system', 'engine', 'changes'],
   controller: [

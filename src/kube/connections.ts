@@ -11,7 +11,6 @@ import { KubeClient } from './client/client.ts';
 import { briefRetries } from './client/retrier.ts';
 import { Transport } from './client/transport.ts';
 import { Discovery } from './discovery/discovery.ts';
-import { ProviderRoutes } from './provider-routes.ts';
 import { Watches } from './watch/watches.ts';
 
 /** All that is kept open toward one cluster. */
@@ -34,6 +33,11 @@ export interface ConnectionSources {
   readonly env: NodeJS.ProcessEnv;
 }
 
+/** Finds the API server and the credential of a cluster that has `connection: {provider: true}`. */
+export interface ProviderRoutes {
+  to(cluster: Pick<Member, 'provider' | 'connection'>, signal: AbortSignal): Promise<Access>;
+}
+
 type Target = Pick<Member, 'name' | 'connection' | 'provider'>;
 
 const probeTimeoutMs = 10_000;
@@ -51,10 +55,10 @@ export class Connections {
   readonly #links = new Map<string, Link>();
   #kubeconfig: { loading: Promise<Kubeconfig>; at: number } | undefined;
 
-  constructor(sources: ConnectionSources) {
+  constructor(sources: ConnectionSources, routes: ProviderRoutes) {
     this.#sources = sources;
     this.#plugins = new ExecPlugins(sources.env);
-    this.#routes = new ProviderRoutes(sources.env);
+    this.#routes = routes;
     setMaxListeners(0, this.#closing.signal);
   }
 

@@ -5,7 +5,7 @@ import type { Cache } from '../engine/cache/cache.ts';
 import { authorityOf } from '../kube/auth/credentials.ts';
 import { type Access, Kubeconfig } from '../kube/auth/kubeconfig.ts';
 import { hasStatus } from '../kube/client/client.ts';
-import { Connections } from '../kube/connections.ts';
+import type { Connections } from '../kube/connections.ts';
 import { compacted, type Rule, splitEscalating } from '../model/access/rbac.ts';
 import { messageOf, Refused } from '../model/reporting/errors.ts';
 import type { Finding } from '../model/reporting/reason.ts';
@@ -15,6 +15,7 @@ import { type Credential, type Registration, readCredential } from '../model/res
 import type { SecretKeyRef } from '../model/resources/secret.ts';
 import { sameJson } from '../model/values/digest.ts';
 import { parseDuration } from '../model/values/duration.ts';
+import { createConnections } from '../providers/connections.ts';
 import type { SecretStore } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import { delay } from '../system/delay.ts';
@@ -70,8 +71,8 @@ export class Onboarder {
 
   constructor(tools: OnboarderTools) {
     this.#tools = tools;
-    this.#asAdmin = new Connections(tools);
-    this.#asRegistered = new Connections(tools);
+    this.#asAdmin = createConnections(tools);
+    this.#asRegistered = createConnections(tools);
     this.driverFor = lazyDrivers({ ...tools, connections: this.#asAdmin });
   }
 
@@ -184,7 +185,7 @@ export class Onboarder {
   async #prove({ ref, kubeconfig, registration }: Credential, { cluster, signal }: Onboarding): Promise<void> {
     const { clock, env } = this.#tools;
     const secrets = { get: async (name: string) => ({ name, data: { [ref.key]: kubeconfig }, version: '' }) };
-    const connections = new Connections({ kubeconfigPaths: [], secrets, env });
+    const connections = createConnections({ kubeconfigPaths: [], secrets, env });
     const deadline = clock.now() + bindingPatienceMs;
     const probe = (): Promise<string> =>
       connections.probe({ ...cluster, connection: { secretRef: ref } }, signal).catch(async (error) => {

@@ -1,11 +1,11 @@
 import { afterAll, describe } from 'vitest';
-import { Connections } from '../../src/kube/connections.ts';
+import { createConnections } from '../../src/providers/connections.ts';
 import { cloudNames, drivenCloud } from '../support/clouds/index.ts';
 import { sandboxNodes } from '../support/clouds/machines.ts';
 import { sandbox } from '../support/fleet.ts';
 import { providerContract } from '../support/provider-contract.ts';
 
-const connections = new Connections({ kubeconfigPaths: [sandbox.kubeconfig], env: {} });
+const connections = createConnections({ kubeconfigPaths: [sandbox.kubeconfig], env: {} });
 afterAll(() => connections.close());
 
 describe.for(cloudNames)('%s, through its SDK', (name) =>

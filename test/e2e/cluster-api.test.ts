@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { Connections } from '../../src/kube/connections.ts';
 import { applyDefinitions } from '../../src/kube/crds/apply.ts';
 import { ClusterApi } from '../../src/providers/cluster-api/provider.ts';
+import { createConnections } from '../../src/providers/connections.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createCluster, createDeployment, quotaAnnotation } from '../../src/sandbox/cluster-api/blueprints.ts';
 import { Controllers } from '../../src/sandbox/cluster-api/controllers.ts';
@@ -13,7 +13,7 @@ import { providerContract } from '../support/provider-contract.ts';
 import { autoscaled, publishedCrds } from '../support/upgrade.ts';
 
 const signal = new AbortController().signal;
-const connections = new Connections({ kubeconfigPaths: [sandbox.kubeconfig], env: {} });
+const connections = createConnections({ kubeconfigPaths: [sandbox.kubeconfig], env: {} });
 afterAll(() => connections.close());
 
 /** Each version of the API has a shared cluster as its management cluster. Nodes go where no pod runs. */

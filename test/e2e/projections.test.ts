@@ -3,10 +3,10 @@ import { ProjectionReconciler } from '../../src/controller/projections/reconcile
 import { CachedClient } from '../../src/controller/runtime/cached-client.ts';
 import { EventRecorder } from '../../src/controller/runtime/event-recorder.ts';
 import { Cache } from '../../src/engine/cache/cache.ts';
-import { Connections } from '../../src/kube/connections.ts';
 import { clusterType } from '../../src/model/resources/cluster.ts';
 import { maintenancePolicyType } from '../../src/model/resources/maintenance-policy.ts';
 import { pauseType } from '../../src/model/resources/pause.ts';
+import { createConnections } from '../../src/providers/connections.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { cluster, fleetWorkspace, kubectl, kubectlJson, sandbox, uniqueName } from '../support/fleet.ts';
 import { installProjectionCrds } from '../support/projection-crds.ts';
@@ -46,7 +46,7 @@ const budgetsOf = async (pool) => (await pool.read()).spec.disruption.budgets;
 async function setUp(policy, spec = {}) {
   const clock = { time: Date.parse('2027-03-20T12:00:00Z'), now: () => clock.time };
   const store = SqliteStore.ephemeral(clock);
-  const connections = new Connections({ kubeconfigPaths: [sandbox.kubeconfig], secrets: store.secrets, env: {} });
+  const connections = createConnections({ kubeconfigPaths: [sandbox.kubeconfig], secrets: store.secrets, env: {} });
   onTestFinished(() => Promise.all([connections.close(), store.close()]));
   await store.create(maintenancePolicyType, resource('MaintenancePolicy', 'nights', policy));
   await store.create(clusterType, cluster(context, { maintenancePolicy: 'nights', ...spec }));

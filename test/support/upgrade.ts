@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
-import { Connections } from '../../src/kube/connections.ts';
 import { Informer } from '../../src/kube/watch/informer.ts';
 import { isSettled } from '../../src/providers/cluster-api/objects.ts';
+import { createConnections } from '../../src/providers/connections.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createDeployment, poolLabel } from '../../src/sandbox/cluster-api/blueprints.ts';
 import { sandboxDown, sandboxUp } from '../../src/sandbox/sandbox.ts';
@@ -34,7 +34,7 @@ export async function startUpgradeFleet({ clusters, version }) {
   const { kubeconfig, resources } = await whileInstalling(() =>
     sandboxUp({ ...request, stateDirectory, clusters, version, attached: true }),
   );
-  const connections = new Connections({ kubeconfigPaths: [kubeconfig], env: {} });
+  const connections = createConnections({ kubeconfigPaths: [kubeconfig], env: {} });
   const clientOf = async (context) => (await connections.to({ context })).client;
   const kubectl = (context, args, options) =>
     execa(sandbox.kubectl, [`--kubeconfig=${kubeconfig}`, `--context=${context}`, ...args], options);

@@ -1,7 +1,6 @@
 import { claimsOf, releaseClaim } from '../../changes/addon/claims.ts';
 import { repositoryURL } from '../../changes/addon/releases/schema.ts';
 import { addonType } from '../../changes/addon/schema.ts';
-import { Connections } from '../../kube/connections.ts';
 import { type Selector, selects } from '../../model/expressions/selector.ts';
 import type { Code } from '../../model/reporting/codes.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -9,6 +8,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { sequenceType } from '../../model/resources/sequence.ts';
 import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
+import { createConnections } from '../../providers/connections.ts';
 import { splitContent } from '../../system/parts.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { findReleases } from './import.ts';
@@ -46,7 +46,7 @@ export async function importHelm(
     spec,
     claims: new Set(claimsOf(spec).map(({ what }) => what)),
   }));
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
   const { installed, content, findings } = await findReleases(
     {
       clusters,

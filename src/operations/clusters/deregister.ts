@@ -3,13 +3,13 @@ import { Cache, coreTypes } from '../../engine/cache/cache.ts';
 import { hasFootprint } from '../../engine/state/delivery-facts.ts';
 import { shownAs } from '../../engine/status/delivery-state.ts';
 import { hasStatus } from '../../kube/client/client.ts';
-import { Connections } from '../../kube/connections.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { readCredential } from '../../model/resources/registration.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
+import { createConnections } from '../../providers/connections.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
@@ -119,7 +119,7 @@ async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftove
   if (held?.registration.cluster !== cluster.name) return [];
   const { account, revoked } = held.registration;
   await storeCredential(store.secrets, { ...held, registration: { ...held.registration, revoked: true } });
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
   const left: Leftover[] = [];
   try {
     await removeAccount(account, {

@@ -1,10 +1,11 @@
 // Whether each stored Cluster can be reached from here, and is the cluster that it was.
+
 import pLimit from 'p-limit';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
-import { Connections } from '../../kube/connections.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { Connection } from '../../model/resources/cluster.ts';
+import { createConnections } from '../../providers/connections.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type Diagnosis, passed } from './diagnosis.ts';
 
@@ -21,7 +22,7 @@ export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
     return [{ severity: 'Warning', code: 'NoClusters', message: 'The state has no Cluster.', fix }];
   }
   const { kubeconfigPaths, env, store, signal } = runtime;
-  const connections = new Connections({ kubeconfigPaths, env, secrets: store.secrets });
+  const connections = createConnections({ kubeconfigPaths, env, secrets: store.secrets });
   const probe = ({ member }: KnownCluster): Promise<Probe> =>
     connections.probe(member, signal).then(
       (identity) => ({ identity }),

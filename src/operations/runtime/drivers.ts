@@ -1,6 +1,7 @@
 import type { DriverContext } from '../../changes/driver.ts';
 import { type DriverFor, lazyDrivers } from '../../changes/drivers.ts';
-import { Connections } from '../../kube/connections.ts';
+import type { Connections } from '../../kube/connections.ts';
+import { createConnections } from '../../providers/connections.ts';
 import type { Runtime } from './runtime.ts';
 
 /** Connections to clusters, and the drivers that use them. The caller closes the connections. */
@@ -9,6 +10,6 @@ export function openDrivers(
   { content, secrets }: Pick<DriverContext, 'content' | 'secrets'> = store,
   forDrivers?: Partial<DriverContext>,
 ): { connections: Connections; driverFor: DriverFor } {
-  const connections = new Connections({ kubeconfigPaths, secrets, env });
+  const connections = createConnections({ kubeconfigPaths, secrets, env });
   return { connections, driverFor: lazyDrivers({ content, secrets, connections, clock, scratch, env, ...forDrivers }) };
 }

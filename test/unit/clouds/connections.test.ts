@@ -1,9 +1,9 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { Connections } from '../../../src/kube/connections.ts';
 import { InvalidInput, Unreachable } from '../../../src/model/reporting/errors.ts';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { renewingTokens } from '../../../src/providers/cloud/tokens.ts';
+import { createConnections } from '../../../src/providers/connections.ts';
 import { Busy } from '../../../src/providers/contract.ts';
 import { patiently } from '../../../src/providers/patience.ts';
 import { base64, certificate, reply } from '../../support/api-server.ts';
@@ -15,7 +15,7 @@ const { signal } = new AbortController();
 
 function connect(env, kubeconfig) {
   const secrets = { get: async () => ({ data: { kubeconfig: JSON.stringify(kubeconfig) } }) };
-  const connections = new Connections({ kubeconfigPaths: [], secrets, env });
+  const connections = createConnections({ kubeconfigPaths: [], secrets, env });
   onTestFinished(() => connections.close());
   return connections;
 }

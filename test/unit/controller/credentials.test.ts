@@ -1,9 +1,10 @@
 // The real connections and credential worker, toward a scripted API server. The widget's driver stands for any other.
+
 import { expect, onTestFinished, test } from 'vitest';
-import { Connections } from '../../../src/kube/connections.ts';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
 import { readCredential } from '../../../src/model/resources/registration.ts';
 import { kubeconfigOf, storeCredential } from '../../../src/onboarding/credential.ts';
+import { createConnections } from '../../../src/providers/connections.ts';
 import { base64, reply, scriptedServer } from '../../support/api-server.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 
@@ -20,7 +21,7 @@ async function registered({ bootstrap, onboarder } = {}) {
   });
   const fleet = await Simulation.of({ clusters: [], stages: { all: {} }, onboarder });
   const { secrets } = fleet.store;
-  const connections = new Connections({ kubeconfigPaths: [], secrets, env: {} });
+  const connections = createConnections({ kubeconfigPaths: [], secrets, env: {} });
   onTestFinished(() => connections.close());
   Object.assign(fleet.controllerOptions, {
     connections,

@@ -3,8 +3,8 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { HelmBinary } from '../../../src/helm/binary.ts';
 import { Releases } from '../../../src/helm/releases.ts';
-import { Connections } from '../../../src/kube/connections.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
+import { createConnections } from '../../../src/providers/connections.ts';
 import { withDeadline } from '../../../src/system/deadline.ts';
 import { runTethered } from '../../../src/system/tether.ts';
 import { base64, reply, scriptedServer } from '../../support/api-server.ts';
@@ -62,7 +62,7 @@ test('a probe whose connection the server dropped while this process was stalled
     'current-context': 'c',
   });
   const secrets = { get: async (name) => ({ name, data: { kubeconfig } }) };
-  const connections = new Connections({ kubeconfigPaths: [], secrets, env: {} });
+  const connections = createConnections({ kubeconfigPaths: [], secrets, env: {} });
   onTestFinished(() => connections.close());
   const cluster = { name: 'c', connection: { secretRef: { name: 'c', key: 'kubeconfig' } } };
   const probe = () => connections.probe(cluster, new AbortController().signal);

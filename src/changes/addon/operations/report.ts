@@ -4,7 +4,6 @@ import { readResolved } from '../../../controller/revisions/resolve.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView, DeliveryContext } from '../../../engine/cache/change-view.ts';
 import { shownAs } from '../../../engine/status/delivery-state.ts';
-import { Connections } from '../../../kube/connections.ts';
 import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
 import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
 import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
@@ -12,6 +11,7 @@ import { namedIn } from '../../../model/resources/order.ts';
 import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
 import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
+import { createConnections } from '../../../providers/connections.ts';
 import { addonKind } from '../kind.ts';
 import { pinOn } from '../releases/plan-pins.ts';
 import { type AddonSpec, addonType } from '../schema.ts';
@@ -130,7 +130,7 @@ function onCluster(
 
 async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
   const { store, kubeconfigPaths, env, signal, clock } = runtime;
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
   const jobs = new DeliveryRequests(cache, store);
   const findings: Finding[] = [];
   try {

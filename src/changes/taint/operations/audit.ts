@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { Connections } from '../../../kube/connections.ts';
 import { selects } from '../../../model/expressions/selector.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../../model/reporting/reason.ts';
@@ -8,6 +7,7 @@ import type { Member } from '../../../model/resources/cluster.ts';
 import { readSnapshot } from '../../../nodes/snapshot.ts';
 import { type ClusterSource, snapshotFrom } from '../../../operations/nodes/source.ts';
 import { type Runtime, readCache } from '../../../operations/runtime/runtime.ts';
+import { createConnections } from '../../../providers/connections.ts';
 import { auditCluster, type Policy } from '../audit.ts';
 import { taintPolicyType } from '../schema.ts';
 
@@ -32,7 +32,7 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
     return { clusters: [name], findings: labelled(name, findings) };
   }
   if (members.length === 0) throw new InvalidInput('no cluster is registered; audit one with --context NAME');
-  const connections = new Connections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
   const audit = async (member: Member): Promise<Finding[]> => {
     try {
       return auditCluster(await readSnapshot((await connections.of(member)).client, signal), policiesOf(member));
