@@ -44,14 +44,14 @@ export const breakages = [
   },
   {
     what: 'Disruptions of different changes overlap',
-    file: 'src/engine/state/cluster-locks.ts',
+    file: 'src/engine/clusters/locks.ts',
     from: "return one !== 'None' &&",
     to: 'return false &&',
     rule: 'one disruption per cluster',
   },
   {
     what: 'The node lock keeps nobody out',
-    file: 'src/engine/state/cluster-locks.ts',
+    file: 'src/engine/clusters/locks.ts',
     from: 'if (holder) return',
     to: 'if (false) return',
     rule: 'one change at a time holds the nodes',

@@ -3,8 +3,8 @@ import type { DriverFor } from '../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import { Cache, coreTypes } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
-import { nextInLine } from '../engine/delivery/slots.ts';
-import { type Outlook, outlookOf, overall } from '../engine/status/outlook.ts';
+import { nextForSlots } from '../engine/delivery/slots.ts';
+import { combineOutlooks, type Outlook, outlookOf } from '../engine/status/outlook.ts';
 import { MissingPermission, Unreachable } from '../model/reporting/errors.ts';
 import type { AuditEvent } from '../model/reporting/report.ts';
 import type { Onboarder } from '../onboarding/onboarder.ts';
@@ -16,10 +16,10 @@ import { reconcileChange } from './changes/reconciler.ts';
 import { type LinkWork, reconcileLink } from './clusters/connections.ts';
 import { ClusterReconciler, type Probe } from './clusters/reconciler.ts';
 import { CredentialReconciler } from './credentials/reconciler.ts';
-import { LastLooks } from './deliveries/last-looks.ts';
 import { DeliveryTurn, type DeliveryWork } from './deliveries/reconciler.ts';
 import { DeliveryRequests, deliveryKey, parseDeliveryKey } from './deliveries/requests.ts';
-import { Retries } from './deliveries/retries.ts';
+import { Retries } from './deliveries/retry-filter.ts';
+import { LastLooks } from './deliveries/unchanged-deliveries.ts';
 import { NotificationReconciler, type NotificationWork } from './notifications/reconciler.ts';
 import { ProjectionReconciler, type ProjectionWork } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
@@ -190,7 +190,7 @@ export class Controller {
     const now = this.#options.clock.now();
     // A cluster that no change selects may still have a policy to be projected into it.
     if (this.cache.clusters.hasUnknown()) return 'moving';
-    return overall(
+    return combineOutlooks(
       this.cache.views().flatMap((view): Outlook[] => {
         if (!view.change) return [];
         const own = view.scopeStates().length === 0 ? 'waiting' : lacksRollouts(view) ? 'failed' : 'done';
@@ -261,7 +261,7 @@ export class Controller {
     for (const placement of view.placements()) {
       const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
       // Whoever lacks nothing but a permit is woken when there is one.
-      const inLine = keysOf(nextInLine(placement, clock.now())).filter(
+      const inLine = keysOf(nextForSlots(placement, clock.now())).filter(
         (key) => !this.#deliveryWork.permits.isAwaitedBy(key),
       );
       for (const key of [...inLine, ...keysOf(view.due(placement, clock.now()))]) this.#queues.deliveries.add(key);

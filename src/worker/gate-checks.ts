@@ -1,5 +1,5 @@
 import type { DeliveryContext } from '../engine/cache/change-view.ts';
-import { afterCheck, isDue, recordsFor } from '../engine/delivery/gates.ts';
+import { gateRecordsFor, isDue, recordGateCheck } from '../engine/records/gates.ts';
 import type { Member } from '../model/resources/cluster.ts';
 import type { GateRecord } from '../model/resources/delivery.ts';
 import type { Gate, GateOutcome } from '../model/resources/gate.ts';
@@ -24,7 +24,7 @@ export function checkDueGates(
   since?: number,
 ): Promise<GateRecord[]> {
   const { scopeState, stage } = placement;
-  const checks = recordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
+  const checks = gateRecordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
     const gate = stage.gates[index];
     if (!gate || !isDue(record, clock.now(), since)) return record;
     const id = digestOfJson([
@@ -37,7 +37,7 @@ export function checkDueGates(
     ]);
     const outcome =
       gate.job && scopeState.environment.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
-    return afterCheck(gate, record, outcome, clock.now());
+    return recordGateCheck(gate, record, outcome, clock.now());
   });
   return Promise.all(checks);
 }

@@ -1,10 +1,10 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
 import { day } from '../../calendar/spans.ts';
 import type { DeliveryContext } from '../../engine/cache/change-view.ts';
-import { earliestStart, unfitAmong, unvetted } from '../../engine/policies/entry.ts';
+import { awaitingPrecheck, earliestStart, failedPrecheck } from '../../engine/policies/entry.ts';
 import { hasBegun } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
-import type { Narrator } from '../../engine/status/narrator.ts';
+import type { Narrator } from '../../engine/status/reporter.ts';
 import type { ReportedCondition } from '../../model/reporting/report.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
@@ -52,13 +52,13 @@ function ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatu
 
 function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string): ReportedCondition[] {
   const [incompatible, start] = [
-    unfitAmong(unvetted(scopeState, rollout), rollout),
+    failedPrecheck(awaitingPrecheck(scopeState, rollout), rollout),
     earliestStart(scopeState, rollout),
   ];
   const compatibility =
     incompatible.size > 0
       ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]
-      : unvetted(scopeState, rollout).size === 0
+      : awaitingPrecheck(scopeState, rollout).size === 0
         ? [condition('COMPATIBLE', start === undefined ? message : 'No cluster has a blocking finding.')]
         : [];
   return start === undefined
@@ -87,7 +87,7 @@ function whileWaiting(
   const { current } = scopeState.history;
   if (!current || vetting?.revision !== current.spec.revision) return [];
   if (vetting.state === 'Unfit') return [condition('INCOMPATIBLE', vetting.why?.message, 'ERROR')];
-  const isComing = vetting.announced || (hasBegun(current) && !scopeState.history.revocationOf(vetting.revision));
+  const isComing = vetting.announced || (hasBegun(current) && !scopeState.history.rollbackOf(vetting.revision));
   return isComing ? [condition('SCHEDULED', message)] : [];
 }
 

@@ -1,6 +1,6 @@
 import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { direct } from '../../engine/delivery/direct.ts';
+import { directiveFor } from '../../engine/delivery/choose-directive.ts';
 import { expiredEdit } from '../../engine/edits/retention.ts';
 import { nextCalendarChange } from '../../engine/ordering/windows.ts';
 import { advanceRollout } from '../../engine/rollout/advance.ts';
@@ -8,9 +8,9 @@ import { expiredRollouts } from '../../engine/rollout/retention.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
+import { changeStatusOf, withRolloutConditions } from '../../engine/status/conditions.ts';
 import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
-import { summarize, withRolloutConditions } from '../../engine/status/summary.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import { type Change, withdrawalFinalizer } from '../../model/resources/change.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
@@ -48,7 +48,7 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
   if (obstacle || !view.needsRevision()) {
     const lastSequence = cachedClient.cache.sequenceOf(change) ?? change.status?.lastSequence;
     await cachedClient.setStatus(kind.type, change, {
-      ...summarize(change, scopeStates, clock.now(), obstacle),
+      ...changeStatusOf(change, scopeStates, clock.now(), obstacle),
       lastSequence,
     });
   }
@@ -92,7 +92,7 @@ function hasWithdrawn(scopeState: ScopeState, now: number): boolean {
   if (!newest || !isWithdrawal(newest) || stateOf(newest) !== 'Done') return false;
   return scopeState.scope.stages.every((stage) =>
     scopeState.clustersIn(stage).cohorts.every(({ facts }) => {
-      const directive = direct({ scopeState, stage }, facts, now).do;
+      const directive = directiveFor({ scopeState, stage }, facts, now).do;
       const isUnderway = directive === 'admit' || (directive === 'drive' && isInFlight(facts));
       return !isUnderway && (facts.reachability !== 'Unknown' || directive === 'forget');
     }),

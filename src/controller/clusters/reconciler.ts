@@ -1,4 +1,4 @@
-import { hasAllItNeeds } from '../../engine/clusters/onboarding.ts';
+import { isOnboarded } from '../../engine/clusters/onboarding.ts';
 import { recordOutage, restarterOf } from '../../engine/clusters/planned-outage.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { because } from '../../model/reporting/reason.ts';
@@ -56,7 +56,7 @@ export class ClusterReconciler {
   async noteOnboarding(name: string): Promise<undefined> {
     const { cachedClient, recorder, clock } = this.#work;
     const cluster = cachedClient.cache.clusters.get(name)?.resource;
-    if (!cluster || cluster.status?.onboarded || !hasAllItNeeds(cachedClient.cache, name, clock.now())) return;
+    if (!cluster || cluster.status?.onboarded || !isOnboarded(cachedClient.cache, name, clock.now())) return;
     await cachedClient.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
     await recorder.record({ action: 'ClusterOnboarded', object: `cluster/${name}` });
   }

@@ -1,14 +1,20 @@
 import type { DeliveryRequest, Driver } from '../../changes/driver.ts';
 import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
 import { restarterOf } from '../../engine/clusters/planned-outage.ts';
-import type { Admit, Directive, Vet } from '../../engine/delivery/directive.ts';
-import { recordAdmission, recordPreview, recordRest, recordTrouble, setAside } from '../../engine/delivery/record.ts';
-import { disruptionOf, recordDecision } from '../../engine/delivery/record-decision.ts';
-import { recordVetting } from '../../engine/delivery/record-precheck.ts';
-import { reviewRemoval } from '../../engine/delivery/removal.ts';
-import { hasItsTurn } from '../../engine/delivery/slots.ts';
+import type { Admit, Directive, Precheck } from '../../engine/delivery/directive.ts';
+import { reviewRemoval } from '../../engine/delivery/relabelling.ts';
+import { getsFreeSlot } from '../../engine/delivery/slots.ts';
 import { firstSnapshot } from '../../engine/edits/label-records.ts';
 import type { Decision } from '../../engine/kind/decision.ts';
+import { disruptionOf, recordDecision } from '../../engine/records/decision.ts';
+import { recordPrecheck } from '../../engine/records/precheck.ts';
+import {
+  recordAdmission,
+  recordDriverError,
+  recordPreview,
+  recordWait,
+  releaseSlot,
+} from '../../engine/records/status.ts';
 import { MissingPermission, messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { because } from '../../model/reporting/reason.ts';
 import type { ChangeSpec } from '../../model/resources/change.ts';
@@ -30,9 +36,9 @@ import { anyReadsLabels } from '../revisions/inputs/pin.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { deliveryEvents, type EventRecorder } from '../runtime/event-recorder.ts';
 import { urgencyOfDelivery } from '../runtime/urgency.ts';
-import type { LastLooks } from './last-looks.ts';
 import { type DeliveryRequests, deliveryKey } from './requests.ts';
-import type { Retries } from './retries.ts';
+import type { Retries } from './retry-filter.ts';
+import type { LastLooks } from './unchanged-deliveries.ts';
 
 export interface DeliveryWork extends GateWork {
   readonly cachedClient: CachedClient;
@@ -145,7 +151,7 @@ export class DeliveryTurn {
         : this.#consult(context, directive.target);
     }
     this.#driver.forget(this.#key);
-    const entry = recordRest(status, directive, this.#work.clock.now());
+    const entry = recordWait(status, directive, this.#work.clock.now());
     this.#wakeAt = entry.wakeAt;
     return this.#conclude(context, entry.status);
   }
@@ -172,8 +178,8 @@ export class DeliveryTurn {
   async #admit(context: DeliveryContext, directive: Admit): Promise<Next> {
     const { placement, status } = context;
     if (directive.needsSlot) {
-      if (!hasItsTurn(this.#cluster, placement, this.#work.clock.now()))
-        return this.#conclude(context, setAside(status));
+      if (!getsFreeSlot(this.#cluster, placement, this.#work.clock.now()))
+        return this.#conclude(context, releaseSlot(status));
       // With a permit in hand, a cluster is admitted only when its work can really begin.
       if (!this.#tryTakePermit()) return this.#conclude(context, status);
     }
@@ -250,8 +256,8 @@ export class DeliveryTurn {
     return 'again';
   }
 
-  async #vet(context: DeliveryContext, directive: Vet, decision: Decision): Promise<Next> {
-    const { status, wakeAt } = recordVetting(context, directive, decision, this.#work.clock.now());
+  async #vet(context: DeliveryContext, directive: Precheck, decision: Decision): Promise<Next> {
+    const { status, wakeAt } = recordPrecheck(context, directive, decision, this.#work.clock.now());
     this.#quietUnder = directive;
     this.#wakeAt = wakeAt;
     // Only now, or the verdict from before a restart would count for a moment.
@@ -295,7 +301,7 @@ export class DeliveryTurn {
       // An API server that is stopping or starting refuses requests in many ways.
       const restarter = restarterOf(this.#work.cachedClient.cache, this.#cluster);
       const isExpected = restarter !== undefined && (isUnreachable || restarter !== this.#view.id);
-      await this.#amend((status) => recordTrouble(status, note, { stalls: !isFirstDoubt && !isExpected }));
+      await this.#amend((status) => recordDriverError(status, note, { stalls: !isFirstDoubt && !isExpected }));
       throw error;
     }
   }

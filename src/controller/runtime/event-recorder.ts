@@ -1,4 +1,4 @@
-import { statusUnder } from '../../engine/edits/record.ts';
+import { statusForEdit } from '../../engine/edits/record.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { shortTime } from '../../model/reporting/wording.ts';
@@ -74,11 +74,11 @@ export function rolloutEvents(
 type Subject = { object: string; cluster: string; pass?: string };
 
 export function deliveryEvents(subject: Subject, before: DeliveryStatus, after: DeliveryStatus): AuditEntry[] {
-  const skipped = after.edits?.find(({ revision, skipped }) => skipped !== statusUnder(revision, before).skipped);
+  const skipped = after.edits?.find(({ revision, skipped }) => skipped !== statusForEdit(revision, before).skipped);
   const edit = skipped?.revision ?? after.work?.edit;
   return [
     ...waveEvents(subject, before, after),
-    ...progressEvents(subject, statusUnder(edit, before), statusUnder(edit, after)),
+    ...progressEvents(subject, statusForEdit(edit, before), statusForEdit(edit, after)),
   ];
 }
 

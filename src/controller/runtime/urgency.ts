@@ -1,5 +1,5 @@
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { hasFootprint } from '../../engine/state/delivery-facts.ts';
+import { isInstalled } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { isSwitchedOff } from '../../model/resources/switches.ts';
@@ -13,7 +13,7 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
   const known = view.environment.clusters.get(cluster)?.resource;
   if (!wanted || !work || !known) return undefined;
   if (isSwitchedOff(known.metadata, view.killSwitch))
-    return hasFootprint({ wanted, progress: work.progress }) ? 'KillSwitch' : undefined;
+    return isInstalled({ wanted, progress: work.progress }) ? 'KillSwitch' : undefined;
   const atWork = edits.find(({ revision }) => revision === work.edit)?.wanted ?? wanted;
   const isGoingBack = atWork.intent === 'Restore' && work.progress !== 'Finished';
   const hasFailed = work.progress === 'Failed' && !work.refresh;
@@ -24,8 +24,8 @@ export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | 
 const isRevoked = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
   revision > 0 &&
   view
-    .laidOut()
-    .some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.revocationOf(revision)));
+    .scopeStatesWithoutClusters()
+    .some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.rollbackOf(revision)));
 
 /** A change's turn is what tells its clusters of a rollback. */
 export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {

@@ -10,10 +10,10 @@ import { isA, type ResourceType, type Stored } from '../../model/resources/resou
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
 import { killSwitch } from '../../model/resources/switches.ts';
+import { ClusterLocks } from '../clusters/locks.ts';
 import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
-import { Relations } from '../ordering/relations.ts';
-import { ClusterLocks } from '../state/cluster-locks.ts';
+import { Relations } from '../ordering/dependency-graph.ts';
 import { Clusters } from '../state/clusters.ts';
 import { ChangeView } from './change-view.ts';
 

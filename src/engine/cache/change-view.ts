@@ -4,21 +4,21 @@ import type { Delivery, DeliveryStatus, Disruption } from '../../model/resources
 import { cycleFrom, type Prerequisite } from '../../model/resources/order.ts';
 import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { direct } from '../delivery/direct.ts';
-import { directForRollout } from '../delivery/direct-rollout.ts';
+import { type ClusterLocks, locksHeldBy, type Obstacle } from '../clusters/locks.ts';
+import { directiveFor } from '../delivery/choose-directive.ts';
 import type { Directive } from '../delivery/directive.ts';
+import { rolloutDirective } from '../delivery/rollout-directive.ts';
 import { editStatesOf } from '../edits/edit-state.ts';
-import { statusUnder, withWorkFinished } from '../edits/record.ts';
+import { statusForEdit, withWorkFinished } from '../edits/record.ts';
 import type { Scope } from '../kind/scope.ts';
-import type { Relations } from '../ordering/relations.ts';
-import { type Survey, surveyOf } from '../policies/entry.ts';
-import { type ClusterLocks, claimOf, type Obstacle } from '../state/cluster-locks.ts';
+import type { Relations } from '../ordering/dependency-graph.ts';
+import { type ScopesSummary, summarizeScopes } from '../policies/entry.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
 import { type DeliveryFacts, isAtWork } from '../state/delivery-facts.ts';
 import { RolloutHistory } from '../state/rollout-history.ts';
 import { type Placement, type ScopeEnvironment, ScopeState } from '../state/scope-state.ts';
-import { shownAs } from '../status/delivery-state.ts';
-import { withDeliveryConditions } from '../status/summary.ts';
+import { withDeliveryConditions } from '../status/conditions.ts';
+import { withDisplayedState } from '../status/delivery-state.ts';
 import { DirtySet } from './dirty-set.ts';
 import { deliveryOf, factsWithOtherChanges, placeOf } from './placement.ts';
 
@@ -51,23 +51,23 @@ export interface DeliveryContext {
 }
 
 /** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
-export function contextIn(scopeState: ScopeState, whole: DeliveryContext, now: number): DeliveryContext {
+export function contextForRollout(scopeState: ScopeState, whole: DeliveryContext, now: number): DeliveryContext {
   if (!scopeState.edit && !whole.facts.edits) return whole;
   const placement = { scopeState, stage: whole.placement.stage };
   const facts = scopeState.seen(whole.facts);
   const own = whole.facts.editing ? withWorkFinished(whole.status) : whole.status;
-  const status = scopeState.edit ? statusUnder(scopeState.edit.spec.revision, whole.status) : own;
-  return { cluster: whole.cluster, placement, facts, status, directive: directForRollout(placement, facts, now) };
+  const status = scopeState.edit ? statusForEdit(scopeState.edit.spec.revision, whole.status) : own;
+  return { cluster: whole.cluster, placement, facts, status, directive: rolloutDirective(placement, facts, now) };
 }
 
 /** The stored status of a cluster's Delivery, as one track sees it. */
-export function statusOn(
+export function deliveryStatusIn(
   view: ChangeView,
   scopeState: ScopeState | undefined,
   cluster = '',
 ): DeliveryStatus | undefined {
   const status = view.deliveries.get(cluster)?.status;
-  return status && statusUnder(scopeState?.edit?.spec.revision, status);
+  return status && statusForEdit(scopeState?.edit?.spec.revision, status);
 }
 
 /** Everything stored about one change, indexed so that the rules can be asked about any one cluster at once. */
@@ -92,7 +92,7 @@ export class ChangeView {
   readonly #briefing = new DirtySet();
   readonly #places = new Map<string, Placement>();
   /** By revision. Kept until a cluster is filed or a Rollout is written. */
-  readonly #surveys = new Map<number, Survey>();
+  readonly #scopesSummaries = new Map<number, ScopesSummary>();
   #newest: Rollout | undefined;
   #change: Change | undefined;
   #fingerprint: string | undefined;
@@ -112,7 +112,7 @@ export class ChangeView {
 
   /** Empty if the change is gone or cannot be laid out. */
   scopeStates(): readonly ScopeState[] {
-    const scopeStates = this.laidOut();
+    const scopeStates = this.scopeStatesWithoutClusters();
     if (!this.#isFiled) {
       this.#isFiled = true;
       this.#places.clear();
@@ -133,7 +133,7 @@ export class ChangeView {
   }
 
   /** The tracks, of which only the scopes and ledgers may be read. */
-  laidOut(): ScopeState[] {
+  scopeStatesWithoutClusters(): ScopeState[] {
     if (this.#scopeStates) return this.#scopeStates;
     const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.environment;
     const environment: ScopeEnvironment = {
@@ -147,10 +147,14 @@ export class ChangeView {
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
       siblings: () => this.scopeStates(),
-      survey: (revision) => this.#survey(revision),
+      scopesSummary: (revision) => this.#scopesSummary(revision),
       neighbour: (id) => {
         const view = other(id);
-        return { exists: !!view?.change, isEdited: !!view?.needsRevision(), scopeStates: view ? view.laidOut() : [] };
+        return {
+          exists: !!view?.change,
+          isEdited: !!view?.needsRevision(),
+          scopeStates: view ? view.scopeStatesWithoutClusters() : [],
+        };
       },
     };
     const scopes = (this.#change && layout(this.#change)) ?? [];
@@ -159,12 +163,13 @@ export class ChangeView {
     return this.#scopeStates;
   }
 
-  #survey(revision: number): Survey {
+  #scopesSummary(revision: number): ScopesSummary {
     const trackWithIt = (scopeState: ScopeState) =>
       scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
-    const survey = this.#surveys.get(revision) ?? surveyOf(this.scopeStates().map(trackWithIt), revision);
-    this.#surveys.set(revision, survey);
-    return survey;
+    const scopesSummary =
+      this.#scopesSummaries.get(revision) ?? summarizeScopes(this.scopeStates().map(trackWithIt), revision);
+    this.#scopesSummaries.set(revision, scopesSummary);
+    return scopesSummary;
   }
 
   /** The changes that lead from this one back to it, if any do. */
@@ -200,14 +205,14 @@ export class ChangeView {
   }
 
   deliveryContext(name: string, now: number): DeliveryContext | undefined {
-    return this.#context(name, (placement, facts) => direct(placement, facts, now));
+    return this.#context(name, (placement, facts) => directiveFor(placement, facts, now));
   }
 
   /** The rules run once for all the clusters of a cohort. */
   deliveryContexts(names: readonly string[], now: number): DeliveryContext[] {
     const directives = new Map<DeliveryFacts, Directive>();
     const directiveOf = (placement: Placement, facts: DeliveryFacts): Directive => {
-      const directive = directives.get(facts) ?? direct(placement, facts, now);
+      const directive = directives.get(facts) ?? directiveFor(placement, facts, now);
       directives.set(facts, directive);
       return directive;
     };
@@ -231,7 +236,13 @@ export class ChangeView {
   presented({ cluster, placement }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
     const facts = factsWithOtherChanges(this, cluster, placement, { spec: stored?.spec, status });
-    const shown = shownAs({ cluster, placement, facts, directive: direct(placement, facts, now), status });
+    const shown = withDisplayedState({
+      cluster,
+      placement,
+      facts,
+      directive: directiveFor(placement, facts, now),
+      status,
+    });
     shown.identity = cluster.resource.status?.identity ?? status.identity;
     return stored ? withDeliveryConditions(stored, shown, now) : shown;
   }
@@ -304,7 +315,7 @@ export class ChangeView {
   reserve(cluster: string, status = this.#storedStatus(cluster)): void {
     if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
     else this.removals.delete(cluster);
-    if (this.environment.locks.set(cluster, this.id, claimOf(status?.work))) this.environment.onLockChange(cluster);
+    if (this.environment.locks.set(cluster, this.id, locksHeldBy(status?.work))) this.environment.onLockChange(cluster);
   }
 
   #storedStatus(name: string): DeliveryStatus | undefined {
@@ -327,7 +338,7 @@ export class ChangeView {
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
     this.#newest = undefined;
-    this.#surveys.clear();
+    this.#scopesSummaries.clear();
     const scopeState = this.#scopeStates?.find(({ scope }) => scope.name === rollout?.spec.scope);
     if (scopeState) this.#readRollouts(scopeState);
   }
@@ -343,7 +354,7 @@ export class ChangeView {
     this.epoch++;
     this.#scopeStates = undefined;
     this.#isFiled = false;
-    this.#surveys.clear();
+    this.#scopesSummaries.clear();
   }
 
   /** Files one cluster anew, after it or its Delivery has changed. */
@@ -355,7 +366,7 @@ export class ChangeView {
     }
     if (!this.#isFiled) return;
     this.#file(name, cluster);
-    this.#surveys.clear();
+    this.#scopesSummaries.clear();
   }
 
   #file(name: string, cluster: KnownCluster | undefined): void {

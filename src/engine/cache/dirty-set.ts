@@ -1,5 +1,5 @@
 import { sameJson } from '../../model/values/digest.ts';
-import { direct } from '../delivery/direct.ts';
+import { directiveFor } from '../delivery/choose-directive.ts';
 import type { Directive } from '../delivery/directive.ts';
 import type { Cohort } from '../state/cohorts.ts';
 import type { Placement } from '../state/scope-state.ts';
@@ -22,7 +22,7 @@ export class DirtySet {
   /** Gives the clusters with a new directive, and takes them to be told. */
   due(placement: Placement, now: number): string[] {
     return placement.scopeState.clustersIn(placement.stage).cohorts.flatMap((cohort) => {
-      const pending = this.#unbriefed(cohort, direct(placement, cohort.facts, now));
+      const pending = this.#unbriefed(cohort, directiveFor(placement, cohort.facts, now));
       const members = [...pending].filter((cluster) => cohort.clusters.has(cluster));
       pending.clear();
       return members;

@@ -16,7 +16,7 @@ import type { ChangeView } from './change-view.ts';
 type Known = Partial<Delivery> | undefined;
 
 export function placeOf(view: ChangeView, { member }: KnownCluster): Placement | undefined {
-  const scopeState = view.laidOut().find(({ scope }) => scope.includes(member));
+  const scopeState = view.scopeStatesWithoutClusters().find(({ scope }) => scope.includes(member));
   const stage = scopeState?.scope.stages.find((each) => each.includes(member));
   return scopeState && stage && { scopeState, stage };
 }

@@ -1,7 +1,7 @@
 import type { Cache } from '../cache/cache.ts';
 
 /** Whether every change that a new cluster needs, of which there is at least one, is finished and healthy on it. */
-export function hasAllItNeeds(cache: Cache, cluster: string, now: number): boolean {
+export function isOnboarded(cache: Cache, cluster: string, now: number): boolean {
   let needsAny = false;
   for (const view of cache.views()) {
     const context = view.deliveryContext(cluster, now);

@@ -1,20 +1,20 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
+import { explainObstacle } from '../clusters/locks.ts';
 import { holdOnOtherWork } from '../edits/holds.ts';
 import { holdOnOrder } from '../ordering/dependencies.ts';
 import { holdOnStart, isExempt } from '../ordering/windows.ts';
 import { holdOnAdmission } from '../policies/entry.ts';
+import { holdOnRollback } from '../rollback/progress.ts';
 import { approvalOwed, promotionLimit, rolloutCancelled, rolloutPaused } from '../rollout/holds.ts';
-import { holdOnRollback } from '../rollout/rollback-progress.ts';
-import { stoppage } from '../rollout/waits.ts';
-import { explainObstacle } from '../state/cluster-locks.ts';
+import { whyStopped } from '../rollout/waits.ts';
 import { attemptAt, type DeliveryFacts, isInFlight, isLeaving } from '../state/delivery-facts.ts';
 import { mayReach, type Offer } from '../state/rollout-history.ts';
 import type { Placement } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
-import { holdOnRemoval, isRelabelled } from './removal.ts';
-import { forwardTarget, recoveryTarget, rollbackTarget } from './targets.ts';
+import { forwardTarget, recoveryTarget, rollbackTarget } from './forward-target.ts';
+import { holdOnRemoval, isRelabelled } from './relabelling.ts';
 
 /** A target that the cluster should turn to. With a hold, not yet. */
 export interface Move {
@@ -34,7 +34,7 @@ function admitting({ scopeState, stage }: Placement): { offer: Offer; hold?: Rea
   const offer = scopeState.history.candidate(stage);
   const rollout = scopeState.history.current;
   const step = scopeState.steps.find((each) => each.stage === stage && each.phaseIndex === offer?.pass);
-  if (!offer || !rollout || !step || stoppage(scopeState, rollout)) return undefined;
+  if (!offer || !rollout || !step || whyStopped(scopeState, rollout)) return undefined;
   if (!mayReach(rollout, stage)) return { offer, hold: promotionLimit(stage) };
   const tally = scopeState.tally(rollout, step);
   // The failure is stored before the halt is. No cluster may slip in between the two.
@@ -78,7 +78,7 @@ function forward(placement: Placement, facts: DeliveryFacts): Move | undefined {
 
 function backward({ scopeState, stage }: Placement, facts: DeliveryFacts): Move | undefined {
   const target = rollbackTarget(facts, stage, scopeState.history);
-  const revocation = target?.undoes === undefined ? undefined : scopeState.history.revocationOf(target.undoes);
+  const revocation = target?.undoes === undefined ? undefined : scopeState.history.rollbackOf(target.undoes);
   return target && { target, hold: revocation && holdOnRollback(scopeState, stage, revocation) };
 }
 
@@ -156,9 +156,9 @@ export function holdOnResuming(placement: Placement, facts: DeliveryFacts, targe
   const rollout = scopeState.history.rollout(target.revision);
   if (!rollout || target.intent === 'Restore' || isLeaving(facts)) return undefined;
   if (facts.refresh) return facts.refresh === 'Due' ? refreshHold(placement) : undefined;
-  if (scopeState.history.hasPassed(rollout, stage, target.pass) && !scopeState.history.revocationOf(target.revision))
+  if (scopeState.history.hasPassed(rollout, stage, target.pass) && !scopeState.history.rollbackOf(target.revision))
     return undefined;
-  if (rollout === scopeState.history.current) return stoppage(scopeState, rollout);
+  if (rollout === scopeState.history.current) return whyStopped(scopeState, rollout);
   return because(
     'Superseded',
     `Revision ${target.revision} was superseded before it was finished here. It waits for the newer one.`,

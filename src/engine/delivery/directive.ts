@@ -43,7 +43,7 @@ export interface Admit {
 }
 
 /** Ask the driver whether the cluster can take a revision that it has yet to begin. */
-export interface Vet {
+export interface Precheck {
   do: 'vet';
   target: DeliveryTarget;
   notice: DisplayedState;
@@ -59,6 +59,6 @@ export type Directive =
   | { do: 'rest'; notice: DisplayedState; edit?: number; skip?: { revision: number; from: number; afterMs: number } }
   /** Ask the driver what it would do. */
   | { do: 'preview'; target: DeliveryTarget }
-  | Vet
+  | Precheck
   | Admit
   | Drive;

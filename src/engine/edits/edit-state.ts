@@ -54,13 +54,13 @@ export class EditState extends ScopeState {
     const { revision } = this.edit.spec;
     const own = isLeaving(whole) ? undefined : whole.edits?.find((each) => each.revision === revision);
     // Once the edit is done, a cluster where it failed no longer lacks it if a later edit has replaced its inputs.
-    const takesPart = own && (own.affected || own.wanted?.intent === 'Deliver' || stateOf(this.edit) !== 'Done');
-    const { wanted, failure, retries = 0, skipped, leftOut = false } = (takesPart && own) || {};
-    const isAtWork = takesPart && whole.editing?.revision === revision;
+    const isTargetedBy = own && (own.affected || own.wanted?.intent === 'Deliver' || stateOf(this.edit) !== 'Done');
+    const { wanted, failure, retries = 0, skipped, leftOut = false } = (isTargetedBy && own) || {};
+    const isAtWork = isTargetedBy && whole.editing?.revision === revision;
     return {
       ...whole,
       whole,
-      selectedBy: takesPart ? [revision] : [],
+      selectedBy: isTargetedBy ? [revision] : [],
       wanted,
       lastGood: wanted && baselineRevision,
       progress: isAtWork ? whole.editing?.progress : wanted && 'Finished',

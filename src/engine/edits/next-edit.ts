@@ -87,7 +87,7 @@ function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: Rea
   return view
     .allScopeStates()
     .flatMap(({ edit, history }) =>
-      edit && history.current && (stateOf(edit) !== 'Done' || history.revocationOf(edit.spec.revision)) ? [edit] : [],
+      edit && history.current && (stateOf(edit) !== 'Done' || history.rollbackOf(edit.spec.revision)) ? [edit] : [],
     )
     .filter(
       (edit) =>

@@ -8,7 +8,7 @@ import {
 import type { Placement } from '../state/scope-state.ts';
 
 /** The status as the rollout of one edit sees it. Without `edit`, it is the status itself. */
-export function statusUnder(edit: number | undefined, status: DeliveryStatus): DeliveryStatus {
+export function statusForEdit(edit: number | undefined, status: DeliveryStatus): DeliveryStatus {
   if (edit === undefined) return status;
   const { wanted, failure, skipped } = status.edits?.find(({ revision }) => revision === edit) ?? {};
   const own = status.work?.edit === edit ? status : withWorkFinished(status);

@@ -10,12 +10,12 @@ export interface ExpiredEdit {
   readonly merge: boolean;
 }
 
-const clustersOf = (scopeState: ScopeState) => scopeState.concerned(scopeState.edit?.spec.revision ?? 0);
+const clustersOf = (scopeState: ScopeState) => scopeState.targetedClusters(scopeState.edit?.spec.revision ?? 0);
 
 /** The edit has passed every stage, and every cluster that it affects has it. */
 function isEverywhere(scopeState: ScopeState): boolean {
   const { edit, history } = scopeState;
-  if (!edit || stateOf(edit) !== 'Done' || history.revocationOf(edit.spec.revision)) return false;
+  if (!edit || stateOf(edit) !== 'Done' || history.rollbackOf(edit.spec.revision)) return false;
   return (
     clustersOf(scopeState).where(({ wanted, progress }) => wanted?.intent !== 'Deliver' || progress !== 'Finished')
       .size === 0

@@ -5,20 +5,20 @@ import { sameJson } from '../../model/values/digest.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
 import { DryRunCache } from '../cache/dry-run-cache.ts';
-import { direct } from '../delivery/direct.ts';
-import type { Vet } from '../delivery/directive.ts';
-import { recordAdmission, recordRest, type StatusUpdate } from '../delivery/record.ts';
-import { recordDecision } from '../delivery/record-decision.ts';
-import { recordVetting } from '../delivery/record-precheck.ts';
-import { heldRemovals, isRelabelled, reviewRemoval } from '../delivery/removal.ts';
-import { hasItsTurn, nextInLine } from '../delivery/slots.ts';
-import { statusUnder } from '../edits/record.ts';
+import { directiveFor } from '../delivery/choose-directive.ts';
+import type { Precheck } from '../delivery/directive.ts';
+import { heldRemovals, isRelabelled, reviewRemoval } from '../delivery/relabelling.ts';
+import { getsFreeSlot, nextForSlots } from '../delivery/slots.ts';
+import { statusForEdit } from '../edits/record.ts';
 import type { KindDefinition } from '../kind/definition.ts';
+import { recordDecision } from '../records/decision.ts';
+import { recordPrecheck } from '../records/precheck.ts';
+import { recordAdmission, recordWait, type StatusUpdate } from '../records/status.ts';
 import { advanceRollout } from '../rollout/advance.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import { outlookOf } from '../status/outlook.ts';
-import { Agenda } from './agenda.ts';
 import { type Assumptions, asAssumed, assumedDecision, horizonMs, type Period, withoutChecks } from './assumptions.ts';
+import { Agenda } from './timers.ts';
 
 /**
  * Runs the engine ahead on a virtual clock. Every cluster's work succeeds, every gate passes, every approval is
@@ -173,7 +173,7 @@ export class Forecast {
   #due(view: ChangeView, now: number, agenda: Agenda): string[] {
     return view.placements().flatMap((placement) => [
       ...placement.scopeState.clustersIn(placement.stage).where((facts) => {
-        const directive = direct(placement, facts, now);
+        const directive = directiveFor(placement, facts, now);
         const until = 'notice' in directive ? directive.notice?.why?.until : undefined;
         if (until && Date.parse(until) > now) agenda.add(Date.parse(until));
         if (directive.do === 'vet') return hasNews(directive, facts);
@@ -181,7 +181,7 @@ export class Forecast {
           ? !directive.needsSlot
           : directive.do === 'rest' && directive.skip !== undefined;
       }),
-      ...nextInLine(placement, now),
+      ...nextForSlots(placement, now),
     ]);
   }
 
@@ -203,13 +203,13 @@ export class Forecast {
 
   #step(view: ChangeView, context: DeliveryContext, now: number): StatusUpdate | undefined {
     const { directive, status, placement, cluster } = context;
-    if (directive.do === 'rest') return recordRest(status, directive, now);
+    if (directive.do === 'rest') return recordWait(status, directive, now);
     if (directive.do === 'vet') {
       const isUnfit = status.vetting?.revision === directive.target.revision && status.vetting.state === 'Unfit';
-      return isUnfit ? undefined : recordVetting(context, directive, { outcome: 'done', safePoint: true }, now);
+      return isUnfit ? undefined : recordPrecheck(context, directive, { outcome: 'done', safePoint: true }, now);
     }
     if (directive.do === 'admit') {
-      const hasRoom = !directive.needsSlot || hasItsTurn(cluster.member.name, placement, now);
+      const hasRoom = !directive.needsSlot || getsFreeSlot(cluster.member.name, placement, now);
       return hasRoom ? { status: recordAdmission(status, directive, placement, now) } : undefined;
     }
     if (directive.do !== 'drive' || status.work?.progress !== 'Underway') return undefined;
@@ -243,11 +243,11 @@ export class Forecast {
 }
 
 const targetOfWork = (status: DeliveryStatus): DeliveryTarget | undefined =>
-  statusUnder(status.work?.edit, status).wanted;
+  statusForEdit(status.work?.edit, status).wanted;
 
 const keyOf = ({ id }: ChangeView, cluster: string, { undoes, revision, pass }: DeliveryTarget): string =>
   [id, cluster, undoes ?? revision, pass].join();
 
 /** Whether vetting the cluster again would change its standing. */
-const hasNews = ({ target, announce }: Vet, { vetting }: DeliveryFacts): boolean =>
+const hasNews = ({ target, announce }: Precheck, { vetting }: DeliveryFacts): boolean =>
   vetting?.revision !== target.revision || (vetting.state === 'Fit' && announce !== undefined);

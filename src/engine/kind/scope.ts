@@ -9,7 +9,7 @@ import { type SequenceSpec, type StageSpec, soakOf } from '../../model/resources
 import type { Amount } from '../../model/values/amount.ts';
 import { parseDuration, splitBusinessDuration } from '../../model/values/duration.ts';
 
-import type { Narrator } from '../status/narrator.ts';
+import type { Narrator } from '../status/reporter.ts';
 
 export interface BusinessTime {
   readonly businessDays: number;

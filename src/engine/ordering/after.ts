@@ -13,7 +13,7 @@ function passedAt(scopeState: ScopeState): number | undefined {
   const { history, scope } = scopeState;
   const { newest } = history;
   const last = lastPermitted(scopeState);
-  if (!newest || !last || isWithdrawal(newest) || history.revocationOf(newest.spec.revision)) return undefined;
+  if (!newest || !last || isWithdrawal(newest) || history.rollbackOf(newest.spec.revision)) return undefined;
   // With several passes, a limit stops the rollout in the first.
   const pass = last.stage === scope.stages.at(-1) ? last.phaseIndex : 0;
   if (!history.hasPassed(newest, last.stage, pass)) return undefined;
@@ -31,7 +31,7 @@ function unproven(rollout: Rollout, scopeState: ScopeState): string | undefined 
   const { history, environment } = scopeState;
   const last = lastPermitted(scopeState);
   const hasPassed = (each: Rollout) =>
-    last && history.hasPassed(each, last.stage) && !history.revocationOf(each.spec.revision);
+    last && history.hasPassed(each, last.stage) && !history.rollbackOf(each.spec.revision);
   const since = arrivalOf(rollout) - Math.max(environment.settleMs, oneApplyMs);
   return partsOf(rollout.spec).find((part) => {
     const tries = history.rollouts.filter((each) => partsOf(each.spec).includes(part));

@@ -1,7 +1,7 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
-import { type DeliveryFacts, hasFootprint, isInFlight } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, isInFlight, isInstalled } from '../state/delivery-facts.ts';
 import { mayReach } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
@@ -15,7 +15,7 @@ export interface Neighbour {
 
 function stateOf(facts: DeliveryFacts, newest: number): Neighbour['state'] {
   if (facts.disabled) return 'Disabled';
-  if (!facts.selectedBy.includes(newest)) return hasFootprint(facts) ? 'Leaving' : 'Unselected';
+  if (!facts.selectedBy.includes(newest)) return isInstalled(facts) ? 'Leaving' : 'Unselected';
   if (!facts.wanted || facts.wanted.intent === 'Withdraw') return 'Absent';
   if (isInFlight(facts) || facts.health === 'Unknown') return 'Working';
   return facts.progress === 'Finished' && facts.health === 'Healthy' ? 'Ready' : 'Ailing';
@@ -33,7 +33,7 @@ export function asDependency({ scopeState, stage }: Placement, facts: DeliveryFa
 
 /** A change as those that it depends on see it: undefined unless it is on the cluster. */
 export function asDependent({ scopeState }: Placement, facts: DeliveryFacts): Neighbour | undefined {
-  if (!hasFootprint(facts)) return undefined;
+  if (!isInstalled(facts)) return undefined;
   const isGoing = facts.disabled && facts.progress !== 'Failed';
   return { change: scopeState.change, state: isGoing ? 'Disabled' : 'Ready' };
 }

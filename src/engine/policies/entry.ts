@@ -11,19 +11,19 @@ import { hasBegun, stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
 /** No cluster of the scope has anything to do with the rollout, so nothing waits for it. */
-export function isVacant(scopeState: ScopeState, rollout: Rollout): boolean {
+export function hasNoClusters(scopeState: ScopeState, rollout: Rollout): boolean {
   if (!scopeState.scope.entry || hasBegun(rollout) || isWithdrawal(rollout)) return false;
-  return scopeState.concerned(rollout.spec.revision).size === 0;
+  return scopeState.targetedClusters(rollout.spec.revision).size === 0;
 }
 
 /** Nothing is asked of the rollout as the change is written now. */
 export function isAside(scopeState: ScopeState, rollout: Rollout): boolean {
   const isWithheld = scopeState.scope.entry?.withheld !== undefined && !hasBegun(rollout) && !isWithdrawal(rollout);
-  return isWithheld || isVacant(scopeState, rollout);
+  return isWithheld || hasNoClusters(scopeState, rollout);
 }
 
 /** The clusters that have yet to begin the rollout, and are not known to be fit for it. Work under way checks itself. */
-export function unvetted(scopeState: ScopeState, rollout: Rollout): ClusterSet {
+export function awaitingPrecheck(scopeState: ScopeState, rollout: Rollout): ClusterSet {
   const awaited = scopeState.steps
     .filter(({ phaseIndex }) => phaseIndex === 0)
     .flatMap((step) => scopeState.tally(rollout, step).of('pending', 'unavailable').cohorts);
@@ -38,35 +38,37 @@ const verdictOn = ({ vetting }: DeliveryFacts, revision: number) =>
 
 const isFit = (facts: DeliveryFacts, revision: number): boolean => (verdictOn(facts, revision) ?? 'Unfit') !== 'Unfit';
 
-export const unfitAmong = (clusters: ClusterSet, { spec }: Rollout): ClusterSet =>
+export const failedPrecheck = (clusters: ClusterSet, { spec }: Rollout): ClusterSet =>
   clusters.where((each) => verdictOn(each, spec.revision) === 'Unfit');
 
 /** Where the scopes of a change stand with one revision. Each scope asks about all the others, so they share one. */
-export interface Survey {
+export interface ScopesSummary {
   /** Those, not deferred, that are not known to be fit. No notice is given while there is one. */
   readonly unready: readonly string[];
   /** Those that no later scope waits for. */
   readonly finished: ReadonlySet<string>;
 }
 
-export function surveyOf(scopeStates: readonly ScopeState[], revision: number): Survey {
+export function summarizeScopes(scopeStates: readonly ScopeState[], revision: number): ScopesSummary {
   const unready: string[] = [];
   const finished = new Set<string>();
   for (const scopeState of scopeStates) {
     const { name, entry } = scopeState.scope;
     const rollout = scopeState.history.rollout(revision);
-    const isReady = entry?.deferred || (rollout && (hasBegun(rollout) || unvetted(scopeState, rollout).size === 0));
+    const isReady =
+      entry?.deferred || (rollout && (hasBegun(rollout) || awaitingPrecheck(scopeState, rollout).size === 0));
     if (!isReady) unready.push(name);
-    if (rollout && (stateOf(rollout) === 'Done' || isVacant(scopeState, rollout))) finished.add(name);
+    if (rollout && (stateOf(rollout) === 'Done' || hasNoClusters(scopeState, rollout))) finished.add(name);
   }
   return { unready, finished };
 }
 
-const unreadyScopes = ({ environment }: ScopeState, { spec }: Rollout) => environment.survey(spec.revision).unready;
+const unreadyScopes = ({ environment }: ScopeState, { spec }: Rollout) =>
+  environment.scopesSummary(spec.revision).unready;
 
 /** When the scope's notice began. It stands once given, until the scope is withheld or starts anew. */
 export function noticeOf(scopeState: ScopeState, rollout: Rollout, now: number): string | undefined {
-  if (!scopeState.scope.entry?.notice || isWithdrawal(rollout) || isVacant(scopeState, rollout)) return undefined;
+  if (!scopeState.scope.entry?.notice || isWithdrawal(rollout) || hasNoClusters(scopeState, rollout)) return undefined;
   return (
     rollout.status?.noticeGiven ?? (unreadyScopes(scopeState, rollout).length === 0 ? toTimestamp(now) : undefined)
   );
@@ -80,7 +82,7 @@ export function earliestStart({ scope, environment }: ScopeState, { status }: Ro
 
 /** The scopes before this one that have yet to finish the revision. */
 export function awaitedScopes({ scope, environment }: ScopeState, { spec }: Rollout): string[] {
-  return scope.follows.filter((name) => !environment.survey(spec.revision).finished.has(name));
+  return scope.follows.filter((name) => !environment.scopesSummary(spec.revision).finished.has(name));
 }
 
 /** From when the scope's clusters are announced. Undefined while nobody can say when they will start. */
@@ -95,15 +97,16 @@ export function holdsOnEntry(scopeState: ScopeState, rollout: Rollout, now: numb
   const { entry, name } = scopeState.scope;
   if (!entry || isWithdrawal(rollout)) return [];
   if (entry.withheld) return [entry.withheld];
-  if (isVacant(scopeState, rollout)) return [because('NoClusters', `It starts when it selects a cluster of ${name}.`)];
+  if (hasNoClusters(scopeState, rollout))
+    return [because('NoClusters', `It starts when it selects a cluster of ${name}.`)];
   return [holdOnVetting(scopeState, rollout, naming), entry.notice && holdOnNotice(scopeState, rollout, now)].flatMap(
     (hold) => hold ?? [],
   );
 }
 
 function holdOnVetting(scopeState: ScopeState, rollout: Rollout, naming: Naming): Reason | undefined {
-  const unknown = unvetted(scopeState, rollout);
-  const known = unfitAmong(unknown, rollout);
+  const unknown = awaitingPrecheck(scopeState, rollout);
+  const known = failedPrecheck(unknown, rollout);
   if (known.size > 0) return because('Incompatible', `It starts once ${naming(known)} can take it.`);
   return unknown.size > 0 ? because('Vetting', `It starts once Sluice has checked ${naming(unknown)}.`) : undefined;
 }

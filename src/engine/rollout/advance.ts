@@ -4,13 +4,13 @@ import type { Halt, Rollout, RolloutState, RolloutStatus, StageRecord } from '..
 import { earliest } from '../../model/values/duration.ts';
 import type { RolloutStep } from '../kind/scope.ts';
 import { announcementTime, isAside, noticeOf } from '../policies/entry.ts';
+import { judgeRollback } from '../rollback/progress.ts';
 import { byName } from '../state/cohorts.ts';
 import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
 import { haltAt, haltReason } from './halt.ts';
 import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
-import { judgeRollback } from './rollback-progress.ts';
 import { judgeStage, stopped, type Verdict } from './stage.ts';
 
 export interface Advance {
@@ -30,7 +30,7 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   const { history } = scopeState;
   const before = rollout.status;
 
-  const isRevoked = history.revocationOf(rollout.spec.revision) !== undefined;
+  const isRevoked = history.rollbackOf(rollout.spec.revision) !== undefined;
   const isHistory = rollout !== history.current && hasEnded(rollout);
   if (before && (before.state === 'Done' ? !isRevoked : isHistory)) return { status: before };
 
@@ -71,9 +71,9 @@ function goOn(scopeState: ScopeState, stored: Rollout & { status: RolloutStatus 
  * For readers: the stored status, with the controls that have been sent since it was written. No stage moves here,
  * because only the process that drives sees health.
  */
-export function statusAsRead(scopeState: ScopeState, rollout: Rollout, now: number): RolloutStatus {
+export function statusForReaders(scopeState: ScopeState, rollout: Rollout, now: number): RolloutStatus {
   const stored = rollout.status;
-  if (stored?.state === 'Done' && !scopeState.history.revocationOf(rollout.spec.revision)) {
+  if (stored?.state === 'Done' && !scopeState.history.rollbackOf(rollout.spec.revision)) {
     return { ...stored, stages: recordsOf(scopeState, rollout) };
   }
   if (stopOf(scopeState, rollout)) return advanceRollout(scopeState, rollout, now).status;
@@ -116,11 +116,11 @@ function stopStage(record: StageRecord, { why, halt }: Stop): StageRecord {
 function stopOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
   const { history } = scopeState;
   const { spec } = rollout;
-  const front = scopeState.frontOf(rollout);
+  const front = scopeState.firstUnpassedStep(rollout);
   const isCurrent = rollout === history.current;
   const halt = isCurrent && front ? haltAt(scopeState, rollout, front) : rollout.status?.halt;
 
-  const revocation = history.revocationOf(spec.revision);
+  const revocation = history.rollbackOf(spec.revision);
   if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(scopeState, rollout), halt };
   if (revocation && revocation !== rollout) {
     const why = because(
@@ -147,7 +147,7 @@ function outOfTurn({ history, change }: ScopeState, rollout: Rollout): Stop {
 function pauseOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
   const pause = suspension(scopeState, rollout);
   if (pause) return { state: 'Paused', why: pause };
-  const isIdle = rollout.spec.content === undefined && scopeState.concerned(rollout.spec.revision).size === 0;
+  const isIdle = rollout.spec.content === undefined && scopeState.targetedClusters(rollout.spec.revision).size === 0;
   return scopeState.scope.observeOnly && !isIdle ? { state: 'Pending', why: observeOnly() } : undefined;
 }
 

@@ -15,7 +15,7 @@ export function haltAt(scopeState: ScopeState, rollout: Rollout, front: RolloutS
   const before = stored?.retries === retries && !stored.calledOff ? stored : undefined;
   if (before?.rollBackAll) return before;
   // It is stored so that the rollout starts again from its first stage when it is lifted.
-  if (scopeState.history.isCalledOff(rollout))
+  if (scopeState.history.restartsAfterRollback(rollout))
     return { stage: front.stage.name, failed: 0, retries, rollBackAll: true, calledOff: true };
   if (rollout.spec.rollback) return stored;
   if (stored?.calledOff) return undefined;

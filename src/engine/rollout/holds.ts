@@ -3,9 +3,9 @@ import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutStep, Stage } from '../kind/scope.ts';
 import { holdsAfter } from '../ordering/after.ts';
 import { awaitedScopes, holdsOnEntry } from '../policies/entry.ts';
-import { holdsOnPass, type Moment } from '../policies/phases.ts';
 import { lacksApproval, mayReach } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
+import { holdsOnPass, type Moment } from './phases.ts';
 
 const awaitingApproval = (scopeState: ScopeState, { name }: Stage): Reason =>
   because('AwaitingApproval', `Stage ${name} opens once approved: ${scopeState.command('approve', `--stage ${name}`)}`);

@@ -23,7 +23,7 @@ export function expiredRollouts(scopeState: ScopeState): Rollout[] {
       ]),
   ];
   // Without the rollout that holds its rollback, a revoked revision would count again.
-  const revoking = needed.map((revision) => (revision ? history.revocationOf(revision)?.spec.revision : undefined));
+  const revoking = needed.map((revision) => (revision ? history.rollbackOf(revision)?.spec.revision : undefined));
   const kept = new Set([...needed, ...revoking]);
   return old.filter((rollout) => hasEnded(rollout) && !kept.has(rollout.spec.revision));
 }

@@ -9,10 +9,10 @@ import type { Placement, ScopeState } from '../state/scope-state.ts';
 import { holdsBefore, rolloutCancelled, suspension } from './holds.ts';
 
 /** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
-export function stoppage(scopeState: ScopeState, rollout: Rollout): Reason | undefined {
+export function whyStopped(scopeState: ScopeState, rollout: Rollout): Reason | undefined {
   const { spec, status } = rollout;
   const { change, history, scope } = scopeState;
-  if (history.revocationOf(spec.revision)) {
+  if (history.rollbackOf(spec.revision)) {
     const remedy = scope.entry
       ? `To start anew: sluice retry ${change} --scope ${scope.name}`
       : `${scopeState.edit ? 'Another edit of its Secrets or labels' : 'An edit of the change'} starts anew.`;
@@ -27,7 +27,7 @@ export function stoppage(scopeState: ScopeState, rollout: Rollout): Reason | und
   return suspension(scopeState, rollout);
 }
 
-export function earlierStep(
+export function waitingForStep(
   { scope }: ScopeState,
   { stage, phase: pass }: RolloutStep,
   record: StageRecord | undefined,
@@ -65,7 +65,11 @@ export function waitsOfStage(
   { scopeState, stage }: Placement,
   facts: DeliveryFacts,
   rollout: Rollout,
-  { now, describe = earlierStep, naming = nameless }: { now: number; describe?: typeof earlierStep; naming?: Naming },
+  {
+    now,
+    describe = waitingForStep,
+    naming = nameless,
+  }: { now: number; describe?: typeof waitingForStep; naming?: Naming },
 ): Reason[] {
   const { history } = scopeState;
   const waits: Reason[] = [];

@@ -9,9 +9,9 @@ import type {
 } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { ClusterPause } from '../../model/resources/switches.ts';
+import type { Obstacle } from '../clusters/locks.ts';
 import type { Stage } from '../kind/scope.ts';
 import type { Neighbour } from '../ordering/dependencies.ts';
-import type { Obstacle } from './cluster-locks.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
 /** Unknown until this process has tried to reach the cluster. */
@@ -186,12 +186,12 @@ export const isAtWork = (facts: DeliveryFacts): boolean =>
   isInFlight(facts) || (facts.editing !== undefined && facts.editing.progress !== 'Failed');
 
 /** Sluice has put something on the cluster, and has not taken it off again. */
-export const hasFootprint = ({ wanted, progress }: Pick<DeliveryFacts, 'wanted' | 'progress'>): boolean =>
+export const isInstalled = ({ wanted, progress }: Pick<DeliveryFacts, 'wanted' | 'progress'>): boolean =>
   wanted !== undefined && !(wanted.intent === 'Withdraw' && progress === 'Finished');
 
 /** A revision concerns the clusters that it selects, and those from which it withdraws an earlier one. */
-export function takesPart(facts: DeliveryFacts, revision: number): boolean {
-  return facts.selectedBy.includes(revision) || facts.wanted?.revision === revision || hasFootprint(facts);
+export function isTargetedBy(facts: DeliveryFacts, revision: number): boolean {
+  return facts.selectedBy.includes(revision) || facts.wanted?.revision === revision || isInstalled(facts);
 }
 
 /** Both counters only grow, so a retry of the rollout or of the one cluster always gives a new attempt. */

@@ -79,7 +79,7 @@ export class RolloutHistory {
       const pass = this.scope.phases.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
       // Where passes end in one that cannot be undone, a revision that was superseded before it leads nowhere.
       const isAbandoned = this.scope.entry && rollout !== this.current && !this.isIrreversible(rollout);
-      if (pass >= 0 && !isAbandoned && !this.revocationOf(revision)) return { revision, pass };
+      if (pass >= 0 && !isAbandoned && !this.rollbackOf(revision)) return { revision, pass };
     }
     return undefined;
   }
@@ -87,13 +87,13 @@ export class RolloutHistory {
   /** What the stage is trying out, whether or not it admits clusters to it at the moment. */
   candidate(stage: Stage): Offer | undefined {
     const { current } = this;
-    if (!current || current.spec.cancelled || this.revocationOf(current.spec.revision)) return undefined;
+    if (!current || current.spec.cancelled || this.rollbackOf(current.spec.revision)) return undefined;
     const pass = this.scope.phases.findIndex((_, index) => isOpen(this.record(current, stage, index)));
     return pass < 0 ? undefined : { revision: current.spec.revision, pass };
   }
 
   /** The rollout whose rollback takes `revision` back: its own, or a later one that goes back past it. */
-  revocationOf(revision: number): Rollout | undefined {
+  rollbackOf(revision: number): Rollout | undefined {
     return this.#rollbacks.findLast(({ spec }) => revision <= spec.revision && revision > this.#floorOf(spec));
   }
 
@@ -106,7 +106,7 @@ export class RolloutHistory {
   }
 
   /** A deferral, or the rollback of a scope that may start anew. */
-  isCalledOff(rollout: Rollout): boolean {
+  restartsAfterRollback(rollout: Rollout): boolean {
     const { entry } = this.scope;
     const isDeferred = entry?.deferred && hasBegun(rollout) && !isWithdrawal(rollout);
     return entry !== undefined && (isDeferred || rollout.spec.rollback !== undefined) && !this.isIrreversible(rollout);
@@ -127,7 +127,7 @@ export class RolloutHistory {
 
   #isRolledBack(rollout: Rollout): boolean {
     const wanted = rollout.spec.rollback !== undefined || rollout.status?.halt?.rollBackAll === true;
-    return (wanted && !this.isIrreversible(rollout)) || this.isCalledOff(rollout);
+    return (wanted && !this.isIrreversible(rollout)) || this.restartsAfterRollback(rollout);
   }
 }
 

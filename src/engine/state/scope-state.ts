@@ -5,9 +5,9 @@ import type { Claim } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
 import { type RolloutStep, type Scope, type Stage, stepsOf } from '../kind/scope.ts';
-import type { Survey } from '../policies/entry.ts';
+import type { ScopesSummary } from '../policies/entry.ts';
 import { ClusterSet, StageCohorts } from './cohorts.ts';
-import { type DeliveryFacts, takesPart } from './delivery-facts.ts';
+import { type DeliveryFacts, isTargetedBy } from './delivery-facts.ts';
 import { RolloutHistory } from './rollout-history.ts';
 import { type Tally, tallyOf } from './tally.ts';
 
@@ -23,7 +23,7 @@ export interface ScopeEnvironment {
   hasClusters(): boolean;
   /** The tracks of this change. */
   siblings(): readonly ScopeState[];
-  survey(revision: number): Survey;
+  scopesSummary(revision: number): ScopesSummary;
   /** The changes that each revision starts after. */
   after(): readonly ChangeId[];
   /** It was written for Sveltos, where each tier names a version of its own. */
@@ -94,8 +94,8 @@ export class ScopeState {
   }
 
   /** The clusters that a revision goes to, or withdraws the change from. */
-  concerned(revision: number, stages = this.scope.stages): ClusterSet {
-    return this.clustersIn(...stages).where((facts) => takesPart(facts, revision));
+  targetedClusters(revision: number, stages = this.scope.stages): ClusterSet {
+    return this.clustersIn(...stages).where((facts) => isTargetedBy(facts, revision));
   }
 
   /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
@@ -120,12 +120,12 @@ export class ScopeState {
   }
 
   /** The first step that the rollout has not passed. */
-  frontOf(rollout: Rollout): RolloutStep | undefined {
+  firstUnpassedStep(rollout: Rollout): RolloutStep | undefined {
     return this.steps.find(({ stage, phaseIndex }) => !this.history.hasPassed(rollout, stage, phaseIndex));
   }
 
   concurrency(stage: Stage): number {
-    const total = this.concerned(this.history.current?.spec.revision ?? 0, [stage]).size;
+    const total = this.targetedClusters(this.history.current?.spec.revision ?? 0, [stage]).size;
     return Math.max(1, resolveAmount(stage.maxConcurrency, total, Math.ceil));
   }
 

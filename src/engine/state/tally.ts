@@ -11,7 +11,7 @@ import {
   isInFlight,
   isLeaving,
   isSkipped,
-  takesPart,
+  isTargetedBy,
 } from './delivery-facts.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
@@ -77,7 +77,7 @@ function bearingUnfinished(facts: DeliveryFacts, revision: number, phaseIndex: n
 
 export function tallyOf(clusters: ClusterSet, rollout: Rollout, step: RolloutStep, history: RolloutHistory): Tally {
   const { revision } = rollout.spec;
-  const all = clusters.where((facts) => takesPart(facts, revision) && !isLeaving(facts));
+  const all = clusters.where((facts) => isTargetedBy(facts, revision) && !isLeaving(facts));
   const bearings = new Map(all.cohorts.map(({ facts }) => [facts, bearingOf(facts, rollout, step, history)]));
   return {
     all,

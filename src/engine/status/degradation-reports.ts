@@ -1,7 +1,7 @@
 // The record that turns degraded clusters, which come and go, into few reports: see `degradation` in model/rollout.ts.
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Degradation, Rollout } from '../../model/resources/rollout.ts';
-import { type ChangeView, statusOn } from '../cache/change-view.ts';
+import { type ChangeView, deliveryStatusIn } from '../cache/change-view.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { type Degraded, degradedIn } from './degraded-clusters.ts';
 
@@ -47,7 +47,7 @@ function whileDegraded(subject: Subject, ongoing: Degradation, degraded: Degrade
   const dueAt = reportTime(subject, ongoing, degraded);
   if (dueAt === undefined || now < dueAt) return { degradation, wakeAt: dueAt };
   const clusters = degraded.all.first(mostNamed);
-  const first = statusOn(view, scopeState, clusters[0]);
+  const first = deliveryStatusIn(view, scopeState, clusters[0]);
   const hasFailed = degraded.failed.first(1)[0] === clusters[0];
   const { message } = (hasFailed && !first?.work?.refresh && first?.failure) || first?.note || {};
   const report = { time: toTimestamp(now), count: degraded.all.size, clusters, message };

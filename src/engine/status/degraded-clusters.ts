@@ -1,6 +1,6 @@
 // Clusters that fail, or turn unhealthy, at a revision that their stage has already passed. They halt nothing.
 import { ClusterSet } from '../state/cohorts.ts';
-import { type DeliveryFacts, failedRevision, hasFootprint } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, failedRevision, isInstalled } from '../state/delivery-facts.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
 /** The revision that failed on the cluster although its stage has passed it. A retry or a skip answers the failure. */
@@ -11,7 +11,7 @@ export function failureAfterPassing(
   const { refresh, wanted, skipped } = facts;
   const revision = refresh === 'Failed' ? wanted?.revision : failedRevision(facts, history);
   const rollout = history.rollout(revision ?? 0);
-  if (!rollout || revision === skipped || history.revocationOf(rollout.spec.revision)) return undefined;
+  if (!rollout || revision === skipped || history.rollbackOf(rollout.spec.revision)) return undefined;
   return refresh === 'Failed' || history.hasPassed(rollout, stage, wanted?.pass) ? revision : undefined;
 }
 
@@ -21,7 +21,7 @@ function illnessAfterPassing(
   facts: DeliveryFacts,
 ): number | undefined {
   const { wanted, progress, health, editing } = facts;
-  if (edit || !wanted || !hasFootprint(facts) || progress !== 'Finished' || editing || health !== 'Unhealthy')
+  if (edit || !wanted || !isInstalled(facts) || progress !== 'Finished' || editing || health !== 'Unhealthy')
     return undefined;
   const rollout = history.rollout(wanted.revision) ?? history.rollout(wanted.undoes ?? 0);
   const isOnTrial = rollout && wanted.intent === 'Deliver' && !history.hasPassed(rollout, stage, wanted.pass);

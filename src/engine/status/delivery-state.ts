@@ -2,9 +2,9 @@ import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts'
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { DeliveryContext } from '../cache/change-view.ts';
-import type { Directive, DisplayedState, Drive, Vet } from '../delivery/directive.ts';
-import { skipTime } from '../delivery/record.ts';
-import { statusUnder } from '../edits/record.ts';
+import type { Directive, DisplayedState, Drive, Precheck } from '../delivery/directive.ts';
+import { statusForEdit } from '../edits/record.ts';
+import { skipTime } from '../records/status.ts';
 import { observeOnly } from '../rollout/holds.ts';
 import type { Placement } from '../state/scope-state.ts';
 
@@ -31,7 +31,7 @@ function driven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Place
   return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
 }
 
-function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Vet): DisplayedState {
+function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Precheck): DisplayedState {
   if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
   if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
   return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
@@ -80,8 +80,8 @@ function withCommand(why: Reason | undefined, { scopeState }: Placement, cluster
  * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
  * of a control even while no process drives.
  */
-export function noticeFor({ cluster, placement, status, directive }: DeliveryContext): DisplayedState {
-  const shown = statusUnder('edit' in directive ? directive.edit : undefined, status);
+export function displayedStateOf({ cluster, placement, status, directive }: DeliveryContext): DisplayedState {
+  const shown = statusForEdit('edit' in directive ? directive.edit : undefined, status);
   const { state, why } = noticeOf(shown, directive, placement, cluster.resource.status?.unreachable ?? cluster.problem);
   // The change that restarts the API server is at work meanwhile, and the others wait for it.
   if (state === 'Unreachable' && cluster.plannedOutage)
@@ -90,9 +90,9 @@ export function noticeFor({ cluster, placement, status, directive }: DeliveryCon
 }
 
 /** The status with that state and reason. */
-export function shownAs(context: DeliveryContext): DeliveryStatus {
+export function withDisplayedState(context: DeliveryContext): DeliveryStatus {
   const { placement, status, directive } = context;
-  const { state, why } = noticeFor(context);
+  const { state, why } = displayedStateOf(context);
   const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
   return { ...status, state, ...reasonOf(why), stage: placement.stage.name, unavailableSince };
 }

@@ -1,15 +1,15 @@
 import { resolveAmount } from '../../model/values/amount.ts';
 import { nextMove, operatorHold } from '../delivery/admission.ts';
-import { directForRollout } from '../delivery/direct-rollout.ts';
 import type { Admit, Drive } from '../delivery/directive.ts';
-import { isRelabelled } from '../delivery/removal.ts';
+import { isRelabelled } from '../delivery/relabelling.ts';
+import { rolloutDirective } from '../delivery/rollout-directive.ts';
 import {
   type DeliveryFacts,
   failedRevision,
-  hasFootprint,
   hasReached,
   isAvailable,
   isInFlight,
+  isInstalled,
   isSkipped,
 } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';
@@ -28,7 +28,8 @@ const outlooks = [
 ] as const;
 export type Outlook = (typeof outlooks)[number];
 
-export const overall = (parts: readonly Outlook[]): Outlook => outlooks.find((each) => parts.includes(each)) ?? 'done';
+export const combineOutlooks = (parts: readonly Outlook[]): Outlook =>
+  outlooks.find((each) => parts.includes(each)) ?? 'done';
 
 /** What can be expected of a track once the controller has nothing left to do for the moment. */
 export function outlookOf(scopeState: ScopeState, now: number): Outlook {
@@ -36,7 +37,7 @@ export function outlookOf(scopeState: ScopeState, now: number): Outlook {
     localFailures({ scopeState, stage }),
     ...scopeState.clustersIn(stage).cohorts.map(({ facts }) => clusterOutlook({ scopeState, stage }, facts, now)),
   ]);
-  return overall([rolloutOutlook(scopeState), ...clusters]);
+  return combineOutlooks([rolloutOutlook(scopeState), ...clusters]);
 }
 
 function rolloutOutlook({ history: { current } }: ScopeState): Outlook {
@@ -69,7 +70,7 @@ export function localFailures({ scopeState, stage }: Placement): Outlook {
 }
 
 function clusterOutlook(placement: Placement, facts: DeliveryFacts, now: number): Outlook {
-  const directive = directForRollout(placement, facts, now);
+  const directive = rolloutDirective(placement, facts, now);
   if (facts.reachability === 'Unknown') return directive.do === 'forget' ? 'done' : 'moving';
 
   // A wait with an end, as for a window, is over by itself.
@@ -95,7 +96,7 @@ function vettedOutlook({ scopeState }: Placement, { vetting }: DeliveryFacts): O
 }
 
 function restingOutlook(placement: Placement, facts: DeliveryFacts): Outlook {
-  if (isRelabelled(placement.scopeState, facts) && hasFootprint(facts))
+  if (isRelabelled(placement.scopeState, facts) && isInstalled(facts))
     return facts.progress === 'Failed' ? 'failed' : 'waiting';
   if (!isAwaited(placement, facts)) return 'done';
   if (facts.reachability !== 'Unreachable') return 'waiting';

@@ -1,5 +1,5 @@
 // What the stored state of a change has to tell. The same state always gives the same occasions.
-import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
+import { type ChangeView, deliveryStatusIn } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { earliestStart } from '../../engine/policies/entry.ts';
 import type { ClusterSet } from '../../engine/state/cohorts.ts';
@@ -48,7 +48,7 @@ function sample(
   group: ClusterSet | undefined,
 ): { first?: DeliveryStatus; about?: Partial<Details> } {
   const clusters = group?.first(named) ?? [];
-  const first = statusOn(view, scopeState, clusters[0]);
+  const first = deliveryStatusIn(view, scopeState, clusters[0]);
   return first ? { first, about: { count: group?.size, clusters } } : {};
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Cache, coreTypes } from '../../engine/cache/cache.ts';
-import { hasFootprint } from '../../engine/state/delivery-facts.ts';
-import { shownAs } from '../../engine/status/delivery-state.ts';
+import { isInstalled } from '../../engine/state/delivery-facts.ts';
+import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { hasStatus } from '../../kube/client/client.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { type Cluster, clusterType, deregisterAnnotation, type Member } from '../../model/resources/cluster.ts';
@@ -65,8 +65,8 @@ function footprintOn(cache: Cache, name: string, now: number): Leftover[] {
   const { status } = cache.get(clusterType, name) ?? {};
   const changes = cache.views().flatMap((view): Leftover[] => {
     const context = view.deliveryContext(name, now);
-    const shown = context ? shownAs(context) : view.deliveries.get(name)?.status;
-    if (!shown || !hasFootprint({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
+    const shown = context ? withDisplayedState(context) : view.deliveries.get(name)?.status;
+    if (!shown || !isInstalled({ wanted: shown.wanted, progress: shown.work?.progress })) return [];
     return [{ object: view.id, parts: shown.units?.map((unit) => unit.name) ?? [], message: shown.message }];
   });
   const { karpenter, sveltos, findings } = status?.projected ?? {};

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
-import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
@@ -35,7 +35,7 @@ export const controlReport = z.object({
 export type ControlReport = z.infer<typeof controlReport>;
 
 /** The rollout that a control is aimed at. */
-export interface Aim {
+export interface ControlInput {
   readonly request: ControlRequest;
   readonly view: ChangeView;
   readonly scopeState: ScopeState;
@@ -66,26 +66,26 @@ export function withControls(spec: DeliverySpec, { edit }: ScopeState, controls:
 }
 
 /** Pure. Throws Refused if the rollout's state does not allow it. */
-export type Control = (aim: Aim) => Effect;
+export type Control = (input: ControlInput) => Effect;
 
-export const titleOf = ({ rollout: { spec } }: Aim): string =>
+export const titleOf = ({ rollout: { spec } }: ControlInput): string =>
   `revision ${spec.revision} of ${spec.change}${inScope(spec.scope)}`;
 
-export const stateAsRead = ({ scopeState, rollout, now }: Aim): RolloutState =>
-  statusAsRead(scopeState, rollout, now).state;
+export const stateForReaders = ({ scopeState, rollout, now }: ControlInput): RolloutState =>
+  statusForReaders(scopeState, rollout, now).state;
 
-export function requireState(aim: Aim, verb: string, allowed: readonly RolloutState[]): void {
-  const state = stateAsRead(aim);
+export function requireState(input: ControlInput, verb: string, allowed: readonly RolloutState[]): void {
+  const state = stateForReaders(input);
   if (allowed.includes(state)) return;
-  const working = aim.scopeState.clustersIn(...aim.scopeState.scope.stages).where(isInFlight);
+  const working = input.scopeState.clustersIn(...input.scopeState.scope.stages).where(isInFlight);
   const hint =
     working.size > 0
       ? `. To stop the work that goes on in ${working.names()}: sluice cluster pause ${working.oneName()}`
       : '';
-  throw new Refused(`cannot ${verb} ${titleOf(aim)}: it is ${state}${hint}`);
+  throw new Refused(`cannot ${verb} ${titleOf(input)}: it is ${state}${hint}`);
 }
 
-export function stageNamed({ scopeState: { scope, change } }: Aim, name: string): Stage {
+export function stageNamed({ scopeState: { scope, change } }: ControlInput, name: string): Stage {
   const stage = scope.stages.find((each) => each.name === name);
   if (stage) return stage;
   throw new InvalidInput(
@@ -97,17 +97,17 @@ export function stageNamed({ scopeState: { scope, change } }: Aim, name: string)
 }
 
 /** The clusters that --cluster or --stage name, or else all, as far as the rollout concerns them. */
-export function clustersAimedAt(aim: Aim): DeliveryContext[] {
-  const { request, scopeState, view, rollout, now } = aim;
-  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(aim, request.stage)];
-  const concerned = [...scopeState.concerned(rollout.spec.revision, stages)];
+export function selectedClusters(input: ControlInput): DeliveryContext[] {
+  const { request, scopeState, view, rollout, now } = input;
+  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(input, request.stage)];
+  const concerned = [...scopeState.targetedClusters(rollout.spec.revision, stages)];
   const names = concerned.filter((name) => request.cluster === undefined || name === request.cluster);
   if (request.cluster !== undefined && names.length === 0) {
     throw new Refused(
-      `${titleOf(aim)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
+      `${titleOf(input)} does not go to cluster ${request.cluster}${request.stage ? ` in stage ${request.stage}` : ''}`,
     );
   }
-  return view.deliveryContexts(names, now).map((context) => contextIn(scopeState, context, now));
+  return view.deliveryContexts(names, now).map((context) => contextForRollout(scopeState, context, now));
 }
 
 export const nameOf = ({ cluster }: DeliveryContext): string => cluster.member.name;

@@ -3,29 +3,41 @@ import { type DeliveryFacts, hasReached, isAvailable } from '../../engine/state/
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
-import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
+import {
+  type Control,
+  type ControlInput,
+  type Effect,
+  nameOf,
+  selectedClusters,
+  stateForReaders,
+  titleOf,
+} from './control.ts';
 
 const isStuck = ({ failure, progress }: DeliveryFacts): boolean =>
   failure !== undefined || progress === 'Failed' || progress === 'Stalled';
 
-export const retry: Control = (aim) => {
-  const { request, rollout } = aim;
+export const retry: Control = (input) => {
+  const { request, rollout } = input;
   const { spec, status } = rollout;
   // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
   const hasGoneWrong = ({ facts: { progress, health }, status }: DeliveryContext): boolean =>
     request.cluster !== undefined &&
-    !aim.scopeState.edit &&
+    !input.scopeState.edit &&
     progress === 'Finished' &&
     (health === 'Unhealthy' || status.note?.reason === 'Drifted');
-  const stuck = clustersAimedAt(aim).filter((each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each));
+  const stuck = selectedClusters(input).filter(
+    (each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each),
+  );
   const canRestore = stuck.some(
     ({ facts: { wanted, health, progress } }) =>
-      wanted?.intent === 'Restore' && health !== 'Healthy' && !(aim.scopeState.scope.entry && progress === 'Finished'),
+      wanted?.intent === 'Restore' &&
+      health !== 'Healthy' &&
+      !(input.scopeState.scope.entry && progress === 'Finished'),
   );
-  if (aim.scopeState.history.isCalledOff(rollout) && !canRestore) return startAnew(aim);
-  if (spec.rollback && !canRestore) return deliverAgain(aim);
+  if (input.scopeState.history.restartsAfterRollback(rollout) && !canRestore) return startAnew(input);
+  if (spec.rollback && !canRestore) return deliverAgain(input);
   // Lifting the halt would start the whole scope again, which is not what a stuck rollback needs.
-  if (canRestore && aim.scopeState.scope.entry) return retrying(stuck, hasGoneWrong);
+  if (canRestore && input.scopeState.scope.entry) return retrying(stuck, hasGoneWrong);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
@@ -33,8 +45,8 @@ export const retry: Control = (aim) => {
       message: 'It goes on, and tries its failed clusters again.',
     };
   }
-  if (status?.halt?.rollBackAll) requireWhole(aim);
-  if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(aim)} has not failed`);
+  if (status?.halt?.rollBackAll) requireWhole(input);
+  if (stuck.length === 0) throw new Refused(`nothing to retry: ${request.cluster ?? titleOf(input)} has not failed`);
   return retrying(stuck, hasGoneWrong);
 };
 
@@ -50,17 +62,17 @@ function retrying(stuck: readonly DeliveryContext[], hasGoneWrong: (each: Delive
   };
 }
 
-function requireWhole(aim: Aim): void {
-  if (aim.request.cluster !== undefined || aim.request.stage !== undefined)
-    throw new Refused(`${titleOf(aim)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
+function requireWhole(input: ControlInput): void {
+  if (input.request.cluster !== undefined || input.request.stage !== undefined)
+    throw new Refused(`${titleOf(input)} was rolled back everywhere; retry it whole, without --cluster or --stage`);
 }
 
-function startAnew(aim: Aim): Effect {
-  const { rollout, scopeState } = aim;
+function startAnew(input: ControlInput): Effect {
+  const { rollout, scopeState } = input;
   const { deferred, withheld } = scopeState.scope.entry ?? {};
-  if (deferred) throw new Refused(withheld?.message ?? `${titleOf(aim)} is deferred`);
-  if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
-  requireWhole(aim);
+  if (deferred) throw new Refused(withheld?.message ?? `${titleOf(input)} is deferred`);
+  if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(input)} is still rolling back`);
+  requireWhole(input);
   return {
     rollout: { rollback: undefined, retries: (rollout.spec.retries ?? 0) + 1 },
     message: 'It starts again from the first stage.',
@@ -68,17 +80,17 @@ function startAnew(aim: Aim): Effect {
 }
 
 /** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
-function deliverAgain(aim: Aim): Effect {
-  const { scopeState } = aim;
+function deliverAgain(input: ControlInput): Effect {
+  const { scopeState } = input;
   const subject = scopeState.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
-  if (!scopeState.scope.permanent) throw new Refused(`${titleOf(aim)} stays rolled back until ${subject}`);
-  if (stateAsRead(aim) === 'RollingBack') throw new Refused(`${titleOf(aim)} is still rolling back`);
-  requireWhole(aim);
+  if (!scopeState.scope.permanent) throw new Refused(`${titleOf(input)} stays rolled back until ${subject}`);
+  if (stateForReaders(input) === 'RollingBack') throw new Refused(`${titleOf(input)} is still rolling back`);
+  requireWhole(input);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };
 }
 
-export const skip: Control = (aim) => {
-  const { request, rollout, scopeState } = aim;
+export const skip: Control = (input) => {
+  const { request, rollout, scopeState } = input;
   const { revision } = rollout.spec;
   if (request.cluster === undefined && request.stage === undefined) {
     throw new InvalidInput('say what to skip: --cluster NAME, or --stage NAME for all of its unfinished clusters');
@@ -89,7 +101,9 @@ export const skip: Control = (aim) => {
     !facts.drifted &&
     facts.gating !== 'Holding' &&
     facts.reachability !== 'Unreachable';
-  const skipped = clustersAimedAt(aim).filter(({ facts }) => !isFine(facts) || stateAsRead(aim) === 'RollingBack');
+  const skipped = selectedClusters(input).filter(
+    ({ facts }) => !isFine(facts) || stateForReaders(input) === 'RollingBack',
+  );
   if (skipped.length === 0)
     throw new Refused(
       `nothing to skip: ${request.cluster ?? `every cluster of stage ${request.stage}`} is done and healthy`,

@@ -3,71 +3,80 @@ import { hasBegun } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { isWithdrawal } from '../../model/resources/rollout.ts';
-import { type Aim, type Control, clustersAimedAt, type Effect, nameOf, stateAsRead, titleOf } from './control.ts';
+import {
+  type Control,
+  type ControlInput,
+  type Effect,
+  nameOf,
+  selectedClusters,
+  stateForReaders,
+  titleOf,
+} from './control.ts';
 
-export const rollback: Control = (aim) => {
-  const { request, rollout, scopeState } = aim;
+export const rollback: Control = (input) => {
+  const { request, rollout, scopeState } = input;
   if (scopeState.history.isIrreversible(rollout))
-    throw new Refused(`${titleOf(aim)} has begun a pass that cannot be undone`);
-  if (scopeState.edit) return rollbackEdit(aim);
-  if (scopeState.scope.entry) return rollbackWhole(aim);
-  if (scopeState.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(aim);
-  if (request.to !== undefined) return rollbackTo(aim, request.to);
+    throw new Refused(`${titleOf(input)} has begun a pass that cannot be undone`);
+  if (scopeState.edit) return rollbackEdit(input);
+  if (scopeState.scope.entry) return rollbackWhole(input);
+  if (scopeState.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(input);
+  if (request.to !== undefined) return rollbackTo(input, request.to);
   if (rollout.spec.rollback) {
-    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}; to go further back, add --to REVISION`);
+    throw new Refused(`${titleOf(input)} is already ${stateForReaders(input)}; to go further back, add --to REVISION`);
   }
   const hasWayBack =
     scopeState.history.rollouts[0] !== rollout ||
-    clustersAimedAt(aim).some(({ facts }) => facts.lastGood !== undefined);
+    selectedClusters(input).some(({ facts }) => facts.lastGood !== undefined);
   if (!hasWayBack) {
     throw new Refused(
-      `there is nothing before ${titleOf(aim)} to go back to. To stop it, cancel it; to remove it, delete it`,
+      `there is nothing before ${titleOf(input)} to go back to. To stop it, cancel it; to remove it, delete it`,
     );
   }
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 };
 
-function rollbackEdit(aim: Aim): Effect {
-  const { request, rollout } = aim;
+function rollbackEdit(input: ControlInput): Effect {
+  const { request, rollout } = input;
   if (request.to !== undefined)
-    throw new Refused(`${titleOf(aim)} is an edit, and can only be taken back whole; leave out --to`);
+    throw new Refused(`${titleOf(input)} is an edit, and can only be taken back whole; leave out --to`);
   if (rollout.spec.rollback)
     throw new Refused(
-      `${titleOf(aim)} is already ${stateAsRead(aim)}; to take back an earlier revision, add --revision`,
+      `${titleOf(input)} is already ${stateForReaders(input)}; to take back an earlier revision, add --revision`,
     );
   return { rollout: { rollback: {} }, message: `Taking back the ${rollout.spec.summary}, last stage first.` };
 }
 
 /** A scope with an entry goes back to where it began, however many revisions it has been through since. */
-function rollbackWhole(aim: Aim): Effect {
-  const { request, rollout, scopeState } = aim;
+function rollbackWhole(input: ControlInput): Effect {
+  const { request, rollout, scopeState } = input;
   if (request.to !== undefined)
     throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
-  if (scopeState.history.revocationOf(rollout.spec.revision))
-    throw new Refused(`${titleOf(aim)} is already ${stateAsRead(aim)}`);
+  if (scopeState.history.rollbackOf(rollout.spec.revision))
+    throw new Refused(`${titleOf(input)} is already ${stateForReaders(input)}`);
   const hasTouched = ({ facts: { wanted } }: DeliveryContext): boolean => {
     const own = wanted?.intent === 'Deliver' ? scopeState.history.rollout(wanted.revision) : undefined;
     return own !== undefined && !scopeState.history.isIrreversible(own);
   };
-  if (!hasBegun(rollout) && !clustersAimedAt(aim).some(hasTouched)) throw new Refused(`${titleOf(aim)} has not begun`);
+  if (!hasBegun(rollout) && !selectedClusters(input).some(hasTouched))
+    throw new Refused(`${titleOf(input)} has not begun`);
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 }
 
 /** Of a permanent change, only what is under way can be taken back. */
-function rollbackUnderWay(aim: Aim): Effect {
-  const { request, scopeState } = aim;
+function rollbackUnderWay(input: ControlInput): Effect {
+  const { request, scopeState } = input;
   if (request.to !== undefined)
     throw new Refused(`${scopeState.change} cannot go back to a revision. ${scopeState.scope.permanent}`);
-  const undoable = clustersAimedAt(aim).filter(({ facts }) => facts.undoable);
+  const undoable = selectedClusters(input).filter(({ facts }) => facts.undoable);
   const hasFailedBack = ({ facts }: DeliveryContext) =>
     facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
   if (undoable.length > 0 && undoable.every(hasFailedBack))
     throw new Refused(
-      `the rollback of ${titleOf(aim)} has failed; to go on with it: sluice retry ${scopeState.change}`,
+      `the rollback of ${titleOf(input)} has failed; to go on with it: sluice retry ${scopeState.change}`,
     );
   if (undoable.length === 0) {
     throw new Refused(
-      `nothing of ${titleOf(aim)} can be rolled back now. ${scopeState.scope.permanent} To stop it: sluice cancel ${scopeState.change}`,
+      `nothing of ${titleOf(input)} can be rolled back now. ${scopeState.scope.permanent} To stop it: sluice cancel ${scopeState.change}`,
     );
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
@@ -77,8 +86,8 @@ function rollbackUnderWay(aim: Aim): Effect {
   };
 }
 
-function rollbackTo(aim: Aim, to: number): Effect {
-  const { request, rollout, scopeState } = aim;
+function rollbackTo(input: ControlInput, to: number): Effect {
+  const { request, rollout, scopeState } = input;
   const { history, scope } = scopeState;
   const earlier = history.rollouts.filter((each) => each.spec.revision < rollout.spec.revision && !isWithdrawal(each));
   const target = earlier.find(({ spec }) => spec.revision === to);
@@ -93,10 +102,10 @@ function rollbackTo(aim: Aim, to: number): Effect {
   if (!target) {
     const choices = earlier.map(({ spec }) => spec.revision).join(', ') || 'none';
     throw new InvalidInput(
-      `cannot go back from ${titleOf(aim)} to revision ${to}; the earlier revisions are: ${choices}`,
+      `cannot go back from ${titleOf(input)} to revision ${to}; the earlier revisions are: ${choices}`,
     );
   }
-  if (history.revocationOf(to) && history.revocationOf(to) !== rollout) {
+  if (history.rollbackOf(to) && history.rollbackOf(to) !== rollout) {
     throw new Refused(`revision ${to} was itself rolled back; to deliver it again, apply its files`);
   }
   const unproven = scope.stages.find(

@@ -7,18 +7,18 @@ import { labelOfChange, namedScope } from '../../model/resources/rollout.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { requireRole } from '../runtime/access.ts';
 import { type Runtime, readCache, recorderOf, requireCluster, viewOf } from '../runtime/runtime.ts';
-import { aimsOf } from './aims.ts';
 import {
-  type Aim,
   type Control,
+  type ControlInput,
   type ControlReport,
   type ControlRequest,
   type Effect,
   withControls,
 } from './control.ts';
-import { approve, cancel, complete, expedite, pause, resume } from './flow.ts';
+import { approve, cancel, complete, expedite, pause, resume } from './progress.ts';
 import { retry, skip } from './recovery.ts';
 import { rollback } from './rollback.ts';
+import { selectRollouts } from './select-rollouts.ts';
 
 export const controls = {
   pause: { action: 'Paused', decide: pause },
@@ -46,16 +46,16 @@ export async function sendControl(
     const cache = await readCache(runtime, labelOfChange(request.change));
     const view = viewOf(runtime, cache, request.change);
     if (request.cluster !== undefined) requireCluster(cache, request.cluster);
-    const scopes = aimsOf(view, name, request, runtime.clock.now());
-    const isSent = ({ rollout }: Aim): boolean => sent.has(rollout.metadata.name);
+    const scopes = selectRollouts(view, name, request, runtime.clock.now());
+    const isSent = ({ rollout }: ControlInput): boolean => sent.has(rollout.metadata.name);
     // After a conflict, a scope that has taken the control must not pass it on to its next rollout.
     const left = ['pause', 'resume'].includes(name)
-      ? scopes.map((aims) => aims.filter((aim) => !isSent(aim)))
-      : scopes.filter((aims) => !aims.some(isSent));
-    for (const { aim, effect } of decideAll(left, name, sent.size > 0)) {
-      const { revision, scope } = aim.rollout.spec;
-      await write(runtime, aim, effect);
-      sent.set(aim.rollout.metadata.name, { revision, scope, message: effect.message });
+      ? scopes.map((inputs) => inputs.filter((input) => !isSent(input)))
+      : scopes.filter((inputs) => !inputs.some(isSent));
+    for (const { input, effect } of decideAll(left, name, sent.size > 0)) {
+      const { revision, scope } = input.rollout.spec;
+      await write(runtime, input, effect);
+      sent.set(input.rollout.metadata.name, { revision, scope, message: effect.message });
       const { change: object, cluster } = request;
       const reason = [effect.audited, request.reason].filter(Boolean).join(' ') || undefined;
       await recorderOf(runtime).record({
@@ -76,30 +76,35 @@ export async function sendControl(
  * In each scope, the control goes to the first rollout that takes it. A pause or a resume goes to all that do.
  * Scopes that refuse are passed over, unless all do.
  */
-function decideAll(scopes: readonly Aim[][], name: ControlName, hasSentAny: boolean): { aim: Aim; effect: Effect }[] {
-  const refusals: { aim: Aim; error: Refused }[] = [];
-  const decideOne = (aim: Aim) => {
+function decideAll(
+  scopes: readonly ControlInput[][],
+  name: ControlName,
+  hasSentAny: boolean,
+): { input: ControlInput; effect: Effect }[] {
+  const refusals: { input: ControlInput; error: Refused }[] = [];
+  const decideOne = (input: ControlInput) => {
     try {
-      return [{ aim, effect: controls[name].decide(aim) }];
+      return [{ input, effect: controls[name].decide(input) }];
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
-      refusals.push({ aim, error });
+      refusals.push({ input, error });
       return [];
     }
   };
-  const decided = scopes.flatMap((aims) => {
-    const taken = aims.flatMap(decideOne);
+  const decided = scopes.flatMap((inputs) => {
+    const taken = inputs.flatMap(decideOne);
     if (name === 'pause') return taken;
-    const paused = name === 'resume' ? taken.filter(({ aim }) => aim.rollout.spec.paused) : [];
+    const paused = name === 'resume' ? taken.filter(({ input }) => input.rollout.spec.paused) : [];
     return paused.length > 0 ? paused : taken.slice(0, 1);
   });
   // That an edit is done says less than why the revision refuses.
-  const refusal = refusals.find(({ aim }) => !aim.scopeState.edit || stateOf(aim.rollout) !== 'Done') ?? refusals[0];
+  const refusal =
+    refusals.find(({ input }) => !input.scopeState.edit || stateOf(input.rollout) !== 'Done') ?? refusals[0];
   if (refusal && decided.length === 0 && !hasSentAny) throw refusal.error;
   return decided;
 }
 
-async function write({ store }: Runtime, { view, scopeState, rollout }: Aim, effect: Effect): Promise<void> {
+async function write({ store }: Runtime, { view, scopeState, rollout }: ControlInput, effect: Effect): Promise<void> {
   if (effect.rollout) await store.update({ ...rollout, spec: { ...rollout.spec, ...effect.rollout } });
   for (const [cluster, controls] of effect.deliveries ?? []) {
     const blank = newDelivery(view.id, cluster);

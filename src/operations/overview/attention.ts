@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { type ChangeView, statusOn } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/removal.ts';
-import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { type ChangeView, deliveryStatusIn } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/delivery/relabelling.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { ClusterSet, type Cohort } from '../../engine/state/cohorts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
-import { shownAs } from '../../engine/status/delivery-state.ts';
+import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
@@ -61,7 +61,7 @@ function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number)
     .clustersIn(...scopeState.scope.stages)
     .where(({ failure }) => failure?.revision === revision);
   const clusters = failed.first(named);
-  const failure = statusOn(view, scopeState, clusters[0])?.failure;
+  const failure = deliveryStatusIn(view, scopeState, clusters[0])?.failure;
   return failure ? { count: failed.size, clusters, message: failure.message } : {};
 }
 
@@ -84,7 +84,7 @@ function needsOfTrack(view: ChangeView, scopeState: ScopeState, now: number): It
   if (!rollout || (scopeState.edit && stateOf(rollout) === 'Done' && !rollout.spec.rollback)) return [];
   const { change, revision, scope, paused } = rollout.spec;
   const subject = { change, revision, scope };
-  const { state, message = '', stages, halt } = statusAsRead(scopeState, rollout, now);
+  const { state, message = '', stages, halt } = statusForReaders(scopeState, rollout, now);
   const whole: Item[] = state === 'Paused' && paused ? [{ need: state, ...subject, message }] : [];
   // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
   if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
@@ -101,7 +101,7 @@ function needsOfTrack(view: ChangeView, scopeState: ScopeState, now: number): It
       const clusters = group.first(named);
       const first = view.deliveryContext(clusters[0] ?? '', now);
       if (!first) return [];
-      const { message = '' } = shownAs(first);
+      const { message = '' } = withDisplayedState(first);
       return [{ need: trouble, ...subject, stage: step.stage.name, count: group.size, clusters, message }];
     });
   });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { typesOf } from '../../changes/addon/operations/report.ts';
 import { addonType } from '../../changes/addon/schema.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { shownAs } from '../../engine/status/delivery-state.ts';
+import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
 import { isA } from '../../model/resources/resource.ts';
 import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
@@ -39,7 +39,7 @@ function stateOf({ state, work, reason }: DeliveryStatus): Cell['state'] {
 function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][] {
   const context = view.deliveryContext(cluster, now);
   if (!context || context.directive.do === 'forget') return [];
-  const shown = shownAs(context);
+  const shown = withDisplayedState(context);
   const { wanted, units, message } = shown;
   return [[view.id, { state: stateOf(shown), revision: wanted?.revision, version: units?.[0]?.version, message }]];
 }

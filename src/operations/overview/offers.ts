@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/removal.ts';
+import { heldRemovals } from '../../engine/delivery/relabelling.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { newDelivery } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { type Aim, withControls } from '../controls/control.ts';
+import { type ControlInput, withControls } from '../controls/control.ts';
 import { type ControlName, controls } from '../controls/send.ts';
 import { type Runtime, readCache, requireCluster, viewOf } from '../runtime/runtime.ts';
 import { liveRollouts } from '../status/status.ts';
@@ -24,7 +24,7 @@ type Offer = z.infer<typeof offer>;
 
 export const offersReport = z.object({ items: z.array(offer).describe('Each with what to send to its control.') });
 
-type Target = Omit<Aim, 'request'>;
+type Target = Omit<ControlInput, 'request'>;
 
 const alters = (spec: object | undefined, edit: object | undefined): boolean =>
   !sameJson({ ...spec }, { ...spec, ...edit });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { RolloutStep } from '../../engine/kind/scope.ts';
-import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
 import type { Cohort } from '../../engine/state/cohorts.ts';
 import { lacksApproval } from '../../engine/state/rollout-history.ts';
 import { NotFound } from '../../model/reporting/errors.ts';
@@ -64,7 +64,7 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
 /** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
 export function cohortsInStep(subject: Subject, step: RolloutStep, now: number): (Cohort & { state: DeliveryState })[] {
   const { view, scopeState, rollout } = subject;
-  const { cohorts } = scopeState.concerned(rollout.spec.revision, [step.stage]);
+  const { cohorts } = scopeState.targetedClusters(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
     const [first = ''] = cohort.clusters;
     const context = view.deliveryContext(first, now);
@@ -81,7 +81,7 @@ export function tally<Key extends string>(entries: readonly (readonly [Key | und
 function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): RolloutSummary {
   const { scopeState, rollout, now } = prospect;
   const { stages, ...report } = withForecast(rolloutReportOf(prospect, now, []), prospect);
-  const records = statusAsRead(scopeState, rollout, now).stages;
+  const records = statusForReaders(scopeState, rollout, now).stages;
   const sizeOf = ({ clusters }: Cohort): number =>
     among ? [...clusters].filter((name) => among.has(name)).length : clusters.size;
   return {

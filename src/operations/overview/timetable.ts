@@ -99,7 +99,7 @@ function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>):
     return done ? { start: Date.parse(done.start), end: done.end ? Date.parse(done.end) : now } : {};
   };
   const lanes = new Map<string | undefined, Span & Pick<Lane, 'count' | 'forecast' | 'unfinished'>>();
-  for (const { facts, clusters } of scopeState.concerned(revision, [step.stage]).cohorts) {
+  for (const { facts, clusters } of scopeState.targetedClusters(revision, [step.stage]).cohorts) {
     for (const name of clusters) {
       if (!among.has(name)) continue;
       const lane = lanes.get(facts.policy) ?? { count: 0, start: Infinity, end: 0 };

@@ -47,7 +47,7 @@ type Concerned = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
 /** The rollout that may move forward in this track, unless it has stopped. */
 function movingRollout({ history }: ScopeState, rollout = history.newest): Rollout | undefined {
   const hasStopped =
-    rollout?.status?.halt || rollout?.spec.cancelled || history.revocationOf(rollout?.spec.revision ?? 0);
+    rollout?.status?.halt || rollout?.spec.cancelled || history.rollbackOf(rollout?.spec.revision ?? 0);
   return hasStopped ? undefined : rollout;
 }
 
@@ -60,7 +60,7 @@ export function clustersOf(cache: Cache, view: ChangeView, now: number): Concern
     const newest = movingRollout(scopeState);
     if (!newest) return [];
     const { revision } = newest.spec;
-    const names = [...scopeState.concerned(revision)].sort();
+    const names = [...scopeState.targetedClusters(revision)].sort();
     const deliveryContexts = names.flatMap((name) => view.deliveryContext(name, now) ?? []);
     return deliveryContexts.map((context) => caseOf(cache, view, context, revision));
   });

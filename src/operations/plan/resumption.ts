@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
-import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
 import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
@@ -36,7 +36,7 @@ function stepsOf(view: ChangeView, cluster: string, now: number): { own?: Resume
   const whole = view.deliveryContext(cluster, now);
   if (!whole) return { edits: [] };
   const edits = whole.placement.scopeState.edits.flatMap(
-    (scopeState) => stepOf(contextIn(scopeState, whole, now), now) ?? [],
+    (scopeState) => stepOf(contextForRollout(scopeState, whole, now), now) ?? [],
   );
   return { own: stepOf(whole, now), edits };
 }

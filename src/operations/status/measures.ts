@@ -1,7 +1,7 @@
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { statusAsRead } from '../../engine/rollout/advance.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { degradedInAll } from '../../engine/status/degraded-clusters.ts';
-import { shownAs } from '../../engine/status/delivery-state.ts';
+import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import { notifierType } from '../../model/resources/notifier.ts';
 import { pauseType } from '../../model/resources/pause.ts';
@@ -48,7 +48,7 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
     .allScopeStates()
     .filter((scopeState) => !scopeState.edit || liveRollouts(scopeState).length > 0)
     .flatMap((scopeState) =>
-      scopeState.history.current ? statusAsRead(scopeState, scopeState.history.current, now) : [],
+      scopeState.history.current ? statusForReaders(scopeState, scopeState.history.current, now) : [],
     )
     .filter(({ aside }) => !aside);
   const stages = rollouts.flatMap(({ state, stages }) => (['Pending', 'Progressing'].includes(state) ? stages : []));
@@ -58,7 +58,7 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
       const [first = ''] = clusters;
       const context = view.deliveryContext(first, now);
       if (!context || context.directive.do === 'forget') return [];
-      return { size: clusters.size, facts, state: shownAs(context).state };
+      return { size: clusters.size, facts, state: withDisplayedState(context).state };
     });
   return {
     change: view.id,

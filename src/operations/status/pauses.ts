@@ -1,6 +1,6 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { forwardTarget } from '../../engine/delivery/targets.ts';
+import { forwardTarget } from '../../engine/delivery/forward-target.ts';
 import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';

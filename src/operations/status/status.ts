@@ -1,15 +1,15 @@
 import { parseChangeId } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { type ChangeView, contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/removal.ts';
+import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/delivery/relabelling.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { RolloutStep } from '../../engine/kind/scope.ts';
-import { isVacant } from '../../engine/policies/entry.ts';
-import { statusAsRead } from '../../engine/rollout/advance.ts';
-import { hasReached, takesPart } from '../../engine/state/delivery-facts.ts';
+import { hasNoClusters } from '../../engine/policies/entry.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
+import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
-import { noticeFor, shownAs } from '../../engine/status/delivery-state.ts';
+import { displayedStateOf, withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { because, type Finding, reasonOf } from '../../model/reporting/reason.ts';
@@ -63,7 +63,7 @@ export const reaches = (
     const scopeState = context?.placement.scopeState;
     if (!context || scopeState?.scope.name !== scope) return false;
     const own = scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
-    return takesPart(own.seen(context.facts), revision);
+    return isTargetedBy(own.seen(context.facts), revision);
   });
 
 function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
@@ -87,7 +87,7 @@ export function liveRollouts(scopeState: ScopeState): Rollout[] {
   const { rollouts, current, newest } = scopeState.history;
   if (scopeState.edit) return isLiveEdit(scopeState) ? [scopeState.edit] : [];
   const isEmpty = (each: ScopeState): boolean =>
-    each.history.newest !== undefined && isVacant(each, each.history.newest);
+    each.history.newest !== undefined && hasNoClusters(each, each.history.newest);
   if (isEmpty(scopeState) && !scopeState.environment.siblings().every(isEmpty)) return [];
   return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
 }
@@ -97,7 +97,7 @@ function isLiveEdit(scopeState: ScopeState): boolean {
   const { edit, base, history } = scopeState;
   if (!edit || !history.current) return edit !== undefined && stateOf(edit) === 'RollingBack';
   const { revision } = edit.spec;
-  const clusters = scopeState.concerned(revision);
+  const clusters = scopeState.targetedClusters(revision);
   if (clusters.size === 0) return false;
   const isDone = stateOf(edit) === 'Done' && !edit.spec.rollback;
   return (
@@ -138,7 +138,7 @@ export function statusOf(
 export function rolloutReportOf(subject: Subject, now: number, among?: readonly string[]): RolloutReport {
   const { view, scopeState, rollout } = subject;
   const { change, revision, scope, summary } = rollout.spec;
-  const read = statusAsRead(scopeState, rollout, now);
+  const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
     const { stage, phase: pass } = step;
     const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
@@ -148,7 +148,7 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
         among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(),
         now,
       )
-      .filter(({ facts }) => takesPart(scopeState.seen(facts), revision))
+      .filter(({ facts }) => isTargetedBy(scopeState.seen(facts), revision))
       .map((context) => clusterInStep(subject, step, context, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
@@ -164,7 +164,7 @@ export function clusterInStep(
   now: number,
 ): ClusterReport {
   const { scopeState, rollout } = subject;
-  const context = contextIn(scopeState, whole, now);
+  const context = contextForRollout(scopeState, whole, now);
   const report = { ...clusterReport(context, now), revision: revisionOn(whole) };
   const isPastPass =
     phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
@@ -182,11 +182,11 @@ function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number
 }
 
 export function clusterReport(context: DeliveryContext, now: number): ClusterReport {
-  const { state, why } = noticeFor(context);
+  const { state, why } = displayedStateOf(context);
   const { work, units = [] } = context.status;
   const { start, end } = (state !== 'Waiting' && work) || {};
   const { reason, message, until } = reasonOf(why);
-  const conditions = context.placement.scopeState.scope.narrator?.ofCluster(context, shownAs(context), now);
+  const conditions = context.placement.scopeState.scope.narrator?.ofCluster(context, withDisplayedState(context), now);
   const { name } = context.cluster.member;
   return { name, state, revision: revisionOn(context), start, end, reason, message, until, conditions, units };
 }

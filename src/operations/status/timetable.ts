@@ -80,7 +80,7 @@ export interface Prospect extends Subject {
 export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
   const { scopeState, rollout, forecast } = prospect;
   const records = forecast.stages(rollout);
-  const hasClusters = (stage: Stage): boolean => scopeState.concerned(rollout.spec.revision, [stage]).size > 0;
+  const hasClusters = (stage: Stage): boolean => scopeState.targetedClusters(rollout.spec.revision, [stage]).size > 0;
   const stages = report.stages.map((stage, index): StageReport => {
     const step = scopeState.steps[index];
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);

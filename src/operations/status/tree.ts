@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { shownAs } from '../../engine/status/delivery-state.ts';
+import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { fleetNameOf } from '../../model/resources/cluster.ts';
@@ -31,11 +31,11 @@ export type TreeReport = z.infer<typeof treeReport>;
 function healthUnder(view: ChangeView, cluster: string, now: number): ClusterHealth | 'Undelivered' | undefined {
   const context = view.deliveryContext(cluster, now);
   if (!context || context.directive.do === 'forget') return undefined;
-  const { state, work, failure } = shownAs(context);
+  const { state, work, failure } = withDisplayedState(context);
   if (state === 'Failed' || state === 'Stalled' || work?.health === 'Unhealthy') return 'Failing';
   if (state === 'Disabled') return undefined;
   // A failure stands until a person has answered it, as by taking the revision back.
-  const isUnanswered = failure && !context.placement.scopeState.history.revocationOf(failure.revision)?.spec.rollback;
+  const isUnanswered = failure && !context.placement.scopeState.history.rollbackOf(failure.revision)?.spec.rollback;
   if (state === 'RolledBack') return isUnanswered ? 'Failing' : 'Healthy';
   if (state === 'Working' || state === 'RollingBack') return 'Changing';
   if (!work) return 'Undelivered';

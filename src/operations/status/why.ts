@@ -1,7 +1,7 @@
-import { contextIn, type DeliveryContext } from '../../engine/cache/change-view.ts';
-import { earlierStep, stoppage, waitsOfStage } from '../../engine/rollout/waits.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import { waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
-import { hasReached, takesPart } from '../../engine/state/delivery-facts.ts';
+import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { ClusterReport, WhyReport } from '../../model/reporting/report.ts';
@@ -22,7 +22,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
     const scopeState = trackToExplain(whole);
     const rollout = scopeState.history.current;
     if (!rollout) return [];
-    const context = scopeState.edit ? contextIn(scopeState, whole, now) : whole;
+    const context = scopeState.edit ? contextForRollout(scopeState, whole, now) : whole;
     const prospect = { view, scopeState, rollout, forecast, now };
     const pass = scopeState.scope.phases.findIndex(
       (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
@@ -49,7 +49,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
 function trackToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.seen(whole)];
-    return revision !== undefined && takesPart(facts, revision) && !hasReached(facts, revision, 0);
+    return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);
   };
   return scopeState.edits.findLast(isUnfinished) ?? scopeState;
 }
@@ -65,9 +65,9 @@ function chainOf(
     reason && message && !['Done', 'RolledBack', 'Failed'].includes(state) ? [{ reason, message, until }] : [];
   const { revision } = rollout.spec;
   if (hasReached(facts, revision, scopeState.scope.phases.length - 1) || facts.disabled) return own;
-  const stop = stoppage(scopeState, rollout);
+  const stop = whyStopped(scopeState, rollout);
   // Which window it will be is for the forecast to say, and so is in `own`.
-  const before = scopeState.history.revocationOf(revision)
+  const before = scopeState.history.rollbackOf(revision)
     ? []
     : waitsOfStage(placement, facts, rollout, { now, describe: inDetail(prospect), naming: byName });
   const chain = [...(stop ? [stop] : []), ...before];
@@ -75,9 +75,9 @@ function chainOf(
 }
 
 /** Adds what holds an earlier stage, and when it is expected to pass. A Delivery leaves these out, since they keep changing. */
-function inDetail({ rollout, forecast }: Prospect): typeof earlierStep {
+function inDetail({ rollout, forecast }: Prospect): typeof waitingForStep {
   return (scopeState, step, record) => {
-    const wait = earlierStep(scopeState, step, record);
+    const wait = waitingForStep(scopeState, step, record);
     const isHeld = record?.start !== undefined && record.state !== 'Halted' && !wait.until && !rollout.spec.paused;
     const expected = forecast
       .stages(rollout)

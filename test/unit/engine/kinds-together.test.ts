@@ -1,6 +1,6 @@
 // Changes that share a cluster or a stage: slots, the node lock and disruption.
 import { expect, test } from 'vitest';
-import { claimOf } from '../../../src/engine/state/cluster-locks.ts';
+import { locksHeldBy } from '../../../src/engine/clusters/locks.ts';
 import { fleetOf, untilWebIsEvicted } from '../../support/simulation/fleet/by-hand.ts';
 import { controls } from '../../support/simulation/fleet/controls.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
@@ -117,7 +117,7 @@ test("an addon does not get ahead of a pool's roll when their cluster comes back
   await world.run(10_000);
   const reasons = () => ['upgrade/k8s', 'addon/base'].map((id) => world.referee.of(id).delivery('c0').status.reason);
   expect(reasons()).toEqual(['Unreachable', 'Unreachable']);
-  expect(claimOf(world.referee.of('upgrade/k8s').delivery('c0').status.work)?.disruption).toBe('Nodes');
+  expect(locksHeldBy(world.referee.of('upgrade/k8s').delivery('c0').status.work)?.disruption).toBe('Nodes');
   cluster.trouble = undefined;
   await world.run(30_000);
   expect(reasons()).toEqual(['RollingPool', 'ClusterBusy']);

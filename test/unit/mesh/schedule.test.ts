@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { surveyOf } from '../../../src/engine/policies/entry.ts';
+import { summarizeScopes } from '../../../src/engine/policies/entry.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { atNight, needs, nights, order, pause } from '../../support/simulation/mesh-scenes.ts';
 
@@ -88,8 +88,8 @@ describe('a scheduled fleet', () => {
     const [shared, afresh] = [[], []];
     simulation.referee.writing = () => {
       const scopeStates = simulation.controller.cache.view('mesh/istio').scopeStates();
-      shared.push(scopeStates[0].environment.survey(1));
-      afresh.push(surveyOf(scopeStates, 1));
+      shared.push(scopeStates[0].environment.scopesSummary(1));
+      afresh.push(summarizeScopes(scopeStates, 1));
     };
     pause(simulation, 'b', true);
     await simulation.run('10m');

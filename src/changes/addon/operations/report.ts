@@ -3,7 +3,7 @@ import { DeliveryRequests } from '../../../controller/deliveries/requests.ts';
 import { readResolved } from '../../../controller/revisions/resolve.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView, DeliveryContext } from '../../../engine/cache/change-view.ts';
-import { shownAs } from '../../../engine/status/delivery-state.ts';
+import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
 import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
 import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
 import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
@@ -111,7 +111,7 @@ function onCluster(
   { now, isDriven }: { now: number; isDriven: boolean },
 ): AddonOnCluster {
   const { cluster, directive, status } = context;
-  const shown = shownAs(context);
+  const shown = withDisplayedState(context);
   const isLookedAt = directive.do === 'drive' || shown.state === 'Failed';
   const health = (isLookedAt && shown.work?.health) || 'Unknown';
   // What is being watched is known as it is now, although nothing is stored while nothing changes.

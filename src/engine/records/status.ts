@@ -7,11 +7,11 @@ import {
 } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { editsOnAdmission, statusUnder, withEditRecord } from '../edits/record.ts';
+import { locksHeldBy } from '../clusters/locks.ts';
+import type { Admit, Directive, DisplayedState } from '../delivery/directive.ts';
+import { editsOnAdmission, statusForEdit, withEditRecord } from '../edits/record.ts';
 import type { Decision } from '../kind/decision.ts';
-import { claimOf } from '../state/cluster-locks.ts';
 import type { Placement } from '../state/scope-state.ts';
-import type { Admit, Directive, DisplayedState } from './directive.ts';
 
 /** A Delivery's next status, and what follows once it has been stored. */
 export interface StatusUpdate {
@@ -29,7 +29,7 @@ export function recordAdmission(
 ): DeliveryStatus {
   const { target, exempt, edit } = admit;
   const { work } = status;
-  if (work && sameJson(statusUnder(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
+  if (work && sameJson(statusForEdit(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
   return {
     ...(edit === undefined ? turnedTo(target, status, placement) : status),
     edits: editsOnAdmission(status, admit, placement),
@@ -45,7 +45,7 @@ export function recordAdmission(
       nodeLock: work?.nodeLock,
       undoable: work?.undoable,
       // What the last target set going, such as a pool's roll, goes on.
-      ...(claimOf(work)?.disruption && { disruption: work?.disruption, disrupting: true }),
+      ...(locksHeldBy(work)?.disruption && { disruption: work?.disruption, disrupting: true }),
     },
   };
 }
@@ -72,30 +72,30 @@ function lastGoodOnLeaving(
   const rollout = scopeState.history.rollout(applied);
   if (!rollout) return applied === baselineRevision ? applied : undefined;
   if (wanted.intent === 'Restore') return applied;
-  if (scopeState.history.revocationOf(applied)) return lastGood;
+  if (scopeState.history.rollbackOf(applied)) return lastGood;
   const isSound = work?.health === 'Healthy' && (!rollout.status?.halt || lastGood === undefined);
   return isSound || scopeState.history.hasPassed(rollout, stage) ? applied : lastGood;
 }
 
 /** For work that nobody will look at for now, so that it could not tell when its disruption has ended. */
-export function setAside(status: DeliveryStatus): DeliveryStatus {
+export function releaseSlot(status: DeliveryStatus): DeliveryStatus {
   const { work } = status;
   return work ? { ...status, work: { ...work, slot: false, disrupting: undefined } } : status;
 }
 
 function keepsSlot(work: Work, { state, why }: DisplayedState): boolean {
   // Nobody can use it meanwhile, and a pool that goes on rolling needs it back.
-  if (why?.reason === 'AllPaused') return claimOf(work)?.disruption !== undefined;
+  if (why?.reason === 'AllPaused') return locksHeldBy(work)?.disruption !== undefined;
   // A control plane that is being replaced may not answer. The next cluster must not take that for its turn.
   return state === 'Unreachable' && work.nodeLock === true && !work.safePoint;
 }
 
-export function recordRest(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): StatusUpdate {
+export function recordWait(status: DeliveryStatus, directive: Directive & { do: 'rest' }, now: number): StatusUpdate {
   const { skip, notice, edit } = directive;
   const isUnavailable = ['Unreachable', 'Paused', 'Skipped'].includes(notice.state);
   const work = isUnavailable
     ? status.work && { ...status.work, slot: status.work.slot && keepsSlot(status.work, notice) }
-    : setAside(status).work;
+    : releaseSlot(status).work;
   const unavailableSince = isUnavailable ? (status.unavailableSince ?? toTimestamp(now)) : undefined;
   const resting = { ...status, work, unavailableSince };
   const skipAt = skipTime(resting, directive);
@@ -117,11 +117,15 @@ export function skipTime(
 
 export function recordPreview(status: DeliveryStatus, decision: Decision): DeliveryStatus {
   const finding = decision.outcome === 'done' ? 'Nothing would change.' : `Next step: ${decision.why.message}`;
-  return { ...setAside(status), units: decision.units, note: because('ObserveOnly', `Observing only. ${finding}`) };
+  return { ...releaseSlot(status), units: decision.units, note: because('ObserveOnly', `Observing only. ${finding}`) };
 }
 
 /** The driver could not look or act. That says nothing of the revision, but no data is not healthy. */
-export function recordTrouble(status: DeliveryStatus, note: Reason, { stalls }: { stalls: boolean }): DeliveryStatus {
+export function recordDriverError(
+  status: DeliveryStatus,
+  note: Reason,
+  { stalls }: { stalls: boolean },
+): DeliveryStatus {
   const { work } = status;
   const progress = stalls && work?.progress === 'Underway' ? 'Stalled' : work?.progress;
   return { ...status, note, work: work && progress && { ...work, progress, health: 'Unknown' } };

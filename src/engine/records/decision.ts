@@ -8,14 +8,14 @@ import {
 } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import { statusUnder, withEditRecord } from '../edits/record.ts';
+import { explainObstacle, type Obstacle } from '../clusters/locks.ts';
+import type { Drive } from '../delivery/directive.ts';
+import { statusForEdit, withEditRecord } from '../edits/record.ts';
 import type { Decision, Outcome } from '../kind/decision.ts';
 import type { Scope } from '../kind/scope.ts';
 import { heartbeatOf } from '../rollout/soak.ts';
-import { explainObstacle, type Obstacle } from '../state/cluster-locks.ts';
-import type { Drive } from './directive.ts';
-import { judgeGates, recordsFor } from './gates.ts';
-import type { StatusUpdate } from './record.ts';
+import { gateRecordsFor, judgeGates } from './gates.ts';
+import type { StatusUpdate } from './status.ts';
 
 /** A status in the middle of being driven, with the time and the rules that apply. */
 interface Driven {
@@ -65,7 +65,7 @@ export function recordDecision(
 
 /** Where nothing fails, a gate that passes again is forgiven. */
 function gatesOf({ drive, work, scope, now }: Driven): GateRecord[] {
-  return recordsFor(drive.gates, work.gates, now).map((record) =>
+  return gateRecordsFor(drive.gates, work.gates, now).map((record) =>
     scope.onFailure === 'Stall' && record.result === 'Passed' ? { ...record, failures: 0 } : record,
   );
 }
@@ -80,8 +80,8 @@ function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus
   const checkpoint = decision.outcome === 'act' ? before.checkpoint : driven.status.checkpoint;
   const idle = { ...driven, status: { ...driven.status, checkpoint } };
   if (verdict.state === 'Failed' && driven.scope.onFailure !== 'Stall') return failed(idle, verdict.why);
-  const isHeld = verdict.state === 'Failed' || (verdict.state === 'Holding' && decision.outcome === 'act');
-  const entry = isHeld
+  const mustWait = verdict.state === 'Failed' || (verdict.state === 'Holding' && decision.outcome === 'act');
+  const entry = mustWait
     ? waiting(
         { ...idle, work: { ...idle.work, disrupting: undefined } },
         verdict,
@@ -171,7 +171,7 @@ function waiting(
 }
 
 function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): StatusUpdate {
-  const blamed = statusUnder(drive.blames, status);
+  const blamed = statusForEdit(drive.blames, status);
   const { revision, attempt, intent } = blamed.wanted ?? drive.target;
   // Going back a revision would undo neither drift nor an Immediate Secret, so that failure is left for its fix.
   const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;

@@ -107,7 +107,7 @@ function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why
 }
 
 /** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
-export function summarize(
+export function changeStatusOf(
   change: Change,
   scopeStates: readonly ScopeState[],
   now: number,

@@ -1,25 +1,33 @@
-import { isHeld } from '../../engine/delivery/removal.ts';
+import { needsRemovalApproval } from '../../engine/delivery/relabelling.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { isOpen, lacksApproval } from '../../engine/state/rollout-history.ts';
 import { outlookOf } from '../../engine/status/outlook.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { durationArgument } from '../../model/values/duration.ts';
-import { type Aim, type Control, type Effect, requireState, stageNamed, stateAsRead, titleOf } from './control.ts';
+import {
+  type Control,
+  type ControlInput,
+  type Effect,
+  requireState,
+  stageNamed,
+  stateForReaders,
+  titleOf,
+} from './control.ts';
 
 const unfinished = ['Pending', 'Progressing', 'Paused', 'Halted'] as const;
 
-export const pause: Control = (aim) => {
-  requireState(aim, 'pause', unfinished);
+export const pause: Control = (input) => {
+  requireState(input, 'pause', unfinished);
   return { rollout: { paused: true }, message: 'Paused. Work under way stops at its next safe point.' };
 };
 
-export const resume: Control = (aim) => {
-  const { rollout, scopeState } = aim;
+export const resume: Control = (input) => {
+  const { rollout, scopeState } = input;
   if (!rollout.spec.paused) {
-    const state = stateAsRead(aim);
+    const state = stateForReaders(input);
     const hint = state === 'Halted' || state === 'Cancelled' ? `; to try again: sluice retry ${scopeState.change}` : '';
-    if (hint) throw new Refused(`${titleOf(aim)} is ${state}, not paused${hint}`);
+    if (hint) throw new Refused(`${titleOf(input)} is ${state}, not paused${hint}`);
   }
   const remark = scopeState.environment.pauseAll()?.message ?? '';
   return {
@@ -28,24 +36,26 @@ export const resume: Control = (aim) => {
   };
 };
 
-export const cancel: Control = (aim) => {
-  requireState(aim, 'cancel', [...unfinished, 'Cancelled']);
+export const cancel: Control = (input) => {
+  requireState(input, 'cancel', [...unfinished, 'Cancelled']);
   return { rollout: { cancelled: true }, message: 'Cancelled. Clusters keep what they have.' };
 };
 
 /** The relabelled clusters that wait for approval to lose the change, as far as the request names them. */
-function removalsAimedAt({ request, scopeState, view }: Aim): string[] {
-  const held = scopeState.clustersIn(...scopeState.scope.stages).where((facts) => isHeld(scopeState, facts));
+function selectedRemovals({ request, scopeState, view }: ControlInput): string[] {
+  const held = scopeState
+    .clustersIn(...scopeState.scope.stages)
+    .where((facts) => needsRemovalApproval(scopeState, facts));
   return [...held].filter((name) => view.deliveries.has(name) && (request.cluster ?? name) === name).sort();
 }
 
-const approveRemovals: Control = (aim) => {
-  const names = removalsAimedAt(aim);
+const approveRemovals: Control = (input) => {
+  const names = selectedRemovals(input);
   if (names.length === 0)
     throw new Refused(
-      `no removal of ${aim.scopeState.change} is waiting for approval${aim.request.cluster ? ` on ${aim.request.cluster}` : ''}`,
+      `no removal of ${input.scopeState.change} is waiting for approval${input.request.cluster ? ` on ${input.request.cluster}` : ''}`,
     );
-  const sinceOf = (name: string) => aim.view.deliveries.get(name)?.status?.removal?.since;
+  const sinceOf = (name: string) => input.view.deliveries.get(name)?.status?.removal?.since;
   const listed = listNames(names, names.length, 20);
   return {
     deliveries: new Map(names.map((name) => [name, { approveRemoval: sinceOf(name) }])),
@@ -54,31 +64,31 @@ const approveRemovals: Control = (aim) => {
   };
 };
 
-export const approve: Control = (aim) => {
-  const { stage, cluster, removals } = aim.request;
-  if (!removals && cluster === undefined) return approveStage(aim);
+export const approve: Control = (input) => {
+  const { stage, cluster, removals } = input.request;
+  if (!removals && cluster === undefined) return approveStage(input);
   if (stage !== undefined) throw new InvalidInput('approve either a stage or removals, not both at once');
-  return approveRemovals(aim);
+  return approveRemovals(input);
 };
 
 /** A stage may be approved before the rollout reaches it. */
-const approveStage: Control = (aim) => {
-  const { request, rollout, scopeState } = aim;
-  if (stateAsRead(aim) === 'Done' && request.stage === undefined && removalsAimedAt(aim).length > 0)
-    return approveRemovals(aim);
-  const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
+const approveStage: Control = (input) => {
+  const { request, rollout, scopeState } = input;
+  if (stateForReaders(input) === 'Done' && request.stage === undefined && selectedRemovals(input).length > 0)
+    return approveRemovals(input);
+  const named = request.stage === undefined ? undefined : stageNamed(input, request.stage);
   const stage = named ?? scopeState.scope.stages.find((each) => lacksApproval(rollout, each));
-  if (!stage || scopeState.history.unapproved(stage) !== rollout) requireState(aim, 'approve', unfinished);
-  if (!stage) throw new Refused(`no stage of ${titleOf(aim)} is waiting for approval`);
+  if (!stage || scopeState.history.unapproved(stage) !== rollout) requireState(input, 'approve', unfinished);
+  if (!stage) throw new Refused(`no stage of ${titleOf(input)} is waiting for approval`);
   if (!stage.approval) throw new Refused(`stage ${stage.name} does not ask for approval`);
   const approved = [...new Set([...(rollout.spec.approved ?? []), stage.name])];
   return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.` };
 };
 
 /** Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
-export const complete: Control = (aim) => {
-  const { request, scopeState, view } = aim;
-  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(aim, request.stage)];
+export const complete: Control = (input) => {
+  const { request, scopeState, view } = input;
+  const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(input, request.stage)];
   const soaks = [...scopeState.clustersIn(...stages).where(isInFlight)].sort().flatMap((name) => {
     const { spec, status } = view.deliveries.get(name) ?? {};
     const soak = status?.work?.soak;
@@ -89,7 +99,7 @@ export const complete: Control = (aim) => {
   if (soaks.length === 0 && request.cluster !== undefined)
     throw new Refused(`${request.cluster} is in no soak of its own`);
   if (soaks.length === 0 || (request.force && request.cluster === undefined))
-    return completeHold(aim) ?? completeStage(aim);
+    return completeHold(input) ?? completeStage(input);
   const names = listNames(
     soaks.map(([name]) => name),
     soaks.length,
@@ -98,21 +108,21 @@ export const complete: Control = (aim) => {
 };
 
 /** Ends the soak between two passes, if that is what the rollout waits for. */
-function completeHold({ request, rollout, scopeState }: Aim): Effect | undefined {
-  const step = scopeState.frontOf(rollout);
+function completeHold({ request, rollout, scopeState }: ControlInput): Effect | undefined {
+  const step = scopeState.firstUnpassedStep(rollout);
   if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
   const completed = [...(rollout.spec.completed ?? []), { stage: step.stage.name, pass: step.phase.name }];
   const warning = step.phase.irreversible ? ' Once that has begun there is no rollback.' : '';
   return { rollout: { completed }, message: `Ended the soak before pass ${step.phase.name}.${warning}` };
 }
 
-const completeStage: Control = (aim) => {
-  const { request, rollout, scopeState } = aim;
-  const named = request.stage === undefined ? undefined : stageNamed(aim, request.stage);
-  requireState(aim, 'complete a stage of', ['Progressing', 'Paused']);
-  const step = scopeState.frontOf(rollout);
+const completeStage: Control = (input) => {
+  const { request, rollout, scopeState } = input;
+  const named = request.stage === undefined ? undefined : stageNamed(input, request.stage);
+  requireState(input, 'complete a stage of', ['Progressing', 'Paused']);
+  const step = scopeState.firstUnpassedStep(rollout);
   if (!step || !isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex))) {
-    throw new Refused(`${titleOf(aim)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
+    throw new Refused(`${titleOf(input)} has no open stage. ${rollout.status?.message ?? ''}`.trim());
   }
   const stage = step.stage.name;
   if (named && named !== step.stage) throw new Refused(`stage ${named.name} is not open; ${stage} is`);
@@ -137,13 +147,17 @@ const completeStage: Control = (aim) => {
 };
 
 /** Sent again, it replaces what was asked before. */
-export const expedite: Control = (aim) => {
-  const { reason, ignoreExclusions, soak, from } = aim.request;
+export const expedite: Control = (input) => {
+  const { reason, ignoreExclusions, soak, from } = input.request;
   if (!reason?.trim()) throw new InvalidInput('expediting needs a reason, for the audit log');
   durationArgument('the soak', soak);
-  if (from !== undefined) stageNamed(aim, from);
+  if (from !== undefined) stageNamed(input, from);
   // A finished rollout may still have late clusters that wait for their windows.
-  requireState(aim, 'expedite', outlookOf(aim.scopeState, aim.now) === 'moving' ? [...unfinished, 'Done'] : unfinished);
+  requireState(
+    input,
+    'expedite',
+    outlookOf(input.scopeState, input.now) === 'moving' ? [...unfinished, 'Done'] : unfinished,
+  );
   const grants = [
     `ignores windows${ignoreExclusions ? ' and exclusions' : ''}`,
     ...(soak ? [`soaks for at most ${soak}`] : []),

@@ -3,13 +3,18 @@ import type { DeliveryStatus, Vetting } from '../../model/resources/delivery.ts'
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { earliest } from '../../model/values/duration.ts';
 import type { DeliveryContext } from '../cache/change-view.ts';
+import type { Precheck } from '../delivery/directive.ts';
 import type { Decision } from '../kind/decision.ts';
 import { holdOnStart } from '../ordering/windows.ts';
-import type { Vet } from './directive.ts';
-import { type StatusUpdate, setAside } from './record.ts';
+import { releaseSlot, type StatusUpdate } from './status.ts';
 
 /** Stores what the driver found of a cluster that has yet to begin, and announces the cluster when that is due. */
-export function recordVetting(context: DeliveryContext, directive: Vet, decision: Decision, now: number): StatusUpdate {
+export function recordPrecheck(
+  context: DeliveryContext,
+  directive: Precheck,
+  decision: Decision,
+  now: number,
+): StatusUpdate {
   const { status } = context;
   const { revision } = directive.target;
   const before = status.vetting?.revision === revision ? status.vetting : undefined;
@@ -23,7 +28,7 @@ export function recordVetting(context: DeliveryContext, directive: Vet, decision
     why: isFit ? decision.remark : decision.why,
     announced,
   };
-  const { work: idle } = setAside(status);
+  const { work: idle } = releaseSlot(status);
   // Nobody watches the health of what it had before.
   const work: DeliveryStatus['work'] = idle && { ...idle, health: 'Unknown' };
   const wakeAt = earliest(decision.wakeAt, clearsAt > now ? clearsAt : undefined);
@@ -35,7 +40,7 @@ function stateOfFit(announced: Vetting['announced'], now: number): Vetting['stat
   return Date.parse(announced.clears) > now ? 'Announced' : 'Cleared';
 }
 
-function announce({ placement: { scopeState }, facts }: DeliveryContext, { announce, target }: Vet, now: number) {
+function announce({ placement: { scopeState }, facts }: DeliveryContext, { announce, target }: Precheck, now: number) {
   const clears = now + (announce?.ms ?? 0);
   const soonest = Math.max(clears, announce?.start ?? 0);
   const closed = holdOnStart({ scopeState, facts, target }, soonest);

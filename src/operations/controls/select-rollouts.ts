@@ -4,7 +4,7 @@ import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames, suggest } from '../../model/reporting/wording.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
-import type { Aim, ControlRequest } from './control.ts';
+import type { ControlInput, ControlRequest } from './control.ts';
 
 /** An earlier revision that a late cluster is waiting to be approved for can be named too. */
 function rolloutIn({ scope, history }: ScopeState, control: string, { revision }: ControlRequest): Rollout | undefined {
@@ -12,23 +12,28 @@ function rolloutIn({ scope, history }: ScopeState, control: string, { revision }
   return owed.find((each) => each && each.spec.revision === revision) ?? history.current;
 }
 
-const awaitsApproval = ({ rollout }: Aim): number =>
+const awaitsApproval = ({ rollout }: ControlInput): number =>
   Number(rollout.status?.stages.some(({ state }) => state === 'AwaitingApproval') === true);
 
 /** The rollouts of one scope that the control could go to, the likeliest first. */
-function inOrder(aims: Aim[], control: string, { revision, to }: ControlRequest): Aim[] {
-  const newestFirst = aims.toSorted((a, b) => b.rollout.spec.revision - a.rollout.spec.revision);
+function inOrder(inputs: ControlInput[], control: string, { revision, to }: ControlRequest): ControlInput[] {
+  const newestFirst = inputs.toSorted((a, b) => b.rollout.spec.revision - a.rollout.spec.revision);
   if (revision !== undefined) return newestFirst;
   if (control === 'approve') return newestFirst.toSorted((a, b) => awaitsApproval(b) - awaitsApproval(a));
   if (control !== 'rollback') return newestFirst;
   // A rollback that is refused must not go on to take something else back.
-  const hasEffect = ({ scopeState, rollout }: Aim): boolean =>
-    !scopeState.edit || (to === undefined && scopeState.concerned(rollout.spec.revision).size > 0);
+  const hasEffect = ({ scopeState, rollout }: ControlInput): boolean =>
+    !scopeState.edit || (to === undefined && scopeState.targetedClusters(rollout.spec.revision).size > 0);
   return newestFirst.filter(hasEffect).slice(0, 1);
 }
 
 /** For each scope that the request names, the rollouts to offer the control to, in turn. */
-export function aimsOf(view: ChangeView, control: string, request: ControlRequest, now: number): Aim[][] {
+export function selectRollouts(
+  view: ChangeView,
+  control: string,
+  request: ControlRequest,
+  now: number,
+): ControlInput[][] {
   const scopes = view.scopeStates().map(({ scope }) => scope.name);
   if (request.scope !== undefined && !scopes.includes(request.scope)) {
     throw new InvalidInput(`${view.id} has no scope "${request.scope}"; ${suggest(request.scope, scopes)}`);
@@ -44,12 +49,12 @@ export function aimsOf(view: ChangeView, control: string, request: ControlReques
     );
   if (all.flat().length === 0) throw new Refused(`${view.id} has no rollout yet; see sluice status`);
   // Where revisions queue, scopes can be at different ones.
-  const named = all.map((aims) =>
-    aims.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision)),
+  const named = all.map((inputs) =>
+    inputs.filter(({ rollout }) => [undefined, rollout.spec.revision].includes(request.revision)),
   );
   if (named.flat().length === 0) {
-    const present = (all.find((aims) => aims.length > 0) ?? []).map(({ rollout }) => String(rollout.spec.revision));
+    const present = (all.find((inputs) => inputs.length > 0) ?? []).map(({ rollout }) => String(rollout.spec.revision));
     throw new Refused(`${view.id} is at revision ${listNames(present, present.length)}, not ${request.revision}`);
   }
-  return named.map((aims) => inOrder(aims, control, request));
+  return named.map((inputs) => inOrder(inputs, control, request));
 }

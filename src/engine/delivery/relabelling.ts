@@ -3,9 +3,9 @@ import type { Removal } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { isWithdrawal } from '../../model/resources/rollout.ts';
 import type { ChangeView, DeliveryContext } from '../cache/change-view.ts';
-import { type DeliveryFacts, hasFootprint } from '../state/delivery-facts.ts';
+import type { StatusUpdate } from '../records/status.ts';
+import { type DeliveryFacts, isInstalled } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
-import type { StatusUpdate } from './record.ts';
 
 /** Within a day, relabelling may take a change off this many clusters, or this share of them, without approval. */
 const allowance = { count: 3, share: 0.1, periodMs: 86_400_000 };
@@ -45,7 +45,7 @@ function verdictFor(
   );
   const all = scopeState
     .clustersIn(...scopeState.scope.stages)
-    .where((each) => hasFootprint(each) || each.removal !== undefined);
+    .where((each) => isInstalled(each) || each.removal !== undefined);
   return recent.length + 1 > Math.max(allowance.count, allowance.share * all.size) ? 'Held' : 'Allowed';
 }
 
@@ -68,9 +68,9 @@ export const heldRemovals = (view: ChangeView): string[] =>
   view
     .scopeStates()
     .flatMap((scopeState) => [
-      ...scopeState.clustersIn(...scopeState.scope.stages).where((each) => isHeld(scopeState, each)),
+      ...scopeState.clustersIn(...scopeState.scope.stages).where((each) => needsRemovalApproval(scopeState, each)),
     ])
     .sort();
 
-export const isHeld = (scopeState: ScopeState, facts: DeliveryFacts): boolean =>
+export const needsRemovalApproval = (scopeState: ScopeState, facts: DeliveryFacts): boolean =>
   facts.removal === 'Held' && facts.wanted?.intent !== 'Withdraw' && isRelabelled(scopeState, facts);

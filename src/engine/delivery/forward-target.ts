@@ -1,6 +1,6 @@
 import { baselineRevision, type DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Stage } from '../kind/scope.ts';
-import { attemptAt, type DeliveryFacts, failedRevision, hasFootprint, isInFlight } from '../state/delivery-facts.ts';
+import { attemptAt, type DeliveryFacts, failedRevision, isInFlight, isInstalled } from '../state/delivery-facts.ts';
 import type { Offer, RolloutHistory } from '../state/rollout-history.ts';
 
 /** Where a cluster goes next to get what its stage offers. It never goes to an older revision this way. */
@@ -11,7 +11,7 @@ export function forwardTarget(facts: DeliveryFacts, offer: Offer, history: Rollo
   const beginning: DeliveryTarget = { revision, pass: 0, intent, attempt: attemptAt(history, revision, facts) };
   const { wanted } = facts;
   if (!wanted || wanted.revision < revision) {
-    return intent === 'Deliver' || hasFootprint(facts) ? beginning : undefined;
+    return intent === 'Deliver' || isInstalled(facts) ? beginning : undefined;
   }
   // Its kill switch has been released, or its labels match again.
   const isWantedAgain = wanted.intent === 'Withdraw' && facts.selectedBy.includes(wanted.revision);
@@ -51,7 +51,7 @@ export function recoveryTarget(facts: DeliveryFacts, history: RolloutHistory): D
   const { wanted, lastGood } = facts;
   if (!wanted || lastGood === undefined || !history.knows(lastGood) || history.scope.onFailure === 'Halt')
     return undefined;
-  if (failedRevision(facts, history) !== wanted.revision || history.revocationOf(lastGood)) return undefined;
+  if (failedRevision(facts, history) !== wanted.revision || history.rollbackOf(lastGood)) return undefined;
   if (facts.failure?.stays || !isUndoable(facts, history)) return undefined;
   const rollout = history.rollout(wanted.revision);
   if (rollout && history.isIrreversible(rollout)) return undefined;
@@ -67,14 +67,14 @@ export function rollbackTarget(
   const { wanted, lastGood, selectedBy } = facts;
   if (!wanted) return undefined;
   const retry = wanted.undoes === undefined ? undefined : retryOf(facts, attemptAt(history, wanted.undoes, facts));
-  const revocation = history.revocationOf(wanted.revision) ?? history.revocationOf(wanted.undoes ?? wanted.revision);
+  const revocation = history.rollbackOf(wanted.revision) ?? history.rollbackOf(wanted.undoes ?? wanted.revision);
   // Work in flight is turned back even if nothing of it can be undone, so that it goes no further.
   if (!revocation || !(isUndoable(facts, history) || isInFlight(facts))) return retry;
   const { rollback, revision: undoes } = revocation.spec;
   const choices = rollback?.to ? [rollback.to] : [lastGood, rollback && history.passed(stage)?.revision];
   const revision = choices.find(
     (each) =>
-      each !== undefined && !history.revocationOf(each) && (each === baselineRevision || selectedBy.includes(each)),
+      each !== undefined && !history.rollbackOf(each) && (each === baselineRevision || selectedBy.includes(each)),
   );
   return revision === undefined || revision === wanted.revision ? retry : restoring(facts, history, revision, undoes);
 }

@@ -1,11 +1,11 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryState, DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
+import { explainObstacle } from '../clusters/locks.ts';
 import { heldBySwitch } from '../ordering/dependencies.ts';
 import { excludedImpacts, holdOnStart, holdOnWork, type WindowQuery } from '../ordering/windows.ts';
 import { announcementTime, earliestStart } from '../policies/entry.ts';
-import { lastWait, stoppage } from '../rollout/waits.ts';
-import { explainObstacle } from '../state/cluster-locks.ts';
+import { lastWait, whyStopped } from '../rollout/waits.ts';
 import {
   type DeliveryFacts,
   failedRevision,
@@ -13,8 +13,8 @@ import {
   isAtWork,
   isInFlight,
   isSkipped,
+  isTargetedBy,
   returnsByItself,
-  takesPart,
 } from '../state/delivery-facts.ts';
 import { isOpen } from '../state/rollout-history.ts';
 import type { Placement } from '../state/scope-state.ts';
@@ -27,7 +27,7 @@ import {
   nextMove,
   operatorHold,
 } from './admission.ts';
-import type { Directive, DisplayedState, Drive, Vet } from './directive.ts';
+import type { Directive, DisplayedState, Drive, Precheck } from './directive.ts';
 
 /** One cluster at one moment, with the rollout that may move it forward. */
 interface Case {
@@ -40,13 +40,13 @@ interface Case {
 const rest = (state: DeliveryState, why?: Reason): Directive => ({ do: 'rest', notice: { state, why } });
 
 /** What one track asks of a cluster, as if the change had no other. */
-export function directForRollout(placement: Placement, facts: DeliveryFacts, now: number): Directive {
+export function rolloutDirective(placement: Placement, facts: DeliveryFacts, now: number): Directive {
   const { scopeState } = placement;
   // A superseded edit is not current, but late clusters still get it in the stages that it has passed.
   const { current = scopeState.edit, newest } = scopeState.history;
   const move = nextMove(placement, facts, now);
-  const concerned = [current, newest].some((rollout) => rollout && takesPart(facts, rollout.spec.revision));
-  if (!current || (!concerned && !move)) return { do: 'forget' };
+  const isTargeted = [current, newest].some((rollout) => rollout && isTargetedBy(facts, rollout.spec.revision));
+  if (!current || (!isTargeted && !move)) return { do: 'forget' };
   const subject = { placement, facts, current, now };
   if (facts.disabled && !move && !isInFlight(facts)) return disabled(facts);
   return outOfReach(subject) ?? withinReach(subject, move);
@@ -86,7 +86,7 @@ function unavailable({ placement: { scopeState, stage }, facts, current }: Case,
   if (isSkipped(facts, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
   const start = current.status?.stages.find((record) => record.name === stage.name && isOpen(record))?.start;
   const afterMs = returnsByItself(facts) ? undefined : stage.skipUnavailableAfterMs;
-  if (start === undefined || afterMs === undefined || stoppage(scopeState, current)) return { do: 'rest', notice };
+  if (start === undefined || afterMs === undefined || whyStopped(scopeState, current)) return { do: 'rest', notice };
   return { do: 'rest', notice, skip: { revision: current.spec.revision, from: Date.parse(start), afterMs } };
 }
 
@@ -111,7 +111,7 @@ function driving(
 ): Drive {
   const rollout = history.rollout(target.revision);
   const isJudged = rollout !== undefined && target.intent !== 'Restore' && !rollout.spec.cancelled;
-  const onTrial = isJudged && !history.hasPassed(rollout, stage, target.pass) && !history.revocationOf(target.revision);
+  const onTrial = isJudged && !history.hasPassed(rollout, stage, target.pass) && !history.rollbackOf(target.revision);
   const isGated = onTrial && target.intent === 'Deliver' && !history.scope.phases[target.pass]?.withoutSoak;
   const end = rollout && history.record(rollout, stage, target.pass)?.soak?.end;
   const soakEnds = end ? [end] : undefined;
@@ -168,13 +168,13 @@ function isToBeVetted({ placement, facts, current }: Case): boolean {
   );
 }
 
-function vetting({ placement, facts, current, now }: Case, waiting: DisplayedState | undefined): Vet {
+function vetting({ placement, facts, current, now }: Case, waiting: DisplayedState | undefined): Precheck {
   const { scopeState } = placement;
   const { revision } = current.spec;
   const ms = scopeState.scope.entry?.notice?.announceMs;
-  const isBack = scopeState.history.revocationOf(revision) !== undefined;
+  const isBack = scopeState.history.rollbackOf(revision) !== undefined;
   const isDue = !isBack && now >= (announcementTime(scopeState, current) ?? Infinity);
-  const why = stoppage(scopeState, current) ?? lastWait(placement, facts, current, now) ?? notOpen(placement);
+  const why = whyStopped(scopeState, current) ?? lastWait(placement, facts, current, now) ?? notOpen(placement);
   return {
     do: 'vet',
     target: { revision, pass: 0, intent: 'Deliver', attempt: 0 },
@@ -237,13 +237,13 @@ function behind({ placement, facts, current, now }: Case): DisplayedState | unde
   const { revision } = current.spec;
   const hasBeenThere = facts.wanted?.undoes === revision || failedRevision(facts, scopeState.history) === revision;
   const hasAllPasses = hasReached(facts, revision, scopeState.scope.phases.length - 1);
-  if (hasBeenThere || hasAllPasses || !takesPart(facts, revision)) return undefined;
+  if (hasBeenThere || hasAllPasses || !isTargetedBy(facts, revision)) return undefined;
   if (facts.leftOut && facts.skipped === revision) return { state: 'Skipped', why: leftOut() };
-  const stop = stoppage(scopeState, current);
+  const stop = whyStopped(scopeState, current);
   // It has what the stage has gone back to, although it never had the revision itself or got here by another way.
   const isBack =
     facts.progress === 'Finished' &&
-    scopeState.history.revocationOf(revision) &&
+    scopeState.history.rollbackOf(revision) &&
     scopeState.history.record(current, placement.stage, 0)?.end;
   if (isBack) return { state: 'RolledBack', why: stop };
   const why = stop ?? lastWait(placement, facts, current, now) ?? notOpen(placement);

@@ -1,7 +1,8 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Rollout, RolloutState } from '../../model/resources/rollout.ts';
-import { rollbackTarget } from '../delivery/targets.ts';
+import { rollbackTarget } from '../delivery/forward-target.ts';
 import type { Stage } from '../kind/scope.ts';
+import { awaitingRestart } from '../rollout/holds.ts';
 import { ClusterSet } from '../state/cohorts.ts';
 import {
   type DeliveryFacts,
@@ -12,7 +13,6 @@ import {
   returnsByItself,
 } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
-import { awaitingRestart } from './holds.ts';
 
 /** The clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
 function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {

@@ -13,7 +13,7 @@ const questionOf = ({ interval: _, failureLimit: __, passAfter: ___, ...question
   digestOfJson(question).slice(-12);
 
 /** One record for each gate, in their order. A gate without one yet is due at once. */
-export function recordsFor(
+export function gateRecordsFor(
   gates: readonly Gate[],
   before: readonly GateRecord[] | undefined,
   now: number,
@@ -31,7 +31,12 @@ export const isDue = (record: GateRecord, now: number, since?: number): boolean 
 
 const isFresh = ({ checkedAt }: GateRecord, since: number): boolean => Date.parse(checkedAt ?? '') >= since;
 
-export function afterCheck(gate: Gate, record: GateRecord, { result, message }: GateOutcome, now: number): GateRecord {
+export function recordGateCheck(
+  gate: Gate,
+  record: GateRecord,
+  { result, message }: GateOutcome,
+  now: number,
+): GateRecord {
   if (result === 'Running') {
     // Its last answer no longer counts if it is being asked out of turn.
     const asked = Date.parse(record.dueAt) > now ? { result: 'Pending' as const } : {};

@@ -1,9 +1,9 @@
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
-import { type DeliveryFacts, takesPart } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, isTargetedBy } from '../state/delivery-facts.ts';
 import type { Placement } from '../state/scope-state.ts';
-import { directForRollout } from './direct-rollout.ts';
 import type { Directive, Drive } from './directive.ts';
-import { isRelabelled } from './removal.ts';
+import { isRelabelled } from './relabelling.ts';
+import { rolloutDirective } from './rollout-directive.ts';
 
 /** What the rollout of one edit asks of a cluster. */
 interface EditRequest {
@@ -13,8 +13,8 @@ interface EditRequest {
 }
 
 /** What is to be done about one cluster, given what its revisions and each of its edits ask. */
-export function direct(placement: Placement, facts: DeliveryFacts, now: number): Directive {
-  const own = directForRollout(placement, facts, now);
+export function directiveFor(placement: Placement, facts: DeliveryFacts, now: number): Directive {
+  const own = rolloutDirective(placement, facts, now);
   const { wanted, editing } = facts;
   if (!wanted || !facts.edits || own.do === 'forget' || own.do === 'preview') return own;
   if (facts.disabled || isRelabelled(placement.scopeState, facts))
@@ -31,8 +31,8 @@ function editRequests({ scopeState, stage }: Placement, whole: DeliveryFacts, no
   return scopeState.edits.toReversed().flatMap((each) => {
     const edit = each.edit?.spec.revision ?? 0;
     const facts = each.seen(whole);
-    if (!takesPart(facts, edit)) return [];
-    const directive = directForRollout({ scopeState: each, stage }, facts, now);
+    if (!isTargetedBy(facts, edit)) return [];
+    const directive = rolloutDirective({ scopeState: each, stage }, facts, now);
     return [{ edit, directive, isSuperseded: !each.history.current }];
   });
 }

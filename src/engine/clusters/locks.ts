@@ -24,7 +24,7 @@ export const explainObstacle = ({ kind, change }: Obstacle): Reason =>
  * What stored work holds. A change that is stalled, held or soaking disrupts nothing, but keeps the node lock.
  * A provider goes on replacing nodes after an outage or a pause has taken the work's slot.
  */
-export function claimOf(work: Work | undefined): Claim | undefined {
+export function locksHeldBy(work: Work | undefined): Claim | undefined {
   const isActive = work?.disrupting && work.progress === 'Underway' && (work.slot || work.disruption === 'Nodes');
   const disruption = isActive ? work.disruption : undefined;
   return work?.nodeLock || disruption ? { nodeLock: work?.nodeLock, disruption } : undefined;
