@@ -72,7 +72,7 @@ export const breakages = [
   },
   {
     what: 'A release that a crash left pending is never freed',
-    file: 'src/changes/addon/releases/plan-release.ts',
+    file: 'src/helm/release/decide/release-state.ts',
     from: 'if (!known || !ownWrite(known, latest))',
     to: 'if (true)',
     rule: 'a fix gets through',

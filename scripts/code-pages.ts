@@ -1,8 +1,8 @@
 import { calendarFindings } from '../src/calendar/finding-codes.ts';
-import { addonFindings } from '../src/changes/addon/finding-codes.ts';
-import { addonReasons } from '../src/changes/addon/reason-codes.ts';
-import { meshFindings } from '../src/changes/mesh/finding-codes.ts';
-import { meshReasons } from '../src/changes/mesh/reason-codes.ts';
+import { addonFindings } from '../src/changes/addon/spec/finding-codes.ts';
+import { addonReasons } from '../src/changes/addon/spec/reason-codes.ts';
+import { meshFindings } from '../src/changes/mesh/spec/finding-codes.ts';
+import { meshReasons } from '../src/changes/mesh/spec/reason-codes.ts';
 import { taintFindings } from '../src/changes/taint/finding-codes.ts';
 import { taintReasons } from '../src/changes/taint/reason-codes.ts';
 import { upgradeFindings } from '../src/changes/upgrade/finding-codes.ts';

@@ -1,6 +1,6 @@
 import { addonKind } from '../../src/changes/addon/kind.ts';
-import { desiredFor } from '../../src/changes/addon/releases/desired.ts';
 import { Controller } from '../../src/controller/controller.ts';
+import { desiredFor } from '../../src/helm/release/render/desired.ts';
 import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';

@@ -7,7 +7,7 @@ import { isMapping, mergeMappings } from '../model/values/merge.ts';
 import { type Bundle, bundleArchive } from '../system/bundle.ts';
 import { decodeText } from '../system/text.ts';
 import { parseAllYaml, type ReadOptions, toYaml } from '../yaml/index.ts';
-import type { ReleaseRecord } from './records.ts';
+import type { ReleaseRecord } from './storage/records.ts';
 
 const chartFile = z.looseObject({
   name: z.string().min(1),

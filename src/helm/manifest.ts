@@ -1,7 +1,7 @@
 import { currentGroupOf, type KubeObject } from '../model/kubernetes/objects.ts';
 import { messageOf } from '../model/reporting/errors.ts';
 import { parseAllYaml, toYaml } from '../yaml/index.ts';
-import type { ReleaseRecord } from './records.ts';
+import type { ReleaseRecord } from './storage/records.ts';
 
 export type Manifested = KubeObject<{ ttlSecondsAfterFinished?: number }> & { apiVersion: string; kind: string };
 

@@ -1,6 +1,6 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
-import { roundedIntegers } from '../changes/addon/manifests/integers.ts';
+import { roundedIntegers } from '../changes/addon/spec/integers.ts';
 import type { LocalDocument } from '../changes/kind.ts';
 import { formatProblem } from '../model/reporting/errors.ts';
 import type { Mistake } from '../model/validation/schema-errors.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { addonType } from '../../src/changes/addon/schema.ts';
+import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { addonWorkspace } from '../support/addon.ts';

@@ -2,7 +2,7 @@ import { randomBytes, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { addonType } from '../../src/changes/addon/schema.ts';
+import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { changeKinds } from '../../src/changes/index.ts';
 import { fleetType } from '../../src/model/resources/fleet.ts';
 import { rolloutType } from '../../src/model/resources/rollout.ts';

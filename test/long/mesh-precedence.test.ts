@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deactivation } from '../../src/changes/mesh/injection.ts';
+import { deactivation } from '../../src/changes/mesh/decide/istio/injection.ts';
 import { chartWebhooks, meshOn } from '../support/mesh.ts';
 import { rev } from '../support/mesh-objects.ts';
 import { ownSandbox } from '../support/own-sandbox.ts';

@@ -1,5 +1,5 @@
 // A mesh's objects, with no more than the compatibility check reads.
-import { isSameKind, kindOf, partKinds } from '../../src/changes/mesh/check/kinds.ts';
+import { isSameKind, kindOf, partKinds } from '../../src/changes/mesh/spec/rules/kinds.ts';
 
 export const rev = 'istio.io/rev';
 

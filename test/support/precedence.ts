@@ -1,8 +1,8 @@
 // Holds the model of who injects a pod against what an API server does with dry-run pods.
 import pLimit from 'p-limit';
 import { expect } from 'vitest';
-import { Injection, proxyRevisionOf } from '../../src/changes/mesh/injection.ts';
-import { readMesh } from '../../src/changes/mesh/listing.ts';
+import { Injection, proxyRevisionOf } from '../../src/changes/mesh/decide/istio/injection.ts';
+import { readMesh } from '../../src/changes/mesh/driver/listing.ts';
 import { Kubeconfig } from '../../src/kube/auth/kubeconfig.ts';
 import { clientFor } from './api-server.ts';
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { addonType } from '../../src/changes/addon/schema.ts';
+import { addonType } from '../../src/changes/addon/spec/schema.ts';
 import { deliveryType, newDelivery } from '../../src/model/resources/delivery.ts';
 import { fleetType } from '../../src/model/resources/fleet.ts';
 import { canonicalJson, digestOf } from '../../src/model/values/digest.ts';

@@ -1,11 +1,11 @@
 import { wholeFleet } from '../../engine/kind/scope.ts';
+import { deliveredBy } from '../../helm/release/spec/chart.ts';
+import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
 import { withNulls } from '../../model/expressions/substitution.ts';
 import type { ChangeKind } from '../kind.ts';
-import { usesOfAddon } from './plan-inputs.ts';
-import { pinReminders } from './releases/plan-pins.ts';
-import { deliveredBy } from './releases/schema.ts';
-import { resolveAddon } from './resolve.ts';
-import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './schema.ts';
+import { resolveAddon } from './spec/local-manifests.ts';
+import { pinReminders } from './spec/pins.ts';
+import { type AddonSpec, type AuthoredAddonSpec, addonType, authoredAddonSpec } from './spec/schema.ts';
 
 export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   type: addonType,
@@ -18,5 +18,5 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   inputs: { usesOf: usesOfAddon, onSecretChange: ({ onSecretChange = 'Staged' }) => onSecretChange },
   reminders: pinReminders,
   authored: { spec: authoredAddonSpec, readFiles: resolveAddon },
-  loadDriver: async (context) => new (await import('./driver.ts')).AddonDriver(context),
+  loadDriver: async (context) => new (await import('./driver/driver.ts')).AddonDriver(context),
 };

@@ -1,15 +1,15 @@
-import { usesOfAddon } from '../addon/plan-inputs.ts';
-import { deliveredBy } from '../addon/releases/schema.ts';
-import { resolveCharts } from '../addon/resolve.ts';
+import { deliveredBy } from '../../helm/release/spec/chart.ts';
+import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
+import { resolveCharts } from '../addon/spec/local-manifests.ts';
 import type { ChangeKind } from '../kind.ts';
-import { layOut } from './plan-layout.ts';
+import { layOut } from './decide/fleet/layout.ts';
 import {
   type AuthoredMeshMigrationSpec,
   authoredMeshMigrationSpec,
   type MeshMigrationSpec,
   meshMigrationType,
-} from './schema.ts';
-import type { MeshContent } from './types.ts';
+} from './spec/schema.ts';
+import type { MeshContent } from './spec/types.ts';
 
 export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> = {
   type: meshMigrationType,
@@ -27,5 +27,5 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
       return { ...rest, to: resolved ? { ...to, helmCharts: resolved } : to };
     },
   },
-  loadDriver: async (context) => new (await import('./driver.ts')).MeshDriver(context),
+  loadDriver: async (context) => new (await import('./driver/driver.ts')).MeshDriver(context),
 };

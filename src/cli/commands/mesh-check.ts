@@ -1,5 +1,5 @@
-import type { Question } from '../../changes/mesh/check/schema.ts';
 import { checkCompatibility, effectiveRules, type RulesRequest } from '../../changes/mesh/operations/check.ts';
+import type { Question } from '../../changes/mesh/spec/rules/schema.ts';
 import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf } from '../runtime.ts';

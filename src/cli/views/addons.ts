@@ -1,5 +1,5 @@
-import { titleOf } from '../../changes/addon/claims.ts';
 import type { AddonOnCluster, AddonReport, AddonsReport } from '../../changes/addon/operations/report.ts';
+import { titleOf } from '../../changes/addon/spec/claims.ts';
 import { listNames, shortTime } from '../../model/reporting/wording.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { type Paint, plain, table } from '../output.ts';

@@ -1,5 +1,5 @@
-import type { Rules } from '../../changes/mesh/check/schema.ts';
 import type { MeshCheckReport } from '../../changes/mesh/operations/check.ts';
+import type { Rules } from '../../changes/mesh/spec/rules/schema.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { type Paint, plain, severityStyles, table } from '../output.ts';
 

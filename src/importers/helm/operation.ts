@@ -1,6 +1,6 @@
-import { claimsOf, releaseClaim } from '../../changes/addon/claims.ts';
-import { repositoryURL } from '../../changes/addon/releases/schema.ts';
-import { addonType } from '../../changes/addon/schema.ts';
+import { claimsOf, releaseClaim } from '../../changes/addon/spec/claims.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
+import { repositoryURL } from '../../helm/release/spec/chart.ts';
 import { type Selector, selects } from '../../model/expressions/selector.ts';
 import type { Code } from '../../model/reporting/codes.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';

@@ -1,7 +1,7 @@
-import { type HelmBinary, HelmError } from '../../helm/binary.ts';
 import { chartIn, isMadeFrom } from '../../helm/chart.ts';
-import { pullChart } from '../../helm/pull.ts';
-import type { ReleaseRecord } from '../../helm/records.ts';
+import { type HelmBinary, HelmError } from '../../helm/program/binary.ts';
+import { pullChart } from '../../helm/program/pull.ts';
+import type { ReleaseRecord } from '../../helm/storage/records.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts';
 import type { ChartOrigin } from './plan-addons.ts';

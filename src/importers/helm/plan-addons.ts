@@ -1,5 +1,5 @@
-import type { HelmChart } from '../../changes/addon/releases/schema.ts';
-import { type AddonSpec, addonType } from '../../changes/addon/schema.ts';
+import { type AddonSpec, addonType } from '../../changes/addon/spec/schema.ts';
+import type { HelmChart } from '../../helm/release/spec/chart.ts';
 import type { Labelled } from '../../model/expressions/expression.ts';
 import type { Selector } from '../../model/expressions/selector.ts';
 import { escapePlaceholders } from '../../model/expressions/substitution.ts';

@@ -1,4 +1,4 @@
-import type { AuthoredChart, HelmOptions } from '../../changes/addon/releases/schema.ts';
+import type { AuthoredChart, HelmOptions } from '../../helm/release/spec/chart.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { Place } from '../report.ts';
 import { type Alongside, documentsIn, secretRefsOf } from './alongside.ts';

@@ -1,6 +1,6 @@
-import type { DriftExclusion } from '../../changes/addon/drift/schema.ts';
-import { type AuthoredManifestSource, type Manifest, manifest } from '../../changes/addon/manifests/schema.ts';
-import type { AuthoredAddonSpec } from '../../changes/addon/schema.ts';
+import { type AuthoredManifestSource, type Manifest, manifest } from '../../changes/addon/spec/manifest-source.ts';
+import type { AuthoredAddonSpec } from '../../changes/addon/spec/schema.ts';
+import type { DriftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
 import { check } from '../../model/validation/schema-errors.ts';
 import type { Amount } from '../../model/values/amount.ts';

@@ -1,4 +1,4 @@
-import type { AddonSpec } from '../../changes/addon/schema.ts';
+import type { AddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { Entry } from '../../load/documents.ts';
 import type { FieldPath, Resource } from '../../model/resources/resource.ts';
 import { type Place, Report } from '../report.ts';

@@ -1,5 +1,5 @@
-import { claimsOf } from '../../changes/addon/claims.ts';
-import type { AddonSpec } from '../../changes/addon/schema.ts';
+import { claimsOf } from '../../changes/addon/spec/claims.ts';
+import type { AddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { Resource } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import type { Place } from '../report.ts';

@@ -1,4 +1,4 @@
-import type { AuthoredAddonSpec } from '../../changes/addon/schema.ts';
+import type { AuthoredAddonSpec } from '../../changes/addon/spec/schema.ts';
 import { type Selector, selectsEverything } from '../../model/expressions/selector.ts';
 import { convertedAnnotation } from '../../model/resources/change.ts';
 import { apiVersion, newResource, type Resource } from '../../model/resources/resource.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { driftExclusion } from '../../changes/addon/drift/schema.ts';
+import { driftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
 import { selector } from '../../model/expressions/selector.ts';
 import { labels } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';

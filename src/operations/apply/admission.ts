@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { checkPolicies } from '../../calendar/validation.ts';
-import { addonType } from '../../changes/addon/schema.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import { userTypes } from '../../load/user-types.ts';
 import type { Problem } from '../../model/reporting/errors.ts';
 import { frozenAnnotation } from '../../model/resources/change.ts';

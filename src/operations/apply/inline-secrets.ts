@@ -1,6 +1,6 @@
 import { addonKind } from '../../changes/addon/kind.ts';
-import type { ManifestSource } from '../../changes/addon/manifests/schema.ts';
-import { type AddonSpec, addonType } from '../../changes/addon/schema.ts';
+import type { ManifestSource } from '../../changes/addon/spec/manifest-source.ts';
+import { type AddonSpec, addonType } from '../../changes/addon/spec/schema.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import type { Loaded, LoadedResource } from '../../load/load.ts';
 import type { Problem } from '../../model/reporting/errors.ts';

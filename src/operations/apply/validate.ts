@@ -1,5 +1,5 @@
 import { checkPolicies, type Verdict } from '../../calendar/validation.ts';
-import { addonType } from '../../changes/addon/schema.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import type { Inputs } from '../../load/files.ts';
 import { type Loaded, type LoadedResource, load } from '../../load/load.ts';
 import { userTypes } from '../../load/user-types.ts';

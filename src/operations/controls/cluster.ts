@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { whatWithdrawalLeaves } from '../../changes/addon/plan-leftovers.ts';
-import { addonType } from '../../changes/addon/schema.ts';
+import { whatWithdrawalLeaves } from '../../changes/addon/decide/withdrawal.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { shortTime } from '../../model/reporting/wording.ts';

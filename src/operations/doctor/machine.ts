@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import which from 'which';
-import { HelmBinary } from '../../helm/binary.ts';
+import { HelmBinary } from '../../helm/program/binary.ts';
 import { type ExecEntry, Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';

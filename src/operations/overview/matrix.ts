@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { typesOf } from '../../changes/addon/operations/report.ts';
-import { addonType } from '../../changes/addon/schema.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';

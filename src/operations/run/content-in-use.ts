@@ -1,4 +1,4 @@
-import { addonType } from '../../changes/addon/schema.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import { frozenAnnotation } from '../../model/resources/change.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';

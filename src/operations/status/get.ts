@@ -1,4 +1,4 @@
-import { addonType } from '../../changes/addon/schema.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { type Selector, selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';

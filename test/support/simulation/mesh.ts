@@ -1,14 +1,14 @@
 // The real mesh kind, its check and its `decide`, on clusters that exist only in memory.
 import { onTestFinished } from 'vitest';
-import { checkMesh } from '../../../src/changes/mesh/check/check.ts';
-import { decide, routeOf } from '../../../src/changes/mesh/decide.ts';
-import { Injection } from '../../../src/changes/mesh/injection.ts';
+import { checkMesh } from '../../../src/changes/mesh/decide/check/check.ts';
+import { questionOf } from '../../../src/changes/mesh/decide/check/options.ts';
+import { decide, routeOf } from '../../../src/changes/mesh/decide/decide.ts';
+import { Injection } from '../../../src/changes/mesh/decide/istio/injection.ts';
+import { workloadsOf } from '../../../src/changes/mesh/decide/istio/workloads.ts';
+import { afterSending } from '../../../src/changes/mesh/decide/waves/advance.ts';
 import { meshKind } from '../../../src/changes/mesh/kind.ts';
-import { meshParts } from '../../../src/changes/mesh/objects.ts';
 import { describeMesh } from '../../../src/changes/mesh/operations/describe.ts';
-import { questionOf } from '../../../src/changes/mesh/question.ts';
-import { afterSending } from '../../../src/changes/mesh/steps/course.ts';
-import { workloadsOf } from '../../../src/changes/mesh/workloads.ts';
+import { meshParts } from '../../../src/changes/mesh/spec/objects.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
 import { resource } from '../workspace.ts';
 import { Simulation } from './simulation.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { desiredFor } from '../../../src/changes/addon/releases/desired.ts';
-import { addonType } from '../../../src/changes/addon/schema.ts';
+import { addonType } from '../../../src/changes/addon/spec/schema.ts';
+import { desiredFor } from '../../../src/helm/release/render/desired.ts';
 import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { adoptionsOf } from '../../../src/importers/helm/plan-addons.ts';
 import { partSecrets } from '../../../src/importers/helm/plan-values.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decide as decideOn } from '../../../src/changes/addon/decide.ts';
+import { decide as decideOn } from '../../../src/helm/release/decide/decide.ts';
 import { baselineRevision } from '../../../src/model/resources/delivery.ts';
 
 const decide = (given, releases, now) => decideOn(given, { releases }, now);

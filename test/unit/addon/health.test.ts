@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decide } from '../../../src/changes/addon/decide.ts';
+import { decide } from '../../../src/helm/release/decide/decide.ts';
 import { judgeRemovedJob } from '../../../src/kube/health/removed-jobs.ts';
 import { healthOf } from '../../../src/model/kubernetes/health.ts';
 

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { HelmBinary } from '../../../src/helm/binary.ts';
+import { HelmBinary } from '../../../src/helm/program/binary.ts';
 import { isRunning } from '../../support/processes.ts';
 import { workspace } from '../../support/workspace.ts';
 

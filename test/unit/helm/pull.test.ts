@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { HelmBinary } from '../../../src/helm/binary.ts';
-import { pullChart } from '../../../src/helm/pull.ts';
+import { HelmBinary } from '../../../src/helm/program/binary.ts';
+import { pullChart } from '../../../src/helm/program/pull.ts';
 import { workspace } from '../../support/workspace.ts';
 
 /** In the place of a chart, it downloads the registry configuration that it was given. */

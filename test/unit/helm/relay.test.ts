@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { deletionGuard } from '../../../src/helm/deletions.ts';
-import { Relay } from '../../../src/helm/relay.ts';
+import { deletionGuard } from '../../../src/helm/relay/deletion-guard.ts';
+import { Relay } from '../../../src/helm/relay/relay.ts';
 import { Retrier } from '../../../src/kube/client/retrier.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { freezeManifests } from '../../../src/changes/addon/manifests/desired.ts';
-import { SecretManifests } from '../../../src/changes/addon/manifests/secret.ts';
-import { desiredFor } from '../../../src/changes/addon/releases/desired.ts';
-import { freezeReleases } from '../../../src/changes/addon/releases/freeze.ts';
+import { freezeManifests } from '../../../src/changes/addon/decide/desired.ts';
+import { SecretManifests } from '../../../src/changes/addon/driver/secret-manifests.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
+import { desiredFor } from '../../../src/helm/release/render/desired.ts';
+import { freezeReleases } from '../../../src/helm/release/render/resolve.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { load } from '../../../src/load/load.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';

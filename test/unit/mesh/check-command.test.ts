@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checkMesh } from '../../../src/changes/mesh/check/check.ts';
-import { rules } from '../../../src/changes/mesh/check/schema.ts';
+import { checkMesh } from '../../../src/changes/mesh/decide/check/check.ts';
 import { loadMesh } from '../../../src/changes/mesh/operations/load.ts';
+import { rules } from '../../../src/changes/mesh/spec/rules/schema.ts';
 import { formatPath } from '../../../src/model/reporting/wording.ts';
 import { check } from '../../../src/model/validation/schema-errors.ts';
 import { structuralOf } from '../../../src/store/kubernetes/structural.ts';

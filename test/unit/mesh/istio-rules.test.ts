@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkMesh } from '../../../src/changes/mesh/check/check.ts';
+import { checkMesh } from '../../../src/changes/mesh/decide/check/check.ts';
 import {
   injector,
   istio,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { sections } from '../../../src/changes/mesh/plan-conditions.ts';
+import { sections } from '../../../src/changes/mesh/decide/fleet/conditions.ts';
 import { history } from '../../../src/operations/status/history.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { atNight, needs, nights, order, pause } from '../../support/simulation/mesh-scenes.ts';

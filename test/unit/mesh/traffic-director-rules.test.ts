@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { checkFleet, checkMesh, kindsToRead, scaleOf } from '../../../src/changes/mesh/check/check.ts';
-import { istioKinds, resourceOf } from '../../../src/changes/mesh/check/kinds.ts';
-import { eachItem, stepsOf } from '../../../src/changes/mesh/check/paths.ts';
-import { ruleSets, rules } from '../../../src/changes/mesh/check/schema.ts';
+import { checkFleet, checkMesh, kindsToRead, scaleOf } from '../../../src/changes/mesh/decide/check/check.ts';
+import { istioKinds, resourceOf } from '../../../src/changes/mesh/spec/rules/kinds.ts';
+import { eachItem, stepsOf } from '../../../src/changes/mesh/spec/rules/paths.ts';
+import { ruleSets, rules } from '../../../src/changes/mesh/spec/rules/schema.ts';
 import { istioCrds } from '../../support/istio-crds.ts';
 import {
   injector,

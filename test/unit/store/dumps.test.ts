@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { addonType } from '../../../src/changes/addon/schema.ts';
+import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { frozenAnnotation, withdrawalFinalizer } from '../../../src/model/resources/change.ts';
 import { fleetType } from '../../../src/model/resources/fleet.ts';

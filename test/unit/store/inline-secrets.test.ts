@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { addonKind } from '../../../src/changes/addon/kind.ts';
-import { addonType } from '../../../src/changes/addon/schema.ts';
+import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { fingerprintOf } from '../../../src/engine/kind/definition.ts';
 import { rolloutType } from '../../../src/model/resources/rollout.ts';

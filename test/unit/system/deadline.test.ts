@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { HelmBinary } from '../../../src/helm/binary.ts';
-import { Releases } from '../../../src/helm/releases.ts';
+import { HelmBinary } from '../../../src/helm/program/binary.ts';
+import { Releases } from '../../../src/helm/program/client.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
 import { withDeadline } from '../../../src/system/deadline.ts';

@@ -13,10 +13,10 @@ import { type Runtime, readCache, requireCluster } from '../../../operations/run
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
 import { createConnections } from '../../../providers/connections.ts';
 import { addonKind } from '../kind.ts';
-import { pinOn } from '../releases/plan-pins.ts';
-import { type AddonSpec, addonType } from '../schema.ts';
-import { resourceReport, surveyAddon } from '../survey.ts';
-import type { AddonCheckpoint, AddonContent, AddonRequest } from '../types.ts';
+import { pinOn } from '../spec/pins.ts';
+import { type AddonSpec, addonType } from '../spec/schema.ts';
+import type { AddonCheckpoint, AddonContent, AddonRequest } from '../spec/types.ts';
+import { resourceReport, surveyAddon } from './resources.ts';
 
 const addonOnCluster = z.object({
   state: deliveryState,

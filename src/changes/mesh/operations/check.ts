@@ -3,13 +3,13 @@ import type { Inputs } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { type Reach, withContext } from '../../../operations/nodes/source.ts';
-import { scale } from '../check/built-ins/scale.ts';
-import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../check/check.ts';
-import { meshFinding } from '../check/findings.ts';
-import { isSameKind, kindOf, partKinds } from '../check/kinds.ts';
-import { compatibility, type Question, type Rules, rulesOf } from '../check/schema.ts';
-import { readMesh } from '../listing.ts';
-import type { Mesh } from '../objects.ts';
+import { scale } from '../decide/check/built-ins/scale.ts';
+import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../decide/check/check.ts';
+import { meshFinding } from '../decide/check/findings.ts';
+import { readMesh } from '../driver/listing.ts';
+import type { Mesh } from '../spec/objects.ts';
+import { isSameKind, kindOf, partKinds } from '../spec/rules/kinds.ts';
+import { compatibility, type Question, type Rules, rulesOf } from '../spec/rules/schema.ts';
 import { loadMesh, loadRules } from './load.ts';
 
 export const meshCheckReport = z.object({

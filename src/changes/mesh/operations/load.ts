@@ -7,9 +7,9 @@ import { check } from '../../../model/validation/schema-errors.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { entryOf } from '../../../nodes/scheduling/collections.ts';
 import { keyOf, metadata } from '../../../nodes/scheduling/objects.ts';
-import { type Kind, partKinds } from '../check/kinds.ts';
-import { type Rules, rules } from '../check/schema.ts';
-import { type Mesh, meshKinds, meshParts } from '../objects.ts';
+import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
+import { type Kind, partKinds } from '../spec/rules/kinds.ts';
+import { type Rules, rules } from '../spec/rules/schema.ts';
 
 interface Wanted extends Shape {
   readonly group: string;

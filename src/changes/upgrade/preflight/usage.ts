@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import semver from 'semver';
 import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
-import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/records.ts';
+import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/storage/records.ts';
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { type KubeObject, objectKey } from '../../../model/kubernetes/objects.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';

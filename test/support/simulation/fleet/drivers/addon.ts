@@ -1,8 +1,8 @@
 // The addon's real `decide`, over a helm that writes a pending version and then its outcome, as the real one does.
 import { isDeepStrictEqual } from 'node:util';
-import { decide } from '../../../../../src/changes/addon/decide.ts';
-import { desiredFor } from '../../../../../src/changes/addon/releases/desired.ts';
-import { rollbackMark } from '../../../../../src/changes/addon/releases/plan-release.ts';
+import { decide } from '../../../../../src/helm/release/decide/decide.ts';
+import { rollbackMark } from '../../../../../src/helm/release/decide/release-state.ts';
+import { desiredFor } from '../../../../../src/helm/release/render/desired.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 
 /** A chart with "late" in its version turns unhealthy after this. */

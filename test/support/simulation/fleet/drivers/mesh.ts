@@ -1,10 +1,10 @@
-import { decide as decideAddon } from '../../../../../src/changes/addon/decide.ts';
-import { checkMesh } from '../../../../../src/changes/mesh/check/check.ts';
-import { addonJobOf } from '../../../../../src/changes/mesh/control-plane.ts';
-import { decide, routeOf } from '../../../../../src/changes/mesh/decide.ts';
-import { questionOf } from '../../../../../src/changes/mesh/question.ts';
-import { afterSending } from '../../../../../src/changes/mesh/steps/course.ts';
-import { workloadsOf } from '../../../../../src/changes/mesh/workloads.ts';
+import { checkMesh } from '../../../../../src/changes/mesh/decide/check/check.ts';
+import { questionOf } from '../../../../../src/changes/mesh/decide/check/options.ts';
+import { decide, routeOf } from '../../../../../src/changes/mesh/decide/decide.ts';
+import { workloadsOf } from '../../../../../src/changes/mesh/decide/istio/workloads.ts';
+import { addonJobOf } from '../../../../../src/changes/mesh/decide/release-request.ts';
+import { afterSending } from '../../../../../src/changes/mesh/decide/waves/advance.ts';
+import { decide as decideAddon } from '../../../../../src/helm/release/decide/decide.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 import { meshOf, readyPods } from '../objects.ts';
 import { observeReleases, resolveCharts, runHelm, uninstall } from './addon.ts';

@@ -1,0 +1,82 @@
+import { declaredAs } from '../../../helm/objects/spec/declared.ts';
+import { addonLabel, digestAnnotation } from '../../../helm/objects/spec/marks.ts';
+import { addonName } from '../../../helm/release/decide/ownership.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import { hasPlaceholders, mapStrings, substitute } from '../../../model/expressions/substitution.ts';
+import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { formatPath } from '../../../model/reporting/wording.ts';
+import { refuseEncrypted } from '../../../model/secrets/sops.ts';
+import { check } from '../../../model/validation/schema-errors.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import type { ContentStore } from '../../../store/contract.ts';
+import { objectClaim, titleOf } from '../spec/claims.ts';
+import { type Manifest, manifest, nameOf } from '../spec/manifest-source.ts';
+import type { AddonSpec } from '../spec/schema.ts';
+import type { AddonContent, DesiredObject } from '../spec/types.ts';
+import { rankOf } from './order.ts';
+
+/** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
+export async function freezeManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
+  const objects: Manifest[] = [];
+  for (const [index, { inline, stored }] of manifests.entries()) {
+    try {
+      refuseEncrypted('inline', inline);
+      if (inline) objects.push(inline);
+      else if (stored) objects.push(...manifest.array().parse(JSON.parse(String(await content.get(stored.content)))));
+    } catch (error) {
+      throw new InvalidInput([{ field: `spec.manifests[${index}]`, message: messageOf(error) }]);
+    }
+  }
+  return objects.sort((a, b) => rankOf(a) - rankOf(b));
+}
+
+/** CRDs can be megabytes, and are looked at for every cluster. */
+const fixed = new WeakSet<Manifest>();
+
+function renderedFor(object: Manifest, cluster: Labelled): Manifest {
+  if (!fixed.has(object) && hasPlaceholders(object)) return filledIn(object, cluster);
+  fixed.add(object);
+  return object;
+}
+
+/** Names, labels and annotations are text, whatever a placeholder gives. */
+function filledIn(object: Manifest, cluster: Labelled): Manifest {
+  const { metadata, ...rest } = object;
+  const texts = mapStrings(metadata, (text) => String(substitute(text, cluster)));
+  const { value, mistakes } = check(manifest.shape.metadata, texts);
+  if (value) return { ...substitute(rest, cluster), metadata: value };
+  throw new Error(
+    `${titleOf(nameOf(object))}: metadata.${formatPath(mistakes[0]?.path ?? [])} ${mistakes[0]?.message} on cluster ${cluster.name}`,
+  );
+}
+
+/** A revision's manifests as written for one cluster. Throws if a placeholder cannot be filled. */
+export function manifestsFor(content: AddonContent | undefined, cluster: Labelled): Manifest[] {
+  const objects = (content?.manifests ?? []).map((object) => renderedFor(object, cluster));
+  const seen = new Set<string>();
+  for (const name of objects.map(nameOf)) {
+    if (seen.has(objectClaim(name)))
+      throw new Error(`${titleOf(name)} appears twice in the manifests for cluster ${cluster.name}`);
+    seen.add(objectClaim(name));
+  }
+  return objects;
+}
+
+/** An object without placeholders is the same for every cluster, and is kept once. */
+const shared = new WeakMap<Manifest, Map<string, DesiredObject>>();
+
+export function desiredObjects(
+  content: AddonContent | undefined,
+  { change, cluster }: { change: string; cluster: Labelled },
+): DesiredObject[] {
+  return manifestsFor(content, cluster).map((object) => {
+    const byAddon = shared.get(object) ?? new Map<string, DesiredObject>();
+    const known = byAddon.get(change);
+    if (known) return known;
+    const digest = digestOfJson(object);
+    const tags = { labels: { [addonLabel]: addonName(change) }, annotations: { [digestAnnotation]: digest } };
+    const desired = { manifest: declaredAs(object, tags), digest };
+    shared.set(object, byAddon.set(change, desired));
+    return desired;
+  });
+}

@@ -1,0 +1,116 @@
+import { type Expectation, removesItself, withReleaseConfirmed } from '../../../helm/objects/read.ts';
+import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
+import { addonLabel, manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { ObjectWatch, type Watching } from '../../../helm/objects/watch.ts';
+import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
+import { redact } from '../../../helm/release/render/desired.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import { HealthWatch } from '../../../kube/health/watch.ts';
+import { fitToShow, type Health, hasMessages, progressing } from '../../../model/kubernetes/health.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { desiredObjects } from '../decide/desired.ts';
+import { rankOf } from '../decide/order.ts';
+import { names, objectClaim, titleOf } from '../spec/claims.ts';
+import { nameOf, type ObjectName } from '../spec/manifest-source.ts';
+import type {
+  AddonCheckpoint,
+  AddonRequest,
+  DesiredObject,
+  ObservedManifests,
+  Sighting,
+  Stake,
+} from '../spec/types.ts';
+
+export const expectationOf = ({ manifest }: DesiredObject, { spec }: Stake): Expectation => ({
+  manifest,
+  manager: manifestManager,
+  exclusions: spec.driftExclusions ?? [],
+});
+
+/** The desired objects, and then those that were applied and are no longer desired, in the order of their removal. */
+export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonCheckpoint | undefined): ObjectName[] {
+  const wanted = desired.map(({ manifest }) => nameOf(manifest));
+  const claims = new Set(wanted.map(objectClaim));
+  const others = (checkpoint?.objects ?? []).filter((each) => !claims.has(objectClaim(each)));
+  return [...wanted, ...others.reverse().sort((a, b) => rankOf(b) - rankOf(a))];
+}
+
+/** Takes apart the sightings of `subjectsOf`. */
+export async function sortOut(
+  desired: readonly DesiredObject[],
+  sightings: readonly Sighting[],
+  reach: Reach | undefined,
+) {
+  const wanted: ObservedManifests['wanted'][number][] = [];
+  for (const [index, each] of desired.entries()) {
+    const sighting = sightings[index];
+    if (sighting) wanted.push({ ...(reach ? await withReleaseConfirmed(sighting, reach) : sighting), desired: each });
+  }
+  // A manifest may give a namespace to a kind that has none, so two names can turn out to be one object.
+  const unwanted = sightings
+    .slice(desired.length)
+    .filter(({ object }) => !wanted.some((each) => names(each.object, object)));
+  return { wanted, unwanted };
+}
+
+function withoutSecrets(health: Health, desired: readonly DesiredObject[]): Health {
+  if (!hasMessages(health)) return health;
+  const secrets = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
+  return fitToShow(health, (message) => redact(message, secrets));
+}
+
+/** Watches the objects of one addon's manifests on one cluster. */
+export class ManifestWatch {
+  readonly #objects: ObjectWatch;
+  readonly #health: HealthWatch;
+  #writes = 0;
+
+  constructor(id: string) {
+    this.#objects = new ObjectWatch(`${id} manifests`, addonLabel);
+    this.#health = new HealthWatch(`${id} manifests`, addonLabel);
+  }
+
+  async observe(request: AddonRequest, watching: Watching): Promise<ObservedManifests | undefined> {
+    const desired = desiredObjects(request.content, request);
+    const objects = subjectsOf(desired, request.checkpoint);
+    if (objects.length === 0) return void this.stop();
+    const digest = digestOfJson(desired.map((each) => each.digest));
+    const version = digestOfJson([digest, request.spec.driftExclusions]);
+    const expectations = async () => desired.map((each) => expectationOf(each, request));
+    const { wanted, unwanted } = await sortOut(
+      desired,
+      await this.#objects.look({ ...watching, objects, version, expectations }),
+      watching,
+    );
+    const judged = wanted.map(({ object, desired: { manifest } }) => ({
+      namespace: '',
+      ...object,
+      transient: removesItself(manifest),
+    }));
+    const health = await this.#health.judge({
+      ...watching,
+      ...healthCriteriaOf(request, watching),
+      objects: judged,
+      version: `${digest} ${this.#writes}`,
+      isOwn: true,
+    });
+    const leaving = wanted.find(({ found, desired }) => found?.isTerminating && !removesItself(desired.manifest));
+    return {
+      digest,
+      wanted,
+      unwanted,
+      health: leaving ? progressing(`${titleOf(leaving.object)} is being deleted`) : withoutSecrets(health, desired),
+    };
+  }
+
+  /** After a write, which the watches may not show yet. */
+  distrust(): void {
+    this.#writes++;
+    this.#objects.distrust();
+  }
+
+  stop(): void {
+    this.#objects.stop();
+    this.#health.stop();
+  }
+}

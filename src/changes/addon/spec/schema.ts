@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { driftExclusion } from '../../../helm/objects/spec/drift-exclusion.ts';
+import { type AuthoredChart, authoredChart, type HelmChart, helmChart } from '../../../helm/release/spec/chart.ts';
+import {
+  acknowledgeField,
+  type ChangeStatus,
+  changeColumns,
+  changeReferences,
+  changeSpec,
+  changeStatus,
+} from '../../../model/resources/change.ts';
+import { groupKindOf, type HealthRule, healthRule } from '../../../model/resources/health-rule.ts';
+import type { Reference, ResourceType } from '../../../model/resources/resource.ts';
+import { secretReference } from '../../../model/resources/secret.ts';
+import { uniqueBy } from '../../../model/validation/unique.ts';
+import { claimsOf } from './claims.ts';
+import { authoredManifestSource, manifestSource } from './manifest-source.ts';
+
+/** The Blockers that an addon can go on after. With any other, its delivery would fail anyway. */
+export const acknowledgeable = z.enum([
+  'AccountNamespace',
+  'CrdDropsFields',
+  'CrdDropsVersion',
+  'ManagedElsewhere',
+  'NotProven',
+  'ObjectExists',
+  'RecordElsewhere',
+  'ScaleDownDeletesClaims',
+  'ValuesDropped',
+]);
+
+function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, source: z.ZodType<Source>) {
+  return changeSpec
+    .extend({
+      helmCharts: z
+        .array(chart)
+        .superRefine(uniqueBy<Chart>('releaseName', (each) => `${each.releaseNamespace}/${each.releaseName}`))
+        .optional()
+        .describe('Installed in order, each once the one before is healthy.'),
+      manifests: z.array(source).optional().describe('Applied server side.'),
+      drift: z.enum(['Report', 'Correct']).optional().describe('Default Report.'),
+      driftExclusions: z.array(driftExclusion).optional().describe('Fields that others may change.'),
+      health: z
+        .array(healthRule)
+        .superRefine(uniqueBy<HealthRule>('kind', groupKindOf))
+        .optional()
+        .describe('Rules in CEL. Each replaces the built-in judgement of its kind.'),
+      onSecretChange: z
+        .enum(['Staged', 'Immediate'])
+        .optional()
+        .describe(
+          'Default Staged: an edited Secret goes through the stages. Immediate is for short-lived credentials.',
+        ),
+      takeOwnership: z.boolean().optional().describe('Adopt objects that exist already and have no release.'),
+      onWithdraw: z
+        .enum(['Uninstall', 'Leave'])
+        .optional()
+        .describe('Default Uninstall, or Leave for what was adopted.'),
+      deleteData: z.boolean().optional().describe('Allow CRDs, namespaces and volume claims to be deleted.'),
+      acknowledge: acknowledgeField(acknowledgeable),
+    })
+    .refine(
+      ({ helmCharts = [], manifests = [] }) => helmCharts.length + manifests.length > 0,
+      'needs at least one entry in helmCharts or manifests',
+    );
+}
+
+const addonSpec = specWith(helmChart, manifestSource);
+export type AddonSpec = z.infer<typeof addonSpec>;
+
+export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
+export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
+
+function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChart, index: number): Reference[] {
+  const inSources = (sources: HelmChart['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
+    (sources ?? []).flatMap(({ secretRef }, at) =>
+      secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
+    );
+  return [
+    ...secretReference(credentials?.secretRef, ['helmCharts', index, 'credentials', 'secretRef']),
+    ...inSources(valuesFrom),
+    ...overrides.flatMap((override, at) => inSources(override.valuesFrom, 'overrides', at)),
+  ];
+}
+
+export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChart[] }): Reference[] =>
+  helmCharts.flatMap(secretsOf);
+
+/** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
+const secretManifestsOf = ({ manifests = [] }: AddonSpec): Reference[] =>
+  manifests
+    .flatMap(({ secretRef }, index) => secretReference(secretRef, ['manifests', index, 'secretRef']))
+    .map((reference) => ({ ...reference, mayFollow: true }));
+
+export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
+  kind: 'Addon',
+  plural: 'addons',
+  shortNames: ['sadd'],
+  columns: changeColumns,
+  author: 'user',
+  spec: addonSpec,
+  status: changeStatus,
+  selectors: ({ helmCharts = [] }) =>
+    helmCharts.flatMap(({ releaseName, overrides = [] }) =>
+      overrides.map(({ selector }, index) => ({
+        subject: `Override ${index + 1} of release ${releaseName}`,
+        selector,
+      })),
+    ),
+  claims: claimsOf,
+  references: (spec) => [...changeReferences(spec), ...chartReferences(spec), ...secretManifestsOf(spec)],
+};

@@ -1,0 +1,117 @@
+// Whether the labels that choose a control plane have the effect that they seem to have.
+
+import { listNames } from '../../../../../model/reporting/wording.ts';
+import type { FieldPath } from '../../../../../model/resources/resource.ts';
+import type { Named } from '../../../spec/objects.ts';
+import {
+  defaultName,
+  injectionLabel,
+  injectLabel,
+  proxyRevisionOf,
+  revisionLabel,
+  revisionOf,
+} from '../../istio/injection.ts';
+import type { Workload } from '../../istio/workloads.ts';
+import { nameOf } from '../../istio/workloads.ts';
+import type { Survey } from '../context.ts';
+import type { Place, Sighting } from '../findings.ts';
+
+const labelAt = (key: string, base: FieldPath = []): FieldPath => [...base, 'metadata', 'labels', key];
+export const ownLabel = (kind: string, object: Named): Place => ({
+  object: nameOf(kind, object),
+  path: labelAt(revisionLabel),
+});
+
+/** `from` and `to` are revisions, and `from` is one that this cluster has had. */
+export function* migrationRevisions({
+  question: { from, to },
+  injection,
+  revisions,
+  mesh,
+}: Survey): Iterable<Sighting> {
+  for (const [end, name] of Object.entries({ from, to })) {
+    const tag = name !== undefined && !revisions.has(name) && injection.tags.get(name);
+    // Once an install without a revision is gone, the default tag is all that is left of its name.
+    if (!tag || (end === 'from' && name === defaultName && revisionOf(tag) === to)) continue;
+    yield {
+      object: nameOf('MutatingWebhookConfiguration', tag),
+      path: labelAt('istio.io/tag'),
+      problem: `The migration's "${end}" is ${name}, which is a tag and not a revision.`,
+      fix: `Name a revision. The tag points to ${revisionOf(tag)}.`,
+    };
+  }
+  if (from === undefined || revisions.has(from) || injection.tags.has(from)) return;
+  const inUse = new Set(mesh.pods.map(proxyRevisionOf));
+  const stranger = mesh.pods.find((pod) => ![undefined, to].includes(proxyRevisionOf(pod)));
+  if (!stranger || inUse.has(from)) return;
+  yield {
+    object: nameOf('Pod', stranger),
+    path: ['metadata', 'annotations', revisionLabel],
+    problem: `The cluster has no revision ${from} to migrate from, and this proxy uses ${proxyRevisionOf(stranger)}.`,
+    fix: 'Correct the revision to migrate from, or leave this cluster out.',
+  };
+}
+
+/** A label that names a revision or tag, and what comes of it if there is none. */
+interface Mention extends Place, Pick<Sighting, 'isMild'> {
+  readonly name: string | undefined;
+  readonly effect: string;
+}
+
+function* mentionsIn(survey: Survey): Iterable<Mention> {
+  const { mesh, injection, workloads } = survey;
+  const mention = (kind: string, object: Named, effect: string) => ({
+    ...ownLabel(kind, object),
+    name: revisionOf(object),
+    effect,
+  });
+  const effect = 'new pods start without a proxy';
+  for (const namespace of mesh.namespaces.filter(({ metadata }) => !metadata.deletionTimestamp)) {
+    const switched = namespace.metadata.labels?.[injectionLabel];
+    const own = mention('Namespace', namespace, effect);
+    if (switched === undefined) yield own;
+    // Charts set this label whether or not there is a default.
+    if (switched === 'enabled') yield { ...own, path: labelAt(injectionLabel), name: defaultName, isMild: true };
+  }
+  for (const { object, path, template } of workloads.filter((each) => survey.choiceOf(each)?.by === 'Own'))
+    yield { object, path: labelAt(revisionLabel, path), name: template.metadata?.labels?.[revisionLabel], effect };
+  for (const gateway of mesh.gateways) yield mention('Gateway', gateway, 'no control plane runs this gateway');
+  for (const tag of injection.tags.values())
+    yield mention('MutatingWebhookConfiguration', tag, 'pods that use this tag cannot be created');
+}
+
+export function unknownRevision(survey: Survey): Sighting[] {
+  if (!survey.knowsRevisions) return [];
+  const known = new Set([...survey.revisions, ...survey.injection.tags.keys()]);
+  return [...mentionsIn(survey)]
+    .filter(({ name }) => name !== undefined && name !== survey.question.to && !known.has(name))
+    .map(({ name, effect, ...place }) => ({
+      ...place,
+      problem: `There is no revision or tag "${name}", so ${effect}.`,
+      fix: `Remove the label, or use ${revisionLabel} with one of: ${listNames(known, known.size)}.`,
+    }));
+}
+
+/** The label of a workload's own that is in vain, in a namespace that has one too. */
+function overruledLabelOf(survey: Survey, workload: Workload, isSwitchedOff: boolean): string | undefined {
+  const { [revisionLabel]: asked, [injectLabel]: wish } = workload.template.metadata?.labels ?? {};
+  if (wish === 'false') return undefined;
+  if (asked === undefined) return isSwitchedOff && wish === 'true' ? injectLabel : undefined;
+  return isSwitchedOff || asked !== (survey.choiceOf(workload)?.name ?? asked) ? revisionLabel : undefined;
+}
+
+export function* overriddenLabel(survey: Survey): Iterable<Sighting> {
+  for (const namespace of survey.mesh.namespaces) {
+    const { name, labels = {} } = namespace.metadata;
+    const [key, outranked] = [injectionLabel, revisionLabel].filter((each) => each in labels);
+    if (!key) continue;
+    const problem = `It has no effect on pods, since the namespace's label ${key}=${labels[key]} outranks it.`;
+    const fix = 'Remove one of the two labels.';
+    if (outranked) yield { ...ownLabel('Namespace', namespace), problem, fix };
+    const isSwitchedOff = key === injectionLabel && labels[key] !== 'enabled';
+    for (const workload of survey.workloadsIn(name)) {
+      const own = overruledLabelOf(survey, workload, isSwitchedOff);
+      if (own) yield { object: workload.object, path: labelAt(own, workload.path), problem, fix };
+    }
+  }
+}

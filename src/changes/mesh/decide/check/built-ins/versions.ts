@@ -1,0 +1,170 @@
+// What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
+
+import { stringify } from 'safe-stable-stringify';
+import { Matcher } from '../../../../../model/expressions/pattern.ts';
+import type { Template } from '../../../spec/objects.ts';
+import { stepsOf, valuesAt } from '../../../spec/rules/paths.ts';
+import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../istio/injection.ts';
+import type { Workload } from '../../istio/workloads.ts';
+import { nameOf } from '../../istio/workloads.ts';
+import type { Survey } from '../context.ts';
+import type { Place, Sighting } from '../findings.ts';
+
+const mostMinorsByRevision = 2;
+
+interface Versioned extends Place {
+  readonly version: string | undefined;
+}
+
+const versionIn = (text = ''): string | undefined => /^v?(\d+\.\d+(?:\.\d+)?)/.exec(text)?.[1];
+const minorOf = (version: string): number => Number(version.split('.')[1]);
+
+/** By the tag of the named container's image, or else by the label that Istio's charts set. */
+function versionOf(
+  { object, path, template }: Pick<Workload, 'object' | 'path' | 'template'>,
+  name: string,
+): Versioned {
+  const list = template.spec.initContainers?.some((each) => each.name === name) ? 'initContainers' : 'containers';
+  const containers = template.spec[list] ?? [];
+  const index = Math.max(
+    containers.findIndex((each) => each.name === name),
+    0,
+  );
+  const tag = /:([^:/@]+)(@|$)/.exec(containers[index]?.image ?? '')?.[1];
+  const labelled = name === 'istio-proxy' ? undefined : template.metadata?.labels?.['app.kubernetes.io/version'];
+  return { object, path: [...path, 'spec', list, index, 'image'], version: versionIn(tag) ?? versionIn(labelled) };
+}
+
+const labelOf = ({ metadata }: Template, key: string): string | undefined => metadata?.labels?.[key];
+
+const istiods = ({ workloads }: Survey, isWanted: (revision: string) => boolean): Versioned[] =>
+  workloads
+    .filter(
+      ({ template }) =>
+        labelOf(template, 'app') === 'istiod' && isWanted(labelOf(template, revisionLabel) ?? defaultName),
+    )
+    .map((each) => versionOf(each, 'discovery'));
+
+const leavingIstiods = (survey: Survey): Versioned[] => istiods(survey, (revision) => survey.leaves(revision));
+
+const targetVersion = (survey: Survey): string | undefined =>
+  versionIn(survey.question.toVersion) ?? istiods(survey, (revision) => revision === survey.question.to)[0]?.version;
+
+const giveVersion = 'Install the new revision, or give its version.';
+
+function* judgeJump({ version, ...place }: Versioned, target: string | undefined): Iterable<Sighting> {
+  if (!version || !target) {
+    const problem = `The jump was not checked, since the ${target ? 'old' : 'new'} version is unknown.`;
+    yield { ...place, problem, fix: target ? 'Compare the versions yourself.' : giveVersion, isMild: true };
+    return;
+  }
+  const jump = minorOf(target) - minorOf(version);
+  if (Math.abs(jump) > mostMinorsByRevision) {
+    const problem = `${version} to ${target} is ${Math.abs(jump)} minor versions, and Istio supports ${mostMinorsByRevision}.`;
+    yield {
+      ...place,
+      problem,
+      fix: `Migrate to 1.${minorOf(version) + Math.sign(jump) * mostMinorsByRevision} first.`,
+    };
+  } else if (jump < 0) {
+    yield {
+      ...place,
+      problem: `${version} to ${target} is a downgrade.`,
+      fix: 'Check that it is meant.',
+      isMild: true,
+    };
+  }
+}
+
+export const versionJump = (survey: Survey): Sighting[] =>
+  leavingIstiods(survey).flatMap((istiod) => [...judgeJump(istiod, targetVersion(survey))]);
+
+/** Undefined for a pattern that cannot be read. */
+function matches(pattern: string, version: string): boolean | undefined {
+  try {
+    return new Matcher(() => {}).test(pattern, version.split('.').length === 2 ? `${version}.0` : version);
+  } catch {
+    return undefined;
+  }
+}
+
+function versionedPatches(survey: Survey) {
+  const filters = survey.usersConfiguration().filter(({ kind }) => kind === 'EnvoyFilter');
+  return filters.flatMap((filter) =>
+    valuesAt(filter, stepsOf('spec.configPatches[]')).flatMap((patch) => {
+      const at = (source: unknown, path: string) => valuesAt(source, stepsOf(path))[0]?.value;
+      // Patches with one purpose stand in for each other, as when there is a copy for each version.
+      const purpose = stringify([
+        filter.metadata.namespace,
+        at(filter, 'spec.workloadSelector'),
+        ...['applyTo', 'match.context', 'patch.value.name'].map((path) => at(patch.value, path)),
+      ]);
+      return valuesAt(patch.value, stepsOf('match.proxy.proxyVersion')).map(({ path, value }) => ({
+        place: { object: nameOf(filter.kind, filter), path: [...patch.path, ...path] },
+        pattern: String(value),
+        purpose,
+        isForOldRevision: survey.leaves(revisionOf(filter)),
+      }));
+    }),
+  );
+}
+
+export function* proxyVersionMatch(survey: Survey): Iterable<Sighting> {
+  const patches = versionedPatches(survey);
+  if (patches.length === 0) return;
+  const target = targetVersion(survey);
+  const proxies = survey.mesh.pods
+    .filter((pod) => survey.leaves(proxyRevisionOf(pod)))
+    .map((template) => versionOf({ object: '', path: [], template }, 'istio-proxy'));
+  const present = [...new Set([...leavingIstiods(survey), ...proxies].flatMap(({ version }) => version ?? []))];
+  const carriedOver = patches.filter(
+    ({ pattern, isForOldRevision }) => target && !isForOldRevision && matches(pattern, target),
+  );
+  const covered = new Set(carriedOver.map(({ purpose }) => purpose));
+  for (const { place, pattern, purpose } of patches) {
+    const appliesToday = present.some((version) => matches(pattern, version));
+    const appliesAfter = target && matches(pattern, target);
+    if (appliesAfter || covered.has(purpose)) continue;
+    if (appliesAfter === undefined) {
+      const fix = target ? `Check that it matches ${target}.` : giveVersion;
+      yield { ...place, problem: 'The patch is tied to a proxy version, and could not be checked.', fix, isMild: true };
+    } else if (appliesToday || present.length === 0) {
+      yield {
+        ...place,
+        problem: `It does not match ${target}, so moved proxies would lose the patch.`,
+        fix: `Test the patch on ${target}, then widen the pattern or add a copy for that version.`,
+        isMild: !appliesToday,
+      };
+    }
+  }
+}
+
+const isZtunnel = ({ template }: Workload): boolean => labelOf(template, 'app') === 'ztunnel';
+const isCni = ({ template }: Workload): boolean => labelOf(template, 'k8s-app') === 'istio-cni-node';
+
+/** ztunnel is not injected: it dials the istiod that its address names. */
+export function* ambientRevision(survey: Survey): Iterable<Sighting> {
+  for (const { object, path, template } of survey.workloads.filter(isZtunnel)) {
+    const variables = valuesAt(template, stepsOf('spec.containers[].env[]'));
+    const address = variables.find(({ value }) => Object(value).name === 'XDS_ADDRESS');
+    const dialled = /^istiod(?:-([^.]+))?\./.exec(String(Object(address?.value).value));
+    const revision = (dialled ? dialled[1] : template.metadata?.annotations?.[revisionLabel]) ?? defaultName;
+    if (!survey.leaves(revision)) continue;
+    yield {
+      object,
+      path: [...path, ...(address?.path ?? ['metadata', 'annotations', revisionLabel])],
+      problem: `ztunnel uses the revision ${revision}, and a migration does not move it.`,
+      fix: "Install the new revision, then upgrade ztunnel with its chart's `revision` set to it. That cuts each node's long connections.",
+    };
+  }
+}
+
+export function* nodeAgentSkew(survey: Survey): Iterable<Sighting> {
+  const target = targetVersion(survey);
+  for (const agent of survey.workloads.filter((each) => isZtunnel(each) || isCni(each))) {
+    const { version, ...place } = versionOf(agent, isCni(agent) ? 'install-cni' : 'istio-proxy');
+    if (!target || !version || minorOf(target) - minorOf(version) <= 1) continue;
+    const problem = `It is at ${version}, and may be at most one minor version behind istiod's ${target}.`;
+    yield { ...place, problem, fix: 'Migrate one minor version at a time, and upgrade it in place after each.' };
+  }
+}

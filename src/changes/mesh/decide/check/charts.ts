@@ -1,0 +1,25 @@
+import type { Finding } from '../../../../model/reporting/reason.ts';
+import type { FrozenRelease } from '../../../addon/spec/types.ts';
+import type { MeshContent } from '../../spec/types.ts';
+
+export const isIstiod = ({ chart }: FrozenRelease): boolean => chart.name === 'istiod';
+
+/** Values with which installing the new control plane would itself move pods. */
+export function chartFindings({ releases, to }: MeshContent): Finding[] {
+  return releases.flatMap((release, index): Finding[] => {
+    if (!isIstiod(release)) return [];
+    const sources = [release, ...release.overrides].flatMap((each) => [each, ...(each.valuesFrom ?? [])]);
+    const layers = sources.map(({ values = {} }) => values);
+    const revisions = layers.flatMap(({ revision }) => (revision === undefined ? [] : String(revision)));
+    const mayBeSecret = revisions.length === 0 && sources.some((each) => 'secretRef' in each);
+    const problems = [
+      !mayBeSecret &&
+        (revisions.length === 0 || revisions.some((each) => each !== to)) &&
+        `needs the value revision: ${to}, as in to.revision, so that it is installed beside the old one`,
+      layers.some(({ revisionTags }) => Array.isArray(revisionTags) && revisionTags.length > 0) &&
+        'must not set revisionTags, which would move pods before every cluster is prepared; Sluice moves the tags',
+    ];
+    const about = { severity: 'Blocker', code: 'ChartMovesPods', object: `spec.to.helmCharts[${index}]` } as const;
+    return problems.flatMap((message) => (message ? { ...about, message } : []));
+  });
+}

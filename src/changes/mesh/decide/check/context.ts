@@ -1,0 +1,83 @@
+import { groupBy } from '../../../../nodes/scheduling/collections.ts';
+import type { Configuration, Mesh } from '../../spec/objects.ts';
+import { isSameKind, istioKinds, type Kind, kindOf } from '../../spec/rules/kinds.ts';
+import type { Question } from '../../spec/rules/schema.ts';
+import { type Choice, defaultName, Injection, proxyRevisionOf, revisionOf, tagOf } from '../istio/injection.ts';
+import { isRunByIstiod, sizeOf, type Workload, workloadsOf } from '../istio/workloads.ts';
+
+export class Survey {
+  readonly mesh: Mesh;
+  readonly question: Question;
+  readonly injection: Injection;
+  /** Those that are installed, also where a tag has taken the place of the revision's own webhooks. */
+  readonly revisions: ReadonlySet<string>;
+  readonly workloads: readonly Workload[];
+  readonly #namespaces: ReadonlySet<string>;
+  readonly #byNamespace: ReadonlyMap<string, Workload[]>;
+  readonly #byKind: ReadonlyMap<string, Configuration[]>;
+
+  constructor(mesh: Mesh, question: Question) {
+    this.mesh = mesh;
+    this.question = question;
+    this.injection = new Injection(mesh);
+    const own = mesh.injectors.filter(
+      (each) => !tagOf(each) && each.webhooks?.some(({ name }) => name.endsWith('sidecar-injector.istio.io')),
+    );
+    this.revisions = new Set(own.flatMap((each) => revisionOf(each) ?? []));
+    this.workloads = workloadsOf(mesh);
+    this.#namespaces = new Set(mesh.namespaces.map(({ metadata }) => metadata.name));
+    this.#byNamespace = groupBy(this.workloads, ({ namespace }) => namespace);
+    this.#byKind = groupBy(mesh.configuration, ({ kind }) => kind);
+  }
+
+  /** Manifests from Git seldom hold the webhooks, without which a tag cannot be told from a revision. */
+  get knowsRevisions(): boolean {
+    return this.revisions.size + this.injection.tags.size > 0;
+  }
+
+  workloadsIn(namespace = ''): readonly Workload[] {
+    return this.#byNamespace.get(namespace) ?? [];
+  }
+
+  objectsOf(kind: Pick<Kind, 'group' | 'kind'>): Configuration[] {
+    const named = this.#byKind.get(kind.kind) ?? [];
+    return named.filter((each) => isSameKind(kind, kindOf(each)));
+  }
+
+  /** Istio's resources, without those that an istiod's own chart brings and takes away again. */
+  usersConfiguration(): Configuration[] {
+    const all = istioKinds.flatMap((kind) => this.objectsOf(kind));
+    return all.filter(({ metadata }) => metadata.labels?.['operator.istio.io/component'] !== 'Pilot');
+  }
+
+  /** Whether the migration moves away from the revision of that name. What names a tag moves with the tag. */
+  leaves(name: string | undefined): boolean {
+    const { from, to } = this.question;
+    if (name === undefined || name === to) return false;
+    if (from !== undefined) return name === from;
+    return this.knowsRevisions ? this.revisions.has(name) : name !== defaultName;
+  }
+
+  choiceOf({ namespace, template }: Workload): Choice | undefined {
+    return this.injection.ofPod(namespace, template);
+  }
+
+  /** It has proxies, or asks for them. In a namespace that the files lack, whatever does not opt out may. */
+  isMeshed(workload: Workload): boolean {
+    const { namespace, template, pods } = workload;
+    if ([template, ...pods].some(proxyRevisionOf)) return true;
+    if (this.#namespaces.has(namespace)) return this.choiceOf(workload) !== undefined;
+    const namespaces = [{ metadata: { name: namespace, labels: { 'istio-injection': 'enabled' } } }];
+    return new Injection({ injectors: [], validators: [], namespaces }).ofPod(namespace, template) !== undefined;
+  }
+
+  /** Its pods have yet to be replaced for the migration to end. Without pods to go by, its labels tell. */
+  mustRestart(workload: Workload): boolean {
+    if (isRunByIstiod(workload) || !this.isMeshed(workload)) return false;
+    const { pods } = workload;
+    if (pods.some(({ status }) => status?.phase)) return pods.some((pod) => this.leaves(proxyRevisionOf(pod)));
+    const choice = this.choiceOf(workload);
+    if (sizeOf(workload) === 0 && workload.kind !== 'DaemonSet') return false;
+    return this.knowsRevisions && choice ? this.leaves(choice.revision) : !choice || choice.name !== this.question.to;
+  }
+}

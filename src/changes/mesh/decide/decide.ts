@@ -1,0 +1,109 @@
+import type { Decision, Outcome } from '../../../engine/kind/decision.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
+import { earliest } from '../../../model/values/duration.ts';
+import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, Route } from '../spec/types.ts';
+import { Injection } from './istio/injection.ts';
+import { finalize, migrate, prepare, rollBack, vet } from './phases.ts';
+import { withoutMesh } from './preconditions.ts';
+import { isGoingBack, type Scene, type Step } from './step.ts';
+import { unitsOf } from './units.ts';
+
+/** A compatible cluster is not watched while it waits, but checked again this often. */
+const vetAgainMs = 60 * 60_000;
+
+/** Undefined when there is nothing left to look at: the cluster is finalized, or is as it began. */
+export function routeOf(request: MeshRequest): Route | undefined {
+  if (isGoingBack(request)) return request.checkpoint?.route;
+  const { content, finished, phase: pass } = request;
+  return content && !(finished && pass === 'finalize') ? { from: content.from, to: content.to } : undefined;
+}
+
+export function decide(
+  request: MeshRequest,
+  observation: MeshObservation | undefined,
+  now: number,
+): Decision<MeshAction, MeshCheckpoint> {
+  const route = routeOf(request);
+  if (!route || !observation)
+    return { outcome: 'done', safePoint: true, hasBaseline: true, remark: request.checkpoint?.remark };
+  const timeoutMs = timeoutOf(request);
+  const { checkpoint = {} } = request;
+  const scene = {
+    ...observation,
+    request,
+    route,
+    checkpoint,
+    timeoutMs,
+    now,
+    injection: new Injection(observation.mesh),
+  };
+  const remark = withoutMesh(observation.mesh, checkpoint);
+  if (remark)
+    return {
+      outcome: 'done',
+      safePoint: true,
+      hasBaseline: true,
+      remark,
+      checkpoint: { remark },
+      wakeAt: now + vetAgainMs,
+    };
+  if (request.precheck) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
+  const step = isGoingBack(request) ? rollBack(scene) : ({ prepare, migrate }[request.phase] ?? finalize)(scene);
+  const next = checkpointAfter(step, scene);
+  const deadline = (next.troubledSince ?? Infinity) + timeoutMs;
+  return {
+    ...outcomeOf(step, scene, deadline),
+    safePoint: !(step.finishes && step.do === 'act'),
+    wakeAt: wakeTime(step, deadline, now),
+    disruption: step.disruption,
+    gatedSince: step.gatedSince,
+    soak: step.do === 'wait' ? step.soak : undefined,
+    hasBaseline: true,
+    units: step.do === 'done' && isGoingBack(request) ? [] : unitsOf(scene, step, step.notes?.run ?? checkpoint.run),
+    checkpoint: next,
+  };
+}
+
+function wakeTime(step: Step, deadline: number, now: number): number | undefined {
+  const until = step.do === 'wait' && step.why.until ? Date.parse(step.why.until) : undefined;
+  return earliest(step.wakeAt, until, deadline > now ? deadline : undefined);
+}
+
+const verdictOf = (step: Step): Outcome<MeshAction> =>
+  step.do === 'done' ? { outcome: 'done', remark: step.remark } : { outcome: 'stalled', why: step.why };
+
+function checkpointAfter(step: Step, { request, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
+  // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
+  if (step.do === 'done' && (isGoingBack(request) || request.phase === 'finalize'))
+    return { remark: step.remark, wentBack: isGoingBack(request) || undefined };
+  const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
+  const troubledSince = request.wasAway ? undefined : checkpoint.troubledSince;
+  return {
+    ...checkpoint,
+    ...(releases?.outcome === 'done' && { releases: releases.checkpoint }),
+    ...step.notes,
+    route: checkpoint.route ?? (step.do === 'act' ? route : undefined),
+    troubledSince: step.do === 'trouble' ? (troubledSince ?? now) : isTryingAgain ? troubledSince : undefined,
+  };
+}
+
+function outcomeOf(step: Step, { request, now }: Scene, deadline: number): Outcome<MeshAction> {
+  switch (step.do) {
+    case 'act':
+      return { outcome: 'act', action: step.action, why: step.why, creates: step.creates };
+    case 'wait':
+      return request.finished ? { outcome: 'done', unhealthy: step.why } : { outcome: 'wait', why: step.why };
+    case 'done':
+      return { outcome: 'done', objection: step.objection, remark: step.remark };
+    case 'trouble': {
+      const { why, is } = step;
+      if (request.finished) return { outcome: 'done', unhealthy: why };
+      // Going back, and finalizing, have nothing to fall back on.
+      const stalls = request.stalls || isGoingBack(request) || request.phase === 'finalize';
+      const isDue = is === 'Overdue' || now >= deadline || (stalls && is === 'Definite');
+      if (!isDue) return { outcome: 'wait', why: because(why.reason, why.message, deadline) };
+      return { outcome: stalls ? 'stalled' : 'failed', why };
+    }
+  }
+}

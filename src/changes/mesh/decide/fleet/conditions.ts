@@ -1,0 +1,116 @@
+// A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
+import { day } from '../../../../calendar/spans.ts';
+import type { DeliveryContext } from '../../../../engine/cache/change-view.ts';
+import { awaitingPrecheck, earliestStart, failedPrecheck } from '../../../../engine/policies/entry.ts';
+import { hasBegun } from '../../../../engine/state/rollout-history.ts';
+import type { ScopeState } from '../../../../engine/state/scope-state.ts';
+import type { Narrator } from '../../../../engine/status/reporter.ts';
+import type { ReportedCondition } from '../../../../model/reporting/report.ts';
+import type { DeliveryStatus } from '../../../../model/resources/delivery.ts';
+import { toTimestamp } from '../../../../model/resources/resource.ts';
+import { isWithdrawal, type Rollout, type RolloutStatus } from '../../../../model/resources/rollout.ts';
+import type { MeshCheckpoint } from '../../spec/types.ts';
+
+/** The section of docs/mesh.md that explains each. */
+export const sections = {
+  COMPATIBLE: 'compatibility',
+  INCOMPATIBLE: 'compatibility',
+  WILL_BE_SCHEDULED: 'two-ways-in',
+  MODERNIZING: 'order-and-passes',
+  MODERNIZED: 'soak-and-finalize',
+  FINALIZED: 'soak-and-finalize',
+  ROLLING_BACK_FLEET: 'failure-and-rollback',
+  SCHEDULED: 'two-ways-in',
+  PREPARING: 'order-and-passes',
+  PREPARED: 'order-and-passes',
+  MIGRATING_WORKLOADS: 'moving-workloads',
+  COMPLETED: 'soak-and-finalize',
+  STALLED: 'failure-and-rollback',
+  ROLLING_BACK_CLUSTER: 'failure-and-rollback',
+  ABORTED: 'failure-and-rollback',
+};
+
+function condition(
+  code: keyof typeof sections,
+  details: string | undefined,
+  severity: ReportedCondition['severity'] = 'INFO',
+): ReportedCondition {
+  const documentationLink = `docs/mesh.md#${sections[code]}`;
+  return { code: `MODERNIZATION_${code}`, severity, details: details?.trim() ?? '', documentationLink };
+}
+
+function ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
+  const { state, message = '', until, stages } = shown;
+  if (isWithdrawal(rollout) || rollout !== scopeState.history.current) return [];
+  if (state === 'Done') return [condition('FINALIZED', 'The new control plane is the default. There is no rollback.')];
+  if (state === 'RollingBack') return [condition('ROLLING_BACK_FLEET', message, 'WARNING')];
+  if (!hasBegun(rollout) || state === 'RolledBack') return beforeStart(scopeState, rollout, message);
+  if (stages.some(({ pass, state }) => pass !== 'finalize' && state !== 'Done'))
+    return [condition('MODERNIZING', message, state === 'Halted' ? 'ERROR' : 'INFO')];
+  return [condition('MODERNIZED', until ? `It can be rolled back until at least ${until}. ${message}` : message)];
+}
+
+function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string): ReportedCondition[] {
+  const [incompatible, start] = [
+    failedPrecheck(awaitingPrecheck(scopeState, rollout), rollout),
+    earliestStart(scopeState, rollout),
+  ];
+  const compatibility =
+    incompatible.size > 0
+      ? [condition('INCOMPATIBLE', `These have blocking findings: ${incompatible.names()}.`, 'ERROR')]
+      : awaitingPrecheck(scopeState, rollout).size === 0
+        ? [condition('COMPATIBLE', start === undefined ? message : 'No cluster has a blocking finding.')]
+        : [];
+  return start === undefined
+    ? compatibility
+    : [...compatibility, condition('WILL_BE_SCHEDULED', `It starts at ${toTimestamp(start)} or later.`)];
+}
+
+function ofCluster(context: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
+  const { wanted, work, note, failure } = shown;
+  if (!wanted || !work) return whileWaiting(context, shown);
+  if (work.progress === 'Stalled' || work.progress === 'Failed' || note?.reason === 'GateFailed')
+    return [stalled(shown, now)];
+  if (wanted.intent === 'Deliver')
+    return context.directive.do === 'vet' ? whileWaiting(context, shown) : underWay(shown);
+  if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
+  const { wentBack } = checkpointOf(shown);
+  const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + day;
+  const aborted = condition('ABORTED', `It was rolled back at ${work.end}. ${failure?.message ?? ''}`, 'WARNING');
+  return [...(isRecent ? [aborted] : []), ...whileWaiting(context, shown)];
+}
+
+function whileWaiting(
+  { placement: { scopeState } }: DeliveryContext,
+  { vetting, message }: DeliveryStatus,
+): ReportedCondition[] {
+  const { current } = scopeState.history;
+  if (!current || vetting?.revision !== current.spec.revision) return [];
+  if (vetting.state === 'Unfit') return [condition('INCOMPATIBLE', vetting.why?.message, 'ERROR')];
+  const isComing = vetting.announced || (hasBegun(current) && !scopeState.history.rollbackOf(vetting.revision));
+  return isComing ? [condition('SCHEDULED', message)] : [];
+}
+
+function underWay({ wanted, work, note }: DeliveryStatus): ReportedCondition[] {
+  const isFinished = work?.progress === 'Finished';
+  if (wanted?.pass === 0)
+    return [
+      isFinished ? condition('PREPARED', 'The new control plane injects.') : condition('PREPARING', note?.message),
+    ];
+  if (wanted?.pass === 1 && !isFinished) return [condition('MIGRATING_WORKLOADS', note?.message)];
+  if (wanted?.pass === 2 && isFinished) return [];
+  const needsSomeone = isFinished && (work.objects || work.health === 'Unhealthy');
+  return [condition('COMPLETED', note?.message ?? 'Its workloads have moved.', needsSomeone ? 'WARNING' : 'INFO')];
+}
+
+const checkpointOf = ({ checkpoint }: DeliveryStatus): MeshCheckpoint => checkpoint ?? {};
+
+function stalled(shown: DeliveryStatus, now: number): ReportedCondition {
+  const { note, conditions, work } = shown;
+  const stored = conditions?.find(({ type }) => type === 'Stalled')?.lastTransitionTime ?? work?.end;
+  // The driver's own time outlasts the attempts that it makes meanwhile.
+  const since = checkpointOf(shown).troubledSince ?? (stored ? Date.parse(stored) : now);
+  return condition('STALLED', note?.message, now - since >= day ? 'ERROR' : 'WARNING');
+}
+
+export const meshNarrator: Narrator = { ofRollout, ofCluster };

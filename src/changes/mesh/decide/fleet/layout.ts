@@ -1,0 +1,92 @@
+import {
+  type Entry,
+  type LayoutContext,
+  type Phase,
+  type Scope,
+  type Stage,
+  wholeFleet,
+} from '../../../../engine/kind/scope.ts';
+import { because } from '../../../../model/reporting/reason.ts';
+import { defaultFleet, type Fleet, fleetLabel } from '../../../../model/resources/fleet.ts';
+import { parseDuration, splitBusinessDuration } from '../../../../model/values/duration.ts';
+import { isManual, manualLabel, orderOf, orders } from '../../spec/order.ts';
+import { type MeshMigrationSpec, meshDefaults } from '../../spec/schema.ts';
+import { meshNarrator } from './conditions.ts';
+
+type Member = Pick<Fleet, 'spec'> & { readonly metadata: Pick<Fleet['metadata'], 'name' | 'labels'> };
+
+/** One scope for each fleet. */
+export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[] {
+  const declared: readonly Member[] = context.fleets;
+  const fleets = declared.some(({ metadata }) => metadata.name === defaultFleet)
+    ? declared
+    : [...declared, { metadata: { name: defaultFleet }, spec: {} }];
+  const entries = fleets
+    .map((fleet) => ({
+      ...fleet.metadata,
+      rank: orders.indexOf(orderOf(fleet.metadata.labels)),
+      entry: entryOf(fleet, spec),
+    }))
+    .sort((a, b) => a.rank - b.rank || a.name.localeCompare(b.name));
+  const whole = wholeFleet(spec, context);
+  const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec), onboards: false };
+  return entries.map(({ name, rank, entry }): Scope => {
+    const onFailure = spec.onFailure ?? (entry.notice ? 'RollBackAll' : 'Stall');
+    return {
+      ...common,
+      name,
+      includes: ({ labels }) => labels[fleetLabel] === name,
+      entry,
+      follows: entries.flatMap((other) => (entry.notice && other.entry.notice && other.rank < rank ? other.name : [])),
+      onFailure,
+      maxLapseMs: onFailure === 'Stall' ? Infinity : whole.maxLapseMs,
+      narrator: meshNarrator,
+    };
+  });
+}
+
+function phasesOf({ finalizeAfter = meshDefaults.finalizeAfter, waves }: MeshMigrationSpec): Phase[] {
+  const { sizes = meshDefaults.waveSizes, soak = meshDefaults.waveSoak } = waves ?? {};
+  return [
+    { name: 'prepare', withoutSoak: true },
+    { name: 'migrate', soaksMs: sizes.length * parseDuration(soak) },
+    { name: 'finalize', withoutSoak: true, hold: splitBusinessDuration(finalizeAfter), irreversible: true },
+  ];
+}
+
+/** A fleet need not have a cluster in every stage. A fleet's own order label says nothing of the order within it. */
+function stagesOf({ sequence }: MeshMigrationSpec, stages: readonly Stage[]): Stage[] {
+  return stages.flatMap((stage): Stage[] =>
+    sequence
+      ? [{ ...stage, allowEmpty: true }]
+      : orders.map((name) => ({
+          ...stage,
+          name,
+          allowEmpty: true,
+          includes: ({ ownLabels }) => orderOf(ownLabels) === name,
+        })),
+  );
+}
+
+function entryOf({ metadata: { name, labels }, spec: own }: Member, spec: MeshMigrationSpec): Entry {
+  const strategy = spec.fleets?.find((each) => each.name === name)?.strategy;
+  if (isManual(labels))
+    return { deferred: true, withheld: because('Deferred', `Fleet ${name} is kept out by its label ${manualLabel}.`) };
+  if (strategy === 'Deferred')
+    return {
+      deferred: true,
+      withheld: because('Deferred', `Fleet ${name} is Deferred. To start it, make it Automatic.`),
+    };
+  if (strategy === 'Automatic') return {};
+  if (!spec.scheduled)
+    return { withheld: because('NotListed', `To start fleet ${name}, list it as Automatic, or set scheduled: true.`) };
+  const { fleet = meshDefaults.fleetNotice, cluster = meshDefaults.clusterNotice, from } = spec.notice ?? {};
+  const noticeMs = parseDuration(fleet);
+  return {
+    notice: {
+      policy: own?.maintenancePolicy,
+      earliestStart: (given, calendar) => (from === 'Now' ? given + noticeMs : calendar.intoNextMonth(given, noticeMs)),
+      announceMs: parseDuration(cluster),
+    },
+  };
+}

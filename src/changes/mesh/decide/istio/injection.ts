@@ -1,0 +1,116 @@
+// Istio's rules for which control plane injects a pod, and how a pod tells which one did.
+import type { Labels } from '../../../../model/resources/resource.ts';
+import type { Gateway, Mesh, Named, Template, WebhookConfiguration } from '../../spec/objects.ts';
+
+export const revisionLabel = 'istio.io/rev';
+export const tagLabel = 'istio.io/tag';
+export const injectionLabel = 'istio-injection';
+export const injectLabel = 'sidecar.istio.io/inject';
+
+/** The name of the default tag, and the revision of an install that has none. */
+export const defaultName = 'default';
+const defaultValidatorName = 'istiod-default-validator';
+
+/** In a webhook's selectors, this keeps it from matching anything. istioctl sets it on what a default tag replaces. */
+export const deactivation = { 'istio.io/deactivated': 'never-match' };
+
+/** istiod answers for pods in these, and changes nothing. */
+const ignoredNamespaces = ['kube-system', 'kube-public', 'kube-node-lease', 'local-path-storage'];
+
+/** What chooses an object's control plane. */
+export interface Choice {
+  /** Whose label does. `Nothing` is for what follows the default without any. */
+  readonly by: 'Namespace' | 'Own' | 'Nothing';
+  /** The revision or tag that is asked for. */
+  readonly name: string;
+  /** What that resolves to. Without one, pods start with no proxy and no error. */
+  readonly revision?: string;
+}
+
+export const revisionOf = ({ metadata }: Named): string | undefined => metadata.labels?.[revisionLabel];
+export const tagOf = ({ metadata }: Named): string | undefined => metadata.labels?.[tagLabel];
+
+const webhookOf = ({ webhooks = [] }: WebhookConfiguration, prefix: string) =>
+  webhooks.find(
+    ({ name, namespaceSelector }) =>
+      name === `${prefix}.sidecar-injector.istio.io` &&
+      !Object.keys(deactivation).some((key) => namespaceSelector?.matchLabels?.[key]),
+  );
+
+/** The revisions and tags of one cluster. */
+export class Injection {
+  /** By revision. */
+  readonly injectors = new Map<string, WebhookConfiguration>();
+  /** By tag. */
+  readonly tags = new Map<string, WebhookConfiguration>();
+  readonly defaultValidator: WebhookConfiguration | undefined;
+  readonly #namespaces: ReadonlyMap<string, Labels | undefined>;
+
+  constructor({ injectors, validators, namespaces }: Pick<Mesh, 'injectors' | 'validators' | 'namespaces'>) {
+    for (const each of injectors.filter((configuration) => webhookOf(configuration, 'rev.namespace'))) {
+      const [tag, revision] = [tagOf(each), revisionOf(each)];
+      if (tag) this.tags.set(tag, each);
+      else if (revision) this.injectors.set(revision, each);
+    }
+    this.defaultValidator = validators.find(({ metadata }) => metadata.name === defaultValidatorName);
+    this.#namespaces = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels]));
+  }
+
+  /** The revision that a tag or a revision's own name stands for. */
+  resolve(name: string): string | undefined {
+    const configuration = this.#named(name);
+    return configuration && revisionOf(configuration);
+  }
+
+  /** Who would inject a pod that was created now. Undefined if nobody is asked to. */
+  ofPod(namespace: string, { metadata, spec }: Template): Choice | undefined {
+    const own = metadata?.labels ?? {};
+    const wish = own[injectLabel] ?? metadata?.annotations?.[injectLabel];
+    if (wish === 'false' || spec.hostNetwork || ignoredNamespaces.includes(namespace)) return undefined;
+    const inherited = this.#namespaces.get(namespace) ?? {};
+    const switched = inherited[injectionLabel];
+    if (switched !== undefined) return switched === 'enabled' ? this.#byDefault('Namespace', 'namespace') : undefined;
+    const labelled = this.#labelled('Namespace', inherited) ?? this.#labelled('Own', own);
+    if (labelled) return labelled;
+    if (own[injectLabel] !== undefined) return wish === 'true' ? this.#byDefault('Own', 'object') : undefined;
+    const automatic = this.#byDefault('Nothing', 'auto');
+    return automatic.revision ? automatic : undefined;
+  }
+
+  /** Who runs a Gateway API gateway. Unlike a pod's, its own label outranks its namespace's. */
+  ofGateway({ metadata }: Gateway): Choice {
+    const fallback = this.resolve(defaultName) ?? (this.defaultValidator && revisionOf(this.defaultValidator));
+    return (
+      this.#labelled('Own', metadata.labels) ??
+      this.#labelled('Namespace', this.#namespaces.get(metadata.namespace ?? '')) ?? {
+        by: 'Nothing',
+        name: defaultName,
+        revision: fallback,
+      }
+    );
+  }
+
+  #named(name: string): WebhookConfiguration | undefined {
+    return this.tags.get(name) ?? this.injectors.get(name);
+  }
+
+  #labelled(by: Choice['by'], labels: Labels | undefined): Choice | undefined {
+    const name = labels?.[revisionLabel];
+    return name === undefined ? undefined : { by, name, revision: this.resolve(name) };
+  }
+
+  #byDefault(by: Choice['by'], webhook: string): Choice {
+    const configuration = this.#named(defaultName);
+    const revision = configuration && webhookOf(configuration, webhook) ? revisionOf(configuration) : undefined;
+    return { by, name: defaultName, revision };
+  }
+}
+
+/** The revision that a pod's proxy uses. Its label is only intent, and may name a tag. */
+export function proxyRevisionOf({ metadata, spec }: Template): string | undefined {
+  const hasProxy = [...spec.containers, ...(spec.initContainers ?? [])].some(({ name }) => name === 'istio-proxy');
+  if (!hasProxy) return undefined;
+  const { [revisionLabel]: resolved, 'sidecar.istio.io/status': status } = metadata?.annotations ?? {};
+  // A pod's author may write anything there, so it is searched and not parsed.
+  return resolved ?? status?.match(/"revision"\s*:\s*"([^"]+)"/)?.[1];
+}

@@ -1,0 +1,76 @@
+import type { FieldPath } from '../../../../model/resources/resource.ts';
+import { entryOf } from '../../../../nodes/scheduling/collections.ts';
+import { controllerOf, keyOf } from '../../../../nodes/scheduling/objects.ts';
+import type { Controller, Mesh, Named, Pod, Template } from '../../spec/objects.ts';
+
+export const nameOf = (kind: string, object: Named): string => `${kind} ${keyOf(object)}`;
+
+/** What makes pods, or a pod that nothing in the snapshot makes. */
+export interface Workload {
+  readonly kind: string;
+  /** Its kind, namespace and name. */
+  readonly object: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly uid?: string;
+  readonly template: Template;
+  /** Where the template is in the object. It is empty where a pod stands in for one. */
+  readonly path: FieldPath;
+  readonly controller?: Controller;
+  /** Those that have not ended. */
+  readonly pods: Pod[];
+}
+
+function ownerOf(pod: Pod): { kind: string; name: string } {
+  const { kind, name } = controllerOf(pod) ?? { kind: 'Pod', name: pod.metadata.name };
+  const hash = pod.metadata.labels?.['pod-template-hash'];
+  if (kind === 'ReplicaSet' && name.endsWith(`-${hash}`))
+    return { kind: 'Deployment', name: name.replace(/-[^-]+$/, '') };
+  // A CronJob names each Job for the minute at which it was due.
+  return kind === 'Job' && /-\d{8,}$/.test(name)
+    ? { kind: 'CronJob', name: name.replace(/-\d+$/, '') }
+    : { kind, name };
+}
+
+export function workloadsOf(mesh: Mesh): Workload[] {
+  const about = (kind: string, object: Named) => ({
+    kind,
+    object: nameOf(kind, object),
+    namespace: object.metadata.namespace ?? '',
+    name: object.metadata.name,
+    uid: object.metadata.uid,
+    pods: [],
+  });
+  const controllers = { Deployment: mesh.deployments, StatefulSet: mesh.statefulSets, DaemonSet: mesh.daemonSets };
+  const declared: Workload[] = [
+    ...Object.entries(controllers).flatMap(([kind, all]) =>
+      all.map((controller) => ({
+        ...about(kind, controller),
+        controller,
+        template: controller.spec.template,
+        path: ['spec', 'template'],
+      })),
+    ),
+    ...mesh.cronJobs.map((request) => ({
+      ...about('CronJob', request),
+      template: request.spec.jobTemplate.spec.template,
+      path: ['spec', 'jobTemplate', 'spec', 'template'],
+    })),
+  ];
+  const byName = new Map(declared.map((each) => [each.object, each]));
+  for (const pod of mesh.pods.filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')) {
+    const { kind, name } = ownerOf(pod);
+    const owner = nameOf(kind, { metadata: { name, namespace: pod.metadata.namespace } });
+    entryOf(byName, owner, () => ({ ...about('Pod', pod), kind, name, template: pod, path: [] })).pods.push(pod);
+  }
+  return [...byName.values()];
+}
+
+/** How many pods it is meant to have, so that the surge of a restart crosses no limit. */
+export function sizeOf({ kind, controller, pods }: Workload): number {
+  return controller && kind !== 'DaemonSet' ? (controller.spec.replicas ?? 1) : pods.length;
+}
+
+/** istiod writes the proxy into the template of a Gateway API gateway, and rolls it by itself. */
+export const isRunByIstiod = ({ template }: Workload): boolean =>
+  template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;

@@ -1,0 +1,48 @@
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { type Catalog, readCatalog, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { groupOf, pathOf } from '../../../model/kubernetes/objects.ts';
+import type { Mesh, MeshPart } from '../spec/objects.ts';
+import { type Kind, partKinds } from '../spec/rules/kinds.ts';
+
+/** Where a cluster serves one kind. Without `part`, its objects are `configuration`. */
+export interface Listing {
+  readonly path: string;
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly kind: string;
+  readonly part?: MeshPart;
+}
+
+/** Of the parts of a mesh and of `kinds`, those that the cluster serves. */
+export function listingsOf(catalog: Catalog, kinds: readonly Kind[]): Listing[] {
+  return [...partKinds, ...kinds].flatMap(({ group, kind, namespace, part }: Kind & { part?: MeshPart }) => {
+    const versions = catalog.apis
+      .filter((api) => api.endsWith(`/${kind}`))
+      .map((api) => api.slice(0, -kind.length - 1));
+    const apiVersion = versions.find((each) => groupOf(each) === group);
+    if (!apiVersion) return [];
+    const [plural = ''] = resourceOf(catalog, apiVersion, kind).split('.');
+    return { path: pathOf({ apiVersion, plural }, { namespace }), apiVersion, plural, kind, part };
+  });
+}
+
+/** The caller vouches that `lists` has the objects of each listing, in their order. */
+export function assembleMesh(listings: readonly Listing[], lists: readonly (readonly object[])[]): Mesh {
+  const typed = listings.map(({ apiVersion, kind, part }, index) => ({
+    part,
+    items: (lists[index] ?? []).map((item) => ({ ...item, apiVersion, kind })),
+  }));
+  const itemsOf = (part: MeshPart | undefined) => typed.flatMap((each) => (each.part === part ? each.items : []));
+  const parts = partKinds.map(({ part }) => [part, itemsOf(part)]);
+  return { ...Object.fromEntries(parts), configuration: itemsOf(undefined) };
+}
+
+/** Lists a cluster once. A kind that it does not serve has no objects. */
+export async function readMesh(client: KubeClient, kinds: readonly Kind[], signal: AbortSignal): Promise<Mesh> {
+  const listings = listingsOf(await readCatalog(client, signal), kinds);
+  const lists = await Promise.all(listings.map(({ path }) => client.list<object>(path, { signal })));
+  return assembleMesh(
+    listings,
+    lists.map(({ items }) => items),
+  );
+}

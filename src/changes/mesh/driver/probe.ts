@@ -1,0 +1,64 @@
+// Asks the API server, by a pod that is never stored, who would inject.
+import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
+import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
+import type { Labels } from '../../../model/resources/resource.ts';
+import { Injection, proxyRevisionOf, revisionLabel } from '../decide/istio/injection.ts';
+import type { Mesh, Pod } from '../spec/objects.ts';
+
+const amounts = { cpu: '1m', memory: '8Mi' };
+
+/** It satisfies the restricted Pod Security level and a quota, so that only injection decides. */
+const probeWith = (labels: Labels) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'sluice-injection-probe', labels },
+  spec: {
+    automountServiceAccountToken: false,
+    securityContext: { runAsNonRoot: true, runAsUser: 65_534, seccompProfile: { type: 'RuntimeDefault' } },
+    containers: [
+      {
+        name: 'probe',
+        image: 'registry.k8s.io/pause:3.10',
+        resources: { requests: amounts, limits: amounts },
+        securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+      },
+    ],
+  },
+});
+
+export async function dryRun(
+  client: KubeClient,
+  { namespace, labels }: { namespace: string; labels: Labels },
+  signal: AbortSignal,
+): Promise<{ revision?: string; refusal?: string }> {
+  try {
+    const options = { body: probeWith(labels), query: { dryRun: 'All' }, signal };
+    return { revision: proxyRevisionOf(await client.call<Pod>('POST', pathOf(pods, { namespace }), options)) };
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return { refusal: error.message };
+  }
+}
+
+/** A namespace's own policies may refuse the pod, so more than one is tried. */
+const mostNamespaces = 3;
+
+/** Why a pod that asks for the revision would not get its proxy. */
+export async function injectionProblem(client: KubeClient, mesh: Mesh, revision: string, signal: AbortSignal) {
+  const injection = new Injection(mesh);
+  const injector = injection.injectors.get(revision);
+  if (!injector) return `Revision ${revision} has no injection webhook. Install it, or correct the revision's name.`;
+  const labels = { [revisionLabel]: revision };
+  const home = injector.webhooks?.[0]?.clientConfig.service?.namespace;
+  const namespaces = mesh.namespaces
+    .flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.name))
+    .filter((name) => injection.ofPod(name, probeWith(labels))?.revision === revision)
+    .sort((a, b) => Number(b === home) - Number(a === home));
+  let problem: string | undefined;
+  for (const namespace of namespaces.slice(0, mostNamespaces)) {
+    const { revision: injected, refusal } = await dryRun(client, { namespace, labels }, signal);
+    if (injected === revision) return undefined;
+    problem ??= `A dry-run pod in ${namespace} got no proxy of revision ${revision}${refusal ? `: ${refusal}` : '.'}`;
+  }
+  return problem ?? `No namespace lets a pod choose revision ${revision}. Create one without injection labels.`;
+}

@@ -1,0 +1,104 @@
+// Switches labels and restarts workloads. Sending a wave again changes nothing.
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { hasStatus } from '../../../kube/client/client.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import { type KubeObject, pathOf, pods } from '../../../model/kubernetes/objects.ts';
+import { nestedAt } from '../../../model/values/merge.ts';
+import { injectLabel, revisionLabel } from '../decide/istio/injection.ts';
+import { keyOfSwitch } from '../decide/istio/switches.ts';
+import type { Workload } from '../decide/istio/workloads.ts';
+import { restartAnnotation } from '../decide/waves/planner.ts';
+import type { Pod } from '../spec/objects.ts';
+import type { LabelValues, MeshAction, Switch } from '../spec/types.ts';
+import { type Listing, listingsOf } from './listing.ts';
+import { dryRun } from './probe.ts';
+import { repoint, untilSeen } from './tags.ts';
+
+/** Flux removes what kubectl's field managers have added to its objects, which would roll them again. It spares this one. */
+const fieldManager = 'flux-client-side-apply';
+
+const writesAtOnce = 10;
+
+type Subject = Pick<Switch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
+
+/** Where the labels that choose a revision are. */
+function metadataPath(kind: string): string {
+  if (kind === 'Namespace' || kind === 'Gateway') return 'metadata';
+  return kind === 'CronJob' ? 'spec.jobTemplate.spec.template.metadata' : 'spec.template.metadata';
+}
+
+async function patch(
+  subject: Subject,
+  edit: object,
+  listings: readonly Listing[],
+  { link, signal }: Reach,
+): Promise<void> {
+  const listing = listings.find(({ kind }) => kind === subject.kind);
+  if (!listing) return;
+  const change = nestedAt(metadataPath(subject.kind), edit);
+  // With the UID, an object that has taken the name since is refused.
+  const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: subject.uid } };
+  const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager }, signal };
+  try {
+    await untilSeen(link, listing.path, await link.client.call('PATCH', pathOf(listing, subject), options));
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+}
+
+const admissionLag = { tries: 50, pauseMs: 100 };
+
+/** Admission sees labels and webhooks through caches of its own. A restart that overtook them would be for nothing. */
+async function untilInjecting(
+  workload: Workload,
+  own: LabelValues | undefined,
+  goal: string,
+  reach: Reach,
+): Promise<void> {
+  const all = Object.entries({ ...workload.template.metadata?.labels, ...own });
+  const chosen = all.flatMap(([key, value]) =>
+    value !== null && [revisionLabel, injectLabel].includes(key) ? [[key, value]] : [],
+  );
+  const probe = { namespace: workload.namespace, labels: Object.fromEntries(chosen) };
+  for (let tries = 0; tries < admissionLag.tries; tries++) {
+    const { revision } = await dryRun(reach.link.client, probe, reach.signal);
+    if (revision === undefined || revision === goal) return;
+    await sleep(admissionLag.pauseMs, undefined, { signal: reach.signal });
+  }
+}
+
+export async function sendWave(
+  { goal, stamp, switches, restarts }: MeshAction & { verb: 'wave' },
+  reach: Reach,
+): Promise<void> {
+  const listings = listingsOf(await readCatalog(reach.link.client, reach.signal), []);
+  const own = new Map(switches.map((each) => [keyOfSwitch(each), each.after]));
+  const restarted = new Set(restarts.map(({ object }) => object));
+  const limit = pLimit(writesAtOnce);
+  await limit.map(
+    switches.filter((each) => !restarted.has(keyOfSwitch(each))),
+    (each) =>
+      each.kind === 'Tag' || each.kind === 'Validator'
+        ? repoint(each, reach)
+        : patch(each, { labels: each.after }, listings, reach),
+  );
+  const onePerNamespace = new Map(restarts.map((each) => [each.namespace, each]));
+  await limit.map([...onePerNamespace.values()], (each) => untilInjecting(each, own.get(each.object), goal, reach));
+  await limit.map(restarts, (each) =>
+    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, listings, reach),
+  );
+}
+
+export async function deletePods(doomed: readonly Pod[], { link, signal }: Reach): Promise<void> {
+  for (const { metadata } of doomed) {
+    const body = { preconditions: { uid: metadata.uid } };
+    await link.client.call('DELETE', pathOf(pods, metadata), { body, signal }).catch((error) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+    });
+    const isLeaving = (copy: KubeObject | undefined) =>
+      copy?.metadata.uid !== metadata.uid || !!copy?.metadata.deletionTimestamp;
+    await link.watches.until({ path: pathOf(pods) }, metadata, isLeaving);
+  }
+}

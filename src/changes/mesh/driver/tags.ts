@@ -1,0 +1,103 @@
+// Points revision tags and the default validator to a revision, as istioctl does.
+import type { Link, Reach } from '../../../kube/connections.ts';
+import { type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { deactivation, defaultName, revisionLabel, revisionOf, tagLabel, tagOf } from '../decide/istio/injection.ts';
+import { type ClientConfig, meshKinds, type Service, type WebhookConfiguration } from '../spec/objects.ts';
+import type { Route, Switch } from '../spec/types.ts';
+
+const { injectors, validators, services } = meshKinds;
+
+/** Resolves once the watches show the write, so that the next decision does not take it for undone. */
+export async function untilSeen({ watches }: Link, path: string, { metadata }: KubeObject): Promise<void> {
+  const written = BigInt(metadata.resourceVersion ?? 0);
+  await watches.until({ path }, metadata, (copy) => BigInt(copy?.metadata.resourceVersion ?? 0) >= written);
+}
+
+/** It carries the resourceVersion that was read, so a write in between is refused. */
+async function replace(kind: (typeof meshKinds)[keyof typeof meshKinds], object: KubeObject, { link, signal }: Reach) {
+  const options = { body: object, query: { fieldManager: 'sluice' }, signal };
+  await untilSeen(link, pathOf(kind), await link.client.call('PUT', pathOf(kind, object.metadata), options));
+}
+
+async function injectorOf(revision: string, { link, signal }: Reach) {
+  const query = { labelSelector: `${revisionLabel}=${revision},!${tagLabel}` };
+  const { items } = await link.client.list<WebhookConfiguration>(pathOf(injectors), { query, signal });
+  const [configuration] = items;
+  const clientConfig = configuration?.webhooks?.[0]?.clientConfig;
+  if (!configuration || !clientConfig) throw new Error(`revision ${revision} has no injection webhook to point to`);
+  return { configuration, clientConfig };
+}
+
+function validating({ url, service, caBundle }: ClientConfig, own: ClientConfig): ClientConfig {
+  if (!service) return { caBundle, url: url && new URL('/validate', url).href };
+  return { caBundle, service: { ...service, path: own.service?.path ?? '/validate' } };
+}
+
+const labelled = <Item extends KubeObject>(object: Item, revision: string): Item => ({
+  ...object,
+  metadata: { ...object.metadata, labels: { ...object.metadata.labels, [revisionLabel]: revision } },
+});
+
+/** From Istio 1.28 a tag has a Service too. It goes first, since the webhook's label says that the switch is made. */
+async function repointService(tag: string, revision: string, { service }: ClientConfig, reach: Reach): Promise<void> {
+  if (!service) return;
+  const find = (name: string) =>
+    reach.link.client.find<Service>(pathOf(services, { namespace: service.namespace, name }), { signal: reach.signal });
+  const [own, target] = await Promise.all([find(`istiod-revision-tag-${tag}`), find(service.name)]);
+  if (own && target)
+    await replace(
+      services,
+      labelled({ ...own, spec: { ...own.spec, selector: target.spec.selector } }, revision),
+      reach,
+    );
+}
+
+export async function repoint(subject: Switch, reach: Reach): Promise<void> {
+  const kind = subject.kind === 'Tag' ? injectors : validators;
+  const revision = subject.after[revisionLabel] ?? defaultName;
+  const found = await reach.link.client.find<WebhookConfiguration>(pathOf(kind, subject), { signal: reach.signal });
+  if (!found || found.metadata.uid !== subject.uid || revisionOf(found) === revision) return;
+  const { clientConfig } = await injectorOf(revision, reach);
+  const tag = tagOf(found);
+  if (tag) await repointService(tag, revision, clientConfig, reach);
+  const webhooks = found.webhooks?.map((each) => ({
+    ...each,
+    clientConfig: tag ? clientConfig : validating(clientConfig, each.clientConfig),
+  }));
+  await replace(kind, labelled({ ...found, webhooks }, revision), reach);
+}
+
+/** The tag takes the selectors of the install without a revision, which is then made to match nothing. */
+export async function createDefaultTag({ from, to }: Route, reach: Reach): Promise<void> {
+  const [{ configuration: old }, { clientConfig }] = await Promise.all([
+    injectorOf(from, reach),
+    injectorOf(to, reach),
+  ]);
+  const { webhooks = [] } = old;
+  if (webhooks.some(({ namespaceSelector }) => sameJson(namespaceSelector, never))) return;
+  const metadata = {
+    name: old.metadata.name.replace('istio-sidecar-injector', `istio-revision-tag-${defaultName}`),
+    labels: { app: 'sidecar-injector', [tagLabel]: defaultName, [revisionLabel]: to },
+  };
+  const tag = {
+    apiVersion: injectors.apiVersion,
+    kind: injectors.kind,
+    metadata,
+    webhooks: webhooks.map((each) => ({ ...each, clientConfig })),
+  };
+  await untilSeen(
+    reach.link,
+    pathOf(injectors),
+    await reach.link.client.apply(pathOf(injectors, metadata), tag, reach.signal),
+  );
+  const silent = webhooks.map((each) => ({ ...each, namespaceSelector: never, objectSelector: never }));
+  const deactivated = { ...old, webhooks: silent };
+  await replace(injectors, deactivated, reach);
+}
+
+const never = { matchLabels: deactivation };
+
+/** An old release may have brought these, which by now serve the new revision. */
+export const outlivesRelease = (path: string): boolean =>
+  /\/(istiod?-revision-tag-[^/]+|istiod-default-validator)$/.test(path);

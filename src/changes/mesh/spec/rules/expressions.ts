@@ -1,0 +1,31 @@
+import type { Environment } from '@marcbachmann/cel-js';
+import { celEnvironment, compileWithin, type Evaluation } from '../../../../model/expressions/cel.ts';
+
+/** For one rule on one object. */
+const mostSteps = 1_000_000;
+
+let shared: Environment | undefined;
+
+function environment(): Environment {
+  shared ??= celEnvironment().registerVariable('object', 'dyn').registerVariable('value', 'dyn');
+  return shared;
+}
+
+export function expressionProblem(expression: string, expected: 'bool' | 'int'): string | undefined {
+  const { valid, type, error } = environment().check(expression);
+  if (!valid) return `is not valid CEL over object and value: ${error?.summary}`;
+  return type === expected || type === 'dyn' ? undefined : `must be of type ${expected}, but is of type ${type}`;
+}
+
+/** Numbers in objects are doubles. */
+const javaScriptTypes = { bool: ['boolean'], int: ['bigint', 'number'] };
+
+/** Compiles a valid expression. */
+export function compile(expression: string, expected: 'bool' | 'int') {
+  const program = compileWithin(mostSteps, environment(), expression);
+  return (facts: { object: unknown; value: unknown }): Evaluation => {
+    const evaluation = program(facts);
+    const isUsable = evaluation.error !== undefined || javaScriptTypes[expected].includes(typeof evaluation.value);
+    return isUsable ? evaluation : { error: `it gives no ${expected}` };
+  };
+}

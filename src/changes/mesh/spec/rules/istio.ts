@@ -1,0 +1,24 @@
+import type { Rule } from './rule.ts';
+
+/** What any move between revisions needs, whoever runs the control planes. */
+export const anyMigration: readonly Rule[] = [
+  { name: 'MigrationRevisions', builtIn: 'MigrationRevisions' },
+  { name: 'UnknownRevision', builtIn: 'UnknownRevision' },
+  { name: 'RevisionInSelector', builtIn: 'RevisionInSelector' },
+  { name: 'PinnedConfiguration', builtIn: 'PinnedConfiguration' },
+  { name: 'RestartBlocked', builtIn: 'RestartBlocked' },
+  { name: 'AmbientRevision', builtIn: 'AmbientRevision' },
+  { name: 'OverriddenLabel', builtIn: 'OverriddenLabel', severity: 'Warning' },
+  { name: 'ProxyNotInjected', builtIn: 'ProxyNotInjected', severity: 'Warning' },
+  { name: 'RestartOutage', builtIn: 'RestartOutage', severity: 'Warning' },
+  { name: 'SingleReplica', builtIn: 'SingleReplica', severity: 'Warning' },
+  { name: 'RestartBeyondBudget', builtIn: 'RestartBeyondBudget', severity: 'Warning' },
+  { name: 'ManualRestart', builtIn: 'ManualRestart', severity: 'Info' },
+];
+
+export const istio: readonly Rule[] = [
+  { name: 'VersionJump', builtIn: 'VersionJump' },
+  { name: 'ProxyVersionMatch', builtIn: 'ProxyVersionMatch' },
+  { name: 'NodeAgentSkew', builtIn: 'NodeAgentSkew' },
+  ...anyMigration,
+];

@@ -1,0 +1,77 @@
+// Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
+import { ApiError, hasStatus } from '../../kube/client/client.ts';
+import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
+import type { Reach } from '../../kube/connections.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { Mapping } from '../../model/values/merge.ts';
+import { withUpdatesAsApplied } from './decide/field-managers.ts';
+import { mergeThreeWays } from './decide/three-way-merge.ts';
+
+export interface RefusedApply {
+  readonly path: string;
+  readonly declared: Mapping;
+  /** What the revision before declared, if it had the object. */
+  readonly previous: Mapping | undefined;
+  readonly manager: string;
+  readonly refusal: unknown;
+}
+
+const mostTries = 5;
+
+/** The object repeats a key in a list, as with two `env` entries of one name, or the live one does. */
+const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplicate entries for key');
+
+/**
+ * Writes an object whose server-side apply was refused, if a client-side apply would be accepted. That is so where a
+ * list repeats a key, and where a field that the writer does not own, such as a default, makes the change invalid.
+ * Otherwise it throws the refusal.
+ */
+export async function applyClientSide(apply: RefusedApply, reach: Reach): Promise<KubeObject> {
+  const { path, manager, refusal } = apply;
+  if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
+    throw refusal;
+  const declared = { ...apply.declared, metadata: { ...Object(apply.declared.metadata), resourceVersion: undefined } };
+  const attempt = (invalidity: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, invalidity, reach));
+  await attempt(refusal).catch((error) => {
+    // An object that repeats a key was refused before its validation, which only now tells the fields in the way.
+    if (repeatsKeys(refusal) && hasStatus(error, 422)) return attempt(error);
+    throw hasStatus(error, 400, 422) && !repeatsKeys(refusal) ? refusal : error;
+  });
+  const written = await repeatedOnConflict(() => recordAsApplied(path, manager, reach));
+  // Only an apply gives the writer the fields that had the declared value already.
+  return refusal.status === 422 ? reach.link.client.apply(path, declared, reach.signal, { manager }) : written;
+}
+
+async function write(apply: RefusedApply, invalidity: ApiError, { link: { client }, signal }: Reach): Promise<void> {
+  const { path, declared, manager } = apply;
+  const live = await client.find<KubeObject>(path, { signal });
+  const merged = live && mergeThreeWays({ ...apply, live, invalidity });
+  if (invalidity.status === 422 && !merged?.removesMore) throw invalidity;
+  const query = { fieldManager: manager, fieldValidation: 'Strict' };
+  if (merged) await client.call('PUT', path, { body: merged.object, query, signal });
+  else await client.call('POST', path.slice(0, path.lastIndexOf('/')), { body: declared, query, signal });
+}
+
+/** The server keeps a manager's updates apart from its applies, and a later apply would not remove their fields. */
+async function recordAsApplied(
+  path: string,
+  manager: string,
+  { link: { client }, signal }: Reach,
+): Promise<KubeObject> {
+  const live = await client.call<KubeObject>('GET', path, { signal });
+  const managedFields = withUpdatesAsApplied(live, manager);
+  if (!managedFields) return live;
+  const body = { metadata: { resourceVersion: live.metadata.resourceVersion, managedFields } };
+  const query = { fieldManager: manager };
+  return client.call('PATCH', path, { body, contentType: 'application/merge-patch+json', query, signal });
+}
+
+async function repeatedOnConflict<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasStatus(error, 409) || tries === mostTries) throw error;
+    }
+  }
+}

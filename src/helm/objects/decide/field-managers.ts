@@ -1,0 +1,130 @@
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { isMapping, mergeMappings } from '../../../model/values/merge.ts';
+import { adoptedAnnotation } from '../spec/marks.ts';
+
+/** As in `managedFields`: `f:NAME` is a field, `k:JSON` an item by its keys, and `v:JSON` a member of a set. */
+interface FieldSet {
+  [member: string]: FieldSet;
+}
+
+export interface ManagedFields {
+  readonly manager?: string;
+  readonly operation?: string;
+  readonly subresource?: string;
+  readonly apiVersion?: string;
+  readonly fieldsV1?: FieldSet;
+}
+
+/** A field manager, with what it has set at and below one place in an object. */
+export interface Owner {
+  readonly manager: string;
+  readonly applies: boolean;
+  /** It wrote what is declared. */
+  readonly isWriter: boolean;
+  readonly fields: FieldSet;
+  /** The members that lead from its whole set to `fields`. */
+  readonly at: readonly string[];
+
+  /** It has set something above this place as one value. */
+  readonly ownsWhole?: boolean;
+}
+
+export const managedFieldsOf = ({ metadata }: KubeObject): ManagedFields[] =>
+  Array.isArray(metadata.managedFields) ? metadata.managedFields : [];
+
+/** An adopted release was written by whoever embeds helm, who is known by having set helm's annotation. */
+export const ownersOf = (live: KubeObject, writer: string): Owner[] =>
+  managedFieldsOf(live).map(({ manager = '', operation, fieldsV1: fields = {} }) => {
+    const hasMarked = fields['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined;
+    const isWriter = manager === writer || (writer === 'helm' && hasMarked && !isHandTool(manager));
+    return { manager, applies: operation === 'Apply', isWriter, fields, at: [] };
+  });
+
+/** Owning a mapping without any of its keys looks the same as owning it whole, unless someone else owns a key. */
+export function below(owners: readonly Owner[], key: string): Owner[] {
+  if (owners.every(({ fields }) => Object.keys(fields).length === 0))
+    return owners.map((owner) => ({ ...owner, ownsWhole: true }));
+  return owners.flatMap((owner) => within(owner, `f:${key}`));
+}
+
+function within(owner: Owner, member: string): Owner[] {
+  const fields = owner.fields[member];
+  return fields ? [{ ...owner, fields, at: [...owner.at, member] }] : [];
+}
+
+const itemsOf = ({ fields }: Owner): [key: unknown, member: string][] =>
+  Object.keys(fields).flatMap((member) => (/^[kv]:/.test(member) ? [[JSON.parse(member.slice(2)), member]] : []));
+
+export const belowItem = (owners: readonly Owner[], isIt: (key: unknown) => boolean): Owner[] =>
+  owners.flatMap((owner) => itemsOf(owner).flatMap(([key, member]) => (isIt(key) ? within(owner, member) : [])));
+
+/** What tells the items of a list apart. Undefined for a list that is set as one value. */
+export function keyNamesOf(owners: readonly Owner[]): string[] | undefined {
+  const [first] = owners.flatMap(itemsOf);
+  return first && (isMapping(first[0]) ? Object.keys(first[0]) : []);
+}
+
+/** Whether `other` has the keys of `item`, which may leave some to defaults. A set has no keys but the whole value. */
+export const isSameItem = (keys: readonly string[], item: unknown, other: unknown): boolean =>
+  isMapping(item) ? keys.every((key) => item[key] == null || item[key] === Object(other)[key]) : item === other;
+
+/** The managers once what `manager` has set by updates counts as applied by it. Undefined if it has made no update. */
+export function withUpdatesAsApplied(live: KubeObject, manager: string): ManagedFields[] | undefined {
+  const isOwn = (entry: ManagedFields): boolean => entry.manager === manager && !entry.subresource;
+  const entries = structuredClone(managedFieldsOf(live));
+  const update = entries.find((entry) => isOwn(entry) && entry.operation === 'Update');
+  if (!update) return undefined;
+  const fieldsV1 = mergeMappings(entries.filter(isOwn).map((entry) => entry.fieldsV1)) as FieldSet;
+  // No revision declares this mark, so the next apply would remove it.
+  delete fieldsV1['f:metadata']?.['f:annotations']?.[`f:${adoptedAnnotation}`];
+  return [...entries.filter((entry) => !isOwn(entry)), { ...update, operation: 'Apply', fieldsV1 }];
+}
+
+/** The managers once what these owners have set is `manager`'s alone, so that its next apply takes it out. */
+export function reassigned(live: KubeObject, from: readonly Owner[], manager: string): ManagedFields[] {
+  const entries = structuredClone(managedFieldsOf(live));
+  const found = entries.find((each) => each.manager === manager && each.operation === 'Apply' && !each.subresource);
+  const own = found ?? {
+    manager,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+    fieldsV1: {},
+  };
+  for (const { manager: editor, at, fields } of from) {
+    const [parents, member = ''] = [at.slice(0, -1), at.at(-1)];
+    for (const { fieldsV1 } of entries.filter((each) => each.manager === editor))
+      delete parents.reduce<FieldSet | undefined>((set, each) => set?.[each], fieldsV1)?.[member];
+    let set: FieldSet = own.fieldsV1 ?? {};
+    for (const each of parents) set = set[each] ??= {};
+    set[member] = { ...set[member], ...fields };
+  }
+  return found ? entries : [...entries, own];
+}
+
+/** Stands for an autoscaler that the cluster has not recorded as a manager. */
+export const autoscalerManager = 'unrecorded autoscaler';
+
+export const isHandTool = (manager: string): boolean => /^(kubectl|k9s|helm$)/.test(manager);
+
+export const isByHand = ({ manager, isWriter }: Owner): boolean => !isWriter && isHandTool(manager);
+
+/** Unlike `kubectl create` and `apply`, these own only what a person has changed, and none of the server's defaults. */
+export const isEditor = ({ manager }: Owner): boolean => /^kubectl-(edit|patch|set)$/.test(manager);
+
+/**
+ * Whether a field is this manager's to set. The server does not say who is a controller, so that is a program which
+ * applies server side, Kubernetes itself, or one that scales, injects a CA bundle, arms its own webhook as istiod
+ * does, or fills in what was declared empty.
+ */
+export const hasSay = (
+  { manager, applies, isWriter }: Owner,
+  path: readonly string[],
+  isDeclaredEmpty: boolean,
+): boolean =>
+  !isWriter &&
+  !isHandTool(manager) &&
+  (applies ||
+    isDeclaredEmpty ||
+    manager === 'kube-controller-manager' ||
+    /^(replicas|caBundle|failurePolicy)$/.test(path.at(-1) ?? ''));

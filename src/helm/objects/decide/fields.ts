@@ -1,0 +1,209 @@
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
+import {
+  autoscalerManager,
+  below,
+  belowItem,
+  hasSay,
+  isByHand,
+  isEditor,
+  isSameItem,
+  keyNamesOf,
+  type Owner,
+  ownersOf,
+} from './field-managers.ts';
+
+/** A place where an object is not as declared. It never holds the value, which may be a secret. */
+export interface Edit {
+  /** A JSON pointer into the object as the cluster has it. */
+  readonly path: string;
+  /** The field manager, where the cluster has recorded one. */
+  readonly by?: string;
+  /** It is not declared at all, so applying would leave it. */
+  readonly isAddition?: boolean;
+  /** The server may only have stored what was declared in its own way. */
+  readonly isDoubtful?: boolean;
+}
+
+export interface FieldRules {
+  /** The field manager that the declared object is written as. */
+  readonly manager: string;
+  isExcluded(path: readonly string[]): boolean;
+  /** The write replaces the object, so it must also carry the controllers' fields that are not declared. */
+  readonly replaces?: boolean;
+}
+
+export interface Comparison {
+  readonly edits: Edit[];
+  /** Those who have set the additions. */
+  readonly adders: Owner[];
+  /** The declared object, but for the fields that are others' to set, which are as the cluster has them. */
+  readonly toApply: Mapping;
+}
+
+/** One field in its three versions, with those who have set it. */
+interface Place {
+  readonly declared: unknown;
+  readonly live: unknown;
+  readonly previous: unknown;
+  readonly path: readonly string[];
+  readonly owners: readonly Owner[];
+}
+
+const pointerTo = (path: readonly string[]): string =>
+  path.map((key) => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+
+/** The server leaves these out, or puts a default in their place. */
+const isEmpty = (value: unknown): boolean => !value || (typeof value === 'object' && Object.keys(value).length === 0);
+
+/** Of the metadata, only labels and annotations are a manifest's to declare. */
+const isCompared = ([first, second]: readonly string[]): boolean =>
+  first !== 'status' &&
+  (first !== 'metadata' || second === undefined || second === 'labels' || second === 'annotations');
+
+/** Annotating, restarting, and scaling what declares no size are ordinary operations. */
+const mayBeAdded = (path: readonly string[]): boolean => path.includes('metadata') || path.at(-1) === 'replicas';
+
+/**
+ * Compares an object with what is declared for it. A value that differs is an edit only if the cluster's record of
+ * field managers does not put it down to the declaring write itself, as with `0.5` stored as `500m`, or to a
+ * controller. A field that `previous` declared otherwise is written even if it is a controller's or excluded.
+ */
+export function compareFields(
+  declared: Mapping,
+  live: KubeObject,
+  rules: FieldRules,
+  previous: Mapping = declared,
+): Comparison {
+  const walk = new Walk(rules);
+  const toApply = walk.visit({ declared, live, previous, path: [], owners: ownersOf(live, rules.manager) });
+  return { edits: walk.edits, adders: walk.adders, toApply: toApply as Mapping };
+}
+
+/** Each method gives the value to apply. */
+class Walk {
+  readonly edits: Edit[] = [];
+  readonly adders: Owner[] = [];
+  readonly #rules: FieldRules;
+
+  constructor(rules: FieldRules) {
+    this.#rules = rules;
+  }
+
+  visit(place: Place): unknown {
+    const { declared, live, path } = place;
+    if (!isCompared(path) || sameJson(declared, live)) return declared;
+    if (declared === null) return isControllers(place) ? live : null;
+    if (!hasParts(place) && this.#isExcluded(path)) return yielded(place);
+    if (isMapping(declared) && (live === undefined || isMapping(live)))
+      return this.#mapping(place, declared, live ?? {});
+    return Array.isArray(declared) && Array.isArray(live) ? this.#list(place, declared, live) : this.#value(place);
+  }
+
+  #list(place: Place, declared: unknown[], live: unknown[]): unknown {
+    const keys = keyNamesOf(place.owners);
+    if (keys) return this.#keyedList(place, declared, live, keys);
+    if (declared.length !== live.length) return this.#value(place);
+    return declared.map((_, index) => this.visit(partOf(place, String(index))));
+  }
+
+  /** Sluice's own marks say what has been applied, and so are always written. */
+  #isExcluded(path: readonly string[]): boolean {
+    const holdsMarks = path[0] === 'metadata' && (path[2]?.startsWith('sluice.dev/') ?? true);
+    return !holdsMarks && this.#rules.isExcluded(path);
+  }
+
+  #mapping(place: Place, declared: Mapping, live: Mapping): Mapping {
+    for (const key of Object.keys(live)) if (declared[key] == null) this.#undeclared(partOf(place, key));
+    const entries = Object.keys(declared).map((key) => [key, this.visit(partOf(place, key))]);
+    for (const key of Object.keys(live)) {
+      if (!this.#rules.replaces && key !== 'replicas') continue;
+      const part = partOf(place, key);
+      if (!this.#rules.replaces && !isHeldForAutoscaler(part)) continue;
+      if (part.declared === undefined && isCompared(part.path) && isControllers(part)) entries.push([key, part.live]);
+    }
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  }
+
+  #keyedList(
+    { previous, path, owners }: Place,
+    declared: unknown[],
+    live: unknown[],
+    keys: readonly string[],
+  ): unknown[] {
+    const isSame = (item: unknown, other: unknown): boolean => isSameItem(keys, item, other);
+    const unmatched = new Map(live.entries());
+    const toApply = declared.map((item, index) => {
+      const [at = index, match] = [...unmatched].find(([, other]) => isSame(item, other)) ?? [];
+      if (match !== undefined) unmatched.delete(at);
+      const before = Array.isArray(previous) ? previous.find((other) => isSame(item, other)) : undefined;
+      const own = belowItem(owners, (key) => (match === undefined ? isSame(item, key) : isSame(key, match)));
+      const place = { declared: item, live: match, previous: before, path: [...path, String(at)], owners: own };
+      return match === undefined ? this.#value(place) : this.visit(place);
+    });
+    for (const [at, item] of unmatched)
+      this.#undeclared({ path: [...path, String(at)], owners: belowItem(owners, (key) => isSame(key, item)) });
+    return toApply.filter((item) => item !== undefined);
+  }
+
+  #value(place: Place): unknown {
+    const { declared, live, path } = place;
+    // Whoever still owns a mapping that has been emptied has not thereby written what is missing from it.
+    const owners = place.owners.filter(({ ownsWhole }) => !ownsWhole || live !== undefined);
+    if (this.#isExcluded(path)) return yielded(place);
+    if (owners.some((owner) => hasSay(owner, path, isEmpty(declared))))
+      return isNewPlaceholder(place) ? live : yielded(place);
+    const [editor] = owners;
+    if (owners.some(({ isWriter }) => isWriter) || (isEmpty(declared) && (!editor || live === undefined)))
+      return declared;
+    // A quantity has many spellings.
+    const isDoubtful = !editor || (/^[\d.]/.test(String(declared)) && typeof live === 'string' && /^\d/.test(live));
+    this.edits.push({ path: pointerTo(path), by: editor?.manager, isDoubtful });
+    return declared;
+  }
+
+  #undeclared({ path, owners }: Pick<Place, 'path' | 'owners'>): void {
+    const editor = owners.find(isEditor);
+    if (!editor || !isCompared(path) || mayBeAdded(path) || this.#isExcluded(path)) return;
+    // Within a value that is set as a whole, applying is enough, and what the writer shares in is a default.
+    if (owners.some((owner) => !isByHand(owner) && (editor.ownsWhole || !owner.ownsWhole))) return;
+    this.edits.push({ path: pointerTo(path), by: editor.manager, isAddition: !editor.ownsWhole });
+    if (!editor.ownsWhole) this.adders.push(...owners.filter(({ ownsWhole }) => !ownsWhole));
+  }
+}
+
+const partOf = ({ declared, live, previous, path, owners }: Place, key: string): Place => ({
+  declared: Object(declared)[key],
+  live: Object(live)[key],
+  previous: Object(previous)[key],
+  path: [...path, key],
+  owners: below(owners, key),
+});
+
+/** Whether the declared and the live value are merged part by part. A patch of helm's has only some of the parts. */
+const hasParts = ({ declared, live, owners }: Place): boolean =>
+  (isMapping(declared) && isMapping(live)) ||
+  (Array.isArray(declared) && Array.isArray(live) && keyNamesOf(owners) !== undefined);
+
+/** Whether a value, and not a mapping or list that may be shared, has been set by a controller. */
+const isControllers = ({ live, path, owners }: Place): boolean =>
+  live !== undefined &&
+  !isMapping(live) &&
+  !keyNamesOf(owners) &&
+  owners.some((owner) => !owner.ownsWhole && hasSay(owner, path, false));
+
+/** The cluster has only the writer on record for an autoscaler's field, so an apply without it would reset it. */
+const isHeldForAutoscaler = ({ owners }: Place): boolean =>
+  owners.some(({ manager }) => manager === autoscalerManager) &&
+  owners.some(({ isWriter, applies }) => isWriter && applies);
+
+/**
+ * A webhook is shipped open and without a CA, for its controller to arm. Istio's charts declare that on an install
+ * only, so a rollback to the first version seems to change those fields.
+ */
+const isNewPlaceholder = ({ declared, previous, path }: Place): boolean =>
+  previous == null &&
+  ((path.at(-1) === 'failurePolicy' && declared === 'Ignore') || (path.at(-1) === 'caBundle' && isEmpty(declared)));
+
+const yielded = ({ declared, live, previous }: Place): unknown => (sameJson(declared, previous) ? live : declared);

@@ -1,0 +1,142 @@
+import { names } from '../../changes/addon/spec/claims.ts';
+import { type Manifest, nameOf, type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import type { Sighting } from '../../changes/addon/spec/types.ts';
+import { ApiError, hasStatus } from '../../kube/client/client.ts';
+import type { Reach } from '../../kube/connections.ts';
+import { isCustomGroup, type ServedKind } from '../../kube/discovery/discovery.ts';
+import { contentOf, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { messageOf } from '../../model/reporting/errors.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { objectsIn } from '../manifest.ts';
+import { readHistory, readRecord } from '../storage/records.ts';
+import { withAutoscaler } from './autoscalers.ts';
+import { exclusionsFor } from './decide/exclusions.ts';
+import { type Comparison, compareFields, type Edit } from './decide/fields.ts';
+import type { DriftExclusion } from './spec/drift-exclusion.ts';
+import { marksOf } from './spec/marks.ts';
+
+/** What an object should be, and how that is written and compared. */
+export interface Expectation {
+  readonly manifest: Manifest;
+  readonly manager: string;
+  readonly exclusions: readonly DriftExclusion[];
+}
+
+export interface Located {
+  readonly object: ObjectName;
+  /** At another version than the object names, if the cluster does not serve that one. */
+  readonly served?: ServedKind;
+}
+
+export async function locate(declared: ObjectName, { link, signal }: Reach): Promise<Located> {
+  const { apiVersion, kind, namespace = 'default', name } = declared;
+  const served = await link.discovery.findAtAnyVersion(apiVersion, kind, signal);
+  if (!served) return { object: declared };
+  return { served, object: { apiVersion, kind, ...(served.namespaced && { namespace }), name } };
+}
+
+export async function readObject({ object, served }: Located, reach: Reach): Promise<KubeObject | undefined> {
+  const { link, signal } = reach;
+  if (!served) return undefined;
+  try {
+    return await link.client.call<KubeObject>('GET', pathOf(served, object), { signal });
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+    // The server names an object that it lacks. Any other 404 means that the version is no longer served.
+    if (messageOf(error).includes(`"${object.name}"`)) return undefined;
+  }
+  link.discovery.forget(served.apiVersion, object.kind);
+  const now = await locate(object, reach);
+  return now.served && link.client.find<KubeObject>(pathOf(now.served, object), { signal });
+}
+
+export const removesItself = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
+
+export function compareWith(
+  object: ObjectName,
+  live: KubeObject,
+  { manifest, manager, exclusions }: Expectation,
+  previous?: Manifest,
+): Comparison {
+  const isExcluded = exclusionsFor(exclusions, object, manifest.metadata.labels);
+  return compareFields(manifest, live, { manager, isExcluded }, previous);
+}
+
+/** With the namespace that the server expects: the default one, or none. */
+export const addressed = (body: Record<string, unknown>, { namespace }: ObjectName, resourceVersion?: string) => ({
+  ...body,
+  metadata: { ...Object(body.metadata), namespace, resourceVersion },
+});
+
+export async function sightingOf(
+  located: Located,
+  live: KubeObject | undefined,
+  expected: Expectation | undefined,
+  reach: Reach,
+): Promise<Sighting> {
+  const { object } = located;
+  if (!live) {
+    const isExcluded = expected && exclusionsFor(expected.exclusions, object, expected.manifest.metadata.labels)([]);
+    // Kubernetes itself has removed the kind, as it did PodSecurityPolicy.
+    const isRetired = !located.served && !isCustomGroup(object.apiVersion);
+    return { object, mayBeAbsent: expected && (isExcluded || isRetired || removesItself(expected.manifest)) };
+  }
+  const { uid = '', deletionTimestamp } = live.metadata;
+  // Another version of a kind may have other fields.
+  const isComparable = expected && !deletionTimestamp && live.apiVersion === object.apiVersion;
+  const edits = isComparable ? await editsOf(located, live, expected, reach) : [];
+  return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: marksOf(live), edits } };
+}
+
+export async function sight(declared: ObjectName, expected: Expectation | undefined, reach: Reach): Promise<Sighting> {
+  const located = await locate(declared, reach);
+  return sightingOf(located, await readObject(located, reach), expected, reach);
+}
+
+/** Where the field managers leave doubt, the server is asked what applying would change. That stores nothing. */
+async function editsOf(
+  { object, served }: Located,
+  live: KubeObject,
+  expected: Expectation,
+  { link, signal }: Reach,
+): Promise<Edit[]> {
+  const scaled = await withAutoscaler(
+    live,
+    { declared: expected.manifest, writer: expected.manager },
+    { link, signal },
+  );
+  const { edits, toApply } = compareWith(object, scaled, expected);
+  const certain = edits.filter(({ isDoubtful }) => !isDoubtful);
+  if (certain.length > 0 || edits.length === 0 || !served) return certain.length > 0 ? edits : [];
+  try {
+    const options = { manager: expected.manager, dryRun: true };
+    const result = await link.client.apply(pathOf(served, object), addressed(toApply, object), signal, options);
+    return sameJson(contentOf(result), contentOf(live)) ? [] : edits;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // A field that the kind does not have was never stored.
+    return /not declared in schema/.test(error.message) ? [] : edits;
+  }
+}
+
+/** helm leaves its marks on what it keeps after an uninstall. They count only while the release lists the object. */
+export async function withReleaseConfirmed<Seen extends Sighting>(
+  sighting: Seen,
+  { link: { client }, signal }: Reach,
+): Promise<Seen> {
+  const { object, found } = sighting;
+  const release = found?.marks.release;
+  if (!found || !release) return sighting;
+  try {
+    const history = await readHistory(client, release, signal);
+    const from = history.findLastIndex(({ status }) => status === 'deployed' || status === 'uninstalled');
+    for (const version of history.slice(Math.max(from, 0)).filter(({ status }) => status !== 'uninstalled')) {
+      const listed = objectsIn((await readRecord(client, release, version, signal))?.manifest ?? '');
+      if (listed.some((each) => names({ namespace: release.namespace, ...nameOf(each) }, object))) return sighting;
+    }
+  } catch (error) {
+    if (hasStatus(error, 403)) return sighting;
+    throw error;
+  }
+  return { ...sighting, found: { ...found, marks: { ...found.marks, release: undefined } } };
+}

@@ -1,0 +1,42 @@
+import type { Manifest } from '../../../changes/addon/spec/manifest-source.ts';
+import { isMapping, textsIn } from '../../../model/values/merge.ts';
+import type { Manifested } from '../../manifest.ts';
+import type { ReleaseName } from '../../storage/records.ts';
+import { isFluxLabel, releaseTags, sourceAnnotation, type Tags } from './marks.ts';
+
+/** The server stores `stringData` under `data`, where nobody would own it, and so it could be neither compared nor removed. */
+function asStored(object: Manifest): Manifest {
+  const { stringData, ...rest } = object;
+  if (object.apiVersion !== 'v1' || object.kind !== 'Secret' || !isMapping(stringData)) return object;
+  const encoded = Object.entries(stringData).map(([key, text]) => [
+    key,
+    Buffer.from(String(text ?? '')).toString('base64'),
+  ]);
+  return { ...rest, data: { ...Object(object.data), ...Object.fromEntries(encoded) } };
+}
+
+/** An object with its owner's marks, and without what `kubectl get` prints of the one that it was copied from. */
+export function declaredAs(object: Manifest, tags: Tags): Manifest {
+  const { uid, resourceVersion, generation, creationTimestamp, managedFields, selfLink, ...metadata } = object.metadata;
+  const merged = (field: keyof Tags): Record<string, string> => ({ ...metadata[field], ...Object(tags[field]) });
+  return {
+    ...asStored(object),
+    metadata: { ...metadata, labels: merged('labels'), annotations: merged('annotations') },
+  };
+}
+
+/** An object of a release record as helm wrote it. Flux's labels are in its records, but go in a handover. */
+export function declaredByRelease(object: Manifested, release: ReleaseName): Manifest {
+  const labels = Object.fromEntries(Object.entries(object.metadata.labels ?? {}).filter(([key]) => !isFluxLabel(key)));
+  const namespace = object.metadata.namespace || release.namespace;
+  return declaredAs({ ...object, metadata: { ...object.metadata, namespace, labels } }, releaseTags(release));
+}
+
+/** What a message must not quote: a Secret's data, decoded, and every value of an object that came out of a Secret. */
+export function secretTextsIn(object: Manifest): string[] {
+  const data = object.kind === 'Secret' ? asStored(object).data : undefined;
+  const decoded = Object.values(data ?? {}).map((base64) => Buffer.from(String(base64), 'base64').toString());
+  if (!object.metadata.annotations?.[sourceAnnotation]) return decoded;
+  const names = [object.apiVersion, object.kind, object.metadata.name, object.metadata.namespace];
+  return [...decoded, ...textsIn(object).filter((text) => !names.includes(text))];
+}

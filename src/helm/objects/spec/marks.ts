@@ -1,0 +1,114 @@
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { ReleaseName } from '../../storage/records.ts';
+
+/** An addon's name has at most 53 characters, and so is a label value as it is. */
+export const addonLabel = 'sluice.dev/addon';
+export const digestAnnotation = 'sluice.dev/digest';
+/** On an object that was there before Sluice. It stays when the object passes from one addon to another. */
+export const adoptedAnnotation = 'sluice.dev/adopted';
+
+/** On a CRD from a chart's crds/: the release that applied it, as `namespace/name`. */
+export const definedByAnnotation = 'sluice.dev/release';
+
+/** On a CRD from a chart's crds/: the digest of what was applied. */
+export const definitionDigestAnnotation = 'sluice.dev/crd-digest';
+
+/** The field manager of manifests. That of crds/ is another, so that neither removes the other's fields. */
+export const manifestManager = 'sluice-addon';
+
+const helmLabel = 'app.kubernetes.io/managed-by';
+const releaseName = 'meta.helm.sh/release-name';
+const releaseNamespace = 'meta.helm.sh/release-namespace';
+
+export type Tags = Record<'labels' | 'annotations', Record<string, string | null>>;
+
+/** What helm puts on the objects of a release, and asks of one that exists already. */
+export const releaseTags = ({ name, namespace }: ReleaseName): Tags => ({
+  labels: { [helmLabel]: 'Helm' },
+  annotations: { [releaseName]: name, [releaseNamespace]: namespace },
+});
+
+/** For a merge patch. */
+export const noReleaseTags: Tags = {
+  labels: { [helmLabel]: null },
+  annotations: { [releaseName]: null, [releaseNamespace]: null },
+};
+
+/** Another tool's claim to an object, and the labels and annotations that make it. */
+export interface Foreign {
+  readonly tool: 'Flux' | 'Argo CD' | 'Sveltos';
+  readonly kind: string;
+  readonly name: string;
+  readonly labels: readonly string[];
+  readonly annotations: readonly string[];
+}
+
+/** Whose an object says it is. */
+export interface Marks {
+  readonly addon?: string;
+  readonly digest?: string;
+  readonly release?: ReleaseName;
+  readonly isAdopted: boolean;
+  readonly foreign?: Foreign;
+}
+
+export function marksOf({ metadata }: KubeObject): Marks {
+  const { labels = {}, annotations = {} } = metadata;
+  const addon = labels[addonLabel];
+  const [name, namespace] = [annotations[releaseName], annotations[releaseNamespace]];
+  return {
+    addon,
+    digest: annotations[digestAnnotation],
+    release: addon === undefined && name && namespace ? { name, namespace } : undefined,
+    isAdopted: annotations[adoptedAnnotation] === 'true',
+    foreign: byFlux(metadata) ?? byArgo(metadata) ?? bySveltos(metadata),
+  };
+}
+
+type Metadata = KubeObject['metadata'];
+
+export const isFluxLabel = (key: string): boolean => /^(helm|kustomize)\.toolkit\.fluxcd\.io\/name(space)?$/.test(key);
+
+function byFlux({ labels = {} }: Metadata): Foreign | undefined {
+  const [group, kind] = labels['helm.toolkit.fluxcd.io/name']
+    ? ['helm', 'HelmRelease']
+    : ['kustomize', 'Kustomization'];
+  const [name, namespace] = ['name', 'namespace'].map((key) => labels[`${group}.toolkit.fluxcd.io/${key}`]);
+  if (!name) return undefined;
+  return {
+    tool: 'Flux',
+    kind,
+    name: [namespace, name].filter(Boolean).join('/'),
+    labels: Object.keys(labels).filter(isFluxLabel),
+    annotations: [],
+  };
+}
+
+function byArgo({ labels = {}, annotations = {}, managedFields }: Metadata): Foreign | undefined {
+  const tracking = 'argocd.argoproj.io/tracking-id';
+  // Most charts set the common label too, so it counts only on what Argo CD has written, and then has no release.
+  const isWritten = Array.isArray(managedFields) && managedFields.some(({ manager }) => /^argocd/.test(manager));
+  const common = isWritten && !annotations[tracking] && !annotations[releaseName] ? ['app.kubernetes.io/instance'] : [];
+  const keys = ['argocd.argoproj.io/instance', ...common].filter((key) => labels[key]);
+  const name = annotations[tracking]?.split(':')[0] ?? labels[keys[0] ?? ''];
+  if (!name) return undefined;
+  return {
+    tool: 'Argo CD',
+    kind: 'Application',
+    name,
+    labels: keys,
+    annotations: annotations[tracking] ? [tracking] : [],
+  };
+}
+
+function bySveltos({ labels = {}, annotations = {} }: Metadata): Foreign | undefined {
+  const keysIn = (tags: object): string[] =>
+    Object.keys(tags).filter((key) => /^projectsveltos\.io\/(owner|reference)-/.test(key));
+  if (keysIn({ ...labels, ...annotations }).length === 0) return undefined;
+  const kind = annotations['projectsveltos.io/owner-kind'] ?? 'profile';
+  const name = annotations['projectsveltos.io/owner-name'] ?? 'that deploys it';
+  return { tool: 'Sveltos', kind, name, labels: keysIn(labels), annotations: keysIn(annotations) };
+}
+
+/** On an object that came out of a Secret. The version in it keeps the object's digest from telling its contents. */
+export const sourceAnnotation = 'sluice.dev/from-secret';

@@ -1,0 +1,142 @@
+import pLimit from 'p-limit';
+import { objectClaim } from '../../changes/addon/spec/claims.ts';
+import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import type { Sighting } from '../../changes/addon/spec/types.ts';
+import { hasStatus } from '../../kube/client/client.ts';
+import type { Link, Reach } from '../../kube/connections.ts';
+import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { isWatched } from '../../kube/health/judge.ts';
+import type { Source } from '../../kube/watch/informer.ts';
+import { parseSelector, selects } from '../../model/expressions/selector.ts';
+import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
+import { canonicalJson } from '../../model/values/digest.ts';
+import { type Expectation, type Located, locate, readObject, sightingOf } from './read.ts';
+
+export interface Watching extends Reach {
+  readonly wake: () => void;
+}
+
+export interface ObjectQuery extends Watching {
+  readonly objects: readonly ObjectName[];
+  /** Changes whenever what is expected of them does. */
+  readonly version: string;
+  /** In the order of `objects`. It is called only if one of them has to be compared. */
+  expectations(): Promise<readonly (Expectation | undefined)[]>;
+}
+
+/** Changes when an object does, but not with its status, where the kind tells the two apart. */
+const stampOf = ({
+  metadata: { uid, generation, resourceVersion, labels, annotations, deletionTimestamp },
+}: KubeObject): string =>
+  canonicalJson([uid, generation ? [generation, labels, annotations, deletionTimestamp] : resourceVersion]);
+
+/**
+ * Keeps sightings of some objects current. It watches little more than their metadata, on watches that all addons of a
+ * cluster share, and reads an object only when that has changed.
+ */
+export class ObjectWatch {
+  readonly #follower: string;
+  readonly #labelSelector: string;
+  readonly #seen = new Map<string, { stamp: string; sighting: Sighting }>();
+  /** Objects that lack the label, and so are watched without it. */
+  readonly #unlabelled = new Set<string>();
+  /** Sources that the cluster refuses. Their objects are read whenever the addon is looked at. */
+  readonly #refused = new Set<string>();
+  #followed: string[] = [];
+  #link: Link | undefined;
+  #version = '';
+
+  constructor(follower: string, labelSelector: string) {
+    this.#follower = follower;
+    this.#labelSelector = labelSelector;
+  }
+
+  async look(query: ObjectQuery): Promise<Sighting[]> {
+    if (query.version !== this.#version || query.link !== this.#link) this.distrust();
+    this.#version = query.version;
+    this.#link = query.link;
+    const located: Located[] = [];
+    for (const object of query.objects) located.push(await locate(object, query));
+    if (!(await this.#follow(located, query))) return this.look(query);
+    let loading: ReturnType<ObjectQuery['expectations']> | undefined;
+    const expectation = async (index: number) => {
+      loading ??= query.expectations();
+      return (await loading)[index];
+    };
+    const unlabelled = this.#unlabelled.size;
+    const sightings = await pLimit(8).map(located, (each, index) => this.#sight(each, () => expectation(index), query));
+    // No change may fall between reading an object and watching it.
+    return this.#unlabelled.size > unlabelled ? this.look(query) : sightings;
+  }
+
+  /** After a write, which the watches may not show yet. */
+  distrust(): void {
+    this.#seen.clear();
+    this.#unlabelled.clear();
+    this.#refused.clear();
+  }
+
+  stop(except: readonly string[] = []): void {
+    for (const follower of this.#followed) if (!except.includes(follower)) this.#link?.watches.unfollow(follower);
+    this.#followed = [...except];
+  }
+
+  /** Kinds whose health is judged are watched whole anyway, and that watch serves both. */
+  #sourceOf(object: ObjectName, served: ServedKind): Source {
+    if (this.#unlabelled.has(objectClaim(object)))
+      return { path: pathOf(served, { namespace: object.namespace }), metadataOnly: true };
+    const source = { path: pathOf(served), labelSelector: this.#labelSelector };
+    return isWatched(object) ? source : { ...source, metadataOnly: true };
+  }
+
+  /** False if a kind has turned out to be gone. */
+  async #follow(located: readonly Located[], { link, wake }: Watching): Promise<boolean> {
+    const groups = new Map<string, { source: Source; sample: ObjectName; keys: Set<string> }>();
+    for (const { object, served } of located) {
+      const source = served && this.#sourceOf(object, served);
+      const follower = `${this.#follower} ${canonicalJson(source)}`;
+      if (!source || this.#refused.has(follower)) continue;
+      const group = groups.get(follower) ?? {
+        source,
+        sample: { ...object, apiVersion: served.apiVersion },
+        keys: new Set(),
+      };
+      groups.set(follower, group);
+      group.keys.add(objectKey(object));
+    }
+    this.stop([...groups.keys()]);
+    const outcomes = [...groups].map(async ([follower, { source, sample, keys }]) => {
+      try {
+        await link.watches.follow(
+          follower,
+          [{ source, concerns: ({ metadata }) => keys.has(objectKey(metadata)) }],
+          wake,
+        );
+        return true;
+      } catch (error) {
+        if (!hasStatus(error, 403, 404, 405)) throw error;
+        link.watches.unfollow(follower);
+        this.#refused.add(follower);
+        if (hasStatus(error, 404)) link.discovery.forget(sample.apiVersion, sample.kind);
+        return !hasStatus(error, 404);
+      }
+    });
+    return (await Promise.all(outcomes)).every(Boolean);
+  }
+
+  async #sight(located: Located, expectation: () => Promise<Expectation | undefined>, reach: Reach): Promise<Sighting> {
+    const { object, served } = located;
+    const key = objectClaim(object);
+    const known = this.#seen.get(key);
+    const watched = served && reach.link.watches.get(this.#sourceOf(object, served), object);
+    if (watched && known?.stamp === stampOf(watched)) return known.sighting;
+    const live = await readObject(located, reach);
+    if (live && known?.stamp === stampOf(live)) return known.sighting;
+    const sighting = await sightingOf(located, live, await expectation(), reach);
+    if (!live) return sighting;
+    this.#seen.set(key, { stamp: stampOf(live), sighting });
+    if (!selects(parseSelector(this.#labelSelector), { name: '', labels: live.metadata.labels ?? {} }))
+      this.#unlabelled.add(key);
+    return sighting;
+  }
+}

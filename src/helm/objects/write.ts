@@ -1,0 +1,194 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { titleOf } from '../../changes/addon/spec/claims.ts';
+import type { Manifest, ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import type { Sighting } from '../../changes/addon/spec/types.ts';
+import { ApiError, hasStatus, WebhookFailed } from '../../kube/client/client.ts';
+import { isRefusalWith500 } from '../../kube/client/faults.ts';
+import type { Reach } from '../../kube/connections.ts';
+import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { type KubeObject, namespaces, pathOf } from '../../model/kubernetes/objects.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import type { Mapping } from '../../model/values/merge.ts';
+import { withAutoscaler } from './autoscalers.ts';
+import { applyClientSide } from './client-side.ts';
+import { isHandTool, managedFieldsOf, reassigned } from './decide/field-managers.ts';
+import type { Comparison } from './decide/fields.ts';
+import { addressed, compareWith, type Expectation, locate, readObject } from './read.ts';
+import { type Marks, manifestManager, marksOf, type Tags } from './spec/marks.ts';
+
+/** The cluster will not take an object as it is written, so trying again is of no use. */
+export class Rejected extends Error {}
+
+/** The object is no longer what an action was decided on. It is for the next observation to say what follows. */
+export class Overtaken extends Error {}
+
+/**
+ * A missing permission and a namespace on its way out are not the object's fault. A webhook's failure gets here only if
+ * the webhook is the addon's own, and has not come up in time.
+ */
+export function isRejection(error: unknown): error is ApiError {
+  if (!(error instanceof ApiError)) return false;
+  if (error.status === 403) return !/cannot \w+ resource|attempting to grant RBAC|terminat/.test(error.message);
+  if (error instanceof WebhookFailed) return true;
+  return [400, 413, 422].includes(error.status) || isRefusalWith500(error.message);
+}
+
+/** How long a kind may take to be served once its CRD has been applied. */
+const servingTimeoutMs = 15_000;
+
+async function locateServed(
+  declared: ObjectName,
+  reach: Reach,
+  { atItsVersion = false } = {},
+): Promise<{ object: ObjectName; served: ServedKind }> {
+  const deadline = performance.now() + servingTimeoutMs;
+  for (;;) {
+    const { object, served } = await locate(declared, reach);
+    if (served && (!atItsVersion || served.apiVersion === object.apiVersion)) return { object, served };
+    if (performance.now() > deadline)
+      throw new Rejected(
+        `${titleOf(object)}: the cluster does not serve ${object.apiVersion} ${object.kind}. Add its CRD, or dependsOn the addon that has it`,
+      );
+    await sleep(100, undefined, { signal: reach.signal });
+  }
+}
+
+function isAsSeen(live: KubeObject | undefined, { found }: Sighting): boolean {
+  const owner = (marks: Marks | undefined) => [marks?.addon, marks?.foreign];
+  return live?.metadata.uid === found?.uid && sameJson(owner(live && marksOf(live)), owner(found?.marks));
+}
+
+/** Runs `write` on the object as it is now, and again if its controller updates it in between. */
+async function onCurrent(
+  seen: Sighting,
+  reach: Reach,
+  write: (current: { path: string; object: ObjectName; live?: KubeObject }) => Promise<unknown>,
+): Promise<void> {
+  const located = await locateServed(seen.object, reach);
+  const { object, served } = located;
+  for (let tries = 1; ; tries++) {
+    const live = await readObject(located, reach);
+    if (!isAsSeen(live, seen)) throw new Overtaken();
+    try {
+      return void (await write({ path: pathOf(served, object), object, live }));
+    } catch (error) {
+      if (isRejection(error)) throw new Rejected(`${titleOf(object)}: ${error.message}`);
+      if (hasStatus(error, 404)) reach.link.discovery.forget(served.apiVersion, object.kind);
+      if (!hasStatus(error, 409) || tries === 5) throw error;
+    }
+  }
+}
+
+/** Server-side apply. It leaves what is others' to set, takes out what was added by hand, and creates a missing namespace. */
+export async function applyObject(
+  seen: Sighting,
+  expected: Expectation,
+  previous: Manifest | undefined,
+  reach: Reach,
+): Promise<void> {
+  const {
+    link: { client },
+    signal,
+  } = reach;
+  await locateServed(seen.object, reach, { atItsVersion: true });
+  return onCurrent(seen, reach, async ({ path, object, live }) => {
+    const { manager } = expected;
+    const apply = (declared: Mapping) =>
+      client
+        .apply(path, declared, signal, { manager })
+        .catch((refusal) => applyClientSide({ path, declared, previous, manager, refusal }, reach));
+    if (!live) {
+      const create = () => apply(addressed(expected.manifest, object));
+      return create().catch(async (error) => {
+        if (!hasStatus(error, 404) || !object.namespace) throw error;
+        await createNamespace(object.namespace, reach);
+        return create();
+      });
+    }
+    const current = await disownAdditions(path, live, { ...compareWith(object, live, expected), ...expected }, reach);
+    const scaled = await withAutoscaler(current, { declared: expected.manifest, writer: manager }, reach);
+    const { toApply } = compareWith(object, scaled, expected, previous);
+    // Values that were copied from the object must not be written back over newer ones.
+    const precondition = sameJson(toApply, expected.manifest) ? undefined : current.metadata.resourceVersion;
+    return apply(addressed(toApply, object, precondition));
+  });
+}
+
+async function createNamespace(name: string, { link, signal }: Reach): Promise<void> {
+  const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+  await link.client.call('POST', pathOf(namespaces), { body, signal }).catch((error) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+}
+
+/**
+ * An apply leaves what someone else has added. Where more has been edited, as when a port has another number, the
+ * object may be invalid with the additions gone, so they only change hands and the apply undoes everything at once.
+ */
+async function disownAdditions(
+  path: string,
+  live: KubeObject,
+  { edits, adders, manager }: Comparison & { manager: string },
+  { link, signal }: Reach,
+): Promise<KubeObject> {
+  if (adders.length === 0) return live;
+  // From the last to the first, so that removing one item does not move the next.
+  const removals = edits
+    .map((edit) => ({ op: 'remove', path: edit.path }))
+    .sort((a, b) => b.path.localeCompare(a.path, 'en', { numeric: true }));
+  const body = [
+    { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
+    ...(edits.every(({ isAddition }) => isAddition)
+      ? removals
+      : [{ op: 'replace', path: '/metadata/managedFields', value: reassigned(live, adders, manager) }]),
+  ];
+  return link.client.call('PATCH', path, {
+    body,
+    contentType: 'application/json-patch+json',
+    query: { fieldManager: 'sluice' },
+    signal,
+  });
+}
+
+/** The managers through which objects were deployed before. Sveltos goes by a content type. */
+const isFormerWriter = (manager = ''): boolean =>
+  isHandTool(manager) ||
+  manager === manifestManager ||
+  /^(argocd|(kustomize|helm)-controller$|application\/apply-patch)/.test(manager);
+
+/**
+ * Gives an object the marks of its next owner. Its fields stay, but are no longer its former writers', whose share
+ * would keep them from being removed when a later revision drops them.
+ */
+export function passOn(seen: Sighting, tags: Tags, manager: string, reach: Reach): Promise<void> {
+  return onCurrent(seen, reach, async ({ path, live }) => {
+    if (!live) return;
+    const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
+    // An empty list would leave the managers as they are, and none at all would end their tracking.
+    const placeholder = {
+      manager,
+      operation: 'Update',
+      apiVersion: live.apiVersion,
+      fieldsType: 'FieldsV1',
+      fieldsV1: { 'f:metadata': { 'f:labels': {} } },
+    };
+    const managedFields = kept.length > 0 ? kept : [placeholder];
+    const body = { metadata: { ...tags, managedFields, resourceVersion: live.metadata.resourceVersion } };
+    const options = {
+      body,
+      contentType: 'application/merge-patch+json',
+      query: { fieldManager: manager },
+      signal: reach.signal,
+    };
+    await reach.link.client.call('PATCH', path, options);
+  });
+}
+
+export const deleteObject = (seen: Sighting, propagationPolicy: 'Background' | 'Orphan', reach: Reach): Promise<void> =>
+  onCurrent(seen, reach, async ({ path, live }) => {
+    const preconditions = { uid: live?.metadata.uid, resourceVersion: live?.metadata.resourceVersion };
+    await reach.link.client.call('DELETE', path, {
+      body: { preconditions, propagationPolicy },
+      signal: reach.signal,
+    });
+  });

@@ -1,0 +1,119 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Refused } from '../../model/reporting/errors.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import { runTethered } from '../../system/tether.ts';
+
+/** helm ran and reported a failure. */
+export class HelmError extends Error {
+  /** Someone else began to write to the release first, so helm did nothing. */
+  get isLockedOut(): boolean {
+    return /another operation \(.*\) is in progress|release: already exists/.test(this.message);
+  }
+
+  /** An object of the chart exists, and is not the release's, so helm did nothing. */
+  get isObstructed(): boolean {
+    return this.message.includes('invalid ownership metadata');
+  }
+}
+
+/** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */
+export interface Workspace {
+  readonly root: string;
+  /** Gives the file's path. */
+  write(name: string, content: string): Promise<string>;
+  /** Gives what helm printed. Throws HelmError. */
+  helm(args: readonly string[], options: RunOptions): Promise<string>;
+}
+
+interface RunOptions {
+  readonly timeoutMs: number;
+  readonly env?: NodeJS.ProcessEnv;
+  readonly input?: string;
+}
+
+/** `--labels`, which marks Sluice's writes, came with 3.13. */
+const oldestMinorOfHelm3 = 13;
+
+/** helm lives for a second, and by default spends a quarter of that on collecting a small heap. */
+const briefLife = { GOGC: '400', GOMEMLIMIT: '256MiB' };
+
+/** The helm program: SLUICE_HELM, or else the one on PATH. */
+export class HelmBinary {
+  readonly #program: string;
+  readonly #scratch: string;
+  readonly #env: NodeJS.ProcessEnv;
+  #major: Promise<number> | undefined;
+
+  constructor(scratch: string, env: NodeJS.ProcessEnv) {
+    this.#program = env.SLUICE_HELM || 'helm';
+    this.#scratch = scratch;
+    // These would send helm to another cluster, or keep its records somewhere else.
+    const inherited = Object.entries(env).filter(([name]) => !/^HELM_(KUBE|NAMESPACE|DRIVER|DEBUG)/.test(name));
+    this.#env = { ...briefLife, ...Object.fromEntries(inherited) };
+  }
+
+  async majorVersion(signal: AbortSignal): Promise<number> {
+    this.#major ??= this.inWorkspace(signal, async ({ helm }) => {
+      const version = await helm(['version', '--template', '{{.Version}}'], { timeoutMs: 30_000 });
+      const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+      if (major === 4 || (major === 3 && minor >= oldestMinorOfHelm3)) return major;
+      throw new Refused(
+        `${this.#program} is version ${version}; Sluice needs Helm 4, or Helm 3 from 3.${oldestMinorOfHelm3}`,
+      );
+    });
+    return this.#major.catch((error) => {
+      this.#major = undefined;
+      throw error;
+    });
+  }
+
+  async inWorkspace<Result>(signal: AbortSignal, work: (workspace: Workspace) => Promise<Result>): Promise<Result> {
+    await mkdir(this.#scratch, { recursive: true, mode: 0o700 });
+    const root = await mkdtemp(join(this.#scratch, 'helm-'));
+    const write = async (name: string, content: string): Promise<string> => {
+      await writeFile(join(root, name), content, { mode: 0o600 });
+      return join(root, name);
+    };
+    try {
+      const own = {
+        KUBECONFIG: await write('kubeconfig', ''),
+        KUBECACHEDIR: join(root, 'cache'),
+        HELM_CACHE_HOME: join(root, 'cache'),
+        HELM_REPOSITORY_CACHE: join(root, 'cache'),
+        HELM_REPOSITORY_CONFIG: join(root, 'repositories.yaml'),
+        HELM_PLUGINS: join(root, 'no-plugins'),
+      };
+      const helm: Workspace['helm'] = (args, options) =>
+        this.#run(args, { input: '', ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
+      return await work({ root, write, helm });
+    } finally {
+      await rm(root, { recursive: true, force: true });
+    }
+  }
+
+  async #run(args: readonly string[], options: Required<RunOptions>, signal: AbortSignal): Promise<string> {
+    // On SIGTERM, helm marks the version that it was writing as failed.
+    const result = await runTethered(this.#program, args, { ...options, graceMs: 3000, signal });
+    if (!result.failed) return result.stdout;
+    if (result.code === 'ENOENT' || result.code === 'EACCES') {
+      throw new Refused(`cannot run "${this.#program}"; install Helm 3 or 4 on PATH, or name it in SLUICE_HELM`);
+    }
+    if (result.timedOut) throw new HelmError(`helm ${args[0]} did not end within ${formatDuration(options.timeoutMs)}`);
+    // Go follows this with the stack of every goroutine.
+    if (/^fatal error: (runtime: )?(out of memory|cannot allocate memory)/m.test(result.stderr))
+      throw new HelmError(`helm ${args[0]} ran out of memory`);
+    if (result.signal) throw new Error(`helm was ended by ${result.signal}`);
+    throw new HelmError(errorIn(result.stderr));
+  }
+}
+
+/** helm prints warnings first, then "Error: " and the cause, then perhaps advice about its own flags. */
+function errorIn(stderr: string): string {
+  const start = stderr.search(/^Error: /m);
+  return stderr
+    .slice(start < 0 ? 0 : start + 'Error: '.length)
+    .replace(/Use --debug flag.*/s, '')
+    .replaceAll(/\s+/g, ' ')
+    .trim();
+}

@@ -1,0 +1,246 @@
+import { isRollback } from '../../../../changes/addon/plan-rollback.ts';
+import { names, releaseKey } from '../../../../changes/addon/spec/claims.ts';
+import { nameOf, type ObjectName } from '../../../../changes/addon/spec/manifest-source.ts';
+import type {
+  ActionTools,
+  AddonRequest,
+  AddonTools,
+  ObservedRelease,
+  ReleaseAction,
+  Sighting,
+} from '../../../../changes/addon/spec/types.ts';
+import type { Reach } from '../../../../kube/connections.ts';
+import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
+import { readCatalog } from '../../../../kube/discovery/catalog.ts';
+import { timeoutOf } from '../../../../model/resources/change.ts';
+import { type Manifested, objectsIn } from '../../../manifest.ts';
+import { sightingOf } from '../../../objects/read.ts';
+import {
+  addonLabel,
+  adoptedAnnotation,
+  digestAnnotation,
+  manifestManager,
+  marksOf,
+  noReleaseTags,
+  releaseTags,
+} from '../../../objects/spec/marks.ts';
+import { applyObject, passOn } from '../../../objects/write.ts';
+import { HelmError } from '../../../program/binary.ts';
+import { capabilityFlags, isAboutRecord, type Operation, type Rendering } from '../../../program/client.ts';
+import { hasRun } from '../../../storage/hooks.ts';
+import { keepDefinitions } from '../../../storage/kept-crds.ts';
+import { recordLeftovers } from '../../../storage/leftovers.ts';
+import { type ReleaseName, type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
+import { repairRemovedApis } from '../../../storage/removed-apis.ts';
+import { migrateFor, sortByOwner, writeDefinitions } from '../../data-loss/crds.ts';
+import { addonName } from '../../decide/ownership.ts';
+import { isInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/release-state.ts';
+import { obstaclesTo } from '../../observe/obstacles.ts';
+import { expectationsOf } from '../../observe/watch.ts';
+import { renderingOf } from '../../render/desired.ts';
+import { successorsOf } from '../successors.ts';
+import { clearHooks, prepareToInstallAgain, type Site } from './cleanup.ts';
+import { explainingHooks } from './hook-failure.ts';
+import { keepingDataHooks } from './kept-hooks.ts';
+import { helmWrites } from './write-interceptor.ts';
+
+/** helm refused to write over these objects, and did nothing. */
+export class Obstructed extends Error {
+  readonly objects: readonly ObjectName[];
+
+  constructor(objects: readonly ObjectName[]) {
+    super('objects of the chart exist already');
+    this.objects = objects;
+  }
+}
+
+export async function actOnRelease(request: AddonRequest, action: ReleaseAction, tools: ActionTools): Promise<void> {
+  const { releases, link, signal } = tools;
+  const { client } = link;
+  const { release } = action;
+  const { latest } = release;
+  const operation: Operation = {
+    client,
+    timeoutMs: timeoutOf(request),
+    deleteData: request.spec.deleteData ?? false,
+    spares: sparing(request, release, tools),
+    onKept: tools.onKept,
+    intercept: helmWrites(request, release, tools),
+    serverSide: latest?.serverSide ?? true,
+    signal,
+  };
+  const site = { link, release, operation: keepingDataHooks(operation) };
+  switch (action.verb) {
+    case 'unlock':
+      return unlock(client, { ...release, ...action.pending }, action.status, signal);
+    case 'rollback':
+      return rollback(action, site, tools);
+    case 'uninstall':
+      return uninstall(action, site, tools);
+    case 'upgrade':
+      return upgrade(request, action, site, tools);
+    case 'test':
+      await prepareRecord(latest, 'test', site);
+      return explainingHooks(site, (watched) => releases.test(release, watched));
+    case 'repair':
+      if (latest) await repairRemovedApis(client, release, latest, signal);
+      for (const expected of expectationsOf(
+        latest && (await readRecord(client, release, latest, signal)),
+        release,
+        request,
+      )) {
+        const { apiVersion } = expected.manifest;
+        const seen = action.objects.find(({ object }) => names(nameOf(expected.manifest), object));
+        if (seen) await applyObject({ ...seen, object: { ...seen.object, apiVersion } }, expected, undefined, tools);
+      }
+  }
+}
+
+/** Makes a version's record fit for helm to read, and clears the way for the hooks that the operation will run from it. */
+async function prepareRecord(
+  version: ReleaseVersion | undefined,
+  operation: 'rollback' | 'delete' | 'test' | undefined,
+  site: Site,
+): Promise<ReleaseVersion | undefined> {
+  const { client, signal } = site.operation;
+  const repaired = version && (await repairRemovedApis(client, site.release, version, signal));
+  if (!repaired || !operation) return repaired;
+  const hooks = (await readRecord(client, site.release, repaired, signal))?.hooks ?? [];
+  await clearHooks(
+    hooks.filter(({ events }) => events?.some((event) => event.endsWith(operation))),
+    site,
+  );
+  return repaired;
+}
+
+async function rollback(
+  { release, to, options }: ReleaseAction & { verb: 'rollback' },
+  site: Site,
+  { releases, link, signal }: AddonTools & Reach,
+): Promise<void> {
+  const listed = release.history.find(({ version }) => version === to);
+  const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', site);
+  if (target) await keepDefinitions(link.client, release, target, signal);
+  const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, site);
+  if (latest) await recordLeftovers(link, release, { earlier: to, latest }, signal);
+  await explainingHooks(site, (watched) => releases.rollback({ ...release, options }, to, watched)).catch(
+    async (error) => {
+      throw await withRecordedCause(error, site);
+    },
+  );
+}
+
+/** When helm cannot clean up after a failed rollback, it reports only that. The cause is in the version's record. */
+async function withRecordedCause(error: unknown, { link, release, operation: { signal } }: Site): Promise<unknown> {
+  if (!(error instanceof HelmError && error.message.includes('an error occurred while cleaning up resources')))
+    return error;
+  const latest = (await readHistory(link.client, release, signal)).at(-1);
+  const record = latest?.status === 'failed' ? await readRecord(link.client, release, latest, signal) : undefined;
+  const cause = record?.info.description;
+  return cause ? new HelmError(cause.replaceAll(/\s+/g, ' ')) : error;
+}
+
+async function uninstall(
+  { release, options }: ReleaseAction & { verb: 'uninstall' },
+  site: Site,
+  { releases, link, signal }: AddonTools & Reach,
+): Promise<void> {
+  // A retry after a failed post-delete hook finds nothing left to uninstall.
+  if (isUninstalled(release)) return;
+  const latest = await prepareRecord(release.latest, options?.disableHooks ? undefined : 'delete', site);
+  const deployed = release.history.slice(0, -1).findLast(({ status }) => status === 'deployed');
+  const earlier = (await prepareRecord(deployed, undefined, site))?.version;
+  if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
+  await explainingHooks(site, (watched) => releases.uninstall({ ...release, options }, watched));
+}
+
+async function upgrade(
+  request: AddonRequest,
+  action: ReleaseAction & { verb: 'upgrade' },
+  site: Site,
+  tools: AddonTools & Reach,
+): Promise<void> {
+  const { release, desired, mark, takes = [] } = action;
+  const rendering = await renderingOf(release, desired, tools.context.content);
+  const { definitions, templated } = await tools.renderings.of(
+    { ...release, isUpgrade: isInstalled(release) },
+    desired,
+    tools,
+  );
+  for (const each of takes) await take(each, release, tools);
+  // An older CRD could drop fields or versions that stored objects use, so a rollback leaves CRDs as they are.
+  if (!isRollback(request))
+    await writeDefinitions(release, (await sortByOwner(request, release, definitions, tools)).writable, tools);
+  await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
+  await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, tools).catch(async (error) => {
+    const obstacles = error instanceof HelmError && error.isObstructed ? await findObstacles(rendering, tools) : [];
+    throw obstacles.length > 0 ? new Obstructed(obstacles) : error;
+  });
+}
+
+async function writeVersion(
+  release: ObservedRelease,
+  { rendering, labels }: { rendering: Rendering; labels: Record<string, string> },
+  site: Site,
+  { releases, link, signal }: AddonTools & Reach,
+): Promise<void> {
+  const { latest, history } = release;
+  // After a rollback, the version whose hook failed is no longer the latest.
+  const failed = history.findLast(({ status }) => status === 'failed');
+  const remains = failed && (await readRecord(link.client, release, failed, signal));
+  if (!rendering.options?.disableHooks) await clearHooks(remains?.hooks?.filter(hasRun) ?? [], site);
+  if (wasNeverDeployed(release)) {
+    const next = await releases.rehearseInstall(rendering, site.operation);
+    const serverSide = site.operation.serverSide && rendering.options?.serverSideApply !== false;
+    await prepareToInstallAgain({ failed: objectsIn(remains?.manifest ?? ''), next, serverSide }, site);
+    return explainingHooks(site, (watched) => releases.installAgain(rendering, labels, watched));
+  }
+  const run = () => explainingHooks(site, (watched) => releases.upgrade(rendering, labels, watched));
+  // helm refuses a record with a removed API before it writes anything, so other upgrades are spared the check.
+  await run().catch(async (error) => {
+    if (!isAboutRecord(error)) throw error;
+    await prepareRecord(history.findLast(({ status }) => status === 'deployed') ?? latest, undefined, site);
+    return run();
+  });
+}
+
+/** Leaves out the objects over which helm will refuse to write. */
+async function ownOf(release: ReleaseName, objects: readonly Manifested[], reach: Reach): Promise<Manifested[]> {
+  const obstacles = await obstaclesTo(release, objects, reach);
+  return objects.filter((each) => !obstacles.some(({ object }) => names(nameOf(each), object)));
+}
+
+/** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
+async function findObstacles(rendering: Rendering, tools: AddonTools & Reach): Promise<ObjectName[]> {
+  const { link, releases, signal } = tools;
+  const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(link.client, signal)));
+  return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
+}
+
+function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void> {
+  const { labels, annotations } = releaseTags(release);
+  const adopted = seen.found?.marks.addon === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
+  const tags = {
+    labels: { ...labels, [addonLabel]: null },
+    annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
+  };
+  return passOn(seen, tags, 'helm', reach);
+}
+
+/**
+ * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
+ * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
+ */
+function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
+  const hasSuccessor = successorsOf(request, tools);
+  return async (_, live) => {
+    const marks = marksOf(live);
+    if (!marks.release) return marks.addon !== undefined;
+    if (releaseKey(marks.release) !== releaseKey(release)) return true;
+    const object = nameOf(live as Manifested);
+    if (!(await hasSuccessor(object))) return marks.isAdopted && request.spec.onWithdraw !== 'Uninstall';
+    const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(request.change) } };
+    await passOn(await sightingOf({ object }, live, undefined, tools), tags, manifestManager, tools);
+    return true;
+  };
+}

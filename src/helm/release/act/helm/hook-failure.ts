@@ -1,0 +1,93 @@
+import type { ApiRequest } from '../../../../kube/client/repeated-writes.ts';
+import type { Reach } from '../../../../kube/connections.ts';
+import { diagnose } from '../../../../kube/health/diagnosis.ts';
+import { judgeJob } from '../../../../kube/health/jobs.ts';
+import { judgePod, type Pod } from '../../../../kube/health/pods.ts';
+import type { KubeObject } from '../../../../model/kubernetes/objects.ts';
+import { isHook, type Manifested, objectsIn } from '../../../manifest.ts';
+import { HelmError } from '../../../program/binary.ts';
+import type { Operation } from '../../../program/client.ts';
+import type { Interceptor } from '../../../relay/relay.ts';
+import { hookThatFailed, isTestHook } from '../../../storage/hooks.ts';
+import { readHistory, readRecord } from '../../../storage/records.ts';
+import { findLive, type Site } from './cleanup.ts';
+
+/** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
+async function troubleOf(live: KubeObject, reach: Reach): Promise<string | undefined> {
+  const { kind = '' } = live;
+  if (kind !== 'Job' && kind !== 'Pod') return undefined;
+  const verdict = kind === 'Job' ? judgeJob(live as Parameters<typeof judgeJob>[0]) : judgePod(live as Pod);
+  const context = { ...reach, startedAt: 0, troubledBefore: [], settled: false, timeoutMs: 0, now: 0 };
+  const diagnosis = await diagnose(kind, live, verdict, context).catch(() => ({ verdict }));
+  return diagnosis.verdict.message;
+}
+
+/**
+ * Runs helm. If it stops at a hook or a test, the error names that hook and what is wrong with its pod, of which helm
+ * itself says no more than that it failed or timed out.
+ */
+export async function explainingHooks(site: Site, run: (operation: Operation) => Promise<void>): Promise<void> {
+  const { link, operation } = site;
+  const reach = { link, signal: operation.signal };
+  // helm stamps its hooks with this machine's own clock.
+  const since = Date.now();
+  // With the policy hook-failed, the evidence is gone by the time helm ends.
+  const whenDeleted = new Map<string, string | undefined>();
+  const spares: Operation['spares'] = async (path, live) => {
+    if (isHook(live as Manifested)) whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, reach));
+    return (await operation.spares?.(path, live)) ?? false;
+  };
+  // An uninstall deletes the record, and with it the note of which post-delete hook ran last.
+  let lastHook: Manifested | undefined;
+  const intercept: Interceptor = (request, passage) => {
+    lastHook = postDeleteHookIn(request) ?? lastHook;
+    return operation.intercept ? operation.intercept(request, passage) : passage.send(request);
+  };
+  try {
+    await run({ ...operation, spares, intercept });
+  } catch (error) {
+    if (!(error instanceof HelmError) || error.isLockedOut || error.isObstructed) throw error;
+    const isAfterDeletion = /^uninstallation completed with 1 error\(s\): (?!uninstall: Failed to purge)/.test(
+      error.message,
+    );
+    const failed =
+      isAfterDeletion && lastHook ? { object: lastHook, noun: 'post-delete hook' } : await recordedFailure(site, since);
+    if (!failed) throw error;
+    throw new HelmError(`${await describe(failed, site, whenDeleted)}. helm says: ${error.message}`);
+  }
+}
+
+function postDeleteHookIn({ method, body }: ApiRequest): Manifested | undefined {
+  if ((method !== 'POST' && method !== 'PATCH') || !body?.includes('post-delete')) return undefined;
+  return objectsIn(String(body)).find(({ metadata }) =>
+    metadata.annotations?.['helm.sh/hook']?.includes('post-delete'),
+  );
+}
+
+interface FailedHook {
+  readonly object: Manifested;
+  readonly noun: string;
+}
+
+async function recordedFailure({ link, release, operation }: Site, since: number): Promise<FailedHook | undefined> {
+  const { signal } = operation;
+  const latest = (await readHistory(link.client, release, signal)).at(-1);
+  const record = latest && (await readRecord(link.client, release, latest, signal));
+  const hook = record && hookThatFailed(record, since);
+  const [object] = objectsIn(hook?.manifest ?? '');
+  return hook && object && { object, noun: isTestHook(hook) ? 'test' : 'hook' };
+}
+
+async function describe(
+  { object, noun }: FailedHook,
+  site: Site,
+  whenDeleted: ReadonlyMap<string, string | undefined>,
+): Promise<string> {
+  const title = `${object.kind} ${object.metadata.name}`;
+  const found = await findLive(object, site).catch(() => undefined);
+  const isDeleted = !found || found.live.metadata.deletionTimestamp;
+  const reach = { link: site.link, signal: site.operation.signal };
+  const trouble = isDeleted ? whenDeleted.get(title) : await troubleOf(found.live, reach);
+  const subject = `The ${noun} ${title} did not succeed`;
+  return trouble ? `${subject}: ${trouble.replace(/\.$/, '')}` : subject;
+}

@@ -1,0 +1,146 @@
+// What becomes of helm's writes to the objects of a release on their way through the relay.
+
+import { objectClaim } from '../../../../changes/addon/spec/claims.ts';
+import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import type { AddonRequest, ObservedRelease } from '../../../../changes/addon/spec/types.ts';
+import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
+import {
+  failureReply,
+  invalidFieldsIn,
+  jsonOf,
+  jsonReply,
+  type Reply,
+  statusOf,
+} from '../../../../kube/client/faults.ts';
+import { type ApiRequest, withoutQuery } from '../../../../kube/client/repeated-writes.ts';
+import type { Link, Reach } from '../../../../kube/connections.ts';
+import { sameJson } from '../../../../model/values/digest.ts';
+import type { Mapping } from '../../../../model/values/merge.ts';
+import { type Manifested, objectsIn } from '../../../manifest.ts';
+import { withAutoscaler } from '../../../objects/autoscalers.ts';
+import { applyClientSide } from '../../../objects/client-side.ts';
+import { exclusionsFor } from '../../../objects/decide/exclusions.ts';
+import { compareFields } from '../../../objects/decide/fields.ts';
+import type { Interceptor, Passage } from '../../../relay/relay.ts';
+import { readRecord } from '../../../storage/records.ts';
+
+const serverSideApply = 'application/apply-patch+yaml';
+
+/** helm writes an object by server-side apply, by a strategic or JSON merge patch, or with `force` by replacing it. */
+const writesObject = ({ method, headers }: ApiRequest): boolean =>
+  method === 'PUT'
+    ? headers['content-type'] === 'application/json'
+    : method === 'PATCH' && headers['content-type'] !== 'application/json-patch+json';
+
+/** JSON.parse would round such an integer. In a CRD's schema it is a float anyway. */
+const hasHugeInteger = ({ path, body }: ApiRequest): boolean =>
+  !path.includes('/customresourcedefinitions/') && /[^\\]":-?\d{16,}[,}]/.test(String(body));
+
+const mostConflicts = 8;
+
+/**
+ * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
+ * revision changes them. An object that server-side apply refuses is applied client side.
+ */
+export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: Reach): Interceptor {
+  const writes = new HelmWrites(request, release, reach);
+  return (request, passage) => writes.pass(request, passage);
+}
+
+class HelmWrites {
+  readonly #request: AddonRequest;
+  readonly #release: ObservedRelease;
+  readonly #link: Link;
+  readonly #signal: AbortSignal;
+  #previous: Promise<Map<string, Manifested>> | undefined;
+  /** helm reads each object just before it updates it, so the relay need not read it again. */
+  #lastRead: { path: string; reply: Reply } | undefined;
+
+  constructor(request: AddonRequest, release: ObservedRelease, { link, signal }: Reach) {
+    this.#request = request;
+    this.#release = release;
+    this.#link = link;
+    this.#signal = signal;
+  }
+
+  async pass(request: ApiRequest, passage: Passage): Promise<Reply> {
+    const path = withoutQuery(request.path);
+    if (request.method === 'GET') {
+      const reply = await passage.send(request);
+      this.#lastRead = { path, reply };
+      return reply;
+    }
+    if (!writesObject(request) || hasHugeInteger(request)) return passage.send(request);
+    let read = this.#lastRead?.path === path ? this.#lastRead.reply : undefined;
+    for (let conflicts = 0; ; conflicts++) {
+      const live = read?.status === 200 ? jsonOf<Manifested>(read) : undefined;
+      const reply = await this.#write(request, { live, isLastTry: conflicts === mostConflicts }, passage);
+      if (reply.status !== 409 || !live || conflicts === mostConflicts) return reply;
+      read = await passage.send({ method: 'GET', path, headers: { accept: 'application/json' } });
+    }
+  }
+
+  async #write(
+    request: ApiRequest,
+    { live, isLastTry }: { live: Manifested | undefined; isLastTry: boolean },
+    { send, signal }: Passage,
+  ): Promise<Reply> {
+    const sent: Mapping = JSON.parse(String(request.body));
+    const previous = live && (await this.#previousOf(live));
+    const replaces = request.method === 'PUT';
+    const declared = live && previous ? await this.#sparing(sent, { live, previous, replaces }) : sent;
+    // Values that were copied from the object must not be written back over newer ones.
+    const isAmended = live && (replaces || !sameJson(declared, sent));
+    const resourceVersion = isLastTry && !replaces ? undefined : live?.metadata.resourceVersion;
+    const amended = { ...declared, metadata: { ...Object(declared.metadata), resourceVersion } };
+    const reply = await send(isAmended ? { ...request, body: Buffer.from(JSON.stringify(amended)) } : request);
+    const isRefusedApply = reply.status >= 400 && request.headers['content-type'] === serverSideApply;
+    return isRefusedApply ? this.#applyClientSide(request, reply, { declared, previous, signal }) : reply;
+  }
+
+  async #applyClientSide(
+    request: ApiRequest,
+    refused: Reply,
+    { declared, previous, signal }: { declared: Mapping; previous: Manifested | undefined; signal: AbortSignal },
+  ): Promise<Reply> {
+    const query = new URLSearchParams(request.path.split('?')[1]);
+    if (query.has('dryRun')) return refused;
+    const status = statusOf(refused);
+    const refusal = new ApiError(refused.status, status.message ?? '', invalidFieldsIn(status));
+    const manager = query.get('fieldManager') ?? 'helm';
+    const path = withoutQuery(request.path);
+    try {
+      const apply = { path, declared, previous: previous && { ...previous }, manager, refusal };
+      return jsonReply(200, await applyClientSide(apply, { link: this.#link, signal }));
+    } catch (error) {
+      if (error === refusal) return refused;
+      // A conflict that keeps coming back is not the chart's fault, and ends this run of helm.
+      if (!(error instanceof ApiError) || hasStatus(error, 409)) throw error;
+      return failureReply(error.status, '', error.message);
+    }
+  }
+
+  async #sparing(
+    sent: Mapping,
+    { live, previous, replaces }: { live: Manifested; previous: Manifested; replaces: boolean },
+  ): Promise<Mapping> {
+    const isExcluded = exclusionsFor(this.#request.spec.driftExclusions ?? [], nameOf(live), previous.metadata.labels);
+    const reach = { link: this.#link, signal: this.#signal };
+    const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, reach);
+    return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;
+  }
+
+  /** The object as the deployed version declares it. Failed versions after that may not have been written. */
+  async #previousOf(live: Manifested): Promise<Manifested | undefined> {
+    const release = this.#release;
+    const keyOf = ({ metadata, ...rest }: Manifested): string =>
+      objectClaim(nameOf({ ...rest, metadata: { ...metadata, namespace: metadata.namespace || release.namespace } }));
+    const load = async (): Promise<Map<string, Manifested>> => {
+      const version = release.history.findLast(({ status }) => status === 'deployed') ?? release.latest;
+      const record = version && (await readRecord(this.#link.client, release, version, this.#signal));
+      return new Map(objectsIn(record?.manifest ?? '').map((object) => [keyOf(object), object]));
+    };
+    this.#previous ??= load();
+    return (await this.#previous).get(keyOf(live));
+  }
+}

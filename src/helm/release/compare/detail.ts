@@ -1,0 +1,122 @@
+import { objectClaim, releaseKey } from '../../../changes/addon/spec/claims.ts';
+import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { AddonTools, Desired } from '../../../changes/addon/spec/types.ts';
+import type { Code } from '../../../model/reporting/codes.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isHook, type Manifested, objectsIn } from '../../manifest.ts';
+import { HelmError } from '../../program/binary.ts';
+import { redact, renderingOf } from '../render/desired.ts';
+import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
+import type { Transition } from './transitions.ts';
+
+export interface Detail {
+  /** There are too many groups for this one to be rendered. */
+  readonly isSkipped?: boolean;
+  readonly diff?: string;
+  readonly findings: Finding[];
+  /** The objects that the release would gain. */
+  readonly added?: readonly Manifested[];
+  /** The objects of the release that it would lose. */
+  readonly dropped?: readonly Manifested[];
+}
+
+/** Renders a transition, for its diff and for what a rollback of it could not undo. */
+export async function detailOf(transition: Transition, tools: AddonTools): Promise<Detail> {
+  const { wanted, applied, live } = transition;
+  const secrets = [wanted, applied].flatMap((each) =>
+    each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
+  );
+  try {
+    const after = await render(transition, wanted, tools);
+    const rendered = tools.context.offline ? await render(transition, applied, tools) : objectsIn(live?.manifest ?? '');
+    const before = rendered.filter((each) => !isHook(each));
+    const diff = diffObjects(
+      before,
+      after.filter((each) => !isHook(each)),
+      { texts: secrets, places: await secretPlaces(transition, tools) },
+    );
+    const had = new Set(before.map((each) => objectClaim(nameOf(each))));
+    const added = after.filter((each) => !had.has(objectClaim(nameOf(each))));
+    const has = new Set(after.map((each) => objectClaim(nameOf(each))));
+    const dropped = before.filter((each) => !has.has(objectClaim(nameOf(each))));
+    return { diff, added, dropped, findings: beyondRollback(transition, before, after) };
+  } catch (error) {
+    if (!(error instanceof HelmError)) throw error;
+    const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redact(error.message, secrets)}`;
+    return { findings: [{ severity: 'Warning', code: 'NotCompared', message }] };
+  }
+}
+
+/** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
+async function secretPlaces(transition: Transition, tools: AddonTools): Promise<Set<string>> {
+  const places = new Set<string>();
+  for (const desired of [transition.wanted, transition.applied]) {
+    if (!desired?.secrets.length) continue;
+    const [real, other] = [
+      await render(transition, desired, tools),
+      await render(transition, withOtherSecrets(desired), tools),
+    ];
+    for (const place of placesThatDiffer(real, other)) places.add(place);
+  }
+  return places;
+}
+
+async function render(
+  transition: Transition,
+  desired: Desired | undefined,
+  { context, releases, signal }: AddonTools,
+): Promise<Manifested[]> {
+  if (!desired) return [];
+  const { cluster, live } = transition;
+  const link = context.offline ? undefined : await context.connections.of(cluster);
+  const version = await link?.client.call<{ gitVersion: string }>('GET', '/version', { signal });
+  const flags = [
+    '--skip-tests',
+    ...(version ? [`--kube-version=${version.gitVersion}`] : []),
+    ...(live ? ['--is-upgrade'] : []),
+  ];
+  return objectsIn(await releases.template(await renderingOf(transition, desired, context.content), signal, flags));
+}
+
+/** What going back to the revision before would not undo. */
+function beyondRollback(
+  transition: Transition,
+  before: readonly Manifested[],
+  after: readonly Manifested[],
+): Finding[] {
+  const warn = (code: Code, message: string): Finding => ({
+    severity: 'Warning',
+    code,
+    message: `Release ${releaseKey(transition)} ${message}`,
+  });
+  const names = (objects: Manifested[]): string =>
+    listNames(
+      objects.map(({ metadata }) => metadata.name),
+      objects.length,
+    );
+  const hooks = after.filter(isHook);
+  const definitions = after.filter(
+    (each) => each.kind === 'CustomResourceDefinition' && !before.some((old) => sameJson(old, each)),
+  );
+  const { wanted, applied } = transition;
+  const bringsDefinitions =
+    wanted?.chart.hasDefinitions && !wanted.options?.skipCRDs && wanted.chart.content !== applied?.chart.content;
+  return [
+    ...(bringsDefinitions
+      ? [warn('CrdsNotRolledBack', 'applies the CRDs under crds/. A rollback leaves them as they then are.')]
+      : []),
+    ...(definitions.length > 0
+      ? [
+          warn(
+            'CrdsNotRolledBack',
+            `adds or changes the CRDs ${names(definitions)}. A rollback deletes no CRD and migrates no stored object.`,
+          ),
+        ]
+      : []),
+    ...(hooks.length > 0
+      ? [warn('HooksNotRolledBack', `has the hooks ${names(hooks)}. A rollback does not undo what they do.`)]
+      : []),
+  ];
+}

@@ -1,0 +1,72 @@
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
+import type { AddonCase, AddonContent, AddonTools, Desired } from '../../../changes/addon/spec/types.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { isMadeFrom } from '../../chart.ts';
+import { type ReleaseName, type ReleaseRecord, readDeployed } from '../../storage/records.ts';
+import { fateOf } from '../decide/release-state.ts';
+import { desiredFor } from '../render/desired.ts';
+
+/** One release on one cluster, as it is and as it would be. */
+export interface Transition extends ReleaseName {
+  readonly cluster: Member;
+  readonly wanted?: Desired;
+  /** What Sluice last gave it. */
+  readonly applied?: Desired;
+  /** What it has. Not read offline, where `applied` stands in. */
+  readonly live?: ReleaseRecord;
+  /** For a release that is no longer wanted. */
+  readonly fate?: 'Uninstall' | 'Leave';
+  /** A cluster that has the revision differs if a secret or a label has changed since, or someone else changed it. */
+  readonly cause: 'Revision' | 'Inputs' | 'Drift';
+}
+
+/** Every release of a case, whether it differs from what is wanted or not. */
+export async function transitionsOf(subject: AddonCase, tools: AddonTools): Promise<Transition[]> {
+  const { wanted, applied, finished } = subject;
+  const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
+  const transitions: Transition[] = [];
+  for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values())
+    transitions.push(await transitionOf(subject, release, tools));
+  return transitions;
+}
+
+async function transitionOf(
+  subject: AddonCase,
+  { name, namespace }: ReleaseName,
+  tools: AddonTools,
+): Promise<Transition> {
+  const { cluster, checkpoint, finished } = subject;
+  const { offline, connections } = tools.context;
+  const { secrets = tools.context.secrets } = subject;
+  const key = releaseKey({ name, namespace });
+  const desiredIn = (content: AddonContent | undefined) => {
+    const release = content?.releases.find((each) => releaseKey(each) === key);
+    return release && desiredFor(release, cluster, secrets);
+  };
+  const [wanted, applied] = [await desiredIn(subject.wanted), await desiredIn(subject.applied)];
+  const memory = checkpoint?.releases[key];
+  const causeIfFinished = memory?.writes.at(-1)?.digest === wanted?.digest ? 'Drift' : 'Inputs';
+  const live = offline
+    ? undefined
+    : await readDeployed((await connections.of(cluster)).client, { name, namespace }, tools.signal);
+  const fate = wanted ? undefined : fateOf(subject, { name, namespace }, memory);
+  return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
+}
+
+export async function changesNothing(
+  { wanted, applied, live, cause }: Transition,
+  { context }: AddonTools,
+): Promise<boolean> {
+  if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;
+  if (!wanted || !live) return !wanted && !live;
+  const hasSameFiles =
+    applied === undefined ||
+    (applied.chart.content === wanted.chart.content && sameJson(applied.options, wanted.options));
+  return (
+    hasSameFiles &&
+    sameJson(live.config ?? {}, wanted.values) &&
+    isMadeFrom(live, decodeBundle(await context.content.get(wanted.chart.content)))
+  );
+}

@@ -1,0 +1,141 @@
+// The CRDs under a chart's crds/. helm never updates them, so Sluice applies them, and records which release did.
+
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
+import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { Stake } from '../../../changes/addon/spec/types.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import { awaitEstablished } from '../../../kube/crds/apply.ts';
+import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
+import { migrateStoredObjects } from '../../../kube/crds/migration.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { mergeMappings, nestedAt } from '../../../model/values/merge.ts';
+import { type Manifested, objectsIn } from '../../manifest.ts';
+import { compareFields } from '../../objects/decide/fields.ts';
+import { sightingOf, withReleaseConfirmed } from '../../objects/read.ts';
+import { definedByAnnotation, definitionDigestAnnotation, type Foreign } from '../../objects/spec/marks.ts';
+import { listReleases, type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
+import { addonName, claimsObject } from '../decide/ownership.ts';
+
+export interface DefinitionOwners {
+  /** Those that are absent, are the release's own, or have no owner. */
+  readonly writable: readonly Manifested[];
+  /** The names of the others, by a description of their owner. */
+  readonly left: ReadonlyMap<string, readonly string[]>;
+}
+
+export async function sortByOwner(
+  stake: Stake,
+  release: ReleaseName,
+  definitions: readonly Manifested[],
+  reach: Reach,
+): Promise<DefinitionOwners> {
+  const writable: Manifested[] = [];
+  const left = new Map<string, string[]>();
+  let installers: Promise<Installer[]> | undefined;
+  const installerOf = async (name: string): Promise<string | undefined> => {
+    installers ??= readInstallers(reach);
+    const keys = (await installers)
+      .filter(({ files }) => files.some((text) => defines(text, name)))
+      .map(({ key }) => key);
+    return keys.includes(releaseKey(release)) ? undefined : keys[0];
+  };
+  for (const definition of definitions) {
+    const owner = await otherOwnerOf({ stake, release, installerOf }, definition, reach);
+    if (owner) left.set(owner, [...(left.get(owner) ?? []), definition.metadata.name]);
+    else writable.push(definition);
+  }
+  return { writable, left };
+}
+
+interface Applicant {
+  readonly stake: Stake;
+  readonly release: ReleaseName;
+  /** Another release that has a CRD in its crds/, unless this one has it there too. */
+  installerOf(name: string): Promise<string | undefined>;
+}
+
+/** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
+async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: Manifested, reach: Reach) {
+  const { link, signal } = reach;
+  const object = nameOf(definition);
+  const live = await link.client.find<KubeObject>(definitionPath(definition), { signal });
+  const { found } = await withReleaseConfirmed(await sightingOf({ object }, live, undefined, reach), reach);
+  if (!live || !found) return undefined;
+  const { addon, foreign, release: templatedBy } = found.marks;
+  const claimant = stake.claimants.find(
+    (each) => addonName(each.change) === addon && claimsObject(each, object, stake),
+  );
+  if (claimant) return `the manifests of ${claimant.change}`;
+  if (templatedBy)
+    return releaseKey(templatedBy) === releaseKey(release) ? undefined : `release ${releaseKey(templatedBy)}`;
+  const definedBy = live.metadata.annotations?.[definedByAnnotation];
+  if (definedBy === releaseKey(release)) return undefined;
+  if (definedBy && (await isInstalled(definedBy, reach))) return `release ${definedBy}`;
+  if (foreign && !isPredecessor(foreign, release))
+    return `the ${foreign.tool} ${foreign.kind} ${foreign.name}, by the marks ${[...foreign.labels, ...foreign.annotations].join(', ')}`;
+  const installer = await installerOf(object.name);
+  return installer && `release ${installer}`;
+}
+
+interface Installer {
+  readonly key: string;
+  /** The texts under its chart's crds/. */
+  readonly files: readonly string[];
+}
+
+/** helm puts no mark on what it installs from crds/, so only the charts in the release records tell whose that is. */
+async function readInstallers({ link: { client }, signal }: Reach): Promise<Installer[]> {
+  const installers: Installer[] = [];
+  for (const release of await listReleases(client, signal)) {
+    const files = ((await readRecord(client, release, release, signal))?.chart.files ?? [])
+      .filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name))
+      .map(({ data }) => Buffer.from(data ?? '', 'base64').toString());
+    installers.push({ key: releaseKey(release), files });
+  }
+  return installers;
+}
+
+const defines = (text: string, name: string): boolean =>
+  text.includes(name) && objectsIn(text).some(({ metadata }) => metadata.name === name);
+
+async function isInstalled(key: string, { link, signal }: Reach): Promise<boolean> {
+  const [namespace = '', name = ''] = key.split('/');
+  const latest = (await readHistory(link.client, { namespace, name }, signal)).at(-1);
+  return latest !== undefined && latest.status !== 'uninstalled';
+}
+
+/** Flux labels the crds/ of a HelmRelease too. By default it names the release `NAME` or `TARGET_NAMESPACE-NAME`. */
+function isPredecessor({ kind, name: key }: Foreign, { name, namespace }: ReleaseName): boolean {
+  const own = key.split('/').at(-1);
+  return kind === 'HelmRelease' && (name === own || name === `${namespace}-${own}`);
+}
+
+/** Call it only once `objectFindings` has found no Blocker in them that is not acknowledged. */
+export async function writeDefinitions(release: ReleaseName, writable: readonly Manifested[], reach: Reach) {
+  await migrateFor(writable, reach);
+  const applied: Definition[] = [];
+  for (const definition of writable) applied.push(await writeDefinition(release, definition, reach));
+  await awaitEstablished(reach.link.client, applied, reach.signal);
+}
+
+/** A CRD that is as it was last applied is not written again, so an interrupted attempt keeps its progress. */
+async function writeDefinition(release: ReleaseName, definition: Manifested, { link, signal }: Reach) {
+  const path = definitionPath(definition);
+  const digest = digestOfJson([releaseKey(release), definition]).slice(-32);
+  const marks = { [definedByAnnotation]: releaseKey(release), [definitionDigestAnnotation]: digest };
+  const marked = mergeMappings([{ ...definition }, { metadata: { annotations: marks } }]);
+  const live = await link.client.find<Definition>(path, { signal });
+  if (!live) return link.client.apply<Definition>(path, marked, signal);
+  const { edits, toApply } = compareFields(marked, live, { manager: 'sluice', isExcluded: () => false });
+  if (live.metadata.annotations?.[definitionDigestAnnotation] === digest && edits.length === 0) return live;
+  // A CA injector's bundle stays. All else is the chart's, also where another tool has applied the CRD before.
+  const caBundle = Object(toApply.spec).conversion?.webhook?.clientConfig?.caBundle;
+  const injected = caBundle && nestedAt('spec.conversion.webhook.clientConfig.caBundle', caBundle);
+  return link.client.apply<Definition>(path, mergeMappings([marked, injected || undefined]), signal);
+}
+
+/** Migrates the stored objects of each CRD among `objects` that is about to drop a stored version. */
+export async function migrateFor(objects: readonly KubeObject[], { link, signal }: Reach): Promise<void> {
+  for (const definition of definitionsIn(objects)) await migrateStoredObjects(link.client, definition, signal);
+}

@@ -1,0 +1,85 @@
+import type { Stake } from '../../../changes/addon/spec/types.ts';
+import type { CallContext } from '../../../changes/driver.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
+import { lossesOf, migrationTarget, type RewriteOf } from '../../../kube/crds/losses.ts';
+import {
+  claimsLostByScaling,
+  isStatefulSet,
+  type StatefulSet,
+  statefulSets,
+} from '../../../kube/deletion/stateful-sets.ts';
+import { type KubeObject, objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { readCredential } from '../../../model/resources/registration.ts';
+
+const some = (names: readonly string[], most?: number): string => listNames(names, names.length, most);
+
+/** The data that writing these objects would lose. An object without a namespace goes to `namespace`. */
+export async function objectFindings(
+  { spec }: Stake,
+  { objects, namespace, rewriteOf }: { objects: readonly KubeObject[]; namespace: string; rewriteOf?: RewriteOf },
+  reach: Reach,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const definition of definitionsIn(objects))
+    findings.push(...(await definitionFindings(definition, rewriteOf, reach)));
+  for (const set of spec.deleteData ? [] : objects.filter(isStatefulSet))
+    findings.push(...(await scalingFindings(set, set.metadata.namespace || namespace, reach)));
+  return findings;
+}
+
+/** The namespace of Sluice's own account is deleted along with the account, and would take an addon's data with it. */
+export async function namespaceFindings(
+  { cluster }: Stake,
+  names: readonly string[],
+  { context }: CallContext,
+): Promise<Finding[]> {
+  const account = (await readCredential(context.secrets, cluster.connection))?.registration.account;
+  if (!account || !names.includes(account)) return [];
+  const message = `The namespace ${account} belongs to Sluice's account, and is deleted with all that it holds when the cluster is deregistered. Choose another namespace.`;
+  return [{ severity: 'Blocker', code: 'AccountNamespace', message }];
+}
+
+async function definitionFindings(
+  desired: Definition,
+  rewriteOf: RewriteOf | undefined,
+  { link, signal }: Reach,
+): Promise<Finding[]> {
+  const live = await link.client.find<Definition>(definitionPath(desired), { signal });
+  if (!live) return [];
+  const { fields, objects, versions, canMigrate } = await lossesOf(link.client, { live, desired, rewriteOf }, signal);
+  const findings: Finding[] = [];
+  const subject = `The new CRD ${live.metadata.name}`;
+  if (fields.length > 0) {
+    const message = `${subject} lacks ${some(fields, 10)}, which ${counted(objects.length, 'object')} would lose: ${some(objects)}. Deliver a CRD that has those fields, or remove them from the objects. To lose them, acknowledge CrdDropsFields.`;
+    findings.push({ severity: 'Blocker', code: 'CrdDropsFields', message });
+  }
+  if (versions.length === 0) return findings;
+  const target = migrationTarget(live, desired).name;
+  const drops = `${subject} lacks ${some(versions)}, which is in status.storedVersions.`;
+  return [
+    ...findings,
+    canMigrate
+      ? {
+          severity: 'Warning',
+          code: 'CrdMigratesObjects',
+          message: `${drops} Sluice first migrates the stored objects to ${target}. A rollback does not undo that.`,
+        }
+      : {
+          severity: 'Blocker',
+          code: 'CrdDropsVersion',
+          message: `${drops} Sluice migrates objects only to a later version that the cluster already serves, and ${target} is none. Deliver a CRD that has both versions. To store the objects as ${target} all the same, acknowledge CrdDropsVersion.`,
+        },
+  ];
+}
+
+async function scalingFindings(desired: StatefulSet, namespace: string, { link, signal }: Reach): Promise<Finding[]> {
+  const name = { namespace, name: desired.metadata.name };
+  const live = await link.client.find<StatefulSet>(pathOf(statefulSets, name), { signal });
+  const claims = live ? claimsLostByScaling(live, desired) : [];
+  if (claims.length === 0) return [];
+  const message = `StatefulSet ${objectKey(name)} would be scaled down with whenScaled: Delete, which deletes the claims ${some(claims)}. Set whenScaled: Retain, or scale it down yourself. To lose them, acknowledge ScaleDownDeletesClaims.`;
+  return [{ severity: 'Blocker', code: 'ScaleDownDeletesClaims', message }];
+}

@@ -1,0 +1,102 @@
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
+import type { AddonCase, AddonRequest, AddonTools, Desired, Stake } from '../../../changes/addon/spec/types.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { defaultValues } from '../../chart.ts';
+import { marksOf } from '../../objects/spec/marks.ts';
+import { commandToMove, findObjectsOf, findStorageElsewhere, type Storage } from '../../storage/other-drivers.ts';
+import { type ReleaseName, type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
+import { droppedKeys } from '../decide/dropped-values.ts';
+import { isAsFound } from '../decide/release-state.ts';
+import type { RiskyObjects } from '../render/risky-objects.ts';
+import { sortByOwner } from './crds.ts';
+import { namespaceFindings, objectFindings } from './object-findings.ts';
+import { rewritesBy } from './rewrites.ts';
+
+/** What installing or upgrading a release would take from one that is there already. */
+export async function adoptionFindings(
+  stake: Stake,
+  release: ReleaseName & { history?: readonly ReleaseVersion[] },
+  desired: Desired,
+  tools: AddonTools & Reach,
+): Promise<Finding[]> {
+  const history = release.history ?? (await readHistory(tools.link.client, release, tools.signal));
+  const latest = history.at(-1);
+  if (!latest || latest.status === 'uninstalled')
+    return [
+      ...(await namespaceFindings(stake, [release.namespace], tools)),
+      ...(await installedElsewhere(stake, release, tools)),
+    ];
+  const live = history.findLast(({ status }) => status === 'deployed') ?? latest;
+  const memory = stake.checkpoint?.releases[releaseKey(release)];
+  return isAsFound(memory, live.version) ? droppedValues(release, live, desired, tools) : [];
+}
+
+async function droppedValues(
+  release: ReleaseName,
+  live: ReleaseVersion,
+  { chart, values }: Desired,
+  { link, context, signal }: AddonTools & Reach,
+): Promise<Finding[]> {
+  const record = await readRecord(link.client, release, live, signal);
+  const defaults = defaultValues(decodeBundle(await context.content.get(chart.content)));
+  const keys = droppedKeys(record?.config ?? {}, values, defaults);
+  if (keys.length === 0) return [];
+  // The keys come last, since a stored message is cut at a fixed length.
+  const message = `Adopting release ${releaseKey(release)} would drop values that it has now. Copy them from \`helm get values ${release.name} -n ${release.namespace}\`, or acknowledge ValuesDropped. Their keys are: ${keys.sort().join(', ')}`;
+  return [{ severity: 'Blocker', code: 'ValuesDropped', message }];
+}
+
+const describe = ({ kind, namespace }: Storage): string => `${kind}s of the namespace ${namespace}`;
+
+const recordElsewhere = (message: string): Finding[] => [{ severity: 'Blocker', code: 'RecordElsewhere', message }];
+
+async function installedElsewhere(stake: Stake, release: ReleaseName, { link, signal }: Reach): Promise<Finding[]> {
+  const title = `Release ${releaseKey(release)}`;
+  const storage = await findStorageElsewhere(link.client, release, signal);
+  if (storage) {
+    return recordElsewhere(
+      `${title} is installed already, and has its records in ${describe(storage)}. Stop the tool that writes them; for Flux, commit spec.suspend: true on the HelmRelease and only then delete it. Then move the records, and Sluice adopts the release: \`${commandToMove(release, storage)}\``,
+    );
+  }
+  // Sluice knows the objects of a release that it wrote, also after someone has deleted the records.
+  if (stake.checkpoint?.releases[releaseKey(release)]) return [];
+  // Sluice's own uninstall leaves adopted objects, with their marks.
+  const objects = (await findObjectsOf(link.client, release, signal)).filter((each) => !marksOf(each).isAdopted);
+  if (objects.length === 0) return [];
+  const titles = listNames(
+    objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`),
+    objects.length,
+  );
+  return recordElsewhere(
+    `${title} has the objects ${titles}, but no record that Sluice can see. If it uses another HELM_DRIVER, copy its values into the addon and stop the tool that writes it. Then acknowledge RecordElsewhere, and Sluice installs over the objects and treats the release as adopted.`,
+  );
+}
+
+/** A release with records in two places has another owner, whose objects an uninstall would delete. */
+export async function uninstallFindings({ spec }: Stake, release: ReleaseName, reach: Reach): Promise<Finding[]> {
+  const storage = !spec.onWithdraw && (await findStorageElsewhere(reach.link.client, release, reach.signal));
+  if (!storage) return [];
+  return recordElsewhere(
+    `Release ${releaseKey(release)} also has records in ${describe(storage)}, so another tool has installed it too. Say what is to become of it with onWithdraw, or delete those records if they are out of use.`,
+  );
+}
+
+/** The data that writing a chart's CRDs and StatefulSets would lose, and the CRDs that are not the release's to write. */
+export async function chartFindings(
+  stake: AddonRequest | AddonCase,
+  release: ReleaseName,
+  { definitions, templated }: RiskyObjects,
+  reach: Reach,
+): Promise<Finding[]> {
+  const { writable, left } = await sortByOwner(stake, release, definitions, reach);
+  const warnings = [...left].map(([owner, names]): Finding => {
+    const message = `Release ${releaseKey(release)} does not apply ${listNames(names, names.length)} from its crds/. The owner is ${owner}.`;
+    return { severity: 'Warning', code: 'CrdOwnedElsewhere', message };
+  });
+  const rewriteOf = rewritesBy(stake, { ...release, templated }, reach);
+  const write = { objects: [...writable, ...templated], namespace: release.namespace, rewriteOf };
+  return [...(await objectFindings(stake, write, reach)), ...warnings];
+}

@@ -1,0 +1,50 @@
+// A new version of an addon may take a field out of a CRD and out of its own objects at once. That loses nothing.
+
+import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
+import { objectClaim } from '../../../changes/addon/spec/claims.ts';
+import { type Manifest, nameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { AddonCase, AddonContent, AddonRequest } from '../../../changes/addon/spec/types.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import type { RewriteOf } from '../../../kube/crds/losses.ts';
+import { type Manifested, objectsIn } from '../../manifest.ts';
+import { type ReleaseName, readDeployed } from '../../storage/records.ts';
+
+/** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
+export function rewritesBy(
+  subject: AddonRequest | AddonCase,
+  release: (ReleaseName & { templated: readonly Manifested[] }) | undefined,
+  { link, signal }: Reach,
+): RewriteOf {
+  const manifestsOf = (content: AddonContent | undefined): Manifest[] => {
+    try {
+      return manifestsFor(content, subject.cluster);
+    } catch {
+      // A cluster may have been relabelled so that an earlier revision no longer renders.
+      return [];
+    }
+  };
+  const read = async () => {
+    const record = release && (await readDeployed(link.client, release, signal));
+    const next = 'target' in subject ? subject.content : subject.wanted;
+    return {
+      before: indexed(manifestsOf(subject.applied), objectsIn(record?.manifest ?? ''), release?.namespace),
+      after: indexed(manifestsOf(next), release?.templated ?? [], release?.namespace),
+    };
+  };
+  let reading: ReturnType<typeof read> | undefined;
+  return async (object) => {
+    reading ??= read();
+    const declared = await reading;
+    const claim = objectClaim(nameOf({ apiVersion: '', kind: '', ...object }));
+    const [before, after] = [declared.before.get(claim), declared.after.get(claim)];
+    return before && after && { before, after };
+  };
+}
+
+/** An object of a chart that names no namespace goes to the release's, unless its kind has none. */
+function indexed(manifests: readonly Manifest[], templated: readonly Manifested[], namespace: string | undefined) {
+  return new Map<string, object>([
+    ...[...manifests, ...templated].map((object) => [objectClaim(nameOf(object)), object] as const),
+    ...templated.map((object) => [objectClaim({ namespace, ...nameOf(object) }), object] as const),
+  ]);
+}

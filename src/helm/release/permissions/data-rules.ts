@@ -1,0 +1,21 @@
+import { isCustomGroup } from '../../../kube/discovery/discovery.ts';
+import { allow, type Rule } from '../../../model/access/rbac.ts';
+import type { Footprint } from './footprint.ts';
+
+const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
+
+/** What it takes to see which data an addon's objects hold or own, and to keep it. */
+export function rulesToKeepData(footprints: readonly Footprint[]): Rule[] {
+  const rules: Rule[] = [];
+  for (const [, name] of footprints.flatMap(({ defines }) => defines)) {
+    const status = { ...allow(['patch'], definitions, [name]), resources: ['customresourcedefinitions/status'] };
+    rules.push(allow(['list', 'patch'], name), status);
+  }
+  if (footprints.some(({ deletesClaims }) => deletesClaims))
+    rules.push(allow(['list', 'patch'], 'persistentvolumeclaims'));
+  if (footprints.some(({ kinds }) => kinds.some(({ apiVersion }) => isCustomGroup(apiVersion)))) {
+    const holders = ['persistentvolumeclaims', 'persistentvolumes', 'namespaces', definitions];
+    rules.push(...holders.map((resource) => allow(['list'], resource)), allow(['get'], 'statefulsets.apps'));
+  }
+  return rules.map((rule) => ({ ...rule, isOptional: true }));
+}

@@ -1,0 +1,109 @@
+import { type KubeClient, unlessForbidden } from '../../../kube/client/client.ts';
+import { deletesClaims, isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
+import { type Catalog, kindKey, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { allow, type Rule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
+import { pathOf } from '../../../model/kubernetes/objects.ts';
+import type { Manifested } from '../../manifest.ts';
+
+interface RoleName {
+  readonly plural: 'roles' | 'clusterroles';
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** All that permissions depend on in a set of objects. It has none of their data. */
+export interface Footprint {
+  readonly kinds: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
+  /** What its CRDs add to a catalog's resources. */
+  readonly defines: readonly (readonly [string, string])[];
+  /** It has a StatefulSet that would take its claims with it. */
+  readonly deletesClaims: boolean;
+  readonly roles: readonly (RoleName & { rules: readonly Rule[] })[];
+  readonly binds: readonly RoleName[];
+}
+
+type RbacObject = Manifested & {
+  rules?: Rule[] | null;
+  aggregationRule?: unknown;
+  roleRef?: { kind: string; name: string };
+};
+
+/** Kubernetes lets only those aggregate roles who could grant anything. */
+const forAggregation = allow(['escalate'], `clusterroles.${rbacGroup}`);
+
+const roleName = (kind: string, name: string, namespace: string): RoleName =>
+  kind === 'Role' ? { plural: 'roles', namespace, name } : { plural: 'clusterroles', name };
+
+const isTest = ({ metadata }: Manifested): boolean =>
+  /^test(-success)?$/.test(metadata.annotations?.['helm.sh/hook'] ?? '');
+
+/** A chart's tests count only if Sluice runs them. */
+export function footprintOf(
+  all: readonly Manifested[],
+  defaultNamespace: string,
+  { runsTests = false } = {},
+): Footprint {
+  const objects = all.filter((object) => runsTests || !isTest(object));
+  const rbac: RbacObject[] = objects.filter(({ apiVersion }) => apiVersion.startsWith(`${rbacGroup}/`));
+  const namespaceOf = ({ metadata }: Manifested): string => metadata.namespace || defaultNamespace;
+  return {
+    kinds: objects.map(({ apiVersion, kind }) => ({ apiVersion, kind })),
+    defines: objects
+      .filter(({ kind }) => kind === 'CustomResourceDefinition')
+      .map(({ metadata, spec }) => [kindKey(`${Object(spec).group}/`, Object(spec).names?.kind), metadata.name]),
+    deletesClaims: objects.some((object) => isStatefulSet(object) && deletesClaims(object, 'whenDeleted')),
+    roles: rbac
+      .filter(({ kind }) => kind.endsWith('Role'))
+      .map((role) => ({
+        ...roleName(role.kind, role.metadata.name, namespaceOf(role)),
+        rules: role.aggregationRule ? [forAggregation] : (role.rules ?? []),
+      })),
+    binds: rbac.flatMap((each) =>
+      each.roleRef ? roleName(each.roleRef.kind, each.roleRef.name, namespaceOf(each)) : [],
+    ),
+  };
+}
+
+const holdsData = [
+  'namespaces',
+  'persistentvolumeclaims',
+  'persistentvolumes',
+  'customresourcedefinitions.apiextensions.k8s.io',
+];
+
+interface Target {
+  readonly client: KubeClient;
+  readonly catalog: Catalog;
+  readonly deleteData: boolean;
+  readonly signal: AbortSignal;
+}
+
+/**
+ * What it takes to write, watch and remove such objects. Kubernetes lets one create or bind a role only by holding
+ * its rules, or with `escalate` or `bind`. Those two would let Sluice widen its own role, so it holds the rules.
+ */
+export async function rulesFor(footprints: readonly Footprint[], target: Target): Promise<Rule[]> {
+  const resources = new Map([...target.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
+  const written = new Set(
+    footprints.flatMap(({ kinds }) => kinds).map(({ apiVersion, kind }) => resourceOf({ resources }, apiVersion, kind)),
+  );
+  const roles = footprints.flatMap((each) => each.roles);
+  const foreign = footprints
+    .flatMap(({ binds }) => binds)
+    .filter((bound) => !roles.some((role) => pathTo(role) === pathTo(bound)));
+  return [
+    ...[...written].map((resource) => {
+      const removal = target.deleteData || !holdsData.includes(resource) ? ['delete'] : [];
+      return allow([...readVerbs, 'create', 'update', 'patch', ...removal], resource);
+    }),
+    ...roles.flatMap(({ rules }) => rules),
+    ...(await Promise.all(foreign.map((role) => rulesToBind(role, target)))).flat(),
+  ];
+}
+
+const pathTo = (role: RoleName): string => pathOf({ apiVersion: `${rbacGroup}/v1`, plural: role.plural }, role);
+
+async function rulesToBind(role: RoleName, { client, signal }: Target): Promise<Rule[]> {
+  const found = await unlessForbidden(client.find<RbacObject>(pathTo(role), { signal }));
+  return [allow(['get'], `${role.plural}.${rbacGroup}`, [role.name]), ...(found?.rules ?? [])];
+}

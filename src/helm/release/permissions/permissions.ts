@@ -1,0 +1,160 @@
+import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
+import type { AddonSpec } from '../../../changes/addon/spec/schema.ts';
+import type { AddonCheckpoint, AddonContent, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type { DriverContext, PermissionsRequest } from '../../../changes/driver.ts';
+import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
+import { type Catalog, readCatalog, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { allow, type Rule, readVerbs } from '../../../model/access/rbac.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { type Bundle, decodeBundle } from '../../../system/bundle.ts';
+import { definitionsOnly, lookupsOf } from '../../chart.ts';
+import { type Manifested, objectsAndHooksOf, objectsIn } from '../../manifest.ts';
+import { HelmError } from '../../program/binary.ts';
+import { capabilityFlags, type Releases } from '../../program/client.ts';
+import { type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
+import { desiredFor, redact } from '../render/desired.ts';
+import { rulesToKeepData } from './data-rules.ts';
+import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
+
+export type AddonUsage = PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>;
+
+interface Look extends AddonUsage {
+  readonly client: KubeClient;
+  readonly catalog: Catalog;
+  readonly signal: AbortSignal;
+}
+
+/** Helm keeps its records in Secrets, and Sluice follows those of all namespaces with one watch. */
+const forRecords = allow([...readVerbs, 'create', 'update', 'delete'], 'secrets');
+
+/** To say why a workload is not ready, and to know whether a custom kind reports readiness. */
+const forHealth = [allow(['list'], 'pods'), allow(['get'], 'customresourcedefinitions.apiextensions.k8s.io')];
+
+/** To tell a dead node from a bad revision, and to learn what only events say. Without these, Sluice knows less. */
+const forDiagnosis = [allow(['get', 'list'], 'nodes'), allow(['list'], 'events')];
+
+/** After a scale to zero, only an autoscaler that targets a workload tells that its size is not drift. */
+const forAutoscalers = [
+  allow(['list'], 'horizontalpodautoscalers.autoscaling'),
+  allow(['list'], 'scaledobjects.keda.sh'),
+];
+
+/** A StatefulSet's broken pod has to be deleted before it is replaced, and a CronJob is judged by its Jobs. */
+const forKinds = new Map([
+  ['Deployment', forAutoscalers],
+  ['StatefulSet', [...forAutoscalers, allow(['delete'], 'pods')]],
+  ['CronJob', [allow(['list'], 'jobs.batch')]],
+]);
+
+function forKindsIn(footprints: readonly Footprint[]): Rule[] {
+  const present = new Set(footprints.flatMap(({ kinds }) => kinds.map(({ kind }) => kind)));
+  return [...forKinds].flatMap(([kind, rules]) => (present.has(kind) ? rules : []));
+}
+
+/** Helm 3 creates the release's namespace, and Helm 4 applies it. */
+const forNamespace = (name: string): Rule[] => [
+  allow(['create'], 'namespaces'),
+  allow(['get', 'patch'], 'namespaces', [name]),
+];
+
+const rememberedRenderings = 500;
+
+/** Works out the RBAC rules that an addon needs. Alike clusters share one run of helm. */
+export class AddonPermissions {
+  readonly #context: DriverContext;
+  readonly #releases: Releases;
+  readonly #rendered = new Map<string, Promise<Rendered>>();
+
+  constructor(context: DriverContext, releases: Releases) {
+    this.#context = context;
+    this.#releases = releases;
+  }
+
+  async of(usage: AddonUsage, signal: AbortSignal): Promise<Rule[]> {
+    const { client } = await this.#context.connections.of(usage.cluster);
+    const look = { ...usage, client, catalog: await readCatalog(client, signal), signal };
+    const rules = [...forHealth];
+    const footprints: Footprint[] = [];
+    for (const release of usage.content.releases) {
+      const { footprint, lookups } = await this.#render(release, look);
+      footprints.push(footprint, ...(await installed(release, look)));
+      rules.push(forRecords, ...forNamespace(release.namespace));
+      for (const { apiVersion, kind } of lookups)
+        rules.push(allow(['get', 'list'], resourceOf(look.catalog, apiVersion, kind)));
+    }
+    // Those that the addon had before may have to be uninstalled.
+    const wanted = usage.content.releases.map(releaseKey);
+    for (const key of Object.keys(usage.checkpoint?.releases ?? {}).filter((each) => !wanted.includes(each))) {
+      const [namespace = '', name = ''] = key.split('/');
+      footprints.push(...(await installed({ namespace, name }, look)));
+      rules.push(forRecords);
+    }
+    const manifests = manifestsFor(usage.content, usage.cluster);
+    // Those that were applied before may have to be pruned.
+    const applied = (usage.checkpoint?.objects ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
+    const ofManifests = footprintOf(manifests as Manifested[], 'default');
+    footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
+    if (manifests.some(({ metadata }) => metadata.namespace)) rules.push(allow(['create'], 'namespaces'));
+    rules.push(...rulesToKeepData(footprints));
+    const optional = [...forDiagnosis, ...forKindsIn(footprints)];
+    rules.push(...optional.map((rule) => ({ ...rule, isOptional: true })));
+    return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
+  }
+
+  async #render(release: FrozenRelease, look: Look): Promise<Rendered> {
+    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = look;
+    const { name, namespace } = release;
+    const { chart, values, options, runsTests, digest, secrets } = await desiredFor(release, cluster, reader);
+    const render = async (): Promise<Rendered> => {
+      const files = decodeBundle(await this.#context.content.get(chart.content));
+      const flags = ['--include-crds', ...capabilityFlags(catalog)];
+      // helm renders tests only together with the other hooks.
+      const disableHooks = options?.disableHooks && !runsTests;
+      const rendering = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
+      const offline = async (chart: Bundle) =>
+        objectsIn(await this.#releases.template({ ...rendering, chart }, signal, flags));
+      const objects = await offline(files).catch(async (error) => {
+        if (!(error instanceof HelmError)) throw error;
+        return [
+          ...(await offline(await definitionsOnly(files))),
+          ...(await this.#releases.rehearse(rendering, client, signal)),
+        ];
+      });
+      return { footprint: footprintOf(objects, namespace, { runsTests }), lookups: await lookupsOf(files) };
+    };
+    const key = digestOfJson([name, namespace, digest, runsTests, catalog.version, catalog.apis]);
+    if (this.#rendered.size > rememberedRenderings) this.#rendered.clear();
+    const rendering = this.#rendered.get(key) ?? render();
+    this.#rendered.set(key, rendering);
+    return rendering.catch((error) => {
+      this.#rendered.delete(key);
+      signal.throwIfAborted();
+      throw new Error(`release ${releaseKey(release)} does not render: ${redact(messageOf(error), secrets)}`);
+    });
+  }
+}
+
+interface Rendered {
+  readonly footprint: Footprint;
+  readonly lookups: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
+}
+
+/** What an upgrade may have to delete, and a rollback to bring back: the deployed, the newest and an adopted version. */
+async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<Footprint[]> {
+  // A credential that may not read records is told so by the rule for them.
+  const history = await readHistory(client, release, signal).catch((error) => {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  });
+  const deployed = history.findLast(({ status }) => status === 'deployed')?.version;
+  const baseline = checkpoint?.releases[releaseKey(release)]?.baseline;
+  return Promise.all(
+    history
+      .filter(({ version }) => [deployed, history.at(-1)?.version, baseline].includes(version))
+      .map(async (version) =>
+        footprintOf(objectsAndHooksOf(await readRecord(client, release, version, signal)), release.namespace),
+      ),
+  );
+}

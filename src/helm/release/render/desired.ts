@@ -1,0 +1,146 @@
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
+import type { AddonRequest, Desired, FrozenChart, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type { DriverContext } from '../../../changes/driver.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import { selects } from '../../../model/expressions/selector.ts';
+import { substitute } from '../../../model/expressions/substitution.ts';
+import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/values/merge.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { readYaml, YamlError } from '../../../yaml/index.ts';
+import type { Rendering } from '../../program/client.ts';
+import type { ReleaseName } from '../../storage/records.ts';
+import type { HelmOptions, Values, ValuesSource } from '../spec/chart.ts';
+
+export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
+  overrides.filter(({ selector }) => selects(selector, cluster));
+
+/** The values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
+export const plainValues = (release: FrozenRelease, cluster: Labelled): Values =>
+  substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
+
+export async function desiredFor(
+  release: FrozenRelease,
+  cluster: Labelled,
+  secrets: DriverContext['secrets'],
+): Promise<Desired> {
+  const chart = chartFor(release, cluster);
+  const plain = plainValues(release, cluster);
+  const sources = sourcesFor(release, cluster);
+  const options = withoutTest(release.options);
+  const layers = await Promise.all(sources.map((source) => layerOf(source, cluster, secrets)));
+  return {
+    chart,
+    values: mergeMappings([plain, ...layers.map(({ values }) => values)]),
+    options,
+    runsTests: release.options?.test,
+    digest: digestOfJson([
+      chart.content,
+      plain,
+      sources,
+      layers.map(({ version }) => version),
+      ...(options ? [options] : []),
+    ]),
+    secrets: layers.flatMap((layer) => layer.secrets),
+  };
+}
+
+/** Turning tests on or off must not upgrade the release. */
+function withoutTest(options: HelmOptions | undefined): HelmOptions | undefined {
+  if (options?.test === undefined) return options;
+  const { test: _, ...others } = options;
+  return Object.keys(others).length > 0 ? others : undefined;
+}
+
+export const sourcesFor = (release: FrozenRelease, cluster: Labelled): ValuesSource[] => [
+  ...release.valuesFrom,
+  ...overridesFor(release, cluster).flatMap(({ valuesFrom = [] }) => valuesFrom),
+];
+
+export const renderingOf = async (
+  { name, namespace }: ReleaseName,
+  { chart, values, options }: Desired,
+  content: DriverContext['content'],
+): Promise<Rendering> => ({ name, namespace, values, options, chart: decodeBundle(await content.get(chart.content)) });
+
+const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
+  overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
+
+/** `version` stands for the values, and tells nothing of a secret. */
+async function layerOf(
+  { secretRef, targetPath, values: written = {} }: ValuesSource,
+  cluster: Labelled,
+  secrets: DriverContext['secrets'],
+) {
+  if (!secretRef) {
+    const values = substitute(written, cluster);
+    return { values, version: digestOfJson(values), secrets: [] };
+  }
+  const { name, key } = secretRef;
+  const secret = await secrets.get(name, key);
+  const text = secret?.data[key];
+  if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
+  const subject = `key "${key}" of Secret ${name}`;
+  if (targetPath && isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);
+  const values = targetPath ? nestedAt(targetPath, text) : valuesIn(subject, text);
+  return { values, version: secret.version, secrets: textsIn(values) };
+}
+
+function valuesIn(subject: string, text: string): Values {
+  const documents = [...readYaml(text, { uniqueKeys: true })];
+  const mistake = documents.find((each) => each instanceof YamlError);
+  const layers = documents.map((each) => (each instanceof YamlError ? undefined : each.value));
+  if (layers.length > 0 && layers.every(isMapping)) {
+    refuseEncrypted(subject, mergeMappings(layers));
+    return mergeMappings(layers);
+  }
+  if (isSopsText(text)) throw new Error(`${subject} ${sopsAdvice}`);
+  const cause = mistake ? ` (${mistake.message})` : '';
+  throw new Error(`${subject} is not a YAML mapping${cause}; to use it as one value, set targetPath`);
+}
+
+/** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
+export async function secretsToHide(
+  request: AddonRequest,
+  release: ReleaseName & { desired?: Desired },
+): Promise<string[]> {
+  const releases = [request.content, request.leaving].flatMap((content) => content?.releases ?? []);
+  const sources = releases
+    .filter((each) => releaseKey(each) === releaseKey(release))
+    .flatMap((each) => sourcesFor(each, request.cluster));
+  const others = await Promise.all(
+    sources.map(async ({ secretRef, targetPath }) => {
+      const texts = (secretRef && (await request.secrets.otherValues?.(secretRef.name, secretRef.key))) ?? [];
+      return targetPath ? texts : texts.flatMap(textsInYaml);
+    }),
+  );
+  return [...(release.desired?.secrets ?? []), ...others.flat()];
+}
+
+/** Text that is not YAML never reached a cluster. */
+function textsInYaml(text: string): string[] {
+  return [...readYaml(text)].flatMap((document) => (document instanceof YamlError ? [] : textsIn(document.value)));
+}
+
+/** Shorter texts are as likely to be part of an ordinary word. */
+const shortestSecret = 4;
+
+/** Go's JSON also escapes the characters that mean something in HTML. */
+const asGoJson = (json: string): string =>
+  json.replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
+/** How a value may be quoted in an error: as it is, escaped, on one line, word by word, or encoded for a Secret. */
+function formsOf(secret: string): string[] {
+  const json = JSON.stringify(secret).slice(1, -1);
+  const words = secret.trim().split(/\s+/);
+  return [secret, json, asGoJson(json), words.join(' '), ...words, Buffer.from(secret).toString('base64')];
+}
+
+export function redact(message: string, secrets: readonly string[]): string {
+  return secrets
+    .flatMap(formsOf)
+    .filter((form) => form.length >= shortestSecret)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, form) => text.replaceAll(form, '[secret]'), message);
+}

@@ -1,0 +1,103 @@
+import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
+import type { AddonContent, AddonTools, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import { substitute } from '../../../model/expressions/substitution.ts';
+import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import { HelmError } from '../../program/binary.ts';
+import { desiredFor, overridesFor, plainValues, redact, renderingOf, sourcesFor } from './desired.ts';
+
+/** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
+export async function preflightAddon(
+  content: AddonContent,
+  clusters: readonly Member[],
+  tools: AddonTools,
+): Promise<Finding[]> {
+  const findings = manifestProblems(content, clusters);
+  for (const [index, release] of content.releases.entries()) {
+    const rendered = new Set<string>();
+    for (const cluster of clusters) {
+      const variant = overridesFor(release, cluster)
+        .map((override) => release.overrides.indexOf(override))
+        .join();
+      const message = await problemOn(cluster, release, rendered.has(variant) ? undefined : tools);
+      rendered.add(variant);
+      if (!message) continue;
+      findings.push({
+        severity: 'Blocker',
+        code: 'RenderFailed',
+        cluster: cluster.name,
+        object: `spec.helmCharts[${index}]`,
+        message,
+      });
+      break;
+    }
+  }
+  return findings;
+}
+
+function fillIn(release: FrozenRelease, cluster: Member): void {
+  plainValues(release, cluster);
+  substitute(sourcesFor(release, cluster), cluster);
+}
+
+function manifestProblems(content: AddonContent, clusters: readonly Member[]): Finding[] {
+  for (const cluster of content.manifests ? clusters : []) {
+    try {
+      manifestsFor(content, cluster);
+    } catch (error) {
+      return [
+        {
+          severity: 'Blocker',
+          code: 'RenderFailed',
+          cluster: cluster.name,
+          object: 'spec.manifests',
+          message: messageOf(error),
+        },
+      ];
+    }
+  }
+  return [];
+}
+
+async function problemOn(
+  cluster: Member,
+  release: FrozenRelease,
+  tools: AddonTools | undefined,
+): Promise<string | undefined> {
+  try {
+    if (tools) await render(cluster, release, tools);
+    else fillIn(release, cluster);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refused || tools?.signal.aborted) throw error;
+    return messageOf(error);
+  }
+}
+
+async function render(
+  cluster: Member,
+  release: FrozenRelease,
+  { context, releases, signal }: AddonTools,
+): Promise<void> {
+  const desired = await desiredFor(release, cluster, context.secrets);
+  const { chart, secrets } = desired;
+  const rendering = await renderingOf(release, desired, context.content);
+  try {
+    await releases.template(rendering, signal);
+  } catch (offline) {
+    if (!(offline instanceof HelmError)) throw offline;
+    // A sound chart can fail without a cluster, if it asks for a version, an API or an object. The cluster decides.
+    try {
+      await context.connections.probe(cluster, signal);
+      const { client } = await context.connections.of(cluster);
+      await releases.rehearse(rendering, client, signal);
+    } catch (online) {
+      if (online instanceof Withheld) throw online;
+      const { message } = online instanceof HelmError ? online : offline;
+      throw new Error(
+        `${chart.name}-${chart.version} does not render for cluster ${cluster.name}: ${redact(message, secrets)}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { type AddonSpec, addonType } from '../../../changes/addon/spec/schema.ts';
+import type { FrozenChart, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type { CallContext } from '../../../changes/driver.ts';
+import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/reporting/errors.ts';
+import { isA, type Stored } from '../../../model/resources/resource.ts';
+import { refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
+import { digestOf, sameJson } from '../../../model/values/digest.ts';
+import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../../system/bundle.ts';
+import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
+import type { HelmBinary } from '../../program/binary.ts';
+import { pullChart } from '../../program/pull.ts';
+import type { HelmChart } from '../spec/chart.ts';
+import { redact } from './desired.ts';
+
+export interface FreezeTools extends CallContext {
+  readonly binary: HelmBinary;
+}
+
+/** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
+export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: FreezeTools): Promise<FrozenRelease[]> {
+  const releases: FrozenRelease[] = [];
+  const problems: Problem[] = [];
+  for (const [index, chart] of helmCharts.entries()) {
+    try {
+      releases.push(await freezeRelease(chart, tools));
+    } catch (error) {
+      if (error instanceof Refused || tools.signal.aborted) throw error;
+      problems.push({ field: `spec.helmCharts[${index}]`, message: messageOf(error) });
+    }
+  }
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return releases;
+}
+
+async function freezeRelease(spec: HelmChart, tools: FreezeTools): Promise<FrozenRelease> {
+  refuseEncrypted('', spec);
+  const fetched = new Map<string | undefined, FrozenChart>();
+  const chartAt = async (version: string | undefined): Promise<FrozenChart> => {
+    const chart = fetched.get(version) ?? (await freezeChart({ ...spec, chartVersion: version }, tools));
+    fetched.set(version, chart);
+    return chart;
+  };
+  const chart = await chartAt(spec.chartVersion);
+  const overrides: FrozenRelease['overrides'][number][] = [];
+  for (const { selector, values, valuesFrom, chartVersion, content } of spec.overrides ?? []) {
+    const own = content ? freezeChart({ ...spec, content }, tools) : chartVersion ? chartAt(chartVersion) : undefined;
+    overrides.push({ selector, values, valuesFrom, chart: await own });
+  }
+  const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [], options } = spec;
+  return { name, namespace, chart, values, overrides, valuesFrom, options };
+}
+
+async function freezeChart(spec: HelmChart, tools: FreezeTools): Promise<FrozenChart> {
+  const { content } = tools.context;
+  if (spec.content) {
+    // The revision keeps a copy of its own, since Git may prune the one that it supplied.
+    const bytes = await content.get(spec.content);
+    return describe(decodeBundle(bytes), await content.put(bytes));
+  }
+  const { archive, bundle } = await download(spec, tools);
+  return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
+}
+
+async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
+  const { name, version } = chartMetadata(bundle);
+  const encrypted = await encryptedFileOf(bundle);
+  if (encrypted) throw new Error(`${encrypted} of ${name}-${version} ${sopsAdvice}`);
+  if (overflowsRecord(bundle)) {
+    throw new Error(
+      `${name}-${version} does not fit in the 1 MiB of a Helm release record; list what it does not need in .helmignore`,
+    );
+  }
+  return { name, version, content, hasDefinitions: await hasDefinitions(bundle) };
+}
+
+/** Otherwise a plan could send a stored login to any address, or ask any address within the server's reach. */
+function requireStoredSource(chart: HelmChart, stored: readonly Stored[]): void {
+  const sourceOf = ({ repositoryURL, plainHTTP = false, credentials }: HelmChart) => [
+    repositoryURL,
+    plainHTTP,
+    credentials,
+  ];
+  const known = stored.flatMap((each) => (isA(addonType, each) ? (each.spec.helmCharts ?? []) : []));
+  if (!chart.chartName?.includes('..') && known.some((each) => sameJson(sourceOf(each), sourceOf(chart)))) return;
+  throw new Withheld(
+    `${chart.chartName} is not fetched, since no stored addon reaches ${chart.repositoryURL} in this way`,
+  );
+}
+
+async function download(
+  spec: HelmChart,
+  { context, binary, signal }: FreezeTools,
+): Promise<{ archive: Buffer; bundle: Bundle }> {
+  const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
+  if (context.offline) throw new Error(`${chartName} ${chartVersion} is not fetched offline, so there is no diff`);
+  if (context.sealed) requireStoredSource(spec, context.sealed.stored);
+  const data = credentials && (await (context.sealed ?? context).secrets.get(credentials.secretRef.name))?.data;
+  // A value made with `echo` ends in a newline that is no part of it.
+  const login = data && { username: data.username?.trim(), password: data.password?.trimEnd(), ca: data['ca.crt'] };
+  if (credentials && !login?.password && !login?.ca) {
+    throw new Error(`Secret ${credentials.secretRef.name} needs the keys username and password, or ca.crt`);
+  }
+  try {
+    const archive = await pullChart(binary, { repositoryURL, chartName, chartVersion, plainHTTP, login }, signal);
+    return { archive, bundle: await bundleArchive(archive) };
+  } catch (error) {
+    if (error instanceof Refused) throw error;
+    const cause = redact(
+      messageOf(error).replace(" (try 'helm repo update')", ''),
+      login?.password ? [login.password] : [],
+    );
+    throw new Error(`cannot fetch ${chartName} ${chartVersion} from ${repositoryURL}: ${cause}`);
+  }
+}

@@ -1,0 +1,96 @@
+import type { Desired } from '../../../changes/addon/spec/types.ts';
+import type { DriverContext } from '../../../changes/driver.ts';
+import type { Reach } from '../../../kube/connections.ts';
+import { isDefinitionKind } from '../../../kube/crds/definition.ts';
+import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import { isCustomGroup } from '../../../kube/discovery/discovery.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { definitionsOnly, mentions } from '../../chart.ts';
+import { type Manifested, objectsIn } from '../../manifest.ts';
+import { HelmError } from '../../program/binary.ts';
+import { capabilityFlags, type Releases, type Rendering } from '../../program/client.ts';
+import type { ReleaseName } from '../../storage/records.ts';
+import { renderingOf } from './desired.ts';
+
+/** The objects of a chart that can lose data by being written. */
+export interface RiskyObjects {
+  /** The CRDs under crds/, unless they are skipped. */
+  readonly definitions: readonly Manifested[];
+  /** The CRDs, StatefulSets and custom resources under templates/. */
+  readonly templated: readonly Manifested[];
+}
+
+/** A chart that has neither word, in its files or its values, is not rendered. */
+const telltales = /CustomResourceDefinition|whenScaled/;
+
+/** The CRDs of one chart can take megabytes. */
+const mostRemembered = 16;
+
+/** Renders the risky objects of charts. Alike clusters, and the check and the action on one, share a run of helm. */
+export class Renderings {
+  readonly #content: DriverContext['content'];
+  readonly #releases: Releases;
+  /** Whether a chart's files have a telltale, by its digest. */
+  readonly #telling = new Map<string, boolean>();
+  readonly #rendered = new Map<string, Promise<Manifested[]>>();
+
+  constructor(content: DriverContext['content'], releases: Releases) {
+    this.#content = content;
+    this.#releases = releases;
+  }
+
+  /** Throws HelmError if crds/ cannot be rendered. */
+  async of(release: ReleaseName & { isUpgrade: boolean }, desired: Desired, reach: Reach): Promise<RiskyObjects> {
+    const { link, signal } = reach;
+    const isTelling = await this.#isTelling(desired.chart.content);
+    if (!isTelling && !telltales.test(JSON.stringify(desired.values))) return { definitions: [], templated: [] };
+    const rendering = await renderingOf(release, desired, this.#content);
+    const catalog = await readCatalog(link.client, signal);
+    const render = (flags: string[], chart: () => Promise<Rendering['chart']>): Promise<Manifested[]> =>
+      this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
+        risky(objectsIn(await this.#releases.template({ ...rendering, chart: await chart() }, signal, flags))),
+      );
+    const definitions =
+      desired.chart.hasDefinitions && !desired.options?.skipCRDs
+        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => definitionsOnly(rendering.chart))
+        : [];
+    const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
+    const templated = await render(flags, async () => rendering.chart)
+      .catch(onHelmError(async () => risky(await this.#releases.rehearse(rendering, link.client, signal))))
+      // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
+      .catch(onHelmError(async () => []));
+    return { definitions: definitions.filter(isDefinitionKind), templated };
+  }
+
+  async #isTelling(digest: string): Promise<boolean> {
+    const isTelling =
+      this.#telling.get(digest) ?? (await mentions(decodeBundle(await this.#content.get(digest)), telltales));
+    this.#telling.set(digest, isTelling);
+    return isTelling;
+  }
+
+  #once(key: string, render: () => Promise<Manifested[]>): Promise<Manifested[]> {
+    const rendering = this.#rendered.get(key) ?? render();
+    // A Map keeps the order of insertion, so its first key is the one that was used longest ago.
+    this.#rendered.delete(key);
+    this.#rendered.set(key, rendering);
+    const [oldest = ''] = this.#rendered.keys();
+    if (this.#rendered.size > mostRemembered) this.#rendered.delete(oldest);
+    return rendering.catch((error) => {
+      this.#rendered.delete(key);
+      throw error;
+    });
+  }
+}
+
+const risky = (objects: readonly Manifested[]): Manifested[] =>
+  objects.filter((object) => isDefinitionKind(object) || isStatefulSet(object) || isCustomGroup(object.apiVersion));
+
+export const onHelmError =
+  <Result>(instead: () => Promise<Result>) =>
+  (error: unknown): Promise<Result> => {
+    if (error instanceof HelmError) return instead();
+    throw error;
+  };

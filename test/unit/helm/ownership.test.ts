@@ -1,0 +1,13 @@
+import { expect, test } from 'vitest';
+import { refusalToTake } from '../../../src/helm/release/decide/ownership.ts';
+
+test.each([
+  ['addon/app', 'ReleaseInTheWay'],
+  ['addon/other', 'Conflict'],
+])('an object of a release that %s has dropped is a %s for addon/app', (owner, reason) => {
+  const spec = { helmCharts: [{ releaseName: 'app', releaseNamespace: 'new' }] };
+  const claimants = [{ change: owner, spec, checkpoint: { releases: { 'old/app': { writes: [] } } } }];
+  const object = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'app' };
+  const found = { marks: { release: { namespace: 'old', name: 'app' } } };
+  expect(refusalToTake({ change: 'addon/app', spec, claimants }, [{ object, found }])).toMatchObject({ reason });
+});
