@@ -58,14 +58,14 @@ export const breakages = [
   },
   {
     what: 'A provider is asked again for what it is already doing',
-    file: 'src/changes/upgrade/steps/control-plane.ts',
+    file: 'src/changes/upgrade/decide/control-plane.ts',
     from: "if (controlPlane.state === 'Changing')",
     to: "if (controlPlane.state === 'Changing' && wasAccepted(scene, call))",
     rule: 'an effect is had once',
   },
   {
     what: 'A taint policy leaves its cordon behind',
-    file: 'src/changes/taint/plan-node.ts',
+    file: 'src/changes/taint/decide/policy-node.ts',
     from: 'unschedulable: cordoned || hadCordon ? cordoned : undefined',
     to: 'unschedulable: cordoned || undefined',
     rule: 'no cordon, mark, pool, slot or lock is left',

@@ -65,7 +65,7 @@ export class GateChecker {
       return this.#web.get({ url, headers: Object.fromEntries(filled), credentials, timeoutMs: deadlineOf(gate) });
     };
     const inCluster = async (): Promise<InCluster> => {
-      return { cluster, link: await this.#sources.connections.of(cluster), signal };
+      return { cluster, kube: await this.#sources.connections.of(cluster), signal };
     };
     if (prometheus) return judgeSeries(await get(queryUrl(prometheus, cluster), prometheus), condition, cluster);
     if (http) return judgeResponse(await get(new URL(fillUrl(http.url, cluster)), http), condition, cluster);

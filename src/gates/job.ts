@@ -57,7 +57,7 @@ export function jobOf(gate: Gate, source: JobSource, cluster: Labelled, runId: s
 }
 
 /** Creates the Job unless it exists, and says how it stands. */
-export async function checkJob(wanted: Job, { link: { client }, signal }: InCluster): Promise<GateOutcome> {
+export async function checkJob(wanted: Job, { kube: { client }, signal }: InCluster): Promise<GateOutcome> {
   const { namespace } = wanted.metadata;
   const existing = await client.find<Job>(pathOf(jobs, wanted.metadata), { signal });
   if (existing) return outcomeOf(existing);

@@ -1,4 +1,4 @@
-import type { Link } from '../kube/connections.ts';
+import type { KubeConnection } from '../kube/connections.ts';
 import type { Labelled } from '../model/expressions/expression.ts';
 import { compileCondition } from '../model/expressions/gate-condition.ts';
 import { type KubeList, type KubeObject, objectKey, pathOf } from '../model/kubernetes/objects.ts';
@@ -8,21 +8,21 @@ import { inconclusive, judge, worstOf } from './outcome.ts';
 
 export interface InCluster {
   readonly cluster: Labelled;
-  readonly link: Link;
+  readonly kube: KubeConnection;
   readonly signal: AbortSignal;
 }
 
 const mostObjects = 2000;
 
 export async function checkObjects(source: ObjectsSource, condition: string, where: InCluster): Promise<GateOutcome> {
-  const { cluster, link, signal } = where;
+  const { cluster, kube, signal } = where;
   const { apiVersion, kind, namespace, name, labelSelector } = source;
-  const served = await link.discovery.find(apiVersion, kind, signal);
+  const served = await kube.discovery.find(apiVersion, kind, signal);
   if (!served) return inconclusive(`the cluster does not serve ${kind} in ${apiVersion}`);
   const fieldSelector = name && `metadata.name=${fillText(name, cluster).replaceAll(/[\\,=]/g, '\\$&')}`;
   const path = pathOf(served, served.namespaced ? { namespace } : {});
   const query = { labelSelector, fieldSelector, limit: String(mostObjects) };
-  const { metadata, items } = await link.client.call<KubeList<KubeObject>>('GET', path, { query, signal });
+  const { metadata, items } = await kube.client.call<KubeList<KubeObject>>('GET', path, { query, signal });
   if (metadata.continue) return inconclusive(`over ${mostObjects} objects match; set namespace or labelSelector`);
   const holds = compileCondition('cel', condition, cluster);
   const outcomes = (items ?? []).map((item) => {

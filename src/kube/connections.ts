@@ -14,7 +14,7 @@ import { Discovery } from './discovery/discovery.ts';
 import { Watches } from './watch/watches.ts';
 
 /** All that is kept open toward one cluster. */
-export interface Link {
+export interface KubeConnection {
   readonly access: Access;
   readonly client: KubeClient;
   readonly watches: Watches;
@@ -22,8 +22,8 @@ export interface Link {
 }
 
 /** A link, for the length of one piece of work. */
-export interface Reach {
-  readonly link: Link;
+export interface KubeSession {
+  readonly kube: KubeConnection;
   readonly signal: AbortSignal;
 }
 
@@ -38,13 +38,13 @@ export interface ProviderRoutes {
   to(cluster: Pick<Member, 'provider' | 'connection'>, signal: AbortSignal): Promise<Access>;
 }
 
-type Target = Pick<Member, 'name' | 'connection' | 'provider'>;
+type ConnectionTarget = Pick<Member, 'name' | 'connection' | 'provider'>;
 
 const probeTimeoutMs = 10_000;
 const mostProbeTries = 4;
 const kubeconfigMaxAgeMs = 2000;
 /** All addons read all their objects at the start, and each call at once needs a connection of its own. */
-const mostReads = 12;
+const maxConcurrentReads = 12;
 
 /** One link per cluster, shared by every change. */
 export class Connections {
@@ -52,7 +52,7 @@ export class Connections {
   readonly #plugins: ExecPlugins;
   readonly #routes: ProviderRoutes;
   readonly #closing = new AbortController();
-  readonly #links = new Map<string, Link>();
+  readonly #links = new Map<string, KubeConnection>();
   #kubeconfig: { loading: Promise<Kubeconfig>; at: number } | undefined;
 
   constructor(sources: ConnectionSources, routes: ProviderRoutes) {
@@ -62,12 +62,12 @@ export class Connections {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  async of(cluster: Member): Promise<Link> {
+  async of(cluster: Member): Promise<KubeConnection> {
     return this.#links.get(cluster.name) ?? this.#connect(cluster);
   }
 
   /** A link to a management cluster, which all who name the same connection share. */
-  async to(connection: Connection): Promise<Link> {
+  async to(connection: Connection): Promise<KubeConnection> {
     // Nothing probes it, so this is where a renewed kubeconfig is noticed.
     return this.#connect({ name: digestOfJson(connection), connection });
   }
@@ -87,15 +87,15 @@ export class Connections {
    * that accepts it. Undefined if more than that has changed, or there is no link: the cluster then needs a probe.
    */
   async renewCredential(cluster: Member, signal: AbortSignal): Promise<string | undefined> {
-    const link = this.#renewed(cluster.name, throughProxy(await this.#accessOf(cluster), cluster.connection));
-    return link && identityOf(link.client, signal);
+    const kube = this.#renewed(cluster.name, throughProxy(await this.#accessOf(cluster), cluster.connection));
+    return kube && identityOf(kube.client, signal);
   }
 
   /** Closes and forgets the link to a cluster, if there is one. */
   async release(name: string): Promise<void> {
-    const link = this.#links.get(name);
+    const kube = this.#links.get(name);
     this.#links.delete(name);
-    if (link) await disconnect(link);
+    if (kube) await disconnect(kube);
   }
 
   async close(): Promise<void> {
@@ -105,29 +105,29 @@ export class Connections {
     this.#links.clear();
   }
 
-  async #connect(target: Target): Promise<Link> {
+  async #connect(target: ConnectionTarget): Promise<KubeConnection> {
     const { name, connection } = target;
     const access = throughProxy(await this.#accessOf(target), connection);
     const renewed = this.#renewed(name, access);
     if (renewed) return renewed;
     const known = this.#links.get(name);
-    const client = new KubeClient(new Transport(access, this.#plugins), { mostReads, retries: briefRetries });
-    const link = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
-    this.#links.set(name, link);
+    const client = new KubeClient(new Transport(access, this.#plugins), { maxConcurrentReads, retries: briefRetries });
+    const kube = { access, client, watches: new Watches(client), discovery: new Discovery(client) };
+    this.#links.set(name, kube);
     known?.watches.wakeAll();
     if (known) await disconnect(known);
-    return link;
+    return kube;
   }
 
   /** The present link with the credential of `access`, if nothing else differs. Its watches and helm runs go on. */
-  #renewed(name: string, access: Access): Link | undefined {
+  #renewed(name: string, access: Access): KubeConnection | undefined {
     const known = this.#links.get(name);
     if (!known || !sameJson(withoutRenewables(known.access), withoutRenewables(access))) return undefined;
     Object.assign(known.access.user, Object.fromEntries(renewables.map((field) => [field, access.user[field]])));
     return known;
   }
 
-  async #accessOf(target: Target): Promise<Access> {
+  async #accessOf(target: ConnectionTarget): Promise<Access> {
     const { context, secretRef, provider } = target.connection;
     if (provider) return this.#routes.to(target, this.#closing.signal);
     if (!secretRef) return (await this.#loadKubeconfig()).access(context);
@@ -177,7 +177,7 @@ function identityOf(client: KubeClient, signal: AbortSignal, triesLeft = mostPro
   });
 }
 
-async function disconnect({ watches, client }: Link): Promise<void> {
+async function disconnect({ watches, client }: KubeConnection): Promise<void> {
   watches.close();
   await client.transport.close();
 }

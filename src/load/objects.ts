@@ -1,9 +1,9 @@
 // Kubernetes objects in files, as kubectl prints them or as people write them.
 import type { z } from 'zod';
+import type { ObjectMeta } from '../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { formatPath } from '../model/reporting/wording.ts';
 import { isMapping, type Mapping } from '../model/values/merge.ts';
-import type { ObjectMeta } from '../nodes/scheduling/objects.ts';
 import { parseAllYaml, YamlError } from '../yaml/index.ts';
 import { type InputFile, plainCause } from './files.ts';
 

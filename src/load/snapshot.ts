@@ -1,12 +1,12 @@
+import { keyOf } from '../model/kubernetes/schemas.ts';
 import type { Mapping } from '../model/values/merge.ts';
-import { keyOf } from '../nodes/scheduling/objects.ts';
 import {
   assembleSnapshot,
-  type Part,
   type Snapshot,
+  type SnapshotPart,
   snapshotKinds,
   snapshotParts,
-} from '../nodes/scheduling/snapshot.ts';
+} from '../nodes/scheduling/snapshot/snapshot.ts';
 import { type Inputs, listInputs } from './files.ts';
 import { documentsIn, objectsIn, validated } from './objects.ts';
 
@@ -30,7 +30,7 @@ export async function loadSnapshot(inputs: Inputs): Promise<Snapshot> {
 }
 
 /** Operators have kinds such as Node and StatefulSet in groups of their own. */
-function partOf({ apiVersion, kind }: Mapping): Part | undefined {
+function partOf({ apiVersion, kind }: Mapping): SnapshotPart | undefined {
   const isOperators = String(apiVersion).replace('storage.k8s.io', '').includes('.');
   return isOperators ? undefined : partOfKind.get(String(kind).toLowerCase());
 }

@@ -3,7 +3,7 @@ import { type ChangeKind, parseChangeId } from '../changes/kind.ts';
 import type { Cache } from '../engine/cache/cache.ts';
 import type { ChangeView } from '../engine/cache/change-view.ts';
 import type { KubeClient } from '../kube/client/client.ts';
-import { readCatalog, resourceOf } from '../kube/discovery/catalog.ts';
+import { readCatalog, resourceNameOf } from '../kube/discovery/catalog.ts';
 import { allow, type Rule } from '../model/access/rbac.ts';
 import { selects } from '../model/expressions/selector.ts';
 import { messageOf, Unreachable } from '../model/reporting/errors.ts';
@@ -97,7 +97,7 @@ async function forGates(gates: readonly Gate[], { client, signal }: NeedTools): 
   return [
     ...rules,
     allow(['get'], 'customresourcedefinitions.apiextensions.k8s.io'),
-    ...queries.map(({ apiVersion, kind }) => allow(['list'], resourceOf(catalog, apiVersion, kind))),
+    ...queries.map(({ apiVersion, kind }) => allow(['list'], resourceNameOf(catalog, apiVersion, kind))),
   ];
 }
 

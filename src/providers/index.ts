@@ -4,10 +4,11 @@ import { InvalidInput, messageOf, Unreachable } from '../model/reporting/errors.
 import type { Member } from '../model/resources/cluster.ts';
 import type { Provider as ProviderSpec } from '../model/resources/provider.ts';
 import type { AksScope } from './aks/discover.ts';
-import { Busy, Denied, type Discovered, type Provider } from './contract.ts';
+import { ProviderBusy, ProviderDenied } from './contract/operations.ts';
+import type { ClusterProvider, DiscoveredClusters } from './contract/provider.ts';
 import type { EksScope } from './eks/account.ts';
 import type { GkeScope } from './gke/discover.ts';
-import { patiently } from './patience.ts';
+import { retryWhileBusy } from './throttling.ts';
 
 export interface ProviderContext {
   readonly connections: Pick<Connections, 'to'>;
@@ -19,7 +20,7 @@ export interface ProviderContext {
 export async function providerOf(
   { provider }: Pick<Member, 'provider'>,
   { connections, env }: ProviderContext,
-): Promise<Provider | undefined> {
+): Promise<ClusterProvider | undefined> {
   if (provider?.clusterApi)
     return new (await import('./cluster-api/provider.ts')).ClusterApi(provider.clusterApi, connections);
   return cloudOf(provider, env);
@@ -28,7 +29,7 @@ export async function providerOf(
 export async function cloudOf(
   provider: ProviderSpec | undefined,
   env: NodeJS.ProcessEnv,
-): Promise<Provider | undefined> {
+): Promise<ClusterProvider | undefined> {
   if (provider?.aks) return new (await import('./aks/provider.ts')).Aks(provider.aks, env);
   if (provider?.gke) return new (await import('./gke/provider.ts')).Gke(provider.gke, env);
   if (provider?.eks) return new (await import('./eks/provider.ts')).Eks(provider.eks, env);
@@ -44,17 +45,21 @@ export async function accessTo(
   const ask = cloud?.access?.bind(cloud, connection, signal);
   if (!ask) throw new InvalidInput('connection.provider needs a spec.provider of aks, gke or eks');
   if (last) return ask().catch(() => last);
-  return patiently(ask, signal).catch((error) => {
+  return retryWhileBusy(ask, signal).catch((error) => {
     if (error instanceof InvalidInput) throw error;
-    const message = `cannot find its endpoint: ${error instanceof Busy ? 'its cloud keeps throttling requests' : messageOf(error)}`;
-    throw error instanceof Denied ? new InvalidInput(message) : new Unreachable(message);
+    const message = `cannot find its endpoint: ${error instanceof ProviderBusy ? 'its cloud keeps throttling requests' : messageOf(error)}`;
+    throw error instanceof ProviderDenied ? new InvalidInput(message) : new Unreachable(message);
   });
 }
 
 /** A part of a cloud whose clusters can be listed. */
 export type Account = { aks: AksScope } | { gke: GkeScope } | { eks: EksScope };
 
-export async function clustersIn(account: Account, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Discovered> {
+export async function clustersIn(
+  account: Account,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<DiscoveredClusters> {
   if ('aks' in account) return (await import('./aks/discover.ts')).discoverAks(account.aks, env, signal);
   if ('gke' in account) return (await import('./gke/discover.ts')).discoverGke(account.gke, env, signal);
   return (await import('./eks/discover.ts')).discoverEks(account.eks, env, signal);

@@ -1,9 +1,9 @@
 import { hasStatus, type KubeClient } from '../kube/client/client.ts';
 import { nodes, pathOf, pods } from '../model/kubernetes/objects.ts';
+import { isInTerminalPhase, isNodeBound, isTerminating } from '../model/kubernetes/pods.ts';
+import type { Node, Pod, Taint } from '../model/kubernetes/schemas.ts';
 import { toTimestamp } from '../model/resources/resource.ts';
-import { evict } from '../nodes/evictions.ts';
-import type { Node, Pod, Taint } from '../nodes/scheduling/objects.ts';
-import { hasEnded, isNodeBound, isTerminating } from '../nodes/scheduling/pods.ts';
+import { evict } from '../nodes/drain/evict.ts';
 
 const mergePatch = 'application/merge-patch+json';
 
@@ -58,7 +58,7 @@ const ignoreMissing = (error: unknown): unknown => hasStatus(error, 404) || Prom
 export async function drainNode(client: KubeClient, name: string): Promise<boolean> {
   const cordon = { body: { spec: { unschedulable: true } }, contentType: mergePatch };
   await client.call('PATCH', pathOf(nodes, { name }), cordon).catch(ignoreMissing);
-  const left = (await podsOn(client, name)).filter((pod) => !isNodeBound(pod) && !hasEnded(pod));
+  const left = (await podsOn(client, name)).filter((pod) => !isNodeBound(pod) && !isInTerminalPhase(pod));
   for (const { metadata } of left.filter((pod) => !isTerminating(pod))) {
     const eviction = { namespace: metadata.namespace ?? '', name: metadata.name, uid: metadata.uid ?? '', node: name };
     await evict(client, eviction, { signal: new AbortController().signal });

@@ -1,6 +1,6 @@
 import type { KubeClient } from '../kube/client/client.ts';
 import { statefulSets } from '../kube/deletion/stateful-sets.ts';
-import { isReady, type Pod } from '../kube/health/pods.ts';
+import { isReadyAndNotTerminating, type PodWithStatus } from '../kube/health/decide/pods.ts';
 import {
   customResourceDefinitions,
   type KubeCondition,
@@ -58,8 +58,10 @@ export class PrometheusOperator extends SimulatedController {
   }
 
   protected async reconcile(): Promise<void> {
-    const operators = await this.watched<Pod>(pods, { labelSelector: `app.kubernetes.io/component=${manager}` });
-    if (!operators.some(isReady)) return;
+    const operators = await this.watched<PodWithStatus>(pods, {
+      labelSelector: `app.kubernetes.io/component=${manager}`,
+    });
+    if (!operators.some(isReadyAndNotTerminating)) return;
     await this.watched(statefulSets, { labelSelector: `app.kubernetes.io/managed-by=${manager}` });
     const definitions = await this.watched(customResourceDefinitions, { metadataOnly: true });
     for (const each of kinds) {

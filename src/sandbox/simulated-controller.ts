@@ -1,5 +1,5 @@
 import { hasStatus, type KubeClient } from '../kube/client/client.ts';
-import { Informer, type Source } from '../kube/watch/informer.ts';
+import { Informer, type WatchSource } from '../kube/watch/informer.ts';
 import { type ApiResource, type KubeObject, pathOf } from '../model/kubernetes/objects.ts';
 import { messageOf } from '../model/reporting/errors.ts';
 
@@ -40,7 +40,7 @@ export abstract class SimulatedController {
   /** Starts the watch when it is first needed. */
   protected async watched<Item extends KubeObject>(
     resource: ApiResource,
-    source: Omit<Source, 'path'> = {},
+    source: Omit<WatchSource, 'path'> = {},
   ): Promise<Item[]> {
     const path = pathOf(resource);
     const informer = this.#informers.get(path) ?? new Informer(this.client, { path, ...source }, () => this.work());

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { evict } from '../../src/nodes/evictions.ts';
+import { evict } from '../../src/nodes/drain/evict.ts';
 import { fleetWorkspace, sandbox, uniqueName } from '../support/fleet.ts';
 import { nodePool } from '../support/node-pool.ts';
 import { pod } from '../support/objects.ts';

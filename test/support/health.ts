@@ -1,4 +1,4 @@
-import { judgeObject } from '../../src/kube/health/judge.ts';
+import { judgeObject } from '../../src/kube/health/decide/judge.ts';
 
 export const when = (type, status, more = {}) => ({ conditions: [{ type, status, ...more }] });
 

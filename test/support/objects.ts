@@ -1,5 +1,5 @@
 // Kubernetes objects with no more than the scheduling model reads.
-import { assembleSnapshot, snapshotKinds } from '../../src/nodes/scheduling/snapshot.ts';
+import { assembleSnapshot, snapshotKinds } from '../../src/nodes/scheduling/snapshot/snapshot.ts';
 
 export const taint = (text) => {
   const [, key, value, effect] = /^([^=:]+)(?:=([^:]*))?:(\w+)$/.exec(text);

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { nodesOf } from '../../src/changes/upgrade/steps/goal.ts';
+import { nodesOfPool } from '../../src/changes/upgrade/decide/versions.ts';
 import { compareVersions, minorOf } from '../../src/model/values/version.ts';
-import { Busy, Rejected } from '../../src/providers/contract.ts';
+import { ProviderBusy, ProviderRejected } from '../../src/providers/contract/operations.ts';
 
 /**
  * What every provider must do. `arrange` gives a new cluster for each test:
@@ -28,7 +28,7 @@ export function providerContract(arrange) {
       const send = () =>
         given.provider[method](...args, request).then(
           () => 'accepted',
-          (error) => (error instanceof Busy ? 'busy' : error),
+          (error) => (error instanceof ProviderBusy ? 'busy' : error),
         );
       let outcome;
       await expect.poll(async () => (outcome = await send())).not.toBe('busy');
@@ -37,7 +37,7 @@ export function providerContract(arrange) {
     }
     const settled = (name) => expect.poll(async () => (await pool(name))?.state).toBe('Ready');
     const kubelets = async (name) =>
-      nodesOf(await pool(name), await given.nodes()).map(({ status }) => minorOf(status.nodeInfo.kubeletVersion));
+      nodesOfPool(await pool(name), await given.nodes()).map(({ status }) => minorOf(status.nodeInfo.kubeletVersion));
     async function upgradeControlPlane() {
       await twice('upgradeControlPlane', next);
       const { state, version } = (await read()).controlPlane;
@@ -74,15 +74,15 @@ export function providerContract(arrange) {
     await upgradeControlPlane();
     await twice('setAutoscaling', await pool(workers.name), undefined);
     await settled(workers.name);
-    const { autoscaling, frozenAutoscaling, size } = await pool(workers.name);
+    const { autoscaling, savedAutoscaling, size } = await pool(workers.name);
     expect([autoscaling, size]).toEqual([undefined, 2]);
-    expect(frozenAutoscaling).toMatchObject({ min: workers.autoscaling.min, max: workers.autoscaling.max });
+    expect(savedAutoscaling).toMatchObject({ min: workers.autoscaling.min, max: workers.autoscaling.max });
 
     const name = `w${workers.naming.separator}g1`;
     await twice('clonePool', await pool(workers.name), { name, version: next, size: 2 });
     expect(await pool(name)).toMatchObject({ logicalName: 'workers', replaces: workers.name, size: 2 });
     await settled(name);
-    expect((await pool(name)).frozenAutoscaling).toBeUndefined();
+    expect((await pool(name)).savedAutoscaling).toBeUndefined();
     expect((await read()).pools.filter(({ logicalName }) => logicalName === 'workers')).toHaveLength(2);
     expect([await kubelets(workers.name), await kubelets(name), (await pool(name)).autoscaling]).toEqual([
       [33, 33],
@@ -93,7 +93,7 @@ export function providerContract(arrange) {
     await twice('resizePool', await pool(workers.name), 4);
     await settled(workers.name);
     expect(await kubelets(workers.name)).toEqual([33, 33, 33, 33]);
-    await twice('setAutoscaling', await pool(name), frozenAutoscaling);
+    await twice('setAutoscaling', await pool(name), savedAutoscaling);
     await settled(name);
     expect(await pool(name)).toMatchObject({ autoscaling: workers.autoscaling, size: 2 });
 
@@ -101,7 +101,7 @@ export function providerContract(arrange) {
     await twice('deletePool', blue);
     expect(['Deleting', undefined]).toContain((await pool(blue.name))?.state);
     await expect.poll(() => pool(blue.name)).toBeUndefined();
-    expect(nodesOf(blue, await nodes())).toEqual([]);
+    expect(nodesOfPool(blue, await nodes())).toEqual([]);
     await twice('deletePool', blue);
   });
 
@@ -109,9 +109,9 @@ export function providerContract(arrange) {
     const { pool, workers, twice, settled } = await subject();
     await twice('setAutoscaling', workers, undefined);
     await settled(workers.name);
-    const { frozenAutoscaling } = await pool(workers.name);
+    const { savedAutoscaling } = await pool(workers.name);
     for (let call = 0; call < 2; call++) {
-      await twice('setAutoscaling', await pool(workers.name), frozenAutoscaling);
+      await twice('setAutoscaling', await pool(workers.name), savedAutoscaling);
       await settled(workers.name);
     }
     expect(await pool(workers.name)).toEqual(workers);
@@ -125,7 +125,11 @@ export function providerContract(arrange) {
       (error) => error,
     );
     if (refusal) {
-      expect([refusal instanceof Rejected, refusal.kind, await pool(name)]).toEqual([true, 'Capacity', undefined]);
+      expect([refusal instanceof ProviderRejected, refusal.kind, await pool(name)]).toEqual([
+        true,
+        'Capacity',
+        undefined,
+      ]);
       return;
     }
     await expect.poll(() => pool(name)).toMatchObject({ state: 'Failed', problem: { kind: 'Capacity' } });

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { formatTaint } from '../../src/nodes/scheduling/taints.ts';
+import { formatTaint } from '../../src/model/kubernetes/taints.ts';
 import { cluster, fleetWorkspace, sandbox, uniqueName } from './fleet.ts';
 import { nodePool } from './node-pool.ts';
 import { taint } from './objects.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { Informer } from '../../src/kube/watch/informer.ts';
-import { isSettled } from '../../src/providers/cluster-api/objects.ts';
+import { isRolledOut } from '../../src/providers/cluster-api/objects.ts';
 import { createConnections } from '../../src/providers/connections.ts';
 import { Api } from '../../src/sandbox/cluster-api/api.ts';
 import { createDeployment, poolLabel } from '../../src/sandbox/cluster-api/blueprints.ts';
@@ -73,7 +73,7 @@ export async function startUpgradeFleet({ clusters, version }) {
           ...own,
         });
       }
-      await expect.poll(async () => (await deployments(name)).every(isSettled)).toBe(true);
+      await expect.poll(async () => (await deployments(name)).every(isRolledOut)).toBe(true);
     },
 
     /** A workspace with these clusters in `fleet/`. */

@@ -1,15 +1,15 @@
 import { wholeFleet } from '../../engine/kind/scope.ts';
 import type { ChangeKind } from '../kind.ts';
-import { contentOf, type TaintPolicySpec, taintPolicyType } from './schema.ts';
+import { type TaintPolicySpec, taintContentOf, taintPolicyType } from './spec/schema.ts';
 
 export const taintKind: ChangeKind<TaintPolicySpec> = {
   type: taintPolicyType,
   prefix: 'taint',
-  payload: contentOf,
+  payload: taintContentOf,
   layout: (spec, context) => {
     // Moving pods off nodes disturbs them as a node upgrade does, so the same exclusions hold it back.
     const impact = spec.taints.some(({ effect }) => effect === 'NoExecute') ? 'NodeUpgrade' : 'Workloads';
     return [{ ...wholeFleet(spec, context), impact, onboards: false, locksNodes: true }];
   },
-  loadDriver: async (context) => new (await import('./driver.ts')).TaintDriver(context),
+  loadDriver: async (context) => new (await import('./driver/driver.ts')).TaintDriver(context),
 };

@@ -8,8 +8,8 @@ import {
   type BlueGreenSpec,
   type UpgradeSpec,
   upgradeType,
-} from './schema.ts';
-import { blueGreenOf, soakingMs } from './steps/settings.ts';
+} from './spec/schema.ts';
+import { blueGreenOf, totalSoakMs } from './spec/settings.ts';
 
 const renewalMs = 3_600_000;
 
@@ -28,8 +28,8 @@ function durations({ nodePools = [] }: UpgradeSpec): Pick<Scope, 'typicalMs' | '
   );
   const sizeFor = (batch: number | string) => (String(batch).endsWith('%') ? typicalPoolSize : 3 * Number(batch));
   return {
-    typicalMs: settings.reduce((total, each) => total + soakingMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs),
-    leastMs: Math.max(quickestWorkMs, ...settings.map((each) => soakingMs(each, 1))),
+    typicalMs: settings.reduce((total, each) => total + totalSoakMs(each, sizeFor(each.drainBatchSize)), typicalWorkMs),
+    leastMs: Math.max(quickestWorkMs, ...settings.map((each) => totalSoakMs(each, 1))),
   };
 }
 
@@ -69,5 +69,5 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       })),
     }),
   },
-  loadDriver: async (context) => new (await import('./driver.ts')).UpgradeDriver(context),
+  loadDriver: async (context) => new (await import('./driver/driver.ts')).UpgradeDriver(context),
 };

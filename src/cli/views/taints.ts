@@ -1,8 +1,8 @@
 import type { TaintAuditReport } from '../../changes/taint/operations/audit.ts';
-import type { TaintCheckReport } from '../../changes/taint/operations/check.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { counted, listNames } from '../../model/reporting/wording.ts';
 import { formatDuration } from '../../model/values/duration.ts';
+import type { TaintCheckReport } from '../../nodes/scheduling/taint-check/check.ts';
 import type { PodExplanation } from '../../operations/nodes/explain.ts';
 import { escaped, type Paint, plain, severityStyles, table } from '../output.ts';
 

@@ -8,7 +8,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import type { Member, SveltosReference } from '../../model/resources/cluster.ts';
 import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import { Busy } from '../../providers/contract.ts';
+import { ProviderBusy } from '../../providers/contract/operations.ts';
 import { cloudOf } from '../../providers/index.ts';
 import { Conflict } from '../../store/contract.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
@@ -144,7 +144,9 @@ export class ProjectionTurn {
       this.#tools.signal.throwIfAborted();
       if (error instanceof Conflict || hasStatus(error, 409)) throw new Conflict(messageOf(error));
       const [severity, code] =
-        error instanceof Busy ? (['Info', 'ProviderBusy'] as const) : (['Blocker', 'ProjectionFailed'] as const);
+        error instanceof ProviderBusy
+          ? (['Info', 'ProviderBusy'] as const)
+          : (['Blocker', 'ProjectionFailed'] as const);
       this.findings.push({ severity, code, object, message: messageOf(error) });
       return false;
     }

@@ -1,7 +1,8 @@
 // Tells whose `replicas` is where the field managers do not. A scale to zero through /scale leaves that field without
 // a manager, and the API server records none for the scalings after it either, be they an autoscaler's or kubectl's.
+
+import type { KubeSession } from '../../../kube/connections.ts';
 import { hasStatus } from '../../kube/client/client.ts';
-import type { Reach } from '../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { autoscalerManager, below, managedFieldsOf, ownersOf } from './decide/field-managers.ts';
@@ -20,7 +21,7 @@ const scaledObjects = { apiVersion: 'keda.sh/v1alpha1', plural: 'scaledobjects' 
 export async function withAutoscaler<Live extends KubeObject>(
   live: Live,
   { declared, writer }: { declared: Mapping; writer: string },
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Live> {
   const { replicas } = Object(live.spec);
   if (typeof replicas !== 'number' || replicas === (Object(declared.spec).replicas ?? 1)) return live;
@@ -30,10 +31,10 @@ export async function withAutoscaler<Live extends KubeObject>(
   return { ...live, metadata: { ...live.metadata, managedFields: [...managedFieldsOf(live), entry] } };
 }
 
-async function isAutoscaled({ kind, metadata }: KubeObject, replicas: number, reach: Reach): Promise<boolean> {
+async function isAutoscaled({ kind, metadata }: KubeObject, replicas: number, reach: KubeSession): Promise<boolean> {
   const { namespace, name } = metadata;
   const targeting = async (resource: typeof scaledObjects): Promise<Autoscaler[]> => {
-    const list = await reach.link.client
+    const list = await reach.kube.client
       .list<Autoscaler>(pathOf(resource, { namespace }), { signal: reach.signal })
       .catch((error) => {
         if (!hasStatus(error, 403, 404)) throw error;

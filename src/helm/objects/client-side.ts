@@ -1,7 +1,8 @@
 // Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
+
+import type { KubeSession } from '../../../kube/connections.ts';
 import { ApiError, hasStatus } from '../../kube/client/client.ts';
 import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
-import type { Reach } from '../../kube/connections.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { withUpdatesAsApplied } from './decide/field-managers.ts';
@@ -26,7 +27,7 @@ const repeatsKeys = ({ message }: ApiError): boolean => message.includes('duplic
  * list repeats a key, and where a field that the writer does not own, such as a default, makes the change invalid.
  * Otherwise it throws the refusal.
  */
-export async function applyClientSide(apply: RefusedApply, reach: Reach): Promise<KubeObject> {
+export async function applyClientSide(apply: RefusedApply, reach: KubeSession): Promise<KubeObject> {
   const { path, manager, refusal } = apply;
   if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
     throw refusal;
@@ -39,10 +40,14 @@ export async function applyClientSide(apply: RefusedApply, reach: Reach): Promis
   });
   const written = await repeatedOnConflict(() => recordAsApplied(path, manager, reach));
   // Only an apply gives the writer the fields that had the declared value already.
-  return refusal.status === 422 ? reach.link.client.apply(path, declared, reach.signal, { manager }) : written;
+  return refusal.status === 422 ? reach.kube.client.apply(path, declared, reach.signal, { manager }) : written;
 }
 
-async function write(apply: RefusedApply, invalidity: ApiError, { link: { client }, signal }: Reach): Promise<void> {
+async function write(
+  apply: RefusedApply,
+  invalidity: ApiError,
+  { kube: { client }, signal }: KubeSession,
+): Promise<void> {
   const { path, declared, manager } = apply;
   const live = await client.find<KubeObject>(path, { signal });
   const merged = live && mergeThreeWays({ ...apply, live, invalidity });
@@ -56,7 +61,7 @@ async function write(apply: RefusedApply, invalidity: ApiError, { link: { client
 async function recordAsApplied(
   path: string,
   manager: string,
-  { link: { client }, signal }: Reach,
+  { kube: { client }, signal }: KubeSession,
 ): Promise<KubeObject> {
   const live = await client.call<KubeObject>('GET', path, { signal });
   const managedFields = withUpdatesAsApplied(live, manager);

@@ -1,10 +1,11 @@
+import type { KubeSession } from '../../../kube/connections.ts';
+import { isCustomGroup, writableContentOf } from '../../../model/kubernetes/objects.ts';
 import { names } from '../../changes/addon/spec/claims.ts';
 import { type Manifest, nameOf, type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus } from '../../kube/client/client.ts';
-import type { Reach } from '../../kube/connections.ts';
-import { isCustomGroup, type ServedKind } from '../../kube/discovery/discovery.ts';
-import { contentOf, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { objectsIn } from '../manifest.ts';
@@ -28,26 +29,26 @@ export interface Located {
   readonly served?: ServedKind;
 }
 
-export async function locate(declared: ObjectName, { link, signal }: Reach): Promise<Located> {
+export async function locate(declared: ObjectName, { kube, signal }: KubeSession): Promise<Located> {
   const { apiVersion, kind, namespace = 'default', name } = declared;
-  const served = await link.discovery.findAtAnyVersion(apiVersion, kind, signal);
+  const served = await kube.discovery.findAtAnyVersion(apiVersion, kind, signal);
   if (!served) return { object: declared };
   return { served, object: { apiVersion, kind, ...(served.namespaced && { namespace }), name } };
 }
 
-export async function readObject({ object, served }: Located, reach: Reach): Promise<KubeObject | undefined> {
-  const { link, signal } = reach;
+export async function readObject({ object, served }: Located, reach: KubeSession): Promise<KubeObject | undefined> {
+  const { kube, signal } = reach;
   if (!served) return undefined;
   try {
-    return await link.client.call<KubeObject>('GET', pathOf(served, object), { signal });
+    return await kube.client.call<KubeObject>('GET', pathOf(served, object), { signal });
   } catch (error) {
     if (!hasStatus(error, 404)) throw error;
     // The server names an object that it lacks. Any other 404 means that the version is no longer served.
     if (messageOf(error).includes(`"${object.name}"`)) return undefined;
   }
-  link.discovery.forget(served.apiVersion, object.kind);
+  kube.discovery.forget(served.apiVersion, object.kind);
   const now = await locate(object, reach);
-  return now.served && link.client.find<KubeObject>(pathOf(now.served, object), { signal });
+  return now.served && kube.client.find<KubeObject>(pathOf(now.served, object), { signal });
 }
 
 export const removesItself = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
@@ -72,7 +73,7 @@ export async function sightingOf(
   located: Located,
   live: KubeObject | undefined,
   expected: Expectation | undefined,
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Sighting> {
   const { object } = located;
   if (!live) {
@@ -88,7 +89,11 @@ export async function sightingOf(
   return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: marksOf(live), edits } };
 }
 
-export async function sight(declared: ObjectName, expected: Expectation | undefined, reach: Reach): Promise<Sighting> {
+export async function sight(
+  declared: ObjectName,
+  expected: Expectation | undefined,
+  reach: KubeSession,
+): Promise<Sighting> {
   const located = await locate(declared, reach);
   return sightingOf(located, await readObject(located, reach), expected, reach);
 }
@@ -98,20 +103,20 @@ async function editsOf(
   { object, served }: Located,
   live: KubeObject,
   expected: Expectation,
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): Promise<Edit[]> {
   const scaled = await withAutoscaler(
     live,
     { declared: expected.manifest, writer: expected.manager },
-    { link, signal },
+    { kube, signal },
   );
   const { edits, toApply } = compareWith(object, scaled, expected);
   const certain = edits.filter(({ isDoubtful }) => !isDoubtful);
   if (certain.length > 0 || edits.length === 0 || !served) return certain.length > 0 ? edits : [];
   try {
     const options = { manager: expected.manager, dryRun: true };
-    const result = await link.client.apply(pathOf(served, object), addressed(toApply, object), signal, options);
-    return sameJson(contentOf(result), contentOf(live)) ? [] : edits;
+    const result = await kube.client.apply(pathOf(served, object), addressed(toApply, object), signal, options);
+    return sameJson(writableContentOf(result), writableContentOf(live)) ? [] : edits;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // A field that the kind does not have was never stored.
@@ -122,7 +127,7 @@ async function editsOf(
 /** helm leaves its marks on what it keeps after an uninstall. They count only while the release lists the object. */
 export async function withReleaseConfirmed<Seen extends Sighting>(
   sighting: Seen,
-  { link: { client }, signal }: Reach,
+  { kube: { client }, signal }: KubeSession,
 ): Promise<Seen> {
   const { object, found } = sighting;
   const release = found?.marks.release;

@@ -1,18 +1,18 @@
 import pLimit from 'p-limit';
+import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
+import { isWatched } from '../../../kube/health/decide/judge.ts';
+import type { WatchSource } from '../../../kube/watch/informer.ts';
 import { objectClaim } from '../../changes/addon/spec/claims.ts';
 import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../kube/client/client.ts';
-import type { Link, Reach } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
-import { isWatched } from '../../kube/health/judge.ts';
-import type { Source } from '../../kube/watch/informer.ts';
 import { parseSelector, selects } from '../../model/expressions/selector.ts';
 import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import { type Expectation, type Located, locate, readObject, sightingOf } from './read.ts';
 
-export interface Watching extends Reach {
+export interface Watching extends KubeSession {
   readonly wake: () => void;
 }
 
@@ -43,7 +43,7 @@ export class ObjectWatch {
   /** Sources that the cluster refuses. Their objects are read whenever the addon is looked at. */
   readonly #refused = new Set<string>();
   #followed: string[] = [];
-  #link: Link | undefined;
+  #kube: KubeConnection | undefined;
   #version = '';
 
   constructor(follower: string, labelSelector: string) {
@@ -52,9 +52,9 @@ export class ObjectWatch {
   }
 
   async look(query: ObjectQuery): Promise<Sighting[]> {
-    if (query.version !== this.#version || query.link !== this.#link) this.distrust();
+    if (query.version !== this.#version || query.kube !== this.#kube) this.distrust();
     this.#version = query.version;
-    this.#link = query.link;
+    this.#kube = query.kube;
     const located: Located[] = [];
     for (const object of query.objects) located.push(await locate(object, query));
     if (!(await this.#follow(located, query))) return this.look(query);
@@ -77,12 +77,12 @@ export class ObjectWatch {
   }
 
   stop(except: readonly string[] = []): void {
-    for (const follower of this.#followed) if (!except.includes(follower)) this.#link?.watches.unfollow(follower);
+    for (const follower of this.#followed) if (!except.includes(follower)) this.#kube?.watches.unfollow(follower);
     this.#followed = [...except];
   }
 
   /** Kinds whose health is judged are watched whole anyway, and that watch serves both. */
-  #sourceOf(object: ObjectName, served: ServedKind): Source {
+  #sourceOf(object: ObjectName, served: ServedKind): WatchSource {
     if (this.#unlabelled.has(objectClaim(object)))
       return { path: pathOf(served, { namespace: object.namespace }), metadataOnly: true };
     const source = { path: pathOf(served), labelSelector: this.#labelSelector };
@@ -90,8 +90,8 @@ export class ObjectWatch {
   }
 
   /** False if a kind has turned out to be gone. */
-  async #follow(located: readonly Located[], { link, wake }: Watching): Promise<boolean> {
-    const groups = new Map<string, { source: Source; sample: ObjectName; keys: Set<string> }>();
+  async #follow(located: readonly Located[], { kube, wake }: Watching): Promise<boolean> {
+    const groups = new Map<string, { source: WatchSource; sample: ObjectName; keys: Set<string> }>();
     for (const { object, served } of located) {
       const source = served && this.#sourceOf(object, served);
       const follower = `${this.#follower} ${canonicalJson(source)}`;
@@ -107,7 +107,7 @@ export class ObjectWatch {
     this.stop([...groups.keys()]);
     const outcomes = [...groups].map(async ([follower, { source, sample, keys }]) => {
       try {
-        await link.watches.follow(
+        await kube.watches.follow(
           follower,
           [{ source, concerns: ({ metadata }) => keys.has(objectKey(metadata)) }],
           wake,
@@ -115,20 +115,24 @@ export class ObjectWatch {
         return true;
       } catch (error) {
         if (!hasStatus(error, 403, 404, 405)) throw error;
-        link.watches.unfollow(follower);
+        kube.watches.unfollow(follower);
         this.#refused.add(follower);
-        if (hasStatus(error, 404)) link.discovery.forget(sample.apiVersion, sample.kind);
+        if (hasStatus(error, 404)) kube.discovery.forget(sample.apiVersion, sample.kind);
         return !hasStatus(error, 404);
       }
     });
     return (await Promise.all(outcomes)).every(Boolean);
   }
 
-  async #sight(located: Located, expectation: () => Promise<Expectation | undefined>, reach: Reach): Promise<Sighting> {
+  async #sight(
+    located: Located,
+    expectation: () => Promise<Expectation | undefined>,
+    reach: KubeSession,
+  ): Promise<Sighting> {
     const { object, served } = located;
     const key = objectClaim(object);
     const known = this.#seen.get(key);
-    const watched = served && reach.link.watches.get(this.#sourceOf(object, served), object);
+    const watched = served && reach.kube.watches.get(this.#sourceOf(object, served), object);
     if (watched && known?.stamp === stampOf(watched)) return known.sighting;
     const live = await readObject(located, reach);
     if (live && known?.stamp === stampOf(live)) return known.sighting;

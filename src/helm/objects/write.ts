@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { titleOf } from '../../changes/addon/spec/claims.ts';
 import type { Manifest, ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus, WebhookFailed } from '../../kube/client/client.ts';
 import { isRefusalWith500 } from '../../kube/client/faults.ts';
-import type { Reach } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
 import { type KubeObject, namespaces, pathOf } from '../../model/kubernetes/objects.ts';
 import { sameJson } from '../../model/values/digest.ts';
@@ -38,7 +38,7 @@ const servingTimeoutMs = 15_000;
 
 async function locateServed(
   declared: ObjectName,
-  reach: Reach,
+  reach: KubeSession,
   { atItsVersion = false } = {},
 ): Promise<{ object: ObjectName; served: ServedKind }> {
   const deadline = performance.now() + servingTimeoutMs;
@@ -61,7 +61,7 @@ function isAsSeen(live: KubeObject | undefined, { found }: Sighting): boolean {
 /** Runs `write` on the object as it is now, and again if its controller updates it in between. */
 async function onCurrent(
   seen: Sighting,
-  reach: Reach,
+  reach: KubeSession,
   write: (current: { path: string; object: ObjectName; live?: KubeObject }) => Promise<unknown>,
 ): Promise<void> {
   const located = await locateServed(seen.object, reach);
@@ -73,7 +73,7 @@ async function onCurrent(
       return void (await write({ path: pathOf(served, object), object, live }));
     } catch (error) {
       if (isRejection(error)) throw new Rejected(`${titleOf(object)}: ${error.message}`);
-      if (hasStatus(error, 404)) reach.link.discovery.forget(served.apiVersion, object.kind);
+      if (hasStatus(error, 404)) reach.kube.discovery.forget(served.apiVersion, object.kind);
       if (!hasStatus(error, 409) || tries === 5) throw error;
     }
   }
@@ -84,10 +84,10 @@ export async function applyObject(
   seen: Sighting,
   expected: Expectation,
   previous: Manifest | undefined,
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<void> {
   const {
-    link: { client },
+    kube: { client },
     signal,
   } = reach;
   await locateServed(seen.object, reach, { atItsVersion: true });
@@ -114,9 +114,9 @@ export async function applyObject(
   });
 }
 
-async function createNamespace(name: string, { link, signal }: Reach): Promise<void> {
+async function createNamespace(name: string, { kube, signal }: KubeSession): Promise<void> {
   const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-  await link.client.call('POST', pathOf(namespaces), { body, signal }).catch((error) => {
+  await kube.client.call('POST', pathOf(namespaces), { body, signal }).catch((error) => {
     if (!hasStatus(error, 409)) throw error;
   });
 }
@@ -129,7 +129,7 @@ async function disownAdditions(
   path: string,
   live: KubeObject,
   { edits, adders, manager }: Comparison & { manager: string },
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): Promise<KubeObject> {
   if (adders.length === 0) return live;
   // From the last to the first, so that removing one item does not move the next.
@@ -142,7 +142,7 @@ async function disownAdditions(
       ? removals
       : [{ op: 'replace', path: '/metadata/managedFields', value: reassigned(live, adders, manager) }]),
   ];
-  return link.client.call('PATCH', path, {
+  return kube.client.call('PATCH', path, {
     body,
     contentType: 'application/json-patch+json',
     query: { fieldManager: 'sluice' },
@@ -160,7 +160,7 @@ const isFormerWriter = (manager = ''): boolean =>
  * Gives an object the marks of its next owner. Its fields stay, but are no longer its former writers', whose share
  * would keep them from being removed when a later revision drops them.
  */
-export function passOn(seen: Sighting, tags: Tags, manager: string, reach: Reach): Promise<void> {
+export function passOn(seen: Sighting, tags: Tags, manager: string, reach: KubeSession): Promise<void> {
   return onCurrent(seen, reach, async ({ path, live }) => {
     if (!live) return;
     const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
@@ -180,14 +180,18 @@ export function passOn(seen: Sighting, tags: Tags, manager: string, reach: Reach
       query: { fieldManager: manager },
       signal: reach.signal,
     };
-    await reach.link.client.call('PATCH', path, options);
+    await reach.kube.client.call('PATCH', path, options);
   });
 }
 
-export const deleteObject = (seen: Sighting, propagationPolicy: 'Background' | 'Orphan', reach: Reach): Promise<void> =>
+export const deleteObject = (
+  seen: Sighting,
+  propagationPolicy: 'Background' | 'Orphan',
+  reach: KubeSession,
+): Promise<void> =>
   onCurrent(seen, reach, async ({ path, live }) => {
     const preconditions = { uid: live?.metadata.uid, resourceVersion: live?.metadata.resourceVersion };
-    await reach.link.client.call('DELETE', path, {
+    await reach.kube.client.call('DELETE', path, {
       body: { preconditions, propagationPolicy },
       signal: reach.signal,
     });

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kube/client/client.ts';
-import { failureReply, isServerFault, type Reply, statusOf } from '../../kube/client/faults.ts';
+import { apiStatusOf, failureReply, isServerFault, type Reply } from '../../kube/client/faults.ts';
 import { defaultHeartbeat, type Heartbeat, watchLiveness } from '../../kube/client/liveness.ts';
 import { type ApiRequest, withoutQuery } from '../../kube/client/repeated-writes.ts';
 import type { Retrier } from '../../kube/client/retrier.ts';
@@ -150,7 +150,7 @@ export class Relay {
       if (request.method === 'DELETE') return await this.#delete(request, signal);
       if (request.method !== 'PUT' || !isRecordPath(request.path)) return await intercept(request, { send, signal });
       const reply = await send(request);
-      this.recordRefusal = reply.status < 400 ? undefined : (statusOf(reply).message ?? `status ${reply.status}`);
+      this.recordRefusal = reply.status < 400 ? undefined : (apiStatusOf(reply).message ?? `status ${reply.status}`);
       return reply;
     } finally {
       this.#writesUnderWay--;
@@ -168,7 +168,7 @@ export class Relay {
       throw error;
     });
     if (reply.status !== 401) return reply;
-    throw new Unreachable(`${this.#transport.origin} refused the credentials: ${statusOf(reply).message}`);
+    throw new Unreachable(`${this.#transport.origin} refused the credentials: ${apiStatusOf(reply).message}`);
   }
 
   async #delete(request: ApiRequest, signal: AbortSignal): Promise<Reply> {

@@ -1,4 +1,4 @@
-import type { Link } from '../../kube/connections.ts';
+import type { KubeConnection } from '../../kube/connections.ts';
 import { pathOf } from '../../model/kubernetes/objects.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { identityOf, type Manifested, objectsIn } from '../manifest.ts';
@@ -10,7 +10,7 @@ import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from '
  * uninstall would leave them behind, and a rollback by Helm 3 fails when it meets one.
  */
 export async function recordLeftovers(
-  { client, discovery }: Link,
+  { client, discovery }: KubeConnection,
   release: ReleaseName,
   { earlier, latest }: { earlier: number; latest: ReleaseVersion },
   signal: AbortSignal,

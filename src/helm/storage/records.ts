@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { KubeClient } from '../../kube/client/client.ts';
-import type { Source } from '../../kube/watch/informer.ts';
+import type { WatchSource } from '../../kube/watch/informer.ts';
 import { type KubeObject, objectKey, pathOf, secrets } from '../../model/kubernetes/objects.ts';
 
 export interface ReleaseName {
@@ -59,7 +59,7 @@ export interface ReleaseRecord {
 type RecordSecret = KubeObject & { data: { release: string } };
 
 /** The records of every release in a cluster, without their contents. */
-export const recordSource: Source = { path: pathOf(secrets), labelSelector: 'owner=helm', metadataOnly: true };
+export const recordSource: WatchSource = { path: pathOf(secrets), labelSelector: 'owner=helm', metadataOnly: true };
 
 export const isRecordPath = (path: string): boolean => path.includes('/secrets/sh.helm.release.');
 

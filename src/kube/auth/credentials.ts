@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { ExecPlugins } from './exec-plugin.ts';
 import type { Access, UserEntry } from './kubeconfig.ts';
 
-export interface Credentials {
+export interface KubeCredentials {
   readonly headers: Record<string, string | string[]>;
   readonly tls: { ca?: string; cert?: string; key?: string };
   /** Call when the server has refused them. Says whether asking again may give others. */
@@ -42,7 +42,7 @@ function impersonationOf(user: UserEntry): Record<string, string | string[]> {
   };
 }
 
-export async function credentialsFor(access: Access, plugins: ExecPlugins): Promise<Credentials> {
+export async function credentialsFor(access: Access, plugins: ExecPlugins): Promise<KubeCredentials> {
   const { user, server } = access;
   // As with kubectl, nothing that proves who we are travels in the clear.
   if (!server.startsWith('https:')) return { headers: {}, tls: {}, reject: () => false };

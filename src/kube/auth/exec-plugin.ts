@@ -24,7 +24,7 @@ const mostPluginsAtOnce = 8 * availableParallelism();
 /** A credential is renewed this long before it expires, or halfway through a shorter life. */
 const renewalMarginMs = 60_000;
 
-interface Issued {
+interface CachedCredential {
   readonly credential: Promise<PluginCredential>;
   value?: PluginCredential;
   renewAt: number;
@@ -32,7 +32,7 @@ interface Issued {
 
 /** Runs kubeconfig exec plugins. Clusters with the same plugin share its credential, and one run of it at a time. */
 export class ExecPlugins {
-  readonly #issued = new Map<string, Issued>();
+  readonly #issued = new Map<string, CachedCredential>();
   readonly #env: NodeJS.ProcessEnv;
   readonly #timeoutMs: number;
   readonly #turns: LimitFunction;
@@ -51,7 +51,7 @@ export class ExecPlugins {
     const key = canonicalJson([exec, info]);
     const known = this.#issued.get(key);
     if (known && known.renewAt > Date.now()) return known.credential;
-    const issued: Issued = { credential: this.#turns(() => this.#run(exec, info)), renewAt: Infinity };
+    const issued: CachedCredential = { credential: this.#turns(() => this.#run(exec, info)), renewAt: Infinity };
     this.#issued.set(key, issued);
     issued.credential.then(
       (value) => {

@@ -5,7 +5,7 @@ import type { Dispatcher } from 'undici';
 import type { KubeList, KubeObject } from '../../model/kubernetes/objects.ts';
 import { Unreachable } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { failedWebhookIn, invalidFieldsIn, jsonOf, type Status, statusOf } from './faults.ts';
+import { type ApiStatus, apiStatusOf, failedWebhookIn, invalidFieldsIn, jsonOf } from './faults.ts';
 import type { ApiRequest } from './repeated-writes.ts';
 import { Retrier, type RetryPolicy } from './retrier.ts';
 import type { Transport } from './transport.ts';
@@ -46,16 +46,16 @@ export type WatchEvent<Item> =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Item }
   | { type: 'ERROR'; object: { code: number; message: string } };
 
-interface Target {
+interface RequestTarget {
   readonly method: string;
   readonly path: string;
   readonly accept: string;
   readonly queue?: LimitFunction;
 }
 
-export interface ClientOptions {
+export interface KubeClientOptions {
   /** Past so many at once, a `find` or `list` waits its turn within its deadline. No other call waits for one. */
-  readonly mostReads?: number;
+  readonly maxConcurrentReads?: number;
   /** With this, writes are retried, and the policy limits their time. Without it, each is sent once. */
   readonly retries?: RetryPolicy;
 }
@@ -69,10 +69,10 @@ export class KubeClient {
   readonly retrier: Retrier | undefined;
   #reads: LimitFunction;
 
-  constructor(transport: Transport, { mostReads = Infinity, retries }: ClientOptions = {}) {
+  constructor(transport: Transport, { maxConcurrentReads = Infinity, retries }: KubeClientOptions = {}) {
     this.transport = transport;
     this.retrier = retries && new Retrier(transport, retries);
-    this.#reads = pLimit(mostReads);
+    this.#reads = pLimit(maxConcurrentReads);
   }
 
   /** A client for the same server, with the same queue of reads, that retries writes by another policy. */
@@ -138,13 +138,13 @@ export class KubeClient {
     });
   }
 
-  async #write<Result>(retrier: Retrier, target: Omit<Target, 'accept'>, options: CallOptions): Promise<Result> {
+  async #write<Result>(retrier: Retrier, target: Omit<RequestTarget, 'accept'>, options: CallOptions): Promise<Result> {
     const { signal, accept = 'application/json' } = options;
     try {
       await this.transport.signIn(signal);
       const reply = await retrier.send(requestOf({ ...target, accept }, options), signal);
       if (reply.status < 300) return jsonOf(reply);
-      const status = statusOf(reply);
+      const status = apiStatusOf(reply);
       const { message = '' } = status;
       if (reply.status === 500 && failedWebhookIn(message)) throw new WebhookFailed(500, message);
       throw this.#refusal(reply.status, status, options);
@@ -153,13 +153,13 @@ export class KubeClient {
     }
   }
 
-  #json<Result>(target: Omit<Target, 'accept'>, options: CallOptions): Promise<Result> {
+  #json<Result>(target: Omit<RequestTarget, 'accept'>, options: CallOptions): Promise<Result> {
     const accept = options.accept ?? acceptHeader(options, 'PartialObjectMetadataList');
     return this.#exchange({ ...target, accept }, options, ({ body }) => body.json() as Promise<Result>);
   }
 
   async #exchange<Result>(
-    target: Target,
+    target: RequestTarget,
     options: CallOptions,
     read: (response: Dispatcher.ResponseData) => Promise<Result>,
   ): Promise<Result> {
@@ -188,7 +188,7 @@ export class KubeClient {
     return error instanceof ApiError || error instanceof Unreachable ? error : this.transport.unreachable(error);
   }
 
-  #refusal(statusCode: number, status: Status, { expects429 }: CallOptions): Error {
+  #refusal(statusCode: number, status: ApiStatus, { expects429 }: CallOptions): Error {
     const message = status.message ?? `status ${statusCode}`;
     const { origin } = this.transport;
     const cause = new ApiError(statusCode, message, invalidFieldsIn(status));
@@ -199,7 +199,7 @@ export class KubeClient {
   }
 }
 
-function requestOf({ method, path, accept }: Target, options: CallOptions): ApiRequest {
+function requestOf({ method, path, accept }: RequestTarget, options: CallOptions): ApiRequest {
   const { query, body, contentType = 'application/json', expects429 } = options;
   const parameters = Object.entries(query ?? {}).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return {

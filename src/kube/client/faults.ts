@@ -9,7 +9,7 @@ export interface Reply {
 }
 
 /** The body of a failed request. */
-export interface Status {
+export interface ApiStatus {
   readonly message?: string;
   readonly reason?: string;
   readonly details?: { readonly name?: string; readonly causes?: readonly { readonly field?: string }[] };
@@ -28,7 +28,7 @@ export const jsonOf = <Body>({ headers, body }: Reply): Body =>
   JSON.parse((headers['content-encoding'] === 'gzip' ? gunzipSync(body) : body).toString());
 
 /** Empty if the body is not JSON, as when a load balancer has answered. */
-export function statusOf(reply: Reply): Status {
+export function apiStatusOf(reply: Reply): ApiStatus {
   try {
     return Object(jsonOf(reply));
   } catch {
@@ -36,7 +36,7 @@ export function statusOf(reply: Reply): Status {
   }
 }
 
-export const invalidFieldsIn = ({ details }: Status): string[] =>
+export const invalidFieldsIn = ({ details }: ApiStatus): string[] =>
   details?.causes?.flatMap(({ field }) => field || []) ?? [];
 
 /** An admission or conversion webhook that the API server could not call. */

@@ -1,8 +1,8 @@
 // A write can take effect although its reply is an error or is lost. Sending it again then meets its own result.
 import { randomBytes } from 'node:crypto';
-import { contentOf } from '../../model/kubernetes/objects.ts';
+import { writableContentOf } from '../../model/kubernetes/objects.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { failureReply, jsonOf, jsonReply, type Reply, statusOf } from './faults.ts';
+import { apiStatusOf, failureReply, jsonOf, jsonReply, type Reply } from './faults.ts';
 
 export interface ApiRequest {
   readonly method: string;
@@ -28,7 +28,7 @@ export function withFixedName(request: ApiRequest): ApiRequest {
   return { ...request, body: Buffer.from(JSON.stringify(object)) };
 }
 
-export interface Repetition {
+export interface RepeatedWrite {
   readonly request: ApiRequest;
   /** The time since the first attempt was sent. */
   readonly elapsedMs: number;
@@ -36,15 +36,15 @@ export interface Repetition {
 }
 
 /** Gives the reply that the first attempt would have had, if `reply` only says that this attempt has taken effect. */
-export async function replyToRepetition(reply: Reply, repetition: Repetition): Promise<Reply> {
+export async function replyToRepeatedWrite(reply: Reply, repetition: RepeatedWrite): Promise<Reply> {
   const { method, path, headers } = repetition.request;
   if (method === 'DELETE' && reply.status === 404)
     return jsonReply(200, { apiVersion: 'v1', kind: 'Status', status: 'Success' });
   // The server carries out a JSON patch before it compares versions, so it calls a repeated one invalid.
   if (reply.status === 422 && headers['content-type'] === 'application/json-patch+json')
-    return failureReply(409, 'Conflict', statusOf(reply).message ?? 'the object has been modified');
+    return failureReply(409, 'Conflict', apiStatusOf(reply).message ?? 'the object has been modified');
   if (reply.status !== 409) return reply;
-  const { reason, details } = statusOf(reply);
+  const { reason, details } = apiStatusOf(reply);
   if (method === 'POST' && reason === 'AlreadyExists' && details?.name) {
     const live = await repetition.get(`${withoutQuery(path)}/${encodeURIComponent(details.name)}`);
     return live.status === 200 && wasCreatedBy(repetition, live) ? { ...live, status: 201 } : reply;
@@ -52,14 +52,14 @@ export async function replyToRepetition(reply: Reply, repetition: Repetition): P
   if (method !== 'PUT' || !isJson(repetition.request)) return reply;
   const live = await repetition.get(withoutQuery(path));
   const sent = JSON.parse(String(repetition.request.body));
-  return live.status === 200 && sameJson(contentOf(jsonOf(live)), contentOf(sent)) ? live : reply;
+  return live.status === 200 && sameJson(writableContentOf(jsonOf(live)), writableContentOf(sent)) ? live : reply;
 }
 
 /** Both `Date` and `creationTimestamp` are rounded down to a second. */
 const clockGrainMs = 2000;
 
 /** The object must be no older than the first attempt, by the server's clock. A release record must also be the one sent. */
-function wasCreatedBy({ request: { body }, elapsedMs }: Repetition, reply: Reply): boolean {
+function wasCreatedBy({ request: { body }, elapsedMs }: RepeatedWrite, reply: Reply): boolean {
   const { type, metadata, data } = jsonOf<{
     type?: string;
     metadata: { creationTimestamp?: string };

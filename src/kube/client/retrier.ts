@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Unreachable } from '../../model/reporting/errors.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { startTimeout, withDeadline } from '../../system/deadline.ts';
-import { type FailedWebhook, failedWebhookIn, isServerFault, type Reply, statusOf } from './faults.ts';
+import { apiStatusOf, type FailedWebhook, failedWebhookIn, isServerFault, type Reply } from './faults.ts';
 import { defaultHeartbeat, type Heartbeat, watchLiveness } from './liveness.ts';
-import { type ApiRequest, replyToRepetition, withFixedName, withoutQuery } from './repeated-writes.ts';
+import { type ApiRequest, replyToRepeatedWrite, withFixedName, withoutQuery } from './repeated-writes.ts';
 import { retryAfterMs, type Transport } from './transport.ts';
 
 /** Why a request has not gone through. */
-export interface Holdup {
+export interface RetryReason {
   readonly cause: 'ApiServer' | 'Connection' | 'OwnWebhook' | 'OtherWebhook';
   /** A sentence without its full stop. It may quote the server, and through it the object. */
   readonly message: string;
@@ -16,17 +16,17 @@ export interface Holdup {
 
 /** A request was retried for as long as it may be. This says nothing about the change being rolled out. */
 export class RetriesExhausted extends Unreachable {
-  readonly holdup: Holdup;
+  readonly retryReason: RetryReason;
 
-  constructor(holdup: Holdup) {
-    super(holdup.message);
-    this.holdup = holdup;
+  constructor(retryReason: RetryReason) {
+    super(retryReason.message);
+    this.retryReason = retryReason;
   }
 }
 
 export interface RetryPolicy {
   /** For how long one request is retried while the server answers it with a fault. */
-  readonly patienceMs: number;
+  readonly faultTimeoutMs: number;
   /** For how long one request is retried while its connections fail. */
   readonly outageMs: number;
   readonly heartbeat?: Heartbeat;
@@ -35,11 +35,11 @@ export interface RetryPolicy {
   /** May remove a webhook that has just failed a request, before that is tried again. */
   onWebhookFailure?(webhook: FailedWebhook): Promise<void>;
   /** Is told what the oldest waiting request waits for, and `undefined` when none waits any more. */
-  onHoldup?(holdup: Holdup | undefined): void;
+  onRetryReason?(retryReason: RetryReason | undefined): void;
 }
 
 /** For callers that try again by themselves, and so only need a short fault bridged. */
-export const briefRetries: RetryPolicy = { patienceMs: 15_000, outageMs: 1000 };
+export const briefRetries: RetryPolicy = { faultTimeoutMs: 15_000, outageMs: 1000 };
 
 /** An API server gives up on a request after a minute. */
 const attemptTimeoutMs = 65_000;
@@ -53,7 +53,7 @@ const mostDiscoveryTries = 4;
 const describe = ({ method, path }: ApiRequest): string =>
   `${method} ${withoutQuery(path).replace(/^\/(api\/v1|apis\/[^/]+\/[^/]+)\//, '')}`;
 
-type Attempt = { reply: Reply; holdup?: undefined } | { reply?: Reply; holdup: Holdup };
+type AttemptResult = { reply: Reply; retryReason?: undefined } | { reply?: Reply; retryReason: RetryReason };
 
 /**
  * Sends requests to one API server until they are answered for what they are: it retries the server's faults, lost
@@ -62,7 +62,7 @@ type Attempt = { reply: Reply; holdup?: undefined } | { reply?: Reply; holdup: H
 export class Retrier {
   readonly transport: Transport;
   readonly #policy: RetryPolicy;
-  readonly #holdups = new Map<ApiRequest, Holdup>();
+  readonly #retryReasons = new Map<ApiRequest, RetryReason>();
   /** When each of the revision's own webhooks was first seen failing. All requests share its time to come up. */
   readonly #failingSince = new Map<string, number>();
   #reported: string | undefined;
@@ -98,29 +98,30 @@ export class Retrier {
     const startedAt = performance.now();
     let answeredAt = startedAt;
     for (let tries = 1; ; tries++) {
-      const { reply, holdup } = await this.#attempt(request, signal);
-      if (!holdup) return tries === 1 ? reply : this.#afterRetries(reply, { request, startedAt, signal });
+      const { reply, retryReason } = await this.#attempt(request, signal);
+      if (!retryReason) return tries === 1 ? reply : this.#afterRetries(reply, { request, startedAt, signal });
       if (reply) answeredAt = performance.now();
       if (reply && mayBeAggregatedDiscovery(request, reply) && tries >= mostDiscoveryTries) return reply;
       // A single fault is over before anyone could read of it.
-      if (tries > 1) this.#noteOrGiveUp(request, holdup, { startedAt, answeredAt });
+      if (tries > 1) this.#noteOrGiveUp(request, retryReason, { startedAt, answeredAt });
       await sleep(this.#pauseMs(tries, reply), undefined, { signal });
     }
   }
 
-  #noteOrGiveUp(request: ApiRequest, holdup: Holdup, times: { startedAt: number; answeredAt: number }): void {
-    const { patienceMs, outageMs } = this.#policy;
-    const deadline = holdup.cause === 'Connection' ? times.answeredAt + outageMs : times.startedAt + patienceMs;
+  #noteOrGiveUp(request: ApiRequest, retryReason: RetryReason, times: { startedAt: number; answeredAt: number }): void {
+    const { faultTimeoutMs, outageMs } = this.#policy;
+    const deadline =
+      retryReason.cause === 'Connection' ? times.answeredAt + outageMs : times.startedAt + faultTimeoutMs;
     // The revision's own webhook has a deadline of its own, after which its failure is the answer.
-    if (holdup.cause !== 'OwnWebhook' && performance.now() >= deadline) throw new RetriesExhausted(holdup);
-    this.#note(request, holdup);
+    if (retryReason.cause !== 'OwnWebhook' && performance.now() >= deadline) throw new RetriesExhausted(retryReason);
+    this.#note(request, retryReason);
   }
 
   /** Doubles from 0.1 s to 5 s, with jitter, unless the server asks for longer. */
   #pauseMs(tries: number, reply: Reply | undefined): number {
     const backoffMs = Math.min(50 * 2 ** tries, 5000) * (0.75 + Math.random() / 2);
     const askedMs = (reply && retryAfterMs(reply.headers)) ?? 0;
-    return Math.max(backoffMs, Math.min(askedMs, this.#policy.patienceMs));
+    return Math.max(backoffMs, Math.min(askedMs, this.#policy.faultTimeoutMs));
   }
 
   #afterRetries(
@@ -128,12 +129,12 @@ export class Retrier {
     { request, startedAt, signal }: { request: ApiRequest; startedAt: number; signal: AbortSignal },
   ): Promise<Reply> {
     // A webhook that has come up has its whole time again if it fails later.
-    if (reply.status < 400 && this.#holdups.get(request)?.cause === 'OwnWebhook') this.#failingSince.clear();
+    if (reply.status < 400 && this.#retryReasons.get(request)?.cause === 'OwnWebhook') this.#failingSince.clear();
     const get = (path: string) => this.send({ method: 'GET', path, headers: { accept: 'application/json' } }, signal);
-    return replyToRepetition(reply, { request, elapsedMs: performance.now() - startedAt, get });
+    return replyToRepeatedWrite(reply, { request, elapsedMs: performance.now() - startedAt, get });
   }
 
-  async #attempt(request: ApiRequest, signal: AbortSignal): Promise<Attempt> {
+  async #attempt(request: ApiRequest, signal: AbortSignal): Promise<AttemptResult> {
     const message = `The API server has not answered ${describe(request)} in ${formatDuration(slowAfterMs)}`;
     const stopTimer = startTimeout(slowAfterMs, () => this.#note(request, { cause: 'ApiServer', message }));
     let reply: Reply;
@@ -144,17 +145,17 @@ export class Retrier {
       });
     } catch (error) {
       signal.throwIfAborted();
-      return { holdup: { cause: 'Connection', message: this.transport.unreachable(error).message } };
+      return { retryReason: { cause: 'Connection', message: this.transport.unreachable(error).message } };
     } finally {
       stopTimer();
     }
-    const holdup = reply.status < 400 ? undefined : await this.#holdupIn(reply, request);
-    return holdup ? { reply, holdup } : { reply };
+    const retryReason = reply.status < 400 ? undefined : await this.#retryReasonIn(reply, request);
+    return retryReason ? { reply, retryReason } : { reply };
   }
 
-  async #holdupIn(reply: Reply, request: ApiRequest): Promise<Holdup | undefined> {
+  async #retryReasonIn(reply: Reply, request: ApiRequest): Promise<RetryReason | undefined> {
     const { status } = reply;
-    const { message = 'no reason given' } = statusOf(reply);
+    const { message = 'no reason given' } = apiStatusOf(reply);
     if (!isServerFault(status, message) || (status === 429 && request.expects429)) return undefined;
     const webhook = status === 500 ? failedWebhookIn(message) : undefined;
     if (!webhook)
@@ -167,16 +168,16 @@ export class Retrier {
     if (!isOwn) return { cause: 'OtherWebhook', message: `${title}, which is not part of this change, ${failure}` };
     const since = this.#failingSince.get(title) ?? performance.now();
     this.#failingSince.set(title, since);
-    if (performance.now() - since >= this.#policy.patienceMs) return undefined;
+    if (performance.now() - since >= this.#policy.faultTimeoutMs) return undefined;
     return { cause: 'OwnWebhook', message: `${title} of this change is not up yet, and ${failure}` };
   }
 
-  #note(request: ApiRequest, holdup: Holdup | undefined): void {
-    if (holdup) this.#holdups.set(request, holdup);
-    else this.#holdups.delete(request);
-    const [oldest] = this.#holdups.values();
+  #note(request: ApiRequest, retryReason: RetryReason | undefined): void {
+    if (retryReason) this.#retryReasons.set(request, retryReason);
+    else this.#retryReasons.delete(request);
+    const [oldest] = this.#retryReasons.values();
     if (oldest?.message === this.#reported) return;
     this.#reported = oldest?.message;
-    this.#policy.onHoldup?.(oldest);
+    this.#policy.onRetryReason?.(oldest);
   }
 }

@@ -8,7 +8,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { isLoopback } from '../../system/channel.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { trustingIntermediates } from '../../system/tls.ts';
-import { type Credentials, credentialsFor } from '../auth/credentials.ts';
+import { credentialsFor, type KubeCredentials } from '../auth/credentials.ts';
 import { type ExecPlugins, pluginTimeoutMs } from '../auth/exec-plugin.ts';
 import type { Access } from '../auth/kubeconfig.ts';
 
@@ -37,7 +37,7 @@ export class Transport {
   readonly #plugins: ExecPlugins;
   readonly #basePath: string;
   readonly #closing = new AbortController();
-  #pool: { dispatcher: Dispatcher; tls: Credentials['tls'] } | undefined;
+  #pool: { dispatcher: Dispatcher; tls: KubeCredentials['tls'] } | undefined;
 
   constructor(access: Access, plugins: ExecPlugins) {
     const { origin, pathname } = new URL(access.server);
@@ -98,7 +98,7 @@ export class Transport {
     await destroyed;
   }
 
-  #dispatcher(tls: Credentials['tls']): Dispatcher {
+  #dispatcher(tls: KubeCredentials['tls']): Dispatcher {
     if (this.#pool && sameJson(this.#pool.tls, tls)) return this.#pool.dispatcher;
     // Requests under way finish on the old certificate.
     void this.#pool?.dispatcher.close().catch(() => {});

@@ -42,7 +42,7 @@ export const definitionsIn = (objects: readonly KubeObject[]): Definition[] =>
 export const definitionPath = ({ metadata }: KubeObject): string =>
   pathOf(customResourceDefinitions, { name: metadata.name });
 
-export const versionOf = ({ spec }: Definition, name: string): DefinitionVersion | undefined =>
+export const definitionVersionOf = ({ spec }: Definition, name: string): DefinitionVersion | undefined =>
   spec.versions.find((version) => version.name === name);
 
 export function storageVersionOf({ metadata, spec }: Definition): DefinitionVersion {
@@ -60,4 +60,4 @@ export function servedResource({ spec }: Definition, preferred: string): ApiReso
 
 /** The versions in which objects may still be stored, and that `desired` no longer has. */
 export const droppedVersions = (live: Definition, desired: Definition): string[] =>
-  (live.status?.storedVersions ?? []).filter((name) => !versionOf(desired, name));
+  (live.status?.storedVersions ?? []).filter((name) => !definitionVersionOf(desired, name));

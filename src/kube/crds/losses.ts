@@ -3,10 +3,10 @@ import type { KubeClient } from '../client/client.ts';
 import {
   type Definition,
   type DefinitionVersion,
+  definitionVersionOf,
   droppedVersions,
   servedResource,
   storageVersionOf,
-  versionOf,
 } from './definition.ts';
 import { prunedFields, prunesMore, type Schema } from './pruning.ts';
 
@@ -44,8 +44,8 @@ export async function lossesOf(
     return resource ? (await client.list<KubeObject>(pathOf(resource), { signal })).items : [];
   };
   const [fields, objects] = [new Set<string>(), new Set<string>()];
-  for (const [version, after] of comingSchemas(live, desired)) {
-    const before = schemaOf(versionOf(live, version));
+  for (const [version, after] of schemasAfterWrite(live, desired)) {
+    const before = schemaOf(definitionVersionOf(live, version));
     for (const object of prunesMore(before, after) ? await list(version) : []) {
       for (const field of await lostFields(object, { before, after }, rewriteOf)) {
         fields.add(field);
@@ -71,17 +71,19 @@ async function lostFields(object: KubeObject, schemas: Record<'before' | 'after'
 }
 
 /** Each version in which stored objects can be read now, with a schema that would prune them afterwards. */
-function comingSchemas(live: Definition, desired: Definition): [version: string, schema: Schema][] {
+function schemasAfterWrite(live: Definition, desired: Definition): [version: string, schema: Schema][] {
   const next = storageVersionOf(desired);
   const stored = live.status?.storedVersions ?? [];
   // An operator may set the conversion itself, and then a CRD that states none leaves it in place.
   const converts = (desired.spec.conversion ?? live.spec.conversion)?.strategy === 'Webhook';
-  const kept = [...new Set([...stored, next.name])].filter((name) => versionOf(live, name) && versionOf(desired, name));
+  const kept = [...new Set([...stored, next.name])].filter(
+    (name) => definitionVersionOf(live, name) && definitionVersionOf(desired, name),
+  );
   // Without a webhook, an object changes its version by being pruned with the other version's schema.
   const migrated = live.spec.conversion?.strategy === 'Webhook' ? [] : droppedVersions(live, desired);
   const moved = converts || next.name === storageVersionOf(live).name ? [] : [storageVersionOf(live).name];
   return [
-    ...kept.map((name): [string, Schema] => [name, schemaOf(versionOf(desired, name))]),
+    ...kept.map((name): [string, Schema] => [name, schemaOf(definitionVersionOf(desired, name))]),
     ...migrated.map((name): [string, Schema] => [name, schemaOf(migrationTarget(live, desired))]),
     ...moved.map((name): [string, Schema] => [name, schemaOf(next)]),
   ];
@@ -90,13 +92,13 @@ function comingSchemas(live: Definition, desired: Definition): [version: string,
 /** The version to which stored objects are migrated: the present storage version, unless that is dropped too. */
 export function migrationTarget(live: Definition, desired: Definition): DefinitionVersion {
   const storage = storageVersionOf(live);
-  return versionOf(desired, storage.name) ? storage : storageVersionOf(desired);
+  return definitionVersionOf(desired, storage.name) ? storage : storageVersionOf(desired);
 }
 
 /** Whether the new storage version is one that the cluster already serves, and is later than the present one. */
 function movesForward(live: Definition, desired: Definition): boolean {
   const next = storageVersionOf(desired).name;
-  return versionOf(live, next)?.served === true && rankOf(next) > rankOf(storageVersionOf(live).name);
+  return definitionVersionOf(live, next)?.served === true && rankOf(next) > rankOf(storageVersionOf(live).name);
 }
 
 /** Orders versions as they are released: v1alpha1, v1beta1, v1, v2alpha1. Other names compare as neither earlier nor later. */

@@ -14,7 +14,7 @@ export interface Schema {
   readonly 'x-kubernetes-embedded-resource'?: boolean;
 }
 
-const preserving: Schema = { 'x-kubernetes-preserve-unknown-fields': true };
+const preservingSchema: Schema = { 'x-kubernetes-preserve-unknown-fields': true };
 const preserves = (schema: Schema): boolean => schema['x-kubernetes-preserve-unknown-fields'] === true;
 
 const resourceFields = ['apiVersion', 'kind', 'metadata'];
@@ -25,17 +25,17 @@ const isNamed = ({ properties }: Schema, key: string): boolean => Object.hasOwn(
 function otherFields(schema: Schema): Schema | undefined {
   const { additionalProperties: others } = schema;
   if (others !== undefined && others !== null) return typeof others === 'boolean' ? {} : others;
-  return preserves(schema) ? preserving : undefined;
+  return preserves(schema) ? preservingSchema : undefined;
 }
 
 /** The schema of one field. Undefined if the field is pruned. */
 function fieldOf(schema: Schema, key: string): Schema | undefined {
-  if (schema['x-kubernetes-embedded-resource'] && resourceFields.includes(key)) return preserving;
+  if (schema['x-kubernetes-embedded-resource'] && resourceFields.includes(key)) return preservingSchema;
   return isNamed(schema, key) ? (schema.properties?.[key] ?? {}) : otherFields(schema);
 }
 
 /** A list that preserves unknown fields does so in its items. */
-const itemsOf = (schema: Schema): Schema => ({ ...schema.items, ...(preserves(schema) && preserving) });
+const itemsOf = (schema: Schema): Schema => ({ ...schema.items, ...(preserves(schema) && preservingSchema) });
 
 const asRoot = (schema: Schema): Schema => ({ ...schema, 'x-kubernetes-embedded-resource': true });
 
@@ -43,9 +43,9 @@ const asRoot = (schema: Schema): Schema => ({ ...schema, 'x-kubernetes-embedded-
 export const prunesMore = (before: Schema, after: Schema): boolean => narrows(asRoot(before), asRoot(after));
 
 function narrows(before: Schema | undefined, after: Schema | undefined): boolean {
-  if (!before || after === preserving) return false;
+  if (!before || after === preservingSchema) return false;
   if (!after) return true;
-  if (before === preserving)
+  if (before === preservingSchema)
     return !preserves(after) || Boolean(after.properties ?? after.additionalProperties ?? after.items);
   const keys = new Set([before, after].flatMap(({ properties }) => Object.keys(properties ?? {})));
   return (
@@ -60,17 +60,18 @@ function narrows(before: Schema | undefined, after: Schema | undefined): boolean
  * A field that only has the default which `before` gave it is not counted.
  */
 export const prunedFields = (object: object, before: Schema, after: Schema): string[] => [
-  ...new Set(pruned(object, asRoot(before), asRoot(after), '')),
+  ...new Set(prunedPaths(object, asRoot(before), asRoot(after), '')),
 ];
 
-function pruned(value: unknown, before: Schema, after: Schema, path: string): string[] {
-  if (Array.isArray(value)) return value.flatMap((item) => pruned(item, itemsOf(before), itemsOf(after), `${path}[*]`));
+function prunedPaths(value: unknown, before: Schema, after: Schema, path: string): string[] {
+  if (Array.isArray(value))
+    return value.flatMap((item) => prunedPaths(item, itemsOf(before), itemsOf(after), `${path}[*]`));
   if (!isMapping(value)) return [];
   return Object.entries(value).flatMap(([key, field]) => {
     const [had, has] = [fieldOf(before, key) ?? {}, fieldOf(after, key)];
     const step = formatPath([key]);
     const place = path && !step.startsWith('[') ? `${path}.${step}` : path + step;
-    if (has) return pruned(field, had, has, place);
+    if (has) return prunedPaths(field, had, has, place);
     return isDefault(field, had) ? [] : [place];
   });
 }

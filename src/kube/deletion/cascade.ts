@@ -1,5 +1,6 @@
 import {
   customResourceDefinitions,
+  isCustomGroup,
   type KubeObject,
   namespaces,
   type OwnerReference,
@@ -9,7 +10,7 @@ import {
   persistentVolumes,
 } from '../../model/kubernetes/objects.ts';
 import { hasStatus, type KubeClient } from '../client/client.ts';
-import { Discovery, isCustomGroup } from '../discovery/discovery.ts';
+import { Discovery } from '../discovery/discovery.ts';
 import { deletesClaims, isStatefulSet, retainClaims } from './stateful-sets.ts';
 
 /** How an object can go without taking data: with its dependents, without them, or not at all. */
@@ -23,7 +24,7 @@ interface Owners {
 }
 
 /** Deletions come in bursts, each of which shares one reading. A hook may run for minutes between two bursts. */
-const readingLifeMs = 5000;
+const ownersMaxAgeMs = 5000;
 
 /** Keeps the garbage collector from deleting a claim, a volume, a namespace or a CRD along with its owner. */
 export class CascadeGuard {
@@ -65,7 +66,7 @@ export class CascadeGuard {
 
   #ownersAround({ metadata: { namespace } }: KubeObject): Promise<Owners> {
     const known = this.#readings.get(namespace);
-    if (known && performance.now() - known.at < readingLifeMs) return known.owners;
+    if (known && performance.now() - known.at < ownersMaxAgeMs) return known.owners;
     const owners = this.#readOwners(namespace);
     this.#readings.set(namespace, { owners, at: performance.now() });
     return owners;
@@ -77,7 +78,7 @@ export class CascadeGuard {
       if (!hasStatus(error, 403)) throw error;
       owners.isComplete = false;
     };
-    const lists = holdersIn(namespace).map((path) =>
+    const lists = dataHolderPaths(namespace).map((path) =>
       this.#client.list<KubeObject>(path, { metadataOnly: true, signal: this.#signal }).catch(unlessForbidden),
     );
     const dependents = (await Promise.all(lists)).flatMap((list) => list?.items ?? []);
@@ -102,7 +103,7 @@ export class CascadeGuard {
 }
 
 /** Where to list what holds data. An object in a namespace can own only what is in that namespace. */
-const holdersIn = (namespace: string | undefined): string[] =>
+const dataHolderPaths = (namespace: string | undefined): string[] =>
   namespace
     ? [pathOf(persistentVolumeClaims, { namespace })]
     : [persistentVolumeClaims, persistentVolumes, namespaces, customResourceDefinitions].map((each) => pathOf(each));

@@ -36,7 +36,7 @@ export function claimsLostByScaling(live: StatefulSet, desired: StatefulSet): st
 }
 
 const contentType = 'application/merge-patch+json';
-const controllerPatienceMs = 15_000;
+const controllerTimeoutMs = 15_000;
 
 /**
  * Frees the claims of a StatefulSet that is about to be deleted, so that the garbage collector leaves them. The
@@ -58,7 +58,7 @@ export async function retainClaims(client: KubeClient, set: StatefulSet, signal:
   const body = { metadata: { uid }, spec: { persistentVolumeClaimRetentionPolicy: policy } };
   const { metadata } = await client.call<StatefulSet>('PATCH', path, { body, contentType, signal });
   // A controller that is down, or this far behind, has no work in flight that began with the old policy.
-  for (const deadline = performance.now() + controllerPatienceMs; performance.now() < deadline; ) {
+  for (const deadline = performance.now() + controllerTimeoutMs; performance.now() < deadline; ) {
     const current = await client.find<StatefulSet>(path, { signal });
     if (!current || (current.status?.observedGeneration ?? 0) >= (metadata.generation ?? 0)) break;
     await sleep(100, undefined, { signal });

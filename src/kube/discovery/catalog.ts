@@ -49,6 +49,6 @@ export async function readCatalog(client: KubeClient, signal: AbortSignal): Prom
 }
 
 /** For a kind that is not served yet, the name that its CRD will have if it keeps to the convention. */
-export function resourceOf({ resources }: Pick<Catalog, 'resources'>, apiVersion: string, kind: string): string {
+export function resourceNameOf({ resources }: Pick<Catalog, 'resources'>, apiVersion: string, kind: string): string {
   return resources.get(kindKey(apiVersion, kind)) ?? [pluralOf(kind), groupOf(apiVersion)].filter(Boolean).join('.');
 }

@@ -3,6 +3,7 @@ import {
   currentGroupOf,
   customResourceDefinitions,
   groupOf,
+  isCustomGroup,
   type KubeObject,
   pathOf,
   versionPath,
@@ -27,21 +28,6 @@ interface ApiGroup {
 }
 
 type Definition = KubeObject<{ versions: { name: string; additionalPrinterColumns?: { jsonPath: string }[] }[] }>;
-
-/** Other groups under k8s.io, such as Gateway API's, come from CRDs. */
-const builtInGroups = new Set(
-  `admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery
-  events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling settings storage
-  storagemigration`
-    .split(/\s+/)
-    .map((name) => `${name}.k8s.io`),
-);
-
-/** The group of a CRD always has a dot. */
-export function isCustomGroup(apiVersion: string): boolean {
-  const group = groupOf(apiVersion);
-  return group.includes('.') && !builtInGroups.has(group);
-}
 
 /** Finds where a cluster serves a kind. Only answers are remembered, since a missing kind may be installed. */
 export class Discovery {

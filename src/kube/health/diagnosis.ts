@@ -2,34 +2,38 @@
 
 import pLimit from 'p-limit';
 import { formatSelector, type Selector } from '../../model/expressions/selector.ts';
-import { type Diagnosis, notJudged, type Verdict } from '../../model/kubernetes/health.ts';
+import { type HealthVerdict, notJudged, type ObjectDiagnosis } from '../../model/kubernetes/health.ts';
 import { type KubeList, type KubeObject, nodes, pathOf, pods } from '../../model/kubernetes/objects.ts';
+import type { Node } from '../../model/kubernetes/schemas.ts';
+import { blockingTaints, daemonTolerations, formatTaint } from '../../model/kubernetes/taints.ts';
 import { listNames } from '../../model/reporting/wording.ts';
-import type { Node } from '../../nodes/scheduling/objects.ts';
-import { barringTaints, daemonTolerations, formatTaint } from '../../nodes/scheduling/taints.ts';
 import { unlessForbidden } from '../client/client.ts';
-import type { Reach } from '../connections.ts';
-import { eventsAbout, standingWarning } from './events.ts';
-import { type CronJob, type Job, judgeCronJob } from './jobs.ts';
-import { diagnosePods, nodeNamesOf, type PodContext, unreadyPods } from './missing-pods.ts';
-import { type Pod, troubleOfPod } from './pods.ts';
-import { unseen, withCause } from './status.ts';
-import { isWorkloadKind, type Workload, type WorkloadKind } from './workloads.ts';
+import type { KubeSession } from '../connections.ts';
+import { type CronJobObject, type JobObject, judgeCronJob } from './decide/jobs.ts';
+import { diagnosePods, nodeNamesOf, type PodContext, unreadyPods } from './decide/missing-pods.ts';
+import { type PodWithStatus, podProblem } from './decide/pods.ts';
+import { notYetObserved, withCause } from './decide/status.ts';
+import { isWorkloadKind, type WorkloadKind, type WorkloadObject } from './decide/workloads.ts';
+import { currentWarning, eventsAbout } from './events.ts';
 
-type Explained = Verdict & { message: string };
+type VerdictWithMessage = HealthVerdict & { message: string };
 
 /** `costMs` says how long to wait before diagnosing the object again, so that a roll over many nodes stays cheap. */
-export type CostedDiagnosis = Diagnosis & { costMs?: number };
+export type CostedDiagnosis = ObjectDiagnosis & { costMs?: number };
 
 const mostNodeReads = 100;
 
 /** Selectors may overlap, so a pod also has to name the object, or a Deployment's ReplicaSet, as its owner. */
-async function podsOf(kind: string, { metadata, spec }: Workload, { link, signal }: Reach): Promise<Pod[] | undefined> {
+async function podsOf(
+  kind: string,
+  { metadata, spec }: WorkloadObject,
+  { kube, signal }: KubeSession,
+): Promise<PodWithStatus[] | undefined> {
   // A ReplicationController's selector is a plain map.
   const selector = kind === 'ReplicationController' ? { matchLabels: spec?.selector } : spec?.selector;
   const query = { labelSelector: formatSelector((selector ?? {}) as Selector) };
   const path = pathOf(pods, { namespace: metadata.namespace });
-  const list = await unlessForbidden(link.client.list<Pod>(path, { query, signal }));
+  const list = await unlessForbidden(kube.client.list<PodWithStatus>(path, { query, signal }));
   return list?.items.filter((pod) =>
     pod.metadata.ownerReferences?.some(({ uid, name }) =>
       kind === 'Deployment' ? name.replace(/-[^-]+$/, '') === metadata.name : uid === metadata.uid,
@@ -37,26 +41,26 @@ async function podsOf(kind: string, { metadata, spec }: Workload, { link, signal
   );
 }
 
-async function nodesOf(unready: readonly Pod[], { link, signal }: Reach): Promise<Map<string, Node>> {
-  const read = (name: string) => unlessForbidden(link.client.find<Node>(pathOf(nodes, { name }), { signal }));
+async function nodesOf(unready: readonly PodWithStatus[], { kube, signal }: KubeSession): Promise<Map<string, Node>> {
+  const read = (name: string) => unlessForbidden(kube.client.find<Node>(pathOf(nodes, { name }), { signal }));
   const found = await pLimit(8).map(nodeNamesOf(unready).slice(0, mostNodeReads), read);
   return new Map(found.flatMap((node) => (node ? [[node.metadata.name, node]] : [])));
 }
 
 /** The warning about a pod that is stuck without a word in its status, or about a pod that cannot be created. */
-async function warningAbout(kind: string, owner: KubeObject, unready: readonly Pod[], reach: Reach) {
-  if (unready.some(troubleOfPod)) return undefined;
+async function warningAbout(kind: string, owner: KubeObject, unready: readonly PodWithStatus[], reach: KubeSession) {
+  if (unready.some(podProblem)) return undefined;
   const pod = unready.find(({ metadata }) => !metadata.deletionTimestamp);
-  const ofPod = pod && standingWarning(await eventsAbout('Pod', pod.metadata, reach));
+  const ofPod = pod && currentWarning(await eventsAbout('Pod', pod.metadata, reach));
   if (ofPod) return `pod ${pod.metadata.name}: ${ofPod}`;
-  return standingWarning(await eventsAbout(kind, owner.metadata, reach));
+  return currentWarning(await eventsAbout(kind, owner.metadata, reach));
 }
 
 async function diagnoseWorkload(
   kind: WorkloadKind,
-  workload: Workload,
-  verdict: Explained,
-  context: PodContext & Reach,
+  workload: WorkloadObject,
+  verdict: VerdictWithMessage,
+  context: PodContext & KubeSession,
 ): Promise<CostedDiagnosis> {
   const own = await podsOf(kind, workload, context);
   if (!own) return { verdict };
@@ -67,35 +71,39 @@ async function diagnoseWorkload(
   return { ...diagnosis, costMs: own.length > 20 ? own.length * 20 + theirNodes.size * 100 : 0 };
 }
 
-async function diagnoseJob(job: Workload, verdict: Explained, reach: Reach): Promise<Diagnosis> {
+async function diagnoseJob(
+  job: WorkloadObject,
+  verdict: VerdictWithMessage,
+  reach: KubeSession,
+): Promise<ObjectDiagnosis> {
   const own = (await podsOf('Job', job, reach)) ?? [];
-  const trouble = own.map(troubleOfPod).find(Boolean);
+  const trouble = own.map(podProblem).find(Boolean);
   const cause =
     trouble ?? (verdict.state === 'Failed' ? undefined : await warningAbout('Job', job, unreadyPods(own), reach));
   return { verdict: { ...verdict, message: withCause(verdict.message, cause) } };
 }
 
-async function diagnoseCronJob(cronJob: CronJob, { link, signal }: Reach): Promise<Diagnosis> {
+async function diagnoseCronJob(cronJob: CronJobObject, { kube, signal }: KubeSession): Promise<ObjectDiagnosis> {
   const { namespace, uid } = cronJob.metadata;
   const path = pathOf({ apiVersion: 'batch/v1', plural: 'jobs' }, { namespace });
-  const { items = [] } = (await unlessForbidden(link.client.list<Job>(path, { signal }))) ?? {};
+  const { items = [] } = (await unlessForbidden(kube.client.list<JobObject>(path, { signal }))) ?? {};
   const own = items.filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid));
   return { verdict: judgeCronJob(cronJob, own) };
 }
 
 /** Names the taints that keep a DaemonSet off every node. */
 async function diagnoseIdleDaemons(
-  { spec }: Workload,
-  verdict: Explained,
-  { link, signal }: Reach,
-): Promise<Diagnosis> {
+  { spec }: WorkloadObject,
+  verdict: VerdictWithMessage,
+  { kube, signal }: KubeSession,
+): Promise<ObjectDiagnosis> {
   const pod = spec?.template?.spec;
   if (!pod || pod.affinity?.nodeAffinity) return { verdict };
   const query = { limit: '20', labelSelector: formatSelector({ matchLabels: pod.nodeSelector }) || undefined };
-  const page = await unlessForbidden(link.client.call<KubeList<Node>>('GET', pathOf(nodes), { query, signal }));
+  const page = await unlessForbidden(kube.client.call<KubeList<Node>>('GET', pathOf(nodes), { query, signal }));
   const tolerating = { ...pod, tolerations: daemonTolerations(pod) };
   const taints = new Set(
-    page?.items?.flatMap((node) => barringTaints(tolerating, node.spec?.taints ?? []).map(formatTaint)),
+    page?.items?.flatMap((node) => blockingTaints(tolerating, node.spec?.taints ?? []).map(formatTaint)),
   );
   if (taints.size === 0) return { verdict };
   return {
@@ -106,14 +114,14 @@ async function diagnoseIdleDaemons(
 async function diagnoseByEvents(
   kind: string,
   object: KubeObject,
-  verdict: Explained,
-  reach: Reach,
-): Promise<Diagnosis> {
+  verdict: VerdictWithMessage,
+  reach: KubeSession,
+): Promise<ObjectDiagnosis> {
   const events = await eventsAbout(kind, object.metadata, reach);
   const newest = events?.at(-1);
   // A workload whose pod does need the claim is unhealthy in its own right.
   if (newest?.reason === 'WaitForFirstConsumer') return { verdict: notJudged('it is bound only once a pod uses it') };
-  const cause = standingWarning(events) ?? (kind === 'PersistentVolumeClaim' ? newest?.message : undefined);
+  const cause = currentWarning(events) ?? (kind === 'PersistentVolumeClaim' ? newest?.message : undefined);
   return { verdict: { ...verdict, message: withCause(verdict.message, cause) } };
 }
 
@@ -121,12 +129,13 @@ async function diagnoseByEvents(
 export async function diagnose(
   kind: string,
   object: KubeObject,
-  verdict: Verdict,
-  context: PodContext & Reach,
+  verdict: HealthVerdict,
+  context: PodContext & KubeSession,
 ): Promise<CostedDiagnosis> {
-  const workload = object as Workload;
-  if (object.metadata.deletionTimestamp || verdict.state === 'Healthy' || verdict === unseen) return { verdict };
-  if (kind === 'CronJob') return diagnoseCronJob(object as CronJob, context);
+  const workload = object as WorkloadObject;
+  if (object.metadata.deletionTimestamp || verdict.state === 'Healthy' || verdict === notYetObserved)
+    return { verdict };
+  if (kind === 'CronJob') return diagnoseCronJob(object as CronJobObject, context);
   if (verdict.state === 'NotProven' && verdict.cause === 'NoPods' && kind === 'DaemonSet')
     return diagnoseIdleDaemons(workload, verdict, context);
   if (verdict.state !== 'Progressing' && verdict.state !== 'Failed') return { verdict };

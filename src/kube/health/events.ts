@@ -2,8 +2,8 @@
 
 import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import { unlessForbidden } from '../client/client.ts';
-import type { Reach } from '../connections.ts';
-import { explain } from './status.ts';
+import type { KubeSession } from '../connections.ts';
+import { reasonAndMessage } from './decide/status.ts';
 
 export type KubeEvent = KubeObject & {
   involvedObject: { uid?: string };
@@ -17,17 +17,17 @@ export type KubeEvent = KubeObject & {
 export async function eventsAbout(
   kind: string,
   { namespace, name, uid }: KubeObject['metadata'],
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): Promise<KubeEvent[] | undefined> {
   const fieldSelector = uid ? `involvedObject.uid=${uid}` : `involvedObject.kind=${kind},involvedObject.name=${name}`;
   const path = pathOf({ apiVersion: 'v1', plural: 'events' }, { namespace: namespace ?? 'default' });
-  const list = await unlessForbidden(link.client.list<KubeEvent>(path, { query: { fieldSelector }, signal }));
+  const list = await unlessForbidden(kube.client.list<KubeEvent>(path, { query: { fieldSelector }, signal }));
   // The server lists by name, and an event's name ends in the time of its creation. That order breaks ties.
   return list?.items.toSorted((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''));
 }
 
 /** The newest event, if that is a warning. A warning that a normal event has followed is history. */
-export function standingWarning(events: readonly KubeEvent[] | undefined): string | undefined {
+export function currentWarning(events: readonly KubeEvent[] | undefined): string | undefined {
   const newest = events?.at(-1);
-  return newest?.type === 'Warning' ? explain(newest) : undefined;
+  return newest?.type === 'Warning' ? reasonAndMessage(newest) : undefined;
 }

@@ -1,19 +1,19 @@
 import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
-import type { Link, Reach } from '../connections.ts';
+import type { KubeConnection, KubeSession } from '../connections.ts';
 import type { ServedKind } from '../discovery/discovery.ts';
-import type { Source } from '../watch/informer.ts';
+import type { WatchSource } from '../watch/informer.ts';
 
-export interface Address {
+export interface ObjectAddress {
   readonly served: ServedKind;
   readonly namespace?: string;
   readonly name: string;
 }
 
 /** The version of an object that was read directly. */
-type Floor = Pick<KubeObject['metadata'], 'uid' | 'generation' | 'resourceVersion'>;
+type MinimumVersion = Pick<KubeObject['metadata'], 'uid' | 'generation' | 'resourceVersion'>;
 
 /** A kind without generations, such as a Service, has caught up once the watch has shown the very same version. */
-function hasReached({ metadata }: KubeObject, floor: Floor): boolean {
+function hasReached({ metadata }: KubeObject, floor: MinimumVersion): boolean {
   if (metadata.uid !== floor.uid) return false;
   if (floor.generation) return (metadata.generation ?? 0) >= floor.generation;
   if (metadata.resourceVersion === floor.resourceVersion) floor.resourceVersion = undefined;
@@ -27,8 +27,8 @@ function hasReached({ metadata }: KubeObject, floor: Floor): boolean {
 export class CaughtUpReader {
   readonly #follower: string;
   readonly #labelSelector: string;
-  readonly #floors = new Map<string, Floor>();
-  #link: Link | undefined;
+  readonly #floors = new Map<string, MinimumVersion>();
+  #kube: KubeConnection | undefined;
 
   /** `labelSelector` should match the objects; it keeps the watches small. */
   constructor(follower: string, labelSelector: string) {
@@ -36,21 +36,21 @@ export class CaughtUpReader {
     this.#labelSelector = labelSelector;
   }
 
-  async follow(addresses: readonly Address[], link: Link, wake: () => void): Promise<void> {
-    this.#link = link;
+  async follow(addresses: readonly ObjectAddress[], kube: KubeConnection, wake: () => void): Promise<void> {
+    this.#kube = kube;
     const interests = addresses.map((address) => ({
       source: this.#sourceOf(address),
       concerns: ({ metadata }: KubeObject) => objectKey(metadata) === objectKey(address),
     }));
-    await link.watches.follow(this.#follower, interests, wake);
+    await kube.watches.follow(this.#follower, interests, wake);
   }
 
-  async read(address: Address, { link, signal }: Reach): Promise<KubeObject | undefined> {
+  async read(address: ObjectAddress, { kube, signal }: KubeSession): Promise<KubeObject | undefined> {
     const path = pathOf(address.served, address);
     const floor = this.#floors.get(path);
-    const watched = link.watches.get(this.#sourceOf(address), address);
+    const watched = kube.watches.get(this.#sourceOf(address), address);
     if (floor && watched && hasReached(watched, floor)) return watched;
-    const actual = await link.client.find<KubeObject>(path, { signal });
+    const actual = await kube.client.find<KubeObject>(path, { signal });
     if (!actual) return undefined;
     const { uid, generation, resourceVersion } = actual.metadata;
     this.#floors.set(path, { uid, generation, resourceVersion });
@@ -63,10 +63,10 @@ export class CaughtUpReader {
   }
 
   stop(): void {
-    this.#link?.watches.unfollow(this.#follower);
+    this.#kube?.watches.unfollow(this.#follower);
   }
 
-  #sourceOf({ served }: Address): Source {
+  #sourceOf({ served }: ObjectAddress): WatchSource {
     return { path: pathOf(served), labelSelector: this.#labelSelector };
   }
 }

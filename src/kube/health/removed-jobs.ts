@@ -1,18 +1,18 @@
 // Finds out how a Job ended after its `ttlSecondsAfterFinished` has removed it.
 
 import {
-  type Diagnosis,
   failed,
+  type HealthVerdict,
   healthy,
   type JobRun,
   notJudged,
   notProven,
+  type ObjectDiagnosis,
   progressing,
-  type Verdict,
 } from '../../model/kubernetes/health.ts';
-import type { Reach } from '../connections.ts';
+import type { KubeSession } from '../connections.ts';
+import { runInEvents } from './decide/jobs.ts';
 import { eventsAbout } from './events.ts';
-import { runInEvents } from './jobs.ts';
 
 export interface RemovedJob {
   readonly address: { namespace?: string; name: string };
@@ -27,14 +27,14 @@ export interface RemovedJob {
 /** The Job controller records its events a moment after the fact. */
 const eventLagMs = 10_000;
 
-function verdictOn({ end, message }: JobRun): Verdict {
+function verdictOn({ end, message }: JobRun): HealthVerdict {
   if (end === 'Complete') return healthy;
   if (end === 'Earlier') return notJudged();
   if (end === 'Failed') return failed(`${message}. Its TTL has removed it since, and a retry runs it again`);
   return notProven('Unseen', 'its TTL removed it before Sluice saw how it ended, and a retry runs it again');
 }
 
-export async function judgeRemovedJob(job: RemovedJob, reach: Reach): Promise<Diagnosis> {
+export async function judgeRemovedJob(job: RemovedJob, reach: KubeSession): Promise<ObjectDiagnosis> {
   const { address, known, isExpected, missingForMs, now } = job;
   if (known?.end && !known.isSuperseded) return { verdict: verdictOn(known), run: known };
   if (!known && !isExpected) return { verdict: notJudged(), run: { end: 'Earlier' } };

@@ -1,36 +1,35 @@
 import {
-  type Diagnosis,
   type Health,
+  type HealthVerdict,
   healthOf,
   type JobRun,
   notJudged,
+  type ObjectDiagnosis,
   type ObjectHealth,
   progressing,
-  type Verdict,
 } from '../../model/kubernetes/health.ts';
-import { type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
+import { isCustomGroup, type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
 import { type FailedWebhook, failedWebhookIn } from '../client/faults.ts';
-import type { Reach } from '../connections.ts';
-import { isCustomGroup } from '../discovery/discovery.ts';
-import { type CostedDiagnosis, diagnose } from './diagnosis.ts';
-import { runOf } from './jobs.ts';
+import type { KubeSession } from '../connections.ts';
+import { runOf } from './decide/jobs.ts';
 import {
-  type Criteria,
   groupKind,
+  type HealthCriteria,
+  healthRuleFor,
   isJudged,
   isWatched,
   judgeObject,
-  type Kind,
-  progressOf,
-  ruleFor,
+  podProgressOf,
   runsPods,
-} from './judge.ts';
-import { type Address, CaughtUpReader } from './reader.ts';
+  type TypeMeta,
+} from './decide/judge.ts';
+import { notYetObserved } from './decide/status.ts';
+import { type CostedDiagnosis, diagnose } from './diagnosis.ts';
+import { CaughtUpReader, type ObjectAddress } from './reader.ts';
 import { judgeRemovedJob } from './removed-jobs.ts';
-import { unseen } from './status.ts';
 
 /** An object as a manifest names it. The namespace is ignored for kinds that have none. */
-export interface Declared extends Kind {
+export interface DeclaredObject extends TypeMeta {
   readonly namespace: string;
   readonly name: string;
   /** It is removed by itself once it has done its work, as a Job with a TTL is. */
@@ -46,8 +45,8 @@ export interface HealthMemory {
   readonly runs?: Readonly<Record<string, JobRun>>;
 }
 
-export interface HealthQuery extends Criteria, Reach {
-  readonly objects: readonly Declared[];
+export interface HealthQuery extends HealthCriteria, KubeSession {
+  readonly objects: readonly DeclaredObject[];
   /** Changes whenever the objects may have been written. */
   readonly version: string;
   /** Sluice wrote the objects, and did not merely find them in place. */
@@ -60,24 +59,24 @@ export interface HealthQuery extends Criteria, Reach {
   readonly wake?: () => void;
 }
 
-interface Subject {
-  readonly declared: Declared;
+interface JudgedObject {
+  readonly declared: DeclaredObject;
   readonly title: string;
   /** Unset if the cluster does not serve the kind. */
-  readonly address?: Address;
+  readonly address?: ObjectAddress;
 }
 
 /** While a revision is awaited, a pod or an event can change the verdict without any change to the object. */
-const recheckMs: Partial<Record<Verdict['state'], number>> = { Progressing: 5000, Blocked: 30_000 };
+const recheckMs: Partial<Record<HealthVerdict['state'], number>> = { Progressing: 5000, Blocked: 30_000 };
 
-async function subjectOf(declared: Declared, { link, signal }: Reach): Promise<Subject> {
-  const served = await link.discovery.findAtAnyVersion(declared.apiVersion, declared.kind, signal);
+async function locateObject(declared: DeclaredObject, { kube, signal }: KubeSession): Promise<JudgedObject> {
+  const served = await kube.discovery.findAtAnyVersion(declared.apiVersion, declared.kind, signal);
   const name = { namespace: served?.namespaced ? declared.namespace : undefined, name: declared.name };
   return { declared, title: `${declared.kind} ${objectKey(name)}`, address: served && { ...name, served } };
 }
 
 /** Pods that someone else's broken webhook keeps from being created say nothing about the revision. */
-async function blamingWebhook(verdict: Verdict, { isOwnWebhook }: HealthQuery): Promise<Verdict> {
+async function blamingWebhook(verdict: HealthVerdict, { isOwnWebhook }: HealthQuery): Promise<HealthVerdict> {
   if (verdict.state !== 'Progressing' && verdict.state !== 'Failed') return verdict;
   const webhook = failedWebhookIn(verdict.message);
   return webhook && !(await isOwnWebhook(webhook)) ? { ...verdict, state: 'Blocked', by: 'Webhook' } : verdict;
@@ -90,7 +89,7 @@ export class HealthWatch {
   /** All three are by title, and hold until the next write. */
   readonly #lasting = new Map<string, ObjectHealth>();
   readonly #missingSince = new Map<string, number>();
-  readonly #costly = new Map<string, { diagnosis: Diagnosis; resourceVersion?: string; until: number }>();
+  readonly #costly = new Map<string, { diagnosis: ObjectDiagnosis; resourceVersion?: string; until: number }>();
 
   /** `labelSelector` should match the objects; it keeps the watches small. */
   constructor(follower: string, labelSelector: string) {
@@ -98,14 +97,14 @@ export class HealthWatch {
   }
 
   async judge(query: HealthQuery): Promise<Health> {
-    const { link, rules, version, wake } = query;
+    const { kube, rules, version, wake } = query;
     if (version !== this.#version) this.#forget();
     this.#version = version;
-    const subjects: Subject[] = [];
+    const subjects: JudgedObject[] = [];
     for (const declared of query.objects)
-      if (isJudged(declared, rules)) subjects.push(await subjectOf(declared, query));
+      if (isJudged(declared, rules)) subjects.push(await locateObject(declared, query));
     const watched = subjects.flatMap(({ declared, address }) => (address && isWatched(declared, rules) ? address : []));
-    if (wake) await this.#reader.follow(watched, link, wake);
+    if (wake) await this.#reader.follow(watched, kube, wake);
     const objects: ObjectHealth[] = [];
     for (const subject of subjects) objects.push(await this.#judgeOne(subject, query));
     return healthOf(objects);
@@ -120,7 +119,7 @@ export class HealthWatch {
     for (const memory of [this.#lasting, this.#missingSince, this.#costly]) memory.clear();
   }
 
-  async #judgeOne(subject: Subject, query: HealthQuery): Promise<ObjectHealth> {
+  async #judgeOne(subject: JudgedObject, query: HealthQuery): Promise<ObjectHealth> {
     const { declared, title, address } = subject;
     const isRead = !isWatched(declared, query.rules);
     const lasting = isRead && this.#lasting.get(title);
@@ -131,7 +130,7 @@ export class HealthWatch {
     const first = judgeObject(declared, address.served, object, query);
     const minReadyMs = Number(Object(object.spec).minReadySeconds) * 1000 || undefined;
     // A status that is behind still counts the pods of the version before.
-    const facts = { ...subjectFacts, progress: first === unseen ? 0 : progressOf(object), minReadyMs };
+    const facts = { ...subjectFacts, progress: first === notYetObserved ? 0 : podProgressOf(object), minReadyMs };
     const diagnosis = await this.#diagnose(subject, object, first, query);
     const { verdict } = diagnosis;
     const run = declared.transient && groupKind(declared) === 'batch/Job' ? runOf(object, verdict) : undefined;
@@ -141,7 +140,7 @@ export class HealthWatch {
     return { ...facts, verdict };
   }
 
-  async #judgeMissing({ declared, title, address }: Subject, query: HealthQuery): Promise<Diagnosis> {
+  async #judgeMissing({ declared, title, address }: JudgedObject, query: HealthQuery): Promise<ObjectDiagnosis> {
     if (!address) return { verdict: progressing(`the cluster does not serve its kind at ${declared.apiVersion}`) };
     if (!declared.transient) return { verdict: progressing('it does not exist') };
     if (groupKind(declared) !== 'batch/Job') return { verdict: notJudged() };
@@ -152,8 +151,8 @@ export class HealthWatch {
     return judgeRemovedJob({ address, known, isExpected: isOwn && !settled, missingForMs: now - since, now }, query);
   }
 
-  async #diagnose({ declared, title }: Subject, object: KubeObject, verdict: Verdict, query: HealthQuery) {
-    if (isCustomGroup(declared.apiVersion) || ruleFor(declared, query.rules)) return { verdict };
+  async #diagnose({ declared, title }: JudgedObject, object: KubeObject, verdict: HealthVerdict, query: HealthQuery) {
+    if (isCustomGroup(declared.apiVersion) || healthRuleFor(declared, query.rules)) return { verdict };
     const { now, memory, settled } = query;
     const { resourceVersion } = object.metadata;
     const recent = this.#costly.get(title);

@@ -1,9 +1,9 @@
 import { type KubeObject, objectKey } from '../../model/kubernetes/objects.ts';
 import { backoff } from '../../system/clock.ts';
 import { ApiError, hasStatus, type KubeClient, type WatchEvent } from '../client/client.ts';
-import { needsManagedFields } from '../health/status.ts';
+import { needsManagedFields } from '../health/decide/status.ts';
 
-export interface Source {
+export interface WatchSource {
   readonly path: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
@@ -22,7 +22,7 @@ const defaultTiming: InformerTiming = { watchSeconds: 60, graceMs: 15_000 };
 /** Keeps a copy of some objects current, through expired versions, silent connections and server restarts. */
 export class Informer<Item extends KubeObject = KubeObject> {
   readonly #client: KubeClient;
-  readonly #source: Source;
+  readonly #source: WatchSource;
   readonly #onChange: (item?: Item) => void;
   readonly #timing: InformerTiming;
   readonly #stopping = new AbortController();
@@ -36,7 +36,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
   #failures = 0;
 
   /** `onChange` is called without an item when any may have changed, or the copy can no longer be trusted. */
-  constructor(client: KubeClient, source: Source, onChange: (item?: Item) => void, timing = defaultTiming) {
+  constructor(client: KubeClient, source: WatchSource, onChange: (item?: Item) => void, timing = defaultTiming) {
     this.#client = client;
     this.#source = source;
     this.#onChange = onChange;
@@ -97,7 +97,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
     const { path, labelSelector, fieldSelector, metadataOnly } = this.#source;
     const options = { query: { labelSelector, fieldSelector }, metadataOnly, signal: this.#stopping.signal };
     const { items, resourceVersion } = await this.#client.list<Item>(path, options);
-    this.#items = new Map(items.map((item) => [objectKey(item.metadata), trimmed(item)]));
+    this.#items = new Map(items.map((item) => [objectKey(item.metadata), trimManagedFields(item)]));
     this.#resourceVersion = resourceVersion;
     if (this.#failures > 0) this.#onChange();
   }
@@ -129,7 +129,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
     this.#resourceVersion = object.metadata.resourceVersion ?? this.#resourceVersion;
     if (type === 'BOOKMARK') return;
     if (type === 'DELETED') this.#items.delete(objectKey(object.metadata));
-    else this.#items.set(objectKey(object.metadata), trimmed(object));
+    else this.#items.set(objectKey(object.metadata), trimManagedFields(object));
     this.#onChange(object);
   }
 
@@ -146,7 +146,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
   }
 }
 
-function trimmed<Item extends KubeObject>(item: Item): Item {
+function trimManagedFields<Item extends KubeObject>(item: Item): Item {
   if (!needsManagedFields(item)) item.metadata.managedFields = undefined;
   return item;
 }

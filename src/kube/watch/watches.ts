@@ -1,14 +1,14 @@
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import type { KubeClient } from '../client/client.ts';
-import { Informer, type Source } from './informer.ts';
+import { Informer, type WatchSource } from './informer.ts';
 
-export interface Interest {
-  readonly source: Source;
+export interface WatchInterest {
+  readonly source: WatchSource;
   concerns(object: KubeObject): boolean;
 }
 
-interface Shared {
+interface SharedInformer {
   readonly informer: Informer;
   /** For each follower, what it wants to be told of. */
   readonly listeners: Map<string, (object?: KubeObject) => void>;
@@ -16,19 +16,19 @@ interface Shared {
   readonly awaiting: Set<() => void>;
 }
 
-const longestCatchUpMs = 2000;
+const catchUpTimeoutMs = 2000;
 
 /** The informers of one cluster, shared by all who follow the same objects and stopped when nobody does. */
 export class Watches {
   readonly #client: KubeClient;
-  readonly #shared = new Map<string, Shared>();
+  readonly #shared = new Map<string, SharedInformer>();
 
   constructor(client: KubeClient) {
     this.#client = client;
   }
 
   /** Replaces what `follower` is woken for. Resolves once all of it is being watched. */
-  async follow(follower: string, interests: readonly Interest[], wake: () => void): Promise<void> {
+  async follow(follower: string, interests: readonly WatchInterest[], wake: () => void): Promise<void> {
     const wanted = new Set(interests.map(({ source }) => this.#sharedFor(source)));
     for (const shared of wanted) {
       const own = interests.filter(({ source }) => this.#sharedFor(source) === shared);
@@ -39,12 +39,12 @@ export class Watches {
   }
 
   /** The watched copy of an object, from a source that is being followed. */
-  get(source: Source, name: { namespace?: string; name: string }): KubeObject | undefined {
+  get(source: WatchSource, name: { namespace?: string; name: string }): KubeObject | undefined {
     return this.#shared.get(canonicalJson(source))?.informer.get(name);
   }
 
   /** The watched copies of all objects, from a source that is being followed. */
-  items(source: Source): KubeObject[] {
+  items(source: WatchSource): KubeObject[] {
     const shared = this.#shared.get(canonicalJson(source));
     if (!shared) throw new Error(`the watch on ${source.path} was closed`);
     return shared.informer.items();
@@ -52,7 +52,7 @@ export class Watches {
 
   /** Lets a writer wait to see its write. Resolves at once if the source is not followed, and soon in any case. */
   async until(
-    source: Source,
+    source: WatchSource,
     name: { namespace?: string; name: string },
     holds: (copy: KubeObject | undefined) => boolean,
   ): Promise<void> {
@@ -66,7 +66,7 @@ export class Watches {
         resolve();
       };
       const check = () => isBehind() || end();
-      const timer = setTimeout(end, longestCatchUpMs);
+      const timer = setTimeout(end, catchUpTimeoutMs);
       shared.awaiting.add(check);
     });
   }
@@ -76,7 +76,7 @@ export class Watches {
     await Promise.all([...this.#shared.values()].map(({ informer }) => informer.renew()));
   }
 
-  unfollow(follower: string, except: ReadonlySet<Shared> = new Set()): void {
+  unfollow(follower: string, except: ReadonlySet<SharedInformer> = new Set()): void {
     for (const [key, shared] of this.#shared) {
       if (except.has(shared) || !shared.listeners.delete(follower) || shared.listeners.size > 0) continue;
       shared.informer.stop();
@@ -94,12 +94,12 @@ export class Watches {
     this.#shared.clear();
   }
 
-  #sharedFor(source: Source): Shared {
+  #sharedFor(source: WatchSource): SharedInformer {
     const key = canonicalJson(source);
     const known = this.#shared.get(key);
     if (known) return known;
-    const listeners: Shared['listeners'] = new Map();
-    const awaiting: Shared['awaiting'] = new Set();
+    const listeners: SharedInformer['listeners'] = new Map();
+    const awaiting: SharedInformer['awaiting'] = new Set();
     const informer = new Informer(this.#client, source, (object) => {
       for (const listener of [...listeners.values(), ...awaiting]) listener(object);
     });

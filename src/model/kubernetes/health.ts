@@ -13,7 +13,7 @@ export interface PodName {
  */
 export type Unproven = 'OldPods' | 'NoPods' | 'Scheduled' | 'Unseen';
 
-export type Verdict =
+export type HealthVerdict =
   /** A message names what is down but is not held against the object. */
   | { readonly state: 'Healthy'; readonly message?: string }
   /** Sluice cannot tell. Without a message there is nothing to tell, as for a ConfigMap. */
@@ -25,8 +25,8 @@ export type Verdict =
   | { readonly state: 'Failed'; readonly message: string };
 
 export const healthy = { state: 'Healthy' } as const;
-export const notJudged = (message?: string): Verdict => ({ state: 'NotJudged', message });
-export const notProven = (cause: Unproven, message: string): Verdict => ({ state: 'NotProven', cause, message });
+export const notJudged = (message?: string): HealthVerdict => ({ state: 'NotJudged', message });
+export const notProven = (cause: Unproven, message: string): HealthVerdict => ({ state: 'NotProven', cause, message });
 export const progressing = (message: string) => ({ state: 'Progressing', message }) as const;
 export const failed = (message: string) => ({ state: 'Failed', message }) as const;
 
@@ -44,8 +44,8 @@ export interface JobRun {
 }
 
 /** What a look at an object's pods, nodes and events adds to its verdict. */
-export interface Diagnosis {
-  readonly verdict: Verdict;
+export interface ObjectDiagnosis {
+  readonly verdict: HealthVerdict;
   /** When to look again, since nothing watches pods, nodes or events. */
   readonly recheckAt?: number;
   /** The nodes on which a DaemonSet's pod is in trouble. */
@@ -55,7 +55,7 @@ export interface Diagnosis {
   readonly run?: JobRun;
 }
 
-export interface ObjectHealth extends Diagnosis {
+export interface ObjectHealth extends ObjectDiagnosis {
   /** Such as `Deployment web/frontend`. */
   readonly title: string;
   readonly kind: string;
@@ -96,7 +96,7 @@ function oneLine(text: string): string {
 }
 
 /** Controllers quote what they were given, at any length. Secrets go first, or a shortened one would not be found. */
-export function fitToShow(health: Health, hideSecrets: (message: string) => string): Health {
+export function healthForDisplay(health: Health, hideSecrets: (message: string) => string): Health {
   const edited = <Holder extends { message?: string }>(holder: Holder): Holder =>
     holder.message === undefined ? holder : { ...holder, message: oneLine(hideSecrets(holder.message)) };
   const objects = health.objects?.map((each) => ({

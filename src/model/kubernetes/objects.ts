@@ -24,6 +24,7 @@ export interface OwnerReference {
   kind: string;
   name: string;
   uid?: string;
+  controller?: boolean;
 }
 
 export interface KubeList<Item> {
@@ -45,7 +46,7 @@ export const objectKey = ({ namespace, name }: { namespace?: string; name: strin
   namespace ? `${namespace}/${name}` : name;
 
 /** What a writer sets in an object, without its status and the metadata that the server keeps. */
-export const contentOf = ({ metadata: { labels, annotations }, status: _, ...rest }: KubeObject) => ({
+export const writableContentOf = ({ metadata: { labels, annotations }, status: _, ...rest }: KubeObject) => ({
   labels,
   annotations,
   rest,
@@ -104,3 +105,18 @@ export const customResourceDefinitions: ApiResource = {
   apiVersion: 'apiextensions.k8s.io/v1',
   plural: 'customresourcedefinitions',
 };
+
+/** Other groups under k8s.io, such as Gateway API's, come from CRDs. */
+const builtInGroups = new Set(
+  `admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery
+  events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling settings storage
+  storagemigration`
+    .split(/\s+/)
+    .map((name) => `${name}.k8s.io`),
+);
+
+/** The group of a CRD always has a dot. */
+export function isCustomGroup(apiVersion: string): boolean {
+  const group = groupOf(apiVersion);
+  return group.includes('.') && !builtInGroups.has(group);
+}

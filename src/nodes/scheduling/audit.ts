@@ -1,14 +1,20 @@
+import { isLive, isMirror, isNodeBound } from '../../model/kubernetes/pods.ts';
+import { keyOf, type Node, type Pod, type Taint, type Toleration } from '../../model/kubernetes/schemas.ts';
+import { formatTaint, formatToleration, matchesTaint, taintsOf } from '../../model/kubernetes/taints.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { warning } from '../../model/reporting/reason.ts';
-import { namesOf } from './check/scenario.ts';
-import { byKey, entryOf, groupBy } from './collections.ts';
-import { homeOfTaints, isConditionKey, isDedication, isStandardKey, isSystemNamespace } from './conventions.ts';
-import { nodeFilter } from './node-filter.ts';
-import { keyOf, type Node, type Pod, type Taint, type Toleration } from './objects.ts';
-import { isLive, isMirror, isNodeBound } from './pods.ts';
-import type { Snapshot } from './snapshot.ts';
-import { formatTaint, formatToleration, matchesTaint, taintsOf } from './taints.ts';
-import { Workloads } from './workloads.ts';
+import { nodeFilter } from './filters/node-filter.ts';
+import { byKey, entryOf, groupBy } from './snapshot/collections.ts';
+import {
+  isConditionKey,
+  isDedicatingTaint,
+  isStandardKey,
+  isSystemNamespace,
+  taintSourceOf,
+} from './snapshot/conventions.ts';
+import type { Snapshot } from './snapshot/snapshot.ts';
+import { Workloads } from './snapshot/workloads.ts';
+import { namesOf } from './taint-check/scenario.ts';
 
 /** The nodes that have each taint, among those that `counts`. */
 function nodesByTaint(nodes: readonly Node[], counts: (taint: Taint, node: Node) => boolean): Map<string, Node[]> {
@@ -22,7 +28,7 @@ function nodesByTaint(nodes: readonly Node[], counts: (taint: Taint, node: Node)
 export function unownedTaints({ nodes }: Snapshot, isOwned: (taint: Taint, node: Node) => boolean): Finding[] {
   const unowned = nodesByTaint(nodes, (taint, node) => !isStandardKey(taint.key) && !isOwned(taint, node));
   return [...unowned].map(([taint, found]) => {
-    const home = found.map(homeOfTaints).find(Boolean);
+    const home = found.map(taintSourceOf).find(Boolean);
     const hint = home ? ` It may come from ${home}.` : '';
     return warning('UnownedTaint', taint, `No policy owns ${taint} on ${namesOf(found)}.${hint}`);
   });
@@ -31,7 +37,7 @@ export function unownedTaints({ nodes }: Snapshot, isOwned: (taint: Taint, node:
 export function idleNodes({ nodes, pods }: Snapshot): Finding[] {
   const busy = new Set(pods.filter((pod) => isLive(pod) && !isNodeBound(pod)).map(({ spec }) => spec.nodeName));
   const idle = nodes.filter((node) => !busy.has(keyOf(node)));
-  return [...nodesByTaint(idle, isDedication)].map(([taint, found]) =>
+  return [...nodesByTaint(idle, isDedicatingTaint)].map(([taint, found]) =>
     warning('IdleDedicatedNodes', taint, `Nothing but DaemonSets runs on ${namesOf(found)}, kept by ${taint}.`),
   );
 }

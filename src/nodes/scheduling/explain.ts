@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { isConditionKey, isStandardKey } from './conventions.ts';
-import { keyOf, type Pod } from './objects.ts';
-import type { Obstacle } from './obstacle.ts';
-import { schedulersVerdict } from './pods.ts';
+import { unschedulableMessage } from '../../model/kubernetes/pods.ts';
+import { keyOf, type Pod } from '../../model/kubernetes/schemas.ts';
+import type { SchedulingObstacle } from './filters/obstacle.ts';
 import { Scheduler } from './scheduler.ts';
-import type { Snapshot } from './snapshot.ts';
+import { isConditionKey, isStandardKey } from './snapshot/conventions.ts';
+import type { Snapshot } from './snapshot/snapshot.ts';
 
 export const podExplanation = z.object({
   pod: z.string(),
@@ -23,17 +23,17 @@ export const podExplanation = z.object({
 export type PodExplanation = z.infer<typeof podExplanation>;
 
 /** Roughly how much it takes, or how unwise it is, to remove an obstacle. */
-function effortOf({ filter, taint }: Obstacle): number {
+function costOfFix({ filter, taint }: SchedulingObstacle): number {
   if (taint) return isConditionKey(taint.key) ? 4 : isStandardKey(taint.key) ? 10 : 2;
   if (filter === 'Cordon') return 1;
   return filter === 'NodeName' || filter === 'VolumeAffinity' || filter === 'VolumeZone' ? 20 : 3;
 }
 
-export function explainPod(snapshot: Snapshot, pod: Pod): PodExplanation {
+export function explainScheduling(snapshot: Snapshot, pod: Pod): PodExplanation {
   const scheduler = new Scheduler({ ...snapshot, pods: snapshot.pods.filter((other) => other !== pod) });
   const ranked = [...scheduler.obstaclesFor(pod)]
     .map(([node, obstacles]) => {
-      return { name: keyOf(node), obstacles, effort: obstacles.reduce((sum, each) => sum + effortOf(each), 0) };
+      return { name: keyOf(node), obstacles, effort: obstacles.reduce((sum, each) => sum + costOfFix(each), 0) };
     })
     .sort((a, b) => a.effort - b.effort || a.name.localeCompare(b.name));
   const [nearest] = ranked;
@@ -41,7 +41,7 @@ export function explainPod(snapshot: Snapshot, pod: Pod): PodExplanation {
   return {
     pod: keyOf(pod),
     runsOn: pod.spec.nodeName,
-    scheduler: schedulersVerdict(pod),
+    scheduler: unschedulableMessage(pod),
     summary: scheduler.summaryFor(pod),
     nodes: ranked.map(({ name, obstacles }) => ({
       name,

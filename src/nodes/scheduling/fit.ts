@@ -1,11 +1,11 @@
-import { byKey } from './collections.ts';
-import { wantsNode } from './node-affinity.ts';
-import { keyOf, type Node, type Pod, type PodSpec } from './objects.ts';
-import { requestsOf } from './requests.ts';
+import { keyOf, type Node, type Pod, type PodSpec } from '../../model/kubernetes/schemas.ts';
+import { blockingTaints, taintsOf } from '../../model/kubernetes/taints.ts';
+import { matchesNodeAffinity } from './filters/node-affinity.ts';
+import { requestsOf } from './filters/requests.ts';
 import { type Fit, Scheduler } from './scheduler.ts';
-import type { Snapshot } from './snapshot.ts';
-import { barringTaints, taintsOf } from './taints.ts';
-import { daemonWorkloads } from './workloads.ts';
+import { byKey } from './snapshot/collections.ts';
+import type { Snapshot } from './snapshot/snapshot.ts';
+import { daemonWorkloads } from './snapshot/workloads.ts';
 
 /** A node like `model` that does not exist yet: healthy, uncordoned and empty. */
 export function cloneNode(model: Node, name: string): Node {
@@ -17,8 +17,8 @@ export function cloneNode(model: Node, name: string): Node {
 /** Whether a DaemonSet with pods like this would start one on the node. */
 export const daemonRunsOn = (spec: PodSpec, node: Node): boolean =>
   (!spec.nodeName || spec.nodeName === node.metadata.name) &&
-  wantsNode(spec, node) &&
-  barringTaints(spec, taintsOf(node)).length === 0;
+  matchesNodeAffinity(spec, node) &&
+  blockingTaints(spec, taintsOf(node)).length === 0;
 
 /**
  * Whether replacements for `pods` would all find room on the nodes `onto`, once the pods themselves have gone.

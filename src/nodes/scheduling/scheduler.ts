@@ -1,16 +1,16 @@
 import { selectsEverything } from '../../model/expressions/selector.ts';
-import { Capacity } from './capacity.ts';
-import { byKey, entryOf } from './collections.ts';
-import { antiAffinityOf, Neighbours } from './neighbours.ts';
-import { namedNodes } from './node-affinity.ts';
-import { nodeFilter, nodeFilterSignature } from './node-filter.ts';
-import type { Node, Pod } from './objects.ts';
-import { type Filter, type Obstacle, summaryLine } from './obstacle.ts';
-import { affinityOf, podAffinityFilters } from './pod-affinity.ts';
-import { hasEnded } from './pods.ts';
-import type { Snapshot } from './snapshot.ts';
-import { Spread } from './spread.ts';
-import { claimsOf, Storage } from './storage.ts';
+import { isInTerminalPhase } from '../../model/kubernetes/pods.ts';
+import type { Node, Pod } from '../../model/kubernetes/schemas.ts';
+import { Capacity } from './filters/capacity.ts';
+import { antiAffinityOf, Neighbours } from './filters/neighbours.ts';
+import { namedNodes } from './filters/node-affinity.ts';
+import { nodeFilter, nodeFilterSignature } from './filters/node-filter.ts';
+import { type SchedulerFilter, type SchedulingObstacle, summaryLine } from './filters/obstacle.ts';
+import { affinityOf, podAffinityFilters } from './filters/pod-affinity.ts';
+import { Spread } from './filters/spread.ts';
+import { claimKeysOf, VolumeBindings } from './filters/storage.ts';
+import { byKey, entryOf } from './snapshot/collections.ts';
+import type { Snapshot } from './snapshot/snapshot.ts';
 
 export type Fit =
   | { readonly fits: 'Yes'; readonly node: string }
@@ -37,7 +37,7 @@ export class Scheduler {
   readonly #residents = new Map<Node, Pod[]>();
   readonly #claimsInUse = new Set<string>();
   readonly #capacity: Capacity;
-  readonly #storage: Storage;
+  readonly #storage: VolumeBindings;
   readonly #neighbours: Neighbours;
   readonly #spread: Spread;
   readonly #admitting = new Map<string, Node[]>();
@@ -50,18 +50,18 @@ export class Scheduler {
   constructor(snapshot: Snapshot, candidates = snapshot.nodes) {
     this.#candidates = candidates;
     this.#capacity = new Capacity(this.#podsOn);
-    this.#storage = new Storage(snapshot);
+    this.#storage = new VolumeBindings(snapshot);
     this.#neighbours = new Neighbours(snapshot);
     this.#spread = new Spread(snapshot.nodes, this.#neighbours);
     const nodes = byKey(snapshot.nodes);
     for (const pod of snapshot.pods) {
       const node = nodes.get(pod.spec.nodeName ?? '');
-      if (node && !hasEnded(pod)) this.#bind(pod, node);
+      if (node && !isInTerminalPhase(pod)) this.#bind(pod, node);
     }
   }
 
   /** All that rules each candidate out, in the order of the scheduler's filters. */
-  obstaclesFor(pod: Pod): Map<Node, Obstacle[]> {
+  obstaclesFor(pod: Pod): Map<Node, SchedulingObstacle[]> {
     const filters = [nodeFilter(pod.spec), this.#capacity.filterFor(pod).filter, ...this.#particularFilters(pod)];
     return new Map(this.#candidates.map((node) => [node, filters.flatMap((filter) => filter(node))]));
   }
@@ -125,7 +125,7 @@ export class Scheduler {
       metadata.labels,
       spec.affinity,
       spec.topologySpreadConstraints,
-      claimsOf(pod),
+      claimKeysOf(pod),
     ];
     const likeness = signature + capacity.signature + JSON.stringify(particulars);
     const refusal = this.#refusals.get(likeness);
@@ -143,7 +143,7 @@ export class Scheduler {
   }
 
   /** The filters that depend on which pod it is, and not only on its size and the nodes that it asks for. */
-  #particularFilters(pod: Pod): Filter[] {
+  #particularFilters(pod: Pod): SchedulerFilter[] {
     const storage = this.#storage.filterFor(pod, this.#podsOn);
     return [
       ...(storage ? [storage] : []),
@@ -156,7 +156,7 @@ export class Scheduler {
     if (this.#refusals.size > 0) this.#refusals.clear();
     this.#podsOn(node).push(pod);
     this.#neighbours.add({ pod, node });
-    for (const claim of claimsOf(pod)) this.#claimsInUse.add(claim);
+    for (const claim of claimKeysOf(pod)) this.#claimsInUse.add(claim);
   }
 }
 
@@ -164,6 +164,6 @@ const comparesTaints = (tolerations: readonly { operator?: string }[]): boolean 
   tolerations.some(({ operator }) => operator === 'Gt' || operator === 'Lt');
 
 const passes =
-  (...filters: Filter[]) =>
+  (...filters: SchedulerFilter[]) =>
   (node: Node): boolean =>
     filters.every((filter) => filter(node).length === 0);

@@ -5,12 +5,12 @@ import { listNames } from '../../model/reporting/wording.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { labelKey, labelValue, newResource } from '../../model/resources/resource.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import type { Discovered } from '../../providers/contract.ts';
+import type { DiscoveredClusters } from '../../providers/contract/provider.ts';
 import { type Account, clustersIn } from '../../providers/index.ts';
-import { patiently } from '../../providers/patience.ts';
+import { retryWhileBusy } from '../../providers/throttling.ts';
 import type { Rendered } from '../apply/render.ts';
 
-type Found = Discovered['clusters'][number];
+type Found = DiscoveredClusters['clusters'][number];
 
 const longestName = 53;
 
@@ -68,7 +68,7 @@ export async function discover(
   signal: AbortSignal,
 ): Promise<Rendered> {
   const listings = await pLimit(4).map(accounts, (account) =>
-    patiently(() => clustersIn(account, env, signal), signal).catch((error) => {
+    retryWhileBusy(() => clustersIn(account, env, signal), signal).catch((error) => {
       signal.throwIfAborted();
       throw error instanceof InvalidInput
         ? error

@@ -1,16 +1,10 @@
-import type { Link } from '../../kube/connections.ts';
+import type { KubeConnection } from '../../kube/connections.ts';
+import { keyOf } from '../../model/kubernetes/schemas.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
-import { evict, withRefusal } from '../../nodes/evictions.ts';
-import { planDrain } from '../../nodes/scheduling/drain/plan.ts';
-import type {
-  DrainingNode,
-  DrainMemory,
-  DrainOptions,
-  DrainPlan,
-  Eviction,
-} from '../../nodes/scheduling/drain/types.ts';
-import { keyOf } from '../../nodes/scheduling/objects.ts';
-import { watchSnapshot } from '../../nodes/snapshot.ts';
+import { planDrain } from '../../nodes/drain/decide/plan.ts';
+import type { DrainingNode, DrainMemory, DrainOptions, DrainPlan, Eviction } from '../../nodes/drain/decide/types.ts';
+import { evict, withRefusal } from '../../nodes/drain/evict.ts';
+import { watchSnapshot } from '../../nodes/read-snapshot.ts';
 import { backoff } from '../../system/clock.ts';
 import { delay } from '../../system/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -32,7 +26,7 @@ const gatherMs = 50;
 /** Plans again at every change, until no node is still draining. */
 export class DrainLoop {
   readonly #runtime: Pick<Runtime, 'clock' | 'signal'>;
-  readonly #link: Pick<Link, 'client' | 'watches'>;
+  readonly #kube: Pick<KubeConnection, 'client' | 'watches'>;
   readonly #draining: Draining;
   readonly #calls = new Set<Promise<void>>();
   readonly #evicted = new Set<string>();
@@ -40,9 +34,13 @@ export class DrainLoop {
   #news = new AbortController();
   readonly #wake = (): void => this.#news.abort();
 
-  constructor(runtime: Pick<Runtime, 'clock' | 'signal'>, link: Pick<Link, 'client' | 'watches'>, draining: Draining) {
+  constructor(
+    runtime: Pick<Runtime, 'clock' | 'signal'>,
+    kube: Pick<KubeConnection, 'client' | 'watches'>,
+    draining: Draining,
+  ) {
     this.#runtime = runtime;
-    this.#link = link;
+    this.#kube = kube;
     this.#draining = draining;
   }
 
@@ -84,7 +82,7 @@ export class DrainLoop {
       signal.throwIfAborted();
       this.#news = new AbortController();
       try {
-        return await watchSnapshot(this.#link.watches, 'drain', this.#wake);
+        return await watchSnapshot(this.#kube.watches, 'drain', this.#wake);
       } catch (error) {
         if (!(error instanceof Unreachable) || outages > mostOutages) throw error;
         this.#draining.onOutage?.(messageOf(error));
@@ -96,7 +94,7 @@ export class DrainLoop {
   /** One that got no answer is, like one that was refused, planned again if its pod stays. */
   async #evict(eviction: Eviction): Promise<void> {
     const options = { signal: this.#runtime.signal, gracePeriodSeconds: this.#draining.gracePeriodSeconds };
-    const refusal = await evict(this.#link.client, eviction, options).catch(messageOf);
+    const refusal = await evict(this.#kube.client, eviction, options).catch(messageOf);
     if (refusal === undefined) return void this.#evicted.add(keyOf({ metadata: eviction }));
     this.#memory = withRefusal(this.#memory, eviction, refusal);
     this.#wake();

@@ -1,18 +1,18 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { labelsMatch, parseSelector } from '../../model/expressions/selector.ts';
+import { keyOf, type Pod } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { type Finding, finding, reason } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
-import { editNode } from '../../nodes/node-edits.ts';
-import { fitFindings, foreseeDrain } from '../../nodes/scheduling/drain/findings.ts';
-import { planDrain } from '../../nodes/scheduling/drain/plan.ts';
-import type { DrainOptions, DrainPlan } from '../../nodes/scheduling/drain/types.ts';
+import { fitFindings, predictDrain } from '../../nodes/drain/decide/findings.ts';
+import { planDrain } from '../../nodes/drain/decide/plan.ts';
+import type { DrainOptions, DrainPlan } from '../../nodes/drain/decide/types.ts';
+import { editNode } from '../../nodes/marks/edit-node.ts';
+import { watchSnapshot } from '../../nodes/read-snapshot.ts';
 import { fitPods } from '../../nodes/scheduling/fit.ts';
-import { keyOf, type Pod } from '../../nodes/scheduling/objects.ts';
-import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
-import { Workloads } from '../../nodes/scheduling/workloads.ts';
-import { watchSnapshot } from '../../nodes/snapshot.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
+import { Workloads } from '../../nodes/scheduling/snapshot/workloads.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { type Draining, DrainLoop } from './drain-loop.ts';
 import { type NodeChoice, nodeChooser, withContext } from './source.ts';
@@ -49,8 +49,8 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
   const choose = nodeChooser(request);
   const podSelector = parseSelector(request.podSelector ?? '');
   const options = { ...request.options, moves: ({ metadata }: Pod) => labelsMatch(podSelector, metadata.labels ?? {}) };
-  return withContext(runtime, request.context, async (link) => {
-    const snapshot = await watchSnapshot(link.watches, 'drain', () => {});
+  return withContext(runtime, request.context, async (kube) => {
+    const snapshot = await watchSnapshot(kube.watches, 'drain', () => {});
     const names = choose(snapshot.nodes).map(keyOf);
     const preview = previewOf(snapshot, names, options, clock.now());
     request.onFindings?.(preview.findings);
@@ -58,9 +58,9 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
     if (preview.nodes.some(({ state }) => state === 'Blocked')) return { ...preview, evicted: [] };
     const object = `context/${request.context ?? 'current'}`;
     await recorderOf(runtime).record({ action: 'Drain', object, reason: listNames(names, names.length) });
-    await pLimit(20).map(names, (name) => editNode(link, name, () => ({ unschedulable: true }), signal));
+    await pLimit(20).map(names, (name) => editNode(kube, name, () => ({ unschedulable: true }), signal));
     const draining = names.map((name) => ({ name, startedAt: clock.now() }));
-    const { nodes, evicted } = await new DrainLoop(runtime, link, { ...request, nodes: draining, options }).run();
+    const { nodes, evicted } = await new DrainLoop(runtime, kube, { ...request, nodes: draining, options }).run();
     return drainReport.parse({ nodes, evicted, findings: preview.findings });
   });
 }
@@ -68,7 +68,7 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
 /** Only what blocks a node keeps the drain from starting: a budget may be edited, and an autoscaler may make room. */
 function previewOf(snapshot: Snapshot, names: readonly string[], options: DrainOptions, now: number): DrainReport {
   const drained = new Set(names);
-  const { findings, going, replaced } = foreseeDrain(snapshot, drained, options, now);
+  const { findings, going, replaced } = predictDrain(snapshot, drained, options, now);
   const others = snapshot.nodes.filter((node) => !drained.has(keyOf(node)));
   const room = fitFindings(fitPods(snapshot, replaced, others), new Workloads(snapshot));
   const plan = planDrain(

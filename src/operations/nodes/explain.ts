@@ -1,7 +1,7 @@
+import { keyOf } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
-import { explainPod, type PodExplanation } from '../../nodes/scheduling/explain.ts';
-import { keyOf } from '../../nodes/scheduling/objects.ts';
+import { explainScheduling, type PodExplanation } from '../../nodes/scheduling/explain.ts';
 import { type ClusterSource, type Reach, snapshotFrom } from './source.ts';
 
 export type { PodExplanation };
@@ -12,6 +12,6 @@ export async function explain(reach: Reach, request: ClusterSource & { pod: stri
     throw new InvalidInput(`"${request.pod}" does not name a pod; write it as NAMESPACE/NAME`);
   const snapshot = await snapshotFrom(reach, request);
   const pod = snapshot.pods.find((each) => keyOf(each) === request.pod);
-  if (pod) return explainPod(snapshot, pod);
+  if (pod) return explainScheduling(snapshot, pod);
   throw new InvalidInput(`there is no pod ${request.pod}; ${suggest(request.pod, snapshot.pods.map(keyOf))}`);
 }

@@ -2,16 +2,16 @@ import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import { KubeClient } from '../../kube/client/client.ts';
 import { Transport } from '../../kube/client/transport.ts';
-import type { Link } from '../../kube/connections.ts';
+import type { KubeConnection } from '../../kube/connections.ts';
 import { Watches } from '../../kube/watch/watches.ts';
 import type { Inputs } from '../../load/files.ts';
 import { labelsMatch, parseSelector } from '../../model/expressions/selector.ts';
+import type { Node } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
-import { byKey } from '../../nodes/scheduling/collections.ts';
-import type { Node } from '../../nodes/scheduling/objects.ts';
-import type { Snapshot } from '../../nodes/scheduling/snapshot.ts';
-import { readSnapshot } from '../../nodes/snapshot.ts';
+import { readSnapshot } from '../../nodes/read-snapshot.ts';
+import { byKey } from '../../nodes/scheduling/snapshot/collections.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
 /** All that an operation on one context needs. It has no part in the stored state. */
@@ -26,7 +26,7 @@ export interface ClusterSource {
 export async function withContext<Result>(
   { kubeconfigPaths, env }: Reach,
   context: string | undefined,
-  use: (link: Pick<Link, 'client' | 'watches'>) => Promise<Result>,
+  use: (kube: Pick<KubeConnection, 'client' | 'watches'>) => Promise<Result>,
 ): Promise<Result> {
   const plugins = new ExecPlugins(env);
   const client = new KubeClient(new Transport((await Kubeconfig.load(kubeconfigPaths)).access(context), plugins));

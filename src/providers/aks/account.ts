@@ -5,9 +5,9 @@ import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { trustingIntermediates } from '../../system/tls.ts';
-import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
-import { renewingTokens } from '../cloud/tokens.ts';
-import { Busy, Denied, type Problem, Rejected } from '../contract.ts';
+import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { createTokenSource } from '../cloud/tokens.ts';
+import { ProviderBusy, ProviderDenied, type ProviderProblem, ProviderRejected } from '../contract/operations.ts';
 
 /** The application that stands for every AKS API server in Microsoft Entra. */
 const apiServerScope = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
@@ -16,17 +16,17 @@ const capacityCodes =
   /Quota|Allocation(Failed|Request)|SKUNotAvailable|SubnetIsFull|InsufficientSubnetSize|PublicIPCountLimitReached/i;
 
 /** These come as conflicts, but no operation's end lifts them. */
-const standingConflicts = ['ScopeLocked', 'ReadOnlyDisabledSubscription', 'MissingSubscriptionRegistration'];
+const permanentConflicts = ['ScopeLocked', 'ReadOnlyDisabledSubscription', 'MissingSubscriptionRegistration'];
 
 /** The SDK's RestError, as far as it is read. */
-interface Refusal extends Error {
+interface AzureError extends Error {
   readonly statusCode?: number;
   readonly code?: string;
   readonly response?: { readonly headers: { get(name: string): string | undefined } };
 }
 
 /** Azure's reason often sits in `details`, under a code that says only that something failed. */
-export function problemOf(error: ErrorDetail): Problem {
+export function aksProblemOf(error: ErrorDetail): ProviderProblem {
   const flatten = (each: ErrorDetail): ErrorDetail[] => [each, ...(each.details ?? []).flatMap(flatten)];
   const message = flatten(error)
     .map(({ code, message: text }) => [code, text].filter(Boolean).join(': '))
@@ -34,13 +34,13 @@ export function problemOf(error: ErrorDetail): Problem {
   return { kind: capacityCodes.test(message) ? 'Capacity' : 'Other', message };
 }
 
-export interface CallOptions {
+export interface AzureCallOptions {
   readonly abortSignal: AbortSignal;
   onResponse(response: { readonly status: number; readonly bodyAsText?: string | null }): void;
 }
 
 /** One Azure subscription. */
-export class Subscription {
+export class AzureSubscription {
   readonly pollMs: number;
   readonly clusterTokens: TokenSource;
   readonly #client: ContainerServiceClient;
@@ -55,7 +55,7 @@ export class Subscription {
       // The SDK would wait out throttling unseen.
       retryOptions: { maxRetries: 0 },
     });
-    this.clusterTokens = renewingTokens('azure', async () => {
+    this.clusterTokens = createTokenSource('azure', async () => {
       const issued = await credential.getToken(apiServerScope);
       if (!issued) throw new Error('Azure issued no token for the cluster');
       return { token: issued.token, expiresAt: issued.expiresOnTimestamp };
@@ -65,11 +65,11 @@ export class Subscription {
   /** Throws Busy, Rejected, or an error that is worth another try. */
   async call<Result>(
     signal: AbortSignal,
-    send: (client: ContainerServiceClient, options: CallOptions) => Promise<Result>,
+    send: (client: ContainerServiceClient, options: AzureCallOptions) => Promise<Result>,
   ): Promise<Result> {
     // The SDK's error for a list, or for a long operation's first request, comes without Azure's words.
     let body: string | null | undefined;
-    const onResponse: CallOptions['onResponse'] = ({ status, bodyAsText }) => {
+    const onResponse: AzureCallOptions['onResponse'] = ({ status, bodyAsText }) => {
       if (status >= 400) body = bodyAsText;
     };
     try {
@@ -78,24 +78,24 @@ export class Subscription {
       );
     } catch (error) {
       signal.throwIfAborted();
-      throw this.#translate(error as Refusal, body);
+      throw this.#translate(error as AzureError, body);
     }
   }
 
-  #translate(error: Refusal, body: string | null | undefined): Error {
+  #translate(error: AzureError, body: string | null | undefined): Error {
     const { statusCode, code, message, response } = error;
-    if (statusCode === undefined) return new Error(quoting('AKS', messageOf(error)), { cause: error });
+    if (statusCode === undefined) return new Error(cloudMessage('AKS', messageOf(error)), { cause: error });
     const detail = { code, message, ...errorIn(body) };
-    const problem = problemOf(detail);
-    if (statusCode === 403 || statusCode === 404 || standingConflicts.includes(detail.code ?? ''))
-      return new Denied(quoting('AKS', problem.message));
+    const problem = aksProblemOf(detail);
+    if (statusCode === 403 || statusCode === 404 || permanentConflicts.includes(detail.code ?? ''))
+      return new ProviderDenied(cloudMessage('AKS', problem.message));
     if (statusCode === 429)
-      return new Busy(problem.message, Number(response?.headers.get('retry-after')) * 1000 || this.pollMs);
+      return new ProviderBusy(problem.message, Number(response?.headers.get('retry-after')) * 1000 || this.pollMs);
     const isConflict = statusCode === 409 || statusCode === 412;
-    if (isConflict && problem.kind !== 'Capacity') return new Busy(problem.message, this.pollMs);
+    if (isConflict && problem.kind !== 'Capacity') return new ProviderBusy(problem.message, this.pollMs);
     return isConflict || statusCode === 400
-      ? new Rejected(problem)
-      : new Error(quoting('AKS', problem.message), { cause: error });
+      ? new ProviderRejected(problem)
+      : new Error(cloudMessage('AKS', problem.message), { cause: error });
   }
 }
 
@@ -109,7 +109,7 @@ function errorIn(body: string | null | undefined): ErrorDetail | undefined {
 }
 
 /** Gives undefined for what does not exist. Use it within `call`. */
-export const orMissing = (error: Refusal): undefined | Promise<never> =>
+export const ignoreAzureNotFound = (error: AzureError): undefined | Promise<never> =>
   error.statusCode === 404 ? undefined : Promise.reject(error);
 
 const credentialOf = oncePerAccount(
@@ -120,5 +120,5 @@ const credentialOf = oncePerAccount(
 );
 
 export const subscriptionOf = oncePerAccount(
-  ({ subscriptionId }: { subscriptionId: string }, env) => new Subscription(subscriptionId, env),
+  ({ subscriptionId }: { subscriptionId: string }, env) => new AzureSubscription(subscriptionId, env),
 );

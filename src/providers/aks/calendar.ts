@@ -5,7 +5,7 @@ import { sameJson } from '../../model/values/digest.ts';
 /** For Kubernetes versions, and for node images. */
 export const configurationNames = ['aksManagedAutoUpgradeSchedule', 'aksManagedNodeOSUpgradeSchedule'];
 
-export function windowOf({ maintenanceWindow: form }: AksConfiguration): MaintenanceWindow {
+export function aksWindowOf({ maintenanceWindow: form }: AksConfiguration): MaintenanceWindow {
   const notAllowedDates = form.notAllowedDates.map(({ start, end }) => ({
     start: new Date(start),
     end: new Date(end),
@@ -14,7 +14,7 @@ export function windowOf({ maintenanceWindow: form }: AksConfiguration): Mainten
 }
 
 /** A form starts with its next occurrence. An earlier start means the same, unless intervals are counted from it. */
-export function isInStep(present: MaintenanceWindow | undefined, wanted: MaintenanceWindow): boolean {
+export function isSameAksWindow(present: MaintenanceWindow | undefined, wanted: MaintenanceWindow): boolean {
   if (!present) return false;
   const { daily, weekly, absoluteMonthly, relativeMonthly } = wanted.schedule;
   const interval = daily?.intervalDays ?? weekly?.intervalWeeks ?? (absoluteMonthly ?? relativeMonthly)?.intervalMonths;

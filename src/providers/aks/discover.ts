@@ -1,5 +1,5 @@
-import { collect, requirePlainNames } from '../cloud/clients.ts';
-import type { Discovered } from '../contract.ts';
+import { collectPages, requirePlainNames } from '../cloud/clients.ts';
+import type { DiscoveredClusters } from '../contract/provider.ts';
 import { subscriptionOf } from './account.ts';
 
 export interface AksScope {
@@ -7,11 +7,15 @@ export interface AksScope {
   readonly resourceGroup?: string;
 }
 
-export async function discoverAks(scope: AksScope, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Discovered> {
+export async function discoverAks(
+  scope: AksScope,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<DiscoveredClusters> {
   const { subscriptionId, resourceGroup: only } = scope;
   requirePlainNames({ subscriptionId, resourceGroup: only });
   const listed = await subscriptionOf({ subscriptionId }, env).call(signal, ({ managedClusters }, options) =>
-    collect(only ? managedClusters.listByResourceGroup(only, options) : managedClusters.list(options)),
+    collectPages(only ? managedClusters.listByResourceGroup(only, options) : managedClusters.list(options)),
   );
   const clusters = listed.map(({ id = '', name = '', location, tags = {} }) => {
     const resourceGroup = /\/resourceGroups\/([^/]+)/i.exec(id)?.[1] ?? '';

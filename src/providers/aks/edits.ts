@@ -1,11 +1,11 @@
 import type { AgentPool, AgentPoolUpgradeSettings, ManagedCluster } from '@azure/arm-containerservice';
 import type { Amount } from '../../model/values/amount.ts';
-import { lineageTags, without } from '../cloud/pools.ts';
-import type { Autoscaling, Pace, Pool } from '../contract.ts';
-import { formatBounds, frozenTag } from '../frozen.ts';
+import { lineageTags, withoutKeys } from '../cloud/pools.ts';
+import type { Autoscaling, Pool, RollingSettings } from '../contract/pools.ts';
+import { formatBounds, savedBoundsTag } from '../saved-bounds.ts';
 
 /** A PUT replaces a pool whole. It must not name an image, which AKS takes as the wish to roll back to it. */
-export function writable(pool: AgentPool): AgentPool {
+export function writableFields(pool: AgentPool): AgentPool {
   const { nodeImageVersion, status, virtualMachineNodesStatus, ...rest } = pool;
   return rest;
 }
@@ -25,9 +25,9 @@ const isSome = (amount: Amount | undefined): boolean => Number.parseInt(String(a
 const defaultSurge = '10%';
 
 /** A pool either surges or goes short of nodes: both at once is a preview. A system pool must surge, and spot does neither. */
-export function paced(
+export function upgradeSettingsFor(
   { upgradeSettings: own, scaleSetPriority, mode }: AgentPool,
-  { maxSurge, maxUnavailable }: Pace,
+  { maxSurge, maxUnavailable }: RollingSettings,
 ): AgentPoolUpgradeSettings | undefined {
   if (scaleSetPriority === 'Spot' || (maxSurge === undefined && maxUnavailable === undefined)) return own;
   const surges = mode === 'System' || isSome(maxSurge) || (maxUnavailable !== undefined && !isSome(maxUnavailable));
@@ -37,37 +37,40 @@ export function paced(
 }
 
 /** AKS may leave its defaults unsaid. */
-export const paceOf = ({ maxSurge = defaultSurge, maxUnavailable = '0' }: AgentPoolUpgradeSettings = {}): Pace => ({
+export const rollingSettingsOf = ({
+  maxSurge = defaultSurge,
+  maxUnavailable = '0',
+}: AgentPoolUpgradeSettings = {}): RollingSettings => ({
   maxSurge,
   maxUnavailable,
 });
 
 /** AKS wants the count within the bounds, and a pool is never shrunk to get it there. */
-export function scaling(count: number, bounds: Autoscaling | undefined): Partial<AgentPool> {
+export function scalingFields(count: number, bounds: Autoscaling | undefined): Partial<AgentPool> {
   if (!bounds) return { count, enableAutoScaling: false, minCount: undefined, maxCount: undefined };
   const { min, max } = bounds;
   return { count: Math.max(count, min), enableAutoScaling: true, minCount: min, maxCount: Math.max(max, count) };
 }
 
 /** A pool's tags with the record of these bounds, or without any. */
-export function recording({ tags }: AgentPool, frozen: Autoscaling | undefined): Record<string, string> {
-  const { [frozenTag]: _, ...others } = tags ?? {};
-  return frozen ? { ...others, [frozenTag]: formatBounds(frozen) } : others;
+export function tagsWithSavedBounds({ tags }: AgentPool, frozen: Autoscaling | undefined): Record<string, string> {
+  const { [savedBoundsTag]: _, ...others } = tags ?? {};
+  return frozen ? { ...others, [savedBoundsTag]: formatBounds(frozen) } : others;
 }
 
-export function cloneOf(
+export function cloneAgentPool(
   source: AgentPool,
   blue: Pool,
   { version, size }: { version: string; size: number },
 ): AgentPool {
   // A snapshot in `creationData` would give green blue's image and version.
-  const { powerState, creationData, ...rest } = writable(source);
+  const { powerState, creationData, ...rest } = writableFields(source);
   return {
     ...rest,
-    ...scaling(size, undefined),
+    ...scalingFields(size, undefined),
     orchestratorVersion: version,
     // AKS sets these itself, as on spot pools, and refuses them from others.
-    nodeLabels: without(source.nodeLabels, /^kubernetes\.azure\.com\//),
-    tags: { ...without(recording(source, undefined), /^aks-managed-/), ...lineageTags(blue) },
+    nodeLabels: withoutKeys(source.nodeLabels, /^kubernetes\.azure\.com\//),
+    tags: { ...withoutKeys(tagsWithSavedBounds(source, undefined), /^aks-managed-/), ...lineageTags(blue) },
   };
 }

@@ -6,43 +6,42 @@ import type { AksSpec } from '../../model/resources/provider.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { isOlder } from '../../model/values/version.ts';
 import { decodeText } from '../../system/text.ts';
-import { collect, requirePlainNames } from '../cloud/clients.ts';
-import { gone, refusal, requireCloneOf } from '../cloud/pools.ts';
+import { collectPages, requirePlainNames } from '../cloud/clients.ts';
+import { requireCloneOf } from '../cloud/pools.ts';
+import { ProviderBusy, poolGone, providerRefusal, type WriteOptions } from '../contract/operations.ts';
+import type { Autoscaling, NodeTarget, Pool, RollingSettings } from '../contract/pools.ts';
+import type { CalendarCheck, ClusterProvider, Inventory, VersionOffer } from '../contract/provider.ts';
+import { savedBoundsTag } from '../saved-bounds.ts';
+import { type AzureSubscription, ignoreAzureNotFound, subscriptionOf } from './account.ts';
+import { aksWindowOf, configurationNames, isSameAksWindow } from './calendar.ts';
 import {
-  type Autoscaling,
-  Busy,
-  type CalendarCheck,
-  type Inventory,
-  type NodeTarget,
-  type Offer,
-  type Pace,
-  type Pool,
-  type Provider,
-  type Request,
-} from '../contract.ts';
-import { frozenTag } from '../frozen.ts';
-import { orMissing, type Subscription, subscriptionOf } from './account.ts';
-import { configurationNames, isInStep, windowOf } from './calendar.ts';
-import { cloneOf, paced, paceOf, recording, scaling, withControlPlaneAt, writable } from './edits.ts';
+  cloneAgentPool,
+  rollingSettingsOf,
+  scalingFields,
+  tagsWithSavedBounds,
+  upgradeSettingsFor,
+  withControlPlaneAt,
+  writableFields,
+} from './edits.ts';
 import {
-  autoscalingOf,
+  agentPoolVersionOf,
+  aksAutoscalingOf,
+  aksImageFamilyOf,
+  aksInventoryOf,
+  aksStatusOf,
+  aksVersionsFor,
   controlPlaneVersionOf,
-  familyOf,
-  inventoryOf,
-  progressOf,
-  versionOf,
-  versionsFor,
 } from './inventory.ts';
 
 /**
  * A cluster of Azure Kubernetes Service. No poller is kept: a resource shows what is being done to it, and each write
  * first reads it and holds its eTag, so nothing is begun twice.
  */
-export class Aks implements Provider {
+export class Aks implements ClusterProvider {
   /** What is offered depends on the cluster's region and support plan, which its spec does not tell. */
   readonly location: string;
   readonly pollMs: number;
-  readonly #subscription: Subscription;
+  readonly #subscription: AzureSubscription;
   readonly #path: readonly [resourceGroup: string, name: string];
 
   constructor({ subscriptionId, resourceGroup, name }: AksSpec, env: NodeJS.ProcessEnv) {
@@ -53,7 +52,7 @@ export class Aks implements Provider {
     this.pollMs = this.#subscription.pollMs;
   }
 
-  async offer(signal: AbortSignal): Promise<Offer> {
+  async offer(signal: AbortSignal): Promise<VersionOffer> {
     const [cluster, pools] = await Promise.all([this.#cluster(signal), this.#pools(signal)]);
     const [catalogue, profile] = await this.#subscription.call(signal, ({ managedClusters }, options) =>
       Promise.all([
@@ -66,24 +65,24 @@ export class Aks implements Provider {
       (each) => (!each.isPreview && each.kubernetesVersion) || [],
     );
     const families = new Map(
-      pools.flatMap(({ name = '', nodeImageVersion: image }) => (image ? [[familyOf(image), name]] : [])),
+      pools.flatMap(({ name = '', nodeImageVersion: image }) => (image ? [[aksImageFamilyOf(image), name]] : [])),
     );
     const images: Record<string, string> = {};
     for (const [family, name] of families) {
       const newest = await this.#newestImage(name, signal);
       if (newest) images[family] = newest;
     }
-    return { versions: [...new Set([...versionsFor(cluster, catalogue.values ?? []), ...(next ?? [])])], images };
+    return { versions: [...new Set([...aksVersionsFor(cluster, catalogue.values ?? []), ...(next ?? [])])], images };
   }
 
   async read(signal: AbortSignal): Promise<Inventory> {
     const [cluster, pools] = await Promise.all([this.#cluster(signal), this.#pools(signal)]);
-    return inventoryOf(cluster, pools, this.#path[0]);
+    return aksInventoryOf(cluster, pools, this.#path[0]);
   }
 
-  async upgradeControlPlane(version: string, { signal }: Request): Promise<void> {
+  async upgradeControlPlane(version: string, { signal }: WriteOptions): Promise<void> {
     const cluster = await this.#cluster(signal);
-    if (!isOlder(controlPlaneVersionOf(cluster), version) && progressOf(cluster).state === 'Ready') return;
+    if (!isOlder(controlPlaneVersionOf(cluster), version) && aksStatusOf(cluster).state === 'Ready') return;
     this.#requireIdle(cluster);
     const body = withControlPlaneAt(cluster, version);
     await this.#subscription.call(signal, ({ managedClusters }, options) =>
@@ -91,58 +90,62 @@ export class Aks implements Provider {
     );
   }
 
-  async upgradePool(pool: Pool, to: NodeTarget & Pace, { signal }: Request): Promise<void> {
+  async upgradePool(pool: Pool, to: NodeTarget & RollingSettings, { signal }: WriteOptions): Promise<void> {
     const found = await this.#idlePool(pool, signal);
     const needsImage = to.image !== undefined && found.nodeImageVersion !== to.image;
-    const isFailed = progressOf(found).state === 'Failed';
-    if (!needsImage && !isFailed && !isOlder(versionOf(found), to.version)) return;
-    const upgradeSettings = paced(found, to);
+    const isFailed = aksStatusOf(found).state === 'Failed';
+    if (!needsImage && !isFailed && !isOlder(agentPoolVersionOf(found), to.version)) return;
+    const upgradeSettings = upgradeSettingsFor(found, to);
     if (!to.image) return this.#update(found, { orchestratorVersion: to.version, upgradeSettings }, signal);
 
     await this.#requireNewest(pool, to.image, signal);
-    if (!sameJson(paceOf(upgradeSettings), paceOf(found.upgradeSettings))) {
+    if (!sameJson(rollingSettingsOf(upgradeSettings), rollingSettingsOf(found.upgradeSettings))) {
       await this.#update(found, { upgradeSettings }, signal);
-      throw new Busy(`pool ${pool.name} is first given its upgrade settings`, this.pollMs);
+      throw new ProviderBusy(`pool ${pool.name} is first given its upgrade settings`, this.pollMs);
     }
     await this.#subscription.call(signal, ({ agentPools }, options) =>
       agentPools.upgradeNodeImageVersion(...this.#path, pool.name, options).submitted(),
     );
   }
 
-  async clonePool(blue: Pool, as: NodeTarget & { name: string; size: number }, { signal }: Request): Promise<void> {
+  async clonePool(
+    blue: Pool,
+    as: NodeTarget & { name: string; size: number },
+    { signal }: WriteOptions,
+  ): Promise<void> {
     const twin = await this.#find(as.name, signal);
     if (twin) return requireCloneOf(blue, as.name, twin.tags);
     const source = await this.#find(blue.name, signal);
-    if (!source) throw gone(blue);
+    if (!source) throw poolGone(blue);
     if (as.image) await this.#requireNewest(blue, as.image, signal);
-    const clone = cloneOf(source, blue, as);
+    const clone = cloneAgentPool(source, blue, as);
     // Without the condition, this would overwrite a pool of that name.
     await this.#subscription.call(signal, ({ agentPools }, options) =>
       agentPools.createOrUpdate(...this.#path, as.name, clone, { ...options, ifNoneMatch: '*' }).submitted(),
     );
   }
 
-  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, { signal }: Request): Promise<void> {
+  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, { signal }: WriteOptions): Promise<void> {
     const found = await this.#idlePool(pool, signal);
-    const edit = scaling(found.count ?? 0, bounds);
+    const edit = scalingFields(found.count ?? 0, bounds);
     const isSet = bounds
       ? found.enableAutoScaling &&
         found.minCount === edit.minCount &&
         found.maxCount === edit.maxCount &&
-        !found.tags?.[frozenTag]
+        !found.tags?.[savedBoundsTag]
       : !found.enableAutoScaling;
-    const tags = recording(found, bounds ? undefined : autoscalingOf(found));
+    const tags = tagsWithSavedBounds(found, bounds ? undefined : aksAutoscalingOf(found));
     if (!isSet) await this.#update(found, { ...edit, tags }, signal);
   }
 
-  async resizePool(pool: Pool, count: number, { signal }: Request): Promise<void> {
+  async resizePool(pool: Pool, count: number, { signal }: WriteOptions): Promise<void> {
     const found = await this.#idlePool(pool, signal);
     if ((found.count ?? 0) < count) await this.#update(found, { count }, signal);
   }
 
-  async deletePool({ name }: Pool, { signal }: Request): Promise<void> {
+  async deletePool({ name }: Pool, { signal }: WriteOptions): Promise<void> {
     const found = await this.#find(name, signal);
-    if (!found || progressOf(found).state === 'Deleting') return;
+    if (!found || aksStatusOf(found).state === 'Deleting') return;
     await this.#subscription.call(signal, ({ agentPools }, options) =>
       agentPools.delete(...this.#path, name, { ...options, ifMatch: found.eTag }).submitted(),
     );
@@ -162,12 +165,12 @@ export class Aks implements Provider {
   async checkCalendar(policy: MaintenancePolicySpec, now: number, signal: AbortSignal): Promise<CalendarCheck> {
     const { form, ...rest } = project(policy, 'aks', now);
     if (!form) return rest;
-    const maintenanceWindow = windowOf(form);
+    const maintenanceWindow = aksWindowOf(form);
     const present = await this.#subscription.call(signal, ({ maintenanceConfigurations }, options) =>
-      collect(maintenanceConfigurations.listByManagedCluster(...this.#path, options)),
+      collectPages(maintenanceConfigurations.listByManagedCluster(...this.#path, options)),
     );
     const drifted = configurationNames.filter(
-      (name) => !isInStep(present.find((each) => each.name === name)?.maintenanceWindow, maintenanceWindow),
+      (name) => !isSameAksWindow(present.find((each) => each.name === name)?.maintenanceWindow, maintenanceWindow),
     );
     const write = () =>
       this.#subscription.call(signal, async ({ maintenanceConfigurations }, options) => {
@@ -185,33 +188,33 @@ export class Aks implements Provider {
 
   #pools(signal: AbortSignal): Promise<AgentPool[]> {
     return this.#subscription.call(signal, ({ agentPools }, options) =>
-      collect(agentPools.list(...this.#path, options)),
+      collectPages(agentPools.list(...this.#path, options)),
     );
   }
 
   #find(name: string, signal: AbortSignal): Promise<AgentPool | undefined> {
     return this.#subscription.call(signal, ({ agentPools }, options) =>
-      agentPools.get(...this.#path, name, options).catch(orMissing),
+      agentPools.get(...this.#path, name, options).catch(ignoreAzureNotFound),
     );
   }
 
   async #idlePool(pool: Pool, signal: AbortSignal): Promise<AgentPool> {
     const found = await this.#find(pool.name, signal);
-    if (!found) throw gone(pool);
+    if (!found) throw poolGone(pool);
     this.#requireIdle(found);
     return found;
   }
 
   /** AKS would refuse too, but would count the request against a budget that refills by one a minute. */
   #requireIdle(resource: AgentPool | ManagedCluster): void {
-    const { state } = progressOf(resource);
+    const { state } = aksStatusOf(resource);
     if (state === 'Changing' || state === 'Deleting')
-      throw new Busy(`${resource.name} is in the state ${resource.provisioningState}`, this.pollMs);
+      throw new ProviderBusy(`${resource.name} is in the state ${resource.provisioningState}`, this.pollMs);
   }
 
   #update(found: AgentPool, edit: Partial<AgentPool>, signal: AbortSignal): Promise<void> {
     // A version written without its patch would float, and turn any edit into an upgrade.
-    const body = { ...writable(found), orchestratorVersion: versionOf(found), ...edit };
+    const body = { ...writableFields(found), orchestratorVersion: agentPoolVersionOf(found), ...edit };
     return this.#subscription.call(signal, ({ agentPools }, options) =>
       agentPools.createOrUpdate(...this.#path, found.name ?? '', body, { ...options, ifMatch: found.eTag }).submitted(),
     );
@@ -227,6 +230,6 @@ export class Aks implements Provider {
   /** AKS gives a pool its newest image or none, and a newer one than the revision's has been through no stage. */
   async #requireNewest({ name }: Pool, image: string, signal: AbortSignal): Promise<void> {
     const newest = await this.#newestImage(name, signal);
-    if (newest !== image) throw refusal(`AKS no longer offers the image ${image}, only ${newest}`);
+    if (newest !== image) throw providerRefusal(`AKS no longer offers the image ${image}, only ${newest}`);
   }
 }

@@ -32,11 +32,12 @@ export function requirePlainNames(names: Readonly<Record<string, string | undefi
   }
 }
 
-export async function collect<Item>(pages: AsyncIterable<Item>): Promise<Item[]> {
+export async function collectPages<Item>(pages: AsyncIterable<Item>): Promise<Item[]> {
   const items: Item[] = [];
   for await (const item of pages) items.push(item);
   return items;
 }
 
 /** A cloud's words in the form of Sluice's own errors, which others go on from, and so without a full stop. */
-export const quoting = (cloud: 'AKS' | 'GKE' | 'EKS', words: string): string => `${cloud}: ${words.replace(/\.$/, '')}`;
+export const cloudMessage = (cloud: 'AKS' | 'GKE' | 'EKS', words: string): string =>
+  `${cloud}: ${words.replace(/\.$/, '')}`;

@@ -1,6 +1,7 @@
 import type { Finding } from '../../model/reporting/reason.ts';
-import { type Pool, Rejected } from '../contract.ts';
-import { ownerIn } from '../marks.ts';
+import { providerRefusal } from '../contract/operations.ts';
+import type { Pool } from '../contract/pools.ts';
+import { ownerIn } from '../owners.ts';
 
 type Tags = Readonly<Record<string, string>> | null | undefined;
 
@@ -26,21 +27,17 @@ export const lineageTags = ({ name, logicalName }: Pool): Record<string, string>
   [keys.replaces]: name,
 });
 
-export const refusal = (message: string): Rejected => new Rejected({ kind: 'Other', message });
-
-export const gone = ({ name }: Pool): Rejected => refusal(`there is no pool ${name} any more`);
-
 /** A pool that has a clone's name is that clone, made before a crash, or else somebody else's. */
 export function requireCloneOf(blue: Pool, name: string, tags: Tags): void {
-  if (tags?.[keys.replaces] !== blue.name) throw refusal(`another pool is named ${name}`);
+  if (tags?.[keys.replaces] !== blue.name) throw providerRefusal(`another pool is named ${name}`);
 }
 
-export const without = <Value>(
+export const withoutKeys = <Value>(
   entries: Readonly<Record<string, Value>> | null | undefined,
   reserved: RegExp,
 ): Record<string, Value> => Object.fromEntries(Object.entries(entries ?? {}).filter(([key]) => !reserved.test(key)));
 
-export const autoUpgrade = (message: string, severity: Finding['severity'] = 'Warning'): Finding => ({
+export const autoUpgradeFinding = (message: string, severity: Finding['severity'] = 'Warning'): Finding => ({
   severity,
   code: 'ProviderAutoUpgrade',
   message,

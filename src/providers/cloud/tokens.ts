@@ -1,6 +1,6 @@
 import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 
-interface Issued {
+interface IssuedToken {
   readonly token: string;
   readonly expiresAt: number;
 }
@@ -8,9 +8,9 @@ interface Issued {
 const marginMs = 60_000;
 
 /** Asks `issue` once at a time, and again a minute before its token expires or when that is refused. */
-export function renewingTokens(identity: string, issue: () => Promise<Issued>): TokenSource {
-  let held: Issued | undefined;
-  let asking: Promise<Issued> | undefined;
+export function createTokenSource(identity: string, issue: () => Promise<IssuedToken>): TokenSource {
+  let held: IssuedToken | undefined;
+  let asking: Promise<IssuedToken> | undefined;
   return {
     identity,
     async get() {

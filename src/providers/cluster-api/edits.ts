@@ -1,13 +1,13 @@
 import type { Amount } from '../../model/values/amount.ts';
-import type { Autoscaling, Pace, Pool } from '../contract.ts';
-import { formatBounds } from '../frozen.ts';
+import type { Autoscaling, Pool, RollingSettings } from '../contract/pools.ts';
+import { formatBounds } from '../saved-bounds.ts';
 import {
   type ApiVersion,
-  annotations,
-  labels,
+  capiAnnotations,
+  capiLabels,
+  type LabelsAndAnnotations,
   type MachineDeployment,
-  type Marks,
-  type Rolled,
+  type RolloutFields,
   type TopologyEntry,
 } from './objects.ts';
 
@@ -17,7 +17,11 @@ const asIntOrPercent = (amount: Amount | undefined) =>
   amount === undefined || String(amount).endsWith('%') ? amount : Number(amount);
 
 /** The fields that make a deployment, or the entry of a topology, roll at this pace. One set to OnDelete never would. */
-export function pacing(version: ApiVersion, before: Rolled, { maxSurge, maxUnavailable }: Pace): Rolled {
+export function rolloutFields(
+  version: ApiVersion,
+  before: RolloutFields,
+  { maxSurge, maxUnavailable }: RollingSettings,
+): RolloutFields {
   const strategy = before.rollout?.strategy ?? before.strategy;
   if (maxSurge === undefined && maxUnavailable === undefined && strategy?.type !== 'OnDelete') return {};
   const rollingUpdate = {
@@ -34,34 +38,38 @@ export function pacing(version: ApiVersion, before: Rolled, { maxSurge, maxUnava
  * that it has at `present`.
  */
 export const boundsPatch = (bounds: Autoscaling | undefined, present?: Autoscaling): Record<string, string | null> => ({
-  [annotations.min]: bounds ? String(bounds.min) : null,
-  [annotations.max]: bounds ? String(bounds.max) : null,
-  ...(bounds ? { [annotations.frozen]: null } : present && { [annotations.frozen]: formatBounds(present) }),
+  [capiAnnotations.min]: bounds ? String(bounds.min) : null,
+  [capiAnnotations.max]: bounds ? String(bounds.max) : null,
+  ...(bounds ? { [capiAnnotations.frozen]: null } : present && { [capiAnnotations.frozen]: formatBounds(present) }),
 });
 
-function edited(map: Record<string, string> | undefined, edits: Record<string, string | null>) {
+function applyEdits(map: Record<string, string> | undefined, edits: Record<string, string | null>) {
   const entries = Object.entries({ ...map, ...edits }).filter((entry): entry is [string, string] => entry[1] !== null);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** v1beta2 refuses empty metadata. */
-export function annotated(entry: TopologyEntry, edits: Record<string, string | null>): TopologyEntry {
-  const metadata: Marks = { ...entry.metadata, annotations: edited(entry.metadata?.annotations, edits) };
+export function withAnnotations(entry: TopologyEntry, edits: Record<string, string | null>): TopologyEntry {
+  const metadata: LabelsAndAnnotations = {
+    ...entry.metadata,
+    annotations: applyEdits(entry.metadata?.annotations, edits),
+  };
   return { ...entry, metadata: metadata.annotations || metadata.labels ? metadata : undefined };
 }
 
 const lineage = (blue: Pool) => ({
   ...boundsPatch(undefined),
-  [annotations.frozen]: null,
-  [annotations.logicalName]: blue.logicalName,
-  [annotations.replaces]: blue.name,
+  [capiAnnotations.frozen]: null,
+  [capiAnnotations.logicalName]: blue.logicalName,
+  [capiAnnotations.replaces]: blue.name,
 });
 
 export const cloneEntry = (
   entry: TopologyEntry,
   blue: Pool,
   { name, size }: { name: string; size: number },
-): TopologyEntry => annotated({ ...entry, name, replicas: size }, { ...lineage(blue), [annotations.defer]: null });
+): TopologyEntry =>
+  withAnnotations({ ...entry, name, replicas: size }, { ...lineage(blue), [capiAnnotations.defer]: null });
 
 /** Set by controllers and by kubectl, about the object that they are on. */
 const isBookkeeping = (key: string): boolean =>
@@ -72,7 +80,7 @@ export function cloneDeployment(
   blue: Pool,
   as: { name: string; size: number; machine: object },
 ): object {
-  const renamed = (map: Record<string, string> | undefined) => ({ ...map, [labels.deployment]: as.name });
+  const renamed = (map: Record<string, string> | undefined) => ({ ...map, [capiLabels.deployment]: as.name });
   const kept = Object.fromEntries(Object.entries(metadata.annotations ?? {}).filter(([key]) => !isBookkeeping(key)));
   return {
     apiVersion,
@@ -81,7 +89,7 @@ export function cloneDeployment(
       name: as.name,
       namespace: metadata.namespace,
       labels: renamed(metadata.labels),
-      annotations: edited(kept, lineage(blue)),
+      annotations: applyEdits(kept, lineage(blue)),
     },
     spec: {
       ...spec,

@@ -2,31 +2,37 @@ import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import type { Code } from '../../model/reporting/codes.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { compareVersions, withoutV } from '../../model/values/version.ts';
-import type { Autoscaling, ControlPlane, Inventory, Pool, Problem, Progress } from '../contract.ts';
-import { parseBounds } from '../frozen.ts';
-import { ownerIn, soundsLikeCapacity } from '../marks.ts';
-import type { Objects } from './management.ts';
+import type { ControlPlaneStatus } from '../contract/control-plane.ts';
+import type { OperationStatus, ProviderProblem } from '../contract/operations.ts';
+import type { Autoscaling, Pool } from '../contract/pools.ts';
+import type { Inventory } from '../contract/provider.ts';
+import { ownerIn } from '../owners.ts';
+import { parseBounds } from '../saved-bounds.ts';
+import type { CapiObjects } from './management.ts';
 import {
-  annotations,
   type CapiCluster,
+  type CapiMachine,
+  capiAnnotations,
+  capiLabels,
   deferredBySluice,
   entriesOf,
-  isSettled,
-  labels,
-  type Machine,
+  isRolledOut,
+  type LabelsAndAnnotations,
   type MachineDeployment,
   type MachineTemplate,
-  type Marks,
   type TopologyEntry,
 } from './objects.ts';
 
 /** A family is for one Kubernetes version, since a machine image has its kubelet built in. */
-export function familyOf({ metadata }: MachineTemplate): string {
-  return `${metadata.labels?.[labels.imageFamily]}/${withoutV(metadata.labels?.[labels.imageVersion] ?? 'any')}`;
+export function templateFamilyOf({ metadata }: MachineTemplate): string {
+  return `${metadata.labels?.[capiLabels.imageFamily]}/${withoutV(metadata.labels?.[capiLabels.imageVersion] ?? 'any')}`;
 }
 
+const soundsLikeCapacity = (message: string): boolean =>
+  /quota|capacity|stock.?out|insufficient|limit.?exceeded|exhausted/i.test(message);
+
 /** Cluster API has no field for a lack of capacity, so it is read from what the infrastructure provider says. */
-function problemOf({ metadata, status }: Machine): Problem | undefined {
+function problemOf({ metadata, status }: CapiMachine): ProviderProblem | undefined {
   if (metadata.deletionTimestamp || status?.nodeRef) return undefined;
   const complaints = (status?.conditions ?? []).filter((each) => each.status === 'False');
   const said = [status?.failureMessage, ...complaints.map(({ reason, message }) => message || reason)];
@@ -37,27 +43,27 @@ function problemOf({ metadata, status }: Machine): Problem | undefined {
     : undefined;
 }
 
-function progressOf(isReady: boolean, machines: readonly Machine[]): Progress {
+function statusOfMachines(isReady: boolean, machines: readonly CapiMachine[]): OperationStatus {
   const [problem] = machines.flatMap((machine) => problemOf(machine) ?? []);
   return problem ? { state: 'Failed', problem } : { state: isReady ? 'Ready' : 'Changing' };
 }
 
-function controlPlaneIn({ cluster, controlPlane, machines }: Objects): ControlPlane {
+function controlPlaneIn({ cluster, controlPlane, machines }: CapiObjects): ControlPlaneStatus {
   const { spec, status } = controlPlane;
   const wanted = cluster.spec?.topology?.version ?? spec?.version;
   const version = status?.version ?? spec?.version;
   if (!wanted || !version) throw new Error(`${controlPlane.kind} ${controlPlane.metadata.name} has no version`);
   const own = machines.filter(({ metadata }) => metadata.labels?.['cluster.x-k8s.io/control-plane'] !== undefined);
-  const progress = progressOf(isSettled(controlPlane) && compareVersions(version, wanted) === 0, own);
+  const progress = statusOfMachines(isRolledOut(controlPlane) && compareVersions(version, wanted) === 0, own);
   const failure = status?.failureMessage;
-  const failed: Progress | undefined = failure
+  const failed: OperationStatus | undefined = failure
     ? { state: 'Failed', problem: { kind: 'Other', message: failure } }
     : undefined;
   return { version: withoutV(version), ...(failed ?? progress) };
 }
 
-export function autoscalingIn(marks: Marks | undefined): Autoscaling | undefined {
-  const [min, max] = [annotations.min, annotations.max].map((key) => marks?.annotations?.[key]);
+export function autoscalingIn(marks: LabelsAndAnnotations | undefined): Autoscaling | undefined {
+  const [min, max] = [capiAnnotations.min, capiAnnotations.max].map((key) => marks?.annotations?.[key]);
   return min === undefined || max === undefined ? undefined : { min: Number(min), max: Number(max) };
 }
 
@@ -65,45 +71,45 @@ const ownerOf = ({ metadata }: KubeObject): string | undefined =>
   ownerIn({ ...metadata.labels, ...metadata.annotations });
 
 export const isDeferred = ({ metadata }: TopologyEntry): boolean =>
-  [annotations.defer, annotations.hold].some((key) => metadata?.annotations?.[key] !== undefined);
+  [capiAnnotations.defer, capiAnnotations.hold].some((key) => metadata?.annotations?.[key] !== undefined);
 
-interface Source {
+interface PoolSource {
   readonly name: string;
   /** Where its annotations are set: the entry of a topology, or else the MachineDeployment. */
-  readonly marks: Marks | undefined;
+  readonly marks: LabelsAndAnnotations | undefined;
   readonly deployment: MachineDeployment | undefined;
   readonly version: string;
   readonly size: number | undefined;
 }
 
-function poolOf({ name, marks, deployment, version, size }: Source, { cluster, machines }: Objects): Pool {
+function poolOf({ name, marks, deployment, version, size }: PoolSource, { cluster, machines }: CapiObjects): Pool {
   const own = machines.filter(
-    ({ metadata }) => deployment && metadata.labels?.[labels.deployment] === deployment.metadata.name,
+    ({ metadata }) => deployment && metadata.labels?.[capiLabels.deployment] === deployment.metadata.name,
   );
   const spec = deployment?.spec;
   const isCurrent = spec?.template.spec.version === version && (size ?? spec.replicas) === spec.replicas;
   const isReady =
-    deployment !== undefined && isCurrent && isSettled(deployment) && own.length === (spec?.replicas ?? own.length);
+    deployment !== undefined && isCurrent && isRolledOut(deployment) && own.length === (spec?.replicas ?? own.length);
   const templateLabels = Object.entries(spec?.template.metadata?.labels ?? {});
   return {
     name,
-    logicalName: marks?.annotations?.[annotations.logicalName] ?? name.replace(`${cluster.metadata.name}-`, ''),
-    replaces: marks?.annotations?.[annotations.replaces],
+    logicalName: marks?.annotations?.[capiAnnotations.logicalName] ?? name.replace(`${cluster.metadata.name}-`, ''),
+    replaces: marks?.annotations?.[capiAnnotations.replaces],
     version: withoutV(version),
     size: size ?? spec?.replicas ?? 0,
     autoscaling: autoscalingIn(marks),
-    frozenAutoscaling: parseBounds(marks?.annotations?.[annotations.frozen]),
+    savedAutoscaling: parseBounds(marks?.annotations?.[capiAnnotations.frozen]),
     nodes: { names: own.flatMap(({ status }) => status?.nodeRef?.name ?? []) },
     nameLabels: templateLabels.flatMap(([key]) => (key.endsWith('/deployment-name') ? key : [])),
     naming: { longest: 63, separator: '-' },
     managedBy: ownerOf(cluster.spec?.topology || !deployment ? cluster : deployment),
-    ...(deployment?.metadata.deletionTimestamp ? { state: 'Deleting' } : progressOf(isReady, own)),
+    ...(deployment?.metadata.deletionTimestamp ? { state: 'Deleting' } : statusOfMachines(isReady, own)),
   };
 }
 
-function topologyPools(objects: Objects, topologyVersion: string): Pool[] {
+function topologyPools(objects: CapiObjects, topologyVersion: string): Pool[] {
   const entries = entriesOf(objects.cluster);
-  const byEntry = new Map(objects.deployments.map((each) => [each.metadata.labels?.[labels.topologyEntry], each]));
+  const byEntry = new Map(objects.deployments.map((each) => [each.metadata.labels?.[capiLabels.topologyEntry], each]));
   const listed = entries.map((entry) => {
     const deployment = byEntry.get(entry.name);
     const version = (isDeferred(entry) ? deployment?.spec?.template.spec.version : undefined) ?? topologyVersion;
@@ -120,20 +126,20 @@ function topologyPools(objects: Objects, topologyVersion: string): Pool[] {
   return [...listed, ...leaving];
 }
 
-function plainPool(deployment: MachineDeployment, objects: Objects, templates: readonly MachineTemplate[]): Pool {
+function plainPool(deployment: MachineDeployment, objects: CapiObjects, templates: readonly MachineTemplate[]): Pool {
   const { metadata, spec } = deployment;
   const version = spec?.template.spec.version;
   if (!version) throw new Error(`MachineDeployment ${metadata.name} has no version`);
   const template = templates.find((each) => each.metadata.name === spec?.template.spec.infrastructureRef?.name);
   const pool = poolOf({ name: metadata.name, marks: metadata, deployment, version, size: spec?.replicas }, objects);
-  return { ...pool, image: template && { family: familyOf(template), name: template.metadata.name } };
+  return { ...pool, image: template && { family: templateFamilyOf(template), name: template.metadata.name } };
 }
 
 function findingsOf(cluster: CapiCluster): Finding[] {
   const blocker = (code: Code, message: string): Finding => ({ severity: 'Blocker', code, message });
   const isHeldByUser = ({ metadata }: TopologyEntry) =>
-    metadata?.annotations?.[annotations.hold] !== undefined ||
-    (metadata?.annotations?.[annotations.defer] ?? deferredBySluice) !== deferredBySluice;
+    metadata?.annotations?.[capiAnnotations.hold] !== undefined ||
+    (metadata?.annotations?.[capiAnnotations.defer] ?? deferredBySluice) !== deferredBySluice;
   const owner = ownerOf(cluster);
   return [
     ...(cluster.spec?.paused ? [blocker('ProviderPaused', 'Cluster API has it paused (spec.paused).')] : []),
@@ -160,9 +166,9 @@ function findingsOf(cluster: CapiCluster): Finding[] {
   ];
 }
 
-export function inventoryOf(objects: Objects, templates: readonly MachineTemplate[]): Inventory {
+export function capiInventoryOf(objects: CapiObjects, templates: readonly MachineTemplate[]): Inventory {
   const topology = objects.cluster.spec?.topology;
-  const plain = objects.deployments.filter(({ metadata }) => metadata.labels?.[labels.topologyEntry] === undefined);
+  const plain = objects.deployments.filter(({ metadata }) => metadata.labels?.[capiLabels.topologyEntry] === undefined);
   return {
     controlPlane: controlPlaneIn(objects),
     pools: [

@@ -1,20 +1,20 @@
 import { hasStatus } from '../../kube/client/client.ts';
-import type { Link } from '../../kube/connections.ts';
-import type { Source } from '../../kube/watch/informer.ts';
+import type { KubeConnection } from '../../kube/connections.ts';
+import type { WatchSource } from '../../kube/watch/informer.ts';
 import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
-import { Busy, Rejected } from '../contract.ts';
+import { ProviderBusy, ProviderRejected } from '../contract/operations.ts';
 import {
   type ApiVersion,
   type CapiCluster,
+  type CapiMachine,
+  type CapiReference,
   type ControlPlaneObject,
-  group,
-  labels,
-  type Machine,
+  capiGroup,
+  capiLabels,
+  capiResource,
   type MachineDeployment,
   type MachineTemplate,
-  type Reference,
-  resourceOf,
 } from './objects.ts';
 
 interface ApiGroup {
@@ -23,53 +23,55 @@ interface ApiGroup {
 }
 
 /** The objects of one cluster. */
-export interface Objects {
+export interface CapiObjects {
   readonly cluster: CapiCluster;
   readonly controlPlane: ControlPlaneObject;
   readonly controlPlanePath: string;
   readonly deployments: readonly MachineDeployment[];
-  readonly machines: readonly Machine[];
+  readonly machines: readonly CapiMachine[];
 }
 
-export interface Address {
+export interface ClusterName {
   readonly namespace: string;
   readonly name: string;
 }
 
 /** The management cluster's API, as far as one workload cluster goes. */
-export class Management {
-  readonly link: Link;
+export class ManagementCluster {
+  readonly kube: KubeConnection;
   readonly version: ApiVersion;
-  readonly #address: Address;
+  readonly #address: ClusterName;
 
-  constructor(link: Link, version: ApiVersion, address: Address) {
-    this.link = link;
+  constructor(kube: KubeConnection, version: ApiVersion, address: ClusterName) {
+    this.kube = kube;
     this.version = version;
     this.#address = address;
   }
 
-  static async open(link: Link, address: Address, signal?: AbortSignal): Promise<Management> {
+  static async open(kube: KubeConnection, address: ClusterName, signal?: AbortSignal): Promise<ManagementCluster> {
     for (const version of ['v1beta2', 'v1beta1'] as const) {
-      if (await link.discovery.find(`${group}/${version}`, 'Cluster', signal))
-        return new Management(link, version, address);
+      if (await kube.discovery.find(`${capiGroup}/${version}`, 'Cluster', signal))
+        return new ManagementCluster(kube, version, address);
     }
-    throw new Error(`the management cluster at ${link.access.server} serves neither v1beta2 nor v1beta1 of ${group}`);
+    throw new Error(
+      `the management cluster at ${kube.access.server} serves neither v1beta2 nor v1beta1 of ${capiGroup}`,
+    );
   }
 
   path(plural: string, name?: string): string {
-    return pathOf(resourceOf(this.version, plural), { namespace: this.#address.namespace, name });
+    return pathOf(capiResource(this.version, plural), { namespace: this.#address.namespace, name });
   }
 
   async cluster(signal?: AbortSignal): Promise<CapiCluster> {
     const { namespace, name } = this.#address;
-    const cluster = await this.link.client.find<CapiCluster>(this.path('clusters', name), { signal });
+    const cluster = await this.kube.client.find<CapiCluster>(this.path('clusters', name), { signal });
     if (!cluster) throw new Error(`the management cluster has no Cluster ${namespace}/${name}`);
     return cluster;
   }
 
-  async objects(signal: AbortSignal): Promise<Objects> {
-    const { client } = this.link;
-    const query = { labelSelector: `${labels.cluster}=${this.#address.name}` };
+  async objects(signal: AbortSignal): Promise<CapiObjects> {
+    const { client } = this.kube;
+    const query = { labelSelector: `${capiLabels.cluster}=${this.#address.name}` };
     const cluster = await this.cluster(signal);
     const reference = controlPlaneOf(cluster);
     const controlPlanePath = `${await this.collectionOf(reference, signal)}/${reference.name}`;
@@ -78,20 +80,20 @@ export class Management {
       client.call<ControlPlaneObject>('GET', controlPlanePath, { signal }),
       client.list<MachineDeployment>(this.path('machinedeployments'), { query, signal }),
     ]);
-    const { items: machines } = await client.list<Machine>(this.path('machines'), { query, signal });
+    const { items: machines } = await client.list<CapiMachine>(this.path('machines'), { query, signal });
     return { cluster, controlPlane, controlPlanePath, deployments, machines };
   }
 
   /** One watch for each kind serves all the clusters of a namespace. */
-  async sources(): Promise<Source[]> {
+  async sources(): Promise<WatchSource[]> {
     const paths = ['clusters', 'machinedeployments', 'machines'].map((plural) => this.path(plural));
     const controlPlanes = await this.collectionOf(controlPlaneOf(await this.cluster()));
     return [...paths, controlPlanes].map((path) => ({ path, metadataOnly: true }));
   }
 
   /** The path of the objects of a reference's kind. */
-  async collectionOf({ apiGroup, apiVersion, kind }: Reference, signal?: AbortSignal): Promise<string> {
-    const { client, discovery } = this.link;
+  async collectionOf({ apiGroup, apiVersion, kind }: CapiReference, signal?: AbortSignal): Promise<string> {
+    const { client, discovery } = this.kube;
     const sameVersion = await discovery.find(apiVersion ?? `${apiGroup}/${this.version}`, kind, signal);
     const preferred = async () => {
       const found = await client.find<ApiGroup>(`/apis/${apiGroup ?? apiVersion?.split('/')[0]}`, { signal });
@@ -104,10 +106,10 @@ export class Management {
   }
 
   /** Empty where the kind is not served, or may not be read: images are then not followed. */
-  async templatesLike(reference: Reference, signal: AbortSignal): Promise<MachineTemplate[]> {
+  async templatesLike(reference: CapiReference, signal: AbortSignal): Promise<MachineTemplate[]> {
     try {
-      const options = { query: { labelSelector: labels.imageFamily }, metadataOnly: true, signal };
-      return (await this.link.client.list<MachineTemplate>(await this.collectionOf(reference, signal), options)).items;
+      const options = { query: { labelSelector: capiLabels.imageFamily }, metadataOnly: true, signal };
+      return (await this.kube.client.list<MachineTemplate>(await this.collectionOf(reference, signal), options)).items;
     } catch (error) {
       if (error instanceof NotServed || hasStatus(error, 403)) return [];
       throw error;
@@ -118,21 +120,23 @@ export class Management {
   async patch(path: string, { metadata }: KubeObject, edit: { metadata?: object; spec?: object }, signal: AbortSignal) {
     const body = { ...edit, metadata: { ...edit.metadata, resourceVersion: metadata.resourceVersion } };
     const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager: 'sluice' }, signal };
-    await this.link.client.call('PATCH', path, options).catch(translate);
+    await this.kube.client.call('PATCH', path, options).catch(throwAsProviderError);
   }
 }
 
 class NotServed extends Error {}
 
-function controlPlaneOf({ metadata, spec }: CapiCluster): Reference {
+function controlPlaneOf({ metadata, spec }: CapiCluster): CapiReference {
   if (spec?.controlPlaneRef) return spec.controlPlaneRef;
   throw new Error(`Cluster ${metadata.namespace}/${metadata.name} has no controlPlaneRef`);
 }
 
 /** What a webhook or the schema refuses will be refused again. A missing permission can be granted, and is not. */
-export function translate(error: unknown): never {
-  if (hasStatus(error, 409)) throw new Busy(messageOf(error), 200);
-  if (error instanceof Unreachable) throw new Busy(error.message);
+export function throwAsProviderError(error: unknown): never {
+  if (hasStatus(error, 409)) throw new ProviderBusy(messageOf(error), 200);
+  if (error instanceof Unreachable) throw new ProviderBusy(error.message);
   const isDenied = hasStatus(error, 403) && messageOf(error).includes('denied the request');
-  throw hasStatus(error, 400, 422) || isDenied ? new Rejected({ kind: 'Other', message: messageOf(error) }) : error;
+  throw hasStatus(error, 400, 422) || isDenied
+    ? new ProviderRejected({ kind: 'Other', message: messageOf(error) })
+    : error;
 }

@@ -2,27 +2,27 @@ import type { ApiResource, KubeCondition, KubeObject } from '../../model/kuberne
 
 // The fields of Cluster API that Sluice reads, in v1beta2 and v1beta1 at once. Objects are never rebuilt from these.
 
-export const group = 'cluster.x-k8s.io';
+export const capiGroup = 'cluster.x-k8s.io';
 export type ApiVersion = 'v1beta2' | 'v1beta1';
 
-export const resourceOf = (version: ApiVersion, plural: string): ApiResource => ({
-  apiVersion: `${group}/${version}`,
+export const capiResource = (version: ApiVersion, plural: string): ApiResource => ({
+  apiVersion: `${capiGroup}/${version}`,
   plural,
 });
 
-export const labels = {
-  cluster: `${group}/cluster-name`,
-  deployment: `${group}/deployment-name`,
-  topologyEntry: `topology.${group}/deployment-name`,
+export const capiLabels = {
+  cluster: `${capiGroup}/cluster-name`,
+  deployment: `${capiGroup}/deployment-name`,
+  topologyEntry: `topology.${capiGroup}/deployment-name`,
   imageFamily: 'sluice.dev/image-family',
   imageVersion: 'sluice.dev/kubernetes-version',
 } as const;
 
-export const annotations = {
-  min: `${group}/cluster-api-autoscaler-node-group-min-size`,
-  max: `${group}/cluster-api-autoscaler-node-group-max-size`,
-  defer: `topology.${group}/defer-upgrade`,
-  hold: `topology.${group}/hold-upgrade-sequence`,
+export const capiAnnotations = {
+  min: `${capiGroup}/cluster-api-autoscaler-node-group-min-size`,
+  max: `${capiGroup}/cluster-api-autoscaler-node-group-max-size`,
+  defer: `topology.${capiGroup}/defer-upgrade`,
+  hold: `topology.${capiGroup}/hold-upgrade-sequence`,
   versions: 'sluice.dev/versions',
   logicalName: 'sluice.dev/pool',
   replaces: 'sluice.dev/replaces',
@@ -32,13 +32,13 @@ export const annotations = {
 /** The value of `defer` by which Sluice knows its own. */
 export const deferredBySluice = 'sluice';
 
-export interface Marks {
+export interface LabelsAndAnnotations {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
 }
 
 /** v1beta2 has `apiGroup`, and v1beta1 `apiVersion`. */
-export interface Reference {
+export interface CapiReference {
   apiGroup?: string;
   apiVersion?: string;
   kind: string;
@@ -51,15 +51,15 @@ export interface Strategy {
 }
 
 /** v1beta2 has `rollout`, and v1beta1 `strategy`. */
-export interface Rolled {
+export interface RolloutFields {
   replicas?: number;
   rollout?: { strategy?: Strategy };
   strategy?: Strategy;
 }
 
-export interface TopologyEntry extends Rolled {
+export interface TopologyEntry extends RolloutFields {
   name: string;
-  metadata?: Marks;
+  metadata?: LabelsAndAnnotations;
 }
 
 export interface Topology {
@@ -70,7 +70,7 @@ export interface Topology {
   workers?: { machineDeployments?: TopologyEntry[]; machinePools?: { name: string }[] };
 }
 
-export type CapiCluster = KubeObject<{ paused?: boolean; controlPlaneRef?: Reference; topology?: Topology }>;
+export type CapiCluster = KubeObject<{ paused?: boolean; controlPlaneRef?: CapiReference; topology?: Topology }>;
 
 export interface ReplicaStatus {
   observedGeneration?: number;
@@ -85,22 +85,25 @@ export type ControlPlaneObject = KubeObject<
   {
     version?: string;
     replicas?: number;
-    machineTemplate?: { infrastructureRef?: Reference; spec?: { infrastructureRef?: Reference } };
+    machineTemplate?: { infrastructureRef?: CapiReference; spec?: { infrastructureRef?: CapiReference } };
   },
   ReplicaStatus & { version?: string }
 >;
 
 export interface MachineSpec {
   version?: string;
-  infrastructureRef?: Reference;
+  infrastructureRef?: CapiReference;
 }
 
 export type MachineDeployment = KubeObject<
-  Rolled & { selector: { matchLabels?: Record<string, string> }; template: { metadata?: Marks; spec: MachineSpec } },
+  RolloutFields & {
+    selector: { matchLabels?: Record<string, string> };
+    template: { metadata?: LabelsAndAnnotations; spec: MachineSpec };
+  },
   ReplicaStatus
 >;
 
-export type Machine = KubeObject<
+export type CapiMachine = KubeObject<
   MachineSpec,
   { nodeRef?: { name: string }; phase?: string; failureMessage?: string; conditions?: KubeCondition[] }
 >;
@@ -111,7 +114,7 @@ export const entriesOf = (cluster: CapiCluster): TopologyEntry[] =>
   cluster.spec?.topology?.workers?.machineDeployments ?? [];
 
 /** Every replica is of the newest kind and ready, by a status that describes the newest spec. */
-export function isSettled({ metadata, spec, status }: KubeObject<{ replicas?: number }, ReplicaStatus>): boolean {
+export function isRolledOut({ metadata, spec, status }: KubeObject<{ replicas?: number }, ReplicaStatus>): boolean {
   const { replicas = 0, readyReplicas = 0, upToDateReplicas, updatedReplicas = 0, observedGeneration } = status ?? {};
   if (!status || (observedGeneration ?? Infinity) < (metadata.generation ?? 0)) return false;
   // A managed control plane has no replicas.

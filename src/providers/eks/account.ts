@@ -2,8 +2,8 @@ import { EKSClient, EKSServiceException, type Update } from '@aws-sdk/client-eks
 import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
-import { Busy, Denied, Rejected } from '../contract.ts';
+import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { ProviderBusy, ProviderDenied, ProviderRejected } from '../contract/operations.ts';
 
 export interface EksScope {
   readonly region: string;
@@ -34,7 +34,7 @@ function configOf({ region, profile }: EksScope, service: 'EKS' | 'SSM', env: No
 }
 
 /** One region of one AWS account. */
-export class Region {
+export class AwsRegion {
   readonly pollMs: number;
   readonly eks: EKSClient;
   /** By id. EKS lists every update that there has ever been, and one that has ended never changes. */
@@ -78,16 +78,18 @@ export class Region {
     const message = messageOf(error);
     const { name, $metadata } = error as Partial<EKSServiceException>;
     const status = $metadata?.httpStatusCode;
-    if (busyErrors.includes(name ?? '') || status === 429) return new Busy(message, this.pollMs);
-    if (denials.includes(name ?? '')) return new Denied(quoting('EKS', message));
-    if (name === 'ResourceLimitExceededException') return new Rejected({ kind: 'Capacity', message });
+    if (busyErrors.includes(name ?? '') || status === 429) return new ProviderBusy(message, this.pollMs);
+    if (denials.includes(name ?? '')) return new ProviderDenied(cloudMessage('EKS', message));
+    if (name === 'ResourceLimitExceededException') return new ProviderRejected({ kind: 'Capacity', message });
     const isRefusal = status === 400 && error instanceof EKSServiceException && name !== 'ClientException';
-    return isRefusal ? new Rejected({ kind: 'Other', message }) : new Error(quoting('EKS', message), { cause: error });
+    return isRefusal
+      ? new ProviderRejected({ kind: 'Other', message })
+      : new Error(cloudMessage('EKS', message), { cause: error });
   }
 }
 
 /** Gives undefined for what does not exist. Use it within `call`. */
-export const orMissing = (error: Error): undefined | Promise<never> =>
+export const ignoreAwsNotFound = (error: Error): undefined | Promise<never> =>
   error.name === 'ResourceNotFoundException' ? undefined : Promise.reject(error);
 
-export const regionOf = oncePerAccount((scope: EksScope, env) => new Region(scope, env));
+export const regionOf = oncePerAccount((scope: EksScope, env) => new AwsRegion(scope, env));

@@ -5,9 +5,9 @@ import type {
   NodegroupUpdateConfig,
 } from '@aws-sdk/client-eks';
 import type { Amount } from '../../model/values/amount.ts';
-import { lineageTags, without } from '../cloud/pools.ts';
-import type { Autoscaling, NodeTarget, Pace, Pool } from '../contract.ts';
-import { frozenTag } from '../frozen.ts';
+import { lineageTags, withoutKeys } from '../cloud/pools.ts';
+import type { Autoscaling, NodeTarget, Pool, RollingSettings } from '../contract/pools.ts';
+import { savedBoundsTag } from '../saved-bounds.ts';
 
 export const fixedAt = (size: number): NodegroupScalingConfig => ({
   minSize: size,
@@ -27,9 +27,9 @@ export function boundedBy(size: number, bounds: Autoscaling | undefined): Nodegr
 const countOf = (amount: Amount | undefined): number => Number.parseInt(String(amount ?? 0), 10);
 
 /** EKS has one number, of nodes replaced at once, and adds their successors first unless its strategy is MINIMAL. */
-export function paced(
+export function updateConfigFor(
   { updateConfig: own }: Nodegroup,
-  { maxSurge, maxUnavailable }: Pace,
+  { maxSurge, maxUnavailable }: RollingSettings,
 ): NodegroupUpdateConfig | undefined {
   const atOnce = countOf(maxUnavailable) > 0 ? maxUnavailable : maxSurge;
   const { updateStrategy: ownStrategy = 'DEFAULT', ...ownNumber } = own ?? {};
@@ -44,13 +44,13 @@ export function paced(
   return isSame ? undefined : wanted;
 }
 
-export function cloneOf(
+export function cloneNodegroup(
   source: Nodegroup,
   blue: Pool,
   as: NodeTarget & { name: string; size: number },
 ): CreateNodegroupRequest {
   const { nodegroupArn, createdAt, modifiedAt, status, resources, health, launchTemplate, ...rest } = source;
-  const { [frozenTag]: _, ...tags } = source.tags ?? {};
+  const { [savedBoundsTag]: _, ...tags } = source.tags ?? {};
   return {
     ...rest,
     clusterName: source.clusterName,
@@ -60,7 +60,7 @@ export function cloneOf(
     version: as.version,
     releaseVersion: as.image,
     scalingConfig: fixedAt(as.size),
-    tags: { ...without(tags, /^aws:/i), ...lineageTags(blue) },
+    tags: { ...withoutKeys(tags, /^aws:/i), ...lineageTags(blue) },
     // EKS shows a template's id and name, and takes only one. Disks and logins are then the template's business.
     ...(launchTemplate && {
       launchTemplate: { id: launchTemplate.id, version: launchTemplate.version },

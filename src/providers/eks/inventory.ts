@@ -1,9 +1,11 @@
 import type { Cluster, Nodegroup, Update } from '@aws-sdk/client-eks';
 import type { Finding } from '../../model/reporting/reason.ts';
-import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
-import type { Autoscaling, ControlPlane, Pool, Problem, Progress } from '../contract.ts';
-import { frozenTag, parseBounds } from '../frozen.ts';
-import { familyOf, lastMinorOf } from './images.ts';
+import { autoUpgradeFinding, lineageOf } from '../cloud/pools.ts';
+import type { ControlPlaneStatus } from '../contract/control-plane.ts';
+import type { OperationStatus, ProviderProblem } from '../contract/operations.ts';
+import type { Autoscaling, Pool } from '../contract/pools.ts';
+import { parseBounds, savedBoundsTag } from '../saved-bounds.ts';
+import { eksImageFamilyOf, lastMinorOf } from './images.ts';
 
 const poolLabel = 'eks.amazonaws.com/nodegroup';
 
@@ -11,7 +13,7 @@ const poolLabel = 'eks.amazonaws.com/nodegroup';
 const capacitySigns =
   /LimitExceeded|LimitReached|InsufficientFreeAddresses|IpNotAvailable|InsufficientInstanceCapacity|UnfulfillableCapacity|sufficient \S+ capacity|MaxSpotInstanceCount/;
 
-function problemOf(causes: readonly (readonly [code?: string, text?: string])[], otherwise: string): Problem {
+function problemOf(causes: readonly (readonly [code?: string, text?: string])[], otherwise: string): ProviderProblem {
   const message = causes.map((cause) => cause.filter(Boolean).join(': ')).join(' ') || otherwise;
   // A launch also fails for a bad template or key, which its text then tells.
   const isLaunch = /AsgInstanceLaunchFailures/.test(message) && !/invalid|not authorized|does not exist/i.test(message);
@@ -19,7 +21,7 @@ function problemOf(causes: readonly (readonly [code?: string, text?: string])[],
 }
 
 /** A cluster or group is ACTIVE for a moment after an update is accepted, and again after one has failed. */
-function progressOf(updates: readonly Update[], counts: (update: Update) => boolean): Progress {
+function statusOfUpdates(updates: readonly Update[], counts: (update: Update) => boolean): OperationStatus {
   if (updates.some(({ status }) => status === 'InProgress')) return { state: 'Changing' };
   const [last] = updates.filter(counts).sort((a, b) => Number(b.createdAt) - Number(a.createdAt));
   if (!last || last.status === 'Successful') return { state: 'Ready' };
@@ -27,38 +29,38 @@ function progressOf(updates: readonly Update[], counts: (update: Update) => bool
   return { state: 'Failed', problem: problemOf(causes, `update ${last.id} ended as ${last.status}`) };
 }
 
-export function controlPlaneOf({ status, version = '' }: Cluster, updates: readonly Update[]): ControlPlane {
+export function eksControlPlaneOf({ status, version = '' }: Cluster, updates: readonly Update[]): ControlPlaneStatus {
   if (status === 'DELETING') return { version, state: 'Deleting' };
   if (status === 'FAILED') return { version, state: 'Failed', problem: problemOf([], 'its status is FAILED') };
   if (status !== 'ACTIVE') return { version, state: 'Changing' };
-  return { version, ...progressOf(updates, ({ type }) => type === 'VersionUpdate') };
+  return { version, ...statusOfUpdates(updates, ({ type }) => type === 'VersionUpdate') };
 }
 
-export function groupProgressOf({ status, health }: Nodegroup, updates: readonly Update[]): Progress {
+export function nodegroupStatusOf({ status, health }: Nodegroup, updates: readonly Update[]): OperationStatus {
   if (status === 'DELETING') return { state: 'Deleting' };
   if (status === 'CREATING' || status === 'UPDATING') return { state: 'Changing' };
-  const progress = progressOf(updates, () => true);
+  const progress = statusOfUpdates(updates, () => true);
   if (status === 'ACTIVE' || progress.state === 'Changing') return progress;
   const causes = (health?.issues ?? []).map(({ code, message }) => [code, message] as const);
   return { state: 'Failed', problem: problemOf(causes, `its status is ${status}`) };
 }
 
 /** EKS has no switch for autoscaling, so a group is fixed when its bounds leave no room. The upper is at least 1. */
-export function autoscalingOf({ scalingConfig }: Nodegroup): Autoscaling | undefined {
+export function eksAutoscalingOf({ scalingConfig }: Nodegroup): Autoscaling | undefined {
   const { minSize: min = 0, maxSize: max = 0, desiredSize = 0 } = scalingConfig ?? {};
   return min === desiredSize && max === Math.max(desiredSize, 1) ? undefined : { min, max };
 }
 
-export function poolOf(group: Nodegroup, updates: readonly Update[], cluster: Cluster): Pool {
+export function eksPoolOf(group: Nodegroup, updates: readonly Update[], cluster: Cluster): Pool {
   const { nodegroupName: name = '', releaseVersion } = group;
   return {
     ...lineageOf(name, group.tags, cluster.tags),
-    ...groupProgressOf(group, updates),
+    ...nodegroupStatusOf(group, updates),
     version: group.version ?? '',
-    image: releaseVersion ? { family: familyOf(group), name: releaseVersion } : undefined,
+    image: releaseVersion ? { family: eksImageFamilyOf(group), name: releaseVersion } : undefined,
     size: group.scalingConfig?.desiredSize ?? 0,
-    autoscaling: autoscalingOf(group),
-    frozenAutoscaling: parseBounds(group.tags?.[frozenTag]),
+    autoscaling: eksAutoscalingOf(group),
+    savedAutoscaling: parseBounds(group.tags?.[savedBoundsTag]),
     nodes: { label: poolLabel, value: name },
     nameLabels: [poolLabel],
     naming: { longest: 63, separator: '-' },
@@ -68,7 +70,7 @@ export function poolOf(group: Nodegroup, updates: readonly Update[], cluster: Cl
 
 export const hasOwnImage = ({ amiType }: Nodegroup): boolean => amiType === 'CUSTOM';
 
-export function findingsOf(cluster: Cluster, groups: readonly Nodegroup[], region: string): Finding[] {
+export function eksFindingsOf(cluster: Cluster, groups: readonly Nodegroup[], region: string): Finding[] {
   const findings = groups.filter(hasOwnImage).map(
     ({ nodegroupName: name }): Finding => ({
       severity: 'Blocker',
@@ -80,14 +82,16 @@ export function findingsOf(cluster: Cluster, groups: readonly Nodegroup[], regio
   if (cluster.upgradePolicy?.supportType === 'STANDARD') {
     const command = `aws eks update-cluster-config --region ${region} --name ${cluster.name} --upgrade-policy supportType=EXTENDED`;
     findings.push(
-      autoUpgrade(
+      autoUpgradeFinding(
         `EKS upgrades it when standard support for ${cluster.version} ends. To put that off, at a cost: ${command}`,
       ),
     );
   }
   if (cluster.computeConfig?.enabled) {
     const advice = 'To keep that to the windows, give its maintenance policy projectTo: [karpenter].';
-    findings.push(autoUpgrade(`Auto Mode replaces its nodes as soon as the control plane is upgraded. ${advice}`));
+    findings.push(
+      autoUpgradeFinding(`Auto Mode replaces its nodes as soon as the control plane is upgraded. ${advice}`),
+    );
   }
   return findings;
 }

@@ -21,25 +21,23 @@ import pLimit from 'p-limit';
 import type { Access } from '../../kube/auth/kubeconfig.ts';
 import type { EksSpec } from '../../model/resources/provider.ts';
 import { isOlder, minorOf } from '../../model/values/version.ts';
-import { collect, requirePlainNames } from '../cloud/clients.ts';
-import { gone, requireCloneOf } from '../cloud/pools.ts';
+import { collectPages, requirePlainNames } from '../cloud/clients.ts';
+import { requireCloneOf } from '../cloud/pools.ts';
+import { ProviderBusy, ProviderRejected, poolGone, type WriteOptions } from '../contract/operations.ts';
+import type { Autoscaling, NodeTarget, Pool, RollingSettings } from '../contract/pools.ts';
+import type { ClusterProvider, Inventory, VersionOffer } from '../contract/provider.ts';
+import { formatBounds, savedBoundsTag } from '../saved-bounds.ts';
+import { type AwsRegion, ignoreAwsNotFound, regionOf } from './account.ts';
+import { boundedBy, cloneNodegroup, fixedAt, updateConfigFor } from './edits.ts';
+import { eksImageFamilyOf, parameterFor } from './images.ts';
 import {
-  type Autoscaling,
-  Busy,
-  type Inventory,
-  type NodeTarget,
-  type Offer,
-  type Pace,
-  type Pool,
-  type Provider,
-  Rejected,
-  type Request,
-} from '../contract.ts';
-import { formatBounds, frozenTag } from '../frozen.ts';
-import { orMissing, type Region, regionOf } from './account.ts';
-import { boundedBy, cloneOf, fixedAt, paced } from './edits.ts';
-import { familyOf, parameterFor } from './images.ts';
-import { autoscalingOf, controlPlaneOf, findingsOf, groupProgressOf, hasOwnImage, poolOf } from './inventory.ts';
+  eksAutoscalingOf,
+  eksControlPlaneOf,
+  eksFindingsOf,
+  eksPoolOf,
+  hasOwnImage,
+  nodegroupStatusOf,
+} from './inventory.ts';
 import { clusterTokens } from './token.ts';
 
 const mostReadsAtOnce = 4;
@@ -48,11 +46,11 @@ const mostReadsAtOnce = 4;
 const asMinor = (version: string): string => `1.${minorOf(version)}`;
 
 /** A cluster of Amazon EKS with managed node groups. Each write looks for its effect first, and carries its token. */
-export class Eks implements Provider {
+export class Eks implements ClusterProvider {
   readonly location: string;
   readonly pollMs: number;
   readonly #spec: EksSpec;
-  readonly #region: Region;
+  readonly #region: AwsRegion;
 
   constructor(spec: EksSpec, env: NodeJS.ProcessEnv) {
     const { region, profile, name } = spec;
@@ -63,16 +61,16 @@ export class Eks implements Provider {
     this.pollMs = this.#region.pollMs;
   }
 
-  async offer(signal: AbortSignal): Promise<Offer> {
+  async offer(signal: AbortSignal): Promise<VersionOffer> {
     const pages = await this.#region.call(signal, (client, options) =>
-      collect(paginateDescribeClusterVersions({ client }, { includeAll: true }, options)),
+      collectPages(paginateDescribeClusterVersions({ client }, { includeAll: true }, options)),
     );
     const supported = pages
       .flatMap((page) => page.clusterVersions ?? [])
       .filter((each) => each.versionStatus !== 'UNSUPPORTED');
     const groups = await this.#eachGroup(signal, (name) => this.#find(name, signal));
     const images: Record<string, string> = {};
-    for (const [family, parameter] of new Map(groups.map((group) => [familyOf(group), parameterFor(group)]))) {
+    for (const [family, parameter] of new Map(groups.map((group) => [eksImageFamilyOf(group), parameterFor(group)]))) {
       const newest = parameter && (await this.#region.parameter(parameter, signal));
       if (newest) images[family] = newest;
     }
@@ -84,11 +82,11 @@ export class Eks implements Provider {
     const cluster = await this.#cluster(signal);
     const seen = await this.#eachGroup(signal, (name) => this.#look(name, signal));
     return {
-      controlPlane: controlPlaneOf(cluster, updates),
-      pools: seen.flatMap(({ group, updates: own }) => (hasOwnImage(group) ? [] : poolOf(group, own, cluster))),
+      controlPlane: eksControlPlaneOf(cluster, updates),
+      pools: seen.flatMap(({ group, updates: own }) => (hasOwnImage(group) ? [] : eksPoolOf(group, own, cluster))),
       // EKS documents that groups must have the control plane's minor before that goes on to the next.
       maxSkew: 1,
-      findings: findingsOf(
+      findings: eksFindingsOf(
         cluster,
         seen.map(({ group }) => group),
         this.#spec.region,
@@ -96,24 +94,24 @@ export class Eks implements Provider {
     };
   }
 
-  async upgradeControlPlane(version: string, { token, signal }: Request): Promise<void> {
+  async upgradeControlPlane(version: string, { token, signal }: WriteOptions): Promise<void> {
     const updates = await this.#updates(undefined, signal);
-    const present = controlPlaneOf(await this.#cluster(signal), updates);
+    const present = eksControlPlaneOf(await this.#cluster(signal), updates);
     if (!isOlder(present.version, version)) return;
-    if (present.state === 'Changing') throw new Busy('the cluster has an update under way', this.pollMs);
+    if (present.state === 'Changing') throw new ProviderBusy('the cluster has an update under way', this.pollMs);
     const input = { name: this.#spec.name, version: asMinor(version), clientRequestToken: token };
     await this.#region.call(signal, (client, options) => client.send(new UpdateClusterVersionCommand(input), options));
   }
 
-  async upgradePool(pool: Pool, to: NodeTarget & Pace, request: Request): Promise<void> {
+  async upgradePool(pool: Pool, to: NodeTarget & RollingSettings, request: WriteOptions): Promise<void> {
     const { token, signal } = request;
     const { group, state } = await this.#idleGroup(pool, signal);
     const hasTarget = !isOlder(group.version ?? '', to.version) && (!to.image || group.releaseVersion === to.image);
     if (hasTarget && state === 'Ready') return;
-    const updateConfig = paced(group, to);
+    const updateConfig = updateConfigFor(group, to);
     if (updateConfig) {
       await this.#configure(pool, { updateConfig }, { token: `${token}-pace`, signal });
-      throw new Busy(`pool ${pool.name} is first given its update settings`, this.pollMs);
+      throw new ProviderBusy(`pool ${pool.name} is first given its update settings`, this.pollMs);
     }
     const input = {
       ...this.#nameOf(pool.name),
@@ -129,35 +127,36 @@ export class Eks implements Provider {
   async clonePool(
     blue: Pool,
     as: NodeTarget & { name: string; size: number },
-    { token, signal }: Request,
+    { token, signal }: WriteOptions,
   ): Promise<void> {
     const twin = await this.#find(as.name, signal);
     if (twin) return requireCloneOf(blue, as.name, twin.tags);
     const source = await this.#find(blue.name, signal);
-    if (!source) throw gone(blue);
+    if (!source) throw poolGone(blue);
     const create = (input: CreateNodegroupRequest) =>
       this.#region.call(signal, (client, options) => client.send(new CreateNodegroupCommand(input), options));
-    const clone = cloneOf(source, blue, { ...as, version: asMinor(as.version) });
+    const clone = cloneNodegroup(source, blue, { ...as, version: asMinor(as.version) });
     await create({ ...clone, clientRequestToken: token }).catch((error) => {
       // A group shows its instance types even if they are its template's, and only EC2 could tell the two apart.
-      if (!(error instanceof Rejected && clone.launchTemplate && /instance ?type/i.test(error.message))) throw error;
+      if (!(error instanceof ProviderRejected && clone.launchTemplate && /instance ?type/i.test(error.message)))
+        throw error;
       return create({ ...clone, instanceTypes: undefined, clientRequestToken: `${token}-untyped` });
     });
   }
 
-  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: Request): Promise<void> {
+  async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: WriteOptions): Promise<void> {
     const { group } = await this.#idleGroup(pool, request.signal);
-    const present = autoscalingOf(group);
+    const present = eksAutoscalingOf(group);
     if (!bounds && present) await this.#record(group, formatBounds(present), request.signal);
     const isUpdating = await this.#setBounds(pool, group, bounds, request);
     // An update may yet fail, so the record goes only once the group shows its bounds.
-    if (bounds && !isUpdating && group.tags?.[frozenTag]) await this.#record(group, '', request.signal);
+    if (bounds && !isUpdating && group.tags?.[savedBoundsTag]) await this.#record(group, '', request.signal);
   }
 
   /** An empty value stands for no record, since removing a tag would take a permission more. */
   async #record({ nodegroupArn, tags }: Nodegroup, value: string, signal: AbortSignal): Promise<void> {
-    if (tags?.[frozenTag] === value) return;
-    const command = new TagResourceCommand({ resourceArn: nodegroupArn, tags: { [frozenTag]: value } });
+    if (tags?.[savedBoundsTag] === value) return;
+    const command = new TagResourceCommand({ resourceArn: nodegroupArn, tags: { [savedBoundsTag]: value } });
     await this.#region.call(signal, (client, options) => client.send(command, options));
   }
 
@@ -166,30 +165,30 @@ export class Eks implements Provider {
     pool: Pool,
     { scalingConfig: present }: Nodegroup,
     bounds: Autoscaling | undefined,
-    request: Request,
+    request: WriteOptions,
   ): Promise<boolean> {
     const scalingConfig = boundedBy(present?.desiredSize ?? 0, bounds);
     if (present?.minSize === scalingConfig.minSize && present?.maxSize === scalingConfig.maxSize) return false;
     await this.#configure(pool, { scalingConfig }, request).catch(async (error) => {
-      const now = error instanceof Rejected && (await this.#find(pool.name, request.signal))?.scalingConfig;
+      const now = error instanceof ProviderRejected && (await this.#find(pool.name, request.signal))?.scalingConfig;
       throw now && now.desiredSize !== present?.desiredSize
-        ? new Busy(`pool ${pool.name} is being scaled`, this.pollMs)
+        ? new ProviderBusy(`pool ${pool.name} is being scaled`, this.pollMs)
         : error;
     });
     return true;
   }
 
-  async resizePool(pool: Pool, size: number, request: Request): Promise<void> {
+  async resizePool(pool: Pool, size: number, request: WriteOptions): Promise<void> {
     const { group } = await this.#idleGroup(pool, request.signal);
     if ((group.scalingConfig?.desiredSize ?? 0) < size)
       await this.#configure(pool, { scalingConfig: fixedAt(size) }, request);
   }
 
-  async deletePool({ name }: Pool, { signal }: Request): Promise<void> {
+  async deletePool({ name }: Pool, { signal }: WriteOptions): Promise<void> {
     const group = await this.#find(name, signal);
     if (!group || group.status === 'DELETING') return;
     await this.#region.call(signal, (client, options) =>
-      client.send(new DeleteNodegroupCommand(this.#nameOf(name)), options).catch(orMissing),
+      client.send(new DeleteNodegroupCommand(this.#nameOf(name)), options).catch(ignoreAwsNotFound),
     );
   }
 
@@ -216,7 +215,7 @@ export class Eks implements Provider {
   /** A group that is gone by the time that it is read is left out. */
   async #eachGroup<Seen>(signal: AbortSignal, read: (name: string) => Promise<Seen | undefined>): Promise<Seen[]> {
     const pages = await this.#region.call(signal, (client, options) =>
-      collect(paginateListNodegroups({ client }, { clusterName: this.#spec.name }, options)),
+      collectPages(paginateListNodegroups({ client }, { clusterName: this.#spec.name }, options)),
     );
     const seen = await pLimit(mostReadsAtOnce).map(
       pages.flatMap(({ nodegroups = [] }) => nodegroups),
@@ -227,8 +226,9 @@ export class Eks implements Provider {
 
   async #find(name: string, signal: AbortSignal): Promise<Nodegroup | undefined> {
     const command = new DescribeNodegroupCommand(this.#nameOf(name));
-    return (await this.#region.call(signal, (client, options) => client.send(command, options).catch(orMissing)))
-      ?.nodegroup;
+    return (
+      await this.#region.call(signal, (client, options) => client.send(command, options).catch(ignoreAwsNotFound))
+    )?.nodegroup;
   }
 
   /** Updates first: one that ends in between then shows as running, and not as done without its effect. */
@@ -240,10 +240,10 @@ export class Eks implements Provider {
 
   async #idleGroup(pool: Pool, signal: AbortSignal) {
     const seen = await this.#look(pool.name, signal);
-    if (!seen) throw gone(pool);
-    const { state } = groupProgressOf(seen.group, seen.updates);
+    if (!seen) throw poolGone(pool);
+    const { state } = nodegroupStatusOf(seen.group, seen.updates);
     if (state === 'Changing' || state === 'Deleting')
-      throw new Busy(`pool ${pool.name} has an update under way`, this.pollMs);
+      throw new ProviderBusy(`pool ${pool.name} has an update under way`, this.pollMs);
     return { group: seen.group, state };
   }
 
@@ -252,13 +252,13 @@ export class Eks implements Provider {
     const { endedUpdates } = this.#region;
     const subject = { name: this.#spec.name, nodegroupName };
     const pages = await this.#region.call(signal, (client, options) =>
-      collect(paginateListUpdates({ client }, { ...subject }, options)).catch(orMissing),
+      collectPages(paginateListUpdates({ client }, { ...subject }, options)).catch(ignoreAwsNotFound),
     );
     const updates: Update[] = [];
     for (const updateId of pages?.flatMap(({ updateIds = [] }) => updateIds) ?? []) {
       const describe = () =>
         this.#region.call(signal, (client, options) =>
-          client.send(new DescribeUpdateCommand({ ...subject, updateId }), options).catch(orMissing),
+          client.send(new DescribeUpdateCommand({ ...subject, updateId }), options).catch(ignoreAwsNotFound),
         );
       const update = endedUpdates.get(updateId) ?? (await describe())?.update;
       if (update && update.status !== 'InProgress') endedUpdates.set(updateId, update);
@@ -270,7 +270,7 @@ export class Eks implements Provider {
   async #configure(
     { name }: Pool,
     edit: Partial<UpdateNodegroupConfigRequest>,
-    { token, signal }: Request,
+    { token, signal }: WriteOptions,
   ): Promise<void> {
     const command = new UpdateNodegroupConfigCommand({ ...edit, ...this.#nameOf(name), clientRequestToken: token });
     await this.#region.call(signal, (client, options) => client.send(command, options));

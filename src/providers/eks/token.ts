@@ -1,7 +1,7 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
-import { renewingTokens } from '../cloud/tokens.ts';
+import { createTokenSource } from '../cloud/tokens.ts';
 import type { EksScope } from './account.ts';
 
 /** EKS takes a token for 15 minutes, but not past its credentials, which the SDK renews with 5 to go. */
@@ -19,7 +19,7 @@ export function clusterTokens({ config }: EKSClient, { region, profile = '' }: E
     query: { Action: 'GetCallerIdentity', Version: '2011-06-15' },
     headers: { host: hostname, 'x-k8s-aws-id': cluster },
   };
-  return renewingTokens(`aws/${profile}`, async () => {
+  return createTokenSource(`aws/${profile}`, async () => {
     const { query } = await signer.presign(request, { expiresIn: 60 });
     const url = `https://${hostname}/?${new URLSearchParams(query as Record<string, string>)}`;
     return { token: `k8s-aws-v1.${Buffer.from(url).toString('base64url')}`, expiresAt: Date.now() + lifetimeMs };

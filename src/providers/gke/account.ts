@@ -3,13 +3,13 @@ import { GoogleAuth, OAuth2Client } from 'google-auth-library';
 import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { oncePerAccount, pollMsOf, quoting, requestTimeoutMs } from '../cloud/clients.ts';
-import { renewingTokens } from '../cloud/tokens.ts';
-import { Busy, Denied, Rejected } from '../contract.ts';
+import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../cloud/clients.ts';
+import { createTokenSource } from '../cloud/tokens.ts';
+import { ProviderBusy, ProviderDenied, ProviderRejected } from '../contract/operations.ts';
 
-export type Cluster = protos.google.container.v1.ICluster;
-export type NodePool = protos.google.container.v1.INodePool;
-export type Operation = protos.google.container.v1.IOperation;
+export type GkeCluster = protos.google.container.v1.ICluster;
+export type GkeNodePool = protos.google.container.v1.INodePool;
+export type GkeOperation = protos.google.container.v1.IOperation;
 export type ServerConfig = protos.google.container.v1.IServerConfig;
 export type MaintenanceWindow = protos.google.container.v1.IMaintenanceWindow;
 export type TimeWindow = protos.google.container.v1.ITimeWindow;
@@ -20,7 +20,7 @@ export type PoolAutoscaling = protos.google.container.v1.INodePoolAutoscaling;
 const scopes = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
 
 /** The SDK would wait out throttling unseen, and send a deletion again. */
-const once = { retry: null };
+const noRetries = { retry: null };
 
 export const lacksCapacity = (message: string): boolean =>
   /GCE_STOCKOUT|QUOTA_EXCEEDED|RESOURCE_POOL_EXHAUSTED|IP_SPACE_EXHAUSTED|insufficient (\w+ )?quota|not have enough resources/i.test(
@@ -55,7 +55,7 @@ export class GoogleCloud {
     this.#compute = env.CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE || 'https://compute.googleapis.com/compute/v1/';
     this.#resourceManager =
       env.CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER || 'https://cloudresourcemanager.googleapis.com/';
-    this.clusterTokens = renewingTokens('google', async () => {
+    this.clusterTokens = createTokenSource('google', async () => {
       const token = await this.#auth.getAccessToken();
       if (!token) throw new Error('Google issued no token for the cluster');
       // The library keeps it, and gives none that has less than this to go.
@@ -66,12 +66,12 @@ export class GoogleCloud {
   /** Throws Busy, Rejected, or an error that is worth another try. */
   call<Result>(
     signal: AbortSignal,
-    send: (client: ClusterManagerClient, options: typeof once) => Promise<[Result, ...unknown[]]>,
+    send: (client: ClusterManagerClient, options: typeof noRetries) => Promise<[Result, ...unknown[]]>,
   ): Promise<Result> {
     return this.#translating(signal, async () => {
       // The client remembers a failure to sign in for good, and rejects a promise that nobody holds.
       await this.#auth.getClient();
-      return (await send(this.#client, once))[0];
+      return (await send(this.#client, noRetries))[0];
     });
   }
 
@@ -106,11 +106,11 @@ export class GoogleCloud {
       signal.throwIfAborted();
       const { status, message, text } = answerIn(error);
       if (status !== undefined && status < 500 && lacksCapacity(message))
-        throw new Rejected({ kind: 'Capacity', message });
-      if (status === 429 || status === 409 || busyReasons.test(text)) throw new Busy(message, this.pollMs);
-      if (status === 403 || status === 404) throw new Denied(quoting('GKE', message));
+        throw new ProviderRejected({ kind: 'Capacity', message });
+      if (status === 429 || status === 409 || busyReasons.test(text)) throw new ProviderBusy(message, this.pollMs);
+      if (status === 403 || status === 404) throw new ProviderDenied(cloudMessage('GKE', message));
       // Without its cause, which holds the request and so the token.
-      throw status === 400 ? new Rejected({ kind: 'Other', message }) : new Error(quoting('GKE', message));
+      throw status === 400 ? new ProviderRejected({ kind: 'Other', message }) : new Error(cloudMessage('GKE', message));
     }
   }
 }

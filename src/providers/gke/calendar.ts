@@ -1,7 +1,7 @@
 import type { GkePolicy } from '../../calendar/projections/gke.ts';
 import { day } from '../../calendar/spans.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { without } from '../cloud/pools.ts';
+import { withoutKeys } from '../cloud/pools.ts';
 import type { MaintenanceWindow, TimeWindow } from './account.ts';
 
 /** Exclusions under any other name are somebody else's, such as the one that holds GKE's own upgrades back. */
@@ -19,7 +19,7 @@ const spanOf = ({ startTime, endTime }: { startTime: string; endTime: string }):
 
 type Scope = NonNullable<TimeWindow['maintenanceExclusionOptions']>['scope'];
 
-export function windowOf({ window: form }: GkePolicy, present: MaintenanceWindow): MaintenanceWindow {
+export function gkeWindowOf({ window: form }: GkePolicy, present: MaintenanceWindow): MaintenanceWindow {
   const { recurringWindow: recurring, maintenanceExclusions: exclusions = {} } = form;
   const own = Object.entries(exclusions).map(([name, each]): [string, TimeWindow] => [
     ownPrefix + name,
@@ -27,7 +27,7 @@ export function windowOf({ window: form }: GkePolicy, present: MaintenanceWindow
   ]);
   return {
     recurringWindow: recurring && { window: spanOf(recurring.window), recurrence: recurring.recurrence },
-    maintenanceExclusions: { ...without(present.maintenanceExclusions, isOwn), ...Object.fromEntries(own) },
+    maintenanceExclusions: { ...withoutKeys(present.maintenanceExclusions, isOwn), ...Object.fromEntries(own) },
   };
 }
 
@@ -49,7 +49,7 @@ function meaningOf(window: MaintenanceWindow) {
   };
 }
 
-export function isInStep(present: MaintenanceWindow, wanted: MaintenanceWindow): boolean {
+export function isSameGkeWindow(present: MaintenanceWindow, wanted: MaintenanceWindow): boolean {
   const startOf = ({ recurringWindow }: MaintenanceWindow): number => timeOf(recurringWindow?.window?.startTime);
   return startOf(present) <= startOf(wanted) && sameJson(meaningOf(present), meaningOf(wanted));
 }

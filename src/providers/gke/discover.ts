@@ -1,5 +1,5 @@
 import { requirePlainNames } from '../cloud/clients.ts';
-import type { Discovered } from '../contract.ts';
+import type { DiscoveredClusters } from '../contract/provider.ts';
 import { googleCloudOf } from './account.ts';
 
 export interface GkeScope {
@@ -7,7 +7,11 @@ export interface GkeScope {
   readonly location?: string;
 }
 
-export async function discoverGke(scope: GkeScope, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Discovered> {
+export async function discoverGke(
+  scope: GkeScope,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<DiscoveredClusters> {
   const { project, location: only = '-' } = scope;
   requirePlainNames({ project, location: only });
   const listed = await googleCloudOf(env).call(signal, (client, options) =>

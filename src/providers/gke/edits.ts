@@ -1,11 +1,11 @@
 import { type Amount, resolveAmount } from '../../model/values/amount.ts';
-import { lineageTags, without } from '../cloud/pools.ts';
-import type { Autoscaling, NativePace, Pace, Pool } from '../contract.ts';
-import type { NodePool, PoolAutoscaling, UpgradeSettings } from './account.ts';
+import { lineageTags, withoutKeys } from '../cloud/pools.ts';
+import type { Autoscaling, NativeSettings, Pool, RollingSettings } from '../contract/pools.ts';
+import type { GkeNodePool, PoolAutoscaling, UpgradeSettings } from './account.ts';
 import { zoneCountOf } from './inventory.ts';
 
 /** GKE gives every zone the same count. No zone gets fewer nodes than it has, since pods may be tied to theirs. */
-export const perZone = (size: number, pool: NodePool, present: readonly number[]): number =>
+export const perZone = (size: number, pool: GkeNodePool, present: readonly number[]): number =>
   Math.max(Math.ceil(size / zoneCountOf(pool)), ...present);
 
 export function autoscalingFor(bounds: Autoscaling | undefined): PoolAutoscaling {
@@ -17,7 +17,11 @@ export function autoscalingFor(bounds: Autoscaling | undefined): PoolAutoscaling
 /** GKE puts these on a sandboxed pool itself, and refuses them from others. */
 const sandboxKey = /^sandbox\.gke\.io\//;
 
-export function cloneOf(source: NodePool, blue: Pool, as: { name: string; version: string; count: number }): NodePool {
+export function cloneNodePool(
+  source: GkeNodePool,
+  blue: Pool,
+  as: { name: string; version: string; count: number },
+): GkeNodePool {
   const { selfLink, instanceGroupUrls, status, statusMessage, conditions, podIpv4CidrSize, updateInfo, etag, ...rest } =
     source;
   const { effectiveCgroupMode, ...config } = source.config ?? {};
@@ -34,9 +38,9 @@ export function cloneOf(source: NodePool, blue: Pool, as: { name: string; versio
     management: source.management && { ...source.management, upgradeOptions: undefined },
     config: {
       ...config,
-      labels: without(config.labels, sandboxKey),
+      labels: withoutKeys(config.labels, sandboxKey),
       taints: config.taints?.filter(({ key }) => !sandboxKey.test(key ?? '')),
-      resourceLabels: { ...without(config.resourceLabels, /^goog-gke-/), ...lineageTags(blue) },
+      resourceLabels: { ...withoutKeys(config.resourceLabels, /^goog-gke-/), ...lineageTags(blue) },
     },
     networkConfig: source.networkConfig && network,
     maintenancePolicy: exclusion && { exclusionUntilEndOfSupport: { enabled: exclusion.enabled } },
@@ -44,7 +48,11 @@ export function cloneOf(source: NodePool, blue: Pool, as: { name: string; versio
 }
 
 /** Whatever strategy the pool has, Rolling means a surge upgrade. */
-export function surgeSettings({ upgradeSettings: own }: NodePool, pace: Pace, size: number): UpgradeSettings {
+export function surgeSettings(
+  { upgradeSettings: own }: GkeNodePool,
+  pace: RollingSettings,
+  size: number,
+): UpgradeSettings {
   const count = (amount: Amount | undefined, round: (exact: number) => number) =>
     amount === undefined ? undefined : resolveAmount(amount, size, round);
   const maxUnavailable = count(pace.maxUnavailable, Math.floor) ?? own?.maxUnavailable ?? 0;
@@ -60,7 +68,7 @@ const longestSoakMs = 7 * 86_400_000;
 const durationOf = (ms: number) => ({ seconds: Math.ceil(ms / 1000) });
 
 /** GKE deletes blue when its own soak ends. That is made as long as it can be, so that Sluice decides first. */
-export function blueGreenSettings({ batchSize, batchSoakMs }: NativePace): UpgradeSettings {
+export function blueGreenSettings({ batchSize, batchSoakMs }: NativeSettings): UpgradeSettings {
   const count = Number.parseInt(String(batchSize), 10);
   const batch = String(batchSize).endsWith('%') ? { batchPercentage: count / 100 } : { batchNodeCount: count };
   return {

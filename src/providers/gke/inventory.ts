@@ -1,14 +1,16 @@
 import type { Finding } from '../../model/reporting/reason.ts';
-import { autoUpgrade, lineageOf } from '../cloud/pools.ts';
-import type { Autoscaling, ControlPlane, NativeSwap, Pool, Progress } from '../contract.ts';
-import type { Cluster, NodePool, ServerConfig } from './account.ts';
+import { autoUpgradeFinding, lineageOf } from '../cloud/pools.ts';
+import type { ControlPlaneStatus } from '../contract/control-plane.ts';
+import type { OperationStatus } from '../contract/operations.ts';
+import type { Autoscaling, NativeBlueGreenStatus, Pool } from '../contract/pools.ts';
+import type { GkeCluster, GkeNodePool, ServerConfig } from './account.ts';
 import { timeOf } from './calendar.ts';
-import { recordedFor } from './frozen.ts';
-import { isRunning, type Operations, problemIn, progressOf } from './operations.ts';
+import { type ClusterOperations, gkeProblemOf, isRunning, statusOfOperation } from './operations.ts';
+import { savedAutoscalingOf } from './saved-bounds.ts';
 
 const poolLabel = 'cloud.google.com/gke-nodepool';
 
-const swapPhases: Readonly<Record<string, NativeSwap['phase']>> = {
+const nativePhases: Readonly<Record<string, NativeBlueGreenStatus['phase']>> = {
   UPDATE_STARTED: 'Provisioning',
   CREATING_GREEN_POOL: 'Provisioning',
   CORDONING_BLUE_POOL: 'Draining',
@@ -18,39 +20,42 @@ const swapPhases: Readonly<Record<string, NativeSwap['phase']>> = {
   ROLLBACK_STARTED: 'RollingBack',
 };
 
-export const zoneCountOf = ({ locations }: NodePool): number => locations?.length || 1;
+export const zoneCountOf = ({ locations }: GkeNodePool): number => locations?.length || 1;
 
-export function controlPlaneOf(cluster: Cluster, operations: Operations): ControlPlane {
+export function gkeControlPlaneOf(cluster: GkeCluster, operations: ClusterOperations): ControlPlaneStatus {
   const version = cluster.currentMasterVersion ?? '';
   // RECONCILING says nothing, since it is also shown while a pool is changed.
   if (cluster.status === 'PROVISIONING') return { version, state: 'Changing' };
   if (cluster.status === 'STOPPING') return { version, state: 'Deleting' };
-  return { version, ...progressOf(operations.ofControlPlane()) };
+  return { version, ...statusOfOperation(operations.ofControlPlane()) };
 }
 
-export function poolProgressOf(
-  { name, status, conditions, statusMessage }: NodePool,
-  operations: Operations,
-): Progress {
-  const progress = progressOf(operations.ofPool(name ?? ''));
+export function nodePoolStatusOf(
+  { name, status, conditions, statusMessage }: GkeNodePool,
+  operations: ClusterOperations,
+): OperationStatus {
+  const progress = statusOfOperation(operations.ofPool(name ?? ''));
   if (status === 'STOPPING') return { state: 'Deleting' };
   if (progress.state === 'Changing' || progress.state === 'Deleting') return progress;
   if (status === 'PROVISIONING' || status === 'RECONCILING' || operations.isUpdatingCluster())
     return { state: 'Changing' };
   if (progress.problem || (status !== 'ERROR' && status !== 'RUNNING_WITH_ERROR')) return progress;
   const message = conditions?.map((each) => each.message).join(' ') || statusMessage || `its status is ${status}`;
-  return { state: 'Failed', problem: problemIn(message, conditions) };
+  return { state: 'Failed', problem: gkeProblemOf(message, conditions) };
 }
 
-export function swapOf({ name, updateInfo }: NodePool, operations: Operations): NativeSwap | undefined {
-  const phase = swapPhases[String(updateInfo?.blueGreenInfo?.phase)];
+export function nativeStatusOf(
+  { name, updateInfo }: GkeNodePool,
+  operations: ClusterOperations,
+): NativeBlueGreenStatus | undefined {
+  const phase = nativePhases[String(updateInfo?.blueGreenInfo?.phase)];
   const operation = operations.ofPool(name ?? '');
-  const hasSucceeded = operation !== undefined && progressOf(operation).state === 'Ready';
+  const hasSucceeded = operation !== undefined && statusOfOperation(operation).state === 'Ready';
   return phase && !hasSucceeded ? { phase, isStopped: !isRunning(operation) } : undefined;
 }
 
 /** GKE's bounds are for each zone, or else for all together. `detail` keeps which, with the rest of the settings. */
-export function autoscalingOf(pool: NodePool): Autoscaling | undefined {
+export function gkeAutoscalingOf(pool: GkeNodePool): Autoscaling | undefined {
   if (!pool.autoscaling?.enabled) return undefined;
   const { minNodeCount, maxNodeCount, totalMinNodeCount, totalMaxNodeCount, locationPolicy } = pool.autoscaling;
   if (totalMaxNodeCount) {
@@ -62,35 +67,35 @@ export function autoscalingOf(pool: NodePool): Autoscaling | undefined {
   return { min: (minNodeCount ?? 0) * zones, max: (maxNodeCount ?? 0) * zones, detail };
 }
 
-export function poolOf(pool: NodePool, size: number, cluster: Cluster, operations: Operations): Pool {
+export function gkePoolOf(pool: GkeNodePool, size: number, cluster: GkeCluster, operations: ClusterOperations): Pool {
   const lineage = lineageOf(pool.name ?? '', pool.config?.resourceLabels, cluster.resourceLabels);
   return {
     ...lineage,
-    ...poolProgressOf(pool, operations),
+    ...nodePoolStatusOf(pool, operations),
     managedBy: pool.autoscaling?.autoprovisioned ? "GKE's node auto-provisioning" : lineage.managedBy,
     version: pool.version ?? '',
     size,
-    autoscaling: autoscalingOf(pool),
-    frozenAutoscaling: autoscalingOf({ ...pool, autoscaling: recordedFor(lineage.name, cluster) }),
+    autoscaling: gkeAutoscalingOf(pool),
+    savedAutoscaling: gkeAutoscalingOf({ ...pool, autoscaling: savedAutoscalingOf(lineage.name, cluster) }),
     nodes: { label: poolLabel, value: lineage.name },
     nameLabels: [poolLabel],
     naming: { longest: 39, separator: '-' },
     hasNativeBlueGreen: true,
-    nativeSwap: swapOf(pool, operations),
+    nativeStatus: nativeStatusOf(pool, operations),
   };
 }
 
-const channelOf = ({ releaseChannel }: Cluster) =>
+const channelOf = ({ releaseChannel }: GkeCluster) =>
   releaseChannel?.channel === 'UNSPECIFIED' ? undefined : releaseChannel?.channel;
 
 /** A cluster in a release channel can have that channel's versions alone. EXTENDED is GKE's long-term support. */
-export function versionsFor(cluster: Cluster, { channels, validMasterVersions }: ServerConfig): string[] {
+export function gkeVersionsFor(cluster: GkeCluster, { channels, validMasterVersions }: ServerConfig): string[] {
   const own = channelOf(cluster);
   return (own ? channels?.find(({ channel }) => channel === own)?.validVersions : validMasterVersions) ?? [];
 }
 
 /** GKE's upgrades cannot be switched off, only excluded. Requests such as Sluice's pass any exclusion. */
-export function autoUpgradeFindings(cluster: Cluster, flags: string, now: number): Finding[] {
+export function autoUpgradeFindings(cluster: GkeCluster, flags: string, now: number): Finding[] {
   const isHeld = Object.values(cluster.maintenancePolicy?.window?.maintenanceExclusions ?? {}).some(
     ({ startTime, endTime, maintenanceExclusionOptions: options }) =>
       options?.scope !== 'NO_MINOR_UPGRADES' &&
@@ -103,15 +108,17 @@ export function autoUpgradeFindings(cluster: Cluster, flags: string, now: number
   const exclude = `${update} --add-maintenance-exclusion-name hold --add-maintenance-exclusion-scope no_minor_or_node_upgrades --add-maintenance-exclusion-until-end-of-support`;
   if (channel)
     return [
-      autoUpgrade(`GKE upgrades it on the channel ${channel}, ahead of any sequence. To hold that back: ${exclude}`),
+      autoUpgradeFinding(
+        `GKE upgrades it on the channel ${channel}, ahead of any sequence. To hold that back: ${exclude}`,
+      ),
     ];
   const pools = (cluster.nodePools ?? []).filter(({ management }) => management?.autoUpgrade);
   return [
-    autoUpgrade(
+    autoUpgradeFinding(
       `GKE upgrades its control plane by itself. To hold that back: ${update} --release-channel regular, and then ${exclude}`,
     ),
     ...pools.map(({ name }) =>
-      autoUpgrade(
+      autoUpgradeFinding(
         `GKE upgrades pool ${name} by itself. To turn that off: gcloud container node-pools update ${name} --cluster ${cluster.name} ${flags} --no-enable-autoupgrade`,
       ),
     ),

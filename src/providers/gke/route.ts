@@ -1,13 +1,13 @@
 import type { Access } from '../../kube/auth/kubeconfig.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { Connection } from '../../model/resources/connection.ts';
-import type { Cluster } from './account.ts';
+import type { GkeCluster } from './account.ts';
 
 type Route = Pick<Access, 'server' | 'cluster'>;
 
 /** The gateway knows a project by its number, and has a public certificate. */
 export async function throughGateway(
-  { name, fleet }: Cluster,
+  { name, fleet }: GkeCluster,
   numberOf: (project: string) => Promise<string>,
   env: NodeJS.ProcessEnv,
 ): Promise<Route> {
@@ -21,7 +21,7 @@ export async function throughGateway(
 }
 
 /** A DNS endpoint has a public certificate. An address has the cluster's own. */
-export function routeTo(cluster: Cluster, { proxyURL }: Connection): Route {
+export function routeTo(cluster: GkeCluster, { proxyURL }: Connection): Route {
   const { dnsEndpointConfig: dns, ipEndpointsConfig: addresses } = cluster.controlPlaneEndpointsConfig ?? {};
   if (dns?.endpoint && (addresses?.enabled === false || (dns.allowExternalTraffic && !proxyURL)))
     return { server: `https://${dns.endpoint}`, cluster: {} };

@@ -7,15 +7,15 @@ import {
   pathOf,
 } from '../../model/kubernetes/objects.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { type ApiVersion, group } from '../../providers/cluster-api/objects.ts';
+import { type ApiVersion, capiGroup } from '../../providers/cluster-api/objects.ts';
 
 export const kinds = {
-  Cluster: { group, plural: 'clusters' },
-  ClusterClass: { group, plural: 'clusterclasses' },
-  MachineDeployment: { group, plural: 'machinedeployments' },
-  Machine: { group, plural: 'machines' },
-  KubeadmControlPlane: { group: `controlplane.${group}`, plural: 'kubeadmcontrolplanes' },
-  SandboxMachineTemplate: { group: `infrastructure.${group}`, plural: 'sandboxmachinetemplates' },
+  Cluster: { group: capiGroup, plural: 'clusters' },
+  ClusterClass: { group: capiGroup, plural: 'clusterclasses' },
+  MachineDeployment: { group: capiGroup, plural: 'machinedeployments' },
+  Machine: { group: capiGroup, plural: 'machines' },
+  KubeadmControlPlane: { group: `controlplane.${capiGroup}`, plural: 'kubeadmcontrolplanes' },
+  SandboxMachineTemplate: { group: `infrastructure.${capiGroup}`, plural: 'sandboxmachinetemplates' },
 } as const;
 export type Kind = keyof typeof kinds;
 

@@ -1,4 +1,4 @@
-import { annotations, labels, type Marks } from '../../providers/cluster-api/objects.ts';
+import { capiAnnotations, capiLabels, type LabelsAndAnnotations } from '../../providers/cluster-api/objects.ts';
 import type { Api } from './api.ts';
 
 /** On a Cluster: how many machines it may have. Further ones are refused, as a cloud refuses them. */
@@ -12,7 +12,7 @@ export interface PoolPlan {
   readonly cluster: string;
   readonly version: string;
   readonly replicas?: number;
-  readonly marks?: Marks;
+  readonly marks?: LabelsAndAnnotations;
   /** For its machines. */
   readonly labels?: Record<string, string>;
   readonly template?: string;
@@ -22,7 +22,7 @@ export function createDeployment(
   api: Api,
   { name, cluster, version, replicas = 1, marks, labels: own, template = 'default' }: PoolPlan,
 ) {
-  const matchLabels = { [labels.cluster]: cluster, [labels.deployment]: name };
+  const matchLabels = { [capiLabels.cluster]: cluster, [capiLabels.deployment]: name };
   const machine = {
     clusterName: cluster,
     version,
@@ -59,12 +59,12 @@ export async function createCluster(
   const kubeadmConfigSpec = api.version === 'v1beta1' ? {} : undefined;
   await api.create(
     'KubeadmControlPlane',
-    { name, labels: { [labels.cluster]: name } },
+    { name, labels: { [capiLabels.cluster]: name } },
     { version, replicas: 1, machineTemplate, kubeadmConfigSpec },
   );
   await api.create(
     'Cluster',
-    { name, annotations: { [annotations.versions]: offered?.join(), [quotaAnnotation]: nodeQuota?.toString() } },
+    { name, annotations: { [capiAnnotations.versions]: offered?.join(), [quotaAnnotation]: nodeQuota?.toString() } },
     { controlPlaneRef: api.reference('KubeadmControlPlane', name), topology },
   );
 }

@@ -4,9 +4,9 @@ import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import {
   type CapiCluster,
+  type CapiMachine,
   type ControlPlaneObject,
-  labels,
-  type Machine,
+  capiLabels,
   type MachineDeployment,
 } from '../../providers/cluster-api/objects.ts';
 import type { Api } from './api.ts';
@@ -54,7 +54,7 @@ export class Controllers {
 
   #changed(object: KubeObject | undefined): void {
     for (const { metadata } of object ? [object] : (this.#informers[0]?.items() ?? []))
-      void this.#work(metadata.labels?.[labels.cluster] ?? metadata.name);
+      void this.#work(metadata.labels?.[capiLabels.cluster] ?? metadata.name);
   }
 
   /** One turn at a time for each cluster, and one more if anything has changed meanwhile. */
@@ -77,7 +77,7 @@ export class Controllers {
     const host = this.#hostOf(name);
     const cluster = host && (await api.client.find<CapiCluster>(api.path('Cluster', name)));
     if (!host || !cluster || cluster.spec?.paused) return false;
-    const own = `${labels.cluster}=${name}`;
+    const own = `${capiLabels.cluster}=${name}`;
     const controlPlane = await api.client.call<ControlPlaneObject>('GET', api.path('KubeadmControlPlane', name));
     const deployments = await api.list<MachineDeployment>('MachineDeployment', own);
     await followTopology(api, { cluster, controlPlane, deployments });
@@ -85,7 +85,7 @@ export class Controllers {
     const yard = {
       api,
       workload: host.client,
-      machines: await api.list<Machine>('Machine', own),
+      machines: await api.list<CapiMachine>('Machine', own),
       quota: Number(cluster.metadata.annotations?.[quotaAnnotation] ?? Infinity),
       nextName: () => `${name}-node-${this.#machinesMade.set(name, (this.#machinesMade.get(name) ?? 0) + 1).get(name)}`,
     };

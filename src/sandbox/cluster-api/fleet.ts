@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client/client.ts';
 import { namespaces, pathOf } from '../../model/kubernetes/objects.ts';
 import { isOlder } from '../../model/values/version.ts';
-import { isSettled, labels, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
+import { capiLabels, isRolledOut, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
 import { kubernetesVersions } from '../catalog.ts';
 import { fleetNamespace } from '../files.ts';
 import { Api } from './api.ts';
@@ -44,6 +44,6 @@ export async function enrol(api: Api, name: string, { client }: Host, nodeQuota:
     });
   }
   await until(`The nodes of ${name}`, async () =>
-    (await api.list<MachineDeployment>('MachineDeployment', `${labels.cluster}=${name}`)).every(isSettled),
+    (await api.list<MachineDeployment>('MachineDeployment', `${capiLabels.cluster}=${name}`)).every(isRolledOut),
   );
 }

@@ -1,8 +1,8 @@
 import type { KubeClient } from '../../kube/client/client.ts';
+import type { Taint } from '../../model/kubernetes/schemas.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { type Amount, resolveAmount } from '../../model/values/amount.ts';
-import type { Taint } from '../../nodes/scheduling/objects.ts';
-import { labels, type Machine, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
+import { type CapiMachine, capiLabels, type MachineDeployment } from '../../providers/cluster-api/objects.ts';
 import { addNode, drainNode, removeNode } from '../nodes.ts';
 import type { Api } from './api.ts';
 
@@ -12,19 +12,19 @@ const finalizer = 'machine.cluster.x-k8s.io';
 export interface Yard {
   readonly api: Api;
   readonly workload: KubeClient;
-  readonly machines: readonly Machine[];
+  readonly machines: readonly CapiMachine[];
   readonly quota: number;
   nextName(): string;
 }
 
-const isRunning = ({ metadata, status }: Machine): boolean =>
+const isRunning = ({ metadata, status }: CapiMachine): boolean =>
   status?.nodeRef !== undefined && !metadata.deletionTimestamp;
 
 /** Plays the MachineDeployment and MachineSet controllers in one. */
 export async function scale(deployment: MachineDeployment, yard: Yard): Promise<void> {
   const { api } = yard;
   const { metadata, spec } = deployment;
-  const all = yard.machines.filter((each) => each.metadata.labels?.[labels.deployment] === metadata.name);
+  const all = yard.machines.filter((each) => each.metadata.labels?.[capiLabels.deployment] === metadata.name);
   if (metadata.deletionTimestamp) {
     for (const machine of all) await api.delete('Machine', machine);
     // The management cluster has no garbage collector to end a foreground deletion.
@@ -33,7 +33,7 @@ export async function scale(deployment: MachineDeployment, yard: Yard): Promise<
   }
   const { replicas = 1, template } = spec ?? {};
   const staying = all.filter((each) => !each.metadata.deletionTimestamp);
-  const isCurrent = ({ spec: own }: Machine) =>
+  const isCurrent = ({ spec: own }: CapiMachine) =>
     own?.version === template?.spec.version && own?.infrastructureRef?.name === template?.spec.infrastructureRef?.name;
   const [current, outdated] = [staying.filter(isCurrent), staying.filter((each) => !isCurrent(each))];
   const { maxSurge = 1, maxUnavailable = 0 }: Record<string, Amount> =
@@ -72,7 +72,7 @@ export async function scale(deployment: MachineDeployment, yard: Yard): Promise<
 const reachesNodes = ([key]: [string, string]): boolean =>
   /^(node-role\.kubernetes\.io|([\w.-]+\.)?node\.cluster\.x-k8s\.io)\//.test(key);
 
-function provision({ metadata, spec }: Machine, workload: KubeClient): Promise<void> {
+function provision({ metadata, spec }: CapiMachine, workload: KubeClient): Promise<void> {
   const { failureDomain, taints } = Object(spec) as { failureDomain?: string; taints?: Taint[] };
   const zone = failureDomain ? { 'topology.kubernetes.io/zone': failureDomain } : undefined;
   return addNode(workload, metadata.name, {

@@ -1,11 +1,11 @@
 import { sameJson } from '../../model/values/digest.ts';
 import { isDeferred } from '../../providers/cluster-api/inventory.ts';
 import {
-  annotations,
   type CapiCluster,
   type ControlPlaneObject,
+  capiAnnotations,
+  capiLabels,
   entriesOf,
-  labels,
   type MachineDeployment,
   type TopologyEntry,
 } from '../../providers/cluster-api/objects.ts';
@@ -18,7 +18,7 @@ function edit(
   version: string | undefined,
 ): object | undefined {
   const { replicas = spec?.replicas, rollout = spec?.rollout, strategy = spec?.strategy } = entry;
-  const bounds = [annotations.min, annotations.max].map(
+  const bounds = [capiAnnotations.min, capiAnnotations.max].map(
     (key) => [key, entry.metadata?.annotations?.[key] ?? null] as const,
   );
   const wanted = [replicas, rollout, strategy, version, bounds];
@@ -36,7 +36,7 @@ const planOf = ({ name, replicas, metadata }: TopologyEntry, cluster: string, ve
   cluster,
   version,
   replicas,
-  marks: { annotations: metadata?.annotations, labels: { [labels.topologyEntry]: name } },
+  marks: { annotations: metadata?.annotations, labels: { [capiLabels.topologyEntry]: name } },
   labels: metadata?.labels,
 });
 
@@ -54,7 +54,7 @@ export async function followTopology(
   if (controlPlane.spec?.version !== version)
     await api.patch('KubeadmControlPlane', controlPlane, { spec: { version } });
   const isUpgraded = controlPlane.status?.version === version;
-  const owned = new Map(deployments.map((each) => [each.metadata.labels?.[labels.topologyEntry], each]));
+  const owned = new Map(deployments.map((each) => [each.metadata.labels?.[capiLabels.topologyEntry], each]));
   owned.delete(undefined);
   for (const entry of entriesOf(cluster)) {
     const deployment = owned.get(entry.name);

@@ -1,5 +1,5 @@
 import { type CallOptions, hasStatus, type KubeClient } from '../../kube/client/client.ts';
-import { Informer, type Source } from '../../kube/watch/informer.ts';
+import { Informer, type WatchSource } from '../../kube/watch/informer.ts';
 import { type ApiResource, type KubeList, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import { apiVersion, type Labels } from '../../model/resources/resource.ts';
 import { Conflict } from '../contract.ts';
@@ -92,7 +92,7 @@ export class Collection<Item extends KubeObject> {
    * watch was broken is made up for by comparing the new list with what has been reported.
    */
   async follow(
-    filter: Omit<Source, 'path'>,
+    filter: Omit<WatchSource, 'path'>,
     listener: (change: 'put' | 'removed', item: Item) => void,
     signal: AbortSignal,
   ): Promise<void> {

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
+import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
 import { rev } from '../mesh-migration.ts';
 import { processesNaming } from '../processes.ts';
 import { autoscaled, leftovers } from '../upgrade.ts';

@@ -1,11 +1,11 @@
 // The real kind and `decide` of upgrades, on a virtual clock, over providers and nodes that exist only in memory.
 import { onTestFinished } from 'vitest';
-import { decide } from '../../../src/changes/upgrade/decide.ts';
+import { decideUpgrade } from '../../../src/changes/upgrade/decide/decide.ts';
+import { pinVersions } from '../../../src/changes/upgrade/decide/versions.ts';
 import { upgradeKind } from '../../../src/changes/upgrade/kind.ts';
-import { pin } from '../../../src/changes/upgrade/steps/goal.ts';
-import { editFor } from '../../../src/changes/upgrade/steps/marks.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
-import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
+import { editForMarks } from '../../../src/nodes/marks/decide/upgrade-marks.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
 import { resource } from '../workspace.ts';
 import { Simulation, sequenceOf } from './simulation.ts';
 import { minutes } from './widget.ts';
@@ -92,7 +92,7 @@ class Estate {
 
   #mark(wish) {
     const node = this.nodes.find(({ metadata }) => metadata.name === wish.name);
-    const { labels, annotations, unschedulable = node.spec?.unschedulable, taints } = editFor(node, wish);
+    const { labels, annotations, unschedulable = node.spec?.unschedulable, taints } = editForMarks(node, wish);
     const merged = (before, edits) =>
       Object.fromEntries(Object.entries({ ...before, ...edits }).filter(([, value]) => value !== null));
     node.spec = { unschedulable, taints };
@@ -106,9 +106,9 @@ class Estate {
 
 function driverOf(simulation) {
   return {
-    decide,
+    decide: decideUpgrade,
     async resolve({ version, channel }) {
-      const pinned = pin({ version, channel }, { versions: simulation.offered, images: {} });
+      const pinned = pinVersions({ version, channel }, { versions: simulation.offered, images: {} });
       return {
         content: { wish: { version, channel }, pinned: { here: pinned }, before: {} },
         summary: pinned.version ?? '',

@@ -125,6 +125,6 @@ test.for([
   ['nothing, in an adopted release', 'NotJudged', [], { isExpected: false }],
 ])('a Job that its TTL removed, whose events tell %s, is %s', async ([, state, items, more]) => {
   const request = { address: { namespace: 'ns', name: 'job' }, isExpected: true, missingForMs: 0, now: 0, ...more };
-  const link = { client: { list: async () => ({ items }) } };
-  expect((await judgeRemovedJob(request, { link })).verdict.state).toBe(state);
+  const kube = { client: { list: async () => ({ items }) } };
+  expect((await judgeRemovedJob(request, { kube })).verdict.state).toBe(state);
 });

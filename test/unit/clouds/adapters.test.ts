@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Busy, Denied, Rejected } from '../../../src/providers/contract.ts';
+import { ProviderBusy, ProviderDenied, ProviderRejected } from '../../../src/providers/contract/operations.ts';
 import { cloudOf, clustersIn } from '../../../src/providers/index.ts';
 import { cloudNames, drivenCloud } from '../../support/clouds/index.ts';
 
@@ -27,14 +27,14 @@ describe.for(cloudNames)('%s', (name) => {
     const twoOperations = name === 'gke' ? [writes[2], writes[5]] : [];
     for (const write of writes) {
       if (twoOperations.includes(write)) {
-        await expect(write(provider)).rejects.toBeInstanceOf(Busy);
+        await expect(write(provider)).rejects.toBeInstanceOf(ProviderBusy);
         await cloud.idle();
       }
       const release = cloud.hold();
       await write(provider);
       const { controlPlane, pools } = await read();
       expect([controlPlane, ...pools].some(({ state }) => state === 'Changing' || state === 'Deleting')).toBe(true);
-      await write(restarted).catch((error) => expect(error).toBeInstanceOf(Busy));
+      await write(restarted).catch((error) => expect(error).toBeInstanceOf(ProviderBusy));
       release();
       await cloud.idle();
       await write(restarted);
@@ -48,10 +48,13 @@ describe.for(cloudNames)('%s', (name) => {
     cloud.hold();
     await provider.upgradeControlPlane(next, request());
     const clash = await failure(provider.clonePool(workers, { ...green, version: workers.version }, request()));
-    expect([clash instanceof Busy, clash.message]).toEqual([true, expect.stringMatching(/in progress|incompatible/)]);
+    expect([clash instanceof ProviderBusy, clash.message]).toEqual([
+      true,
+      expect.stringMatching(/in progress|incompatible/),
+    ]);
     cloud.throttles = 1;
     const throttled = await failure(read());
-    expect([throttled instanceof Busy, throttled.retryAfterMs]).toEqual([true, name === 'aks' ? 7000 : 1000]);
+    expect([throttled instanceof ProviderBusy, throttled.retryAfterMs]).toEqual([true, name === 'aks' ? 7000 : 1000]);
   });
 
   test('an operation that ends with an error is a failure, until the next is accepted', async () => {
@@ -83,7 +86,11 @@ describe.for(cloudNames)('%s', (name) => {
     const taken = await clone({ name: 'workers' });
     cloud.hasNoQuota = true;
     const refusals = [tooLong, taken, await clone({ name: 'g'.repeat(workers.naming.longest) })];
-    expect(refusals.map((each) => each instanceof Rejected && each.kind)).toEqual(['Other', 'Other', 'Capacity']);
+    expect(refusals.map((each) => each instanceof ProviderRejected && each.kind)).toEqual([
+      'Other',
+      'Other',
+      'Capacity',
+    ]);
     expect(cloud.writes).toEqual([]);
   });
 
@@ -103,7 +110,7 @@ describe.for(cloudNames)('%s', (name) => {
       await failure(clustersIn(cloud.spec, cloud.env, signal)),
     ];
     for (const { constructor: kind, message } of denials)
-      expect([kind, message]).toEqual([Denied, expect.stringMatching(/lacks a permission$/)]);
+      expect([kind, message]).toEqual([ProviderDenied, expect.stringMatching(/lacks a permission$/)]);
   });
 
   test('a name cannot lead a signed request elsewhere', async () => {

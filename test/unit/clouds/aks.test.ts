@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Busy, Denied } from '../../../src/providers/contract.ts';
+import { ProviderBusy, ProviderDenied } from '../../../src/providers/contract/operations.ts';
 import { drivenCloud } from '../../support/clouds/index.ts';
 
 test('long-term support is offered to the clusters that have it, and previews to none', async () => {
@@ -52,7 +52,7 @@ test("a pool gets the revision's image at the pace asked for, and never a newer 
   cloud.newestImage = `${family}-202602.08.0`;
   await expect(upgrade()).rejects.toThrow(`no longer offers the image ${family}-202602.01.0`);
   cloud.newestImage = image;
-  await expect(upgrade()).rejects.toThrow(Busy);
+  await expect(upgrade()).rejects.toThrow(ProviderBusy);
   await cloud.idle();
   await upgrade();
   await cloud.idle();
@@ -98,5 +98,5 @@ test.for([
 test('a resource lock is no operation that will end', async () => {
   const { cloud, provider, pool, request } = await drivenCloud('aks');
   cloud.isLocked = true;
-  await expect(provider.deletePool(await pool(), request())).rejects.toThrow(Denied);
+  await expect(provider.deletePool(await pool(), request())).rejects.toThrow(ProviderDenied);
 });

@@ -2,10 +2,10 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { InvalidInput, Unreachable } from '../../../src/model/reporting/errors.ts';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
-import { renewingTokens } from '../../../src/providers/cloud/tokens.ts';
+import { createTokenSource } from '../../../src/providers/cloud/tokens.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
-import { Busy } from '../../../src/providers/contract.ts';
-import { patiently } from '../../../src/providers/patience.ts';
+import { ProviderBusy } from '../../../src/providers/contract/operations.ts';
+import { retryWhileBusy } from '../../../src/providers/throttling.ts';
 import { base64, certificate, reply } from '../../support/api-server.ts';
 import { cloudNames, drivenCloud, startCloud } from '../../support/clouds/index.ts';
 import { listen, splice } from '../../support/loopback.ts';
@@ -83,9 +83,9 @@ test('throttling is waited out for a minute, as the cloud asks, and no longer', 
   const asked = [];
   const throttled = async () => {
     asked.push(now);
-    throw new Busy('throttled', 25_000);
+    throw new ProviderBusy('throttled', 25_000);
   };
-  await expect(patiently(throttled, signal, clock)).rejects.toThrow(Busy);
+  await expect(retryWhileBusy(throttled, signal, clock)).rejects.toThrow(ProviderBusy);
   expect(asked).toEqual([0, 25_000, 50_000]);
 });
 
@@ -140,7 +140,7 @@ test('GKE is reached through its gateway, by name, or at its private address', a
 test('a token is asked for once, and again when it is refused or about to expire', async () => {
   const lifetimes = [3_600_000, 30_000, 3_600_000];
   let issued = 0;
-  const tokens = renewingTokens('me', async () => ({
+  const tokens = createTokenSource('me', async () => ({
     expiresAt: Date.now() + lifetimes[issued],
     token: `t${++issued}`,
   }));

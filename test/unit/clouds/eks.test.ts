@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Busy, Rejected } from '../../../src/providers/contract.ts';
+import { ProviderBusy, ProviderRejected } from '../../../src/providers/contract/operations.ts';
 import { parameterFor } from '../../../src/providers/eks/images.ts';
 import { awsSecret } from '../../support/clouds/eks.ts';
 import { isSignedFor } from '../../support/clouds/eks-authenticator.ts';
@@ -82,7 +82,7 @@ test.for([
   const { cloud, provider, pool, request } = await drivenCloud('eks', { controlPlane: '1.34.3' });
   const asked = request();
   const upgrade = async () => provider.upgradePool(await pool(), { version: '1.34', ...pace }, asked);
-  await expect(upgrade()).rejects.toThrow(Busy);
+  await expect(upgrade()).rejects.toThrow(ProviderBusy);
   await cloud.idle();
   await upgrade();
   await cloud.idle();
@@ -113,7 +113,7 @@ test("a cluster's token is good for that cluster alone", async () => {
 test('readiness issues are a refusal, not a wait', async () => {
   const { cloud, provider, next, request } = await drivenCloud('eks');
   cloud.hasReadinessIssues = true;
-  await expect(provider.upgradeControlPlane(next, request())).rejects.toThrow(Rejected);
+  await expect(provider.upgradeControlPlane(next, request())).rejects.toThrow(ProviderRejected);
 });
 
 test('a group of Amazon Linux 2 tells where its images end', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Busy } from '../../../src/providers/contract.ts';
+import { ProviderBusy } from '../../../src/providers/contract/operations.ts';
 import { strategyOf } from '../../support/clouds/gke.ts';
 import { drivenCloud } from '../../support/clouds/index.ts';
 
@@ -51,7 +51,9 @@ test('bounds on the whole pool come back as such', async () => {
   const before = await pool();
   cloud.cluster.resourceLabels = { team: 'shop' };
   const set = async (bounds) => {
-    await provider.setAutoscaling(before, bounds, request()).catch((error) => expect(error).toBeInstanceOf(Busy));
+    await provider
+      .setAutoscaling(before, bounds, request())
+      .catch((error) => expect(error).toBeInstanceOf(ProviderBusy));
     await cloud.idle();
     return [cloud.pools.get('workers').autoscaling.enabled, cloud.cluster.resourceLabels];
   };
@@ -60,8 +62,8 @@ test('bounds on the whole pool come back as such', async () => {
     [true, recorded],
     [false, recorded],
   ]);
-  const { frozenAutoscaling } = await pool();
-  expect([await set(frozenAutoscaling), await set(frozenAutoscaling)]).toEqual([
+  const { savedAutoscaling } = await pool();
+  expect([await set(savedAutoscaling), await set(savedAutoscaling)]).toEqual([
     [true, recorded],
     [true, { team: 'shop' }],
   ]);
@@ -101,14 +103,14 @@ test("GKE's own blue-green waits in its soak, and goes back or on as it is told"
     await start(await pool(), { version: next, batchSize: '25%', batchSoakMs: 90_000 }, request());
     await expect
       .poll(pool)
-      .toMatchObject({ state: 'Changing', size: 2, nativeSwap: { phase: 'Soaking', isStopped: false } });
+      .toMatchObject({ state: 'Changing', size: 2, nativeStatus: { phase: 'Soaking', isStopped: false } });
   }
   await soak();
   expect(cloud.writes[0].body.upgradeSettings.blueGreenSettings).toEqual({
     standardRolloutPolicy: { batchPercentage: 0.25, batchSoakDuration: '90s' },
     nodePoolSoakDuration: '604800s',
   });
-  await expect(rollBack(await pool(), request())).rejects.toThrow(Busy);
+  await expect(rollBack(await pool(), request())).rejects.toThrow(ProviderBusy);
   await cloud.idle();
   await rollBack(await pool(), request());
   await cloud.idle();
@@ -120,7 +122,7 @@ test("GKE's own blue-green waits in its soak, and goes back or on as it is told"
   await complete(await pool(), request());
   await cloud.idle();
   expect([await pool(), kubelets()]).toMatchObject([
-    { state: 'Ready', version: next, nativeSwap: undefined },
+    { state: 'Ready', version: next, nativeStatus: undefined },
     ['v1.34', 'v1.34'],
   ]);
   expect(cloud.writes).toHaveLength(5);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { authoredUpgradeSpec } from '../../../src/changes/upgrade/schema.ts';
-import { supervise } from '../../../src/changes/upgrade/steps/native-blue-green.ts';
-import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
+import { nativeBlueGreenStep } from '../../../src/changes/upgrade/decide/pools/native-blue-green.ts';
+import { authoredUpgradeSpec } from '../../../src/changes/upgrade/spec/schema.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
 
 const [old, version] = ['1.33.4-gke.100', '1.34.3-gke.200'];
 const hour = 3_600_000;
@@ -10,11 +10,11 @@ const node = (name, kubeletVersion, ready = 'True') => ({
   spec: {},
   status: { nodeInfo: { kubeletVersion }, conditions: [{ type: 'Ready', status: ready }] },
 });
-const running = (phase) => ({ state: 'Changing', nativeSwap: { phase, isStopped: false } });
+const running = (phase) => ({ state: 'Changing', nativeStatus: { phase, isStopped: false } });
 const stopped = (phase, kind = 'Other') => ({
   state: 'Failed',
   problem: { kind, message: 'no' },
-  nativeSwap: { phase, isStopped: true },
+  nativeStatus: { phase, isStopped: true },
 });
 const asked = (verb) => ({ [`${verb} workers`]: { accepted: { count: 1, at: 0 } } });
 const onBlue = [
@@ -28,7 +28,7 @@ const onBlue = [
 /** Two hours into `phase`: what is done, why, and the phase that follows if that is another. */
 function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak = '1h', greenReady } = {}) {
   const nodePools = [{ strategy: 'NativeBlueGreen', blueGreen: { finalSoak } }];
-  const step = supervise(
+  const step = nativeBlueGreenStep(
     'workers',
     { strategy: 'NativeBlueGreen', pool: 'workers', version, phase, since: 1 },
     {

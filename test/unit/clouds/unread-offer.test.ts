@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { UpgradeDriver } from '../../../src/changes/upgrade/driver.ts';
-import { checkLive } from '../../../src/changes/upgrade/preflight/live.ts';
-import { borrow, pin } from '../../../src/changes/upgrade/steps/goal.ts';
+import { borrowPinnedVersions, pinVersions } from '../../../src/changes/upgrade/decide/versions.ts';
+import { UpgradeDriver } from '../../../src/changes/upgrade/driver/driver.ts';
+import { runLivePreflight } from '../../../src/changes/upgrade/driver/preflight.ts';
 import { startCloud } from '../../support/clouds/index.ts';
 
 const { signal } = new AbortController();
@@ -23,7 +23,7 @@ test('a cluster whose offer cannot be read holds no revision back, and gets only
   const inventory = { controlPlane: { version: '1.34.3' } };
   const atItsTurn = (versions) => {
     const provider = { location: content.unread[0], offer: async () => offerOf(versions) };
-    return checkLive(content, { provider, inventory }, signal);
+    return runLivePreflight(content, { provider, inventory }, signal);
   };
   expect(await atItsTurn(['1.34.3', '1.34.4'])).toMatchObject({ pinned: { version: '1.34.3' }, findings: [] });
   expect(await atItsTurn(['1.34.4'])).toMatchObject({
@@ -38,13 +38,17 @@ test.for([
   [{ version: '1.34' }, ['1.34', '1.34.3-gke.1'], { version: undefined }],
   [{ version: '1.34.3' }, [], { version: '1.34.3' }],
 ])('for %j, a location that offers %j borrows %j', ([wish, versions, borrowed]) => {
-  expect(borrow(wish, [pin(wish, offerOf(['1.33.4', '1.34.3']))], offerOf(versions))).toMatchObject(borrowed);
+  expect(
+    borrowPinnedVersions(wish, [pinVersions(wish, offerOf(['1.33.4', '1.34.3']))], offerOf(versions)),
+  ).toMatchObject(borrowed);
 });
 
 test('an image is borrowed only while it is the one on offer', () => {
   const wish = { channel: 'NodeImage' };
-  const elsewhere = pin(wish, offerOf([], { ubuntu: 'u1', windows: 'w1' }));
-  expect(borrow(wish, [elsewhere], offerOf([], { ubuntu: 'u1', windows: 'w2', other: 'o1' })).images).toEqual({
+  const elsewhere = pinVersions(wish, offerOf([], { ubuntu: 'u1', windows: 'w1' }));
+  expect(
+    borrowPinnedVersions(wish, [elsewhere], offerOf([], { ubuntu: 'u1', windows: 'w2', other: 'o1' })).images,
+  ).toEqual({
     ubuntu: 'u1',
   });
 });

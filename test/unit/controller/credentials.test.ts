@@ -137,19 +137,19 @@ test('a cluster that is deregistered while its role is being worked out is not o
 test('the link to a deleted cluster is closed, but not under an action that is using it', async () => {
   const fleet = await registered();
   const member = fleet.member();
-  const link = await fleet.connections.of(member);
+  const kube = await fleet.connections.of(member);
   const { acting } = fleet.hooks;
   let linkAtEnd;
   fleet.hooks.acting = async (...args) => {
     await acting(...args);
     await fleet.delete('Cluster', 'all-a');
     await fleet.apply(secret('later', 'x'));
-    await link.client.call('GET', '/version');
+    await kube.client.call('GET', '/version');
     linkAtEnd = await fleet.connections.of(member);
   };
   await fleet.edit({ version: '2' });
   await fleet.run('1m');
-  expect(linkAtEnd).toBe(link);
-  await expect(link.client.call('GET', '/version')).rejects.toThrow();
-  expect(await fleet.connections.of(member)).not.toBe(link);
+  expect(linkAtEnd).toBe(kube);
+  await expect(kube.client.call('GET', '/version')).rejects.toThrow();
+  expect(await fleet.connections.of(member)).not.toBe(kube);
 });

@@ -9,7 +9,7 @@ async function relayTo(handle = undefined, protectsData = true, heartbeat = unde
   const server = await scriptedServer(handle);
   const client = server.client({ user: { token: 'hush' } });
   const guard = deletionGuard(client, { deleteData: !protectsData }, new AbortController().signal);
-  const relay = new Relay(new Retrier(client.transport, { patienceMs: 700, outageMs: 300 }), { guard, heartbeat });
+  const relay = new Relay(new Retrier(client.transport, { faultTimeoutMs: 700, outageMs: 300 }), { guard, heartbeat });
   const kubeconfig = await relay.open();
   onTestFinished(() => relay.close());
   return { server, relay, kubeconfig, url: JSON.parse(kubeconfig).clusters[0].cluster.server };

@@ -135,7 +135,7 @@ test('reads past the limit wait their turn, and a write does not wait for them',
   const server = await scriptedServer(({ method }, response) =>
     method === 'GET' && isHolding ? held.push(response) : reply(response, 200, { metadata: {} }),
   );
-  const client = server.client({ limits: { mostReads: 3 } });
+  const client = server.client({ limits: { maxConcurrentReads: 3 } });
   const reads = Array.from({ length: 40 }, (_, index) => (index % 2 ? client.find('/') : client.list('/')));
   await expect.poll(() => held.length).toBe(3);
   await client.call('POST', '/', { body: {} });
@@ -151,7 +151,7 @@ test('a read that waits for its turn keeps its deadline, and is then never sent'
   const server = await scriptedServer(({ url }, response) =>
     url === '/first' ? held.push(response) : reply(response, 200),
   );
-  const client = server.client({ limits: { mostReads: 1 } });
+  const client = server.client({ limits: { maxConcurrentReads: 1 } });
   const first = client.find('/first');
   await expect(client.find('/late', { timeoutMs: 20 })).rejects.toThrow(/no answer within/);
   await expect.poll(() => held.length).toBe(1);

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { judgeCronJob } from '../../../src/kube/health/jobs.ts';
-import { progressOf } from '../../../src/kube/health/judge.ts';
-import { troubleOfPod } from '../../../src/kube/health/pods.ts';
-import { fitToShow } from '../../../src/model/kubernetes/health.ts';
+import { judgeCronJob } from '../../../src/kube/health/decide/jobs.ts';
+import { podProgressOf } from '../../../src/kube/health/decide/judge.ts';
+import { podProblem } from '../../../src/kube/health/decide/pods.ts';
+import { healthForDisplay } from '../../../src/model/kubernetes/health.ts';
 import { judged, when } from '../../support/health.ts';
 
 const pods = (replicas, updatedReplicas, availableReplicas) => ({ replicas, updatedReplicas, availableReplicas });
@@ -141,7 +141,7 @@ test.for([
   ['a Recreate', [pods(9, 0, 9), pods(9, 9, 0), pods(9, 9, 1), pods(9, 9, 2)]],
   ["a DaemonSet's roll", [daemons(300, 0, 300), daemons(300, 1, 299), daemons(300, 2, 299)]],
 ])('each step of %s is progress', ([, statuses]) => {
-  const steps = statuses.map((status) => progressOf({ status }));
+  const steps = statuses.map((status) => podProgressOf({ status }));
   expect(steps).toEqual([...new Set(steps)].sort((a, b) => a - b));
 });
 
@@ -162,12 +162,12 @@ test.for([
     'pod web: 3 node(s) had untolerated taint {gpu: }.',
   ],
 ])('the trouble of a pod with %j', ([status, trouble]) => {
-  expect(troubleOfPod({ metadata: { name: 'web' }, status })).toBe(trouble);
+  expect(podProblem({ metadata: { name: 'web' }, status })).toBe(trouble);
 });
 
 test('a secret is hidden before its message is put on one line and shortened', () => {
   const secret = `line one\n${'x'.repeat(900)}`;
-  const shown = fitToShow({ state: 'Failed', message: `refused\n${secret}.` }, (text) =>
+  const shown = healthForDisplay({ state: 'Failed', message: `refused\n${secret}.` }, (text) =>
     text.replace(secret, '[secret]'),
   );
   expect(shown.message).toBe('refused [secret]');

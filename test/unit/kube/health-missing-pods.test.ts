@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { diagnosePods } from '../../../src/kube/health/missing-pods.ts';
+import { diagnosePods } from '../../../src/kube/health/decide/missing-pods.ts';
 import { when } from '../../support/health.ts';
 
 const at = (minute) => `2027-01-01T00:${String(minute).padStart(2, '0')}:00Z`;

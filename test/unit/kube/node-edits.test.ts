@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { Watches } from '../../../src/kube/watch/watches.ts';
-import { editNode } from '../../../src/nodes/node-edits.ts';
-import { sourceOf } from '../../../src/nodes/snapshot.ts';
+import { editNode } from '../../../src/nodes/marks/edit-node.ts';
+import { watchSourceOf } from '../../../src/nodes/read-snapshot.ts';
 import { reply, scriptedServer } from '../../support/api-server.ts';
 
 test('the edit of a node that is gone ends once the watch knows that too, so that it is not asked for again', async () => {
@@ -15,7 +15,7 @@ test('the edit of a node that is gone ends once the watch knows that too, so tha
   const client = server.client();
   const watches = new Watches(client);
   onTestFinished(() => watches.unfollow('test'));
-  await watches.follow('test', [{ source: sourceOf('nodes'), concerns: () => true }], () => {});
+  await watches.follow('test', [{ source: watchSourceOf('nodes'), concerns: () => true }], () => {});
   await expect.poll(() => watch).toBeDefined();
   const lagging = {
     until(...args) {
@@ -24,5 +24,5 @@ test('the edit of a node that is gone ends once the watch knows that too, so tha
     },
   };
   const edited = await editNode({ client, watches: lagging }, 'a', () => ({}), new AbortController().signal);
-  expect([edited, watches.items(sourceOf('nodes'))]).toEqual([undefined, []]);
+  expect([edited, watches.items(watchSourceOf('nodes'))]).toEqual([undefined, []]);
 });

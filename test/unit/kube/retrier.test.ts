@@ -17,9 +17,14 @@ const reset = ({ socket }) => socket.destroy();
 /** A server that gives these answers in turn, and then the last one for good. */
 async function answering(answers, policy = {}) {
   const server = await scriptedServer((...args) => (answers.length > 1 ? answers.shift() : answers[0])(...args));
-  const holdups = [];
-  const retries = { patienceMs: 60_000, outageMs: 60_000, onHoldup: (each) => holdups.push(each), ...policy };
-  return { ...server, holdups, client: server.client({ limits: { retries } }) };
+  const retryReasons = [];
+  const retries = {
+    faultTimeoutMs: 60_000,
+    outageMs: 60_000,
+    onRetryReason: (each) => retryReasons.push(each),
+    ...policy,
+  };
+  return { ...server, retryReasons, client: server.client({ limits: { retries } }) };
 }
 
 test.each([
@@ -36,9 +41,9 @@ test.each([
   ['a reset connection', reset],
   ['half a reply', (_, response) => response.writeHead(200).write('{', () => response.destroy())],
 ])('a write outlasts %s', async (_, fault) => {
-  const { client, holdups } = await answering([fault, fault, success()]);
+  const { client, retryReasons } = await answering([fault, fault, success()]);
   expect(await client.call('PATCH', '/api/v1/pods/a', { body: {} })).toEqual({ ok: true });
-  expect(holdups).toEqual([
+  expect(retryReasons).toEqual([
     expect.objectContaining({ message: expect.stringMatching(/PATCH pods\/a|cannot reach/) }),
     undefined,
   ]);
@@ -58,7 +63,7 @@ test.each([
 });
 
 test('a fault that lasts is given up as the fault of the cluster', async () => {
-  const { client } = await answering([failure(500, 'etcdserver: no leader')], { patienceMs: 200 });
+  const { client } = await answering([failure(500, 'etcdserver: no leader')], { faultTimeoutMs: 200 });
   const error = await client.call('PUT', '/api/v1/pods/a', { body: {} }).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(RetriesExhausted);
   expect(error.message).toBe('The API server answers PUT pods/a with 500: etcdserver: no leader');
@@ -73,7 +78,7 @@ test('a slow write goes on for as long as the server answers other requests, and
     if (method === 'GET' && questions === 5) reply(held, 200, { ok: true });
   });
   const heartbeat = { intervalMs: 50, timeoutMs: 1000, graceMs: 1 };
-  const client = server.client({ limits: { retries: { patienceMs: 1, outageMs: 1, heartbeat } } });
+  const client = server.client({ limits: { retries: { faultTimeoutMs: 1, outageMs: 1, heartbeat } } });
   expect(await client.call('PUT', '/', { body: {}, timeoutMs: 1 })).toEqual({ ok: true });
   await expect(client.call('PUT', '/', { body: {} })).rejects.toThrow(/cannot reach .*no answer within 1s/);
 });
@@ -135,9 +140,9 @@ test.each([
 ])("a webhook that keeps failing, and is the revision's own: %s", async (isOwn, kind, cause) => {
   const asked = [];
   const isOwnWebhook = async (webhook) => asked.push(webhook) && isOwn;
-  const { client, holdups } = await answering([webhookDown], { patienceMs: 2000, isOwnWebhook });
+  const { client, retryReasons } = await answering([webhookDown], { faultTimeoutMs: 2000, isOwnWebhook });
   await expect(client.call('POST', '/', { body: {} })).rejects.toBeInstanceOf(kind);
-  expect([asked[0], holdups[0].cause]).toEqual([
+  expect([asked[0], retryReasons[0].cause]).toEqual([
     { name: 'a.example.com', service: { name: 'hook', namespace: 'system' } },
     cause,
   ]);

@@ -12,6 +12,7 @@ import {
   SubstitutionError,
   substitute,
 } from '../../../src/model/expressions/substitution.ts';
+import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
 import { InvalidInput } from '../../../src/model/reporting/errors.ts';
 import {
   businessDuration,
@@ -22,8 +23,7 @@ import {
 } from '../../../src/model/values/duration.ts';
 import { formatRule, parseRule, recurrence } from '../../../src/model/values/recurrence.ts';
 import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
-import { parseTaintEdit } from '../../../src/nodes/scheduling/check/edit.ts';
-import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
+import { parseTaintEdit } from '../../../src/nodes/scheduling/taint-check/edit.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);

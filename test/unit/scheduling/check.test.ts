@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { checkTaints } from '../../../src/nodes/scheduling/check/check.ts';
-import { parseTaintEdit } from '../../../src/nodes/scheduling/check/edit.ts';
+import { checkTaints } from '../../../src/nodes/scheduling/taint-check/check.ts';
+import { parseTaintEdit } from '../../../src/nodes/scheduling/taint-check/edit.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { budget, node, pod, snapshotOf, workload } from '../../support/objects.ts';
 import { workspace } from '../../support/workspace.ts';

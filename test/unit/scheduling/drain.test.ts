@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { planDrain } from '../../../src/nodes/scheduling/drain/plan.ts';
+import { planDrain } from '../../../src/nodes/drain/decide/plan.ts';
 import { budget, node, pod, snapshotOf, workload } from '../../support/objects.ts';
 
 const old = node('old', { unschedulable: true });

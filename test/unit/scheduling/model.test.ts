@@ -1,11 +1,11 @@
 // What the comparison with a real control plane does not reach.
 import { expect, test } from 'vitest';
-import { explainPod } from '../../../src/nodes/scheduling/explain.ts';
+import { secondsUntilEviction } from '../../../src/model/kubernetes/taints.ts';
+import { explainScheduling } from '../../../src/nodes/scheduling/explain.ts';
+import { parseQuantity, requestsOf } from '../../../src/nodes/scheduling/filters/requests.ts';
 import { cloneNode, fitPods } from '../../../src/nodes/scheduling/fit.ts';
-import { parseQuantity, requestsOf } from '../../../src/nodes/scheduling/requests.ts';
 import { Scheduler } from '../../../src/nodes/scheduling/scheduler.ts';
-import { secondsUntilEviction } from '../../../src/nodes/scheduling/taints.ts';
-import { Workloads } from '../../../src/nodes/scheduling/workloads.ts';
+import { Workloads } from '../../../src/nodes/scheduling/snapshot/workloads.ts';
 import { node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
 
 test.each([
@@ -88,7 +88,7 @@ test('an explanation lists every obstacle, and its fix is not to run on the cont
     node('gpu', { taints: ['gpu:NoSchedule'], cpu: '2' }),
     pending,
   );
-  expect(explainPod(snapshot, pending)).toMatchObject({
+  expect(explainScheduling(snapshot, pending)).toMatchObject({
     summary: '0/2 nodes are available: 2 node(s) had untolerated taint(s).',
     fix: {
       node: 'gpu',

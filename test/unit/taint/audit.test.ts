@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { auditCluster } from '../../../src/changes/taint/audit.ts';
+import { auditCluster } from '../../../src/changes/taint/decide/audit.ts';
 import { node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
 
 const spec = {

@@ -1,10 +1,10 @@
 // Plays the pure decisions against nodes in memory. test/e2e and test/long do it against Kubernetes.
 import { expect, test } from 'vitest';
-import { decide } from '../../../src/changes/taint/decide.ts';
-import { PolicyNode } from '../../../src/changes/taint/plan-node.ts';
-import { policyOf } from '../../../src/changes/taint/plan-turn.ts';
-import { contentOf } from '../../../src/changes/taint/schema.ts';
-import { formatTaint } from '../../../src/nodes/scheduling/taints.ts';
+import { policyOf } from '../../../src/changes/taint/decide/context.ts';
+import { decideTaints } from '../../../src/changes/taint/decide/decide.ts';
+import { PolicyNode } from '../../../src/changes/taint/decide/policy-node.ts';
+import { taintContentOf } from '../../../src/changes/taint/spec/schema.ts';
+import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
 import { budget, node, pod, snapshotOf, taint, workload } from '../../support/objects.ts';
 
 const blue = (name, more) => node(name, { labels: { pool: 'blue' }, ...more });
@@ -35,7 +35,13 @@ class Cluster {
   run(spec, { intent = spec ? 'Deliver' : 'Withdraw', name = 'blue', others = {} } = {}) {
     const claimants = Object.entries(others).map(([other, each]) => ({ change: `taint/${other}`, spec: each }));
     const target = { intent, revision: ++this.revision, attempt: 0 };
-    this.request = { change: `taint/${name}`, spec: spec ?? {}, content: spec && contentOf(spec), target, claimants };
+    this.request = {
+      change: `taint/${name}`,
+      spec: spec ?? {},
+      content: spec && taintContentOf(spec),
+      target,
+      claimants,
+    };
     this.log = [];
     return this.resume();
   }
@@ -43,7 +49,7 @@ class Cluster {
   /** Goes on until the work has ended or stalled. */
   resume() {
     for (let turns = 0; turns < 100; turns++) {
-      const decision = decide(this.request, snapshotOf(this.objects), this.now);
+      const decision = decideTaints(this.request, snapshotOf(this.objects), this.now);
       this.request.checkpoint = JSON.parse(JSON.stringify(decision.checkpoint));
       if (decision.outcome === 'wait') this.now = Date.parse(decision.why.until);
       else if (decision.outcome !== 'act') return decision;

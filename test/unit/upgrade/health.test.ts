@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ailmentsSince, baselineOf } from '../../../src/changes/upgrade/steps/health.ts';
+import { unhealthyWorkloadsSince, upgradeBaselineOf } from '../../../src/changes/upgrade/decide/health.ts';
 import { pod, snapshotOf, workload } from '../../support/objects.ts';
 
 const at = (minute) => minute * 60_000;
@@ -16,7 +16,8 @@ function objectsOf(owner, pods, { replicas = 3, status } = {}) {
 }
 
 /** For an upgrade that began at minute 60. */
-const ailments = (before, after) => ailmentsSince({ at: at(60), ...baselineOf(before, at(55)) }, after);
+const ailments = (before, after) =>
+  unhealthyWorkloadsSince({ at: at(60), ...upgradeBaselineOf(before, at(55)) }, after);
 
 test.for([
   ['Deployment', 'was whole, and loses a pod', '+0 +0 +0', '+0 +0 -70', [70]],

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { clusterFindings } from '../../../src/changes/upgrade/decide/preflight/cluster.ts';
+import { pinVersions } from '../../../src/changes/upgrade/decide/versions.ts';
+import { releaseUpgradeFindings } from '../../../src/changes/upgrade/driver/api-usage.ts';
 import { upgradeKind } from '../../../src/changes/upgrade/kind.ts';
-import { clusterFindings } from '../../../src/changes/upgrade/preflight/cluster.ts';
-import { releaseFindings } from '../../../src/changes/upgrade/preflight/usage.ts';
-import { pin } from '../../../src/changes/upgrade/steps/goal.ts';
 import { compareVersions } from '../../../src/model/values/version.ts';
-import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot.ts';
-import { ownerIn } from '../../../src/providers/marks.ts';
+import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
+import { ownerIn } from '../../../src/providers/owners.ts';
 
 test.for([
   ['1.34.3-gke.900', '1.34.3-gke.1200', -1],
@@ -29,7 +29,7 @@ test.for([
   [{ channel: 'Stable' }, '1.33.4-gke.20'],
 ])('%j is pinned to %s', ([wish, version]) => {
   const versions = ['1.34.0-gke.1', '1.33.4-gke.20', '1.35.0-beta.0', '1.33.4-gke.3', '1.33.1-gke.5'];
-  expect(pin(wish, { versions, images: {} }).version).toBe(version);
+  expect(pinVersions(wish, { versions, images: {} }).version).toBe(version);
 });
 
 describe('the settings of a pool', () => {
@@ -97,7 +97,7 @@ describe('preflight', () => {
     );
     const wish = { version: '1.34.3' };
     const findings = clusterFindings(
-      { wish, pinned: pin(wish, { versions: [], images: {} }), spec: { nodePools: [rule] } },
+      { wish, pinned: pinVersions(wish, { versions: [], images: {} }), spec: { nodePools: [rule] } },
       { inventory, snapshot, now: 0 },
     );
     return findings.map(({ severity, code, message }) => (code === 'BlueGreenCost' ? message : `${severity} ${code}`));
@@ -218,9 +218,9 @@ describe('preflight', () => {
   ])('judges a release with kubeVersion %s and a policy at %s', ([kubeVersion, version, codes]) => {
     const manifest = `apiVersion: admissionregistration.k8s.io/${version}\nkind: ValidatingAdmissionPolicy\nmetadata: {name: p}\n`;
     const record = { chart: { metadata: { name: 'policy', version: '1.0.0', kubeVersion } }, manifest };
-    expect(releaseFindings('a/b', record, { from: '1.33.4', to: '1.34.3-gke.1200' }).map(({ code }) => code)).toEqual(
-      codes,
-    );
+    expect(
+      releaseUpgradeFindings('a/b', record, { from: '1.33.4', to: '1.34.3-gke.1200' }).map(({ code }) => code),
+    ).toEqual(codes);
   });
 
   test.for([

@@ -88,7 +88,7 @@ async function whileGreenIsMade() {
 test.each([
   ['the store is lost', (run) => storeTrouble['a lost store'](run, { struck() {} })],
   // An earlier release froze a pool without recording its bounds there.
-  ['only the store has them', ({ main }) => delete main()[0].frozenAutoscaling],
+  ['only the store has them', ({ main }) => delete main()[0].savedAutoscaling],
 ])("green gets blue's bounds if %s while green is being made", async (_, happen) => {
   const run = await whileGreenIsMade();
   await happen(run);
@@ -99,8 +99,8 @@ test.each([
 test('a pool that a lost upgrade left frozen gets its bounds back when it is rolled instead', async () => {
   const { world, operator } = await fleetOf(['c0']);
   const [pool] = world.clusters.get('c0').state.pools;
-  Object.assign(pool, { autoscaling: undefined, frozenAutoscaling: { min: 2, max: 7 } });
+  Object.assign(pool, { autoscaling: undefined, savedAutoscaling: { min: 2, max: 7 } });
   await operator.edit('upgrade/k8s');
   await world.run(minutes(90));
-  expect(pool).toMatchObject({ version: '1.34.2', autoscaling: { min: 2, max: 7 }, frozenAutoscaling: undefined });
+  expect(pool).toMatchObject({ version: '1.34.2', autoscaling: { min: 2, max: 7 }, savedAutoscaling: undefined });
 });

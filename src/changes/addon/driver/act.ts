@@ -4,7 +4,7 @@ import { applyObject, deleteObject, passOn } from '../../../helm/objects/write.t
 import { successorsOf } from '../../../helm/release/act/successors.ts';
 import { migrateFor } from '../../../helm/release/data-loss/crds.ts';
 import { addonName } from '../../../helm/release/decide/ownership.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { names, objectClaim } from '../spec/claims.ts';
@@ -45,7 +45,7 @@ function previousObjects(request: AddonRequest): Map<string, Manifest> {
 async function apply(
   request: AddonRequest,
   objects: ObservedManifests['wanted'],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<AppliedObject[]> {
   const previous = previousObjects(request);
   const ran = new Map<string, string>();
@@ -65,7 +65,12 @@ async function apply(
 }
 
 /** An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted. */
-async function adopted({ change }: AddonRequest, seen: Sighting, wasOwn: boolean, reach: Reach): Promise<Sighting> {
+async function adopted(
+  { change }: AddonRequest,
+  seen: Sighting,
+  wasOwn: boolean,
+  reach: KubeSession,
+): Promise<Sighting> {
   const { found } = seen;
   if (!found || found.marks.addon !== undefined || wasOwn) return seen;
   const addon = addonName(change);
@@ -92,7 +97,7 @@ async function prune(
 ): Promise<AppliedObject[]> {
   const hasSuccessor = successorsOf(request, tools);
   const spared: Sighting[] = [];
-  const cascades = request.spec.deleteData ? undefined : new CascadeGuard(tools.link.client, tools.signal);
+  const cascades = request.spec.deleteData ? undefined : new CascadeGuard(tools.kube.client, tools.signal);
   for (const each of objects) {
     const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, tools);
     if (deletion === 'Keep') spared.push(each);

@@ -6,7 +6,7 @@ import { onCluster, ownersOfData } from '../../../helm/release/compare/data-loss
 import { diffObjects } from '../../../helm/release/compare/diff.ts';
 import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
 import { manifestFindings } from '../../../helm/release/data-loss/action-findings.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { digestOf } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
@@ -32,7 +32,7 @@ const byClaim = (objects: readonly DesiredObject[]) =>
 /** Without `reach`, the cluster is taken to have what Sluice last gave it. */
 export async function compareManifests(
   subject: AddonCase,
-  reach: (AddonTools & Reach) | undefined,
+  reach: (AddonTools & KubeSession) | undefined,
 ): Promise<{ change?: ManifestChange; findings: Finding[] }> {
   const desired = desiredObjects(subject.wanted, subject);
   const applied = byClaim(desiredObjects(subject.applied, subject));
@@ -110,7 +110,7 @@ function shown(manifest: Manifest): Manifested {
 }
 
 /** An object that is about to be adopted, in the fields that the manifest declares. */
-async function asLive(manifest: Manifest, reach: Reach): Promise<Manifest> {
+async function asLive(manifest: Manifest, reach: KubeSession): Promise<Manifest> {
   const within = (declared: unknown, live: unknown): unknown => {
     if (Array.isArray(declared) && Array.isArray(live)) return live.map((item, index) => within(declared[index], item));
     if (!isMapping(declared) || !isMapping(live)) return live;

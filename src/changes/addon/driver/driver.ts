@@ -78,8 +78,8 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
     // What an action would lose takes many reads to find out, so that is done only for the one that comes next.
     const next = this.decide(request, seen, request.now);
     if (next.outcome !== 'act') return seen;
-    const link = await this.#context.connections.of(request.cluster);
-    return { ...seen, findings: await actionFindings(whole, next.action, { ...this.#tools(signal), link }) };
+    const kube = await this.#context.connections.of(request.cluster);
+    return { ...seen, findings: await actionFindings(whole, next.action, { ...this.#tools(signal), kube }) };
   }
 
   decide(request: AddonRequest, observation: AddonObservation, now: number) {

@@ -4,9 +4,9 @@ import { addonLabel, manifestManager } from '../../../helm/objects/spec/marks.ts
 import { ObjectWatch, type Watching } from '../../../helm/objects/watch.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
 import { redact } from '../../../helm/release/render/desired.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
-import { fitToShow, type Health, hasMessages, progressing } from '../../../model/kubernetes/health.ts';
+import { type Health, hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { rankOf } from '../decide/order.ts';
@@ -39,7 +39,7 @@ export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonC
 export async function sortOut(
   desired: readonly DesiredObject[],
   sightings: readonly Sighting[],
-  reach: Reach | undefined,
+  reach: KubeSession | undefined,
 ) {
   const wanted: ObservedManifests['wanted'][number][] = [];
   for (const [index, each] of desired.entries()) {
@@ -56,7 +56,7 @@ export async function sortOut(
 function withoutSecrets(health: Health, desired: readonly DesiredObject[]): Health {
   if (!hasMessages(health)) return health;
   const secrets = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
-  return fitToShow(health, (message) => redact(message, secrets));
+  return healthForDisplay(health, (message) => redact(message, secrets));
 }
 
 /** Watches the objects of one addon's manifests on one cluster. */

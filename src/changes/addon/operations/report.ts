@@ -141,7 +141,7 @@ async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport
       if (!context || !target || !shown) continue;
       try {
         const request = (await jobs.build(view, context, target, clock.now())) as AddonRequest;
-        shown.resources = await surveyAddon(request, { link: await connections.of(request.cluster), signal });
+        shown.resources = await surveyAddon(request, { kube: await connections.of(request.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();
         const isFinal = error instanceof Unreachable || error instanceof InvalidInput;

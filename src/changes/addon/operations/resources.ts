@@ -7,9 +7,9 @@ import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts'
 import { expectationsOf } from '../../../helm/release/observe/watch.ts';
 import { desiredFor, redact } from '../../../helm/release/render/desired.ts';
 import { readHistory, readRecord } from '../../../helm/storage/records.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
-import { fitToShow } from '../../../model/kubernetes/health.ts';
+import { healthForDisplay } from '../../../model/kubernetes/health.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { expectationOf } from '../driver/observer.ts';
 import { SecretManifests } from '../driver/secret-manifests.ts';
@@ -30,10 +30,10 @@ export const resourceReport = z.object({
 export type ResourceReport = z.infer<typeof resourceReport>;
 
 /** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
-export async function surveyAddon(request: AddonRequest, reach: Reach): Promise<ResourceReport[]> {
+export async function surveyAddon(request: AddonRequest, reach: KubeSession): Promise<ResourceReport[]> {
   const { secrets } = request;
   const {
-    link: { client },
+    kube: { client },
     signal,
   } = reach;
   const limit = pLimit(8);
@@ -64,7 +64,7 @@ async function reportOn(
   expected: Expectation,
   request: AddonRequest,
   hidden: readonly string[],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<ResourceReport> {
   const located = await locate(nameOf(expected.manifest), reach);
   const { object } = located;
@@ -75,6 +75,6 @@ async function reportOn(
   if (!live && !transient) return { ...object, health: 'Missing', drift };
   const query = { ...reach, ...healthCriteriaOf(request, reach), version: '', isOwn: false };
   const health = await new HealthWatch('', '').judge({ ...query, objects: [{ namespace: '', ...object, transient }] });
-  const verdict = fitToShow(health, (message) => redact(message, hidden)).objects?.[0]?.verdict;
+  const verdict = healthForDisplay(health, (message) => redact(message, hidden)).objects?.[0]?.verdict;
   return { ...object, health: verdict?.state ?? 'NotJudged', message: verdict?.message, drift };
 }

@@ -4,7 +4,7 @@ import type { Releases } from '../../../helm/program/client.ts';
 import type { Renderings } from '../../../helm/release/render/risky-objects.ts';
 import type { HelmOptions, Values, ValuesSource } from '../../../helm/release/spec/chart.ts';
 import type { ReleaseName, ReleaseVersion } from '../../../helm/storage/records.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { Selector } from '../../../model/expressions/selector.ts';
 import type { Health, JobRun, PodName } from '../../../model/kubernetes/health.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
@@ -249,7 +249,7 @@ export interface AddonTools extends CallContext {
 }
 
 /** What an action is given. `onKept` is told of each object that it does not delete because it owns data. */
-export type ActionTools = AddonTools & Reach & { onKept(description: string): void };
+export type ActionTools = AddonTools & KubeSession & { onKept(description: string): void };
 
 export type AddonRequest = DeliveryRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 

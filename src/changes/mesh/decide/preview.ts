@@ -1,5 +1,5 @@
 import { counted } from '../../../model/reporting/wording.ts';
-import { groupBy } from '../../../nodes/scheduling/collections.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import { releaseKey } from '../../addon/spec/claims.ts';
 import type { Mesh } from '../spec/objects.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';

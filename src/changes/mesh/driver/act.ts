@@ -1,4 +1,4 @@
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { allReferences, stillInUse } from '../decide/istio/references.ts';
 import { terrainOf } from '../decide/istio/switches.ts';
@@ -15,7 +15,7 @@ export async function actOnMesh(
   action: MeshAction,
   { context, addon, signal }: MeshTools,
 ): Promise<MeshCheckpoint | undefined> {
-  const reach = { link: await context.connections.of(request.cluster), signal };
+  const reach = { kube: await context.connections.of(request.cluster), signal };
   const { checkpoint = {} } = request;
   const { route } = checkpoint;
   switch (action.verb) {
@@ -40,15 +40,15 @@ export async function actOnMesh(
       await requireUnused(action.route, reach);
       const timeoutMs = timeoutOf(request);
       const spares = async (path: string) => outlivesRelease(path);
-      const operation = { client: reach.link.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
+      const operation = { client: reach.kube.client, timeoutMs, deleteData: false, spares, serverSide: true, signal };
       return void (await addon.releases.uninstall(action.release, operation));
     }
   }
 }
 
 /** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
-async function requireUnused(route: Route, { link, signal }: Reach): Promise<void> {
-  const mesh = await readMesh(link.client, [], signal);
+async function requireUnused(route: Route, { kube, signal }: KubeSession): Promise<void> {
+  const mesh = await readMesh(kube.client, [], signal);
   const use = stillInUse(route.from, allReferences(terrainOf(mesh), route));
   if (use) throw new Error(use.message);
 }

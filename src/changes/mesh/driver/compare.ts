@@ -5,7 +5,7 @@ import { changeId } from '../../../model/resources/change.ts';
 import { fleetLabel } from '../../../model/resources/fleet.ts';
 import { isA, type Stored } from '../../../model/resources/resource.ts';
 import { splitBusinessDuration } from '../../../model/values/duration.ts';
-import { groupBy } from '../../../nodes/scheduling/collections.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
 import type { Comparison } from '../../driver.ts';
 import { checkFleet, checkMesh, kindsToRead, type Scale, scaleOf } from '../decide/check/check.ts';
 import { questionOf } from '../decide/check/options.ts';

@@ -1,5 +1,5 @@
 import type { KubeClient } from '../../../kube/client/client.ts';
-import { type Catalog, readCatalog, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { groupOf, pathOf } from '../../../model/kubernetes/objects.ts';
 import type { Mesh, MeshPart } from '../spec/objects.ts';
 import { type Kind, partKinds } from '../spec/rules/kinds.ts';
@@ -21,7 +21,7 @@ export function listingsOf(catalog: Catalog, kinds: readonly Kind[]): Listing[] 
       .map((api) => api.slice(0, -kind.length - 1));
     const apiVersion = versions.find((each) => groupOf(each) === group);
     if (!apiVersion) return [];
-    const [plural = ''] = resourceOf(catalog, apiVersion, kind).split('.');
+    const [plural = ''] = resourceNameOf(catalog, apiVersion, kind).split('.');
     return { path: pathOf({ apiVersion, plural }, { namespace }), apiVersion, plural, kind, part };
   });
 }

@@ -1,10 +1,14 @@
 import { readHistory } from '../../../helm/storage/records.ts';
-import type { Link, Reach } from '../../../kube/connections.ts';
+import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
 import { type Catalog, readCatalog } from '../../../kube/discovery/catalog.ts';
-import { troubleOfPod } from '../../../kube/health/pods.ts';
-import { withCause } from '../../../kube/health/status.ts';
-import { type Workload as Controller, isWorkloadKind, judgeWorkload } from '../../../kube/health/workloads.ts';
-import type { Source } from '../../../kube/watch/informer.ts';
+import { podProblem } from '../../../kube/health/decide/pods.ts';
+import { withCause } from '../../../kube/health/decide/status.ts';
+import {
+  type WorkloadObject as Controller,
+  isWorkloadKind,
+  judgeWorkload,
+} from '../../../kube/health/decide/workloads.ts';
+import type { WatchSource } from '../../../kube/watch/informer.ts';
 import { type Health, healthy, progressing } from '../../../model/kubernetes/health.ts';
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { Observer } from '../../observers.ts';
@@ -22,7 +26,7 @@ import { assembleMesh, listingsOf } from './listing.ts';
 import { injectionProblem } from './probe.ts';
 
 /** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
-const creationFailures: Source = { path: '/api/v1/events', fieldSelector: 'reason=FailedCreate' };
+const creationFailures: WatchSource = { path: '/api/v1/events', fieldSelector: 'reason=FailedCreate' };
 
 type Failure = KubeObject & { involvedObject: { uid?: string }; lastTimestamp?: string; message?: string };
 
@@ -32,14 +36,14 @@ const lifetimes = { catalogMs: 60_000, proofMs: 5000 };
 function healthOf({ kind, controller, pods }: Workload): Health {
   const verdict = controller && isWorkloadKind(kind) ? judgeWorkload(kind, controller as Controller, false) : healthy;
   if (verdict.state !== 'Progressing' && verdict.state !== 'Failed') return healthy;
-  return progressing(withCause(verdict.message, pods.map(troubleOfPod).find(Boolean)));
+  return progressing(withCause(verdict.message, pods.map(podProblem).find(Boolean)));
 }
 
 /** Watches the mesh of one cluster for one migration. */
 export class MeshObserver implements Observer {
   readonly #id: string;
   readonly #scales: FleetScales;
-  #link: Link | undefined;
+  #kube: KubeConnection | undefined;
   #catalog: { catalog: Catalog; at: number } | undefined;
   #proof: { revision: string; at: number } | undefined;
 
@@ -56,44 +60,48 @@ export class MeshObserver implements Observer {
     const addonJob = addonJobOf(request);
     if (!addonJob) addon.forget(releasesJobId(request.id));
     const releases = addonJob && addon.decide(addonJob, await addon.observe(addonJob, wake, signal), request.now);
-    const link = await context.connections.of(request.cluster);
-    const observation = { ...(await this.#observeMesh(request, route, { link, wake, signal })), releases };
+    const kube = await context.connections.of(request.cluster);
+    const observation = { ...(await this.#observeMesh(request, route, { kube, wake, signal })), releases };
     // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.
     if (request.precheck && decide(request, observation, request.now).outcome === 'done')
-      link.watches.unfollow(this.#id);
+      kube.watches.unfollow(this.#id);
     return observation;
   }
 
   stop(): void {
-    this.#link?.watches.unfollow(this.#id);
+    this.#kube?.watches.unfollow(this.#id);
     this.#scales.forget(this.#id);
   }
 
-  async #observeMesh(request: MeshRequest, route: Route, look: Reach & { wake(): void }): Promise<MeshObservation> {
-    const { link, wake, signal } = look;
+  async #observeMesh(
+    request: MeshRequest,
+    route: Route,
+    look: KubeSession & { wake(): void },
+  ): Promise<MeshObservation> {
+    const { kube, wake, signal } = look;
     const question = questionOf(request.spec, request.content);
     const isChecked = !request.finished && !isGoingBack(request);
     const listings = listingsOf(
-      await this.#catalogOf(link, request.now, signal),
+      await this.#catalogOf(kube, request.now, signal),
       isChecked ? kindsToRead(question) : [],
     );
-    const sources: Source[] = listings.map(({ path }) => ({ path }));
+    const sources: WatchSource[] = listings.map(({ path }) => ({ path }));
     const readsEvents = restartsOf(request.spec).some((kind) => kind !== 'Deployment');
     const interests = [...sources, ...(readsEvents ? [creationFailures] : [])].map((source) => ({
       source,
       concerns: () => true,
     }));
-    this.#link = link;
-    await link.watches.follow(this.#id, interests, wake);
+    this.#kube = kube;
+    await kube.watches.follow(this.#id, interests, wake);
     const mesh = assembleMesh(
       listings,
-      sources.map((source) => link.watches.items(source)),
+      sources.map((source) => kube.watches.items(source)),
     );
-    const failures = readsEvents ? (link.watches.items(creationFailures) as Failure[]) : [];
+    const failures = readsEvents ? (kube.watches.items(creationFailures) as Failure[]) : [];
     const ofFleet = this.#scales.check(request, mesh, question, wake);
     let findings: MeshFinding[] | undefined;
     const oldRelease = request.phase === 'finalize' && !isGoingBack(request) && request.content?.oldRelease;
-    const history = oldRelease ? await readHistory(link.client, oldRelease, signal) : [];
+    const history = oldRelease ? await readHistory(kube.client, oldRelease, signal) : [];
     return {
       mesh,
       workloads: workloadsOf(mesh),
@@ -108,19 +116,19 @@ export class MeshObserver implements Observer {
     };
   }
 
-  async #catalogOf({ client }: Link, now: number, signal: AbortSignal): Promise<Catalog> {
+  async #catalogOf({ client }: KubeConnection, now: number, signal: AbortSignal): Promise<Catalog> {
     if (!this.#catalog || now - this.#catalog.at > lifetimes.catalogMs)
       this.#catalog = { catalog: await readCatalog(client, signal), at: now };
     return this.#catalog.catalog;
   }
 
   /** A dry run stores nothing, but it is a write to whoever audits a cluster that is only observed. */
-  async #probe(request: MeshRequest, mesh: Mesh, revision: string, { link, signal }: Reach) {
+  async #probe(request: MeshRequest, mesh: Mesh, revision: string, { kube, signal }: KubeSession) {
     const isNeedless =
       request.precheck || request.finished || request.cluster.observeOnly || request.spec.mode === 'Observe';
     const isProven = this.#proof?.revision === revision && request.now - this.#proof.at < lifetimes.proofMs;
     if (isNeedless || isProven) return undefined;
-    const problem = await injectionProblem(link.client, mesh, revision, signal);
+    const problem = await injectionProblem(kube.client, mesh, revision, signal);
     this.#proof = problem ? undefined : { revision, at: request.now };
     return problem;
   }

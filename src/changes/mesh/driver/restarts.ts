@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { hasStatus } from '../../../kube/client/client.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { type KubeObject, pathOf, pods } from '../../../model/kubernetes/objects.ts';
 import { nestedAt } from '../../../model/values/merge.ts';
@@ -33,7 +33,7 @@ async function patch(
   subject: Subject,
   edit: object,
   listings: readonly Listing[],
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): Promise<void> {
   const listing = listings.find(({ kind }) => kind === subject.kind);
   if (!listing) return;
@@ -42,7 +42,7 @@ async function patch(
   const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: subject.uid } };
   const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager }, signal };
   try {
-    await untilSeen(link, listing.path, await link.client.call('PATCH', pathOf(listing, subject), options));
+    await untilSeen(kube, listing.path, await kube.client.call('PATCH', pathOf(listing, subject), options));
   } catch (error) {
     if (!hasStatus(error, 404)) throw error;
   }
@@ -55,7 +55,7 @@ async function untilInjecting(
   workload: Workload,
   own: LabelValues | undefined,
   goal: string,
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<void> {
   const all = Object.entries({ ...workload.template.metadata?.labels, ...own });
   const chosen = all.flatMap(([key, value]) =>
@@ -63,7 +63,7 @@ async function untilInjecting(
   );
   const probe = { namespace: workload.namespace, labels: Object.fromEntries(chosen) };
   for (let tries = 0; tries < admissionLag.tries; tries++) {
-    const { revision } = await dryRun(reach.link.client, probe, reach.signal);
+    const { revision } = await dryRun(reach.kube.client, probe, reach.signal);
     if (revision === undefined || revision === goal) return;
     await sleep(admissionLag.pauseMs, undefined, { signal: reach.signal });
   }
@@ -71,9 +71,9 @@ async function untilInjecting(
 
 export async function sendWave(
   { goal, stamp, switches, restarts }: MeshAction & { verb: 'wave' },
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<void> {
-  const listings = listingsOf(await readCatalog(reach.link.client, reach.signal), []);
+  const listings = listingsOf(await readCatalog(reach.kube.client, reach.signal), []);
   const own = new Map(switches.map((each) => [keyOfSwitch(each), each.after]));
   const restarted = new Set(restarts.map(({ object }) => object));
   const limit = pLimit(writesAtOnce);
@@ -91,14 +91,14 @@ export async function sendWave(
   );
 }
 
-export async function deletePods(doomed: readonly Pod[], { link, signal }: Reach): Promise<void> {
+export async function deletePods(doomed: readonly Pod[], { kube, signal }: KubeSession): Promise<void> {
   for (const { metadata } of doomed) {
     const body = { preconditions: { uid: metadata.uid } };
-    await link.client.call('DELETE', pathOf(pods, metadata), { body, signal }).catch((error) => {
+    await kube.client.call('DELETE', pathOf(pods, metadata), { body, signal }).catch((error) => {
       if (!hasStatus(error, 404, 409)) throw error;
     });
     const isLeaving = (copy: KubeObject | undefined) =>
       copy?.metadata.uid !== metadata.uid || !!copy?.metadata.deletionTimestamp;
-    await link.watches.until({ path: pathOf(pods) }, metadata, isLeaving);
+    await kube.watches.until({ path: pathOf(pods) }, metadata, isLeaving);
   }
 }

@@ -1,5 +1,6 @@
 // Points revision tags and the default validator to a revision, as istioctl does.
-import type { Link, Reach } from '../../../kube/connections.ts';
+
+import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { deactivation, defaultName, revisionLabel, revisionOf, tagLabel, tagOf } from '../decide/istio/injection.ts';
@@ -9,20 +10,24 @@ import type { Route, Switch } from '../spec/types.ts';
 const { injectors, validators, services } = meshKinds;
 
 /** Resolves once the watches show the write, so that the next decision does not take it for undone. */
-export async function untilSeen({ watches }: Link, path: string, { metadata }: KubeObject): Promise<void> {
+export async function untilSeen({ watches }: KubeConnection, path: string, { metadata }: KubeObject): Promise<void> {
   const written = BigInt(metadata.resourceVersion ?? 0);
   await watches.until({ path }, metadata, (copy) => BigInt(copy?.metadata.resourceVersion ?? 0) >= written);
 }
 
 /** It carries the resourceVersion that was read, so a write in between is refused. */
-async function replace(kind: (typeof meshKinds)[keyof typeof meshKinds], object: KubeObject, { link, signal }: Reach) {
+async function replace(
+  kind: (typeof meshKinds)[keyof typeof meshKinds],
+  object: KubeObject,
+  { kube, signal }: KubeSession,
+) {
   const options = { body: object, query: { fieldManager: 'sluice' }, signal };
-  await untilSeen(link, pathOf(kind), await link.client.call('PUT', pathOf(kind, object.metadata), options));
+  await untilSeen(kube, pathOf(kind), await kube.client.call('PUT', pathOf(kind, object.metadata), options));
 }
 
-async function injectorOf(revision: string, { link, signal }: Reach) {
+async function injectorOf(revision: string, { kube, signal }: KubeSession) {
   const query = { labelSelector: `${revisionLabel}=${revision},!${tagLabel}` };
-  const { items } = await link.client.list<WebhookConfiguration>(pathOf(injectors), { query, signal });
+  const { items } = await kube.client.list<WebhookConfiguration>(pathOf(injectors), { query, signal });
   const [configuration] = items;
   const clientConfig = configuration?.webhooks?.[0]?.clientConfig;
   if (!configuration || !clientConfig) throw new Error(`revision ${revision} has no injection webhook to point to`);
@@ -40,10 +45,15 @@ const labelled = <Item extends KubeObject>(object: Item, revision: string): Item
 });
 
 /** From Istio 1.28 a tag has a Service too. It goes first, since the webhook's label says that the switch is made. */
-async function repointService(tag: string, revision: string, { service }: ClientConfig, reach: Reach): Promise<void> {
+async function repointService(
+  tag: string,
+  revision: string,
+  { service }: ClientConfig,
+  reach: KubeSession,
+): Promise<void> {
   if (!service) return;
   const find = (name: string) =>
-    reach.link.client.find<Service>(pathOf(services, { namespace: service.namespace, name }), { signal: reach.signal });
+    reach.kube.client.find<Service>(pathOf(services, { namespace: service.namespace, name }), { signal: reach.signal });
   const [own, target] = await Promise.all([find(`istiod-revision-tag-${tag}`), find(service.name)]);
   if (own && target)
     await replace(
@@ -53,10 +63,10 @@ async function repointService(tag: string, revision: string, { service }: Client
     );
 }
 
-export async function repoint(subject: Switch, reach: Reach): Promise<void> {
+export async function repoint(subject: Switch, reach: KubeSession): Promise<void> {
   const kind = subject.kind === 'Tag' ? injectors : validators;
   const revision = subject.after[revisionLabel] ?? defaultName;
-  const found = await reach.link.client.find<WebhookConfiguration>(pathOf(kind, subject), { signal: reach.signal });
+  const found = await reach.kube.client.find<WebhookConfiguration>(pathOf(kind, subject), { signal: reach.signal });
   if (!found || found.metadata.uid !== subject.uid || revisionOf(found) === revision) return;
   const { clientConfig } = await injectorOf(revision, reach);
   const tag = tagOf(found);
@@ -69,7 +79,7 @@ export async function repoint(subject: Switch, reach: Reach): Promise<void> {
 }
 
 /** The tag takes the selectors of the install without a revision, which is then made to match nothing. */
-export async function createDefaultTag({ from, to }: Route, reach: Reach): Promise<void> {
+export async function createDefaultTag({ from, to }: Route, reach: KubeSession): Promise<void> {
   const [{ configuration: old }, { clientConfig }] = await Promise.all([
     injectorOf(from, reach),
     injectorOf(to, reach),
@@ -87,9 +97,9 @@ export async function createDefaultTag({ from, to }: Route, reach: Reach): Promi
     webhooks: webhooks.map((each) => ({ ...each, clientConfig })),
   };
   await untilSeen(
-    reach.link,
+    reach.kube,
     pathOf(injectors),
-    await reach.link.client.apply(pathOf(injectors, metadata), tag, reach.signal),
+    await reach.kube.client.apply(pathOf(injectors, metadata), tag, reach.signal),
   );
   const silent = webhooks.map((each) => ({ ...each, namespaceSelector: never, objectSelector: never }));
   const deactivated = { ...old, webhooks: silent };

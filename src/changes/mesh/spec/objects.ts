@@ -7,7 +7,8 @@ import {
   labelSelector,
   metadata,
   podDisruptionBudget,
-} from '../../../nodes/scheduling/objects.ts';
+} from '../../../model/kubernetes/schemas.ts';
+import { snapshotKind } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { kind } from '../../../nodes/scheduling/snapshot.ts';
 
 const text = z.string().optional();
@@ -93,18 +94,18 @@ export type Gateway = z.infer<typeof gateway>;
 const admission = 'admissionregistration.k8s.io/v1';
 
 export const meshKinds = {
-  namespaces: kind('v1', 'Namespace', named, false),
-  pods: kind('v1', 'Pod', pod),
-  services: kind('v1', 'Service', service),
-  deployments: kind('apps/v1', 'Deployment', controller),
-  statefulSets: kind('apps/v1', 'StatefulSet', controller),
-  daemonSets: kind('apps/v1', 'DaemonSet', controller),
-  cronJobs: kind('batch/v1', 'CronJob', cronJob),
-  budgets: kind('policy/v1', 'PodDisruptionBudget', podDisruptionBudget),
-  injectors: kind(admission, 'MutatingWebhookConfiguration', webhookConfiguration, false),
-  validators: kind(admission, 'ValidatingWebhookConfiguration', webhookConfiguration, false),
+  namespaces: snapshotKind('v1', 'Namespace', named, false),
+  pods: snapshotKind('v1', 'Pod', pod),
+  services: snapshotKind('v1', 'Service', service),
+  deployments: snapshotKind('apps/v1', 'Deployment', controller),
+  statefulSets: snapshotKind('apps/v1', 'StatefulSet', controller),
+  daemonSets: snapshotKind('apps/v1', 'DaemonSet', controller),
+  cronJobs: snapshotKind('batch/v1', 'CronJob', cronJob),
+  budgets: snapshotKind('policy/v1', 'PodDisruptionBudget', podDisruptionBudget),
+  injectors: snapshotKind(admission, 'MutatingWebhookConfiguration', webhookConfiguration, false),
+  validators: snapshotKind(admission, 'ValidatingWebhookConfiguration', webhookConfiguration, false),
   /** Gateway API's, which a cluster need not serve. */
-  gateways: kind('gateway.networking.k8s.io/v1', 'Gateway', gateway),
+  gateways: snapshotKind('gateway.networking.k8s.io/v1', 'Gateway', gateway),
 };
 
 export type MeshPart = keyof typeof meshKinds;

@@ -4,12 +4,12 @@ import { selects } from '../../../model/expressions/selector.ts';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { type Finding, finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
-import { readSnapshot } from '../../../nodes/snapshot.ts';
+import { readSnapshot } from '../../../nodes/read-snapshot.ts';
 import { type ClusterSource, snapshotFrom } from '../../../operations/nodes/source.ts';
 import { type Runtime, readCache } from '../../../operations/runtime/runtime.ts';
 import { createConnections } from '../../../providers/connections.ts';
-import { auditCluster, type Policy } from '../audit.ts';
-import { taintPolicyType } from '../schema.ts';
+import { auditCluster, type TaintPolicyResource } from '../decide/audit.ts';
+import { taintPolicyType } from '../spec/schema.ts';
 
 export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });
 export type TaintAuditReport = z.infer<typeof taintAuditReport>;
@@ -22,7 +22,8 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
   const { store, kubeconfigPaths, env, signal } = runtime;
   const members = (await readCache(runtime, 'none')).clusters.members();
   const stored = (await store.list(taintPolicyType)).filter(({ metadata }) => !metadata.deletionTimestamp);
-  const policiesOf = (member: Member): Policy[] => stored.filter(({ spec }) => selects(spec.clusterSelector, member));
+  const policiesOf = (member: Member): TaintPolicyResource[] =>
+    stored.filter(({ spec }) => selects(spec.clusterSelector, member));
   const labelled = (cluster: string, findings: Finding[]) => findings.map((each) => ({ ...each, cluster }));
 
   if (source.context !== undefined || source.inputs) {

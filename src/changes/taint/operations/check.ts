@@ -1,9 +1,9 @@
+import { controllerOf, keyOf } from '../../../model/kubernetes/schemas.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
-import { checkTaints, type TaintCheckReport } from '../../../nodes/scheduling/check/check.ts';
-import { parseTaintEdit } from '../../../nodes/scheduling/check/edit.ts';
-import { namesOf } from '../../../nodes/scheduling/check/scenario.ts';
-import { controllerOf, keyOf } from '../../../nodes/scheduling/objects.ts';
-import { type Snapshot, snapshotKinds } from '../../../nodes/scheduling/snapshot.ts';
+import { type Snapshot, snapshotKinds } from '../../../nodes/scheduling/snapshot/snapshot.ts';
+import { checkTaints, type TaintCheckReport } from '../../../nodes/scheduling/taint-check/check.ts';
+import { parseTaintEdit } from '../../../nodes/scheduling/taint-check/edit.ts';
+import { namesOf } from '../../../nodes/scheduling/taint-check/scenario.ts';
 import {
   type ClusterSource,
   type NodeChoice,
@@ -12,8 +12,6 @@ import {
   snapshotCommand,
   snapshotFrom,
 } from '../../../operations/nodes/source.ts';
-
-export type { TaintCheckReport };
 
 export interface TaintCheckRequest extends ClusterSource, NodeChoice {
   /** In kubectl's syntax. */
@@ -27,12 +25,12 @@ export async function checkTaint(reach: Reach, request: TaintCheckRequest): Prom
   const snapshot = await snapshotFrom(reach, request);
   const report = checkTaints(snapshot, { edit, nodes: choose(snapshot.nodes), context: request.context });
   return request.inputs
-    ? { ...report, findings: [...report.findings, ...strayPods(snapshot), ...gapsIn(snapshot)] }
+    ? { ...report, findings: [...report.findings, ...unknownNodeFindings(snapshot), ...missingKindFindings(snapshot)] }
     : report;
 }
 
 /** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
-function gapsIn(snapshot: Snapshot): Finding[] {
+function missingKindFindings(snapshot: Snapshot): Finding[] {
   const owners = new Set(snapshot.pods.map((pod) => controllerOf(pod)?.kind));
   const owning = (['replicaSets', 'statefulSets', 'daemonSets'] as const).filter((part) =>
     owners.has(snapshotKinds[part].kind),
@@ -44,7 +42,7 @@ function gapsIn(snapshot: Snapshot): Finding[] {
   return [{ severity: missing.includes('pods') ? 'Warning' : 'Info', code: 'SnapshotIncomplete', message }];
 }
 
-function strayPods({ nodes, pods }: Snapshot): Finding[] {
+function unknownNodeFindings({ nodes, pods }: Snapshot): Finding[] {
   const known = new Set(nodes.map(keyOf));
   const stray = pods.filter(({ spec }) => spec.nodeName && !known.has(spec.nodeName));
   if (stray.length === 0) return [];

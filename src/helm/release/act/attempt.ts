@@ -24,11 +24,11 @@ export async function actOnAddon(
   const secrets = await secretsIn(action, request);
   const hide = (text: string): string => redact(text, secrets);
   const shared = await given.context.connections.of(request.cluster);
-  const direct = { ...given, link: shared };
+  const direct = { ...given, kube: shared };
   const onWebhookFailure = droppedWebhookRemover({ request, action, tools: direct });
   const retries = retryPolicyOf(request, direct, { hide, onWebhookFailure });
-  const link = { ...shared, client: shared.client.withRetries(retries) };
-  const tools = { ...given, link, onKept: (description: string) => void kept.add(description) };
+  const kube = { ...shared, client: shared.client.withRetries(retries) };
+  const tools = { ...given, kube, onKept: (description: string) => void kept.add(description) };
   if (action.verb === 'deletePods') return void (await deleteStuckPods(action.pods, tools));
   try {
     const objects = action.release
@@ -61,8 +61,11 @@ function checkpointAfter(
   if (!checkpoint?.effort || action.verb === 'unlock') throw error;
   const { effort } = checkpoint;
   // A lost connection is thrown on, so that the cluster is probed.
-  if (error instanceof RetriesExhausted && error.holdup.cause !== 'Connection')
-    return { ...checkpoint, effort: { ...effort, tries: effort.tries - 1, holdup: reasonFor(error.holdup, hide) } };
+  if (error instanceof RetriesExhausted && error.retryReason.cause !== 'Connection')
+    return {
+      ...checkpoint,
+      effort: { ...effort, tries: effort.tries - 1, holdup: reasonFor(error.retryReason, hide) },
+    };
   if (error instanceof Obstructed) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
   const isChartsFault = action.verb !== 'repair' && action.release && isRejection(error);
   if (!(error instanceof HelmError || error instanceof Rejected || isChartsFault)) throw error;

@@ -8,7 +8,7 @@ import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonAction, AddonRequest, AddonTools } from '../../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../../kube/client/client.ts';
 import type { FailedWebhook } from '../../../kube/client/faults.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { isHook, type Manifested, objectsIn } from '../../manifest.ts';
 import { sightingOf } from '../../objects/read.ts';
@@ -24,7 +24,7 @@ import { successorsOf } from './successors.ts';
 interface Scene {
   readonly request: AddonRequest;
   readonly action: AddonAction;
-  readonly tools: AddonTools & Reach;
+  readonly tools: AddonTools & KubeSession;
 }
 
 /** Gives a function that removes a failing webhook of the addon, if the version being delivered does not have it. */
@@ -43,7 +43,7 @@ export function droppedWebhookRemover(scene: Scene): (webhook: FailedWebhook) =>
 }
 
 async function removeIfDropped(webhook: FailedWebhook, scene: Scene): Promise<void> {
-  const { link, signal } = scene.tools;
+  const { kube, signal } = scene.tools;
   for (const { path, live } of await configurationsWith(webhook, scene.tools)) {
     const target = await targetObjectsBeside(live, scene);
     if (!target) continue;
@@ -52,9 +52,9 @@ async function removeIfDropped(webhook: FailedWebhook, scene: Scene): Promise<vo
     const isNamed = ({ name }: { name?: string }): boolean => name === webhook.name;
     if (!next) {
       if (await mayDelete(live, scene))
-        await link.client.call('DELETE', path, { body: { preconditions: { uid, resourceVersion } }, signal });
+        await kube.client.call('DELETE', path, { body: { preconditions: { uid, resourceVersion } }, signal });
     } else if (!(Object(next).webhooks ?? []).some(isNamed)) {
-      await link.client.call('PATCH', path, {
+      await kube.client.call('PATCH', path, {
         body: { metadata: { resourceVersion }, webhooks: [{ name: webhook.name, $patch: 'delete' }] },
         contentType: 'application/strategic-merge-patch+json',
         query: { fieldManager: 'sluice' },
@@ -75,10 +75,10 @@ async function targetObjectsBeside(live: Configuration, scene: Scene): Promise<r
 }
 
 async function objectsOf(release: ReleaseName, { request, action, tools }: Scene): Promise<Manifested[] | undefined> {
-  const { context, link, releases, signal } = tools;
+  const { context, kube, releases, signal } = tools;
   const key = releaseKey(release);
   if (action.verb === 'rollback' && releaseKey(action.release) === key) {
-    const record = await readRecord(link.client, release, { version: action.to }, signal);
+    const record = await readRecord(kube.client, release, { version: action.to }, signal);
     return record && objectsIn(record.manifest ?? '');
   }
   const frozen = request.content?.releases.find((each) => releaseKey(each) === key);
@@ -88,7 +88,7 @@ async function objectsOf(release: ReleaseName, { request, action, tools }: Scene
     await desiredFor(frozen, request.cluster, request.secrets),
     context.content,
   );
-  const flags = ['--is-upgrade', ...capabilityFlags(await readCatalog(link.client, signal))];
+  const flags = ['--is-upgrade', ...capabilityFlags(await readCatalog(kube.client, signal))];
   return releases.template(rendering, signal, flags).then(
     objectsIn,
     onHelmError(async () => undefined),

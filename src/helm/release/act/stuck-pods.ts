@@ -1,13 +1,13 @@
 import { hasStatus } from '../../../kube/client/client.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { PodName } from '../../../model/kubernetes/health.ts';
 import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
 
 /** A pod that has gone or has been replaced is left alone. Without the right to delete it, the status asks a person to. */
-export async function deleteStuckPods(stuck: readonly PodName[], { link, signal }: Reach): Promise<void> {
+export async function deleteStuckPods(stuck: readonly PodName[], { kube, signal }: KubeSession): Promise<void> {
   for (const pod of stuck) {
     const body = { preconditions: { uid: pod.uid } };
-    await link.client.call('DELETE', pathOf(pods, pod), { body, signal }).catch((error) => {
+    await kube.client.call('DELETE', pathOf(pods, pod), { body, signal }).catch((error) => {
       if (!hasStatus(error, 403, 404, 409)) throw error;
     });
   }

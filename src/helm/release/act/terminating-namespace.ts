@@ -1,16 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { type KubeObject, namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 
 const pollMs = 500;
 
 /** Whether a write failed only for a namespace on its way out, and that has gone within the time given. */
-export async function outwaitsNamespace(error: unknown, timeoutMs: number, { link, signal }: Reach): Promise<boolean> {
+export async function outwaitsNamespace(
+  error: unknown,
+  timeoutMs: number,
+  { kube, signal }: KubeSession,
+): Promise<boolean> {
   const [, name] = /in namespace (\S+) because it is being terminated/.exec(messageOf(error)) ?? [];
   const deadline = performance.now() + timeoutMs;
   while (name && performance.now() < deadline) {
-    const namespace = await link.client.find<KubeObject>(pathOf(namespaces, { name }), { signal });
+    const namespace = await kube.client.find<KubeObject>(pathOf(namespaces, { name }), { signal });
     if (!namespace?.metadata.deletionTimestamp) return true;
     await sleep(pollMs, undefined, { signal });
   }

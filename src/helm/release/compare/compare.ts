@@ -3,7 +3,7 @@ import { compareManifests } from '../../../changes/addon/driver/compare.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
 import type { Comparison } from '../../../changes/driver.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
@@ -61,7 +61,7 @@ export async function compareAddon(cases: readonly AddonCase[], tools: AddonTool
 
 async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTools): Promise<Part[]> {
   const { context, signal } = tools;
-  const reach = context.offline ? undefined : { link: await context.connections.of(subject.cluster), signal };
+  const reach = context.offline ? undefined : { kube: await context.connections.of(subject.cluster), signal };
   const parts: Part[] = [];
   for (const transition of await transitionsOf(subject, tools)) {
     const stays = await changesNothing(transition, tools);
@@ -78,7 +78,7 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTool
     : parts;
 }
 
-function partOf(subject: AddonCase, transition: Transition, reach: Reach | undefined, tools: AddonTools): Part {
+function partOf(subject: AddonCase, transition: Transition, reach: KubeSession | undefined, tools: AddonTools): Part {
   const before = labelBefore(transition, tools);
   return {
     subject,

@@ -4,7 +4,7 @@ import { holdsData } from '../../../changes/addon/decide/order.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf, type ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
@@ -18,7 +18,7 @@ export const onCluster = ({ cluster }: AddonCase, findings: readonly Finding[]):
   findings.map((finding) => ({ ...finding, cluster: cluster.name }));
 
 /** The findings that need no rendering. */
-export async function releaseDataFindings(subject: AddonCase, transition: Transition, tools: AddonTools & Reach) {
+export async function releaseDataFindings(subject: AddonCase, transition: Transition, tools: AddonTools & KubeSession) {
   const { wanted, fate } = transition;
   if (wanted) return onCluster(subject, await adoptionFindings(subject, transition, wanted, tools));
   return fate === 'Uninstall' ? onCluster(subject, await uninstallFindings(subject, transition, tools)) : [];
@@ -28,7 +28,7 @@ export async function releaseDataFindings(subject: AddonCase, transition: Transi
 export async function chartDataFindings(
   subject: AddonCase,
   { of: sample, dropped = [], isSkipped }: Detail & { of: Transition },
-  tools: AddonTools & Reach,
+  tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   const release = { name: sample.name, namespace: sample.namespace, isUpgrade: sample.live !== undefined };
   const rendering = isSkipped ? undefined : sample.wanted && tools.renderings.of(release, sample.wanted, tools);
@@ -47,9 +47,9 @@ export async function chartDataFindings(
 export async function ownersOfData(
   { spec }: AddonCase,
   objects: readonly ObjectName[],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Map<ObjectName, string>> {
-  const cascades = new CascadeGuard(reach.link.client, reach.signal);
+  const cascades = new CascadeGuard(reach.kube.client, reach.signal);
   const owners = new Map<ObjectName, string>();
   for (const object of spec.deleteData ? [] : objects.filter((each) => !holdsData(each))) {
     const live = await readObject(await locate(object, reach), reach);

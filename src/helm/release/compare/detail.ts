@@ -70,8 +70,8 @@ async function render(
 ): Promise<Manifested[]> {
   if (!desired) return [];
   const { cluster, live } = transition;
-  const link = context.offline ? undefined : await context.connections.of(cluster);
-  const version = await link?.client.call<{ gitVersion: string }>('GET', '/version', { signal });
+  const kube = context.offline ? undefined : await context.connections.of(cluster);
+  const version = await kube?.client.call<{ gitVersion: string }>('GET', '/version', { signal });
   const flags = [
     '--skip-tests',
     ...(version ? [`--kube-version=${version.gitVersion}`] : []),

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonCase, Sighting, Stake } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding, Reason } from '../../../model/reporting/reason.ts';
 import type { Manifested } from '../../manifest.ts';
 import { handoverFrom } from '../../objects/decide/handover.ts';
@@ -42,7 +42,7 @@ export async function releaseFindings(
   subject: AddonCase,
   transition: Transition,
   { stays }: { stays: boolean },
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Finding[]> {
   const right = rightToRelease(subject, transition);
   if (right.is !== 'Own') return blocker(subject, right.is === 'Denied' ? right.why : undefined);
@@ -63,7 +63,7 @@ export async function obstacleFindings(
   subject: AddonCase,
   transition: Transition,
   added: readonly Manifested[],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Finding[]> {
   const obstacles = await Promise.all(
     (await obstaclesTo(transition, added, reach)).map((each) => withReleaseConfirmed(each, reach)),

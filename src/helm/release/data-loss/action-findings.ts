@@ -10,7 +10,7 @@ import type {
   ReleaseAction,
   Stake,
 } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
@@ -28,7 +28,7 @@ import { rewritesBy } from './rewrites.ts';
 export function actionFindings(
   request: AddonRequest,
   action: AddonAction,
-  tools: AddonTools & Reach,
+  tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   if (action.release) return releaseActionFindings(request, action, tools);
   return manifestFindings(request, action.verb === 'apply' ? action.objects : [], tools);
@@ -37,7 +37,7 @@ export function actionFindings(
 export async function manifestFindings(
   stake: AddonRequest | AddonCase,
   objects: ObservedManifests['wanted'],
-  tools: AddonTools & Reach,
+  tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   const written = objects.filter(({ found }) => found).map(({ desired }) => asApplied(stake, desired.manifest));
   const write = { objects: written, namespace: 'default', rewriteOf: rewritesBy(stake, undefined, tools) };
@@ -53,8 +53,8 @@ function asApplied({ spec }: Stake, object: KubeObject & { apiVersion: string; k
     : object;
 }
 
-async function releaseActionFindings(request: AddonRequest, action: ReleaseAction, tools: AddonTools & Reach) {
-  const { link, signal, renderings } = tools;
+async function releaseActionFindings(request: AddonRequest, action: ReleaseAction, tools: AddonTools & KubeSession) {
+  const { kube, signal, renderings } = tools;
   const { release } = action;
   switch (action.verb) {
     case 'upgrade': {
@@ -70,12 +70,12 @@ async function releaseActionFindings(request: AddonRequest, action: ReleaseActio
     }
     case 'rollback': {
       // A CRD does not hold a rollback back: see keepDefinitions.
-      const record = await readRecord(link.client, release, { version: action.to }, signal);
+      const record = await readRecord(kube.client, release, { version: action.to }, signal);
       const objects = objectsIn(record?.manifest ?? '').filter(isStatefulSet);
       return objectFindings(request, { objects, namespace: release.namespace }, tools);
     }
     case 'repair': {
-      const record = release.latest && (await readRecord(link.client, release, release.latest, signal));
+      const record = release.latest && (await readRecord(kube.client, release, release.latest, signal));
       const written = expectationsOf(record, release, request)
         .filter(({ manifest }) => action.objects.some(({ object }) => names(nameOf(manifest), object)))
         .map(({ manifest }) => asApplied(request, manifest));

@@ -3,7 +3,7 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { Stake } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { awaitEstablished } from '../../../kube/crds/apply.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
 import { migrateStoredObjects } from '../../../kube/crds/migration.ts';
@@ -28,7 +28,7 @@ export async function sortByOwner(
   stake: Stake,
   release: ReleaseName,
   definitions: readonly Manifested[],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<DefinitionOwners> {
   const writable: Manifested[] = [];
   const left = new Map<string, string[]>();
@@ -56,10 +56,10 @@ interface Applicant {
 }
 
 /** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
-async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: Manifested, reach: Reach) {
-  const { link, signal } = reach;
+async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: Manifested, reach: KubeSession) {
+  const { kube, signal } = reach;
   const object = nameOf(definition);
-  const live = await link.client.find<KubeObject>(definitionPath(definition), { signal });
+  const live = await kube.client.find<KubeObject>(definitionPath(definition), { signal });
   const { found } = await withReleaseConfirmed(await sightingOf({ object }, live, undefined, reach), reach);
   if (!live || !found) return undefined;
   const { addon, foreign, release: templatedBy } = found.marks;
@@ -85,7 +85,7 @@ interface Installer {
 }
 
 /** helm puts no mark on what it installs from crds/, so only the charts in the release records tell whose that is. */
-async function readInstallers({ link: { client }, signal }: Reach): Promise<Installer[]> {
+async function readInstallers({ kube: { client }, signal }: KubeSession): Promise<Installer[]> {
   const installers: Installer[] = [];
   for (const release of await listReleases(client, signal)) {
     const files = ((await readRecord(client, release, release, signal))?.chart.files ?? [])
@@ -99,9 +99,9 @@ async function readInstallers({ link: { client }, signal }: Reach): Promise<Inst
 const defines = (text: string, name: string): boolean =>
   text.includes(name) && objectsIn(text).some(({ metadata }) => metadata.name === name);
 
-async function isInstalled(key: string, { link, signal }: Reach): Promise<boolean> {
+async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<boolean> {
   const [namespace = '', name = ''] = key.split('/');
-  const latest = (await readHistory(link.client, { namespace, name }, signal)).at(-1);
+  const latest = (await readHistory(kube.client, { namespace, name }, signal)).at(-1);
   return latest !== undefined && latest.status !== 'uninstalled';
 }
 
@@ -112,30 +112,30 @@ function isPredecessor({ kind, name: key }: Foreign, { name, namespace }: Releas
 }
 
 /** Call it only once `objectFindings` has found no Blocker in them that is not acknowledged. */
-export async function writeDefinitions(release: ReleaseName, writable: readonly Manifested[], reach: Reach) {
+export async function writeDefinitions(release: ReleaseName, writable: readonly Manifested[], reach: KubeSession) {
   await migrateFor(writable, reach);
   const applied: Definition[] = [];
   for (const definition of writable) applied.push(await writeDefinition(release, definition, reach));
-  await awaitEstablished(reach.link.client, applied, reach.signal);
+  await awaitEstablished(reach.kube.client, applied, reach.signal);
 }
 
 /** A CRD that is as it was last applied is not written again, so an interrupted attempt keeps its progress. */
-async function writeDefinition(release: ReleaseName, definition: Manifested, { link, signal }: Reach) {
+async function writeDefinition(release: ReleaseName, definition: Manifested, { kube, signal }: KubeSession) {
   const path = definitionPath(definition);
   const digest = digestOfJson([releaseKey(release), definition]).slice(-32);
   const marks = { [definedByAnnotation]: releaseKey(release), [definitionDigestAnnotation]: digest };
   const marked = mergeMappings([{ ...definition }, { metadata: { annotations: marks } }]);
-  const live = await link.client.find<Definition>(path, { signal });
-  if (!live) return link.client.apply<Definition>(path, marked, signal);
+  const live = await kube.client.find<Definition>(path, { signal });
+  if (!live) return kube.client.apply<Definition>(path, marked, signal);
   const { edits, toApply } = compareFields(marked, live, { manager: 'sluice', isExcluded: () => false });
   if (live.metadata.annotations?.[definitionDigestAnnotation] === digest && edits.length === 0) return live;
   // A CA injector's bundle stays. All else is the chart's, also where another tool has applied the CRD before.
   const caBundle = Object(toApply.spec).conversion?.webhook?.clientConfig?.caBundle;
   const injected = caBundle && nestedAt('spec.conversion.webhook.clientConfig.caBundle', caBundle);
-  return link.client.apply<Definition>(path, mergeMappings([marked, injected || undefined]), signal);
+  return kube.client.apply<Definition>(path, mergeMappings([marked, injected || undefined]), signal);
 }
 
 /** Migrates the stored objects of each CRD among `objects` that is about to drop a stored version. */
-export async function migrateFor(objects: readonly KubeObject[], { link, signal }: Reach): Promise<void> {
-  for (const definition of definitionsIn(objects)) await migrateStoredObjects(link.client, definition, signal);
+export async function migrateFor(objects: readonly KubeObject[], { kube, signal }: KubeSession): Promise<void> {
+  for (const definition of definitionsIn(objects)) await migrateStoredObjects(kube.client, definition, signal);
 }

@@ -1,6 +1,6 @@
 import type { Stake } from '../../../changes/addon/spec/types.ts';
 import type { CallContext } from '../../../changes/driver.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
 import { lossesOf, migrationTarget, type RewriteOf } from '../../../kube/crds/losses.ts';
 import {
@@ -20,7 +20,7 @@ const some = (names: readonly string[], most?: number): string => listNames(name
 export async function objectFindings(
   { spec }: Stake,
   { objects, namespace, rewriteOf }: { objects: readonly KubeObject[]; namespace: string; rewriteOf?: RewriteOf },
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const definition of definitionsIn(objects))
@@ -45,11 +45,11 @@ export async function namespaceFindings(
 async function definitionFindings(
   desired: Definition,
   rewriteOf: RewriteOf | undefined,
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): Promise<Finding[]> {
-  const live = await link.client.find<Definition>(definitionPath(desired), { signal });
+  const live = await kube.client.find<Definition>(definitionPath(desired), { signal });
   if (!live) return [];
-  const { fields, objects, versions, canMigrate } = await lossesOf(link.client, { live, desired, rewriteOf }, signal);
+  const { fields, objects, versions, canMigrate } = await lossesOf(kube.client, { live, desired, rewriteOf }, signal);
   const findings: Finding[] = [];
   const subject = `The new CRD ${live.metadata.name}`;
   if (fields.length > 0) {
@@ -75,9 +75,13 @@ async function definitionFindings(
   ];
 }
 
-async function scalingFindings(desired: StatefulSet, namespace: string, { link, signal }: Reach): Promise<Finding[]> {
+async function scalingFindings(
+  desired: StatefulSet,
+  namespace: string,
+  { kube, signal }: KubeSession,
+): Promise<Finding[]> {
   const name = { namespace, name: desired.metadata.name };
-  const live = await link.client.find<StatefulSet>(pathOf(statefulSets, name), { signal });
+  const live = await kube.client.find<StatefulSet>(pathOf(statefulSets, name), { signal });
   const claims = live ? claimsLostByScaling(live, desired) : [];
   if (claims.length === 0) return [];
   const message = `StatefulSet ${objectKey(name)} would be scaled down with whenScaled: Delete, which deletes the claims ${some(claims)}. Set whenScaled: Retain, or scale it down yourself. To lose them, acknowledge ScaleDownDeletesClaims.`;

@@ -1,6 +1,6 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type { AddonCase, AddonRequest, AddonTools, Desired, Stake } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
@@ -20,9 +20,9 @@ export async function adoptionFindings(
   stake: Stake,
   release: ReleaseName & { history?: readonly ReleaseVersion[] },
   desired: Desired,
-  tools: AddonTools & Reach,
+  tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
-  const history = release.history ?? (await readHistory(tools.link.client, release, tools.signal));
+  const history = release.history ?? (await readHistory(tools.kube.client, release, tools.signal));
   const latest = history.at(-1);
   if (!latest || latest.status === 'uninstalled')
     return [
@@ -38,9 +38,9 @@ async function droppedValues(
   release: ReleaseName,
   live: ReleaseVersion,
   { chart, values }: Desired,
-  { link, context, signal }: AddonTools & Reach,
+  { kube, context, signal }: AddonTools & KubeSession,
 ): Promise<Finding[]> {
-  const record = await readRecord(link.client, release, live, signal);
+  const record = await readRecord(kube.client, release, live, signal);
   const defaults = defaultValues(decodeBundle(await context.content.get(chart.content)));
   const keys = droppedKeys(record?.config ?? {}, values, defaults);
   if (keys.length === 0) return [];
@@ -53,9 +53,13 @@ const describe = ({ kind, namespace }: Storage): string => `${kind}s of the name
 
 const recordElsewhere = (message: string): Finding[] => [{ severity: 'Blocker', code: 'RecordElsewhere', message }];
 
-async function installedElsewhere(stake: Stake, release: ReleaseName, { link, signal }: Reach): Promise<Finding[]> {
+async function installedElsewhere(
+  stake: Stake,
+  release: ReleaseName,
+  { kube, signal }: KubeSession,
+): Promise<Finding[]> {
   const title = `Release ${releaseKey(release)}`;
-  const storage = await findStorageElsewhere(link.client, release, signal);
+  const storage = await findStorageElsewhere(kube.client, release, signal);
   if (storage) {
     return recordElsewhere(
       `${title} is installed already, and has its records in ${describe(storage)}. Stop the tool that writes them; for Flux, commit spec.suspend: true on the HelmRelease and only then delete it. Then move the records, and Sluice adopts the release: \`${commandToMove(release, storage)}\``,
@@ -64,7 +68,7 @@ async function installedElsewhere(stake: Stake, release: ReleaseName, { link, si
   // Sluice knows the objects of a release that it wrote, also after someone has deleted the records.
   if (stake.checkpoint?.releases[releaseKey(release)]) return [];
   // Sluice's own uninstall leaves adopted objects, with their marks.
-  const objects = (await findObjectsOf(link.client, release, signal)).filter((each) => !marksOf(each).isAdopted);
+  const objects = (await findObjectsOf(kube.client, release, signal)).filter((each) => !marksOf(each).isAdopted);
   if (objects.length === 0) return [];
   const titles = listNames(
     objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`),
@@ -76,8 +80,8 @@ async function installedElsewhere(stake: Stake, release: ReleaseName, { link, si
 }
 
 /** A release with records in two places has another owner, whose objects an uninstall would delete. */
-export async function uninstallFindings({ spec }: Stake, release: ReleaseName, reach: Reach): Promise<Finding[]> {
-  const storage = !spec.onWithdraw && (await findStorageElsewhere(reach.link.client, release, reach.signal));
+export async function uninstallFindings({ spec }: Stake, release: ReleaseName, reach: KubeSession): Promise<Finding[]> {
+  const storage = !spec.onWithdraw && (await findStorageElsewhere(reach.kube.client, release, reach.signal));
   if (!storage) return [];
   return recordElsewhere(
     `Release ${releaseKey(release)} also has records in ${describe(storage)}, so another tool has installed it too. Say what is to become of it with onWithdraw, or delete those records if they are out of use.`,
@@ -89,7 +93,7 @@ export async function chartFindings(
   stake: AddonRequest | AddonCase,
   release: ReleaseName,
   { definitions, templated }: RiskyObjects,
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Finding[]> {
   const { writable, left } = await sortByOwner(stake, release, definitions, reach);
   const warnings = [...left].map(([owner, names]): Finding => {

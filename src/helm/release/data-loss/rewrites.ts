@@ -4,7 +4,7 @@ import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
 import { objectClaim } from '../../../changes/addon/spec/claims.ts';
 import { type Manifest, nameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonCase, AddonContent, AddonRequest } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { RewriteOf } from '../../../kube/crds/losses.ts';
 import { type Manifested, objectsIn } from '../../manifest.ts';
 import { type ReleaseName, readDeployed } from '../../storage/records.ts';
@@ -13,7 +13,7 @@ import { type ReleaseName, readDeployed } from '../../storage/records.ts';
 export function rewritesBy(
   subject: AddonRequest | AddonCase,
   release: (ReleaseName & { templated: readonly Manifested[] }) | undefined,
-  { link, signal }: Reach,
+  { kube, signal }: KubeSession,
 ): RewriteOf {
   const manifestsOf = (content: AddonContent | undefined): Manifest[] => {
     try {
@@ -24,7 +24,7 @@ export function rewritesBy(
     }
   };
   const read = async () => {
-    const record = release && (await readDeployed(link.client, release, signal));
+    const record = release && (await readDeployed(kube.client, release, signal));
     const next = 'target' in subject ? subject.content : subject.wanted;
     return {
       before: indexed(manifestsOf(subject.applied), objectsIn(record?.manifest ?? ''), release?.namespace),

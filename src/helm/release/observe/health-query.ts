@@ -1,12 +1,12 @@
 import type { AddonRequest } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import type { HealthQuery } from '../../../kube/health/watch.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { isOwnWebhook } from '../act/retries.ts';
 import { healthMemoryOf } from '../decide/evidence.ts';
 
 /** The part of a question about health that is the same for all of an addon's objects. */
-export const healthCriteriaOf = (request: AddonRequest, reach: Reach) =>
+export const healthCriteriaOf = (request: AddonRequest, reach: KubeSession) =>
   ({
     settled: request.finished,
     rules: request.spec.health ?? [],

@@ -23,7 +23,7 @@ export class AddonObserver implements Observer {
   }
 
   async observe(request: AddonRequest, wake: () => void, signal: AbortSignal): Promise<AddonObservation> {
-    const watching = { link: await this.#context.connections.of(request.cluster), wake, signal };
+    const watching = { kube: await this.#context.connections.of(request.cluster), wake, signal };
     return {
       releases: await this.#releases.observe(request, watching),
       manifests: await this.#manifests.observe(request, watching),

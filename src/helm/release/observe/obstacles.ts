@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { isHook, type Manifested } from '../../manifest.ts';
 import { sight } from '../../objects/read.ts';
 import type { ReleaseName } from '../../storage/records.ts';
@@ -11,7 +11,7 @@ import type { ReleaseName } from '../../storage/records.ts';
 export async function obstaclesTo(
   release: ReleaseName,
   rendered: readonly Manifested[],
-  reach: Reach,
+  reach: KubeSession,
 ): Promise<Sighting[]> {
   const objects = rendered
     .filter((each) => !isHook(each))

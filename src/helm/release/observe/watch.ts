@@ -1,10 +1,10 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type { AddonRequest, Desired, Latest, ObservedRelease } from '../../../changes/addon/spec/types.ts';
 import type { DriverContext } from '../../../changes/driver.ts';
-import type { Link } from '../../../kube/connections.ts';
-import { type Declared, HealthWatch } from '../../../kube/health/watch.ts';
-import type { Interest } from '../../../kube/watch/watches.ts';
-import { fitToShow, hasMessages, progressing } from '../../../model/kubernetes/health.ts';
+import type { KubeConnection } from '../../../kube/connections.ts';
+import { type DeclaredObject, HealthWatch } from '../../../kube/health/watch.ts';
+import type { WatchInterest } from '../../../kube/watch/watches.ts';
+import { hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
@@ -55,7 +55,7 @@ export const expectationsOf = (
 /** What is kept of a release record, which is large and holds secrets. */
 interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health' | 'objects'> {
   readonly of: string;
-  readonly objects: readonly Declared[];
+  readonly objects: readonly DeclaredObject[];
 }
 
 /** Watches the releases of one addon on one cluster. It starts no helm process. */
@@ -65,7 +65,7 @@ export class ReleaseWatch {
   readonly #digests = new Map<string, Digest>();
   readonly #watches = new Map<string, { health: HealthWatch; objects: ObjectWatch }>();
   #writes = 0;
-  #link: Link | undefined;
+  #kube: KubeConnection | undefined;
 
   constructor(id: string, context: DriverContext) {
     this.#id = id;
@@ -73,11 +73,11 @@ export class ReleaseWatch {
   }
 
   async observe(request: AddonRequest, watching: Watching): Promise<ObservedRelease[]> {
-    const { link, wake } = watching;
-    this.#link = link;
+    const { kube, wake } = watching;
+    this.#kube = kube;
     const subjects = await this.#subjectsOf(request);
     // The watch is in place before anything is read, so that no change falls between the two.
-    await link.watches.follow(this.#id, subjects.map(interestIn), wake);
+    await kube.watches.follow(this.#id, subjects.map(interestIn), wake);
     this.#keepOnly(subjects.map(releaseKey));
     return Promise.all(subjects.map((subject) => this.#observeRelease(subject, { ...watching, request })));
   }
@@ -89,7 +89,7 @@ export class ReleaseWatch {
   }
 
   stop(): void {
-    this.#link?.watches.unfollow(this.#id);
+    this.#kube?.watches.unfollow(this.#id);
     this.#keepOnly([]);
   }
 
@@ -118,9 +118,9 @@ export class ReleaseWatch {
   }
 
   async #observeRelease(subject: Subject, look: Look): Promise<ObservedRelease> {
-    const { request, link, signal } = look;
+    const { request, kube, signal } = look;
     const key = releaseKey(subject);
-    const history = await readHistory(link.client, subject, signal);
+    const history = await readHistory(kube.client, subject, signal);
     const newest = history.at(-1);
     if (!newest) return { ...subject, history };
     const { digest, justRead } = await this.#digestOf(subject, newest, look);
@@ -139,7 +139,7 @@ export class ReleaseWatch {
       expectations: async () =>
         justRead
           ? expectationsFor(justRead, subject, request)
-          : expectationsOf(await readRecord(link.client, subject, newest, signal), subject, request),
+          : expectationsOf(await readRecord(kube.client, subject, newest, signal), subject, request),
     });
     const health =
       newest.status === 'deployed'
@@ -152,7 +152,7 @@ export class ReleaseWatch {
           })
         : progressing(`Release ${key} is ${newest.status}`);
     const secrets = hasMessages(health) ? await secretsToHide(request, subject) : [];
-    const shown = fitToShow(health, (message) => redact(message, secrets));
+    const shown = healthForDisplay(health, (message) => redact(message, secrets));
     return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
   }
 
@@ -160,13 +160,13 @@ export class ReleaseWatch {
   async #digestOf(
     subject: Subject,
     newest: ReleaseVersion,
-    { link, signal }: Look,
+    { kube, signal }: Look,
   ): Promise<{ digest?: Digest; justRead?: Manifested[] }> {
     const { desired } = subject;
     const of = [newest.uid, newest.resourceVersion, desired?.digest].join();
     const known = this.#digests.get(releaseKey(subject));
     if (known?.of === of) return { digest: known };
-    const record = await readRecord(link.client, subject, newest, signal);
+    const record = await readRecord(kube.client, subject, newest, signal);
     if (!record) return {};
     const justRead = objectsIn(record.manifest ?? '');
     const { name, version } = record.chart.metadata;
@@ -198,7 +198,7 @@ export class ReleaseWatch {
 }
 
 /** A watch keeps this for good. Made in a method, it would keep that turn's job alive too. */
-const interestIn = ({ name, namespace }: ReleaseName): Interest => ({
+const interestIn = ({ name, namespace }: ReleaseName): WatchInterest => ({
   source: recordSource,
   concerns: (record) => isRecordOf(record, { name, namespace }),
 });

@@ -1,6 +1,6 @@
 import { unlessForbidden } from '../../../kube/client/client.ts';
 import type { FailedWebhook } from '../../../kube/client/faults.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
 import type { Manifested } from '../../manifest.ts';
 
@@ -13,7 +13,7 @@ const apiVersion = 'admissionregistration.k8s.io/v1';
 /** The webhook configurations that have this webhook, of those that the credential may list. */
 export async function configurationsWith(
   { name, service }: FailedWebhook,
-  { link: { client }, signal }: Reach,
+  { kube: { client }, signal }: KubeSession,
 ): Promise<{ path: string; live: Configuration }[]> {
   const isNamed = ({ webhooks = [] }: Configuration): boolean =>
     webhooks.some(

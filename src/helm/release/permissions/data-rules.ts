@@ -1,5 +1,5 @@
-import { isCustomGroup } from '../../../kube/discovery/discovery.ts';
 import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import type { Footprint } from './footprint.ts';
 
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';

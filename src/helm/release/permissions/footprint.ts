@@ -1,6 +1,6 @@
 import { type KubeClient, unlessForbidden } from '../../../kube/client/client.ts';
 import { deletesClaims, isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
-import { type Catalog, kindKey, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { type Catalog, kindKey, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type Rule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
 import { pathOf } from '../../../model/kubernetes/objects.ts';
 import type { Manifested } from '../../manifest.ts';
@@ -85,7 +85,9 @@ interface Target {
 export async function rulesFor(footprints: readonly Footprint[], target: Target): Promise<Rule[]> {
   const resources = new Map([...target.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
   const written = new Set(
-    footprints.flatMap(({ kinds }) => kinds).map(({ apiVersion, kind }) => resourceOf({ resources }, apiVersion, kind)),
+    footprints
+      .flatMap(({ kinds }) => kinds)
+      .map(({ apiVersion, kind }) => resourceNameOf({ resources }, apiVersion, kind)),
   );
   const roles = footprints.flatMap((each) => each.roles);
   const foreign = footprints

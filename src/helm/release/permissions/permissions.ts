@@ -4,7 +4,7 @@ import type { AddonSpec } from '../../../changes/addon/spec/schema.ts';
 import type { AddonCheckpoint, AddonContent, FrozenRelease } from '../../../changes/addon/spec/types.ts';
 import type { DriverContext, PermissionsRequest } from '../../../changes/driver.ts';
 import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
-import { type Catalog, readCatalog, resourceOf } from '../../../kube/discovery/catalog.ts';
+import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type Rule, readVerbs } from '../../../model/access/rbac.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
@@ -82,7 +82,7 @@ export class AddonPermissions {
       footprints.push(footprint, ...(await installed(release, look)));
       rules.push(forRecords, ...forNamespace(release.namespace));
       for (const { apiVersion, kind } of lookups)
-        rules.push(allow(['get', 'list'], resourceOf(look.catalog, apiVersion, kind)));
+        rules.push(allow(['get', 'list'], resourceNameOf(look.catalog, apiVersion, kind)));
     }
     // Those that the addon had before may have to be uninstalled.
     const wanted = usage.content.releases.map(releaseKey);

@@ -1,10 +1,10 @@
 import type { Desired } from '../../../changes/addon/spec/types.ts';
 import type { DriverContext } from '../../../changes/driver.ts';
-import type { Reach } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
-import { isCustomGroup } from '../../../kube/discovery/discovery.ts';
+import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { definitionsOnly, mentions } from '../../chart.ts';
@@ -42,12 +42,12 @@ export class Renderings {
   }
 
   /** Throws HelmError if crds/ cannot be rendered. */
-  async of(release: ReleaseName & { isUpgrade: boolean }, desired: Desired, reach: Reach): Promise<RiskyObjects> {
-    const { link, signal } = reach;
+  async of(release: ReleaseName & { isUpgrade: boolean }, desired: Desired, reach: KubeSession): Promise<RiskyObjects> {
+    const { kube, signal } = reach;
     const isTelling = await this.#isTelling(desired.chart.content);
     if (!isTelling && !telltales.test(JSON.stringify(desired.values))) return { definitions: [], templated: [] };
     const rendering = await renderingOf(release, desired, this.#content);
-    const catalog = await readCatalog(link.client, signal);
+    const catalog = await readCatalog(kube.client, signal);
     const render = (flags: string[], chart: () => Promise<Rendering['chart']>): Promise<Manifested[]> =>
       this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
         risky(objectsIn(await this.#releases.template({ ...rendering, chart: await chart() }, signal, flags))),
@@ -58,7 +58,7 @@ export class Renderings {
         : [];
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
     const templated = await render(flags, async () => rendering.chart)
-      .catch(onHelmError(async () => risky(await this.#releases.rehearse(rendering, link.client, signal))))
+      .catch(onHelmError(async () => risky(await this.#releases.rehearse(rendering, kube.client, signal))))
       // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
       .catch(onHelmError(async () => []));
     return { definitions: definitions.filter(isDefinitionKind), templated };

@@ -1,6 +1,6 @@
 // A cluster's state as the Kubernetes objects that the drivers decide on.
 import { meshParts } from '../../../../src/changes/mesh/spec/objects.ts';
-import { assembleSnapshot } from '../../../../src/nodes/scheduling/snapshot.ts';
+import { assembleSnapshot } from '../../../../src/nodes/scheduling/snapshot/snapshot.ts';
 import { injector, rev } from '../../mesh-objects.ts';
 import { breaksNetwork, deployed } from './cluster.ts';
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../../../../nodes/scheduling/collections.ts';
+import { groupBy } from '../../../../nodes/scheduling/snapshot/collections.ts';
 import type { Configuration, Mesh } from '../../spec/objects.ts';
 import { isSameKind, istioKinds, type Kind, kindOf } from '../../spec/rules/kinds.ts';
 import type { Question } from '../../spec/rules/schema.ts';

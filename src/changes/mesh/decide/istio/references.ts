@@ -1,7 +1,7 @@
 // What still refers to a revision. No control plane is removed while anything does.
 
+import { isReady } from '../../../../model/kubernetes/conditions.ts';
 import { because, type Reason } from '../../../../model/reporting/reason.ts';
-import { isReady } from '../../../../nodes/scheduling/objects.ts';
 import type { Route, Switch } from '../../spec/types.ts';
 import { proxyRevisionOf, revisionLabel } from './injection.ts';
 import { keyOfSwitch, switchesAway, switchesOfDefaults, type Terrain } from './switches.ts';

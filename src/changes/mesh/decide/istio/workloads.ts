@@ -1,6 +1,6 @@
+import { controllerOf, keyOf } from '../../../../model/kubernetes/schemas.ts';
 import type { FieldPath } from '../../../../model/resources/resource.ts';
-import { entryOf } from '../../../../nodes/scheduling/collections.ts';
-import { controllerOf, keyOf } from '../../../../nodes/scheduling/objects.ts';
+import { entryOf } from '../../../../nodes/scheduling/snapshot/collections.ts';
 import type { Controller, Mesh, Named, Pod, Template } from '../../spec/objects.ts';
 
 export const nameOf = (kind: string, object: Named): string => `${kind} ${keyOf(object)}`;

@@ -1,7 +1,7 @@
 // How far the workloads of a wave have come, judged by their pods.
 
+import { conditionOf, isReady } from '../../../../model/kubernetes/conditions.ts';
 import { because, type Reason } from '../../../../model/reporting/reason.ts';
-import { conditionOf, isReady } from '../../../../nodes/scheduling/objects.ts';
 import type { Pod } from '../../spec/objects.ts';
 import { restartsOf } from '../../spec/schema.ts';
 import type { Run, Wave } from '../../spec/types.ts';

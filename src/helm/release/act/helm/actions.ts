@@ -9,7 +9,7 @@ import type {
   ReleaseAction,
   Sighting,
 } from '../../../../changes/addon/spec/types.ts';
-import type { Reach } from '../../../../kube/connections.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { readCatalog } from '../../../../kube/discovery/catalog.ts';
 import { timeoutOf } from '../../../../model/resources/change.ts';
@@ -55,8 +55,8 @@ export class Obstructed extends Error {
 }
 
 export async function actOnRelease(request: AddonRequest, action: ReleaseAction, tools: ActionTools): Promise<void> {
-  const { releases, link, signal } = tools;
-  const { client } = link;
+  const { releases, kube, signal } = tools;
+  const { client } = kube;
   const { release } = action;
   const { latest } = release;
   const operation: Operation = {
@@ -69,7 +69,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
     serverSide: latest?.serverSide ?? true,
     signal,
   };
-  const site = { link, release, operation: keepingDataHooks(operation) };
+  const site = { kube, release, operation: keepingDataHooks(operation) };
   switch (action.verb) {
     case 'unlock':
       return unlock(client, { ...release, ...action.pending }, action.status, signal);
@@ -116,13 +116,13 @@ async function prepareRecord(
 async function rollback(
   { release, to, options }: ReleaseAction & { verb: 'rollback' },
   site: Site,
-  { releases, link, signal }: AddonTools & Reach,
+  { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   const listed = release.history.find(({ version }) => version === to);
   const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', site);
-  if (target) await keepDefinitions(link.client, release, target, signal);
+  if (target) await keepDefinitions(kube.client, release, target, signal);
   const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, site);
-  if (latest) await recordLeftovers(link, release, { earlier: to, latest }, signal);
+  if (latest) await recordLeftovers(kube, release, { earlier: to, latest }, signal);
   await explainingHooks(site, (watched) => releases.rollback({ ...release, options }, to, watched)).catch(
     async (error) => {
       throw await withRecordedCause(error, site);
@@ -131,11 +131,11 @@ async function rollback(
 }
 
 /** When helm cannot clean up after a failed rollback, it reports only that. The cause is in the version's record. */
-async function withRecordedCause(error: unknown, { link, release, operation: { signal } }: Site): Promise<unknown> {
+async function withRecordedCause(error: unknown, { kube, release, operation: { signal } }: Site): Promise<unknown> {
   if (!(error instanceof HelmError && error.message.includes('an error occurred while cleaning up resources')))
     return error;
-  const latest = (await readHistory(link.client, release, signal)).at(-1);
-  const record = latest?.status === 'failed' ? await readRecord(link.client, release, latest, signal) : undefined;
+  const latest = (await readHistory(kube.client, release, signal)).at(-1);
+  const record = latest?.status === 'failed' ? await readRecord(kube.client, release, latest, signal) : undefined;
   const cause = record?.info.description;
   return cause ? new HelmError(cause.replaceAll(/\s+/g, ' ')) : error;
 }
@@ -143,14 +143,14 @@ async function withRecordedCause(error: unknown, { link, release, operation: { s
 async function uninstall(
   { release, options }: ReleaseAction & { verb: 'uninstall' },
   site: Site,
-  { releases, link, signal }: AddonTools & Reach,
+  { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   // A retry after a failed post-delete hook finds nothing left to uninstall.
   if (isUninstalled(release)) return;
   const latest = await prepareRecord(release.latest, options?.disableHooks ? undefined : 'delete', site);
   const deployed = release.history.slice(0, -1).findLast(({ status }) => status === 'deployed');
   const earlier = (await prepareRecord(deployed, undefined, site))?.version;
-  if (latest && earlier) await recordLeftovers(link, release, { earlier, latest }, signal);
+  if (latest && earlier) await recordLeftovers(kube, release, { earlier, latest }, signal);
   await explainingHooks(site, (watched) => releases.uninstall({ ...release, options }, watched));
 }
 
@@ -158,7 +158,7 @@ async function upgrade(
   request: AddonRequest,
   action: ReleaseAction & { verb: 'upgrade' },
   site: Site,
-  tools: AddonTools & Reach,
+  tools: AddonTools & KubeSession,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
   const rendering = await renderingOf(release, desired, tools.context.content);
@@ -182,12 +182,12 @@ async function writeVersion(
   release: ObservedRelease,
   { rendering, labels }: { rendering: Rendering; labels: Record<string, string> },
   site: Site,
-  { releases, link, signal }: AddonTools & Reach,
+  { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   const { latest, history } = release;
   // After a rollback, the version whose hook failed is no longer the latest.
   const failed = history.findLast(({ status }) => status === 'failed');
-  const remains = failed && (await readRecord(link.client, release, failed, signal));
+  const remains = failed && (await readRecord(kube.client, release, failed, signal));
   if (!rendering.options?.disableHooks) await clearHooks(remains?.hooks?.filter(hasRun) ?? [], site);
   if (wasNeverDeployed(release)) {
     const next = await releases.rehearseInstall(rendering, site.operation);
@@ -205,19 +205,19 @@ async function writeVersion(
 }
 
 /** Leaves out the objects over which helm will refuse to write. */
-async function ownOf(release: ReleaseName, objects: readonly Manifested[], reach: Reach): Promise<Manifested[]> {
+async function ownOf(release: ReleaseName, objects: readonly Manifested[], reach: KubeSession): Promise<Manifested[]> {
   const obstacles = await obstaclesTo(release, objects, reach);
   return objects.filter((each) => !obstacles.some(({ object }) => names(nameOf(each), object)));
 }
 
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
-async function findObstacles(rendering: Rendering, tools: AddonTools & Reach): Promise<ObjectName[]> {
-  const { link, releases, signal } = tools;
-  const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(link.client, signal)));
+async function findObstacles(rendering: Rendering, tools: AddonTools & KubeSession): Promise<ObjectName[]> {
+  const { kube, releases, signal } = tools;
+  const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
   return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
 }
 
-function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void> {
+function take(seen: Sighting, release: ReleaseName, reach: KubeSession): Promise<void> {
   const { labels, annotations } = releaseTags(release);
   const adopted = seen.found?.marks.addon === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
   const tags = {
@@ -231,7 +231,7 @@ function take(seen: Sighting, release: ReleaseName, reach: Reach): Promise<void>
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & Reach): Operation['spares'] {
+function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & KubeSession): Operation['spares'] {
   const hasSuccessor = successorsOf(request, tools);
   return async (_, live) => {
     const marks = marksOf(live);

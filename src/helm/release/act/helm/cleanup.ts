@@ -1,7 +1,7 @@
 // Clears away what a failed run of helm has left in the cluster, so that the next run can succeed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../../../../kube/client/client.ts';
-import type { Link } from '../../../../kube/connections.ts';
+import type { KubeConnection } from '../../../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
 import { isMapping } from '../../../../model/values/merge.ts';
@@ -12,7 +12,7 @@ import { staysInTheWay } from '../../../storage/hooks.ts';
 import type { Hook, ReleaseName } from '../../../storage/records.ts';
 
 export interface Site {
-  readonly link: Link;
+  readonly kube: KubeConnection;
   readonly release: ReleaseName;
   readonly operation: Operation;
 }
@@ -22,13 +22,13 @@ interface Found {
   readonly live: KubeObject;
 }
 
-export async function findLive(object: Manifested, { link, release, operation }: Site): Promise<Found | undefined> {
+export async function findLive(object: Manifested, { kube, release, operation }: Site): Promise<Found | undefined> {
   const { apiVersion, kind, metadata } = object;
-  const served = await link.discovery.findAtAnyVersion(apiVersion, kind, operation.signal);
+  const served = await kube.discovery.findAtAnyVersion(apiVersion, kind, operation.signal);
   if (!served) return undefined;
   const namespace = served.namespaced ? metadata.namespace || release.namespace : undefined;
   const path = pathOf(served, { namespace, name: metadata.name });
-  const live = await link.client.find<KubeObject>(path, { signal: operation.signal });
+  const live = await kube.client.find<KubeObject>(path, { signal: operation.signal });
   return live && { path, live };
 }
 

@@ -1,8 +1,8 @@
 import type { ApiRequest } from '../../../../kube/client/repeated-writes.ts';
-import type { Reach } from '../../../../kube/connections.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
+import { judgeJob } from '../../../../kube/health/decide/jobs.ts';
+import { judgePod, type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
 import { diagnose } from '../../../../kube/health/diagnosis.ts';
-import { judgeJob } from '../../../../kube/health/jobs.ts';
-import { judgePod, type Pod } from '../../../../kube/health/pods.ts';
 import type { KubeObject } from '../../../../model/kubernetes/objects.ts';
 import { isHook, type Manifested, objectsIn } from '../../../manifest.ts';
 import { HelmError } from '../../../program/binary.ts';
@@ -13,10 +13,10 @@ import { readHistory, readRecord } from '../../../storage/records.ts';
 import { findLive, type Site } from './cleanup.ts';
 
 /** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
-async function troubleOf(live: KubeObject, reach: Reach): Promise<string | undefined> {
+async function troubleOf(live: KubeObject, reach: KubeSession): Promise<string | undefined> {
   const { kind = '' } = live;
   if (kind !== 'Job' && kind !== 'Pod') return undefined;
-  const verdict = kind === 'Job' ? judgeJob(live as Parameters<typeof judgeJob>[0]) : judgePod(live as Pod);
+  const verdict = kind === 'Job' ? judgeJob(live as Parameters<typeof judgeJob>[0]) : judgePod(live as PodWithStatus);
   const context = { ...reach, startedAt: 0, troubledBefore: [], settled: false, timeoutMs: 0, now: 0 };
   const diagnosis = await diagnose(kind, live, verdict, context).catch(() => ({ verdict }));
   return diagnosis.verdict.message;
@@ -27,8 +27,8 @@ async function troubleOf(live: KubeObject, reach: Reach): Promise<string | undef
  * itself says no more than that it failed or timed out.
  */
 export async function explainingHooks(site: Site, run: (operation: Operation) => Promise<void>): Promise<void> {
-  const { link, operation } = site;
-  const reach = { link, signal: operation.signal };
+  const { kube, operation } = site;
+  const reach = { kube, signal: operation.signal };
   // helm stamps its hooks with this machine's own clock.
   const since = Date.now();
   // With the policy hook-failed, the evidence is gone by the time helm ends.
@@ -69,10 +69,10 @@ interface FailedHook {
   readonly noun: string;
 }
 
-async function recordedFailure({ link, release, operation }: Site, since: number): Promise<FailedHook | undefined> {
+async function recordedFailure({ kube, release, operation }: Site, since: number): Promise<FailedHook | undefined> {
   const { signal } = operation;
-  const latest = (await readHistory(link.client, release, signal)).at(-1);
-  const record = latest && (await readRecord(link.client, release, latest, signal));
+  const latest = (await readHistory(kube.client, release, signal)).at(-1);
+  const record = latest && (await readRecord(kube.client, release, latest, signal));
   const hook = record && hookThatFailed(record, since);
   const [object] = objectsIn(hook?.manifest ?? '');
   return hook && object && { object, noun: isTestHook(hook) ? 'test' : 'hook' };
@@ -86,7 +86,7 @@ async function describe(
   const title = `${object.kind} ${object.metadata.name}`;
   const found = await findLive(object, site).catch(() => undefined);
   const isDeleted = !found || found.live.metadata.deletionTimestamp;
-  const reach = { link: site.link, signal: site.operation.signal };
+  const reach = { kube: site.kube, signal: site.operation.signal };
   const trouble = isDeleted ? whenDeleted.get(title) : await troubleOf(found.live, reach);
   const subject = `The ${noun} ${title} did not succeed`;
   return trouble ? `${subject}: ${trouble.replace(/\.$/, '')}` : subject;

@@ -5,15 +5,15 @@ import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
 import type { AddonRequest, ObservedRelease } from '../../../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
 import {
+  apiStatusOf,
   failureReply,
   invalidFieldsIn,
   jsonOf,
   jsonReply,
   type Reply,
-  statusOf,
 } from '../../../../kube/client/faults.ts';
 import { type ApiRequest, withoutQuery } from '../../../../kube/client/repeated-writes.ts';
-import type { Link, Reach } from '../../../../kube/connections.ts';
+import type { KubeConnection, KubeSession } from '../../../../kube/connections.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
 import type { Mapping } from '../../../../model/values/merge.ts';
 import { type Manifested, objectsIn } from '../../../manifest.ts';
@@ -42,7 +42,7 @@ const mostConflicts = 8;
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
  * revision changes them. An object that server-side apply refuses is applied client side.
  */
-export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: Reach): Interceptor {
+export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: KubeSession): Interceptor {
   const writes = new HelmWrites(request, release, reach);
   return (request, passage) => writes.pass(request, passage);
 }
@@ -50,16 +50,16 @@ export function helmWrites(request: AddonRequest, release: ObservedRelease, reac
 class HelmWrites {
   readonly #request: AddonRequest;
   readonly #release: ObservedRelease;
-  readonly #link: Link;
+  readonly #kube: KubeConnection;
   readonly #signal: AbortSignal;
   #previous: Promise<Map<string, Manifested>> | undefined;
   /** helm reads each object just before it updates it, so the relay need not read it again. */
   #lastRead: { path: string; reply: Reply } | undefined;
 
-  constructor(request: AddonRequest, release: ObservedRelease, { link, signal }: Reach) {
+  constructor(request: AddonRequest, release: ObservedRelease, { kube, signal }: KubeSession) {
     this.#request = request;
     this.#release = release;
-    this.#link = link;
+    this.#kube = kube;
     this.#signal = signal;
   }
 
@@ -105,13 +105,13 @@ class HelmWrites {
   ): Promise<Reply> {
     const query = new URLSearchParams(request.path.split('?')[1]);
     if (query.has('dryRun')) return refused;
-    const status = statusOf(refused);
+    const status = apiStatusOf(refused);
     const refusal = new ApiError(refused.status, status.message ?? '', invalidFieldsIn(status));
     const manager = query.get('fieldManager') ?? 'helm';
     const path = withoutQuery(request.path);
     try {
       const apply = { path, declared, previous: previous && { ...previous }, manager, refusal };
-      return jsonReply(200, await applyClientSide(apply, { link: this.#link, signal }));
+      return jsonReply(200, await applyClientSide(apply, { kube: this.#kube, signal }));
     } catch (error) {
       if (error === refusal) return refused;
       // A conflict that keeps coming back is not the chart's fault, and ends this run of helm.
@@ -125,7 +125,7 @@ class HelmWrites {
     { live, previous, replaces }: { live: Manifested; previous: Manifested; replaces: boolean },
   ): Promise<Mapping> {
     const isExcluded = exclusionsFor(this.#request.spec.driftExclusions ?? [], nameOf(live), previous.metadata.labels);
-    const reach = { link: this.#link, signal: this.#signal };
+    const reach = { kube: this.#kube, signal: this.#signal };
     const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, reach);
     return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;
   }
@@ -137,7 +137,7 @@ class HelmWrites {
       objectClaim(nameOf({ ...rest, metadata: { ...metadata, namespace: metadata.namespace || release.namespace } }));
     const load = async (): Promise<Map<string, Manifested>> => {
       const version = release.history.findLast(({ status }) => status === 'deployed') ?? release.latest;
-      const record = version && (await readRecord(this.#link.client, release, version, this.#signal));
+      const record = version && (await readRecord(this.#kube.client, release, version, this.#signal));
       return new Map(objectsIn(record?.manifest ?? '').map((object) => [keyOf(object), object]));
     };
     this.#previous ??= load();

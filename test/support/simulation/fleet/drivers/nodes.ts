@@ -1,6 +1,6 @@
 // The writes that upgrades and taint policies share.
-import { withRefusal } from '../../../../../src/nodes/evictions.ts';
-import { changesNode } from '../../../../../src/nodes/scheduling/node-edit.ts';
+import { withRefusal } from '../../../../../src/nodes/drain/evict.ts';
+import { changesNode } from '../../../../../src/nodes/marks/decide/node-edit.ts';
 import { startUpMs } from '../cluster.ts';
 import { readyPods } from '../objects.ts';
 

@@ -53,7 +53,7 @@ export const providerCalls = {
     () =>
       Object.assign(pool, {
         autoscaling: bounds,
-        frozenAutoscaling: bounds ? undefined : (pool.autoscaling ?? pool.frozenAutoscaling),
+        savedAutoscaling: bounds ? undefined : (pool.autoscaling ?? pool.savedAutoscaling),
       }),
   ],
   deletePool: (cluster, _, pool) => [

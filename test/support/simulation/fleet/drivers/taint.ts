@@ -1,13 +1,13 @@
-import { decide } from '../../../../../src/changes/taint/decide.ts';
-import { PolicyNode } from '../../../../../src/changes/taint/plan-node.ts';
-import { policyOf } from '../../../../../src/changes/taint/plan-turn.ts';
-import { contentOf } from '../../../../../src/changes/taint/schema.ts';
+import { policyOf } from '../../../../../src/changes/taint/decide/context.ts';
+import { decideTaints } from '../../../../../src/changes/taint/decide/decide.ts';
+import { PolicyNode } from '../../../../../src/changes/taint/decide/policy-node.ts';
+import { taintContentOf } from '../../../../../src/changes/taint/spec/schema.ts';
 import { snapshotOf } from '../objects.ts';
 import { editNode, evictAll } from './nodes.ts';
 
 export const taintDriver = (link) => ({
-  decide,
-  resolve: async (spec) => ({ content: contentOf(spec), summary: spec.taints[0].value }),
+  decide: decideTaints,
+  resolve: async (spec) => ({ content: taintContentOf(spec), summary: spec.taints[0].value }),
   observe: async (request, wake) => snapshotOf(await link.read(request, wake)),
   async act(request, { verb, nodes, evictions }) {
     const hands = await link.open(request);

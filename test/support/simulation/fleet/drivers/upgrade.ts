@@ -1,6 +1,6 @@
-import { checkpointOf, decide } from '../../../../../src/changes/upgrade/decide.ts';
-import { pin } from '../../../../../src/changes/upgrade/steps/goal.ts';
-import { editFor } from '../../../../../src/changes/upgrade/steps/marks.ts';
+import { decideUpgrade, upgradeCheckpointOf } from '../../../../../src/changes/upgrade/decide/decide.ts';
+import { pinVersions } from '../../../../../src/changes/upgrade/decide/versions.ts';
+import { editForMarks } from '../../../../../src/nodes/marks/decide/upgrade-marks.ts';
 import { snapshotOf } from '../objects.ts';
 import { editNode, evictAll } from './nodes.ts';
 import { providerCalls } from './provider.ts';
@@ -21,14 +21,14 @@ async function ask(link, request, call, { accepted } = {}) {
 export function upgradeDriver(link) {
   const active = new Map();
   return {
-    decide,
+    decide: decideUpgrade,
     async resolve({ version }) {
-      const pinned = { here: pin({ version }, { versions: [], images: {} }) };
+      const pinned = { here: pinVersions({ version }, { versions: [], images: {} }) };
       return { content: { wish: { version }, pinned, before: {} }, summary: version };
     },
     async observe(request, wake) {
       const state = await link.read(request, wake);
-      const { effort } = checkpointOf(request);
+      const { effort } = upgradeCheckpointOf(request);
       if (request.held || active.get(request.id)?.effort !== effort)
         active.set(request.id, { effort, since: request.now });
       // The provider is read directly, and so is never stale.
@@ -43,7 +43,7 @@ export function upgradeDriver(link) {
       };
     },
     async act(request, action) {
-      const checkpoint = checkpointOf(request);
+      const checkpoint = upgradeCheckpointOf(request);
       if (action.verb === 'begin') return undefined;
       if (action.ask) {
         const answer = await ask(link, request, action, checkpoint.asks[action.ask]);
@@ -53,7 +53,7 @@ export function upgradeDriver(link) {
       if (action.verb === 'evict')
         return { ...checkpoint, drain: await evictAll(hands, action.evictions, checkpoint.drain) };
       for (const wish of action.nodes)
-        await editNode(hands, wish.name, (node) => editFor(node, wish), { finishes: wish.marks.length === 0 });
+        await editNode(hands, wish.name, (node) => editForMarks(node, wish), { finishes: wish.marks.length === 0 });
       return undefined;
     },
     forget: (id) => active.delete(id),

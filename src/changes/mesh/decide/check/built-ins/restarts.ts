@@ -1,9 +1,9 @@
 // Whether a restart would move a workload, and at what cost.
 
 import { labelsMatch } from '../../../../../model/expressions/selector.ts';
+import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
 import { resolveAmount } from '../../../../../model/values/amount.ts';
-import { groupBy } from '../../../../../nodes/scheduling/collections.ts';
-import { keyOf } from '../../../../../nodes/scheduling/objects.ts';
+import { groupBy } from '../../../../../nodes/scheduling/snapshot/collections.ts';
 import type { Controller } from '../../../spec/objects.ts';
 import { proxyRevisionOf } from '../../istio/injection.ts';
 import { sizeOf, type Workload } from '../../istio/workloads.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { labelsMatch } from '../../../../../model/expressions/selector.ts';
-import { keyOf } from '../../../../../nodes/scheduling/objects.ts';
+import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
 import type { Configuration, Service } from '../../../spec/objects.ts';
 import { stepsOf, valuesAt } from '../../../spec/rules/paths.ts';
 import type { ClusterCount, FleetCount } from '../../../spec/rules/rule.ts';

@@ -1,0 +1,89 @@
+import pLimit from 'p-limit';
+import { isLive } from '../../../model/kubernetes/pods.ts';
+import { formatTaint, taintsOf } from '../../../model/kubernetes/taints.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { readSnapshot } from '../../../nodes/read-snapshot.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
+import { kubectlTaintArguments } from '../../../nodes/scheduling/taint-check/edit.ts';
+import type { CallContext, Comparison } from '../../driver.ts';
+import { policyNodesOf, policyOf } from '../decide/context.ts';
+import { mustMove, taintPreflight } from '../decide/preflight.ts';
+import type { TaintComparisonRequest } from '../decide/types.ts';
+import { describeNodes, type TaintContent } from '../spec/schema.ts';
+
+/** Each holds a whole cluster in memory. */
+const mostClustersAtOnce = 4;
+
+export const describeTaints = ({ taints, nodeSelector }: TaintContent): string =>
+  `${taints.map(formatTaint).join(' ')} on ${describeNodes(nodeSelector)}`;
+
+interface ClusterComparison {
+  readonly summaries: readonly string[];
+  readonly findings: readonly Finding[];
+}
+
+export async function compareTaints(
+  cases: readonly TaintComparisonRequest[],
+  { context: { connections, clock, offline }, signal }: CallContext,
+): Promise<Comparison> {
+  const examine = async (each: TaintComparisonRequest): Promise<ClusterComparison> => {
+    if (offline) return fromRecords(each);
+    try {
+      const { client } = await connections.of(each.cluster);
+      return fromCluster(each, await readSnapshot(client, signal), clock.now());
+    } catch (error) {
+      signal.throwIfAborted();
+      return {
+        ...fromRecords(each),
+        findings: [{ severity: 'Warning', code: 'NotCompared', message: messageOf(error) }],
+      };
+    }
+  };
+  const examined = await pLimit(mostClustersAtOnce).map(cases, async (each) => {
+    return { cluster: each.cluster.name, ...(await examine(each)) };
+  });
+  const changes = examined.flatMap(({ cluster, summaries }) => summaries.map((summary) => ({ cluster, summary })));
+  return {
+    differences: [...groupBy(changes, ({ summary }) => summary)].map(([summary, alike]) => {
+      return { summary, clusters: alike.map(({ cluster }) => cluster), creates: false };
+    }),
+    findings: examined.flatMap(({ cluster, findings }) => findings.map((finding) => ({ ...finding, cluster }))),
+  };
+}
+
+function fromRecords({ wanted, applied, finished }: TaintComparisonRequest): ClusterComparison {
+  const [before, after] = [applied, wanted].map((content) => content && describeTaints(content));
+  if (finished || before === after) return { summaries: [], findings: [] };
+  const summary = after ? `Taint ${after}${before ? `, in place of ${before}` : ''}` : `Remove ${before}`;
+  return { summaries: [summary], findings: [] };
+}
+
+function fromCluster(
+  { change, spec, wanted, claimants, finished }: TaintComparisonRequest,
+  snapshot: Snapshot,
+  now: number,
+): ClusterComparison {
+  const nodes = policyNodesOf(snapshot, policyOf({ change, content: wanted, claimants }));
+  const due = nodes.filter(({ needsSteps, conflict }) => needsSteps || conflict);
+  const dueNames = new Set(due.map(({ name }) => name));
+  const moved = snapshot.pods.filter(
+    (pod) => isLive(pod) && dueNames.has(pod.spec.nodeName ?? '') && mustMove(pod, wanted?.taints ?? []),
+  );
+  const edits = groupBy(nodes, (each) => {
+    const have = taintsOf(each.node);
+    const words = kubectlTaintArguments(have, each.editFor({ upTo: 'NoExecute' })?.taints ?? have);
+    return words.filter((word) => word !== '--overwrite').join(' ');
+  });
+  const summaries = [...edits].flatMap(([edit, alike]) =>
+    edit ? `Taint ${counted(alike.length, 'node')}: ${edit}` : [],
+  );
+  if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
+  // A finished cluster says this itself.
+  if (!wanted || finished || nodes.some((each) => each.wanted.length > 0))
+    return { summaries, findings: due.length > 0 ? taintPreflight(snapshot, due, spec, now) : [] };
+  const message = `It is for ${describeNodes(wanted.nodeSelector)}, and there are none. Any that join will be tainted.`;
+  return { summaries, findings: [{ severity: 'Warning', code: 'NoNodes', message }] };
+}

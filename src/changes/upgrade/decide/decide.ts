@@ -1,0 +1,225 @@
+import type { Decision } from '../../../engine/kind/decision.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { timeoutOf } from '../../../model/resources/change.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { earliest } from '../../../model/values/duration.ts';
+import { isOlder } from '../../../model/values/version.ts';
+import { assembleSnapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
+import { controlPlaneStep } from './control-plane.ts';
+import { unhealthyWorkloadsSince, upgradeBaselineOf } from './health.ts';
+import { healthDeadline, impactOfHop, nextStep, type PlannedStep } from './next-step.ts';
+import { completionNote, withoutProvider } from './notes.ts';
+import { clusterFindings } from './preflight/cluster.ts';
+import { blockerIn } from './preflight/pools.ts';
+import type { UpgradeContext } from './step.ts';
+import type {
+  PoolOperation,
+  RequestedVersion,
+  UpgradeAction,
+  UpgradeCheckpoint,
+  UpgradeObservation,
+  UpgradeRequest,
+} from './types.ts';
+import { upgradeUnitsOf } from './units.ts';
+import { goalOf } from './versions.ts';
+
+type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
+
+/** What is under way outlasts a target. What was tried for it does not. */
+export function upgradeCheckpointOf(request: UpgradeRequest): UpgradeCheckpoint {
+  const { checkpoint, target } = request;
+  const effort = digestOfJson(target).slice(-12);
+  if (checkpoint?.effort === effort) return checkpoint;
+  const { pools = {}, controlPlane, wroteFor, start, settledAt } = checkpoint ?? {};
+  const carried = { effort, asks: {}, drain: {}, pools, controlPlane, wroteFor };
+  // A rollback does not wait for the replacements of pods that it is about to move back.
+  const drain = target.intent === 'Deliver' ? { owed: checkpoint?.drain.owed } : {};
+  if (hasWorkUnderWay(carried)) return { ...carried, drain, start, settledAt };
+  if (!checkpoint || target.intent !== 'Deliver' || wroteFor !== target.revision) return carried;
+  const { ailing = checkpoint.ailingAtFirst, steadyPods = checkpoint.steadyPodsAtFirst } =
+    startOf(checkpoint, request) ?? {};
+  return { ...carried, ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods };
+}
+
+/** What the preflight of the job's own revision has left, if that has passed. */
+export const startOf = ({ start }: UpgradeCheckpoint, { target }: UpgradeRequest) =>
+  start?.revision === target.revision && target.intent === 'Deliver' ? start : undefined;
+
+export const hasWorkUnderWay = ({ controlPlane, pools }: UpgradeCheckpoint): boolean =>
+  controlPlane !== undefined || Object.keys(pools).length > 0;
+
+export function decideUpgrade(request: UpgradeRequest, observation: UpgradeObservation, now: number): UpgradeDecision {
+  const checkpoint = upgradeCheckpointOf(request);
+  const { inventory, cluster, busy, activeSince, rereadAt } = observation;
+  if (request.finished)
+    return { ...decideFinished(request, checkpoint, observation), safePoint: true, hasBaseline: true };
+  if (busy) {
+    const why = because('ProviderBusy', `The provider is busy, and is asked again: ${busy}`);
+    return { outcome: 'wait', why, wakeAt: rereadAt, ...stateOf(checkpoint), hasBaseline: true };
+  }
+  if (!inventory) return { ...withoutProvider(request, cluster?.version), safePoint: true };
+  const snapshot = cluster?.snapshot ?? assembleSnapshot(() => []);
+  const ailments =
+    checkpoint.start && request.target.intent === 'Deliver' ? unhealthyWorkloadsSince(checkpoint.start, snapshot) : [];
+  const scene = rollBackEarlierHarm({ request, checkpoint, inventory, snapshot, ailments, activeSince, now });
+  return decisionOf(planStep(scene, observation), scene, observation);
+}
+
+/** What an earlier revision began, and workloads ail from, is taken back as by a rollback. It must not fail its fix. */
+function rollBackEarlierHarm(scene: UpgradeContext): UpgradeContext {
+  const { request, checkpoint, now } = scene;
+  if (startOf(checkpoint, request) || now < (healthDeadline(scene) ?? Infinity)) return scene;
+  // With nothing left to take back, a rollback would be done, and the fix would count as delivered.
+  const intent = hasWorkUnderWay(checkpoint) ? 'Restore' : request.target.intent;
+  return { ...scene, ailments: [], request: { ...request, target: { ...request.target, intent } } };
+}
+
+function decideFinished(
+  request: UpgradeRequest,
+  { start, reached, wroteFor }: UpgradeCheckpoint,
+  { cluster }: UpgradeObservation,
+) {
+  const isJudged = start && cluster && wroteFor === request.target.revision && request.target.intent === 'Deliver';
+  const [ailment] = isJudged ? unhealthyWorkloadsSince(start, cluster.snapshot) : [];
+  const unhealthy = ailment && because('WorkloadUnhealthy', `${ailment.message}.`);
+  return {
+    outcome: 'done',
+    unhealthy,
+    remark: completionNote(request, { reached, wroteFor }, cluster?.version),
+  } as const;
+}
+
+function saveAndContinue(
+  { checkpoint, now }: UpgradeContext,
+  edit: Partial<UpgradeCheckpoint>,
+  why: Reason,
+): PlannedStep {
+  return { step: { do: 'wait', why, wakeAt: now }, checkpoint: { ...checkpoint, ...edit, settledAt: now } };
+}
+
+function planStep(scene: UpgradeContext, observation: UpgradeObservation): PlannedStep {
+  const { request, checkpoint, inventory } = scene;
+  const { version } = inventory.controlPlane;
+  if (checkpoint.controlPlane) return followControlPlane(checkpoint.controlPlane, scene, observation);
+  const start = startOf(checkpoint, request);
+  if (start && request.content) {
+    const { wish } = request.content;
+    return nextStep(scene, { wish, goal: goalOf(wish, start.pinned, version) ?? version, pinned: start.pinned });
+  }
+  // Pools that an earlier revision began are brought to an end first, whatever would block this one.
+  if (request.target.intent !== 'Deliver' || !request.content || hasWorkUnderWay(checkpoint))
+    return nextStep(scene, undefined);
+  return preflight(request.content.wish, scene, observation);
+}
+
+function followControlPlane(to: string, scene: UpgradeContext, { cluster }: UpgradeObservation): PlannedStep {
+  const { request, checkpoint, inventory } = scene;
+  const { version } = inventory.controlPlane;
+  const step = controlPlaneStep(to, scene, cluster?.version);
+  // A rollback cannot undo it, and only waits for what the provider has begun.
+  if (!step || (request.target.intent !== 'Deliver' && step.do !== 'wait'))
+    return saveAndContinue(
+      scene,
+      { controlPlane: undefined },
+      because('UpgradingControlPlane', `The control plane has ${version}.`),
+    );
+  const controlPlane = step.do === 'fail' ? undefined : to;
+  return { step, checkpoint: { ...checkpoint, controlPlane }, impact: impactOfHop(to, version) };
+}
+
+function preflight(
+  wish: RequestedVersion,
+  scene: UpgradeContext,
+  { pinned = { steps: [], images: {} }, findings = [] }: UpgradeObservation,
+): PlannedStep {
+  const { request, checkpoint, snapshot, now } = scene;
+  const blocker = blockerIn(
+    [...findings, ...clusterFindings({ wish, pinned, spec: request.spec }, scene)],
+    request.spec,
+  );
+  if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
+  const { ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods } = checkpoint;
+  const baseline = ailing ? { ailing, steadyPods } : upgradeBaselineOf(snapshot, now - timeoutOf(request));
+  const start = { revision: request.target.revision, at: now, ...baseline, pinned };
+  return saveAndContinue(scene, { start }, because('Starting', 'Its preflight has passed.'));
+}
+
+const isMovingNodes = (operation: PoolOperation): boolean =>
+  operation.strategy === 'Rolling' || operation.phase === 'Draining' || operation.phase === 'Evacuating';
+
+function stateOf(checkpoint: UpgradeCheckpoint) {
+  const operations = Object.values(checkpoint.pools);
+  return {
+    safePoint: checkpoint.controlPlane === undefined,
+    restartsApiServer: checkpoint.controlPlane !== undefined || undefined,
+    disruption: checkpoint.controlPlane || operations.some(isMovingNodes) ? 'Nodes' : 'None',
+    undoable: operations.some((each) => each.strategy !== 'Rolling' && each.phase !== 'Deleting') || undefined,
+  } as const;
+}
+
+/** Where the cluster stands in its stage: whether its control plane is done, and whether its pools have begun. */
+function standingOf({ request, checkpoint, inventory }: UpgradeContext) {
+  const { controlPlane, hasBegunPools } = checkpoint;
+  const start = startOf(checkpoint, request);
+  const { version } = inventory.controlPlane;
+  const goal = start && request.content && goalOf(request.content.wish, start.pinned, version);
+  if (goal === undefined || controlPlane || isOlder(version, goal)) return {};
+  const half = hasBegunPools || hasWorkUnderWay(checkpoint) ? 'Second' : 'Between';
+  return { half, soaking: request.spec.soakFrom !== 'Nodes' && request.content?.wish.channel !== 'NodeImage' } as const;
+}
+
+function decisionOf(
+  { step, checkpoint, impact }: PlannedStep,
+  scene: UpgradeContext,
+  { rereadAt, cluster }: UpgradeObservation,
+): UpgradeDecision {
+  const { request, inventory } = scene;
+  const standing = standingOf(scene);
+  const common = {
+    ...stateOf(checkpoint),
+    ...standing,
+    impact,
+    checkpoint,
+    hasBaseline: true,
+    units: upgradeUnitsOf({ ...scene, checkpoint }),
+  };
+  if (!step) {
+    const reached = { ...checkpoint, asks: {}, reached: inventory.controlPlane.version };
+    return {
+      ...common,
+      outcome: 'done',
+      checkpoint: reached,
+      remark: completionNote(request, reached, cluster?.version),
+    };
+  }
+  const { why } = step;
+  if (step.do === 'fail') return { ...common, outcome: 'failed', why, stays: step.stays };
+  if (step.do === 'act') {
+    const hasBegunPools = standing.half !== undefined || undefined;
+    return {
+      ...common,
+      outcome: 'act',
+      action: step.action,
+      why,
+      checkpoint: {
+        ...checkpoint,
+        hasBegunPools,
+        wroteFor: request.target.intent === 'Deliver' ? request.target.revision : checkpoint.wroteFor,
+      },
+      gatedSince: step.gatedSince,
+      safePoint: !step.finishes,
+      disruption: step.action.verb === 'evict' ? 'Nodes' : common.disruption,
+      // The engine may yet decline the action, and with it the checkpoint.
+      undoable: stateOf(scene.checkpoint).undoable,
+    };
+  }
+  const wakeAt = earliest(
+    step.wakeAt,
+    rereadAt,
+    request.held ? undefined : healthDeadline(scene),
+    why.until ? Date.parse(why.until) : undefined,
+  );
+  const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
+  const waiting = { ...common, why, gatedSince, wakeAt };
+  return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
+}

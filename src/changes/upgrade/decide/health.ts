@@ -1,0 +1,125 @@
+import { conditionOf, isReady } from '../../../model/kubernetes/conditions.ts';
+import { isLive, isServing, unschedulableMessage } from '../../../model/kubernetes/pods.ts';
+import { keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
+import { type Workload, Workloads } from '../../../nodes/scheduling/snapshot/workloads.ts';
+
+/** A workload that has fewer ready pods than it should. */
+export interface UnhealthyWorkload {
+  readonly workload: string;
+  readonly since: number;
+  readonly message: string;
+}
+
+export function unreadySince(object: Pod | Node): number {
+  return Date.parse(conditionOf(object, 'Ready')?.lastTransitionTime ?? object.metadata.creationTimestamp ?? '') || 0;
+}
+
+export const byUnreadySince = (a: Pod | Node, b: Pod | Node): number => unreadySince(a) - unreadySince(b);
+
+function describe(pod: Pod): string {
+  const verdict = unschedulableMessage(pod);
+  if (verdict !== undefined) return `${keyOf(pod)} cannot be scheduled: ${verdict}`;
+  return `${keyOf(pod)} is not ready${pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : ''}`;
+}
+
+/** A workload that is short of ready pods. */
+interface Shortage {
+  readonly workload: Workload;
+  readonly pods: readonly Pod[];
+  readonly ready: number;
+  /** Why each of the others is not ready, and since when, oldest first. Never empty. */
+  readonly causes: readonly { readonly since: number; readonly message: string }[];
+}
+
+/** By workload: why its controller cannot create pods, as when admission has begun to refuse them. */
+function creationFailures({ deployments, replicaSets }: Snapshot): Map<string, Shortage['causes'][number]> {
+  const kinds = Object.entries({ Deployment: deployments, ReplicaSet: replicaSets });
+  return new Map(
+    kinds.flatMap(([kind, objects]) =>
+      objects.flatMap((each) => {
+        const { status, lastTransitionTime = '', message } = conditionOf(each, 'ReplicaFailure') ?? {};
+        const cause = { since: Date.parse(lastTransitionTime) || 0, message: `it cannot create pods: ${message}` };
+        return status === 'True' ? [[`${kind} ${keyOf(each)}`, cause] as const] : [];
+      }),
+    ),
+  );
+}
+
+/** Pods that run to an end are no workloads, and a node that is not Ready is not its pods' fault. */
+function shortagesOf(snapshot: Snapshot): Shortage[] {
+  const workloads = new Workloads(snapshot);
+  const failures = creationFailures(snapshot);
+  const unreadyNodes = new Set(snapshot.nodes.filter((node) => !isReady(node)).map(keyOf));
+  const lasting = snapshot.pods.filter((pod) => isLive(pod) && (pod.spec.restartPolicy ?? 'Always') === 'Always');
+  const podsOf = groupBy(lasting, (pod) => workloads.of(pod));
+  return [...new Set([...workloads.all, ...podsOf.keys()])].flatMap((workload): Shortage | [] => {
+    if (!workload) return [];
+    const pods = podsOf.get(workload) ?? [];
+    const isExcused = (pod: Pod) =>
+      workload.kind === 'DaemonSet' && (!pod.spec.nodeName || unreadyNodes.has(pod.spec.nodeName));
+    const causes = pods
+      .filter((pod) => !isServing(pod) && !isExcused(pod))
+      .map((pod) => ({ since: unreadySince(pod), message: describe(pod) }))
+      .concat(failures.get(workload.name) ?? [])
+      .sort((a, b) => a.since - b.since);
+    const ready = pods.filter(isServing).length;
+    return causes.length > 0 && ready < (workload.replicas ?? Infinity) ? { workload, pods, ready, causes } : [];
+  });
+}
+
+/** The workloads that were short of pods when an upgrade began. */
+export interface UpgradeBaseline {
+  readonly ailing: readonly string[];
+  /** For those of them that had any: the pods that had been ready for a while. A crash loop has none such. */
+  readonly steadyPods?: Readonly<Record<string, number>>;
+}
+
+/** So that a checkpoint stays small in a cluster where much is broken. */
+const maxBaselineWorkloads = 500;
+
+export function upgradeBaselineOf(snapshot: Snapshot, steadyBefore: number): UpgradeBaseline {
+  const shortages = shortagesOf(snapshot).slice(0, maxBaselineWorkloads);
+  const isSteady = (pod: Pod): boolean => isServing(pod) && unreadySince(pod) <= steadyBefore;
+  const steady = shortages.map(({ workload, pods }) => [workload.name, pods.filter(isSteady).length] as const);
+  return {
+    ailing: shortages.map(({ workload }) => workload.name),
+    steadyPods: Object.fromEntries(steady.filter(([, count]) => count > 0)),
+  };
+}
+
+/** The cause that took an ailing workload below the pods that it had at the start, if it is below them. */
+function causeOfWorsening({ workload: { name, replicas }, ready, causes }: Shortage, { steadyPods }: UpgradeBaseline) {
+  // The size of a DaemonSet changes with the nodes, so only the loss of its last pod tells.
+  const lost = Math.min(steadyPods?.[name] ?? 0, replicas ?? 1) - ready;
+  return lost > 0 ? causes.slice(-lost)[0] : undefined;
+}
+
+/** Oldest first. A workload says something about the upgrade only if it was there at the start, and is worse off now. */
+export function unhealthyWorkloadsSince(
+  start: UpgradeBaseline & { at: number },
+  snapshot: Snapshot,
+): UnhealthyWorkload[] {
+  const kinds = {
+    Deployment: snapshot.deployments,
+    StatefulSet: snapshot.statefulSets,
+    DaemonSet: snapshot.daemonSets,
+  };
+  const isNewer = ({ creationTimestamp = '' }: Pod['metadata']): boolean => Date.parse(creationTimestamp) > start.at;
+  const newer = new Set(
+    Object.entries(kinds).flatMap(([kind, objects]) =>
+      objects.flatMap((each) => (isNewer(each.metadata) ? `${kind} ${keyOf(each)}` : [])),
+    ),
+  );
+  const ailing = new Set(start.ailing);
+  const ailments = shortagesOf(snapshot).flatMap((shortage): UnhealthyWorkload | [] => {
+    const { workload, pods, ready, causes } = shortage;
+    const cause = ailing.has(workload.name) ? causeOfWorsening(shortage, start) : causes[0];
+    if (!cause || newer.has(workload.name)) return [];
+    const message = `${workload.name} has ${counted(ready, 'ready pod')} of ${workload.replicas ?? pods.length}: ${cause.message}`;
+    return { workload: workload.name, since: cause.since, message };
+  });
+  return ailments.sort((a, b) => a.since - b.since);
+}

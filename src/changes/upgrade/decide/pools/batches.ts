@@ -1,0 +1,117 @@
+import { isInTerminalPhase } from '../../../../model/kubernetes/pods.ts';
+import { keyOf, type Node } from '../../../../model/kubernetes/schemas.ts';
+import { because, type Reason } from '../../../../model/reporting/reason.ts';
+import { formatDuration } from '../../../../model/values/duration.ts';
+import { classifyForDrain } from '../../../../nodes/drain/decide/filters.ts';
+import { isClosedTo, planDrain } from '../../../../nodes/drain/decide/plan.ts';
+import type { DrainFilters, DrainingNode, DrainPlan, NodeProgress } from '../../../../nodes/drain/decide/types.ts';
+import { upgradeMarksOn } from '../../../../nodes/marks/decide/upgrade-marks.ts';
+import { Budgets } from '../../../../nodes/scheduling/snapshot/budgets.ts';
+import type { Snapshot } from '../../../../nodes/scheduling/snapshot/snapshot.ts';
+import { Workloads } from '../../../../nodes/scheduling/snapshot/workloads.ts';
+import type { UpgradeSpec } from '../../spec/schema.ts';
+import { type BlueGreenSettings, batchSizeOf, blueGreenOf, poolRuleFor } from '../../spec/settings.ts';
+import { nodesIn, poolNamed, type UpgradeContext } from '../step.ts';
+import type { BlueGreenOperation } from '../types.ts';
+
+/** An emptyDir goes with its pod in every provider's own upgrade too, so preflight only warns of it. */
+export const upgradeDrainFilters = ({ acknowledge }: UpgradeSpec): DrainFilters => ({
+  ignoreDaemonSets: true,
+  deleteEmptyDirData: true,
+  keepHostPathData: !acknowledge?.includes('LocalData'),
+  force: acknowledge?.includes('BarePod'),
+});
+
+/** Edits to the settings apply at once. */
+export function currentSettingsOf(
+  logicalName: string,
+  { settings }: BlueGreenOperation,
+  spec: UpgradeSpec,
+): BlueGreenSettings {
+  const rule = poolRuleFor(spec, logicalName);
+  return blueGreenOf(rule.strategy === 'BlueGreen' ? rule.blueGreen : settings);
+}
+
+/** Those of the nodes that have a pod which would be lost with them. A controller's that tolerates a cordon would only come back. */
+export function occupiedNodes(nodes: readonly Node[], snapshot: Snapshot): Node[] {
+  const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets([]) };
+  const byName = new Map(nodes.map((node) => [keyOf(node), node]));
+  const inUse = new Set(
+    snapshot.pods.flatMap((pod) => {
+      const node = byName.get(pod.spec.nodeName ?? '');
+      if (
+        !node ||
+        isInTerminalPhase(pod) ||
+        classifyForDrain(pod, { ignoreDaemonSets: true }, surroundings) === 'Stays'
+      )
+        return [];
+      const wouldReturn = surroundings.workloads.of(pod) && !isClosedTo(node, pod);
+      return wouldReturn && node.spec?.unschedulable && upgradeMarksOn(node).includes('leave') ? [] : node;
+    }),
+  );
+  return nodes.filter((node) => inUse.has(node));
+}
+
+/** The nodes that have not had their turn, and after those any that have been given pods since. */
+export function nextBatch(
+  nodes: readonly Node[],
+  operation: BlueGreenOperation,
+  settings: BlueGreenSettings,
+  snapshot: Snapshot,
+): string[] {
+  const free = nodes.filter((node) => !operation.quarantined.includes(keyOf(node)));
+  const waiting = free.filter((node) => !upgradeMarksOn(node).includes('leave'));
+  const due = waiting.length > 0 ? waiting : occupiedNodes(free, snapshot);
+  return due.slice(0, batchSizeOf(settings, operation.size)).map(keyOf);
+}
+
+/** The planner has one timeout for all nodes, so each starts as long before its own deadline. */
+const longestTimeoutMs = 86_400_000;
+
+export const deadlineOf = (
+  { since }: BlueGreenOperation,
+  limitMs: number,
+  { activeSince }: Pick<UpgradeContext, 'activeSince'>,
+) => Math.max(since, activeSince) + limitMs;
+
+function drainingNodes(name: string, operation: BlueGreenOperation, scene: UpgradeContext): DrainingNode[] {
+  const { phase, batch, quarantined } = operation;
+  const deadline = deadlineOf(operation, currentSettingsOf(name, operation, scene.request.spec).drainTimeoutMs, scene);
+  const pool = poolNamed(scene, phase === 'Evacuating' ? operation.green : operation.pool);
+  const closed = nodesIn(scene, pool)
+    .filter((node) => node.spec?.unschedulable && upgradeMarksOn(node).includes('leave'))
+    .map(keyOf);
+  if (phase === 'Draining' || phase === 'Evacuating')
+    return closed.flatMap((node) =>
+      batch.includes(node)
+        ? { name: node, startedAt: deadline - longestTimeoutMs, isSuspect: phase === 'Evacuating' }
+        : [],
+    );
+  // Whatever held a quarantined node may have let go since.
+  return phase === 'FinalSoak'
+    ? closed.flatMap((node) => (quarantined.includes(node) ? { name: node, startedAt: scene.now } : []))
+    : [];
+}
+
+export function planBatches(scene: UpgradeContext): DrainPlan | undefined {
+  const { checkpoint, request, snapshot, now } = scene;
+  const nodes = Object.entries(checkpoint.pools).flatMap(([name, operation]) =>
+    operation.strategy === 'BlueGreen' ? drainingNodes(name, operation, scene) : [],
+  );
+  const options = { ...upgradeDrainFilters(request.spec), timeoutMs: longestTimeoutMs };
+  return nodes.length > 0 ? planDrain(snapshot, { nodes, options, memory: checkpoint.drain }, now) : undefined;
+}
+
+export const undrainedNodes = (names: readonly string[], { drain }: UpgradeContext): NodeProgress[] =>
+  (drain?.nodes ?? []).filter(({ name, state }) => names.includes(name) && state !== 'Drained');
+
+export const describeDrainWait = ({ name, reasons }: NodeProgress): string => `${name}: ${reasons[0]?.message ?? ''}`;
+
+export function drainTimedOut(
+  nodes: readonly NodeProgress[],
+  { drainTimeoutMs }: BlueGreenSettings,
+  outcome: string,
+): Reason {
+  const causes = nodes.slice(0, 3).map(describeDrainWait).join(' ');
+  return because('DrainTimedOut', `Not drained within ${formatDuration(drainTimeoutMs)}. ${causes} ${outcome}`);
+}

@@ -1,0 +1,234 @@
+import { isReady } from '../../../../model/kubernetes/conditions.ts';
+import { keyOf, type Node } from '../../../../model/kubernetes/schemas.ts';
+import { because, type Reason } from '../../../../model/reporting/reason.ts';
+import { counted, listNames } from '../../../../model/reporting/wording.ts';
+import { resolveAmount } from '../../../../model/values/amount.ts';
+import { formatDuration } from '../../../../model/values/duration.ts';
+import {
+  type DesiredMarks,
+  nodesToMark,
+  type UpgradeMark,
+  upgradeMarksOn,
+} from '../../../../nodes/marks/decide/upgrade-marks.ts';
+import type { Pool } from '../../../../providers/contract/pools.ts';
+import type { BlueGreenSettings } from '../../spec/settings.ts';
+import { diskDataFindings } from '../preflight/local-data.ts';
+import { blockerIn } from '../preflight/pools.ts';
+import { callProvider, explainProblem, nodesIn, transitionTo, type UpgradeContext, type UpgradeStep } from '../step.ts';
+import type { BlueGreenOperation, BlueGreenPhase } from '../types.ts';
+import { awaitHealth, awaitNodes, waitThenStall } from '../waits.ts';
+import { deadlineOf, describeDrainWait, drainTimedOut, nextBatch, occupiedNodes, undrainedNodes } from './batches.ts';
+import { inheritanceFor, sharedTaints } from './inheritance.ts';
+
+/** One pool's blue-green upgrade at one moment. */
+export interface BlueGreenContext extends UpgradeContext {
+  readonly name: string;
+  readonly operation: BlueGreenOperation;
+  readonly settings: BlueGreenSettings;
+  readonly blue: Pool | undefined;
+  readonly green: Pool | undefined;
+}
+
+export const inPhase = (
+  { operation, now }: BlueGreenContext,
+  phase: BlueGreenPhase,
+  more: Partial<BlueGreenOperation> = {},
+): BlueGreenOperation => ({
+  ...operation,
+  phase,
+  since: now,
+  batch: [],
+  ...more,
+});
+
+/** The marks of a node whose whole pool is cordoned. It leaves the load balancers only with its own batch. */
+export function closingMarks(node: Node, { batch, quarantined }: BlueGreenOperation): UpgradeMark[] {
+  const isLeaving = batch.includes(keyOf(node)) || upgradeMarksOn(node).includes('leave');
+  const isQuarantined = quarantined.includes(keyOf(node));
+  // A quarantined node still serves.
+  const own: UpgradeMark[] = isQuarantined ? ['leave', 'quarantine'] : isLeaving ? ['leave', 'unbalance'] : [];
+  return ['keep', 'cordon', ...own];
+}
+
+export const markStep = (nodes: readonly DesiredMarks[], message: string): UpgradeStep | undefined =>
+  nodes.length > 0 ? { do: 'act', action: { verb: 'mark', nodes }, why: because('MarkingNodes', message) } : undefined;
+
+/** Asked in every phase, so that a node which joins either pool midway is treated like the others. */
+function desiredMarksOf(swap: BlueGreenContext, operation: BlueGreenOperation): DesiredMarks[] {
+  const blue = nodesIn(swap, swap.blue);
+  // Later, a taint on all of blue is more likely meant to retire it.
+  const shared = operation.phase === 'Provisioning' ? sharedTaints(blue) : [];
+  const blueMarks = (node: Node): UpgradeMark[] =>
+    operation.phase === 'Provisioning' ? ['keep', 'steer'] : closingMarks(node, operation);
+  return [
+    ...nodesToMark(nodesIn(swap, swap.green), (node) => ({
+      marks: ['keep'],
+      inherits: inheritanceFor(node, blue, swap.snapshot, shared),
+    })),
+    ...nodesToMark(blue, (node) => ({ marks: blueMarks(node) })),
+  ];
+}
+
+export function blueGreenStep(swap: BlueGreenContext): UpgradeStep {
+  const { operation, blue, green, name } = swap;
+  if (!blue || blue.state === 'Deleting' || operation.phase === 'Deleting') return deleteBlue(swap);
+  if (blue.autoscaling) {
+    const why = because('FreezingPool', `Freezing the autoscaling of pool ${name}.`);
+    return rollBackOnFailure(callProvider(swap, { verb: 'setAutoscaling', pool: blue }, why), swap);
+  }
+  const marks = markStep(desiredMarksOf(swap, operation), `Marking the nodes of pool ${name}.`);
+  if (marks) return marks;
+  if (operation.phase === 'Provisioning') return rollBackOnFailure(provision(swap, blue), swap);
+  if (!green)
+    return {
+      do: 'fail',
+      why: because('ProviderFailed', `Pool ${operation.green} was deleted while it was taking over from ${blue.name}.`),
+    };
+  if (operation.phase === 'Draining') return drain(swap);
+  return soakStep(swap) ?? proceed(swap, blue, green);
+}
+
+/** Before any node is cordoned, a failure puts blue back as it was, whatever `onFailure` says. */
+const rollBackOnFailure = (step: UpgradeStep, swap: BlueGreenContext): UpgradeStep =>
+  step.do === 'fail' && swap.operation.phase === 'Provisioning'
+    ? transitionTo(inPhase(swap, 'Returning', { failure: step.why }), step.why, swap)
+    : step;
+
+/** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
+function waitAtMost(limitMs: number, why: Reason, swap: BlueGreenContext): UpgradeStep | undefined {
+  const { operation, request, now } = swap;
+  if (request.held) return waitThenStall(operation.since + limitMs, why, swap);
+  const deadline = deadlineOf(operation, limitMs, swap);
+  return now < deadline ? { do: 'wait', why, wakeAt: deadline } : undefined;
+}
+
+function provision(swap: BlueGreenContext, blue: Pool): UpgradeStep {
+  const { operation, green, settings } = swap;
+  const { version, image, size, autoscaling } = operation;
+  const why = because(
+    'ProvisioningPool',
+    `Creating pool ${operation.green} with ${counted(size, 'node')} beside ${blue.name}.`,
+  );
+  if (!green)
+    return callProvider(
+      swap,
+      { verb: 'clonePool', pool: blue, as: { name: operation.green, version, image, size } },
+      why,
+    );
+  if (green.problem)
+    return { do: 'fail', why: explainProblem(`Pool ${green.name} could not be created`, green.problem) };
+  const ready = nodesIn(swap, green).filter(isReady).length;
+  if (green.state !== 'Ready' || ready < green.size) {
+    const progress = `${ready} of ${green.size} nodes are Ready`;
+    const waiting = waitAtMost(settings.provisionTimeoutMs, { ...why, message: `${why.message} ${progress}.` }, swap);
+    if (waiting) return waiting;
+    const message = `Pool ${green.name} was not Ready within ${formatDuration(settings.provisionTimeoutMs)}: ${progress}.`;
+    return { do: 'fail', why: because('ProvisioningTimedOut', message) };
+  }
+  if (autoscaling && !green.autoscaling) {
+    const restoring = because('ProvisioningPool', `Giving pool ${green.name} the autoscaler's bounds.`);
+    return callProvider(swap, { verb: 'setAutoscaling', pool: green, bounds: autoscaling }, restoring);
+  }
+  return proceed(swap, blue, green);
+}
+
+function drain(swap: BlueGreenContext): UpgradeStep {
+  const { operation, settings, name } = swap;
+  const left = undrainedNodes(operation.batch, swap);
+  const [first] = left;
+  if (!first)
+    return transitionTo(inPhase(swap, 'BatchSoak'), because('Draining', `A batch of pool ${name} is drained.`), swap);
+  const waiting = waitAtMost(
+    settings.drainTimeoutMs,
+    because('Draining', `Draining ${describeDrainWait(first)}`),
+    swap,
+  );
+  if (waiting) return waiting;
+  const quarantined = [...operation.quarantined, ...left.map((node) => node.name)];
+  const most = resolveAmount(settings.maxBlockedNodes, operation.size, Math.ceil);
+  if (quarantined.length > most) {
+    const limit = most > 0 ? `maxBlockedNodes allows only ${most} to be quarantined. ` : '';
+    const why = drainTimedOut(left, settings, `${limit}Both pools are kept until a retry or a rollback.`);
+    return { do: 'fail', why, stays: true };
+  }
+  return transitionTo(
+    inPhase(swap, 'BatchSoak', { quarantined }),
+    because('NodesQuarantined', `Quarantined ${describeDrainWait(first)}`),
+    swap,
+  );
+}
+
+type SoakContext = Pick<BlueGreenContext, 'settings' | 'request' | 'name' | 'now'> & {
+  operation: Pick<BlueGreenOperation, 'phase' | 'since'>;
+};
+
+export function soakStep({
+  operation: { phase, since },
+  settings,
+  request,
+  name,
+  now,
+}: SoakContext): UpgradeStep | undefined {
+  const isFinal = phase === 'FinalSoak';
+  const end = since + (isFinal ? settings.finalSoakMs : settings.batchSoakMs);
+  // `complete` ends all that are under way on the cluster, so it names the time at which the newest began.
+  if (now >= end || since <= Number(request.completed ?? 0)) return undefined;
+  const next = isFinal ? 'before blue is deleted. Until then it can be rolled back' : 'after a batch';
+  const message = `Pool ${name} soaks ${next}. To end that early: sluice complete ${request.id.replace(/\/[^/]*$/, '')}`;
+  return {
+    do: 'wait',
+    why: isFinal ? because('FinalSoak', message, end) : because('BatchSoak', message, end),
+    soak: String(since),
+  };
+}
+
+/** Stalls while a pool has data that would be deleted with it. Such data may have come there since the preflight. */
+export function stallOnLocalData(swap: BlueGreenContext, pool: Pool): UpgradeStep | undefined {
+  const why = blockerIn(diskDataFindings(pool, nodesIn(swap, pool), swap.snapshot), swap.request.spec);
+  return why && { do: 'stall', why };
+}
+
+/** Between two phases: on to the next batch, the final soak or the deletion, if all is well. */
+function proceed(swap: BlueGreenContext, blue: Pool, green: Pool): UpgradeStep {
+  const { operation, settings, snapshot, name } = swap;
+  const nodes = nodesIn(swap, blue);
+  const hold = awaitNodes(nodesIn(swap, green), swap) ?? awaitHealth(swap) ?? stallOnLocalData(swap, blue);
+  if (hold) return hold;
+  const batch = nextBatch(nodes, operation, settings, snapshot);
+  const gatedSince = operation.since;
+  if (batch.length > 0) {
+    const becomes = inPhase(swap, 'Draining', { batch });
+    const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
+    return { do: 'act', action: { verb: 'mark', nodes: desiredMarksOf(swap, becomes) }, why, becomes, gatedSince };
+  }
+  if (operation.phase !== 'FinalSoak')
+    return transitionTo(inPhase(swap, 'FinalSoak'), because('FinalSoak', `Pool ${name} is drained.`), swap);
+  const [held] = undrainedNodes(operation.quarantined, swap);
+  if (held || occupiedNodes(nodes, snapshot).length > 0)
+    return { do: 'stall', why: quarantineReason(swap, held && describeDrainWait(held)) };
+  const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
+  return { do: 'act', action: { verb: 'begin' }, why, becomes: inPhase(swap, 'Deleting'), gatedSince };
+}
+
+function quarantineReason({ operation: { pool, quarantined } }: BlueGreenContext, cause = ''): Reason {
+  const names = listNames(quarantined, quarantined.length);
+  return because(
+    'NodesQuarantined',
+    `Pool ${pool} is kept until the quarantined ${names} can be drained. ${cause}`.trim(),
+  );
+}
+
+function deleteBlue(swap: BlueGreenContext): UpgradeStep {
+  const { blue, operation, snapshot } = swap;
+  if (!blue) return transitionTo(null, because('PoolUpgraded', `Pool ${swap.name} is now ${operation.green}.`), swap);
+  const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
+  if (blue.state === 'Deleting')
+    return { do: 'wait', why, becomes: operation.phase === 'Deleting' ? undefined : inPhase(swap, 'Deleting') };
+  const nodes = nodesIn(swap, blue);
+  if (nodes.some((node) => !upgradeMarksOn(node).includes('leave')) || occupiedNodes(nodes, snapshot).length > 0) {
+    const again = because('Draining', `Pool ${blue.name} is no longer empty, and is drained again.`);
+    return transitionTo(inPhase(swap, 'BatchSoak', { since: 0 }), again, swap);
+  }
+  const step = callProvider(swap, { verb: 'deletePool', pool: blue }, why);
+  return step.do === 'fail' ? { ...step, stays: true } : step;
+}

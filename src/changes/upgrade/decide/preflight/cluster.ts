@@ -1,0 +1,108 @@
+import { keyOf } from '../../../../model/kubernetes/schemas.ts';
+import type { Code } from '../../../../model/reporting/codes.ts';
+import type { Finding } from '../../../../model/reporting/reason.ts';
+import { listNames } from '../../../../model/reporting/wording.ts';
+import { isOlder, minorOf } from '../../../../model/values/version.ts';
+import type { UpgradeSpec } from '../../spec/schema.ts';
+import type { UpgradeContext } from '../step.ts';
+import type { PinnedVersions, RequestedVersion } from '../types.ts';
+import {
+  describeRequestedVersion,
+  goalOf,
+  hasOlderKubelet,
+  hopsTo,
+  kubeletOf,
+  nodesOfPool,
+  poolsDue,
+} from '../versions.ts';
+import { poolFindings } from './pools.ts';
+
+type ClusterState = Pick<UpgradeContext, 'inventory' | 'snapshot' | 'now'>;
+
+const blocker = (code: Code, message: string): Finding => ({ severity: 'Blocker', code, message });
+
+/** Kubernetes supports kubelets up to this many minors behind. */
+const kubeletSkew = 3;
+
+function unmanagedNodeFindings(goal: string, { inventory, snapshot }: ClusterState): Finding[] {
+  if (inventory.pools.length === 0) return [];
+  const pooled = new Set(inventory.pools.flatMap((pool) => nodesOfPool(pool, snapshot.nodes)));
+  const strays = snapshot.nodes.filter(
+    (node) =>
+      !pooled.has(node) &&
+      node.metadata.labels?.['node-role.kubernetes.io/control-plane'] === undefined &&
+      hasOlderKubelet(node, goal),
+  );
+  const tooOld = strays.filter((node) => minorOf(goal) - minorOf(kubeletOf(node) ?? goal) > kubeletSkew);
+  const names = (nodes: typeof strays) => listNames(nodes.map(keyOf), nodes.length);
+  if (tooOld.length > 0)
+    return [
+      blocker(
+        'UnmanagedNodesTooOld',
+        `${names(tooOld)} are in no pool, and would be more than ${kubeletSkew} minors behind ${goal}. Upgrade them first.`,
+      ),
+    ];
+  const message = `These nodes are in none of the provider's pools, and are not upgraded: ${names(strays)}.`;
+  return strays.length > 0 ? [{ severity: 'Warning', code: 'UnmanagedNodes', message }] : [];
+}
+
+function skewFindings(
+  hops: readonly string[],
+  { inventory: { pools, controlPlane, maxSkew } }: ClusterState,
+): Finding[] {
+  const isTooNew = ({ version }: { version: string }) => minorOf(version) > minorOf(controlPlane.version);
+  const [ahead] = pools.filter(isTooNew);
+  if (ahead)
+    return [blocker('VersionSkew', `Pool ${ahead.name} has ${ahead.version}, which is newer than its control plane.`)];
+  const [hop] = hops;
+  const behind = hop
+    ? pools.filter(({ version }) => minorOf(hop) - minorOf(version) > maxSkew).map(({ logicalName }) => logicalName)
+    : [];
+  const message = `To stay within the skew policy, these pools first go to ${controlPlane.version}: ${listNames(behind, behind.length)}.`;
+  return behind.length > 0 ? [{ severity: 'Info', code: 'VersionSkew', message }] : [];
+}
+
+function unknownPools({ nodePools = [] }: UpgradeSpec, { inventory: { pools } }: ClusterState): Finding[] {
+  const known = [...new Set(pools.map(({ logicalName }) => logicalName))];
+  const unknown = nodePools.flatMap(({ names = [] }) => names).filter((name) => !known.includes(name));
+  const message = `nodePools names ${unknown.join(', ')}, but its pools are: ${known.join(', ')}.`;
+  return unknown.length > 0 && known.length > 0 ? [{ severity: 'Warning', code: 'PoolNotFound', message }] : [];
+}
+
+/** All of preflight that follows from the provider's inventory and a snapshot. Empty if there is nothing to do. */
+export function clusterFindings(
+  { wish, pinned, spec }: { wish: RequestedVersion; pinned: PinnedVersions; spec: UpgradeSpec },
+  sight: ClusterState,
+): Finding[] {
+  const { inventory, snapshot } = sight;
+  const { version: current } = inventory.controlPlane;
+  const goal = goalOf(wish, pinned, current);
+  if (!goal) {
+    if (wish.version && minorOf(wish.version) < minorOf(current)) return [];
+    const offered = pinned.steps.length > 0 ? `it offers ${pinned.steps.join(', ')}` : 'it lists no versions';
+    return [
+      blocker('VersionNotOffered', `The provider has nothing for ${describeRequestedVersion(wish)}; ${offered}.`),
+    ];
+  }
+  const hops = hopsTo(goal, current, pinned);
+  const due = poolsDue({ wish, pinned, goal }, inventory, snapshot.nodes);
+  if (!isOlder(current, goal) && due.length === 0) return [];
+  const gap = hops.indexOf(undefined);
+  if (gap >= 0)
+    return [
+      blocker(
+        'VersionNotOffered',
+        `The way from ${current} to ${goal} leads through 1.${minorOf(current) + gap + 1}, which the provider does not offer.`,
+      ),
+    ];
+  return [
+    ...inventory.findings,
+    ...skewFindings(
+      hops.flatMap((hop) => hop ?? []),
+      sight,
+    ),
+    ...unmanagedNodeFindings(goal, sight),
+    ...unknownPools(spec, sight),
+    ...poolFindings(due, spec, sight),
+  ];
+}

@@ -1,0 +1,170 @@
+import { isLive } from '../../../../model/kubernetes/pods.ts';
+import { keyOf, type Node, type Pod, type PodSpec } from '../../../../model/kubernetes/schemas.ts';
+import type { Code } from '../../../../model/reporting/codes.ts';
+import { acknowledged, because, type Finding, type Reason } from '../../../../model/reporting/reason.ts';
+import { counted } from '../../../../model/reporting/wording.ts';
+import { formatDuration } from '../../../../model/values/duration.ts';
+import { minorOf } from '../../../../model/values/version.ts';
+import { fitFindings, predictDrain } from '../../../../nodes/drain/decide/findings.ts';
+import { cloneNode, fitPods } from '../../../../nodes/scheduling/fit.ts';
+import type { Snapshot } from '../../../../nodes/scheduling/snapshot/snapshot.ts';
+import { Workloads } from '../../../../nodes/scheduling/snapshot/workloads.ts';
+import type { Pool } from '../../../../providers/contract/pools.ts';
+import type { UpgradeSpec } from '../../spec/schema.ts';
+import { type BlueGreenSettings, blueGreenOf, poolRuleFor, totalSoakMs } from '../../spec/settings.ts';
+import { upgradeDrainFilters } from '../pools/batches.ts';
+import { type DuePool, nodesOfPool } from '../versions.ts';
+import { diskDataFindings, emptyDirFindings } from './local-data.ts';
+
+/** The first blocker, as the reason why the cluster stalls. */
+export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reason | undefined {
+  const [first, ...others] = acknowledged(findings, spec).filter(({ severity }) => severity === 'Blocker');
+  const more = others.length > 0 ? ` sluice plan shows ${counted(others.length, 'more blocker')}.` : '';
+  return first && because(first.code, first.message + more);
+}
+
+/** A pool in its cluster. */
+interface PoolContext {
+  readonly pool: Pool;
+  readonly nodes: readonly Node[];
+  readonly snapshot: Snapshot;
+  readonly workloads: Workloads;
+}
+
+const blocker = (code: Code, object: string, message: string): Finding => ({
+  severity: 'Blocker',
+  code,
+  object,
+  message,
+});
+
+const objectOf = ({ name }: Pool): string => `pool/${name}`;
+
+function labelsAskedFor({ nodeSelector = {}, affinity }: PodSpec): [string, string][] {
+  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const required = terms.flatMap(({ matchExpressions = [] }) =>
+    matchExpressions.flatMap(({ key, operator, values = [] }) =>
+      operator === 'In' ? values.map((value): [string, string] => [key, value]) : [],
+    ),
+  );
+  return [...Object.entries(nodeSelector), ...required];
+}
+
+/** By workload, or by pod where there is none: the label by which it asks for the pool's present name. */
+function tiedToName({ pool, nodes, snapshot, workloads }: PoolContext): Map<string, string> {
+  const isName = ([key, value]: [string, string]) =>
+    pool.nameLabels.includes(key) &&
+    (value === pool.name || nodes.some(({ metadata }) => metadata.labels?.[key] === value));
+  const pods = [...workloads.all.flatMap(({ sample }) => sample ?? []), ...snapshot.pods.filter(isLive)];
+  return new Map(
+    pods.flatMap((pod) => {
+      const label = labelsAskedFor(pod.spec).find(isName);
+      return label ? [[workloads.of(pod)?.name ?? `Pod ${keyOf(pod)}`, label.join('=')] as const] : [];
+    }),
+  );
+}
+
+/** Green has a node for each of blue's, in the same zone. The rest of the cluster may have to give up its own. */
+const greenNodes = ({ pool, nodes }: PoolContext): Node[] =>
+  nodes.map((node, index) => {
+    const clone = cloneNode(node, `${pool.name}-green-${index}`);
+    const renamed = pool.nameLabels.flatMap((key) => (node.metadata.labels?.[key] ? [[key, 'green']] : []));
+    return {
+      ...clone,
+      metadata: { ...clone.metadata, labels: { ...clone.metadata.labels, ...Object.fromEntries(renamed) } },
+    };
+  });
+
+/** Every node is replaced by a new one like it, and meanwhile pods may go to other pools. */
+function nodesAfterRoll({ pool, nodes, snapshot }: PoolContext): Node[] {
+  const own = new Set(nodes);
+  const successors = nodes.map((node, index) => cloneNode(node, `${pool.name}-new-${index}`));
+  return [...successors, ...snapshot.nodes.filter((node) => !own.has(node))];
+}
+
+const placementFindings = (
+  pods: readonly Pod[],
+  onto: readonly Node[],
+  { snapshot, workloads }: PoolContext,
+): Finding[] => fitFindings(fitPods(snapshot, pods, onto), workloads);
+
+function costOf({ logicalName }: Pool, size: number, settings: BlueGreenSettings): Finding {
+  const lengthMs = totalSoakMs(settings, size);
+  const hours = Math.ceil((10 * size * lengthMs) / 3_600_000) / 10;
+  const message = `Pool ${logicalName} needs ${counted(size, 'extra node')} for ${formatDuration(lengthMs)} of soaks: ${hours} node-hours, and more while nodes start and drain.`;
+  return { severity: 'Info', code: 'BlueGreenCost', message };
+}
+
+function imageFindings({ pool, version }: DuePool): Finding[] {
+  if (minorOf(version) <= (pool.lastMinor ?? Infinity)) return [];
+  const message = `Pool ${pool.name} cannot go to ${version}, since its kind of image ends with 1.${pool.lastMinor}. Replace it first by a pool of another kind.`;
+  return [blocker('PoolUnsupported', objectOf(pool), message)];
+}
+
+function rollingFindings(pool: Pool): Finding[] {
+  const message = `The provider rolls pool ${pool.name} without a drain, so no budget protects its pods. BlueGreen drains it.`;
+  return pool.rollsUndrained ? [{ severity: 'Warning', code: 'PoolNotDrained', object: objectOf(pool), message }] : [];
+}
+
+function nativeFinding(pool: Pool, settings: BlueGreenSettings): Finding {
+  if (pool.hasNativeBlueGreen) return costOf(pool, pool.size, settings);
+  const message = `Pool ${pool.name} cannot use NativeBlueGreen, which needs GKE. AKS has its own only in a preview API, and EKS and Cluster API have none. Use BlueGreen or Rolling.`;
+  return blocker('StrategyUnsupported', objectOf(pool), message);
+}
+
+function blueGreenFindings(site: PoolContext, replaced: readonly Pod[], settings: BlueGreenSettings): Finding[] {
+  const { pool, nodes, workloads } = site;
+  const owned = `${pool.managedBy} owns pool ${pool.name}, and would put it back. Use Rolling${pool.hasNativeBlueGreen ? ' or NativeBlueGreen' : ''} for it.`;
+  const tied = tiedToName(site);
+  const free = replaced.filter((pod) => !tied.has(workloads.of(pod)?.name ?? ''));
+  return [
+    ...(pool.managedBy ? [blocker('PoolOwnedElsewhere', objectOf(pool), owned)] : []),
+    ...[...tied].map(([workload, label]) =>
+      blocker(
+        'SelectsOldPool',
+        workload,
+        `${workload} asks for ${label}, and green will have another name. Select a label of your own.`,
+      ),
+    ),
+    ...placementFindings(free, greenNodes(site), site),
+    costOf(pool, Math.max(pool.size, nodes.length), settings),
+  ];
+}
+
+function findingsOf(site: PoolContext, spec: UpgradeSpec, now: number): Finding[] {
+  const { pool, nodes, snapshot } = site;
+  const { strategy, blueGreen } = poolRuleFor(spec, pool.logicalName);
+  const settings = blueGreenOf(blueGreen);
+  const drain = predictDrain(
+    snapshot,
+    new Set(nodes.map(keyOf)),
+    { ...upgradeDrainFilters(spec), force: false, keepHostPathData: false },
+    now,
+  );
+  const quarantines = strategy === 'BlueGreen' && settings.maxBlockedNodes !== 0;
+  const ofDrain = [
+    ...drain.findings.map((each): Finding => (quarantines ? { ...each, severity: 'Warning' } : each)),
+    ...diskDataFindings(pool, nodes, snapshot),
+    ...emptyDirFindings(pool, drain.going),
+  ];
+  if (strategy === 'BlueGreen') return [...ofDrain, ...blueGreenFindings(site, drain.replaced, settings)];
+  return [
+    ...ofDrain,
+    ...placementFindings(drain.replaced, nodesAfterRoll(site), site),
+    ...(strategy === 'NativeBlueGreen' ? [nativeFinding(pool, settings)] : rollingFindings(pool)),
+  ];
+}
+
+/** What would stop or slow the upgrade of these pools. A budget over several is named once. */
+export function poolFindings(
+  due: readonly DuePool[],
+  spec: UpgradeSpec,
+  { snapshot, now }: { snapshot: Snapshot; now: number },
+): Finding[] {
+  const workloads = new Workloads(snapshot);
+  const all = due.flatMap((each) => {
+    const site = { pool: each.pool, nodes: nodesOfPool(each.pool, snapshot.nodes), snapshot, workloads };
+    return [...imageFindings(each), ...findingsOf(site, spec, now)];
+  });
+  return [...new Map(all.map((each) => [`${each.severity} ${each.message}`, each])).values()];
+}

@@ -1,0 +1,55 @@
+import { isReady } from '../../../model/kubernetes/conditions.ts';
+import { keyOf, type Node } from '../../../model/kubernetes/schemas.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import type { Unit } from '../../../model/resources/delivery.ts';
+import { upgradeMarksOn } from '../../../nodes/marks/decide/upgrade-marks.ts';
+import { nodesIn, poolNamed, type UpgradeContext } from './step.ts';
+import type { BlueGreenOperation } from './types.ts';
+
+type UpgradeState = Pick<UpgradeContext, 'checkpoint' | 'inventory' | 'snapshot'>;
+
+const mostParts = 100;
+
+function stateOf(node: Node, { batch, quarantined }: BlueGreenOperation): string {
+  if (quarantined.includes(keyOf(node))) return 'Quarantined';
+  if (batch.includes(keyOf(node))) return 'Draining';
+  if (upgradeMarksOn(node).includes('leave')) return 'Drained';
+  return node.spec?.unschedulable ? 'Cordoned' : isReady(node) ? 'Ready' : 'NotReady';
+}
+
+function blueGreenUnit(name: string, operation: BlueGreenOperation, sight: UpgradeState): Unit {
+  const sides = { blue: operation.pool, green: operation.green };
+  const [blue = [], green = []] = Object.entries(sides).map(([group, pool]) =>
+    nodesIn(sight, poolNamed(sight, pool)).map((node) => ({
+      name: keyOf(node),
+      group,
+      state: stateOf(node, operation),
+    })),
+  );
+  const drained = blue.filter(({ state }) => state === 'Drained').length;
+  return {
+    name: `pool/${name}`,
+    state: operation.phase,
+    version: [...new Set([poolNamed(sight, sides.blue)?.version ?? operation.version, operation.version])].join(' → '),
+    message: `${drained} of ${counted(blue.length, 'node')} of ${sides.blue} drained; ${sides.green} has ${green.length}.`,
+    parts: [...blue.slice(0, mostParts / 2), ...green.slice(0, mostParts / 2)],
+  };
+}
+
+export function upgradeUnitsOf(sight: UpgradeState): Unit[] {
+  const { inventory, checkpoint } = sight;
+  const { version, state } = inventory.controlPlane;
+  const names = [...new Set(inventory.pools.map(({ logicalName }) => logicalName))].sort();
+  const pools = names.map((name): Unit => {
+    const operation = checkpoint.pools[name];
+    if (operation?.strategy === 'BlueGreen') return blueGreenUnit(name, operation, sight);
+    const pool = inventory.pools.find(({ logicalName }) => logicalName === name);
+    return {
+      name: `pool/${name}`,
+      state: operation?.strategy ?? pool?.state ?? 'Ready',
+      version: pool?.version,
+      message: pool?.image?.name,
+    };
+  });
+  return [{ name: 'control-plane', state, version }, ...pools];
+}

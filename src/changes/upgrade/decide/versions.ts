@@ -1,0 +1,130 @@
+import type { Impact } from '../../../calendar/calendar.ts';
+import type { Node } from '../../../model/kubernetes/schemas.ts';
+import { compareVersions, isOlder, isPrerelease, minorOf, newestOf, withoutV } from '../../../model/values/version.ts';
+import type { NodeTarget, Pool } from '../../../providers/contract/pools.ts';
+import type { Inventory, VersionOffer } from '../../../providers/contract/provider.ts';
+import type { PinnedVersions, RequestedVersion } from './types.ts';
+
+export const describeRequestedVersion = ({ version, channel }: RequestedVersion): string =>
+  version ?? `channel ${channel}`;
+
+const newestOfEachMinor = (versions: readonly string[]): string[] => [
+  ...new Map(versions.toSorted(compareVersions).map((each) => [minorOf(each), each])).values(),
+];
+
+/** A provider that lists no versions is taken to have any that is written in full. */
+export function pinVersions({ version, channel }: RequestedVersion, offer: VersionOffer): PinnedVersions {
+  if (channel === 'NodeImage') return { steps: [], images: offer.images };
+  const released = offer.versions.filter((each) => !isPrerelease(each));
+  const steps = newestOfEachMinor(released);
+  if (version === undefined)
+    return { steps, images: {}, version: { Rapid: steps.at(-1), Stable: steps.at(-2) }[channel as string] };
+  const isInFull = version.split('.').length > 2;
+  const matching = (isInFull ? offer.versions : released).filter((each) => compareVersions(each, version) === 0);
+  const unlisted = isInFull && offer.versions.length === 0 ? withoutV(version) : undefined;
+  return { steps, images: {}, version: newestOf(matching) ?? unlisted };
+}
+
+/** Of what is pinned for other locations, the newest that this one offers too. */
+export function borrowPinnedVersions(
+  wish: RequestedVersion,
+  elsewhere: readonly PinnedVersions[],
+  offer: VersionOffer,
+): PinnedVersions {
+  const own = pinVersions(wish, offer);
+  const offered = (versions: readonly string[]): string[] =>
+    versions.filter((each) => each === own.version || offer.versions.includes(each));
+  const images = elsewhere.flatMap((each) => Object.entries(each.images));
+  return {
+    version: newestOf(offered(elsewhere.flatMap(({ version }) => version ?? []))),
+    steps: newestOfEachMinor(offered(elsewhere.flatMap(({ steps }) => steps))),
+    images: Object.fromEntries(images.filter(([family, image]) => offer.images[family] === image)),
+  };
+}
+
+/** The version that a control plane is to reach. Undefined if it is not offered. */
+export function goalOf({ channel }: RequestedVersion, pinned: PinnedVersions, current: string): string | undefined {
+  if (channel === 'NodeImage') return current;
+  return channel === 'Patch'
+    ? (pinned.steps.find((each) => minorOf(each) === minorOf(current)) ?? current)
+    : pinned.version;
+}
+
+/** The versions on the way, one minor at a time. A minor that is not offered is `undefined`. */
+export function hopsTo(goal: string, current: string, { steps }: PinnedVersions): (string | undefined)[] {
+  if (!isOlder(current, goal)) return [];
+  const between = Array.from({ length: Math.max(0, minorOf(goal) - minorOf(current) - 1) }, (_, index) =>
+    steps.find((each) => minorOf(each) === minorOf(current) + index + 1),
+  );
+  return [...between, goal];
+}
+
+export const nodesOfPool = ({ nodes: which }: Pool, nodes: readonly Node[]): Node[] =>
+  nodes.filter(({ metadata }) =>
+    'names' in which ? which.names.includes(metadata.name) : metadata.labels?.[which.label] === which.value,
+  );
+
+export const kubeletOf = ({ status }: Node): string | undefined => status?.nodeInfo?.kubeletVersion || undefined;
+
+export const hasOlderKubelet = (node: Node, version: string): boolean => isOlder(kubeletOf(node) ?? version, version);
+
+/** A pool with what it is to get. */
+export interface DuePool extends NodeTarget {
+  readonly pool: Pool;
+  readonly impact: Impact;
+}
+
+export interface DesiredVersions {
+  readonly wish: RequestedVersion;
+  readonly pinned: PinnedVersions;
+  readonly goal: string;
+}
+
+function dueFor(pool: Pool, version: string): DuePool {
+  return { pool, version, impact: minorOf(pool.version) < minorOf(version) ? 'MinorUpgrade' : 'NodeUpgrade' };
+}
+
+/** A clone that has not yet replaced its blue is the business of blue's upgrade. */
+const activePools = ({ pools }: Inventory): Pool[] =>
+  pools.filter(({ replaces, state }) => state !== 'Deleting' && !pools.some(({ name }) => name === replaces));
+
+function imageDue(pool: Pool, { images }: PinnedVersions): DuePool | undefined {
+  const image = pool.image && images[pool.image.family];
+  return image && image !== pool.image?.name
+    ? { pool, version: pool.version, image, impact: 'NodeUpgrade' }
+    : undefined;
+}
+
+function versionDue(
+  pool: Pool,
+  { wish, pinned, goal }: DesiredVersions,
+  controlPlane: string,
+  nodes: readonly Node[],
+): DuePool | undefined {
+  // A patch is no occasion to take a pool to another minor.
+  const least =
+    (wish.channel === 'Patch' && minorOf(pool.version) < minorOf(goal) && goalOf(wish, pinned, pool.version)) || goal;
+  if (!isOlder(pool.version, least) && !nodesOfPool(pool, nodes).some((node) => hasOlderKubelet(node, least)))
+    return undefined;
+  // Some providers give nodes only the control plane's own patch, which may be past the goal.
+  const candidates = [least, pool.version, ...(minorOf(controlPlane) === minorOf(least) ? [controlPlane] : [])];
+  return dueFor(
+    pool,
+    candidates.reduce((newest, each) => (isOlder(newest, each) ? each : newest)),
+  );
+}
+
+/** The pools that lack what the wish asks for, once the control plane has it. */
+export const poolsDue = (aim: DesiredVersions, inventory: Inventory, nodes: readonly Node[]): DuePool[] =>
+  activePools(inventory).flatMap(
+    (pool) =>
+      (aim.wish.channel === 'NodeImage'
+        ? imageDue(pool, aim.pinned)
+        : versionDue(pool, aim, inventory.controlPlane.version, nodes)) ?? [],
+  );
+
+/** The pools that must catch up with the control plane before it may go on to `hop`. */
+export const poolsOutOfSkew = (hop: string, inventory: Inventory): DuePool[] =>
+  activePools(inventory)
+    .filter(({ version }) => minorOf(hop) - minorOf(version) > inventory.maxSkew)
+    .map((pool) => dueFor(pool, inventory.controlPlane.version));

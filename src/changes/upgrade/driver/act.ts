@@ -1,0 +1,110 @@
+import pLimit from 'p-limit';
+import type { KubeConnection } from '../../../kube/connections.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { evictAll } from '../../../nodes/drain/evict.ts';
+import { editForMarks } from '../../../nodes/marks/decide/upgrade-marks.ts';
+import { editNode } from '../../../nodes/marks/edit-node.ts';
+import { readSnapshot } from '../../../nodes/read-snapshot.ts';
+import { ProviderBusy, ProviderRejected, type WriteOptions } from '../../../providers/contract/operations.ts';
+import type { NativeBlueGreen, Pool } from '../../../providers/contract/pools.ts';
+import type { ClusterProvider } from '../../../providers/contract/provider.ts';
+import { providerOf } from '../../../providers/index.ts';
+import type { CallContext } from '../../driver.ts';
+import { upgradeCheckpointOf } from '../decide/decide.ts';
+import { occupiedNodes } from '../decide/pools/batches.ts';
+import type { CallRecord, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeRequest } from '../decide/types.ts';
+import { nodesOfPool } from '../decide/versions.ts';
+
+const mostEditsAtOnce = 16;
+const busyForMs = 15_000;
+
+function nativeOf({ nativeBlueGreen }: ClusterProvider): NativeBlueGreen {
+  if (nativeBlueGreen) return nativeBlueGreen;
+  throw new ProviderRejected({ kind: 'Other', message: 'the provider has no blue-green upgrade of its own' });
+}
+
+function send(provider: ClusterProvider, call: ProviderCall, request: WriteOptions): Promise<void> {
+  switch (call.verb) {
+    case 'upgradeControlPlane':
+      return provider.upgradeControlPlane(call.version, request);
+    case 'upgradePool':
+      return provider.upgradePool(call.pool, call.to, request);
+    case 'clonePool':
+      return provider.clonePool(call.pool, call.as, request);
+    case 'setAutoscaling':
+      return provider.setAutoscaling(call.pool, call.bounds, request);
+    case 'resizePool':
+      return provider.resizePool(call.pool, call.size, request);
+    case 'deletePool':
+      return provider.deletePool(call.pool, request);
+    case 'startNative':
+      return nativeOf(provider).start(call.pool, call.to, request);
+    case 'completeNative':
+      return nativeOf(provider).complete(call.pool, request);
+    case 'rollBackNative':
+      return nativeOf(provider).rollBack(call.pool, request);
+  }
+}
+
+/** A watch may lag, and some providers delete a pool whatever is on it. So both are asked once more. */
+async function confirmEmpty(
+  provider: ClusterProvider,
+  { name }: Pool,
+  { client }: KubeConnection,
+  signal: AbortSignal,
+): Promise<void> {
+  const pool = (await provider.read(signal)).pools.find((each) => each.name === name);
+  const snapshot = await readSnapshot(client, signal);
+  const nodes = pool ? nodesOfPool(pool, snapshot.nodes) : [];
+  const [inUse] = [...nodes.filter(({ spec }) => !spec?.unschedulable), ...occupiedNodes(nodes, snapshot)];
+  if (inUse) throw new ProviderBusy(`node ${inUse.metadata.name} is not empty and cordoned after all`, 1000);
+}
+
+async function callAndRecord(
+  request: UpgradeRequest,
+  call: ProviderCall & { ask: string },
+  { context, signal }: CallContext,
+): Promise<CallRecord> {
+  const { asks, effort, start } = upgradeCheckpointOf(request);
+  const { accepted } = asks[call.ask] ?? {};
+  const count = accepted?.count ?? 0;
+  try {
+    const provider = await providerOf(request.cluster, context);
+    if (!provider) throw new Error('the cluster no longer has a provider');
+    if (call.verb === 'deletePool')
+      await confirmEmpty(provider, call.pool, await context.connections.of(request.cluster), signal);
+    await send(provider, call, {
+      token: digestOfJson([request.id, effort, start?.at, call.ask, count]).slice(-36),
+      signal,
+    });
+    return { accepted: { count: count + 1, at: request.now } };
+  } catch (error) {
+    if (error instanceof ProviderRejected)
+      return { rejected: { kind: error.kind, message: error.message.slice(0, 800) } };
+    if (!(error instanceof ProviderBusy)) throw error;
+    return {
+      accepted,
+      busy: { until: request.now + (error.retryAfterMs ?? busyForMs), message: error.message.slice(0, 500) },
+    };
+  }
+}
+
+/** Gives a newer checkpoint where the outcome cannot be observed afterwards. */
+export async function actOnUpgrade(
+  request: UpgradeRequest,
+  action: UpgradeAction,
+  tools: CallContext,
+): Promise<UpgradeCheckpoint | undefined> {
+  const { context, signal } = tools;
+  const checkpoint = upgradeCheckpointOf(request);
+  if ('ask' in action)
+    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await callAndRecord(request, action, tools) } };
+  if (action.verb === 'begin') return undefined;
+  const kube = await context.connections.of(request.cluster);
+  if (action.verb === 'evict')
+    return { ...checkpoint, drain: await evictAll(kube.client, { ...action, memory: checkpoint.drain }, { signal }) };
+  await pLimit(mostEditsAtOnce).map(action.nodes, (wish) =>
+    editNode(kube, wish.name, (node) => editForMarks(node, wish), signal),
+  );
+  return undefined;
+}

@@ -1,0 +1,90 @@
+import pLimit from 'p-limit';
+import semver from 'semver';
+import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/storage/records.ts';
+import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
+import { type KubeObject, objectKey } from '../../../model/kubernetes/objects.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { minorOf } from '../../../model/values/version.ts';
+import { removedIn, requestedApisIn } from '../decide/preflight/removed-apis.ts';
+
+interface VersionRange {
+  readonly from: string;
+  readonly to: string;
+}
+
+const isCrossed = (minor: number | undefined, { from, to }: VersionRange): boolean =>
+  minor !== undefined && minor > minorOf(from) && minor <= minorOf(to);
+
+async function requestFindings(client: KubeClient, leap: VersionRange, signal: AbortSignal): Promise<Finding[]> {
+  const metrics = await client.text('/metrics', { signal }).catch((error) => {
+    if (error instanceof ApiError) return error;
+    throw error;
+  });
+  if (metrics instanceof ApiError) {
+    const message = `Whether removed APIs are in use is unknown, since /metrics cannot be read: ${metrics.message}`;
+    return [{ severity: 'Warning', code: 'ApiUsageUnknown', message }];
+  }
+  return requestedApisIn(metrics)
+    .filter((each) => isCrossed(each.removedIn, leap))
+    .map(({ resource, removedIn: minor }) => ({
+      severity: 'Blocker',
+      code: 'RemovedApiInUse',
+      object: resource,
+      message: `Something has used ${resource} since the API server started, and 1.${minor} removes it. The audit log names the caller.`,
+    }));
+}
+
+/** Helm's ranges may join their parts with commas. One that npm's library cannot read is not judged. */
+function excludes(range: string, version: string): boolean | undefined {
+  const readable = semver.validRange(range.replaceAll(',', ' '));
+  const plain = semver.coerce(version);
+  return readable && plain ? !semver.satisfies(plain, readable) : undefined;
+}
+
+function objectsOf(release: string, manifest: string): Manifested[] {
+  try {
+    return objectsIn(manifest);
+  } catch (error) {
+    throw new Error(`release ${release}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export function releaseUpgradeFindings(
+  release: string,
+  { chart: { metadata }, manifest = '' }: ReleaseRecord,
+  leap: VersionRange,
+): Finding[] {
+  const object = `release ${release}`;
+  const doomed = objectsOf(release, manifest).filter(({ apiVersion, kind }) =>
+    isCrossed(removedIn(apiVersion, kind), leap),
+  );
+  const kinds = [...new Set(doomed.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
+  const { kubeVersion, name, version } = metadata;
+  const verdict = kubeVersion ? excludes(kubeVersion, leap.to) : false;
+  const removed = `Release ${release} has ${listNames(kinds, kinds.length)}, which ${leap.to} does not serve, so helm could no longer upgrade it. Upgrade its chart first.`;
+  const unfit = `Release ${release} is ${name}-${version}, whose kubeVersion "${kubeVersion}" ${verdict ? 'leaves out' : 'may leave out'} ${leap.to}. Upgrade its chart first.`;
+  return [
+    ...(kinds.length > 0
+      ? [{ severity: 'Blocker', code: 'RemovedApiInRelease', object, message: removed } as const]
+      : []),
+    ...(verdict === false
+      ? []
+      : [{ severity: verdict ? 'Blocker' : 'Warning', code: 'ChartIncompatible', object, message: unfit } as const]),
+  ];
+}
+
+/** What the cluster uses, and its next version would not allow. Every Helm release counts, whoever installed it. */
+export async function usageFindings(client: KubeClient, leap: VersionRange, signal: AbortSignal): Promise<Finding[]> {
+  const query = { labelSelector: 'owner=helm,status=deployed' };
+  const { items } = await client.list<KubeObject>(recordSource.path, { query, metadataOnly: true, signal });
+  const releases = await pLimit(8).map(items, async ({ metadata: { namespace = '', labels = {} } }) => {
+    const release = { namespace, name: labels.name ?? '' };
+    const record = await readRecord(client, release, { version: Number(labels.version) }, signal);
+    return record ? releaseUpgradeFindings(objectKey(release), record, leap) : [];
+  });
+  const crossesMinor = minorOf(leap.to) > minorOf(leap.from);
+  return [...(crossesMinor ? await requestFindings(client, leap, signal) : []), ...releases.flat()];
+}

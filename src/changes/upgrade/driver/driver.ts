@@ -1,0 +1,65 @@
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
+import { Observers } from '../../observers.ts';
+import { decideUpgrade } from '../decide/decide.ts';
+import type {
+  UpgradeAction,
+  UpgradeCheckpoint,
+  UpgradeComparisonRequest,
+  UpgradeContent,
+  UpgradeObservation,
+  UpgradeRequest,
+} from '../decide/types.ts';
+import type { UpgradeSpec } from '../spec/schema.ts';
+import { actOnUpgrade } from './act.ts';
+import { compareUpgrade } from './compare.ts';
+import { UpgradeObserver } from './observer.ts';
+import { upgradeRules } from './permissions.ts';
+import { resolveUpgrade } from './resolve.ts';
+
+/** Upgrades control planes and node pools through each cluster's provider. */
+export class UpgradeDriver
+  implements Driver<UpgradeSpec, UpgradeContent, UpgradeObservation, UpgradeAction, UpgradeCheckpoint>
+{
+  readonly decide = decideUpgrade;
+  readonly #context: DriverContext;
+  readonly #observers = new Observers((id) => new UpgradeObserver(id, this.#context));
+
+  constructor(context: DriverContext) {
+    this.#context = context;
+  }
+
+  resolve(spec: UpgradeSpec, signal: AbortSignal, clusters: readonly Member[]) {
+    return resolveUpgrade(spec, clusters, { context: this.#context, signal });
+  }
+
+  /** What is wrong with one cluster stops that cluster, and not the revision. `compare` and `decide` find it. */
+  async preflight({ unread = [] }: UpgradeContent): Promise<Finding[]> {
+    const message = `The offer of ${listNames(unread, unread.length)} could not be read. Clusters there get only what the revision has for others.`;
+    return unread.length > 0 ? [{ severity: 'Warning', code: 'OfferUnread', message }] : [];
+  }
+
+  compare(cases: readonly UpgradeComparisonRequest[], signal: AbortSignal) {
+    return compareUpgrade(cases, { context: this.#context, signal });
+  }
+
+  async permissions(usage: PermissionsRequest<UpgradeSpec>) {
+    return upgradeRules(usage);
+  }
+
+  observe(request: UpgradeRequest, wake: () => void, signal: AbortSignal) {
+    return this.#observers.of(request.id).observe(request, wake, signal);
+  }
+
+  act(request: UpgradeRequest, action: UpgradeAction, signal: AbortSignal) {
+    return actOnUpgrade(request, action, { context: this.#context, signal }).finally(
+      () => 'ask' in action && this.#observers.of(request.id).distrust(),
+    );
+  }
+
+  forget(requestId: string): void {
+    this.#observers.forget(requestId);
+  }
+}

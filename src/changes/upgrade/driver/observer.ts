@@ -1,0 +1,142 @@
+import type { KubeConnection } from '../../../kube/connections.ts';
+import { messageOf, Unreachable } from '../../../model/reporting/errors.ts';
+import { watchSnapshot, watchSourceOf } from '../../../nodes/read-snapshot.ts';
+import { ProviderBusy } from '../../../providers/contract/operations.ts';
+import type { ClusterProvider, Inventory } from '../../../providers/contract/provider.ts';
+import { providerOf } from '../../../providers/index.ts';
+import type { DriverContext } from '../../driver.ts';
+import type { Observer } from '../../observers.ts';
+import { hasWorkUnderWay, startOf, upgradeCheckpointOf } from '../decide/decide.ts';
+import type { UpgradeObservation, UpgradeRequest } from '../decide/types.ts';
+import { type LivePreflight, runLivePreflight } from './preflight.ts';
+import { serverVersion } from './resolve.ts';
+
+/** For a provider that is watched this is only a safeguard. */
+const rereadMs = { watched: 60_000, polled: 15_000 };
+const recheckMs = 30_000;
+
+interface ObserveCall {
+  readonly request: UpgradeRequest;
+  readonly wake: () => void;
+  readonly signal: AbortSignal;
+}
+
+/** Watches one cluster and its provider. Pods change far more often than pools, so the provider's answer is kept. */
+export class UpgradeObserver implements Observer {
+  readonly #id: string;
+  readonly #context: DriverContext;
+  #kube: KubeConnection | undefined;
+  #providerWatch: { stop(): void } | undefined;
+  #inventory: { value: Inventory; until: number } | undefined;
+  /** Grows whenever the inventory may have changed, so that a reading which that overtook is not kept. */
+  #changes = 0;
+  #checked: (LivePreflight & { until: number }) | undefined;
+  #version: { value: string; until: number } | undefined;
+  #active: { effort: string; since: number } | undefined;
+
+  constructor(id: string, context: DriverContext) {
+    this.#id = id;
+    this.#context = context;
+  }
+
+  async observe(request: UpgradeRequest, wake: () => void, signal: AbortSignal): Promise<UpgradeObservation> {
+    const look = { request, wake, signal };
+    const checkpoint = upgradeCheckpointOf(request);
+    if (request.held || this.#active?.effort !== checkpoint.effort)
+      this.#active = { effort: checkpoint.effort, since: request.now };
+    const activeSince = this.#active.since;
+    const hasNoWork =
+      request.finished ||
+      (request.target.intent !== 'Deliver' && checkpoint.wroteFor === undefined && !hasWorkUnderWay(checkpoint));
+    const provider = hasNoWork ? undefined : await providerOf(request.cluster, this.#context);
+    if (!provider) {
+      this.#stopWatchingProvider();
+      // Once its stage has passed, a cluster costs one watch.
+      return { activeSince, cluster: await this.#cluster(look, { isWhole: request.finished && request.onTrial }) };
+    }
+    try {
+      return { activeSince, ...(await this.#atWork(provider, look)) };
+    } catch (error) {
+      if (!(error instanceof ProviderBusy)) throw error;
+      return { activeSince, busy: error.message, rereadAt: request.now + (error.retryAfterMs ?? rereadMs.polled) };
+    }
+  }
+
+  /** Call after every request to the provider. */
+  distrust(): void {
+    this.#changes++;
+    this.#inventory = undefined;
+    this.#version = undefined;
+  }
+
+  stop(): void {
+    this.#kube?.watches.unfollow(this.#id);
+    this.#stopWatchingProvider();
+  }
+
+  #stopWatchingProvider(): void {
+    this.#providerWatch?.stop();
+    this.#providerWatch = undefined;
+    this.#inventory = undefined;
+  }
+
+  async #atWork(provider: ClusterProvider, look: ObserveCall): Promise<Omit<UpgradeObservation, 'activeSince'>> {
+    const { request, signal } = look;
+    const checkpoint = upgradeCheckpointOf(request);
+    const { controlPlane } = checkpoint;
+    const { value: inventory, until } = await this.#read(provider, look);
+    if (controlPlane && inventory.controlPlane.state !== 'Ready') {
+      this.#kube?.watches.unfollow(this.#id);
+      return { inventory, rereadAt: until };
+    }
+    if (controlPlane) this.#version = undefined;
+    const cluster = await this.#cluster(look, { isWhole: true });
+    if (
+      startOf(checkpoint, request) ||
+      hasWorkUnderWay(checkpoint) ||
+      !request.content ||
+      request.target.intent !== 'Deliver'
+    ) {
+      this.#checked = undefined;
+      return { inventory, cluster, rereadAt: until };
+    }
+    if (!this.#checked || request.now >= this.#checked.until) {
+      const { client } = await this.#context.connections.of(request.cluster);
+      this.#checked = {
+        ...(await runLivePreflight(request.content, { provider, inventory, client }, signal)),
+        until: request.now + recheckMs,
+      };
+    }
+    const { pinned, findings } = this.#checked;
+    return { inventory, cluster, pinned, findings, rereadAt: Math.min(until, this.#checked.until) };
+  }
+
+  async #read(provider: ClusterProvider, { request: { now }, wake, signal }: ObserveCall) {
+    if (this.#inventory && now < this.#inventory.until) return this.#inventory;
+    const onChange = (): void => {
+      this.distrust();
+      wake();
+    };
+    try {
+      this.#providerWatch = await provider.watch?.(`${this.#id}/provider`, onChange);
+      const changes = this.#changes;
+      const until = now + (provider.watch ? rereadMs.watched : (provider.pollMs ?? rereadMs.polled));
+      const read = { value: await provider.read(signal), until };
+      if (changes === this.#changes) this.#inventory = read;
+      return read;
+    } catch (error) {
+      // It is not the cluster that is away.
+      throw error instanceof Unreachable ? new Error(`its provider does not answer: ${messageOf(error)}`) : error;
+    }
+  }
+
+  async #cluster({ request, wake, signal }: ObserveCall, { isWhole }: { isWhole: boolean }) {
+    const kube = await this.#context.connections.of(request.cluster);
+    this.#kube = kube;
+    const only = isWhole ? undefined : { nodes: { ...watchSourceOf('nodes'), metadataOnly: true } };
+    const snapshot = await watchSnapshot(kube.watches, this.#id, wake, only);
+    if (!isWhole || !this.#version || request.now >= this.#version.until)
+      this.#version = { value: await serverVersion(kube.client, signal), until: request.now + recheckMs };
+    return { version: this.#version.value, snapshot };
+  }
+}

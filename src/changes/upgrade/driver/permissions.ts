@@ -1,0 +1,17 @@
+import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { snapshotRules } from '../../../nodes/read-snapshot.ts';
+import type { PermissionsRequest } from '../../driver.ts';
+import type { UpgradeSpec } from '../spec/schema.ts';
+
+export function upgradeRules({ spec }: PermissionsRequest<UpgradeSpec>): Rule[] {
+  const mayRollBack = spec.nodePools?.some(({ strategy }) => strategy === 'BlueGreen');
+  return [
+    ...snapshotRules,
+    allow(['patch'], 'nodes'),
+    allow(['create'], 'pods/eviction'),
+    ...(mayRollBack ? [allow(['delete'], 'pods')] : []),
+    // Helm's release records.
+    allow(['get', 'list'], 'secrets'),
+    { nonResourceURLs: ['/metrics'], verbs: ['get'] },
+  ];
+}

@@ -1,0 +1,99 @@
+import pLimit from 'p-limit';
+import type { KubeClient } from '../../../kube/client/client.ts';
+import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import type { Member } from '../../../model/resources/cluster.ts';
+import { compareVersions, minorOf } from '../../../model/values/version.ts';
+import { groupBy } from '../../../nodes/scheduling/snapshot/collections.ts';
+import type { ClusterProvider, VersionOffer } from '../../../providers/contract/provider.ts';
+import { providerOf } from '../../../providers/index.ts';
+import { retryWhileBusy } from '../../../providers/throttling.ts';
+import type { CallContext, Resolved } from '../../driver.ts';
+import type { PinnedVersions, RequestedVersion, UpgradeContent } from '../decide/types.ts';
+import { describeRequestedVersion, goalOf, pinVersions } from '../decide/versions.ts';
+import type { UpgradeSpec } from '../spec/schema.ts';
+
+export const serverVersion = async (client: KubeClient, signal: AbortSignal): Promise<string> =>
+  (await client.call<{ gitVersion: string }>('GET', '/version', { signal, timeoutMs: 10_000 })).gitVersion;
+
+/** Versions are the same all over a location, so one answer will do. Images depend on each cluster's pools. */
+async function offerOf(
+  providers: readonly ClusterProvider[],
+  { channel }: RequestedVersion,
+  signal: AbortSignal,
+): Promise<VersionOffer | { failure: unknown }> {
+  const offers: VersionOffer[] = [];
+  let failure: unknown;
+  for (const provider of providers) {
+    await retryWhileBusy(() => provider.offer(signal), signal).then(
+      (offer) => offers.push(offer),
+      (error) => {
+        failure ??= error;
+      },
+    );
+    signal.throwIfAborted();
+    if (offers.length > 0 && channel !== 'NodeImage') break;
+  }
+  const [first] = offers;
+  if (!first) return { failure };
+  return { ...first, images: Object.assign({}, ...offers.map(({ images }) => images)) };
+}
+
+/** What a location's clusters would get. A patch of a minor that none of them has is no news. */
+function outcomesOf(wish: RequestedVersion, pinned: PinnedVersions, versions: readonly string[]): string[] {
+  if (wish.channel === 'NodeImage') return Object.values(pinned.images);
+  if (wish.channel !== 'Patch') return pinned.version ? [pinned.version] : [];
+  const listed = versions.filter((version) => pinned.steps.some((step) => minorOf(step) === minorOf(version)));
+  return [...new Set(listed.flatMap((version) => goalOf(wish, pinned, version) ?? []))].sort(compareVersions);
+}
+
+/** Resolves the version or the channel once for each provider and location. */
+export async function resolveUpgrade(
+  { version, channel }: UpgradeSpec,
+  clusters: readonly Member[],
+  { context, signal }: CallContext,
+): Promise<Resolved<UpgradeContent>> {
+  const wish = { version, channel };
+  const seen = await pLimit(64).map(context.offline ? [] : clusters, async (cluster) => {
+    const asking = async () => serverVersion((await context.connections.of(cluster)).client, signal);
+    return {
+      name: cluster.name,
+      provider: await providerOf(cluster, context),
+      has: await asking().catch(() => undefined),
+    };
+  });
+  const located = [...groupBy(seen, ({ provider }) => provider?.location)].flatMap(([location, members]) =>
+    location ? { location, members } : [],
+  );
+  const answers = await pLimit(8).map(located, async ({ location, members }) => {
+    const providers = members.flatMap(({ provider }) => provider ?? []);
+    const offer = await offerOf(providers, wish, signal);
+    if ('failure' in offer) return { location, failure: offer.failure };
+    const pinned = pinVersions(wish, offer);
+    const versions = members.flatMap(({ has }) => has ?? []);
+    return { location, pinned, outcomes: outcomesOf(wish, pinned, versions) };
+  });
+  const resolved = answers.filter((each) => each.pinned !== undefined);
+  const unread = answers.filter((each) => each.pinned === undefined);
+  const outcomes = [...new Set(resolved.flatMap((each) => each.outcomes))];
+  // With nothing pinned elsewhere, the revision would have nothing to give them.
+  if (unread[0] && outcomes.length === 0)
+    throw new InvalidInput([{ message: `cannot find out what the provider offers: ${messageOf(unread[0].failure)}` }]);
+  const isPast = seen.every(({ has }) => version && has && compareVersions(has, version) >= 0);
+  if (version && resolved.length > 0 && outcomes.length === 0 && !isPast) {
+    const offered = [...new Set(resolved.flatMap(({ pinned }) => pinned.steps))];
+    const hint =
+      offered.length > 0
+        ? `the newest of each minor are ${offered.join(', ')}`
+        : 'none lists its versions, so write the patch too';
+    throw new InvalidInput([{ field: 'spec.version', message: `no provider offers ${version}; ${hint}` }]);
+  }
+  const pinned = Object.fromEntries(resolved.map((each) => [each.location, each.pinned]));
+  const before = Object.fromEntries(seen.flatMap(({ name, has }) => (has ? [[name, has]] : [])));
+  const names = listNames(outcomes, outcomes.length, 3);
+  return {
+    content: { wish, pinned, before, ...(unread.length > 0 && { unread: unread.map(({ location }) => location) }) },
+    summary: outcomes.length === 0 ? describeRequestedVersion(wish) : channel ? `${channel}: ${names}` : names,
+    pins: resolved.flatMap(({ location, outcomes: own }) => own.map((outcome) => `${location} ${outcome}`)),
+  };
+}

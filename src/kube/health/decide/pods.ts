@@ -1,0 +1,91 @@
+// Reads a pod's status: whether it is ready, is merely starting, or is in trouble.
+
+import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
+import { failed, type HealthVerdict, healthy, progressing } from '../../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { PodSpec } from '../../../model/kubernetes/schemas.ts';
+import { isTrue, reasonAndMessage, withCause } from './status.ts';
+
+interface ContainerState {
+  waiting?: { reason?: string; message?: string };
+  running?: { startedAt?: string };
+  terminated?: { reason?: string; exitCode?: number };
+}
+
+interface ContainerStatus {
+  name?: string;
+  restartCount?: number;
+  state?: ContainerState;
+  lastState?: ContainerState;
+}
+
+export type PodWithStatus = KubeObject<
+  Pick<PodSpec, 'nodeName' | 'affinity' | 'tolerations'> & { containers?: unknown },
+  Conditioned & {
+    phase?: string;
+    reason?: string;
+    message?: string;
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  }
+>;
+
+const containersOf = ({ status }: PodWithStatus): ContainerStatus[] => [
+  ...(status?.initContainerStatuses ?? []),
+  ...(status?.containerStatuses ?? []),
+];
+
+export const isReadyAndNotTerminating = (pod: PodWithStatus): boolean =>
+  !pod.metadata.deletionTimestamp && isTrue(conditionOf(pod, 'Ready'));
+
+function describeExit({ name }: ContainerStatus, { terminated }: ContainerState = {}): string | undefined {
+  if (!terminated?.exitCode) return undefined;
+  const reason = terminated.reason === 'Error' ? undefined : terminated.reason;
+  return `container ${name} exited with ${[terminated.exitCode, reason].filter(Boolean).join(', ')}`;
+}
+
+function containerProblem(container: ContainerStatus): string | undefined {
+  const { waiting } = container.state ?? {};
+  if (!waiting?.reason || ['ContainerCreating', 'PodInitializing'].includes(waiting.reason))
+    return describeExit(container, container.state);
+  // The kubelet's own message for a crash loop holds only the length of its back-off, which keeps changing.
+  if (waiting.reason !== 'CrashLoopBackOff') return reasonAndMessage(waiting);
+  return [waiting.reason, describeExit(container, container.lastState)].filter(Boolean).join(': ');
+}
+
+/** A container of the pod crashes, or cannot be started. */
+export const isBroken = (pod: PodWithStatus): boolean => containersOf(pod).some(containerProblem);
+
+/** What the pod's own status says is wrong with it, such as an image that is missing or a taint that is not tolerated. */
+export function podProblem(pod: PodWithStatus): string | undefined {
+  const { metadata, status } = pod;
+  if (metadata.deletionTimestamp) return undefined;
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  const trouble =
+    (status?.phase === 'Failed' && reasonAndMessage(status)) ||
+    containersOf(pod).map(containerProblem).find(Boolean) ||
+    (scheduled?.status === 'False' && scheduled.message?.replace(/ (no new claims|preemption:).*/s, ''));
+  return trouble ? `pod ${metadata.name}: ${trouble}` : undefined;
+}
+
+/** The pod is on its way to being ready for the first time, and nothing has gone wrong so far. */
+export function isStarting(pod: PodWithStatus): boolean {
+  const containers = containersOf(pod);
+  if (isBroken(pod) || containers.some(({ restartCount }) => restartCount)) return false;
+  const lastStart = containers
+    .flatMap(({ state }) => state?.running?.startedAt ?? [])
+    .sort()
+    .at(-1);
+  const unreadySince = conditionOf(pod, 'Ready')?.lastTransitionTime;
+  return lastStart === undefined || (unreadySince !== undefined && unreadySince <= lastStart);
+}
+
+/** For a pod that a chart or a manifest declares itself. */
+export function judgePod(pod: PodWithStatus): HealthVerdict {
+  const { phase } = pod.status ?? {};
+  if (phase === 'Succeeded' || isReadyAndNotTerminating(pod)) return healthy;
+  const trouble = podProblem(pod);
+  return phase === 'Failed'
+    ? failed(withCause('it has failed', trouble))
+    : progressing(withCause('it is not ready', trouble));
+}

@@ -1,0 +1,22 @@
+// Judges an object by a user's rule in CEL.
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import { compileCondition } from '../../../model/expressions/gate-condition.ts';
+import { failed, type HealthVerdict, healthy, progressing } from '../../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { HealthRule } from '../../../model/resources/health-rule.ts';
+import { withCause } from './status.ts';
+
+/** An expression that cannot be evaluated leaves the object unhealthy. A new object without a status is awaited that way. */
+export function judgeByRule(rule: HealthRule, object: KubeObject, cluster: Labelled): HealthVerdict {
+  const evaluate = (expression: string) => {
+    const { value, error } = compileCondition('cel', expression, cluster)({ object });
+    return { holds: value === true, error: error ?? (typeof value === 'boolean' ? undefined : 'it gives no bool') };
+  };
+  const failure = rule.failed === undefined ? undefined : evaluate(rule.failed);
+  if (failure?.holds) return failed(`its health rule says that it has failed: ${rule.failed}`);
+  const { holds, error } = evaluate(rule.healthy);
+  if (!holds) return progressing(withCause(`its health rule does not hold: ${rule.healthy}`, error));
+  if (!failure?.error) return healthy;
+  const problem = withCause(`its health rule cannot be evaluated: ${rule.failed}`, failure.error);
+  return progressing(`${problem}. Test a field that may be absent with has()`);
+}

@@ -1,0 +1,59 @@
+import { isDaemon, isInTerminalPhase, isMirror, isTerminating } from '../../../model/kubernetes/pods.ts';
+import { keyOf, type Pod } from '../../../model/kubernetes/schemas.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { parseGoDuration } from '../../../model/values/duration.ts';
+import type { Budgets } from '../../scheduling/snapshot/budgets.ts';
+import type { Workloads } from '../../scheduling/snapshot/workloads.ts';
+import { writableHostPaths } from './local-data.ts';
+import type { DrainFilters } from './types.ts';
+
+export interface DrainIndexes {
+  readonly workloads: Workloads;
+  readonly budgets: Budgets;
+}
+
+/** Whether a drain takes a pod or leaves it, or why the pod keeps it from starting. All but `keepHostPathData` are kubectl's rules. */
+export function classifyForDrain(
+  pod: Pod,
+  filters: DrainFilters,
+  { workloads }: DrainIndexes,
+): 'Goes' | 'Stays' | Reason {
+  if (isMirror(pod) || filters.moves?.(pod) === false) return 'Stays';
+  if (isInTerminalPhase(pod)) return 'Goes';
+  const workload = workloads.of(pod);
+  if (isDaemon(pod) && workload?.sample) {
+    if (filters.ignoreDaemonSets) return 'Stays';
+    return because('DaemonSetPod', `${keyOf(pod)} belongs to ${workload.name}, which would start it again.`);
+  }
+  if (isTerminating(pod)) return 'Goes';
+  if (!filters.deleteEmptyDirData && pod.spec.volumes?.some(({ emptyDir }) => emptyDir))
+    return because('LocalData', `${keyOf(pod)} has an emptyDir volume, whose data would be lost.`);
+  if (filters.keepHostPathData && writableHostPaths(pod).length > 0)
+    return because('LocalData', `${keyOf(pod)} can write to a hostPath, whose data would be lost with the node.`);
+  if (!filters.force && (!workload || isDaemon(pod)))
+    return because('BarePod', `${keyOf(pod)} has no controller, so it would never come back.`);
+  return 'Goes';
+}
+
+/** The Eviction API answers such a pod with an error, however long one waits. */
+export function overlappingBudgets(pod: Pod, { budgets }: DrainIndexes): Reason | undefined {
+  const names = budgets.guarding(pod).map(keyOf);
+  if (names.length < 2) return undefined;
+  const message = `${keyOf(pod)} is under the budgets ${names.join(' and ')}, and Kubernetes evicts no pod that has more than one.`;
+  return because('OverlappingBudgets', message);
+}
+
+/** The annotation by which a pod asks not to be disturbed now, and when that ends by itself. */
+export function protectionOf(pod: Pod, now: number): { annotation: string; until?: number } | undefined {
+  if (isInTerminalPhase(pod)) return undefined;
+  const { 'cluster-autoscaler.kubernetes.io/safe-to-evict': safe, 'karpenter.sh/do-not-disrupt': hold = '' } =
+    pod.metadata.annotations ?? {};
+  if (safe === 'false') return { annotation: 'cluster-autoscaler.kubernetes.io/safe-to-evict: "false"' };
+  const annotation = `karpenter.sh/do-not-disrupt: "${hold}"`;
+  if (hold === 'true') return { annotation };
+  const lasts = parseGoDuration(hold);
+  if (lasts === undefined) return undefined;
+  if (!pod.status?.startTime) return { annotation };
+  const until = Date.parse(pod.status.startTime) + lasts;
+  return until > now ? { annotation, until } : undefined;
+}

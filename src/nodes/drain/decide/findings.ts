@@ -1,0 +1,75 @@
+import { isLive, isServing } from '../../../model/kubernetes/pods.ts';
+import { keyOf, type Pod } from '../../../model/kubernetes/schemas.ts';
+import type { Finding, Reason } from '../../../model/reporting/reason.ts';
+import { counted } from '../../../model/reporting/wording.ts';
+import type { Fit } from '../../scheduling/scheduler.ts';
+import {
+  Budgets,
+  describeBudgetHealth,
+  disruptionsAllowed,
+  neverAllowsDisruption,
+} from '../../scheduling/snapshot/budgets.ts';
+import { groupBy } from '../../scheduling/snapshot/collections.ts';
+import type { Snapshot } from '../../scheduling/snapshot/snapshot.ts';
+import { Workloads } from '../../scheduling/snapshot/workloads.ts';
+import { classifyForDrain, overlappingBudgets, protectionOf } from './filters.ts';
+import type { DrainFilters } from './types.ts';
+
+const blocker = (pod: Pod, { reason, message }: Reason): Finding => ({
+  severity: 'Blocker',
+  code: reason,
+  object: keyOf(pod),
+  message,
+});
+
+/** What would stop or slow a drain of these nodes, the running pods that it would evict, and those of them that need room elsewhere. */
+export function predictDrain(
+  snapshot: Snapshot,
+  nodes: ReadonlySet<string>,
+  filters: DrainFilters,
+  now: number,
+): { findings: Finding[]; going: Pod[]; replaced: Pod[] } {
+  const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
+  const findings: Finding[] = [];
+  const going: Pod[] = [];
+  for (const pod of snapshot.pods) {
+    const fate =
+      isLive(pod) && nodes.has(pod.spec.nodeName ?? '') ? classifyForDrain(pod, filters, surroundings) : 'Stays';
+    if (fate === 'Stays') continue;
+    going.push(pod);
+    const obstacles = [fate === 'Goes' ? undefined : fate, overlappingBudgets(pod, surroundings)];
+    findings.push(...obstacles.flatMap((reason) => (reason ? blocker(pod, reason) : [])));
+    const protection = protectionOf(pod, now);
+    if (!protection) continue;
+    const message = `${keyOf(pod)} is marked ${protection.annotation}, so a drain waits for it.`;
+    findings.push({ severity: 'Warning', code: 'PodProtected', object: keyOf(pod), message });
+  }
+  const guarding = new Set(going.filter(isServing).flatMap((pod) => surroundings.budgets.guarding(pod)));
+  for (const budget of [...guarding].filter((each) => disruptionsAllowed(each) === 0)) {
+    const object = keyOf(budget);
+    const allowsNone = `The budget ${object} (${describeBudgetHealth(budget)}) allows no disruption`;
+    findings.push(
+      neverAllowsDisruption(budget)
+        ? { severity: 'Blocker', code: 'BudgetAllowsNoDisruption', object, message: `${allowsNone}, and never will.` }
+        : { severity: 'Warning', code: 'BudgetExhausted', object, message: `${allowsNone} at the moment.` },
+    );
+  }
+  const isReplaced = (pod: Pod) => (surroundings.workloads.of(pod)?.kind ?? 'DaemonSet') !== 'DaemonSet';
+  return { findings, going, replaced: going.filter(isReplaced) };
+}
+
+/** One finding for each workload whose pods would find no node, or cannot be judged. */
+export function fitFindings(fits: ReadonlyMap<Pod, Fit>, workloads: Workloads): Finding[] {
+  const unplaced = [...fits].flatMap(([pod, fit]) => (fit.fits === 'Yes' ? [] : { pod, ...fit }));
+  const groups = groupBy(unplaced, ({ pod, fits: verdict }) => `${verdict} ${workloads.nameOf(pod)}`);
+  return [...groups.values()].flatMap(([first, ...others]): Finding | [] => {
+    if (!first) return [];
+    const object = keyOf(first.pod);
+    const more = others.length > 0 ? ` and ${counted(others.length, 'more pod')}` : '';
+    const workload = workloads.of(first.pod);
+    const pods = `${object}${more}${workload ? ` of ${workload.name}` : ''}`;
+    return first.fits === 'No'
+      ? { severity: 'Blocker', code: 'FitsNowhere', object, message: `${pods} would fit nowhere else: ${first.why}` }
+      : { severity: 'Warning', code: 'FitUnknown', object, message: `${pods} may not fit elsewhere: ${first.why}.` };
+  });
+}

@@ -1,0 +1,76 @@
+import { keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
+import { entryOf } from '../snapshot/collections.ts';
+import type { SchedulerFilter, SchedulingObstacle } from './obstacle.ts';
+import {
+  addTo,
+  amountsOf,
+  formatAmount,
+  type HostPort,
+  hostPortsOf,
+  portsCollide,
+  type ResourceAmounts,
+  requestsOf,
+} from './requests.ts';
+
+interface NodeUsage {
+  readonly allocatable: ResourceAmounts;
+  readonly requested: ResourceAmounts;
+  readonly ports: (HostPort & { holder: Pod })[];
+  /** How many of the node's pods these sums cover. */
+  counted: number;
+}
+
+/** The resources and host ports that are left on each node. A node is added up only once it is asked about. */
+export class Capacity {
+  readonly #podsOn: (node: Node) => readonly Pod[];
+  readonly #rooms = new Map<Node, NodeUsage>();
+
+  /** The list of a node's pods may grow, but not shrink. */
+  constructor(podsOn: (node: Node) => readonly Pod[]) {
+    this.#podsOn = podsOn;
+  }
+
+  /** Pods with the same signature get the same answers. */
+  filterFor(pod: Pod): { filter: SchedulerFilter; signature: string } {
+    const requests = [...requestsOf(pod)].filter(([, amount]) => amount > 0);
+    const ports = hostPortsOf(pod);
+    const filter: SchedulerFilter = (node) => {
+      const room = this.#roomOn(node);
+      return [...ports.flatMap((port) => takenPort(port, room)), ...requests.flatMap((each) => shortage(each, room))];
+    };
+    return { filter, signature: JSON.stringify([requests, ports]) };
+  }
+
+  #roomOn(node: Node): NodeUsage {
+    const room = entryOf(this.#rooms, node, () => {
+      return { allocatable: amountsOf(node.status?.allocatable), requested: new Map(), ports: [], counted: 0 };
+    });
+    for (const holder of this.#podsOn(node).slice(room.counted)) {
+      addTo(room.requested, requestsOf(holder));
+      room.ports.push(...hostPortsOf(holder).map((port) => ({ ...port, holder })));
+      room.counted++;
+    }
+    return room;
+  }
+}
+
+function takenPort(wanted: HostPort, { ports }: NodeUsage): SchedulingObstacle[] {
+  const taken = ports.find((each) => portsCollide(each, wanted));
+  if (!taken) return [];
+  const reason = "node(s) didn't have free ports for the requested pod ports";
+  const port = `host port ${wanted.port}/${wanted.protocol}`;
+  return [{ filter: 'HostPort', reason, detail: `${keyOf(taken.holder)} has ${port}`, fix: `do without ${port}` }];
+}
+
+function shortage([resource, amount]: [string, number], { allocatable, requested }: NodeUsage): SchedulingObstacle[] {
+  const free = Math.max((allocatable.get(resource) ?? 0) - (requested.get(resource) ?? 0), 0);
+  if (amount <= free) return [];
+  if (resource === 'pods') {
+    const detail = 'the node has as many pods as it may';
+    return [{ filter: 'Resources', reason: 'Too many pods', detail, fix: 'move a pod off the node' }];
+  }
+  const left = formatAmount(resource, free);
+  const detail = `it requests ${formatAmount(resource, amount)} ${resource}, and ${left} is free`;
+  const fix = free > 0 ? `request at most ${left} ${resource}` : `make ${resource} available on the node`;
+  return [{ filter: 'Resources', reason: `Insufficient ${resource}`, detail, fix }];
+}

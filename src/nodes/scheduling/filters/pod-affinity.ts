@@ -1,0 +1,57 @@
+import { type AffinityTerm, keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
+import { antiAffinityOf, domainOf, type Neighbours, type PlacedPod, queryOf } from './neighbours.ts';
+import type { SchedulerFilter } from './obstacle.ts';
+
+export const affinityOf = ({ spec }: Pod): AffinityTerm[] =>
+  spec.affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+
+function inDomainOf<Value>(node: Node, topologyKey: string, values: ReadonlyMap<string, Value>): Value | undefined {
+  const domain = domainOf(node, topologyKey);
+  return domain === undefined ? undefined : values.get(domain);
+}
+
+/** Only a pod that matches all of the terms satisfies any. The first of a group that attracts itself may go anywhere. */
+function affinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
+  const terms = affinityOf(pod).map((term) => ({ topologyKey: term.topologyKey, query: queryOf(pod, term) }));
+  const matchesAll = (other: Pod) => terms.every(({ query }) => neighbours.matches(query, other));
+  const only = { signature: JSON.stringify(terms), admits: (each: PlacedPod) => matchesAll(each.pod) };
+  const found = terms.map(({ query, topologyKey }) => ({
+    topologyKey,
+    census: neighbours.census(query, topologyKey, only),
+  }));
+  const isFirst = found.every(({ census }) => census.size === 0) && matchesAll(pod);
+  return found.map(({ topologyKey, census }) => (node) => {
+    if (isFirst ? domainOf(node, topologyKey) !== undefined : inDomainOf(node, topologyKey, census)) return [];
+    const detail = `no pod that it must be near shares the node's ${topologyKey}`;
+    const fix = 'start the pods that it must be near, or make its pod affinity preferred';
+    return [{ filter: 'PodAffinity', reason: "node(s) didn't match pod affinity rules", detail, fix }];
+  });
+}
+
+function antiAffinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
+  return antiAffinityOf(pod).map((term) => {
+    const census = neighbours.census(queryOf(pod, term), term.topologyKey);
+    return (node) => {
+      const [rival] = inDomainOf(node, term.topologyKey, census) ?? [];
+      if (!rival) return [];
+      const detail = `it may not share a ${term.topologyKey} with ${keyOf(rival)}`;
+      const fix = `add a node with another ${term.topologyKey}, or make its anti-affinity preferred`;
+      return [{ filter: 'PodAntiAffinity', reason: "node(s) didn't match pod anti-affinity rules", detail, fix }];
+    };
+  });
+}
+
+function existingAntiAffinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
+  return neighbours.aversionsTo(pod).map(({ topologyKey, holders }) => (node) => {
+    const holder = inDomainOf(node, topologyKey, holders);
+    if (!holder) return [];
+    const reason = "node(s) didn't satisfy existing pods anti-affinity rules";
+    const detail = `${keyOf(holder)} may not share a ${topologyKey} with it`;
+    const fix = `add a node with another ${topologyKey}, or relax the anti-affinity of ${keyOf(holder)}`;
+    return [{ filter: 'OthersAntiAffinity', reason, detail, fix }];
+  });
+}
+
+/** One filter for each required term, the pod's own and those of running pods that are about it. */
+export const podAffinityFilters = (pod: Pod, neighbours: Neighbours): SchedulerFilter[] =>
+  [affinityFilters, antiAffinityFilters, existingAntiAffinityFilters].flatMap((filters) => filters(pod, neighbours));

@@ -1,0 +1,78 @@
+import { isMirror, isTerminating } from '../../../model/kubernetes/pods.ts';
+import { keyOf, type Node, type ObjectMeta, type Pod, type Taint } from '../../../model/kubernetes/schemas.ts';
+import {
+  formatTaint,
+  missingTaints,
+  secondsUntilEviction,
+  taintsOf,
+  tolerates,
+} from '../../../model/kubernetes/taints.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { listNames } from '../../../model/reporting/wording.ts';
+import { groupBy } from '../snapshot/collections.ts';
+import type { Snapshot } from '../snapshot/snapshot.ts';
+import { Workloads } from '../snapshot/workloads.ts';
+
+export interface NodeChange {
+  readonly before: Node;
+  readonly after: Node;
+  readonly added: readonly Taint[];
+  readonly removed: readonly Taint[];
+}
+
+export interface TaintEviction {
+  readonly pod: Pod;
+  readonly afterSeconds: number;
+}
+
+/** A cluster before and after some of its nodes get other taints. */
+export class TaintScenario {
+  readonly before: Snapshot;
+  readonly after: Snapshot;
+  readonly workloads: Workloads;
+  /** By node name, for the nodes whose taints differ. */
+  readonly changes = new Map<string, NodeChange>();
+  /** Each taint that some node gains, once. */
+  readonly added: readonly Taint[];
+  /** The pods on the nodes that change. */
+  readonly residents: readonly (NodeChange & { pod: Pod })[];
+  /** The pods that the taint-eviction controller would delete. */
+  readonly doomed: readonly TaintEviction[];
+
+  constructor(before: Snapshot, taints: ReadonlyMap<Node, readonly Taint[]>) {
+    for (const [node, wanted] of taints) {
+      const [added, removed] = [missingTaints(wanted, taintsOf(node)), missingTaints(taintsOf(node), wanted)];
+      const after = { ...node, spec: { ...node.spec, taints: [...wanted] } };
+      if (added.length + removed.length > 0) this.changes.set(keyOf(node), { before: node, after, added, removed });
+    }
+    this.before = before;
+    this.after = { ...before, nodes: before.nodes.map((node) => this.changes.get(keyOf(node))?.after ?? node) };
+    this.workloads = new Workloads(before);
+    const added = [...this.changes.values()].flatMap((change) => change.added);
+    this.added = [...new Map(added.map((taint) => [formatTaint(taint), taint])).values()];
+    this.residents = before.pods.flatMap((pod) => {
+      const change = this.changes.get(pod.spec.nodeName ?? '');
+      return change && !isTerminating(pod) ? { ...change, pod } : [];
+    });
+    this.doomed = this.residents.flatMap(({ pod, ...change }) => {
+      const afterSeconds = isMirror(pod) ? undefined : newDeadline(pod, change);
+      return afterSeconds === undefined ? [] : { pod, afterSeconds };
+    });
+  }
+
+  byWorkload(pods: readonly Pod[]): Map<string, Pod[]> {
+    return groupBy(pods, (pod) => this.workloads.nameOf(pod));
+  }
+}
+
+/** A countdown that is running is never shortened, but a taint that is not tolerated at all overtakes it. */
+function newDeadline({ spec }: Pod, { before, after, added }: NodeChange): number | undefined {
+  if (added.some((taint) => taint.effect === 'NoExecute' && !tolerates(spec, taint))) return 0;
+  const isCountingDown = secondsUntilEviction(spec, taintsOf(before)) !== undefined;
+  return isCountingDown ? undefined : secondsUntilEviction(spec, taintsOf(after));
+}
+
+export type ScenarioCheck = (scenario: TaintScenario) => Finding[];
+
+export const namesOf = (objects: readonly { metadata: ObjectMeta }[]): string =>
+  listNames(objects.map(keyOf), objects.length, 3);

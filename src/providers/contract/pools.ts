@@ -1,0 +1,95 @@
+import type { Amount } from '../../model/values/amount.ts';
+import type { OperationStatus, WriteOptions } from './operations.ts';
+
+/** The autoscaler's bounds on a whole pool, over all its zones. */
+export interface Autoscaling {
+  readonly min: number;
+  readonly max: number;
+  /** Any further JSON that the provider needs to restore these bounds. */
+  readonly detail?: unknown;
+}
+
+/** The progress of the provider's own blue-green upgrade of a pool. */
+export interface NativeBlueGreenStatus {
+  readonly phase: 'Provisioning' | 'Draining' | 'Soaking' | 'Deleting' | 'RollingBack';
+  /** The upgrade has failed or was cancelled, and can be started again or rolled back. */
+  readonly isStopped: boolean;
+}
+
+export interface Pool extends OperationStatus {
+  readonly name: string;
+  /** The name that users know the pool by. A clone keeps the logical name of the pool that it replaces. */
+  readonly logicalName: string;
+  /** The name of the pool that this one was cloned from. */
+  readonly replaces?: string;
+  /** The Kubernetes version that the pool's new nodes get. */
+  readonly version: string;
+  /** Images of one family replace one another. */
+  readonly image?: { readonly family: string; readonly name: string };
+  /** The desired number of nodes, over all the pool's zones. */
+  readonly size: number;
+  /** The bounds are unset while the pool's size is fixed, whether by its owner or by `setAutoscaling`. */
+  readonly autoscaling?: Autoscaling;
+  /** The bounds that `setAutoscaling` saved at the provider when it turned autoscaling off. */
+  readonly savedAutoscaling?: Autoscaling;
+  /** Identifies the pool's nodes, by their names or by a label. */
+  readonly nodes: { readonly names: readonly string[] } | { readonly label: string; readonly value: string };
+  /** The node labels whose value is the pool's name, and so will differ on a clone. */
+  readonly nameLabels: readonly string[];
+  /** The rules for the name of a clone. Apart from the separator, a name has only lowercase letters and digits. */
+  readonly naming: { readonly longest: number; readonly separator: '-' | '' };
+  /** The tool that would recreate the pool if Sluice replaced it, such as Terraform or Flux. */
+  readonly managedBy?: string;
+  /** The last minor for which the provider builds the pool's kind of image, if that kind is discontinued. */
+  readonly lastMinor?: number;
+  /** The provider's rolling upgrade removes this pool's nodes without a drain. */
+  readonly rollsUndrained?: boolean;
+  readonly hasNativeBlueGreen?: boolean;
+  readonly nativeStatus?: NativeBlueGreenStatus;
+}
+
+export interface NodeTarget {
+  readonly version: string;
+  /** The image defaults to the provider's newest for the version. */
+  readonly image?: string;
+}
+
+/** A setting that is left out stays as the pool has it. */
+export interface RollingSettings {
+  readonly maxSurge?: Amount;
+  readonly maxUnavailable?: Amount;
+}
+
+export interface NativeSettings {
+  readonly batchSize: Amount;
+  readonly batchSoakMs: number;
+}
+
+/** A blue-green upgrade within one pool, which the provider carries out. */
+export interface NativeBlueGreen {
+  /** Starts the upgrade, or resumes a stopped one. It runs up to `Soaking`, and stays there as long as the provider allows. */
+  start(pool: Pool, to: NodeTarget & NativeSettings, options: WriteOptions): Promise<void>;
+  /** Ends `Soaking`, so that blue is deleted. */
+  complete(pool: Pool, options: WriteOptions): Promise<void>;
+  /** Rolls back from any phase before `Deleting`, and honours disruption budgets. */
+  rollBack(pool: Pool, options: WriteOptions): Promise<void>;
+}
+
+/** The writes to a cluster's node pools. */
+export interface PoolProvider {
+  /** Starts the provider's own rolling upgrade of the pool. */
+  upgradePool(pool: Pool, to: NodeTarget & RollingSettings, options: WriteOptions): Promise<void>;
+  /** Creates a copy of `blue` with a fixed size, the same `logicalName`, and `replaces` set to blue's name. */
+  clonePool(blue: Pool, as: NodeTarget & { name: string; size: number }, options: WriteOptions): Promise<void>;
+  /**
+   * Fixes the pool at its present size if `bounds` is undefined, and saves its old bounds at the provider, at the latest
+   * in the same write. Otherwise it sets `bounds`, and removes the saved ones in the same write or on the next call.
+   * A clone never has saved bounds.
+   */
+  setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, options: WriteOptions): Promise<void>;
+  /** Sluice calls this only to grow a pool whose size is fixed. */
+  resizePool(pool: Pool, size: number, options: WriteOptions): Promise<void>;
+  deletePool(pool: Pool, options: WriteOptions): Promise<void>;
+  /** A provider must have this if any of its pools says `hasNativeBlueGreen`. */
+  readonly nativeBlueGreen?: NativeBlueGreen;
+}

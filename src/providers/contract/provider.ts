@@ -1,0 +1,69 @@
+import type { Access } from '../../kube/auth/kubeconfig.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Connection } from '../../model/resources/connection.ts';
+import type { MaintenancePolicySpec } from '../../model/resources/maintenance-policy.ts';
+import type { Provider as ProviderSpec } from '../../model/resources/provider.ts';
+import type { ControlPlaneProvider, ControlPlaneStatus } from './control-plane.ts';
+import type { Pool, PoolProvider } from './pools.ts';
+
+/** The versions and node images that a provider offers to a cluster. */
+export interface VersionOffer {
+  /** Versions are written without a "v". */
+  readonly versions: readonly string[];
+  /** The newest image of each family that this cluster's pools use. */
+  readonly images: Readonly<Record<string, string>>;
+}
+
+/** A cluster's control plane and pools, as its provider reports them. */
+export interface Inventory {
+  readonly controlPlane: ControlPlaneStatus;
+  /** The list is empty if the provider alone manages the nodes. */
+  readonly pools: readonly Pool[];
+  /** The number of minors by which a pool may be behind the control plane. */
+  readonly maxSkew: number;
+  /** Findings for the preflight, such as that the provider's automatic upgrades are on. */
+  readonly findings: readonly Finding[];
+}
+
+/** The result of comparing the provider's maintenance settings with a policy. */
+export interface CalendarCheck {
+  /** Findings about the parts of the policy that the provider cannot express. */
+  readonly findings: readonly Finding[];
+  /** The time after which the policy translates to other settings. */
+  readonly validUntil?: number;
+  /** Writes the policy's settings to the provider. It is unset if the provider has them already. */
+  readonly repair?: () => Promise<void>;
+}
+
+/** The clusters that were found in a cloud account. */
+export interface DiscoveredClusters {
+  readonly clusters: readonly {
+    readonly name: string;
+    /** Tells the cluster from others of the same name. On AKS, for example, it is the resource group. */
+    readonly scope: string;
+    readonly region: string;
+    readonly tags: Readonly<Record<string, string>>;
+    readonly provider: ProviderSpec;
+  }[];
+  /** The locations that did not answer, and so may hold more clusters. */
+  readonly unanswered: readonly string[];
+}
+
+/**
+ * One cluster at whoever runs it. docs/providers.md has the rules, and test/support/provider-contract.ts checks them.
+ * A write resolves once it is accepted, has its effect once however often it is repeated, and may throw ProviderBusy or
+ * ProviderRejected.
+ */
+export interface ClusterProvider extends ControlPlaneProvider, PoolProvider {
+  /** Clusters with the same location are offered the same versions. */
+  readonly location: string;
+  offer(signal: AbortSignal): Promise<VersionOffer>;
+  read(signal: AbortSignal): Promise<Inventory>;
+  /** Calls `wake` whenever the result of `read` may have changed, until `stop` is called. */
+  watch?(follower: string, wake: () => void): Promise<{ stop(): void }>;
+  /** A provider without `watch` is read at this interval during an upgrade. The default is 15 seconds. */
+  readonly pollMs?: number;
+  /** Returns the cluster's API server, with the process's identity in that cloud as the credential. */
+  access?(connection: Connection, signal: AbortSignal): Promise<Access>;
+  checkCalendar?(policy: MaintenancePolicySpec, now: number, signal: AbortSignal): Promise<CalendarCheck>;
+}

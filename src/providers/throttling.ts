@@ -1,0 +1,26 @@
+import { type Clock, systemClock } from '../system/clock.ts';
+import { delay } from '../system/delay.ts';
+import { ProviderBusy } from './contract/operations.ts';
+
+const timeoutMs = 60_000;
+const defaultPauseMs = 1000;
+
+/** Waits out up to a minute of throttling, for a reader that has no status in which to show a wait. */
+export async function retryWhileBusy<Result>(
+  read: () => Promise<Result>,
+  signal: AbortSignal,
+  clock: Clock = systemClock,
+): Promise<Result> {
+  const deadline = clock.now() + timeoutMs;
+  for (;;) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!(error instanceof ProviderBusy)) throw error;
+      const pauseMs = error.retryAfterMs ?? defaultPauseMs;
+      if (clock.now() + pauseMs > deadline) throw error;
+      await delay(clock, pauseMs, signal);
+      signal.throwIfAborted();
+    }
+  }
+}
