@@ -1,8 +1,8 @@
 // Tells whose `replicas` is where the field managers do not. A scale to zero through /scale leaves that field without
 // a manager, and the API server records none for the scalings after it either, be they an autoscaler's or kubectl's.
 
-import type { KubeSession } from '../../../kube/connections.ts';
 import { hasStatus } from '../../kube/client/client.ts';
+import type { KubeSession } from '../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { autoscalerManager, below, managedFieldsOf, ownersOf } from './decide/field-managers.ts';

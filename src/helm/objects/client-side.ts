@@ -1,8 +1,8 @@
 // Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
 
-import type { KubeSession } from '../../../kube/connections.ts';
 import { ApiError, hasStatus } from '../../kube/client/client.ts';
 import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
+import type { KubeSession } from '../../kube/connections.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import type { Mapping } from '../../model/values/merge.ts';
 import { withUpdatesAsApplied } from './decide/field-managers.ts';

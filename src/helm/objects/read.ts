@@ -1,11 +1,10 @@
-import type { KubeSession } from '../../../kube/connections.ts';
-import { isCustomGroup, writableContentOf } from '../../../model/kubernetes/objects.ts';
 import { names } from '../../changes/addon/spec/claims.ts';
 import { type Manifest, nameOf, type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus } from '../../kube/client/client.ts';
+import type { KubeSession } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
-import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
+import { isCustomGroup, type KubeObject, pathOf, writableContentOf } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { objectsIn } from '../manifest.ts';

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
-import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
-import { isWatched } from '../../../kube/health/decide/judge.ts';
-import type { WatchSource } from '../../../kube/watch/informer.ts';
 import { objectClaim } from '../../changes/addon/spec/claims.ts';
 import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../kube/client/client.ts';
+import type { KubeConnection, KubeSession } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { isWatched } from '../../kube/health/decide/judge.ts';
+import type { WatchSource } from '../../kube/watch/informer.ts';
 import { parseSelector, selects } from '../../model/expressions/selector.ts';
 import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeSession } from '../../../kube/connections.ts';
 import { titleOf } from '../../changes/addon/spec/claims.ts';
 import type { Manifest, ObjectName } from '../../changes/addon/spec/manifest-source.ts';
 import type { Sighting } from '../../changes/addon/spec/types.ts';
 import { ApiError, hasStatus, WebhookFailed } from '../../kube/client/client.ts';
 import { isRefusalWith500 } from '../../kube/client/faults.ts';
+import type { KubeSession } from '../../kube/connections.ts';
 import type { ServedKind } from '../../kube/discovery/discovery.ts';
 import { type KubeObject, namespaces, pathOf } from '../../model/kubernetes/objects.ts';
 import { sameJson } from '../../model/values/digest.ts';

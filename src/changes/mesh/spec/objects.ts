@@ -9,7 +9,6 @@ import {
   podDisruptionBudget,
 } from '../../../model/kubernetes/schemas.ts';
 import { snapshotKind } from '../../../nodes/scheduling/snapshot/snapshot.ts';
-import { kind } from '../../../nodes/scheduling/snapshot.ts';
 
 const text = z.string().optional();
 const count = z.int().optional();
