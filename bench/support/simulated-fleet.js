@@ -1,6 +1,6 @@
 import { addonKind } from '../../src/changes/addon/kind.ts';
 import { Controller } from '../../src/controller/controller.ts';
-import { desiredFor } from '../../src/helm/release/render/desired.ts';
+import { desiredReleaseFor } from '../../src/helm/release/render/desired.ts';
 import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
@@ -83,7 +83,7 @@ export class SimulatedFleet {
   async #observe({ id, content, cluster }, wake) {
     this.#wakes.set(id, wake);
     const [{ name, namespace }] = content.releases;
-    const release = { name, namespace, desired: await desiredFor(content.releases[0], cluster) };
+    const release = { name, namespace, desired: await desiredReleaseFor(content.releases[0], cluster) };
     const found = this.releases.get(id);
     if (!found) return { releases: [{ ...release, history: [] }] };
     if (found.isHealthy === undefined) setImmediate(() => this.setHealth(id, true));

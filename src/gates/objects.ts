@@ -1,10 +1,17 @@
-import type { KubeConnection } from '../kube/connections.ts';
-import type { Labelled } from '../model/expressions/expression.ts';
+import { type KubeConnection } from '../kube/connections.ts';
+import { type Labelled } from '../model/expressions/expression.ts';
 import { compileCondition } from '../model/expressions/gate-condition.ts';
-import { type KubeList, type KubeObject, objectKey, pathOf } from '../model/kubernetes/objects.ts';
-import type { GateOutcome, ObjectsSource } from '../model/resources/gate.ts';
+import { type KubeList } from '../model/kubernetes/objects.ts';
+import { type KubeObject } from '../model/kubernetes/objects.ts';
+import { objectKey } from '../model/kubernetes/objects.ts';
+import { pathOf } from '../model/kubernetes/objects.ts';
+import { type GateOutcome } from '../model/resources/gate.ts';
+import { type ObjectsSource } from '../model/resources/gate.ts';
 import { fillText } from './escaping.ts';
-import { inconclusive, judge, worstOf } from './outcome.ts';
+import { inconclusive } from './outcome.ts';
+import { judge } from './outcome.ts';
+import { worstOf } from './outcome.ts';
+import { type Link } from '../kube/connections.ts';
 
 export interface InCluster {
   readonly cluster: Labelled;
@@ -12,7 +19,7 @@ export interface InCluster {
   readonly signal: AbortSignal;
 }
 
-const mostObjects = 2000;
+const maxManifestObjects = 2000;
 
 export async function checkObjects(source: ObjectsSource, condition: string, where: InCluster): Promise<GateOutcome> {
   const { cluster, kube, signal } = where;
@@ -21,9 +28,10 @@ export async function checkObjects(source: ObjectsSource, condition: string, whe
   if (!served) return inconclusive(`the cluster does not serve ${kind} in ${apiVersion}`);
   const fieldSelector = name && `metadata.name=${fillText(name, cluster).replaceAll(/[\\,=]/g, '\\$&')}`;
   const path = pathOf(served, served.namespaced ? { namespace } : {});
-  const query = { labelSelector, fieldSelector, limit: String(mostObjects) };
+  const query = { labelSelector, fieldSelector, limit: String(maxManifestObjects) };
   const { metadata, items } = await kube.client.call<KubeList<KubeObject>>('GET', path, { query, signal });
-  if (metadata.continue) return inconclusive(`over ${mostObjects} objects match; set namespace or labelSelector`);
+  if (metadata.continue)
+    return inconclusive(`over ${maxManifestObjects} objects match; set namespace or labelSelector`);
   const holds = compileCondition('cel', condition, cluster);
   const outcomes = (items ?? []).map((item) => {
     const evaluation = holds({ object: { apiVersion, kind, ...item } });

@@ -46,7 +46,7 @@ export async function hasDefinitions(chart: Bundle): Promise<boolean> {
 }
 
 /** The chart without its templates. Rendering it gives exactly the CRDs of the dependencies that are enabled. */
-export async function definitionsOnly(chart: Bundle): Promise<Bundle> {
+export async function withoutTemplates(chart: Bundle): Promise<Bundle> {
   return new Map([...(await unpacked(chart))].filter(([path]) => !/^(charts\/[^/]+\/)*templates\//.test(path)));
 }
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { addonWorkspace, definition, failingJob, helmVersions, workload } from '../support/addon.ts';
 import { failingEachWriteOnce, frontOf, refuse, writeFaults } from '../support/faults/front.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 import { kubectl } from '../support/fleet.ts';
 
 const { lostReply, lateEtcd, lateTimeout } = writeFaults;
@@ -37,7 +37,7 @@ test.each(helmVersions)(
 test('a fault that lasts is named while Sluice waits, and the CRDs that were written are not written again', async () => {
   const app = addonWorkspace();
   const front = await frontOf(app);
-  front.onWrite = (write) => (write.url.includes('/widgets.') ? writeFaults.etcd(write) : passOn(write));
+  front.onWrite = (write) => (write.url.includes('/widgets.') ? writeFaults.etcd(write) : transferObject(write));
   const files = { 'crds/a.yaml': definition(app, 'Gadget'), 'crds/b.yaml': definition(app, 'Widget') };
   app.writeChart('1.0.0', { files });
   await app.expecting(0, 'apply -f fleet', front.options);
@@ -48,7 +48,7 @@ test('a fault that lasts is named while Sluice waits, and the CRDs that were wri
   interrupted.kill('SIGKILL');
   await interrupted;
 
-  front.onWrite = passOn;
+  front.onWrite = transferObject;
   await app.expecting(0, 'run', front.options);
   expect(await app.history('dev-1')).toEqual(['1.0.0 deployed']);
   expect(front.calls.filter(({ isWrite, url }) => isWrite && url.includes('/gadgets.'))).toHaveLength(1);
@@ -141,7 +141,7 @@ test('a rollback that fails gives the cause, and not what helm says of cleaning 
   front.onWrite = (write) =>
     write.method !== 'DELETE' && write.url.includes('/deployments/app') && write.body.includes(':1.0.0')
       ? refuse(write, 400, undefined, 'admission webhook "policy.example.com" denied the request: too old')
-      : passOn(write);
+      : transferObject(write);
   app.writeChart('2.0.0', { files: { ...failingJob, 'templates/old.yaml': app.configMap('old') } });
   await app.expecting(1, 'run -f fleet', front.options);
   expect((await app.said('dev-1')).message).toMatch(/: Rollback "app" failed: .*too old/);
@@ -152,7 +152,7 @@ test('a denial fails the revision at once, even that of the last record, which H
   const front = await frontOf(app);
   let denials = 0;
   front.onWrite = (write) => {
-    if (write.method !== 'PUT' || !write.body.includes('deployed')) return passOn(write);
+    if (write.method !== 'PUT' || !write.body.includes('deployed')) return transferObject(write);
     denials++;
     return refuse(write, 400, undefined, 'admission webhook "policy.example.com" denied the request: no');
   };

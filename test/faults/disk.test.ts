@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
 import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
 import { smallDisk } from '../support/faults/disk.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
 import { cluster, sequence } from '../support/fleet.ts';
 import { startReplica } from '../support/replica.ts';
@@ -64,7 +64,7 @@ test('a disk that fills in each kind of change stops its writes, and the work go
       filling = disk.emptyLog(join(state, 'state.db')).then(() => disk.fill());
       await filling;
     }
-    await passOn(write);
+    await transferObject(write);
   });
   const helmFolders = () =>
     readdirSync(join(disk.fromOutside, 'state'), { recursive: true }).filter((name) => name.includes('/helm-'));

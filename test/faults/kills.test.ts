@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { deliveryType } from '../../src/model/resources/delivery.ts';
 import { withStore } from '../support/accounts.ts';
 import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
 
 const seed = Number(process.env.SLUICE_SEED ?? 1);
@@ -46,12 +46,12 @@ test(`50 times kill -9, from seed ${seed}: nothing is lost, done twice or left b
     if (isDue && blow) return;
     const { moment } = isDue ? toCome[kind].shift() : {};
     if (moment !== 'unsent') sent[kind].add(identityOf(write));
-    if (!isDue) return passOn(write);
+    if (!isDue) return transferObject(write);
     blow = `${kind} ${moment} ${write.method} ${write.url}`;
     const doomed = running;
     try {
       if (moment === 'unanswered') (await send()).destroy();
-      else if (moment !== 'unsent') await Promise.all([passOn(write), sleep(moment)]);
+      else if (moment !== 'unsent') await Promise.all([transferObject(write), sleep(moment)]);
     } finally {
       doomed.kill('SIGKILL');
     }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFailed, test } from 'vitest';
 import { campaign, kinds, midway, startFleet } from '../support/faults/campaign.ts';
 import { goesAway, hangs, refusesCredentials } from '../support/faults/outages.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 import { expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
 import { startReplica } from '../support/replica.ts';
 
@@ -30,7 +30,7 @@ test('one API server goes away, one hangs and one refuses the credentials, each 
   const outages = {};
   space.onWrite((write) => {
     const { context, kind, url } = write;
-    if (!toCome[context]?.has(kind) || !midway[kind].test(url)) return passOn(write);
+    if (!toCome[context]?.has(kind) || !midway[kind].test(url)) return transferObject(write);
     // Another change has just lost the cluster, so this write is lost with it, and comes again.
     if (outages[context]) return write.drop();
     toCome[context].delete(kind);

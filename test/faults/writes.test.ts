@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { campaign, kinds, startFleet } from '../support/faults/campaign.ts';
 import { writeFaults } from '../support/faults/front.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 import { auditedWrites, expectAtRest, expectFinishedOnce, expectNothingLeft } from '../support/faults/verdict.ts';
 
 test('every third write of each kind of change fails, and each change ends as it does without faults', async () => {
@@ -13,7 +13,7 @@ test('every third write of each kind of change fails, and each change ends as it
   let turn = 0;
   const unanswered = [];
   space.onWrite((write) => {
-    if (writes[write.kind]++ % 3 !== 0) return passOn(write);
+    if (writes[write.kind]++ % 3 !== 0) return transferObject(write);
     const send = () => {
       unanswered.push(write.url);
       return write.send();

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { addonWorkspace, helmVersions, workload } from '../support/addon.ts';
 import { frontsOf, writeFaults } from '../support/faults/front.ts';
-import { passOn } from '../support/faults/tap.ts';
+import { transferObject } from '../support/faults/tap.ts';
 
 const seed = process.env.SLUICE_SEED ?? '1';
 const clusters = ['dev-1', 'int-1'];
@@ -15,7 +15,7 @@ function failingAtRandom(label, tally) {
     const draw = createHash('sha256')
       .update(`${seed} ${label} ${tally.writes++}`)
       .digest();
-    if (draw.readUInt32BE() / 2 ** 32 >= faultRate) return passOn(write);
+    if (draw.readUInt32BE() / 2 ** 32 >= faultRate) return transferObject(write);
     const [name, fault] = faults[draw[4] % faults.length];
     tally.faults[name] = (tally.faults[name] ?? 0) + 1;
     return fault(write);

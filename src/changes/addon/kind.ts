@@ -1,5 +1,5 @@
 import { wholeFleet } from '../../engine/kind/scope.ts';
-import { deliveredBy } from '../../helm/release/spec/chart.ts';
+import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
 import { withNulls } from '../../model/expressions/substitution.ts';
 import type { ChangeKind } from '../kind.ts';
@@ -11,7 +11,7 @@ export const addonKind: ChangeKind<AddonSpec, AuthoredAddonSpec> = {
   type: addonType,
   prefix: 'addon',
   payload: ({ helmCharts, manifests }) => ({
-    helmCharts: helmCharts?.map(deliveredBy),
+    helmCharts: helmCharts?.map(chartPayloadOf),
     manifests: manifests?.map(({ inline, secretRef, stored }) => withNulls(inline) ?? secretRef ?? stored?.content),
   }),
   layout: (spec, context) => [wholeFleet(spec, context)],

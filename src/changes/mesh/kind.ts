@@ -1,4 +1,4 @@
-import { deliveredBy } from '../../helm/release/spec/chart.ts';
+import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
 import { resolveCharts } from '../addon/spec/local-manifests.ts';
 import type { ChangeKind } from '../kind.ts';
@@ -14,7 +14,7 @@ import type { MeshContent } from './spec/types.ts';
 export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> = {
   type: meshMigrationType,
   prefix: 'mesh',
-  payload: ({ from, to }) => ({ from, to: { ...to, helmCharts: to.helmCharts?.map(deliveredBy) } }),
+  payload: ({ from, to }) => ({ from, to: { ...to, helmCharts: to.helmCharts?.map(chartPayloadOf) } }),
   layout: layOut,
   inputs: {
     usesOf: ({ releases }: MeshContent, secrets) => usesOfAddon({ releases }, secrets),

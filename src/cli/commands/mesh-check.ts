@@ -1,15 +1,15 @@
 import { checkCompatibility, effectiveRules, type RulesRequest } from '../../changes/mesh/operations/check.ts';
-import type { Question } from '../../changes/mesh/spec/rules/schema.ts';
+import type { MeshCheckOptions } from '../../changes/mesh/spec/rules/schema.ts';
 import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf } from '../runtime.ts';
 import { meshCheckText, meshRulesText } from '../views/mesh-check.ts';
 
-interface RulesOptions extends Pick<Question, 'compatibility'> {
+interface RulesOptions extends Pick<MeshCheckOptions, 'compatibility'> {
   readonly rules?: string[];
 }
 
-interface CheckOptions extends RulesOptions, Omit<Question, 'rules'> {
+interface CheckOptions extends RulesOptions, Omit<MeshCheckOptions, 'rules'> {
   readonly context?: string[];
   readonly filename?: string[];
   readonly recursive?: boolean;

@@ -1,5 +1,5 @@
 import type { AddonOnCluster, AddonReport, AddonsReport } from '../../changes/addon/operations/report.ts';
-import { titleOf } from '../../changes/addon/spec/claims.ts';
+import { objectTitleOf } from '../../changes/addon/spec/claims.ts';
 import { listNames, shortTime } from '../../model/reporting/wording.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { type Paint, plain, table } from '../output.ts';
@@ -109,7 +109,7 @@ export function clusterAddonsText({ addons }: AddonsReport, cluster: string, pai
     const observed = cell.observed ? `, observed ${shortTime(cell.observed)}` : '';
     const title = `${paint('bold', name)} (${types.join('+')}) ${versionOf(cell)}: ${paintCondition(paint, conditionOf(cell))}${observed}\n`;
     const rows = (cell.resources ?? []).map((each) => [
-      `  ${plain(titleOf(each))}`,
+      `  ${plain(objectTitleOf(each))}`,
       paintCondition(paint, each.health),
       plain([each.message, each.drift].filter(Boolean).join('; ')),
     ]);

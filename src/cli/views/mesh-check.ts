@@ -1,5 +1,5 @@
 import type { MeshCheckReport } from '../../changes/mesh/operations/check.ts';
-import type { Rules } from '../../changes/mesh/spec/rules/schema.ts';
+import type { MeshRules } from '../../changes/mesh/spec/rules/schema.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { type Paint, plain, severityStyles, table } from '../output.ts';
 
@@ -17,7 +17,7 @@ export function meshCheckText(report: MeshCheckReport, paint: Paint): string {
   return [...entries, unchecked.map((gap) => `${plain(gap)}\n`).join('') + verdict].join('\n');
 }
 
-export const meshRulesText = ({ rules }: { rules: Rules }): string =>
+export const meshRulesText = ({ rules }: { rules: MeshRules }): string =>
   table([
     ['NAME', 'SEVERITY', 'LIMIT', 'ABOUT'],
     ...rules.map(({ name, severity = 'Blocker', limit = '', kind = 'built in' }) => [

@@ -5,7 +5,7 @@ import { hasStatus } from '../../kube/client/client.ts';
 import type { KubeSession } from '../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
 import type { Mapping } from '../../model/values/merge.ts';
-import { autoscalerManager, below, managedFieldsOf, ownersOf } from './decide/field-managers.ts';
+import { autoscalerManager, fieldOwnersOf, managedFieldsOf, ownersBelow } from './decide/field-managers.ts';
 
 interface Autoscaler {
   readonly spec?: { readonly scaleTargetRef?: { kind?: string; name?: string }; readonly minReplicas?: number };
@@ -25,7 +25,7 @@ export async function withAutoscaler<Live extends KubeObject>(
 ): Promise<Live> {
   const { replicas } = Object(live.spec);
   if (typeof replicas !== 'number' || replicas === (Object(declared.spec).replicas ?? 1)) return live;
-  const owners = below(below(ownersOf(live, writer), 'spec'), 'replicas');
+  const owners = ownersBelow(ownersBelow(fieldOwnersOf(live, writer), 'spec'), 'replicas');
   if (owners.some(({ isWriter }) => !isWriter) || !(await isAutoscaled(live, replicas, reach))) return live;
   const entry = { manager: autoscalerManager, operation: 'Update', fieldsV1: { 'f:spec': { 'f:replicas': {} } } };
   return { ...live, metadata: { ...live.metadata, managedFields: [...managedFieldsOf(live), entry] } };

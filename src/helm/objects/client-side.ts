@@ -1,12 +1,15 @@
 // Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
 
-import { ApiError, hasStatus } from '../../kube/client/client.ts';
+import { ApiError } from '../../kube/client/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
 import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
-import type { KubeSession } from '../../kube/connections.ts';
-import type { KubeObject } from '../../model/kubernetes/objects.ts';
-import type { Mapping } from '../../model/values/merge.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { type KubeObject } from '../../model/kubernetes/objects.ts';
+import { type Mapping } from '../../model/values/merge.ts';
 import { withUpdatesAsApplied } from './decide/field-managers.ts';
 import { mergeThreeWays } from './decide/three-way-merge.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { threeWayMerge } from './decide/three-way-merge.ts';
 
 export interface RefusedApply {
   readonly path: string;
@@ -32,7 +35,7 @@ export async function applyClientSide(apply: RefusedApply, reach: KubeSession): 
   if (!(refusal instanceof ApiError) || !(refusal.status === 422 || isUnfitForServerSideApply(refusal.message)))
     throw refusal;
   const declared = { ...apply.declared, metadata: { ...Object(apply.declared.metadata), resourceVersion: undefined } };
-  const attempt = (invalidity: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, invalidity, reach));
+  const attempt = (failure: ApiError) => repeatedOnConflict(() => write({ ...apply, declared }, failure, reach));
   await attempt(refusal).catch((error) => {
     // An object that repeats a key was refused before its validation, which only now tells the fields in the way.
     if (repeatsKeys(refusal) && hasStatus(error, 422)) return attempt(error);
@@ -43,15 +46,11 @@ export async function applyClientSide(apply: RefusedApply, reach: KubeSession): 
   return refusal.status === 422 ? reach.kube.client.apply(path, declared, reach.signal, { manager }) : written;
 }
 
-async function write(
-  apply: RefusedApply,
-  invalidity: ApiError,
-  { kube: { client }, signal }: KubeSession,
-): Promise<void> {
+async function write(apply: RefusedApply, failure: ApiError, { kube: { client }, signal }: KubeSession): Promise<void> {
   const { path, declared, manager } = apply;
   const live = await client.find<KubeObject>(path, { signal });
-  const merged = live && mergeThreeWays({ ...apply, live, invalidity });
-  if (invalidity.status === 422 && !merged?.removesMore) throw invalidity;
+  const merged = live && threeWayMerge({ ...apply, live, failure });
+  if (failure.status === 422 && !merged?.removesMore) throw failure;
   const query = { fieldManager: manager, fieldValidation: 'Strict' };
   if (merged) await client.call('PUT', path, { body: merged.object, query, signal });
   else await client.call('POST', path.slice(0, path.lastIndexOf('/')), { body: declared, query, signal });

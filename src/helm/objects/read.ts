@@ -1,41 +1,59 @@
 import { names } from '../../changes/addon/spec/claims.ts';
-import { type Manifest, nameOf, type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import type { Sighting } from '../../changes/addon/spec/types.ts';
-import { ApiError, hasStatus } from '../../kube/client/client.ts';
-import type { KubeSession } from '../../kube/connections.ts';
-import type { ServedKind } from '../../kube/discovery/discovery.ts';
-import { isCustomGroup, type KubeObject, pathOf, writableContentOf } from '../../model/kubernetes/objects.ts';
+import { type Manifest } from '../../changes/addon/spec/manifest-source.ts';
+import { nameOf } from '../../changes/addon/spec/manifest-source.ts';
+import { type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import { type Sighting } from '../../changes/addon/spec/types.ts';
+import { ApiError } from '../../kube/client/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { type ServedKind } from '../../kube/discovery/discovery.ts';
+import { isCustomGroup } from '../../model/kubernetes/objects.ts';
+import { type KubeObject } from '../../model/kubernetes/objects.ts';
+import { pathOf } from '../../model/kubernetes/objects.ts';
+import { writableContentOf } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { objectsIn } from '../manifest.ts';
-import { readHistory, readRecord } from '../storage/records.ts';
+import { readHistory } from '../storage/records.ts';
+import { readRecord } from '../storage/records.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { exclusionsFor } from './decide/exclusions.ts';
-import { type Comparison, compareFields, type Edit } from './decide/fields.ts';
-import type { DriftExclusion } from './spec/drift-exclusion.ts';
+import { type Comparison } from './decide/fields.ts';
+import { compareFields } from './decide/fields.ts';
+import { type Edit } from './decide/fields.ts';
+import { type DriftExclusion } from './spec/drift-exclusion.ts';
 import { marksOf } from './spec/marks.ts';
+import { refersTo } from '../../changes/addon/spec/claims.ts';
+import { objectNameOf } from '../../changes/addon/spec/manifest-source.ts';
+import { type ObservedObject } from '../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { contentOf } from '../../model/kubernetes/objects.ts';
+import { parseManifest } from '../manifest.ts';
+import { type FieldComparison } from './decide/fields.ts';
+import { type FieldEdit } from './decide/fields.ts';
+import { ownerMarksOf } from './spec/marks.ts';
 
 /** What an object should be, and how that is written and compared. */
-export interface Expectation {
+export interface ExpectedObject {
   readonly manifest: Manifest;
   readonly manager: string;
   readonly exclusions: readonly DriftExclusion[];
 }
 
-export interface Located {
+export interface LocatedObject {
   readonly object: ObjectName;
   /** At another version than the object names, if the cluster does not serve that one. */
   readonly served?: ServedKind;
 }
 
-export async function locate(declared: ObjectName, { kube, signal }: KubeSession): Promise<Located> {
+export async function locateObject(declared: ObjectName, { kube, signal }: KubeSession): Promise<LocatedObject> {
   const { apiVersion, kind, namespace = 'default', name } = declared;
   const served = await kube.discovery.findAtAnyVersion(apiVersion, kind, signal);
   if (!served) return { object: declared };
   return { served, object: { apiVersion, kind, ...(served.namespaced && { namespace }), name } };
 }
 
-export async function readObject({ object, served }: Located, reach: KubeSession): Promise<KubeObject | undefined> {
+export async function readObject({ object, served }: LocatedObject, reach: KubeSession): Promise<KubeObject | undefined> {
   const { kube, signal } = reach;
   if (!served) return undefined;
   try {
@@ -46,76 +64,76 @@ export async function readObject({ object, served }: Located, reach: KubeSession
     if (messageOf(error).includes(`"${object.name}"`)) return undefined;
   }
   kube.discovery.forget(served.apiVersion, object.kind);
-  const now = await locate(object, reach);
+  const now = await locateObject(object, reach);
   return now.served && kube.client.find<KubeObject>(pathOf(now.served, object), { signal });
 }
 
-export const removesItself = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
+export const hasTtl = ({ spec }: Manifest): boolean => Object(spec).ttlSecondsAfterFinished !== undefined;
 
-export function compareWith(
+export function compareWithExpected(
   object: ObjectName,
   live: KubeObject,
-  { manifest, manager, exclusions }: Expectation,
+  { manifest, manager, exclusions }: ExpectedObject,
   previous?: Manifest,
-): Comparison {
+): FieldComparison {
   const isExcluded = exclusionsFor(exclusions, object, manifest.metadata.labels);
   return compareFields(manifest, live, { manager, isExcluded }, previous);
 }
 
 /** With the namespace that the server expects: the default one, or none. */
-export const addressed = (body: Record<string, unknown>, { namespace }: ObjectName, resourceVersion?: string) => ({
+export const withAddress = (body: Record<string, unknown>, { namespace }: ObjectName, resourceVersion?: string) => ({
   ...body,
   metadata: { ...Object(body.metadata), namespace, resourceVersion },
 });
 
-export async function sightingOf(
-  located: Located,
+export async function toObservedObject(
+  located: LocatedObject,
   live: KubeObject | undefined,
-  expected: Expectation | undefined,
+  expected: ExpectedObject | undefined,
   reach: KubeSession,
-): Promise<Sighting> {
+): Promise<ObservedObject> {
   const { object } = located;
   if (!live) {
     const isExcluded = expected && exclusionsFor(expected.exclusions, object, expected.manifest.metadata.labels)([]);
     // Kubernetes itself has removed the kind, as it did PodSecurityPolicy.
     const isRetired = !located.served && !isCustomGroup(object.apiVersion);
-    return { object, mayBeAbsent: expected && (isExcluded || isRetired || removesItself(expected.manifest)) };
+    return { object, mayBeAbsent: expected && (isExcluded || isRetired || hasTtl(expected.manifest)) };
   }
   const { uid = '', deletionTimestamp } = live.metadata;
   // Another version of a kind may have other fields.
   const isComparable = expected && !deletionTimestamp && live.apiVersion === object.apiVersion;
   const edits = isComparable ? await editsOf(located, live, expected, reach) : [];
-  return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: marksOf(live), edits } };
+  return { object, found: { uid, isTerminating: deletionTimestamp !== undefined, marks: ownerMarksOf(live), edits } };
 }
 
-export async function sight(
+export async function observeObject(
   declared: ObjectName,
-  expected: Expectation | undefined,
+  expected: ExpectedObject | undefined,
   reach: KubeSession,
-): Promise<Sighting> {
-  const located = await locate(declared, reach);
-  return sightingOf(located, await readObject(located, reach), expected, reach);
+): Promise<ObservedObject> {
+  const located = await locateObject(declared, reach);
+  return toObservedObject(located, await readObject(located, reach), expected, reach);
 }
 
 /** Where the field managers leave doubt, the server is asked what applying would change. That stores nothing. */
 async function editsOf(
-  { object, served }: Located,
+  { object, served }: LocatedObject,
   live: KubeObject,
-  expected: Expectation,
+  expected: ExpectedObject,
   { kube, signal }: KubeSession,
-): Promise<Edit[]> {
+): Promise<FieldEdit[]> {
   const scaled = await withAutoscaler(
     live,
     { declared: expected.manifest, writer: expected.manager },
     { kube, signal },
   );
-  const { edits, toApply } = compareWith(object, scaled, expected);
-  const certain = edits.filter(({ isDoubtful }) => !isDoubtful);
+  const { edits, toApply } = compareWithExpected(object, scaled, expected);
+  const certain = edits.filter(({ isUncertain }) => !isUncertain);
   if (certain.length > 0 || edits.length === 0 || !served) return certain.length > 0 ? edits : [];
   try {
     const options = { manager: expected.manager, dryRun: true };
-    const result = await kube.client.apply(pathOf(served, object), addressed(toApply, object), signal, options);
-    return sameJson(writableContentOf(result), writableContentOf(live)) ? [] : edits;
+    const result = await kube.client.apply(pathOf(served, object), withAddress(toApply, object), signal, options);
+    return sameJson(contentOf(result), contentOf(live)) ? [] : edits;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // A field that the kind does not have was never stored.
@@ -124,23 +142,24 @@ async function editsOf(
 }
 
 /** helm leaves its marks on what it keeps after an uninstall. They count only while the release lists the object. */
-export async function withReleaseConfirmed<Seen extends Sighting>(
-  sighting: Seen,
+export async function confirmReleaseMark<Seen extends ObservedObject>(
+  observed: Seen,
   { kube: { client }, signal }: KubeSession,
 ): Promise<Seen> {
-  const { object, found } = sighting;
+  const { object, found } = observed;
   const release = found?.marks.release;
-  if (!found || !release) return sighting;
+  if (!found || !release) return observed;
   try {
     const history = await readHistory(client, release, signal);
     const from = history.findLastIndex(({ status }) => status === 'deployed' || status === 'uninstalled');
     for (const version of history.slice(Math.max(from, 0)).filter(({ status }) => status !== 'uninstalled')) {
-      const listed = objectsIn((await readRecord(client, release, version, signal))?.manifest ?? '');
-      if (listed.some((each) => names({ namespace: release.namespace, ...nameOf(each) }, object))) return sighting;
+      const listed = parseManifest((await readRecord(client, release, version, signal))?.manifest ?? '');
+      if (listed.some((each) => refersTo({ namespace: release.namespace, ...objectNameOf(each) }, object)))
+        return observed;
     }
   } catch (error) {
-    if (hasStatus(error, 403)) return sighting;
+    if (hasStatus(error, 403)) return observed;
     throw error;
   }
-  return { ...sighting, found: { ...found, marks: { ...found.marks, release: undefined } } };
+  return { ...observed, found: { ...found, marks: { ...found.marks, release: undefined } } };
 }

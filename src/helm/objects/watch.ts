@@ -1,27 +1,43 @@
 import pLimit from 'p-limit';
 import { objectClaim } from '../../changes/addon/spec/claims.ts';
-import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import type { Sighting } from '../../changes/addon/spec/types.ts';
+import { type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import { type Sighting } from '../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../kube/client/client.ts';
-import type { KubeConnection, KubeSession } from '../../kube/connections.ts';
-import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { type KubeConnection } from '../../kube/connections.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { type ServedKind } from '../../kube/discovery/discovery.ts';
 import { isWatched } from '../../kube/health/decide/judge.ts';
-import type { WatchSource } from '../../kube/watch/informer.ts';
-import { parseSelector, selects } from '../../model/expressions/selector.ts';
-import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
+import { type WatchSource } from '../../kube/watch/informer.ts';
+import { parseSelector } from '../../model/expressions/selector.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { type KubeObject } from '../../model/kubernetes/objects.ts';
+import { objectKey } from '../../model/kubernetes/objects.ts';
+import { pathOf } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
-import { type Expectation, type Located, locate, readObject, sightingOf } from './read.ts';
+import { type Expectation } from './read.ts';
+import { type Located } from './read.ts';
+import { locate } from './read.ts';
+import { readObject } from './read.ts';
+import { sightingOf } from './read.ts';
+import { type ObservedObject } from '../../changes/addon/spec/types.ts';
+import { type Link } from '../../kube/connections.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { type Source } from '../../kube/watch/informer.ts';
+import { type ExpectedObject } from './read.ts';
+import { type LocatedObject } from './read.ts';
+import { locateObject } from './read.ts';
+import { toObservedObject } from './read.ts';
 
-export interface Watching extends KubeSession {
+export interface WatchContext extends KubeSession {
   readonly wake: () => void;
 }
 
-export interface ObjectQuery extends Watching {
+export interface ObjectQuery extends WatchContext {
   readonly objects: readonly ObjectName[];
   /** Changes whenever what is expected of them does. */
   readonly version: string;
   /** In the order of `objects`. It is called only if one of them has to be compared. */
-  expectations(): Promise<readonly (Expectation | undefined)[]>;
+  expectations(): Promise<readonly (ExpectedObject | undefined)[]>;
 }
 
 /** Changes when an object does, but not with its status, where the kind tells the two apart. */
@@ -37,7 +53,7 @@ const stampOf = ({
 export class ObjectWatch {
   readonly #follower: string;
   readonly #labelSelector: string;
-  readonly #seen = new Map<string, { stamp: string; sighting: Sighting }>();
+  readonly #seen = new Map<string, { stamp: string; observed: ObservedObject }>();
   /** Objects that lack the label, and so are watched without it. */
   readonly #unlabelled = new Set<string>();
   /** Sources that the cluster refuses. Their objects are read whenever the addon is looked at. */
@@ -51,26 +67,28 @@ export class ObjectWatch {
     this.#labelSelector = labelSelector;
   }
 
-  async look(query: ObjectQuery): Promise<Sighting[]> {
-    if (query.version !== this.#version || query.kube !== this.#kube) this.distrust();
+  async observe(query: ObjectQuery): Promise<ObservedObject[]> {
+    if (query.version !== this.#version || query.kube !== this.#kube) this.invalidate();
     this.#version = query.version;
     this.#kube = query.kube;
-    const located: Located[] = [];
-    for (const object of query.objects) located.push(await locate(object, query));
-    if (!(await this.#follow(located, query))) return this.look(query);
+    const located: LocatedObject[] = [];
+    for (const object of query.objects) located.push(await locateObject(object, query));
+    if (!(await this.#follow(located, query))) return this.observe(query);
     let loading: ReturnType<ObjectQuery['expectations']> | undefined;
     const expectation = async (index: number) => {
       loading ??= query.expectations();
       return (await loading)[index];
     };
     const unlabelled = this.#unlabelled.size;
-    const sightings = await pLimit(8).map(located, (each, index) => this.#sight(each, () => expectation(index), query));
+    const observedObjects = await pLimit(8).map(located, (each, index) =>
+      this.#observeObject(each, () => expectation(index), query),
+    );
     // No change may fall between reading an object and watching it.
-    return this.#unlabelled.size > unlabelled ? this.look(query) : sightings;
+    return this.#unlabelled.size > unlabelled ? this.observe(query) : observedObjects;
   }
 
   /** After a write, which the watches may not show yet. */
-  distrust(): void {
+  invalidate(): void {
     this.#seen.clear();
     this.#unlabelled.clear();
     this.#refused.clear();
@@ -90,8 +108,8 @@ export class ObjectWatch {
   }
 
   /** False if a kind has turned out to be gone. */
-  async #follow(located: readonly Located[], { kube, wake }: Watching): Promise<boolean> {
-    const groups = new Map<string, { source: WatchSource; sample: ObjectName; keys: Set<string> }>();
+  async #follow(located: readonly LocatedObject[], { kube, wake }: WatchContext): Promise<boolean> {
+    const groups = new Map<string, { source: Source; sample: ObjectName; keys: Set<string> }>();
     for (const { object, served } of located) {
       const source = served && this.#sourceOf(object, served);
       const follower = `${this.#follower} ${canonicalJson(source)}`;
@@ -124,23 +142,23 @@ export class ObjectWatch {
     return (await Promise.all(outcomes)).every(Boolean);
   }
 
-  async #sight(
-    located: Located,
-    expectation: () => Promise<Expectation | undefined>,
+  async #observeObject(
+    located: LocatedObject,
+    expectation: () => Promise<ExpectedObject | undefined>,
     reach: KubeSession,
-  ): Promise<Sighting> {
+  ): Promise<ObservedObject> {
     const { object, served } = located;
     const key = objectClaim(object);
     const known = this.#seen.get(key);
     const watched = served && reach.kube.watches.get(this.#sourceOf(object, served), object);
-    if (watched && known?.stamp === stampOf(watched)) return known.sighting;
+    if (watched && known?.stamp === stampOf(watched)) return known.observed;
     const live = await readObject(located, reach);
-    if (live && known?.stamp === stampOf(live)) return known.sighting;
-    const sighting = await sightingOf(located, live, await expectation(), reach);
-    if (!live) return sighting;
-    this.#seen.set(key, { stamp: stampOf(live), sighting });
+    if (live && known?.stamp === stampOf(live)) return known.observed;
+    const observed = await toObservedObject(located, live, await expectation(), reach);
+    if (!live) return observed;
+    this.#seen.set(key, { stamp: stampOf(live), observed });
     if (!selects(parseSelector(this.#labelSelector), { name: '', labels: live.metadata.labels ?? {} }))
       this.#unlabelled.add(key);
-    return sighting;
+    return observed;
   }
 }

@@ -1,26 +1,52 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { titleOf } from '../../changes/addon/spec/claims.ts';
-import type { Manifest, ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import type { Sighting } from '../../changes/addon/spec/types.ts';
-import { ApiError, hasStatus, WebhookFailed } from '../../kube/client/client.ts';
+import { type Manifest } from '../../changes/addon/spec/manifest-source.ts';
+import { type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import { type Sighting } from '../../changes/addon/spec/types.ts';
+import { ApiError } from '../../kube/client/client.ts';
+import { hasStatus } from '../../kube/client/client.ts';
+import { WebhookFailed } from '../../kube/client/client.ts';
 import { isRefusalWith500 } from '../../kube/client/faults.ts';
-import type { KubeSession } from '../../kube/connections.ts';
-import type { ServedKind } from '../../kube/discovery/discovery.ts';
-import { type KubeObject, namespaces, pathOf } from '../../model/kubernetes/objects.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { type ServedKind } from '../../kube/discovery/discovery.ts';
+import { type KubeObject } from '../../model/kubernetes/objects.ts';
+import { namespaces } from '../../model/kubernetes/objects.ts';
+import { pathOf } from '../../model/kubernetes/objects.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Mapping } from '../../model/values/merge.ts';
+import { type Mapping } from '../../model/values/merge.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { applyClientSide } from './client-side.ts';
-import { isHandTool, managedFieldsOf, reassigned } from './decide/field-managers.ts';
-import type { Comparison } from './decide/fields.ts';
-import { addressed, compareWith, type Expectation, locate, readObject } from './read.ts';
-import { type Marks, manifestManager, marksOf, type Tags } from './spec/marks.ts';
+import { isHandTool } from './decide/field-managers.ts';
+import { managedFieldsOf } from './decide/field-managers.ts';
+import { reassigned } from './decide/field-managers.ts';
+import { type Comparison } from './decide/fields.ts';
+import { addressed } from './read.ts';
+import { compareWith } from './read.ts';
+import { type Expectation } from './read.ts';
+import { locate } from './read.ts';
+import { readObject } from './read.ts';
+import { type Marks } from './spec/marks.ts';
+import { manifestManager } from './spec/marks.ts';
+import { marksOf } from './spec/marks.ts';
+import { type Tags } from './spec/marks.ts';
+import { objectTitleOf } from '../../changes/addon/spec/claims.ts';
+import { type ObservedObject } from '../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../kube/connections.ts';
+import { withFieldsReassigned } from './decide/field-managers.ts';
+import { type FieldComparison } from './decide/fields.ts';
+import { compareWithExpected } from './read.ts';
+import { type ExpectedObject } from './read.ts';
+import { locateObject } from './read.ts';
+import { withAddress } from './read.ts';
+import { type MetadataPatch } from './spec/marks.ts';
+import { type OwnerMarks } from './spec/marks.ts';
+import { ownerMarksOf } from './spec/marks.ts';
 
 /** The cluster will not take an object as it is written, so trying again is of no use. */
-export class Rejected extends Error {}
+export class ObjectRejected extends Error {}
 
 /** The object is no longer what an action was decided on. It is for the next observation to say what follows. */
-export class Overtaken extends Error {}
+export class ObjectChanged extends Error {}
 
 /**
  * A missing permission and a namespace on its way out are not the object's fault. A webhook's failure gets here only if
@@ -43,24 +69,24 @@ async function locateServed(
 ): Promise<{ object: ObjectName; served: ServedKind }> {
   const deadline = performance.now() + servingTimeoutMs;
   for (;;) {
-    const { object, served } = await locate(declared, reach);
+    const { object, served } = await locateObject(declared, reach);
     if (served && (!atItsVersion || served.apiVersion === object.apiVersion)) return { object, served };
     if (performance.now() > deadline)
-      throw new Rejected(
-        `${titleOf(object)}: the cluster does not serve ${object.apiVersion} ${object.kind}. Add its CRD, or dependsOn the addon that has it`,
+      throw new ObjectRejected(
+        `${objectTitleOf(object)}: the cluster does not serve ${object.apiVersion} ${object.kind}. Add its CRD, or dependsOn the addon that has it`,
       );
     await sleep(100, undefined, { signal: reach.signal });
   }
 }
 
-function isAsSeen(live: KubeObject | undefined, { found }: Sighting): boolean {
-  const owner = (marks: Marks | undefined) => [marks?.addon, marks?.foreign];
-  return live?.metadata.uid === found?.uid && sameJson(owner(live && marksOf(live)), owner(found?.marks));
+function isAsSeen(live: KubeObject | undefined, { found }: ObservedObject): boolean {
+  const owner = (marks: OwnerMarks | undefined) => [marks?.addon, marks?.foreign];
+  return live?.metadata.uid === found?.uid && sameJson(owner(live && ownerMarksOf(live)), owner(found?.marks));
 }
 
 /** Runs `write` on the object as it is now, and again if its controller updates it in between. */
 async function onCurrent(
-  seen: Sighting,
+  seen: ObservedObject,
   reach: KubeSession,
   write: (current: { path: string; object: ObjectName; live?: KubeObject }) => Promise<unknown>,
 ): Promise<void> {
@@ -68,11 +94,11 @@ async function onCurrent(
   const { object, served } = located;
   for (let tries = 1; ; tries++) {
     const live = await readObject(located, reach);
-    if (!isAsSeen(live, seen)) throw new Overtaken();
+    if (!isAsSeen(live, seen)) throw new ObjectChanged();
     try {
       return void (await write({ path: pathOf(served, object), object, live }));
     } catch (error) {
-      if (isRejection(error)) throw new Rejected(`${titleOf(object)}: ${error.message}`);
+      if (isRejection(error)) throw new ObjectRejected(`${objectTitleOf(object)}: ${error.message}`);
       if (hasStatus(error, 404)) reach.kube.discovery.forget(served.apiVersion, object.kind);
       if (!hasStatus(error, 409) || tries === 5) throw error;
     }
@@ -81,8 +107,8 @@ async function onCurrent(
 
 /** Server-side apply. It leaves what is others' to set, takes out what was added by hand, and creates a missing namespace. */
 export async function applyObject(
-  seen: Sighting,
-  expected: Expectation,
+  seen: ObservedObject,
+  expected: ExpectedObject,
   previous: Manifest | undefined,
   reach: KubeSession,
 ): Promise<void> {
@@ -98,19 +124,24 @@ export async function applyObject(
         .apply(path, declared, signal, { manager })
         .catch((refusal) => applyClientSide({ path, declared, previous, manager, refusal }, reach));
     if (!live) {
-      const create = () => apply(addressed(expected.manifest, object));
+      const create = () => apply(withAddress(expected.manifest, object));
       return create().catch(async (error) => {
         if (!hasStatus(error, 404) || !object.namespace) throw error;
         await createNamespace(object.namespace, reach);
         return create();
       });
     }
-    const current = await disownAdditions(path, live, { ...compareWith(object, live, expected), ...expected }, reach);
+    const current = await disownAdditions(
+      path,
+      live,
+      { ...compareWithExpected(object, live, expected), ...expected },
+      reach,
+    );
     const scaled = await withAutoscaler(current, { declared: expected.manifest, writer: manager }, reach);
-    const { toApply } = compareWith(object, scaled, expected, previous);
+    const { toApply } = compareWithExpected(object, scaled, expected, previous);
     // Values that were copied from the object must not be written back over newer ones.
     const precondition = sameJson(toApply, expected.manifest) ? undefined : current.metadata.resourceVersion;
-    return apply(addressed(toApply, object, precondition));
+    return apply(withAddress(toApply, object, precondition));
   });
 }
 
@@ -128,7 +159,7 @@ async function createNamespace(name: string, { kube, signal }: KubeSession): Pro
 async function disownAdditions(
   path: string,
   live: KubeObject,
-  { edits, adders, manager }: Comparison & { manager: string },
+  { edits, adders, manager }: FieldComparison & { manager: string },
   { kube, signal }: KubeSession,
 ): Promise<KubeObject> {
   if (adders.length === 0) return live;
@@ -140,7 +171,7 @@ async function disownAdditions(
     { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
     ...(edits.every(({ isAddition }) => isAddition)
       ? removals
-      : [{ op: 'replace', path: '/metadata/managedFields', value: reassigned(live, adders, manager) }]),
+      : [{ op: 'replace', path: '/metadata/managedFields', value: withFieldsReassigned(live, adders, manager) }]),
   ];
   return kube.client.call('PATCH', path, {
     body,
@@ -160,7 +191,12 @@ const isFormerWriter = (manager = ''): boolean =>
  * Gives an object the marks of its next owner. Its fields stay, but are no longer its former writers', whose share
  * would keep them from being removed when a later revision drops them.
  */
-export function passOn(seen: Sighting, tags: Tags, manager: string, reach: KubeSession): Promise<void> {
+export function transferObject(
+  seen: ObservedObject,
+  tags: MetadataPatch,
+  manager: string,
+  reach: KubeSession,
+): Promise<void> {
   return onCurrent(seen, reach, async ({ path, live }) => {
     if (!live) return;
     const kept = managedFieldsOf(live).filter((each) => each.subresource === 'status' || !isFormerWriter(each.manager));
@@ -185,7 +221,7 @@ export function passOn(seen: Sighting, tags: Tags, manager: string, reach: KubeS
 }
 
 export const deleteObject = (
-  seen: Sighting,
+  seen: ObservedObject,
   propagationPolicy: 'Background' | 'Orphan',
   reach: KubeSession,
 ): Promise<void> =>

@@ -7,18 +7,18 @@ import { runTethered } from '../../system/tether.ts';
 /** helm ran and reported a failure. */
 export class HelmError extends Error {
   /** Someone else began to write to the release first, so helm did nothing. */
-  get isLockedOut(): boolean {
+  get isLocked(): boolean {
     return /another operation \(.*\) is in progress|release: already exists/.test(this.message);
   }
 
   /** An object of the chart exists, and is not the release's, so helm did nothing. */
-  get isObstructed(): boolean {
+  get isOwnershipConflict(): boolean {
     return this.message.includes('invalid ownership metadata');
   }
 }
 
 /** A private folder for one piece of work. Whatever is secret reaches helm as a file here or as input, never as an argument. */
-export interface Workspace {
+export interface HelmWorkspace {
   readonly root: string;
   /** Gives the file's path. */
   write(name: string, content: string): Promise<string>;
@@ -68,7 +68,7 @@ export class HelmBinary {
     });
   }
 
-  async inWorkspace<Result>(signal: AbortSignal, work: (workspace: Workspace) => Promise<Result>): Promise<Result> {
+  async inWorkspace<Result>(signal: AbortSignal, work: (workspace: HelmWorkspace) => Promise<Result>): Promise<Result> {
     await mkdir(this.#scratch, { recursive: true, mode: 0o700 });
     const root = await mkdtemp(join(this.#scratch, 'helm-'));
     const write = async (name: string, content: string): Promise<string> => {
@@ -84,7 +84,7 @@ export class HelmBinary {
         HELM_REPOSITORY_CONFIG: join(root, 'repositories.yaml'),
         HELM_PLUGINS: join(root, 'no-plugins'),
       };
-      const helm: Workspace['helm'] = (args, options) =>
+      const helm: HelmWorkspace['helm'] = (args, options) =>
         this.#run(args, { input: '', ...options, env: { ...this.#env, ...own, ...options.env } }, signal);
       return await work({ root, write, helm });
     } finally {

@@ -5,11 +5,11 @@ import { Unreachable } from '../../model/reporting/errors.ts';
 import { type Bundle, writeBundle } from '../../system/bundle.ts';
 import { noticingStalls } from '../../system/deadline.ts';
 import { toYaml } from '../../yaml/index.ts';
-import { type Manifested, objectsAndHooksOf, objectsIn } from '../manifest.ts';
+import { objectsAndHooksOf, parseManifest, type RenderedObject } from '../manifest.ts';
 import type { DeletionRules } from '../relay/deletion-guard.ts';
-import type { Interceptor } from '../relay/relay.ts';
+import type { RelayInterceptor } from '../relay/relay.ts';
 import type { ReleaseName, ReleaseRecord } from '../storage/records.ts';
-import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
+import { type HelmBinary, HelmError, type HelmWorkspace } from './binary.ts';
 import {
   applyFlags,
   type HelmOptions,
@@ -25,18 +25,18 @@ export interface Release extends ReleaseName {
   readonly options?: HelmOptions;
 }
 
-export interface Rendering extends Release {
+export interface RenderInput extends Release {
   readonly chart: Bundle;
   readonly values: object;
 }
 
-export interface Operation extends DeletionRules {
+export interface HelmOperation extends DeletionRules {
   readonly client: KubeClient;
   /** For each hook. helm is never asked to wait for health, which Sluice watches itself. */
   readonly timeoutMs: number;
   /** Helm 4 only: keep to server-side apply, which it uses unless the release began under Helm 3. */
   readonly serverSide: boolean;
-  readonly intercept?: Interceptor;
+  readonly intercept?: RelayInterceptor;
   readonly signal: AbortSignal;
 }
 
@@ -48,11 +48,11 @@ export const capabilityFlags = ({ version, apis }: Catalog): string[] => [
 ];
 
 /** helm could not resolve the kinds in the release's record, and so did nothing. */
-export const isAboutRecord = (error: unknown): boolean =>
+export const isUnreadableRecordError = (error: unknown): boolean =>
   error instanceof HelmError && error.message.includes('current release manifest');
 
 /** What Sluice asks of helm. Each method throws HelmError, or Unreachable if the cluster was at fault. */
-export class Releases {
+export class HelmClient {
   readonly #binary: HelmBinary;
 
   constructor(binary: HelmBinary) {
@@ -60,19 +60,19 @@ export class Releases {
   }
 
   /** Renders without a cluster. */
-  template(rendering: Rendering, signal: AbortSignal, flags: readonly string[] = []): Promise<string> {
+  template(rendering: RenderInput, signal: AbortSignal, flags: readonly string[] = []): Promise<string> {
     return this.#binary.inWorkspace(signal, async (workspace) =>
       workspace.helm(['template', ...flags, ...(await layOut(workspace, rendering))], { timeoutMs: renderTimeoutMs }),
     );
   }
 
   /** Renders with a cluster's version, APIs and `lookup`, and writes nothing. Gives the objects and the hooks. */
-  async rehearse(rendering: Rendering, client: KubeClient, signal: AbortSignal): Promise<Manifested[]> {
+  async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal): Promise<RenderedObject[]> {
     const operation = { client, timeoutMs: 30_000, deleteData: false, serverSide: false, signal };
     const record = await this.#dryRun(['upgrade', '--install', '--reset-values'], rendering, operation).catch(
       (error) => {
         // Only the upgrade itself may repair the record, and an install does not read it.
-        if (isAboutRecord(error)) return this.#dryRun(['install'], rendering, operation);
+        if (isUnreadableRecordError(error)) return this.#dryRun(['install'], rendering, operation);
         throw error;
       },
     );
@@ -80,12 +80,12 @@ export class Releases {
   }
 
   /** The objects that `installAgain` would write. */
-  async rehearseInstall(rendering: Rendering, operation: Operation): Promise<Manifested[]> {
-    return objectsIn((await this.#dryRun(['install', '--skip-crds'], rendering, operation)).manifest ?? '');
+  async dryRunInstall(rendering: RenderInput, operation: HelmOperation): Promise<RenderedObject[]> {
+    return parseManifest((await this.#dryRun(['install', '--skip-crds'], rendering, operation)).manifest ?? '');
   }
 
   /** For a release whose install failed. Unlike an upgrade, it runs the install hooks. The objects that exist stay. */
-  async installAgain(rendering: Rendering, labels: Record<string, string>, operation: Operation): Promise<void> {
+  async installAgain(rendering: RenderInput, labels: Record<string, string>, operation: HelmOperation): Promise<void> {
     const { options } = rendering;
     await this.#through(operation, async (workspace) => [
       ...['install', '--replace', '--skip-crds'],
@@ -95,7 +95,7 @@ export class Releases {
     ]);
   }
 
-  async upgrade(rendering: Rendering, labels: Record<string, string>, operation: Operation): Promise<void> {
+  async upgrade(rendering: RenderInput, labels: Record<string, string>, operation: HelmOperation): Promise<void> {
     const { options } = rendering;
     await this.#through(operation, async (workspace) => [
       ...['upgrade', '--install', '--reset-values', '--skip-crds'],
@@ -105,7 +105,7 @@ export class Releases {
     ]);
   }
 
-  async rollback(release: Release, version: number, operation: Operation): Promise<void> {
+  async rollback(release: Release, version: number, operation: HelmOperation): Promise<void> {
     const { name, namespace, options } = release;
     const flags = [
       `--namespace=${namespace}`,
@@ -115,18 +115,18 @@ export class Releases {
     await this.#through(operation, async () => ['rollback', ...flags, name, String(version)]);
   }
 
-  async uninstall({ name, namespace, options }: Release, operation: Operation): Promise<void> {
+  async uninstall({ name, namespace, options }: Release, operation: HelmOperation): Promise<void> {
     const flags = [`--namespace=${namespace}`, '--ignore-not-found', ...uninstallFlags(options)];
     const orphans = options?.deletionPropagation === 'orphan';
     await this.#through({ ...operation, orphans }, async () => ['uninstall', ...flags, name]);
   }
 
   /** Runs the tests of the newest version. helm writes their results into its record. */
-  async test({ name, namespace }: ReleaseName, operation: Operation): Promise<void> {
+  async test({ name, namespace }: ReleaseName, operation: HelmOperation): Promise<void> {
     await this.#through(operation, async () => ['test', `--namespace=${namespace}`, name]);
   }
 
-  async #dryRun(command: readonly string[], rendering: Rendering, operation: Operation): Promise<ReleaseRecord> {
+  async #dryRun(command: readonly string[], rendering: RenderInput, operation: HelmOperation): Promise<ReleaseRecord> {
     const record = await this.#through(operation, async (workspace) => [
       ...command,
       ...['--dry-run=server', '--disable-openapi-validation', '--output=json'],
@@ -135,21 +135,21 @@ export class Releases {
     return JSON.parse(record);
   }
 
-  async #applyFlags({ options }: Release, { serverSide, signal }: Operation): Promise<string[]> {
+  async #applyFlags({ options }: Release, { serverSide, signal }: HelmOperation): Promise<string[]> {
     return applyFlags(await this.#binary.majorVersion(signal), {
       serverSide: options?.serverSideApply ?? serverSide,
       force: options?.force,
     });
   }
 
-  #through(operation: Operation, command: (workspace: Workspace) => Promise<string[]>): Promise<string> {
+  #through(operation: HelmOperation, command: (workspace: HelmWorkspace) => Promise<string[]>): Promise<string> {
     const { timeoutMs } = operation;
-    const withTimeout = async (workspace: Workspace) => [
+    const withTimeout = async (workspace: HelmWorkspace) => [
       ...(await command(workspace)),
       `--timeout=${Math.ceil(timeoutMs / 1000)}s`,
     ];
     // Hooks run before and after, and each has the timeout to itself.
-    const run = { ...operation, mostIdleMs: 4 * timeoutMs + renderTimeoutMs };
+    const run = { ...operation, maxIdleMs: 4 * timeoutMs + renderTimeoutMs };
     const startedAt = performance.now();
     return noticingStalls((stalledMs) =>
       runThroughRelay(this.#binary, run, withTimeout).catch((error) => {
@@ -164,8 +164,8 @@ export class Releases {
 
 /** Writes the chart and its values out, and gives the arguments that name them. */
 async function layOut(
-  { root, write }: Workspace,
-  { name, namespace, chart, values, options }: Rendering,
+  { root, write }: HelmWorkspace,
+  { name, namespace, chart, values, options }: RenderInput,
 ): Promise<string[]> {
   const folder = join(root, 'chart');
   // A stored chart is already what it should be, and its patterns could hide its own dependencies.

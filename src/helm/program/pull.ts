@@ -1,6 +1,6 @@
 import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { HelmBinary, Workspace } from './binary.ts';
+import type { HelmBinary, HelmWorkspace } from './binary.ts';
 
 export interface ChartSource {
   /** http, https or oci. */
@@ -36,7 +36,7 @@ function loginKeysOf(repositoryURL: string): string[] {
 }
 
 /** Without a login of its own, it uses whatever `helm registry login` has set up for this process. */
-async function pullFromRegistry({ write, helm }: Workspace, source: ChartSource, flags: string[], caFile?: string) {
+async function pullFromRegistry({ write, helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
   const { repositoryURL, chartName, plainHTTP, login } = source;
   const auth = login?.password && Buffer.from(`${login.username ?? ''}:${login.password}`).toString('base64');
   const config =
@@ -49,7 +49,7 @@ async function pullFromRegistry({ write, helm }: Workspace, source: ChartSource,
   });
 }
 
-async function pullFromRepository({ helm }: Workspace, source: ChartSource, flags: string[], caFile?: string) {
+async function pullFromRepository({ helm }: HelmWorkspace, source: ChartSource, flags: string[], caFile?: string) {
   const { repositoryURL, chartName, login } = source;
   const credentials = login?.password ? [`--username=${login.username ?? ''}`, '--password-stdin'] : [];
   const add = [

@@ -3,15 +3,15 @@ import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
 import { briefRetries, Retrier } from '../../kube/client/retrier.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { type DeletionRules, deletionGuard } from '../relay/deletion-guard.ts';
-import { type Interceptor, Relay } from '../relay/relay.ts';
-import { type HelmBinary, HelmError, type Workspace } from './binary.ts';
+import { Relay, type RelayInterceptor } from '../relay/relay.ts';
+import { type HelmBinary, HelmError, type HelmWorkspace } from './binary.ts';
 
 export interface RelayedRun extends DeletionRules {
   /** helm's requests are retried as this client's writes are. */
   readonly client: KubeClient;
-  readonly intercept?: Interceptor;
+  readonly intercept?: RelayInterceptor;
   /** helm is ended once it has written nothing for this long. Slow and retried writes do not count against it. */
-  readonly mostIdleMs: number;
+  readonly maxIdleMs: number;
   readonly signal: AbortSignal;
 }
 
@@ -21,9 +21,9 @@ const longestRunMs = 24 * 60 * 60_000;
 export async function runThroughRelay(
   binary: HelmBinary,
   run: RelayedRun,
-  command: (workspace: Workspace) => Promise<string[]>,
+  command: (workspace: HelmWorkspace) => Promise<string[]>,
 ): Promise<string> {
-  const { client, intercept, mostIdleMs, signal } = run;
+  const { client, intercept, maxIdleMs, signal } = run;
   signal.throwIfAborted();
   const ended = new AbortController();
   const retrier = client.retrier ?? new Retrier(client.transport, briefRetries);
@@ -32,7 +32,7 @@ export async function runThroughRelay(
   signal.addEventListener('abort', forward);
   relay.cutOff.addEventListener('abort', () => ended.abort(relay.cutOff.reason));
   const idleCheck = setInterval(() => {
-    if (relay.idleMs > mostIdleMs) ended.abort(new HelmError(`helm wrote nothing for ${formatDuration(mostIdleMs)}`));
+    if (relay.idleMs > maxIdleMs) ended.abort(new HelmError(`helm wrote nothing for ${formatDuration(maxIdleMs)}`));
   }, 1000);
   try {
     const output = await binary.inWorkspace(ended.signal, async (workspace) => {
@@ -43,7 +43,7 @@ export async function runThroughRelay(
     return output;
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
-    if (relay.blindness) throw relay.blindness;
+    if (relay.connectionFault) throw relay.connectionFault;
     // A cluster that has gone silent looks to helm like a hook that takes too long.
     await client.call('GET', '/version', { signal });
     throw new HelmError(withAdvice(relay.translate(error.message)));

@@ -2,7 +2,7 @@ import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { CascadeGuard, whatStays } from '../../kube/deletion/cascade.ts';
 import type { KubeObject } from '../../model/kubernetes/objects.ts';
 import { isRecordPath } from '../storage/records.ts';
-import type { Guard } from './relay.ts';
+import type { DeletionGuard } from './relay.ts';
 
 /** Paths of the objects that hold data: deleting one cannot be undone by installing it again. */
 export const holdsData =
@@ -19,7 +19,7 @@ export interface DeletionRules {
 }
 
 /** Decides on each object that one run of helm asks to delete. */
-export function deletionGuard(client: KubeClient, rules: DeletionRules, signal: AbortSignal): Guard {
+export function deletionGuard(client: KubeClient, rules: DeletionRules, signal: AbortSignal): DeletionGuard {
   const cascades = new CascadeGuard(client, signal);
   return async (path) => {
     if (isRecordPath(path)) return 'Cascade';

@@ -23,7 +23,7 @@ const known = new WeakMap<Transport, Map<string, Abridged>>();
  * its time. All that it looks up there is whether the server validates the fields of that kind, so it is given only
  * that part. Undefined for any other request, and after a failure, which helm is to meet for itself.
  */
-export async function abridgedDocument(transport: Transport, url: string): Promise<string | undefined> {
+export async function abridgedOpenApiDocument(transport: Transport, url: string): Promise<string | undefined> {
   const [, path, query] = /^(\/openapi\/v3\/[^?]+)\?(?:.*&)?(hash=\w+)/.exec(url) ?? [];
   if (!path || !query) return undefined;
   const documents = known.get(transport) ?? new Map<string, Abridged>();

@@ -14,23 +14,23 @@ import type { Transport } from '../../kube/client/transport.ts';
 import type { Deletion } from '../../kube/deletion/cascade.ts';
 import { messageOf, Unreachable } from '../../model/reporting/errors.ts';
 import { isRecordPath } from '../storage/records.ts';
-import { abridgedDocument } from './openapi.ts';
+import { abridgedOpenApiDocument } from './openapi.ts';
 
 /** Says what becomes of helm's request to delete the object at a path. With `Cascade`, it is passed on as it is. */
-export type Guard = (path: string) => Promise<Deletion>;
+export type DeletionGuard = (path: string) => Promise<Deletion>;
 
 /** The way to the cluster for one of helm's requests. The signal aborts when nobody waits for the answer any more. */
-export interface Passage {
+export interface Upstream {
   send(request: ApiRequest): Promise<Reply>;
   readonly signal: AbortSignal;
 }
 
 /** Carries out one of helm's requests, by sending it as it is or by sending others in its place. */
-export type Interceptor = (request: ApiRequest, passage: Passage) => Promise<Reply>;
+export type RelayInterceptor = (request: ApiRequest, upstream: Upstream) => Promise<Reply>;
 
 export interface RelayOptions {
-  readonly guard: Guard;
-  readonly intercept?: Interceptor;
+  readonly guard: DeletionGuard;
+  readonly intercept?: RelayInterceptor;
   readonly heartbeat?: Heartbeat;
 }
 
@@ -51,7 +51,7 @@ const guardPausesMs = [250, 500, 1000, 2000, 4000];
  */
 export class Relay {
   /** Set while helm's view of the cluster is impaired. If a wait of helm's then runs out, that is not the chart's fault. */
-  blindness: Unreachable | undefined;
+  connectionFault: Unreachable | undefined;
   /** Why the cluster refused helm's last update of a release record. helm only logs that, and may report success. */
   recordRefusal: string | undefined;
   readonly #retrier: Retrier;
@@ -139,7 +139,7 @@ export class Relay {
     const { intercept = (each, { send }) => send(each) } = this.#options;
     const send = (each: ApiRequest): Promise<Reply> => this.#send(each, signal);
     if (request.method === 'GET') {
-      const abridged = await abridgedDocument(this.#transport, request.path);
+      const abridged = await abridgedOpenApiDocument(this.#transport, request.path);
       if (!abridged) return intercept(request, { send, signal });
       return { status: 200, headers: { 'content-type': 'application/json' }, body: Buffer.from(abridged) };
     }
@@ -164,7 +164,9 @@ export class Relay {
       const { intervalMs } = this.#options.heartbeat ?? defaultHeartbeat;
       // helm has deadlines of its own, and has given up on an answer that was overdue.
       if (signal.aborted && performance.now() - startedAt > intervalMs)
-        this.blindness = this.#transport.unreachable(`no answer to ${request.method} ${withoutQuery(request.path)}`);
+        this.connectionFault = this.#transport.unreachable(
+          `no answer to ${request.method} ${withoutQuery(request.path)}`,
+        );
       throw error;
     });
     if (reply.status !== 401) return reply;
@@ -198,11 +200,11 @@ export class Relay {
   /** A watch is not retried here, since helm opens it again by itself. */
   async #stream(request: ApiRequest, response: ServerResponse, signal: AbortSignal): Promise<void> {
     const noteFailure = (cause: unknown): void => {
-      if (!signal.aborted) this.blindness = this.#transport.unreachable(cause);
+      if (!signal.aborted) this.connectionFault = this.#transport.unreachable(cause);
     };
     try {
       const { statusCode, headers, body } = await this.#transport.send({ ...request, signal });
-      if (statusCode === 200) this.blindness = undefined;
+      if (statusCode === 200) this.connectionFault = undefined;
       else if (statusCode === 401 || isServerFault(statusCode, '')) noteFailure(`status ${statusCode}`);
       response.writeHead(statusCode, pick(headers, responseHeaders)).flushHeaders();
       body.once('error', noteFailure);

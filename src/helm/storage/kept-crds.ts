@@ -1,7 +1,7 @@
 import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { type Definition, definitionPath, definitionsIn, isDefinitionKind } from '../../kube/crds/definition.ts';
 import { lossesOf, type Replacement } from '../../kube/crds/losses.ts';
-import { type Manifested, objectsIn, rewriteManifest } from '../manifest.ts';
+import { parseManifest, type RenderedObject, rewriteManifest } from '../manifest.ts';
 import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
 
 /**
@@ -9,18 +9,18 @@ import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from '
  * stored version, the record of `target` is given the versions that the cluster has now. helm then leaves them as
  * they are, and the record that it writes agrees with the cluster.
  */
-export async function keepDefinitions(
+export async function keepCrdVersions(
   client: KubeClient,
   release: ReleaseName,
   target: ReleaseVersion,
   signal: AbortSignal,
 ): Promise<void> {
   const manifest = (await readRecord(client, release, target, signal))?.manifest ?? '';
-  const kept = new Map<string, Manifested>();
-  for (const desired of definitionsIn(objectsIn(manifest))) {
+  const kept = new Map<string, RenderedObject>();
+  for (const desired of definitionsIn(parseManifest(manifest))) {
     const live = await client.find<Definition>(definitionPath(desired), { signal });
     if (live && (await mayLoseData(client, { live, desired }, signal)))
-      kept.set(desired.metadata.name, withVersionsOf(live, desired) as Manifested);
+      kept.set(desired.metadata.name, withVersionsOf(live, desired) as RenderedObject);
   }
   if (kept.size === 0) return;
   await amendRecord(client, { ...release, ...target }, signal, (record) => {

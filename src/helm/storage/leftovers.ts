@@ -1,7 +1,7 @@
 import type { KubeConnection } from '../../kube/connections.ts';
 import { pathOf } from '../../model/kubernetes/objects.ts';
 import { toYaml } from '../../yaml/index.ts';
-import { identityOf, type Manifested, objectsIn } from '../manifest.ts';
+import { objectIdentityOf, parseManifest, type RenderedObject } from '../manifest.ts';
 import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
 
 /**
@@ -15,10 +15,10 @@ export async function recordLeftovers(
   { earlier, latest }: { earlier: number; latest: ReleaseVersion },
   signal: AbortSignal,
 ): Promise<void> {
-  const objectsOf = async (version: number): Promise<Manifested[]> =>
-    objectsIn((await readRecord(client, release, { version }, signal))?.manifest ?? '');
-  const identity = (object: Manifested): string => identityOf(object, release.namespace);
-  const exists = async ({ apiVersion, kind, metadata }: Manifested): Promise<boolean> => {
+  const objectsOf = async (version: number): Promise<RenderedObject[]> =>
+    parseManifest((await readRecord(client, release, { version }, signal))?.manifest ?? '');
+  const identity = (object: RenderedObject): string => objectIdentityOf(object, release.namespace);
+  const exists = async ({ apiVersion, kind, metadata }: RenderedObject): Promise<boolean> => {
     const served = await discovery.find(apiVersion, kind, signal);
     if (!served) return false;
     const namespace = served.namespaced ? metadata.namespace || release.namespace : undefined;

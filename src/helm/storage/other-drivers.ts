@@ -3,7 +3,7 @@ import { hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { type ApiResource, configMaps, type KubeObject, pathOf, secrets } from '../../model/kubernetes/objects.ts';
 import { decodeRecord, managedByHelm, type ReleaseName } from './records.ts';
 
-export interface Storage {
+export interface ReleaseStorage {
   readonly kind: 'Secret' | 'ConfigMap';
   readonly namespace: string;
 }
@@ -23,7 +23,7 @@ export async function findStorageElsewhere(
   client: KubeClient,
   release: ReleaseName,
   signal: AbortSignal,
-): Promise<Storage | undefined> {
+): Promise<ReleaseStorage | undefined> {
   for (const { kind, resource, encoding } of drivers) {
     const records = await listIfAllowed(client, pathOf(resource), `owner=helm,name=${release.name}`, signal);
     const elsewhere = records.filter(({ metadata }) => kind !== 'Secret' || metadata.namespace !== release.namespace);
@@ -87,7 +87,7 @@ export async function findObjectsOf(
 }
 
 /** Copies the records to where helm looks by default, and then deletes the originals. */
-export function commandToMove({ name, namespace }: ReleaseName, from: Storage): string {
+export function commandToMove({ name, namespace }: ReleaseName, from: ReleaseStorage): string {
   const records = `${from.kind.toLowerCase()}s -n ${from.namespace} -l owner=helm,name=${name}`;
   const data = from.kind === 'Secret' ? 'data' : 'stringData: .data';
   const secret = `{apiVersion, kind: "Secret", type: "helm.sh/release.v1", metadata: (.metadata | {name, labels}), ${data}}`;

@@ -23,7 +23,7 @@ interface ChartFile {
   data: string | null;
 }
 
-export interface Hook {
+export interface HelmHook {
   kind?: string;
   manifest: string;
   events?: string[] | null;
@@ -52,7 +52,7 @@ export interface ReleaseRecord {
   };
   config?: Record<string, unknown> | null;
   manifest?: string;
-  hooks?: Hook[] | null;
+  hooks?: HelmHook[] | null;
   apply_method?: string;
 }
 

@@ -1,9 +1,9 @@
 import type { KubeClient } from '../../kube/client/client.ts';
 import { Discovery } from '../../kube/discovery/discovery.ts';
-import { type Manifested, objectsAndHooksOf, rewriteManifest } from '../manifest.ts';
+import { objectsAndHooksOf, type RenderedObject, rewriteManifest } from '../manifest.ts';
 import { amendRecord, type ReleaseName, type ReleaseVersion, readRecord } from './records.ts';
 
-const typeOf = ({ apiVersion, kind }: Manifested): string => `${apiVersion} ${kind}`;
+const typeOf = ({ apiVersion, kind }: RenderedObject): string => `${apiVersion} ${kind}`;
 
 /**
  * Repairs a record that names an API version which the cluster no longer serves, since helm can do nothing with such

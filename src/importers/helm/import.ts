@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { releaseKey } from '../../changes/addon/spec/claims.ts';
 import type { DriverContext } from '../../changes/driver.ts';
-import { objectsIn } from '../../helm/manifest.ts';
+import { parseManifest } from '../../helm/manifest.ts';
 import { secretTextsIn } from '../../helm/objects/spec/declared.ts';
 import { HelmBinary } from '../../helm/program/binary.ts';
 import { listReleases, type ReleaseName, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
@@ -82,7 +82,7 @@ async function examine(
     return leftOut(cluster, { name, namespace }, cause);
   }
   const manifests = [record, ...(record.hooks ?? [])].map(({ manifest }) => manifest ?? '');
-  const inSecrets = manifests.flatMap((text) => objectsIn(text)).flatMap((each) => secretTextsIn({ ...each }));
+  const inSecrets = manifests.flatMap((text) => parseManifest(text)).flatMap((each) => secretTextsIn({ ...each }));
   return { cluster, name, namespace, chartName, served, stored, values: record.config ?? {}, inSecrets };
 }
 

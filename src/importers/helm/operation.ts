@@ -1,4 +1,4 @@
-import { claimsOf, releaseClaim } from '../../changes/addon/spec/claims.ts';
+import { addonClaimsOf, releaseClaim } from '../../changes/addon/spec/claims.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
 import { repositoryURL } from '../../helm/release/spec/chart.ts';
 import { type Selector, selects } from '../../model/expressions/selector.ts';
@@ -44,7 +44,7 @@ export async function importHelm(
   const existing = (await store.list(addonType)).map(({ metadata, spec }) => ({
     ...metadata,
     spec,
-    claims: new Set(claimsOf(spec).map(({ what }) => what)),
+    claims: new Set(addonClaimsOf(spec).map(({ what }) => what)),
   }));
   const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
   const { installed, content, findings } = await findReleases(

@@ -1,5 +1,5 @@
 import { type AddonSpec, addonType } from '../../changes/addon/spec/schema.ts';
-import type { HelmChart } from '../../helm/release/spec/chart.ts';
+import type { HelmChartSpec } from '../../helm/release/spec/chart.ts';
 import type { Labelled } from '../../model/expressions/expression.ts';
 import type { Selector } from '../../model/expressions/selector.ts';
 import { escapePlaceholders } from '../../model/expressions/substitution.ts';
@@ -84,14 +84,14 @@ export function adoptionsOf(
 function chartOf(
   group: readonly [Installed, ...Installed[]],
   secretName: string,
-): { chart: HelmChart; secret: Adoption['secret'] } {
+): { chart: HelmChartSpec; secret: Adoption['secret'] } {
   const selectorOf = (some: readonly Installed[]): Selector =>
     selectorFor(
       some.map(({ cluster }) => cluster),
       group.map(({ cluster }) => cluster),
     );
   const secret: Adoption['secret'] = { name: secretName, values: {} };
-  const fields = (plain: Mapping, hidden: Mapping, key: string): Pick<HelmChart, 'values' | 'valuesFrom'> => {
+  const fields = (plain: Mapping, hidden: Mapping, key: string): Pick<HelmChartSpec, 'values' | 'valuesFrom'> => {
     if (!isEmpty(hidden)) secret.values[key] = hidden;
     return {
       values: isEmpty(plain) ? undefined : escapePlaceholders(plain),

@@ -1,4 +1,4 @@
-import { claimsOf } from '../../changes/addon/spec/claims.ts';
+import { addonClaimsOf } from '../../changes/addon/spec/claims.ts';
 import type { AddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { Resource } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
@@ -11,11 +11,11 @@ type Addon = Resource<AddonSpec>;
  * that is not among `addons` keeps its place in `dependsOn`, which the engine reads the same way once it is there.
  */
 export function convertOrder({ metadata, spec }: Addon, addons: readonly Addon[], place: Place): void {
-  const own = claimsOf(spec).map(({ what }) => what);
+  const own = addonClaimsOf(spec).map(({ what }) => what);
   const tiers: string[] = [];
   for (const [index, name] of (spec.dependsOn ?? []).entries()) {
     const other = addons.find((each) => each.metadata.name === name);
-    const shared = other && claimsOf(other.spec).find(({ what }) => own.includes(what))?.what;
+    const shared = other && addonClaimsOf(other.spec).find(({ what }) => own.includes(what))?.what;
     const at = place.at('dependsOn', index);
     if (shared) {
       tiers.push(name);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { whatWithdrawalLeaves } from '../../changes/addon/decide/withdrawal.ts';
+import { describeLeftRunning } from '../../changes/addon/decide/withdrawal.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -112,7 +112,7 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
   const isHeld = cache.pauseAll() || cache.clusters.get(cluster)?.member.paused;
   const sentences = [
     `${id} is switched off, and is withdrawn ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
-    ...(change ? whatWithdrawalLeaves(change.spec, deliveries.get(cluster)?.status?.checkpoint) : []),
+    ...(change ? describeLeftRunning(change.spec, deliveries.get(cluster)?.status?.checkpoint) : []),
     ...(dependents.length > 0 ? [`What depends on it stays installed, and is held: ${dependents.join(', ')}.`] : []),
   ];
   return { cluster, message: sentences.join(' ') };

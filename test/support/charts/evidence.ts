@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { objectsIn } from '../../../src/helm/manifest.ts';
+import { parseManifest } from '../../../src/helm/manifest.ts';
 import { cloudManager } from './cloud.ts';
 
 const signsOfWork = ['Ready', 'Available', 'Programmed', 'Accepted', 'Reconciled', 'Synced', 'Healthy'];
@@ -80,11 +80,11 @@ export class Witness {
   /** The names of the objects in the newest version's manifest. */
   async declared() {
     const { stdout } = await this.helm(['get', 'manifest', this.release]);
-    return objectsIn(stdout).map(({ apiVersion, kind, metadata: { name, namespace }, spec }) => ({
+    return parseManifest(stdout).map(({ apiVersion, kind, metadata: { name, namespace }, spec }) => ({
       apiVersion,
       kind,
       metadata: { name, namespace: namespace || this.namespace },
-      removesItself: spec?.ttlSecondsAfterFinished !== undefined,
+      hasTtl: spec?.ttlSecondsAfterFinished !== undefined,
     }));
   }
 
@@ -122,7 +122,7 @@ export class Witness {
         const conditions = printed.get(`${groupOf(name)}/${name.kind}`);
         const check = conditions ? (each) => troubleOfConditions(each, conditions) : builtInChecks[name.kind];
         const isWaived = waivers.some(({ kind }) => kind === name.kind);
-        const trouble = object ? !isWaived && check?.(object) : !name.removesItself && 'does not exist';
+        const trouble = object ? !isWaived && check?.(object) : !name.hasTtl && 'does not exist';
         const needsProgram = Boolean(object && (conditions || name.kind === 'APIService'));
         return trouble ? { name, text: `${titleOf(name)} ${trouble}`, needsProgram } : [];
       });

@@ -3,7 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { extract } from 'tar';
-import { objectsIn } from '../../../src/helm/manifest.ts';
+import { parseManifest } from '../../../src/helm/manifest.ts';
 import { packageRoot } from '../../../src/system/package.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { groupOf, Witness } from './evidence.ts';
@@ -108,7 +108,7 @@ export class Trial {
   async #settleNamespaces() {
     const render = (chart) => this.plain.helm(['template', this.release, chart.path, ...valuesFlags(chart)]);
     const rendered = await Promise.all([this.from, this.to].filter(Boolean).map(render));
-    const objects = rendered.flatMap(({ stdout }) => objectsIn(stdout));
+    const objects = rendered.flatMap(({ stdout }) => parseManifest(stdout));
     const declared = objects.filter(({ kind }) => kind === 'Namespace').map(({ metadata }) => metadata.name);
     const provided = [this.release, 'default', 'kube-system', 'kube-public', 'kube-node-lease', ...declared];
     const named = new Set(objects.flatMap(({ metadata }) => metadata.namespace || []));

@@ -15,7 +15,7 @@ import { nodePool } from '../node-pool.ts';
 import { budget, taint, workload } from '../objects.ts';
 import { autoscaled, blueGreen, startUpgradeFleet } from '../upgrade.ts';
 import { resource, workspace } from '../workspace.ts';
-import { passOn, tap } from './tap.ts';
+import { tap, transferObject } from './tap.ts';
 
 export const kinds = ['addon', 'upgrade', 'mesh', 'taint'];
 export const releases = ['old', 'fresh'];
@@ -143,7 +143,7 @@ export async function campaign(fleet, { specs = {}, env = {}, launcher = undefin
     writeChanges: (edited, isWanted = () => true) =>
       space.write('fleet/changes.yaml', ...changes(fleet.names, edited).filter(isWanted)),
     /** Has every write go to `handle`, with its kind of change and its context. */
-    onWrite(handle = passOn) {
+    onWrite(handle = transferObject) {
       for (const [context, way] of Object.entries(taps))
         way.onWrite = (write) => handle({ ...write, context, kind: kindOf(write) });
     },

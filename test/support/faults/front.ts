@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { parseYaml } from '../../../src/yaml/index.ts';
 import { sandbox } from '../fleet.ts';
-import { passOn, tap } from './tap.ts';
+import { tap, transferObject } from './tap.ts';
 
 /** Puts a tap before each of these clusters of the shared sandbox. Commands that are given `options` go through them. */
 export async function frontsOf(app, names) {
@@ -62,7 +62,7 @@ export function failingEachWriteOnce(faults = Object.values(writeFaults)) {
   let turn = 0;
   return (write) => {
     const key = `${write.method} ${write.url} ${write.bytes.toString('base64')}`;
-    if (failed.delete(key)) return passOn(write);
+    if (failed.delete(key)) return transferObject(write);
     failed.add(key);
     return faults[turn++ % faults.length](write);
   };

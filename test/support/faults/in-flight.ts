@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { packageRoot } from '../../../src/system/package.ts';
 import { meshOn } from '../mesh.ts';
 import { campaign, midway } from './campaign.ts';
-import { passOn } from './tap.ts';
+import { transferObject } from './tap.ts';
 
 export const inFlightDump = (format) => join(packageRoot, `test/fixtures/dumps/format-${format}-in-flight.json`);
 const clustersFile = (format) => inFlightDump(format).replace('.json', '.clusters.json');
@@ -44,7 +44,7 @@ export async function record(fleet, format) {
   const [writes, held] = [[], new Set()];
   space.onWrite((write) => {
     if (write.url.endsWith('/eviction') || midway.addon.test(write.url)) return void held.add(write.kind);
-    return passOn({
+    return transferObject({
       ...write,
       answer(reply) {
         if (reply.statusCode < 300) writes.push(portable(write));

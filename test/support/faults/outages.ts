@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { decodeJwt, decodeProtectedHeader, SignJWT } from 'jose';
 import { expect } from 'vitest';
-import { passOn } from './tap.ts';
+import { transferObject } from './tap.ts';
 
 /** The server takes the write, and is gone before it answers. */
 export const goesAway = (way) => ({
@@ -20,7 +20,7 @@ export const goesAway = (way) => ({
 export const hangs = (way) => ({
   cause: /cannot reach .*(no answer|timeout)/i,
   async begin(write) {
-    await passOn(write);
+    await transferObject(write);
     way.fallSilent();
   },
   end() {
@@ -55,7 +55,7 @@ export async function refusesCredentials(fleet, space, name) {
       const token = issued.at(-1);
       if (expires()) {
         give(await expired(token, join(dirname(fleet.kubeconfig), 'clusters', name, 'signing.key')));
-        return passOn(write);
+        return transferObject(write);
       }
       const reply = await write.send();
       await kubectl(`delete secret lease-${round}`);

@@ -33,7 +33,7 @@ export async function tap({ server, cluster, user }) {
       pipeline(reply, outgoing, () => {});
     };
     const drop = () => outgoing.destroy();
-    await (isWrite(incoming) ? way.onWrite : passOn)({
+    await (isWrite(incoming) ? way.onWrite : transferObject)({
       method,
       url,
       headers,
@@ -51,7 +51,7 @@ export async function tap({ server, cluster, user }) {
   const way = await door((await listen(inner)).port);
   const trust = { 'certificate-authority-data': base64(tls.cert) };
   const access = { server: `https://127.0.0.1:${way.port}`, cluster: trust, user };
-  return Object.assign(way, { access, calls: [], onWrite: passOn });
+  return Object.assign(way, { access, calls: [], onWrite: transferObject });
 }
 
-export const passOn = async ({ send, answer }) => answer(await send());
+export const transferObject = async ({ send, answer }) => answer(await send());

@@ -1,11 +1,11 @@
 // The real mesh kind, its check and its `decide`, on clusters that exist only in memory.
 import { onTestFinished } from 'vitest';
 import { checkMesh } from '../../../src/changes/mesh/decide/check/check.ts';
-import { questionOf } from '../../../src/changes/mesh/decide/check/options.ts';
-import { decide, routeOf } from '../../../src/changes/mesh/decide/decide.ts';
+import { checkOptionsOf } from '../../../src/changes/mesh/decide/check/options.ts';
+import { decideMigration, migrationRouteOf } from '../../../src/changes/mesh/decide/decide.ts';
 import { Injection } from '../../../src/changes/mesh/decide/istio/injection.ts';
 import { workloadsOf } from '../../../src/changes/mesh/decide/istio/workloads.ts';
-import { afterSending } from '../../../src/changes/mesh/decide/waves/advance.ts';
+import { markWaveSent } from '../../../src/changes/mesh/decide/waves/advance.ts';
 import { meshKind } from '../../../src/changes/mesh/kind.ts';
 import { describeMesh } from '../../../src/changes/mesh/operations/describe.ts';
 import { meshParts } from '../../../src/changes/mesh/spec/objects.ts';
@@ -88,7 +88,7 @@ export class SimulatedMesh {
 
 export function simulatedMeshKind({ clusters, clock, hooks }) {
   const driver = {
-    decide,
+    decide: decideMigration,
     resolve: async ({ from, to }) => ({
       content: { from: from.revision, to: to.revision, releases: [] },
       summary: to.revision,
@@ -97,7 +97,7 @@ export function simulatedMeshKind({ clusters, clock, hooks }) {
     compare: async () => ({ findings: [], differences: [] }),
     permissions: async () => [],
     async observe(request, wake) {
-      if (!routeOf(request)) return undefined;
+      if (!migrationRouteOf(request)) return undefined;
       const cluster = clusters.get(request.cluster.name);
       cluster.listeners.set(request.id, wake);
       const mesh = cluster.snapshot(clock.now());
@@ -107,13 +107,13 @@ export function simulatedMeshKind({ clusters, clock, hooks }) {
         workloads: workloadsOf(mesh),
         healthOf: ({ name }) => (cluster.isReady(cluster.apps[name], clock.now()) ? { state: 'Healthy' } : unready),
         creationFailureOf: () => undefined,
-        findings: () => checkMesh(mesh, questionOf(request.spec, request.content)),
+        findings: () => checkMesh(mesh, checkOptionsOf(request.spec, request.content)),
       };
     },
     async act(request, action) {
       if (action.verb !== 'wave') return undefined;
       await hooks.acting(request, () => clusters.get(request.cluster.name).send(action, clock));
-      return afterSending(request.checkpoint);
+      return markWaveSent(request.checkpoint);
     },
     forget: () => {},
   };

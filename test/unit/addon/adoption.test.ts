@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addonType } from '../../../src/changes/addon/spec/schema.ts';
-import { desiredFor } from '../../../src/helm/release/render/desired.ts';
+import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
 import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { adoptionsOf } from '../../../src/importers/helm/plan-addons.ts';
 import { partSecrets } from '../../../src/importers/helm/plan-values.ts';
@@ -27,7 +27,7 @@ test('an imported addon gives every cluster exactly the values that it had', asy
     const data = Object.fromEntries(Object.entries(secret.values).map(([key, part]) => [key, JSON.stringify(part)]));
     const [{ overrides = [], valuesFrom = [], ...chart }] = addonType.spec.parse(addon.spec).helmCharts;
     for (const cluster of fleet) {
-      const desired = await desiredFor({ ...chart, overrides, valuesFrom, chart: {} }, cluster, {
+      const desired = await desiredReleaseFor({ ...chart, overrides, valuesFrom, chart: {} }, cluster, {
         get: async () => ({ data }),
       });
       expect(canonicalJson(desired.values)).toBe(canonicalJson(cluster.had));

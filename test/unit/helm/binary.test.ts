@@ -33,10 +33,10 @@ test('an abort ends the program behind a shim too, and removes its files', async
 test.each([
   ['UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress', true],
   ['UPGRADE FAILED: pre-upgrade hooks failed', false],
-])('"%s" is told without the warnings before it', async (message, isLockedOut) => {
+])('"%s" is told without the warnings before it', async (message, isLocked) => {
   const { run } = shim(`echo 'WARNING: old' >&2; echo 'Error: ${message}' >&2; exit 1`);
   const error = await run().catch((thrown) => thrown);
-  expect([error.message, error.isLockedOut]).toEqual([message, isLockedOut]);
+  expect([error.message, error.isLocked]).toEqual([message, isLocked]);
 });
 
 test('a helm that is too old or missing is refused with the remedy', async () => {

@@ -1,7 +1,7 @@
 import { symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { chartMetadata, definitionsOnly, hasDefinitions } from '../../../src/helm/chart.ts';
+import { chartMetadata, hasDefinitions, withoutTemplates } from '../../../src/helm/chart.ts';
 import { bundleArchive, bundleFolder, decodeBundle, encodeBundle, maxBundleBytes } from '../../../src/system/bundle.ts';
 import { packChart } from '../../support/chart-servers.ts';
 import { workspace } from '../../support/workspace.ts';
@@ -61,5 +61,5 @@ test('CRDs are found inside a packed dependency', async () => {
   const packed = await packChart(folderOf({ 'crds/a.yaml': '', 'templates/b.yaml': '' }));
   const chart = new Map([['charts/sub-1.tgz', packed]]);
   expect(await hasDefinitions(chart)).toBe(true);
-  expect([...(await definitionsOnly(chart)).keys()]).toEqual(['charts/sub-1/crds/a.yaml']);
+  expect([...(await withoutTemplates(chart)).keys()]).toEqual(['charts/sub-1/crds/a.yaml']);
 });

@@ -1,17 +1,17 @@
 import { expect, test } from 'vitest';
-import { mergeThreeWays } from '../../../src/helm/objects/decide/three-way-merge.ts';
+import { threeWayMerge } from '../../../src/helm/objects/decide/three-way-merge.ts';
 
 const withPod = (spec, rest = {}) => ({ spec: { template: { spec }, ...rest } });
 const podFields = (fields) => ({ 'f:spec': { 'f:template': { 'f:spec': fields } } });
 
 function merge(declared, live, { managedFields = [], previous = undefined, message = '', fields = [] } = {}) {
   const stored = { ...live, metadata: { managedFields } };
-  const { object, removesMore } = mergeThreeWays({
+  const { object, removesMore } = threeWayMerge({
     declared,
     live: stored,
     previous,
     manager: 'helm',
-    invalidity: { message, fields },
+    failure: { message, fields },
   });
   return { spec: object.spec, removesMore };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { refusalToTake } from '../../../src/helm/release/decide/ownership.ts';
+import { refusalOfObstacles } from '../../../src/helm/release/decide/ownership.ts';
 
 test.each([
   ['addon/app', 'ReleaseInTheWay'],
@@ -9,5 +9,5 @@ test.each([
   const claimants = [{ change: owner, spec, checkpoint: { releases: { 'old/app': { writes: [] } } } }];
   const object = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'app' };
   const found = { marks: { release: { namespace: 'old', name: 'app' } } };
-  expect(refusalToTake({ change: 'addon/app', spec, claimants }, [{ object, found }])).toMatchObject({ reason });
+  expect(refusalOfObstacles({ change: 'addon/app', spec, claimants }, [{ object, found }])).toMatchObject({ reason });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { redact } from '../../../src/helm/release/render/desired.ts';
+import { redactSecretTexts } from '../../../src/helm/release/render/desired.ts';
 
 test.each([
   ['as it is', 'hush', 'bad "hush" or hush', 'bad "[secret]" or [secret]'],
@@ -10,9 +10,9 @@ test.each([
   ['on one line', 'a b\n  c d\n', 'bad a b c d', 'bad [secret]'],
   ['unless it is too short to tell from a word', 'ad', 'bad', 'bad'],
 ])('a secret is hidden %s', (_, secret, message, shown) => {
-  expect(redact(message, [secret])).toBe(shown);
+  expect(redactSecretTexts(message, [secret])).toBe(shown);
 });
 
 test('a secret that holds another is hidden whole', () => {
-  expect(redact('hush-hush-1', ['hush', 'hush-hush-1'])).toBe('[secret]');
+  expect(redactSecretTexts('hush-hush-1', ['hush', 'hush-hush-1'])).toBe('[secret]');
 });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { freezeManifests } from '../../../src/changes/addon/decide/desired.ts';
+import { resolveManifests } from '../../../src/changes/addon/decide/desired.ts';
 import { SecretManifests } from '../../../src/changes/addon/driver/secret-manifests.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { desiredFor } from '../../../src/helm/release/render/desired.ts';
-import { freezeReleases } from '../../../src/helm/release/render/resolve.ts';
+import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
+import { resolveReleases } from '../../../src/helm/release/render/resolve.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { load } from '../../../src/load/load.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
@@ -112,7 +112,7 @@ describe('what SOPS has encrypted is refused by name', () => {
     ['a file as one value', values, { targetPath: 'config' }],
   ])('in a stored Secret that holds %s', async (_, text, how) => {
     const release = { chart: {}, overrides: [], valuesFrom: [{ secretRef, ...how }] };
-    await expect(desiredFor(release, { name: 'a', labels: {} }, holding(text))).rejects.toThrow(
+    await expect(desiredReleaseFor(release, { name: 'a', labels: {} }, holding(text))).rejects.toThrow(
       /^key "k" of Secret s.* is encrypted with SOPS/,
     );
   });
@@ -135,12 +135,12 @@ describe('what SOPS has encrypted is refused by name', () => {
       context: { content: { get: async () => encodeBundle(bundle), put: async () => 'digest' } },
     };
     await expect(
-      freezeReleases({ helmCharts: [{ ...chart, values: { password: ciphertext } }] }, tools),
+      resolveReleases({ helmCharts: [{ ...chart, values: { password: ciphertext } }] }, tools),
     ).rejects.toThrow('values.password is encrypted with SOPS');
-    await expect(freezeReleases({ helmCharts: [{ content: 'digest' }] }, tools)).rejects.toThrow(
+    await expect(resolveReleases({ helmCharts: [{ content: 'digest' }] }, tools)).rejects.toThrow(
       'values.yaml of a-1.0.0 is encrypted with SOPS',
     );
-    await expect(freezeManifests({ manifests: [{ inline: secret }] })).rejects.toThrow(
+    await expect(resolveManifests({ manifests: [{ inline: secret }] })).rejects.toThrow(
       'stringData.password is encrypted with SOPS',
     );
   });

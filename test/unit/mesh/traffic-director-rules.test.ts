@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { checkFleet, checkMesh, kindsToRead, scaleOf } from '../../../src/changes/mesh/decide/check/check.ts';
-import { istioKinds, resourceOf } from '../../../src/changes/mesh/spec/rules/kinds.ts';
-import { eachItem, stepsOf } from '../../../src/changes/mesh/spec/rules/paths.ts';
+import { checkedKindOf, istioKinds } from '../../../src/changes/mesh/spec/rules/kinds.ts';
+import { eachItem, pathStepsOf } from '../../../src/changes/mesh/spec/rules/paths.ts';
 import { ruleSets, rules } from '../../../src/changes/mesh/spec/rules/schema.ts';
 import { istioCrds } from '../../support/istio-crds.ts';
 import {
@@ -274,13 +274,13 @@ test("every kind and field that a rule names is in Istio's CRDs", () => {
     .flat()
     .flatMap(
       (rule) =>
-        definitionOf(resourceOf(rule))?.versions.flatMap(({ schema }) =>
+        definitionOf(checkedKindOf(rule))?.versions.flatMap(({ schema }) =>
           (rule.fields ?? []).map((path) => ({ schema, path })),
         ) ?? [],
     );
   expect(paths.length).toBeGreaterThan(70);
   expect(
-    paths.filter(({ schema, path }) => !exists(schema.openAPIV3Schema, stepsOf(path))).map(({ path }) => path),
+    paths.filter(({ schema, path }) => !exists(schema.openAPIV3Schema, pathStepsOf(path))).map(({ path }) => path),
   ).toEqual([]);
 });
 

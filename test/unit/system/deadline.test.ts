@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { HelmBinary } from '../../../src/helm/program/binary.ts';
-import { Releases } from '../../../src/helm/program/client.ts';
+import { HelmClient } from '../../../src/helm/program/client.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { createConnections } from '../../../src/providers/connections.ts';
 import { withDeadline } from '../../../src/system/deadline.ts';
@@ -74,7 +74,7 @@ test('a probe whose connection the server dropped while this process was stalled
 
 test("a helm that fails after this process has stalled for its timeout is not the chart's failure", async () => {
   const server = await scriptedServer((_, response) => reply(response, 200));
-  const releases = new Releases(new HelmBinary(workspace().root, { PATH: process.env.PATH, SLUICE_HELM: 'false' }));
+  const releases = new HelmClient(new HelmBinary(workspace().root, { PATH: process.env.PATH, SLUICE_HELM: 'false' }));
   const operation = { client: server.client(), timeoutMs: 1000, signal: new AbortController().signal };
   const uninstalling = releases.uninstall({ name: 'app', namespace: 'app' }, operation);
   stallFor(1200);

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { objectsIn } from '../../../src/helm/manifest.ts';
+import { parseManifest } from '../../../src/helm/manifest.ts';
 import { HelmBinary } from '../../../src/helm/program/binary.ts';
-import { Releases } from '../../../src/helm/program/client.ts';
+import { HelmClient } from '../../../src/helm/program/client.ts';
 import { parseYaml, toYaml } from '../../../src/yaml/index.ts';
 import { clientPrograms } from '../../support/programs.ts';
 import { workspace } from '../../support/workspace.ts';
@@ -132,7 +132,7 @@ describe.each(Object.keys(readers))('%s', (name) => {
 
 describe.each(['helm3', 'helm4'])('through %s', (version) => {
   const render = (template, values) =>
-    new Releases(new HelmBinary(workspace().root, { ...process.env, SLUICE_HELM: programs[version] })).template(
+    new HelmClient(new HelmBinary(workspace().root, { ...process.env, SLUICE_HELM: programs[version] })).template(
       {
         name: 'a',
         namespace: 'a',
@@ -162,7 +162,7 @@ describe.each(['helm3', 'helm4'])('through %s', (version) => {
     const theirs = JSON.parse(
       (await execa(programs.kubectl, ['label', '--local', '-f', file, 'a=b', '-o', 'json'])).stdout,
     );
-    const [ours] = objectsIn(rendered);
+    const [ours] = parseManifest(rendered);
     const fields = Object.keys(theirs).filter((field) => field.startsWith('v'));
     expect(fields.length).toBeGreaterThan(numRuns / 2);
     const differences = fields.map((field) => [theirs[field], ours[field]]).filter(([a, b]) => !same(a, b));

@@ -1,6 +1,6 @@
 // What yaml-differential.test.ts cannot show: the reported cases by name, messages, lines and large texts.
 import { describe, expect, test } from 'vitest';
-import { objectsIn } from '../../../src/helm/manifest.ts';
+import { parseManifest } from '../../../src/helm/manifest.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
 import { parseAllYaml, parseYaml, readYaml } from '../../../src/yaml/index.ts';
 
@@ -26,7 +26,7 @@ describe('what helm rendered', () => {
 
   test('is read whole when a quoted value runs on at the left margin', () => {
     const manifest = `${head('Secret')}stringData:\n  config: "user: a\npassword: hunter2\n"\n  after: b\n---\n${head('Service')}`;
-    expect(objectsIn(manifest)).toEqual([
+    expect(parseManifest(manifest)).toEqual([
       {
         apiVersion: 'v1',
         kind: 'Secret',
@@ -38,7 +38,7 @@ describe('what helm rendered', () => {
   });
 
   test('is refused if a part of it cannot be read', () => {
-    expect(() => objectsIn(`${head('Service')}---\n${head('Secret')}data: [a\n`)).toThrow(/rendered: line 11: /);
+    expect(() => parseManifest(`${head('Service')}---\n${head('Secret')}data: [a\n`)).toThrow(/rendered: line 11: /);
   });
 });
 

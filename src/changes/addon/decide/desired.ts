@@ -1,4 +1,4 @@
-import { declaredAs } from '../../../helm/objects/spec/declared.ts';
+import { withMarks } from '../../../helm/objects/spec/declared.ts';
 import { addonLabel, digestAnnotation } from '../../../helm/objects/spec/marks.ts';
 import { addonName } from '../../../helm/release/decide/ownership.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
@@ -9,14 +9,14 @@ import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import type { ContentStore } from '../../../store/contract.ts';
-import { objectClaim, titleOf } from '../spec/claims.ts';
-import { type Manifest, manifest, nameOf } from '../spec/manifest-source.ts';
+import { objectClaim, objectTitleOf } from '../spec/claims.ts';
+import { type Manifest, manifest, objectNameOf } from '../spec/manifest-source.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type { AddonContent, DesiredObject } from '../spec/types.ts';
 import { rankOf } from './order.ts';
 
 /** The revision keeps a copy of its own, since Git may prune the content that it supplied. */
-export async function freezeManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
+export async function resolveManifests({ manifests = [] }: AddonSpec, content: ContentStore): Promise<Manifest[]> {
   const objects: Manifest[] = [];
   for (const [index, { inline, stored }] of manifests.entries()) {
     try {
@@ -46,7 +46,7 @@ function filledIn(object: Manifest, cluster: Labelled): Manifest {
   const { value, mistakes } = check(manifest.shape.metadata, texts);
   if (value) return { ...substitute(rest, cluster), metadata: value };
   throw new Error(
-    `${titleOf(nameOf(object))}: metadata.${formatPath(mistakes[0]?.path ?? [])} ${mistakes[0]?.message} on cluster ${cluster.name}`,
+    `${objectTitleOf(objectNameOf(object))}: metadata.${formatPath(mistakes[0]?.path ?? [])} ${mistakes[0]?.message} on cluster ${cluster.name}`,
   );
 }
 
@@ -54,9 +54,9 @@ function filledIn(object: Manifest, cluster: Labelled): Manifest {
 export function manifestsFor(content: AddonContent | undefined, cluster: Labelled): Manifest[] {
   const objects = (content?.manifests ?? []).map((object) => renderedFor(object, cluster));
   const seen = new Set<string>();
-  for (const name of objects.map(nameOf)) {
+  for (const name of objects.map(objectNameOf)) {
     if (seen.has(objectClaim(name)))
-      throw new Error(`${titleOf(name)} appears twice in the manifests for cluster ${cluster.name}`);
+      throw new Error(`${objectTitleOf(name)} appears twice in the manifests for cluster ${cluster.name}`);
     seen.add(objectClaim(name));
   }
   return objects;
@@ -75,7 +75,7 @@ export function desiredObjects(
     if (known) return known;
     const digest = digestOfJson(object);
     const tags = { labels: { [addonLabel]: addonName(change) }, annotations: { [digestAnnotation]: digest } };
-    const desired = { manifest: declaredAs(object, tags), digest };
+    const desired = { manifest: withMarks(object, tags), digest };
     shared.set(object, byAddon.set(change, desired));
     return desired;
   });

@@ -2,50 +2,51 @@ import { describeDrift, needOfUnrepaired, toRepair } from '../../../helm/release
 import {
   addonName,
   isObjectWantedByOthers,
+  ownershipOfObject,
   refusalToAdopt,
-  rightToObject,
 } from '../../../helm/release/decide/ownership.ts';
 import type { Reason } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { isRollback } from '../plan-rollback.ts';
-import { objectClaim, releaseKey, titleOf } from '../spec/claims.ts';
-import { nameOf } from '../spec/manifest-source.ts';
+import { objectClaim, objectTitleOf, releaseKey } from '../spec/claims.ts';
+import { objectNameOf } from '../spec/manifest-source.ts';
 import type {
   AddonAction,
   AddonRequest,
   AppliedObject,
   Need,
   ObservedManifests,
-  Sighting,
-  Stake,
+  ObservedObject,
+  ReleaseOwner,
 } from '../spec/types.ts';
 import { holdsData, isDefinition, isFoundation } from './order.ts';
 
 type Wanted = ObservedManifests['wanted'][number];
 
-export const titlesOf = (objects: readonly Sighting[]): string =>
+export const titlesOf = (objects: readonly ObservedObject[]): string =>
   listNames(
-    objects.map(({ object }) => titleOf(object)),
+    objects.map(({ object }) => objectTitleOf(object)),
     objects.length,
     3,
   );
 
-const isOwn = ({ change }: Stake, { found }: Sighting): boolean => found?.marks.addon === addonName(change);
+const isOwn = ({ change }: ReleaseOwner, { found }: ObservedObject): boolean =>
+  found?.marks.addon === addonName(change);
 
-const appliedBy = ({ checkpoint }: Stake): Map<string, AppliedObject> =>
+const appliedBy = ({ checkpoint }: ReleaseOwner): Map<string, AppliedObject> =>
   new Map(checkpoint?.objects?.map((each) => [objectClaim(each), each]));
 
-const claimOf = ({ desired }: Wanted): string => objectClaim(nameOf(desired.manifest));
+const claimOf = ({ desired }: Wanted): string => objectClaim(objectNameOf(desired.manifest));
 
 /** Which of the wanted objects the addon may write to, and why not the others. */
-export function rightsTo(stake: Stake, wanted: readonly Wanted[], most?: number) {
+export function rightsTo(stake: ReleaseOwner, wanted: readonly Wanted[], most?: number) {
   const applied = appliedBy(stake);
   const own: Wanted[] = [];
   let refusal: Reason | undefined;
   /** A release of the same addon has the object, and may yet give it up. */
   let laterRefusal: Reason | undefined;
   for (const each of wanted) {
-    const right = rightToObject(stake, each);
+    const right = ownershipOfObject(stake, each);
     const release = each.found?.marks.release;
     if (right.is === 'Own') own.push(each);
     if (right.is !== 'Denied') continue;
@@ -63,7 +64,7 @@ export function rightsTo(stake: Stake, wanted: readonly Wanted[], most?: number)
 }
 
 /** Those that were not applied as they are now desired. One that has run and removed itself is not run again. */
-export function staleOf(stake: Stake, objects: readonly Wanted[]): Wanted[] {
+export function staleOf(stake: ReleaseOwner, objects: readonly Wanted[]): Wanted[] {
   const applied = appliedBy(stake);
   return objects.filter((each) => {
     const { found, desired } = each;
@@ -74,10 +75,10 @@ export function staleOf(stake: Stake, objects: readonly Wanted[]): Wanted[] {
 }
 
 /** What becomes of an object that the addon no longer has. Only one that still bears its label is ever deleted. */
-export function fateOfObject(stake: Stake, sighting: Sighting, isWithdrawal: boolean): 'Delete' | 'Leave' {
+export function fateOfObject(stake: ReleaseOwner, observed: ObservedObject, isWithdrawal: boolean): 'Delete' | 'Leave' {
   const { onWithdraw, deleteData } = stake.spec;
-  const { object, found } = sighting;
-  if (!isOwn(stake, sighting) || isObjectWantedByOthers(stake, object) || (holdsData(object) && !deleteData))
+  const { object, found } = observed;
+  if (!isOwn(stake, observed) || isObjectWantedByOthers(stake, object) || (holdsData(object) && !deleteData))
     return 'Leave';
   if (found?.marks.isAdopted) return onWithdraw === 'Uninstall' ? 'Delete' : 'Leave';
   return isWithdrawal && onWithdraw === 'Leave' ? 'Leave' : 'Delete';
@@ -90,7 +91,7 @@ export interface ObjectPlan {
   /** After the releases that are no longer wanted have gone. */
   readonly last: readonly Need[];
   /** No longer the addon's, and still there. */
-  readonly left: readonly Sighting[];
+  readonly left: readonly ObservedObject[];
   /** What is to be remembered as applied, once `action` is about to be taken. */
   inventory(action: AddonAction | undefined): AppliedObject[];
 }
@@ -111,7 +112,7 @@ export function planObjects(
   const doomed = unwanted.filter(
     (each) => each.found && fateOfObject(request, each, request.target.intent === 'Withdraw') === 'Delete',
   );
-  const foundations = <Seen extends Sighting>(objects: Seen[], is: boolean) =>
+  const foundations = <Seen extends ObservedObject>(objects: Seen[], is: boolean) =>
     objects.filter(({ object }) => isFoundation(object) === is);
   const consent = (why: Reason | undefined): Need[] => (why ? [{ need: 'consent', why }] : []);
   const applied = appliedBy(request);
@@ -130,7 +131,7 @@ export function planObjects(
         (each) => applied.has(claimOf(each)) || intended.has(each) || (!refusal && isOwn(request, each)),
       );
       return [
-        ...kept.map((each) => ({ ...applied.get(claimOf(each)), ...nameOf(each.desired.manifest) })),
+        ...kept.map((each) => ({ ...applied.get(claimOf(each)), ...objectNameOf(each.desired.manifest) })),
         ...doomed.toReversed().map(({ object }) => object),
       ];
     },
@@ -149,7 +150,7 @@ function applying(objects: readonly Wanted[], isSettled: boolean): Need {
 }
 
 /** A custom resource must be gone before the controller that finalizes it is uninstalled. */
-function pruning(doomed: readonly Sighting[]): Need {
+function pruning(doomed: readonly ObservedObject[]): Need {
   const objects = doomed.filter(({ found }) => !found?.isTerminating);
   if (objects.length > 0)
     return { need: 'action', action: { verb: 'prune', objects }, description: `Deleting ${titlesOf(objects)}` };

@@ -1,13 +1,13 @@
 import { listNames } from '../../../model/reporting/wording.ts';
 import type { ChangeSpec } from '../../../model/resources/change.ts';
 import type { AddonSpec } from '../spec/schema.ts';
-import type { AddonCheckpoint, ReleaseMemory } from '../spec/types.ts';
+import type { AddonCheckpoint, ManagedRelease } from '../spec/types.ts';
 
-export const wasAdopted = ({ baseline, hasAdoptedObjects = false }: ReleaseMemory): boolean =>
+export const wasAdopted = ({ baseline, hasAdoptedObjects = false }: ManagedRelease): boolean =>
   baseline !== undefined || hasAdoptedObjects;
 
 /** Sentences for whoever expects a withdrawal to stop the addon, where it would not. */
-export function whatWithdrawalLeaves(spec: ChangeSpec, checkpoint: unknown): string[] {
+export function describeLeftRunning(spec: ChangeSpec, checkpoint: unknown): string[] {
   const { onWithdraw } = spec as AddonSpec;
   const remedy = 'To stop it now, uninstall it with helm. A switch does that for an addon with onWithdraw: Uninstall.';
   if (onWithdraw) return onWithdraw === 'Leave' ? [`It KEEPS RUNNING, as its onWithdraw is Leave. ${remedy}`] : [];

@@ -1,23 +1,39 @@
-import { locate, readObject, removesItself } from '../../../helm/objects/read.ts';
-import { addonLabel, adoptedAnnotation, manifestManager, noReleaseTags } from '../../../helm/objects/spec/marks.ts';
-import { applyObject, deleteObject, passOn } from '../../../helm/objects/write.ts';
+import { locate } from '../../../helm/objects/read.ts';
+import { readObject } from '../../../helm/objects/read.ts';
+import { removesItself } from '../../../helm/objects/read.ts';
+import { addonLabel } from '../../../helm/objects/spec/marks.ts';
+import { adoptedAnnotation } from '../../../helm/objects/spec/marks.ts';
+import { manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { noReleaseTags } from '../../../helm/objects/spec/marks.ts';
+import { applyObject } from '../../../helm/objects/write.ts';
+import { deleteObject } from '../../../helm/objects/write.ts';
+import { passOn } from '../../../helm/objects/write.ts';
 import { successorsOf } from '../../../helm/release/act/successors.ts';
 import { migrateFor } from '../../../helm/release/data-loss/crds.ts';
 import { addonName } from '../../../helm/release/decide/ownership.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { CascadeGuard } from '../../../kube/deletion/cascade.ts';
+import { whatStays } from '../../../kube/deletion/cascade.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { names, objectClaim } from '../spec/claims.ts';
-import { type Manifest, nameOf } from '../spec/manifest-source.ts';
-import type {
-  ActionTools,
-  AddonRequest,
-  AppliedObject,
-  ManifestAction,
-  ObservedManifests,
-  Sighting,
-} from '../spec/types.ts';
+import { names } from '../spec/claims.ts';
+import { objectClaim } from '../spec/claims.ts';
+import { type Manifest } from '../spec/manifest-source.ts';
+import { nameOf } from '../spec/manifest-source.ts';
+import { type ActionTools } from '../spec/types.ts';
+import { type AddonRequest } from '../spec/types.ts';
+import { type AppliedObject } from '../spec/types.ts';
+import { type ManifestAction } from '../spec/types.ts';
+import { type ObservedManifests } from '../spec/types.ts';
+import { type Sighting } from '../spec/types.ts';
 import { expectationOf } from './observer.ts';
+import { hasTtl } from '../../../helm/objects/read.ts';
+import { locateObject } from '../../../helm/objects/read.ts';
+import { noReleaseMarks } from '../../../helm/objects/spec/marks.ts';
+import { transferObject } from '../../../helm/objects/write.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { refersTo } from '../spec/claims.ts';
+import { objectNameOf } from '../spec/manifest-source.ts';
+import { type ObservedObject } from '../spec/types.ts';
 
 /** Gives what is to be remembered as applied from now on. */
 export function actOnManifests(
@@ -33,7 +49,7 @@ function previousObjects(request: AddonRequest): Map<string, Manifest> {
   try {
     return new Map(
       desiredObjects(request.leaving ?? request.applied, request).map(({ manifest }) => [
-        objectClaim(nameOf(manifest)),
+        objectClaim(objectNameOf(manifest)),
         manifest,
       ]),
     );
@@ -51,7 +67,7 @@ async function apply(
   const ran = new Map<string, string>();
   for (const each of objects) {
     const { manifest, digest } = each.desired;
-    const claim = objectClaim(nameOf(manifest));
+    const claim = objectClaim(objectNameOf(manifest));
     await migrateFor([manifest], reach);
     await applyObject(
       await adopted(request, each, previous.has(claim), reach),
@@ -59,7 +75,7 @@ async function apply(
       previous.get(claim),
       reach,
     );
-    if (removesItself(manifest)) ran.set(claim, digest);
+    if (hasTtl(manifest)) ran.set(claim, digest);
   }
   return (request.checkpoint?.objects ?? []).map((each) => ({ ...each, ran: ran.get(objectClaim(each)) ?? each.ran }));
 }
@@ -67,23 +83,23 @@ async function apply(
 /** An object that the addon had before, and that has lost its label, was replaced by hand and is not adopted. */
 async function adopted(
   { change }: AddonRequest,
-  seen: Sighting,
+  seen: ObservedObject,
   wasOwn: boolean,
   reach: KubeSession,
-): Promise<Sighting> {
+): Promise<ObservedObject> {
   const { found } = seen;
   if (!found || found.marks.addon !== undefined || wasOwn) return seen;
   const addon = addonName(change);
   const tags = {
     labels: { [addonLabel]: addon },
-    annotations: { ...noReleaseTags.annotations, [adoptedAnnotation]: 'true' },
+    annotations: { ...noReleaseMarks.annotations, [adoptedAnnotation]: 'true' },
   };
-  await passOn(seen, tags, manifestManager, reach);
+  await transferObject(seen, tags, manifestManager, reach);
   return { ...seen, found: { ...found, marks: { ...found.marks, addon } } };
 }
 
-async function prepareToDelete(seen: Sighting, cascades: CascadeGuard | undefined, tools: ActionTools) {
-  const live = cascades && (await readObject(await locate(seen.object, tools), tools));
+async function prepareToDelete(seen: ObservedObject, cascades: CascadeGuard | undefined, tools: ActionTools) {
+  const live = cascades && (await readObject(await locateObject(seen.object, tools), tools));
   if (!cascades || !live || live.metadata.uid !== seen.found?.uid) return 'Cascade';
   const deletion = await cascades.prepare(live);
   if (deletion !== 'Cascade') tools.onKept(whatStays(live, deletion));
@@ -92,16 +108,16 @@ async function prepareToDelete(seen: Sighting, cascades: CascadeGuard | undefine
 
 async function prune(
   request: AddonRequest,
-  objects: readonly Sighting[],
+  objects: readonly ObservedObject[],
   tools: ActionTools,
 ): Promise<AppliedObject[]> {
   const hasSuccessor = successorsOf(request, tools);
-  const spared: Sighting[] = [];
+  const spared: ObservedObject[] = [];
   const cascades = request.spec.deleteData ? undefined : new CascadeGuard(tools.kube.client, tools.signal);
   for (const each of objects) {
     const deletion = (await hasSuccessor(each.object)) ? 'Keep' : await prepareToDelete(each, cascades, tools);
     if (deletion === 'Keep') spared.push(each);
     else await deleteObject(each, deletion === 'Orphan' ? 'Orphan' : 'Background', tools);
   }
-  return (request.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => names(each, object)));
+  return (request.checkpoint?.objects ?? []).filter((each) => !spared.some(({ object }) => refersTo(each, object)));
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
-import type { Manifested } from '../../../helm/manifest.ts';
-import { locate, readObject, sight } from '../../../helm/objects/read.ts';
-import { digestAnnotation, marksOf, sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
+import type { RenderedObject } from '../../../helm/manifest.ts';
+import { locateObject, observeObject, readObject } from '../../../helm/objects/read.ts';
+import { digestAnnotation, ownerMarksOf, sourceAnnotation } from '../../../helm/objects/spec/marks.ts';
 import { onCluster, ownersOfData } from '../../../helm/release/compare/data-loss.ts';
 import { diffObjects } from '../../../helm/release/compare/diff.ts';
 import { driftWarnings, refusalFindings } from '../../../helm/release/compare/findings.ts';
@@ -13,8 +13,8 @@ import { isMapping } from '../../../model/values/merge.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { fateOfObject, rightsTo, staleOf, titlesOf } from '../decide/manifests.ts';
 import { objectClaim } from '../spec/claims.ts';
-import { type Manifest, nameOf, type ObjectName } from '../spec/manifest-source.ts';
-import type { AddonCase, AddonTools, DesiredObject, Sighting } from '../spec/types.ts';
+import { type Manifest, type ObjectName, objectNameOf } from '../spec/manifest-source.ts';
+import type { AddonCase, AddonTools, DesiredObject, ObservedObject } from '../spec/types.ts';
 import { expectationOf, sortOut, subjectsOf } from './observer.ts';
 
 /** How an addon's manifests would change on one cluster. */
@@ -27,7 +27,7 @@ export interface ManifestChange {
 }
 
 const byClaim = (objects: readonly DesiredObject[]) =>
-  new Map(objects.map((each) => [objectClaim(nameOf(each.manifest)), each]));
+  new Map(objects.map((each) => [objectClaim(objectNameOf(each.manifest)), each]));
 
 /** Without `reach`, the cluster is taken to have what Sluice last gave it. */
 export async function compareManifests(
@@ -36,14 +36,14 @@ export async function compareManifests(
 ): Promise<{ change?: ManifestChange; findings: Finding[] }> {
   const desired = desiredObjects(subject.wanted, subject);
   const applied = byClaim(desiredObjects(subject.applied, subject));
-  const look = async (object: ObjectName, index: number): Promise<Sighting> => {
-    if (reach) return sight(object, desired[index] && expectationOf(desired[index], subject), reach);
+  const observe = async (object: ObjectName, index: number): Promise<ObservedObject> => {
+    if (reach) return observeObject(object, desired[index] && expectationOf(desired[index], subject), reach);
     const had = applied.get(objectClaim(object))?.manifest;
-    return { object, found: had && { uid: '', isTerminating: false, marks: marksOf(had), edits: [] } };
+    return { object, found: had && { uid: '', isTerminating: false, marks: ownerMarksOf(had), edits: [] } };
   };
   const { wanted, unwanted } = await sortOut(
     desired,
-    await pLimit(8).map(subjectsOf(desired, subject.checkpoint), look),
+    await pLimit(8).map(subjectsOf(desired, subject.checkpoint), observe),
     reach,
   );
   const { own } = rightsTo(subject, wanted);
@@ -85,11 +85,11 @@ export async function compareManifests(
   ];
   const diff = async (): Promise<string> => {
     const before = replaced.map(
-      async (manifest) => earlier(nameOf(manifest)) ?? (reach ? asLive(manifest, reach) : manifest),
+      async (manifest) => earlier(objectNameOf(manifest)) ?? (reach ? asLive(manifest, reach) : manifest),
     );
     return diffObjects((await Promise.all(before)).map(shown), after, { texts: [], places: new Set() });
   };
-  const likeness = JSON.stringify([summary, after, replaced.map((each) => shown(earlier(nameOf(each)) ?? each))]);
+  const likeness = JSON.stringify([summary, after, replaced.map((each) => shown(earlier(objectNameOf(each)) ?? each))]);
   const creates = groups.every(([verb]) => verb === 'create');
   return {
     findings,
@@ -97,7 +97,7 @@ export async function compareManifests(
   };
 }
 
-function shown(manifest: Manifest): Manifested {
+function shown(manifest: Manifest): RenderedObject {
   const { apiVersion, kind, metadata } = manifest;
   const source = metadata.annotations?.[sourceAnnotation];
   if (source) {
@@ -116,6 +116,6 @@ async function asLive(manifest: Manifest, reach: KubeSession): Promise<Manifest>
     if (!isMapping(declared) || !isMapping(live)) return live;
     return Object.fromEntries(Object.keys(declared).map((key) => [key, within(declared[key], live[key])]));
   };
-  const live = await readObject(await locate(nameOf(manifest), reach), reach);
+  const live = await readObject(await locateObject(objectNameOf(manifest), reach), reach);
   return live ? (within(manifest, live) as Manifest) : manifest;
 }

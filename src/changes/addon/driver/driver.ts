@@ -1,5 +1,5 @@
 import { HelmBinary } from '../../../helm/program/binary.ts';
-import { Releases } from '../../../helm/program/client.ts';
+import { HelmClient } from '../../../helm/program/client.ts';
 import { actOnAddon } from '../../../helm/release/act/attempt.ts';
 import { compareAddon } from '../../../helm/release/compare/compare.ts';
 import { actionFindings } from '../../../helm/release/data-loss/action-findings.ts';
@@ -7,7 +7,7 @@ import { decide } from '../../../helm/release/decide/decide.ts';
 import { AddonObserver } from '../../../helm/release/observe/observer.ts';
 import { AddonPermissions, type AddonUsage } from '../../../helm/release/permissions/permissions.ts';
 import { preflightAddon } from '../../../helm/release/render/preflight.ts';
-import { Renderings } from '../../../helm/release/render/risky-objects.ts';
+import { RiskyObjectRenderer } from '../../../helm/release/render/risky-objects.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
@@ -24,26 +24,26 @@ import type {
   AddonTools,
 } from '../spec/types.ts';
 import { freezeAddon } from './resolve.ts';
-import { SealedReleases, withStandIns } from './sealed.ts';
+import { SealedHelmClient, withStandIns } from './sealed.ts';
 import { SecretManifests } from './secret-manifests.ts';
 
 /** Delivers Helm charts as ordinary Helm releases, and manifests by server-side apply. */
 export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObservation, AddonAction, AddonCheckpoint> {
   /** A mesh migration runs helm through it too. */
-  readonly releases: Releases;
+  readonly releases: HelmClient;
   readonly #context: DriverContext;
   readonly #binary: HelmBinary;
   readonly #permissions: AddonPermissions;
-  readonly #renderings: Renderings;
+  readonly #riskyObjects: RiskyObjectRenderer;
   readonly #secretManifests: SecretManifests;
   readonly #observers = new Observers((id) => new AddonObserver(id, this.#context));
 
   constructor(context: DriverContext) {
     this.#context = context;
     this.#binary = new HelmBinary(context.scratch, context.env);
-    this.releases = new (context.sealed ? SealedReleases : Releases)(this.#binary);
+    this.releases = new (context.sealed ? SealedHelmClient : HelmClient)(this.#binary);
     this.#permissions = new AddonPermissions(context, this.releases);
-    this.#renderings = new Renderings(context.content, this.releases);
+    this.#riskyObjects = new RiskyObjectRenderer(context.content, this.releases);
     this.#secretManifests = new SecretManifests(context.sealed ? undefined : context.secrets);
   }
 
@@ -88,7 +88,7 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
 
   async act(request: AddonRequest, action: AddonAction, signal: AbortSignal) {
     const whole = await this.#secretManifests.intoJob(request);
-    return actOnAddon(whole, action, this.#tools(signal)).finally(() => this.#observers.of(request.id).distrust());
+    return actOnAddon(whole, action, this.#tools(signal)).finally(() => this.#observers.of(request.id).invalidate());
   }
 
   forget(requestId: string): void {
@@ -96,6 +96,6 @@ export class AddonDriver implements Driver<AddonSpec, AddonContent, AddonObserva
   }
 
   #tools(signal: AbortSignal): AddonTools {
-    return { context: this.#context, releases: this.releases, renderings: this.#renderings, signal };
+    return { context: this.#context, releases: this.releases, riskyObjects: this.#riskyObjects, signal };
   }
 }

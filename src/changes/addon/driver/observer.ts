@@ -1,27 +1,47 @@
-import { type Expectation, removesItself, withReleaseConfirmed } from '../../../helm/objects/read.ts';
+import { type Expectation } from '../../../helm/objects/read.ts';
+import { removesItself } from '../../../helm/objects/read.ts';
+import { withReleaseConfirmed } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { addonLabel, manifestManager } from '../../../helm/objects/spec/marks.ts';
-import { ObjectWatch, type Watching } from '../../../helm/objects/watch.ts';
+import { addonLabel } from '../../../helm/objects/spec/marks.ts';
+import { manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { ObjectWatch } from '../../../helm/objects/watch.ts';
+import { type Watching } from '../../../helm/objects/watch.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
 import { redact } from '../../../helm/release/render/desired.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
-import { type Health, hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
+import { type Health } from '../../../model/kubernetes/health.ts';
+import { hasMessages } from '../../../model/kubernetes/health.ts';
+import { healthForDisplay } from '../../../model/kubernetes/health.ts';
+import { progressing } from '../../../model/kubernetes/health.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { rankOf } from '../decide/order.ts';
-import { names, objectClaim, titleOf } from '../spec/claims.ts';
-import { nameOf, type ObjectName } from '../spec/manifest-source.ts';
-import type {
-  AddonCheckpoint,
-  AddonRequest,
-  DesiredObject,
-  ObservedManifests,
-  Sighting,
-  Stake,
-} from '../spec/types.ts';
+import { names } from '../spec/claims.ts';
+import { objectClaim } from '../spec/claims.ts';
+import { titleOf } from '../spec/claims.ts';
+import { nameOf } from '../spec/manifest-source.ts';
+import { type ObjectName } from '../spec/manifest-source.ts';
+import { type AddonCheckpoint } from '../spec/types.ts';
+import { type AddonRequest } from '../spec/types.ts';
+import { type DesiredObject } from '../spec/types.ts';
+import { type ObservedManifests } from '../spec/types.ts';
+import { type Sighting } from '../spec/types.ts';
+import { type Stake } from '../spec/types.ts';
+import { confirmReleaseMark } from '../../../helm/objects/read.ts';
+import { type ExpectedObject } from '../../../helm/objects/read.ts';
+import { hasTtl } from '../../../helm/objects/read.ts';
+import { type WatchContext } from '../../../helm/objects/watch.ts';
+import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { fitToShow } from '../../../model/kubernetes/health.ts';
+import { objectTitleOf } from '../spec/claims.ts';
+import { refersTo } from '../spec/claims.ts';
+import { objectNameOf } from '../spec/manifest-source.ts';
+import { type ObservedObject } from '../spec/types.ts';
+import { type ReleaseOwner } from '../spec/types.ts';
 
-export const expectationOf = ({ manifest }: DesiredObject, { spec }: Stake): Expectation => ({
+export const expectationOf = ({ manifest }: DesiredObject, { spec }: ReleaseOwner): ExpectedObject => ({
   manifest,
   manager: manifestManager,
   exclusions: spec.driftExclusions ?? [],
@@ -29,7 +49,7 @@ export const expectationOf = ({ manifest }: DesiredObject, { spec }: Stake): Exp
 
 /** The desired objects, and then those that were applied and are no longer desired, in the order of their removal. */
 export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonCheckpoint | undefined): ObjectName[] {
-  const wanted = desired.map(({ manifest }) => nameOf(manifest));
+  const wanted = desired.map(({ manifest }) => objectNameOf(manifest));
   const claims = new Set(wanted.map(objectClaim));
   const others = (checkpoint?.objects ?? []).filter((each) => !claims.has(objectClaim(each)));
   return [...wanted, ...others.reverse().sort((a, b) => rankOf(b) - rankOf(a))];
@@ -38,25 +58,25 @@ export function subjectsOf(desired: readonly DesiredObject[], checkpoint: AddonC
 /** Takes apart the sightings of `subjectsOf`. */
 export async function sortOut(
   desired: readonly DesiredObject[],
-  sightings: readonly Sighting[],
+  observedObjects: readonly ObservedObject[],
   reach: KubeSession | undefined,
 ) {
   const wanted: ObservedManifests['wanted'][number][] = [];
   for (const [index, each] of desired.entries()) {
-    const sighting = sightings[index];
-    if (sighting) wanted.push({ ...(reach ? await withReleaseConfirmed(sighting, reach) : sighting), desired: each });
+    const observed = observedObjects[index];
+    if (observed) wanted.push({ ...(reach ? await confirmReleaseMark(observed, reach) : observed), desired: each });
   }
   // A manifest may give a namespace to a kind that has none, so two names can turn out to be one object.
-  const unwanted = sightings
+  const unwanted = observedObjects
     .slice(desired.length)
-    .filter(({ object }) => !wanted.some((each) => names(each.object, object)));
+    .filter(({ object }) => !wanted.some((each) => refersTo(each.object, object)));
   return { wanted, unwanted };
 }
 
 function withoutSecrets(health: Health, desired: readonly DesiredObject[]): Health {
   if (!hasMessages(health)) return health;
   const secrets = desired.flatMap(({ manifest }) => secretTextsIn(manifest));
-  return healthForDisplay(health, (message) => redact(message, secrets));
+  return healthForDisplay(health, (message) => redactSecretTexts(message, secrets));
 }
 
 /** Watches the objects of one addon's manifests on one cluster. */
@@ -70,7 +90,7 @@ export class ManifestWatch {
     this.#health = new HealthWatch(`${id} manifests`, addonLabel);
   }
 
-  async observe(request: AddonRequest, watching: Watching): Promise<ObservedManifests | undefined> {
+  async observe(request: AddonRequest, watching: WatchContext): Promise<ObservedManifests | undefined> {
     const desired = desiredObjects(request.content, request);
     const objects = subjectsOf(desired, request.checkpoint);
     if (objects.length === 0) return void this.stop();
@@ -79,13 +99,13 @@ export class ManifestWatch {
     const expectations = async () => desired.map((each) => expectationOf(each, request));
     const { wanted, unwanted } = await sortOut(
       desired,
-      await this.#objects.look({ ...watching, objects, version, expectations }),
+      await this.#objects.observe({ ...watching, objects, version, expectations }),
       watching,
     );
     const judged = wanted.map(({ object, desired: { manifest } }) => ({
       namespace: '',
       ...object,
-      transient: removesItself(manifest),
+      transient: hasTtl(manifest),
     }));
     const health = await this.#health.judge({
       ...watching,
@@ -94,19 +114,21 @@ export class ManifestWatch {
       version: `${digest} ${this.#writes}`,
       isOwn: true,
     });
-    const leaving = wanted.find(({ found, desired }) => found?.isTerminating && !removesItself(desired.manifest));
+    const leaving = wanted.find(({ found, desired }) => found?.isTerminating && !hasTtl(desired.manifest));
     return {
       digest,
       wanted,
       unwanted,
-      health: leaving ? progressing(`${titleOf(leaving.object)} is being deleted`) : withoutSecrets(health, desired),
+      health: leaving
+        ? progressing(`${objectTitleOf(leaving.object)} is being deleted`)
+        : withoutSecrets(health, desired),
     };
   }
 
   /** After a write, which the watches may not show yet. */
-  distrust(): void {
+  invalidate(): void {
     this.#writes++;
-    this.#objects.distrust();
+    this.#objects.invalidate();
   }
 
   stop(): void {

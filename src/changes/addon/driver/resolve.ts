@@ -1,17 +1,17 @@
 import type { FreezeTools } from '../../../helm/release/render/resolve.ts';
-import { freezeReleases } from '../../../helm/release/render/resolve.ts';
+import { resolveReleases } from '../../../helm/release/render/resolve.ts';
 import { withNulls } from '../../../model/expressions/substitution.ts';
 import { counted } from '../../../model/reporting/wording.ts';
 import type { Resolved } from '../../driver.ts';
-import { freezeManifests } from '../decide/desired.ts';
+import { resolveManifests } from '../decide/desired.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type { AddonContent } from '../spec/types.ts';
 import { secretSourcesOf } from './secret-manifests.ts';
 
 export async function freezeAddon(written: AddonSpec, tools: FreezeTools): Promise<Resolved<AddonContent>> {
   const spec = withNulls(written);
-  const releases = await freezeReleases(spec, tools);
-  const manifests = await freezeManifests(spec, tools.context.content);
+  const releases = await resolveReleases(spec, tools);
+  const manifests = await resolveManifests(spec, tools.context.content);
   const secretManifests = secretSourcesOf(spec);
   const parts = [
     ...releases.map(({ chart }) => `${chart.name}-${chart.version}`),

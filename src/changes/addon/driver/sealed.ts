@@ -1,7 +1,7 @@
 import { lookupsOf } from '../../../helm/chart.ts';
-import { objectsIn } from '../../../helm/manifest.ts';
+import { parseManifest } from '../../../helm/manifest.ts';
 import { HelmError } from '../../../helm/program/binary.ts';
-import { capabilityFlags, Releases, type Rendering } from '../../../helm/program/client.ts';
+import { capabilityFlags, HelmClient, type RenderInput } from '../../../helm/program/client.ts';
 import type { KubeClient } from '../../../kube/client/client.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { Withheld } from '../../../model/reporting/errors.ts';
@@ -38,11 +38,11 @@ export function withStandIns(cases: readonly AddonCase[]): AddonCase[] {
 }
 
 /** Renders charts that anyone may have written, and gives them nothing to read. */
-export class SealedReleases extends Releases {
+export class SealedHelmClient extends HelmClient {
   readonly #standIn = standIns();
 
   /** A schema's `$ref` would have helm read any file or URL. */
-  override template(rendering: Rendering, signal: AbortSignal, flags?: readonly string[]): Promise<string> {
+  override template(rendering: RenderInput, signal: AbortSignal, flags?: readonly string[]): Promise<string> {
     const values = replaceSecretValues(rendering.values, this.#standIn);
     return super.template(
       { ...rendering, values, options: { ...rendering.options, skipSchemaValidation: true } },
@@ -52,9 +52,9 @@ export class SealedReleases extends Releases {
   }
 
   /** With the cluster's version and APIs, but without `lookup`, which would read its Secrets. */
-  override async rehearse(rendering: Rendering, client: KubeClient, signal: AbortSignal) {
+  override async dryRun(rendering: RenderInput, client: KubeClient, signal: AbortSignal) {
     try {
-      return objectsIn(await this.template(rendering, signal, capabilityFlags(await readCatalog(client, signal))));
+      return parseManifest(await this.template(rendering, signal, capabilityFlags(await readCatalog(client, signal))));
     } catch (error) {
       const lacksSecrets = JSON.stringify(replaceSecretValues(rendering.values, () => withheld)).includes(withheld);
       if (!(error instanceof HelmError) || !(lacksSecrets || (await lookupsOf(rendering.chart)).length > 0))

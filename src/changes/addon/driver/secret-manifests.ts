@@ -9,7 +9,7 @@ import { rankOf } from '../decide/order.ts';
 import { roundedIntegers } from '../spec/integers.ts';
 import { type Manifest, manifest } from '../spec/manifest-source.ts';
 import type { AddonSpec } from '../spec/schema.ts';
-import type { AddonCase, AddonContent, AddonRequest, Stake } from '../spec/types.ts';
+import type { AddonCase, AddonContent, AddonRequest, ReleaseOwner } from '../spec/types.ts';
 
 export const secretSourcesOf = ({ manifests = [] }: AddonSpec): SecretKeyRef[] =>
   manifests.flatMap(({ secretRef }) => secretRef ?? []);
@@ -26,7 +26,7 @@ function documentsIn(subject: string, text: string): unknown[] {
   });
 }
 
-function objectsIn({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
+function parseManifest({ name, key }: SecretKeyRef, secret: StoredSecret | undefined): Manifest[] {
   const text = secret?.data[key];
   if (!secret || text === undefined) throw new Error(`there is no key "${key}" in Secret ${name}`);
   const documents = documentsIn(`key "${key}" of Secret ${name}`, text);
@@ -107,7 +107,7 @@ export class SecretManifests {
   }
 
   /** One addon's missing Secret must not hold up another. */
-  #intoClaims({ claimants }: Stake): Promise<Stake['claimants']> {
+  #intoClaims({ claimants }: ReleaseOwner): Promise<ReleaseOwner['claimants']> {
     const withObjects = (spec: AddonSpec): Promise<AddonSpec> =>
       this.#fill(spec, secretSourcesOf(spec), undefined, (objects) => ({
         ...spec,
@@ -129,7 +129,7 @@ export class SecretManifests {
     const recent = this.#filled.get(partial) ?? [];
     const known = recent.find((each) => each.versions === versions);
     if (known) return known.whole as Whole;
-    const whole = fill(refs.flatMap((ref, index) => objectsIn(ref, secrets[index])));
+    const whole = fill(refs.flatMap((ref, index) => parseManifest(ref, secrets[index])));
     this.#filled.set(partial, [{ versions, whole }, ...recent].slice(0, versionsInMemory));
     return whole;
   }

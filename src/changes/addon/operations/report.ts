@@ -1,22 +1,39 @@
 import { z } from 'zod';
 import { DeliveryRequests } from '../../../controller/deliveries/requests.ts';
 import { readResolved } from '../../../controller/revisions/resolve.ts';
-import type { Cache } from '../../../engine/cache/cache.ts';
-import type { ChangeView, DeliveryContext } from '../../../engine/cache/change-view.ts';
+import { type Cache } from '../../../engine/cache/cache.ts';
+import { type ChangeView } from '../../../engine/cache/change-view.ts';
+import { type DeliveryContext } from '../../../engine/cache/change-view.ts';
 import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
-import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
-import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
-import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
+import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { messageOf } from '../../../model/reporting/errors.ts';
+import { Unreachable } from '../../../model/reporting/errors.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
+import { finding } from '../../../model/reporting/reason.ts';
+import { optionalReason } from '../../../model/reporting/reason.ts';
+import { reasonOf } from '../../../model/reporting/reason.ts';
+import { deliveryState } from '../../../model/resources/delivery.ts';
+import { labelOfCluster } from '../../../model/resources/delivery.ts';
+import { unit } from '../../../model/resources/delivery.ts';
 import { namedIn } from '../../../model/resources/order.ts';
-import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
-import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
+import { isA } from '../../../model/resources/resource.ts';
+import { timestamp } from '../../../model/resources/resource.ts';
+import { toTimestamp } from '../../../model/resources/resource.ts';
+import { type Runtime } from '../../../operations/runtime/runtime.ts';
+import { readCache } from '../../../operations/runtime/runtime.ts';
+import { requireCluster } from '../../../operations/runtime/runtime.ts';
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
 import { createConnections } from '../../../providers/connections.ts';
 import { addonKind } from '../kind.ts';
 import { pinOn } from '../spec/pins.ts';
-import { type AddonSpec, addonType } from '../spec/schema.ts';
-import type { AddonCheckpoint, AddonContent, AddonRequest } from '../spec/types.ts';
-import { resourceReport, surveyAddon } from './resources.ts';
+import { type AddonSpec } from '../spec/schema.ts';
+import { addonType } from '../spec/schema.ts';
+import { type AddonCheckpoint } from '../spec/types.ts';
+import { type AddonContent } from '../spec/types.ts';
+import { type AddonRequest } from '../spec/types.ts';
+import { resourceReport } from './resources.ts';
+import { surveyAddon } from './resources.ts';
+import { readAddonResources } from './resources.ts';
 
 const addonOnCluster = z.object({
   state: deliveryState,
@@ -141,7 +158,7 @@ async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport
       if (!context || !target || !shown) continue;
       try {
         const request = (await jobs.build(view, context, target, clock.now())) as AddonRequest;
-        shown.resources = await surveyAddon(request, { kube: await connections.of(request.cluster), signal });
+        shown.resources = await readAddonResources(request, { kube: await connections.of(request.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();
         const isFinal = error instanceof Unreachable || error instanceof InvalidInput;

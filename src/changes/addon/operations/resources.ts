@@ -1,13 +1,20 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type Expectation, locate, readObject, removesItself, sightingOf } from '../../../helm/objects/read.ts';
+import { type Expectation } from '../../../helm/objects/read.ts';
+import { locate } from '../../../helm/objects/read.ts';
+import { readObject } from '../../../helm/objects/read.ts';
+import { removesItself } from '../../../helm/objects/read.ts';
+import { sightingOf } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { describeEdits, hasDrifted } from '../../../helm/release/decide/drift.ts';
+import { describeEdits } from '../../../helm/release/decide/drift.ts';
+import { hasDrifted } from '../../../helm/release/decide/drift.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
 import { expectationsOf } from '../../../helm/release/observe/watch.ts';
-import { desiredFor, redact } from '../../../helm/release/render/desired.ts';
-import { readHistory, readRecord } from '../../../helm/storage/records.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { desiredFor } from '../../../helm/release/render/desired.ts';
+import { redact } from '../../../helm/release/render/desired.ts';
+import { readHistory } from '../../../helm/storage/records.ts';
+import { readRecord } from '../../../helm/storage/records.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
 import { healthForDisplay } from '../../../model/kubernetes/health.ts';
 import { desiredObjects } from '../decide/desired.ts';
@@ -15,7 +22,16 @@ import { expectationOf } from '../driver/observer.ts';
 import { SecretManifests } from '../driver/secret-manifests.ts';
 import { releaseKey } from '../spec/claims.ts';
 import { nameOf } from '../spec/manifest-source.ts';
-import type { AddonRequest } from '../spec/types.ts';
+import { type AddonRequest } from '../spec/types.ts';
+import { type ExpectedObject } from '../../../helm/objects/read.ts';
+import { hasTtl } from '../../../helm/objects/read.ts';
+import { locateObject } from '../../../helm/objects/read.ts';
+import { toObservedObject } from '../../../helm/objects/read.ts';
+import { desiredReleaseFor } from '../../../helm/release/render/desired.ts';
+import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { fitToShow } from '../../../model/kubernetes/health.ts';
+import { objectNameOf } from '../spec/manifest-source.ts';
 
 export const resourceReport = z.object({
   apiVersion: z.string(),
@@ -30,7 +46,7 @@ export const resourceReport = z.object({
 export type ResourceReport = z.infer<typeof resourceReport>;
 
 /** Reads each object of an addon from its cluster, once. They are not stored, since a large fleet has millions. */
-export async function surveyAddon(request: AddonRequest, reach: KubeSession): Promise<ResourceReport[]> {
+export async function readAddonResources(request: AddonRequest, reach: KubeSession): Promise<ResourceReport[]> {
   const { secrets } = request;
   const {
     kube: { client },
@@ -45,7 +61,7 @@ export async function surveyAddon(request: AddonRequest, reach: KubeSession): Pr
       release,
       request,
     );
-    const hidden = (await desiredFor(release, request.cluster, secrets)).secrets;
+    const hidden = (await desiredReleaseFor(release, request.cluster, secrets)).secrets;
     const own = await limit.map(expectations, (each) => reportOn(each, request, hidden, reach));
     reports.push(...own.map((each) => ({ ...each, release: releaseKey(release) })));
   }
@@ -61,20 +77,20 @@ export async function surveyAddon(request: AddonRequest, reach: KubeSession): Pr
 }
 
 async function reportOn(
-  expected: Expectation,
+  expected: ExpectedObject,
   request: AddonRequest,
   hidden: readonly string[],
   reach: KubeSession,
 ): Promise<ResourceReport> {
-  const located = await locate(nameOf(expected.manifest), reach);
+  const located = await locateObject(objectNameOf(expected.manifest), reach);
   const { object } = located;
   const live = await readObject(located, reach);
-  const sighting = await sightingOf(located, live, expected, reach);
-  const drift = request.finished && hasDrifted(sighting) ? describeEdits(sighting) : undefined;
-  const transient = removesItself(expected.manifest);
+  const observed = await toObservedObject(located, live, expected, reach);
+  const drift = request.finished && hasDrifted(observed) ? describeEdits(observed) : undefined;
+  const transient = hasTtl(expected.manifest);
   if (!live && !transient) return { ...object, health: 'Missing', drift };
   const query = { ...reach, ...healthCriteriaOf(request, reach), version: '', isOwn: false };
   const health = await new HealthWatch('', '').judge({ ...query, objects: [{ namespace: '', ...object, transient }] });
-  const verdict = healthForDisplay(health, (message) => redact(message, hidden)).objects?.[0]?.verdict;
+  const verdict = healthForDisplay(health, (message) => redactSecretTexts(message, hidden)).objects?.[0]?.verdict;
   return { ...object, health: verdict?.state ?? 'NotJudged', message: verdict?.message, drift };
 }

@@ -1,8 +1,8 @@
 import type {
   AuthoredChart,
   AuthoredSource,
-  HelmChart,
-  Values,
+  HelmChartSpec,
+  HelmValues,
   ValuesSource,
 } from '../../../helm/release/spec/chart.ts';
 import { placeholderProblems } from '../../../model/expressions/substitution.ts';
@@ -11,8 +11,14 @@ import type { FieldPath } from '../../../model/resources/resource.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
 import { mergeMappings, nestedAt } from '../../../model/values/merge.ts';
 import type { LocalFiles } from '../../kind.ts';
-import { declaredObjects, objectClaim, titleOf } from './claims.ts';
-import { type AuthoredManifestSource, type ManifestSource, manifest, mostObjects, nameOf } from './manifest-source.ts';
+import { declaredObjects, objectClaim, objectTitleOf } from './claims.ts';
+import {
+  type AuthoredManifestSource,
+  type ManifestSource,
+  manifest,
+  maxManifestObjects,
+  objectNameOf,
+} from './manifest-source.ts';
 import type { AddonSpec, AuthoredAddonSpec } from './schema.ts';
 
 /** Turns the local inputs of an addon into what can be stored. */
@@ -34,7 +40,7 @@ export const resolveCharts = (
   charts: readonly AuthoredChart[],
   at: FieldPath,
   files: LocalFiles,
-): Promise<HelmChart[]> => Promise.all(charts.map((chart, index) => resolveChart(chart, [...at, index], files)));
+): Promise<HelmChartSpec[]> => Promise.all(charts.map((chart, index) => resolveChart(chart, [...at, index], files)));
 
 type LocalInputs = Pick<AuthoredChart, 'path' | 'content' | 'values' | 'valuesFiles' | 'valuesFrom'>;
 
@@ -42,8 +48,8 @@ async function resolveChart(
   { overrides, ...authored }: AuthoredChart,
   at: FieldPath,
   files: LocalFiles,
-): Promise<HelmChart> {
-  const chart: HelmChart = { ...withoutLocalInputs(authored), ...(await resolveInputs(authored, at, files)) };
+): Promise<HelmChartSpec> {
+  const chart: HelmChartSpec = { ...withoutLocalInputs(authored), ...(await resolveInputs(authored, at, files)) };
   if (!overrides) return chart;
   const resolved = overrides.map(async (override, index) => ({
     ...withoutLocalInputs(override),
@@ -60,8 +66,8 @@ async function resolveInputs(
   at: FieldPath,
   files: LocalFiles,
 ) {
-  const resolved: Pick<HelmChart, 'content' | 'values' | 'valuesFrom'> = {};
-  const layers: (Values | undefined)[] = [];
+  const resolved: Pick<HelmChartSpec, 'content' | 'values' | 'valuesFrom'> = {};
+  const layers: (HelmValues | undefined)[] = [];
   for (const [index, file] of valuesFiles.entries()) {
     const place = [...at, 'valuesFiles', index];
     layers.push(await files.mapping(file, place));
@@ -109,16 +115,19 @@ async function resolveManifests(
     return value ?? [];
   });
   const kustomize = found.isKustomized ? { kustomize: true } : {};
-  return { stored: { content: files.keep(objects), ...kustomize, objects: objects.map(nameOf) } };
+  return { stored: { content: files.keep(objects), ...kustomize, objects: objects.map(objectNameOf) } };
 }
 
 function checkObjects(spec: AddonSpec, files: LocalFiles): void {
   const declared = declaredObjects(spec);
-  if (declared.length > mostObjects)
-    files.report(['manifests'], `has ${declared.length} objects, and an addon takes at most ${mostObjects}; split it`);
+  if (declared.length > maxManifestObjects)
+    files.report(
+      ['manifests'],
+      `has ${declared.length} objects, and an addon takes at most ${maxManifestObjects}; split it`,
+    );
   const seen = new Set<string>();
   for (const { object, path } of declared) {
-    if (seen.has(objectClaim(object))) files.report(path, `${titleOf(object)} appears twice in the manifests`);
+    if (seen.has(objectClaim(object))) files.report(path, `${objectTitleOf(object)} appears twice in the manifests`);
     seen.add(objectClaim(object));
   }
 }

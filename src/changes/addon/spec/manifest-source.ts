@@ -5,7 +5,7 @@ import { secretKeyRef } from '../../../model/resources/secret.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
 /** A Delivery lists what it has applied, and must fit in etcd. */
-export const mostObjects = 2000;
+export const maxManifestObjects = 2000;
 
 const identity = {
   apiVersion: z
@@ -30,7 +30,7 @@ export type Manifest = z.infer<typeof manifest>;
 const objectName = z.strictObject({ ...identity, namespace: z.string().optional(), name });
 export type ObjectName = z.infer<typeof objectName>;
 
-export const nameOf = ({
+export const objectNameOf = ({
   apiVersion,
   kind,
   metadata: { namespace, name },

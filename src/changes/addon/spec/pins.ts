@@ -1,16 +1,16 @@
-import type { HelmChart } from '../../../helm/release/spec/chart.ts';
+import type { HelmChartSpec } from '../../../helm/release/spec/chart.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selects } from '../../../model/expressions/selector.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import type { AddonSpec } from './schema.ts';
 
-type Override = NonNullable<HelmChart['overrides']>[number];
+type Override = NonNullable<HelmChartSpec['overrides']>[number];
 
 const pins = ({ chartVersion, content }: Override): boolean => chartVersion !== undefined || content !== undefined;
 
 /** The override that gives a cluster another chart than the release's own. */
-export const pinOn = ({ overrides = [] }: HelmChart, cluster: Labelled): Override | undefined =>
+export const pinOn = ({ overrides = [] }: HelmChartSpec, cluster: Labelled): Override | undefined =>
   overrides.findLast((override) => pins(override) && selects(override.selector, cluster));
 
 /** A pin is easily forgotten, and then its clusters miss every later version. */

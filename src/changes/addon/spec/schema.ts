@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { driftExclusion } from '../../../helm/objects/spec/drift-exclusion.ts';
-import { type AuthoredChart, authoredChart, type HelmChart, helmChart } from '../../../helm/release/spec/chart.ts';
+import { type AuthoredChart, authoredChart, type HelmChartSpec, helmChart } from '../../../helm/release/spec/chart.ts';
 import {
   acknowledgeField,
   type ChangeStatus,
@@ -13,11 +13,11 @@ import { groupKindOf, type HealthRule, healthRule } from '../../../model/resourc
 import type { Reference, ResourceType } from '../../../model/resources/resource.ts';
 import { secretReference } from '../../../model/resources/secret.ts';
 import { uniqueBy } from '../../../model/validation/unique.ts';
-import { claimsOf } from './claims.ts';
+import { addonClaimsOf } from './claims.ts';
 import { authoredManifestSource, manifestSource } from './manifest-source.ts';
 
 /** The Blockers that an addon can go on after. With any other, its delivery would fail anyway. */
-export const acknowledgeable = z.enum([
+export const releaseBlockers = z.enum([
   'AccountNamespace',
   'CrdDropsFields',
   'CrdDropsVersion',
@@ -57,7 +57,7 @@ function specWith<Chart extends AuthoredChart, Source>(chart: z.ZodType<Chart>, 
         .optional()
         .describe('Default Uninstall, or Leave for what was adopted.'),
       deleteData: z.boolean().optional().describe('Allow CRDs, namespaces and volume claims to be deleted.'),
-      acknowledge: acknowledgeField(acknowledgeable),
+      acknowledge: acknowledgeField(releaseBlockers),
     })
     .refine(
       ({ helmCharts = [], manifests = [] }) => helmCharts.length + manifests.length > 0,
@@ -71,8 +71,8 @@ export type AddonSpec = z.infer<typeof addonSpec>;
 export const authoredAddonSpec = specWith(authoredChart, authoredManifestSource);
 export type AuthoredAddonSpec = z.infer<typeof authoredAddonSpec>;
 
-function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChart, index: number): Reference[] {
-  const inSources = (sources: HelmChart['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
+function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChartSpec, index: number): Reference[] {
+  const inSources = (sources: HelmChartSpec['valuesFrom'], ...place: PropertyKey[]): Reference[] =>
     (sources ?? []).flatMap(({ secretRef }, at) =>
       secretReference(secretRef, ['helmCharts', index, ...place, 'valuesFrom', at, 'secretRef']),
     );
@@ -83,7 +83,7 @@ function secretsOf({ credentials, valuesFrom, overrides = [] }: HelmChart, index
   ];
 }
 
-export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChart[] }): Reference[] =>
+export const chartReferences = ({ helmCharts = [] }: { helmCharts?: readonly HelmChartSpec[] }): Reference[] =>
   helmCharts.flatMap(secretsOf);
 
 /** Such a Secret is usually kept apart from the Addon's files. Without it no revision can be made. */
@@ -107,6 +107,6 @@ export const addonType: ResourceType<AddonSpec, ChangeStatus> = {
         selector,
       })),
     ),
-  claims: claimsOf,
+  claims: addonClaimsOf,
   references: (spec) => [...changeReferences(spec), ...chartReferences(spec), ...secretManifestsOf(spec)],
 };

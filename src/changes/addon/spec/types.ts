@@ -1,8 +1,8 @@
-import type { Edit } from '../../../helm/objects/decide/fields.ts';
-import type { Marks } from '../../../helm/objects/spec/marks.ts';
-import type { Releases } from '../../../helm/program/client.ts';
-import type { Renderings } from '../../../helm/release/render/risky-objects.ts';
-import type { HelmOptions, Values, ValuesSource } from '../../../helm/release/spec/chart.ts';
+import type { FieldEdit } from '../../../helm/objects/decide/fields.ts';
+import type { OwnerMarks } from '../../../helm/objects/spec/marks.ts';
+import type { HelmClient } from '../../../helm/program/client.ts';
+import type { RiskyObjectRenderer } from '../../../helm/release/render/risky-objects.ts';
+import type { HelmOptions, HelmValues, ValuesSource } from '../../../helm/release/spec/chart.ts';
 import type { ReleaseName, ReleaseVersion } from '../../../helm/storage/records.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import type { Selector } from '../../../model/expressions/selector.ts';
@@ -13,7 +13,7 @@ import type { CallContext, ComparisonRequest, DeliveryRequest } from '../../driv
 import type { Manifest, ObjectName } from './manifest-source.ts';
 import type { AddonSpec } from './schema.ts';
 
-export interface FrozenChart {
+export interface ResolvedChart {
   readonly name: string;
   readonly version: string;
   /** The digest of its files in the content store. */
@@ -23,30 +23,30 @@ export interface FrozenChart {
   readonly hasDefinitions: boolean;
 }
 
-export interface FrozenRelease extends ReleaseName {
-  readonly chart: FrozenChart;
-  readonly values?: Values;
+export interface ResolvedRelease extends ReleaseName {
+  readonly chart: ResolvedChart;
+  readonly values?: HelmValues;
   readonly overrides: readonly {
     selector: Selector;
-    values?: Values;
+    values?: HelmValues;
     valuesFrom?: readonly ValuesSource[];
-    chart?: FrozenChart;
+    chart?: ResolvedChart;
   }[];
   readonly valuesFrom: readonly ValuesSource[];
   readonly options?: HelmOptions;
 }
 
 export interface AddonContent {
-  readonly releases: readonly FrozenRelease[];
+  readonly releases: readonly ResolvedRelease[];
   /** With their placeholders, in the order in which they are applied. */
   readonly manifests?: readonly Manifest[];
   readonly secretManifests?: readonly SecretKeyRef[];
 }
 
 /** A release as one cluster should have it. It holds secrets, and is never stored. */
-export interface Desired {
-  readonly chart: FrozenChart;
-  readonly values: Values;
+export interface DesiredRelease {
+  readonly chart: ResolvedChart;
+  readonly values: HelmValues;
   /** Without `test`, which changes nothing in the release. */
   readonly options?: HelmOptions;
   readonly runsTests?: boolean;
@@ -57,16 +57,16 @@ export interface Desired {
 }
 
 /** One object as a cluster has it. */
-export interface Sighting {
+export interface ObservedObject {
   /** With the namespace that it has in the cluster, if its kind is served. */
   readonly object: ObjectName;
   /** Unset if it does not exist. */
   readonly found?: {
     readonly uid: string;
     readonly isTerminating: boolean;
-    readonly marks: Marks;
+    readonly marks: OwnerMarks;
     /** Where it is not as declared. */
-    readonly edits: readonly Edit[];
+    readonly edits: readonly FieldEdit[];
   };
   /** Its absence is no drift: it is excluded, or removes itself once it has done its work. */
   readonly mayBeAbsent?: boolean;
@@ -75,7 +75,7 @@ export interface Sighting {
 }
 
 /** The newest version of a release. */
-export interface Latest extends ReleaseVersion {
+export interface LatestVersion extends ReleaseVersion {
   /** As `helm list` shows it. */
   readonly chart: string;
   /** What this version can be told apart by; see `Write.mark`. */
@@ -89,14 +89,14 @@ export interface Latest extends ReleaseVersion {
   readonly hasDesiredChart: boolean;
   readonly hasDesiredValues: boolean;
   readonly health: Health;
-  readonly objects: readonly Sighting[];
+  readonly objects: readonly ObservedObject[];
 }
 
 export interface ObservedRelease extends ReleaseName {
   /** Unset for a release that Sluice has written to, and that the target does not have. */
-  readonly desired?: Desired;
+  readonly desired?: DesiredRelease;
   readonly history: readonly ReleaseVersion[];
-  readonly latest?: Latest;
+  readonly latest?: LatestVersion;
 }
 
 /** A manifest as one cluster should have it. */
@@ -108,9 +108,9 @@ export interface DesiredObject {
 export interface ObservedManifests {
   /** Stands for all the desired objects. */
   readonly digest: string;
-  readonly wanted: readonly (Sighting & { readonly desired: DesiredObject })[];
+  readonly wanted: readonly (ObservedObject & { readonly desired: DesiredObject })[];
   /** Applied before, and not in the target. In the order in which they are removed. */
-  readonly unwanted: readonly Sighting[];
+  readonly unwanted: readonly ObservedObject[];
   readonly health: Health;
 }
 
@@ -121,13 +121,13 @@ export interface AddonObservation {
   /** The job's, with the objects that they keep in Secrets. */
   readonly claimants?: AddonRequest['claimants'];
   /** Those of `Effort.obstacles`. */
-  readonly obstacles?: readonly Sighting[];
+  readonly obstacles?: readonly ObservedObject[];
   /** The data that the next action would lose. */
   readonly findings?: readonly Finding[];
 }
 
 /** A version of a release that Sluice wrote, set out to write, or adopted. */
-export interface Write {
+export interface WrittenVersion {
   readonly version: number;
   /** The number alone proves nothing, since someone else may have taken it first. */
   readonly mark: string;
@@ -135,11 +135,11 @@ export interface Write {
   readonly chart?: string;
 }
 
-export interface ReleaseMemory {
+export interface ManagedRelease {
   /** The version that was deployed when Sluice came. */
   readonly baseline?: number;
   /** Oldest first. */
-  readonly writes: readonly Write[];
+  readonly writes: readonly WrittenVersion[];
   readonly uninstalling?: boolean;
   /** The version that Sluice set out to uninstall had failed. Its record no longer says so. */
   readonly hadFailed?: boolean;
@@ -152,7 +152,7 @@ export interface ReleaseMemory {
 }
 
 /** The attempt at one target with one set of inputs. */
-export interface Effort {
+export interface StepProgress {
   readonly key: string;
   /** How often the step named by `step` has been begun. */
   readonly tries: number;
@@ -177,7 +177,7 @@ export interface Effort {
 }
 
 /** `key` is that of the effort during which the Job was created. */
-export type RememberedRun = JobRun & { readonly key: string };
+export type RecordedJobRun = JobRun & { readonly key: string };
 
 /** An object that the addon has applied, or set out to apply. */
 export interface AppliedObject extends ObjectName {
@@ -187,9 +187,9 @@ export interface AppliedObject extends ObjectName {
 
 export interface AddonCheckpoint {
   /** By `namespace/name`. */
-  readonly releases: Readonly<Record<string, ReleaseMemory>>;
+  readonly releases: Readonly<Record<string, ManagedRelease>>;
   readonly objects?: readonly AppliedObject[];
-  readonly effort?: Effort;
+  readonly effort?: StepProgress;
   /** The last effort that came to its end. While its key holds, whatever differs is drift. */
   readonly settled?: { readonly key: string; readonly attempt: number };
   /** When the effort with this `key` began, which DaemonSets ran then, and on which nodes their pods were in trouble. */
@@ -201,7 +201,7 @@ export interface AddonCheckpoint {
     readonly troubledNodes?: Readonly<Record<string, readonly string[]>>;
   };
   /** Of the Jobs that remove themselves, by title. */
-  readonly runs?: Readonly<Record<string, RememberedRun>>;
+  readonly runs?: Readonly<Record<string, RecordedJobRun>>;
   /** The latest repairs, by a digest of what had drifted. */
   readonly repairs?: readonly { readonly of: string; readonly at: number }[];
   /** `what` is a digest of what was concluded. */
@@ -211,17 +211,23 @@ export interface AddonCheckpoint {
 export type ReleaseAction = {
   release: ObservedRelease;
 } /** With `installsOver`, the release has objects already, and its records are elsewhere. */ & (
-  | { verb: 'upgrade'; desired: Desired; mark: string; takes?: readonly Sighting[]; installsOver?: boolean }
+  | {
+      verb: 'upgrade';
+      desired: DesiredRelease;
+      mark: string;
+      takes?: readonly ObservedObject[];
+      installsOver?: boolean;
+    }
   | { verb: 'rollback'; to: number; options?: HelmOptions }
   | { verb: 'uninstall'; options?: HelmOptions }
   | { verb: 'unlock'; pending: ReleaseVersion; status: 'failed' | 'deployed' }
   | { verb: 'test' }
-  | { verb: 'repair'; objects: readonly Sighting[] }
+  | { verb: 'repair'; objects: readonly ObservedObject[] }
 );
 
 export type ManifestAction = { release?: undefined } & (
   | { verb: 'apply'; objects: ObservedManifests['wanted'] }
-  | { verb: 'prune'; objects: readonly Sighting[] }
+  | { verb: 'prune'; objects: readonly ObservedObject[] }
 );
 
 export type AddonAction =
@@ -234,7 +240,7 @@ export type Need =
   /** It is as it should be, and only its health is left to judge, or it has drift that is only reported. */
   | { need: 'health'; health: Health; drift?: string }
   /** Someone else is writing to it. */
-  | { need: 'turn'; latest: Latest }
+  | { need: 'turn'; latest: LatestVersion }
   /** It was as it should be, and someone has changed it. */
   | { need: 'attention'; drift: string }
   /** It is someone else's. */
@@ -244,8 +250,8 @@ export type Need =
   | { need: 'nothing' };
 
 export interface AddonTools extends CallContext {
-  readonly releases: Releases;
-  readonly renderings: Renderings;
+  readonly releases: HelmClient;
+  readonly riskyObjects: RiskyObjectRenderer;
 }
 
 /** What an action is given. `onKept` is told of each object that it does not delete because it owns data. */
@@ -256,4 +262,4 @@ export type AddonRequest = DeliveryRequest<AddonSpec, AddonContent, AddonCheckpo
 export type AddonCase = ComparisonRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 
 /** All that says whose a release or an object is. */
-export type Stake = Pick<AddonRequest, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'>;
+export type ReleaseOwner = Pick<AddonRequest, 'change' | 'spec' | 'cluster' | 'checkpoint' | 'claimants'>;

@@ -2,34 +2,34 @@ import type { Decision, Outcome } from '../../../engine/kind/decision.ts';
 import { because } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { earliest } from '../../../model/values/duration.ts';
-import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, Route } from '../spec/types.ts';
+import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, MigrationRoute } from '../spec/types.ts';
 import { Injection } from './istio/injection.ts';
-import { finalize, migrate, prepare, rollBack, vet } from './phases.ts';
-import { withoutMesh } from './preconditions.ts';
-import { isGoingBack, type Scene, type Step } from './step.ts';
-import { unitsOf } from './units.ts';
+import { finalizeStep, migrateStep, precheckStep, prepareStep, rollbackStep } from './phases.ts';
+import { noMeshReason } from './preconditions.ts';
+import { isRollingBack, type MigrationContext, type MigrationStep } from './step.ts';
+import { migrationUnitsOf } from './units.ts';
 
 /** A compatible cluster is not watched while it waits, but checked again this often. */
-const vetAgainMs = 60 * 60_000;
+const precheckIntervalMs = 60 * 60_000;
 
 /** Undefined when there is nothing left to look at: the cluster is finalized, or is as it began. */
-export function routeOf(request: MeshRequest): Route | undefined {
-  if (isGoingBack(request)) return request.checkpoint?.route;
+export function migrationRouteOf(request: MeshRequest): MigrationRoute | undefined {
+  if (isRollingBack(request)) return request.checkpoint?.route;
   const { content, finished, phase: pass } = request;
   return content && !(finished && pass === 'finalize') ? { from: content.from, to: content.to } : undefined;
 }
 
-export function decide(
+export function decideMigration(
   request: MeshRequest,
   observation: MeshObservation | undefined,
   now: number,
 ): Decision<MeshAction, MeshCheckpoint> {
-  const route = routeOf(request);
+  const route = migrationRouteOf(request);
   if (!route || !observation)
     return { outcome: 'done', safePoint: true, hasBaseline: true, remark: request.checkpoint?.remark };
   const timeoutMs = timeoutOf(request);
   const { checkpoint = {} } = request;
-  const scene = {
+  const context = {
     ...observation,
     request,
     route,
@@ -38,7 +38,7 @@ export function decide(
     now,
     injection: new Injection(observation.mesh),
   };
-  const remark = withoutMesh(observation.mesh, checkpoint);
+  const remark = noMeshReason(observation.mesh, checkpoint);
   if (remark)
     return {
       outcome: 'done',
@@ -46,49 +46,58 @@ export function decide(
       hasBaseline: true,
       remark,
       checkpoint: { remark },
-      wakeAt: now + vetAgainMs,
+      wakeAt: now + precheckIntervalMs,
     };
-  if (request.precheck) return { ...verdictOf(vet(scene)), safePoint: true, wakeAt: now + vetAgainMs };
-  const step = isGoingBack(request) ? rollBack(scene) : ({ prepare, migrate }[request.phase] ?? finalize)(scene);
-  const next = checkpointAfter(step, scene);
+  if (request.precheck)
+    return { ...verdictOf(precheckStep(context)), safePoint: true, wakeAt: now + precheckIntervalMs };
+  const step = isRollingBack(request)
+    ? rollbackStep(context)
+    : ({ prepare: prepareStep, migrate: migrateStep }[request.phase] ?? finalizeStep)(context);
+  const next = checkpointAfter(step, context);
   const deadline = (next.troubledSince ?? Infinity) + timeoutMs;
   return {
-    ...outcomeOf(step, scene, deadline),
-    safePoint: !(step.finishes && step.do === 'act'),
+    ...outcomeOf(step, context, deadline),
+    safePoint: !(step.mustFinish && step.do === 'act'),
     wakeAt: wakeTime(step, deadline, now),
     disruption: step.disruption,
     gatedSince: step.gatedSince,
     soak: step.do === 'wait' ? step.soak : undefined,
     hasBaseline: true,
-    units: step.do === 'done' && isGoingBack(request) ? [] : unitsOf(scene, step, step.notes?.run ?? checkpoint.run),
+    units:
+      step.do === 'done' && isRollingBack(request)
+        ? []
+        : migrationUnitsOf(context, step, step.update?.run ?? checkpoint.run),
     checkpoint: next,
   };
 }
 
-function wakeTime(step: Step, deadline: number, now: number): number | undefined {
+function wakeTime(step: MigrationStep, deadline: number, now: number): number | undefined {
   const until = step.do === 'wait' && step.why.until ? Date.parse(step.why.until) : undefined;
   return earliest(step.wakeAt, until, deadline > now ? deadline : undefined);
 }
 
-const verdictOf = (step: Step): Outcome<MeshAction> =>
+const verdictOf = (step: MigrationStep): Outcome<MeshAction> =>
   step.do === 'done' ? { outcome: 'done', remark: step.remark } : { outcome: 'stalled', why: step.why };
 
-function checkpointAfter(step: Step, { request, route, checkpoint, releases, now }: Scene): MeshCheckpoint {
+function checkpointAfter(
+  step: MigrationStep,
+  { request, route, checkpoint, releases, now }: MigrationContext,
+): MeshCheckpoint {
   // With the records goes Sluice's claim on the new release, which the next migration will want to leave.
-  if (step.do === 'done' && (isGoingBack(request) || request.phase === 'finalize'))
-    return { remark: step.remark, wentBack: isGoingBack(request) || undefined };
+  if (step.do === 'done' && (isRollingBack(request) || request.phase === 'finalize'))
+    return { remark: step.remark, wentBack: isRollingBack(request) || undefined };
   const isTryingAgain = step.do === 'act' && step.action.verb === 'helm';
   const troubledSince = request.wasAway ? undefined : checkpoint.troubledSince;
   return {
     ...checkpoint,
     ...(releases?.outcome === 'done' && { releases: releases.checkpoint }),
-    ...step.notes,
+    ...step.update,
     route: checkpoint.route ?? (step.do === 'act' ? route : undefined),
     troubledSince: step.do === 'trouble' ? (troubledSince ?? now) : isTryingAgain ? troubledSince : undefined,
   };
 }
 
-function outcomeOf(step: Step, { request, now }: Scene, deadline: number): Outcome<MeshAction> {
+function outcomeOf(step: MigrationStep, { request, now }: MigrationContext, deadline: number): Outcome<MeshAction> {
   switch (step.do) {
     case 'act':
       return { outcome: 'act', action: step.action, why: step.why, creates: step.creates };
@@ -100,7 +109,7 @@ function outcomeOf(step: Step, { request, now }: Scene, deadline: number): Outco
       const { why, is } = step;
       if (request.finished) return { outcome: 'done', unhealthy: why };
       // Going back, and finalizing, have nothing to fall back on.
-      const stalls = request.stalls || isGoingBack(request) || request.phase === 'finalize';
+      const stalls = request.stalls || isRollingBack(request) || request.phase === 'finalize';
       const isDue = is === 'Overdue' || now >= deadline || (stalls && is === 'Definite');
       if (!isDue) return { outcome: 'wait', why: because(why.reason, why.message, deadline) };
       return { outcome: stalls ? 'stalled' : 'failed', why };

@@ -7,59 +7,72 @@ import { splitBusinessDuration } from '../../../model/values/duration.ts';
 import { releaseKey } from '../../addon/spec/claims.ts';
 import { meshDefaults } from '../spec/schema.ts';
 import { defaultName } from './istio/injection.ts';
-import { allReferences, proxyReference, runsOn, stillInUse, workloadReferences } from './istio/references.ts';
+import { allReferences, proxyReference, revisionInUseReason, runsOn, workloadReferences } from './istio/references.ts';
 import { switchesAway, switchesBack, switchesOfDefaults } from './istio/switches.ts';
-import { injectionTrouble, installationOf, otherRoute, unfitness, wrongRelease } from './preconditions.ts';
+import {
+  injectionTrouble,
+  installationOf,
+  otherMigrationReason,
+  preconditionTrouble,
+  wrongReleaseReason,
+} from './preconditions.ts';
 import { releaseStep } from './release-step.ts';
-import { reversed, type Scene, type Step } from './step.ts';
-import { followCourse, recording, waveUnderWay } from './waves/advance.ts';
+import { type MigrationContext, type MigrationStep, reversedRoute } from './step.ts';
+import { advanceWaves, waveUnderWay, withSwitchesRecorded } from './waves/advance.ts';
 
-const definite = (why: Reason | undefined): Step | undefined => why && { do: 'trouble', is: 'Definite', why };
+const definiteTrouble = (why: Reason | undefined): MigrationStep | undefined =>
+  why && { do: 'trouble', is: 'Definite', why };
 
-const noting = (step: Step, notes: Step['notes']): Step => ({ ...step, notes: { ...notes, ...step.notes } });
+const withUpdate = (step: MigrationStep, update: MigrationStep['update']): MigrationStep => ({
+  ...step,
+  update: { ...update, ...step.update },
+});
 
-export function vet(scene: Scene): Step {
-  const warnings = acknowledged(scene.findings(), scene.request.spec).filter(
+export function precheckStep(context: MigrationContext): MigrationStep {
+  const warnings = acknowledged(context.findings(), context.request.spec).filter(
     ({ severity }) => severity === 'Warning',
   ).length;
   const remark =
     warnings > 0
       ? because('Compatible', `It has ${counted(warnings, 'warning')}, which sluice plan lists.`)
       : undefined;
-  return unfitness(scene) ?? { do: 'done', remark };
+  return preconditionTrouble(context) ?? { do: 'done', remark };
 }
 
-export function prepare(scene: Scene): Step {
-  const { request, checkpoint } = scene;
-  const unfit = checkpoint.route || request.finished ? definite(otherRoute(scene)) : unfitness(scene);
-  return unfit ?? waveUnderWay(scene) ?? releaseStep(scene) ?? injectionTrouble(scene) ?? { do: 'done' };
+export function prepareStep(context: MigrationContext): MigrationStep {
+  const { request, checkpoint } = context;
+  const blocked =
+    checkpoint.route || request.finished
+      ? definiteTrouble(otherMigrationReason(context))
+      : preconditionTrouble(context);
+  return blocked ?? waveUnderWay(context) ?? releaseStep(context) ?? injectionTrouble(context) ?? { do: 'done' };
 }
 
-export function migrate(scene: Scene): Step {
-  const { route, checkpoint, now } = scene;
-  const { step, notes } = followCourse(scene, route, switchesAway(scene, route));
-  const hold = definite(otherRoute(scene)) ?? releaseStep(scene);
+export function migrateStep(context: MigrationContext): MigrationStep {
+  const { route, checkpoint, now } = context;
+  const { step, update } = advanceWaves(context, route, switchesAway(context, route));
+  const hold = definiteTrouble(otherMigrationReason(context)) ?? releaseStep(context);
   if (hold) return hold;
-  if (step) return noting(step, notes);
-  const objection = stillInUse(route.from, workloadReferences(scene, route));
-  return { do: 'done', objection, notes: { ...notes, movedAt: checkpoint.movedAt ?? now } };
+  if (step) return withUpdate(step, update);
+  const objection = revisionInUseReason(route.from, workloadReferences(context, route));
+  return { do: 'done', objection, update: { ...update, movedAt: checkpoint.movedAt ?? now } };
 }
 
-export function finalize(scene: Scene): Step {
-  const { route, checkpoint } = scene;
-  const moving = migrate(scene);
+export function finalizeStep(context: MigrationContext): MigrationStep {
+  const { route, checkpoint } = context;
+  const moving = migrateStep(context);
   if (moving.do !== 'done') return moving;
-  const finishes = checkpoint.finalizing !== undefined;
-  const hold = definite(moving.objection) ?? (checkpoint.route && !finishes ? ownSoak(scene) : undefined);
+  const mustFinish = checkpoint.finalizing !== undefined;
+  const hold = definiteTrouble(moving.objection) ?? (checkpoint.route && !mustFinish ? ownSoak(context) : undefined);
   if (hold) return hold;
-  const step = repoint(scene) ?? removeOld(scene);
-  if (step) return injectionTrouble(scene) ?? { ...step, finishes };
+  const step = repoint(context) ?? removeOld(context);
+  if (step) return injectionTrouble(context) ?? { ...step, mustFinish };
   const left = `Revision ${route.from} is no longer used, and is yours to remove, since from.release is not set.`;
-  return { do: 'done', remark: installationOf(scene.mesh, route.from) && because('LeftInPlace', left) };
+  return { do: 'done', remark: installationOf(context.mesh, route.from) && because('LeftInPlace', left) };
 }
 
 /** A cluster that comes after its fleet has been finalized has had no part in the fleet's soak. */
-function ownSoak({ request, checkpoint: { movedAt = 0 }, now }: Scene): Step | undefined {
+function ownSoak({ request, checkpoint: { movedAt = 0 }, now }: MigrationContext): MigrationStep | undefined {
   const { businessDays, ms } = splitBusinessDuration(request.spec.finalizeAfter ?? meshDefaults.finalizeAfter);
   const [soak, until] = [`finalize ${movedAt}`, alwaysOpen.addBusinessDays(movedAt, businessDays) + ms];
   if (request.onTrial || until <= now || request.completed === soak) return undefined;
@@ -68,9 +81,9 @@ function ownSoak({ request, checkpoint: { movedAt = 0 }, now }: Scene): Step | u
 }
 
 /** An install without a revision is the default itself, so a default tag has to be made in its place. */
-function repoint(scene: Scene): Step | undefined {
-  const { route, injection, checkpoint } = scene;
-  const switches = switchesOfDefaults(scene, route);
+function repoint(context: MigrationContext): MigrationStep | undefined {
+  const { route, injection, checkpoint } = context;
+  const switches = switchesOfDefaults(context, route);
   const createsTag = route.from === defaultName && injection.injectors.has(defaultName);
   if (switches.length === 0 && !createsTag) return undefined;
   return {
@@ -78,36 +91,42 @@ function repoint(scene: Scene): Step | undefined {
     action: { verb: 'defaults', route, switches, createsTag },
     why: because('Finalizing', `Pointing the default tag and validator to revision ${route.to}.`),
     disruption: 'Workloads',
-    notes: { finalizing: 'Defaults', switches: recording(checkpoint.switches ?? [], switches) },
+    update: { finalizing: 'Defaults', switches: withSwitchesRecorded(checkpoint.switches ?? [], switches) },
   };
 }
 
-function removeOld({ request: { content }, mesh, route, checkpoint, hasOldRelease }: Scene): Step | undefined {
+function removeOld({
+  request: { content },
+  mesh,
+  route,
+  checkpoint,
+  hasOldRelease,
+}: MigrationContext): MigrationStep | undefined {
   const release = content?.oldRelease;
   const isOld = installationOf(mesh, route.from) !== undefined || checkpoint.finalizing === 'Removal';
   if (!release || !hasOldRelease || !isOld) return undefined;
   return (
-    definite(wrongRelease(mesh, content)) ?? {
+    definiteTrouble(wrongReleaseReason(mesh, content)) ?? {
       do: 'act',
       action: { verb: 'uninstall', route, release },
       why: because('Finalizing', `Uninstalling release ${releaseKey(release)}.`),
       disruption: 'Workloads',
-      notes: { finalizing: 'Removal' },
+      update: { finalizing: 'Removal' },
     }
   );
 }
 
-export function rollBack(scene: Scene): Step {
-  const { checkpoint, injection } = scene;
-  const back = reversed(scene.route);
-  const { step, notes } = followCourse(scene, back, switchesBack(scene, checkpoint.switches ?? []));
-  if (step) return noting(step, notes);
+export function rollbackStep(context: MigrationContext): MigrationStep {
+  const { checkpoint, injection } = context;
+  const back = reversedRoute(context.route);
+  const { step, update } = advanceWaves(context, back, switchesBack(context, checkpoint.switches ?? []));
+  if (step) return withUpdate(step, update);
   // What asks for the new revision by itself may keep it, unless that is about to be removed.
-  const strays = scene.workloads
+  const leftBehind = context.workloads
     .filter((each) => runsOn(each, back.from) && injection.ofPod(each.namespace, each.template)?.revision !== back.from)
     .map((each) => proxyReference(each, undefined, back));
-  const helm = releaseStep(scene);
+  const helm = releaseStep(context);
   const removes = helm?.do === 'act' && helm.action.verb === 'helm' && helm.action.action.verb === 'uninstall';
-  const inUse = definite(stillInUse(back.from, removes ? allReferences(scene, back) : strays));
-  return noting(inUse ?? helm ?? { do: 'done' }, notes);
+  const inUse = definiteTrouble(revisionInUseReason(back.from, removes ? allReferences(context, back) : leftBehind));
+  return withUpdate(inUse ?? helm ?? { do: 'done' }, update);
 }

@@ -6,27 +6,27 @@ import { releaseKey } from '../../addon/spec/claims.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { isManual, manualLabel } from '../spec/order.ts';
 import type { MeshCheckpoint, MeshContent } from '../spec/types.ts';
-import { proxyRevisionOf, revisionOf, tagOf } from './istio/injection.ts';
-import type { Scene, Step } from './step.ts';
+import { proxyRevisionOf, revisionLabelOf, tagOf } from './istio/injection.ts';
+import type { MigrationContext, MigrationStep } from './step.ts';
 
 const mostNamed = 3;
 
 /** Whether the revision is installed, and by which Helm release. */
 export function installationOf({ injectors }: Mesh, revision: string): { release?: string } | undefined {
-  const injector = injectors.find((each) => revisionOf(each) === revision && !tagOf(each));
+  const injector = injectors.find((each) => revisionLabelOf(each) === revision && !tagOf(each));
   const { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': namespace } =
     injector?.metadata.annotations ?? {};
   return injector && { release: name && `${namespace}/${name}` };
 }
 
 /** A selector may well take in clusters without Istio. They are given no control plane. */
-export function withoutMesh(mesh: Mesh, checkpoint: MeshCheckpoint | undefined): Reason | undefined {
-  const hasNone = !checkpoint?.route && !mesh.injectors.some(revisionOf) && !mesh.pods.some(proxyRevisionOf);
+export function noMeshReason(mesh: Mesh, checkpoint: MeshCheckpoint | undefined): Reason | undefined {
+  const hasNone = !checkpoint?.route && !mesh.injectors.some(revisionLabelOf) && !mesh.pods.some(proxyRevisionOf);
   return hasNone ? because('NoMesh', 'It has no Istio control plane and no proxy, and so is left alone.') : undefined;
 }
 
 /** A slip here would uninstall something else. */
-export function wrongRelease(mesh: Mesh, { from, oldRelease }: MeshContent): Reason | undefined {
+export function wrongReleaseReason(mesh: Mesh, { from, oldRelease }: MeshContent): Reason | undefined {
   const installation = installationOf(mesh, from);
   const named = oldRelease && releaseKey(oldRelease);
   if (!named || !installation || installation.release === named) return undefined;
@@ -38,7 +38,11 @@ export function wrongRelease(mesh: Mesh, { from, oldRelease }: MeshContent): Rea
 }
 
 /** Switches are recorded for one route, and only a rollback or finalizing ends that. */
-export function otherRoute({ request, checkpoint: { route: begun }, route }: Scene): Reason | undefined {
+export function otherMigrationReason({
+  request,
+  checkpoint: { route: begun },
+  route,
+}: MigrationContext): Reason | undefined {
   if (begun && (begun.from !== route.from || begun.to !== route.to)) {
     const remedy = `Put those back in the change, or first: sluice rollback ${request.change}`;
     return because('OtherMigration', `It is on its way from revision ${begun.from} to ${begun.to}. ${remedy}`);
@@ -49,7 +53,7 @@ export function otherRoute({ request, checkpoint: { route: begun }, route }: Sce
   return rival && because('OtherMigration', `It waits until ${rival.change} is finalized or rolled back here.`);
 }
 
-function incompatibility({ findings, request }: Scene): Reason | undefined {
+function incompatibilityReason({ findings, request }: MigrationContext): Reason | undefined {
   const blockers = acknowledged(findings(), request.spec).filter(({ severity }) => severity === 'Blocker');
   if (blockers.length === 0) return undefined;
   const named = blockers.slice(0, mostNamed).map(({ code, object, message }) => `${code}: ${object} ${message}`);
@@ -60,21 +64,21 @@ function incompatibility({ findings, request }: Scene): Reason | undefined {
   return because('Incompatible', `${all}${named.join(' ')}`);
 }
 
-export function unfitness(scene: Scene): (Step & { do: 'trouble' }) | undefined {
-  const { request, mesh } = scene;
+export function preconditionTrouble(context: MigrationContext): (MigrationStep & { do: 'trouble' }) | undefined {
+  const { request, mesh } = context;
   const manual = `The label ${manualLabel} keeps whole fleets out. Move it to the Fleet, or leave this cluster out of clusterSelector.`;
   const why =
-    otherRoute(scene) ??
+    otherMigrationReason(context) ??
     (isManual(request.cluster.ownLabels) ? because('Incompatible', manual) : undefined) ??
-    (request.content && wrongRelease(mesh, request.content)) ??
-    incompatibility(scene);
+    (request.content && wrongReleaseReason(mesh, request.content)) ??
+    incompatibilityReason(context);
   return why && { do: 'trouble', is: 'Definite', why };
 }
 
 /** No watch tells when a webhook begins to answer. */
 const probeAgainMs = { least: 500, most: 30_000 };
 
-export function injectionTrouble({ injectionProblem, now, checkpoint }: Scene): Step | undefined {
+export function injectionTrouble({ injectionProblem, now, checkpoint }: MigrationContext): MigrationStep | undefined {
   if (injectionProblem === undefined) return undefined;
   const waited = now - (checkpoint.troubledSince ?? now);
   const wakeAt = now + Math.min(Math.max(waited / 4, probeAgainMs.least), probeAgainMs.most);

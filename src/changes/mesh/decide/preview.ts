@@ -5,35 +5,35 @@ import type { Mesh } from '../spec/objects.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type { LabelValues, MeshContent } from '../spec/types.ts';
 import { revisionLabel } from './istio/injection.ts';
-import { keyOfSwitch, switchesAway, terrainOf } from './istio/switches.ts';
-import { Agenda } from './waves/planner.ts';
+import { meshStateOf, switchesAway, switchKeyOf } from './istio/switches.ts';
+import { WavePlanner } from './waves/planner.ts';
 
 const labelLines = (sign: string, values: LabelValues): string[] =>
   Object.entries(values).flatMap(([key, value]) => (value === null ? [] : `${sign}  ${key}: ${value}`));
 
 /** What a migration would do to a cluster as it is now. */
-export function preview(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent) {
-  const terrain = terrainOf(mesh);
+export function previewMigration(mesh: Mesh, spec: MeshMigrationSpec, content: MeshContent) {
+  const state = meshStateOf(mesh);
   // The new revision may have yet to be installed, and until then nothing resolves to it.
-  const old = terrain.injection.injectors.get(content.from);
+  const old = state.injection.injectors.get(content.from);
   const standIn = old && { ...old, metadata: { name: content.to, labels: { [revisionLabel]: content.to } } };
-  const prepared = { ...terrain, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
-  const { switches, movers } = new Agenda(prepared, content, switchesAway(terrain, content), spec);
+  const prepared = { ...state, mesh: { ...mesh, injectors: [...mesh.injectors, ...(standIn ? [standIn] : [])] } };
+  const { switches, toRestart } = new WavePlanner(prepared, content, switchesAway(state, content), spec);
   const kinds = [
     ...groupBy(switches, ({ kind }) => (['Namespace', 'Tag', 'Gateway'].includes(kind) ? kind : 'pod label')),
   ];
   const steps = [
     ...kinds.map(([kind, alike]) => `switch ${counted(alike.length, kind.toLowerCase())}`),
-    `restart ${counted(movers.length, 'workload')}`,
+    `restart ${counted(toRestart.length, 'workload')}`,
     ...(old && content.oldRelease ? [`finally uninstall ${releaseKey(content.oldRelease)}`] : []),
   ];
   const lines = [
     ...switches.flatMap((each) => [
-      ` ${keyOfSwitch(each)}`,
+      ` ${switchKeyOf(each)}`,
       ...labelLines('-', each.before),
       ...labelLines('+', each.after),
     ]),
-    ...movers.map(({ object }) => ` ${object} is restarted`),
+    ...toRestart.map(({ object }) => ` ${object} is restarted`),
   ];
   return {
     summary: `From revision ${content.from} to ${content.to}: ${steps.join(', ')}`,

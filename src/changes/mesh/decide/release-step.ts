@@ -1,12 +1,12 @@
-import type { Scene, Step } from './step.ts';
+import type { MigrationContext, MigrationStep } from './step.ts';
 
 /** How long after helm has failed it is tried again, where a failure only stalls. */
 const helmRetryMs = 60_000;
 
 /** The addon driver's decision on the new control plane's charts, as a step. Undefined once it has nothing to do. */
-export function releaseStep({ releases: decision, checkpoint, now }: Scene): Step | undefined {
+export function releaseStep({ releases: decision, checkpoint, now }: MigrationContext): MigrationStep | undefined {
   if (!decision) return undefined;
-  const notes = { releases: decision.checkpoint, helmFailedAt: undefined };
+  const update = { releases: decision.checkpoint, helmFailedAt: undefined };
   const { disruption, wakeAt } = decision;
   switch (decision.outcome) {
     case 'act': {
@@ -16,26 +16,30 @@ export function releaseStep({ releases: decision, checkpoint, now }: Scene): Ste
         action: { verb: 'helm', action },
         why,
         creates,
-        notes,
+        update,
         disruption,
-        finishes: !decision.safePoint,
+        mustFinish: !decision.safePoint,
       };
     }
     case 'wait':
-      return { do: 'wait', why: decision.why, notes, wakeAt, disruption };
+      return { do: 'wait', why: decision.why, update, wakeAt, disruption };
     case 'stalled':
       // A fault of the API server, or of someone else's webhook, must not turn into a failure at the timeout.
-      if (decision.checkpoint?.effort?.holdup) return { do: 'wait', why: decision.why, notes, wakeAt, disruption };
-      return { do: 'trouble', is: 'Definite', why: decision.why, notes, wakeAt };
+      if (decision.checkpoint?.effort?.holdup) return { do: 'wait', why: decision.why, update, wakeAt, disruption };
+      return { do: 'trouble', is: 'Definite', why: decision.why, update, wakeAt };
     case 'done':
-      return decision.unhealthy && { do: 'trouble', is: 'Passing', why: decision.unhealthy, notes };
+      return decision.unhealthy && { do: 'trouble', is: 'Passing', why: decision.unhealthy, update };
     case 'failed': {
       const trouble = { do: 'trouble', is: 'Overdue', why: decision.why } as const;
-      if (decision.why.reason !== 'HelmFailed' || !decision.checkpoint) return { ...trouble, notes };
+      if (decision.why.reason !== 'HelmFailed' || !decision.checkpoint) return { ...trouble, update };
       const helmFailedAt = checkpoint.helmFailedAt ?? now;
       return now < helmFailedAt + helmRetryMs
-        ? { ...trouble, notes: { ...notes, helmFailedAt }, wakeAt: helmFailedAt + helmRetryMs }
-        : { ...trouble, notes: { ...notes, releases: { ...decision.checkpoint, effort: undefined } }, wakeAt: now + 1 };
+        ? { ...trouble, update: { ...update, helmFailedAt }, wakeAt: helmFailedAt + helmRetryMs }
+        : {
+            ...trouble,
+            update: { ...update, releases: { ...decision.checkpoint, effort: undefined } },
+            wakeAt: now + 1,
+          };
     }
   }
 }

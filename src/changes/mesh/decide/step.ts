@@ -1,12 +1,12 @@
 import type { Reason } from '../../../model/reporting/reason.ts';
 import type { Disruption } from '../../../model/resources/delivery.ts';
-import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, Route } from '../spec/types.ts';
+import type { MeshAction, MeshCheckpoint, MeshObservation, MeshRequest, MigrationRoute } from '../spec/types.ts';
 import type { Injection } from './istio/injection.ts';
 
 /** All that one decision is made from. */
-export interface Scene extends MeshObservation {
+export interface MigrationContext extends MeshObservation {
   readonly request: MeshRequest;
-  readonly route: Route;
+  readonly route: MigrationRoute;
   readonly injection: Injection;
   readonly checkpoint: MeshCheckpoint;
   readonly timeoutMs: number;
@@ -20,17 +20,17 @@ type Outcome =
   | { readonly do: 'trouble'; readonly why: Reason; readonly is: 'Passing' | 'Definite' | 'Overdue' }
   | { readonly do: 'done'; readonly objection?: Reason; readonly remark?: Reason };
 
-export type Step = Outcome & {
+export type MigrationStep = Outcome & {
   /** What changes in the checkpoint. */
-  readonly notes?: Partial<MeshCheckpoint>;
+  readonly update?: Partial<MeshCheckpoint>;
   readonly disruption?: Disruption;
   /** It completes what has been begun, and so goes on through a pause. */
-  readonly finishes?: boolean;
+  readonly mustFinish?: boolean;
   /** Gates must have passed since then. */
   readonly gatedSince?: number;
   readonly wakeAt?: number;
 };
 
-export const isGoingBack = ({ target }: MeshRequest): boolean => target.intent !== 'Deliver';
+export const isRollingBack = ({ target }: MeshRequest): boolean => target.intent !== 'Deliver';
 
-export const reversed = ({ from, to }: Route): Route => ({ from: to, to: from });
+export const reversedRoute = ({ from, to }: MigrationRoute): MigrationRoute => ({ from: to, to: from });

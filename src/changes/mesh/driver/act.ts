@@ -1,19 +1,34 @@
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
-import { allReferences, stillInUse } from '../decide/istio/references.ts';
+import { allReferences } from '../decide/istio/references.ts';
+import { stillInUse } from '../decide/istio/references.ts';
 import { terrainOf } from '../decide/istio/switches.ts';
 import { addonJobOf } from '../decide/release-request.ts';
 import { reversed } from '../decide/step.ts';
 import { afterSending } from '../decide/waves/advance.ts';
-import type { MeshAction, MeshCheckpoint, MeshRequest, MeshTools, Route } from '../spec/types.ts';
+import { type MeshAction } from '../spec/types.ts';
+import { type MeshCheckpoint } from '../spec/types.ts';
+import { type MeshRequest } from '../spec/types.ts';
+import { type MeshTools } from '../spec/types.ts';
+import { type Route } from '../spec/types.ts';
 import { readMesh } from './listing.ts';
-import { deletePods, sendWave } from './restarts.ts';
-import { createDefaultTag, outlivesRelease, repoint } from './tags.ts';
+import { deletePods } from './restarts.ts';
+import { sendWave } from './restarts.ts';
+import { createDefaultTag } from './tags.ts';
+import { outlivesRelease } from './tags.ts';
+import { repoint } from './tags.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { revisionInUseReason } from '../decide/istio/references.ts';
+import { meshStateOf } from '../decide/istio/switches.ts';
+import { reversedRoute } from '../decide/step.ts';
+import { markWaveSent } from '../decide/waves/advance.ts';
+import { type MeshServices } from '../spec/types.ts';
+import { type MigrationRoute } from '../spec/types.ts';
 
 export async function actOnMesh(
   request: MeshRequest,
   action: MeshAction,
-  { context, addon, signal }: MeshTools,
+  { context, addon, signal }: MeshServices,
 ): Promise<MeshCheckpoint | undefined> {
   const reach = { kube: await context.connections.of(request.cluster), signal };
   const { checkpoint = {} } = request;
@@ -25,13 +40,13 @@ export async function actOnMesh(
       return void (await deletePods(action.pods, reach));
     case 'wave':
       await sendWave(action, reach);
-      return afterSending(checkpoint);
+      return markWaveSent(checkpoint);
     case 'defaults':
       if (action.createsTag) await createDefaultTag(action.route, reach);
       for (const each of action.switches) await repoint(each, reach);
       return undefined;
     case 'helm': {
-      if (route && action.action.verb === 'uninstall') await requireUnused(reversed(route), reach);
+      if (route && action.action.verb === 'uninstall') await requireUnused(reversedRoute(route), reach);
       const addonJob = addonJobOf(request);
       const releases = addonJob && (await addon.act(addonJob, action.action, signal));
       return releases && { ...checkpoint, releases };
@@ -47,8 +62,8 @@ export async function actOnMesh(
 }
 
 /** helm takes no precondition, so the cluster is read once more, past the watches, just before. */
-async function requireUnused(route: Route, { kube, signal }: KubeSession): Promise<void> {
+async function requireUnused(route: MigrationRoute, { kube, signal }: KubeSession): Promise<void> {
   const mesh = await readMesh(kube.client, [], signal);
-  const use = stillInUse(route.from, allReferences(terrainOf(mesh), route));
+  const use = revisionInUseReason(route.from, allReferences(meshStateOf(mesh), route));
   if (use) throw new Error(use.message);
 }

@@ -2,30 +2,30 @@ import type { Member } from '../../../model/resources/cluster.ts';
 import { AddonDriver } from '../../addon/driver/driver.ts';
 import type { Driver, DriverContext, PermissionsRequest } from '../../driver.ts';
 import { Observers } from '../../observers.ts';
-import { decide, routeOf } from '../decide/decide.ts';
+import { decideMigration, migrationRouteOf } from '../decide/decide.ts';
 import { releasesJobId } from '../decide/release-request.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
 import type {
   MeshAction,
-  MeshCase,
   MeshCheckpoint,
+  MeshComparisonRequest,
   MeshContent,
   MeshObservation,
   MeshRequest,
-  MeshTools,
+  MeshServices,
 } from '../spec/types.ts';
 import { actOnMesh } from './act.ts';
 import { compareMigration } from './compare.ts';
 import { FleetScales } from './fleet-scale.ts';
 import { MeshObserver } from './observer.ts';
 import { migrationRules } from './permissions.ts';
-import { freezeMigration, preflightMigration } from './resolve.ts';
+import { preflightMigration, resolveMigration } from './resolve.ts';
 
 type Seen = MeshObservation | undefined;
 
 /** Moves a cluster's proxies from one revision of Istio to another. */
 export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, MeshAction, MeshCheckpoint> {
-  readonly decide = decide;
+  readonly decide = decideMigration;
   readonly #context: DriverContext;
   readonly #addon: AddonDriver;
   readonly #scales = new FleetScales();
@@ -37,29 +37,29 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
   }
 
   resolve(spec: MeshMigrationSpec, signal: AbortSignal) {
-    return freezeMigration(spec, this.#tools(signal));
+    return resolveMigration(spec, this.#services(signal));
   }
 
   preflight(content: MeshContent, clusters: readonly Member[], signal: AbortSignal) {
-    return preflightMigration(content, clusters, this.#tools(signal));
+    return preflightMigration(content, clusters, this.#services(signal));
   }
 
-  compare(cases: readonly MeshCase[], signal: AbortSignal) {
-    return compareMigration(cases, this.#tools(signal));
+  compare(cases: readonly MeshComparisonRequest[], signal: AbortSignal) {
+    return compareMigration(cases, this.#services(signal));
   }
 
   permissions(usage: PermissionsRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>, signal: AbortSignal) {
-    return migrationRules(usage, this.#tools(signal));
+    return migrationRules(usage, this.#services(signal));
   }
 
   async observe(request: MeshRequest, wake: () => void, signal: AbortSignal): Promise<Seen> {
-    const route = routeOf(request);
+    const route = migrationRouteOf(request);
     if (!route) return void this.forget(request.id);
-    return this.#observers.of(request.id).observe(request, route, { ...this.#tools(signal), wake });
+    return this.#observers.of(request.id).observe(request, route, { ...this.#services(signal), wake });
   }
 
   act(request: MeshRequest, action: MeshAction, signal: AbortSignal) {
-    return actOnMesh(request, action, this.#tools(signal));
+    return actOnMesh(request, action, this.#services(signal));
   }
 
   forget(requestId: string): void {
@@ -67,7 +67,7 @@ export class MeshDriver implements Driver<MeshMigrationSpec, MeshContent, Seen, 
     this.#addon.forget(releasesJobId(requestId));
   }
 
-  #tools(signal: AbortSignal): MeshTools {
+  #services(signal: AbortSignal): MeshServices {
     return { context: this.#context, addon: this.#addon, signal };
   }
 }

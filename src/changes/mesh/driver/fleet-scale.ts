@@ -1,9 +1,9 @@
 import { fleetLabel } from '../../../model/resources/fleet.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { checkFleet, type MeshFinding, type Question, type Scale, scaleOf } from '../decide/check/check.ts';
+import { checkFleet, type MeshCheckOptions, type MeshFinding, type Scale, scaleOf } from '../decide/check/check.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { fleetCounts } from '../spec/rules/rule.ts';
-import { rulesOf } from '../spec/rules/schema.ts';
+import { rulesInForce } from '../spec/rules/schema.ts';
 import type { MeshRequest } from '../spec/types.ts';
 
 interface Fleet {
@@ -19,13 +19,13 @@ export class FleetScales {
   readonly #fleets = new Map<string, Fleet>();
 
   /** When a limit comes to be broken or kept, the fleet's other clusters are woken. */
-  check(request: MeshRequest, mesh: Mesh, question: Question, wake: () => void): MeshFinding[] {
-    if (!rulesOf(question).some(({ builtIn }) => fleetCounts.some((each) => each === builtIn))) return [];
+  check(request: MeshRequest, mesh: Mesh, checkOptions: MeshCheckOptions, wake: () => void): MeshFinding[] {
+    if (!rulesInForce(checkOptions).some(({ builtIn }) => fleetCounts.some((each) => each === builtIn))) return [];
     this.forget(request.id);
     const key = `${request.change} ${request.cluster.labels[fleetLabel]}`;
     const fleet: Fleet = this.#fleets.get(key) ?? { members: new Map(), broken: [] };
     const scale = scaleOf(mesh);
-    const findings = checkFleet([scale, ...[...fleet.members.values()].map((each) => each.scale)], question);
+    const findings = checkFleet([scale, ...[...fleet.members.values()].map((each) => each.scale)], checkOptions);
     const broken = findings.map(({ code }) => code);
     if (!sameJson(broken, fleet.broken)) for (const other of fleet.members.values()) other.wake();
     fleet.broken = broken;

@@ -2,10 +2,10 @@ import type { KubeClient } from '../../../kube/client/client.ts';
 import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { groupOf, pathOf } from '../../../model/kubernetes/objects.ts';
 import type { Mesh, MeshPart } from '../spec/objects.ts';
-import { type Kind, partKinds } from '../spec/rules/kinds.ts';
+import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
 
 /** Where a cluster serves one kind. Without `part`, its objects are `configuration`. */
-export interface Listing {
+export interface ListEndpoint {
   readonly path: string;
   readonly apiVersion: string;
   readonly plural: string;
@@ -14,8 +14,8 @@ export interface Listing {
 }
 
 /** Of the parts of a mesh and of `kinds`, those that the cluster serves. */
-export function listingsOf(catalog: Catalog, kinds: readonly Kind[]): Listing[] {
-  return [...partKinds, ...kinds].flatMap(({ group, kind, namespace, part }: Kind & { part?: MeshPart }) => {
+export function listEndpointsOf(catalog: Catalog, kinds: readonly CheckedKind[]): ListEndpoint[] {
+  return [...partKinds, ...kinds].flatMap(({ group, kind, namespace, part }: CheckedKind & { part?: MeshPart }) => {
     const versions = catalog.apis
       .filter((api) => api.endsWith(`/${kind}`))
       .map((api) => api.slice(0, -kind.length - 1));
@@ -27,8 +27,8 @@ export function listingsOf(catalog: Catalog, kinds: readonly Kind[]): Listing[] 
 }
 
 /** The caller vouches that `lists` has the objects of each listing, in their order. */
-export function assembleMesh(listings: readonly Listing[], lists: readonly (readonly object[])[]): Mesh {
-  const typed = listings.map(({ apiVersion, kind, part }, index) => ({
+export function assembleMesh(endpoints: readonly ListEndpoint[], lists: readonly (readonly object[])[]): Mesh {
+  const typed = endpoints.map(({ apiVersion, kind, part }, index) => ({
     part,
     items: (lists[index] ?? []).map((item) => ({ ...item, apiVersion, kind })),
   }));
@@ -38,11 +38,11 @@ export function assembleMesh(listings: readonly Listing[], lists: readonly (read
 }
 
 /** Lists a cluster once. A kind that it does not serve has no objects. */
-export async function readMesh(client: KubeClient, kinds: readonly Kind[], signal: AbortSignal): Promise<Mesh> {
-  const listings = listingsOf(await readCatalog(client, signal), kinds);
-  const lists = await Promise.all(listings.map(({ path }) => client.list<object>(path, { signal })));
+export async function readMesh(client: KubeClient, kinds: readonly CheckedKind[], signal: AbortSignal): Promise<Mesh> {
+  const endpoints = listEndpointsOf(await readCatalog(client, signal), kinds);
+  const lists = await Promise.all(endpoints.map(({ path }) => client.list<object>(path, { signal })));
   return assembleMesh(
-    listings,
+    endpoints,
     lists.map(({ items }) => items),
   );
 }

@@ -1,29 +1,50 @@
 import { readHistory } from '../../../helm/storage/records.ts';
-import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
-import { type Catalog, readCatalog } from '../../../kube/discovery/catalog.ts';
+import { type KubeConnection } from '../../../kube/connections.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { type Catalog } from '../../../kube/discovery/catalog.ts';
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { podProblem } from '../../../kube/health/decide/pods.ts';
 import { withCause } from '../../../kube/health/decide/status.ts';
-import {
-  type WorkloadObject as Controller,
-  isWorkloadKind,
-  judgeWorkload,
-} from '../../../kube/health/decide/workloads.ts';
-import type { WatchSource } from '../../../kube/watch/informer.ts';
-import { type Health, healthy, progressing } from '../../../model/kubernetes/health.ts';
-import type { KubeObject } from '../../../model/kubernetes/objects.ts';
-import type { Observer } from '../../observers.ts';
-import { checkMesh, kindsToRead, type MeshFinding } from '../decide/check/check.ts';
+import { type WorkloadObject as Controller } from '../../../kube/health/decide/workloads.ts';
+import { isWorkloadKind } from '../../../kube/health/decide/workloads.ts';
+import { judgeWorkload } from '../../../kube/health/decide/workloads.ts';
+import { type WatchSource } from '../../../kube/watch/informer.ts';
+import { type Health } from '../../../model/kubernetes/health.ts';
+import { healthy } from '../../../model/kubernetes/health.ts';
+import { progressing } from '../../../model/kubernetes/health.ts';
+import { type KubeObject } from '../../../model/kubernetes/objects.ts';
+import { type Observer } from '../../observers.ts';
+import { checkMesh } from '../decide/check/check.ts';
+import { kindsToRead } from '../decide/check/check.ts';
+import { type MeshFinding } from '../decide/check/check.ts';
 import { questionOf } from '../decide/check/options.ts';
 import { decide } from '../decide/decide.ts';
-import { type Workload, workloadsOf } from '../decide/istio/workloads.ts';
-import { addonJobOf, releasesJobId } from '../decide/release-request.ts';
+import { type Workload } from '../decide/istio/workloads.ts';
+import { workloadsOf } from '../decide/istio/workloads.ts';
+import { addonJobOf } from '../decide/release-request.ts';
+import { releasesJobId } from '../decide/release-request.ts';
 import { isGoingBack } from '../decide/step.ts';
-import type { Mesh } from '../spec/objects.ts';
+import { type Mesh } from '../spec/objects.ts';
 import { restartsOf } from '../spec/schema.ts';
-import type { MeshObservation, MeshRequest, MeshTools, Route } from '../spec/types.ts';
-import type { FleetScales } from './fleet-scale.ts';
-import { assembleMesh, listingsOf } from './listing.ts';
+import { type MeshObservation } from '../spec/types.ts';
+import { type MeshRequest } from '../spec/types.ts';
+import { type MeshTools } from '../spec/types.ts';
+import { type Route } from '../spec/types.ts';
+import { type FleetScales } from './fleet-scale.ts';
+import { assembleMesh } from './listing.ts';
+import { listingsOf } from './listing.ts';
 import { injectionProblem } from './probe.ts';
+import { type Link } from '../../../kube/connections.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { troubleOfPod } from '../../../kube/health/pods.ts';
+import { type Source } from '../../../kube/watch/informer.ts';
+import { checkOptionsOf } from '../decide/check/options.ts';
+import { decideMigration } from '../decide/decide.ts';
+import { type MeshWorkload } from '../decide/istio/workloads.ts';
+import { isRollingBack } from '../decide/step.ts';
+import { type MeshServices } from '../spec/types.ts';
+import { type MigrationRoute } from '../spec/types.ts';
+import { listEndpointsOf } from './listing.ts';
 
 /** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
 const creationFailures: WatchSource = { path: '/api/v1/events', fieldSelector: 'reason=FailedCreate' };
@@ -33,7 +54,7 @@ type Failure = KubeObject & { involvedObject: { uid?: string }; lastTimestamp?: 
 /** How long an answer that no watch keeps current is believed. */
 const lifetimes = { catalogMs: 60_000, proofMs: 5000 };
 
-function healthOf({ kind, controller, pods }: Workload): Health {
+function healthOf({ kind, controller, pods }: MeshWorkload): Health {
   const verdict = controller && isWorkloadKind(kind) ? judgeWorkload(kind, controller as Controller, false) : healthy;
   if (verdict.state !== 'Progressing' && verdict.state !== 'Failed') return healthy;
   return progressing(withCause(verdict.message, pods.map(podProblem).find(Boolean)));
@@ -54,8 +75,8 @@ export class MeshObserver implements Observer {
 
   async observe(
     request: MeshRequest,
-    route: Route,
-    { context, addon, wake, signal }: MeshTools & { wake(): void },
+    route: MigrationRoute,
+    { context, addon, wake, signal }: MeshServices & { wake(): void },
   ): Promise<MeshObservation> {
     const addonJob = addonJobOf(request);
     if (!addonJob) addon.forget(releasesJobId(request.id));
@@ -63,7 +84,7 @@ export class MeshObserver implements Observer {
     const kube = await context.connections.of(request.cluster);
     const observation = { ...(await this.#observeMesh(request, route, { kube, wake, signal })), releases };
     // A fit cluster is not watched while it waits, but still counts toward its fleet's limits.
-    if (request.precheck && decide(request, observation, request.now).outcome === 'done')
+    if (request.precheck && decideMigration(request, observation, request.now).outcome === 'done')
       kube.watches.unfollow(this.#id);
     return observation;
   }
@@ -75,17 +96,17 @@ export class MeshObserver implements Observer {
 
   async #observeMesh(
     request: MeshRequest,
-    route: Route,
+    route: MigrationRoute,
     look: KubeSession & { wake(): void },
   ): Promise<MeshObservation> {
     const { kube, wake, signal } = look;
-    const question = questionOf(request.spec, request.content);
-    const isChecked = !request.finished && !isGoingBack(request);
-    const listings = listingsOf(
+    const checkOptions = checkOptionsOf(request.spec, request.content);
+    const isChecked = !request.finished && !isRollingBack(request);
+    const endpoints = listEndpointsOf(
       await this.#catalogOf(kube, request.now, signal),
-      isChecked ? kindsToRead(question) : [],
+      isChecked ? kindsToRead(checkOptions) : [],
     );
-    const sources: WatchSource[] = listings.map(({ path }) => ({ path }));
+    const sources: WatchSource[] = endpoints.map(({ path }) => ({ path }));
     const readsEvents = restartsOf(request.spec).some((kind) => kind !== 'Deployment');
     const interests = [...sources, ...(readsEvents ? [creationFailures] : [])].map((source) => ({
       source,
@@ -94,13 +115,13 @@ export class MeshObserver implements Observer {
     this.#kube = kube;
     await kube.watches.follow(this.#id, interests, wake);
     const mesh = assembleMesh(
-      listings,
+      endpoints,
       sources.map((source) => kube.watches.items(source)),
     );
     const failures = readsEvents ? (kube.watches.items(creationFailures) as Failure[]) : [];
-    const ofFleet = this.#scales.check(request, mesh, question, wake);
+    const ofFleet = this.#scales.check(request, mesh, checkOptions, wake);
     let findings: MeshFinding[] | undefined;
-    const oldRelease = request.phase === 'finalize' && !isGoingBack(request) && request.content?.oldRelease;
+    const oldRelease = request.phase === 'finalize' && !isRollingBack(request) && request.content?.oldRelease;
     const history = oldRelease ? await readHistory(kube.client, oldRelease, signal) : [];
     return {
       mesh,
@@ -110,8 +131,8 @@ export class MeshObserver implements Observer {
         failures.find(
           ({ involvedObject, lastTimestamp = '' }) => involvedObject.uid === uid && lastTimestamp >= since.slice(0, 19),
         )?.message,
-      findings: () => (findings ??= [...checkMesh(mesh, question), ...ofFleet]),
-      injectionProblem: await this.#probe(request, mesh, isGoingBack(request) ? route.from : route.to, look),
+      findings: () => (findings ??= [...checkMesh(mesh, checkOptions), ...ofFleet]),
+      injectionProblem: await this.#probe(request, mesh, isRollingBack(request) ? route.from : route.to, look),
       hasOldRelease: history.length > 0 && history.at(-1)?.status !== 'uninstalled',
     };
   }

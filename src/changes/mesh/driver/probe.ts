@@ -3,7 +3,7 @@ import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
 import type { Labels } from '../../../model/resources/resource.ts';
 import { Injection, proxyRevisionOf, revisionLabel } from '../decide/istio/injection.ts';
-import type { Mesh, Pod } from '../spec/objects.ts';
+import type { Mesh, MeshPod } from '../spec/objects.ts';
 
 const amounts = { cpu: '1m', memory: '8Mi' };
 
@@ -26,14 +26,14 @@ const probeWith = (labels: Labels) => ({
   },
 });
 
-export async function dryRun(
+export async function dryRunPod(
   client: KubeClient,
   { namespace, labels }: { namespace: string; labels: Labels },
   signal: AbortSignal,
 ): Promise<{ revision?: string; refusal?: string }> {
   try {
     const options = { body: probeWith(labels), query: { dryRun: 'All' }, signal };
-    return { revision: proxyRevisionOf(await client.call<Pod>('POST', pathOf(pods, { namespace }), options)) };
+    return { revision: proxyRevisionOf(await client.call<MeshPod>('POST', pathOf(pods, { namespace }), options)) };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return { refusal: error.message };
@@ -56,7 +56,7 @@ export async function injectionProblem(client: KubeClient, mesh: Mesh, revision:
     .sort((a, b) => Number(b === home) - Number(a === home));
   let problem: string | undefined;
   for (const namespace of namespaces.slice(0, mostNamespaces)) {
-    const { revision: injected, refusal } = await dryRun(client, { namespace, labels }, signal);
+    const { revision: injected, refusal } = await dryRunPod(client, { namespace, labels }, signal);
     if (injected === revision) return undefined;
     problem ??= `A dry-run pod in ${namespace} got no proxy of revision ${revision}${refusal ? `: ${refusal}` : '.'}`;
   }

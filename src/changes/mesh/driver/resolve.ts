@@ -4,16 +4,16 @@ import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import type { Resolved } from '../../driver.ts';
-import { chartFindings, isIstiod } from '../decide/check/charts.ts';
+import { isIstiod, istiodChartFindings } from '../decide/check/charts.ts';
 import { asAddon } from '../decide/release-request.ts';
 import type { MeshMigrationSpec } from '../spec/schema.ts';
-import type { MeshContent, MeshTools } from '../spec/types.ts';
+import type { MeshContent, MeshServices } from '../spec/types.ts';
 
 const underTo = (field: string | undefined) => field?.replace(/^spec\.helmCharts/, 'spec.to.helmCharts');
 
-export async function freezeMigration(
+export async function resolveMigration(
   spec: MeshMigrationSpec,
-  { context, addon, signal }: MeshTools,
+  { context, addon, signal }: MeshServices,
 ): Promise<Resolved<MeshContent>> {
   const { from, to } = spec;
   const { content, summary } = await addon.resolve(asAddon(spec), signal).catch((error) => {
@@ -32,8 +32,8 @@ export async function freezeMigration(
 export async function preflightMigration(
   content: MeshContent,
   clusters: readonly Member[],
-  { addon, signal }: MeshTools,
+  { addon, signal }: MeshServices,
 ): Promise<Finding[]> {
   const findings = await addon.preflight({ releases: content.releases }, clusters, signal);
-  return [...chartFindings(content), ...findings.map((each) => ({ ...each, object: underTo(each.object) }))];
+  return [...istiodChartFindings(content), ...findings.map((each) => ({ ...each, object: underTo(each.object) }))];
 }

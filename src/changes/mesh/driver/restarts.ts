@@ -2,26 +2,42 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { hasStatus } from '../../../kube/client/client.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
-import { type KubeObject, pathOf, pods } from '../../../model/kubernetes/objects.ts';
+import { type KubeObject } from '../../../model/kubernetes/objects.ts';
+import { pathOf } from '../../../model/kubernetes/objects.ts';
+import { pods } from '../../../model/kubernetes/objects.ts';
 import { nestedAt } from '../../../model/values/merge.ts';
-import { injectLabel, revisionLabel } from '../decide/istio/injection.ts';
+import { injectLabel } from '../decide/istio/injection.ts';
+import { revisionLabel } from '../decide/istio/injection.ts';
 import { keyOfSwitch } from '../decide/istio/switches.ts';
-import type { Workload } from '../decide/istio/workloads.ts';
+import { type Workload } from '../decide/istio/workloads.ts';
 import { restartAnnotation } from '../decide/waves/planner.ts';
-import type { Pod } from '../spec/objects.ts';
-import type { LabelValues, MeshAction, Switch } from '../spec/types.ts';
-import { type Listing, listingsOf } from './listing.ts';
+import { type Pod } from '../spec/objects.ts';
+import { type LabelValues } from '../spec/types.ts';
+import { type MeshAction } from '../spec/types.ts';
+import { type Switch } from '../spec/types.ts';
+import { type Listing } from './listing.ts';
+import { listingsOf } from './listing.ts';
 import { dryRun } from './probe.ts';
-import { repoint, untilSeen } from './tags.ts';
+import { repoint } from './tags.ts';
+import { untilSeen } from './tags.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { switchKeyOf } from '../decide/istio/switches.ts';
+import { type MeshWorkload } from '../decide/istio/workloads.ts';
+import { type MeshPod } from '../spec/objects.ts';
+import { type LabelSwitch } from '../spec/types.ts';
+import { type ListEndpoint } from './listing.ts';
+import { listEndpointsOf } from './listing.ts';
+import { dryRunPod } from './probe.ts';
+import { waitUntilWatched } from './tags.ts';
 
 /** Flux removes what kubectl's field managers have added to its objects, which would roll them again. It spares this one. */
 const fieldManager = 'flux-client-side-apply';
 
 const writesAtOnce = 10;
 
-type Subject = Pick<Switch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
+type Subject = Pick<LabelSwitch, 'namespace' | 'name' | 'uid'> & { readonly kind: string };
 
 /** Where the labels that choose a revision are. */
 function metadataPath(kind: string): string {
@@ -32,17 +48,17 @@ function metadataPath(kind: string): string {
 async function patch(
   subject: Subject,
   edit: object,
-  listings: readonly Listing[],
+  endpoints: readonly ListEndpoint[],
   { kube, signal }: KubeSession,
 ): Promise<void> {
-  const listing = listings.find(({ kind }) => kind === subject.kind);
-  if (!listing) return;
+  const endpoint = endpoints.find(({ kind }) => kind === subject.kind);
+  if (!endpoint) return;
   const change = nestedAt(metadataPath(subject.kind), edit);
   // With the UID, an object that has taken the name since is refused.
   const body = { ...change, metadata: { ...(change.metadata as object | undefined), uid: subject.uid } };
   const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager }, signal };
   try {
-    await untilSeen(kube, listing.path, await kube.client.call('PATCH', pathOf(listing, subject), options));
+    await waitUntilWatched(kube, endpoint.path, await kube.client.call('PATCH', pathOf(endpoint, subject), options));
   } catch (error) {
     if (!hasStatus(error, 404)) throw error;
   }
@@ -51,8 +67,8 @@ async function patch(
 const admissionLag = { tries: 50, pauseMs: 100 };
 
 /** Admission sees labels and webhooks through caches of its own. A restart that overtook them would be for nothing. */
-async function untilInjecting(
-  workload: Workload,
+async function waitUntilInjecting(
+  workload: MeshWorkload,
   own: LabelValues | undefined,
   goal: string,
   reach: KubeSession,
@@ -63,7 +79,7 @@ async function untilInjecting(
   );
   const probe = { namespace: workload.namespace, labels: Object.fromEntries(chosen) };
   for (let tries = 0; tries < admissionLag.tries; tries++) {
-    const { revision } = await dryRun(reach.kube.client, probe, reach.signal);
+    const { revision } = await dryRunPod(reach.kube.client, probe, reach.signal);
     if (revision === undefined || revision === goal) return;
     await sleep(admissionLag.pauseMs, undefined, { signal: reach.signal });
   }
@@ -73,26 +89,26 @@ export async function sendWave(
   { goal, stamp, switches, restarts }: MeshAction & { verb: 'wave' },
   reach: KubeSession,
 ): Promise<void> {
-  const listings = listingsOf(await readCatalog(reach.kube.client, reach.signal), []);
-  const own = new Map(switches.map((each) => [keyOfSwitch(each), each.after]));
+  const endpoints = listEndpointsOf(await readCatalog(reach.kube.client, reach.signal), []);
+  const own = new Map(switches.map((each) => [switchKeyOf(each), each.after]));
   const restarted = new Set(restarts.map(({ object }) => object));
   const limit = pLimit(writesAtOnce);
   await limit.map(
-    switches.filter((each) => !restarted.has(keyOfSwitch(each))),
+    switches.filter((each) => !restarted.has(switchKeyOf(each))),
     (each) =>
       each.kind === 'Tag' || each.kind === 'Validator'
         ? repoint(each, reach)
-        : patch(each, { labels: each.after }, listings, reach),
+        : patch(each, { labels: each.after }, endpoints, reach),
   );
   const onePerNamespace = new Map(restarts.map((each) => [each.namespace, each]));
-  await limit.map([...onePerNamespace.values()], (each) => untilInjecting(each, own.get(each.object), goal, reach));
+  await limit.map([...onePerNamespace.values()], (each) => waitUntilInjecting(each, own.get(each.object), goal, reach));
   await limit.map(restarts, (each) =>
-    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, listings, reach),
+    patch(each, { labels: own.get(each.object), annotations: { [restartAnnotation]: stamp } }, endpoints, reach),
   );
 }
 
-export async function deletePods(doomed: readonly Pod[], { kube, signal }: KubeSession): Promise<void> {
-  for (const { metadata } of doomed) {
+export async function deletePods(toDelete: readonly MeshPod[], { kube, signal }: KubeSession): Promise<void> {
+  for (const { metadata } of toDelete) {
     const body = { preconditions: { uid: metadata.uid } };
     await kube.client.call('DELETE', pathOf(pods, metadata), { body, signal }).catch((error) => {
       if (!hasStatus(error, 404, 409)) throw error;

@@ -1,16 +1,34 @@
 // Points revision tags and the default validator to a revision, as istioctl does.
 
-import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
-import { type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
+import { type KubeConnection } from '../../../kube/connections.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { type KubeObject } from '../../../model/kubernetes/objects.ts';
+import { pathOf } from '../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { deactivation, defaultName, revisionLabel, revisionOf, tagLabel, tagOf } from '../decide/istio/injection.ts';
-import { type ClientConfig, meshKinds, type Service, type WebhookConfiguration } from '../spec/objects.ts';
-import type { Route, Switch } from '../spec/types.ts';
+import { deactivation } from '../decide/istio/injection.ts';
+import { defaultName } from '../decide/istio/injection.ts';
+import { revisionLabel } from '../decide/istio/injection.ts';
+import { revisionOf } from '../decide/istio/injection.ts';
+import { tagLabel } from '../decide/istio/injection.ts';
+import { tagOf } from '../decide/istio/injection.ts';
+import { type ClientConfig } from '../spec/objects.ts';
+import { meshKinds } from '../spec/objects.ts';
+import { type Service } from '../spec/objects.ts';
+import { type WebhookConfiguration } from '../spec/objects.ts';
+import { type Route } from '../spec/types.ts';
+import { type Switch } from '../spec/types.ts';
+import { type Link } from '../../../kube/connections.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { revisionLabelOf } from '../decide/istio/injection.ts';
+import { type IstioWebhookConfiguration } from '../spec/objects.ts';
+import { type MeshService } from '../spec/objects.ts';
+import { type LabelSwitch } from '../spec/types.ts';
+import { type MigrationRoute } from '../spec/types.ts';
 
 const { injectors, validators, services } = meshKinds;
 
 /** Resolves once the watches show the write, so that the next decision does not take it for undone. */
-export async function untilSeen({ watches }: KubeConnection, path: string, { metadata }: KubeObject): Promise<void> {
+export async function waitUntilWatched({ watches }: KubeConnection, path: string, { metadata }: KubeObject): Promise<void> {
   const written = BigInt(metadata.resourceVersion ?? 0);
   await watches.until({ path }, metadata, (copy) => BigInt(copy?.metadata.resourceVersion ?? 0) >= written);
 }
@@ -22,12 +40,12 @@ async function replace(
   { kube, signal }: KubeSession,
 ) {
   const options = { body: object, query: { fieldManager: 'sluice' }, signal };
-  await untilSeen(kube, pathOf(kind), await kube.client.call('PUT', pathOf(kind, object.metadata), options));
+  await waitUntilWatched(kube, pathOf(kind), await kube.client.call('PUT', pathOf(kind, object.metadata), options));
 }
 
 async function injectorOf(revision: string, { kube, signal }: KubeSession) {
   const query = { labelSelector: `${revisionLabel}=${revision},!${tagLabel}` };
-  const { items } = await kube.client.list<WebhookConfiguration>(pathOf(injectors), { query, signal });
+  const { items } = await kube.client.list<IstioWebhookConfiguration>(pathOf(injectors), { query, signal });
   const [configuration] = items;
   const clientConfig = configuration?.webhooks?.[0]?.clientConfig;
   if (!configuration || !clientConfig) throw new Error(`revision ${revision} has no injection webhook to point to`);
@@ -53,7 +71,9 @@ async function repointService(
 ): Promise<void> {
   if (!service) return;
   const find = (name: string) =>
-    reach.kube.client.find<Service>(pathOf(services, { namespace: service.namespace, name }), { signal: reach.signal });
+    reach.kube.client.find<MeshService>(pathOf(services, { namespace: service.namespace, name }), {
+      signal: reach.signal,
+    });
   const [own, target] = await Promise.all([find(`istiod-revision-tag-${tag}`), find(service.name)]);
   if (own && target)
     await replace(
@@ -63,11 +83,13 @@ async function repointService(
     );
 }
 
-export async function repoint(subject: Switch, reach: KubeSession): Promise<void> {
+export async function repoint(subject: LabelSwitch, reach: KubeSession): Promise<void> {
   const kind = subject.kind === 'Tag' ? injectors : validators;
   const revision = subject.after[revisionLabel] ?? defaultName;
-  const found = await reach.kube.client.find<WebhookConfiguration>(pathOf(kind, subject), { signal: reach.signal });
-  if (!found || found.metadata.uid !== subject.uid || revisionOf(found) === revision) return;
+  const found = await reach.kube.client.find<IstioWebhookConfiguration>(pathOf(kind, subject), {
+    signal: reach.signal,
+  });
+  if (!found || found.metadata.uid !== subject.uid || revisionLabelOf(found) === revision) return;
   const { clientConfig } = await injectorOf(revision, reach);
   const tag = tagOf(found);
   if (tag) await repointService(tag, revision, clientConfig, reach);
@@ -79,7 +101,7 @@ export async function repoint(subject: Switch, reach: KubeSession): Promise<void
 }
 
 /** The tag takes the selectors of the install without a revision, which is then made to match nothing. */
-export async function createDefaultTag({ from, to }: Route, reach: KubeSession): Promise<void> {
+export async function createDefaultTag({ from, to }: MigrationRoute, reach: KubeSession): Promise<void> {
   const [{ configuration: old }, { clientConfig }] = await Promise.all([
     injectorOf(from, reach),
     injectorOf(to, reach),
@@ -96,7 +118,7 @@ export async function createDefaultTag({ from, to }: Route, reach: KubeSession):
     metadata,
     webhooks: webhooks.map((each) => ({ ...each, clientConfig })),
   };
-  await untilSeen(
+  await waitUntilWatched(
     reach.kube,
     pathOf(injectors),
     await reach.kube.client.apply(pathOf(injectors, metadata), tag, reach.signal),

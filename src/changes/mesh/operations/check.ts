@@ -3,38 +3,38 @@ import type { Inputs } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { type Reach, withContext } from '../../../operations/nodes/source.ts';
-import { scale } from '../decide/check/built-ins/scale.ts';
-import { checkFleet, checkMesh, gravestFirst, kindsToRead, scaleOf } from '../decide/check/check.ts';
+import { meshScale } from '../decide/check/built-ins/scale.ts';
+import { checkFleet, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
 import { meshFinding } from '../decide/check/findings.ts';
 import { readMesh } from '../driver/listing.ts';
 import type { Mesh } from '../spec/objects.ts';
 import { isSameKind, kindOf, partKinds } from '../spec/rules/kinds.ts';
-import { compatibility, type Question, type Rules, rulesOf } from '../spec/rules/schema.ts';
+import { compatibility, type MeshCheckOptions, type MeshRules, rulesInForce } from '../spec/rules/schema.ts';
 import { loadMesh, loadRules } from './load.ts';
 
 export const meshCheckReport = z.object({
   compatibility,
   compatible: z.boolean().describe('No finding is a Blocker.'),
-  clusters: z.array(scale.extend({ name: z.string().optional() })),
+  clusters: z.array(meshScale.extend({ name: z.string().optional() })),
   findings: z.array(meshFinding),
   unchecked: z.array(z.string()).describe('What the check could not see.'),
 });
 export type MeshCheckReport = z.infer<typeof meshCheckReport>;
 
-export interface RulesRequest extends Pick<Question, 'compatibility'> {
+export interface RulesRequest extends Pick<MeshCheckOptions, 'compatibility'> {
   readonly ruleFiles?: Inputs;
 }
 
 /** With neither contexts nor files, it is about the current context. */
-export interface MeshCheckRequest extends RulesRequest, Omit<Question, 'rules'> {
+export interface MeshCheckRequest extends RulesRequest, Omit<MeshCheckOptions, 'rules'> {
   /** The clusters of one fleet. */
   readonly contexts?: readonly string[];
   /** The objects of one cluster. */
   readonly inputs?: Inputs;
 }
 
-export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest): Promise<{ rules: Rules }> {
-  return { rules: rulesOf({ compatibility, rules: ruleFiles && (await loadRules(ruleFiles)) }) };
+export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest): Promise<{ rules: MeshRules }> {
+  return { rules: rulesInForce({ compatibility, rules: ruleFiles && (await loadRules(ruleFiles)) }) };
 }
 
 /** Writes nothing. */
@@ -43,24 +43,30 @@ export async function checkCompatibility(reach: Reach, request: MeshCheckRequest
   if (from !== undefined && from === to) throw new InvalidInput(`the migration is from ${from} to the same revision`);
   if (inputs?.paths.includes('-') && ruleFiles?.paths.includes('-'))
     throw new InvalidInput('standard input can hold the objects or the rules, not both');
-  const question = { ...request, rules: ruleFiles && (await loadRules(ruleFiles)) };
+  const checkOptions = { ...request, rules: ruleFiles && (await loadRules(ruleFiles)) };
   const clusters: MeshCheckReport['clusters'] = [];
   const findings: MeshCheckReport['findings'][] = [];
   const unchecked: string[] = [];
   // One at a time, so that only one cluster's pods are in memory.
   for (const name of new Set(contexts)) {
-    const { mesh, gaps } = inputs ? await fromFiles(inputs, question) : await fromCluster(reach, name, question);
+    const { mesh, gaps } = inputs
+      ? await fromFiles(inputs, checkOptions)
+      : await fromCluster(reach, name, checkOptions);
     clusters.push({ name, ...scaleOf(mesh) });
-    findings.push(checkMesh(mesh, question).map((each) => ({ ...each, cluster: name })));
-    unchecked.push(...gaps, ...idleRules(mesh, question, name));
+    findings.push(checkMesh(mesh, checkOptions).map((each) => ({ ...each, cluster: name })));
+    unchecked.push(...gaps, ...idleRules(mesh, checkOptions, name));
   }
-  const all = gravestFirst([...findings.flat(), ...checkFleet(clusters, question)]);
+  const all = mostSevereFirst([...findings.flat(), ...checkFleet(clusters, checkOptions)]);
   const compatible = !all.some(({ severity }) => severity === 'Blocker');
   return { compatibility: request.compatibility, compatible, clusters, findings: all, unchecked };
 }
 
 /** A slip in the group of a user's own rule would otherwise pass for a clean result. */
-const idleRules = ({ configuration }: Mesh, { rules = [] }: Question, cluster = 'The cluster'): string[] =>
+const idleRules = (
+  { configuration }: Mesh,
+  { rules = [] }: MeshCheckOptions,
+  cluster = 'The cluster',
+): string[] =>
   rules
     .filter(({ kind, group, disabled }) => kind && group !== undefined && !disabled)
     .filter(
@@ -72,14 +78,16 @@ const idleRules = ({ configuration }: Mesh, { rules = [] }: Question, cluster = 
 const hasInjector = ({ injectors }: Mesh): boolean =>
   injectors.some(({ metadata }) => metadata.labels?.['istio.io/rev']);
 
-async function fromCluster(reach: Reach, context: string | undefined, question: Question) {
-  const mesh = await withContext(reach, context, ({ client }) => readMesh(client, kindsToRead(question), reach.signal));
+async function fromCluster(reach: Reach, context: string | undefined, checkOptions: MeshCheckOptions) {
+  const mesh = await withContext(reach, context, ({ client }) =>
+    readMesh(client, kindsToRead(checkOptions), reach.signal),
+  );
   return { mesh, gaps: hasInjector(mesh) ? [] : [`${context ?? 'The cluster'} has no injector of Istio's.`] };
 }
 
 /** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
-async function fromFiles(inputs: Inputs, question: Question) {
-  const { mesh, passedOver } = await loadMesh(inputs, kindsToRead(question));
+async function fromFiles(inputs: Inputs, checkOptions: MeshCheckOptions) {
+  const { mesh, passedOver } = await loadMesh(inputs, kindsToRead(checkOptions));
   if (Object.values(mesh).every((objects) => objects.length === 0))
     throw new InvalidInput(
       'the files hold no workload, namespace, webhook or Istio resource; -R reads the folders within a folder',

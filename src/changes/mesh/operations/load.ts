@@ -8,8 +8,8 @@ import { check } from '../../../model/validation/schema-errors.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { entryOf } from '../../../nodes/scheduling/snapshot/collections.ts';
 import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
-import { type Kind, partKinds } from '../spec/rules/kinds.ts';
-import { type Rules, rules } from '../spec/rules/schema.ts';
+import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
+import { type MeshRules, rules } from '../spec/rules/schema.ts';
 
 interface Wanted extends Shape {
   readonly group: string;
@@ -40,7 +40,10 @@ const isOtherData = (document: unknown): boolean =>
  * Reads what `kubectl get` prints, or manifests. Of two copies of an object the later counts. `passedOver` names the
  * files that were found in a folder and hold something else.
  */
-export async function loadMesh(inputs: Inputs, kinds: readonly Kind[]): Promise<{ mesh: Mesh; passedOver: string[] }> {
+export async function loadMesh(
+  inputs: Inputs,
+  kinds: readonly CheckedKind[],
+): Promise<{ mesh: Mesh; passedOver: string[] }> {
   const wanted: Wanted[] = [
     ...partKinds.map(({ part, group }) => ({ ...meshKinds[part], part, group })),
     ...kinds.map(({ group, kind }) => ({
@@ -74,8 +77,8 @@ export async function loadMesh(inputs: Inputs, kinds: readonly Kind[]): Promise<
 const ruleFile = z.strictObject({ rules });
 
 /** Each document is `rules:` with a list. Of two rules with one name the later counts. */
-export async function loadRules(inputs: Inputs): Promise<Rules> {
-  const byName = new Map<string, Rules[number]>();
+export async function loadRules(inputs: Inputs): Promise<MeshRules> {
+  const byName = new Map<string, MeshRules[number]>();
   const problems: Problem[] = [];
   for (const file of await listInputs(inputs)) {
     const parsed = await parseFile(file);

@@ -27,14 +27,14 @@ const template = z.looseObject({
   spec: podSpec,
 });
 /** A pod, or what pods are made from. */
-export type Template = z.infer<typeof template>;
+export type MeshPodTemplate = z.infer<typeof template>;
 
 const pod = z.looseObject({
   metadata,
   spec: podSpec,
   status: z.looseObject({ phase: text, conditions: z.array(condition).optional() }).optional(),
 });
-export type Pod = z.infer<typeof pod>;
+export type MeshPod = z.infer<typeof pod>;
 
 const strategy = z.looseObject({
   type: text,
@@ -54,7 +54,7 @@ const controller = z.looseObject({
   }),
   status: z.looseObject({ observedGeneration: count, conditions: z.array(condition).optional() }).optional(),
 });
-export type Controller = z.infer<typeof controller>;
+export type WorkloadController = z.infer<typeof controller>;
 
 const cronJob = z.looseObject({
   metadata,
@@ -65,7 +65,7 @@ const service = z.looseObject({
   metadata,
   spec: z.looseObject({ selector: textMap, clusterIP: text, ports: z.array(z.unknown()).optional() }),
 });
-export type Service = z.infer<typeof service>;
+export type MeshService = z.infer<typeof service>;
 
 const clientConfig = z.looseObject({
   url: text,
@@ -82,13 +82,13 @@ const webhook = z.looseObject({
 });
 
 const webhookConfiguration = z.looseObject({ metadata, webhooks: z.array(webhook).optional() });
-export type WebhookConfiguration = z.infer<typeof webhookConfiguration>;
+export type IstioWebhookConfiguration = z.infer<typeof webhookConfiguration>;
 
 const named = z.looseObject({ metadata });
-export type Named = z.infer<typeof named>;
+export type NamedObject = z.infer<typeof named>;
 
 const gateway = z.looseObject({ metadata, spec: z.looseObject({ gatewayClassName: z.string() }) });
-export type Gateway = z.infer<typeof gateway>;
+export type GatewayApiGateway = z.infer<typeof gateway>;
 
 const admission = 'admissionregistration.k8s.io/v1';
 
@@ -112,7 +112,7 @@ export type MeshPart = keyof typeof meshKinds;
 export const meshParts = Object.keys(meshKinds) as MeshPart[];
 
 /** Any other object, with its `apiVersion` and `kind`. */
-export interface Configuration extends Named {
+export interface ConfigObject extends NamedObject {
   apiVersion: string;
   kind: string;
 }
@@ -120,5 +120,5 @@ export interface Configuration extends Named {
 /** One cluster at one moment, from its watches, from lists or from files. Nothing in it may be modified. */
 export type Mesh = { readonly [Part in MeshPart]: readonly z.infer<(typeof meshKinds)[Part]['schema']>[] } & {
   /** Istio's own resources, and whatever else the rules of a check name. */
-  readonly configuration: readonly Configuration[];
+  readonly configuration: readonly ConfigObject[];
 };

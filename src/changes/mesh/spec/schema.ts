@@ -13,7 +13,7 @@ import { dnsLabel, type ResourceType, referenceTo, resourceName } from '../../..
 import { uniqueBy } from '../../../model/validation/unique.ts';
 import { positiveAmount } from '../../../model/values/amount.ts';
 import { businessDuration, duration } from '../../../model/values/duration.ts';
-import { acknowledgeable as addonBlockers, chartReferences } from '../../addon/spec/schema.ts';
+import { releaseBlockers as addonBlockers, chartReferences } from '../../addon/spec/schema.ts';
 import { compatibility, ruleSets, rules } from './rules/schema.ts';
 
 export const meshDefaults = {

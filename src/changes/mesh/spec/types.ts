@@ -5,17 +5,17 @@ import type { AddonDriver } from '../../addon/driver/driver.ts';
 import type { AddonAction, AddonCheckpoint, AddonContent } from '../../addon/spec/types.ts';
 import type { CallContext, ComparisonRequest, DeliveryRequest } from '../../driver.ts';
 import type { MeshFinding } from '../decide/check/check.ts';
-import type { Workload } from '../decide/istio/workloads.ts';
-import type { Mesh, Pod } from './objects.ts';
+import type { MeshWorkload } from '../decide/istio/workloads.ts';
+import type { Mesh, MeshPod } from './objects.ts';
 import type { MeshMigrationSpec } from './schema.ts';
 
 /** Two revisions of Istio. */
-export interface Route {
+export interface MigrationRoute {
   readonly from: string;
   readonly to: string;
 }
 
-export interface MeshContent extends Route, AddonContent {
+export interface MeshContent extends MigrationRoute, AddonContent {
   readonly oldRelease?: MeshMigrationSpec['from']['release'];
   /** The version of Istio that the charts install. */
   readonly version?: string;
@@ -25,7 +25,7 @@ export interface MeshContent extends Route, AddonContent {
 export type LabelValues = Readonly<Record<string, string | null>>;
 
 /** An edit of the labels that choose a revision: an object's own, or those of a workload's pods. */
-export interface Switch {
+export interface LabelSwitch {
   /** `Tag` and `Validator` are webhook configurations, whose `clientConfig` follows the label. */
   readonly kind: 'Namespace' | 'Gateway' | 'Tag' | 'Validator' | 'Deployment' | 'StatefulSet' | 'DaemonSet' | 'CronJob';
   readonly namespace?: string;
@@ -35,7 +35,7 @@ export interface Switch {
   readonly after: LabelValues;
 }
 
-export interface SwitchRecord extends Switch {
+export interface SwitchRecord extends LabelSwitch {
   /** It has been seen to take effect, so whoever undoes it does so on purpose. */
   readonly isMade?: boolean;
 }
@@ -56,7 +56,7 @@ export interface Wave {
 }
 
 /** The waves of one direction. */
-export interface Run {
+export interface WaveRun {
   readonly goal: string;
   /** The revision and the attempt. With another, its switches are made again. */
   readonly effort: string;
@@ -75,11 +75,11 @@ export interface Run {
 
 export interface MeshCheckpoint {
   /** Set from the first write until the cluster is finalized or rolled back. */
-  readonly route?: Route;
+  readonly route?: MigrationRoute;
   readonly releases?: AddonCheckpoint;
   /** What was there. Each is stored before it is made. */
   readonly switches?: readonly SwitchRecord[];
-  readonly run?: Run;
+  readonly run?: WaveRun;
   readonly troubledSince?: number;
   readonly helmFailedAt?: number;
   readonly movedAt?: number;
@@ -91,10 +91,10 @@ export interface MeshCheckpoint {
 
 export interface MeshObservation {
   readonly mesh: Mesh;
-  readonly workloads: readonly Workload[];
-  healthOf(workload: Workload): Health;
+  readonly workloads: readonly MeshWorkload[];
+  healthOf(workload: MeshWorkload): Health;
   /** The last reason for which a StatefulSet or DaemonSet could not create a pod since then. */
-  creationFailureOf(workload: Workload, since: string): string | undefined;
+  creationFailureOf(workload: MeshWorkload, since: string): string | undefined;
   /** Of the cluster and its fleet. The check is costly, and so is made only when it is asked for. */
   findings(): readonly MeshFinding[];
   /** Why a dry-run pod did not get a proxy of the revision that the cluster is heading for. */
@@ -106,17 +106,17 @@ export interface MeshObservation {
 
 export type MeshAction =
   | { verb: 'helm'; action: AddonAction }
-  | { verb: 'wave'; goal: string; stamp: string; switches: readonly Switch[]; restarts: readonly Workload[] }
+  | { verb: 'wave'; goal: string; stamp: string; switches: readonly LabelSwitch[]; restarts: readonly MeshWorkload[] }
   /** Writes nothing. It takes the cluster's turn to disrupt again, which a stall had given up. */
   | { verb: 'resume' }
-  | { verb: 'unstick'; pods: readonly Pod[] }
-  | { verb: 'defaults'; route: Route; switches: readonly Switch[]; createsTag: boolean }
-  | { verb: 'uninstall'; route: Route; release: NonNullable<MeshContent['oldRelease']> };
+  | { verb: 'unstick'; pods: readonly MeshPod[] }
+  | { verb: 'defaults'; route: MigrationRoute; switches: readonly LabelSwitch[]; createsTag: boolean }
+  | { verb: 'uninstall'; route: MigrationRoute; release: NonNullable<MeshContent['oldRelease']> };
 
-export interface MeshTools extends CallContext {
+export interface MeshServices extends CallContext {
   /** For the new control plane's charts. */
   readonly addon: AddonDriver;
 }
 
 export type MeshRequest = DeliveryRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
-export type MeshCase = ComparisonRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;
+export type MeshComparisonRequest = ComparisonRequest<MeshMigrationSpec, MeshContent, MeshCheckpoint>;

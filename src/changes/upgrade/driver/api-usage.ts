@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import semver from 'semver';
-import { type Manifested, objectsIn } from '../../../helm/manifest.ts';
+import { parseManifest, type RenderedObject } from '../../../helm/manifest.ts';
 import { type ReleaseRecord, readRecord, recordSource } from '../../../helm/storage/records.ts';
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { type KubeObject, objectKey } from '../../../model/kubernetes/objects.ts';
@@ -44,9 +44,9 @@ function excludes(range: string, version: string): boolean | undefined {
   return readable && plain ? !semver.satisfies(plain, readable) : undefined;
 }
 
-function objectsOf(release: string, manifest: string): Manifested[] {
+function objectsOf(release: string, manifest: string): RenderedObject[] {
   try {
-    return objectsIn(manifest);
+    return parseManifest(manifest);
   } catch (error) {
     throw new Error(`release ${release}: ${messageOf(error)}`, { cause: error });
   }

@@ -16,7 +16,7 @@ export interface ManagedFields {
 }
 
 /** A field manager, with what it has set at and below one place in an object. */
-export interface Owner {
+export interface FieldOwner {
   readonly manager: string;
   readonly applies: boolean;
   /** It wrote what is declared. */
@@ -33,7 +33,7 @@ export const managedFieldsOf = ({ metadata }: KubeObject): ManagedFields[] =>
   Array.isArray(metadata.managedFields) ? metadata.managedFields : [];
 
 /** An adopted release was written by whoever embeds helm, who is known by having set helm's annotation. */
-export const ownersOf = (live: KubeObject, writer: string): Owner[] =>
+export const fieldOwnersOf = (live: KubeObject, writer: string): FieldOwner[] =>
   managedFieldsOf(live).map(({ manager = '', operation, fieldsV1: fields = {} }) => {
     const hasMarked = fields['f:metadata']?.['f:annotations']?.['f:meta.helm.sh/release-name'] !== undefined;
     const isWriter = manager === writer || (writer === 'helm' && hasMarked && !isHandTool(manager));
@@ -41,25 +41,25 @@ export const ownersOf = (live: KubeObject, writer: string): Owner[] =>
   });
 
 /** Owning a mapping without any of its keys looks the same as owning it whole, unless someone else owns a key. */
-export function below(owners: readonly Owner[], key: string): Owner[] {
+export function ownersBelow(owners: readonly FieldOwner[], key: string): FieldOwner[] {
   if (owners.every(({ fields }) => Object.keys(fields).length === 0))
     return owners.map((owner) => ({ ...owner, ownsWhole: true }));
   return owners.flatMap((owner) => within(owner, `f:${key}`));
 }
 
-function within(owner: Owner, member: string): Owner[] {
+function within(owner: FieldOwner, member: string): FieldOwner[] {
   const fields = owner.fields[member];
   return fields ? [{ ...owner, fields, at: [...owner.at, member] }] : [];
 }
 
-const itemsOf = ({ fields }: Owner): [key: unknown, member: string][] =>
+const itemsOf = ({ fields }: FieldOwner): [key: unknown, member: string][] =>
   Object.keys(fields).flatMap((member) => (/^[kv]:/.test(member) ? [[JSON.parse(member.slice(2)), member]] : []));
 
-export const belowItem = (owners: readonly Owner[], isIt: (key: unknown) => boolean): Owner[] =>
+export const ownersOfItem = (owners: readonly FieldOwner[], isIt: (key: unknown) => boolean): FieldOwner[] =>
   owners.flatMap((owner) => itemsOf(owner).flatMap(([key, member]) => (isIt(key) ? within(owner, member) : [])));
 
 /** What tells the items of a list apart. Undefined for a list that is set as one value. */
-export function keyNamesOf(owners: readonly Owner[]): string[] | undefined {
+export function keyNamesOf(owners: readonly FieldOwner[]): string[] | undefined {
   const [first] = owners.flatMap(itemsOf);
   return first && (isMapping(first[0]) ? Object.keys(first[0]) : []);
 }
@@ -81,7 +81,7 @@ export function withUpdatesAsApplied(live: KubeObject, manager: string): Managed
 }
 
 /** The managers once what these owners have set is `manager`'s alone, so that its next apply takes it out. */
-export function reassigned(live: KubeObject, from: readonly Owner[], manager: string): ManagedFields[] {
+export function withFieldsReassigned(live: KubeObject, from: readonly FieldOwner[], manager: string): ManagedFields[] {
   const entries = structuredClone(managedFieldsOf(live));
   const found = entries.find((each) => each.manager === manager && each.operation === 'Apply' && !each.subresource);
   const own = found ?? {
@@ -107,18 +107,18 @@ export const autoscalerManager = 'unrecorded autoscaler';
 
 export const isHandTool = (manager: string): boolean => /^(kubectl|k9s|helm$)/.test(manager);
 
-export const isByHand = ({ manager, isWriter }: Owner): boolean => !isWriter && isHandTool(manager);
+export const isByHand = ({ manager, isWriter }: FieldOwner): boolean => !isWriter && isHandTool(manager);
 
 /** Unlike `kubectl create` and `apply`, these own only what a person has changed, and none of the server's defaults. */
-export const isEditor = ({ manager }: Owner): boolean => /^kubectl-(edit|patch|set)$/.test(manager);
+export const isEditor = ({ manager }: FieldOwner): boolean => /^kubectl-(edit|patch|set)$/.test(manager);
 
 /**
  * Whether a field is this manager's to set. The server does not say who is a controller, so that is a program which
  * applies server side, Kubernetes itself, or one that scales, injects a CA bundle, arms its own webhook as istiod
  * does, or fills in what was declared empty.
  */
-export const hasSay = (
-  { manager, applies, isWriter }: Owner,
+export const controlsField = (
+  { manager, applies, isWriter }: FieldOwner,
   path: readonly string[],
   isDeclaredEmpty: boolean,
 ): boolean =>

@@ -3,19 +3,19 @@ import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import {
   autoscalerManager,
-  below,
-  belowItem,
-  hasSay,
+  controlsField,
+  type FieldOwner,
+  fieldOwnersOf,
   isByHand,
   isEditor,
   isSameItem,
   keyNamesOf,
-  type Owner,
-  ownersOf,
+  ownersBelow,
+  ownersOfItem,
 } from './field-managers.ts';
 
 /** A place where an object is not as declared. It never holds the value, which may be a secret. */
-export interface Edit {
+export interface FieldEdit {
   /** A JSON pointer into the object as the cluster has it. */
   readonly path: string;
   /** The field manager, where the cluster has recorded one. */
@@ -23,7 +23,7 @@ export interface Edit {
   /** It is not declared at all, so applying would leave it. */
   readonly isAddition?: boolean;
   /** The server may only have stored what was declared in its own way. */
-  readonly isDoubtful?: boolean;
+  readonly isUncertain?: boolean;
 }
 
 export interface FieldRules {
@@ -34,10 +34,10 @@ export interface FieldRules {
   readonly replaces?: boolean;
 }
 
-export interface Comparison {
-  readonly edits: Edit[];
+export interface FieldComparison {
+  readonly edits: FieldEdit[];
   /** Those who have set the additions. */
-  readonly adders: Owner[];
+  readonly adders: FieldOwner[];
   /** The declared object, but for the fields that are others' to set, which are as the cluster has them. */
   readonly toApply: Mapping;
 }
@@ -48,7 +48,7 @@ interface Place {
   readonly live: unknown;
   readonly previous: unknown;
   readonly path: readonly string[];
-  readonly owners: readonly Owner[];
+  readonly owners: readonly FieldOwner[];
 }
 
 const pointerTo = (path: readonly string[]): string =>
@@ -75,16 +75,16 @@ export function compareFields(
   live: KubeObject,
   rules: FieldRules,
   previous: Mapping = declared,
-): Comparison {
+): FieldComparison {
   const walk = new Walk(rules);
-  const toApply = walk.visit({ declared, live, previous, path: [], owners: ownersOf(live, rules.manager) });
+  const toApply = walk.visit({ declared, live, previous, path: [], owners: fieldOwnersOf(live, rules.manager) });
   return { edits: walk.edits, adders: walk.adders, toApply: toApply as Mapping };
 }
 
 /** Each method gives the value to apply. */
 class Walk {
-  readonly edits: Edit[] = [];
-  readonly adders: Owner[] = [];
+  readonly edits: FieldEdit[] = [];
+  readonly adders: FieldOwner[] = [];
   readonly #rules: FieldRules;
 
   constructor(rules: FieldRules) {
@@ -138,12 +138,12 @@ class Walk {
       const [at = index, match] = [...unmatched].find(([, other]) => isSame(item, other)) ?? [];
       if (match !== undefined) unmatched.delete(at);
       const before = Array.isArray(previous) ? previous.find((other) => isSame(item, other)) : undefined;
-      const own = belowItem(owners, (key) => (match === undefined ? isSame(item, key) : isSame(key, match)));
+      const own = ownersOfItem(owners, (key) => (match === undefined ? isSame(item, key) : isSame(key, match)));
       const place = { declared: item, live: match, previous: before, path: [...path, String(at)], owners: own };
       return match === undefined ? this.#value(place) : this.visit(place);
     });
     for (const [at, item] of unmatched)
-      this.#undeclared({ path: [...path, String(at)], owners: belowItem(owners, (key) => isSame(key, item)) });
+      this.#undeclared({ path: [...path, String(at)], owners: ownersOfItem(owners, (key) => isSame(key, item)) });
     return toApply.filter((item) => item !== undefined);
   }
 
@@ -152,14 +152,14 @@ class Walk {
     // Whoever still owns a mapping that has been emptied has not thereby written what is missing from it.
     const owners = place.owners.filter(({ ownsWhole }) => !ownsWhole || live !== undefined);
     if (this.#isExcluded(path)) return yielded(place);
-    if (owners.some((owner) => hasSay(owner, path, isEmpty(declared))))
+    if (owners.some((owner) => controlsField(owner, path, isEmpty(declared))))
       return isNewPlaceholder(place) ? live : yielded(place);
     const [editor] = owners;
     if (owners.some(({ isWriter }) => isWriter) || (isEmpty(declared) && (!editor || live === undefined)))
       return declared;
     // A quantity has many spellings.
-    const isDoubtful = !editor || (/^[\d.]/.test(String(declared)) && typeof live === 'string' && /^\d/.test(live));
-    this.edits.push({ path: pointerTo(path), by: editor?.manager, isDoubtful });
+    const isUncertain = !editor || (/^[\d.]/.test(String(declared)) && typeof live === 'string' && /^\d/.test(live));
+    this.edits.push({ path: pointerTo(path), by: editor?.manager, isUncertain });
     return declared;
   }
 
@@ -178,7 +178,7 @@ const partOf = ({ declared, live, previous, path, owners }: Place, key: string):
   live: Object(live)[key],
   previous: Object(previous)[key],
   path: [...path, key],
-  owners: below(owners, key),
+  owners: ownersBelow(owners, key),
 });
 
 /** Whether the declared and the live value are merged part by part. A patch of helm's has only some of the parts. */
@@ -191,7 +191,7 @@ const isControllers = ({ live, path, owners }: Place): boolean =>
   live !== undefined &&
   !isMapping(live) &&
   !keyNamesOf(owners) &&
-  owners.some((owner) => !owner.ownsWhole && hasSay(owner, path, false));
+  owners.some((owner) => !owner.ownsWhole && controlsField(owner, path, false));
 
 /** The cluster has only the writer on record for an autoscaler's field, so an apply without it would reset it. */
 const isHeldForAutoscaler = ({ owners }: Place): boolean =>

@@ -1,12 +1,12 @@
-import { qualifiedKind, titleOf } from '../../../changes/addon/spec/claims.ts';
-import type { Sighting } from '../../../changes/addon/spec/types.ts';
+import { objectTitleOf, qualifiedKind } from '../../../changes/addon/spec/claims.ts';
+import type { ObservedObject } from '../../../changes/addon/spec/types.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
-import type { Foreign } from '../spec/marks.ts';
+import type { ForeignOwner } from '../spec/marks.ts';
 
 const shellWord = (text: string): string => (/^[-\w./:=]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
 
 /** How each tool is made to let go without deleting anything. */
-function lettingGo({ tool, kind, name }: Foreign): string {
+function lettingGo({ tool, kind, name }: ForeignOwner): string {
   if (tool === 'Sveltos')
     return 'Set stopMatchingBehavior: LeavePolicies on it, and only then take this cluster out of its selector';
   if (tool === 'Argo CD')
@@ -16,7 +16,7 @@ function lettingGo({ tool, kind, name }: Foreign): string {
     : 'Commit spec.prune: false on it, and only then take the objects out of its source';
 }
 
-function unmarking(managed: readonly Sighting[]): string {
+function unmarking(managed: readonly ObservedObject[]): string {
   const commands = new Map<string, string[]>();
   for (const { object, found } of managed) {
     for (const [verb, keys = []] of [
@@ -36,12 +36,12 @@ function unmarking(managed: readonly Sighting[]): string {
  * The blocker for objects that another tool manages. The tool may run in another cluster, so only its marks tell,
  * and removing them is the last step. `most` keeps the command within the length of a stored message.
  */
-export function handoverFrom(sightings: readonly Sighting[], most = 3): Reason | undefined {
-  const first = sightings.find(({ found }) => found?.marks.foreign);
+export function handoverBlockerOf(observedObjects: readonly ObservedObject[], most = 3): Reason | undefined {
+  const first = observedObjects.find(({ found }) => found?.marks.foreign);
   const foreign = first?.found?.marks.foreign;
   if (!foreign) return undefined;
-  const managed = sightings.filter(({ found }) => found?.marks.foreign?.name === foreign.name);
-  const subject = titleOf(first.object) + (managed.length > 1 ? ` and ${managed.length - 1} more` : '');
+  const managed = observedObjects.filter(({ found }) => found?.marks.foreign?.name === foreign.name);
+  const subject = objectTitleOf(first.object) + (managed.length > 1 ? ` and ${managed.length - 1} more` : '');
   const rest = managed.length > most ? ' sluice plan prints that command for all of them.' : '';
   const message = `${foreign.tool} manages ${subject}, through the ${foreign.kind} ${foreign.name}. ${lettingGo(foreign)}. Then remove its marks: \`${unmarking(managed.slice(0, most))}\`.${rest}`;
   const why = because('ManagedElsewhere', message);

@@ -2,10 +2,18 @@
 import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 import { adoptedAnnotation } from '../spec/marks.ts';
-import { below, belowItem, hasSay, isSameItem, keyNamesOf, type Owner, ownersOf } from './field-managers.ts';
+import {
+  controlsField,
+  type FieldOwner,
+  fieldOwnersOf,
+  isSameItem,
+  keyNamesOf,
+  ownersBelow,
+  ownersOfItem,
+} from './field-managers.ts';
 
 /** What the API server found invalid in the result of a server-side apply. */
-export interface Invalidity {
+export interface ValidationFailure {
   readonly message: string;
   /** Such as `spec.ports[0].name`. */
   readonly fields: readonly string[];
@@ -17,10 +25,10 @@ export interface MergeInput {
   /** What the revision before declared, if it had the object. */
   readonly previous: Mapping | undefined;
   readonly manager: string;
-  readonly invalidity: Invalidity;
+  readonly failure: ValidationFailure;
 }
 
-export interface Merged {
+export interface MergeResult {
   readonly object: Mapping;
   /** The merge has removed a field that server-side apply leaves, because the writer is not its only owner. */
   readonly removesMore: boolean;
@@ -32,16 +40,16 @@ interface Place {
   readonly previous: unknown;
   /** As the server names a field, but without indexes, since those refer to the result of its own merge. */
   readonly field: string;
-  readonly owners: readonly Owner[];
+  readonly owners: readonly FieldOwner[];
 }
 
 /**
  * Lays the declared object over the live one. A live field that is not declared stays, unless the writer set it, the
  * revision before declared it, or it conflicts with what is declared now. A controller's field always stays.
  */
-export function mergeThreeWays({ declared, live, previous, manager, invalidity }: MergeInput): Merged {
-  const merge = new Merge(invalidity);
-  const object = merge.visit({ declared, live, previous, field: '', owners: ownersOf(live, manager) });
+export function threeWayMerge({ declared, live, previous, manager, failure }: MergeInput): MergeResult {
+  const merge = new Merge(failure);
+  const object = merge.visit({ declared, live, previous, field: '', owners: fieldOwnersOf(live, manager) });
   return { object: object as Mapping, removesMore: merge.removesMore };
 }
 
@@ -63,7 +71,7 @@ class Merge {
   readonly #message: string;
   readonly #invalid: readonly string[];
 
-  constructor({ message, fields }: Invalidity) {
+  constructor({ message, fields }: ValidationFailure) {
     this.#message = message;
     this.#invalid = fields.map((field) => `.${field.replaceAll(/\[\d+\]/g, '[]')}`);
   }
@@ -102,7 +110,7 @@ class Merge {
       live: match,
       previous: before.find((other) => isSameItem(keys, other, match)),
       field,
-      owners: belowItem(place.owners, (key) => isSameItem(keys, key, match)),
+      owners: ownersOfItem(place.owners, (key) => isSameItem(keys, key, match)),
     });
     const unmatched = [...live];
     const merged = declared.map((item) => {
@@ -130,7 +138,7 @@ class Merge {
   }
 
   #isRemoved({ previous, field, owners }: Place, conflicts: boolean): boolean {
-    if (owners.some((owner) => hasSay(owner, field.split('.'), false))) return false;
+    if (owners.some((owner) => controlsField(owner, field.split('.'), false))) return false;
     if (owners.length > 0 && owners.every(({ isWriter, applies }) => isWriter && applies)) return true;
     const isRemoved = conflicts || previous !== undefined || owners.some(({ isWriter }) => isWriter);
     this.removesMore ||= isRemoved;
@@ -143,5 +151,5 @@ const partOf = ({ declared, live, previous, field, owners }: Place, key: string)
   live: Object(live)[key],
   previous: Object(previous)[key] ?? undefined,
   field: `${field}.${key}`,
-  owners: below(owners, key),
+  owners: ownersBelow(owners, key),
 });

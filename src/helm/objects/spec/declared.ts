@@ -1,8 +1,8 @@
 import type { Manifest } from '../../../changes/addon/spec/manifest-source.ts';
 import { isMapping, textsIn } from '../../../model/values/merge.ts';
-import type { Manifested } from '../../manifest.ts';
+import type { RenderedObject } from '../../manifest.ts';
 import type { ReleaseName } from '../../storage/records.ts';
-import { isFluxLabel, releaseTags, sourceAnnotation, type Tags } from './marks.ts';
+import { isFluxLabel, type MetadataPatch, releaseMarks, sourceAnnotation } from './marks.ts';
 
 /** The server stores `stringData` under `data`, where nobody would own it, and so it could be neither compared nor removed. */
 function asStored(object: Manifest): Manifest {
@@ -16,9 +16,12 @@ function asStored(object: Manifest): Manifest {
 }
 
 /** An object with its owner's marks, and without what `kubectl get` prints of the one that it was copied from. */
-export function declaredAs(object: Manifest, tags: Tags): Manifest {
+export function withMarks(object: Manifest, tags: MetadataPatch): Manifest {
   const { uid, resourceVersion, generation, creationTimestamp, managedFields, selfLink, ...metadata } = object.metadata;
-  const merged = (field: keyof Tags): Record<string, string> => ({ ...metadata[field], ...Object(tags[field]) });
+  const merged = (field: keyof MetadataPatch): Record<string, string> => ({
+    ...metadata[field],
+    ...Object(tags[field]),
+  });
   return {
     ...asStored(object),
     metadata: { ...metadata, labels: merged('labels'), annotations: merged('annotations') },
@@ -26,10 +29,10 @@ export function declaredAs(object: Manifest, tags: Tags): Manifest {
 }
 
 /** An object of a release record as helm wrote it. Flux's labels are in its records, but go in a handover. */
-export function declaredByRelease(object: Manifested, release: ReleaseName): Manifest {
+export function declaredByRelease(object: RenderedObject, release: ReleaseName): Manifest {
   const labels = Object.fromEntries(Object.entries(object.metadata.labels ?? {}).filter(([key]) => !isFluxLabel(key)));
   const namespace = object.metadata.namespace || release.namespace;
-  return declaredAs({ ...object, metadata: { ...object.metadata, namespace, labels } }, releaseTags(release));
+  return withMarks({ ...object, metadata: { ...object.metadata, namespace, labels } }, releaseMarks(release));
 }
 
 /** What a message must not quote: a Secret's data, decoded, and every value of an object that came out of a Secret. */

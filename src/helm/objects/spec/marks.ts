@@ -20,22 +20,22 @@ const helmLabel = 'app.kubernetes.io/managed-by';
 const releaseName = 'meta.helm.sh/release-name';
 const releaseNamespace = 'meta.helm.sh/release-namespace';
 
-export type Tags = Record<'labels' | 'annotations', Record<string, string | null>>;
+export type MetadataPatch = Record<'labels' | 'annotations', Record<string, string | null>>;
 
 /** What helm puts on the objects of a release, and asks of one that exists already. */
-export const releaseTags = ({ name, namespace }: ReleaseName): Tags => ({
+export const releaseMarks = ({ name, namespace }: ReleaseName): MetadataPatch => ({
   labels: { [helmLabel]: 'Helm' },
   annotations: { [releaseName]: name, [releaseNamespace]: namespace },
 });
 
 /** For a merge patch. */
-export const noReleaseTags: Tags = {
+export const noReleaseMarks: MetadataPatch = {
   labels: { [helmLabel]: null },
   annotations: { [releaseName]: null, [releaseNamespace]: null },
 };
 
 /** Another tool's claim to an object, and the labels and annotations that make it. */
-export interface Foreign {
+export interface ForeignOwner {
   readonly tool: 'Flux' | 'Argo CD' | 'Sveltos';
   readonly kind: string;
   readonly name: string;
@@ -44,15 +44,15 @@ export interface Foreign {
 }
 
 /** Whose an object says it is. */
-export interface Marks {
+export interface OwnerMarks {
   readonly addon?: string;
   readonly digest?: string;
   readonly release?: ReleaseName;
   readonly isAdopted: boolean;
-  readonly foreign?: Foreign;
+  readonly foreign?: ForeignOwner;
 }
 
-export function marksOf({ metadata }: KubeObject): Marks {
+export function ownerMarksOf({ metadata }: KubeObject): OwnerMarks {
   const { labels = {}, annotations = {} } = metadata;
   const addon = labels[addonLabel];
   const [name, namespace] = [annotations[releaseName], annotations[releaseNamespace]];
@@ -69,7 +69,7 @@ type Metadata = KubeObject['metadata'];
 
 export const isFluxLabel = (key: string): boolean => /^(helm|kustomize)\.toolkit\.fluxcd\.io\/name(space)?$/.test(key);
 
-function byFlux({ labels = {} }: Metadata): Foreign | undefined {
+function byFlux({ labels = {} }: Metadata): ForeignOwner | undefined {
   const [group, kind] = labels['helm.toolkit.fluxcd.io/name']
     ? ['helm', 'HelmRelease']
     : ['kustomize', 'Kustomization'];
@@ -84,7 +84,7 @@ function byFlux({ labels = {} }: Metadata): Foreign | undefined {
   };
 }
 
-function byArgo({ labels = {}, annotations = {}, managedFields }: Metadata): Foreign | undefined {
+function byArgo({ labels = {}, annotations = {}, managedFields }: Metadata): ForeignOwner | undefined {
   const tracking = 'argocd.argoproj.io/tracking-id';
   // Most charts set the common label too, so it counts only on what Argo CD has written, and then has no release.
   const isWritten = Array.isArray(managedFields) && managedFields.some(({ manager }) => /^argocd/.test(manager));
@@ -101,7 +101,7 @@ function byArgo({ labels = {}, annotations = {}, managedFields }: Metadata): For
   };
 }
 
-function bySveltos({ labels = {}, annotations = {} }: Metadata): Foreign | undefined {
+function bySveltos({ labels = {}, annotations = {} }: Metadata): ForeignOwner | undefined {
   const keysIn = (tags: object): string[] =>
     Object.keys(tags).filter((key) => /^projectsveltos\.io\/(owner|reference)-/.test(key));
   if (keysIn({ ...labels, ...annotations }).length === 0) return undefined;

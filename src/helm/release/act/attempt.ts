@@ -1,18 +1,32 @@
 import { actOnManifests } from '../../../changes/addon/driver/act.ts';
-import type { AddonAction, AddonCheckpoint, AddonRequest, AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type AddonAction } from '../../../changes/addon/spec/types.ts';
+import { type AddonCheckpoint } from '../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
 import { RetriesExhausted } from '../../../kube/client/retrier.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { secretTextsIn } from '../../objects/spec/declared.ts';
-import { isRejection, Overtaken, Rejected } from '../../objects/write.ts';
+import { isRejection } from '../../objects/write.ts';
+import { Overtaken } from '../../objects/write.ts';
+import { Rejected } from '../../objects/write.ts';
 import { HelmError } from '../../program/binary.ts';
-import { redact, secretsToHide } from '../render/desired.ts';
+import { redact } from '../render/desired.ts';
+import { secretsToHide } from '../render/desired.ts';
 import { droppedWebhookRemover } from './dropped-webhooks.ts';
-import { actOnRelease, Obstructed } from './helm/actions.ts';
-import { blamingWebhook, reasonFor, retryPolicyOf } from './retries.ts';
+import { actOnRelease } from './helm/actions.ts';
+import { Obstructed } from './helm/actions.ts';
+import { blamingWebhook } from './retries.ts';
+import { reasonFor } from './retries.ts';
+import { retryPolicyOf } from './retries.ts';
 import { shorten } from './shorten.ts';
 import { deleteStuckPods } from './stuck-pods.ts';
 import { outwaitsNamespace } from './terminating-namespace.ts';
+import { ObjectChanged } from '../../objects/write.ts';
+import { ObjectRejected } from '../../objects/write.ts';
+import { redactSecretTexts } from '../render/desired.ts';
+import { OwnershipConflict } from './helm/actions.ts';
+import { waitOutTerminatingNamespace } from './terminating-namespace.ts';
 
 export async function actOnAddon(
   request: AddonRequest,
@@ -22,7 +36,7 @@ export async function actOnAddon(
   const { checkpoint } = request;
   const kept = new Set(checkpoint?.effort?.kept);
   const secrets = await secretsIn(action, request);
-  const hide = (text: string): string => redact(text, secrets);
+  const hide = (text: string): string => redactSecretTexts(text, secrets);
   const shared = await given.context.connections.of(request.cluster);
   const direct = { ...given, kube: shared };
   const onWebhookFailure = droppedWebhookRemover({ request, action, tools: direct });
@@ -38,7 +52,7 @@ export async function actOnAddon(
     if (!checkpoint || !(objects || effort)) return undefined;
     return completed({ ...checkpoint, ...(objects && { objects }), ...(effort && { effort }) }, action);
   } catch (error) {
-    if (await outwaitsNamespace(error, timeoutOf(request), tools)) return undefined;
+    if (await waitOutTerminatingNamespace(error, timeoutOf(request), tools)) return undefined;
     return checkpointAfter(await blamingWebhook(error, request, tools), action, { checkpoint, hide });
   }
 }
@@ -56,8 +70,8 @@ function checkpointAfter(
   action: AddonAction,
   { checkpoint, hide }: { checkpoint: AddonCheckpoint | undefined; hide(text: string): string },
 ): AddonCheckpoint | undefined {
-  if (error instanceof Overtaken) return checkpoint && completed(checkpoint, action);
-  if (error instanceof HelmError && error.isLockedOut) return undefined;
+  if (error instanceof ObjectChanged) return checkpoint && completed(checkpoint, action);
+  if (error instanceof HelmError && error.isLocked) return undefined;
   if (!checkpoint?.effort || action.verb === 'unlock') throw error;
   const { effort } = checkpoint;
   // A lost connection is thrown on, so that the cluster is probed.
@@ -66,9 +80,9 @@ function checkpointAfter(
       ...checkpoint,
       effort: { ...effort, tries: effort.tries - 1, holdup: reasonFor(error.retryReason, hide) },
     };
-  if (error instanceof Obstructed) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
+  if (error instanceof OwnershipConflict) return { ...checkpoint, effort: { ...effort, obstacles: error.objects } };
   const isChartsFault = action.verb !== 'repair' && action.release && isRejection(error);
-  if (!(error instanceof HelmError || error instanceof Rejected || isChartsFault)) throw error;
+  if (!(error instanceof HelmError || error instanceof ObjectRejected || isChartsFault)) throw error;
   return {
     ...checkpoint,
     effort: { ...effort, error: shorten(hide(messageOf(error))) },

@@ -3,23 +3,42 @@
 
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
 import { fateOfObject } from '../../../changes/addon/decide/manifests.ts';
-import { names, releaseKey } from '../../../changes/addon/spec/claims.ts';
+import { names } from '../../../changes/addon/spec/claims.ts';
+import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonAction, AddonRequest, AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type AddonAction } from '../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../../kube/client/client.ts';
-import type { FailedWebhook } from '../../../kube/client/faults.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type FailedWebhook } from '../../../kube/client/faults.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
-import { isHook, type Manifested, objectsIn } from '../../manifest.ts';
+import { isHook } from '../../manifest.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
 import { sightingOf } from '../../objects/read.ts';
 import { marksOf } from '../../objects/spec/marks.ts';
 import { capabilityFlags } from '../../program/client.ts';
-import { type ReleaseName, readRecord } from '../../storage/records.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { readRecord } from '../../storage/records.ts';
 import { fateOf } from '../decide/release-state.ts';
-import { type Configuration, configurationsWith } from '../observe/webhooks.ts';
-import { desiredFor, renderingOf } from '../render/desired.ts';
+import { type Configuration } from '../observe/webhooks.ts';
+import { configurationsWith } from '../observe/webhooks.ts';
+import { desiredFor } from '../render/desired.ts';
+import { renderingOf } from '../render/desired.ts';
 import { onHelmError } from '../render/risky-objects.ts';
 import { successorsOf } from './successors.ts';
+import { refersTo } from '../../../changes/addon/spec/claims.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { toObservedObject } from '../../objects/read.ts';
+import { ownerMarksOf } from '../../objects/spec/marks.ts';
+import { withdrawalOfRelease } from '../decide/release-state.ts';
+import { type LiveWebhookConfiguration } from '../observe/webhooks.ts';
+import { desiredReleaseFor } from '../render/desired.ts';
+import { renderInputOf } from '../render/desired.ts';
 
 interface Scene {
   readonly request: AddonRequest;
@@ -48,7 +67,7 @@ async function removeIfDropped(webhook: FailedWebhook, scene: Scene): Promise<vo
     const target = await targetObjectsBeside(live, scene);
     if (!target) continue;
     const { uid, resourceVersion } = live.metadata;
-    const next = target.find((each) => names(nameOf(each), nameOf(live)));
+    const next = target.find((each) => refersTo(objectNameOf(each), objectNameOf(live)));
     const isNamed = ({ name }: { name?: string }): boolean => name === webhook.name;
     if (!next) {
       if (await mayDelete(live, scene))
@@ -65,43 +84,50 @@ async function removeIfDropped(webhook: FailedWebhook, scene: Scene): Promise<vo
 }
 
 /** What the release or the manifests that have this configuration are to have. Undefined if that is not known. */
-async function targetObjectsBeside(live: Configuration, scene: Scene): Promise<readonly Manifested[] | undefined> {
+async function targetObjectsBeside(
+  live: LiveWebhookConfiguration,
+  scene: Scene,
+): Promise<readonly RenderedObject[] | undefined> {
   const { request } = scene;
-  const { release } = marksOf(live);
+  const { release } = ownerMarksOf(live);
   if (release)
     return releaseKey(release) in (request.checkpoint?.releases ?? {}) ? objectsOf(release, scene) : undefined;
-  const isApplied = request.checkpoint?.objects?.some((each) => names(each, nameOf(live)));
-  return isApplied ? (manifestsFor(request.content, request.cluster) as Manifested[]) : undefined;
+  const isApplied = request.checkpoint?.objects?.some((each) => refersTo(each, objectNameOf(live)));
+  return isApplied ? (manifestsFor(request.content, request.cluster) as RenderedObject[]) : undefined;
 }
 
-async function objectsOf(release: ReleaseName, { request, action, tools }: Scene): Promise<Manifested[] | undefined> {
+async function objectsOf(
+  release: ReleaseName,
+  { request, action, tools }: Scene,
+): Promise<RenderedObject[] | undefined> {
   const { context, kube, releases, signal } = tools;
   const key = releaseKey(release);
   if (action.verb === 'rollback' && releaseKey(action.release) === key) {
     const record = await readRecord(kube.client, release, { version: action.to }, signal);
-    return record && objectsIn(record.manifest ?? '');
+    return record && parseManifest(record.manifest ?? '');
   }
   const frozen = request.content?.releases.find((each) => releaseKey(each) === key);
-  if (!frozen) return fateOf(request, release, request.checkpoint?.releases[key]) === 'Uninstall' ? [] : undefined;
-  const rendering = await renderingOf(
+  if (!frozen)
+    return withdrawalOfRelease(request, release, request.checkpoint?.releases[key]) === 'Uninstall' ? [] : undefined;
+  const rendering = await renderInputOf(
     release,
-    await desiredFor(frozen, request.cluster, request.secrets),
+    await desiredReleaseFor(frozen, request.cluster, request.secrets),
     context.content,
   );
   const flags = ['--is-upgrade', ...capabilityFlags(await readCatalog(kube.client, signal))];
   return releases.template(rendering, signal, flags).then(
-    objectsIn,
+    parseManifest,
     onHelmError(async () => undefined),
   );
 }
 
 /** Only what the delivery would delete in the end anyway. */
-async function mayDelete(live: Configuration, { request, tools }: Scene): Promise<boolean> {
-  const object = nameOf(live);
-  const { release, isAdopted } = marksOf(live);
+async function mayDelete(live: LiveWebhookConfiguration, { request, tools }: Scene): Promise<boolean> {
+  const object = objectNameOf(live);
+  const { release, isAdopted } = ownerMarksOf(live);
   if (await successorsOf(request, tools)(object)) return false;
   if (!release) {
-    const seen = await sightingOf({ object }, live, undefined, tools);
+    const seen = await toObservedObject({ object }, live, undefined, tools);
     return fateOfObject(request, seen, request.target.intent === 'Withdraw') === 'Delete';
   }
   const isKept = live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep' || isHook(live);

@@ -9,7 +9,7 @@ import type { KubeSession } from '../../../kube/connections.ts';
 import { type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
 import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
-import { marksOf } from '../../objects/spec/marks.ts';
+import { ownerMarksOf } from '../../objects/spec/marks.ts';
 import { HelmError } from '../../program/binary.ts';
 import { addonName } from '../decide/ownership.ts';
 import { configurationsWith } from '../observe/webhooks.ts';
@@ -58,13 +58,13 @@ async function partsOf(webhook: FailedWebhook, reach: KubeSession): Promise<Kube
   const path = service && pathOf({ apiVersion: 'v1', plural: 'services' }, service);
   const backend = path && (await unlessForbidden(kube.client.find<KubeObject>(path, { signal })));
   // A configuration of the addon's may point to another's Service, as Istio's base chart does to istiod.
-  const marks = backend ? marksOf(backend) : undefined;
+  const marks = backend ? ownerMarksOf(backend) : undefined;
   if (backend && (marks?.release || marks?.addon)) return [backend];
   return (await configurationsWith(webhook, reach)).map(({ live }) => live);
 }
 
 function belongsTo({ change, checkpoint }: AddonRequest, object: KubeObject): boolean {
-  const { addon, release } = marksOf(object);
+  const { addon, release } = ownerMarksOf(object);
   return release ? releaseKey(release) in (checkpoint?.releases ?? {}) : addon === addonName(change);
 }
 

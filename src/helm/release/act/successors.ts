@@ -1,11 +1,11 @@
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
-import { names } from '../../../changes/addon/spec/claims.ts';
-import { nameOf, type ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
+import { refersTo } from '../../../changes/addon/spec/claims.ts';
+import { type ObjectName, objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonRequest, AddonTools } from '../../../changes/addon/spec/types.ts';
 import { Refused } from '../../../model/reporting/errors.ts';
-import { isHook, objectsIn } from '../../manifest.ts';
+import { isHook, parseManifest } from '../../manifest.ts';
 import { isObjectWantedByOthers } from '../decide/ownership.ts';
-import { desiredFor, renderingOf } from '../render/desired.ts';
+import { desiredReleaseFor, renderInputOf } from '../render/desired.ts';
 
 /**
  * Tells whether an object that is about to be deleted has an addon waiting for it. Only rendering shows what a chart
@@ -16,23 +16,23 @@ export function successorsOf(request: AddonRequest, tools: AddonTools): (object:
   return async (object) => {
     if (isObjectWantedByOthers(request, object)) return true;
     coming ??= comingObjects(request, tools);
-    return (await coming).some((declared) => names(declared, object));
+    return (await coming).some((declared) => refersTo(declared, object));
   };
 }
 
 async function comingObjects(request: AddonRequest, { context, releases, signal }: AddonTools): Promise<ObjectName[]> {
   const { cluster } = request;
-  const objects = manifestsFor(request.content, cluster).map(nameOf);
+  const objects = manifestsFor(request.content, cluster).map(objectNameOf);
   for (const other of request.claimants.filter(({ change }) => change !== request.change)) {
     for (const release of (await other.upcoming())?.releases ?? []) {
       try {
-        const rendering = await renderingOf(
+        const rendering = await renderInputOf(
           release,
-          await desiredFor(release, cluster, context.secrets),
+          await desiredReleaseFor(release, cluster, context.secrets),
           context.content,
         );
-        const rendered = objectsIn(await releases.template(rendering, signal)).filter((each) => !isHook(each));
-        objects.push(...rendered.map((each) => ({ namespace: release.namespace, ...nameOf(each) })));
+        const rendered = parseManifest(await releases.template(rendering, signal)).filter((each) => !isHook(each));
+        objects.push(...rendered.map((each) => ({ namespace: release.namespace, ...objectNameOf(each) })));
       } catch (error) {
         // A chart that does not render must not hold up another addon.
         if (error instanceof Refused || signal.aborted) throw error;

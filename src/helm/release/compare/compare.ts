@@ -1,17 +1,32 @@
 import pLimit from 'p-limit';
 import { compareManifests } from '../../../changes/addon/driver/compare.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
-import type { Comparison } from '../../../changes/driver.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type Comparison } from '../../../changes/driver.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
-import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
+import { canonicalJson } from '../../../model/values/digest.ts';
+import { digestOf } from '../../../model/values/digest.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import { rightToRelease } from '../decide/ownership.ts';
-import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
-import { type Detail, detailOf } from './detail.ts';
-import { driftWarning, obstacleFindings, releaseFindings } from './findings.ts';
-import { changesNothing, type Transition, transitionsOf } from './transitions.ts';
+import { chartDataFindings } from './data-loss.ts';
+import { releaseDataFindings } from './data-loss.ts';
+import { type Detail } from './detail.ts';
+import { detailOf } from './detail.ts';
+import { driftWarning } from './findings.ts';
+import { obstacleFindings } from './findings.ts';
+import { releaseFindings } from './findings.ts';
+import { changesNothing } from './transitions.ts';
+import { type Transition } from './transitions.ts';
+import { transitionsOf } from './transitions.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { ownershipOfRelease } from '../decide/ownership.ts';
+import { type RenderedDiff } from './detail.ts';
+import { renderDiff } from './detail.ts';
+import { wantedReleaseFindings } from './findings.ts';
+import { type ReleaseTransition } from './transitions.ts';
 
 /** Each diff of a release costs several runs of helm. Further groups are only named. */
 const mostDiffs = 25;
@@ -22,10 +37,10 @@ interface Part {
   readonly likeness: string;
   readonly summary: string;
   readonly creates: boolean;
-  detail(): Promise<Detail>;
+  detail(): Promise<RenderedDiff>;
   /** What the detail of an alike part means for this one. */
-  check?(detail: Detail, sample: Part): Promise<Finding[]>;
-  readonly transition?: Transition;
+  check?(detail: RenderedDiff, sample: Part): Promise<Finding[]>;
+  readonly transition?: ReleaseTransition;
 }
 
 /** Groups the clusters that would change alike, apart from their names, and renders the change for one of each group. */
@@ -47,7 +62,8 @@ export async function compareAddon(cases: readonly AddonCase[], tools: AddonTool
   }
   const differences: Comparison['differences'] = [];
   for (const { sample, alike } of groups.values()) {
-    const detail: Detail = differences.length < mostDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
+    const detail: RenderedDiff =
+      differences.length < mostDiffs ? await sample.detail() : { isSkipped: true, findings: [] };
     const clusters = alike.map(({ subject }) => subject.cluster.name).sort();
     differences.push({ clusters, summary: sample.summary, diff: detail.diff, creates: sample.creates });
     findings.push(...detail.findings.filter((each) => !findings.some((known) => sameJson(known, each))));
@@ -65,8 +81,9 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTool
   const parts: Part[] = [];
   for (const transition of await transitionsOf(subject, tools)) {
     const stays = await changesNothing(transition, tools);
-    if (reach && transition.wanted) findings.push(...(await releaseFindings(subject, transition, { stays }, reach)));
-    if (stays || (transition.wanted && rightToRelease(subject, transition).is !== 'Own')) continue;
+    if (reach && transition.wanted)
+      findings.push(...(await wantedReleaseFindings(subject, transition, { stays }, reach)));
+    if (stays || (transition.wanted && ownershipOfRelease(subject, transition).is !== 'Own')) continue;
     if (transition.cause !== 'Drift') parts.push(partOf(subject, transition, reach, tools));
     else
       findings.push(driftWarning(subject, `Release ${releaseKey(transition)} was changed or removed outside Sluice`));
@@ -78,7 +95,7 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTool
     : parts;
 }
 
-function partOf(subject: AddonCase, transition: Transition, reach: KubeSession | undefined, tools: AddonTools): Part {
+function partOf(subject: AddonCase, transition: ReleaseTransition, reach: KubeSession | undefined, tools: AddonTools): Part {
   const before = labelBefore(transition, tools);
   return {
     subject,
@@ -86,7 +103,7 @@ function partOf(subject: AddonCase, transition: Transition, reach: KubeSession |
     likeness: likenessOf(transition, tools),
     summary: summaryOf(transition, before),
     creates: before === undefined,
-    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : detailOf(transition, tools)),
+    detail: async () => (transition.fate === 'Leave' ? { findings: [] } : renderDiff(transition, tools)),
     async check(detail, sample) {
       if (!reach) return [];
       return [
@@ -105,10 +122,10 @@ function partOf(subject: AddonCase, transition: Transition, reach: KubeSession |
 const labelOf = (chart: { name: string; version: string } | undefined): string | undefined =>
   chart && `${chart.name}-${chart.version}`;
 
-const labelBefore = ({ live, applied }: Transition, { context }: AddonTools): string | undefined =>
+const labelBefore = ({ live, applied }: ReleaseTransition, { context }: AddonTools): string | undefined =>
   labelOf(context.offline ? applied?.chart : live?.chart.metadata);
 
-function likenessOf(transition: Transition, tools: AddonTools): string {
+function likenessOf(transition: ReleaseTransition, tools: AddonTools): string {
   const { cluster, wanted, applied, live } = transition;
   const values = canonicalJson([wanted?.values, live?.config ?? applied?.values]).replaceAll(cluster.name, '\0');
   return [
@@ -120,7 +137,7 @@ function likenessOf(transition: Transition, tools: AddonTools): string {
   ].join();
 }
 
-function summaryOf(transition: Transition, before: string | undefined): string {
+function summaryOf(transition: ReleaseTransition, before: string | undefined): string {
   const after = labelOf(transition.wanted?.chart);
   const release = `Release ${releaseKey(transition)}`;
   if (!after)

@@ -2,23 +2,38 @@
 
 import { holdsData } from '../../../changes/addon/decide/order.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { nameOf, type ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
+import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { CascadeGuard } from '../../../kube/deletion/cascade.ts';
+import { whatStays } from '../../../kube/deletion/cascade.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { locate, readObject } from '../../objects/read.ts';
-import { adoptionFindings, chartFindings, uninstallFindings } from '../data-loss/release-findings.ts';
+import { locate } from '../../objects/read.ts';
+import { readObject } from '../../objects/read.ts';
+import { adoptionFindings } from '../data-loss/release-findings.ts';
+import { chartFindings } from '../data-loss/release-findings.ts';
+import { uninstallFindings } from '../data-loss/release-findings.ts';
 import { onHelmError } from '../render/risky-objects.ts';
-import type { Detail } from './detail.ts';
-import type { Transition } from './transitions.ts';
+import { type Detail } from './detail.ts';
+import { type Transition } from './transitions.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { locateObject } from '../../objects/read.ts';
+import { type RenderedDiff } from './detail.ts';
+import { type ReleaseTransition } from './transitions.ts';
 
 export const onCluster = ({ cluster }: AddonCase, findings: readonly Finding[]): Finding[] =>
   findings.map((finding) => ({ ...finding, cluster: cluster.name }));
 
 /** The findings that need no rendering. */
-export async function releaseDataFindings(subject: AddonCase, transition: Transition, tools: AddonTools & KubeSession) {
+export async function releaseDataFindings(
+  subject: AddonCase,
+  transition: ReleaseTransition,
+  tools: AddonTools & KubeSession,
+) {
   const { wanted, fate } = transition;
   if (wanted) return onCluster(subject, await adoptionFindings(subject, transition, wanted, tools));
   return fate === 'Uninstall' ? onCluster(subject, await uninstallFindings(subject, transition, tools)) : [];
@@ -27,14 +42,14 @@ export async function releaseDataFindings(subject: AddonCase, transition: Transi
 /** Checks one cluster against what was rendered for the first of its group, `of`. */
 export async function chartDataFindings(
   subject: AddonCase,
-  { of: sample, dropped = [], isSkipped }: Detail & { of: Transition },
+  { of: sample, dropped = [], isSkipped }: RenderedDiff & { of: ReleaseTransition },
   tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   const release = { name: sample.name, namespace: sample.namespace, isUpgrade: sample.live !== undefined };
-  const rendering = isSkipped ? undefined : sample.wanted && tools.renderings.of(release, sample.wanted, tools);
+  const rendering = isSkipped ? undefined : sample.wanted && tools.riskyObjects.of(release, sample.wanted, tools);
   const risky = await rendering?.catch(onHelmError(async () => undefined));
   const findings = risky ? await chartFindings(subject, release, risky, tools) : [];
-  const objects = dropped.map((object) => ({ namespace: sample.namespace, ...nameOf(object) }));
+  const objects = dropped.map((object) => ({ namespace: sample.namespace, ...objectNameOf(object) }));
   const owners = [...(await ownersOfData(subject, objects, tools)).values()];
   if (owners.length > 0) {
     const message = `Release ${releaseKey(sample)} leaves ${listNames(owners, owners.length)} running, since data would be deleted along with it. To delete both, set deleteData: true.`;
@@ -52,7 +67,7 @@ export async function ownersOfData(
   const cascades = new CascadeGuard(reach.kube.client, reach.signal);
   const owners = new Map<ObjectName, string>();
   for (const object of spec.deleteData ? [] : objects.filter((each) => !holdsData(each))) {
-    const live = await readObject(await locate(object, reach), reach);
+    const live = await readObject(await locateObject(object, reach), reach);
     if (live && (await cascades.foresee(live)) === 'Keep') owners.set(object, whatStays(live, 'Keep'));
   }
   return owners;

@@ -1,56 +1,58 @@
 import { objectClaim, releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonTools, Desired } from '../../../changes/addon/spec/types.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { AddonTools, DesiredRelease } from '../../../changes/addon/spec/types.ts';
 import type { Code } from '../../../model/reporting/codes.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { isHook, type Manifested, objectsIn } from '../../manifest.ts';
+import { isHook, parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
-import { redact, renderingOf } from '../render/desired.ts';
+import { redactSecretTexts, renderInputOf } from '../render/desired.ts';
 import { diffObjects, placesThatDiffer, secretsAt, withOtherSecrets } from './diff.ts';
-import type { Transition } from './transitions.ts';
+import type { ReleaseTransition } from './transitions.ts';
 
-export interface Detail {
+export interface RenderedDiff {
   /** There are too many groups for this one to be rendered. */
   readonly isSkipped?: boolean;
   readonly diff?: string;
   readonly findings: Finding[];
   /** The objects that the release would gain. */
-  readonly added?: readonly Manifested[];
+  readonly added?: readonly RenderedObject[];
   /** The objects of the release that it would lose. */
-  readonly dropped?: readonly Manifested[];
+  readonly dropped?: readonly RenderedObject[];
 }
 
 /** Renders a transition, for its diff and for what a rollback of it could not undo. */
-export async function detailOf(transition: Transition, tools: AddonTools): Promise<Detail> {
+export async function renderDiff(transition: ReleaseTransition, tools: AddonTools): Promise<RenderedDiff> {
   const { wanted, applied, live } = transition;
   const secrets = [wanted, applied].flatMap((each) =>
     each ? [...each.secrets, ...withOtherSecrets(each).secrets, ...secretsAt(each, live?.config)] : [],
   );
   try {
     const after = await render(transition, wanted, tools);
-    const rendered = tools.context.offline ? await render(transition, applied, tools) : objectsIn(live?.manifest ?? '');
+    const rendered = tools.context.offline
+      ? await render(transition, applied, tools)
+      : parseManifest(live?.manifest ?? '');
     const before = rendered.filter((each) => !isHook(each));
     const diff = diffObjects(
       before,
       after.filter((each) => !isHook(each)),
       { texts: secrets, places: await secretPlaces(transition, tools) },
     );
-    const had = new Set(before.map((each) => objectClaim(nameOf(each))));
-    const added = after.filter((each) => !had.has(objectClaim(nameOf(each))));
-    const has = new Set(after.map((each) => objectClaim(nameOf(each))));
-    const dropped = before.filter((each) => !has.has(objectClaim(nameOf(each))));
+    const had = new Set(before.map((each) => objectClaim(objectNameOf(each))));
+    const added = after.filter((each) => !had.has(objectClaim(objectNameOf(each))));
+    const has = new Set(after.map((each) => objectClaim(objectNameOf(each))));
+    const dropped = before.filter((each) => !has.has(objectClaim(objectNameOf(each))));
     return { diff, added, dropped, findings: beyondRollback(transition, before, after) };
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
-    const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redact(error.message, secrets)}`;
+    const message = `Release ${releaseKey(transition)} has no diff, since it does not render without a cluster: ${redactSecretTexts(error.message, secrets)}`;
     return { findings: [{ severity: 'Warning', code: 'NotCompared', message }] };
   }
 }
 
 /** Rendering once more with other secrets shows each place that they reach, however a template has transformed them. */
-async function secretPlaces(transition: Transition, tools: AddonTools): Promise<Set<string>> {
+async function secretPlaces(transition: ReleaseTransition, tools: AddonTools): Promise<Set<string>> {
   const places = new Set<string>();
   for (const desired of [transition.wanted, transition.applied]) {
     if (!desired?.secrets.length) continue;
@@ -64,10 +66,10 @@ async function secretPlaces(transition: Transition, tools: AddonTools): Promise<
 }
 
 async function render(
-  transition: Transition,
-  desired: Desired | undefined,
+  transition: ReleaseTransition,
+  desired: DesiredRelease | undefined,
   { context, releases, signal }: AddonTools,
-): Promise<Manifested[]> {
+): Promise<RenderedObject[]> {
   if (!desired) return [];
   const { cluster, live } = transition;
   const kube = context.offline ? undefined : await context.connections.of(cluster);
@@ -77,21 +79,23 @@ async function render(
     ...(version ? [`--kube-version=${version.gitVersion}`] : []),
     ...(live ? ['--is-upgrade'] : []),
   ];
-  return objectsIn(await releases.template(await renderingOf(transition, desired, context.content), signal, flags));
+  return parseManifest(
+    await releases.template(await renderInputOf(transition, desired, context.content), signal, flags),
+  );
 }
 
 /** What going back to the revision before would not undo. */
 function beyondRollback(
-  transition: Transition,
-  before: readonly Manifested[],
-  after: readonly Manifested[],
+  transition: ReleaseTransition,
+  before: readonly RenderedObject[],
+  after: readonly RenderedObject[],
 ): Finding[] {
   const warn = (code: Code, message: string): Finding => ({
     severity: 'Warning',
     code,
     message: `Release ${releaseKey(transition)} ${message}`,
   });
-  const names = (objects: Manifested[]): string =>
+  const names = (objects: RenderedObject[]): string =>
     listNames(
       objects.map(({ metadata }) => metadata.name),
       objects.length,

@@ -1,14 +1,14 @@
 import { structuredPatch } from 'diff';
-import type { Desired } from '../../../changes/addon/spec/types.ts';
+import type { DesiredRelease } from '../../../changes/addon/spec/types.ts';
 import { objectKey } from '../../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../../model/values/digest.ts';
 import { isMapping } from '../../../model/values/merge.ts';
 import { toYaml } from '../../../yaml/index.ts';
-import type { Manifested } from '../../manifest.ts';
-import { redact } from '../render/desired.ts';
+import type { RenderedObject } from '../../manifest.ts';
+import { redactSecretTexts } from '../render/desired.ts';
 
 /** What `other` has in the places where `desired` has secrets: as a rule, the same secrets before they were rotated. */
-export function secretsAt({ values, secrets }: Desired, other: unknown): string[] {
+export function secretsAt({ values, secrets }: DesiredRelease, other: unknown): string[] {
   const walk = (own: unknown, theirs: unknown): string[] => {
     if (theirs === undefined || theirs === null) return [];
     if (typeof own !== 'object' || own === null) return secrets.includes(String(own)) ? [String(theirs)] : [];
@@ -18,7 +18,7 @@ export function secretsAt({ values, secrets }: Desired, other: unknown): string[
 }
 
 /** The same values with every secret changed, in a way that keeps its length and its kinds of character. */
-export function withOtherSecrets(desired: Desired): Desired {
+export function withOtherSecrets(desired: DesiredRelease): DesiredRelease {
   const shifted = (text: string): string =>
     text.replaceAll(
       /[0-9a-z]/gi,
@@ -29,10 +29,10 @@ export function withOtherSecrets(desired: Desired): Desired {
     return typeof leaf === 'number' ? leaf + 1 : shifted(String(leaf));
   });
   // They are as good as the real ones to whoever knows the rule, so they are hidden too.
-  return { ...desired, values: values as Desired['values'], secrets: desired.secrets.map(shifted) };
+  return { ...desired, values: values as DesiredRelease['values'], secrets: desired.secrets.map(shifted) };
 }
 
-const titleOf = ({ kind, metadata }: Manifested): string => `${kind} ${objectKey(metadata)}`;
+const titleOf = ({ kind, metadata }: RenderedObject): string => `${kind} ${objectKey(metadata)}`;
 
 /** A list's items go by their names where they have them, so that one added above does not move the others' places. */
 function mapLeaves(value: unknown, place: string, change: (leaf: unknown, place: string) => unknown): unknown {
@@ -44,19 +44,19 @@ function mapLeaves(value: unknown, place: string, change: (leaf: unknown, place:
   );
 }
 
-function leavesOf(objects: readonly Manifested[]): Map<string, unknown> {
+function leavesOf(objects: readonly RenderedObject[]): Map<string, unknown> {
   const leaves = new Map<string, unknown>();
   for (const object of objects) mapLeaves(object, titleOf(object), (leaf, place) => leaves.set(place, leaf));
   return leaves;
 }
 
-export function placesThatDiffer(some: readonly Manifested[], others: readonly Manifested[]): string[] {
+export function placesThatDiffer(some: readonly RenderedObject[], others: readonly RenderedObject[]): string[] {
   const theirs = leavesOf(others);
   return [...leavesOf(some)].flatMap(([place, leaf]) => (theirs.get(place) === leaf ? [] : [place]));
 }
 
 /** What must not be shown: these texts wherever they stand, and whatever stands in these places. */
-export interface Hidden {
+export interface Redactions {
   readonly texts: readonly string[];
   readonly places: ReadonlySet<string>;
 }
@@ -66,18 +66,18 @@ export interface Hidden {
  * A hidden value, as every value of a Secret is, shows only whether it changes.
  */
 export function diffObjects(
-  before: readonly Manifested[],
-  after: readonly Manifested[],
-  { texts, places }: Hidden,
+  before: readonly RenderedObject[],
+  after: readonly RenderedObject[],
+  { texts, places }: Redactions,
 ): string {
   const earlier = leavesOf(before);
   const mask = (leaf: unknown, place: string): unknown => {
     if (places.has(place) || /^Secret .*\/(data|stringData)\//s.test(place)) {
       return earlier.has(place) && earlier.get(place) !== leaf ? '[secret, changed]' : '[secret]';
     }
-    return redact(String(leaf), texts) === String(leaf) ? leaf : redact(String(leaf), texts);
+    return redactSecretTexts(String(leaf), texts) === String(leaf) ? leaf : redactSecretTexts(String(leaf), texts);
   };
-  const textsOf = (objects: readonly Manifested[]) =>
+  const textsOf = (objects: readonly RenderedObject[]) =>
     new Map(
       objects.map((each) => [titleOf(each), toYaml(JSON.parse(canonicalJson(mapLeaves(each, titleOf(each), mask))))]),
     );

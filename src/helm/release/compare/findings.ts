@@ -1,18 +1,35 @@
 import pLimit from 'p-limit';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonCase, Sighting, Stake } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import type { Finding, Reason } from '../../../model/reporting/reason.ts';
-import type { Manifested } from '../../manifest.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type Sighting } from '../../../changes/addon/spec/types.ts';
+import { type Stake } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
+import { type Reason } from '../../../model/reporting/reason.ts';
+import { type Manifested } from '../../manifest.ts';
 import { handoverFrom } from '../../objects/decide/handover.ts';
-import { sight, withReleaseConfirmed } from '../../objects/read.ts';
-import { describeDrift, hasDrifted } from '../decide/drift.ts';
-import { refusalToTake, rightToRelease } from '../decide/ownership.ts';
+import { sight } from '../../objects/read.ts';
+import { withReleaseConfirmed } from '../../objects/read.ts';
+import { describeDrift } from '../decide/drift.ts';
+import { hasDrifted } from '../decide/drift.ts';
+import { refusalToTake } from '../decide/ownership.ts';
+import { rightToRelease } from '../decide/ownership.ts';
 import { onlyRecordsHere } from '../decide/release-state.ts';
 import { obstaclesTo } from '../observe/obstacles.ts';
 import { expectationsOf } from '../observe/watch.ts';
-import type { Transition } from './transitions.ts';
+import { type Transition } from './transitions.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type ObservedObject } from '../../../changes/addon/spec/types.ts';
+import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { handoverBlockerOf } from '../../objects/decide/handover.ts';
+import { confirmReleaseMark } from '../../objects/read.ts';
+import { observeObject } from '../../objects/read.ts';
+import { ownershipOfRelease } from '../decide/ownership.ts';
+import { refusalOfObstacles } from '../decide/ownership.ts';
+import { type ReleaseTransition } from './transitions.ts';
 
 /** Conflicts that the files show are refused before this. One that only a cluster shows may be a handover in these very files. */
 const severityOf = ({ reason }: Reason): Finding['severity'] => (reason === 'Conflict' ? 'Warning' : 'Blocker');
@@ -21,7 +38,7 @@ export const blocker = ({ cluster }: AddonCase, why: Reason | undefined): Findin
   why ? [{ severity: severityOf(why), code: why.reason, cluster: cluster.name, message: why.message }] : [];
 
 /** The refusal that would stall the cluster, and before it the one that would without `acknowledge`, to be shown too. */
-export function refusalFindings(subject: AddonCase, refusalOf: (stake: Stake) => Reason | undefined): Finding[] {
+export function refusalFindings(subject: AddonCase, refusalOf: (stake: ReleaseOwner) => Reason | undefined): Finding[] {
   const [first, remaining] = [{ ...subject, spec: { ...subject.spec, acknowledge: [] } }, subject].map(refusalOf);
   return [...blocker(subject, first), ...(remaining?.reason === first?.reason ? [] : blocker(subject, remaining))];
 }
@@ -34,39 +51,39 @@ export function driftWarning({ cluster, spec }: AddonCase, drift: string): Findi
   return { severity: 'Warning', code: 'Drifted', cluster: cluster.name, message: `${drift}. ${remedy}` };
 }
 
-export const driftWarnings = (subject: AddonCase, sightings: readonly Sighting[]): Finding[] =>
-  sightings.some(hasDrifted) ? [driftWarning(subject, describeDrift(sightings.filter(hasDrifted)))] : [];
+export const driftWarnings = (subject: AddonCase, observedObjects: readonly ObservedObject[]): Finding[] =>
+  observedObjects.some(hasDrifted) ? [driftWarning(subject, describeDrift(observedObjects.filter(hasDrifted)))] : [];
 
 /** Whose a wanted release is and, if it is to stay as it is, how its objects differ from its record. */
-export async function releaseFindings(
+export async function wantedReleaseFindings(
   subject: AddonCase,
-  transition: Transition,
+  transition: ReleaseTransition,
   { stays }: { stays: boolean },
   reach: KubeSession,
 ): Promise<Finding[]> {
-  const right = rightToRelease(subject, transition);
+  const right = ownershipOfRelease(subject, transition);
   if (right.is !== 'Own') return blocker(subject, right.is === 'Denied' ? right.why : undefined);
   const isNew = !subject.checkpoint?.releases[releaseKey(transition)];
   if (!isNew && !stays) return [];
-  const sightings = await pLimit(8).map(expectationsOf(transition.live, transition, subject), (expected) =>
-    sight(nameOf(expected.manifest), stays ? expected : undefined, reach),
+  const observedObjects = await pLimit(8).map(expectationsOf(transition.live, transition, subject), (expected) =>
+    observeObject(objectNameOf(expected.manifest), stays ? expected : undefined, reach),
   );
   return [
     ...blocker(subject, isNew ? onlyRecordsHere(transition, transition.live?.namespace) : undefined),
-    ...blocker(subject, isNew ? handoverFrom(sightings, Infinity) : undefined),
-    ...(stays ? driftWarnings(subject, sightings) : []),
+    ...blocker(subject, isNew ? handoverBlockerOf(observedObjects, Infinity) : undefined),
+    ...(stays ? driftWarnings(subject, observedObjects) : []),
   ];
 }
 
 /** Whether the objects that a release would gain are free. */
 export async function obstacleFindings(
   subject: AddonCase,
-  transition: Transition,
-  added: readonly Manifested[],
+  transition: ReleaseTransition,
+  added: readonly RenderedObject[],
   reach: KubeSession,
 ): Promise<Finding[]> {
   const obstacles = await Promise.all(
-    (await obstaclesTo(transition, added, reach)).map((each) => withReleaseConfirmed(each, reach)),
+    (await obstaclesTo(transition, added, reach)).map((each) => confirmReleaseMark(each, reach)),
   );
-  return refusalFindings(subject, (stake) => refusalToTake(stake, obstacles, Infinity));
+  return refusalFindings(subject, (stake) => refusalOfObstacles(stake, obstacles, Infinity));
 }

@@ -1,19 +1,19 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonCase, AddonContent, AddonTools, Desired } from '../../../changes/addon/spec/types.ts';
+import type { AddonCase, AddonContent, AddonTools, DesiredRelease } from '../../../changes/addon/spec/types.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
 import { type ReleaseName, type ReleaseRecord, readDeployed } from '../../storage/records.ts';
-import { fateOf } from '../decide/release-state.ts';
-import { desiredFor } from '../render/desired.ts';
+import { withdrawalOfRelease } from '../decide/release-state.ts';
+import { desiredReleaseFor } from '../render/desired.ts';
 
 /** One release on one cluster, as it is and as it would be. */
-export interface Transition extends ReleaseName {
+export interface ReleaseTransition extends ReleaseName {
   readonly cluster: Member;
-  readonly wanted?: Desired;
+  readonly wanted?: DesiredRelease;
   /** What Sluice last gave it. */
-  readonly applied?: Desired;
+  readonly applied?: DesiredRelease;
   /** What it has. Not read offline, where `applied` stands in. */
   readonly live?: ReleaseRecord;
   /** For a release that is no longer wanted. */
@@ -23,10 +23,10 @@ export interface Transition extends ReleaseName {
 }
 
 /** Every release of a case, whether it differs from what is wanted or not. */
-export async function transitionsOf(subject: AddonCase, tools: AddonTools): Promise<Transition[]> {
+export async function transitionsOf(subject: AddonCase, tools: AddonTools): Promise<ReleaseTransition[]> {
   const { wanted, applied, finished } = subject;
   const releases = [...(wanted?.releases ?? []), ...(finished ? [] : (applied?.releases ?? []))];
-  const transitions: Transition[] = [];
+  const transitions: ReleaseTransition[] = [];
   for (const release of new Map(releases.map((each) => [releaseKey(each), each])).values())
     transitions.push(await transitionOf(subject, release, tools));
   return transitions;
@@ -36,14 +36,14 @@ async function transitionOf(
   subject: AddonCase,
   { name, namespace }: ReleaseName,
   tools: AddonTools,
-): Promise<Transition> {
+): Promise<ReleaseTransition> {
   const { cluster, checkpoint, finished } = subject;
   const { offline, connections } = tools.context;
   const { secrets = tools.context.secrets } = subject;
   const key = releaseKey({ name, namespace });
   const desiredIn = (content: AddonContent | undefined) => {
     const release = content?.releases.find((each) => releaseKey(each) === key);
-    return release && desiredFor(release, cluster, secrets);
+    return release && desiredReleaseFor(release, cluster, secrets);
   };
   const [wanted, applied] = [await desiredIn(subject.wanted), await desiredIn(subject.applied)];
   const memory = checkpoint?.releases[key];
@@ -51,12 +51,12 @@ async function transitionOf(
   const live = offline
     ? undefined
     : await readDeployed((await connections.of(cluster)).client, { name, namespace }, tools.signal);
-  const fate = wanted ? undefined : fateOf(subject, { name, namespace }, memory);
+  const fate = wanted ? undefined : withdrawalOfRelease(subject, { name, namespace }, memory);
   return { name, namespace, cluster, wanted, applied, live, fate, cause: finished ? causeIfFinished : 'Revision' };
 }
 
 export async function changesNothing(
-  { wanted, applied, live, cause }: Transition,
+  { wanted, applied, live, cause }: ReleaseTransition,
   { context }: AddonTools,
 ): Promise<boolean> {
   if (context.offline) return cause !== 'Inputs' && wanted?.digest === applied?.digest;

@@ -1,28 +1,35 @@
 import { isRollback } from '../../../changes/addon/plan-rollback.ts';
 import { names } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type {
-  AddonAction,
-  AddonCase,
-  AddonRequest,
-  AddonTools,
-  ObservedManifests,
-  ReleaseAction,
-  Stake,
-} from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type AddonAction } from '../../../changes/addon/spec/types.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type ObservedManifests } from '../../../changes/addon/spec/types.ts';
+import { type ReleaseAction } from '../../../changes/addon/spec/types.ts';
+import { type Stake } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
-import type { KubeObject } from '../../../model/kubernetes/objects.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
+import { type KubeObject } from '../../../model/kubernetes/objects.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
 import { objectsIn } from '../../manifest.ts';
 import { exclusionsFor } from '../../objects/decide/exclusions.ts';
 import { readRecord } from '../../storage/records.ts';
 import { isInstalled } from '../decide/release-state.ts';
 import { expectationsOf } from '../observe/watch.ts';
 import { onHelmError } from '../render/risky-objects.ts';
-import { namespaceFindings, objectFindings } from './object-findings.ts';
-import { adoptionFindings, chartFindings, uninstallFindings } from './release-findings.ts';
+import { namespaceFindings } from './object-findings.ts';
+import { objectFindings } from './object-findings.ts';
+import { adoptionFindings } from './release-findings.ts';
+import { chartFindings } from './release-findings.ts';
+import { uninstallFindings } from './release-findings.ts';
 import { rewritesBy } from './rewrites.ts';
+import { refersTo } from '../../../changes/addon/spec/claims.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { parseManifest } from '../../manifest.ts';
+import { isReleaseInstalled } from '../decide/release-state.ts';
 
 /** The data that an action would lose. It only reads. Deletions find nothing here, because they leave data in place. */
 export function actionFindings(
@@ -46,21 +53,21 @@ export async function manifestFindings(
 }
 
 /** An apply leaves a number of replicas that is excluded from drift as it is. */
-function asApplied({ spec }: Stake, object: KubeObject & { apiVersion: string; kind: string }): KubeObject {
-  const isExcluded = exclusionsFor(spec.driftExclusions ?? [], nameOf(object), object.metadata.labels);
+function asApplied({ spec }: ReleaseOwner, object: KubeObject & { apiVersion: string; kind: string }): KubeObject {
+  const isExcluded = exclusionsFor(spec.driftExclusions ?? [], objectNameOf(object), object.metadata.labels);
   return isExcluded(['spec', 'replicas'])
     ? { ...object, spec: { ...Object(object.spec), replicas: undefined } }
     : object;
 }
 
 async function releaseActionFindings(request: AddonRequest, action: ReleaseAction, tools: AddonTools & KubeSession) {
-  const { kube, signal, renderings } = tools;
+  const { kube, signal, riskyObjects } = tools;
   const { release } = action;
   switch (action.verb) {
     case 'upgrade': {
       // A chart whose crds/ do not render fails the action, which reports why.
-      const risky = await renderings
-        .of({ ...release, isUpgrade: isInstalled(release) }, action.desired, tools)
+      const risky = await riskyObjects
+        .of({ ...release, isUpgrade: isReleaseInstalled(release) }, action.desired, tools)
         .catch(onHelmError(async () => undefined));
       const written = risky && isRollback(request) ? { ...risky, definitions: [] } : risky;
       return [
@@ -71,13 +78,13 @@ async function releaseActionFindings(request: AddonRequest, action: ReleaseActio
     case 'rollback': {
       // A CRD does not hold a rollback back: see keepDefinitions.
       const record = await readRecord(kube.client, release, { version: action.to }, signal);
-      const objects = objectsIn(record?.manifest ?? '').filter(isStatefulSet);
+      const objects = parseManifest(record?.manifest ?? '').filter(isStatefulSet);
       return objectFindings(request, { objects, namespace: release.namespace }, tools);
     }
     case 'repair': {
       const record = release.latest && (await readRecord(kube.client, release, release.latest, signal));
       const written = expectationsOf(record, release, request)
-        .filter(({ manifest }) => action.objects.some(({ object }) => names(nameOf(manifest), object)))
+        .filter(({ manifest }) => action.objects.some(({ object }) => refersTo(objectNameOf(manifest), object)))
         .map(({ manifest }) => asApplied(request, manifest));
       return objectFindings(request, { objects: written, namespace: release.namespace }, tools);
     }

@@ -2,35 +2,54 @@
 
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { Stake } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type Stake } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { awaitEstablished } from '../../../kube/crds/apply.ts';
-import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
+import { type Definition } from '../../../kube/crds/definition.ts';
+import { definitionPath } from '../../../kube/crds/definition.ts';
+import { definitionsIn } from '../../../kube/crds/definition.ts';
 import { migrateStoredObjects } from '../../../kube/crds/migration.ts';
-import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { type KubeObject } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { mergeMappings, nestedAt } from '../../../model/values/merge.ts';
-import { type Manifested, objectsIn } from '../../manifest.ts';
+import { mergeMappings } from '../../../model/values/merge.ts';
+import { nestedAt } from '../../../model/values/merge.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
 import { compareFields } from '../../objects/decide/fields.ts';
-import { sightingOf, withReleaseConfirmed } from '../../objects/read.ts';
-import { definedByAnnotation, definitionDigestAnnotation, type Foreign } from '../../objects/spec/marks.ts';
-import { listReleases, type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
-import { addonName, claimsObject } from '../decide/ownership.ts';
+import { sightingOf } from '../../objects/read.ts';
+import { withReleaseConfirmed } from '../../objects/read.ts';
+import { definedByAnnotation } from '../../objects/spec/marks.ts';
+import { definitionDigestAnnotation } from '../../objects/spec/marks.ts';
+import { type Foreign } from '../../objects/spec/marks.ts';
+import { listReleases } from '../../storage/records.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { readHistory } from '../../storage/records.ts';
+import { readRecord } from '../../storage/records.ts';
+import { addonName } from '../decide/ownership.ts';
+import { claimsObject } from '../decide/ownership.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { confirmReleaseMark } from '../../objects/read.ts';
+import { toObservedObject } from '../../objects/read.ts';
+import { type ForeignOwner } from '../../objects/spec/marks.ts';
 
 export interface DefinitionOwners {
   /** Those that are absent, are the release's own, or have no owner. */
-  readonly writable: readonly Manifested[];
+  readonly writable: readonly RenderedObject[];
   /** The names of the others, by a description of their owner. */
   readonly left: ReadonlyMap<string, readonly string[]>;
 }
 
 export async function sortByOwner(
-  stake: Stake,
+  stake: ReleaseOwner,
   release: ReleaseName,
-  definitions: readonly Manifested[],
+  definitions: readonly RenderedObject[],
   reach: KubeSession,
 ): Promise<DefinitionOwners> {
-  const writable: Manifested[] = [];
+  const writable: RenderedObject[] = [];
   const left = new Map<string, string[]>();
   let installers: Promise<Installer[]> | undefined;
   const installerOf = async (name: string): Promise<string | undefined> => {
@@ -49,18 +68,18 @@ export async function sortByOwner(
 }
 
 interface Applicant {
-  readonly stake: Stake;
+  readonly stake: ReleaseOwner;
   readonly release: ReleaseName;
   /** Another release that has a CRD in its crds/, unless this one has it there too. */
   installerOf(name: string): Promise<string | undefined>;
 }
 
 /** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
-async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: Manifested, reach: KubeSession) {
+async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: RenderedObject, reach: KubeSession) {
   const { kube, signal } = reach;
-  const object = nameOf(definition);
+  const object = objectNameOf(definition);
   const live = await kube.client.find<KubeObject>(definitionPath(definition), { signal });
-  const { found } = await withReleaseConfirmed(await sightingOf({ object }, live, undefined, reach), reach);
+  const { found } = await confirmReleaseMark(await toObservedObject({ object }, live, undefined, reach), reach);
   if (!live || !found) return undefined;
   const { addon, foreign, release: templatedBy } = found.marks;
   const claimant = stake.claimants.find(
@@ -97,7 +116,7 @@ async function readInstallers({ kube: { client }, signal }: KubeSession): Promis
 }
 
 const defines = (text: string, name: string): boolean =>
-  text.includes(name) && objectsIn(text).some(({ metadata }) => metadata.name === name);
+  text.includes(name) && parseManifest(text).some(({ metadata }) => metadata.name === name);
 
 async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<boolean> {
   const [namespace = '', name = ''] = key.split('/');
@@ -106,13 +125,13 @@ async function isInstalled(key: string, { kube, signal }: KubeSession): Promise<
 }
 
 /** Flux labels the crds/ of a HelmRelease too. By default it names the release `NAME` or `TARGET_NAMESPACE-NAME`. */
-function isPredecessor({ kind, name: key }: Foreign, { name, namespace }: ReleaseName): boolean {
+function isPredecessor({ kind, name: key }: ForeignOwner, { name, namespace }: ReleaseName): boolean {
   const own = key.split('/').at(-1);
   return kind === 'HelmRelease' && (name === own || name === `${namespace}-${own}`);
 }
 
 /** Call it only once `objectFindings` has found no Blocker in them that is not acknowledged. */
-export async function writeDefinitions(release: ReleaseName, writable: readonly Manifested[], reach: KubeSession) {
+export async function writeDefinitions(release: ReleaseName, writable: readonly RenderedObject[], reach: KubeSession) {
   await migrateFor(writable, reach);
   const applied: Definition[] = [];
   for (const definition of writable) applied.push(await writeDefinition(release, definition, reach));
@@ -120,7 +139,7 @@ export async function writeDefinitions(release: ReleaseName, writable: readonly 
 }
 
 /** A CRD that is as it was last applied is not written again, so an interrupted attempt keeps its progress. */
-async function writeDefinition(release: ReleaseName, definition: Manifested, { kube, signal }: KubeSession) {
+async function writeDefinition(release: ReleaseName, definition: RenderedObject, { kube, signal }: KubeSession) {
   const path = definitionPath(definition);
   const digest = digestOfJson([releaseKey(release), definition]).slice(-32);
   const marks = { [definedByAnnotation]: releaseKey(release), [definitionDigestAnnotation]: digest };

@@ -1,4 +1,4 @@
-import type { Stake } from '../../../changes/addon/spec/types.ts';
+import type { ReleaseOwner } from '../../../changes/addon/spec/types.ts';
 import type { CallContext } from '../../../changes/driver.ts';
 import type { KubeSession } from '../../../kube/connections.ts';
 import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
@@ -18,7 +18,7 @@ const some = (names: readonly string[], most?: number): string => listNames(name
 
 /** The data that writing these objects would lose. An object without a namespace goes to `namespace`. */
 export async function objectFindings(
-  { spec }: Stake,
+  { spec }: ReleaseOwner,
   { objects, namespace, rewriteOf }: { objects: readonly KubeObject[]; namespace: string; rewriteOf?: RewriteOf },
   reach: KubeSession,
 ): Promise<Finding[]> {
@@ -32,7 +32,7 @@ export async function objectFindings(
 
 /** The namespace of Sluice's own account is deleted along with the account, and would take an addon's data with it. */
 export async function namespaceFindings(
-  { cluster }: Stake,
+  { cluster }: ReleaseOwner,
   names: readonly string[],
   { context }: CallContext,
 ): Promise<Finding[]> {

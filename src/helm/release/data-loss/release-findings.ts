@@ -1,25 +1,41 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonCase, AddonRequest, AddonTools, Desired, Stake } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import type { Finding } from '../../../model/reporting/reason.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../changes/addon/spec/types.ts';
+import { type Desired } from '../../../changes/addon/spec/types.ts';
+import { type Stake } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { type Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { defaultValues } from '../../chart.ts';
 import { marksOf } from '../../objects/spec/marks.ts';
-import { commandToMove, findObjectsOf, findStorageElsewhere, type Storage } from '../../storage/other-drivers.ts';
-import { type ReleaseName, type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
+import { commandToMove } from '../../storage/other-drivers.ts';
+import { findObjectsOf } from '../../storage/other-drivers.ts';
+import { findStorageElsewhere } from '../../storage/other-drivers.ts';
+import { type Storage } from '../../storage/other-drivers.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { type ReleaseVersion } from '../../storage/records.ts';
+import { readHistory } from '../../storage/records.ts';
+import { readRecord } from '../../storage/records.ts';
 import { droppedKeys } from '../decide/dropped-values.ts';
 import { isAsFound } from '../decide/release-state.ts';
-import type { RiskyObjects } from '../render/risky-objects.ts';
+import { type RiskyObjects } from '../render/risky-objects.ts';
 import { sortByOwner } from './crds.ts';
-import { namespaceFindings, objectFindings } from './object-findings.ts';
+import { namespaceFindings } from './object-findings.ts';
+import { objectFindings } from './object-findings.ts';
 import { rewritesBy } from './rewrites.ts';
+import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
+import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { ownerMarksOf } from '../../objects/spec/marks.ts';
+import { type ReleaseStorage } from '../../storage/other-drivers.ts';
 
 /** What installing or upgrading a release would take from one that is there already. */
 export async function adoptionFindings(
-  stake: Stake,
+  stake: ReleaseOwner,
   release: ReleaseName & { history?: readonly ReleaseVersion[] },
-  desired: Desired,
+  desired: DesiredRelease,
   tools: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   const history = release.history ?? (await readHistory(tools.kube.client, release, tools.signal));
@@ -37,7 +53,7 @@ export async function adoptionFindings(
 async function droppedValues(
   release: ReleaseName,
   live: ReleaseVersion,
-  { chart, values }: Desired,
+  { chart, values }: DesiredRelease,
   { kube, context, signal }: AddonTools & KubeSession,
 ): Promise<Finding[]> {
   const record = await readRecord(kube.client, release, live, signal);
@@ -49,12 +65,12 @@ async function droppedValues(
   return [{ severity: 'Blocker', code: 'ValuesDropped', message }];
 }
 
-const describe = ({ kind, namespace }: Storage): string => `${kind}s of the namespace ${namespace}`;
+const describe = ({ kind, namespace }: ReleaseStorage): string => `${kind}s of the namespace ${namespace}`;
 
 const recordElsewhere = (message: string): Finding[] => [{ severity: 'Blocker', code: 'RecordElsewhere', message }];
 
 async function installedElsewhere(
-  stake: Stake,
+  stake: ReleaseOwner,
   release: ReleaseName,
   { kube, signal }: KubeSession,
 ): Promise<Finding[]> {
@@ -68,7 +84,7 @@ async function installedElsewhere(
   // Sluice knows the objects of a release that it wrote, also after someone has deleted the records.
   if (stake.checkpoint?.releases[releaseKey(release)]) return [];
   // Sluice's own uninstall leaves adopted objects, with their marks.
-  const objects = (await findObjectsOf(kube.client, release, signal)).filter((each) => !marksOf(each).isAdopted);
+  const objects = (await findObjectsOf(kube.client, release, signal)).filter((each) => !ownerMarksOf(each).isAdopted);
   if (objects.length === 0) return [];
   const titles = listNames(
     objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`),
@@ -80,7 +96,11 @@ async function installedElsewhere(
 }
 
 /** A release with records in two places has another owner, whose objects an uninstall would delete. */
-export async function uninstallFindings({ spec }: Stake, release: ReleaseName, reach: KubeSession): Promise<Finding[]> {
+export async function uninstallFindings(
+  { spec }: ReleaseOwner,
+  release: ReleaseName,
+  reach: KubeSession,
+): Promise<Finding[]> {
   const storage = !spec.onWithdraw && (await findStorageElsewhere(reach.kube.client, release, reach.signal));
   if (!storage) return [];
   return recordElsewhere(

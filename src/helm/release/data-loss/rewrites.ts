@@ -2,17 +2,26 @@
 
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
 import { objectClaim } from '../../../changes/addon/spec/claims.ts';
-import { type Manifest, nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { AddonCase, AddonContent, AddonRequest } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import type { RewriteOf } from '../../../kube/crds/losses.ts';
-import { type Manifested, objectsIn } from '../../manifest.ts';
-import { type ReleaseName, readDeployed } from '../../storage/records.ts';
+import { type Manifest } from '../../../changes/addon/spec/manifest-source.ts';
+import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type AddonCase } from '../../../changes/addon/spec/types.ts';
+import { type AddonContent } from '../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { type RewriteOf } from '../../../kube/crds/losses.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { readDeployed } from '../../storage/records.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
 
 /** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
 export function rewritesBy(
   subject: AddonRequest | AddonCase,
-  release: (ReleaseName & { templated: readonly Manifested[] }) | undefined,
+  release: (ReleaseName & { templated: readonly RenderedObject[] }) | undefined,
   { kube, signal }: KubeSession,
 ): RewriteOf {
   const manifestsOf = (content: AddonContent | undefined): Manifest[] => {
@@ -27,7 +36,7 @@ export function rewritesBy(
     const record = release && (await readDeployed(kube.client, release, signal));
     const next = 'target' in subject ? subject.content : subject.wanted;
     return {
-      before: indexed(manifestsOf(subject.applied), objectsIn(record?.manifest ?? ''), release?.namespace),
+      before: indexed(manifestsOf(subject.applied), parseManifest(record?.manifest ?? ''), release?.namespace),
       after: indexed(manifestsOf(next), release?.templated ?? [], release?.namespace),
     };
   };
@@ -35,16 +44,16 @@ export function rewritesBy(
   return async (object) => {
     reading ??= read();
     const declared = await reading;
-    const claim = objectClaim(nameOf({ apiVersion: '', kind: '', ...object }));
+    const claim = objectClaim(objectNameOf({ apiVersion: '', kind: '', ...object }));
     const [before, after] = [declared.before.get(claim), declared.after.get(claim)];
     return before && after && { before, after };
   };
 }
 
 /** An object of a chart that names no namespace goes to the release's, unless its kind has none. */
-function indexed(manifests: readonly Manifest[], templated: readonly Manifested[], namespace: string | undefined) {
+function indexed(manifests: readonly Manifest[], templated: readonly RenderedObject[], namespace: string | undefined) {
   return new Map<string, object>([
-    ...[...manifests, ...templated].map((object) => [objectClaim(nameOf(object)), object] as const),
-    ...templated.map((object) => [objectClaim({ namespace, ...nameOf(object) }), object] as const),
+    ...[...manifests, ...templated].map((object) => [objectClaim(objectNameOf(object)), object] as const),
+    ...templated.map((object) => [objectClaim({ namespace, ...objectNameOf(object) }), object] as const),
   ]);
 }

@@ -3,9 +3,9 @@ import type {
   AddonAction,
   AddonCheckpoint,
   AddonRequest,
-  Effort,
   Need,
-  Sighting,
+  ObservedObject,
+  StepProgress,
 } from '../../../changes/addon/spec/types.ts';
 import type { Outcome } from '../../../engine/kind/decision.ts';
 import type { Health, ObjectHealth } from '../../../model/kubernetes/health.ts';
@@ -16,7 +16,7 @@ import { digestOf } from '../../../model/values/digest.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import { drifted } from './drift.ts';
 import { progressSince } from './evidence.ts';
-import { refusalToTake } from './ownership.ts';
+import { refusalOfObstacles } from './ownership.ts';
 
 /** A step that keeps being interrupted may be what brings Sluice, or the cluster's API, down. */
 const mostTries = 5;
@@ -36,7 +36,7 @@ const recheckMs = 60_000;
 
 export interface Verdict {
   outcome: Outcome<AddonAction>;
-  effort: Effort;
+  effort: StepProgress;
   /** When to look again, where no watch would tell. */
   wakeAt?: number;
   repairs?: AddonCheckpoint['repairs'];
@@ -45,8 +45,8 @@ export interface Verdict {
 export interface Moment {
   readonly request: AddonRequest;
   readonly title: string;
-  readonly effort: Effort;
-  readonly obstacles: readonly Sighting[];
+  readonly effort: StepProgress;
+  readonly obstacles: readonly ObservedObject[];
   /** The data that the action would lose. */
   readonly findings: readonly Finding[];
   readonly now: number;
@@ -122,7 +122,7 @@ function judgeAction({ action, description }: Need & { need: 'action' }, moment:
     (runsHelm ? judgeHelmTries(tries, action, moment) : judgeApplyTries(completedTries ?? 0, description, moment));
   if (hindrance) return hindrance;
   const takes = effort.step === step ? obstacles.filter(({ found }) => found) : [];
-  const refusal = refusalToTake(request, takes);
+  const refusal = refusalOfObstacles(request, takes);
   if (refusal) return { outcome: { outcome: 'stalled', why: refusal }, effort };
   const taking = withTakings(action, takes, moment);
   return {
@@ -160,7 +160,7 @@ function judgeHelmTries(tries: number, { verb }: AddonAction, { title, effort, n
 }
 
 /** Adds to an upgrade what it takes over. */
-function withTakings(action: AddonAction, takes: readonly Sighting[], { findings }: Moment): AddonAction {
+function withTakings(action: AddonAction, takes: readonly ObservedObject[], { findings }: Moment): AddonAction {
   if (action.verb !== 'upgrade') return action;
   const installsOver = findings.some(({ code }) => code === 'RecordElsewhere');
   return { ...action, ...(takes.length > 0 && { takes }), ...(installsOver && { installsOver }) };

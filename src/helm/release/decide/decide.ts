@@ -1,14 +1,14 @@
 import { type ObjectPlan, planObjects } from '../../../changes/addon/decide/manifests.ts';
-import { releaseKey, titleOf } from '../../../changes/addon/spec/claims.ts';
+import { objectTitleOf, releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type {
   AddonAction,
   AddonCheckpoint,
   AddonObservation,
   AddonRequest,
+  ManagedRelease,
   Need,
   ObservedManifests,
   ObservedRelease,
-  ReleaseMemory,
 } from '../../../changes/addon/spec/types.ts';
 import type { Decision, Outcome } from '../../../engine/kind/decision.ts';
 import type { ObjectHealth } from '../../../model/kubernetes/health.ts';
@@ -111,7 +111,7 @@ export function decide(
 
 /** The memory that comes with an action is the intent to take it. */
 function remember(
-  memories: Map<string, ReleaseMemory>,
+  memories: Map<string, ManagedRelease>,
   key: string,
   { need, memory }: ReleaseNeed,
   verdict: Verdict | undefined,
@@ -162,7 +162,7 @@ function remarkOn(
   objects: ObjectPlan | undefined,
   kept: readonly string[] = [],
 ): Reason | undefined {
-  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => titleOf(object)), ...kept];
+  const left = [...leftRunning(steps), ...(objects?.left ?? []).map(({ object }) => objectTitleOf(object)), ...kept];
   const message = `Left running: ${listNames(left, left.length)}. Another addon has it, it holds or owns data, or onWithdraw is Leave, as by default for what was adopted.`;
   return left.length > 0 ? because('LeftInPlace', message) : undefined;
 }

@@ -1,14 +1,14 @@
 // What the health of an addon's objects adds up to, and what of it is kept in the checkpoint.
 
 import { isRollback } from '../../../changes/addon/plan-rollback.ts';
-import { titleOf } from '../../../changes/addon/spec/claims.ts';
+import { objectTitleOf } from '../../../changes/addon/spec/claims.ts';
 import type {
   AddonAction,
   AddonCheckpoint,
   AddonObservation,
   AddonRequest,
-  RememberedRun,
-  Sighting,
+  ObservedObject,
+  RecordedJobRun,
 } from '../../../changes/addon/spec/types.ts';
 import type { Outcome } from '../../../engine/kind/decision.ts';
 import type { HealthMemory } from '../../../kube/health/watch.ts';
@@ -77,13 +77,13 @@ export function progressSince(before: Readonly<Record<string, number>> = {}, obj
 
 /** Marks the Jobs that their TTL has removed and that are to run again: after a failure, or on a retry. */
 export function withReruns(request: AddonRequest, key: string, observation: AddonObservation): AddonObservation {
-  const isDue = (run: RememberedRun | undefined): boolean =>
+  const isDue = (run: RecordedJobRun | undefined): boolean =>
     run !== undefined &&
     run.key !== key &&
     !request.finished &&
     (run.end === 'Failed' || (run.end === 'Unknown' && isRetry(request)));
-  const marked = <Seen extends Sighting>(each: Seen): Seen =>
-    !each.found && isDue(request.checkpoint?.runs?.[titleOf(each.object)]) ? { ...each, runsAgain: true } : each;
+  const marked = <Seen extends ObservedObject>(each: Seen): Seen =>
+    !each.found && isDue(request.checkpoint?.runs?.[objectTitleOf(each.object)]) ? { ...each, runsAgain: true } : each;
   const { releases, manifests } = observation;
   if (!request.checkpoint?.runs) return observation;
   return {
@@ -99,8 +99,9 @@ export function withReruns(request: AddonRequest, key: string, observation: Addo
 /** The objects that an action may create anew. */
 function writtenBy(action: AddonAction): string[] {
   if (!['upgrade', 'rollback', 'repair', 'apply'].includes(action.verb)) return [];
-  const written: readonly Sighting[] = 'objects' in action ? action.objects : (action.release?.latest?.objects ?? []);
-  return written.map(({ object }) => titleOf(object));
+  const written: readonly ObservedObject[] =
+    'objects' in action ? action.objects : (action.release?.latest?.objects ?? []);
+  return written.map(({ object }) => objectTitleOf(object));
 }
 
 /** The runs of Jobs that remove themselves, once the outcome's action is about to be taken. */
@@ -111,7 +112,7 @@ export function runsAfter(
   outcome: Outcome<AddonAction>,
 ): AddonCheckpoint['runs'] {
   const known = checkpoint?.runs ?? {};
-  const remembered = (title: string, run: JobRun): RememberedRun => ({
+  const remembered = (title: string, run: JobRun): RecordedJobRun => ({
     ...run,
     key: known[title] && known[title].uid === run.uid ? known[title].key : key,
   });

@@ -1,17 +1,17 @@
-import { declaredObjects, names, releaseKey, titleOf } from '../../../changes/addon/spec/claims.ts';
+import { declaredObjects, objectTitleOf, refersTo, releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type { ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
 import type { AddonSpec } from '../../../changes/addon/spec/schema.ts';
-import type { Sighting, Stake } from '../../../changes/addon/spec/types.ts';
+import type { ObservedObject, ReleaseOwner } from '../../../changes/addon/spec/types.ts';
 import { hasPlaceholders, substituteIfPossible } from '../../../model/expressions/substitution.ts';
 import { acknowledges, because, type Reason } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { handoverFrom } from '../../objects/decide/handover.ts';
+import { handoverBlockerOf } from '../../objects/decide/handover.ts';
 
-type Claimant = Stake['claimants'][number];
+type Claimant = ReleaseOwner['claimants'][number];
 type ReleaseName = Parameters<typeof releaseKey>[0];
 
 /** Whether an addon may write to something. It has `Ceded` what it no longer asks for, and another has taken. */
-export type Right = { is: 'Own' } | { is: 'Ceded' } | { is: 'Denied'; why: Reason };
+export type Ownership = { is: 'Own' } | { is: 'Ceded' } | { is: 'Denied'; why: Reason };
 
 export const addonName = (change: string): string => change.slice(change.indexOf('/') + 1);
 
@@ -31,21 +31,21 @@ function indexOf(spec: AddonSpec) {
   return index;
 }
 
-export function claimsObject({ spec }: Claimant, object: ObjectName, { cluster }: Stake): boolean {
+export function claimsObject({ spec }: Claimant, object: ObjectName, { cluster }: ReleaseOwner): boolean {
   const { byName, varying } = indexOf(spec);
   const filled = varying.filter(({ kind }) => kind === object.kind).map((each) => substituteIfPossible(each, cluster));
-  return [...(byName.get(object.name) ?? []), ...filled].some((declared) => names(declared, object));
+  return [...(byName.get(object.name) ?? []), ...filled].some((declared) => refersTo(declared, object));
 }
 
-const others = ({ change, claimants }: Stake): Claimant[] => claimants.filter((each) => each.change !== change);
+const others = ({ change, claimants }: ReleaseOwner): Claimant[] => claimants.filter((each) => each.change !== change);
 
-export const isReleaseWantedByOthers = (stake: Stake, release: ReleaseName): boolean =>
+export const isReleaseWantedByOthers = (stake: ReleaseOwner, release: ReleaseName): boolean =>
   others(stake).some((each) => claimsRelease(each, release));
 
-export const isObjectWantedByOthers = (stake: Stake, object: ObjectName): boolean =>
+export const isObjectWantedByOthers = (stake: ReleaseOwner, object: ObjectName): boolean =>
   others(stake).some((each) => claimsObject(each, object, stake));
 
-const conflict = (title: string, holder: string): Right => ({
+const conflict = (title: string, holder: string): Ownership => ({
   is: 'Denied',
   why: because(
     'Conflict',
@@ -55,35 +55,35 @@ const conflict = (title: string, holder: string): Right => ({
 
 /** Of two addons that claim one thing, it stays with the one that has it, or else goes to the older. */
 function settle(
-  { change }: Stake,
+  { change }: ReleaseOwner,
   title: string,
   contenders: readonly Claimant[],
   holder: Claimant | undefined,
-): Right {
+): Ownership {
   if (!contenders.some((each) => each.change === change)) return holder ? { is: 'Ceded' } : { is: 'Own' };
   const winner = (holder ?? contenders[0])?.change ?? change;
   return winner === change ? { is: 'Own' } : conflict(title, winner);
 }
 
-export function rightToRelease(stake: Stake, release: ReleaseName): Right {
+export function ownershipOfRelease(stake: ReleaseOwner, release: ReleaseName): Ownership {
   const contenders = stake.claimants.filter((each) => claimsRelease(each, release));
   const holder = contenders.find(({ checkpoint }) => checkpoint?.releases[releaseKey(release)]);
   return settle(stake, `Release ${releaseKey(release)}`, contenders, holder);
 }
 
-function conflictWithRelease(stake: Stake, object: ObjectName, release: ReleaseName): Right {
+function conflictWithRelease(stake: ReleaseOwner, object: ObjectName, release: ReleaseName): Ownership {
   const owner = stake.claimants.find(
     (each) => claimsRelease(each, release) || each.checkpoint?.releases[releaseKey(release)],
   );
   if (owner?.change === stake.change && !claimsRelease(owner, release)) {
-    const message = `${titleOf(object)} belongs to release ${releaseKey(release)}, which would be uninstalled only after its successor is healthy. Give the Addon another name as well: the old one then hands the object over.`;
+    const message = `${objectTitleOf(object)} belongs to release ${releaseKey(release)}, which would be uninstalled only after its successor is healthy. Give the Addon another name as well: the old one then hands the object over.`;
     return { is: 'Denied', why: because('ReleaseInTheWay', message) };
   }
-  return conflict(titleOf(object), `release ${releaseKey(release)}${owner ? ` of ${owner.change}` : ''}`);
+  return conflict(objectTitleOf(object), `release ${releaseKey(release)}${owner ? ` of ${owner.change}` : ''}`);
 }
 
 /** Among addons and releases. Whether an object that none of them has may be adopted is for `refusalToAdopt`. */
-export function rightToObject(stake: Stake, { object, found }: Sighting): Right {
+export function ownershipOfObject(stake: ReleaseOwner, { object, found }: ObservedObject): Ownership {
   const contenders = stake.claimants.filter((each) => claimsObject(each, object, stake));
   const { addon, release } = found?.marks ?? {};
   const isAskedFor = contenders.some(({ change }) => change === stake.change);
@@ -92,31 +92,40 @@ export function rightToObject(stake: Stake, { object, found }: Sighting): Right 
   if (contenders.length === 1 && isAskedFor) return { is: 'Own' };
   const holder =
     contenders.find(({ change }) => addonName(change) === addon) ??
-    contenders.find(({ checkpoint }) => checkpoint?.objects?.some((each) => names(each, object)));
-  return settle(stake, titleOf(object), contenders, holder);
+    contenders.find(({ checkpoint }) => checkpoint?.objects?.some((each) => refersTo(each, object)));
+  return settle(stake, objectTitleOf(object), contenders, holder);
 }
 
 /** For objects that Flux, Argo CD or Sveltos has marked as its own. */
 export const refusalToTakeOver = (
-  { spec }: Pick<Stake, 'spec'>,
-  sightings: readonly Sighting[],
+  { spec }: Pick<ReleaseOwner, 'spec'>,
+  observedObjects: readonly ObservedObject[],
   most?: number,
-): Reason | undefined => (acknowledges(spec, 'ManagedElsewhere') ? undefined : handoverFrom(sightings, most));
+): Reason | undefined =>
+  acknowledges(spec, 'ManagedElsewhere') ? undefined : handoverBlockerOf(observedObjects, most);
 
 /** For objects that exist, and that the addon has never had. One that an addon has let go of is free. */
-export function refusalToAdopt({ spec }: Stake, sightings: readonly Sighting[], most?: number): Reason | undefined {
-  const strangers = sightings.filter(({ found }) => found && found.marks.addon === undefined);
+export function refusalToAdopt(
+  { spec }: ReleaseOwner,
+  observedObjects: readonly ObservedObject[],
+  most?: number,
+): Reason | undefined {
+  const strangers = observedObjects.filter(({ found }) => found && found.marks.addon === undefined);
   const handover = refusalToTakeOver({ spec }, strangers, most);
   if (handover || spec.takeOwnership || acknowledges(spec, 'ObjectExists') || strangers.length === 0) return handover;
   const titles = listNames(
-    strangers.map(({ object }) => titleOf(object)),
+    strangers.map(({ object }) => objectTitleOf(object)),
     strangers.length,
   );
   return because('ObjectExists', `Sluice did not create ${titles}. To adopt what is there, set takeOwnership: true.`);
 }
 
 /** For the objects that stand in the way of a chart. */
-export function refusalToTake(stake: Stake, obstacles: readonly Sighting[], most?: number): Reason | undefined {
+export function refusalOfObstacles(
+  stake: ReleaseOwner,
+  obstacles: readonly ObservedObject[],
+  most?: number,
+): Reason | undefined {
   for (const { object, found } of obstacles) {
     const { addon, release } = found?.marks ?? {};
     const holder = stake.claimants.find(
@@ -124,7 +133,7 @@ export function refusalToTake(stake: Stake, obstacles: readonly Sighting[], most
     );
     const right = release
       ? conflictWithRelease(stake, object, release)
-      : holder && conflict(titleOf(object), `the manifests of ${holder.change}`);
+      : holder && conflict(objectTitleOf(object), `the manifests of ${holder.change}`);
     if (right?.is === 'Denied') return right.why;
   }
   return refusalToAdopt(stake, obstacles, most);

@@ -5,23 +5,23 @@ import { isRollback } from '../../../changes/addon/plan-rollback.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import type {
   AddonRequest,
-  Desired,
-  Latest,
+  DesiredRelease,
+  LatestVersion,
+  ManagedRelease,
   Need,
   ObservedRelease,
-  ReleaseMemory,
-  Stake,
-  Write,
+  ReleaseOwner,
+  WrittenVersion,
 } from '../../../changes/addon/spec/types.ts';
 import { acknowledges, because, type Reason } from '../../../model/reporting/reason.ts';
 import { baselineRevision } from '../../../model/resources/delivery.ts';
 import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import type { ReleaseName } from '../../storage/records.ts';
 import { corrects, describeDrift, needOfUnrepaired, toRepair } from './drift.ts';
-import { isReleaseWantedByOthers, refusalToTakeOver, rightToRelease } from './ownership.ts';
+import { isReleaseWantedByOthers, ownershipOfRelease, refusalToTakeOver } from './ownership.ts';
 
 /** What one release needs next, and what is to be remembered of it from then on. */
-export type ReleaseNeed = Need & { memory: ReleaseMemory | undefined };
+export type ReleaseNeed = Need & { memory: ManagedRelease | undefined };
 
 /** `isSettled` says that this target was reached with these inputs, so that whatever differs is drift. */
 export interface Occasion {
@@ -38,7 +38,7 @@ export const rollbackMark = (to: number): string => `rollback-${to}`;
 /** As many as helm keeps versions. */
 const rememberedWrites = 10;
 
-function remember(memory: ReleaseMemory, write: Write): ReleaseMemory {
+function remember(memory: ManagedRelease, write: WrittenVersion): ManagedRelease {
   const earlier = memory.writes.filter(({ version }) => version < write.version);
   return {
     ...memory,
@@ -48,7 +48,7 @@ function remember(memory: ReleaseMemory, write: Write): ReleaseMemory {
   };
 }
 
-const ownWrite = ({ writes }: ReleaseMemory, latest: Latest | undefined): Write | undefined =>
+const ownWrite = ({ writes }: ManagedRelease, latest: LatestVersion | undefined): WrittenVersion | undefined =>
   latest && writes.find(({ version, mark }) => version === latest.version && latest.marks.includes(mark));
 
 /** The release has a record, but no install of it has gone through, so its install hooks are still to run. */
@@ -57,7 +57,7 @@ export function wasNeverDeployed({ latest, history }: ObservedRelease): boolean 
   return latest.isFromInstall || (history[0]?.version === 1 && history.every(({ status }) => status === 'failed'));
 }
 
-export const isInstalled = (release: ObservedRelease): boolean =>
+export const isReleaseInstalled = (release: ObservedRelease): boolean =>
   release.latest !== undefined && release.latest.status !== 'uninstalled' && !wasNeverDeployed(release);
 
 export const isUninstalled = ({ latest }: ObservedRelease): boolean => !latest || latest.status === 'uninstalled';
@@ -65,15 +65,15 @@ export const isUninstalled = ({ latest }: ObservedRelease): boolean => !latest |
 const baselineDigest = (version: number | undefined): string => `baseline-${version}`;
 
 /** Whether a version of a release is the one that Sluice found, or a rollback's copy of that, and is not yet adopted. */
-export function isAsFound(memory: ReleaseMemory | undefined, version: number): boolean {
+export function isAsFound(memory: ManagedRelease | undefined, version: number): boolean {
   const write = memory?.writes.find((each) => each.version === version);
   return write ? write.digest === baselineDigest(memory?.baseline) : !memory || memory.baseline === version;
 }
 
 const nextVersion = ({ latest }: ObservedRelease): number => (latest?.version ?? 0) + 1;
 
-export function needOf(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
-  const right = release.desired && rightToRelease(occasion.request, release);
+export function needOf(release: ObservedRelease, known: ManagedRelease | undefined, occasion: Occasion): ReleaseNeed {
+  const right = release.desired && ownershipOfRelease(occasion.request, release);
   if (right?.is === 'Ceded') return { need: 'nothing', memory: known };
   const why = right?.is === 'Denied' ? right.why : !known && refusalToAdoptRelease(occasion.request, release);
   return why ? { need: 'consent', why, memory: known } : needOfOwn(release, known, occasion);
@@ -92,7 +92,7 @@ export function onlyRecordsHere(release: ReleaseName, installedIn: string | unde
   return because('RecordElsewhere', message);
 }
 
-function needOfOwn(release: ObservedRelease, known: ReleaseMemory | undefined, occasion: Occasion): ReleaseNeed {
+function needOfOwn(release: ObservedRelease, known: ManagedRelease | undefined, occasion: Occasion): ReleaseNeed {
   const { latest, history } = release;
   // An uninstall writes no version of its own, so whose version it is says nothing of who is at work.
   if (latest?.status === 'uninstalling' && !known?.uninstalling) return { need: 'turn', latest, memory: known };
@@ -107,7 +107,7 @@ function needOfOwn(release: ObservedRelease, known: ReleaseMemory | undefined, o
   return needOfUnlocked(release, memory, occasion);
 }
 
-function needOfUnlocked(release: ObservedRelease, memory: ReleaseMemory, occasion: Occasion): ReleaseNeed {
+function needOfUnlocked(release: ObservedRelease, memory: ManagedRelease, occasion: Occasion): ReleaseNeed {
   const { request } = occasion;
   const { latest, desired } = release;
   const returnsToBaseline =
@@ -115,7 +115,7 @@ function needOfUnlocked(release: ObservedRelease, memory: ReleaseMemory, occasio
   if (latest?.status === 'uninstalling') {
     const isToStay = desired
       ? !isDismantled(latest)
-      : returnsToBaseline || fateOf(request, release, memory) === 'Leave';
+      : returnsToBaseline || withdrawalOfRelease(request, release, memory) === 'Leave';
     return isToStay ? reinstate(release, latest, memory) : uninstall(request, release, memory);
   }
   if (desired) return needOfDesired({ ...release, desired }, memory, occasion);
@@ -125,12 +125,12 @@ function needOfUnlocked(release: ObservedRelease, memory: ReleaseMemory, occasio
 }
 
 /** An uninstall has deleted all that it would. It is then finished, and the release installed anew with its hooks. */
-const isDismantled = ({ objects }: Latest): boolean =>
+const isDismantled = ({ objects }: LatestVersion): boolean =>
   objects.some(({ found, mayBeAbsent }) => !found && !mayBeAbsent) &&
   objects.every(({ object, found }) => !found || found.isTerminating || holdsData(object));
 
 /** Takes back an uninstall that failed or was interrupted, by giving the record the status that it had before. */
-const reinstate = (release: ObservedRelease, latest: Latest, memory: ReleaseMemory): ReleaseNeed => ({
+const reinstate = (release: ObservedRelease, latest: LatestVersion, memory: ManagedRelease): ReleaseNeed => ({
   need: 'action',
   action: { verb: 'unlock', release, pending: latest, status: memory.hadFailed ? 'failed' : 'deployed' },
   description: 'Taking back its unfinished uninstall',
@@ -138,12 +138,12 @@ const reinstate = (release: ObservedRelease, latest: Latest, memory: ReleaseMemo
 });
 
 /** A pre-delete hook may have changed the objects, and helm may have deleted some, so the record proves nothing. */
-const isReinstated = ({ latest }: ObservedRelease, { reinstated }: ReleaseMemory): boolean =>
+const isReinstated = ({ latest }: ObservedRelease, { reinstated }: ManagedRelease): boolean =>
   reinstated !== undefined && reinstated === latest?.uid;
 
 function needOfDesired(
-  release: ObservedRelease & { desired: Desired },
-  known: ReleaseMemory,
+  release: ObservedRelease & { desired: DesiredRelease },
+  known: ManagedRelease,
   occasion: Occasion,
 ): ReleaseNeed {
   const { request, isSettled, now } = occasion;
@@ -173,7 +173,7 @@ function needOfDesired(
     action: { verb: 'upgrade', release, desired, mark },
     description: drift
       ? `Undoing a change made outside Sluice`
-      : describeUpgrade(isInstalled(release) ? latest?.chart : undefined, `${chart.name}-${chart.version}`),
+      : describeUpgrade(isReleaseInstalled(release) ? latest?.chart : undefined, `${chart.name}-${chart.version}`),
     drift,
     memory: remember(memory, { version, mark, digest, chart: chart.content }),
   };
@@ -181,10 +181,10 @@ function needOfDesired(
 
 /** A version that already is what is wanted is taken as it is, whoever wrote it. */
 function memoryIfInPlace(
-  latest: Latest,
-  { digest, chart, options }: Desired,
-  memory: ReleaseMemory,
-): ReleaseMemory | undefined {
+  latest: LatestVersion,
+  { digest, chart, options }: DesiredRelease,
+  memory: ManagedRelease,
+): ManagedRelease | undefined {
   const own = ownWrite(memory, latest);
   if (own?.digest === digest) return memory;
   const hasChart = own?.chart ? own.chart === chart.content : latest.hasDesiredChart;
@@ -194,7 +194,7 @@ function memoryIfInPlace(
 }
 
 /** The record is as it should be. The objects may not be, and helm would not notice. */
-function needOfObjects(request: AddonRequest, release: ObservedRelease, latest: Latest): Need {
+function needOfObjects(request: AddonRequest, release: ObservedRelease, latest: LatestVersion): Need {
   const stillOwn = latest.objects.filter(
     ({ found }) => !found?.marks.addon && releaseKey(found?.marks.release ?? release) === releaseKey(release),
   );
@@ -217,15 +217,19 @@ function testsDue(request: AddonRequest, release: ObservedRelease, ofObjects: Ne
 }
 
 /** The newest write of `digest` that went through, and that helm still has. */
-function restorable({ history }: ObservedRelease, { writes }: ReleaseMemory, digest: string): Write | undefined {
+function restorable(
+  { history }: ObservedRelease,
+  { writes }: ManagedRelease,
+  digest: string,
+): WrittenVersion | undefined {
   const sound = history.filter(({ status }) => status === 'deployed' || status === 'superseded');
   return writes.findLast((write) => write.digest === digest && sound.some(({ version }) => version === write.version));
 }
 
 function rollback(
   release: ObservedRelease,
-  memory: ReleaseMemory,
-  { version: to, digest, chart }: Omit<Write, 'mark'>,
+  memory: ManagedRelease,
+  { version: to, digest, chart }: Omit<WrittenVersion, 'mark'>,
 ): ReleaseNeed & { need: 'action' } {
   return {
     need: 'action',
@@ -238,7 +242,7 @@ function rollback(
 function needOfBaseline(
   request: AddonRequest,
   release: ObservedRelease,
-  memory: ReleaseMemory,
+  memory: ManagedRelease,
   version: number,
 ): ReleaseNeed {
   const { latest } = release;
@@ -257,22 +261,26 @@ function needOfBaseline(
 }
 
 /** What becomes of a release that the addon no longer has. One that another addon has is handed over as it is. */
-export function fateOf(stake: Stake, release: ReleaseName, memory: ReleaseMemory | undefined): 'Uninstall' | 'Leave' {
+export function withdrawalOfRelease(
+  stake: ReleaseOwner,
+  release: ReleaseName,
+  memory: ManagedRelease | undefined,
+): 'Uninstall' | 'Leave' {
   if (!memory || isReleaseWantedByOthers(stake, release)) return 'Leave';
   return stake.spec.onWithdraw ?? (wasAdopted(memory) ? 'Leave' : 'Uninstall');
 }
 
-function needOfUnwanted(request: AddonRequest, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
+function needOfUnwanted(request: AddonRequest, release: ObservedRelease, memory: ManagedRelease): ReleaseNeed {
   const { step, error } = request.checkpoint?.effort ?? {};
   // helm removes the release even if a post-delete hook fails, so only its error tells that the uninstall failed.
   const hasFailed = error !== undefined && step === `uninstall ${releaseKey(release)}`;
   if (hasFailed && isUninstalled(release)) return uninstall(request, release, memory);
-  return isUninstalled(release) || fateOf(request, release, memory) === 'Leave'
+  return isUninstalled(release) || withdrawalOfRelease(request, release, memory) === 'Leave'
     ? { need: 'nothing', memory: undefined }
     : uninstall(request, release, memory);
 }
 
-function uninstall({ spec }: AddonRequest, release: ObservedRelease, memory: ReleaseMemory): ReleaseNeed {
+function uninstall({ spec }: AddonRequest, release: ObservedRelease, memory: ManagedRelease): ReleaseNeed {
   // A cluster that is being withdrawn gets no new revision, so disableHooks has to reach it from the addon as it is now.
   const chart = spec.helmCharts?.find(
     ({ releaseName, releaseNamespace }) => releaseName === release.name && releaseNamespace === release.namespace,

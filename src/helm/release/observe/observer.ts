@@ -1,11 +1,11 @@
 import { ManifestWatch } from '../../../changes/addon/driver/observer.ts';
-import type { AddonObservation, AddonRequest, Sighting } from '../../../changes/addon/spec/types.ts';
+import type { AddonObservation, AddonRequest, ObservedObject } from '../../../changes/addon/spec/types.ts';
 import type { DriverContext } from '../../../changes/driver.ts';
 import type { Observer } from '../../../changes/observers.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { withReleaseConfirmed } from '../../objects/read.ts';
+import { confirmReleaseMark } from '../../objects/read.ts';
 import { addonLabel } from '../../objects/spec/marks.ts';
-import { ObjectWatch, type Watching } from '../../objects/watch.ts';
+import { ObjectWatch, type WatchContext } from '../../objects/watch.ts';
 import { ReleaseWatch } from './watch.ts';
 
 /** Watches one addon on one cluster. It starts no helm process, and has no timer. */
@@ -32,22 +32,22 @@ export class AddonObserver implements Observer {
   }
 
   /** After a write, which the watches may not show yet. */
-  distrust(): void {
-    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.distrust();
+  invalidate(): void {
+    for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.invalidate();
   }
 
   stop(): void {
     for (const watch of [this.#releases, this.#manifests, this.#obstacles]) watch.stop();
   }
 
-  async #observeObstacles({ checkpoint }: AddonRequest, watching: Watching): Promise<Sighting[]> {
+  async #observeObstacles({ checkpoint }: AddonRequest, watching: WatchContext): Promise<ObservedObject[]> {
     const objects = checkpoint?.effort?.obstacles ?? [];
-    const seen = await this.#obstacles.look({
+    const seen = await this.#obstacles.observe({
       ...watching,
       objects,
       version: digestOfJson(objects),
       expectations: async () => [],
     });
-    return Promise.all(seen.map((each) => withReleaseConfirmed(each, watching)));
+    return Promise.all(seen.map((each) => confirmReleaseMark(each, watching)));
   }
 }

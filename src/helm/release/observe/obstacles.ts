@@ -1,23 +1,29 @@
 import pLimit from 'p-limit';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import type { Sighting } from '../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { isHook, type Manifested } from '../../manifest.ts';
+import { type Sighting } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { isHook } from '../../manifest.ts';
+import { type Manifested } from '../../manifest.ts';
 import { sight } from '../../objects/read.ts';
-import type { ReleaseName } from '../../storage/records.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import { type ObservedObject } from '../../../changes/addon/spec/types.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { observeObject } from '../../objects/read.ts';
 
 /** Those of a chart's objects that exist and are not the release's, and over which helm therefore refuses to write. */
 export async function obstaclesTo(
   release: ReleaseName,
-  rendered: readonly Manifested[],
+  rendered: readonly RenderedObject[],
   reach: KubeSession,
-): Promise<Sighting[]> {
+): Promise<ObservedObject[]> {
   const objects = rendered
     .filter((each) => !isHook(each))
-    .map((each) => ({ namespace: release.namespace, ...nameOf(each) }));
-  const sightings = await pLimit(8).map(objects, (object) => sight(object, undefined, reach));
-  return sightings.filter(
+    .map((each) => ({ namespace: release.namespace, ...objectNameOf(each) }));
+  const observedObjects = await pLimit(8).map(objects, (object) => observeObject(object, undefined, reach));
+  return observedObjects.filter(
     ({ found }) => found && !(found.marks.release && releaseKey(found.marks.release) === releaseKey(release)),
   );
 }

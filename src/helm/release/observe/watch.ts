@@ -1,45 +1,67 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonRequest, Desired, Latest, ObservedRelease } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
-import type { KubeConnection } from '../../../kube/connections.ts';
-import { type DeclaredObject, HealthWatch } from '../../../kube/health/watch.ts';
-import type { WatchInterest } from '../../../kube/watch/watches.ts';
-import { hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
-import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
+import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
+import { type Desired } from '../../../changes/addon/spec/types.ts';
+import { type Latest } from '../../../changes/addon/spec/types.ts';
+import { type ObservedRelease } from '../../../changes/addon/spec/types.ts';
+import { type DriverContext } from '../../../changes/driver.ts';
+import { type KubeConnection } from '../../../kube/connections.ts';
+import { type DeclaredObject } from '../../../kube/health/watch.ts';
+import { HealthWatch } from '../../../kube/health/watch.ts';
+import { type WatchInterest } from '../../../kube/watch/watches.ts';
+import { hasMessages } from '../../../model/kubernetes/health.ts';
+import { healthForDisplay } from '../../../model/kubernetes/health.ts';
+import { progressing } from '../../../model/kubernetes/health.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
-import { type Manifested, objectsIn } from '../../manifest.ts';
-import type { Expectation } from '../../objects/read.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
+import { type Expectation } from '../../objects/read.ts';
 import { declaredByRelease } from '../../objects/spec/declared.ts';
-import { ObjectWatch, type Watching } from '../../objects/watch.ts';
+import { ObjectWatch } from '../../objects/watch.ts';
+import { type Watching } from '../../objects/watch.ts';
 import { hasTestsToPass } from '../../storage/hooks.ts';
-import {
-  isFromInstall,
-  isRecordOf,
-  managedByHelm,
-  type ReleaseName,
-  type ReleaseRecord,
-  type ReleaseVersion,
-  readHistory,
-  readRecord,
-  recordSource,
-} from '../../storage/records.ts';
-import { rollbackMark, writeLabel } from '../decide/release-state.ts';
-import { desiredFor, redact, secretsToHide } from '../render/desired.ts';
+import { isFromInstall } from '../../storage/records.ts';
+import { isRecordOf } from '../../storage/records.ts';
+import { managedByHelm } from '../../storage/records.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { type ReleaseRecord } from '../../storage/records.ts';
+import { type ReleaseVersion } from '../../storage/records.ts';
+import { readHistory } from '../../storage/records.ts';
+import { readRecord } from '../../storage/records.ts';
+import { recordSource } from '../../storage/records.ts';
+import { rollbackMark } from '../decide/release-state.ts';
+import { writeLabel } from '../decide/release-state.ts';
+import { desiredFor } from '../render/desired.ts';
+import { redact } from '../render/desired.ts';
+import { secretsToHide } from '../render/desired.ts';
 import { healthCriteriaOf } from './health-query.ts';
+import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
+import { type LatestVersion } from '../../../changes/addon/spec/types.ts';
+import { type Link } from '../../../kube/connections.ts';
+import { type Declared } from '../../../kube/health/watch.ts';
+import { type Interest } from '../../../kube/watch/watches.ts';
+import { fitToShow } from '../../../model/kubernetes/health.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { type ExpectedObject } from '../../objects/read.ts';
+import { type WatchContext } from '../../objects/watch.ts';
+import { desiredReleaseFor } from '../render/desired.ts';
+import { redactSecretTexts } from '../render/desired.ts';
 
-type Subject = ReleaseName & { desired?: Desired };
+type Subject = ReleaseName & { desired?: DesiredRelease };
 
-interface Look extends Watching {
+interface Look extends WatchContext {
   readonly request: AddonRequest;
 }
 
 /** What the objects of a release should be. They are repaired under helm's own name, so that its next upgrade can drop their fields. */
 const expectationsFor = (
-  objects: readonly Manifested[],
+  objects: readonly RenderedObject[],
   release: ReleaseName,
   { spec }: Pick<AddonRequest, 'spec'>,
-): Expectation[] =>
+): ExpectedObject[] =>
   objects.map((object) => ({
     manifest: declaredByRelease(object, release),
     manager: 'helm',
@@ -50,10 +72,10 @@ export const expectationsOf = (
   record: ReleaseRecord | undefined,
   release: ReleaseName,
   request: Pick<AddonRequest, 'spec'>,
-): Expectation[] => expectationsFor(objectsIn(record?.manifest ?? ''), release, request);
+): ExpectedObject[] => expectationsFor(parseManifest(record?.manifest ?? ''), release, request);
 
 /** What is kept of a release record, which is large and holds secrets. */
-interface Digest extends Omit<Latest, keyof ReleaseVersion | 'health' | 'objects'> {
+interface Digest extends Omit<LatestVersion, keyof ReleaseVersion | 'health' | 'objects'> {
   readonly of: string;
   readonly objects: readonly DeclaredObject[];
 }
@@ -72,7 +94,7 @@ export class ReleaseWatch {
     this.#context = context;
   }
 
-  async observe(request: AddonRequest, watching: Watching): Promise<ObservedRelease[]> {
+  async observe(request: AddonRequest, watching: WatchContext): Promise<ObservedRelease[]> {
     const { kube, wake } = watching;
     this.#kube = kube;
     const subjects = await this.#subjectsOf(request);
@@ -83,9 +105,9 @@ export class ReleaseWatch {
   }
 
   /** After a write, which the watches may not show yet. */
-  distrust(): void {
+  invalidate(): void {
     this.#writes++;
-    for (const { objects } of this.#watches.values()) objects.distrust();
+    for (const { objects } of this.#watches.values()) objects.invalidate();
   }
 
   stop(): void {
@@ -107,7 +129,7 @@ export class ReleaseWatch {
     const { content, cluster, checkpoint } = request;
     const wanted = await Promise.all(
       (content?.releases ?? []).map(async (release) => {
-        const desired = await desiredFor(release, cluster, request.secrets);
+        const desired = await desiredReleaseFor(release, cluster, request.secrets);
         return { name: release.name, namespace: release.namespace, desired };
       }),
     );
@@ -117,14 +139,14 @@ export class ReleaseWatch {
     return [...wanted, ...inRemovalOrder(others, request)];
   }
 
-  async #observeRelease(subject: Subject, look: Look): Promise<ObservedRelease> {
-    const { request, kube, signal } = look;
+  async #observeRelease(subject: Subject, observe: Look): Promise<ObservedRelease> {
+    const { request, kube, signal } = observe;
     const key = releaseKey(subject);
     const history = await readHistory(kube.client, subject, signal);
     const newest = history.at(-1);
     if (!newest) return { ...subject, history };
-    const { digest, justRead } = await this.#digestOf(subject, newest, look);
-    if (!digest) return this.#observeRelease(subject, look);
+    const { digest, justRead } = await this.#digestOf(subject, newest, observe);
+    if (!digest) return this.#observeRelease(subject, observe);
     const { of, objects, ...facts } = digest;
     const follower = `${this.#id}/${key}`;
     const watches = this.#watches.get(key) ?? {
@@ -132,8 +154,8 @@ export class ReleaseWatch {
       objects: new ObjectWatch(follower, managedByHelm),
     };
     this.#watches.set(key, watches);
-    const sightings = await watches.objects.look({
-      ...look,
+    const observedObjects = await watches.objects.observe({
+      ...observe,
       objects: subject.desired && ['deployed', 'failed', 'uninstalling'].includes(newest.status) ? objects : [],
       version: digestOfJson([of, request.spec.driftExclusions]),
       expectations: async () =>
@@ -144,16 +166,16 @@ export class ReleaseWatch {
     const health =
       newest.status === 'deployed'
         ? await watches.health.judge({
-            ...look,
-            ...healthCriteriaOf(request, look),
+            ...observe,
+            ...healthCriteriaOf(request, observe),
             objects,
             version: `${of} ${this.#writes}`,
             isOwn: writeLabel in newest.labels,
           })
         : progressing(`Release ${key} is ${newest.status}`);
     const secrets = hasMessages(health) ? await secretsToHide(request, subject) : [];
-    const shown = healthForDisplay(health, (message) => redact(message, secrets));
-    return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: sightings } };
+    const shown = healthForDisplay(health, (message) => redactSecretTexts(message, secrets));
+    return { ...subject, history, latest: { ...newest, ...facts, health: shown, objects: observedObjects } };
   }
 
   /** Without a digest if the record has gone. If it had to be read, its whole objects come along for this look. */
@@ -161,14 +183,14 @@ export class ReleaseWatch {
     subject: Subject,
     newest: ReleaseVersion,
     { kube, signal }: Look,
-  ): Promise<{ digest?: Digest; justRead?: Manifested[] }> {
+  ): Promise<{ digest?: Digest; justRead?: RenderedObject[] }> {
     const { desired } = subject;
     const of = [newest.uid, newest.resourceVersion, desired?.digest].join();
     const known = this.#digests.get(releaseKey(subject));
     if (known?.of === of) return { digest: known };
     const record = await readRecord(kube.client, subject, newest, signal);
     if (!record) return {};
-    const justRead = objectsIn(record.manifest ?? '');
+    const justRead = parseManifest(record.manifest ?? '');
     const { name, version } = record.chart.metadata;
     const rolledBackTo = /^Rollback to (\d+)/.exec(record.info.description ?? '')?.[1];
     const hasDesiredValues = desired !== undefined && sameJson(record.config ?? {}, desired.values);

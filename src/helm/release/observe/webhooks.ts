@@ -1,10 +1,13 @@
 import { unlessForbidden } from '../../../kube/client/client.ts';
-import type { FailedWebhook } from '../../../kube/client/faults.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
-import { objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
-import type { Manifested } from '../../manifest.ts';
+import { type FailedWebhook } from '../../../kube/client/faults.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { objectKey } from '../../../model/kubernetes/objects.ts';
+import { pathOf } from '../../../model/kubernetes/objects.ts';
+import { type Manifested } from '../../manifest.ts';
+import { type Reach } from '../../../kube/connections.ts';
+import { type RenderedObject } from '../../manifest.ts';
 
-export type Configuration = Manifested & {
+export type LiveWebhookConfiguration = RenderedObject & {
   webhooks?: { name: string; clientConfig: Pick<FailedWebhook, 'service'> }[];
 };
 
@@ -14,8 +17,8 @@ const apiVersion = 'admissionregistration.k8s.io/v1';
 export async function configurationsWith(
   { name, service }: FailedWebhook,
   { kube: { client }, signal }: KubeSession,
-): Promise<{ path: string; live: Configuration }[]> {
-  const isNamed = ({ webhooks = [] }: Configuration): boolean =>
+): Promise<{ path: string; live: LiveWebhookConfiguration }[]> {
+  const isNamed = ({ webhooks = [] }: LiveWebhookConfiguration): boolean =>
     webhooks.some(
       (each) =>
         each.name === name && (!service || objectKey(each.clientConfig.service ?? service) === objectKey(service)),
@@ -23,7 +26,7 @@ export async function configurationsWith(
   const found = [];
   for (const kind of name ? ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'] : []) {
     const resource = { apiVersion, plural: `${kind.toLowerCase()}s` };
-    const list = await unlessForbidden(client.list<Configuration>(pathOf(resource), { signal }));
+    const list = await unlessForbidden(client.list<LiveWebhookConfiguration>(pathOf(resource), { signal }));
     for (const item of list?.items.filter(isNamed) ?? [])
       found.push({ path: pathOf(resource, { name: item.metadata.name }), live: { ...item, apiVersion, kind } });
   }

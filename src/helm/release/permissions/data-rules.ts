@@ -1,11 +1,13 @@
-import { allow, type Rule } from '../../../model/access/rbac.ts';
+import { allow } from '../../../model/access/rbac.ts';
+import { type Rule } from '../../../model/access/rbac.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
-import type { Footprint } from './footprint.ts';
+import { type Footprint } from './footprint.ts';
+import { type RbacFootprint } from './footprint.ts';
 
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
 
 /** What it takes to see which data an addon's objects hold or own, and to keep it. */
-export function rulesToKeepData(footprints: readonly Footprint[]): Rule[] {
+export function rulesToKeepData(footprints: readonly RbacFootprint[]): Rule[] {
   const rules: Rule[] = [];
   for (const [, name] of footprints.flatMap(({ defines }) => defines)) {
     const status = { ...allow(['patch'], definitions, [name]), resources: ['customresourcedefinitions/status'] };

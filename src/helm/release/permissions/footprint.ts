@@ -3,7 +3,7 @@ import { deletesClaims, isStatefulSet } from '../../../kube/deletion/stateful-se
 import { type Catalog, kindKey, resourceNameOf } from '../../../kube/discovery/catalog.ts';
 import { allow, type Rule, rbacGroup, readVerbs } from '../../../model/access/rbac.ts';
 import { pathOf } from '../../../model/kubernetes/objects.ts';
-import type { Manifested } from '../../manifest.ts';
+import type { RenderedObject } from '../../manifest.ts';
 
 interface RoleName {
   readonly plural: 'roles' | 'clusterroles';
@@ -12,8 +12,8 @@ interface RoleName {
 }
 
 /** All that permissions depend on in a set of objects. It has none of their data. */
-export interface Footprint {
-  readonly kinds: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
+export interface RbacFootprint {
+  readonly kinds: readonly Pick<RenderedObject, 'apiVersion' | 'kind'>[];
   /** What its CRDs add to a catalog's resources. */
   readonly defines: readonly (readonly [string, string])[];
   /** It has a StatefulSet that would take its claims with it. */
@@ -22,7 +22,7 @@ export interface Footprint {
   readonly binds: readonly RoleName[];
 }
 
-type RbacObject = Manifested & {
+type RbacObject = RenderedObject & {
   rules?: Rule[] | null;
   aggregationRule?: unknown;
   roleRef?: { kind: string; name: string };
@@ -34,18 +34,18 @@ const forAggregation = allow(['escalate'], `clusterroles.${rbacGroup}`);
 const roleName = (kind: string, name: string, namespace: string): RoleName =>
   kind === 'Role' ? { plural: 'roles', namespace, name } : { plural: 'clusterroles', name };
 
-const isTest = ({ metadata }: Manifested): boolean =>
+const isTest = ({ metadata }: RenderedObject): boolean =>
   /^test(-success)?$/.test(metadata.annotations?.['helm.sh/hook'] ?? '');
 
 /** A chart's tests count only if Sluice runs them. */
 export function footprintOf(
-  all: readonly Manifested[],
+  all: readonly RenderedObject[],
   defaultNamespace: string,
   { runsTests = false } = {},
-): Footprint {
+): RbacFootprint {
   const objects = all.filter((object) => runsTests || !isTest(object));
   const rbac: RbacObject[] = objects.filter(({ apiVersion }) => apiVersion.startsWith(`${rbacGroup}/`));
-  const namespaceOf = ({ metadata }: Manifested): string => metadata.namespace || defaultNamespace;
+  const namespaceOf = ({ metadata }: RenderedObject): string => metadata.namespace || defaultNamespace;
   return {
     kinds: objects.map(({ apiVersion, kind }) => ({ apiVersion, kind })),
     defines: objects
@@ -82,7 +82,7 @@ interface Target {
  * What it takes to write, watch and remove such objects. Kubernetes lets one create or bind a role only by holding
  * its rules, or with `escalate` or `bind`. Those two would let Sluice widen its own role, so it holds the rules.
  */
-export async function rulesFor(footprints: readonly Footprint[], target: Target): Promise<Rule[]> {
+export async function rulesFor(footprints: readonly RbacFootprint[], target: Target): Promise<Rule[]> {
   const resources = new Map([...target.catalog.resources, ...footprints.flatMap(({ defines }) => defines)]);
   const written = new Set(
     footprints

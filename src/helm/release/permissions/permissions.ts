@@ -1,22 +1,49 @@
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonSpec } from '../../../changes/addon/spec/schema.ts';
-import type { AddonCheckpoint, AddonContent, FrozenRelease } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext, PermissionsRequest } from '../../../changes/driver.ts';
-import { hasStatus, type KubeClient } from '../../../kube/client/client.ts';
-import { type Catalog, readCatalog, resourceNameOf } from '../../../kube/discovery/catalog.ts';
-import { allow, type Rule, readVerbs } from '../../../model/access/rbac.ts';
+import { type AddonSpec } from '../../../changes/addon/spec/schema.ts';
+import { type AddonCheckpoint } from '../../../changes/addon/spec/types.ts';
+import { type AddonContent } from '../../../changes/addon/spec/types.ts';
+import { type FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import { type DriverContext } from '../../../changes/driver.ts';
+import { type PermissionsRequest } from '../../../changes/driver.ts';
+import { hasStatus } from '../../../kube/client/client.ts';
+import { type KubeClient } from '../../../kube/client/client.ts';
+import { type Catalog } from '../../../kube/discovery/catalog.ts';
+import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import { resourceNameOf } from '../../../kube/discovery/catalog.ts';
+import { allow } from '../../../model/access/rbac.ts';
+import { type Rule } from '../../../model/access/rbac.ts';
+import { readVerbs } from '../../../model/access/rbac.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
-import { type Bundle, decodeBundle } from '../../../system/bundle.ts';
-import { definitionsOnly, lookupsOf } from '../../chart.ts';
-import { type Manifested, objectsAndHooksOf, objectsIn } from '../../manifest.ts';
+import { type Bundle } from '../../../system/bundle.ts';
+import { decodeBundle } from '../../../system/bundle.ts';
+import { definitionsOnly } from '../../chart.ts';
+import { lookupsOf } from '../../chart.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsAndHooksOf } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
-import { capabilityFlags, type Releases } from '../../program/client.ts';
-import { type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
-import { desiredFor, redact } from '../render/desired.ts';
+import { capabilityFlags } from '../../program/client.ts';
+import { type Releases } from '../../program/client.ts';
+import { type ReleaseName } from '../../storage/records.ts';
+import { readHistory } from '../../storage/records.ts';
+import { readRecord } from '../../storage/records.ts';
+import { desiredFor } from '../render/desired.ts';
+import { redact } from '../render/desired.ts';
 import { rulesToKeepData } from './data-rules.ts';
-import { type Footprint, footprintOf, rulesFor } from './footprint.ts';
+import { type Footprint } from './footprint.ts';
+import { footprintOf } from './footprint.ts';
+import { rulesFor } from './footprint.ts';
+import { type ResolvedRelease } from '../../../changes/addon/spec/types.ts';
+import { resourceOf } from '../../../kube/discovery/catalog.ts';
+import { withoutTemplates } from '../../chart.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { type HelmClient } from '../../program/client.ts';
+import { desiredReleaseFor } from '../render/desired.ts';
+import { redactSecretTexts } from '../render/desired.ts';
+import { type RbacFootprint } from './footprint.ts';
 
 export type AddonUsage = PermissionsRequest<AddonSpec, AddonContent, AddonCheckpoint>;
 
@@ -48,7 +75,7 @@ const forKinds = new Map([
   ['CronJob', [allow(['list'], 'jobs.batch')]],
 ]);
 
-function forKindsIn(footprints: readonly Footprint[]): Rule[] {
+function forKindsIn(footprints: readonly RbacFootprint[]): Rule[] {
   const present = new Set(footprints.flatMap(({ kinds }) => kinds.map(({ kind }) => kind)));
   return [...forKinds].flatMap(([kind, rules]) => (present.has(kind) ? rules : []));
 }
@@ -64,49 +91,49 @@ const rememberedRenderings = 500;
 /** Works out the RBAC rules that an addon needs. Alike clusters share one run of helm. */
 export class AddonPermissions {
   readonly #context: DriverContext;
-  readonly #releases: Releases;
+  readonly #releases: HelmClient;
   readonly #rendered = new Map<string, Promise<Rendered>>();
 
-  constructor(context: DriverContext, releases: Releases) {
+  constructor(context: DriverContext, releases: HelmClient) {
     this.#context = context;
     this.#releases = releases;
   }
 
   async of(usage: AddonUsage, signal: AbortSignal): Promise<Rule[]> {
     const { client } = await this.#context.connections.of(usage.cluster);
-    const look = { ...usage, client, catalog: await readCatalog(client, signal), signal };
+    const observe = { ...usage, client, catalog: await readCatalog(client, signal), signal };
     const rules = [...forHealth];
-    const footprints: Footprint[] = [];
+    const footprints: RbacFootprint[] = [];
     for (const release of usage.content.releases) {
-      const { footprint, lookups } = await this.#render(release, look);
-      footprints.push(footprint, ...(await installed(release, look)));
+      const { footprint, lookups } = await this.#render(release, observe);
+      footprints.push(footprint, ...(await installed(release, observe)));
       rules.push(forRecords, ...forNamespace(release.namespace));
       for (const { apiVersion, kind } of lookups)
-        rules.push(allow(['get', 'list'], resourceNameOf(look.catalog, apiVersion, kind)));
+        rules.push(allow(['get', 'list'], resourceNameOf(observe.catalog, apiVersion, kind)));
     }
     // Those that the addon had before may have to be uninstalled.
     const wanted = usage.content.releases.map(releaseKey);
     for (const key of Object.keys(usage.checkpoint?.releases ?? {}).filter((each) => !wanted.includes(each))) {
       const [namespace = '', name = ''] = key.split('/');
-      footprints.push(...(await installed({ namespace, name }, look)));
+      footprints.push(...(await installed({ namespace, name }, observe)));
       rules.push(forRecords);
     }
     const manifests = manifestsFor(usage.content, usage.cluster);
     // Those that were applied before may have to be pruned.
     const applied = (usage.checkpoint?.objects ?? []).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
-    const ofManifests = footprintOf(manifests as Manifested[], 'default');
+    const ofManifests = footprintOf(manifests as RenderedObject[], 'default');
     footprints.push({ ...ofManifests, kinds: [...ofManifests.kinds, ...applied] });
     if (manifests.some(({ metadata }) => metadata.namespace)) rules.push(allow(['create'], 'namespaces'));
     rules.push(...rulesToKeepData(footprints));
     const optional = [...forDiagnosis, ...forKindsIn(footprints)];
     rules.push(...optional.map((rule) => ({ ...rule, isOptional: true })));
-    return [...rules, ...(await rulesFor(footprints, { ...look, deleteData: usage.spec.deleteData ?? false }))];
+    return [...rules, ...(await rulesFor(footprints, { ...observe, deleteData: usage.spec.deleteData ?? false }))];
   }
 
-  async #render(release: FrozenRelease, look: Look): Promise<Rendered> {
-    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = look;
+  async #render(release: ResolvedRelease, observe: Look): Promise<Rendered> {
+    const { cluster, client, catalog, signal, secrets: reader = this.#context.secrets } = observe;
     const { name, namespace } = release;
-    const { chart, values, options, runsTests, digest, secrets } = await desiredFor(release, cluster, reader);
+    const { chart, values, options, runsTests, digest, secrets } = await desiredReleaseFor(release, cluster, reader);
     const render = async (): Promise<Rendered> => {
       const files = decodeBundle(await this.#context.content.get(chart.content));
       const flags = ['--include-crds', ...capabilityFlags(catalog)];
@@ -114,12 +141,12 @@ export class AddonPermissions {
       const disableHooks = options?.disableHooks && !runsTests;
       const rendering = { name, namespace, chart: files, values, options: { ...options, disableHooks } };
       const offline = async (chart: Bundle) =>
-        objectsIn(await this.#releases.template({ ...rendering, chart }, signal, flags));
+        parseManifest(await this.#releases.template({ ...rendering, chart }, signal, flags));
       const objects = await offline(files).catch(async (error) => {
         if (!(error instanceof HelmError)) throw error;
         return [
-          ...(await offline(await definitionsOnly(files))),
-          ...(await this.#releases.rehearse(rendering, client, signal)),
+          ...(await offline(await withoutTemplates(files))),
+          ...(await this.#releases.dryRun(rendering, client, signal)),
         ];
       });
       return { footprint: footprintOf(objects, namespace, { runsTests }), lookups: await lookupsOf(files) };
@@ -131,18 +158,20 @@ export class AddonPermissions {
     return rendering.catch((error) => {
       this.#rendered.delete(key);
       signal.throwIfAborted();
-      throw new Error(`release ${releaseKey(release)} does not render: ${redact(messageOf(error), secrets)}`);
+      throw new Error(
+        `release ${releaseKey(release)} does not render: ${redactSecretTexts(messageOf(error), secrets)}`,
+      );
     });
   }
 }
 
 interface Rendered {
-  readonly footprint: Footprint;
-  readonly lookups: readonly Pick<Manifested, 'apiVersion' | 'kind'>[];
+  readonly footprint: RbacFootprint;
+  readonly lookups: readonly Pick<RenderedObject, 'apiVersion' | 'kind'>[];
 }
 
 /** What an upgrade may have to delete, and a rollback to bring back: the deployed, the newest and an adopted version. */
-async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<Footprint[]> {
+async function installed(release: ReleaseName, { client, checkpoint, signal }: Look): Promise<RbacFootprint[]> {
   // A credential that may not read records is told so by the rule for them.
   const history = await readHistory(client, release, signal).catch((error) => {
     if (hasStatus(error, 403)) return [];

@@ -1,5 +1,10 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import type { AddonRequest, Desired, FrozenChart, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type {
+  AddonRequest,
+  DesiredRelease,
+  ResolvedChart,
+  ResolvedRelease,
+} from '../../../changes/addon/spec/types.ts';
 import type { DriverContext } from '../../../changes/driver.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { selects } from '../../../model/expressions/selector.ts';
@@ -9,22 +14,22 @@ import { digestOfJson } from '../../../model/values/digest.ts';
 import { isMapping, mergeMappings, nestedAt, textsIn } from '../../../model/values/merge.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
-import type { Rendering } from '../../program/client.ts';
+import type { RenderInput } from '../../program/client.ts';
 import type { ReleaseName } from '../../storage/records.ts';
-import type { HelmOptions, Values, ValuesSource } from '../spec/chart.ts';
+import type { HelmOptions, HelmValues, ValuesSource } from '../spec/chart.ts';
 
-export const overridesFor = ({ overrides }: FrozenRelease, cluster: Labelled): FrozenRelease['overrides'] =>
+export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled): ResolvedRelease['overrides'] =>
   overrides.filter(({ selector }) => selects(selector, cluster));
 
 /** The values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
-export const plainValues = (release: FrozenRelease, cluster: Labelled): Values =>
+export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>
   substitute(mergeMappings([release.values, ...overridesFor(release, cluster).map(({ values }) => values)]), cluster);
 
-export async function desiredFor(
-  release: FrozenRelease,
+export async function desiredReleaseFor(
+  release: ResolvedRelease,
   cluster: Labelled,
   secrets: DriverContext['secrets'],
-): Promise<Desired> {
+): Promise<DesiredRelease> {
   const chart = chartFor(release, cluster);
   const plain = plainValues(release, cluster);
   const sources = sourcesFor(release, cluster);
@@ -53,18 +58,24 @@ function withoutTest(options: HelmOptions | undefined): HelmOptions | undefined 
   return Object.keys(others).length > 0 ? others : undefined;
 }
 
-export const sourcesFor = (release: FrozenRelease, cluster: Labelled): ValuesSource[] => [
+export const sourcesFor = (release: ResolvedRelease, cluster: Labelled): ValuesSource[] => [
   ...release.valuesFrom,
   ...overridesFor(release, cluster).flatMap(({ valuesFrom = [] }) => valuesFrom),
 ];
 
-export const renderingOf = async (
+export const renderInputOf = async (
   { name, namespace }: ReleaseName,
-  { chart, values, options }: Desired,
+  { chart, values, options }: DesiredRelease,
   content: DriverContext['content'],
-): Promise<Rendering> => ({ name, namespace, values, options, chart: decodeBundle(await content.get(chart.content)) });
+): Promise<RenderInput> => ({
+  name,
+  namespace,
+  values,
+  options,
+  chart: decodeBundle(await content.get(chart.content)),
+});
 
-const chartFor = (release: FrozenRelease, cluster: Labelled): FrozenChart =>
+const chartFor = (release: ResolvedRelease, cluster: Labelled): ResolvedChart =>
   overridesFor(release, cluster).findLast((override) => override.chart)?.chart ?? release.chart;
 
 /** `version` stands for the values, and tells nothing of a secret. */
@@ -87,7 +98,7 @@ async function layerOf(
   return { values, version: secret.version, secrets: textsIn(values) };
 }
 
-function valuesIn(subject: string, text: string): Values {
+function valuesIn(subject: string, text: string): HelmValues {
   const documents = [...readYaml(text, { uniqueKeys: true })];
   const mistake = documents.find((each) => each instanceof YamlError);
   const layers = documents.map((each) => (each instanceof YamlError ? undefined : each.value));
@@ -103,7 +114,7 @@ function valuesIn(subject: string, text: string): Values {
 /** The texts that a message about a release must hide: its secrets, and those from before or after an edit. */
 export async function secretsToHide(
   request: AddonRequest,
-  release: ReleaseName & { desired?: Desired },
+  release: ReleaseName & { desired?: DesiredRelease },
 ): Promise<string[]> {
   const releases = [request.content, request.leaving].flatMap((content) => content?.releases ?? []);
   const sources = releases
@@ -137,7 +148,7 @@ function formsOf(secret: string): string[] {
   return [secret, json, asGoJson(json), words.join(' '), ...words, Buffer.from(secret).toString('base64')];
 }
 
-export function redact(message: string, secrets: readonly string[]): string {
+export function redactSecretTexts(message: string, secrets: readonly string[]): string {
   return secrets
     .flatMap(formsOf)
     .filter((form) => form.length >= shortestSecret)

@@ -1,11 +1,18 @@
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
-import type { AddonContent, AddonTools, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type { AddonContent, AddonTools, ResolvedRelease } from '../../../changes/addon/spec/types.ts';
 import { substitute } from '../../../model/expressions/substitution.ts';
 import { messageOf, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { HelmError } from '../../program/binary.ts';
-import { desiredFor, overridesFor, plainValues, redact, renderingOf, sourcesFor } from './desired.ts';
+import {
+  desiredReleaseFor,
+  overridesFor,
+  plainValues,
+  redactSecretTexts,
+  renderInputOf,
+  sourcesFor,
+} from './desired.ts';
 
 /** Fills in the values and manifests for every cluster, and renders the chart once for each set of overrides that occurs. */
 export async function preflightAddon(
@@ -36,7 +43,7 @@ export async function preflightAddon(
   return findings;
 }
 
-function fillIn(release: FrozenRelease, cluster: Member): void {
+function fillIn(release: ResolvedRelease, cluster: Member): void {
   plainValues(release, cluster);
   substitute(sourcesFor(release, cluster), cluster);
 }
@@ -62,7 +69,7 @@ function manifestProblems(content: AddonContent, clusters: readonly Member[]): F
 
 async function problemOn(
   cluster: Member,
-  release: FrozenRelease,
+  release: ResolvedRelease,
   tools: AddonTools | undefined,
 ): Promise<string | undefined> {
   try {
@@ -77,12 +84,12 @@ async function problemOn(
 
 async function render(
   cluster: Member,
-  release: FrozenRelease,
+  release: ResolvedRelease,
   { context, releases, signal }: AddonTools,
 ): Promise<void> {
-  const desired = await desiredFor(release, cluster, context.secrets);
+  const desired = await desiredReleaseFor(release, cluster, context.secrets);
   const { chart, secrets } = desired;
-  const rendering = await renderingOf(release, desired, context.content);
+  const rendering = await renderInputOf(release, desired, context.content);
   try {
     await releases.template(rendering, signal);
   } catch (offline) {
@@ -91,12 +98,12 @@ async function render(
     try {
       await context.connections.probe(cluster, signal);
       const { client } = await context.connections.of(cluster);
-      await releases.rehearse(rendering, client, signal);
+      await releases.dryRun(rendering, client, signal);
     } catch (online) {
       if (online instanceof Withheld) throw online;
       const { message } = online instanceof HelmError ? online : offline;
       throw new Error(
-        `${chart.name}-${chart.version} does not render for cluster ${cluster.name}: ${redact(message, secrets)}`,
+        `${chart.name}-${chart.version} does not render for cluster ${cluster.name}: ${redactSecretTexts(message, secrets)}`,
       );
     }
   }

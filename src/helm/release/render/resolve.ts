@@ -1,5 +1,5 @@
 import { type AddonSpec, addonType } from '../../../changes/addon/spec/schema.ts';
-import type { FrozenChart, FrozenRelease } from '../../../changes/addon/spec/types.ts';
+import type { ResolvedChart, ResolvedRelease } from '../../../changes/addon/spec/types.ts';
 import type { CallContext } from '../../../changes/driver.ts';
 import { InvalidInput, messageOf, type Problem, Refused, Withheld } from '../../../model/reporting/errors.ts';
 import { isA, type Stored } from '../../../model/resources/resource.ts';
@@ -9,20 +9,20 @@ import { type Bundle, bundleArchive, decodeBundle, encodeBundle } from '../../..
 import { chartMetadata, encryptedFileOf, hasDefinitions, overflowsRecord } from '../../chart.ts';
 import type { HelmBinary } from '../../program/binary.ts';
 import { pullChart } from '../../program/pull.ts';
-import type { HelmChart } from '../spec/chart.ts';
-import { redact } from './desired.ts';
+import type { HelmChartSpec } from '../spec/chart.ts';
+import { redactSecretTexts } from './desired.ts';
 
 export interface FreezeTools extends CallContext {
   readonly binary: HelmBinary;
 }
 
 /** Fetches every chart once and keeps it, so that no later step depends on a repository or a folder. */
-export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: FreezeTools): Promise<FrozenRelease[]> {
-  const releases: FrozenRelease[] = [];
+export async function resolveReleases({ helmCharts = [] }: AddonSpec, tools: FreezeTools): Promise<ResolvedRelease[]> {
+  const releases: ResolvedRelease[] = [];
   const problems: Problem[] = [];
   for (const [index, chart] of helmCharts.entries()) {
     try {
-      releases.push(await freezeRelease(chart, tools));
+      releases.push(await resolveRelease(chart, tools));
     } catch (error) {
       if (error instanceof Refused || tools.signal.aborted) throw error;
       problems.push({ field: `spec.helmCharts[${index}]`, message: messageOf(error) });
@@ -32,25 +32,29 @@ export async function freezeReleases({ helmCharts = [] }: AddonSpec, tools: Free
   return releases;
 }
 
-async function freezeRelease(spec: HelmChart, tools: FreezeTools): Promise<FrozenRelease> {
+async function resolveRelease(spec: HelmChartSpec, tools: FreezeTools): Promise<ResolvedRelease> {
   refuseEncrypted('', spec);
-  const fetched = new Map<string | undefined, FrozenChart>();
-  const chartAt = async (version: string | undefined): Promise<FrozenChart> => {
-    const chart = fetched.get(version) ?? (await freezeChart({ ...spec, chartVersion: version }, tools));
+  const fetched = new Map<string | undefined, ResolvedChart>();
+  const chartAt = async (version: string | undefined): Promise<ResolvedChart> => {
+    const chart = fetched.get(version) ?? (await resolveChartVersion({ ...spec, chartVersion: version }, tools));
     fetched.set(version, chart);
     return chart;
   };
   const chart = await chartAt(spec.chartVersion);
-  const overrides: FrozenRelease['overrides'][number][] = [];
+  const overrides: ResolvedRelease['overrides'][number][] = [];
   for (const { selector, values, valuesFrom, chartVersion, content } of spec.overrides ?? []) {
-    const own = content ? freezeChart({ ...spec, content }, tools) : chartVersion ? chartAt(chartVersion) : undefined;
+    const own = content
+      ? resolveChartVersion({ ...spec, content }, tools)
+      : chartVersion
+        ? chartAt(chartVersion)
+        : undefined;
     overrides.push({ selector, values, valuesFrom, chart: await own });
   }
   const { releaseName: name, releaseNamespace: namespace, values, valuesFrom = [], options } = spec;
   return { name, namespace, chart, values, overrides, valuesFrom, options };
 }
 
-async function freezeChart(spec: HelmChart, tools: FreezeTools): Promise<FrozenChart> {
+async function resolveChartVersion(spec: HelmChartSpec, tools: FreezeTools): Promise<ResolvedChart> {
   const { content } = tools.context;
   if (spec.content) {
     // The revision keeps a copy of its own, since Git may prune the one that it supplied.
@@ -61,7 +65,7 @@ async function freezeChart(spec: HelmChart, tools: FreezeTools): Promise<FrozenC
   return { ...(await describe(bundle, await content.put(encodeBundle(bundle)))), archive: digestOf(archive) };
 }
 
-async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
+async function describe(bundle: Bundle, content: string): Promise<ResolvedChart> {
   const { name, version } = chartMetadata(bundle);
   const encrypted = await encryptedFileOf(bundle);
   if (encrypted) throw new Error(`${encrypted} of ${name}-${version} ${sopsAdvice}`);
@@ -74,8 +78,8 @@ async function describe(bundle: Bundle, content: string): Promise<FrozenChart> {
 }
 
 /** Otherwise a plan could send a stored login to any address, or ask any address within the server's reach. */
-function requireStoredSource(chart: HelmChart, stored: readonly Stored[]): void {
-  const sourceOf = ({ repositoryURL, plainHTTP = false, credentials }: HelmChart) => [
+function requireStoredSource(chart: HelmChartSpec, stored: readonly Stored[]): void {
+  const sourceOf = ({ repositoryURL, plainHTTP = false, credentials }: HelmChartSpec) => [
     repositoryURL,
     plainHTTP,
     credentials,
@@ -88,7 +92,7 @@ function requireStoredSource(chart: HelmChart, stored: readonly Stored[]): void 
 }
 
 async function download(
-  spec: HelmChart,
+  spec: HelmChartSpec,
   { context, binary, signal }: FreezeTools,
 ): Promise<{ archive: Buffer; bundle: Bundle }> {
   const { repositoryURL = '', chartName = '', chartVersion = '', plainHTTP, credentials } = spec;
@@ -105,7 +109,7 @@ async function download(
     return { archive, bundle: await bundleArchive(archive) };
   } catch (error) {
     if (error instanceof Refused) throw error;
-    const cause = redact(
+    const cause = redactSecretTexts(
       messageOf(error).replace(" (try 'helm repo update')", ''),
       login?.password ? [login.password] : [],
     );

@@ -1,25 +1,37 @@
-import type { Desired } from '../../../changes/addon/spec/types.ts';
-import type { DriverContext } from '../../../changes/driver.ts';
-import type { KubeSession } from '../../../kube/connections.ts';
+import { type Desired } from '../../../changes/addon/spec/types.ts';
+import { type DriverContext } from '../../../changes/driver.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
-import { definitionsOnly, mentions } from '../../chart.ts';
-import { type Manifested, objectsIn } from '../../manifest.ts';
+import { definitionsOnly } from '../../chart.ts';
+import { mentions } from '../../chart.ts';
+import { type Manifested } from '../../manifest.ts';
+import { objectsIn } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
-import { capabilityFlags, type Releases, type Rendering } from '../../program/client.ts';
-import type { ReleaseName } from '../../storage/records.ts';
+import { capabilityFlags } from '../../program/client.ts';
+import { type Releases } from '../../program/client.ts';
+import { type Rendering } from '../../program/client.ts';
+import { type ReleaseName } from '../../storage/records.ts';
 import { renderingOf } from './desired.ts';
+import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../kube/connections.ts';
+import { withoutTemplates } from '../../chart.ts';
+import { parseManifest } from '../../manifest.ts';
+import { type RenderedObject } from '../../manifest.ts';
+import { type HelmClient } from '../../program/client.ts';
+import { type RenderInput } from '../../program/client.ts';
+import { renderInputOf } from './desired.ts';
 
 /** The objects of a chart that can lose data by being written. */
 export interface RiskyObjects {
   /** The CRDs under crds/, unless they are skipped. */
-  readonly definitions: readonly Manifested[];
+  readonly definitions: readonly RenderedObject[];
   /** The CRDs, StatefulSets and custom resources under templates/. */
-  readonly templated: readonly Manifested[];
+  readonly templated: readonly RenderedObject[];
 }
 
 /** A chart that has neither word, in its files or its values, is not rendered. */
@@ -29,36 +41,40 @@ const telltales = /CustomResourceDefinition|whenScaled/;
 const mostRemembered = 16;
 
 /** Renders the risky objects of charts. Alike clusters, and the check and the action on one, share a run of helm. */
-export class Renderings {
+export class RiskyObjectRenderer {
   readonly #content: DriverContext['content'];
-  readonly #releases: Releases;
+  readonly #releases: HelmClient;
   /** Whether a chart's files have a telltale, by its digest. */
   readonly #telling = new Map<string, boolean>();
-  readonly #rendered = new Map<string, Promise<Manifested[]>>();
+  readonly #rendered = new Map<string, Promise<RenderedObject[]>>();
 
-  constructor(content: DriverContext['content'], releases: Releases) {
+  constructor(content: DriverContext['content'], releases: HelmClient) {
     this.#content = content;
     this.#releases = releases;
   }
 
   /** Throws HelmError if crds/ cannot be rendered. */
-  async of(release: ReleaseName & { isUpgrade: boolean }, desired: Desired, reach: KubeSession): Promise<RiskyObjects> {
+  async of(
+    release: ReleaseName & { isUpgrade: boolean },
+    desired: DesiredRelease,
+    reach: KubeSession,
+  ): Promise<RiskyObjects> {
     const { kube, signal } = reach;
     const isTelling = await this.#isTelling(desired.chart.content);
     if (!isTelling && !telltales.test(JSON.stringify(desired.values))) return { definitions: [], templated: [] };
-    const rendering = await renderingOf(release, desired, this.#content);
+    const rendering = await renderInputOf(release, desired, this.#content);
     const catalog = await readCatalog(kube.client, signal);
-    const render = (flags: string[], chart: () => Promise<Rendering['chart']>): Promise<Manifested[]> =>
+    const render = (flags: string[], chart: () => Promise<RenderInput['chart']>): Promise<RenderedObject[]> =>
       this.#once(digestOfJson([release.namespace, release.name, desired.digest, flags]), async () =>
-        risky(objectsIn(await this.#releases.template({ ...rendering, chart: await chart() }, signal, flags))),
+        risky(parseManifest(await this.#releases.template({ ...rendering, chart: await chart() }, signal, flags))),
       );
     const definitions =
       desired.chart.hasDefinitions && !desired.options?.skipCRDs
-        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => definitionsOnly(rendering.chart))
+        ? await render(['--include-crds', `--kube-version=${catalog.version}`], () => withoutTemplates(rendering.chart))
         : [];
     const flags = ['--skip-tests', ...(release.isUpgrade ? ['--is-upgrade'] : []), ...capabilityFlags(catalog)];
     const templated = await render(flags, async () => rendering.chart)
-      .catch(onHelmError(async () => risky(await this.#releases.rehearse(rendering, kube.client, signal))))
+      .catch(onHelmError(async () => risky(await this.#releases.dryRun(rendering, kube.client, signal))))
       // A chart that renders neither without the cluster nor with it fails its upgrade, which reports why.
       .catch(onHelmError(async () => []));
     return { definitions: definitions.filter(isDefinitionKind), templated };
@@ -71,7 +87,7 @@ export class Renderings {
     return isTelling;
   }
 
-  #once(key: string, render: () => Promise<Manifested[]>): Promise<Manifested[]> {
+  #once(key: string, render: () => Promise<RenderedObject[]>): Promise<RenderedObject[]> {
     const rendering = this.#rendered.get(key) ?? render();
     // A Map keeps the order of insertion, so its first key is the one that was used longest ago.
     this.#rendered.delete(key);
@@ -85,7 +101,7 @@ export class Renderings {
   }
 }
 
-const risky = (objects: readonly Manifested[]): Manifested[] =>
+const risky = (objects: readonly RenderedObject[]): RenderedObject[] =>
   objects.filter((object) => isDefinitionKind(object) || isStatefulSet(object) || isCustomGroup(object.apiVersion));
 
 export const onHelmError =

@@ -6,7 +6,7 @@ import { dnsLabel, labels, resourceName } from '../../../model/resources/resourc
 import { secretKey, secretKeyRef } from '../../../model/resources/secret.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
 
-export type Values = Record<string, unknown>;
+export type HelmValues = Record<string, unknown>;
 
 const values = z.record(z.string(), z.unknown()).superRefine(hasSoundPlaceholders);
 
@@ -117,7 +117,7 @@ const chartFields = z.strictObject({
   overrides: z.array(override).optional().describe('Each one that selects a cluster is merged in, in order.'),
   valuesFrom: z.array(valuesSource).optional().describe('Merged in last.'),
 });
-export type HelmChart = z.infer<typeof chartFields>;
+export type HelmChartSpec = z.infer<typeof chartFields>;
 
 const localInputs = {
   path: z.string().min(1).optional(),
@@ -159,4 +159,4 @@ export const helmChart = chartFields.superRefine(hasOneSource);
 export const authoredChart = authoredChartFields.superRefine(hasOneSource);
 
 /** How a repository is reached does not change what is delivered. */
-export const deliveredBy = ({ credentials: _, plainHTTP: __, ...chart }: HelmChart) => withNulls(chart);
+export const chartPayloadOf = ({ credentials: _, plainHTTP: __, ...chart }: HelmChartSpec) => withNulls(chart);

@@ -1,11 +1,11 @@
 import type { Finding } from '../../../../model/reporting/reason.ts';
-import type { FrozenRelease } from '../../../addon/spec/types.ts';
+import type { ResolvedRelease } from '../../../addon/spec/types.ts';
 import type { MeshContent } from '../../spec/types.ts';
 
-export const isIstiod = ({ chart }: FrozenRelease): boolean => chart.name === 'istiod';
+export const isIstiod = ({ chart }: ResolvedRelease): boolean => chart.name === 'istiod';
 
 /** Values with which installing the new control plane would itself move pods. */
-export function chartFindings({ releases, to }: MeshContent): Finding[] {
+export function istiodChartFindings({ releases, to }: MeshContent): Finding[] {
   return releases.flatMap((release, index): Finding[] => {
     if (!isIstiod(release)) return [];
     const sources = [release, ...release.overrides].flatMap((each) => [each, ...(each.valuesFrom ?? [])]);

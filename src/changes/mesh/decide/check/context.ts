@@ -1,29 +1,47 @@
 import { groupBy } from '../../../../nodes/scheduling/snapshot/collections.ts';
-import type { Configuration, Mesh } from '../../spec/objects.ts';
-import { isSameKind, istioKinds, type Kind, kindOf } from '../../spec/rules/kinds.ts';
-import type { Question } from '../../spec/rules/schema.ts';
-import { type Choice, defaultName, Injection, proxyRevisionOf, revisionOf, tagOf } from '../istio/injection.ts';
-import { isRunByIstiod, sizeOf, type Workload, workloadsOf } from '../istio/workloads.ts';
+import { type Configuration } from '../../spec/objects.ts';
+import { type Mesh } from '../../spec/objects.ts';
+import { isSameKind } from '../../spec/rules/kinds.ts';
+import { istioKinds } from '../../spec/rules/kinds.ts';
+import { type Kind } from '../../spec/rules/kinds.ts';
+import { kindOf } from '../../spec/rules/kinds.ts';
+import { type Question } from '../../spec/rules/schema.ts';
+import { type Choice } from '../istio/injection.ts';
+import { defaultName } from '../istio/injection.ts';
+import { Injection } from '../istio/injection.ts';
+import { proxyRevisionOf } from '../istio/injection.ts';
+import { revisionOf } from '../istio/injection.ts';
+import { tagOf } from '../istio/injection.ts';
+import { isRunByIstiod } from '../istio/workloads.ts';
+import { sizeOf } from '../istio/workloads.ts';
+import { type Workload } from '../istio/workloads.ts';
+import { workloadsOf } from '../istio/workloads.ts';
+import { type ConfigObject } from '../../spec/objects.ts';
+import { type CheckedKind } from '../../spec/rules/kinds.ts';
+import { type MeshCheckOptions } from '../../spec/rules/schema.ts';
+import { type RevisionChoice } from '../istio/injection.ts';
+import { revisionLabelOf } from '../istio/injection.ts';
+import { type MeshWorkload } from '../istio/workloads.ts';
 
-export class Survey {
+export class CheckContext {
   readonly mesh: Mesh;
-  readonly question: Question;
+  readonly checkOptions: MeshCheckOptions;
   readonly injection: Injection;
   /** Those that are installed, also where a tag has taken the place of the revision's own webhooks. */
   readonly revisions: ReadonlySet<string>;
-  readonly workloads: readonly Workload[];
+  readonly workloads: readonly MeshWorkload[];
   readonly #namespaces: ReadonlySet<string>;
-  readonly #byNamespace: ReadonlyMap<string, Workload[]>;
-  readonly #byKind: ReadonlyMap<string, Configuration[]>;
+  readonly #byNamespace: ReadonlyMap<string, MeshWorkload[]>;
+  readonly #byKind: ReadonlyMap<string, ConfigObject[]>;
 
-  constructor(mesh: Mesh, question: Question) {
+  constructor(mesh: Mesh, checkOptions: MeshCheckOptions) {
     this.mesh = mesh;
-    this.question = question;
+    this.checkOptions = checkOptions;
     this.injection = new Injection(mesh);
     const own = mesh.injectors.filter(
       (each) => !tagOf(each) && each.webhooks?.some(({ name }) => name.endsWith('sidecar-injector.istio.io')),
     );
-    this.revisions = new Set(own.flatMap((each) => revisionOf(each) ?? []));
+    this.revisions = new Set(own.flatMap((each) => revisionLabelOf(each) ?? []));
     this.workloads = workloadsOf(mesh);
     this.#namespaces = new Set(mesh.namespaces.map(({ metadata }) => metadata.name));
     this.#byNamespace = groupBy(this.workloads, ({ namespace }) => namespace);
@@ -35,35 +53,35 @@ export class Survey {
     return this.revisions.size + this.injection.tags.size > 0;
   }
 
-  workloadsIn(namespace = ''): readonly Workload[] {
+  workloadsIn(namespace = ''): readonly MeshWorkload[] {
     return this.#byNamespace.get(namespace) ?? [];
   }
 
-  objectsOf(kind: Pick<Kind, 'group' | 'kind'>): Configuration[] {
+  objectsOf(kind: Pick<CheckedKind, 'group' | 'kind'>): ConfigObject[] {
     const named = this.#byKind.get(kind.kind) ?? [];
     return named.filter((each) => isSameKind(kind, kindOf(each)));
   }
 
   /** Istio's resources, without those that an istiod's own chart brings and takes away again. */
-  usersConfiguration(): Configuration[] {
+  usersConfiguration(): ConfigObject[] {
     const all = istioKinds.flatMap((kind) => this.objectsOf(kind));
     return all.filter(({ metadata }) => metadata.labels?.['operator.istio.io/component'] !== 'Pilot');
   }
 
   /** Whether the migration moves away from the revision of that name. What names a tag moves with the tag. */
-  leaves(name: string | undefined): boolean {
-    const { from, to } = this.question;
+  migratesAwayFrom(name: string | undefined): boolean {
+    const { from, to } = this.checkOptions;
     if (name === undefined || name === to) return false;
     if (from !== undefined) return name === from;
     return this.knowsRevisions ? this.revisions.has(name) : name !== defaultName;
   }
 
-  choiceOf({ namespace, template }: Workload): Choice | undefined {
+  choiceOf({ namespace, template }: MeshWorkload): RevisionChoice | undefined {
     return this.injection.ofPod(namespace, template);
   }
 
   /** It has proxies, or asks for them. In a namespace that the files lack, whatever does not opt out may. */
-  isMeshed(workload: Workload): boolean {
+  isMeshed(workload: MeshWorkload): boolean {
     const { namespace, template, pods } = workload;
     if ([template, ...pods].some(proxyRevisionOf)) return true;
     if (this.#namespaces.has(namespace)) return this.choiceOf(workload) !== undefined;
@@ -72,12 +90,15 @@ export class Survey {
   }
 
   /** Its pods have yet to be replaced for the migration to end. Without pods to go by, its labels tell. */
-  mustRestart(workload: Workload): boolean {
+  mustRestart(workload: MeshWorkload): boolean {
     if (isRunByIstiod(workload) || !this.isMeshed(workload)) return false;
     const { pods } = workload;
-    if (pods.some(({ status }) => status?.phase)) return pods.some((pod) => this.leaves(proxyRevisionOf(pod)));
+    if (pods.some(({ status }) => status?.phase))
+      return pods.some((pod) => this.migratesAwayFrom(proxyRevisionOf(pod)));
     const choice = this.choiceOf(workload);
     if (sizeOf(workload) === 0 && workload.kind !== 'DaemonSet') return false;
-    return this.knowsRevisions && choice ? this.leaves(choice.revision) : !choice || choice.name !== this.question.to;
+    return this.knowsRevisions && choice
+      ? this.migratesAwayFrom(choice.revision)
+      : !choice || choice.name !== this.checkOptions.to;
   }
 }

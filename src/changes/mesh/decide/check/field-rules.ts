@@ -1,27 +1,30 @@
-import { compile } from '../../spec/rules/expressions.ts';
-import { type Found, fits, stepsOf, valuesAt } from '../../spec/rules/paths.ts';
-import type { Rule } from '../../spec/rules/rule.ts';
-import type { Place, Sighting } from './findings.ts';
-import type { Subject } from './rule-inputs.ts';
+import { compileRuleExpression } from '../../spec/rules/expressions.ts';
+import { matchesGlob, type PathMatch, pathStepsOf, valuesAtPath } from '../../spec/rules/paths.ts';
+import type { MeshRule } from '../../spec/rules/rule.ts';
+import type { ObjectField, Violation } from './findings.ts';
+import type { RuleInput } from './rule-inputs.ts';
 
-function passesLists({ values, allowValues, allowKeys }: Rule, { path, value }: Found): boolean {
+function passesLists({ values, allowValues, allowKeys }: MeshRule, { path, value }: PathMatch): boolean {
   const isAmong = (text: unknown, patterns: readonly string[] = []): boolean =>
-    typeof text !== 'object' && patterns.some((pattern) => fits(String(text), pattern));
+    typeof text !== 'object' && patterns.some((pattern) => matchesGlob(String(text), pattern));
   return (!values || isAmong(value, values)) && !isAmong(value, allowValues) && !isAmong(path.at(-1), allowKeys);
 }
 
-interface Match extends Place {
+interface RuleMatch extends ObjectField {
   readonly weight: number;
   /** Why the rule's CEL could not judge it. */
   readonly error?: string;
 }
 
-function matchesOf(rule: Rule, subjects: readonly Subject[]): Match[] {
-  const paths = rule.fields?.map(stepsOf) ?? [[]];
-  const [holds, weigh] = [compile(rule.when ?? 'true', 'bool'), compile(rule.weight ?? '1', 'int')];
-  return subjects.flatMap(({ object, path: base, value: whole }) =>
+function matchesOf(rule: MeshRule, inputs: readonly RuleInput[]): RuleMatch[] {
+  const paths = rule.fields?.map(pathStepsOf) ?? [[]];
+  const [holds, weigh] = [
+    compileRuleExpression(rule.when ?? 'true', 'bool'),
+    compileRuleExpression(rule.weight ?? '1', 'int'),
+  ];
+  return inputs.flatMap(({ object, path: base, value: whole }) =>
     paths
-      .flatMap((steps) => valuesAt(whole, steps))
+      .flatMap((steps) => valuesAtPath(whole, steps))
       .filter((found) => passesLists(rule, found))
       .flatMap(({ path: within, value }) => {
         const verdict = holds({ object: whole, value });
@@ -34,19 +37,19 @@ function matchesOf(rule: Rule, subjects: readonly Subject[]): Match[] {
 }
 
 /** Applies a rule that names a kind. What its CEL cannot judge does not pass. */
-export function applyFieldRule(rule: Rule, subjects: readonly Subject[]): Sighting[] {
+export function applyFieldRule(rule: MeshRule, inputs: readonly RuleInput[]): Violation[] {
   const { message = '', fix = '', limit } = rule;
-  const sighting = ({ object, path }: Match, problem: string): Sighting => ({ object, path, problem, fix });
-  const matches = matchesOf(rule, subjects);
+  const violation = ({ object, path }: RuleMatch, problem: string): Violation => ({ object, path, problem, fix });
+  const matches = matchesOf(rule, inputs);
   const sure = matches.filter(({ error }) => error === undefined);
   const unsure = matches
     .filter(({ error }) => error !== undefined)
-    .map((each) => sighting(each, `The rule's CEL fails here (${each.error}), so this may hold: ${message}`));
-  if (limit === undefined) return [...sure.map((each) => sighting(each, message)), ...unsure];
+    .map((each) => violation(each, `The rule's CEL fails here (${each.error}), so this may hold: ${message}`));
+  if (limit === undefined) return [...sure.map((each) => violation(each, message)), ...unsure];
   const total = sure.reduce((sum, { weight }) => sum + weight, 0);
   const last = total > limit ? sure.slice(-1) : [];
   return [
-    ...last.map((each) => sighting(each, `${message} The cluster has ${total}, and the limit is ${limit}.`)),
+    ...last.map((each) => violation(each, `${message} The cluster has ${total}, and the limit is ${limit}.`)),
     ...unsure,
   ];
 }

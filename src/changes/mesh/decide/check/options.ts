@@ -1,9 +1,9 @@
 import { type MeshMigrationSpec, meshDefaults, restartsOf } from '../../spec/schema.ts';
 import type { MeshContent } from '../../spec/types.ts';
-import type { Question } from './check.ts';
+import type { MeshCheckOptions } from './check.ts';
 
 /** What a migration asks the compatibility check. */
-export const questionOf = (spec: MeshMigrationSpec, content: MeshContent | undefined): Question => ({
+export const checkOptionsOf = (spec: MeshMigrationSpec, content: MeshContent | undefined): MeshCheckOptions => ({
   compatibility: spec.compatibility ?? meshDefaults.compatibility,
   rules: spec.rules,
   restart: restartsOf(spec),

@@ -2,16 +2,23 @@
 
 import { isMapping } from '../../../../model/values/merge.ts';
 import { parseYaml } from '../../../../yaml/index.ts';
-import { isSameKind, isView, meshConfigMaps, partKinds, resourceOf, type View } from '../../spec/rules/kinds.ts';
-import { valuesAt } from '../../spec/rules/paths.ts';
-import type { Rule } from '../../spec/rules/rule.ts';
+import {
+  checkedKindOf,
+  isRuleView,
+  isSameKind,
+  meshConfigMaps,
+  partKinds,
+  type RuleView,
+} from '../../spec/rules/kinds.ts';
+import { valuesAtPath } from '../../spec/rules/paths.ts';
+import type { MeshRule } from '../../spec/rules/rule.ts';
 import { proxyRevisionOf } from '../istio/injection.ts';
-import type { Workload } from '../istio/workloads.ts';
-import { nameOf } from '../istio/workloads.ts';
-import type { Survey } from './context.ts';
-import type { Place } from './findings.ts';
+import type { MeshWorkload } from '../istio/workloads.ts';
+import { objectLabelOf } from '../istio/workloads.ts';
+import type { CheckContext } from './context.ts';
+import type { ObjectField } from './findings.ts';
 
-export interface Subject extends Place {
+export interface RuleInput extends ObjectField {
   /** Undefined for text that should have held a mapping in YAML, and does not. */
   readonly value: unknown;
 }
@@ -25,53 +32,53 @@ function mappingIn(text: unknown): unknown {
   }
 }
 
-const inside = ({ object, path, value }: Subject, ...steps: string[]): Subject[] =>
-  valuesAt(value, steps).map((found) => ({ object, path: [...path, ...found.path], value: found.value }));
+const inside = ({ object, path, value }: RuleInput, ...steps: string[]): RuleInput[] =>
+  valuesAtPath(value, steps).map((found) => ({ object, path: [...path, ...found.path], value: found.value }));
 
-const parsed = (subject: Subject): Subject => ({ ...subject, value: mappingIn(subject.value) });
+const parsed = (input: RuleInput): RuleInput => ({ ...input, value: mappingIn(input.value) });
 
 /** Those on the host's network get no proxy, but count if they would otherwise. */
-function podTemplates(survey: Survey): Subject[] {
-  const offHost = ({ template, ...rest }: Workload): Workload => ({
+function podTemplates(context: CheckContext): RuleInput[] {
+  const offHost = ({ template, ...rest }: MeshWorkload): MeshWorkload => ({
     ...rest,
     template: { ...template, spec: { ...template.spec, hostNetwork: false } },
   });
-  return survey.workloads
-    .filter((each) => survey.isMeshed(offHost(each)))
+  return context.workloads
+    .filter((each) => context.isMeshed(offHost(each)))
     .map(({ object, path, template }) => ({ object, path, value: template }));
 }
 
 /** One of each workload, with what the injector added. */
-const runningPods = ({ workloads }: Survey): Subject[] =>
+const runningPods = ({ workloads }: CheckContext): RuleInput[] =>
   workloads
     .flatMap(({ pods }) => pods.find(proxyRevisionOf) ?? [])
-    .map((pod) => ({ object: nameOf('Pod', pod), path: [], value: pod }));
+    .map((pod) => ({ object: objectLabelOf('Pod', pod), path: [], value: pod }));
 
-const meshConfigs = (survey: Survey): Subject[] =>
-  survey
+const meshConfigs = (context: CheckContext): RuleInput[] =>
+  context
     .objectsOf(meshConfigMaps)
     .filter(({ metadata }) => /^istio(-|$)/.test(metadata.name))
-    .flatMap((map) => inside({ object: nameOf('ConfigMap', map), path: [], value: map }, 'data', 'mesh'))
+    .flatMap((map) => inside({ object: objectLabelOf('ConfigMap', map), path: [], value: map }, 'data', 'mesh'))
     .map(parsed);
 
-const proxySettings = (survey: Survey): Subject[] => [
-  ...meshConfigs(survey).flatMap((each) => inside(each, 'defaultConfig')),
-  ...podTemplates(survey)
+const proxySettings = (context: CheckContext): RuleInput[] => [
+  ...meshConfigs(context).flatMap((each) => inside(each, 'defaultConfig')),
+  ...podTemplates(context)
     .flatMap((each) => inside(each, 'metadata', 'annotations', 'proxy.istio.io/config'))
     .map(parsed),
 ];
 
-const subjectsOfView: Record<View, (survey: Survey) => Subject[]> = {
+const inputsOfView: Record<RuleView, (context: CheckContext) => RuleInput[]> = {
   PodTemplate: podTemplates,
   RunningPod: runningPods,
   MeshConfig: meshConfigs,
   ProxySettings: proxySettings,
 };
 
-export function subjectsOf(survey: Survey, rule: Pick<Rule, 'kind' | 'group'>): Subject[] {
-  const resource = resourceOf(rule);
-  if (!resource) return rule.kind && isView(rule.kind) ? subjectsOfView[rule.kind](survey) : [];
+export function ruleInputsOf(context: CheckContext, rule: Pick<MeshRule, 'kind' | 'group'>): RuleInput[] {
+  const resource = checkedKindOf(rule);
+  if (!resource) return rule.kind && isRuleView(rule.kind) ? inputsOfView[rule.kind](context) : [];
   const part = partKinds.find((each) => isSameKind(each, resource))?.part;
-  const objects = part ? survey.mesh[part] : survey.objectsOf(resource);
-  return objects.map((value) => ({ object: nameOf(resource.kind, value), path: [], value }));
+  const objects = part ? context.mesh[part] : context.objectsOf(resource);
+  return objects.map((value) => ({ object: objectLabelOf(resource.kind, value), path: [], value }));
 }

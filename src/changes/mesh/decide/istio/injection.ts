@@ -1,6 +1,12 @@
 // Istio's rules for which control plane injects a pod, and how a pod tells which one did.
 import type { Labels } from '../../../../model/resources/resource.ts';
-import type { Gateway, Mesh, Named, Template, WebhookConfiguration } from '../../spec/objects.ts';
+import type {
+  GatewayApiGateway,
+  IstioWebhookConfiguration,
+  Mesh,
+  MeshPodTemplate,
+  NamedObject,
+} from '../../spec/objects.ts';
 
 export const revisionLabel = 'istio.io/rev';
 export const tagLabel = 'istio.io/tag';
@@ -18,7 +24,7 @@ export const deactivation = { 'istio.io/deactivated': 'never-match' };
 const ignoredNamespaces = ['kube-system', 'kube-public', 'kube-node-lease', 'local-path-storage'];
 
 /** What chooses an object's control plane. */
-export interface Choice {
+export interface RevisionChoice {
   /** Whose label does. `Nothing` is for what follows the default without any. */
   readonly by: 'Namespace' | 'Own' | 'Nothing';
   /** The revision or tag that is asked for. */
@@ -27,10 +33,10 @@ export interface Choice {
   readonly revision?: string;
 }
 
-export const revisionOf = ({ metadata }: Named): string | undefined => metadata.labels?.[revisionLabel];
-export const tagOf = ({ metadata }: Named): string | undefined => metadata.labels?.[tagLabel];
+export const revisionLabelOf = ({ metadata }: NamedObject): string | undefined => metadata.labels?.[revisionLabel];
+export const tagOf = ({ metadata }: NamedObject): string | undefined => metadata.labels?.[tagLabel];
 
-const webhookOf = ({ webhooks = [] }: WebhookConfiguration, prefix: string) =>
+const webhookOf = ({ webhooks = [] }: IstioWebhookConfiguration, prefix: string) =>
   webhooks.find(
     ({ name, namespaceSelector }) =>
       name === `${prefix}.sidecar-injector.istio.io` &&
@@ -40,15 +46,15 @@ const webhookOf = ({ webhooks = [] }: WebhookConfiguration, prefix: string) =>
 /** The revisions and tags of one cluster. */
 export class Injection {
   /** By revision. */
-  readonly injectors = new Map<string, WebhookConfiguration>();
+  readonly injectors = new Map<string, IstioWebhookConfiguration>();
   /** By tag. */
-  readonly tags = new Map<string, WebhookConfiguration>();
-  readonly defaultValidator: WebhookConfiguration | undefined;
+  readonly tags = new Map<string, IstioWebhookConfiguration>();
+  readonly defaultValidator: IstioWebhookConfiguration | undefined;
   readonly #namespaces: ReadonlyMap<string, Labels | undefined>;
 
   constructor({ injectors, validators, namespaces }: Pick<Mesh, 'injectors' | 'validators' | 'namespaces'>) {
     for (const each of injectors.filter((configuration) => webhookOf(configuration, 'rev.namespace'))) {
-      const [tag, revision] = [tagOf(each), revisionOf(each)];
+      const [tag, revision] = [tagOf(each), revisionLabelOf(each)];
       if (tag) this.tags.set(tag, each);
       else if (revision) this.injectors.set(revision, each);
     }
@@ -59,11 +65,11 @@ export class Injection {
   /** The revision that a tag or a revision's own name stands for. */
   resolve(name: string): string | undefined {
     const configuration = this.#named(name);
-    return configuration && revisionOf(configuration);
+    return configuration && revisionLabelOf(configuration);
   }
 
   /** Who would inject a pod that was created now. Undefined if nobody is asked to. */
-  ofPod(namespace: string, { metadata, spec }: Template): Choice | undefined {
+  ofPod(namespace: string, { metadata, spec }: MeshPodTemplate): RevisionChoice | undefined {
     const own = metadata?.labels ?? {};
     const wish = own[injectLabel] ?? metadata?.annotations?.[injectLabel];
     if (wish === 'false' || spec.hostNetwork || ignoredNamespaces.includes(namespace)) return undefined;
@@ -78,8 +84,8 @@ export class Injection {
   }
 
   /** Who runs a Gateway API gateway. Unlike a pod's, its own label outranks its namespace's. */
-  ofGateway({ metadata }: Gateway): Choice {
-    const fallback = this.resolve(defaultName) ?? (this.defaultValidator && revisionOf(this.defaultValidator));
+  ofGateway({ metadata }: GatewayApiGateway): RevisionChoice {
+    const fallback = this.resolve(defaultName) ?? (this.defaultValidator && revisionLabelOf(this.defaultValidator));
     return (
       this.#labelled('Own', metadata.labels) ??
       this.#labelled('Namespace', this.#namespaces.get(metadata.namespace ?? '')) ?? {
@@ -90,24 +96,24 @@ export class Injection {
     );
   }
 
-  #named(name: string): WebhookConfiguration | undefined {
+  #named(name: string): IstioWebhookConfiguration | undefined {
     return this.tags.get(name) ?? this.injectors.get(name);
   }
 
-  #labelled(by: Choice['by'], labels: Labels | undefined): Choice | undefined {
+  #labelled(by: RevisionChoice['by'], labels: Labels | undefined): RevisionChoice | undefined {
     const name = labels?.[revisionLabel];
     return name === undefined ? undefined : { by, name, revision: this.resolve(name) };
   }
 
-  #byDefault(by: Choice['by'], webhook: string): Choice {
+  #byDefault(by: RevisionChoice['by'], webhook: string): RevisionChoice {
     const configuration = this.#named(defaultName);
-    const revision = configuration && webhookOf(configuration, webhook) ? revisionOf(configuration) : undefined;
+    const revision = configuration && webhookOf(configuration, webhook) ? revisionLabelOf(configuration) : undefined;
     return { by, name: defaultName, revision };
   }
 }
 
 /** The revision that a pod's proxy uses. Its label is only intent, and may name a tag. */
-export function proxyRevisionOf({ metadata, spec }: Template): string | undefined {
+export function proxyRevisionOf({ metadata, spec }: MeshPodTemplate): string | undefined {
   const hasProxy = [...spec.containers, ...(spec.initContainers ?? [])].some(({ name }) => name === 'istio-proxy');
   if (!hasProxy) return undefined;
   const { [revisionLabel]: resolved, 'sidecar.istio.io/status': status } = metadata?.annotations ?? {};

@@ -1,22 +1,36 @@
 // What still refers to a revision. No control plane is removed while anything does.
 
 import { isReady } from '../../../../model/kubernetes/conditions.ts';
-import { because, type Reason } from '../../../../model/reporting/reason.ts';
-import type { Route, Switch } from '../../spec/types.ts';
-import { proxyRevisionOf, revisionLabel } from './injection.ts';
-import { keyOfSwitch, switchesAway, switchesOfDefaults, type Terrain } from './switches.ts';
-import { isRunByIstiod, nameOf, type Workload } from './workloads.ts';
+import { because } from '../../../../model/reporting/reason.ts';
+import { type Reason } from '../../../../model/reporting/reason.ts';
+import { type Route } from '../../spec/types.ts';
+import { type Switch } from '../../spec/types.ts';
+import { proxyRevisionOf } from './injection.ts';
+import { revisionLabel } from './injection.ts';
+import { keyOfSwitch } from './switches.ts';
+import { switchesAway } from './switches.ts';
+import { switchesOfDefaults } from './switches.ts';
+import { type Terrain } from './switches.ts';
+import { isRunByIstiod } from './workloads.ts';
+import { nameOf } from './workloads.ts';
+import { type Workload } from './workloads.ts';
+import { type LabelSwitch } from '../../spec/types.ts';
+import { type MigrationRoute } from '../../spec/types.ts';
+import { type MeshState } from './switches.ts';
+import { switchKeyOf } from './switches.ts';
+import { type MeshWorkload } from './workloads.ts';
+import { objectLabelOf } from './workloads.ts';
 
-export interface Reference {
+export interface RevisionReference {
   readonly object: string;
   /** A command, where there is one. */
   readonly remedy: string;
 }
 
-export const runsOn = ({ pods }: Workload, revision: string): boolean =>
+export const runsOn = ({ pods }: MeshWorkload, revision: string): boolean =>
   pods.some((pod) => proxyRevisionOf(pod) === revision);
 
-function remedyFor(workload: Workload, own: Switch | undefined, { to }: Route): string {
+function remedyFor(workload: MeshWorkload, own: LabelSwitch | undefined, { to }: MigrationRoute): string {
   const { kind, namespace, name } = workload;
   const [kubectl, target] = [`kubectl -n ${namespace}`, `${kind.toLowerCase()}/${name}`];
   if (isRunByIstiod(workload)) return 'istiod rolls it once its Gateway names the other revision';
@@ -30,34 +44,38 @@ function remedyFor(workload: Workload, own: Switch | undefined, { to }: Route): 
   return own ? `${kubectl} patch ${target} -p '${JSON.stringify(patch)}'` : `${kubectl} rollout restart ${target}`;
 }
 
-export const proxyReference = (workload: Workload, own: Switch | undefined, route: Route): Reference => ({
-  object: nameOf(workload.kind, { metadata: workload }),
+export const proxyReference = (
+  workload: MeshWorkload,
+  own: LabelSwitch | undefined,
+  route: MigrationRoute,
+): RevisionReference => ({
+  object: objectLabelOf(workload.kind, { metadata: workload }),
   remedy: remedyFor(workload, own, route),
 });
 
 /** The proxies and labels that keep a cluster on `route.from`. */
-export function workloadReferences(terrain: Terrain, route: Route): Reference[] {
-  const switches = new Map(switchesAway(terrain, route).map((each) => [keyOfSwitch(each), each]));
-  const workloads = terrain.workloads.filter((each) => runsOn(each, route.from) || switches.has(each.object));
+export function workloadReferences(state: MeshState, route: MigrationRoute): RevisionReference[] {
+  const switches = new Map(switchesAway(state, route).map((each) => [switchKeyOf(each), each]));
+  const workloads = state.workloads.filter((each) => runsOn(each, route.from) || switches.has(each.object));
   const ofWorkloads = workloads.map((each) => proxyReference(each, switches.get(each.object), route));
   for (const { object } of workloads) switches.delete(object);
   return [...ofWorkloads, ...[...switches.values()].map((each) => labelReference(each, route))];
 }
 
-const labelReference = (subject: Switch, { to }: Route): Reference => ({
-  object: keyOfSwitch(subject),
+const labelReference = (subject: LabelSwitch, { to }: MigrationRoute): RevisionReference => ({
+  object: switchKeyOf(subject),
   remedy: `point it to revision ${to}`,
 });
 
 /** Those, the default tag and the default validator. */
-export const allReferences = (terrain: Terrain, route: Route): Reference[] => [
-  ...workloadReferences(terrain, route),
-  ...switchesOfDefaults(terrain, route).map((each) => labelReference(each, route)),
+export const allReferences = (state: MeshState, route: MigrationRoute): RevisionReference[] => [
+  ...workloadReferences(state, route),
+  ...switchesOfDefaults(state, route).map((each) => labelReference(each, route)),
 ];
 
 const mostNamed = 4;
 
-export function stillInUse(revision: string, references: readonly Reference[]): Reason | undefined {
+export function revisionInUseReason(revision: string, references: readonly RevisionReference[]): Reason | undefined {
   if (references.length === 0) return undefined;
   const named = references.slice(0, mostNamed).map(({ object, remedy }) => `${object} (${remedy})`);
   const more = references.length > mostNamed ? `, and ${references.length - mostNamed} more` : '';

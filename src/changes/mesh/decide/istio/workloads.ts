@@ -1,27 +1,36 @@
-import { controllerOf, keyOf } from '../../../../model/kubernetes/schemas.ts';
-import type { FieldPath } from '../../../../model/resources/resource.ts';
+import { controllerOf } from '../../../../model/kubernetes/schemas.ts';
+import { keyOf } from '../../../../model/kubernetes/schemas.ts';
+import { type FieldPath } from '../../../../model/resources/resource.ts';
 import { entryOf } from '../../../../nodes/scheduling/snapshot/collections.ts';
-import type { Controller, Mesh, Named, Pod, Template } from '../../spec/objects.ts';
+import { type Controller } from '../../spec/objects.ts';
+import { type Mesh } from '../../spec/objects.ts';
+import { type Named } from '../../spec/objects.ts';
+import { type Pod } from '../../spec/objects.ts';
+import { type Template } from '../../spec/objects.ts';
+import { type MeshPod } from '../../spec/objects.ts';
+import { type MeshPodTemplate } from '../../spec/objects.ts';
+import { type NamedObject } from '../../spec/objects.ts';
+import { type WorkloadController } from '../../spec/objects.ts';
 
-export const nameOf = (kind: string, object: Named): string => `${kind} ${keyOf(object)}`;
+export const objectLabelOf = (kind: string, object: NamedObject): string => `${kind} ${keyOf(object)}`;
 
 /** What makes pods, or a pod that nothing in the snapshot makes. */
-export interface Workload {
+export interface MeshWorkload {
   readonly kind: string;
   /** Its kind, namespace and name. */
   readonly object: string;
   readonly namespace: string;
   readonly name: string;
   readonly uid?: string;
-  readonly template: Template;
+  readonly template: MeshPodTemplate;
   /** Where the template is in the object. It is empty where a pod stands in for one. */
   readonly path: FieldPath;
-  readonly controller?: Controller;
+  readonly controller?: WorkloadController;
   /** Those that have not ended. */
-  readonly pods: Pod[];
+  readonly pods: MeshPod[];
 }
 
-function ownerOf(pod: Pod): { kind: string; name: string } {
+function ownerOf(pod: MeshPod): { kind: string; name: string } {
   const { kind, name } = controllerOf(pod) ?? { kind: 'Pod', name: pod.metadata.name };
   const hash = pod.metadata.labels?.['pod-template-hash'];
   if (kind === 'ReplicaSet' && name.endsWith(`-${hash}`))
@@ -32,17 +41,17 @@ function ownerOf(pod: Pod): { kind: string; name: string } {
     : { kind, name };
 }
 
-export function workloadsOf(mesh: Mesh): Workload[] {
-  const about = (kind: string, object: Named) => ({
+export function workloadsOf(mesh: Mesh): MeshWorkload[] {
+  const about = (kind: string, object: NamedObject) => ({
     kind,
-    object: nameOf(kind, object),
+    object: objectLabelOf(kind, object),
     namespace: object.metadata.namespace ?? '',
     name: object.metadata.name,
     uid: object.metadata.uid,
     pods: [],
   });
   const controllers = { Deployment: mesh.deployments, StatefulSet: mesh.statefulSets, DaemonSet: mesh.daemonSets };
-  const declared: Workload[] = [
+  const declared: MeshWorkload[] = [
     ...Object.entries(controllers).flatMap(([kind, all]) =>
       all.map((controller) => ({
         ...about(kind, controller),
@@ -60,17 +69,17 @@ export function workloadsOf(mesh: Mesh): Workload[] {
   const byName = new Map(declared.map((each) => [each.object, each]));
   for (const pod of mesh.pods.filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')) {
     const { kind, name } = ownerOf(pod);
-    const owner = nameOf(kind, { metadata: { name, namespace: pod.metadata.namespace } });
+    const owner = objectLabelOf(kind, { metadata: { name, namespace: pod.metadata.namespace } });
     entryOf(byName, owner, () => ({ ...about('Pod', pod), kind, name, template: pod, path: [] })).pods.push(pod);
   }
   return [...byName.values()];
 }
 
 /** How many pods it is meant to have, so that the surge of a restart crosses no limit. */
-export function sizeOf({ kind, controller, pods }: Workload): number {
+export function sizeOf({ kind, controller, pods }: MeshWorkload): number {
   return controller && kind !== 'DaemonSet' ? (controller.spec.replicas ?? 1) : pods.length;
 }
 
 /** istiod writes the proxy into the template of a Gateway API gateway, and rolls it by itself. */
-export const isRunByIstiod = ({ template }: Workload): boolean =>
+export const isRunByIstiod = ({ template }: MeshWorkload): boolean =>
   template.metadata?.labels?.['gateway.istio.io/managed'] !== undefined;

@@ -4,67 +4,76 @@ import { because } from '../../../../model/reporting/reason.ts';
 import { counted, listNames } from '../../../../model/reporting/wording.ts';
 import { formatDuration, parseDuration } from '../../../../model/values/duration.ts';
 import { meshDefaults } from '../../spec/schema.ts';
-import type { MeshCheckpoint, Route, Run, Switch, SwitchRecord, Wave } from '../../spec/types.ts';
-import { keyOfSwitch } from '../istio/switches.ts';
-import { injectionTrouble, unfitness } from '../preconditions.ts';
-import { isGoingBack, type Scene, type Step } from '../step.ts';
-import { Agenda, stampOf } from './planner.ts';
-import { ailing, blockingPods, downBeforeWave, progressOf, relapseIn } from './progress.ts';
+import type { LabelSwitch, MeshCheckpoint, MigrationRoute, SwitchRecord, Wave, WaveRun } from '../../spec/types.ts';
+import { switchKeyOf } from '../istio/switches.ts';
+import { injectionTrouble, preconditionTrouble } from '../preconditions.ts';
+import { isRollingBack, type MigrationContext, type MigrationStep } from '../step.ts';
+import { restartedAtOf, WavePlanner } from './planner.ts';
+import { blockingPods, downBeforeWave, regressionIn, unreadyAfterMove, waveProgressOf } from './progress.ts';
 
-interface Course extends Scene {
-  readonly agenda: Agenda;
-  readonly run: Run;
+interface WaveContext extends MigrationContext {
+  readonly planner: WavePlanner;
+  readonly run: WaveRun;
   readonly records: readonly SwitchRecord[];
 }
 
 /** `step` is unset when no wave is under way or due. `run` is to be stored either way. */
-export function followCourse(
-  scene: Scene,
-  route: Route,
-  switches: readonly Switch[],
-): { step?: Step; notes: Step['notes'] } {
-  const agenda = new Agenda(scene, route, switches, scene.request.spec);
-  const course = courseOf(scene, route, agenda);
-  const undone = putBack(course, route);
-  const { run, records } = course;
-  if (undone) return { step: undone, notes: { run: { ...run, wasPutBack: true }, switches: records } };
+export function advanceWaves(
+  context: MigrationContext,
+  route: MigrationRoute,
+  switches: readonly LabelSwitch[],
+): { step?: MigrationStep; update: MigrationStep['update'] } {
+  const planner = new WavePlanner(context, route, switches, context.request.spec);
+  const waveContext = waveContextOf(context, route, planner);
+  const undone = revertedSwitchStep(waveContext, route);
+  const { run, records } = waveContext;
+  if (undone) return { step: undone, update: { run: { ...run, wasPutBack: true }, switches: records } };
   // Pods that were created meanwhile are on the old revision again.
-  const going = { ...course, run: run.wasPutBack ? afresh(run, scene) : run };
+  const going = { ...waveContext, run: run.wasPutBack ? restartWaves(run, context) : run };
   const wave = going.run.waves.length > going.run.firstValid ? going.run.waves.at(-1) : undefined;
-  const { step, run: next = going.run } = wave && !wave.settledAt ? inWave(wave, going) : {};
-  return { step: step ?? betweenWaves({ ...going, run: next }), notes: { run: next, switches: records } };
+  const { step, run: next = going.run } = wave && !wave.settledAt ? stepInWave(wave, going) : {};
+  return { step: step ?? stepBetweenWaves({ ...going, run: next }), update: { run: next, switches: records } };
 }
 
-const afresh = (run: Run, scene: Scene): Run => ({
+const restartWaves = (run: WaveRun, context: MigrationContext): WaveRun => ({
   ...run,
   firstValid: run.waves.length,
   wasPutBack: undefined,
-  again: ailing(run, scene).map(({ object }) => object),
+  again: unreadyAfterMove(run, context).map(({ object }) => object),
 });
 
 /** A retry or an edit makes the switches again, and restarts what has not moved or has not come up. */
-function courseOf(scene: Scene, { to: goal }: Route, agenda: Agenda): Course {
-  const { run: stored, switches = [] } = scene.checkpoint;
-  const { revision, attempt } = scene.request.target;
+function waveContextOf(context: MigrationContext, { to: goal }: MigrationRoute, planner: WavePlanner): WaveContext {
+  const { run: stored, switches = [] } = context.checkpoint;
+  const { revision, attempt } = context.request.target;
   const effort = `${revision}.${attempt}`;
-  if (stored?.goal === goal && stored.effort === effort) return { ...scene, agenda, run: stored, records: switches };
-  const blank = { goal, total: agenda.movers.length, waves: [], firstValid: 0, downBefore: stored?.downBefore ?? [] };
-  const run = { ...(stored?.goal === goal ? afresh(stored, scene) : blank), effort };
-  return { ...scene, agenda, run, records: switches.map((each) => ({ ...each, isMade: undefined })) };
+  if (stored?.goal === goal && stored.effort === effort) return { ...context, planner, run: stored, records: switches };
+  const blank = {
+    goal,
+    total: planner.toRestart.length,
+    waves: [],
+    firstValid: 0,
+    downBefore: stored?.downBefore ?? [],
+  };
+  const run = { ...(stored?.goal === goal ? restartWaves(stored, context) : blank), effort };
+  return { ...context, planner, run, records: switches.map((each) => ({ ...each, isMade: undefined })) };
 }
 
-function putBack({ agenda, records, request }: Course, route: Route): Step | undefined {
+function revertedSwitchStep(
+  { planner, records, request }: WaveContext,
+  route: MigrationRoute,
+): MigrationStep | undefined {
   const made = new Set(records.flatMap((each) => (each.isMade ? each.uid : [])));
-  const undone = agenda.switches.filter(({ uid }) => made.has(uid)).map(keyOfSwitch);
+  const undone = planner.switches.filter(({ uid }) => made.has(uid)).map(switchKeyOf);
   if (undone.length === 0) return undefined;
   const retry = `sluice retry ${request.change} --cluster ${request.cluster.name}`;
   const message = `Something has pointed ${listNames(undone, undone.length)} back to revision ${route.from}. Make it ${route.to} where it is declared, such as in Git; or stop what does that, and: ${retry}`;
   return { do: 'trouble', is: 'Definite', why: because('LabelPutBack', message) };
 }
 
-const withLast = (run: Run, wave: Wave): Run => ({ ...run, waves: [...run.waves.slice(0, -1), wave] });
+const withLast = (run: WaveRun, wave: Wave): WaveRun => ({ ...run, waves: [...run.waves.slice(0, -1), wave] });
 
-function sending(wave: Wave, { agenda, workloads, run }: Course): Step & { do: 'act' } {
+function sendWaveStep(wave: Wave, { planner, workloads, run }: WaveContext): MigrationStep & { do: 'act' } {
   const [switches, restarts] = [new Set(wave.switches), new Set(wave.restarts)];
   return {
     do: 'act',
@@ -72,8 +81,10 @@ function sending(wave: Wave, { agenda, workloads, run }: Course): Step & { do: '
       verb: 'wave',
       goal: run.goal,
       stamp: wave.at,
-      switches: agenda.switches.filter((each) => switches.has(keyOfSwitch(each))),
-      restarts: workloads.filter((each) => each.controller && restarts.has(each.object) && stampOf(each) !== wave.at),
+      switches: planner.switches.filter((each) => switches.has(switchKeyOf(each))),
+      restarts: workloads.filter(
+        (each) => each.controller && restarts.has(each.object) && restartedAtOf(each) !== wave.at,
+      ),
     },
     why: because('MovingWorkloads', `Moving ${wave.title} to revision ${run.goal}.`),
     disruption: 'Restarts',
@@ -81,14 +92,14 @@ function sending(wave: Wave, { agenda, workloads, run }: Course): Step & { do: '
 }
 
 /** A wave is overdue once no pod of it has moved for the timeout. */
-const deadlineOf = ({ at, progress }: Wave, { timeoutMs }: Scene): number =>
+const deadlineOf = ({ at, progress }: Wave, { timeoutMs }: MigrationContext): number =>
   (progress?.at ?? Date.parse(at)) + timeoutMs;
 
-function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
-  const { now, timeoutMs, checkpoint, request } = course;
-  if (!wave.isSent) return { step: { ...sending(wave, course), finishes: true } };
-  const members = progressOf(wave, course.run, course);
-  const blocking = members.flatMap(({ workload }) => blockingPods(workload, wave, course.run, course));
+function stepInWave(wave: Wave, waveContext: WaveContext): { step?: MigrationStep; run?: WaveRun } {
+  const { now, timeoutMs, checkpoint, request } = waveContext;
+  if (!wave.isSent) return { step: { ...sendWaveStep(wave, waveContext), mustFinish: true } };
+  const members = waveProgressOf(wave, waveContext.run, waveContext);
+  const blocking = members.flatMap(({ workload }) => blockingPods(workload, wave, waveContext.run, waveContext));
   if (blocking.length > 0) {
     const why = because(
       'MovingWorkloads',
@@ -96,21 +107,21 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
     );
     return { step: { do: 'act', action: { verb: 'unstick', pods: blocking }, why, disruption: 'Restarts' } };
   }
-  const behind = members.filter(({ lack }) => lack);
+  const behind = members.filter(({ shortfall }) => shortfall);
   const [first] = behind;
   const pods = members.reduce((sum, { movedPods }) => sum + movedPods, 0);
   const progress = wave.progress && wave.progress.pods >= pods ? wave.progress : { pods, at: now };
-  const deadline = deadlineOf({ ...wave, progress }, course);
+  const deadline = deadlineOf({ ...wave, progress }, waveContext);
   // One workload that cannot go back must not keep the others from it.
-  if (!first || (isGoingBack(request) && now >= deadline))
-    return { run: withLast(course.run, { ...wave, settledAt: now }) };
-  const run = withLast(course.run, { ...wave, progress });
+  if (!first || (isRollingBack(request) && now >= deadline))
+    return { run: withLast(waveContext.run, { ...wave, settledAt: now }) };
+  const run = withLast(waveContext.run, { ...wave, progress });
   const refused = behind.find(({ creationFailure }) => creationFailure);
   if (refused) {
     const why = because('PodsNotCreated', `${refused.workload.object} cannot create pods: ${refused.creationFailure}`);
     return { run, step: { do: 'trouble', is: 'Definite', why, wakeAt: deadline > now ? deadline : undefined } };
   }
-  const cause = `${first.workload.object}: ${first.lack}.`;
+  const cause = `${first.workload.object}: ${first.shortfall}.`;
   if (now >= deadline) {
     const why = because(
       'WaveStuck',
@@ -119,74 +130,84 @@ function inWave(wave: Wave, course: Course): { step?: Step; run?: Run } {
     return { run, step: { do: 'trouble', is: 'Overdue', why } };
   }
   const why = because('MovingWorkloads', `${members.length - behind.length} of ${members.length} have moved. ${cause}`);
-  const step: Step = checkpoint.troubledSince ? { do: 'act', action: { verb: 'resume' }, why } : { do: 'wait', why };
+  const step: MigrationStep = checkpoint.troubledSince
+    ? { do: 'act', action: { verb: 'resume' }, why }
+    : { do: 'wait', why };
   return { run, step: { ...step, disruption: 'Restarts', wakeAt: deadline } };
 }
 
 /** A wave that an earlier revision sent goes on disrupting the cluster, until it has arrived or is overdue. */
-export function waveUnderWay(scene: Scene): Step | undefined {
-  const { checkpoint, request, now } = scene;
+export function waveUnderWay(context: MigrationContext): MigrationStep | undefined {
+  const { checkpoint, request, now } = context;
   const wave = checkpoint.run?.waves.at(-1);
   if (request.finished || !checkpoint.run || !wave?.isSent || wave.settledAt) return undefined;
-  const deadline = deadlineOf(wave, scene);
-  if (now >= deadline || !progressOf(wave, checkpoint.run, scene).some(({ lack }) => lack)) return undefined;
+  const deadline = deadlineOf(wave, context);
+  if (now >= deadline || !waveProgressOf(wave, checkpoint.run, context).some(({ shortfall }) => shortfall))
+    return undefined;
   const why = because('MovingWorkloads', `It waits for ${wave.title} of an earlier wave to restart.`);
   return { do: 'wait', why, disruption: 'Restarts', wakeAt: deadline };
 }
 
-function betweenWaves(course: Course): Step | undefined {
-  const { request, run, agenda, now } = course;
-  const isBack = isGoingBack(request);
-  const hold = isBack ? undefined : holdAfterWave(course);
+function stepBetweenWaves(waveContext: WaveContext): MigrationStep | undefined {
+  const { request, run, planner, now } = waveContext;
+  const rollsBack = isRollingBack(request);
+  const hold = rollsBack ? undefined : holdAfterWave(waveContext);
   if (hold) return hold;
-  const wave = agenda.next(run, now, { labelsFirst: isBack });
+  const wave = planner.next(run, now, { labelsFirst: rollsBack });
   if (!wave) return undefined;
-  return injectionTrouble(course) ?? (isBack ? undefined : unfitness(course)) ?? begin(wave, course);
+  return (
+    injectionTrouble(waveContext) ??
+    (rollsBack ? undefined : preconditionTrouble(waveContext)) ??
+    beginWave(wave, waveContext)
+  );
 }
 
-function holdAfterWave(course: Course): Step | undefined {
-  const { request, run, now } = course;
+function holdAfterWave(waveContext: WaveContext): MigrationStep | undefined {
+  const { request, run, now } = waveContext;
   const { at, settledAt: gatedSince } = run.waves.at(-1) ?? {};
-  const relapse = relapseIn(run, course);
-  if (relapse) return { do: 'trouble', is: 'Passing', why: relapse };
+  const regression = regressionIn(run, waveContext);
+  if (regression) return { do: 'trouble', is: 'Passing', why: regression };
   const until = (gatedSince ?? -Infinity) + parseDuration(request.spec.waves?.soak ?? meshDefaults.waveSoak);
   if (until <= now || request.completed === at || request.finished) return undefined;
   const message = `Wave ${run.waves.length} soaks. To end that early: sluice complete ${request.change} --cluster ${request.cluster.name}`;
   return { do: 'wait', why: because('WaveSoak', message, until), soak: at, gatedSince };
 }
 
-function begin(wave: Wave, course: Course): Step {
-  const { run, records, request } = course;
-  const step = sending(wave, course);
+function beginWave(wave: Wave, waveContext: WaveContext): MigrationStep {
+  const { run, records, request } = waveContext;
+  const step = sendWaveStep(wave, waveContext);
   const members = new Set([...wave.restarts, ...wave.rolls]);
-  const isBack = isGoingBack(request);
+  const rollsBack = isRollingBack(request);
   const earlier = run.waves.map((each) => ({ ...each, switches: [], restarts: [], rolls: [], progress: undefined }));
-  const planned = step.action.verb === 'wave' && !isBack ? step.action.switches : [];
+  const planned = step.action.verb === 'wave' && !rollsBack ? step.action.switches : [];
   return {
     ...step,
-    gatedSince: isBack ? undefined : run.waves.at(-1)?.settledAt,
-    notes: {
+    gatedSince: rollsBack ? undefined : run.waves.at(-1)?.settledAt,
+    update: {
       run: {
         ...run,
         waves: [...earlier, wave],
         again: run.again?.filter((each) => !members.has(each)),
-        downBefore: isBack ? run.downBefore : downBeforeWave(members, run, course),
+        downBefore: rollsBack ? run.downBefore : downBeforeWave(members, run, waveContext),
       },
-      switches: recording(records, planned),
+      switches: withSwitchesRecorded(records, planned),
     },
   };
 }
 
 /** The first record of an object says what was there. */
-export const recording = (records: readonly SwitchRecord[], planned: readonly Switch[]): SwitchRecord[] => {
+export const withSwitchesRecorded = (
+  records: readonly SwitchRecord[],
+  planned: readonly LabelSwitch[],
+): SwitchRecord[] => {
   const known = new Set(records.map(({ uid }) => uid));
   return [...records, ...planned.filter(({ uid }) => !known.has(uid))];
 };
 
 /** The checkpoint once its last wave has been sent. */
-export function afterSending({ run, switches, ...rest }: MeshCheckpoint): MeshCheckpoint {
+export function markWaveSent({ run, switches, ...rest }: MeshCheckpoint): MeshCheckpoint {
   const waves = run?.waves.map((wave) => ({ ...wave, isSent: true })) ?? [];
   const sent = new Set(waves.at(-1)?.switches);
-  const made = switches?.map((each) => (sent.has(keyOfSwitch(each)) ? { ...each, isMade: true } : each));
+  const made = switches?.map((each) => (sent.has(switchKeyOf(each)) ? { ...each, isMade: true } : each));
   return { ...rest, run: run && { ...run, waves }, switches: made };
 }

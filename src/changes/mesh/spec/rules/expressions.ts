@@ -11,7 +11,7 @@ function environment(): Environment {
   return shared;
 }
 
-export function expressionProblem(expression: string, expected: 'bool' | 'int'): string | undefined {
+export function ruleExpressionProblem(expression: string, expected: 'bool' | 'int'): string | undefined {
   const { valid, type, error } = environment().check(expression);
   if (!valid) return `is not valid CEL over object and value: ${error?.summary}`;
   return type === expected || type === 'dyn' ? undefined : `must be of type ${expected}, but is of type ${type}`;
@@ -21,7 +21,7 @@ export function expressionProblem(expression: string, expected: 'bool' | 'int'):
 const javaScriptTypes = { bool: ['boolean'], int: ['bigint', 'number'] };
 
 /** Compiles a valid expression. */
-export function compile(expression: string, expected: 'bool' | 'int') {
+export function compileRuleExpression(expression: string, expected: 'bool' | 'int') {
   const program = compileWithin(mostSteps, environment(), expression);
   return (facts: { object: unknown; value: unknown }): Evaluation => {
     const evaluation = program(facts);

@@ -1,7 +1,7 @@
-import type { Rule } from './rule.ts';
+import type { MeshRule } from './rule.ts';
 
 /** What any move between revisions needs, whoever runs the control planes. */
-export const anyMigration: readonly Rule[] = [
+export const anyMigration: readonly MeshRule[] = [
   { name: 'MigrationRevisions', builtIn: 'MigrationRevisions' },
   { name: 'UnknownRevision', builtIn: 'UnknownRevision' },
   { name: 'RevisionInSelector', builtIn: 'RevisionInSelector' },
@@ -16,7 +16,7 @@ export const anyMigration: readonly Rule[] = [
   { name: 'ManualRestart', builtIn: 'ManualRestart', severity: 'Info' },
 ];
 
-export const istio: readonly Rule[] = [
+export const istio: readonly MeshRule[] = [
   { name: 'VersionJump', builtIn: 'VersionJump' },
   { name: 'ProxyVersionMatch', builtIn: 'ProxyVersionMatch' },
   { name: 'NodeAgentSkew', builtIn: 'NodeAgentSkew' },

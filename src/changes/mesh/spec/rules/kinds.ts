@@ -1,7 +1,7 @@
 import { groupOf, pluralOf } from '../../../../model/kubernetes/objects.ts';
-import { type Configuration, meshKinds } from '../objects.ts';
+import { type ConfigObject, meshKinds } from '../objects.ts';
 
-export interface Kind {
+export interface CheckedKind {
   readonly group: string;
   readonly kind: string;
   readonly plural: string;
@@ -9,11 +9,11 @@ export interface Kind {
   readonly namespace?: string;
 }
 
-const kindsIn = (group: string, ...kinds: string[]): Kind[] =>
+const kindsIn = (group: string, ...kinds: string[]): CheckedKind[] =>
   kinds.map((kind) => ({ group, kind, plural: pluralOf(kind) }));
 
 /** What istiod reads. */
-export const istioKinds: readonly Kind[] = [
+export const istioKinds: readonly CheckedKind[] = [
   ...kindsIn(
     'networking.istio.io',
     'DestinationRule',
@@ -39,24 +39,31 @@ export const partKinds = Object.entries(meshKinds).map(([part, { apiVersion, kin
   plural,
 }));
 
-export const meshConfigMaps: Kind = { group: '', kind: 'ConfigMap', plural: 'configmaps', namespace: 'istio-system' };
+export const meshConfigMaps: CheckedKind = {
+  group: '',
+  kind: 'ConfigMap',
+  plural: 'configmaps',
+  namespace: 'istio-system',
+};
 
 /** What a rule can be about besides a resource. subjects.ts says what each is. */
-export const views = ['PodTemplate', 'RunningPod', 'MeshConfig', 'ProxySettings'] as const;
-export type View = (typeof views)[number];
+export const ruleViews = ['PodTemplate', 'RunningPod', 'MeshConfig', 'ProxySettings'] as const;
+export type RuleView = (typeof ruleViews)[number];
 
-export const isView = (kind: string): kind is View => views.some((view) => view === kind);
+export const isRuleView = (kind: string): kind is RuleView => ruleViews.some((view) => view === kind);
 
 /** Those that need no group. A bare Gateway is Istio's. */
-export const knownKinds: readonly Kind[] = [...istioKinds, ...partKinds];
+export const knownKinds: readonly CheckedKind[] = [...istioKinds, ...partKinds];
 
-export const kindOf = ({ apiVersion, kind }: Configuration) => ({ group: groupOf(apiVersion), kind });
+export const kindOf = ({ apiVersion, kind }: ConfigObject) => ({ group: groupOf(apiVersion), kind });
 
-export const isSameKind = (one: Pick<Kind, 'group' | 'kind'>, other: Pick<Kind, 'group' | 'kind'>): boolean =>
-  one.group === other.group && one.kind === other.kind;
+export const isSameKind = (
+  one: Pick<CheckedKind, 'group' | 'kind'>,
+  other: Pick<CheckedKind, 'group' | 'kind'>,
+): boolean => one.group === other.group && one.kind === other.kind;
 
 /** The resource that a rule names. Undefined for a view, or for a kind that is unknown and has no group. */
-export function resourceOf({
+export function checkedKindOf({
   kind,
   group,
   plural,
@@ -64,7 +71,7 @@ export function resourceOf({
   kind?: string;
   group?: string;
   plural?: string;
-}): Kind | undefined {
+}): CheckedKind | undefined {
   if (kind === undefined || group === undefined) return knownKinds.find((each) => each.kind === kind);
   return { group, kind, plural: plural ?? pluralOf(kind) };
 }

@@ -10,11 +10,11 @@ export const pathPattern = new RegExp(`^(${word}|${quoted})(\\.${word}|${quoted}
 export const eachItem = '[]';
 
 /** The keys of a valid path, with `eachItem` where it goes into a list. */
-export const stepsOf = (path: string): string[] =>
+export const pathStepsOf = (path: string): string[] =>
   [...path.matchAll(/\["([^"]+)"\]|\[\]|[\w*-]+/g)].map(([step, key]) => key ?? step);
 
 /** Whether a text equals a pattern in which `*` stands for any run of characters. It never backtracks. */
-export function fits(text: string, pattern: string): boolean {
+export function matchesGlob(text: string, pattern: string): boolean {
   if (!pattern.includes('*')) return text === pattern;
   const [first = '', ...middle] = pattern.split('*');
   const last = middle.pop() ?? '';
@@ -27,7 +27,7 @@ export function fits(text: string, pattern: string): boolean {
   return text.startsWith(first) && text.endsWith(last) && from <= text.length - last.length;
 }
 
-export interface Found {
+export interface PathMatch {
   readonly path: FieldPath;
   readonly value: unknown;
 }
@@ -35,10 +35,10 @@ export interface Found {
 /** Istio reads both spellings of a protobuf field. */
 const camelCase = (key: string): string => key.replaceAll(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 
-const isSet = ({ value }: Found): boolean =>
+const isSet = ({ value }: PathMatch): boolean =>
   value !== undefined && value !== null && !(Array.isArray(value) && value.length === 0);
 
-function within({ path, value }: Found, step: string): Found[] {
+function within({ path, value }: PathMatch, step: string): PathMatch[] {
   if (Array.isArray(value)) {
     const items = value.map((item, index) => ({ path: [...path, index], value: item }));
     // A path that leaves out [] still means each item, where it would otherwise never match.
@@ -47,12 +47,12 @@ function within({ path, value }: Found, step: string): Found[] {
       : items.filter((item) => isMapping(item.value)).flatMap((item) => within(item, step));
   }
   if (!isMapping(value)) return [];
-  const keys = Object.keys(value).filter((key) => fits(key, step) || fits(camelCase(key), step));
+  const keys = Object.keys(value).filter((key) => matchesGlob(key, step) || matchesGlob(camelCase(key), step));
   return keys.map((key) => ({ path: [...path, key], value: value[key] }));
 }
 
 /** Every value that is set at a path. */
-export const valuesAt = (value: unknown, steps: readonly string[]): Found[] =>
+export const valuesAtPath = (value: unknown, steps: readonly string[]): PathMatch[] =>
   steps
-    .reduce<Found[]>((found, step) => found.flatMap((each) => within(each, step)), [{ path: [], value }])
+    .reduce<PathMatch[]>((found, step) => found.flatMap((each) => within(each, step)), [{ path: [], value }])
     .filter(isSet);

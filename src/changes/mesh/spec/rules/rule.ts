@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { finding } from '../../../../model/reporting/reason.ts';
-import { expressionProblem } from './expressions.ts';
+import { ruleExpressionProblem } from './expressions.ts';
 import { pathPattern } from './paths.ts';
 
 /** Checks that compare objects with each other, and so are code. */
@@ -36,7 +36,7 @@ const expression = (type: 'bool' | 'int') =>
     .string()
     .max(4096)
     .superRefine((text, context) => {
-      const message = expressionProblem(text, type);
+      const message = ruleExpressionProblem(text, type);
       if (message) context.addIssue({ code: 'custom', message });
     });
 
@@ -48,7 +48,7 @@ const path = z
   .regex(pathPattern, 'must be a path such as spec.servers[].tls or metadata.labels["a.io/b"]');
 
 /** All but the name may be left out, since a rule with a shipped rule's name only changes that one. */
-export const rule = z.strictObject({
+export const meshRule = z.strictObject({
   name: z
     .string()
     .regex(/^[A-Z][A-Za-z0-9]{0,62}$/, 'must be one word with a capital, such as NoWildcardHosts')
@@ -84,4 +84,4 @@ export const rule = z.strictObject({
   message: sentence.optional().describe('What is wrong.'),
   fix: sentence.optional().describe('What to do about it.'),
 });
-export type Rule = z.infer<typeof rule>;
+export type MeshRule = z.infer<typeof meshRule>;

@@ -3,19 +3,19 @@ import { suggest } from '../../../../model/reporting/wording.ts';
 import type { Mistake } from '../../../../model/validation/schema-errors.ts';
 import { uniqueBy } from '../../../../model/validation/unique.ts';
 import { istio } from './istio.ts';
-import { isView, knownKinds, resourceOf, views } from './kinds.ts';
-import { clusterCounts, fleetCounts, type Rule, rule } from './rule.ts';
+import { checkedKindOf, isRuleView, knownKinds, ruleViews } from './kinds.ts';
+import { clusterCounts, fleetCounts, type MeshRule, meshRule } from './rule.ts';
 import { trafficDirector } from './traffic-director.ts';
 
 export const compatibility = z.enum(['istio', 'traffic-director']);
 export type Compatibility = z.infer<typeof compatibility>;
 
-export const ruleSets: Record<Compatibility, readonly Rule[]> = { istio, 'traffic-director': trafficDirector };
+export const ruleSets: Record<Compatibility, readonly MeshRule[]> = { istio, 'traffic-director': trafficDirector };
 
 const shipped = new Map([...istio, ...trafficDirector].map((each) => [each.name, each]));
 
 /** A user's rule, laid over the shipped one of its name. */
-const completed = (own: Rule): Rule => ({ ...shipped.get(own.name), ...own });
+const completed = (own: MeshRule): MeshRule => ({ ...shipped.get(own.name), ...own });
 
 const matchingFields = [
   'kind',
@@ -28,9 +28,9 @@ const matchingFields = [
   'when',
   'weight',
 ] as const;
-const at = (field: keyof Rule, message: string): Mistake => ({ path: [field], message });
+const at = (field: keyof MeshRule, message: string): Mistake => ({ path: [field], message });
 
-function* builtInMistakes(whole: Rule): Iterable<Mistake> {
+function* builtInMistakes(whole: MeshRule): Iterable<Mistake> {
   for (const field of [...matchingFields, 'message'] as const)
     if (whole[field] !== undefined) yield at(field, `cannot be used with the built-in ${whole.builtIn}`);
   const counts = [...clusterCounts, ...fleetCounts].some((each) => each === whole.builtIn);
@@ -38,9 +38,9 @@ function* builtInMistakes(whole: Rule): Iterable<Mistake> {
     yield at('limit', counts ? 'is required' : `cannot be used with ${whole.builtIn}, which counts nothing`);
 }
 
-function* fieldRuleMistakes(whole: Rule, kind: string): Iterable<Mistake> {
-  if (!isView(kind) && !resourceOf(whole)) {
-    const hint = suggest(kind, [...views, ...knownKinds.map((each) => each.kind)]);
+function* fieldRuleMistakes(whole: MeshRule, kind: string): Iterable<Mistake> {
+  if (!isRuleView(kind) && !checkedKindOf(whole)) {
+    const hint = suggest(kind, [...ruleViews, ...knownKinds.map((each) => each.kind)]);
     yield at('kind', `needs a group ("" for the core one) unless Sluice knows it; ${hint}`);
   }
   for (const field of ['message', 'fix'] as const) if (!whole[field]) yield at(field, 'is required');
@@ -49,7 +49,7 @@ function* fieldRuleMistakes(whole: Rule, kind: string): Iterable<Mistake> {
   if (whole.weight && whole.limit === undefined) yield at('weight', 'needs a limit');
 }
 
-function mistakesIn(whole: Rule): Iterable<Mistake> {
+function mistakesIn(whole: MeshRule): Iterable<Mistake> {
   if (whole.builtIn) return builtInMistakes(whole);
   if (whole.kind) return fieldRuleMistakes(whole, whole.kind);
   return [at('name', `is no shipped rule, and a new one needs a kind; ${suggest(whole.name, [...shipped.keys()])}`)];
@@ -58,19 +58,19 @@ function mistakesIn(whole: Rule): Iterable<Mistake> {
 /** A user's additions and changes to a rule set. */
 export const rules = z
   .array(
-    rule.superRefine((own, context) => {
+    meshRule.superRefine((own, context) => {
       for (const { path, message } of mistakesIn(completed(own)))
         context.addIssue({ code: 'custom', path: [...path], message });
     }),
   )
   .max(200)
   .superRefine(uniqueBy('name'));
-export type Rules = z.infer<typeof rules>;
+export type MeshRules = z.infer<typeof rules>;
 
 /** What is to be checked, and of which migration. */
-export interface Question {
+export interface MeshCheckOptions {
   readonly compatibility: Compatibility;
-  readonly rules?: readonly Rule[];
+  readonly rules?: readonly MeshRule[];
   /** Without it, every revision but `to` is taken to be left. */
   readonly from?: string;
   readonly to?: string;
@@ -81,7 +81,10 @@ export interface Question {
 }
 
 /** The rules in force. Naming one of the other set switches it on. */
-export function rulesOf({ compatibility: set, rules: own = [] }: Pick<Question, 'compatibility' | 'rules'>): Rule[] {
+export function rulesInForce({
+  compatibility: set,
+  rules: own = [],
+}: Pick<MeshCheckOptions, 'compatibility' | 'rules'>): MeshRule[] {
   const byName = new Map([...ruleSets[set], ...own.map(completed)].map((each) => [each.name, each]));
   return [...byName.values()].filter(({ disabled }) => !disabled);
 }

@@ -1,7 +1,7 @@
 // What Cloud Service Mesh documents for its TRAFFIC_DIRECTOR control plane. Its lists are not exhaustive.
 
 import { anyMigration } from './istio.ts';
-import type { Rule } from './rule.ts';
+import type { MeshRule } from './rule.ts';
 
 const unsupported = { message: 'Traffic Director does not support this.', fix: 'Remove it.' };
 
@@ -23,7 +23,7 @@ const policyFields = [
 ];
 const policies = ['spec.trafficPolicy', 'spec.subsets[].trafficPolicy'];
 
-const resources: Rule[] = [
+const resources: MeshRule[] = [
   { name: 'WasmPlugin', kind: 'WasmPlugin', ...unsupported },
   { name: 'WorkloadEntry', kind: 'WorkloadEntry', ...unsupported },
   { name: 'WorkloadGroup', kind: 'WorkloadGroup', ...unsupported },
@@ -159,7 +159,7 @@ const luaSources = under(
 );
 const dropped = 'Rewrite or remove the patch, which would be dropped with only a warning.';
 
-const envoyFilters: Rule[] = [
+const envoyFilters: MeshRule[] = [
   {
     name: 'EnvoyFilterField',
     kind: 'EnvoyFilter',
@@ -230,7 +230,7 @@ const envoyFilters: Rule[] = [
   },
 ];
 
-const settings: Rule[] = [
+const settings: MeshRule[] = [
   { name: 'UnreadableSettings', builtIn: 'UnreadableSettings', severity: 'Warning' },
   {
     name: 'MeshConfigField',
@@ -325,7 +325,7 @@ const settings: Rule[] = [
   },
 ];
 
-const infrastructure: Rule[] = [
+const infrastructure: MeshRule[] = [
   {
     name: 'InClusterIstiod',
     kind: 'Deployment',
@@ -397,7 +397,7 @@ const infrastructure: Rule[] = [
 
 const fewer = 'Merge or remove some.';
 
-const scale: Rule[] = [
+const scale: MeshRule[] = [
   { name: 'FleetProxies', builtIn: 'FleetProxies', limit: 1500 },
   { name: 'FleetServices', builtIn: 'FleetServices', limit: 200 },
   { name: 'ProjectServices', builtIn: 'FleetServices', limit: 5000 },
@@ -439,7 +439,7 @@ const scale: Rule[] = [
   },
 ];
 
-export const trafficDirector: readonly Rule[] = [
+export const trafficDirector: readonly MeshRule[] = [
   ...resources,
   ...envoyFilters,
   ...settings,

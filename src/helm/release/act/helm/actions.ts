@@ -1,51 +1,85 @@
 import { isRollback } from '../../../../changes/addon/plan-rollback.ts';
-import { names, releaseKey } from '../../../../changes/addon/spec/claims.ts';
-import { nameOf, type ObjectName } from '../../../../changes/addon/spec/manifest-source.ts';
-import type {
-  ActionTools,
-  AddonRequest,
-  AddonTools,
-  ObservedRelease,
-  ReleaseAction,
-  Sighting,
-} from '../../../../changes/addon/spec/types.ts';
-import type { KubeSession } from '../../../../kube/connections.ts';
+import { names } from '../../../../changes/addon/spec/claims.ts';
+import { releaseKey } from '../../../../changes/addon/spec/claims.ts';
+import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import { type ObjectName } from '../../../../changes/addon/spec/manifest-source.ts';
+import { type ActionTools } from '../../../../changes/addon/spec/types.ts';
+import { type AddonRequest } from '../../../../changes/addon/spec/types.ts';
+import { type AddonTools } from '../../../../changes/addon/spec/types.ts';
+import { type ObservedRelease } from '../../../../changes/addon/spec/types.ts';
+import { type ReleaseAction } from '../../../../changes/addon/spec/types.ts';
+import { type Sighting } from '../../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { readCatalog } from '../../../../kube/discovery/catalog.ts';
 import { timeoutOf } from '../../../../model/resources/change.ts';
-import { type Manifested, objectsIn } from '../../../manifest.ts';
+import { type Manifested } from '../../../manifest.ts';
+import { objectsIn } from '../../../manifest.ts';
 import { sightingOf } from '../../../objects/read.ts';
-import {
-  addonLabel,
-  adoptedAnnotation,
-  digestAnnotation,
-  manifestManager,
-  marksOf,
-  noReleaseTags,
-  releaseTags,
-} from '../../../objects/spec/marks.ts';
-import { applyObject, passOn } from '../../../objects/write.ts';
+import { addonLabel } from '../../../objects/spec/marks.ts';
+import { adoptedAnnotation } from '../../../objects/spec/marks.ts';
+import { digestAnnotation } from '../../../objects/spec/marks.ts';
+import { manifestManager } from '../../../objects/spec/marks.ts';
+import { marksOf } from '../../../objects/spec/marks.ts';
+import { noReleaseTags } from '../../../objects/spec/marks.ts';
+import { releaseTags } from '../../../objects/spec/marks.ts';
+import { applyObject } from '../../../objects/write.ts';
+import { passOn } from '../../../objects/write.ts';
 import { HelmError } from '../../../program/binary.ts';
-import { capabilityFlags, isAboutRecord, type Operation, type Rendering } from '../../../program/client.ts';
+import { capabilityFlags } from '../../../program/client.ts';
+import { isAboutRecord } from '../../../program/client.ts';
+import { type Operation } from '../../../program/client.ts';
+import { type Rendering } from '../../../program/client.ts';
 import { hasRun } from '../../../storage/hooks.ts';
 import { keepDefinitions } from '../../../storage/kept-crds.ts';
 import { recordLeftovers } from '../../../storage/leftovers.ts';
-import { type ReleaseName, type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
+import { type ReleaseName } from '../../../storage/records.ts';
+import { type ReleaseVersion } from '../../../storage/records.ts';
+import { readHistory } from '../../../storage/records.ts';
+import { readRecord } from '../../../storage/records.ts';
+import { unlock } from '../../../storage/records.ts';
 import { repairRemovedApis } from '../../../storage/removed-apis.ts';
-import { migrateFor, sortByOwner, writeDefinitions } from '../../data-loss/crds.ts';
+import { migrateFor } from '../../data-loss/crds.ts';
+import { sortByOwner } from '../../data-loss/crds.ts';
+import { writeDefinitions } from '../../data-loss/crds.ts';
 import { addonName } from '../../decide/ownership.ts';
-import { isInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/release-state.ts';
+import { isInstalled } from '../../decide/release-state.ts';
+import { isUninstalled } from '../../decide/release-state.ts';
+import { wasNeverDeployed } from '../../decide/release-state.ts';
+import { writeLabel } from '../../decide/release-state.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
 import { expectationsOf } from '../../observe/watch.ts';
 import { renderingOf } from '../../render/desired.ts';
 import { successorsOf } from '../successors.ts';
-import { clearHooks, prepareToInstallAgain, type Site } from './cleanup.ts';
+import { clearHooks } from './cleanup.ts';
+import { prepareToInstallAgain } from './cleanup.ts';
+import { type Site } from './cleanup.ts';
 import { explainingHooks } from './hook-failure.ts';
 import { keepingDataHooks } from './kept-hooks.ts';
 import { helmWrites } from './write-interceptor.ts';
+import { refersTo } from '../../../../changes/addon/spec/claims.ts';
+import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import { type ObservedObject } from '../../../../changes/addon/spec/types.ts';
+import { type KubeSession } from '../../../../kube/connections.ts';
+import { parseManifest } from '../../../manifest.ts';
+import { type RenderedObject } from '../../../manifest.ts';
+import { toObservedObject } from '../../../objects/read.ts';
+import { noReleaseMarks } from '../../../objects/spec/marks.ts';
+import { ownerMarksOf } from '../../../objects/spec/marks.ts';
+import { releaseMarks } from '../../../objects/spec/marks.ts';
+import { transferObject } from '../../../objects/write.ts';
+import { type HelmOperation } from '../../../program/client.ts';
+import { isUnreadableRecordError } from '../../../program/client.ts';
+import { type RenderInput } from '../../../program/client.ts';
+import { keepCrdVersions } from '../../../storage/kept-crds.ts';
+import { isReleaseInstalled } from '../../decide/release-state.ts';
+import { renderInputOf } from '../../render/desired.ts';
+import { type OperationContext } from './cleanup.ts';
+import { runAndExplainHooks } from './hook-failure.ts';
+import { withDataHooksKept } from './kept-hooks.ts';
 
 /** helm refused to write over these objects, and did nothing. */
-export class Obstructed extends Error {
+export class OwnershipConflict extends Error {
   readonly objects: readonly ObjectName[];
 
   constructor(objects: readonly ObjectName[]) {
@@ -59,7 +93,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
   const { client } = kube;
   const { release } = action;
   const { latest } = release;
-  const operation: Operation = {
+  const operation: HelmOperation = {
     client,
     timeoutMs: timeoutOf(request),
     deleteData: request.spec.deleteData ?? false,
@@ -69,7 +103,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
     serverSide: latest?.serverSide ?? true,
     signal,
   };
-  const site = { kube, release, operation: keepingDataHooks(operation) };
+  const site = { kube, release, operation: withDataHooksKept(operation) };
   switch (action.verb) {
     case 'unlock':
       return unlock(client, { ...release, ...action.pending }, action.status, signal);
@@ -81,7 +115,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
       return upgrade(request, action, site, tools);
     case 'test':
       await prepareRecord(latest, 'test', site);
-      return explainingHooks(site, (watched) => releases.test(release, watched));
+      return runAndExplainHooks(site, (watched) => releases.test(release, watched));
     case 'repair':
       if (latest) await repairRemovedApis(client, release, latest, signal);
       for (const expected of expectationsOf(
@@ -90,7 +124,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
         request,
       )) {
         const { apiVersion } = expected.manifest;
-        const seen = action.objects.find(({ object }) => names(nameOf(expected.manifest), object));
+        const seen = action.objects.find(({ object }) => refersTo(objectNameOf(expected.manifest), object));
         if (seen) await applyObject({ ...seen, object: { ...seen.object, apiVersion } }, expected, undefined, tools);
       }
   }
@@ -100,7 +134,7 @@ export async function actOnRelease(request: AddonRequest, action: ReleaseAction,
 async function prepareRecord(
   version: ReleaseVersion | undefined,
   operation: 'rollback' | 'delete' | 'test' | undefined,
-  site: Site,
+  site: OperationContext,
 ): Promise<ReleaseVersion | undefined> {
   const { client, signal } = site.operation;
   const repaired = version && (await repairRemovedApis(client, site.release, version, signal));
@@ -115,15 +149,15 @@ async function prepareRecord(
 
 async function rollback(
   { release, to, options }: ReleaseAction & { verb: 'rollback' },
-  site: Site,
+  site: OperationContext,
   { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   const listed = release.history.find(({ version }) => version === to);
   const target = await prepareRecord(listed, options?.disableHooks ? undefined : 'rollback', site);
-  if (target) await keepDefinitions(kube.client, release, target, signal);
+  if (target) await keepCrdVersions(kube.client, release, target, signal);
   const latest = release.latest?.version === to ? undefined : await prepareRecord(release.latest, undefined, site);
   if (latest) await recordLeftovers(kube, release, { earlier: to, latest }, signal);
-  await explainingHooks(site, (watched) => releases.rollback({ ...release, options }, to, watched)).catch(
+  await runAndExplainHooks(site, (watched) => releases.rollback({ ...release, options }, to, watched)).catch(
     async (error) => {
       throw await withRecordedCause(error, site);
     },
@@ -131,7 +165,10 @@ async function rollback(
 }
 
 /** When helm cannot clean up after a failed rollback, it reports only that. The cause is in the version's record. */
-async function withRecordedCause(error: unknown, { kube, release, operation: { signal } }: Site): Promise<unknown> {
+async function withRecordedCause(
+  error: unknown,
+  { kube, release, operation: { signal } }: OperationContext,
+): Promise<unknown> {
   if (!(error instanceof HelmError && error.message.includes('an error occurred while cleaning up resources')))
     return error;
   const latest = (await readHistory(kube.client, release, signal)).at(-1);
@@ -142,7 +179,7 @@ async function withRecordedCause(error: unknown, { kube, release, operation: { s
 
 async function uninstall(
   { release, options }: ReleaseAction & { verb: 'uninstall' },
-  site: Site,
+  site: OperationContext,
   { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   // A retry after a failed post-delete hook finds nothing left to uninstall.
@@ -151,19 +188,19 @@ async function uninstall(
   const deployed = release.history.slice(0, -1).findLast(({ status }) => status === 'deployed');
   const earlier = (await prepareRecord(deployed, undefined, site))?.version;
   if (latest && earlier) await recordLeftovers(kube, release, { earlier, latest }, signal);
-  await explainingHooks(site, (watched) => releases.uninstall({ ...release, options }, watched));
+  await runAndExplainHooks(site, (watched) => releases.uninstall({ ...release, options }, watched));
 }
 
 async function upgrade(
   request: AddonRequest,
   action: ReleaseAction & { verb: 'upgrade' },
-  site: Site,
+  site: OperationContext,
   tools: AddonTools & KubeSession,
 ): Promise<void> {
   const { release, desired, mark, takes = [] } = action;
-  const rendering = await renderingOf(release, desired, tools.context.content);
-  const { definitions, templated } = await tools.renderings.of(
-    { ...release, isUpgrade: isInstalled(release) },
+  const rendering = await renderInputOf(release, desired, tools.context.content);
+  const { definitions, templated } = await tools.riskyObjects.of(
+    { ...release, isUpgrade: isReleaseInstalled(release) },
     desired,
     tools,
   );
@@ -173,15 +210,16 @@ async function upgrade(
     await writeDefinitions(release, (await sortByOwner(request, release, definitions, tools)).writable, tools);
   await migrateFor(await ownOf(release, templated.filter(isDefinitionKind), tools), tools);
   await writeVersion(release, { rendering, labels: { [writeLabel]: mark } }, site, tools).catch(async (error) => {
-    const obstacles = error instanceof HelmError && error.isObstructed ? await findObstacles(rendering, tools) : [];
-    throw obstacles.length > 0 ? new Obstructed(obstacles) : error;
+    const obstacles =
+      error instanceof HelmError && error.isOwnershipConflict ? await findObstacles(rendering, tools) : [];
+    throw obstacles.length > 0 ? new OwnershipConflict(obstacles) : error;
   });
 }
 
 async function writeVersion(
   release: ObservedRelease,
-  { rendering, labels }: { rendering: Rendering; labels: Record<string, string> },
-  site: Site,
+  { rendering, labels }: { rendering: RenderInput; labels: Record<string, string> },
+  site: OperationContext,
   { releases, kube, signal }: AddonTools & KubeSession,
 ): Promise<void> {
   const { latest, history } = release;
@@ -190,57 +228,61 @@ async function writeVersion(
   const remains = failed && (await readRecord(kube.client, release, failed, signal));
   if (!rendering.options?.disableHooks) await clearHooks(remains?.hooks?.filter(hasRun) ?? [], site);
   if (wasNeverDeployed(release)) {
-    const next = await releases.rehearseInstall(rendering, site.operation);
+    const next = await releases.dryRunInstall(rendering, site.operation);
     const serverSide = site.operation.serverSide && rendering.options?.serverSideApply !== false;
-    await prepareToInstallAgain({ failed: objectsIn(remains?.manifest ?? ''), next, serverSide }, site);
-    return explainingHooks(site, (watched) => releases.installAgain(rendering, labels, watched));
+    await prepareToInstallAgain({ failed: parseManifest(remains?.manifest ?? ''), next, serverSide }, site);
+    return runAndExplainHooks(site, (watched) => releases.installAgain(rendering, labels, watched));
   }
-  const run = () => explainingHooks(site, (watched) => releases.upgrade(rendering, labels, watched));
+  const run = () => runAndExplainHooks(site, (watched) => releases.upgrade(rendering, labels, watched));
   // helm refuses a record with a removed API before it writes anything, so other upgrades are spared the check.
   await run().catch(async (error) => {
-    if (!isAboutRecord(error)) throw error;
+    if (!isUnreadableRecordError(error)) throw error;
     await prepareRecord(history.findLast(({ status }) => status === 'deployed') ?? latest, undefined, site);
     return run();
   });
 }
 
 /** Leaves out the objects over which helm will refuse to write. */
-async function ownOf(release: ReleaseName, objects: readonly Manifested[], reach: KubeSession): Promise<Manifested[]> {
+async function ownOf(
+  release: ReleaseName,
+  objects: readonly RenderedObject[],
+  reach: KubeSession,
+): Promise<RenderedObject[]> {
   const obstacles = await obstaclesTo(release, objects, reach);
-  return objects.filter((each) => !obstacles.some(({ object }) => names(nameOf(each), object)));
+  return objects.filter((each) => !obstacles.some(({ object }) => refersTo(objectNameOf(each), object)));
 }
 
 /** helm names only the first. Asking for all of them beforehand would cost every upgrade another run of helm. */
-async function findObstacles(rendering: Rendering, tools: AddonTools & KubeSession): Promise<ObjectName[]> {
+async function findObstacles(rendering: RenderInput, tools: AddonTools & KubeSession): Promise<ObjectName[]> {
   const { kube, releases, signal } = tools;
   const rendered = await releases.template(rendering, signal, capabilityFlags(await readCatalog(kube.client, signal)));
-  return (await obstaclesTo(rendering, objectsIn(rendered), tools)).map(({ object }) => object);
+  return (await obstaclesTo(rendering, parseManifest(rendered), tools)).map(({ object }) => object);
 }
 
-function take(seen: Sighting, release: ReleaseName, reach: KubeSession): Promise<void> {
-  const { labels, annotations } = releaseTags(release);
+function take(seen: ObservedObject, release: ReleaseName, reach: KubeSession): Promise<void> {
+  const { labels, annotations } = releaseMarks(release);
   const adopted = seen.found?.marks.addon === undefined ? { [adoptedAnnotation]: 'true' } : undefined;
   const tags = {
     labels: { ...labels, [addonLabel]: null },
     annotations: { ...annotations, [digestAnnotation]: null, ...adopted },
   };
-  return passOn(seen, tags, 'helm', reach);
+  return transferObject(seen, tags, 'helm', reach);
 }
 
 /**
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & KubeSession): Operation['spares'] {
+function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & KubeSession): HelmOperation['spares'] {
   const hasSuccessor = successorsOf(request, tools);
   return async (_, live) => {
-    const marks = marksOf(live);
+    const marks = ownerMarksOf(live);
     if (!marks.release) return marks.addon !== undefined;
     if (releaseKey(marks.release) !== releaseKey(release)) return true;
-    const object = nameOf(live as Manifested);
+    const object = objectNameOf(live as RenderedObject);
     if (!(await hasSuccessor(object))) return marks.isAdopted && request.spec.onWithdraw !== 'Uninstall';
-    const tags = { ...noReleaseTags, labels: { ...noReleaseTags.labels, [addonLabel]: addonName(request.change) } };
-    await passOn(await sightingOf({ object }, live, undefined, tools), tags, manifestManager, tools);
+    const tags = { ...noReleaseMarks, labels: { ...noReleaseMarks.labels, [addonLabel]: addonName(request.change) } };
+    await transferObject(await toObservedObject({ object }, live, undefined, tools), tags, manifestManager, tools);
     return true;
   };
 }

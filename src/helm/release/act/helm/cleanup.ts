@@ -1,20 +1,31 @@
 // Clears away what a failed run of helm has left in the cluster, so that the next run can succeed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../../../../kube/client/client.ts';
-import type { KubeConnection } from '../../../../kube/connections.ts';
-import { type KubeObject, pathOf } from '../../../../model/kubernetes/objects.ts';
+import { type KubeConnection } from '../../../../kube/connections.ts';
+import { type KubeObject } from '../../../../model/kubernetes/objects.ts';
+import { pathOf } from '../../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
 import { isMapping } from '../../../../model/values/merge.ts';
-import { identityOf, type Manifested, objectsIn } from '../../../manifest.ts';
-import type { Operation } from '../../../program/client.ts';
+import { identityOf } from '../../../manifest.ts';
+import { type Manifested } from '../../../manifest.ts';
+import { objectsIn } from '../../../manifest.ts';
+import { type Operation } from '../../../program/client.ts';
 import { deletionGuard } from '../../../relay/deletion-guard.ts';
 import { staysInTheWay } from '../../../storage/hooks.ts';
-import type { Hook, ReleaseName } from '../../../storage/records.ts';
+import { type Hook } from '../../../storage/records.ts';
+import { type ReleaseName } from '../../../storage/records.ts';
+import { type Link } from '../../../../kube/connections.ts';
+import { objectIdentityOf } from '../../../manifest.ts';
+import { parseManifest } from '../../../manifest.ts';
+import { type RenderedObject } from '../../../manifest.ts';
+import { type HelmOperation } from '../../../program/client.ts';
+import { blocksNextRun } from '../../../storage/hooks.ts';
+import { type HelmHook } from '../../../storage/records.ts';
 
-export interface Site {
+export interface OperationContext {
   readonly kube: KubeConnection;
   readonly release: ReleaseName;
-  readonly operation: Operation;
+  readonly operation: HelmOperation;
 }
 
 interface Found {
@@ -22,7 +33,10 @@ interface Found {
   readonly live: KubeObject;
 }
 
-export async function findLive(object: Manifested, { kube, release, operation }: Site): Promise<Found | undefined> {
+export async function findLive(
+  object: RenderedObject,
+  { kube, release, operation }: OperationContext,
+): Promise<Found | undefined> {
   const { apiVersion, kind, metadata } = object;
   const served = await kube.discovery.findAtAnyVersion(apiVersion, kind, operation.signal);
   if (!served) return undefined;
@@ -33,7 +47,7 @@ export async function findLive(object: Manifested, { kube, release, operation }:
 }
 
 /** Deletes by the rules that hold for helm's own deletions. Returns false if those keep the object. */
-async function remove({ path, live }: Found, operation: Operation): Promise<boolean> {
+async function remove({ path, live }: Found, operation: HelmOperation): Promise<boolean> {
   const { client, signal } = operation;
   const deletion = await deletionGuard(client, operation, signal)(path);
   if (deletion === 'Keep') return false;
@@ -46,10 +60,10 @@ async function remove({ path, live }: Found, operation: Operation): Promise<bool
 }
 
 /** Deletes the objects of these hooks that helm would fail to create again. A pod may take a while to go. */
-export async function clearHooks(hooks: readonly Hook[], site: Site): Promise<void> {
+export async function clearHooks(hooks: readonly HelmHook[], site: OperationContext): Promise<void> {
   const { timeoutMs, signal } = site.operation;
   const deadline = performance.now() + timeoutMs;
-  for (const object of hooks.filter(staysInTheWay).flatMap(({ manifest }) => objectsIn(manifest))) {
+  for (const object of hooks.filter(blocksNextRun).flatMap(({ manifest }) => parseManifest(manifest))) {
     const found = await findLive(object, site);
     if (!found || !(await remove(found, { ...site.operation, deleteData: false }))) continue;
     while (performance.now() < deadline && (await findLive(object, site))) await sleep(250, undefined, { signal });
@@ -64,7 +78,7 @@ function mergePatch(before: unknown, after: unknown): unknown {
 }
 
 /** With empty labels and annotations in place of none, so that a patch never removes those of others. */
-function patchable({ apiVersion: _, metadata: { labels, annotations }, ...rest }: Manifested): object {
+function patchable({ apiVersion: _, metadata: { labels, annotations }, ...rest }: RenderedObject): object {
   const { 'app.kubernetes.io/managed-by': __, ...own } = labels ?? {};
   return { ...rest, metadata: { labels: own, annotations: annotations ?? {} } };
 }
@@ -75,13 +89,17 @@ function patchable({ apiVersion: _, metadata: { labels, annotations }, ...rest }
  * fields and all changes to custom resources.
  */
 export async function prepareToInstallAgain(
-  { failed, next, serverSide }: { failed: readonly Manifested[]; next: readonly Manifested[]; serverSide: boolean },
-  site: Site,
+  {
+    failed,
+    next,
+    serverSide,
+  }: { failed: readonly RenderedObject[]; next: readonly RenderedObject[]; serverSide: boolean },
+  site: OperationContext,
 ): Promise<void> {
   const { release, operation } = site;
-  const successors = new Map(next.map((object) => [identityOf(object, release.namespace), object]));
+  const successors = new Map(next.map((object) => [objectIdentityOf(object, release.namespace), object]));
   for (const object of failed) {
-    const successor = successors.get(identityOf(object, release.namespace));
+    const successor = successors.get(objectIdentityOf(object, release.namespace));
     if (successor && (serverSide || sameJson(object, successor))) continue;
     const found = await findLive(successor ?? object, site);
     const annotations = found?.live.metadata.annotations ?? {};

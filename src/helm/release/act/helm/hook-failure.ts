@@ -1,16 +1,30 @@
-import type { ApiRequest } from '../../../../kube/client/repeated-writes.ts';
-import type { KubeSession } from '../../../../kube/connections.ts';
+import { type ApiRequest } from '../../../../kube/client/repeated-writes.ts';
+import { type KubeSession } from '../../../../kube/connections.ts';
 import { judgeJob } from '../../../../kube/health/decide/jobs.ts';
-import { judgePod, type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
+import { judgePod } from '../../../../kube/health/decide/pods.ts';
+import { type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
 import { diagnose } from '../../../../kube/health/diagnosis.ts';
-import type { KubeObject } from '../../../../model/kubernetes/objects.ts';
-import { isHook, type Manifested, objectsIn } from '../../../manifest.ts';
+import { type KubeObject } from '../../../../model/kubernetes/objects.ts';
+import { isHook } from '../../../manifest.ts';
+import { type Manifested } from '../../../manifest.ts';
+import { objectsIn } from '../../../manifest.ts';
 import { HelmError } from '../../../program/binary.ts';
-import type { Operation } from '../../../program/client.ts';
-import type { Interceptor } from '../../../relay/relay.ts';
-import { hookThatFailed, isTestHook } from '../../../storage/hooks.ts';
-import { readHistory, readRecord } from '../../../storage/records.ts';
-import { findLive, type Site } from './cleanup.ts';
+import { type Operation } from '../../../program/client.ts';
+import { type Interceptor } from '../../../relay/relay.ts';
+import { hookThatFailed } from '../../../storage/hooks.ts';
+import { isTestHook } from '../../../storage/hooks.ts';
+import { readHistory } from '../../../storage/records.ts';
+import { readRecord } from '../../../storage/records.ts';
+import { findLive } from './cleanup.ts';
+import { type Site } from './cleanup.ts';
+import { type Reach } from '../../../../kube/connections.ts';
+import { type Pod } from '../../../../kube/health/pods.ts';
+import { parseManifest } from '../../../manifest.ts';
+import { type RenderedObject } from '../../../manifest.ts';
+import { type HelmOperation } from '../../../program/client.ts';
+import { type RelayInterceptor } from '../../../relay/relay.ts';
+import { failedHookOf } from '../../../storage/hooks.ts';
+import { type OperationContext } from './cleanup.ts';
 
 /** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
 async function troubleOf(live: KubeObject, reach: KubeSession): Promise<string | undefined> {
@@ -26,27 +40,31 @@ async function troubleOf(live: KubeObject, reach: KubeSession): Promise<string |
  * Runs helm. If it stops at a hook or a test, the error names that hook and what is wrong with its pod, of which helm
  * itself says no more than that it failed or timed out.
  */
-export async function explainingHooks(site: Site, run: (operation: Operation) => Promise<void>): Promise<void> {
+export async function runAndExplainHooks(
+  site: OperationContext,
+  run: (operation: HelmOperation) => Promise<void>,
+): Promise<void> {
   const { kube, operation } = site;
   const reach = { kube, signal: operation.signal };
   // helm stamps its hooks with this machine's own clock.
   const since = Date.now();
   // With the policy hook-failed, the evidence is gone by the time helm ends.
   const whenDeleted = new Map<string, string | undefined>();
-  const spares: Operation['spares'] = async (path, live) => {
-    if (isHook(live as Manifested)) whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, reach));
+  const spares: HelmOperation['spares'] = async (path, live) => {
+    if (isHook(live as RenderedObject))
+      whenDeleted.set(`${live.kind} ${live.metadata.name}`, await troubleOf(live, reach));
     return (await operation.spares?.(path, live)) ?? false;
   };
   // An uninstall deletes the record, and with it the note of which post-delete hook ran last.
-  let lastHook: Manifested | undefined;
-  const intercept: Interceptor = (request, passage) => {
+  let lastHook: RenderedObject | undefined;
+  const intercept: RelayInterceptor = (request, upstream) => {
     lastHook = postDeleteHookIn(request) ?? lastHook;
-    return operation.intercept ? operation.intercept(request, passage) : passage.send(request);
+    return operation.intercept ? operation.intercept(request, upstream) : upstream.send(request);
   };
   try {
     await run({ ...operation, spares, intercept });
   } catch (error) {
-    if (!(error instanceof HelmError) || error.isLockedOut || error.isObstructed) throw error;
+    if (!(error instanceof HelmError) || error.isLocked || error.isOwnershipConflict) throw error;
     const isAfterDeletion = /^uninstallation completed with 1 error\(s\): (?!uninstall: Failed to purge)/.test(
       error.message,
     );
@@ -57,30 +75,33 @@ export async function explainingHooks(site: Site, run: (operation: Operation) =>
   }
 }
 
-function postDeleteHookIn({ method, body }: ApiRequest): Manifested | undefined {
+function postDeleteHookIn({ method, body }: ApiRequest): RenderedObject | undefined {
   if ((method !== 'POST' && method !== 'PATCH') || !body?.includes('post-delete')) return undefined;
-  return objectsIn(String(body)).find(({ metadata }) =>
+  return parseManifest(String(body)).find(({ metadata }) =>
     metadata.annotations?.['helm.sh/hook']?.includes('post-delete'),
   );
 }
 
 interface FailedHook {
-  readonly object: Manifested;
+  readonly object: RenderedObject;
   readonly noun: string;
 }
 
-async function recordedFailure({ kube, release, operation }: Site, since: number): Promise<FailedHook | undefined> {
+async function recordedFailure(
+  { kube, release, operation }: OperationContext,
+  since: number,
+): Promise<FailedHook | undefined> {
   const { signal } = operation;
   const latest = (await readHistory(kube.client, release, signal)).at(-1);
   const record = latest && (await readRecord(kube.client, release, latest, signal));
-  const hook = record && hookThatFailed(record, since);
-  const [object] = objectsIn(hook?.manifest ?? '');
+  const hook = record && failedHookOf(record, since);
+  const [object] = parseManifest(hook?.manifest ?? '');
   return hook && object && { object, noun: isTestHook(hook) ? 'test' : 'hook' };
 }
 
 async function describe(
   { object, noun }: FailedHook,
-  site: Site,
+  site: OperationContext,
   whenDeleted: ReadonlyMap<string, string | undefined>,
 ): Promise<string> {
   const title = `${object.kind} ${object.metadata.name}`;

@@ -2,27 +2,39 @@
 
 import { objectClaim } from '../../../../changes/addon/spec/claims.ts';
 import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import type { AddonRequest, ObservedRelease } from '../../../../changes/addon/spec/types.ts';
-import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
-import {
-  apiStatusOf,
-  failureReply,
-  invalidFieldsIn,
-  jsonOf,
-  jsonReply,
-  type Reply,
-} from '../../../../kube/client/faults.ts';
-import { type ApiRequest, withoutQuery } from '../../../../kube/client/repeated-writes.ts';
-import type { KubeConnection, KubeSession } from '../../../../kube/connections.ts';
+import { type AddonRequest } from '../../../../changes/addon/spec/types.ts';
+import { type ObservedRelease } from '../../../../changes/addon/spec/types.ts';
+import { ApiError } from '../../../../kube/client/client.ts';
+import { hasStatus } from '../../../../kube/client/client.ts';
+import { apiStatusOf } from '../../../../kube/client/faults.ts';
+import { failureReply } from '../../../../kube/client/faults.ts';
+import { invalidFieldsIn } from '../../../../kube/client/faults.ts';
+import { jsonOf } from '../../../../kube/client/faults.ts';
+import { jsonReply } from '../../../../kube/client/faults.ts';
+import { type Reply } from '../../../../kube/client/faults.ts';
+import { type ApiRequest } from '../../../../kube/client/repeated-writes.ts';
+import { withoutQuery } from '../../../../kube/client/repeated-writes.ts';
+import { type KubeConnection } from '../../../../kube/connections.ts';
+import { type KubeSession } from '../../../../kube/connections.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
-import type { Mapping } from '../../../../model/values/merge.ts';
-import { type Manifested, objectsIn } from '../../../manifest.ts';
+import { type Mapping } from '../../../../model/values/merge.ts';
+import { type Manifested } from '../../../manifest.ts';
+import { objectsIn } from '../../../manifest.ts';
 import { withAutoscaler } from '../../../objects/autoscalers.ts';
 import { applyClientSide } from '../../../objects/client-side.ts';
 import { exclusionsFor } from '../../../objects/decide/exclusions.ts';
 import { compareFields } from '../../../objects/decide/fields.ts';
-import type { Interceptor, Passage } from '../../../relay/relay.ts';
+import { type Interceptor } from '../../../relay/relay.ts';
+import { type Passage } from '../../../relay/relay.ts';
 import { readRecord } from '../../../storage/records.ts';
+import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import { statusOf } from '../../../../kube/client/faults.ts';
+import { type Link } from '../../../../kube/connections.ts';
+import { type Reach } from '../../../../kube/connections.ts';
+import { parseManifest } from '../../../manifest.ts';
+import { type RenderedObject } from '../../../manifest.ts';
+import { type RelayInterceptor } from '../../../relay/relay.ts';
+import { type Upstream } from '../../../relay/relay.ts';
 
 const serverSideApply = 'application/apply-patch+yaml';
 
@@ -42,9 +54,9 @@ const mostConflicts = 8;
  * Keeps one run of helm from writing over the fields that a controller owns or `driftExclusions` lists, unless the
  * revision changes them. An object that server-side apply refuses is applied client side.
  */
-export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: KubeSession): Interceptor {
+export function helmWrites(request: AddonRequest, release: ObservedRelease, reach: KubeSession): RelayInterceptor {
   const writes = new HelmWrites(request, release, reach);
-  return (request, passage) => writes.pass(request, passage);
+  return (request, upstream) => writes.pass(request, upstream);
 }
 
 class HelmWrites {
@@ -52,7 +64,7 @@ class HelmWrites {
   readonly #release: ObservedRelease;
   readonly #kube: KubeConnection;
   readonly #signal: AbortSignal;
-  #previous: Promise<Map<string, Manifested>> | undefined;
+  #previous: Promise<Map<string, RenderedObject>> | undefined;
   /** helm reads each object just before it updates it, so the relay need not read it again. */
   #lastRead: { path: string; reply: Reply } | undefined;
 
@@ -63,27 +75,27 @@ class HelmWrites {
     this.#signal = signal;
   }
 
-  async pass(request: ApiRequest, passage: Passage): Promise<Reply> {
+  async pass(request: ApiRequest, upstream: Upstream): Promise<Reply> {
     const path = withoutQuery(request.path);
     if (request.method === 'GET') {
-      const reply = await passage.send(request);
+      const reply = await upstream.send(request);
       this.#lastRead = { path, reply };
       return reply;
     }
-    if (!writesObject(request) || hasHugeInteger(request)) return passage.send(request);
+    if (!writesObject(request) || hasHugeInteger(request)) return upstream.send(request);
     let read = this.#lastRead?.path === path ? this.#lastRead.reply : undefined;
     for (let conflicts = 0; ; conflicts++) {
-      const live = read?.status === 200 ? jsonOf<Manifested>(read) : undefined;
-      const reply = await this.#write(request, { live, isLastTry: conflicts === mostConflicts }, passage);
+      const live = read?.status === 200 ? jsonOf<RenderedObject>(read) : undefined;
+      const reply = await this.#write(request, { live, isLastTry: conflicts === mostConflicts }, upstream);
       if (reply.status !== 409 || !live || conflicts === mostConflicts) return reply;
-      read = await passage.send({ method: 'GET', path, headers: { accept: 'application/json' } });
+      read = await upstream.send({ method: 'GET', path, headers: { accept: 'application/json' } });
     }
   }
 
   async #write(
     request: ApiRequest,
-    { live, isLastTry }: { live: Manifested | undefined; isLastTry: boolean },
-    { send, signal }: Passage,
+    { live, isLastTry }: { live: RenderedObject | undefined; isLastTry: boolean },
+    { send, signal }: Upstream,
   ): Promise<Reply> {
     const sent: Mapping = JSON.parse(String(request.body));
     const previous = live && (await this.#previousOf(live));
@@ -101,7 +113,7 @@ class HelmWrites {
   async #applyClientSide(
     request: ApiRequest,
     refused: Reply,
-    { declared, previous, signal }: { declared: Mapping; previous: Manifested | undefined; signal: AbortSignal },
+    { declared, previous, signal }: { declared: Mapping; previous: RenderedObject | undefined; signal: AbortSignal },
   ): Promise<Reply> {
     const query = new URLSearchParams(request.path.split('?')[1]);
     if (query.has('dryRun')) return refused;
@@ -122,23 +134,29 @@ class HelmWrites {
 
   async #sparing(
     sent: Mapping,
-    { live, previous, replaces }: { live: Manifested; previous: Manifested; replaces: boolean },
+    { live, previous, replaces }: { live: RenderedObject; previous: RenderedObject; replaces: boolean },
   ): Promise<Mapping> {
-    const isExcluded = exclusionsFor(this.#request.spec.driftExclusions ?? [], nameOf(live), previous.metadata.labels);
+    const isExcluded = exclusionsFor(
+      this.#request.spec.driftExclusions ?? [],
+      objectNameOf(live),
+      previous.metadata.labels,
+    );
     const reach = { kube: this.#kube, signal: this.#signal };
     const scaled = await withAutoscaler(live, { declared: sent, writer: 'helm' }, reach);
     return compareFields(sent, scaled, { manager: 'helm', isExcluded, replaces }, { ...previous }).toApply;
   }
 
   /** The object as the deployed version declares it. Failed versions after that may not have been written. */
-  async #previousOf(live: Manifested): Promise<Manifested | undefined> {
+  async #previousOf(live: RenderedObject): Promise<RenderedObject | undefined> {
     const release = this.#release;
-    const keyOf = ({ metadata, ...rest }: Manifested): string =>
-      objectClaim(nameOf({ ...rest, metadata: { ...metadata, namespace: metadata.namespace || release.namespace } }));
-    const load = async (): Promise<Map<string, Manifested>> => {
+    const keyOf = ({ metadata, ...rest }: RenderedObject): string =>
+      objectClaim(
+        objectNameOf({ ...rest, metadata: { ...metadata, namespace: metadata.namespace || release.namespace } }),
+      );
+    const load = async (): Promise<Map<string, RenderedObject>> => {
       const version = release.history.findLast(({ status }) => status === 'deployed') ?? release.latest;
       const record = version && (await readRecord(this.#kube.client, release, version, this.#signal));
-      return new Map(objectsIn(record?.manifest ?? '').map((object) => [keyOf(object), object]));
+      return new Map(parseManifest(record?.manifest ?? '').map((object) => [keyOf(object), object]));
     };
     this.#previous ??= load();
     return (await this.#previous).get(keyOf(live));

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { decide } from '../../../../../src/helm/release/decide/decide.ts';
 import { rollbackMark } from '../../../../../src/helm/release/decide/release-state.ts';
-import { desiredFor } from '../../../../../src/helm/release/render/desired.ts';
+import { desiredReleaseFor } from '../../../../../src/helm/release/render/desired.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 
 /** A chart with "late" in its version turns unhealthy after this. */
@@ -42,7 +42,7 @@ export async function observeReleases({ content, cluster, secrets, checkpoint },
     (content?.releases ?? []).map(async (each) => ({
       name: each.name,
       namespace: each.namespace,
-      desired: await desiredFor(each, cluster, secrets),
+      desired: await desiredReleaseFor(each, cluster, secrets),
     })),
   );
   const others = Object.keys(checkpoint?.releases ?? {})

@@ -1,9 +1,9 @@
 import { checkMesh } from '../../../../../src/changes/mesh/decide/check/check.ts';
-import { questionOf } from '../../../../../src/changes/mesh/decide/check/options.ts';
-import { decide, routeOf } from '../../../../../src/changes/mesh/decide/decide.ts';
+import { checkOptionsOf } from '../../../../../src/changes/mesh/decide/check/options.ts';
+import { decideMigration, migrationRouteOf } from '../../../../../src/changes/mesh/decide/decide.ts';
 import { workloadsOf } from '../../../../../src/changes/mesh/decide/istio/workloads.ts';
 import { addonJobOf } from '../../../../../src/changes/mesh/decide/release-request.ts';
-import { afterSending } from '../../../../../src/changes/mesh/decide/waves/advance.ts';
+import { markWaveSent } from '../../../../../src/changes/mesh/decide/waves/advance.ts';
 import { decide as decideAddon } from '../../../../../src/helm/release/decide/decide.ts';
 import { deployed, startUpMs } from '../cluster.ts';
 import { meshOf, readyPods } from '../objects.ts';
@@ -40,13 +40,13 @@ function healthIn({ apps, pods }, name) {
 }
 
 export const meshDriver = (link) => ({
-  decide,
+  decide: decideMigration,
   resolve: async ({ from, to }) => ({
     content: { from: from.revision, to: to.revision, oldRelease: from.release, releases: resolveCharts(to.helmCharts) },
     summary: to.helmCharts[0].chartVersion,
   }),
   async observe(request, wake) {
-    const route = routeOf(request);
+    const route = migrationRouteOf(request);
     if (!route) return void link.forget(request.id);
     const state = await link.read(request, wake);
     const mesh = meshOf(state);
@@ -57,7 +57,7 @@ export const meshDriver = (link) => ({
       workloads: workloadsOf(mesh),
       healthOf: ({ name }) => healthIn(state, name),
       creationFailureOf: () => undefined,
-      findings: () => checkMesh(mesh, questionOf(request.spec, request.content)),
+      findings: () => checkMesh(mesh, checkOptionsOf(request.spec, request.content)),
       injectionProblem:
         request.precheck || request.finished || deployed(state, `istiod-${goal}`)
           ? undefined
@@ -76,6 +76,6 @@ export const meshDriver = (link) => ({
       await write({ what: `delete ${metadata.name}` }, () => cluster.removePods(({ name }) => name === metadata.uid));
     if (action.verb !== 'wave') return undefined;
     await sendWave(hands, action);
-    return afterSending(request.checkpoint);
+    return markWaveSent(request.checkpoint);
   },
 });

@@ -1,15 +1,15 @@
 import type { BuiltInCheck } from '../../../spec/rules/rule.ts';
-import type { Survey } from '../context.ts';
-import type { Sighting } from '../findings.ts';
-import { subjectsOf } from '../rule-inputs.ts';
+import type { CheckContext } from '../context.ts';
+import type { Violation } from '../findings.ts';
+import { ruleInputsOf } from '../rule-inputs.ts';
 import * as labels from './labels.ts';
 import * as pins from './pins.ts';
 import * as restarts from './restarts.ts';
 import * as versions from './versions.ts';
 
-const unreadableSettings = (survey: Survey): Sighting[] =>
+const unreadableSettings = (context: CheckContext): Violation[] =>
   ['MeshConfig', 'ProxySettings']
-    .flatMap((kind) => subjectsOf(survey, { kind }))
+    .flatMap((kind) => ruleInputsOf(context, { kind }))
     .filter(({ value }) => value === undefined)
     .map(({ object, path }) => ({
       object,
@@ -18,7 +18,7 @@ const unreadableSettings = (survey: Survey): Sighting[] =>
       fix: 'Correct it.',
     }));
 
-export const checks: Record<BuiltInCheck, (survey: Survey) => Iterable<Sighting>> = {
+export const builtInCheckers: Record<BuiltInCheck, (context: CheckContext) => Iterable<Violation>> = {
   MigrationRevisions: labels.migrationRevisions,
   UnknownRevision: labels.unknownRevision,
   OverriddenLabel: labels.overriddenLabel,

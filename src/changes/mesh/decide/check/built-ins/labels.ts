@@ -2,42 +2,42 @@
 
 import { listNames } from '../../../../../model/reporting/wording.ts';
 import type { FieldPath } from '../../../../../model/resources/resource.ts';
-import type { Named } from '../../../spec/objects.ts';
+import type { NamedObject } from '../../../spec/objects.ts';
 import {
   defaultName,
   injectionLabel,
   injectLabel,
   proxyRevisionOf,
   revisionLabel,
-  revisionOf,
+  revisionLabelOf,
 } from '../../istio/injection.ts';
-import type { Workload } from '../../istio/workloads.ts';
-import { nameOf } from '../../istio/workloads.ts';
-import type { Survey } from '../context.ts';
-import type { Place, Sighting } from '../findings.ts';
+import type { MeshWorkload } from '../../istio/workloads.ts';
+import { objectLabelOf } from '../../istio/workloads.ts';
+import type { CheckContext } from '../context.ts';
+import type { ObjectField, Violation } from '../findings.ts';
 
 const labelAt = (key: string, base: FieldPath = []): FieldPath => [...base, 'metadata', 'labels', key];
-export const ownLabel = (kind: string, object: Named): Place => ({
-  object: nameOf(kind, object),
+export const revisionLabelField = (kind: string, object: NamedObject): ObjectField => ({
+  object: objectLabelOf(kind, object),
   path: labelAt(revisionLabel),
 });
 
 /** `from` and `to` are revisions, and `from` is one that this cluster has had. */
 export function* migrationRevisions({
-  question: { from, to },
+  checkOptions: { from, to },
   injection,
   revisions,
   mesh,
-}: Survey): Iterable<Sighting> {
+}: CheckContext): Iterable<Violation> {
   for (const [end, name] of Object.entries({ from, to })) {
     const tag = name !== undefined && !revisions.has(name) && injection.tags.get(name);
     // Once an install without a revision is gone, the default tag is all that is left of its name.
-    if (!tag || (end === 'from' && name === defaultName && revisionOf(tag) === to)) continue;
+    if (!tag || (end === 'from' && name === defaultName && revisionLabelOf(tag) === to)) continue;
     yield {
-      object: nameOf('MutatingWebhookConfiguration', tag),
+      object: objectLabelOf('MutatingWebhookConfiguration', tag),
       path: labelAt('istio.io/tag'),
       problem: `The migration's "${end}" is ${name}, which is a tag and not a revision.`,
-      fix: `Name a revision. The tag points to ${revisionOf(tag)}.`,
+      fix: `Name a revision. The tag points to ${revisionLabelOf(tag)}.`,
     };
   }
   if (from === undefined || revisions.has(from) || injection.tags.has(from)) return;
@@ -45,7 +45,7 @@ export function* migrationRevisions({
   const stranger = mesh.pods.find((pod) => ![undefined, to].includes(proxyRevisionOf(pod)));
   if (!stranger || inUse.has(from)) return;
   yield {
-    object: nameOf('Pod', stranger),
+    object: objectLabelOf('Pod', stranger),
     path: ['metadata', 'annotations', revisionLabel],
     problem: `The cluster has no revision ${from} to migrate from, and this proxy uses ${proxyRevisionOf(stranger)}.`,
     fix: 'Correct the revision to migrate from, or leave this cluster out.',
@@ -53,16 +53,16 @@ export function* migrationRevisions({
 }
 
 /** A label that names a revision or tag, and what comes of it if there is none. */
-interface Mention extends Place, Pick<Sighting, 'isMild'> {
+interface Mention extends ObjectField, Pick<Violation, 'neverBlocks'> {
   readonly name: string | undefined;
   readonly effect: string;
 }
 
-function* mentionsIn(survey: Survey): Iterable<Mention> {
-  const { mesh, injection, workloads } = survey;
-  const mention = (kind: string, object: Named, effect: string) => ({
-    ...ownLabel(kind, object),
-    name: revisionOf(object),
+function* mentionsIn(context: CheckContext): Iterable<Mention> {
+  const { mesh, injection, workloads } = context;
+  const mention = (kind: string, object: NamedObject, effect: string) => ({
+    ...revisionLabelField(kind, object),
+    name: revisionLabelOf(object),
     effect,
   });
   const effect = 'new pods start without a proxy';
@@ -71,20 +71,20 @@ function* mentionsIn(survey: Survey): Iterable<Mention> {
     const own = mention('Namespace', namespace, effect);
     if (switched === undefined) yield own;
     // Charts set this label whether or not there is a default.
-    if (switched === 'enabled') yield { ...own, path: labelAt(injectionLabel), name: defaultName, isMild: true };
+    if (switched === 'enabled') yield { ...own, path: labelAt(injectionLabel), name: defaultName, neverBlocks: true };
   }
-  for (const { object, path, template } of workloads.filter((each) => survey.choiceOf(each)?.by === 'Own'))
+  for (const { object, path, template } of workloads.filter((each) => context.choiceOf(each)?.by === 'Own'))
     yield { object, path: labelAt(revisionLabel, path), name: template.metadata?.labels?.[revisionLabel], effect };
   for (const gateway of mesh.gateways) yield mention('Gateway', gateway, 'no control plane runs this gateway');
   for (const tag of injection.tags.values())
     yield mention('MutatingWebhookConfiguration', tag, 'pods that use this tag cannot be created');
 }
 
-export function unknownRevision(survey: Survey): Sighting[] {
-  if (!survey.knowsRevisions) return [];
-  const known = new Set([...survey.revisions, ...survey.injection.tags.keys()]);
-  return [...mentionsIn(survey)]
-    .filter(({ name }) => name !== undefined && name !== survey.question.to && !known.has(name))
+export function unknownRevision(context: CheckContext): Violation[] {
+  if (!context.knowsRevisions) return [];
+  const known = new Set([...context.revisions, ...context.injection.tags.keys()]);
+  return [...mentionsIn(context)]
+    .filter(({ name }) => name !== undefined && name !== context.checkOptions.to && !known.has(name))
     .map(({ name, effect, ...place }) => ({
       ...place,
       problem: `There is no revision or tag "${name}", so ${effect}.`,
@@ -93,24 +93,24 @@ export function unknownRevision(survey: Survey): Sighting[] {
 }
 
 /** The label of a workload's own that is in vain, in a namespace that has one too. */
-function overruledLabelOf(survey: Survey, workload: Workload, isSwitchedOff: boolean): string | undefined {
+function overruledLabelOf(context: CheckContext, workload: MeshWorkload, isSwitchedOff: boolean): string | undefined {
   const { [revisionLabel]: asked, [injectLabel]: wish } = workload.template.metadata?.labels ?? {};
   if (wish === 'false') return undefined;
   if (asked === undefined) return isSwitchedOff && wish === 'true' ? injectLabel : undefined;
-  return isSwitchedOff || asked !== (survey.choiceOf(workload)?.name ?? asked) ? revisionLabel : undefined;
+  return isSwitchedOff || asked !== (context.choiceOf(workload)?.name ?? asked) ? revisionLabel : undefined;
 }
 
-export function* overriddenLabel(survey: Survey): Iterable<Sighting> {
-  for (const namespace of survey.mesh.namespaces) {
+export function* overriddenLabel(context: CheckContext): Iterable<Violation> {
+  for (const namespace of context.mesh.namespaces) {
     const { name, labels = {} } = namespace.metadata;
     const [key, outranked] = [injectionLabel, revisionLabel].filter((each) => each in labels);
     if (!key) continue;
     const problem = `It has no effect on pods, since the namespace's label ${key}=${labels[key]} outranks it.`;
     const fix = 'Remove one of the two labels.';
-    if (outranked) yield { ...ownLabel('Namespace', namespace), problem, fix };
+    if (outranked) yield { ...revisionLabelField('Namespace', namespace), problem, fix };
     const isSwitchedOff = key === injectionLabel && labels[key] !== 'enabled';
-    for (const workload of survey.workloadsIn(name)) {
-      const own = overruledLabelOf(survey, workload, isSwitchedOff);
+    for (const workload of context.workloadsIn(name)) {
+      const own = overruledLabelOf(context, workload, isSwitchedOff);
       if (own) yield { object: workload.object, path: labelAt(own, workload.path), problem, fix };
     }
   }

@@ -1,73 +1,86 @@
 // What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
 
-import type { LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
-import type { Labels } from '../../../../../model/resources/resource.ts';
-import { stepsOf, valuesAt } from '../../../spec/rules/paths.ts';
-import { revisionLabel, revisionOf } from '../../istio/injection.ts';
-import { isRunByIstiod, nameOf } from '../../istio/workloads.ts';
-import type { Survey } from '../context.ts';
-import type { Place, Sighting } from '../findings.ts';
+import { type LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
+import { type Labels } from '../../../../../model/resources/resource.ts';
+import { stepsOf } from '../../../spec/rules/paths.ts';
+import { valuesAt } from '../../../spec/rules/paths.ts';
+import { revisionLabel } from '../../istio/injection.ts';
+import { revisionOf } from '../../istio/injection.ts';
+import { isRunByIstiod } from '../../istio/workloads.ts';
+import { nameOf } from '../../istio/workloads.ts';
+import { type Survey } from '../context.ts';
+import { type Place } from '../findings.ts';
+import { type Sighting } from '../findings.ts';
 import { ownLabel } from './labels.ts';
+import { pathStepsOf } from '../../../spec/rules/paths.ts';
+import { valuesAtPath } from '../../../spec/rules/paths.ts';
+import { revisionLabelOf } from '../../istio/injection.ts';
+import { objectLabelOf } from '../../istio/workloads.ts';
+import { type CheckContext } from '../context.ts';
+import { type ObjectField } from '../findings.ts';
+import { type Violation } from '../findings.ts';
+import { revisionLabelField } from './labels.ts';
 
-const mayBeTag = ({ knowsRevisions, question }: Survey): boolean => !knowsRevisions && question.from === undefined;
+const mayBeTag = ({ knowsRevisions, checkOptions }: CheckContext): boolean =>
+  !knowsRevisions && checkOptions.from === undefined;
 
-interface Selecting extends Place {
+interface Selecting extends ObjectField {
   readonly selector: LabelSelector;
 }
 
-function* selectorsIn(survey: Survey): Iterable<Selecting> {
-  const { services, budgets } = survey.mesh;
+function* selectorsIn(context: CheckContext): Iterable<Selecting> {
+  const { services, budgets } = context.mesh;
   const path = ['spec', 'selector'];
-  for (const workload of survey.workloads) {
+  for (const workload of context.workloads) {
     const selector = workload.controller?.spec.selector;
-    if (selector && survey.isMeshed(workload) && !isRunByIstiod(workload))
+    if (selector && context.isMeshed(workload) && !isRunByIstiod(workload))
       yield { object: workload.object, path, selector };
   }
   for (const each of services)
-    yield { object: nameOf('Service', each), path, selector: { matchLabels: each.spec.selector } };
+    yield { object: objectLabelOf('Service', each), path, selector: { matchLabels: each.spec.selector } };
   for (const each of budgets)
-    yield { object: nameOf('PodDisruptionBudget', each), path, selector: each.spec.selector ?? {} };
+    yield { object: objectLabelOf('PodDisruptionBudget', each), path, selector: each.spec.selector ?? {} };
   const labelMaps = [
     'spec.selector',
     'spec.selector.matchLabels',
     'spec.workloadSelector.labels',
     'spec.workloadSelector.matchLabels',
-  ].map(stepsOf);
-  for (const each of survey.usersConfiguration())
-    for (const { path, value } of labelMaps.flatMap((steps) => valuesAt(each, steps)))
-      yield { object: nameOf(each.kind, each), path, selector: { matchLabels: Object(value) as Labels } };
+  ].map(pathStepsOf);
+  for (const each of context.usersConfiguration())
+    for (const { path, value } of labelMaps.flatMap((steps) => valuesAtPath(each, steps)))
+      yield { object: objectLabelOf(each.kind, each), path, selector: { matchLabels: Object(value) as Labels } };
 }
 
-export function* revisionInSelector(survey: Survey): Iterable<Sighting> {
+export function* revisionInSelector(context: CheckContext): Iterable<Violation> {
   for (const {
     selector: { matchLabels = {}, matchExpressions = [] },
     ...place
-  } of selectorsIn(survey)) {
+  } of selectorsIn(context)) {
     if (matchLabels.app === 'istiod' || matchLabels.istio === 'pilot') continue;
     const lists = matchExpressions
       .filter(({ key, operator }) => key === revisionLabel && operator === 'In')
       .map(({ values = [] }) => values);
     const name = [[matchLabels[revisionLabel]], ...lists]
-      .filter((names) => !names.some((each) => each !== undefined && each === survey.question.to))
+      .filter((names) => !names.some((each) => each !== undefined && each === context.checkOptions.to))
       .flat()
-      .find((each) => survey.leaves(each));
+      .find((each) => context.migratesAwayFrom(each));
     if (name === undefined) continue;
     yield {
       ...place,
       problem: `It selects on ${revisionLabel}=${name}, which the migration rewrites.`,
       fix: "Select on other labels. A workload's selector cannot be edited, so replace the workload.",
-      isMild: mayBeTag(survey),
+      neverBlocks: mayBeTag(context),
     };
   }
 }
 
-export const pinnedConfiguration = (survey: Survey): Sighting[] =>
-  survey
+export const pinnedConfiguration = (context: CheckContext): Violation[] =>
+  context
     .usersConfiguration()
-    .filter((each) => survey.leaves(revisionOf(each)))
+    .filter((each) => context.migratesAwayFrom(revisionLabelOf(each)))
     .map((each) => ({
-      ...ownLabel(each.kind, each),
-      problem: `Only the revision ${revisionOf(each)} reads this resource, so moved proxies would lose it.`,
+      ...revisionLabelField(each.kind, each),
+      problem: `Only the revision ${revisionLabelOf(each)} reads this resource, so moved proxies would lose it.`,
       fix: 'Remove the label, so that every revision reads it.',
-      isMild: mayBeTag(survey),
+      neverBlocks: mayBeTag(context),
     }));

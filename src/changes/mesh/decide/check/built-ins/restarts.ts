@@ -4,25 +4,30 @@ import { labelsMatch } from '../../../../../model/expressions/selector.ts';
 import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
 import { resolveAmount } from '../../../../../model/values/amount.ts';
 import { groupBy } from '../../../../../nodes/scheduling/snapshot/collections.ts';
-import type { Controller } from '../../../spec/objects.ts';
+import { type Controller } from '../../../spec/objects.ts';
 import { proxyRevisionOf } from '../../istio/injection.ts';
-import { sizeOf, type Workload } from '../../istio/workloads.ts';
-import type { Survey } from '../context.ts';
-import type { Sighting } from '../findings.ts';
+import { sizeOf } from '../../istio/workloads.ts';
+import { type Workload } from '../../istio/workloads.ts';
+import { type Survey } from '../context.ts';
+import { type Sighting } from '../findings.ts';
+import { type WorkloadController } from '../../../spec/objects.ts';
+import { type MeshWorkload } from '../../istio/workloads.ts';
+import { type CheckContext } from '../context.ts';
+import { type Violation } from '../findings.ts';
 
-const isOptedIn = ({ question: { restart = ['Deployment'] } }: Survey, { kind }: Workload): boolean =>
+const isOptedIn = ({ checkOptions: { restart = ['Deployment'] } }: CheckContext, { kind }: MeshWorkload): boolean =>
   restart.some((each) => each === kind);
 
 /** Those that the migration would restart. */
-const restarted = (survey: Survey): (Workload & Pick<Controller, 'spec'>)[] =>
-  survey.workloads.flatMap((each) =>
-    each.controller && isOptedIn(survey, each) && survey.mustRestart(each)
+const restarted = (context: CheckContext): (MeshWorkload & Pick<WorkloadController, 'spec'>)[] =>
+  context.workloads.flatMap((each) =>
+    each.controller && isOptedIn(context, each) && context.mustRestart(each)
       ? [{ ...each, spec: each.controller.spec }]
       : [],
   );
 
-export function* restartBlocked(survey: Survey): Iterable<Sighting> {
-  for (const { object, kind, spec } of restarted(survey)) {
+export function* restartBlocked(context: CheckContext): Iterable<Violation> {
+  for (const { object, kind, spec } of restarted(context)) {
     const { type, rollingUpdate } = spec.updateStrategy ?? {};
     const byHand = `take ${kind} out of \`restart\` and delete its pods yourself`;
     if (spec.paused)
@@ -42,8 +47,8 @@ export function* restartBlocked(survey: Survey): Iterable<Sighting> {
   }
 }
 
-export const restartOutage = (survey: Survey): Sighting[] =>
-  restarted(survey)
+export const restartOutage = (context: CheckContext): Violation[] =>
+  restarted(context)
     .filter(({ spec }) => spec.strategy?.type === 'Recreate')
     .map(({ object }) => ({
       object,
@@ -52,8 +57,8 @@ export const restartOutage = (survey: Survey): Sighting[] =>
       fix: 'Use RollingUpdate, or plan for the outage.',
     }));
 
-export const singleReplica = (survey: Survey): Sighting[] =>
-  restarted(survey)
+export const singleReplica = (context: CheckContext): Violation[] =>
+  restarted(context)
     .filter((each) => each.kind !== 'DaemonSet' && sizeOf(each) === 1 && each.spec.strategy?.type !== 'Recreate')
     .map(({ object, kind }) => ({
       object,
@@ -63,9 +68,9 @@ export const singleReplica = (survey: Survey): Sighting[] =>
     }));
 
 /** A rolling update is bound by its own strategy, and by no disruption budget. */
-export function* restartBeyondBudget(survey: Survey): Iterable<Sighting> {
-  const budgets = groupBy(survey.mesh.budgets, ({ metadata }) => metadata.namespace);
-  for (const workload of restarted(survey).filter(
+export function* restartBeyondBudget(context: CheckContext): Iterable<Violation> {
+  const budgets = groupBy(context.mesh.budgets, ({ metadata }) => metadata.namespace);
+  for (const workload of restarted(context).filter(
     ({ kind, spec }) => kind === 'Deployment' && spec.strategy?.type !== 'Recreate',
   )) {
     const { object, namespace, template, spec } = workload;
@@ -86,10 +91,10 @@ export function* restartBeyondBudget(survey: Survey): Iterable<Sighting> {
   }
 }
 
-export function* proxyNotInjected(survey: Survey): Iterable<Sighting> {
-  for (const workload of survey.workloads.filter((each) => each.controller && survey.mustRestart(each))) {
+export function* proxyNotInjected(context: CheckContext): Iterable<Violation> {
+  for (const workload of context.workloads.filter((each) => each.controller && context.mustRestart(each))) {
     const { object, path, template, pods } = workload;
-    if (survey.choiceOf(workload) || ![template, ...pods].some(proxyRevisionOf)) continue;
+    if (context.choiceOf(workload) || ![template, ...pods].some(proxyRevisionOf)) continue;
     yield proxyRevisionOf(template)
       ? {
           object,
@@ -106,7 +111,7 @@ export function* proxyNotInjected(survey: Survey): Iterable<Sighting> {
   }
 }
 
-function howToRestart({ kind, namespace, controller }: Workload): string {
+function howToRestart({ kind, namespace, controller }: MeshWorkload): string {
   if (controller)
     return `Add ${kind} to \`restart\`, or once the labels have moved: kubectl rollout restart ${kind.toLowerCase()}/${controller.metadata.name} -n ${namespace}`;
   if (kind === 'Job' || kind === 'CronJob') return 'Let it finish.';
@@ -115,9 +120,9 @@ function howToRestart({ kind, namespace, controller }: Workload): string {
     : `Once the labels have moved, restart its ${kind}.`;
 }
 
-export const manualRestart = (survey: Survey): Sighting[] =>
-  survey.workloads
-    .filter((each) => !isOptedIn(survey, each) && survey.mustRestart(each))
+export const manualRestart = (context: CheckContext): Violation[] =>
+  context.workloads
+    .filter((each) => !isOptedIn(context, each) && context.mustRestart(each))
     .map((each) => ({
       object: each.object,
       path: ['kind'],

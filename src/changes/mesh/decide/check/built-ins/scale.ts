@@ -1,83 +1,103 @@
 import { z } from 'zod';
 import { labelsMatch } from '../../../../../model/expressions/selector.ts';
 import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
-import type { Configuration, Service } from '../../../spec/objects.ts';
-import { stepsOf, valuesAt } from '../../../spec/rules/paths.ts';
-import type { ClusterCount, FleetCount } from '../../../spec/rules/rule.ts';
-import { isRunByIstiod, nameOf, sizeOf, type Workload } from '../../istio/workloads.ts';
-import type { Survey } from '../context.ts';
-import type { Place } from '../findings.ts';
+import { type Configuration } from '../../../spec/objects.ts';
+import { type Service } from '../../../spec/objects.ts';
+import { stepsOf } from '../../../spec/rules/paths.ts';
+import { valuesAt } from '../../../spec/rules/paths.ts';
+import { type ClusterCount } from '../../../spec/rules/rule.ts';
+import { type FleetCount } from '../../../spec/rules/rule.ts';
+import { isRunByIstiod } from '../../istio/workloads.ts';
+import { nameOf } from '../../istio/workloads.ts';
+import { sizeOf } from '../../istio/workloads.ts';
+import { type Workload } from '../../istio/workloads.ts';
+import { type Survey } from '../context.ts';
+import { type Place } from '../findings.ts';
+import { type ConfigObject } from '../../../spec/objects.ts';
+import { type MeshService } from '../../../spec/objects.ts';
+import { pathStepsOf } from '../../../spec/rules/paths.ts';
+import { valuesAtPath } from '../../../spec/rules/paths.ts';
+import { type MeshWorkload } from '../../istio/workloads.ts';
+import { objectLabelOf } from '../../istio/workloads.ts';
+import { type CheckContext } from '../context.ts';
+import { type ObjectField } from '../findings.ts';
 
 /** One cluster's part in the limits of a fleet. */
-export const scale = z.object({
+export const meshScale = z.object({
   proxies: z.int(),
   services: z.int().describe('For each Service, in the mesh or not, its ports times one more than its subsets.'),
 });
-export type Scale = z.infer<typeof scale>;
+export type MeshScale = z.infer<typeof meshScale>;
 
 /** A number that a rule holds against its limit. */
-export interface Count extends Place {
+export interface Measurement extends ObjectField {
   readonly amount: number;
   /** A sentence without its full stop. */
-  readonly says: string;
+  readonly description: string;
   readonly fix: string;
 }
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
-const podsOf = (workloads: readonly Workload[]): number => sum(workloads.map(sizeOf));
+const podsOf = (workloads: readonly MeshWorkload[]): number => sum(workloads.map(sizeOf));
 
 /** The Service that a DestinationRule is for. A host without a dot is in the rule's own namespace. */
-function serviceOf(rule: Configuration): string {
-  const [name, namespace = rule.metadata.namespace] = String(valuesAt(rule, ['spec', 'host'])[0]?.value).split('.');
+function serviceOf(rule: ConfigObject): string {
+  const [name, namespace = rule.metadata.namespace] = String(valuesAtPath(rule, ['spec', 'host'])[0]?.value).split('.');
   return `${namespace}/${name}`;
 }
 
-export function measure(survey: Survey): Scale {
+export function measureScale(context: CheckContext): MeshScale {
   const subsets = new Map<string, number>();
-  for (const rule of survey.objectsOf({ group: 'networking.istio.io', kind: 'DestinationRule' }))
+  for (const rule of context.objectsOf({ group: 'networking.istio.io', kind: 'DestinationRule' }))
     subsets.set(
       serviceOf(rule),
-      (subsets.get(serviceOf(rule)) ?? 0) + valuesAt(rule, stepsOf('spec.subsets[]')).length,
+      (subsets.get(serviceOf(rule)) ?? 0) + valuesAtPath(rule, pathStepsOf('spec.subsets[]')).length,
     );
   return {
-    proxies: podsOf(survey.workloads.filter((each) => survey.isMeshed(each))),
+    proxies: podsOf(context.workloads.filter((each) => context.isMeshed(each))),
     services: sum(
-      survey.mesh.services.map((each) => (each.spec.ports?.length ?? 0) * (1 + (subsets.get(keyOf(each)) ?? 0))),
+      context.mesh.services.map((each) => (each.spec.ports?.length ?? 0) * (1 + (subsets.get(keyOf(each)) ?? 0))),
     ),
   };
 }
 
-function endpointsOf(survey: Survey, { metadata, spec: { selector: matchLabels = {} } }: Service): number {
+function endpointsOf(context: CheckContext, { metadata, spec: { selector: matchLabels = {} } }: MeshService): number {
   if (Object.keys(matchLabels).length === 0) return 0;
   return podsOf(
-    survey
+    context
       .workloadsIn(metadata.namespace)
       .filter(({ template }) => labelsMatch({ matchLabels }, template.metadata?.labels ?? {})),
   );
 }
 
-const isGateway = (workload: Workload): boolean =>
+const isGateway = (workload: MeshWorkload): boolean =>
   isRunByIstiod(workload) ||
   (workload.template.metadata?.annotations?.['inject.istio.io/templates']?.includes('gateway') ?? false);
 
-export const clusterCounters: Record<ClusterCount, (survey: Survey) => Count[]> = {
-  Endpoints(survey) {
-    const amount = sum(survey.mesh.services.map((service) => endpointsOf(survey, service)));
-    const says = `The cluster's Services have ${amount} endpoints`;
+export const clusterCounters: Record<ClusterCount, (context: CheckContext) => Measurement[]> = {
+  Endpoints(context) {
+    const amount = sum(context.mesh.services.map((service) => endpointsOf(context, service)));
+    const description = `The cluster's Services have ${amount} endpoints`;
     return [
-      { object: 'Services', path: ['spec', 'selector'], amount, says, fix: 'Spread the workloads over more clusters.' },
+      {
+        object: 'Services',
+        path: ['spec', 'selector'],
+        amount,
+        description,
+        fix: 'Spread the workloads over more clusters.',
+      },
     ];
   },
-  HeadlessEndpoints: (survey) =>
-    survey.mesh.services
+  HeadlessEndpoints: (context) =>
+    context.mesh.services
       .filter(({ spec }) => spec.clusterIP === 'None')
       .map((service) => {
-        const amount = endpointsOf(survey, service);
-        const place = { object: nameOf('Service', service), path: ['spec', 'clusterIP'] };
+        const amount = endpointsOf(context, service);
+        const place = { object: objectLabelOf('Service', service), path: ['spec', 'clusterIP'] };
         return {
           ...place,
           amount,
-          says: `This headless Service has ${amount} endpoints`,
+          description: `This headless Service has ${amount} endpoints`,
           fix: 'Split it, or give it a cluster IP.',
         };
       }),
@@ -88,32 +108,32 @@ export const clusterCounters: Record<ClusterCount, (survey: Survey) => Count[]> 
         object: 'Gateways',
         path: ['spec', 'replicas'],
         amount,
-        says: `The cluster has ${amount} gateway pods`,
+        description: `The cluster has ${amount} gateway pods`,
         fix: 'Run fewer and larger ones.',
       },
     ];
   },
 };
 
-export const fleetCounters: Record<FleetCount, (scales: readonly Scale[]) => Count> = {
+export const fleetCounters: Record<FleetCount, (scales: readonly MeshScale[]) => Measurement> = {
   FleetProxies(scales) {
     const amount = sum(scales.map(({ proxies }) => proxies));
     return {
       object: 'Workloads',
       path: ['spec', 'replicas'],
       amount,
-      says: `The fleet has ${amount} proxies`,
+      description: `The fleet has ${amount} proxies`,
       fix: 'Take workloads out of the mesh, or split the fleet.',
     };
   },
   FleetServices(scales) {
     const amount = sum(scales.map(({ services }) => services));
-    const says = `The fleet has ${amount} mesh services, counting each port of each Service and subset in each cluster`;
+    const description = `The fleet has ${amount} mesh services, counting each port of each Service and subset in each cluster`;
     return {
       object: 'Services',
       path: ['spec', 'ports'],
       amount,
-      says,
+      description,
       fix: 'Remove unused ports and subsets, or split the fleet.',
     };
   },

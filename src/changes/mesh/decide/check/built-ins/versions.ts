@@ -2,17 +2,17 @@
 
 import { stringify } from 'safe-stable-stringify';
 import { Matcher } from '../../../../../model/expressions/pattern.ts';
-import type { Template } from '../../../spec/objects.ts';
-import { stepsOf, valuesAt } from '../../../spec/rules/paths.ts';
-import { defaultName, proxyRevisionOf, revisionLabel, revisionOf } from '../../istio/injection.ts';
-import type { Workload } from '../../istio/workloads.ts';
-import { nameOf } from '../../istio/workloads.ts';
-import type { Survey } from '../context.ts';
-import type { Place, Sighting } from '../findings.ts';
+import type { MeshPodTemplate } from '../../../spec/objects.ts';
+import { pathStepsOf, valuesAtPath } from '../../../spec/rules/paths.ts';
+import { defaultName, proxyRevisionOf, revisionLabel, revisionLabelOf } from '../../istio/injection.ts';
+import type { MeshWorkload } from '../../istio/workloads.ts';
+import { objectLabelOf } from '../../istio/workloads.ts';
+import type { CheckContext } from '../context.ts';
+import type { ObjectField, Violation } from '../findings.ts';
 
 const mostMinorsByRevision = 2;
 
-interface Versioned extends Place {
+interface Versioned extends ObjectField {
   readonly version: string | undefined;
 }
 
@@ -21,7 +21,7 @@ const minorOf = (version: string): number => Number(version.split('.')[1]);
 
 /** By the tag of the named container's image, or else by the label that Istio's charts set. */
 function versionOf(
-  { object, path, template }: Pick<Workload, 'object' | 'path' | 'template'>,
+  { object, path, template }: Pick<MeshWorkload, 'object' | 'path' | 'template'>,
   name: string,
 ): Versioned {
   const list = template.spec.initContainers?.some((each) => each.name === name) ? 'initContainers' : 'containers';
@@ -35,9 +35,9 @@ function versionOf(
   return { object, path: [...path, 'spec', list, index, 'image'], version: versionIn(tag) ?? versionIn(labelled) };
 }
 
-const labelOf = ({ metadata }: Template, key: string): string | undefined => metadata?.labels?.[key];
+const labelOf = ({ metadata }: MeshPodTemplate, key: string): string | undefined => metadata?.labels?.[key];
 
-const istiods = ({ workloads }: Survey, isWanted: (revision: string) => boolean): Versioned[] =>
+const istiods = ({ workloads }: CheckContext, isWanted: (revision: string) => boolean): Versioned[] =>
   workloads
     .filter(
       ({ template }) =>
@@ -45,17 +45,19 @@ const istiods = ({ workloads }: Survey, isWanted: (revision: string) => boolean)
     )
     .map((each) => versionOf(each, 'discovery'));
 
-const leavingIstiods = (survey: Survey): Versioned[] => istiods(survey, (revision) => survey.leaves(revision));
+const leavingIstiods = (context: CheckContext): Versioned[] =>
+  istiods(context, (revision) => context.migratesAwayFrom(revision));
 
-const targetVersion = (survey: Survey): string | undefined =>
-  versionIn(survey.question.toVersion) ?? istiods(survey, (revision) => revision === survey.question.to)[0]?.version;
+const targetVersion = (context: CheckContext): string | undefined =>
+  versionIn(context.checkOptions.toVersion) ??
+  istiods(context, (revision) => revision === context.checkOptions.to)[0]?.version;
 
 const giveVersion = 'Install the new revision, or give its version.';
 
-function* judgeJump({ version, ...place }: Versioned, target: string | undefined): Iterable<Sighting> {
+function* jumpViolations({ version, ...place }: Versioned, target: string | undefined): Iterable<Violation> {
   if (!version || !target) {
     const problem = `The jump was not checked, since the ${target ? 'old' : 'new'} version is unknown.`;
-    yield { ...place, problem, fix: target ? 'Compare the versions yourself.' : giveVersion, isMild: true };
+    yield { ...place, problem, fix: target ? 'Compare the versions yourself.' : giveVersion, neverBlocks: true };
     return;
   }
   const jump = minorOf(target) - minorOf(version);
@@ -71,13 +73,13 @@ function* judgeJump({ version, ...place }: Versioned, target: string | undefined
       ...place,
       problem: `${version} to ${target} is a downgrade.`,
       fix: 'Check that it is meant.',
-      isMild: true,
+      neverBlocks: true,
     };
   }
 }
 
-export const versionJump = (survey: Survey): Sighting[] =>
-  leavingIstiods(survey).flatMap((istiod) => [...judgeJump(istiod, targetVersion(survey))]);
+export const versionJump = (context: CheckContext): Violation[] =>
+  leavingIstiods(context).flatMap((istiod) => [...jumpViolations(istiod, targetVersion(context))]);
 
 /** Undefined for a pattern that cannot be read. */
 function matches(pattern: string, version: string): boolean | undefined {
@@ -88,35 +90,35 @@ function matches(pattern: string, version: string): boolean | undefined {
   }
 }
 
-function versionedPatches(survey: Survey) {
-  const filters = survey.usersConfiguration().filter(({ kind }) => kind === 'EnvoyFilter');
+function versionedPatches(context: CheckContext) {
+  const filters = context.usersConfiguration().filter(({ kind }) => kind === 'EnvoyFilter');
   return filters.flatMap((filter) =>
-    valuesAt(filter, stepsOf('spec.configPatches[]')).flatMap((patch) => {
-      const at = (source: unknown, path: string) => valuesAt(source, stepsOf(path))[0]?.value;
+    valuesAtPath(filter, pathStepsOf('spec.configPatches[]')).flatMap((patch) => {
+      const at = (source: unknown, path: string) => valuesAtPath(source, pathStepsOf(path))[0]?.value;
       // Patches with one purpose stand in for each other, as when there is a copy for each version.
       const purpose = stringify([
         filter.metadata.namespace,
         at(filter, 'spec.workloadSelector'),
         ...['applyTo', 'match.context', 'patch.value.name'].map((path) => at(patch.value, path)),
       ]);
-      return valuesAt(patch.value, stepsOf('match.proxy.proxyVersion')).map(({ path, value }) => ({
-        place: { object: nameOf(filter.kind, filter), path: [...patch.path, ...path] },
+      return valuesAtPath(patch.value, pathStepsOf('match.proxy.proxyVersion')).map(({ path, value }) => ({
+        place: { object: objectLabelOf(filter.kind, filter), path: [...patch.path, ...path] },
         pattern: String(value),
         purpose,
-        isForOldRevision: survey.leaves(revisionOf(filter)),
+        isForOldRevision: context.migratesAwayFrom(revisionLabelOf(filter)),
       }));
     }),
   );
 }
 
-export function* proxyVersionMatch(survey: Survey): Iterable<Sighting> {
-  const patches = versionedPatches(survey);
+export function* proxyVersionMatch(context: CheckContext): Iterable<Violation> {
+  const patches = versionedPatches(context);
   if (patches.length === 0) return;
-  const target = targetVersion(survey);
-  const proxies = survey.mesh.pods
-    .filter((pod) => survey.leaves(proxyRevisionOf(pod)))
+  const target = targetVersion(context);
+  const proxies = context.mesh.pods
+    .filter((pod) => context.migratesAwayFrom(proxyRevisionOf(pod)))
     .map((template) => versionOf({ object: '', path: [], template }, 'istio-proxy'));
-  const present = [...new Set([...leavingIstiods(survey), ...proxies].flatMap(({ version }) => version ?? []))];
+  const present = [...new Set([...leavingIstiods(context), ...proxies].flatMap(({ version }) => version ?? []))];
   const carriedOver = patches.filter(
     ({ pattern, isForOldRevision }) => target && !isForOldRevision && matches(pattern, target),
   );
@@ -127,29 +129,35 @@ export function* proxyVersionMatch(survey: Survey): Iterable<Sighting> {
     if (appliesAfter || covered.has(purpose)) continue;
     if (appliesAfter === undefined) {
       const fix = target ? `Check that it matches ${target}.` : giveVersion;
-      yield { ...place, problem: 'The patch is tied to a proxy version, and could not be checked.', fix, isMild: true };
+      yield {
+        ...place,
+        problem: 'The patch is tied to a proxy version, and could not be checked.',
+        fix,
+        neverBlocks: true,
+      };
     } else if (appliesToday || present.length === 0) {
       yield {
         ...place,
         problem: `It does not match ${target}, so moved proxies would lose the patch.`,
         fix: `Test the patch on ${target}, then widen the pattern or add a copy for that version.`,
-        isMild: !appliesToday,
+        neverBlocks: !appliesToday,
       };
     }
   }
 }
 
-const isZtunnel = ({ template }: Workload): boolean => labelOf(template, 'app') === 'ztunnel';
-const isCni = ({ template }: Workload): boolean => labelOf(template, 'k8s-app') === 'istio-cni-node';
+const isZtunnel = ({ template }: MeshWorkload): boolean => labelOf(template, 'app') === 'ztunnel';
+const isCni = ({ template }: MeshWorkload): boolean => labelOf(template, 'k8s-app') === 'istio-cni-node';
 
 /** ztunnel is not injected: it dials the istiod that its address names. */
-export function* ambientRevision(survey: Survey): Iterable<Sighting> {
-  for (const { object, path, template } of survey.workloads.filter(isZtunnel)) {
-    const variables = valuesAt(template, stepsOf('spec.containers[].env[]'));
+export function* ambientRevision(context: CheckContext): Iterable<Violation> {
+  for (const { object, path, template } of context.workloads.filter(isZtunnel)) {
+    const variables = valuesAtPath(template, pathStepsOf('spec.containers[].env[]'));
     const address = variables.find(({ value }) => Object(value).name === 'XDS_ADDRESS');
-    const dialled = /^istiod(?:-([^.]+))?\./.exec(String(Object(address?.value).value));
-    const revision = (dialled ? dialled[1] : template.metadata?.annotations?.[revisionLabel]) ?? defaultName;
-    if (!survey.leaves(revision)) continue;
+    const istiodAddress = /^istiod(?:-([^.]+))?\./.exec(String(Object(address?.value).value));
+    const revision =
+      (istiodAddress ? istiodAddress[1] : template.metadata?.annotations?.[revisionLabel]) ?? defaultName;
+    if (!context.migratesAwayFrom(revision)) continue;
     yield {
       object,
       path: [...path, ...(address?.path ?? ['metadata', 'annotations', revisionLabel])],
@@ -159,9 +167,9 @@ export function* ambientRevision(survey: Survey): Iterable<Sighting> {
   }
 }
 
-export function* nodeAgentSkew(survey: Survey): Iterable<Sighting> {
-  const target = targetVersion(survey);
-  for (const agent of survey.workloads.filter((each) => isZtunnel(each) || isCni(each))) {
+export function* nodeAgentSkew(context: CheckContext): Iterable<Violation> {
+  const target = targetVersion(context);
+  for (const agent of context.workloads.filter((each) => isZtunnel(each) || isCni(each))) {
     const { version, ...place } = versionOf(agent, isCni(agent) ? 'install-cni' : 'istio-proxy');
     if (!target || !version || minorOf(target) - minorOf(version) <= 1) continue;
     const problem = `It is at ${version}, and may be at most one minor version behind istiod's ${target}.`;
