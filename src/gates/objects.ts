@@ -1,17 +1,10 @@
-import { type KubeConnection } from '../kube/connections.ts';
-import { type Labelled } from '../model/expressions/expression.ts';
+import type { KubeConnection } from '../kube/connections.ts';
+import type { Labelled } from '../model/expressions/expression.ts';
 import { compileCondition } from '../model/expressions/gate-condition.ts';
-import { type KubeList } from '../model/kubernetes/objects.ts';
-import { type KubeObject } from '../model/kubernetes/objects.ts';
-import { objectKey } from '../model/kubernetes/objects.ts';
-import { pathOf } from '../model/kubernetes/objects.ts';
-import { type GateOutcome } from '../model/resources/gate.ts';
-import { type ObjectsSource } from '../model/resources/gate.ts';
+import { type KubeList, type KubeObject, objectKey, pathOf } from '../model/kubernetes/objects.ts';
+import type { GateOutcome, ObjectsSource } from '../model/resources/gate.ts';
 import { fillText } from './escaping.ts';
-import { inconclusive } from './outcome.ts';
-import { judge } from './outcome.ts';
-import { worstOf } from './outcome.ts';
-import { type Link } from '../kube/connections.ts';
+import { inconclusive, judge, worstOf } from './outcome.ts';
 
 export interface InCluster {
   readonly cluster: Labelled;

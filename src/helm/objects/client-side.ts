@@ -1,14 +1,11 @@
 // Server-side apply refuses some changes that `kubectl apply` and Helm 3 accept. They are applied client side.
 
-import { ApiError } from '../../kube/client/client.ts';
-import { hasStatus } from '../../kube/client/client.ts';
+import { ApiError, hasStatus } from '../../kube/client/client.ts';
 import { isUnfitForServerSideApply } from '../../kube/client/faults.ts';
-import { type KubeSession } from '../../kube/connections.ts';
-import { type KubeObject } from '../../model/kubernetes/objects.ts';
-import { type Mapping } from '../../model/values/merge.ts';
+import type { KubeSession } from '../../kube/connections.ts';
+import type { KubeObject } from '../../model/kubernetes/objects.ts';
+import type { Mapping } from '../../model/values/merge.ts';
 import { withUpdatesAsApplied } from './decide/field-managers.ts';
-import { mergeThreeWays } from './decide/three-way-merge.ts';
-import { type KubeSession } from '../../kube/connections.ts';
 import { threeWayMerge } from './decide/three-way-merge.ts';
 
 export interface RefusedApply {

@@ -1,36 +1,18 @@
-import { names } from '../../changes/addon/spec/claims.ts';
-import { type Manifest } from '../../changes/addon/spec/manifest-source.ts';
-import { nameOf } from '../../changes/addon/spec/manifest-source.ts';
-import { type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import { type Sighting } from '../../changes/addon/spec/types.ts';
-import { ApiError } from '../../kube/client/client.ts';
-import { hasStatus } from '../../kube/client/client.ts';
-import { type KubeSession } from '../../kube/connections.ts';
-import { type ServedKind } from '../../kube/discovery/discovery.ts';
-import { isCustomGroup } from '../../model/kubernetes/objects.ts';
-import { type KubeObject } from '../../model/kubernetes/objects.ts';
-import { pathOf } from '../../model/kubernetes/objects.ts';
-import { writableContentOf } from '../../model/kubernetes/objects.ts';
+import { refersTo } from '../../changes/addon/spec/claims.ts';
+import { type Manifest, type ObjectName, objectNameOf } from '../../changes/addon/spec/manifest-source.ts';
+import type { ObservedObject } from '../../changes/addon/spec/types.ts';
+import { ApiError, hasStatus } from '../../kube/client/client.ts';
+import type { KubeSession } from '../../kube/connections.ts';
+import type { ServedKind } from '../../kube/discovery/discovery.ts';
+import { isCustomGroup, type KubeObject, pathOf, writableContentOf } from '../../model/kubernetes/objects.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { objectsIn } from '../manifest.ts';
-import { readHistory } from '../storage/records.ts';
-import { readRecord } from '../storage/records.ts';
+import { parseManifest } from '../manifest.ts';
+import { readHistory, readRecord } from '../storage/records.ts';
 import { withAutoscaler } from './autoscalers.ts';
 import { exclusionsFor } from './decide/exclusions.ts';
-import { type Comparison } from './decide/fields.ts';
-import { compareFields } from './decide/fields.ts';
-import { type Edit } from './decide/fields.ts';
-import { type DriftExclusion } from './spec/drift-exclusion.ts';
-import { marksOf } from './spec/marks.ts';
-import { refersTo } from '../../changes/addon/spec/claims.ts';
-import { objectNameOf } from '../../changes/addon/spec/manifest-source.ts';
-import { type ObservedObject } from '../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../kube/connections.ts';
-import { contentOf } from '../../model/kubernetes/objects.ts';
-import { parseManifest } from '../manifest.ts';
-import { type FieldComparison } from './decide/fields.ts';
-import { type FieldEdit } from './decide/fields.ts';
+import { compareFields, type FieldComparison, type FieldEdit } from './decide/fields.ts';
+import type { DriftExclusion } from './spec/drift-exclusion.ts';
 import { ownerMarksOf } from './spec/marks.ts';
 
 /** What an object should be, and how that is written and compared. */
@@ -53,7 +35,10 @@ export async function locateObject(declared: ObjectName, { kube, signal }: KubeS
   return { served, object: { apiVersion, kind, ...(served.namespaced && { namespace }), name } };
 }
 
-export async function readObject({ object, served }: LocatedObject, reach: KubeSession): Promise<KubeObject | undefined> {
+export async function readObject(
+  { object, served }: LocatedObject,
+  reach: KubeSession,
+): Promise<KubeObject | undefined> {
   const { kube, signal } = reach;
   if (!served) return undefined;
   try {
@@ -133,7 +118,7 @@ async function editsOf(
   try {
     const options = { manager: expected.manager, dryRun: true };
     const result = await kube.client.apply(pathOf(served, object), withAddress(toApply, object), signal, options);
-    return sameJson(contentOf(result), contentOf(live)) ? [] : edits;
+    return sameJson(writableContentOf(result), writableContentOf(live)) ? [] : edits;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // A field that the kind does not have was never stored.

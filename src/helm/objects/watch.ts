@@ -1,32 +1,16 @@
 import pLimit from 'p-limit';
 import { objectClaim } from '../../changes/addon/spec/claims.ts';
-import { type ObjectName } from '../../changes/addon/spec/manifest-source.ts';
-import { type Sighting } from '../../changes/addon/spec/types.ts';
+import type { ObjectName } from '../../changes/addon/spec/manifest-source.ts';
+import type { ObservedObject } from '../../changes/addon/spec/types.ts';
 import { hasStatus } from '../../kube/client/client.ts';
-import { type KubeConnection } from '../../kube/connections.ts';
-import { type KubeSession } from '../../kube/connections.ts';
-import { type ServedKind } from '../../kube/discovery/discovery.ts';
+import type { KubeConnection, KubeSession } from '../../kube/connections.ts';
+import type { ServedKind } from '../../kube/discovery/discovery.ts';
 import { isWatched } from '../../kube/health/decide/judge.ts';
-import { type WatchSource } from '../../kube/watch/informer.ts';
-import { parseSelector } from '../../model/expressions/selector.ts';
-import { selects } from '../../model/expressions/selector.ts';
-import { type KubeObject } from '../../model/kubernetes/objects.ts';
-import { objectKey } from '../../model/kubernetes/objects.ts';
-import { pathOf } from '../../model/kubernetes/objects.ts';
+import type { WatchSource } from '../../kube/watch/informer.ts';
+import { parseSelector, selects } from '../../model/expressions/selector.ts';
+import { type KubeObject, objectKey, pathOf } from '../../model/kubernetes/objects.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
-import { type Expectation } from './read.ts';
-import { type Located } from './read.ts';
-import { locate } from './read.ts';
-import { readObject } from './read.ts';
-import { sightingOf } from './read.ts';
-import { type ObservedObject } from '../../changes/addon/spec/types.ts';
-import { type Link } from '../../kube/connections.ts';
-import { type KubeSession } from '../../kube/connections.ts';
-import { type Source } from '../../kube/watch/informer.ts';
-import { type ExpectedObject } from './read.ts';
-import { type LocatedObject } from './read.ts';
-import { locateObject } from './read.ts';
-import { toObservedObject } from './read.ts';
+import { type ExpectedObject, type LocatedObject, locateObject, readObject, toObservedObject } from './read.ts';
 
 export interface WatchContext extends KubeSession {
   readonly wake: () => void;
@@ -109,7 +93,7 @@ export class ObjectWatch {
 
   /** False if a kind has turned out to be gone. */
   async #follow(located: readonly LocatedObject[], { kube, wake }: WatchContext): Promise<boolean> {
-    const groups = new Map<string, { source: Source; sample: ObjectName; keys: Set<string> }>();
+    const groups = new Map<string, { source: WatchSource; sample: ObjectName; keys: Set<string> }>();
     for (const { object, served } of located) {
       const source = served && this.#sourceOf(object, served);
       const follower = `${this.#follower} ${canonicalJson(source)}`;

@@ -1,39 +1,23 @@
-import { locate } from '../../../helm/objects/read.ts';
-import { readObject } from '../../../helm/objects/read.ts';
-import { removesItself } from '../../../helm/objects/read.ts';
-import { addonLabel } from '../../../helm/objects/spec/marks.ts';
-import { adoptedAnnotation } from '../../../helm/objects/spec/marks.ts';
-import { manifestManager } from '../../../helm/objects/spec/marks.ts';
-import { noReleaseTags } from '../../../helm/objects/spec/marks.ts';
-import { applyObject } from '../../../helm/objects/write.ts';
-import { deleteObject } from '../../../helm/objects/write.ts';
-import { passOn } from '../../../helm/objects/write.ts';
+import { hasTtl, locateObject, readObject } from '../../../helm/objects/read.ts';
+import { addonLabel, adoptedAnnotation, manifestManager, noReleaseMarks } from '../../../helm/objects/spec/marks.ts';
+import { applyObject, deleteObject, transferObject } from '../../../helm/objects/write.ts';
 import { successorsOf } from '../../../helm/release/act/successors.ts';
 import { migrateFor } from '../../../helm/release/data-loss/crds.ts';
 import { addonName } from '../../../helm/release/decide/ownership.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { CascadeGuard } from '../../../kube/deletion/cascade.ts';
-import { whatStays } from '../../../kube/deletion/cascade.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
 import { desiredObjects } from '../decide/desired.ts';
-import { names } from '../spec/claims.ts';
-import { objectClaim } from '../spec/claims.ts';
-import { type Manifest } from '../spec/manifest-source.ts';
-import { nameOf } from '../spec/manifest-source.ts';
-import { type ActionTools } from '../spec/types.ts';
-import { type AddonRequest } from '../spec/types.ts';
-import { type AppliedObject } from '../spec/types.ts';
-import { type ManifestAction } from '../spec/types.ts';
-import { type ObservedManifests } from '../spec/types.ts';
-import { type Sighting } from '../spec/types.ts';
+import { objectClaim, refersTo } from '../spec/claims.ts';
+import { type Manifest, objectNameOf } from '../spec/manifest-source.ts';
+import type {
+  ActionTools,
+  AddonRequest,
+  AppliedObject,
+  ManifestAction,
+  ObservedManifests,
+  ObservedObject,
+} from '../spec/types.ts';
 import { expectationOf } from './observer.ts';
-import { hasTtl } from '../../../helm/objects/read.ts';
-import { locateObject } from '../../../helm/objects/read.ts';
-import { noReleaseMarks } from '../../../helm/objects/spec/marks.ts';
-import { transferObject } from '../../../helm/objects/write.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { refersTo } from '../spec/claims.ts';
-import { objectNameOf } from '../spec/manifest-source.ts';
-import { type ObservedObject } from '../spec/types.ts';
 
 /** Gives what is to be remembered as applied from now on. */
 export function actOnManifests(

@@ -1,45 +1,25 @@
-import { type Expectation } from '../../../helm/objects/read.ts';
-import { removesItself } from '../../../helm/objects/read.ts';
-import { withReleaseConfirmed } from '../../../helm/objects/read.ts';
+import { confirmReleaseMark, type ExpectedObject, hasTtl } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { addonLabel } from '../../../helm/objects/spec/marks.ts';
-import { manifestManager } from '../../../helm/objects/spec/marks.ts';
-import { ObjectWatch } from '../../../helm/objects/watch.ts';
-import { type Watching } from '../../../helm/objects/watch.ts';
+import { addonLabel, manifestManager } from '../../../helm/objects/spec/marks.ts';
+import { ObjectWatch, type WatchContext } from '../../../helm/objects/watch.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
-import { redact } from '../../../helm/release/render/desired.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
+import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
-import { type Health } from '../../../model/kubernetes/health.ts';
-import { hasMessages } from '../../../model/kubernetes/health.ts';
-import { healthForDisplay } from '../../../model/kubernetes/health.ts';
-import { progressing } from '../../../model/kubernetes/health.ts';
+import { type Health, hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { rankOf } from '../decide/order.ts';
-import { names } from '../spec/claims.ts';
-import { objectClaim } from '../spec/claims.ts';
-import { titleOf } from '../spec/claims.ts';
-import { nameOf } from '../spec/manifest-source.ts';
-import { type ObjectName } from '../spec/manifest-source.ts';
-import { type AddonCheckpoint } from '../spec/types.ts';
-import { type AddonRequest } from '../spec/types.ts';
-import { type DesiredObject } from '../spec/types.ts';
-import { type ObservedManifests } from '../spec/types.ts';
-import { type Sighting } from '../spec/types.ts';
-import { type Stake } from '../spec/types.ts';
-import { confirmReleaseMark } from '../../../helm/objects/read.ts';
-import { type ExpectedObject } from '../../../helm/objects/read.ts';
-import { hasTtl } from '../../../helm/objects/read.ts';
-import { type WatchContext } from '../../../helm/objects/watch.ts';
-import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { fitToShow } from '../../../model/kubernetes/health.ts';
-import { objectTitleOf } from '../spec/claims.ts';
-import { refersTo } from '../spec/claims.ts';
-import { objectNameOf } from '../spec/manifest-source.ts';
-import { type ObservedObject } from '../spec/types.ts';
-import { type ReleaseOwner } from '../spec/types.ts';
+import { objectClaim, objectTitleOf, refersTo } from '../spec/claims.ts';
+import { type ObjectName, objectNameOf } from '../spec/manifest-source.ts';
+import type {
+  AddonCheckpoint,
+  AddonRequest,
+  DesiredObject,
+  ObservedManifests,
+  ObservedObject,
+  ReleaseOwner,
+} from '../spec/types.ts';
 
 export const expectationOf = ({ manifest }: DesiredObject, { spec }: ReleaseOwner): ExpectedObject => ({
   manifest,

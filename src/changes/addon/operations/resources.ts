@@ -1,37 +1,21 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type Expectation } from '../../../helm/objects/read.ts';
-import { locate } from '../../../helm/objects/read.ts';
-import { readObject } from '../../../helm/objects/read.ts';
-import { removesItself } from '../../../helm/objects/read.ts';
-import { sightingOf } from '../../../helm/objects/read.ts';
+import { type ExpectedObject, hasTtl, locateObject, readObject, toObservedObject } from '../../../helm/objects/read.ts';
 import { secretTextsIn } from '../../../helm/objects/spec/declared.ts';
-import { describeEdits } from '../../../helm/release/decide/drift.ts';
-import { hasDrifted } from '../../../helm/release/decide/drift.ts';
+import { describeEdits, hasDrifted } from '../../../helm/release/decide/drift.ts';
 import { healthCriteriaOf } from '../../../helm/release/observe/health-query.ts';
 import { expectationsOf } from '../../../helm/release/observe/watch.ts';
-import { desiredFor } from '../../../helm/release/render/desired.ts';
-import { redact } from '../../../helm/release/render/desired.ts';
-import { readHistory } from '../../../helm/storage/records.ts';
-import { readRecord } from '../../../helm/storage/records.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
+import { desiredReleaseFor, redactSecretTexts } from '../../../helm/release/render/desired.ts';
+import { readHistory, readRecord } from '../../../helm/storage/records.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { HealthWatch } from '../../../kube/health/watch.ts';
 import { healthForDisplay } from '../../../model/kubernetes/health.ts';
 import { desiredObjects } from '../decide/desired.ts';
 import { expectationOf } from '../driver/observer.ts';
 import { SecretManifests } from '../driver/secret-manifests.ts';
 import { releaseKey } from '../spec/claims.ts';
-import { nameOf } from '../spec/manifest-source.ts';
-import { type AddonRequest } from '../spec/types.ts';
-import { type ExpectedObject } from '../../../helm/objects/read.ts';
-import { hasTtl } from '../../../helm/objects/read.ts';
-import { locateObject } from '../../../helm/objects/read.ts';
-import { toObservedObject } from '../../../helm/objects/read.ts';
-import { desiredReleaseFor } from '../../../helm/release/render/desired.ts';
-import { redactSecretTexts } from '../../../helm/release/render/desired.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { fitToShow } from '../../../model/kubernetes/health.ts';
 import { objectNameOf } from '../spec/manifest-source.ts';
+import type { AddonRequest } from '../spec/types.ts';
 
 export const resourceReport = z.object({
   apiVersion: z.string(),

@@ -1,29 +1,14 @@
-import { type KubeSession } from '../../../kube/connections.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
-import { allReferences } from '../decide/istio/references.ts';
-import { stillInUse } from '../decide/istio/references.ts';
-import { terrainOf } from '../decide/istio/switches.ts';
-import { addonJobOf } from '../decide/release-request.ts';
-import { reversed } from '../decide/step.ts';
-import { afterSending } from '../decide/waves/advance.ts';
-import { type MeshAction } from '../spec/types.ts';
-import { type MeshCheckpoint } from '../spec/types.ts';
-import { type MeshRequest } from '../spec/types.ts';
-import { type MeshTools } from '../spec/types.ts';
-import { type Route } from '../spec/types.ts';
-import { readMesh } from './listing.ts';
-import { deletePods } from './restarts.ts';
-import { sendWave } from './restarts.ts';
-import { createDefaultTag } from './tags.ts';
-import { outlivesRelease } from './tags.ts';
-import { repoint } from './tags.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { revisionInUseReason } from '../decide/istio/references.ts';
+import { allReferences, revisionInUseReason } from '../decide/istio/references.ts';
 import { meshStateOf } from '../decide/istio/switches.ts';
+import { addonJobOf } from '../decide/release-request.ts';
 import { reversedRoute } from '../decide/step.ts';
 import { markWaveSent } from '../decide/waves/advance.ts';
-import { type MeshServices } from '../spec/types.ts';
-import { type MigrationRoute } from '../spec/types.ts';
+import type { MeshAction, MeshCheckpoint, MeshRequest, MeshServices, MigrationRoute } from '../spec/types.ts';
+import { readMesh } from './listing.ts';
+import { deletePods, sendWave } from './restarts.ts';
+import { createDefaultTag, outlivesRelease, repoint } from './tags.ts';
 
 export async function actOnMesh(
   request: MeshRequest,

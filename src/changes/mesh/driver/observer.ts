@@ -1,50 +1,29 @@
 import { readHistory } from '../../../helm/storage/records.ts';
-import { type KubeConnection } from '../../../kube/connections.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { type Catalog } from '../../../kube/discovery/catalog.ts';
-import { readCatalog } from '../../../kube/discovery/catalog.ts';
+import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
+import { type Catalog, readCatalog } from '../../../kube/discovery/catalog.ts';
 import { podProblem } from '../../../kube/health/decide/pods.ts';
 import { withCause } from '../../../kube/health/decide/status.ts';
-import { type WorkloadObject as Controller } from '../../../kube/health/decide/workloads.ts';
-import { isWorkloadKind } from '../../../kube/health/decide/workloads.ts';
-import { judgeWorkload } from '../../../kube/health/decide/workloads.ts';
-import { type WatchSource } from '../../../kube/watch/informer.ts';
-import { type Health } from '../../../model/kubernetes/health.ts';
-import { healthy } from '../../../model/kubernetes/health.ts';
-import { progressing } from '../../../model/kubernetes/health.ts';
-import { type KubeObject } from '../../../model/kubernetes/objects.ts';
-import { type Observer } from '../../observers.ts';
-import { checkMesh } from '../decide/check/check.ts';
-import { kindsToRead } from '../decide/check/check.ts';
-import { type MeshFinding } from '../decide/check/check.ts';
-import { questionOf } from '../decide/check/options.ts';
-import { decide } from '../decide/decide.ts';
-import { type Workload } from '../decide/istio/workloads.ts';
-import { workloadsOf } from '../decide/istio/workloads.ts';
-import { addonJobOf } from '../decide/release-request.ts';
-import { releasesJobId } from '../decide/release-request.ts';
-import { isGoingBack } from '../decide/step.ts';
-import { type Mesh } from '../spec/objects.ts';
-import { restartsOf } from '../spec/schema.ts';
-import { type MeshObservation } from '../spec/types.ts';
-import { type MeshRequest } from '../spec/types.ts';
-import { type MeshTools } from '../spec/types.ts';
-import { type Route } from '../spec/types.ts';
-import { type FleetScales } from './fleet-scale.ts';
-import { assembleMesh } from './listing.ts';
-import { listingsOf } from './listing.ts';
-import { injectionProblem } from './probe.ts';
-import { type Link } from '../../../kube/connections.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { troubleOfPod } from '../../../kube/health/pods.ts';
-import { type Source } from '../../../kube/watch/informer.ts';
+import {
+  type WorkloadObject as Controller,
+  isWorkloadKind,
+  judgeWorkload,
+} from '../../../kube/health/decide/workloads.ts';
+import type { WatchSource } from '../../../kube/watch/informer.ts';
+import { type Health, healthy, progressing } from '../../../model/kubernetes/health.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { Observer } from '../../observers.ts';
+import { checkMesh, kindsToRead, type MeshFinding } from '../decide/check/check.ts';
 import { checkOptionsOf } from '../decide/check/options.ts';
 import { decideMigration } from '../decide/decide.ts';
-import { type MeshWorkload } from '../decide/istio/workloads.ts';
+import { type MeshWorkload, workloadsOf } from '../decide/istio/workloads.ts';
+import { addonJobOf, releasesJobId } from '../decide/release-request.ts';
 import { isRollingBack } from '../decide/step.ts';
-import { type MeshServices } from '../spec/types.ts';
-import { type MigrationRoute } from '../spec/types.ts';
-import { listEndpointsOf } from './listing.ts';
+import type { Mesh } from '../spec/objects.ts';
+import { restartsOf } from '../spec/schema.ts';
+import type { MeshObservation, MeshRequest, MeshServices, MigrationRoute } from '../spec/types.ts';
+import type { FleetScales } from './fleet-scale.ts';
+import { assembleMesh, listEndpointsOf } from './listing.ts';
+import { injectionProblem } from './probe.ts';
 
 /** Only a Deployment says in its status that it cannot create pods. The other kinds leave an Event. */
 const creationFailures: WatchSource = { path: '/api/v1/events', fieldSelector: 'reason=FailedCreate' };

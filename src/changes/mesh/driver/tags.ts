@@ -1,34 +1,27 @@
 // Points revision tags and the default validator to a revision, as istioctl does.
 
-import { type KubeConnection } from '../../../kube/connections.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { type KubeObject } from '../../../model/kubernetes/objects.ts';
-import { pathOf } from '../../../model/kubernetes/objects.ts';
+import type { KubeConnection, KubeSession } from '../../../kube/connections.ts';
+import { type KubeObject, pathOf } from '../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../model/values/digest.ts';
-import { deactivation } from '../decide/istio/injection.ts';
-import { defaultName } from '../decide/istio/injection.ts';
-import { revisionLabel } from '../decide/istio/injection.ts';
-import { revisionOf } from '../decide/istio/injection.ts';
-import { tagLabel } from '../decide/istio/injection.ts';
-import { tagOf } from '../decide/istio/injection.ts';
-import { type ClientConfig } from '../spec/objects.ts';
-import { meshKinds } from '../spec/objects.ts';
-import { type Service } from '../spec/objects.ts';
-import { type WebhookConfiguration } from '../spec/objects.ts';
-import { type Route } from '../spec/types.ts';
-import { type Switch } from '../spec/types.ts';
-import { type Link } from '../../../kube/connections.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { revisionLabelOf } from '../decide/istio/injection.ts';
-import { type IstioWebhookConfiguration } from '../spec/objects.ts';
-import { type MeshService } from '../spec/objects.ts';
-import { type LabelSwitch } from '../spec/types.ts';
-import { type MigrationRoute } from '../spec/types.ts';
+import {
+  deactivation,
+  defaultName,
+  revisionLabel,
+  revisionLabelOf,
+  tagLabel,
+  tagOf,
+} from '../decide/istio/injection.ts';
+import { type ClientConfig, type IstioWebhookConfiguration, type MeshService, meshKinds } from '../spec/objects.ts';
+import type { LabelSwitch, MigrationRoute } from '../spec/types.ts';
 
 const { injectors, validators, services } = meshKinds;
 
 /** Resolves once the watches show the write, so that the next decision does not take it for undone. */
-export async function waitUntilWatched({ watches }: KubeConnection, path: string, { metadata }: KubeObject): Promise<void> {
+export async function waitUntilWatched(
+  { watches }: KubeConnection,
+  path: string,
+  { metadata }: KubeObject,
+): Promise<void> {
   const written = BigInt(metadata.resourceVersion ?? 0);
   await watches.until({ path }, metadata, (copy) => BigInt(copy?.metadata.resourceVersion ?? 0) >= written);
 }

@@ -62,11 +62,7 @@ export async function checkCompatibility(reach: Reach, request: MeshCheckRequest
 }
 
 /** A slip in the group of a user's own rule would otherwise pass for a clean result. */
-const idleRules = (
-  { configuration }: Mesh,
-  { rules = [] }: MeshCheckOptions,
-  cluster = 'The cluster',
-): string[] =>
+const idleRules = ({ configuration }: Mesh, { rules = [] }: MeshCheckOptions, cluster = 'The cluster'): string[] =>
   rules
     .filter(({ kind, group, disabled }) => kind && group !== undefined && !disabled)
     .filter(

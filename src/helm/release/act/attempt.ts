@@ -1,31 +1,17 @@
 import { actOnManifests } from '../../../changes/addon/driver/act.ts';
-import { type AddonAction } from '../../../changes/addon/spec/types.ts';
-import { type AddonCheckpoint } from '../../../changes/addon/spec/types.ts';
-import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../changes/addon/spec/types.ts';
+import type { AddonAction, AddonCheckpoint, AddonRequest, AddonTools } from '../../../changes/addon/spec/types.ts';
 import { RetriesExhausted } from '../../../kube/client/retrier.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { secretTextsIn } from '../../objects/spec/declared.ts';
-import { isRejection } from '../../objects/write.ts';
-import { Overtaken } from '../../objects/write.ts';
-import { Rejected } from '../../objects/write.ts';
+import { isRejection, ObjectChanged, ObjectRejected } from '../../objects/write.ts';
 import { HelmError } from '../../program/binary.ts';
-import { redact } from '../render/desired.ts';
-import { secretsToHide } from '../render/desired.ts';
+import { redactSecretTexts, secretsToHide } from '../render/desired.ts';
 import { droppedWebhookRemover } from './dropped-webhooks.ts';
-import { actOnRelease } from './helm/actions.ts';
-import { Obstructed } from './helm/actions.ts';
-import { blamingWebhook } from './retries.ts';
-import { reasonFor } from './retries.ts';
-import { retryPolicyOf } from './retries.ts';
+import { actOnRelease, OwnershipConflict } from './helm/actions.ts';
+import { blamingWebhook, reasonFor, retryPolicyOf } from './retries.ts';
 import { shorten } from './shorten.ts';
 import { deleteStuckPods } from './stuck-pods.ts';
-import { outwaitsNamespace } from './terminating-namespace.ts';
-import { ObjectChanged } from '../../objects/write.ts';
-import { ObjectRejected } from '../../objects/write.ts';
-import { redactSecretTexts } from '../render/desired.ts';
-import { OwnershipConflict } from './helm/actions.ts';
 import { waitOutTerminatingNamespace } from './terminating-namespace.ts';
 
 export async function actOnAddon(

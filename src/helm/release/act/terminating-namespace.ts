@@ -1,10 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { type KubeObject } from '../../../model/kubernetes/objects.ts';
-import { namespaces } from '../../../model/kubernetes/objects.ts';
-import { pathOf } from '../../../model/kubernetes/objects.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { type KubeObject, namespaces, pathOf } from '../../../model/kubernetes/objects.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
 
 const pollMs = 500;
 

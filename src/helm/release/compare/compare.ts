@@ -1,32 +1,17 @@
 import pLimit from 'p-limit';
 import { compareManifests } from '../../../changes/addon/driver/compare.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { type AddonCase } from '../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../changes/addon/spec/types.ts';
-import { type Comparison } from '../../../changes/driver.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
+import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
+import type { Comparison } from '../../../changes/driver.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import { type Finding } from '../../../model/reporting/reason.ts';
-import { canonicalJson } from '../../../model/values/digest.ts';
-import { digestOf } from '../../../model/values/digest.ts';
-import { sameJson } from '../../../model/values/digest.ts';
-import { rightToRelease } from '../decide/ownership.ts';
-import { chartDataFindings } from './data-loss.ts';
-import { releaseDataFindings } from './data-loss.ts';
-import { type Detail } from './detail.ts';
-import { detailOf } from './detail.ts';
-import { driftWarning } from './findings.ts';
-import { obstacleFindings } from './findings.ts';
-import { releaseFindings } from './findings.ts';
-import { changesNothing } from './transitions.ts';
-import { type Transition } from './transitions.ts';
-import { transitionsOf } from './transitions.ts';
-import { type Reach } from '../../../kube/connections.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
+import { canonicalJson, digestOf, sameJson } from '../../../model/values/digest.ts';
 import { ownershipOfRelease } from '../decide/ownership.ts';
-import { type RenderedDiff } from './detail.ts';
-import { renderDiff } from './detail.ts';
-import { wantedReleaseFindings } from './findings.ts';
-import { type ReleaseTransition } from './transitions.ts';
+import { chartDataFindings, releaseDataFindings } from './data-loss.ts';
+import { type RenderedDiff, renderDiff } from './detail.ts';
+import { driftWarning, obstacleFindings, wantedReleaseFindings } from './findings.ts';
+import { changesNothing, type ReleaseTransition, transitionsOf } from './transitions.ts';
 
 /** Each diff of a release costs several runs of helm. Further groups are only named. */
 const mostDiffs = 25;
@@ -95,7 +80,12 @@ async function partsOf(subject: AddonCase, findings: Finding[], tools: AddonTool
     : parts;
 }
 
-function partOf(subject: AddonCase, transition: ReleaseTransition, reach: KubeSession | undefined, tools: AddonTools): Part {
+function partOf(
+  subject: AddonCase,
+  transition: ReleaseTransition,
+  reach: KubeSession | undefined,
+  tools: AddonTools,
+): Part {
   const before = labelBefore(transition, tools);
   return {
     subject,

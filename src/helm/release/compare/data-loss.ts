@@ -2,28 +2,17 @@
 
 import { holdsData } from '../../../changes/addon/decide/order.ts';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type ObjectName } from '../../../changes/addon/spec/manifest-source.ts';
-import { type AddonCase } from '../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { CascadeGuard } from '../../../kube/deletion/cascade.ts';
-import { whatStays } from '../../../kube/deletion/cascade.ts';
-import { type Finding } from '../../../model/reporting/reason.ts';
+import { type ObjectName, objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { AddonCase, AddonTools } from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { CascadeGuard, whatStays } from '../../../kube/deletion/cascade.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { locate } from '../../objects/read.ts';
-import { readObject } from '../../objects/read.ts';
-import { adoptionFindings } from '../data-loss/release-findings.ts';
-import { chartFindings } from '../data-loss/release-findings.ts';
-import { uninstallFindings } from '../data-loss/release-findings.ts';
+import { locateObject, readObject } from '../../objects/read.ts';
+import { adoptionFindings, chartFindings, uninstallFindings } from '../data-loss/release-findings.ts';
 import { onHelmError } from '../render/risky-objects.ts';
-import { type Detail } from './detail.ts';
-import { type Transition } from './transitions.ts';
-import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { locateObject } from '../../objects/read.ts';
-import { type RenderedDiff } from './detail.ts';
-import { type ReleaseTransition } from './transitions.ts';
+import type { RenderedDiff } from './detail.ts';
+import type { ReleaseTransition } from './transitions.ts';
 
 export const onCluster = ({ cluster }: AddonCase, findings: readonly Finding[]): Finding[] =>
   findings.map((finding) => ({ ...finding, cluster: cluster.name }));

@@ -1,35 +1,28 @@
 import { isRollback } from '../../../changes/addon/plan-rollback.ts';
-import { names } from '../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type AddonAction } from '../../../changes/addon/spec/types.ts';
-import { type AddonCase } from '../../../changes/addon/spec/types.ts';
-import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../changes/addon/spec/types.ts';
-import { type ObservedManifests } from '../../../changes/addon/spec/types.ts';
-import { type ReleaseAction } from '../../../changes/addon/spec/types.ts';
-import { type Stake } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
-import { type KubeObject } from '../../../model/kubernetes/objects.ts';
-import { type Finding } from '../../../model/reporting/reason.ts';
-import { objectsIn } from '../../manifest.ts';
-import { exclusionsFor } from '../../objects/decide/exclusions.ts';
-import { readRecord } from '../../storage/records.ts';
-import { isInstalled } from '../decide/release-state.ts';
-import { expectationsOf } from '../observe/watch.ts';
-import { onHelmError } from '../render/risky-objects.ts';
-import { namespaceFindings } from './object-findings.ts';
-import { objectFindings } from './object-findings.ts';
-import { adoptionFindings } from './release-findings.ts';
-import { chartFindings } from './release-findings.ts';
-import { uninstallFindings } from './release-findings.ts';
-import { rewritesBy } from './rewrites.ts';
 import { refersTo } from '../../../changes/addon/spec/claims.ts';
 import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
-import { type Reach } from '../../../kube/connections.ts';
+import type {
+  AddonAction,
+  AddonCase,
+  AddonRequest,
+  AddonTools,
+  ObservedManifests,
+  ReleaseAction,
+  ReleaseOwner,
+} from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
 import { parseManifest } from '../../manifest.ts';
+import { exclusionsFor } from '../../objects/decide/exclusions.ts';
+import { readRecord } from '../../storage/records.ts';
 import { isReleaseInstalled } from '../decide/release-state.ts';
+import { expectationsOf } from '../observe/watch.ts';
+import { onHelmError } from '../render/risky-objects.ts';
+import { namespaceFindings, objectFindings } from './object-findings.ts';
+import { adoptionFindings, chartFindings, uninstallFindings } from './release-findings.ts';
+import { rewritesBy } from './rewrites.ts';
 
 /** The data that an action would lose. It only reads. Deletions find nothing here, because they leave data in place. */
 export function actionFindings(

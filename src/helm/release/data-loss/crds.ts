@@ -1,40 +1,21 @@
 // The CRDs under a chart's crds/. helm never updates them, so Sluice applies them, and records which release did.
 
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type Stake } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { awaitEstablished } from '../../../kube/crds/apply.ts';
-import { type Definition } from '../../../kube/crds/definition.ts';
-import { definitionPath } from '../../../kube/crds/definition.ts';
-import { definitionsIn } from '../../../kube/crds/definition.ts';
-import { migrateStoredObjects } from '../../../kube/crds/migration.ts';
-import { type KubeObject } from '../../../model/kubernetes/objects.ts';
-import { digestOfJson } from '../../../model/values/digest.ts';
-import { mergeMappings } from '../../../model/values/merge.ts';
-import { nestedAt } from '../../../model/values/merge.ts';
-import { type Manifested } from '../../manifest.ts';
-import { objectsIn } from '../../manifest.ts';
-import { compareFields } from '../../objects/decide/fields.ts';
-import { sightingOf } from '../../objects/read.ts';
-import { withReleaseConfirmed } from '../../objects/read.ts';
-import { definedByAnnotation } from '../../objects/spec/marks.ts';
-import { definitionDigestAnnotation } from '../../objects/spec/marks.ts';
-import { type Foreign } from '../../objects/spec/marks.ts';
-import { listReleases } from '../../storage/records.ts';
-import { type ReleaseName } from '../../storage/records.ts';
-import { readHistory } from '../../storage/records.ts';
-import { readRecord } from '../../storage/records.ts';
-import { addonName } from '../decide/ownership.ts';
-import { claimsObject } from '../decide/ownership.ts';
 import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { parseManifest } from '../../manifest.ts';
-import { type RenderedObject } from '../../manifest.ts';
-import { confirmReleaseMark } from '../../objects/read.ts';
-import { toObservedObject } from '../../objects/read.ts';
-import { type ForeignOwner } from '../../objects/spec/marks.ts';
+import type { ReleaseOwner } from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { awaitEstablished } from '../../../kube/crds/apply.ts';
+import { type Definition, definitionPath, definitionsIn } from '../../../kube/crds/definition.ts';
+import { migrateStoredObjects } from '../../../kube/crds/migration.ts';
+import type { KubeObject } from '../../../model/kubernetes/objects.ts';
+import { digestOfJson } from '../../../model/values/digest.ts';
+import { mergeMappings, nestedAt } from '../../../model/values/merge.ts';
+import { parseManifest, type RenderedObject } from '../../manifest.ts';
+import { compareFields } from '../../objects/decide/fields.ts';
+import { confirmReleaseMark, toObservedObject } from '../../objects/read.ts';
+import { definedByAnnotation, definitionDigestAnnotation, type ForeignOwner } from '../../objects/spec/marks.ts';
+import { listReleases, type ReleaseName, readHistory, readRecord } from '../../storage/records.ts';
+import { addonName, claimsObject } from '../decide/ownership.ts';
 
 export interface DefinitionOwners {
   /** Those that are absent, are the release's own, or have no owner. */
@@ -75,7 +56,11 @@ interface Applicant {
 }
 
 /** A CRD outlives its owner and keeps the marks, so a release or an addon counts only while it is there. */
-async function otherOwnerOf({ stake, release, installerOf }: Applicant, definition: RenderedObject, reach: KubeSession) {
+async function otherOwnerOf(
+  { stake, release, installerOf }: Applicant,
+  definition: RenderedObject,
+  reach: KubeSession,
+) {
   const { kube, signal } = reach;
   const object = objectNameOf(definition);
   const live = await kube.client.find<KubeObject>(definitionPath(definition), { signal });

@@ -1,35 +1,30 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { type AddonCase } from '../../../changes/addon/spec/types.ts';
-import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../changes/addon/spec/types.ts';
-import { type Desired } from '../../../changes/addon/spec/types.ts';
-import { type Stake } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { type Finding } from '../../../model/reporting/reason.ts';
+import type {
+  AddonCase,
+  AddonRequest,
+  AddonTools,
+  DesiredRelease,
+  ReleaseOwner,
+} from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import type { Finding } from '../../../model/reporting/reason.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { defaultValues } from '../../chart.ts';
-import { marksOf } from '../../objects/spec/marks.ts';
-import { commandToMove } from '../../storage/other-drivers.ts';
-import { findObjectsOf } from '../../storage/other-drivers.ts';
-import { findStorageElsewhere } from '../../storage/other-drivers.ts';
-import { type Storage } from '../../storage/other-drivers.ts';
-import { type ReleaseName } from '../../storage/records.ts';
-import { type ReleaseVersion } from '../../storage/records.ts';
-import { readHistory } from '../../storage/records.ts';
-import { readRecord } from '../../storage/records.ts';
+import { ownerMarksOf } from '../../objects/spec/marks.ts';
+import {
+  commandToMove,
+  findObjectsOf,
+  findStorageElsewhere,
+  type ReleaseStorage,
+} from '../../storage/other-drivers.ts';
+import { type ReleaseName, type ReleaseVersion, readHistory, readRecord } from '../../storage/records.ts';
 import { droppedKeys } from '../decide/dropped-values.ts';
 import { isAsFound } from '../decide/release-state.ts';
-import { type RiskyObjects } from '../render/risky-objects.ts';
+import type { RiskyObjects } from '../render/risky-objects.ts';
 import { sortByOwner } from './crds.ts';
-import { namespaceFindings } from './object-findings.ts';
-import { objectFindings } from './object-findings.ts';
+import { namespaceFindings, objectFindings } from './object-findings.ts';
 import { rewritesBy } from './rewrites.ts';
-import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
-import { type ReleaseOwner } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { ownerMarksOf } from '../../objects/spec/marks.ts';
-import { type ReleaseStorage } from '../../storage/other-drivers.ts';
 
 /** What installing or upgrading a release would take from one that is there already. */
 export async function adoptionFindings(

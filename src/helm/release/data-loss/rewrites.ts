@@ -2,21 +2,12 @@
 
 import { manifestsFor } from '../../../changes/addon/decide/desired.ts';
 import { objectClaim } from '../../../changes/addon/spec/claims.ts';
-import { type Manifest } from '../../../changes/addon/spec/manifest-source.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type AddonCase } from '../../../changes/addon/spec/types.ts';
-import { type AddonContent } from '../../../changes/addon/spec/types.ts';
-import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { type RewriteOf } from '../../../kube/crds/losses.ts';
-import { type Manifested } from '../../manifest.ts';
-import { objectsIn } from '../../manifest.ts';
-import { type ReleaseName } from '../../storage/records.ts';
-import { readDeployed } from '../../storage/records.ts';
-import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { parseManifest } from '../../manifest.ts';
-import { type RenderedObject } from '../../manifest.ts';
+import { type Manifest, objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
+import type { AddonCase, AddonContent, AddonRequest } from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import type { RewriteOf } from '../../../kube/crds/losses.ts';
+import { parseManifest, type RenderedObject } from '../../manifest.ts';
+import { type ReleaseName, readDeployed } from '../../storage/records.ts';
 
 /** Finds an object among those that an addon's manifests, and one of its releases, declare both now and next. */
 export function rewritesBy(

@@ -1,17 +1,11 @@
 import pLimit from 'p-limit';
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type Sighting } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { isHook } from '../../manifest.ts';
-import { type Manifested } from '../../manifest.ts';
-import { sight } from '../../objects/read.ts';
-import { type ReleaseName } from '../../storage/records.ts';
 import { objectNameOf } from '../../../changes/addon/spec/manifest-source.ts';
-import { type ObservedObject } from '../../../changes/addon/spec/types.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { type RenderedObject } from '../../manifest.ts';
+import type { ObservedObject } from '../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { isHook, type RenderedObject } from '../../manifest.ts';
 import { observeObject } from '../../objects/read.ts';
+import type { ReleaseName } from '../../storage/records.ts';
 
 /** Those of a chart's objects that exist and are not the release's, and over which helm therefore refuses to write. */
 export async function obstaclesTo(

@@ -1,54 +1,37 @@
 import { releaseKey } from '../../../changes/addon/spec/claims.ts';
-import { type AddonRequest } from '../../../changes/addon/spec/types.ts';
-import { type Desired } from '../../../changes/addon/spec/types.ts';
-import { type Latest } from '../../../changes/addon/spec/types.ts';
-import { type ObservedRelease } from '../../../changes/addon/spec/types.ts';
-import { type DriverContext } from '../../../changes/driver.ts';
-import { type KubeConnection } from '../../../kube/connections.ts';
-import { type DeclaredObject } from '../../../kube/health/watch.ts';
-import { HealthWatch } from '../../../kube/health/watch.ts';
-import { type WatchInterest } from '../../../kube/watch/watches.ts';
-import { hasMessages } from '../../../model/kubernetes/health.ts';
-import { healthForDisplay } from '../../../model/kubernetes/health.ts';
-import { progressing } from '../../../model/kubernetes/health.ts';
-import { digestOfJson } from '../../../model/values/digest.ts';
-import { sameJson } from '../../../model/values/digest.ts';
+import type {
+  AddonRequest,
+  DesiredRelease,
+  LatestVersion,
+  ObservedRelease,
+} from '../../../changes/addon/spec/types.ts';
+import type { DriverContext } from '../../../changes/driver.ts';
+import type { KubeConnection } from '../../../kube/connections.ts';
+import { type DeclaredObject, HealthWatch } from '../../../kube/health/watch.ts';
+import type { WatchInterest } from '../../../kube/watch/watches.ts';
+import { hasMessages, healthForDisplay, progressing } from '../../../model/kubernetes/health.ts';
+import { digestOfJson, sameJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
 import { isMadeFrom } from '../../chart.ts';
-import { type Manifested } from '../../manifest.ts';
-import { objectsIn } from '../../manifest.ts';
-import { type Expectation } from '../../objects/read.ts';
+import { parseManifest, type RenderedObject } from '../../manifest.ts';
+import type { ExpectedObject } from '../../objects/read.ts';
 import { declaredByRelease } from '../../objects/spec/declared.ts';
-import { ObjectWatch } from '../../objects/watch.ts';
-import { type Watching } from '../../objects/watch.ts';
+import { ObjectWatch, type WatchContext } from '../../objects/watch.ts';
 import { hasTestsToPass } from '../../storage/hooks.ts';
-import { isFromInstall } from '../../storage/records.ts';
-import { isRecordOf } from '../../storage/records.ts';
-import { managedByHelm } from '../../storage/records.ts';
-import { type ReleaseName } from '../../storage/records.ts';
-import { type ReleaseRecord } from '../../storage/records.ts';
-import { type ReleaseVersion } from '../../storage/records.ts';
-import { readHistory } from '../../storage/records.ts';
-import { readRecord } from '../../storage/records.ts';
-import { recordSource } from '../../storage/records.ts';
-import { rollbackMark } from '../decide/release-state.ts';
-import { writeLabel } from '../decide/release-state.ts';
-import { desiredFor } from '../render/desired.ts';
-import { redact } from '../render/desired.ts';
-import { secretsToHide } from '../render/desired.ts';
+import {
+  isFromInstall,
+  isRecordOf,
+  managedByHelm,
+  type ReleaseName,
+  type ReleaseRecord,
+  type ReleaseVersion,
+  readHistory,
+  readRecord,
+  recordSource,
+} from '../../storage/records.ts';
+import { rollbackMark, writeLabel } from '../decide/release-state.ts';
+import { desiredReleaseFor, redactSecretTexts, secretsToHide } from '../render/desired.ts';
 import { healthCriteriaOf } from './health-query.ts';
-import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
-import { type LatestVersion } from '../../../changes/addon/spec/types.ts';
-import { type Link } from '../../../kube/connections.ts';
-import { type Declared } from '../../../kube/health/watch.ts';
-import { type Interest } from '../../../kube/watch/watches.ts';
-import { fitToShow } from '../../../model/kubernetes/health.ts';
-import { parseManifest } from '../../manifest.ts';
-import { type RenderedObject } from '../../manifest.ts';
-import { type ExpectedObject } from '../../objects/read.ts';
-import { type WatchContext } from '../../objects/watch.ts';
-import { desiredReleaseFor } from '../render/desired.ts';
-import { redactSecretTexts } from '../render/desired.ts';
 
 type Subject = ReleaseName & { desired?: DesiredRelease };
 

@@ -1,11 +1,8 @@
 import { unlessForbidden } from '../../../kube/client/client.ts';
-import { type FailedWebhook } from '../../../kube/client/faults.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { objectKey } from '../../../model/kubernetes/objects.ts';
-import { pathOf } from '../../../model/kubernetes/objects.ts';
-import { type Manifested } from '../../manifest.ts';
-import { type Reach } from '../../../kube/connections.ts';
-import { type RenderedObject } from '../../manifest.ts';
+import type { FailedWebhook } from '../../../kube/client/faults.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
+import { objectKey, pathOf } from '../../../model/kubernetes/objects.ts';
+import type { RenderedObject } from '../../manifest.ts';
 
 export type LiveWebhookConfiguration = RenderedObject & {
   webhooks?: { name: string; clientConfig: Pick<FailedWebhook, 'service'> }[];

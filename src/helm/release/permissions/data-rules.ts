@@ -1,8 +1,6 @@
-import { allow } from '../../../model/access/rbac.ts';
-import { type Rule } from '../../../model/access/rbac.ts';
+import { allow, type Rule } from '../../../model/access/rbac.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
-import { type Footprint } from './footprint.ts';
-import { type RbacFootprint } from './footprint.ts';
+import type { RbacFootprint } from './footprint.ts';
 
 const definitions = 'customresourcedefinitions.apiextensions.k8s.io';
 

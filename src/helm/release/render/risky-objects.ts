@@ -1,29 +1,17 @@
-import { type Desired } from '../../../changes/addon/spec/types.ts';
-import { type DriverContext } from '../../../changes/driver.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
+import type { DesiredRelease } from '../../../changes/addon/spec/types.ts';
+import type { DriverContext } from '../../../changes/driver.ts';
+import type { KubeSession } from '../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../kube/crds/definition.ts';
 import { isStatefulSet } from '../../../kube/deletion/stateful-sets.ts';
 import { readCatalog } from '../../../kube/discovery/catalog.ts';
 import { isCustomGroup } from '../../../model/kubernetes/objects.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { decodeBundle } from '../../../system/bundle.ts';
-import { definitionsOnly } from '../../chart.ts';
-import { mentions } from '../../chart.ts';
-import { type Manifested } from '../../manifest.ts';
-import { objectsIn } from '../../manifest.ts';
+import { mentions, withoutTemplates } from '../../chart.ts';
+import { parseManifest, type RenderedObject } from '../../manifest.ts';
 import { HelmError } from '../../program/binary.ts';
-import { capabilityFlags } from '../../program/client.ts';
-import { type Releases } from '../../program/client.ts';
-import { type Rendering } from '../../program/client.ts';
-import { type ReleaseName } from '../../storage/records.ts';
-import { renderingOf } from './desired.ts';
-import { type DesiredRelease } from '../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../kube/connections.ts';
-import { withoutTemplates } from '../../chart.ts';
-import { parseManifest } from '../../manifest.ts';
-import { type RenderedObject } from '../../manifest.ts';
-import { type HelmClient } from '../../program/client.ts';
-import { type RenderInput } from '../../program/client.ts';
+import { capabilityFlags, type HelmClient, type RenderInput } from '../../program/client.ts';
+import type { ReleaseName } from '../../storage/records.ts';
 import { renderInputOf } from './desired.ts';
 
 /** The objects of a chart that can lose data by being written. */

@@ -1,27 +1,16 @@
 import { groupBy } from '../../../../nodes/scheduling/snapshot/collections.ts';
-import { type Configuration } from '../../spec/objects.ts';
-import { type Mesh } from '../../spec/objects.ts';
-import { isSameKind } from '../../spec/rules/kinds.ts';
-import { istioKinds } from '../../spec/rules/kinds.ts';
-import { type Kind } from '../../spec/rules/kinds.ts';
-import { kindOf } from '../../spec/rules/kinds.ts';
-import { type Question } from '../../spec/rules/schema.ts';
-import { type Choice } from '../istio/injection.ts';
-import { defaultName } from '../istio/injection.ts';
-import { Injection } from '../istio/injection.ts';
-import { proxyRevisionOf } from '../istio/injection.ts';
-import { revisionOf } from '../istio/injection.ts';
-import { tagOf } from '../istio/injection.ts';
-import { isRunByIstiod } from '../istio/workloads.ts';
-import { sizeOf } from '../istio/workloads.ts';
-import { type Workload } from '../istio/workloads.ts';
-import { workloadsOf } from '../istio/workloads.ts';
-import { type ConfigObject } from '../../spec/objects.ts';
-import { type CheckedKind } from '../../spec/rules/kinds.ts';
-import { type MeshCheckOptions } from '../../spec/rules/schema.ts';
-import { type RevisionChoice } from '../istio/injection.ts';
-import { revisionLabelOf } from '../istio/injection.ts';
-import { type MeshWorkload } from '../istio/workloads.ts';
+import type { ConfigObject, Mesh } from '../../spec/objects.ts';
+import { type CheckedKind, isSameKind, istioKinds, kindOf } from '../../spec/rules/kinds.ts';
+import type { MeshCheckOptions } from '../../spec/rules/schema.ts';
+import {
+  defaultName,
+  Injection,
+  proxyRevisionOf,
+  type RevisionChoice,
+  revisionLabelOf,
+  tagOf,
+} from '../istio/injection.ts';
+import { isRunByIstiod, type MeshWorkload, sizeOf, workloadsOf } from '../istio/workloads.ts';
 
 export class CheckContext {
   readonly mesh: Mesh;

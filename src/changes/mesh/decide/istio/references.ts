@@ -1,25 +1,11 @@
 // What still refers to a revision. No control plane is removed while anything does.
 
 import { isReady } from '../../../../model/kubernetes/conditions.ts';
-import { because } from '../../../../model/reporting/reason.ts';
-import { type Reason } from '../../../../model/reporting/reason.ts';
-import { type Route } from '../../spec/types.ts';
-import { type Switch } from '../../spec/types.ts';
-import { proxyRevisionOf } from './injection.ts';
-import { revisionLabel } from './injection.ts';
-import { keyOfSwitch } from './switches.ts';
-import { switchesAway } from './switches.ts';
-import { switchesOfDefaults } from './switches.ts';
-import { type Terrain } from './switches.ts';
-import { isRunByIstiod } from './workloads.ts';
-import { nameOf } from './workloads.ts';
-import { type Workload } from './workloads.ts';
-import { type LabelSwitch } from '../../spec/types.ts';
-import { type MigrationRoute } from '../../spec/types.ts';
-import { type MeshState } from './switches.ts';
-import { switchKeyOf } from './switches.ts';
-import { type MeshWorkload } from './workloads.ts';
-import { objectLabelOf } from './workloads.ts';
+import { because, type Reason } from '../../../../model/reporting/reason.ts';
+import type { LabelSwitch, MigrationRoute } from '../../spec/types.ts';
+import { proxyRevisionOf, revisionLabel } from './injection.ts';
+import { type MeshState, switchesAway, switchesOfDefaults, switchKeyOf } from './switches.ts';
+import { isRunByIstiod, type MeshWorkload, objectLabelOf } from './workloads.ts';
 
 export interface RevisionReference {
   readonly object: string;

@@ -1,16 +1,7 @@
-import { controllerOf } from '../../../../model/kubernetes/schemas.ts';
-import { keyOf } from '../../../../model/kubernetes/schemas.ts';
-import { type FieldPath } from '../../../../model/resources/resource.ts';
+import { controllerOf, keyOf } from '../../../../model/kubernetes/schemas.ts';
+import type { FieldPath } from '../../../../model/resources/resource.ts';
 import { entryOf } from '../../../../nodes/scheduling/snapshot/collections.ts';
-import { type Controller } from '../../spec/objects.ts';
-import { type Mesh } from '../../spec/objects.ts';
-import { type Named } from '../../spec/objects.ts';
-import { type Pod } from '../../spec/objects.ts';
-import { type Template } from '../../spec/objects.ts';
-import { type MeshPod } from '../../spec/objects.ts';
-import { type MeshPodTemplate } from '../../spec/objects.ts';
-import { type NamedObject } from '../../spec/objects.ts';
-import { type WorkloadController } from '../../spec/objects.ts';
+import type { Mesh, MeshPod, MeshPodTemplate, NamedObject, WorkloadController } from '../../spec/objects.ts';
 
 export const objectLabelOf = (kind: string, object: NamedObject): string => `${kind} ${keyOf(object)}`;
 

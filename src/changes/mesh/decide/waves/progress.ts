@@ -1,23 +1,13 @@
 // How far the workloads of a wave have come, judged by their pods.
 
-import { conditionOf } from '../../../../model/kubernetes/conditions.ts';
-import { isReady } from '../../../../model/kubernetes/conditions.ts';
-import { because } from '../../../../model/reporting/reason.ts';
-import { type Reason } from '../../../../model/reporting/reason.ts';
-import { type Pod } from '../../spec/objects.ts';
+import { conditionOf, isReady } from '../../../../model/kubernetes/conditions.ts';
+import { because, type Reason } from '../../../../model/reporting/reason.ts';
+import type { MeshPod } from '../../spec/objects.ts';
 import { restartsOf } from '../../spec/schema.ts';
-import { type Run } from '../../spec/types.ts';
-import { type Wave } from '../../spec/types.ts';
+import type { Wave, WaveRun } from '../../spec/types.ts';
 import { proxyRevisionOf } from '../istio/injection.ts';
-import { isRunByIstiod } from '../istio/workloads.ts';
-import { sizeOf } from '../istio/workloads.ts';
-import { type Workload } from '../istio/workloads.ts';
-import { type Scene } from '../step.ts';
-import { stampOf } from './planner.ts';
-import { type MeshPod } from '../../spec/objects.ts';
-import { type WaveRun } from '../../spec/types.ts';
-import { type MeshWorkload } from '../istio/workloads.ts';
-import { type MigrationContext } from '../step.ts';
+import { isRunByIstiod, type MeshWorkload, sizeOf } from '../istio/workloads.ts';
+import type { MigrationContext } from '../step.ts';
 import { restartedAtOf } from './planner.ts';
 
 export interface WorkloadProgress {

@@ -1,82 +1,53 @@
 import { isRollback } from '../../../../changes/addon/plan-rollback.ts';
-import { names } from '../../../../changes/addon/spec/claims.ts';
-import { releaseKey } from '../../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import { type ObjectName } from '../../../../changes/addon/spec/manifest-source.ts';
-import { type ActionTools } from '../../../../changes/addon/spec/types.ts';
-import { type AddonRequest } from '../../../../changes/addon/spec/types.ts';
-import { type AddonTools } from '../../../../changes/addon/spec/types.ts';
-import { type ObservedRelease } from '../../../../changes/addon/spec/types.ts';
-import { type ReleaseAction } from '../../../../changes/addon/spec/types.ts';
-import { type Sighting } from '../../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../../kube/connections.ts';
+import { refersTo, releaseKey } from '../../../../changes/addon/spec/claims.ts';
+import { type ObjectName, objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import type {
+  ActionTools,
+  AddonRequest,
+  AddonTools,
+  ObservedObject,
+  ObservedRelease,
+  ReleaseAction,
+} from '../../../../changes/addon/spec/types.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
 import { isDefinitionKind } from '../../../../kube/crds/definition.ts';
 import { readCatalog } from '../../../../kube/discovery/catalog.ts';
 import { timeoutOf } from '../../../../model/resources/change.ts';
-import { type Manifested } from '../../../manifest.ts';
-import { objectsIn } from '../../../manifest.ts';
-import { sightingOf } from '../../../objects/read.ts';
-import { addonLabel } from '../../../objects/spec/marks.ts';
-import { adoptedAnnotation } from '../../../objects/spec/marks.ts';
-import { digestAnnotation } from '../../../objects/spec/marks.ts';
-import { manifestManager } from '../../../objects/spec/marks.ts';
-import { marksOf } from '../../../objects/spec/marks.ts';
-import { noReleaseTags } from '../../../objects/spec/marks.ts';
-import { releaseTags } from '../../../objects/spec/marks.ts';
-import { applyObject } from '../../../objects/write.ts';
-import { passOn } from '../../../objects/write.ts';
+import { parseManifest, type RenderedObject } from '../../../manifest.ts';
+import { toObservedObject } from '../../../objects/read.ts';
+import {
+  addonLabel,
+  adoptedAnnotation,
+  digestAnnotation,
+  manifestManager,
+  noReleaseMarks,
+  ownerMarksOf,
+  releaseMarks,
+} from '../../../objects/spec/marks.ts';
+import { applyObject, transferObject } from '../../../objects/write.ts';
 import { HelmError } from '../../../program/binary.ts';
-import { capabilityFlags } from '../../../program/client.ts';
-import { isAboutRecord } from '../../../program/client.ts';
-import { type Operation } from '../../../program/client.ts';
-import { type Rendering } from '../../../program/client.ts';
+import {
+  capabilityFlags,
+  type HelmOperation,
+  isUnreadableRecordError,
+  type RenderInput,
+} from '../../../program/client.ts';
 import { hasRun } from '../../../storage/hooks.ts';
-import { keepDefinitions } from '../../../storage/kept-crds.ts';
+import { keepCrdVersions } from '../../../storage/kept-crds.ts';
 import { recordLeftovers } from '../../../storage/leftovers.ts';
-import { type ReleaseName } from '../../../storage/records.ts';
-import { type ReleaseVersion } from '../../../storage/records.ts';
-import { readHistory } from '../../../storage/records.ts';
-import { readRecord } from '../../../storage/records.ts';
-import { unlock } from '../../../storage/records.ts';
+import { type ReleaseName, type ReleaseVersion, readHistory, readRecord, unlock } from '../../../storage/records.ts';
 import { repairRemovedApis } from '../../../storage/removed-apis.ts';
-import { migrateFor } from '../../data-loss/crds.ts';
-import { sortByOwner } from '../../data-loss/crds.ts';
-import { writeDefinitions } from '../../data-loss/crds.ts';
+import { migrateFor, sortByOwner, writeDefinitions } from '../../data-loss/crds.ts';
 import { addonName } from '../../decide/ownership.ts';
-import { isInstalled } from '../../decide/release-state.ts';
-import { isUninstalled } from '../../decide/release-state.ts';
-import { wasNeverDeployed } from '../../decide/release-state.ts';
-import { writeLabel } from '../../decide/release-state.ts';
+import { isReleaseInstalled, isUninstalled, wasNeverDeployed, writeLabel } from '../../decide/release-state.ts';
 import { obstaclesTo } from '../../observe/obstacles.ts';
 import { expectationsOf } from '../../observe/watch.ts';
-import { renderingOf } from '../../render/desired.ts';
-import { successorsOf } from '../successors.ts';
-import { clearHooks } from './cleanup.ts';
-import { prepareToInstallAgain } from './cleanup.ts';
-import { type Site } from './cleanup.ts';
-import { explainingHooks } from './hook-failure.ts';
-import { keepingDataHooks } from './kept-hooks.ts';
-import { helmWrites } from './write-interceptor.ts';
-import { refersTo } from '../../../../changes/addon/spec/claims.ts';
-import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import { type ObservedObject } from '../../../../changes/addon/spec/types.ts';
-import { type KubeSession } from '../../../../kube/connections.ts';
-import { parseManifest } from '../../../manifest.ts';
-import { type RenderedObject } from '../../../manifest.ts';
-import { toObservedObject } from '../../../objects/read.ts';
-import { noReleaseMarks } from '../../../objects/spec/marks.ts';
-import { ownerMarksOf } from '../../../objects/spec/marks.ts';
-import { releaseMarks } from '../../../objects/spec/marks.ts';
-import { transferObject } from '../../../objects/write.ts';
-import { type HelmOperation } from '../../../program/client.ts';
-import { isUnreadableRecordError } from '../../../program/client.ts';
-import { type RenderInput } from '../../../program/client.ts';
-import { keepCrdVersions } from '../../../storage/kept-crds.ts';
-import { isReleaseInstalled } from '../../decide/release-state.ts';
 import { renderInputOf } from '../../render/desired.ts';
-import { type OperationContext } from './cleanup.ts';
+import { successorsOf } from '../successors.ts';
+import { clearHooks, type OperationContext, prepareToInstallAgain } from './cleanup.ts';
 import { runAndExplainHooks } from './hook-failure.ts';
 import { withDataHooksKept } from './kept-hooks.ts';
+import { helmWrites } from './write-interceptor.ts';
 
 /** helm refused to write over these objects, and did nothing. */
 export class OwnershipConflict extends Error {
@@ -273,7 +244,11 @@ function take(seen: ObservedObject, release: ReleaseName, reach: KubeSession): P
  * helm deletes whatever its record lists. That must not take an object that has become another's, that was adopted,
  * or that another addon waits for. The last gets the addon's label in place of helm's marks, which leaves it free.
  */
-function sparing(request: AddonRequest, release: ReleaseName, tools: AddonTools & KubeSession): HelmOperation['spares'] {
+function sparing(
+  request: AddonRequest,
+  release: ReleaseName,
+  tools: AddonTools & KubeSession,
+): HelmOperation['spares'] {
   const hasSuccessor = successorsOf(request, tools);
   return async (_, live) => {
     const marks = ownerMarksOf(live);

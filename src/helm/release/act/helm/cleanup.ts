@@ -1,26 +1,15 @@
 // Clears away what a failed run of helm has left in the cluster, so that the next run can succeed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../../../../kube/client/client.ts';
-import { type KubeConnection } from '../../../../kube/connections.ts';
-import { type KubeObject } from '../../../../model/kubernetes/objects.ts';
-import { pathOf } from '../../../../model/kubernetes/objects.ts';
+import type { KubeConnection } from '../../../../kube/connections.ts';
+import { type KubeObject, pathOf } from '../../../../model/kubernetes/objects.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
 import { isMapping } from '../../../../model/values/merge.ts';
-import { identityOf } from '../../../manifest.ts';
-import { type Manifested } from '../../../manifest.ts';
-import { objectsIn } from '../../../manifest.ts';
-import { type Operation } from '../../../program/client.ts';
+import { objectIdentityOf, parseManifest, type RenderedObject } from '../../../manifest.ts';
+import type { HelmOperation } from '../../../program/client.ts';
 import { deletionGuard } from '../../../relay/deletion-guard.ts';
-import { staysInTheWay } from '../../../storage/hooks.ts';
-import { type Hook } from '../../../storage/records.ts';
-import { type ReleaseName } from '../../../storage/records.ts';
-import { type Link } from '../../../../kube/connections.ts';
-import { objectIdentityOf } from '../../../manifest.ts';
-import { parseManifest } from '../../../manifest.ts';
-import { type RenderedObject } from '../../../manifest.ts';
-import { type HelmOperation } from '../../../program/client.ts';
 import { blocksNextRun } from '../../../storage/hooks.ts';
-import { type HelmHook } from '../../../storage/records.ts';
+import type { HelmHook, ReleaseName } from '../../../storage/records.ts';
 
 export interface OperationContext {
   readonly kube: KubeConnection;

@@ -1,30 +1,16 @@
-import { type ApiRequest } from '../../../../kube/client/repeated-writes.ts';
-import { type KubeSession } from '../../../../kube/connections.ts';
+import type { ApiRequest } from '../../../../kube/client/repeated-writes.ts';
+import type { KubeSession } from '../../../../kube/connections.ts';
 import { judgeJob } from '../../../../kube/health/decide/jobs.ts';
-import { judgePod } from '../../../../kube/health/decide/pods.ts';
-import { type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
+import { judgePod, type PodWithStatus } from '../../../../kube/health/decide/pods.ts';
 import { diagnose } from '../../../../kube/health/diagnosis.ts';
-import { type KubeObject } from '../../../../model/kubernetes/objects.ts';
-import { isHook } from '../../../manifest.ts';
-import { type Manifested } from '../../../manifest.ts';
-import { objectsIn } from '../../../manifest.ts';
+import type { KubeObject } from '../../../../model/kubernetes/objects.ts';
+import { isHook, parseManifest, type RenderedObject } from '../../../manifest.ts';
 import { HelmError } from '../../../program/binary.ts';
-import { type Operation } from '../../../program/client.ts';
-import { type Interceptor } from '../../../relay/relay.ts';
-import { hookThatFailed } from '../../../storage/hooks.ts';
-import { isTestHook } from '../../../storage/hooks.ts';
-import { readHistory } from '../../../storage/records.ts';
-import { readRecord } from '../../../storage/records.ts';
-import { findLive } from './cleanup.ts';
-import { type Site } from './cleanup.ts';
-import { type Reach } from '../../../../kube/connections.ts';
-import { type Pod } from '../../../../kube/health/pods.ts';
-import { parseManifest } from '../../../manifest.ts';
-import { type RenderedObject } from '../../../manifest.ts';
-import { type HelmOperation } from '../../../program/client.ts';
-import { type RelayInterceptor } from '../../../relay/relay.ts';
-import { failedHookOf } from '../../../storage/hooks.ts';
-import { type OperationContext } from './cleanup.ts';
+import type { HelmOperation } from '../../../program/client.ts';
+import type { RelayInterceptor } from '../../../relay/relay.ts';
+import { failedHookOf, isTestHook } from '../../../storage/hooks.ts';
+import { readHistory, readRecord } from '../../../storage/records.ts';
+import { findLive, type OperationContext } from './cleanup.ts';
 
 /** What keeps a hook's Job or Pod from succeeding. helm's own error stands if that cannot be read. */
 async function troubleOf(live: KubeObject, reach: KubeSession): Promise<string | undefined> {

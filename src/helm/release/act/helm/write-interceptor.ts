@@ -1,40 +1,28 @@
 // What becomes of helm's writes to the objects of a release on their way through the relay.
 
 import { objectClaim } from '../../../../changes/addon/spec/claims.ts';
-import { nameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import { type AddonRequest } from '../../../../changes/addon/spec/types.ts';
-import { type ObservedRelease } from '../../../../changes/addon/spec/types.ts';
-import { ApiError } from '../../../../kube/client/client.ts';
-import { hasStatus } from '../../../../kube/client/client.ts';
-import { apiStatusOf } from '../../../../kube/client/faults.ts';
-import { failureReply } from '../../../../kube/client/faults.ts';
-import { invalidFieldsIn } from '../../../../kube/client/faults.ts';
-import { jsonOf } from '../../../../kube/client/faults.ts';
-import { jsonReply } from '../../../../kube/client/faults.ts';
-import { type Reply } from '../../../../kube/client/faults.ts';
-import { type ApiRequest } from '../../../../kube/client/repeated-writes.ts';
-import { withoutQuery } from '../../../../kube/client/repeated-writes.ts';
-import { type KubeConnection } from '../../../../kube/connections.ts';
-import { type KubeSession } from '../../../../kube/connections.ts';
+import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
+import type { AddonRequest, ObservedRelease } from '../../../../changes/addon/spec/types.ts';
+import { ApiError, hasStatus } from '../../../../kube/client/client.ts';
+import {
+  apiStatusOf,
+  failureReply,
+  invalidFieldsIn,
+  jsonOf,
+  jsonReply,
+  type Reply,
+} from '../../../../kube/client/faults.ts';
+import { type ApiRequest, withoutQuery } from '../../../../kube/client/repeated-writes.ts';
+import type { KubeConnection, KubeSession } from '../../../../kube/connections.ts';
 import { sameJson } from '../../../../model/values/digest.ts';
-import { type Mapping } from '../../../../model/values/merge.ts';
-import { type Manifested } from '../../../manifest.ts';
-import { objectsIn } from '../../../manifest.ts';
+import type { Mapping } from '../../../../model/values/merge.ts';
+import { parseManifest, type RenderedObject } from '../../../manifest.ts';
 import { withAutoscaler } from '../../../objects/autoscalers.ts';
 import { applyClientSide } from '../../../objects/client-side.ts';
 import { exclusionsFor } from '../../../objects/decide/exclusions.ts';
 import { compareFields } from '../../../objects/decide/fields.ts';
-import { type Interceptor } from '../../../relay/relay.ts';
-import { type Passage } from '../../../relay/relay.ts';
+import type { RelayInterceptor, Upstream } from '../../../relay/relay.ts';
 import { readRecord } from '../../../storage/records.ts';
-import { objectNameOf } from '../../../../changes/addon/spec/manifest-source.ts';
-import { statusOf } from '../../../../kube/client/faults.ts';
-import { type Link } from '../../../../kube/connections.ts';
-import { type Reach } from '../../../../kube/connections.ts';
-import { parseManifest } from '../../../manifest.ts';
-import { type RenderedObject } from '../../../manifest.ts';
-import { type RelayInterceptor } from '../../../relay/relay.ts';
-import { type Upstream } from '../../../relay/relay.ts';
 
 const serverSideApply = 'application/apply-patch+yaml';
 

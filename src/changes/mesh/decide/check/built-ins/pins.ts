@@ -1,24 +1,12 @@
 // What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
 
-import { type LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
-import { type Labels } from '../../../../../model/resources/resource.ts';
-import { stepsOf } from '../../../spec/rules/paths.ts';
-import { valuesAt } from '../../../spec/rules/paths.ts';
-import { revisionLabel } from '../../istio/injection.ts';
-import { revisionOf } from '../../istio/injection.ts';
-import { isRunByIstiod } from '../../istio/workloads.ts';
-import { nameOf } from '../../istio/workloads.ts';
-import { type Survey } from '../context.ts';
-import { type Place } from '../findings.ts';
-import { type Sighting } from '../findings.ts';
-import { ownLabel } from './labels.ts';
-import { pathStepsOf } from '../../../spec/rules/paths.ts';
-import { valuesAtPath } from '../../../spec/rules/paths.ts';
-import { revisionLabelOf } from '../../istio/injection.ts';
-import { objectLabelOf } from '../../istio/workloads.ts';
-import { type CheckContext } from '../context.ts';
-import { type ObjectField } from '../findings.ts';
-import { type Violation } from '../findings.ts';
+import type { LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
+import type { Labels } from '../../../../../model/resources/resource.ts';
+import { pathStepsOf, valuesAtPath } from '../../../spec/rules/paths.ts';
+import { revisionLabel, revisionLabelOf } from '../../istio/injection.ts';
+import { isRunByIstiod, objectLabelOf } from '../../istio/workloads.ts';
+import type { CheckContext } from '../context.ts';
+import type { ObjectField, Violation } from '../findings.ts';
 import { revisionLabelField } from './labels.ts';
 
 const mayBeTag = ({ knowsRevisions, checkOptions }: CheckContext): boolean =>

@@ -4,16 +4,11 @@ import { labelsMatch } from '../../../../../model/expressions/selector.ts';
 import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
 import { resolveAmount } from '../../../../../model/values/amount.ts';
 import { groupBy } from '../../../../../nodes/scheduling/snapshot/collections.ts';
-import { type Controller } from '../../../spec/objects.ts';
+import type { WorkloadController } from '../../../spec/objects.ts';
 import { proxyRevisionOf } from '../../istio/injection.ts';
-import { sizeOf } from '../../istio/workloads.ts';
-import { type Workload } from '../../istio/workloads.ts';
-import { type Survey } from '../context.ts';
-import { type Sighting } from '../findings.ts';
-import { type WorkloadController } from '../../../spec/objects.ts';
-import { type MeshWorkload } from '../../istio/workloads.ts';
-import { type CheckContext } from '../context.ts';
-import { type Violation } from '../findings.ts';
+import { type MeshWorkload, sizeOf } from '../../istio/workloads.ts';
+import type { CheckContext } from '../context.ts';
+import type { Violation } from '../findings.ts';
 
 const isOptedIn = ({ checkOptions: { restart = ['Deployment'] } }: CheckContext, { kind }: MeshWorkload): boolean =>
   restart.some((each) => each === kind);

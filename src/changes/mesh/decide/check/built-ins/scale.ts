@@ -1,26 +1,12 @@
 import { z } from 'zod';
 import { labelsMatch } from '../../../../../model/expressions/selector.ts';
 import { keyOf } from '../../../../../model/kubernetes/schemas.ts';
-import { type Configuration } from '../../../spec/objects.ts';
-import { type Service } from '../../../spec/objects.ts';
-import { stepsOf } from '../../../spec/rules/paths.ts';
-import { valuesAt } from '../../../spec/rules/paths.ts';
-import { type ClusterCount } from '../../../spec/rules/rule.ts';
-import { type FleetCount } from '../../../spec/rules/rule.ts';
-import { isRunByIstiod } from '../../istio/workloads.ts';
-import { nameOf } from '../../istio/workloads.ts';
-import { sizeOf } from '../../istio/workloads.ts';
-import { type Workload } from '../../istio/workloads.ts';
-import { type Survey } from '../context.ts';
-import { type Place } from '../findings.ts';
-import { type ConfigObject } from '../../../spec/objects.ts';
-import { type MeshService } from '../../../spec/objects.ts';
-import { pathStepsOf } from '../../../spec/rules/paths.ts';
-import { valuesAtPath } from '../../../spec/rules/paths.ts';
-import { type MeshWorkload } from '../../istio/workloads.ts';
-import { objectLabelOf } from '../../istio/workloads.ts';
-import { type CheckContext } from '../context.ts';
-import { type ObjectField } from '../findings.ts';
+import type { ConfigObject, MeshService } from '../../../spec/objects.ts';
+import { pathStepsOf, valuesAtPath } from '../../../spec/rules/paths.ts';
+import type { ClusterCount, FleetCount } from '../../../spec/rules/rule.ts';
+import { isRunByIstiod, type MeshWorkload, objectLabelOf, sizeOf } from '../../istio/workloads.ts';
+import type { CheckContext } from '../context.ts';
+import type { ObjectField } from '../findings.ts';
 
 /** One cluster's part in the limits of a fleet. */
 export const meshScale = z.object({
