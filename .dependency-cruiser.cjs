@@ -24,11 +24,12 @@ const layers = {
     'helm',
     'providers',
     'store',
-    'load',
+    'load', 'sources',
     'operations',
   ],
-  load: ['system', 'yaml', 'changes', 'calendar', 'nodes'],
-  importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'operations'],
+  sources: ['system'],
+  load: ['system', 'sources', 'yaml', 'changes', 'calendar', 'nodes'],
+  importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'sources', 'operations'],
   onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube', 'providers'],
   notifications: ['system', 'engine', 'gates', 'store'],
   worker: ['system', 'engine', 'changes'],
@@ -57,7 +58,7 @@ const layers = {
     'helm',
     'providers',
     'changes',
-    'load',
+    'load', 'sources',
     'importers',
     'onboarding',
     'notifications',
@@ -65,7 +66,7 @@ const layers = {
   ],
   server: ['system', 'yaml', 'store', 'changes', 'kube', 'operations'],
   sandbox: ['system', 'yaml', 'kube', 'nodes', 'providers'],
-  cli: ['system', 'yaml', 'store', 'changes', 'kube', 'load', 'importers', 'operations', 'server', 'sandbox'],
+  cli: ['system', 'yaml', 'store', 'changes', 'kube', 'load', 'sources', 'importers', 'operations', 'server', 'sandbox'],
 };
 
 module.exports = {

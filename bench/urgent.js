@@ -1,4 +1,5 @@
 // How long a kill switch and a rollback take among 200 simulated clusters: alone, and while five other addons roll out.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonKind } from '../src/changes/addon/kind.ts';
 import { Controller } from '../src/controller/controller.ts';
@@ -8,8 +9,9 @@ import { apply } from '../src/operations/apply/apply.ts';
 import { sendControl } from '../src/operations/controls/send.ts';
 import { SqliteStore } from '../src/store/sqlite/store.ts';
 import { systemClock } from '../src/system/clock.ts';
+import { bundleOf } from '../test/support/bundles.ts';
 import { atMost, inFolder, seconds, timed, times } from './support/measure.js';
-import { addonOf, clustersOf, listOf } from './support/resources.js';
+import { addonOf, clustersOf } from './support/resources.js';
 
 const clusterCount = 200;
 /** About what one run of helm takes. */
@@ -47,8 +49,8 @@ class Fleet {
     });
   }
 
-  apply(items) {
-    return apply(this.runtime, { inputs: { paths: ['-'], stdin: [Buffer.from(listOf(items))] } });
+  async apply(items) {
+    return apply(this.runtime, { bundle: await bundleOf(this.runtime, items) });
   }
 
   count(prefix, version) {

@@ -5,8 +5,9 @@ import { healthy, progressing } from '../../src/model/kubernetes/health.ts';
 import { apply } from '../../src/operations/apply/apply.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { keepHeapTight } from '../../src/system/heap.ts';
+import { bundleOf } from '../../test/support/bundles.ts';
 import { VirtualClock } from '../../test/support/simulation/clock.ts';
-import { addonNames, addonOf, clustersOf, listOf, resource, stage } from './resources.js';
+import { addonNames, addonOf, clustersOf, resource, stage } from './resources.js';
 
 /**
  * The real store, on disk, and the real controller, engine and addon rules. Only the clusters are simulated: helm takes
@@ -25,8 +26,8 @@ export class SimulatedFleet {
     this.runtime = { actor: 'bench', store, clock, kinds, kubeconfigPaths: [], scratch: folder, env: {}, signal };
   }
 
-  apply(items) {
-    return apply(this.runtime, { inputs: { paths: ['-'], stdin: [Buffer.from(listOf(items))] } });
+  async apply(items) {
+    return apply(this.runtime, { bundle: await bundleOf(this.runtime, items) });
   }
 
   /** Installs every addon on every cluster, in three stages. */

@@ -52,6 +52,10 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
   /** How often to freeze it again although it has not been edited, because it follows something that moves. */
   renewalMs?(spec: Spec): number | undefined;
+  /** Set if the spec has a list `manifests` in the Addon's form. The data of Secrets in it is then stored apart. */
+  readonly hasManifests?: boolean;
+  /** Returns the kinds of content that the spec delivers, such as Helm, for the dashboard's matrix. */
+  contentTypes?(spec: Spec): string[];
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 

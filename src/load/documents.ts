@@ -4,8 +4,9 @@ import type { FieldPath } from '../model/resources/resource.ts';
 import { encryptedPart, sopsAdvice } from '../model/secrets/sops.ts';
 import type { Mistake } from '../model/validation/schema-errors.ts';
 import { isMapping } from '../model/values/merge.ts';
+import { plainCause } from '../system/read-text.ts';
 import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../yaml/index.ts';
-import { type InputFile, plainCause } from './files.ts';
+import type { SourceFile } from './files.ts';
 
 /** One value in a file, which can say where its parts stand. */
 export interface Entry {
@@ -42,7 +43,7 @@ export function parseEntries(file: string, text: string): { entries: Entry[]; pr
   return { entries, problems };
 }
 
-export async function parseFile({ name, read }: InputFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
+export async function parseFile({ name, read }: SourceFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
   try {
     return parseEntries(name, await read());
   } catch (error) {

@@ -1,83 +1,68 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../model/reporting/errors.ts';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { FileTree, SourceFiles } from '../sources/source.ts';
+import { readStream, refuseLargerThan } from '../system/read-text.ts';
 import { decodeText } from '../system/text.ts';
 
 const maxFileBytes = 64 * 1024 * 1024;
 
-export interface InputFile {
-  /** As the user wrote it, for messages. */
+export interface SourceFile {
+  /** The path as the user wrote it, for messages. */
   readonly name: string;
-  /** What paths in it are relative to. */
+  /** The folder that paths in the file are relative to. */
   readonly folder: string;
-  /** It was found in a folder, and not named itself. */
+  /** True if the user named the file's folder and not the file. */
   readonly found: boolean;
   read(limit?: number): Promise<string>;
 }
 
-export interface Inputs {
-  /** Files, folders, or `-`. */
-  readonly paths: readonly string[];
-  readonly recursive?: boolean;
-  readonly stdin: AsyncIterable<Uint8Array>;
-  /** Without it, files can neither read a variable nor have Kustomize run. */
-  readonly env?: NodeJS.ProcessEnv;
+export const absolutePath = (tree: FileTree, ...parts: string[]): string => resolve(tree.workingDirectory, ...parts);
+
+export const displayPath = (tree: FileTree, absolute: string): string => relative(tree.workingDirectory, absolute);
+
+export const isFolder = async (tree: FileTree, path: string): Promise<boolean> =>
+  (await tree.stat(path).catch(() => undefined))?.type === 'folder';
+
+export const namesIn = async (tree: FileTree, folder: string): Promise<string[]> =>
+  (await tree.list(folder)).map(({ name }) => name).sort();
+
+export async function readTreeText(tree: FileTree, path: string, limit = maxFileBytes): Promise<string> {
+  refuseLargerThan(limit, (await tree.stat(path)).size);
+  return decodeText(await tree.read(path));
 }
 
-/** "no such file or directory", without the code, the call and the absolute path that Node adds. */
-export const plainCause = (error: unknown): string =>
-  getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
-
-const tooLarge = (limit: number): Error => new Error(`it is larger than ${limit / 1024 / 1024} MiB`);
-
-export async function readText(path: string, limit = maxFileBytes): Promise<string> {
-  if ((await stat(path)).size > limit) throw tooLarge(limit);
-  return decodeText(await readFile(path));
-}
-
-export async function readStream(stream: AsyncIterable<Uint8Array>, limit = maxFileBytes): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > limit) throw tooLarge(limit);
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks));
-}
-
-const fileAt = (name: string, found: boolean): InputFile => ({
+const fileAt = (tree: FileTree, name: string, { found }: { found: boolean }): SourceFile => ({
   name,
   folder: dirname(name),
   found,
-  read: (limit) => readText(name, limit),
+  read: (limit) => readTreeText(tree, name, limit),
 });
 
-/** A file that is named twice is read once. One that is missing fails when it is read. */
-export async function listInputs({ paths, recursive = false, stdin }: Inputs): Promise<InputFile[]> {
-  const files = new Map<string, InputFile>();
+/** Returns each file once, even if it is named twice. A missing file is listed, and fails when it is read. */
+export async function listFiles(source: SourceFiles): Promise<SourceFile[]> {
+  const { tree, paths, stdin } = source;
+  const files = new Map<string, SourceFile>();
   for (const path of paths) {
-    if (path === '-') {
-      files.set(path, { name: 'standard input', folder: '.', found: false, read: (limit) => readStream(stdin, limit) });
+    if (path === '-' && stdin) {
+      const read = (limit = maxFileBytes) => readStream(stdin, limit);
+      files.set(path, { name: 'standard input', folder: '.', found: false, read });
     } else {
-      const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-      for (const file of isFolder ? await filesIn(path, recursive) : [fileAt(path, false)])
-        files.set(resolve(file.name), file);
+      const named = (await isFolder(tree, path)) ? await filesIn(source, path) : [fileAt(tree, path, { found: false })];
+      for (const file of named) files.set(absolutePath(tree, file.name), file);
     }
   }
   return [...files.values()];
 }
 
-/** Leaves out hidden files and, below the top, the folders of charts. */
-async function filesIn(folder: string, recursive: boolean, isTop = true): Promise<InputFile[]> {
-  const entries = (await readdir(folder, { withFileTypes: true })).filter(({ name }) => !name.startsWith('.'));
-  if (!isTop && entries.some(({ name }) => name === 'Chart.yaml')) return [];
-  const files: InputFile[] = [];
+/** Returns the YAML and JSON files of a folder. Hidden files are left out, and so are the folders of charts below it. */
+async function filesIn(source: SourceFiles, folder: string, depth = 0): Promise<SourceFile[]> {
+  const { tree, recursive } = source;
+  const entries = (await tree.list(folder)).filter(({ name }) => !name.startsWith('.'));
+  if (depth > 0 && entries.some(({ name }) => name === 'Chart.yaml')) return [];
+  const files: SourceFile[] = [];
   for (const entry of entries.sort((a, b) => a.name.localeCompare(b.name))) {
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) files.push(...(recursive ? await filesIn(path, recursive, false) : []));
-    else if (/\.(ya?ml|json)$/i.test(entry.name)) files.push(fileAt(path, true));
+    if (entry.isFolder) files.push(...(recursive ? await filesIn(source, path, depth + 1) : []));
+    else if (/\.(ya?ml|json)$/i.test(entry.name)) files.push(fileAt(tree, path, { found: true }));
   }
   return files;
 }

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { ChangeKind } from '../changes/kind.ts';
 import type { Problem } from '../model/reporting/errors.ts';
@@ -6,53 +5,33 @@ import type { Finding } from '../model/reporting/reason.ts';
 import { suggest } from '../model/reporting/wording.ts';
 import { contentType } from '../model/resources/content.ts';
 import { authoredMetadata, userMetadata } from '../model/resources/metadata.ts';
-import {
-  apiVersion,
-  type FieldPath,
-  newResource,
-  type Resource,
-  type ResourceType,
-} from '../model/resources/resource.ts';
+import { apiVersion, type FieldPath, newResource, type ResourceType } from '../model/resources/resource.ts';
 import type { Secret } from '../model/resources/secret.ts';
-import { check, type Mistake } from '../model/validation/schema-errors.ts';
+import { check } from '../model/validation/schema-errors.ts';
 import { isMapping, type Mapping } from '../model/values/merge.ts';
+import type { SourceFiles } from '../sources/source.ts';
+import type { LoadedBundle, LoadedResource } from './bundle.ts';
 import { ContentParts } from './content.ts';
+import type { Conversion, DocumentConverter } from './converter.ts';
 import { type Entry, parseFile, problemIn } from './documents.ts';
-import { type Inputs, listInputs } from './files.ts';
-import { Gathered } from './local-files.ts';
-import { roundedInline } from './manifests.ts';
+import { absolutePath, listFiles } from './files.ts';
+import { Gathered } from './local/local-files.ts';
+import { roundedInline } from './local/manifests.ts';
 import { secretDocument, secretOf } from './secret.ts';
 import { userTypes } from './user-types.ts';
 
-export interface LoadedResource {
-  readonly type: ResourceType;
-  readonly resource: Resource;
-  /** If not, its spec is as it was written. It still counts as declared, so that its mistakes cause no others. */
-  readonly valid: boolean;
-  problemAt(mistake: Mistake): Problem;
-}
-
-export interface Loaded {
-  readonly resources: LoadedResource[];
-  readonly secrets: Secret[];
-  /** What local inputs have become, by digest. */
-  readonly content: ReadonlyMap<string, Buffer>;
-  /** Each file's own. Whether the resources fit together is for the caller to check. */
-  readonly problems: Problem[];
-  readonly findings: Finding[];
+export interface LoadOptions {
+  readonly kinds: readonly ChangeKind[];
+  readonly converters?: readonly DocumentConverter[];
 }
 
 /** Reads files into resources. It does not stop at a mistake, so that one run shows them all. */
-export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promise<Loaded> {
-  const files = await listInputs(inputs);
+export async function load(source: SourceFiles, options: LoadOptions): Promise<LoadedBundle> {
+  const { kinds } = options;
+  const files = await listFiles(source);
   const parsed = await Promise.all(files.map(async (file) => ({ file, ...(await parseFile(file)) })));
-  const loader = new Loader(
-    kinds,
-    new Gathered(
-      parsed.flatMap(({ entries }) => entries),
-      inputs.env,
-    ),
-  );
+  const all = parsed.flatMap(({ entries }) => entries);
+  const loader = new Loader(options, new Gathered(all, source));
   const declares = ({ entries }: { entries: Entry[] }): boolean =>
     entries.some(
       ({ value }) =>
@@ -61,16 +40,17 @@ export async function load(inputs: Inputs, kinds: readonly ChangeKind[]): Promis
     );
   // A folder may hold values and manifests too. Which they are is known once the resources have been read.
   for (const { file, entries, problems } of [...parsed.filter(declares), ...parsed.filter((each) => !declares(each))]) {
-    if (file.found && !declares({ entries }) && loader.gathered.usedFiles.has(resolve(file.name))) continue;
+    if (file.found && !declares({ entries }) && loader.gathered.usedFiles.has(absolutePath(source.tree, file.name)))
+      continue;
     loader.problems.push(...problems);
     for (const entry of entries) await loader.take(entry, file.folder);
   }
   await loader.finish();
   const { resources, secrets, problems, findings, gathered } = loader;
-  for (const { source, message } of await loader.parts.joinInto(gathered.content))
-    problems.push(problemIn(source, { path: [], message }));
+  for (const { source: part, message } of await loader.parts.joinInto(gathered.content))
+    problems.push(problemIn(part, { path: [], message }));
   if (resources.length + secrets.length + gathered.content.size + problems.length === 0) {
-    problems.push({ message: `there are no resources in ${inputs.paths.join(', ')}` });
+    problems.push({ message: `there are no resources in ${source.paths.join(', ')}` });
   }
   return { resources, secrets, problems, findings, content: gathered.content };
 }
@@ -95,9 +75,11 @@ class Loader {
   readonly #firstSeen = new Map<string, Entry>();
   readonly #configMaps: Entry[] = [];
   readonly #secrets: Entry[] = [];
-  readonly #fromSveltos: Entry[] = [];
+  /** The documents of other tools, by the converter that recognizes them. */
+  readonly #foreign: Map<DocumentConverter, Entry[]>;
 
-  constructor(kinds: readonly ChangeKind[], gathered: Gathered) {
+  constructor({ kinds, converters = [] }: LoadOptions, gathered: Gathered) {
+    this.#foreign = new Map(converters.map((converter) => [converter, []]));
     this.gathered = gathered;
     this.#known = userTypes(kinds).map((type) => {
       const kind = kinds.find((each) => each.type === type);
@@ -118,9 +100,7 @@ class Loader {
       );
     } else if (value.kind === 'ConfigMap') {
       this.#configMaps.push(entry);
-    } else if (isFromSveltos(value)) {
-      this.#fromSveltos.push(entry);
-    } else if (this.#isFirst(entry)) {
+    } else if (!this.#keepIfForeign(entry, value) && this.#isFirst(entry)) {
       if (value.kind === 'Secret') this.#takeSecret(entry);
       else if (value.kind === contentType.kind) this.#takePart(entry, value);
       else await this.#takeResource(entry, value, folder);
@@ -129,11 +109,12 @@ class Loader {
 
   /** What is known only once every document has been taken. */
   async finish(): Promise<void> {
-    const converted = await this.#convert();
+    const conversions = await this.#convert();
     this.secrets.push(...this.gathered.secrets.values());
-    // A profile that was refused may not have got as far as its ConfigMaps.
-    if (converted?.problems.length) return;
-    const isUsed = (each: Entry) => this.gathered.configMaps.isUsed(each) || converted?.used.has(each);
+    // A converter that refused a document may not have got as far as that document's ConfigMaps.
+    if (conversions.some(({ problems }) => problems.length > 0)) return;
+    const isUsed = (each: Entry) =>
+      this.gathered.configMaps.isUsed(each) || conversions.some(({ used }) => used.has(each));
     for (const entry of this.#configMaps.filter((each) => !isUsed(each)))
       this.#report(
         entry,
@@ -142,15 +123,27 @@ class Loader {
       );
   }
 
-  async #convert() {
-    if (this.#fromSveltos.length === 0) return undefined;
-    const { convertSveltos } = await import('../importers/sveltos/index.ts');
-    const native = this.resources.flatMap(({ valid, resource }) => (valid ? resource : []));
-    const converted = convertSveltos(this.#fromSveltos, { beside: [...this.#configMaps, ...this.#secrets], native });
-    this.problems.push(...converted.problems);
-    this.findings.push(...converted.findings);
-    for (const entry of converted.entries) await this.take(entry, '.');
-    return converted;
+  /** Returns whether a converter recognizes the document. */
+  #keepIfForeign(entry: Entry, value: Mapping): boolean {
+    const [, entries] = [...this.#foreign].find(([converter]) => converter.recognizes(value)) ?? [];
+    entries?.push(entry);
+    return entries !== undefined;
+  }
+
+  async #convert(): Promise<Conversion[]> {
+    const conversions: Conversion[] = [];
+    for (const [converter, entries] of this.#foreign) {
+      if (entries.length === 0) continue;
+      const conversion = await converter.convert(entries, {
+        referable: [...this.#configMaps, ...this.#secrets],
+        resources: this.resources.flatMap(({ valid, resource }) => (valid ? resource : [])),
+      });
+      this.problems.push(...conversion.problems);
+      this.findings.push(...conversion.findings);
+      for (const entry of conversion.entries) await this.take(entry, '.');
+      conversions.push(conversion);
+    }
+    return conversions;
   }
 
   #report(entry: Entry, path: FieldPath, message: string): void {
@@ -189,7 +182,8 @@ class Loader {
     written.spec ??= {};
     const { value, mistakes = [] } = check(known.schema, written, entry.spelling);
     for (const { path, message } of mistakes) this.#report(entry, path, message);
-    for (const { path, message } of roundedInline(entry)) this.#report(entry, path, message);
+    for (const { path, message } of known.kind?.hasManifests ? roundedInline(entry) : [])
+      this.#report(entry, path, message);
     const owner = [known.type.kind, String(Object(written.metadata).name)];
     const files = this.gathered.filesBeside(folder, owner, (at, message) =>
       this.#report(entry, ['spec', ...at], message),
@@ -215,10 +209,6 @@ const nestedIdentifier = (value: unknown): FieldPath | undefined =>
   [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].find(
     (path) => path.reduce((parent, key) => Object(parent)[key], value) instanceof Object,
   );
-
-const isFromSveltos = ({ apiVersion, kind }: Mapping): boolean =>
-  /\bprojectsveltos\.io\//.test(String(apiVersion)) ||
-  /^(ClusterProfile|ClusterPromotion|SveltosCluster)$/.test(String(kind));
 
 function unknownKind(kind: unknown, known: string[]): string {
   if (typeof kind !== 'string') return `is required; the choices are ${known.join(', ')}`;

@@ -1,11 +1,15 @@
 // Kubernetes objects in files, as kubectl prints them or as people write them.
-import type { z } from 'zod';
-import type { ObjectMeta } from '../model/kubernetes/schemas.ts';
+import { type z } from 'zod';
+import { type ObjectMeta } from '../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { formatPath } from '../model/reporting/wording.ts';
-import { isMapping, type Mapping } from '../model/values/merge.ts';
-import { parseAllYaml, YamlError } from '../yaml/index.ts';
-import { type InputFile, plainCause } from './files.ts';
+import { isMapping } from '../model/values/merge.ts';
+import { type Mapping } from '../model/values/merge.ts';
+import { parseAllYaml } from '../yaml/index.ts';
+import { YamlError } from '../yaml/index.ts';
+import { type InputFile } from './files.ts';
+import { plainCause } from '../system/read-text.ts';
+import { type SourceFile } from './files.ts';
 
 /** Close to the longest text that Node can hold. */
 const maxSnapshotBytes = 500 * 1024 * 1024;
@@ -16,7 +20,7 @@ export interface Shape {
   readonly schema: z.ZodType<{ metadata: ObjectMeta }>;
 }
 
-export function validated(object: Mapping, shape: Shape, file: InputFile): { metadata: ObjectMeta } {
+export function validated(object: Mapping, shape: Shape, file: SourceFile): { metadata: ObjectMeta } {
   const { kind, isNamespaced } = shape;
   if (object.kind !== kind)
     throw new InvalidInput([{ file: file.name, message: `the kind "${object.kind}" is spelled ${kind}` }]);
@@ -30,7 +34,7 @@ export function validated(object: Mapping, shape: Shape, file: InputFile): { met
   return data;
 }
 
-export async function documentsIn(file: InputFile): Promise<unknown[]> {
+export async function documentsIn(file: SourceFile): Promise<unknown[]> {
   try {
     return parseAllYaml(await file.read(maxSnapshotBytes), { uniqueKeys: true });
   } catch (error) {
@@ -41,7 +45,7 @@ export async function documentsIn(file: InputFile): Promise<unknown[]> {
 }
 
 /** The items of a list such as a PodList have no kind or apiVersion of their own. */
-export function objectsIn(value: unknown, file: InputFile, ofItems: Mapping = {}): Mapping[] {
+export function objectsIn(value: unknown, file: SourceFile, ofItems: Mapping = {}): Mapping[] {
   if (value === null || value === undefined) return [];
   const kind = isMapping(value) && (value.kind ?? ofItems.kind);
   if (!isMapping(value) || typeof kind !== 'string' || kind === '') {

@@ -1,14 +1,18 @@
 import { keyOf } from '../model/kubernetes/schemas.ts';
-import type { Mapping } from '../model/values/merge.ts';
-import {
-  assembleSnapshot,
-  type Snapshot,
-  type SnapshotPart,
-  snapshotKinds,
-  snapshotParts,
-} from '../nodes/scheduling/snapshot/snapshot.ts';
-import { type Inputs, listInputs } from './files.ts';
-import { documentsIn, objectsIn, validated } from './objects.ts';
+import { type Mapping } from '../model/values/merge.ts';
+import { assembleSnapshot } from '../nodes/scheduling/snapshot/snapshot.ts';
+import { type Snapshot } from '../nodes/scheduling/snapshot/snapshot.ts';
+import { type SnapshotPart } from '../nodes/scheduling/snapshot/snapshot.ts';
+import { snapshotKinds } from '../nodes/scheduling/snapshot/snapshot.ts';
+import { snapshotParts } from '../nodes/scheduling/snapshot/snapshot.ts';
+import { type Inputs } from './files.ts';
+import { listInputs } from './files.ts';
+import { documentsIn } from './objects.ts';
+import { objectsIn } from './objects.ts';
+import { validated } from './objects.ts';
+import { type Part } from '../nodes/scheduling/snapshot.ts';
+import { type SourceFiles } from '../sources/source.ts';
+import { listFiles } from './files.ts';
 
 const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 
@@ -16,9 +20,9 @@ const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind
  * Reads what `kubectl get -o yaml` or `-o json` prints. Kinds that do not bear on scheduling are passed over, and of
  * two copies of an object the later counts.
  */
-export async function loadSnapshot(inputs: Inputs): Promise<Snapshot> {
+export async function loadSnapshot(inputs: SourceFiles): Promise<Snapshot> {
   const parts = new Map(snapshotParts.map((part) => [part, new Map<string, unknown>()]));
-  for (const file of await listInputs(inputs)) {
+  for (const file of await listFiles(inputs)) {
     for (const object of (await documentsIn(file)).flatMap((document) => objectsIn(document, file))) {
       const part = partOf(object);
       if (!part) continue;

@@ -1,9 +1,7 @@
-import { mkdir, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import ignore from 'ignore';
 import { Parser } from 'tar';
 import { canonicalJson } from '../model/values/digest.ts';
-import { decodeText } from './text.ts';
 
 /** Files by relative path, with no times, owners or modes: the same files give the same bytes on any machine. */
 export type Bundle = ReadonlyMap<string, Buffer>;
@@ -26,38 +24,13 @@ function checkedPath(path: string): string {
   return path;
 }
 
-/** Counts bytes against the limit. */
-function sizeGuard(): (bytes: number) => void {
+/** Returns a function that adds up bytes, and throws once they pass `maxBundleBytes`. */
+export function sizeGuard(): (bytes: number) => void {
   let total = 0;
   return (bytes) => {
     total += bytes;
     if (total > maxBundleBytes) throw new Error(`it holds more than ${maxBundleBytes / 1024 / 1024} MiB`);
   };
-}
-
-/** Follows symbolic links. `ignoreFile` names a file in the folder with patterns as in .gitignore. */
-export async function bundleFolder(root: string, ignoreFile?: string): Promise<Bundle> {
-  const hasRules = ignoreFile !== undefined && (await readdir(root)).includes(ignoreFile);
-  const rules = ignore({ ignorecase: false }).add(
-    ['.git', hasRules ? decodeText(await readFile(join(root, ignoreFile))) : ''].join('\n'),
-  );
-  const files = new Map<string, Buffer>();
-  const count = sizeGuard();
-  const walk = async (folder: string, above: readonly string[]): Promise<void> => {
-    const real = await realpath(join(root, folder));
-    if (above.includes(real)) throw new Error(`${folder} is a link to a folder above it`);
-    for (const name of await readdir(real)) {
-      const path = folder + name;
-      if (rules.ignores(path)) continue;
-      const entry = await stat(join(root, path));
-      if (entry.isDirectory() && !rules.ignores(`${path}/`)) await walk(`${path}/`, [...above, real]);
-      if (!entry.isFile()) continue;
-      count(entry.size);
-      files.set(path, await readFile(join(root, path)));
-    }
-  };
-  await walk('', []);
-  return files;
 }
 
 /** Reads a .tgz whose files are all under one top folder, which is left out of their paths. */

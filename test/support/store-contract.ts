@@ -30,8 +30,8 @@ export async function watching(store, types) {
   return events;
 }
 
-/** What every store must do. Each test begins with an empty one, to which `open` gives a new connection. */
-export function storeContract(open) {
+/** What every store must do with resources and Secrets. Each test begins with an empty one, to which `open` connects. */
+export function resourceContract(open) {
   describe('resources', () => {
     test('a resource comes back as it was created, once', async () => {
       const store = await open();
@@ -59,7 +59,7 @@ export function storeContract(open) {
       const created = await store.create(fleetType, fleet('shop'));
       const labelled = await store.update(withMetadata(created, { labels: { a: 'b' } }));
       const edited = await store.update({ ...withMetadata(labelled, { labels: undefined }), spec: levels });
-      const versions = [created, labelled, edited].map(({ metadata }) => Number(metadata.resourceVersion));
+      const versions = [created, labelled, edited].map(({ metadata }) => BigInt(metadata.resourceVersion));
       expect(versions[0] < versions[1] && versions[1] < versions[2]).toBe(true);
       expect([labelled.metadata.generation, edited.metadata.generation]).toEqual([1, 2]);
       expect(edited.metadata.labels).toBeUndefined();
@@ -151,6 +151,42 @@ export function storeContract(open) {
     });
   });
 
+  test('the version of a secret follows its data, or is brought along', async () => {
+    const { secrets } = await open();
+    const versionAfter = async (secret) => {
+      await secrets.put({ name: 'login', ...secret });
+      expect((await secrets.get('login')).data).toEqual(secret.data);
+      return (await secrets.get('login')).version;
+    };
+    const first = await versionAfter({ data: { user: 'ü', password: 'one' } });
+    expect(await versionAfter({ data: { password: 'one', user: 'ü' } })).toBe(first);
+    expect(await versionAfter({ data: { password: 'two' } })).not.toBe(first);
+    expect(await versionAfter({ data: { password: 'two' }, version: 'carried' })).toBe('carried');
+    expect(await versionAfter({ data: { password: 'two' } })).toBe('carried');
+    expect(await versionAfter({ data: { password: 'three' } })).not.toBe('carried');
+    expect(await secrets.list()).toEqual([{ name: 'login', keys: ['password'] }]);
+    await secrets.delete('login');
+    await secrets.delete('login');
+    expect([await secrets.get('login'), await secrets.list()]).toEqual([undefined, []]);
+  });
+
+  test('a secret is replaced only at the version that was read, and never brought back', async () => {
+    const { secrets } = await open();
+    const replace = (password, version) => secrets.replace({ name: 'renewed', data: { password } }, version);
+    await secrets.put({ name: 'renewed', data: { password: 'one' } });
+    const { version } = await secrets.get('renewed');
+    expect([await replace('two', version), await replace('three', version)]).toEqual([true, false]);
+    const current = await secrets.get('renewed');
+    expect(current.data).toEqual({ password: 'two' });
+    await secrets.delete('renewed');
+    expect([await replace('four', current.version), await secrets.get('renewed')]).toEqual([false, undefined]);
+  });
+}
+
+/** What every store that keeps its state must do. */
+export function storeContract(open) {
+  resourceContract(open);
+
   test('one process drives at a time, and the next as soon as it lets go', async () => {
     const [store, other] = [await open(), await open()];
     expect(await other.lockHolder()).toBeUndefined();
@@ -191,37 +227,6 @@ export function storeContract(open) {
       );
       await expect(content.get(unused)).rejects.toThrow(MissingContent);
     });
-  });
-
-  test('the version of a secret follows its data, or is brought along', async () => {
-    const { secrets } = await open();
-    const versionAfter = async (secret) => {
-      await secrets.put({ name: 'login', ...secret });
-      expect((await secrets.get('login')).data).toEqual(secret.data);
-      return (await secrets.get('login')).version;
-    };
-    const first = await versionAfter({ data: { user: 'ü', password: 'one' } });
-    expect(await versionAfter({ data: { password: 'one', user: 'ü' } })).toBe(first);
-    expect(await versionAfter({ data: { password: 'two' } })).not.toBe(first);
-    expect(await versionAfter({ data: { password: 'two' }, version: 'carried' })).toBe('carried');
-    expect(await versionAfter({ data: { password: 'two' } })).toBe('carried');
-    expect(await versionAfter({ data: { password: 'three' } })).not.toBe('carried');
-    expect(await secrets.list()).toEqual([{ name: 'login', keys: ['password'] }]);
-    await secrets.delete('login');
-    await secrets.delete('login');
-    expect([await secrets.get('login'), await secrets.list()]).toEqual([undefined, []]);
-  });
-
-  test('a secret is replaced only at the version that was read, and never brought back', async () => {
-    const { secrets } = await open();
-    const replace = (password, version) => secrets.replace({ name: 'renewed', data: { password } }, version);
-    await secrets.put({ name: 'renewed', data: { password: 'one' } });
-    const { version } = await secrets.get('renewed');
-    expect([await replace('two', version), await replace('three', version)]).toEqual([true, false]);
-    const current = await secrets.get('renewed');
-    expect(current.data).toEqual({ password: 'two' });
-    await secrets.delete('renewed');
-    expect([await replace('four', current.version), await secrets.get('renewed')]).toEqual([false, undefined]);
   });
 
   test('the audit log gives its newest events in order, and is pruned by age and by count', async () => {

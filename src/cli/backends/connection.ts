@@ -1,7 +1,7 @@
-import { plainCause, readText } from '../../load/files.ts';
 import { InvalidInput, messageOf, Refused, Unreachable } from '../../model/reporting/errors.ts';
 import { ApiClient, ApiFailure, type InputOf, type ResponseOf, type RouteKey } from '../../server/api/client.ts';
 import { isPrivateChannel } from '../../system/channel.ts';
+import { plainCause, readText } from '../../system/read-text.ts';
 import type { Invocation } from '../invocation.ts';
 
 /** Fails with the errors that the operation itself would have thrown, so that the exit status is the same. */

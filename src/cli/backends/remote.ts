@@ -1,6 +1,5 @@
 import { changeKinds } from '../../changes/index.ts';
 import { parseChangeId } from '../../changes/kind.ts';
-import { load } from '../../load/load.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { splitInlineSecrets } from '../../operations/apply/inline-secrets.ts';
@@ -61,24 +60,23 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
   };
 }
 
-function storedPolicy({ policy, inputs }: WindowsRequest): { policy: string } {
-  if (inputs) throw new InvalidInput('with --server, windows shows a stored policy; leave out either that or -f');
+function storedPolicy({ policy, bundle }: WindowsRequest): { policy: string } {
+  if (bundle) throw new InvalidInput('with --server, windows shows a stored policy; leave out either that or -f');
   return { policy };
 }
 
 /** The files are read here, so the server gets resources and content, and never a path. */
 async function planRemotely(call: Call, request: PlanRequest): Promise<PlanReport> {
-  const { inputs, set, prune, offline, now, assumeMs } = request;
-  const loaded = await load(inputs, changeKinds);
-  if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
-  const body = { ...proposalOf(splitInlineSecrets(loaded)), set, prune, offline, now, assumeMs };
+  const { bundle, set, prune, offline, now, assumeMs } = request;
+  if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
+  const body = { ...proposalOf(splitInlineSecrets(changeKinds, bundle)), set, prune, offline, now, assumeMs };
   // The server would hang up halfway, and its answer be lost.
   if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
     throw new InvalidInput(
       `a server plans at most ${limits.planBytes / 1024 / 1024} MiB at once, local charts included`,
     );
   const report = await call('POST /plan', { body }).catch((error) => {
-    throw error instanceof InvalidInput ? new InvalidInput(placedIn(loaded, error.problems)) : error;
+    throw error instanceof InvalidInput ? new InvalidInput(placedIn(bundle, error.problems)) : error;
   });
-  return { ...report, findings: [...report.findings, ...loaded.findings] };
+  return { ...report, findings: [...report.findings, ...bundle.findings] };
 }

@@ -1,10 +1,10 @@
 import { rename, rm, writeFile } from 'node:fs/promises';
-import { plainCause, readStream, readText } from '../../load/files.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { maxDumpBytes } from '../../operations/backup/dump.ts';
 import { exportState } from '../../operations/backup/export.ts';
 import { restore } from '../../operations/backup/restore.ts';
+import { plainCause, readStream, readText } from '../../system/read-text.ts';
 import type { Handler } from '../invocation.ts';
 import { print, printFindings } from '../output.ts';
 import { withRuntime } from '../runtime.ts';

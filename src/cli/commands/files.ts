@@ -6,12 +6,12 @@ import { print, printFindings } from '../output.ts';
 import { atomically, withRuntime } from '../runtime.ts';
 import { removalsText } from '../views/removals.ts';
 import { appliedText } from '../views/resources.ts';
-import { applyRequestOf, type FileOptions, inputsOf } from './file-options.ts';
+import { applyRequestOf, type FileOptions, loadFiles } from './file-options.ts';
 import { kindAndName } from './reading.ts';
 
 export const validate: Handler<FileOptions> = async (invocation) => {
-  const report = await withRuntime(invocation, { creates: false }, (runtime) =>
-    validateInputs(runtime, inputsOf(invocation)),
+  const report = await withRuntime(invocation, { creates: false }, async (runtime) =>
+    validateInputs(runtime, await loadFiles(invocation)),
   );
   printFindings(invocation.io, report.findings);
   await print(invocation, report, ({ resources }) => `${counted(resources.length, 'resource')}, all valid.\n`);
@@ -20,7 +20,7 @@ export const validate: Handler<FileOptions> = async (invocation) => {
 export const apply: Handler<FileOptions> = async (invocation) => {
   const operation = await import('../../operations/apply/apply.ts');
   const report = await withRuntime(invocation, { creates: true }, (runtime) =>
-    atomically(runtime, () => operation.apply(runtime, applyRequestOf(invocation))),
+    atomically(runtime, async () => operation.apply(runtime, await applyRequestOf(invocation))),
   );
   printFindings(invocation.io, report.findings);
   await print(invocation, report, ({ resources, removals }) => appliedText(resources) + removalsText(removals));

@@ -1,17 +1,20 @@
 import { changeKinds } from '../../changes/index.ts';
-import { importGke } from '../../importers/gke/operation.ts';
-import { render } from '../../operations/apply/render.ts';
-import type { Handler } from '../invocation.ts';
-import { type FileOptions, inputsOf } from './file-options.ts';
+import type { ImportContext, Importer } from '../../importers/importer.ts';
+import { failsOnBlocker, type Handler, ownOptions } from '../invocation.ts';
+import { withReadingRuntime } from '../runtime.ts';
+import { type FileOptions, loadFiles, sourceFilesOf } from './file-options.ts';
 import { printResources } from './render.ts';
 
-/** The loader converts whatever it is given, so this prints what `apply` would make of the same files. */
-export const sveltos: Handler<FileOptions & { secrets?: boolean }> = async (invocation) => {
-  const inputs = inputsOf(invocation);
-  await printResources(invocation, await render(changeKinds, { inputs, secrets: invocation.options.secrets }));
-};
-
-export const gke: Handler<FileOptions & { name?: string }> = async (invocation) => {
-  const inputs = inputsOf(invocation);
-  await printResources(invocation, await importGke(inputs, invocation.options.name));
-};
+export const importHandler =
+  (importer: Importer): Handler<FileOptions> =>
+  async (invocation) => {
+    const context: ImportContext = {
+      kinds: changeKinds,
+      files: sourceFilesOf(invocation),
+      loadFiles: () => loadFiles(invocation),
+      withRuntime: (use) => withReadingRuntime(invocation, use),
+    };
+    const imported = await importer.run(context, ownOptions(invocation));
+    await printResources(invocation, imported);
+    return failsOnBlocker(imported.findings);
+  };

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { Refused } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
-import { startingFile } from '../../operations/apply/init.ts';
+import { startingFile } from '../../operations/files/init.ts';
 import type { Handler } from '../invocation.ts';
 import { print } from '../output.ts';
 import { kubeconfigPathsOf } from '../runtime.ts';

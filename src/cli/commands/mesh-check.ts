@@ -1,9 +1,16 @@
-import { checkCompatibility, effectiveRules, type RulesRequest } from '../../changes/mesh/operations/check.ts';
-import type { MeshCheckOptions } from '../../changes/mesh/spec/rules/schema.ts';
-import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
+import { checkCompatibility } from '../../changes/mesh/operations/check.ts';
+import { effectiveRules } from '../../changes/mesh/operations/check.ts';
+import { type RulesRequest } from '../../changes/mesh/operations/check.ts';
+import { type MeshCheckOptions } from '../../changes/mesh/spec/rules/schema.ts';
+import { exitStatus } from '../invocation.ts';
+import { type Handler } from '../invocation.ts';
+import { type Invocation } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf } from '../runtime.ts';
-import { meshCheckText, meshRulesText } from '../views/mesh-check.ts';
+import { meshCheckText } from '../views/mesh-check.ts';
+import { meshRulesText } from '../views/mesh-check.ts';
+import { type Question } from '../../changes/mesh/spec/rules/schema.ts';
+import { fromDirectory } from '../../sources/directory/directory.ts';
 
 interface RulesOptions extends Pick<MeshCheckOptions, 'compatibility'> {
   readonly rules?: string[];
@@ -17,12 +24,12 @@ interface CheckOptions extends RulesOptions, Omit<MeshCheckOptions, 'rules'> {
 
 const rulesRequestOf = ({ io, options }: Invocation<RulesOptions>): RulesRequest => ({
   compatibility: options.compatibility,
-  ruleFiles: options.rules && { paths: options.rules, stdin: io.stdin },
+  ruleFiles: options.rules && fromDirectory({ paths: options.rules, stdin: io.stdin }),
 });
 
 export const check: Handler<CheckOptions> = async (invocation) => {
   const { from, to, toVersion, restart, context: contexts, filename, recursive } = invocation.options;
-  const inputs = filename && { paths: filename, recursive, stdin: invocation.io.stdin };
+  const inputs = filename && fromDirectory({ paths: filename, recursive, stdin: invocation.io.stdin });
   const request = { ...rulesRequestOf(invocation), from, to, toVersion, restart, contexts, inputs };
   const report = await checkCompatibility(reachOf(invocation), request);
   await print(invocation, report, meshCheckText);

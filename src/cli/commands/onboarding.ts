@@ -10,7 +10,7 @@ import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { plain, print, printFindings, table } from '../output.ts';
 import { withRuntime } from '../runtime.ts';
 import { eventLine } from '../views/history.ts';
-import { applyRequestOf, type FileOptions } from './file-options.ts';
+import { type FileOptions, loadFiles } from './file-options.ts';
 
 interface RegisterOptions extends FileOptions {
   readonly context?: string;
@@ -24,13 +24,13 @@ interface RegisterOptions extends FileOptions {
   readonly allowEscalation?: boolean;
 }
 
-function registerRequestOf(invocation: Invocation<RegisterOptions>): RegisterRequest {
+async function registerRequestOf(invocation: Invocation<RegisterOptions>): Promise<RegisterRequest> {
   const { context, all, label, fleet, maintenancePolicy, account, tokenLifetime, allowEscalation } = invocation.options;
   const [name] = invocation.args;
   if (all && name !== undefined) throw new InvalidInput('--all is for every cluster, and takes no name');
   if (!all && name === undefined && context === undefined)
     throw new InvalidInput('say which cluster with --context, or update those that are registered with --all');
-  const { inputs, reason } = applyRequestOf(invocation);
+  const { filename, reason } = invocation.options;
   const settings = { account, tokenLifetime, allowEscalation };
   return {
     name,
@@ -39,13 +39,13 @@ function registerRequestOf(invocation: Invocation<RegisterOptions>): RegisterReq
     fleet,
     maintenancePolicy,
     settings,
-    inputs: inputs.paths.length > 0 ? inputs : undefined,
+    bundle: filename && (await loadFiles(invocation)),
     reason,
   };
 }
 
 export const register: Handler<RegisterOptions> = async (invocation) => {
-  const request = registerRequestOf(invocation);
+  const request = await registerRequestOf(invocation);
   const operations = await import('../../operations/clusters/register.ts');
   if (invocation.options.printRbac) {
     const report = await withRuntime(invocation, { creates: false }, (runtime) =>

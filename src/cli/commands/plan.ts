@@ -16,11 +16,12 @@ export const plan: Handler<Options> = async (invocation) => {
   if (now !== undefined && !rfc3339.safeParse(now).success) {
     throw new InvalidInput('--now must be a time with its offset, such as 2027-03-01T09:00:00Z');
   }
+  const assumeMs = durationArgument('--assume', assume);
   const request = {
-    ...applyRequestOf(invocation),
+    ...(await applyRequestOf(invocation)),
     offline,
     now: now === undefined ? undefined : Date.parse(now),
-    assumeMs: durationArgument('--assume', assume),
+    assumeMs,
   };
   const report = await withBackend(invocation, (backend) => backend.plan(request), { runsPrograms: true });
   await print(invocation, report, output === 'markdown' ? planMarkdown : planText);

@@ -51,7 +51,8 @@ export const run: Handler<Options> = async (invocation) => {
 };
 
 async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Promise<void> {
-  const { resources, findings, removals } = await atomically(runtime, () => apply(runtime, applyRequestOf(invocation)));
+  const request = await applyRequestOf(invocation);
+  const { resources, findings, removals } = await atomically(runtime, () => apply(runtime, request));
   invocation.io.stderr.write(
     appliedText(resources.filter(({ result }) => result !== 'unchanged')) + removalsText(removals),
   );

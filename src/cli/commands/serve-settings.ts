@@ -2,7 +2,6 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import { plainCause } from '../../load/files.ts';
 import { role } from '../../model/access/roles.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { resourceName } from '../../model/resources/resource.ts';
@@ -10,6 +9,7 @@ import type { Oidc } from '../../server/identity/identities.ts';
 import type { Address } from '../../server/server.ts';
 import type { CertificateSource } from '../../server/tls.ts';
 import { isLoopback, isPrivateChannel } from '../../system/channel.ts';
+import { plainCause } from '../../system/read-text.ts';
 
 export interface ApiFlags {
   readonly allowHost?: readonly string[];

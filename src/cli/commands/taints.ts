@@ -1,4 +1,5 @@
 import type { ClusterSource } from '../../operations/nodes/source.ts';
+import { fromDirectory } from '../../sources/directory/directory.ts';
 import { exitStatus, failsOnBlocker, type Handler, type Invocation, variadic } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf, withRuntime } from '../runtime.ts';
@@ -11,7 +12,7 @@ interface SourceOptions {
 
 const sourceOf = ({ io, options: { context, filename } }: Invocation<SourceOptions>): ClusterSource => ({
   context,
-  inputs: filename && { paths: filename, stdin: io.stdin },
+  inputs: filename && fromDirectory({ paths: filename, stdin: io.stdin }),
 });
 
 export const check: Handler<SourceOptions & { selector?: string; node?: string[] }> = async (invocation) => {

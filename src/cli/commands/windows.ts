@@ -4,7 +4,7 @@ import { toYaml } from '../../yaml/index.ts';
 import { withBackend } from '../backends/backend.ts';
 import { exitStatus, type Handler } from '../invocation.ts';
 import { print, printFindings, table } from '../output.ts';
-import { type FileOptions, inputsOf } from './file-options.ts';
+import { type FileOptions, loadFiles } from './file-options.ts';
 
 interface WindowsOptions extends FileOptions {
   readonly from?: string;
@@ -15,7 +15,7 @@ interface WindowsOptions extends FileOptions {
 export const windows: Handler<WindowsOptions> = async (invocation) => {
   const { args, io } = invocation;
   const { filename, from, count, as: target } = invocation.options;
-  const request = { policy: args[0] ?? '', inputs: filename && inputsOf(invocation), from };
+  const request = { policy: args[0] ?? '', bundle: filename && (await loadFiles(invocation)), from };
   return withBackend(invocation, async (backend) => {
     if (!target) {
       await print(invocation, await backend.listOpenings(request, count), openingsText);

@@ -8,7 +8,7 @@ import { pauseType } from '../../model/resources/pause.ts';
 import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { sequenceType } from '../../model/resources/sequence.ts';
-import type { Applied } from '../../operations/apply/apply.ts';
+import type { AppliedResource } from '../../operations/apply/write.ts';
 import type { SecretOutline } from '../../operations/status/get.ts';
 import { plain, table } from '../output.ts';
 
@@ -89,7 +89,7 @@ export function resourcesText(items: readonly (Stored | SecretOutline)[]): strin
   return table([Object.keys(rows[0] ?? {}), ...cells]);
 }
 
-export const appliedText = (resources: readonly Applied[]): string =>
+export const appliedText = (resources: readonly AppliedResource[]): string =>
   resources
     .map(({ kind, name, result }) => {
       const said = result === 'withdrawing' ? 'deleted; sluice run withdraws it stage by stage' : result;

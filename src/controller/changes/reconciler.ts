@@ -19,7 +19,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { earliest } from '../../model/values/duration.ts';
 import type { Clock } from '../../system/clock.ts';
 import { releaseEdit } from '../revisions/inputs/edits.ts';
-import { storeWriter } from '../revisions/inputs/store-writer.ts';
+import { RolloutWriter } from '../revisions/rollout-writer.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { type EventRecorder, rolloutEvents } from '../runtime/event-recorder.ts';
 
@@ -54,7 +54,7 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
   }
   for (const rollout of scopeStates.flatMap(expiredRollouts)) await cachedClient.delete(rolloutType, rollout);
   const expired = expiredEdit(view.scopeStates());
-  if (expired) await releaseEdit(view, expired, storeWriter(work));
+  if (expired) await releaseEdit(view, expired, new RolloutWriter(work));
   for (const rollout of expired?.rollouts ?? []) await cachedClient.delete(rolloutType, rollout);
   return wakeAt;
 }

@@ -1,27 +1,20 @@
-import type { ChangeKind } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
 import type { RolloutSpec } from '../../model/resources/rollout.ts';
 import type { ContentStore } from '../../store/contract.ts';
-import type { CachedClient } from '../runtime/cached-client.ts';
-import type { EventRecorder } from '../runtime/event-recorder.ts';
 import { pinNewRevision } from './inputs/pin.ts';
-import { storeWriter } from './inputs/store-writer.ts';
-import type { RolloutWriter } from './inputs/writer.ts';
 import { readResolved } from './resolve.ts';
+import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
 
 type Revision = Pick<
   RolloutSpec,
   'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
 >;
 
-export interface Opening {
-  readonly cachedClient: CachedClient;
-  readonly recorder: EventRecorder;
-  readonly kind: ChangeKind;
-  /** Freezes a change that was not frozen when it was applied, and gives the digest. Without it, such a change is left alone. */
-  freeze?(change: Change): Promise<string>;
+export interface OpenRevisionOptions extends RolloutWriterOptions {
+  /** Resolves a change that `apply` has not resolved, and returns the digest. If unset, such a change gets no revision. */
+  resolve?(change: Change): Promise<string>;
 }
 
 /** Whether `openRevision` has anything to do. */
@@ -36,13 +29,13 @@ export function lacksRollouts(view: ChangeView): boolean {
  * Gives what the change now asks for a Rollout in each scope. Their names follow from the revision's number, so
  * when two processes do this at once, one of them gets a Conflict and nothing is doubled.
  */
-export async function openRevision(view: ChangeView, opening: Opening): Promise<void> {
-  const { cachedClient, kind } = opening;
+export async function openRevision(view: ChangeView, options: OpenRevisionOptions): Promise<void> {
+  const { cachedClient, kind } = options;
   const { change } = view;
   if (!change || !lacksRollouts(view)) return;
   const newest = view.newest();
   const revision =
-    newest && !view.needsRevision() ? revisionOf(newest.spec) : await nextRevision(view, change, opening);
+    newest && !view.needsRevision() ? revisionOf(newest.spec) : await nextRevision(view, change, options);
   // Freezing takes time, in which the change may have been edited again or its revision opened elsewhere.
   if (!revision || !view.change || fingerprintOf(kind, view.change) !== revision.fingerprint) return;
   const { metadata } = view.change;
@@ -50,21 +43,20 @@ export async function openRevision(view: ChangeView, opening: Opening): Promise<
     const finalizers = [...(metadata.finalizers ?? []), withdrawalFinalizer];
     await cachedClient.update(kind.type, { ...view.change, metadata: { ...metadata, finalizers } });
   }
-  await createRollouts(view, revision, storeWriter(opening));
+  await createRollouts(view, revision, new RolloutWriter(options));
 }
 
 type Pinned = { readonly pins?: readonly string[] };
 
-export const hasMovedOn = (known: Pinned, { pins = [] }: Pinned): boolean =>
-  pins.some((pin) => !known.pins?.includes(pin));
+const hasMovedOn = (known: Pinned, { pins = [] }: Pinned): boolean => pins.some((pin) => !known.pins?.includes(pin));
 
 /** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
-export async function renewRevision(view: ChangeView, opening: Required<Opening>): Promise<void> {
+export async function renewRevision(view: ChangeView, options: Required<OpenRevisionOptions>): Promise<void> {
   const { change } = view;
   const newest = view.newest()?.spec;
   if (!change || !newest?.content || lacksRollouts(view)) return;
-  const { content: store } = opening.cachedClient.store;
-  const content = await opening.freeze(change);
+  const { content: store } = options.cachedClient.store;
+  const content = await options.resolve(change);
   const [known, fresh] = [await readResolved(store, newest.content), await readResolved(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
   if (isOvertaken || !hasMovedOn(known, fresh)) return;
@@ -72,7 +64,7 @@ export async function renewRevision(view: ChangeView, opening: Required<Opening>
   await createRollouts(
     view,
     { ...revisionOf(newest), revision: view.nextRevision(), summary, content },
-    storeWriter(opening),
+    new RolloutWriter(options),
   );
 }
 
@@ -96,7 +88,7 @@ export function revisionOf(spec: RolloutSpec): Revision {
 async function nextRevision(
   view: ChangeView,
   change: Change,
-  { cachedClient, kind, freeze }: Opening,
+  { cachedClient, kind, resolve }: OpenRevisionOptions,
 ): Promise<Revision | undefined> {
   const fingerprint = fingerprintOf(kind, change);
   const next = { change: view.id, revision: view.nextRevision(), fingerprint };
@@ -105,7 +97,7 @@ async function nextRevision(
   const newest = view.newest()?.spec;
   const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
   const content =
-    retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await freeze?.(change));
+    retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
   if (!content) return undefined;
   const { summary } = await readResolved(cachedClient.store.content, content);
   return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };

@@ -13,10 +13,9 @@ import type { EventRecorder } from '../runtime/event-recorder.ts';
 import type { EditTimer } from './inputs/edit-timer.ts';
 import { openEdit } from './inputs/edits.ts';
 import { pinExistingRevisions } from './inputs/pin.ts';
-import { storeWriter } from './inputs/store-writer.ts';
-import type { RolloutWriter } from './inputs/writer.ts';
 import { lacksRollouts, openRevision, renewRevision } from './open.ts';
 import { resolveRevision } from './resolve.ts';
+import { RolloutWriter } from './rollout-writer.ts';
 
 export interface RevisionWork {
   readonly cachedClient: CachedClient;
@@ -61,7 +60,7 @@ export class RevisionReconciler {
 
   async reconcile(view: ChangeView): Promise<number | undefined> {
     const { kind } = parseChangeId(this.#work.kinds, view.id);
-    const writer = storeWriter({ ...this.#work, kind });
+    const writer = new RolloutWriter({ ...this.#work, kind });
     await pinExistingRevisions(view, writer);
     return earliest(await this.#reconcileSpec(view, kind), await this.#reconcileInputs(view, writer));
   }
@@ -76,14 +75,14 @@ export class RevisionReconciler {
   async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
     const { cachedClient, recorder, clock, signal, onError } = this.#work;
     const generation = view.change?.metadata.generation ?? 0;
-    const opening = { cachedClient, recorder, kind, freeze: (change: Change) => this.#freeze(kind, change) };
+    const options = { cachedClient, recorder, kind, resolve: (change: Change) => this.#resolve(kind, change) };
     const isEdited = lacksRollouts(view);
     const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
     if (clock.now() < opensAt) return opensAt;
     this.#arrivals.delete(view.id);
     try {
-      if (isEdited) await openRevision(view, opening);
-      else if (this.#renewalMs(view) !== undefined) await renewRevision(view, opening);
+      if (isEdited) await openRevision(view, options);
+      else if (this.#renewalMs(view) !== undefined) await renewRevision(view, options);
       this.#obstacles.delete(view.id);
       return this.#renewIn(view, this.#renewalMs(view));
     } catch (error) {
@@ -116,7 +115,7 @@ export class RevisionReconciler {
     return parseChangeId(this.#work.kinds, id).kind.renewalMs?.(change.spec);
   }
 
-  async #freeze(kind: ChangeKind, change: Change): Promise<string> {
+  async #resolve(kind: ChangeKind, change: Change): Promise<string> {
     const { cachedClient, driverFor, signal } = this.#work;
     const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
     return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools)).digest;

@@ -1,101 +1,111 @@
-import pLimit from 'p-limit';
-import { releaseKey } from '../../changes/addon/spec/claims.ts';
-import type { DriverContext } from '../../changes/driver.ts';
-import { parseManifest } from '../../helm/manifest.ts';
-import { secretTextsIn } from '../../helm/objects/spec/declared.ts';
-import { HelmBinary } from '../../helm/program/binary.ts';
-import { listReleases, type ReleaseName, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
-import { messageOf, Refused } from '../../model/reporting/errors.ts';
+import { addonClaimsOf, releaseClaim } from '../../changes/addon/spec/claims.ts';
+import { addonType } from '../../changes/addon/spec/schema.ts';
+import { repositoryURL } from '../../helm/release/spec/chart.ts';
+import { parseSelector, selects } from '../../model/expressions/selector.ts';
+import type { Code } from '../../model/reporting/codes.ts';
+import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
-import type { Member } from '../../model/resources/cluster.ts';
-import type { Mapping } from '../../model/values/merge.ts';
-import { detectSecrets } from './detect-secrets.ts';
-import { Origins } from './origins.ts';
-import type { ChartOrigin, Installed } from './plan-addons.ts';
-import { partSecrets } from './plan-values.ts';
+import { suggest } from '../../model/reporting/wording.ts';
+import { sequenceType } from '../../model/resources/sequence.ts';
+import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
+import { createConnections } from '../../providers/connections.ts';
+import { splitContent } from '../../system/parts.ts';
+import { toYaml } from '../../yaml/index.ts';
+import { adoptionsOf } from './decide/addons.ts';
+import { findReleases } from './releases.ts';
 
-export interface Search {
-  readonly clusters: readonly Member[];
-  readonly repositories: readonly string[];
-  isWanted(release: { name: string; namespace: string }, cluster: Member): boolean;
+export interface HelmImportOptions {
+  /** Selects the clusters to read, in kubectl's syntax. */
+  readonly selector?: string;
+  /** The namespaces to read. The default is all of them. */
+  readonly namespace?: readonly string[];
+  /** The repositories that the charts may have come from. */
+  readonly repository?: readonly string[];
+  readonly sequence?: string;
+  /** Whether Secrets are printed too. */
+  readonly secrets?: boolean;
 }
 
-interface Found extends Omit<Installed, 'origin' | 'plain' | 'secret'> {
-  readonly served?: ChartOrigin;
-  readonly stored: ChartOrigin;
-  readonly values: Mapping;
-  /** The data of the Secrets that the release has rendered, those of its hooks included. */
-  readonly inSecrets: readonly string[];
-}
-
-/** Reads the releases of some clusters. One that cannot be read stops it, since selectors would otherwise be guesses. */
-export async function findReleases(
-  { clusters, repositories, isWanted }: Search,
-  { connections, scratch, env }: Pick<DriverContext, 'connections' | 'scratch' | 'env'>,
-  signal: AbortSignal,
-): Promise<{ installed: Installed[]; content: ReadonlyMap<string, Buffer>; findings: Finding[] }> {
-  const origins = new Origins(new HelmBinary(scratch, env), repositories, signal);
-  const read = async (cluster: Member): Promise<(Found | Finding)[]> => {
-    const { client } = await connections.of(cluster);
-    const releases = (await listReleases(client, signal)).filter((each) => isWanted(each, cluster));
-    return pLimit(4).map(releases, async (release) => {
-      const record = release.status === 'deployed' ? await readRecord(client, release, release, signal) : undefined;
-      return record
-        ? examine(cluster, release, record, origins)
-        : leftOut(cluster, release, `it is ${release.status}. Roll it back or upgrade it first.`);
-    });
-  };
-  const results = await pLimit(16).map(clusters, (cluster) =>
-    read(cluster).catch((error) => {
-      signal.throwIfAborted();
-      throw new Refused(`cannot read the releases of ${cluster.name}: ${messageOf(error)}; leave it out with -l`);
-    }),
-  );
-  const found = results.flat().filter((each) => 'stored' in each);
-  const findings = results.flat().filter((each) => 'severity' in each);
-  const detected = await detectSecrets(found.map(({ values }) => values));
-  const installed = withOrigins(found).map(({ values, inSecrets, ...release }) => ({
-    ...release,
-    ...partSecrets(values, { inSecrets, detected }),
-  }));
-  return { installed, content: origins.content, findings };
-}
-
-const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding => ({
-  severity: 'Blocker',
-  code: 'NotImported',
-  cluster: name,
-  object: `Release ${releaseKey(release)}`,
-  message: `Left out, since ${cause}`.trim(),
-});
-
-async function examine(
-  cluster: Member,
-  { name, namespace }: ReleaseName,
-  record: ReleaseRecord,
-  origins: Origins,
-): Promise<Found | Finding> {
-  const chartName = record.chart.metadata.name;
-  const { served, stored, misses } = await origins.of(record);
-  if (!stored) {
-    const cause = `its record lacks the dependencies of ${chartName}. Name its repository with --repository. ${misses.join('; ')}`;
-    return leftOut(cluster, { name, namespace }, cause);
-  }
-  const manifests = [record, ...(record.hooks ?? [])].map(({ manifest }) => manifest ?? '');
-  const inSecrets = manifests.flatMap((text) => parseManifest(text)).flatMap((each) => secretTextsIn({ ...each }));
-  return { cluster, name, namespace, chartName, served, stored, values: record.config ?? {}, inSecrets };
-}
-
-/** An addon has one repository. Unless that serves all its versions, they are all stored with it. */
-function withOrigins(found: readonly Found[]): (Found & { origin: ChartOrigin })[] {
-  const repositories = new Map<string, string | undefined>();
-  const keyOf = (each: Found): string => `${releaseKey(each)} ${each.chartName}`;
-  for (const each of found) {
-    const url = each.served?.repositoryURL;
-    repositories.set(
-      keyOf(each),
-      !repositories.has(keyOf(each)) || repositories.get(keyOf(each)) === url ? url : undefined,
+/** Addons for the releases that the registered clusters have and that no addon has yet. It writes nothing. */
+export async function importHelm(
+  runtime: Runtime,
+  options: HelmImportOptions,
+): Promise<{ items: object[]; findings: Finding[] }> {
+  const { store, kubeconfigPaths, scratch, env, signal } = runtime;
+  const { namespace: namespaces = [], repository: repositories = [], sequence, secrets: showsSecrets } = options;
+  const selector = parseSelector(options.selector ?? '');
+  await checkOptions(runtime, options);
+  const fleet = (await readCache(runtime, 'none')).clusters.members().sort((a, b) => a.name.localeCompare(b.name));
+  const clusters = fleet.filter((each) => selects(selector, each));
+  if (clusters.length === 0)
+    throw new InvalidInput(
+      fleet.length > 0
+        ? 'no cluster matches that selector'
+        : 'no cluster is registered; see sluice init and sluice cluster register',
     );
-  }
-  return found.map((each) => ({ ...each, origin: (repositories.get(keyOf(each)) && each.served) || each.stored }));
+  const existing = (await store.list(addonType)).map(({ metadata, spec }) => ({
+    ...metadata,
+    spec,
+    claims: new Set(addonClaimsOf(spec).map(({ what }) => what)),
+  }));
+  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
+  const { installed, content, findings } = await findReleases(
+    {
+      clusters,
+      repositories,
+      isWanted: (release, cluster) =>
+        (namespaces.length === 0 || namespaces.includes(release.namespace)) &&
+        !existing.some(
+          ({ spec, claims }) => claims.has(releaseClaim(release)) && selects(spec.clusterSelector, cluster),
+        ),
+    },
+    { connections, scratch, env },
+    signal,
+  ).finally(() => connections.close());
+
+  const adoptions = adoptionsOf(installed, { fleet, taken: existing.map(({ name }) => name), sequence });
+  const secrets = adoptions.map(({ secret }) => secret).filter(({ values }) => Object.keys(values).length > 0);
+  const stored = new Set(installed.map(({ origin }) => origin.content));
+  const parts = await Promise.all(
+    [...content]
+      .filter(([digest]) => stored.has(digest))
+      .sort(([a], [b]) => a.localeCompare(b))
+      .map(([, bytes]) => splitContent(bytes)),
+  );
+  const note = (severity: Finding['severity'], code: Code, object: string | undefined, message: string) =>
+    findings.push({ severity, code, object, message });
+  for (const { addon } of adoptions.filter(({ addon }) => addon.spec.helmCharts?.[0]?.content))
+    note(
+      'Info',
+      'ChartStored',
+      `Addon/${addon.metadata.name}`,
+      'Its chart is printed as Content. To refer to a repository instead, name it with --repository.',
+    );
+  for (const { name } of showsSecrets ? [] : secrets)
+    note(
+      'Warning',
+      'SecretLeftOut',
+      `Secret/${name}`,
+      'It holds values that look secret, and is left out. To print it too, add --secrets.',
+    );
+  if (adoptions.length + findings.length === 0)
+    note('Info', 'NothingToImport', undefined, 'There is no release that no addon has.');
+  const secretDocuments = secrets.map(({ name, values }) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name },
+    stringData: Object.fromEntries(Object.entries(values).map(([key, part]) => [key, toYaml(part)])),
+  }));
+  return {
+    items: [...adoptions.map(({ addon }) => addon), ...(showsSecrets ? secretDocuments : []), ...parts.flat()],
+    findings,
+  };
+}
+
+async function checkOptions({ store }: Runtime, { repository = [], sequence }: HelmImportOptions): Promise<void> {
+  const [problem] = repository.flatMap((url) => repositoryURL.safeParse(url).error?.issues ?? []);
+  if (problem) throw new InvalidInput(`--repository ${problem.message}`);
+  const known = (await store.list(sequenceType)).map(({ metadata }) => metadata.name);
+  if (sequence !== undefined && !known.includes(sequence))
+    throw new InvalidInput(`there is no Sequence "${sequence}"; ${suggest(sequence, known, 'apply it first')}`);
 }

@@ -4,7 +4,7 @@ import { pullChart } from '../../helm/program/pull.ts';
 import type { ReleaseRecord } from '../../helm/storage/records.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts';
-import type { ChartOrigin } from './plan-addons.ts';
+import type { ChartOrigin } from './decide/addons.ts';
 
 /** Finds the charts of releases. A record does not say where its chart came from, but holds most charts whole. */
 export class Origins {

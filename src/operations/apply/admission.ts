@@ -43,11 +43,9 @@ export async function admissionProblems(
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
   const withheld = withheldValuesIn(value.spec);
   if (withheld.length > 0) return withheld.map(asProblem);
-  if (type === addonType) {
-    const stored = oldObject ? newResource(type, resource.metadata, oldObject.spec) : undefined;
-    const mistakes = await newInlineSecrets(resource, stored, store.content);
-    if (mistakes.length > 0) return mistakes.map(asProblem);
-  }
+  const stored = oldObject ? newResource(type, resource.metadata, oldObject.spec) : undefined;
+  const inlineSecrets = await newInlineSecrets(kinds, { resource, stored }, store.content);
+  if (inlineSecrets.length > 0) return inlineSecrets.map(asProblem);
   if (type === clusterType && Object.keys(value.metadata.annotations ?? {}).some(switchedAddon)) {
     const addons = (await store.list(addonType)).map((addon) => addon.metadata.name);
     return unknownSwitches(resource.metadata, oldObject?.metadata as Metadata | undefined, addons).map(asProblem);

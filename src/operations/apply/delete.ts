@@ -1,25 +1,22 @@
-import { userTypes } from '../../load/user-types.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
 import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts';
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
-import type { Stored } from '../../model/resources/resource.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
-import { retryOnConflict } from '../../store/retry.ts';
 import { missing, typeNamed } from '../runtime/lookup.ts';
-import { type Runtime, recorderOf } from '../runtime/runtime.ts';
-import type { Applied } from './apply.ts';
-import { auditName, openRevisions } from './records.ts';
+import { type Runtime, readCache } from '../runtime/runtime.ts';
+import { openRevisions } from './revisions.ts';
 import { newInconsistencies, readExisting } from './validate.ts';
+import { type AppliedResource, recordWrite, removeResource } from './write.ts';
 
 /** A change is withdrawn stage by stage before it goes. A Cluster is only forgotten, and keeps what it has. */
 export async function deleteResource(
   runtime: Runtime,
   request: { kind: string; name: string; reason?: string },
-): Promise<Applied & { findings?: Finding[] }> {
+): Promise<AppliedResource & { findings?: Finding[] }> {
   const { name, reason } = request;
   const type = typeNamed(runtime, request.kind);
   if (type !== 'Secret' && type.author === 'sluice') {
@@ -47,12 +44,13 @@ export async function deleteResource(
 
   if (!resource) {
     await runtime.store.secrets.delete(name);
-    await recorderOf(runtime).record({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
-    return { kind, name, result: 'deleted' };
+    const deleted = { kind, name, result: 'deleted' } as const;
+    await recordWrite(runtime, deleted, reason);
+    return deleted;
   }
   const findings = type === clusterType ? await strandedOn(runtime, name) : [];
   const result = await removeResource(runtime, resource, reason);
-  await openRevisions(runtime);
+  await openRevisions(runtime, await readCache(runtime));
   return findings.length > 0 ? { ...result, findings } : result;
 }
 
@@ -64,22 +62,4 @@ async function strandedOn({ store }: Runtime, cluster: string): Promise<Finding[
     const message = `${spec.change} is left half done, with whatever cordons, taints and pools it has made. To finish or undo it, apply the Cluster again.`;
     return { severity: 'Warning', code: 'WorkStranded', cluster, message };
   });
-}
-
-export async function removeResource(
-  runtime: Runtime,
-  { kind, metadata: { name, uid } }: Stored,
-  reason?: string,
-): Promise<Applied> {
-  const { store, kinds } = runtime;
-  const type = userTypes(kinds).find((each) => each.kind === kind);
-  const before = await retryOnConflict(async () => {
-    const current = type && (await store.get(type, name));
-    if (current?.metadata.uid === uid) await store.delete(current);
-    return current;
-  });
-  if (before && !before.metadata.deletionTimestamp) {
-    await recorderOf(runtime).record({ action: 'Deleted', object: auditName(runtime, { kind, name }), reason });
-  }
-  return { kind, name, result: before?.metadata.finalizers?.length ? 'withdrawing' : 'deleted' };
 }

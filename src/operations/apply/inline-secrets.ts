@@ -1,48 +1,76 @@
-import { addonKind } from '../../changes/addon/kind.ts';
-import type { ManifestSource } from '../../changes/addon/spec/manifest-source.ts';
-import { type AddonSpec, addonType } from '../../changes/addon/spec/schema.ts';
+import type { ChangeKind } from '../../changes/kind.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
-import type { Loaded, LoadedResource } from '../../load/load.ts';
+import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import type { Problem } from '../../model/reporting/errors.ts';
 import type { Resource } from '../../model/resources/resource.ts';
-import { InlineSecretSplitter, inlineSecretNamesIn, isInlineSecretName } from '../../model/secrets/inline-secret.ts';
+import {
+  InlineSecretSplitter,
+  inlineSecretNamesIn,
+  isInlineSecretName,
+  type ManifestEntry,
+} from '../../model/secrets/inline-secret.ts';
 import type { Mistake } from '../../model/validation/schema-errors.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
+import { contentIfAny } from '../../store/content.ts';
 import type { ContentStore, Store } from '../../store/contract.ts';
 import { moveInlineSecrets } from '../../store/inline-secrets.ts';
-import { contentIfAny } from '../run/content-in-use.ts';
 
-const sourcesOf = (resource: Resource | undefined): ManifestSource[] =>
-  (resource?.kind === addonType.kind && (resource.spec as AddonSpec).manifests) || [];
-
-const validSourcesOf = ({ valid, resource }: LoadedResource): ManifestSource[] => (valid ? sourcesOf(resource) : []);
-
-function withSources(loaded: LoadedResource, change: (source: ManifestSource) => ManifestSource): LoadedResource {
-  const manifests = validSourcesOf(loaded).map(change);
-  const { resource } = loaded;
-  return manifests.length === 0
-    ? loaded
-    : { ...loaded, resource: { ...resource, spec: { ...(resource.spec as AddonSpec), manifests } } };
-}
-
-/** Returns the files as they are stored: the data of each inline Secret is one of `secrets`, and in nothing else. */
-export function splitInlineSecrets(loaded: Loaded): Loaded {
-  const splitter = new InlineSecretSplitter((digest) => loaded.content.get(digest));
-  const resources = loaded.resources.map((each) => withSources(each, (source) => splitter.splitEntry(source)));
-  return {
-    ...loaded,
-    resources,
-    secrets: [...loaded.secrets, ...splitter.secrets],
-    content: splitter.inPlaceOf(loaded.content),
+/** One entry of a spec's `manifests`. */
+interface ManifestSource extends ManifestEntry {
+  readonly stored?: {
+    readonly content: string;
+    readonly objects?: readonly { readonly apiVersion: string; readonly kind: string }[];
   };
 }
 
-/** See `moveInlineSecrets`. This is for a dump of format 1, and for a hub, whose Addons Sluice does not rewrite. */
-export const withoutInlineSecrets = <Each extends Resource>(
+type Kinds = readonly ChangeKind[];
+
+/** Returns the entries of a resource's `manifests`, or none if its kind has no such list. */
+export function manifestsOf(kinds: Kinds, resource: Resource | undefined): readonly ManifestSource[] {
+  const hasManifests = kinds.some(({ type, hasManifests }) => hasManifests && type.kind === resource?.kind);
+  return (hasManifests && Object(resource?.spec).manifests) || [];
+}
+
+const validManifestsOf = (kinds: Kinds, { valid, resource }: LoadedResource): readonly ManifestSource[] =>
+  valid ? manifestsOf(kinds, resource) : [];
+
+function mapManifests(
+  kinds: Kinds,
+  loaded: LoadedResource,
+  change: (source: ManifestSource) => ManifestSource,
+): LoadedResource {
+  const manifests = validManifestsOf(kinds, loaded).map(change);
+  const { resource } = loaded;
+  return manifests.length === 0
+    ? loaded
+    : { ...loaded, resource: { ...resource, spec: { ...Object(resource.spec), manifests } } };
+}
+
+/** Returns the bundle as it is stored: the data of each inline Secret is in `secrets`, and nowhere else. */
+export function splitInlineSecrets(kinds: Kinds, bundle: LoadedBundle): LoadedBundle {
+  const splitter = new InlineSecretSplitter((digest) => bundle.content.get(digest));
+  const resources = bundle.resources.map((each) => mapManifests(kinds, each, (source) => splitter.splitEntry(source)));
+  return {
+    ...bundle,
+    resources,
+    secrets: [...bundle.secrets, ...splitter.secrets],
+    content: splitter.inPlaceOf(bundle.content),
+  };
+}
+
+/**
+ * Takes the data of inline Secrets out of stored resources, as `moveInlineSecrets` describes. A dump of format 1 has
+ * such data, and so may a hub, whose Addons Sluice does not rewrite.
+ */
+export function withoutInlineSecrets<Each extends Resource>(
+  kinds: Kinds,
   resources: readonly Each[],
   splitter: InlineSecretSplitter,
-): Each[] =>
-  moveInlineSecrets(resources, splitter, (spec) => fingerprintOf(addonKind, { metadata: {}, spec: spec as AddonSpec }));
+): Each[] {
+  const kind = kinds.find(({ hasManifests }) => hasManifests);
+  if (!kind) return [...resources];
+  return moveInlineSecrets(resources, splitter, (spec) => fingerprintOf(kind, { metadata: {}, spec }));
+}
 
 /** One entry of an Addon's manifests, and what it holds. */
 interface Examined {
@@ -63,8 +91,8 @@ async function examine(source: ManifestSource, content: Pick<ContentStore, 'get'
   return { source, split, secrets, lacksContent: source.stored !== undefined && !bytes };
 }
 
-const examineAll = (addon: Resource | undefined, content: Pick<ContentStore, 'get'>): Promise<Examined[]> =>
-  Promise.all(sourcesOf(addon).map((source) => examine(source, content)));
+const examineAll = (sources: readonly ManifestSource[], content: Pick<ContentStore, 'get'>): Promise<Examined[]> =>
+  Promise.all(sources.map((source) => examine(source, content)));
 
 const listedSecrets = ({ source }: Examined): string[] =>
   (source.stored?.objects ?? [])
@@ -89,38 +117,44 @@ function newSecretsIn(sources: readonly Examined[], stored: readonly Examined[])
 
 /** A hub takes an inline Secret only if the stored Addon has it already, with the same data. */
 export async function newInlineSecrets(
-  addon: Resource,
-  stored: Resource | undefined,
+  kinds: Kinds,
+  { resource, stored }: { resource: Resource; stored?: Resource },
   content: Pick<ContentStore, 'get'>,
 ): Promise<Mistake[]> {
-  return newSecretsIn(await examineAll(addon, content), await examineAll(stored, content));
+  return newSecretsIn(
+    await examineAll(manifestsOf(kinds, resource), content),
+    await examineAll(manifestsOf(kinds, stored), content),
+  );
 }
 
 /** Returns files that `splitInlineSecrets` has split as a hub takes them: what its Addons have stays as it is stored. */
-export async function keepStoredInlineSecrets(loaded: Loaded, store: Store): Promise<Loaded> {
-  const content = { get: async (digest: string) => loaded.content.get(digest) ?? store.content.get(digest) };
-  const [resources, problems] = [[...loaded.resources], [...loaded.problems]];
+export async function keepStoredInlineSecrets(kinds: Kinds, bundle: LoadedBundle, store: Store): Promise<LoadedBundle> {
+  const content = { get: async (digest: string) => bundle.content.get(digest) ?? store.content.get(digest) };
+  const [resources, problems] = [[...bundle.resources], [...bundle.problems]];
   const needed = new Set<string>();
-  for (const [index, each] of loaded.resources.entries()) {
-    if (validSourcesOf(each).length === 0) continue;
-    const sources = await examineAll(each.resource, content);
-    const stored = await examineAll(await store.get(addonType, each.resource.metadata.name), content);
+  for (const [index, each] of bundle.resources.entries()) {
+    if (validManifestsOf(kinds, each).length === 0) continue;
+    const sources = await examineAll(manifestsOf(kinds, each.resource), content);
+    const before = await store.get(each.type, each.resource.metadata.name);
+    const stored = await examineAll(manifestsOf(kinds, before), content);
     problems.push(...newSecretsIn(sources, stored).map((mistake) => each.problemAt(mistake)));
     const asStored = new Map(stored.map(({ source, split }) => [canonicalJson(split), source]));
-    const kept = withSources(each, (source) => asStored.get(canonicalJson(source)) ?? source);
+    const kept = mapManifests(kinds, each, (source) => asStored.get(canonicalJson(source)) ?? source);
     resources[index] = kept;
-    const split = sources.filter(({ source }, at) => canonicalJson(source) === canonicalJson(validSourcesOf(kept)[at]));
+    const split = sources.filter(
+      ({ source }, at) => canonicalJson(source) === canonicalJson(validManifestsOf(kinds, kept)[at]),
+    );
     for (const name of split.flatMap(({ secrets }) => secrets)) needed.add(name);
   }
-  const secrets = loaded.secrets.filter(({ name }) => !isInlineSecretName(name) || needed.has(name));
-  return { ...loaded, resources, problems, secrets };
+  const secrets = bundle.secrets.filter(({ name }) => !isInlineSecretName(name) || needed.has(name));
+  return { ...bundle, resources, problems, secrets };
 }
 
 /** Returns a problem for each entry of the files' manifests that holds the data of a Secret. */
-export function inlineSecretProblems({ resources, content }: Loaded, message: string): Problem[] {
+export function inlineSecretProblems(kinds: Kinds, { resources, content }: LoadedBundle, message: string): Problem[] {
   const splitter = new InlineSecretSplitter((digest) => content.get(digest));
   return resources.flatMap((each) =>
-    validSourcesOf(each).flatMap((source, index) =>
+    validManifestsOf(kinds, each).flatMap((source, index) =>
       splitter.splitEntry(source) === source ? [] : each.problemAt({ path: ['spec', 'manifests', index], message }),
     ),
   );

@@ -1,7 +1,6 @@
 import { checkPolicies, type Verdict } from '../../calendar/validation.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
-import type { Inputs } from '../../load/files.ts';
-import { type Loaded, type LoadedResource, load } from '../../load/load.ts';
+import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
 import { formatProblem, InvalidInput, type Problem } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
@@ -29,8 +28,8 @@ export interface Existing {
   readonly secretKeys: ReadonlyMap<string, readonly string[]>;
 }
 
-export interface Validated {
-  readonly loaded: Loaded;
+export interface ValidatedBundle {
+  readonly bundle: LoadedBundle;
   readonly existing: Existing;
   /** Stored resources that the files replace by nothing. */
   readonly removed: readonly Stored[];
@@ -49,12 +48,12 @@ export async function readExisting({ store, kinds }: Runtime): Promise<Existing>
 
 export async function validate(
   runtime: Runtime,
-  inputs: Inputs,
+  given: LoadedBundle,
 ): Promise<{ resources: string[]; findings: Finding[] }> {
-  const { loaded, findings } = await loadAndValidate(runtime, inputs);
+  const { bundle, findings } = await validateBundle(runtime, given);
   const resources = [
-    ...loaded.resources.map(({ resource }) => titleOf(resource)),
-    ...loaded.secrets.map(({ name }) => `Secret/${name}`),
+    ...bundle.resources.map(({ resource }) => titleOf(resource)),
+    ...bundle.secrets.map(({ name }) => `Secret/${name}`),
   ];
   return { resources, findings };
 }
@@ -68,55 +67,52 @@ export function prunableBy({ set, prune }: { set?: string; prune?: boolean }): (
   return ({ metadata }) => prune === true && metadata.annotations?.[setAnnotation] === set;
 }
 
-/** Checks the files by themselves and together with what is stored. Throws InvalidInput with every problem. */
-export const loadAndValidate = async (runtime: Runtime, inputs: Inputs, isPrunable?: (resource: Stored) => boolean) =>
-  validateLoaded(runtime, await load(inputs, runtime.kinds), isPrunable);
-
-export async function validateLoaded(
+/** Checks a bundle by itself and together with what is stored. Throws InvalidInput with every problem. */
+export async function validateBundle(
   runtime: Runtime,
-  asWritten: Loaded,
+  asWritten: LoadedBundle,
   isPrunable: (resource: Stored) => boolean = () => false,
-): Promise<Validated> {
-  const split = splitInlineSecrets(asWritten);
-  const loaded = runtime.store.isHub ? await keepStoredInlineSecrets(split, runtime.store) : split;
+): Promise<ValidatedBundle> {
+  const split = splitInlineSecrets(runtime.kinds, asWritten);
+  const bundle = runtime.store.isHub ? await keepStoredInlineSecrets(runtime.kinds, split, runtime.store) : split;
   const existing = await readExisting(runtime);
-  const declared = new Map(loaded.resources.map((each) => [titleOf(each.resource), each]));
+  const declared = new Map(bundle.resources.map((each) => [titleOf(each.resource), each]));
   const removed = existing.resources.filter((each) => isPrunable(each) && !declared.has(titleOf(each)));
   const gone = new Set<Resource>(removed);
   const secretKeys = new Map([
     ...existing.secretKeys,
-    ...loaded.secrets.map(({ name, data }) => [name, Object.keys(data)] as const),
+    ...bundle.secrets.map(({ name, data }) => [name, Object.keys(data)] as const),
   ]);
   const kept = existing.resources.flatMap((each) => (gone.has(each) ? afterDeletion(each) : each));
-  const set = new ResourceSet([...kept, ...loaded.resources.map(({ resource }) => resource)], secretKeys);
+  const set = new ResourceSet([...kept, ...bundle.resources.map(({ resource }) => resource)], secretKeys);
 
   const problems = [
-    ...loaded.problems,
-    ...loaded.resources.flatMap((each) => withheldValuesIn(each.resource.spec).map((at) => each.problemAt(at))),
+    ...bundle.problems,
+    ...bundle.resources.flatMap((each) => withheldValuesIn(each.resource.spec).map((at) => each.problemAt(at))),
   ];
-  const invalid = loaded.resources.filter(({ valid }) => !valid);
+  const invalid = bundle.resources.filter(({ valid }) => !valid);
   const crossProblems =
     invalid.length === 0
       ? newInconsistencies(runtime, existing, set)
-      : loaded.resources.flatMap((each) => salvage(runtime, set, each));
-  const policies = checkSoundPolicies(runtime, kept, loaded);
+      : bundle.resources.flatMap((each) => salvage(runtime, set, each));
+  const policies = checkSoundPolicies(runtime, kept, bundle);
   for (const each of [
     ...crossProblems.filter(({ mayFollow }) => !mayFollow),
     ...policies.problems,
-    ...switchProblems(loaded, existing, set),
+    ...switchProblems(bundle, existing, set),
   ])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
   if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
 
   const changeTypes: unknown[] = runtime.kinds.map(({ type }) => type);
-  const changes = loaded.resources.filter(({ type }) => changeTypes.includes(type)) as readonly TypedChange[];
+  const changes = bundle.resources.filter(({ type }) => changeTypes.includes(type)) as readonly TypedChange[];
   return {
-    loaded,
+    bundle,
     existing,
     removed,
     set,
     findings: [
-      ...loaded.findings,
+      ...bundle.findings,
       ...policies.warnings,
       ...doubts(set, changes),
       ...orderDoubts(set, runtime.kinds, new Set(changes.map(({ resource }) => resource))),
@@ -124,10 +120,10 @@ export async function validateLoaded(
   };
 }
 
-function switchProblems(loaded: Loaded, existing: Existing, set: ResourceSet): Inconsistency[] {
+function switchProblems(bundle: LoadedBundle, existing: Existing, set: ResourceSet): Inconsistency[] {
   const addons = set.all(addonType).map(({ metadata }) => metadata.name);
   const stored = new ResourceSet(existing.resources, existing.secretKeys);
-  return loaded.resources
+  return bundle.resources
     .filter(({ type, valid }) => type === clusterType && valid)
     .flatMap(({ resource }) => {
       const before = stored.get(clusterType, resource.metadata.name);
@@ -136,7 +132,7 @@ function switchProblems(loaded: Loaded, existing: Existing, set: ResourceSet): I
 }
 
 /** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
-function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: Loaded): Verdict {
+function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): Verdict {
   const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
   const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
   const set = new ResourceSet([...kept.filter((each) => !replaced.has(titleOf(each))), ...requested], new Map());

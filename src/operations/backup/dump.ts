@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ChangeKind } from '../../changes/kind.ts';
 import { InvalidInput, messageOf, type Problem } from '../../model/reporting/errors.ts';
 import { auditEvent } from '../../model/reporting/report.ts';
 import { contentDigest } from '../../model/resources/content.ts';
@@ -10,6 +11,7 @@ import { digestOf } from '../../model/values/digest.ts';
 import { refuseNewerFormat } from '../../store/format.ts';
 import { unpack } from '../../system/parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
+import { storedTypes } from '../runtime/stored-types.ts';
 
 /** A dump is read as one string, and V8 has none longer than 512 MiB. */
 export const maxDumpBytes = 500 * 1024 * 1024;
@@ -58,7 +60,8 @@ export interface OpenedDump extends Omit<Dump, 'content'> {
 }
 
 /** Checks all of a dump, so that nothing is restored from one that is damaged. Throws InvalidInput or Refused. */
-export async function openDump(file: string, text: string, types: readonly ResourceType[]): Promise<OpenedDump> {
+export async function openDump(file: string, text: string, kinds: readonly ChangeKind[]): Promise<OpenedDump> {
+  const types = storedTypes(kinds);
   const parsed = tryJson(text);
   const format = heading.safeParse(parsed).data?.format;
   if (format === undefined) {
@@ -78,7 +81,7 @@ export async function openDump(file: string, text: string, types: readonly Resou
   if (problems.length > 0) throw new InvalidInput(problems.map((problem) => ({ file, ...problem })));
   // Format 1 has the data of inline Secrets in Addons and revisions.
   const splitter = new InlineSecretSplitter((digest) => content.get(digest));
-  const resources = withoutInlineSecrets(value.resources, splitter);
+  const resources = withoutInlineSecrets(kinds, value.resources, splitter);
   return {
     ...value,
     resources,

@@ -1,10 +1,11 @@
 import type { Finding } from '../../model/reporting/reason.ts';
 import { type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
+import { contentIfAny } from '../../store/content.ts';
 import { formatVersion } from '../../store/format.ts';
 import { pack } from '../../system/parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
-import { contentIfAny, digestsInUse } from '../run/content-in-use.ts';
+import { digestsInUse } from '../run/content-in-use.ts';
 import { refuseHalfRestored } from '../run/drive.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { storedTypes } from '../runtime/stored-types.ts';
@@ -22,12 +23,12 @@ export async function exportState(
   const lists: Stored[][] = [];
   for (const type of storedTypes(kinds).toReversed()) lists.unshift(await store.list(type));
   const stored = new Map<string, Buffer>();
-  for (const digest of await digestsInUse(store.content, lists.flat())) {
+  for (const digest of await digestsInUse(runtime, lists.flat())) {
     const bytes = await contentIfAny(store.content, digest);
     if (bytes) stored.set(digest, bytes);
   }
   const splitter = new InlineSecretSplitter((digest) => stored.get(digest));
-  const resources = withoutInlineSecrets(lists.flat(), splitter);
+  const resources = withoutInlineSecrets(kinds, lists.flat(), splitter);
   const content: Dump['content'] = {};
   for (const [digest, bytes] of splitter.inPlaceOf(stored)) content[digest] = (await pack(bytes)).toString('base64');
   const secrets = new Map<string, Dump['secrets'][number]>();

@@ -35,7 +35,7 @@ export async function restore(
   { file, text }: { file: string; text: string },
 ): Promise<RestoreReport> {
   const { store, kinds } = runtime;
-  const dump = await openDump(file, text, storedTypes(kinds));
+  const dump = await openDump(file, text, kinds);
   const lock = await takeLock(runtime);
   try {
     const marker = await markAsRestoring(runtime, dump);

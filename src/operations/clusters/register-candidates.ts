@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
-import type { Inputs } from '../../load/files.ts';
+import type { LoadedBundle } from '../../load/bundle.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
@@ -23,10 +22,10 @@ import { check } from '../../model/validation/schema-errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { defaultRef } from '../../onboarding/credential.ts';
 import { Onboarder, type Onboarding } from '../../onboarding/onboarder.ts';
-import { Staging } from '../apply/staging.ts';
-import { loadAndValidate, newInconsistencies, problemOfResource, readExisting } from '../apply/validate.ts';
-import { applyTo } from '../plan/hypothesis.ts';
+import { storeBundle } from '../apply/apply.ts';
+import { newInconsistencies, problemOfResource, readExisting, validateBundle } from '../apply/validate.ts';
 import { contentsOf } from '../plan/permissions.ts';
+import { dryRunOf } from '../runtime/dry-run.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
 
 export interface RegisterRequest {
@@ -39,7 +38,7 @@ export interface RegisterRequest {
   readonly maintenancePolicy?: string;
   readonly settings: AccountSettings;
   /** Files that are not applied yet, whose needs the role is to cover too. */
-  readonly inputs?: Inputs;
+  readonly bundle?: LoadedBundle;
   readonly reason?: string;
 }
 
@@ -78,22 +77,22 @@ export async function withCandidates<Result>(
   use: (candidates: Candidate[], onboarder: Onboarder) => Promise<Result>,
 ): Promise<Result> {
   checkRequest(request);
-  const { store, kinds, clock, signal } = runtime;
+  const { store, kinds, signal } = runtime;
   const stored = await readCache(runtime);
   const name = nameOf(request);
   if (name !== undefined && request.context === undefined) requireCluster(stored, name);
   const resources =
     name === undefined ? await withAccounts(runtime, stored) : [await described(runtime, name, request)];
-  const validated = request.inputs && (await loadAndValidate(runtime, request.inputs));
-  const { content, secrets } = new Staging(store, validated?.loaded ?? { content: new Map(), secrets: [] });
-  const draft = new DryRunCache(kinds, stored.resources());
-  if (validated) applyTo(draft, validated, clock.now());
-  const { cache } = draft;
+  const validated = request.bundle && (await validateBundle(runtime, request.bundle));
+  const dryRun = validated && (await dryRunOf(runtime));
+  if (dryRun) await storeBundle(dryRun, validated);
+  const { content, secrets } = dryRun?.store ?? store;
+  const cache = dryRun?.store.cache ?? stored;
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: store.secrets });
   const contents = contentsOf({ content, kinds, driverFor: onboarder.driverFor, signal });
   const candidates = resources.map((resource): Candidate => {
     const { name } = resource.metadata;
-    const declared = validated?.loaded.resources.find(
+    const declared = validated?.bundle.resources.find(
       (each) => each.type === clusterType && each.resource.metadata.name === name,
     );
     const coming = (declared?.resource as Resource<ClusterSpec> | undefined) ?? resource;

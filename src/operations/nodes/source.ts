@@ -2,17 +2,20 @@ import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import { KubeClient } from '../../kube/client/client.ts';
 import { Transport } from '../../kube/client/transport.ts';
-import type { KubeConnection } from '../../kube/connections.ts';
+import { type KubeConnection } from '../../kube/connections.ts';
 import { Watches } from '../../kube/watch/watches.ts';
-import type { Inputs } from '../../load/files.ts';
-import { labelsMatch, parseSelector } from '../../model/expressions/selector.ts';
-import type { Node } from '../../model/kubernetes/schemas.ts';
+import { type Inputs } from '../../load/files.ts';
+import { labelsMatch } from '../../model/expressions/selector.ts';
+import { parseSelector } from '../../model/expressions/selector.ts';
+import { type Node } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { readSnapshot } from '../../nodes/read-snapshot.ts';
 import { byKey } from '../../nodes/scheduling/snapshot/collections.ts';
-import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { type Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
+import { type Runtime } from '../runtime/runtime.ts';
+import { type Link } from '../../kube/connections.ts';
+import { type SourceFiles } from '../../sources/source.ts';
 
 /** All that an operation on one context needs. It has no part in the stored state. */
 export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
@@ -20,7 +23,7 @@ export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
 /** A cluster's context, or files that hold a snapshot of it. With neither, the current context. */
 export interface ClusterSource {
   readonly context?: string;
-  readonly inputs?: Inputs;
+  readonly inputs?: SourceFiles;
 }
 
 export async function withContext<Result>(

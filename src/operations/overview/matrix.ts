@@ -1,10 +1,8 @@
 import { z } from 'zod';
-import { typesOf } from '../../changes/addon/operations/report.ts';
-import { addonType } from '../../changes/addon/spec/schema.ts';
+import { parseChangeId } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
-import { isA } from '../../model/resources/resource.ts';
 import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
@@ -67,7 +65,7 @@ export async function matrix(
     })),
     columns: views.map(({ id, change }) => ({
       change: id,
-      types: change && isA(addonType, change) ? typesOf(change.spec) : [],
+      types: (change && parseChangeId(runtime.kinds, id).kind.contentTypes?.(change.spec)) ?? [],
     })),
     health: tally(selected.map((name) => [healthOf(name), 1])),
   };

@@ -12,7 +12,7 @@ import { readCredential } from '../../model/resources/registration.ts';
 import { type Contents, needsOf } from '../../onboarding/needs.ts';
 import { commandToGrant, describeRules, Review } from '../../onboarding/review.ts';
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
-import { unfrozen } from './hypothesis.ts';
+import { placeholderDigest } from './revisions.ts';
 
 interface Sources {
   readonly content: ContentStore;
@@ -36,7 +36,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
   return {
     edited,
     frozen: async (digest, view) =>
-      digest === unfrozen ? edited(view) : (await readResolved(content, digest)).content,
+      digest === placeholderDigest ? edited(view) : (await readResolved(content, digest)).content,
   };
 }
 

@@ -1,28 +1,24 @@
 import type { DriverContext } from '../../changes/driver.ts';
 import { parseChangeId } from '../../changes/kind.ts';
-import { openEdit } from '../../controller/revisions/inputs/edits.ts';
-import { pinExistingRevisions } from '../../controller/revisions/inputs/pin.ts';
-import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
+import type { Assumptions } from '../../engine/forecast/assumptions.ts';
 import { Forecast } from '../../engine/forecast/forecast.ts';
-import type { Inputs } from '../../load/files.ts';
+import type { LoadedBundle } from '../../load/bundle.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
-import type { SecretReader } from '../../model/resources/secret.ts';
-import { removalsBetween } from '../apply/removals.ts';
-import { Staging, secretResult } from '../apply/staging.ts';
-import { loadAndValidate, prunableBy, type Validated } from '../apply/validate.ts';
+import { storeBundle } from '../apply/apply.ts';
+import { prunableBy, type ValidatedBundle, validateBundle } from '../apply/validate.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { type Runtime, readCache } from '../runtime/runtime.ts';
+import { type DryRun, dryRunOf } from '../runtime/dry-run.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import { statusOf } from '../status/status.ts';
 import { assumptionsOf } from '../status/timetable.ts';
+import { assumeReady, assumeRefresh } from './assumptions.ts';
 import { clustersOf, type Inspected, inspect, inspectEdits } from './comparison.ts';
-import { draftWriter, PlannedCopies } from './edits.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
-import { applyTo, assumeReady, markForRefresh, openRevision, unfrozen } from './hypothesis.ts';
 import { awaitingBootstrap, permissionFindings } from './permissions.ts';
 import { findUnreachable } from './reachability.ts';
-import { foreseeRenewal } from './renewal.ts';
+import { plannedResources, withoutUnchanged } from './resources.ts';
+import { hasPlaceholder, openMissingRevisions, openRenewal, placeholderDigest } from './revisions.ts';
 
 export interface PlanOptions {
   /** As for `apply`. */
@@ -37,60 +33,71 @@ export interface PlanOptions {
 }
 
 export interface PlanRequest extends PlanOptions {
-  readonly inputs: Inputs;
+  readonly bundle: LoadedBundle;
 }
 
-/** What is planned, and what it may draw on. */
-export interface Footing extends Pick<DriverContext, 'content' | 'secrets'> {
-  readonly validated: Validated;
-  readonly secretResults: PlanReport['resources'];
-  /** Where the drivers get less than the connections do. */
-  readonly forDrivers?: Pick<DriverContext, 'secrets' | 'sealed'>;
-  /** Edits the draft before anything is contacted. Each finding names a cluster that is left alone. */
-  confine?(draft: DryRunCache): Finding[];
+/** The limits of a plan for someone who may only read. */
+export interface PlanRestrictions {
+  /** This replaces parts of the drivers' context. The connections still get the real Secrets. */
+  readonly forDrivers: Pick<DriverContext, 'secrets' | 'sealed'>;
+  /** Edits the dry run before anything is contacted. Returns a finding for each cluster that must not be contacted. */
+  confine(dryRun: DryRun): Promise<Finding[]>;
 }
 
-/** What applying the files would change, what would stop it, and when each cluster would get it. Writes nothing. */
+/**
+ * Returns what applying a bundle would change, what would stop it, and when each cluster would get it. The bundle is
+ * applied to a throwaway store, so nothing is written.
+ */
 export async function plan(runtime: Runtime, request: PlanRequest): Promise<PlanReport> {
-  const { store } = runtime;
-  const validated = await loadAndValidate(runtime, request.inputs, prunableBy(request));
-  const secretResults = await Promise.all(validated.loaded.secrets.map((secret) => secretResult(store, secret)));
-  const { content, secrets } = new Staging(store, validated.loaded);
-  return planOn(runtime, request, { validated, secretResults, content, secrets });
+  return planValidated(runtime, await validateBundle(runtime, request.bundle, prunableBy(request)), request);
 }
 
-export async function planOn(runtime: Runtime, options: PlanOptions, footing: Footing): Promise<PlanReport> {
-  const { offline = false, now = runtime.clock.now(), assumeMs } = options;
-  const { validated } = footing;
-  const stored = await readCache(runtime);
-  const draft = new DryRunCache(runtime.kinds, stored.resources());
-  draft.cache.setTime(now);
-  const copies = new PlannedCopies();
-  const writerFor = ({ id }: ChangeView, secrets: SecretReader) =>
-    draftWriter(draft, parseChangeId(runtime.kinds, id).kind, copies.beside(secrets, footing.content));
-  for (const view of draft.cache.views()) await pinExistingRevisions(view, writerFor(view, runtime.store.secrets));
-  const resources = [...footing.secretResults, ...applyTo(draft, validated, now)];
-  const leftAlone = footing.confine?.(draft) ?? [];
-  assumeReady(draft, { offline });
-  for (const view of draft.cache.views()) {
-    await pinExistingRevisions(view, writerFor(view, footing.secrets));
-    await openEdit(view, writerFor(view, footing.secrets), now);
-    openRevision(runtime, draft, view);
-  }
+export async function planValidated(
+  runtime: Runtime,
+  validated: ValidatedBundle,
+  options: PlanOptions & { readonly restrictions?: PlanRestrictions },
+): Promise<PlanReport> {
+  const { offline = false, now = runtime.clock.now(), assumeMs, restrictions } = options;
+  const dryRun = await dryRunOf(runtime, now);
+  const { cache } = dryRun.store;
+  const applied = await storeBundle(dryRun, withoutUnchanged(validated));
+  const notContacted = (await restrictions?.confine(dryRun)) ?? [];
+  await assumeReady(dryRun, { offline });
+  await openMissingRevisions(dryRun);
 
-  const { secrets } = copies.beside(footing.secrets, footing.content);
-  const { inspected, access } = await inspectAll(
-    runtime,
-    draft,
-    { ...footing, secrets },
-    {
-      leftAlone: offline ? [] : leftAlone,
-      offline,
-      now,
-    },
-  );
-  const differences = [...inspected.values()].flatMap((each) => each.differences);
-  for (const { change, clusters } of differences) for (const name of clusters) markForRefresh(draft, change, name, now);
+  const { compared, accessFindings } = await compareFleet(runtime, dryRun, {
+    offline,
+    notContacted: offline ? [] : notContacted,
+    forDrivers: restrictions?.forDrivers,
+  });
+  const differences = [...compared.values()].flatMap((each) => each.differences);
+  for (const { change, clusters } of differences)
+    for (const name of clusters) await assumeRefresh(dryRun, change, name);
+  const assumptions = { ...assumptionsOf(cache, assumeMs), ...assumptionsFrom(differences) };
+  const forecast = new Forecast(cache, runtime.kinds, now, assumptions);
+  const { rollouts, findings } = statusOf(cache, now, { forecast });
+  return {
+    rollouts: rollouts.map((each) =>
+      hasPlaceholder(cache.view(each.change), each.revision)
+        ? { ...each, summary: compared.get(each.change)?.summary ?? each.summary }
+        : each,
+    ),
+    findings: [
+      ...[...compared.values()].flatMap((each) => each.findings),
+      ...validated.findings,
+      ...accessFindings,
+      ...findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
+      ...cache.views().flatMap((view) => catchUpFindings(view, forecast)),
+      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, cache, assumeMs)),
+    ],
+    resources: plannedResources(validated, applied.resources),
+    differences: differences.map(({ creates: _, impact: __, ...difference }) => difference),
+    removals: applied.removals,
+  };
+}
+
+/** Tells the forecast how much each cluster's work disrupts, and whether the cluster lacks the change altogether. */
+function assumptionsFrom(differences: Inspected['differences']): Pick<Assumptions, 'impactOf' | 'isAbsent'> {
   const present = new Set(
     differences.flatMap(({ change, clusters, creates }) =>
       creates ? [] : clusters.map((name) => `${change}/${name}`),
@@ -99,56 +106,41 @@ export async function planOn(runtime: Runtime, options: PlanOptions, footing: Fo
   const impacts = new Map(
     differences.flatMap(({ change, clusters, impact }) => clusters.map((name) => [`${change}/${name}`, impact])),
   );
-  const assumptions = {
-    ...assumptionsOf(draft.cache, assumeMs),
-    impactOf: (change: string, name: string) => impacts.get(`${change}/${name}`),
-    isAbsent: (change: string, name: string) => !present.has(`${change}/${name}`),
-  };
-  const forecast = new Forecast(draft.cache, runtime.kinds, now, assumptions);
-  const { rollouts, findings } = statusOf(draft.cache, now, { forecast });
   return {
-    rollouts: rollouts.map((each) =>
-      each.summary === unfrozen ? { ...each, summary: inspected.get(each.change)?.summary ?? 'not fetched' } : each,
-    ),
-    findings: [
-      ...[...inspected.values()].flatMap((each) => each.findings),
-      ...validated.findings,
-      ...access,
-      ...findings.filter(({ code }) => offline || !['Drifted', 'AwaitingBootstrap'].includes(code)),
-      ...draft.cache.views().flatMap((view) => catchUpFindings(view, forecast)),
-      ...rollouts.flatMap((rollout) => assumptionFindings(rollout, draft.cache, assumeMs)),
-    ],
-    resources,
-    differences: differences.map(({ creates: _, impact: __, ...difference }) => difference),
-    removals: removalsBetween(runtime.kinds, stored, draft.cache),
+    impactOf: (change, name) => impacts.get(`${change}/${name}`),
+    isAbsent: (change, name) => !present.has(`${change}/${name}`),
   };
 }
 
-async function inspectAll(
+/**
+ * Probes the clusters that the changes concern, checks Sluice's permissions there, and compares each change with
+ * what its clusters have. The drivers keep the real clock, since they judge live objects.
+ */
+async function compareFleet(
   runtime: Runtime,
-  draft: DryRunCache,
-  { content, secrets, forDrivers }: Footing,
-  { leftAlone, offline, now }: { leftAlone: Finding[]; offline: boolean; now: number },
-) {
+  dryRun: DryRun,
+  options: { offline: boolean; notContacted: Finding[]; forDrivers?: PlanRestrictions['forDrivers'] },
+): Promise<{ compared: Map<string, Inspected>; accessFindings: Finding[] }> {
   const { kinds, signal } = runtime;
-  const { cache } = draft;
-  const { connections, driverFor } = openDrivers(runtime, { content, secrets }, { offline, ...forDrivers });
-  const inspected = new Map<string, Inspected>();
+  const { offline, notContacted, forDrivers } = options;
+  const { cache, content, secrets } = dryRun.store;
+  const now = dryRun.clock.now();
+  const { connections, driverFor } = openDrivers(runtime, dryRun.store, { offline, ...forDrivers });
+  const compared = new Map<string, Inspected>();
   try {
     const concerned = new Set(
       offline ? [] : cache.views().flatMap((view) => clustersOf(cache, view, now).map(({ cluster }) => cluster)),
     );
     const check = { cache, kinds, driverFor, content, connections, secrets, signal };
-    const unreachable = [...leftAlone, ...(await awaitingBootstrap([...concerned], check))];
+    const unreachable = [...notContacted, ...(await awaitingBootstrap([...concerned], check))];
     const others = () => [...concerned].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
     unreachable.push(...(await findUnreachable(others(), connections, signal)));
     const permissions = await permissionFindings(others(), check);
     for (const view of cache.views()) {
       const { kind } = parseChangeId(kinds, view.id);
       const driver = await driverFor(kind);
-      const tools = { kind, driver, content, signal };
-      const renewed = offline ? undefined : await foreseeRenewal(runtime, draft, view, tools);
-      const frozen = renewed ?? view.newest()?.spec.content;
+      if (!offline) await openRenewal(dryRun, view, { kind, driver, content, signal });
+      const digest = view.newest()?.spec.content;
       const inspection = {
         cache,
         driver,
@@ -159,15 +151,15 @@ async function inspectAll(
         now,
         signal,
       };
-      const own = await inspect(view, frozen === unfrozen ? undefined : frozen, inspection);
+      const own = await inspect(view, digest === placeholderDigest ? undefined : digest, inspection);
       const edits = await inspectEdits(view, inspection);
-      inspected.set(view.id, {
+      compared.set(view.id, {
         summary: own.summary,
         differences: [...edits.differences, ...own.differences],
         findings: [...edits.findings, ...own.findings],
       });
     }
-    return { inspected, access: [...unreachable, ...permissions] };
+    return { compared, accessFindings: [...unreachable, ...permissions] };
   } finally {
     await connections.close();
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Loaded, LoadedResource } from '../../load/load.ts';
+import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
 import { InvalidInput, type Problem } from '../../model/reporting/errors.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
@@ -28,14 +28,17 @@ export const proposal = z.strictObject({
 });
 export type Proposal = z.infer<typeof proposal>;
 
-export const proposalOf = ({ resources, secrets, content }: Loaded): Proposal => ({
+export const proposalOf = ({ resources, secrets, content }: LoadedBundle): Proposal => ({
   resources: resources.map(({ resource: { kind, metadata, spec } }) => ({ kind, metadata: { ...metadata }, spec })),
   secrets: secrets.map(({ name, data }) => ({ name, keys: Object.keys(data) })),
   content: [...content.values()].map((bytes) => bytes.toString('base64')),
 });
 
 /** Checks each resource against the schema of what is stored, which has no local inputs. Throws InvalidInput. */
-export function loadProposal({ kinds }: Runtime, { resources: sent, secrets = [], content = [] }: Proposal): Loaded {
+export function loadProposal(
+  { kinds }: Runtime,
+  { resources: sent, secrets = [], content = [] }: Proposal,
+): LoadedBundle {
   const known = userTypes(kinds).map((type) => ({
     type,
     schema: z.object({ metadata: authoredMetadata, spec: type.spec }),
@@ -67,7 +70,7 @@ export function loadProposal({ kinds }: Runtime, { resources: sent, secrets = []
 }
 
 /** Gives what was said of a proposal the files and lines that it is about. */
-export function placedIn({ resources }: Loaded, problems: readonly Problem[]): Problem[] {
+export function placedIn({ resources }: LoadedBundle, problems: readonly Problem[]): Problem[] {
   const declared = new Map(resources.map((each) => [titleOf(each.resource), each]));
   return problems.map(({ path, ...problem }) => {
     const source = declared.get(problem.object ?? '');

@@ -1,15 +1,14 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
 import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
-import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { finding, optionalReason } from '../../model/reporting/reason.ts';
 import { difference } from '../../model/reporting/report.ts';
-import { clusterType } from '../../model/resources/cluster.ts';
 import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.ts';
 import { openDrivers } from '../runtime/drivers.ts';
-import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
+import { dryRunOf } from '../runtime/dry-run.ts';
+import { type Runtime, requireCluster } from '../runtime/runtime.ts';
 import { type Inspection, inspectOne } from './comparison.ts';
 import { findUnreachable } from './reachability.ts';
 
@@ -56,16 +55,13 @@ function stepOf({ placement, facts, status, directive }: DeliveryContext, now: n
 
 /** What would happen to a cluster if its pause ended now. Writes nothing. */
 export async function previewResumption(runtime: Runtime, cluster: string): Promise<ResumptionReport> {
-  const { store, kinds, clock, signal } = runtime;
-  const stored = await readCache(runtime);
-  requireCluster(stored, cluster);
+  const { kinds, signal } = runtime;
+  const { store, clock } = await dryRunOf(runtime);
+  const { cache } = store;
   const now = clock.now();
-  const draft = new DryRunCache(kinds, stored.resources());
-  const { cache } = draft;
-  const paused = cache.get(clusterType, cluster);
-  const annotations = withoutSwitch(paused?.metadata.annotations, pauseAnnotation);
-  if (paused) draft.save({ ...paused, metadata: { ...paused.metadata, annotations } });
-  cache.setTime(now);
+  const paused = requireCluster(cache, cluster).resource;
+  const annotations = withoutSwitch(paused.metadata.annotations, pauseAnnotation);
+  await store.update({ ...paused, metadata: { ...paused.metadata, annotations } });
 
   const { content, secrets } = store;
   const { connections, driverFor } = openDrivers(runtime);

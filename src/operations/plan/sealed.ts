@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { DriverContext } from '../../changes/driver.ts';
-import type { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { counted, listNames } from '../../model/reporting/wording.ts';
@@ -8,11 +7,11 @@ import { type ClusterSpec, clusterType } from '../../model/resources/cluster.ts'
 import { isA } from '../../model/resources/resource.ts';
 import { withheld } from '../../model/resources/secret.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
-import { Staging } from '../apply/staging.ts';
-import { prunableBy, type Validated, validateLoaded } from '../apply/validate.ts';
+import { prunableBy, type ValidatedBundle, validateBundle } from '../apply/validate.ts';
 import { requireRole } from '../runtime/access.ts';
+import type { DryRun } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { planOn } from './plan.ts';
+import { type PlanRestrictions, planValidated } from './plan.ts';
 import { loadProposal, proposal } from './proposal.ts';
 
 export const proposedPlan = proposal.extend({
@@ -35,25 +34,25 @@ export type ProposedPlan = z.infer<typeof proposedPlan>;
  */
 export async function planProposal(runtime: Runtime, request: ProposedPlan): Promise<PlanReport> {
   requireRole(runtime, 'viewer');
-  const validated = await validateLoaded(runtime, loadProposal(runtime, request), prunableBy(request));
-  const { existing, loaded } = validated;
+  const validated = await validateBundle(runtime, loadProposal(runtime, request), prunableBy(request));
+  const { existing, bundle } = validated;
   const isStored = (name: string): boolean => existing.secretKeys.has(name);
-  const report = await planOn(runtime, request, {
-    validated,
-    secretResults: loaded.secrets.map(({ name }) => ({
-      kind: 'Secret',
-      name,
-      result: isStored(name) ? 'unchanged' : 'created',
-    })),
-    content: new Staging(runtime.store, loaded).content,
-    secrets: runtime.store.secrets,
+  const restrictions: PlanRestrictions = {
     forDrivers: {
       secrets: standIns(runtime, validated),
       sealed: { stored: existing.resources, secrets: runtime.store.secrets },
     },
-    confine: (draft) => keepStoredConnections(draft, validated),
-  });
-  const unsent = loaded.secrets.map(({ name }) => name).filter((name) => isStored(name) && !isInlineSecretName(name));
+    confine: (dryRun) => keepStoredConnections(dryRun, validated),
+  };
+  // The Secrets of a proposal have no values. Stored, they would pass for edits and replace the clusters' credentials.
+  const withoutSecrets = { ...validated, bundle: { ...bundle, secrets: [] } };
+  const report = await planValidated(runtime, withoutSecrets, { ...request, restrictions });
+  report.resources.unshift(
+    ...bundle.secrets.map(
+      ({ name }) => ({ kind: 'Secret', name, result: isStored(name) ? 'unchanged' : 'created' }) as const,
+    ),
+  );
+  const unsent = bundle.secrets.map(({ name }) => name).filter((name) => isStored(name) && !isInlineSecretName(name));
   const message = `Values of secrets are not sent, so it is taken that nothing changes in ${counted(unsent.length, 'Secret')}: ${listNames(unsent, unsent.length)}.`;
   if (unsent.length > 0) report.findings.push({ severity: 'Info', code: 'NotCompared', message });
   return report;
@@ -63,11 +62,11 @@ export async function planProposal(runtime: Runtime, request: ProposedPlan): Pro
 const standIn = `${withheld}: ${withheld}`;
 
 /** Secrets with their keys and versions, and without their values. */
-function standIns({ store }: Runtime, { loaded }: Validated): DriverContext['secrets'] {
+function standIns({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
   return {
     async get(name) {
       const stored = await store.secrets.get(name);
-      const { data } = loaded.secrets.find((secret) => secret.name === name) ?? stored ?? {};
+      const { data } = bundle.secrets.find((secret) => secret.name === name) ?? stored ?? {};
       const version = stored?.version ?? 'staged';
       return data && { name, version, data: Object.fromEntries(Object.keys(data).map((key) => [key, standIn])) };
     },
@@ -78,15 +77,17 @@ function standIns({ store }: Runtime, { loaded }: Validated): DriverContext['sec
 const nowhere: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
 
 /** Each cluster in the draft is reached as the store says, and a new one not at all. Gives a finding for each new one. */
-function keepStoredConnections(draft: DryRunCache, { existing }: Validated): Finding[] {
+async function keepStoredConnections({ store }: DryRun, { existing }: ValidatedBundle): Promise<Finding[]> {
   const stored = new Map(
     existing.resources.flatMap((each) => (isA(clusterType, each) ? [[each.metadata.name, each.spec] as const] : [])),
   );
-  return draft.cache.clusters.names().flatMap((name): Finding[] => {
-    const cluster = draft.cache.get(clusterType, name);
+  const findings: Finding[] = [];
+  for (const cluster of await store.list(clusterType)) {
+    const { name } = cluster.metadata;
     const { connection, provider, bootstrap, sveltos } = stored.get(name) ?? nowhere;
-    if (cluster) draft.save({ ...cluster, spec: { ...cluster.spec, connection, provider, bootstrap, sveltos } });
+    await store.update({ ...cluster, spec: { ...cluster.spec, connection, provider, bootstrap, sveltos } });
     const message = 'It is not stored yet, so the server does not contact it. The timetable takes it to be reachable.';
-    return stored.has(name) ? [] : [{ severity: 'Info', code: 'NotContacted', cluster: name, message }];
-  });
+    if (!stored.has(name)) findings.push({ severity: 'Info', code: 'NotContacted', cluster: name, message });
+  }
+  return findings;
 }

@@ -1,27 +1,25 @@
-import { addonType } from '../../changes/addon/spec/schema.ts';
 import { frozenAnnotation } from '../../model/resources/change.ts';
 import { isA, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { inlineSecretNamesIn, markerOf } from '../../model/secrets/inline-secret.ts';
 import { digestOf } from '../../model/values/digest.ts';
-import { type ContentStore, MissingContent } from '../../store/contract.ts';
+import { contentIfAny } from '../../store/content.ts';
+import { manifestsOf } from '../apply/inline-secrets.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 const digestsIn = (text: string): string[] => [
   ...(text.match(/sha256:[0-9a-f]{64}/g) ?? []),
   ...inlineSecretNamesIn(text).map((name) => digestOf(markerOf(name))),
 ];
 
-export const contentIfAny = (content: Pick<ContentStore, 'get'>, digest: string): Promise<Buffer | undefined> =>
-  content.get(digest).catch((error) => {
-    if (!(error instanceof MissingContent)) throw error;
-    return undefined;
-  });
-
 /**
  * Every digest in a spec or in a frozen revision, and the markers of the inline Secrets there. It errs toward keeping:
  * some digests, such as fingerprints, name no content at all.
  */
-export async function digestsInUse(content: ContentStore, resources: readonly Stored[]): Promise<Set<string>> {
+export async function digestsInUse(
+  { store, kinds }: Pick<Runtime, 'store' | 'kinds'>,
+  resources: readonly Stored[],
+): Promise<Set<string>> {
   const frozen = new Set(
     resources.flatMap(
       (each) => (isA(rolloutType, each) ? each.spec.content : each.metadata.annotations?.[frozenAnnotation]) ?? [],
@@ -29,10 +27,10 @@ export async function digestsInUse(content: ContentStore, resources: readonly St
   );
   const named = resources.flatMap(({ spec }) => digestsIn(JSON.stringify(spec)));
   // The manifests of an Addon that has no revision yet may name inline Secrets.
-  const manifests = resources.flatMap((each) =>
-    isA(addonType, each) ? (each.spec.manifests ?? []).flatMap(({ stored }) => stored?.content ?? []) : [],
-  );
+  const manifests = resources
+    .flatMap((each) => manifestsOf(kinds, each))
+    .flatMap(({ stored }) => stored?.content ?? []);
   for (const digest of new Set([...frozen, ...manifests]))
-    named.push(digest, ...digestsIn(String(await contentIfAny(content, digest))));
+    named.push(digest, ...digestsIn(String(await contentIfAny(store.content, digest))));
   return new Set(named);
 }

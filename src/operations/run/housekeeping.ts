@@ -3,9 +3,10 @@ import { isPinnedCopyName, pinnedCopiesOf } from '../../model/resources/inputs.t
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { isInlineSecretName, markerOf } from '../../model/secrets/inline-secret.ts';
 import { digestOf } from '../../model/values/digest.ts';
+import { contentIfAny } from '../../store/content.ts';
 import { delay } from '../../system/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { contentIfAny, digestsInUse } from './content-in-use.ts';
+import { digestsInUse } from './content-in-use.ts';
 
 const retention = {
   eventMs: 90 * day,
@@ -20,7 +21,7 @@ export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<vo
   // Changes first: a digest passes from a change to its Rollout, and so cannot slip between the two lists.
   const changes = await Promise.all(kinds.map(({ type }) => store.list(type)));
   const rollouts = await store.list(rolloutType);
-  const keep = await digestsInUse(store.content, [...changes.flat(), ...rollouts]);
+  const keep = await digestsInUse({ store, kinds }, [...changes.flat(), ...rollouts]);
   const pinned = new Set(rollouts.flatMap(({ spec }) => pinnedCopiesOf(spec.secrets)));
   await store.content.sweep({ keep, before: now - retention.unusedContentMs }, signal);
   for (const { name } of await store.secrets.list()) {

@@ -11,6 +11,7 @@ import type { Runtime } from './runtime.ts';
  */
 export class LiveStore implements Store {
   readonly cache: Cache;
+  readonly isHub: Store['isHub'];
   readonly content: Store['content'];
   readonly secrets: Store['secrets'];
   readonly audit: Store['audit'];
@@ -28,6 +29,7 @@ export class LiveStore implements Store {
     this.#store = store;
     this.#types = [...coreTypes, ...kinds.map(({ type }) => type)];
     this.cache = new Cache(kinds, { trustStored: true });
+    this.isHub = store.isHub;
     this.content = store.content;
     this.secrets = store.secrets;
     this.audit = store.audit;
@@ -91,7 +93,11 @@ export class LiveStore implements Store {
   }
 
   async update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>> {
-    return this.#put(await this.#writing(resource, this.#store.update(resource)));
+    const updated = await this.#writing(resource, this.#store.update(resource));
+    const { deletionTimestamp, finalizers } = updated.metadata;
+    if (deletionTimestamp && !finalizers?.length) this.#remove(updated);
+    else this.#put(updated);
+    return updated;
   }
 
   async updateStatus<Spec, Status>(resource: Stored<Spec, Status>, status: Status): Promise<Stored<Spec, Status>> {

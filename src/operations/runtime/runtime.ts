@@ -20,7 +20,7 @@ export interface Runtime {
   readonly grant?: Grant;
   readonly store: Store;
   /** In a process that keeps the stored state in memory: what all its requests share. */
-  readonly live?: { cache(): Promise<Cache>; forecast(needed?: boolean): Promise<Forecast> };
+  readonly live?: { cache(): Promise<Cache>; forecast?(needed?: boolean): Promise<Forecast> };
   readonly clock: Clock;
   readonly kinds: readonly ChangeKind[];
   readonly kubeconfigPaths: readonly string[];

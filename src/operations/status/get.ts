@@ -1,4 +1,3 @@
-import { addonType } from '../../changes/addon/spec/schema.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { type Selector, selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -64,9 +63,8 @@ async function belongingTo(
 }
 
 /** An Addon in a hub may hold an inline Secret. It is shown as it would be stored today, and can be applied so. */
-async function listWithoutSecrets({ store }: Runtime, type: ResourceType): Promise<Stored[]> {
-  const resources = await store.list(type);
-  return type === addonType ? withoutInlineSecrets(resources, new InlineSecretSplitter(() => undefined)) : resources;
+async function listWithoutSecrets({ store, kinds }: Runtime, type: ResourceType): Promise<Stored[]> {
+  return withoutInlineSecrets(kinds, await store.list(type), new InlineSecretSplitter(() => undefined));
 }
 
 async function secretOutlines({ store }: Runtime): Promise<SecretOutline[]> {

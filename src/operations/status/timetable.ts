@@ -60,7 +60,7 @@ export async function forecastOf(
   cache: Cache,
   { needed = false } = {},
 ): Promise<Forecast> {
-  return live?.forecast(needed) ?? new Forecast(cache, kinds, clock.now(), assumptionsOf(cache));
+  return live?.forecast?.(needed) ?? new Forecast(cache, kinds, clock.now(), assumptionsOf(cache));
 }
 
 /** One rollout, with its change and its scope. */

@@ -4,7 +4,7 @@ import { project, type Target } from '../../calendar/projections/index.ts';
 import { horizonOf } from '../../calendar/schedule.ts';
 import { take } from '../../calendar/spans.ts';
 import { Zone } from '../../calendar/zone.ts';
-import type { Inputs } from '../../load/files.ts';
+import type { LoadedBundle } from '../../load/bundle.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { finding } from '../../model/reporting/reason.ts';
 import {
@@ -14,7 +14,7 @@ import {
   moment,
 } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
-import { loadAndValidate } from '../apply/validate.ts';
+import { validateBundle } from '../apply/validate.ts';
 import { missing } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
@@ -23,7 +23,7 @@ export type { Target };
 export interface WindowsRequest {
   readonly policy: string;
   /** Files whose policies count before the stored ones. */
-  readonly inputs?: Inputs;
+  readonly bundle?: LoadedBundle;
   /** A date in the policy's time zone, or an RFC 3339 time. Default now. */
   readonly from?: string;
 }
@@ -63,12 +63,12 @@ export async function projectPolicy(runtime: Runtime, request: WindowsRequest, t
 
 async function resolve(
   runtime: Runtime,
-  { policy, inputs, from }: WindowsRequest,
+  { policy, bundle, from }: WindowsRequest,
 ): Promise<{ spec: MaintenancePolicySpec; from: number }> {
   const mistake = from === undefined ? undefined : moment.safeParse(from).error?.issues[0];
   if (mistake) throw new InvalidInput(`--from ${mistake.message}`);
-  const policies = inputs
-    ? (await loadAndValidate(runtime, inputs)).set.all(maintenancePolicyType)
+  const policies = bundle
+    ? (await validateBundle(runtime, bundle)).set.all(maintenancePolicyType)
     : await runtime.store.list(maintenancePolicyType);
   const names = policies.map(({ metadata }) => metadata.name);
   const spec = policies[names.indexOf(policy)]?.spec;

@@ -8,6 +8,7 @@ import { deleteResource } from '../../../src/operations/apply/delete.ts';
 import { sendControl } from '../../../src/operations/controls/send.ts';
 import { status } from '../../../src/operations/status/status.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
+import { bundleOf } from '../bundles.ts';
 import { resource } from '../workspace.ts';
 import { VirtualClock } from './clock.ts';
 import { Referee } from './referee/referee.ts';
@@ -89,10 +90,9 @@ export class Simulation {
   }
 
   async apply(...items) {
-    const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
     for (const { kind, metadata, stringData } of items)
       if (kind === 'Secret') this.secrets[metadata.name] = stringData.value;
-    return apply(this.runtime, { inputs: { paths: ['-'], stdin } });
+    return apply(this.runtime, { bundle: await bundleOf(this.runtime, items) });
   }
 
   /** Applies the widget with these fields changed, and `others` in the same commit. */

@@ -5,6 +5,7 @@ import { tidy } from '../../../src/operations/run/housekeeping.ts';
 import { Census } from '../../../src/operations/status/census.ts';
 import { measure } from '../../../src/operations/status/measures.ts';
 import { why } from '../../../src/operations/status/why.ts';
+import { bundleOf } from '../../support/bundles.ts';
 import { Fault, Simulation, secret } from '../../support/simulation/simulation.ts';
 import { resource } from '../../support/workspace.ts';
 
@@ -413,9 +414,12 @@ describe('the controls', () => {
 
 test('a plan gives the times of an edit, and stores nothing', async () => {
   const simulation = await delivered();
-  const stdin = [Buffer.from(JSON.stringify(secret('shared', 'a2')))];
   const before = await simulation.store.secrets.list();
-  const { rollouts } = await plan(simulation.runtime, { inputs: { paths: ['-'], stdin }, offline: true, assumeMs: 0 });
+  const { rollouts } = await plan(simulation.runtime, {
+    bundle: await bundleOf(simulation.runtime, [secret('shared', 'a2')]),
+    offline: true,
+    assumeMs: 0,
+  });
   const hoursUntil = ({ start }) => (Date.parse(start) - simulation.clock.now()) / 3_600_000;
   expect(rollouts[0]).toMatchObject({ revision: 2, summary: 'edit of Secret shared' });
   expect(rollouts[0].stages.map(hoursUntil)).toEqual([0, 1, 2]);

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { why } from '../../../src/operations/status/why.ts';
+import { bundleOf } from '../../support/bundles.ts';
 import { Simulation, sequenceOf } from '../../support/simulation/simulation.ts';
 import { minutes, startUpMs } from '../../support/simulation/widget.ts';
 import { resource } from '../../support/workspace.ts';
@@ -71,8 +72,8 @@ test('a plan gives the very times that the controller then keeps, and so does st
         await simulation.run('1h');
       }
       const widget = resource('Widget', 'w', { clusterSelector: {}, sequence: 'standard', version: 'v2' });
-      const inputs = { paths: ['-'], stdin: [Buffer.from(JSON.stringify(widget))] };
-      const planned = timesOf(await plan(simulation.runtime, { inputs, assumeMs: startUpMs }));
+      const bundle = await bundleOf(simulation.runtime, [widget]);
+      const planned = timesOf(await plan(simulation.runtime, { bundle, assumeMs: startUpMs }));
 
       await simulation.apply(widget);
       await approveAll(simulation, stages);
@@ -130,8 +131,7 @@ test('a plan says that a new cluster first gets the passed revision, and that a 
   });
   await simulation.run('2h');
   const findingsFor = async (...items) => {
-    const stdin = [Buffer.from(JSON.stringify({ kind: 'List', items }))];
-    return (await plan(simulation.runtime, { inputs: { paths: ['-'], stdin } })).findings;
+    return (await plan(simulation.runtime, { bundle: await bundleOf(simulation.runtime, items) })).findings;
   };
   const edited = resource('Widget', 'w', { ...simulation.widget, version: 'v2' });
   expect(await findingsFor(edited, simulation.cluster('ope-2'))).toContainEqual(

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { status } from '../../../src/operations/status/status.ts';
+import { bundleOf } from '../../support/bundles.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 
 const switchedOff = (...names) => ({
@@ -37,9 +38,8 @@ describe('dependsOn', () => {
   test('holds one cluster at a time, and the plan foresees it', async () => {
     const fleet = await simulateParts({ clusters: ['a', 'b'], stages: { all: { maxConcurrency: 1 } } });
     const items = [part('app', 'v1', { dependsOn: ['net'] }), part('net', 'v1')];
-    const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
     const { rollouts } = await plan(fleet.runtime, {
-      inputs: { paths: ['-'], stdin },
+      bundle: await bundleOf(fleet.runtime, items),
       offline: true,
       assumeMs: 60_000,
     });

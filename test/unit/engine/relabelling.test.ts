@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pauseCluster, resumeCluster } from '../../../src/operations/controls/cluster.ts';
 import { plan } from '../../../src/operations/plan/plan.ts';
+import { bundleOf } from '../../support/bundles.ts';
 import { part, simulateParts } from '../../support/simulation/parts.ts';
 import { resource } from '../../support/workspace.ts';
 
@@ -39,8 +40,7 @@ describe('relabelling', () => {
   ])('of %i clusters takes it off %i, and the rest wait for approval however long', async ([count, allowed]) => {
     const { fleet, labelled, without } = await delivered(count);
     const items = labelled('db', names(8));
-    const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
-    const { findings } = await plan(fleet.runtime, { inputs: { paths: ['-'], stdin }, offline: true });
+    const { findings } = await plan(fleet.runtime, { bundle: await bundleOf(fleet.runtime, items), offline: true });
     expect(findings.find(({ code }) => code === 'RemovalAwaitingApproval').message).toContain(
       names(8).slice(allowed).join(', '),
     );

@@ -1,10 +1,20 @@
-import { symlinkSync, truncateSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
+import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { chartMetadata, hasDefinitions, withoutTemplates } from '../../../src/helm/chart.ts';
-import { bundleArchive, bundleFolder, decodeBundle, encodeBundle, maxBundleBytes } from '../../../src/system/bundle.ts';
+import { expect } from 'vitest';
+import { test } from 'vitest';
+import { chartMetadata } from '../../../src/helm/chart.ts';
+import { hasDefinitions } from '../../../src/helm/chart.ts';
+import { withoutTemplates } from '../../../src/helm/chart.ts';
+import { bundleArchive } from '../../../src/system/bundle.ts';
+import { bundleFolder } from '../../../src/load/local/chart-folder.ts';
+import { decodeBundle } from '../../../src/system/bundle.ts';
+import { encodeBundle } from '../../../src/system/bundle.ts';
+import { maxBundleBytes } from '../../../src/system/bundle.ts';
 import { packChart } from '../../support/chart-servers.ts';
 import { workspace } from '../../support/workspace.ts';
+import { definitionsOnly } from '../../../src/helm/chart.ts';
+import { directoryTree } from '../../../src/sources/directory/directory.ts';
 
 function folderOf(files) {
   const { root, write } = workspace();
@@ -15,28 +25,31 @@ function folderOf(files) {
 test('a folder and its archive give the same bytes, which decode to the same files', async () => {
   const files = { 'Chart.yaml': Buffer.from('a'), 'files/é.bin': Buffer.from([0, 255]), empty: Buffer.alloc(0) };
   const folder = folderOf(files);
-  const bytes = encodeBundle(await bundleFolder(folder));
+  const bytes = encodeBundle(await bundleFolder(directoryTree(), folder));
   expect(encodeBundle(await bundleArchive(await packChart(folder)))).toEqual(bytes);
   expect(Object.fromEntries(decodeBundle(bytes))).toEqual(files);
 });
 
 test.each(['*.bak\ndocs/\n', '\ufeff*.bak\r\ndocs/\r\n'])('the ignore file %j and .git are honoured', async (rules) => {
   const folder = folderOf({ '.helmignore': rules, 'a/b.bak': '', 'docs/c': '', '.git/HEAD': '', kept: '' });
-  expect([...(await bundleFolder(folder, '.helmignore')).keys()].sort()).toEqual(['.helmignore', 'kept']);
+  expect([...(await bundleFolder(directoryTree(), folder, '.helmignore')).keys()].sort()).toEqual([
+    '.helmignore',
+    'kept',
+  ]);
 });
 
 test('links are followed, but not in a circle', async () => {
   const folder = folderOf({ 'a/b': 'text' });
   symlinkSync('a', join(folder, 'link'));
-  expect(String((await bundleFolder(folder)).get('link/b'))).toBe('text');
+  expect(String((await bundleFolder(directoryTree(), folder)).get('link/b'))).toBe('text');
   symlinkSync('..', join(folder, 'a/up'));
-  await expect(bundleFolder(folder)).rejects.toThrow('a link to a folder above it');
+  await expect(bundleFolder(directoryTree(), folder)).rejects.toThrow('a link to a folder above it');
 });
 
 test('a folder or an archive past the limit is refused', async () => {
   const folder = folderOf({ big: '' });
   truncateSync(join(folder, 'big'), maxBundleBytes + 1);
-  await expect(bundleFolder(folder)).rejects.toThrow('more than 100 MiB');
+  await expect(bundleFolder(directoryTree(), folder)).rejects.toThrow('more than 100 MiB');
   await expect(bundleArchive(await packChart(folder))).rejects.toThrow('more than 100 MiB');
 });
 

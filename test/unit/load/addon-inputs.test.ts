@@ -1,9 +1,9 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { changeKinds } from '../../../src/changes/index.ts';
-import { load } from '../../../src/load/load.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
+import { fromDirectory } from '../../../src/sources/directory/directory.ts';
+import { loadSource } from '../../support/bundles.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 const configMap = (name, data = {}) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data });
@@ -21,7 +21,7 @@ async function loading(spec, files = {}, env = {}) {
   const { root, write } = workspace();
   write('addon.yaml', resource('Addon', 'a', { clusterSelector: {}, ...spec }));
   for (const [path, content] of Object.entries(files)) write(path, ...[content].flat());
-  const loaded = await load({ paths: [root], recursive: true, stdin: [], env }, changeKinds);
+  const loaded = await loadSource(fromDirectory({ paths: [root], recursive: true, env }));
   return { ...loaded, spec: loaded.resources[0].resource.spec, said: loaded.problems.map(formatProblem).join('\n') };
 }
 

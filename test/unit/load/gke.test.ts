@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { importGke } from '../../../src/importers/gke/operation.ts';
+import { importGke } from '../../../src/importers/gke/import.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
+import { fromStdin } from '../../support/bundles.ts';
 
-const stagesOf = async (text) => (await importGke({ paths: ['-'], stdin: [Buffer.from(text)] })).items[0].spec.stages;
+const stagesOf = async (text) => (await importGke(fromStdin(text))).items[0].spec.stages;
 
 const stage = (project, more = '') => `- stage:\n  fleet-projects: [projects/${project}]\n${more && `  ${more}\n`}`;
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { changeKinds } from '../../../src/changes/index.ts';
-import { load } from '../../../src/load/load.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
+import { fromDirectory } from '../../../src/sources/directory/directory.ts';
+import { fromStdin, loadSource } from '../../support/bundles.ts';
 import { resource, workspace } from '../../support/workspace.ts';
 
 const head = (kind, name) => `apiVersion: sluice.dev/v1alpha1\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;
@@ -14,7 +14,7 @@ const addon = (chart) =>
   `${head('Addon', 'a')}spec:\n  clusterSelector: {}\n  helmCharts:\n    - releaseName: a\n      releaseNamespace: a\n${chart.replaceAll(/^/gm, '      ')}\n`;
 const remote = 'repositoryURL: https://charts.example.com\nchartName: a\nchartVersion: "1.0.0"';
 
-const read = (content) => load({ paths: ['-'], stdin: [Buffer.from(content)] }, changeKinds);
+const read = (content) => loadSource(fromStdin(content));
 const problemsOf = async (content) =>
   (await read(content)).problems.map(formatProblem).map((line) => line.replace('standard input:', ''));
 
@@ -157,7 +157,7 @@ describe('local inputs', () => {
     place.write('two.json', '{"a": {"z": [2]}}');
     place.write('addon.yaml', addon('path: chart\nvaluesFiles: [one.yaml, two.json]\nvalues: {b: 2}'));
     const chartOf = async () => {
-      const { resources, problems } = await load({ paths: [place.root], stdin: [] }, changeKinds);
+      const { resources, problems } = await loadSource(fromDirectory({ paths: [place.root] }));
       expect(problems).toEqual([]);
       return resources[0].resource.spec.helmCharts[0];
     };

@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe } from 'vitest';
+import { expect } from 'vitest';
+import { test } from 'vitest';
 import { resolveManifests } from '../../../src/changes/addon/decide/desired.ts';
 import { SecretManifests } from '../../../src/changes/addon/driver/secret-manifests.ts';
 import { changeKinds } from '../../../src/changes/index.ts';
@@ -10,7 +12,13 @@ import { formatProblem } from '../../../src/model/reporting/errors.ts';
 import { encodeBundle } from '../../../src/system/bundle.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
 import { clientPrograms } from '../../support/programs.ts';
-import { resource, workspace } from '../../support/workspace.ts';
+import { resource } from '../../support/workspace.ts';
+import { workspace } from '../../support/workspace.ts';
+import { freezeManifests } from '../../../src/changes/addon/decide/desired.ts';
+import { desiredFor } from '../../../src/helm/release/render/desired.ts';
+import { freezeReleases } from '../../../src/helm/release/render/resolve.ts';
+import { fromDirectory } from '../../../src/sources/directory/directory.ts';
+import { loadSource } from '../../support/bundles.ts';
 
 // The form in which SOPS 3 writes a value, and its own block at the end of a file.
 const ciphertext = 'ENC[AES256_GCM,data:c2VjcmV0,iv:aXZpdml2aXY=,tag:dGFndGFn,type:str]';
@@ -37,7 +45,7 @@ async function problemsOf(documents, files = {}) {
     PATH: (await clientPrograms()).kubectl.replace(/\/kubectl$/, ''),
     VALUES: values,
   };
-  const { problems } = await load({ paths: [write('in.yaml', ...documents)], stdin: [], env }, changeKinds);
+  const { problems } = await loadSource(fromDirectory({ paths: [write('in.yaml', ...documents)], env }));
   return problems.map(formatProblem).join('\n');
 }
 

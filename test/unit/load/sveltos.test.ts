@@ -4,33 +4,35 @@ import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { changeKinds } from '../../../src/changes/index.ts';
 import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
-import { load } from '../../../src/load/load.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { substitute } from '../../../src/model/expressions/substitution.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
-import { render } from '../../../src/operations/apply/render.ts';
 import { validate } from '../../../src/operations/apply/validate.ts';
+import { render } from '../../../src/operations/files/render.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
+import { fromStdin, loadSource } from '../../support/bundles.ts';
 import { asTemplate, configMap, sveltos } from '../../support/sveltos.ts';
 import { upstream as published } from '../../support/upstream.ts';
 
 const upstream = join(published, 'sveltos');
 
 const textOf = (documents) => documents.map((each) => (typeof each === 'string' ? each : toYaml(each))).join('---\n');
-const inputsOf = (documents) => ({ paths: ['-'], stdin: [Buffer.from(textOf(documents))] });
+const loadDocuments = (documents) => loadSource(fromStdin(textOf(documents)));
 
 /** What `import sveltos --secrets` prints, once `validate` has accepted it. */
 async function imported(...documents) {
-  const { items, findings } = await render(changeKinds, { inputs: inputsOf(documents), secrets: true });
+  const { items, findings } = await render(changeKinds, { bundle: await loadDocuments(documents), secrets: true });
   const store = await SqliteStore.ephemeral(systemClock);
-  await validate({ store, kinds: changeKinds, clock: systemClock }, inputsOf(items)).finally(() => store.close());
+  await validate({ store, kinds: changeKinds, clock: systemClock }, await loadDocuments(items)).finally(() =>
+    store.close(),
+  );
   const named = Object.fromEntries(items.map((each) => [`${each.kind}/${each.metadata.name}`, each]));
   return { ...JSON.parse(JSON.stringify(named)), findings };
 }
 
-const problemsOf = async (...documents) => (await load(inputsOf(documents), changeKinds)).problems;
+const problemsOf = async (...documents) => (await loadDocuments(documents)).problems;
 
 const release = { releaseName: 'policy', releaseNamespace: 'guard', chartVersion: 'v1.2.3' };
 const chart = (more) => ({

@@ -4,6 +4,7 @@ import { loadMesh } from '../../../src/changes/mesh/operations/load.ts';
 import { rules } from '../../../src/changes/mesh/spec/rules/schema.ts';
 import { formatPath } from '../../../src/model/reporting/wording.ts';
 import { check } from '../../../src/model/validation/schema-errors.ts';
+import { fromDirectory } from '../../../src/sources/directory/directory.ts';
 import { structuralOf } from '../../../src/store/kubernetes/structural.ts';
 import { istio, meshOf, object, rev, workload } from '../../support/mesh-objects.ts';
 import { workspace } from '../../support/workspace.ts';
@@ -102,7 +103,9 @@ test('rules are a structural schema with no free-form part', () => {
 test('the two kinds of Gateway are told apart, and an object whose group is unclear is refused', async () => {
   const { write } = workspace();
   const load = (...objects) =>
-    loadMesh({ paths: [write('in.yaml', ...objects)] }, [{ group: 'networking.istio.io', kind: 'Gateway' }]);
+    loadMesh(fromDirectory({ paths: [write('in.yaml', ...objects)] }), [
+      { group: 'networking.istio.io', kind: 'Gateway' },
+    ]);
   const items = [{ metadata: { name: 'it', namespace: 'shop' }, spec: { gatewayClassName: 'istio' } }];
   const { mesh } = await load(istio('Gateway'), {
     apiVersion: 'gateway.networking.k8s.io/v1',

@@ -6,6 +6,7 @@ import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
 import { routes } from '../../../src/server/api/routes.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
+import { bundleOf } from '../../support/bundles.ts';
 import { resource } from '../../support/workspace.ts';
 
 const ranks = ['none', 'viewer', 'member', 'operator'];
@@ -41,8 +42,7 @@ async function setUp() {
   const runtime = { ...simulation.runtime, kinds: [simulation.kind, addonKind] };
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData: { password } };
   const items = [secret, resource('Addon', 'login', { clusterSelector: {}, manifests: [{ inline: secret }] })];
-  const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
-  await apply(runtime, { inputs: { paths: ['-'], stdin } });
+  await apply(runtime, { bundle: await bundleOf(runtime, items) });
   const api = await apiOn(runtime);
   const audit = () => runtime.store.audit.list({ limit: 1000 });
   const everything = () =>

@@ -4,9 +4,9 @@ import type { SecretKeyRef, SecretReader, StoredSecret } from '../../../model/re
 import { joinInlineSecrets } from '../../../model/secrets/inline-secret.ts';
 import { refuseEncrypted } from '../../../model/secrets/sops.ts';
 import { readYaml, YamlError } from '../../../yaml/index.ts';
+import { roundedIntegers } from '../../../yaml/rounded-integers.ts';
 import type { DriverContext } from '../../driver.ts';
 import { rankOf } from '../decide/order.ts';
-import { roundedIntegers } from '../spec/integers.ts';
 import { type Manifest, manifest } from '../spec/manifest-source.ts';
 import type { AddonSpec } from '../spec/schema.ts';
 import type { AddonCase, AddonContent, AddonRequest, ReleaseOwner } from '../spec/types.ts';

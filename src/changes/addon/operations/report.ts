@@ -13,6 +13,7 @@ import { type Runtime, readCache, requireCluster } from '../../../operations/run
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
 import { createConnections } from '../../../providers/connections.ts';
 import { addonKind } from '../kind.ts';
+import { contentTypesOf } from '../spec/content-types.ts';
 import { pinOn } from '../spec/pins.ts';
 import { type AddonSpec, addonType } from '../spec/schema.ts';
 import type { AddonCheckpoint, AddonContent, AddonRequest } from '../spec/types.ts';
@@ -72,7 +73,7 @@ export async function addons(
       .filter(({ directive }) => directive.do !== 'forget');
     if (deliveryContexts.length === 0 && (cluster ?? fleet) !== undefined) continue;
     report.addons[change.metadata.name] = {
-      types: typesOf(change.spec),
+      types: contentTypesOf(change.spec),
       charts: await chartNames(runtime, view, change.spec),
       dependsOn: namedIn('dependsOn', view.id, change.spec).map((id) => id.replace(`${addonKind.prefix}/`, '')),
       clusters: Object.fromEntries(
@@ -82,13 +83,6 @@ export async function addons(
   }
   if (cluster !== undefined && resources) report.findings = await addResources(runtime, cache, report, cluster);
   return report;
-}
-
-export function typesOf({ helmCharts = [], manifests = [] }: AddonSpec): AddonReport['types'] {
-  const ofManifests = manifests.map(({ stored }) =>
-    stored?.kustomize ? ('Kustomize' as const) : ('Manifests' as const),
-  );
-  return [...new Set([...helmCharts.map(() => 'Helm' as const), ...ofManifests])];
 }
 
 /** Only a frozen revision knows the name of a local chart. */

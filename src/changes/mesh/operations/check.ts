@@ -1,16 +1,33 @@
 import { z } from 'zod';
-import type { Inputs } from '../../../load/files.ts';
+import { type Inputs } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { type Reach, withContext } from '../../../operations/nodes/source.ts';
+import { type Reach } from '../../../operations/nodes/source.ts';
+import { withContext } from '../../../operations/nodes/source.ts';
 import { meshScale } from '../decide/check/built-ins/scale.ts';
-import { checkFleet, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
+import { checkFleet } from '../decide/check/check.ts';
+import { checkMesh } from '../decide/check/check.ts';
+import { kindsToRead } from '../decide/check/check.ts';
+import { mostSevereFirst } from '../decide/check/check.ts';
+import { scaleOf } from '../decide/check/check.ts';
 import { meshFinding } from '../decide/check/findings.ts';
 import { readMesh } from '../driver/listing.ts';
-import type { Mesh } from '../spec/objects.ts';
-import { isSameKind, kindOf, partKinds } from '../spec/rules/kinds.ts';
-import { compatibility, type MeshCheckOptions, type MeshRules, rulesInForce } from '../spec/rules/schema.ts';
-import { loadMesh, loadRules } from './load.ts';
+import { type Mesh } from '../spec/objects.ts';
+import { isSameKind } from '../spec/rules/kinds.ts';
+import { kindOf } from '../spec/rules/kinds.ts';
+import { partKinds } from '../spec/rules/kinds.ts';
+import { compatibility } from '../spec/rules/schema.ts';
+import { type MeshCheckOptions } from '../spec/rules/schema.ts';
+import { type MeshRules } from '../spec/rules/schema.ts';
+import { rulesInForce } from '../spec/rules/schema.ts';
+import { loadMesh } from './load.ts';
+import { loadRules } from './load.ts';
+import { type SourceFiles } from '../../../sources/source.ts';
+import { scale } from '../decide/check/built-ins/scale.ts';
+import { gravestFirst } from '../decide/check/check.ts';
+import { type Question } from '../spec/rules/schema.ts';
+import { type Rules } from '../spec/rules/schema.ts';
+import { rulesOf } from '../spec/rules/schema.ts';
 
 export const meshCheckReport = z.object({
   compatibility,
@@ -22,7 +39,7 @@ export const meshCheckReport = z.object({
 export type MeshCheckReport = z.infer<typeof meshCheckReport>;
 
 export interface RulesRequest extends Pick<MeshCheckOptions, 'compatibility'> {
-  readonly ruleFiles?: Inputs;
+  readonly ruleFiles?: SourceFiles;
 }
 
 /** With neither contexts nor files, it is about the current context. */
@@ -30,7 +47,7 @@ export interface MeshCheckRequest extends RulesRequest, Omit<MeshCheckOptions, '
   /** The clusters of one fleet. */
   readonly contexts?: readonly string[];
   /** The objects of one cluster. */
-  readonly inputs?: Inputs;
+  readonly inputs?: SourceFiles;
 }
 
 export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest): Promise<{ rules: MeshRules }> {
@@ -82,7 +99,7 @@ async function fromCluster(reach: Reach, context: string | undefined, checkOptio
 }
 
 /** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
-async function fromFiles(inputs: Inputs, checkOptions: MeshCheckOptions) {
+async function fromFiles(inputs: SourceFiles, checkOptions: MeshCheckOptions) {
   const { mesh, passedOver } = await loadMesh(inputs, kindsToRead(checkOptions));
   if (Object.values(mesh).every((objects) => objects.length === 0))
     throw new InvalidInput(

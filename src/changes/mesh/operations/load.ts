@@ -1,15 +1,33 @@
 import { z } from 'zod';
-import { parseFile, problemIn } from '../../../load/documents.ts';
-import { type InputFile, type Inputs, listInputs } from '../../../load/files.ts';
-import { documentsIn, objectsIn, type Shape, validated } from '../../../load/objects.ts';
-import { keyOf, metadata } from '../../../model/kubernetes/schemas.ts';
-import { InvalidInput, type Problem } from '../../../model/reporting/errors.ts';
+import { parseFile } from '../../../load/documents.ts';
+import { problemIn } from '../../../load/documents.ts';
+import { type InputFile } from '../../../load/files.ts';
+import { type Inputs } from '../../../load/files.ts';
+import { listInputs } from '../../../load/files.ts';
+import { documentsIn } from '../../../load/objects.ts';
+import { objectsIn } from '../../../load/objects.ts';
+import { type Shape } from '../../../load/objects.ts';
+import { validated } from '../../../load/objects.ts';
+import { keyOf } from '../../../model/kubernetes/schemas.ts';
+import { metadata } from '../../../model/kubernetes/schemas.ts';
+import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { type Problem } from '../../../model/reporting/errors.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
-import { isMapping, type Mapping } from '../../../model/values/merge.ts';
+import { isMapping } from '../../../model/values/merge.ts';
+import { type Mapping } from '../../../model/values/merge.ts';
 import { entryOf } from '../../../nodes/scheduling/snapshot/collections.ts';
-import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
-import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
-import { type MeshRules, rules } from '../spec/rules/schema.ts';
+import { type Mesh } from '../spec/objects.ts';
+import { meshKinds } from '../spec/objects.ts';
+import { meshParts } from '../spec/objects.ts';
+import { type CheckedKind } from '../spec/rules/kinds.ts';
+import { partKinds } from '../spec/rules/kinds.ts';
+import { type MeshRules } from '../spec/rules/schema.ts';
+import { rules } from '../spec/rules/schema.ts';
+import { listFiles } from '../../../load/files.ts';
+import { type SourceFile } from '../../../load/files.ts';
+import { type SourceFiles } from '../../../sources/source.ts';
+import { type Kind } from '../spec/rules/kinds.ts';
+import { type Rules } from '../spec/rules/schema.ts';
 
 interface Wanted extends Shape {
   readonly group: string;
@@ -18,7 +36,7 @@ interface Wanted extends Shape {
 
 const anyObject = z.looseObject({ metadata });
 
-function wantedAs({ apiVersion, kind }: Mapping, wanted: readonly Wanted[], file: InputFile): Wanted | undefined {
+function wantedAs({ apiVersion, kind }: Mapping, wanted: readonly Wanted[], file: SourceFile): Wanted | undefined {
   const namesakes = wanted.filter((each) => each.kind.toLowerCase() === String(kind).toLowerCase());
   if (namesakes.length === 0) return undefined;
   const parts = /^(?:([a-z0-9.-]+)\/)?v\d\w*$/.exec(String(apiVersion));
@@ -41,7 +59,7 @@ const isOtherData = (document: unknown): boolean =>
  * files that were found in a folder and hold something else.
  */
 export async function loadMesh(
-  inputs: Inputs,
+  inputs: SourceFiles,
   kinds: readonly CheckedKind[],
 ): Promise<{ mesh: Mesh; passedOver: string[] }> {
   const wanted: Wanted[] = [
@@ -56,7 +74,7 @@ export async function loadMesh(
   ];
   const parts = new Map<keyof Mesh, Map<string, unknown>>();
   const passedOver = new Set<string>();
-  for (const file of await listInputs(inputs)) {
+  for (const file of await listFiles(inputs)) {
     const documents = await documentsIn(file);
     const manifests = documents.filter((each) => !(file.found && isOtherData(each)));
     if (manifests.length < documents.length) passedOver.add(file.name);
@@ -77,10 +95,10 @@ export async function loadMesh(
 const ruleFile = z.strictObject({ rules });
 
 /** Each document is `rules:` with a list. Of two rules with one name the later counts. */
-export async function loadRules(inputs: Inputs): Promise<MeshRules> {
+export async function loadRules(inputs: SourceFiles): Promise<MeshRules> {
   const byName = new Map<string, MeshRules[number]>();
   const problems: Problem[] = [];
-  for (const file of await listInputs(inputs)) {
+  for (const file of await listFiles(inputs)) {
     const parsed = await parseFile(file);
     problems.push(...parsed.problems);
     if (parsed.entries.length + parsed.problems.length === 0)

@@ -7,8 +7,8 @@ import { listNames } from '../../../model/reporting/wording.ts';
 import { keysChangedBy, parseSecretKey } from '../../../model/resources/inputs.ts';
 import { isEdit, isWithdrawal, rolloutType } from '../../../model/resources/rollout.ts';
 import { createRollouts, lacksRollouts, revisionOf } from '../open.ts';
+import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
-import { amendDeliveries, type RolloutWriter } from './writer.ts';
 
 /** Opens a rollout if a Secret or label that the change reads has been edited since its last one. */
 export async function openEdit(view: ChangeView, writer: RolloutWriter, now: number): Promise<void> {
@@ -28,7 +28,7 @@ export async function openEdit(view: ChangeView, writer: RolloutWriter, now: num
 
   const { fingerprint, secrets, supersedes } = edit;
   const edits = rolloutsInOrder(view).filter(isEdit);
-  await amendDeliveries(view, writer, (spec, { name }) => {
+  await writer.amendDeliveries(view, (spec, { name }) => {
     const changes = edit.labels.get(name);
     return changes ? withLabelEdit(spec, { revision, fingerprint, ...changes }, edits) : spec;
   });
@@ -57,7 +57,7 @@ export async function releaseEdit(
   writer: RolloutWriter,
 ): Promise<void> {
   if (!edit) return;
-  await amendDeliveries(view, writer, (spec) => withoutEdit(spec, edit, { merge }));
+  await writer.amendDeliveries(view, (spec) => withoutEdit(spec, edit, { merge }));
   const earlier = rolloutsInOrder(view).filter((each) => !isEdit(each) && each.spec.revision < edit.spec.revision);
   for (const { metadata } of merge ? earlier : []) {
     await writer.amend(rolloutType, metadata.name, (spec) => {

@@ -6,8 +6,8 @@ import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../
 import { type RolloutSpec, rolloutType } from '../../../model/resources/rollout.ts';
 import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
 import { readResolved } from '../resolve.ts';
+import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
-import { amendDeliveries, type RolloutWriter } from './writer.ts';
 
 /** Undefined for a kind that reads no inputs, and for content that is not whole. Its driver reports the latter. */
 async function usesOf(
@@ -16,6 +16,7 @@ async function usesOf(
 ): Promise<InputUse[] | undefined> {
   if (!digest || !kind.inputs) return undefined;
   const frozen = await readResolved(content, digest);
+  if (frozen.content === undefined) return undefined;
   return kind.inputs.usesOf(frozen.content, secrets).catch((error) => {
     if (!(error instanceof MissingInlineSecret)) throw error;
     return undefined;
@@ -36,7 +37,7 @@ export async function pinNewRevision(
   const rollouts = rolloutsInOrder(view);
   if (readsLabels(uses) || anyReadsLabels(view)) {
     const kept = rollouts.map(({ spec }) => spec.revision);
-    await amendDeliveries(view, writer, (spec, { labels }) => withSnapshot(spec, revision, labels, kept));
+    await writer.amendDeliveries(view, (spec, { labels }) => withSnapshot(spec, revision, labels, kept));
   }
   const keys = secretKeysOf(uses);
   return { uses, secrets: keys.length > 0 ? await pinSecrets(keys, rollouts, writer) : undefined };
@@ -62,8 +63,12 @@ export async function pinExistingRevisions(view: ChangeView, writer: RolloutWrit
     }));
   }
   if (anyReadsLabels(view))
-    await amendDeliveries(view, writer, (spec, { labels }) => ({
-      ...spec,
-      labels: spec.labels ?? firstSnapshot(labels),
-    }));
+    await writer.amendDeliveries(
+      view,
+      (spec, { labels }) => ({
+        ...spec,
+        labels: spec.labels ?? firstSnapshot(labels),
+      }),
+      (spec) => !spec.labels,
+    );
 }

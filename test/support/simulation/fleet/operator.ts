@@ -3,6 +3,7 @@ import { apply } from '../../../../src/operations/apply/apply.ts';
 import { deleteResource } from '../../../../src/operations/apply/delete.ts';
 import { enableAddon, resumeCluster } from '../../../../src/operations/controls/cluster.ts';
 import { resumeAll, sendControl } from '../../../../src/operations/controls/send.ts';
+import { bundleOf } from '../../bundles.ts';
 import { changeFile, changes, fleetFiles, inputFiles } from './files.ts';
 
 /** Whoever keeps the fleet's files and sends the controls, through the real operations. */
@@ -34,8 +35,9 @@ export class Operator {
   }
 
   apply(what, items) {
-    const stdin = [Buffer.from(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }))];
-    return this.attempt(`applies ${what}`, (runtime) => apply(runtime, { inputs: { paths: ['-'], stdin } }));
+    return this.attempt(`applies ${what}`, async (runtime) =>
+      apply(runtime, { bundle: await bundleOf(runtime, items) }),
+    );
   }
 
   async applyAll() {

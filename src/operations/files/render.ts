@@ -1,6 +1,5 @@
 import type { ChangeKind } from '../../changes/kind.ts';
-import type { Inputs } from '../../load/files.ts';
-import { type LoadedResource, load } from '../../load/load.ts';
+import type { LoadedBundle, LoadedResource } from '../../load/bundle.ts';
 import { userTypes } from '../../load/user-types.ts';
 import { nullPlaceholder } from '../../model/expressions/substitution.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -9,17 +8,17 @@ import { warning } from '../../model/reporting/reason.ts';
 import { newResource, type Resource } from '../../model/resources/resource.ts';
 import { titleOf } from '../../model/validation/consistency.ts';
 import { splitContent } from '../../system/parts.ts';
-import { inlineSecretProblems } from './inline-secrets.ts';
+import { inlineSecretProblems } from '../apply/inline-secrets.ts';
 
 export interface RenderRequest {
-  readonly inputs: Inputs;
+  readonly bundle: LoadedBundle;
   /** Without it, secrets are left out. */
   readonly secrets?: boolean;
   /** The hub's, for those secrets. */
   readonly namespace?: string;
 }
 
-export interface Rendered {
+export interface RenderedResources {
   readonly items: object[];
   readonly findings: Finding[];
 }
@@ -33,18 +32,17 @@ const inlineSecretRefusal =
 /** Turns files into resources that need nothing beside them. It reads no state, and gives the same for the same files. */
 export async function render(
   kinds: readonly ChangeKind[],
-  { inputs, secrets: showsSecrets, namespace }: RenderRequest,
-): Promise<Rendered> {
-  const loaded = await load(inputs, kinds);
-  if (loaded.problems.length > 0) throw new InvalidInput(loaded.problems);
-  const inline = showsSecrets ? [] : inlineSecretProblems(loaded, inlineSecretRefusal);
+  { bundle, secrets: showsSecrets, namespace }: RenderRequest,
+): Promise<RenderedResources> {
+  if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
+  const inline = showsSecrets ? [] : inlineSecretProblems(kinds, bundle, inlineSecretRefusal);
   if (inline.length > 0) throw new InvalidInput(inline);
-  const byDigest = [...loaded.content].sort(([a], [b]) => a.localeCompare(b));
+  const byDigest = [...bundle.content].sort(([a], [b]) => a.localeCompare(b));
   const parts = await Promise.all(byDigest.map(([, bytes]) => splitContent(bytes)));
   const resources = userTypes(kinds).flatMap((type) =>
-    loaded.resources.filter((each) => each.type === type).map(tidied),
+    bundle.resources.filter((each) => each.type === type).map(tidied),
   );
-  const secrets = loaded.secrets.map(({ name, data }) => ({
+  const secrets = bundle.secrets.map(({ name, data }) => ({
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { name, namespace },
@@ -52,7 +50,7 @@ export async function render(
   }));
   const [shown, hidden] = showsSecrets ? [secrets, []] : [[], secrets];
   const findings = [
-    ...loaded.findings,
+    ...bundle.findings,
     ...hidden.map(({ metadata }) =>
       warning(
         'SecretLeftOut',

@@ -1,16 +1,20 @@
 import { parse } from 'node:path';
 import { parseFile } from '../../load/documents.ts';
-import { type InputFile, type Inputs, listInputs } from '../../load/files.ts';
+import { listFiles, type SourceFile } from '../../load/files.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
 import { type SequenceSpec, sequenceSpec, sequenceType } from '../../model/resources/sequence.ts';
+import type { SourceFiles } from '../../sources/source.ts';
 import { Report } from '../report.ts';
 import { convertStages } from './convert.ts';
 
 /** A Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
-export async function importGke(inputs: Inputs, name?: string): Promise<{ items: Resource[]; findings: Finding[] }> {
-  const files = await listInputs(inputs);
+export async function importGke(
+  inputs: SourceFiles,
+  name?: string,
+): Promise<{ items: Resource[]; findings: Finding[] }> {
+  const files = await listFiles(inputs);
   if (files.length === 0) throw new InvalidInput(`there are no files in ${inputs.paths.join(', ')}`);
   if (name !== undefined && files.length > 1)
     throw new InvalidInput('--name is for one file; several are named after theirs');
@@ -32,7 +36,7 @@ export async function importGke(inputs: Inputs, name?: string): Promise<{ items:
   return { items, findings: report.findings };
 }
 
-async function stagesIn(file: InputFile, report: Report): Promise<SequenceSpec | undefined> {
+async function stagesIn(file: SourceFile, report: Report): Promise<SequenceSpec | undefined> {
   const { entries, problems } = await parseFile(file);
   const [entry] = entries;
   if (problems.length > 0) return void report.problems.push(...problems);

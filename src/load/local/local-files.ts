@@ -1,16 +1,18 @@
-import { readFile, stat } from 'node:fs/promises';
-import { join, resolve, sep } from 'node:path';
-import type { LocalFiles } from '../changes/kind.ts';
-import { formatProblem } from '../model/reporting/errors.ts';
-import type { FieldPath } from '../model/resources/resource.ts';
-import type { Secret, SecretKeyRef } from '../model/resources/secret.ts';
-import { isSopsText, sopsAdvice } from '../model/secrets/sops.ts';
-import { canonicalJson, digestOf, generatedName } from '../model/values/digest.ts';
-import { isMapping, type Mapping, mergeMappings } from '../model/values/merge.ts';
-import { bundleArchive, bundleFolder, encodeBundle, maxBundleBytes } from '../system/bundle.ts';
+import { join, sep } from 'node:path';
+import type { LocalFiles } from '../../changes/kind.ts';
+import { formatProblem } from '../../model/reporting/errors.ts';
+import type { FieldPath } from '../../model/resources/resource.ts';
+import type { Secret, SecretKeyRef } from '../../model/resources/secret.ts';
+import { isSopsText, sopsAdvice } from '../../model/secrets/sops.ts';
+import { canonicalJson, digestOf, generatedName } from '../../model/values/digest.ts';
+import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
+import type { FileTree, SourceFiles } from '../../sources/source.ts';
+import { bundleArchive, encodeBundle, maxBundleBytes } from '../../system/bundle.ts';
+import { plainCause, refuseLargerThan } from '../../system/read-text.ts';
+import { type Entry, parseEntries } from '../documents.ts';
+import { absolutePath, readTreeText } from '../files.ts';
+import { bundleFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
-import { type Entry, parseEntries } from './documents.ts';
-import { plainCause, readText } from './files.ts';
 import { ManifestReader } from './manifests.ts';
 
 /** What loading has taken from beside the files. */
@@ -22,10 +24,12 @@ export class Gathered {
   /** Made of environment variables, by name. */
   readonly secrets = new Map<string, Secret>();
   readonly configMaps: ConfigMaps;
+  readonly #tree: FileTree;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
-  constructor(entries: readonly Entry[], env: NodeJS.ProcessEnv | undefined) {
+  constructor(entries: readonly Entry[], { tree, env }: SourceFiles) {
     this.configMaps = new ConfigMaps(entries);
+    this.#tree = tree;
     this.#env = env;
   }
 
@@ -34,7 +38,7 @@ export class Gathered {
     const complain = (what: string, at: FieldPath, error: unknown) =>
       void report(at, `cannot use ${what}: ${plainCause(error)}`);
     const attempt = <Result>(path: string, at: FieldPath, read: (absolute: string) => Promise<Result>) =>
-      read(resolve(folder, path)).catch((error) => complain(path, at, error));
+      read(absolutePath(this.#tree, folder, path)).catch((error) => complain(path, at, error));
     const lookUp = <Result>(what: string, at: FieldPath, find: () => Result) => {
       try {
         return find();
@@ -46,7 +50,8 @@ export class Gathered {
       report,
       mapping: (path, at) => attempt(path, at, (absolute) => this.#mapping(absolute)),
       bundle: (path, at, rules) => attempt(path, at, (absolute) => this.#bundle(absolute, rules)),
-      documents: (path, at) => attempt(path, at, (absolute) => this.#documents(absolute, resolve(folder))),
+      documents: (path, at) =>
+        attempt(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),
       keep: (value) => this.#keep(Buffer.from(canonicalJson(value))),
       configMapText: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => this.configMaps.text(ref)),
       configMapMapping: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => mappingIn(this.configMaps.text(ref))),
@@ -72,11 +77,11 @@ export class Gathered {
 
   async #mapping(path: string): Promise<Mapping> {
     this.usedFiles.add(path);
-    return mappingIn(await readText(path));
+    return mappingIn(await readTreeText(this.#tree, path));
   }
 
   async #documents(path: string, home: string): Promise<ManifestReader> {
-    const reader = new ManifestReader(this.#env);
+    const reader = new ManifestReader(this.#tree);
     try {
       await reader.read(path);
     } finally {
@@ -88,15 +93,15 @@ export class Gathered {
   }
 
   async #bundle(path: string, { mustHave, ignoreFile }: { mustHave: string; ignoreFile?: string }): Promise<string> {
-    const entry = await stat(path);
-    // Checked first, so that a wrong path such as / is not read to its end.
-    const hasMarker = entry.isDirectory() ? await stat(resolve(path, mustHave)).then(Boolean, () => false) : true;
+    const tree = this.#tree;
+    const { type, size } = await tree.stat(path);
+    // The marker is checked first, so that a wrong path such as / is not read to its end.
+    const hasMarker = type === 'folder' ? await tree.stat(join(path, mustHave)).then(Boolean, () => false) : true;
     if (!hasMarker) throw new Error(`it has no ${mustHave}`);
-    if (entry.size > maxBundleBytes) throw new Error(`it is larger than ${maxBundleBytes / 1024 / 1024} MiB`);
-    if (!entry.isDirectory() && !/\.(tgz|tar\.gz)$/.test(path)) throw new Error('it must be a folder or a .tgz');
-    const bundle = entry.isDirectory()
-      ? await bundleFolder(path, ignoreFile)
-      : await bundleArchive(await readFile(path));
+    refuseLargerThan(maxBundleBytes, size);
+    if (type !== 'folder' && !/\.(tgz|tar\.gz)$/.test(path)) throw new Error('it must be a folder or a .tgz');
+    const bundle =
+      type === 'folder' ? await bundleFolder(tree, path, ignoreFile) : await bundleArchive(await tree.read(path));
     if (!bundle.has(mustHave)) throw new Error(`it has no ${mustHave}`);
     return this.#keep(encodeBundle(bundle));
   }

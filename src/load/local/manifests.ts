@@ -1,12 +1,12 @@
-import { readdir, realpath, stat } from 'node:fs/promises';
-import { basename, dirname, join, relative } from 'node:path';
-import { roundedIntegers } from '../changes/addon/spec/integers.ts';
-import type { LocalDocument } from '../changes/kind.ts';
-import { formatProblem } from '../model/reporting/errors.ts';
-import type { Mistake } from '../model/validation/schema-errors.ts';
-import { type Entry, parseEntries, problemIn } from './documents.ts';
-import { readText } from './files.ts';
-import { isKustomization, kustomize, kustomizeInputs } from './kustomize.ts';
+import { basename, dirname, join } from 'node:path';
+import type { LocalDocument } from '../../changes/kind.ts';
+import { formatProblem } from '../../model/reporting/errors.ts';
+import type { Mistake } from '../../model/validation/schema-errors.ts';
+import type { FileTree } from '../../sources/source.ts';
+import { roundedIntegers } from '../../yaml/rounded-integers.ts';
+import { type Entry, parseEntries, problemIn } from '../documents.ts';
+import { displayPath, namesIn, readTreeText } from '../files.ts';
+import { isKustomization, kustomizationFiles } from './kustomize.ts';
 
 /** So that a wrong path such as / is not read to its end. */
 const mostEntries = 10_000;
@@ -17,48 +17,50 @@ export class ManifestReader {
   /** Absolute paths of the files that were used. */
   readonly files: string[] = [];
   isKustomized = false;
-  readonly #env: NodeJS.ProcessEnv | undefined;
+  readonly #tree: FileTree;
   readonly #folders = new Set<string>();
   #entries = 0;
 
-  constructor(env: NodeJS.ProcessEnv | undefined) {
-    this.#env = env;
+  constructor(tree: FileTree) {
+    this.#tree = tree;
   }
 
   async read(path: string): Promise<void> {
-    if ((await stat(path)).isDirectory()) await this.#readFolder(path);
+    if ((await this.#tree.stat(path)).type === 'folder') await this.#readFolder(path);
     else if (isKustomization(basename(path))) await this.#build(dirname(path));
     else await this.#readFile(path);
     if (this.documents.length === 0) throw new Error('it holds no manifests');
   }
 
   async #readFolder(folder: string): Promise<void> {
-    const real = await realpath(folder);
+    const real = await this.#tree.realPath(folder);
     if (this.#folders.has(real)) return;
     this.#folders.add(real);
-    const names = (await readdir(folder)).filter((name) => !name.startsWith('.')).sort();
+    const names = (await namesIn(this.#tree, folder)).filter((name) => !name.startsWith('.'));
     this.#entries += names.length;
     if (this.#entries > mostEntries) throw new Error(`it holds more than ${mostEntries} files`);
     if (names.some(isKustomization)) return this.#build(folder);
     if (names.includes('Chart.yaml'))
-      throw new Error(`${relative('.', folder)} is a chart, which goes under helmCharts`);
+      throw new Error(`${displayPath(this.#tree, folder)} is a chart, which goes under helmCharts`);
     for (const path of names.map((name) => join(folder, name))) {
-      if ((await stat(path)).isDirectory()) await this.#readFolder(path);
+      if ((await this.#tree.stat(path)).type === 'folder') await this.#readFolder(path);
       else if (/\.(ya?ml|json)$/i.test(path)) await this.#readFile(path);
     }
   }
 
   async #readFile(path: string): Promise<void> {
     this.files.push(path);
-    const file = relative('.', path);
-    this.#take(file, await readText(path), (line) => `${file}:${line}`);
+    const file = displayPath(this.#tree, path);
+    this.#take(file, await readTreeText(this.#tree, path), (line) => `${file}:${line}`);
   }
 
   async #build(folder: string): Promise<void> {
     this.isKustomized = true;
-    this.files.push(...(await kustomizeInputs(folder)));
-    const source = `what Kustomize builds from ${relative('.', folder)}`;
-    this.#take(source, await kustomize(folder, this.#env), (line) => `line ${line} of ${source}`);
+    this.files.push(...(await kustomizationFiles(this.#tree, folder)));
+    if (!this.#tree.kustomize)
+      throw new Error('Kustomize runs only on the command line; use what sluice render prints');
+    const source = `what Kustomize builds from ${displayPath(this.#tree, folder)}`;
+    this.#take(source, await this.#tree.kustomize(folder), (line) => `line ${line} of ${source}`);
   }
 
   #take(source: string, text: string, placeOf: (line: number) => string): void {

@@ -1,5 +1,5 @@
-import type { Mistake } from '../../../model/validation/schema-errors.ts';
-import { integerIn, type WrittenNumber } from '../../../yaml/index.ts';
+import type { Mistake } from '../model/validation/schema-errors.ts';
+import { integerIn, type WrittenNumber } from './index.ts';
 
 /**
  * kubectl sends an integer of 64 bits exactly, while Sluice holds numbers as doubles. Returns the integers of a

@@ -1,4 +1,5 @@
 import type { AddonSpec } from '../../changes/addon/spec/schema.ts';
+import type { Conversion, ConversionContext } from '../../load/converter.ts';
 import type { Entry } from '../../load/documents.ts';
 import type { FieldPath, Resource } from '../../model/resources/resource.ts';
 import { type Place, Report } from '../report.ts';
@@ -14,20 +15,12 @@ const converters = new Map([
   ['SveltosCluster', convertCluster],
 ]);
 
-export interface Converted extends Pick<Report, 'problems' | 'findings'> {
-  /** Sluice's resources, as if they had been written where the originals are. */
-  readonly entries: Entry[];
-  /** The ConfigMaps and Secrets that the documents name. */
-  readonly used: ReadonlySet<Entry>;
-}
-
-/** `beside` are the ConfigMaps and Secrets of the same files, and `native` the resources that need no conversion. */
 export function convertSveltos(
   documents: readonly Entry[],
-  { beside, native }: { beside: readonly Entry[]; native: readonly Resource[] },
-): Converted {
+  { referable, resources: native }: ConversionContext,
+): Conversion {
   const report = new Report();
-  const alongside = new Alongside(beside);
+  const alongside = new Alongside(referable);
   const results = documents.flatMap((entry) => {
     const place = report.in(entry);
     const convert = converters.get(Object(entry.value).kind);

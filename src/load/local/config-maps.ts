@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { formatPath, suggest } from '../model/reporting/wording.ts';
-import { check } from '../model/validation/schema-errors.ts';
-import type { Entry } from './documents.ts';
+import { formatPath, suggest } from '../../model/reporting/wording.ts';
+import { check } from '../../model/validation/schema-errors.ts';
+import type { Entry } from '../documents.ts';
 
 const configMapDocument = z.object({ apiVersion: z.literal('v1'), data: z.record(z.string(), z.string()).optional() });
 

@@ -1,6 +1,6 @@
-import { looksSecret, mapScalars } from '../../model/secrets/secret-values.ts';
-import { sameJson } from '../../model/values/digest.ts';
-import { isMapping, type Mapping } from '../../model/values/merge.ts';
+import { looksSecret, mapScalars } from '../../../model/secrets/secret-values.ts';
+import { sameJson } from '../../../model/values/digest.ts';
+import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 
 /** What all the mappings have. Merging any one's `remainder` into it gives that one again. */
 export function shared([first = {}, ...others]: readonly Mapping[]): Mapping {

@@ -1,0 +1,101 @@
+import pLimit from 'p-limit';
+import { releaseKey } from '../../changes/addon/spec/claims.ts';
+import type { DriverContext } from '../../changes/driver.ts';
+import { parseManifest } from '../../helm/manifest.ts';
+import { secretTextsIn } from '../../helm/objects/spec/declared.ts';
+import { HelmBinary } from '../../helm/program/binary.ts';
+import { listReleases, type ReleaseName, type ReleaseRecord, readRecord } from '../../helm/storage/records.ts';
+import { messageOf, Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Member } from '../../model/resources/cluster.ts';
+import type { Mapping } from '../../model/values/merge.ts';
+import type { ChartOrigin, Installed } from './decide/addons.ts';
+import { partSecrets } from './decide/values.ts';
+import { detectSecrets } from './detect-secrets.ts';
+import { Origins } from './origins.ts';
+
+export interface Search {
+  readonly clusters: readonly Member[];
+  readonly repositories: readonly string[];
+  isWanted(release: { name: string; namespace: string }, cluster: Member): boolean;
+}
+
+interface Found extends Omit<Installed, 'origin' | 'plain' | 'secret'> {
+  readonly served?: ChartOrigin;
+  readonly stored: ChartOrigin;
+  readonly values: Mapping;
+  /** The data of the Secrets that the release has rendered, those of its hooks included. */
+  readonly inSecrets: readonly string[];
+}
+
+/** Reads the releases of some clusters. One that cannot be read stops it, since selectors would otherwise be guesses. */
+export async function findReleases(
+  { clusters, repositories, isWanted }: Search,
+  { connections, scratch, env }: Pick<DriverContext, 'connections' | 'scratch' | 'env'>,
+  signal: AbortSignal,
+): Promise<{ installed: Installed[]; content: ReadonlyMap<string, Buffer>; findings: Finding[] }> {
+  const origins = new Origins(new HelmBinary(scratch, env), repositories, signal);
+  const read = async (cluster: Member): Promise<(Found | Finding)[]> => {
+    const { client } = await connections.of(cluster);
+    const releases = (await listReleases(client, signal)).filter((each) => isWanted(each, cluster));
+    return pLimit(4).map(releases, async (release) => {
+      const record = release.status === 'deployed' ? await readRecord(client, release, release, signal) : undefined;
+      return record
+        ? examine(cluster, release, record, origins)
+        : leftOut(cluster, release, `it is ${release.status}. Roll it back or upgrade it first.`);
+    });
+  };
+  const results = await pLimit(16).map(clusters, (cluster) =>
+    read(cluster).catch((error) => {
+      signal.throwIfAborted();
+      throw new Refused(`cannot read the releases of ${cluster.name}: ${messageOf(error)}; leave it out with -l`);
+    }),
+  );
+  const found = results.flat().filter((each) => 'stored' in each);
+  const findings = results.flat().filter((each) => 'severity' in each);
+  const detected = await detectSecrets(found.map(({ values }) => values));
+  const installed = withOrigins(found).map(({ values, inSecrets, ...release }) => ({
+    ...release,
+    ...partSecrets(values, { inSecrets, detected }),
+  }));
+  return { installed, content: origins.content, findings };
+}
+
+const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding => ({
+  severity: 'Blocker',
+  code: 'NotImported',
+  cluster: name,
+  object: `Release ${releaseKey(release)}`,
+  message: `Left out, since ${cause}`.trim(),
+});
+
+async function examine(
+  cluster: Member,
+  { name, namespace }: ReleaseName,
+  record: ReleaseRecord,
+  origins: Origins,
+): Promise<Found | Finding> {
+  const chartName = record.chart.metadata.name;
+  const { served, stored, misses } = await origins.of(record);
+  if (!stored) {
+    const cause = `its record lacks the dependencies of ${chartName}. Name its repository with --repository. ${misses.join('; ')}`;
+    return leftOut(cluster, { name, namespace }, cause);
+  }
+  const manifests = [record, ...(record.hooks ?? [])].map(({ manifest }) => manifest ?? '');
+  const inSecrets = manifests.flatMap((text) => parseManifest(text)).flatMap((each) => secretTextsIn({ ...each }));
+  return { cluster, name, namespace, chartName, served, stored, values: record.config ?? {}, inSecrets };
+}
+
+/** An addon has one repository. Unless that serves all its versions, they are all stored with it. */
+function withOrigins(found: readonly Found[]): (Found & { origin: ChartOrigin })[] {
+  const repositories = new Map<string, string | undefined>();
+  const keyOf = (each: Found): string => `${releaseKey(each)} ${each.chartName}`;
+  for (const each of found) {
+    const url = each.served?.repositoryURL;
+    repositories.set(
+      keyOf(each),
+      !repositories.has(keyOf(each)) || repositories.get(keyOf(each)) === url ? url : undefined,
+    );
+  }
+  return found.map((each) => ({ ...each, origin: (repositories.get(keyOf(each)) && each.served) || each.stored }));
+}

@@ -1,0 +1,67 @@
+import { resolveRevision } from '../../controller/revisions/resolve.ts';
+import { fingerprintOf } from '../../engine/kind/definition.ts';
+import type { LoadedResource } from '../../load/bundle.ts';
+import { InvalidInput, type Problem } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
+import type { Change, ChangeSpec } from '../../model/resources/change.ts';
+import type { Resource } from '../../model/resources/resource.ts';
+import { titleOf } from '../../model/validation/consistency.ts';
+import { DryRunStore } from '../../store/dry-run.ts';
+import { openDrivers } from '../runtime/drivers.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { ValidatedBundle } from './validate.ts';
+
+export interface ResolvedChanges {
+  /** The digest of each resolved revision, by the title of its change, such as `Addon/policy`. */
+  readonly digests: ReadonlyMap<string, string>;
+  /** The bundle's content, with all that resolving has fetched and made. */
+  readonly content: ReadonlyMap<string, Buffer>;
+  readonly findings: readonly Finding[];
+}
+
+/**
+ * Resolves each change whose content or clusters differ from what is stored, and runs its preflight. Nothing is stored.
+ * Throws InvalidInput with the problems of all changes.
+ */
+export async function resolveEditedChanges(
+  runtime: Runtime,
+  { bundle, existing, set }: ValidatedBundle,
+): Promise<ResolvedChanges> {
+  const { signal } = runtime;
+  // The drivers must see the bundle's content and Secrets, which may not be stored before every change is accepted.
+  const store = new DryRunStore(runtime.store, runtime.clock);
+  for (const bytes of bundle.content.values()) await store.content.put(bytes);
+  for (const secret of bundle.secrets) await store.secrets.put(secret);
+  const { connections, driverFor } = openDrivers(runtime, store);
+  const stored = new Map(existing.resources.map((each) => [titleOf(each), each as Change]));
+  const digests = new Map<string, string>();
+  const findings: Finding[] = [];
+  const problems: Problem[] = [];
+  try {
+    for (const each of bundle.resources) {
+      const kind = runtime.kinds.find(({ type }) => type === each.type);
+      const change = each.resource as Resource<ChangeSpec>;
+      const before = stored.get(titleOf(change));
+      if (!kind || (before && fingerprintOf(kind, before) === fingerprintOf(kind, change))) continue;
+      const options = { kind, driver: await driverFor(kind), content: store.content, signal };
+      const result = await resolveRevision(change, set.members(), options).catch(
+        (error) => void problems.push(...locateProblems(error, each)),
+      );
+      if (result) digests.set(titleOf(change), result.digest);
+      findings.push(...(result?.findings ?? []));
+    }
+  } finally {
+    await connections.close();
+  }
+  if (problems.length > 0) throw new InvalidInput(problems);
+  return { digests, content: store.addedContent, findings };
+}
+
+/** A driver's problems name only a field. This adds the file and the line. */
+function locateProblems(error: unknown, { problemAt }: LoadedResource): Problem[] {
+  if (!(error instanceof InvalidInput)) throw error;
+  return error.problems.map(({ field = 'spec', message }) => {
+    const path = (field.match(/[\w-]+/g) ?? []).map((key) => (/^\d+$/.test(key) ? Number(key) : key));
+    return problemAt({ path, message });
+  });
+}

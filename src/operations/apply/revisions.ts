@@ -1,0 +1,36 @@
+import { parseChangeId } from '../../changes/kind.ts';
+import { openEdit } from '../../controller/revisions/inputs/edits.ts';
+import { pinExistingRevisions } from '../../controller/revisions/inputs/pin.ts';
+import { openRevision } from '../../controller/revisions/open.ts';
+import { RolloutWriter, type RolloutWriterOptions } from '../../controller/revisions/rollout-writer.ts';
+import { CachedClient } from '../../controller/runtime/cached-client.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { ignoreConflict } from '../../store/retry.ts';
+import { type Runtime, recorderOf } from '../runtime/runtime.ts';
+
+/**
+ * Opens the rollouts that edits and deletions call for, so that they can be seen and controlled before anything
+ * drives. A controller does the same, and finishes whatever is left undone here.
+ */
+export async function openRevisions(runtime: Runtime, cache: Cache): Promise<void> {
+  // A driving process could see the Rollout of an edit before the labels that belong to it, so it opens edits itself.
+  const opensEdits = (await runtime.store.lockHolder()) === undefined;
+  for (const view of cache.views()) {
+    const options = writerOptionsOf(runtime, cache, view);
+    await openRevision(view, options).catch(ignoreConflict);
+    if (opensEdits) await openEdit(view, new RolloutWriter(options), runtime.clock.now()).catch(ignoreConflict);
+  }
+}
+
+/** Pins what revisions read and have not pinned. Call it before overwriting a Secret or a label, or that value is lost. */
+export async function pinInputs(runtime: Runtime, cache: Cache): Promise<void> {
+  for (const view of cache.views())
+    await pinExistingRevisions(view, new RolloutWriter(writerOptionsOf(runtime, cache, view)));
+}
+
+export const writerOptionsOf = (runtime: Runtime, cache: Cache, { id }: ChangeView): RolloutWriterOptions => ({
+  cachedClient: new CachedClient(runtime.store, cache, runtime.signal),
+  recorder: recorderOf(runtime),
+  kind: parseChangeId(runtime.kinds, id).kind,
+});

@@ -1,0 +1,34 @@
+import { hasReached } from '../../engine/state/delivery-facts.ts';
+import { clusterType } from '../../model/resources/cluster.ts';
+import type { DryRun } from '../runtime/dry-run.ts';
+
+// What a plan takes for granted about clusters, written into the dry run as a controller would have observed it.
+
+/** Marks every cluster as reachable. Offline, a cluster without a status also counts as past its first addons. */
+export async function assumeReady({ store }: DryRun, { offline }: { offline: boolean }): Promise<void> {
+  for (const cluster of await store.list(clusterType)) {
+    const onboarded = cluster.status ? cluster.status.onboarded : offline;
+    await store.updateStatus(cluster, { ...cluster.status, unreachable: undefined, onboarded });
+  }
+}
+
+/**
+ * Marks a cluster that has finished a change, and differs from it, as due to be rendered again. That takes a slot and
+ * a window. A cluster that an edit is on its way to is left as it is.
+ */
+export async function assumeRefresh({ store, clock }: DryRun, change: string, cluster: string): Promise<void> {
+  const view = store.cache.view(change);
+  const [delivery, facts] = [view.deliveries.get(cluster), view.deliveryContext(cluster, clock.now())?.facts];
+  if (
+    !delivery?.status?.work ||
+    facts?.wanted?.intent === 'Withdraw' ||
+    !facts ||
+    facts.disabled ||
+    facts.edits?.some(({ affected }) => affected) ||
+    !facts.selectedBy.includes(facts.wanted?.revision ?? 0) ||
+    !hasReached(facts, view.newest()?.spec.revision ?? 0, 0)
+  )
+    return;
+  const work = { ...delivery.status.work, progress: 'Underway', health: 'Unknown', refresh: 'Due' } as const;
+  await store.updateStatus(delivery, { ...delivery.status, work });
+}

@@ -1,0 +1,41 @@
+import { openRevision, renewRevision } from '../../controller/revisions/open.ts';
+import { type ResolveOptions, resolveRevision } from '../../controller/revisions/resolve.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
+import type { Change } from '../../model/resources/change.ts';
+import { canonicalJson, digestOf } from '../../model/values/digest.ts';
+import { pinInputs, writerOptionsOf } from '../apply/revisions.ts';
+import type { DryRun } from '../runtime/dry-run.ts';
+
+// The controller's own steps for opening revisions, run in the dry run.
+
+/**
+ * `apply` refuses a change that cannot be resolved, while a plan reports that and goes on, and offline resolves nothing.
+ * So a plan opens each new revision with this placeholder, and resolves the change when it compares the clusters.
+ */
+const placeholder = { fingerprint: '', summary: 'not fetched' };
+const placeholderBytes = Buffer.from(canonicalJson(placeholder));
+export const placeholderDigest = digestOf(placeholderBytes);
+
+/** Does what a controller first does after an apply: it pins inputs, and opens the revisions that are missing. */
+export async function openMissingRevisions(dryRun: DryRun): Promise<void> {
+  const { cache, content } = dryRun.store;
+  await pinInputs(dryRun, cache);
+  const resolve = () => content.put(placeholderBytes);
+  for (const view of cache.views()) await openRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve });
+}
+
+/** Opens the revision that a controller would open because a channel has a new version. */
+export async function openRenewal(dryRun: DryRun, view: ChangeView, options: ResolveOptions): Promise<void> {
+  const { cache } = dryRun.store;
+  const isResolved = view.newest()?.spec.content !== placeholderDigest;
+  if (!view.change || !isResolved || !options.kind.renewalMs?.(view.change.spec)) return;
+  const resolve = async (change: Change) => (await resolveRevision(change, cache.clusters.members(), options)).digest;
+  await renewRevision(view, { ...writerOptionsOf(dryRun, cache, view), resolve }).catch((error) => {
+    // A change that cannot be resolved now gets no revision from a controller either.
+    if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
+  });
+}
+
+export const hasPlaceholder = (view: ChangeView, revision: number): boolean =>
+  [...view.rollouts.values()].some(({ spec }) => spec.revision === revision && spec.content === placeholderDigest);

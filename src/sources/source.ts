@@ -1,0 +1,28 @@
+/**
+ * The files that a source offers to the loader. Paths are absolute or relative to `workingDirectory`. A method throws
+ * if its path is missing, with a message that can be shown to the user.
+ */
+export interface FileTree {
+  /** An absolute path. Messages name files relative to it. */
+  readonly workingDirectory: string;
+  /** Follows symbolic links. */
+  stat(path: string): Promise<{ type: 'file' | 'folder' | 'other'; size: number }>;
+  /** Returns the entries of a folder in any order. `isFolder` is false for a symbolic link to a folder. */
+  list(folder: string): Promise<{ name: string; isFolder: boolean }[]>;
+  /** Returns the absolute path with all symbolic links resolved. */
+  realPath(path: string): Promise<string>;
+  read(path: string): Promise<Buffer>;
+  /** Returns the YAML that Kustomize builds from a folder. A source that cannot run Kustomize leaves this out. */
+  kustomize?(folder: string): Promise<string>;
+}
+
+/** A tree, and the part of it that is to be loaded. */
+export interface SourceFiles {
+  readonly tree: FileTree;
+  /** Files and folders of the tree. If the source has a standard input, `-` stands for it. */
+  readonly paths: readonly string[];
+  readonly recursive?: boolean;
+  readonly stdin?: AsyncIterable<Uint8Array>;
+  /** The variables that `valuesFrom` may name. A source that leaves this out offers none. */
+  readonly env?: NodeJS.ProcessEnv;
+}
