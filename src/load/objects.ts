@@ -1,15 +1,12 @@
 // Kubernetes objects in files, as kubectl prints them or as people write them.
-import { type z } from 'zod';
-import { type ObjectMeta } from '../model/kubernetes/schemas.ts';
+import type { z } from 'zod';
+import type { ObjectMeta } from '../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
 import { formatPath } from '../model/reporting/wording.ts';
-import { isMapping } from '../model/values/merge.ts';
-import { type Mapping } from '../model/values/merge.ts';
-import { parseAllYaml } from '../yaml/index.ts';
-import { YamlError } from '../yaml/index.ts';
-import { type InputFile } from './files.ts';
+import { isMapping, type Mapping } from '../model/values/merge.ts';
 import { plainCause } from '../system/read-text.ts';
-import { type SourceFile } from './files.ts';
+import { parseAllYaml, YamlError } from '../yaml/index.ts';
+import type { SourceFile } from './files.ts';
 
 /** Close to the longest text that Node can hold. */
 const maxSnapshotBytes = 500 * 1024 * 1024;

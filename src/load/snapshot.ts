@@ -1,18 +1,15 @@
 import { keyOf } from '../model/kubernetes/schemas.ts';
-import { type Mapping } from '../model/values/merge.ts';
-import { assembleSnapshot } from '../nodes/scheduling/snapshot/snapshot.ts';
-import { type Snapshot } from '../nodes/scheduling/snapshot/snapshot.ts';
-import { type SnapshotPart } from '../nodes/scheduling/snapshot/snapshot.ts';
-import { snapshotKinds } from '../nodes/scheduling/snapshot/snapshot.ts';
-import { snapshotParts } from '../nodes/scheduling/snapshot/snapshot.ts';
-import { type Inputs } from './files.ts';
-import { listInputs } from './files.ts';
-import { documentsIn } from './objects.ts';
-import { objectsIn } from './objects.ts';
-import { validated } from './objects.ts';
-import { type Part } from '../nodes/scheduling/snapshot.ts';
-import { type SourceFiles } from '../sources/source.ts';
+import type { Mapping } from '../model/values/merge.ts';
+import {
+  assembleSnapshot,
+  type Snapshot,
+  type SnapshotPart,
+  snapshotKinds,
+  snapshotParts,
+} from '../nodes/scheduling/snapshot/snapshot.ts';
+import type { SourceFiles } from '../sources/source.ts';
 import { listFiles } from './files.ts';
+import { documentsIn, objectsIn, validated } from './objects.ts';
 
 const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 

@@ -1,16 +1,10 @@
-import { checkCompatibility } from '../../changes/mesh/operations/check.ts';
-import { effectiveRules } from '../../changes/mesh/operations/check.ts';
-import { type RulesRequest } from '../../changes/mesh/operations/check.ts';
-import { type MeshCheckOptions } from '../../changes/mesh/spec/rules/schema.ts';
-import { exitStatus } from '../invocation.ts';
-import { type Handler } from '../invocation.ts';
-import { type Invocation } from '../invocation.ts';
+import { checkCompatibility, effectiveRules, type RulesRequest } from '../../changes/mesh/operations/check.ts';
+import type { MeshCheckOptions } from '../../changes/mesh/spec/rules/schema.ts';
+import { fromDirectory } from '../../sources/directory/directory.ts';
+import { exitStatus, type Handler, type Invocation } from '../invocation.ts';
 import { print } from '../output.ts';
 import { reachOf } from '../runtime.ts';
-import { meshCheckText } from '../views/mesh-check.ts';
-import { meshRulesText } from '../views/mesh-check.ts';
-import { type Question } from '../../changes/mesh/spec/rules/schema.ts';
-import { fromDirectory } from '../../sources/directory/directory.ts';
+import { meshCheckText, meshRulesText } from '../views/mesh-check.ts';
 
 interface RulesOptions extends Pick<MeshCheckOptions, 'compatibility'> {
   readonly rules?: string[];

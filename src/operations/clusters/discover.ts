@@ -1,22 +1,14 @@
 import pLimit from 'p-limit';
-import { InvalidInput } from '../../model/reporting/errors.ts';
-import { messageOf } from '../../model/reporting/errors.ts';
-import { Refused } from '../../model/reporting/errors.ts';
-import { type Finding } from '../../model/reporting/reason.ts';
+import { InvalidInput, messageOf, Refused } from '../../model/reporting/errors.ts';
+import type { Finding } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
-import { labelKey } from '../../model/resources/resource.ts';
-import { labelValue } from '../../model/resources/resource.ts';
-import { newResource } from '../../model/resources/resource.ts';
+import { labelKey, labelValue, newResource } from '../../model/resources/resource.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import { type DiscoveredClusters } from '../../providers/contract/provider.ts';
-import { type Account } from '../../providers/index.ts';
-import { clustersIn } from '../../providers/index.ts';
+import type { DiscoveredClusters } from '../../providers/contract/provider.ts';
+import { type Account, clustersIn } from '../../providers/index.ts';
 import { retryWhileBusy } from '../../providers/throttling.ts';
-import { type Rendered } from '../apply/render.ts';
-import { type Discovered } from '../../providers/contract.ts';
-import { patiently } from '../../providers/patience.ts';
-import { type RenderedResources } from '../files/render.ts';
+import type { RenderedResources } from '../files/render.ts';
 
 type Found = DiscoveredClusters['clusters'][number];
 

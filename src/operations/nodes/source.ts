@@ -2,20 +2,17 @@ import { ExecPlugins } from '../../kube/auth/exec-plugin.ts';
 import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import { KubeClient } from '../../kube/client/client.ts';
 import { Transport } from '../../kube/client/transport.ts';
-import { type KubeConnection } from '../../kube/connections.ts';
+import type { KubeConnection } from '../../kube/connections.ts';
 import { Watches } from '../../kube/watch/watches.ts';
-import { type Inputs } from '../../load/files.ts';
-import { labelsMatch } from '../../model/expressions/selector.ts';
-import { parseSelector } from '../../model/expressions/selector.ts';
-import { type Node } from '../../model/kubernetes/schemas.ts';
+import { labelsMatch, parseSelector } from '../../model/expressions/selector.ts';
+import type { Node } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { readSnapshot } from '../../nodes/read-snapshot.ts';
 import { byKey } from '../../nodes/scheduling/snapshot/collections.ts';
-import { type Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
-import { type Runtime } from '../runtime/runtime.ts';
-import { type Link } from '../../kube/connections.ts';
-import { type SourceFiles } from '../../sources/source.ts';
+import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
+import type { SourceFiles } from '../../sources/source.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 
 /** All that an operation on one context needs. It has no part in the stored state. */
 export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;

@@ -1,19 +1,15 @@
 import fc from 'fast-check';
-import { expect } from 'vitest';
-import { test } from 'vitest';
+import { expect, test } from 'vitest';
 import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
-import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { adoptionsOf } from '../../../src/importers/helm/decide/addons.ts';
 import { partSecrets } from '../../../src/importers/helm/decide/values.ts';
+import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { newDelivery } from '../../../src/model/resources/delivery.ts';
-import { labels } from '../../../src/model/resources/resource.ts';
-import { resourceName } from '../../../src/model/resources/resource.ts';
+import { labels, resourceName } from '../../../src/model/resources/resource.ts';
 import { rolloutName } from '../../../src/model/resources/rollout.ts';
-import { canonicalJson } from '../../../src/model/values/digest.ts';
-import { digestOf } from '../../../src/model/values/digest.ts';
-import { desiredFor } from '../../../src/helm/release/render/desired.ts';
+import { canonicalJson, digestOf } from '../../../src/model/values/digest.ts';
 
 const leaf = fc.constantFrom(null, 0, 1, false, '', 'a', '${{ a }}', '$${{', [], ['a'], [{ token: 'a' }]);
 const mappingOf = (value) => fc.dictionary(fc.constantFrom('a', 'b', 'password'), value, { noNullPrototype: true });

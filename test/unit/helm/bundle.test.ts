@@ -1,20 +1,12 @@
-import { symlinkSync } from 'node:fs';
-import { truncateSync } from 'node:fs';
+import { symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
-import { test } from 'vitest';
-import { chartMetadata } from '../../../src/helm/chart.ts';
-import { hasDefinitions } from '../../../src/helm/chart.ts';
-import { withoutTemplates } from '../../../src/helm/chart.ts';
-import { bundleArchive } from '../../../src/system/bundle.ts';
+import { expect, test } from 'vitest';
+import { chartMetadata, hasDefinitions, withoutTemplates } from '../../../src/helm/chart.ts';
 import { bundleFolder } from '../../../src/load/local/chart-folder.ts';
-import { decodeBundle } from '../../../src/system/bundle.ts';
-import { encodeBundle } from '../../../src/system/bundle.ts';
-import { maxBundleBytes } from '../../../src/system/bundle.ts';
+import { directoryTree } from '../../../src/sources/directory/directory.ts';
+import { bundleArchive, decodeBundle, encodeBundle, maxBundleBytes } from '../../../src/system/bundle.ts';
 import { packChart } from '../../support/chart-servers.ts';
 import { workspace } from '../../support/workspace.ts';
-import { definitionsOnly } from '../../../src/helm/chart.ts';
-import { directoryTree } from '../../../src/sources/directory/directory.ts';
 
 function folderOf(files) {
   const { root, write } = workspace();

@@ -1,24 +1,16 @@
-import { describe } from 'vitest';
-import { expect } from 'vitest';
-import { test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { resolveManifests } from '../../../src/changes/addon/decide/desired.ts';
 import { SecretManifests } from '../../../src/changes/addon/driver/secret-manifests.ts';
-import { changeKinds } from '../../../src/changes/index.ts';
 import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
 import { resolveReleases } from '../../../src/helm/release/render/resolve.ts';
 import { Kubeconfig } from '../../../src/kube/auth/kubeconfig.ts';
-import { load } from '../../../src/load/load.ts';
 import { formatProblem } from '../../../src/model/reporting/errors.ts';
+import { fromDirectory } from '../../../src/sources/directory/directory.ts';
 import { encodeBundle } from '../../../src/system/bundle.ts';
 import { toYaml } from '../../../src/yaml/index.ts';
-import { clientPrograms } from '../../support/programs.ts';
-import { resource } from '../../support/workspace.ts';
-import { workspace } from '../../support/workspace.ts';
-import { freezeManifests } from '../../../src/changes/addon/decide/desired.ts';
-import { desiredFor } from '../../../src/helm/release/render/desired.ts';
-import { freezeReleases } from '../../../src/helm/release/render/resolve.ts';
-import { fromDirectory } from '../../../src/sources/directory/directory.ts';
 import { loadSource } from '../../support/bundles.ts';
+import { clientPrograms } from '../../support/programs.ts';
+import { resource, workspace } from '../../support/workspace.ts';
 
 // The form in which SOPS 3 writes a value, and its own block at the end of a file.
 const ciphertext = 'ENC[AES256_GCM,data:c2VjcmV0,iv:aXZpdml2aXY=,tag:dGFndGFn,type:str]';

@@ -1,33 +1,29 @@
 // Any text gives a value that makes sense, or an error that was written for the user.
 
 import fc from 'fast-check';
-import { expect } from 'vitest';
-import { test } from 'vitest';
-import { changeKinds } from '../../../src/changes/index.ts';
+import { expect, test } from 'vitest';
 import { importGke } from '../../../src/importers/gke/import.ts';
 import { parseTemplated } from '../../../src/importers/sveltos/template.ts';
-import { load } from '../../../src/load/load.ts';
-import { formatSelector } from '../../../src/model/expressions/selector.ts';
-import { parseSelector } from '../../../src/model/expressions/selector.ts';
-import { escapePlaceholders } from '../../../src/model/expressions/substitution.ts';
-import { placeholderProblems } from '../../../src/model/expressions/substitution.ts';
-import { SubstitutionError } from '../../../src/model/expressions/substitution.ts';
-import { substitute } from '../../../src/model/expressions/substitution.ts';
+import { formatSelector, parseSelector } from '../../../src/model/expressions/selector.ts';
+import {
+  escapePlaceholders,
+  placeholderProblems,
+  SubstitutionError,
+  substitute,
+} from '../../../src/model/expressions/substitution.ts';
 import { formatTaint } from '../../../src/model/kubernetes/taints.ts';
 import { InvalidInput } from '../../../src/model/reporting/errors.ts';
-import { businessDuration } from '../../../src/model/values/duration.ts';
-import { durationArgument } from '../../../src/model/values/duration.ts';
-import { formatDuration } from '../../../src/model/values/duration.ts';
-import { parseDuration } from '../../../src/model/values/duration.ts';
-import { splitBusinessDuration } from '../../../src/model/values/duration.ts';
-import { formatRule } from '../../../src/model/values/recurrence.ts';
-import { parseRule } from '../../../src/model/values/recurrence.ts';
-import { recurrence } from '../../../src/model/values/recurrence.ts';
-import { compareVersions } from '../../../src/model/values/version.ts';
-import { versionPattern } from '../../../src/model/values/version.ts';
+import {
+  businessDuration,
+  durationArgument,
+  formatDuration,
+  parseDuration,
+  splitBusinessDuration,
+} from '../../../src/model/values/duration.ts';
+import { formatRule, parseRule, recurrence } from '../../../src/model/values/recurrence.ts';
+import { compareVersions, versionPattern } from '../../../src/model/values/version.ts';
 import { parseTaintEdit } from '../../../src/nodes/scheduling/taint-check/edit.ts';
-import { fromStdin } from '../../support/bundles.ts';
-import { loadSource } from '../../support/bundles.ts';
+import { fromStdin, loadSource } from '../../support/bundles.ts';
 
 /** SLUICE_RUNS=20000 searches for longer, and SLUICE_SEED elsewhere. */
 const seed = Number(process.env.SLUICE_SEED ?? 1);

@@ -1,33 +1,16 @@
 import { z } from 'zod';
-import { type Inputs } from '../../../load/files.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { type Reach } from '../../../operations/nodes/source.ts';
-import { withContext } from '../../../operations/nodes/source.ts';
+import { type Reach, withContext } from '../../../operations/nodes/source.ts';
+import type { SourceFiles } from '../../../sources/source.ts';
 import { meshScale } from '../decide/check/built-ins/scale.ts';
-import { checkFleet } from '../decide/check/check.ts';
-import { checkMesh } from '../decide/check/check.ts';
-import { kindsToRead } from '../decide/check/check.ts';
-import { mostSevereFirst } from '../decide/check/check.ts';
-import { scaleOf } from '../decide/check/check.ts';
+import { checkFleet, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
 import { meshFinding } from '../decide/check/findings.ts';
 import { readMesh } from '../driver/listing.ts';
-import { type Mesh } from '../spec/objects.ts';
-import { isSameKind } from '../spec/rules/kinds.ts';
-import { kindOf } from '../spec/rules/kinds.ts';
-import { partKinds } from '../spec/rules/kinds.ts';
-import { compatibility } from '../spec/rules/schema.ts';
-import { type MeshCheckOptions } from '../spec/rules/schema.ts';
-import { type MeshRules } from '../spec/rules/schema.ts';
-import { rulesInForce } from '../spec/rules/schema.ts';
-import { loadMesh } from './load.ts';
-import { loadRules } from './load.ts';
-import { type SourceFiles } from '../../../sources/source.ts';
-import { scale } from '../decide/check/built-ins/scale.ts';
-import { gravestFirst } from '../decide/check/check.ts';
-import { type Question } from '../spec/rules/schema.ts';
-import { type Rules } from '../spec/rules/schema.ts';
-import { rulesOf } from '../spec/rules/schema.ts';
+import type { Mesh } from '../spec/objects.ts';
+import { isSameKind, kindOf, partKinds } from '../spec/rules/kinds.ts';
+import { compatibility, type MeshCheckOptions, type MeshRules, rulesInForce } from '../spec/rules/schema.ts';
+import { loadMesh, loadRules } from './load.ts';
 
 export const meshCheckReport = z.object({
   compatibility,

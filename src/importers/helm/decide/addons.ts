@@ -1,18 +1,12 @@
-import { type AddonSpec } from '../../../changes/addon/spec/schema.ts';
-import { addonType } from '../../../changes/addon/spec/schema.ts';
-import { type HelmChartSpec } from '../../helm/release/spec/chart.ts';
-import { type Labelled } from '../../../model/expressions/expression.ts';
-import { type Selector } from '../../../model/expressions/selector.ts';
+import { type AddonSpec, addonType } from '../../../changes/addon/spec/schema.ts';
+import type { HelmChartSpec } from '../../../helm/release/spec/chart.ts';
+import type { Labelled } from '../../../model/expressions/expression.ts';
+import type { Selector } from '../../../model/expressions/selector.ts';
 import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
-import { newResource } from '../../../model/resources/resource.ts';
-import { type Resource } from '../../../model/resources/resource.ts';
-import { resourceName } from '../../../model/resources/resource.ts';
-import { canonicalJson } from '../../../model/values/digest.ts';
-import { generatedName } from '../../../model/values/digest.ts';
-import { type Mapping } from '../../../model/values/merge.ts';
-import { remainder } from './values.ts';
-import { shared } from './values.ts';
-import { type HelmChart } from '../../../helm/release/spec/chart.ts';
+import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
+import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
+import type { Mapping } from '../../../model/values/merge.ts';
+import { remainder, shared } from './values.ts';
 
 /** Where a chart is to be had: in a repository, or as stored content. */
 export type ChartOrigin =
