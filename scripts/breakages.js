@@ -60,7 +60,7 @@ export const breakages = [
     what: 'A provider is asked again for what it is already doing',
     file: 'src/changes/upgrade/decide/control-plane.ts',
     from: "if (controlPlane.state === 'Changing')",
-    to: "if (controlPlane.state === 'Changing' && wasAccepted(scene, call))",
+    to: "if (controlPlane.state === 'Changing' && wasAccepted(context, call))",
     rule: 'an effect is had once',
   },
   {

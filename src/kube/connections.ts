@@ -13,7 +13,7 @@ import { Transport } from './client/transport.ts';
 import { Discovery } from './discovery/discovery.ts';
 import { Watches } from './watch/watches.ts';
 
-/** All that is kept open toward one cluster. */
+/** The client, watches and discovery cache that stay open for one cluster. */
 export interface KubeConnection {
   readonly access: Access;
   readonly client: KubeClient;
@@ -21,7 +21,7 @@ export interface KubeConnection {
   readonly discovery: Discovery;
 }
 
-/** A link, for the length of one piece of work. */
+/** A cluster's connection, with the signal that cancels one piece of work on it. */
 export interface KubeSession {
   readonly kube: KubeConnection;
   readonly signal: AbortSignal;
@@ -41,12 +41,15 @@ export interface ProviderRoutes {
 type ConnectionTarget = Pick<Member, 'name' | 'connection' | 'provider'>;
 
 const probeTimeoutMs = 10_000;
-const mostProbeTries = 4;
+const maxProbeTries = 4;
 const kubeconfigMaxAgeMs = 2000;
-/** All addons read all their objects at the start, and each call at once needs a connection of its own. */
+/**
+ * Reads are limited because all addons read all their objects at the start, and each concurrent call needs its own
+ * socket.
+ */
 const maxConcurrentReads = 12;
 
-/** One link per cluster, shared by every change. */
+/** Keeps one connection for each cluster, shared by every change. Build it with `createConnections`. */
 export class Connections {
   readonly #sources: ConnectionSources;
   readonly #plugins: ExecPlugins;
@@ -66,32 +69,34 @@ export class Connections {
     return this.#links.get(cluster.name) ?? this.#connect(cluster);
   }
 
-  /** A link to a management cluster, which all who name the same connection share. */
+  /** Returns the connection to a management cluster. All clusters that name the same management cluster share it. */
   async to(connection: Connection): Promise<KubeConnection> {
-    // Nothing probes it, so this is where a renewed kubeconfig is noticed.
+    // Nothing probes a management cluster, so a renewed kubeconfig is noticed here.
     return this.#connect({ name: digestOfJson(connection), connection });
   }
 
-  /** Reads the cluster's kubeconfig again, in case it has been renewed, and gives the cluster's identity. */
+  /** Reads the cluster's kubeconfig again, in case it has been renewed, and returns the cluster's identity. */
   async probe(cluster: Member, signal: AbortSignal): Promise<string> {
     const { client } = await this.#connect(cluster);
     return identityOf(client, signal).catch((error) => {
-      // The other connections may be as dead: watches would stay stale, and helm wait, long after the cluster is back.
+      // The other sockets may be dead too. Left open, they would keep watches stale and helm waiting long after the
+      // cluster is back.
       if (error instanceof Unreachable) client.transport.hangUp(new Error('it has stopped answering'));
       throw error;
     });
   }
 
   /**
-   * Takes up a renewed token or client certificate without disturbing the link, and gives the identity of the cluster
-   * that accepts it. Undefined if more than that has changed, or there is no link: the cluster then needs a probe.
+   * Swaps a renewed token or client certificate into the open connection, and returns the identity of the cluster that
+   * accepts it. Returns undefined if anything else has changed or no connection is open. The cluster then needs a
+   * probe.
    */
   async renewCredential(cluster: Member, signal: AbortSignal): Promise<string | undefined> {
     const kube = this.#renewed(cluster.name, throughProxy(await this.#accessOf(cluster), cluster.connection));
     return kube && identityOf(kube.client, signal);
   }
 
-  /** Closes and forgets the link to a cluster, if there is one. */
+  /** Closes and forgets the connection to a cluster, if there is one. */
   async release(name: string): Promise<void> {
     const kube = this.#links.get(name);
     this.#links.delete(name);
@@ -119,7 +124,10 @@ export class Connections {
     return kube;
   }
 
-  /** The present link with the credential of `access`, if nothing else differs. Its watches and helm runs go on. */
+  /**
+   * Gives the open connection the credential of `access` and returns it, if nothing else differs. Its watches and helm
+   * runs go on.
+   */
   #renewed(name: string, access: Access): KubeConnection | undefined {
     const known = this.#links.get(name);
     if (!known || !sameJson(withoutRenewables(known.access), withoutRenewables(access))) return undefined;
@@ -162,7 +170,7 @@ const withoutRenewables = (access: Access): Access => ({
 });
 
 /** A server drops a connection that has waited too long for this process, so a try that spans a stall is repeated. */
-function identityOf(client: KubeClient, signal: AbortSignal, triesLeft = mostProbeTries): Promise<string> {
+function identityOf(client: KubeClient, signal: AbortSignal, triesLeft = maxProbeTries): Promise<string> {
   return noticingStalls(async (stalledMs) => {
     try {
       const path = pathOf(namespaces, { name: 'kube-system' });

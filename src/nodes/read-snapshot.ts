@@ -13,7 +13,7 @@ import {
 
 export const watchSourceOf = (part: SnapshotPart): WatchSource => ({ path: pathOf(snapshotKinds[part]) });
 
-/** What reading or watching a snapshot needs. */
+/** The RBAC rules that are needed to read or watch a snapshot. */
 export const snapshotRules: readonly Rule[] = Object.values(snapshotKinds).map(({ apiVersion, plural }) =>
   allow(['list', 'watch'], [plural, groupOf(apiVersion)].filter(Boolean).join('.')),
 );
@@ -27,8 +27,9 @@ export async function readSnapshot(client: KubeClient, signal: AbortSignal): Pro
 }
 
 /**
- * The cluster as its shared watches have it now. `wake` is called at every change, until `watches.unfollow(follower)`
- * or the follower's next `follow`. With `only`, the parts that it does not name are not watched, and are empty.
+ * Returns a snapshot from the cluster's shared watches. `wake` is called at every change, until
+ * `watches.unfollow(follower)` or the follower's next `follow`. If `only` is given, the parts that it does not name are
+ * not watched, and are empty.
  */
 export async function watchSnapshot(
   watches: Watches,

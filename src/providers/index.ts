@@ -16,7 +16,7 @@ export interface ProviderContext {
   readonly env: NodeJS.ProcessEnv;
 }
 
-/** Undefined for a cluster that names none. Each is loaded only when a cluster needs it. */
+/** Returns a cluster's provider, or undefined if it names none. An adapter is loaded only when a cluster needs it. */
 export async function providerOf(
   { provider }: Pick<Member, 'provider'>,
   { connections, env }: ProviderContext,
@@ -36,7 +36,10 @@ export async function cloudOf(
   return undefined;
 }
 
-/** How a cluster is reached, by its cloud's word. `last` is an earlier answer, which serves while the cloud gives none. */
+/**
+ * Asks a cluster's cloud how to reach the cluster. `last` is an earlier answer, which is returned if the cloud gives
+ * none.
+ */
 export async function accessTo(
   { provider, connection }: Pick<Member, 'provider' | 'connection'>,
   { env, signal, last }: { env: NodeJS.ProcessEnv; signal: AbortSignal; last?: Access },

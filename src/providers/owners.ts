@@ -1,6 +1,9 @@
 type Tags = Readonly<Record<string, string | undefined>>;
 
-/** Labels, annotations or tags by which the tool that owns a pool is known. Anyone can set the first two. */
+/**
+ * These labels, annotations or tags reveal the tool that owns a pool. The first two name the tool in their value, and
+ * anyone can set them.
+ */
 const ownerKeys: readonly (readonly [key: RegExp, tool?: string])[] = [
   [/^sluice(\.dev\/|-)managed-by$/],
   [/^(app\.kubernetes\.io\/)?managed[-_]?by$/i],
@@ -10,10 +13,10 @@ const ownerKeys: readonly (readonly [key: RegExp, tool?: string])[] = [
   [/^aws:cloudformation:stack-name$/, 'CloudFormation'],
 ];
 
-/** The tool that these marks say owns a pool. "sluice" overrules the rest. */
-export function ownerIn(marks: Tags): string | undefined {
+/** Returns the tool that owns a pool according to these tags. The value "sluice" overrules the keys that follow it. */
+export function ownerIn(tags: Tags): string | undefined {
   for (const [pattern, tool] of ownerKeys) {
-    const value = Object.entries(marks).find(([key, given]) => pattern.test(key) && given && given !== 'false')?.[1];
+    const value = Object.entries(tags).find(([key, given]) => pattern.test(key) && given && given !== 'false')?.[1];
     if (value) return value.toLowerCase() === 'sluice' ? undefined : (tool ?? value);
   }
   return undefined;

@@ -1,10 +1,11 @@
-// While a pool's autoscaling is frozen, its bounds are recorded at the provider, so that they outlast Sluice's store.
+// While an upgrade has a pool's autoscaling turned off, its bounds are saved at the provider, so that they outlast
+// Sluice's store.
 import type { Autoscaling } from './contract/pools.ts';
 
-/** Valid as a tag in every cloud. */
+/** This key is valid as a tag in every cloud. */
 export const savedBoundsTag = 'sluice-autoscaling';
 
-/** Such as `1-5`. */
+/** Returns text such as `1-5`. */
 export const formatBounds = ({ min, max }: Autoscaling): string => `${min}-${max}`;
 
 export function parseBounds(text: string | undefined): Autoscaling | undefined {

@@ -5,7 +5,7 @@ import { ProviderBusy } from './contract/operations.ts';
 const timeoutMs = 60_000;
 const defaultPauseMs = 1000;
 
-/** Waits out up to a minute of throttling, for a reader that has no status in which to show a wait. */
+/** Retries a read through up to a minute of throttling. Use it where there is no status in which to show the wait. */
 export async function retryWhileBusy<Result>(
   read: () => Promise<Result>,
   signal: AbortSignal,

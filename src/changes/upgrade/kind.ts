@@ -13,13 +13,13 @@ import { blueGreenOf, totalSoakMs } from './spec/settings.ts';
 
 const renewalMs = 3_600_000;
 
-/** A control plane, and the making and draining of nodes. */
+/** The typical time to upgrade a control plane, and to create and drain nodes. */
 const typicalWorkMs = 30 * 60_000;
 
-/** So that a share of it is a whole number of nodes. */
+/** The pool size that estimates assume. With 100 nodes, any percentage is a whole number of nodes. */
 const typicalPoolSize = 100;
 
-/** No provider replaces a control plane or a node sooner. */
+/** No provider replaces a control plane or a node in less time than this. */
 const quickestWorkMs = 60_000;
 
 function durations({ nodePools = [] }: UpgradeSpec): Pick<Scope, 'typicalMs' | 'leastMs'> {

@@ -5,7 +5,7 @@ import type { Access, UserEntry } from './kubeconfig.ts';
 export interface KubeCredentials {
   readonly headers: Record<string, string | string[]>;
   readonly tls: { ca?: string; cert?: string; key?: string };
-  /** Call when the server has refused them. Says whether asking again may give others. */
+  /** Call this when the server has refused the credentials. Returns whether asking again may give different ones. */
   reject(): boolean;
 }
 

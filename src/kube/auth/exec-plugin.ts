@@ -19,7 +19,7 @@ export type PluginCredential = z.infer<typeof execCredential>['status'];
 export const pluginTimeoutMs = 30_000;
 
 /** A plugin may need a second of CPU. Hundreds at once, as when a whole fleet is probed, would all time out. */
-const mostPluginsAtOnce = 8 * availableParallelism();
+const maxPluginsAtOnce = 8 * availableParallelism();
 
 /** A credential is renewed this long before it expires, or halfway through a shorter life. */
 const renewalMarginMs = 60_000;
@@ -35,12 +35,12 @@ export class ExecPlugins {
   readonly #issued = new Map<string, CachedCredential>();
   readonly #env: NodeJS.ProcessEnv;
   readonly #timeoutMs: number;
-  readonly #turns: LimitFunction;
+  readonly #limit: LimitFunction;
   readonly #closing = new AbortController();
 
-  /** A plugin's timeout starts when it has its turn. */
-  constructor(env: NodeJS.ProcessEnv, timeoutMs = pluginTimeoutMs, mostAtOnce = mostPluginsAtOnce) {
-    this.#turns = pLimit(mostAtOnce);
+  /** A plugin's timeout starts when the plugin does, and not while it is queued. */
+  constructor(env: NodeJS.ProcessEnv, timeoutMs = pluginTimeoutMs, maxAtOnce = maxPluginsAtOnce) {
+    this.#limit = pLimit(maxAtOnce);
     this.#env = env;
     this.#timeoutMs = timeoutMs;
     setMaxListeners(0, this.#closing.signal);
@@ -51,7 +51,7 @@ export class ExecPlugins {
     const key = canonicalJson([exec, info]);
     const known = this.#issued.get(key);
     if (known && known.renewAt > Date.now()) return known.credential;
-    const issued: CachedCredential = { credential: this.#turns(() => this.#run(exec, info)), renewAt: Infinity };
+    const issued: CachedCredential = { credential: this.#limit(() => this.#run(exec, info)), renewAt: Infinity };
     this.#issued.set(key, issued);
     issued.credential.then(
       (value) => {
@@ -63,7 +63,10 @@ export class ExecPlugins {
     return issued.credential;
   }
 
-  /** The server refused this credential. Many requests may say so; the plugin still runs only once more. */
+  /**
+   * Forgets a credential that the server has refused. Many requests may report it, and the plugin still runs only once
+   * more.
+   */
   reject(credential: PluginCredential): void {
     for (const [key, { value }] of this.#issued) {
       if (value === credential) this.#issued.delete(key);
@@ -83,7 +86,7 @@ export class ExecPlugins {
       graceMs: 500,
       signal: this.#closing.signal,
     });
-    // Its arguments and standard output may be secret, so neither is ever part of a message.
+    // A plugin's arguments and standard output may be secret, so neither is ever part of a message.
     const plugin = `the credential plugin "${command}"`;
     if (result.code === 'ENOENT') throw new Error(`${plugin} is not installed. ${installHint ?? ''}`.trim());
     if (result.timedOut) throw new Error(`${plugin} gave no answer within ${this.#timeoutMs / 1000}s`);

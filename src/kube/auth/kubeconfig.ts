@@ -56,21 +56,21 @@ const kubeconfigFile = z.looseObject({
 });
 type KubeconfigFile = z.infer<typeof kubeconfigFile>;
 
-/** Short-lived tokens from a cloud. */
+/** A source of short-lived tokens from a cloud. */
 export interface TokenSource {
-  /** Whose they are. A link is made anew when this changes. */
+  /** The identity to which the tokens belong. The connection is opened anew when this changes. */
   readonly identity: string;
   get(): Promise<string>;
-  /** The server has refused this one. */
+  /** Forgets a token that the server has refused. */
   reject(token: string): void;
 }
 
-/** How to reach one API server. Paths in it are absolute. */
+/** The address of one API server, and the credential for it. Its file paths are absolute. */
 export interface Access {
   readonly server: string;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
-  /** In the place of the user's own token. */
+  /** These tokens take the place of the user's own token. */
   readonly tokens?: TokenSource;
 }
 
@@ -81,19 +81,19 @@ export class Kubeconfig {
   readonly #files: readonly KubeconfigFile[];
   readonly #source: string;
 
-  /** Files that do not exist are passed over, unless none does. */
+  /** Skips files that do not exist. Throws InvalidInput if none exists. */
   static async load(paths: readonly string[]): Promise<Kubeconfig> {
     const files = (await Promise.all(paths.map(readKubeconfigFile))).filter((file) => file !== undefined);
     if (files.length > 0) return new Kubeconfig(files, paths.join(delimiter));
     throw new InvalidInput(`there is no kubeconfig at ${paths.join(' or ')}; name one with --kubeconfig or KUBECONFIG`);
   }
 
-  /** For text that came out of the store, which must not make Sluice read a file or run a program. */
+  /** Parses a kubeconfig from the store. Throws InvalidInput if it would make Sluice read a file or run a program. */
   static selfContained(content: string, source: string): Kubeconfig {
     return Kubeconfig.#contained(parseKubeconfig(content, source), source);
   }
 
-  /** For a cloud's own, whose plugin would only fetch the token that Sluice gets by itself. */
+  /** Parses a cloud's kubeconfig and drops its plugin, which would only fetch the token that Sluice gets by itself. */
   static withoutPlugins(content: string, source: string): Kubeconfig {
     const file = parseKubeconfig(content, source);
     const users = file.users?.map(({ name, user }) => ({ name, user: { ...user, exec: null, 'auth-provider': null } }));
@@ -120,7 +120,7 @@ export class Kubeconfig {
     return [...new Set(this.#files.flatMap((file) => file.contexts ?? []).map(({ name }) => name))];
   }
 
-  /** Without a name, the current context or the only one. */
+  /** Returns the access of a context. The default is the current context, or else the only one. */
   access(contextName?: string): Access {
     const known = this.contexts();
     const current = this.#files.find((file) => file['current-context'])?.['current-context'];

@@ -38,7 +38,7 @@ export interface CallOptions {
   /** Leaves out all but the metadata of each object. */
   readonly metadataOnly?: boolean;
   readonly timeoutMs?: number;
-  /** A 429 is this request's answer, as for an eviction: it is not waited out, and gives an ApiError. */
+  /** A 429 is a valid answer to this request, as it is to an eviction. It is not waited out, and throws an ApiError. */
   readonly expects429?: boolean;
 }
 
@@ -54,16 +54,16 @@ interface RequestTarget {
 }
 
 export interface KubeClientOptions {
-  /** Past so many at once, a `find` or `list` waits its turn within its deadline. No other call waits for one. */
+  /** Past this many at once, a `find` or `list` is queued within its deadline. Other calls are never queued. */
   readonly maxConcurrentReads?: number;
-  /** With this, writes are retried, and the policy limits their time. Without it, each is sent once. */
+  /** Writes are retried by this policy, which also limits their time. By default each write is sent once. */
   readonly retries?: RetryPolicy;
 }
 
 const defaultTimeoutMs = 20_000;
 const pageSize = '500';
 
-/** JSON calls to one API server. Each has a deadline, and throws either ApiError or Unreachable. */
+/** Makes JSON calls to one API server. Each call has a deadline, and throws either ApiError or Unreachable. */
 export class KubeClient {
   readonly transport: Transport;
   readonly retrier: Retrier | undefined;
@@ -75,7 +75,7 @@ export class KubeClient {
     this.#reads = pLimit(maxConcurrentReads);
   }
 
-  /** A client for the same server, with the same queue of reads, that retries writes by another policy. */
+  /** Returns a client for the same server, with the same queue of reads, that retries writes by another policy. */
   withRetries(retries: RetryPolicy): KubeClient {
     const client = new KubeClient(this.transport, { retries });
     client.#reads = this.#reads;
@@ -91,7 +91,7 @@ export class KubeClient {
     return this.#exchange({ method: 'GET', path, accept: 'text/plain' }, options, ({ body }) => body.text());
   }
 
-  /** Undefined only if the server says that there is no such object. */
+  /** Reads one object. Returns undefined only if the server says that there is no such object. */
   async find<Result>(path: string, options: CallOptions = {}): Promise<Result | undefined> {
     try {
       return await this.#json<Result>({ method: 'GET', path, queue: this.#reads }, options);
@@ -112,7 +112,7 @@ export class KubeClient {
     return { items, resourceVersion: page.metadata.resourceVersion };
   }
 
-  /** Server-side apply, taking over fields that others have set. */
+  /** Applies an object server-side, and takes over any fields that others have set. */
   apply<Result = KubeObject>(
     path: string,
     object: unknown,
@@ -131,7 +131,7 @@ export class KubeClient {
       try {
         for await (const line of lines) onEvent(JSON.parse(line));
       } finally {
-        // Left open, it would pass on the error of the body's destruction, with nobody listening.
+        // The reader is closed first, or it would emit the error of the body's destruction with nobody listening.
         lines.close();
         body.on('error', () => {}).destroy();
       }
@@ -175,7 +175,8 @@ export class KubeClient {
     try {
       await this.transport.signIn(signal);
       return await withDeadline(timeoutMs, signal, (bounded) =>
-        // A connection is free one turn after its answer. Any sooner, the next in the queue would open another.
+        // A socket is free one tick of the event loop after its answer. A queued call that started sooner would open
+        // another.
         queue ? queue(() => send(bounded).finally(nextTurn)) : send(bounded),
       );
     } catch (error) {
@@ -211,13 +212,13 @@ function requestOf({ method, path, accept }: RequestTarget, options: CallOptions
   };
 }
 
-/** Statuses that describe the server's state and not the request. */
+/** These statuses describe the server's state, and not the request. */
 const isOutage = (status: number): boolean => [401, 429, 502, 503, 504].includes(status);
 
 const acceptHeader = ({ metadataOnly }: CallOptions, kind: string): string =>
   metadataOnly ? `application/json;as=${kind};g=meta.k8s.io;v=v1` : 'application/json';
 
-/** For a read that the credential need not be allowed. Gives undefined if the cluster refuses it. */
+/** Returns undefined if the cluster forbids the read. Use it for reads that the credential need not be allowed. */
 export function unlessForbidden<Result>(reading: Promise<Result>): Promise<Result | undefined> {
   return reading.catch((error) => (hasStatus(error, 403) ? undefined : Promise.reject(error)));
 }

@@ -1,4 +1,4 @@
-// Tells the API server's own faults from its refusals of a request.
+// These functions tell the API server's own faults from its refusals of a request.
 import { gunzipSync } from 'node:zlib';
 
 /** A response that has been read to its end. */
@@ -27,7 +27,7 @@ export const failureReply = (code: number, reason: string, message: string): Rep
 export const jsonOf = <Body>({ headers, body }: Reply): Body =>
   JSON.parse((headers['content-encoding'] === 'gzip' ? gunzipSync(body) : body).toString());
 
-/** Empty if the body is not JSON, as when a load balancer has answered. */
+/** Returns the Status in a reply. It is empty if the body is not JSON, as when a load balancer has answered. */
 export function apiStatusOf(reply: Reply): ApiStatus {
   try {
     return Object(jsonOf(reply));
@@ -41,9 +41,9 @@ export const invalidFieldsIn = ({ details }: ApiStatus): string[] =>
 
 /** An admission or conversion webhook that the API server could not call. */
 export interface FailedWebhook {
-  /** Unset for a conversion webhook. */
+  /** A conversion webhook has no name. */
   readonly name?: string;
-  /** The Service behind it, if the message names one. */
+  /** The Service behind the webhook, if the message names one. */
   readonly service?: { readonly name: string; readonly namespace: string };
 }
 
@@ -54,7 +54,7 @@ export function failedWebhookIn(message: string): FailedWebhook | undefined {
   return { name: match[1], service: name && namespace ? { name, namespace } : undefined };
 }
 
-/** Server-side apply cannot read the object that was sent, or the one that is stored. */
+/** Returns whether the message says that server-side apply cannot read the object that was sent, or the stored one. */
 export const isUnfitForServerSideApply = (message: string): boolean =>
   /failed to create (typed (patch|live) object|manager for existing fields)/.test(message);
 
@@ -67,11 +67,11 @@ const refusalsWith500 = [
   /cannot unmarshal|cannot be handled as a|unrecognized type|cannot restore \w+ from/,
 ];
 
-/** Whether an answer of 500 is about the request, so that sending it again is of no use. */
+/** Returns whether an answer of 500 is about the request, so that sending it again is of no use. */
 export const isRefusalWith500 = (message: string): boolean =>
   isUnfitForServerSideApply(message) || refusalsWith500.some((pattern) => pattern.test(message));
 
-/** Whether an answer describes the state of the API server, or of what stands before it, and not the request. */
+/** Returns whether an answer describes the state of the API server or of a proxy before it, and not the request. */
 export function isServerFault(status: number, message: string): boolean {
   // Admission says this until its caches are filled, and until a new quota has been counted.
   if (status === 403) return /not yet ready to handle request|status unknown for quota/.test(message);

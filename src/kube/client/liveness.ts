@@ -3,18 +3,18 @@ import { withDeadline } from '../../system/deadline.ts';
 import type { Transport } from './transport.ts';
 
 export interface Heartbeat {
-  /** The pause before each question. */
+  /** The pause before each request for the version. */
   readonly intervalMs: number;
   readonly timeoutMs: number;
-  /** For how long the server may fail to answer. */
+  /** The time for which the server may fail to answer before it counts as gone. */
   readonly graceMs: number;
 }
 
 export const defaultHeartbeat: Heartbeat = { intervalMs: 5000, timeoutMs: 10_000, graceMs: 20_000 };
 
 /**
- * Asks an API server for its version at intervals, which tells one that is slow from one that is gone. Calls `onGone`
- * at most once. Returns a function that stops the asking.
+ * Asks an API server for its version at intervals, to tell a slow server from one that is gone. Calls `onGone` at most
+ * once. Returns a function that stops the requests.
  */
 export function watchLiveness(
   transport: Transport,
@@ -22,7 +22,7 @@ export function watchLiveness(
   onGone: (cause: unknown) => void,
 ): () => void {
   const stopped = new AbortController();
-  const ask = async (signal: AbortSignal): Promise<void> => {
+  const query = async (signal: AbortSignal): Promise<void> => {
     const { statusCode, body } = await transport.send({ method: 'GET', path: '/version', expects429: true, signal });
     await body.dump();
     if (statusCode >= 502) throw new Error(`status ${statusCode}`);
@@ -33,7 +33,7 @@ export function watchLiveness(
       await sleep(heartbeat.intervalMs, undefined, { signal: stopped.signal });
       const askedAt = performance.now();
       try {
-        await withDeadline(heartbeat.timeoutMs, stopped.signal, ask);
+        await withDeadline(heartbeat.timeoutMs, stopped.signal, query);
         silentSince = undefined;
       } catch (error) {
         if (silentSince !== undefined && performance.now() - silentSince >= heartbeat.graceMs) throw error;

@@ -6,11 +6,11 @@ import { apiStatusOf, failureReply, jsonOf, jsonReply, type Reply } from './faul
 
 export interface ApiRequest {
   readonly method: string;
-  /** With its query. */
+  /** The path includes the query. */
   readonly path: string;
   readonly headers: NodeJS.Dict<string | string[]>;
   readonly body?: Buffer;
-  /** A 429 is this request's answer, as for an eviction, and is not retried. */
+  /** A 429 is a valid answer to this request, as it is to an eviction, and is not retried. */
   readonly expects429?: boolean;
 }
 
@@ -35,9 +35,11 @@ export interface RepeatedWrite {
   get(path: string): Promise<Reply>;
 }
 
-/** Gives the reply that the first attempt would have had, if `reply` only says that this attempt has taken effect. */
-export async function replyToRepeatedWrite(reply: Reply, repetition: RepeatedWrite): Promise<Reply> {
-  const { method, path, headers } = repetition.request;
+/**
+ * Returns the reply that the first attempt would have had, if `reply` only shows that an earlier attempt took effect.
+ */
+export async function replyToRepeatedWrite(reply: Reply, write: RepeatedWrite): Promise<Reply> {
+  const { method, path, headers } = write.request;
   if (method === 'DELETE' && reply.status === 404)
     return jsonReply(200, { apiVersion: 'v1', kind: 'Status', status: 'Success' });
   // The server carries out a JSON patch before it compares versions, so it calls a repeated one invalid.
@@ -46,12 +48,12 @@ export async function replyToRepeatedWrite(reply: Reply, repetition: RepeatedWri
   if (reply.status !== 409) return reply;
   const { reason, details } = apiStatusOf(reply);
   if (method === 'POST' && reason === 'AlreadyExists' && details?.name) {
-    const live = await repetition.get(`${withoutQuery(path)}/${encodeURIComponent(details.name)}`);
-    return live.status === 200 && wasCreatedBy(repetition, live) ? { ...live, status: 201 } : reply;
+    const live = await write.get(`${withoutQuery(path)}/${encodeURIComponent(details.name)}`);
+    return live.status === 200 && wasCreatedBy(write, live) ? { ...live, status: 201 } : reply;
   }
-  if (method !== 'PUT' || !isJson(repetition.request)) return reply;
-  const live = await repetition.get(withoutQuery(path));
-  const sent = JSON.parse(String(repetition.request.body));
+  if (method !== 'PUT' || !isJson(write.request)) return reply;
+  const live = await write.get(withoutQuery(path));
+  const sent = JSON.parse(String(write.request.body));
   return live.status === 200 && sameJson(writableContentOf(jsonOf(live)), writableContentOf(sent)) ? live : reply;
 }
 

@@ -7,14 +7,14 @@ import { defaultHeartbeat, type Heartbeat, watchLiveness } from './liveness.ts';
 import { type ApiRequest, replyToRepeatedWrite, withFixedName, withoutQuery } from './repeated-writes.ts';
 import { retryAfterMs, type Transport } from './transport.ts';
 
-/** Why a request has not gone through. */
+/** The reason why a request has not gone through yet. */
 export interface RetryReason {
   readonly cause: 'ApiServer' | 'Connection' | 'OwnWebhook' | 'OtherWebhook';
-  /** A sentence without its full stop. It may quote the server, and through it the object. */
+  /** The message is a sentence without its full stop. It may quote the server, and through the server the object. */
   readonly message: string;
 }
 
-/** A request was retried for as long as it may be. This says nothing about the change being rolled out. */
+/** A request was retried until its time ran out. This says nothing about the change being rolled out. */
 export class RetriesExhausted extends Unreachable {
   readonly retryReason: RetryReason;
 
@@ -25,30 +25,34 @@ export class RetriesExhausted extends Unreachable {
 }
 
 export interface RetryPolicy {
-  /** For how long one request is retried while the server answers it with a fault. */
+  /** One request is retried for this long while the server answers it with a fault. */
   readonly faultTimeoutMs: number;
-  /** For how long one request is retried while its connections fail. */
+  /** One request is retried for this long while its connections fail. */
   readonly outageMs: number;
   readonly heartbeat?: Heartbeat;
-  /** Whether a webhook is part of what is being delivered. Without this, no failure of a webhook is retried. */
+  /**
+   * Returns whether a webhook is part of what is being delivered. If this is unset, no failure of a webhook is retried.
+   */
   isOwnWebhook?(webhook: FailedWebhook): Promise<boolean>;
-  /** May remove a webhook that has just failed a request, before that is tried again. */
+  /** Is called before a request that a webhook has failed is tried again, and may remove that webhook. */
   onWebhookFailure?(webhook: FailedWebhook): Promise<void>;
-  /** Is told what the oldest waiting request waits for, and `undefined` when none waits any more. */
+  /** Receives the reason of the oldest request that is being retried, and `undefined` once there is none. */
   onRetryReason?(retryReason: RetryReason | undefined): void;
 }
 
-/** For callers that try again by themselves, and so only need a short fault bridged. */
+/** This policy is for callers that try again by themselves, and so only need a short fault bridged. */
 export const briefRetries: RetryPolicy = { faultTimeoutMs: 15_000, outageMs: 1000 };
 
 /** An API server gives up on a request after a minute. */
 const attemptTimeoutMs = 65_000;
 const slowAfterMs = 10_000;
 
-/** An aggregated API that is down answers 503 here on a healthy cluster, and its readers allow for that. */
+/**
+ * Discovery of an aggregated API that is down answers 503 even on a healthy cluster, and its readers allow for that.
+ */
 const mayBeAggregatedDiscovery = ({ method, path }: ApiRequest, { status }: Reply): boolean =>
   method === 'GET' && status === 503 && /^\/apis\/[^/]+\.[^/]+\/[^/]+$/.test(withoutQuery(path));
-const mostDiscoveryTries = 4;
+const maxDiscoveryTries = 4;
 
 const describe = ({ method, path }: ApiRequest): string =>
   `${method} ${withoutQuery(path).replace(/^\/(api\/v1|apis\/[^/]+\/[^/]+)\//, '')}`;
@@ -56,14 +60,17 @@ const describe = ({ method, path }: ApiRequest): string =>
 type AttemptResult = { reply: Reply; retryReason?: undefined } | { reply?: Reply; retryReason: RetryReason };
 
 /**
- * Sends requests to one API server until they are answered for what they are: it retries the server's faults, lost
- * connections and failing webhooks with backoff. A write that took effect without a reply is reported as done.
+ * Sends requests to one API server until it accepts or refuses them. It retries the server's faults, lost connections
+ * and failing webhooks with backoff. A write that took effect without a reply is reported as done.
  */
 export class Retrier {
   readonly transport: Transport;
   readonly #policy: RetryPolicy;
   readonly #retryReasons = new Map<ApiRequest, RetryReason>();
-  /** When each of the revision's own webhooks was first seen failing. All requests share its time to come up. */
+  /**
+   * The time at which each of the revision's own webhooks first failed. All requests share the time that it has to come
+   * up.
+   */
   readonly #failingSince = new Map<string, number>();
   #reported: string | undefined;
 
@@ -72,7 +79,7 @@ export class Retrier {
     this.#policy = policy;
   }
 
-  /** Gives the server's answer, which may be a refusal. Throws Unreachable if it gives none in time. */
+  /** Returns the server's answer, which may be a refusal. Throws Unreachable if it gives none in time. */
   async send(given: ApiRequest, signal?: AbortSignal): Promise<Reply> {
     signal?.throwIfAborted();
     const request = withFixedName(given);
@@ -101,8 +108,8 @@ export class Retrier {
       const { reply, retryReason } = await this.#attempt(request, signal);
       if (!retryReason) return tries === 1 ? reply : this.#afterRetries(reply, { request, startedAt, signal });
       if (reply) answeredAt = performance.now();
-      if (reply && mayBeAggregatedDiscovery(request, reply) && tries >= mostDiscoveryTries) return reply;
-      // A single fault is over before anyone could read of it.
+      if (reply && mayBeAggregatedDiscovery(request, reply) && tries >= maxDiscoveryTries) return reply;
+      // The first fault is not reported, since it is usually over before anyone could read of it.
       if (tries > 1) this.#noteOrGiveUp(request, retryReason, { startedAt, answeredAt });
       await sleep(this.#pauseMs(tries, reply), undefined, { signal });
     }
@@ -117,7 +124,7 @@ export class Retrier {
     this.#note(request, retryReason);
   }
 
-  /** Doubles from 0.1 s to 5 s, with jitter, unless the server asks for longer. */
+  /** The pause doubles from 0.1 s to 5 s, with jitter, unless the server asks for longer. */
   #pauseMs(tries: number, reply: Reply | undefined): number {
     const backoffMs = Math.min(50 * 2 ** tries, 5000) * (0.75 + Math.random() / 2);
     const askedMs = (reply && retryAfterMs(reply.headers)) ?? 0;
@@ -128,7 +135,7 @@ export class Retrier {
     reply: Reply,
     { request, startedAt, signal }: { request: ApiRequest; startedAt: number; signal: AbortSignal },
   ): Promise<Reply> {
-    // A webhook that has come up has its whole time again if it fails later.
+    // A webhook that has come up gets its full timeout again if it fails later.
     if (reply.status < 400 && this.#retryReasons.get(request)?.cause === 'OwnWebhook') this.#failingSince.clear();
     const get = (path: string) => this.send({ method: 'GET', path, headers: { accept: 'application/json' } }, signal);
     return replyToRepeatedWrite(reply, { request, elapsedMs: performance.now() - startedAt, get });

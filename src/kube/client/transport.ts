@@ -14,7 +14,7 @@ import type { Access } from '../auth/kubeconfig.ts';
 
 export interface RawRequest {
   readonly method: string;
-  /** With its query. */
+  /** The path includes the query. */
   readonly path: string;
   readonly headers?: Record<string, string | string[] | undefined>;
   readonly body?: string | Buffer;
@@ -22,16 +22,16 @@ export interface RawRequest {
   readonly expects429?: boolean;
   /** The caller deals with all throttling itself. */
   readonly once?: boolean;
-  /** The only deadline, so every caller must set one. */
+  /** The signal is the request's only deadline, so every caller must set one. */
   readonly signal: AbortSignal;
 }
 
 const connectTimeoutMs = 10_000;
-const mostThrottledTries = 8;
+const maxThrottledTries = 8;
 
-/** Authenticated HTTP to one API server, over connections that are kept and reused. */
+/** Sends authenticated HTTP requests to one API server, over connections that are kept and reused. */
 export class Transport {
-  /** For messages: without any credentials that the URL may hold. */
+  /** The origin is safe to show in messages, since it lacks any credentials that the URL may hold. */
   readonly origin: string;
   readonly #access: Access;
   readonly #plugins: ExecPlugins;
@@ -48,7 +48,10 @@ export class Transport {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** Gives a plugin or a cloud its own time before a call's deadline starts, so that it is not taken for the server. */
+  /**
+   * Fetches the credential before a call's deadline starts, so that a slow plugin or cloud is not taken for a slow
+   * server.
+   */
   async signIn(signal: AbortSignal | undefined): Promise<void> {
     if (!this.#access.user.exec && !this.#access.tokens) return;
     // A plugin has a timeout of its own, and may first have to wait for those of many other clusters.
@@ -71,7 +74,7 @@ export class Transport {
       });
       if (expects429 && response.statusCode === 429) return response;
       const renews: boolean = response.statusCode === 401 && !hasRenewed && credentials.reject();
-      const delayMs = renews ? 0 : throttleDelay(response, once ? mostThrottledTries : tries);
+      const delayMs = renews ? 0 : throttleDelay(response, once ? maxThrottledTries : tries);
       if (delayMs === undefined) return response;
       hasRenewed ||= renews;
       await response.body.dump();
@@ -79,7 +82,7 @@ export class Transport {
     }
   }
 
-  /** Puts a failure to send or receive in words. */
+  /** Wraps a failure to send or receive in an Unreachable that names the server. */
   unreachable(cause: unknown): Unreachable {
     const root = cause instanceof AggregateError ? cause.errors[0] : cause;
     return new Unreachable(`cannot reach ${this.origin}: ${messageOf(root)}`, { cause });
@@ -105,7 +108,7 @@ export class Transport {
     const { cluster } = this.#access;
     const { signal } = this.#closing;
     const connect = {
-      // Otherwise each connection parses the certificates again.
+      // The context is shared, or each connection would parse the certificates again.
       secureContext: createSecureContext(trustingIntermediates(tls)),
       servername: cluster['tls-server-name'] ?? undefined,
       rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
@@ -129,7 +132,7 @@ function proxyFromEnvironment(origin: string): string {
 
 function throttleDelay({ statusCode, headers }: Dispatcher.ResponseData, tries: number): number | undefined {
   const isThrottled = statusCode === 429 || (statusCode === 503 && Boolean(headers['retry-after']));
-  if (!isThrottled || tries >= mostThrottledTries) return undefined;
+  if (!isThrottled || tries >= maxThrottledTries) return undefined;
   return retryAfterMs(headers) ?? 250 * 2 ** tries;
 }
 

@@ -28,7 +28,7 @@ export async function awaitEstablished(client: KubeClient, applied: readonly Def
   }
 }
 
-/** Unless its names clash with those of another CRD, it is the API server that is slow. */
+/** A CRD that is not established either has names that clash with another CRD's, or the API server is slow. */
 function failureOf({ metadata, status }: Definition): Error {
   const clash = status?.conditions?.find(({ type, status }) => type === 'NamesAccepted' && status === 'False');
   const message = `the CRD ${metadata.name} was not established`;

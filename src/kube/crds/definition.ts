@@ -32,7 +32,10 @@ export type Definition = KubeObject<unknown, { conditions?: KubeCondition[] | nu
 export const isDefinitionKind = ({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): boolean =>
   apiVersion === customResourceDefinitions.apiVersion && kind === 'CustomResourceDefinition';
 
-/** The CRDs among some objects. One without a storage version is left out, since the API server refuses it anyway. */
+/**
+ * Returns the CRDs among some objects. A CRD without a storage version is left out, since the API server refuses it
+ * anyway.
+ */
 export const definitionsIn = (objects: readonly KubeObject[]): Definition[] =>
   objects.filter((object): object is Definition => {
     const { versions } = Object(object.spec);
@@ -51,13 +54,13 @@ export function storageVersionOf({ metadata, spec }: Definition): DefinitionVers
   return version;
 }
 
-/** Where the objects of a CRD are read: at the given version if that is served, or else at another that is. */
+/** Returns where to read a CRD's objects: at the preferred version if that is served, or else at another served one. */
 export function servedResource({ spec }: Definition, preferred: string): ApiResource | undefined {
   const served = spec.versions.filter((version) => version.served);
   const version = served.find(({ name }) => name === preferred) ?? served[0];
   return version && { apiVersion: `${spec.group}/${version.name}`, plural: spec.names.plural };
 }
 
-/** The versions in which objects may still be stored, and that `desired` no longer has. */
+/** Returns the versions in which objects may still be stored, and that `desired` no longer has. */
 export const droppedVersions = (live: Definition, desired: Definition): string[] =>
   (live.status?.storedVersions ?? []).filter((name) => !definitionVersionOf(desired, name));

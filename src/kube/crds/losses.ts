@@ -10,7 +10,7 @@ import {
 } from './definition.ts';
 import { prunedFields, prunesMore, type Schema } from './pruning.ts';
 
-/** What writing a CRD over the one that a cluster has would do to the objects stored there. */
+/** The damage that replacing a cluster's CRD would do to the objects that are stored there. */
 export interface Losses {
   /** The fields in use that would be pruned. */
   readonly fields: readonly string[];
@@ -18,11 +18,11 @@ export interface Losses {
   readonly objects: readonly string[];
   /** The versions in `status.storedVersions` that would be dropped. */
   readonly versions: readonly string[];
-  /** Whether migrating the stored objects makes it safe to drop those versions. */
+  /** True if migrating the stored objects makes it safe to drop those versions. */
   readonly canMigrate: boolean;
 }
 
-/** What the writer of a CRD declared for one of its objects until now, and declares from now on. */
+/** Returns what the writer of a CRD declared for one of its objects until now, and declares from now on. */
 export type RewriteOf = (object: KubeObject) => Promise<Record<'before' | 'after', object> | undefined>;
 
 export interface Replacement {
@@ -33,7 +33,10 @@ export interface Replacement {
 
 const schemaOf = (version: DefinitionVersion | undefined): Schema => version?.schema?.openAPIV3Schema ?? {};
 
-/** Lists a CRD's objects only if the new schema keeps less than the old, or the storage version is dropped. */
+/**
+ * Returns what replacing a CRD would lose. It lists the objects only if the new schema keeps less, or the storage
+ * version is dropped.
+ */
 export async function lossesOf(
   client: KubeClient,
   { live, desired, rewriteOf }: Replacement,
@@ -70,7 +73,7 @@ async function lostFields(object: KubeObject, schemas: Record<'before' | 'after'
   return fields.filter((field) => !wasSet.includes(field) || isSet.includes(field));
 }
 
-/** Each version in which stored objects can be read now, with a schema that would prune them afterwards. */
+/** Returns each version in which stored objects can be read now, with a schema that would prune them afterwards. */
 function schemasAfterWrite(live: Definition, desired: Definition): [version: string, schema: Schema][] {
   const next = storageVersionOf(desired);
   const stored = live.status?.storedVersions ?? [];
@@ -89,13 +92,17 @@ function schemasAfterWrite(live: Definition, desired: Definition): [version: str
   ];
 }
 
-/** The version to which stored objects are migrated: the present storage version, unless that is dropped too. */
+/**
+ * Returns the version to which stored objects are migrated: the present storage version, unless that is dropped too.
+ */
 export function migrationTarget(live: Definition, desired: Definition): DefinitionVersion {
   const storage = storageVersionOf(live);
   return definitionVersionOf(desired, storage.name) ? storage : storageVersionOf(desired);
 }
 
-/** Whether the new storage version is one that the cluster already serves, and is later than the present one. */
+/**
+ * Returns whether the new storage version is one that the cluster already serves, and is later than the present one.
+ */
 function movesForward(live: Definition, desired: Definition): boolean {
   const next = storageVersionOf(desired).name;
   return definitionVersionOf(live, next)?.served === true && rankOf(next) > rankOf(storageVersionOf(live).name);

@@ -35,7 +35,7 @@ export async function migrateStoredObjects(client: KubeClient, desired: Definiti
     const options = { body, contentType: 'application/json-patch+json', signal };
     await client.call('PATCH', `${definitionPath(live)}/status`, options);
   } catch (error) {
-    // A refusal here is no fault of the revision, as which an ApiError would be counted.
+    // An ApiError would count against the revision, which is not at fault here, so it becomes a plain Error.
     if (!(error instanceof ApiError)) throw error;
     const message = `The objects of the CRD ${found.metadata.name} could not be migrated to ${target.name}`;
     throw new Error(`${message}: ${error.message}`, { cause: error });
@@ -64,7 +64,9 @@ async function rewriteObjects(client: KubeClient, live: Definition, signal: Abor
 }
 
 const switchTimeoutMs = 30_000;
-/** Discovery speaks for one API server. The others learn of the change from their own watches, a moment apart. */
+/**
+ * Discovery shows the state of one API server. The others get this long to learn of the change from their own watches.
+ */
 const otherServersMs = 1000;
 
 /** An API server goes on storing the old version until it has seen the CRD change. Its discovery says when it has. */

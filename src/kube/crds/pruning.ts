@@ -21,14 +21,14 @@ const resourceFields = ['apiVersion', 'kind', 'metadata'];
 
 const isNamed = ({ properties }: Schema, key: string): boolean => Object.hasOwn(properties ?? {}, key);
 
-/** The schema of the fields that a schema does not name. Undefined if they are pruned. */
+/** Returns the schema of the fields that a schema does not name, or undefined if they are pruned. */
 function otherFields(schema: Schema): Schema | undefined {
   const { additionalProperties: others } = schema;
   if (others !== undefined && others !== null) return typeof others === 'boolean' ? {} : others;
   return preserves(schema) ? preservingSchema : undefined;
 }
 
-/** The schema of one field. Undefined if the field is pruned. */
+/** Returns the schema of one field, or undefined if the field is pruned. */
 function fieldOf(schema: Schema, key: string): Schema | undefined {
   if (schema['x-kubernetes-embedded-resource'] && resourceFields.includes(key)) return preservingSchema;
   return isNamed(schema, key) ? (schema.properties?.[key] ?? {}) : otherFields(schema);
@@ -39,7 +39,7 @@ const itemsOf = (schema: Schema): Schema => ({ ...schema.items, ...(preserves(sc
 
 const asRoot = (schema: Schema): Schema => ({ ...schema, 'x-kubernetes-embedded-resource': true });
 
-/** Whether `after` prunes a field that `before` keeps. If not, no object has to be read. */
+/** Returns whether `after` prunes a field that `before` keeps. If not, no object has to be read. */
 export const prunesMore = (before: Schema, after: Schema): boolean => narrows(asRoot(before), asRoot(after));
 
 function narrows(before: Schema | undefined, after: Schema | undefined): boolean {
@@ -56,8 +56,8 @@ function narrows(before: Schema | undefined, after: Schema | undefined): boolean
 }
 
 /**
- * The fields that an object would lose if its schema changed from `before` to `after`, such as `spec.rules[*].ttl`.
- * A field that only has the default which `before` gave it is not counted.
+ * Returns the fields that an object would lose if its schema changed from `before` to `after`, such as
+ * `spec.rules[*].ttl`. A field that only has the default which `before` gave it is not counted.
  */
 export const prunedFields = (object: object, before: Schema, after: Schema): string[] => [
   ...new Set(prunedPaths(object, asRoot(before), asRoot(after), '')),

@@ -13,7 +13,7 @@ import { hasStatus, type KubeClient } from '../client/client.ts';
 import { Discovery } from '../discovery/discovery.ts';
 import { deletesClaims, isStatefulSet, retainClaims } from './stateful-sets.ts';
 
-/** How an object can go without taking data: with its dependents, without them, or not at all. */
+/** The way to delete an object without losing data: with its dependents, without them, or not at all. */
 export type Deletion = 'Cascade' | 'Orphan' | 'Keep';
 
 /** The objects that data depends on, through a chain of owner references of any length. */
@@ -23,7 +23,10 @@ interface Owners {
   isComplete: boolean;
 }
 
-/** Deletions come in bursts, each of which shares one reading. A hook may run for minutes between two bursts. */
+/**
+ * Deletions come in bursts, and each burst shares one read of the owners. A hook may run for minutes between two
+ * bursts.
+ */
 const ownersMaxAgeMs = 5000;
 
 /** Keeps the garbage collector from deleting a claim, a volume, a namespace or a CRD along with its owner. */
@@ -31,7 +34,7 @@ export class CascadeGuard {
   readonly #client: KubeClient;
   readonly #discovery: Discovery;
   readonly #signal: AbortSignal;
-  readonly #readings = new Map<string | undefined, { owners: Promise<Owners>; at: number }>();
+  readonly #ownersByNamespace = new Map<string | undefined, { owners: Promise<Owners>; at: number }>();
 
   constructor(client: KubeClient, signal: AbortSignal) {
     this.#client = client;
@@ -45,7 +48,7 @@ export class CascadeGuard {
    */
   async prepare(object: KubeObject): Promise<Deletion> {
     if (!isStatefulSet(object)) return this.foresee(object);
-    if (!deletesClaims(object, 'whenDeleted') && !(await this.#ownersAround(object)).uids.has(object.metadata.uid))
+    if (!deletesClaims(object, 'whenDeleted') && !(await this.#ownersInScopeOf(object)).uids.has(object.metadata.uid))
       return 'Cascade';
     try {
       await retainClaims(this.#client, object, this.#signal);
@@ -56,19 +59,19 @@ export class CascadeGuard {
     }
   }
 
-  /** What `prepare` would say, without a write. */
+  /** Returns what `prepare` would, without a write. */
   async foresee(object: KubeObject): Promise<Deletion> {
     if (isStatefulSet(object)) return 'Cascade';
-    const { uids, isComplete } = await this.#ownersAround(object);
+    const { uids, isComplete } = await this.#ownersInScopeOf(object);
     if (uids.has(object.metadata.uid)) return 'Keep';
     return isComplete || !isCustomGroup(object.apiVersion ?? '') ? 'Cascade' : 'Orphan';
   }
 
-  #ownersAround({ metadata: { namespace } }: KubeObject): Promise<Owners> {
-    const known = this.#readings.get(namespace);
+  #ownersInScopeOf({ metadata: { namespace } }: KubeObject): Promise<Owners> {
+    const known = this.#ownersByNamespace.get(namespace);
     if (known && performance.now() - known.at < ownersMaxAgeMs) return known.owners;
     const owners = this.#readOwners(namespace);
-    this.#readings.set(namespace, { owners, at: performance.now() });
+    this.#ownersByNamespace.set(namespace, { owners, at: performance.now() });
     return owners;
   }
 
@@ -102,7 +105,10 @@ export class CascadeGuard {
   }
 }
 
-/** Where to list what holds data. An object in a namespace can own only what is in that namespace. */
+/**
+ * Returns the paths at which to list the objects that hold data. A namespaced object can own only what is in its
+ * namespace.
+ */
 const dataHolderPaths = (namespace: string | undefined): string[] =>
   namespace
     ? [pathOf(persistentVolumeClaims, { namespace })]
@@ -112,7 +118,7 @@ const dataHolderPaths = (namespace: string | undefined): string[] =>
 const lastingOwnersOf = ({ metadata }: KubeObject): OwnerReference[] =>
   (metadata.ownerReferences ?? []).filter(({ apiVersion, kind }) => apiVersion !== 'v1' || kind !== 'Pod');
 
-/** Names what stays after a deletion that is no plain one. */
+/** Names what stays in the cluster when an object is kept or its dependents are orphaned. */
 export function whatStays({ kind, metadata }: KubeObject, deletion: Exclude<Deletion, 'Cascade'>): string {
   const title = `${kind} ${objectKey(metadata)}`;
   return deletion === 'Keep' ? title : `whatever ${title} owned`;

@@ -20,7 +20,7 @@ export const isStatefulSet = (object: KubeObject): object is StatefulSet =>
 export const deletesClaims = ({ spec }: StatefulSet, when: 'whenDeleted' | 'whenScaled'): boolean =>
   spec?.persistentVolumeClaimRetentionPolicy?.[when] === 'Delete' && Boolean(spec.volumeClaimTemplates?.length);
 
-/** The claims that the StatefulSet controller would delete if `desired` replaced `live`. */
+/** Returns the claims that the StatefulSet controller would delete if `desired` replaced `live`. */
 export function claimsLostByScaling(live: StatefulSet, desired: StatefulSet): string[] {
   const spec = { ...live.spec, ordinals: undefined, ...desired.spec };
   if (!deletesClaims({ ...live, spec }, 'whenScaled')) return [];

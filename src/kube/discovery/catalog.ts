@@ -8,12 +8,12 @@ interface GroupList {
   }[];
 }
 
-/** All that a cluster serves, at one moment. */
+/** The APIs that a cluster serves at one moment. */
 export interface Catalog {
   readonly version: string;
-  /** Such as `apps/v1` and `apps/v1/Deployment`, as a chart's Capabilities have them. */
+  /** The entries look like `apps/v1` and `apps/v1/Deployment`, as in a chart's Capabilities. */
   readonly apis: readonly string[];
-  /** Such as `deployments.apps`, by `kindKey`. */
+  /** The names of resources, such as `deployments.apps`, by `kindKey`. */
   readonly resources: ReadonlyMap<string, string>;
 }
 
@@ -23,7 +23,7 @@ const accept = ['v2', 'v2beta1']
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
   .join(',');
 
-/** Needs no permission beyond those of every signed-in user. */
+/** Reads what a cluster serves. Every signed-in user is allowed to. */
 export async function readCatalog(client: KubeClient, signal: AbortSignal): Promise<Catalog> {
   const [{ gitVersion }, ...lists] = await Promise.all([
     client.call<{ gitVersion: string }>('GET', '/version', { signal }),
@@ -48,7 +48,10 @@ export async function readCatalog(client: KubeClient, signal: AbortSignal): Prom
   };
 }
 
-/** For a kind that is not served yet, the name that its CRD will have if it keeps to the convention. */
+/**
+ * Returns the name of a kind's resource. A kind that is not served yet gets the name that its CRD would have by
+ * convention.
+ */
 export function resourceNameOf({ resources }: Pick<Catalog, 'resources'>, apiVersion: string, kind: string): string {
   return resources.get(kindKey(apiVersion, kind)) ?? [pluralOf(kind), groupOf(apiVersion)].filter(Boolean).join('.');
 }

@@ -23,17 +23,17 @@ interface ResourceList {
 }
 
 interface ApiGroup {
-  /** The most preferred comes first. */
+  /** The most preferred version comes first. */
   versions: { groupVersion: string }[];
 }
 
 type Definition = KubeObject<{ versions: { name: string; additionalPrinterColumns?: { jsonPath: string }[] }[] }>;
 
-/** Finds where a cluster serves a kind. Only answers are remembered, since a missing kind may be installed. */
+/** Finds where a cluster serves a kind. Only served kinds are cached, since a missing kind may be installed later. */
 export class Discovery {
   readonly #client: KubeClient;
   readonly #known = new Map<string, ServedKind>();
-  readonly #asking = new Map<string, Promise<unknown>>();
+  readonly #pending = new Map<string, Promise<unknown>>();
 
   constructor(client: KubeClient) {
     this.#client = client;
@@ -41,21 +41,21 @@ export class Discovery {
 
   async find(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
     const key = `${apiVersion}/${kind}`;
-    // Another's question may be older than the kind, or be called off, so only its success is shared.
-    if (this.#asking.has(key)) await this.#asking.get(key)?.catch(() => {});
+    // Another caller's lookup may have begun before the kind existed, or be cancelled, so only its success is shared.
+    if (this.#pending.has(key)) await this.#pending.get(key)?.catch(() => {});
     const known = this.#known.get(key);
     if (known) return known;
-    const asking = this.#ask(apiVersion, kind, signal)
+    const pending = this.#query(apiVersion, kind, signal)
       .then((served) => {
         if (served) this.#known.set(key, served);
         return served;
       })
-      .finally(() => this.#asking.delete(key));
-    this.#asking.set(key, asking);
-    return asking;
+      .finally(() => this.#pending.delete(key));
+    this.#pending.set(key, pending);
+    return pending;
   }
 
-  /** Like `find`, but falls back on another version of the kind, under which the same objects are served. */
+  /** Works like `find`, but falls back on another version of the kind, under which the same objects are served. */
   async findAtAnyVersion(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
     const exact = await this.find(apiVersion, kind, signal);
     const group = currentGroupOf(apiVersion, kind);
@@ -68,12 +68,12 @@ export class Discovery {
     return undefined;
   }
 
-  /** For a kind that has turned out to be served no longer. */
+  /** Call this when a kind turns out to be served no longer. */
   forget(apiVersion: string, kind: string): void {
     this.#known.delete(`${apiVersion}/${kind}`);
   }
 
-  async #ask(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
+  async #query(apiVersion: string, kind: string, signal?: AbortSignal): Promise<ServedKind | undefined> {
     const list = await this.#client.find<ResourceList>(versionPath(apiVersion), { signal });
     const entry = list?.resources.find((each) => each.kind === kind && !each.name.includes('/'));
     if (!entry) return undefined;

@@ -1,4 +1,4 @@
-// Reads the pods, nodes and events behind an object that does not look healthy, as a person would next.
+// A diagnosis reads the pods, nodes and events behind an object that does not look healthy, as a person would.
 
 import pLimit from 'p-limit';
 import { formatSelector, type Selector } from '../../model/expressions/selector.ts';
@@ -21,7 +21,7 @@ type VerdictWithMessage = HealthVerdict & { message: string };
 /** `costMs` says how long to wait before diagnosing the object again, so that a roll over many nodes stays cheap. */
 export type CostedDiagnosis = ObjectDiagnosis & { costMs?: number };
 
-const mostNodeReads = 100;
+const maxNodeReads = 100;
 
 /** Selectors may overlap, so a pod also has to name the object, or a Deployment's ReplicaSet, as its owner. */
 async function podsOf(
@@ -43,17 +43,20 @@ async function podsOf(
 
 async function nodesOf(unready: readonly PodWithStatus[], { kube, signal }: KubeSession): Promise<Map<string, Node>> {
   const read = (name: string) => unlessForbidden(kube.client.find<Node>(pathOf(nodes, { name }), { signal }));
-  const found = await pLimit(8).map(nodeNamesOf(unready).slice(0, mostNodeReads), read);
+  const found = await pLimit(8).map(nodeNamesOf(unready).slice(0, maxNodeReads), read);
   return new Map(found.flatMap((node) => (node ? [[node.metadata.name, node]] : [])));
 }
 
-/** The warning about a pod that is stuck without a word in its status, or about a pod that cannot be created. */
-async function warningAbout(kind: string, owner: KubeObject, unready: readonly PodWithStatus[], reach: KubeSession) {
+/**
+ * Returns the warning event about a pod that is stuck with no cause in its status, or about a pod that cannot be
+ * created.
+ */
+async function warningAbout(kind: string, owner: KubeObject, unready: readonly PodWithStatus[], session: KubeSession) {
   if (unready.some(podProblem)) return undefined;
   const pod = unready.find(({ metadata }) => !metadata.deletionTimestamp);
-  const ofPod = pod && currentWarning(await eventsAbout('Pod', pod.metadata, reach));
+  const ofPod = pod && currentWarning(await eventsAbout('Pod', pod.metadata, session));
   if (ofPod) return `pod ${pod.metadata.name}: ${ofPod}`;
-  return currentWarning(await eventsAbout(kind, owner.metadata, reach));
+  return currentWarning(await eventsAbout(kind, owner.metadata, session));
 }
 
 async function diagnoseWorkload(
@@ -74,12 +77,12 @@ async function diagnoseWorkload(
 async function diagnoseJob(
   job: WorkloadObject,
   verdict: VerdictWithMessage,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<ObjectDiagnosis> {
-  const own = (await podsOf('Job', job, reach)) ?? [];
+  const own = (await podsOf('Job', job, session)) ?? [];
   const trouble = own.map(podProblem).find(Boolean);
   const cause =
-    trouble ?? (verdict.state === 'Failed' ? undefined : await warningAbout('Job', job, unreadyPods(own), reach));
+    trouble ?? (verdict.state === 'Failed' ? undefined : await warningAbout('Job', job, unreadyPods(own), session));
   return { verdict: { ...verdict, message: withCause(verdict.message, cause) } };
 }
 
@@ -115,9 +118,9 @@ async function diagnoseByEvents(
   kind: string,
   object: KubeObject,
   verdict: VerdictWithMessage,
-  reach: KubeSession,
+  session: KubeSession,
 ): Promise<ObjectDiagnosis> {
-  const events = await eventsAbout(kind, object.metadata, reach);
+  const events = await eventsAbout(kind, object.metadata, session);
   const newest = events?.at(-1);
   // A workload whose pod does need the claim is unhealthy in its own right.
   if (newest?.reason === 'WaitForFirstConsumer') return { verdict: notJudged('it is bound only once a pod uses it') };
@@ -125,7 +128,9 @@ async function diagnoseByEvents(
   return { verdict: { ...verdict, message: withCause(verdict.message, cause) } };
 }
 
-/** For an object of a built-in kind that no rule judges. Its verdict may turn out better than it looked. */
+/**
+ * Diagnoses an object of a built-in kind that no health rule covers. Its verdict may turn out better than it looked.
+ */
 export async function diagnose(
   kind: string,
   object: KubeObject,

@@ -13,7 +13,10 @@ export type KubeEvent = KubeObject & {
   lastTimestamp?: string;
 };
 
-/** The events about an object, oldest first. Without a `uid`, those of its earlier namesakes are among them. */
+/**
+ * Returns the events about an object, oldest first. If `uid` is unset, events of earlier objects of that name are
+ * included.
+ */
 export async function eventsAbout(
   kind: string,
   { namespace, name, uid }: KubeObject['metadata'],
@@ -26,7 +29,7 @@ export async function eventsAbout(
   return list?.items.toSorted((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''));
 }
 
-/** The newest event, if that is a warning. A warning that a normal event has followed is history. */
+/** Returns the newest event if that is a warning. A warning that a normal event has followed no longer applies. */
 export function currentWarning(events: readonly KubeEvent[] | undefined): string | undefined {
   const newest = events?.at(-1);
   return newest?.type === 'Warning' ? reasonAndMessage(newest) : undefined;

@@ -9,15 +9,15 @@ export interface ObjectAddress {
   readonly name: string;
 }
 
-/** The version of an object that was read directly. */
+/** The version of an object that was read directly. Its watched copy must be at least this new. */
 type MinimumVersion = Pick<KubeObject['metadata'], 'uid' | 'generation' | 'resourceVersion'>;
 
 /** A kind without generations, such as a Service, has caught up once the watch has shown the very same version. */
-function hasReached({ metadata }: KubeObject, floor: MinimumVersion): boolean {
-  if (metadata.uid !== floor.uid) return false;
-  if (floor.generation) return (metadata.generation ?? 0) >= floor.generation;
-  if (metadata.resourceVersion === floor.resourceVersion) floor.resourceVersion = undefined;
-  return floor.resourceVersion === undefined;
+function hasReached({ metadata }: KubeObject, minimum: MinimumVersion): boolean {
+  if (metadata.uid !== minimum.uid) return false;
+  if (minimum.generation) return (metadata.generation ?? 0) >= minimum.generation;
+  if (metadata.resourceVersion === minimum.resourceVersion) minimum.resourceVersion = undefined;
+  return minimum.resourceVersion === undefined;
 }
 
 /**
@@ -27,7 +27,7 @@ function hasReached({ metadata }: KubeObject, floor: MinimumVersion): boolean {
 export class CaughtUpReader {
   readonly #follower: string;
   readonly #labelSelector: string;
-  readonly #floors = new Map<string, MinimumVersion>();
+  readonly #minimums = new Map<string, MinimumVersion>();
   #kube: KubeConnection | undefined;
 
   /** `labelSelector` should match the objects; it keeps the watches small. */
@@ -47,19 +47,19 @@ export class CaughtUpReader {
 
   async read(address: ObjectAddress, { kube, signal }: KubeSession): Promise<KubeObject | undefined> {
     const path = pathOf(address.served, address);
-    const floor = this.#floors.get(path);
+    const minimum = this.#minimums.get(path);
     const watched = kube.watches.get(this.#sourceOf(address), address);
-    if (floor && watched && hasReached(watched, floor)) return watched;
+    if (minimum && watched && hasReached(watched, minimum)) return watched;
     const actual = await kube.client.find<KubeObject>(path, { signal });
     if (!actual) return undefined;
     const { uid, generation, resourceVersion } = actual.metadata;
-    this.#floors.set(path, { uid, generation, resourceVersion });
+    this.#minimums.set(path, { uid, generation, resourceVersion });
     return actual;
   }
 
-  /** Call it after a write, which the watches may not show yet. */
-  distrust(): void {
-    this.#floors.clear();
+  /** Makes the next read of each object a direct one. Call it after a write, which the watches may not show yet. */
+  invalidate(): void {
+    this.#minimums.clear();
   }
 
   stop(): void {

@@ -1,4 +1,4 @@
-// Finds out how a Job ended after its `ttlSecondsAfterFinished` has removed it.
+// These functions find out how a Job ended after its `ttlSecondsAfterFinished` has removed it.
 
 import {
   failed,
@@ -18,7 +18,7 @@ export interface RemovedJob {
   readonly address: { namespace?: string; name: string };
   /** The last run that Sluice knows of. */
   readonly known: JobRun | undefined;
-  /** Sluice has just delivered it, and so it has to have run. */
+  /** Sluice has just delivered the Job, so it must have run. */
   readonly isExpected: boolean;
   readonly missingForMs: number;
   readonly now: number;
@@ -34,11 +34,11 @@ function verdictOn({ end, message }: JobRun): HealthVerdict {
   return notProven('Unseen', 'its TTL removed it before Sluice saw how it ended, and a retry runs it again');
 }
 
-export async function judgeRemovedJob(job: RemovedJob, reach: KubeSession): Promise<ObjectDiagnosis> {
+export async function judgeRemovedJob(job: RemovedJob, session: KubeSession): Promise<ObjectDiagnosis> {
   const { address, known, isExpected, missingForMs, now } = job;
   if (known?.end && !known.isSuperseded) return { verdict: verdictOn(known), run: known };
   if (!known && !isExpected) return { verdict: notJudged(), run: { end: 'Earlier' } };
-  const latest = runInEvents((await eventsAbout('Job', address, reach)) ?? []);
+  const latest = runInEvents((await eventsAbout('Job', address, session)) ?? []);
   const isOld = known?.isSuperseded && latest?.uid === known.uid;
   if (latest?.end && !isOld) return { verdict: verdictOn(latest), run: latest };
   if (missingForMs < eventLagMs)

@@ -32,13 +32,13 @@ import { judgeRemovedJob } from './removed-jobs.ts';
 export interface DeclaredObject extends TypeMeta {
   readonly namespace: string;
   readonly name: string;
-  /** It is removed by itself once it has done its work, as a Job with a TTL is. */
+  /** The object is removed automatically once it has done its work, as a Job with a TTL is. */
   readonly transient: boolean;
 }
 
-/** What the caller has stored from earlier looks. Both maps are by the titles of objects. */
+/** The state that the caller has stored from earlier observations. Both maps are keyed by the titles of objects. */
 export interface HealthMemory {
-  /** When Sluice began to deliver the revision. */
+  /** The time at which Sluice began to deliver the revision. */
   readonly startedAt: number;
   /** The nodes on which a DaemonSet's pod was in trouble at that time. */
   readonly troubledNodes?: Readonly<Record<string, readonly string[]>>;
@@ -47,7 +47,7 @@ export interface HealthMemory {
 
 export interface HealthQuery extends HealthCriteria, KubeSession {
   readonly objects: readonly DeclaredObject[];
-  /** Changes whenever the objects may have been written. */
+  /** This value must change whenever the objects may have been written. */
   readonly version: string;
   /** Sluice wrote the objects, and did not merely find them in place. */
   readonly isOwn: boolean;
@@ -55,14 +55,14 @@ export interface HealthQuery extends HealthCriteria, KubeSession {
   isOwnWebhook(webhook: FailedWebhook): Promise<boolean>;
   readonly timeoutMs: number;
   readonly now: number;
-  /** Called when one of the objects changes. Without it, they are read once and not watched. */
+  /** Is called when one of the objects changes. If it is unset, the objects are read once and not watched. */
   readonly wake?: () => void;
 }
 
 interface JudgedObject {
   readonly declared: DeclaredObject;
   readonly title: string;
-  /** Unset if the cluster does not serve the kind. */
+  /** The address is unset if the cluster does not serve the kind. */
   readonly address?: ObjectAddress;
 }
 
@@ -86,7 +86,7 @@ async function blamingWebhook(verdict: HealthVerdict, { isOwnWebhook }: HealthQu
 export class HealthWatch {
   readonly #reader: CaughtUpReader;
   #version = '';
-  /** All three are by title, and hold until the next write. */
+  /** These three maps are keyed by title, and are cleared at the next write. */
   readonly #lasting = new Map<string, ObjectHealth>();
   readonly #missingSince = new Map<string, number>();
   readonly #costly = new Map<string, { diagnosis: ObjectDiagnosis; resourceVersion?: string; until: number }>();
@@ -100,13 +100,15 @@ export class HealthWatch {
     const { kube, rules, version, wake } = query;
     if (version !== this.#version) this.#forget();
     this.#version = version;
-    const subjects: JudgedObject[] = [];
+    const judgedObjects: JudgedObject[] = [];
     for (const declared of query.objects)
-      if (isJudged(declared, rules)) subjects.push(await locateObject(declared, query));
-    const watched = subjects.flatMap(({ declared, address }) => (address && isWatched(declared, rules) ? address : []));
+      if (isJudged(declared, rules)) judgedObjects.push(await locateObject(declared, query));
+    const watched = judgedObjects.flatMap(({ declared, address }) =>
+      address && isWatched(declared, rules) ? address : [],
+    );
     if (wake) await this.#reader.follow(watched, kube, wake);
     const objects: ObjectHealth[] = [];
-    for (const subject of subjects) objects.push(await this.#judgeOne(subject, query));
+    for (const judged of judgedObjects) objects.push(await this.#judgeOne(judged, query));
     return healthOf(objects);
   }
 
@@ -115,23 +117,23 @@ export class HealthWatch {
   }
 
   #forget(): void {
-    this.#reader.distrust();
+    this.#reader.invalidate();
     for (const memory of [this.#lasting, this.#missingSince, this.#costly]) memory.clear();
   }
 
-  async #judgeOne(subject: JudgedObject, query: HealthQuery): Promise<ObjectHealth> {
-    const { declared, title, address } = subject;
+  async #judgeOne(judged: JudgedObject, query: HealthQuery): Promise<ObjectHealth> {
+    const { declared, title, address } = judged;
     const isRead = !isWatched(declared, query.rules);
     const lasting = isRead && this.#lasting.get(title);
     if (lasting) return lasting;
     const object = address && (await this.#reader.read(address, query));
-    const subjectFacts = { title, kind: declared.kind, runsPods: runsPods(declared), progress: 0 };
-    if (!object) return { ...subjectFacts, ...(await this.#judgeMissing(subject, query)) };
+    const baseFacts = { title, kind: declared.kind, runsPods: runsPods(declared), progress: 0 };
+    if (!object) return { ...baseFacts, ...(await this.#judgeMissing(judged, query)) };
     const first = judgeObject(declared, address.served, object, query);
     const minReadyMs = Number(Object(object.spec).minReadySeconds) * 1000 || undefined;
     // A status that is behind still counts the pods of the version before.
-    const facts = { ...subjectFacts, progress: first === notYetObserved ? 0 : podProgressOf(object), minReadyMs };
-    const diagnosis = await this.#diagnose(subject, object, first, query);
+    const facts = { ...baseFacts, progress: first === notYetObserved ? 0 : podProgressOf(object), minReadyMs };
+    const diagnosis = await this.#diagnose(judged, object, first, query);
     const { verdict } = diagnosis;
     const run = declared.transient && groupKind(declared) === 'batch/Job' ? runOf(object, verdict) : undefined;
     if (!isRead) return { ...facts, ...diagnosis, run };

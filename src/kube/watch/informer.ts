@@ -30,7 +30,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
   #renewal: Promise<void> | undefined;
   #items = new Map<string, Item>();
   #resourceVersion = '';
-  /** The list that the copy comes from. Unset from a failure until the next attempt. */
+  /** The list request that the copy comes from. It is unset from a failure until the next attempt. */
   #listing: Promise<void> | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
@@ -49,7 +49,7 @@ export class Informer<Item extends KubeObject = KubeObject> {
     return this.#listing;
   }
 
-  /** Lists again. A watch that has gone silent looks like one with nothing to tell, until its deadline. */
+  /** Lists the objects again. Until its deadline, a watch that has gone silent looks like one that has no events. */
   renew(): Promise<void> {
     this.#renewal ??= this.ready()
       .then(() => {

@@ -10,15 +10,18 @@ export interface WatchInterest {
 
 interface SharedInformer {
   readonly informer: Informer;
-  /** For each follower, what it wants to be told of. */
+  /** The callback of each follower, which filters the changes that the follower cares about. */
   readonly listeners: Map<string, (object?: KubeObject) => void>;
-  /** Writers who wait to see their own write. */
+  /** The callbacks of writers that wait to see their own write. */
   readonly awaiting: Set<() => void>;
 }
 
 const catchUpTimeoutMs = 2000;
 
-/** The informers of one cluster, shared by all who follow the same objects and stopped when nobody does. */
+/**
+ * Holds the informers of one cluster. Followers of the same source share an informer, which stops when the last one
+ * leaves.
+ */
 export class Watches {
   readonly #client: KubeClient;
   readonly #shared = new Map<string, SharedInformer>();
@@ -38,12 +41,12 @@ export class Watches {
     await Promise.all([...wanted].map(({ informer }) => informer.ready()));
   }
 
-  /** The watched copy of an object, from a source that is being followed. */
+  /** Returns the watched copy of an object, from a source that is being followed. */
   get(source: WatchSource, name: { namespace?: string; name: string }): KubeObject | undefined {
     return this.#shared.get(canonicalJson(source))?.informer.get(name);
   }
 
-  /** The watched copies of all objects, from a source that is being followed. */
+  /** Returns the watched copies of all objects, from a source that is being followed. */
   items(source: WatchSource): KubeObject[] {
     const shared = this.#shared.get(canonicalJson(source));
     if (!shared) throw new Error(`the watch on ${source.path} was closed`);
@@ -84,7 +87,7 @@ export class Watches {
     }
   }
 
-  /** Tells every follower to look again, as when these watches are about to give way to those of a new link. */
+  /** Wakes every follower, as when these watches are about to be replaced by those of a new connection. */
   wakeAll(): void {
     for (const { listeners } of this.#shared.values()) for (const listener of listeners.values()) listener();
   }

@@ -1,4 +1,4 @@
-// What Sluice concludes about one object, and about a set of them.
+// These types hold what Sluice concludes about the health of one object, and of a set of objects.
 
 /** A pod as it is addressed for deletion. */
 export interface PodName {
@@ -14,13 +14,13 @@ export interface PodName {
 export type Unproven = 'OldPods' | 'NoPods' | 'Scheduled' | 'Unseen';
 
 export type HealthVerdict =
-  /** A message names what is down but is not held against the object. */
+  /** A healthy object may have a message, which names what is down but is not held against it. */
   | { readonly state: 'Healthy'; readonly message?: string }
-  /** Sluice cannot tell. Without a message there is nothing to tell, as for a ConfigMap. */
+  /** Sluice cannot judge the object. The message is unset if there is nothing to judge, as for a ConfigMap. */
   | { readonly state: 'NotJudged'; readonly message?: string }
   | { readonly state: 'NotProven'; readonly message: string; readonly cause: Unproven }
   | { readonly state: 'Progressing'; readonly message: string }
-  /** It is not healthy only because of a node or a webhook that the revision did not break. */
+  /** The object is unhealthy only because of a node or a webhook that the revision did not break. */
   | { readonly state: 'Blocked'; readonly message: string; readonly by?: 'Webhook' }
   | { readonly state: 'Failed'; readonly message: string };
 
@@ -34,8 +34,8 @@ export const failed = (message: string) => ({ state: 'Failed', message }) as con
 export interface JobRun {
   readonly uid?: string;
   /**
-   * Unset while the Job runs. `Unknown` if the Job was removed before Sluice saw how it ended, and `Earlier` if it was
-   * gone already when Sluice first looked, as in an adopted release.
+   * The end is unset while the Job runs. It is `Unknown` if the Job was removed before Sluice saw how it ended, and
+   * `Earlier` if the Job was already gone when Sluice first observed it, as in an adopted release.
    */
   readonly end?: 'Complete' | 'Failed' | 'Unknown' | 'Earlier';
   readonly message?: string;
@@ -43,10 +43,10 @@ export interface JobRun {
   readonly isSuperseded?: boolean;
 }
 
-/** What a look at an object's pods, nodes and events adds to its verdict. */
+/** An object's verdict, with what its pods, nodes and events add to it. */
 export interface ObjectDiagnosis {
   readonly verdict: HealthVerdict;
-  /** When to look again, since nothing watches pods, nodes or events. */
+  /** The time at which to check again, since nothing watches pods, nodes or events. */
   readonly recheckAt?: number;
   /** The nodes on which a DaemonSet's pod is in trouble. */
   readonly troubledNodes?: readonly string[];
@@ -56,17 +56,17 @@ export interface ObjectDiagnosis {
 }
 
 export interface ObjectHealth extends ObjectDiagnosis {
-  /** Such as `Deployment web/frontend`. */
+  /** The kind and name, such as `Deployment web/frontend`. */
   readonly title: string;
   readonly kind: string;
-  /** Grows as the object's pods are replaced and become available. */
+  /** This number grows as the object's pods are replaced and become available. */
   readonly progress: number;
-  /** How long its spec makes each new pod wait before it counts as available. */
+  /** The time for which the spec makes each new pod wait before it counts as available. */
   readonly minReadyMs?: number;
   readonly runsPods: boolean;
 }
 
-/** The health of a set of objects: that of the worst of them. */
+/** The health of a set of objects, which is that of its worst member. */
 export type Health = { readonly objects?: readonly ObjectHealth[] } & (
   | { readonly state: 'Healthy'; readonly message?: undefined }
   | { readonly state: 'Progressing' | 'Blocked' | 'Failed'; readonly message: string }
@@ -88,14 +88,17 @@ export function healthOf(objects: readonly ObjectHealth[]): Health {
 export const hasMessages = ({ message, objects = [] }: Health): boolean =>
   message !== undefined || objects.some(({ verdict }) => verdict.message !== undefined);
 
-const longestMessage = 1000;
+const maxMessageLength = 1000;
 
 function oneLine(text: string): string {
   const line = text.replace(/\s+/g, ' ').replace(/\.(\)|$)/g, '$1');
-  return line.length > longestMessage ? `${line.slice(0, longestMessage)}…` : line;
+  return line.length > maxMessageLength ? `${line.slice(0, maxMessageLength)}…` : line;
 }
 
-/** Controllers quote what they were given, at any length. Secrets go first, or a shortened one would not be found. */
+/**
+ * Hides secrets in the messages, and shortens each to one line. Controllers quote what they were given, at any length.
+ * Secrets are hidden first, since a shortened one would not be found.
+ */
 export function healthForDisplay(health: Health, hideSecrets: (message: string) => string): Health {
   const edited = <Holder extends { message?: string }>(holder: Holder): Holder =>
     holder.message === undefined ? holder : { ...holder, message: oneLine(hideSecrets(holder.message)) };

@@ -45,7 +45,7 @@ export interface KubeCondition {
 export const objectKey = ({ namespace, name }: { namespace?: string; name: string }): string =>
   namespace ? `${namespace}/${name}` : name;
 
-/** What a writer sets in an object, without its status and the metadata that the server keeps. */
+/** Returns what a writer sets in an object, without its status and the metadata that the server keeps. */
 export const writableContentOf = ({ metadata: { labels, annotations }, status: _, ...rest }: KubeObject) => ({
   labels,
   annotations,
@@ -71,13 +71,13 @@ const movedFromExtensions: Record<string, string> = {
   ReplicaSet: 'apps',
 };
 
-/** The group that a kind is in today, which an old `apiVersion` may not name. */
+/** Returns the group that a kind is in today, which an old `apiVersion` may not name. */
 export function currentGroupOf(apiVersion: string, kind: string): string {
   const group = groupOf(apiVersion);
   return (group === 'extensions' && movedFromExtensions[kind]) || group;
 }
 
-/** By the convention that most kinds keep to. */
+/** Guesses a kind's plural by the convention that most kinds follow. */
 export const pluralOf = (kind: string): string =>
   `${kind
     .toLowerCase()
@@ -106,7 +106,7 @@ export const customResourceDefinitions: ApiResource = {
   plural: 'customresourcedefinitions',
 };
 
-/** Other groups under k8s.io, such as Gateway API's, come from CRDs. */
+/** These groups are built in. Other groups under k8s.io, such as Gateway API's, come from CRDs. */
 const builtInGroups = new Set(
   `admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery
   events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling settings storage
@@ -115,7 +115,7 @@ const builtInGroups = new Set(
     .map((name) => `${name}.k8s.io`),
 );
 
-/** The group of a CRD always has a dot. */
+/** Returns whether the API group comes from a CRD. Such a group always has a dot. */
 export function isCustomGroup(apiVersion: string): boolean {
   const group = groupOf(apiVersion);
   return group.includes('.') && !builtInGroups.has(group);

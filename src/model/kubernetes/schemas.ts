@@ -1,5 +1,5 @@
-// The parts of Kubernetes objects that decide where a pod may run. Only what comes from a file is checked against
-// these schemas, and no object that is written to a cluster is rebuilt from them.
+// These are the parts of Kubernetes objects that decide where a pod may run. Only what comes from a file is checked
+// against these schemas, and no object that is written to a cluster is rebuilt from them.
 
 import { z } from 'zod';
 import type { OwnerReference } from './objects.ts';
@@ -48,7 +48,7 @@ export const labelSelector = z.object({
 });
 export type LabelSelector = z.infer<typeof labelSelector>;
 
-/** From the mildest to the harshest. */
+/** The effects are listed from the mildest to the harshest. */
 export const effect = z.enum(['PreferNoSchedule', 'NoSchedule', 'NoExecute']);
 export type TaintEffect = z.infer<typeof effect>;
 

@@ -19,7 +19,7 @@ export function matchesTaint({ key, operator, value, effect }: Toleration, taint
 export const tolerates = ({ tolerations }: Pick<PodSpec, 'tolerations'>, taint: Taint): boolean =>
   tolerations?.some((each) => matchesTaint(each, taint)) ?? false;
 
-/** The taints that keep the scheduler from placing a pod. */
+/** Returns the taints that keep the scheduler from placing a pod. */
 export const blockingTaints = (spec: PodSpec, taints: readonly Taint[]): Taint[] =>
   taints.filter((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(spec, taint));
 
@@ -27,8 +27,8 @@ export const isBlockedByCordon = (spec: PodSpec, node: Node): boolean =>
   node.spec?.unschedulable === true && !tolerates(spec, cordonTaint);
 
 /**
- * How long the taint-eviction controller lets a pod stay under these taints; undefined is for good.
- * Of several tolerations that match a taint the first counts, not the most generous.
+ * Returns how long the taint-eviction controller lets a pod stay under these taints, or undefined if it may stay
+ * forever. If several tolerations match a taint, the first counts, and not the most generous.
  */
 export function secondsUntilEviction({ tolerations }: PodSpec, taints: readonly Taint[]): number | undefined {
   let least = Infinity;
@@ -48,7 +48,7 @@ const builtIn = (name: string, effect: TaintEffect): Toleration => ({
 
 const outages = [builtIn('not-ready', 'NoExecute'), builtIn('unreachable', 'NoExecute')];
 
-/** A template's tolerations, with those that admission adds to every pod. */
+/** Returns a template's tolerations, with those that admission adds to every pod. */
 export function podTolerations({ tolerations = [] }: PodSpec): Toleration[] {
   const isCovered = (outage: Toleration) =>
     tolerations.some(({ key, effect }) => (!key || key === outage.key) && (!effect || effect === 'NoExecute'));
@@ -56,7 +56,7 @@ export function podTolerations({ tolerations = [] }: PodSpec): Toleration[] {
   return [...tolerations, ...added.map((outage) => ({ ...outage, tolerationSeconds: 300 }))];
 }
 
-/** A template's tolerations, with those that the DaemonSet controller adds or puts in their place. */
+/** Returns a template's tolerations, with those that the DaemonSet controller adds or puts in their place. */
 export function daemonTolerations({ tolerations = [], hostNetwork }: PodSpec): Toleration[] {
   const conditions = ['disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable'];
   if (hostNetwork) conditions.push('network-unavailable');
@@ -66,11 +66,11 @@ export function daemonTolerations({ tolerations = [], hostNetwork }: PodSpec): T
   return [...tolerations.filter((own) => !isReplaced(own)), ...added];
 }
 
-/** The narrowest toleration that covers a taint. */
+/** Returns the narrowest toleration that covers a taint. */
 export const tolerationFor = ({ key, value, effect }: Taint): Toleration =>
   value ? { key, operator: 'Equal', value, effect } : { key, operator: 'Exists', effect };
 
-/** On one line, as YAML that can be pasted into `tolerations`. */
+/** Formats a toleration as one line of YAML that can be pasted into `tolerations`. */
 export function formatToleration(toleration: Toleration): string {
   const fields = (['key', 'operator', 'value', 'effect', 'tolerationSeconds'] as const).flatMap((field) => {
     const value = toleration[field];
@@ -80,5 +80,6 @@ export function formatToleration(toleration: Toleration): string {
   return `{${fields.join(', ')}}`;
 }
 
+/** Returns the `wanted` taints that are not in `have`. */
 export const missingTaints = (wanted: readonly Taint[], have: readonly Taint[]): Taint[] =>
   wanted.filter((taint) => !have.some((each) => sameTaint(each, taint)));

@@ -6,15 +6,15 @@ import type { DrainMemory, Eviction } from './decide/types.ts';
 
 export interface EvictOptions {
   readonly signal: AbortSignal;
-  /** Default: each pod's own. */
+  /** The grace period defaults to each pod's own. */
   readonly gracePeriodSeconds?: number;
 }
 
-const mostCallsAtOnce = 20;
+const maxCallsAtOnce = 20;
 
 /**
- * Asks for the one pod with this UID to go, so that a successor of the same name is safe. Resolves to why that was
- * refused, or to nothing if the pod is going or gone.
+ * Evicts or deletes the one pod with this UID, so that a successor of the same name is safe. Resolves to the reason for
+ * a refusal, or to undefined if the pod is terminating or gone.
  */
 export async function evict(
   client: KubeClient,
@@ -35,14 +35,14 @@ export async function evict(
   }
 }
 
-/** Makes a plan's evictions, and gives its memory with the refusals noted. */
+/** Carries out a plan's evictions, and returns its memory with the refusals noted. */
 export async function evictAll(
   client: KubeClient,
   { evictions, memory }: { evictions: readonly Eviction[]; memory: DrainMemory },
   options: EvictOptions,
 ): Promise<DrainMemory> {
   let noted = memory;
-  await pLimit(mostCallsAtOnce).map(evictions, async (eviction) => {
+  await pLimit(maxCallsAtOnce).map(evictions, async (eviction) => {
     const refusal = await evict(client, eviction, options);
     if (refusal) noted = withRefusal(noted, eviction, refusal);
   });

@@ -5,14 +5,14 @@ import type { Node } from '../../model/kubernetes/schemas.ts';
 import { watchSourceOf } from '../read-snapshot.ts';
 import { changesNode, type NodeEdit } from './decide/node-edit.ts';
 
-const mostTries = 10;
+const maxTries = 10;
 
 const versionOf = ({ metadata }: KubeObject): number => Number(metadata.resourceVersion);
 
 /**
- * Edits a node on the condition that nobody has since it was read, and otherwise reads it and asks `edit` again:
- * taints are one list, so a plain patch would drop those of another writer. Nothing is written if nothing would
- * change. Resolves, to undefined if there is no such node, once a watched snapshot shows the result.
+ * Patches a node only if it has not changed since it was read, and otherwise reads it and calls `edit` again. Taints
+ * are one list, so a plain patch would drop those of another writer. Nothing is written if nothing would change.
+ * Resolves once a watched snapshot shows the result, to the node or to undefined if there is no such node.
  */
 export async function editNode(
   { client, watches }: Pick<KubeConnection, 'client' | 'watches'>,
@@ -37,7 +37,7 @@ export async function editNode(
       return node;
     } catch (error) {
       if (hasStatus(error, 404)) break;
-      if (!hasStatus(error, 409) || tries === mostTries) throw error;
+      if (!hasStatus(error, 409) || tries === maxTries) throw error;
     }
   }
   await watches.until(watchSourceOf('nodes'), { name }, (copy) => !copy);

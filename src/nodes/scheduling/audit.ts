@@ -16,7 +16,7 @@ import type { Snapshot } from './snapshot/snapshot.ts';
 import { Workloads } from './snapshot/workloads.ts';
 import { namesOf } from './taint-check/scenario.ts';
 
-/** The nodes that have each taint, among those that `counts`. */
+/** Groups nodes by taint, for the taints that `counts` accepts. */
 function nodesByTaint(nodes: readonly Node[], counts: (taint: Taint, node: Node) => boolean): Map<string, Node[]> {
   const found = new Map<string, Node[]>();
   for (const node of nodes)
@@ -28,8 +28,8 @@ function nodesByTaint(nodes: readonly Node[], counts: (taint: Taint, node: Node)
 export function unownedTaints({ nodes }: Snapshot, isOwned: (taint: Taint, node: Node) => boolean): Finding[] {
   const unowned = nodesByTaint(nodes, (taint, node) => !isStandardKey(taint.key) && !isOwned(taint, node));
   return [...unowned].map(([taint, found]) => {
-    const home = found.map(taintSourceOf).find(Boolean);
-    const hint = home ? ` It may come from ${home}.` : '';
+    const source = found.map(taintSourceOf).find(Boolean);
+    const hint = source ? ` It may come from ${source}.` : '';
     return warning('UnownedTaint', taint, `No policy owns ${taint} on ${namesOf(found)}.${hint}`);
   });
 }
@@ -42,7 +42,7 @@ export function idleNodes({ nodes, pods }: Snapshot): Finding[] {
   );
 }
 
-/** Tolerations that cover every taint, or none of those that exist or are `expected`. */
+/** Reports the tolerations that cover every taint, and those that match no existing or `expected` taint. */
 export function needlessTolerations(snapshot: Snapshot, expected: readonly Taint[]): Finding[] {
   const all = [...expected, ...snapshot.nodes.flatMap(taintsOf)];
   const taints = [...new Map(all.map((taint) => [formatTaint(taint), taint])).values()];
@@ -60,7 +60,10 @@ export function needlessTolerations(snapshot: Snapshot, expected: readonly Taint
   return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
 }
 
-/** Pods whose node's taints or labels would turn them away now. A cordon or a passing condition does not count. */
+/**
+ * Reports the pods that their own node's taints or labels would now turn away. Cordons and condition taints do not
+ * count.
+ */
 export function misplacedPods(snapshot: Snapshot): Finding[] {
   const nodes = byKey(snapshot.nodes);
   const workloads = new Workloads(snapshot);

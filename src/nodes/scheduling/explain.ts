@@ -22,20 +22,21 @@ export const podExplanation = z.object({
 });
 export type PodExplanation = z.infer<typeof podExplanation>;
 
-/** Roughly how much it takes, or how unwise it is, to remove an obstacle. */
+/** Returns a rough score of how hard, or how unwise, it is to remove an obstacle. */
 function costOfFix({ filter, taint }: SchedulingObstacle): number {
   if (taint) return isConditionKey(taint.key) ? 4 : isStandardKey(taint.key) ? 10 : 2;
   if (filter === 'Cordon') return 1;
   return filter === 'NodeName' || filter === 'VolumeAffinity' || filter === 'VolumeZone' ? 20 : 3;
 }
 
+/** Explains what keeps a pod off each node, and which node would be the easiest to fix. */
 export function explainScheduling(snapshot: Snapshot, pod: Pod): PodExplanation {
   const scheduler = new Scheduler({ ...snapshot, pods: snapshot.pods.filter((other) => other !== pod) });
   const ranked = [...scheduler.obstaclesFor(pod)]
     .map(([node, obstacles]) => {
-      return { name: keyOf(node), obstacles, effort: obstacles.reduce((sum, each) => sum + costOfFix(each), 0) };
+      return { name: keyOf(node), obstacles, cost: obstacles.reduce((sum, each) => sum + costOfFix(each), 0) };
     })
-    .sort((a, b) => a.effort - b.effort || a.name.localeCompare(b.name));
+    .sort((a, b) => a.cost - b.cost || a.name.localeCompare(b.name));
   const [nearest] = ranked;
   const steps = [...new Set(nearest?.obstacles.map(({ fix }) => fix))];
   return {
@@ -47,7 +48,7 @@ export function explainScheduling(snapshot: Snapshot, pod: Pod): PodExplanation 
       name,
       obstacles: obstacles.map(({ reason, detail, fix }) => ({ reason, detail, fix })),
     })),
-    unknown: scheduler.doubtsAbout(pod),
+    unknown: scheduler.unmodelledFeaturesOf(pod),
     fix: nearest && steps.length > 0 ? { node: nearest.name, steps } : undefined,
   };
 }

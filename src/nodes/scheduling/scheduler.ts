@@ -19,7 +19,7 @@ export type Fit =
   /** No rule that is modelled stands in the way, and `why` says what is not modelled. */
   | { readonly fits: 'Unknown'; readonly why: string };
 
-/** The nodes that pods of one size may still fit on. Nodes only fill up, so one that is too full stays so. */
+/** The nodes that pods of one size may still fit on. Nodes only fill up, so a node that is too full stays so. */
 interface Shortlist {
   readonly nodes: readonly Node[];
   next: number;
@@ -34,7 +34,7 @@ const hasOwnScheduler = ({ spec }: Pod): boolean => (spec.schedulerName ?? 'defa
  */
 export class Scheduler {
   readonly #candidates: readonly Node[];
-  readonly #residents = new Map<Node, Pod[]>();
+  readonly #podsOnNodes = new Map<Node, Pod[]>();
   readonly #claimsInUse = new Set<string>();
   readonly #capacity: Capacity;
   readonly #storage: VolumeBindings;
@@ -42,9 +42,9 @@ export class Scheduler {
   readonly #spread: Spread;
   readonly #admitting = new Map<string, Node[]>();
   readonly #shortlists = new Map<string, Shortlist>();
-  /** Why pods of a workload were refused for their neighbours or volumes. It holds until the next pod is placed. */
+  /** Caches why pods of a workload were refused for their neighbours or volumes, until the next pod is placed. */
   readonly #refusals = new Map<string, string>();
-  readonly #podsOn = (node: Node): Pod[] => entryOf(this.#residents, node, () => []);
+  readonly #podsOn = (node: Node): Pod[] => entryOf(this.#podsOnNodes, node, () => []);
 
   /** Pods are placed only on `candidates`, which are among the snapshot's nodes. The others count for topology. */
   constructor(snapshot: Snapshot, candidates = snapshot.nodes) {
@@ -60,21 +60,23 @@ export class Scheduler {
     }
   }
 
-  /** All that rules each candidate out, in the order of the scheduler's filters. */
+  /** Returns the obstacles on each candidate node, in the order of the scheduler's filters. */
   obstaclesFor(pod: Pod): Map<Node, SchedulingObstacle[]> {
     const filters = [nodeFilter(pod.spec), this.#capacity.filterFor(pod).filter, ...this.#particularFilters(pod)];
     return new Map(this.#candidates.map((node) => [node, filters.flatMap((filter) => filter(node))]));
   }
 
-  /** The line of the pod's FailedScheduling event, or its like if some nodes are available. */
+  /**
+   * Returns the message of the pod's FailedScheduling event, or a message of the same form if some nodes are available.
+   */
   summaryFor(pod: Pod): string {
     const conflicts = namedNodes(pod.spec)?.size === 0;
     if (conflicts) return `0/${this.#candidates.length} nodes are available: pod affinity terms conflict.`;
     return summaryLine([...this.obstaclesFor(pod).values()]);
   }
 
-  /** What the pod depends on that is not modelled. */
-  doubtsAbout(pod: Pod): string[] {
+  /** Describes each thing that the pod depends on and this model does not cover. */
+  unmodelledFeaturesOf(pod: Pod): string[] {
     const { schedulerName, schedulingGates = [], resourceClaims = [], tolerations = [] } = pod.spec;
     const selectsNamespaces = [...affinityOf(pod), ...antiAffinityOf(pod)].some(
       ({ namespaceSelector }) => namespaceSelector && !selectsEverything(namespaceSelector),
@@ -85,11 +87,11 @@ export class Scheduler {
       resourceClaims.length > 0 && 'it claims devices',
       comparesTaints(tolerations) && 'it has a toleration that compares numbers',
       selectsNamespaces && !this.#neighbours.knowsNamespaces && 'it selects namespaces, whose labels are not known',
-      ...this.#storage.doubtsAbout(pod, (claim) => this.#claimsInUse.has(claim)),
-    ].filter((doubt) => doubt !== false);
+      ...this.#storage.unmodelledFeaturesOf(pod, (claim) => this.#claimsInUse.has(claim)),
+    ].filter((feature) => feature !== false);
   }
 
-  /** Whether the pod would find a node now. It takes no room. */
+  /** Returns whether the pod would find a node now, without placing it. */
   fit(pod: Pod): Fit {
     return this.#judge(pod).fit;
   }
@@ -103,15 +105,15 @@ export class Scheduler {
 
   #judge(pod: Pod): { fit: Fit; node?: Node } {
     const found = this.#search(pod);
-    const doubts = this.doubtsAbout(pod);
-    const unknown = { fits: 'Unknown', why: doubts.join(', and ') } as const;
+    const unmodelled = this.unmodelledFeaturesOf(pod);
+    const unknown = { fits: 'Unknown', why: unmodelled.join(', and ') } as const;
     if (typeof found !== 'string')
-      return { fit: doubts.length > 0 ? unknown : { fits: 'Yes', node: found.metadata.name }, node: found };
+      return { fit: unmodelled.length > 0 ? unknown : { fits: 'Yes', node: found.metadata.name }, node: found };
     const mayBeWrong = hasOwnScheduler(pod) || comparesTaints(pod.spec.tolerations ?? []);
     return { fit: mayBeWrong ? unknown : { fits: 'No', why: found } };
   }
 
-  /** A node, or why there is none. Pods that are alike share the search, which keeps it linear in a large cluster. */
+  /** Returns a node, or why there is none. Similar pods share the search, which keeps it linear in a large cluster. */
   #search(pod: Pod): Node | string {
     const capacity = this.#capacity.filterFor(pod);
     const signature = nodeFilterSignature(pod.spec);
@@ -127,8 +129,8 @@ export class Scheduler {
       spec.topologySpreadConstraints,
       claimKeysOf(pod),
     ];
-    const likeness = signature + capacity.signature + JSON.stringify(particulars);
-    const refusal = this.#refusals.get(likeness);
+    const podSignature = signature + capacity.signature + JSON.stringify(particulars);
+    const refusal = this.#refusals.get(podSignature);
     if (refusal) return refusal;
     const hasRoom = passes(capacity.filter);
     const suits = passes(...this.#particularFilters(pod));
@@ -137,12 +139,13 @@ export class Scheduler {
       if (!hasRoom(node)) shortlist.next += index === shortlist.next ? 1 : 0;
       else if (suits(node)) return node;
     }
-    if (shortlist.next < shortlist.nodes.length) return entryOf(this.#refusals, likeness, () => this.summaryFor(pod));
+    if (shortlist.next < shortlist.nodes.length)
+      return entryOf(this.#refusals, podSignature, () => this.summaryFor(pod));
     shortlist.whyNone ??= this.summaryFor(pod);
     return shortlist.whyNone;
   }
 
-  /** The filters that depend on which pod it is, and not only on its size and the nodes that it asks for. */
+  /** Returns the filters that depend on which pod it is, and not only on its size and the nodes that it asks for. */
   #particularFilters(pod: Pod): SchedulerFilter[] {
     const storage = this.#storage.filterFor(pod, this.#podsOn);
     return [

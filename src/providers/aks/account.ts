@@ -9,16 +9,16 @@ import { cloudMessage, oncePerAccount, pollMsOf, requestTimeoutMs } from '../clo
 import { createTokenSource } from '../cloud/tokens.ts';
 import { ProviderBusy, ProviderDenied, type ProviderProblem, ProviderRejected } from '../contract/operations.ts';
 
-/** The application that stands for every AKS API server in Microsoft Entra. */
+/** This application stands for every AKS API server in Microsoft Entra. */
 const apiServerScope = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
 
 const capacityCodes =
   /Quota|Allocation(Failed|Request)|SKUNotAvailable|SubnetIsFull|InsufficientSubnetSize|PublicIPCountLimitReached/i;
 
-/** These come as conflicts, but no operation's end lifts them. */
+/** Azure reports these errors as conflicts, but they do not end with any operation. */
 const permanentConflicts = ['ScopeLocked', 'ReadOnlyDisabledSubscription', 'MissingSubscriptionRegistration'];
 
-/** The SDK's RestError, as far as it is read. */
+/** The fields of the SDK's RestError that Sluice reads. */
 interface AzureError extends Error {
   readonly statusCode?: number;
   readonly code?: string;
@@ -52,7 +52,7 @@ export class AzureSubscription {
     this.#client = new ContainerServiceClient(credential, subscriptionId, {
       ...(endpoint && { endpoint, credentials: { scopes: [new URL('/.default', endpoint).href] } }),
       ...(authority && { tlsOptions: trustingIntermediates({ ca: readFileSync(authority, 'utf8') }) }),
-      // The SDK would wait out throttling unseen.
+      // Retries are off, since the SDK would wait out throttling without showing it.
       retryOptions: { maxRetries: 0 },
     });
     this.clusterTokens = createTokenSource('azure', async () => {
@@ -62,7 +62,7 @@ export class AzureSubscription {
     });
   }
 
-  /** Throws Busy, Rejected, or an error that is worth another try. */
+  /** Throws ProviderBusy, ProviderRejected, ProviderDenied, or another error that is worth a retry. */
   async call<Result>(
     signal: AbortSignal,
     send: (client: ContainerServiceClient, options: AzureCallOptions) => Promise<Result>,
@@ -108,7 +108,7 @@ function errorIn(body: string | null | undefined): ErrorDetail | undefined {
   }
 }
 
-/** Gives undefined for what does not exist. Use it within `call`. */
+/** Turns a not-found error into undefined. Use it within `call`. */
 export const ignoreAzureNotFound = (error: AzureError): undefined | Promise<never> =>
   error.statusCode === 404 ? undefined : Promise.reject(error);
 

@@ -2,7 +2,7 @@ import type { MaintenanceWindow } from '@azure/arm-containerservice';
 import type { AksConfiguration } from '../../calendar/projections/aks.ts';
 import { sameJson } from '../../model/values/digest.ts';
 
-/** For Kubernetes versions, and for node images. */
+/** AKS has one maintenance configuration for Kubernetes versions, and one for node images. */
 export const configurationNames = ['aksManagedAutoUpgradeSchedule', 'aksManagedNodeOSUpgradeSchedule'];
 
 export function aksWindowOf({ maintenanceWindow: form }: AksConfiguration): MaintenanceWindow {
@@ -13,7 +13,10 @@ export function aksWindowOf({ maintenanceWindow: form }: AksConfiguration): Main
   return { ...form, startDate: new Date(form.startDate), notAllowedDates };
 }
 
-/** A form starts with its next occurrence. An earlier start means the same, unless intervals are counted from it. */
+/**
+ * The wanted window starts with its next occurrence. An earlier start means the same, unless intervals are counted from
+ * it.
+ */
 export function isSameAksWindow(present: MaintenanceWindow | undefined, wanted: MaintenanceWindow): boolean {
   if (!present) return false;
   const { daily, weekly, absoluteMonthly, relativeMonthly } = wanted.schedule;

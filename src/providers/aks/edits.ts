@@ -4,13 +4,19 @@ import { lineageTags, withoutKeys } from '../cloud/pools.ts';
 import type { Autoscaling, Pool, RollingSettings } from '../contract/pools.ts';
 import { formatBounds, savedBoundsTag } from '../saved-bounds.ts';
 
-/** A PUT replaces a pool whole. It must not name an image, which AKS takes as the wish to roll back to it. */
+/**
+ * A PUT replaces the whole pool. It must not name an image, which AKS would take as a request to roll back to that
+ * image.
+ */
 export function writableFields(pool: AgentPool): AgentPool {
   const { nodeImageVersion, status, virtualMachineNodesStatus, ...rest } = pool;
   return rest;
 }
 
-/** A pool without a version of its own would follow the control plane, and a principal comes without its secret. */
+/**
+ * Returns the body that upgrades only the control plane. Each pool names its version, or it would follow. The service
+ * principal is left out, since it was read without its secret.
+ */
 export function withControlPlaneAt(cluster: ManagedCluster, kubernetesVersion: string): ManagedCluster {
   const { servicePrincipalProfile, status, ...rest } = cluster;
   const agentPoolProfiles = cluster.agentPoolProfiles?.map(({ nodeImageVersion, status: _, ...profile }) => ({
@@ -24,7 +30,10 @@ const isSome = (amount: Amount | undefined): boolean => Number.parseInt(String(a
 
 const defaultSurge = '10%';
 
-/** A pool either surges or goes short of nodes: both at once is a preview. A system pool must surge, and spot does neither. */
+/**
+ * A pool uses either maxSurge or maxUnavailable, since both at once is a preview feature. A system pool must surge, and
+ * a spot pool uses neither.
+ */
 export function upgradeSettingsFor(
   { upgradeSettings: own, scaleSetPriority, mode }: AgentPool,
   { maxSurge, maxUnavailable }: RollingSettings,
@@ -36,7 +45,7 @@ export function upgradeSettingsFor(
     : { ...own, maxSurge: '0', maxUnavailable: String([maxUnavailable, own?.maxUnavailable].find(isSome) ?? 1) };
 }
 
-/** AKS may leave its defaults unsaid. */
+/** Fills in the defaults, which AKS may leave out. */
 export const rollingSettingsOf = ({
   maxSurge = defaultSurge,
   maxUnavailable = '0',
@@ -52,10 +61,10 @@ export function scalingFields(count: number, bounds: Autoscaling | undefined): P
   return { count: Math.max(count, min), enableAutoScaling: true, minCount: min, maxCount: Math.max(max, count) };
 }
 
-/** A pool's tags with the record of these bounds, or without any. */
-export function tagsWithSavedBounds({ tags }: AgentPool, frozen: Autoscaling | undefined): Record<string, string> {
+/** Returns a pool's tags with these bounds saved in them, or with none saved. */
+export function tagsWithSavedBounds({ tags }: AgentPool, savedBounds: Autoscaling | undefined): Record<string, string> {
   const { [savedBoundsTag]: _, ...others } = tags ?? {};
-  return frozen ? { ...others, [savedBoundsTag]: formatBounds(frozen) } : others;
+  return savedBounds ? { ...others, [savedBoundsTag]: formatBounds(savedBounds) } : others;
 }
 
 export function cloneAgentPool(
@@ -69,7 +78,7 @@ export function cloneAgentPool(
     ...rest,
     ...scalingFields(size, undefined),
     orchestratorVersion: version,
-    // AKS sets these itself, as on spot pools, and refuses them from others.
+    // AKS sets these labels itself, as on spot pools, and refuses them from others.
     nodeLabels: withoutKeys(source.nodeLabels, /^kubernetes\.azure\.com\//),
     tags: { ...withoutKeys(tagsWithSavedBounds(source, undefined), /^aks-managed-/), ...lineageTags(blue) },
   };

@@ -65,7 +65,7 @@ function autoUpgradeFindings({ autoUpgradeProfile }: ManagedCluster, flags: stri
   return findings;
 }
 
-/** Why a pool is left out of upgrades. */
+/** Returns why a pool is left out of upgrades, if it is. */
 function whyUnsupported({ powerState, typePropertiesType }: AgentPool): string | undefined {
   if (powerState?.code === 'Stopped') return 'is stopped';
   return typePropertiesType === 'VirtualMachines' ? 'is of the type VirtualMachines, not a scale set' : undefined;

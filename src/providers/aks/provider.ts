@@ -34,11 +34,14 @@ import {
 } from './inventory.ts';
 
 /**
- * A cluster of Azure Kubernetes Service. No poller is kept: a resource shows what is being done to it, and each write
- * first reads it and holds its eTag, so nothing is begun twice.
+ * The provider for Azure Kubernetes Service. It keeps no poller, since a resource shows what is being done to it. Each
+ * write first reads the resource and sends its eTag, so nothing is begun twice.
  */
 export class Aks implements ClusterProvider {
-  /** What is offered depends on the cluster's region and support plan, which its spec does not tell. */
+  /**
+   * Each cluster is its own location, since the offer depends on its region and support plan, which its spec does not
+   * tell.
+   */
   readonly location: string;
   readonly pollMs: number;
   readonly #subscription: AzureSubscription;
@@ -60,7 +63,8 @@ export class Aks implements ClusterProvider {
         managedClusters.getUpgradeProfile(...this.#path, options),
       ]),
     );
-    // The catalogue lacks the versions through which a cluster that is out of support comes back.
+    // The catalogue lacks the versions that a cluster which is out of support must pass through, so its upgrade profile
+    // adds them.
     const next = profile.controlPlaneProfile.upgrades?.flatMap(
       (each) => (!each.isPreview && each.kubernetesVersion) || [],
     );
@@ -205,7 +209,10 @@ export class Aks implements ClusterProvider {
     return found;
   }
 
-  /** AKS would refuse too, but would count the request against a budget that refills by one a minute. */
+  /**
+   * Throws ProviderBusy during an operation. AKS would refuse too, but would count the request against a budget that
+   * refills by one a minute.
+   */
   #requireIdle(resource: AgentPool | ManagedCluster): void {
     const { state } = aksStatusOf(resource);
     if (state === 'Changing' || state === 'Deleting')
@@ -227,7 +234,10 @@ export class Aks implements ClusterProvider {
     return profile.latestNodeImageVersion;
   }
 
-  /** AKS gives a pool its newest image or none, and a newer one than the revision's has been through no stage. */
+  /**
+   * Refuses unless `image` is still the newest. AKS gives a pool only its newest image, and a newer one than the
+   * revision's has passed no stage.
+   */
   async #requireNewest({ name }: Pool, image: string, signal: AbortSignal): Promise<void> {
     const newest = await this.#newestImage(name, signal);
     if (newest !== image) throw providerRefusal(`AKS no longer offers the image ${image}, only ${newest}`);

@@ -1,10 +1,10 @@
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { duration, parseDuration } from '../../model/values/duration.ts';
 
-/** For one request to a cloud, signing in included. */
+/** This timeout covers one request to a cloud, including signing in. */
 export const requestTimeoutMs = 60_000;
 
-/** Gives a function that makes one client for each environment and key, so that tokens and connections are reused. */
+/** Returns a function that makes one client for each environment and key, so that tokens and connections are reused. */
 export function oncePerAccount<Key extends object, Client>(make: (key: Key, env: NodeJS.ProcessEnv) => Client) {
   const made = new WeakMap<NodeJS.ProcessEnv, Map<string, Client>>();
   return (key: Key, env: NodeJS.ProcessEnv): Client => {
@@ -16,7 +16,7 @@ export function oncePerAccount<Key extends object, Client>(make: (key: Key, env:
   };
 }
 
-/** How often a cluster at work is read, and a busy cloud asked again. */
+/** Returns the interval at which a cluster is read during an upgrade, and a busy cloud is asked again. */
 export function pollMsOf({ SLUICE_CLOUD_POLL: given }: NodeJS.ProcessEnv): number {
   const ms = given && duration.safeParse(given).success ? parseDuration(given) : 0;
   if (given && ms === 0) throw new InvalidInput(`SLUICE_CLOUD_POLL must be a duration such as 30s, not "${given}"`);
@@ -38,6 +38,6 @@ export async function collectPages<Item>(pages: AsyncIterable<Item>): Promise<It
   return items;
 }
 
-/** A cloud's words in the form of Sluice's own errors, which others go on from, and so without a full stop. */
+/** Prefixes a cloud's message with the cloud's name. The full stop is dropped, since callers add to error messages. */
 export const cloudMessage = (cloud: 'AKS' | 'GKE' | 'EKS', words: string): string =>
   `${cloud}: ${words.replace(/\.$/, '')}`;

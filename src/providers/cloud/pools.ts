@@ -5,10 +5,13 @@ import { ownerIn } from '../owners.ts';
 
 type Tags = Readonly<Record<string, string>> | null | undefined;
 
-/** Spelled so that they are valid as tags and labels in every cloud. */
+/** These keys are valid as tags and labels in every cloud. */
 const keys = { logicalName: 'sluice-pool', replaces: 'sluice-replaces' } as const;
 
-/** What a pool's tags say of it. Whoever owns a cluster is taken to own its pools, unless they say otherwise. */
+/**
+ * Reads a pool's logical name, predecessor and owner from its tags. The cluster's owner counts unless the pool's tags
+ * name another.
+ */
 export function lineageOf(
   name: string,
   own: Tags,
@@ -27,7 +30,7 @@ export const lineageTags = ({ name, logicalName }: Pool): Record<string, string>
   [keys.replaces]: name,
 });
 
-/** A pool that has a clone's name is that clone, made before a crash, or else somebody else's. */
+/** Throws unless the existing pool of this name is blue's clone, as it is if Sluice created it before a crash. */
 export function requireCloneOf(blue: Pool, name: string, tags: Tags): void {
   if (tags?.[keys.replaces] !== blue.name) throw providerRefusal(`another pool is named ${name}`);
 }

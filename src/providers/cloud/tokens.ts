@@ -7,7 +7,10 @@ interface IssuedToken {
 
 const marginMs = 60_000;
 
-/** Asks `issue` once at a time, and again a minute before its token expires or when that is refused. */
+/**
+ * Caches the token from `issue`, and renews it a minute before it expires or when it is refused. Only one call runs at
+ * a time.
+ */
 export function createTokenSource(identity: string, issue: () => Promise<IssuedToken>): TokenSource {
   let held: IssuedToken | undefined;
   let asking: Promise<IssuedToken> | undefined;

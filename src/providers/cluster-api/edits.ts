@@ -11,12 +11,15 @@ import {
   type TopologyEntry,
 } from './objects.ts';
 
-// What Sluice writes to Cluster API. Every function is pure, and keeps the fields that it does not know.
+// These functions build Sluice's writes to Cluster API. Each is pure, and keeps the fields that it does not know.
 
 const asIntOrPercent = (amount: Amount | undefined) =>
   amount === undefined || String(amount).endsWith('%') ? amount : Number(amount);
 
-/** The fields that make a deployment, or the entry of a topology, roll at this pace. One set to OnDelete never would. */
+/**
+ * Returns the fields that make a MachineDeployment or a topology entry roll with these settings. OnDelete is replaced,
+ * since it never rolls.
+ */
 export function rolloutFields(
   version: ApiVersion,
   before: RolloutFields,
@@ -34,13 +37,15 @@ export function rolloutFields(
 }
 
 /**
- * Annotations for a merge patch, in which null removes one. Without `bounds` it freezes the pool, and records those
- * that it has at `present`.
+ * Returns the autoscaler's annotations for a merge patch, in which null removes one. If `bounds` is undefined, the
+ * patch turns autoscaling off and saves the `present` bounds.
  */
 export const boundsPatch = (bounds: Autoscaling | undefined, present?: Autoscaling): Record<string, string | null> => ({
   [capiAnnotations.min]: bounds ? String(bounds.min) : null,
   [capiAnnotations.max]: bounds ? String(bounds.max) : null,
-  ...(bounds ? { [capiAnnotations.frozen]: null } : present && { [capiAnnotations.frozen]: formatBounds(present) }),
+  ...(bounds
+    ? { [capiAnnotations.savedBounds]: null }
+    : present && { [capiAnnotations.savedBounds]: formatBounds(present) }),
 });
 
 function applyEdits(map: Record<string, string> | undefined, edits: Record<string, string | null>) {
@@ -48,7 +53,7 @@ function applyEdits(map: Record<string, string> | undefined, edits: Record<strin
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** v1beta2 refuses empty metadata. */
+/** Edits an entry's annotations. Empty metadata is left out, since v1beta2 refuses it. */
 export function withAnnotations(entry: TopologyEntry, edits: Record<string, string | null>): TopologyEntry {
   const metadata: LabelsAndAnnotations = {
     ...entry.metadata,
@@ -59,7 +64,7 @@ export function withAnnotations(entry: TopologyEntry, edits: Record<string, stri
 
 const lineage = (blue: Pool) => ({
   ...boundsPatch(undefined),
-  [capiAnnotations.frozen]: null,
+  [capiAnnotations.savedBounds]: null,
   [capiAnnotations.logicalName]: blue.logicalName,
   [capiAnnotations.replaces]: blue.name,
 });
@@ -71,7 +76,7 @@ export const cloneEntry = (
 ): TopologyEntry =>
   withAnnotations({ ...entry, name, replicas: size }, { ...lineage(blue), [capiAnnotations.defer]: null });
 
-/** Set by controllers and by kubectl, about the object that they are on. */
+/** Controllers and kubectl set these annotations about the object that they are on, so a clone must not copy them. */
 const isBookkeeping = (key: string): boolean =>
   /^(machinedeployment\.clusters\.x-k8s\.io|kubectl\.kubernetes\.io)\//.test(key);
 

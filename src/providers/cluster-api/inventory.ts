@@ -28,6 +28,7 @@ export function templateFamilyOf({ metadata }: MachineTemplate): string {
   return `${metadata.labels?.[capiLabels.imageFamily]}/${withoutV(metadata.labels?.[capiLabels.imageVersion] ?? 'any')}`;
 }
 
+/** Infrastructure providers report a lack of capacity only in words. */
 const soundsLikeCapacity = (message: string): boolean =>
   /quota|capacity|stock.?out|insufficient|limit.?exceeded|exhausted/i.test(message);
 
@@ -62,8 +63,8 @@ function controlPlaneIn({ cluster, controlPlane, machines }: CapiObjects): Contr
   return { version: withoutV(version), ...(failed ?? progress) };
 }
 
-export function autoscalingIn(marks: LabelsAndAnnotations | undefined): Autoscaling | undefined {
-  const [min, max] = [capiAnnotations.min, capiAnnotations.max].map((key) => marks?.annotations?.[key]);
+export function autoscalingIn(ownMetadata: LabelsAndAnnotations | undefined): Autoscaling | undefined {
+  const [min, max] = [capiAnnotations.min, capiAnnotations.max].map((key) => ownMetadata?.annotations?.[key]);
   return min === undefined || max === undefined ? undefined : { min: Number(min), max: Number(max) };
 }
 
@@ -75,14 +76,17 @@ export const isDeferred = ({ metadata }: TopologyEntry): boolean =>
 
 interface PoolSource {
   readonly name: string;
-  /** Where its annotations are set: the entry of a topology, or else the MachineDeployment. */
-  readonly marks: LabelsAndAnnotations | undefined;
+  /** The metadata that holds the pool's annotations: that of its topology entry, or else of its MachineDeployment. */
+  readonly ownMetadata: LabelsAndAnnotations | undefined;
   readonly deployment: MachineDeployment | undefined;
   readonly version: string;
   readonly size: number | undefined;
 }
 
-function poolOf({ name, marks, deployment, version, size }: PoolSource, { cluster, machines }: CapiObjects): Pool {
+function poolOf(
+  { name, ownMetadata, deployment, version, size }: PoolSource,
+  { cluster, machines }: CapiObjects,
+): Pool {
   const own = machines.filter(
     ({ metadata }) => deployment && metadata.labels?.[capiLabels.deployment] === deployment.metadata.name,
   );
@@ -93,12 +97,13 @@ function poolOf({ name, marks, deployment, version, size }: PoolSource, { cluste
   const templateLabels = Object.entries(spec?.template.metadata?.labels ?? {});
   return {
     name,
-    logicalName: marks?.annotations?.[capiAnnotations.logicalName] ?? name.replace(`${cluster.metadata.name}-`, ''),
-    replaces: marks?.annotations?.[capiAnnotations.replaces],
+    logicalName:
+      ownMetadata?.annotations?.[capiAnnotations.logicalName] ?? name.replace(`${cluster.metadata.name}-`, ''),
+    replaces: ownMetadata?.annotations?.[capiAnnotations.replaces],
     version: withoutV(version),
     size: size ?? spec?.replicas ?? 0,
-    autoscaling: autoscalingIn(marks),
-    savedAutoscaling: parseBounds(marks?.annotations?.[capiAnnotations.frozen]),
+    autoscaling: autoscalingIn(ownMetadata),
+    savedAutoscaling: parseBounds(ownMetadata?.annotations?.[capiAnnotations.savedBounds]),
     nodes: { names: own.flatMap(({ status }) => status?.nodeRef?.name ?? []) },
     nameLabels: templateLabels.flatMap(([key]) => (key.endsWith('/deployment-name') ? key : [])),
     naming: { longest: 63, separator: '-' },
@@ -113,13 +118,16 @@ function topologyPools(objects: CapiObjects, topologyVersion: string): Pool[] {
   const listed = entries.map((entry) => {
     const deployment = byEntry.get(entry.name);
     const version = (isDeferred(entry) ? deployment?.spec?.template.spec.version : undefined) ?? topologyVersion;
-    return poolOf({ name: entry.name, marks: entry.metadata, deployment, version, size: entry.replicas }, objects);
+    return poolOf(
+      { name: entry.name, ownMetadata: entry.metadata, deployment, version, size: entry.replicas },
+      objects,
+    );
   });
   const leaving = [...byEntry].flatMap(([name, deployment]): Pool | [] => {
     if (name === undefined || entries.some((entry) => entry.name === name)) return [];
     const version = deployment.spec?.template.spec.version ?? topologyVersion;
     return {
-      ...poolOf({ name, marks: deployment.metadata, deployment, version, size: 0 }, objects),
+      ...poolOf({ name, ownMetadata: deployment.metadata, deployment, version, size: 0 }, objects),
       state: 'Deleting',
     };
   });
@@ -131,7 +139,10 @@ function plainPool(deployment: MachineDeployment, objects: CapiObjects, template
   const version = spec?.template.spec.version;
   if (!version) throw new Error(`MachineDeployment ${metadata.name} has no version`);
   const template = templates.find((each) => each.metadata.name === spec?.template.spec.infrastructureRef?.name);
-  const pool = poolOf({ name: metadata.name, marks: metadata, deployment, version, size: spec?.replicas }, objects);
+  const pool = poolOf(
+    { name: metadata.name, ownMetadata: metadata, deployment, version, size: spec?.replicas },
+    objects,
+  );
   return { ...pool, image: template && { family: templateFamilyOf(template), name: template.metadata.name } };
 }
 

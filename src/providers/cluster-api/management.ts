@@ -22,7 +22,7 @@ interface ApiGroup {
   preferredVersion: { version: string };
 }
 
-/** The objects of one cluster. */
+/** The Cluster API objects of one workload cluster. */
 export interface CapiObjects {
   readonly cluster: CapiCluster;
   readonly controlPlane: ControlPlaneObject;
@@ -36,7 +36,7 @@ export interface ClusterName {
   readonly name: string;
 }
 
-/** The management cluster's API, as far as one workload cluster goes. */
+/** Reads and writes one workload cluster's objects in its management cluster. */
 export class ManagementCluster {
   readonly kube: KubeConnection;
   readonly version: ApiVersion;
@@ -75,7 +75,7 @@ export class ManagementCluster {
     const cluster = await this.cluster(signal);
     const reference = controlPlaneOf(cluster);
     const controlPlanePath = `${await this.collectionOf(reference, signal)}/${reference.name}`;
-    // Read from the top down, so that a status is never newer than the machines that it is checked against.
+    // Machines are read last, so that a status is never newer than the machines that it is checked against.
     const [controlPlane, { items: deployments }] = await Promise.all([
       client.call<ControlPlaneObject>('GET', controlPlanePath, { signal }),
       client.list<MachineDeployment>(this.path('machinedeployments'), { query, signal }),
@@ -91,7 +91,7 @@ export class ManagementCluster {
     return [...paths, controlPlanes].map((path) => ({ path, metadataOnly: true }));
   }
 
-  /** The path of the objects of a reference's kind. */
+  /** Returns the path of the objects of a reference's kind. */
   async collectionOf({ apiGroup, apiVersion, kind }: CapiReference, signal?: AbortSignal): Promise<string> {
     const { client, discovery } = this.kube;
     const sameVersion = await discovery.find(apiVersion ?? `${apiGroup}/${this.version}`, kind, signal);
@@ -105,7 +105,10 @@ export class ManagementCluster {
     return pathOf(served, { namespace: this.#address.namespace });
   }
 
-  /** Empty where the kind is not served, or may not be read: images are then not followed. */
+  /**
+   * Lists the machine templates that have an image family. Returns none if their kind is not served or may not be read,
+   * and images are then not followed.
+   */
   async templatesLike(reference: CapiReference, signal: AbortSignal): Promise<MachineTemplate[]> {
     try {
       const options = { query: { labelSelector: capiLabels.imageFamily }, metadataOnly: true, signal };
@@ -116,7 +119,7 @@ export class ManagementCluster {
     }
   }
 
-  /** A merge patch, on the condition that the object is as it was read. */
+  /** Sends a merge patch, on the condition that the object has not changed since it was read. */
   async patch(path: string, { metadata }: KubeObject, edit: { metadata?: object; spec?: object }, signal: AbortSignal) {
     const body = { ...edit, metadata: { ...edit.metadata, resourceVersion: metadata.resourceVersion } };
     const options = { body, contentType: 'application/merge-patch+json', query: { fieldManager: 'sluice' }, signal };
@@ -131,7 +134,10 @@ function controlPlaneOf({ metadata, spec }: CapiCluster): CapiReference {
   throw new Error(`Cluster ${metadata.namespace}/${metadata.name} has no controlPlaneRef`);
 }
 
-/** What a webhook or the schema refuses will be refused again. A missing permission can be granted, and is not. */
+/**
+ * A refusal by a webhook or the schema is final, and becomes ProviderRejected. A missing permission can be granted, so
+ * it does not.
+ */
 export function throwAsProviderError(error: unknown): never {
   if (hasStatus(error, 409)) throw new ProviderBusy(messageOf(error), 200);
   if (error instanceof Unreachable) throw new ProviderBusy(error.message);

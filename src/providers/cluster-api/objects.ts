@@ -1,6 +1,7 @@
 import type { ApiResource, KubeCondition, KubeObject } from '../../model/kubernetes/objects.ts';
 
-// The fields of Cluster API that Sluice reads, in v1beta2 and v1beta1 at once. Objects are never rebuilt from these.
+// These are the fields of Cluster API that Sluice reads, in v1beta2 and v1beta1 at once. Objects are never rebuilt from
+// these.
 
 export const capiGroup = 'cluster.x-k8s.io';
 export type ApiVersion = 'v1beta2' | 'v1beta1';
@@ -26,10 +27,10 @@ export const capiAnnotations = {
   versions: 'sluice.dev/versions',
   logicalName: 'sluice.dev/pool',
   replaces: 'sluice.dev/replaces',
-  frozen: 'sluice.dev/autoscaling',
+  savedBounds: 'sluice.dev/autoscaling',
 } as const;
 
-/** The value of `defer` by which Sluice knows its own. */
+/** Sluice gives the `defer` annotation this value, to tell its own from a user's. */
 export const deferredBySluice = 'sluice';
 
 export interface LabelsAndAnnotations {
@@ -113,7 +114,7 @@ export type MachineTemplate = KubeObject & { metadata: { creationTimestamp?: str
 export const entriesOf = (cluster: CapiCluster): TopologyEntry[] =>
   cluster.spec?.topology?.workers?.machineDeployments ?? [];
 
-/** Every replica is of the newest kind and ready, by a status that describes the newest spec. */
+/** Returns whether every replica is up to date and ready, according to a status that describes the newest spec. */
 export function isRolledOut({ metadata, spec, status }: KubeObject<{ replicas?: number }, ReplicaStatus>): boolean {
   const { replicas = 0, readyReplicas = 0, upToDateReplicas, updatedReplicas = 0, observedGeneration } = status ?? {};
   if (!status || (observedGeneration ?? Infinity) < (metadata.generation ?? 0)) return false;

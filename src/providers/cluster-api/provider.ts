@@ -39,7 +39,7 @@ const newestFirst = (templates: readonly MachineTemplate[]): MachineTemplate[] =
       (b.creationTimestamp ?? '').localeCompare(a.creationTimestamp ?? '') || b.name.localeCompare(a.name),
   );
 
-/** A cluster of Cluster API. With a ClusterClass, only `Cluster.spec.topology` is ever edited. */
+/** The provider for Cluster API. For a cluster with a ClusterClass, it edits only `Cluster.spec.topology`. */
 export class ClusterApi implements ClusterProvider {
   readonly location: string;
   readonly #spec: Spec;
@@ -89,7 +89,7 @@ export class ClusterApi implements ClusterProvider {
     const management = await this.#management(signal);
     const { cluster, controlPlane, controlPlanePath } = await management.objects(signal);
     if (cluster.spec?.topology) {
-      // In one write with the version, or the workers would follow it at once.
+      // The workers are deferred in the same write as the version, or they would follow it at once.
       const held = entriesOf(cluster).map((entry) =>
         isDeferred(entry) ? entry : withAnnotations(entry, { [capiAnnotations.defer]: deferredBySluice }),
       );
@@ -187,7 +187,7 @@ export class ClusterApi implements ClusterProvider {
     const { management, objects, entry, deployment } = await this.#find(pool, signal);
     if (entry) return this.#replaceEntry({ management, objects, entry }, [], signal);
     if (!deployment || deployment.metadata.labels?.[capiLabels.topologyEntry] !== undefined) return;
-    // In the foreground, so that the pool is seen for as long as it has machines.
+    // The deletion runs in the foreground, so that the pool is seen for as long as it has machines.
     const body = { propagationPolicy: 'Foreground', preconditions: { uid: deployment.metadata.uid } };
     await management.kube.client
       .call('DELETE', management.path('machinedeployments', pool.name), { body, signal })
@@ -260,7 +260,7 @@ export class ClusterApi implements ClusterProvider {
     return { version: `v${to.version}`, ...(infrastructureRef && { infrastructureRef }) };
   }
 
-  /** The machine template that takes the place of `reference`, if that one is of a family. */
+  /** Returns the machine template that replaces `reference`, if that template belongs to an image family. */
   async #templateFor(
     management: ManagementCluster,
     reference: CapiReference | undefined,

@@ -7,7 +7,7 @@ import { ProviderBusy, ProviderDenied, ProviderRejected } from '../contract/oper
 
 export interface EksScope {
   readonly region: string;
-  /** In the AWS configuration of the process. */
+  /** The name of a profile in the AWS configuration of the process. */
   readonly profile?: string;
 }
 
@@ -28,7 +28,7 @@ function configOf({ region, profile }: EksScope, service: 'EKS' | 'SSM', env: No
     endpoint: env[`AWS_ENDPOINT_URL_${service}`] || env.AWS_ENDPOINT_URL || undefined,
     // The default chain would pass over a misspelt profile, to the process's own account and a namesake there.
     credentials: profile ? fromIni({ profile }) : keys,
-    // The SDK would wait out throttling unseen.
+    // Retries are off, since the SDK would wait out throttling without showing it.
     maxAttempts: 1,
   };
 }
@@ -37,7 +37,9 @@ function configOf({ region, profile }: EksScope, service: 'EKS' | 'SSM', env: No
 export class AwsRegion {
   readonly pollMs: number;
   readonly eks: EKSClient;
-  /** By id. EKS lists every update that there has ever been, and one that has ended never changes. */
+  /**
+   * Caches finished updates by id. EKS lists every update that there has ever been, and a finished one never changes.
+   */
   readonly endedUpdates = new Map<string, Update>();
   readonly #parameters: () => Promise<(name: string, abortSignal: AbortSignal) => Promise<string | undefined>>;
 
@@ -56,12 +58,12 @@ export class AwsRegion {
     this.#parameters = () => (loading ??= load());
   }
 
-  /** One of the public parameters under which AWS names its newest images. */
+  /** Reads one of the public parameters under which AWS names its newest images. */
   parameter(name: string, signal: AbortSignal): Promise<string | undefined> {
     return this.call(signal, async (_, { abortSignal }) => (await this.#parameters())(name, abortSignal));
   }
 
-  /** Throws Busy, Rejected, or an error that is worth another try. */
+  /** Throws ProviderBusy, ProviderRejected, ProviderDenied, or another error that is worth a retry. */
   async call<Result>(
     signal: AbortSignal,
     send: (client: EKSClient, options: { abortSignal: AbortSignal }) => Promise<Result>,
@@ -88,7 +90,7 @@ export class AwsRegion {
   }
 }
 
-/** Gives undefined for what does not exist. Use it within `call`. */
+/** Turns a not-found error into undefined. Use it within `call`. */
 export const ignoreAwsNotFound = (error: Error): undefined | Promise<never> =>
   error.name === 'ResourceNotFoundException' ? undefined : Promise.reject(error);
 

@@ -26,7 +26,10 @@ export function boundedBy(size: number, bounds: Autoscaling | undefined): Nodegr
 
 const countOf = (amount: Amount | undefined): number => Number.parseInt(String(amount ?? 0), 10);
 
-/** EKS has one number, of nodes replaced at once, and adds their successors first unless its strategy is MINIMAL. */
+/**
+ * EKS has one setting for the number of nodes replaced at once, and adds their successors first unless the strategy is
+ * MINIMAL. Returns undefined if the group has these settings already.
+ */
 export function updateConfigFor(
   { updateConfig: own }: Nodegroup,
   { maxSurge, maxUnavailable }: RollingSettings,
@@ -61,7 +64,8 @@ export function cloneNodegroup(
     releaseVersion: as.image,
     scalingConfig: fixedAt(as.size),
     tags: { ...withoutKeys(tags, /^aws:/i), ...lineageTags(blue) },
-    // EKS shows a template's id and name, and takes only one. Disks and logins are then the template's business.
+    // EKS shows a launch template's id and name, but accepts only one. The template then also sets the disks and
+    // logins.
     ...(launchTemplate && {
       launchTemplate: { id: launchTemplate.id, version: launchTemplate.version },
       diskSize: undefined,

@@ -3,7 +3,7 @@ import type { Nodegroup } from '@aws-sdk/client-eks';
 /** An image is built for one kind of machine and one minor. */
 export const eksImageFamilyOf = ({ amiType, version }: Nodegroup): string => `${amiType}/${version}`;
 
-/** The public parameter with the newest release of a group's image. AWS has none for Windows. */
+/** Returns the public parameter with the newest release of a group's image. AWS has none for Windows. */
 export function parameterFor({ amiType = 'CUSTOM', version }: Nodegroup): string | undefined {
   const architecture = amiType.includes('ARM_64') ? 'arm64' : 'x86_64';
   const flavours = amiType

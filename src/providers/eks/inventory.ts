@@ -9,7 +9,10 @@ import { eksImageFamilyOf, lastMinorOf } from './images.ts';
 
 const poolLabel = 'eks.amazonaws.com/nodegroup';
 
-/** NodeCreationFailure is not among them: it mostly means nodes that were launched and could not join. */
+/**
+ * These codes mean a lack of capacity. NodeCreationFailure is left out, since it mostly means that launched nodes could
+ * not join.
+ */
 const capacitySigns =
   /LimitExceeded|LimitReached|InsufficientFreeAddresses|IpNotAvailable|InsufficientInstanceCapacity|UnfulfillableCapacity|sufficient \S+ capacity|MaxSpotInstanceCount/;
 
@@ -45,7 +48,10 @@ export function nodegroupStatusOf({ status, health }: Nodegroup, updates: readon
   return { state: 'Failed', problem: problemOf(causes, `its status is ${status}`) };
 }
 
-/** EKS has no switch for autoscaling, so a group is fixed when its bounds leave no room. The upper is at least 1. */
+/**
+ * EKS has no switch for autoscaling, so a group's size is fixed when its bounds leave no room. The upper bound is at
+ * least 1.
+ */
 export function eksAutoscalingOf({ scalingConfig }: Nodegroup): Autoscaling | undefined {
   const { minSize: min = 0, maxSize: max = 0, desiredSize = 0 } = scalingConfig ?? {};
   return min === desiredSize && max === Math.max(desiredSize, 1) ? undefined : { min, max };

@@ -40,12 +40,15 @@ import {
 } from './inventory.ts';
 import { clusterTokens } from './token.ts';
 
-const mostReadsAtOnce = 4;
+const maxReadsAtOnce = 4;
 
 /** EKS knows minors alone, and chooses the patch itself. */
 const asMinor = (version: string): string => `1.${minorOf(version)}`;
 
-/** A cluster of Amazon EKS with managed node groups. Each write looks for its effect first, and carries its token. */
+/**
+ * The provider for Amazon EKS with managed node groups. Each write first checks for its own effect, and carries an
+ * idempotency token.
+ */
 export class Eks implements ClusterProvider {
   readonly location: string;
   readonly pollMs: number;
@@ -80,15 +83,15 @@ export class Eks implements ClusterProvider {
   async read(signal: AbortSignal): Promise<Inventory> {
     const updates = await this.#updates(undefined, signal);
     const cluster = await this.#cluster(signal);
-    const seen = await this.#eachGroup(signal, (name) => this.#look(name, signal));
+    const current = await this.#eachGroup(signal, (name) => this.#readWithProgress(name, signal));
     return {
       controlPlane: eksControlPlaneOf(cluster, updates),
-      pools: seen.flatMap(({ group, updates: own }) => (hasOwnImage(group) ? [] : eksPoolOf(group, own, cluster))),
+      pools: current.flatMap(({ group, updates: own }) => (hasOwnImage(group) ? [] : eksPoolOf(group, own, cluster))),
       // EKS documents that groups must have the control plane's minor before that goes on to the next.
       maxSkew: 1,
       findings: eksFindingsOf(
         cluster,
-        seen.map(({ group }) => group),
+        current.map(({ group }) => group),
         this.#spec.region,
       ),
     };
@@ -147,20 +150,23 @@ export class Eks implements ClusterProvider {
   async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, request: WriteOptions): Promise<void> {
     const { group } = await this.#idleGroup(pool, request.signal);
     const present = eksAutoscalingOf(group);
-    if (!bounds && present) await this.#record(group, formatBounds(present), request.signal);
+    if (!bounds && present) await this.#saveBounds(group, formatBounds(present), request.signal);
     const isUpdating = await this.#setBounds(pool, group, bounds, request);
-    // An update may yet fail, so the record goes only once the group shows its bounds.
-    if (bounds && !isUpdating && group.tags?.[savedBoundsTag]) await this.#record(group, '', request.signal);
+    // An update may yet fail, so the saved bounds are removed only once the group shows its new bounds.
+    if (bounds && !isUpdating && group.tags?.[savedBoundsTag]) await this.#saveBounds(group, '', request.signal);
   }
 
-  /** An empty value stands for no record, since removing a tag would take a permission more. */
-  async #record({ nodegroupArn, tags }: Nodegroup, value: string, signal: AbortSignal): Promise<void> {
+  /**
+   * Saves a group's bounds in a tag. An empty value stands for none, since removing a tag would need one more
+   * permission.
+   */
+  async #saveBounds({ nodegroupArn, tags }: Nodegroup, value: string, signal: AbortSignal): Promise<void> {
     if (tags?.[savedBoundsTag] === value) return;
     const command = new TagResourceCommand({ resourceArn: nodegroupArn, tags: { [savedBoundsTag]: value } });
     await this.#region.call(signal, (client, options) => client.send(command, options));
   }
 
-  /** Returns whether it began an update. */
+  /** Sets a group's bounds. Returns whether that began an update. */
   async #setBounds(
     pool: Pool,
     { scalingConfig: present }: Nodegroup,
@@ -212,16 +218,16 @@ export class Eks implements ClusterProvider {
     return (await this.#region.call(signal, (client, options) => client.send(command, options))).cluster ?? {};
   }
 
-  /** A group that is gone by the time that it is read is left out. */
+  /** Reads every node group. A group that is gone by the time that it is read is left out. */
   async #eachGroup<Seen>(signal: AbortSignal, read: (name: string) => Promise<Seen | undefined>): Promise<Seen[]> {
     const pages = await this.#region.call(signal, (client, options) =>
       collectPages(paginateListNodegroups({ client }, { clusterName: this.#spec.name }, options)),
     );
-    const seen = await pLimit(mostReadsAtOnce).map(
+    const current = await pLimit(maxReadsAtOnce).map(
       pages.flatMap(({ nodegroups = [] }) => nodegroups),
       read,
     );
-    return seen.filter((each) => each !== undefined);
+    return current.filter((each) => each !== undefined);
   }
 
   async #find(name: string, signal: AbortSignal): Promise<Nodegroup | undefined> {
@@ -231,23 +237,28 @@ export class Eks implements ClusterProvider {
     )?.nodegroup;
   }
 
-  /** Updates first: one that ends in between then shows as running, and not as done without its effect. */
-  async #look(name: string, signal: AbortSignal): Promise<{ group: Nodegroup; updates: Update[] } | undefined> {
+  /**
+   * The updates are read first, so that one which ends in between shows as running, and not as done without its effect.
+   */
+  async #readWithProgress(
+    name: string,
+    signal: AbortSignal,
+  ): Promise<{ group: Nodegroup; updates: Update[] } | undefined> {
     const updates = await this.#updates(name, signal);
     const group = await this.#find(name, signal);
     return group && { group, updates };
   }
 
   async #idleGroup(pool: Pool, signal: AbortSignal) {
-    const seen = await this.#look(pool.name, signal);
-    if (!seen) throw poolGone(pool);
-    const { state } = nodegroupStatusOf(seen.group, seen.updates);
+    const current = await this.#readWithProgress(pool.name, signal);
+    if (!current) throw poolGone(pool);
+    const { state } = nodegroupStatusOf(current.group, current.updates);
     if (state === 'Changing' || state === 'Deleting')
       throw new ProviderBusy(`pool ${pool.name} has an update under way`, this.pollMs);
-    return { group: seen.group, state };
+    return { group: current.group, state };
   }
 
-  /** Of a group, or else of the cluster itself. */
+  /** Returns the updates of a node group, or of the cluster itself if no group is named. */
   async #updates(nodegroupName: string | undefined, signal: AbortSignal): Promise<Update[]> {
     const { endedUpdates } = this.#region;
     const subject = { name: this.#spec.name, nodegroupName };

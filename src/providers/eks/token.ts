@@ -4,7 +4,10 @@ import type { TokenSource } from '../../kube/auth/kubeconfig.ts';
 import { createTokenSource } from '../cloud/tokens.ts';
 import type { EksScope } from './account.ts';
 
-/** EKS takes a token for 15 minutes, but not past its credentials, which the SDK renews with 5 to go. */
+/**
+ * EKS accepts a token for 15 minutes, but not after its credentials expire. The SDK renews those 5 minutes before they
+ * do.
+ */
 const lifetimeMs = 4 * 60_000;
 
 /** A token is a signed, unsent request to STS that names the cluster. The cluster sends it, and so learns who signed. */

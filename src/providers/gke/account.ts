@@ -16,10 +16,10 @@ export type TimeWindow = protos.google.container.v1.ITimeWindow;
 export type UpgradeSettings = protos.google.container.v1.NodePool.IUpgradeSettings;
 export type PoolAutoscaling = protos.google.container.v1.INodePoolAutoscaling;
 
-/** With the second, a cluster knows the account by its address, as role bindings name it. */
+/** The second scope lets a cluster know the account by its email address, which role bindings use. */
 const scopes = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
 
-/** The SDK would wait out throttling unseen, and send a deletion again. */
+/** Retries are off, since the SDK would wait out throttling without showing it, and would send a deletion again. */
 const noRetries = { retry: null };
 
 export const lacksCapacity = (message: string): boolean =>
@@ -38,7 +38,7 @@ function endpointOf({ CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER: override }: Nod
   return { protocol: protocol.slice(0, -1), apiEndpoint: hostname, port: Number(port) || undefined };
 }
 
-/** Google Cloud, as whoever the process is there. One client serves every project and location. */
+/** Calls Google Cloud with the process's own identity. One client serves every project and location. */
 export class GoogleCloud {
   readonly pollMs: number;
   readonly clusterTokens: TokenSource;
@@ -50,7 +50,7 @@ export class GoogleCloud {
   constructor(env: NodeJS.ProcessEnv) {
     this.pollMs = pollMsOf(env);
     this.#auth = authOf(env);
-    // Over REST, which passes the proxies that gRPC does not.
+    // The client uses REST, which passes proxies that gRPC does not.
     this.#client = new ClusterManagerClient({ auth: this.#auth, fallback: true, ...endpointOf(env) });
     this.#compute = env.CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE || 'https://compute.googleapis.com/compute/v1/';
     this.#resourceManager =
@@ -58,18 +58,19 @@ export class GoogleCloud {
     this.clusterTokens = createTokenSource('google', async () => {
       const token = await this.#auth.getAccessToken();
       if (!token) throw new Error('Google issued no token for the cluster');
-      // The library keeps it, and gives none that has less than this to go.
+      // The library caches the token, and returns none that expires sooner than this.
       return { token, expiresAt: Date.now() + 180_000 };
     });
   }
 
-  /** Throws Busy, Rejected, or an error that is worth another try. */
+  /** Throws ProviderBusy, ProviderRejected, ProviderDenied, or another error that is worth a retry. */
   call<Result>(
     signal: AbortSignal,
     send: (client: ClusterManagerClient, options: typeof noRetries) => Promise<[Result, ...unknown[]]>,
   ): Promise<Result> {
     return this.#translating(signal, async () => {
-      // The client remembers a failure to sign in for good, and rejects a promise that nobody holds.
+      // Signing in comes first, since the client would remember a failure forever, and reject a promise that nobody
+      // holds.
       await this.#auth.getClient();
       return (await send(this.#client, noRetries))[0];
     });
@@ -109,7 +110,7 @@ export class GoogleCloud {
         throw new ProviderRejected({ kind: 'Capacity', message });
       if (status === 429 || status === 409 || busyReasons.test(text)) throw new ProviderBusy(message, this.pollMs);
       if (status === 403 || status === 404) throw new ProviderDenied(cloudMessage('GKE', message));
-      // Without its cause, which holds the request and so the token.
+      // The new error has no cause, since the original holds the request and so the token.
       throw status === 400 ? new ProviderRejected({ kind: 'Other', message }) : new Error(cloudMessage('GKE', message));
     }
   }

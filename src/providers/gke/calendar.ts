@@ -34,7 +34,7 @@ export function gkeWindowOf({ window: form }: GkePolicy, present: MaintenanceWin
 function meaningOf(window: MaintenanceWindow) {
   const { recurringWindow: recurring, maintenanceExclusions: exclusions } = window;
   const [start, end] = [timeOf(recurring?.window?.startTime), timeOf(recurring?.window?.endTime)];
-  // A form starts with its next occurrence. The date matters only to a rule that counts from it.
+  // The wanted window starts with its next occurrence. That date matters only to a rule that counts from it.
   const isAnchored =
     !/^FREQ=DAILY$|BYDAY/.test(recurring?.recurrence ?? '') || /INTERVAL/.test(recurring?.recurrence ?? '');
   return {

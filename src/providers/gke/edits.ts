@@ -14,7 +14,7 @@ export function autoscalingFor(bounds: Autoscaling | undefined): PoolAutoscaling
   return { enabled: true, ...(detail ?? { totalMinNodeCount: bounds.min, totalMaxNodeCount: bounds.max }) };
 }
 
-/** GKE puts these on a sandboxed pool itself, and refuses them from others. */
+/** GKE puts these labels and taints on a sandboxed pool itself, and refuses them from others. */
 const sandboxKey = /^sandbox\.gke\.io\//;
 
 export function cloneNodePool(
@@ -63,7 +63,7 @@ export function surgeSettings(
   return { strategy: 'SURGE', maxSurge: maySurge ? 1 : 0, maxUnavailable: maySurge ? 0 : 1 };
 }
 
-const longestSoakMs = 7 * 86_400_000;
+const maxSoakMs = 7 * 86_400_000;
 
 const durationOf = (ms: number) => ({ seconds: Math.ceil(ms / 1000) });
 
@@ -75,7 +75,7 @@ export function blueGreenSettings({ batchSize, batchSoakMs }: NativeSettings): U
     strategy: 'BLUE_GREEN',
     blueGreenSettings: {
       standardRolloutPolicy: { ...batch, batchSoakDuration: durationOf(batchSoakMs) },
-      nodePoolSoakDuration: durationOf(longestSoakMs),
+      nodePoolSoakDuration: durationOf(maxSoakMs),
     },
   };
 }

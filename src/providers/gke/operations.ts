@@ -20,7 +20,7 @@ export function statusOfOperation(operation: GkeOperation | undefined): Operatio
   return { state: 'Failed', problem: gkeProblemOf(message, operation.nodepoolConditions) };
 }
 
-/** One cluster's operations, found by their targets, so that none has to be remembered across a crash. */
+/** Finds one cluster's operations by their targets, so that none has to be remembered across a crash. */
 export class ClusterOperations {
   readonly #newestFirst: readonly GkeOperation[];
   readonly #cluster: string;
@@ -31,7 +31,7 @@ export class ClusterOperations {
     this.#cluster = `/clusters/${cluster}`;
   }
 
-  /** Whatever is running on the cluster itself, or else its last upgrade. */
+  /** Returns the operation that is running on the cluster itself, or else its last upgrade. */
   ofControlPlane(): GkeOperation | undefined {
     const own = this.#on(this.#cluster);
     return own.find(isRunning) ?? own.find(({ operationType }) => operationType === 'UPGRADE_MASTER');

@@ -27,14 +27,17 @@ import { ClusterOperations, isRunning } from './operations.ts';
 import { routeTo, throughGateway } from './route.ts';
 import { formatGkeBounds, labelsWithSavedBounds } from './saved-bounds.ts';
 
-const mostReadsAtOnce = 8;
+const maxReadsAtOnce = 8;
 
 const poolIn = ({ nodePools }: GkeCluster, name: string): GkeNodePool | undefined =>
   nodePools?.find((each) => each.name === name);
 
-/** A cluster of Google Kubernetes Engine. Its API takes no idempotency token, so each write first looks for its effect. */
+/**
+ * The provider for Google Kubernetes Engine. Its API takes no idempotency token, so each write first checks for its own
+ * effect.
+ */
 export class Gke implements ClusterProvider {
-  /** What is offered depends on the cluster's release channel, which its spec does not tell. */
+  /** Each cluster is its own location, since the offer depends on its release channel, which its spec does not tell. */
   readonly location: string;
   readonly pollMs: number;
   readonly #spec: GkeSpec;
@@ -65,9 +68,9 @@ export class Gke implements ClusterProvider {
   }
 
   async read(signal: AbortSignal): Promise<Inventory> {
-    const { cluster, operations } = await this.#look(signal);
+    const { cluster, operations } = await this.#readWithProgress(signal);
     const own = cluster.autopilot?.enabled ? [] : (cluster.nodePools ?? []);
-    const pools = await pLimit(mostReadsAtOnce).map(own, async (pool) => {
+    const pools = await pLimit(maxReadsAtOnce).map(own, async (pool) => {
       const size = (await this.#sizesOf(pool, signal)).reduce((sum, each) => sum + each, 0);
       return gkePoolOf(pool, size, cluster, operations);
     });
@@ -77,7 +80,7 @@ export class Gke implements ClusterProvider {
   }
 
   async upgradeControlPlane(masterVersion: string, { signal }: WriteOptions): Promise<void> {
-    const { cluster, operations } = await this.#look(signal);
+    const { cluster, operations } = await this.#readWithProgress(signal);
     const { state, version } = gkeControlPlaneOf(cluster, operations);
     if (state === 'Ready' && !isOlder(version, masterVersion)) return;
     if (state === 'Changing') throw new ProviderBusy('the control plane has an operation under way', this.pollMs);
@@ -108,15 +111,15 @@ export class Gke implements ClusterProvider {
     );
   }
 
-  /** The record and the bounds are two operations, and GKE runs one at a time. */
+  /** Saving the bounds and changing them are two operations, and GKE runs one at a time. */
   async setAutoscaling(pool: Pool, bounds: Autoscaling | undefined, { signal }: WriteOptions): Promise<void> {
     const { cluster, found, name } = await this.#idlePool(pool, signal);
     const present = gkeAutoscalingOf(found);
     if (sameJson([present?.min, present?.max], [bounds?.min, bounds?.max])) {
-      if (bounds) await this.#record(pool, undefined, cluster, signal);
+      if (bounds) await this.#saveBounds(pool, undefined, cluster, signal);
       return;
     }
-    if (!bounds && (await this.#record(pool, formatGkeBounds(found), cluster, signal)))
+    if (!bounds && (await this.#saveBounds(pool, formatGkeBounds(found), cluster, signal)))
       throw new ProviderBusy(`the bounds of pool ${pool.name} are first recorded`, this.pollMs);
     const autoscaling = autoscalingFor(bounds);
     await this.#cloud.call(signal, (client, options) => client.setNodePoolAutoscaling({ name, autoscaling }, options));
@@ -131,10 +134,10 @@ export class Gke implements ClusterProvider {
   }
 
   async deletePool(pool: Pool, { signal }: WriteOptions): Promise<void> {
-    const { cluster, operations } = await this.#look(signal);
+    const { cluster, operations } = await this.#readWithProgress(signal);
     const found = poolIn(cluster, pool.name);
     if (!found || nodePoolStatusOf(found, operations).state === 'Deleting') return;
-    if (await this.#record(pool, undefined, cluster, signal))
+    if (await this.#saveBounds(pool, undefined, cluster, signal))
       throw new ProviderBusy(`the record of the bounds of pool ${pool.name} is first removed`, this.pollMs);
     const name = this.#nameOf(pool);
     await this.#cloud.call(signal, (client, options) => client.deleteNodePool({ name }, options));
@@ -182,7 +185,7 @@ export class Gke implements ClusterProvider {
     if (!form) return rest;
     const { maintenancePolicy: present } = await this.#cluster(signal);
     const window = gkeWindowOf(form, present?.window ?? {});
-    // With its resourceVersion, so that an exclusion which someone adds meanwhile is not lost.
+    // The policy carries its resourceVersion, so that an exclusion which someone adds meanwhile is not lost.
     const request = { name: this.#name, maintenancePolicy: { ...present, window } };
     const write = async () => {
       await this.#cloud.call(signal, (client, options) => client.setMaintenancePolicy(request, options));
@@ -190,7 +193,7 @@ export class Gke implements ClusterProvider {
     return { ...rest, repair: isSameGkeWindow(present?.window ?? {}, window) ? undefined : write };
   }
 
-  /** The same request takes up an upgrade that has failed or was cancelled. */
+  /** Starts a pool's upgrade. The same request resumes an upgrade that has failed or was cancelled. */
   async #upgrade(
     pool: Pool,
     nodeVersion: string,
@@ -205,14 +208,14 @@ export class Gke implements ClusterProvider {
     await this.#cloud.call(signal, (client, options) => client.updateNodePool(request, options));
   }
 
-  /** Sets or removes the record of a frozen pool's bounds. Returns whether that began an operation. */
-  async #record(
+  /** Sets or removes a pool's saved bounds. Returns whether that began an operation. */
+  async #saveBounds(
     { name }: Pool,
-    record: string | undefined,
+    bounds: string | undefined,
     cluster: GkeCluster,
     signal: AbortSignal,
   ): Promise<boolean> {
-    const resourceLabels = labelsWithSavedBounds(name, record, cluster);
+    const resourceLabels = labelsWithSavedBounds(name, bounds, cluster);
     if (!resourceLabels) return false;
     const request = { name: this.#name, resourceLabels, labelFingerprint: cluster.labelFingerprint };
     await this.#cloud.call(signal, (client, options) => client.setLabels(request, options));
@@ -223,8 +226,11 @@ export class Gke implements ClusterProvider {
     return this.#cloud.call(signal, (client, options) => client.getCluster({ name: this.#name }, options));
   }
 
-  /** Operations first: one that ends in between then shows as running, and not as done without its effect. */
-  async #look(signal: AbortSignal): Promise<{ cluster: GkeCluster; operations: ClusterOperations }> {
+  /**
+   * The operations are read first, so that one which ends in between shows as running, and not as done without its
+   * effect.
+   */
+  async #readWithProgress(signal: AbortSignal): Promise<{ cluster: GkeCluster; operations: ClusterOperations }> {
     const { operations, missingZones } = await this.#cloud.call(signal, (client, options) =>
       client.listOperations({ parent: this.#parent }, options),
     );
@@ -240,21 +246,24 @@ export class Gke implements ClusterProvider {
   }
 
   async #pool(pool: Pool, signal: AbortSignal) {
-    const { cluster, operations } = await this.#look(signal);
+    const { cluster, operations } = await this.#readWithProgress(signal);
     const found = poolIn(cluster, pool.name);
     if (!found) throw poolGone(pool);
     return { cluster, found, operations, name: this.#nameOf(pool) };
   }
 
   async #idlePool(pool: Pool, signal: AbortSignal) {
-    const seen = await this.#pool(pool, signal);
-    const { state } = nodePoolStatusOf(seen.found, seen.operations);
+    const current = await this.#pool(pool, signal);
+    const { state } = nodePoolStatusOf(current.found, current.operations);
     if (state === 'Changing' || state === 'Deleting')
       throw new ProviderBusy(`pool ${pool.name} has an operation under way`, this.pollMs);
-    return seen;
+    return current;
   }
 
-  /** By zone. During GKE's own blue-green a pool lists the groups of both sides, and only blue's count. */
+  /**
+   * Returns a pool's size in each zone. During GKE's own blue-green a pool lists the groups of both sides, and only
+   * blue's count.
+   */
   #sizesOf({ instanceGroupUrls, updateInfo }: GkeNodePool, signal: AbortSignal): Promise<number[]> {
     const { blueInstanceGroupUrls: blue } = updateInfo?.blueGreenInfo ?? {};
     const urls = (instanceGroupUrls ?? []).filter((url) => blue?.includes(url));

@@ -1,11 +1,11 @@
-// GKE replaces all of a pool's nodes when the pool's labels change. So the bounds of a frozen pool are recorded in a
-// label of its cluster.
+// GKE replaces all of a pool's nodes when the pool's labels change, so a pool's bounds are saved in a label of its
+// cluster.
 import { savedBoundsTag } from '../saved-bounds.ts';
 import type { GkeCluster, GkeNodePool, PoolAutoscaling } from './account.ts';
 
 const labelOf = (pool: string): string => `${savedBoundsTag}-${pool}`;
 
-/** Such as `zonal-1-3-balanced` or `total-1-9-any`. */
+/** Returns text such as `zonal-1-3-balanced` or `total-1-9-any`. */
 export function formatGkeBounds({ autoscaling }: GkeNodePool): string | undefined {
   if (!autoscaling?.enabled) return undefined;
   const { minNodeCount, maxNodeCount, totalMinNodeCount, totalMaxNodeCount, locationPolicy } = autoscaling;
@@ -15,7 +15,7 @@ export function formatGkeBounds({ autoscaling }: GkeNodePool): string | undefine
   return [...bounds, ...(locationPolicy ? [locationPolicy] : [])].join('-').toLowerCase();
 }
 
-/** The settings that a pool had before it was frozen. */
+/** Returns the settings that a pool had before Sluice turned its autoscaling off. */
 export function savedAutoscalingOf(pool: string, { resourceLabels }: GkeCluster): PoolAutoscaling | undefined {
   const [, scope, min, max, policy] =
     /^(zonal|total)-(\d+)-(\d+)(?:-(\w+))?$/.exec(resourceLabels?.[labelOf(pool)] ?? '') ?? [];
@@ -27,7 +27,9 @@ export function savedAutoscalingOf(pool: string, { resourceLabels }: GkeCluster)
   return { enabled: true, ...bounds, locationPolicy: policy?.toUpperCase() as PoolAutoscaling['locationPolicy'] };
 }
 
-/** The cluster's labels with this record for a pool, or without one. Undefined if they are like that already. */
+/**
+ * Returns the cluster's labels with a pool's saved bounds set or removed, or undefined if the labels would not change.
+ */
 export function labelsWithSavedBounds(
   pool: string,
   record: string | undefined,

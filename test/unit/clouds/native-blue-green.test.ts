@@ -38,7 +38,7 @@ function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak
         pools: [{ name: 'workers', state: 'Ready', version: old, nodes: { label: 'pool', value: 'workers' }, ...pool }],
       },
       snapshot: { ...assembleSnapshot(() => []), nodes: [node('blue', old), node('green', version, greenReady)], pods },
-      ailments: [],
+      unhealthyWorkloads: [],
       now: 2 * hour,
     },
   );

@@ -12,8 +12,8 @@ import type { TaintContent } from '../spec/schema.ts';
 export type TaintPolicyResource = Resource<TaintContent>;
 
 /**
- * `policies` are those that select the cluster. For a cluster that is not registered they are not known, and the
- * records that policies have left on its nodes stand in for them.
+ * Returns the findings of `taint audit` for one cluster. `policies` are the ones that select it. They are unknown for a
+ * cluster that is not registered, so the records that policies have left on its nodes are used instead.
  */
 export function auditCluster(snapshot: Snapshot, policies?: readonly TaintPolicyResource[]): Finding[] {
   const known = new Map(policies?.map(({ metadata, spec }) => [metadata.name, spec]));

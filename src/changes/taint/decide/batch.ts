@@ -15,71 +15,73 @@ import type { TaintBatch, TaintStep } from './types.ts';
 
 const steps: readonly TaintStep[] = ['PreferNoSchedule', 'NoSchedule', 'Move', 'NoExecute', 'Verify'];
 
-/** Takes one batch of nodes through the steps. Each method gives the next move, or nothing once its part is done. */
+/**
+ * Takes one batch of nodes through the steps. Each method returns the next plan, or undefined once its part is done.
+ */
 export class BatchPlanner {
   readonly #nodes: readonly PolicyNode[];
-  #turn: TaintContext;
+  #context: TaintContext;
   #batch: TaintBatch;
 
-  constructor(turn: TaintContext, batch: TaintBatch) {
+  constructor(context: TaintContext, batch: TaintBatch) {
     const names = new Set(batch.nodes);
-    this.#nodes = turn.nodes.filter(({ name, wanted }) => names.has(name) && wanted.length > 0);
-    this.#turn = turn;
+    this.#nodes = context.nodes.filter(({ name, wanted }) => names.has(name) && wanted.length > 0);
+    this.#context = context;
     this.#batch = batch;
   }
 
-  /** Undefined once the batch has taken its last step. */
+  /** Returns what to do next, or undefined once the batch has taken its last step. */
   plan(): TaintPlan | undefined {
     for (const step of steps.slice(steps.indexOf(this.#batch.step))) {
       const { nodes, drain } = this.#batch;
       const isNext = step !== this.#batch.step;
-      this.#update(isNext ? { nodes, drain, step, startedAt: this.#turn.now } : this.#batch);
-      const move = this.#health() ?? (step === 'Verify' ? this.#verify() : (this.#work() ?? this.#soak()));
-      if (move) return move;
+      this.#update(isNext ? { nodes, drain, step, startedAt: this.#context.now } : this.#batch);
+      const next = this.#checkHealth() ?? (step === 'Verify' ? this.#verify() : (this.#applyStep() ?? this.#soak()));
+      if (next) return next;
     }
     return undefined;
   }
 
   #update(batch: TaintBatch, more?: Partial<TaintContext['checkpoint']>): TaintContext['checkpoint'] {
     this.#batch = batch;
-    this.#turn = { ...this.#turn, checkpoint: { ...this.#turn.checkpoint, ...more, batch } };
-    return this.#turn.checkpoint;
+    this.#context = { ...this.#context, checkpoint: { ...this.#context.checkpoint, ...more, batch } };
+    return this.#context.checkpoint;
   }
 
-  /** Nothing goes on while something is wrong, and a soak starts again afterwards. A rollback is never held up. */
-  #health(): TaintPlan | undefined {
-    const { request, policy, snapshot, nodes, checkpoint, now } = this.#turn;
+  /** Holds the batch while the cluster is unhealthy, and restarts its soak afterwards. A rollback is never held. */
+  #checkHealth(): TaintPlan | undefined {
+    const { request, policy, snapshot, nodes, checkpoint, now } = this.#context;
     const why = policy.isRollback ? undefined : taintHealthProblem(snapshot, nodes, checkpoint.baseline);
     if (!why) return void this.#update(this.#batch, { unhealthySince: undefined });
     const unhealthySince = request.wasAway ? now : (checkpoint.unhealthySince ?? now);
     const failsAt = unhealthySince + timeoutOf(request);
-    const ailing = this.#update({ ...this.#batch, soakingSince: undefined }, { unhealthySince });
+    const unhealthy = this.#update({ ...this.#batch, soakingSince: undefined }, { unhealthySince });
     return now < failsAt
-      ? { outcome: 'wait', why: reasonUntil(why, failsAt), checkpoint: ailing }
-      : { outcome: 'failed', why, checkpoint: ailing };
+      ? { outcome: 'wait', why: reasonUntil(why, failsAt), checkpoint: unhealthy }
+      : { outcome: 'failed', why, checkpoint: unhealthy };
   }
 
-  #work(): TaintPlan | undefined {
+  #applyStep(): TaintPlan | undefined {
     const { step } = this.#batch;
-    if (step === 'PreferNoSchedule' && this.#turn.policy.isRollback) return undefined;
+    if (step === 'PreferNoSchedule' && this.#context.policy.isRollback) return undefined;
     if (step === 'PreferNoSchedule' || step === 'NoSchedule') return this.#edit(() => ({ upTo: step }));
-    // The last step looks at the drain again, since a pod may have come during the soak.
+    // The NoExecute step checks the drain again, since a pod may have arrived during the soak.
     const closed = this.#edit((node) => ({ upTo: 'NoSchedule', cordon: this.#needsCordon(node) }));
     return closed ?? this.#drain() ?? (step === 'NoExecute' ? this.#edit(() => ({ upTo: 'NoExecute' })) : undefined);
   }
 
   #edit(intentOf: (node: PolicyNode) => TaintIntent): TaintPlan | undefined {
     const { step } = this.#batch;
-    const move = planEdits(this.#turn, this.#nodes, intentOf, (names) =>
+    const next = planEdits(this.#context, this.#nodes, intentOf, (names) =>
       because('Tainting', step === 'Move' ? `Closing ${names} for the drain.` : `Taking ${names} to ${step}.`),
     );
-    return move?.outcome === 'act' ? this.#acting(move) : move;
+    return next?.outcome === 'act' ? this.#markActed(next) : next;
   }
 
-  #acting(move: TaintPlan): TaintPlan {
+  #markActed(next: TaintPlan): TaintPlan {
     return {
-      ...move,
-      checkpoint: { ...move.checkpoint, batch: { ...this.#batch, hasActed: true, soakingSince: undefined } },
+      ...next,
+      checkpoint: { ...next.checkpoint, batch: { ...this.#batch, hasActed: true, soakingSince: undefined } },
     };
   }
 
@@ -89,12 +91,15 @@ export class BatchPlanner {
     const { wanted } = node;
     const halfway = node.taintsAt('NoSchedule');
     const getsIn = (pod: Pod) => isLive(pod) && mustMove(pod, wanted) && blockingTaints(pod.spec, halfway).length === 0;
-    return node.isCordonedByPolicy || this.#turn.snapshot.pods.some(getsIn);
+    return node.isCordonedByPolicy || this.#context.snapshot.pods.some(getsIn);
   }
 
-  /** It has no end of its own: past its timeout it shows as stalled, and goes on as soon as it can. */
+  /**
+   * Evicts the pods that must move. A drain never fails: past its timeout it shows as stalled, and continues when it
+   * can.
+   */
   #drain(): TaintPlan | undefined {
-    const { request, snapshot, now } = this.#turn;
+    const { request, snapshot, now } = this.#context;
     const { startedAt, drain = {} } = this.#batch;
     const due = this.#nodes.filter(({ needsSteps }) => needsSteps);
     const options = drainFilters(due[0]?.wanted ?? [], request.spec);
@@ -107,7 +112,7 @@ export class BatchPlanner {
     const { evictions } = plan;
     if (evictions.length > 0) {
       const why = because('Evicting', `Moving the pods that do not tolerate the taints off ${nodeNames(due)}.`);
-      return this.#acting({ outcome: 'act', action: { verb: 'evict', evictions }, why, checkpoint });
+      return this.#markActed({ outcome: 'act', action: { verb: 'evict', evictions }, why, checkpoint });
     }
     const waitsOn = (state: NodeProgress['state']) => plan.nodes.find((node) => node.state === state)?.reasons[0];
     const waiting = waitsOn('Draining');
@@ -127,13 +132,13 @@ export class BatchPlanner {
 
   #returned(nodes: readonly NodeProgress[]) {
     const node = nodes.find(({ returned }) => returned.length > 0);
-    if (!node || this.#turn.request.spec.acknowledge?.includes('PodWouldReturn')) return undefined;
+    if (!node || this.#context.request.spec.acknowledge?.includes('PodWouldReturn')) return undefined;
     const message = `${node.returned[0]} came onto ${node.name} during the drain, and NoExecute would delete it whatever its budget. Narrow its tolerations, or acknowledge PodWouldReturn.`;
     return because('PodWouldReturn', message);
   }
 
   #soak(): TaintPlan | undefined {
-    const { request, policy, now } = this.#turn;
+    const { request, policy, now } = this.#context;
     const { hasActed, step, soakingSince = now } = this.#batch;
     const endsAt = soakingSince + parseDuration(request.spec.stepSoak ?? '1m');
     if (!hasActed || policy.isRollback || now >= endsAt) return undefined;
@@ -142,11 +147,11 @@ export class BatchPlanner {
   }
 
   #verify(): TaintPlan | undefined {
-    const { request, policy, snapshot, checkpoint, now } = this.#turn;
+    const { request, policy, snapshot, checkpoint, now } = this.#context;
     const { verify } = request.spec;
     const { startedAt, isVerified } = this.#batch;
     const node = this.#nodes.find((each) => !each.node.spec?.unschedulable);
-    if (!verify || !node || isVerified || policy.isRollback) return planProbeRemoval(this.#turn);
+    if (!verify || !node || isVerified || policy.isRollback) return planProbeRemoval(this.#context);
     const probes = probesFor(node, { policy: policy.name, since: startedAt, verify }).map((probe) => {
       return { probe, pod: snapshot.pods.find((pod) => keyOf(pod) === keyOf(probe.pod)) };
     });
@@ -155,15 +160,15 @@ export class BatchPlanner {
       const why = because('Verifying', `Asking the scheduler for ${node.name} with two probe pods.`);
       return { outcome: 'act', action: { verb: 'probe', create }, why, checkpoint };
     }
-    const objections = probes.flatMap(({ probe, pod }) => (pod && probeProblem(probe, pod)) ?? []);
-    const objection = objections.find(({ isFinal }) => isFinal) ?? objections[0];
-    if (!objection) {
+    const problems = probes.flatMap(({ probe, pod }) => (pod && probeProblem(probe, pod)) ?? []);
+    const problem = problems.find(({ isFinal }) => isFinal) ?? problems[0];
+    if (!problem) {
       this.#update({ ...this.#batch, isVerified: true });
-      return planProbeRemoval(this.#turn);
+      return planProbeRemoval(this.#context);
     }
     const failsAt = startedAt + timeoutOf(request);
-    return objection.isFinal || now >= failsAt
-      ? { outcome: 'failed', why: because('VerificationFailed', objection.why.message), checkpoint }
-      : { outcome: 'wait', why: reasonUntil(objection.why, failsAt), checkpoint };
+    return problem.isFinal || now >= failsAt
+      ? { outcome: 'failed', why: because('VerificationFailed', problem.why.message), checkpoint }
+      : { outcome: 'wait', why: reasonUntil(problem.why, failsAt), checkpoint };
   }
 }

@@ -10,18 +10,18 @@ import { type PolicyContext, PolicyNode, type TaintIntent } from './policy-node.
 import { isProbe } from './probes.ts';
 import type { TaintAction, TaintCheckpoint, TaintRequest } from './types.ts';
 
-/** A pause takes effect between two actions, so each is kept short. */
-const mostEditsAtOnce = 50;
+/** An action edits few nodes, since a pause takes effect only between two actions. */
+const maxEditsAtOnce = 50;
 
 /** What to do next, and the checkpoint to store first. */
 export type TaintPlan = Outcome<TaintAction> & { readonly checkpoint: TaintCheckpoint };
 
-/** All that one decision starts from. */
+/** The inputs of one decision. */
 export interface TaintContext {
   readonly request: TaintRequest;
   readonly policy: PolicyContext;
   readonly snapshot: Snapshot;
-  /** Every node of the cluster, by name. */
+  /** Every node of the cluster, sorted by name. */
   readonly nodes: readonly PolicyNode[];
   readonly checkpoint: TaintCheckpoint;
   readonly now: number;
@@ -52,14 +52,14 @@ export const nodeNames = (nodes: readonly PolicyNode[]): string =>
 
 export const reasonUntil = (why: Reason, time: number | undefined): Reason => because(why.reason, why.message, time);
 
-/** Edits those of the nodes that are not yet as `intentOf` says, if there are any. */
+/** Plans an edit of the nodes that are not yet as `intentOf` says. Returns undefined if there are none. */
 export function planEdits(
   { checkpoint, now }: TaintContext,
   nodes: readonly PolicyNode[],
   intentOf: (node: PolicyNode) => TaintIntent,
   why: (names: string) => Reason,
 ): TaintPlan | undefined {
-  const due = nodes.filter((node) => node.editFor(intentOf(node))).slice(0, mostEditsAtOnce);
+  const due = nodes.filter((node) => node.editFor(intentOf(node))).slice(0, maxEditsAtOnce);
   if (due.length === 0) return undefined;
   const { refusal } = checkpoint;
   if (refusal && Date.parse(refusal.until ?? '') > now) return { outcome: 'stalled', why: refusal, checkpoint };
@@ -67,7 +67,7 @@ export function planEdits(
   return { outcome: 'act', action, why: why(nodeNames(due)), checkpoint: { ...checkpoint, refusal: undefined } };
 }
 
-/** Deletes the policy's probe pods, if any are left. */
+/** Plans the deletion of the policy's probe pods. Returns undefined if none are left. */
 export function planProbeRemoval({ snapshot, policy, checkpoint }: TaintContext): TaintPlan | undefined {
   const deletion = (pod: Pod) => {
     const { namespace = '', name } = pod.metadata;

@@ -20,15 +20,15 @@ import type { PolicyNode } from './policy-node.ts';
 import { conflictFindings, taintPreflight } from './preflight.ts';
 import type { TaintCheckpoint, TaintDecision, TaintRequest } from './types.ts';
 
-/** The checkpoint names the nodes of a batch, and must stay small. */
-const largestBatch = 200;
+/** A batch is limited because the checkpoint names its nodes, and must stay small. */
+const maxBatchSize = 200;
 
 function contextOf(request: TaintRequest, snapshot: Snapshot, now: number): TaintContext {
   const policy = policyOf(request);
   return { request, policy, snapshot, nodes: policyNodesOf(snapshot, policy), checkpoint: checkpointOf(request), now };
 }
 
-/** A retry keeps the baseline, or it would be excused the harm that made the last attempt fail. */
+/** Returns the checkpoint of this attempt. A retry keeps the baseline, so harm from the last attempt still counts. */
 function checkpointOf({ target: { intent, revision, attempt }, checkpoint }: TaintRequest): TaintCheckpoint {
   const goal = `${intent} ${revision} `;
   const run = `${goal}${attempt}`;
@@ -36,62 +36,67 @@ function checkpointOf({ target: { intent, revision, attempt }, checkpoint }: Tai
   return checkpoint?.run.startsWith(goal) ? { run, baseline: checkpoint.baseline } : { run };
 }
 
+/** Decides the next step of one TaintPolicy on one cluster. */
 export function decideTaints(request: TaintRequest, snapshot: Snapshot, now: number): TaintDecision {
-  const turn = contextOf(request, snapshot, now);
-  const { checkpoint } = turn;
+  const context = contextOf(request, snapshot, now);
+  const { checkpoint } = context;
   const planned: TaintPlan = checkpoint.failure
     ? { outcome: 'failed', why: checkpoint.failure, checkpoint }
-    : planNext(turn);
-  const move =
-    planned.outcome === 'failed' ? planFailure({ ...turn, checkpoint: planned.checkpoint }, planned.why) : planned;
-  const { batch } = move.checkpoint;
-  const isDraining = batch?.step === 'Move' && batch.soakingSince === undefined && move.outcome === 'wait';
+    : planNext(context);
+  const next =
+    planned.outcome === 'failed' ? planFailure({ ...context, checkpoint: planned.checkpoint }, planned.why) : planned;
+  const { batch } = next.checkpoint;
+  const isDraining = batch?.step === 'Move' && batch.soakingSince === undefined && next.outcome === 'wait';
   return {
-    ...move,
-    // No step leaves a node in a state that another revision could not go on from.
+    ...next,
+    // Every step is a safe point, since another revision can continue from any state that a node is left in.
     safePoint: true,
     hasBaseline: true,
-    disruption: isDraining || (move.outcome === 'act' && batch) ? 'Nodes' : 'None',
-    units: unitsOf(turn.nodes, move),
+    disruption: isDraining || (next.outcome === 'act' && batch) ? 'Nodes' : 'None',
+    units: unitsOf(context.nodes, next),
   };
 }
 
 /**
- * Whether a decision could do with a glance: a snapshot of only the nodes, the DaemonSets and the pods that have no
- * node. That spares a cluster at rest the watch on all its pods.
+ * Returns whether a decision needs only the reduced snapshot, which has the nodes, the DaemonSets and the pods without
+ * a node. A cluster at rest then needs no watch on all its pods.
  */
-export function isAtRest(request: TaintRequest, glance: Snapshot): boolean {
-  const { nodes, checkpoint } = contextOf(request, glance, 0);
+export function isAtRest(request: TaintRequest, reduced: Snapshot): boolean {
+  const { nodes, checkpoint } = contextOf(request, reduced, 0);
   const isInLine = nodes.every((node) => !node.editFor({ upTo: 'NoExecute' }));
-  return isInLine && !checkpoint.batch && !podLeftPending(glance, nodes, checkpoint.baseline);
+  return isInLine && !checkpoint.batch && !podLeftPending(reduced, nodes, checkpoint.baseline);
 }
 
-function planNext(turn: TaintContext): TaintPlan {
-  const { batch } = turn.checkpoint;
-  const underway = planHarmlessEdits(turn) ?? (batch && new BatchPlanner(turn, batch).plan());
+function planNext(context: TaintContext): TaintPlan {
+  const { batch } = context.checkpoint;
+  const underway = planHarmlessEdits(context) ?? (batch && new BatchPlanner(context, batch).plan());
   if (underway) return underway;
-  const between = { ...turn, checkpoint: { ...turn.checkpoint, batch: undefined, unhealthySince: undefined } };
+  const between = { ...context, checkpoint: { ...context.checkpoint, batch: undefined, unhealthySince: undefined } };
   return planProbeRemoval(between) ?? planNextBatch(between) ?? planDone(between);
 }
 
-/** The edits that disturb no pod: removals, a milder effect, a new owner, and a cordon that another revision left. */
-function planHarmlessEdits(turn: TaintContext): TaintPlan | undefined {
-  const inBatch = new Set(turn.checkpoint.batch?.nodes);
-  const nodes = turn.nodes.filter(
+/**
+ * Plans the edits that disturb no pod: a removal, a milder effect, a new owner, or lifting another revision's cordon.
+ */
+function planHarmlessEdits(context: TaintContext): TaintPlan | undefined {
+  const inBatch = new Set(context.checkpoint.batch?.nodes);
+  const nodes = context.nodes.filter(
     ({ name, wanted, conflict }) => wanted.length === 0 || (!inBatch.has(name) && !conflict),
   );
   const due = nodes.filter(({ needsSteps, isCordonedByPolicy }) => !needsSteps || isCordonedByPolicy);
   return planEdits(
-    turn,
+    context,
     due,
     ({ needsSteps }) => ({ upTo: needsSteps ? 'AsItIs' : 'NoExecute' }),
     (names) => because('Tainting', `Bringing ${names} in line, which moves no pod.`),
   );
 }
 
-/** The preflight runs before each batch, over all the nodes that are left. */
-function planNextBatch(turn: TaintContext): TaintPlan | undefined {
-  const { request, policy, snapshot, nodes, checkpoint, now } = turn;
+/**
+ * Starts the next batch, if any node is due. The preflight runs before each batch, over all the nodes that are left.
+ */
+function planNextBatch(context: TaintContext): TaintPlan | undefined {
+  const { request, policy, snapshot, nodes, checkpoint, now } = context;
   const selected = nodes.filter(({ wanted }) => wanted.length > 0);
   const due = selected.filter(({ needsSteps, conflict }) => needsSteps || conflict);
   if (due.length === 0) return undefined;
@@ -101,10 +106,10 @@ function planNextBatch(turn: TaintContext): TaintPlan | undefined {
   const size = policy.isRollback
     ? Infinity
     : resolveAmount(request.spec.batchSize ?? '25%', selected.length, Math.ceil);
-  const names = due.slice(0, Math.min(size, largestBatch)).map(({ name }) => name);
+  const names = due.slice(0, Math.min(size, maxBatchSize)).map(({ name }) => name);
   const baseline = checkpoint.baseline && !checkpoint.wasFinished ? checkpoint.baseline : taintBaselineOf(snapshot);
   const batch = { nodes: names, step: 'PreferNoSchedule', startedAt: now } as const;
-  return new BatchPlanner({ ...turn, checkpoint: { ...checkpoint, baseline } }, batch).plan();
+  return new BatchPlanner({ ...context, checkpoint: { ...checkpoint, baseline } }, batch).plan();
 }
 
 function blockedBy(blockers: readonly Finding[]): Reason | undefined {
@@ -128,21 +133,21 @@ function planDone({ policy: { content, isRollback }, snapshot, nodes, checkpoint
 }
 
 /**
- * Leaves no cordon or probe behind. The engine rolls a failed revision back, but not one that the cluster had finished
- * before, so a batch of latecomers is undone here.
+ * Removes the policy's cordons and probe pods, and then fails. The engine rolls a failed revision back, but not on a
+ * cluster that had finished it before. On such a cluster, the batch of nodes that joined or drifted is undone here.
  */
 function planFailure(before: TaintContext, why: Reason): TaintPlan {
   const checkpoint = { ...before.checkpoint, failure: why };
-  const turn = { ...before, checkpoint };
-  const batch = turn.nodes.filter(({ name }) => checkpoint.batch?.nodes.includes(name));
+  const context = { ...before, checkpoint };
+  const batch = context.nodes.filter(({ name }) => checkpoint.batch?.nodes.includes(name));
   const intent = { upTo: checkpoint.wasFinished ? 'Undo' : 'AsItIs' } as const;
   const cleaning =
     planEdits(
-      turn,
+      context,
       batch,
       () => intent,
       () => why,
-    ) ?? planProbeRemoval(turn);
+    ) ?? planProbeRemoval(context);
   return cleaning ?? { outcome: 'failed', why, checkpoint };
 }
 

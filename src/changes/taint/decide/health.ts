@@ -11,18 +11,18 @@ import type { Snapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import type { PolicyNode } from './policy-node.ts';
 import { isProbe } from './probes.ts';
 
-/** What was wrong before the policy began, and so is not held against it. */
+/** The problems that a cluster had before the policy began. They are not held against the policy. */
 export interface TaintBaseline {
-  /** When the youngest of the pods that had no node was created, by the cluster's own clock. */
+  /** The creation time of the youngest pod that had no node, by the cluster's own clock. */
   readonly pendingUntil?: string;
-  /** How many pods each system DaemonSet lacked. */
+  /** The number of ready pods that each system DaemonSet lacked. */
   readonly unready: Readonly<Record<string, number>>;
-  /** How many nodes were not Ready. */
+  /** The number of nodes that were not Ready. */
   readonly unreadyNodes?: number;
 }
 
-/** Bounds the work of one health check in a cluster with a long queue of its own. */
-const mostPodsExamined = 200;
+/** This limit bounds the work of one health check in a cluster that has many Pending pods. */
+const maxPodsExamined = 200;
 
 const unschedulablePods = ({ pods }: Snapshot): Pod[] =>
   pods.filter((pod) => isLive(pod) && unschedulableMessage(pod) !== undefined && !isProbe(pod));
@@ -47,14 +47,14 @@ export const taintBaselineOf = (snapshot: Snapshot): TaintBaseline => ({
   unreadyNodes: unreadyNodesIn(snapshot),
 });
 
-/** How many pods a DaemonSet may lack because it is itself being updated. */
+/** Returns how many pods a DaemonSet may lack because it is itself being updated. */
 function unavailableDuringUpdate({ spec, status }: DaemonSet): number {
   const { desiredNumberScheduled: desired = 0, updatedNumberScheduled: updated = desired } = status ?? {};
   const { maxUnavailable = 0 } = spec.updateStrategy?.rollingUpdate ?? {};
   return updated < desired ? resolveAmount(maxUnavailable, desired, Math.ceil) : 0;
 }
 
-/** What has gone wrong that the policy's taints on these nodes may have caused. */
+/** Returns a new health problem that the policy's taints on these nodes may have caused, if there is one. */
 export function taintHealthProblem(
   snapshot: Snapshot,
   nodes: readonly PolicyNode[],
@@ -73,14 +73,14 @@ export function taintHealthProblem(
   return because('SystemDaemonSetUnhealthy', message);
 }
 
-/** A pod counts only if some node would take it but for the policy. */
+/** Reports a new Pending pod, but only if some node would take it without the policy's taints and cordon. */
 export function podLeftPending(
   snapshot: Snapshot,
   nodes: readonly PolicyNode[],
   baseline?: TaintBaseline,
 ): Reason | undefined {
   const isNew = ({ metadata }: Pod) => (metadata.creationTimestamp ?? '') > (baseline?.pendingUntil ?? '');
-  const suspects = unschedulablePods(snapshot).filter(isNew).slice(0, mostPodsExamined);
+  const suspects = unschedulablePods(snapshot).filter(isNew).slice(0, maxPodsExamined);
   if (suspects.length === 0) return undefined;
   const scheduler = new Scheduler(
     snapshot,

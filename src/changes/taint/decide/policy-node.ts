@@ -10,7 +10,10 @@ import {
 } from '../../../nodes/marks/decide/policy-records.ts';
 import type { TaintContent } from '../spec/schema.ts';
 
-/** How far a node is to be taken. `Undo` takes back all that the policy did. */
+/**
+ * The state that a node is to reach. `upTo` is the harshest effect that it gets, `Undo` removes all that the policy
+ * did, and `AsItIs` keeps the policy's present taints.
+ */
 export interface TaintIntent {
   readonly upTo: TaintEffect | 'Undo' | 'AsItIs';
   readonly cordon?: boolean;
@@ -21,11 +24,14 @@ const isSameButForEffect = (a: Taint, b: Taint): boolean => sameTaint(a, { ...b,
 
 export interface PolicyContext {
   readonly name: string;
-  /** Absent while the policy is being taken off the cluster. */
+  /** The content is absent while the policy is being removed from the cluster. */
   readonly content?: TaintContent;
-  /** By name, the other policies that select this cluster, as they are written now. */
+  /** The present specs of the other policies that select this cluster, by name. */
   readonly others: ReadonlyMap<string, TaintContent>;
-  /** Taints of another revision go at the first write. Otherwise they keep the node closed until the last. */
+  /**
+   * A rollback removes another revision's taints at the first write. Otherwise they keep the node closed until the
+   * last.
+   */
   readonly isRollback?: boolean;
 }
 
@@ -36,7 +42,7 @@ export class PolicyNode {
   readonly #policy: PolicyContext;
   readonly #record: PolicyRecord | undefined;
   /** The records of other policies that have one of this policy's keys. */
-  readonly #rivals: [string, PolicyRecord][];
+  readonly #otherRecords: [string, PolicyRecord][];
 
   constructor(node: Node, policy: PolicyContext) {
     const records = policyRecordsOn(node);
@@ -44,7 +50,9 @@ export class PolicyNode {
     this.name = node.metadata.name;
     this.#policy = policy;
     this.#record = records.get(policy.name);
-    this.#rivals = [...records].filter(([name, record]) => name !== policy.name && this.#sharedKeys(record).length > 0);
+    this.#otherRecords = [...records].filter(
+      ([name, record]) => name !== policy.name && this.#sharedKeys(record).length > 0,
+    );
   }
 
   get wanted(): readonly Taint[] {
@@ -64,22 +72,24 @@ export class PolicyNode {
     return taintsOf(this.node).filter((each) => recorded.some((own) => sameTaint(own, each)));
   }
 
-  /** It lacks a taint, and has no harsher form of it either, so pods may be in the way. */
+  /** True if the node lacks a wanted taint and has no harsher form of it, so that pods may be in the way. */
   get needsSteps(): boolean {
     return this.wanted.some((each) => this.#reached(each) < rank(each.effect));
   }
 
-  /** Why the policy cannot have the node without taking from someone else. */
+  /** Says why the policy cannot taint the node without overwriting someone else's taint, if that is so. */
   get conflict(): string | undefined {
-    const [rival] = this.#rivals.filter(([name, record]) => this.#asksFor(name, record));
-    if (rival) return `taint/${rival[0]} has the key ${this.#sharedKeys(rival[1])[0]} on ${this.name}`;
+    const [other] = this.#otherRecords.filter(([name, record]) => this.#asksFor(name, record));
+    if (other) return `taint/${other[0]} has the key ${this.#sharedKeys(other[1])[0]} on ${this.name}`;
     const taken = missingTaints(this.#foreign(), this.wanted).find((each) =>
       this.wanted.some((own) => sameKeyAndEffect(own, each)),
     );
     return taken && `${this.name} has ${formatTaint(taken)}, which Sluice did not set`;
   }
 
-  /** The whole list that the node would have. Everyone else's taints stay, as they are and in their order. */
+  /**
+   * Returns all the taints that the node would have. Taints that the policy does not own stay unchanged and in order.
+   */
   taintsAt(upTo: TaintIntent['upTo']): Taint[] {
     const own = this.#ownAt(upTo);
     const foreign = this.#foreign();
@@ -89,7 +99,7 @@ export class PolicyNode {
     return [...kept, ...missingTaints(own, kept)];
   }
 
-  /** Undefined if the node is as it should be. */
+  /** Returns the edit that takes the node to this intent, or undefined if the node needs none. */
   editFor({ upTo, cordon = false }: TaintIntent): NodeEdit | undefined {
     const { name, content } = this.#policy;
     const isLeaving = upTo === 'Undo' || this.wanted.length === 0;
@@ -103,13 +113,16 @@ export class PolicyNode {
     return changesNode(this.node, whole) ? whole : undefined;
   }
 
-  /** If another policy wants the node, as after a rename, it stays closed: that one inherits the taints and their record. */
+  /**
+   * Removes the policy's taints and cordon. If another policy wants the node, as after a rename, the taints and their
+   * record stay for that policy to inherit.
+   */
   #leave(): NodeEdit & { record?: PolicyRecord } {
     const record = this.#record;
     const unschedulable = record?.cordoned ? false : undefined;
     const { others, isRollback } = this.#policy;
-    const hasHeir = record && [...others.keys()].some((name) => this.#asksFor(name, record));
-    if (hasHeir && !isRollback && this.wanted.length === 0)
+    const hasSuccessor = record && [...others.keys()].some((name) => this.#asksFor(name, record));
+    if (hasSuccessor && !isRollback && this.wanted.length === 0)
       return { unschedulable, record: { ...record, cordoned: undefined } };
     return { unschedulable, taints: this.taintsAt('Undo') };
   }
@@ -149,7 +162,10 @@ export class PolicyNode {
     );
   }
 
-  /** The rank of the harshest form of a taint that the node has, counting someone else's only if it is the very taint. */
+  /**
+   * Returns the rank of the harshest effect with which the node has a taint. Someone else's taint counts only if it is
+   * identical.
+   */
   #reached(wanted: Taint): number {
     const owned = this.owned;
     const forms = taintsOf(this.node).filter((each) =>
@@ -167,15 +183,18 @@ export class PolicyNode {
     return taints.map(({ key }) => key).filter((key) => this.wanted.some((each) => each.key === key));
   }
 
-  /** Whether another policy wants one of a record's keys on this node. */
+  /** Returns whether another policy wants one of a record's keys on this node. */
   #asksFor(policy: string, { taints }: PolicyRecord): boolean {
     const other = this.#policy.others.get(policy);
     if (!other || !policySelectsNode(other, this.node)) return false;
     return other.taints.some(({ key }) => taints.some((each) => each.key === key));
   }
 
-  /** Records whose policy was deleted or has lost the node. Waiting for it to clean up would deadlock on the node lock. */
+  /**
+   * Returns the records whose policy was deleted or no longer selects the node. This policy takes them over, since
+   * waiting for the other to clean up would deadlock on the node lock.
+   */
   #inherited(): [string, PolicyRecord][] {
-    return this.#rivals.filter(([name, record]) => !this.#asksFor(name, record));
+    return this.#otherRecords.filter(([name, record]) => !this.#asksFor(name, record));
   }
 }

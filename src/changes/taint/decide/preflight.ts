@@ -13,11 +13,11 @@ import { namesOf, TaintScenario } from '../../../nodes/scheduling/taint-check/sc
 import type { TaintPolicySpec } from '../spec/schema.ts';
 import type { PolicyNode } from './policy-node.ts';
 
-/** Whether the final taints would have the pod deleted at once. Those are the pods that are moved first. */
+/** Returns whether the final taints would have the pod deleted at once. Such pods are evicted first. */
 export const mustMove = (pod: Pod, taints: readonly Taint[]): boolean =>
   !isDaemon(pod) && secondsUntilEviction(pod.spec, taints) === 0;
 
-/** It must move, and yet the taints of the NoSchedule step would let its replacement onto the same nodes. */
+/** Returns whether the pod must move, although the NoSchedule step would let its replacement onto the same nodes. */
 const wouldReturn = (pod: Pod, taints: readonly Taint[]): boolean =>
   mustMove(pod, taints) &&
   taints.every((each) => each.effect === 'PreferNoSchedule' || tolerates(pod.spec, { ...each, effect: 'NoSchedule' }));
@@ -28,7 +28,7 @@ export const drainFilters = (taints: readonly Taint[], { acknowledge = [] }: Tai
   moves: (pod) => mustMove(pod, taints),
 });
 
-/** What would go wrong on the way to the policy's taints on these nodes. An acknowledged blocker is a warning. */
+/** Returns what would go wrong while these nodes get the policy's taints. An acknowledged blocker becomes a warning. */
 export function taintPreflight(
   snapshot: Snapshot,
   nodes: readonly PolicyNode[],
@@ -40,22 +40,25 @@ export function taintPreflight(
   const final = scenarioAt('NoExecute');
   const taints = nodes[0]?.wanted ?? [];
   const moves = (pod: Pod) => mustMove(pod, taints);
-  const lasting = scenarioFindings(final);
-  const unmoved = final.doomed.flatMap(({ pod }) => (moves(pod) ? [] : pod));
+  const finalFindings = scenarioFindings(final);
+  const unmoved = final.evictions.flatMap(({ pod }) => (moves(pod) ? [] : pod));
   const findings = [
     ...conflictFindings(nodes),
-    ...lasting,
+    ...finalFindings,
     ...predictDrain(snapshot, new Set(final.changes.keys()), { moves }, now).findings,
     ...deletionFindings(final, unmoved).map(blockOnLocalData),
     ...returningPodFindings(final, taints),
     ...(taints.some(({ effect }) => effect === 'NoExecute')
-      ? intermediateFindings(scenarioAt('NoSchedule'), lasting)
+      ? intermediateFindings(scenarioAt('NoSchedule'), finalFindings)
       : []),
   ];
   return sortBySeverity(acknowledged(findings, spec));
 }
 
-/** A pod that is moved blocks if it has an emptyDir. So must one that Kubernetes deletes after its tolerationSeconds. */
+/**
+ * An emptyDir is a blocker for a pod that Sluice evicts, and so also for one that Kubernetes deletes after its
+ * tolerationSeconds.
+ */
 const blockOnLocalData = (finding: Finding): Finding =>
   finding.code === 'LocalData' ? { ...finding, severity: 'Blocker' } : finding;
 
@@ -67,9 +70,9 @@ export function conflictFindings(nodes: readonly PolicyNode[]): Finding[] {
 }
 
 /** A toleration for NoExecute alone does not cover the NoSchedule that comes before it. */
-function intermediateFindings(halfway: TaintScenario, lasting: readonly Finding[]): Finding[] {
+function intermediateFindings(halfway: TaintScenario, finalFindings: readonly Finding[]): Finding[] {
   const subjectOf = ({ code, object }: Finding) => `${code.replace(/Lost|Stranded/, '')} ${object}`;
-  const known = new Set(lasting.map(subjectOf));
+  const known = new Set(finalFindings.map(subjectOf));
   return [checkEveryWorkerTainted, checkDaemonSets, checkTemplates]
     .flatMap((check) => check(halfway))
     .filter((each) => !known.has(subjectOf(each)))
@@ -81,7 +84,7 @@ function intermediateFindings(halfway: TaintScenario, lasting: readonly Finding[
 }
 
 function returningPodFindings(scenario: TaintScenario, taints: readonly Taint[]): Finding[] {
-  const pods = scenario.doomed
+  const pods = scenario.evictions
     .map(({ pod }) => pod)
     .filter((pod) => isLive(pod) && wouldReturn(pod, taints) && tolerates(pod.spec, cordonTaint));
   return [...scenario.byWorkload(pods.filter((pod) => scenario.workloads.of(pod)))].map(([object, found]) => ({

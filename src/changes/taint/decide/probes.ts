@@ -28,12 +28,15 @@ export interface SchedulerProbe {
 
 interface ProbeOptions {
   readonly policy: string;
-  /** Tells these probes from those of an earlier batch. */
+  /** The start time of the batch, which tells its probes from those of an earlier batch. */
   readonly since: number;
   readonly verify: NonNullable<TaintPolicySpec['verify']>;
 }
 
-/** Both ask for one node and tolerate everyone else's taints there, so that only the policy's can tell them apart. */
+/**
+ * Returns two probe pods for a node, of which one tolerates the policy's taints. Both tolerate every other taint there,
+ * so only the policy's taints can make the scheduler treat them differently.
+ */
 export function probesFor(
   { node, name, wanted }: PolicyNode,
   { policy, since, verify }: ProbeOptions,
@@ -52,7 +55,7 @@ export function probesFor(
   ];
 }
 
-/** It passes the restricted Pod Security Standard. Only the scheduler's answer counts, so nothing is pulled. */
+/** The spec passes the restricted Pod Security Standard. Only the scheduler's answer counts, so no image is pulled. */
 function probeSpec(node: string, tolerated: readonly Taint[], image = 'sluice-probe'): object {
   const onlyThere = {
     nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }],
@@ -75,7 +78,7 @@ function probeSpec(node: string, tolerated: readonly Taint[], image = 'sluice-pr
   };
 }
 
-/** Undefined if the probe has the answer that it should. */
+/** Returns why a probe has not passed, or undefined if the scheduler has given the expected answer. */
 export function probeProblem(
   { node, shouldBePlaced }: SchedulerProbe,
   pod: Pod,

@@ -14,7 +14,7 @@ export interface TaintBatch {
   readonly nodes: readonly string[];
   readonly step: TaintStep;
   readonly startedAt: number;
-  /** The step has changed something, and so is soaked. */
+  /** The step has changed something, and so is followed by a soak. */
   readonly hasActed?: boolean;
   readonly soakingSince?: number;
   readonly drain?: DrainMemory;
@@ -24,14 +24,15 @@ export interface TaintBatch {
 
 /** The progress of one attempt at one target. What the policy has done to a node is recorded on that node. */
 export interface TaintCheckpoint {
+  /** Identifies the attempt, by the target's intent, revision and attempt number. */
   readonly run: string;
   readonly baseline?: TaintBaseline;
   readonly batch?: TaintBatch;
   readonly unhealthySince?: number;
-  /** It was finished once, so the nodes at work have joined or drifted since. */
+  /** The cluster has finished this attempt before, so the nodes of any new batch have joined or drifted since. */
   readonly wasFinished?: boolean;
   readonly failure?: Reason;
-  /** A write to a node was denied, and is tried again at its `until`. */
+  /** The reason why a write to a node was denied. The write is tried again at the reason's `until`. */
   readonly refusal?: Reason;
 }
 

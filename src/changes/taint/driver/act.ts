@@ -15,6 +15,7 @@ import type { TaintAction, TaintCheckpoint, TaintRequest } from '../decide/types
 
 const refusalRetryMs = 60_000;
 
+/** Carries out one action. Returns a newer checkpoint if a refusal has to be remembered. */
 export async function actOnTaints(
   request: TaintRequest,
   action: TaintAction,
@@ -52,16 +53,16 @@ export async function actOnTaints(
   }
 }
 
-/** Resolves to the reason if admission denies the write, as AKS does for a taint of the node's pool. */
+/** Edits one node. Resolves to the reason if admission denies the write, as AKS does for a taint of the node's pool. */
 async function taintNode(
   kube: KubeConnection,
   request: TaintRequest,
   { name, intent }: { name: string; intent: TaintIntent },
   signal: AbortSignal,
 ): Promise<Reason | undefined> {
-  let home: string | undefined;
+  let source: string | undefined;
   const edit = (node: Node) => {
-    home = taintSourceOf(node);
+    source = taintSourceOf(node);
     return new PolicyNode(node, policyOf(request)).editFor(intent);
   };
   try {
@@ -69,8 +70,8 @@ async function taintNode(
     return undefined;
   } catch (error) {
     if (!(error instanceof ApiError && /denied (the )?request/.test(error.message))) throw error;
-    const advice = home
-      ? `Change the taint in ${home} instead.`
+    const advice = source
+      ? `Change the taint in ${source} instead.`
       : 'Change the taint where the node is defined, or the rule that denies it.';
     return because(
       'TaintRefused',

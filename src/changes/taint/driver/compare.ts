@@ -14,8 +14,8 @@ import { mustMove, taintPreflight } from '../decide/preflight.ts';
 import type { TaintComparisonRequest } from '../decide/types.ts';
 import { describeNodes, type TaintContent } from '../spec/schema.ts';
 
-/** Each holds a whole cluster in memory. */
-const mostClustersAtOnce = 4;
+/** Few clusters are read at once, since each snapshot holds a whole cluster in memory. */
+const maxClustersAtOnce = 4;
 
 export const describeTaints = ({ taints, nodeSelector }: TaintContent): string =>
   `${taints.map(formatTaint).join(' ')} on ${describeNodes(nodeSelector)}`;
@@ -25,11 +25,12 @@ interface ClusterComparison {
   readonly findings: readonly Finding[];
 }
 
+/** Returns the taints that would change on each cluster, the pods that would move, and the preflight's findings. */
 export async function compareTaints(
   cases: readonly TaintComparisonRequest[],
   { context: { connections, clock, offline }, signal }: CallContext,
 ): Promise<Comparison> {
-  const examine = async (each: TaintComparisonRequest): Promise<ClusterComparison> => {
+  const compareOne = async (each: TaintComparisonRequest): Promise<ClusterComparison> => {
     if (offline) return fromRecords(each);
     try {
       const { client } = await connections.of(each.cluster);
@@ -42,15 +43,15 @@ export async function compareTaints(
       };
     }
   };
-  const examined = await pLimit(mostClustersAtOnce).map(cases, async (each) => {
-    return { cluster: each.cluster.name, ...(await examine(each)) };
+  const compared = await pLimit(maxClustersAtOnce).map(cases, async (each) => {
+    return { cluster: each.cluster.name, ...(await compareOne(each)) };
   });
-  const changes = examined.flatMap(({ cluster, summaries }) => summaries.map((summary) => ({ cluster, summary })));
+  const changes = compared.flatMap(({ cluster, summaries }) => summaries.map((summary) => ({ cluster, summary })));
   return {
     differences: [...groupBy(changes, ({ summary }) => summary)].map(([summary, alike]) => {
       return { summary, clusters: alike.map(({ cluster }) => cluster), creates: false };
     }),
-    findings: examined.flatMap(({ cluster, findings }) => findings.map((finding) => ({ ...finding, cluster }))),
+    findings: compared.flatMap(({ cluster, findings }) => findings.map((finding) => ({ ...finding, cluster }))),
   };
 }
 
@@ -81,7 +82,7 @@ function fromCluster(
     edit ? `Taint ${counted(alike.length, 'node')}: ${edit}` : [],
   );
   if (moved.length > 0) summaries.push(`Move ${counted(moved.length, 'pod')} to other nodes`);
-  // A finished cluster says this itself.
+  // A finished cluster already reports NoNodes in its own status.
   if (!wanted || finished || nodes.some((each) => each.wanted.length > 0))
     return { summaries, findings: due.length > 0 ? taintPreflight(snapshot, due, spec, now) : [] };
   const message = `It is for ${describeNodes(wanted.nodeSelector)}, and there are none. Any that join will be tainted.`;

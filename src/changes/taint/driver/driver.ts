@@ -9,7 +9,7 @@ import { compareTaints, describeTaints } from './compare.ts';
 import { TaintObserver } from './observer.ts';
 import { taintRules } from './permissions.ts';
 
-/** Takes nodes to their taints step by step. */
+/** The driver of TaintPolicy. It taints nodes in batches, one effect at a time. */
 export class TaintDriver implements Driver<TaintPolicySpec, TaintContent, Snapshot, TaintAction, TaintCheckpoint> {
   readonly decide = decideTaints;
   readonly #context: DriverContext;
@@ -23,7 +23,7 @@ export class TaintDriver implements Driver<TaintPolicySpec, TaintContent, Snapsh
     return { content: taintContentOf(spec), summary: describeTaints(spec) };
   }
 
-  /** A blocker stops only its own cluster, so `compare` reports it and `decide` stalls on it. */
+  /** Finds nothing, since a blocker stops only its own cluster. `compare` reports it, and `decide` stalls on it. */
   async preflight() {
     return [];
   }

@@ -12,7 +12,7 @@ const restingSources = {
   pods: { ...watchSourceOf('pods'), fieldSelector: 'spec.nodeName=' },
 };
 
-/** Watches the nodes and pods of one cluster, and only a glance of them while it is at rest. */
+/** Watches the nodes and pods of one cluster. While the cluster is at rest, only `restingSources` are watched. */
 export class TaintObserver implements Observer {
   readonly #id: string;
   readonly #context: DriverContext;

@@ -14,10 +14,12 @@ import { taintPolicyType } from '../spec/schema.ts';
 export const taintAuditReport = z.object({ clusters: z.array(z.string()), findings: z.array(finding) });
 export type TaintAuditReport = z.infer<typeof taintAuditReport>;
 
-/** Each holds a whole cluster in memory. */
-const mostClustersAtOnce = 4;
+/** Few clusters are read at once, since each snapshot holds a whole cluster in memory. */
+const maxClustersAtOnce = 4;
 
-/** Audits one context or snapshot, or else every registered cluster. One that cannot be read is a finding. */
+/**
+ * Audits one context or snapshot, or else every registered cluster. A cluster that cannot be read becomes a finding.
+ */
 export async function auditTaints(runtime: Runtime, source: ClusterSource): Promise<TaintAuditReport> {
   const { store, kubeconfigPaths, env, signal } = runtime;
   const members = (await readCache(runtime, 'none')).clusters.members();
@@ -42,7 +44,7 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
       return [{ severity: 'Blocker', code: 'NotAudited', message: messageOf(error) }];
     }
   };
-  const findings = await pLimit(mostClustersAtOnce)
+  const findings = await pLimit(maxClustersAtOnce)
     .map(members, async (member) => labelled(member.name, await audit(member)))
     .finally(() => connections.close());
   return { clusters: members.map(({ name }) => name), findings: findings.flat() };

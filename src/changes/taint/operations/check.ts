@@ -14,22 +14,25 @@ import {
 } from '../../../operations/nodes/source.ts';
 
 export interface TaintCheckRequest extends ClusterSource, NodeChoice {
-  /** In kubectl's syntax. */
+  /** The taints to add or remove, in the syntax of `kubectl taint`. */
   readonly taints: readonly string[];
 }
 
-/** Writes nothing. Without a choice of nodes, it is about all of them. */
-export async function checkTaint(reach: Reach, request: TaintCheckRequest): Promise<TaintCheckReport> {
+/** Reports what an edit of taints would do, and writes nothing. A request that selects no nodes covers all of them. */
+export async function checkTaint(runtime: Reach, request: TaintCheckRequest): Promise<TaintCheckReport> {
   const edit = parseTaintEdit(request.taints);
   const choose = nodeChooser(request);
-  const snapshot = await snapshotFrom(reach, request);
+  const snapshot = await snapshotFrom(runtime, request);
   const report = checkTaints(snapshot, { edit, nodes: choose(snapshot.nodes), context: request.context });
   return request.inputs
     ? { ...report, findings: [...report.findings, ...unknownNodeFindings(snapshot), ...missingKindFindings(snapshot)] }
     : report;
 }
 
-/** A file cannot tell a kind that the cluster lacks from one that was not asked for. */
+/**
+ * Reports the kinds that a snapshot file lacks. The cluster may have none of them, or the export may have left them
+ * out.
+ */
 function missingKindFindings(snapshot: Snapshot): Finding[] {
   const owners = new Set(snapshot.pods.map((pod) => controllerOf(pod)?.kind));
   const owning = (['replicaSets', 'statefulSets', 'daemonSets'] as const).filter((part) =>

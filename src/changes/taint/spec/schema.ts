@@ -25,7 +25,7 @@ const taint = z.strictObject({
   effect,
 });
 
-/** The blockers that can be accepted. The others would stop the work later anyway. */
+/** These blockers can be acknowledged. Any other would stop the work later anyway. */
 const acknowledgeable = z.enum([
   'BarePod',
   'BudgetAllowsNoDisruption',
@@ -65,7 +65,7 @@ const taintPolicySpec = changeSpec.extend({
 });
 export type TaintPolicySpec = z.infer<typeof taintPolicySpec>;
 
-/** What a revision freezes. */
+/** The part of the spec that a revision stores. */
 export type TaintContent = Pick<TaintPolicySpec, 'nodeSelector' | 'taints' | 'owner' | 'purpose'>;
 
 export const taintContentOf = ({ nodeSelector: nodes, taints, owner, purpose }: TaintContent): TaintContent => ({

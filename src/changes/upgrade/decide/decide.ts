@@ -25,7 +25,10 @@ import { goalOf } from './versions.ts';
 
 type UpgradeDecision = Decision<UpgradeAction, UpgradeCheckpoint>;
 
-/** What is under way outlasts a target. What was tried for it does not. */
+/**
+ * Returns the checkpoint for the request's target. Operations under way carry over from an earlier target, and the
+ * record of provider calls does not.
+ */
 export function upgradeCheckpointOf(request: UpgradeRequest): UpgradeCheckpoint {
   const { checkpoint, target } = request;
   const effort = digestOfJson(target).slice(-12);
@@ -41,13 +44,14 @@ export function upgradeCheckpointOf(request: UpgradeRequest): UpgradeCheckpoint 
   return { ...carried, ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods };
 }
 
-/** What the preflight of the job's own revision has left, if that has passed. */
+/** Returns what the preflight of the target revision has recorded, or undefined until that preflight has passed. */
 export const startOf = ({ start }: UpgradeCheckpoint, { target }: UpgradeRequest) =>
   start?.revision === target.revision && target.intent === 'Deliver' ? start : undefined;
 
 export const hasWorkUnderWay = ({ controlPlane, pools }: UpgradeCheckpoint): boolean =>
   controlPlane !== undefined || Object.keys(pools).length > 0;
 
+/** Decides the next step of one ClusterUpgrade on one cluster. */
 export function decideUpgrade(request: UpgradeRequest, observation: UpgradeObservation, now: number): UpgradeDecision {
   const checkpoint = upgradeCheckpointOf(request);
   const { inventory, cluster, busy, activeSince, rereadAt } = observation;
@@ -59,19 +63,30 @@ export function decideUpgrade(request: UpgradeRequest, observation: UpgradeObser
   }
   if (!inventory) return { ...withoutProvider(request, cluster?.version), safePoint: true };
   const snapshot = cluster?.snapshot ?? assembleSnapshot(() => []);
-  const ailments =
+  const unhealthyWorkloads =
     checkpoint.start && request.target.intent === 'Deliver' ? unhealthyWorkloadsSince(checkpoint.start, snapshot) : [];
-  const scene = rollBackEarlierHarm({ request, checkpoint, inventory, snapshot, ailments, activeSince, now });
-  return decisionOf(planStep(scene, observation), scene, observation);
+  const context = rollBackEarlierHarm({
+    request,
+    checkpoint,
+    inventory,
+    snapshot,
+    unhealthyWorkloads,
+    activeSince,
+    now,
+  });
+  return decisionOf(planStep(context, observation), context, observation);
 }
 
-/** What an earlier revision began, and workloads ail from, is taken back as by a rollback. It must not fail its fix. */
-function rollBackEarlierHarm(scene: UpgradeContext): UpgradeContext {
-  const { request, checkpoint, now } = scene;
-  if (startOf(checkpoint, request) || now < (healthDeadline(scene) ?? Infinity)) return scene;
-  // With nothing left to take back, a rollback would be done, and the fix would count as delivered.
+/**
+ * Rolls back an earlier revision's operations if workloads have been unhealthy past the timeout. That harm must not
+ * fail the new revision, which may be the fix for it.
+ */
+function rollBackEarlierHarm(context: UpgradeContext): UpgradeContext {
+  const { request, checkpoint, now } = context;
+  if (startOf(checkpoint, request) || now < (healthDeadline(context) ?? Infinity)) return context;
+  // If no operation is left, a rollback would be done at once, and the new revision would count as delivered.
   const intent = hasWorkUnderWay(checkpoint) ? 'Restore' : request.target.intent;
-  return { ...scene, ailments: [], request: { ...request, target: { ...request.target, intent } } };
+  return { ...context, unhealthyWorkloads: [], request: { ...request, target: { ...request.target, intent } } };
 }
 
 function decideFinished(
@@ -80,8 +95,8 @@ function decideFinished(
   { cluster }: UpgradeObservation,
 ) {
   const isJudged = start && cluster && wroteFor === request.target.revision && request.target.intent === 'Deliver';
-  const [ailment] = isJudged ? unhealthyWorkloadsSince(start, cluster.snapshot) : [];
-  const unhealthy = ailment && because('WorkloadUnhealthy', `${ailment.message}.`);
+  const [problem] = isJudged ? unhealthyWorkloadsSince(start, cluster.snapshot) : [];
+  const unhealthy = problem && because('WorkloadUnhealthy', `${problem.message}.`);
   return {
     outcome: 'done',
     unhealthy,
@@ -97,29 +112,29 @@ function saveAndContinue(
   return { step: { do: 'wait', why, wakeAt: now }, checkpoint: { ...checkpoint, ...edit, settledAt: now } };
 }
 
-function planStep(scene: UpgradeContext, observation: UpgradeObservation): PlannedStep {
-  const { request, checkpoint, inventory } = scene;
+function planStep(context: UpgradeContext, observation: UpgradeObservation): PlannedStep {
+  const { request, checkpoint, inventory } = context;
   const { version } = inventory.controlPlane;
-  if (checkpoint.controlPlane) return followControlPlane(checkpoint.controlPlane, scene, observation);
+  if (checkpoint.controlPlane) return followControlPlane(checkpoint.controlPlane, context, observation);
   const start = startOf(checkpoint, request);
   if (start && request.content) {
     const { wish } = request.content;
-    return nextStep(scene, { wish, goal: goalOf(wish, start.pinned, version) ?? version, pinned: start.pinned });
+    return nextStep(context, { wish, goal: goalOf(wish, start.pinned, version) ?? version, pinned: start.pinned });
   }
-  // Pools that an earlier revision began are brought to an end first, whatever would block this one.
+  // Pool operations that an earlier revision began are finished first, even if this revision would be blocked.
   if (request.target.intent !== 'Deliver' || !request.content || hasWorkUnderWay(checkpoint))
-    return nextStep(scene, undefined);
-  return preflight(request.content.wish, scene, observation);
+    return nextStep(context, undefined);
+  return preflight(request.content.wish, context, observation);
 }
 
-function followControlPlane(to: string, scene: UpgradeContext, { cluster }: UpgradeObservation): PlannedStep {
-  const { request, checkpoint, inventory } = scene;
+function followControlPlane(to: string, context: UpgradeContext, { cluster }: UpgradeObservation): PlannedStep {
+  const { request, checkpoint, inventory } = context;
   const { version } = inventory.controlPlane;
-  const step = controlPlaneStep(to, scene, cluster?.version);
-  // A rollback cannot undo it, and only waits for what the provider has begun.
+  const step = controlPlaneStep(to, context, cluster?.version);
+  // A rollback cannot undo this upgrade, and only waits for what the provider has begun.
   if (!step || (request.target.intent !== 'Deliver' && step.do !== 'wait'))
     return saveAndContinue(
-      scene,
+      context,
       { controlPlane: undefined },
       because('UpgradingControlPlane', `The control plane has ${version}.`),
     );
@@ -129,19 +144,19 @@ function followControlPlane(to: string, scene: UpgradeContext, { cluster }: Upgr
 
 function preflight(
   wish: RequestedVersion,
-  scene: UpgradeContext,
+  context: UpgradeContext,
   { pinned = { steps: [], images: {} }, findings = [] }: UpgradeObservation,
 ): PlannedStep {
-  const { request, checkpoint, snapshot, now } = scene;
+  const { request, checkpoint, snapshot, now } = context;
   const blocker = blockerIn(
-    [...findings, ...clusterFindings({ wish, pinned, spec: request.spec }, scene)],
+    [...findings, ...clusterFindings({ wish, pinned, spec: request.spec }, context)],
     request.spec,
   );
   if (blocker) return { step: { do: 'stall', why: blocker }, checkpoint };
   const { ailingAtFirst: ailing, steadyPodsAtFirst: steadyPods } = checkpoint;
   const baseline = ailing ? { ailing, steadyPods } : upgradeBaselineOf(snapshot, now - timeoutOf(request));
   const start = { revision: request.target.revision, at: now, ...baseline, pinned };
-  return saveAndContinue(scene, { start }, because('Starting', 'Its preflight has passed.'));
+  return saveAndContinue(context, { start }, because('Starting', 'Its preflight has passed.'));
 }
 
 const isMovingNodes = (operation: PoolOperation): boolean =>
@@ -157,7 +172,7 @@ function stateOf(checkpoint: UpgradeCheckpoint) {
   } as const;
 }
 
-/** Where the cluster stands in its stage: whether its control plane is done, and whether its pools have begun. */
+/** Returns the cluster's position in its stage: whether its control plane is done, and whether its pools have begun. */
 function standingOf({ request, checkpoint, inventory }: UpgradeContext) {
   const { controlPlane, hasBegunPools } = checkpoint;
   const start = startOf(checkpoint, request);
@@ -170,18 +185,18 @@ function standingOf({ request, checkpoint, inventory }: UpgradeContext) {
 
 function decisionOf(
   { step, checkpoint, impact }: PlannedStep,
-  scene: UpgradeContext,
+  context: UpgradeContext,
   { rereadAt, cluster }: UpgradeObservation,
 ): UpgradeDecision {
-  const { request, inventory } = scene;
-  const standing = standingOf(scene);
+  const { request, inventory } = context;
+  const standing = standingOf(context);
   const common = {
     ...stateOf(checkpoint),
     ...standing,
     impact,
     checkpoint,
     hasBaseline: true,
-    units: upgradeUnitsOf({ ...scene, checkpoint }),
+    units: upgradeUnitsOf({ ...context, checkpoint }),
   };
   if (!step) {
     const reached = { ...checkpoint, asks: {}, reached: inventory.controlPlane.version };
@@ -210,13 +225,13 @@ function decisionOf(
       safePoint: !step.finishes,
       disruption: step.action.verb === 'evict' ? 'Nodes' : common.disruption,
       // The engine may yet decline the action, and with it the checkpoint.
-      undoable: stateOf(scene.checkpoint).undoable,
+      undoable: stateOf(context.checkpoint).undoable,
     };
   }
   const wakeAt = earliest(
     step.wakeAt,
     rereadAt,
-    request.held ? undefined : healthDeadline(scene),
+    request.held ? undefined : healthDeadline(context),
     why.until ? Date.parse(why.until) : undefined,
   );
   const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;

@@ -25,16 +25,16 @@ function describe(pod: Pod): string {
   return `${keyOf(pod)} is not ready${pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : ''}`;
 }
 
-/** A workload that is short of ready pods. */
+/** A workload's shortage of ready pods, with its causes. */
 interface Shortage {
   readonly workload: Workload;
   readonly pods: readonly Pod[];
   readonly ready: number;
-  /** Why each of the others is not ready, and since when, oldest first. Never empty. */
+  /** Why each missing pod is not ready, and since when, oldest first. The list is never empty. */
   readonly causes: readonly { readonly since: number; readonly message: string }[];
 }
 
-/** By workload: why its controller cannot create pods, as when admission has begun to refuse them. */
+/** Returns, by workload, why its controller cannot create pods, as when admission has begun to refuse them. */
 function creationFailures({ deployments, replicaSets }: Snapshot): Map<string, Shortage['causes'][number]> {
   const kinds = Object.entries({ Deployment: deployments, ReplicaSet: replicaSets });
   return new Map(
@@ -48,7 +48,10 @@ function creationFailures({ deployments, replicaSets }: Snapshot): Map<string, S
   );
 }
 
-/** Pods that run to an end are no workloads, and a node that is not Ready is not its pods' fault. */
+/**
+ * Finds the workloads that are short of ready pods. Pods that run to completion are ignored, and so are a DaemonSet's
+ * pods on nodes that are not Ready.
+ */
 function shortagesOf(snapshot: Snapshot): Shortage[] {
   const workloads = new Workloads(snapshot);
   const failures = creationFailures(snapshot);
@@ -73,11 +76,14 @@ function shortagesOf(snapshot: Snapshot): Shortage[] {
 /** The workloads that were short of pods when an upgrade began. */
 export interface UpgradeBaseline {
   readonly ailing: readonly string[];
-  /** For those of them that had any: the pods that had been ready for a while. A crash loop has none such. */
+  /**
+   * The number of pods of each such workload that had been ready for a while. A workload without any, as in a crash
+   * loop, is left out.
+   */
   readonly steadyPods?: Readonly<Record<string, number>>;
 }
 
-/** So that a checkpoint stays small in a cluster where much is broken. */
+/** This limit keeps the checkpoint small in a cluster where much is broken. */
 const maxBaselineWorkloads = 500;
 
 export function upgradeBaselineOf(snapshot: Snapshot, steadyBefore: number): UpgradeBaseline {
@@ -90,14 +96,19 @@ export function upgradeBaselineOf(snapshot: Snapshot, steadyBefore: number): Upg
   };
 }
 
-/** The cause that took an ailing workload below the pods that it had at the start, if it is below them. */
+/**
+ * Returns what took an already unhealthy workload below the steady pods that it had at the start, if it is below them.
+ */
 function causeOfWorsening({ workload: { name, replicas }, ready, causes }: Shortage, { steadyPods }: UpgradeBaseline) {
-  // The size of a DaemonSet changes with the nodes, so only the loss of its last pod tells.
+  // The size of a DaemonSet changes with the nodes, so only the loss of its last pod counts.
   const lost = Math.min(steadyPods?.[name] ?? 0, replicas ?? 1) - ready;
   return lost > 0 ? causes.slice(-lost)[0] : undefined;
 }
 
-/** Oldest first. A workload says something about the upgrade only if it was there at the start, and is worse off now. */
+/**
+ * Returns the workloads that existed when the upgrade began and are worse off now. The one that has been so longest is
+ * first.
+ */
 export function unhealthyWorkloadsSince(
   start: UpgradeBaseline & { at: number },
   snapshot: Snapshot,
@@ -114,12 +125,12 @@ export function unhealthyWorkloadsSince(
     ),
   );
   const ailing = new Set(start.ailing);
-  const ailments = shortagesOf(snapshot).flatMap((shortage): UnhealthyWorkload | [] => {
+  const unhealthyWorkloads = shortagesOf(snapshot).flatMap((shortage): UnhealthyWorkload | [] => {
     const { workload, pods, ready, causes } = shortage;
     const cause = ailing.has(workload.name) ? causeOfWorsening(shortage, start) : causes[0];
     if (!cause || newer.has(workload.name)) return [];
     const message = `${workload.name} has ${counted(ready, 'ready pod')} of ${workload.replicas ?? pods.length}: ${cause.message}`;
     return { workload: workload.name, since: cause.since, message };
   });
-  return ailments.sort((a, b) => a.since - b.since);
+  return unhealthyWorkloads.sort((a, b) => a.since - b.since);
 }

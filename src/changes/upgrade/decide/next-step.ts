@@ -15,7 +15,7 @@ import type { UpgradeCheckpoint } from './types.ts';
 import { type DesiredVersions, hopsTo, poolsDue, poolsOutOfSkew } from './versions.ts';
 import { awaitHealth } from './waits.ts';
 
-/** The one step that is taken now, and the checkpoint that goes with it. Without a step, nothing is left to do. */
+/** The step to take now, and the checkpoint to store with it. The step is unset if nothing is left to do. */
 export interface PlannedStep {
   readonly step?: UpgradeStep;
   readonly checkpoint: UpgradeCheckpoint;
@@ -24,7 +24,10 @@ export interface PlannedStep {
 
 const precedence = ['fail', 'act', 'wait', 'stall'];
 
-/** The waits of all pools are stored, but only the chosen step's action or failure. */
+/**
+ * Returns the checkpoint with the pools' new operations. Every waiting step updates its pool, and of the others only
+ * the chosen one does.
+ */
 function withOperations(
   { checkpoint, now }: UpgradeContext,
   steps: ReadonlyMap<string, UpgradeStep>,
@@ -45,7 +48,9 @@ function evictStep({ evictions }: DrainPlan): UpgradeStep | undefined {
   return evictions.length > 0 ? { do: 'act', action: { verb: 'evict', evictions }, why } : undefined;
 }
 
-/** One wait that stands for all: it ends with the first of them, and `complete` cuts all their soaks short. */
+/**
+ * Merges the waits of all pools into one. It ends with the first of them, and `sluice complete` ends all their soaks.
+ */
 function mergeWaits(
   first: UpgradeStep & { do: 'wait' | 'stall' },
   steps: Iterable<UpgradeStep>,
@@ -60,31 +65,34 @@ function mergeWaits(
     : { ...first, wakeAt };
 }
 
-/** Of the pools' steps the most pressing counts. */
-function mergeSteps(steps: ReadonlyMap<string, UpgradeStep>, scene: UpgradeContext): PlannedStep {
-  const { drain } = scene;
+/** Picks the most urgent of the pools' steps: a failure, then an action, a wait and a stall. */
+function mergeSteps(steps: ReadonlyMap<string, UpgradeStep>, context: UpgradeContext): PlannedStep {
+  const { drain } = context;
   const [name = '', first] =
     [...steps].sort(([, a], [, b]) => precedence.indexOf(a.do) - precedence.indexOf(b.do))[0] ?? [];
-  const checkpoint = withOperations(scene, steps, first);
-  const impact = (checkpoint.pools[name] ?? scene.checkpoint.pools[name])?.impact;
+  const checkpoint = withOperations(context, steps, first);
+  const impact = (checkpoint.pools[name] ?? context.checkpoint.pools[name])?.impact;
   if (!first || first.do === 'fail' || first.do === 'act') return { step: first, checkpoint, impact };
   const step = (drain && evictStep(drain)) ?? mergeWaits(first, steps.values(), drain);
   return { step, checkpoint: { ...checkpoint, drain: drain?.memory ?? {} }, impact };
 }
 
-/** The provider goes on deleting blue even if the record of its operation is lost. */
+/**
+ * Returns the blue pools that are being deleted. The provider goes on deleting one even if Sluice's record of that is
+ * lost.
+ */
 const bluesBeingDeleted = ({ inventory: { pools } }: UpgradeContext): string[] =>
   pools.flatMap(({ name, state }) =>
     state === 'Deleting' && pools.some((each) => each.replaces === name) ? name : [],
   );
 
-/** Marks outlive their pool's operation on green, and are taken off here. */
-function removeLeftoverMarks(scene: UpgradeContext): UpgradeStep | undefined {
-  const pools = Object.values(scene.checkpoint.pools)
+/** Takes the marks off nodes that belong to no operation. Green's marks outlive its operation, and are removed here. */
+function removeLeftoverMarks(context: UpgradeContext): UpgradeStep | undefined {
+  const pools = Object.values(context.checkpoint.pools)
     .flatMap((each) => (each.strategy === 'BlueGreen' ? [each.pool, each.green] : []))
-    .concat(bluesBeingDeleted(scene));
-  const inUse = new Set(pools.flatMap((name) => nodesIn(scene, poolNamed(scene, name)).map(keyOf)));
-  const others = scene.snapshot.nodes.filter((node) => !inUse.has(keyOf(node)));
+    .concat(bluesBeingDeleted(context));
+  const inUse = new Set(pools.flatMap((name) => nodesIn(context, poolNamed(context, name)).map(keyOf)));
+  const others = context.snapshot.nodes.filter((node) => !inUse.has(keyOf(node)));
   const step = markStep(
     nodesToMark(others, () => ({ marks: [] })),
     'Taking the marks of the upgrade off its nodes.',
@@ -92,41 +100,49 @@ function removeLeftoverMarks(scene: UpgradeContext): UpgradeStep | undefined {
   return step?.do === 'act' ? { ...step, finishes: true } : undefined;
 }
 
-/** Gives its bounds back to a pool that is still frozen for a blue-green upgrade whose record was lost. */
-function restoreLeftoverAutoscaling(scene: UpgradeContext): UpgradeStep | undefined {
-  const pool = scene.inventory.pools.find(({ savedAutoscaling, state }) => savedAutoscaling && state !== 'Deleting');
+/** Restores the saved autoscaling of a pool whose blue-green upgrade is no longer in the checkpoint. */
+function restoreLeftoverAutoscaling(context: UpgradeContext): UpgradeStep | undefined {
+  const pool = context.inventory.pools.find(({ savedAutoscaling, state }) => savedAutoscaling && state !== 'Deleting');
   if (!pool) return undefined;
   const why = because('FreezingPool', `Ending the freeze of the autoscaling of pool ${pool.name}.`);
-  return callProvider(scene, { verb: 'setAutoscaling', pool, bounds: pool.autoscaling ?? pool.savedAutoscaling }, why);
+  return callProvider(
+    context,
+    { verb: 'setAutoscaling', pool, bounds: pool.autoscaling ?? pool.savedAutoscaling },
+    why,
+  );
 }
 
-/** When the oldest ailment fails the upgrade. */
-export function healthDeadline({ ailments: [oldest], request, activeSince }: UpgradeContext): number | undefined {
+/** Returns the time at which the workload that has been unhealthy longest fails the upgrade. */
+export function healthDeadline({
+  unhealthyWorkloads: [oldest],
+  request,
+  activeSince,
+}: UpgradeContext): number | undefined {
   return oldest && Math.max(oldest.since, activeSince) + timeoutOf(request);
 }
 
-function failedHealth(scene: UpgradeContext): UpgradeStep | undefined {
-  const deadline = healthDeadline(scene);
-  if (deadline === undefined || scene.now < deadline || scene.request.held) return undefined;
-  const length = formatDuration(timeoutOf(scene.request));
-  return { do: 'fail', why: because('WorkloadUnhealthy', `For ${length}, ${scene.ailments[0]?.message}.`) };
+function failedHealth(context: UpgradeContext): UpgradeStep | undefined {
+  const deadline = healthDeadline(context);
+  if (deadline === undefined || context.now < deadline || context.request.held) return undefined;
+  const length = formatDuration(timeoutOf(context.request));
+  return { do: 'fail', why: because('WorkloadUnhealthy', `For ${length}, ${context.unhealthyWorkloads[0]?.message}.`) };
 }
 
-function beginHop(version: string, scene: UpgradeContext): PlannedStep {
+function beginHop(version: string, context: UpgradeContext): PlannedStep {
   const {
     checkpoint,
     inventory: { controlPlane },
-  } = scene;
+  } = context;
   if (controlPlane.state === 'Changing')
     return {
       step: { do: 'wait', why: because('ProviderBusy', 'Something else is changing the control plane.') },
       checkpoint,
     };
-  const hold = awaitHealth(scene);
+  const hold = awaitHealth(context);
   if (hold) return { step: hold, checkpoint };
   const why = because('UpgradingControlPlane', `Upgrading the control plane to ${version}.`);
   // Gates judge what has been done, so the first step needs none.
-  const gatedSince = checkpoint.wroteFor === scene.request.target.revision ? checkpoint.settledAt : undefined;
+  const gatedSince = checkpoint.wroteFor === context.request.target.revision ? checkpoint.settledAt : undefined;
   return {
     step: { do: 'act', action: { verb: 'begin' }, why, gatedSince },
     checkpoint: { ...checkpoint, controlPlane: version },
@@ -137,25 +153,26 @@ function beginHop(version: string, scene: UpgradeContext): PlannedStep {
 export const impactOfHop = (to: string, from: string): Impact =>
   minorOf(to) > minorOf(from) ? 'MinorUpgrade' : 'ControlPlanePatch';
 
-/** Without `aim`, only what is under way is brought to an end. */
-export function nextStep(given: UpgradeContext, aim: DesiredVersions | undefined): PlannedStep {
-  const scene = { ...given, drain: planBatches(given) };
-  const { checkpoint, inventory, snapshot } = scene;
-  const urgent = failedHealth(scene) ?? removeLeftoverMarks(scene);
+/** Returns the cluster's next step. If `desired` is undefined, it only finishes the operations that are under way. */
+export function nextStep(given: UpgradeContext, desired: DesiredVersions | undefined): PlannedStep {
+  const context = { ...given, drain: planBatches(given) };
+  const { checkpoint, inventory, snapshot } = context;
+  const urgent = failedHealth(context) ?? removeLeftoverMarks(context);
   if (urgent) return { step: urgent, checkpoint };
   const steps = new Map(
-    Object.entries(checkpoint.pools).map(([name, operation]) => [name, poolStep(name, operation, scene)]),
+    Object.entries(checkpoint.pools).map(([name, operation]) => [name, poolStep(name, operation, context)]),
   );
-  if (!aim) return mergeSteps(steps, scene);
+  if (!desired) return mergeSteps(steps, context);
 
-  const isBehind = isOlder(inventory.controlPlane.version, aim.goal);
-  const [hop = aim.goal] = hopsTo(aim.goal, inventory.controlPlane.version, aim.pinned);
-  const due = isBehind ? poolsOutOfSkew(hop, inventory) : poolsDue(aim, inventory, snapshot.nodes);
-  if (isBehind && due.length === 0 && steps.size === 0) return beginHop(hop, scene);
-  for (const each of poolsToBegin(due, new Map(steps), scene)) steps.set(each.pool.logicalName, beginPool(each, scene));
-  if (steps.size > 0) return mergeSteps(steps, scene);
-  const [blue] = bluesBeingDeleted(scene);
+  const isBehind = isOlder(inventory.controlPlane.version, desired.goal);
+  const [hop = desired.goal] = hopsTo(desired.goal, inventory.controlPlane.version, desired.pinned);
+  const due = isBehind ? poolsOutOfSkew(hop, inventory) : poolsDue(desired, inventory, snapshot.nodes);
+  if (isBehind && due.length === 0 && steps.size === 0) return beginHop(hop, context);
+  for (const each of poolsToBegin(due, new Map(steps), context))
+    steps.set(each.pool.logicalName, beginPool(each, context));
+  if (steps.size > 0) return mergeSteps(steps, context);
+  const [blue] = bluesBeingDeleted(context);
   if (blue) return { step: { do: 'wait', why: because('DeletingPool', `Deleting pool ${blue}.`) }, checkpoint };
-  const hasWritten = checkpoint.wroteFor === scene.request.target.revision;
-  return { step: restoreLeftoverAutoscaling(scene) ?? (hasWritten ? awaitHealth(scene) : undefined), checkpoint };
+  const hasWritten = checkpoint.wroteFor === context.request.target.revision;
+  return { step: restoreLeftoverAutoscaling(context) ?? (hasWritten ? awaitHealth(context) : undefined), checkpoint };
 }

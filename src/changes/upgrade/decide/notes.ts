@@ -3,13 +3,16 @@ import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { compareVersions, isOlder, minorOf, withoutV } from '../../../model/values/version.ts';
 import type { RequestedVersion, UpgradeCheckpoint, UpgradeContent, UpgradeRequest } from './types.ts';
 
-/** A move that another ClusterUpgrade would make, such as a patch under a wish for a minor, is none of this one's. */
+/**
+ * Returns whether this change would make such an upgrade. A patch is another ClusterUpgrade's job if this one asks for
+ * a minor.
+ */
 function isCoveredByRequest({ wish }: UpgradeContent, from: string, to: string): boolean {
   if (wish.channel === 'NodeImage') return false;
   return (minorOf(from) === minorOf(to)) === (wish.channel === 'Patch') || (wish.version?.split('.').length ?? 0) > 2;
 }
 
-/** Set if the control plane has moved since `from`, and it was not this change that moved it. */
+/** Returns a reason if something other than this change has upgraded the control plane since it had version `from`. */
 export function outOfOrder(
   content: UpgradeContent,
   from: string | undefined,
@@ -22,7 +25,9 @@ export function outOfOrder(
   );
 }
 
-/** What a state of Done or RolledBack would hide. */
+/**
+ * Returns a note on what the state Done or RolledBack would hide: a partial rollback, or an upgrade by something else.
+ */
 export function completionNote(
   { content, cluster, target }: UpgradeRequest,
   { reached, wroteFor }: Pick<UpgradeCheckpoint, 'reached' | 'wroteFor'>,
@@ -50,7 +55,7 @@ export const notUpgradable = (version: string | undefined): Reason =>
 export const hasRequestedVersion = (wish: RequestedVersion, version: string): boolean =>
   wish.version !== undefined && compareVersions(version, wish.version) >= 0;
 
-/** Such a cluster can only be waited for. */
+/** Decides for a cluster that has no provider. Sluice can only wait until something else has upgraded it. */
 export function withoutProvider({ content, target }: UpgradeRequest, version: string | undefined): Outcome<never> {
   const hasIt = content && version && hasRequestedVersion(content.wish, version);
   return target.intent !== 'Deliver' || hasIt

@@ -9,14 +9,16 @@ import type { UnhealthyWorkload } from './health.ts';
 import type { PoolOperation, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeRequest } from './types.ts';
 import { nodesOfPool } from './versions.ts';
 
-/** What a pool, or the control plane, calls for next. `becomes` replaces a pool's operation, and null ends it. */
+/**
+ * The next step of a pool or of the control plane. `becomes` replaces a pool's operation, and null ends the operation.
+ */
 export type UpgradeStep = { readonly becomes?: PoolOperation | null; readonly why: Reason } & (
   | {
       readonly do: 'act';
       readonly action: UpgradeAction;
-      /** Gates must have passed since then. */
+      /** The action runs only if the gates have passed since this time. */
       readonly gatedSince?: number;
-      /** It only cleans up, and so goes on through a pause. */
+      /** The action only cleans up, and so runs even during a pause. */
       readonly finishes?: boolean;
     }
   | { readonly do: 'wait'; readonly wakeAt?: number; readonly soak?: string }
@@ -24,14 +26,14 @@ export type UpgradeStep = { readonly becomes?: PoolOperation | null; readonly wh
   | { readonly do: 'fail'; readonly stays?: boolean }
 );
 
-/** All that a step is decided on. */
+/** The inputs of one decision. */
 export interface UpgradeContext {
   readonly request: UpgradeRequest;
   readonly checkpoint: UpgradeCheckpoint;
   readonly inventory: Inventory;
   readonly snapshot: Snapshot;
-  readonly ailments: readonly UnhealthyWorkload[];
-  /** For the batches of all pools together, since they share budgets. */
+  readonly unhealthyWorkloads: readonly UnhealthyWorkload[];
+  /** One drain plan covers the batches of all pools, since they share disruption budgets. */
   readonly drain?: DrainPlan;
   readonly activeSince: number;
   readonly now: number;
@@ -43,7 +45,9 @@ export const poolNamed = ({ inventory }: Pick<UpgradeContext, 'inventory'>, name
 export const nodesIn = ({ snapshot }: Pick<UpgradeContext, 'snapshot'>, pool: Pool | undefined): Node[] =>
   pool ? nodesOfPool(pool, snapshot.nodes).sort((a, b) => a.metadata.name.localeCompare(b.metadata.name)) : [];
 
-/** Stored by itself, so that the time at which it happened outlasts an action that is declined. */
+/**
+ * Returns a step that only stores a pool's new operation, so that its time is kept even if the next action is declined.
+ */
 export const transitionTo = (
   becomes: PoolOperation | null,
   why: Reason,
@@ -62,7 +66,7 @@ export const explainProblem = (subject: string, { kind, message }: ProviderProbl
 
 /** A provider may take a moment to show what it has accepted. */
 const showsWithinMs = 10_000;
-const mostAcceptances = 4;
+const maxAcceptances = 4;
 
 function callKeyOf(call: ProviderCall): string {
   if (call.verb === 'upgradeControlPlane') return `${call.verb} ${call.version}`;
@@ -74,7 +78,10 @@ function callKeyOf(call: ProviderCall): string {
 export const wasAccepted = ({ checkpoint }: Pick<UpgradeContext, 'checkpoint'>, call: ProviderCall): boolean =>
   checkpoint.asks[callKeyOf(call)]?.accepted !== undefined;
 
-/** Asks the provider for something that it does not show yet, unless it has to be given time or has refused. */
+/**
+ * Returns the step that makes a call to the provider. The step waits instead while the provider is busy or has just
+ * accepted the call, and fails if the call was rejected or keeps having no effect.
+ */
 export function callProvider(
   { checkpoint, now }: Pick<UpgradeContext, 'checkpoint' | 'now'>,
   call: ProviderCall,
@@ -91,7 +98,7 @@ export function callProvider(
       wakeAt: busy.until,
     };
   if (accepted && now < accepted.at + showsWithinMs) return { do: 'wait', why, wakeAt: accepted.at + showsWithinMs };
-  if (accepted && accepted.count >= mostAcceptances) {
+  if (accepted && accepted.count >= maxAcceptances) {
     const message = `it was accepted ${accepted.count} times, and something keeps undoing it`;
     return { do: 'fail', why: explainProblem(subject, { kind: 'Other', message }) };
   }

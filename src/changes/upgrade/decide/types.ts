@@ -12,18 +12,18 @@ import type { BlueGreenSpec, UpgradeSpec } from '../spec/schema.ts';
 
 export type RequestedVersion = Pick<UpgradeSpec, 'version' | 'channel'>;
 
-/** What a wish came to in one location. */
+/** The versions and images that a requested version or channel resolved to in one location. */
 export interface PinnedVersions {
-  /** Unset if it is not offered, or depends on the cluster. */
+  /** The version is unset if it is not offered, or depends on the cluster. */
   readonly version?: string;
-  /** The newest of each minor, for crossing it or for staying in it. */
+  /** The newest patch of each minor, which serves both to pass through that minor and to stay in it. */
   readonly steps: readonly string[];
   readonly images: Readonly<Record<string, string>>;
 }
 
 export interface UpgradeContent {
   readonly wish: RequestedVersion;
-  /** By location. A cluster from another one resolves the wish when its turn comes. */
+  /** The pinned versions by location. A cluster in any other location resolves its own when its upgrade starts. */
   readonly pinned: Readonly<Record<string, PinnedVersions>>;
   /** The locations whose offer could not be read. They get only what is pinned for another. */
   readonly unread?: readonly string[];
@@ -32,7 +32,7 @@ export interface UpgradeContent {
 }
 
 interface PoolUpgrade extends NodeTarget {
-  /** The provider's name of the pool as it was found. */
+  /** The pool's name at the provider when its upgrade began. */
   readonly pool: string;
   readonly impact: Impact;
 }
@@ -44,21 +44,27 @@ export interface RollingOperation extends PoolUpgrade {
 export type BlueGreenPhase =
   'Provisioning' | 'Draining' | 'BatchSoak' | 'FinalSoak' | 'Deleting' | 'Returning' | 'Evacuating' | 'Discarding';
 
-/** `pool` is blue. The last three phases are those of a rollback. */
+/**
+ * A blue-green upgrade under way, in which `pool` is blue. Returning, Evacuating and Discarding are the phases of a
+ * rollback.
+ */
 export interface BlueGreenOperation extends PoolUpgrade {
   readonly strategy: 'BlueGreen';
   readonly green: string;
-  /** Blue's, at the start. */
+  /** Blue's size when the upgrade began. */
   readonly size: number;
   readonly autoscaling?: Autoscaling;
-  /** For when its entry in the spec has since been given another strategy. */
+  /**
+   * The settings when the upgrade began. They apply if the pool's entry in the spec has since been given another
+   * strategy.
+   */
   readonly settings?: BlueGreenSpec;
   readonly phase: BlueGreenPhase;
-  /** When the phase began. */
+  /** The time at which the phase began. */
   readonly since: number;
   readonly batch: readonly string[];
   readonly quarantined: readonly string[];
-  /** Green could not be provisioned. This is reported once blue is as it was. */
+  /** The reason why green could not be provisioned. It is reported once blue has been restored. */
   readonly failure?: Reason;
 }
 
@@ -69,7 +75,7 @@ export interface NativeOperation extends PoolUpgrade, Pick<BlueGreenOperation, '
 
 export type PoolOperation = RollingOperation | BlueGreenOperation | NativeOperation;
 
-/** What has come of asking the provider for one thing. */
+/** The provider's answers to one call. */
 export interface CallRecord {
   readonly accepted?: { readonly count: number; readonly at: number };
   readonly busy?: { readonly until: number; readonly message: string };
@@ -77,9 +83,9 @@ export interface CallRecord {
 }
 
 export interface UpgradeCheckpoint {
-  /** The target that `asks` and `drain` are about. */
+  /** A digest of the delivery target to which `asks` and `drain` belong. */
   readonly effort: string;
-  /** Set once the preflight of `revision` has passed. */
+  /** The health baseline and the pinned versions, which are stored once the preflight of `revision` has passed. */
   readonly start?: {
     readonly revision: number;
     readonly at: number;
@@ -87,36 +93,40 @@ export interface UpgradeCheckpoint {
     readonly steadyPods?: Readonly<Record<string, number>>;
     readonly pinned: PinnedVersions;
   };
-  /** Kept for a retry, which would otherwise be excused the harm that made the last attempt fail. */
+  /** The first attempt's baseline is kept for a retry, so that harm from the last attempt still counts. */
   readonly ailingAtFirst?: readonly string[];
   readonly steadyPodsAtFirst?: Readonly<Record<string, number>>;
-  /** When the last step ended. Gates must have passed since, before the next. */
+  /** The time at which the last step ended. The next step starts only if the gates have passed since. */
   readonly settledAt?: number;
+  /** The calls that were made to the provider, by the key that `callKeyOf` gives each. */
   readonly asks: Readonly<Record<string, CallRecord>>;
   readonly hasBegunPools?: boolean;
   /** The newest revision for which Sluice changed anything here. */
   readonly wroteFor?: number;
   /** The version that the control plane is on its way to. */
   readonly controlPlane?: string;
-  /** By logical name. They outlast a revision, so that a pool under way keeps its strategy and version. */
+  /**
+   * The operations under way, by logical pool name. They outlast a revision, so that a pool keeps its strategy and
+   * version.
+   */
   readonly pools: Readonly<Record<string, PoolOperation>>;
   readonly drain: DrainMemory;
-  /** What the control plane had when the work was done. */
+  /** The control plane's version when the work was done. */
   readonly reached?: string;
 }
 
 export interface UpgradeObservation {
-  /** Unset for a cluster that has no provider, is finished, or whose provider is busy. */
+  /** The inventory is unset if the cluster is finished or has no provider, or if its provider is busy. */
   readonly inventory?: Inventory;
   readonly busy?: string;
   readonly pinned?: PinnedVersions;
-  /** Unset while its control plane is being replaced, and may not answer. */
+  /** The cluster is not read while its control plane is being replaced, since it may not answer. */
   readonly cluster?: { readonly version: string; readonly snapshot: Snapshot };
-  /** What preflight has read of APIs, releases and offers. Only until it has passed. */
+  /** The preflight's findings about APIs, releases and the offer. They are read only until the preflight has passed. */
   readonly findings?: readonly Finding[];
-  /** Since when this process has been free to work. No time limit runs from earlier. */
+  /** The time since which this process has been free to work. No timeout counts from an earlier time. */
   readonly activeSince: number;
-  /** When what no watch tells of is to be read again. */
+  /** The time at which to read again whatever no watch covers. */
   readonly rereadAt?: number;
 }
 
@@ -134,7 +144,7 @@ export type UpgradeAction =
   | (ProviderCall & { ask: string })
   | { verb: 'mark'; nodes: readonly DesiredMarks[] }
   | { verb: 'evict'; evictions: readonly Eviction[] }
-  /** Only the checkpoint changes, but the engine has its say as for any write. */
+  /** `begin` changes only the checkpoint, but the engine must allow it as it must any other write. */
   | { verb: 'begin' };
 
 export type UpgradeRequest = DeliveryRequest<UpgradeSpec, UpgradeContent, UpgradeCheckpoint>;

@@ -8,7 +8,7 @@ import type { BlueGreenOperation } from './types.ts';
 
 type UpgradeState = Pick<UpgradeContext, 'checkpoint' | 'inventory' | 'snapshot'>;
 
-const mostParts = 100;
+const maxParts = 100;
 
 function stateOf(node: Node, { batch, quarantined }: BlueGreenOperation): string {
   if (quarantined.includes(keyOf(node))) return 'Quarantined';
@@ -17,10 +17,10 @@ function stateOf(node: Node, { batch, quarantined }: BlueGreenOperation): string
   return node.spec?.unschedulable ? 'Cordoned' : isReady(node) ? 'Ready' : 'NotReady';
 }
 
-function blueGreenUnit(name: string, operation: BlueGreenOperation, sight: UpgradeState): Unit {
+function blueGreenUnit(name: string, operation: BlueGreenOperation, context: UpgradeState): Unit {
   const sides = { blue: operation.pool, green: operation.green };
   const [blue = [], green = []] = Object.entries(sides).map(([group, pool]) =>
-    nodesIn(sight, poolNamed(sight, pool)).map((node) => ({
+    nodesIn(context, poolNamed(context, pool)).map((node) => ({
       name: keyOf(node),
       group,
       state: stateOf(node, operation),
@@ -30,19 +30,21 @@ function blueGreenUnit(name: string, operation: BlueGreenOperation, sight: Upgra
   return {
     name: `pool/${name}`,
     state: operation.phase,
-    version: [...new Set([poolNamed(sight, sides.blue)?.version ?? operation.version, operation.version])].join(' → '),
+    version: [...new Set([poolNamed(context, sides.blue)?.version ?? operation.version, operation.version])].join(
+      ' → ',
+    ),
     message: `${drained} of ${counted(blue.length, 'node')} of ${sides.blue} drained; ${sides.green} has ${green.length}.`,
-    parts: [...blue.slice(0, mostParts / 2), ...green.slice(0, mostParts / 2)],
+    parts: [...blue.slice(0, maxParts / 2), ...green.slice(0, maxParts / 2)],
   };
 }
 
-export function upgradeUnitsOf(sight: UpgradeState): Unit[] {
-  const { inventory, checkpoint } = sight;
+export function upgradeUnitsOf(context: UpgradeState): Unit[] {
+  const { inventory, checkpoint } = context;
   const { version, state } = inventory.controlPlane;
   const names = [...new Set(inventory.pools.map(({ logicalName }) => logicalName))].sort();
   const pools = names.map((name): Unit => {
     const operation = checkpoint.pools[name];
-    if (operation?.strategy === 'BlueGreen') return blueGreenUnit(name, operation, sight);
+    if (operation?.strategy === 'BlueGreen') return blueGreenUnit(name, operation, context);
     const pool = inventory.pools.find(({ logicalName }) => logicalName === name);
     return {
       name: `pool/${name}`,

@@ -12,7 +12,10 @@ const newestOfEachMinor = (versions: readonly string[]): string[] => [
   ...new Map(versions.toSorted(compareVersions).map((each) => [minorOf(each), each])).values(),
 ];
 
-/** A provider that lists no versions is taken to have any that is written in full. */
+/**
+ * Resolves a version or channel against an offer. A provider that lists no versions is assumed to have any that is
+ * written in full.
+ */
 export function pinVersions({ version, channel }: RequestedVersion, offer: VersionOffer): PinnedVersions {
   if (channel === 'NodeImage') return { steps: [], images: offer.images };
   const released = offer.versions.filter((each) => !isPrerelease(each));
@@ -25,7 +28,7 @@ export function pinVersions({ version, channel }: RequestedVersion, offer: Versi
   return { steps, images: {}, version: newestOf(matching) ?? unlisted };
 }
 
-/** Of what is pinned for other locations, the newest that this one offers too. */
+/** Pins the newest of the other locations' versions and images that this location offers too. */
 export function borrowPinnedVersions(
   wish: RequestedVersion,
   elsewhere: readonly PinnedVersions[],
@@ -42,7 +45,7 @@ export function borrowPinnedVersions(
   };
 }
 
-/** The version that a control plane is to reach. Undefined if it is not offered. */
+/** Returns the version that a control plane is to reach, or undefined if that is not offered. */
 export function goalOf({ channel }: RequestedVersion, pinned: PinnedVersions, current: string): string | undefined {
   if (channel === 'NodeImage') return current;
   return channel === 'Patch'
@@ -50,7 +53,7 @@ export function goalOf({ channel }: RequestedVersion, pinned: PinnedVersions, cu
     : pinned.version;
 }
 
-/** The versions on the way, one minor at a time. A minor that is not offered is `undefined`. */
+/** Returns the versions on the way to `goal`, one minor at a time. A minor that is not offered is `undefined`. */
 export function hopsTo(goal: string, current: string, { steps }: PinnedVersions): (string | undefined)[] {
   if (!isOlder(current, goal)) return [];
   const between = Array.from({ length: Math.max(0, minorOf(goal) - minorOf(current) - 1) }, (_, index) =>
@@ -68,7 +71,7 @@ export const kubeletOf = ({ status }: Node): string | undefined => status?.nodeI
 
 export const hasOlderKubelet = (node: Node, version: string): boolean => isOlder(kubeletOf(node) ?? version, version);
 
-/** A pool with what it is to get. */
+/** A pool that needs an upgrade, with the version and image that it is to get. */
 export interface DuePool extends NodeTarget {
   readonly pool: Pool;
   readonly impact: Impact;
@@ -84,7 +87,9 @@ function dueFor(pool: Pool, version: string): DuePool {
   return { pool, version, impact: minorOf(pool.version) < minorOf(version) ? 'MinorUpgrade' : 'NodeUpgrade' };
 }
 
-/** A clone that has not yet replaced its blue is the business of blue's upgrade. */
+/**
+ * Leaves out pools that are being deleted, and green pools, which belong to their blue's operation until blue is gone.
+ */
 const activePools = ({ pools }: Inventory): Pool[] =>
   pools.filter(({ replaces, state }) => state !== 'Deleting' && !pools.some(({ name }) => name === replaces));
 
@@ -101,7 +106,7 @@ function versionDue(
   controlPlane: string,
   nodes: readonly Node[],
 ): DuePool | undefined {
-  // A patch is no occasion to take a pool to another minor.
+  // The Patch channel never takes a pool to another minor.
   const least =
     (wish.channel === 'Patch' && minorOf(pool.version) < minorOf(goal) && goalOf(wish, pinned, pool.version)) || goal;
   if (!isOlder(pool.version, least) && !nodesOfPool(pool, nodes).some((node) => hasOlderKubelet(node, least)))
@@ -114,16 +119,16 @@ function versionDue(
   );
 }
 
-/** The pools that lack what the wish asks for, once the control plane has it. */
-export const poolsDue = (aim: DesiredVersions, inventory: Inventory, nodes: readonly Node[]): DuePool[] =>
+/** Returns the pools that lack the requested version or image. They are upgraded after the control plane. */
+export const poolsDue = (desired: DesiredVersions, inventory: Inventory, nodes: readonly Node[]): DuePool[] =>
   activePools(inventory).flatMap(
     (pool) =>
-      (aim.wish.channel === 'NodeImage'
-        ? imageDue(pool, aim.pinned)
-        : versionDue(pool, aim, inventory.controlPlane.version, nodes)) ?? [],
+      (desired.wish.channel === 'NodeImage'
+        ? imageDue(pool, desired.pinned)
+        : versionDue(pool, desired, inventory.controlPlane.version, nodes)) ?? [],
   );
 
-/** The pools that must catch up with the control plane before it may go on to `hop`. */
+/** Returns the pools that must catch up with the control plane before it may go on to `hop`. */
 export const poolsOutOfSkew = (hop: string, inventory: Inventory): DuePool[] =>
   activePools(inventory)
     .filter(({ version }) => minorOf(hop) - minorOf(version) > inventory.maxSkew)

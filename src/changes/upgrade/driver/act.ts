@@ -15,7 +15,7 @@ import { occupiedNodes } from '../decide/pools/batches.ts';
 import type { CallRecord, ProviderCall, UpgradeAction, UpgradeCheckpoint, UpgradeRequest } from '../decide/types.ts';
 import { nodesOfPool } from '../decide/versions.ts';
 
-const mostEditsAtOnce = 16;
+const maxEditsAtOnce = 16;
 const busyForMs = 15_000;
 
 function nativeOf({ nativeBlueGreen }: ClusterProvider): NativeBlueGreen {
@@ -46,7 +46,10 @@ function send(provider: ClusterProvider, call: ProviderCall, request: WriteOptio
   }
 }
 
-/** A watch may lag, and some providers delete a pool whatever is on it. So both are asked once more. */
+/**
+ * Reads the pool and its pods afresh, and throws ProviderBusy unless its nodes are empty and cordoned. A watch may lag,
+ * and some providers delete a pool whatever runs on it.
+ */
 async function confirmEmpty(
   provider: ClusterProvider,
   { name }: Pool,
@@ -60,6 +63,7 @@ async function confirmEmpty(
   if (inUse) throw new ProviderBusy(`node ${inUse.metadata.name} is not empty and cordoned after all`, 1000);
 }
 
+/** Calls the provider, and returns whether it accepted the call, was busy or rejected it. */
 async function callAndRecord(
   request: UpgradeRequest,
   call: ProviderCall & { ask: string },
@@ -89,22 +93,25 @@ async function callAndRecord(
   }
 }
 
-/** Gives a newer checkpoint where the outcome cannot be observed afterwards. */
+/** Carries out one action. Returns a newer checkpoint if the outcome cannot be observed afterwards. */
 export async function actOnUpgrade(
   request: UpgradeRequest,
   action: UpgradeAction,
-  tools: CallContext,
+  callContext: CallContext,
 ): Promise<UpgradeCheckpoint | undefined> {
-  const { context, signal } = tools;
+  const { context, signal } = callContext;
   const checkpoint = upgradeCheckpointOf(request);
   if ('ask' in action)
-    return { ...checkpoint, asks: { ...checkpoint.asks, [action.ask]: await callAndRecord(request, action, tools) } };
+    return {
+      ...checkpoint,
+      asks: { ...checkpoint.asks, [action.ask]: await callAndRecord(request, action, callContext) },
+    };
   if (action.verb === 'begin') return undefined;
   const kube = await context.connections.of(request.cluster);
   if (action.verb === 'evict')
     return { ...checkpoint, drain: await evictAll(kube.client, { ...action, memory: checkpoint.drain }, { signal }) };
-  await pLimit(mostEditsAtOnce).map(action.nodes, (wish) =>
-    editNode(kube, wish.name, (node) => editForMarks(node, wish), signal),
+  await pLimit(maxEditsAtOnce).map(action.nodes, (desired) =>
+    editNode(kube, desired.name, (node) => editForMarks(node, desired), signal),
   );
   return undefined;
 }

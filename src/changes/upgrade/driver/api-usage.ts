@@ -18,7 +18,7 @@ interface VersionRange {
 const isCrossed = (minor: number | undefined, { from, to }: VersionRange): boolean =>
   minor !== undefined && minor > minorOf(from) && minor <= minorOf(to);
 
-async function requestFindings(client: KubeClient, leap: VersionRange, signal: AbortSignal): Promise<Finding[]> {
+async function requestFindings(client: KubeClient, range: VersionRange, signal: AbortSignal): Promise<Finding[]> {
   const metrics = await client.text('/metrics', { signal }).catch((error) => {
     if (error instanceof ApiError) return error;
     throw error;
@@ -28,7 +28,7 @@ async function requestFindings(client: KubeClient, leap: VersionRange, signal: A
     return [{ severity: 'Warning', code: 'ApiUsageUnknown', message }];
   }
   return requestedApisIn(metrics)
-    .filter((each) => isCrossed(each.removedIn, leap))
+    .filter((each) => isCrossed(each.removedIn, range))
     .map(({ resource, removedIn: minor }) => ({
       severity: 'Blocker',
       code: 'RemovedApiInUse',
@@ -37,7 +37,10 @@ async function requestFindings(client: KubeClient, leap: VersionRange, signal: A
     }));
 }
 
-/** Helm's ranges may join their parts with commas. One that npm's library cannot read is not judged. */
+/**
+ * Returns whether a chart's `kubeVersion` leaves a version out, or undefined if semver cannot read it. Helm allows
+ * commas in a range.
+ */
 function excludes(range: string, version: string): boolean | undefined {
   const readable = semver.validRange(range.replaceAll(',', ' '));
   const plain = semver.coerce(version);
@@ -55,17 +58,17 @@ function objectsOf(release: string, manifest: string): RenderedObject[] {
 export function releaseUpgradeFindings(
   release: string,
   { chart: { metadata }, manifest = '' }: ReleaseRecord,
-  leap: VersionRange,
+  range: VersionRange,
 ): Finding[] {
   const object = `release ${release}`;
-  const doomed = objectsOf(release, manifest).filter(({ apiVersion, kind }) =>
-    isCrossed(removedIn(apiVersion, kind), leap),
+  const removedObjects = objectsOf(release, manifest).filter(({ apiVersion, kind }) =>
+    isCrossed(removedIn(apiVersion, kind), range),
   );
-  const kinds = [...new Set(doomed.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
+  const kinds = [...new Set(removedObjects.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))];
   const { kubeVersion, name, version } = metadata;
-  const verdict = kubeVersion ? excludes(kubeVersion, leap.to) : false;
-  const removed = `Release ${release} has ${listNames(kinds, kinds.length)}, which ${leap.to} does not serve, so helm could no longer upgrade it. Upgrade its chart first.`;
-  const unfit = `Release ${release} is ${name}-${version}, whose kubeVersion "${kubeVersion}" ${verdict ? 'leaves out' : 'may leave out'} ${leap.to}. Upgrade its chart first.`;
+  const verdict = kubeVersion ? excludes(kubeVersion, range.to) : false;
+  const removed = `Release ${release} has ${listNames(kinds, kinds.length)}, which ${range.to} does not serve, so helm could no longer upgrade it. Upgrade its chart first.`;
+  const unfit = `Release ${release} is ${name}-${version}, whose kubeVersion "${kubeVersion}" ${verdict ? 'leaves out' : 'may leave out'} ${range.to}. Upgrade its chart first.`;
   return [
     ...(kinds.length > 0
       ? [{ severity: 'Blocker', code: 'RemovedApiInRelease', object, message: removed } as const]
@@ -76,15 +79,17 @@ export function releaseUpgradeFindings(
   ];
 }
 
-/** What the cluster uses, and its next version would not allow. Every Helm release counts, whoever installed it. */
-export async function usageFindings(client: KubeClient, leap: VersionRange, signal: AbortSignal): Promise<Finding[]> {
+/**
+ * Returns what the cluster uses that its next version would not allow. Every Helm release counts, whoever installed it.
+ */
+export async function usageFindings(client: KubeClient, range: VersionRange, signal: AbortSignal): Promise<Finding[]> {
   const query = { labelSelector: 'owner=helm,status=deployed' };
   const { items } = await client.list<KubeObject>(recordSource.path, { query, metadataOnly: true, signal });
   const releases = await pLimit(8).map(items, async ({ metadata: { namespace = '', labels = {} } }) => {
     const release = { namespace, name: labels.name ?? '' };
     const record = await readRecord(client, release, { version: Number(labels.version) }, signal);
-    return record ? releaseUpgradeFindings(objectKey(release), record, leap) : [];
+    return record ? releaseUpgradeFindings(objectKey(release), record, range) : [];
   });
-  const crossesMinor = minorOf(leap.to) > minorOf(leap.from);
-  return [...(crossesMinor ? await requestFindings(client, leap, signal) : []), ...releases.flat()];
+  const crossesMinor = minorOf(range.to) > minorOf(range.from);
+  return [...(crossesMinor ? await requestFindings(client, range, signal) : []), ...releases.flat()];
 }

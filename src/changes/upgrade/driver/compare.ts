@@ -41,21 +41,24 @@ const irreversible: Finding = {
 };
 
 function differenceOf(
-  aim: DesiredVersions,
+  desired: DesiredVersions,
   { controlPlane: { version } }: Inventory,
   due: readonly DuePool[],
   spec: UpgradeSpec,
 ): Difference | undefined {
-  const hops = hopsTo(aim.goal, version, aim.pinned).map((hop) => hop ?? '?');
+  const hops = hopsTo(desired.goal, version, desired.pinned).map((hop) => hop ?? '?');
   const ruleOf = ({ pool }: DuePool) => poolRuleFor(spec, pool.logicalName);
   const pools = due
-    .toSorted((a, b) => ruleOf(a).turn - ruleOf(b).turn || a.pool.logicalName.localeCompare(b.pool.logicalName))
+    .toSorted((a, b) => ruleOf(a).order - ruleOf(b).order || a.pool.logicalName.localeCompare(b.pool.logicalName))
     .map((each) => {
       const { pool, image } = each;
       return `pool ${pool.logicalName} from ${image ? pool.image?.name : pool.version} to ${image ?? each.version} (${ruleOf(each).strategy ?? 'Rolling'})`;
     });
   const parts = [...(hops.length > 0 ? [`the control plane from ${[version, ...hops].join(' to ')}`] : []), ...pools];
-  const impacts = [...(hops.length > 0 ? [impactOfHop(aim.goal, version)] : []), ...due.map(({ impact }) => impact)];
+  const impacts = [
+    ...(hops.length > 0 ? [impactOfHop(desired.goal, version)] : []),
+    ...due.map(({ impact }) => impact),
+  ];
   const impact = (['MinorUpgrade', 'NodeUpgrade', 'ControlPlanePatch'] as const).find((each) => impacts.includes(each));
   return parts.length > 0 ? { summary: `Upgrade ${parts.join('; ')}`, impact } : undefined;
 }
@@ -86,9 +89,9 @@ async function compareCluster(
     checkpoint?.wroteFor === undefined || checkpoint.reached
       ? outOfOrder(content, checkpoint?.reached ?? content.before[cluster.name], version)
       : undefined;
-  const aim = goal === undefined ? undefined : { wish, pinned, goal };
+  const desired = goal === undefined ? undefined : { wish, pinned, goal };
   return {
-    difference: aim && differenceOf(aim, inventory, poolsDue(aim, inventory, snapshot.nodes), spec),
+    difference: desired && differenceOf(desired, inventory, poolsDue(desired, inventory, snapshot.nodes), spec),
     findings: acknowledged(
       [
         ...(overtaken ? [{ severity: 'Warning', code: overtaken.reason, message: overtaken.message } as const] : []),
@@ -109,7 +112,7 @@ export async function compareUpgrade(
     const { name } = each.cluster;
     const { wanted } = each;
     if (!wanted || each.finished) return { name, findings: [] };
-    const looked = await retryWhileBusy(() => compareCluster(each, wanted, context, signal), signal).catch(
+    const result = await retryWhileBusy(() => compareCluster(each, wanted, context, signal), signal).catch(
       (error): ClusterComparison => {
         signal.throwIfAborted();
         const kind =
@@ -119,7 +122,7 @@ export async function compareUpgrade(
         return { findings: [{ ...kind, message: messageOf(error) }] };
       },
     );
-    return { name, ...looked };
+    return { name, ...result };
   });
   const groups = [...groupBy(seen, ({ difference }) => difference?.summary).values()];
   const differences = groups.flatMap((group) => {

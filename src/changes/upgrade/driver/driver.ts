@@ -19,7 +19,7 @@ import { UpgradeObserver } from './observer.ts';
 import { upgradeRules } from './permissions.ts';
 import { resolveUpgrade } from './resolve.ts';
 
-/** Upgrades control planes and node pools through each cluster's provider. */
+/** The driver of ClusterUpgrade. It upgrades control planes and node pools through each cluster's provider. */
 export class UpgradeDriver
   implements Driver<UpgradeSpec, UpgradeContent, UpgradeObservation, UpgradeAction, UpgradeCheckpoint>
 {
@@ -35,7 +35,10 @@ export class UpgradeDriver
     return resolveUpgrade(spec, clusters, { context: this.#context, signal });
   }
 
-  /** What is wrong with one cluster stops that cluster, and not the revision. `compare` and `decide` find it. */
+  /**
+   * Warns only of offers that could not be read. A problem on one cluster stops that cluster and not the revision, so
+   * `compare` and `decide` report it.
+   */
   async preflight({ unread = [] }: UpgradeContent): Promise<Finding[]> {
     const message = `The offer of ${listNames(unread, unread.length)} could not be read. Clusters there get only what the revision has for others.`;
     return unread.length > 0 ? [{ severity: 'Warning', code: 'OfferUnread', message }] : [];
@@ -55,7 +58,7 @@ export class UpgradeDriver
 
   act(request: UpgradeRequest, action: UpgradeAction, signal: AbortSignal) {
     return actOnUpgrade(request, action, { context: this.#context, signal }).finally(
-      () => 'ask' in action && this.#observers.of(request.id).distrust(),
+      () => 'ask' in action && this.#observers.of(request.id).invalidate(),
     );
   }
 

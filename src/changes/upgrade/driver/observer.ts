@@ -11,7 +11,7 @@ import type { UpgradeObservation, UpgradeRequest } from '../decide/types.ts';
 import { type LivePreflight, runLivePreflight } from './preflight.ts';
 import { serverVersion } from './resolve.ts';
 
-/** For a provider that is watched this is only a safeguard. */
+/** The provider is read again at these intervals. If it is also watched, that is only a safeguard. */
 const rereadMs = { watched: 60_000, polled: 15_000 };
 const recheckMs = 30_000;
 
@@ -21,16 +21,16 @@ interface ObserveCall {
   readonly signal: AbortSignal;
 }
 
-/** Watches one cluster and its provider. Pods change far more often than pools, so the provider's answer is kept. */
+/** Watches one cluster and its provider. Pods change far more often than pools, so the provider's answer is cached. */
 export class UpgradeObserver implements Observer {
   readonly #id: string;
   readonly #context: DriverContext;
   #kube: KubeConnection | undefined;
   #providerWatch: { stop(): void } | undefined;
   #inventory: { value: Inventory; until: number } | undefined;
-  /** Grows whenever the inventory may have changed, so that a reading which that overtook is not kept. */
+  /** This counter grows whenever the inventory may have changed, so that a read which began earlier is not cached. */
   #changes = 0;
-  #checked: (LivePreflight & { until: number }) | undefined;
+  #preflight: (LivePreflight & { until: number }) | undefined;
   #version: { value: string; until: number } | undefined;
   #active: { effort: string; since: number } | undefined;
 
@@ -40,7 +40,7 @@ export class UpgradeObserver implements Observer {
   }
 
   async observe(request: UpgradeRequest, wake: () => void, signal: AbortSignal): Promise<UpgradeObservation> {
-    const look = { request, wake, signal };
+    const call = { request, wake, signal };
     const checkpoint = upgradeCheckpointOf(request);
     if (request.held || this.#active?.effort !== checkpoint.effort)
       this.#active = { effort: checkpoint.effort, since: request.now };
@@ -52,18 +52,18 @@ export class UpgradeObserver implements Observer {
     if (!provider) {
       this.#stopWatchingProvider();
       // Once its stage has passed, a cluster costs one watch.
-      return { activeSince, cluster: await this.#cluster(look, { isWhole: request.finished && request.onTrial }) };
+      return { activeSince, cluster: await this.#cluster(call, { isWhole: request.finished && request.onTrial }) };
     }
     try {
-      return { activeSince, ...(await this.#atWork(provider, look)) };
+      return { activeSince, ...(await this.#observeUpgrade(provider, call)) };
     } catch (error) {
       if (!(error instanceof ProviderBusy)) throw error;
       return { activeSince, busy: error.message, rereadAt: request.now + (error.retryAfterMs ?? rereadMs.polled) };
     }
   }
 
-  /** Call after every request to the provider. */
-  distrust(): void {
+  /** Drops the cached inventory and version. Call it after every write to the provider. */
+  invalidate(): void {
     this.#changes++;
     this.#inventory = undefined;
     this.#version = undefined;
@@ -80,41 +80,44 @@ export class UpgradeObserver implements Observer {
     this.#inventory = undefined;
   }
 
-  async #atWork(provider: ClusterProvider, look: ObserveCall): Promise<Omit<UpgradeObservation, 'activeSince'>> {
-    const { request, signal } = look;
+  async #observeUpgrade(
+    provider: ClusterProvider,
+    call: ObserveCall,
+  ): Promise<Omit<UpgradeObservation, 'activeSince'>> {
+    const { request, signal } = call;
     const checkpoint = upgradeCheckpointOf(request);
     const { controlPlane } = checkpoint;
-    const { value: inventory, until } = await this.#read(provider, look);
+    const { value: inventory, until } = await this.#read(provider, call);
     if (controlPlane && inventory.controlPlane.state !== 'Ready') {
       this.#kube?.watches.unfollow(this.#id);
       return { inventory, rereadAt: until };
     }
     if (controlPlane) this.#version = undefined;
-    const cluster = await this.#cluster(look, { isWhole: true });
+    const cluster = await this.#cluster(call, { isWhole: true });
     if (
       startOf(checkpoint, request) ||
       hasWorkUnderWay(checkpoint) ||
       !request.content ||
       request.target.intent !== 'Deliver'
     ) {
-      this.#checked = undefined;
+      this.#preflight = undefined;
       return { inventory, cluster, rereadAt: until };
     }
-    if (!this.#checked || request.now >= this.#checked.until) {
+    if (!this.#preflight || request.now >= this.#preflight.until) {
       const { client } = await this.#context.connections.of(request.cluster);
-      this.#checked = {
+      this.#preflight = {
         ...(await runLivePreflight(request.content, { provider, inventory, client }, signal)),
         until: request.now + recheckMs,
       };
     }
-    const { pinned, findings } = this.#checked;
-    return { inventory, cluster, pinned, findings, rereadAt: Math.min(until, this.#checked.until) };
+    const { pinned, findings } = this.#preflight;
+    return { inventory, cluster, pinned, findings, rereadAt: Math.min(until, this.#preflight.until) };
   }
 
   async #read(provider: ClusterProvider, { request: { now }, wake, signal }: ObserveCall) {
     if (this.#inventory && now < this.#inventory.until) return this.#inventory;
     const onChange = (): void => {
-      this.distrust();
+      this.invalidate();
       wake();
     };
     try {
@@ -125,7 +128,7 @@ export class UpgradeObserver implements Observer {
       if (changes === this.#changes) this.#inventory = read;
       return read;
     } catch (error) {
-      // It is not the cluster that is away.
+      // Unreachable would mark the cluster as unreachable, although only its provider is.
       throw error instanceof Unreachable ? new Error(`its provider does not answer: ${messageOf(error)}`) : error;
     }
   }

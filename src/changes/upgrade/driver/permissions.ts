@@ -10,7 +10,7 @@ export function upgradeRules({ spec }: PermissionsRequest<UpgradeSpec>): Rule[] 
     allow(['patch'], 'nodes'),
     allow(['create'], 'pods/eviction'),
     ...(mayRollBack ? [allow(['delete'], 'pods')] : []),
-    // Helm's release records.
+    // The preflight reads Helm's release records, which are Secrets.
     allow(['get', 'list'], 'secrets'),
     { nonResourceURLs: ['/metrics'], verbs: ['get'] },
   ];

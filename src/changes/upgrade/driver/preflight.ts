@@ -14,7 +14,7 @@ export interface LivePreflight {
 function pinnedFor(location: string, { wish, pinned, unread }: UpgradeContent, offer: VersionOffer): PinnedVersions {
   if (unread?.includes(location)) return borrowPinnedVersions(wish, Object.values(pinned), offer);
   const own = pinned[location];
-  // A location that had nothing to offer when the revision was made may have been given it since.
+  // A location that did not offer the version when the revision was made may offer it by now.
   return own && (own.version !== undefined || wish.channel === 'Patch' || wish.channel === 'NodeImage')
     ? own
     : pinVersions(wish, offer);
@@ -26,7 +26,10 @@ function nothingToBorrow({ pinned }: UpgradeContent, instead: string): Finding {
   return { severity: 'Blocker', code: 'VersionNotOffered', message };
 }
 
-/** The part of preflight that has to read more than the inventory and a snapshot. */
+/**
+ * Runs the part of the preflight that reads more than the inventory and a snapshot: the offer, API usage and Helm
+ * releases.
+ */
 export async function runLivePreflight(
   content: UpgradeContent,
   { provider, inventory, client }: { provider: ClusterProvider; inventory: Inventory; client: KubeClient },
@@ -37,7 +40,7 @@ export async function runLivePreflight(
   const pinned = pinnedFor(provider.location, content, offer);
   const { version: from } = inventory.controlPlane;
   const to = goalOf(wish, pinned, from);
-  // Only a location that borrows can be offered the wish and yet have no goal.
+  // Only a location that borrows its versions can be offered the requested version and yet have no goal.
   const instead = to ? undefined : pinVersions(wish, offer).version;
   if (instead && minorOf(instead) >= minorOf(from)) return { pinned, findings: [nothingToBorrow(content, instead)] };
   if (!to || !isOlder(from, to)) return { pinned, findings: [] };

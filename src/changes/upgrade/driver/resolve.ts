@@ -16,7 +16,10 @@ import type { UpgradeSpec } from '../spec/schema.ts';
 export const serverVersion = async (client: KubeClient, signal: AbortSignal): Promise<string> =>
   (await client.call<{ gitVersion: string }>('GET', '/version', { signal, timeoutMs: 10_000 })).gitVersion;
 
-/** Versions are the same all over a location, so one answer will do. Images depend on each cluster's pools. */
+/**
+ * Reads the offer of one location. Its versions are the same for all clusters, so one answer is enough. Images depend
+ * on each cluster's pools, so the NodeImage channel asks for every cluster.
+ */
 async function offerOf(
   providers: readonly ClusterProvider[],
   { channel }: RequestedVersion,
@@ -39,7 +42,10 @@ async function offerOf(
   return { ...first, images: Object.assign({}, ...offers.map(({ images }) => images)) };
 }
 
-/** What a location's clusters would get. A patch of a minor that none of them has is no news. */
+/**
+ * Returns the versions or images that a location's clusters would get. Patches of minors that they do not run are left
+ * out.
+ */
 function outcomesOf(wish: RequestedVersion, pinned: PinnedVersions, versions: readonly string[]): string[] {
   if (wish.channel === 'NodeImage') return Object.values(pinned.images);
   if (wish.channel !== 'Patch') return pinned.version ? [pinned.version] : [];
@@ -76,7 +82,7 @@ export async function resolveUpgrade(
   const resolved = answers.filter((each) => each.pinned !== undefined);
   const unread = answers.filter((each) => each.pinned === undefined);
   const outcomes = [...new Set(resolved.flatMap((each) => each.outcomes))];
-  // With nothing pinned elsewhere, the revision would have nothing to give them.
+  // Unread locations borrow versions from the others, so with none pinned the revision would have nothing to deliver.
   if (unread[0] && outcomes.length === 0)
     throw new InvalidInput([{ message: `cannot find out what the provider offers: ${messageOf(unread[0].failure)}` }]);
   const isPast = seen.every(({ has }) => version && has && compareVersions(has, version) >= 0);

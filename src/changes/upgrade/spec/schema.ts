@@ -35,7 +35,7 @@ export type BlueGreenSpec = z.infer<typeof blueGreen>;
 
 const minutes = (least: number, most: number) => z.int().min(least).max(most).optional();
 
-/** What AKS calls the same settings. */
+/** Maps the names that AKS has for these settings to Sluice's own. */
 export const aksSpellings = {
   drainTimeoutInMinutes: 'drainTimeout',
   batchSoakDurationInMinutes: 'batchSoak',
@@ -85,7 +85,7 @@ function checkStrategySettings(
   }
 }
 
-/** The provider drains and provisions by its own rules, and deletes blue after 7 days whatever Sluice says. */
+/** With NativeBlueGreen the provider drains and provisions by its own rules, and always deletes blue after 7 days. */
 function checkNativeSettings({ strategy, blueGreen: given = {} }: AuthoredRule, context: z.RefinementCtx): void {
   if (strategy !== 'NativeBlueGreen') return;
   const complain = (field: string, message: string): void =>
@@ -104,7 +104,7 @@ function checkEntriesReachable(rules: readonly AuthoredRule[], context: z.Refine
   context.addIssue({ code: 'custom', path: [catchAll + 1], message });
 }
 
-/** The blockers that a person may take upon themselves. */
+/** These blockers can be listed in `acknowledge`. */
 export const acknowledgeableBlockers = [
   'RemovedApiInUse',
   'RemovedApiInRelease',

@@ -8,7 +8,7 @@ export interface BlueGreenSettings {
   readonly batchSoakMs: number;
   readonly finalSoakMs: number;
   readonly provisionTimeoutMs: number;
-  /** Zero unless nodes may be quarantined. */
+  /** The limit is zero unless nodes may be quarantined. */
   readonly maxBlockedNodes: Amount;
 }
 
@@ -29,12 +29,15 @@ export function blueGreenOf(given: BlueGreenSpec = {}): BlueGreenSettings {
 export const batchSizeOf = ({ drainBatchSize }: BlueGreenSettings, poolSize: number): number =>
   Math.max(1, resolveAmount(drainBatchSize, poolSize, Math.ceil));
 
-/** How long both pools exist at the least. */
+/** Returns the length of all soaks together, which is the least time for which both pools exist. */
 export const totalSoakMs = (settings: BlueGreenSettings, poolSize: number): number =>
   Math.ceil(poolSize / batchSizeOf(settings, poolSize)) * settings.batchSoakMs + settings.finalSoakMs;
 
-/** The entry that applies to a pool, and its place in the order. A pool that none names rolls, after all the others. */
-export function poolRuleFor({ nodePools = [] }: UpgradeSpec, logicalName: string): PoolRule & { turn: number } {
-  const turn = nodePools.findIndex(({ names }) => names?.includes(logicalName) ?? true);
-  return turn < 0 ? { turn: nodePools.length } : { ...nodePools[turn], turn };
+/**
+ * Returns the entry of `nodePools` that applies to a pool, with its index. A pool that no entry names gets Rolling, and
+ * goes last.
+ */
+export function poolRuleFor({ nodePools = [] }: UpgradeSpec, logicalName: string): PoolRule & { order: number } {
+  const order = nodePools.findIndex(({ names }) => names?.includes(logicalName) ?? true);
+  return order < 0 ? { order: nodePools.length } : { ...nodePools[order], order };
 }

@@ -1,4 +1,4 @@
-// Judges the built-in kinds that run no pods.
+// These functions judge the built-in kinds that run no pods.
 
 import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { failed, type HealthVerdict, healthy, notJudged, progressing } from '../../../model/kubernetes/health.ts';

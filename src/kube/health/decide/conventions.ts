@@ -1,4 +1,5 @@
-// Judges a custom resource by the conventions that operators share: kstatus's conditions, the usual others, and phases.
+// A custom resource is judged by the conventions that operators share: kstatus's conditions, other usual ones, and
+// phases.
 
 import { type Conditioned, conditionsIn } from '../../../model/kubernetes/conditions.ts';
 import { failed, type HealthVerdict, healthy, notJudged, progressing } from '../../../model/kubernetes/health.ts';
@@ -14,15 +15,18 @@ const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 const required = words(`Ready Available Healthy Accepted Programmed ResolvedRefs Synced Reconciled Established
   Deployed Installed Succeeded Valid ACK.ResourceSynced ReconcileSuccess`);
 
-/** With one of these true, the controller has given up until the spec changes. */
+/** If one of these conditions is true, the controller has given up until the spec changes. */
 const terminal = words('Stalled InvalidSpec ACK.Terminal');
 
 const isTerminal = (condition: KubeCondition): boolean => terminal.has(condition.type) && isTrue(condition);
 
-/** With one of these true something is wrong, and the controller may yet get over it. */
+/** If one of these conditions is true, something is wrong, but the controller may yet recover. */
 const adverse = words('Reconciling Degraded Failed Failure Error HasErrors Invalid NotReady ACK.Recoverable');
 
-/** Conditions about one part of an object, such as `PodsHealthy`. They count if no `Ready` condition sums them up. */
+/**
+ * These conditions describe one part of an object, such as `PodsHealthy`. They count if no `Ready` condition sums them
+ * up.
+ */
 const parts = {
   required: /^(?!No|Un|Partial).*[a-z](?<!Not)(Ready|Healthy|Synced|Synchronized|Applied)$/,
   adverse: /^(Failed|Error)[A-Z]|^(?!No).*[a-z](Failed|Error|Degraded)$/,
@@ -56,7 +60,10 @@ function isStale({ metadata, status }: CustomResource, condition?: KubeCondition
   return /^-?\d+$/.test(String(seen)) && Number(seen) < (metadata.generation ?? 0);
 }
 
-/** Without a status subresource, each write of the status makes a new generation, which it then lags by one. */
+/**
+ * A stale status counts only for a kind with a status subresource. Otherwise each write of the status makes a new
+ * generation, so the status always lags by one.
+ */
 export const lagsBehind = (object: CustomResource, served: ServedKind, condition?: KubeCondition): boolean =>
   served.hasStatus && isStale(object, condition);
 
@@ -96,7 +103,7 @@ function byConditions(object: CustomResource, served: ServedKind): HealthVerdict
   return musts.some(({ type }) => required.has(type)) ? healthy : undefined;
 }
 
-/** The words and flags by which a status without conditions says how the object is doing. */
+/** Returns the words and flags by which a status without conditions says how the object is doing. */
 function phasesOf({ status }: CustomResource): { word: string; text: string }[] {
   const cause = [status?.message, status?.reason, Object(status?.error).message, status?.error].find(
     (each) => typeof each === 'string',

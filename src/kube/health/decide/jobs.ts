@@ -1,4 +1,4 @@
-// Judges Jobs and CronJobs.
+// These functions judge Jobs and CronJobs.
 
 import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
 import {
@@ -28,8 +28,9 @@ export function judgeJob(job: JobObject): HealthVerdict {
 }
 
 /**
- * One run that began after the last change and succeeded proves a version. A later run that fails is the Job's own
- * business. Without `jobs`, the CronJob's own, only its latest scheduled run can be told from runs of the old version.
+ * A CronJob is healthy once a run that began after its last change has succeeded. A later run that fails does not
+ * count. `jobs` are the CronJob's own Jobs. If they are unknown, only its latest scheduled run can be told from runs of
+ * the old version.
  */
 export function judgeCronJob(cronJob: CronJobObject, jobs?: readonly JobObject[]): HealthVerdict {
   const { active = [], lastScheduleTime = '', lastSuccessfulTime = '' } = cronJob.status ?? {};
@@ -58,7 +59,9 @@ const failureReasons = [
   'FailedIndexes',
 ];
 
-/** How the latest run of a Job ended, by the events about its name, oldest first. Undefined if there are none. */
+/**
+ * Returns how the latest run of a Job ended, or undefined if there are no events. `events` must be sorted oldest first.
+ */
 export function runInEvents(events: readonly KubeEvent[]): JobRun | undefined {
   const uid = events.at(-1)?.involvedObject.uid;
   const own = events.filter(({ involvedObject }) => involvedObject.uid === uid);

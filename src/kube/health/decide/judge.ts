@@ -1,4 +1,4 @@
-// Picks how an object is judged, and judges it by its own status alone.
+// These functions pick how an object is judged, and judge it by its own status alone.
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { type HealthVerdict, notJudged, progressing } from '../../../model/kubernetes/health.ts';
 import { groupOf, isCustomGroup, type KubeObject } from '../../../model/kubernetes/objects.ts';
@@ -69,11 +69,13 @@ export const healthRuleFor = (kind: TypeMeta, rules: readonly HealthRule[]): Hea
 
 export const runsPods = (kind: TypeMeta): boolean => podRunners.has(groupKind(kind));
 
-/** False for kinds that have nothing to judge, such as ConfigMaps. */
+/** Returns false for kinds that have nothing to judge, such as ConfigMaps. */
 export const isJudged = (kind: TypeMeta, rules: readonly HealthRule[] = []): boolean =>
   builtIn.has(groupKind(kind)) || isCustomGroup(kind.apiVersion) || healthRuleFor(kind, rules) !== undefined;
 
-/** Whether whole objects of the kind are watched. CRDs are large and stay established, so they are only read. */
+/**
+ * Returns whether whole objects of the kind are watched. CRDs are large and stay established, so they are only read.
+ */
 export const isWatched = (kind: TypeMeta, rules: readonly HealthRule[] = []): boolean =>
   kind.kind === 'CustomResourceDefinition' ? healthRuleFor(kind, rules) !== undefined : isJudged(kind, rules);
 
@@ -96,8 +98,8 @@ export function judgeObject(
 }
 
 /**
- * A number that grows while an object's pods are being replaced or started. Old pods that are still available do not
- * count. Workloads, Jobs and many custom resources use these names in their status.
+ * Returns a number that grows while an object's pods are being replaced or started. Old pods that are still available
+ * do not count. Workloads, Jobs and many custom resources use these names in their status.
  */
 export function podProgressOf({ status }: KubeObject): number {
   const count = (...fields: string[]): number | undefined =>

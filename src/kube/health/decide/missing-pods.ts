@@ -1,4 +1,4 @@
-// Explains a workload that is short of pods, and decides which of its missing pods count against it.
+// These functions explain why a workload is short of pods, and decide which of its missing pods count against it.
 
 import { conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { type HealthVerdict, healthy, type ObjectDiagnosis, type PodName } from '../../../model/kubernetes/health.ts';
@@ -14,7 +14,7 @@ import { countPods, type WorkloadKind, type WorkloadObject } from './workloads.t
 export interface PodEvidence {
   readonly kind: WorkloadKind;
   readonly workload: WorkloadObject;
-  /** What the workload's own status says. */
+  /** The verdict from the workload's own status. */
   readonly verdict: HealthVerdict & { message: string };
   readonly pods: readonly PodWithStatus[];
   /** The nodes of the pods that are not ready, as far as they could be read. */
@@ -26,9 +26,9 @@ export interface PodEvidence {
 export interface PodContext {
   readonly settled: boolean;
   readonly now: number;
-  /** How long a new pod may take to become ready. */
+  /** The time that a new pod may take to become ready. */
   readonly timeoutMs: number;
-  /** When Sluice began to deliver the revision. */
+  /** The time at which Sluice began to deliver the revision. */
   readonly startedAt: number;
   /** The nodes on which this DaemonSet's pod was in trouble at that time. */
   readonly troubledBefore: readonly string[];
@@ -47,7 +47,7 @@ const pinnedNodeOf = ({ spec }: PodWithStatus): string | undefined =>
 export const nodeNamesOf = (pods: readonly PodWithStatus[]): string[] =>
   [...new Set(pods.map(nodeNameOf))].filter(Boolean);
 
-/** Undefined for a node that is Ready. */
+/** Returns when a node stopped being Ready, or undefined if it is Ready or unknown. */
 function notReadySince(node: Node | undefined): number | undefined {
   const ready = node && conditionOf(node, 'Ready');
   if (!node || isTrue(ready)) return undefined;
@@ -55,8 +55,8 @@ function notReadySince(node: Node | undefined): number | undefined {
 }
 
 /**
- * Why the pod's being down is not the revision's doing. A DaemonSet, such as a network plugin, may well have taken down
- * a node that was Ready before it came.
+ * Returns why the revision is not to blame for a pod that is down. A DaemonSet, such as a network plugin, may itself
+ * have taken down a node that was Ready, so only its earlier problems are excused.
  */
 function excuseFor(pod: PodWithStatus, { kind, nodes }: PodEvidence, context: PodContext): string | undefined {
   const name = nodeNameOf(pod);
@@ -77,7 +77,7 @@ function isCounted(pod: PodWithStatus, { nodes }: PodEvidence): boolean {
   return taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(pod.spec ?? {}, taint));
 }
 
-/** For a DaemonSet whose only unready pods are excused. Undefined if those do not explain its status. */
+/** Judges a DaemonSet whose unready pods are all excused. Returns undefined if those pods do not explain its status. */
 function judgeDaemonsWithout(
   excused: readonly PodWithStatus[],
   evidence: PodEvidence,
@@ -167,7 +167,7 @@ export function diagnosePods(evidence: PodEvidence, context: PodContext): Object
   const advice =
     names &&
     `. Kubernetes does not replace a broken pod of an earlier version, so delete it: kubectl delete pod ${names} -n ${workload.metadata.namespace}`;
-  const obstacle = causeOfUnreadiness(down.length > 0 ? down : unready, evidence);
-  const message = withCause(verdict.message, obstacle === verdict.message ? undefined : obstacle) + advice;
+  const cause = causeOfUnreadiness(down.length > 0 ? down : unready, evidence);
+  const message = withCause(verdict.message, cause === verdict.message ? undefined : cause) + advice;
   return { verdict: { ...verdict, message }, troubledNodes, stuckPods };
 }

@@ -1,4 +1,4 @@
-// The kinds of widely used operators for which the conventions would give a wrong verdict.
+// These overrides cover the kinds of widely used operators for which the conventions would give a wrong verdict.
 
 import { conditionOf } from '../../../model/kubernetes/conditions.ts';
 import {
@@ -12,7 +12,7 @@ import {
 import type { CustomResource } from './conventions.ts';
 import { describeCondition, isTrue, notYetObserved, withCause } from './status.ts';
 
-/** Gives undefined to leave the object to the conventions. */
+/** An override returns undefined to leave the object to the conventions. */
 type KindOverride = (object: CustomResource) => HealthVerdict | undefined;
 
 const textAt = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
@@ -60,7 +60,7 @@ const scaledObject: KindOverride = (object) => {
 /** Flux never reconciles an OCI HelmRepository, although its CRD prints a Ready column. */
 const helmRepository: KindOverride = ({ spec }) => (spec?.type === 'oci' ? notJudged() : undefined);
 
-/** For a kind that keeps its phase in a field of its own. */
+/** Builds the override for a kind that keeps its phase in a field of its own. */
 const phaseIn =
   (field: string, good: string): KindOverride =>
   ({ status }) => {
@@ -90,7 +90,9 @@ const suspended: KindOverride = ({ spec, metadata }) => {
   return annotation ? notJudged(`it is annotated ${annotation}`) : undefined;
 };
 
-/** Configuration that has a status subresource, which its controller writes only if a feature is turned on. */
+/**
+ * These kinds of configuration have a status subresource, which their controller writes only if a feature is turned on.
+ */
 const rarelyReported = /^monitoring\.coreos\.com\/(.*Monitor|.*Rule|.*Config|Probe)$|\.istio\.io\//;
 
 export const judgeByOverride = (groupKind: string, object: CustomResource): HealthVerdict | undefined =>

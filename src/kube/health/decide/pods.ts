@@ -1,4 +1,4 @@
-// Reads a pod's status: whether it is ready, is merely starting, or is in trouble.
+// These functions read from a pod's status whether it is ready, is merely starting, or has a problem.
 
 import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { failed, type HealthVerdict, healthy, progressing } from '../../../model/kubernetes/health.ts';
@@ -35,6 +35,7 @@ const containersOf = ({ status }: PodWithStatus): ContainerStatus[] => [
   ...(status?.containerStatuses ?? []),
 ];
 
+/** A terminating pod keeps its Ready condition for a while, so `isReady` alone would count it as healthy. */
 export const isReadyAndNotTerminating = (pod: PodWithStatus): boolean =>
   !pod.metadata.deletionTimestamp && isTrue(conditionOf(pod, 'Ready'));
 
@@ -53,10 +54,13 @@ function containerProblem(container: ContainerStatus): string | undefined {
   return [waiting.reason, describeExit(container, container.lastState)].filter(Boolean).join(': ');
 }
 
-/** A container of the pod crashes, or cannot be started. */
+/** Returns whether a container of the pod crashes, or cannot be started. */
 export const isBroken = (pod: PodWithStatus): boolean => containersOf(pod).some(containerProblem);
 
-/** What the pod's own status says is wrong with it, such as an image that is missing or a taint that is not tolerated. */
+/**
+ * Returns what the pod's own status says is wrong with it, such as an image that is missing or a taint that is not
+ * tolerated.
+ */
 export function podProblem(pod: PodWithStatus): string | undefined {
   const { metadata, status } = pod;
   if (metadata.deletionTimestamp) return undefined;
@@ -68,7 +72,7 @@ export function podProblem(pod: PodWithStatus): string | undefined {
   return trouble ? `pod ${metadata.name}: ${trouble}` : undefined;
 }
 
-/** The pod is on its way to being ready for the first time, and nothing has gone wrong so far. */
+/** Returns whether the pod is on its way to being ready for the first time, and nothing has gone wrong so far. */
 export function isStarting(pod: PodWithStatus): boolean {
   const containers = containersOf(pod);
   if (isBroken(pod) || containers.some(({ restartCount }) => restartCount)) return false;
@@ -80,7 +84,7 @@ export function isStarting(pod: PodWithStatus): boolean {
   return lastStart === undefined || (unreadySince !== undefined && unreadySince <= lastStart);
 }
 
-/** For a pod that a chart or a manifest declares itself. */
+/** Judges a pod that a chart or a manifest declares directly. */
 export function judgePod(pod: PodWithStatus): HealthVerdict {
   const { phase } = pod.status ?? {};
   if (phase === 'Succeeded' || isReadyAndNotTerminating(pod)) return healthy;

@@ -1,4 +1,3 @@
-// Judges an object by a user's rule in CEL.
 import type { Labelled } from '../../../model/expressions/expression.ts';
 import { compileCondition } from '../../../model/expressions/gate-condition.ts';
 import { failed, type HealthVerdict, healthy, progressing } from '../../../model/kubernetes/health.ts';
@@ -6,7 +5,10 @@ import type { KubeObject } from '../../../model/kubernetes/objects.ts';
 import type { HealthRule } from '../../../model/resources/health-rule.ts';
 import { withCause } from './status.ts';
 
-/** An expression that cannot be evaluated leaves the object unhealthy. A new object without a status is awaited that way. */
+/**
+ * Judges an object by a user's rule in CEL. An expression that cannot be evaluated leaves the object unhealthy, which
+ * also makes Sluice wait for a new object that has no status yet.
+ */
 export function judgeByRule(rule: HealthRule, object: KubeObject, cluster: Labelled): HealthVerdict {
   const evaluate = (expression: string) => {
     const { value, error } = compileCondition('cel', expression, cluster)({ object });

@@ -1,4 +1,4 @@
-// Reading the parts of an object that many kinds have in common.
+// These functions read the parts of an object that many kinds have in common.
 
 import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { progressing } from '../../../model/kubernetes/health.ts';
@@ -14,13 +14,13 @@ export const reasonAndMessage = ({ reason, message }: { reason?: string; message
 export const withCause = (sentence: string, cause: string | undefined): string =>
   cause ? `${sentence} (${cause})` : sentence;
 
-/** Such as `Programmed is False (Invalid: no such certificate)`. */
+/** Returns text such as `Programmed is False (Invalid: no such certificate)`. */
 export const describeCondition = (condition: KubeCondition): string =>
   withCause(`${condition.type} is ${condition.status}`, reasonAndMessage(condition));
 
 export const notYetObserved = progressing('its controller has not seen the change yet');
 
-/** When a field of the object's spec was last written, by the API server's clock. */
+/** Returns when a field of the object's spec was last written, by the API server's clock. */
 export function writtenAt({ metadata: { managedFields } }: KubeObject, field: string): string | undefined {
   const writes: { time?: string; fieldsV1?: { 'f:spec'?: object } }[] = Array.isArray(managedFields)
     ? managedFields

@@ -1,4 +1,4 @@
-// Judges Deployments, StatefulSets, DaemonSets and ReplicaSets by the counts in their status.
+// These functions judge Deployments, StatefulSets, DaemonSets and ReplicaSets by the counts in their status.
 import { formatSelector } from '../../../model/expressions/selector.ts';
 import { type Conditioned, conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { failed, type HealthVerdict, healthy, notProven, progressing } from '../../../model/kubernetes/health.ts';
@@ -35,7 +35,7 @@ export interface PodCounts {
   readonly wanted: number;
   readonly updated: number;
   readonly available: number;
-  /** Old pods that the controller has yet to replace. */
+  /** The number of old pods that the controller has yet to replace. */
   readonly outdated: number;
   /** The setting that keeps the controller from replacing some or all old pods. */
   readonly keptBy?: string;

@@ -12,17 +12,19 @@ import type { Workload } from '../../scheduling/snapshot/workloads.ts';
 import type { DrainIndexes } from './filters.ts';
 import type { DrainMemory, EvictionAttempt } from './types.ts';
 
-/** An eviction that was refused, or that does not show, is asked for again after this, or once its budget changes. */
+/**
+ * An eviction that was refused or has had no visible effect is repeated after this time, or once its budget changes.
+ */
 export const evictionRetryMs = 5000;
 
 export const uidOf = (pod: Pod): string => pod.metadata.uid ?? keyOf(pod);
 
 /**
- * How much more each budget and each workload can bear. A watch lags behind, so an eviction counts from the moment
- * at which it is decided.
+ * Tracks how many more evictions each budget and each workload allows. A watch lags, so an eviction counts from the
+ * moment at which it is planned.
  */
 export class DisruptionAllowances {
-  readonly #surroundings: DrainIndexes;
+  readonly #indexes: DrainIndexes;
   readonly #now: number;
   readonly #members: Map<Workload | undefined, Pod[]>;
   readonly #attempts = new Map<string, EvictionAttempt>();
@@ -30,9 +32,9 @@ export class DisruptionAllowances {
   readonly #spent = new Map<PodDisruptionBudget, number>();
   readonly #owed = new Map<Workload, { ready: number; nodes: readonly string[] }>();
 
-  constructor(pods: readonly Pod[], surroundings: DrainIndexes, { attempts, owed }: DrainMemory, now: number) {
-    const { workloads, budgets } = surroundings;
-    this.#surroundings = surroundings;
+  constructor(pods: readonly Pod[], indexes: DrainIndexes, { attempts, owed }: DrainMemory, now: number) {
+    const { workloads, budgets } = indexes;
+    this.#indexes = indexes;
     this.#now = now;
     this.#members = groupBy(pods, (pod) => workloads.of(pod));
     for (const pod of pods) {
@@ -43,14 +45,14 @@ export class DisruptionAllowances {
       if (now < attempt.at + evictionRetryMs && attempt.budgetVersion === budget?.metadata.resourceVersion)
         this.#count(pod);
     }
-    for (const [name, debt] of Object.entries(owed ?? {})) {
+    for (const [name, awaited] of Object.entries(owed ?? {})) {
       const workload = workloads.named(name);
-      if (workload && this.#isShort(workload, debt.ready)) this.#owed.set(workload, debt);
+      if (workload && this.#isShort(workload, awaited.ready)) this.#owed.set(workload, awaited);
     }
   }
 
   get memory(): Pick<DrainMemory, 'attempts' | 'owed'> {
-    const owed = [...this.#owed].map(([{ name }, debt]) => [name, debt] as const);
+    const owed = [...this.#owed].map(([{ name }, awaited]) => [name, awaited] as const);
     return { attempts: Object.fromEntries(this.#attempts), owed: Object.fromEntries(owed) };
   }
 
@@ -59,10 +61,10 @@ export class DisruptionAllowances {
     return attempt && { ...attempt, isUnderway: this.#underway.has(pod) };
   }
 
-  /** Why the pod cannot be spared now. */
-  objectionTo(pod: Pod): Reason | undefined {
-    const [budget] = this.#surroundings.budgets.guarding(pod);
-    return budget ? this.#budgetsObjection(pod, budget) : this.#workloadsObjection(pod);
+  /** Returns why the pod cannot be evicted now, or undefined if it can. */
+  whyMustStay(pod: Pod): Reason | undefined {
+    const [budget] = this.#indexes.budgets.guarding(pod);
+    return budget ? this.#budgetReason(pod, budget) : this.#workloadReason(pod);
   }
 
   /** Notes that the pod is about to be evicted. */
@@ -72,46 +74,49 @@ export class DisruptionAllowances {
       const { ready, nodes } = this.#owed.get(workload) ?? { ready: this.#ready(workload), nodes: [] };
       this.#owed.set(workload, { ready, nodes: [...new Set([...nodes, pod.spec.nodeName ?? ''])] });
     }
-    const [budget] = this.#surroundings.budgets.guarding(pod);
+    const [budget] = this.#indexes.budgets.guarding(pod);
     this.#attempts.set(uidOf(pod), { at: this.#now, budgetVersion: budget?.metadata.resourceVersion });
     this.#count(pod);
   }
 
-  /** The workloads that have lost pods on this node, and are not yet as ready as they were. */
+  /** Returns a reason for each workload that has lost pods on this node, and has fewer ready pods than before. */
   replacementsAwaitedBy(node: string): Reason[] {
     return [...this.#owed]
       .filter(([, { nodes }]) => nodes.includes(node))
       .map(([workload, { ready }]) => {
         const count = `${this.#ready(workload)} of ${Math.min(ready, workload.replicas ?? ready)}`;
-        return because('AwaitingReplacement', `${workload.name} has ${count} pods ready.${this.#holdUp(workload)}`);
+        return because(
+          'AwaitingReplacement',
+          `${workload.name} has ${count} pods ready.${this.#pendingPodNote(workload)}`,
+        );
       });
   }
 
   #count(pod: Pod): void {
     this.#underway.add(pod);
-    const [budget] = this.#surroundings.budgets.guarding(pod);
+    const [budget] = this.#indexes.budgets.guarding(pod);
     if (budget && isServing(pod)) this.#spent.set(budget, (this.#spent.get(budget) ?? 0) + 1);
   }
 
-  #budgetsObjection(pod: Pod, budget: PodDisruptionBudget): Reason | undefined {
+  #budgetReason(pod: Pod, budget: PodDisruptionBudget): Reason | undefined {
     if (!isServing(pod) && allowsUnreadyEviction(budget)) return undefined;
     if (disruptionsAllowed(budget) > (this.#spent.get(budget) ?? 0)) return undefined;
     const held = `${keyOf(pod)} is held by the budget ${keyOf(budget)} (${describeBudgetHealth(budget)})`;
     // A whole-number minAvailable expects only the pods that exist, which are fewer while one is being replaced.
     const workload = this.#replicated(pod);
-    const isHopeless = neverAllowsDisruption(budget) && !(workload && this.#owed.has(workload));
-    if (!isServing(pod) && !isHopeless)
+    const isPermanent = neverAllowsDisruption(budget) && !(workload && this.#owed.has(workload));
+    if (!isServing(pod) && !isPermanent)
       return because(
         'AwaitingBudget',
         `${held} although it is not ready. To let such pods go, give the budget unhealthyPodEvictionPolicy: AlwaysAllow.`,
       );
-    return isHopeless
+    return isPermanent
       ? because('BudgetAllowsNoDisruption', `${held}, which allows no disruption even when all its pods are healthy.`)
-      : because('AwaitingBudget', `${held}.${this.#holdUp(workload)}`);
+      : because('AwaitingBudget', `${held}.${this.#pendingPodNote(workload)}`);
   }
 
-  /** Without a budget, a workload keeps half of the ready pods that it had. One of a single replica cannot. */
-  #workloadsObjection(pod: Pod): Reason | undefined {
+  /** A workload that has no budget keeps half of the ready pods that it had, unless it has only one replica. */
+  #workloadReason(pod: Pod): Reason | undefined {
     const workload = this.#replicated(pod);
     if (!workload || !isServing(pod)) return undefined;
     const ready = this.#ready(workload);
@@ -119,12 +124,15 @@ export class DisruptionAllowances {
     const replicas = workload.replicas ?? Math.max(had, this.#members.get(workload)?.filter(isLive).length ?? 0);
     if (replicas <= 1 || ready > Math.ceil(Math.min(had, replicas) / 2)) return undefined;
     const message = `${keyOf(pod)} stays until more of ${workload.name} is ready: it has no budget, and ${ready} of ${replicas} pods ready.`;
-    return because('LastReplicas', message + this.#holdUp(workload));
+    return because('LastReplicas', message + this.#pendingPodNote(workload));
   }
 
-  /** The workload that would put a ready pod in this one's place. The successor of a pod that runs to an end may finish instead. */
+  /**
+   * Returns the workload that would replace this pod with a ready one. Pods that run to completion have none, since
+   * their successor may finish instead.
+   */
   #replicated(pod: Pod): Workload | undefined {
-    const workload = this.#surroundings.workloads.of(pod);
+    const workload = this.#indexes.workloads.of(pod);
     return (pod.spec.restartPolicy ?? 'Always') !== 'Always' || workload?.kind === 'DaemonSet' ? undefined : workload;
   }
 
@@ -132,13 +140,13 @@ export class DisruptionAllowances {
     return this.#members.get(workload)?.filter((pod) => isServing(pod) && !this.#underway.has(pod)).length ?? 0;
   }
 
-  /** An eviction in doubt keeps the debt open, since the pod may be gone already. */
+  /** A workload also counts as short while an eviction's outcome is unknown, since that pod may be gone already. */
   #isShort(workload: Workload, had: number): boolean {
     const isInDoubt = this.#members.get(workload)?.some((pod) => this.#attempts.has(uidOf(pod))) ?? false;
     return isInDoubt || this.#ready(workload) < Math.min(had, workload.replicas ?? had);
   }
 
-  #holdUp(workload: Workload | undefined): string {
+  #pendingPodNote(workload: Workload | undefined): string {
     const stuck = workload && this.#members.get(workload)?.find((pod) => unschedulableMessage(pod) !== undefined);
     return stuck ? ` ${keyOf(stuck)} is Pending: ${unschedulableMessage(stuck)}` : '';
   }

@@ -12,7 +12,10 @@ export interface DrainIndexes {
   readonly budgets: Budgets;
 }
 
-/** Whether a drain takes a pod or leaves it, or why the pod keeps it from starting. All but `keepHostPathData` are kubectl's rules. */
+/**
+ * Returns whether a drain evicts a pod or leaves it, or why the pod blocks the drain. All filters but
+ * `keepHostPathData` and `moves` are kubectl's.
+ */
 export function classifyForDrain(
   pod: Pod,
   filters: DrainFilters,
@@ -35,7 +38,7 @@ export function classifyForDrain(
   return 'Goes';
 }
 
-/** The Eviction API answers such a pod with an error, however long one waits. */
+/** Returns a reason if a pod is under several budgets. The Eviction API refuses such a pod however long one waits. */
 export function overlappingBudgets(pod: Pod, { budgets }: DrainIndexes): Reason | undefined {
   const names = budgets.guarding(pod).map(keyOf);
   if (names.length < 2) return undefined;
@@ -43,7 +46,7 @@ export function overlappingBudgets(pod: Pod, { budgets }: DrainIndexes): Reason 
   return because('OverlappingBudgets', message);
 }
 
-/** The annotation by which a pod asks not to be disturbed now, and when that ends by itself. */
+/** Returns the annotation by which a pod asks not to be disturbed now, with the time at which that expires. */
 export function protectionOf(pod: Pod, now: number): { annotation: string; until?: number } | undefined {
   if (isInTerminalPhase(pod)) return undefined;
   const { 'cluster-autoscaler.kubernetes.io/safe-to-evict': safe, 'karpenter.sh/do-not-disrupt': hold = '' } =

@@ -22,29 +22,32 @@ const blocker = (pod: Pod, { reason, message }: Reason): Finding => ({
   message,
 });
 
-/** What would stop or slow a drain of these nodes, the running pods that it would evict, and those of them that need room elsewhere. */
+/**
+ * Predicts a drain of these nodes. `findings` say what would stop or slow it, `going` are the running pods that it
+ * would evict, and `replaced` are those of them that need room elsewhere.
+ */
 export function predictDrain(
   snapshot: Snapshot,
   nodes: ReadonlySet<string>,
   filters: DrainFilters,
   now: number,
 ): { findings: Finding[]; going: Pod[]; replaced: Pod[] } {
-  const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
+  const indexes = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
   const findings: Finding[] = [];
   const going: Pod[] = [];
   for (const pod of snapshot.pods) {
-    const fate =
-      isLive(pod) && nodes.has(pod.spec.nodeName ?? '') ? classifyForDrain(pod, filters, surroundings) : 'Stays';
-    if (fate === 'Stays') continue;
+    const disposition =
+      isLive(pod) && nodes.has(pod.spec.nodeName ?? '') ? classifyForDrain(pod, filters, indexes) : 'Stays';
+    if (disposition === 'Stays') continue;
     going.push(pod);
-    const obstacles = [fate === 'Goes' ? undefined : fate, overlappingBudgets(pod, surroundings)];
+    const obstacles = [disposition === 'Goes' ? undefined : disposition, overlappingBudgets(pod, indexes)];
     findings.push(...obstacles.flatMap((reason) => (reason ? blocker(pod, reason) : [])));
     const protection = protectionOf(pod, now);
     if (!protection) continue;
     const message = `${keyOf(pod)} is marked ${protection.annotation}, so a drain waits for it.`;
     findings.push({ severity: 'Warning', code: 'PodProtected', object: keyOf(pod), message });
   }
-  const guarding = new Set(going.filter(isServing).flatMap((pod) => surroundings.budgets.guarding(pod)));
+  const guarding = new Set(going.filter(isServing).flatMap((pod) => indexes.budgets.guarding(pod)));
   for (const budget of [...guarding].filter((each) => disruptionsAllowed(each) === 0)) {
     const object = keyOf(budget);
     const allowsNone = `The budget ${object} (${describeBudgetHealth(budget)}) allows no disruption`;
@@ -54,11 +57,11 @@ export function predictDrain(
         : { severity: 'Warning', code: 'BudgetExhausted', object, message: `${allowsNone} at the moment.` },
     );
   }
-  const isReplaced = (pod: Pod) => (surroundings.workloads.of(pod)?.kind ?? 'DaemonSet') !== 'DaemonSet';
+  const isReplaced = (pod: Pod) => (indexes.workloads.of(pod)?.kind ?? 'DaemonSet') !== 'DaemonSet';
   return { findings, going, replaced: going.filter(isReplaced) };
 }
 
-/** One finding for each workload whose pods would find no node, or cannot be judged. */
+/** Returns one finding for each workload whose pods would find no node, or cannot be judged. */
 export function fitFindings(fits: ReadonlyMap<Pod, Fit>, workloads: Workloads): Finding[] {
   const unplaced = [...fits].flatMap(([pod, fit]) => (fit.fits === 'Yes' ? [] : { pod, ...fit }));
   const groups = groupBy(unplaced, ({ pod, fits: verdict }) => `${verdict} ${workloads.nameOf(pod)}`);

@@ -1,4 +1,4 @@
-// Data that lies on a node's own disk, and so is lost when the node is replaced.
+// These functions find the data that lies on a node's own disk, and so is lost when the node is replaced.
 
 import { isNodeBound } from '../../../model/kubernetes/pods.ts';
 import { keyOf, type Node, type Pod } from '../../../model/kubernetes/schemas.ts';
@@ -6,12 +6,12 @@ import { matchesNodeSelector } from '../../scheduling/filters/node-affinity.ts';
 import { claimKeysOf } from '../../scheduling/filters/storage.ts';
 import type { Snapshot } from '../../scheduling/snapshot/snapshot.ts';
 
-/** Types of hostPath volume that hold no files. */
+/** These types of hostPath volume hold no files. */
 const withoutFiles = ['Socket', 'CharDevice'];
 
 /**
- * The paths on its node that a pod may have written to. What a DaemonSet's pod or a static pod keeps there belongs to
- * the node, and is not counted.
+ * Returns the paths on its node that a pod may have written to. What a DaemonSet's pod or a static pod keeps there
+ * belongs to the node, and is not counted.
  */
 export function writableHostPaths(pod: Pod): string[] {
   const { volumes = [], containers, initContainers = [] } = pod.spec;
@@ -26,8 +26,9 @@ export function writableHostPaths(pod: Pod): string[] {
 }
 
 /**
- * The claims, as `namespace/name`, whose `hostPath` or `local` volume has data on one of these nodes. A volume is there
- * if its node affinity says so, whether or not a pod runs. One without an affinity is wherever its pods are.
+ * Returns the claims, as `namespace/name`, whose `hostPath` or `local` volume has data on one of these nodes. A volume
+ * is there if its node affinity says so, whether or not a pod runs. A volume without an affinity is wherever its pods
+ * are.
  */
 export function claimsStoredOn(nodes: readonly Node[], { claims, volumes, pods }: Snapshot): string[] {
   const onDisk = new Map(volumes.filter(({ spec }) => spec.hostPath || spec.local).map((each) => [keyOf(each), each]));

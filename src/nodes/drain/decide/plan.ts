@@ -17,20 +17,25 @@ export interface DrainPlanRequest {
   readonly memory: DrainMemory;
 }
 
-/** Keeps the memory small, and lets a pause take effect soon. */
-const mostEvictionsAtOnce = 50;
+/** This limit keeps the stored memory small, and lets a pause take effect soon. */
+const maxEvictionsAtOnce = 50;
 
-/** The waits that end by themselves come last. */
+/** These waits end by themselves, so they come last among a node's reasons. */
 const routineWaits = ['AwaitingBudget', 'LastReplicas', 'AwaitingReplacement', 'PodTerminating', 'Evicting'];
 
-/** What to evict now, and what each node waits for. Call it again whenever the cluster changes, and at `wakeAt`. */
+/**
+ * Returns what to evict now, and what each node waits for. Call it again whenever the cluster changes, and at `wakeAt`.
+ */
 export const planDrain = (snapshot: Snapshot, request: DrainPlanRequest, now: number): DrainPlan =>
   new DrainPlanner(snapshot, request, now).plan();
 
+/** Returns whether a cordon or a taint keeps pods like this one off the node. */
 export const isClosedTo = (node: Node, { spec }: Pod): boolean =>
   isBlockedByCordon(spec, node) || blockingTaints(spec, taintsOf(node)).length > 0;
 
-/** How far a node's time has run: pods are spared in full, or as `afterTimeout` says, or the drain has given up. */
+/**
+ * A node's drain is `Gentle` until its timeout, then does as `afterTimeout` says, and in the end gives up with `Stop`.
+ */
 type DrainMode = 'Gentle' | 'Evict' | 'Delete' | 'Stop';
 
 class DrainPlanner {
@@ -40,7 +45,7 @@ class DrainPlanner {
   readonly #podsOn: Map<string | undefined, Pod[]>;
   readonly #attachedTo: Map<string, VolumeAttachment[]>;
   readonly #storage: VolumeBindings;
-  readonly #surroundings: DrainIndexes;
+  readonly #indexes: DrainIndexes;
   readonly #allowances: DisruptionAllowances;
   readonly #evictions: Eviction[] = [];
   readonly #tolerant: Record<string, readonly string[]> = {};
@@ -53,8 +58,8 @@ class DrainPlanner {
     this.#podsOn = groupBy(snapshot.pods, ({ spec }) => spec.nodeName);
     this.#attachedTo = groupBy(snapshot.attachments, ({ spec }) => spec.nodeName);
     this.#storage = new VolumeBindings(snapshot);
-    this.#surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
-    this.#allowances = new DisruptionAllowances(snapshot.pods, this.#surroundings, request.memory, now);
+    this.#indexes = { workloads: new Workloads(snapshot), budgets: new Budgets(snapshot.budgets) };
+    this.#allowances = new DisruptionAllowances(snapshot.pods, this.#indexes, request.memory, now);
   }
 
   plan(): DrainPlan {
@@ -66,58 +71,60 @@ class DrainPlanner {
   #advance({ name, startedAt, isSuspect = false }: DrainingNode): NodeProgress {
     const node = this.#nodes.get(name);
     if (!node) return { name, state: 'Drained', remaining: 0, reasons: [], returned: [] };
-    const { manner, endsAt } = this.#mannerSince(startedAt);
-    const { going, staying, returned, blockers } = this.#sort(node, manner);
+    const { mode, endsAt } = this.#modeSince(startedAt);
+    const { going, staying, returned, blockers } = this.#sort(node, mode);
     const progress = { name, remaining: going.length, returned: returned.map(keyOf) };
     if (blockers.size > 0) {
-      for (const pod of isSuspect ? going : []) if (!blockers.has(pod)) this.#move(pod, manner, isSuspect);
+      for (const pod of isSuspect ? going : []) if (!blockers.has(pod)) this.#move(pod, mode, isSuspect);
       return { ...progress, state: 'Blocked', reasons: [...blockers.values()] };
     }
 
-    // A pod whose eviction is in doubt is asked for again before any other of its workload.
+    // A pod whose eviction has an unknown outcome is evicted again before any other pod of its workload.
     const isInDoubt = (pod: Pod) => Number(this.#allowances.attemptOn(pod) !== undefined);
-    const reasons = going.sort((a, b) => isInDoubt(b) - isInDoubt(a)).map((pod) => this.#move(pod, manner, isSuspect));
-    if (!this.#deletes(manner)) reasons.push(...this.#allowances.replacementsAwaitedBy(name));
+    const reasons = going.sort((a, b) => isInDoubt(b) - isInDoubt(a)).map((pod) => this.#move(pod, mode, isSuspect));
+    if (!this.#deletes(mode)) reasons.push(...this.#allowances.replacementsAwaitedBy(name));
     if (going.length === 0) reasons.push(...this.#volumesLeftOn(name, staying));
     if (reasons.length === 0) return { ...progress, state: 'Drained', reasons };
     this.#wakeBy(endsAt);
     reasons.sort((a, b) => routineWaits.indexOf(a.reason) - routineWaits.indexOf(b.reason));
-    return { ...progress, state: manner === 'Stop' ? 'TimedOut' : 'Draining', reasons };
+    return { ...progress, state: mode === 'Stop' ? 'TimedOut' : 'Draining', reasons };
   }
 
-  #mannerSince(startedAt: number): { manner: DrainMode; endsAt?: number } {
+  #modeSince(startedAt: number): { mode: DrainMode; endsAt?: number } {
     const { timeoutMs = Infinity, afterTimeout = 'Stop' } = this.#request.options;
-    if (this.#now < startedAt + timeoutMs) return { manner: 'Gentle', endsAt: startedAt + timeoutMs };
+    if (this.#now < startedAt + timeoutMs) return { mode: 'Gentle', endsAt: startedAt + timeoutMs };
     const endsAt = startedAt + 2 * timeoutMs;
-    return afterTimeout !== 'Stop' && this.#now < endsAt ? { manner: afterTimeout, endsAt } : { manner: 'Stop' };
+    return afterTimeout !== 'Stop' && this.#now < endsAt ? { mode: afterTimeout, endsAt } : { mode: 'Stop' };
   }
 
-  #deletes(manner: DrainMode): boolean {
-    return manner === 'Delete' || this.#request.options.disableEviction === true;
+  #deletes(mode: DrainMode): boolean {
+    return mode === 'Delete' || this.#request.options.disableEviction === true;
   }
 
-  #sort(
-    node: Node,
-    manner: DrainMode,
-  ): Record<'going' | 'staying' | 'returned', Pod[]> & { blockers: Map<Pod, Reason> } {
+  #sort(node: Node, mode: DrainMode): Record<'going' | 'staying' | 'returned', Pod[]> & { blockers: Map<Pod, Reason> } {
     const { options, memory } = this.#request;
     const { name } = node.metadata;
-    const fates = (this.#podsOn.get(name) ?? []).map((pod) => {
-      return { pod, fate: this.#isOverdue(pod) ? 'Stays' : classifyForDrain(pod, options, this.#surroundings) };
+    const dispositions = (this.#podsOn.get(name) ?? []).map((pod) => {
+      return { pod, disposition: this.#isOverdue(pod) ? 'Stays' : classifyForDrain(pod, options, this.#indexes) };
     });
-    const tolerant = fates.flatMap(({ pod, fate }) => (fate === 'Stays' || isClosedTo(node, pod) ? [] : pod));
+    const tolerant = dispositions.flatMap(({ pod, disposition }) =>
+      disposition === 'Stays' || isClosedTo(node, pod) ? [] : pod,
+    );
     const first = memory.tolerant?.[name] ?? tolerant.map(uidOf);
     this.#tolerant[name] = first;
-    const { workloads } = this.#surroundings;
+    const { workloads } = this.#indexes;
     const returned = tolerant.filter((pod) => isLive(pod) && workloads.of(pod) && !first.includes(uidOf(pod)));
-    const going = fates.filter(({ pod, fate }) => fate !== 'Stays' && !returned.includes(pod));
+    const going = dispositions.filter(({ pod, disposition }) => disposition !== 'Stays' && !returned.includes(pod));
     const blockers = new Map<Pod, Reason>();
-    for (const { pod, fate } of going) {
-      const overlap = this.#deletes(manner) ? undefined : overlappingBudgets(pod, this.#surroundings);
-      const why = typeof fate === 'string' ? overlap : fate;
+    for (const { pod, disposition } of going) {
+      const overlap = this.#deletes(mode) ? undefined : overlappingBudgets(pod, this.#indexes);
+      const why = typeof disposition === 'string' ? overlap : disposition;
       if (why) blockers.set(pod, why);
     }
-    const staying = [...fates.flatMap(({ pod, fate }) => (fate === 'Stays' ? pod : [])), ...returned];
+    const staying = [
+      ...dispositions.flatMap(({ pod, disposition }) => (disposition === 'Stays' ? pod : [])),
+      ...returned,
+    ];
     return { going: going.map(({ pod }) => pod), staying, returned, blockers };
   }
 
@@ -129,8 +136,8 @@ class DrainPlanner {
     return overdueAt <= this.#now;
   }
 
-  /** Plans the pod's eviction if it may go now, and says what it waits for. */
-  #move(pod: Pod, manner: DrainMode, isSuspect: boolean): Reason {
+  /** Plans the pod's eviction if that is allowed now, and returns what the drain waits for. */
+  #move(pod: Pod, mode: DrainMode, isSuspect: boolean): Reason {
     const key = keyOf(pod);
     if (isTerminating(pod)) return because('PodTerminating', `${key} is shutting down.`);
     const attempt = this.#allowances.attemptOn(pod);
@@ -141,11 +148,11 @@ class DrainPlanner {
       this.#wakeBy(attempt.at + evictionRetryMs);
       return evicting;
     }
-    const scarcity = this.#allowances.objectionTo(pod);
-    const deletes = this.#deletes(manner) || (isSuspect && !isServing(pod) && scarcity !== undefined);
-    const objection = this.#protection(pod, manner) ?? (deletes ? undefined : scarcity);
-    if (objection) return objection;
-    if (manner === 'Stop' || this.#evictions.length >= mostEvictionsAtOnce) return evicting;
+    const allowanceReason = this.#allowances.whyMustStay(pod);
+    const deletes = this.#deletes(mode) || (isSuspect && !isServing(pod) && allowanceReason !== undefined);
+    const whyStays = this.#protection(pod, mode) ?? (deletes ? undefined : allowanceReason);
+    if (whyStays) return whyStays;
+    if (mode === 'Stop' || this.#evictions.length >= maxEvictionsAtOnce) return evicting;
     const { namespace = '', name } = pod.metadata;
     this.#allowances.take(pod);
     this.#evictions.push({ namespace, name, uid: uidOf(pod), node: pod.spec.nodeName ?? '', deletes });
@@ -153,14 +160,17 @@ class DrainPlanner {
     return evicting;
   }
 
-  #protection(pod: Pod, manner: DrainMode): Reason | undefined {
+  #protection(pod: Pod, mode: DrainMode): Reason | undefined {
     const { afterTimeout = 'Stop' } = this.#request.options;
-    const protection = manner === 'Gentle' || afterTimeout === 'Stop' ? protectionOf(pod, this.#now) : undefined;
+    const protection = mode === 'Gentle' || afterTimeout === 'Stop' ? protectionOf(pod, this.#now) : undefined;
     this.#wakeBy(protection?.until);
     return protection && because('PodProtected', `${keyOf(pod)} is marked ${protection.annotation}.`, protection.until);
   }
 
-  /** A node that is removed with a volume attached keeps the volume from its next node for minutes. */
+  /**
+   * Waits for volumes to detach. Removing a node with a volume attached keeps the volume from its next node for
+   * minutes.
+   */
   #volumesLeftOn(node: string, staying: readonly Pod[]): Reason[] {
     const inUse = new Set(staying.flatMap((pod) => this.#storage.volumeNamesOf(pod)));
     return (this.#attachedTo.get(node) ?? []).flatMap(({ spec: { source } }) => {

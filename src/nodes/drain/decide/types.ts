@@ -1,29 +1,32 @@
 import type { Pod } from '../../../model/kubernetes/schemas.ts';
 import type { Reason } from '../../../model/reporting/reason.ts';
 
-/** Which pods go. The first three are kubectl's flags of the same names: without them, such pods block their node. */
+/**
+ * Selects the pods to evict. The first three fields are kubectl's flags: unless one is set, the pods that it covers
+ * block their node.
+ */
 export interface DrainFilters {
   readonly ignoreDaemonSets?: boolean;
   readonly deleteEmptyDirData?: boolean;
-  /** Evict pods that no controller would replace. */
+  /** Evicts pods that no controller would replace. */
   readonly force?: boolean;
-  /** For nodes that are about to be deleted: a pod that can write to a hostPath blocks its node. */
+  /** Makes a pod that can write to a hostPath block its node. Set it for nodes that are about to be deleted. */
   readonly keepHostPathData?: boolean;
-  /** Default: every pod. */
+  /** Returns whether a pod is to be moved. By default every pod is. */
   moves?(pod: Pod): boolean;
 }
 
 export interface DrainOptions extends DrainFilters {
-  /** For each node, from its `startedAt`. Without one the drain waits for good. */
+  /** The time limit for each node, counted from its `startedAt`. By default the drain waits forever. */
   readonly timeoutMs?: number;
   /**
-   * `Stop`, the default, gives up. The others go on for as long again: `Evict` no longer spares pods that are marked
-   * as not to be disturbed, and `Delete` does not spare budgets or last replicas either.
+   * After the timeout, the default `Stop` gives up. The others continue for as long again: `Evict` no longer spares
+   * pods that are marked as not to be disturbed, and `Delete` does not spare budgets or last replicas either.
    */
   readonly afterTimeout?: 'Stop' | 'Evict' | 'Delete';
-  /** Delete pods from the start, whatever their budgets say. */
+  /** Deletes pods from the start, whatever their budgets say. */
   readonly disableEviction?: boolean;
-  /** Do not wait for a pod whose deletion is overdue by more than this. */
+  /** The drain does not wait for a pod whose deletion is overdue by more than this. */
   readonly skipWaitForDeleteMs?: number;
 }
 
@@ -32,8 +35,8 @@ export interface DrainingNode {
   readonly name: string;
   readonly startedAt: number;
   /**
-   * The node may be what harms its pods. One that is not ready is deleted if its budget would hold it, and one that
-   * blocks the node keeps no other there.
+   * The node itself may be harming its pods. A pod that is not ready is then deleted if its budget would hold it, and a
+   * pod that blocks the node does not keep the others there.
    */
   readonly isSuspect?: boolean;
 }
@@ -43,44 +46,59 @@ export interface Eviction {
   readonly name: string;
   readonly uid: string;
   readonly node: string;
-  /** A plain deletion, which no budget stops. */
+  /** The pod is deleted instead of evicted, so no budget protects it. */
   readonly deletes?: boolean;
 }
 
 export interface EvictionAttempt {
   readonly at: number;
-  /** The version of the pod's budget that allowed it. */
+  /** The resourceVersion of the budget that allowed the eviction. */
   readonly budgetVersion?: string;
   readonly refusal?: string;
 }
 
-/** What a drain cannot see in the cluster. It is JSON, starts as `{}`, and is stored before any eviction is made. */
+/**
+ * The state of a drain that cannot be read from the cluster. It is JSON, starts as `{}`, and is stored before any
+ * eviction.
+ */
 export interface DrainMemory {
-  /** By UID, the evictions that have been asked for and do not show yet. */
+  /** The evictions that were requested and are not visible yet, by pod UID. */
   readonly attempts?: Readonly<Record<string, EvictionAttempt>>;
-  /** By workload: how many pods were ready before it lost any, and the nodes that wait until as many are again. */
+  /**
+   * For each workload, the number of ready pods before it lost any, and the nodes that wait until as many are ready
+   * again.
+   */
   readonly owed?: Readonly<Record<string, { readonly ready: number; readonly nodes: readonly string[] }>>;
-  /** By node, the pods that were there at first although it is not closed to them. Their like that come later stay. */
+  /**
+   * For each node, the pods that were there at the start and tolerate what closes it. Such pods that arrive later are
+   * left alone.
+   */
   readonly tolerant?: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface NodeProgress {
   readonly name: string;
-  /** Nothing is evicted from a node that is TimedOut, or Blocked and not suspect. One that no longer exists is Drained. */
+  /**
+   * Nothing is evicted from a node that is TimedOut, or Blocked and not suspect. A node that no longer exists is
+   * Drained.
+   */
   readonly state: 'Draining' | 'Blocked' | 'TimedOut' | 'Drained';
-  /** The pods that have yet to go. */
+  /** The number of pods that have yet to leave. */
   readonly remaining: number;
-  /** What blocks it, or all that it waits or waited for, the most telling first. */
+  /** The reasons that block the node, or else all that it waits or waited for. The most useful comes first. */
   readonly reasons: readonly Reason[];
-  /** Pods that a controller put there during the drain, as they tolerate what closes the node. They are left alone. */
+  /**
+   * The pods that a controller put on the node during the drain, since they tolerate what closes it. They are left
+   * alone.
+   */
   readonly returned: readonly string[];
 }
 
 export interface DrainPlan {
-  /** To be made now, once `memory` is stored. */
+  /** The caller must store `memory` first, and then carry out these evictions. */
   readonly evictions: readonly Eviction[];
   readonly nodes: readonly NodeProgress[];
   readonly memory: DrainMemory;
-  /** When to plan again even if nothing in the cluster changes. */
+  /** The time at which to plan again, even if nothing in the cluster changes. */
   readonly wakeAt?: number;
 }

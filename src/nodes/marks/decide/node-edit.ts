@@ -1,7 +1,10 @@
 import type { Node, Taint } from '../../../model/kubernetes/schemas.ts';
 import { sameJson } from '../../../model/values/digest.ts';
 
-/** What is left out stays. A label or annotation of null is removed, and `taints` is the whole list. */
+/**
+ * An edit of a node. A field that is left out stays, a label or annotation of null is removed, and `taints` is the
+ * whole list.
+ */
 export interface NodeEdit {
   readonly unschedulable?: boolean;
   readonly taints?: readonly Taint[];

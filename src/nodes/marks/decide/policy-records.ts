@@ -5,18 +5,24 @@ import { policyNodeSelector } from '../spec/node-selector.ts';
 
 export const policyRecordPrefix = 'taints.sluice.dev/';
 
-/** What one policy has done to a node. It is an annotation, written with the taints, so the two never disagree. */
+/**
+ * The record of what one TaintPolicy has done to a node. It is an annotation that is written together with the taints,
+ * so the two never disagree.
+ */
 const policyRecord = z.object({
   nodeSelector: policyNodeSelector,
-  taints: z.array(taint).describe('Those that the policy added, and so may remove.'),
-  found: z.array(taint).optional().describe('Those that it asks for and that were there before it.'),
+  taints: z.array(taint).describe('The taints that the policy added, and so may remove.'),
+  found: z.array(taint).optional().describe('The taints that the policy asks for and the node had already.'),
   cordoned: z.boolean().optional(),
   owner: z.string().optional(),
   purpose: z.string().optional(),
 });
 export type PolicyRecord = z.infer<typeof policyRecord>;
 
-/** By the name of the policy. A record that someone has garbled owns nothing. */
+/**
+ * Returns the records on a node, by the name of their policy. A record that cannot be parsed is left out, and so owns
+ * nothing.
+ */
 export function policyRecordsOn({ metadata }: Node): Map<string, PolicyRecord> {
   const records = new Map<string, PolicyRecord>();
   for (const [key, text] of Object.entries(metadata.annotations ?? {})) {

@@ -3,21 +3,23 @@ import { sameKeyAndEffect, taintsOf } from '../../../model/kubernetes/taints.ts'
 import type { NodeEdit } from './node-edit.ts';
 
 /**
- * What an upgrade does to a node. Those that Sluice made are listed on the node, in the same write, so it undoes
- * exactly those: a node that someone else had cordoned stays cordoned.
+ * An edit that an upgrade makes to a node. `steer` adds a PreferNoSchedule taint, `keep` stops the autoscaler from
+ * removing the node, `leave` says that its drain has begun, and `unbalance` takes it out of load balancers. The marks
+ * that Sluice made are listed in an annotation in the same write, so it undoes exactly those: a node that someone else
+ * had cordoned stays cordoned.
  */
 export type UpgradeMark = 'steer' | 'keep' | 'cordon' | 'leave' | 'unbalance' | 'quarantine';
 
 const marksAnnotation = 'sluice.dev/upgrade';
 const steeringTaint: Taint = { key: 'sluice.dev/upgrade', effect: 'PreferNoSchedule' };
 const scaleDownDisabled = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-const outOfBalancers = 'node.kubernetes.io/exclude-from-external-load-balancers';
+const excludeFromLoadBalancers = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const quarantineLabel = 'sluice.dev/quarantined';
 
 export interface DesiredMarks {
   readonly name: string;
   readonly marks: readonly UpgradeMark[];
-  /** For a green node, what it takes over from blue. It is not undone. */
+  /** The taints that a green node takes over from blue. They are not undone with the marks. */
   readonly inherits?: InheritedTaints;
 }
 
@@ -31,29 +33,29 @@ const isOn: Record<UpgradeMark, (node: Node) => boolean> = {
   keep: ({ metadata }) => metadata.annotations?.[scaleDownDisabled] !== undefined,
   cordon: ({ spec }) => spec?.unschedulable === true,
   leave: (node) => upgradeMarksOn(node).includes('leave'),
-  unbalance: ({ metadata }) => metadata.labels?.[outOfBalancers] !== undefined,
+  unbalance: ({ metadata }) => metadata.labels?.[excludeFromLoadBalancers] !== undefined,
   quarantine: ({ metadata }) => metadata.labels?.[quarantineLabel] !== undefined,
 };
 
 export const upgradeMarksOn = ({ metadata }: Node): UpgradeMark[] =>
   (metadata.annotations?.[marksAnnotation]?.split(',') ?? []).filter((mark): mark is UpgradeMark => mark in isOn);
 
-/** Undefined if the node is as wished. */
+/** Returns the edit that gives a node exactly these marks, or undefined if the node needs none. */
 export function editForMarks(node: Node, { marks, inherits }: Omit<DesiredMarks, 'name'>): NodeEdit | undefined {
   const own = upgradeMarksOn(node);
   const [added, dropped] = [marks.filter((mark) => !isOn[mark](node)), own.filter((mark) => !marks.includes(mark))];
   if (added.length + dropped.length === 0 && !inherits) return undefined;
-  const turned = <Value>(mark: UpgradeMark, on: Value, off: Value) =>
+  const valueFor = <Value>(mark: UpgradeMark, on: Value, off: Value) =>
     added.includes(mark) ? on : dropped.includes(mark) ? off : undefined;
   const entry = (mark: UpgradeMark, key: string) =>
-    turned(mark, true, true) ? { [key]: added.includes(mark) ? 'true' : null } : {};
-  const given = [...(turned('steer', [steeringTaint], []) ?? []), ...(inherits?.taints ?? [])];
+    valueFor(mark, true, true) ? { [key]: added.includes(mark) ? 'true' : null } : {};
+  const given = [...(valueFor('steer', [steeringTaint], []) ?? []), ...(inherits?.taints ?? [])];
   const taken = dropped.includes('steer') ? [...given, steeringTaint] : given;
   const owned = [...new Set([...own.filter((mark) => marks.includes(mark)), ...added])].sort();
   return {
-    unschedulable: turned('cordon', true, false),
+    unschedulable: valueFor('cordon', true, false),
     taints: [...taintsOf(node).filter((taint) => !taken.some((each) => sameKeyAndEffect(each, taint))), ...given],
-    labels: { ...entry('unbalance', outOfBalancers), ...entry('quarantine', quarantineLabel) },
+    labels: { ...entry('unbalance', excludeFromLoadBalancers), ...entry('quarantine', quarantineLabel) },
     annotations: {
       ...inherits?.annotations,
       ...entry('keep', scaleDownDisabled),
@@ -62,13 +64,13 @@ export function editForMarks(node: Node, { marks, inherits }: Omit<DesiredMarks,
   };
 }
 
-/** The nodes that are not yet as `wishFor` has them. */
+/** Returns the nodes whose marks differ from what `desiredFor` says. */
 export function nodesToMark(
   nodes: readonly Node[],
-  wishFor: (node: Node) => Omit<DesiredMarks, 'name'>,
+  desiredFor: (node: Node) => Omit<DesiredMarks, 'name'>,
 ): DesiredMarks[] {
   return nodes.flatMap((node) => {
-    const wish = wishFor(node);
-    return editForMarks(node, wish) ? { name: node.metadata.name, ...wish } : [];
+    const desired = desiredFor(node);
+    return editForMarks(node, desired) ? { name: node.metadata.name, ...desired } : [];
   });
 }

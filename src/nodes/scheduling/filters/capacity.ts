@@ -16,41 +16,45 @@ interface NodeUsage {
   readonly allocatable: ResourceAmounts;
   readonly requested: ResourceAmounts;
   readonly ports: (HostPort & { holder: Pod })[];
-  /** How many of the node's pods these sums cover. */
+  /** The number of the node's pods that these sums cover. */
   counted: number;
 }
 
-/** The resources and host ports that are left on each node. A node is added up only once it is asked about. */
+/**
+ * Tracks the resources and host ports that are left on each node. A node's pods are summed only once it is asked about.
+ */
 export class Capacity {
   readonly #podsOn: (node: Node) => readonly Pod[];
-  readonly #rooms = new Map<Node, NodeUsage>();
+  readonly #usages = new Map<Node, NodeUsage>();
 
   /** The list of a node's pods may grow, but not shrink. */
   constructor(podsOn: (node: Node) => readonly Pod[]) {
     this.#podsOn = podsOn;
   }
 
-  /** Pods with the same signature get the same answers. */
+  /**
+   * Returns the filter for a pod's requests and host ports. Pods with the same signature get the same answers from it.
+   */
   filterFor(pod: Pod): { filter: SchedulerFilter; signature: string } {
     const requests = [...requestsOf(pod)].filter(([, amount]) => amount > 0);
     const ports = hostPortsOf(pod);
     const filter: SchedulerFilter = (node) => {
-      const room = this.#roomOn(node);
-      return [...ports.flatMap((port) => takenPort(port, room)), ...requests.flatMap((each) => shortage(each, room))];
+      const usage = this.#usageOf(node);
+      return [...ports.flatMap((port) => takenPort(port, usage)), ...requests.flatMap((each) => shortage(each, usage))];
     };
     return { filter, signature: JSON.stringify([requests, ports]) };
   }
 
-  #roomOn(node: Node): NodeUsage {
-    const room = entryOf(this.#rooms, node, () => {
+  #usageOf(node: Node): NodeUsage {
+    const usage = entryOf(this.#usages, node, () => {
       return { allocatable: amountsOf(node.status?.allocatable), requested: new Map(), ports: [], counted: 0 };
     });
-    for (const holder of this.#podsOn(node).slice(room.counted)) {
-      addTo(room.requested, requestsOf(holder));
-      room.ports.push(...hostPortsOf(holder).map((port) => ({ ...port, holder })));
-      room.counted++;
+    for (const holder of this.#podsOn(node).slice(usage.counted)) {
+      addTo(usage.requested, requestsOf(holder));
+      usage.ports.push(...hostPortsOf(holder).map((port) => ({ ...port, holder })));
+      usage.counted++;
     }
-    return room;
+    return usage;
   }
 }
 

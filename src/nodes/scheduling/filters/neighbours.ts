@@ -9,11 +9,14 @@ export interface PlacedPod {
   readonly node: Node;
 }
 
-/** Which pods a rule is about, with all that it takes from its own pod filled in. */
+/**
+ * Selects the pods that an affinity or spread rule refers to. Values that the rule takes from its own pod are filled
+ * in.
+ */
 export interface PodQuery {
   readonly namespaces: readonly string[];
   readonly namespaceSelector?: LabelSelector;
-  /** Without one it is about no pod. */
+  /** A query without a selector matches no pod. */
   readonly selector?: LabelSelector;
 }
 
@@ -50,14 +53,14 @@ export const domainOf = ({ metadata }: Node, topologyKey: string): string | unde
 const indexKeysOfQuery = ({ namespaces, namespaceSelector, selector }: PodQuery): string[] =>
   selector ? indexKeysOfSelector(namespaceSelector ? [anyNamespace] : namespaces, selector) : [];
 
-/** Who runs where, for the rules that depend on other pods. Pods can be added, and never removed. */
+/** Indexes the pods on each node, for the rules that depend on other pods. Pods can be added, and never removed. */
 export class Neighbours {
   readonly #namespaces: Map<string, { metadata: ObjectMeta }>;
   readonly #unindexed: PlacedPod[] = [];
-  readonly #residents = new LabelIndex<PlacedPod>();
-  readonly #aversions = new LabelIndex<AntiAffinityRule>();
-  readonly #aversionsByTerm = new Map<string, AntiAffinityRule>();
-  readonly #censuses = new Map<string, { census: Map<string, Pod[]>; read: Map<string, number> }>();
+  readonly #placedPods = new LabelIndex<PlacedPod>();
+  readonly #antiAffinityRules = new LabelIndex<AntiAffinityRule>();
+  readonly #rulesByTerm = new Map<string, AntiAffinityRule>();
+  readonly #podsByDomainCache = new Map<string, { podsByDomain: Map<string, Pod[]>; read: Map<string, number> }>();
 
   constructor({ namespaces }: Snapshot) {
     this.#namespaces = byKey(namespaces);
@@ -67,18 +70,18 @@ export class Neighbours {
     return this.#namespaces.size > 0;
   }
 
-  add(resident: PlacedPod): void {
-    const { pod, node } = resident;
-    this.#unindexed.push(resident);
+  add(placed: PlacedPod): void {
+    const { pod, node } = placed;
+    this.#unindexed.push(placed);
     for (const term of antiAffinityOf(pod)) {
       const { topologyKey } = term;
       const domain = domainOf(node, topologyKey);
       if (domain === undefined) continue;
       const query = queryOf(pod, term);
-      const { holders } = entryOf(this.#aversionsByTerm, JSON.stringify([query, topologyKey]), () => {
-        const aversion = { query, topologyKey, holders: new Map() };
-        this.#aversions.add(indexKeysOfQuery(query), aversion);
-        return aversion;
+      const { holders } = entryOf(this.#rulesByTerm, JSON.stringify([query, topologyKey]), () => {
+        const rule = { query, topologyKey, holders: new Map() };
+        this.#antiAffinityRules.add(indexKeysOfQuery(query), rule);
+        return rule;
       });
       holders.set(domain, pod);
     }
@@ -92,32 +95,35 @@ export class Neighbours {
     return !!namespaceSelector && labelsMatch(namespaceSelector, known ?? { 'kubernetes.io/metadata.name': namespace });
   }
 
-  /** The terms of running pods that keep this one away. */
-  aversionsTo(pod: Pod): AntiAffinityRule[] {
-    return this.#aversions.near(pod.metadata).filter(({ query }) => this.matches(query, pod));
+  /** Returns the anti-affinity terms of running pods that match this pod. */
+  antiAffinityRulesAgainst(pod: Pod): AntiAffinityRule[] {
+    return this.#antiAffinityRules.near(pod.metadata).filter(({ query }) => this.matches(query, pod));
   }
 
   /**
-   * The pods that match `query`, by domain. A census is kept and brought up to date, so that placing the replicas of
-   * a workload reads each neighbour once; `only.signature` must therefore tell one `only.admits` from another.
+   * Returns the pods that match `query`, by domain. The result is cached and extended, so that placing the replicas of
+   * a workload reads each neighbour once. `only.signature` must therefore tell one `only.admits` from another.
    */
-  census(
+  podsByDomain(
     query: PodQuery,
     topologyKey: string,
     only?: { signature: string; admits(each: PlacedPod): boolean },
   ): PodsByDomain {
-    for (const each of this.#unindexed.splice(0)) this.#residents.add(indexKeysOfObject(each.pod.metadata), each);
+    for (const each of this.#unindexed.splice(0)) this.#placedPods.add(indexKeysOfObject(each.pod.metadata), each);
     const signature = JSON.stringify([query, topologyKey, only?.signature]);
-    const { census, read } = entryOf(this.#censuses, signature, () => ({ census: new Map(), read: new Map() }));
-    for (const address of indexKeysOfQuery(query)) {
-      const residents = this.#residents.listAt(address);
-      for (const resident of residents.slice(read.get(address))) {
-        const domain = domainOf(resident.node, topologyKey);
-        const counts = this.matches(query, resident.pod) && (only?.admits(resident) ?? true);
-        if (counts && domain !== undefined) entryOf(census, domain, () => []).push(resident.pod);
+    const { podsByDomain, read } = entryOf(this.#podsByDomainCache, signature, () => ({
+      podsByDomain: new Map(),
+      read: new Map(),
+    }));
+    for (const indexKey of indexKeysOfQuery(query)) {
+      const placedPods = this.#placedPods.listAt(indexKey);
+      for (const placed of placedPods.slice(read.get(indexKey))) {
+        const domain = domainOf(placed.node, topologyKey);
+        const counts = this.matches(query, placed.pod) && (only?.admits(placed) ?? true);
+        if (counts && domain !== undefined) entryOf(podsByDomain, domain, () => []).push(placed.pod);
       }
-      read.set(address, residents.length);
+      read.set(indexKey, placedPods.length);
     }
-    return census;
+    return podsByDomain;
   }
 }

@@ -11,7 +11,7 @@ function meets({ key, operator, values }: NodeRequirement, have: Record<string, 
   return operator === 'Gt' ? Number(value) > Number(bound) : Number(value) < Number(bound);
 }
 
-/** One term must hold whole. A term without requirements selects nothing. */
+/** A node matches if it meets all the requirements of any one term. A term without requirements selects nothing. */
 export function matchesNodeSelector(
   { nodeSelectorTerms }: NodeSelector,
   { metadata: { name, labels = {} } }: Node,
@@ -27,7 +27,7 @@ export function matchesNodeSelector(
 const requiredAffinity = ({ affinity }: PodSpec): NodeSelector | undefined =>
   affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
 
-/** Whether both the pod's nodeSelector and its required node affinity select the node. */
+/** Returns whether both the pod's nodeSelector and its required node affinity select the node. */
 export function matchesNodeAffinity(spec: PodSpec, node: Node): boolean {
   const required = requiredAffinity(spec);
   return (
@@ -36,7 +36,7 @@ export function matchesNodeAffinity(spec: PodSpec, node: Node): boolean {
   );
 }
 
-/** The only nodes that the scheduler looks at, if every term of the pod's affinity names some. */
+/** Returns the only nodes that the scheduler considers, if every term of the pod's affinity names some. */
 export function namedNodes(spec: PodSpec): Set<string> | undefined {
   const names = new Set<string>();
   const terms = requiredAffinity(spec)?.nodeSelectorTerms ?? [];
@@ -48,7 +48,7 @@ export function namedNodes(spec: PodSpec): Set<string> | undefined {
   return terms.length > 0 ? names : undefined;
 }
 
-/** The requirements of a pod that a node does not meet, in kubectl's selector syntax. */
+/** Returns the requirements of a pod that a node does not meet, in kubectl's selector syntax. */
 export function unmetRequirements(spec: PodSpec, node: Node): string[] {
   const { name, labels = {} } = node.metadata;
   const unmet = Object.entries(spec.nodeSelector ?? {})

@@ -30,7 +30,7 @@ const taintObstacle = (taint: Taint): SchedulingObstacle => ({
   taint,
 });
 
-/** What rules a node out whatever runs on it: its name, cordon, taints and labels. */
+/** Returns the filter for what rules a node out whatever runs on it: its name, cordon, taints and labels. */
 export function nodeFilter(spec: PodSpec): SchedulerFilter {
   const named = namedNodes(spec);
   return (node) => {

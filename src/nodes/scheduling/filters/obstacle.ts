@@ -1,6 +1,6 @@
 import type { Node, Taint } from '../../../model/kubernetes/schemas.ts';
 
-/** The scheduler's filters, in the order in which it runs them. Of each node it reports only the first that fails. */
+/** The scheduler runs its filters in this order. For each node it reports only the first that fails. */
 const filterOrder = [
   'NodeName',
   'Cordon',
@@ -20,25 +20,28 @@ const filterOrder = [
 /** One thing that keeps a pod off a node. */
 export interface SchedulingObstacle {
   readonly filter: (typeof filterOrder)[number];
-  /** In kube-scheduler's words. */
+  /** The reason in kube-scheduler's own words. */
   readonly reason: string;
-  /** The particulars, which it does not print. */
+  /** The details, which kube-scheduler does not print. */
   readonly detail: string;
-  /** What would remove it, as an imperative. */
+  /** An instruction that would remove the obstacle. */
   readonly fix: string;
   readonly taint?: Taint;
 }
 
 export type SchedulerFilter = (node: Node) => SchedulingObstacle[];
 
-/** The reasons that the scheduler would count for a node with these obstacles, which are in filter order. */
+/** Returns the reasons that the scheduler would count for a node with these obstacles, which are in filter order. */
 function reportedReasons(obstacles: readonly SchedulingObstacle[]): string[] {
   const [first] = obstacles;
   if (first?.filter !== 'Resources') return first ? [first.reason] : [];
   return obstacles.filter(({ filter }) => filter === 'Resources').map(({ reason }) => reason);
 }
 
-/** The line of a FailedScheduling event, without its part about preemption. It sorts as text, counts included. */
+/**
+ * Returns the message of a FailedScheduling event, without its part about preemption. The entries sort as text, counts
+ * included.
+ */
 export function summaryLine(perNode: readonly (readonly SchedulingObstacle[])[]): string {
   if (perNode.length === 0) return 'no nodes available to schedule pods';
   const counts = new Map<string, number>();

@@ -10,18 +10,21 @@ function inDomainOf<Value>(node: Node, topologyKey: string, values: ReadonlyMap<
   return domain === undefined ? undefined : values.get(domain);
 }
 
-/** Only a pod that matches all of the terms satisfies any. The first of a group that attracts itself may go anywhere. */
+/**
+ * A neighbour counts only if it matches all the terms. The first pod of a group with affinity to itself may go
+ * anywhere.
+ */
 function affinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
   const terms = affinityOf(pod).map((term) => ({ topologyKey: term.topologyKey, query: queryOf(pod, term) }));
   const matchesAll = (other: Pod) => terms.every(({ query }) => neighbours.matches(query, other));
   const only = { signature: JSON.stringify(terms), admits: (each: PlacedPod) => matchesAll(each.pod) };
   const found = terms.map(({ query, topologyKey }) => ({
     topologyKey,
-    census: neighbours.census(query, topologyKey, only),
+    podsByDomain: neighbours.podsByDomain(query, topologyKey, only),
   }));
-  const isFirst = found.every(({ census }) => census.size === 0) && matchesAll(pod);
-  return found.map(({ topologyKey, census }) => (node) => {
-    if (isFirst ? domainOf(node, topologyKey) !== undefined : inDomainOf(node, topologyKey, census)) return [];
+  const isFirst = found.every(({ podsByDomain }) => podsByDomain.size === 0) && matchesAll(pod);
+  return found.map(({ topologyKey, podsByDomain }) => (node) => {
+    if (isFirst ? domainOf(node, topologyKey) !== undefined : inDomainOf(node, topologyKey, podsByDomain)) return [];
     const detail = `no pod that it must be near shares the node's ${topologyKey}`;
     const fix = 'start the pods that it must be near, or make its pod affinity preferred';
     return [{ filter: 'PodAffinity', reason: "node(s) didn't match pod affinity rules", detail, fix }];
@@ -30,11 +33,11 @@ function affinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
 
 function antiAffinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
   return antiAffinityOf(pod).map((term) => {
-    const census = neighbours.census(queryOf(pod, term), term.topologyKey);
+    const podsByDomain = neighbours.podsByDomain(queryOf(pod, term), term.topologyKey);
     return (node) => {
-      const [rival] = inDomainOf(node, term.topologyKey, census) ?? [];
-      if (!rival) return [];
-      const detail = `it may not share a ${term.topologyKey} with ${keyOf(rival)}`;
+      const [other] = inDomainOf(node, term.topologyKey, podsByDomain) ?? [];
+      if (!other) return [];
+      const detail = `it may not share a ${term.topologyKey} with ${keyOf(other)}`;
       const fix = `add a node with another ${term.topologyKey}, or make its anti-affinity preferred`;
       return [{ filter: 'PodAntiAffinity', reason: "node(s) didn't match pod anti-affinity rules", detail, fix }];
     };
@@ -42,7 +45,7 @@ function antiAffinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[
 }
 
 function existingAntiAffinityFilters(pod: Pod, neighbours: Neighbours): SchedulerFilter[] {
-  return neighbours.aversionsTo(pod).map(({ topologyKey, holders }) => (node) => {
+  return neighbours.antiAffinityRulesAgainst(pod).map(({ topologyKey, holders }) => (node) => {
     const holder = inDomainOf(node, topologyKey, holders);
     if (!holder) return [];
     const reason = "node(s) didn't satisfy existing pods anti-affinity rules";
@@ -52,6 +55,6 @@ function existingAntiAffinityFilters(pod: Pod, neighbours: Neighbours): Schedule
   });
 }
 
-/** One filter for each required term, the pod's own and those of running pods that are about it. */
+/** Returns one filter for each required term: the pod's own, and those of running pods that match it. */
 export const podAffinityFilters = (pod: Pod, neighbours: Neighbours): SchedulerFilter[] =>
   [affinityFilters, antiAffinityFilters, existingAntiAffinityFilters].flatMap((filters) => filters(pod, neighbours));

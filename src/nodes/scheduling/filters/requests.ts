@@ -2,12 +2,12 @@ import { conditionOf } from '../../../model/kubernetes/conditions.ts';
 import { type Container, type Pod, quantityPattern, type ResourceList } from '../../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 
-/** Thousandths of each resource's unit, so that sums stay whole. */
+/** Amounts are in thousandths of each resource's unit, so that sums stay whole. */
 export type ResourceAmounts = Map<string, number>;
 
 const decimalExponents: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
-/** Thousandths in a Kubernetes quantity, rounded up as the API server rounds them. */
+/** Returns the thousandths in a Kubernetes quantity, rounded up as the API server rounds them. */
 export function parseQuantity(quantity: string | number): number {
   const [, digits, binary, exponent, suffix = ''] = quantityPattern.exec(String(quantity)) ?? [];
   if (!digits) throw new InvalidInput(`"${quantity}" is not a Kubernetes quantity, such as 250m or 2Gi`);
@@ -37,7 +37,9 @@ function raiseTo(total: ResourceAmounts, least: ResourceAmounts): ResourceAmount
 
 const isSidecar = ({ restartPolicy }: Container): boolean => restartPolicy === 'Always';
 
-/** A limit without a request stands for one. While a container is being resized, it holds the larger of the sizes. */
+/**
+ * A limit without a request also serves as the request. While a container is being resized, it holds the larger size.
+ */
 function containerRequests({ name, resources }: Container, pod: Pod): ResourceAmounts {
   const wanted = amountsOf({ ...resources?.limits, ...resources?.requests });
   const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
@@ -47,7 +49,7 @@ function containerRequests({ name, resources }: Container, pod: Pod): ResourceAm
   return conditionOf(pod, 'PodResizePending')?.reason === 'Infeasible' ? held : raiseTo(held, wanted);
 }
 
-/** What the scheduler sets aside for a pod, one of the node's `pods` included. */
+/** Returns the resources that the scheduler reserves for a pod, including one of the node's `pods`. */
 export function requestsOf(pod: Pod): ResourceAmounts {
   const { containers, initContainers = [], resources, overhead } = pod.spec;
   const running: ResourceAmounts = new Map();

@@ -10,7 +10,7 @@ import type { SchedulerFilter } from './obstacle.ts';
 
 const reason = "node(s) didn't match pod topology spread constraints";
 
-/** The topology spread constraints that the scheduler must keep. */
+/** Models the topology spread constraints that the scheduler must keep. */
 export class Spread {
   readonly #nodes: readonly Node[];
   readonly #neighbours: Neighbours;
@@ -30,7 +30,7 @@ export class Spread {
   #filter(pod: Pod, constraint: SpreadConstraint, allKeys: readonly string[]): SchedulerFilter {
     const { topologyKey, maxSkew } = constraint;
     const query = queryOf(pod, constraint);
-    const { census, least } = this.#survey(pod, constraint, allKeys);
+    const { podsByDomain, least } = this.#countDomains(pod, constraint, allKeys);
     const own = this.#neighbours.matches(query, pod) ? 1 : 0;
     return (node) => {
       const domain = domainOf(node, topologyKey);
@@ -39,7 +39,7 @@ export class Spread {
         const fix = `label ${node.metadata.name} with ${topologyKey}`;
         return [{ filter: 'TopologySpread', reason: `${reason} (missing required label)`, detail, fix }];
       }
-      const skew = (census.get(domain)?.length ?? 0) + own - least;
+      const skew = (podsByDomain.get(domain)?.length ?? 0) + own - least;
       if (skew <= maxSkew) return [];
       const detail = `${topologyKey}=${domain} would be ${skew} pods ahead, and maxSkew is ${maxSkew}`;
       return [{ filter: 'TopologySpread', reason, detail, fix: `raise its maxSkew for ${topologyKey} to ${skew}` }];
@@ -47,7 +47,11 @@ export class Spread {
   }
 
   /** Unless the constraint says otherwise, a tainted node still counts as a domain to spread over. */
-  #survey(pod: Pod, constraint: SpreadConstraint, allKeys: readonly string[]): { census: PodsByDomain; least: number } {
+  #countDomains(
+    pod: Pod,
+    constraint: SpreadConstraint,
+    allKeys: readonly string[],
+  ): { podsByDomain: PodsByDomain; least: number } {
     const { topologyKey, minDomains = 1, nodeAffinityPolicy, nodeTaintsPolicy } = constraint;
     const { spec } = pod;
     const takesPart = (node: Node) =>
@@ -60,12 +64,15 @@ export class Spread {
     });
     const query = queryOf(pod, constraint);
     // Here, unlike anywhere else, an empty selector counts no pod.
-    if (!query.selector || selectsEverything(query.selector)) return { census: new Map(), least: 0 };
-    const census = this.#neighbours.census(query, topologyKey, {
+    if (!query.selector || selectsEverything(query.selector)) return { podsByDomain: new Map(), least: 0 };
+    const podsByDomain = this.#neighbours.podsByDomain(query, topologyKey, {
       signature,
       admits: (each) => !isTerminating(each.pod) && takesPart(each.node),
     });
-    const hasEmptyDomain = census.size < Math.max(domains, minDomains);
-    return { census, least: hasEmptyDomain ? 0 : Math.min(...[...census.values()].map((pods) => pods.length)) };
+    const hasEmptyDomain = podsByDomain.size < Math.max(domains, minDomains);
+    return {
+      podsByDomain,
+      least: hasEmptyDomain ? 0 : Math.min(...[...podsByDomain.values()].map((pods) => pods.length)),
+    };
   }
 }

@@ -9,17 +9,17 @@ const zoneLabels = ['zone', 'region'].flatMap((level) => {
   return [current, `failure-domain.beta.kubernetes.io/${level}`].map((label) => ({ label, current }));
 });
 
-/** Disks written into the pod itself, which have rules of their own about sharing and attach limits. */
+/** These disks are declared in the pod itself, and have rules of their own about sharing and attach limits. */
 const inlineDisks = ['awsElasticBlockStore', 'azureDisk', 'cinder', 'gcePersistentDisk', 'iscsi', 'rbd'];
 
-/** As `namespace/name`. */
+/** Returns the claims that a pod uses, as `namespace/name`. */
 export const claimKeysOf = ({ metadata: { namespace, name }, spec }: Pod): string[] =>
   (spec.volumes ?? []).flatMap((volume) => {
     const claim = volume.ephemeral ? `${name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
     return claim ? `${namespace}/${claim}` : [];
   });
 
-/** Where the volumes that are bound to a pod's claims can be used. */
+/** Works out on which nodes the volumes that are bound to a pod's claims can be used. */
 export class VolumeBindings {
   readonly #claims: Map<string, PersistentVolumeClaim>;
   readonly #volumes: Map<string, PersistentVolume>;
@@ -31,13 +31,13 @@ export class VolumeBindings {
     this.#csiNodes = byKey(csiNodes);
   }
 
-  /** The names of the volumes that are bound to its claims. */
+  /** Returns the names of the volumes that are bound to the pod's claims. */
   volumeNamesOf(pod: Pod): string[] {
     return claimKeysOf(pod).flatMap((claim) => this.#claims.get(claim)?.spec.volumeName ?? []);
   }
 
-  /** What cannot be judged about a pod's storage. `isInUse` says whether another pod has a claim. */
-  doubtsAbout(pod: Pod, isInUse: (claim: string) => boolean): string[] {
+  /** Describes what cannot be judged about a pod's storage. `isInUse` says whether another pod uses a claim. */
+  unmodelledFeaturesOf(pod: Pod, isInUse: (claim: string) => boolean): string[] {
     const inline = (pod.spec.volumes ?? []).filter((volume) => inlineDisks.some((type) => type in volume));
     const claims = claimKeysOf(pod).flatMap((key) => {
       const spec = this.#claims.get(key)?.spec;
@@ -50,7 +50,7 @@ export class VolumeBindings {
     return [...inline.map(({ name }) => `its volume ${name} is a disk without a claim`), ...claims];
   }
 
-  /** Undefined for a pod without bound volumes. */
+  /** Returns the filter for a pod's bound volumes, or undefined if it has none. */
   filterFor(pod: Pod, podsOn: (node: Node) => readonly Pod[]): SchedulerFilter | undefined {
     const volumes = this.#volumesOf(pod);
     if (volumes.length === 0) return undefined;
@@ -65,11 +65,11 @@ export class VolumeBindings {
     return this.volumeNamesOf(pod).flatMap((name) => this.#volumes.get(name) ?? []);
   }
 
-  #overLimit(wanted: readonly PersistentVolume[], node: Node, residents: readonly Pod[]): SchedulingObstacle[] {
+  #overLimit(wanted: readonly PersistentVolume[], node: Node, podsOnNodes: readonly Pod[]): SchedulingObstacle[] {
     return (this.#csiNodes.get(node.metadata.name)?.spec.drivers ?? []).flatMap(({ name, allocatable }) => {
       const isDrivers = ({ spec }: PersistentVolume) => spec.csi?.driver === name;
       if (allocatable?.count === undefined || !wanted.some(isDrivers)) return [];
-      const attached = new Set(residents.flatMap((pod) => this.#volumesOf(pod)).filter(isDrivers));
+      const attached = new Set(podsOnNodes.flatMap((pod) => this.#volumesOf(pod)).filter(isDrivers));
       const needed = new Set([...attached, ...wanted.filter(isDrivers)]);
       if (needed.size === attached.size || needed.size <= allocatable.count) return [];
       const detail = `the node takes at most ${allocatable.count} volumes of ${name}`;

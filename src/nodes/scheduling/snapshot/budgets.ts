@@ -6,6 +6,7 @@ import { entryOf } from './collections.ts';
 import { indexKeysOfSelector, LabelIndex } from './label-index.ts';
 import type { Snapshot } from './snapshot.ts';
 
+/** Finds the PodDisruptionBudgets that apply to a pod. */
 export class Budgets {
   readonly #index = new LabelIndex<PodDisruptionBudget>();
   readonly #guarding = new Map<Pod, PodDisruptionBudget[]>();
@@ -22,24 +23,27 @@ export class Budgets {
     return this.#index.near(metadata).filter(({ spec }) => labelsMatch(spec.selector ?? {}, metadata.labels ?? {}));
   }
 
-  /** Those that the Eviction API consults: none for a pod that has not started, has ended or is terminating. */
+  /**
+   * Returns the budgets that the Eviction API consults. There are none for a pod that is Pending, finished or
+   * terminating.
+   */
   guarding(pod: Pod): PodDisruptionBudget[] {
     if (!isLive(pod) || pod.status?.phase === 'Pending') return [];
     return entryOf(this.#guarding, pod, () => this.covering(pod));
   }
 }
 
-/** The Eviction API refuses while the status is about an earlier spec. */
+/** Returns zero while the budget's status describes an earlier spec, since the Eviction API then refuses. */
 export const disruptionsAllowed = ({ metadata, status }: PodDisruptionBudget): number =>
   (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) ? 0 : (status?.disruptionsAllowed ?? 0);
 
-/** Whether a pod that is not ready may go without using the budget up. */
+/** Returns whether a pod that is not ready may be evicted without using the budget up. */
 export function allowsUnreadyEviction({ spec, status }: PodDisruptionBudget): boolean {
   const { currentHealthy = 0, desiredHealthy = 0 } = status ?? {};
   return spec.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (currentHealthy >= desiredHealthy && desiredHealthy > 0);
 }
 
-/** It would allow nothing even with every pod healthy, so waiting does not help. */
+/** Returns whether the budget would allow no disruption even with every pod healthy, so that waiting does not help. */
 export function neverAllowsDisruption({ status }: PodDisruptionBudget): boolean {
   const { expectedPods = 0, desiredHealthy = 0 } = status ?? {};
   return expectedPods > 0 && desiredHealthy >= expectedPods;
@@ -48,7 +52,10 @@ export function neverAllowsDisruption({ status }: PodDisruptionBudget): boolean 
 export const describeBudgetHealth = ({ status }: PodDisruptionBudget): string =>
   `${status?.currentHealthy ?? 0} healthy, ${status?.desiredHealthy ?? 0} needed`;
 
-/** The snapshot's budgets, with a status worked out from its pods for any that has none, as in a file of manifests. */
+/**
+ * Returns the snapshot's budgets. One without a status, as in a file of manifests, gets a status computed from its
+ * pods.
+ */
 export function withStatuses({ budgets, pods }: Snapshot): PodDisruptionBudget[] {
   const unreported = new Budgets(budgets.filter(({ status }) => status?.disruptionsAllowed === undefined));
   const members = new Map<PodDisruptionBudget, Pod[]>();

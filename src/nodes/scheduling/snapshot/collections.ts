@@ -1,6 +1,6 @@
 import { keyOf, type ObjectMeta } from '../../../model/kubernetes/schemas.ts';
 
-/** The entry for `key`, made on first use. */
+/** Returns the entry for `key`, and creates it on first use. */
 export function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
   if (!map.has(key)) map.set(key, make());
   return map.get(key) as Value;

@@ -1,25 +1,25 @@
-// What Kubernetes and its usual companions mean by certain names.
+// These functions recognise the names and keys to which Kubernetes and its common tools give a meaning.
 import type { Node, Pod, Taint } from '../../../model/kubernetes/schemas.ts';
 
 export const isSystemNamespace = (namespace = ''): boolean =>
   /^(kube|openshift)-|-system$|^tigera-operator$/.test(namespace);
 
-/** The cluster itself depends on it, as on a network agent, kube-proxy or DNS. */
+/** Returns whether the cluster itself depends on the pod, as on a network agent, kube-proxy or DNS. */
 export const isSystemPod = ({ metadata, spec }: Pod): boolean =>
   isSystemNamespace(metadata.namespace) || /^system-(node|cluster)-critical$/.test(spec.priorityClassName ?? '');
 
 export const isControlPlane = ({ metadata: { labels = {} } }: Node): boolean =>
   'node-role.kubernetes.io/control-plane' in labels || 'node-role.kubernetes.io/master' in labels;
 
-/** A controller sets and removes it, to tell of the node's condition or its coming removal. */
+/** Returns whether a controller sets and removes this taint key, to signal a node's condition or its coming removal. */
 export const isConditionKey = (key: string): boolean =>
   /^node\.(cloudprovider\.)?kubernetes\.io\/|^node\.cluster\.x-k8s\.io\/|^karpenter\.sh\/|ClusterAutoscaler$/.test(key);
 
-/** It comes with Kubernetes, and so is nobody's to declare. */
+/** Returns whether the taint key comes with Kubernetes, and so needs no policy to own it. */
 export const isStandardKey = (key: string): boolean =>
   isConditionKey(key) || /^node-role\.kubernetes\.io\/(control-plane|master)$|^CriticalAddonsOnly$/.test(key);
 
-/** It keeps nodes for some pods only. */
+/** Returns whether the taint reserves nodes for certain pods. */
 export const isDedicatingTaint = ({ key, effect }: Taint): boolean =>
   effect !== 'PreferNoSchedule' && !isStandardKey(key);
 
@@ -31,9 +31,9 @@ const poolLabels: Record<string, (pool: string) => string> = {
   'eks.amazonaws.com/nodegroup': (pool) => `the EKS node group ${pool} (aws eks update-nodegroup-config --taints)`,
 };
 
-/** Where the provider that made a node keeps its taints. */
+/** Describes where the provider that created a node keeps the node's taints. */
 export function taintSourceOf({ metadata: { labels = {}, annotations = {} } }: Node): string | undefined {
-  for (const [label, home] of Object.entries(poolLabels)) if (labels[label]) return home(labels[label]);
+  for (const [label, source] of Object.entries(poolLabels)) if (labels[label]) return source(labels[label]);
   const machine = annotations['cluster.x-k8s.io/machine'];
   return machine && `the template of the Cluster API machine ${machine}`;
 }

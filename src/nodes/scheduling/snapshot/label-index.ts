@@ -1,12 +1,12 @@
 import type { LabelSelector, ObjectMeta } from '../../../model/kubernetes/schemas.ts';
 import { entryOf } from './collections.ts';
 
-/** Stands for every namespace. */
+/** In an index key, this stands for every namespace. */
 export const anyNamespace = '*';
 
 /**
- * Selectors and objects meet at addresses, so that neither is tried against all of the other. An object lives at
- * several, and what a selector matches is found at exactly one of the selector's.
+ * Returns the keys under which an object is indexed. Selectors have keys too, so that not every selector is tried
+ * against every object. An object that a selector matches shares exactly one key with it.
  */
 export function indexKeysOfObject({ namespace = '', labels = {} }: ObjectMeta): string[] {
   const pairs = ['', ...Object.entries(labels).map(([key, value]) => `${key}=${value}`)];
@@ -20,21 +20,21 @@ export function indexKeysOfSelector(namespaces: readonly string[], selector: Lab
   return [...new Set(namespaces.flatMap((namespace) => pairs.map((pair) => `${namespace} ${pair}`)))];
 }
 
-/** Lists by address. They only grow, so a reader can keep its place in one. */
+/** Holds a list of items for each index key. The lists only grow, so a reader can keep its position in one. */
 export class LabelIndex<Item> {
   readonly #lists = new Map<string, Item[]>();
 
-  add(addresses: readonly string[], item: Item): void {
-    for (const address of addresses) this.listAt(address).push(item);
+  add(indexKeys: readonly string[], item: Item): void {
+    for (const indexKey of indexKeys) this.listAt(indexKey).push(item);
   }
 
-  listAt(address: string): Item[] {
-    return entryOf(this.#lists, address, () => []);
+  listAt(indexKey: string): Item[] {
+    return entryOf(this.#lists, indexKey, () => []);
   }
 
-  /** The items that were added under a selector that may match this object. */
+  /** Returns the items that were added under a selector that may match this object. */
   near(metadata: ObjectMeta): Item[] {
     if (this.#lists.size === 0) return [];
-    return indexKeysOfObject(metadata).flatMap((address) => this.#lists.get(address) ?? []);
+    return indexKeysOfObject(metadata).flatMap((indexKey) => this.#lists.get(indexKey) ?? []);
   }
 }

@@ -3,14 +3,14 @@ import { controllerOf, keyOf, type ObjectMeta, type Pod, type PodTemplate } from
 import { daemonTolerations, podTolerations } from '../../../model/kubernetes/taints.ts';
 import type { Snapshot } from './snapshot.ts';
 
-/** What keeps a set of pods running. A Deployment stands for its ReplicaSets. */
+/** A controller that keeps a set of pods running. A Deployment stands for its ReplicaSets. */
 export interface Workload {
-  /** Such as `Deployment shop/web`. */
+  /** The kind and name, such as `Deployment shop/web`. */
   readonly name: string;
   readonly kind: string;
-  /** Unknown for a controller that the snapshot does not hold, such as a Job or an operator's resource. */
+  /** The count is unset for a controller that the snapshot does not hold, such as a Job or an operator's resource. */
   readonly replicas?: number;
-  /** The pod that it would make now. */
+  /** The pod that the controller would create now. */
   readonly sample?: Pod;
 }
 
@@ -29,10 +29,11 @@ function workloadOf(kind: string, metadata: ObjectMeta, template: PodTemplate, r
 export const daemonWorkloads = ({ daemonSets }: Snapshot): Workload[] =>
   daemonSets.map(({ metadata, spec }) => workloadOf('DaemonSet', metadata, spec.template));
 
+/** Finds the workload to which a pod belongs. */
 export class Workloads {
-  /** Those that the snapshot holds. */
+  /** The workloads that the snapshot holds. */
   readonly all: readonly Workload[];
-  /** By their own names, and by those of their ReplicaSets. */
+  /** Workloads are found by their own names, and by the names of their ReplicaSets. */
   readonly #byName: Map<string, Workload>;
 
   constructor(snapshot: Snapshot) {
@@ -55,18 +56,18 @@ export class Workloads {
     }
   }
 
-  /** Undefined for a pod that nothing would replace. */
+  /** Returns a pod's workload, or undefined if no controller would replace the pod. */
   of(object: { metadata: ObjectMeta }): Workload | undefined {
     const owner = controllerOf(object);
     return owner && this.#owning(object.metadata, owner);
   }
 
-  /** The name of a pod's workload. A pod without one stands for itself. */
+  /** Returns the name of a pod's workload, or the pod's own if it has none. */
   nameOf(pod: Pod): string {
     return this.of(pod)?.name ?? titleOf('Pod', pod.metadata);
   }
 
-  /** Undefined if the snapshot does not hold it, and none of its pods has been asked about. */
+  /** Returns undefined if the snapshot does not hold the workload, and none of its pods has been looked up. */
   named(name: string): Workload | undefined {
     return this.#byName.get(name);
   }

@@ -22,21 +22,21 @@ export type TaintCheckReport = z.infer<typeof taintCheckReport>;
 export interface TaintCheck {
   readonly edit: TaintEdit;
   readonly nodes: readonly Node[];
-  /** For the commands that are printed. */
+  /** The kubectl context to name in the commands that are printed. */
   readonly context?: string;
 }
 
-/** What `kubectl taint --overwrite` would do to a cluster. */
+/** Reports what `kubectl taint --overwrite` would do to a cluster. */
 export function checkTaints(snapshot: Snapshot, { edit, nodes, context }: TaintCheck): TaintCheckReport {
   const scenario = new TaintScenario(
     snapshot,
     new Map(nodes.map((node) => [node, applyTaintEdit(taintsOf(node), edit)])),
   );
-  const { changes, doomed } = scenario;
-  const deleted = doomed.map(({ pod }) => pod);
+  const { changes, evictions } = scenario;
+  const deleted = evictions.map(({ pod }) => pod);
   return {
     nodes: [...changes.keys()],
-    evicted: doomed
+    evicted: evictions
       .map(({ pod, afterSeconds }) => ({ pod: keyOf(pod), afterSeconds }))
       .sort((a, b) => a.afterSeconds - b.afterSeconds || (a.pod < b.pod ? -1 : 1)),
     findings: sortBySeverity([
@@ -49,7 +49,7 @@ export function checkTaints(snapshot: Snapshot, { edit, nodes, context }: TaintC
   };
 }
 
-/** What kubectl would object to on some of the nodes. */
+/** Reports what kubectl would object to on some of the nodes. */
 function kubectlFindings({ add, remove }: TaintEdit, nodes: readonly Node[]): Finding[] {
   const warning = (code: Code, found: Node[], says: string): Finding[] =>
     found.length > 0 ? [{ severity: 'Warning', code, message: `${says}: ${namesOf(found)}.` }] : [];
@@ -74,7 +74,7 @@ function kubectlFindings({ add, remove }: TaintEdit, nodes: readonly Node[]): Fi
 const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
-/** They name their nodes, since a selector may have come to match others by then. */
+/** Returns the commands that undo the edit. They name their nodes, since a selector may match other nodes by then. */
 function undoCommands({ changes }: TaintScenario, context: string | undefined): string[] {
   const argumentsFor = ({ before, after }: { before: Node; after: Node }) =>
     kubectlTaintArguments(taintsOf(after), taintsOf(before)).map(shellWord).join(' ');

@@ -22,7 +22,7 @@ const checks = [
   checkManagedPools,
 ];
 
-/** What follows from the new taints, however gently the pods are moved off first. */
+/** Reports the effects that the new taints have even if pods are evicted gracefully first. */
 export const scenarioFindings: ScenarioCheck = (scenario) => checks.flatMap((check) => check(scenario));
 
 const severities = ['Blocker', 'Warning', 'Info'];

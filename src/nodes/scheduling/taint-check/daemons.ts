@@ -20,32 +20,32 @@ const codes = {
 } as const;
 
 function outcomeOf({ spec }: Pod, { added }: NodeChange): keyof typeof outcomeMessages | undefined {
-  const barring = blockingTaints(spec, added);
-  if (barring.length === 0) return undefined;
-  return barring.some(({ effect }) => effect === 'NoExecute') ? 'Lost' : 'Stranded';
+  const blocking = blockingTaints(spec, added);
+  if (blocking.length === 0) return undefined;
+  return blocking.some(({ effect }) => effect === 'NoExecute') ? 'Lost' : 'Stranded';
 }
 
 const where = (nodes: readonly Node[]): string => `${counted(nodes.length, 'node')} (${namesOf(nodes)})`;
 
-/** The pods that DaemonSets have on the nodes that change, and those that they should have there. */
-function daemonPods({ before, changes, residents }: TaintScenario): (NodeChange & { pod: Pod })[] {
+/** Returns the pods that DaemonSets have on the nodes that change, and those that they should have there. */
+function daemonPods({ before, changes, affectedPods }: TaintScenario): (NodeChange & { pod: Pod })[] {
   const due = daemonWorkloads(before).flatMap(({ sample: pod }) =>
     [...changes.values()].flatMap((change) => (pod && daemonRunsOn(pod.spec, change.before) ? { ...change, pod } : [])),
   );
-  return [...due, ...residents.filter(({ pod }) => isDaemon(pod))];
+  return [...due, ...affectedPods.filter(({ pod }) => isDaemon(pod))];
 }
 
 export const checkDaemonSets: ScenarioCheck = (scenario) =>
   [...groupBy(daemonPods(scenario), ({ pod }) => scenario.workloads.of(pod)?.name)].flatMap(([object, placed]) => {
     const isSystem = placed.some(({ pod }) => isSystemPod(pod));
-    const stakes = isSystem ? ' The nodes may depend on it, as for networking or storage.' : '';
-    return [...groupBy(placed, (each) => outcomeOf(each.pod, each))].flatMap(([fate, group]): Finding | [] => {
-      if (!fate) return [];
+    const systemNote = isSystem ? ' The nodes may depend on it, as for networking or storage.' : '';
+    return [...groupBy(placed, (each) => outcomeOf(each.pod, each))].flatMap(([outcome, group]): Finding | [] => {
+      if (!outcome) return [];
       return {
         severity: isSystem ? 'Blocker' : 'Warning',
-        code: codes[fate][isSystem ? 'system' : 'other'],
+        code: codes[outcome][isSystem ? 'system' : 'other'],
         object,
-        message: `${object} ${outcomeMessages[fate](where([...new Set(group.map(({ before }) => before))]))}${stakes}`,
+        message: `${object} ${outcomeMessages[outcome](where([...new Set(group.map(({ before }) => before))]))}${systemNote}`,
       };
     });
   });

@@ -4,13 +4,13 @@ import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { suggest } from '../../../model/reporting/wording.ts';
 import { labelKey, labelValue } from '../../../model/resources/resource.ts';
 
-/** Without an effect, it takes every taint of its key. */
+/** A taint to remove. A removal without an effect matches every taint of its key. */
 export interface TaintRemoval {
   readonly key: string;
   readonly effect?: TaintEffect;
 }
 
-/** What one `kubectl taint` command asks for. */
+/** The additions and removals of one `kubectl taint` command. */
 export interface TaintEdit {
   readonly add: readonly Taint[];
   readonly remove: readonly TaintRemoval[];
@@ -34,7 +34,7 @@ function parseTerm(term: string): TaintRemoval & { value?: string; isRemoval: bo
   return { key, value: value || undefined, effect: parsed.data, isRemoval };
 }
 
-/** Reads kubectl's syntax, and refuses what kubectl refuses. */
+/** Parses the arguments of `kubectl taint`. Throws InvalidInput for whatever kubectl refuses. */
 export function parseTaintEdit(terms: readonly string[]): TaintEdit {
   const add: Taint[] = [];
   const remove: TaintRemoval[] = [];
@@ -51,7 +51,7 @@ export function parseTaintEdit(terms: readonly string[]): TaintEdit {
   return { add, remove };
 }
 
-/** As with `--overwrite`. */
+/** Returns the taints after an edit, as `kubectl taint --overwrite` would leave them. */
 export const applyTaintEdit = (taints: readonly Taint[], { add, remove }: TaintEdit): Taint[] => [
   ...add,
   ...taints.filter(
@@ -59,7 +59,7 @@ export const applyTaintEdit = (taints: readonly Taint[], { add, remove }: TaintE
   ),
 ];
 
-/** The arguments of the `kubectl taint` that turns one list into the other. */
+/** Returns the arguments of the `kubectl taint` that turns one list into the other. */
 export function kubectlTaintArguments(from: readonly Taint[], to: readonly Taint[]): string[] {
   const added = missingTaints(to, from);
   const removed = from.filter((taint) => !to.some((each) => sameKeyAndEffect(each, taint)));

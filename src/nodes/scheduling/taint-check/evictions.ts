@@ -9,7 +9,7 @@ import { entryOf } from '../snapshot/collections.ts';
 import { isSystemPod } from '../snapshot/conventions.ts';
 import { namesOf, type ScenarioCheck, type TaintScenario } from './scenario.ts';
 
-/** What is lost when these pods are deleted with no regard for budgets. */
+/** Reports what is lost when these pods are deleted with no regard for budgets. */
 export function deletionFindings(scenario: TaintScenario, deleted: readonly Pod[]): Finding[] {
   const pods = deleted.filter(isLive);
   const budgets = new Budgets(withStatuses(scenario.before));
@@ -62,7 +62,7 @@ function workloadLosses(object: string, lost: readonly Pod[], serving: readonly 
 }
 
 export const checkTolerationSeconds: ScenarioCheck = (scenario) => {
-  const delayed = scenario.doomed.filter(({ pod, afterSeconds }) => afterSeconds > 0 && isLive(pod));
+  const delayed = scenario.evictions.filter(({ pod, afterSeconds }) => afterSeconds > 0 && isLive(pod));
   const seconds = new Map(delayed.map(({ pod, afterSeconds }) => [pod, afterSeconds]));
   return [...scenario.byWorkload([...seconds.keys()])].map(([object, pods]) => {
     const soonest = formatDuration(1000 * Math.min(...pods.map((pod) => seconds.get(pod) ?? 0)));
@@ -71,8 +71,8 @@ export const checkTolerationSeconds: ScenarioCheck = (scenario) => {
   });
 };
 
-export const checkStaticPods: ScenarioCheck = ({ residents }) => {
-  const mirrors = residents.flatMap(({ pod, added }) =>
+export const checkStaticPods: ScenarioCheck = ({ affectedPods }) => {
+  const mirrors = affectedPods.flatMap(({ pod, added }) =>
     isMirror(pod) && secondsUntilEviction(pod.spec, added) !== undefined ? pod : [],
   );
   if (mirrors.length === 0) return [];

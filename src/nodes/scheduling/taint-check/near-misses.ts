@@ -5,7 +5,7 @@ import { formatTaint, formatToleration, tolerates } from '../../../model/kuberne
 import type { Finding } from '../../../model/reporting/reason.ts';
 import type { ScenarioCheck } from './scenario.ts';
 
-/** How a toleration that does not match a taint differs from one that would, if it seems to be meant for it. */
+/** Returns the part in which a toleration misses a taint that it seems to be meant for. */
 function mismatchOf({ key = '', operator, value = '', effect }: Toleration, taint: Taint): string | undefined {
   const hasValue = operator === 'Exists' || value === (taint.value ?? '');
   const hasEffect = !effect || effect === taint.effect;

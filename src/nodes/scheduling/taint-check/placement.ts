@@ -17,31 +17,33 @@ const isPinned = (pod: Pod, { workloads }: TaintScenario): boolean => {
 const isRescheduled = (pod: Pod, scenario: TaintScenario): boolean =>
   isLive(pod) && !isNodeBound(pod) && scenario.workloads.of(pod) !== undefined && !isPinned(pod, scenario);
 
-/** Whether there is room for the pods that are evicted, and for those that stay but could not come back. */
+/**
+ * Checks that there is room for the evicted pods, and for the replacements of pods that stay but could not come back.
+ */
 export const checkCapacity: ScenarioCheck = (scenario) => {
-  const { after, doomed, residents, workloads } = scenario;
-  const evicted = new Set(doomed.map(({ pod }) => pod).filter((pod) => isRescheduled(pod, scenario)));
-  const stranded = residents
+  const { after, evictions, affectedPods, workloads } = scenario;
+  const evicted = new Set(evictions.map(({ pod }) => pod).filter((pod) => isRescheduled(pod, scenario)));
+  const stranded = affectedPods
     .filter(({ pod, added }) => !evicted.has(pod) && blockingTaints(pod.spec, added).length > 0)
     .flatMap(({ pod }) => (isRescheduled(pod, scenario) ? pod : []));
   const later = stranded.length > 0 ? fitPods(after, [...evicted, ...stranded], after.nodes) : undefined;
-  const homeless = scenario.byWorkload(stranded.filter((pod) => later?.get(pod)?.fits === 'No'));
+  const irreplaceable = scenario.byWorkload(stranded.filter((pod) => later?.get(pod)?.fits === 'No'));
   return [
     ...(evicted.size > 0 ? fitFindings(fitPods(after, [...evicted], after.nodes), workloads) : []),
-    ...[...homeless].map(([object, pods]): Finding => {
+    ...[...irreplaceable].map(([object, pods]): Finding => {
       const message = `${object} would keep running, but no other node could take the place of ${namesOf(pods)}.`;
       return { severity: 'Warning', code: 'NoRoomToReplace', object, message };
     }),
   ];
 };
 
-/** Templates that some node could take before, were it empty, and none can after. */
+/** Reports the pod templates that fit on some empty node before the edit, and on none after it. */
 export const checkTemplates: ScenarioCheck = ({ before, after, workloads, added }) => {
   const [was, is] = [new Scheduler({ ...before, pods: [] }), new Scheduler({ ...after, pods: [] })];
   return workloads.all.flatMap(({ name: object, kind, replicas, sample }): Finding | [] => {
     if (!sample || kind === 'DaemonSet' || sample.spec.nodeName) return [];
     if (blockingTaints(sample.spec, added).length === 0) return [];
-    // On empty nodes there would be no pod to be near.
+    // Pod affinity is dropped, since empty nodes have no pod to be near.
     const affinity = { ...sample.spec.affinity, podAffinity: undefined };
     const pod = { ...sample, spec: { ...sample.spec, affinity } };
     const fit = is.fit(pod);
@@ -65,15 +67,15 @@ export const checkEveryWorkerTainted: ScenarioCheck = ({ before, after }) => {
 /** The kubelet enforces NoExecute only, so a pod that names its node gets past the other effects. */
 export const checkSchedulerBypass: ScenarioCheck = (scenario) => {
   const samples = scenario.workloads.all.flatMap(({ sample, kind }) => (kind !== 'DaemonSet' && sample) || []);
-  const running = scenario.residents.map(({ pod }) => pod).filter((pod) => isLive(pod) && !isNodeBound(pod));
+  const running = scenario.affectedPods.map(({ pod }) => pod).filter((pod) => isLive(pod) && !isNodeBound(pod));
   const pinned = scenario.byWorkload([...samples, ...running].filter((pod) => isPinned(pod, scenario)));
   return [...pinned].flatMap(([object, [pod]]): Finding | [] => {
     const node = pod?.spec.nodeName ?? '';
-    const barring = pod ? blockingTaints(pod.spec, scenario.changes.get(node)?.added ?? []) : [];
-    if (barring.length === 0) return [];
+    const blocking = pod ? blockingTaints(pod.spec, scenario.changes.get(node)?.added ?? []) : [];
+    if (blocking.length === 0) return [];
     const about = `${object} bypasses the scheduler with nodeName: ${node}`;
     const code = 'BypassesScheduler';
-    return barring.some(({ effect }) => effect === 'NoExecute')
+    return blocking.some(({ effect }) => effect === 'NoExecute')
       ? { severity: 'Blocker', code, object, message: `${about}, where the kubelet would turn each new pod away.` }
       : { severity: 'Warning', code, object, message: `${about}, so NoSchedule does not keep it off the node.` };
   });

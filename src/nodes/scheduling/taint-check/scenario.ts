@@ -30,14 +30,14 @@ export class TaintScenario {
   readonly before: Snapshot;
   readonly after: Snapshot;
   readonly workloads: Workloads;
-  /** By node name, for the nodes whose taints differ. */
+  /** The nodes whose taints differ, by name. */
   readonly changes = new Map<string, NodeChange>();
-  /** Each taint that some node gains, once. */
+  /** The taints that any node gains, without duplicates. */
   readonly added: readonly Taint[];
   /** The pods on the nodes that change. */
-  readonly residents: readonly (NodeChange & { pod: Pod })[];
+  readonly affectedPods: readonly (NodeChange & { pod: Pod })[];
   /** The pods that the taint-eviction controller would delete. */
-  readonly doomed: readonly TaintEviction[];
+  readonly evictions: readonly TaintEviction[];
 
   constructor(before: Snapshot, taints: ReadonlyMap<Node, readonly Taint[]>) {
     for (const [node, wanted] of taints) {
@@ -50,11 +50,11 @@ export class TaintScenario {
     this.workloads = new Workloads(before);
     const added = [...this.changes.values()].flatMap((change) => change.added);
     this.added = [...new Map(added.map((taint) => [formatTaint(taint), taint])).values()];
-    this.residents = before.pods.flatMap((pod) => {
+    this.affectedPods = before.pods.flatMap((pod) => {
       const change = this.changes.get(pod.spec.nodeName ?? '');
       return change && !isTerminating(pod) ? { ...change, pod } : [];
     });
-    this.doomed = this.residents.flatMap(({ pod, ...change }) => {
+    this.evictions = this.affectedPods.flatMap(({ pod, ...change }) => {
       const afterSeconds = isMirror(pod) ? undefined : newDeadline(pod, change);
       return afterSeconds === undefined ? [] : { pod, afterSeconds };
     });
@@ -65,7 +65,10 @@ export class TaintScenario {
   }
 }
 
-/** A countdown that is running is never shortened, but a taint that is not tolerated at all overtakes it. */
+/**
+ * Returns the seconds until the new taints evict a pod. A running countdown is never shortened, but a taint that is not
+ * tolerated at all evicts at once.
+ */
 function newDeadline({ spec }: Pod, { before, after, added }: NodeChange): number | undefined {
   if (added.some((taint) => taint.effect === 'NoExecute' && !tolerates(spec, taint))) return 0;
   const isCountingDown = secondsUntilEviction(spec, taintsOf(before)) !== undefined;

@@ -24,15 +24,15 @@ export const checkControllerTaints: ScenarioCheck = ({ changes }) => {
 
 export const checkManagedPools: ScenarioCheck = ({ changes }) => {
   const nodes = [...changes.values()].map(({ before }) => before);
-  return [...groupBy(nodes, taintSourceOf)].flatMap(([home, pool]): Finding | [] => {
-    if (!home) return [];
-    const message = `Nodes that replace ${namesOf(pool)} start with the taints in ${home}.`;
+  return [...groupBy(nodes, taintSourceOf)].flatMap(([source, pool]): Finding | [] => {
+    if (!source) return [];
+    const message = `Nodes that replace ${namesOf(pool)} start with the taints in ${source}.`;
     return { severity: 'Info', code: 'ManagedPool', message };
   });
 };
 
-/** What follows from taking taints away. */
-export const checkRemovedTaints: ScenarioCheck = ({ before, after, changes, residents }) => {
+/** Reports the effects of removing taints. */
+export const checkRemovedTaints: ScenarioCheck = ({ before, after, changes, affectedPods }) => {
   const freed = [...changes.values()].filter(({ removed }) => removed.length > 0);
   if (freed.length === 0) return [];
   const opened = freed.filter(
@@ -42,7 +42,7 @@ export const checkRemovedTaints: ScenarioCheck = ({ before, after, changes, resi
   const placed = before.pods.filter(
     (pod) => isLive(pod) && !pod.spec.nodeName && was.fit(pod).fits === 'No' && is.place(pod).fits === 'Yes',
   );
-  const reprieved = residents.filter(
+  const spared = affectedPods.filter(
     ({ pod: { spec }, ...node }) =>
       secondsUntilEviction(spec, taintsOf(node.before)) &&
       secondsUntilEviction(spec, taintsOf(node.after)) === undefined,
@@ -56,7 +56,7 @@ export const checkRemovedTaints: ScenarioCheck = ({ before, after, changes, resi
     ),
     ...about(placed, { severity: 'Info', code: 'PendingPodsFit', message: 'These Pending pods would find a node' }),
     ...about(
-      reprieved.map(({ pod }) => pod),
+      spared.map(({ pod }) => pod),
       { severity: 'Info', code: 'EvictionCancelled', message: 'These pods would no longer be evicted' },
     ),
   ];

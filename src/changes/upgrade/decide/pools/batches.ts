@@ -14,7 +14,9 @@ import { type BlueGreenSettings, batchSizeOf, blueGreenOf, poolRuleFor } from '.
 import { nodesIn, poolNamed, type UpgradeContext } from '../step.ts';
 import type { BlueGreenOperation } from '../types.ts';
 
-/** An emptyDir goes with its pod in every provider's own upgrade too, so preflight only warns of it. */
+/**
+ * An emptyDir is lost in every provider's own upgrade too, so the drain evicts such pods and the preflight only warns.
+ */
 export const upgradeDrainFilters = ({ acknowledge }: UpgradeSpec): DrainFilters => ({
   ignoreDaemonSets: true,
   deleteEmptyDirData: true,
@@ -22,7 +24,10 @@ export const upgradeDrainFilters = ({ acknowledge }: UpgradeSpec): DrainFilters 
   force: acknowledge?.includes('BarePod'),
 });
 
-/** Edits to the settings apply at once. */
+/**
+ * Returns a pool's settings from the present spec, so edits apply at once. If its strategy has changed, the stored ones
+ * apply.
+ */
 export function currentSettingsOf(
   logicalName: string,
   { settings }: BlueGreenOperation,
@@ -32,7 +37,10 @@ export function currentSettingsOf(
   return blueGreenOf(rule.strategy === 'BlueGreen' ? rule.blueGreen : settings);
 }
 
-/** Those of the nodes that have a pod which would be lost with them. A controller's that tolerates a cordon would only come back. */
+/**
+ * Returns the nodes that have a pod which would be lost with them. On a drained node, a controller's pod that tolerates
+ * the cordon does not count, since it would only come back.
+ */
 export function occupiedNodes(nodes: readonly Node[], snapshot: Snapshot): Node[] {
   const surroundings = { workloads: new Workloads(snapshot), budgets: new Budgets([]) };
   const byName = new Map(nodes.map((node) => [keyOf(node), node]));
@@ -52,7 +60,9 @@ export function occupiedNodes(nodes: readonly Node[], snapshot: Snapshot): Node[
   return nodes.filter((node) => inUse.has(node));
 }
 
-/** The nodes that have not had their turn, and after those any that have been given pods since. */
+/**
+ * Returns the next nodes to drain: first those that were in no batch yet, and then any that have been given pods since.
+ */
 export function nextBatch(
   nodes: readonly Node[],
   operation: BlueGreenOperation,
@@ -65,8 +75,8 @@ export function nextBatch(
   return due.slice(0, batchSizeOf(settings, operation.size)).map(keyOf);
 }
 
-/** The planner has one timeout for all nodes, so each starts as long before its own deadline. */
-const longestTimeoutMs = 86_400_000;
+/** The drain planner has one timeout for all nodes, so each node's start is set this long before its own deadline. */
+const maxTimeoutMs = 86_400_000;
 
 export const deadlineOf = (
   { since }: BlueGreenOperation,
@@ -74,31 +84,34 @@ export const deadlineOf = (
   { activeSince }: Pick<UpgradeContext, 'activeSince'>,
 ) => Math.max(since, activeSince) + limitMs;
 
-function drainingNodes(name: string, operation: BlueGreenOperation, scene: UpgradeContext): DrainingNode[] {
+function drainingNodes(name: string, operation: BlueGreenOperation, context: UpgradeContext): DrainingNode[] {
   const { phase, batch, quarantined } = operation;
-  const deadline = deadlineOf(operation, currentSettingsOf(name, operation, scene.request.spec).drainTimeoutMs, scene);
-  const pool = poolNamed(scene, phase === 'Evacuating' ? operation.green : operation.pool);
-  const closed = nodesIn(scene, pool)
+  const deadline = deadlineOf(
+    operation,
+    currentSettingsOf(name, operation, context.request.spec).drainTimeoutMs,
+    context,
+  );
+  const pool = poolNamed(context, phase === 'Evacuating' ? operation.green : operation.pool);
+  const closed = nodesIn(context, pool)
     .filter((node) => node.spec?.unschedulable && upgradeMarksOn(node).includes('leave'))
     .map(keyOf);
   if (phase === 'Draining' || phase === 'Evacuating')
     return closed.flatMap((node) =>
-      batch.includes(node)
-        ? { name: node, startedAt: deadline - longestTimeoutMs, isSuspect: phase === 'Evacuating' }
-        : [],
+      batch.includes(node) ? { name: node, startedAt: deadline - maxTimeoutMs, isSuspect: phase === 'Evacuating' } : [],
     );
-  // Whatever held a quarantined node may have let go since.
+  // Quarantined nodes are drained again, since whatever held their pods may have let go.
   return phase === 'FinalSoak'
-    ? closed.flatMap((node) => (quarantined.includes(node) ? { name: node, startedAt: scene.now } : []))
+    ? closed.flatMap((node) => (quarantined.includes(node) ? { name: node, startedAt: context.now } : []))
     : [];
 }
 
-export function planBatches(scene: UpgradeContext): DrainPlan | undefined {
-  const { checkpoint, request, snapshot, now } = scene;
+/** Plans the drains of all blue-green pools together. Returns undefined if no node is being drained. */
+export function planBatches(context: UpgradeContext): DrainPlan | undefined {
+  const { checkpoint, request, snapshot, now } = context;
   const nodes = Object.entries(checkpoint.pools).flatMap(([name, operation]) =>
-    operation.strategy === 'BlueGreen' ? drainingNodes(name, operation, scene) : [],
+    operation.strategy === 'BlueGreen' ? drainingNodes(name, operation, context) : [],
   );
-  const options = { ...upgradeDrainFilters(request.spec), timeoutMs: longestTimeoutMs };
+  const options = { ...upgradeDrainFilters(request.spec), timeoutMs: maxTimeoutMs };
   return nodes.length > 0 ? planDrain(snapshot, { nodes, options, memory: checkpoint.drain }, now) : undefined;
 }
 

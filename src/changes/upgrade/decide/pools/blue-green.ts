@@ -20,7 +20,7 @@ import { awaitHealth, awaitNodes, waitThenStall } from '../waits.ts';
 import { deadlineOf, describeDrainWait, drainTimedOut, nextBatch, occupiedNodes, undrainedNodes } from './batches.ts';
 import { inheritanceFor, sharedTaints } from './inheritance.ts';
 
-/** One pool's blue-green upgrade at one moment. */
+/** The inputs of a decision about one pool's blue-green upgrade. */
 export interface BlueGreenContext extends UpgradeContext {
   readonly name: string;
   readonly operation: BlueGreenOperation;
@@ -41,11 +41,13 @@ export const inPhase = (
   ...more,
 });
 
-/** The marks of a node whose whole pool is cordoned. It leaves the load balancers only with its own batch. */
+/**
+ * Returns the marks of a node whose whole pool is cordoned. The node leaves the load balancers only with its own batch.
+ */
 export function closingMarks(node: Node, { batch, quarantined }: BlueGreenOperation): UpgradeMark[] {
   const isLeaving = batch.includes(keyOf(node)) || upgradeMarksOn(node).includes('leave');
   const isQuarantined = quarantined.includes(keyOf(node));
-  // A quarantined node still serves.
+  // A quarantined node still serves traffic, so it stays in the load balancers.
   const own: UpgradeMark[] = isQuarantined ? ['leave', 'quarantine'] : isLeaving ? ['leave', 'unbalance'] : [];
   return ['keep', 'cordon', ...own];
 }
@@ -53,57 +55,65 @@ export function closingMarks(node: Node, { batch, quarantined }: BlueGreenOperat
 export const markStep = (nodes: readonly DesiredMarks[], message: string): UpgradeStep | undefined =>
   nodes.length > 0 ? { do: 'act', action: { verb: 'mark', nodes }, why: because('MarkingNodes', message) } : undefined;
 
-/** Asked in every phase, so that a node which joins either pool midway is treated like the others. */
-function desiredMarksOf(swap: BlueGreenContext, operation: BlueGreenOperation): DesiredMarks[] {
-  const blue = nodesIn(swap, swap.blue);
-  // Later, a taint on all of blue is more likely meant to retire it.
+/**
+ * Returns the nodes whose marks must change. It runs in every phase, so a node that joins either pool midway is marked
+ * too.
+ */
+function desiredMarksOf(context: BlueGreenContext, operation: BlueGreenOperation): DesiredMarks[] {
+  const blue = nodesIn(context, context.blue);
+  // After provisioning, a new taint on all of blue is more likely meant to retire it, so green does not inherit it.
   const shared = operation.phase === 'Provisioning' ? sharedTaints(blue) : [];
   const blueMarks = (node: Node): UpgradeMark[] =>
     operation.phase === 'Provisioning' ? ['keep', 'steer'] : closingMarks(node, operation);
   return [
-    ...nodesToMark(nodesIn(swap, swap.green), (node) => ({
+    ...nodesToMark(nodesIn(context, context.green), (node) => ({
       marks: ['keep'],
-      inherits: inheritanceFor(node, blue, swap.snapshot, shared),
+      inherits: inheritanceFor(node, blue, context.snapshot, shared),
     })),
     ...nodesToMark(blue, (node) => ({ marks: blueMarks(node) })),
   ];
 }
 
-export function blueGreenStep(swap: BlueGreenContext): UpgradeStep {
-  const { operation, blue, green, name } = swap;
-  if (!blue || blue.state === 'Deleting' || operation.phase === 'Deleting') return deleteBlue(swap);
+/**
+ * Returns the next step of a pool's blue-green upgrade: provision green, drain blue in batches, soak, and delete blue.
+ */
+export function blueGreenStep(context: BlueGreenContext): UpgradeStep {
+  const { operation, blue, green, name } = context;
+  if (!blue || blue.state === 'Deleting' || operation.phase === 'Deleting') return deleteBlue(context);
   if (blue.autoscaling) {
     const why = because('FreezingPool', `Freezing the autoscaling of pool ${name}.`);
-    return rollBackOnFailure(callProvider(swap, { verb: 'setAutoscaling', pool: blue }, why), swap);
+    return rollBackOnFailure(callProvider(context, { verb: 'setAutoscaling', pool: blue }, why), context);
   }
-  const marks = markStep(desiredMarksOf(swap, operation), `Marking the nodes of pool ${name}.`);
+  const marks = markStep(desiredMarksOf(context, operation), `Marking the nodes of pool ${name}.`);
   if (marks) return marks;
-  if (operation.phase === 'Provisioning') return rollBackOnFailure(provision(swap, blue), swap);
+  if (operation.phase === 'Provisioning') return rollBackOnFailure(provision(context, blue), context);
   if (!green)
     return {
       do: 'fail',
       why: because('ProviderFailed', `Pool ${operation.green} was deleted while it was taking over from ${blue.name}.`),
     };
-  if (operation.phase === 'Draining') return drain(swap);
-  return soakStep(swap) ?? proceed(swap, blue, green);
+  if (operation.phase === 'Draining') return drain(context);
+  return soakStep(context) ?? proceed(context, blue, green);
 }
 
 /** Before any node is cordoned, a failure puts blue back as it was, whatever `onFailure` says. */
-const rollBackOnFailure = (step: UpgradeStep, swap: BlueGreenContext): UpgradeStep =>
-  step.do === 'fail' && swap.operation.phase === 'Provisioning'
-    ? transitionTo(inPhase(swap, 'Returning', { failure: step.why }), step.why, swap)
+const rollBackOnFailure = (step: UpgradeStep, context: BlueGreenContext): UpgradeStep =>
+  step.do === 'fail' && context.operation.phase === 'Provisioning'
+    ? transitionTo(inPhase(context, 'Returning', { failure: step.why }), step.why, context)
     : step;
 
-/** Undefined once the phase is overdue. Work that is held cannot run out of time, and stalls instead. */
-function waitAtMost(limitMs: number, why: Reason, swap: BlueGreenContext): UpgradeStep | undefined {
-  const { operation, request, now } = swap;
-  if (request.held) return waitThenStall(operation.since + limitMs, why, swap);
-  const deadline = deadlineOf(operation, limitMs, swap);
+/**
+ * Waits until the phase is overdue, and then returns undefined. Work that is held cannot time out, and stalls instead.
+ */
+function waitAtMost(limitMs: number, why: Reason, context: BlueGreenContext): UpgradeStep | undefined {
+  const { operation, request, now } = context;
+  if (request.held) return waitThenStall(operation.since + limitMs, why, context);
+  const deadline = deadlineOf(operation, limitMs, context);
   return now < deadline ? { do: 'wait', why, wakeAt: deadline } : undefined;
 }
 
-function provision(swap: BlueGreenContext, blue: Pool): UpgradeStep {
-  const { operation, green, settings } = swap;
+function provision(context: BlueGreenContext, blue: Pool): UpgradeStep {
+  const { operation, green, settings } = context;
   const { version, image, size, autoscaling } = operation;
   const why = because(
     'ProvisioningPool',
@@ -111,37 +121,45 @@ function provision(swap: BlueGreenContext, blue: Pool): UpgradeStep {
   );
   if (!green)
     return callProvider(
-      swap,
+      context,
       { verb: 'clonePool', pool: blue, as: { name: operation.green, version, image, size } },
       why,
     );
   if (green.problem)
     return { do: 'fail', why: explainProblem(`Pool ${green.name} could not be created`, green.problem) };
-  const ready = nodesIn(swap, green).filter(isReady).length;
+  const ready = nodesIn(context, green).filter(isReady).length;
   if (green.state !== 'Ready' || ready < green.size) {
     const progress = `${ready} of ${green.size} nodes are Ready`;
-    const waiting = waitAtMost(settings.provisionTimeoutMs, { ...why, message: `${why.message} ${progress}.` }, swap);
+    const waiting = waitAtMost(
+      settings.provisionTimeoutMs,
+      { ...why, message: `${why.message} ${progress}.` },
+      context,
+    );
     if (waiting) return waiting;
     const message = `Pool ${green.name} was not Ready within ${formatDuration(settings.provisionTimeoutMs)}: ${progress}.`;
     return { do: 'fail', why: because('ProvisioningTimedOut', message) };
   }
   if (autoscaling && !green.autoscaling) {
     const restoring = because('ProvisioningPool', `Giving pool ${green.name} the autoscaler's bounds.`);
-    return callProvider(swap, { verb: 'setAutoscaling', pool: green, bounds: autoscaling }, restoring);
+    return callProvider(context, { verb: 'setAutoscaling', pool: green, bounds: autoscaling }, restoring);
   }
-  return proceed(swap, blue, green);
+  return proceed(context, blue, green);
 }
 
-function drain(swap: BlueGreenContext): UpgradeStep {
-  const { operation, settings, name } = swap;
-  const left = undrainedNodes(operation.batch, swap);
+function drain(context: BlueGreenContext): UpgradeStep {
+  const { operation, settings, name } = context;
+  const left = undrainedNodes(operation.batch, context);
   const [first] = left;
   if (!first)
-    return transitionTo(inPhase(swap, 'BatchSoak'), because('Draining', `A batch of pool ${name} is drained.`), swap);
+    return transitionTo(
+      inPhase(context, 'BatchSoak'),
+      because('Draining', `A batch of pool ${name} is drained.`),
+      context,
+    );
   const waiting = waitAtMost(
     settings.drainTimeoutMs,
     because('Draining', `Draining ${describeDrainWait(first)}`),
-    swap,
+    context,
   );
   if (waiting) return waiting;
   const quarantined = [...operation.quarantined, ...left.map((node) => node.name)];
@@ -152,9 +170,9 @@ function drain(swap: BlueGreenContext): UpgradeStep {
     return { do: 'fail', why, stays: true };
   }
   return transitionTo(
-    inPhase(swap, 'BatchSoak', { quarantined }),
+    inPhase(context, 'BatchSoak', { quarantined }),
     because('NodesQuarantined', `Quarantined ${describeDrainWait(first)}`),
-    swap,
+    context,
   );
 }
 
@@ -171,7 +189,8 @@ export function soakStep({
 }: SoakContext): UpgradeStep | undefined {
   const isFinal = phase === 'FinalSoak';
   const end = since + (isFinal ? settings.finalSoakMs : settings.batchSoakMs);
-  // `complete` ends all that are under way on the cluster, so it names the time at which the newest began.
+  // `sluice complete` ends all the soaks that are under way on the cluster, so it names the time at which the newest
+  // began.
   if (now >= end || since <= Number(request.completed ?? 0)) return undefined;
   const next = isFinal ? 'before blue is deleted. Until then it can be rolled back' : 'after a batch';
   const message = `Pool ${name} soaks ${next}. To end that early: sluice complete ${request.id.replace(/\/[^/]*$/, '')}`;
@@ -183,31 +202,34 @@ export function soakStep({
 }
 
 /** Stalls while a pool has data that would be deleted with it. Such data may have come there since the preflight. */
-export function stallOnLocalData(swap: BlueGreenContext, pool: Pool): UpgradeStep | undefined {
-  const why = blockerIn(diskDataFindings(pool, nodesIn(swap, pool), swap.snapshot), swap.request.spec);
+export function stallOnLocalData(context: BlueGreenContext, pool: Pool): UpgradeStep | undefined {
+  const why = blockerIn(diskDataFindings(pool, nodesIn(context, pool), context.snapshot), context.request.spec);
   return why && { do: 'stall', why };
 }
 
-/** Between two phases: on to the next batch, the final soak or the deletion, if all is well. */
-function proceed(swap: BlueGreenContext, blue: Pool, green: Pool): UpgradeStep {
-  const { operation, settings, snapshot, name } = swap;
-  const nodes = nodesIn(swap, blue);
-  const hold = awaitNodes(nodesIn(swap, green), swap) ?? awaitHealth(swap) ?? stallOnLocalData(swap, blue);
+/**
+ * Moves on to the next batch, the final soak or the deletion of blue, provided that green and the workloads are
+ * healthy.
+ */
+function proceed(context: BlueGreenContext, blue: Pool, green: Pool): UpgradeStep {
+  const { operation, settings, snapshot, name } = context;
+  const nodes = nodesIn(context, blue);
+  const hold = awaitNodes(nodesIn(context, green), context) ?? awaitHealth(context) ?? stallOnLocalData(context, blue);
   if (hold) return hold;
   const batch = nextBatch(nodes, operation, settings, snapshot);
   const gatedSince = operation.since;
   if (batch.length > 0) {
-    const becomes = inPhase(swap, 'Draining', { batch });
+    const becomes = inPhase(context, 'Draining', { batch });
     const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
-    return { do: 'act', action: { verb: 'mark', nodes: desiredMarksOf(swap, becomes) }, why, becomes, gatedSince };
+    return { do: 'act', action: { verb: 'mark', nodes: desiredMarksOf(context, becomes) }, why, becomes, gatedSince };
   }
   if (operation.phase !== 'FinalSoak')
-    return transitionTo(inPhase(swap, 'FinalSoak'), because('FinalSoak', `Pool ${name} is drained.`), swap);
-  const [held] = undrainedNodes(operation.quarantined, swap);
+    return transitionTo(inPhase(context, 'FinalSoak'), because('FinalSoak', `Pool ${name} is drained.`), context);
+  const [held] = undrainedNodes(operation.quarantined, context);
   if (held || occupiedNodes(nodes, snapshot).length > 0)
-    return { do: 'stall', why: quarantineReason(swap, held && describeDrainWait(held)) };
+    return { do: 'stall', why: quarantineReason(context, held && describeDrainWait(held)) };
   const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
-  return { do: 'act', action: { verb: 'begin' }, why, becomes: inPhase(swap, 'Deleting'), gatedSince };
+  return { do: 'act', action: { verb: 'begin' }, why, becomes: inPhase(context, 'Deleting'), gatedSince };
 }
 
 function quarantineReason({ operation: { pool, quarantined } }: BlueGreenContext, cause = ''): Reason {
@@ -218,17 +240,18 @@ function quarantineReason({ operation: { pool, quarantined } }: BlueGreenContext
   );
 }
 
-function deleteBlue(swap: BlueGreenContext): UpgradeStep {
-  const { blue, operation, snapshot } = swap;
-  if (!blue) return transitionTo(null, because('PoolUpgraded', `Pool ${swap.name} is now ${operation.green}.`), swap);
+function deleteBlue(context: BlueGreenContext): UpgradeStep {
+  const { blue, operation, snapshot } = context;
+  if (!blue)
+    return transitionTo(null, because('PoolUpgraded', `Pool ${context.name} is now ${operation.green}.`), context);
   const why = because('DeletingPool', `Deleting pool ${blue.name}, which is empty.`);
   if (blue.state === 'Deleting')
-    return { do: 'wait', why, becomes: operation.phase === 'Deleting' ? undefined : inPhase(swap, 'Deleting') };
-  const nodes = nodesIn(swap, blue);
+    return { do: 'wait', why, becomes: operation.phase === 'Deleting' ? undefined : inPhase(context, 'Deleting') };
+  const nodes = nodesIn(context, blue);
   if (nodes.some((node) => !upgradeMarksOn(node).includes('leave')) || occupiedNodes(nodes, snapshot).length > 0) {
     const again = because('Draining', `Pool ${blue.name} is no longer empty, and is drained again.`);
-    return transitionTo(inPhase(swap, 'BatchSoak', { since: 0 }), again, swap);
+    return transitionTo(inPhase(context, 'BatchSoak', { since: 0 }), again, context);
   }
-  const step = callProvider(swap, { verb: 'deletePool', pool: blue }, why);
+  const step = callProvider(context, { verb: 'deletePool', pool: blue }, why);
   return step.do === 'fail' ? { ...step, stays: true } : step;
 }

@@ -13,32 +13,35 @@ import { nativeBlueGreenStep } from './native-blue-green.ts';
 import { isRollbackPhase, rollbackStep } from './rollback.ts';
 import { rollingStep } from './rolling.ts';
 
-/** The next step of a pool whose upgrade is under way. */
-export function poolStep(name: string, operation: PoolOperation, scene: UpgradeContext): UpgradeStep {
-  if (operation.strategy === 'Rolling') return rollingStep(operation, scene);
-  if (operation.strategy === 'NativeBlueGreen') return nativeBlueGreenStep(name, operation, scene);
-  const [blue, namesake] = [poolNamed(scene, operation.pool), poolNamed(scene, operation.green)];
+/** Returns the next step of a pool whose upgrade is under way. */
+export function poolStep(name: string, operation: PoolOperation, context: UpgradeContext): UpgradeStep {
+  if (operation.strategy === 'Rolling') return rollingStep(operation, context);
+  if (operation.strategy === 'NativeBlueGreen') return nativeBlueGreenStep(name, operation, context);
+  const [blue, namesake] = [poolNamed(context, operation.pool), poolNamed(context, operation.green)];
   const green = namesake?.replaces === operation.pool ? namesake : undefined;
-  const swap = {
-    ...scene,
+  const blueGreenContext = {
+    ...context,
     name,
     operation,
     blue,
     green,
-    settings: currentSettingsOf(name, operation, scene.request.spec),
+    settings: currentSettingsOf(name, operation, context.request.spec),
   };
-  const isCalledOff = scene.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
-  return isCalledOff || isRollbackPhase(operation) ? rollbackStep(swap) : blueGreenStep(swap);
+  const isCalledOff = context.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
+  return isCalledOff || isRollbackPhase(operation) ? rollbackStep(blueGreenContext) : blueGreenStep(blueGreenContext);
 }
 
-/** The logical name with a few letters more. Each attempt has its own, since the last one's pool may linger. */
+/**
+ * Names green after the logical name, with a short suffix. Each attempt has its own, since the last one's pool may
+ * linger.
+ */
 function greenName(
   { name, logicalName, naming: { longest, separator } }: Pool,
   { inventory, request, checkpoint }: UpgradeContext,
   due: DuePool,
 ): string {
   const suffixLength = longest < 10 ? 2 : 4;
-  // Where a name says more than the logical one, as of its cluster, the clone's does too.
+  // If blue's name has a prefix, such as its cluster's name, green's name keeps that prefix.
   const stem = name.includes(logicalName)
     ? name.slice(0, name.lastIndexOf(logicalName) + logicalName.length)
     : logicalName;
@@ -52,34 +55,34 @@ function greenName(
   }
 }
 
-function operationFor(due: DuePool, scene: UpgradeContext): PoolOperation {
+function operationFor(due: DuePool, context: UpgradeContext): PoolOperation {
   const { pool, version, image, impact } = due;
-  const rule = poolRuleFor(scene.request.spec, pool.logicalName);
+  const rule = poolRuleFor(context.request.spec, pool.logicalName);
   const common = { pool: pool.name, version, image, impact };
   if (rule.strategy === 'NativeBlueGreen')
-    return { ...common, strategy: rule.strategy, settings: rule.blueGreen, phase: 'Provisioning', since: scene.now };
+    return { ...common, strategy: rule.strategy, settings: rule.blueGreen, phase: 'Provisioning', since: context.now };
   if (rule.strategy !== 'BlueGreen') return { ...common, strategy: 'Rolling' };
-  // Left by an upgrade whose record has been lost. There must never be a second.
-  const earlier = scene.inventory.pools.find(({ replaces, state }) => replaces === pool.name && state !== 'Deleting');
+  // An upgrade whose record was lost may have left a green pool. It is reused, since there must never be a second.
+  const earlier = context.inventory.pools.find(({ replaces, state }) => replaces === pool.name && state !== 'Deleting');
   return {
     ...common,
     strategy: 'BlueGreen',
-    green: earlier?.name ?? greenName(pool, scene, due),
-    size: Math.max(pool.size, nodesIn(scene, pool).length),
+    green: earlier?.name ?? greenName(pool, context, due),
+    size: Math.max(pool.size, nodesIn(context, pool).length),
     autoscaling: pool.autoscaling ?? pool.savedAutoscaling ?? earlier?.autoscaling,
     settings: rule.blueGreen,
     phase: 'Provisioning',
-    since: scene.now,
+    since: context.now,
     batch: [],
     quarantined: [],
   };
 }
 
-/** The preflight of a pool is repeated here, since days may have passed since that of the cluster. */
-export function beginPool(due: DuePool, scene: UpgradeContext): UpgradeStep {
+/** Starts a pool's upgrade. The pool's preflight is repeated first, since days may have passed since the cluster's. */
+export function beginPool(due: DuePool, context: UpgradeContext): UpgradeStep {
   const { pool, version, image } = due;
-  const { spec } = scene.request;
-  // One that is already on its way to the target is only watched.
+  const { spec } = context.request;
+  // A pool that is already on its way to the target version is only watched.
   const isUnderWay =
     pool.version === version && image === undefined && poolRuleFor(spec, pool.logicalName).strategy !== 'BlueGreen';
   if (pool.state === 'Changing' && !isUnderWay)
@@ -87,24 +90,33 @@ export function beginPool(due: DuePool, scene: UpgradeContext): UpgradeStep {
       do: 'wait',
       why: because('ProviderBusy', `The provider is changing pool ${pool.name}. A pool has one upgrade at a time.`),
     };
-  const blocker = blockerIn(poolFindings([due], spec, scene), spec);
+  const blocker = blockerIn(poolFindings([due], spec, context), spec);
   if (blocker) return { do: 'stall', why: blocker };
   const why = because('StartingPool', `Starting on pool ${pool.logicalName}.`);
-  const gatedSince = scene.checkpoint.settledAt;
+  const gatedSince = context.checkpoint.settledAt;
   return (
-    awaitHealth(scene) ?? { do: 'act', action: { verb: 'begin' }, why, becomes: operationFor(due, scene), gatedSince }
+    awaitHealth(context) ?? {
+      do: 'act',
+      action: { verb: 'begin' },
+      why,
+      becomes: operationFor(due, context),
+      gatedSince,
+    }
   );
 }
 
-/** The due pools whose entry has its turn. A pool that only waits for a quarantined node holds no other. */
+/**
+ * Returns the due pools of the first unfinished entry in `nodePools`. A stalled pool, such as one that waits for a
+ * quarantined node, holds no other back.
+ */
 export function poolsToBegin(
   due: readonly DuePool[],
   running: ReadonlyMap<string, UpgradeStep>,
   { request: { spec } }: UpgradeContext,
 ): DuePool[] {
-  const turnOf = (name: string): number => poolRuleFor(spec, name).turn;
+  const orderOf = (name: string): number => poolRuleFor(spec, name).order;
   const waiting = due.filter(({ pool }) => !running.has(pool.logicalName));
   const holding = [...running].flatMap(([name, step]) => (step.do === 'stall' ? [] : name));
-  const turn = Math.min(...[...holding, ...waiting.map(({ pool }) => pool.logicalName)].map(turnOf));
-  return waiting.filter(({ pool }) => turnOf(pool.logicalName) === turn);
+  const order = Math.min(...[...holding, ...waiting.map(({ pool }) => pool.logicalName)].map(orderOf));
+  return waiting.filter(({ pool }) => orderOf(pool.logicalName) === order);
 }

@@ -11,7 +11,10 @@ import type { InheritedTaints } from '../../../../nodes/marks/decide/upgrade-mar
 import { isDedicatingTaint } from '../../../../nodes/scheduling/snapshot/conventions.ts';
 import type { Snapshot } from '../../../../nodes/scheduling/snapshot/snapshot.ts';
 
-/** What dedicates all of these nodes and is no policy's: the pool's own taints, and those of a `kubectl taint`. */
+/**
+ * Returns the dedicating taints that all these nodes have and no policy owns: the pool's own, and any from `kubectl
+ * taint`.
+ */
 export function sharedTaints(nodes: readonly Node[]): Taint[] {
   const ofPolicies = nodes.flatMap((node) => [...policyRecordsOn(node).values()].flatMap(({ taints }) => taints));
   return nodes
@@ -22,9 +25,9 @@ export function sharedTaints(nodes: readonly Node[]): Taint[] {
 }
 
 /**
- * The taints that policies have put on blue, for a green node that they select too. They come with each policy's record,
- * so that it can take them off again. The policy cannot do this itself, since the upgrade holds the node lock.
- * Of the `shared` taints it gets those whose key it lacks.
+ * Returns the taints that a green node takes over from blue. It gets those of each TaintPolicy that selects it, with
+ * the policy's record, so that the policy can remove them later. The policy cannot add them itself, since the upgrade
+ * holds the node lock. The node also gets the `shared` taints whose key it lacks.
  */
 export function inheritanceFor(
   green: Node,
@@ -38,10 +41,10 @@ export function inheritanceFor(
   );
   const lacking = shared.filter(({ key }) => !taintsOf(green).some((each) => each.key === key));
   if (records.length + lacking.length === 0) return undefined;
-  const guests = pods.filter((pod) => pod.spec.nodeName === keyOf(green) && isLive(pod));
+  const podsOnGreen = pods.filter((pod) => pod.spec.nodeName === keyOf(green) && isLive(pod));
   // NoExecute would delete a pod that got there first, whatever its budget. The policy moves that one later.
   const harmless = (taint: Taint): Taint =>
-    taint.effect === 'NoExecute' && guests.some(({ spec }) => !tolerates(spec, taint))
+    taint.effect === 'NoExecute' && podsOnGreen.some(({ spec }) => !tolerates(spec, taint))
       ? { ...taint, effect: 'NoSchedule' }
       : taint;
   const inherited = records.map(

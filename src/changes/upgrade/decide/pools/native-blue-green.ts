@@ -33,41 +33,44 @@ const enter = (phase: NativeOperation['phase'], { operation, now }: NativeContex
   since: now,
 });
 
-/** The provider makes green and drains blue, and then waits. Sluice has it either delete blue or go back. */
-export function nativeBlueGreenStep(name: string, operation: NativeOperation, scene: UpgradeContext): UpgradeStep {
-  const pool = poolNamed(scene, operation.pool);
-  if (!pool) return transitionTo(null, because('PoolUpgraded', `Pool ${operation.pool} is gone.`), scene);
-  const rule = poolRuleFor(scene.request.spec, name);
+/**
+ * Returns the next step of a provider's own blue-green upgrade. The provider creates green, drains blue and then waits,
+ * until Sluice has it delete blue or roll back.
+ */
+export function nativeBlueGreenStep(name: string, operation: NativeOperation, context: UpgradeContext): UpgradeStep {
+  const pool = poolNamed(context, operation.pool);
+  if (!pool) return transitionTo(null, because('PoolUpgraded', `Pool ${operation.pool} is gone.`), context);
+  const rule = poolRuleFor(context.request.spec, name);
   const settings = blueGreenOf(rule.strategy === 'NativeBlueGreen' ? rule.blueGreen : operation.settings);
-  const watch = { ...scene, name, pool, operation, settings };
-  const { nativeStatus: swap } = pool;
-  if (swap?.phase === 'Deleting' && operation.phase !== 'Deleting')
-    return transitionTo(enter('Deleting', watch), deletionReason(name), scene);
-  const isCalledOff = scene.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
-  if (isCalledOff || operation.phase === 'Returning') return rollBack(watch);
-  if (swap?.phase === 'RollingBack') return failAfterProviderRollback(watch);
-  if (!swap || swap.isStopped) return startOrEnd(watch);
-  if (swap.phase === 'Deleting') return { do: 'wait', why: deletionReason(name) };
-  if (swap.phase === 'Soaking') return decideOnBlue(watch);
+  const native = { ...context, name, pool, operation, settings };
+  const { nativeStatus: status } = pool;
+  if (status?.phase === 'Deleting' && operation.phase !== 'Deleting')
+    return transitionTo(enter('Deleting', native), deletionReason(name), context);
+  const isCalledOff = context.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
+  if (isCalledOff || operation.phase === 'Returning') return rollBack(native);
+  if (status?.phase === 'RollingBack') return failAfterProviderRollback(native);
+  if (!status || status.isStopped) return startOrEnd(native);
+  if (status.phase === 'Deleting') return { do: 'wait', why: deletionReason(name) };
+  if (status.phase === 'Soaking') return decideOnBlue(native);
   const why =
-    swap.phase === 'Provisioning'
+    status.phase === 'Provisioning'
       ? because('ProvisioningPool', `The provider is adding green nodes to pool ${name}.`)
       : because('Draining', `The provider is draining the blue nodes of pool ${name}.`);
-  return { do: 'wait', why, becomes: operation.phase === swap.phase ? undefined : enter(swap.phase, watch) };
+  return { do: 'wait', why, becomes: operation.phase === status.phase ? undefined : enter(status.phase, native) };
 }
 
 const deletionReason = (name: string) =>
   because('DeletingPool', `The provider deletes the blue nodes of pool ${name}.`);
 
-/** Whoever rolls it back at the provider has a reason, so it is not begun again before a retry. */
+/** Someone who rolls the upgrade back at the provider has a reason, so it fails and starts again only with a retry. */
 const failAfterProviderRollback = ({ name }: NativeContext): UpgradeStep => ({
   do: 'fail',
   becomes: null,
   why: because('ProviderFailed', `The upgrade of pool ${name} was rolled back at the provider.`),
 });
 
-function startOrEnd(watch: NativeContext): UpgradeStep {
-  const { pool, operation, settings, name } = watch;
+function startOrEnd(native: NativeContext): UpgradeStep {
+  const { pool, operation, settings, name } = native;
   const { version } = operation;
   const why = because('ProvisioningPool', `Starting the provider's blue-green upgrade of pool ${name}.`);
   const ending = { do: 'wait', why: deletionReason(name) } as const;
@@ -75,27 +78,27 @@ function startOrEnd(watch: NativeContext): UpgradeStep {
     return operation.phase === 'Deleting' ? ending : { do: 'wait', why };
   const to = { version, batchSize: settings.drainBatchSize, batchSoakMs: settings.batchSoakMs };
   const call = { verb: 'startNative', pool, to } as const;
-  if (pool.problem && wasAccepted(watch, call))
+  if (pool.problem && wasAccepted(native, call))
     return { do: 'fail', why: explainProblem(`Pool ${name}`, pool.problem) };
-  if (pool.problem || pool.nativeStatus) return callProvider(watch, call, why);
+  if (pool.problem || pool.nativeStatus) return callProvider(native, call, why);
   if (isOlder(pool.version, version))
-    return operation.phase === 'Provisioning' ? callProvider(watch, call, why) : failAfterProviderRollback(watch);
-  if (nodesIn(watch, pool).some((node) => hasOlderKubelet(node, version))) return ending;
-  return transitionTo(null, because('PoolUpgraded', `Pool ${name} is done.`), watch);
+    return operation.phase === 'Provisioning' ? callProvider(native, call, why) : failAfterProviderRollback(native);
+  if (nodesIn(native, pool).some((node) => hasOlderKubelet(node, version))) return ending;
+  return transitionTo(null, because('PoolUpgraded', `Pool ${name} is done.`), native);
 }
 
-function decideOnBlue(watch: NativeContext): UpgradeStep {
-  const { pool, operation, name, snapshot } = watch;
+function decideOnBlue(native: NativeContext): UpgradeStep {
+  const { pool, operation, name, snapshot } = native;
   if (operation.phase === 'Deleting')
-    return callProvider(watch, { verb: 'completeNative', pool }, deletionReason(name));
+    return callProvider(native, { verb: 'completeNative', pool }, deletionReason(name));
   if (operation.phase !== 'FinalSoak')
-    return transitionTo(enter('FinalSoak', watch), because('FinalSoak', `Pool ${name} is drained.`), watch);
-  const hold = soakStep(watch) ?? awaitHealth(watch);
+    return transitionTo(enter('FinalSoak', native), because('FinalSoak', `Pool ${name} is drained.`), native);
+  const hold = soakStep(native) ?? awaitHealth(native);
   if (hold) return hold;
-  const nodes = nodesIn(watch, pool);
+  const nodes = nodesIn(native, pool);
   const blue = nodes.filter((node) => hasOlderKubelet(node, operation.version));
   const green = nodes.filter((node) => !blue.includes(node));
-  const unready = awaitNodes(green, watch);
+  const unready = awaitNodes(green, native);
   if (unready) return unready;
   // The provider gives up on a drain that a budget holds, and would delete those pods with their nodes.
   const held = occupiedNodes(blue, snapshot).map(keyOf);
@@ -103,20 +106,20 @@ function decideOnBlue(watch: NativeContext): UpgradeStep {
     const message = `The provider has left pods on ${listNames(held, held.length)}. Blue is kept until they are moved.`;
     return { do: 'stall', why: because('NodesQuarantined', message) };
   }
-  const becomes = enter('Deleting', watch);
+  const becomes = enter('Deleting', native);
   return { do: 'act', action: { verb: 'begin' }, why: deletionReason(name), becomes, gatedSince: operation.since };
 }
 
-function rollBack(watch: NativeContext): UpgradeStep {
-  const { pool, operation, name } = watch;
-  const { nativeStatus: swap } = pool;
+function rollBack(native: NativeContext): UpgradeStep {
+  const { pool, operation, name } = native;
+  const { nativeStatus: status } = pool;
   const why = because('RollingBack', `The provider rolls pool ${name} back.`);
-  if (operation.phase !== 'Returning') return transitionTo(enter('Returning', watch), why, watch);
-  if (!swap) return pool.state === 'Changing' ? { do: 'wait', why } : transitionTo(null, why, watch);
+  if (operation.phase !== 'Returning') return transitionTo(enter('Returning', native), why, native);
+  if (!status) return pool.state === 'Changing' ? { do: 'wait', why } : transitionTo(null, why, native);
   const call = { verb: 'rollBackNative', pool } as const;
-  if (swap.phase !== 'RollingBack') return callProvider(watch, call, why);
-  if (!swap.isStopped) return { do: 'wait', why };
-  return pool.problem && wasAccepted(watch, call)
+  if (status.phase !== 'RollingBack') return callProvider(native, call, why);
+  if (!status.isStopped) return { do: 'wait', why };
+  return pool.problem && wasAccepted(native, call)
     ? { do: 'fail', why: explainProblem(`Pool ${name} could not be rolled back`, pool.problem), stays: true }
-    : callProvider(watch, call, why);
+    : callProvider(native, call, why);
 }

@@ -14,53 +14,58 @@ const rollbackPhases: readonly BlueGreenPhase[] = ['Returning', 'Evacuating', 'D
 
 export const isRollbackPhase = ({ phase }: BlueGreenOperation): boolean => rollbackPhases.includes(phase);
 
-/** Open blue again, grow it if need be, drain green, delete it, and let blue scale again. */
-export function rollbackStep(swap: BlueGreenContext): UpgradeStep {
-  const { operation, blue, green, name } = swap;
+/**
+ * Returns the next step of a rollback: uncordon blue, grow it if need be, drain and delete green, and restore blue's
+ * autoscaling.
+ */
+export function rollbackStep(context: BlueGreenContext): UpgradeStep {
+  const { operation, blue, green, name } = context;
   if (!isRollbackPhase(operation))
     return transitionTo(
-      inPhase(swap, 'Returning', { quarantined: [] }),
+      inPhase(context, 'Returning', { quarantined: [] }),
       because('RollingBack', `Rolling pool ${name} back.`),
-      swap,
+      context,
     );
   if (!blue || blue.state === 'Deleting')
     return transitionTo(
-      inPhase(swap, 'Deleting'),
+      inPhase(context, 'Deleting'),
       because('DeletingPool', `Pool ${operation.pool} is gone, so green stays.`),
-      swap,
+      context,
     );
-  if (!green) return restore(swap, blue);
+  if (!green) return restore(context, blue);
   const opening = markStep(
-    nodesToMark(nodesIn(swap, blue), () => ({ marks: ['keep'] })),
+    nodesToMark(nodesIn(context, blue), () => ({ marks: ['keep'] })),
     `Opening pool ${blue.name} again.`,
   );
   if (opening) return opening;
   if (green.state === 'Deleting') return { do: 'wait', why: because('DeletingPool', `Deleting pool ${green.name}.`) };
-  return (operation.phase === 'Returning' ? grow(swap, blue, green) : undefined) ?? evacuate(swap, green);
+  return (operation.phase === 'Returning' ? grow(context, blue, green) : undefined) ?? evacuate(context, green);
 }
 
-function grow(swap: BlueGreenContext, blue: Pool, green: Pool): UpgradeStep | undefined {
+function grow(context: BlueGreenContext, blue: Pool, green: Pool): UpgradeStep | undefined {
   const why = because('GrowingPool', `Growing pool ${blue.name} to the ${green.size} nodes that ${green.name} has.`);
   const call = { verb: 'resizePool', pool: blue, size: green.size } as const;
-  if (blue.size < green.size) return callProvider(swap, call, why);
-  if (blue.size <= swap.operation.size && !wasAccepted(swap, call)) return undefined;
+  if (blue.size < green.size) return callProvider(context, call, why);
+  if (blue.size <= context.operation.size && !wasAccepted(context, call)) return undefined;
   if (blue.problem) return { do: 'fail', why: explainProblem(`Pool ${blue.name} could not be grown`, blue.problem) };
-  if (nodesIn(swap, blue).filter(isReady).length >= blue.size) return undefined;
-  return waitThenStall(swap.operation.since + swap.settings.provisionTimeoutMs, why, swap);
+  if (nodesIn(context, blue).filter(isReady).length >= blue.size) return undefined;
+  return waitThenStall(context.operation.since + context.settings.provisionTimeoutMs, why, context);
 }
 
-/** In batches as on the way there, for the load balancers' sake, but without soaks. */
-function evacuate(swap: BlueGreenContext, green: Pool): UpgradeStep {
-  const { operation, settings, snapshot, now } = swap;
-  const nodes = nodesIn(swap, green);
+/**
+ * Drains green and deletes it. The drain goes in batches like blue's, to spare the load balancers, but has no soaks.
+ */
+function evacuate(context: BlueGreenContext, green: Pool): UpgradeStep {
+  const { operation, settings, snapshot, now } = context;
+  const nodes = nodesIn(context, green);
   const closing = (each: BlueGreenOperation) => nodesToMark(nodes, (node) => ({ marks: closingMarks(node, each) }));
   const marks =
     operation.phase === 'Returning' ? undefined : markStep(closing(operation), `Cordoning pool ${green.name}.`);
   if (marks) return marks;
-  const left = undrainedNodes(operation.batch, swap);
-  const deadline = deadlineOf(operation, settings.drainTimeoutMs, swap);
+  const left = undrainedNodes(operation.batch, context);
+  const deadline = deadlineOf(operation, settings.drainTimeoutMs, context);
   const isLate = now >= deadline;
-  // Green may be what does the harm, so a node that is stuck holds up no other.
+  // Green may be the cause of the harm, so a node whose drain is stuck does not hold up the others.
   const waiting = nodes.filter((node) => !upgradeMarksOn(node).includes('leave')).map(keyOf);
   const goesOn = waiting.length > 0 && (isLate || left.every(({ state }) => state === 'Blocked'));
   if (left[0] && !goesOn) {
@@ -71,41 +76,41 @@ function evacuate(swap: BlueGreenContext, green: Pool): UpgradeStep {
   const next = left[0] && isLate ? waiting : nextBatch(nodes, operation, settings, snapshot);
   const batch = [...left.map(({ name }) => name), ...next];
   if (batch.length > 0) {
-    const becomes = inPhase(swap, 'Evacuating', { batch });
+    const becomes = inPhase(context, 'Evacuating', { batch });
     const why = because('Draining', `Draining ${listNames(batch, batch.length)}.`);
     return { do: 'act', action: { verb: 'mark', nodes: closing(becomes) }, why, becomes };
   }
-  const hold = stallOnLocalData(swap, green);
+  const hold = stallOnLocalData(context, green);
   if (hold) return hold;
   const step = callProvider(
-    swap,
+    context,
     { verb: 'deletePool', pool: green },
     because('DeletingPool', `Deleting pool ${green.name}.`),
   );
-  return operation.phase === 'Discarding' ? step : { ...step, becomes: inPhase(swap, 'Discarding') };
+  return operation.phase === 'Discarding' ? step : { ...step, becomes: inPhase(context, 'Discarding') };
 }
 
-function restore(swap: BlueGreenContext, blue: Pool): UpgradeStep {
-  const { autoscaling: bounds, failure } = swap.operation;
+function restore(context: BlueGreenContext, blue: Pool): UpgradeStep {
+  const { autoscaling: bounds, failure } = context.operation;
   // A clone that was accepted may not show yet, and must not be left behind.
   const cloning = callProvider(
-    swap,
-    { verb: 'clonePool', pool: blue, as: { ...swap.operation, name: swap.operation.green } },
-    because('RollingBack', `Rolling pool ${swap.name} back.`),
+    context,
+    { verb: 'clonePool', pool: blue, as: { ...context.operation, name: context.operation.green } },
+    because('RollingBack', `Rolling pool ${context.name} back.`),
   );
-  if (swap.operation.phase === 'Returning' && cloning.do === 'wait' && cloning.why.reason === 'RollingBack')
+  if (context.operation.phase === 'Returning' && cloning.do === 'wait' && cloning.why.reason === 'RollingBack')
     return cloning;
   const why = because('RollingBack', `Putting pool ${blue.name} back as it was.`);
-  // Bounds that blue has by now stay. The request then only takes the record of the old ones away.
+  // If blue has been given bounds meanwhile, they stay, and the call only removes the saved ones.
   const wanted = blue.autoscaling ?? bounds ?? blue.savedAutoscaling;
   if (wanted && (!blue.autoscaling || blue.savedAutoscaling))
-    return callProvider(swap, { verb: 'setAutoscaling', pool: blue, bounds: wanted }, why);
+    return callProvider(context, { verb: 'setAutoscaling', pool: blue, bounds: wanted }, why);
   const marks = markStep(
-    nodesToMark(nodesIn(swap, blue), () => ({ marks: [] })),
+    nodesToMark(nodesIn(context, blue), () => ({ marks: [] })),
     why.message,
   );
   if (marks) return marks;
-  if (!failure) return transitionTo(null, why, swap);
+  if (!failure) return transitionTo(null, why, context);
   return {
     do: 'fail',
     becomes: null,

@@ -16,13 +16,15 @@ import type { RollingOperation } from '../types.ts';
 import { hasOlderKubelet } from '../versions.ts';
 import { awaitNodes } from '../waits.ts';
 
-/** The provider replaces the nodes. Sluice asks once, and watches. */
-export function rollingStep(operation: RollingOperation, scene: UpgradeContext): UpgradeStep {
+/**
+ * Returns the next step of a rolling upgrade. The provider replaces the nodes, so Sluice asks once and then watches.
+ */
+export function rollingStep(operation: RollingOperation, context: UpgradeContext): UpgradeStep {
   const { version, image } = operation;
-  const pool = poolNamed(scene, operation.pool);
+  const pool = poolNamed(context, operation.pool);
   const ended = because('PoolUpgraded', `Pool ${operation.pool} is done.`);
-  if (!pool) return transitionTo(null, ended, scene);
-  const nodes = nodesIn(scene, pool);
+  if (!pool) return transitionTo(null, ended, context);
+  const nodes = nodesIn(context, pool);
   const current = nodes.filter((node) => isReady(node) && !hasOlderKubelet(node, version)).length;
   const why = because('RollingPool', `Rolling pool ${pool.logicalName} to ${image ?? version}.`);
   const waiting: UpgradeStep = {
@@ -30,18 +32,18 @@ export function rollingStep(operation: RollingOperation, scene: UpgradeContext):
     why: { ...why, message: `${why.message} ${current} of ${pool.size} nodes have ${version}.` },
   };
   if (pool.state === 'Changing' || pool.state === 'Deleting') return waiting;
-  // A rollback cannot undo it, and only waits for what the provider has begun.
-  if (scene.request.target.intent !== 'Deliver') return transitionTo(null, ended, scene);
+  // A rollback cannot undo this upgrade, and only waits for what the provider has begun.
+  if (context.request.target.intent !== 'Deliver') return transitionTo(null, ended, context);
 
   const call = {
     verb: 'upgradePool',
     pool,
-    to: { version, image, ...poolRuleFor(scene.request.spec, pool.logicalName).rolling },
+    to: { version, image, ...poolRuleFor(context.request.spec, pool.logicalName).rolling },
   } as const;
-  const isAccepted = wasAccepted(scene, call);
+  const isAccepted = wasAccepted(context, call);
   if (pool.problem && isAccepted) return { do: 'fail', why: explainProblem(`Pool ${pool.logicalName}`, pool.problem) };
   const hasTarget = !isOlder(pool.version, version) && (image === undefined || pool.image?.name === image);
-  if (!hasTarget || pool.problem || (current < nodes.length && !isAccepted)) return callProvider(scene, call, why);
+  if (!hasTarget || pool.problem || (current < nodes.length && !isAccepted)) return callProvider(context, call, why);
   if (nodes.some((node) => isReady(node) && hasOlderKubelet(node, version))) return waiting;
-  return awaitNodes(nodes, scene) ?? transitionTo(null, ended, scene);
+  return awaitNodes(nodes, context) ?? transitionTo(null, ended, context);
 }

@@ -27,14 +27,14 @@ const kubeletSkew = 3;
 function unmanagedNodeFindings(goal: string, { inventory, snapshot }: ClusterState): Finding[] {
   if (inventory.pools.length === 0) return [];
   const pooled = new Set(inventory.pools.flatMap((pool) => nodesOfPool(pool, snapshot.nodes)));
-  const strays = snapshot.nodes.filter(
+  const unmanaged = snapshot.nodes.filter(
     (node) =>
       !pooled.has(node) &&
       node.metadata.labels?.['node-role.kubernetes.io/control-plane'] === undefined &&
       hasOlderKubelet(node, goal),
   );
-  const tooOld = strays.filter((node) => minorOf(goal) - minorOf(kubeletOf(node) ?? goal) > kubeletSkew);
-  const names = (nodes: typeof strays) => listNames(nodes.map(keyOf), nodes.length);
+  const tooOld = unmanaged.filter((node) => minorOf(goal) - minorOf(kubeletOf(node) ?? goal) > kubeletSkew);
+  const names = (nodes: typeof unmanaged) => listNames(nodes.map(keyOf), nodes.length);
   if (tooOld.length > 0)
     return [
       blocker(
@@ -42,8 +42,8 @@ function unmanagedNodeFindings(goal: string, { inventory, snapshot }: ClusterSta
         `${names(tooOld)} are in no pool, and would be more than ${kubeletSkew} minors behind ${goal}. Upgrade them first.`,
       ),
     ];
-  const message = `These nodes are in none of the provider's pools, and are not upgraded: ${names(strays)}.`;
-  return strays.length > 0 ? [{ severity: 'Warning', code: 'UnmanagedNodes', message }] : [];
+  const message = `These nodes are in none of the provider's pools, and are not upgraded: ${names(unmanaged)}.`;
+  return unmanaged.length > 0 ? [{ severity: 'Warning', code: 'UnmanagedNodes', message }] : [];
 }
 
 function skewFindings(
@@ -69,12 +69,15 @@ function unknownPools({ nodePools = [] }: UpgradeSpec, { inventory: { pools } }:
   return unknown.length > 0 && known.length > 0 ? [{ severity: 'Warning', code: 'PoolNotFound', message }] : [];
 }
 
-/** All of preflight that follows from the provider's inventory and a snapshot. Empty if there is nothing to do. */
+/**
+ * Returns the preflight's findings that need only the inventory and a snapshot. There are none if nothing is to be
+ * upgraded.
+ */
 export function clusterFindings(
   { wish, pinned, spec }: { wish: RequestedVersion; pinned: PinnedVersions; spec: UpgradeSpec },
-  sight: ClusterState,
+  context: ClusterState,
 ): Finding[] {
-  const { inventory, snapshot } = sight;
+  const { inventory, snapshot } = context;
   const { version: current } = inventory.controlPlane;
   const goal = goalOf(wish, pinned, current);
   if (!goal) {
@@ -99,10 +102,10 @@ export function clusterFindings(
     ...inventory.findings,
     ...skewFindings(
       hops.flatMap((hop) => hop ?? []),
-      sight,
+      context,
     ),
-    ...unmanagedNodeFindings(goal, sight),
-    ...unknownPools(spec, sight),
-    ...poolFindings(due, spec, sight),
+    ...unmanagedNodeFindings(goal, context),
+    ...unknownPools(spec, context),
+    ...poolFindings(due, spec, context),
   ];
 }

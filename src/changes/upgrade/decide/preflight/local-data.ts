@@ -5,12 +5,14 @@ import { claimsStoredOn, writableHostPaths } from '../../../../nodes/drain/decid
 import type { Snapshot } from '../../../../nodes/scheduling/snapshot/snapshot.ts';
 import type { Pool } from '../../../../providers/contract/pools.ts';
 
-const wayOut = 'Move the data, or accept its loss with acknowledge: [LocalData].';
+const advice = 'Move the data, or accept its loss with acknowledge: [LocalData].';
 
 const others = (count: number, noun: string, { logicalName }: Pool): string =>
   count > 0 ? ` The same holds for ${counted(count, `more ${noun}`)} of pool ${logicalName}.` : '';
 
-/** Blockers for the data that would be deleted with these nodes. A pod that has ended counts, since its files remain. */
+/**
+ * Returns blockers for the data that would be deleted with these nodes. A finished pod counts, since its files remain.
+ */
 export function diskDataFindings(pool: Pool, nodes: readonly Node[], snapshot: Snapshot): Finding[] {
   const names = new Set(nodes.map(keyOf));
   const [pod, ...pods] = snapshot.pods.filter(
@@ -19,7 +21,7 @@ export function diskDataFindings(pool: Pool, nodes: readonly Node[], snapshot: S
   const [claim, ...claims] = claimsStoredOn(nodes, snapshot);
   const findings: Finding[] = [];
   const block = (object: string, loss: string) =>
-    findings.push({ severity: 'Blocker', code: 'LocalData', object, message: `${loss} ${wayOut}` });
+    findings.push({ severity: 'Blocker', code: 'LocalData', object, message: `${loss} ${advice}` });
   if (pod) {
     const paths = writableHostPaths(pod);
     const loss = `${keyOf(pod)} can write to the hostPath ${listNames(paths, paths.length)}, whose data would be lost with node ${pod.spec.nodeName}.`;
@@ -32,7 +34,7 @@ export function diskDataFindings(pool: Pool, nodes: readonly Node[], snapshot: S
   return findings;
 }
 
-/** An emptyDir goes with its pod whenever that is replaced, so an upgrade only warns of it. */
+/** An emptyDir is lost whenever its pod is replaced, so an upgrade only warns of it. */
 export function emptyDirFindings(pool: Pool, going: readonly Pod[]): Finding[] {
   const [pod, ...pods] = going.filter(({ spec }) => spec.volumes?.some(({ emptyDir }) => emptyDir));
   if (!pod) return [];

@@ -16,14 +16,14 @@ import { upgradeDrainFilters } from '../pools/batches.ts';
 import { type DuePool, nodesOfPool } from '../versions.ts';
 import { diskDataFindings, emptyDirFindings } from './local-data.ts';
 
-/** The first blocker, as the reason why the cluster stalls. */
+/** Returns the first blocker that is not acknowledged, as the reason why the cluster stalls. */
 export function blockerIn(findings: readonly Finding[], spec: UpgradeSpec): Reason | undefined {
   const [first, ...others] = acknowledged(findings, spec).filter(({ severity }) => severity === 'Blocker');
   const more = others.length > 0 ? ` sluice plan shows ${counted(others.length, 'more blocker')}.` : '';
   return first && because(first.code, first.message + more);
 }
 
-/** A pool in its cluster. */
+/** A pool, with its nodes and the cluster around it. */
 interface PoolContext {
   readonly pool: Pool;
   readonly nodes: readonly Node[];
@@ -50,7 +50,7 @@ function labelsAskedFor({ nodeSelector = {}, affinity }: PodSpec): [string, stri
   return [...Object.entries(nodeSelector), ...required];
 }
 
-/** By workload, or by pod where there is none: the label by which it asks for the pool's present name. */
+/** Returns the workloads and bare pods that select the pool by its present name, each with the label that it uses. */
 function tiedToName({ pool, nodes, snapshot, workloads }: PoolContext): Map<string, string> {
   const isName = ([key, value]: [string, string]) =>
     pool.nameLabels.includes(key) &&
@@ -64,7 +64,10 @@ function tiedToName({ pool, nodes, snapshot, workloads }: PoolContext): Map<stri
   );
 }
 
-/** Green has a node for each of blue's, in the same zone. The rest of the cluster may have to give up its own. */
+/**
+ * Models green as a new node for each of blue's, in the same zone. Other pools are left out, since they may be upgraded
+ * too.
+ */
 const greenNodes = ({ pool, nodes }: PoolContext): Node[] =>
   nodes.map((node, index) => {
     const clone = cloneNode(node, `${pool.name}-green-${index}`);
@@ -75,7 +78,10 @@ const greenNodes = ({ pool, nodes }: PoolContext): Node[] =>
     };
   });
 
-/** Every node is replaced by a new one like it, and meanwhile pods may go to other pools. */
+/**
+ * Models the nodes of a rolling upgrade: a new node for each of the pool's, and those of other pools, where pods may
+ * also go.
+ */
 function nodesAfterRoll({ pool, nodes, snapshot }: PoolContext): Node[] {
   const own = new Set(nodes);
   const successors = nodes.map((node, index) => cloneNode(node, `${pool.name}-new-${index}`));
@@ -112,10 +118,10 @@ function nativeFinding(pool: Pool, settings: BlueGreenSettings): Finding {
   return blocker('StrategyUnsupported', objectOf(pool), message);
 }
 
-function blueGreenFindings(site: PoolContext, replaced: readonly Pod[], settings: BlueGreenSettings): Finding[] {
-  const { pool, nodes, workloads } = site;
+function blueGreenFindings(poolContext: PoolContext, replaced: readonly Pod[], settings: BlueGreenSettings): Finding[] {
+  const { pool, nodes, workloads } = poolContext;
   const owned = `${pool.managedBy} owns pool ${pool.name}, and would put it back. Use Rolling${pool.hasNativeBlueGreen ? ' or NativeBlueGreen' : ''} for it.`;
-  const tied = tiedToName(site);
+  const tied = tiedToName(poolContext);
   const free = replaced.filter((pod) => !tied.has(workloads.of(pod)?.name ?? ''));
   return [
     ...(pool.managedBy ? [blocker('PoolOwnedElsewhere', objectOf(pool), owned)] : []),
@@ -126,13 +132,13 @@ function blueGreenFindings(site: PoolContext, replaced: readonly Pod[], settings
         `${workload} asks for ${label}, and green will have another name. Select a label of your own.`,
       ),
     ),
-    ...placementFindings(free, greenNodes(site), site),
+    ...placementFindings(free, greenNodes(poolContext), poolContext),
     costOf(pool, Math.max(pool.size, nodes.length), settings),
   ];
 }
 
-function findingsOf(site: PoolContext, spec: UpgradeSpec, now: number): Finding[] {
-  const { pool, nodes, snapshot } = site;
+function findingsOf(poolContext: PoolContext, spec: UpgradeSpec, now: number): Finding[] {
+  const { pool, nodes, snapshot } = poolContext;
   const { strategy, blueGreen } = poolRuleFor(spec, pool.logicalName);
   const settings = blueGreenOf(blueGreen);
   const drain = predictDrain(
@@ -147,15 +153,15 @@ function findingsOf(site: PoolContext, spec: UpgradeSpec, now: number): Finding[
     ...diskDataFindings(pool, nodes, snapshot),
     ...emptyDirFindings(pool, drain.going),
   ];
-  if (strategy === 'BlueGreen') return [...ofDrain, ...blueGreenFindings(site, drain.replaced, settings)];
+  if (strategy === 'BlueGreen') return [...ofDrain, ...blueGreenFindings(poolContext, drain.replaced, settings)];
   return [
     ...ofDrain,
-    ...placementFindings(drain.replaced, nodesAfterRoll(site), site),
+    ...placementFindings(drain.replaced, nodesAfterRoll(poolContext), poolContext),
     ...(strategy === 'NativeBlueGreen' ? [nativeFinding(pool, settings)] : rollingFindings(pool)),
   ];
 }
 
-/** What would stop or slow the upgrade of these pools. A budget over several is named once. */
+/** Returns what would stop or slow the upgrade of these pools. A budget that spans several pools is reported once. */
 export function poolFindings(
   due: readonly DuePool[],
   spec: UpgradeSpec,
@@ -163,8 +169,8 @@ export function poolFindings(
 ): Finding[] {
   const workloads = new Workloads(snapshot);
   const all = due.flatMap((each) => {
-    const site = { pool: each.pool, nodes: nodesOfPool(each.pool, snapshot.nodes), snapshot, workloads };
-    return [...imageFindings(each), ...findingsOf(site, spec, now)];
+    const poolContext = { pool: each.pool, nodes: nodesOfPool(each.pool, snapshot.nodes), snapshot, workloads };
+    return [...imageFindings(each), ...findingsOf(poolContext, spec, now)];
   });
   return [...new Map(all.map((each) => [`${each.severity} ${each.message}`, each])).values()];
 }

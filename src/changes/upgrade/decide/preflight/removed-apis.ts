@@ -1,4 +1,4 @@
-/** By minor, the versions of built-in kinds that it no longer serves. `*` is every kind of that version. */
+/** The versions of built-in kinds that each minor stops serving. `*` stands for every kind of that version. */
 const removals: Readonly<Record<number, Readonly<Record<string, string>>>> = {
   16: {
     'extensions/v1beta1': 'DaemonSet Deployment NetworkPolicy PodSecurityPolicy ReplicaSet',
@@ -33,7 +33,7 @@ const removals: Readonly<Record<number, Readonly<Record<string, string>>>> = {
   37: { 'networking.k8s.io/v1beta1': 'IPAddress ServiceCIDR', 'storage.k8s.io/v1beta1': 'VolumeAttributesClass' },
 };
 
-/** The first minor that does not serve a kind at this version. */
+/** Returns the first minor that does not serve a kind at this version. */
 export function removedIn(apiVersion: string, kind: string): number | undefined {
   const found = Object.entries(removals).find(([, kinds]) =>
     kinds[apiVersion]?.split(' ').some((each) => each === '*' || each === kind),
@@ -42,12 +42,14 @@ export function removedIn(apiVersion: string, kind: string): number | undefined 
 }
 
 export interface RequestedApi {
-  /** As kubectl takes it: `flowschemas.v1beta3.flowcontrol.apiserver.k8s.io`. */
+  /** The resource as kubectl takes it, such as `flowschemas.v1beta3.flowcontrol.apiserver.k8s.io`. */
   readonly resource: string;
   readonly removedIn: number;
 }
 
-/** The deprecated APIs with a date of removal that an API server has been asked for since it started. */
+/**
+ * Returns the deprecated APIs that an API server has been asked for since it started, if their removal is scheduled.
+ */
 export function requestedApisIn(metrics: string): RequestedApi[] {
   const series = [...metrics.matchAll(/^apiserver_requested_deprecated_apis\{(.*)\} 1$/gm)];
   const all = series.flatMap(([, labels = '']) => {
