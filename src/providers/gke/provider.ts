@@ -154,9 +154,9 @@ export class Gke implements ClusterProvider {
 
     rollBack: async (pool, { signal }) => {
       const { found, operations, name } = await this.#pool(pool, signal);
-      const swap = nativeStatusOf(found, operations);
-      if (!swap || (swap.phase === 'RollingBack' && !swap.isStopped)) return;
-      if (swap.phase === 'Deleting')
+      const status = nativeStatusOf(found, operations);
+      if (!status || (status.phase === 'RollingBack' && !status.isStopped)) return;
+      if (status.phase === 'Deleting')
         throw providerRefusal(`GKE has begun to delete the old nodes of pool ${pool.name}`);
       // GKE rolls back only what has stopped.
       const operation = operations.ofPool(pool.name);

@@ -97,7 +97,7 @@ describe.each(Object.keys(cases))('%s', (type) => {
   });
 });
 
-test('configuration whose status is normally never written is not worth a remark', () => {
+test('configuration whose status is normally never written gets no message', () => {
   const verdictOn = (type) => judged(type, { status: undefined });
   expect(verdictOn('monitoring.coreos.com/v1 PrometheusRule')).toEqual({ state: 'NotJudged' });
   expect(verdictOn('monitoring.coreos.com/v1 ThanosRuler').message).toContain('no controller');

@@ -16,7 +16,7 @@ function objectsOf(owner, pods, { replicas = 3, status } = {}) {
 }
 
 /** For an upgrade that began at minute 60. */
-const ailments = (before, after) =>
+const unhealthyWorkloads = (before, after) =>
   unhealthyWorkloadsSince({ at: at(60), ...upgradeBaselineOf(before, at(55)) }, after);
 
 test.for([
@@ -27,7 +27,7 @@ test.for([
   ['DaemonSet', 'failed on some nodes, and gets more such', '+0 -10', '+0 -10 -70 -70', []],
   ['DaemonSet', 'failed on one node, and now on all', '+0 +0 -10', '-70 -75 -10', [75]],
 ])('a %s that %s', ([kind, , before, after, minutes]) => {
-  const found = ailments(objectsOf(`${kind}/web`, before), objectsOf(`${kind}/web`, after));
+  const found = unhealthyWorkloads(objectsOf(`${kind}/web`, before), objectsOf(`${kind}/web`, after));
   expect(found.map(({ since }) => since)).toEqual(minutes.map(at));
 });
 
@@ -35,8 +35,8 @@ test('a Deployment whose pods are refused is ailing though it has none, unless t
   const message = 'violates PodSecurity "restricted:latest"';
   const conditions = [{ type: 'ReplicaFailure', status: 'True', message, lastTransitionTime: timestamp(70) }];
   const refused = objectsOf('Deployment/web', '', { status: { conditions } });
-  expect(ailments(objectsOf('Deployment/web', '+0 +0 +0'), refused)).toMatchObject([
+  expect(unhealthyWorkloads(objectsOf('Deployment/web', '+0 +0 +0'), refused)).toMatchObject([
     { since: at(70), message: `Deployment shop/web has 0 ready pods of 3: it cannot create pods: ${message}` },
   ]);
-  expect(ailments(refused, refused)).toEqual([]);
+  expect(unhealthyWorkloads(refused, refused)).toEqual([]);
 });

@@ -23,8 +23,8 @@ async function fleetWithWidget(stage = {}) {
     },
     /** All that would bring a person to look. */
     async alarms() {
-      const { world } = fleet.controller;
-      const { unreachable, changes } = await measure(fleet.runtime, new Census({ world, onChange() {} }));
+      const { cache } = fleet.controller;
+      const { unreachable, changes } = await measure(fleet.runtime, new Census({ cache, onChange() {} }));
       const needs = (await attention(fleet.runtime)).items.filter(({ need }) => need !== 'NotDriven');
       const shown = JSON.stringify([await fleet.status(), await fleet.store.audit.list({ limit: 1000 })]);
       return [
@@ -40,7 +40,7 @@ async function fleetWithWidget(stage = {}) {
 
 test('an API server that is away for its own upgrade alarms nobody, about any change', async () => {
   const fleet = await fleetWithWidget({ skipUnavailableAfter: '2m' });
-  await fleet.wish({ version: '1.34.3' });
+  await fleet.upgradeTo({ version: '1.34.3' });
   await fleet.run('1m');
   fleet.setAnswering(false);
   await fleet.edit({ version: '2' });
@@ -64,7 +64,7 @@ test('an API server that is away for its own upgrade alarms nobody, about any ch
 
 test('requests that fail while the API server restarts, though its probe passes, stall nothing', async () => {
   const fleet = await fleetWithWidget();
-  await fleet.wish({ version: '1.34.3' });
+  await fleet.upgradeTo({ version: '1.34.3' });
   await fleet.run('1m');
   await fleet.edit({ version: '2' });
   fleet.clusters.get('a').change({ reachable: false });
@@ -76,7 +76,7 @@ test('requests that fail while the API server restarts, though its probe passes,
 
 test('an API server that stays away for over 30 minutes is unreachable, and blocks its stage', async () => {
   const fleet = await fleetWithWidget();
-  await fleet.wish({ version: '1.34.3' });
+  await fleet.upgradeTo({ version: '1.34.3' });
   await fleet.run('1m');
   fleet.setAnswering(false);
   await runAndSend(fleet, '29m');
@@ -90,7 +90,7 @@ test('an API server that stays away for over 30 minutes is unreachable, and bloc
 
 test('an API server that goes away while only nodes are upgraded is unreachable at once', async () => {
   const fleet = await fleetWithWidget();
-  await fleet.wish({ version: '1.34.3' });
+  await fleet.upgradeTo({ version: '1.34.3' });
   await fleet.run('15m');
   fleet.setAnswering(false);
   await runAndSend(fleet, '1m');

@@ -1,6 +1,6 @@
 // A node that never becomes Ready must not leave an upgrade counted as moving.
 import { expect, test } from 'vitest';
-import { rollbackStep } from '../../../src/changes/upgrade/decide/pools/rollback.ts';
+import { blueGreenRollbackStep } from '../../../src/changes/upgrade/decide/pools/rollback.ts';
 import { assembleSnapshot } from '../../../src/nodes/scheduling/snapshot/snapshot.ts';
 import { fleetOf, untilWebIsEvicted } from '../../support/simulation/fleet/by-hand.ts';
 import { minutes } from '../../support/simulation/fleet/files.ts';
@@ -56,7 +56,7 @@ test.for([
   [30, 'stall'],
 ])('%i minutes into a rollback whose grown blue gets no nodes, it is time to %s', ([minute, expected]) => {
   const pool = (name) => ({ name, state: 'Ready', size: 3, nodes: { label: 'pool', value: name } });
-  const step = rollbackStep({
+  const step = blueGreenRollbackStep({
     operation: { phase: 'Returning', size: 2, since: 0 },
     settings: { provisionTimeoutMs: minutes(30) },
     blue: pool('blue'),

@@ -26,13 +26,13 @@ export class TaintObserver implements Observer {
   async observe(request: TaintRequest, wake: () => void): Promise<Snapshot> {
     const { watches } = await this.#context.connections.of(request.cluster);
     this.#watches = watches;
-    const seen = request.finished && (await watchSnapshot(watches, `${this.#id} glance`, wake, restingSources));
+    const seen = request.finished && (await watchSnapshot(watches, `${this.#id} at rest`, wake, restingSources));
     if (!seen || !isAtRest(request, seen)) return watchSnapshot(watches, this.#id, wake);
     watches.unfollow(this.#id);
     return seen;
   }
 
   stop(): void {
-    for (const follower of [this.#id, `${this.#id} glance`]) this.#watches?.unfollow(follower);
+    for (const follower of [this.#id, `${this.#id} at rest`]) this.#watches?.unfollow(follower);
   }
 }

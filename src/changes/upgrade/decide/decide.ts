@@ -173,7 +173,7 @@ function stateOf(checkpoint: UpgradeCheckpoint) {
 }
 
 /** Returns the cluster's position in its stage: whether its control plane is done, and whether its pools have begun. */
-function standingOf({ request, checkpoint, inventory }: UpgradeContext) {
+function stagePositionOf({ request, checkpoint, inventory }: UpgradeContext) {
   const { controlPlane, hasBegunPools } = checkpoint;
   const start = startOf(checkpoint, request);
   const { version } = inventory.controlPlane;
@@ -189,10 +189,10 @@ function decisionOf(
   { rereadAt, cluster }: UpgradeObservation,
 ): UpgradeDecision {
   const { request, inventory } = context;
-  const standing = standingOf(context);
+  const position = stagePositionOf(context);
   const common = {
     ...stateOf(checkpoint),
-    ...standing,
+    ...position,
     impact,
     checkpoint,
     hasBaseline: true,
@@ -210,7 +210,7 @@ function decisionOf(
   const { why } = step;
   if (step.do === 'fail') return { ...common, outcome: 'failed', why, stays: step.stays };
   if (step.do === 'act') {
-    const hasBegunPools = standing.half !== undefined || undefined;
+    const hasBegunPools = position.half !== undefined || undefined;
     return {
       ...common,
       outcome: 'act',
@@ -234,7 +234,7 @@ function decisionOf(
     request.held ? undefined : healthDeadline(context),
     why.until ? Date.parse(why.until) : undefined,
   );
-  const gatedSince = standing.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
+  const gatedSince = position.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
   const waiting = { ...common, why, gatedSince, wakeAt };
   return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
 }

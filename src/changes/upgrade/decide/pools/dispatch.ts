@@ -10,7 +10,7 @@ import { awaitHealth } from '../waits.ts';
 import { currentSettingsOf } from './batches.ts';
 import { blueGreenStep } from './blue-green.ts';
 import { nativeBlueGreenStep } from './native-blue-green.ts';
-import { isRollbackPhase, rollbackStep } from './rollback.ts';
+import { blueGreenRollbackStep, isRollbackPhase } from './rollback.ts';
 import { rollingStep } from './rolling.ts';
 
 /** Returns the next step of a pool whose upgrade is under way. */
@@ -28,7 +28,9 @@ export function poolStep(name: string, operation: PoolOperation, context: Upgrad
     settings: currentSettingsOf(name, operation, context.request.spec),
   };
   const isCalledOff = context.request.target.intent !== 'Deliver' && operation.phase !== 'Deleting';
-  return isCalledOff || isRollbackPhase(operation) ? rollbackStep(blueGreenContext) : blueGreenStep(blueGreenContext);
+  return isCalledOff || isRollbackPhase(operation)
+    ? blueGreenRollbackStep(blueGreenContext)
+    : blueGreenStep(blueGreenContext);
 }
 
 /**

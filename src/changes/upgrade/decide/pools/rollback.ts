@@ -18,7 +18,7 @@ export const isRollbackPhase = ({ phase }: BlueGreenOperation): boolean => rollb
  * Returns the next step of a rollback: uncordon blue, grow it if need be, drain and delete green, and restore blue's
  * autoscaling.
  */
-export function rollbackStep(context: BlueGreenContext): UpgradeStep {
+export function blueGreenRollbackStep(context: BlueGreenContext): UpgradeStep {
   const { operation, blue, green, name } = context;
   if (!isRollbackPhase(operation))
     return transitionTo(
