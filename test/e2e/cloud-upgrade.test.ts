@@ -17,14 +17,14 @@ const scalingOf = {
 };
 
 test.for(cloudNames)('%s: a pool moves to green and back, reached by the identity in the cloud alone', async (name) => {
-  const { cloud, app, space, nodes, wish, finalSoak } = await managedCluster(fleet, name);
+  const { cloud, app, space, nodes, upgradeTo, finalSoak } = await managedCluster(fleet, name);
   const state = async () => ({
     nodes: (await nodes()).map(shapeOf),
     pools: [...cloud.pools].map(([pool, fields]) => [pool, scalingOf[name](fields)]),
   });
   const original = await state();
   const blue = original.nodes.map((node) => node.name);
-  wish({ nodePools: [blueGreen({ finalSoak: '1h' })] });
+  upgradeTo({ nodePools: [blueGreen({ finalSoak: '1h' })] });
   const running = space.sluice('run -f fleet');
   await finalSoak(blue);
 

@@ -18,7 +18,7 @@ test('three stages go from 1.33 to 1.34: no budget broken, no node ahead of its 
   const apps = await Promise.all(names.map((name) => fleet.guarded(name)));
   const nodePools = [{ names: ['system'], rolling: { maxSurge: 1, maxUnavailable: 0 } }, blueGreen()];
   space.write('fleet/sequence.yaml', sequence({ dev: { soak: '5s' } }));
-  space.wish({ sequence: 'standard', nodePools });
+  space.upgradeTo({ sequence: 'standard', nodePools });
   await fleet.kubectl('ope-1', ['get', 'validatingadmissionpolicies.v1beta1.admissionregistration.k8s.io']);
   const { findings, differences } = await space.json('plan -f fleet');
   expect(differences).toMatchObject([
@@ -60,7 +60,7 @@ test('three stages go from 1.33 to 1.34: no budget broken, no node ahead of its 
     .poll(() => space.said('ope-1'), { interval: 3000, timeout: 200_000 })
     .toMatchObject({ state: 'Stalled', reason: 'RemovedApiInUse' });
   expect(await serverVersion('ope-1')).toBe('v1.33.4');
-  space.wish({ sequence: 'standard', nodePools, acknowledge: ['RemovedApiInUse'] });
+  space.upgradeTo({ sequence: 'standard', nodePools, acknowledge: ['RemovedApiInUse'] });
   await space.expecting(0, 'apply -f fleet');
   await expect.poll(() => events).toContain('ope-1 nodes done');
   await expect.poll(() => space.said('ope-1')).toMatchObject({ state: 'Done', revision: 1 });
@@ -97,7 +97,7 @@ describe('a blue-green pool goes back as it was', () => {
     await fleet.kubectl('dev-1', ['cordon', (await fleet.nodes('dev-1'))[0].metadata.name]);
     const original = await before();
     const space = fleet.workspace('dev-1');
-    space.wish({ nodePools: [blueGreen({ finalSoak: '1h' })] });
+    space.upgradeTo({ nodePools: [blueGreen({ finalSoak: '1h' })] });
     const running = space.sluice('run -f fleet');
     await expect.poll(() => space.said().catch(() => {}), { interval: 1000 }).toMatchObject({ reason: 'FinalSoak' });
 
@@ -124,7 +124,7 @@ describe('a blue-green pool goes back as it was', () => {
     const app = await fleet.guarded('dev-1', { tag: 'crash-on-1.34' });
     const original = await before();
     const space = fleet.workspace('dev-1');
-    space.wish({ timeout: '5s', nodePools: [blueGreen()] });
+    space.upgradeTo({ timeout: '5s', nodePools: [blueGreen()] });
     const { all } = await space.expecting(1, 'run -f fleet');
     expect(all).toContain(`Deployment default/${app.app} has 2 ready pods of 3`);
     await expect.poll(before).toEqual(original);
@@ -143,7 +143,7 @@ describe('a blue-green pool goes back as it was', () => {
       (_, node) => node?.spec.unschedulable && cordons.push(node.metadata.name),
     );
     const space = fleet.workspace('dev-1');
-    space.wish({ onFailure: 'Halt', nodePools: [blueGreen()] });
+    space.upgradeTo({ onFailure: 'Halt', nodePools: [blueGreen()] });
     await space.expecting(1, 'run -f fleet');
     expect(await space.said()).toMatchObject({ state: 'Failed', reason: 'NoCapacity' });
     expect(await before()).toEqual(original);
@@ -161,7 +161,7 @@ test('a hostPath holds a pool until its loss is acknowledged, and a store that i
   const app = await fleet.guarded('dev-1', { replicas: 1, pod });
   const blue = app.serving();
   const space = fleet.workspace('dev-1');
-  space.wish({ nodePools: [blueGreen()] });
+  space.upgradeTo({ nodePools: [blueGreen()] });
   expect((await space.expecting(1, 'plan -f fleet')).all).toContain('can write to the hostPath /var/lib/shop');
   const running = space.sluice('run -f fleet');
   await expect.poll(() => space.said().catch(() => {}), { interval: 1000 }).toMatchObject({ reason: 'LocalData' });
@@ -170,7 +170,7 @@ test('a hostPath holds a pool until its loss is acknowledged, and a store that i
   expect([app.serving(), await fleet.poolNames('dev-1')]).toEqual([blue, ['dev-1-workers']]);
 
   // The process dies as soon as blue is frozen, which is before green has any bounds.
-  space.wish({ nodePools: [blueGreen()], acknowledge: ['LocalData'] });
+  space.upgradeTo({ nodePools: [blueGreen()], acknowledge: ['LocalData'] });
   const doomed = space.sluice('run -f fleet');
   await fleet.watch('management', { path: fleet.api.path('MachineDeployment') }, (_, each) => {
     if (each?.metadata.name === 'dev-1-workers' && !isAutoscaled(each)) doomed.kill('SIGKILL');

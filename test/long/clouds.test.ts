@@ -19,8 +19,8 @@ const verbs = ({ writes }) => writes.map(({ method, path }) => path.split(':')[1
 test.for(cloudNames)(
   '%s: killed while green is being created, Sluice goes on with that one to the end',
   async (name) => {
-    const { cloud, app, space, nodes, wish } = await managedCluster(fleet, name);
-    wish({ nodePools: [blueGreen()] });
+    const { cloud, app, space, nodes, upgradeTo } = await managedCluster(fleet, name);
+    upgradeTo({ nodePools: [blueGreen()] });
     const add = cloud.machines.add.bind(cloud.machines);
     const running = space.sluice('run -f fleet');
     cloud.machines.add = async (...args) => {
@@ -40,7 +40,7 @@ test.for(cloudNames)(
 
 describe("GKE's own blue-green", () => {
   test('is rolled back when a gate fails, and completed once it passes', async () => {
-    const { cloud, app, space, nodes, wish } = await managedCluster(fleet, 'gke');
+    const { cloud, app, space, nodes, upgradeTo } = await managedCluster(fleet, 'gke');
     cloud.pools.get('workers').config.resourceLabels = { 'goog-terraform-provisioned': 'true' };
     const original = (await nodes()).map(shapeOf);
     let dislikesGreen = true;
@@ -49,7 +49,7 @@ describe("GKE's own blue-green", () => {
       response.writeHead(dislikesGreen && isOnGreen ? 500 : 200).end('{}');
     });
     const gates = [{ name: 'smoke', http: { url: gate.url }, interval: '1s' }];
-    wish(
+    upgradeTo(
       { sequence: 'gated', nodePools: [native({ finalSoak: '3s' })] },
       resource('Sequence', 'gated', { stages: [{ name: 'all', gates }] }),
     );
@@ -65,9 +65,9 @@ describe("GKE's own blue-green", () => {
   });
 
   test('is rolled back by hand from its soak', async () => {
-    const { cloud, app, space, nodes, wish, finalSoak } = await managedCluster(fleet, 'gke');
+    const { cloud, app, space, nodes, upgradeTo, finalSoak } = await managedCluster(fleet, 'gke');
     const original = (await nodes()).map(shapeOf);
-    wish({ nodePools: [native({ finalSoak: '1h' })] });
+    upgradeTo({ nodePools: [native({ finalSoak: '1h' })] });
     const running = space.sluice('run -f fleet');
     await finalSoak(original.map(({ name }) => name));
     expect(minors(await nodes()).sort()).toEqual(['v1.33', 'v1.33', 'v1.34', 'v1.34']);
@@ -82,9 +82,9 @@ describe("GKE's own blue-green", () => {
 });
 
 test('AKS refuses NativeBlueGreen by name, and plan tells how to turn its own upgrades off', async () => {
-  const { cloud, space, wish } = await managedCluster(fleet, 'aks');
+  const { cloud, space, upgradeTo } = await managedCluster(fleet, 'aks');
   cloud.cluster.autoUpgradeProfile = { upgradeChannel: 'stable' };
-  wish({ nodePools: [native()] });
+  upgradeTo({ nodePools: [native()] });
   const { findings } = await space.json('plan -f fleet');
   expect(findings.filter(({ severity }) => severity === 'Blocker')).toMatchObject([
     { code: 'ProviderAutoUpgrade', message: expect.stringContaining('--auto-upgrade-channel none') },
@@ -94,7 +94,7 @@ test('AKS refuses NativeBlueGreen by name, and plan tells how to turn its own up
 });
 
 test('a GKE cluster without an endpoint is read through the Connect Gateway', async () => {
-  const { cloud, space, wish } = await managedCluster(fleet, 'gke');
+  const { cloud, space, upgradeTo } = await managedCluster(fleet, 'gke');
   const prefix = '/v1/projects/123/locations/global/gkeMemberships/shop';
   const { access } = await fleet.connections.to({ context: 'dev-1' });
   const gateway = await frontOf(access, (token, path) => token === cloud.token && path.split(prefix)[1]);
@@ -102,7 +102,7 @@ test('a GKE cluster without an endpoint is read through the Connect Gateway', as
   Object.assign(cloud.cluster, { endpoint: '', fleet: { membership } });
   const connection = { provider: true, connectGateway: true };
   space.write('fleet/clusters.yaml', resource('Cluster', 'shop', { connection, provider: cloud.spec }));
-  wish({});
+  upgradeTo({});
   const env = {
     CLOUDSDK_API_ENDPOINT_OVERRIDES_CONNECTGATEWAY: gateway.server,
     NODE_EXTRA_CA_CERTS: space.write('gateway.pem', Buffer.from(gateway.ca, 'base64')),
@@ -111,8 +111,8 @@ test('a GKE cluster without an endpoint is read through the Connect Gateway', as
 });
 
 test('plan blocks on a permission that the cloud denies, and waits out throttling', async () => {
-  const { cloud, space, wish } = await managedCluster(fleet, 'gke');
-  wish({});
+  const { cloud, space, upgradeTo } = await managedCluster(fleet, 'gke');
+  upgradeTo({});
   Object.assign(cloud, { forbidden: /instanceGroupManagers/, throttles: 2 });
   const { findings } = await space.json('plan -f fleet');
   expect(findings.filter(({ severity }) => severity !== 'Info')).toMatchObject([

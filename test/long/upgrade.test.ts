@@ -67,8 +67,8 @@ test('kill -9 in each phase, there and back, makes no second green pool and leav
       app.serving().every((name) => green().some((node) => node.name === name)) && leaving(blue()) === 3,
   };
   const space = fleet.workspace('dev-1');
-  const wish = (finalSoak) => space.wish({ nodePools: [blueGreen({ batchSoak: '1s', finalSoak })] });
-  wish('1h');
+  const upgradeTo = (finalSoak) => space.upgradeTo({ nodePools: [blueGreen({ batchSoak: '1s', finalSoak })] });
+  upgradeTo('1h');
   await space.expecting(0, 'apply -f fleet');
   await killWhen(space, () => controlPlanes.get({ namespace: 'fleet', name: 'dev-1' }).spec.version === 'v1.34.3');
   for (const isThere of Object.values(forward)) await killWhen(space, isThere);
@@ -84,7 +84,7 @@ test('kill -9 in each phase, there and back, makes no second green pool and leav
   expect([(await fleet.nodes('dev-1')).map(shapeOf), greens.size]).toEqual([original, 1]);
   expect(pools.items().map(({ metadata }) => metadata.annotations)).toEqual([autoscaled(1, 9).annotations]);
 
-  space.wish({ version: '1.34.3', nodePools: [blueGreen()] });
+  space.upgradeTo({ version: '1.34.3', nodePools: [blueGreen()] });
   await space.expecting(0, 'apply -f fleet');
   await killWhen(
     space,
@@ -100,7 +100,7 @@ test('an impossible budget stops the cluster; acknowledged, it times out with bo
   const app = await fleet.guarded('dev-1', { replicas: 2, budget: { maxUnavailable: 0 } });
   const space = fleet.workspace('dev-1');
   const nodePools = [blueGreen({ drainTimeout: '2s' })];
-  space.wish({ nodePools });
+  space.upgradeTo({ nodePools });
   expect((await space.expecting(1, 'plan -f fleet')).stderr).toContain(`The budget default/${app.app}`);
   await space.expecting(3, 'run -f fleet');
   expect([await space.said(), await fleet.poolNames('dev-1')]).toMatchObject([
@@ -108,7 +108,7 @@ test('an impossible budget stops the cluster; acknowledged, it times out with bo
     ['dev-1-workers'],
   ]);
 
-  space.wish({ nodePools, acknowledge: ['BudgetAllowsNoDisruption'] });
+  space.upgradeTo({ nodePools, acknowledge: ['BudgetAllowsNoDisruption'] });
   await space.expecting(1, 'run -f fleet');
   expect(await space.said()).toMatchObject({
     state: 'Failed',
@@ -118,7 +118,7 @@ test('an impossible budget stops the cluster; acknowledged, it times out with bo
   expect([(await fleet.poolNames('dev-1')).length, app.least()]).toEqual([2, 2]);
 
   await fleet.kubectl('dev-1', ['patch', 'pdb', app.app, '-p', '{"spec":{"maxUnavailable":1}}']);
-  space.wish({ nodePools: [blueGreen()] });
+  space.upgradeTo({ nodePools: [blueGreen()] });
   await space.expecting(0, 'retry upgrade/kubernetes');
   await space.expecting(0, 'run -f fleet');
   await isUpgraded(2);
@@ -141,7 +141,7 @@ test('an undrainable node is quarantined, the others go on, and blue is kept unt
   const stuck = await fleet.guarded('dev-1', { replicas: 1, budget: { maxUnavailable: 0 }, pod: { affinity } });
   const other = await fleet.guarded('dev-1');
   const space = fleet.workspace('dev-1');
-  space.wish({ nodePools: [blueGreen({ drainTimeout: '8s', undrainableNodeBehavior: 'Quarantine' })] });
+  space.upgradeTo({ nodePools: [blueGreen({ drainTimeout: '8s', undrainableNodeBehavior: 'Quarantine' })] });
   await startReplica(space);
   await space.expecting(0, 'apply -f fleet');
   await reaches(space, { state: 'Stalled', reason: 'NodesQuarantined' });
@@ -161,7 +161,7 @@ test('a node that joins blue midway is cordoned and drained, through a pause, an
   await fleet.resetPools('dev-1', { workers: 2 });
   const app = await fleet.guarded('dev-1');
   const space = fleet.workspace('dev-1');
-  space.wish({ nodePools: [blueGreen({ batchSoak: '1h', finalSoak: '1h' })] });
+  space.upgradeTo({ nodePools: [blueGreen({ batchSoak: '1h', finalSoak: '1h' })] });
   await startReplica(space);
   await space.expecting(0, 'apply -f fleet');
   await reaches(space, { reason: 'BatchSoak' });
@@ -188,7 +188,7 @@ test('a node that joins blue midway is cordoned and drained, through a pause, an
   });
   expect(guest.serving()).toEqual([late]);
 
-  space.wish({ nodePools: [blueGreen({ finalSoak: '1h' })] });
+  space.upgradeTo({ nodePools: [blueGreen({ finalSoak: '1h' })] });
   await space.expecting(0, 'apply -f fleet');
   await space.expecting(0, 'resume upgrade/kubernetes');
   await reaches(space, { reason: 'FinalSoak' });
@@ -217,7 +217,7 @@ test('a gate that fails after a batch rolls the pool back, and blue grows to wha
     condition: "object.data.is == 'fine'",
   };
   const space = fleet.workspace('dev-1');
-  space.wish({ gates: [gate], nodePools: [blueGreen({ batchSoak: '1h' })] });
+  space.upgradeTo({ gates: [gate], nodePools: [blueGreen({ batchSoak: '1h' })] });
   await space.expecting(0, 'apply -f fleet');
   const running = space.sluice('run');
   await reaches(space, { reason: 'BatchSoak' });
@@ -251,7 +251,7 @@ test("green gets a TaintPolicy's taints, and the policy can take them off again"
       .flatMap(({ version, labels, taints }) =>
         version === 'v1.34.3' && labels['node.cluster.x-k8s.io/pool'] === 'workers' ? [taints] : [],
       );
-  space.wish({ nodePools: [{ names: ['workers'], ...blueGreen({ finalSoak: '1h' }) }] });
+  space.upgradeTo({ nodePools: [{ names: ['workers'], ...blueGreen({ finalSoak: '1h' }) }] });
   const running = space.sluice('run -f fleet');
   await reaches(space, { reason: 'FinalSoak' });
   expect(await taintsOfGreen()).toEqual([[taint], [taint]]);
@@ -273,7 +273,7 @@ test('a topology goes from 1.33 to 1.34 through its Cluster alone, one pool in p
   await expect.poll(() => versions('int-1')).toHaveLength(4);
   const app = await fleet.guarded('int-1');
   const space = fleet.workspace('int-1');
-  space.wish({ version: undefined, channel: 'Rapid', nodePools: [{ names: ['system'] }, blueGreen()] });
+  space.upgradeTo({ version: undefined, channel: 'Rapid', nodePools: [{ names: ['system'] }, blueGreen()] });
   await space.expecting(0, 'run -f fleet');
   const [{ spec }] = (await api.list('Cluster')).filter(({ metadata }) => metadata.name === 'int-1');
   expect(
@@ -296,7 +296,7 @@ test('a rollback takes a broken pod from under its budget, goes past a bare pod,
   const single = await fleet.guarded('dev-1', { replicas: 1, tag: 'crash-on-1.34', pod });
   const web = await fleet.guarded('dev-1', { pod });
   const space = fleet.workspace('dev-1');
-  space.wish({ timeout: '1h', nodePools: [blueGreen({ drainBatchSize: 1, finalSoak: '1h' })] });
+  space.upgradeTo({ timeout: '1h', nodePools: [blueGreen({ drainBatchSize: 1, finalSoak: '1h' })] });
   await startReplica(space);
   await space.expecting(0, 'apply -f fleet');
   await expect.poll(single.serving).toEqual([]);
@@ -327,7 +327,7 @@ test('plan shows the revision that a channel is about to make', async () => {
   await fleet.resetPools('dev-1', {});
   await fleet.annotate('dev-1', 'sluice.dev/versions=v1.34.3');
   const space = fleet.workspace('dev-1');
-  space.wish({ version: undefined, channel: 'Rapid' });
+  space.upgradeTo({ version: undefined, channel: 'Rapid' });
   await space.expecting(0, 'run -f fleet');
   expect((await space.json('plan -f fleet')).differences).toEqual([]);
   await fleet.annotate('dev-1', 'sluice.dev/versions=v1.34.3,v1.34.9');

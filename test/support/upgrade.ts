@@ -85,7 +85,7 @@ export async function startUpgradeFleet({ clusters, version }) {
       space.write('fleet/clusters.yaml', ...names.map((name) => cluster(name, { provider: providerOf(name) })));
       return {
         ...space,
-        wish: (spec) => space.write('fleet/upgrade.yaml', upgrade(spec)),
+        upgradeTo: (spec) => space.write('fleet/upgrade.yaml', upgrade(spec)),
         said: async (name = names[0]) =>
           (await space.json('status upgrade/kubernetes')).rollouts[0]?.stages
             .flatMap((stage) => stage.clusters)

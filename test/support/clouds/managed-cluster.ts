@@ -32,7 +32,7 @@ export async function managedCluster(fleet, name) {
     app,
     space,
     nodes: () => fleet.nodes(context),
-    wish: (spec, ...more) => space.write('fleet/upgrade.yaml', upgrade(spec), ...more),
+    upgradeTo: (spec, ...more) => space.write('fleet/upgrade.yaml', upgrade(spec), ...more),
     /** Resolves once the workload has left these nodes, and Sluice has come to the soak before their deletion. */
     async finalSoak(blue) {
       await expect.poll(() => app.serving().map((node) => blue.includes(node))).toEqual([false, false, false]);

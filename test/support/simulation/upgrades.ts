@@ -163,7 +163,7 @@ export async function simulateUpgrade({
   const members = entries.map(([name, { maintenancePolicy }]) => simulation.cluster(name, { maintenancePolicy }));
   await simulation.apply(...resources, ...members, sequenceOf(stages));
   return Object.assign(simulation, {
-    wish: (spec) =>
+    upgradeTo: (spec) =>
       simulation.apply(resource('ClusterUpgrade', 'k', { clusterSelector: {}, sequence: 'standard', ...spec })),
     send: (name, request) => simulation.control(name, { change: 'upgrade/k', ...request }),
   });

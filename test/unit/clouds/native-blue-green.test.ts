@@ -32,7 +32,7 @@ function next(phase, pool, { intent = 'Deliver', asks = {}, pods = [], finalSoak
     'workers',
     { strategy: 'NativeBlueGreen', pool: 'workers', version, phase, since: 1 },
     {
-      job: { id: 'upgrade/kubernetes/shop', spec: { nodePools }, target: { intent } },
+      request: { id: 'upgrade/kubernetes/shop', spec: { nodePools }, target: { intent } },
       checkpoint: { asks },
       inventory: {
         pools: [{ name: 'workers', state: 'Ready', version: old, nodes: { label: 'pool', value: 'workers' }, ...pool }],

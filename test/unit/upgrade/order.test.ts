@@ -5,7 +5,7 @@ import { durationOf } from '../../../src/operations/status/timetable.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
 import { resource } from '../../support/workspace.ts';
 
-const swap = (settings) => ({ strategy: 'BlueGreen', blueGreen: { drainBatchSize: 1, ...settings } });
+const blueGreenRule = (settings) => ({ strategy: 'BlueGreen', blueGreen: { drainBatchSize: 1, ...settings } });
 
 test.for([
   [undefined, '1h', 80],
@@ -16,7 +16,7 @@ test.for([
   async ([soakFrom, soak, opens]) => {
     const stages = { dev: { soak, maxConcurrency: 1 }, ope: {} };
     const fleet = await simulateUpgrade({ clusters: { 'dev-1': {}, 'dev-2': {}, 'ope-1': {} }, stages });
-    await fleet.wish({ version: '1.34', soakFrom });
+    await fleet.upgradeTo({ version: '1.34', soakFrom });
     await fleet.run('5h');
     const withoutNames = fleet.log.map((line) => line.replace(/dev-\d/, 'dev'));
     expect(withoutNames).toEqual([
@@ -37,7 +37,7 @@ test("pools do not wait for a peer whose nodes another change holds, which may b
   await fleet.apply(resource('ClusterUpgrade', 'other', onB));
   await fleet.run('1m');
   await fleet.control('pause', { change: 'upgrade/other' });
-  await fleet.wish({ version: '1.34' });
+  await fleet.upgradeTo({ version: '1.34' });
   await fleet.run('1h');
   expect(fleet.log).toEqual(['0 b control plane 1.33.9', '1 a control plane 1.34.3', '11 a roll workers 1.34.3']);
 });
@@ -48,7 +48,7 @@ test('minors are crossed one at a time, and a pool is brought up before it would
     offered,
     clusters: { a: { version: '1.30.1', maxSkew: 2 }, b: { version: '1.33.9' } },
   });
-  await fleet.wish({ version: '1.33' });
+  await fleet.upgradeTo({ version: '1.33' });
   await fleet.run('5h');
   expect(fleet.log).toEqual([
     '0 a control plane 1.31.7',
@@ -61,7 +61,7 @@ test('minors are crossed one at a time, and a pool is brought up before it would
 
 test('a minor on the way that is not offered stalls the cluster before anything is done', async () => {
   const fleet = await simulateUpgrade({ offered: ['1.34.3'], clusters: { a: { version: '1.32.1' } } });
-  await fleet.wish({ version: '1.34' });
+  await fleet.upgradeTo({ version: '1.34' });
   await fleet.run('1h');
   expect([fleet.log, (await fleet.rollout()).cluster.a]).toMatchObject([
     [],
@@ -73,7 +73,10 @@ test('entries go in order and their pools side by side, with a soak after each b
   const fleet = await simulateUpgrade({
     clusters: { a: { version: '1.34.3', pools: { web: '1.33.4', db: '1.33.4', sys: '1.33.4', x: '1.33.4' } } },
   });
-  await fleet.wish({ version: '1.34', nodePools: [{ names: ['sys'] }, { names: ['web', 'db'], ...swap() }] });
+  await fleet.upgradeTo({
+    version: '1.34',
+    nodePools: [{ names: ['sys'] }, { names: ['web', 'db'], ...blueGreenRule() }],
+  });
   await fleet.run('5h');
   expect(fleet.log.toSorted((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10) || a.localeCompare(b))).toEqual([
     '0 a roll sys 1.34.3',
@@ -88,9 +91,9 @@ test('entries go in order and their pools side by side, with a soak after each b
 test('a pool under way keeps its strategy and version through an edit and a newer revision', async () => {
   const offered = ['1.34.3', '1.34.5'];
   const fleet = await simulateUpgrade({ offered, clusters: { a: { version: '1.34.3', pools: { web: '1.33.4' } } } });
-  await fleet.wish({ version: '1.34.3', nodePools: [swap({ batchSoak: '0s' })] });
+  await fleet.upgradeTo({ version: '1.34.3', nodePools: [blueGreenRule({ batchSoak: '0s' })] });
   await fleet.run('30m');
-  await fleet.wish({ version: '1.34.5' });
+  await fleet.upgradeTo({ version: '1.34.5' });
   await fleet.run('5h');
   expect(fleet.log).toEqual([
     '0 a clone web 1.34.3',
@@ -104,7 +107,7 @@ test('cancel keeps both pools until a rollback, and deleting the upgrade takes g
   const pools = { version: '1.34.3', pools: { web: '1.33.4' } };
   for (const end of [(fleet) => fleet.send('rollback'), (fleet) => fleet.delete('upgrade', 'k')]) {
     const fleet = await simulateUpgrade({ clusters: { a: pools } });
-    await fleet.wish({ version: '1.34', nodePools: [swap()] });
+    await fleet.upgradeTo({ version: '1.34', nodePools: [blueGreenRule()] });
     await fleet.run('30m');
     await fleet.send('cancel');
     await fleet.run('570m');
@@ -132,7 +135,7 @@ test.for([
     resources,
     clusters: { a: { maintenancePolicy: 'shop' } },
   });
-  await fleet.wish({ version });
+  await fleet.upgradeTo({ version });
   await fleet.run('2d');
   expect(fleet.log.map((line) => line.replace(' a ', ' ').replace(/( workers)? 1\..*/, ''))).toEqual(expected);
 });
@@ -143,7 +146,7 @@ test('a channel makes a revision when the offer moves, and it waits for the one 
     clusters: { a: {} },
     stages: { all: { soak: '3h' } },
   });
-  await fleet.wish({ channel: 'Stable' });
+  await fleet.upgradeTo({ channel: 'Stable' });
   await fleet.run('30m');
   fleet.offered = ['1.33.5', '1.34.3', '1.35.0'];
   await fleet.run('2d');
@@ -159,7 +162,7 @@ test('a channel makes a revision when the offer moves, and it waits for the one 
 test('a gate without an answer holds the next batch, and one that fails takes green away', async () => {
   const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3', pools: { web: '1.33.4' } } } });
   const gates = [{ name: 'errors', http: { url: 'http://127.0.0.1/' }, failureLimit: 0 }];
-  await fleet.wish({ version: '1.34', gates, nodePools: [swap()] });
+  await fleet.upgradeTo({ version: '1.34', gates, nodePools: [blueGreenRule()] });
   await fleet.run('30m');
   fleet.clusters.get('a').gate = 'Inconclusive';
   await fleet.run('5h');
@@ -175,7 +178,7 @@ test('a gate without an answer holds the next batch, and one that fails takes gr
 
 test('a control plane that something else has upgraded since is reported', async () => {
   const fleet = await simulateUpgrade({ clusters: { a: {} } });
-  await fleet.wish({ version: '1.34' });
+  await fleet.upgradeTo({ version: '1.34' });
   await fleet.run('1h');
   fleet.estates.a.controlPlane.version = '1.35.1';
   fleet.estates.a.wake();
@@ -185,7 +188,7 @@ test('a control plane that something else has upgraded since is reported', async
 
 test('a cluster that had nothing to do says nothing about how long an upgrade takes', async () => {
   const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3' } } });
-  await fleet.wish({ version: '1.34', nodePools: [swap()] });
+  await fleet.upgradeTo({ version: '1.34', nodePools: [blueGreenRule()] });
   await fleet.run('1h');
   const cache = await readCache(fleet.runtime);
   expect((await fleet.rollout()).state).toBe('Done');
@@ -194,7 +197,7 @@ test('a cluster that had nothing to do says nothing about how long an upgrade ta
 
 test('deleting a cluster in the middle of an upgrade says what that strands', async () => {
   const fleet = await simulateUpgrade({ clusters: { a: { version: '1.34.3', pools: { web: '1.33.4' } } } });
-  await fleet.wish({ version: '1.34', nodePools: [swap()] });
+  await fleet.upgradeTo({ version: '1.34', nodePools: [blueGreenRule()] });
   await fleet.run('30m');
   const { findings } = await deleteResource(fleet.runtime, { kind: 'cluster', name: 'a' });
   expect(findings).toMatchObject([{ code: 'WorkStranded', cluster: 'a' }]);
@@ -202,7 +205,7 @@ test('deleting a cluster in the middle of an upgrade says what that strands', as
 
 test('a channel that is retried after a rollback delivers the revision that was rolled back, not its first', async () => {
   const fleet = await simulateUpgrade({ offered: ['1.33.4'], clusters: { a: {} } });
-  await fleet.wish({ channel: 'Rapid', nodePools: [swap()] });
+  await fleet.upgradeTo({ channel: 'Rapid', nodePools: [blueGreenRule()] });
   await fleet.run('10m');
   fleet.offered = ['1.33.4', '1.34.3'];
   await fleet.run('70m');

@@ -35,17 +35,17 @@ test.for([
 describe('the settings of a pool', () => {
   const parse = (rule) =>
     upgradeKind.authored.spec.safeParse({ clusterSelector: {}, version: '1.34', nodePools: [rule].flat() });
-  const swap = (blueGreen) => ({ strategy: 'BlueGreen', blueGreen });
+  const blueGreenRule = (blueGreen) => ({ strategy: 'BlueGreen', blueGreen });
 
   test.for([
-    [swap({ drainBatchSize: 0 }), 'from 1'],
-    [swap({ drainBatchSize: '0%' }), 'from 1'],
-    [swap({ drainTimeout: '0s' }), 'longer than zero'],
-    [swap({ drainTimeout: '24h1s' }), 'at most 24h'],
-    [swap({ batchSoak: '25h' }), 'at most 24h'],
-    [swap({ finalSoak: '8d' }), 'at most 7d'],
-    [swap({ finalSoak: '1h', finalSoakDurationInMinutes: 60 }), 'says the same as finalSoak'],
-    [swap({ maxBlockedNodes: 2 }), 'needs undrainableNodeBehavior'],
+    [blueGreenRule({ drainBatchSize: 0 }), 'from 1'],
+    [blueGreenRule({ drainBatchSize: '0%' }), 'from 1'],
+    [blueGreenRule({ drainTimeout: '0s' }), 'longer than zero'],
+    [blueGreenRule({ drainTimeout: '24h1s' }), 'at most 24h'],
+    [blueGreenRule({ batchSoak: '25h' }), 'at most 24h'],
+    [blueGreenRule({ finalSoak: '8d' }), 'at most 7d'],
+    [blueGreenRule({ finalSoak: '1h', finalSoakDurationInMinutes: 60 }), 'says the same as finalSoak'],
+    [blueGreenRule({ maxBlockedNodes: 2 }), 'needs undrainableNodeBehavior'],
     [{ strategy: 'BlueGreen', rolling: { maxUnavailable: 1 } }, 'cannot be used with BlueGreen'],
     [{ blueGreen: {} }, 'needs strategy: BlueGreen'],
     [{ rolling: { maxSurge: 0, maxUnavailable: '0%' } }, 'cannot both be zero'],
@@ -56,7 +56,7 @@ describe('the settings of a pool', () => {
 
   test("may be in AKS's spelling", async () => {
     const { data } = parse(
-      swap({ drainTimeoutInMinutes: 1440, batchSoakDurationInMinutes: 0, finalSoakDurationInMinutes: 90 }),
+      blueGreenRule({ drainTimeoutInMinutes: 1440, batchSoakDurationInMinutes: 0, finalSoakDurationInMinutes: 90 }),
     );
     const resolved = await upgradeKind.authored.readFiles(data);
     expect(upgradeKind.type.spec.parse(resolved).nodePools[0].blueGreen).toEqual({
