@@ -33,7 +33,7 @@ const layers = {
   importers: ['system', 'yaml', 'calendar', 'kube', 'helm', 'providers', 'changes', 'load', 'sources', 'operations'],
   onboarding: ['system', 'yaml', 'engine', 'store', 'changes', 'kube', 'providers'],
   notifications: ['system', 'engine', 'gates', 'store'],
-  worker: ['system', 'engine', 'changes'],
+  worker: ['system', 'engine', 'store', 'changes'],
   controller: [
     'system',
     'calendar',

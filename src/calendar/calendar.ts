@@ -4,10 +4,11 @@ import { byStart, contains, day, type Span, without } from './spans.ts';
 import { midnightOf, type WallTime } from './zone.ts';
 
 /** What a piece of work does to a cluster, which decides the exclusions that apply. Addons are `Workloads`. */
-export type Impact = 'Workloads' | 'ControlPlanePatch' | 'NodeUpgrade' | 'MinorUpgrade';
+export const impacts = ['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'] as const;
+export type Impact = (typeof impacts)[number];
 
 const excludedBy: Record<ExclusionScope, readonly Impact[]> = {
-  All: ['Workloads', 'ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'],
+  All: impacts,
   NoMinorOrNodeUpgrades: ['NodeUpgrade', 'MinorUpgrade'],
   NoMinorUpgrades: ['MinorUpgrade'],
 };

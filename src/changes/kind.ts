@@ -7,50 +7,57 @@ import { suggest } from '../model/reporting/wording.ts';
 import type { ChangeId, ChangeSpec } from '../model/resources/change.ts';
 import type { InputUse } from '../model/resources/inputs.ts';
 import type { FieldPath } from '../model/resources/resource.ts';
+import type { Artifact } from '../model/resources/rollout.ts';
 import type { SecretKeyRef, SecretReader } from '../model/resources/secret.ts';
 import type { Driver, DriverContext } from './driver.ts';
 
 export interface LocalDocument {
   readonly value: unknown;
-  /** Where a part of it was written, for a message. */
+  /** Returns the file and line at which a part of the document was written, for a message. */
   placeOf(path: FieldPath): string;
 }
 
 /**
- * Files beside the one being loaded. `at` is where in the spec the path stands. What cannot be read is reported
- * there and gives undefined, so that loading goes on and finds the other mistakes too.
+ * Reads the files beside the one being loaded. `at` is the field of the spec that holds the path. A file that cannot be
+ * read is reported at that field and gives undefined, so that loading goes on and finds the other mistakes too.
  */
 export interface LocalFiles {
   mapping(path: string, at: FieldPath): Promise<Record<string, unknown> | undefined>;
   /** Turns a folder or a .tgz into content, and gives its digest. */
   bundle(path: string, at: FieldPath, rules: { mustHave: string; ignoreFile?: string }): Promise<string | undefined>;
-  /** What a file or a folder declares, or what Kustomize builds from it. */
+  /** Returns the objects that a file or a folder declares, or that Kustomize builds from it. */
   documents(path: string, at: FieldPath): Promise<{ documents: LocalDocument[]; isKustomized: boolean } | undefined>;
   /** Turns JSON into content, and gives its digest. */
   keep(value: unknown): string;
-  /** One key of a ConfigMap among the files being loaded. */
+  /** Returns one key of a ConfigMap that is among the files being loaded. */
   configMapText(ref: { name: string; key: string }, at: FieldPath): string | undefined;
   configMapMapping(ref: { name: string; key: string }, at: FieldPath): Record<string, unknown> | undefined;
-  /** Turns a variable into a Secret of the resource's own, since it may be one. */
+  /** Turns an environment variable into a Secret that belongs to the resource, since its value may be secret. */
   secretFromEnvironment(variable: string, at: FieldPath): SecretKeyRef | undefined;
   report(at: FieldPath, message: string): void;
 }
 
-/** A kind of change, without its driver: light enough for every command to load. */
+/** A kind of change, without its driver. Every command loads it, so it must stay light. */
 export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unknown> extends KindDefinition<Spec> {
-  /** The spec as files may have it, with local inputs, and how those become stored content. */
+  /**
+   * The spec as files may have it, with paths of local files, and the function that turns those into stored content.
+   */
   readonly authored?: {
     readonly spec: z.ZodType<Authored>;
     readFiles(spec: Authored, files: LocalFiles): Promise<Spec>;
   };
-  /** For a kind whose content is rendered from Secrets or labels. An edit of those is rolled out as a revision is. */
+  /**
+   * A kind whose content is rendered from Secrets or labels sets this. An edit of those is rolled out as a revision is.
+   */
   readonly inputs?: {
     usesOf(content: unknown, secrets: SecretReader): Promise<InputUse[]>;
     onSecretChange(spec: Spec): 'Staged' | 'Immediate';
   };
-  /** What `status` should keep in sight of a change, given the clusters that it selects. */
+  /** Lists what a revision's resolved content delivers. The list is stored in its Rollouts. */
+  artifactsOf?(content: unknown): Artifact[];
+  /** Returns the findings that `status` should keep showing for a change, given the clusters that it selects. */
   reminders?(spec: Spec, clusters: readonly Labelled[]): Finding[];
-  /** How often to freeze it again although it has not been edited, because it follows something that moves. */
+  /** Returns how often to resolve an unedited change again, if it follows something that moves, such as a channel. */
   renewalMs?(spec: Spec): number | undefined;
   /** Set if the spec has a list `manifests` in the Addon's form. The data of Secrets in it is then stored apart. */
   readonly hasManifests?: boolean;
@@ -59,7 +66,7 @@ export interface ChangeKind<Spec extends ChangeSpec = ChangeSpec, Authored = unk
   loadDriver(context: DriverContext): Promise<Driver<Spec>>;
 }
 
-/** Takes `addon/policy` apart. */
+/** Splits an id such as `addon/policy` into its kind and its name. Throws InvalidInput. */
 export function parseChangeId(kinds: readonly ChangeKind[], id: ChangeId): { kind: ChangeKind; name: string } {
   const prefixes = kinds.map(({ prefix }) => prefix);
   const [prefix = '', name, ...rest] = id.split('/');

@@ -1,9 +1,9 @@
-/** Watches one change on one cluster, from one turn to the next. */
+/** Watches one change on one cluster, from one reconciliation to the next. */
 export interface Observer {
   stop(): void;
 }
 
-/** A driver's observers: one for each job that it has observed, until it forgets that job. */
+/** Holds a driver's observers: one for each request id that it has observed, until it forgets that id. */
 export class Observers<Own extends Observer> {
   readonly #create: (requestId: string) => Own;
   readonly #byRequest = new Map<string, Own>();

@@ -12,24 +12,27 @@ import type { Store, StoreEvent } from '../store/contract.ts';
 import type { Clock } from '../system/clock.ts';
 import type { CheckGate } from '../worker/gate-checks.ts';
 import { Permits } from '../worker/permits.ts';
+import { RequestLoader } from '../worker/requests.ts';
+import { migrateArtifacts } from './changes/migrate-artifacts.ts';
 import { reconcileChange } from './changes/reconciler.ts';
-import { type LinkWork, reconcileLink } from './clusters/connections.ts';
+import { type ConnectionOptions, reconcileConnection } from './clusters/connections.ts';
 import { ClusterReconciler, type Probe } from './clusters/reconciler.ts';
 import { CredentialReconciler } from './credentials/reconciler.ts';
-import { DeliveryTurn, type DeliveryWork } from './deliveries/reconciler.ts';
-import { DeliveryRequests, deliveryKey, parseDeliveryKey } from './deliveries/requests.ts';
-import { Retries } from './deliveries/retry-filter.ts';
-import { LastLooks } from './deliveries/unchanged-deliveries.ts';
-import { NotificationReconciler, type NotificationWork } from './notifications/reconciler.ts';
-import { ProjectionReconciler, type ProjectionWork } from './projections/reconciler.ts';
+import { outdatedContent } from './deliveries/assignments.ts';
+import { DeliveryReconciler, type DeliveryReconcilerOptions } from './deliveries/reconciler.ts';
+import { RetryFilter } from './deliveries/retry-filter.ts';
+import { UnchangedDeliveries } from './deliveries/unchanged-deliveries.ts';
+import { NotificationReconciler, type NotificationReconcilerOptions } from './notifications/reconciler.ts';
+import { ProjectionReconciler, type ProjectionReconcilerOptions } from './projections/reconciler.ts';
 import { EditTimer } from './revisions/inputs/edit-timer.ts';
 import { lacksRollouts } from './revisions/open.ts';
 import { RevisionReconciler } from './revisions/reconciler.ts';
 import { CachedClient } from './runtime/cached-client.ts';
+import { deliveryKey, parseDeliveryKey } from './runtime/delivery-key.ts';
 import { EventRecorder } from './runtime/event-recorder.ts';
 import { type QueueName, Triggers } from './runtime/triggers.ts';
 import { type Urgency, urgencyOfChange, urgencyOfDelivery } from './runtime/urgency.ts';
-import { type QueueOptions, WorkQueue } from './runtime/work-queue.ts';
+import { WorkQueue, type WorkQueueOptions } from './runtime/work-queue.ts';
 
 export interface ControllerOptions {
   readonly store: Store;
@@ -37,29 +40,30 @@ export interface ControllerOptions {
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
   readonly probe: Probe;
-  readonly reread?: DeliveryWork['reread'];
-  readonly renewCredential?: LinkWork['renewCredential'];
-  readonly release?: LinkWork['release'];
+  readonly reread?: DeliveryReconcilerOptions['reread'];
+  readonly renewCredential?: ConnectionOptions['renewCredential'];
+  readonly release?: ConnectionOptions['release'];
   readonly checkGate: CheckGate;
-  /** For projecting maintenance policies into clusters. */
-  readonly connections: ProjectionWork['connections'];
+  /** The connections through which maintenance policies are projected into clusters. */
+  readonly connections: ProjectionReconcilerOptions['connections'];
   readonly env: NodeJS.ProcessEnv;
   readonly onboarder?: Onboarder;
-  readonly courier: NotificationWork['courier'];
-  /** Work on this cluster alone. No rollout advances. */
+  readonly courier: NotificationReconcilerOptions['courier'];
+  /** When this is set, the controller works on this cluster alone, and no rollout advances. */
   readonly only?: string;
   /** How many clusters are written to at once, over all changes. Urgent work has a reserve beyond it. */
   readonly maxActions: number;
-  /** How long the objects of one commit may take to arrive. Default none. */
+  /** How long the objects of one commit may take to arrive. The default is no time at all. */
   readonly settleMs?: number;
   onEvent?(event: AuditEvent): void;
-  /** Told of errors after which the work is tried again. */
+  /** This is called with each error after which the work is tried again. */
   onError(subject: string, error: unknown): void;
 }
 
 /**
- * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on several queues,
- * which are separate so that a slow download or a silent cluster delays nothing else. Its caller holds the lock.
+ * Joins the store, the engine and the drivers. Store events, drivers' watches and timers put keys on one work queue for
+ * each reconciler. The queues are separate so that a slow download or a silent cluster delays nothing else. The caller
+ * must hold the store's lock.
  */
 export class Controller {
   readonly cache: Cache;
@@ -70,7 +74,7 @@ export class Controller {
   readonly #cachedClient: CachedClient;
   readonly #recorder: EventRecorder;
   readonly #credentials: CredentialReconciler;
-  readonly #deliveryWork: DeliveryWork;
+  readonly #deliveryOptions: DeliveryReconcilerOptions;
   readonly #queues: Record<QueueName, WorkQueue>;
   readonly #triggers: Triggers;
   readonly #revisions: RevisionReconciler;
@@ -79,7 +83,7 @@ export class Controller {
   constructor(options: ControllerOptions) {
     const { store, clock, kinds, probe } = options;
     const { signal } = this.#stopping;
-    // Every request in flight listens to it.
+    // Every request in flight listens to this signal.
     setMaxListeners(0, signal);
     this.#options = options;
     this.cache = new Cache(kinds, {
@@ -87,9 +91,9 @@ export class Controller {
       settleMs: options.settleMs,
       onChange: ({ id }) => this.#queues.changes.add(id),
     });
-    const lastLooks = new LastLooks(this.cache);
+    const unchangedDeliveries = new UnchangedDeliveries(this.cache);
     const wake = (key: string): void => {
-      lastLooks.forget(key);
+      unchangedDeliveries.forget(key);
       this.#queues.deliveries.add(key);
     };
     this.#triggers = new Triggers(this.cache, (queue, key) =>
@@ -105,31 +109,33 @@ export class Controller {
     const projections = new ProjectionReconciler({ ...shared, connections: options.connections, env: options.env });
     const doubt = (cluster: string): void => this.#triggers.doubt(cluster);
     this.#credentials = new CredentialReconciler({ ...options, ...shared, doubt });
-    this.#deliveryWork = {
+    this.#deliveryOptions = {
       ...shared,
       checkGate: options.checkGate,
       reread: options.reread,
-      jobs: new DeliveryRequests(this.cache, store),
-      lastLooks,
+      requests: new RequestLoader(store),
+      unchangedDeliveries,
       permits: new Permits(options.maxActions, wake),
-      retries: new Retries(),
+      retryFilter: new RetryFilter(),
       wakerOf: (key) => () => wake(key),
       doubt,
     };
     const isInUse = (cluster: string): boolean =>
       this.cache.views().some(({ id }) => this.#queues.deliveries.isHandling(deliveryKey(id, cluster)));
-    const linkWork = { ...options, cache: this.cache, signal, isInUse, doubt };
+    const connectionOptions = { ...options, cache: this.cache, signal, isInUse, doubt };
     this.#queues = {
       clusters: this.#queue(
         256,
         (name) => clusters.reconcile(name).finally(() => this.#queues.projections.add(name)),
         (name) => this.#urgencyOfCluster(name),
       ),
-      links: this.#queue(256, (name) => reconcileLink(name, linkWork)),
+      connections: this.#queue(256, (name) => reconcileConnection(name, connectionOptions)),
       credentials: this.#queue(8, (name) => this.#credentials.reconcile(name)),
       projections: this.#queue(16, (name) => projections.reconcile(name)),
-      pauses: this.#queue(16, (name) => clusters.notePause(name).finally(() => this.#queues.projections.add(name))),
-      onboarding: this.#queue(16, (name) => clusters.noteOnboarding(name)),
+      pauses: this.#queue(16, (name) =>
+        clusters.reconcilePause(name).finally(() => this.#queues.projections.add(name)),
+      ),
+      onboarding: this.#queue(16, (name) => clusters.reconcileOnboarding(name)),
       revisions: this.#queue(4, (id) => this.#reconcileRevisions(this.cache.view(id))),
       changes: this.#queue(
         16,
@@ -144,30 +150,31 @@ export class Controller {
     };
   }
 
-  /** Resolves once the stored state has been read. Nothing is decided before that. */
+  /** Starts the controller. Resolves once the stored state has been read, before which nothing is decided. */
   async start(): Promise<void> {
     const { store, kinds } = this.#options;
     const types = [...coreTypes, ...kinds.map(({ type }) => type)];
     this.cache.setTime(this.#options.clock.now());
     await store.watch(types, (event) => this.#receive(event), this.#stopping.signal);
+    await migrateArtifacts(this.#cachedClient, kinds);
     for (const id of this.#editTimer.start()) this.#queues.revisions.add(id);
     for (const queue of Object.values(this.#queues)) queue.start();
     if (this.#options.only === undefined) this.notifications.start();
   }
 
-  /** No write is begun after this call. Resolves when all that was running has ended. */
+  /** Stops the controller, which begins no write after this call. Resolves when all that was running has ended. */
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all([...Object.values(this.#queues), this.notifications].map((each) => each.stop()));
   }
 
   /** Begins no more work, and gives the receivers of notifications up to `ms` to take what they are owed. */
-  windDown(ms: number, signal: AbortSignal): Promise<void> {
+  drain(ms: number, signal: AbortSignal): Promise<void> {
     for (const queue of Object.values(this.#queues)) void queue.stop();
     return this.notifications.flush(ms, signal);
   }
 
-  /** Nothing is being done or waiting in line, except perhaps a probe. */
+  /** Whether nothing is being reconciled or waiting in a queue, except perhaps the probe of a cluster. */
   get idle(): boolean {
     return Object.values(this.#queues).every((queue) => queue.idle || queue === this.#queues.clusters);
   }
@@ -200,7 +207,11 @@ export class Controller {
     );
   }
 
-  #queue(concurrency: number, reconcile: QueueOptions['handle'], urgencyOf?: QueueOptions['urgencyOf']): WorkQueue {
+  #queue(
+    concurrency: number,
+    reconcile: WorkQueueOptions['handle'],
+    urgencyOf?: WorkQueueOptions['urgencyOf'],
+  ): WorkQueue {
     return new WorkQueue({
       clock: this.#options.clock,
       concurrency,
@@ -228,7 +239,7 @@ export class Controller {
       .find(Boolean);
   }
 
-  /** A key names a cluster, a change (with one slash) or a delivery. */
+  /** Returns whether a key is within `only`. A key names a cluster, a change (with one slash) or a Delivery. */
   #isInScope(key: string): boolean {
     const { only } = this.#options;
     return only === undefined || key.split('/').length === 2 || key.split('/').at(-1) === only;
@@ -238,7 +249,7 @@ export class Controller {
     if (event.type === 'put') this.cache.put(event.resource);
     if (event.type === 'removed') this.cache.remove(event.resource);
     this.notifications.receive(event);
-    this.#deliveryWork.jobs.receive(event);
+    for (const digest of outdatedContent(this.cache, event)) this.#deliveryOptions.requests.evict(digest);
     for (const name of this.#credentials.concernedBy(event)) this.#queues.credentials.add(name);
     for (const id of this.#editTimer.receive(event)) this.#queues.revisions.add(id);
     this.#triggers.receive(event);
@@ -260,11 +271,12 @@ export class Controller {
     });
     for (const placement of view.placements()) {
       const keysOf = (clusters: string[]) => clusters.map((cluster) => deliveryKey(view.id, cluster));
-      // Whoever lacks nothing but a permit is woken when there is one.
+      // A Delivery that lacks nothing but a permit is woken when one comes free.
       const inLine = keysOf(nextForSlots(placement, clock.now())).filter(
-        (key) => !this.#deliveryWork.permits.isAwaitedBy(key),
+        (key) => !this.#deliveryOptions.permits.isAwaitedBy(key),
       );
-      for (const key of [...inLine, ...keysOf(view.due(placement, clock.now()))]) this.#queues.deliveries.add(key);
+      for (const key of [...inLine, ...keysOf(view.takeDirty(placement, clock.now()))])
+        this.#queues.deliveries.add(key);
     }
     return wakeAt;
   }
@@ -277,8 +289,10 @@ export class Controller {
   async #reconcileDelivery(key: string): Promise<number | undefined> {
     const { change, cluster } = parseDeliveryKey(key);
     const driver = await this.#options.driverFor(parseChangeId(this.#options.kinds, change).kind);
-    const turn = new DeliveryTurn(this.cache.view(change), cluster, driver, this.#deliveryWork);
-    const wakeAt = await turn.take().finally(() => this.cache.clusters.get(cluster) ?? this.#queues.links.add(cluster));
+    const reconciler = new DeliveryReconciler(this.cache.view(change), cluster, driver, this.#deliveryOptions);
+    const wakeAt = await reconciler
+      .reconcile()
+      .finally(() => this.cache.clusters.get(cluster) ?? this.#queues.connections.add(cluster));
     if (!this.cache.clusters.get(cluster)?.resource.status?.onboarded) this.#queues.onboarding.add(cluster);
     return wakeAt;
   }

@@ -1,15 +1,15 @@
-import type { DeliveryContext } from '../engine/cache/change-view.ts';
 import { gateRecordsFor, isDue, recordGateCheck } from '../engine/records/gates.ts';
 import type { Member } from '../model/resources/cluster.ts';
 import type { GateRecord } from '../model/resources/delivery.ts';
 import type { Gate, GateOutcome } from '../model/resources/gate.ts';
 import { digestOfJson } from '../model/values/digest.ts';
 import type { Clock } from '../system/clock.ts';
+import type { Assignment } from './assignment.ts';
 
-/** `run.id` is the same for every call about one check. It throws only if the signal aborts. */
+/** Checks one gate on one cluster. `run.id` is the same for every call about one check. It throws only on an abort. */
 export type CheckGate = (gate: Gate, cluster: Member, run: { id: string; signal: AbortSignal }) => Promise<GateOutcome>;
 
-export interface GateWork {
+export interface GateCheckOptions {
   readonly checkGate: CheckGate;
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -17,26 +17,26 @@ export interface GateWork {
 
 const heldBack: GateOutcome = { result: 'Inconclusive', message: 'no Job runs while everything is paused' };
 
-/** A cluster's gate records, with the checks made that are due or older than `since`. */
+/**
+ * Checks the gates that are due, or whose answer is older than `since`. Returns the records of all the cluster's gates.
+ */
 export function checkDueGates(
-  { cluster, placement, status }: DeliveryContext,
-  { checkGate, clock, signal }: GateWork,
+  { request, status, gates: { all, cluster, isAllPaused } }: Assignment,
+  { checkGate, clock, signal }: GateCheckOptions,
   since?: number,
 ): Promise<GateRecord[]> {
-  const { scopeState, stage } = placement;
-  const checks = gateRecordsFor(stage.gates, status.work?.gates, clock.now()).map(async (record, index) => {
-    const gate = stage.gates[index];
+  const checks = gateRecordsFor(all, status.work?.gates, clock.now()).map(async (record, index) => {
+    const gate = all[index];
     if (!gate || !isDue(record, clock.now(), since)) return record;
     const id = digestOfJson([
-      scopeState.change,
-      cluster.member.name,
+      request.change,
+      cluster.name,
       status.wanted,
       status.work?.start,
       record.question,
       record.checks,
     ]);
-    const outcome =
-      gate.job && scopeState.environment.pauseAll() ? heldBack : await checkGate(gate, cluster.member, { id, signal });
+    const outcome = gate.job && isAllPaused ? heldBack : await checkGate(gate, cluster, { id, signal });
     return recordGateCheck(gate, record, outcome, clock.now());
   });
   return Promise.all(checks);

@@ -1,9 +1,10 @@
 /**
- * Limits how many jobs act at once, and so how many helm processes run. A job that finds no permit does not wait for
- * one, and so keeps no worker from observing other clusters: it is woken when its turn has come, and then decides afresh.
+ * Limits how many Deliveries act at once, and so how many helm processes run. A Delivery that finds no permit does not
+ * wait for one, which would keep other clusters from being observed. It is woken when one is free, and then decides
+ * afresh.
  *
- * Urgent jobs get every permit that comes free. They also have a reserve of a quarter more, because the other jobs may
- * hold all of theirs for minutes, as when helm waits for hooks.
+ * Urgent Deliveries get every permit that comes free. They also have a reserve of a quarter more, because the others
+ * may hold all of theirs for minutes, as when helm waits for hooks.
  */
 export class Permits {
   readonly #limit: number;
@@ -31,13 +32,16 @@ export class Permits {
     return this.#parked.has(key) || this.#parkedUrgent.has(key);
   }
 
-  /** Call whenever a job's turn ends, with a permit or without: a job that was woken may no longer want one. */
+  /**
+   * Call this whenever a reconciliation ends, with a permit or without: a Delivery that was woken may no longer want
+   * one.
+   */
   release(key: string): void {
     this.#holders.delete(key);
     const [urgent] = this.#parkedUrgent;
     const [next] = this.#parked;
     if (urgent !== undefined) {
-      // It is given the permit now, so that no other job takes that before its turn begins.
+      // The urgent Delivery gets the permit now, so that no other takes it before its reconciliation begins.
       if (this.tryTake(urgent, { isUrgent: true })) this.#wake(urgent);
     } else if (next !== undefined && this.#holders.size < this.#limit) {
       this.#parked.delete(next);

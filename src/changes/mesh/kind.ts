@@ -1,7 +1,9 @@
+import { chartArtifacts } from '../../helm/release/spec/artifacts.ts';
 import { chartPayloadOf } from '../../helm/release/spec/chart.ts';
 import { usesOfAddon } from '../../helm/release/spec/inputs.ts';
 import { resolveCharts } from '../addon/spec/local-manifests.ts';
 import type { ChangeKind } from '../kind.ts';
+import { meshReporter } from './decide/fleet/conditions.ts';
 import { layOut } from './decide/fleet/layout.ts';
 import {
   type AuthoredMeshMigrationSpec,
@@ -16,6 +18,8 @@ export const meshKind: ChangeKind<MeshMigrationSpec, AuthoredMeshMigrationSpec> 
   prefix: 'mesh',
   payload: ({ from, to }) => ({ from, to: { ...to, helmCharts: to.helmCharts?.map(chartPayloadOf) } }),
   layout: layOut,
+  reporter: meshReporter,
+  artifactsOf: ({ releases }: MeshContent) => chartArtifacts(releases),
   inputs: {
     usesOf: ({ releases }: MeshContent, secrets) => usesOfAddon({ releases }, secrets),
     onSecretChange: () => 'Staged',

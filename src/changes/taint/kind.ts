@@ -1,4 +1,4 @@
-import { wholeFleet } from '../../engine/kind/scope.ts';
+import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import type { ChangeKind } from '../kind.ts';
 import { type TaintPolicySpec, taintContentOf, taintPolicyType } from './spec/schema.ts';
 

@@ -1,5 +1,7 @@
-import { type Scope, wholeFleet } from '../../engine/kind/scope.ts';
+import type { Scope } from '../../engine/kind/scope.ts';
+import { wholeFleet } from '../../engine/kind/whole-fleet.ts';
 import type { ChangeKind } from '../kind.ts';
+import type { UpgradeContent } from './decide/types.ts';
 import {
   type AuthoredBlueGreen,
   type AuthoredUpgradeSpec,
@@ -49,15 +51,25 @@ export const upgradeKind: ChangeKind<UpgradeSpec, AuthoredUpgradeSpec> = {
       ...wholeFleet(spec, context),
       onNewRevision: spec.onNewRevision ?? (spec.channel ? 'Queue' : 'Supersede'),
       impact: spec.channel === 'Patch' || spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'MinorUpgrade',
-      leastImpact: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch',
+      impactPerStep: { least: spec.channel === 'NodeImage' ? 'NodeUpgrade' : 'ControlPlanePatch' },
       ...durations(spec),
       onboards: false,
       locksNodes: true,
-      inHalves: true,
-      permanent:
-        'A control plane is never rolled back, nor a Rolling pool, nor a BlueGreen pool once the deletion of blue has started.',
+      // Every control plane of a stage is upgraded before any of its node pools.
+      barrier: true,
+      prune: false,
+      rollback: {
+        undoes: 'UnfinishedWork',
+        limit:
+          'A control plane is never rolled back, nor a Rolling pool, nor a BlueGreen pool once the deletion of blue has started.',
+      },
     },
   ],
+  artifactsOf: ({ pinned }: UpgradeContent) =>
+    [...new Set(Object.values(pinned).flatMap(({ version }) => version ?? []))].map((version) => ({
+      kind: 'Kubernetes',
+      version,
+    })),
   renewalMs: ({ channel }) => channel && renewalMs,
   authored: {
     spec: authoredUpgradeSpec,

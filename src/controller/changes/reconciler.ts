@@ -1,5 +1,5 @@
-import type { ChangeKind } from '../../changes/kind.ts';
-import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { type ChangeKind } from '../../changes/kind.ts';
+import { type ChangeView } from '../../engine/cache/change-view.ts';
 import { directiveFor } from '../../engine/delivery/choose-directive.ts';
 import { expiredEdit } from '../../engine/edits/retention.ts';
 import { nextCalendarChange } from '../../engine/ordering/windows.ts';
@@ -7,23 +7,28 @@ import { advanceRollout } from '../../engine/rollout/advance.ts';
 import { expiredRollouts } from '../../engine/rollout/retention.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
-import type { ScopeState } from '../../engine/state/scope-state.ts';
-import { changeStatusOf, withRolloutConditions } from '../../engine/status/conditions.ts';
+import { type ScopeState } from '../../engine/state/scope-state.ts';
+import { changeStatusOf } from '../../engine/status/conditions.ts';
+import { withRolloutConditions } from '../../engine/status/conditions.ts';
 import { advanceDegradation } from '../../engine/status/degradation-reports.ts';
 import { layoutProblem } from '../../engine/status/layout-problem.ts';
-import type { Reason } from '../../model/reporting/reason.ts';
-import { type Change, withdrawalFinalizer } from '../../model/resources/change.ts';
+import { type Reason } from '../../model/reporting/reason.ts';
+import { type Change } from '../../model/resources/change.ts';
+import { withdrawalFinalizer } from '../../model/resources/change.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
-import { isWithdrawal, rolloutType } from '../../model/resources/rollout.ts';
+import { isWithdrawal } from '../../model/resources/rollout.ts';
+import { rolloutType } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { earliest } from '../../model/values/duration.ts';
-import type { Clock } from '../../system/clock.ts';
+import { type Clock } from '../../system/clock.ts';
 import { releaseEdit } from '../revisions/inputs/edits.ts';
 import { RolloutWriter } from '../revisions/rollout-writer.ts';
-import type { CachedClient } from '../runtime/cached-client.ts';
-import { type EventRecorder, rolloutEvents } from '../runtime/event-recorder.ts';
+import { type CachedClient } from '../runtime/cached-client.ts';
+import { type EventRecorder } from '../runtime/event-recorder.ts';
+import { rolloutEvents } from './events.ts';
+import { storeWriter } from '../revisions/inputs/store-writer.ts';
 
-export interface ChangeWork {
+export interface ChangeReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
@@ -32,18 +37,18 @@ export interface ChangeWork {
   readonly obstacle?: Reason;
 }
 
-/** Moves a change's rollouts on, and says when the passing of time calls for that again. */
-export async function reconcileChange(view: ChangeView, work: ChangeWork): Promise<number | undefined> {
-  const { cachedClient, clock, kind } = work;
-  const { wakeAt, isSettled } = await advanceRollouts(view, work);
+/** Advances a change's rollouts, updates its status and deletes its expired Rollouts. Returns when to do so again. */
+export async function reconcileChange(view: ChangeView, options: ChangeReconcilerOptions): Promise<number | undefined> {
+  const { cachedClient, clock, kind } = options;
+  const { wakeAt, isSettled } = await advanceRollouts(view, options);
   const { change } = view;
   if (!change || !isSettled) return wakeAt;
   if (isWithdrawn(view, clock.now())) {
-    await forgetChange(view, change, work);
+    await forgetChange(view, change, options);
     return undefined;
   }
   const scopeStates = view.scopeStates();
-  const obstacle = layoutProblem(view) ?? work.obstacle;
+  const obstacle = layoutProblem(view) ?? options.obstacle;
   // Until its revision is open, the status would claim the new generation for the old revision.
   if (obstacle || !view.needsRevision()) {
     const lastSequence = cachedClient.cache.sequenceOf(change) ?? change.status?.lastSequence;
@@ -54,13 +59,16 @@ export async function reconcileChange(view: ChangeView, work: ChangeWork): Promi
   }
   for (const rollout of scopeStates.flatMap(expiredRollouts)) await cachedClient.delete(rolloutType, rollout);
   const expired = expiredEdit(view.scopeStates());
-  if (expired) await releaseEdit(view, expired, new RolloutWriter(work));
+  if (expired) await releaseEdit(view, expired, new RolloutWriter(options));
   for (const rollout of expired?.rollouts ?? []) await cachedClient.delete(rolloutType, rollout);
   return wakeAt;
 }
 
-/** Stores at most one new status, since the others must be judged with it in place. The write brings the next turn. */
-async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock }: ChangeWork) {
+/**
+ * Stores at most one new status, since the other rollouts must be judged with it in place. The write queues the change
+ * again.
+ */
+async function advanceRollouts(view: ChangeView, { cachedClient, recorder, clock }: ChangeReconcilerOptions) {
   let next: number | undefined;
   for (const scopeState of view.allScopeStates()) {
     next = earliest(next, nextCalendarChange(scopeState, clock.now()));
@@ -99,11 +107,13 @@ function hasWithdrawn(scopeState: ScopeState, now: number): boolean {
   );
 }
 
-/** The change goes last, so that after a crash there is still something to bring the controller back here. */
+/**
+ * Deletes a withdrawn change's records. Its finalizer goes last, so that after a crash the controller comes back here.
+ */
 async function forgetChange(
   view: ChangeView,
   change: Change,
-  { cachedClient, recorder, kind }: ChangeWork,
+  { cachedClient, recorder, kind }: ChangeReconcilerOptions,
 ): Promise<void> {
   for (const delivery of [...view.deliveries.values()]) await cachedClient.delete(deliveryType, delivery);
   const oldestFirst = [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);

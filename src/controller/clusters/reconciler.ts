@@ -1,5 +1,5 @@
 import { isOnboarded } from '../../engine/clusters/onboarding.ts';
-import { recordOutage, restarterOf } from '../../engine/clusters/planned-outage.ts';
+import { changeRestartingApiServer, recordOutage } from '../../engine/clusters/planned-outage.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { because } from '../../model/reporting/reason.ts';
 import { type Cluster, type ClusterStatus, clusterType, type Member } from '../../model/resources/cluster.ts';
@@ -10,10 +10,12 @@ import { backoff, type Clock } from '../../system/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 
-/** Reaches a cluster and gives its identity. Whatever it throws is the reason why the cluster is unreachable. */
+/**
+ * Reaches a cluster and returns its kube-system UID. Whatever it throws is the reason why the cluster is unreachable.
+ */
 export type Probe = (cluster: Member, signal: AbortSignal) => Promise<string>;
 
-export interface ClusterWork {
+export interface ClusterReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
@@ -22,48 +24,49 @@ export interface ClusterWork {
 }
 
 /**
- * Keeps each Cluster's identity and reachability. One that answers is not asked again until a driver fails to
- * reach it, which its watches make prompt. One that does not is asked at growing intervals.
+ * Keeps each Cluster's identity and reachability up to date. A cluster that answers is not probed again until a driver
+ * fails to reach it, which the driver's watches notice at once. One that does not answer is probed at growing
+ * intervals.
  */
 export class ClusterReconciler {
-  readonly #work: ClusterWork;
+  readonly #options: ClusterReconcilerOptions;
   readonly #failures = new Map<string, number>();
 
-  constructor(work: ClusterWork) {
-    this.#work = work;
+  constructor(options: ClusterReconcilerOptions) {
+    this.#options = options;
   }
 
   async reconcile(name: string): Promise<number | undefined> {
-    const { cachedClient, recorder, clock } = this.#work;
+    const { cachedClient, recorder, clock } = this.#options;
     const known = cachedClient.cache.clusters.get(name);
     if (!known || known.reachability === 'Reachable') return void this.#failures.delete(name);
     const { resource, member, problem } = known;
     const found = problem
       ? { ...resource.status, unreachable: problem, plannedOutageUntil: undefined }
-      : await this.#examine(resource, member);
+      : await this.#probe(resource, member);
     const why = found.unreachable ?? because('Reachable', 'Its API server answers.');
     const status = { ...found, ...observe(resource, found.unreachable ? 'Reconciling' : 'Ready', why, clock.now()) };
     const changed = await cachedClient.setStatus(clusterType, resource, status);
     cachedClient.cache.clusters.markProbed(known);
-    cachedClient.cache.reconsider(name);
-    if (changed) await recorder.record(...entries(resource, status));
+    cachedClient.cache.reindex(name);
+    if (changed) await recorder.record(...reachabilityEvents(resource, status));
     const failures = status.unreachable && !problem ? (this.#failures.get(name) ?? 0) + 1 : 0;
     this.#failures.set(name, failures);
     return failures > 0 ? clock.now() + backoff(failures) : undefined;
   }
 
-  /** Stored once, so that no later failure can bring a new cluster's freedom from windows back. */
-  async noteOnboarding(name: string): Promise<undefined> {
-    const { cachedClient, recorder, clock } = this.#work;
+  /** Marks a cluster as onboarded for good, so that no later failure exempts it from its windows again. */
+  async reconcileOnboarding(name: string): Promise<undefined> {
+    const { cachedClient, recorder, clock } = this.#options;
     const cluster = cachedClient.cache.clusters.get(name)?.resource;
     if (!cluster || cluster.status?.onboarded || !isOnboarded(cachedClient.cache, name, clock.now())) return;
     await cachedClient.setStatus(clusterType, cluster, { ...cluster.status, onboarded: true });
     await recorder.record({ action: 'ClusterOnboarded', object: `cluster/${name}` });
   }
 
-  /** Notes since when a cluster is paused, and ends a pause that has expired. Its annotations stay as they are. */
-  async notePause(name: string): Promise<number | undefined> {
-    const { cachedClient, recorder, clock } = this.#work;
+  /** Records since when a cluster is paused, and ends a pause that has expired. The annotations stay as they are. */
+  async reconcilePause(name: string): Promise<number | undefined> {
+    const { cachedClient, recorder, clock } = this.#options;
     cachedClient.cache.setTime(clock.now());
     const known = cachedClient.cache.clusters.get(name);
     if (!known) return undefined;
@@ -77,8 +80,8 @@ export class ClusterReconciler {
     return member.paused ? pause?.until : undefined;
   }
 
-  async #examine({ status }: Cluster, member: Member): Promise<ClusterStatus> {
-    const { cachedClient, probe, signal, clock } = this.#work;
+  async #probe({ status }: Cluster, member: Member): Promise<ClusterStatus> {
+    const { cachedClient, probe, signal, clock } = this.#options;
     try {
       const identity = await probe(member, signal);
       const owner = cachedClient.cache.clusters.claim(identity, member.name);
@@ -89,13 +92,13 @@ export class ClusterReconciler {
       return { ...answering, unreachable: because('DuplicateCluster', message) };
     } catch (error) {
       signal.throwIfAborted();
-      const restarter = restarterOf(cachedClient.cache, member.name);
+      const restarter = changeRestartingApiServer(cachedClient.cache, member.name);
       return { ...status, ...recordOutage(status, messageOf(error), restarter, clock.now()) };
     }
   }
 }
 
-function entries({ metadata, status: before }: Cluster, after: ClusterStatus) {
+function reachabilityEvents({ metadata, status: before }: Cluster, after: ClusterStatus) {
   const subject = { object: `cluster/${metadata.name}` };
   if (after.unreachable) {
     const isKnown = before?.unreachable && before.plannedOutageUntil === after.plannedOutageUntil;

@@ -1,3 +1,4 @@
+import { readResolved } from '../../changes/resolved-revision.ts';
 import { Kubeconfig } from '../../kube/auth/kubeconfig.ts';
 import type { Connections } from '../../kube/connections.ts';
 import type { Code } from '../../model/reporting/codes.ts';
@@ -13,29 +14,31 @@ import { kubeconfigOf, replaceCredential, requestToken } from '../../onboarding/
 import type { Onboarder, Onboarding } from '../../onboarding/onboarder.ts';
 import type { StoreEvent } from '../../store/contract.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
-import { readResolved } from '../revisions/resolve.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 
-export interface CredentialWork {
+export interface CredentialReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
   readonly connections: Pick<Connections, 'of' | 'probe'>;
   readonly onboarder?: Onboarder;
   readonly signal: AbortSignal;
-  /** The cluster has a credential that it had not before. */
+  /** Has the cluster probed again, because it has a new credential. */
   doubt(cluster: string): void;
 }
 
-/** What a role must hold can change in the cluster too, as when a role that a chart binds grows. */
+/**
+ * How often a role is checked without any event. The rules that it needs can change in the cluster too, as when a role
+ * that a chart binds grows.
+ */
 const roleCheckMs = 60 * 60_000;
 
 const isDeregistering = ({ metadata }: Cluster): boolean => metadata.annotations?.[deregisterAnnotation] === 'true';
 
 interface RoleCheck {
   readonly dueAt: number;
-  /** Set once the check has succeeded. `credential` is a digest of the one that this worker last saw or stored. */
+  /** This is set once the check has succeeded. `credential` is a digest of the one that was last seen or stored. */
   result?: { readonly findings: Finding[]; credential: string };
 }
 
@@ -44,19 +47,25 @@ interface RoleCheck {
  * Renews every token that Sluice has issued, with that token itself.
  */
 export class CredentialReconciler {
-  readonly #work: CredentialWork;
+  readonly #options: CredentialReconcilerOptions;
   readonly #seen = new Map<string, string>();
   readonly #failures = new Map<string, number>();
-  /** By cluster. A check reads what every change needs there, so it stands until something may have changed that. */
+  /**
+   * The last check of each cluster's role. It reads what every change needs there, so it is kept until that may have
+   * changed.
+   */
   readonly #roleChecks = new Map<string, RoleCheck>();
 
-  constructor(work: CredentialWork) {
-    this.#work = work;
+  constructor(options: CredentialReconcilerOptions) {
+    this.#options = options;
   }
 
-  /** The clusters to look at after an event. Progress changes no need, so a write of status alone gives none. */
+  /**
+   * Lists the clusters to reconcile after an event. A write of status alone lists none, since progress needs no new
+   * permission.
+   */
   concernedBy(event: StoreEvent): string[] {
-    const { clusters } = this.#work.cachedClient.cache;
+    const { clusters } = this.#options.cachedClient.cache;
     const those = (test: (spec: Cluster['spec']) => unknown): string[] =>
       clusters.names().filter((name) => {
         const spec = clusters.get(name)?.resource.spec;
@@ -81,9 +90,9 @@ export class CredentialReconciler {
     return toCheckAgain(kind === clusterType.kind ? [name] : those(({ bootstrap }) => bootstrap));
   }
 
-  /** Resolves to the time to come back. It does no I/O for a cluster that is reached through a context. */
+  /** Returns when to reconcile again. It does no I/O for a cluster that is reached through a kubeconfig context. */
   async reconcile(name: string): Promise<number | undefined> {
-    const { cachedClient, clock, signal } = this.#work;
+    const { cachedClient, clock, signal } = this.#options;
     const known = cachedClient.cache.clusters.get(name);
     if (!known || (!known.member.connection.secretRef && !known.resource.status?.credential))
       return void this.#failures.delete(name);
@@ -113,13 +122,13 @@ export class CredentialReconciler {
   }
 
   async #checkRole(resource: Cluster, cluster: Member): Promise<Finding[]> {
-    const { cachedClient, clock } = this.#work;
+    const { cachedClient, clock } = this.#options;
     if (!resource.spec.bootstrap) return [];
     const digestOfHeld = async () =>
       digestOfJson([await readCredential(cachedClient.store.secrets, cluster.connection)]);
     const { dueAt = 0, result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result && clock.now() < dueAt && result.credential === (await digestOfHeld())) return result.findings;
-    // Listed first, so that an event which comes during the check discards it.
+    // The check is stored before it runs, so that an event which comes meanwhile discards it.
     const check: RoleCheck = { dueAt: clock.now() + roleCheckMs };
     this.#roleChecks.set(cluster.name, check);
     const findings = await this.#bootstrap(resource, cluster);
@@ -132,7 +141,7 @@ export class CredentialReconciler {
       metadata,
       spec: { bootstrap, connection },
     } = resource;
-    const { cachedClient, recorder, onboarder, signal } = this.#work;
+    const { cachedClient, recorder, onboarder, signal } = this.#options;
     const { cache, store } = cachedClient;
     if (!bootstrap || !connection.secretRef || !onboarder || isDeregistering(resource)) return [];
     const { secretRef, ...settings } = bootstrap;
@@ -147,10 +156,10 @@ export class CredentialReconciler {
       cluster,
       ref: connection.secretRef,
       admin: { secretRef },
-      // Here the Cluster says it all, so a permission that is taken out of it ends.
+      // The Cluster is the only source of these settings, so a permission that is removed from it is revoked.
       settings: { allowEscalation: false, ...settings },
       cache,
-      // An edit gets its revision in a moment, which brings the worker back.
+      // An edited change gets its revision in a moment, which queues the cluster again.
       contents: {
         frozen: async (digest) => (await readResolved(store.content, digest)).content,
         edited: async () => undefined,
@@ -158,7 +167,7 @@ export class CredentialReconciler {
       signal,
     };
     const proposal = await onboarder.propose(onboarding);
-    // Proposing takes time, in which the cluster may have been deregistered. Any such edit brings the worker back.
+    // The cluster may have been deregistered while the proposal was made. Any such edit queues the cluster again.
     const current = await store.get(clusterType, cluster.name);
     if (current?.metadata.uid !== metadata.uid || !current.spec.bootstrap || isDeregistering(current)) return [];
     const { registration, changed } = await onboarder.onboard(onboarding, proposal);
@@ -166,13 +175,15 @@ export class CredentialReconciler {
     const action = isNew ? 'ClusterRegistered' : 'AccountUpdated';
     if (changed)
       await recorder.record({ action, object: `cluster/${cluster.name}`, reason: `As ${registration.account}.` });
-    if (isNew) this.#work.doubt(cluster.name);
+    if (isNew) this.#options.doubt(cluster.name);
     return proposal.findings;
   }
 
-  /** A token is no object, so this writes nothing to the cluster, and goes on while that is paused. */
+  /**
+   * Renews the token when that is due. A TokenRequest stores nothing in the cluster, so this goes on during a pause.
+   */
   async #renewIfDue(cluster: Member): Promise<Finding[]> {
-    const { cachedClient, recorder, connections, clock, signal } = this.#work;
+    const { cachedClient, recorder, connections, clock, signal } = this.#options;
     const { secrets } = cachedClient.store;
     const held = await readCredential(secrets, cluster.connection);
     if (!held || held.registration.revoked || clock.now() < Date.parse(held.registration.renews)) return [];
@@ -191,7 +202,7 @@ export class CredentialReconciler {
       kubeconfig: kubeconfigOf(cluster.name, route, token),
       registration: { ...held.registration, ...times },
     };
-    // A register or a deregister may have come between, and knows better.
+    // `cluster register` or `deregister` may have replaced the credential meanwhile, and theirs is the one to keep.
     if (!(await replaceCredential(secrets, renewed, (stored) => sameJson(stored, held)))) return [];
     const { result } = this.#roleChecks.get(cluster.name) ?? {};
     if (result) result.credential = digestOfJson([renewed]);
@@ -204,7 +215,7 @@ export class CredentialReconciler {
   }
 
   async #record(name: string, expires: string | undefined, findings: Finding[]): Promise<void> {
-    const { cachedClient } = this.#work;
+    const { cachedClient } = this.#options;
     const current = cachedClient.cache.get(clusterType, name);
     const noted = { expires, findings: findings.length > 0 ? findings.slice(0, 20) : undefined };
     const credential = sameJson(noted, {}) ? undefined : noted;

@@ -1,46 +1,49 @@
 import type { Cache } from '../../engine/cache/cache.ts';
-import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { editsOn, inputsOf } from '../../engine/edits/inputs.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
-import { deliveryKey } from './requests.ts';
+import { deliveryKey } from '../runtime/delivery-key.ts';
 
 /**
- * Spares a finished cluster the requests of another look, as long as its driver would be asked the same and has not
- * woken the job. The engine gives every cluster of a change a turn for any new Rollout, such as the edit of a Secret
- * that only one cluster reads.
+ * Spares a finished cluster another observation, as long as its driver would get the same request and no watch has
+ * woken the Delivery. That matters because any new Rollout queues every cluster of its change, even the edit of a
+ * Secret that only one cluster reads.
  */
-export class LastLooks {
+export class UnchangedDeliveries {
   readonly #cache: Cache;
-  /** By job: a digest of what its driver was last asked. */
-  readonly #questions = new Map<string, string>();
+  /** For each Delivery, a digest of the request that its driver was last given. */
+  readonly #requestDigests = new Map<string, string>();
 
   constructor(cache: Cache) {
     this.#cache = cache;
   }
 
-  /** Whether the last look still stands. If not, it is forgotten. */
-  stands(view: ChangeView, context: DeliveryContext): boolean {
+  /** Returns whether the last observation still holds. If it does not, it is forgotten. */
+  isUnchanged(view: ChangeView, context: DeliveryContext): boolean {
     const key = deliveryKey(view.id, context.cluster.member.name);
-    const known = this.#questions.get(key);
+    const known = this.#requestDigests.get(key);
     if (known === undefined) return false;
-    if (context.facts.health === 'Healthy' && known === this.#questionOf(view, context)) return true;
-    this.#questions.delete(key);
+    if (context.facts.health === 'Healthy' && known === this.#digestOfRequest(view, context)) return true;
+    this.#requestDigests.delete(key);
     return false;
   }
 
-  /** Call before the look, so that a wake during it counts. Call `forget` unless it finds the cluster done. */
+  /**
+   * Call this before observing, so that a wake meanwhile counts. Call `forget` unless the cluster is found to be done.
+   */
   begin(view: ChangeView, context: DeliveryContext): void {
-    const question = this.#questionOf(view, context);
-    if (question) this.#questions.set(deliveryKey(view.id, context.cluster.member.name), question);
+    const digest = this.#digestOfRequest(view, context);
+    if (digest) this.#requestDigests.set(deliveryKey(view.id, context.cluster.member.name), digest);
   }
 
   forget(key: string): void {
-    this.#questions.delete(key);
+    this.#requestDigests.delete(key);
   }
 
-  /** Undefined unless the cluster is finished, and only watched. */
-  #questionOf(
+  /** Returns undefined unless the cluster is finished, and is only being watched. */
+  #digestOfRequest(
     view: ChangeView,
     { cluster: { member }, placement, status, directive }: DeliveryContext,
   ): string | undefined {

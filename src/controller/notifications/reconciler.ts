@@ -14,7 +14,7 @@ import { delay } from '../../system/delay.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
 import { WorkQueue } from '../runtime/work-queue.ts';
 
-export interface NotificationWork {
+export interface NotificationReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -29,24 +29,24 @@ const subjectOf = (name: string): string => `notifier/${name}`;
  * accepted. Sending has a queue of its own, without a limit, so a receiver delays neither a rollout nor another receiver.
  */
 export class NotificationReconciler {
-  readonly #work: NotificationWork;
+  readonly #options: NotificationReconcilerOptions;
   readonly #queue: WorkQueue;
   readonly #events = new EventEmitter();
-  /** By the name of each Notifier. The turns of all changes, and the sending, take turns to write its status. */
+  /** A lock for each Notifier's status, which the reconcilers of all changes and the sending write one at a time. */
   readonly #writers = new Map<string, LimitFunction>();
 
-  constructor(work: NotificationWork) {
-    this.#work = work;
+  constructor(options: NotificationReconcilerOptions) {
+    this.#options = options;
     this.#queue = new WorkQueue({
-      clock: work.clock,
+      clock: options.clock,
       concurrency: Infinity,
-      handle: (name) => this.#takeTurn(name),
-      onError: (name, error) => error instanceof Undelivered || work.onError(subjectOf(name), error),
+      handle: (name) => this.#reconcile(name),
+      onError: (name, error) => error instanceof Undelivered || options.onError(subjectOf(name), error),
       onIdle: () => this.#events.emit('idle'),
     });
   }
 
-  /** Nothing is being sent. Retries may be due later. */
+  /** Whether nothing is being sent. Retries may be due later. */
   get idle(): boolean {
     return this.#queue.idle;
   }
@@ -59,7 +59,7 @@ export class NotificationReconciler {
     return this.#queue.stop();
   }
 
-  /** Call once the world has the event. */
+  /** Call this once the cache has the event. */
   receive(event: StoreEvent): void {
     if (event.type === 'secret') {
       for (const { metadata, spec } of this.#notifiers())
@@ -73,24 +73,25 @@ export class NotificationReconciler {
   }
 
   /**
-   * Stores what is owed for these changes. Call before their rollouts are written again, so that no status is replaced
-   * untold, whenever a process died. It waits for no receiver, writes only if there is news, and never rejects.
+   * Stores the notifications that these changes call for. Call it before their rollouts are written again, so that no
+   * status is replaced unreported, even if a process died. It waits for no receiver, writes only if there is something
+   * new, and never rejects.
    */
   async collect(views: readonly ChangeView[]): Promise<void> {
     await Promise.all(
       [...this.#writers.keys()].map((name) =>
         this.#collect(name, views).catch((error) => {
-          if (!this.#work.signal.aborted) this.#work.onError(subjectOf(name), error);
+          if (!this.#options.signal.aborted) this.#options.onError(subjectOf(name), error);
           this.#queue.add(name);
         }),
       ),
     );
   }
 
-  /** For a process that is about to end: tries every receiver now, and for up to `ms`. */
+  /** Tries every receiver now, for up to `ms`. Call it in a process that is about to end. */
   async flush(ms: number, signal: AbortSignal): Promise<void> {
     if (this.#writers.size === 0) return;
-    const { cachedClient, clock, onError } = this.#work;
+    const { cachedClient, clock, onError } = this.#options;
     await this.collect(cachedClient.cache.views());
     for (const name of this.#writers.keys()) this.#queue.hurry(name);
     const ending = new AbortController();
@@ -103,7 +104,7 @@ export class NotificationReconciler {
   }
 
   async settled(): Promise<void> {
-    while (!this.idle) await once(this.#events, 'idle', { signal: this.#work.signal });
+    while (!this.idle) await once(this.#events, 'idle', { signal: this.#options.signal });
   }
 
   async #emptied(signal: AbortSignal): Promise<void> {
@@ -115,7 +116,7 @@ export class NotificationReconciler {
   }
 
   #find(name: string): Notifier | undefined {
-    return this.#work.cachedClient.cache.get(notifierType, name);
+    return this.#options.cachedClient.cache.get(notifierType, name);
   }
 
   #notifiers(): Notifier[] {
@@ -123,7 +124,7 @@ export class NotificationReconciler {
   }
 
   async #collect(name: string, views: readonly ChangeView[]): Promise<void> {
-    const { cache } = this.#work.cachedClient;
+    const { cache } = this.#options.cachedClient;
     const known = this.#find(name);
     if (!known) return;
     const news = newsFor(known, (isNew(known) ? cache.views() : views).flatMap(occasionsOf));
@@ -135,10 +136,11 @@ export class NotificationReconciler {
     if (this.#find(name) !== known) this.#queue.add(name);
   }
 
-  async #takeTurn(name: string): Promise<undefined> {
-    const { cachedClient, courier } = this.#work;
+  async #reconcile(name: string): Promise<undefined> {
+    const { cachedClient, courier } = this.#options;
     await cachedClient.settle();
-    // This finds what had no room, or could not be stored, when its change had its turn.
+    // This finds the notifications that did not fit in the outbox, or could not be stored, when their change was
+    // reconciled.
     if (!this.#find(name)?.status?.pending) await this.#collect(name, cachedClient.cache.views());
     const notifier = this.#find(name);
     const [next] = notifier?.status?.outbox ?? [];
@@ -149,7 +151,7 @@ export class NotificationReconciler {
   }
 
   async #send({ metadata: { name }, spec }: Notifier, notification: Notification): Promise<void> {
-    const { courier, signal, onError } = this.#work;
+    const { courier, signal, onError } = this.#options;
     try {
       await courier.send(spec, notification, signal);
     } catch (error) {
@@ -163,7 +165,7 @@ export class NotificationReconciler {
   }
 
   async #amend(name: string, edit: (notifier: Notifier, now: number) => NotifierStatus): Promise<void> {
-    const { cachedClient, clock } = this.#work;
+    const { cachedClient, clock } = this.#options;
     await this.#writers.get(name)?.(() =>
       retryOnConflict(async () => {
         await cachedClient.settle();

@@ -7,28 +7,28 @@ import { type MaintenancePolicySpec, maintenancePolicyType } from '../../model/r
 import { sameJson } from '../../model/values/digest.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { CachedClient } from '../runtime/cached-client.ts';
-import { ProjectionTurn, type TurnTools } from './sync.ts';
+import { ProjectionWriter, type ProjectionWriterOptions } from './writer.ts';
 
-export interface ProjectionWork extends Omit<TurnTools, 'mayWrite'> {
+export interface ProjectionReconcilerOptions extends Omit<ProjectionWriterOptions, 'mayWrite'> {
   readonly cachedClient: CachedClient;
   readonly clock: Clock;
 }
 
 /** The projections that a policy asks for. */
-interface Wanted {
+interface WantedProjections {
   readonly karpenter?: ProjectionTo<'karpenter'>;
   readonly sveltos?: ProjectionTo<'sveltos'>;
-  /** Its form depends on the cluster. */
+  /** The policy itself is kept here, since its form for a provider depends on the cluster. */
   readonly provider?: MaintenancePolicySpec;
   readonly validUntil: number;
 }
 
-const nothingWanted: Wanted = { validUntil: Infinity };
+const nothingWanted: WantedProjections = { validUntil: Infinity };
 
-/** Also the longest that a new NodePool goes without budgets. */
+/** How often projections are checked for drift. It is also the longest that a new NodePool goes without budgets. */
 const driftCheckMs = 5 * 60_000;
 
-/** Sluice renews these forms itself, so there is nothing for a person to do about them. */
+/** These findings are about forms that Sluice renews by itself, so there is nothing for a person to do about them. */
 const renewals = ['OffsetChanges', 'ExclusionRepeats', 'ExclusionDeferred'];
 
 const unnamedSveltosCluster: Finding = {
@@ -37,49 +37,53 @@ const unnamedSveltosCluster: Finding = {
   message: 'Its policy is projected to Sveltos, but spec.sveltos names no SveltosCluster.',
 };
 
-/** A policy without a form may have one later, as when its startDate comes. */
-const lastingOf = (projection: Projection | undefined, now: number): number =>
+/**
+ * Returns when a projection must be made again. A policy without a form may get one later, as when its startDate comes.
+ */
+const validUntilOf = (projection: Projection | undefined, now: number): number =>
   projection && !projection.form ? now + driftCheckMs : (projection?.validUntil ?? Infinity);
 
 /** Keeps the provider, NodePools and SveltosCluster of each cluster on its calendar, as far as `projectTo` asks. */
 export class ProjectionReconciler {
-  readonly #work: ProjectionWork;
-  readonly #wanted = new WeakMap<MaintenancePolicySpec, Wanted>();
+  readonly #options: ProjectionReconcilerOptions;
+  readonly #wanted = new WeakMap<MaintenancePolicySpec, WantedProjections>();
 
-  constructor(work: ProjectionWork) {
-    this.#work = work;
+  constructor(options: ProjectionReconcilerOptions) {
+    this.#options = options;
   }
 
-  /** Resolves to the time to come back. It does no I/O for a cluster that has no projection and needs none. */
+  /** Returns when to reconcile again. It does no I/O for a cluster that has no projection and needs none. */
   async reconcile(name: string): Promise<number | undefined> {
-    const { cachedClient, clock } = this.#work;
+    const { cachedClient, clock } = this.#options;
     const known = cachedClient.cache.clusters.get(name);
     const isLeaving = known?.resource.metadata.annotations?.[deregisterAnnotation] === 'true';
     const wanted = known && this.#wantedBy(isLeaving ? undefined : known.member.maintenancePolicy);
     if (!known || !wanted) return undefined;
     const { resource, member, reachability } = known;
     if (!wanted.karpenter && !wanted.sveltos && !wanted.provider && !resource.status?.projected) return undefined;
-    const turn = new ProjectionTurn(member, { ...this.#work, mayWrite: () => this.#mayWrite(name) });
-    if (reachability === 'Reachable') await this.#take(turn, resource, wanted);
-    return Math.min(wanted.validUntil, turn.validUntil, clock.now() + driftCheckMs);
+    const writer = new ProjectionWriter(member, { ...this.#options, mayWrite: () => this.#mayWrite(name) });
+    if (reachability === 'Reachable') await this.#sync(writer, resource, wanted);
+    return Math.min(wanted.validUntil, writer.validUntil, clock.now() + driftCheckMs);
   }
 
-  /** Where Sluice is about to write is stored first, so that it always knows what it has to clean up. */
-  async #take(turn: ProjectionTurn, cluster: Cluster, wanted: Wanted): Promise<void> {
+  /**
+   * Writes the projections. Where it is about to write is stored first, so that Sluice always knows what to clean up.
+   */
+  async #sync(writer: ProjectionWriter, cluster: Cluster, wanted: WantedProjections): Promise<void> {
     const before = cluster.status?.projected ?? {};
     const named = wanted.sveltos && cluster.spec.sveltos;
     const mustLeave = before.sveltos && !sameJson(before.sveltos, named) ? before.sveltos : undefined;
-    const isStuck = mustLeave && !(await turn.setActiveWindow(mustLeave, undefined));
+    const isStuck = mustLeave && !(await writer.setActiveWindow(mustLeave, undefined));
     const sveltos = isStuck ? mustLeave : named;
     const intent = { ...before, karpenter: wanted.karpenter ? true : before.karpenter, sveltos };
     await this.#record(cluster, intent);
 
     if (sveltos && !isStuck && wanted.sveltos?.form)
-      await turn.setActiveWindow(sveltos, wanted.sveltos.form.activeWindow);
-    const karpenter = intent.karpenter && (await this.#tendNodePools(turn, wanted));
-    if (wanted.provider) await turn.setProviderCalendar(wanted.provider, this.#work.clock.now());
+      await writer.setActiveWindow(sveltos, wanted.sveltos.form.activeWindow);
+    const karpenter = intent.karpenter && (await this.#syncNodePools(writer, wanted));
+    if (wanted.provider) await writer.setProviderCalendar(wanted.provider, this.#options.clock.now());
     const findings = [
-      ...turn.findings,
+      ...writer.findings,
       ...(wanted.sveltos && !named ? [unnamedSveltosCluster] : []),
       ...[wanted.karpenter, wanted.sveltos].flatMap((projection) => projection?.findings ?? []),
     ].filter(({ code }) => !renewals.includes(code));
@@ -90,15 +94,15 @@ export class ProjectionReconciler {
     });
   }
 
-  /** Gives true while NodePools may hold budgets of Sluice's. Without a form, they keep the last one. */
-  async #tendNodePools(turn: ProjectionTurn, { karpenter }: Wanted): Promise<true | undefined> {
-    if (!karpenter) return (await turn.setBudgets([])) ? undefined : true;
-    if (karpenter.form) await turn.setBudgets(karpenter.form.budgets.filter((budget) => budget !== defaultBudget));
+  /** Returns true while NodePools may hold Sluice's budgets. While the policy has no form, they keep the last one. */
+  async #syncNodePools(writer: ProjectionWriter, { karpenter }: WantedProjections): Promise<true | undefined> {
+    if (!karpenter) return (await writer.setBudgets([])) ? undefined : true;
+    if (karpenter.form) await writer.setBudgets(karpenter.form.budgets.filter((budget) => budget !== defaultBudget));
     return true;
   }
 
   async #record({ metadata }: Cluster, projected: Projected): Promise<void> {
-    const { cachedClient } = this.#work;
+    const { cachedClient } = this.#options;
     const current = cachedClient.cache.get(clusterType, metadata.name);
     if (!current) return;
     const status = { ...current.status, projected: sameJson(projected, {}) ? undefined : projected };
@@ -106,22 +110,22 @@ export class ProjectionReconciler {
   }
 
   #mayWrite(name: string): boolean {
-    const { cache } = this.#work.cachedClient;
+    const { cache } = this.#options.cachedClient;
     const member = cache.clusters.get(name)?.member;
     return member !== undefined && !member.paused && !member.observeOnly && !cache.pauseAll();
   }
 
-  /** Undefined for a policy that is named but not there, which is no reason to open a cluster up. */
-  #wantedBy(policy: string | undefined): Wanted | undefined {
+  /** Returns undefined for a policy that is named but missing, since that is no reason to lift a cluster's limits. */
+  #wantedBy(policy: string | undefined): WantedProjections | undefined {
     if (policy === undefined) return nothingWanted;
-    const spec = this.#work.cachedClient.cache.get(maintenancePolicyType, policy)?.spec;
+    const spec = this.#options.cachedClient.cache.get(maintenancePolicyType, policy)?.spec;
     if (!spec) return undefined;
-    const now = this.#work.clock.now();
+    const now = this.#options.clock.now();
     const known = this.#wanted.get(spec);
     if (known && now < known.validUntil) return known;
     const karpenter = spec.projectTo?.includes('karpenter') ? project(spec, 'karpenter', now) : undefined;
     const sveltos = spec.projectTo?.includes('sveltos') ? project(spec, 'sveltos', now) : undefined;
-    const validUntil = Math.min(...[karpenter, sveltos].map((each) => lastingOf(each, now)));
+    const validUntil = Math.min(...[karpenter, sveltos].map((each) => validUntilOf(each, now)));
     const provider = spec.projectTo?.includes('provider') ? spec : undefined;
     const wanted = { karpenter, sveltos, provider, validUntil };
     this.#wanted.set(spec, wanted);

@@ -1,15 +1,23 @@
-import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { type ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
-import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
-import type { RolloutSpec } from '../../model/resources/rollout.ts';
-import type { ContentStore } from '../../store/contract.ts';
+import { type Change } from '../../model/resources/change.ts';
+import { frozenAnnotation } from '../../model/resources/change.ts';
+import { withdrawalFinalizer } from '../../model/resources/change.ts';
+import { type RolloutSpec } from '../../model/resources/rollout.ts';
+import { type ContentStore } from '../../store/contract.ts';
 import { pinNewRevision } from './inputs/pin.ts';
-import { readResolved } from './resolve.ts';
-import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
+import { readResolved } from '../../changes/resolved-revision.ts';
+import { RolloutWriter } from './rollout-writer.ts';
+import { type RolloutWriterOptions } from './rollout-writer.ts';
+import { type ChangeKind } from '../../changes/kind.ts';
+import { describeRevision } from '../../changes/resolved-revision.ts';
+import { type CachedClient } from '../runtime/cached-client.ts';
+import { type EventRecorder } from '../runtime/event-recorder.ts';
+import { storeWriter } from './inputs/store-writer.ts';
 
 type Revision = Pick<
   RolloutSpec,
-  'change' | 'revision' | 'fingerprint' | 'summary' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
+  'change' | 'revision' | 'fingerprint' | 'summary' | 'artifacts' | 'content' | 'clusterSelector' | 'secrets' | 'edit'
 >;
 
 export interface OpenRevisionOptions extends RolloutWriterOptions {
@@ -60,10 +68,9 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   const [known, fresh] = [await readResolved(store, newest.content), await readResolved(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
   if (isOvertaken || !hasMovedOn(known, fresh)) return;
-  const { summary } = fresh;
   await createRollouts(
     view,
-    { ...revisionOf(newest), revision: view.nextRevision(), summary, content },
+    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(opening.kind, fresh), content },
     new RolloutWriter(options),
   );
 }
@@ -81,8 +88,8 @@ export async function createRollouts(view: ChangeView, revision: Revision, write
 }
 
 export function revisionOf(spec: RolloutSpec): Revision {
-  const { change, revision, fingerprint, summary, content, clusterSelector, edit } = spec;
-  return { change, revision, fingerprint, summary, content, clusterSelector, edit };
+  const { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit } = spec;
+  return { change, revision, fingerprint, summary, artifacts, content, clusterSelector, edit };
 }
 
 async function nextRevision(
@@ -99,8 +106,8 @@ async function nextRevision(
   const content =
     retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
   if (!content) return undefined;
-  const { summary } = await readResolved(cachedClient.store.content, content);
-  return { ...next, summary, content, clusterSelector: change.spec.clusterSelector };
+  const resolved = await readResolved(cachedClient.store.content, content);
+  return { ...next, ...describeRevision(kind, resolved), content, clusterSelector: change.spec.clusterSelector };
 }
 
 async function frozenOnApply(change: Change, fingerprint: string, content: ContentStore): Promise<string | undefined> {

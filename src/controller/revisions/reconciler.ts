@@ -1,7 +1,7 @@
 import type { DriverFor } from '../../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { oneApplyMs } from '../../engine/ordering/after.ts';
+import { oneApplyMs } from '../../engine/ordering/commits.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';

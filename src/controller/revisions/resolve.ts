@@ -1,5 +1,6 @@
-import type { Driver, Resolved } from '../../changes/driver.ts';
+import type { Driver } from '../../changes/driver.ts';
 import type { ChangeKind } from '../../changes/kind.ts';
+import type { ResolvedRevision } from '../../changes/resolved-revision.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
 import { selects } from '../../model/expressions/selector.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
@@ -9,11 +10,6 @@ import type { Member } from '../../model/resources/cluster.ts';
 import type { Resource } from '../../model/resources/resource.ts';
 import { canonicalJson } from '../../model/values/digest.ts';
 import type { ContentStore } from '../../store/contract.ts';
-
-/** What a revision delivers, as it is kept in the content store. */
-export interface ResolvedRevision extends Resolved {
-  readonly fingerprint: string;
-}
 
 export interface ResolveOptions {
   readonly kind: ChangeKind;
@@ -36,6 +32,3 @@ export async function resolveRevision(
   const frozen: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };
   return { digest: await content.put(Buffer.from(canonicalJson(frozen))), findings };
 }
-
-export const readResolved = async (content: ContentStore, digest: string): Promise<ResolvedRevision> =>
-  JSON.parse((await content.get(digest)).toString());

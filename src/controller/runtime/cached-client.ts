@@ -3,12 +3,15 @@ import type { Resource, ResourceType, Stored } from '../../model/resources/resou
 import { sameJson } from '../../model/values/digest.ts';
 import type { Store } from '../../store/contract.ts';
 
-/** Writes to the store and keeps the world in step, so that the next decision sees the write without a watch. */
+/**
+ * Writes to the store and puts each result in the cache, so that the next decision sees the write before any watch
+ * does.
+ */
 export class CachedClient {
   readonly store: Store;
   readonly cache: Cache;
   readonly #signal: AbortSignal;
-  /** Resources whose last write may or may not have happened. */
+  /** The resources whose last write may or may not have happened. */
   readonly #uncertain = new Map<string, { type: ResourceType; name: string }>();
 
   /** No write is begun once `signal` has aborted. */
@@ -27,14 +30,14 @@ export class CachedClient {
     if (updated.metadata.deletionTimestamp && !updated.metadata.finalizers?.length) this.cache.remove(updated);
   }
 
-  /** Says whether there was anything to write. */
+  /** Writes a status unless it is stored already. Returns whether there was anything to write. */
   async setStatus<Spec, Status>(type: ResourceType<Spec, Status>, resource: Stored<Spec, Status>, status: Status) {
     if (sameJson(resource.status, status)) return false;
     await this.#write(type, resource.metadata.name, () => this.store.updateStatus(resource, status));
     return true;
   }
 
-  /** For resources without finalizers. */
+  /** Deletes a resource, which must have no finalizers. */
   async delete(type: ResourceType, resource: Stored): Promise<void> {
     await this.#attempt(type, resource.metadata.name, () => this.store.delete(resource));
     this.cache.remove(resource);

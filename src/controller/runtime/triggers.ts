@@ -8,11 +8,11 @@ import { isA, type Stored } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { digestOfJson, sameJson } from '../../model/values/digest.ts';
 import type { StoreEvent } from '../../store/contract.ts';
-import { deliveryKey } from '../deliveries/requests.ts';
+import { deliveryKey } from './delivery-key.ts';
 
 export type QueueName =
   | 'clusters'
-  | 'links'
+  | 'connections'
   | 'credentials'
   | 'projections'
   | 'pauses'
@@ -26,7 +26,10 @@ const isRollbackRequest = ({ metadata, spec, status }: Rollout): boolean =>
 
 type ClusterDigests = Record<'metadata' | 'status', string>;
 
-/** Leaves out what Sluice notes of its own credential and projections, so that a token's renewal wakes no Delivery. */
+/**
+ * Digests what a Delivery depends on. It leaves out the credential and the projections, so a token's renewal wakes
+ * none.
+ */
 function digestsForDeliveries({ metadata: { uid, generation, labels, annotations }, status }: Cluster): ClusterDigests {
   return {
     metadata: digestOfJson({ uid, generation, labels, annotations }),
@@ -34,7 +37,7 @@ function digestsForDeliveries({ metadata: { uid, generation, labels, annotations
   };
 }
 
-/** Which keys an event of the store puts on which queues. */
+/** Decides which keys an event of the store puts on which queues. */
 export class Triggers {
   readonly #cache: Cache;
   readonly #add: (queue: QueueName, key: string) => void;
@@ -46,7 +49,7 @@ export class Triggers {
     this.#add = add;
   }
 
-  /** Call once the world has the event. */
+  /** Call this once the cache has the event. */
   receive(event: StoreEvent): void {
     if (event.type === 'secret') this.#secretChanged(event.name);
     if ('resource' in event) this.#resourceChanged(event.resource);
@@ -54,7 +57,7 @@ export class Triggers {
     else for (const { id } of this.#cache.views().filter((view) => view.needsRevision())) this.#add('revisions', id);
   }
 
-  /** What follows from a resource beyond the rules, which the world has already told of it. */
+  /** Queues the work that the engine's rules do not ask for. The cache has already woken the changes that they do. */
   #resourceChanged(resource: Stored): void {
     if (isA(fleetType, resource) || isA(maintenancePolicyType, resource)) this.#inheritanceChanged();
     if (isA(pauseType, resource)) for (const name of this.#cache.clusters.names()) this.#add('projections', name);
@@ -71,7 +74,10 @@ export class Triggers {
     }
   }
 
-  /** A cluster may be back long before its next probe is due, and a rollback should not wait for that. */
+  /**
+   * Probes a change's unreachable clusters now. One may be back long before its next probe, and a rollback should not
+   * wait.
+   */
   #probeUnreachable(change: string): void {
     for (const name of this.#cache.view(change).deliveries.keys()) {
       if (this.#cache.clusters.get(name)?.reachability === 'Unreachable') this.#add('clusters', name);
@@ -89,13 +95,13 @@ export class Triggers {
   #clusterChanged({ metadata: { name } }: Stored): void {
     const known = this.#cache.clusters.get(name);
     if (!known || known.reachability === 'Unknown') this.#add('clusters', name);
-    if (!known) this.#add('links', name);
+    if (!known) this.#add('connections', name);
     this.#add('pauses', name);
     const [before, after] = [this.#clusters.get(name), known && digestsForDeliveries(known.resource)];
     if (after === undefined) this.#clusters.delete(name);
     else this.#clusters.set(name, after);
     if (after && sameJson(before, after)) return;
-    // Nor should a kill switch, which is an annotation, wait for the next probe of an unreachable cluster.
+    // A kill switch, which is an annotation, should not wait for the next probe of an unreachable cluster.
     if (known?.reachability === 'Unreachable' && before?.metadata !== after?.metadata) this.#add('clusters', name);
     for (const view of this.#cache.views()) {
       if (view.deliveries.has(name)) this.#add('deliveries', deliveryKey(view.id, name));
@@ -108,14 +114,14 @@ export class Triggers {
 
   #secretChanged(secret: string): void {
     for (const name of this.#cache.clusters.names()) {
-      if (this.#cache.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#add('links', name);
+      if (this.#cache.clusters.get(name)?.member.connection.secretRef?.name === secret) this.#add('connections', name);
     }
   }
 
-  /** The stored reachability no longer counts until the cluster has been probed again. */
+  /** Stops counting the cluster's stored reachability, and has the cluster probed again. */
   doubt(cluster: string): void {
     this.#cache.clusters.doubt(cluster);
-    this.#cache.reconsider(cluster);
+    this.#cache.reindex(cluster);
     this.#add('clusters', cluster);
   }
 }

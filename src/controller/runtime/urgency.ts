@@ -7,7 +7,9 @@ import { isSwitchedOff } from '../../model/resources/switches.ts';
 /** Why work goes ahead of all other work, in every queue and for every permit. */
 export type Urgency = 'KillSwitch' | 'Rollback';
 
-/** Reads only what is stored, and runs no rule, because it is asked whenever a key is put on a queue. */
+/**
+ * Returns why a Delivery is urgent, if it is. It runs no rule, because it is asked whenever a key is put on a queue.
+ */
 export function urgencyOfDelivery(view: ChangeView, cluster: string): Urgency | undefined {
   const { wanted, work, edits = [] } = view.deliveries.get(cluster)?.status ?? {};
   const known = view.environment.clusters.get(cluster)?.resource;
@@ -27,7 +29,7 @@ const isRevoked = (view: ChangeView, { revision }: DeliveryTarget): boolean =>
     .scopeStatesWithoutClusters()
     .some((scopeState) => [scopeState, ...scopeState.edits].some(({ history }) => history.rollbackOf(revision)));
 
-/** A change's turn is what tells its clusters of a rollback. */
+/** Returns whether a change is urgent. Its reconciliation is what wakes its clusters for a rollback. */
 export function urgencyOfChange({ rollouts }: ChangeView): Urgency | undefined {
   const isGoingBack = [...rollouts.values()].some(
     (each) => stateOf(each) !== 'RolledBack' && (each.spec.rollback || each.status?.halt?.rollBackAll),

@@ -2,11 +2,11 @@ import { Conflict } from '../../store/contract.ts';
 import { backoff, type Clock } from '../../system/clock.ts';
 import type { Urgency } from './urgency.ts';
 
-export interface QueueOptions {
+export interface WorkQueueOptions {
   readonly clock: Clock;
   /** How many ordinary keys are handled at once. As many urgent keys are handled beside them. */
   readonly concurrency: number;
-  /** Asked when a key is added, and when its handling begins. */
+  /** This is asked when a key is added, and again when its handling begins. */
   urgencyOf?(key: string): Urgency | undefined;
   /** Resolves to the time at which the key should be handled again, if any. */
   handle(key: string): Promise<number | undefined>;
@@ -31,16 +31,16 @@ interface Failures {
 /** More conflicts in a row than this are no ordinary race between two writers, and count as errors. */
 const mostConflicts = 8;
 
-/** The first few conflicts only mean that the resource had to be read again. */
+/** Returns the delay after a conflict. The first few only mean that the resource has to be read again. */
 const conflictDelay = (conflicts: number): number => (conflicts <= 3 ? 0 : 10 * 2 ** (conflicts - 4));
 
 /**
- * Keys, not events: a key waits in line once however often it is added, and is never handled twice at once.
- * A key whose handling throws is tried again after a growing delay. Adding it cuts that delay short only if the key
- * has become urgent since, so urgent work that fails backs off like any other.
+ * A queue of keys, like client-go's: a key waits once however often it is added, and is never handled twice at once. A
+ * key whose handling throws is tried again after a growing delay. Adding it cuts that delay short only if the key has
+ * become urgent since, so urgent work that fails backs off like any other.
  */
 export class WorkQueue {
-  readonly #options: QueueOptions;
+  readonly #options: WorkQueueOptions;
   readonly #urgent = new Lane();
   readonly #ordinary = new Lane();
   readonly #running = new Map<string, Promise<void>>();
@@ -49,13 +49,13 @@ export class WorkQueue {
   readonly #failures = new Map<string, Failures>();
   readonly #timers = new Map<string, () => void>();
   #state: 'new' | 'started' | 'stopped' = 'new';
-  #turn: NodeJS.Immediate | undefined;
+  #dispatch: NodeJS.Immediate | undefined;
 
-  constructor(options: QueueOptions) {
+  constructor(options: WorkQueueOptions) {
     this.#options = options;
   }
 
-  /** Nothing is being handled or waiting in line. Timers may be set. */
+  /** Whether no key is being handled or waiting. Timers may be set. */
   get idle(): boolean {
     return this.#urgent.waiting.size + this.#ordinary.waiting.size + this.#running.size === 0;
   }
@@ -64,7 +64,7 @@ export class WorkQueue {
     return this.#backingOff.size > 0;
   }
 
-  /** A key is waiting a moment after a conflict, and nothing has gone wrong with it. */
+  /** Whether some key is waiting a moment after a conflict, although nothing has gone wrong with it. */
   get retryingConflict(): boolean {
     return [...this.#backingOff].some((key) => this.#failures.get(key)?.errors === 0);
   }
@@ -82,7 +82,7 @@ export class WorkQueue {
     if (this.#backingOff.has(key) || this.#urgent.waiting.has(key)) return;
     if (urgency) this.#ordinary.waiting.delete(key);
     (urgency ? this.#urgent : this.#ordinary).waiting.add(key);
-    this.#requestTurn();
+    this.#scheduleDispatch();
   }
 
   /** Adds the key, and ends its delay. */
@@ -94,7 +94,7 @@ export class WorkQueue {
   start(): void {
     this.#state = 'started';
     for (const key of this.#ordinary.waiting) this.add(key);
-    this.#requestTurn();
+    this.#scheduleDispatch();
   }
 
   /** Resolves when the keys being handled are done. */
@@ -111,10 +111,10 @@ export class WorkQueue {
   }
 
   /** Work starts on a later turn of the event loop, so that bursts merge and I/O is never starved. */
-  #requestTurn(): void {
-    if (this.#state !== 'started' || this.#turn) return;
-    this.#turn = setImmediate(() => {
-      this.#turn = undefined;
+  #scheduleDispatch(): void {
+    if (this.#state !== 'started' || this.#dispatch) return;
+    this.#dispatch = setImmediate(() => {
+      this.#dispatch = undefined;
       for (const lane of [this.#urgent, this.#ordinary]) {
         for (const key of lane.waiting) {
           if (lane.running >= this.#options.concurrency) break;
@@ -142,7 +142,7 @@ export class WorkQueue {
     lane.running--;
     this.#running.delete(key);
     if (this.#addedWhileRunning.delete(key)) this.add(key);
-    this.#requestTurn();
+    this.#scheduleDispatch();
   }
 
   #retry(key: string, error: unknown, urgency: Urgency | undefined): void {

@@ -1,5 +1,5 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
-import { type Change, type ChangeId, changeId, convertedAnnotation } from '../../model/resources/change.ts';
+import { type Change, type ChangeId, changeId } from '../../model/resources/change.ts';
 import { type Cluster, clusterType } from '../../model/resources/cluster.ts';
 import { type Delivery, type DeliverySpec, deliveryType } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
@@ -9,11 +9,10 @@ import { type Pause, pauseAllName, pauseType } from '../../model/resources/pause
 import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
-import { killSwitch } from '../../model/resources/switches.ts';
 import { ClusterLocks } from '../clusters/locks.ts';
-import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
+import type { KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
-import { Relations } from '../ordering/dependency-graph.ts';
+import { DependencyGraph } from '../ordering/dependency-graph.ts';
 import { Clusters } from '../state/clusters.ts';
 import { ChangeView } from './change-view.ts';
 
@@ -29,23 +28,32 @@ export const coreTypes: readonly ResourceType[] = [
 ];
 
 export interface CacheOptions {
-  /** Readers take stored reachability and health as they are. The process that drives must see them for itself. */
+  /**
+   * Set this in a process that only reads, which takes stored reachability and health as they are. The controller does
+   * not: it counts them only once it has seen them for itself.
+   */
   readonly trustStored: boolean;
-  /** How long the objects of one commit may take to arrive. Default none. */
+  /** How long the objects of one commit may take to arrive. The default is no time at all. */
   readonly settleMs?: number;
-  /** Called when the rules may have something new to say about a change. */
+  /** This is called whenever the rules may have something new to say about a change. */
   onChange?(view: ChangeView): void;
 }
 
 const rememberedRemovals = 10_000;
 
-/** The stored state in memory. It is fed resources, in any order, and does no I/O. */
+/**
+ * Holds the stored resources in memory, indexed by change and by cluster, as an informer's cache does. Resources may be
+ * put in any order. The cache does no I/O.
+ */
 export class Cache {
   readonly clusters: Clusters;
   readonly #kinds: readonly KindDefinition[];
   readonly #options: CacheOptions;
   readonly #resources = new Map<string, Stored>();
-  /** UIDs. A watch and the reply to a write can overtake each other, and must not bring a resource back. */
+  /**
+   * The UIDs of deleted resources. A watch event and the reply to a write can overtake each other, and the later one
+   * must not bring a deleted resource back.
+   */
   readonly #removed = new Set<string>();
   readonly #sequences = new Map<string, Sequence>();
   readonly #pauses = new Map<string, Pause>();
@@ -53,7 +61,7 @@ export class Cache {
   readonly #locks = new ClusterLocks();
   #sorted: readonly ChangeView[] = [];
   #byAge: readonly ChangeView[] | undefined;
-  #relations: Relations | undefined;
+  #dependencyGraph: DependencyGraph | undefined;
 
   constructor(kinds: readonly KindDefinition[], options: CacheOptions) {
     this.#kinds = kinds;
@@ -67,7 +75,7 @@ export class Cache {
     return this.#sorted;
   }
 
-  /** Of the changes that exist, oldest first. */
+  /** Returns the views of the changes that exist, oldest first. */
   viewsByAge(): readonly ChangeView[] {
     const createdAt = ({ change }: ChangeView): number => Date.parse(change?.metadata.creationTimestamp ?? '');
     this.#byAge ??= this.views()
@@ -76,6 +84,7 @@ export class Cache {
     return this.#byAge;
   }
 
+  /** Returns the view of a change, and creates an empty one if nothing is known of that change yet. */
   view(id: ChangeId): ChangeView {
     const view =
       this.#views.get(id) ??
@@ -86,40 +95,35 @@ export class Cache {
         layout: (change) => this.#layout(change),
         settleMs: this.#options.settleMs ?? 0,
         locks: this.#locks,
-        relations: () => this.relations(),
+        dependencyGraph: () => this.dependencyGraph(),
         other: (other) => this.#views.get(other),
         onChange: (changed, cluster) =>
-          this.#tell([changed, ...this.#around(changed)], (each) => each.reconsider(cluster)),
+          this.#update([changed, ...this.#relatedViews(changed)], (each) => each.reindex(cluster)),
         onLockChange: (cluster) =>
-          this.#tell(
+          this.#update(
             [...this.#views.values()].filter((each) => each.isAffectedByLocks(cluster)),
-            (each) => each.reconsider(cluster),
+            (each) => each.reindex(cluster),
           ),
-        killSwitch: (change) => this.killSwitchOf(change),
-        fingerprint: (change) => {
-          const kind = this.#kindOf(change);
-          return kind && fingerprintOf(kind, change);
-        },
+        kindOf: (change) => this.#kindOf(change),
       });
     this.#views.set(id, view);
     return view;
   }
 
-  relations(): Relations {
-    const relatedOf = (change: Change) => ({
+  dependencyGraph(): DependencyGraph {
+    const nodeOf = (change: Change) => ({
       spec: change.spec,
       claims: this.#kindOf(change)?.type.claims?.(change.spec) ?? [],
-      isConverted: change.metadata.annotations?.[convertedAnnotation] !== undefined,
     });
-    this.#relations ??= new Relations(
-      new Map([...this.#views].map(([id, { change }]) => [id, change && relatedOf(change)])),
+    this.#dependencyGraph ??= new DependencyGraph(
+      new Map([...this.#views].map(([id, { change }]) => [id, change && nodeOf(change)])),
     );
-    return this.#relations;
+    return this.#dependencyGraph;
   }
 
-  /** Pauses that end by `now` are over. */
+  /** Tells the cache the time, which ends the pauses of clusters that have expired by `now`. */
   setTime(now: number): void {
-    for (const cluster of this.clusters.setTime(now)) this.reconsider(cluster);
+    for (const cluster of this.clusters.setTime(now)) this.reindex(cluster);
   }
 
   get<Spec, Status>(type: ResourceType<Spec, Status>, name: string): Stored<Spec, Status> | undefined {
@@ -127,6 +131,7 @@ export class Cache {
     return resource && isA(type, resource) ? resource : undefined;
   }
 
+  /** Returns why everything is paused, or undefined if no Pause exists. */
   pauseAll(): Reason | undefined {
     const [pause] = this.#pauses.values();
     const cause = pause?.spec.reason ? ` (${pause.spec.reason})` : '';
@@ -139,7 +144,7 @@ export class Cache {
     return [...this.#resources.values()];
   }
 
-  /** Ignores a version that is not newer than the one it has, and says whether it took this one. */
+  /** Adds or replaces a resource, unless the cache has the same version or a newer one. Returns whether it took it. */
   put(resource: Stored): boolean {
     if (this.#removed.has(resource.metadata.uid)) return false;
     const known = this.#resources.get(keyOf(resource));
@@ -158,9 +163,9 @@ export class Cache {
     return true;
   }
 
-  /** Call after telling `clusters` something about one of them. */
-  reconsider(cluster: string): void {
-    this.#tell(this.#views.values(), (view) => view.reconsider(cluster));
+  /** Indexes a cluster again under every change. Call it after changing what `clusters` knows of that cluster. */
+  reindex(cluster: string): void {
+    this.#update(this.#views.values(), (view) => view.reindex(cluster));
   }
 
   #index(resource: Stored, exists: boolean): void {
@@ -171,22 +176,22 @@ export class Cache {
       this.#setDelivery(resource.spec, ifExists(resource));
     } else if (isA(rolloutType, resource)) {
       const view = this.view(resource.spec.change);
-      this.#edit(view, () => view.setRollout(name, ifExists(resource)));
+      this.#updateWithRelated(view, () => view.setRollout(name, ifExists(resource)));
     } else if (isA(clusterType, resource)) {
       this.#setCluster(name, ifExists(resource));
     } else if (isA(fleetType, resource)) {
       this.clusters.setFleet(name, ifExists(resource));
-      this.#tell(everyView, (view) => view.invalidate());
+      this.#update(everyView, (view) => view.invalidate());
     } else if (isA(maintenancePolicyType, resource)) {
       this.clusters.setPolicy(name, ifExists(resource.spec));
-      this.#tell(everyView, (view) => view.invalidate());
+      this.#update(everyView, (view) => view.invalidate());
     } else if (isA(sequenceType, resource)) {
       setOrDelete(this.#sequences, name, ifExists(resource));
       for (const view of this.views().filter(({ change }) => change?.spec.sequence === name))
-        this.#edit(view, () => view.invalidate());
+        this.#updateWithRelated(view, () => view.invalidate());
     } else if (isA(pauseType, resource)) {
       setOrDelete(this.#pauses, name, ifExists(resource));
-      this.#tell(everyView, () => {});
+      this.#update(everyView, () => {});
     }
     const kind = this.#kinds.find(({ type }) => isA(type, resource));
     if (kind) this.#setChange(this.view(changeId(kind.prefix, resource)), ifExists(resource as Change));
@@ -194,42 +199,45 @@ export class Cache {
 
   #setDelivery({ change, cluster }: DeliverySpec, delivery: Delivery | undefined): void {
     const view = this.view(change);
-    this.#tell([view], () => view.setDelivery(cluster, delivery));
-    this.#tell(this.#around(view), (other) => other.reconsider(cluster));
+    this.#update([view], () => view.setDelivery(cluster, delivery));
+    this.#update(this.#relatedViews(view), (other) => other.reindex(cluster));
   }
 
   #setCluster(name: string, cluster: Cluster | undefined): void {
     const identity = this.clusters.get(name)?.resource.status?.identity;
     this.clusters.set(name, cluster);
-    // What was held of a cluster that has been rebuilt went with it.
+    // The locks on a cluster that has been rebuilt ended with the old cluster.
     if (identity !== cluster?.status?.identity) for (const view of this.#views.values()) view.reserve(name);
-    this.reconsider(name);
+    this.reindex(name);
   }
 
   #setChange(view: ChangeView, change: Change | undefined): void {
-    this.#edit(view, () => {
+    this.#updateWithRelated(view, () => {
       view.setChange(change);
-      this.#relations = undefined;
+      this.#dependencyGraph = undefined;
       this.#byAge = undefined;
     });
   }
 
-  #around({ id }: ChangeView): ChangeView[] {
-    return this.relations()
+  #relatedViews({ id }: ChangeView): ChangeView[] {
+    return this.dependencyGraph()
       .related(id)
       .flatMap((other) => this.#views.get(other) ?? []);
   }
 
-  /** What could move every cluster of a change could move them under the changes related to it, too. */
-  #edit(view: ChangeView, update: () => void): void {
-    const [before, { epoch }] = [this.#around(view), view];
-    this.#tell([view], update);
-    this.#tell(new Set([...before, ...this.#around(view)]), (other) => view.epoch === epoch || other.invalidate());
+  /** Updates one change. If all its clusters must then be indexed again, so must those of the changes related to it. */
+  #updateWithRelated(view: ChangeView, apply: () => void): void {
+    const [before, { epoch }] = [this.#relatedViews(view), view];
+    this.#update([view], apply);
+    this.#update(
+      new Set([...before, ...this.#relatedViews(view)]),
+      (other) => view.epoch === epoch || other.invalidate(),
+    );
   }
 
-  #tell(views: Iterable<ChangeView>, update: (view: ChangeView) => void): void {
+  #update(views: Iterable<ChangeView>, apply: (view: ChangeView) => void): void {
     for (const view of views) {
-      update(view);
+      apply(view);
       this.#options.onChange?.(view);
     }
   }
@@ -238,11 +246,10 @@ export class Cache {
     return this.#kinds.find(({ type }) => type.kind === kind);
   }
 
-  killSwitchOf(change: Change): string {
-    return killSwitch(this.#kindOf(change)?.type.plural ?? '', change.metadata.name);
-  }
-
-  /** One commit may remove a change and its Sequence together. */
+  /**
+   * Returns the Sequence that a change follows. One commit may delete a change together with its Sequence, so a deleted
+   * change falls back on the copy in its status.
+   */
   sequenceOf({ metadata, spec, status }: Change): SequenceSpec | undefined {
     if (spec.sequence === undefined) return singleStage;
     return this.#sequences.get(spec.sequence)?.spec ?? (metadata.deletionTimestamp ? status?.lastSequence : undefined);

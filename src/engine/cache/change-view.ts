@@ -1,66 +1,48 @@
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { Change, ChangeId } from '../../model/resources/change.ts';
-import type { Delivery, DeliveryStatus, Disruption } from '../../model/resources/delivery.ts';
+import type { Delivery, DeliveryStatus } from '../../model/resources/delivery.ts';
 import { cycleFrom, type Prerequisite } from '../../model/resources/order.ts';
 import { isEdit, type Rollout } from '../../model/resources/rollout.ts';
+import { killSwitch } from '../../model/resources/switches.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import { type ClusterLocks, locksHeldBy, type Obstacle } from '../clusters/locks.ts';
+import { type ClusterLocks, type LockRequest, locksHeldBy, obstacleTo } from '../clusters/locks.ts';
 import { directiveFor } from '../delivery/choose-directive.ts';
+import type { DeliveryContext } from '../delivery/context.ts';
 import type { Directive } from '../delivery/directive.ts';
-import { rolloutDirective } from '../delivery/rollout-directive.ts';
 import { editStatesOf } from '../edits/edit-state.ts';
-import { statusForEdit, withWorkFinished } from '../edits/record.ts';
+import { statusForEdit } from '../edits/record.ts';
+import { fingerprintOf, type KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
-import type { Relations } from '../ordering/dependency-graph.ts';
-import { type ScopesSummary, summarizeScopes } from '../policies/entry.ts';
+import type { DependencyGraph } from '../ordering/dependency-graph.ts';
+import { summarizeScopes } from '../ordering/scopes.ts';
 import type { Clusters, KnownCluster } from '../state/clusters.ts';
-import { type DeliveryFacts, isAtWork } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, hasUnfinishedWork } from '../state/delivery-facts.ts';
 import { RolloutHistory } from '../state/rollout-history.ts';
-import { type Placement, type ScopeEnvironment, ScopeState } from '../state/scope-state.ts';
+import { type Placement, type ScopeEnvironment, ScopeState, type ScopesSummary } from '../state/scope-state.ts';
 import { withDeliveryConditions } from '../status/conditions.ts';
 import { withDisplayedState } from '../status/delivery-state.ts';
 import { DirtySet } from './dirty-set.ts';
-import { deliveryOf, factsWithOtherChanges, placeOf } from './placement.ts';
+import { deliveryOf, factsWithOtherChanges, placementOf } from './facts.ts';
 
+/** What a ChangeView needs from the cache that holds it. */
 export interface ViewEnvironment {
   readonly clusters: Clusters;
   readonly trustStored: boolean;
   pauseAll(): Reason | undefined;
-  /** Undefined while something that the change refers to is missing. */
+  /** Returns the change's scopes, or undefined while its Sequence is missing. */
   layout(change: Change): Scope[] | undefined;
-  fingerprint(change: Change): string | undefined;
-  killSwitch(change: Change): string;
+  kindOf(change: Change): KindDefinition | undefined;
   readonly settleMs: number;
   readonly locks: ClusterLocks;
   onLockChange(cluster: string): void;
-  relations(): Relations;
-  /** Undefined for a change that nothing is known of. */
+  dependencyGraph(): DependencyGraph;
+  /** Returns the view of another change, or undefined if nothing is known of that change. */
   other(id: ChangeId): ChangeView | undefined;
-  /** Something about the cluster has changed that no stored resource tells of. */
+  /** Reports that something about the cluster has changed for which the store sends no event. */
   onChange(view: ChangeView, cluster: string): void;
 }
 
-/** One cluster under one change, at one moment. */
-export interface DeliveryContext {
-  readonly cluster: KnownCluster;
-  readonly placement: Placement;
-  readonly facts: DeliveryFacts;
-  readonly directive: Directive;
-  /** The stored status, or a blank one if there is none or it is about a cluster that has been rebuilt since. */
-  readonly status: DeliveryStatus;
-}
-
-/** A cluster's situation as one track sees it, without what the change's other tracks ask of the cluster. */
-export function contextForRollout(scopeState: ScopeState, whole: DeliveryContext, now: number): DeliveryContext {
-  if (!scopeState.edit && !whole.facts.edits) return whole;
-  const placement = { scopeState, stage: whole.placement.stage };
-  const facts = scopeState.seen(whole.facts);
-  const own = whole.facts.editing ? withWorkFinished(whole.status) : whole.status;
-  const status = scopeState.edit ? statusForEdit(scopeState.edit.spec.revision, whole.status) : own;
-  return { cluster: whole.cluster, placement, facts, status, directive: rolloutDirective(placement, facts, now) };
-}
-
-/** The stored status of a cluster's Delivery, as one track sees it. */
+/** Returns the stored status of a cluster's Delivery, as the rollout in `scopeState` sees it. */
 export function deliveryStatusIn(
   view: ChangeView,
   scopeState: ScopeState | undefined,
@@ -70,36 +52,39 @@ export function deliveryStatusIn(
   return status && statusForEdit(scopeState?.edit?.spec.revision, status);
 }
 
-/** Everything stored about one change, indexed so that the rules can be asked about any one cluster at once. */
+/**
+ * Holds everything that is stored about one change. Its clusters are indexed by stage and cohort, so that asking the
+ * rules about one cluster costs the same in any size of fleet.
+ */
 export class ChangeView {
   readonly id: ChangeId;
   readonly rollouts = new Map<string, Rollout>();
-  /** By the name of their cluster. */
+  /** The change's Deliveries, by the name of their cluster. */
   readonly deliveries = new Map<string, Delivery>();
-  /** Clusters whose admission is being stored. Each counts as holding a slot. */
+  /** The clusters whose admission is being stored. Each of them counts as holding a slot. */
   readonly admitting = new Set<string>();
   /** When each relabelled cluster was allowed to lose the change. */
   readonly removals = new Map<string, number>();
-  /** Grows whenever its clusters have to be filed anew. */
+  /** This counter grows whenever all the clusters of the change have to be indexed again. */
   epoch = 0;
-  /** The annotation that switches it off on a cluster. */
+  /** The annotation of a Cluster that switches this change off there. */
   killSwitch = '';
   readonly environment: ViewEnvironment;
   /** The clusters that this process has seen healthy. */
   readonly confirmed = new Set<string>();
-  /** By cluster: the ends of the soaks since which this process has read it afresh. */
-  readonly answers = new Map<string, readonly string[]>();
-  readonly #briefing = new DirtySet();
-  readonly #places = new Map<string, Placement>();
-  /** By revision. Kept until a cluster is filed or a Rollout is written. */
+  /** For each cluster, the ends of the soaks since which this process has read the cluster without its watches. */
+  readonly rereads = new Map<string, readonly string[]>();
+  readonly #dirtySet = new DirtySet();
+  readonly #placements = new Map<string, Placement>();
+  /** The summaries by revision. They are kept until a cluster is indexed or a Rollout is written. */
   readonly #scopesSummaries = new Map<number, ScopesSummary>();
   #newest: Rollout | undefined;
   #change: Change | undefined;
   #fingerprint: string | undefined;
-  /** Built on first use after anything that could move every cluster. */
+  /** The states are built on first use, and again after anything that could move every cluster. */
   #scopeStates: ScopeState[] | undefined;
-  /** Whether the clusters have been filed in the tracks. Other changes read the tracks without that. */
-  #isFiled = false;
+  /** Whether the clusters have been sorted into cohorts. Other changes read the scopes' histories without that. */
+  #isIndexed = false;
 
   constructor(id: ChangeId, context: ViewEnvironment) {
     this.id = id;
@@ -110,29 +95,35 @@ export class ChangeView {
     return this.#change;
   }
 
-  /** Empty if the change is gone or cannot be laid out. */
+  get kind(): KindDefinition | undefined {
+    return this.#change && this.environment.kindOf(this.#change);
+  }
+
+  /** Returns the state of each scope. The list is empty if the change is gone or its Sequence is missing. */
   scopeStates(): readonly ScopeState[] {
     const scopeStates = this.scopeStatesWithoutClusters();
-    if (!this.#isFiled) {
-      this.#isFiled = true;
-      this.#places.clear();
-      for (const cluster of this.environment.clusters.names()) this.reconsider(cluster);
+    if (!this.#isIndexed) {
+      this.#isIndexed = true;
+      this.#placements.clear();
+      for (const cluster of this.environment.clusters.names()) this.reindex(cluster);
     }
     return scopeStates;
   }
 
-  /** The track of each scope, after the tracks of its edits, the newest first. */
+  /**
+   * Returns the states of the scopes and of their edits. Each scope comes after its edits, and those come newest first.
+   */
   allScopeStates(): readonly ScopeState[] {
     return this.scopeStates().flatMap((scopeState) => [...scopeState.edits.toReversed(), scopeState]);
   }
 
-  /** The track that a rollout is judged in. */
+  /** Returns the state in which a rollout is judged: that of its scope, or its own if it is an edit. */
   scopeStateOf({ spec }: Rollout): ScopeState | undefined {
     const scopeState = this.scopeStates().find(({ scope }) => scope.name === spec.scope);
     return spec.edit ? scopeState?.edits.find(({ edit }) => edit?.spec.revision === spec.revision) : scopeState;
   }
 
-  /** The tracks, of which only the scopes and ledgers may be read. */
+  /** Returns the scopes' states without indexing their clusters. The caller may read only `scope` and `history`. */
   scopeStatesWithoutClusters(): ScopeState[] {
     if (this.#scopeStates) return this.#scopeStates;
     const { clusters, settleMs, trustStored, layout, pauseAll, other } = this.environment;
@@ -140,15 +131,15 @@ export class ChangeView {
       pauseAll,
       settleMs,
       trustStored,
-      isConverted: () => this.environment.relations().isConverted(this.id),
-      lead: (earlier) => this.environment.relations().lead(this.id, earlier),
-      after: () => this.environment.relations().after(this.id),
+      promotion: () => (this.#change && this.kind?.promotion?.(this.#change)) ?? 'AnyRevision',
+      claimAheadOf: (earlier) => this.environment.dependencyGraph().claimAheadOf(this.id, earlier),
+      after: () => this.environment.dependencyGraph().after(this.id),
       calendar: (policy) => clusters.calendar(policy),
       hasClusters: () => clusters.size > 0,
       needsRevision: () => this.needsRevision(),
       siblings: () => this.scopeStates(),
       scopesSummary: (revision) => this.#scopesSummary(revision),
-      neighbour: (id) => {
+      relatedChange: (id) => {
         const view = other(id);
         return {
           exists: !!view?.change,
@@ -164,20 +155,20 @@ export class ChangeView {
   }
 
   #scopesSummary(revision: number): ScopesSummary {
-    const trackWithIt = (scopeState: ScopeState) =>
+    const stateOfRevision = (scopeState: ScopeState) =>
       scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
     const scopesSummary =
-      this.#scopesSummaries.get(revision) ?? summarizeScopes(this.scopeStates().map(trackWithIt), revision);
+      this.#scopesSummaries.get(revision) ?? summarizeScopes(this.scopeStates().map(stateOfRevision), revision);
     this.#scopesSummaries.set(revision, scopesSummary);
     return scopesSummary;
   }
 
-  /** The changes that lead from this one back to it, if any do. */
+  /** Returns the chain of `dependsOn` and `after` that leads from this change back to itself, if there is one. */
   cycle(): Prerequisite[] | undefined {
     return cycleFrom(this.id, (id) => this.environment.other(id)?.change?.spec);
   }
 
-  /** A rollout of the highest revision, other than an edit. */
+  /** Returns a Rollout of the highest revision, leaving edits out. */
   newest(): Rollout | undefined {
     this.#newest ??= [...this.rollouts.values()]
       .filter((each) => !isEdit(each))
@@ -186,7 +177,10 @@ export class ChangeView {
     return this.#newest;
   }
 
-  /** A number is never used twice while anything remembers it, even if its Rollout has been deleted. */
+  /**
+   * Returns the number for a new revision. No number is used twice while anything remembers it, even if its Rollout has
+   * been deleted.
+   */
   nextRevision(): number {
     const remembered = [...this.deliveries.values()].map(({ status }) =>
       Math.max(status?.wanted?.undoes ?? status?.wanted?.revision ?? 0, status?.edits?.at(-1)?.revision ?? 0),
@@ -198,7 +192,9 @@ export class ChangeView {
     return remembered.reduce((most, each) => Math.max(most, each), Math.max(...known)) + 1;
   }
 
-  /** Whether the change asks for something other than its newest revision delivers, or for that once more. */
+  /**
+   * Returns whether the change needs a new revision: it was edited, or a retry has asked for the same content again.
+   */
   needsRevision(): boolean {
     const { fingerprint, again = false } = this.newest()?.spec ?? {};
     return this.#change !== undefined && (again || fingerprint !== this.#fingerprint);
@@ -208,7 +204,7 @@ export class ChangeView {
     return this.#context(name, (placement, facts) => directiveFor(placement, facts, now));
   }
 
-  /** The rules run once for all the clusters of a cohort. */
+  /** Returns the contexts of many clusters, and runs the rules only once for each cohort among them. */
   deliveryContexts(names: readonly string[], now: number): DeliveryContext[] {
     const directives = new Map<DeliveryFacts, Directive>();
     const directiveOf = (placement: Placement, facts: DeliveryFacts): Directive => {
@@ -224,7 +220,7 @@ export class ChangeView {
     directiveOf: (placement: Placement, facts: DeliveryFacts) => Directive,
   ): DeliveryContext | undefined {
     this.scopeStates();
-    const placement = this.#places.get(name);
+    const placement = this.#placements.get(name);
     const cluster = this.environment.clusters.get(name);
     const facts = placement?.scopeState.cohorts(placement.stage).cohortOf(name)?.facts;
     if (!placement || !cluster || !facts) return undefined;
@@ -232,8 +228,8 @@ export class ChangeView {
     return { cluster, placement, facts, directive: directiveOf(placement, facts), status };
   }
 
-  /** `status` with the state and reason that it would have once stored. */
-  presented({ cluster, placement }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
+  /** Returns `status` with the state, reason and conditions that it would show once it is stored. */
+  withPresentation({ cluster, placement }: DeliveryContext, status: DeliveryStatus, now: number): DeliveryStatus {
     const stored = this.deliveries.get(cluster.member.name);
     const facts = factsWithOtherChanges(this, cluster, placement, { spec: stored?.spec, status });
     const shown = withDisplayedState({
@@ -251,66 +247,69 @@ export class ChangeView {
     return this.scopeStates().flatMap((scopeState) => scopeState.scope.stages.map((stage) => ({ scopeState, stage })));
   }
 
-  /** The clusters that need handling because of what changed around them. */
-  due(placement: Placement, now: number): string[] {
-    return this.#briefing.due(placement, now);
+  /**
+   * Returns the clusters of a stage whose directive has changed since they were last reconciled, and marks them clean.
+   */
+  takeDirty(placement: Placement, now: number): string[] {
+    return this.#dirtySet.takeDirty(placement, now);
   }
 
-  handled({ cluster: { member }, placement, directive }: DeliveryContext): void {
+  markClean({ cluster: { member }, placement, directive }: DeliveryContext): void {
     const cohort = placement.scopeState.cohorts(placement.stage).cohortOf(member.name);
-    if (cohort) this.#briefing.handled(cohort, member.name, directive);
-  }
-
-  /** This process has seen the cluster healthy. */
-  confirm(cluster: string): void {
-    if (this.confirmed.has(cluster)) return;
-    this.confirmed.add(cluster);
-    this.reconsider(cluster);
-    // Nothing is stored for this, so no event would tell the stage.
-    this.environment.onChange(this, cluster);
-  }
-
-  /** This process has read the cluster afresh since these soaks ended. Without any, it is no longer asked to. */
-  noteAnswer(cluster: string, soakEnds: readonly string[] | undefined): void {
-    if (sameJson(this.answers.get(cluster), soakEnds)) return;
-    if (soakEnds) this.answers.set(cluster, soakEnds);
-    else this.answers.delete(cluster);
-    this.reconsider(cluster);
-    this.environment.onChange(this, cluster);
-  }
-
-  /** What is stored of the cluster's health is known to be out of date. */
-  doubt(cluster: string): void {
-    if (!this.confirmed.delete(cluster)) return;
-    this.reconsider(cluster);
-    this.environment.onChange(this, cluster);
-  }
-
-  /** What stands in the way of a step with that disruption. A rollback or a kill switch of workloads waits for none. */
-  obstacleTo(
-    cluster: string,
-    { scopeState }: Placement,
-    facts: DeliveryFacts,
-    disruption?: Disruption,
-  ): Obstacle | undefined {
-    const { wanted: target } = facts.edits?.find(({ revision }) => revision === facts.editing?.revision) ?? facts;
-    const isUrgent = disruption === 'Workloads' && (facts.disabled || target?.intent === 'Restore');
-    const wanted = { nodeLock: scopeState.scope.locksNodes, disruption: isUrgent ? undefined : disruption };
-    return this.environment.locks.obstacle(cluster, this.id, wanted);
-  }
-
-  /** Whether what other changes hold of the cluster has come to matter differently to this one. */
-  isAffectedByLocks(cluster: string): boolean {
-    const placement = this.#isFiled ? this.#places.get(cluster) : undefined;
-    const facts = placement?.scopeState.cohorts(placement.stage).cohortOf(cluster)?.facts;
-    if (!placement || !facts) return false;
-    const disruption = isAtWork(facts) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
-    return !sameJson(facts.obstacle, this.obstacleTo(cluster, placement, facts, disruption));
+    if (cohort) this.#dirtySet.markClean(cohort, member.name, directive);
   }
 
   /**
-   * Shows the other changes, and the other clusters, what `status` takes for itself. Call before storing it, so that
-   * nobody else takes the same meanwhile. Without `status`, it is what is stored that counts again.
+   * Records that this process has seen the cluster's stored health or precheck result, which counts only from then on.
+   */
+  confirm(cluster: string): void {
+    if (this.confirmed.has(cluster)) return;
+    this.confirmed.add(cluster);
+    this.reindex(cluster);
+    // Nothing is stored for this, so no event of the store would wake the change.
+    this.environment.onChange(this, cluster);
+  }
+
+  /**
+   * Records that this process has read the cluster since these soaks ended. With `undefined`, no soak waits for that.
+   */
+  confirmReread(cluster: string, soakEnds: readonly string[] | undefined): void {
+    if (sameJson(this.rereads.get(cluster), soakEnds)) return;
+    if (soakEnds) this.rereads.set(cluster, soakEnds);
+    else this.rereads.delete(cluster);
+    this.reindex(cluster);
+    this.environment.onChange(this, cluster);
+  }
+
+  /** Stops counting the cluster's stored health, which is known to be out of date. */
+  doubt(cluster: string): void {
+    if (!this.confirmed.delete(cluster)) return;
+    this.reindex(cluster);
+    this.environment.onChange(this, cluster);
+  }
+
+  /** Returns what the other changes hold of the cluster, and what this change would take there. */
+  lockRequest(cluster: string, { scopeState }: Placement, facts: DeliveryFacts): LockRequest {
+    const { wanted } = facts.edits?.find(({ revision }) => revision === facts.editing?.revision) ?? facts;
+    return {
+      heldByOthers: this.environment.locks.heldByOthers(cluster, this.id),
+      needsNodeLock: scopeState.scope.locksNodes === true,
+      isUrgent: facts.disabled || wanted?.intent === 'Restore',
+    };
+  }
+
+  /** Returns whether a change of the cluster's locks puts another obstacle in this change's way, or removes one. */
+  isAffectedByLocks(cluster: string): boolean {
+    const placement = this.#isIndexed ? this.#placements.get(cluster) : undefined;
+    const facts = placement?.scopeState.cohorts(placement.stage).cohortOf(cluster)?.facts;
+    if (!placement || !facts) return false;
+    const disruption = hasUnfinishedWork(facts) ? this.deliveries.get(cluster)?.status?.work?.disruption : undefined;
+    return !sameJson(facts.obstacle, obstacleTo(this.lockRequest(cluster, placement, facts), disruption));
+  }
+
+  /**
+   * Takes the locks, and the share of the allowed removals, that `status` claims. Call it before storing the status, so
+   * that nobody else takes the same during the write. Without `status`, it goes back to what is stored.
    */
   reserve(cluster: string, status = this.#storedStatus(cluster)): void {
     if (status?.removal?.verdict === 'Allowed') this.removals.set(cluster, Date.parse(status.removal.since));
@@ -327,14 +326,15 @@ export class ChangeView {
     const [before, after] = [this.#change?.metadata, change?.metadata];
     if (before?.uid !== after?.uid || before?.generation !== after?.generation) this.invalidate();
     this.#change = change;
-    this.killSwitch = change ? this.environment.killSwitch(change) : '';
-    this.#fingerprint = change && this.environment.fingerprint(change);
+    const { kind } = this;
+    this.killSwitch = change && kind ? killSwitch(kind.type.plural, change.metadata.name) : '';
+    this.#fingerprint = change && kind && fingerprintOf(kind, change);
   }
 
   setRollout(name: string, rollout: Rollout | undefined): void {
     const before = this.rollouts.get(name);
-    const filedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets];
-    if (!rollout || !sameJson(filedBy(before), filedBy(rollout))) this.invalidate();
+    const indexedBy = (each: Rollout | undefined) => each && [each.spec.scope, each.spec.uses, each.spec.secrets];
+    if (!rollout || !sameJson(indexedBy(before), indexedBy(rollout))) this.invalidate();
     if (rollout) this.rollouts.set(name, rollout);
     else this.rollouts.delete(name);
     this.#newest = undefined;
@@ -347,37 +347,38 @@ export class ChangeView {
     if (delivery) this.deliveries.set(cluster, delivery);
     else this.deliveries.delete(cluster);
     this.reserve(cluster);
-    this.reconsider(cluster);
+    this.reindex(cluster);
   }
 
+  /** Discards the scopes' states, so that all clusters are indexed again on the next use. */
   invalidate(): void {
     this.epoch++;
     this.#scopeStates = undefined;
-    this.#isFiled = false;
+    this.#isIndexed = false;
     this.#scopesSummaries.clear();
   }
 
-  /** Files one cluster anew, after it or its Delivery has changed. */
-  reconsider(name: string): void {
+  /** Puts one cluster in the stage and cohort where it now belongs, after the cluster or its Delivery has changed. */
+  reindex(name: string): void {
     const cluster = this.environment.clusters.get(name);
     if (cluster?.reachability !== 'Reachable') {
       this.confirmed.delete(name);
-      this.answers.delete(name);
+      this.rereads.delete(name);
     }
-    if (!this.#isFiled) return;
-    this.#file(name, cluster);
+    if (!this.#isIndexed) return;
+    this.#indexCluster(name, cluster);
     this.#scopesSummaries.clear();
   }
 
-  #file(name: string, cluster: KnownCluster | undefined): void {
-    const [before, placement] = [this.#places.get(name), cluster && placeOf(this, cluster)];
+  #indexCluster(name: string, cluster: KnownCluster | undefined): void {
+    const [before, placement] = [this.#placements.get(name), cluster && placementOf(this, cluster)];
     if (before && (before.scopeState !== placement?.scopeState || before.stage !== placement.stage))
       before.scopeState.cohorts(before.stage).remove(name);
-    if (!cluster || !placement) return void this.#places.delete(name);
-    this.#places.set(name, placement);
+    if (!cluster || !placement) return void this.#placements.delete(name);
+    this.#placements.set(name, placement);
     const facts = factsWithOtherChanges(this, cluster, placement, deliveryOf(this, cluster));
     const cohort = placement.scopeState.cohorts(placement.stage).placement(name, facts);
-    if (cohort) this.#briefing.joined(cohort, name);
+    if (cohort) this.#dirtySet.markDirty(cohort, name);
   }
 
   #readRollouts(scopeState: ScopeState): void {

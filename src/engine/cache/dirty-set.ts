@@ -5,35 +5,35 @@ import type { Cohort } from '../state/cohorts.ts';
 import type { Placement } from '../state/scope-state.ts';
 
 /**
- * Knows which clusters have not yet been handled under their present directive. That is how a change to a stage
- * reaches the clusters it concerns without a pass over the whole fleet.
+ * Knows which clusters have not been reconciled since their directive last changed. That is how a change to a stage
+ * reaches the clusters that it concerns without a walk over the whole fleet.
  */
 export class DirtySet {
-  readonly #cohorts = new WeakMap<Cohort, { directive: Directive; unbriefed: Set<string> }>();
+  readonly #cohorts = new WeakMap<Cohort, { directive: Directive; dirty: Set<string> }>();
 
-  joined(cohort: Cohort, cluster: string): void {
-    this.#cohorts.get(cohort)?.unbriefed.add(cluster);
+  markDirty(cohort: Cohort, cluster: string): void {
+    this.#cohorts.get(cohort)?.dirty.add(cluster);
   }
 
-  handled(cohort: Cohort, cluster: string, directive: Directive): void {
-    this.#unbriefed(cohort, directive).delete(cluster);
+  markClean(cohort: Cohort, cluster: string, directive: Directive): void {
+    this.#dirty(cohort, directive).delete(cluster);
   }
 
-  /** Gives the clusters with a new directive, and takes them to be told. */
-  due(placement: Placement, now: number): string[] {
+  /** Returns the clusters of a stage that have a new directive, and marks them clean. */
+  takeDirty(placement: Placement, now: number): string[] {
     return placement.scopeState.clustersIn(placement.stage).cohorts.flatMap((cohort) => {
-      const pending = this.#unbriefed(cohort, directiveFor(placement, cohort.facts, now));
+      const pending = this.#dirty(cohort, directiveFor(placement, cohort.facts, now));
       const members = [...pending].filter((cluster) => cohort.clusters.has(cluster));
       pending.clear();
       return members;
     });
   }
 
-  #unbriefed(cohort: Cohort, directive: Directive): Set<string> {
+  #dirty(cohort: Cohort, directive: Directive): Set<string> {
     const known = this.#cohorts.get(cohort);
-    if (known && sameJson(known.directive, directive)) return known.unbriefed;
-    const unbriefed = new Set(cohort.clusters);
-    this.#cohorts.set(cohort, { directive, unbriefed });
-    return unbriefed;
+    if (known && sameJson(known.directive, directive)) return known.dirty;
+    const dirty = new Set(cohort.clusters);
+    this.#cohorts.set(cohort, { directive, dirty });
+    return dirty;
   }
 }

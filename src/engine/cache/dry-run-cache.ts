@@ -2,10 +2,10 @@ import type { Resource, Stored } from '../../model/resources/resource.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import { Cache } from './cache.ts';
 
-/** Above any version that a store gives. */
+/** This is higher than any resourceVersion that a store gives, so the cache takes every write. */
 const firstVersion = 10n ** 20n;
 
-/** A world that is written to directly and kept nowhere, for asking what would happen. */
+/** A cache that is written to directly and stored nowhere, for working out what would happen. */
 export class DryRunCache {
   readonly cache: Cache;
   #version = firstVersion;
@@ -19,7 +19,7 @@ export class DryRunCache {
     this.cache.put({ ...resource, metadata: { ...resource.metadata, resourceVersion: String(++this.#version) } });
   }
 
-  /** `resource` as a store would hold it once created. */
+  /** Returns `resource` with the metadata that a store would give it on creation. */
   asNew<Spec, Status>(resource: Resource<Spec>): Stored<Spec, Status> {
     const assigned = { uid: `draft-${++this.#version}`, resourceVersion: '', generation: 1, creationTimestamp: '' };
     return { ...resource, metadata: { ...resource.metadata, ...assigned } };

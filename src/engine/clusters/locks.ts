@@ -3,13 +3,13 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import type { Disruption, Work } from '../../model/resources/delivery.ts';
 import { sameJson } from '../../model/values/digest.ts';
 
-/** What one change has taken of one cluster, or wants to. */
-export interface Claim {
+/** What one change holds of one cluster. */
+export interface HeldLocks {
   readonly nodeLock?: boolean;
   readonly disruption?: Disruption;
 }
 
-/** Another change that is in the way. */
+/** Another change that is in the way, and the lock by which it is. */
 export interface Obstacle {
   readonly kind: 'NodeLock' | 'Disruption';
   readonly change: ChangeId;
@@ -21,30 +21,31 @@ export const explainObstacle = ({ kind, change }: Obstacle): Reason =>
     : because('ClusterBusy', `It goes on when ${change} is done disrupting this cluster, or soaks.`);
 
 /**
- * What stored work holds. A change that is stalled, held or soaking disrupts nothing, but keeps the node lock.
- * A provider goes on replacing nodes after an outage or a pause has taken the work's slot.
+ * Returns the locks that stored work holds. A change that is stalled, held or soaking disrupts nothing, but keeps the
+ * node lock. Work on nodes counts even without a slot, since a provider goes on replacing nodes during an outage or a
+ * pause.
  */
-export function locksHeldBy(work: Work | undefined): Claim | undefined {
+export function locksHeldBy(work: Work | undefined): HeldLocks | undefined {
   const isActive = work?.disrupting && work.progress === 'Underway' && (work.slot || work.disruption === 'Nodes');
   const disruption = isActive ? work.disruption : undefined;
   return work?.nodeLock || disruption ? { nodeLock: work?.nodeLock, disruption } : undefined;
 }
 
-/** Workloads are upgraded side by side. Every other disruption has the cluster to itself. */
+/** Returns whether two disruptions exclude each other. Only upgrades of workloads run side by side. */
 function clash(one: Disruption = 'None', other: Disruption = 'None'): boolean {
   return one !== 'None' && other !== 'None' && !(one === 'Workloads' && other === 'Workloads');
 }
 
 /**
- * Who holds each cluster's node lock, and who is disrupting it. Both are read off the Deliveries, so taking a lock
- * and recording the intent to act are one write, and a lock cannot outlive its holder.
+ * Knows who holds each cluster's node lock, and who is disrupting the cluster. Both are read from the Deliveries, so
+ * taking a lock and storing the intent to act are one write, and a lock cannot outlive its holder.
  */
 export class ClusterLocks {
-  readonly #claims = new Map<string, Map<ChangeId, Claim>>();
+  readonly #claims = new Map<string, Map<ChangeId, HeldLocks>>();
 
-  /** Says whether that is news. */
-  set(cluster: string, change: ChangeId, claim: Claim | undefined): boolean {
-    const claims = this.#claims.get(cluster) ?? new Map<ChangeId, Claim>();
+  /** Records what a change holds of a cluster. Returns whether that differs from before. */
+  set(cluster: string, change: ChangeId, claim: HeldLocks | undefined): boolean {
+    const claims = this.#claims.get(cluster) ?? new Map<ChangeId, HeldLocks>();
     if (sameJson(claims.get(change), claim)) return false;
     if (claim) claims.set(change, claim);
     else claims.delete(change);
@@ -53,11 +54,27 @@ export class ClusterLocks {
     return true;
   }
 
-  obstacle(cluster: string, change: ChangeId, wanted: Claim): Obstacle | undefined {
-    const others = [...(this.#claims.get(cluster) ?? [])].filter(([id]) => id !== change);
-    const holder = wanted.nodeLock && others.find(([, { nodeLock }]) => nodeLock)?.[0];
-    if (holder) return { kind: 'NodeLock', change: holder };
-    const disrupter = others.find(([, { disruption }]) => clash(disruption, wanted.disruption))?.[0];
-    return disrupter === undefined ? undefined : { kind: 'Disruption', change: disrupter };
+  heldByOthers(cluster: string, change: ChangeId): [ChangeId, HeldLocks][] {
+    return [...(this.#claims.get(cluster) ?? [])].filter(([id]) => id !== change);
   }
+}
+
+/** One change's view of the locks on one cluster, as plain data. */
+export interface LockRequest {
+  readonly heldByOthers: readonly (readonly [ChangeId, HeldLocks])[];
+  readonly needsNodeLock: boolean;
+  /** The work is a rollback or follows a kill switch. */
+  readonly isUrgent: boolean;
+}
+
+/** Returns the other change that is in the way of a step with this disruption. Urgent work on workloads waits for none. */
+export function obstacleTo(
+  { heldByOthers, needsNodeLock, isUrgent }: LockRequest,
+  step?: Disruption,
+): Obstacle | undefined {
+  const holder = needsNodeLock && heldByOthers.find(([, { nodeLock }]) => nodeLock)?.[0];
+  if (holder) return { kind: 'NodeLock', change: holder };
+  if (isUrgent && step === 'Workloads') return undefined;
+  const disrupter = heldByOthers.find(([, { disruption }]) => clash(disruption, step))?.[0];
+  return disrupter === undefined ? undefined : { kind: 'Disruption', change: disrupter };
 }

@@ -1,6 +1,6 @@
 import type { Cache } from '../cache/cache.ts';
 
-/** Whether every change that a new cluster needs, of which there is at least one, is finished and healthy on it. */
+/** Returns whether a new cluster needs at least one change, and all that it needs are finished and healthy on it. */
 export function isOnboarded(cache: Cache, cluster: string, now: number): boolean {
   let needsAny = false;
   for (const view of cache.views()) {

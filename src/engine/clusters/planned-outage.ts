@@ -1,4 +1,5 @@
-// A change may take a cluster's API server away, as the upgrade of a control plane does. For a time that is no trouble.
+// A change may take a cluster's API server away, as the upgrade of a control plane does. For a limited time, such an
+// outage blocks no stage.
 
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
@@ -9,8 +10,8 @@ import type { Cache } from '../cache/cache.ts';
 
 export const longestPlannedOutageMs = 30 * 60_000;
 
-/** The change that has begun a step which restarts the cluster's API server, and has not seen that step end. */
-export function restarterOf(cache: Cache, cluster: string): ChangeId | undefined {
+/** Returns the change that has begun a step which restarts the cluster's API server, and has not seen that step end. */
+export function changeRestartingApiServer(cache: Cache, cluster: string): ChangeId | undefined {
   return cache.views().find(({ deliveries }) => {
     const work = deliveries.get(cluster)?.status?.work;
     return work?.restartsApiServer && work.disrupting && work.progress !== 'Failed';
@@ -18,8 +19,8 @@ export function restarterOf(cache: Cache, cluster: string): ChangeId | undefined
 }
 
 /**
- * What to store of a cluster whose probe has failed with `failure`. An outage is planned only if the cluster answered
- * until `restarter` began, and only for `longestPlannedOutageMs`.
+ * Returns what to store of a cluster whose probe has failed with `failure`. The outage counts as planned only if the
+ * cluster answered until `restarter` began, and only for `longestPlannedOutageMs`.
  */
 export function recordOutage(
   before: ClusterStatus | undefined,

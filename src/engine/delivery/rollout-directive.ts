@@ -2,15 +2,16 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryState, DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { explainObstacle } from '../clusters/locks.ts';
-import { heldBySwitch } from '../ordering/dependencies.ts';
+import { holdOnDisabledDependency } from '../ordering/dependencies.ts';
 import { excludedImpacts, holdOnStart, holdOnWork, type WindowQuery } from '../ordering/windows.ts';
-import { announcementTime, earliestStart } from '../policies/entry.ts';
+import { arePeersBehind, awaitingPeers } from '../policies/barrier.ts';
+import { announcementTime, earliestStart } from '../policies/schedule.ts';
 import { lastWait, whyStopped } from '../rollout/waits.ts';
 import {
   type DeliveryFacts,
   failedRevision,
   hasReached,
-  isAtWork,
+  hasUnfinishedWork,
   isInFlight,
   isSkipped,
   isTargetedBy,
@@ -18,28 +19,20 @@ import {
 } from '../state/delivery-facts.ts';
 import { isOpen } from '../state/rollout-history.ts';
 import type { Placement } from '../state/scope-state.ts';
-import {
-  arePeersBehind,
-  awaitingPeers,
-  holdOnResuming,
-  leftOut,
-  type Move,
-  nextMove,
-  operatorHold,
-} from './admission.ts';
+import { holdOnResuming, leftOut, type Move, nextMove, operatorHold } from './admission.ts';
 import type { Directive, DisplayedState, Drive, Precheck } from './directive.ts';
 
 /** One cluster at one moment, with the rollout that may move it forward. */
-interface Case {
+interface DirectiveInput {
   readonly placement: Placement;
   readonly facts: DeliveryFacts;
   readonly current: Rollout;
   readonly now: number;
 }
 
-const rest = (state: DeliveryState, why?: Reason): Directive => ({ do: 'rest', notice: { state, why } });
+const waitAs = (state: DeliveryState, why?: Reason): Directive => ({ do: 'wait', notice: { state, why } });
 
-/** What one track asks of a cluster, as if the change had no other. */
+/** Returns what one scope's revisions, or one edit, ask of a cluster, as if the change had no other rollout. */
 export function rolloutDirective(placement: Placement, facts: DeliveryFacts, now: number): Directive {
   const { scopeState } = placement;
   // A superseded edit is not current, but late clusters still get it in the stages that it has passed.
@@ -47,26 +40,26 @@ export function rolloutDirective(placement: Placement, facts: DeliveryFacts, now
   const move = nextMove(placement, facts, now);
   const isTargeted = [current, newest].some((rollout) => rollout && isTargetedBy(facts, rollout.spec.revision));
   if (!current || (!isTargeted && !move)) return { do: 'forget' };
-  const subject = { placement, facts, current, now };
-  if (facts.disabled && !move && !isInFlight(facts)) return disabled(facts);
-  return outOfReach(subject) ?? withinReach(subject, move);
+  const input = { placement, facts, current, now };
+  if (facts.disabled && !move && !isInFlight(facts)) return whenDisabled(facts);
+  return whenNotWritable(input) ?? whenWritable(input, move);
 }
 
-const disabled = ({ progress }: DeliveryFacts): Directive =>
+const whenDisabled = ({ progress }: DeliveryFacts): Directive =>
   progress === 'Failed'
-    ? rest('Failed')
-    : rest('Disabled', because('Disabled', 'An annotation of the Cluster switches it off here.'));
+    ? waitAs('Failed')
+    : waitAs('Disabled', because('Disabled', 'An annotation of the Cluster switches it off here.'));
 
-/** For a cluster that Sluice cannot, or may not, write to. */
-function outOfReach(subject: Case): Directive | undefined {
+/** Returns the directive for a cluster that Sluice cannot or may not write to, and undefined for any other cluster. */
+function whenNotWritable(input: DirectiveInput): Directive | undefined {
   const {
     placement: { scopeState },
     facts,
     current,
-  } = subject;
-  if (facts.reachability === 'Unreachable') return unavailable(subject, { state: 'Unreachable' });
+  } = input;
+  if (facts.reachability === 'Unreachable') return whenUnavailable(input, { state: 'Unreachable' });
   if (facts.reachability === 'Unknown') {
-    return rest('Waiting', because('Connecting', 'Sluice has yet to reach the cluster.'));
+    return waitAs('Waiting', because('Connecting', 'Sluice has yet to reach the cluster.'));
   }
   if (facts.observeOnly || scopeState.scope.observeOnly) {
     const { revision } = current.spec;
@@ -74,7 +67,7 @@ function outOfReach(subject: Case): Directive | undefined {
     return { do: 'preview', target: { revision, pass: 0, intent, attempt: 0 } };
   }
   const pause = scopeState.environment.pauseAll() ?? (facts.paused ? clusterPaused(facts) : undefined);
-  return pause && paused(subject, pause);
+  return pause && whenPaused(input, pause);
 }
 
 function clusterPaused({ pause }: DeliveryFacts): Reason {
@@ -82,28 +75,31 @@ function clusterPaused({ pause }: DeliveryFacts): Reason {
   return because('ClusterPaused', `The cluster is paused${cause}.`, pause?.until);
 }
 
-function unavailable({ placement: { scopeState, stage }, facts, current }: Case, notice: DisplayedState): Directive {
-  if (isSkipped(facts, current, stage)) return { do: 'rest', notice: { ...notice, state: 'Skipped' } };
+function whenUnavailable(
+  { placement: { scopeState, stage }, facts, current }: DirectiveInput,
+  notice: DisplayedState,
+): Directive {
+  if (isSkipped(facts, current, stage)) return { do: 'wait', notice: { ...notice, state: 'Skipped' } };
   const start = current.status?.stages.find((record) => record.name === stage.name && isOpen(record))?.start;
   const afterMs = returnsByItself(facts) ? undefined : stage.skipUnavailableAfterMs;
-  if (start === undefined || afterMs === undefined || whyStopped(scopeState, current)) return { do: 'rest', notice };
-  return { do: 'rest', notice, skip: { revision: current.spec.revision, from: Date.parse(start), afterMs } };
+  if (start === undefined || afterMs === undefined || whyStopped(scopeState, current)) return { do: 'wait', notice };
+  return { do: 'wait', notice, skip: { revision: current.spec.revision, from: Date.parse(start), afterMs } };
 }
 
 /** A pause stops writing, not watching: a cluster that has what it should still reports its health. */
-function paused(subject: Case, why: Reason): Directive {
-  const { placement, facts, current } = subject;
+function whenPaused(input: DirectiveInput, why: Reason): Directive {
+  const { placement, facts, current } = input;
   const { wanted, progress } = facts;
   const pass = placement.scopeState.history.candidate(placement.stage)?.pass ?? wanted?.pass ?? 0;
-  const hasIt =
+  const isUpToDate =
     wanted &&
     placement.scopeState.history.knows(wanted.revision) &&
     progress === 'Finished' &&
     hasReached(facts, current.spec.revision, pass);
-  return hasIt ? driving(placement, wanted, 'Never') : unavailable(subject, { state: 'Paused', why });
+  return isUpToDate ? driveTo(placement, wanted, 'Never') : whenUnavailable(input, { state: 'Paused', why });
 }
 
-function driving(
+function driveTo(
   { scopeState: { history }, stage }: Placement,
   target: DeliveryTarget,
   act: Drive['act'],
@@ -118,129 +114,141 @@ function driving(
   return { do: 'drive', target, onTrial, gates: isGated ? stage.gates : [], soakEnds, act, notice };
 }
 
-/** Meanwhile it must not be rendered again, for labels that its revision was never meant for. */
+/**
+ * Returns whether the cluster only waits to lose the change. Meanwhile it must not be rendered again, from labels that
+ * its revision was never meant for.
+ */
 const awaitsWithdrawal = ({ wanted, selectedBy, safePoint, slot }: DeliveryFacts, { target }: Move): boolean =>
   target.intent === 'Withdraw' && safePoint && !slot && !selectedBy.includes(wanted?.revision ?? 0);
 
-function turningTo({ placement: { scopeState, stage }, facts }: Case, { target, urgent, exempt }: Move): Directive {
-  // A kill switch or a recovery takes a slot even if none is free. What comes after it must not inherit that one.
+function admitTo(
+  { placement: { scopeState, stage }, facts }: DirectiveInput,
+  { target, urgent, exempt }: Move,
+): Directive {
+  // A kill switch or a failed cluster's rollback takes a slot even if none is free. The next delivery must not inherit
+  // it.
   const mayHaveBorrowed = facts.slot && facts.wanted?.intent !== 'Deliver' && target.intent === 'Deliver';
-  if (mayHaveBorrowed && scopeState.freeSlots(stage) < 0) return rest('Waiting');
+  if (mayHaveBorrowed && scopeState.freeSlots(stage) < 0) return waitAs('Waiting');
   return { do: 'admit', target, needsSlot: !facts.slot && !urgent, exempt };
 }
 
-function withinReach(subject: Case, move: Move | undefined): Directive {
-  const { placement, facts } = subject;
+function whenWritable(input: DirectiveInput, move: Move | undefined): Directive {
+  const { placement, facts } = input;
   const { wanted } = facts;
   const isFree = move !== undefined && !move.hold;
   // Without its Rollout nobody knows what the target was, so the cluster keeps what it has until a new one comes.
   const isLost = wanted !== undefined && !placement.scopeState.history.knows(wanted.revision);
-  if (isFree && (facts.safePoint || isLost)) return turningTo(subject, move);
-  if (move?.hold && awaitsWithdrawal(facts, move)) return rest('Waiting', move.hold);
+  if (isFree && (facts.safePoint || isLost)) return admitTo(input, move);
+  if (move?.hold && awaitsWithdrawal(facts, move)) return waitAs('Waiting', move.hold);
   if (wanted && isInFlight(facts) && !isLost) {
-    if (isFree && facts.slot) return driving(placement, wanted, 'UntilSafePointThenGiveWay');
-    return awaitingNext(subject, carryOn(subject, wanted), move?.hold);
+    if (isFree && facts.slot) return driveTo(placement, wanted, 'UntilSafePointThenGiveWay');
+    return showingNextHold(input, whenUnfinished(input, wanted), move?.hold);
   }
-  return atRest(subject, isLost ? undefined : wanted, move?.hold);
+  return whenIdle(input, isLost ? undefined : wanted, move?.hold);
 }
 
-/** Nothing is under way. A finished cluster is still watched. */
-function atRest(subject: Case, wanted: DeliveryTarget | undefined, hold: Reason | undefined): Directive {
-  const { placement, facts } = subject;
+/** Returns the directive for a cluster with no work under way. A finished cluster is still watched. */
+function whenIdle(input: DirectiveInput, wanted: DeliveryTarget | undefined, hold: Reason | undefined): Directive {
+  const { placement, facts } = input;
   const { progress, refresh } = facts;
-  const waiting = hold ? { state: 'Waiting' as const, why: hold } : behind(subject);
-  if (isToBeVetted(subject)) return vetting(subject, waiting);
-  if (!wanted) return { do: 'rest', notice: waiting ?? { state: 'Waiting', why: notOpen(placement) } };
-  if (progress === 'Finished') return driving(placement, wanted, 'Never', waiting ?? heldInPlace(facts));
-  return refresh === 'Failed' ? driving(placement, wanted, 'Never') : rest('Failed');
+  const waiting = hold ? { state: 'Waiting' as const, why: hold } : whyBehind(input);
+  if (needsPrecheck(input)) return precheckDirective(input, waiting);
+  if (!wanted) return { do: 'wait', notice: waiting ?? { state: 'Waiting', why: notOpen(placement) } };
+  if (progress === 'Finished') return driveTo(placement, wanted, 'Never', waiting ?? shownAsHeld(facts));
+  return refresh === 'Failed' ? driveTo(placement, wanted, 'Never') : waitAs('Failed');
 }
 
-function isToBeVetted({ placement, facts, current }: Case): boolean {
+function needsPrecheck({ placement, facts, current }: DirectiveInput): boolean {
   const { wanted, progress, selectedBy } = facts;
   const { revision } = current.spec;
+  const { precheck, schedule } = placement.scopeState.scope;
   const isStranded = wanted?.intent === 'Restore' && progress === 'Failed';
   return (
-    placement.scopeState.scope.entry !== undefined &&
+    (precheck === true || schedule !== undefined) &&
     selectedBy.includes(revision) &&
     wanted?.revision !== revision &&
-    !isAtWork(facts) &&
+    !hasUnfinishedWork(facts) &&
     !isStranded
   );
 }
 
-function vetting({ placement, facts, current, now }: Case, waiting: DisplayedState | undefined): Precheck {
+function precheckDirective(
+  { placement, facts, current, now }: DirectiveInput,
+  waiting: DisplayedState | undefined,
+): Precheck {
   const { scopeState } = placement;
   const { revision } = current.spec;
-  const ms = scopeState.scope.entry?.notice?.announceMs;
+  const ms = scopeState.scope.schedule?.announceMs;
   const isBack = scopeState.history.rollbackOf(revision) !== undefined;
   const isDue = !isBack && now >= (announcementTime(scopeState, current) ?? Infinity);
   const why = whyStopped(scopeState, current) ?? lastWait(placement, facts, current, now) ?? notOpen(placement);
   return {
-    do: 'vet',
+    do: 'precheck',
+    asksDriver: scopeState.scope.precheck === true,
     target: { revision, pass: 0, intent: 'Deliver', attempt: 0 },
     notice: waiting ?? { state: isBack ? 'RolledBack' : 'Waiting', why },
     announce: ms !== undefined && isDue ? { ms, start: earliestStart(scopeState, current) } : undefined,
   };
 }
 
-function heldInPlace(facts: DeliveryFacts): DisplayedState | undefined {
-  const why = facts.wanted?.intent === 'Deliver' && facts.health === 'Healthy' && heldBySwitch(facts);
+function shownAsHeld(facts: DeliveryFacts): DisplayedState | undefined {
+  const why = facts.wanted?.intent === 'Deliver' && facts.health === 'Healthy' && holdOnDisabledDependency(facts);
   return why ? { state: 'Done', why } : undefined;
 }
 
-/** Outdated work that has stopped waits for whatever delays the target that takes its place. */
-function awaitingNext({ current }: Case, directive: Directive, hold: Reason | undefined): Directive {
+/** Makes outdated work that has stopped show what delays the target that will replace it. */
+function showingNextHold({ current }: DirectiveInput, directive: Directive, hold: Reason | undefined): Directive {
   if (!hold || directive.do !== 'drive' || directive.act !== 'Never') return directive;
   const { revision, intent } = directive.target;
   const isOutdated = revision < current.spec.revision && intent !== 'Restore';
   return isOutdated ? { ...directive, notice: { state: 'Waiting', why: hold } } : directive;
 }
 
-/** Unfinished work. While it is held it is still watched, since it may lack nothing but its health. */
-function carryOn({ placement, facts, now }: Case, target: DeliveryTarget): Directive {
+/** Returns the directive for unfinished work. Work that is held is still watched, since it may lack only its health. */
+function whenUnfinished({ placement, facts, now }: DirectiveInput, target: DeliveryTarget): Directive {
   const query = {
     scopeState: placement.scopeState,
     facts,
     target,
-    impact: facts.impact ?? placement.scopeState.scope.leastImpact,
+    impact: facts.impact ?? placement.scopeState.scope.impactPerStep?.least,
   };
   const byOperator = operatorHold(placement, facts, target);
   const peersBehind =
-    placement.scopeState.scope.inHalves && facts.half !== 'Second' && arePeersBehind(placement, target);
+    placement.scopeState.scope.barrier && facts.barrier !== 'Crossed' && arePeersBehind(placement, target);
   if (facts.slot) {
-    if (byOperator) return driving(placement, target, 'UntilSafePointThenHold');
+    if (byOperator) return driveTo(placement, target, 'UntilSafePointThenHold');
     if (holdOnWork(query, now))
-      return driving(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
-    return { ...driving(placement, target, 'Freely'), excluded: excludedImpacts(query, now), peersBehind };
+      return driveTo(placement, target, facts.exempt ? 'OnlyToCreate' : 'UntilSafePointThenHold');
+    return { ...driveTo(placement, target, 'Freely'), excluded: excludedImpacts(query, now), peersBehind };
   }
   const why =
-    byOperator ?? holdOnResuming(placement, facts, target) ?? holdOnReturn(placement, query, peersBehind, now);
+    byOperator ?? holdOnResuming(placement, facts, target) ?? holdOnNewSlot(placement, query, peersBehind, now);
   if (!why || !facts.safePoint) return { do: 'admit', target, needsSlot: true, exempt: facts.exempt };
-  return driving(placement, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
+  return driveTo(placement, target, 'Never', { state: byOperator ? 'Paused' : 'Waiting', why });
 }
 
-/** What keeps work that gave up its slot from taking one again, beside its rollout. */
-function holdOnReturn(
+/** Returns why work that gave up its slot may not take one again: the barrier, its window, or another change's lock. */
+function holdOnNewSlot(
   placement: Placement,
   query: WindowQuery,
   peersBehind: boolean | undefined,
   now: number,
 ): Reason | undefined {
-  const { exempt, obstacle, half } = query.facts;
-  if (peersBehind && half === 'Between') return awaitingPeers(placement);
+  const { exempt, obstacle, barrier } = query.facts;
+  if (peersBehind && barrier === 'Reached') return awaitingPeers(placement);
   return (exempt ? undefined : holdOnStart(query, now)) ?? (obstacle && explainObstacle(obstacle));
 }
 
-/** Why the cluster does not have the current revision yet, if it should get it at all. */
-function behind({ placement, facts, current, now }: Case): DisplayedState | undefined {
+/** Returns why the cluster does not have the current revision yet, or undefined if it is not meant to get it. */
+function whyBehind({ placement, facts, current, now }: DirectiveInput): DisplayedState | undefined {
   const { scopeState } = placement;
   const { revision } = current.spec;
   const hasBeenThere = facts.wanted?.undoes === revision || failedRevision(facts, scopeState.history) === revision;
-  const hasAllPasses = hasReached(facts, revision, scopeState.scope.phases.length - 1);
-  if (hasBeenThere || hasAllPasses || !isTargetedBy(facts, revision)) return undefined;
+  const hasAllPhases = hasReached(facts, revision, scopeState.scope.phases.length - 1);
+  if (hasBeenThere || hasAllPhases || !isTargetedBy(facts, revision)) return undefined;
   if (facts.leftOut && facts.skipped === revision) return { state: 'Skipped', why: leftOut() };
   const stop = whyStopped(scopeState, current);
-  // It has what the stage has gone back to, although it never had the revision itself or got here by another way.
+  // The cluster has what its stage has gone back to, although it never had the revision or got there another way.
   const isBack =
     facts.progress === 'Finished' &&
     scopeState.history.rollbackOf(revision) &&

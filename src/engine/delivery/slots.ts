@@ -2,8 +2,10 @@ import type { ClusterSet } from '../state/cohorts.ts';
 import type { Placement } from '../state/scope-state.ts';
 import { directiveFor } from './choose-directive.ts';
 
-/** Every admission is itself a change to the stage, and so brings on the next batch. */
-const batch = 32;
+/**
+ * At most this many clusters are offered a slot at once. Every admission wakes the change, which offers the next ones.
+ */
+const mostAtOnce = 32;
 
 function waitingForSlot(placement: Placement, now: number): ClusterSet {
   return placement.scopeState.clustersIn(placement.stage).where((facts) => {
@@ -12,18 +14,20 @@ function waitingForSlot(placement: Placement, now: number): ClusterSet {
   });
 }
 
-const firstOf = (waiting: ClusterSet, { scopeState }: Placement, free: number): string[] =>
-  waiting.first(Math.min(free, batch), (name) => !scopeState.isReserved(name));
+const firstByName = (waiting: ClusterSet, { scopeState }: Placement, free: number): string[] =>
+  waiting.first(Math.min(free, mostAtOnce), (name) => !scopeState.isReserved(name));
 
-/** Who gets the stage's free slots. They go by name, so that a rollout keeps the order that its plan gave. */
+/**
+ * Returns the clusters that get the stage's free slots. They go by name, so that a rollout keeps the order of its plan.
+ */
 export function nextForSlots(placement: Placement, now: number): string[] {
   const free = placement.scopeState.freeSlots(placement.stage);
-  return free > 0 ? firstOf(waitingForSlot(placement, now), placement, free) : [];
+  return free > 0 ? firstByName(waitingForSlot(placement, now), placement, free) : [];
 }
 
 export function getsFreeSlot(cluster: string, placement: Placement, now: number): boolean {
   const free = placement.scopeState.freeSlots(placement.stage);
   if (free <= 0) return false;
   const waiting = waitingForSlot(placement, now);
-  return free >= waiting.size || firstOf(waiting, placement, free).includes(cluster);
+  return free >= waiting.size || firstByName(waiting, placement, free).includes(cluster);
 }

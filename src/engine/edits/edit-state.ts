@@ -6,20 +6,25 @@ import { type DeliveryFacts, isLeaving } from '../state/delivery-facts.ts';
 import { RolloutHistory, stateOf } from '../state/rollout-history.ts';
 import { ScopeState } from '../state/scope-state.ts';
 
-/** An edit goes through the stages of its scope once, whatever a revision of that scope does. */
+/**
+ * Returns the scope as an edit crosses it: once through its stages, whatever phases and policies its revisions have.
+ */
 const scopeForEdits = (scope: Scope): Scope => ({
   ...scope,
   phases: [{ name: 'deliver' }],
   onNewRevision: 'Supersede',
   onboards: false,
-  entry: undefined,
-  narrator: undefined,
+  precheck: false,
+  schedule: undefined,
+  withheld: undefined,
+  optional: false,
+  rollback: undefined,
 });
 
 /**
- * The rollout of one edit of Secrets or labels, in one scope. It runs beside the scope's revisions and other edits,
- * and shares their clusters and slots. The rules see it as a change with one revision, which selects the clusters
- * that the edit affects, and whose baseline is the cluster without the edit.
+ * The state of one edit of Secrets or labels, in one scope. An edit runs beside the scope's revisions and other edits,
+ * and shares their clusters and slots. The rules see it as a change with one revision, which selects the clusters that
+ * the edit affects, and whose baseline is the cluster without the edit.
  */
 export class EditState extends ScopeState {
   override readonly base: ScopeState;
@@ -45,25 +50,26 @@ export class EditState extends ScopeState {
   override clustersIn(...stages: readonly Stage[]): ClusterSet {
     const all = this.base.clustersIn(...stages);
     const group =
-      this.#groups.get(all) ?? new ClusterSet(all.cohorts.map((each) => ({ ...each, facts: this.seen(each.facts) })));
+      this.#groups.get(all) ??
+      new ClusterSet(all.cohorts.map((each) => ({ ...each, facts: this.factsForRollout(each.facts) })));
     this.#groups.set(all, group);
     return group;
   }
 
-  override seen(whole: DeliveryFacts): DeliveryFacts {
+  override factsForRollout(whole: DeliveryFacts): DeliveryFacts {
     const { revision } = this.edit.spec;
     const own = isLeaving(whole) ? undefined : whole.edits?.find((each) => each.revision === revision);
     // Once the edit is done, a cluster where it failed no longer lacks it if a later edit has replaced its inputs.
-    const isTargetedBy = own && (own.affected || own.wanted?.intent === 'Deliver' || stateOf(this.edit) !== 'Done');
-    const { wanted, failure, retries = 0, skipped, leftOut = false } = (isTargetedBy && own) || {};
-    const isAtWork = isTargetedBy && whole.editing?.revision === revision;
+    const isTargeted = own && (own.affected || own.wanted?.intent === 'Deliver' || stateOf(this.edit) !== 'Done');
+    const { wanted, failure, retries = 0, skipped, leftOut = false } = (isTargeted && own) || {};
+    const isUnderWay = isTargeted && whole.editing?.revision === revision;
     return {
       ...whole,
       whole,
-      selectedBy: isTargetedBy ? [revision] : [],
+      selectedBy: isTargeted ? [revision] : [],
       wanted,
       lastGood: wanted && baselineRevision,
-      progress: isAtWork ? whole.editing?.progress : wanted && 'Finished',
+      progress: isUnderWay ? whole.editing?.progress : wanted && 'Finished',
       failure,
       retries,
       skipped,
@@ -75,12 +81,12 @@ export class EditState extends ScopeState {
       refresh: undefined,
       redeliver: undefined,
       soaking: false,
-      vetting: undefined,
+      precheck: undefined,
     };
   }
 }
 
-/** One track for each of a scope's edits, oldest first. A later revision includes every edit before it. */
+/** Returns a state for each of a scope's edits, oldest first. A later revision includes every edit before it. */
 export function editStatesOf(base: ScopeState, edits: readonly Rollout[]): EditState[] {
   const { current } = base.history;
   return edits

@@ -1,10 +1,12 @@
 import type { Labelled } from '../../model/expressions/expression.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
-import { controlsOf, type DeliveryFacts, type EditFacts } from '../state/delivery-facts.ts';
+import { type DeliveryFacts, type EditFacts, failureFactsOf } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { editsOn, inputsOf, rendersDifferently } from './inputs.ts';
 
-/** Where a cluster stands with each edit that concerns it. Only edits later than its revision can. */
+/**
+ * Returns the cluster's facts under each edit that concerns it. Only an edit later than its revision can concern it.
+ */
 function editFactsOf(scopeState: ScopeState, cluster: Labelled, { spec, status }: Partial<Delivery>): EditFacts[] {
   const revision =
     status?.wanted?.intent === 'Withdraw' ? undefined : scopeState.history.rollout(status?.wanted?.revision ?? 0);
@@ -23,11 +25,11 @@ function editFactsOf(scopeState: ScopeState, cluster: Labelled, { spec, status }
     const record = status?.edits?.find((each) => each.revision === number);
     if (!affected && !record?.wanted) return [];
     const controls = spec?.edits?.find((each) => each.revision === number);
-    return [{ revision: number, affected, wanted: record?.wanted, ...controlsOf(controls, record) }];
+    return [{ revision: number, affected, wanted: record?.wanted, ...failureFactsOf(controls, record) }];
   });
 }
 
-/** Adds the cluster's edits to its standing. While its work is for an edit, its revision counts as finished. */
+/** Adds the cluster's edits to its facts. While its work is for an edit, its revision counts as finished. */
 export function withEdits(
   facts: DeliveryFacts,
   scopeState: ScopeState,

@@ -10,8 +10,8 @@ const awaitingRevision = (revision: number): Reason =>
   because('AwaitingOtherRevision', `It starts once this cluster has finished revision ${revision}.`);
 
 /**
- * Rendering a cluster again would finish the revision that it has begun, so an edit waits for that. The exception
- * is a cluster that is stuck on a proven revision, where the edit may be the fix.
+ * Returns why an edit must wait for the revision that the cluster has begun: rendering the cluster again would finish
+ * that revision too. A cluster that is stuck on a proven revision does not wait, since the edit may be the fix.
  */
 function holdOnRevision({ history }: ScopeState, { stage }: Placement, whole: DeliveryFacts): Reason | undefined {
   const { wanted, progress, refresh, slot } = whole;
@@ -26,9 +26,10 @@ const hasStopped = ({ spec, status }: Rollout): boolean =>
   status?.halt !== undefined || spec.cancelled === true || spec.rollback !== undefined;
 
 /**
- * Work on an edit gives way to a target that includes that edit, or takes something back. While the work waits or
- * has stalled, it also gives way to a newer rollout, but to an older one only if its own rollout has stopped.
- * Otherwise two rollouts that wait for the same thing would take the cluster from each other without end.
+ * Returns why `target` must wait for the edit that the cluster is working on. That work gives way to a target that
+ * includes the edit, or takes something back. While it waits or has stalled, it also gives way to a newer rollout, but
+ * to an older one only if its own rollout has stopped. Otherwise two rollouts that wait for the same thing would take
+ * the cluster from each other without end.
  */
 function holdOnEdit(
   { scopeState }: Placement,
@@ -48,7 +49,10 @@ function holdOnEdit(
   return isNewer || !rollout || rollout.spec.paused || hasStopped(rollout) ? undefined : awaitingRevision(revision);
 }
 
-/** The edit changed clusters of an earlier stage while the revision was on trial there, and was not taken back. */
+/**
+ * Returns whether the edit changed clusters of an earlier stage while the revision was on trial there, and still
+ * stands.
+ */
 function wasProvenWith(
   { edit, history, scope }: ScopeState,
   revision: Rollout,
@@ -63,7 +67,10 @@ function wasProvenWith(
   });
 }
 
-/** A revision may have passed the earlier stages only because of an edit, so no cluster gets it without that edit. */
+/**
+ * Returns why a revision must wait for an edit. The revision may have passed the earlier stages only because of that
+ * edit, so no cluster gets the one without the other.
+ */
 function holdOnProof(placement: Placement, { edits = [] }: DeliveryFacts, target: DeliveryTarget): Reason | undefined {
   const { scopeState, stage } = placement;
   const revision = scopeState.history.rollout(target.revision);

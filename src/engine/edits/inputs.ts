@@ -1,4 +1,4 @@
-// What one cluster is rendered from: the inputs that its revision pinned, with the edits that it has on top.
+// Works out what one cluster is rendered from: the inputs that its revision pinned, with its edits on top.
 
 import { evaluate, type Labelled } from '../../model/expressions/expression.ts';
 import { selects } from '../../model/expressions/selector.ts';
@@ -20,7 +20,10 @@ export interface Recorded {
 export const labelEditOf = (spec: Recorded['spec'], { spec: edit }: Rollout): LabelEdit | undefined =>
   spec?.labelEdits?.find(({ revision, fingerprint }) => revision === edit.revision && fingerprint === edit.fingerprint);
 
-/** `edits` are oldest first. Those from before the revision are ignored, since it pinned what they changed. */
+/**
+ * Returns the inputs of `revision` with `edits`, oldest first, on top. Edits from before the revision are ignored,
+ * since the revision pinned what they changed.
+ */
 export function inputsOf({ cluster, spec }: Recorded, revision: Rollout, edits: readonly Rollout[]): Inputs {
   const snapshot = spec?.labels?.findLast((each) => each.revision <= revision.spec.revision);
   const later = edits.filter((edit) => edit.spec.revision > revision.spec.revision);
@@ -42,11 +45,11 @@ function whatIsRead(uses: readonly InputUse[], inputs: Inputs): string {
   return JSON.stringify(parts);
 }
 
-/** Whether the revision's content would render differently from these two sets of inputs. */
+/** Returns whether the revision's content would render differently from these two sets of inputs. */
 export const rendersDifferently = ({ spec: { uses = [] } }: Rollout, one: Inputs, other: Inputs): boolean =>
   whatIsRead(uses, one) !== whatIsRead(uses, other);
 
-/** Those of `edits` that the cluster has, or is being given. */
+/** Returns the edits that the cluster has, or is being given. */
 export const editsOn = (status: DeliveryStatus | undefined, edits: readonly Rollout[]): Rollout[] =>
   edits.filter(({ spec }) =>
     status?.edits?.some(({ revision, wanted }) => revision === spec.revision && wanted?.intent === 'Deliver'),

@@ -6,7 +6,7 @@ import type { Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { labelEditOf } from './inputs.ts';
 
-/** The first snapshot holds for every revision so far. */
+/** Returns a cluster's first snapshot of labels, which holds for every revision so far. */
 export const firstSnapshot = (labels: Labels): DeliverySpec['labels'] => [{ revision: 0, labels }];
 
 /** Records the labels that a new revision is rendered from, and drops the snapshots that none of `kept` needs. */

@@ -21,14 +21,14 @@ import { inputsOf, labelEditOf, rendersDifferently } from './inputs.ts';
 export interface NextEdit {
   readonly fingerprint: string;
   readonly secrets: SecretPins;
-  /** By cluster. */
+  /** The changed labels of each cluster. */
   readonly labels: ReadonlyMap<string, LabelChanges>;
   readonly supersedes: readonly number[];
   /** The edit corrects the newest revision, which goes out again with it, as a new revision. */
   readonly fixesRevision: boolean;
 }
 
-/** The Secret keys that are read by a revision which a cluster has, or is due to get. */
+/** Lists the Secret keys that are read by any revision which a cluster has, or is due to get. */
 export function secretKeysInUse(view: ChangeView): string[] {
   const uses = view.scopeStates().flatMap((scopeState) => {
     const { history, scope } = scopeState;
@@ -43,7 +43,7 @@ export function secretKeysInUse(view: ChangeView): string[] {
   return secretKeysOf(uses);
 }
 
-/** The change's rollouts, oldest first. */
+/** Lists the change's rollouts, oldest first. */
 export const rolloutsInOrder = (view: ChangeView): Rollout[] =>
   [...view.rollouts.values()].sort((a, b) => a.spec.revision - b.spec.revision);
 
@@ -53,7 +53,7 @@ const newestPins = (rollouts: readonly Rollout[]): SecretPins =>
 const differingKeys = (before: Labels, after: Labels): string[] =>
   Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key]);
 
-/** For each cluster that a change of its labels would render differently, the labels that have changed. */
+/** Returns the changed labels of each cluster that would be rendered differently because of them. */
 function relabelledClusters(view: ChangeView, now: number): Map<string, string[]> {
   const relabelled = new Map<string, string[]>();
   if (![...view.rollouts.values()].some(({ spec }) => readsLabels(spec.uses))) return relabelled;
@@ -76,13 +76,16 @@ function relabelledClusters(view: ChangeView, now: number): Map<string, string[]
   return relabelled;
 }
 
-/** The labels of one cluster that an edit changes. */
+/** Lists the labels of one cluster that an edit changes. */
 function labelsEditedBy(view: ChangeView, edit: Rollout, cluster: string): string[] {
   const changes = labelEditOf(view.deliveries.get(cluster)?.spec, edit);
   return changes ? keysChangedBy(changes) : [];
 }
 
-/** Edits that share an input cannot travel side by side, since the older would deliver a value that is out of date. */
+/**
+ * Lists the unfinished edits that share an input with the new one. They cannot roll out beside it, since they would
+ * deliver a value that is out of date.
+ */
 function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: ReadonlyMap<string, string[]>): Rollout[] {
   return view
     .allScopeStates()
@@ -96,7 +99,10 @@ function overlappingEdits(view: ChangeView, secrets: SecretPins, relabelled: Rea
     );
 }
 
-/** `pins` are the versions that the keys of `secretKeysInUse` have now. Undefined if nothing has been edited. */
+/**
+ * Returns the edit to roll out next, or undefined if nothing has been edited. `pins` are the versions that the keys of
+ * `secretKeysInUse` have now.
+ */
 export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): NextEdit | undefined {
   const known = newestPins(rolloutsInOrder(view));
   const edited = Object.fromEntries(Object.entries(pins).filter(([key, version]) => known[key] !== version));
@@ -127,7 +133,7 @@ export function nextEditOf(view: ChangeView, pins: SecretPins, now: number): Nex
   };
 }
 
-/** The revision has failed or stalled on the cluster, and has yet to pass the cluster's stage. */
+/** Returns whether the revision has failed or stalled on the cluster, and has yet to pass the cluster's stage. */
 function isStuckOn(revision: Rollout, { scopeState: { history }, stage }: Placement, facts: DeliveryFacts): boolean {
   const { wanted, progress } = facts;
   const number = revision.spec.revision;
@@ -135,7 +141,9 @@ function isStuckOn(revision: Rollout, { scopeState: { history }, stage }: Placem
   return (hasStalled || failedRevision(facts, history) === number) && !history.hasPassed(revision, stage);
 }
 
-/** The revision has yet to pass every stage, and gives an edited Secret a value that no earlier rollout has proven. */
+/**
+ * Returns whether the revision is unfinished, and gives an edited Secret a value that no earlier rollout has proven.
+ */
 function bringsValueOf(revision: Rollout, { history, edits }: ScopeState, edited: SecretPins): boolean {
   // Where promoteThrough holds the revision, later stages would be without any edit of that Secret until it is raised.
   if (stateOf(revision) === 'Done' || revision.status?.reason === 'PromotionLimit') return false;
@@ -147,8 +155,9 @@ function bringsValueOf(revision: Rollout, { history, edits }: ScopeState, edited
 }
 
 /**
- * An edit belongs to the newest revision if that revision brings a new value of the same Secret. It does too if it
- * changes a cluster on which the revision is stuck, and which runs no other revision that the edit could be tried on.
+ * Returns whether the edit corrects the newest revision. It does if that revision brings a new value of the same
+ * Secret. It also does if it changes a cluster on which the revision is stuck, and which runs no other revision that
+ * the edit could be tried on.
  */
 function isFixFor(view: ChangeView, scopeState: ScopeState, edited: SecretPins): boolean {
   const { history, scope } = scopeState;

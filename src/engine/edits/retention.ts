@@ -4,15 +4,15 @@ import { stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
 export interface ExpiredEdit {
-  /** One for each scope. */
+  /** The edit's Rollouts, one for each scope. */
   readonly rollouts: readonly Rollout[];
-  /** Clusters still run it, so its values must first be merged into the revisions from before it. */
+  /** Clusters still run the edit, so its values must first be merged into the revisions from before it. */
   readonly merge: boolean;
 }
 
 const clustersOf = (scopeState: ScopeState) => scopeState.targetedClusters(scopeState.edit?.spec.revision ?? 0);
 
-/** The edit has passed every stage, and every cluster that it affects has it. */
+/** Returns whether the edit has passed every stage, and every cluster that it affects has it. */
 function isEverywhere(scopeState: ScopeState): boolean {
   const { edit, history } = scopeState;
   if (!edit || stateOf(edit) !== 'Done' || history.rollbackOf(edit.spec.revision)) return false;
@@ -22,7 +22,7 @@ function isEverywhere(scopeState: ScopeState): boolean {
   );
 }
 
-/** No cluster is rendered from the edit, or ever will be. */
+/** Returns whether no cluster is rendered from the edit, or ever will be. */
 function isReplaced(scopeState: ScopeState): boolean {
   const { edit, base, history } = scopeState;
   if (!edit || !base || history.current) return false;
@@ -31,7 +31,7 @@ function isReplaced(scopeState: ScopeState): boolean {
   return successor ? isEverywhere(successor) : stateOf(edit) !== 'Done' && clustersOf(scopeState).size === 0;
 }
 
-/** The oldest edit, beyond the newest few, that can be deleted without changing what any cluster is rendered from. */
+/** Returns the oldest edit, beyond the newest few, that can be deleted without changing how any cluster is rendered. */
 export function expiredEdit(scopeStates: readonly ScopeState[]): ExpiredEdit | undefined {
   const all = scopeStates.flatMap(({ edits }) => edits);
   const numbers = [...new Set(all.map(({ edit }) => edit?.spec.revision ?? 0))].sort((a, b) => a - b);

@@ -1,4 +1,4 @@
-// What a forecast takes for granted.
+// What a forecast assumes in place of drivers, gates and approvals.
 import type { Impact } from '../../calendar/calendar.ts';
 import { because } from '../../model/reporting/reason.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
@@ -9,13 +9,13 @@ import type { Decision } from '../kind/decision.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import { pauseSoak } from '../rollout/soak.ts';
 
-/** What a forecast takes in place of a driver. */
+/** The answers that a forecast needs from its caller, since it calls no driver. */
 export interface Assumptions {
-  /** How long one cluster's own work takes. */
+  /** Returns how long one cluster's work takes. */
   durationOf(change: string): number;
-  /** Whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
+  /** Returns whether the cluster lacks the change altogether, which matters for a new cluster outside its window. */
   isAbsent(change: string, cluster: string): boolean;
-  /** Where it is known to differ from that of the scope. */
+  /** Returns the impact of the work on this cluster, if it is known to differ from the scope's. */
   impactOf?(change: string, cluster: string): Impact | undefined;
 }
 
@@ -32,24 +32,29 @@ export function assumedDecision(period: Period | undefined, creates: boolean, no
   return now < period.end ? { outcome: 'wait', why, safePoint: true } : { outcome: 'done', safePoint: true };
 }
 
-/** With observation taken for granted, a soak needs no heartbeats and a gate no checks. */
+/**
+ * Returns the kind without approvals, gates, barrier and heartbeats, all of which a forecast assumes to take no time.
+ */
 export const withoutChecks = (kind: KindDefinition): KindDefinition => ({
   ...kind,
   layout: (spec, context) =>
     kind.layout(spec, context).map((scope) => ({
       ...scope,
       maxObservationGapMs: 3 * horizonMs,
-      inHalves: false,
+      barrier: false,
       stages: scope.stages.map((stage) => ({ ...stage, approval: false, gates: [] })),
     })),
 });
 
+/**
+ * Returns a stored resource as a forecast starts from it: no gate holds it, and a soak that nobody watches is paused.
+ */
 export function asAssumed(resource: Stored, cache: Cache, now: number): Stored {
   if (isA(deliveryType, resource) && resource.status?.work) {
     return { ...resource, status: { ...resource.status, work: { ...resource.status.work, gating: undefined } } };
   }
   if (!isA(rolloutType, resource) || !resource.status) return resource;
-  // The time since a soak was last observed counts only if the real limit would let it.
+  // The time since a soak was last observed counts only if the real `maxObservationGap` would let it count.
   const scopeState = cache
     .view(resource.spec.change)
     .scopeStates()

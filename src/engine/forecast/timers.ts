@@ -1,5 +1,5 @@
-/** The times at which something happens, each with the clusters that it happens to. */
-export class Agenda {
+/** The times at which a forecast must look again, each with the clusters that are due then. */
+export class Timers {
   readonly #entries = new Map<number, Set<string>>();
 
   add(time: number, cluster?: string): void {

@@ -1,28 +1,27 @@
+import parseVersion from 'semver/functions/parse.js';
 import type { ChangeId, ChangeSpec } from '../../model/resources/change.ts';
 import { namedIn, prerequisitesOf } from '../../model/resources/order.ts';
 import type { Claim } from '../../model/resources/resource.ts';
 
-export interface Related {
+export interface GraphNode {
   readonly spec: ChangeSpec;
   readonly claims: readonly Claim[];
-  /** It was written for Sveltos, where a tier gets a version by a commit of its own. */
-  readonly isConverted: boolean;
 }
 
-/** Ranges are not compared, and neither are pre-releases of one version. */
-function isNewer(version = '', than = ''): boolean {
-  const [ours, theirs] = [version, than].map((text) => /^v?(\d+\.\d+\.\d+)([-+]|$)/.exec(text)?.[1]);
-  return ours !== undefined && theirs !== undefined && ours.localeCompare(theirs, 'en', { numeric: true }) > 0;
+/** Compares exact versions by major, minor and patch. A range is never newer or older than anything. */
+function isNewer(version: string | undefined, than: string | undefined): boolean {
+  const [ours, theirs] = [parseVersion(version, { loose: true }), parseVersion(than, { loose: true })];
+  return ours !== null && theirs !== null && ours.compareMain(theirs) > 0;
 }
 
-/** Which changes name which in `dependsOn` and `after`. */
-export class Relations {
-  readonly #changes: ReadonlyMap<ChangeId, Related | undefined>;
+/** Knows which changes name which others in `dependsOn` and `after`. */
+export class DependencyGraph {
+  readonly #changes: ReadonlyMap<ChangeId, GraphNode | undefined>;
   readonly #dependents = new Map<ChangeId, ChangeId[]>();
   readonly #tiers = new Map<string, boolean>();
   readonly #related = new Map<ChangeId, Set<ChangeId>>();
 
-  constructor(changes: ReadonlyMap<ChangeId, Related | undefined>) {
+  constructor(changes: ReadonlyMap<ChangeId, GraphNode | undefined>) {
     this.#changes = changes;
     for (const id of [...changes.keys()].sort()) {
       for (const other of this.dependencies(id)) this.#dependents.set(other, [...this.dependents(other), id]);
@@ -37,7 +36,10 @@ export class Relations {
     return namedIn('dependsOn', id, this.#changes.get(id)?.spec).filter((other) => !this.#areTiers(id, other));
   }
 
-  /** What a revision waits for before it starts. A dependency that has yet to arrive may turn out to be a tier. */
+  /**
+   * Lists the changes that a revision waits for before it starts. A dependency that does not exist yet is among them,
+   * since it may turn out to be an earlier tier.
+   */
   after(id: ChangeId): ChangeId[] {
     const { spec, claims = [] } = this.#changes.get(id) ?? {};
     const mayBeTier = (other: ChangeId): boolean =>
@@ -45,23 +47,18 @@ export class Relations {
     return [...namedIn('after', id, spec), ...namedIn('dependsOn', id, spec).filter(mayBeTier)];
   }
 
-  isConverted(id: ChangeId): boolean {
-    return this.#changes.get(id)?.isConverted ?? false;
+  /** Returns a claim of the change `id` whose version is newer than that of the same claim of `earlier`. */
+  claimAheadOf(id: ChangeId, earlier: ChangeId): Claim | undefined {
+    const [ours = [], theirs = []] = [id, earlier].map((each) => this.#changes.get(each)?.claims);
+    return ours.find(({ what, version }) =>
+      theirs.some((each) => each.what === what && isNewer(version, each.version)),
+    );
   }
 
   /**
-   * What a converted tier has in a newer version than the tier before it. Then the rest of its commit has yet to
-   * arrive, or the version was taken back there.
+   * Returns whether two changes are tiers, which claim the same thing. Tiers never share a cluster, so `dependsOn`
+   * between them can only mean `after`.
    */
-  lead(id: ChangeId, earlier: ChangeId): Claim | undefined {
-    const { claims = [], isConverted } = this.#changes.get(id) ?? {};
-    const isAhead = ({ what, version }: Claim) =>
-      version &&
-      this.#changes.get(earlier)?.claims.some((each) => each.what === what && isNewer(version, each.version));
-    return isConverted ? claims.find(isAhead) : undefined;
-  }
-
-  /** Changes that claim the same thing never share a cluster, so `dependsOn` between them can only mean `after`. */
   #areTiers(id: ChangeId, other: ChangeId): boolean {
     const key = `${id} ${other}`;
     const [ours = [], theirs] = [id, other].map((each) => this.#changes.get(each)?.claims);
@@ -74,7 +71,7 @@ export class Relations {
     return this.#dependents.get(id) ?? [];
   }
 
-  /** Those that it names, and those that name it. */
+  /** Lists the changes that this one names, and the changes that name it. */
   related(id: ChangeId): ChangeId[] {
     return [...(this.#related.get(id) ?? [])];
   }

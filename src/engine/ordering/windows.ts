@@ -1,4 +1,6 @@
+// Applies a cluster's maintenance windows and exclusions to its work.
 import type { Availability, Impact } from '../../calendar/calendar.ts';
+import { impacts } from '../../calendar/calendar.ts';
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { DeliveryTarget } from '../../model/resources/delivery.ts';
 import type { BusinessTime } from '../kind/scope.ts';
@@ -6,16 +8,19 @@ import type { ClusterSet } from '../state/cohorts.ts';
 import type { DeliveryFacts } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
-/** What the calendar is asked about. */
+/** One piece of work about which the cluster's calendar is asked. */
 export interface WindowQuery {
   readonly scopeState: ScopeState;
   readonly facts: DeliveryFacts;
   readonly target: Pick<DeliveryTarget, 'revision' | 'intent'>;
-  /** Default: that of the step at which the work stands, or else the scope's. */
+  /** The default is the impact of the work's present step, or else the scope's. */
   readonly impact?: Impact;
 }
 
-/** Undefined where the calendar has no say: over a cluster without a policy, a rollback or a kill switch. */
+/**
+ * Asks the calendar. Returns undefined where it has no say: for a cluster without a policy, a rollback or a kill
+ * switch.
+ */
 function availability({ scopeState, facts, target, impact }: WindowQuery, time: number): Availability | undefined {
   if (facts.policy === undefined || target.intent === 'Restore' || facts.disabled) return undefined;
   const expedite = scopeState.history.rollout(target.revision)?.spec.expedite;
@@ -38,19 +43,20 @@ function reasonFor(answer: Availability | undefined, policy: string | undefined)
     : because('OutsideWindow', `Waits for a window of ${policy} to open.`, answer.until);
 }
 
-/** Work starts inside a window. */
+/** Returns why work may not start at `time`: no window is open, or an exclusion applies. */
 export const holdOnStart = (query: WindowQuery, time: number): Reason | undefined =>
   reasonFor(availability(query, time), query.facts.policy);
 
-const upgradeImpacts: readonly Impact[] = ['ControlPlanePatch', 'NodeUpgrade', 'MinorUpgrade'];
-
-/** For a scope whose decisions give their own impact: those that an exclusion holds now. */
+/** Lists the impacts that an exclusion holds at `time`. Returns undefined unless the scope has `impactPerStep`. */
 export function excludedImpacts(query: WindowQuery, time: number): Impact[] | undefined {
-  if (!query.scopeState.scope.leastImpact) return undefined;
-  return upgradeImpacts.filter((impact) => availability({ ...query, impact }, time)?.state === 'Excluded');
+  if (!query.scopeState.scope.impactPerStep) return undefined;
+  return impacts.filter((impact) => availability({ ...query, impact }, time)?.state === 'Excluded');
 }
 
-/** Work that has started runs on when its window closes, unless the policy says otherwise or the work has stalled. */
+/**
+ * Returns why work that has started must stop. An exclusion always stops it. A window that closes does so only if the
+ * policy says `onClose: Pause`, or if the work has stalled.
+ */
 export function holdOnWork(query: WindowQuery, time: number): Reason | undefined {
   const { scopeState, facts } = query;
   const answer = availability(query, time);
@@ -62,16 +68,20 @@ export function holdOnWork(query: WindowQuery, time: number): Reason | undefined
 }
 
 /**
- * A new cluster must become ready whatever the hour, so it may be admitted outside a window to be given what it
- * lacks. The driver's decision then shows whether an action only creates; any other waits for the window.
+ * Returns whether the cluster may be admitted outside a window. A new cluster must become ready whatever the hour, so
+ * it is given what it lacks. The driver's decision then shows whether an action only creates; any other action waits
+ * for the window.
  */
 export function isExempt({ scopeState, facts, target }: WindowQuery): boolean {
   const { onboarding, wanted, progress, lastGood } = facts;
   const hasNothingYet = !wanted || (progress !== 'Finished' && lastGood === undefined);
-  return onboarding && scopeState.scope.onboards && target.intent === 'Deliver' && hasNothingYet;
+  return onboarding && scopeState.scope.onboards === true && target.intent === 'Deliver' && hasNothingYet;
 }
 
-/** Business days are counted in each calendar that the clusters have, and the longest count holds. */
+/**
+ * Returns a length of business time in milliseconds. It is counted in each of the clusters' calendars, and the longest
+ * count holds.
+ */
 export function businessLength(
   scopeState: ScopeState,
   clusters: ClusterSet,
@@ -86,7 +96,7 @@ export function businessLength(
   return Math.max(start, ...ends) - start + ms;
 }
 
-/** When a window or exclusion of any of the track's clusters next begins or ends. */
+/** Returns when a window or an exclusion of any of the scope's clusters next begins or ends. */
 export function nextCalendarChange(scopeState: ScopeState, now: number): number {
   const policies = new Set(scopeState.clustersIn(...scopeState.scope.stages).cohorts.map(({ facts }) => facts.policy));
   return Math.min(

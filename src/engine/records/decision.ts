@@ -1,9 +1,12 @@
+// Turns a driver's decision into the Delivery's next status, and says whether its action may be taken.
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import {
+  barrierStateOf,
   baselineRevision,
   type DeliveryStatus,
   type Disruption,
   type GateRecord,
+  storedBarrierState,
   type Work,
 } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
@@ -12,32 +15,33 @@ import { explainObstacle, type Obstacle } from '../clusters/locks.ts';
 import type { Drive } from '../delivery/directive.ts';
 import { statusForEdit, withEditRecord } from '../edits/record.ts';
 import type { Decision, Outcome } from '../kind/decision.ts';
-import type { Scope } from '../kind/scope.ts';
+import { keepsFinishedWork } from '../kind/policies.ts';
 import { heartbeatOf } from '../rollout/soak.ts';
 import { gateRecordsFor, judgeGates } from './gates.ts';
 import type { StatusUpdate } from './status.ts';
+import type { WorkRules } from './work-rules.ts';
 
-/** A status in the middle of being driven, with the time and the rules that apply. */
-interface Driven {
+/** A status that is being updated for a decision, with the time and the rules that apply. */
+interface DecisionInput {
   readonly status: DeliveryStatus;
   readonly work: Work;
   readonly drive: Drive;
-  readonly scope: Scope;
+  readonly rules: WorkRules;
   readonly now: number;
-  /** Newer than those in `work`, if checks have just been made. */
+  /** The results of gates that have just been checked. They replace those in `work`. */
   readonly gates?: readonly GateRecord[];
-  /** What stands in the way of the decision's action. */
+  /** The other change that is in the way of the decision's action. */
   readonly obstacle?: Obstacle;
 }
 
 export function recordDecision(
   before: DeliveryStatus,
   decision: Decision,
-  context: Omit<Driven, 'status' | 'work'>,
+  context: Omit<DecisionInput, 'status' | 'work'>,
 ): StatusUpdate {
   if (!before.work) return { status: before };
-  const { safePoint, disruption, soaking, impact, half, soak, undoable } = decision;
-  const driven: Driven = {
+  const { safePoint, disruption, soaking, impact, barrier, soak, undoable } = decision;
+  const input: DecisionInput = {
     ...context,
     work: {
       ...before.work,
@@ -48,7 +52,7 @@ export function recordDecision(
       restartsApiServer: decision.restartsApiServer,
       soaking,
       impact,
-      half,
+      half: barrier && storedBarrierState[barrier],
       soak,
       undoable,
     },
@@ -60,73 +64,81 @@ export function recordDecision(
     },
   };
   const isMidway = decision.gatedSince !== undefined && decision.outcome !== 'done' && context.drive.gates.length > 0;
-  return isMidway ? gatedMidway(driven, decision, before) : following(driven, decision, before);
+  return isMidway ? recordWithGates(input, decision, before) : recordOutcome(input, decision, before);
 }
 
-/** Where nothing fails, a gate that passes again is forgiven. */
-function gatesOf({ drive, work, scope, now }: Driven): GateRecord[] {
+/**
+ * Returns the gates' records. With `onFailure: Stall` nothing fails, so a gate that passes again loses its count of
+ * failures.
+ */
+function gatesOf({ drive, work, rules, now }: DecisionInput): GateRecord[] {
   return gateRecordsFor(drive.gates, work.gates, now).map((record) =>
-    scope.onFailure === 'Stall' && record.result === 'Passed' ? { ...record, failures: 0 } : record,
+    rules.onFailure === 'Stall' && record.result === 'Passed' ? { ...record, failures: 0 } : record,
   );
 }
 
-/** Gates that are checked while the work goes on fail it, or keep it from its next step. */
-function gatedMidway(ungated: Driven, decision: Decision, before: DeliveryStatus): StatusUpdate {
+/** Records a decision whose gates are checked while the work goes on. They can fail the work, or hold its next step. */
+function recordWithGates(ungated: DecisionInput, decision: Decision, before: DeliveryStatus): StatusUpdate {
   const gates = gatesOf(ungated);
   const verdict = judgeGates(ungated.drive.gates, gates);
   const gating = verdict.state === 'Failed' ? undefined : verdict.state;
-  const driven = { ...ungated, work: { ...ungated.work, gates, gating } };
-  // Neither a failure nor a hold carries out the intent in an action's checkpoint.
-  const checkpoint = decision.outcome === 'act' ? before.checkpoint : driven.status.checkpoint;
-  const idle = { ...driven, status: { ...driven.status, checkpoint } };
-  if (verdict.state === 'Failed' && driven.scope.onFailure !== 'Stall') return failed(idle, verdict.why);
+  const input = { ...ungated, work: { ...ungated.work, gates, gating } };
+  // An action that fails its gates or is held is not taken, so the intent in its checkpoint must not be stored.
+  const checkpoint = decision.outcome === 'act' ? before.checkpoint : input.status.checkpoint;
+  const idle = { ...input, status: { ...input.status, checkpoint } };
+  if (verdict.state === 'Failed' && input.rules.onFailure !== 'Stall') return recordFailure(idle, verdict.why);
   const mustWait = verdict.state === 'Failed' || (verdict.state === 'Holding' && decision.outcome === 'act');
   const entry = mustWait
-    ? waiting(
+    ? recordWaiting(
         { ...idle, work: { ...idle.work, disrupting: undefined } },
         verdict,
         verdict.state === 'Failed' ? 'Stalled' : 'Underway',
       )
-    : following(driven, decision, before);
+    : recordOutcome(input, decision, before);
   return { ...entry, wakeAt: Math.min(entry.wakeAt ?? Infinity, ...gates.map(({ dueAt }) => Date.parse(dueAt))) };
 }
 
-function following(driven: Driven, decision: Decision, before: DeliveryStatus): StatusUpdate {
+function recordOutcome(input: DecisionInput, decision: Decision, before: DeliveryStatus): StatusUpdate {
   switch (decision.outcome) {
     case 'act':
-      return acting(driven, decision, before);
+      return recordAction(input, decision, before);
     case 'wait':
-      return waiting(driven, decision, 'Underway');
+      return recordWaiting(input, decision, 'Underway');
     case 'stalled':
-      return waiting(driven, decision, 'Stalled');
+      return recordWaiting(input, decision, 'Stalled');
     case 'failed':
-      return driven.work.progress === 'Finished' && !driven.drive.onTrial
-        ? done(driven, { unhealthy: decision.why })
-        : failed(driven, decision.why, decision.stays);
+      return input.work.progress === 'Finished' && !input.drive.onTrial
+        ? recordDone(input, { unhealthy: decision.why })
+        : recordFailure(input, decision.why, decision.stays);
     case 'done':
-      return done(driven, decision);
+      return recordDone(input, decision);
   }
 }
 
-/** Installing what is absent disrupts nothing. */
+/** Returns how the decision's step disrupts the cluster. Installing what is absent disrupts nothing. */
 export const disruptionOf = (decision: Decision): Disruption =>
   decision.outcome === 'act' && decision.creates ? 'None' : (decision.disruption ?? 'None');
 
-function permits({ act, excluded, peersBehind }: Drive, work: Work, creates = false): boolean {
+function isActionAllowed({ act, excluded, peersBehind }: Drive, work: Work, creates = false): boolean {
   if (act !== 'Never' && !work.safePoint) return true;
-  if (excluded?.some((impact) => impact === work.impact) || (peersBehind && work.half === 'Between')) return false;
+  if (excluded?.some((impact) => impact === work.impact) || (peersBehind && barrierStateOf(work) === 'Reached'))
+    return false;
   return act === 'Freely' || (act === 'OnlyToCreate' && creates);
 }
 
-function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before: DeliveryStatus): StatusUpdate {
-  const { status, work, drive, scope, obstacle } = driven;
+function recordAction(
+  input: DecisionInput,
+  decision: Decision & { outcome: 'act' },
+  before: DeliveryStatus,
+): StatusUpdate {
+  const { status, work, drive, rules, obstacle } = input;
   const { why: note, creates } = decision;
   const health = work.soaking ? 'Healthy' : 'Unknown';
   const underway: Work = { ...work, progress: 'Underway', health, disrupting: undefined };
-  const isAllowed = permits(drive, work, creates);
+  const isAllowed = isActionAllowed(drive, work, creates);
   if (isAllowed && !obstacle) {
     const disrupting = work.disrupting || (disruptionOf(decision) !== 'None' ? true : undefined);
-    const nodeLock = scope.locksNodes || undefined;
+    const nodeLock = rules.locksNodes || undefined;
     return { status: { ...status, note, work: { ...underway, safePoint: false, disrupting, nodeLock } }, act: true };
   }
   // Work that has begun on the nodes keeps its slot, or more clusters would be half done than the stage allows.
@@ -141,15 +153,15 @@ function acting(driven: Driven, decision: Decision & { outcome: 'act' }, before:
     exempt: undefined,
     end: undefined,
     refresh,
-    // Without the node lock it has begun nothing, and must wait rather than take a slot again and again.
+    // Work that lacks the node lock has begun nothing, and must wait rather than take a slot again and again.
     safePoint: work.safePoint || obstacle?.kind === 'NodeLock',
   };
   // The checkpoint of a declined action records an intent that will not be carried out.
   return { status: { ...status, note, checkpoint: before.checkpoint, work: held } };
 }
 
-function waiting(
-  { status, work }: Driven,
+function recordWaiting(
+  { status, work }: DecisionInput,
   { why: note, wakeAt }: { why: Reason; wakeAt?: number },
   progress: 'Underway' | 'Stalled',
 ): StatusUpdate {
@@ -170,17 +182,21 @@ function waiting(
   };
 }
 
-function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays?: boolean): StatusUpdate {
-  const blamed = statusForEdit(drive.blames, status);
+function recordFailure(
+  { status, work, drive, rules, now }: DecisionInput,
+  note: Reason,
+  stays?: boolean,
+): StatusUpdate {
+  const blamed = statusForEdit(drive.blamedEdit, status);
   const { revision, attempt, intent } = blamed.wanted ?? drive.target;
   // Going back a revision would undo neither drift nor an Immediate Secret, so that failure is left for its fix.
   const refresh = work.refresh && !drive.onTrial ? 'Failed' : undefined;
   const failure = intent === 'Restore' || refresh ? blamed.failure : { ...note, revision, attempt, stays };
-  const edit = drive.blames;
+  const edit = drive.blamedEdit;
   const end = work.progress === 'Failed' ? work.end : toTimestamp(now);
   // The slot is kept for the rollback that may follow.
   const slot = work.slot && !refresh;
-  const isCleanedUp = scope.permanent && !work.undoable && work.disruption !== 'Nodes';
+  const isCleanedUp = keepsFinishedWork(rules) && !work.undoable && work.disruption !== 'Nodes';
   const nodeLock = isCleanedUp ? undefined : work.nodeLock;
   return {
     status: {
@@ -191,16 +207,19 @@ function failed({ status, work, drive, scope, now }: Driven, note: Reason, stays
   };
 }
 
-/** Lapses closer together than this add up, so that a crash loop cannot soak its way through. */
+/** Periods of ill health that are closer together than this add up, so that a crash loop cannot get through a soak. */
 const lapseMemoryMs = 10 * 60_000;
 
-/** As in a soak, a gap in observation that is too long adds nothing: the cluster may have been healthy meanwhile. */
-function lapseAt({ work: { lapse }, scope, now }: Driven, isUnhealthy: boolean): Work['lapse'] {
+/**
+ * Updates the time that the cluster has been unhealthy. As in a soak, a gap in observation that is too long adds
+ * nothing, since the cluster may have been healthy meanwhile.
+ */
+function lapseAt({ work: { lapse }, rules, now }: DecisionInput, isUnhealthy: boolean): Work['lapse'] {
   const last = toTimestamp(now);
   if (lapse?.since) {
     const gap = now - Date.parse(lapse.last);
-    const isSeen = gap <= scope.maxObservationGapMs;
-    if (isUnhealthy && isSeen) return gap < heartbeatOf(scope.maxObservationGapMs) ? lapse : { ...lapse, last };
+    const isSeen = gap <= rules.maxObservationGapMs;
+    if (isUnhealthy && isSeen) return gap < heartbeatOf(rules.maxObservationGapMs) ? lapse : { ...lapse, last };
     const totalMs = lapse.totalMs + (isSeen ? now : Date.parse(lapse.last)) - Date.parse(lapse.since);
     return { totalMs, since: isUnhealthy ? last : undefined, last };
   }
@@ -209,30 +228,30 @@ function lapseAt({ work: { lapse }, scope, now }: Driven, isUnhealthy: boolean):
   return { totalMs: isRecent ? lapse.totalMs : 0, since: last, last };
 }
 
-function done(
-  driven: Driven,
+function recordDone(
+  input: DecisionInput,
   {
     unhealthy,
     drifted,
     unproven,
     remark,
-    objection,
+    finalizeBlocker,
     wakeAt,
   }: Omit<Outcome<unknown> & { outcome: 'done' }, 'outcome'> & Pick<Decision, 'wakeAt'>,
 ): StatusUpdate {
-  const { drive, scope, now } = driven;
-  const lapse = drive.onTrial ? lapseAt(driven, unhealthy !== undefined) : undefined;
-  const failsAt = lapse?.since ? Date.parse(lapse.since) + scope.maxLapseMs - lapse.totalMs : Infinity;
+  const { drive, rules, now } = input;
+  const lapse = drive.onTrial ? lapseAt(input, unhealthy !== undefined) : undefined;
+  const failsAt = lapse?.since ? Date.parse(lapse.since) + rules.maxLapseMs - lapse.totalMs : Infinity;
   if (unhealthy && failsAt <= now) {
-    const message = `It was unhealthy for ${formatDuration(scope.maxLapseMs)} before its stage passed: ${unhealthy.message}`;
-    return failed(driven, because('TurnedUnhealthy', message));
+    const message = `It was unhealthy for ${formatDuration(rules.maxLapseMs)} before its stage passed: ${unhealthy.message}`;
+    return recordFailure(input, because('TurnedUnhealthy', message));
   }
-  const gates = drive.gates.length > 0 ? gatesOf(driven) : undefined;
+  const gates = drive.gates.length > 0 ? gatesOf(input) : undefined;
   const verdict = gates && judgeGates(drive.gates, gates);
-  if (verdict?.state === 'Failed' && scope.onFailure !== 'Stall') return failed(driven, verdict.why);
+  if (verdict?.state === 'Failed' && rules.onFailure !== 'Stall') return recordFailure(input, verdict.why);
   const gating = verdict?.state === 'Failed' ? 'Holding' : verdict?.state;
-  const entry = finished(
-    driven,
+  const entry = recordFinished(
+    input,
     {
       health: unhealthy ? 'Unhealthy' : 'Healthy',
       drifted,
@@ -240,30 +259,30 @@ function done(
       lapse,
       gates,
       gating,
-      objects: objection && true,
+      objects: finalizeBlocker && true,
     },
-    unhealthy ?? verdict?.why ?? objection ?? remark,
+    unhealthy ?? verdict?.why ?? finalizeBlocker ?? remark,
     failsAt,
   );
   return wakeAt === undefined ? entry : { ...entry, wakeAt: Math.min(wakeAt, entry.wakeAt ?? Infinity) };
 }
 
-function finished(
-  { status, work, drive, scope, now }: Driven,
-  judged: Pick<Work, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
+function recordFinished(
+  { status, work, drive, rules, now }: DecisionInput,
+  results: Pick<Work, 'health' | 'drifted' | 'unproven' | 'lapse' | 'gates' | 'gating' | 'objects'>,
   note: Reason | undefined,
   failsAt: number,
 ): StatusUpdate {
   const end = (work.progress === 'Finished' && work.end) || toTimestamp(now);
-  const applied = drive.target.pass === scope.phases.length - 1 ? drive.target.revision : status.applied;
-  const checks = (judged.gates ?? []).map(({ dueAt }) => Date.parse(dueAt));
+  const applied = drive.target.pass === rules.lastPhase ? drive.target.revision : status.applied;
+  const checks = (results.gates ?? []).map(({ dueAt }) => Date.parse(dueAt));
   return {
     status: {
       ...status,
       applied,
       note,
-      work: { progress: 'Finished', start: work.start, end, edit: work.edit, slot: false, safePoint: true, ...judged },
+      work: { progress: 'Finished', start: work.start, end, edit: work.edit, slot: false, safePoint: true, ...results },
     },
-    wakeAt: drive.onTrial ? Math.min(failsAt, ...checks, now + heartbeatOf(scope.maxObservationGapMs)) : undefined,
+    wakeAt: drive.onTrial ? Math.min(failsAt, ...checks, now + heartbeatOf(rules.maxObservationGapMs)) : undefined,
   };
 }

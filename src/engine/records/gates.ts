@@ -8,11 +8,13 @@ import { parseDuration } from '../../model/values/duration.ts';
 /** How often a check that is still running, such as a Job, is looked at. */
 const runningPollMs = 3000;
 
-/** What a gate asks. If that is edited, its earlier answers say nothing, and its counts start again. */
+/**
+ * Returns a digest of what a gate asks. If that is edited, its earlier answers say nothing, and its counts start again.
+ */
 const questionOf = ({ interval: _, failureLimit: __, passAfter: ___, ...question }: Gate): string =>
   digestOfJson(question).slice(-12);
 
-/** One record for each gate, in their order. A gate without one yet is due at once. */
+/** Returns a record for each gate, in their order. A gate that has no record yet is due at once. */
 export function gateRecordsFor(
   gates: readonly Gate[],
   before: readonly GateRecord[] | undefined,
@@ -25,7 +27,7 @@ export function gateRecordsFor(
   });
 }
 
-/** With `since`, an answer from before that time is too old. */
+/** Returns whether the gate must be checked. With `since`, an answer from before that time is too old. */
 export const isDue = (record: GateRecord, now: number, since?: number): boolean =>
   Date.parse(record.dueAt) <= now || (since !== undefined && record.result !== 'Pending' && !isFresh(record, since));
 
@@ -38,7 +40,7 @@ export function recordGateCheck(
   now: number,
 ): GateRecord {
   if (result === 'Running') {
-    // Its last answer no longer counts if it is being asked out of turn.
+    // The gate's last answer no longer counts if it is being checked before it was due.
     const asked = Date.parse(record.dueAt) > now ? { result: 'Pending' as const } : {};
     return { ...record, ...asked, dueAt: toTimestamp(now + runningPollMs) };
   }
@@ -56,14 +58,17 @@ export function recordGateCheck(
   };
 }
 
-/** `Proven` once every gate that sets `passAfter` has passed that often since it last failed. */
-export type GateVerdict =
+/**
+ * What the gates add up to. They are `Proven` once each that sets `passAfter` has passed that often since it last
+ * failed.
+ */
+export type GatesResult =
   | { state: 'Passing' | 'Proven'; why?: undefined }
   | { state: 'Holding'; why: Reason }
   | { state: 'Failed'; why: Reason };
 
-/** `records` are those that `recordsFor` gave for `gates`. */
-export function judgeGates(gates: readonly Gate[], records: readonly GateRecord[]): GateVerdict {
+/** Adds up the gates' answers. `records` must be those that `gateRecordsFor` gave for `gates`. */
+export function judgeGates(gates: readonly Gate[], records: readonly GateRecord[]): GatesResult {
   const limitOf = (index: number): number => gates[index]?.failureLimit ?? gateDefaults.failureLimit;
   const failed = records.find(({ failures }, index) => failures > limitOf(index));
   if (failed) return { state: 'Failed', why: because('GateFailed', `Gate ${failed.name} failed: ${failed.message}`) };

@@ -1,6 +1,6 @@
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Rollout, RolloutState } from '../../model/resources/rollout.ts';
-import { rollbackTarget } from '../delivery/forward-target.ts';
+import { keepsFinishedWork, rollsBackWholeScope } from '../kind/policies.ts';
 import type { Stage } from '../kind/scope.ts';
 import { awaitingRestart } from '../rollout/holds.ts';
 import { ClusterSet } from '../state/cohorts.ts';
@@ -13,8 +13,9 @@ import {
   returnsByItself,
 } from '../state/delivery-facts.ts';
 import type { ScopeState } from '../state/scope-state.ts';
+import { rollbackTarget } from './targets.ts';
 
-/** The clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
+/** Returns the clusters of a stage that still have to go back from the rollout's revision, or are on their way. */
 function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout): ClusterSet {
   return scopeState
     .clustersIn(stage)
@@ -27,10 +28,12 @@ function stillToRestore(scopeState: ScopeState, stage: Stage, { spec }: Rollout)
     );
 }
 
-/** A rollback is urgent, so a cluster that cannot move keeps no other waiting. It follows when it can. */
+/**
+ * Returns whether a rollback can move the cluster. One that it cannot move keeps no other waiting, and follows later.
+ */
 const canMove = (facts: DeliveryFacts): boolean => isAvailable(facts) && facts.progress !== 'Stalled';
 
-/** Rollbacks go last stage first. */
+/** Returns why a stage's clusters must wait to be rolled back: a rollback takes the last stage first. */
 export function holdOnRollback(scopeState: ScopeState, stage: Stage, rollout: Rollout): Reason | undefined {
   const later = scopeState
     .stagesAfter(stage)
@@ -38,6 +41,7 @@ export function holdOnRollback(scopeState: ScopeState, stage: Stage, rollout: Ro
   return later && because('LaterStageFirst', `It is rolled back once stage ${later.name} has been.`);
 }
 
+/** Returns the state and reason of a rollout that is being rolled back, or has been. */
 export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state: RolloutState; why: Reason } {
   const { revision } = rollout.spec;
   const remaining = new ClusterSet(
@@ -68,13 +72,14 @@ export function judgeRollback(scopeState: ScopeState, rollout: Rollout): { state
 }
 
 function whyRolledBack({ scope, change, edit }: ScopeState, { spec, status }: Rollout, remark: string): Reason {
-  if (scope.entry?.deferred && scope.entry.withheld) return scope.entry.withheld;
-  const retry = `sluice retry ${change}${scope.entry ? ` --scope ${scope.name}` : ''}`;
+  if (scope.withheld?.deferred) return scope.withheld.why;
+  const isWhole = rollsBackWholeScope(scope);
+  const retry = `sluice retry ${change}${isWhole ? ` --scope ${scope.name}` : ''}`;
   if (!spec.rollback) {
     const failure = `It failed in stage ${status?.halt?.stage} and was rolled back everywhere.${remark}`;
-    return because('TooManyFailures', scope.entry ? `${failure} To start anew: ${retry}` : failure);
+    return because('TooManyFailures', isWhole ? `${failure} To start anew: ${retry}` : failure);
   }
   const nextEdit = edit ? 'its Secrets or labels are edited again.' : 'the change is edited.';
-  const end = scope.permanent || scope.entry ? `it has another goal, or: ${retry}` : nextEdit;
+  const end = keepsFinishedWork(scope) || isWhole ? `it has another goal, or: ${retry}` : nextEdit;
   return because('RolledBackByRequest', `It stays rolled back until ${end}${remark}`);
 }

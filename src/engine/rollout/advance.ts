@@ -3,30 +3,34 @@ import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Halt, Rollout, RolloutState, RolloutStatus, StageRecord } from '../../model/resources/rollout.ts';
 import { earliest } from '../../model/values/duration.ts';
 import type { RolloutStep } from '../kind/scope.ts';
-import { announcementTime, isAside, noticeOf } from '../policies/entry.ts';
+import { isInactive } from '../policies/inactive-scopes.ts';
+import { announcementTime, noticeGivenAt } from '../policies/schedule.ts';
 import { judgeRollback } from '../rollback/progress.ts';
 import { byName } from '../state/cohorts.ts';
-import { hasEnded, isOpen, lacksApproval, mayReach, stateOf } from '../state/rollout-history.ts';
+import { hasEnded, isOpen, isPermitted, lacksApproval, stateOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
 import { haltAt, haltReason } from './halt.ts';
-import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, suspension } from './holds.ts';
-import { judgeStage, stopped, type Verdict } from './stage.ts';
+import { holdsBefore, observeOnly, promotionLimit, rolloutCancelled, whyPaused } from './holds.ts';
+import { judgeStage, type StageUpdate, withoutRunningSoak } from './stage.ts';
 
-export interface Advance {
+export interface RolloutUpdate {
   status: RolloutStatus;
   /** When the passing of time alone may change the status. */
   wakeAt?: number;
 }
 
-interface Stop {
+interface RolloutStop {
   state: RolloutState;
   why: Reason;
   halt?: Halt;
 }
 
-/** The status that a rollout should have now. Nothing follows from it until it has been stored. */
-export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: number): Advance {
+/**
+ * Returns the status that a rollout should have now. Nothing follows from that status until it has been stored. This is
+ * the engine's entry point for Rollouts.
+ */
+export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: number): RolloutUpdate {
   const { history } = scopeState;
   const before = rollout.status;
 
@@ -38,8 +42,8 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   const stop = stopOf(scopeState, rollout);
   if (!stop) {
     // A retry after everything was rolled back starts again from the first stage.
-    const stages = before?.halt?.rollBackAll ? scopeState.steps.map(blank) : records;
-    return goOn(
+    const stages = before?.halt?.rollBackAll ? scopeState.steps.map(pendingRecord) : records;
+    return advanceSteps(
       scopeState,
       { ...rollout, status: { state: 'Pending', stages, noticeGiven: before?.noticeGiven } },
       now,
@@ -49,27 +53,33 @@ export function advanceRollout(scopeState: ScopeState, rollout: Rollout, now: nu
   const stages = records.map((record) => stopStage(record, stop));
   const noticeGiven = isRevoked ? undefined : before?.noticeGiven;
   const aside =
-    (state === 'RolledBack' && scopeState.scope.entry?.deferred) || isAside(scopeState, rollout) || undefined;
+    (state === 'RolledBack' && scopeState.scope.withheld?.deferred) || isInactive(scopeState, rollout) || undefined;
   return { status: { state, ...reasonOf(why), stages, halt, noticeGiven, aside } };
 }
 
-function goOn(scopeState: ScopeState, stored: Rollout & { status: RolloutStatus }, now: number): Advance {
-  const noticeGiven = noticeOf(scopeState, stored, now);
+function advanceSteps(scopeState: ScopeState, stored: Rollout & { status: RolloutStatus }, now: number): RolloutUpdate {
+  const noticeGiven = noticeGivenAt(scopeState, stored, now);
   const rollout = { ...stored, status: { ...stored.status, noticeGiven } };
-  const { stages, wakeAt } = walk(scopeState, rollout, rollout.status.stages, now);
-  const front = stages.find(({ state }) => state !== 'Done');
-  const state = front ? (stages.some(({ start }) => start) ? 'Progressing' : 'Pending') : 'Done';
+  const { stages, wakeAt } = judgeSteps(scopeState, rollout, rollout.status.stages, now);
+  const firstUnpassed = stages.find(({ state }) => state !== 'Done');
+  const state = firstUnpassed ? (stages.some(({ start }) => start) ? 'Progressing' : 'Pending') : 'Done';
   const announces = announcementTime(scopeState, rollout) ?? 0;
 
   return {
-    status: { state, ...reasonOf(front), stages, noticeGiven, aside: isAside(scopeState, rollout) || undefined },
+    status: {
+      state,
+      ...reasonOf(firstUnpassed),
+      stages,
+      noticeGiven,
+      aside: isInactive(scopeState, rollout) || undefined,
+    },
     wakeAt: earliest(wakeAt, announces > now ? announces : undefined),
   };
 }
 
 /**
- * For readers: the stored status, with the controls that have been sent since it was written. No stage moves here,
- * because only the process that drives sees health.
+ * Returns the stored status, updated for the controls that have been sent since it was written. No stage moves here,
+ * because only the controller sees health.
  */
 export function statusForReaders(scopeState: ScopeState, rollout: Rollout, now: number): RolloutStatus {
   const stored = rollout.status;
@@ -80,45 +90,47 @@ export function statusForReaders(scopeState: ScopeState, rollout: Rollout, now: 
   const stages = recordsOf(scopeState, rollout);
   const isMoving = stored?.state === 'Progressing' || stored?.state === 'Pending';
   if (isMoving && stored.observedGeneration === rollout.metadata.generation) return { ...stored, stages };
-  const withheld = isAside(scopeState, rollout) ? scopeState.scope.entry?.withheld : undefined;
+  const withheld = isInactive(scopeState, rollout) ? scopeState.scope.withheld?.why : undefined;
   const why = withheld ?? because('NotDriven', 'It goes on with the next sluice run.');
-  const front = stages.find(({ state }) => state !== 'Done');
+  const firstUnpassed = stages.find(({ state }) => state !== 'Done');
   return {
     state: stages.some(({ start }) => start) ? 'Progressing' : 'Pending',
     ...why,
     stages: stages.map((record) =>
-      record === front ? stopped(record, record.start ? 'Progressing' : 'Pending', why) : record,
+      record === firstUnpassed ? withoutRunningSoak(record, record.start ? 'Progressing' : 'Pending', why) : record,
     ),
   };
 }
 
-const blank = ({ stage, phase: pass }: RolloutStep): StageRecord => ({
+const pendingRecord = ({ stage, phase }: RolloutStep): StageRecord => ({
   name: stage.name,
-  pass: pass.name,
+  pass: phase.name,
   state: 'Pending',
 });
 
-/** One record for each step of the layout as it is now, which may have been edited under way. */
+/**
+ * Returns a record for each step of the scope as it is now, since its Sequence may have been edited during the rollout.
+ */
 function recordsOf(scopeState: ScopeState, rollout: Rollout): StageRecord[] {
   const state = stateOf(rollout) === 'Done' ? 'Done' : 'Pending';
   return scopeState.steps.map(
-    (step) => scopeState.history.record(rollout, step.stage, step.phaseIndex) ?? { ...blank(step), state },
+    (step) => scopeState.history.record(rollout, step.stage, step.phaseIndex) ?? { ...pendingRecord(step), state },
   );
 }
 
-function stopStage(record: StageRecord, { why, halt }: Stop): StageRecord {
+function stopStage(record: StageRecord, { why, halt }: RolloutStop): StageRecord {
   if (record.state === 'Done') return record;
-  if (!isOpen(record)) return stopped(record, 'Pending', undefined);
-  return stopped(record, halt ? 'Halted' : 'Blocked', why);
+  if (!isOpen(record)) return withoutRunningSoak(record, 'Pending', undefined);
+  return withoutRunningSoak(record, halt ? 'Halted' : 'Blocked', why);
 }
 
-/** What keeps the whole rollout from moving forward, the weightiest cause first. */
-function stopOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
+/** Returns what keeps the whole rollout from moving forward. Of several causes, it returns the most serious. */
+function stopOf(scopeState: ScopeState, rollout: Rollout): RolloutStop | undefined {
   const { history } = scopeState;
   const { spec } = rollout;
-  const front = scopeState.firstUnpassedStep(rollout);
+  const firstUnpassed = scopeState.firstUnpassedStep(rollout);
   const isCurrent = rollout === history.current;
-  const halt = isCurrent && front ? haltAt(scopeState, rollout, front) : rollout.status?.halt;
+  const halt = isCurrent && firstUnpassed ? haltAt(scopeState, rollout, firstUnpassed) : rollout.status?.halt;
 
   const revocation = history.rollbackOf(spec.revision);
   if (revocation === rollout && (spec.rollback || halt)) return { ...judgeRollback(scopeState, rollout), halt };
@@ -130,12 +142,12 @@ function stopOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
     return { state: 'RolledBack', why, halt };
   }
   if (spec.cancelled) return { state: 'Cancelled', why: rolloutCancelled(scopeState), halt };
-  if (!isCurrent) return { ...outOfTurn(scopeState, rollout), halt };
-  if (halt && front) return { state: 'Halted', why: haltReason(scopeState, rollout, front), halt };
+  if (!isCurrent) return { ...stopOfNonCurrent(scopeState, rollout), halt };
+  if (halt && firstUnpassed) return { state: 'Halted', why: haltReason(scopeState, rollout, firstUnpassed), halt };
   return pauseOf(scopeState, rollout);
 }
 
-function outOfTurn({ history, change }: ScopeState, rollout: Rollout): Stop {
+function stopOfNonCurrent({ history, change }: ScopeState, rollout: Rollout): RolloutStop {
   const { current, newest } = history;
   const ahead = current?.spec.revision;
   const queued = `It starts when revision ${ahead} has ended. To end that now: sluice cancel ${change} --revision ${ahead}`;
@@ -144,49 +156,54 @@ function outOfTurn({ history, change }: ScopeState, rollout: Rollout): Stop {
     : { state: 'Superseded', why: because('Superseded', `Revision ${newest?.spec.revision} took its place.`) };
 }
 
-function pauseOf(scopeState: ScopeState, rollout: Rollout): Stop | undefined {
-  const pause = suspension(scopeState, rollout);
+function pauseOf(scopeState: ScopeState, rollout: Rollout): RolloutStop | undefined {
+  const pause = whyPaused(scopeState, rollout);
   if (pause) return { state: 'Paused', why: pause };
   const isIdle = rollout.spec.content === undefined && scopeState.targetedClusters(rollout.spec.revision).size === 0;
   return scopeState.scope.observeOnly && !isIdle ? { state: 'Pending', why: observeOnly() } : undefined;
 }
 
-/** Takes the steps in order, as far as they pass. */
-function walk(scopeState: ScopeState, rollout: Rollout, records: StageRecord[], now: number) {
+/** Judges the steps in order, up to the first that does not pass. */
+function judgeSteps(scopeState: ScopeState, rollout: Rollout, records: StageRecord[], now: number) {
   const stages: StageRecord[] = [];
-  let front: Verdict | undefined;
+  let firstUnpassed: StageUpdate | undefined;
   for (const [index, step] of scopeState.steps.entries()) {
-    const record = records[index] ?? blank(step);
+    const record = records[index] ?? pendingRecord(step);
     if (record.state === 'Done') stages.push(record);
     // A stage that was inserted before the open one sends the rollout back to it.
-    else if (front) stages.push({ ...stopped(record, 'Pending', undefined), start: undefined });
+    else if (firstUnpassed) stages.push({ ...withoutRunningSoak(record, 'Pending', undefined), start: undefined });
     else {
       const end = stages.at(-1)?.end;
-      const verdict = take(scopeState, rollout, step, { record, now, previousEnd: end ? Date.parse(end) : now });
-      stages.push(verdict.record);
-      if (verdict.record.state !== 'Done') front = verdict;
+      const update = judgeStep(scopeState, rollout, step, { record, now, previousEnd: end ? Date.parse(end) : now });
+      stages.push(update.record);
+      if (update.record.state !== 'Done') firstUnpassed = update;
     }
   }
-  return { stages, wakeAt: front?.wakeAt };
+  return { stages, wakeAt: firstUnpassed?.wakeAt };
 }
 
-function take(
+function judgeStep(
   scopeState: ScopeState,
   rollout: Rollout,
   step: RolloutStep,
   at: { record: StageRecord; now: number; previousEnd: number },
-): Verdict {
+): StageUpdate {
   const { now } = at;
-  if (!mayReach(rollout, step.stage)) return { record: stopped(at.record, 'Blocked', promotionLimit(step.stage)) };
+  if (!isPermitted(rollout, step.stage))
+    return { record: withoutRunningSoak(at.record, 'Blocked', promotionLimit(step.stage)) };
   const [hold] = at.record.start ? [] : holdsBefore(scopeState, rollout, step, { ...at, naming: byName });
   if (hold) {
     const state = hold.reason === 'AwaitingApproval' ? 'AwaitingApproval' : 'Pending';
-    return { record: stopped(at.record, state, hold), wakeAt: hold.until ? Date.parse(hold.until) : undefined };
+    return {
+      record: withoutRunningSoak(at.record, state, hold),
+      wakeAt: hold.until ? Date.parse(hold.until) : undefined,
+    };
   }
   const opening = { start: toTimestamp(now), unasked: lacksApproval(rollout, step.stage) || undefined };
   const record = at.record.start ? at.record : { ...at.record, ...opening };
   const tally = scopeState.tally(rollout, step);
-  // A stage can open on failures, those of clusters that moved into it. The next advance halts it.
-  if (isOverBudget(tally)) return { record: stopped(record, 'Progressing', haltReason(scopeState, rollout, step)) };
+  // A stage can open with failures, those of clusters that have moved into it. The next advance halts the rollout.
+  if (isOverBudget(tally))
+    return { record: withoutRunningSoak(record, 'Progressing', haltReason(scopeState, rollout, step)) };
   return judgeStage({ scopeState, rollout, step, tally, record, now });
 }

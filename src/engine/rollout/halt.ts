@@ -6,31 +6,31 @@ import type { ScopeState } from '../state/scope-state.ts';
 import { isOverBudget } from '../state/tally.ts';
 
 /**
- * The halt that is in force at the rollout's front. Once made, only a person lifts it: by a retry, by skipping
- * the failed clusters or by raising `maxFailures`. A failed cluster that merely leaves the stage does not.
+ * Returns the halt that is in force at the rollout's first unpassed step. Only a person lifts a halt: by a retry, by
+ * skipping the failed clusters or by raising `maxFailures`. A failed cluster that merely leaves the stage does not.
  */
-export function haltAt(scopeState: ScopeState, rollout: Rollout, front: RolloutStep): Halt | undefined {
+export function haltAt(scopeState: ScopeState, rollout: Rollout, step: RolloutStep): Halt | undefined {
   const { retries = 0 } = rollout.spec;
   const stored = rollout.status?.halt;
   const before = stored?.retries === retries && !stored.calledOff ? stored : undefined;
   if (before?.rollBackAll) return before;
-  // It is stored so that the rollout starts again from its first stage when it is lifted.
+  // Nothing has failed. The halt is stored so that the rollout starts again from its first stage when it is lifted.
   if (scopeState.history.restartsAfterRollback(rollout))
-    return { stage: front.stage.name, failed: 0, retries, rollBackAll: true, calledOff: true };
+    return { stage: step.stage.name, failed: 0, retries, rollBackAll: true, calledOff: true };
   if (rollout.spec.rollback) return stored;
   if (stored?.calledOff) return undefined;
-  const tally = scopeState.tally(rollout, front);
+  const tally = scopeState.tally(rollout, step);
   const failed = Math.max(before?.failed ?? 0, tally.of('failed').size + tally.pardoned);
   if (before) return failed - tally.pardoned > tally.maxFailures ? { ...before, failed } : undefined;
-  if (!isOpen(scopeState.history.record(rollout, front.stage, front.phaseIndex)) || !isOverBudget(tally))
+  if (!isOpen(scopeState.history.record(rollout, step.stage, step.phaseIndex)) || !isOverBudget(tally))
     return undefined;
   const rollBackAll = scopeState.scope.onFailure === 'RollBackAll' && !scopeState.history.isIrreversible(rollout);
-  return { stage: front.stage.name, failed, retries, rollBackAll };
+  return { stage: step.stage.name, failed, retries, rollBackAll };
 }
 
-export function haltReason(scopeState: ScopeState, rollout: Rollout, front: RolloutStep): Reason {
-  const failed = scopeState.tally(rollout, front).of('failed');
+export function haltReason(scopeState: ScopeState, rollout: Rollout, step: RolloutStep): Reason {
+  const failed = scopeState.tally(rollout, step).of('failed');
   const who = failed.size > 0 ? failed.names() : 'a cluster that has left it';
   const remedy = `Apply a fix, or try again: ${scopeState.command('retry')}`;
-  return because('TooManyFailures', `Halted in stage ${front.stage.name}, where it failed on ${who}. ${remedy}`);
+  return because('TooManyFailures', `Halted in stage ${step.stage.name}, where it failed on ${who}. ${remedy}`);
 }

@@ -1,15 +1,23 @@
+// The reasons for which a stage does not open. In the engine, a hold is the Reason why something must wait.
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutStep, Stage } from '../kind/scope.ts';
 import { holdsAfter } from '../ordering/after.ts';
-import { awaitedScopes, holdsOnEntry } from '../policies/entry.ts';
-import { lacksApproval, mayReach } from '../state/rollout-history.ts';
+import { awaitedScopes } from '../ordering/scopes.ts';
+import { hasNoClusters } from '../policies/inactive-scopes.ts';
+import { holdOnPrechecks } from '../policies/precheck.ts';
+import { holdOnSchedule } from '../policies/schedule.ts';
+import type { ClusterNamer } from '../state/cohorts.ts';
+import { isPermitted, lacksApproval } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
-import { holdsOnPass, type Moment } from './phases.ts';
+import { type HoldContext, holdsOnPhase } from './phases.ts';
 
 const awaitingApproval = (scopeState: ScopeState, { name }: Stage): Reason =>
   because('AwaitingApproval', `Stage ${name} opens once approved: ${scopeState.command('approve', `--stage ${name}`)}`);
 
+/**
+ * Returns why a cluster that has joined a stage must wait: the stage passed while it was empty, without its approval.
+ */
 export function approvalOwed({ change, history }: ScopeState, stage: Stage): Reason | undefined {
   const revision = history.unapproved(stage)?.spec.revision;
   const command = `sluice approve ${change} --stage ${stage.name} --revision ${revision}`;
@@ -36,8 +44,8 @@ export const awaitingRestart = (clusters: string): Reason =>
 export const observeOnly = (): Reason =>
   because('ObserveOnly', 'Nothing is written while mode is Observe. Remove that field to deliver.');
 
-/** What suspends a rollout that is otherwise free to go on. */
-export function suspension(scopeState: ScopeState, { spec }: Rollout): Reason | undefined {
+/** Returns why a rollout that could otherwise go on is paused. */
+export function whyPaused(scopeState: ScopeState, { spec }: Rollout): Reason | undefined {
   const { environment, scope } = scopeState;
   // One edit can change the content and raise promoteThrough. The old content must not use the new limit.
   const isOutdated = scope.onNewRevision === 'Supersede' && environment.needsRevision();
@@ -50,33 +58,55 @@ export function suspension(scopeState: ScopeState, { spec }: Rollout): Reason | 
   );
 }
 
-/** What keeps a step from opening once every step before it has passed, in the order in which they end. */
-export function holdsBefore(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, moment: Moment): Reason[] {
+/**
+ * Lists what keeps a step from opening once the steps before it have passed, in the order in which the holds will end.
+ */
+export function holdsBefore(
+  scopeState: ScopeState,
+  rollout: Rollout,
+  step: RolloutStep,
+  context: HoldContext,
+): Reason[] {
   const { stage } = step;
   const holds =
     step === scopeState.steps[0]
-      ? holdsOnStart(scopeState, rollout, moment)
-      : holdsOnPass(scopeState, rollout, step, moment);
-  if (!mayReach(rollout, stage)) holds.push(promotionLimit(stage));
-  if (lacksApproval(rollout, stage) && hasAnyoneFrom(scopeState, rollout, step))
+      ? holdsOnStart(scopeState, rollout, context)
+      : holdsOnPhase(scopeState, rollout, step, context);
+  if (!isPermitted(rollout, stage)) holds.push(promotionLimit(stage));
+  if (lacksApproval(rollout, stage) && hasClustersFrom(scopeState, rollout, step))
     holds.push(awaitingApproval(scopeState, stage));
   return holds;
 }
 
-/** Nobody is asked to approve a stage when neither it nor any after it has a cluster, or an edit affects none of its own. */
-function hasAnyoneFrom(scopeState: ScopeState, rollout: Rollout, step: RolloutStep): boolean {
+/**
+ * Returns whether a stage's approval would protect any cluster: one of its own or, unless this is an edit, of a later
+ * stage.
+ */
+function hasClustersFrom(scopeState: ScopeState, rollout: Rollout, step: RolloutStep): boolean {
   return [step.stage, ...(scopeState.edit ? [] : scopeState.stagesAfter(step.stage))].some(
     (stage) => scopeState.tally(rollout, { ...step, stage }).all.size > 0,
   );
 }
 
-function holdsOnStart(scopeState: ScopeState, rollout: Rollout, { now, naming }: Moment): Reason[] {
+function holdsOnStart(scopeState: ScopeState, rollout: Rollout, { now, naming }: HoldContext): Reason[] {
   // In a hub the change may well arrive first, and would otherwise pass every stage before the clusters do.
   const isEarly = !scopeState.environment.hasClusters() && !isWithdrawal(rollout);
   return [
-    ...holdsOnEntry(scopeState, rollout, now, naming),
+    ...holdsOfPolicies(scopeState, rollout, now, naming),
     ...awaitedScopes(scopeState, rollout).map((name) => because('FollowsScope', `It starts when ${name} is done.`)),
     ...holdsAfter(scopeState, rollout, now),
     ...(isEarly ? [because('NoClusters', 'It starts when a cluster is registered.')] : []),
   ];
+}
+
+/** Lists what the scope's policies require before the rollout starts, in the order in which they will be met. */
+function holdsOfPolicies(scopeState: ScopeState, rollout: Rollout, now: number, naming: ClusterNamer): Reason[] {
+  const { withheld, name } = scopeState.scope;
+  if (isWithdrawal(rollout)) return [];
+  if (withheld) return [withheld.why];
+  if (hasNoClusters(scopeState, rollout))
+    return [because('NoClusters', `It starts when it selects a cluster of ${name}.`)];
+  return [holdOnPrechecks(scopeState, rollout, naming), holdOnSchedule(scopeState, rollout, now)].flatMap(
+    (hold) => hold ?? [],
+  );
 }

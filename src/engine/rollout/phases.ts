@@ -2,32 +2,37 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import { isWithdrawal, type Rollout } from '../../model/resources/rollout.ts';
 import type { RolloutStep } from '../kind/scope.ts';
 import { businessLength, holdOnStart } from '../ordering/windows.ts';
-import { ClusterSet, type Naming } from '../state/cohorts.ts';
+import { type ClusterNamer, ClusterSet } from '../state/cohorts.ts';
 import { completionOf } from '../state/rollout-history.ts';
 import type { ScopeState } from '../state/scope-state.ts';
 
-export interface Moment {
+export interface HoldContext {
   readonly now: number;
-  /** When the step before ended, if it has. */
+  /** When the previous step ended, if it has. */
   readonly previousEnd?: number;
-  readonly naming: Naming;
+  readonly naming: ClusterNamer;
 }
 
-/** What keeps a later pass from opening its first stage. */
-export function holdsOnPass(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, moment: Moment): Reason[] {
-  if (step.stage !== scopeState.scope.stages[0] || step.phaseIndex === 0 || isWithdrawal(rollout)) return [];
-  const soak = holdOnSoak(scopeState, rollout, step, moment);
-  const isNext = step.phase.irreversible && moment.previousEnd !== undefined;
-  const objection = isNext ? objectionTo(scopeState, rollout, step, moment) : undefined;
-  const window = isNext && !soak && !objection ? firstWindow(scopeState, rollout, step, moment.now) : undefined;
-  return [soak, objection, window].flatMap((hold) => hold ?? []);
-}
-
-function holdOnSoak(
+/** Lists what keeps a later phase from opening its first stage. */
+export function holdsOnPhase(
   scopeState: ScopeState,
   rollout: Rollout,
   step: RolloutStep,
-  { now, previousEnd }: Moment,
+  context: HoldContext,
+): Reason[] {
+  if (step.stage !== scopeState.scope.stages[0] || step.phaseIndex === 0 || isWithdrawal(rollout)) return [];
+  const soak = holdOnPhaseSoak(scopeState, rollout, step, context);
+  const isNext = step.phase.irreversible && context.previousEnd !== undefined;
+  const unready = isNext ? holdOnReadiness(scopeState, rollout, step, context) : undefined;
+  const window = isNext && !soak && !unready ? holdOnFirstWindow(scopeState, rollout, step, context.now) : undefined;
+  return [soak, unready, window].flatMap((hold) => hold ?? []);
+}
+
+function holdOnPhaseSoak(
+  scopeState: ScopeState,
+  rollout: Rollout,
+  step: RolloutStep,
+  { now, previousEnd }: HoldContext,
 ): Reason | undefined {
   const { hold, name } = step.phase;
   if (!hold || completionOf(rollout, step)) return undefined;
@@ -38,12 +43,12 @@ function holdOnSoak(
   return until === undefined || until > now ? because('PassHold', message, until) : undefined;
 }
 
-/** There is no way back from here, so every cluster must be seen to be well, and to have no objection. */
-function objectionTo(
+/** Returns why an irreversible phase must wait: some cluster has not been seen healthy, or has a finalize blocker. */
+function holdOnReadiness(
   scopeState: ScopeState,
   rollout: Rollout,
-  { phase: pass, phaseIndex }: RolloutStep,
-  { naming }: Moment,
+  { phase, phaseIndex }: RolloutStep,
+  { naming }: HoldContext,
 ): Reason | undefined {
   const tallies = scopeState.steps
     .filter((each) => each.phaseIndex === phaseIndex - 1)
@@ -51,15 +56,23 @@ function objectionTo(
   const unready = new ClusterSet(
     tallies.flatMap((tally) => [
       ...tally.of('pending', 'unavailable', 'unobserved', 'unhealthy').cohorts,
-      ...tally.of('healthy').where(({ objects }) => objects === true).cohorts,
+      ...tally.of('healthy').where(({ blocksFinalize }) => blocksFinalize === true).cohorts,
     ]),
   );
-  const message = `Pass ${pass.name} cannot be undone, and waits for ${naming(unready)} to be ready for it.`;
+  const message = `Pass ${phase.name} cannot be undone, and waits for ${naming(unready)} to be ready for it.`;
   return unready.size > 0 ? because('NotReadyForPass', message) : undefined;
 }
 
-/** The way back stays open for as long as no cluster could begin anyway. */
-function firstWindow(scopeState: ScopeState, rollout: Rollout, step: RolloutStep, now: number): Reason | undefined {
+/**
+ * Holds an irreversible phase until its first cluster's window opens, so that a rollback stays possible for as long as
+ * no cluster could begin anyway.
+ */
+function holdOnFirstWindow(
+  scopeState: ScopeState,
+  rollout: Rollout,
+  step: RolloutStep,
+  now: number,
+): Reason | undefined {
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
   const first = scopeState.scope.stages
     .map((stage) => scopeState.tally(rollout, { ...step, stage }).of('pending'))

@@ -5,7 +5,10 @@ import type { ScopeState } from '../state/scope-state.ts';
 /** How many of the newest revisions are kept whatever became of them, and so can be rolled back to. */
 export const keptRevisions = 10;
 
-/** The old rollouts that nothing rests on: no stage has passed them last, and no cluster has or could return to them. */
+/**
+ * Lists the old rollouts that can be deleted: no stage has passed them last, and no cluster has or could return to
+ * them.
+ */
 export function expiredRollouts(scopeState: ScopeState): Rollout[] {
   const { history, scope } = scopeState;
   const old = history.rollouts.slice(0, -keptRevisions);
@@ -22,7 +25,7 @@ export function expiredRollouts(scopeState: ScopeState): Rollout[] {
         failure?.revision,
       ]),
   ];
-  // Without the rollout that holds its rollback, a revoked revision would count again.
+  // A revision that was rolled back would count again if the Rollout that holds its rollback were deleted.
   const revoking = needed.map((revision) => (revision ? history.rollbackOf(revision)?.spec.revision : undefined));
   const kept = new Set([...needed, ...revoking]);
   return old.filter((rollout) => hasEnded(rollout) && !kept.has(rollout.spec.revision));

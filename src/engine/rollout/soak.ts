@@ -1,17 +1,21 @@
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Soak } from '../../model/resources/rollout.ts';
 
-/** How often a soak is recorded and its clusters are looked at, so that an ordinary delay is never taken for a gap. */
+/**
+ * Returns how often a soak is recorded and its clusters are observed. An ordinary delay is then never taken for a gap.
+ */
 export const heartbeatOf = (maxGapMs: number): number => Math.ceil(maxGapMs / 3);
 
-/** Stops the clock without credit for the time since the last heartbeat, during which health may have been lost. */
+/**
+ * Stops a soak's clock. The time since the last heartbeat does not count, since health may have been lost during it.
+ */
 export const pauseSoak = (soak: Soak | undefined): Soak | undefined =>
   soak && { ...soak, observedAt: undefined, end: undefined };
 
 export interface SoakProgress {
   soak: Soak;
   endsAt: number;
-  /** When to call again. */
+  /** When `continueSoak` must be called again. */
   nextAt: number;
 }
 

@@ -1,3 +1,4 @@
+// Decides when a stage passes: its clusters are done, healthy and through their gates, and its soak has elapsed.
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
@@ -13,7 +14,7 @@ import type { Tally } from '../state/tally.ts';
 import { awaitingRestart } from './holds.ts';
 import { continueSoak, pauseSoak } from './soak.ts';
 
-/** An open step whose failures are within budget. */
+/** A step that has opened, and whose failures are within `maxFailures`. */
 export interface OpenStep {
   readonly scopeState: ScopeState;
   readonly rollout: Rollout;
@@ -23,38 +24,38 @@ export interface OpenStep {
   readonly now: number;
 }
 
-export interface Verdict {
+export interface StageUpdate {
   record: StageRecord;
   wakeAt?: number;
 }
 
-/** A stage that is not soaking at the moment. It keeps the time that it has soaked. */
-export const stopped = (record: StageRecord, state: StageState, why: Reason | undefined): StageRecord => ({
+/** Returns the record of a stage that is not soaking at the moment. The stage keeps the time that it has soaked. */
+export const withoutRunningSoak = (record: StageRecord, state: StageState, why: Reason | undefined): StageRecord => ({
   ...record,
   state,
   soak: pauseSoak(record.soak),
   ...reasonOf(why),
 });
 
-const passed = ({ record, now }: OpenStep, remark?: Reason): Verdict => ({
-  record: { ...stopped(record, 'Done', remark), end: toTimestamp(now) },
+const passStage = ({ record, now }: OpenStep, remark?: Reason): StageUpdate => ({
+  record: { ...withoutRunningSoak(record, 'Done', remark), end: toTimestamp(now) },
 });
 
 /** Decides whether an open stage has passed and, if not, what it waits for. */
-export function judgeStage(open: OpenStep): Verdict {
+export function judgeStage(open: OpenStep): StageUpdate {
   const { rollout, step, tally, record } = open;
-  if (completionOf(rollout, step)?.force) return passed(open, because('Forced', 'It was completed by force.'));
-  if (isLeaptOver(open)) return passed(open, because('Expedited', 'The rollout was expedited past it.'));
+  if (completionOf(rollout, step)?.force) return passStage(open, because('Forced', 'It was completed by force.'));
+  if (isSkippedByExpedite(open)) return passStage(open, because('Expedited', 'The rollout was expedited past it.'));
   if (tally.all.size === tally.of('skipped').size) return judgeWithoutClusters(open);
   const pending = tally.of('pending');
-  if (pending.size > 0) return { record: stopped(record, 'Progressing', progressOf(tally)) };
+  if (pending.size > 0) return { record: withoutRunningSoak(record, 'Progressing', progressOf(tally)) };
   if (tally.of('unavailable').size > 0 && !record.soak) {
-    return { record: stopped(record, ...unavailable(open)) };
+    return { record: withoutRunningSoak(record, ...stateWhileUnavailable(open)) };
   }
   return judgeHealth(open);
 }
 
-const isLeaptOver = ({ scopeState, rollout, step }: OpenStep): boolean =>
+const isSkippedByExpedite = ({ scopeState, rollout, step }: OpenStep): boolean =>
   scopeState.stagesAfter(step.stage).some(({ name }) => name === rollout.spec.expedite?.from);
 
 function progressOf(tally: Tally): Reason {
@@ -64,7 +65,7 @@ function progressOf(tally: Tally): Reason {
   return because('ClustersPending', `${done} of ${counted(tally.all.size, 'cluster')} done.`);
 }
 
-function whoIsAway(away: ClusterSet): string {
+function listUnavailable(away: ClusterSet): string {
   const isUnreachable = ({ reachability }: DeliveryFacts): boolean => reachability === 'Unreachable';
   const groups = { Unreachable: away.where(isUnreachable), Paused: away.where((facts) => !isUnreachable(facts)) };
   return Object.entries(groups)
@@ -72,12 +73,12 @@ function whoIsAway(away: ClusterSet): string {
     .join(' ');
 }
 
-/** The state and reason of a stage that waits for unavailable clusters. A planned outage does not block it. */
-function unavailable({ scopeState, tally }: OpenStep): [StageState, Reason] {
+/** Returns the state and reason of a stage that waits for unavailable clusters. A planned outage does not block it. */
+function stateWhileUnavailable({ scopeState, tally }: OpenStep): [StageState, Reason] {
   const away = tally.of('unavailable').where((facts) => !returnsByItself(facts));
   if (away.size === 0) return ['Progressing', awaitingRestart(tally.of('unavailable').names())];
   const skip = scopeState.command('skip', `--cluster ${away.oneName()}`);
-  return ['Blocked', because('ClustersUnavailable', `${whoIsAway(away)} To go on without one: ${skip}`)];
+  return ['Blocked', because('ClustersUnavailable', `${listUnavailable(away)} To go on without one: ${skip}`)];
 }
 
 const isLastWithClusters = ({ scopeState, rollout, step }: OpenStep): boolean =>
@@ -85,12 +86,12 @@ const isLastWithClusters = ({ scopeState, rollout, step }: OpenStep): boolean =>
     .stagesAfter(step.stage)
     .every((later) => scopeState.tally(rollout, { ...step, stage: later }).all.size === 0);
 
-function judgeWithoutClusters(open: OpenStep): Verdict {
+function judgeWithoutClusters(open: OpenStep): StageUpdate {
   const { scopeState, rollout, step, tally, record } = open;
   const { stage } = step;
   if (scopeState.edit && tally.all.size === 0)
-    return passed(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
-  if (stage.allowEmpty) return passed(open);
+    return passStage(open, because('NotAffected', `The edit affects no cluster of stage ${stage.name}.`));
+  if (stage.allowEmpty) return passStage(open);
   const isEmptiedBySelector = tally.all.size === 0 && scopeState.cohorts(stage).size > 0;
   if (isLastWithClusters(open) || isEmptiedBySelector) {
     const unasked = lacksApproval(rollout, stage) ? ' A cluster that joins it later waits for approval.' : '';
@@ -98,25 +99,28 @@ function judgeWithoutClusters(open: OpenStep): Verdict {
       'NothingToJudge',
       `Stage ${stage.name} has no cluster to judge the revision by, and so passes at once.${unasked}`,
     );
-    return passed(open, isWithdrawal(rollout) ? undefined : warning);
+    return passStage(open, isWithdrawal(rollout) ? undefined : warning);
   }
   const remedy = `set allowEmpty on it, or pass it once: ${scopeState.command('complete', '--force')}`;
   const why =
     tally.all.size === 0
       ? because('EmptyStage', `Stage ${stage.name} matches no registered cluster. Correct its selector, ${remedy}`)
       : because('AllSkipped', `Every cluster of stage ${stage.name} was skipped. Bring one back, ${remedy}`);
-  return { record: stopped(record, 'Blocked', why) };
+  return { record: withoutRunningSoak(record, 'Blocked', why) };
 }
 
-const heldByDrift = ({ scopeState }: OpenStep, drifted: ClusterSet): Reason =>
+const driftReason = ({ scopeState }: OpenStep, drifted: ClusterSet): Reason =>
   because(
     'ClustersDrifted',
     `The soak goes on once the drift on ${drifted.names()} is gone, since a fix made by hand proves nothing for the next stage. ` +
       `Put the fix in the change, or undo it: sluice retry ${scopeState.change} --cluster ${drifted.oneName()}`,
   );
 
-/** One cluster on which the revision has run is enough. The last stage has no later one to protect. */
-function heldAsUnproven(open: OpenStep): Verdict | undefined {
+/**
+ * Holds a stage in which no cluster has really run the revision. The last stage is not held, since it has no later
+ * stage to protect.
+ */
+function holdIfUnproven(open: OpenStep): StageUpdate | undefined {
   const { scopeState, rollout, step, tally, record } = open;
   const healthy = tally.of('healthy', 'settling');
   if (healthy.cohorts.some(({ facts }) => !facts.unproven)) return undefined;
@@ -127,22 +131,22 @@ function heldAsUnproven(open: OpenStep): Verdict | undefined {
       `To see why none has: sluice why ${healthy.oneName()}. To go on without that proof: ${scopeState.command('complete')}`,
   );
   const endsByItself = healthy.cohorts.some(({ facts }) => facts.unproven === 'Scheduled');
-  return { record: stopped(record, endsByItself ? 'Soaking' : 'Blocked', why) };
+  return { record: withoutRunningSoak(record, endsByItself ? 'Soaking' : 'Blocked', why) };
 }
 
-function judgeHealth(open: OpenStep): Verdict {
+function judgeHealth(open: OpenStep): StageUpdate {
   const { scopeState, tally, record } = open;
   const unhealthy = tally.of('unhealthy');
   if (unhealthy.size > 0) {
     const why = because('ClustersUnhealthy', `The soak goes on once these are healthy again: ${unhealthy.names()}.`);
-    return { record: stopped(record, 'Soaking', why) };
+    return { record: withoutRunningSoak(record, 'Soaking', why) };
   }
   const drifted = tally.of('drifted');
-  if (drifted.size > 0) return { record: stopped(record, 'Blocked', heldByDrift(open, drifted)) };
+  if (drifted.size > 0) return { record: withoutRunningSoak(record, 'Blocked', driftReason(open, drifted)) };
   const gated = tally.of('gated');
   if (gated.size > 0) {
     const why = because('GatesHolding', `The soak goes on once its gates pass on ${gated.names()}.`);
-    return { record: stopped(record, 'Soaking', why) };
+    return { record: withoutRunningSoak(record, 'Soaking', why) };
   }
   // A lack of observation leaves the soak's record alone, so that a short gap still counts when it has closed.
   const unobserved = tally.of('unobserved');
@@ -150,16 +154,16 @@ function judgeHealth(open: OpenStep): Verdict {
     const why = because('NotObserved', `The soak goes on once health has been read from ${unobserved.names()}.`);
     return { record: { ...record, state: 'Soaking', ...reasonOf(why) } };
   }
-  if (tally.of('healthy', 'settling').size > 0) return heldAsUnproven(open) ?? judgeSoak(open);
+  if (tally.of('healthy', 'settling').size > 0) return holdIfUnproven(open) ?? judgeSoak(open);
   if (tally.of('unavailable').size > 0) {
-    const [state, why] = unavailable(open);
+    const [state, why] = stateWhileUnavailable(open);
     return { record: { ...record, state, ...reasonOf(why) } };
   }
   const why = because(
     'NoHealthyCluster',
     `No cluster is healthy at this revision. Edit it, or: ${scopeState.command('retry')}`,
   );
-  return { record: stopped(record, 'Blocked', why) };
+  return { record: withoutRunningSoak(record, 'Blocked', why) };
 }
 
 function lengthOfSoak({ scopeState, rollout, step, tally, record, now }: OpenStep): number {
@@ -171,7 +175,7 @@ function lengthOfSoak({ scopeState, rollout, step, tally, record, now }: OpenSte
   return cap === undefined ? length : Math.min(length, parseDuration(cap));
 }
 
-function judgeSoak(open: OpenStep): Verdict {
+function judgeSoak(open: OpenStep): StageUpdate {
   const { scopeState, step, tally, record, now } = open;
   const lengthMs = lengthOfSoak(open);
   const { soak, endsAt, nextAt } = continueSoak(record.soak, now, lengthMs, scopeState.scope.maxObservationGapMs);
@@ -184,11 +188,11 @@ function judgeSoak(open: OpenStep): Verdict {
     return { record: { ...record, state: 'Soaking', soak, ...reasonOf(why) }, wakeAt: nextAt };
   }
   const soaked = { ...record, soak };
-  if (tally.of('unavailable').size > 0) return { record: stopped(soaked, ...unavailable(open)) };
-  if (tally.of('settling').size > 0) return { record: stopped(soaked, 'Progressing', progressOf(tally)) };
+  if (tally.of('unavailable').size > 0) return { record: withoutRunningSoak(soaked, ...stateWhileUnavailable(open)) };
+  if (tally.of('settling').size > 0) return { record: withoutRunningSoak(soaked, 'Progressing', progressOf(tally)) };
   const ended = { ...soak, end: soak.end ?? toTimestamp(now) };
-  const silent = lengthMs > 0 ? notAnsweredSince(ended.end, open) : undefined;
-  if (!silent?.size) return passed({ ...open, record: soaked });
+  const silent = lengthMs > 0 ? notRereadSince(ended.end, open) : undefined;
+  if (!silent?.size) return passStage({ ...open, record: soaked });
   const why = because(
     'NotObserved',
     `The soak has ended. The stage passes once these have answered: ${silent.names()}.`,
@@ -196,13 +200,16 @@ function judgeSoak(open: OpenStep): Verdict {
   return { record: { ...record, state: 'Soaking', soak: ended, ...reasonOf(why) } };
 }
 
-/** A watch on a cluster that has gone silent reports nothing, so each cluster is read once more after the soak. */
-function notAnsweredSince(end: string, { scopeState, rollout, step, tally }: OpenStep): ClusterSet | undefined {
+/**
+ * Returns the clusters that have not been read since the soak ended. A watch that has gone silent reports no trouble,
+ * so each cluster is read once more before the stage passes.
+ */
+function notRereadSince(end: string, { scopeState, rollout, step, tally }: OpenStep): ClusterSet | undefined {
   if (scopeState.environment.trustStored) return undefined;
   return tally
     .of('healthy')
     .where(
-      ({ wanted, answeredSince }) =>
-        wanted?.revision === rollout.spec.revision && wanted.pass === step.phaseIndex && !answeredSince?.includes(end),
+      ({ wanted, rereadSince }) =>
+        wanted?.revision === rollout.spec.revision && wanted.pass === step.phaseIndex && !rereadSince?.includes(end),
     );
 }

@@ -1,22 +1,27 @@
+// Explains to one cluster what its rollout is waiting for.
 import { because, type Reason } from '../../model/reporting/reason.ts';
 import type { Rollout, StageRecord } from '../../model/resources/rollout.ts';
+import { rollsBackWholeScope } from '../kind/policies.ts';
 import type { RolloutStep } from '../kind/scope.ts';
 import { holdOnStart, isExempt } from '../ordering/windows.ts';
-import { type Naming, nameless } from '../state/cohorts.ts';
+import { type ClusterNamer, withoutNames } from '../state/cohorts.ts';
 import { type DeliveryFacts, hasReached } from '../state/delivery-facts.ts';
 import { hasBegun, isOpen } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
-import { holdsBefore, rolloutCancelled, suspension } from './holds.ts';
+import { holdsBefore, rolloutCancelled, whyPaused } from './holds.ts';
 
-/** What has stopped the whole rollout. Unlike its own reason, this names no cluster, so it changes seldom. */
+/**
+ * Returns what has stopped the whole rollout. Unlike the rollout's own reason, this names no cluster, so it seldom
+ * changes and seldom rewrites the Deliveries that show it.
+ */
 export function whyStopped(scopeState: ScopeState, rollout: Rollout): Reason | undefined {
   const { spec, status } = rollout;
   const { change, history, scope } = scopeState;
   if (history.rollbackOf(spec.revision)) {
-    const remedy = scope.entry
+    const remedy = rollsBackWholeScope(scope)
       ? `To start anew: sluice retry ${change} --scope ${scope.name}`
       : `${scopeState.edit ? 'Another edit of its Secrets or labels' : 'An edit of the change'} starts anew.`;
-    const deferral = scope.entry?.deferred ? scope.entry.withheld : undefined;
+    const deferral = scope.withheld?.deferred ? scope.withheld.why : undefined;
     return deferral ?? because('RolloutRolledBack', `Revision ${spec.revision} was rolled back. ${remedy}`);
   }
   if (spec.cancelled) return rolloutCancelled(scopeState);
@@ -24,23 +29,22 @@ export function whyStopped(scopeState: ScopeState, rollout: Rollout): Reason | u
     const message = `Revision ${spec.revision} halted in stage ${status.halt.stage}. Apply a fix, or: ${scopeState.command('retry')}`;
     return because('RolloutHalted', message);
   }
-  return suspension(scopeState, rollout);
+  return whyPaused(scopeState, rollout);
 }
 
 export function waitingForStep(
   { scope }: ScopeState,
-  { stage, phase: pass }: RolloutStep,
+  { stage, phase }: RolloutStep,
   record: StageRecord | undefined,
 ): Reason {
-  const name = scope.phases.length > 1 ? `${stage.name} (${pass.name})` : stage.name;
+  const name = scope.phases.length > 1 ? `${stage.name} (${phase.name})` : stage.name;
   return record?.state === 'Soaking' && record.until
     ? because('EarlierStage', `Waits for stage ${name}, which is soaking.`, Date.parse(record.until))
     : because('EarlierStage', `Waits for stage ${name} to pass.`);
 }
 
 /**
- * The last to end of all that a cluster waits for. Which window it will get is not known while something without
- * an end stands before it.
+ * Returns the wait of a cluster that will end last. Its window is named only if all that comes before has a known end.
  */
 export function lastWait(
   placement: Placement,
@@ -48,8 +52,8 @@ export function lastWait(
   rollout: Rollout,
   now: number,
 ): Reason | undefined {
-  const { entry } = placement.scopeState.scope;
-  if (entry?.withheld && !hasBegun(rollout)) return entry.withheld;
+  const { withheld } = placement.scopeState.scope;
+  if (withheld && !hasBegun(rollout)) return withheld.why;
   const waits = waitsOfStage(placement, facts, rollout, { now });
   const earliest = Math.max(now, ...waits.map(({ until }) => (until ? Date.parse(until) : Infinity)));
   const query = {
@@ -60,7 +64,7 @@ export function lastWait(
   return (earliest === Infinity || isExempt(query) ? undefined : holdOnStart(query, earliest)) ?? waits.at(-1);
 }
 
-/** What must happen before the cluster's stage is open to its next pass of the rollout, in that order. */
+/** Lists, in order, what must happen before the cluster's stage opens for its next phase of the rollout. */
 export function waitsOfStage(
   { scopeState, stage }: Placement,
   facts: DeliveryFacts,
@@ -68,8 +72,8 @@ export function waitsOfStage(
   {
     now,
     describe = waitingForStep,
-    naming = nameless,
-  }: { now: number; describe?: typeof waitingForStep; naming?: Naming },
+    naming = withoutNames,
+  }: { now: number; describe?: typeof waitingForStep; naming?: ClusterNamer },
 ): Reason[] {
   const { history } = scopeState;
   const waits: Reason[] = [];
@@ -79,7 +83,7 @@ export function waitsOfStage(
     const isOwn = step.stage === stage && !hasReached(facts, rollout.spec.revision, step.phaseIndex);
     if (!history.hasPassed(rollout, step.stage, step.phaseIndex)) {
       if (!isOpen(record)) waits.push(...holdsBefore(scopeState, rollout, step, { now, previousEnd, naming }));
-      if (!isOwn && !scopeState.isUnused(step.stage.name)) waits.push(describe(scopeState, step, record));
+      if (!isOwn && !scopeState.isUnusedStage(step.stage.name)) waits.push(describe(scopeState, step, record));
     }
     if (isOwn) break;
     previousEnd = record?.end ? Date.parse(record.end) : undefined;

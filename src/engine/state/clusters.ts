@@ -12,9 +12,9 @@ export interface KnownCluster {
   readonly resource: Cluster;
   readonly member: Member;
   readonly reachability: Reachability;
-  /** It is unreachable only because a change is restarting its API server. */
+  /** The cluster is unreachable only because a change is restarting its API server. */
   readonly plannedOutage?: boolean;
-  /** What it refers to is missing, or it breaks its fleet's levels. Nothing is delivered to it meanwhile. */
+  /** The cluster's Fleet or policy is missing, or its labels break its fleet's levels. It gets nothing meanwhile. */
   readonly problem?: Reason;
 }
 
@@ -60,7 +60,7 @@ export class Clusters {
     return this.names().flatMap((name) => this.get(name)?.member ?? []);
   }
 
-  /** Notes that `name` leads to the cluster with this kube-system UID, and gives the name that did so first. */
+  /** Records that `name` leads to the cluster with this kube-system UID. Returns the first name that led there. */
   claim(identity: string, name: string): string {
     const owner = this.#byIdentity.get(identity);
     if (owner !== undefined && this.#identityOf.get(owner) === identity) return owner;
@@ -92,7 +92,7 @@ export class Clusters {
     this.#clusters.set(name, { resource, member, reachability, plannedOutage, problem });
   }
 
-  /** Pauses expire by this time. Gives the clusters for which that makes a difference. */
+  /** Sets the time by which pauses expire. Returns the clusters whose pause has ended or begun because of that. */
   setTime(now: number): string[] {
     const affected = [...this.#pauseEnds].filter(([, until]) => until <= now !== until <= this.#now);
     this.#now = now;
@@ -120,7 +120,10 @@ export class Clusters {
     return policy === undefined ? alwaysOpen : this.#calendars.get(policy);
   }
 
-  /** Files are checked for these, but a hub takes objects one by one, and a cluster must not start in a wrong stage. */
+  /**
+   * Returns what is wrong with a Cluster. Files are checked for the same when they are applied, but a hub takes objects
+   * one by one, and a cluster must not start in a wrong stage.
+   */
   #problemOf(cluster: Cluster, fleet: Fleet | undefined, { maintenancePolicy }: Member): Reason | undefined {
     if (!fleet && fleetNameOf(cluster) !== defaultFleet) {
       return because('FleetNotFound', `It is left alone until Fleet "${fleetNameOf(cluster)}" exists.`);
@@ -132,14 +135,16 @@ export class Clusters {
     return level && because('InvalidLabels', `It is left alone, because ${formatPath(level.path)} ${level.message}.`);
   }
 
-  /** The stored status of `probed` now says what this process saw. */
+  /** Records that the stored status of `probed` now says what this process has seen. */
   markProbed(probed: KnownCluster): void {
     const { name } = probed.member;
     this.#probed.set(name, versionOf(probed));
     this.set(name, this.get(name)?.resource);
   }
 
-  /** Something failed to reach the cluster, so the stored status no longer counts until it is probed again. */
+  /**
+   * Stops counting the cluster's stored reachability until it is probed again. Call it when a request to it has failed.
+   */
   doubt(name: string): void {
     this.#probed.delete(name);
     this.set(name, this.get(name)?.resource);

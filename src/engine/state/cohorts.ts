@@ -3,14 +3,16 @@ import { sameJson } from '../../model/values/digest.ts';
 import type { DeliveryFacts } from './delivery-facts.ts';
 import { SortedNames } from './sorted-names.ts';
 
-/** The clusters of one stage that have the same standing. */
+/** The clusters of one stage that have the same facts. The rules run once for a cohort, however large it is. */
 export interface Cohort {
   readonly key: string;
   readonly facts: DeliveryFacts;
   readonly clusters: SortedNames;
 }
 
-/** The registered clusters of one stage, by standing. Moving one costs the same in any size of fleet. */
+/**
+ * The registered clusters of one stage, sorted into cohorts. Moving one cluster costs the same in any size of fleet.
+ */
 export class StageCohorts {
   readonly #cohorts = new Map<string, Cohort>();
   readonly #cohortOf = new Map<string, Cohort>();
@@ -20,7 +22,7 @@ export class StageCohorts {
     return this.#cohortOf.size;
   }
 
-  /** The same object until a cluster moves, so that what is worked out from it can be kept. */
+  /** Returns all the clusters. The result is the same object until a cluster moves, so callers can cache by it. */
   all(): ClusterSet {
     this.#all ??= new ClusterSet([...this.#cohorts.values()]);
     return this.#all;
@@ -30,11 +32,11 @@ export class StageCohorts {
     return this.#cohortOf.get(cluster);
   }
 
-  /** Returns the cluster's cohort if it has moved to another. */
+  /** Puts the cluster in the cohort with these facts. Returns that cohort, unless the cluster was in it already. */
   placement(cluster: string, facts: DeliveryFacts): Cohort | undefined {
     const known = this.#cohortOf.get(cluster);
     if (known && sameJson(known.facts, facts)) return undefined;
-    // Keys in another order would only make two cohorts of one.
+    // Facts with their keys in another order would only split a cohort in two, which does no harm.
     const key = JSON.stringify(facts);
     this.remove(cluster);
     const cohort = this.#cohorts.get(key) ?? { key, facts, clusters: new SortedNames() };
@@ -53,7 +55,7 @@ export class StageCohorts {
   }
 }
 
-/** Some cohorts, taken together. */
+/** A set of clusters that is made of whole cohorts, so that filtering it does not visit each cluster. */
 export class ClusterSet {
   readonly cohorts: readonly Cohort[];
   readonly size: number;
@@ -71,7 +73,7 @@ export class ClusterSet {
     return new ClusterSet(this.cohorts.filter(({ facts }) => test(facts)));
   }
 
-  /** The first `count` by name that pass `test`. It reads no further into any cohort than it must. */
+  /** Returns the first `count` names that pass `test`, in order. It reads no further into any cohort than it must. */
   first(count: number, test: (name: string) => boolean = () => true): string[] {
     const heads = this.cohorts.flatMap(({ clusters }) => {
       const head: string[] = [];
@@ -83,18 +85,21 @@ export class ClusterSet {
     return heads.sort().slice(0, count);
   }
 
-  /** For a command in a message. */
+  /** Returns one cluster's name, as an example for a command in a message. */
   oneName(): string {
     return this.first(1).join();
   }
 
-  /** The first few names, for a message. */
+  /** Returns the first few names and the count of the rest, for a message. */
   names(): string {
     return listNames(this.first(6), this.size);
   }
 }
 
-/** How a sentence speaks of clusters. What each Delivery stores names none, or one's progress would rewrite them all. */
-export type Naming = (clusters: ClusterSet) => string;
-export const byName: Naming = (clusters) => clusters.names();
-export const nameless: Naming = () => 'every cluster';
+/**
+ * Decides how a message refers to clusters. A message that is stored in every Delivery names none, or one cluster's
+ * progress would rewrite them all.
+ */
+export type ClusterNamer = (clusters: ClusterSet) => string;
+export const byName: ClusterNamer = (clusters) => clusters.names();
+export const withoutNames: ClusterNamer = () => 'every cluster';

@@ -1,39 +1,40 @@
+import type { ChangeId } from '../../model/resources/change.ts';
 import type {
   Delivery,
   DeliverySpec,
   DeliveryStatus,
   DeliveryTarget,
+  PrecheckRecord,
   Removal,
-  Vetting,
   Work,
 } from '../../model/resources/delivery.ts';
+import { type BarrierState, barrierStateOf } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { ClusterPause } from '../../model/resources/switches.ts';
 import type { Obstacle } from '../clusters/locks.ts';
 import type { Stage } from '../kind/scope.ts';
-import type { Neighbour } from '../ordering/dependencies.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
-/** Unknown until this process has tried to reach the cluster. */
+/** A cluster's reachability is Unknown until this process has tried to reach it. */
 export type Reachability = 'Reachable' | 'Unreachable' | 'Unknown';
 
 /**
- * All that the rules know of one cluster under one change. It has no names, times or messages, so that a large
- * fleet has few different standings, and the rules run once per standing instead of once per cluster.
+ * All that the rules know of one cluster under one change. The facts hold no names, times or messages, so a large fleet
+ * has few different sets of them, and the rules run once for each set instead of once for each cluster.
  */
 export interface DeliveryFacts {
   readonly reachability: Reachability;
-  /** It is unreachable only because a change is restarting its API server, so nobody need do anything. */
+  /** The cluster is unreachable only because a change is restarting its API server, so nobody need do anything. */
   readonly plannedOutage?: boolean;
   readonly paused: boolean;
-  /** Of a paused cluster: why, and until when. Few are paused, so this makes few cohorts. */
+  /** Why the cluster is paused, and until when. Few clusters are paused, so this makes few cohorts. */
   readonly pause?: ClusterPause;
   readonly observeOnly: boolean;
-  /** Its kill switch for this change is off, or it is being deregistered. */
+  /** The cluster's kill switch has turned this change off, or the cluster is being deregistered. */
   readonly disabled: boolean;
-  /** The name of its maintenance policy. */
+  /** The name of the cluster's MaintenancePolicy. */
   readonly policy?: string;
-  /** Its addons have never all been healthy. Only set where it matters, which is under a policy. */
+  /** The cluster has never had all that it needs. This is set only under a MaintenancePolicy, where it matters. */
   readonly onboarding: boolean;
   /** The revisions whose selector matches the cluster. */
   readonly selectedBy: readonly number[];
@@ -46,50 +47,58 @@ export interface DeliveryFacts {
   readonly safePoint: boolean;
   readonly soaking: boolean;
   readonly impact?: Work['impact'];
-  readonly half?: Work['half'];
+  readonly barrier?: BarrierState;
   readonly undoable?: boolean;
-  readonly objects?: boolean;
-  readonly vetting?: Pick<Vetting, 'revision' | 'state'>;
+  readonly blocksFinalize?: boolean;
+  readonly precheck?: Pick<PrecheckRecord, 'revision' | 'state'>;
   readonly health: Work['health'];
   readonly drifted?: boolean;
   readonly unproven?: Work['unproven'];
-  /** The ends of the soaks since which this process has read the cluster afresh. */
-  readonly answeredSince?: readonly string[];
+  /** The ends of the soaks since which this process has read the cluster without its watches. */
+  readonly rereadSince?: readonly string[];
   readonly gating?: Work['gating'];
   readonly failure?: { readonly revision: number; readonly attempt: number; readonly stays?: boolean };
   readonly retries: number;
   readonly redeliver?: boolean;
-  /** The revision that does not wait for this cluster. */
+  /** The revision that does not wait for this cluster, because it was skipped. */
   readonly skipped?: number;
   readonly leftOut: boolean;
-  /** Its labels no longer match. Settling, it has not been judged yet; Held, it needs approval. */
+  /** The cluster's labels no longer match. `Settling` has not been judged yet, and `Held` needs an approval. */
   readonly removal?: 'Settling' | 'Allowed' | 'Held';
-  readonly dependencies?: readonly Neighbour[];
-  /** Those on the cluster that depend on this change. */
-  readonly dependents?: readonly Neighbour[];
-  /** What keeps it from starting, or from taking its next step. */
+  readonly dependencies?: readonly RelatedChange[];
+  /** The changes on the cluster that depend on this one. */
+  readonly dependents?: readonly RelatedChange[];
+  /** The other change that keeps the work from starting, or from taking its next step. */
   readonly obstacle?: Obstacle;
-  /** The edits of Secrets and labels that concern it, oldest first. */
+  /** The edits of Secrets and labels that concern the cluster, oldest first. */
   readonly edits?: readonly EditFacts[];
-  /** Set while its work is for an edit, and is not finished. */
+  /** This is set while the cluster has unfinished work for an edit. */
   readonly editing?: { readonly revision: number; readonly progress: Work['progress'] };
-  /** In the track of an edit: the standing that this one was derived from. */
+  /** In the facts that an edit sees, these are the cluster's full facts, from which they were derived. */
   readonly whole?: DeliveryFacts;
 }
 
-type Controls = Pick<DeliveryFacts, 'failure' | 'retries' | 'skipped' | 'leftOut'>;
+/** What the rules of one change know of a dependency or a dependent on the same cluster. */
+export interface RelatedChange {
+  readonly change: ChangeId;
+  readonly state: 'Missing' | 'Unselected' | 'Disabled' | 'Leaving' | 'Absent' | 'Working' | 'Ailing' | 'Ready';
+  /** This is set while that change's newest revision is meant for the cluster, and has not reached it. */
+  readonly lacks?: { readonly revision: number; readonly scope: string; readonly stage: string };
+}
 
-export interface EditFacts extends Controls, Pick<DeliveryFacts, 'wanted'> {
+type FailureFacts = Pick<DeliveryFacts, 'failure' | 'retries' | 'skipped' | 'leftOut'>;
+
+export interface EditFacts extends FailureFacts, Pick<DeliveryFacts, 'wanted'> {
   readonly revision: number;
   /** The cluster lacks the edit, and would be rendered differently with it. */
   readonly affected: boolean;
 }
 
-/** The cluster's failure, and what has been done about it, under its revisions or under one edit. */
-export function controlsOf(
+/** Returns the cluster's failure, retries and skip, under its revisions or under one edit. */
+export function failureFactsOf(
   { skip, retries = 0 }: Pick<DeliverySpec, 'skip' | 'retries'> = {},
   { failure, skipped: timedOut }: Pick<DeliveryStatus, 'failure' | 'skipped'> = {},
-): Controls {
+): FailureFacts {
   const skipped = Math.max(skip?.revision ?? 0, timedOut ?? 0) || undefined;
   return {
     failure: failure && { revision: failure.revision, attempt: failure.attempt, stays: failure.stays },
@@ -99,8 +108,8 @@ export function controlsOf(
   };
 }
 
-/** What the Cluster itself adds. */
-export type Circumstances = Pick<
+/** The facts that come from the Cluster, and not from its Delivery. */
+export type ClusterFacts = Pick<
   DeliveryFacts,
   | 'reachability'
   | 'plannedOutage'
@@ -116,20 +125,21 @@ export type Circumstances = Pick<
 const removalState = ({ since, verdict }: Removal, approved: string | undefined): DeliveryFacts['removal'] =>
   approved === since ? 'Allowed' : (verdict ?? 'Settling');
 
-const verdictOf = (vetting: Vetting | undefined) => vetting && { revision: vetting.revision, state: vetting.state };
+const precheckFactsOf = (vetting: PrecheckRecord | undefined) =>
+  vetting && { revision: vetting.revision, state: vetting.state };
 
 /**
- * Without the other changes on the cluster. `confirmed` says that this process has seen the health, or the vetting,
- * that is stored; until then it counts for nothing. No field is spread, which would take ten times as long.
+ * Returns a cluster's facts, leaving out edits and other changes. Stored health and precheck results count only if they
+ * are `confirmed`, which means that this process has seen them. No field is spread, since that takes ten times as long.
  */
 export function factsOf(
   delivery: Partial<Delivery> | undefined,
-  { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: Circumstances,
+  { reachability, plannedOutage, paused, pause, observeOnly, disabled, policy, onboarding, selectedBy }: ClusterFacts,
   confirmed: boolean,
 ): DeliveryFacts {
   const { wanted, lastGood, work, removal, vetting } = delivery?.status ?? {};
   const { redeliver, approveRemoval } = delivery?.spec ?? {};
-  const { failure, retries, skipped, leftOut } = controlsOf(delivery?.spec, delivery?.status);
+  const { failure, retries, skipped, leftOut } = failureFactsOf(delivery?.spec, delivery?.status);
   return {
     reachability,
     plannedOutage,
@@ -151,13 +161,13 @@ export function factsOf(
     health: !work || (work.health === 'Healthy' && !confirmed) ? 'Unknown' : work.health,
     drifted: work?.drifted,
     unproven: work?.unproven,
-    answeredSince: undefined,
+    rereadSince: undefined,
     gating: work?.gating,
     impact: work?.impact,
-    half: work?.half,
+    barrier: barrierStateOf(work),
     undoable: work?.undoable,
-    objects: work?.objects,
-    vetting: confirmed ? verdictOf(vetting) : undefined,
+    blocksFinalize: work?.objects,
+    precheck: confirmed ? precheckFactsOf(vetting) : undefined,
     failure,
     retries,
     redeliver,
@@ -173,32 +183,43 @@ export function factsOf(
 export const isAvailable = ({ reachability, paused }: DeliveryFacts): boolean =>
   reachability !== 'Unreachable' && !paused;
 
-/** It is unavailable for no other reason than a planned outage. */
+/** Returns whether a planned outage is the only reason why the cluster is unavailable. */
 export const returnsByItself = ({ plannedOutage, paused }: DeliveryFacts): boolean => plannedOutage === true && !paused;
 
-/** It loses the change for a reason of its own, whatever becomes of any rollout. */
+/**
+ * Returns whether the cluster loses the change through its kill switch or its labels, whatever becomes of any rollout.
+ */
 export const isLeaving = ({ disabled, removal }: DeliveryFacts): boolean => disabled || removal !== undefined;
+
+/** Returns a change that this one depends on and whose kill switch is off on the cluster. */
+export const disabledDependency = ({ dependencies }: DeliveryFacts): RelatedChange | undefined =>
+  dependencies?.find(({ state }) => state === 'Disabled');
 
 export const isInFlight = ({ progress }: DeliveryFacts): boolean => progress === 'Underway' || progress === 'Stalled';
 
-/** It has unfinished work, for its revision or for an edit. */
-export const isAtWork = (facts: DeliveryFacts): boolean =>
+/** Returns whether the cluster has unfinished work, for its revision or for an edit. */
+export const hasUnfinishedWork = (facts: DeliveryFacts): boolean =>
   isInFlight(facts) || (facts.editing !== undefined && facts.editing.progress !== 'Failed');
 
-/** Sluice has put something on the cluster, and has not taken it off again. */
+/** Returns whether Sluice has put something on the cluster, and has not taken it off again. */
 export const isInstalled = ({ wanted, progress }: Pick<DeliveryFacts, 'wanted' | 'progress'>): boolean =>
   wanted !== undefined && !(wanted.intent === 'Withdraw' && progress === 'Finished');
 
-/** A revision concerns the clusters that it selects, and those from which it withdraws an earlier one. */
+/**
+ * Returns whether a revision concerns the cluster: it selects the cluster, or withdraws an earlier revision from it.
+ */
 export function isTargetedBy(facts: DeliveryFacts, revision: number): boolean {
   return facts.selectedBy.includes(revision) || facts.wanted?.revision === revision || isInstalled(facts);
 }
 
-/** Both counters only grow, so a retry of the rollout or of the one cluster always gives a new attempt. */
+/**
+ * Returns the number of the attempt at a revision. Both counters only grow, so a retry of the rollout or of the one
+ * cluster always gives a new number.
+ */
 export const attemptAt = (history: RolloutHistory, revision: number, facts: DeliveryFacts): number =>
   (history.rollout(revision)?.spec.retries ?? 0) + facts.retries;
 
-/** The revision that failed here, unless a retry has been asked for since. */
+/** Returns the revision that failed on the cluster, unless a retry has been asked for since. */
 export function failedRevision(facts: DeliveryFacts, history: RolloutHistory): number | undefined {
   const { failure } = facts;
   return failure && failure.attempt === attemptAt(history, failure.revision, facts) ? failure.revision : undefined;
@@ -209,7 +230,7 @@ export function isSkipped(facts: DeliveryFacts, rollout: Rollout, stage: Stage):
   return facts.skipped === revision || completed?.some((each) => each.force && each.stage === stage.name) === true;
 }
 
-/** Whether the cluster has finished that pass of that revision, or has gone beyond it. */
+/** Returns whether the cluster has finished that phase of that revision, or has gone beyond it. */
 export function hasReached(facts: DeliveryFacts, revision: number, pass: number): boolean {
   const { wanted, progress, selectedBy } = facts;
   if (!wanted || wanted.revision !== revision) return (wanted?.revision ?? 0) > revision;

@@ -4,55 +4,65 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import type { Claim } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
+import type { PromotionPolicy } from '../kind/policies.ts';
 import { type RolloutStep, type Scope, type Stage, stepsOf } from '../kind/scope.ts';
-import type { ScopesSummary } from '../policies/entry.ts';
 import { ClusterSet, StageCohorts } from './cohorts.ts';
 import { type DeliveryFacts, isTargetedBy } from './delivery-facts.ts';
 import { RolloutHistory } from './rollout-history.ts';
 import { type Tally, tallyOf } from './tally.ts';
 
-/** What a track needs to know of the world around it. */
+/** What the rules of one scope need to know of the rest of the cache. */
 export interface ScopeEnvironment {
-  /** Set while a Pause exists. */
+  /** Returns why everything is paused, or undefined if no Pause exists. */
   pauseAll(): Reason | undefined;
-  /** The change has been edited or deleted, and the revision for that has yet to be opened. */
+  /** Returns whether the change has been edited or deleted, and the revision for that has yet to be opened. */
   needsRevision(): boolean;
-  /** Without a name, the calendar of a cluster that has no policy. */
+  /** Returns a policy's calendar. Without a name, it returns the calendar of a cluster that has no policy. */
   calendar(policy: string | undefined): Calendar | undefined;
-  /** Whether any cluster at all is registered. */
+  /** Returns whether any cluster at all is registered. */
   hasClusters(): boolean;
-  /** The tracks of this change. */
+  /** Returns the states of all the scopes of this change, this one among them. */
   siblings(): readonly ScopeState[];
   scopesSummary(revision: number): ScopesSummary;
-  /** The changes that each revision starts after. */
+  /** Lists the changes that each revision starts after. */
   after(): readonly ChangeId[];
-  /** It was written for Sveltos, where each tier names a version of its own. */
-  isConverted(): boolean;
-  /** Where it is ahead of one of those, and may not be. */
-  lead(earlier: ChangeId): Claim | undefined;
-  /** Another change. Only the scopes and ledgers of its tracks may be read. */
-  neighbour(change: ChangeId): { exists: boolean; isEdited: boolean; scopeStates: readonly ScopeState[] };
+  promotion(): PromotionPolicy;
+  /** Returns a claim of this change whose version is newer than the one that the change `earlier` has. */
+  claimAheadOf(earlier: ChangeId): Claim | undefined;
+  /** Describes another change. The caller may read only `scope` and `history` of its states. */
+  relatedChange(change: ChangeId): { exists: boolean; isEdited: boolean; scopeStates: readonly ScopeState[] };
   /** Stored health is taken as it is, since this process reads no cluster. */
   readonly trustStored: boolean;
   /** How long the objects of one commit may take to arrive. */
   readonly settleMs: number;
 }
 
-/** One scope of one change: its rollouts and the clusters of its stages. The rules are functions of a track. */
+/** How far all the scopes of a change have come with one revision. Each scope asks about the others, so they share one. */
+export interface ScopesSummary {
+  /** The scopes, not deferred, whose prechecks have not all passed. No scope is given notice while there is one. */
+  readonly unready: readonly string[];
+  /** The scopes that no later scope has to wait for. */
+  readonly finished: ReadonlySet<string>;
+}
+
+/**
+ * One scope of one change: its rollouts, and the clusters of its stages. The engine's rules are functions of this
+ * state.
+ */
 export class ScopeState {
   readonly change: string;
   readonly scope: Scope;
   readonly steps: readonly RolloutStep[];
   readonly environment: ScopeEnvironment;
   history: RolloutHistory;
-  /** The tracks of the scope's edits, oldest first. */
+  /** The states of the scope's edits, oldest first. */
   edits: readonly ScopeState[] = [];
-  /** In the track of an edit: the edit's rollout, and the track of the scope's revisions. */
+  /** In the state of an edit, `edit` is the edit's Rollout and `base` is the state of the scope's revisions. */
   readonly edit: Rollout | undefined;
   readonly base: ScopeState | undefined;
   readonly #stageCohorts = new Map<Stage, StageCohorts>();
   readonly #tallies = new Map<Stage, { inputs: unknown[]; tally: Tally }>();
-  /** Clusters whose admission is being stored, and whose slot must not be given away meanwhile. */
+  /** The clusters whose admission is being stored, and whose slots must not be given away meanwhile. */
   readonly #reserved: ReadonlySet<string>;
 
   constructor(change: string, scope: Scope, environment: ScopeEnvironment, reserved: ReadonlySet<string>) {
@@ -64,7 +74,9 @@ export class ScopeState {
     this.#reserved = reserved;
   }
 
-  /** The command that sends a control to the current rollout. It needs the revision once the scope has edits. */
+  /**
+   * Returns the command that sends a control to the current rollout. It names the revision once the scope has edits.
+   */
   command(control: string, ...flags: string[]): string {
     const revision = this.history.current?.spec.revision;
     const isAmbiguous = this.edit !== undefined || this.edits.some(({ history }) => history.current);
@@ -76,8 +88,8 @@ export class ScopeState {
     return this.edits.flatMap(({ edit }) => edit ?? []);
   }
 
-  /** A cluster's standing as the rules of this track see it. */
-  seen(facts: DeliveryFacts): DeliveryFacts {
+  /** Returns a cluster's facts as this state's rollouts see them. Only the state of an edit sees them differently. */
+  factsForRollout(facts: DeliveryFacts): DeliveryFacts {
     return facts;
   }
 
@@ -93,22 +105,25 @@ export class ScopeState {
     return new ClusterSet(stages.flatMap((stage) => this.cohorts(stage).all().cohorts));
   }
 
-  /** The clusters that a revision goes to, or withdraws the change from. */
+  /** Returns the clusters that a revision goes to, or withdraws the change from. */
   targetedClusters(revision: number, stages = this.scope.stages): ClusterSet {
     return this.clustersIn(...stages).where((facts) => isTargetedBy(facts, revision));
   }
 
-  /** A scope with an entry has the same stages whatever its clusters, so an empty one is not worth a word. */
-  isUnused(name: string): boolean {
+  /** Returns whether a stage is an empty one of an optional scope, which is not worth reporting. */
+  isUnusedStage(name: string): boolean {
     const stage = this.scope.stages.find((each) => each.name === name);
-    return this.scope.entry !== undefined && stage !== undefined && this.cohorts(stage).size === 0;
+    return this.scope.optional === true && stage !== undefined && this.cohorts(stage).size === 0;
   }
 
   stagesAfter(stage: Stage): Stage[] {
     return this.scope.stages.slice(this.scope.stages.indexOf(stage) + 1);
   }
 
-  /** Every cohort's directive asks for it, so the last is kept until a cluster moves or a Rollout is written. */
+  /**
+   * Sorts a step's clusters by outcome. Every cohort's directive needs this, so the last result is kept until a cluster
+   * moves or a Rollout is written.
+   */
   tally(rollout: Rollout, step: RolloutStep): Tally {
     const clusters = this.clustersIn(step.stage);
     const inputs = [clusters, rollout, step.phaseIndex, this.history];
@@ -119,9 +134,14 @@ export class ScopeState {
     return tally;
   }
 
-  /** The first step that the rollout has not passed. */
+  /** Returns the first step that the rollout has not passed. */
   firstUnpassedStep(rollout: Rollout): RolloutStep | undefined {
     return this.steps.find(({ stage, phaseIndex }) => !this.history.hasPassed(rollout, stage, phaseIndex));
+  }
+
+  /** Returns the last step that `promoteThrough` lets a rollout reach. */
+  lastPermittedStep(): RolloutStep | undefined {
+    return this.steps.findLast(({ stage }) => stage.permitted);
   }
 
   concurrency(stage: Stage): number {
@@ -141,7 +161,7 @@ export class ScopeState {
   }
 }
 
-/** Where one cluster stands under one change. */
+/** The scope and the stage that one cluster is in under one change. */
 export interface Placement {
   readonly scopeState: ScopeState;
   readonly stage: Stage;

@@ -1,10 +1,10 @@
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { resolveAmount } from '../../model/values/amount.ts';
 import type { RolloutStep } from '../kind/scope.ts';
-import { heldBySwitch } from '../ordering/dependencies.ts';
 import type { ClusterSet } from './cohorts.ts';
 import {
   type DeliveryFacts,
+  disabledDependency,
   failedRevision,
   hasReached,
   isAvailable,
@@ -15,40 +15,41 @@ import {
 } from './delivery-facts.ts';
 import type { RolloutHistory } from './rollout-history.ts';
 
-/** How one cluster bears on one step of one rollout. */
+/** What one cluster counts as in one step of one rollout. */
 export type StageOutcome =
-  /** Not finished, whether admitted or not. */
+  /** The cluster has not finished, whether it has been admitted or not. */
   | 'pending'
-  /** Not finished, but its driver says that it counts toward the soak. */
+  /** The cluster has not finished, but its driver says that it counts toward the soak. */
   | 'settling'
   | 'healthy'
   | 'unhealthy'
-  /** Healthy, but not as it was delivered. */
+  /** The cluster is healthy, but someone has changed what was delivered. */
   | 'drifted'
-  /** Healthy, but a gate has no answer or a bad one. */
+  /** The cluster is healthy, but a gate has no answer or a bad one. */
   | 'gated'
-  /** Finished, but not seen by this process. */
+  /** The cluster has finished, but this process has not seen its health. */
   | 'unobserved'
-  /** Unreachable, or paused before it finished. */
+  /** The cluster is unreachable, or was paused before it finished. */
   | 'unavailable'
   | 'skipped'
   | 'failed';
 
+/** The clusters of one step of one rollout, sorted by their outcome. */
 export interface Tally {
   readonly all: ClusterSet;
-  of(...bearings: StageOutcome[]): ClusterSet;
-  /** Clusters that failed, and have been skipped or told to try again since. */
+  of(...outcomes: StageOutcome[]): ClusterSet;
+  /** How many clusters have failed, and have since been skipped or told to try again. */
   readonly pardoned: number;
   readonly maxFailures: number;
 }
 
-function bearingOnceFinished({ health, drifted, gating }: DeliveryFacts): StageOutcome {
+function outcomeOnceFinished({ health, drifted, gating }: DeliveryFacts): StageOutcome {
   if (health !== 'Healthy') return health === 'Unhealthy' ? 'unhealthy' : 'unobserved';
   if (drifted) return 'drifted';
   return gating === 'Holding' ? 'gated' : 'healthy';
 }
 
-function bearingOf(
+function outcomeOf(
   facts: DeliveryFacts,
   rollout: Rollout,
   { stage, phaseIndex }: RolloutStep,
@@ -58,17 +59,17 @@ function bearingOf(
   const finished = hasReached(facts, revision, phaseIndex) && facts.reachability !== 'Unreachable';
   if (facts.observeOnly) return 'skipped';
   if (isSkipped(facts, rollout, stage))
-    return finished && bearingOnceFinished(facts) === 'healthy' ? 'healthy' : 'skipped';
+    return finished && outcomeOnceFinished(facts) === 'healthy' ? 'healthy' : 'skipped';
   if (failedRevision(facts, history) === revision) return 'failed';
-  // A rollout that starts again may find a cluster in a later pass, which is where its health is judged.
+  // A rollout that starts again may find a cluster in a later phase, which is where its health is judged.
   const isInLaterPass = facts.wanted?.revision === revision && facts.wanted.pass > phaseIndex;
-  if (finished) return isInLaterPass ? 'healthy' : bearingOnceFinished(facts);
-  return bearingUnfinished(facts, revision, phaseIndex);
+  if (finished) return isInLaterPass ? 'healthy' : outcomeOnceFinished(facts);
+  return outcomeWhileUnfinished(facts, revision, phaseIndex);
 }
 
-function bearingUnfinished(facts: DeliveryFacts, revision: number, phaseIndex: number): StageOutcome {
+function outcomeWhileUnfinished(facts: DeliveryFacts, revision: number, phaseIndex: number): StageOutcome {
   // One kill switch must not hold back the whole fleet's rollouts of every addon that depends on it.
-  if (heldBySwitch(facts) && !isInFlight(facts) && facts.selectedBy.includes(revision)) return 'skipped';
+  if (disabledDependency(facts) && !isInFlight(facts) && facts.selectedBy.includes(revision)) return 'skipped';
   if (!isAvailable(facts)) return 'unavailable';
   const isAtStep = facts.wanted?.revision === revision && facts.wanted.pass === phaseIndex;
   if (!isAtStep || !facts.soaking || facts.health !== 'Healthy') return 'pending';
@@ -78,11 +79,11 @@ function bearingUnfinished(facts: DeliveryFacts, revision: number, phaseIndex: n
 export function tallyOf(clusters: ClusterSet, rollout: Rollout, step: RolloutStep, history: RolloutHistory): Tally {
   const { revision } = rollout.spec;
   const all = clusters.where((facts) => isTargetedBy(facts, revision) && !isLeaving(facts));
-  const bearings = new Map(all.cohorts.map(({ facts }) => [facts, bearingOf(facts, rollout, step, history)]));
+  const outcomes = new Map(all.cohorts.map(({ facts }) => [facts, outcomeOf(facts, rollout, step, history)]));
   return {
     all,
-    of: (...wanted) => all.where((facts) => wanted.some((bearing) => bearings.get(facts) === bearing)),
-    pardoned: all.where((facts) => facts.failure?.revision === revision && bearings.get(facts) !== 'failed').size,
+    of: (...wanted) => all.where((facts) => wanted.some((outcome) => outcomes.get(facts) === outcome)),
+    pardoned: all.where((facts) => facts.failure?.revision === revision && outcomes.get(facts) !== 'failed').size,
     maxFailures: resolveAmount(step.stage.maxFailures, all.size, Math.floor),
   };
 }

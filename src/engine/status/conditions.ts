@@ -11,8 +11,8 @@ import type { ScopeState } from '../state/scope-state.ts';
 import { degradedIn } from './degraded-clusters.ts';
 import { localFailures } from './outlook.ts';
 
-/** With several scopes, a change shows the state that comes first here. */
-const rolloutPhases = new Map<RolloutState, Readiness>([
+/** A change with several scopes shows the state that comes first in this map. */
+const readinessByState = new Map<RolloutState, Readiness>([
   ['Halted', 'Stalled'],
   ['RollingBack', 'Reconciling'],
   ['RolledBack', 'Stalled'],
@@ -24,9 +24,11 @@ const rolloutPhases = new Map<RolloutState, Readiness>([
   ['Done', 'Ready'],
 ]);
 
-/** A rollout that has gone as far as `promoteThrough` allows is all that its spec asks for. */
-const phaseOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason' | 'aside'>): Readiness =>
-  aside || reason === 'PromotionLimit' ? 'Ready' : (rolloutPhases.get(state) ?? 'Reconciling');
+/**
+ * Returns a rollout's readiness. One that has gone as far as `promoteThrough` allows is Ready: its spec asks no more.
+ */
+const readinessOf = ({ state, reason, aside }: Pick<RolloutStatus, 'state' | 'reason' | 'aside'>): Readiness =>
+  aside || reason === 'PromotionLimit' ? 'Ready' : (readinessByState.get(state) ?? 'Reconciling');
 
 function reasonOrState({
   state,
@@ -39,19 +41,19 @@ function reasonOrState({
 
 export const withRolloutConditions = (rollout: Rollout, status: RolloutStatus, now: number): RolloutStatus => ({
   ...status,
-  ...observe(rollout, phaseOf(status), reasonOrState(status), now),
+  ...observe(rollout, readinessOf(status), reasonOrState(status), now),
 });
 
 const stalledDeliveries: readonly DeliveryState[] = ['Failed', 'RolledBack', 'Stalled'];
 
 export function withDeliveryConditions(delivery: Delivery, status: DeliveryStatus, now: number): DeliveryStatus {
   const isReady = status.state === 'Done' && status.work?.health === 'Healthy';
-  const phase = isReady ? 'Ready' : stalledDeliveries.includes(status.state) ? 'Stalled' : 'Reconciling';
-  return { ...status, ...observe(delivery, phase, reasonOrState(status), now) };
+  const readiness = isReady ? 'Ready' : stalledDeliveries.includes(status.state) ? 'Stalled' : 'Reconciling';
+  return { ...status, ...observe(delivery, readiness, reasonOrState(status), now) };
 }
 
-function headline(scopeStates: readonly ScopeState[]): Rollout | undefined {
-  const states = [...rolloutPhases.keys()];
+function rolloutToShow(scopeStates: readonly ScopeState[]): Rollout | undefined {
+  const states = [...readinessByState.keys()];
   const rank = (rollout: Rollout): number => (rollout.status?.aside ? states.length : states.indexOf(stateOf(rollout)));
   const edits = scopeStates.flatMap((scopeState) =>
     scopeState.edits.toReversed().flatMap(({ history }) => history.current ?? []),
@@ -59,16 +61,16 @@ function headline(scopeStates: readonly ScopeState[]): Rollout | undefined {
   return [...scopeStates.flatMap(({ history }) => history.newest ?? []), ...edits].sort((a, b) => rank(a) - rank(b))[0];
 }
 
-/** A finished rollout is not ready while a cluster that joined since is still to get it. */
+/** Returns why a finished rollout is not Ready: a cluster that has joined since has yet to get it. */
 function clustersBehind(scopeStates: readonly ScopeState[]): Reason | undefined {
   const behind = new ClusterSet(
     scopeStates
       .flatMap((scopeState) => [scopeState, ...scopeState.edits.filter(({ history }) => history.current)])
       .flatMap((scopeState) => {
         const { newest } = scopeState.history;
-        const lastPass = scopeState.steps.filter(({ phase: pass }) => pass === scopeState.scope.phases.at(-1));
+        const lastSteps = scopeState.steps.filter(({ phase }) => phase === scopeState.scope.phases.at(-1));
         return newest && !newest.status?.aside
-          ? lastPass.flatMap(
+          ? lastSteps.flatMap(
               (step) =>
                 scopeState
                   .tally(newest, step)
@@ -97,30 +99,33 @@ function clustersDegraded(scopeStates: readonly ScopeState[]): Reason | undefine
   return clauses.length > 0 ? because('ClustersDegraded', message) : undefined;
 }
 
-/** For a change whose stages have passed. Ill health, and failures within `maxFailures`, leave it Ready. */
-function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; phase: Readiness } {
+/** Judges a change whose stages have passed. Ill health, and failures within `maxFailures`, leave it Ready. */
+function afterItsStages(scopeStates: readonly ScopeState[], done: Reason): { why: Reason; readiness: Readiness } {
   const [degraded, behind] = [clustersDegraded(scopeStates), clustersBehind(scopeStates)];
   const isOverBudget = (scopeState: ScopeState) =>
     scopeState.scope.stages.some((stage) => localFailures({ scopeState, stage }) === 'failed');
-  if (degraded && scopeStates.some(isOverBudget)) return { why: degraded, phase: 'Stalled' };
-  return behind ? { why: behind, phase: 'Reconciling' } : { why: degraded ?? done, phase: 'Ready' };
+  if (degraded && scopeStates.some(isOverBudget)) return { why: degraded, readiness: 'Stalled' };
+  return behind ? { why: behind, readiness: 'Reconciling' } : { why: degraded ?? done, readiness: 'Ready' };
 }
 
-/** A change's status: a digest of its rollouts for people and tools. `obstacle` keeps its spec from becoming one. */
+/**
+ * Returns a change's status, which sums up its rollouts for people and tools. No rule reads it. `obstacle` says why the
+ * change's spec has not become a revision.
+ */
 export function changeStatusOf(
   change: Change,
   scopeStates: readonly ScopeState[],
   now: number,
   obstacle?: Reason,
 ): ChangeStatus {
-  const rollout = headline(scopeStates);
+  const rollout = rolloutToShow(scopeStates);
   const progress = rollout?.status ?? { state: 'Pending' };
   const done = `Revision ${rollout?.spec.revision} (${rollout?.spec.summary}) has passed every stage.`;
-  const { why, phase } = obstacle
-    ? ({ why: obstacle, phase: 'Stalled' } as const)
+  const { why, readiness } = obstacle
+    ? ({ why: obstacle, readiness: 'Stalled' } as const)
     : progress.state === 'Done'
       ? afterItsStages(scopeStates, because('Done', done))
-      : { why: reasonOrState(progress), phase: phaseOf(progress) };
+      : { why: reasonOrState(progress), readiness: readinessOf(progress) };
   return {
     revision: rollout?.spec.revision,
     state: progress.state,
@@ -133,6 +138,6 @@ export function changeStatusOf(
         candidate: history.candidate(stage)?.revision,
       })),
     ),
-    ...observe(change, phase, why, now),
+    ...observe(change, readiness, why, now),
   };
 }

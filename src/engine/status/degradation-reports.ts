@@ -1,4 +1,4 @@
-// The record that turns degraded clusters, which come and go, into few reports: see `degradation` in model/rollout.ts.
+// Keeps a Rollout's `status.degradation`, which turns degraded clusters that come and go into few notifications.
 import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Degradation, Rollout } from '../../model/resources/rollout.ts';
 import { type ChangeView, deliveryStatusIn } from '../cache/change-view.ts';
@@ -11,29 +11,29 @@ const recoveryMs = 10 * 60_000;
 const reportIntervalMs = 60 * 60_000;
 const mostNamed = 5;
 
-interface Subject {
+interface DegradationInput {
   readonly view: ChangeView;
   readonly scopeState: ScopeState;
   readonly now: number;
 }
 
-interface Advance {
+interface DegradationUpdate {
   readonly degradation: Degradation | undefined;
   readonly wakeAt?: number;
 }
 
-/** The record that the rollout should have now. */
-export function advanceDegradation(subject: Subject, rollout: Rollout): Advance {
+/** Returns the record of degradation that the rollout should have now. */
+export function advanceDegradation(input: DegradationInput, rollout: Rollout): DegradationUpdate {
   const before = rollout.status?.degradation;
   const ongoing = before?.end ? undefined : before;
-  const degraded = degradedIn(subject.scopeState, rollout.spec.revision);
-  if (degraded.all.size > 0) return whileDegraded(subject, ongoing ?? { start: toTimestamp(subject.now) }, degraded);
-  return ongoing ? whileClear(subject, ongoing, rollout) : { degradation: before };
+  const degraded = degradedIn(input.scopeState, rollout.spec.revision);
+  if (degraded.all.size > 0) return whileDegraded(input, ongoing ?? { start: toTimestamp(input.now) }, degraded);
+  return ongoing ? whileClear(input, ongoing, rollout) : { degradation: before };
 }
 
-/** A failure is reported at once, and ill health once it has outlasted the change's timeout. */
+/** Returns when to report. A failure is reported at once, and ill health once it has outlasted the change's timeout. */
 function reportTime(
-  { scopeState }: Subject,
+  { scopeState }: DegradationInput,
   { start, report }: Degradation,
   { all, failed }: Degraded,
 ): number | undefined {
@@ -41,10 +41,10 @@ function reportTime(
   return Date.parse(start) + (failed.size > 0 ? 0 : Math.min(scopeState.scope.maxLapseMs, recoveryMs));
 }
 
-function whileDegraded(subject: Subject, ongoing: Degradation, degraded: Degraded): Advance {
-  const { view, scopeState, now } = subject;
+function whileDegraded(input: DegradationInput, ongoing: Degradation, degraded: Degraded): DegradationUpdate {
+  const { view, scopeState, now } = input;
   const degradation = { ...ongoing, clearSince: undefined };
-  const dueAt = reportTime(subject, ongoing, degraded);
+  const dueAt = reportTime(input, ongoing, degraded);
   if (dueAt === undefined || now < dueAt) return { degradation, wakeAt: dueAt };
   const clusters = degraded.all.first(mostNamed);
   const first = deliveryStatusIn(view, scopeState, clusters[0]);
@@ -54,7 +54,7 @@ function whileDegraded(subject: Subject, ongoing: Degradation, degraded: Degrade
   return { degradation: { ...degradation, report } };
 }
 
-function whileClear({ view, now }: Subject, ongoing: Degradation, { spec }: Rollout): Advance {
+function whileClear({ view, now }: DegradationInput, ongoing: Degradation, { spec }: Rollout): DegradationUpdate {
   // A cluster that can no longer be read, or is trying again, has not recovered.
   const isInDoubt = ongoing.report?.clusters.some((cluster) => {
     const { wanted, work } = view.deliveries.get(cluster)?.status ?? {};

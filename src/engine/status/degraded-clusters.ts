@@ -1,9 +1,10 @@
-// Clusters that fail, or turn unhealthy, at a revision that their stage has already passed. They halt nothing.
+// Finds the degraded clusters: those that fail, or turn unhealthy, at a revision that their stage has already passed.
+// They halt no rollout.
 import { ClusterSet } from '../state/cohorts.ts';
 import { type DeliveryFacts, failedRevision, isInstalled } from '../state/delivery-facts.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
-/** The revision that failed on the cluster although its stage has passed it. A retry or a skip answers the failure. */
+/** Returns the revision that failed on the cluster although its stage has passed it. A retry or a skip ends that. */
 export function failureAfterPassing(
   { scopeState: { history }, stage }: Placement,
   facts: DeliveryFacts,
@@ -15,7 +16,10 @@ export function failureAfterPassing(
   return refresh === 'Failed' || history.hasPassed(rollout, stage, wanted?.pass) ? revision : undefined;
 }
 
-/** The revision under which the cluster is unhealthy, unless that revision is on trial and its stage is judging it. */
+/**
+ * Returns the revision under which the cluster is unhealthy, unless that revision is on trial and its stage is judging
+ * it.
+ */
 function illnessAfterPassing(
   { scopeState: { history, edit }, stage }: Placement,
   facts: DeliveryFacts,
@@ -34,7 +38,9 @@ export interface Degraded {
   readonly all: ClusterSet;
 }
 
-/** The degraded clusters of a track: those at `revision`, or without it at any. Each is in one of the two groups. */
+/**
+ * Returns a scope's degraded clusters: those at `revision`, or else at any revision. None is both failed and unhealthy.
+ */
 export function degradedIn(scopeState: ScopeState, revision?: number): Degraded {
   const isMeant = (found: number | undefined): boolean => found !== undefined && found === (revision ?? found);
   const inEveryStage = (test: (placement: Placement, facts: DeliveryFacts) => boolean): ClusterSet =>
@@ -52,7 +58,9 @@ export function degradedIn(scopeState: ScopeState, revision?: number): Degraded 
   return { failed, unhealthy, all: new ClusterSet([...failed.cohorts, ...unhealthy.cohorts]) };
 }
 
-/** The degraded clusters of several tracks. A cluster that is degraded under a revision and an edit counts once. */
+/**
+ * Returns the degraded clusters of several states. A cluster that is degraded under a revision and an edit counts once.
+ */
 export function degradedInAll(scopeStates: readonly ScopeState[]): ClusterSet {
   const cohorts = scopeStates.flatMap((scopeState) => degradedIn(scopeState).all.cohorts);
   return new ClusterSet([...new Map(cohorts.map((cohort) => [cohort.clusters, cohort])).values()]);

@@ -1,7 +1,7 @@
 import { because, type Reason, reasonOf } from '../../model/reporting/reason.ts';
 import type { DeliveryStatus } from '../../model/resources/delivery.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
-import type { DeliveryContext } from '../cache/change-view.ts';
+import type { DeliveryContext } from '../delivery/context.ts';
 import type { Directive, DisplayedState, Drive, Precheck } from '../delivery/directive.ts';
 import { statusForEdit } from '../edits/record.ts';
 import { skipTime } from '../records/status.ts';
@@ -24,20 +24,26 @@ function ownProgress({ wanted, work, note, failure }: DeliveryStatus): Displayed
   }
 }
 
-/** Between two passes, what is wrong with the cluster says more than what its rollout waits for. */
-function driven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Placement): DisplayedState {
+/**
+ * Returns the state of a driven cluster. While it waits on the way to an irreversible phase, what is wrong with the
+ * cluster itself says more than what its rollout waits for.
+ */
+function whileDriven(status: DeliveryStatus, { notice }: Drive, { scopeState }: Placement): DisplayedState {
   const { objects, health } = status.work ?? {};
-  const isAtFault = scopeState.scope.entry && notice?.state === 'Waiting' && (objects || health === 'Unhealthy');
+  const isAtFault =
+    scopeState.scope.phases.some(({ irreversible }) => irreversible) &&
+    notice?.state === 'Waiting' &&
+    (objects || health === 'Unhealthy');
   return isAtFault ? { ...notice, why: status.note } : (notice ?? ownProgress(status));
 }
 
-function vetted({ vetting, failure }: DeliveryStatus, { notice, target }: Precheck): DisplayedState {
+function whilePrechecked({ vetting, failure }: DeliveryStatus, { notice, target }: Precheck): DisplayedState {
   if (notice.state === 'RolledBack') return { ...notice, why: failure ?? notice.why };
   if (vetting?.revision !== target.revision || vetting.state === 'Cleared') return notice;
   return { ...notice, why: (vetting.state === 'Unfit' ? vetting.why : vetting.announced?.why) ?? notice.why };
 }
 
-function noticeOf(
+function stateUnder(
   status: DeliveryStatus,
   directive: Directive,
   placement: Placement,
@@ -45,9 +51,9 @@ function noticeOf(
 ): DisplayedState {
   switch (directive.do) {
     case 'drive':
-      return driven(status, directive, placement);
-    case 'vet':
-      return vetted(status, directive);
+      return whileDriven(status, directive, placement);
+    case 'precheck':
+      return whilePrechecked(status, directive);
     case 'preview':
       return { state: 'Waiting', why: status.note?.reason === 'ObserveOnly' ? status.note : observeOnly() };
     case 'admit': {
@@ -55,7 +61,7 @@ function noticeOf(
       const message = `It starts when stage ${placement.stage.name} has a free slot (maxConcurrency is ${placement.stage.maxConcurrency}).`;
       return { state: 'Waiting', why: because('AwaitingSlot', message) };
     }
-    case 'rest': {
+    case 'wait': {
       // A switched-off cluster on which the driver left something must say so.
       const remark = directive.notice.state === 'Disabled' ? status.note : undefined;
       const why = remark ?? directive.notice.why ?? unreachable ?? status.note;
@@ -67,7 +73,7 @@ function noticeOf(
   }
 }
 
-/** A directive is for a whole cohort, and so cannot give a command that names the cluster. */
+/** Adds the command that ends a wait. A directive is for a whole cohort, and so cannot name the cluster itself. */
 function withCommand(why: Reason | undefined, { scopeState }: Placement, cluster: string): Reason | undefined {
   if (why?.reason === 'ClusterPaused')
     return { ...why, message: `${why.message} To go on: sluice cluster resume ${cluster}` };
@@ -77,22 +83,27 @@ function withCommand(why: Reason | undefined, { scopeState }: Placement, cluster
 }
 
 /**
- * The state and reason that people read. No rule depends on them, so readers derive them afresh, and see the effect
- * of a control even while no process drives.
+ * Returns the state and reason that people read. No rule depends on them, so readers derive them afresh, and see the
+ * effect of a control even while no controller runs.
  */
 export function displayedStateOf({ cluster, placement, status, directive }: DeliveryContext): DisplayedState {
   const shown = statusForEdit('edit' in directive ? directive.edit : undefined, status);
-  const { state, why } = noticeOf(shown, directive, placement, cluster.resource.status?.unreachable ?? cluster.problem);
+  const { state, why } = stateUnder(
+    shown,
+    directive,
+    placement,
+    cluster.resource.status?.unreachable ?? cluster.problem,
+  );
   // The change that restarts the API server is at work meanwhile, and the others wait for it.
   if (state === 'Unreachable' && cluster.plannedOutage)
     return { state: shown.work?.restartsApiServer ? 'Working' : 'Waiting', why };
   return { state, why: withCommand(why, placement, cluster.member.name) };
 }
 
-/** The status with that state and reason. */
+/** Returns the cluster's status with the state and reason that people read. */
 export function withDisplayedState(context: DeliveryContext): DeliveryStatus {
   const { placement, status, directive } = context;
   const { state, why } = displayedStateOf(context);
-  const unavailableSince = directive.do === 'rest' ? status.unavailableSince : undefined;
+  const unavailableSince = directive.do === 'wait' ? status.unavailableSince : undefined;
   return { ...status, state, ...reasonOf(why), stage: placement.stage.name, unavailableSince };
 }

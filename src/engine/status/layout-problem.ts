@@ -2,7 +2,10 @@ import { because, type Reason } from '../../model/reporting/reason.ts';
 import { describeCycle } from '../../model/resources/order.ts';
 import type { ChangeView } from '../cache/change-view.ts';
 
-/** What is wrong between a change and those it refers to. Files are checked for this, but a hub takes objects one by one. */
+/**
+ * Returns what is wrong with a change's references to its Sequence or to other changes. Files are checked for the same
+ * when they are applied, but a hub takes objects one by one.
+ */
 export function layoutProblem(view: ChangeView): Reason | undefined {
   const { sequence, promoteThrough } = view.change?.spec ?? {};
   const scopeStates = view.scopeStates();

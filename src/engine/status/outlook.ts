@@ -1,3 +1,4 @@
+// Tells whether a change will go on by itself, from which `sluice run` knows when to end and with which exit status.
 import { resolveAmount } from '../../model/values/amount.ts';
 import { nextMove, operatorHold } from '../delivery/admission.ts';
 import type { Admit, Drive } from '../delivery/directive.ts';
@@ -15,14 +16,14 @@ import {
 import { stateOf } from '../state/rollout-history.ts';
 import type { Placement, ScopeState } from '../state/scope-state.ts';
 
-/** From the most to the least telling: where several apply, the first describes the whole. */
+/** The outlooks in order of precedence. Where several apply, the first describes the whole. */
 const outlooks = [
-  /** It will change without anyone's help. */
+  /** The rollout will change without anyone's help. */
   'moving',
   'failed',
-  /** It waits for something outside Sluice that may clear by itself, such as an unreachable cluster. */
+  /** The rollout waits for something outside Sluice that may clear by itself, such as an unreachable cluster. */
   'stuck',
-  /** It waits for a person. */
+  /** The rollout waits for a person. */
   'waiting',
   'done',
 ] as const;
@@ -31,7 +32,7 @@ export type Outlook = (typeof outlooks)[number];
 export const combineOutlooks = (parts: readonly Outlook[]): Outlook =>
   outlooks.find((each) => parts.includes(each)) ?? 'done';
 
-/** What can be expected of a track once the controller has nothing left to do for the moment. */
+/** Returns what can be expected of a scope once the controller has nothing left to do for the moment. */
 export function outlookOf(scopeState: ScopeState, now: number): Outlook {
   const clusters = scopeState.scope.stages.flatMap((stage) => [
     localFailures({ scopeState, stage }),
@@ -56,7 +57,7 @@ function rolloutOutlook({ history: { current } }: ScopeState): Outlook {
   }
 }
 
-/** Failures after a stage has passed halt nothing, but are not success either. */
+/** Returns `failed` if more than `maxFailures` clusters have failed since their stage passed. They halt nothing. */
 export function localFailures({ scopeState, stage }: Placement): Outlook {
   const { history } = scopeState;
   const passed = history.passed(stage)?.revision;
@@ -75,27 +76,27 @@ function clusterOutlook(placement: Placement, facts: DeliveryFacts, now: number)
 
   // A wait with an end, as for a window, is over by itself.
   if ('notice' in directive && directive.notice?.why?.until) return 'moving';
-  if (directive.do === 'vet') return vettedOutlook(placement, facts);
-  if (directive.do === 'rest')
-    return directive.skip || isFixDue(placement, facts, now) ? 'moving' : restingOutlook(placement, facts);
+  if (directive.do === 'precheck') return precheckOutlook(placement, facts);
+  if (directive.do === 'wait')
+    return directive.skip || isFixDue(placement, facts, now) ? 'moving' : waitingOutlook(placement, facts);
   if (directive.do === 'admit') return admittedOutlook(placement, directive);
   if (isBusyElsewhere(facts)) return 'done';
   return directive.do === 'drive' ? drivenOutlook(placement, directive, facts) : 'done';
 }
 
-/** A failed cluster goes on showing its failure while its fix waits for a window. */
+/** Returns whether a failed cluster's fix only waits for a window. The cluster shows its failure meanwhile. */
 const isFixDue = (placement: Placement, facts: DeliveryFacts, now: number): boolean =>
   facts.progress === 'Failed' && isAvailable(facts) && nextMove(placement, facts, now)?.hold?.until !== undefined;
 
 const admittedOutlook = ({ scopeState, stage }: Placement, { needsSlot }: Admit): Outlook =>
   scopeState.freeSlots(stage) > 0 || !needsSlot ? 'moving' : 'waiting';
 
-function vettedOutlook({ scopeState }: Placement, { vetting }: DeliveryFacts): Outlook {
-  if (vetting?.state === 'Announced') return 'moving';
-  return vetting?.state === 'Unfit' && !scopeState.history.current?.status?.aside ? 'stuck' : 'done';
+function precheckOutlook({ scopeState }: Placement, { precheck }: DeliveryFacts): Outlook {
+  if (precheck?.state === 'Announced') return 'moving';
+  return precheck?.state === 'Unfit' && !scopeState.history.current?.status?.aside ? 'stuck' : 'done';
 }
 
-function restingOutlook(placement: Placement, facts: DeliveryFacts): Outlook {
+function waitingOutlook(placement: Placement, facts: DeliveryFacts): Outlook {
   if (isRelabelled(placement.scopeState, facts) && isInstalled(facts))
     return facts.progress === 'Failed' ? 'failed' : 'waiting';
   if (!isAwaited(placement, facts)) return 'done';
@@ -103,7 +104,7 @@ function restingOutlook(placement: Placement, facts: DeliveryFacts): Outlook {
   return facts.plannedOutage ? 'moving' : 'stuck';
 }
 
-/** The cluster has unfinished or failed work for another track of the change, whose outlook speaks for it. */
+/** Returns whether the cluster's work is for another rollout of the change, whose outlook then speaks for it. */
 const isBusyElsewhere = ({ progress, editing, whole }: DeliveryFacts): boolean =>
   progress === 'Finished' && (editing !== undefined || (whole !== undefined && whole.progress !== 'Finished'));
 
@@ -113,13 +114,13 @@ function drivenOutlook(placement: Placement, { act, onTrial, target }: Drive, fa
   // Work that stalls while its window is closed is judged anew once that opens.
   const awaitsWindow = act === 'UntilSafePointThenHold' && !operatorHold(placement, facts, target);
   if (facts.progress === 'Underway' || awaitsWindow) return 'moving';
-  // Ill health ends in a failure, unless nothing fails.
+  // Lasting ill health ends in a failure, except with `onFailure: Stall`.
   if (onTrial && facts.health === 'Unhealthy') return scopeState.scope.onFailure === 'Stall' ? 'stuck' : 'moving';
   if (onTrial && facts.gating === 'Holding') return 'moving';
   return facts.progress === 'Stalled' || facts.health === 'Unknown' ? 'stuck' : 'done';
 }
 
-/** Whether an unavailable cluster holds its stage open, or lacks what its stage has passed. */
+/** Returns whether an unavailable cluster holds its stage open, or lacks what its stage has passed. */
 function isAwaited({ scopeState: { history }, stage }: Placement, facts: DeliveryFacts): boolean {
   const { current } = history;
   if (

@@ -142,7 +142,8 @@ const vetting = z.object({
   why: reason.optional(),
   announced: z.object({ clears: timestamp, why: reason }).optional(),
 });
-export type Vetting = z.infer<typeof vetting>;
+export type PrecheckRecord = z.infer<typeof vetting>;
+export type Announcement = NonNullable<PrecheckRecord['announced']>;
 
 const failure = reason.extend({ revision: z.int(), attempt: z.int(), stays: z.boolean().optional() });
 
@@ -205,3 +206,12 @@ export function newDelivery(
   const labels = { ...labelOfChange(change), ...labelOfCluster(cluster) };
   return newResource(deliveryType, { name: generatedName(change, cluster), labels }, { change, cluster, ...more });
 }
+
+/** How far work has come with the barrier of its stage. Before the barrier it has no such state. */
+export type BarrierState = 'Reached' | 'Crossed';
+
+/** A BarrierState is stored as `work.half`, under these names. */
+export const storedBarrierState = { Reached: 'Between', Crossed: 'Second' } as const;
+
+export const barrierStateOf = (work: Work | undefined): BarrierState | undefined =>
+  work?.half && (work.half === storedBarrierState.Reached ? 'Reached' : 'Crossed');

@@ -34,12 +34,20 @@ export const stageState = z.enum([
 ]);
 export type StageState = z.infer<typeof stageState>;
 
+/** One thing that a revision delivers, such as a version of a chart. */
+const artifact = z.strictObject({ kind: z.string(), name: z.string().optional(), version: z.string().optional() });
+export type Artifact = z.infer<typeof artifact>;
+
+export const describeArtifact = ({ kind, name, version }: Artifact): string =>
+  name && version ? `${name}-${version}` : [kind, name, version].filter(Boolean).join(' ');
+
 const revision = z.strictObject({
   change: z.string(),
   revision: z.int().min(1),
   scope: z.string(),
   fingerprint: z.string().describe('A digest of what the user asked to be delivered, and to whom.'),
   summary: z.string(),
+  artifacts: z.array(artifact).optional().describe('The charts, versions and other things that the revision delivers.'),
   content: z.string().optional().describe('The digest of the frozen content. A withdrawal or an edit has none.'),
   clusterSelector: selector.optional().describe('A withdrawal has none, and so selects no cluster.'),
   uses: z.array(inputUse).optional().describe('The Secrets and labels that its content reads.'),

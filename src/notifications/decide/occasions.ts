@@ -1,7 +1,7 @@
 // What the stored state of a change has to tell. The same state always gives the same occasions.
 import { type ChangeView, deliveryStatusIn } from '../../engine/cache/change-view.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
-import { earliestStart } from '../../engine/policies/entry.ts';
+import { earliestStart } from '../../engine/policies/schedule.ts';
 import type { ClusterSet } from '../../engine/state/cohorts.ts';
 import { isAvailable } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
@@ -125,9 +125,9 @@ function schedule({ scopeState, rollout, status }: Subject): News[] {
 /** Clusters are announced one by one. The stage is told of once none that is fit still waits for that. */
 function announcement(subject: Subject, stage: Stage, clusters: ClusterSet): News[] {
   const { rollout, status } = subject;
-  const vetted = clusters.where(({ vetting }) => vetting?.revision === rollout.spec.revision);
-  const isUnderWay = vetted.where((each) => each.vetting?.state === 'Fit' && isAvailable(each)).size > 0;
-  const announced = vetted.where(({ vetting }) => vetting?.state === 'Announced' || vetting?.state === 'Cleared');
+  const vetted = clusters.where(({ precheck }) => precheck?.revision === rollout.spec.revision);
+  const isUnderWay = vetted.where((each) => each.precheck?.state === 'Fit' && isAvailable(each)).size > 0;
+  const announced = vetted.where(({ precheck }) => precheck?.state === 'Announced' || precheck?.state === 'Cleared');
   const { first, about } = sample(subject, announced);
   const why = first?.vetting?.announced?.why;
   if (!why || isUnderWay || !status.noticeGiven) return [];

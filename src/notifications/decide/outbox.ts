@@ -54,30 +54,35 @@ export function withNews(notifier: Notifier, news: readonly Occasion[], stored: 
     const key = keyOf(occasion.rollout);
     noted[key] = { ...noted[key], [occasion.topic]: occasion.turn };
   }
-  return presented(notifier, { noted, outbox }, failureOf(notifier), now);
+  return withPresentation(notifier, { noted, outbox }, failureOf(notifier), now);
 }
 
 export function afterDelivery(notifier: Notifier, { id }: Notification, now: number): NotifierStatus {
   const outbox = notifier.status?.outbox?.filter((each) => each.id !== id);
-  return presented(notifier, { outbox, lastDelivered: toTimestamp(now) }, undefined, now);
+  return withPresentation(notifier, { outbox, lastDelivered: toTimestamp(now) }, undefined, now);
 }
 
 /** A message that is refused for what it says goes to the back, so that it holds up no other. */
 export function afterFailure(notifier: Notifier, { id }: Notification, why: Reason, now: number): NotifierStatus {
   const rank = (each: Notification): number => Number(why.reason === 'MessageRefused' && each.id === id);
-  return presented(notifier, { outbox: notifier.status?.outbox?.toSorted((a, b) => rank(a) - rank(b)) }, why, now);
+  return withPresentation(
+    notifier,
+    { outbox: notifier.status?.outbox?.toSorted((a, b) => rank(a) - rank(b)) },
+    why,
+    now,
+  );
 }
 
 /** With nothing to send, only its Secrets can be at fault. */
 export const atRest = (notifier: Notifier, problem: Reason | undefined, now: number): NotifierStatus =>
-  presented(notifier, {}, problem, now);
+  withPresentation(notifier, {}, problem, now);
 
 function failureOf({ status = {} }: Notifier): Reason | undefined {
   const { state, reason, message } = status;
   return state === 'Failing' && reason && message ? { reason, message } : undefined;
 }
 
-function presented(
+function withPresentation(
   notifier: Notifier,
   edits: NotifierStatus,
   failure: Reason | undefined,

@@ -27,7 +27,7 @@ export interface InstalledChange {
 export function installedChanges(kinds: readonly ChangeKind[], cache: Cache): InstalledChange[] {
   return cache.views().flatMap((view) => {
     const { id, change } = view;
-    if (!change || view.scopeStates().some(({ scope }) => scope.permanent)) return [];
+    if (!change || view.scopeStates().some(({ scope }) => scope.prune === false)) return [];
     const { kind } = parseChangeId(kinds, id);
     const clusters = [...view.deliveries].flatMap(([name, { status }]) => {
       const cluster = cache.clusters.get(name);

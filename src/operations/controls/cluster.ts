@@ -35,7 +35,7 @@ const longestReason = 500;
 
 type Annotations = Record<string, string>;
 
-/** Gives the Cluster as it was before, and audits the edit if it is one. */
+/** Edits a Cluster's annotations, and audits that if they change. Returns the Cluster as it was before. */
 async function annotate(
   runtime: Runtime,
   { cluster: name, reason, action, object }: SwitchRequest & { action: string; object?: string },
@@ -58,7 +58,7 @@ async function annotate(
   });
 }
 
-/** Nothing that a command takes off can keep a file from setting it again. */
+/** Returns a reminder for an annotation that a file has set, since the next apply would set it again. */
 const fileRemark = ({ metadata: { annotations } }: Cluster, key: string): string =>
   commanded(annotations).has(key) ? '' : ` If a file has the annotation ${key}, remove it there too.`;
 
@@ -108,7 +108,7 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
       ? annotations
       : withSwitch(annotations, key, { [key]: 'false' }, toTimestamp(runtime.clock.now())),
   );
-  const dependents = cache.relations().dependents(id);
+  const dependents = cache.dependencyGraph().dependents(id);
   const isHeld = cache.pauseAll() || cache.clusters.get(cluster)?.member.paused;
   const sentences = [
     `${id} is switched off, and is withdrawn ${isHeld ? 'as soon as the pause ends' : 'at once'}.`,
@@ -118,7 +118,7 @@ export async function disableAddon(runtime: Runtime, request: AddonSwitchRequest
   return { cluster, message: sentences.join(' ') };
 }
 
-/** It only takes the switch off, and so adds no addon that the selector leaves out. */
+/** Removes a kill switch. That adds no addon to a cluster that its selector leaves out. */
 export async function enableAddon(runtime: Runtime, request: AddonSwitchRequest): Promise<SwitchReport> {
   const { cluster } = request;
   const { id, key } = switchFor(request);

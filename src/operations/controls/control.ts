@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import type { Stage } from '../../engine/kind/scope.ts';
 import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
@@ -12,15 +13,18 @@ import { inScope, type Rollout, type RolloutControls, type RolloutState } from '
 
 export interface ControlRequest {
   readonly change: ChangeId;
-  /** Needed only for a change with several scopes; without it, a control goes to each that can take it. */
+  /** This matters only for a change with several scopes. Without it, a control goes to each scope that can take it. */
   readonly scope?: string;
   readonly stage?: string;
   readonly cluster?: string;
-  /** Send it to this revision, and refuse if that is not under way, so that nobody approves what they have not seen. */
+  /**
+   * The control goes to this revision, and is refused if that is not under way. So nobody approves what they have not
+   * seen.
+   */
   readonly revision?: number;
   readonly to?: number;
   readonly force?: boolean;
-  /** Approve the removals that relabelling has caused, and not a stage. */
+  /** The approval is for the removals that relabelling has caused, and not for a stage. */
   readonly removals?: boolean;
   readonly ignoreExclusions?: boolean;
   readonly soak?: string;
@@ -34,7 +38,7 @@ export const controlReport = z.object({
 });
 export type ControlReport = z.infer<typeof controlReport>;
 
-/** The rollout that a control is aimed at. */
+/** A request, and the rollout to which it is being sent. */
 export interface ControlInput {
   readonly request: ControlRequest;
   readonly view: ChangeView;
@@ -50,13 +54,15 @@ export interface Effect {
   readonly audited?: string;
   readonly stage?: string;
   readonly rollout?: RolloutControls;
-  /** By cluster. */
+  /** What to write to the Delivery of each cluster. */
   readonly deliveries?: ReadonlyMap<string, DeliveryControls>;
 }
 
 type DeliveryControls = Pick<DeliverySpec, 'skip' | 'retries' | 'redeliver' | 'approveRemoval' | 'completed'>;
 
-/** The rollout of an edit has a skip and a count of retries of its own, so that they release no other rollout. */
+/**
+ * Writes controls into a Delivery's spec. An edit has its own skip and retries, so that they release no other rollout.
+ */
 export function withControls(spec: DeliverySpec, { edit }: ScopeState, controls: DeliveryControls): DeliverySpec {
   if (!edit) return { ...spec, ...controls };
   const { revision } = edit.spec;
@@ -65,7 +71,7 @@ export function withControls(spec: DeliverySpec, { edit }: ScopeState, controls:
   return { ...spec, edits: [...(spec.edits ?? []).filter((each) => each !== before), { revision, skip, retries }] };
 }
 
-/** Pure. Throws Refused if the rollout's state does not allow it. */
+/** Decides what a control writes. It is pure, and throws Refused if the rollout's state does not allow the control. */
 export type Control = (input: ControlInput) => Effect;
 
 export const titleOf = ({ rollout: { spec } }: ControlInput): string =>
@@ -96,7 +102,7 @@ export function stageNamed({ scopeState: { scope, change } }: ControlInput, name
   );
 }
 
-/** The clusters that --cluster or --stage name, or else all, as far as the rollout concerns them. */
+/** Returns the rollout's clusters that --cluster or --stage name, or else all of them. */
 export function selectedClusters(input: ControlInput): DeliveryContext[] {
   const { request, scopeState, view, rollout, now } = input;
   const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(input, request.stage)];

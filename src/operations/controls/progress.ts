@@ -41,7 +41,7 @@ export const cancel: Control = (input) => {
   return { rollout: { cancelled: true }, message: 'Cancelled. Clusters keep what they have.' };
 };
 
-/** The relabelled clusters that wait for approval to lose the change, as far as the request names them. */
+/** Lists the relabelled clusters that the request names, and that wait for approval to lose the change. */
 function selectedRemovals({ request, scopeState, view }: ControlInput): string[] {
   const held = scopeState
     .clustersIn(...scopeState.scope.stages)
@@ -71,7 +71,7 @@ export const approve: Control = (input) => {
   return approveRemovals(input);
 };
 
-/** A stage may be approved before the rollout reaches it. */
+/** Approves a stage, which may be done before the rollout reaches it. */
 const approveStage: Control = (input) => {
   const { request, rollout, scopeState } = input;
   if (stateForReaders(input) === 'Done' && request.stage === undefined && selectedRemovals(input).length > 0)
@@ -85,7 +85,7 @@ const approveStage: Control = (input) => {
   return { rollout: { approved }, stage: stage.name, message: `Approved for stage ${stage.name}.` };
 };
 
-/** Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
+/** Ends a soak. Soaks within a cluster's own work come first, since the stage waits for that work in any case. */
 export const complete: Control = (input) => {
   const { request, scopeState, view } = input;
   const stages = request.stage === undefined ? scopeState.scope.stages : [stageNamed(input, request.stage)];
@@ -107,7 +107,7 @@ export const complete: Control = (input) => {
   return { deliveries: new Map(soaks), audited: `On ${names}.`, message: `Ended the soak under way on ${names}.` };
 };
 
-/** Ends the soak between two passes, if that is what the rollout waits for. */
+/** Ends the soak between two phases, if that is what the rollout waits for. */
 function completeHold({ request, rollout, scopeState }: ControlInput): Effect | undefined {
   const step = scopeState.firstUnpassedStep(rollout);
   if (!step || rollout.status?.reason !== 'PassHold' || request.stage !== undefined) return undefined;
@@ -146,7 +146,7 @@ const completeStage: Control = (input) => {
   };
 };
 
-/** Sent again, it replaces what was asked before. */
+/** Lets a rollout ignore windows. A second request replaces the first. */
 export const expedite: Control = (input) => {
   const { reason, ignoreExclusions, soak, from } = input.request;
   if (!reason?.trim()) throw new InvalidInput('expediting needs a reason, for the audit log');

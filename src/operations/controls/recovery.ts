@@ -1,4 +1,5 @@
-import type { DeliveryContext } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/delivery/context.ts';
+import { keepsFinishedWork, rollsBackWholeScope } from '../../engine/kind/policies.ts';
 import { type DeliveryFacts, hasReached, isAvailable } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
@@ -20,11 +21,11 @@ export const retry: Control = (input) => {
   const { request, rollout } = input;
   const { spec, status } = rollout;
   // A cluster that was finished and has drifted or fallen ill since is touched only when it is named.
-  const hasGoneWrong = ({ facts: { progress, health }, status }: DeliveryContext): boolean =>
+  const hasGoneWrong = ({ facts: { progress, health, drifted } }: DeliveryContext): boolean =>
     request.cluster !== undefined &&
     !input.scopeState.edit &&
     progress === 'Finished' &&
-    (health === 'Unhealthy' || status.note?.reason === 'Drifted');
+    (health === 'Unhealthy' || drifted === true);
   const stuck = selectedClusters(input).filter(
     (each) => isStuck(each.facts) || each.facts.leftOut || hasGoneWrong(each),
   );
@@ -32,12 +33,12 @@ export const retry: Control = (input) => {
     ({ facts: { wanted, health, progress } }) =>
       wanted?.intent === 'Restore' &&
       health !== 'Healthy' &&
-      !(input.scopeState.scope.entry && progress === 'Finished'),
+      !(rollsBackWholeScope(input.scopeState.scope) && progress === 'Finished'),
   );
   if (input.scopeState.history.restartsAfterRollback(rollout) && !canRestore) return startAnew(input);
   if (spec.rollback && !canRestore) return deliverAgain(input);
   // Lifting the halt would start the whole scope again, which is not what a stuck rollback needs.
-  if (canRestore && input.scopeState.scope.entry) return retrying(stuck, hasGoneWrong);
+  if (canRestore && rollsBackWholeScope(input.scopeState.scope)) return retrying(stuck, hasGoneWrong);
   const isForWhole = request.cluster === undefined && request.stage === undefined;
   if (isForWhole && (status?.halt || spec.cancelled)) {
     return {
@@ -69,8 +70,8 @@ function requireWhole(input: ControlInput): void {
 
 function startAnew(input: ControlInput): Effect {
   const { rollout, scopeState } = input;
-  const { deferred, withheld } = scopeState.scope.entry ?? {};
-  if (deferred) throw new Refused(withheld?.message ?? `${titleOf(input)} is deferred`);
+  const { withheld } = scopeState.scope;
+  if (withheld?.deferred) throw new Refused(withheld.why.message);
   if (stateOf(rollout) !== 'RolledBack') throw new Refused(`${titleOf(input)} is still rolling back`);
   requireWhole(input);
   return {
@@ -79,11 +80,14 @@ function startAnew(input: ControlInput): Effect {
   };
 }
 
-/** A permanent change names a goal, which is no less right after the cause of its rollback has been mended. */
+/**
+ * Delivers a rolled-back revision again, under the rollback policy `UnfinishedWork`. Such a change names a goal, which
+ * is still right once the cause of its rollback has been mended.
+ */
 function deliverAgain(input: ControlInput): Effect {
   const { scopeState } = input;
   const subject = scopeState.edit ? 'its Secrets or labels are edited again' : 'the change is edited';
-  if (!scopeState.scope.permanent) throw new Refused(`${titleOf(input)} stays rolled back until ${subject}`);
+  if (!keepsFinishedWork(scopeState.scope)) throw new Refused(`${titleOf(input)} stays rolled back until ${subject}`);
   if (stateForReaders(input) === 'RollingBack') throw new Refused(`${titleOf(input)} is still rolling back`);
   requireWhole(input);
   return { rollout: { again: true }, message: 'It starts again from the first stage, as a new revision.' };

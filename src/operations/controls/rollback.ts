@@ -1,4 +1,4 @@
-import type { DeliveryContext } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { hasBegun } from '../../engine/state/rollout-history.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
 import { listNames } from '../../model/reporting/wording.ts';
@@ -18,8 +18,9 @@ export const rollback: Control = (input) => {
   if (scopeState.history.isIrreversible(rollout))
     throw new Refused(`${titleOf(input)} has begun a pass that cannot be undone`);
   if (scopeState.edit) return rollbackEdit(input);
-  if (scopeState.scope.entry) return rollbackWhole(input);
-  if (scopeState.scope.permanent && !rollout.spec.rollback) return rollbackUnderWay(input);
+  const policy = scopeState.scope.rollback;
+  if (policy?.undoes === 'WholeScope') return rollbackWholeScope(input);
+  if (policy?.undoes === 'UnfinishedWork' && !rollout.spec.rollback) return rollbackUnfinishedWork(input, policy.limit);
   if (request.to !== undefined) return rollbackTo(input, request.to);
   if (rollout.spec.rollback) {
     throw new Refused(`${titleOf(input)} is already ${stateForReaders(input)}; to go further back, add --to REVISION`);
@@ -46,8 +47,8 @@ function rollbackEdit(input: ControlInput): Effect {
   return { rollout: { rollback: {} }, message: `Taking back the ${rollout.spec.summary}, last stage first.` };
 }
 
-/** A scope with an entry goes back to where it began, however many revisions it has been through since. */
-function rollbackWhole(input: ControlInput): Effect {
+/** Takes a scope back to where it began, however many revisions it has been through since. */
+function rollbackWholeScope(input: ControlInput): Effect {
   const { request, rollout, scopeState } = input;
   if (request.to !== undefined)
     throw new Refused(`${scopeState.change} goes back only to where it began; leave out --to`);
@@ -62,11 +63,10 @@ function rollbackWhole(input: ControlInput): Effect {
   return { rollout: { rollback: {} }, message: 'Rolling back to what each cluster had before, last stage first.' };
 }
 
-/** Of a permanent change, only what is under way can be taken back. */
-function rollbackUnderWay(input: ControlInput): Effect {
+/** Takes back only the work that is under way. `limit` tells the user what stays. */
+function rollbackUnfinishedWork(input: ControlInput, limit: string): Effect {
   const { request, scopeState } = input;
-  if (request.to !== undefined)
-    throw new Refused(`${scopeState.change} cannot go back to a revision. ${scopeState.scope.permanent}`);
+  if (request.to !== undefined) throw new Refused(`${scopeState.change} cannot go back to a revision. ${limit}`);
   const undoable = selectedClusters(input).filter(({ facts }) => facts.undoable);
   const hasFailedBack = ({ facts }: DeliveryContext) =>
     facts.wanted?.intent === 'Restore' && facts.progress === 'Failed';
@@ -76,13 +76,13 @@ function rollbackUnderWay(input: ControlInput): Effect {
     );
   if (undoable.length === 0) {
     throw new Refused(
-      `nothing of ${titleOf(input)} can be rolled back now. ${scopeState.scope.permanent} To stop it: sluice cancel ${scopeState.change}`,
+      `nothing of ${titleOf(input)} can be rolled back now. ${limit} To stop it: sluice cancel ${scopeState.change}`,
     );
   }
   const names = listNames(undoable.map(nameOf), undoable.length);
   return {
     rollout: { rollback: {} },
-    message: `Rolling back what is under way on ${names}. ${scopeState.scope.permanent}`,
+    message: `Rolling back what is under way on ${names}. ${limit}`,
   };
 }
 

@@ -1,4 +1,4 @@
-// Which rollouts a control goes to. A scope has one current revision, and may have edits under way beside it.
+// Picks the rollouts that a control goes to. A scope has one current revision, and may have edits under way beside it.
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import { InvalidInput, Refused } from '../../model/reporting/errors.ts';
@@ -6,7 +6,9 @@ import { listNames, suggest } from '../../model/reporting/wording.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { ControlInput, ControlRequest } from './control.ts';
 
-/** An earlier revision that a late cluster is waiting to be approved for can be named too. */
+/**
+ * Returns the scope's current rollout, or an earlier one that the request names and that a late cluster needs approved.
+ */
 function rolloutIn({ scope, history }: ScopeState, control: string, { revision }: ControlRequest): Rollout | undefined {
   const owed = control === 'approve' ? scope.stages.map((stage) => history.unapproved(stage)) : [];
   return owed.find((each) => each && each.spec.revision === revision) ?? history.current;
@@ -15,7 +17,7 @@ function rolloutIn({ scope, history }: ScopeState, control: string, { revision }
 const awaitsApproval = ({ rollout }: ControlInput): number =>
   Number(rollout.status?.stages.some(({ state }) => state === 'AwaitingApproval') === true);
 
-/** The rollouts of one scope that the control could go to, the likeliest first. */
+/** Sorts the rollouts of one scope that the control could go to, the likeliest first. */
 function inOrder(inputs: ControlInput[], control: string, { revision, to }: ControlRequest): ControlInput[] {
   const newestFirst = inputs.toSorted((a, b) => b.rollout.spec.revision - a.rollout.spec.revision);
   if (revision !== undefined) return newestFirst;
@@ -27,7 +29,7 @@ function inOrder(inputs: ControlInput[], control: string, { revision, to }: Cont
   return newestFirst.filter(hasEffect).slice(0, 1);
 }
 
-/** For each scope that the request names, the rollouts to offer the control to, in turn. */
+/** Lists, for each scope that the request names, the rollouts to offer the control to, in order. */
 export function selectRollouts(
   view: ChangeView,
   control: string,

@@ -73,8 +73,8 @@ export async function sendControl(
 }
 
 /**
- * In each scope, the control goes to the first rollout that takes it. A pause or a resume goes to all that do.
- * Scopes that refuse are passed over, unless all do.
+ * Decides the control for every scope. In each, it goes to the first rollout that takes it; a pause or a resume goes to
+ * all that do. Scopes that refuse are passed over, and the refusal is thrown only if all of them do.
  */
 function decideAll(
   scopes: readonly ControlInput[][],
@@ -97,7 +97,7 @@ function decideAll(
     const paused = name === 'resume' ? taken.filter(({ input }) => input.rollout.spec.paused) : [];
     return paused.length > 0 ? paused : taken.slice(0, 1);
   });
-  // That an edit is done says less than why the revision refuses.
+  // The revision's refusal tells the user more than that of an edit which is already done.
   const refusal =
     refusals.find(({ input }) => !input.scopeState.edit || stateOf(input.rollout) !== 'Done') ?? refusals[0];
   if (refusal && decided.length === 0 && !hasSentAny) throw refusal.error;
@@ -117,7 +117,7 @@ async function write({ store }: Runtime, { view, scopeState, rollout }: ControlI
   }
 }
 
-/** Stops every change, those applied later too. */
+/** Pauses every change, including those that are applied later. */
 export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
   requireRole(runtime, 'operator');
   const { store } = runtime;
@@ -129,7 +129,7 @@ export async function pauseAll(runtime: Runtime, reason?: string): Promise<{ mes
   return { message: 'Everything is paused: no new write goes to any cluster. To go on: sluice resume --all' };
 }
 
-/** Ends only its own Pause. Others belong to whoever made them, such as Git. */
+/** Deletes the Pause that `pause --all` made. Other Pauses belong to whoever made them, such as a Git repository. */
 export async function resumeAll(runtime: Runtime, reason?: string): Promise<{ message: string }> {
   requireRole(runtime, 'operator');
   const pauses = await runtime.store.list(pauseType);

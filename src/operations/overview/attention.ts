@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Cache } from '../../engine/cache/cache.ts';
 import { type ChangeView, deliveryStatusIn } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/relabelling.ts';
+import { heldRemovals } from '../../engine/clusters/removals.ts';
 import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { ClusterSet, type Cohort } from '../../engine/state/cohorts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
@@ -73,8 +73,8 @@ function driftOf({ id, deliveries }: ChangeView): Item[] {
 }
 
 function troubleOf({ state, facts }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
-  const isUnfit = facts.vetting?.state === 'Unfit' && !status?.aside;
-  if (isUnfit || (facts.objects && facts.health === 'Healthy')) return 'Blocked';
+  const isUnfit = facts.precheck?.state === 'Unfit' && !status?.aside;
+  if (isUnfit || (facts.blocksFinalize && facts.health === 'Healthy')) return 'Blocked';
   const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && facts.progress === 'Finished');
   return isAtRest ? facts.health : state;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/relabelling.ts';
+import { heldRemovals } from '../../engine/clusters/removals.ts';
 import { hasEnded } from '../../engine/state/rollout-history.ts';
 import { Refused } from '../../model/reporting/errors.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
@@ -20,7 +20,7 @@ const offer = z.object({
   cluster: z.string().optional(),
   removals: z.boolean().optional(),
 });
-type Offer = z.infer<typeof offer>;
+type StageOffer = z.infer<typeof offer>;
 
 export const offersReport = z.object({ items: z.array(offer).describe('Each with what to send to its control.') });
 
@@ -30,7 +30,7 @@ const alters = (spec: object | undefined, edit: object | undefined): boolean =>
   !sameJson({ ...spec }, { ...spec, ...edit });
 
 /** Controls are pure, and so can be asked without being sent. */
-function hasEffect(target: Target, { control, ...request }: Offer): boolean {
+function hasEffect(target: Target, { control, ...request }: StageOffer): boolean {
   try {
     const { rollout, deliveries = [] } = controls[control].decide({ ...target, request: { ...request, reason: '?' } });
     return (
@@ -46,14 +46,14 @@ function hasEffect(target: Target, { control, ...request }: Offer): boolean {
   }
 }
 
-function offered(target: Target, names: readonly ControlName[], aim: Partial<Offer> = {}): Offer[] {
+function offered(target: Target, names: readonly ControlName[], aim: Partial<StageOffer> = {}): StageOffer[] {
   const { change, scope, revision } = target.rollout.spec;
   return names
     .map((control) => ({ control, change, scope, revision, ...aim }))
     .filter((each) => hasEffect(target, each));
 }
 
-function onRollouts(view: ChangeView, now: number): Offer[] {
+function onRollouts(view: ChangeView, now: number): StageOffer[] {
   return view.allScopeStates().flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout || (scopeState.edit && liveRollouts(scopeState).length === 0)) return [];
@@ -72,7 +72,7 @@ function onRollouts(view: ChangeView, now: number): Offer[] {
   });
 }
 
-function onCluster(view: ChangeView, cluster: string, now: number): Offer[] {
+function onCluster(view: ChangeView, cluster: string, now: number): StageOffer[] {
   const own = view.deliveryContext(cluster, now)?.placement.scopeState;
   return (own ? [...own.edits.toReversed(), own] : []).flatMap((scopeState) => {
     const rollout = scopeState.history.current;

@@ -1,10 +1,11 @@
 import type { Impact } from '../../calendar/calendar.ts';
 import type { Comparison, ComparisonRequest, Driver } from '../../changes/driver.ts';
+import { type ResolvedRevision, readResolved } from '../../changes/resolved-revision.ts';
 import { claimantsOf } from '../../controller/deliveries/claimants.ts';
 import { renderedFrom } from '../../controller/revisions/inputs/rendered-from.ts';
-import { type ResolvedRevision, readResolved } from '../../controller/revisions/resolve.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
-import type { ChangeView, DeliveryContext } from '../../engine/cache/change-view.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../engine/delivery/context.ts';
 import { editsOn } from '../../engine/edits/inputs.ts';
 import { hasReached } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
@@ -15,6 +16,7 @@ import type { ChangeSpec } from '../../model/resources/change.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import type { SecretReader } from '../../model/resources/secret.ts';
 import type { ContentStore } from '../../store/contract.ts';
+import { pinnedReader } from '../../worker/pinned-reader.ts';
 
 export interface Inspection {
   readonly cache: Cache;
@@ -77,9 +79,9 @@ function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revisi
     spec: view.change?.spec,
     cluster: cluster.member,
     checkpoint,
-    claimants: claimantsOf(cache, view, cluster.member, async () => undefined),
+    claimants: claimantsOf(cache, view, cluster.member).map((each) => ({ ...each, upcoming: async () => undefined })),
     isWanted,
-    withheld: scope.entry?.withheld !== undefined && !hasIt,
+    withheld: scope.withheld !== undefined && !hasIt,
     finished: isWanted && hasIt && wanted.revision === revision && hasReached(facts, revision, scope.phases.length - 1),
     applied: hasIt ? history.rollout(wanted.revision)?.spec.content : undefined,
     inputs(secrets) {
@@ -89,7 +91,8 @@ function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revisi
       const all = placement.scopeState.editRollouts();
       const coming = new Set([...editsOn(status, all), ...movingEdits(placement.scopeState)]);
       const edits = all.filter((edit) => coming.has(edit));
-      return renderedFrom(view, cluster.member, { revision: rollout, edits }, secrets);
+      const rendered = renderedFrom(view, cluster.member, { revision: rollout, edits });
+      return { cluster: rendered.cluster, secrets: pinnedReader(secrets, rendered.pins) };
     },
   };
 }

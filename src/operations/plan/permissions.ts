@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { DriverFor } from '../../changes/drivers.ts';
 import { type ChangeKind, parseChangeId } from '../../changes/kind.ts';
-import { readResolved } from '../../controller/revisions/resolve.ts';
+import { readResolved } from '../../changes/resolved-revision.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
 import type { Connections } from '../../kube/connections.ts';
 import { type Rule, required, splitEscalating } from '../../model/access/rbac.ts';

@@ -28,7 +28,7 @@ export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: En
     request.onStart?.(snapshot);
     const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
     const report = snapshot();
-    if (ending !== 'interrupted') await controller.windDown(farewellMs, signal);
+    if (ending !== 'interrupted') await controller.drain(farewellMs, signal);
     // A halt is the weightier news, also when another change was still on its way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
     return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };

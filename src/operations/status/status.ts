@@ -1,10 +1,11 @@
 import { parseChangeId } from '../../changes/kind.ts';
 import type { Cache } from '../../engine/cache/cache.ts';
-import { type ChangeView, contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
-import { heldRemovals } from '../../engine/delivery/relabelling.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/clusters/removals.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import type { Forecast } from '../../engine/forecast/forecast.ts';
 import type { RolloutStep } from '../../engine/kind/scope.ts';
-import { hasNoClusters } from '../../engine/policies/entry.ts';
+import { hasNoClusters } from '../../engine/policies/inactive-scopes.ts';
 import { statusForReaders } from '../../engine/rollout/advance.ts';
 import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import { stateOf } from '../../engine/state/rollout-history.ts';
@@ -63,7 +64,7 @@ export const reaches = (
     const scopeState = context?.placement.scopeState;
     if (!context || scopeState?.scope.name !== scope) return false;
     const own = scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
-    return isTargetedBy(own.seen(context.facts), revision);
+    return isTargetedBy(own.factsForRollout(context.facts), revision);
   });
 
 function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
@@ -148,12 +149,12 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
         among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(),
         now,
       )
-      .filter(({ facts }) => isTargetedBy(scopeState.seen(facts), revision))
+      .filter(({ facts }) => isTargetedBy(scopeState.factsForRollout(facts), revision))
       .map((context) => clusterInStep(subject, step, context, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
-  const conditions = scopeState.scope.narrator?.ofRollout(scopeState, rollout, read);
+  const conditions = scopeState.edit ? undefined : view.kind?.reporter?.rolloutConditions(scopeState, rollout, read);
   return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
 }
 
@@ -165,7 +166,7 @@ export function clusterInStep(
 ): ClusterReport {
   const { scopeState, rollout } = subject;
   const context = contextForRollout(scopeState, whole, now);
-  const report = { ...clusterReport(context, now), revision: revisionOn(whole) };
+  const report = { ...clusterReport(subject.view, context, now), revision: revisionOn(whole) };
   const isPastPass =
     phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
@@ -181,12 +182,13 @@ function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number
   return wanted && Math.max(wanted.revision, ...present);
 }
 
-export function clusterReport(context: DeliveryContext, now: number): ClusterReport {
+export function clusterReport(view: ChangeView, context: DeliveryContext, now: number): ClusterReport {
+  const reporter = context.placement.scopeState.edit ? undefined : view.kind?.reporter;
   const { state, why } = displayedStateOf(context);
   const { work, units = [] } = context.status;
   const { start, end } = (state !== 'Waiting' && work) || {};
   const { reason, message, until } = reasonOf(why);
-  const conditions = context.placement.scopeState.scope.narrator?.ofCluster(context, withDisplayedState(context), now);
+  const conditions = reporter?.clusterConditions(context, withDisplayedState(context), now);
   const { name } = context.cluster.member;
   return { name, state, revision: revisionOn(context), start, end, reason, message, until, conditions, units };
 }

@@ -1,4 +1,4 @@
-import { contextForRollout, type DeliveryContext } from '../../engine/cache/change-view.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import { waitingForStep, waitsOfStage, whyStopped } from '../../engine/rollout/waits.ts';
 import { byName } from '../../engine/state/cohorts.ts';
 import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
@@ -28,7 +28,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
       (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
     );
     const { name: _, ...report } = clusterAhead(
-      { ...clusterReport(context, now), revision: clusterReport(whole, now).revision },
+      { ...clusterReport(view, context, now), revision: clusterReport(view, whole, now).revision },
       pass,
       prospect,
     );
@@ -48,7 +48,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
 /** The track of the newest edit that the cluster has yet to finish, or else that of its revisions. */
 function trackToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
   const isUnfinished = (each: ScopeState): boolean => {
-    const [revision, facts] = [each.history.current?.spec.revision, each.seen(whole)];
+    const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
     return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);
   };
   return scopeState.edits.findLast(isUnfinished) ?? scopeState;

@@ -1,7 +1,7 @@
 // Several changes on the same simulated clusters, for the rules that hold between changes.
 import { onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { wholeFleet } from '../../../src/engine/kind/scope.ts';
+import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
 import { because } from '../../../src/model/reporting/reason.ts';
 import { changeColumns, changeSpec, changeStatus } from '../../../src/model/resources/change.ts';
 import { resource } from '../workspace.ts';

@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { wholeFleet } from '../../../src/engine/kind/scope.ts';
+import { wholeFleet } from '../../../src/engine/kind/whole-fleet.ts';
 import { selector, selects } from '../../../src/model/expressions/selector.ts';
 import { Unreachable } from '../../../src/model/reporting/errors.ts';
 import { because } from '../../../src/model/reporting/reason.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { summarizeScopes } from '../../../src/engine/policies/entry.ts';
+import { summarizeScopes } from '../../../src/engine/ordering/scopes.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';
 import { atNight, needs, nights, order, pause } from '../../support/simulation/mesh-scenes.ts';
 

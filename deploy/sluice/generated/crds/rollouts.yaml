@@ -62,6 +62,20 @@ spec:
                   description: A digest of what the user asked to be delivered, and to whom.
                 summary:
                   type: string
+                artifacts:
+                  description: The charts, versions and other things that the revision delivers.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      version:
+                        type: string
+                    required:
+                      - kind
                 content:
                   description: The digest of the frozen content. A withdrawal or an edit has none.
                   type: string

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { DeliveryRequests } from '../../../controller/deliveries/requests.ts';
-import { readResolved } from '../../../controller/revisions/resolve.ts';
+import { requestDataOf } from '../../../controller/deliveries/assignments.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
-import type { ChangeView, DeliveryContext } from '../../../engine/cache/change-view.ts';
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import type { DeliveryContext } from '../../../engine/delivery/context.ts';
 import { withDisplayedState } from '../../../engine/status/delivery-state.ts';
 import { InvalidInput, messageOf, Unreachable } from '../../../model/reporting/errors.ts';
 import { type Finding, finding, optionalReason, reasonOf } from '../../../model/reporting/reason.ts';
@@ -12,6 +12,8 @@ import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.t
 import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
 import { createConnections } from '../../../providers/connections.ts';
+import { RequestLoader } from '../../../worker/requests.ts';
+import { readResolved } from '../../resolved-revision.ts';
 import { addonKind } from '../kind.ts';
 import { contentTypesOf } from '../spec/content-types.ts';
 import { pinOn } from '../spec/pins.ts';
@@ -125,7 +127,7 @@ function onCluster(
 async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
   const { store, kubeconfigPaths, env, signal, clock } = runtime;
   const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
-  const jobs = new DeliveryRequests(cache, store);
+  const requests = new RequestLoader(store);
   const findings: Finding[] = [];
   try {
     for (const [name, { clusters }] of Object.entries(report.addons)) {
@@ -134,7 +136,9 @@ async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport
       const [target, shown] = [context?.status.wanted, clusters[cluster]];
       if (!context || !target || !shown) continue;
       try {
-        const request = (await jobs.build(view, context, target, clock.now())) as AddonRequest;
+        const request = (await requests.load(
+          requestDataOf({ cache, view, context, now: clock.now() }, target),
+        )) as AddonRequest;
         shown.resources = await readAddonResources(request, { kube: await connections.of(request.cluster), signal });
       } catch (error) {
         signal.throwIfAborted();

@@ -104,7 +104,7 @@ function outcomeOf(step: MigrationStep, { request, now }: MigrationContext, dead
     case 'wait':
       return request.finished ? { outcome: 'done', unhealthy: step.why } : { outcome: 'wait', why: step.why };
     case 'done':
-      return { outcome: 'done', objection: step.objection, remark: step.remark };
+      return { outcome: 'done', finalizeBlocker: step.objection, remark: step.remark };
     case 'trouble': {
       const { why, is } = step;
       if (request.finished) return { outcome: 'done', unhealthy: why };

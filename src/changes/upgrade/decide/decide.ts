@@ -1,25 +1,29 @@
-import type { Decision } from '../../../engine/kind/decision.ts';
-import { because, type Reason } from '../../../model/reporting/reason.ts';
+import { type Decision } from '../../../engine/kind/decision.ts';
+import { because } from '../../../model/reporting/reason.ts';
+import { type Reason } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { earliest } from '../../../model/values/duration.ts';
 import { isOlder } from '../../../model/values/version.ts';
 import { assembleSnapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { controlPlaneStep } from './control-plane.ts';
-import { unhealthyWorkloadsSince, upgradeBaselineOf } from './health.ts';
-import { healthDeadline, impactOfHop, nextStep, type PlannedStep } from './next-step.ts';
-import { completionNote, withoutProvider } from './notes.ts';
+import { unhealthyWorkloadsSince } from './health.ts';
+import { upgradeBaselineOf } from './health.ts';
+import { healthDeadline } from './next-step.ts';
+import { impactOfHop } from './next-step.ts';
+import { nextStep } from './next-step.ts';
+import { type PlannedStep } from './next-step.ts';
+import { completionNote } from './notes.ts';
+import { withoutProvider } from './notes.ts';
 import { clusterFindings } from './preflight/cluster.ts';
 import { blockerIn } from './preflight/pools.ts';
-import type { UpgradeContext } from './step.ts';
-import type {
-  PoolOperation,
-  RequestedVersion,
-  UpgradeAction,
-  UpgradeCheckpoint,
-  UpgradeObservation,
-  UpgradeRequest,
-} from './types.ts';
+import { type UpgradeContext } from './step.ts';
+import { type PoolOperation } from './types.ts';
+import { type RequestedVersion } from './types.ts';
+import { type UpgradeAction } from './types.ts';
+import { type UpgradeCheckpoint } from './types.ts';
+import { type UpgradeObservation } from './types.ts';
+import { type UpgradeRequest } from './types.ts';
 import { upgradeUnitsOf } from './units.ts';
 import { goalOf } from './versions.ts';
 
@@ -179,8 +183,11 @@ function stagePositionOf({ request, checkpoint, inventory }: UpgradeContext) {
   const { version } = inventory.controlPlane;
   const goal = start && request.content && goalOf(request.content.wish, start.pinned, version);
   if (goal === undefined || controlPlane || isOlder(version, goal)) return {};
-  const half = hasBegunPools || hasWorkUnderWay(checkpoint) ? 'Second' : 'Between';
-  return { half, soaking: request.spec.soakFrom !== 'Nodes' && request.content?.wish.channel !== 'NodeImage' } as const;
+  const barrier = hasBegunPools || hasWorkUnderWay(checkpoint) ? 'Crossed' : 'Reached';
+  return {
+    barrier,
+    soaking: request.spec.soakFrom !== 'Nodes' && request.content?.wish.channel !== 'NodeImage',
+  } as const;
 }
 
 function decisionOf(
@@ -210,7 +217,7 @@ function decisionOf(
   const { why } = step;
   if (step.do === 'fail') return { ...common, outcome: 'failed', why, stays: step.stays };
   if (step.do === 'act') {
-    const hasBegunPools = position.half !== undefined || undefined;
+    const hasBegunPools = position.barrier !== undefined || undefined;
     return {
       ...common,
       outcome: 'act',
@@ -234,7 +241,7 @@ function decisionOf(
     request.held ? undefined : healthDeadline(context),
     why.until ? Date.parse(why.until) : undefined,
   );
-  const gatedSince = position.half || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
+  const gatedSince = position.barrier || Object.keys(checkpoint.pools).length > 0 ? checkpoint.start?.at : undefined;
   const waiting = { ...common, why, gatedSince, wakeAt };
   return step.do === 'wait' ? { ...waiting, outcome: 'wait', soak: step.soak } : { ...waiting, outcome: 'stalled' };
 }

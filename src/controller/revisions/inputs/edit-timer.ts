@@ -1,7 +1,7 @@
 import type { ChangeKind } from '../../../changes/kind.ts';
 import type { Cache } from '../../../engine/cache/cache.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
-import { oneApplyMs } from '../../../engine/ordering/after.ts';
+import { oneApplyMs } from '../../../engine/ordering/commits.ts';
 import type { ChangeId } from '../../../model/resources/change.ts';
 import { clusterType } from '../../../model/resources/cluster.ts';
 import { fleetType } from '../../../model/resources/fleet.ts';

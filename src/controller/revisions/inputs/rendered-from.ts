@@ -1,25 +1,23 @@
-import type { DeliveryRequest } from '../../../changes/driver.ts';
 import type { ChangeView } from '../../../engine/cache/change-view.ts';
 import { inputsOf, rendersDifferently } from '../../../engine/edits/inputs.ts';
 import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import type { Rollout } from '../../../model/resources/rollout.ts';
-import type { SecretReader } from '../../../model/resources/secret.ts';
-import { pinnedReader } from './pinned-secrets.ts';
+import type { SecretVersions } from '../../../worker/pinned-reader.ts';
+import { pinsOf } from './pinned-secrets.ts';
 
 /** The labels and Secrets with which a driver renders `revision`, with `edits` on top, for one cluster. */
 export function renderedFrom(
   view: ChangeView,
   cluster: Member,
   { revision, edits }: { revision: Rollout; edits: readonly Rollout[] },
-  secrets: SecretReader,
-): Pick<DeliveryRequest, 'cluster' | 'secrets'> {
+): { cluster: Member; pins: SecretVersions } {
   const inputs = inputsOf({ cluster, spec: view.deliveries.get(cluster.name)?.spec }, revision, edits);
   // Labels that the content does not read are left as they are now, since a driver may go by them in other ways.
   const isRelabelled =
     inputs.labels !== cluster.labels && rendersDifferently(revision, inputs, { ...inputs, labels: cluster.labels });
   return {
     cluster: isRelabelled ? { ...cluster, labels: inputs.labels } : cluster,
-    secrets: pinnedReader(secrets, inputs.secrets, rolloutsInOrder(view)),
+    pins: { current: inputs.secrets, all: pinsOf(rolloutsInOrder(view)) },
   };
 }

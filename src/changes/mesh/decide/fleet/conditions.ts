@@ -1,12 +1,14 @@
 // A migration's progress in the codes of Google's managed mesh, which tools written for that already know.
+
 import { day } from '../../../../calendar/spans.ts';
-import type { DeliveryContext } from '../../../../engine/cache/change-view.ts';
-import { awaitingPrecheck, earliestStart, failedPrecheck } from '../../../../engine/policies/entry.ts';
+import type { DeliveryContext } from '../../../../engine/delivery/context.ts';
+import { awaitingPrecheck, failedPrecheck } from '../../../../engine/policies/precheck.ts';
+import { earliestStart } from '../../../../engine/policies/schedule.ts';
 import { hasBegun } from '../../../../engine/state/rollout-history.ts';
 import type { ScopeState } from '../../../../engine/state/scope-state.ts';
-import type { Narrator } from '../../../../engine/status/reporter.ts';
+import type { StatusReporter } from '../../../../engine/status/reporter.ts';
 import type { ReportedCondition } from '../../../../model/reporting/report.ts';
-import type { DeliveryStatus } from '../../../../model/resources/delivery.ts';
+import type { DeliveryStatus, Unit } from '../../../../model/resources/delivery.ts';
 import { toTimestamp } from '../../../../model/resources/resource.ts';
 import { isWithdrawal, type Rollout, type RolloutStatus } from '../../../../model/resources/rollout.ts';
 import type { MeshCheckpoint } from '../../spec/types.ts';
@@ -39,7 +41,7 @@ function condition(
   return { code: `MODERNIZATION_${code}`, severity, details: details?.trim() ?? '', documentationLink };
 }
 
-function ofRollout(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
+function rolloutConditions(scopeState: ScopeState, rollout: Rollout, shown: RolloutStatus): ReportedCondition[] {
   const { state, message = '', until, stages } = shown;
   if (isWithdrawal(rollout) || rollout !== scopeState.history.current) return [];
   if (state === 'Done') return [condition('FINALIZED', 'The new control plane is the default. There is no rollback.')];
@@ -66,13 +68,13 @@ function beforeStart(scopeState: ScopeState, rollout: Rollout, message: string):
     : [...compatibility, condition('WILL_BE_SCHEDULED', `It starts at ${toTimestamp(start)} or later.`)];
 }
 
-function ofCluster(context: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
+function clusterConditions(context: DeliveryContext, shown: DeliveryStatus, now: number): ReportedCondition[] {
   const { wanted, work, note, failure } = shown;
   if (!wanted || !work) return whileWaiting(context, shown);
   if (work.progress === 'Stalled' || work.progress === 'Failed' || note?.reason === 'GateFailed')
     return [stalled(shown, now)];
   if (wanted.intent === 'Deliver')
-    return context.directive.do === 'vet' ? whileWaiting(context, shown) : underWay(shown);
+    return context.directive.do === 'precheck' ? whileWaiting(context, shown) : underWay(shown);
   if (work.progress !== 'Finished') return [condition('ROLLING_BACK_CLUSTER', shown.message, 'WARNING')];
   const { wentBack } = checkpointOf(shown);
   const isRecent = (wentBack || wanted.intent === 'Restore') && now < Date.parse(work.end ?? work.start) + day;
@@ -113,4 +115,20 @@ function stalled(shown: DeliveryStatus, now: number): ReportedCondition {
   return condition('STALLED', note?.message, now - since >= day ? 'ERROR' : 'WARNING');
 }
 
-export const meshNarrator: Narrator = { ofRollout, ofCluster };
+const waveUnderWay = ({ work, units }: DeliveryStatus): Unit | undefined =>
+  work?.disruption === 'Restarts' && work.disrupting ? units?.find(({ parts }) => parts) : undefined;
+
+/** Returns an audit event for the wave of restarts that has ended, and one for the wave that has started. */
+function waveEvents(before: DeliveryStatus, after: DeliveryStatus) {
+  const [was, is] = [waveUnderWay(before), waveUnderWay(after)];
+  if (was?.name === is?.name) return [];
+  const ended = after.units?.find(({ name, parts, state }) => name === was?.name && !parts && state !== 'Interrupted');
+  const eventFor = (action: string, wave: Unit | undefined, more = '') =>
+    wave ? [{ action, reason: `In ${wave.name}: ${wave.message}.${more}` }] : [];
+  return [
+    ...eventFor('WaveDone', ended, ended?.state === 'Soaking' ? ` ${after.note?.message}` : ''),
+    ...eventFor('WaveStarted', is),
+  ];
+}
+
+export const meshReporter: StatusReporter = { rolloutConditions, clusterConditions, deliveryEvents: waveEvents };

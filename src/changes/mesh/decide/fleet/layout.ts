@@ -1,17 +1,10 @@
-import {
-  type Entry,
-  type LayoutContext,
-  type Phase,
-  type Scope,
-  type Stage,
-  wholeFleet,
-} from '../../../../engine/kind/scope.ts';
+import type { LayoutContext, Phase, Scope, Stage } from '../../../../engine/kind/scope.ts';
+import { wholeFleet } from '../../../../engine/kind/whole-fleet.ts';
 import { because } from '../../../../model/reporting/reason.ts';
 import { defaultFleet, type Fleet, fleetLabel } from '../../../../model/resources/fleet.ts';
 import { parseDuration, splitBusinessDuration } from '../../../../model/values/duration.ts';
 import { isManual, manualLabel, orderOf, orders } from '../../spec/order.ts';
 import { type MeshMigrationSpec, meshDefaults } from '../../spec/schema.ts';
-import { meshNarrator } from './conditions.ts';
 
 type Member = Pick<Fleet, 'spec'> & { readonly metadata: Pick<Fleet['metadata'], 'name' | 'labels'> };
 
@@ -25,22 +18,26 @@ export function layOut(spec: MeshMigrationSpec, context: LayoutContext): Scope[]
     .map((fleet) => ({
       ...fleet.metadata,
       rank: orders.indexOf(orderOf(fleet.metadata.labels)),
-      entry: entryOf(fleet, spec),
+      start: startOf(fleet, spec),
     }))
     .sort((a, b) => a.rank - b.rank || a.name.localeCompare(b.name));
   const whole = wholeFleet(spec, context);
   const common = { ...whole, stages: stagesOf(spec, whole.stages), phases: phasesOf(spec), onboards: false };
-  return entries.map(({ name, rank, entry }): Scope => {
-    const onFailure = spec.onFailure ?? (entry.notice ? 'RollBackAll' : 'Stall');
+  return entries.map(({ name, rank, start }): Scope => {
+    const onFailure = spec.onFailure ?? (start.schedule ? 'RollBackAll' : 'Stall');
     return {
       ...common,
       name,
       includes: ({ labels }) => labels[fleetLabel] === name,
-      entry,
-      follows: entries.flatMap((other) => (entry.notice && other.entry.notice && other.rank < rank ? other.name : [])),
+      ...start,
+      precheck: true,
+      optional: true,
+      rollback: { undoes: 'WholeScope' },
+      follows: entries.flatMap((other) =>
+        start.schedule && other.start.schedule && other.rank < rank ? other.name : [],
+      ),
       onFailure,
       maxLapseMs: onFailure === 'Stall' ? Infinity : whole.maxLapseMs,
-      narrator: meshNarrator,
     };
   });
 }
@@ -68,22 +65,32 @@ function stagesOf({ sequence }: MeshMigrationSpec, stages: readonly Stage[]): St
   );
 }
 
-function entryOf({ metadata: { name, labels }, spec: own }: Member, spec: MeshMigrationSpec): Entry {
+/** Returns the policy that says when a fleet starts: not at all, at once, or after a notice period. */
+function startOf(
+  { metadata: { name, labels }, spec: own }: Member,
+  spec: MeshMigrationSpec,
+): Pick<Scope, 'withheld' | 'schedule'> {
   const strategy = spec.fleets?.find((each) => each.name === name)?.strategy;
   if (isManual(labels))
-    return { deferred: true, withheld: because('Deferred', `Fleet ${name} is kept out by its label ${manualLabel}.`) };
+    return {
+      withheld: { deferred: true, why: because('Deferred', `Fleet ${name} is kept out by its label ${manualLabel}.`) },
+    };
   if (strategy === 'Deferred')
     return {
-      deferred: true,
-      withheld: because('Deferred', `Fleet ${name} is Deferred. To start it, make it Automatic.`),
+      withheld: {
+        deferred: true,
+        why: because('Deferred', `Fleet ${name} is Deferred. To start it, make it Automatic.`),
+      },
     };
   if (strategy === 'Automatic') return {};
   if (!spec.scheduled)
-    return { withheld: because('NotListed', `To start fleet ${name}, list it as Automatic, or set scheduled: true.`) };
+    return {
+      withheld: { why: because('NotListed', `To start fleet ${name}, list it as Automatic, or set scheduled: true.`) },
+    };
   const { fleet = meshDefaults.fleetNotice, cluster = meshDefaults.clusterNotice, from } = spec.notice ?? {};
   const noticeMs = parseDuration(fleet);
   return {
-    notice: {
+    schedule: {
       policy: own?.maintenancePolicy,
       earliestStart: (given, calendar) => (from === 'Now' ? given + noticeMs : calendar.intoNextMonth(given, noticeMs)),
       announceMs: parseDuration(cluster),

@@ -10,7 +10,9 @@ export const sveltosClusters: ApiResource = { apiVersion: 'lib.projectsveltos.io
 export type NodePool = KubeObject<{ disruption?: { budgets?: Budget[] } }>;
 export type SveltosCluster = KubeObject<{ activeWindow?: ActiveWindow; paused?: boolean }>;
 
-/** What Sluice needs to undo its edit. It is written in the same patch as the edit, so the two never part. */
+/**
+ * This annotation holds what Sluice needs to undo its edit. It is written in the same patch, so neither exists alone.
+ */
 const undoAnnotation = 'sluice.dev/projection';
 
 const poolUndo = z.object({ added: z.array(z.string()) });
@@ -19,13 +21,17 @@ const sveltosUndo = z.object({
   paused: z.boolean().optional(),
 });
 
-/** A merge patch. It replaces lists whole, and so holds the version that it was decided on. */
-export interface Edit {
+/** A merge patch replaces lists whole, so it carries the resourceVersion that it was decided on. */
+export interface ProjectionPatch {
   readonly metadata: { resourceVersion?: string; annotations: Record<string, string | null> };
   readonly spec: object;
 }
 
-const editOf = ({ metadata: { resourceVersion } }: KubeObject, spec: object, undo: object | undefined): Edit => ({
+const patchOf = (
+  { metadata: { resourceVersion } }: KubeObject,
+  spec: object,
+  undo: object | undefined,
+): ProjectionPatch => ({
   metadata: { resourceVersion, annotations: { [undoAnnotation]: undo ? canonicalJson(undo) : null } },
   spec,
 });
@@ -39,12 +45,12 @@ function undoOf<Undo>({ metadata }: KubeObject, schema: z.ZodType<Undo>): Undo |
   }
 }
 
-/** A program written in Go saves `20h` as `20h0m0s`. */
+/** Returns a key that is equal for equal budgets. A program written in Go saves `20h` as `20h0m0s`. */
 const keyOf = ({ nodes, schedule, duration, reasons = [] }: Budget): string =>
   [nodes, schedule, duration?.replaceAll(/(?<=[hm])0[ms]/g, ''), ...reasons].join('|');
 
-/** Puts `wanted` in the place of the budgets that Sluice added before, and keeps all others. */
-export function editNodePool(pool: NodePool, wanted: readonly Budget[]): Edit | undefined {
+/** Returns the patch that replaces the budgets that Sluice added before with `wanted`, and keeps all others. */
+export function nodePoolPatch(pool: NodePool, wanted: readonly Budget[]): ProjectionPatch | undefined {
   const present = pool.spec?.disruption?.budgets ?? [defaultBudget];
   const recorded = undoOf(pool, poolUndo)?.added ?? [];
   const others = [...present];
@@ -58,20 +64,26 @@ export function editNodePool(pool: NodePool, wanted: readonly Budget[]): Edit | 
   if (budgets.length > mostBudgets) {
     throw new Error(`it would have ${budgets.length} budgets, and may have ${mostBudgets}`);
   }
-  return editOf(pool, { disruption: { budgets } }, added.length > 0 ? { added } : undefined);
+  return patchOf(pool, { disruption: { budgets } }, added.length > 0 ? { added } : undefined);
 }
 
-/** Without `wanted`, restores `paused` too: Sveltos sets it at each close, and nothing would clear it again. */
-export function editSveltosCluster(cluster: SveltosCluster, wanted: ActiveWindow | undefined): Edit | undefined {
+/**
+ * Returns the patch that sets the active window. Without `wanted` it restores the old one, and `paused` too: Sveltos
+ * sets that field whenever a window closes, and nothing would clear it again.
+ */
+export function sveltosClusterPatch(
+  cluster: SveltosCluster,
+  wanted: ActiveWindow | undefined,
+): ProjectionPatch | undefined {
   const { activeWindow, paused } = cluster.spec ?? {};
   const before = undoOf(cluster, sveltosUndo);
   if (wanted) {
     const undo = before ?? { activeWindow, paused };
-    return sameJson(activeWindow, wanted) ? undefined : editOf(cluster, { activeWindow: wanted }, undo);
+    return sameJson(activeWindow, wanted) ? undefined : patchOf(cluster, { activeWindow: wanted }, undo);
   }
   if (!before) return undefined;
   const restored = before.activeWindow
     ? { activeWindow: before.activeWindow }
     : { activeWindow: null, paused: before.paused ?? null };
-  return editOf(cluster, restored, undefined);
+  return patchOf(cluster, restored, undefined);
 }

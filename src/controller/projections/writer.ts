@@ -13,29 +13,29 @@ import { cloudOf } from '../../providers/index.ts';
 import { Conflict } from '../../store/contract.ts';
 import type { EventRecorder } from '../runtime/event-recorder.ts';
 import {
-  type Edit,
-  editNodePool,
-  editSveltosCluster,
   type NodePool,
+  nodePoolPatch,
   nodePools,
+  type ProjectionPatch,
   type SveltosCluster,
+  sveltosClusterPatch,
   sveltosClusters,
-} from './edits.ts';
+} from './patches.ts';
 
-export interface TurnTools {
+export interface ProjectionWriterOptions {
   readonly connections: Pick<Connections, 'of' | 'probe'>;
-  /** For reaching clouds. */
+  /** The environment from which the clouds' SDKs read their credentials. */
   readonly env: NodeJS.ProcessEnv;
   readonly recorder: EventRecorder;
   readonly signal: AbortSignal;
-  /** Asked just before each write. */
+  /** This is asked just before each write. */
   mayWrite(): boolean;
 }
 
-interface Carrier {
+interface ProjectedObject {
   readonly object: string;
-  /** False if the calendar is being taken off it. */
-  readonly carries: boolean;
+  /** This is false if the calendar is being taken off the object. */
+  readonly isProjecting: boolean;
 }
 
 const noProviderCalendar: Finding = {
@@ -44,49 +44,49 @@ const noProviderCalendar: Finding = {
   message: 'Its policy is projected to its provider, but only GKE and AKS have maintenance windows.',
 };
 
-/** One pass over the objects that carry a cluster's calendar. Each method says whether they are now as wanted. */
-export class ProjectionTurn {
+/** Writes a cluster's calendar to the objects that carry it. Each method returns whether those are now as wanted. */
+export class ProjectionWriter {
   readonly findings: Finding[] = [];
   /** When the provider's form has to be made anew. */
   validUntil = Infinity;
   readonly #member: Member;
-  readonly #tools: TurnTools;
+  readonly #options: ProjectionWriterOptions;
 
-  constructor(member: Member, tools: TurnTools) {
+  constructor(member: Member, options: ProjectionWriterOptions) {
     this.#member = member;
-    this.#tools = tools;
+    this.#options = options;
   }
 
   setBudgets(wanted: readonly Budget[]): Promise<boolean> {
     return this.#attempt('NodePools', async () => {
-      const { connections, signal } = this.#tools;
+      const { connections, signal } = this.#options;
       const { client } = await connections.of(this.#member);
       const listed = await client.list<NodePool>(pathOf(nodePools), { signal }).catch((error) => {
         if (!hasStatus(error, 404)) throw error;
         if (wanted.length > 0) throw new Error(`the cluster does not serve ${nodePools.apiVersion}`);
       });
-      let inStep = true;
+      let isInSync = true;
       for (const pool of listed?.items ?? []) {
         const object = `NodePool/${pool.metadata.name}`;
         const path = pathOf(nodePools, pool.metadata);
         if (
           !(await this.#attempt(object, () =>
-            this.#write(client, { object, path, carries: wanted.length > 0 }, editNodePool(pool, wanted)),
+            this.#write(client, { object, path, isProjecting: wanted.length > 0 }, nodePoolPatch(pool, wanted)),
           ))
         ) {
-          inStep = false;
+          isInSync = false;
         }
       }
-      return inStep;
+      return isInSync;
     });
   }
 
   setActiveWindow(reference: SveltosReference, wanted: ActiveWindow | undefined): Promise<boolean> {
-    const { connections, signal } = this.#tools;
+    const { connections, signal } = this.#options;
     const { connection, namespace, name = this.#member.name } = reference;
     const object = `SveltosCluster/${objectKey({ namespace, name })}`;
     const path = pathOf(sveltosClusters, { namespace, name });
-    // Named for its connection, so that all the clusters under one management cluster share a link to it.
+    // It is named after its connection, so that all the clusters under one management cluster share that connection.
     const management = { ...this.#member, name: digestOfJson(connection), connection };
     return this.#attempt(object, async () => {
       const { client } = await connections.of(management);
@@ -98,50 +98,54 @@ export class ProjectionTurn {
       if (!found && wanted) throw new Error('it does not exist');
       return this.#write(
         client,
-        { object, path, carries: wanted !== undefined },
-        found && editSveltosCluster(found, wanted),
+        { object, path, isProjecting: wanted !== undefined },
+        found && sveltosClusterPatch(found, wanted),
       );
     });
   }
 
   setProviderCalendar(policy: MaintenancePolicySpec, now: number): Promise<boolean> {
-    const { env, signal } = this.#tools;
+    const { env, signal } = this.#options;
     const { provider } = this.#member;
     const object = "Its provider's calendar";
     return this.#attempt(object, async () => {
       const check = await (await cloudOf(provider, env))?.checkCalendar?.(policy, now, signal);
       this.findings.push(...(check?.findings ?? [noProviderCalendar]));
       this.validUntil = check?.validUntil ?? Infinity;
-      return !check?.repair || this.#repair({ object, carries: true }, check.repair);
+      return !check?.repair || this.#repair({ object, isProjecting: true }, check.repair);
     });
   }
 
-  async #write(client: KubeClient, { path, ...carrier }: Carrier & { path: string }, edit: Edit | undefined) {
-    const options = { body: edit, contentType: 'application/merge-patch+json', signal: this.#tools.signal };
+  async #write(
+    client: KubeClient,
+    { path, ...carrier }: ProjectedObject & { path: string },
+    edit: ProjectionPatch | undefined,
+  ) {
+    const options = { body: edit, contentType: 'application/merge-patch+json', signal: this.#options.signal };
     return !edit || this.#repair(carrier, () => client.call('PATCH', path, options));
   }
 
-  async #repair({ object, carries }: Carrier, write: () => Promise<unknown>): Promise<boolean> {
-    const { recorder, mayWrite } = this.#tools;
+  async #repair({ object, isProjecting }: ProjectedObject, write: () => Promise<unknown>): Promise<boolean> {
+    const { recorder, mayWrite } = this.#options;
     if (!mayWrite()) {
       const message = 'It differs from the policy, and stays so while the cluster is paused or only observed.';
       this.findings.push({ severity: 'Info', code: 'ProjectionWithheld', object, message });
       return false;
     }
     await write();
-    const reason = carries
+    const reason = isProjecting
       ? `${object} now follows the policy ${this.#member.maintenancePolicy}.`
       : `${object} is no longer limited by a policy.`;
     await recorder.record({ action: 'CalendarProjected', object: `cluster/${this.#member.name}`, reason });
     return true;
   }
 
-  /** A failure becomes a finding, so that one object does not hold back the others. */
-  async #attempt(object: string, work: () => Promise<boolean>): Promise<boolean> {
+  /** Turns a failure into a finding, so that one object does not hold back the others. */
+  async #attempt(object: string, attempt: () => Promise<boolean>): Promise<boolean> {
     try {
-      return await work();
+      return await attempt();
     } catch (error) {
-      this.#tools.signal.throwIfAborted();
+      this.#options.signal.throwIfAborted();
       if (error instanceof Conflict || hasStatus(error, 409)) throw new Conflict(messageOf(error));
       const [severity, code] =
         error instanceof ProviderBusy

@@ -1,0 +1,71 @@
+import { baselineRevision, type DeliveryStatus, type DeliveryTarget } from '../../model/resources/delivery.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import { sameJson } from '../../model/values/digest.ts';
+import { locksHeldBy } from '../clusters/locks.ts';
+import { editsOnAdmission } from '../edits/admission.ts';
+import { statusForEdit } from '../edits/record.ts';
+import { rollsBackWholeScope } from '../kind/policies.ts';
+import type { Placement } from '../state/scope-state.ts';
+import type { Admit } from './directive.ts';
+
+/**
+ * Returns the status of a cluster that is admitted to a target. It is stored before anything is done toward that
+ * target.
+ */
+export function recordAdmission(
+  status: DeliveryStatus,
+  admit: Admit,
+  placement: Placement,
+  now: number,
+): DeliveryStatus {
+  const { target, exempt, edit } = admit;
+  const { work } = status;
+  if (work && sameJson(statusForEdit(edit, status).wanted, target)) return { ...status, work: { ...work, slot: true } };
+  return {
+    ...(edit === undefined ? withTarget(target, status, placement) : status),
+    edits: editsOnAdmission(status, admit, placement),
+    note: undefined,
+    work: {
+      progress: 'Underway',
+      start: toTimestamp(now),
+      slot: true,
+      exempt,
+      edit,
+      safePoint: true,
+      health: 'Unknown',
+      nodeLock: work?.nodeLock,
+      undoable: work?.undoable,
+      // A disruption that the previous target began, such as a pool's rolling upgrade, goes on and keeps its lock.
+      ...(locksHeldBy(work)?.disruption && { disruption: work?.disruption, disrupting: true }),
+    },
+  };
+}
+
+function withTarget(target: DeliveryTarget, status: DeliveryStatus, placement: Placement): DeliveryStatus {
+  const isRestore = target.intent === 'Restore';
+  const keepsLastGood = isRestore || target.revision === status.wanted?.revision;
+  return {
+    ...status,
+    vetting: undefined,
+    wanted: target,
+    lastGood: keepsLastGood ? status.lastGood : nextLastGood(status, placement),
+    failure: isRestore ? status.failure : undefined,
+  };
+}
+
+/**
+ * Returns the cluster's last good revision once it leaves the wanted one. That one is good if it has passed the stage,
+ * or is healthy here and has not failed elsewhere.
+ */
+function nextLastGood({ wanted, work, applied, lastGood, failure }: DeliveryStatus, { scopeState, stage }: Placement) {
+  if (!wanted || applied !== wanted.revision || failure?.revision === applied) return lastGood;
+  if (wanted.intent === 'Withdraw') return undefined;
+  const rollout = scopeState.history.rollout(applied);
+  if (!rollout) return applied === baselineRevision ? applied : undefined;
+  if (wanted.intent === 'Restore') return applied;
+  if (scopeState.history.rollbackOf(applied)) return lastGood;
+  // A rollback of the whole scope goes back past every revision that can be undone.
+  if (rollsBackWholeScope(scopeState.scope) && !scopeState.history.isIrreversible(rollout)) return lastGood;
+  const isSound = work?.health === 'Healthy' && (!rollout.status?.halt || lastGood === undefined);
+  return isSound || scopeState.history.hasPassed(rollout, stage) ? applied : lastGood;
+}
