@@ -1,19 +1,11 @@
-import { type ChangeView } from '../../engine/cache/change-view.ts';
+import { describeRevision, readResolved } from '../../changes/resolved-revision.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { fingerprintOf } from '../../engine/kind/definition.ts';
-import { type Change } from '../../model/resources/change.ts';
-import { frozenAnnotation } from '../../model/resources/change.ts';
-import { withdrawalFinalizer } from '../../model/resources/change.ts';
-import { type RolloutSpec } from '../../model/resources/rollout.ts';
-import { type ContentStore } from '../../store/contract.ts';
+import { type Change, frozenAnnotation, withdrawalFinalizer } from '../../model/resources/change.ts';
+import type { RolloutSpec } from '../../model/resources/rollout.ts';
+import type { ContentStore } from '../../store/contract.ts';
 import { pinNewRevision } from './inputs/pin.ts';
-import { readResolved } from '../../changes/resolved-revision.ts';
-import { RolloutWriter } from './rollout-writer.ts';
-import { type RolloutWriterOptions } from './rollout-writer.ts';
-import { type ChangeKind } from '../../changes/kind.ts';
-import { describeRevision } from '../../changes/resolved-revision.ts';
-import { type CachedClient } from '../runtime/cached-client.ts';
-import { type EventRecorder } from '../runtime/event-recorder.ts';
-import { storeWriter } from './inputs/store-writer.ts';
+import { RolloutWriter, type RolloutWriterOptions } from './rollout-writer.ts';
 
 type Revision = Pick<
   RolloutSpec,

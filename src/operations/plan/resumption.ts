@@ -1,25 +1,17 @@
 import { z } from 'zod';
 import { parseChangeId } from '../../changes/kind.ts';
-import { type ChangeView } from '../../engine/cache/change-view.ts';
-import { contextForRollout } from '../../engine/delivery/context.ts';
-import { type DeliveryContext } from '../../engine/delivery/context.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { nextMove } from '../../engine/delivery/admission.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
 import { isInFlight } from '../../engine/state/delivery-facts.ts';
-import { finding } from '../../model/reporting/reason.ts';
-import { optionalReason } from '../../model/reporting/reason.ts';
+import { finding, optionalReason } from '../../model/reporting/reason.ts';
 import { difference } from '../../model/reporting/report.ts';
-import { pauseAnnotation } from '../../model/resources/switches.ts';
-import { withoutSwitch } from '../../model/resources/switches.ts';
+import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import { dryRunOf } from '../runtime/dry-run.ts';
-import { type Runtime } from '../runtime/runtime.ts';
-import { requireCluster } from '../runtime/runtime.ts';
-import { type Inspection } from './comparison.ts';
-import { inspectOne } from './comparison.ts';
+import { type Runtime, requireCluster } from '../runtime/runtime.ts';
+import { type Inspection, inspectOne } from './comparison.ts';
 import { findUnreachable } from './reachability.ts';
-import { DryRunCache } from '../../engine/cache/dry-run-cache.ts';
-import { clusterType } from '../../model/resources/cluster.ts';
-import { readCache } from '../runtime/runtime.ts';
 
 const step = z.object({
   change: z.string(),

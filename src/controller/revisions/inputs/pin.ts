@@ -1,20 +1,14 @@
 // Ties each revision to the Secrets and labels that it is rendered from.
 
-import { type ChangeView } from '../../../engine/cache/change-view.ts';
-import { firstSnapshot } from '../../../engine/edits/label-records.ts';
-import { withSnapshot } from '../../../engine/edits/label-records.ts';
-import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
-import { awaitedVersion } from '../../../model/resources/inputs.ts';
-import { type InputUse } from '../../../model/resources/inputs.ts';
-import { readsLabels } from '../../../model/resources/inputs.ts';
-import { secretKeysOf } from '../../../model/resources/inputs.ts';
-import { type RolloutSpec } from '../../../model/resources/rollout.ts';
-import { rolloutType } from '../../../model/resources/rollout.ts';
-import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
 import { readResolved } from '../../../changes/resolved-revision.ts';
-import { type RolloutWriter } from '../rollout-writer.ts';
+import type { ChangeView } from '../../../engine/cache/change-view.ts';
+import { firstSnapshot, withSnapshot } from '../../../engine/edits/label-records.ts';
+import { rolloutsInOrder } from '../../../engine/edits/next-edit.ts';
+import { awaitedVersion, type InputUse, readsLabels, secretKeysOf } from '../../../model/resources/inputs.ts';
+import { type RolloutSpec, rolloutType } from '../../../model/resources/rollout.ts';
+import { MissingInlineSecret } from '../../../model/secrets/inline-secret.ts';
+import type { RolloutWriter } from '../rollout-writer.ts';
 import { pinSecrets } from './pinned-secrets.ts';
-import { amendDeliveries } from './writer.ts';
 
 /** Undefined for a kind that reads no inputs, and for content that is not whole. Its driver reports the latter. */
 async function usesOf(
