@@ -62,7 +62,7 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   if (isOvertaken || !hasMovedOn(known, fresh)) return;
   await createRollouts(
     view,
-    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(opening.kind, fresh), content },
+    { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(options.kind, fresh), content },
     new RolloutWriter(options),
   );
 }

@@ -41,7 +41,7 @@ export interface Schedule {
 export interface Withholding {
   readonly why: Reason;
   /**
-   * A rollout that has already started is rolled back, and starts anew once it is no longer withheld. The schedule
+   * A rollout that is under way is rolled back, and starts anew once it is no longer withheld. The schedule
    * of the other scopes does not wait for a deferred one.
    */
   readonly deferred?: boolean;

@@ -117,7 +117,8 @@ export class RolloutHistory {
    * Returns whether the rollout is being taken back to start anew: it was deferred, or its whole scope is rolled back.
    */
   restartsAfterRollback(rollout: Rollout): boolean {
-    const isDeferred = this.scope.withheld?.deferred && hasBegun(rollout) && !isWithdrawal(rollout);
+    const isUnderWay = hasBegun(rollout) && stateOf(rollout) !== 'Done' && !isWithdrawal(rollout);
+    const isDeferred = this.scope.withheld?.deferred && isUnderWay;
     const isRequested = rollsBackWholeScope(this.scope) && rollout.spec.rollback !== undefined;
     return (isDeferred || isRequested) && !this.isIrreversible(rollout);
   }

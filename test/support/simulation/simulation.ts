@@ -41,7 +41,7 @@ export class Simulation {
   #errors = [];
   #stopping = [];
 
-  constructor({ start, ...controllerOptions } = {}) {
+  constructor({ start, widgets = ['w'], ...controllerOptions } = {}) {
     this.clock = new VirtualClock(start);
     this.controllerOptions = controllerOptions;
     this.store = SqliteStore.ephemeral(this.clock);
@@ -52,7 +52,7 @@ export class Simulation {
       clock: this.clock,
       wall: this.clock,
       kinds: [this.kind],
-      subjects: [widgetSubject(this)],
+      subjects: widgets.map((name) => widgetSubject(this, name)),
       secrets: this.secrets,
       isInWindow: (policy) => (policy === 'mornings' ? isMorning(this.clock.now()) : undefined),
     });

@@ -17,6 +17,7 @@ export const healthTimeoutMs = minutes(5);
 /** A version with "late" in it turns unhealthy this long after it was switched on. */
 export const lateFailureMs = minutes(7) + 1;
 export const passHoldMs = minutes(30);
+const announceMs = minutes(10);
 
 /** What a cluster really has. Only the driver writes to it, and only tests judge by it. */
 export class SimulatedCluster {
@@ -37,6 +38,10 @@ export class SimulatedCluster {
   /** Versions that fail on this cluster alone. */
   rejects = new Set();
   sick = false;
+  /** The cluster fails a precheck. */
+  incompatible = false;
+  /** The cluster is not ready for a phase that cannot be undone. */
+  blocksFinalize = false;
   /** What every gate answers for it. */
   gate = 'Passed';
   writes = [];
@@ -59,9 +64,19 @@ export class SimulatedCluster {
   }
 }
 
+/** Turns the `policies` of a spec into those of a scope. Most are passed on as they are. */
+function policiesOf({ noticeMinutes, withheld, ...others } = {}) {
+  const schedule = { earliestStart: (given) => given + minutes(noticeMinutes), announceMs: announceMs };
+  return {
+    ...others,
+    schedule: noticeMinutes && schedule,
+    withheld: withheld && { why: because('Withheld', 'Its spec withholds it.'), deferred: withheld === 'Deferred' },
+  };
+}
+
 /** With `regional`, west follows east, and each first stages the version everywhere and then switches to it. */
 function layout(spec, context) {
-  const scope = wholeFleet(spec, context);
+  const scope = { ...wholeFleet(spec, context), ...policiesOf(spec.policies) };
   if (!spec.regional) return [scope];
   const phases = [
     { name: 'prepare', withoutSoak: true },
@@ -86,7 +101,25 @@ async function configFor({ content: { secrets = [], label } = {}, cluster, secre
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-function decide({ target, phase, content, checkpoint = {}, finished }, seen, now) {
+function decide(request, seen, now) {
+  if (request.precheck) {
+    const why = because('Incompatible', 'The cluster says so.');
+    return { safePoint: true, ...(seen.incompatible ? { outcome: 'stalled', why } : { outcome: 'done' }) };
+  }
+  const decision = request.spec.twoSteps ? decideInTwoSteps(request, seen, now) : decideStep(request, seen, now);
+  if (decision.outcome !== 'done') return { ...decision, undoable: seen.staged !== undefined || undefined };
+  return { ...decision, finalizeBlocker: seen.blocksFinalize ? because('InUse', 'The cluster says so.') : undefined };
+}
+
+/** The version is staged, which is a small disruption. Past the barrier, the switch to it is a larger one. */
+function decideInTwoSteps(request, seen, now) {
+  const staging = request.target.intent === 'Deliver' && decideStep({ ...request, phase: 'prepare' }, seen, now);
+  if (staging?.outcome === 'act' && !seen.draining) return { ...staging, impact: 'ControlPlanePatch' };
+  const hasCrossed = seen.draining || seen.version === request.content?.version;
+  return { ...decideStep(request, seen, now), impact: 'NodeUpgrade', barrier: hasCrossed ? 'Crossed' : 'Reached' };
+}
+
+function decideStep({ target, phase, content, checkpoint = {}, finished }, seen, now) {
   const adopted = 'adopted' in checkpoint ? checkpoint.adopted : (seen.version ?? null);
   const version = target.intent === 'Withdraw' ? undefined : (content?.version ?? adopted ?? undefined);
   const common = { safePoint: !seen.draining, hasBaseline: adopted !== null, checkpoint: { adopted } };
@@ -172,24 +205,30 @@ export function widgetKind({ clusters, clock, hooks }) {
         onSecretChange: z.enum(['Staged', 'Immediate']).optional(),
         regional: z.boolean().optional(),
         irreversible: z.boolean().optional(),
+        twoSteps: z.boolean().optional(),
+        policies: z.any().optional(),
+        promotion: z.enum(['AnyRevision', 'ProvenArtifacts']).optional(),
       }),
       status: changeStatus,
       references: ({ sequence }) => referenceTo('Sequence', sequence, ['sequence']),
+      claims: ({ version, promotion }) => (promotion ? [{ what: 'the widget', path: ['version'], version }] : []),
     },
     payload: ({ version, secrets, label }) => ({ version, secrets, label }),
     inputs: { usesOf: async (content) => usesOf(content), onSecretChange: (spec) => spec.onSecretChange ?? 'Staged' },
     layout,
+    promotion: ({ spec }) => spec.promotion,
+    artifactsOf: ({ version }) => [{ kind: 'Widget', version }],
     loadDriver: async () => driver,
     probe: async (cluster) => reach(cluster).identity,
   };
 }
 
 /** What the referee must know of the widget. */
-export const widgetSubject = ({ clusters, clock }) => ({
-  id: 'widget/w',
+export const widgetSubject = ({ clusters, clock }, widget = 'w') => ({
+  id: `widget/${widget}`,
   kind: 'Widget',
-  name: 'w',
-  killSwitch: 'widgets.sluice.dev/enable-w',
+  name: widget,
+  killSwitch: `widgets.sluice.dev/enable-${widget}`,
   scopeOf: ({ metadata: { labels } }, { regional }) =>
     regional ? (labels.region === 'east' ? 'east' : 'west') : 'all',
   follows: (scope) => (scope === 'west' ? 'east' : undefined),

@@ -1,29 +1,25 @@
-import { type Decision } from '../../../engine/kind/decision.ts';
-import { because } from '../../../model/reporting/reason.ts';
-import { type Reason } from '../../../model/reporting/reason.ts';
+import type { Decision } from '../../../engine/kind/decision.ts';
+import { because, type Reason } from '../../../model/reporting/reason.ts';
 import { timeoutOf } from '../../../model/resources/change.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
 import { earliest } from '../../../model/values/duration.ts';
 import { isOlder } from '../../../model/values/version.ts';
 import { assembleSnapshot } from '../../../nodes/scheduling/snapshot/snapshot.ts';
 import { controlPlaneStep } from './control-plane.ts';
-import { unhealthyWorkloadsSince } from './health.ts';
-import { upgradeBaselineOf } from './health.ts';
-import { healthDeadline } from './next-step.ts';
-import { impactOfHop } from './next-step.ts';
-import { nextStep } from './next-step.ts';
-import { type PlannedStep } from './next-step.ts';
-import { completionNote } from './notes.ts';
-import { withoutProvider } from './notes.ts';
+import { unhealthyWorkloadsSince, upgradeBaselineOf } from './health.ts';
+import { healthDeadline, impactOfHop, nextStep, type PlannedStep } from './next-step.ts';
+import { completionNote, withoutProvider } from './notes.ts';
 import { clusterFindings } from './preflight/cluster.ts';
 import { blockerIn } from './preflight/pools.ts';
-import { type UpgradeContext } from './step.ts';
-import { type PoolOperation } from './types.ts';
-import { type RequestedVersion } from './types.ts';
-import { type UpgradeAction } from './types.ts';
-import { type UpgradeCheckpoint } from './types.ts';
-import { type UpgradeObservation } from './types.ts';
-import { type UpgradeRequest } from './types.ts';
+import type { UpgradeContext } from './step.ts';
+import type {
+  PoolOperation,
+  RequestedVersion,
+  UpgradeAction,
+  UpgradeCheckpoint,
+  UpgradeObservation,
+  UpgradeRequest,
+} from './types.ts';
 import { upgradeUnitsOf } from './units.ts';
 import { goalOf } from './versions.ts';
 
