@@ -74,6 +74,7 @@ const layers = {
     'store',
     'changes',
     'kube',
+    'nodes',
     'load',
     'sources',
     'importers',

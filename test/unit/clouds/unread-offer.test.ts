@@ -37,17 +37,17 @@ test.for([
   [{ channel: 'Patch' }, ['1.33.5', '1.34.3', '1.34.4'], { steps: ['1.34.3'] }],
   [{ version: '1.34' }, ['1.34', '1.34.3-gke.1'], { version: undefined }],
   [{ version: '1.34.3' }, [], { version: '1.34.3' }],
-])('for %j, a location that offers %j borrows %j', ([wish, versions, borrowed]) => {
+])('for %j, a location that offers %j borrows %j', ([requested, versions, borrowed]) => {
   expect(
-    borrowPinnedVersions(wish, [pinVersions(wish, offerOf(['1.33.4', '1.34.3']))], offerOf(versions)),
+    borrowPinnedVersions(requested, [pinVersions(requested, offerOf(['1.33.4', '1.34.3']))], offerOf(versions)),
   ).toMatchObject(borrowed);
 });
 
 test('an image is borrowed only while it is the one on offer', () => {
-  const wish = { channel: 'NodeImage' };
-  const elsewhere = pinVersions(wish, offerOf([], { ubuntu: 'u1', windows: 'w1' }));
+  const requested = { channel: 'NodeImage' };
+  const elsewhere = pinVersions(requested, offerOf([], { ubuntu: 'u1', windows: 'w1' }));
   expect(
-    borrowPinnedVersions(wish, [elsewhere], offerOf([], { ubuntu: 'u1', windows: 'w2', other: 'o1' })).images,
+    borrowPinnedVersions(requested, [elsewhere], offerOf([], { ubuntu: 'u1', windows: 'w2', other: 'o1' })).images,
   ).toEqual({
     ubuntu: 'u1',
   });
