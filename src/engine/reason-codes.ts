@@ -8,6 +8,11 @@ export const engineReasons = [
       [['RevisionPending'], 'The change was edited, and its new revision is being prepared.', 'Itself'],
       [['RevisionRefused'], 'A chart could not be fetched or rendered.', 'A fix; it is also tried every minute'],
       [
+        ['InvalidPattern'],
+        'The stored change or its sequence has a pattern that [RE2 cannot read](limits.md#cel).',
+        'Correcting it',
+      ],
+      [
         ['SequenceNotFound', 'StageNotFound'],
         'The change names a sequence, or in `promoteThrough` a stage, that does not exist.',
         'Adding it',

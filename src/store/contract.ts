@@ -1,6 +1,7 @@
 import type { AuditEvent } from '../model/reporting/report.ts';
-import type { Labels, Resource, ResourceType, Stored } from '../model/resources/resource.ts';
+import type { Resource, ResourceType, Stored } from '../model/resources/resource.ts';
 import type { Secret, StoredSecret } from '../model/resources/secret.ts';
+import type { Labels } from '../model/values/labels.ts';
 
 /** The resource was created, changed or removed by someone else since it was read. Read it again and decide anew. */
 export class Conflict extends Error {}

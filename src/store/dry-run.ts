@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Labels, Resource, ResourceType, Stored } from '../model/resources/resource.ts';
-import { toTimestamp } from '../model/resources/resource.ts';
+import { type Resource, type ResourceType, type Stored, toTimestamp } from '../model/resources/resource.ts';
 import type { StoredSecret } from '../model/resources/secret.ts';
 import { digestOf, sameJson } from '../model/values/digest.ts';
+import type { Labels } from '../model/values/labels.ts';
 import type { Clock } from '../system/clock.ts';
 import {
   type AuditLog,

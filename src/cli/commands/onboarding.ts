@@ -1,7 +1,7 @@
 import { InvalidInput, messageOf } from '../../model/reporting/errors.ts';
 import { shortTime } from '../../model/reporting/wording.ts';
-import type { Labels } from '../../model/resources/resource.ts';
 import { durationArgument } from '../../model/values/duration.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import type { DeregisterReport } from '../../operations/clusters/deregister.ts';
 import type { RbacReport, RegisterReport } from '../../operations/clusters/register.ts';
 import type { RegisterRequest } from '../../operations/clusters/register-candidates.ts';

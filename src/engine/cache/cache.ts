@@ -9,6 +9,7 @@ import { type Pause, pauseAllName, pauseType } from '../../model/resources/pause
 import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
 import { rolloutType } from '../../model/resources/rollout.ts';
 import { type Sequence, type SequenceSpec, sequenceType, singleStage } from '../../model/resources/sequence.ts';
+import { invalidPatternIn } from '../../model/validation/stored-patterns.ts';
 import { ClusterLocks } from '../clusters/locks.ts';
 import type { KindDefinition } from '../kind/definition.ts';
 import type { Scope } from '../kind/scope.ts';
@@ -104,6 +105,7 @@ export class Cache {
             [...this.#views.values()].filter((each) => each.isAffectedByLocks(cluster)),
             (each) => each.reindex(cluster),
           ),
+        invalidPattern: (change) => this.#invalidPatternOf(change),
         kindOf: (change) => this.#kindOf(change),
       });
     this.#views.set(id, view);
@@ -255,8 +257,18 @@ export class Cache {
     return this.#sequences.get(spec.sequence)?.spec ?? (metadata.deletionTimestamp ? status?.lastSequence : undefined);
   }
 
+  /** Returns an invalid pattern in the change or its Sequence. A deleted change's own patterns no longer matter. */
+  #invalidPatternOf(change: Change): string | undefined {
+    const [kind, sequence] = [this.#kindOf(change), this.sequenceOf(change)];
+    const inSequence = sequence && invalidPatternIn(sequenceType, sequence);
+    if (inSequence) return `in Sequence ${change.spec.sequence}, ${inSequence}`;
+    return kind && !change.metadata.deletionTimestamp ? invalidPatternIn(kind.type, change.spec) : undefined;
+  }
+
   #layout(change: Change): Scope[] | undefined {
     const sequence = this.sequenceOf(change);
+    // A selector that cannot be evaluated would select no cluster, and so withdraw the change from all of them.
+    if (this.#invalidPatternOf(change)) return undefined;
     return sequence && this.#kindOf(change)?.layout(change.spec, { sequence, fleets: this.clusters.fleets() });
   }
 }

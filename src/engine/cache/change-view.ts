@@ -29,8 +29,9 @@ export interface ViewEnvironment {
   readonly clusters: Clusters;
   readonly trustStored: boolean;
   pauseAll(): Reason | undefined;
-  /** Returns the change's scopes, or undefined while its Sequence is missing. */
+  /** Returns the change's scopes, or undefined while its Sequence is missing or a pattern is invalid. */
   layout(change: Change): Scope[] | undefined;
+  invalidPattern(change: Change): string | undefined;
   kindOf(change: Change): KindDefinition | undefined;
   readonly settleMs: number;
   readonly locks: ClusterLocks;
@@ -99,7 +100,7 @@ export class ChangeView {
     return this.#change && this.environment.kindOf(this.#change);
   }
 
-  /** Returns the state of each scope. The list is empty if the change is gone or its Sequence is missing. */
+  /** Returns the state of each scope. The list is empty if the change is gone or cannot be laid out. */
   scopeStates(): readonly ScopeState[] {
     const scopeStates = this.scopeStatesWithoutClusters();
     if (!this.#isIndexed) {

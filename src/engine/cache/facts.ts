@@ -1,6 +1,6 @@
 // Works out where one cluster belongs under one change: its stage, and the facts that decide its cohort there.
 
-import { selects } from '../../model/expressions/selector.ts';
+import { invalidPatternOf, type Selector, selects } from '../../model/expressions/selector.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import type { Delivery } from '../../model/resources/delivery.ts';
 import { isSwitchedOff, pauseOf } from '../../model/resources/switches.ts';
@@ -50,7 +50,12 @@ function clusterFactsOf(
   { member, reachability, plannedOutage, resource }: KnownCluster,
   { rollouts }: RolloutHistory,
   killSwitch: string,
+  delivery: PartialDelivery,
 ): ClusterFacts {
+  const { wanted } = delivery?.status ?? {};
+  // An older revision whose selector can no longer be evaluated stays wherever the change is installed.
+  const isSelected = (selector: Selector): boolean =>
+    invalidPatternOf(selector) ? wanted !== undefined && wanted.intent !== 'Withdraw' : selects(selector, member);
   const { paused, observeOnly, maintenancePolicy: policy } = member;
   return {
     reachability,
@@ -62,7 +67,7 @@ function clusterFactsOf(
     policy,
     onboarding: policy !== undefined && !resource.status?.onboarded,
     selectedBy: rollouts
-      .filter(({ spec }) => spec.clusterSelector && selects(spec.clusterSelector, member))
+      .filter(({ spec }) => spec.clusterSelector && isSelected(spec.clusterSelector))
       .map(({ spec }) => spec.revision),
   };
 }
@@ -74,7 +79,7 @@ function ownFacts(
   delivery: PartialDelivery,
 ): DeliveryFacts {
   const confirmed = view.environment.trustStored || view.confirmed.has(cluster.member.name);
-  const facts = factsOf(delivery, clusterFactsOf(cluster, scopeState.history, view.killSwitch), confirmed);
+  const facts = factsOf(delivery, clusterFactsOf(cluster, scopeState.history, view.killSwitch, delivery), confirmed);
   return withEdits(facts, scopeState, cluster.member, delivery);
 }
 

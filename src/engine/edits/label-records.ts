@@ -1,9 +1,9 @@
 // A Rollout must not grow with the fleet, so the labels that it pins are recorded in each cluster's Delivery.
 import type { DeliverySpec } from '../../model/resources/delivery.ts';
 import { type LabelEdit, withLabelChanges } from '../../model/resources/inputs.ts';
-import type { Labels } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import { labelEditOf } from './inputs.ts';
 
 /** Returns a cluster's first snapshot of labels, which holds for every revision so far. */

@@ -8,9 +8,9 @@ import {
   type SecretPins,
   secretKeysOf,
 } from '../../model/resources/inputs.ts';
-import type { Labels } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import type { ChangeView } from '../cache/change-view.ts';
 import { type DeliveryFacts, failedRevision } from '../state/delivery-facts.ts';
 import { stateOf } from '../state/rollout-history.ts';

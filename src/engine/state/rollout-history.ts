@@ -1,3 +1,4 @@
+import { invalidPatternOf } from '../../model/expressions/selector.ts';
 import { baselineRevision } from '../../model/resources/delivery.ts';
 import {
   isEdit,
@@ -23,6 +24,9 @@ export const hasEnded = (rollout: Rollout): boolean =>
 
 export const hasBegun = ({ status }: Rollout): boolean =>
   status?.stages.some(({ start }) => start !== undefined) === true;
+
+/** Nobody can say any more which clusters such a revision is for, so no stage offers it. */
+const hasInvalidSelector = ({ spec }: Rollout): boolean => invalidPatternOf(spec.clusterSelector) !== undefined;
 
 export const isOpen = (record: StageRecord | undefined): boolean => record?.start !== undefined && !record.end;
 
@@ -87,7 +91,8 @@ export class RolloutHistory {
       const pass = this.scope.phases.findLastIndex((_, index) => this.hasPassed(rollout, stage, index));
       // Where a scope goes back as a whole, a revision that was superseded before its irreversible phase leads nowhere.
       const isAbandoned = rollsBackWholeScope(this.scope) && rollout !== this.current && !this.isIrreversible(rollout);
-      if (pass >= 0 && !isAbandoned && !this.rollbackOf(revision)) return { revision, pass };
+      if (pass >= 0 && !isAbandoned && !hasInvalidSelector(rollout) && !this.rollbackOf(revision))
+        return { revision, pass };
     }
     return undefined;
   }
@@ -95,7 +100,8 @@ export class RolloutHistory {
   /** Returns the revision that the stage is trying out, whether or not it admits clusters to it at the moment. */
   candidate(stage: Stage): StageOffer | undefined {
     const { current } = this;
-    if (!current || current.spec.cancelled || this.rollbackOf(current.spec.revision)) return undefined;
+    if (!current || hasInvalidSelector(current)) return undefined;
+    if (current.spec.cancelled || this.rollbackOf(current.spec.revision)) return undefined;
     const pass = this.scope.phases.findIndex((_, index) => isOpen(this.record(current, stage, index)));
     return pass < 0 ? undefined : { revision: current.spec.revision, pass };
   }
@@ -150,7 +156,9 @@ function blocksQueue(rollout: Rollout): boolean {
   const { spec, status } = rollout;
   const inFlight = status?.state === 'Progressing' || status?.state === 'Paused';
   const isAtItsEnd = status?.reason === 'PromotionLimit' || status?.reason === 'NoHealthyCluster';
-  return inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback;
+  return (
+    inFlight && hasBegun(rollout) && !isAtItsEnd && !spec.cancelled && !spec.rollback && !hasInvalidSelector(rollout)
+  );
 }
 
 /**

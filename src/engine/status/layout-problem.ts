@@ -9,6 +9,8 @@ import type { ChangeView } from '../cache/change-view.ts';
 export function layoutProblem(view: ChangeView): Reason | undefined {
   const { sequence, promoteThrough } = view.change?.spec ?? {};
   const scopeStates = view.scopeStates();
+  const pattern = scopeStates.length === 0 && view.change && view.environment.invalidPattern(view.change);
+  if (pattern) return because('InvalidPattern', `Nothing moves until this is corrected: ${pattern}.`);
   if (scopeStates.length === 0)
     return because('SequenceNotFound', `Nothing moves until Sequence "${sequence}" exists.`);
   const cycle = view.cycle();

@@ -3,10 +3,10 @@ import { expressionProblem } from '../../model/expressions/expression.ts';
 import type { Selector } from '../../model/expressions/selector.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { fleetLabel } from '../../model/resources/fleet.ts';
-import { labelValue } from '../../model/resources/resource.ts';
 import type { SequenceSpec, StageSpec } from '../../model/resources/sequence.ts';
 import { sameJson } from '../../model/values/digest.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
+import { labelValue } from '../../model/values/labels.ts';
 import { isMapping } from '../../model/values/merge.ts';
 import type { Place } from '../report.ts';
 

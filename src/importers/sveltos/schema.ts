@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { driftExclusion } from '../../helm/objects/spec/drift-exclusion.ts';
 import { selector } from '../../model/expressions/selector.ts';
-import { labels } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import { labels } from '../../model/values/labels.ts';
 
 /** A field that has no counterpart. Its default is accepted, since what `kubectl get` prints has all of those. */
 const unsupported = (instead: string, ...defaults: unknown[]) =>

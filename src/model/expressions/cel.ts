@@ -1,9 +1,10 @@
 // CEL within a budget. An expression runs in the process that drives, and the library has no limit on its cost.
+
 import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
 import { messageOf } from '../reporting/errors.ts';
 import { cel } from '../values/libraries.ts';
 import { isMapping } from '../values/merge.ts';
-import { Matcher } from './pattern.ts';
+import { compilePattern, InvalidPattern } from './pattern.ts';
 
 export type Evaluation =
   | { value: unknown; error?: undefined; isTooCostly?: undefined }
@@ -22,7 +23,6 @@ const comparing = new Set(['==', '!=', 'in']);
 
 /** Counts the steps of one evaluation. Steps, unlike time, give the same verdict on every machine. */
 class Meter {
-  readonly #matcher = new Matcher((characters) => this.#spend(characters / charactersPerStep));
   readonly #limit: number;
   #spent = 0;
   #parent = '';
@@ -55,7 +55,10 @@ class Meter {
 
   #matches([text, pattern]: unknown[]): boolean {
     if (typeof text !== 'string' || typeof pattern !== 'string') throw new Error('matches takes two strings');
-    return this.#matcher.test(pattern, text);
+    const compiled = compilePattern(pattern);
+    // The constant stands for compiling the pattern, so that the cost does not depend on what was cached.
+    this.#spend((compiled.programSize() * (text.length + 100)) / charactersPerStep);
+    return compiled.test(text);
   }
 
   #weigh(value: unknown): void {
@@ -115,4 +118,35 @@ export function compileWithin(steps: number, environment: Environment, expressio
     }
     return meter.refusal ? { error: meter.refusal.message, isTooCostly: true } : evaluation;
   };
+}
+
+/** Yields a part of an expression and all the parts within it. */
+function* nodesIn(part: unknown): Generator<ASTNode> {
+  if (Array.isArray(part)) for (const each of part) yield* nodesIn(each);
+  else if (typeof part === 'object' && part !== null && 'op' in part && 'args' in part) {
+    yield part as ASTNode;
+    yield* nodesIn(part.args);
+  }
+}
+
+/** Returns the text of a string literal or of a sum of them, and undefined for anything else. */
+function constantText(node: ASTNode | undefined): string | undefined {
+  if (node?.op === 'value') return typeof node.args === 'string' ? node.args : undefined;
+  const parts = node?.op === '+' ? node.args.map(constantText) : [undefined];
+  return parts.includes(undefined) ? undefined : parts.join('');
+}
+
+/** Returns what is wrong with a pattern that a valid expression passes to `matches`, if it is written out. */
+export function patternProblem(environment: Environment, expression: string): string | undefined {
+  if (!expression.includes('matches')) return undefined;
+  try {
+    for (const node of nodesIn(environment.parse(expression).ast)) {
+      const pattern = node.op === 'rcall' && node.args[0] === 'matches' ? constantText(node.args[2][0]) : undefined;
+      if (pattern !== undefined) compilePattern(pattern);
+    }
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof InvalidPattern)) throw error;
+    return `cannot be used: ${error.message}`;
+  }
 }

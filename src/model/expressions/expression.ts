@@ -1,6 +1,6 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import type { Labels } from '../resources/resource.ts';
-import { celCause, celEnvironment, compileWithin, type Evaluation } from './cel.ts';
+import type { Labels } from '../values/labels.ts';
+import { celCause, celEnvironment, compileWithin, type Evaluation, patternProblem } from './cel.ts';
 
 export type { Evaluation };
 
@@ -36,6 +36,8 @@ export function expressionProblem(expression: string, type?: string): string | u
   const result = environment().check(expression);
   if (!result.valid) return `is not valid CEL over cluster.name and cluster.labels: ${celCause(result.error)}`;
   if (type && result.type !== type && result.type !== 'dyn') return `must give a ${type}, but gives a ${result.type}`;
+  const pattern = patternProblem(environment(), expression);
+  if (pattern) return pattern;
   const trial = compileWithin(stepsPerCluster, environment(), expression)({ cluster: { name: '', labels: new Map() } });
   return trial.isTooCostly ? `is too costly: ${trial.error}` : undefined;
 }

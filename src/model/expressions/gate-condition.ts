@@ -1,5 +1,5 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import { celCause, celEnvironment, compileWithin, type Evaluation } from './cel.ts';
+import { celCause, celEnvironment, compileWithin, type Evaluation, patternProblem } from './cel.ts';
 import type { Labelled } from './expression.ts';
 
 /** What a gate's condition sees besides `cluster`, by the gate's source. */
@@ -51,7 +51,8 @@ export function conditionProblem(source: Source, condition: string): string | un
   const { valid, type, error } = environmentOf(source).check(condition);
   if (!valid)
     return `is not valid CEL over ${Object.keys(variables[source]).join(', ')} and cluster: ${celCause(error)}`;
-  return type === 'bool' || type === 'dyn' ? undefined : `must give a bool, but gives a ${type}`;
+  if (type !== 'bool' && type !== 'dyn') return `must give a bool, but gives a ${type}`;
+  return patternProblem(environmentOf(source), condition);
 }
 
 /** Enough to go through the largest answer that a gate reads several times. */

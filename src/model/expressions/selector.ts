@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { InvalidInput } from '../reporting/errors.ts';
-import { type Labels, labelKey, labels, labelValue } from '../resources/resource.ts';
+import { type Labels, labelKey, labels, labelValue } from '../values/labels.ts';
 import { evaluate, expressionProblem, type Labelled } from './expression.ts';
+import { isInvalidPattern } from './pattern.ts';
 
 const requirement = z
   .strictObject({
@@ -93,4 +94,23 @@ export function parseSelector(text: string): Selector {
     throw new InvalidInput(`"${term}" is not a label selector; write key=value, key!=value, key in (a,b), key or !key`);
   });
   return { matchExpressions };
+}
+
+const patternProblems = new WeakMap<Selector, string | undefined>();
+
+/** Returns why a selector that was stored in format 1 cannot be evaluated any more: RE2 cannot read its pattern. */
+export function invalidPatternOf(by: Selector | undefined): string | undefined {
+  if (!by?.cel?.includes('matches')) return undefined;
+  if (!patternProblems.has(by)) {
+    const message = expressionProblem(by.cel);
+    patternProblems.set(by, message && isInvalidPattern({ message }) ? message : undefined);
+  }
+  return patternProblems.get(by);
+}
+
+/** Works as `selects`, but throws InvalidInput for a stored selector whose pattern is invalid, rather than miss. */
+export function selectsOrThrow(by: Selector, cluster: Labelled): boolean {
+  const problem = invalidPatternOf(by);
+  if (problem) throw new InvalidInput(`a selector of this revision ${problem}`);
+  return selects(by, cluster);
 }

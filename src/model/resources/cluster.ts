@@ -2,13 +2,13 @@ import { z } from 'zod';
 import type { Labelled } from '../expressions/expression.ts';
 import { finding, reason } from '../reporting/reason.ts';
 import { duration, parseDuration } from '../values/duration.ts';
+import type { Labels } from '../values/labels.ts';
 import { observedFields } from './conditions.ts';
 import { type Connection, clusterConnection, connection, connectionReferences } from './connection.ts';
 import { defaultFleet, type FleetSpec, fleetLabel } from './fleet.ts';
 import { type Provider, provider } from './provider.ts';
 import {
   dnsLabel,
-  type Labels,
   type Resource,
   type ResourceType,
   referenceTo,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { Labels, ResourceType } from './resource.ts';
+import type { Labels } from '../values/labels.ts';
+import type { ResourceType } from './resource.ts';
 
 export const contentDigest = z.string().regex(/^sha256:[0-9a-f]{64}$/, 'must be "sha256:" and 64 hexadecimal digits');
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { uniqueBy } from '../validation/unique.ts';
-import { labelKey, labelValue, type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
+import { labelKey, labelValue } from '../values/labels.ts';
+import { type ResourceType, referenceTo, resourceName, type Stored } from './resource.ts';
 
 /** The fleet of clusters that name none. It need not be declared, and then has no levels. */
 export const defaultFleet = 'default';

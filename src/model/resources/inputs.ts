@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { selector } from '../expressions/selector.ts';
 import { digestOfJson } from '../values/digest.ts';
-import { type Labels, labels } from './resource.ts';
+import { type Labels, labels } from '../values/labels.ts';
 import type { SecretKeyRef } from './secret.ts';
 
 /** The inputs that one part of a revision reads, such as a release's values or one of its overrides. */

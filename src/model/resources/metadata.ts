@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { suggest } from '../reporting/wording.ts';
+import { labelKey, labels } from '../values/labels.ts';
 import { convertedAnnotation, frozenAnnotation } from './change.ts';
-import { labelKey, labels, type Metadata, resourceName, rfc3339 } from './resource.ts';
+import { type Metadata, resourceName, rfc3339 } from './resource.ts';
 import {
   commandedAnnotation,
   deregisterAnnotation,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Selector } from '../expressions/selector.ts';
+import type { Labels } from '../values/labels.ts';
 
 export const apiVersion = 'sluice.dev/v1alpha1';
 
@@ -15,23 +16,6 @@ export const resourceName = z
 export const dnsLabel = z
   .string()
   .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'must be at most 63 lowercase letters, digits and inner "-"');
-
-export const labelKey = z
-  .string()
-  .regex(
-    /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/,
-    'must be a Kubernetes label key, such as "environment" or "example.com/tier"',
-  );
-
-export const labelValue = z
-  .string()
-  .regex(
-    /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/,
-    'must be a Kubernetes label value: at most 63 letters, digits and inner "-", "_" or "."',
-  );
-
-export const labels = z.record(labelKey, labelValue);
-export type Labels = z.infer<typeof labels>;
 
 export const timestamp = z.iso.datetime();
 /** A time as people may write it: in any offset, but with one. */

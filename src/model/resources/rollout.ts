@@ -3,9 +3,10 @@ import { selector } from '../expressions/selector.ts';
 import { optionalReason } from '../reporting/reason.ts';
 import { generatedName } from '../values/digest.ts';
 import { duration } from '../values/duration.ts';
+import type { Labels } from '../values/labels.ts';
 import { observedFields } from './conditions.ts';
 import { inputUse, secretPins } from './inputs.ts';
-import { type Labels, type ResourceType, type Stored, timestamp } from './resource.ts';
+import { type ResourceType, type Stored, timestamp } from './resource.ts';
 
 /** On each of its Rollouts and Deliveries. A change's id is not a valid label value, so it is named anew. */
 export const labelOfChange = (change: string): Labels => ({ 'sluice.dev/change': generatedName(change) });

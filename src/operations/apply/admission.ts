@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { checkPolicies } from '../../calendar/validation.ts';
 import { addonType } from '../../changes/addon/spec/schema.ts';
 import { userTypes } from '../../load/user-types.ts';
+import { isInvalidPattern } from '../../model/expressions/pattern.ts';
 import type { Problem } from '../../model/reporting/errors.ts';
 import { frozenAnnotation } from '../../model/resources/change.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
@@ -11,6 +12,7 @@ import { switchedAddon, unknownSwitches } from '../../model/resources/switches.t
 import { withheldValuesIn } from '../../model/secrets/withholding.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
 import { asProblem, check } from '../../model/validation/schema-errors.ts';
+import { sameJson } from '../../model/values/digest.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { newInlineSecrets } from './inline-secrets.ts';
 
@@ -35,7 +37,9 @@ export async function admissionProblems(
   const type = userTypes(kinds).find((each) => each.kind === kind);
   if (!type) return [{ field: 'kind', message: `this version of Sluice does not know ${kind}; upgrade it` }];
   const { value, mistakes } = check(z.object({ metadata: authoredMetadata, spec: type.spec }), { metadata, spec });
-  if (!value) return mistakes.map(asProblem);
+  // An invalid pattern that is already stored must not keep a finalizer from being removed.
+  if (!value)
+    return mistakes.filter((each) => !(isInvalidPattern(each) && sameJson(spec, oldObject?.spec))).map(asProblem);
   // The loader drops this annotation. Here it would pass off unchecked content as a revision that Sluice froze.
   if (frozenOf(object) !== undefined && frozenOf(object) !== frozenOf(oldObject)) {
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];

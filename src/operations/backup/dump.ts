@@ -1,13 +1,15 @@
 import { z } from 'zod';
 import type { ChangeKind } from '../../changes/kind.ts';
+import { isInvalidPattern } from '../../model/expressions/pattern.ts';
 import { InvalidInput, messageOf, type Problem } from '../../model/reporting/errors.ts';
 import { auditEvent } from '../../model/reporting/report.ts';
 import { contentDigest } from '../../model/resources/content.ts';
-import { apiVersion, labels, type ResourceType, resourceName, timestamp } from '../../model/resources/resource.ts';
+import { apiVersion, type ResourceType, resourceName, timestamp } from '../../model/resources/resource.ts';
 import { secretKey } from '../../model/resources/secret.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import { asProblem, check } from '../../model/validation/schema-errors.ts';
 import { digestOf } from '../../model/values/digest.ts';
+import { labels } from '../../model/values/labels.ts';
 import { refuseNewerFormat } from '../../store/format.ts';
 import { unpack } from '../../system/parts.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
@@ -105,5 +107,6 @@ function resourceProblems(resource: DumpedResource, types: readonly ResourceType
   const type = types.find(({ kind }) => kind === resource.kind);
   if (!type) return [{ object, message: 'this version of Sluice does not know its kind; upgrade Sluice' }];
   const { mistakes = [] } = check(z.object({ spec: type.spec, status: type.status.optional() }), resource);
-  return mistakes.map((each) => ({ object, ...asProblem(each) }));
+  // An invalid pattern is restored as it was stored, and stalls its change until it is corrected.
+  return mistakes.filter((each) => !isInvalidPattern(each)).map((each) => ({ object, ...asProblem(each) }));
 }

@@ -1,5 +1,5 @@
 import { awaitedVersion, pinnedCopyName } from '../../model/resources/inputs.ts';
-import { rolloutType } from '../../model/resources/rollout.ts';
+import { type RolloutSpec, rolloutType } from '../../model/resources/rollout.ts';
 import type { DumpedResource } from './dump.ts';
 
 /**
@@ -12,9 +12,7 @@ export function withLostPinsAwaited(
   secretNames: ReadonlySet<string>,
 ): DumpedResource[] {
   const specs = new Map(
-    resources.flatMap((each) =>
-      each.kind === rolloutType.kind ? [[each, rolloutType.spec.parse(each.spec)] as const] : [],
-    ),
+    resources.flatMap((each) => (each.kind === rolloutType.kind ? [[each, each.spec as RolloutSpec] as const] : [])),
   );
   const newest = new Map(
     [...specs.values()]

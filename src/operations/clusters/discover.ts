@@ -3,8 +3,9 @@ import { InvalidInput, messageOf, Refused } from '../../model/reporting/errors.t
 import type { Finding } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { clusterType } from '../../model/resources/cluster.ts';
-import { labelKey, labelValue, newResource } from '../../model/resources/resource.ts';
+import { newResource } from '../../model/resources/resource.ts';
 import { digestOfJson } from '../../model/values/digest.ts';
+import { labelKey, labelValue } from '../../model/values/labels.ts';
 import type { DiscoveredClusters } from '../../providers/contract/provider.ts';
 import { type Account, clustersIn } from '../../providers/index.ts';
 import { retryWhileBusy } from '../../providers/throttling.ts';

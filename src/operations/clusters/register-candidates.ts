@@ -16,10 +16,11 @@ import {
 import type { Connection } from '../../model/resources/connection.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
 import { readCredential } from '../../model/resources/registration.ts';
-import { type Labels, labels, newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
+import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
 import { check } from '../../model/validation/schema-errors.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import { type Labels, labels } from '../../model/values/labels.ts';
 import { defaultRef } from '../../onboarding/credential.ts';
 import { Onboarder, type Onboarding } from '../../onboarding/onboarder.ts';
 import { storeBundle } from '../apply/apply.ts';

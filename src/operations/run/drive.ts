@@ -5,8 +5,8 @@ import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { AuditEvent } from '../../model/reporting/report.ts';
 import { pauseType } from '../../model/resources/pause.ts';
 import { Courier } from '../../notifications/courier.ts';
-import { guarded } from '../../onboarding/guard.ts';
 import { Onboarder } from '../../onboarding/onboarder.ts';
+import { withPermissionChecks } from '../../onboarding/permission-checks.ts';
 import type { DriverLock } from '../../store/contract.ts';
 import { keepHeapTight } from '../../system/heap.ts';
 import { openDrivers } from '../runtime/drivers.ts';
@@ -93,7 +93,7 @@ function assemble(runtime: Runtime, request: DriveRequest): { controller: Contro
     store,
     clock,
     kinds,
-    driverFor: async (kind) => guarded(await driverFor(kind), { connections, secrets }),
+    driverFor: async (kind) => withPermissionChecks(await driverFor(kind), { connections, secrets }),
     probe: (cluster, signal) => connections.probe(cluster, signal),
     reread: async (cluster) => (await connections.of(cluster)).watches.renew(),
     renewCredential: (cluster, signal) => connections.renewCredential(cluster, signal),

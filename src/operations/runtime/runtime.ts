@@ -9,7 +9,7 @@ import { NotFound } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import type { ChangeId } from '../../model/resources/change.ts';
 import { deliveryType } from '../../model/resources/delivery.ts';
-import type { Labels } from '../../model/resources/resource.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import type { Store } from '../../store/contract.ts';
 import type { Clock } from '../../system/clock.ts';
 

@@ -5,9 +5,10 @@ import { clusterType, fleetNameOf, memberOf } from '../../model/resources/cluste
 import { type Delivery, deliveryType } from '../../model/resources/delivery.ts';
 import { fleetType } from '../../model/resources/fleet.ts';
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
-import { isA, type Labels, type ResourceType, type Stored } from '../../model/resources/resource.ts';
+import { isA, type ResourceType, type Stored } from '../../model/resources/resource.ts';
 import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
 import { missing, typeNamed } from '../runtime/lookup.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';

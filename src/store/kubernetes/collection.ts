@@ -1,7 +1,8 @@
 import { type CallOptions, hasStatus, type KubeClient } from '../../kube/client/client.ts';
 import { Informer, type WatchSource } from '../../kube/watch/informer.ts';
 import { type ApiResource, type KubeList, type KubeObject, pathOf } from '../../model/kubernetes/objects.ts';
-import { apiVersion, type Labels } from '../../model/resources/resource.ts';
+import { apiVersion } from '../../model/resources/resource.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import { Conflict } from '../contract.ts';
 
 /** One step of a JSON patch. Unlike a merge patch, it can write a null. */

@@ -2,14 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refused } from '../../model/reporting/errors.ts';
-import {
-  type Labels,
-  type Resource,
-  type ResourceType,
-  type Stored,
-  toTimestamp,
-} from '../../model/resources/resource.ts';
+import { type Resource, type ResourceType, type Stored, toTimestamp } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
+import type { Labels } from '../../model/values/labels.ts';
 import type { Clock } from '../../system/clock.ts';
 import { makeStateDirectory } from '../../system/state-directory.ts';
 import {

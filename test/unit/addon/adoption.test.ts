@@ -7,9 +7,10 @@ import { partSecrets } from '../../../src/importers/helm/decide/values.ts';
 import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { newDelivery } from '../../../src/model/resources/delivery.ts';
-import { labels, resourceName } from '../../../src/model/resources/resource.ts';
+import { resourceName } from '../../../src/model/resources/resource.ts';
 import { rolloutName } from '../../../src/model/resources/rollout.ts';
 import { canonicalJson, digestOf } from '../../../src/model/values/digest.ts';
+import { labels } from '../../../src/model/values/labels.ts';
 
 const leaf = fc.constantFrom(null, 0, 1, false, '', 'a', '${{ a }}', '$${{', [], ['a'], [{ token: 'a' }]);
 const mappingOf = (value) => fc.dictionary(fc.constantFrom('a', 'b', 'password'), value, { noNullPrototype: true });

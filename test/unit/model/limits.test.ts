@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { parseEntries } from '../../../src/load/documents.ts';
 import { documentsIn } from '../../../src/load/objects.ts';
 import { evaluate, expressionProblem } from '../../../src/model/expressions/expression.ts';
-import { compileCondition } from '../../../src/model/expressions/gate-condition.ts';
+import { compileCondition, conditionProblem } from '../../../src/model/expressions/gate-condition.ts';
 import { recurrence } from '../../../src/model/values/recurrence.ts';
 
 const times = (count, each) => Array.from({ length: count }, (_, index) => each(index));
@@ -67,12 +67,23 @@ describe('CEL', () => {
   test.each([
     ["cluster.name.matches('^(a+)+$')", { value: false }],
     ["cluster.labels.tier.matches('(?i)^gold$') // RE2's flags", { value: true }],
-    ["cluster.name.matches('^(?!prod)')", { value: true }],
-    ["cluster.name.matches('^(?=a)(a+)+$')", { error: expect.stringContaining('took more than 1s') }],
-    ["cluster.name.matches('(')", { error: expect.stringContaining('Invalid regular expression') }],
-    [`cluster.name.matches('${'a'.repeat(5001)}')`, { error: expect.stringContaining('5,000 characters') }],
+    ["cluster.name.matches('(?=' + cluster.labels.tier + ')')", { error: expect.stringContaining('is not RE2') }],
   ])('matches within bounds, case %#', (expression, expected) => {
     expect(evaluate(expression, cluster)).toEqual(expected);
+  });
+
+  test.each([
+    [
+      "cluster.name.matches('^(?!prod)')",
+      'is not RE2, which has no lookaround and no backreferences (invalid or unsupported Perl syntax: `(?!`)',
+    ],
+    [String.raw`'a' in cluster.labels && [1].all(n, cluster.name.matches(r'(a)\1'))`, 'is not RE2'],
+    ["cluster.name.matches('(?<=' + 'a)b')", 'is not RE2'],
+    ["cluster.name.matches('(')", 'missing closing )'],
+    [`cluster.name.matches('${'a'.repeat(5001)}')`, 'may have at most 5,000 characters'],
+  ])('with a pattern that RE2 cannot take is refused when it is read, case %#', (expression, cause) => {
+    expect(expressionProblem(expression)).toContain(cause);
+    expect(conditionProblem('http', expression)).toContain(cause);
   });
 
   test('in a gate may go through a large answer, but not once for each of its items', () => {

@@ -3,9 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { parseSelector, selectorError, selects } from '../../../src/model/expressions/selector.ts';
 import { substitute } from '../../../src/model/expressions/substitution.ts';
 import { InvalidInput } from '../../../src/model/reporting/errors.ts';
-import { labelValue, resourceName } from '../../../src/model/resources/resource.ts';
+import { resourceName } from '../../../src/model/resources/resource.ts';
 import { canonicalJson, generatedName, sameJson } from '../../../src/model/values/digest.ts';
 import { duration, formatDuration, parseDuration } from '../../../src/model/values/duration.ts';
+import { labelValue } from '../../../src/model/values/labels.ts';
 import { mergeMappings, nestedAt } from '../../../src/model/values/merge.ts';
 
 describe('durations', () => {

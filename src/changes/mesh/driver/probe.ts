@@ -1,7 +1,7 @@
 // Asks the API server, by a pod that is never stored, who would inject.
 import { ApiError, type KubeClient } from '../../../kube/client/client.ts';
 import { pathOf, pods } from '../../../model/kubernetes/objects.ts';
-import type { Labels } from '../../../model/resources/resource.ts';
+import type { Labels } from '../../../model/values/labels.ts';
 import { Injection, proxyRevisionOf, revisionLabel } from '../decide/istio/injection.ts';
 import type { Mesh, MeshPod } from '../spec/objects.ts';
 

@@ -1,5 +1,5 @@
 // The labels that order fleets and clusters, and that keep a fleet out.
-import type { Labels } from '../../../model/resources/resource.ts';
+import type { Labels } from '../../../model/values/labels.ts';
 
 export const orders = ['early', 'default', 'late'] as const;
 export type Order = (typeof orders)[number];

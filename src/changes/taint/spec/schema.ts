@@ -9,10 +9,11 @@ import {
   changeSpec,
   changeStatus,
 } from '../../../model/resources/change.ts';
-import { dnsLabel, labelKey, labelValue, type ResourceType } from '../../../model/resources/resource.ts';
+import { dnsLabel, type ResourceType } from '../../../model/resources/resource.ts';
 import { uniqueBy } from '../../../model/validation/unique.ts';
 import { positiveAmount } from '../../../model/values/amount.ts';
 import { duration, positiveDuration } from '../../../model/values/duration.ts';
+import { labelKey, labelValue } from '../../../model/values/labels.ts';
 import { policyNodeSelector } from '../../../nodes/marks/spec/node-selector.ts';
 import { isConditionKey } from '../../../nodes/scheduling/snapshot/conventions.ts';
 

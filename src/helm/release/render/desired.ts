@@ -7,7 +7,7 @@ import type {
 } from '../../../changes/addon/spec/types.ts';
 import type { DriverContext } from '../../../changes/driver.ts';
 import type { Labelled } from '../../../model/expressions/expression.ts';
-import { selects } from '../../../model/expressions/selector.ts';
+import { selectsOrThrow } from '../../../model/expressions/selector.ts';
 import { substitute } from '../../../model/expressions/substitution.ts';
 import { isSopsText, refuseEncrypted, sopsAdvice } from '../../../model/secrets/sops.ts';
 import { digestOfJson } from '../../../model/values/digest.ts';
@@ -19,7 +19,7 @@ import type { ReleaseName } from '../../storage/records.ts';
 import type { HelmOptions, HelmValues, ValuesSource } from '../spec/chart.ts';
 
 export const overridesFor = ({ overrides }: ResolvedRelease, cluster: Labelled): ResolvedRelease['overrides'] =>
-  overrides.filter(({ selector }) => selects(selector, cluster));
+  overrides.filter(({ selector }) => selectsOrThrow(selector, cluster));
 
 /** The values that need no secret. Throws if a placeholder cannot be filled for this cluster. */
 export const plainValues = (release: ResolvedRelease, cluster: Labelled): HelmValues =>

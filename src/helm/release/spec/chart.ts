@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { selector } from '../../../model/expressions/selector.ts';
 import { hasSoundPlaceholders, withNulls } from '../../../model/expressions/substitution.ts';
 import { contentDigest } from '../../../model/resources/content.ts';
-import { dnsLabel, labels, resourceName } from '../../../model/resources/resource.ts';
+import { dnsLabel, resourceName } from '../../../model/resources/resource.ts';
 import { secretKey, secretKeyRef } from '../../../model/resources/secret.ts';
 import { exactlyOneOf } from '../../../model/validation/unique.ts';
+import { labels } from '../../../model/values/labels.ts';
 
 export type HelmValues = Record<string, unknown>;
 

@@ -2,7 +2,7 @@ import { effect, type Taint, type TaintEffect } from '../../../model/kubernetes/
 import { formatTaint, missingTaints, sameKeyAndEffect } from '../../../model/kubernetes/taints.ts';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { suggest } from '../../../model/reporting/wording.ts';
-import { labelKey, labelValue } from '../../../model/resources/resource.ts';
+import { labelKey, labelValue } from '../../../model/values/labels.ts';
 
 /** A taint to remove. A removal without an effect matches every taint of its key. */
 export interface TaintRemoval {

@@ -1,5 +1,5 @@
 // Istio's rules for which control plane injects a pod, and how a pod tells which one did.
-import type { Labels } from '../../../../model/resources/resource.ts';
+import type { Labels } from '../../../../model/values/labels.ts';
 import type {
   GatewayApiGateway,
   IstioWebhookConfiguration,

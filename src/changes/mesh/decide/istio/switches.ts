@@ -1,5 +1,5 @@
 // Which labels and tags have to change for a cluster to leave a revision, by Istio's precedence.
-import type { Labels } from '../../../../model/resources/resource.ts';
+import type { Labels } from '../../../../model/values/labels.ts';
 import type { GatewayApiGateway, Mesh, MeshPodTemplate, NamedObject } from '../../spec/objects.ts';
 import type { LabelSwitch, LabelValues, MigrationRoute } from '../../spec/types.ts';
 import { defaultName, Injection, injectionLabel, revisionLabel, revisionLabelOf, tagOf } from './injection.ts';

@@ -1,5 +1,5 @@
 import type { Environment } from '@marcbachmann/cel-js';
-import { celEnvironment, compileWithin, type Evaluation } from '../../../../model/expressions/cel.ts';
+import { celEnvironment, compileWithin, type Evaluation, patternProblem } from '../../../../model/expressions/cel.ts';
 
 /** For one rule on one object. */
 const mostSteps = 1_000_000;
@@ -14,7 +14,8 @@ function environment(): Environment {
 export function ruleExpressionProblem(expression: string, expected: 'bool' | 'int'): string | undefined {
   const { valid, type, error } = environment().check(expression);
   if (!valid) return `is not valid CEL over object and value: ${error?.summary}`;
-  return type === expected || type === 'dyn' ? undefined : `must be of type ${expected}, but is of type ${type}`;
+  if (type !== expected && type !== 'dyn') return `must be of type ${expected}, but is of type ${type}`;
+  return patternProblem(environment(), expression);
 }
 
 /** Numbers in objects are doubles. */

@@ -1,7 +1,7 @@
 // What holds on to the old revision by name, and would not follow when the migration rewrites the labels.
 
 import type { LabelSelector } from '../../../../../model/kubernetes/schemas.ts';
-import type { Labels } from '../../../../../model/resources/resource.ts';
+import type { Labels } from '../../../../../model/values/labels.ts';
 import { pathStepsOf, valuesAtPath } from '../../../spec/rules/paths.ts';
 import { revisionLabel, revisionLabelOf } from '../../istio/injection.ts';
 import { isRunByIstiod, objectLabelOf } from '../../istio/workloads.ts';

@@ -1,7 +1,7 @@
 // What depends on Istio's version: the jump itself, EnvoyFilters, and the agents on each node.
 
 import { stringify } from 'safe-stable-stringify';
-import { Matcher } from '../../../../../model/expressions/pattern.ts';
+import { compilePattern } from '../../../../../model/expressions/pattern.ts';
 import type { MeshPodTemplate } from '../../../spec/objects.ts';
 import { pathStepsOf, valuesAtPath } from '../../../spec/rules/paths.ts';
 import { defaultName, proxyRevisionOf, revisionLabel, revisionLabelOf } from '../../istio/injection.ts';
@@ -84,7 +84,7 @@ export const versionJump = (context: CheckContext): Violation[] =>
 /** Undefined for a pattern that cannot be read. */
 function matches(pattern: string, version: string): boolean | undefined {
   try {
-    return new Matcher(() => {}).test(pattern, version.split('.').length === 2 ? `${version}.0` : version);
+    return compilePattern(pattern).test(version.split('.').length === 2 ? `${version}.0` : version);
   } catch {
     return undefined;
   }
