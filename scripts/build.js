@@ -38,7 +38,7 @@ const englishOnly = {
 };
 
 /** With all that they import, these are what nearly every command needs. */
-const core = ['src/cli/commands/reading.ts', 'src/operations/status/status.ts'].map((path) => resolve(path));
+const core = ['src/cli/commands/read/read.ts', 'src/operations/status/status.ts'].map((path) => resolve(path));
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share code, and Node takes longer to find sixty chunks than
@@ -69,7 +69,7 @@ await rm('dist', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: {
     sluice: 'src/cli/main.ts',
-    query: 'src/cli/errand.ts',
+    'request-process': 'src/cli/request-process.ts',
     'sandbox-supervisor': 'src/sandbox/supervisor.ts',
   },
   outdir: 'dist',

@@ -20,6 +20,9 @@ export interface Io {
   readonly signal: AbortSignal;
 }
 
+/** Runs the command line with the words that follow `sluice`. */
+export type RunCommand = (args: readonly string[], io: Io) => Promise<ExitStatus>;
+
 export interface GlobalOptions {
   readonly state?: string;
   readonly hub?: string;

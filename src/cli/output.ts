@@ -60,3 +60,10 @@ export function printFindings({ stderr, env }: Io, findings: readonly Finding[])
     );
   }
 }
+
+/** `Tue 2027-03-02 02:00`, in UTC. */
+export function dayAndTime(timestamp: string | undefined): string {
+  return timestamp
+    ? `${new Date(timestamp).toUTCString().slice(0, 3)} ${timestamp.slice(0, 10)} ${timestamp.slice(11, 16)}`
+    : '?';
+}

@@ -1,22 +1,25 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/reporting/errors.ts';
 import { packageVersion } from '../system/package.ts';
-import { candidatesCommand, candidatesFor } from './completion.ts';
-import { defineCalendar } from './definitions/calendar.ts';
-import { defineChanging } from './definitions/changing.ts';
-import { defineCluster } from './definitions/cluster.ts';
-import { defineControls } from './definitions/controls.ts';
-import type { Define } from './definitions/define.ts';
-import { defineDiscovering } from './definitions/discovering.ts';
-import { defineHub } from './definitions/hub.ts';
-import { defineImporting } from './definitions/importing.ts';
-import { defineMesh } from './definitions/mesh.ts';
-import { defineNodes } from './definitions/nodes.ts';
-import { defineNotifiers } from './definitions/notifiers.ts';
-import { defineReading } from './definitions/reading.ts';
-import { defineSetup } from './definitions/setup.ts';
-import { defineTokens } from './definitions/tokens.ts';
-import { defineTrying } from './definitions/trying.ts';
+import { defineChanging } from './commands/apply/define.ts';
+import { defineBackup } from './commands/backup/define.ts';
+import { defineCluster } from './commands/cluster/define.ts';
+import { defineControls } from './commands/controls/define.ts';
+import { defineDemo } from './commands/demo/define.ts';
+import { defineDiscovering } from './commands/discover/define.ts';
+import { defineImporting } from './commands/import/define.ts';
+import { defineMesh } from './commands/mesh/define.ts';
+import { defineNodes } from './commands/nodes/define.ts';
+import { defineNotifiers } from './commands/notifier/define.ts';
+import { defineReading } from './commands/read/define.ts';
+import { defineRender } from './commands/render/define.ts';
+import { defineSandbox } from './commands/sandbox/define.ts';
+import { defineServe } from './commands/serve/define.ts';
+import { candidatesCommand, candidatesFor } from './commands/setup/completion.ts';
+import { defineSetup } from './commands/setup/define.ts';
+import { defineTokens } from './commands/token/define.ts';
+import { defineCalendar } from './commands/windows/define.ts';
+import type { Define } from './define.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
 
 export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Command {
@@ -65,7 +68,9 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   defineControls(define);
   program.commandsGroup('Operate:');
   defineCluster(define, program);
-  defineHub(define);
+  defineServe(define);
+  defineRender(define);
+  defineBackup(define);
   defineTokens(define, program);
   defineNotifiers(define, program);
   program.commandsGroup('Nodes and pods:');
@@ -73,7 +78,8 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   program.commandsGroup('Service meshes:');
   defineMesh(define, program);
   program.commandsGroup('Try:');
-  defineTrying(define, program);
+  defineDemo(define, sluice);
+  defineSandbox(define, program);
   program.commandsGroup('Other:').helpCommand(true);
   defineSetup(define);
   define('version', {

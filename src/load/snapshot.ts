@@ -9,7 +9,7 @@ import {
 } from '../nodes/scheduling/snapshot/snapshot.ts';
 import type { SourceFiles } from '../sources/source.ts';
 import { listFiles } from './files.ts';
-import { documentsIn, objectsIn, validated } from './objects.ts';
+import { documentsIn, objectsIn, validated } from './kubernetes-objects.ts';
 
 const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 

@@ -2,10 +2,10 @@ import type { FastifyInstance } from 'fastify';
 import { Gauge, Registry } from 'prom-client';
 import { deliveryState } from '../model/resources/delivery.ts';
 import { rolloutState } from '../model/resources/rollout.ts';
+import { Census } from '../operations/metrics/fleet-counters.ts';
+import { type ChangeMeasures, type Measures, measure } from '../operations/metrics/metrics.ts';
 import type { LiveStore } from '../operations/runtime/live-store.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
-import { Census } from '../operations/status/census.ts';
-import { type ChangeMeasures, type Measures, measure } from '../operations/status/measures.ts';
 
 /** A registry for one scrape, so that a change that is gone leaves no series behind. */
 function registryOf(fleet: Measures, isDriving: boolean): Registry {

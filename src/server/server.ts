@@ -1,6 +1,6 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
 import type { Role } from '../operations/run/serve.ts';
-import type { KeyPair } from './tls.ts';
+import type { KeyPair } from './tls/refresh.ts';
 
 export interface Address {
   readonly host: string;

@@ -4,7 +4,7 @@ import { formatProblem } from '../model/reporting/errors.ts';
 import { admissionProblems, submission } from '../operations/apply/admission.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Address } from './server.ts';
-import { type CertificateSource, keepCertificateCurrent } from './tls.ts';
+import { type CertificateSource, keepCertificateCurrent } from './tls/refresh.ts';
 
 const admissionReview = z.object({
   request: z.object({ uid: z.string(), object: submission, oldObject: submission.nullish() }),

@@ -1,9 +1,6 @@
 import { type Invocation, type Io, serverOf } from '../invocation.ts';
 import { withReadingRuntime, withRuntime } from '../runtime.ts';
-import { localBackend } from './local.ts';
-
-/** The operations that a command can have done here or by a server, without knowing which. */
-export type Backend = ReturnType<typeof localBackend>;
+import { type Backend, localBackend } from './local.ts';
 
 /** `creates` and `runsPrograms` say how the state is opened, if it is opened here. */
 export async function withBackend<Result>(

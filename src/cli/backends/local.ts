@@ -20,7 +20,7 @@ const writing: typeof bound =
 
 const controls = () => import('../../operations/controls/send.ts');
 const switches = () => import('../../operations/controls/cluster.ts');
-const windows = () => import('../../operations/status/windows.ts');
+const windows = () => import('../../operations/windows/windows.ts');
 
 // biome-ignore format: one operation to a line
 export const localBackend = (runtime: Runtime) => ({
@@ -47,3 +47,6 @@ export const localBackend = (runtime: Runtime) => ({
   },
   isDriven: async () => (await runtime.store.lockHolder()) !== undefined,
 });
+
+/** The operations that a command can have done here or by a server, without knowing which. */
+export type Backend = ReturnType<typeof localBackend>;

@@ -5,11 +5,11 @@ import type { PlanReport } from '../../model/reporting/report.ts';
 import { splitInlineSecrets } from '../../operations/apply/inline-secrets.ts';
 import type { PlanRequest } from '../../operations/plan/plan.ts';
 import { placedIn, proposalOf } from '../../operations/plan/proposal.ts';
-import type { WindowsRequest } from '../../operations/status/windows.ts';
+import type { WindowsRequest } from '../../operations/windows/windows.ts';
 import { limits } from '../../server/api/limits.ts';
 import type { Invocation } from '../invocation.ts';
-import type { Backend } from './backend.ts';
 import { type Call, connect } from './connection.ts';
+import type { Backend } from './local.ts';
 import { allPages, wholeAddons, wholeStatus, wholeTree } from './pages.ts';
 
 type Resources = Awaited<ReturnType<Backend['getResources']>>;

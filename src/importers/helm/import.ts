@@ -7,8 +7,8 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { sequenceType } from '../../model/resources/sequence.ts';
+import { openConnections } from '../../operations/runtime/connections.ts';
 import { type Runtime, readCache } from '../../operations/runtime/runtime.ts';
-import { createConnections } from '../../providers/connections.ts';
 import { splitContent } from '../../system/parts.ts';
 import { toYaml } from '../../yaml/index.ts';
 import { adoptionsOf } from './decide/addons.ts';
@@ -31,7 +31,7 @@ export async function importHelm(
   runtime: Runtime,
   options: HelmImportOptions,
 ): Promise<{ items: object[]; findings: Finding[] }> {
-  const { store, kubeconfigPaths, scratch, env, signal } = runtime;
+  const { store, scratch, env, signal } = runtime;
   const { namespace: namespaces = [], repository: repositories = [], sequence, secrets: showsSecrets } = options;
   const selector = parseSelector(options.selector ?? '');
   await checkOptions(runtime, options);
@@ -48,7 +48,7 @@ export async function importHelm(
     spec,
     claims: new Set(addonClaimsOf(spec).map(({ what }) => what)),
   }));
-  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = openConnections(runtime);
   const { installed, content, findings } = await findReleases(
     {
       clusters,

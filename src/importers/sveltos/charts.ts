@@ -1,7 +1,7 @@
 import type { AuthoredChart, HelmOptions } from '../../helm/release/spec/chart.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
 import type { Place } from '../report.ts';
-import { type Alongside, documentsIn, secretRefsOf } from './alongside.ts';
+import { type Alongside, documentsIn, secretRefsOf } from './references.ts';
 import type { HelmChart, Options } from './schema.ts';
 
 export interface Surroundings {

@@ -8,8 +8,8 @@ import { pauseAnnotation } from '../../model/resources/switches.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { weekdays } from '../../model/values/recurrence.ts';
 import type { Place } from '../report.ts';
-import type { Alongside } from './alongside.ts';
 import { metadataOf, nameOf, namespaceLabel } from './naming.ts';
+import type { Alongside } from './references.ts';
 import { cluster } from './schema.ts';
 
 export function convertCluster(place: Place, alongside: Alongside): Resource[] {

@@ -6,9 +6,9 @@ import { check } from '../../model/validation/schema-errors.ts';
 import type { Amount } from '../../model/values/amount.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
 import type { Place } from '../report.ts';
-import { documentsIn, type Given, secretRefsOf } from './alongside.ts';
 import { convertChart, type Surroundings, takesOwnership } from './charts.ts';
 import { durationOf, nameOf } from './naming.ts';
+import { documentsIn, type Given, secretRefsOf } from './references.ts';
 import type { Content } from './schema.ts';
 
 const orNothing = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);

@@ -3,10 +3,10 @@ import type { Conversion, ConversionContext } from '../../load/converter.ts';
 import type { Entry } from '../../load/documents.ts';
 import type { FieldPath, Resource } from '../../model/resources/resource.ts';
 import { type Place, Report } from '../report.ts';
-import { Alongside } from './alongside.ts';
 import { convertCluster } from './clusters.ts';
 import { convertOrder } from './order.ts';
 import { convertProfile, convertPromotion } from './profiles.ts';
+import { Alongside } from './references.ts';
 
 const converters = new Map([
   ['ClusterProfile', convertProfile],

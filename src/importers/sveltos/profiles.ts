@@ -5,9 +5,9 @@ import { apiVersion, newResource, type Resource } from '../../model/resources/re
 import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
 import type { Place } from '../report.ts';
 import { anyOf, noCluster } from '../selectors.ts';
-import type { Alongside } from './alongside.ts';
 import { concurrencyOf, convertContent } from './content.ts';
 import { durationOf, metadataOf, nameOf, namespaceLabel } from './naming.ts';
+import type { Alongside } from './references.ts';
 import { type LabelSelector, type Metadata, profile, promotion } from './schema.ts';
 
 function selectorOf(given: LabelSelector | undefined, place: Place): Selector {

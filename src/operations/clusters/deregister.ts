@@ -9,11 +9,11 @@ import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts'
 import { readCredential } from '../../model/resources/registration.ts';
 import { removeAccount } from '../../onboarding/account.ts';
 import { defaultRef, storeCredential } from '../../onboarding/credential.ts';
-import { createConnections } from '../../providers/connections.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { delay } from '../../system/delay.ts';
 import type { DriveRequest } from '../run/drive.ts';
 import { serve } from '../run/serve.ts';
+import { openConnections } from '../runtime/connections.ts';
 import { type Runtime, readCache, recorderOf, requireCluster } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
 
@@ -111,7 +111,7 @@ async function withdraw(
 
 /** The credential removes its own account. A connection that someone else provided has none, and is left alone. */
 async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
-  const { store, kubeconfigPaths, env, signal } = runtime;
+  const { store, signal } = runtime;
   // A file may have put another connection back since the cluster was registered.
   const held =
     (await readCredential(store.secrets, cluster.connection)) ??
@@ -119,7 +119,7 @@ async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftove
   if (held?.registration.cluster !== cluster.name) return [];
   const { account, revoked } = held.registration;
   await storeCredential(store.secrets, { ...held, registration: { ...held.registration, revoked: true } });
-  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = openConnections(runtime);
   const left: Leftover[] = [];
   try {
     await removeAccount(account, {

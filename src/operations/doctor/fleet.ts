@@ -5,7 +5,7 @@ import type { KnownCluster } from '../../engine/state/clusters.ts';
 import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import type { Connection } from '../../model/resources/cluster.ts';
-import { createConnections } from '../../providers/connections.ts';
+import { openConnections } from '../runtime/connections.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { type Diagnosis, passed } from './diagnosis.ts';
 
@@ -21,8 +21,8 @@ export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
     const fix = 'Describe your clusters with sluice init, then apply the file; or check --state and --hub.';
     return [{ severity: 'Warning', code: 'NoClusters', message: 'The state has no Cluster.', fix }];
   }
-  const { kubeconfigPaths, env, store, signal } = runtime;
-  const connections = createConnections({ kubeconfigPaths, env, secrets: store.secrets });
+  const { signal } = runtime;
+  const connections = openConnections(runtime);
   const probe = ({ member }: KnownCluster): Promise<Probe> =>
     connections.probe(member, signal).then(
       (identity) => ({ identity }),

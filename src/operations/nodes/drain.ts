@@ -7,7 +7,7 @@ import { type Finding, finding, reason } from '../../model/reporting/reason.ts';
 import { listNames } from '../../model/reporting/wording.ts';
 import { fitFindings, predictDrain } from '../../nodes/drain/decide/findings.ts';
 import { planDrain } from '../../nodes/drain/decide/plan.ts';
-import type { DrainOptions, DrainPlan } from '../../nodes/drain/decide/types.ts';
+import type { DrainOptions } from '../../nodes/drain/decide/types.ts';
 import { editNode } from '../../nodes/marks/edit-node.ts';
 import { watchSnapshot } from '../../nodes/read-snapshot.ts';
 import { fitPods } from '../../nodes/scheduling/fit.ts';
@@ -16,8 +16,6 @@ import { Workloads } from '../../nodes/scheduling/snapshot/workloads.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { type Draining, DrainLoop } from './drain-loop.ts';
 import { type NodeChoice, nodeChooser, withContext } from './source.ts';
-
-export type { DrainPlan };
 
 export const drainReport = z.object({
   nodes: z.array(

@@ -4,8 +4,6 @@ import { suggest } from '../../model/reporting/wording.ts';
 import { explainScheduling, type PodExplanation } from '../../nodes/scheduling/explain.ts';
 import { type ClusterSource, type Reach, snapshotFrom } from './source.ts';
 
-export type { PodExplanation };
-
 /** `pod` is written NAMESPACE/NAME. */
 export async function explain(reach: Reach, request: ClusterSource & { pod: string }): Promise<PodExplanation> {
   if (!/^[^/]+\/[^/]+$/.test(request.pod))

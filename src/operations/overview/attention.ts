@@ -11,8 +11,8 @@ import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
+import { obstacles } from '../status/findings.ts';
 import { longPauses } from '../status/pauses.ts';
-import { obstacles } from '../status/status.ts';
 import { cohortsInStep } from './rollouts.ts';
 
 /** The most urgent first. */

@@ -11,11 +11,12 @@ import type { ChangeId } from '../../model/resources/change.ts';
 import { type DeliveryState, deliveryState, gateRecord } from '../../model/resources/delivery.ts';
 import { timestamp } from '../../model/resources/resource.ts';
 import { soak } from '../../model/resources/rollout.ts';
+import { forecastOf } from '../forecast/forecast.ts';
+import { clusterAhead, type Prospect, type Subject, withForecast } from '../forecast/report-times.ts';
 import { type PageRequest, paged, pagedNames, pageOf } from '../runtime/paging.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
-import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status/status.ts';
-import { clusterAhead, forecastOf, type Prospect, type Subject, withForecast } from '../status/timetable.ts';
+import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status/rollout-report.ts';
 
 const counts = z.partialRecord(deliveryState, z.int());
 

@@ -8,11 +8,12 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import { rolloutReport, stageReport } from '../../model/reporting/report.ts';
 import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
+import { forecastOf } from '../forecast/forecast.ts';
+import { type Prospect, withForecast } from '../forecast/report-times.ts';
 import { type PageRequest, paged, paging } from '../runtime/paging.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching, type Selection } from '../runtime/selection.ts';
-import { rolloutReportOf } from '../status/status.ts';
-import { forecastOf, type Prospect, withForecast } from '../status/timetable.ts';
+import { rolloutReportOf } from '../status/rollout-report.ts';
 import { type RolloutQuery, rolloutKey, rolloutsOf } from './rollouts.ts';
 
 const span = z.object({ start: timestamp, end: timestamp });

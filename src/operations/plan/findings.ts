@@ -6,7 +6,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import type { RolloutReport } from '../../model/reporting/report.ts';
 import { toTimestamp } from '../../model/resources/resource.ts';
 import { formatDuration } from '../../model/values/duration.ts';
-import { durationOf } from '../status/timetable.ts';
+import { durationOf } from '../forecast/forecast.ts';
 
 const sources = {
   assumed: 'as was asked',

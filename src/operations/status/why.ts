@@ -5,9 +5,10 @@ import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
 import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { ClusterReport, WhyReport } from '../../model/reporting/report.ts';
+import { forecastOf } from '../forecast/forecast.ts';
+import { clusterAhead, type Prospect } from '../forecast/report-times.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
-import { clusterReport } from './status.ts';
-import { clusterAhead, forecastOf, type Prospect } from './timetable.ts';
+import { clusterReport } from './rollout-report.ts';
 
 /** For each change that concerns a cluster: where it stands, and the whole chain of what it waits for. */
 export async function why(runtime: Runtime, cluster: string): Promise<WhyReport> {

@@ -6,21 +6,21 @@ import type { z } from 'zod';
 import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
 import { checkAsGiven } from '../../model/validation/schema-errors.ts';
+import { Forecaster } from '../../operations/forecast/shared-forecast.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
 import { LiveStore } from '../../operations/runtime/live-store.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
-import { Forecaster } from '../../operations/status/forecaster.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
-import { identitiesOf, type Oidc } from '../identity/identities.ts';
-import type { Apart } from './apart.ts';
+import { identitiesOf, type Oidc } from '../identity/index.ts';
 import { apiPrefix } from './client.ts';
-import { buildDoor, type DoorOptions } from './door.ts';
 import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';
 import { ChangeFeed, heartbeatMs } from './events.ts';
+import { buildDoor, type DoorOptions } from './guard.ts';
 import { limits } from './limits.ts';
-import type { Context, Route } from './route.ts';
-import { routes } from './routes.ts';
+import type { Apart } from './request-process.ts';
+import { routes } from './routes/index.ts';
+import type { Context, Route } from './routes/route.ts';
 
 export interface ApiOptions extends Omit<DoorOptions, 'authenticators'> {
   readonly oidc?: Oidc;

@@ -1,6 +1,6 @@
 import type { Failure } from './errors.ts';
-import type { Route } from './route.ts';
-import type { Routes } from './routes.ts';
+import type { Routes } from './routes/index.ts';
+import type { Route } from './routes/route.ts';
 
 // This file imports only types, so that a browser can run it.
 

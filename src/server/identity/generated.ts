@@ -1,7 +1,7 @@
 import { rm, writeFile } from 'node:fs/promises';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { createToken, holderOfToken, listTokens, tokenPrefix } from '../../operations/tokens/tokens.ts';
-import type { Authenticator } from './identity.ts';
+import type { Authenticator } from './authenticator.ts';
 
 export const generatedTokens = (runtime: Runtime): Authenticator => ({
   recognizes: (token) => token.startsWith(tokenPrefix),

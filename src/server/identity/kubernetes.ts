@@ -7,7 +7,7 @@ import { defaultFleet, fleetType } from '../../model/resources/fleet.ts';
 import { apiVersion } from '../../model/resources/resource.ts';
 import { digestOf } from '../../model/values/digest.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
-import type { Authenticator } from './identity.ts';
+import type { Authenticator } from './authenticator.ts';
 
 interface User {
   readonly username: string;

@@ -5,7 +5,7 @@ import { Forbidden, messageOf, Unreachable } from '../../model/reporting/errors.
 import { isPrivateChannel } from '../../system/channel.ts';
 import type { Clock } from '../../system/clock.ts';
 import { HttpError } from '../api/errors.ts';
-import type { Authenticator } from './identity.ts';
+import type { Authenticator } from './authenticator.ts';
 
 export interface OidcSettings {
   readonly issuer: string;

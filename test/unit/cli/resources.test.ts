@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { changeKinds } from '../../../src/changes/index.ts';
-import { resourcesText } from '../../../src/cli/views/resources.ts';
+import { resourcesText } from '../../../src/cli/commands/read/get-view.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { resource } from '../../support/workspace.ts';
 

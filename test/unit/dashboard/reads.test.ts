@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { listOffers } from '../../../src/operations/overview/available-controls.ts';
 import { matrix } from '../../../src/operations/overview/matrix.ts';
-import { listOffers } from '../../../src/operations/overview/offers.ts';
 import { storedTimetable } from '../../../src/operations/overview/timetable.ts';
 import { simulatedFleets } from '../../support/api.ts';
 import { simulateMesh } from '../../support/simulation/mesh.ts';

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
+import { measure } from '../../../src/operations/metrics/metrics.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { tidy } from '../../../src/operations/run/housekeeping.ts';
-import { Census } from '../../../src/operations/status/census.ts';
-import { measure } from '../../../src/operations/status/measures.ts';
 import { why } from '../../../src/operations/status/why.ts';
 import { bundleOf } from '../../support/bundles.ts';
 import { Fault, Simulation, secret } from '../../support/simulation/simulation.ts';

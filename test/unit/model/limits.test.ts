@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parseEntries } from '../../../src/load/documents.ts';
-import { documentsIn } from '../../../src/load/objects.ts';
+import { documentsIn } from '../../../src/load/kubernetes-objects.ts';
 import { evaluate, expressionProblem } from '../../../src/model/expressions/expression.ts';
 import { compileCondition, conditionProblem } from '../../../src/model/expressions/gate-condition.ts';
 import { recurrence } from '../../../src/model/values/recurrence.ts';

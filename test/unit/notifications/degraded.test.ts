@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Census } from '../../../src/operations/status/census.ts';
-import { measure } from '../../../src/operations/status/measures.ts';
+import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
+import { measure } from '../../../src/operations/metrics/metrics.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { generateKeyPair, UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
-import { certificateFilesOf, hostsOf, oidcOf } from '../../../src/cli/commands/serve-settings.ts';
+import { certificateFilesOf, hostsOf, oidcOf } from '../../../src/cli/commands/serve/settings.ts';
 import { createToken, listTokens, revokeToken } from '../../../src/operations/tokens/tokens.ts';
 import { limits } from '../../../src/server/api/limits.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';

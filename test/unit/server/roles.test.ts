@@ -4,7 +4,7 @@ import { Forbidden } from '../../../src/model/reporting/errors.ts';
 import { apply } from '../../../src/operations/apply/apply.ts';
 import { storedTypes } from '../../../src/operations/runtime/stored-types.ts';
 import { ApiClient } from '../../../src/server/api/client.ts';
-import { routes } from '../../../src/server/api/routes.ts';
+import { routes } from '../../../src/server/api/routes/index.ts';
 import { apiOn, callerAt, simulatedFleets } from '../../support/api.ts';
 import { bundleOf } from '../../support/bundles.ts';
 import { resource } from '../../support/workspace.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { deleteResource } from '../../../src/operations/apply/delete.ts';
+import { durationOf } from '../../../src/operations/forecast/forecast.ts';
 import { readCache } from '../../../src/operations/runtime/runtime.ts';
-import { durationOf } from '../../../src/operations/status/timetable.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
 import { resource } from '../../support/workspace.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
+import { measure } from '../../../src/operations/metrics/metrics.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
-import { Census } from '../../../src/operations/status/census.ts';
-import { measure } from '../../../src/operations/status/measures.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
 import { widgetKind } from '../../support/simulation/widget.ts';

@@ -9,9 +9,9 @@ import { type Finding, finding, optionalReason, reasonOf } from '../../../model/
 import { deliveryState, labelOfCluster, unit } from '../../../model/resources/delivery.ts';
 import { namedIn } from '../../../model/resources/order.ts';
 import { isA, timestamp, toTimestamp } from '../../../model/resources/resource.ts';
+import { openConnections } from '../../../operations/runtime/connections.ts';
 import { type Runtime, readCache, requireCluster } from '../../../operations/runtime/runtime.ts';
 import { clustersMatching } from '../../../operations/runtime/selection.ts';
-import { createConnections } from '../../../providers/connections.ts';
 import { RequestLoader } from '../../../worker/requests.ts';
 import { readResolved } from '../../resolved-revision.ts';
 import { addonKind } from '../kind.ts';
@@ -125,8 +125,8 @@ function onCluster(
 }
 
 async function addResources(runtime: Runtime, cache: Cache, report: AddonsReport, cluster: string): Promise<Finding[]> {
-  const { store, kubeconfigPaths, env, signal, clock } = runtime;
-  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
+  const { store, signal, clock } = runtime;
+  const connections = openConnections(runtime);
   const requests = new RequestLoader(store);
   const findings: Finding[] = [];
   try {

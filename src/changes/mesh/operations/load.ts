@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseFile, problemIn } from '../../../load/documents.ts';
 import { listFiles, type SourceFile } from '../../../load/files.ts';
-import { documentsIn, objectsIn, type Shape, validated } from '../../../load/objects.ts';
+import { documentsIn, objectsIn, type Shape, validated } from '../../../load/kubernetes-objects.ts';
 import { keyOf, metadata } from '../../../model/kubernetes/schemas.ts';
 import { InvalidInput, type Problem } from '../../../model/reporting/errors.ts';
 import { check } from '../../../model/validation/schema-errors.ts';

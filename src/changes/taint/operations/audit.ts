@@ -6,8 +6,8 @@ import { type Finding, finding } from '../../../model/reporting/reason.ts';
 import type { Member } from '../../../model/resources/cluster.ts';
 import { readSnapshot } from '../../../nodes/read-snapshot.ts';
 import { type ClusterSource, snapshotFrom } from '../../../operations/nodes/source.ts';
+import { openConnections } from '../../../operations/runtime/connections.ts';
 import { type Runtime, readCache } from '../../../operations/runtime/runtime.ts';
-import { createConnections } from '../../../providers/connections.ts';
 import { auditCluster, type TaintPolicyResource } from '../decide/audit.ts';
 import { taintPolicyType } from '../spec/schema.ts';
 
@@ -21,7 +21,7 @@ const maxClustersAtOnce = 4;
  * Audits one context or snapshot, or else every registered cluster. A cluster that cannot be read becomes a finding.
  */
 export async function auditTaints(runtime: Runtime, source: ClusterSource): Promise<TaintAuditReport> {
-  const { store, kubeconfigPaths, env, signal } = runtime;
+  const { store, signal } = runtime;
   const members = (await readCache(runtime, 'none')).clusters.members();
   const stored = (await store.list(taintPolicyType)).filter(({ metadata }) => !metadata.deletionTimestamp);
   const policiesOf = (member: Member): TaintPolicyResource[] =>
@@ -35,7 +35,7 @@ export async function auditTaints(runtime: Runtime, source: ClusterSource): Prom
     return { clusters: [name], findings: labelled(name, findings) };
   }
   if (members.length === 0) throw new InvalidInput('no cluster is registered; audit one with --context NAME');
-  const connections = createConnections({ kubeconfigPaths, secrets: store.secrets, env });
+  const connections = openConnections(runtime);
   const audit = async (member: Member): Promise<Finding[]> => {
     try {
       return auditCluster(await readSnapshot((await connections.of(member)).client, signal), policiesOf(member));

@@ -1,0 +1,36 @@
+import type { PlanReport } from '../../../model/reporting/report.ts';
+import { dayAndTime, escaped } from '../../output.ts';
+import { rowsOf } from './plan-timetable.ts';
+import { nothing, resourceLines, sampleOf, titleOf, unfinished, whoOf } from './plan-view.ts';
+
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}diff\n${text}${fence}`;
+}
+
+/** For a comment on a pull request. */
+export function planMarkdown(report: PlanReport): string {
+  const findings = report.findings.map(({ severity, object, cluster, message }) => {
+    const subject = [object, cluster].filter(Boolean).join(' on ');
+    return `- **${severity}** ${subject && `${escaped(subject)}: `}${escaped(message)}`;
+  });
+  const timetables = unfinished(report).flatMap((rollout) => {
+    const rows = rowsOf(rollout).map(
+      ({ title, isStage, start, end, note }) =>
+        `| ${isStage ? `**${escaped(title)}** | ` : ` | ${escaped(title)}`} | ${dayAndTime(start)} | ${dayAndTime(end)} | ${escaped(note)} |`,
+    );
+    return [
+      `### ${escaped(titleOf(rollout))}`,
+      ['| Stage | Clusters | Start (UTC) | End (UTC) | |', '|---|---|---|---|---|', ...rows].join('\n'),
+    ];
+  });
+  const differences = report.differences.map((each) => {
+    const heading = escaped(`${each.change} on ${whoOf(each)}. ${each.summary}${each.diff ? sampleOf(each) : ''}`);
+    return each.diff ? `<details><summary>${heading}</summary>\n\n${fenced(each.diff)}\n\n</details>` : heading;
+  });
+  const parts = [...resourceLines(report).map(escaped), findings.join('\n'), ...timetables, ...differences].filter(
+    Boolean,
+  );
+  return `## Sluice plan\n\n${parts.length > 0 ? `${parts.join('\n\n')}\n` : nothing}`;
+}

@@ -1,0 +1,70 @@
+import type { ClusterReport, RolloutReport, StageReport } from '../../../model/reporting/report.ts';
+import { counted, listNames } from '../../../model/reporting/wording.ts';
+import { plain } from '../../output.ts';
+
+export interface Row {
+  readonly title: string;
+  readonly isStage: boolean;
+  readonly start?: string;
+  readonly end?: string;
+  readonly note: string;
+}
+
+const mostClusterRows = 8;
+
+/** Clusters that start together share a row, and those of a long stage's later batches share the last. */
+function clusterRows(clusters: readonly ClusterReport[]): Row[] {
+  const batches = new Map<string, ClusterReport[]>();
+  for (const cluster of clusters.filter(({ state }) => state !== 'Done')) {
+    const key = `${cluster.start ?? '~'} ${cluster.reason}`;
+    const batch = batches.get(key) ?? [];
+    batch.push(cluster);
+    batches.set(key, batch);
+  }
+  const inOrder = [...batches].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, batch]) => batch);
+  return [...inOrder.slice(0, mostClusterRows), inOrder.slice(mostClusterRows).flat()].flatMap((batch) => {
+    const [first] = batch;
+    if (!first) return [];
+    const isTelling = !first.start || first.reason === 'OutsideWindow' || first.reason === 'InExclusion';
+    const title = listNames(
+      batch.map(({ name }) => name),
+      batch.length,
+      2,
+    );
+    return [
+      {
+        title,
+        isStage: false,
+        start: first.start,
+        end: batch.at(-1)?.end,
+        note: isTelling ? plain(first.message ?? '') : '',
+      },
+    ];
+  });
+}
+
+function stageRow(
+  { name, pass, state, start, end, clusters, approvalAssumed, message }: StageReport,
+  hasPasses: boolean,
+): Row {
+  const notes = [
+    counted(clusters.length, 'cluster'),
+    state === 'Done' && 'passed',
+    approvalAssumed && 'needs approval, taken as given',
+    !end && message,
+  ];
+  return {
+    title: hasPasses ? `${name} (${pass})` : name,
+    isStage: true,
+    start,
+    end,
+    note: plain(notes.filter(Boolean).join('; ')),
+  };
+}
+
+export function rowsOf({ stages }: RolloutReport): Row[] {
+  const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
+  return stages
+    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
+    .flatMap((stage) => [stageRow(stage, hasPasses), ...clusterRows(stage.clusters)]);
+}

@@ -1,0 +1,113 @@
+import { cp, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { status } from '../../../operations/status/status.ts';
+import type { Sandbox } from '../../../sandbox/sandbox.ts';
+import { packageRoot } from '../../../system/package.ts';
+import { exitStatus } from '../../invocation.ts';
+import { table } from '../../output.ts';
+import { withRuntime } from '../../runtime.ts';
+import { type Commands, type DemoTerminal, heading, invocationIn, perform } from './terminal.ts';
+
+interface Scene {
+  readonly title: string;
+  readonly chart: { version: string; imageTag: string };
+  readonly commands: Commands;
+  /** The chart version that every cluster must have afterwards. */
+  readonly leaves: string;
+}
+
+const throughApproval: Commands = [
+  ['run -f fleet', exitStatus.waiting],
+  ['approve addon/hello --stage ope', exitStatus.fine],
+  ['run', exitStatus.fine],
+];
+
+const scenes: readonly Scene[] = [
+  {
+    title: 'Version 1 goes through dev and int, waits for approval, and reaches ope.',
+    chart: { version: '1.0.0', imageTag: '1.0.0' },
+    commands: throughApproval,
+    leaves: '1.0.0',
+  },
+  {
+    title: 'Version 2 crash-loops. It halts in dev and is rolled back there; int and ope never see it.',
+    chart: { version: '2.0.0', imageTag: 'broken' },
+    commands: [
+      ['run -f fleet', exitStatus.failed],
+      ['why ope-1', exitStatus.fine],
+    ],
+    leaves: '1.0.0',
+  },
+  {
+    title: 'Version 3 is the fix. It takes the place of the halted rollout and goes through.',
+    chart: { version: '3.0.0', imageTag: '3.0.0' },
+    commands: throughApproval,
+    leaves: '3.0.0',
+  },
+];
+
+export async function playAddon(io: DemoTerminal, folder: string, sandbox: Sandbox): Promise<void> {
+  const fleet = join(folder, 'fleet');
+  for (const scene of scenes) {
+    heading(io, scene.title);
+    await editChart(fleet, scene.chart);
+    await perform(scene.commands, io, { fleet });
+    await compare(scene, io, sandbox);
+  }
+}
+
+async function editChart(fleet: string, chart: Scene['chart']): Promise<void> {
+  const chartFile = join(fleet, 'chart', 'Chart.yaml');
+  const edited = (await readFile(chartFile, 'utf8'))
+    .replace(/^version: .*/m, `version: ${chart.version}`)
+    .replace(/^appVersion: .*/m, `appVersion: "${chart.imageTag}"`);
+  await writeFile(chartFile, edited);
+}
+
+export async function leaveUnderWay(io: DemoTerminal, folder: string): Promise<void> {
+  heading(
+    io,
+    'Version 4, three more addons and the rest of the upgrade are left under way, for you to watch and steer.',
+  );
+  const fleet = join(folder, 'fleet');
+  await editChart(fleet, { version: '4.0.0', imageTag: '4.0.0' });
+  await cp(join(packageRoot, 'examples', 'under-way'), fleet, { recursive: true });
+  const commands = ['apply -f fleet', 'cluster edit ope-2 --maintenance-policy paris-nights'];
+  await perform(
+    commands.map((command) => [command, exitStatus.fine]),
+    io,
+    { fleet },
+  );
+}
+
+/** Shows what helm and kubectl see beside what Sluice says. */
+async function compare({ leaves }: Scene, io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
+  const ask = async (program: string, ...args: string[]) =>
+    JSON.parse(
+      (await execa(join(bin, program), [...args, `--kubeconfig=${kubeconfig}`, '--namespace=hello', '--output=json']))
+        .stdout,
+    );
+  const { rollouts } = await withRuntime(invocationIn(io), { creates: false }, (runtime) => status(runtime));
+  const rows = [['CLUSTER', 'sluice status', 'helm list', 'kubectl get deployment']];
+  let agree = true;
+  for (const { name, units } of rollouts.flatMap(({ stages }) => stages).flatMap(({ clusters }) => clusters)) {
+    const [release] = await ask('helm', 'list', `--kube-context=${name}`);
+    const { spec, status: seen } = await ask('kubectl', 'get', 'deployment', 'hello', `--context=${name}`);
+    const { image } = spec.template.spec.containers[0];
+    const said = units[0]?.version ?? '';
+    rows.push([
+      name,
+      said,
+      `${release.chart}, ${release.status} (helm revision ${release.revision})`,
+      `${image}, ${seen.availableReplicas}/${spec.replicas} available`,
+    ]);
+    agree &&=
+      said === `hello-${leaves}` &&
+      release.chart === said &&
+      image.endsWith(`:${leaves}`) &&
+      seen.availableReplicas === spec.replicas;
+  }
+  io.stdout.write(`\n${table(rows)}`);
+  if (!agree) throw new Error(`every cluster should have version ${leaves} now`);
+}

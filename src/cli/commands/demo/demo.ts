@@ -1,0 +1,48 @@
+import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { sandboxDown } from '../../../sandbox/sandbox.ts';
+import { packageRoot } from '../../../system/package.ts';
+import type { Handler, RunCommand } from '../../invocation.ts';
+import { upWithProgress } from '../sandbox/sandbox.ts';
+import { leaveUnderWay, playAddon } from './addons.ts';
+import { showDashboard } from './dashboard.ts';
+import { playMigration } from './mesh.ts';
+import { type DemoTerminal, heading } from './terminal.ts';
+import { playUpgrade, upgrade } from './upgrade.ts';
+
+/** Runs the real commands against a sandbox that lasts as long as the demo, and fails if any ends otherwise. */
+export const demoHandler =
+  (sluice: RunCommand): Handler =>
+  async (invocation) => {
+    const folder = await mkdtemp(join(tmpdir(), 'sluice-demo-'));
+    const state = join(folder, 'state');
+    try {
+      heading(
+        invocation.io,
+        'Starting four Kubernetes control planes on this machine. Only kubelets, machines and istiod are simulated.',
+      );
+      const sandbox = await upWithProgress(invocation.io, {
+        stateDirectory: state,
+        clusters: 4,
+        version: upgrade.from,
+        attached: true,
+      });
+      await cp(join(packageRoot, 'examples', 'demo'), join(folder, 'fleet'), { recursive: true });
+      await cp(sandbox.resources, join(folder, 'fleet', 'clusters.yaml'));
+      const own = { SLUICE_STATE: state, KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: join(sandbox.bin, 'helm') };
+      const terminal: DemoTerminal = { ...invocation.io, env: { ...invocation.io.env, ...own }, sluice };
+      await playAddon(terminal, folder, sandbox);
+      await playUpgrade(terminal, folder, sandbox);
+      await playMigration(terminal, sandbox);
+      await leaveUnderWay(terminal, folder);
+      heading(
+        invocation.io,
+        'That was the demo. For a fleet that stays up, run "sluice sandbox up"; for your own, "sluice init".',
+      );
+      await showDashboard(terminal);
+    } finally {
+      await sandboxDown(state);
+      await rm(folder, { recursive: true, force: true });
+    }
+  };

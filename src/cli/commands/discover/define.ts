@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { collect } from '../../arguments.ts';
+import type { Define } from '../../define.ts';
+import { group } from '../../define.ts';
+
+const discovering = () => import('./discover.ts');
+
+export function defineDiscovering(define: Define, program: Command): void {
+  const under = group(program, 'discover', {
+    does: 'Print Cluster resources for the clusters in a cloud account',
+    example: 'discover gke --project retail > clusters.yaml',
+  });
+  define('aks', {
+    under,
+    does: 'List the clusters of Azure subscriptions',
+    example: 'discover aks --subscription "$AZURE_SUBSCRIPTION_ID" > clusters.yaml',
+    load: async () => (await discovering()).aks,
+  })
+    .requiredOption('--subscription <id>', 'a subscription; repeats', collect)
+    .option('--resource-group <name>', 'only this resource group');
+  define('gke', {
+    under,
+    does: 'List the clusters of Google Cloud projects',
+    example: 'discover gke --project retail > clusters.yaml',
+    load: async () => (await discovering()).gke,
+  })
+    .requiredOption('--project <id>', 'a project; repeats', collect)
+    .option('--location <name>', 'only this region or zone');
+  define('eks', {
+    under,
+    does: 'List the clusters of an AWS account',
+    example: 'discover eks --region eu-west-3 > clusters.yaml',
+    load: async () => (await discovering()).eks,
+  })
+    .requiredOption('--region <name>', 'a region; repeats', collect)
+    .option('--profile <name>', 'a profile in the AWS configuration, which the Clusters then name too');
+}

@@ -1,0 +1,56 @@
+import { counted } from '../../../model/reporting/wording.ts';
+import type { DrainPlan } from '../../../nodes/drain/decide/types.ts';
+import type { DrainReport } from '../../../operations/nodes/drain.ts';
+import { plain, table } from '../../output.ts';
+
+/** The flags that kubectl users know for these. */
+const consents: Record<string, string> = {
+  BarePod: '--force evicts it all the same.',
+  LocalData: '--delete-emptydir-data evicts it all the same.',
+  DaemonSetPod: '--ignore-daemonsets leaves it running.',
+};
+
+/** Waits that may last, and so are told even where nothing is redrawn. */
+const notable = ['PodProtected', 'EvictionRefused', 'BudgetAllowsNoDisruption', 'AwaitingDetach'];
+
+/** Turns a drain's plans into lines, each of which is told once. */
+export class DrainLog {
+  readonly #told = new Set<string>();
+  #nodes: DrainPlan['nodes'] = [];
+
+  news({ evictions, nodes }: DrainPlan): string {
+    this.#nodes = nodes;
+    const lines = [
+      ...evictions.map(
+        ({ node, namespace, name, deletes }) => `${node}: ${deletes ? 'deleting' : 'evicting'} ${namespace}/${name}`,
+      ),
+      ...nodes.flatMap(({ name, reasons }) =>
+        reasons.filter(({ reason }) => notable.includes(reason)).map(({ message }) => `${name}: ${plain(message)}`),
+      ),
+    ].filter((line) => !this.#told.has(line));
+    for (const line of lines) this.#told.add(line);
+    return lines.map((line) => `${line}\n`).join('');
+  }
+
+  standing(): string {
+    return table(
+      this.#nodes.map(({ name, state, remaining, reasons: [first] }) => {
+        return [name, state, `${counted(remaining, 'pod')} left`, plain(first?.message ?? '')];
+      }),
+    );
+  }
+}
+
+export function drainText({ nodes, evicted }: DrainReport, { dryRun }: { dryRun?: boolean }): string {
+  const rows = nodes.flatMap(({ name, state, reasons, returned }) => {
+    const notes = [
+      ...reasons.map(({ reason, message }) => [plain(message), consents[reason]].filter(Boolean).join(' ')),
+      ...returned.map((pod) => `${pod} tolerates the cordon and came during the drain. It was left running.`),
+    ];
+    return [[name, state, notes[0] ?? ''], ...notes.slice(1).map((note) => ['', '', note])];
+  });
+  const outcome = dryRun
+    ? [...evicted.map((pod) => `would evict ${pod}`), 'Nothing was changed.']
+    : [`${counted(evicted.length, 'pod')} evicted.`];
+  return `${table([['NODE', 'STATE', ''], ...rows])}\n${outcome.join('\n')}\n`;
+}

@@ -1,0 +1,48 @@
+import { InvalidInput } from '../../../model/reporting/errors.ts';
+import { withBackend } from '../../backends/backend.ts';
+import type { Handler, Invocation } from '../../invocation.ts';
+import { print, printFindings } from '../../output.ts';
+import { resourcesText } from './get-view.ts';
+import { historyText } from './history-view.ts';
+import { statusText, whyText } from './status-view.ts';
+import { treeText } from './tree-view.ts';
+
+/** Takes `addon policy` and `addon/policy` alike. */
+export function kindAndName({ args: [first = '', second] }: Invocation): { kind: string; name?: string } {
+  const [kind = '', ...rest] = first.split('/');
+  if (rest.length > 0 && second !== undefined)
+    throw new InvalidInput(`"${first} ${second}" has two names; write KIND NAME or KIND/NAME`);
+  return { kind, name: rest.length > 0 ? rest.join('/') : second };
+}
+
+export const tree: Handler<{ fleet?: string }> = async (invocation) => {
+  const report = await withBackend(invocation, (backend) => backend.tree(invocation.options.fleet));
+  await print(invocation, report, treeText);
+};
+
+export const status: Handler<{ fleet?: string }> = async (invocation) => {
+  const report = await withBackend(invocation, (backend) =>
+    backend.status(invocation.args[0], invocation.options.fleet),
+  );
+  await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
+  if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
+};
+
+export const why: Handler = async (invocation) => {
+  const report = await withBackend(invocation, (backend) => backend.why(invocation.args[0] ?? ''));
+  await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
+};
+
+export const history: Handler<{ limit: number }> = async (invocation) => {
+  const request = { change: invocation.args[0], limit: invocation.options.limit };
+  await print(invocation, await withBackend(invocation, (backend) => backend.history(request)), historyText);
+};
+
+export const get: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {
+  const { selector, fleet } = invocation.options;
+  const request = { ...kindAndName(invocation), selector, fleet };
+  const { kind, items } = await withBackend(invocation, (backend) => backend.getResources(request));
+  const result = (request.name !== undefined && items[0]) || { apiVersion: 'v1', kind: 'List', items };
+  if (items.length === 0 && invocation.options.output === 'table') invocation.io.stderr.write(`No ${kind} found.\n`);
+  else await print(invocation, result, () => resourcesText(items));
+};

@@ -1,0 +1,134 @@
+import type { Reason } from '../../../model/reporting/reason.ts';
+import type {
+  ClusterReport,
+  ReportedCondition,
+  RolloutReport,
+  StageReport,
+  StatusReport,
+  WhyReport,
+} from '../../../model/reporting/report.ts';
+import { counted, shortTime } from '../../../model/reporting/wording.ts';
+import { inScope } from '../../../model/resources/rollout.ts';
+import { formatDuration } from '../../../model/values/duration.ts';
+import { dayAndTime, type Paint, plain, table } from '../../output.ts';
+
+const colours = {
+  green: ['Done'],
+  cyan: ['Progressing', 'Working', 'Soaking'],
+  red: ['Halted', 'Failed', 'Unreachable', 'Stalled'],
+  yellow: ['AwaitingApproval', 'Blocked', 'Paused', 'RollingBack', 'RolledBack', 'Skipped', 'Cancelled'],
+} as const;
+
+export function paintState(paint: Paint, state: string): string {
+  const [colour] = Object.entries(colours).find(([, states]) => states.some((each) => each === state)) ?? ['dim'];
+  return paint(colour as keyof typeof colours | 'dim', state);
+}
+
+function explanation({ message, until }: Partial<Reason>, now: number): string {
+  const left = until === undefined ? 0 : Date.parse(until) - now;
+  const text = plain(message ?? '');
+  // The end of a line is the first to be cut off on a narrow screen.
+  return until && left > 0 ? `[${formatDuration(left)} left] ${text} (until ${shortTime(until)})` : text;
+}
+
+const severityColours = { INFO: 'dim', WARNING: 'yellow', ERROR: 'red' } as const;
+
+export const conditionLines = (conditions: readonly ReportedCondition[], paint: Paint): string =>
+  conditions
+    .map(
+      ({ code, severity, details, documentationLink }) =>
+        `${code} ${paint(severityColours[severity], severity)} ${plain(details)} ${paint('dim', documentationLink)}\n`,
+    )
+    .join('');
+
+function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> & { state: string }): string {
+  const hasBegun = !['Pending', 'AwaitingApproval', 'Waiting'].includes(state);
+  const times = [!hasBegun && start && `start ${dayAndTime(start)}`, end && `end ${dayAndTime(end)}`].filter(Boolean);
+  return times.length > 0 ? `Expected to ${times.join(' and ')} UTC.` : '';
+}
+
+/** In a larger stage, clusters that are alike share a row. */
+const mostRowsPerStage = 12;
+
+/** Each once: a control plane and its pools mostly have the same. */
+export const versionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
+  plain([...new Set(units.flatMap(({ version }) => version ?? []))].join(', ')) || '-';
+
+function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: number): string[][] {
+  const alike = new Map<string, { first: ClusterReport; count: number }>();
+  for (const cluster of clusters) {
+    const isOrdinary = clusters.length > mostRowsPerStage && ['Done', 'Waiting', 'Working'].includes(cluster.state);
+    const key = isOrdinary ? [cluster.state, cluster.revision, cluster.reason].join() : cluster.name;
+    alike.set(key, { first: alike.get(key)?.first ?? cluster, count: (alike.get(key)?.count ?? 0) + 1 });
+  }
+  return [...alike.values()].map(({ first, count }) => [
+    `  ${first.name}${count > 1 ? ` and ${count - 1} more` : ''}`,
+    paintState(paint, first.state),
+    first.revision === undefined ? '-' : String(first.revision),
+    versionsOf(first),
+    [first.conditions?.map(({ code }) => `${code}:`).at(-1), explanation(first, now)].filter(Boolean).join(' '),
+  ]);
+}
+
+function rolloutText(
+  { change, revision, scope, summary, state, stages, conditions = [], ...why }: RolloutReport,
+  paint: Paint,
+  now: number,
+): string {
+  const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
+  const stageRow = (stage: StageReport): string[] => [
+    paint('bold', hasPasses ? `${stage.name} (${stage.pass})` : stage.name),
+    paintState(paint, stage.state),
+    '',
+    '',
+    [stage.forecast && expectation(stage), explanation(stage, now)].filter(Boolean).join(' '),
+  ];
+  // With passes, each cluster is listed once: in the first that its stage has yet to pass.
+  const isPresent = (stage: StageReport): boolean =>
+    stage ===
+    (stages.find(({ name, state }) => name === stage.name && state !== 'Done') ??
+      stages.findLast(({ name }) => name === stage.name));
+  const rows = stages
+    .filter(({ clusters }) => !hasPasses || clusters.length > 0)
+    .flatMap((stage) => [stageRow(stage), ...(isPresent(stage) ? clusterRows(stage.clusters, paint, now) : [])]);
+  const title = `${paint('bold', change)} revision ${revision}${inScope(scope)} (${plain(summary)})`;
+  const isSaidBelow =
+    rows.some((row) => why.message && row.at(-1)?.includes(plain(why.message))) ||
+    conditions.some(({ details }) => details === why.message);
+  const header = ['STAGE/CLUSTER', 'STATE', 'REVISION', 'VERSION', 'DETAIL'].map((name) => paint('dim', name));
+  return `${title}: ${paintState(paint, state)}${isSaidBelow || !why.message ? '' : `. ${explanation(why, now)}`}\n${conditionLines(conditions, paint)}${table([header, ...rows])}`;
+}
+
+export function statusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
+  return rollouts.length === 0
+    ? 'There are no rollouts.\n'
+    : rollouts.map((each) => rolloutText(each, paint, now)).join('\n');
+}
+
+/** One line for each rollout, for when the whole status would not fit on the screen. */
+export function briefStatusText({ rollouts }: StatusReport, paint: Paint, now: number): string {
+  const rows = rollouts
+    .filter(({ state }) => state !== 'Done')
+    .map(({ change, revision, state, stages, ...why }) => {
+      const front = stages.find((stage) => stage.state !== 'Done');
+      return [`${change} #${revision}`, paintState(paint, state), front?.name ?? '', explanation(why, now)];
+    });
+  return `${counted(rollouts.length - rows.length, 'rollout')} done, of ${rollouts.length}\n${table(rows)}`;
+}
+
+export function whyText({ cluster, changes }: WhyReport, paint: Paint, now: number): string {
+  if (changes.length === 0) return `No change selects ${cluster}.\n`;
+  const blocks = changes.map(({ change, stage, state, revision, waits, ...why }) => {
+    const heading = `${paint('bold', change)}: ${cluster} is ${paintState(paint, state)} in stage ${stage}${revision === undefined ? '' : `, at revision ${revision}`}`;
+    const own =
+      why.message && !waits.some(({ message }) => message === why.message) ? [`  ${explanation(why, now)}`] : [];
+    return [
+      heading,
+      ...own,
+      ...waits.map((wait, index) => `  ${index + 1}. ${explanation(wait, now)}`),
+      ...(why.forecast ? [`  ${expectation({ ...why, state })}`] : []),
+      '',
+    ].join('\n');
+  });
+  return blocks.join('\n');
+}

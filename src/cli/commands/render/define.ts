@@ -1,0 +1,13 @@
+import { type Define, fileOption, recursiveOption } from '../../define.ts';
+
+export function defineRender(define: Define): void {
+  define('render', {
+    does: 'Print files as self-contained resources for Git, local charts and values included',
+    example: 'render -f addons/ > hub/addons.yaml',
+    load: async () => (await import('./render.ts')).render,
+  })
+    .addOption(fileOption().makeOptionMandatory())
+    .addOption(recursiveOption())
+    .option('--secrets', 'print the Secrets too, unencrypted')
+    .option('-n, --namespace <name>', "the hub's namespace, for those Secrets", 'sluice-system');
+}

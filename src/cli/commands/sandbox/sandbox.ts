@@ -1,0 +1,49 @@
+import { formatDuration } from '../../../model/values/duration.ts';
+import { type Sandbox, type SandboxRequest, sandboxDown, sandboxUp } from '../../../sandbox/sandbox.ts';
+import { type Handler, type Io, stateDirectoryOf } from '../../invocation.ts';
+import { Live } from '../../live-region.ts';
+import { plain, print } from '../../output.ts';
+
+/** Writes each step once and, on a terminal, shows how the latest is getting on. */
+export async function upWithProgress(
+  io: Io,
+  request: Omit<SandboxRequest, 'env' | 'signal' | 'onProgress'>,
+): Promise<Sandbox> {
+  const live = new Live(io);
+  const startedAt = Date.now();
+  let latest = { step: '', detail: '' };
+  live.show(() => `  ${formatDuration(Date.now() - startedAt)} ${latest.detail}`);
+  const onProgress = (step: string, detail = ''): void => {
+    if (step !== latest.step) live.write(`${step}\n`);
+    latest = { step, detail: plain(detail) };
+  };
+  return sandboxUp({ ...request, env: io.env, signal: io.signal, onProgress }).finally(() => live.stop());
+}
+
+const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+
+export const up: Handler<{ clusters: number; version?: string; nodeQuota?: number }> = async (invocation) => {
+  const { clusters, version, nodeQuota } = invocation.options;
+  const sandbox = await upWithProgress(invocation.io, {
+    stateDirectory: stateDirectoryOf(invocation),
+    clusters,
+    version,
+    nodeQuota,
+  });
+  await print(invocation, sandbox, ({ kubeconfig, resources, bin }) =>
+    [
+      'The sandbox is up. To use it:',
+      `  export KUBECONFIG=${quoted(kubeconfig)} PATH=${quoted(bin)}:"$PATH"`,
+      `  sluice apply -f ${quoted(resources)}`,
+      '',
+    ].join('\n'),
+  );
+};
+
+export const down: Handler = async (invocation) => {
+  const directory = stateDirectoryOf(invocation);
+  const stopped = await sandboxDown(directory);
+  await print(invocation, { stopped }, () =>
+    stopped ? 'The sandbox is down.\n' : `There is no sandbox in ${directory}.\n`,
+  );
+};

@@ -1,0 +1,125 @@
+import { setMaxListeners } from 'node:events';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { type Logger, pino } from 'pino';
+import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
+import { duration, parseDuration } from '../../../model/values/duration.ts';
+import { serve as keepDriving, type Role } from '../../../operations/run/serve.ts';
+import type { Runtime } from '../../../operations/runtime/runtime.ts';
+import { serveApi } from '../../../server/api/api.ts';
+import { inOwnProcess } from '../../../server/api/request-process.ts';
+import { serveDashboard } from '../../../server/dashboard.ts';
+import { writeFirstToken } from '../../../server/identity/generated.ts';
+import { serveMetrics } from '../../../server/metrics.ts';
+import { type Address, buildServer } from '../../../server/server.ts';
+import { ApiCertificate } from '../../../server/tls/api-certificate.ts';
+import { type CertificateSource, keepCertificateCurrent } from '../../../server/tls/refresh.ts';
+import { WebhookCertificate } from '../../../server/tls/webhook-certificate.ts';
+import { startWebhook, type Webhook } from '../../../server/webhook.ts';
+import { KubernetesStore } from '../../../store/kubernetes/store.ts';
+import { packageVersion } from '../../../system/package.ts';
+import { type Handler, hubOf, stateDirectoryOf } from '../../invocation.ts';
+import { withRuntime } from '../../runtime.ts';
+import { type ApiFlags, certificateFilesOf, checkTransport, hostsOf, oidcOf } from './settings.ts';
+
+interface Options extends ApiFlags {
+  readonly hub?: string;
+  readonly listen: Address;
+  readonly webhookListen?: Address;
+  readonly parallel: number;
+  readonly planMemory?: number;
+  readonly leaseDuration: string;
+  readonly logLevel: string;
+}
+
+export const serve: Handler<Options> = async (invocation) => {
+  const { io, options } = invocation;
+  const leaseMs = duration.safeParse(options.leaseDuration).success ? parseDuration(options.leaseDuration) : 0;
+  if (leaseMs < 3000 || leaseMs > 3_600_000) throw new InvalidInput('--lease-duration must be from 3s to 1h');
+  if (options.webhookListen && !hubOf(invocation)) throw new InvalidInput('--webhook-listen needs --hub');
+  if (options.tlsSelfSigned && !hubOf(invocation)) throw new InvalidInput('--tls-self-signed needs --hub');
+  // A mistake in these must show before any state is made.
+  await Promise.all([hostsOf(options), oidcOf(options), certificateFilesOf(options)?.refresh()]);
+  checkTransport(options, options.listen);
+  const hub = hubOf(invocation);
+  const log = pino(
+    {
+      level: options.logLevel,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    io.stderr,
+  );
+  await withRuntime(invocation, { creates: true, leaseMs }, async (runtime) => {
+    const path = join(resolve(stateDirectoryOf(invocation)), 'operator.token');
+    const tokenFile = !hub && !options.oidcIssuer && (await writeFirstToken(runtime, path)) ? path : undefined;
+    await serveWith(
+      runtime,
+      { ...options, hub },
+      log,
+      () => tokenFile && log.info({ tokenFile }, "wrote an operator's token"),
+    );
+  });
+  log.info('stopped');
+};
+
+/** Serves and drives until the runtime's signal aborts. */
+export async function serveWith(
+  runtime: Runtime,
+  options: Options,
+  log: Logger,
+  onListening?: (url: string) => void,
+): Promise<void> {
+  let role: Role | undefined;
+  let hasStarted = false;
+  const standing = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
+  const certificate = certificateOf(runtime, options);
+  const server = buildServer(log, standing, await certificate?.refresh());
+  let webhook: Webhook | undefined;
+  const closing = new AbortController();
+  const signal = AbortSignal.any([runtime.signal, closing.signal]);
+  // Every request in flight listens to it.
+  setMaxListeners(0, signal);
+  try {
+    const { scratch, kubeconfigPaths } = runtime;
+    const location = { state: dirname(scratch), hub: options.hub, kubeconfig: kubeconfigPaths.join(delimiter) };
+    const apart = inOwnProcess(location, options.planMemory);
+    const live = await serveApi(
+      server,
+      { ...runtime, signal },
+      { hosts: hostsOf(options), oidc: oidcOf(options), apart },
+    );
+    serveMetrics(server, live, () => role === 'leader');
+    serveDashboard(server, { issuer: options.oidcIssuer });
+    const url = await server.listen(options.listen);
+    if (certificate) void keepCertificateCurrent(server, certificate, { clock: runtime.clock, signal });
+    webhook = await webhookOf(runtime, options.webhookListen, log);
+    hasStarted = true;
+    log.info({ url, webhook: webhook?.url, version: packageVersion }, 'listening');
+    onListening?.(url);
+    await keepDriving(runtime, {
+      parallel: options.parallel,
+      onRole(next) {
+        if (next !== role) log.info({ role: next }, next === 'leader' ? 'driving' : 'standing by');
+        role = next;
+      },
+      onEvent: ({ time: _, action, ...event }) =>
+        log[/Failed|Halted|Stalled|Unhealthy|Unreachable/.test(action) ? 'warn' : 'info'](event, action),
+      onError: (subject, error) => log.warn({ subject }, messageOf(error)),
+    });
+  } finally {
+    closing.abort();
+    await Promise.all([server.close(), webhook?.close()]);
+  }
+}
+
+function certificateOf({ store, clock }: Runtime, flags: ApiFlags): CertificateSource | undefined {
+  return flags.tlsSelfSigned && store instanceof KubernetesStore
+    ? new ApiCertificate(store, hostsOf(flags), clock)
+    : certificateFilesOf(flags);
+}
+
+async function webhookOf(runtime: Runtime, address: Address | undefined, log: Logger): Promise<Webhook | undefined> {
+  const { store, clock } = runtime;
+  if (!address || !(store instanceof KubernetesStore)) return undefined;
+  return startWebhook(runtime, { address, certificate: new WebhookCertificate(store, clock), log });
+}

@@ -1,0 +1,19 @@
+import { Argument } from 'commander';
+import type { Define } from '../../define.ts';
+import type { Handler } from '../../invocation.ts';
+import { completionScripts } from './completion.ts';
+
+const printScript: Handler = async ({ io, args: [shell = ''] }) => void io.stdout.write(completionScripts[shell]);
+
+export function defineSetup(define: Define): void {
+  define('doctor', {
+    does: 'Check Node, helm, the kubeconfig, the state and the way to each cluster, and say how to fix them',
+    example: 'doctor -o json',
+    load: async () => (await import('./doctor.ts')).doctor,
+  });
+  define('completion', {
+    does: 'Print the script that completes commands and flags in a shell',
+    example: 'completion fish > ~/.config/fish/completions/sluice.fish',
+    load: async () => printScript,
+  }).addArgument(new Argument('<shell>').choices(Object.keys(completionScripts)));
+}

@@ -1,0 +1,21 @@
+import { type Command, Option } from 'commander';
+import { collect } from './arguments.ts';
+import type { Handler } from './invocation.ts';
+
+/** Handlers are loaded when they are called, so that help starts at once and no command pays for another. */
+type Load = () => Promise<Handler<never>>;
+export type Define = (
+  usage: string,
+  about: { does: string; example: string; load: Load; hasMarkdown?: boolean; under?: Command },
+) => Command;
+
+export const fileOption = (): Option =>
+  new Option('-f, --filename <path>', 'a file, a folder, or - for standard input; repeats').argParser(collect);
+export const recursiveOption = (): Option => new Option('-R, --recursive', 'read the folders within folders too');
+export const reasonOption = (): Option => new Option('--reason <text>', 'why, for the audit log');
+export const fleetOption = (): Option =>
+  new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');
+
+/** A command that only holds others. */
+export const group = (program: Command, name: string, { does, example }: { does: string; example: string }): Command =>
+  program.command(name).description(does).addHelpText('after', `\nExample:\n  sluice ${example}`);

@@ -1,0 +1,26 @@
+import { setMaxListeners } from 'node:events';
+import { json } from 'node:stream/consumers';
+import { foreseenFailure } from '../server/api/errors.ts';
+import { type Errand, type ErrandAnswer, inThisProcess } from '../server/api/request-process.ts';
+import { withReadingRuntime } from './runtime.ts';
+
+// The process in which `sluice serve` has one costly request answered.
+
+const stopping = new AbortController();
+setMaxListeners(0, stopping.signal);
+process.once('SIGTERM', () => stopping.abort());
+
+const { stdin, stdout, stderr, env } = process;
+const { location, actor, grant, name, request } = (await json(stdin)) as Errand;
+const io = { stdin, stdout, stderr, env, signal: stopping.signal };
+const answer = await withReadingRuntime({ io, args: [], options: { ...location, output: 'json' } }, (runtime) =>
+  inThisProcess({ ...runtime, actor, grant }, name, request),
+).then(
+  (result): ErrandAnswer => ({ result }),
+  (error): ErrandAnswer => {
+    const failure = foreseenFailure(error);
+    if (!failure) throw error;
+    return { failure };
+  },
+);
+stdout.write(JSON.stringify(answer));

@@ -1,0 +1,72 @@
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import type { Forecast } from '../../engine/forecast/forecast.ts';
+import type { Stage } from '../../engine/kind/scope.ts';
+import { holdOnStart } from '../../engine/ordering/windows.ts';
+import { lacksApproval } from '../../engine/state/rollout-history.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
+import { type Reason, reasonOf } from '../../model/reporting/reason.ts';
+import type { ClusterReport, RolloutReport, StageReport } from '../../model/reporting/report.ts';
+import { toTimestamp } from '../../model/resources/resource.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+
+/** One rollout, with its change and its scope. */
+export interface Subject {
+  readonly view: ChangeView;
+  readonly scopeState: ScopeState;
+  readonly rollout: Rollout;
+}
+
+/** One rollout, with what is known of its future. */
+export interface Prospect extends Subject {
+  readonly forecast: Forecast;
+  readonly now: number;
+}
+
+/** Fills in the times that have yet to come, and marks where it has. */
+export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
+  const { scopeState, rollout, forecast } = prospect;
+  const records = forecast.stages(rollout);
+  const hasClusters = (stage: Stage): boolean => scopeState.targetedClusters(rollout.spec.revision, [stage]).size > 0;
+  const stages = report.stages.map((stage, index): StageReport => {
+    const step = scopeState.steps[index];
+    const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
+    const { start = stage.start, end } = record ?? {};
+    // A stage that will block, or pass unjudged, says so beforehand.
+    const fate =
+      stage.state === 'Pending' && record?.reason && (record.start || record.state === 'Blocked')
+        ? reasonOf(record)
+        : {};
+    const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.phaseIndex ?? 0, prospect));
+    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...fate, clusters };
+    const approvalAssumed =
+      (step && !stage.start && hasClusters(step.stage) && lacksApproval(rollout, step.stage)) || undefined;
+    return { ...stage, ...fate, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
+  });
+  return { ...report, stages };
+}
+
+export function clusterAhead(report: ClusterReport, pass: number, prospect: Prospect): ClusterReport {
+  const { view, rollout, forecast } = prospect;
+  const period = forecast.work(view.id, report.name, rollout.spec.revision, pass);
+  if (!period) return report;
+  const window = report.state === 'Waiting' ? windowBefore(period.start, report.name, prospect) : undefined;
+  return {
+    ...report,
+    start: toTimestamp(period.start),
+    end: toTimestamp(period.end),
+    forecast: true,
+    ...(window && reasonOf(window)),
+  };
+}
+
+/** The window or exclusion that is the last thing to keep the cluster from starting, if one is. */
+function windowBefore(
+  start: number,
+  cluster: string,
+  { view, scopeState, rollout, now }: Prospect,
+): Reason | undefined {
+  const facts = view.deliveryContext(cluster, now)?.facts;
+  const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;
+  const hold = facts && start > now ? holdOnStart({ scopeState, facts, target }, start - 1) : undefined;
+  return hold?.until === toTimestamp(start) ? hold : undefined;
+}

@@ -1,0 +1,63 @@
+import { parseChangeId } from '../../changes/kind.ts';
+import type { Cache } from '../../engine/cache/cache.ts';
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { heldRemovals } from '../../engine/clusters/removals.ts';
+import type { Forecast } from '../../engine/forecast/forecast.ts';
+import { layoutProblem } from '../../engine/status/layout-problem.ts';
+import { selects } from '../../model/expressions/selector.ts';
+import { type Finding, reasonOf } from '../../model/reporting/reason.ts';
+import type { RolloutReport, StatusReport } from '../../model/reporting/report.ts';
+import { listNames } from '../../model/reporting/wording.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+
+export function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
+  return [...new Set(rollouts.map(({ change }) => change))].flatMap((id) => {
+    const { kind } = parseChangeId(kinds, id);
+    const spec = cache.view(id).change?.spec;
+    if (!spec || !kind.reminders) return [];
+    const clusters = cache.clusters.members().filter((member) => selects(spec.clusterSelector, member));
+    return kind.reminders(spec, clusters).map((finding) => ({ ...finding, object: id }));
+  });
+}
+
+export function removalFindings(view: ChangeView, forecast: Forecast | undefined): Finding[] {
+  const held = forecast?.heldRemovals(view.id) ?? heldRemovals(view);
+  const message = `Relabelling takes it off too many clusters within a day, so these keep it: ${listNames(held, held.length, 20)}. Correct their labels, or: sluice approve ${view.id} --removals`;
+  return held.length > 0 ? [{ severity: 'Warning', code: 'RemovalAwaitingApproval', object: view.id, message }] : [];
+}
+
+/** What keeps a change from having the rollout that it should. */
+export function obstacles(view: ChangeView): Finding[] {
+  const { change, id } = view;
+  if (!change) return [];
+  const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;
+  const { reason, message } = layoutProblem(view) ?? reasonOf(refusal);
+  return reason && message ? [{ severity: 'Blocker', code: reason, object: id, message }] : [];
+}
+
+/** A cluster is listed under a revision and under its edits, and what is said of it is needed once. */
+export function isFirstOfItsKind(): (finding: Finding) => boolean {
+  const seen = new Set<string>();
+  return (finding) => !finding.cluster || seen.size < seen.add(JSON.stringify(finding)).size;
+}
+
+/** What a state of Done would otherwise hide. */
+export function remarks({ change, stages }: RolloutReport): Finding[] {
+  return stages.flatMap((stage) => {
+    const warned = stage.state === 'Done' ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
+    return warned.flatMap(({ name, state, reason, message }): Finding[] => {
+      const isNotable =
+        ['Done', 'Failed', 'RolledBack'].includes(state) && reason !== undefined && message !== undefined;
+      return isNotable && reason !== 'NotAffected'
+        ? [{ severity: 'Warning', code: reason, cluster: name, object: change, message }]
+        : [];
+    });
+  });
+}
+
+/** Where a maintenance policy could not be projected as it is, or Sluice's account is not as it should be. */
+export const clusterStatusFindings = ({ clusters }: Cache): Finding[] =>
+  clusters.names().flatMap((cluster) => {
+    const { projected, credential } = clusters.get(cluster)?.resource.status ?? {};
+    return [...(projected?.findings ?? []), ...(credential?.findings ?? [])].map((each) => ({ ...each, cluster }));
+  });

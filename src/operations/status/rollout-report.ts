@@ -1,0 +1,109 @@
+import type { ChangeView } from '../../engine/cache/change-view.ts';
+import { contextForRollout, type DeliveryContext } from '../../engine/delivery/context.ts';
+import type { RolloutStep } from '../../engine/kind/scope.ts';
+import { hasNoClusters } from '../../engine/policies/inactive-scopes.ts';
+import { statusForReaders } from '../../engine/rollout/advance.ts';
+import { hasReached, isTargetedBy } from '../../engine/state/delivery-facts.ts';
+import { stateOf } from '../../engine/state/rollout-history.ts';
+import type { ScopeState } from '../../engine/state/scope-state.ts';
+import { displayedStateOf, withDisplayedState } from '../../engine/status/delivery-state.ts';
+import { because, reasonOf } from '../../model/reporting/reason.ts';
+import type { ClusterReport, RolloutReport } from '../../model/reporting/report.ts';
+import type { Rollout } from '../../model/resources/rollout.ts';
+import type { Subject } from '../forecast/report-times.ts';
+
+/** Whether a rollout goes to any of the clusters. */
+export const reaches = (
+  view: ChangeView,
+  { scope, revision }: { scope: string; revision: number },
+  clusters: readonly string[],
+  now: number,
+): boolean =>
+  clusters.some((name) => {
+    const context = view.deliveryContext(name, now);
+    const scopeState = context?.placement.scopeState;
+    if (!context || scopeState?.scope.name !== scope) return false;
+    const own = scopeState.edits.find(({ edit }) => edit?.spec.revision === revision) ?? scopeState;
+    return isTargetedBy(own.factsForRollout(context.facts), revision);
+  });
+
+/** A scope's newest rollouts, and the older ones that are still at work, newest first. A vacant scope shows only if all are. */
+export function liveRollouts(scopeState: ScopeState): Rollout[] {
+  const { rollouts, current, newest } = scopeState.history;
+  if (scopeState.edit) return isLiveEdit(scopeState) ? [scopeState.edit] : [];
+  const isEmpty = (each: ScopeState): boolean =>
+    each.history.newest !== undefined && hasNoClusters(each, each.history.newest);
+  if (isEmpty(scopeState) && !scopeState.environment.siblings().every(isEmpty)) return [];
+  return rollouts.filter((each) => each === current || each === newest || stateOf(each) === 'RollingBack').reverse();
+}
+
+/** An edit is shown until it is done everywhere. The change's newest rollout is shown even then, if it affects a cluster. */
+function isLiveEdit(scopeState: ScopeState): boolean {
+  const { edit, base, history } = scopeState;
+  if (!edit || !history.current) return edit !== undefined && stateOf(edit) === 'RollingBack';
+  const { revision } = edit.spec;
+  const clusters = scopeState.targetedClusters(revision);
+  if (clusters.size === 0) return false;
+  const isDone = stateOf(edit) === 'Done' && !edit.spec.rollback;
+  return (
+    !isDone || base?.edits.at(-1) === scopeState || clusters.where((each) => !hasReached(each, revision, 0)).size > 0
+  );
+}
+
+/** With `among`, which is sorted, its stages list only those clusters. */
+export function rolloutReportOf(subject: Subject, now: number, among?: readonly string[]): RolloutReport {
+  const { view, scopeState, rollout } = subject;
+  const { change, revision, scope, summary } = rollout.spec;
+  const read = statusForReaders(scopeState, rollout, now);
+  const stages = scopeState.steps.map((step) => {
+    const { stage, phase: pass } = step;
+    const record = read.stages.find((each) => each.name === stage.name && each.pass === pass.name);
+    const cohorts = scopeState.cohorts(stage);
+    const clusters = view
+      .deliveryContexts(
+        among?.filter((name) => cohorts.cohortOf(name)) ?? [...scopeState.clustersIn(stage)].sort(),
+        now,
+      )
+      .filter(({ facts }) => isTargetedBy(scopeState.factsForRollout(facts), revision))
+      .map((context) => clusterInStep(subject, step, context, now));
+    const { state = 'Pending', start, end } = record ?? {};
+    return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
+  });
+  const conditions = scopeState.edit ? undefined : view.kind?.reporter?.rolloutConditions(scopeState, rollout, read);
+  return { change, revision, scope, summary, state: read.state, ...reasonOf(read), conditions, stages };
+}
+
+export function clusterInStep(
+  subject: Subject,
+  { phaseIndex }: RolloutStep,
+  whole: DeliveryContext,
+  now: number,
+): ClusterReport {
+  const { scopeState, rollout } = subject;
+  const context = contextForRollout(scopeState, whole, now);
+  const report = { ...clusterReport(subject.view, context, now), revision: revisionOn(whole) };
+  const isPastPass =
+    phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
+  if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
+  const { wanted } = context.facts;
+  const isBeforePass = wanted?.intent === 'Deliver' && wanted.pass < phaseIndex && report.state === 'Working';
+  const why = because('EarlierPass', `It is still in pass ${scopeState.scope.phases[wanted?.pass ?? 0]?.name}.`);
+  return isBeforePass ? { ...report, state: 'Waiting', start: undefined, ...why } : report;
+}
+
+/** The newest of the cluster's revision and the edits that it has. */
+function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number | undefined {
+  const present = edits.flatMap((edit) => (edit.wanted?.intent === 'Deliver' ? edit.revision : []));
+  return wanted && Math.max(wanted.revision, ...present);
+}
+
+export function clusterReport(view: ChangeView, context: DeliveryContext, now: number): ClusterReport {
+  const reporter = context.placement.scopeState.edit ? undefined : view.kind?.reporter;
+  const { state, why } = displayedStateOf(context);
+  const { work, units = [] } = context.status;
+  const { start, end } = (state !== 'Waiting' && work) || {};
+  const { reason, message, until } = reasonOf(why);
+  const conditions = reporter?.clusterConditions(context, withDisplayedState(context), now);
+  const { name } = context.cluster.member;
+  return { name, state, revision: revisionOn(context), start, end, reason, message, until, conditions, units };
+}

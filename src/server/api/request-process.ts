@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { PlanReport } from '../../model/reporting/report.ts';
+import { formatDuration } from '../../model/values/duration.ts';
+import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
+import { type ProposedPlan, planProposal } from '../../operations/plan/sealed.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
+import { packageRoot } from '../../system/package.ts';
+import { runTethered } from '../../system/tether.ts';
+import { type Failure, HttpError } from './errors.ts';
+import { limits } from './limits.ts';
+
+/**
+ * These copy the whole fleet, and a plan evaluates expressions that its sender wrote. In the process that drives,
+ * either could hold up everything, its lease included. So each gets a process of its own, which can be ended.
+ */
+interface Operations {
+  plan: { request: ProposedPlan; result: PlanReport };
+  resumption: { request: string; result: ResumptionReport };
+}
+
+type Name = keyof Operations;
+type RequestOf<Of extends Name> = Operations[Of]['request'];
+type ResultOf<Of extends Name> = Operations[Of]['result'];
+
+export type Apart = <Of extends Name>(runtime: Runtime, name: Of, request: RequestOf<Of>) => Promise<ResultOf<Of>>;
+
+const byName: { [Of in Name]: (runtime: Runtime, request: RequestOf<Of>) => Promise<ResultOf<Of>> } = {
+  plan: planProposal,
+  resumption: previewResumption,
+};
+
+export const inThisProcess: Apart = (runtime, name, request) => byName[name](runtime, request);
+
+/** As the global flags of the command line. */
+export interface StateLocation {
+  readonly state: string;
+  readonly hub?: string;
+  readonly kubeconfig: string;
+}
+
+/** What src/cli/request-process.ts reads from its standard input. */
+export interface Errand extends Pick<Runtime, 'actor' | 'grant'> {
+  readonly location: StateLocation;
+  readonly name: Name;
+  readonly request: RequestOf<Name>;
+}
+
+export type ErrandAnswer<Result = unknown> = { result: Result } | { failure: Failure };
+
+/**
+ * Arguments for a shell. Its limit holds for the errand, buffers included, and for each helm that renders a viewer's
+ * templates. V8 is told of a lower one, so that it collects garbage before it meets that.
+ */
+const errandWithin = (mebibytes: number): string[] => [
+  '-c',
+  `ulimit -c 0; ulimit -d ${mebibytes * 1024}; exec "$@"`,
+  'request-process',
+  process.execPath,
+  ...process.execArgv,
+  `--max-old-space-size=${Math.floor(mebibytes * 0.75)}`,
+  join(packageRoot, 'dist', 'request-process.js'),
+];
+
+/** How V8, a Buffer and C++ each say it. Where Node leaves an allocation unchecked, it dies of SIGSEGV without a word. */
+const outOfMemory = /out of memory|allocation failed|Fatal process OOM|bad_alloc/i;
+
+export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): Apart {
+  // An operator's preview does not wait behind the plans of viewers.
+  const queues = { plan: pLimit(limits.plansAtOnce), resumption: pLimit(1) };
+  return async <Of extends Name>({ actor, grant, env, signal }: Runtime, name: Of, request: RequestOf<Of>) => {
+    if (queues[name].pendingCount >= limits.plansWaiting)
+      throw new HttpError('TooManyRequests', `${limits.plansWaiting} such requests are waiting already`);
+    const input = JSON.stringify({ location, actor, grant, name, request } satisfies Errand);
+    const run = { env, input, timeoutMs: limits.planMs, graceMs: 5000, signal };
+    const ended = await queues[name](() => runTethered('/bin/sh', errandWithin(mebibytes), run));
+    const { failed, timedOut, stdout, stderr } = ended;
+    if (timedOut) throw new HttpError('Unavailable', `it did not end within ${formatDuration(limits.planMs)}`);
+    if (failed && (outOfMemory.test(stderr) || ended.signal === 'SIGSEGV'))
+      throw new HttpError(
+        'TooLarge',
+        `it needs more than the ${mebibytes} MiB of memory that this server gives it; raise serve's --plan-memory, or run it on the state itself`,
+      );
+    if (failed) throw new Error(`the process for a ${name} failed: ${stderr.slice(-2000)}`);
+    const answer: ErrandAnswer<ResultOf<Of>> = JSON.parse(stdout);
+    if ('result' in answer) return answer.result;
+    throw new HttpError(answer.failure.code, answer.failure.message, answer.failure.problems);
+  };
+}

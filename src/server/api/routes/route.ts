@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { Role } from '../../../model/access/roles.ts';
+import type { Runtime } from '../../../operations/runtime/runtime.ts';
+import type { SignIn } from '../../identity/authenticator.ts';
+import type { ChangeFeed } from '../events.ts';
+import type { Apart } from '../request-process.ts';
+
+/** The caller's runtime, whose signal aborts when the caller leaves, and what only a server knows. */
+export interface Context extends Runtime {
+  readonly signIn: SignIn;
+  readonly feed: ChangeFeed;
+  readonly apart: Apart;
+  openApi(): Record<string, unknown>;
+}
+
+interface Contract<Params, Query, Body, Response> {
+  readonly summary: string;
+  /** The least role that may call it. */
+  readonly role: Role | 'anyone';
+  readonly params?: z.ZodType<Params>;
+  readonly query?: z.ZodType<Query>;
+  readonly body?: z.ZodType<Body>;
+  /** Of a stream, each event. */
+  readonly response: z.ZodType<Response>;
+  /** It contacts clusters or runs helm, and has a lower rate limit. */
+  readonly costly?: boolean;
+  readonly bodyLimit?: number;
+}
+
+type Handle<Params, Query, Body, Result> = {
+  handle(context: Context, input: { params: Params; query: Query; body: Body }): Result;
+};
+
+export type Route<Params = unknown, Query = unknown, Body = unknown, Response = unknown> = Contract<
+  Params,
+  Query,
+  Body,
+  Response
+> &
+  Handle<Params, Query, Body, Promise<NoInfer<Response>> | AsyncIterable<NoInfer<Response>>> & {
+    /** It answers with server-sent events. */
+    readonly stream?: boolean;
+  };
+
+/** Only infers the types. */
+export const route = <Response, Params = undefined, Query = undefined, Body = undefined>(
+  definition: Route<Params, Query, Body, Response>,
+): Route<Params, Query, Body, Response> => definition;
+
+/** By method and path, such as `GET /clusters/:cluster`. */
+export type RouteTable = Record<`${'GET' | 'POST' | 'PATCH'} /${string}`, Route>;
+
+export const clusterParams = z.object({ cluster: z.string() });
+export const changeParams = z.object({ kind: z.string().describe('Such as addon.'), name: z.string() });
+export const changeOf = ({ kind, name }: z.infer<typeof changeParams>): string => `${kind}/${name}`;

@@ -1,0 +1,27 @@
+import type { KubeClient } from '../../kube/client/client.ts';
+import type { Runtime } from '../../operations/runtime/runtime.ts';
+import type { Authenticator, SignIn } from './authenticator.ts';
+import { generatedTokens } from './generated.ts';
+import { HubReviews } from './kubernetes.ts';
+import { type OidcSettings, OidcTokens } from './oidc.ts';
+
+export type Oidc = OidcSettings & { readonly scopes: readonly string[] };
+
+/** The credentials that a server takes. The hub comes last, so it never sees a token that is another's. */
+export function identitiesOf(
+  runtime: Runtime,
+  { hub, oidc }: { hub?: KubeClient; oidc?: Oidc },
+): { signIn: SignIn; authenticators: Authenticator[] } {
+  return {
+    signIn: {
+      token: true,
+      kubernetes: hub !== undefined,
+      oidc: oidc && { issuer: oidc.issuer, clientId: oidc.clientId, scopes: [...oidc.scopes] },
+    },
+    authenticators: [
+      generatedTokens(runtime),
+      ...(oidc ? [new OidcTokens(oidc, runtime.clock)] : []),
+      ...(hub ? [new HubReviews(hub, runtime)] : []),
+    ],
+  };
+}
