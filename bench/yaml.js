@@ -1,5 +1,5 @@
 // How the time to read a values file grows from 40,000 keys to ten times that.
-import { parseEntries } from '../src/load/documents.ts';
+import { parseDocuments } from '../src/load/documents.ts';
 import { atMost, median, seconds, timed, times } from './support/measure.js';
 
 async function measure(keys) {
@@ -8,7 +8,7 @@ async function measure(keys) {
   for (let run = 0; run < 5; run++) {
     runs.push(
       await timed(() => {
-        if (Object.keys(parseEntries('values.yaml', text).entries[0].value).length !== keys)
+        if (Object.keys(parseDocuments('values.yaml', text).documents[0].value).length !== keys)
           throw new Error('keys are missing');
       }),
     );

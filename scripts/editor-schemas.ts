@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ChangeKind } from '../src/changes/kind.ts';
-import { documentOf } from '../src/load/load.ts';
+import { documentSchemaOf } from '../src/load/load.ts';
 import { userTypes } from '../src/load/user-types.ts';
 import { contentType } from '../src/model/resources/content.ts';
 import { apiVersion } from '../src/model/resources/resource.ts';
@@ -12,7 +12,7 @@ export const authoredSchemas = (kinds: readonly ChangeKind[]) =>
   [...userTypes(kinds), contentType].map((type) => {
     const spec = kinds.find((kind) => kind.type === type)?.authored?.spec ?? type.spec;
     // The loader takes a missing spec for an empty one.
-    const document = documentOf(spec.safeParse({}).success ? spec.nullish() : spec).extend({
+    const document = documentSchemaOf(spec.safeParse({}).success ? spec.nullish() : spec).extend({
       kind: z.literal(type.kind),
     });
     return {

@@ -6,7 +6,7 @@ import type { Handler } from './invocation.ts';
 type Load = () => Promise<Handler<never>>;
 export type Define = (
   usage: string,
-  about: { does: string; example: string; load: Load; hasMarkdown?: boolean; under?: Command },
+  about: { description: string; example: string; load: Load; hasMarkdown?: boolean; under?: Command },
 ) => Command;
 
 export const fileOption = (): Option =>
@@ -17,5 +17,8 @@ export const fleetOption = (): Option =>
   new Option('--fleet <path>', 'only this fleet, or a part such as retail/Critical');
 
 /** A command that only holds others. */
-export const group = (program: Command, name: string, { does, example }: { does: string; example: string }): Command =>
-  program.command(name).description(does).addHelpText('after', `\nExample:\n  sluice ${example}`);
+export const group = (
+  program: Command,
+  name: string,
+  { description, example }: { description: string; example: string },
+): Command => program.command(name).description(description).addHelpText('after', `\nExample:\n  sluice ${example}`);

@@ -3,7 +3,7 @@ import sliceAnsi from 'slice-ansi';
 import type { Io } from './invocation.ts';
 
 /** A region at the foot of standard error that is redrawn in place. Off a terminal, only the lines above it show. */
-export class Live {
+export class LiveRegion {
   readonly isShown: boolean;
   readonly #io: Io;
   readonly #update: ReturnType<typeof createLogUpdate>;

@@ -14,7 +14,7 @@ export const painterFor = (screen: Screen, env: NodeJS.ProcessEnv): Paint =>
 export const plain = (text: string): string => stripVTControlCharacters(text).replaceAll(/\s*\p{Cc}[\s\p{Cc}]*/gu, ' ');
 
 /** Text from files and clusters stays text in Markdown. */
-export const escaped = (text: string): string =>
+export const escapeMarkdown = (text: string): string =>
   plain(text).replaceAll(/[\\`*_[\]<>|&~@#$]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 /** Columns two spaces apart. All but the last hold names and states, whose characters are one column wide. */

@@ -1,24 +1,24 @@
 import { Command, CommanderError, Option } from 'commander';
 import { formatProblem, InvalidInput, messageOf } from '../model/reporting/errors.ts';
 import { packageVersion } from '../system/package.ts';
-import { defineChanging } from './commands/apply/define.ts';
+import { defineApplyCommands } from './commands/apply/define.ts';
 import { defineBackup } from './commands/backup/define.ts';
 import { defineCluster } from './commands/cluster/define.ts';
 import { defineControls } from './commands/controls/define.ts';
 import { defineDemo } from './commands/demo/define.ts';
-import { defineDiscovering } from './commands/discover/define.ts';
-import { defineImporting } from './commands/import/define.ts';
+import { defineDiscover } from './commands/discover/define.ts';
+import { defineImport } from './commands/import/define.ts';
 import { defineMesh } from './commands/mesh/define.ts';
 import { defineNodes } from './commands/nodes/define.ts';
-import { defineNotifiers } from './commands/notifier/define.ts';
-import { defineReading } from './commands/read/define.ts';
+import { defineNotifier } from './commands/notifier/define.ts';
+import { defineReadCommands } from './commands/read/define.ts';
 import { defineRender } from './commands/render/define.ts';
 import { defineSandbox } from './commands/sandbox/define.ts';
 import { defineServe } from './commands/serve/define.ts';
 import { candidatesCommand, candidatesFor } from './commands/setup/completion.ts';
 import { defineSetup } from './commands/setup/define.ts';
-import { defineTokens } from './commands/token/define.ts';
-import { defineCalendar } from './commands/windows/define.ts';
+import { defineToken } from './commands/token/define.ts';
+import { defineWindows } from './commands/windows/define.ts';
 import type { Define } from './define.ts';
 import { type ExitStatus, exitStatus, type Io } from './invocation.ts';
 
@@ -46,10 +46,10 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
     .configureOutput({ writeOut: (text) => io.stdout.write(text), writeErr: (text) => io.stderr.write(text) })
     .addHelpText('after', '\nExit status: 0 fine, 1 failed, 2 invalid input, 3 still waiting.')
     .exitOverride();
-  const define: Define = (usage, { does, example, load, hasMarkdown, under = program }) =>
+  const define: Define = (usage, { description, example, load, hasMarkdown, under = program }) =>
     under
       .command(usage)
-      .description(does)
+      .description(description)
       .addHelpText('after', `\nExample:\n  sluice ${example}`)
       .action(async function (this: Command) {
         if (program.opts().output === 'markdown' && !hasMarkdown)
@@ -58,12 +58,12 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
         onExit((await (await load())(invocation as never)) ?? exitStatus.fine);
       });
   program.commandsGroup('Change:');
-  defineChanging(define);
-  defineImporting(define, program);
-  defineDiscovering(define, program);
+  defineApplyCommands(define);
+  defineImport(define, program);
+  defineDiscover(define, program);
   program.commandsGroup('Read:');
-  defineReading(define);
-  defineCalendar(define);
+  defineReadCommands(define);
+  defineWindows(define);
   program.commandsGroup('Control (a change is written addon/NAME):');
   defineControls(define);
   program.commandsGroup('Operate:');
@@ -71,8 +71,8 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   defineServe(define);
   defineRender(define);
   defineBackup(define);
-  defineTokens(define, program);
-  defineNotifiers(define, program);
+  defineToken(define, program);
+  defineNotifier(define, program);
   program.commandsGroup('Nodes and pods:');
   defineNodes(define, program);
   program.commandsGroup('Service meshes:');
@@ -83,7 +83,7 @@ export function buildProgram(io: Io, onExit: (status: ExitStatus) => void): Comm
   program.commandsGroup('Other:').helpCommand(true);
   defineSetup(define);
   define('version', {
-    does: 'Print the version',
+    description: 'Print the version',
     example: 'version',
     load: async () => async () => void io.stdout.write(`${packageVersion}\n`),
   });

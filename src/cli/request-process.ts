@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { json } from 'node:stream/consumers';
-import { foreseenFailure } from '../server/api/errors.ts';
-import { type Errand, type ErrandAnswer, inThisProcess } from '../server/api/request-process.ts';
+import { expectedFailure } from '../server/api/errors.ts';
+import { inThisProcess, type ProcessAnswer, type ProcessRequest } from '../server/api/request-process.ts';
 import { withReadingRuntime } from './runtime.ts';
 
 // The process in which `sluice serve` has one costly request answered.
@@ -11,14 +11,14 @@ setMaxListeners(0, stopping.signal);
 process.once('SIGTERM', () => stopping.abort());
 
 const { stdin, stdout, stderr, env } = process;
-const { location, actor, grant, name, request } = (await json(stdin)) as Errand;
+const { location, actor, grant, name, request } = (await json(stdin)) as ProcessRequest;
 const io = { stdin, stdout, stderr, env, signal: stopping.signal };
 const answer = await withReadingRuntime({ io, args: [], options: { ...location, output: 'json' } }, (runtime) =>
   inThisProcess({ ...runtime, actor, grant }, name, request),
 ).then(
-  (result): ErrandAnswer => ({ result }),
-  (error): ErrandAnswer => {
-    const failure = foreseenFailure(error);
+  (result): ProcessAnswer => ({ result }),
+  (error): ProcessAnswer => {
+    const failure = expectedFailure(error);
     if (!failure) throw error;
     return { failure };
   },

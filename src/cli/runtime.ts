@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { changeKinds } from '../changes/index.ts';
 import { kubeconfigPaths } from '../kube/auth/kubeconfig-paths.ts';
 import { InvalidInput } from '../model/reporting/errors.ts';
-import type { Reach } from '../operations/nodes/source.ts';
+import type { ContextRuntime } from '../operations/nodes/source.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Store } from '../store/contract.ts';
 import { systemClock } from '../system/clock.ts';
@@ -23,14 +23,18 @@ function actorOf(env: NodeJS.ProcessEnv): string {
   }
 }
 
-interface Opening {
+interface StoreOptions {
   /** Only a command that creates makes the state directory. To the others, a missing state is an empty one. */
   readonly creates: boolean;
   readonly leaseMs?: number;
 }
 
 /** Each store is loaded only when it is used. */
-async function openStore(invocation: Invocation, directory: string, { creates, leaseMs }: Opening): Promise<Store> {
+async function openStore(
+  invocation: Invocation,
+  directory: string,
+  { creates, leaseMs }: StoreOptions,
+): Promise<Store> {
   const hub = hubOf(invocation);
   if (hub === undefined) {
     const { SqliteStore } = await import('../store/sqlite/store.ts');
@@ -50,17 +54,17 @@ async function openStore(invocation: Invocation, directory: string, { creates, l
 
 export async function withRuntime<Result>(
   invocation: Invocation,
-  opening: Opening,
+  storeOptions: StoreOptions,
   use: (runtime: Runtime) => Promise<Result>,
 ): Promise<Result> {
   if (serverOf(invocation) !== undefined)
     throw new InvalidInput('a server takes only the reading commands, the controls and plan; use --state or --hub');
   const { env, signal } = invocation.io;
   const directory = resolve(stateDirectoryOf(invocation));
-  const store = await openStore(invocation, directory, opening);
+  const store = await openStore(invocation, directory, storeOptions);
   try {
     // A process that serves may never reach the sweep below.
-    if (opening.creates) sweepScratch(directory);
+    if (storeOptions.creates) sweepScratch(directory);
     return await use({
       actor: actorOf(env),
       store,
@@ -73,7 +77,7 @@ export async function withRuntime<Result>(
     });
   } finally {
     await store.close();
-    if (opening.creates) sweepScratch(directory);
+    if (storeOptions.creates) sweepScratch(directory);
   }
 }
 
@@ -94,7 +98,7 @@ export async function withReadingRuntime<Result>(
   }
 }
 
-export const reachOf = (invocation: Invocation): Reach => ({
+export const contextRuntimeOf = (invocation: Invocation): ContextRuntime => ({
   ...invocation.io,
   kubeconfigPaths: kubeconfigPathsOf(invocation),
 });

@@ -16,7 +16,7 @@ function asCel({ key, operator, values }: Requirement): string {
 }
 
 /** Selects what any of them does. CEL is used only where labels cannot say it. */
-export function anyOf(selectors: readonly Selector[]): Selector {
+export function unionOfSelectors(selectors: readonly Selector[]): Selector {
   const alternatives = selectors.filter((each) => each !== noCluster);
   if (alternatives.length <= 1) return alternatives[0] ?? noCluster;
   const lists = alternatives.map(requirementsOf);

@@ -11,8 +11,8 @@ const contentDocument = z.object({ apiVersion: z.literal(apiVersion), spec: cont
 export class ContentParts<Source> {
   readonly #byDigest = new Map<string, { source: Source; parts: ContentPart[] }>();
 
-  add(source: Source, document: unknown): Mistake[] {
-    const { value, mistakes } = check(contentDocument, document);
+  add(source: Source, given: unknown): Mistake[] {
+    const { value, mistakes } = check(contentDocument, given);
     if (!value) return mistakes;
     const group = this.#byDigest.get(value.spec.digest) ?? { source, parts: [] };
     group.parts.push(value.spec);

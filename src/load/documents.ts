@@ -9,7 +9,7 @@ import { readYaml, type WrittenNumber, type YamlDocument, YamlError } from '../y
 import type { SourceFile } from './files.ts';
 
 /** One value in a file, which can say where its parts stand. */
-export interface Entry {
+export interface ParsedDocument {
   readonly file: string;
   readonly value: unknown;
   /** The line of the part at `path`, or of the nearest thing around it. */
@@ -23,42 +23,45 @@ export interface Entry {
  * The documents of a YAML or JSON file, with those of a List taken out and empty ones dropped. One that has a syntax
  * error, or that SOPS has encrypted, gives a problem and no entry.
  */
-export function parseEntries(file: string, text: string): { entries: Entry[]; problems: Problem[] } {
+export function parseDocuments(file: string, text: string): { documents: ParsedDocument[]; problems: Problem[] } {
   const undecoded = text.search(/[\0\uFFFD]/);
   if (undecoded >= 0) {
     const line = text.slice(0, undecoded).split(/\r\n?|\n/).length;
-    return { entries: [], problems: [{ file, line, message: 'this is not UTF-8 text; save the file as UTF-8' }] };
+    return { documents: [], problems: [{ file, line, message: 'this is not UTF-8 text; save the file as UTF-8' }] };
   }
-  const entries: Entry[] = [];
+  const documents: ParsedDocument[] = [];
   const problems: Problem[] = [];
-  for (const document of readYaml(text, { uniqueKeys: true })) {
-    if (document instanceof YamlError) {
-      problems.push({ file, line: document.line, message: document.reason });
+  for (const yaml of readYaml(text, { uniqueKeys: true })) {
+    if (yaml instanceof YamlError) {
+      problems.push({ file, line: yaml.line, message: yaml.reason });
       continue;
     }
-    const encrypted = encryptedPart(document.value);
-    if (encrypted) problems.push({ file, line: document.lineOf(encrypted), message: `this value ${sopsAdvice}` });
-    else for (const entry of entriesOf(file, document, document.value, [])) entries.push(entry);
+    const encrypted = encryptedPart(yaml.value);
+    if (encrypted) problems.push({ file, line: yaml.lineOf(encrypted), message: `this value ${sopsAdvice}` });
+    else for (const document of flattenLists(file, yaml, yaml.value, [])) documents.push(document);
   }
-  return { entries, problems };
+  return { documents, problems };
 }
 
-export async function parseFile({ name, read }: SourceFile): Promise<{ entries: Entry[]; problems: Problem[] }> {
+export async function parseFile({
+  name,
+  read,
+}: SourceFile): Promise<{ documents: ParsedDocument[]; problems: Problem[] }> {
   try {
-    return parseEntries(name, await read());
+    return parseDocuments(name, await read());
   } catch (error) {
-    return { entries: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
+    return { documents: [], problems: [{ file: name, message: `cannot be read: ${plainCause(error)}` }] };
   }
 }
 
-export function problemIn(entry: Entry, { path, message }: Mistake): Problem {
-  const { kind, metadata } = Object(entry.value);
+export function problemInDocument(document: ParsedDocument, { path, message }: Mistake): Problem {
+  const { kind, metadata } = Object(document.value);
   const object =
     typeof kind === 'string' && typeof metadata?.name === 'string' ? `${kind}/${metadata.name}` : undefined;
-  return { file: entry.file, line: entry.lineOf(path), object, field: formatPath(path), message };
+  return { file: document.file, line: document.lineOf(path), object, field: formatPath(path), message };
 }
 
-function entriesOf(file: string, document: YamlDocument, value: unknown, base: FieldPath): Entry[] {
+function flattenLists(file: string, yaml: YamlDocument, value: unknown, base: FieldPath): ParsedDocument[] {
   if (value === null) return [];
   if (
     isMapping(value) &&
@@ -66,15 +69,15 @@ function entriesOf(file: string, document: YamlDocument, value: unknown, base: F
     value.kind.endsWith('List') &&
     (Array.isArray(value.items) || value.items === null)
   ) {
-    return (value.items ?? []).flatMap((item, index) => entriesOf(file, document, item, [...base, 'items', index]));
+    return (value.items ?? []).flatMap((item, index) => flattenLists(file, yaml, item, [...base, 'items', index]));
   }
   return [
     {
       file,
       value,
-      lineOf: (path) => document.lineOf([...base, ...path]),
-      spelling: (path) => document.spelling([...base, ...path]),
-      numbers: () => document.numbers(base),
+      lineOf: (path) => yaml.lineOf([...base, ...path]),
+      spelling: (path) => yaml.spelling([...base, ...path]),
+      numbers: () => yaml.numbers(base),
     },
   ];
 }

@@ -11,13 +11,13 @@ import type { SourceFile } from './files.ts';
 /** Close to the longest text that Node can hold. */
 const maxSnapshotBytes = 500 * 1024 * 1024;
 
-export interface Shape {
+export interface ObjectShape {
   readonly kind: string;
   readonly isNamespaced: boolean;
   readonly schema: z.ZodType<{ metadata: ObjectMeta }>;
 }
 
-export function validated(object: Mapping, shape: Shape, file: SourceFile): { metadata: ObjectMeta } {
+export function validateObject(object: Mapping, shape: ObjectShape, file: SourceFile): { metadata: ObjectMeta } {
   const { kind, isNamespaced } = shape;
   if (object.kind !== kind)
     throw new InvalidInput([{ file: file.name, message: `the kind "${object.kind}" is spelled ${kind}` }]);
@@ -31,7 +31,7 @@ export function validated(object: Mapping, shape: Shape, file: SourceFile): { me
   return data;
 }
 
-export async function documentsIn(file: SourceFile): Promise<unknown[]> {
+export async function readDocuments(file: SourceFile): Promise<unknown[]> {
   try {
     return parseAllYaml(await file.read(maxSnapshotBytes), { uniqueKeys: true });
   } catch (error) {
@@ -42,7 +42,7 @@ export async function documentsIn(file: SourceFile): Promise<unknown[]> {
 }
 
 /** The items of a list such as a PodList have no kind or apiVersion of their own. */
-export function objectsIn(value: unknown, file: SourceFile, ofItems: Mapping = {}): Mapping[] {
+export function flattenObjects(value: unknown, file: SourceFile, ofItems: Mapping = {}): Mapping[] {
   if (value === null || value === undefined) return [];
   const kind = isMapping(value) && (value.kind ?? ofItems.kind);
   if (!isMapping(value) || typeof kind !== 'string' || kind === '') {
@@ -53,7 +53,7 @@ export function objectsIn(value: unknown, file: SourceFile, ofItems: Mapping = {
     throw new InvalidInput([{ file: file.name, message: `the kind ${JSON.stringify(kind)} is not one word in ASCII` }]);
   if (!kind.endsWith('List')) return [{ ...ofItems, ...value, kind }];
   const inherited = kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -4) };
-  return (Array.isArray(value.items) ? value.items : []).flatMap((item) => objectsIn(item, file, inherited));
+  return (Array.isArray(value.items) ? value.items : []).flatMap((item) => flattenObjects(item, file, inherited));
 }
 
 /** To Kubernetes a field that is null is one that is not set. */

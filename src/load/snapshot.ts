@@ -9,7 +9,7 @@ import {
 } from '../nodes/scheduling/snapshot/snapshot.ts';
 import type { SourceFiles } from '../sources/source.ts';
 import { listFiles } from './files.ts';
-import { documentsIn, objectsIn, validated } from './kubernetes-objects.ts';
+import { flattenObjects, readDocuments, validateObject } from './kubernetes-objects.ts';
 
 const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind.toLowerCase(), part]));
 
@@ -20,10 +20,10 @@ const partOfKind = new Map(snapshotParts.map((part) => [snapshotKinds[part].kind
 export async function loadSnapshot(inputs: SourceFiles): Promise<Snapshot> {
   const parts = new Map(snapshotParts.map((part) => [part, new Map<string, unknown>()]));
   for (const file of await listFiles(inputs)) {
-    for (const object of (await documentsIn(file)).flatMap((document) => objectsIn(document, file))) {
+    for (const object of (await readDocuments(file)).flatMap((document) => flattenObjects(document, file))) {
       const part = partOf(object);
       if (!part) continue;
-      const valid = validated(object, snapshotKinds[part], file);
+      const valid = validateObject(object, snapshotKinds[part], file);
       parts.get(part)?.set(keyOf(valid), valid);
     }
   }

@@ -2,17 +2,17 @@ import type { FastifyInstance } from 'fastify';
 import { Gauge, Registry } from 'prom-client';
 import { deliveryState } from '../model/resources/delivery.ts';
 import { rolloutState } from '../model/resources/rollout.ts';
-import { Census } from '../operations/metrics/fleet-counters.ts';
-import { type ChangeMeasures, type Measures, measure } from '../operations/metrics/metrics.ts';
+import { FleetCounters } from '../operations/metrics/fleet-counters.ts';
+import { type ChangeMetrics, collectMetrics, type FleetMetrics } from '../operations/metrics/metrics.ts';
 import type { LiveStore } from '../operations/runtime/live-store.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 
 /** A registry for one scrape, so that a change that is gone leaves no series behind. */
-function registryOf(fleet: Measures, isDriving: boolean): Registry {
+function registryOf(fleet: FleetMetrics, isDriving: boolean): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]) =>
     new Gauge({ name: `sluice_${name}`, help, labelNames, registers: [registry] });
-  const byChange = (name: string, help: string, read: (change: ChangeMeasures) => number): void => {
+  const byChange = (name: string, help: string, read: (change: ChangeMetrics) => number): void => {
     const metric = gauge(name, help, 'change');
     for (const each of fleet.changes) metric.set({ change: each.change }, read(each));
   };
@@ -53,9 +53,9 @@ export function serveMetrics(
   runtime: Runtime & { readonly store: LiveStore },
   isDriving: () => boolean,
 ): void {
-  const census = new Census(runtime.store);
+  const counters = new FleetCounters(runtime.store);
   server.get('/metrics', async (_, reply) => {
-    const registry = registryOf(await measure(runtime, census), isDriving());
+    const registry = registryOf(await collectMetrics(runtime, counters), isDriving());
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 }

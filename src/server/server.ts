@@ -1,5 +1,5 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
-import type { Role } from '../operations/run/serve.ts';
+import type { ReplicaRole } from '../operations/run/serve.ts';
 import type { KeyPair } from './tls/refresh.ts';
 
 export interface Address {
@@ -7,14 +7,14 @@ export interface Address {
   readonly port: number;
 }
 
-export interface DeliveryFacts {
-  readonly role: Role;
+export interface Readiness {
+  readonly role: ReplicaRole;
   /** It has started, and is not shutting down. A standby is ready too, since it answers requests. */
   readonly ready: boolean;
 }
 
 /** The HTTP side of `sluice serve`. Neither probe asks the store, whose outage no restart would mend. */
-export function buildServer(log: FastifyBaseLogger, facts: () => DeliveryFacts, tls?: KeyPair): FastifyInstance {
+export function buildServer(log: FastifyBaseLogger, readiness: () => Readiness, tls?: KeyPair): FastifyInstance {
   const server = fastify({
     https: tls ?? null,
     loggerInstance: log.child({}, { level: 'warn' }),
@@ -23,6 +23,6 @@ export function buildServer(log: FastifyBaseLogger, facts: () => DeliveryFacts, 
     forceCloseConnections: true,
   });
   server.get('/healthz', async () => ({ status: 'ok' }));
-  server.get('/readyz', async (_, reply) => reply.code(facts().ready ? 200 : 503).send(facts()));
+  server.get('/readyz', async (_, reply) => reply.code(readiness().ready ? 200 : 503).send(readiness()));
   return server;
 }

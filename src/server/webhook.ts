@@ -1,13 +1,13 @@
 import { type FastifyBaseLogger, fastify } from 'fastify';
 import { z } from 'zod';
 import { formatProblem } from '../model/reporting/errors.ts';
-import { admissionProblems, submission } from '../operations/apply/admission.ts';
+import { admissionObject, admissionProblems } from '../operations/apply/admission.ts';
 import type { Runtime } from '../operations/runtime/runtime.ts';
 import type { Address } from './server.ts';
 import { type CertificateSource, keepCertificateCurrent } from './tls/refresh.ts';
 
 const admissionReview = z.object({
-  request: z.object({ uid: z.string(), object: submission, oldObject: submission.nullish() }),
+  request: z.object({ uid: z.string(), object: admissionObject, oldObject: admissionObject.nullish() }),
 });
 
 /** A review holds the old and the new object, and an API server takes up to 3 MiB for each. */

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { changeKinds } from '../../src/changes/index.ts';
 import { describeMesh } from '../../src/changes/mesh/operations/describe.ts';
 import { drive } from '../../src/operations/run/drive.ts';
-import { statusOf } from '../../src/operations/status/status.ts';
+import { statusOf } from '../../src/sandbox/pod-status.ts';
 import { SqliteStore } from '../../src/store/sqlite/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { sandbox } from '../support/fleet.ts';

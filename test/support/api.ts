@@ -34,7 +34,7 @@ export async function apiOn(runtime, options = {}) {
     const fleet = role === 'member' ? 'retail' : undefined;
     tokens[role] = (await createToken(runtime, { name: role, role, fleet })).token;
   }
-  await serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], apart: inThisProcess, ...options });
+  await serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], runCostly: inThisProcess, ...options });
   serveDashboard(server, { issuer: options.oidc?.issuer });
   const url = await server.listen({ host: '127.0.0.1', port: 0 });
   const as = Object.fromEntries(Object.entries(tokens).map(([role, token]) => [role, callerAt(url, token)]));

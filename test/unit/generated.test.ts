@@ -4,7 +4,7 @@ import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { findingSections, reasonSections } from '../../scripts/code-pages.ts';
 import { generated, generatedPages } from '../../scripts/generated.ts';
-import { parseEntries } from '../../src/load/documents.ts';
+import { parseDocuments } from '../../src/load/documents.ts';
 
 const filesIn = (folder) =>
   readdirSync(folder, { recursive: true, withFileTypes: true })
@@ -47,7 +47,7 @@ describe('the schema for editors', () => {
   const errorsIn = (document) => (ajv.validate('sluice.json', document) ? [] : ajv.errors);
   const examples = filesIn('examples')
     .filter(([path]) => path.endsWith('.yaml') && !path.includes('templates/'))
-    .flatMap(([path, text]) => parseEntries(path, text).entries.map(({ value }) => value));
+    .flatMap(([path, text]) => parseDocuments(path, text).documents.map(({ value }) => value));
 
   test('accepts the examples, and documents that are not for Sluice', () => {
     expect(new Set(examples.flatMap(({ kind }) => kind ?? [])).size).toBeGreaterThan(4);
@@ -60,7 +60,7 @@ describe('the schema for editors', () => {
     ['"Addon"', '"AddOn"', '/kind'],
     ['v1alpha1', 'v1', '/apiVersion'],
   ])('refuses %s written as %s', (right, wrong, instancePath) => {
-    const [{ value }] = parseEntries('addon.yaml', readFileSync('examples/demo/addon.yaml', 'utf8')).entries;
+    const [{ value }] = parseDocuments('addon.yaml', readFileSync('examples/demo/addon.yaml', 'utf8')).documents;
     expect(errorsIn(JSON.parse(JSON.stringify(value).replace(right, wrong)))[0]).toMatchObject({ instancePath });
   });
 });

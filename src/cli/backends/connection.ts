@@ -35,7 +35,7 @@ async function tokenOf({ options, io: { env } }: Invocation): Promise<string> {
   return token;
 }
 
-function asLocal(error: unknown, { origin }: URL): Error {
+function asLocalError(error: unknown, { origin }: URL): Error {
   if (!(error instanceof ApiFailure))
     return new Unreachable(`cannot reach ${origin}: ${messageOf(Object(error).cause ?? error)}`, { cause: error });
   const { code, problems } = error.failure ?? {};
@@ -48,5 +48,5 @@ export async function connect(invocation: Invocation, server: string): Promise<C
   const url = urlOf(server);
   const client = new ApiClient({ url: url.href.replace(/\/api\/v1\/?$/, ''), token: await tokenOf(invocation) });
   return (key, input) =>
-    client.call(key, input, invocation.io.signal).catch((error) => Promise.reject(asLocal(error, url)));
+    client.call(key, input, invocation.io.signal).catch((error) => Promise.reject(asLocalError(error, url)));
 }

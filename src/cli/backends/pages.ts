@@ -6,7 +6,7 @@ import { limits } from '../../server/api/limits.ts';
 
 // The pages of a report differ in the clusters that they list. These put them together again.
 
-export async function allPages<Page extends { next?: string }>(
+export async function readAllPages<Page extends { next?: string }>(
   read: (page: { limit: number; cursor?: string }) => Promise<Page>,
 ): Promise<Page[]> {
   const pages: Page[] = [];
@@ -16,7 +16,11 @@ export async function allPages<Page extends { next?: string }>(
 }
 
 /** One item for each key, in the order of their first appearance. */
-function joined<Item>(items: readonly Item[], keyOf: (item: Item) => string, join: (a: Item, b: Item) => Item): Item[] {
+function joinByKey<Item>(
+  items: readonly Item[],
+  keyOf: (item: Item) => string,
+  join: (a: Item, b: Item) => Item,
+): Item[] {
   const byKey = new Map<string, Item>();
   for (const item of items) {
     const earlier = byKey.get(keyOf(item));
@@ -27,20 +31,20 @@ function joined<Item>(items: readonly Item[], keyOf: (item: Item) => string, joi
 
 const joinRollouts = (a: RolloutReport, b: RolloutReport): RolloutReport => ({
   ...a,
-  stages: joined(
+  stages: joinByKey(
     [...a.stages, ...b.stages],
     ({ name, pass }) => `${name} ${pass}`,
     (first, second) => ({ ...first, clusters: [...first.clusters, ...second.clusters] }),
   ),
 });
 
-export const wholeStatus = (pages: readonly StatusReport[]): StatusReport => ({
-  rollouts: joined(
+export const joinStatusPages = (pages: readonly StatusReport[]): StatusReport => ({
+  rollouts: joinByKey(
     pages.flatMap(({ rollouts }) => rollouts),
     ({ change, scope, revision }) => `${change} ${scope} ${revision}`,
     joinRollouts,
   ),
-  findings: joined(
+  findings: joinByKey(
     pages.flatMap(({ findings }) => findings),
     canonicalJson,
     (first) => first,
@@ -48,7 +52,7 @@ export const wholeStatus = (pages: readonly StatusReport[]): StatusReport => ({
 });
 
 const joinBranches = (branches: readonly Branch[]): Branch[] =>
-  joined(
+  joinByKey(
     branches,
     ({ path }) => path,
     (a, b) => ({
@@ -58,12 +62,12 @@ const joinBranches = (branches: readonly Branch[]): Branch[] =>
     }),
   );
 
-export const wholeTree = (pages: readonly TreeReport[]): TreeReport => ({
+export const joinTreePages = (pages: readonly TreeReport[]): TreeReport => ({
   fleets: joinBranches(pages.flatMap(({ fleets }) => fleets)),
 });
 
-export function wholeAddons(pages: readonly AddonsReport[]): AddonsReport {
-  const addons = joined(
+export function joinAddonPages(pages: readonly AddonsReport[]): AddonsReport {
+  const addons = joinByKey(
     pages.flatMap((page) => Object.entries(page.addons)),
     ([name]) => name,
     ([name, a], [, b]): [string, AddonReport] => [name, { ...a, clusters: { ...a.clusters, ...b.clusters } }],

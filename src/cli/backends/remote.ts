@@ -4,13 +4,13 @@ import { InvalidInput } from '../../model/reporting/errors.ts';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { splitInlineSecrets } from '../../operations/apply/inline-secrets.ts';
 import type { PlanRequest } from '../../operations/plan/plan.ts';
-import { placedIn, proposalOf } from '../../operations/plan/proposal.ts';
+import { toSentBundle, withFileLocations } from '../../operations/plan/proposal.ts';
 import type { WindowsRequest } from '../../operations/windows/windows.ts';
 import { limits } from '../../server/api/limits.ts';
 import type { Invocation } from '../invocation.ts';
 import { type Call, connect } from './connection.ts';
 import type { Backend } from './local.ts';
-import { allPages, wholeAddons, wholeStatus, wholeTree } from './pages.ts';
+import { joinAddonPages, joinStatusPages, joinTreePages, readAllPages } from './pages.ts';
 
 type Resources = Awaited<ReturnType<Backend['getResources']>>;
 
@@ -18,17 +18,20 @@ export async function remoteBackend(invocation: Invocation, server: string): Pro
   const call = await connect(invocation, server);
   return {
     status: async (change, fleet) =>
-      wholeStatus(await allPages((page) => call('GET /status', { query: { change, fleet, ...page } }))),
-    tree: async (fleet) => wholeTree(await allPages((page) => call('GET /fleets', { query: { fleet, ...page } }))),
+      joinStatusPages(await readAllPages((page) => call('GET /status', { query: { change, fleet, ...page } }))),
+    tree: async (fleet) =>
+      joinTreePages(await readAllPages((page) => call('GET /fleets', { query: { fleet, ...page } }))),
     addons: async ({ cluster, fleet }) =>
       cluster === undefined
-        ? wholeAddons(await allPages((page) => call('GET /addons', { query: { fleet, ...page } })))
+        ? joinAddonPages(await readAllPages((page) => call('GET /addons', { query: { fleet, ...page } })))
         : call('GET /clusters/:cluster/resources', { params: { cluster }, query: { fleet } }),
     why: (cluster) => call('GET /clusters/:cluster/why', { params: { cluster } }),
     history: (query) => call('GET /history', { query }),
     async getResources({ kind, ...query }) {
       const params = { kind };
-      const pages = await allPages((page) => call('GET /resources/:kind', { params, query: { ...query, ...page } }));
+      const pages = await readAllPages((page) =>
+        call('GET /resources/:kind', { params, query: { ...query, ...page } }),
+      );
       return {
         kind: pages[0]?.kind ?? kind,
         items: pages.flatMap<unknown>(({ items }) => items) as Resources['items'],
@@ -69,14 +72,14 @@ function storedPolicy({ policy, bundle }: WindowsRequest): { policy: string } {
 async function planRemotely(call: Call, request: PlanRequest): Promise<PlanReport> {
   const { bundle, set, prune, offline, now, assumeMs } = request;
   if (bundle.problems.length > 0) throw new InvalidInput(bundle.problems);
-  const body = { ...proposalOf(splitInlineSecrets(changeKinds, bundle)), set, prune, offline, now, assumeMs };
+  const body = { ...toSentBundle(splitInlineSecrets(changeKinds, bundle)), set, prune, offline, now, assumeMs };
   // The server would hang up halfway, and its answer be lost.
   if (Buffer.byteLength(JSON.stringify(body)) > limits.planBytes)
     throw new InvalidInput(
       `a server plans at most ${limits.planBytes / 1024 / 1024} MiB at once, local charts included`,
     );
   const report = await call('POST /plan', { body }).catch((error) => {
-    throw error instanceof InvalidInput ? new InvalidInput(placedIn(bundle, error.problems)) : error;
+    throw error instanceof InvalidInput ? new InvalidInput(withFileLocations(bundle, error.problems)) : error;
   });
   return { ...report, findings: [...report.findings, ...bundle.findings] };
 }

@@ -48,7 +48,7 @@ export async function openRevision(view: ChangeView, options: OpenRevisionOption
 
 type Pinned = { readonly pins?: readonly string[] };
 
-const hasMovedOn = (known: Pinned, { pins = [] }: Pinned): boolean => pins.some((pin) => !known.pins?.includes(pin));
+const hasNewPins = (known: Pinned, { pins = [] }: Pinned): boolean => pins.some((pin) => !known.pins?.includes(pin));
 
 /** Freezes an unedited change again, and opens a revision if what it follows has moved on. */
 export async function renewRevision(view: ChangeView, options: Required<OpenRevisionOptions>): Promise<void> {
@@ -59,7 +59,7 @@ export async function renewRevision(view: ChangeView, options: Required<OpenRevi
   const content = await options.resolve(change);
   const [known, fresh] = [await readResolved(store, newest.content), await readResolved(store, content)];
   const isOvertaken = view.needsRevision() || view.newest()?.spec.revision !== newest.revision;
-  if (isOvertaken || !hasMovedOn(known, fresh)) return;
+  if (isOvertaken || !hasNewPins(known, fresh)) return;
   await createRollouts(
     view,
     { ...revisionOf(newest), revision: view.nextRevision(), ...describeRevision(options.kind, fresh), content },
@@ -96,13 +96,17 @@ async function nextRevision(
   const newest = view.newest()?.spec;
   const retried = newest?.fingerprint === fingerprint ? newest.content : undefined;
   const content =
-    retried ?? (await frozenOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
+    retried ?? (await resolvedOnApply(change, fingerprint, cachedClient.store.content)) ?? (await resolve?.(change));
   if (!content) return undefined;
   const resolved = await readResolved(cachedClient.store.content, content);
   return { ...next, ...describeRevision(kind, resolved), content, clusterSelector: change.spec.clusterSelector };
 }
 
-async function frozenOnApply(change: Change, fingerprint: string, content: ContentStore): Promise<string | undefined> {
+async function resolvedOnApply(
+  change: Change,
+  fingerprint: string,
+  content: ContentStore,
+): Promise<string | undefined> {
   const digest = change.metadata.annotations?.[frozenAnnotation];
   return digest && (await readResolved(content, digest)).fingerprint === fingerprint ? digest : undefined;
 }

@@ -17,7 +17,7 @@ import { lacksRollouts, openRevision, renewRevision } from './open.ts';
 import { resolveRevision } from './resolve.ts';
 import { RolloutWriter } from './rollout-writer.ts';
 
-export interface RevisionWork {
+export interface RevisionReconcilerOptions {
   readonly cachedClient: CachedClient;
   readonly recorder: EventRecorder;
   readonly clock: Clock;
@@ -35,14 +35,14 @@ const retryMs = 60_000;
 
 /** Opens the rollouts of changes whose spec, Secrets or labels were edited, or that follow something which has moved on. */
 export class RevisionReconciler {
-  readonly #work: RevisionWork;
+  readonly #dependencies: RevisionReconcilerOptions;
   readonly #obstacles = new Map<ChangeId, { generation: number; why: Reason }>();
   /** When each edited change was first seen as it is now. */
-  readonly #arrivals = new Map<ChangeId, { generation: number; at: number }>();
+  readonly #specEdits = new Map<ChangeId, { generation: number; at: number }>();
   readonly #renewals = new Map<ChangeId, number>();
 
-  constructor(work: RevisionWork) {
-    this.#work = work;
+  constructor(dependencies: RevisionReconcilerOptions) {
+    this.#dependencies = dependencies;
   }
 
   /** Why the change as it is now has no revision. */
@@ -53,33 +53,33 @@ export class RevisionReconciler {
 
   /** Whether it has work that no timer is set for. */
   isDue(view: ChangeView): boolean {
-    const isWaiting = this.#arrivals.get(view.id)?.generation === view.change?.metadata.generation;
+    const isWaiting = this.#specEdits.get(view.id)?.generation === view.change?.metadata.generation;
     if (lacksRollouts(view)) return !this.obstacleOf(view) && !isWaiting;
     return this.#renewalMs(view) !== undefined && !this.#renewals.has(view.id);
   }
 
   async reconcile(view: ChangeView): Promise<number | undefined> {
-    const { kind } = parseChangeId(this.#work.kinds, view.id);
-    const writer = new RolloutWriter({ ...this.#work, kind });
+    const { kind } = parseChangeId(this.#dependencies.kinds, view.id);
+    const writer = new RolloutWriter({ ...this.#dependencies, kind });
     await pinExistingRevisions(view, writer);
     return earliest(await this.#reconcileSpec(view, kind), await this.#reconcileInputs(view, writer));
   }
 
   async #reconcileInputs(view: ChangeView, writer: RolloutWriter): Promise<number | undefined> {
-    const { editTimer, clock } = this.#work;
+    const { editTimer, clock } = this.#dependencies;
     if ((editTimer.dueAt(view.id) ?? Infinity) <= clock.now())
       await editTimer.check(view.id, () => openEdit(view, writer, clock.now()));
     return editTimer.dueAt(view.id);
   }
 
   async #reconcileSpec(view: ChangeView, kind: ChangeKind): Promise<number | undefined> {
-    const { cachedClient, recorder, clock, signal, onError } = this.#work;
+    const { cachedClient, recorder, clock, signal, onError } = this.#dependencies;
     const generation = view.change?.metadata.generation ?? 0;
     const options = { cachedClient, recorder, kind, resolve: (change: Change) => this.#resolve(kind, change) };
     const isEdited = lacksRollouts(view);
     const opensAt = isEdited ? this.#openingTime(view, generation) : 0;
     if (clock.now() < opensAt) return opensAt;
-    this.#arrivals.delete(view.id);
+    this.#specEdits.delete(view.id);
     try {
       if (isEdited) await openRevision(view, options);
       else if (this.#renewalMs(view) !== undefined) await renewRevision(view, options);
@@ -96,27 +96,27 @@ export class RevisionReconciler {
 
   /** A revision pins its Secrets and labels, so it waits a moment for those that follow it in the same commit. */
   #openingTime(view: ChangeView, generation: number): number {
-    const { settleMs, clock } = this.#work;
+    const { settleMs, clock } = this.#dependencies;
     if (!settleMs || !view.newest()?.spec.uses?.length) return 0;
-    const known = this.#arrivals.get(view.id);
-    const arrival = known?.generation === generation ? known : { generation, at: clock.now() };
-    this.#arrivals.set(view.id, arrival);
-    return arrival.at + oneApplyMs;
+    const known = this.#specEdits.get(view.id);
+    const specEdit = known?.generation === generation ? known : { generation, at: clock.now() };
+    this.#specEdits.set(view.id, specEdit);
+    return specEdit.at + oneApplyMs;
   }
 
   #renewIn({ id }: ChangeView, ms: number | undefined): number | undefined {
     if (ms === undefined) this.#renewals.delete(id);
-    else this.#renewals.set(id, this.#work.clock.now() + ms);
+    else this.#renewals.set(id, this.#dependencies.clock.now() + ms);
     return this.#renewals.get(id);
   }
 
   #renewalMs({ id, change }: ChangeView): number | undefined {
     if (!change || change.metadata.deletionTimestamp) return undefined;
-    return parseChangeId(this.#work.kinds, id).kind.renewalMs?.(change.spec);
+    return parseChangeId(this.#dependencies.kinds, id).kind.renewalMs?.(change.spec);
   }
 
   async #resolve(kind: ChangeKind, change: Change): Promise<string> {
-    const { cachedClient, driverFor, signal } = this.#work;
+    const { cachedClient, driverFor, signal } = this.#dependencies;
     const tools = { kind, driver: await driverFor(kind), content: cachedClient.store.content, signal };
     return (await resolveRevision(change, cachedClient.cache.clusters.members(), tools)).digest;
   }

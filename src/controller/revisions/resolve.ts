@@ -29,6 +29,6 @@ export async function resolveRevision(
   const findings = acknowledged(await driver.preflight(resolved.content, selected, signal), change.spec);
   const blockers = findings.filter(({ severity }) => severity === 'Blocker');
   if (blockers.length > 0) throw new InvalidInput(blockers.map(({ object, message }) => ({ field: object, message })));
-  const frozen: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };
-  return { digest: await content.put(Buffer.from(canonicalJson(frozen))), findings };
+  const revision: ResolvedRevision = { fingerprint: fingerprintOf(kind, change), ...resolved };
+  return { digest: await content.put(Buffer.from(canonicalJson(revision))), findings };
 }

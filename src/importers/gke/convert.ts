@@ -8,7 +8,7 @@ import { sameJson } from '../../model/values/digest.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
 import { labelValue } from '../../model/values/labels.ts';
 import { isMapping } from '../../model/values/merge.ts';
-import type { Place } from '../report.ts';
+import type { FieldLocation } from '../report.ts';
 
 const durationHint = 'must be a duration such as 600s, 30m, 12h or 2d';
 
@@ -32,32 +32,32 @@ const stage = z.strictObject({
 
 const projectOf = (text: string): string => text.replace(/^projects\//, '');
 
-interface Stage {
+interface GkeStage {
   readonly projects: string[];
   readonly selector: Selector;
   readonly soak?: string;
-  readonly place: Place;
+  readonly location: FieldLocation;
 }
 
 /** Google's manual has `stage` as an empty key beside the fields, and people also nest the fields under it. */
-function readStage(item: unknown, at: Place): Stage | undefined {
+function readStage(item: unknown, at: FieldLocation): GkeStage | undefined {
   const { stage: nested, ...beside } = isMapping(item) ? item : { stage: undefined };
   if (!isMapping(item)) return at.refuse('must be a stage, with fleet-projects');
   if (nested && Object.keys(beside).length > 0)
     return at.refuse('has fields both under stage and beside it; indent them alike');
-  const place = nested ? at.at('stage') : at;
-  const fields = place.read(stage, nested ?? beside);
-  const selector = fields && selectorOf(fields['label-selector']?.trim(), place.at('label-selector'));
+  const location = nested ? at.at('stage') : at;
+  const fields = location.read(stage, nested ?? beside);
+  const selector = fields && selectorOf(fields['label-selector']?.trim(), location.at('label-selector'));
   if (!fields || !selector) return undefined;
   const soak = fields['soak-duration'] && formatDuration(parseDuration(fields['soak-duration']));
-  return { projects: [...new Set(fields['fleet-projects'].map(projectOf))].sort(), selector, soak, place };
+  return { projects: [...new Set(fields['fleet-projects'].map(projectOf))].sort(), selector, soak, location };
 }
 
 const equality = /^resource\.labels(?:\.(\w+)|\[(["'])([-\w./]+)\2\])\s*==\s*(["'])([-\w.]*)\4$/;
 const stringOrRoot = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?<![\w.])resource(?=\s*\.\s*labels\b)/g;
 
 /** Labels that must simply be equal become matchLabels, which no cluster fails to answer. The rest stays CEL. */
-function selectorOf(expression: string | undefined, place: Place): Selector | undefined {
+function selectorOf(expression: string | undefined, location: FieldLocation): Selector | undefined {
   if (!expression) return {};
   const pairs = expression.split('&&').map((term) => {
     const [, field, , key = field, , value] = equality.exec(term.trim()) ?? [];
@@ -67,24 +67,24 @@ function selectorOf(expression: string | undefined, place: Place): Selector | un
   if (pairs.every(([key]) => key) && Object.keys(matchLabels).length === pairs.length) return { matchLabels };
   const cel = expression.replaceAll(stringOrRoot, (found) => (found === 'resource' ? 'cluster' : found));
   const problem = expressionProblem(cel, 'bool');
-  return problem ? place.refuse(problem.replace('cluster.name and cluster.labels', 'resource.labels')) : { cel };
+  return problem ? location.refuse(problem.replace('cluster.name and cluster.labels', 'resource.labels')) : { cel };
 }
 
 /** The stage file of `gcloud container fleet rolloutsequences create`. Each project stands for a Fleet of that name. */
-export function convertStages(place: Place): SequenceSpec | undefined {
-  const { value } = place.entry;
+export function convertStages(location: FieldLocation): SequenceSpec | undefined {
+  const { value } = location.document;
   if (!Array.isArray(value) || value.length === 0)
-    return place.refuse('expected the list of stages that gcloud takes as --stage-config, each with fleet-projects');
-  const read = value.map((item, index) => readStage(item, place.at(index)));
+    return location.refuse('expected the list of stages that gcloud takes as --stage-config, each with fleet-projects');
+  const read = value.map((item, index) => readStage(item, location.at(index)));
   const stages = read.filter((each) => each !== undefined);
-  if (stages.length < read.length || !eachFleetEnds(stages)) return undefined;
+  if (stages.length < read.length || !checkSelectors(stages)) return undefined;
   const projects = [...new Set(stages.flatMap((each) => each.projects))];
   if (projects.length > 1)
-    place.note(
+    location.note(
       'ProjectsAsFleets',
       `Its stages select by Fleet: put each cluster into ${listNames(projects, projects.length)}, after its project.`,
     );
-  place.note('LastStageCatchesAll', 'The last stage also takes every other cluster that a change selects.');
+  location.note('LastStageCatchesAll', 'The last stage also takes every other cluster that a change selects.');
   return {
     stages: stages.map(({ projects: own, selector, soak }, index): StageSpec => {
       const byFleet = projects.length > 1 && {
@@ -103,19 +103,19 @@ export function convertStages(place: Place): SequenceSpec | undefined {
 }
 
 /** GKE's own rule: a fleet's last stage, and no earlier one, is without a selector. */
-function eachFleetEnds(stages: readonly Stage[]): boolean {
-  let isSound = true;
-  for (const [index, { projects, selector, place }] of stages.entries()) {
+function checkSelectors(stages: readonly GkeStage[]): boolean {
+  let isValid = true;
+  for (const [index, { projects, selector, location }] of stages.entries()) {
     const later = new Set(stages.slice(index + 1).flatMap((each) => each.projects));
     const catchesAll = sameJson(selector, {});
     const project = projects.find((each) => later.has(each) === catchesAll);
     if (project === undefined) continue;
-    isSound = false;
-    if (catchesAll) place.refuse(`takes all of ${project}, which a later stage names too; give it a label-selector`);
+    isValid = false;
+    if (catchesAll) location.refuse(`takes all of ${project}, which a later stage names too; give it a label-selector`);
     else
-      place
+      location
         .at('label-selector')
         .refuse(`leaves the rest of ${project} in no stage; add a later one without a selector`);
   }
-  return isSound;
+  return isValid;
 }

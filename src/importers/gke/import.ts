@@ -6,7 +6,7 @@ import type { Finding } from '../../model/reporting/reason.ts';
 import { newResource, type Resource, resourceName } from '../../model/resources/resource.ts';
 import { type SequenceSpec, sequenceSpec, sequenceType } from '../../model/resources/sequence.ts';
 import type { SourceFiles } from '../../sources/source.ts';
-import { Report } from '../report.ts';
+import { ImportReport } from '../report.ts';
 import { convertStages } from './convert.ts';
 
 /** A Sequence for each stage file of a GKE rollout sequence, named after its file unless `name` is given. */
@@ -20,7 +20,7 @@ export async function importGke(
     throw new InvalidInput('--name is for one file; several are named after theirs');
   const badName = name === undefined ? undefined : resourceName.safeParse(name).error?.issues[0];
   if (badName) throw new InvalidInput(`--name ${badName.message}`);
-  const report = new Report();
+  const report = new ImportReport();
   const items: Resource[] = [];
   for (const file of files) {
     const spec = await stagesIn(file, report);
@@ -36,14 +36,14 @@ export async function importGke(
   return { items, findings: report.findings };
 }
 
-async function stagesIn(file: SourceFile, report: Report): Promise<SequenceSpec | undefined> {
-  const { entries, problems } = await parseFile(file);
-  const [entry] = entries;
+async function stagesIn(file: SourceFile, report: ImportReport): Promise<SequenceSpec | undefined> {
+  const { documents, problems } = await parseFile(file);
+  const [document] = documents;
   if (problems.length > 0) return void report.problems.push(...problems);
-  if (!entry || entries.length > 1)
+  if (!document || documents.length > 1)
     return void report.problems.push({ file: file.name, message: 'must hold one list of stages' });
-  const stages = convertStages(report.in(entry));
-  return stages && report.in(entry).read(sequenceSpec, stages);
+  const stages = convertStages(report.in(document));
+  return stages && report.in(document).read(sequenceSpec, stages);
 }
 
 function nameAfter(file: string): string {

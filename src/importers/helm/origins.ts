@@ -7,7 +7,7 @@ import { type Bundle, bundleArchive, encodeBundle } from '../../system/bundle.ts
 import type { ChartOrigin } from './decide/addons.ts';
 
 /** Finds the charts of releases. A record does not say where its chart came from, but holds most charts whole. */
-export class Origins {
+export class ChartOrigins {
   /** The charts that were taken from records, by digest. */
   readonly content = new Map<string, Buffer>();
   readonly #binary: HelmBinary;

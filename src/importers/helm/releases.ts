@@ -9,18 +9,18 @@ import { messageOf, Refused } from '../../model/reporting/errors.ts';
 import type { Finding } from '../../model/reporting/reason.ts';
 import type { Member } from '../../model/resources/cluster.ts';
 import type { Mapping } from '../../model/values/merge.ts';
-import type { ChartOrigin, Installed } from './decide/addons.ts';
-import { partSecrets } from './decide/values.ts';
+import type { ChartOrigin, InstalledRelease } from './decide/addons.ts';
+import { splitSecretValues } from './decide/values.ts';
 import { detectSecrets } from './detect-secrets.ts';
-import { Origins } from './origins.ts';
+import { ChartOrigins } from './origins.ts';
 
-export interface Search {
+export interface ReleaseQuery {
   readonly clusters: readonly Member[];
   readonly repositories: readonly string[];
   isWanted(release: { name: string; namespace: string }, cluster: Member): boolean;
 }
 
-interface Found extends Omit<Installed, 'origin' | 'plain' | 'secret'> {
+interface FoundRelease extends Omit<InstalledRelease, 'origin' | 'plain' | 'secret'> {
   readonly served?: ChartOrigin;
   readonly stored: ChartOrigin;
   readonly values: Mapping;
@@ -30,18 +30,18 @@ interface Found extends Omit<Installed, 'origin' | 'plain' | 'secret'> {
 
 /** Reads the releases of some clusters. One that cannot be read stops it, since selectors would otherwise be guesses. */
 export async function findReleases(
-  { clusters, repositories, isWanted }: Search,
+  { clusters, repositories, isWanted }: ReleaseQuery,
   { connections, scratch, env }: Pick<DriverContext, 'connections' | 'scratch' | 'env'>,
   signal: AbortSignal,
-): Promise<{ installed: Installed[]; content: ReadonlyMap<string, Buffer>; findings: Finding[] }> {
-  const origins = new Origins(new HelmBinary(scratch, env), repositories, signal);
-  const read = async (cluster: Member): Promise<(Found | Finding)[]> => {
+): Promise<{ installed: InstalledRelease[]; content: ReadonlyMap<string, Buffer>; findings: Finding[] }> {
+  const origins = new ChartOrigins(new HelmBinary(scratch, env), repositories, signal);
+  const read = async (cluster: Member): Promise<(FoundRelease | Finding)[]> => {
     const { client } = await connections.of(cluster);
     const releases = (await listReleases(client, signal)).filter((each) => isWanted(each, cluster));
     return pLimit(4).map(releases, async (release) => {
       const record = release.status === 'deployed' ? await readRecord(client, release, release, signal) : undefined;
       return record
-        ? examine(cluster, release, record, origins)
+        ? inspectRelease(cluster, release, record, origins)
         : leftOut(cluster, release, `it is ${release.status}. Roll it back or upgrade it first.`);
     });
   };
@@ -56,7 +56,7 @@ export async function findReleases(
   const detected = await detectSecrets(found.map(({ values }) => values));
   const installed = withOrigins(found).map(({ values, inSecrets, ...release }) => ({
     ...release,
-    ...partSecrets(values, { inSecrets, detected }),
+    ...splitSecretValues(values, { inSecrets, detected }),
   }));
   return { installed, content: origins.content, findings };
 }
@@ -69,12 +69,12 @@ const leftOut = ({ name }: Member, release: ReleaseName, cause: string): Finding
   message: `Left out, since ${cause}`.trim(),
 });
 
-async function examine(
+async function inspectRelease(
   cluster: Member,
   { name, namespace }: ReleaseName,
   record: ReleaseRecord,
-  origins: Origins,
-): Promise<Found | Finding> {
+  origins: ChartOrigins,
+): Promise<FoundRelease | Finding> {
   const chartName = record.chart.metadata.name;
   const { served, stored, misses } = await origins.of(record);
   if (!stored) {
@@ -87,9 +87,9 @@ async function examine(
 }
 
 /** An addon has one repository. Unless that serves all its versions, they are all stored with it. */
-function withOrigins(found: readonly Found[]): (Found & { origin: ChartOrigin })[] {
+function withOrigins(found: readonly FoundRelease[]): (FoundRelease & { origin: ChartOrigin })[] {
   const repositories = new Map<string, string | undefined>();
-  const keyOf = (each: Found): string => `${releaseKey(each)} ${each.chartName}`;
+  const keyOf = (each: FoundRelease): string => `${releaseKey(each)} ${each.chartName}`;
   for (const each of found) {
     const url = each.served?.repositoryURL;
     repositories.set(

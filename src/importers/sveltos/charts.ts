@@ -1,36 +1,36 @@
 import type { AuthoredChart, HelmOptions } from '../../helm/release/spec/chart.ts';
 import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge.ts';
-import type { Place } from '../report.ts';
-import { type Alongside, documentsIn, secretRefsOf } from './references.ts';
-import type { HelmChart, Options } from './schema.ts';
+import type { FieldLocation } from '../report.ts';
+import { parseEmbeddedYaml, type ReferableObjects, secretRefsOf } from './references.ts';
+import type { SveltosChart, SveltosHelmOptions } from './schema.ts';
 
-export interface Surroundings {
-  readonly alongside: Alongside;
+export interface ProfileContext {
+  readonly referable: ReferableObjects;
   /** Of a Profile, which refers only to what is in it. */
   readonly namespace?: string;
 }
 
-export function convertChart(chart: HelmChart, place: Place, surroundings: Surroundings): AuthoredChart {
+export function convertChart(chart: SveltosChart, location: FieldLocation, context: ProfileContext): AuthoredChart {
   const { releaseName, releaseNamespace, chartVersion } = chart;
   for (const field of ['repositoryURL', 'chartName', 'chartVersion', 'releaseName', 'releaseNamespace'] as const) {
     if (chart[field].includes('{{'))
-      place.at(field).refuse('a template is supported only in values; an Addon can pin a version with overrides');
+      location.at(field).refuse('a template is supported only in values; an Addon can pin a version with overrides');
   }
-  const valuesFrom = sourcesOf(chart, place, surroundings);
+  const valuesFrom = sourcesOf(chart, location, context);
   return {
     releaseName,
     releaseNamespace,
-    ...locationOf(chart),
+    ...chartSourceOf(chart),
     chartVersion,
-    ...loginOf(chart, place.at('registryCredentialsConfig'), surroundings),
-    options: optionsOf(chart.options ?? {}, place.at('options')),
-    values: chart.values ? valuesIn(chart.values, { isTemplate: true }, place.at('values')) : undefined,
+    ...loginOf(chart, location.at('registryCredentialsConfig'), context),
+    options: optionsOf(chart.options ?? {}, location.at('options')),
+    values: chart.values ? valuesIn(chart.values, { isTemplate: true }, location.at('values')) : undefined,
     valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
   };
 }
 
 /** `repo/chart` names the repository as `helm repo add` would have. Only a registry has charts below other paths. */
-function locationOf({ repositoryURL, repositoryName, chartName }: HelmChart) {
+function chartSourceOf({ repositoryURL, repositoryName, chartName }: SveltosChart) {
   const slash = chartName.lastIndexOf('/');
   const [prefix, bare] = [chartName.slice(0, slash), chartName.slice(slash + 1)];
   if (chartName.startsWith('oci://')) return { repositoryURL: prefix, chartName: bare };
@@ -38,42 +38,50 @@ function locationOf({ repositoryURL, repositoryName, chartName }: HelmChart) {
   return { repositoryURL, chartName: isPath ? chartName : bare };
 }
 
-function valuesIn(text: string, how: { isTemplate: boolean }, place: Place): Mapping | undefined {
-  const layers = documentsIn(text, how, place);
-  return layers.every(isMapping) ? mergeMappings(layers) : place.refuse('must be a mapping of values');
+function valuesIn(text: string, how: { isTemplate: boolean }, location: FieldLocation): Mapping | undefined {
+  const layers = parseEmbeddedYaml(text, how, location);
+  return layers.every(isMapping) ? mergeMappings(layers) : location.refuse('must be a mapping of values');
 }
 
 /** Sveltos merges the sources that are templates last. */
-function sourcesOf({ valuesFrom = [] }: HelmChart, place: Place, { alongside, namespace }: Surroundings) {
+function sourcesOf(
+  { valuesFrom = [] }: SveltosChart,
+  location: FieldLocation,
+  { referable, namespace }: ProfileContext,
+) {
   return valuesFrom
     .flatMap(
       (each, index) =>
-        alongside.find({ ...each, namespace: namespace ?? each.namespace }, place.at('valuesFrom', index)) ?? [],
+        referable.find({ ...each, namespace: namespace ?? each.namespace }, location.at('valuesFrom', index)) ?? [],
     )
     .sort((a, b) => Number(a.isTemplate) - Number(b.isTemplate))
     .flatMap(
       (given): NonNullable<AuthoredChart['valuesFrom']> =>
         given.kind === 'Secret'
           ? secretRefsOf(given)
-          : given.texts.map(({ text, place }) => ({ values: valuesIn(text, given, place) ?? {} })),
+          : given.texts.map(({ text, location }) => ({ values: valuesIn(text, given, location) ?? {} })),
     );
 }
 
-function loginOf({ registryCredentialsConfig: config = {} }: HelmChart, place: Place, { alongside }: Surroundings) {
+function loginOf(
+  { registryCredentialsConfig: config = {} }: SveltosChart,
+  location: FieldLocation,
+  { referable }: ProfileContext,
+) {
   const { credentials, ca, plainHTTP } = config;
   const secret = credentials ?? ca;
   if (credentials && ca && credentials.name !== ca.name)
-    place.at('ca').refuse('must name the same Secret as credentials; put ca.crt beside username and password');
+    location.at('ca').refuse('must name the same Secret as credentials; put ca.crt beside username and password');
   const login = credentials && { kind: 'Secret' as const, ...credentials };
   const keys =
-    login && alongside.has(login) && alongside.find(login, place.at('credentials'))?.texts.map(({ key }) => key);
+    login && referable.has(login) && referable.find(login, location.at('credentials'))?.texts.map(({ key }) => key);
   if (keys && !keys.includes('password'))
-    place.at('credentials').refuse('its Secret needs the keys username and password');
+    location.at('credentials').refuse('its Secret needs the keys username and password');
   return { credentials: secret && { secretRef: { name: secret.name } }, plainHTTP: plainHTTP || undefined };
 }
 
 /** Settings that ask for what Sluice does anyway, or that change nothing in a cluster. */
-const moot: [path: string[], given: boolean, because: string][] = [
+const unneededOptions: [path: string[], given: boolean, because: string][] = [
   [['wait'], true, 'Sluice always waits until a release is healthy.'],
   [['waitForJobs'], true, "Sluice always waits for a release's Jobs."],
   [['atomic'], true, 'Sluice rolls a failed upgrade back by default. A failed first install stays, to be looked at.'],
@@ -83,24 +91,26 @@ const moot: [path: string[], given: boolean, because: string][] = [
   [['upgradeOptions', 'subNotes'], true, 'Sluice shows no notes.'],
 ];
 
-function noteDifferences(options: Options, place: Place): void {
-  for (const [path, given, because] of moot) {
+function noteDifferences(options: SveltosHelmOptions, location: FieldLocation): void {
+  for (const [path, given, because] of unneededOptions) {
     if (path.reduce<unknown>((value, key) => Object(value)[key], options) === given)
-      place.at(...path).note('OptionNotNeeded', `Left out. ${because}`);
+      location.at(...path).note('OptionNotNeeded', `Left out. ${because}`);
   }
   if (options.upgradeOptions?.upgradeCRDs === false && !options.skipCRDs)
-    place
+    location
       .at('upgradeOptions', 'upgradeCRDs')
       .warn('DefinitionsUpgraded', 'Sluice upgrades crds/ unless skipCRDs is set.');
 }
 
-function optionsOf(options: Options, place: Place): HelmOptions | undefined {
+function optionsOf(options: SveltosHelmOptions, location: FieldLocation): HelmOptions | undefined {
   const { installOptions: install, upgradeOptions: upgrade, uninstallOptions: uninstall } = options;
-  noteDifferences(options, place);
+  noteDifferences(options, location);
   const operations = ['installOptions', 'upgradeOptions', 'uninstallOptions'] as const;
   const withoutHooks = operations.filter((each) => options.disableHooks || options[each]?.disableHooks);
   for (const each of withoutHooks.length < operations.length ? withoutHooks : [])
-    place.at(each, 'disableHooks').refuse('is not supported for one operation alone; options.disableHooks is for all');
+    location
+      .at(each, 'disableHooks')
+      .refuse('is not supported for one operation alone; options.disableHooks is for all');
   const converted = {
     createNamespace: install?.createNamespace === false ? false : undefined,
     skipCRDs: options.skipCRDs || undefined,
@@ -118,5 +128,5 @@ function optionsOf(options: Options, place: Place): HelmOptions | undefined {
   return Object.values(converted).some((value) => value !== undefined) ? converted : undefined;
 }
 
-export const takesOwnership = ({ options }: HelmChart): boolean =>
+export const takesOwnership = ({ options }: SveltosChart): boolean =>
   Boolean(options?.installOptions?.takeOwnership || options?.upgradeOptions?.takeOwnership);

@@ -7,27 +7,27 @@ import { newResource, type Resource } from '../../model/resources/resource.ts';
 import { pauseAnnotation } from '../../model/resources/switches.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { weekdays } from '../../model/values/recurrence.ts';
-import type { Place } from '../report.ts';
-import { metadataOf, nameOf, namespaceLabel } from './naming.ts';
-import type { Alongside } from './references.ts';
-import { cluster } from './schema.ts';
+import type { FieldLocation } from '../report.ts';
+import { convertMetadata, joinName, namespaceLabel } from './naming.ts';
+import type { ReferableObjects } from './references.ts';
+import { clusterDocument } from './schema.ts';
 
-export function convertCluster(place: Place, alongside: Alongside): Resource[] {
-  const document = place.read(cluster, place.entry.value);
-  if (!document) return [];
-  const { metadata: given, spec: { kubeconfigName, kubeconfigKeyName, paused, activeWindow } = {} } = document;
-  const metadata = metadataOf(nameOf(given.name), given, place);
+export function convertCluster(location: FieldLocation, referable: ReferableObjects): Resource[] {
+  const valid = location.read(clusterDocument, location.document.value);
+  if (!valid) return [];
+  const { metadata: given, spec: { kubeconfigName, kubeconfigKeyName, paused, activeWindow } = {} } = valid;
+  const metadata = convertMetadata(joinName(given.name), given, location);
   const { namespace } = given;
   if (namespace) metadata.labels = { ...metadata.labels, [namespaceLabel]: namespace };
   if (paused && activeWindow)
-    place.at('spec', 'paused').note('PausedByWindow', 'Left out, since Sveltos sets it when the window closes.');
+    location.at('spec', 'paused').note('PausedByWindow', 'Left out, since Sveltos sets it when the window closes.');
   else if (paused) metadata.annotations = { ...metadata.annotations, [pauseAnnotation]: 'true' };
 
   const secret = { kind: 'Secret' as const, name: kubeconfigName || `${given.name}-sveltos-kubeconfig`, namespace };
-  const at = place.at('spec', 'kubeconfigName');
+  const at = location.at('spec', 'kubeconfigName');
   let connection: ClusterSpec['connection'] = { context: given.name };
-  if (alongside.has(secret)) {
-    const key = kubeconfigKeyName || alongside.find(secret, at)?.texts[0]?.key || 'kubeconfig';
+  if (referable.has(secret)) {
+    const key = kubeconfigKeyName || referable.find(secret, at)?.texts[0]?.key || 'kubeconfig';
     connection = { secretRef: { name: secret.name, key } };
   } else {
     at.warn(
@@ -36,8 +36,8 @@ export function convertCluster(place: Place, alongside: Alongside): Resource[] {
     );
   }
 
-  const windows = activeWindow && policyOf(activeWindow, place.at('spec', 'activeWindow'));
-  const policy = windows && newResource(maintenancePolicyType, { name: nameOf(given.name, 'window') }, windows);
+  const windows = activeWindow && policyOf(activeWindow, location.at('spec', 'activeWindow'));
+  const policy = windows && newResource(maintenancePolicyType, { name: joinName(given.name, 'window') }, windows);
   const converted = newResource(clusterType, metadata, { connection, maintenancePolicy: policy?.metadata.name });
   return policy ? [policy, converted] : [converted];
 }
@@ -48,24 +48,29 @@ const monday = Date.UTC(2024, 0, 1);
 const mostFirings = 140;
 
 /** When a line fires, counted from the start of a week. */
-function firingsOf(line: string, place: Place): number[] | undefined {
+function firingsOf(line: string, location: FieldLocation): number[] | undefined {
   if (!/^(@(daily|midnight|weekly)|\S+\s+\S+\s+[*?]\s+\*\s+[^\s#L]+)$/.test(line.trim()))
-    return place.refuse('is not supported unless it has five fields and repeats every week; write a MaintenancePolicy');
+    return location.refuse(
+      'is not supported unless it has five fields and repeats every week; write a MaintenancePolicy',
+    );
   try {
     const times = new Cron(line.trim().replace('?', '*'), { utcOffset: 0 }).nextRuns(
       mostFirings + 1,
       new Date(monday - 1000),
     );
     const firings = times.map((time) => time.getTime() - monday).filter((time) => time < week);
-    return firings.length > mostFirings ? place.refuse(`fires more than ${mostFirings} times a week`) : firings;
+    return firings.length > mostFirings ? location.refuse(`fires more than ${mostFirings} times a week`) : firings;
   } catch (error) {
-    return place.refuse(`is not a cron line: ${messageOf(error)}`);
+    return location.refuse(`is not a cron line: ${messageOf(error)}`);
   }
 }
 
 /** Sveltos reads both lines in UTC. Each opening lasts until the next close. */
-function policyOf({ from, to }: { from: string; to: string }, place: Place): MaintenancePolicySpec | undefined {
-  const [opens, closes] = [firingsOf(from, place.at('from')), firingsOf(to, place.at('to'))];
+function policyOf(
+  { from, to }: { from: string; to: string },
+  location: FieldLocation,
+): MaintenancePolicySpec | undefined {
+  const [opens, closes] = [firingsOf(from, location.at('from')), firingsOf(to, location.at('to'))];
   if (!opens || !closes) return undefined;
   const series = new Map<string, { start: string; ms: number; days: string[] }>();
   for (const open of opens) {

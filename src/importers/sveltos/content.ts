@@ -5,50 +5,51 @@ import { formatPath } from '../../model/reporting/wording.ts';
 import { check } from '../../model/validation/schema-errors.ts';
 import type { Amount } from '../../model/values/amount.ts';
 import { formatDuration, parseDuration } from '../../model/values/duration.ts';
-import type { Place } from '../report.ts';
-import { convertChart, type Surroundings, takesOwnership } from './charts.ts';
-import { durationOf, nameOf } from './naming.ts';
-import { documentsIn, type Given, secretRefsOf } from './references.ts';
-import type { Content } from './schema.ts';
+import type { FieldLocation } from '../report.ts';
+import { convertChart, type ProfileContext, takesOwnership } from './charts.ts';
+import { convertDuration, joinName } from './naming.ts';
+import { parseEmbeddedYaml, type ReferencedObject, secretRefsOf } from './references.ts';
+import type { ProfileContent } from './schema.ts';
 
-const orNothing = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);
+const unlessEmpty = <Item>(list: Item[]): Item[] | undefined => (list.length > 0 ? list : undefined);
 
 /** What a profile delivers and how, which is all of an Addon but where it goes. */
 export function convertContent(
-  content: Content,
-  place: Place,
-  surroundings: Surroundings,
+  content: ProfileContent,
+  location: FieldLocation,
+  context: ProfileContext,
 ): Omit<AuthoredAddonSpec, 'clusterSelector'> {
   const { helmCharts = [], policyRefs = [], dependsOn = [], syncMode, stopMatchingBehavior } = content;
-  const { alongside, namespace } = surroundings;
+  const { referable, namespace } = context;
   if (helmCharts.length + policyRefs.length === 0)
-    place.refuse('has neither helmCharts nor policyRefs, so there is nothing to deliver');
+    location.refuse('has neither helmCharts nor policyRefs, so there is nothing to deliver');
   const manifests = policyRefs
     .flatMap(
       (each, index) =>
-        alongside.find({ ...each, namespace: namespace ?? each.namespace }, place.at('policyRefs', index)) ?? [],
+        referable.find({ ...each, namespace: namespace ?? each.namespace }, location.at('policyRefs', index)) ?? [],
     )
     .flatMap(manifestsOf);
   const timeouts = helmCharts.flatMap(
-    ({ options }, index) => durationOf(options?.timeout, place.at('helmCharts', index, 'options', 'timeout')) ?? [],
+    ({ options }, index) =>
+      convertDuration(options?.timeout, location.at('helmCharts', index, 'options', 'timeout')) ?? [],
   );
   const longest = Math.max(0, ...timeouts.map(parseDuration));
   // Sveltos applies its manifests over whatever is there.
   const takeOwnership = manifests.length > 0 || helmCharts.some(takesOwnership);
   if (takeOwnership && !helmCharts.every(takesOwnership))
-    place
+    location
       .at('helmCharts')
       .note('OwnershipWidened', 'takeOwnership is set for the whole Addon, and so for all of its charts.');
   return {
-    dependsOn: orNothing(dependsOn.map((name) => nameOf(namespace, name))),
+    dependsOn: unlessEmpty(dependsOn.map((name) => joinName(namespace, name))),
     mode: syncMode === 'DryRun' ? 'Observe' : undefined,
     timeout: longest > 0 ? formatDuration(longest) : undefined,
-    helmCharts: orNothing(
-      helmCharts.map((chart, index) => convertChart(chart, place.at('helmCharts', index), surroundings)),
+    helmCharts: unlessEmpty(
+      helmCharts.map((chart, index) => convertChart(chart, location.at('helmCharts', index), context)),
     ),
-    manifests: orNothing(manifests),
+    manifests: unlessEmpty(manifests),
     drift: syncMode === 'ContinuousWithDriftDetection' ? 'Correct' : undefined,
-    driftExclusions: orNothing([
+    driftExclusions: unlessEmpty([
       ...exclusionsOf(content),
       ...manifests.flatMap(({ inline }) => ignoredAsWhole(inline)),
     ]),
@@ -57,20 +58,21 @@ export function convertContent(
   };
 }
 
-function manifestsOf(given: Given): AuthoredManifestSource[] {
+function manifestsOf(given: ReferencedObject): AuthoredManifestSource[] {
   if (given.kind === 'Secret') return secretRefsOf(given);
-  return given.texts.flatMap(({ text, place }) =>
-    documentsIn(text, given, place)
+  return given.texts.flatMap(({ text, location }) =>
+    parseEmbeddedYaml(text, given, location)
       .flatMap((document) => (String(Object(document).kind).endsWith('List') && Object(document).items) || [document])
       .flatMap((document, index) => {
         const { value, mistakes = [] } = check(manifest, document);
-        for (const { path, message } of mistakes) place.refuse(`object ${index + 1}: ${formatPath(path)} ${message}`);
+        for (const { path, message } of mistakes)
+          location.refuse(`object ${index + 1}: ${formatPath(path)} ${message}`);
         return value ? [{ inline: value }] : [];
       }),
   );
 }
 
-const exclusionsOf = ({ driftExclusions = [] }: Content): DriftExclusion[] =>
+const exclusionsOf = ({ driftExclusions = [] }: ProfileContent): DriftExclusion[] =>
   driftExclusions.map(({ paths, target }) => {
     const { annotationSelector: _, ...kept } = target ?? {};
     return { paths, target: target && kept };
@@ -83,5 +85,5 @@ function ignoredAsWhole(object: Manifest | undefined): DriftExclusion[] {
 }
 
 /** Undefined for all at once, which Sveltos also writes as 0. */
-export const concurrencyOf = ({ maxUpdate = 0 }: Content): Amount | undefined =>
+export const concurrencyOf = ({ maxUpdate = 0 }: ProfileContent): Amount | undefined =>
   Number.parseInt(String(maxUpdate), 10) === 0 || maxUpdate === '100%' ? undefined : maxUpdate;

@@ -1,27 +1,26 @@
 import { isToolMark } from '../../model/resources/metadata.ts';
-import { type Metadata as OwnMetadata, resourceName } from '../../model/resources/resource.ts';
+import { type Metadata, type Metadata as OwnMetadata, resourceName } from '../../model/resources/resource.ts';
 import { generatedName } from '../../model/values/digest.ts';
 import { formatDuration, parseGoDuration } from '../../model/values/duration.ts';
-import type { Place } from '../report.ts';
-import type { Metadata } from './schema.ts';
+import type { FieldLocation } from '../report.ts';
 
 /** Sluice's clusters are in no namespace. Where Sveltos counts on that, this label stands in for it. */
 export const namespaceLabel = 'projectsveltos.io/cluster-namespace';
 
 /** The parts joined by dots, or a shorter name that is as distinct. */
-export function nameOf(...parts: (string | undefined)[]): string {
+export function joinName(...parts: (string | undefined)[]): string {
   const given = parts.filter((part) => part !== undefined);
   const joined = given.join('.');
   return joined.length > (resourceName.maxLength ?? 0) ? generatedName(...given) : joined;
 }
 
-export function metadataOf(name: string, given: Metadata, place: Place): OwnMetadata {
+export function convertMetadata(name: string, given: Metadata, location: FieldLocation): OwnMetadata {
   for (const key of Object.keys(given.annotations ?? {}).filter((each) => /^[^/]*projectsveltos\.io\//.test(each)))
-    place.at('metadata', 'annotations', key).refuse('is not supported; it would have no effect on Sluice');
+    location.at('metadata', 'annotations', key).refuse('is not supported; it would have no effect on Sluice');
   if (given.labels?.['projectsveltos.io/serviceaccount-name']) {
     const message =
       "Sveltos delivers as that tenant's service account. Sluice delivers with the cluster's one credential.";
-    place.at('metadata', 'labels', 'projectsveltos.io/serviceaccount-name').warn('TenantNotKept', message);
+    location.at('metadata', 'labels', 'projectsveltos.io/serviceaccount-name').warn('TenantNotKept', message);
   }
   const kept = (map: Record<string, string> = {}) => {
     const entries = Object.entries(map).filter(([key]) => !isToolMark(key));
@@ -31,8 +30,8 @@ export function metadataOf(name: string, given: Metadata, place: Place): OwnMeta
 }
 
 /** A duration as Go writes it, such as `1.5h` or `5m0s`, rounded up to a second. */
-export function durationOf(text: string | undefined, place: Place): string | undefined {
+export function convertDuration(text: string | undefined, location: FieldLocation): string | undefined {
   if (text === undefined) return undefined;
   const ms = text === '0' ? 0 : parseGoDuration(text);
-  return ms === undefined ? place.refuse('must be a duration such as 90s, 5m or 1h30m') : formatDuration(ms);
+  return ms === undefined ? location.refuse('must be a duration such as 90s, 5m or 1h30m') : formatDuration(ms);
 }

@@ -2,7 +2,7 @@ import { addonClaimsOf } from '../../changes/addon/spec/claims.ts';
 import type { AddonSpec } from '../../changes/addon/spec/schema.ts';
 import type { Resource } from '../../model/resources/resource.ts';
 import { sameJson } from '../../model/values/digest.ts';
-import type { Place } from '../report.ts';
+import type { FieldLocation } from '../report.ts';
 
 type Addon = Resource<AddonSpec>;
 
@@ -10,13 +10,13 @@ type Addon = Resource<AddonSpec>;
  * Profiles for one release that are chained by `dependsOn` are tiers of a promotion, and mean `after`. A profile
  * that is not among `addons` keeps its place in `dependsOn`, which the engine reads the same way once it is there.
  */
-export function convertOrder({ metadata, spec }: Addon, addons: readonly Addon[], place: Place): void {
+export function convertOrder({ metadata, spec }: Addon, addons: readonly Addon[], location: FieldLocation): void {
   const own = addonClaimsOf(spec).map(({ what }) => what);
   const tiers: string[] = [];
   for (const [index, name] of (spec.dependsOn ?? []).entries()) {
     const other = addons.find((each) => each.metadata.name === name);
     const shared = other && addonClaimsOf(other.spec).find(({ what }) => own.includes(what))?.what;
-    const at = place.at('dependsOn', index);
+    const at = location.at('dependsOn', index);
     if (shared) {
       tiers.push(name);
       const message = `${name} has ${shared} too, so this becomes after: a revision of ${metadata.name} starts once ${name} has passed. Sveltos itself would have put ${name} on the clusters of ${metadata.name}.`;

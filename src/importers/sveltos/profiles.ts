@@ -3,29 +3,29 @@ import { type Selector, selectsEverything } from '../../model/expressions/select
 import { convertedAnnotation } from '../../model/resources/change.ts';
 import { apiVersion, newResource, type Resource } from '../../model/resources/resource.ts';
 import { type StageSpec, sequenceType } from '../../model/resources/sequence.ts';
-import type { Place } from '../report.ts';
-import { anyOf, noCluster } from '../selectors.ts';
+import type { FieldLocation } from '../report.ts';
+import { noCluster, unionOfSelectors } from '../selectors.ts';
 import { concurrencyOf, convertContent } from './content.ts';
-import { durationOf, metadataOf, nameOf, namespaceLabel } from './naming.ts';
-import type { Alongside } from './references.ts';
-import { type LabelSelector, type Metadata, profile, promotion } from './schema.ts';
+import { convertDuration, convertMetadata, joinName, namespaceLabel } from './naming.ts';
+import type { ReferableObjects } from './references.ts';
+import { profileDocument, promotionDocument, type SveltosMetadata, type SveltosSelector } from './schema.ts';
 
-function selectorOf(given: LabelSelector | undefined, place: Place): Selector {
+function selectorOf(given: SveltosSelector | undefined, location: FieldLocation): Selector {
   if (given && !selectsEverything(given)) return given;
-  place.warn('EmptySelector', 'An empty selector matches no cluster in Sveltos, and so becomes cel: "false".');
+  location.warn('EmptySelector', 'An empty selector matches no cluster in Sveltos, and so becomes cel: "false".');
   return noCluster;
 }
 
 /** With stages, a Sequence of its own comes first. */
 function addonOf(
   name: string,
-  { metadata, place }: { metadata: Metadata; place: Place },
+  { metadata, location }: { metadata: SveltosMetadata; location: FieldLocation },
   spec: AuthoredAddonSpec,
   stages?: StageSpec[],
 ): Resource[] {
-  const sequence = stages && newResource(sequenceType, { name: nameOf(name, 'stages') }, { stages });
-  const own = metadataOf(name, metadata, place);
-  const origin = [Object(place.entry.value).kind, metadata.name].join('/');
+  const sequence = stages && newResource(sequenceType, { name: joinName(name, 'stages') }, { stages });
+  const own = convertMetadata(name, metadata, location);
+  const origin = [Object(location.document.value).kind, metadata.name].join('/');
   const addon = {
     apiVersion,
     kind: 'Addon',
@@ -36,43 +36,43 @@ function addonOf(
 }
 
 /** A ClusterProfile, or a Profile, which is its twin for the clusters of one namespace. */
-export function convertProfile(place: Place, alongside: Alongside): Resource[] {
-  const document = place.read(profile, place.entry.value);
-  if (!document) return [];
-  const { kind, metadata, spec } = document;
+export function convertProfile(location: FieldLocation, referable: ReferableObjects): Resource[] {
+  const valid = location.read(profileDocument, location.document.value);
+  if (!valid) return [];
+  const { kind, metadata, spec } = valid;
   const namespace = kind === 'Profile' ? metadata.namespace : undefined;
   if (kind === 'Profile' && !namespace)
     return (
-      place.at('metadata', 'namespace').refuse('is required, since it says which clusters a Profile can reach') ?? []
+      location.at('metadata', 'namespace').refuse('is required, since it says which clusters a Profile can reach') ?? []
     );
-  let clusterSelector = selectorOf(spec.clusterSelector, place.at('spec', 'clusterSelector'));
+  let clusterSelector = selectorOf(spec.clusterSelector, location.at('spec', 'clusterSelector'));
   if (namespace) {
     clusterSelector = {
       ...clusterSelector,
       matchLabels: { ...clusterSelector.matchLabels, [namespaceLabel]: namespace },
     };
     const message = `It selects only clusters with the label ${namespaceLabel}=${namespace}, which imported ones have.`;
-    place.at('metadata', 'namespace').note('NamespaceAsLabel', message);
+    location.at('metadata', 'namespace').note('NamespaceAsLabel', message);
   }
   const maxConcurrency = concurrencyOf(spec);
   return addonOf(
-    nameOf(namespace, metadata.name),
-    { metadata, place },
-    { clusterSelector, ...convertContent(spec, place.at('spec'), { alongside, namespace }) },
+    joinName(namespace, metadata.name),
+    { metadata, location },
+    { clusterSelector, ...convertContent(spec, location.at('spec'), { referable, namespace }) },
     maxConcurrency === undefined ? undefined : [{ name: 'all', maxConcurrency }],
   );
 }
 
 /** A stage's trigger says when the next one may open: its delay is a soak, and `manual` the next stage's approval. */
-export function convertPromotion(place: Place, alongside: Alongside): Resource[] {
-  const document = place.read(promotion, place.entry.value);
-  if (!document) return [];
-  const { metadata, spec } = document;
+export function convertPromotion(location: FieldLocation, referable: ReferableObjects): Resource[] {
+  const valid = location.read(promotionDocument, location.document.value);
+  if (!valid) return [];
+  const { metadata, spec } = valid;
   const selectors = spec.stages.map((each, index) =>
-    selectorOf(each.clusterSelector, place.at('spec', 'stages', index, 'clusterSelector')),
+    selectorOf(each.clusterSelector, location.at('spec', 'stages', index, 'clusterSelector')),
   );
   const stages = spec.stages.map(({ name, trigger: { auto, manual } = {} }, index): StageSpec => {
-    const at = place.at('spec', 'stages', index, 'trigger', manual ? 'manual' : 'auto');
+    const at = location.at('spec', 'stages', index, 'trigger', manual ? 'manual' : 'auto');
     const isLast = index === spec.stages.length - 1;
     if (manual && isLast) at.note('NothingToApprove', 'Left out, since no stage follows.');
     else if (manual?.approved)
@@ -81,12 +81,17 @@ export function convertPromotion(place: Place, alongside: Alongside): Resource[]
       name,
       // The Addon selects no cluster outside the stages, so the rest are exactly those of the last.
       selector: isLast ? undefined : selectors[index],
-      soak: durationOf((auto ?? manual)?.delay, at.at('delay')),
+      soak: convertDuration((auto ?? manual)?.delay, at.at('delay')),
       maxConcurrency: concurrencyOf(spec.profileSpec),
       approval: spec.stages[index - 1]?.trigger?.manual ? true : undefined,
       allowEmpty: selectors[index] === noCluster || undefined,
     };
   });
-  const content = convertContent(spec.profileSpec, place.at('spec', 'profileSpec'), { alongside });
-  return addonOf(nameOf(metadata.name), { metadata, place }, { clusterSelector: anyOf(selectors), ...content }, stages);
+  const content = convertContent(spec.profileSpec, location.at('spec', 'profileSpec'), { referable });
+  return addonOf(
+    joinName(metadata.name),
+    { metadata, location },
+    { clusterSelector: unionOfSelectors(selectors), ...content },
+    stages,
+  );
 }

@@ -20,7 +20,7 @@ const useGates = 'use gates, which are checked before a stage passes';
 const useGit = 'keep the files beside an Addon, and name them in its manifests';
 
 const labelSelector = selector.omit({ cel: true });
-export type LabelSelector = z.infer<typeof labelSelector>;
+export type SveltosSelector = z.infer<typeof labelSelector>;
 
 const reference = z.strictObject({
   kind: z.enum(['ConfigMap', 'Secret']),
@@ -28,7 +28,7 @@ const reference = z.strictObject({
   namespace: text,
   optional: flag,
 });
-export type Reference = z.infer<typeof reference>;
+export type SveltosReference = z.infer<typeof reference>;
 
 const policyRef = reference.extend({
   kind: z.string().refine((kind) => kind === 'ConfigMap' || kind === 'Secret', {
@@ -92,7 +92,7 @@ const options = z.strictObject({
     })
     .optional(),
 });
-export type Options = z.infer<typeof options>;
+export type SveltosHelmOptions = z.infer<typeof options>;
 
 const secretName = z.strictObject({ name: z.string(), namespace: text }).optional();
 const unverified = unsupported('Sluice pins a chart by its digest, and checks no signature');
@@ -122,7 +122,7 @@ const helmChart = z.strictObject({
   signatureVerification: unverified,
   provenanceVerification: unverified,
 });
-export type HelmChart = z.infer<typeof helmChart>;
+export type SveltosChart = z.infer<typeof helmChart>;
 
 const useLabels = 'label those clusters, and select them by that';
 const useOverrides = "use the chart's values and overrides, or Kustomize in an Addon's manifests";
@@ -166,7 +166,7 @@ const content = z.strictObject({
   continueOnError: inOrder,
   maxConsecutiveFailures: unsupported('use maxFailures in a Sequence'),
 });
-export type Content = z.infer<typeof content>;
+export type ProfileContent = z.infer<typeof content>;
 
 const metadata = z.looseObject({
   name: z.string().regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, 'must be lowercase letters, digits and inner "-" or "."'),
@@ -174,7 +174,7 @@ const metadata = z.looseObject({
   labels: labels.optional(),
   annotations: z.record(z.string(), z.string()).optional(),
 });
-export type Metadata = z.infer<typeof metadata>;
+export type SveltosMetadata = z.infer<typeof metadata>;
 
 const documentOf = <Spec extends z.ZodType>(group: string, spec: Spec) =>
   z.strictObject({
@@ -185,7 +185,7 @@ const documentOf = <Spec extends z.ZodType>(group: string, spec: Spec) =>
     status: z.unknown().optional(),
   });
 
-export const profile = documentOf(
+export const profileDocument = documentOf(
   'config',
   content.extend({
     clusterSelector: labelSelector.optional(),
@@ -219,14 +219,14 @@ const stage = z.strictObject({
     .optional(),
 });
 
-export const promotion = documentOf(
+export const promotionDocument = documentOf(
   'config',
   z.strictObject({ profileSpec: content, stages: z.array(stage).min(1, 'needs at least one stage') }),
 );
 
 const useRegister = 'sluice cluster register makes a credential that Sluice renews';
 
-export const cluster = documentOf(
+export const clusterDocument = documentOf(
   'lib',
   z
     .strictObject({

@@ -6,7 +6,7 @@ import { parseAllYaml, resolveScalar } from '../../yaml/index.ts';
 import { namespaceLabel } from './naming.ts';
 
 /** What an action prints: a text, or the value of a CEL expression. */
-type Printed = { text: string; cel?: undefined } | { cel: string; isQuoted?: boolean; mayBeTyped?: boolean };
+type ActionOutput = { text: string; cel?: undefined } | { cel: string; isQuoted?: boolean; mayBeTyped?: boolean };
 
 const literal = '"(?:[^"\\\\]|\\\\.)*"|`[^`]*`';
 /** One that is never closed has no second group. */
@@ -38,7 +38,7 @@ function stepsOf(words: string[]): string[][] {
   return typeof arity === 'number' ? [...stepsOf(words.slice(arity)), words.slice(0, arity)] : [words];
 }
 
-function lookUp(source: string[], fallback: string | undefined): Printed | undefined {
+function lookUp(source: string[], fallback: string | undefined): ActionOutput | undefined {
   if (/^\$?\.Cluster\.metadata\.name$/.test(source.join(' '))) return { cel: 'cluster.name' };
   const label = labelIn(source);
   if (label === undefined) return undefined;
@@ -48,7 +48,7 @@ function lookUp(source: string[], fallback: string | undefined): Printed | undef
   return { cel, mayBeTyped: true };
 }
 
-function printedBy(body: string): Printed | undefined {
+function outputOf(body: string): ActionOutput | undefined {
   if (body.startsWith('/*')) return { text: '' };
   const [source = [], ...filters] = stepsOf(body.match(word) ?? []);
   const text = source.length === 1 && filters.length === 0 ? textOf(source[0]) : undefined;
@@ -67,8 +67,8 @@ const supported =
   'a template may only look up .Cluster.metadata.name, .namespace or a label, through default, quote, upper and lower';
 
 /** Puts a word that means nothing to YAML in the place of each lookup, so that the text can be parsed. */
-function withMarkers(template: string, marker: string): { text: string; lookups: Printed[] } {
-  const lookups: Printed[] = [];
+function withMarkers(template: string, marker: string): { text: string; lookups: ActionOutput[] } {
+  const lookups: ActionOutput[] = [];
   let text = '';
   let rest = 0;
   let trimsNext = false;
@@ -79,7 +79,7 @@ function withMarkers(template: string, marker: string): { text: string; lookups:
   for (const { 0: whole, 1: before, 2: body, 3: after, index } of template.matchAll(action)) {
     if (body === undefined) throw new Error('has a {{ that is never closed');
     add(template.slice(rest, index), before !== undefined);
-    const printed = printedBy(body.trim());
+    const printed = outputOf(body.trim());
     if (!printed) throw new Error(`${whole} is not supported; ${supported}`);
     const quote = printed.cel !== undefined && printed.isQuoted ? '"' : '';
     text += printed.cel === undefined ? printed.text : `${quote}${marker}${lookups.push(printed) - 1}x${quote}`;

@@ -4,12 +4,12 @@ import { plainCause } from '../../system/read-text.ts';
 import { parseAllYaml } from '../../yaml/index.ts';
 import { displayPath, isFolder, namesIn, readTreeText } from '../files.ts';
 
-const markers = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+const kustomizationNames = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
-export const isKustomization = (name: string): boolean => markers.includes(name);
+export const isKustomization = (name: string): boolean => kustomizationNames.includes(name);
 
 /** The fields of a kustomization that name files or folders, at any depth. */
-const locators = new Set([
+const locationFields = new Set([
   'resources',
   'bases',
   'components',
@@ -27,7 +27,7 @@ const locators = new Set([
 
 function locationsIn(value: unknown, field = ''): string[] {
   if (typeof value === 'string')
-    return locators.has(field) && !value.includes('\n')
+    return locationFields.has(field) && !value.includes('\n')
       ? [field === 'files' ? value.replace(/^[^=]*=/, '') : value]
       : [];
   if (Array.isArray(value)) return value.flatMap((item) => locationsIn(item, field));

@@ -9,14 +9,14 @@ import { isMapping, type Mapping, mergeMappings } from '../../model/values/merge
 import type { FileTree, SourceFiles } from '../../sources/source.ts';
 import { bundleArchive, encodeBundle, maxBundleBytes } from '../../system/bundle.ts';
 import { plainCause, refuseLargerThan } from '../../system/read-text.ts';
-import { type Entry, parseEntries } from '../documents.ts';
+import { type ParsedDocument, parseDocuments } from '../documents.ts';
 import { absolutePath, readTreeText } from '../files.ts';
 import { bundleFolder } from './chart-folder.ts';
 import { ConfigMaps } from './config-maps.ts';
 import { ManifestReader } from './manifests.ts';
 
 /** What loading has taken from beside the files. */
-export class Gathered {
+export class LocalFileReader {
   /** By digest. */
   readonly content = new Map<string, Buffer>();
   /** Absolute paths of files that served as values or manifests. */
@@ -27,36 +27,36 @@ export class Gathered {
   readonly #tree: FileTree;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
-  constructor(entries: readonly Entry[], { tree, env }: SourceFiles) {
-    this.configMaps = new ConfigMaps(entries);
+  constructor(documents: readonly ParsedDocument[], { tree, env }: SourceFiles) {
+    this.configMaps = new ConfigMaps(documents);
     this.#tree = tree;
     this.#env = env;
   }
 
   /** For one resource of a file in `folder`. `owner` is its kind and name. */
-  filesBeside(folder: string, owner: readonly string[], report: (at: FieldPath, message: string) => void): LocalFiles {
-    const complain = (what: string, at: FieldPath, error: unknown) =>
+  forResource(folder: string, owner: readonly string[], report: (at: FieldPath, message: string) => void): LocalFiles {
+    const reportFailure = (what: string, at: FieldPath, error: unknown) =>
       void report(at, `cannot use ${what}: ${plainCause(error)}`);
-    const attempt = <Result>(path: string, at: FieldPath, read: (absolute: string) => Promise<Result>) =>
-      read(absolutePath(this.#tree, folder, path)).catch((error) => complain(path, at, error));
-    const lookUp = <Result>(what: string, at: FieldPath, find: () => Result) => {
+    const tryPath = <Result>(path: string, at: FieldPath, read: (absolute: string) => Promise<Result>) =>
+      read(absolutePath(this.#tree, folder, path)).catch((error) => reportFailure(path, at, error));
+    const tryLookup = <Result>(what: string, at: FieldPath, find: () => Result) => {
       try {
         return find();
       } catch (error) {
-        return complain(what, at, error);
+        return reportFailure(what, at, error);
       }
     };
     return {
       report,
-      mapping: (path, at) => attempt(path, at, (absolute) => this.#mapping(absolute)),
-      bundle: (path, at, rules) => attempt(path, at, (absolute) => this.#bundle(absolute, rules)),
+      mapping: (path, at) => tryPath(path, at, (absolute) => this.#mapping(absolute)),
+      bundle: (path, at, rules) => tryPath(path, at, (absolute) => this.#bundle(absolute, rules)),
       documents: (path, at) =>
-        attempt(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),
+        tryPath(path, at, (absolute) => this.#documents(absolute, absolutePath(this.#tree, folder))),
       keep: (value) => this.#keep(Buffer.from(canonicalJson(value))),
-      configMapText: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => this.configMaps.text(ref)),
-      configMapMapping: (ref, at) => lookUp(`ConfigMap ${ref.name}`, at, () => mappingIn(this.configMaps.text(ref))),
+      configMapText: (ref, at) => tryLookup(`ConfigMap ${ref.name}`, at, () => this.configMaps.text(ref)),
+      configMapMapping: (ref, at) => tryLookup(`ConfigMap ${ref.name}`, at, () => mappingIn(this.configMaps.text(ref))),
       secretFromEnvironment: (variable, at) =>
-        lookUp(`the variable ${variable}`, at, () => this.#secret(variable, owner)),
+        tryLookup(`the variable ${variable}`, at, () => this.#secret(variable, owner)),
     };
   }
 
@@ -108,10 +108,10 @@ export class Gathered {
 }
 
 function mappingIn(text: string): Mapping {
-  const { entries, problems } = parseEntries('', text);
+  const { documents, problems } = parseDocuments('', text);
   const [problem] = problems;
   if (problem) throw new Error(formatProblem({ field: `line ${problem.line}`, message: problem.message }));
-  const layers = entries.map(({ value }) => value);
+  const layers = documents.map(({ value }) => value);
   if (!layers.every(isMapping)) throw new Error('it must be a mapping of values');
   return mergeMappings(layers);
 }

@@ -4,12 +4,12 @@ import { formatProblem } from '../../model/reporting/errors.ts';
 import type { Mistake } from '../../model/validation/schema-errors.ts';
 import type { FileTree } from '../../sources/source.ts';
 import { roundedIntegers } from '../../yaml/rounded-integers.ts';
-import { type Entry, parseEntries, problemIn } from '../documents.ts';
+import { type ParsedDocument, parseDocuments, problemInDocument } from '../documents.ts';
 import { displayPath, namesIn, readTreeText } from '../files.ts';
 import { isKustomization, kustomizationFiles } from './kustomize.ts';
 
 /** So that a wrong path such as / is not read to its end. */
-const mostEntries = 10_000;
+const maxEntries = 10_000;
 
 /** Reads a file, or a folder and those below it. A folder with a kustomization is built instead. */
 export class ManifestReader {
@@ -38,7 +38,7 @@ export class ManifestReader {
     this.#folders.add(real);
     const names = (await namesIn(this.#tree, folder)).filter((name) => !name.startsWith('.'));
     this.#entries += names.length;
-    if (this.#entries > mostEntries) throw new Error(`it holds more than ${mostEntries} files`);
+    if (this.#entries > maxEntries) throw new Error(`it holds more than ${maxEntries} files`);
     if (names.some(isKustomization)) return this.#build(folder);
     if (names.includes('Chart.yaml'))
       throw new Error(`${displayPath(this.#tree, folder)} is a chart, which goes under helmCharts`);
@@ -51,7 +51,7 @@ export class ManifestReader {
   async #readFile(path: string): Promise<void> {
     this.files.push(path);
     const file = displayPath(this.#tree, path);
-    this.#take(file, await readTreeText(this.#tree, path), (line) => `${file}:${line}`);
+    this.#add(file, await readTreeText(this.#tree, path), (line) => `${file}:${line}`);
   }
 
   async #build(folder: string): Promise<void> {
@@ -60,22 +60,22 @@ export class ManifestReader {
     if (!this.#tree.kustomize)
       throw new Error('Kustomize runs only on the command line; use what sluice render prints');
     const source = `what Kustomize builds from ${displayPath(this.#tree, folder)}`;
-    this.#take(source, await this.#tree.kustomize(folder), (line) => `line ${line} of ${source}`);
+    this.#add(source, await this.#tree.kustomize(folder), (line) => `line ${line} of ${source}`);
   }
 
-  #take(source: string, text: string, placeOf: (line: number) => string): void {
-    const { entries, problems } = parseEntries(source, text);
+  #add(source: string, text: string, placeOf: (line: number) => string): void {
+    const { documents, problems } = parseDocuments(source, text);
     if (problems[0]) throw new Error(formatProblem(problems[0]));
-    for (const entry of entries) {
-      const [rounded] = roundedIntegers(entry.value, entry.numbers());
-      if (rounded) throw new Error(formatProblem(problemIn(entry, rounded)));
-      this.documents.push({ value: entry.value, placeOf: (path) => placeOf(entry.lineOf(path)) });
+    for (const document of documents) {
+      const [rounded] = roundedIntegers(document.value, document.numbers());
+      if (rounded) throw new Error(formatProblem(problemInDocument(document, rounded)));
+      this.documents.push({ value: document.value, placeOf: (path) => placeOf(document.lineOf(path)) });
     }
   }
 }
 
 /** The integers that would be rounded in the manifests that a resource has inline. */
-export const roundedInline = ({ value, numbers }: Entry): Mistake[] =>
+export const roundedInline = ({ value, numbers }: ParsedDocument): Mistake[] =>
   numbers().flatMap((number) => {
     const [, field, index = 0, source] = number.path;
     if (field !== 'manifests' || source !== 'inline') return [];

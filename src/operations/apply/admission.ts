@@ -17,12 +17,12 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { newInlineSecrets } from './inline-secrets.ts';
 
 /** A resource on its way into a hub. What else an API server keeps in the metadata is its own business. */
-export const submission = z.object({
+export const admissionObject = z.object({
   kind: z.string(),
   metadata: z.object({ name: z.unknown(), labels: z.unknown().optional(), annotations: z.unknown().optional() }),
   spec: z.unknown().optional(),
 });
-export type Submission = z.infer<typeof submission>;
+export type AdmissionObject = z.infer<typeof admissionObject>;
 
 /**
  * Checks a resource as the loader checks a document. Whether it fits the others is not asked, since the objects
@@ -31,7 +31,7 @@ export type Submission = z.infer<typeof submission>;
  */
 export async function admissionProblems(
   { kinds, clock, store }: Pick<Runtime, 'kinds' | 'clock' | 'store'>,
-  { object, oldObject }: { object: Submission; oldObject?: Submission | null },
+  { object, oldObject }: { object: AdmissionObject; oldObject?: AdmissionObject | null },
 ): Promise<Problem[]> {
   const { kind, metadata, spec = {} } = object;
   const type = userTypes(kinds).find((each) => each.kind === kind);
@@ -41,7 +41,7 @@ export async function admissionProblems(
   if (!value)
     return mistakes.filter((each) => !(isInvalidPattern(each) && sameJson(spec, oldObject?.spec))).map(asProblem);
   // The loader drops this annotation. Here it would pass off unchecked content as a revision that Sluice froze.
-  if (frozenOf(object) !== undefined && frozenOf(object) !== frozenOf(oldObject)) {
+  if (resolvedDigestOf(object) !== undefined && resolvedDigestOf(object) !== resolvedDigestOf(oldObject)) {
     return [asProblem({ path: ['metadata', 'annotations', frozenAnnotation], message: 'is set by Sluice; remove it' })];
   }
   const resource = newResource(type, userMetadata(value.metadata), value.spec);
@@ -57,4 +57,5 @@ export async function admissionProblems(
   return checkPolicies(new ResourceSet([resource], new Map()), () => true, clock.now()).problems.map(asProblem);
 }
 
-const frozenOf = (resource?: Submission | null): unknown => Object(resource?.metadata.annotations)[frozenAnnotation];
+const resolvedDigestOf = (resource?: AdmissionObject | null): unknown =>
+  Object(resource?.metadata.annotations)[frozenAnnotation];

@@ -6,7 +6,7 @@ import { deliveryType, labelOfCluster } from '../../model/resources/delivery.ts'
 import { isPinnedCopyName } from '../../model/resources/inputs.ts';
 import { isInlineSecretName } from '../../model/secrets/inline-secret.ts';
 import { ResourceSet } from '../../model/validation/consistency.ts';
-import { missing, typeNamed } from '../runtime/lookup.ts';
+import { notFound, typeNamed } from '../runtime/lookup.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 import { openRevisions } from './revisions.ts';
 import { newInconsistencies, readExisting } from './validate.ts';
@@ -27,7 +27,7 @@ export async function deleteResource(
   const ofKind = existing.resources.filter((each) => each.kind === kind);
   const resource = ofKind.find(({ metadata }) => metadata.name === name);
   const names = type === 'Secret' ? [...existing.secretKeys.keys()] : ofKind.map(({ metadata }) => metadata.name);
-  if (!names.includes(name)) throw missing(kind, name, names);
+  if (!names.includes(name)) throw notFound(kind, name, names);
   if (type === 'Secret' && (isInlineSecretName(name) || isPinnedCopyName(name))) {
     throw new Refused(`Secret/${name} is part of an Addon's revision, and is removed once no revision has it`);
   }

@@ -73,7 +73,7 @@ export function withoutInlineSecrets<Each extends Resource>(
 }
 
 /** One entry of an Addon's manifests, and what it holds. */
-interface Examined {
+interface InspectedManifest {
   readonly source: ManifestSource;
   readonly split: ManifestSource;
   /** The names under which the data of its Secrets is, or would be, stored. */
@@ -82,7 +82,7 @@ interface Examined {
   readonly lacksContent: boolean;
 }
 
-async function examine(source: ManifestSource, content: Pick<ContentStore, 'get'>): Promise<Examined> {
+async function inspectManifest(source: ManifestSource, content: Pick<ContentStore, 'get'>): Promise<InspectedManifest> {
   const bytes = source.stored && (await contentIfAny(content, source.stored.content));
   const splitter = new InlineSecretSplitter(() => bytes);
   const split = splitter.splitEntry(source);
@@ -91,22 +91,24 @@ async function examine(source: ManifestSource, content: Pick<ContentStore, 'get'
   return { source, split, secrets, lacksContent: source.stored !== undefined && !bytes };
 }
 
-const examineAll = (sources: readonly ManifestSource[], content: Pick<ContentStore, 'get'>): Promise<Examined[]> =>
-  Promise.all(sources.map((source) => examine(source, content)));
+const inspectManifests = (
+  sources: readonly ManifestSource[],
+  content: Pick<ContentStore, 'get'>,
+): Promise<InspectedManifest[]> => Promise.all(sources.map((source) => inspectManifest(source, content)));
 
-const listedSecrets = ({ source }: Examined): string[] =>
+const listedSecrets = ({ source }: InspectedManifest): string[] =>
   (source.stored?.objects ?? [])
     .filter(({ kind, apiVersion }) => kind === 'Secret' && apiVersion === 'v1')
     .map(canonicalJson);
 
-function newSecretsIn(sources: readonly Examined[], stored: readonly Examined[]): Mistake[] {
+function newSecretsIn(sources: readonly InspectedManifest[], stored: readonly InspectedManifest[]): Mistake[] {
   const storedData = new Set(stored.flatMap(({ secrets }) => secrets));
   const storedNames = new Set(stored.flatMap(listedSecrets));
   // Where the Content of either side is missing, a Secret can be told only by its name.
-  const canCompareData = (each: Examined): boolean =>
+  const canCompareData = (each: InspectedManifest): boolean =>
     !each.lacksContent &&
     !(each.source.stored && stored.some((old) => old.lacksContent && listedSecrets(old).length > 0));
-  const isNew = (each: Examined): boolean =>
+  const isNew = (each: InspectedManifest): boolean =>
     canCompareData(each)
       ? each.secrets.some((name) => !storedData.has(name))
       : listedSecrets(each).some((name) => !storedNames.has(name));
@@ -122,8 +124,8 @@ export async function newInlineSecrets(
   content: Pick<ContentStore, 'get'>,
 ): Promise<Mistake[]> {
   return newSecretsIn(
-    await examineAll(manifestsOf(kinds, resource), content),
-    await examineAll(manifestsOf(kinds, stored), content),
+    await inspectManifests(manifestsOf(kinds, resource), content),
+    await inspectManifests(manifestsOf(kinds, stored), content),
   );
 }
 
@@ -134,9 +136,9 @@ export async function keepStoredInlineSecrets(kinds: Kinds, bundle: LoadedBundle
   const needed = new Set<string>();
   for (const [index, each] of bundle.resources.entries()) {
     if (validManifestsOf(kinds, each).length === 0) continue;
-    const sources = await examineAll(manifestsOf(kinds, each.resource), content);
+    const sources = await inspectManifests(manifestsOf(kinds, each.resource), content);
     const before = await store.get(each.type, each.resource.metadata.name);
-    const stored = await examineAll(manifestsOf(kinds, before), content);
+    const stored = await inspectManifests(manifestsOf(kinds, before), content);
     problems.push(...newSecretsIn(sources, stored).map((mistake) => each.problemAt(mistake)));
     const asStored = new Map(stored.map(({ source, split }) => [canonicalJson(split), source]));
     const kept = mapManifests(kinds, each, (source) => asStored.get(canonicalJson(source)) ?? source);

@@ -23,14 +23,14 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { keepStoredInlineSecrets, splitInlineSecrets } from './inline-secrets.ts';
 
 /** The resources that users have stored. */
-export interface Existing {
+export interface ExistingResources {
   readonly resources: readonly Stored[];
   readonly secretKeys: ReadonlyMap<string, readonly string[]>;
 }
 
 export interface ValidatedBundle {
   readonly bundle: LoadedBundle;
-  readonly existing: Existing;
+  readonly existing: ExistingResources;
   /** Stored resources that the files replace by nothing. */
   readonly removed: readonly Stored[];
   /** All that there will be once the files are applied. */
@@ -38,7 +38,7 @@ export interface ValidatedBundle {
   readonly findings: Finding[];
 }
 
-export async function readExisting({ store, kinds }: Runtime): Promise<Existing> {
+export async function readExisting({ store, kinds }: Runtime): Promise<ExistingResources> {
   const lists = await Promise.all(userTypes(kinds).map((type) => store.list(type)));
   return {
     resources: lists.flat(),
@@ -94,15 +94,15 @@ export async function validateBundle(
   const crossProblems =
     invalid.length === 0
       ? newInconsistencies(runtime, existing, set)
-      : bundle.resources.flatMap((each) => salvage(runtime, set, each));
-  const policies = checkSoundPolicies(runtime, kept, bundle);
+      : bundle.resources.flatMap((each) => checkInvalidResource(runtime, set, each));
+  const policies = checkValidPolicies(runtime, kept, bundle);
   for (const each of [
     ...crossProblems.filter(({ mayFollow }) => !mayFollow),
     ...policies.problems,
     ...switchProblems(bundle, existing, set),
   ])
     problems.push(declared.get(titleOf(each.resource))?.problemAt(each) ?? storedProblem(each));
-  if (problems.length > 0) throw new InvalidInput(problems.sort(byPlace));
+  if (problems.length > 0) throw new InvalidInput(problems.sort(byFileAndLine));
 
   const changeTypes: unknown[] = runtime.kinds.map(({ type }) => type);
   const changes = bundle.resources.filter(({ type }) => changeTypes.includes(type)) as readonly TypedChange[];
@@ -120,7 +120,7 @@ export async function validateBundle(
   };
 }
 
-function switchProblems(bundle: LoadedBundle, existing: Existing, set: ResourceSet): Inconsistency[] {
+function switchProblems(bundle: LoadedBundle, existing: ExistingResources, set: ResourceSet): Inconsistency[] {
   const addons = set.all(addonType).map(({ metadata }) => metadata.name);
   const stored = new ResourceSet(existing.resources, existing.secretKeys);
   return bundle.resources
@@ -132,7 +132,7 @@ function switchProblems(bundle: LoadedBundle, existing: Existing, set: ResourceS
 }
 
 /** Leaves out the resources that have mistakes in their form, so that the others are judged in the same run. */
-function checkSoundPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): Verdict {
+function checkValidPolicies({ clock }: Runtime, kept: readonly Stored[], { resources }: LoadedBundle): Verdict {
   const requested = new Set(resources.filter(({ valid }) => valid).map(({ resource }) => resource));
   const replaced = new Set(resources.map(({ resource }) => titleOf(resource)));
   const set = new ResourceSet([...kept.filter((each) => !replaced.has(titleOf(each))), ...requested], new Map());
@@ -146,7 +146,11 @@ const afterDeletion = (resource: Stored): Stored[] =>
     : [];
 
 /** What was already wrong in the store is not held against a request. */
-export function newInconsistencies({ kinds }: Runtime, existing: Existing, after: ResourceSet): Inconsistency[] {
+export function newInconsistencies(
+  { kinds }: Runtime,
+  existing: ExistingResources,
+  after: ResourceSet,
+): Inconsistency[] {
   const types = kinds.map(({ type }) => type);
   const describe = (each: Inconsistency): string => formatProblem(storedProblem(each));
   const stored = new Set<Resource>(existing.resources);
@@ -156,7 +160,11 @@ export function newInconsistencies({ kinds }: Runtime, existing: Existing, after
 }
 
 /** Beside other mistakes, each check goes only as far as the shape of what was written allows. */
-function salvage({ kinds }: Runtime, set: ResourceSet, { type, resource }: LoadedResource): Inconsistency[] {
+function checkInvalidResource(
+  { kinds }: Runtime,
+  set: ResourceSet,
+  { type, resource }: LoadedResource,
+): Inconsistency[] {
   return checksOf(
     set,
     type,
@@ -181,5 +189,5 @@ const storedProblem = (each: Inconsistency): Problem => ({
   ...asProblem(each),
 });
 
-const byPlace = (a: Problem, b: Problem): number =>
+const byFileAndLine = (a: Problem, b: Problem): number =>
   (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);

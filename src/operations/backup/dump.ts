@@ -19,7 +19,7 @@ import { storedTypes } from '../runtime/stored-types.ts';
 export const maxDumpBytes = 500 * 1024 * 1024;
 
 /** The part that every format, however new, will have. */
-const heading = z.object({ kind: z.literal('SluiceDump'), format: z.int().min(1) });
+const dumpHeader = z.object({ kind: z.literal('SluiceDump'), format: z.int().min(1) });
 
 const dumpedResource = z.object({
   apiVersion: z.literal<string>(apiVersion),
@@ -38,7 +38,7 @@ const dumpedResource = z.object({
 });
 export type DumpedResource = z.infer<typeof dumpedResource>;
 
-const dump = heading.extend({
+const dump = dumpHeader.extend({
   exported: timestamp,
   resources: z.array(dumpedResource),
   content: z.record(contentDigest, z.string()).describe('Gzipped, in base64.'),
@@ -65,7 +65,7 @@ export interface OpenedDump extends Omit<Dump, 'content'> {
 export async function openDump(file: string, text: string, kinds: readonly ChangeKind[]): Promise<OpenedDump> {
   const types = storedTypes(kinds);
   const parsed = tryJson(text);
-  const format = heading.safeParse(parsed).data?.format;
+  const format = dumpHeader.safeParse(parsed).data?.format;
   if (format === undefined) {
     throw new InvalidInput([{ file, message: 'this is not the whole of a file that sluice export wrote' }]);
   }

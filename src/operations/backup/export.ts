@@ -40,7 +40,7 @@ export async function exportState(
     kind: 'SluiceDump',
     format: formatVersion,
     exported: toTimestamp(clock.now()),
-    resources: resources.map(portable),
+    resources: resources.map(toDumpedResource),
     content,
     secrets: [...secrets.values()],
     events: await store.audit.list({ limit: Number.MAX_SAFE_INTEGER }),
@@ -50,7 +50,7 @@ export async function exportState(
 }
 
 /** Another program's finalizer would never be taken off in a store that the program does not watch. */
-function portable({ apiVersion, kind, metadata, spec, status }: Stored): DumpedResource {
+function toDumpedResource({ apiVersion, kind, metadata, spec, status }: Stored): DumpedResource {
   const { name, labels, annotations, generation, creationTimestamp, deletionTimestamp } = metadata;
   const finalizers = metadata.finalizers?.filter((each) => each.startsWith('sluice.dev/'));
   const kept = { name, labels, annotations, finalizers, generation, creationTimestamp, deletionTimestamp };

@@ -79,7 +79,7 @@ async function fill({ store, kinds, signal }: Runtime, dump: OpenedDump): Promis
     const ofKind = resources.filter(({ kind }) => kind === type.kind);
     await forEach(ofKind, 16, (resource) => restoreResource(store, type, resource));
   }
-  await forEach(await unrecorded(store, dump.events), 1, (event) => store.audit.append(event));
+  await forEach(await missingEvents(store, dump.events), 1, (event) => store.audit.append(event));
 }
 
 async function restoreResource(store: Store, type: ResourceType, dumped: DumpedResource): Promise<void> {
@@ -107,7 +107,7 @@ function withGeneration(status: unknown, before: number, after: number): unknown
 }
 
 /** The events that an earlier attempt did not get to. */
-async function unrecorded({ audit }: Store, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
+async function missingEvents({ audit }: Store, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
   const recorded = new Map<string, number>();
   for (const key of (await audit.list({ limit: Number.MAX_SAFE_INTEGER })).map(canonicalJson)) {
     recorded.set(key, (recorded.get(key) ?? 0) + 1);

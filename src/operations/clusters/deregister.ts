@@ -42,13 +42,13 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
   const cache = await readCache(runtime, labelOfCluster(name));
   requireCluster(cache, name);
   refusePaused(cache, name);
-  const present = footprintOn(cache, name, runtime.clock.now()).map(({ object }) => object);
+  const present = installedOn(cache, name, runtime.clock.now()).map(({ object }) => object);
   const stuck = keepAddons ? [] : await withdraw(runtime, request);
   // Without this, the controller would take the missing credential for a reason to onboard the cluster again.
-  await edit(runtime, name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, bootstrap: undefined } }));
+  await updateCluster(runtime, name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, bootstrap: undefined } }));
   const member = cache.clusters.get(name)?.member;
-  const leftBehind = [...stuck, ...(member ? await giveUpAccount(runtime, member) : [])];
-  await forget(runtime, name);
+  const leftBehind = [...stuck, ...(member ? await removeOwnAccount(runtime, member) : [])];
+  await deleteClusterAndDeliveries(runtime, name);
   const left = leftBehind.length > 0 && `Left behind: ${leftBehind.map(({ object }) => object).join(', ')}.`;
   const note = [reason, keepAddons && 'Its addons were kept.', left].filter(Boolean).join(' ');
   await recorderOf(runtime).record({
@@ -61,7 +61,7 @@ export async function deregister(runtime: Runtime, request: DeregisterRequest): 
 }
 
 /** What Sluice has put on a cluster and not taken off again. */
-function footprintOn(cache: Cache, name: string, now: number): Leftover[] {
+function installedOn(cache: Cache, name: string, now: number): Leftover[] {
   const { status } = cache.get(clusterType, name) ?? {};
   const changes = cache.views().flatMap((view): Leftover[] => {
     const context = view.deliveryContext(name, now);
@@ -81,12 +81,12 @@ async function withdraw(
   { name, timeoutMs, onEvent, onError }: DeregisterRequest,
 ): Promise<Leftover[]> {
   const { store, kinds, clock } = runtime;
-  await edit(runtime, name, ({ metadata, ...cluster }) => ({
+  await updateCluster(runtime, name, ({ metadata, ...cluster }) => ({
     ...cluster,
     metadata: { ...metadata, annotations: { ...metadata.annotations, [deregisterAnnotation]: 'true' } },
   }));
   const cache = new Cache(kinds, { trustStored: true });
-  const left = (): Leftover[] => footprintOn(cache, name, clock.now());
+  const left = (): Leftover[] => installedOn(cache, name, clock.now());
   const ending = new AbortController();
   const signal = AbortSignal.any([runtime.signal, ending.signal]);
   let isRead = false;
@@ -110,7 +110,7 @@ async function withdraw(
 }
 
 /** The credential removes its own account. A connection that someone else provided has none, and is left alone. */
-async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
+async function removeOwnAccount(runtime: Runtime, cluster: Member): Promise<Leftover[]> {
   const { store, signal } = runtime;
   // A file may have put another connection back since the cluster was registered.
   const held =
@@ -143,7 +143,7 @@ async function giveUpAccount(runtime: Runtime, cluster: Member): Promise<Leftove
 }
 
 /** The Cluster first: while it exists, a controller would create its Deliveries again. */
-async function forget({ store }: Runtime, name: string): Promise<void> {
+async function deleteClusterAndDeliveries({ store }: Runtime, name: string): Promise<void> {
   await retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);
     if (cluster) await store.delete(cluster);
@@ -151,7 +151,7 @@ async function forget({ store }: Runtime, name: string): Promise<void> {
   });
 }
 
-function edit({ store }: Runtime, name: string, change: (cluster: Cluster) => Cluster): Promise<void> {
+function updateCluster({ store }: Runtime, name: string, change: (cluster: Cluster) => Cluster): Promise<void> {
   return retryOnConflict(async () => {
     const cluster = await store.get(clusterType, name);
     if (cluster) await store.update(change(cluster));

@@ -11,7 +11,7 @@ import { type Account, clustersIn } from '../../providers/index.ts';
 import { retryWhileBusy } from '../../providers/throttling.ts';
 import type { RenderedResources } from '../files/render.ts';
 
-type Found = DiscoveredClusters['clusters'][number];
+type DiscoveredCluster = DiscoveredClusters['clusters'][number];
 
 const longestName = 53;
 
@@ -25,16 +25,16 @@ function asName(text: string): string {
 }
 
 /** A cluster's own name; where others share that, with its group or location; failing that, with a digest. */
-function namesOf(clusters: readonly Found[]): string[] {
-  const spellings = [
-    ({ name, scope }: Found) => `${name}-${scope}`,
-    ({ name, provider }: Found) => `${name}-${digestOfJson(provider).slice(-6)}`,
+function namesOf(clusters: readonly DiscoveredCluster[]): string[] {
+  const fallbackNames = [
+    ({ name, scope }: DiscoveredCluster) => `${name}-${scope}`,
+    ({ name, provider }: DiscoveredCluster) => `${name}-${digestOfJson(provider).slice(-6)}`,
   ];
   let names = clusters.map(({ name }) => asName(name));
-  for (const spell of spellings) {
+  for (const fallbackName of fallbackNames) {
     const shared = new Set(names.filter((name, index, all) => all.indexOf(name) !== index));
     names = clusters.map((each, index) =>
-      shared.has(names[index] ?? '') ? asName(spell(each)) : (names[index] ?? ''),
+      shared.has(names[index] ?? '') ? asName(fallbackName(each)) : (names[index] ?? ''),
     );
   }
   return names;
@@ -43,7 +43,7 @@ function namesOf(clusters: readonly Found[]): string[] {
 const isLabel = ([key, value]: [string, string]): boolean =>
   labelKey.safeParse(key).success && labelValue.safeParse(value).success;
 
-function describe({ provider, region, tags }: Found, name: string) {
+function clusterResourceOf({ provider, region, tags }: DiscoveredCluster, name: string) {
   const entries = Object.entries(tags);
   const labels = {
     ...Object.fromEntries(entries.filter(isLabel)),
@@ -57,7 +57,7 @@ function describe({ provider, region, tags }: Found, name: string) {
   return { item: newResource(clusterType, { name, labels }, { connection: { provider: true }, provider }), findings };
 }
 
-function nameOf(account: Account): string {
+function describeAccount(account: Account): string {
   if ('aks' in account) return `subscription ${account.aks.subscriptionId}`;
   return 'gke' in account ? `project ${account.gke.project}` : `region ${account.eks.region}`;
 }
@@ -73,21 +73,21 @@ export async function discover(
       signal.throwIfAborted();
       throw error instanceof InvalidInput
         ? error
-        : new Refused(`cannot list the clusters of ${nameOf(account)}: ${messageOf(error)}`);
+        : new Refused(`cannot list the clusters of ${describeAccount(account)}: ${messageOf(error)}`);
     }),
   );
   const all = listings.flatMap(({ clusters }) => clusters);
   const clusters = [...new Map(all.map((each) => [digestOfJson(each.provider), each])).values()];
   const names = namesOf(clusters);
-  const described = clusters
-    .map((each, index) => describe(each, names[index] ?? ''))
+  const requestedCluster = clusters
+    .map((each, index) => clusterResourceOf(each, names[index] ?? ''))
     .sort((a, b) => a.item.metadata.name.localeCompare(b.item.metadata.name));
-  const findings = described.flatMap((each) => each.findings);
+  const findings = requestedCluster.flatMap((each) => each.findings);
   const unanswered = listings.flatMap((each) => each.unanswered);
   if (unanswered.length > 0) {
     const message = `Clusters may be missing, since these locations did not answer: ${unanswered.join(', ')}.`;
     findings.push({ severity: 'Blocker', code: 'ListIncomplete', message });
   } else if (clusters.length === 0)
     findings.push({ severity: 'Warning', code: 'NoClusters', message: 'No cluster was found.' });
-  return { items: described.map(({ item }) => item), findings };
+  return { items: requestedCluster.map(({ item }) => item), findings };
 }

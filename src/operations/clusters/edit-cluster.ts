@@ -56,9 +56,9 @@ function effectOn({ metadata, spec }: Cluster, { labels = {}, maintenancePolicy 
     policy: maintenancePolicy === (spec.maintenancePolicy ?? null) ? undefined : maintenancePolicy,
   };
 }
-type Effect = ReturnType<typeof effectOn>;
+type EditEffect = ReturnType<typeof effectOn>;
 
-function edited(cluster: Cluster, { labels, policy = cluster.spec.maintenancePolicy }: Effect): Cluster {
+function applyEffect(cluster: Cluster, { labels, policy = cluster.spec.maintenancePolicy }: EditEffect): Cluster {
   const all = new Map([...Object.entries(cluster.metadata.labels ?? {}), ...labels]);
   const kept = [...all].flatMap(([key, value]) => (value === null ? [] : [[key, value]]));
   return {
@@ -68,7 +68,7 @@ function edited(cluster: Cluster, { labels, policy = cluster.spec.maintenancePol
   };
 }
 
-const wordsFor = ({ labels, policy }: Effect): string[] => [
+const describeEffect = ({ labels, policy }: EditEffect): string[] => [
   ...labels.map(([key, value]) => (value === null ? `Took off ${key}.` : `Set ${key}=${value}.`)),
   ...(policy === undefined ? [] : [policy ? `Set the policy ${policy}.` : 'Took off its own policy.']),
 ];
@@ -93,10 +93,10 @@ export async function editCluster(runtime: Runtime, name: string, edit: ClusterE
       refuseFleetLabels(keys, stored);
       if (effect.policy) refuseForeignPolicy(effect.policy, fleetNameOf(before), stored);
     }
-    const message = wordsFor(effect).join(' ');
+    const message = describeEffect(effect).join(' ');
     if (!message) return { cluster: name, message: 'Nothing has changed.', findings: [] };
 
-    const after = edited(before, effect);
+    const after = applyEffect(before, effect);
     const set = new ResourceSet([...existing.resources, after], existing.secretKeys);
     const policies = checkPolicies(set, (resource) => resource === after, runtime.clock.now());
     const problems = [...newInconsistencies(runtime, existing, set), ...policies.problems];

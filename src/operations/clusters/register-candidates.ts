@@ -43,14 +43,14 @@ export interface RegisterRequest {
   readonly reason?: string;
 }
 
-export interface Candidate {
+export interface RegistrationCandidate {
   /** The Cluster as it is to be stored. */
   readonly resource: Resource<ClusterSpec>;
   readonly findings: Finding[];
   onboarding(): Promise<Onboarding>;
 }
 
-export const nameOf = ({ name, context }: RegisterRequest): string | undefined => name ?? context;
+export const clusterNameOf = ({ name, context }: RegisterRequest): string | undefined => name ?? context;
 
 const requestFields = accountSettings.extend({
   name: resourceName.optional(),
@@ -61,7 +61,13 @@ const requestFields = accountSettings.extend({
 
 function checkRequest(request: RegisterRequest): void {
   const { labels, fleet, maintenancePolicy, settings } = request;
-  const { mistakes } = check(requestFields, { name: nameOf(request), labels, fleet, maintenancePolicy, ...settings });
+  const { mistakes } = check(requestFields, {
+    name: clusterNameOf(request),
+    labels,
+    fleet,
+    maintenancePolicy,
+    ...settings,
+  });
   if (!mistakes) return;
   const hint = "; the context's does not, so give one: sluice cluster register NAME --context …";
   throw new InvalidInput(
@@ -75,15 +81,15 @@ function checkRequest(request: RegisterRequest): void {
 export async function withCandidates<Result>(
   runtime: Runtime,
   request: RegisterRequest,
-  use: (candidates: Candidate[], onboarder: Onboarder) => Promise<Result>,
+  use: (candidates: RegistrationCandidate[], onboarder: Onboarder) => Promise<Result>,
 ): Promise<Result> {
   checkRequest(request);
   const { store, kinds, signal } = runtime;
   const stored = await readCache(runtime);
-  const name = nameOf(request);
+  const name = clusterNameOf(request);
   if (name !== undefined && request.context === undefined) requireCluster(stored, name);
   const resources =
-    name === undefined ? await withAccounts(runtime, stored) : [await described(runtime, name, request)];
+    name === undefined ? await withAccounts(runtime, stored) : [await requestedCluster(runtime, name, request)];
   const validated = request.bundle && (await validateBundle(runtime, request.bundle));
   const dryRun = validated && (await dryRunOf(runtime));
   if (dryRun) await storeBundle(dryRun, validated);
@@ -91,7 +97,7 @@ export async function withCandidates<Result>(
   const cache = dryRun?.store.cache ?? stored;
   const onboarder = new Onboarder({ ...runtime, content, secrets, vault: store.secrets });
   const contents = contentsOf({ content, kinds, driverFor: onboarder.driverFor, signal });
-  const candidates = resources.map((resource): Candidate => {
+  const candidates = resources.map((resource): RegistrationCandidate => {
     const { name } = resource.metadata;
     const declared = validated?.bundle.resources.find(
       (each) => each.type === clusterType && each.resource.metadata.name === name,
@@ -100,7 +106,9 @@ export async function withCandidates<Result>(
     const onboarding = async (): Promise<Onboarding> => ({
       cluster: memberOf(coming, cache.get(fleetType, fleetNameOf(coming))),
       ref: resource.spec.connection.secretRef ?? defaultRef(name),
-      admin: request.context ? { context: request.context } : await adminOf(runtime, stored.get(clusterType, name)),
+      admin: request.context
+        ? { context: request.context }
+        : await adminConnectionOf(runtime, stored.get(clusterType, name)),
       settings: resource.spec.bootstrap ?? request.settings,
       cache,
       contents,
@@ -124,7 +132,11 @@ async function withAccounts({ store }: Runtime, cache: Cache): Promise<Cluster[]
 }
 
 /** The Cluster that a request describes, over what is stored under that name. Throws if it could not be applied. */
-async function described(runtime: Runtime, name: string, request: RegisterRequest): Promise<Resource<ClusterSpec>> {
+async function requestedCluster(
+  runtime: Runtime,
+  name: string,
+  request: RegisterRequest,
+): Promise<Resource<ClusterSpec>> {
   const { store } = runtime;
   const before = await store.get(clusterType, name);
   if (before?.spec.bootstrap && !sameJson(request.settings, {}))
@@ -156,7 +168,7 @@ async function described(runtime: Runtime, name: string, request: RegisterReques
   return resource;
 }
 
-async function adminOf({ store }: Runtime, cluster: Cluster | undefined): Promise<Connection> {
+async function adminConnectionOf({ store }: Runtime, cluster: Cluster | undefined): Promise<Connection> {
   const { connection = {}, bootstrap } = cluster?.spec ?? {};
   if (bootstrap && (await store.secrets.get(bootstrap.secretRef.name))) return { secretRef: bootstrap.secretRef };
   const held = await readCredential(store.secrets, connection);

@@ -12,7 +12,12 @@ import { accountObjects } from '../../onboarding/account.ts';
 import { retryOnConflict } from '../../store/retry.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 import { refusePaused } from '../status/pauses.ts';
-import { type Candidate, nameOf, type RegisterRequest, withCandidates } from './register-candidates.ts';
+import {
+  clusterNameOf,
+  type RegisterRequest,
+  type RegistrationCandidate,
+  withCandidates,
+} from './register-candidates.ts';
 
 const registered = z.object({
   name: z.string(),
@@ -20,7 +25,7 @@ const registered = z.object({
   account: z.string().optional(),
   expires: timestamp.optional(),
 });
-type Registered = z.infer<typeof registered>;
+type RegisteredCluster = z.infer<typeof registered>;
 
 export const registerReport = z.object({ clusters: z.array(registered), findings: z.array(finding) });
 export type RegisterReport = z.infer<typeof registerReport>;
@@ -29,17 +34,17 @@ export type RegisterReport = z.infer<typeof registerReport>;
 export function register(runtime: Runtime, request: RegisterRequest): Promise<RegisterReport> {
   return withCandidates(runtime, request, async (candidates, onboarder) => {
     const findings: Finding[] = [];
-    const one = async (candidate: Candidate): Promise<Registered> => {
+    const registerOne = async (candidate: RegistrationCandidate): Promise<RegisteredCluster> => {
       const onboarding = await candidate.onboarding();
       refuseUntouchable(onboarding.cache, candidate.resource);
       const proposal = await onboarder.propose(onboarding);
       const outcome = await onboarder.onboard(onboarding, proposal);
       findings.push(...proposal.findings, ...candidate.findings);
-      return record(runtime, candidate.resource, outcome, request.reason);
+      return storeCluster(runtime, candidate.resource, outcome, request.reason);
     };
     const clusters = await pLimit(8).map(candidates, (candidate) =>
-      one(candidate).catch((error): Registered => {
-        if (nameOf(request) !== undefined || runtime.signal.aborted) throw error;
+      registerOne(candidate).catch((error): RegisteredCluster => {
+        if (clusterNameOf(request) !== undefined || runtime.signal.aborted) throw error;
         const { name } = candidate.resource.metadata;
         findings.push({ severity: 'Blocker', code: 'OnboardingFailed', cluster: name, message: messageOf(error) });
         return { name, result: 'failed' };
@@ -75,12 +80,12 @@ function refuseUntouchable(cache: Cache, { metadata: { name, annotations } }: Re
 }
 
 /** The identity is stored at once, so that the next registration can tell a duplicate before anything has driven. */
-async function record(
+async function storeCluster(
   runtime: Runtime,
   { metadata: { name, labels }, spec }: Resource<ClusterSpec>,
   { registration: { identity, account, expires }, changed }: { registration: Registration; changed: boolean },
   reason: string | undefined,
-): Promise<Registered> {
+): Promise<RegisteredCluster> {
   const { store } = runtime;
   const before = await store.get(clusterType, name);
   const isEdited = !sameJson([before?.metadata.labels, before?.spec], [labels, spec]);

@@ -6,4 +6,4 @@ export interface Diagnosis extends Finding {
   readonly fix?: string;
 }
 
-export const passed = (code: Code, message: string): Diagnosis => ({ severity: 'Info', code, message });
+export const passedCheck = (code: Code, message: string): Diagnosis => ({ severity: 'Info', code, message });

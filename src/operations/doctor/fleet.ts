@@ -7,14 +7,14 @@ import { counted } from '../../model/reporting/wording.ts';
 import type { Connection } from '../../model/resources/cluster.ts';
 import { openConnections } from '../runtime/connections.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
-import { type Diagnosis, passed } from './diagnosis.ts';
+import { type Diagnosis, passedCheck } from './diagnosis.ts';
 
 const probesAtOnce = 32;
 
 type Probe = { identity: string; failure?: undefined } | { identity?: undefined; failure: string };
 
 /** Throws if the store cannot be read. */
-export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
+export async function checkFleet(runtime: Runtime): Promise<Diagnosis[]> {
   const { clusters } = await readCache(runtime, 'none');
   const known = clusters.names().flatMap((name) => clusters.get(name) ?? []);
   if (known.length === 0) {
@@ -38,7 +38,7 @@ export async function examineFleet(runtime: Runtime): Promise<Diagnosis[]> {
     return diagnosis ? [{ ...diagnosis, cluster: name }] : [];
   });
   const sound = `${known.length - findings.length} of ${counted(known.length, 'cluster')}`;
-  return [passed('Clusters', `Reached, with no doubt about identity: ${sound}.`), ...findings];
+  return [passedCheck('Clusters', `Reached, with no doubt about identity: ${sound}.`), ...findings];
 }
 
 function diagnose({ resource, member, problem }: KnownCluster, found: Probe, owner: string): Diagnosis | undefined {

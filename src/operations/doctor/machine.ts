@@ -10,19 +10,19 @@ import { messageOf } from '../../model/reporting/errors.ts';
 import { counted } from '../../model/reporting/wording.ts';
 import { supportedNode } from '../../system/package.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { type Diagnosis, passed } from './diagnosis.ts';
+import { type Diagnosis, passedCheck } from './diagnosis.ts';
 
 type Machine = Pick<Runtime, 'env' | 'kubeconfigPaths' | 'signal'>;
 
-export function examineNode(version: string): Diagnosis {
-  if (satisfies(version, supportedNode, { includePrerelease: true })) return passed('Node', `Node is ${version}.`);
+export function checkNode(version: string): Diagnosis {
+  if (satisfies(version, supportedNode, { includePrerelease: true })) return passedCheck('Node', `Node is ${version}.`);
   return { severity: 'Blocker', code: 'Node', message: `Node is ${version}.`, fix: `Install Node ${supportedNode}.` };
 }
 
-export async function examineHelm({ env, signal }: Machine): Promise<Diagnosis> {
+export async function checkHelm({ env, signal }: Machine): Promise<Diagnosis> {
   const scratch = await mkdtemp(join(tmpdir(), 'sluice-doctor-'));
   try {
-    return passed('Helm', `Helm ${await new HelmBinary(scratch, env).majorVersion(signal)} runs.`);
+    return passedCheck('Helm', `Helm ${await new HelmBinary(scratch, env).majorVersion(signal)} runs.`);
   } catch (error) {
     const fix = 'Put a current helm on PATH, or name one in SLUICE_HELM.';
     return { severity: 'Blocker', code: 'Helm', message: messageOf(error), fix };
@@ -32,7 +32,7 @@ export async function examineHelm({ env, signal }: Machine): Promise<Diagnosis> 
 }
 
 /** Only warnings, since a context may have nothing to do with Sluice. A Cluster that needs it fails by itself. */
-export async function examineKubeconfig({ kubeconfigPaths, env }: Machine): Promise<Diagnosis[]> {
+export async function checkKubeconfig({ kubeconfigPaths, env }: Machine): Promise<Diagnosis[]> {
   const broken = (error: unknown): Diagnosis => ({
     severity: 'Warning',
     code: 'Kubeconfig',
@@ -45,12 +45,14 @@ export async function examineKubeconfig({ kubeconfigPaths, env }: Machine): Prom
   } catch (error) {
     return [broken(error)];
   }
-  const findings = [passed('Kubeconfig', `The kubeconfig has ${counted(kubeconfig.contexts().length, 'context')}.`)];
+  const findings = [
+    passedCheck('Kubeconfig', `The kubeconfig has ${counted(kubeconfig.contexts().length, 'context')}.`),
+  ];
   const plugins = new Map<string, Diagnosis>();
   for (const context of kubeconfig.contexts()) {
     try {
       const { exec } = kubeconfig.access(context).user;
-      if (exec && !plugins.has(exec.command)) plugins.set(exec.command, await examinePlugin(exec, context, env));
+      if (exec && !plugins.has(exec.command)) plugins.set(exec.command, await checkPlugin(exec, context, env));
     } catch (error) {
       findings.push(broken(error));
     }
@@ -59,10 +61,10 @@ export async function examineKubeconfig({ kubeconfigPaths, env }: Machine): Prom
 }
 
 /** It is looked up and not run, since running it may start a login. */
-async function examinePlugin(exec: ExecEntry, context: string, env: NodeJS.ProcessEnv): Promise<Diagnosis> {
+async function checkPlugin(exec: ExecEntry, context: string, env: NodeJS.ProcessEnv): Promise<Diagnosis> {
   const path = exec.env?.find(({ name }) => name === 'PATH')?.value ?? env.PATH;
   const found = await which(exec.command, { path, nothrow: true });
-  if (found) return passed('ExecPlugin', `The credential plugin ${exec.command} is at ${found}.`);
+  if (found) return passedCheck('ExecPlugin', `The credential plugin ${exec.command} is at ${found}.`);
   return {
     severity: 'Warning',
     code: 'ExecPlugin',

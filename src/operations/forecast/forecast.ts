@@ -7,13 +7,13 @@ import type { Runtime } from '../runtime/runtime.ts';
 /** For a kind of change that this fleet has never finished anywhere. */
 const defaultDurationMs = 2 * 60_000;
 
-export interface Duration {
+export interface AssumedDuration {
   readonly ms: number;
   readonly source: 'assumed' | 'history' | 'default';
 }
 
 /** The median of what the change's clusters last took, or else those of any change of its kind. */
-export function durationOf(cache: Cache, change: string, assumedMs?: number): Duration {
+export function durationOf(cache: Cache, change: string, assumedMs?: number): AssumedDuration {
   if (assumedMs !== undefined) return { ms: assumedMs, source: 'assumed' };
   const prefix = change.slice(0, change.indexOf('/') + 1);
   const { typicalMs = defaultDurationMs, leastMs = 0 } = cache.view(change).scopeStates()[0]?.scope ?? {};

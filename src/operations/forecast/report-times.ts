@@ -10,21 +10,21 @@ import { toTimestamp } from '../../model/resources/resource.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 
 /** One rollout, with its change and its scope. */
-export interface Subject {
+export interface RolloutInScope {
   readonly view: ChangeView;
   readonly scopeState: ScopeState;
   readonly rollout: Rollout;
 }
 
 /** One rollout, with what is known of its future. */
-export interface Prospect extends Subject {
+export interface ForecastRollout extends RolloutInScope {
   readonly forecast: Forecast;
   readonly now: number;
 }
 
 /** Fills in the times that have yet to come, and marks where it has. */
-export function withForecast(report: RolloutReport, prospect: Prospect): RolloutReport {
-  const { scopeState, rollout, forecast } = prospect;
+export function withForecast(report: RolloutReport, forecastRollout: ForecastRollout): RolloutReport {
+  const { scopeState, rollout, forecast } = forecastRollout;
   const records = forecast.stages(rollout);
   const hasClusters = (stage: Stage): boolean => scopeState.targetedClusters(rollout.spec.revision, [stage]).size > 0;
   const stages = report.stages.map((stage, index): StageReport => {
@@ -32,24 +32,30 @@ export function withForecast(report: RolloutReport, prospect: Prospect): Rollout
     const record = records.find(({ name, pass }) => name === stage.name && pass === stage.pass);
     const { start = stage.start, end } = record ?? {};
     // A stage that will block, or pass unjudged, says so beforehand.
-    const fate =
+    const expectedReason =
       stage.state === 'Pending' && record?.reason && (record.start || record.state === 'Blocked')
         ? reasonOf(record)
         : {};
-    const clusters = stage.clusters.map((cluster) => clusterAhead(cluster, step?.phaseIndex ?? 0, prospect));
-    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...fate, clusters };
+    const clusters = stage.clusters.map((cluster) =>
+      withClusterForecast(cluster, step?.phaseIndex ?? 0, forecastRollout),
+    );
+    if (stage.state === 'Done' || (start === stage.start && !end)) return { ...stage, ...expectedReason, clusters };
     const approvalAssumed =
       (step && !stage.start && hasClusters(step.stage) && lacksApproval(rollout, step.stage)) || undefined;
-    return { ...stage, ...fate, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
+    return { ...stage, ...expectedReason, start: stage.start ?? start, end, forecast: true, approvalAssumed, clusters };
   });
   return { ...report, stages };
 }
 
-export function clusterAhead(report: ClusterReport, pass: number, prospect: Prospect): ClusterReport {
-  const { view, rollout, forecast } = prospect;
+export function withClusterForecast(
+  report: ClusterReport,
+  pass: number,
+  forecastRollout: ForecastRollout,
+): ClusterReport {
+  const { view, rollout, forecast } = forecastRollout;
   const period = forecast.work(view.id, report.name, rollout.spec.revision, pass);
   if (!period) return report;
-  const window = report.state === 'Waiting' ? windowBefore(period.start, report.name, prospect) : undefined;
+  const window = report.state === 'Waiting' ? windowBefore(period.start, report.name, forecastRollout) : undefined;
   return {
     ...report,
     start: toTimestamp(period.start),
@@ -63,7 +69,7 @@ export function clusterAhead(report: ClusterReport, pass: number, prospect: Pros
 function windowBefore(
   start: number,
   cluster: string,
-  { view, scopeState, rollout, now }: Prospect,
+  { view, scopeState, rollout, now }: ForecastRollout,
 ): Reason | undefined {
   const facts = view.deliveryContext(cluster, now)?.facts;
   const target = { revision: rollout.spec.revision, intent: 'Deliver' } as const;

@@ -7,11 +7,11 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { assumptionsOf } from './forecast.ts';
 
 /** How long a request waits for a forecast before it is answered without one. */
-const patienceMs = 1000;
+const maxWaitMs = 1000;
 /** Times that begin with "now" go out of date although nothing is stored. */
 const freshMs = 10_000;
 
-interface Made {
+interface FinishedForecast {
   readonly forecast: Forecast;
   readonly version: number;
   readonly end: number;
@@ -22,13 +22,13 @@ interface Made {
  * One forecast of a live store, which all requests share. For a small fleet it is always current. For a large one it
  * takes many seconds, so it is made a slice at a time, with rests, and the one before is served meanwhile.
  */
-export class Forecaster {
+export class SharedForecast {
   readonly #runtime: Runtime;
   readonly #cache: Cache;
   readonly #onLate: () => void;
   #version = 0;
-  #latest: Made | undefined;
-  #making: Promise<Forecast> | undefined;
+  #latest: FinishedForecast | undefined;
+  #computation: Promise<Forecast> | undefined;
   #isAwaited = false;
 
   /** `onLate` is called when a forecast is ready that some request has had to do without. */
@@ -45,24 +45,24 @@ export class Forecaster {
     const latest = this.#latest;
     const age = clock.now() - (latest?.end ?? 0);
     if (latest?.version === this.#version && age < freshMs) return latest.forecast;
-    const isSlow = latest !== undefined && latest.costMs > patienceMs;
+    const isSlow = latest !== undefined && latest.costMs > maxWaitMs;
     if (isSlow && age < 2 * latest.costMs) return latest.forecast;
 
-    this.#making ??= this.#make().finally(() => {
-      this.#making = undefined;
+    this.#computation ??= this.#compute().finally(() => {
+      this.#computation = undefined;
     });
-    const making = this.#making;
+    const computation = this.#computation;
     const waiting = new AbortController();
-    const standIn = isSlow && age < 10 * latest.costMs ? latest.forecast : undefined;
-    if (needed && !standIn) return making;
-    const givingUp = standIn ? Promise.resolve() : delay(clock, patienceMs, waiting.signal);
-    const made = await Promise.race([making, givingUp]).finally(() => waiting.abort());
-    this.#isAwaited ||= !made;
+    const stale = isSlow && age < 10 * latest.costMs ? latest.forecast : undefined;
+    if (needed && !stale) return computation;
+    const timeout = stale ? Promise.resolve() : delay(clock, maxWaitMs, waiting.signal);
+    const computed = await Promise.race([computation, timeout]).finally(() => waiting.abort());
+    this.#isAwaited ||= !computed;
     const nothing = new Cache(kinds, { trustStored: true });
-    return made ?? standIn ?? new Forecast(nothing, kinds, clock.now(), assumptionsOf(nothing));
+    return computed ?? stale ?? new Forecast(nothing, kinds, clock.now(), assumptionsOf(nothing));
   }
 
-  async #make(): Promise<Forecast> {
+  async #compute(): Promise<Forecast> {
     const { kinds, clock, signal } = this.#runtime;
     const [version, start] = [this.#version, clock.now()];
     const forecast = new Forecast(this.#cache, kinds, start, assumptionsOf(this.#cache));

@@ -12,7 +12,7 @@ function setMembership(set: Set<string>, name: string, isMember: boolean): void 
 }
 
 /** What no cohort tells, counted as it changes, so that reading it never walks the fleet. */
-export class Census {
+export class FleetCounters {
   readonly #cache: LiveStore['cache'];
   readonly #unreachable = new Set<string>();
   readonly #paused = new Set<string>();

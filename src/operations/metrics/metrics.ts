@@ -8,11 +8,11 @@ import { pauseType } from '../../model/resources/pause.ts';
 import type { RolloutState, RolloutStatus } from '../../model/resources/rollout.ts';
 import { tally } from '../overview/rollouts.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
-import { obstacles } from '../status/findings.ts';
+import { blockerFindings } from '../status/findings.ts';
 import { liveRollouts } from '../status/rollout-report.ts';
-import type { Census } from './fleet-counters.ts';
+import type { FleetCounters } from './fleet-counters.ts';
 
-export interface ChangeMeasures {
+export interface ChangeMetrics {
   readonly change: string;
   /** The current one of each scope, and the edits that `status` shows. */
   readonly rollouts: Partial<Record<RolloutState, number>>;
@@ -25,7 +25,7 @@ export interface ChangeMeasures {
   readonly drifted: number;
 }
 
-export interface Measures {
+export interface FleetMetrics {
   readonly clusters: number;
   readonly unreachable: number;
   readonly paused: number;
@@ -33,7 +33,7 @@ export interface Measures {
   readonly allPausedMs: number;
   readonly pendingNotifications: number;
   readonly failingNotifiers: number;
-  readonly changes: readonly ChangeMeasures[];
+  readonly changes: readonly ChangeMetrics[];
 }
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
@@ -43,7 +43,7 @@ const most = (numbers: readonly number[]): number => numbers.reduce((a, b) => Ma
 const hasHalted = ({ state, halt }: RolloutStatus): boolean =>
   state === 'Halted' || (state.startsWith('Roll') && halt?.rollBackAll === true && !halt.calledOff);
 
-function measureChange(view: ChangeView, census: Census, now: number): ChangeMeasures {
+function changeMetricsOf(view: ChangeView, counters: FleetCounters, now: number): ChangeMetrics {
   const scopeStates = view.scopeStates();
   const rollouts = view
     .allScopeStates()
@@ -68,28 +68,28 @@ function measureChange(view: ChangeView, census: Census, now: number): ChangeMea
     awaitingApproval: stages.filter(({ state }) => state === 'AwaitingApproval').length,
     blocked:
       stages.filter(({ state, reason }) => state === 'Blocked' && reason !== 'PromotionLimit').length +
-      Math.min(obstacles(view).length, 1),
+      Math.min(blockerFindings(view).length, 1),
     deliveries: tally(cohorts.map(({ state, size }) => [state, size])),
     unhealthy: sum(cohorts.map(({ facts, size }) => (facts.health === 'Unhealthy' ? size : 0))),
     degraded: degradedInAll(view.allScopeStates()).size,
-    drifted: census.drifted(view.id),
+    drifted: counters.drifted(view.id),
   };
 }
 
 /** The fleet in numbers. On a live runtime it reads only memory, and asks the rules once for each cohort. */
-export async function measure(runtime: Runtime, census: Census): Promise<Measures> {
+export async function collectMetrics(runtime: Runtime, counters: FleetCounters): Promise<FleetMetrics> {
   const [notifiers, pauses] = await Promise.all([runtime.store.list(notifierType), runtime.store.list(pauseType)]);
   const cache = await readCache(runtime);
   const now = runtime.clock.now();
-  const pauseLengths = census.pauseLengths(now);
+  const pauseLengths = counters.pauseLengths(now);
   return {
     clusters: cache.clusters.size,
-    unreachable: census.unreachable,
+    unreachable: counters.unreachable,
     paused: pauseLengths.length,
     longestPauseMs: most(pauseLengths),
     allPausedMs: most(pauses.map(({ metadata }) => now - Date.parse(metadata.creationTimestamp))),
     pendingNotifications: sum(notifiers.map(({ status }) => status?.pending ?? 0)),
     failingNotifiers: notifiers.filter(({ status }) => status?.state === 'Failing').length,
-    changes: cache.views().flatMap((view) => (view.change ? measureChange(view, census, now) : [])),
+    changes: cache.views().flatMap((view) => (view.change ? changeMetricsOf(view, counters, now) : [])),
   };
 }

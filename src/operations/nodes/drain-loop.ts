@@ -9,7 +9,7 @@ import { backoff } from '../../system/clock.ts';
 import { delay } from '../../system/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-export interface Draining {
+export interface DrainLoopOptions {
   readonly nodes: readonly DrainingNode[];
   readonly options: DrainOptions;
   readonly gracePeriodSeconds?: number;
@@ -18,30 +18,30 @@ export interface Draining {
 }
 
 /** About a minute and a half of trying. */
-const mostOutages = 8;
+const maxOutages = 8;
 
 /** One eviction sets off a dozen events. Planning for each would cost more processor time than the cluster spends. */
-const gatherMs = 50;
+const debounceMs = 50;
 
 /** Plans again at every change, until no node is still draining. */
 export class DrainLoop {
   readonly #runtime: Pick<Runtime, 'clock' | 'signal'>;
   readonly #kube: Pick<KubeConnection, 'client' | 'watches'>;
-  readonly #draining: Draining;
+  readonly #loopOptions: DrainLoopOptions;
   readonly #calls = new Set<Promise<void>>();
   readonly #evicted = new Set<string>();
   #memory: DrainMemory = {};
-  #news = new AbortController();
-  readonly #wake = (): void => this.#news.abort();
+  #changed = new AbortController();
+  readonly #wake = (): void => this.#changed.abort();
 
   constructor(
     runtime: Pick<Runtime, 'clock' | 'signal'>,
     kube: Pick<KubeConnection, 'client' | 'watches'>,
-    draining: Draining,
+    loopOptions: DrainLoopOptions,
   ) {
     this.#runtime = runtime;
     this.#kube = kube;
-    this.#draining = draining;
+    this.#loopOptions = loopOptions;
   }
 
   async run(): Promise<{ nodes: DrainPlan['nodes']; evicted: string[] }> {
@@ -49,13 +49,13 @@ export class DrainLoop {
     signal.addEventListener('abort', this.#wake);
     try {
       for (;;) {
-        const { nodes, wakeAt = Infinity } = await this.#turn();
+        const { nodes, wakeAt = Infinity } = await this.#reconcile();
         if (nodes.every(({ state }) => state !== 'Draining')) {
           await Promise.all(this.#calls);
           return { nodes, evicted: [...this.#evicted].sort() };
         }
-        await delay(clock, gatherMs, signal);
-        await delay(clock, wakeAt - clock.now(), this.#news.signal);
+        await delay(clock, debounceMs, signal);
+        await delay(clock, wakeAt - clock.now(), this.#changed.signal);
       }
     } finally {
       signal.removeEventListener('abort', this.#wake);
@@ -63,9 +63,9 @@ export class DrainLoop {
   }
 
   /** It does not wait for its evictions: one that is slow to be answered would hold up every other budget. */
-  async #turn(): Promise<DrainPlan> {
-    const { nodes, options, onPlan } = this.#draining;
-    const snapshot = await this.#look();
+  async #reconcile(): Promise<DrainPlan> {
+    const { nodes, options, onPlan } = this.#loopOptions;
+    const snapshot = await this.#observe();
     const plan = planDrain(snapshot, { nodes, options, memory: this.#memory }, this.#runtime.clock.now());
     this.#memory = plan.memory;
     onPlan?.(plan);
@@ -76,16 +76,16 @@ export class DrainLoop {
     return plan;
   }
 
-  async #look() {
+  async #observe() {
     const { clock, signal } = this.#runtime;
     for (let outages = 1; ; outages++) {
       signal.throwIfAborted();
-      this.#news = new AbortController();
+      this.#changed = new AbortController();
       try {
         return await watchSnapshot(this.#kube.watches, 'drain', this.#wake);
       } catch (error) {
-        if (!(error instanceof Unreachable) || outages > mostOutages) throw error;
-        this.#draining.onOutage?.(messageOf(error));
+        if (!(error instanceof Unreachable) || outages > maxOutages) throw error;
+        this.#loopOptions.onOutage?.(messageOf(error));
         await delay(clock, backoff(outages), signal);
       }
     }
@@ -93,7 +93,7 @@ export class DrainLoop {
 
   /** One that got no answer is, like one that was refused, planned again if its pod stays. */
   async #evict(eviction: Eviction): Promise<void> {
-    const options = { signal: this.#runtime.signal, gracePeriodSeconds: this.#draining.gracePeriodSeconds };
+    const options = { signal: this.#runtime.signal, gracePeriodSeconds: this.#loopOptions.gracePeriodSeconds };
     const refusal = await evict(this.#kube.client, eviction, options).catch(messageOf);
     if (refusal === undefined) return void this.#evicted.add(keyOf({ metadata: eviction }));
     this.#memory = withRefusal(this.#memory, eviction, refusal);

@@ -14,7 +14,7 @@ import { fitPods } from '../../nodes/scheduling/fit.ts';
 import type { Snapshot } from '../../nodes/scheduling/snapshot/snapshot.ts';
 import { Workloads } from '../../nodes/scheduling/snapshot/workloads.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
-import { type Draining, DrainLoop } from './drain-loop.ts';
+import { DrainLoop, type DrainLoopOptions } from './drain-loop.ts';
 import { type NodeChoice, nodeChooser, withContext } from './source.ts';
 
 export const drainReport = z.object({
@@ -31,7 +31,7 @@ export const drainReport = z.object({
 });
 export type DrainReport = z.infer<typeof drainReport>;
 
-export interface DrainRequest extends NodeChoice, Omit<Draining, 'nodes' | 'options'> {
+export interface DrainRequest extends NodeChoice, Omit<DrainLoopOptions, 'nodes' | 'options'> {
   readonly context?: string;
   readonly podSelector?: string;
   readonly options: Omit<DrainOptions, 'moves'>;
@@ -57,8 +57,8 @@ export function drain(runtime: Runtime, request: DrainRequest): Promise<DrainRep
     const object = `context/${request.context ?? 'current'}`;
     await recorderOf(runtime).record({ action: 'Drain', object, reason: listNames(names, names.length) });
     await pLimit(20).map(names, (name) => editNode(kube, name, () => ({ unschedulable: true }), signal));
-    const draining = names.map((name) => ({ name, startedAt: clock.now() }));
-    const { nodes, evicted } = await new DrainLoop(runtime, kube, { ...request, nodes: draining, options }).run();
+    const loopOptions = names.map((name) => ({ name, startedAt: clock.now() }));
+    const { nodes, evicted } = await new DrainLoop(runtime, kube, { ...request, nodes: loopOptions, options }).run();
     return drainReport.parse({ nodes, evicted, findings: preview.findings });
   });
 }

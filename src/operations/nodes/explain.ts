@@ -2,13 +2,16 @@ import { keyOf } from '../../model/kubernetes/schemas.ts';
 import { InvalidInput } from '../../model/reporting/errors.ts';
 import { suggest } from '../../model/reporting/wording.ts';
 import { explainScheduling, type PodExplanation } from '../../nodes/scheduling/explain.ts';
-import { type ClusterSource, type Reach, snapshotFrom } from './source.ts';
+import { type ClusterSource, type ContextRuntime, snapshotFrom } from './source.ts';
 
 /** `pod` is written NAMESPACE/NAME. */
-export async function explain(reach: Reach, request: ClusterSource & { pod: string }): Promise<PodExplanation> {
+export async function explain(
+  contextRuntime: ContextRuntime,
+  request: ClusterSource & { pod: string },
+): Promise<PodExplanation> {
   if (!/^[^/]+\/[^/]+$/.test(request.pod))
     throw new InvalidInput(`"${request.pod}" does not name a pod; write it as NAMESPACE/NAME`);
-  const snapshot = await snapshotFrom(reach, request);
+  const snapshot = await snapshotFrom(contextRuntime, request);
   const pod = snapshot.pods.find((each) => keyOf(each) === request.pod);
   if (pod) return explainScheduling(snapshot, pod);
   throw new InvalidInput(`there is no pod ${request.pod}; ${suggest(request.pod, snapshot.pods.map(keyOf))}`);

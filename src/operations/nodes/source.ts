@@ -15,7 +15,7 @@ import type { SourceFiles } from '../../sources/source.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
 /** All that an operation on one context needs. It has no part in the stored state. */
-export type Reach = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
+export type ContextRuntime = Pick<Runtime, 'kubeconfigPaths' | 'env' | 'signal'>;
 
 /** A cluster's context, or files that hold a snapshot of it. With neither, the current context. */
 export interface ClusterSource {
@@ -24,7 +24,7 @@ export interface ClusterSource {
 }
 
 export async function withContext<Result>(
-  { kubeconfigPaths, env }: Reach,
+  { kubeconfigPaths, env }: ContextRuntime,
   context: string | undefined,
   use: (kube: Pick<KubeConnection, 'client' | 'watches'>) => Promise<Result>,
 ): Promise<Result> {
@@ -43,8 +43,11 @@ export async function withContext<Result>(
 export const snapshotCommand =
   'kubectl get nodes,pods,ns,pdb,deploy,rs,sts,ds,cronjobs,pvc,pv,csinodes --all-namespaces -o yaml';
 
-export async function snapshotFrom(reach: Reach, { context, inputs }: ClusterSource): Promise<Snapshot> {
-  if (!inputs) return withContext(reach, context, ({ client }) => readSnapshot(client, reach.signal));
+export async function snapshotFrom(
+  contextRuntime: ContextRuntime,
+  { context, inputs }: ClusterSource,
+): Promise<Snapshot> {
+  if (!inputs) return withContext(contextRuntime, context, ({ client }) => readSnapshot(client, contextRuntime.signal));
   const snapshot = await (await import('../../load/snapshot.ts')).loadSnapshot(inputs);
   if (snapshot.nodes.length > 0) return snapshot;
   throw new InvalidInput(`the snapshot holds no Node; make one with: ${snapshotCommand}`);

@@ -11,7 +11,7 @@ import { counted } from '../../model/reporting/wording.ts';
 import type { DeliveryState } from '../../model/resources/delivery.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
-import { obstacles } from '../status/findings.ts';
+import { blockerFindings } from '../status/findings.ts';
 import { longPauses } from '../status/pauses.ts';
 import { cohortsInStep } from './rollouts.ts';
 
@@ -33,8 +33,8 @@ const need = z.enum([
   'NotDriven',
 ]);
 
-const named = 5;
-const mostItems = 100;
+const sampleSize = 5;
+const maxItems = 100;
 
 const item = z.object({
   need,
@@ -44,84 +44,87 @@ const item = z.object({
   scope: z.string().optional(),
   stage: z.string().optional(),
   count: z.int().optional().describe('How many clusters it is about.'),
-  clusters: z.array(z.string()).optional().describe(`The first ${named} of them. The message is that of the first.`),
+  clusters: z
+    .array(z.string())
+    .optional()
+    .describe(`The first ${sampleSize} of them. The message is that of the first.`),
 });
-type Item = z.infer<typeof item>;
+type AttentionItem = z.infer<typeof item>;
 
 export const attentionReport = z.object({
-  items: z.array(item).describe(`The ${mostItems} most urgent.`),
+  items: z.array(item).describe(`The ${maxItems} most urgent.`),
   total: z.int(),
 });
 
-const about = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, named) });
+const countAndSample = (names: readonly string[]) => ({ count: names.length, clusters: names.slice(0, sampleSize) });
 
 /** The clusters on which a revision failed, and why it did on the first. */
-function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<Item> {
+function causeOfHalt(view: ChangeView, scopeState: ScopeState, revision: number): Partial<AttentionItem> {
   const failed = scopeState
     .clustersIn(...scopeState.scope.stages)
     .where(({ failure }) => failure?.revision === revision);
-  const clusters = failed.first(named);
+  const clusters = failed.first(sampleSize);
   const failure = deliveryStatusIn(view, scopeState, clusters[0])?.failure;
   return failure ? { count: failed.size, clusters, message: failure.message } : {};
 }
 
-function driftOf({ id, deliveries }: ChangeView): Item[] {
+function driftOf({ id, deliveries }: ChangeView): AttentionItem[] {
   const drifted: string[] = [];
   for (const [cluster, { status }] of deliveries) if (status?.reason === 'Drifted') drifted.push(cluster);
   const message = deliveries.get(drifted.sort()[0] ?? '')?.status?.message;
-  return message === undefined ? [] : [{ need: 'Drifted', change: id, ...about(drifted), message }];
+  return message === undefined ? [] : [{ need: 'Drifted', change: id, ...countAndSample(drifted), message }];
 }
 
-function troubleOf({ state, facts }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
+function problemOf({ state, facts }: Cohort & { state: DeliveryState }, { status }: Rollout): string {
   const isUnfit = facts.precheck?.state === 'Unfit' && !status?.aside;
   if (isUnfit || (facts.blocksFinalize && facts.health === 'Healthy')) return 'Blocked';
   const isAtRest = ['Done', 'RolledBack'].includes(state) || (state === 'Waiting' && facts.progress === 'Finished');
   return isAtRest ? facts.health : state;
 }
 
-function needsOfTrack(view: ChangeView, scopeState: ScopeState, now: number): Item[] {
+function itemsOfScope(view: ChangeView, scopeState: ScopeState, now: number): AttentionItem[] {
   const rollout = scopeState.history.current;
   if (!rollout || (scopeState.edit && stateOf(rollout) === 'Done' && !rollout.spec.rollback)) return [];
   const { change, revision, scope, paused } = rollout.spec;
-  const subject = { change, revision, scope };
+  const inScope = { change, revision, scope };
   const { state, message = '', stages, halt } = statusForReaders(scopeState, rollout, now);
-  const whole: Item[] = state === 'Paused' && paused ? [{ need: state, ...subject, message }] : [];
+  const whole: AttentionItem[] = state === 'Paused' && paused ? [{ need: state, ...inScope, message }] : [];
   // With RollBackAll a halted rollout goes on to other states, and wants a fix no less.
   if (state === 'Halted' || (halt && !halt.calledOff && !rollout.spec.rollback && state.startsWith('Roll')))
-    whole.push({ need: 'Halted', ...subject, stage: halt?.stage, message, ...causeOfHalt(view, scopeState, revision) });
-  const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): Item[] =>
+    whole.push({ need: 'Halted', ...inScope, stage: halt?.stage, message, ...causeOfHalt(view, scopeState, revision) });
+  const waiting = (state === 'Pending' || state === 'Progressing' ? stages : []).flatMap((stage): AttentionItem[] =>
     stage.state === 'AwaitingApproval' || stage.state === 'Blocked'
-      ? [{ need: stage.state, ...subject, stage: stage.name, message: stage.message ?? '' }]
+      ? [{ need: stage.state, ...inScope, stage: stage.name, message: stage.message ?? '' }]
       : [],
   );
-  const troubled = scopeState.steps.slice(-scopeState.scope.stages.length).flatMap((step) => {
+  const clusterItems = scopeState.steps.slice(-scopeState.scope.stages.length).flatMap((step) => {
     const cohorts = cohortsInStep({ view, scopeState, rollout }, step, now);
-    return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((trouble): Item[] => {
-      const group = new ClusterSet(cohorts.filter((cohort) => troubleOf(cohort, rollout) === trouble));
-      const clusters = group.first(named);
+    return (['Failed', 'Stalled', 'Unhealthy', 'Blocked'] as const).flatMap((problem): AttentionItem[] => {
+      const group = new ClusterSet(cohorts.filter((cohort) => problemOf(cohort, rollout) === problem));
+      const clusters = group.first(sampleSize);
       const first = view.deliveryContext(clusters[0] ?? '', now);
       if (!first) return [];
       const { message = '' } = withDisplayedState(first);
-      return [{ need: trouble, ...subject, stage: step.stage.name, count: group.size, clusters, message }];
+      return [{ need: problem, ...inScope, stage: step.stage.name, count: group.size, clusters, message }];
     });
   });
-  return [...whole, ...waiting, ...troubled];
+  return [...whole, ...waiting, ...clusterItems];
 }
 
-function needsOfChange(view: ChangeView, now: number): Item[] {
+function itemsOfChange(view: ChangeView, now: number): AttentionItem[] {
   const held = heldRemovals(view);
   const message = `Relabelling takes it off too many clusters within a day, and waits for approval on ${counted(held.length, 'cluster')}.`;
   return [
-    ...obstacles(view).map(({ message }): Item => ({ need: 'Blocked', change: view.id, message })),
+    ...blockerFindings(view).map(({ message }): AttentionItem => ({ need: 'Blocked', change: view.id, message })),
     ...(held.length > 0
-      ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...about(held), message } as const]
+      ? [{ need: 'RemovalAwaitingApproval', change: view.id, ...countAndSample(held), message } as const]
       : []),
-    ...view.allScopeStates().flatMap((scopeState) => needsOfTrack(view, scopeState, now)),
+    ...view.allScopeStates().flatMap((scopeState) => itemsOfScope(view, scopeState, now)),
     ...driftOf(view),
   ];
 }
 
-function needsOfClusters(cache: Cache, now: number): Item[] {
+function itemsOfClusters(cache: Cache, now: number): AttentionItem[] {
   const names = cache.clusters.names();
   const unreachable = names.flatMap((cluster) => {
     const { resource, problem, plannedOutage } = cache.clusters.get(cluster) ?? {};
@@ -138,8 +141,10 @@ function needsOfClusters(cache: Cache, now: number): Item[] {
     ['AccountProblem', accounts],
     ['LongPause', longPauses(cache, cache.views(), now)],
   ] as const;
-  return groups.flatMap(([need, found]): Item[] =>
-    found[0] ? [{ need, ...about(found.flatMap(({ cluster }) => cluster ?? [])), message: found[0].message }] : [],
+  return groups.flatMap(([need, found]): AttentionItem[] =>
+    found[0]
+      ? [{ need, ...countAndSample(found.flatMap(({ cluster }) => cluster ?? [])), message: found[0].message }]
+      : [],
   );
 }
 
@@ -149,11 +154,11 @@ export async function attention(runtime: Runtime): Promise<z.infer<typeof attent
   const cache = await readCache(runtime);
   const now = runtime.clock.now();
   const pause = cache.pauseAll();
-  const items: Item[] = [
-    ...cache.views().flatMap((view) => (view.change ? needsOfChange(view, now) : [])),
-    ...needsOfClusters(cache, now),
+  const items: AttentionItem[] = [
+    ...cache.views().flatMap((view) => (view.change ? itemsOfChange(view, now) : [])),
+    ...itemsOfClusters(cache, now),
     ...(pause ? [{ need: 'AllPaused', message: pause.message } as const] : []),
     ...(isDriven ? [] : [{ need: 'NotDriven', message: 'Nothing is driving.' } as const]),
   ].sort((a, b) => need.options.indexOf(a.need) - need.options.indexOf(b.need));
-  return { items: items.slice(0, mostItems), total: items.length };
+  return { items: items.slice(0, maxItems), total: items.length };
 }

@@ -24,20 +24,23 @@ type StageOffer = z.infer<typeof offer>;
 
 export const offersReport = z.object({ items: z.array(offer).describe('Each with what to send to its control.') });
 
-type Target = Omit<ControlInput, 'request'>;
+type ControlledRollout = Omit<ControlInput, 'request'>;
 
 const alters = (spec: object | undefined, edit: object | undefined): boolean =>
   !sameJson({ ...spec }, { ...spec, ...edit });
 
 /** Controls are pure, and so can be asked without being sent. */
-function hasEffect(target: Target, { control, ...request }: StageOffer): boolean {
+function hasEffect(controlled: ControlledRollout, { control, ...request }: StageOffer): boolean {
   try {
-    const { rollout, deliveries = [] } = controls[control].decide({ ...target, request: { ...request, reason: '?' } });
+    const { rollout, deliveries = [] } = controls[control].decide({
+      ...controlled,
+      request: { ...request, reason: '?' },
+    });
     return (
-      alters(target.rollout.spec, rollout) ||
+      alters(controlled.rollout.spec, rollout) ||
       [...deliveries].some(([cluster, controls]) => {
-        const { spec } = target.view.deliveries.get(cluster) ?? newDelivery(target.view.id, cluster);
-        return alters(spec, withControls(spec, target.scopeState, controls));
+        const { spec } = controlled.view.deliveries.get(cluster) ?? newDelivery(controlled.view.id, cluster);
+        return alters(spec, withControls(spec, controlled.scopeState, controls));
       })
     );
   } catch (error) {
@@ -46,40 +49,44 @@ function hasEffect(target: Target, { control, ...request }: StageOffer): boolean
   }
 }
 
-function offered(target: Target, names: readonly ControlName[], aim: Partial<StageOffer> = {}): StageOffer[] {
-  const { change, scope, revision } = target.rollout.spec;
+function offersOf(
+  controlled: ControlledRollout,
+  names: readonly ControlName[],
+  fields: Partial<StageOffer> = {},
+): StageOffer[] {
+  const { change, scope, revision } = controlled.rollout.spec;
   return names
-    .map((control) => ({ control, change, scope, revision, ...aim }))
-    .filter((each) => hasEffect(target, each));
+    .map((control) => ({ control, change, scope, revision, ...fields }))
+    .filter((each) => hasEffect(controlled, each));
 }
 
-function onRollouts(view: ChangeView, now: number): StageOffer[] {
+function offersOnRollouts(view: ChangeView, now: number): StageOffer[] {
   return view.allScopeStates().flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout || (scopeState.edit && liveRollouts(scopeState).length === 0)) return [];
-    const target = { view, scopeState, rollout, now };
+    const controlled = { view, scopeState, rollout, now };
     // A stage without a soak would take `complete` too, to no purpose.
     const isSoaking = (stage: string): boolean =>
       rollout.status?.stages.some(({ name, state }) => name === stage && state === 'Soaking') === true;
     return [
-      ...(rollout.status?.reason === 'PassHold' ? offered(target, ['complete']) : []),
-      ...offered(target, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
-      ...(heldRemovals(view).length > 0 ? offered(target, ['approve'], { removals: true }) : []),
+      ...(rollout.status?.reason === 'PassHold' ? offersOf(controlled, ['complete']) : []),
+      ...offersOf(controlled, ['resume', 'retry', 'pause', 'expedite', 'cancel', 'rollback']),
+      ...(heldRemovals(view).length > 0 ? offersOf(controlled, ['approve'], { removals: true }) : []),
       ...scopeState.scope.stages.flatMap(({ name: stage }) =>
-        offered(target, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),
+        offersOf(controlled, isSoaking(stage) ? ['approve', 'complete'] : ['approve'], { stage }),
       ),
     ];
   });
 }
 
-function onCluster(view: ChangeView, cluster: string, now: number): StageOffer[] {
+function offersOnCluster(view: ChangeView, cluster: string, now: number): StageOffer[] {
   const own = view.deliveryContext(cluster, now)?.placement.scopeState;
   return (own ? [...own.edits.toReversed(), own] : []).flatMap((scopeState) => {
     const rollout = scopeState.history.current;
     if (!rollout) return [];
     // No stage of an ended rollout waits for a cluster, so `skip` would be taken to no purpose.
     const names: ControlName[] = hasEnded(rollout) ? ['retry', 'complete'] : ['retry', 'complete', 'skip'];
-    return offered(
+    return offersOf(
       { view, scopeState, rollout, now },
       scopeState.edit ? names.filter((name) => name !== 'complete') : names,
       {
@@ -99,6 +106,8 @@ export async function listOffers(
   if (cluster !== undefined) requireCluster(cache, cluster);
   const views = change === undefined ? cache.views() : [viewOf(runtime, cache, change)];
   return {
-    items: views.flatMap((view) => (cluster === undefined ? onRollouts(view, now) : onCluster(view, cluster, now))),
+    items: views.flatMap((view) =>
+      cluster === undefined ? offersOnRollouts(view, now) : offersOnCluster(view, cluster, now),
+    ),
   };
 }

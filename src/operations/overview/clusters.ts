@@ -5,9 +5,9 @@ import { fleetNameOf } from '../../model/resources/cluster.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { pauseOf, switchedAddon } from '../../model/resources/switches.ts';
 import { labels } from '../../model/values/labels.ts';
-import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
+import { type PageRequest, pageSchemaOf, paginateNames } from '../runtime/paging.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
-import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
 import { pausedSince } from '../status/pauses.ts';
 import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 
@@ -27,7 +27,7 @@ export const clusterSummary = z.object({
   findings: z.array(finding),
 });
 export type ClusterSummary = z.infer<typeof clusterSummary>;
-export const clusterPage = pageOf(clusterSummary);
+export const clusterPage = pageSchemaOf(clusterSummary);
 
 const timeOf = (time: number | undefined): string | undefined => (time === undefined ? undefined : toTimestamp(time));
 
@@ -54,12 +54,12 @@ function summaryOf(cluster: KnownCluster, health: ClusterHealth): ClusterSummary
 
 export async function listClusters(
   runtime: Runtime,
-  request: Selection & PageRequest & { health?: ClusterHealth },
+  request: ClusterSelection & PageRequest & { health?: ClusterHealth },
 ): Promise<z.infer<typeof clusterPage>> {
   const cache = await readCache(runtime);
   const healthOf = healthByCluster(cache, runtime.clock.now());
   const names = clustersMatching(cache, request).filter((name) => !request.health || healthOf(name) === request.health);
-  const page = pagedNames(names, request);
+  const page = paginateNames(names, request);
   const clusters = page.items.flatMap((name) => cache.clusters.get(name) ?? []);
   return { ...page, items: clusters.map((cluster) => summaryOf(cluster, healthOf(cluster.member.name))) };
 }

@@ -3,9 +3,9 @@ import { parseChangeId } from '../../changes/kind.ts';
 import type { ChangeView } from '../../engine/cache/change-view.ts';
 import { withDisplayedState } from '../../engine/status/delivery-state.ts';
 import { type DeliveryStatus, deliveryState } from '../../model/resources/delivery.ts';
-import { type PageRequest, pagedNames, pageOf } from '../runtime/paging.ts';
+import { type PageRequest, pageSchemaOf, paginateNames } from '../runtime/paging.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
-import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
 import { type ClusterHealth, clusterHealth, healthByCluster } from '../status/tree.ts';
 import { tally } from './rollouts.ts';
 
@@ -23,7 +23,7 @@ const row = z.object({
   cells: z.record(z.string(), cell).describe('By change. One that does not concern the cluster is left out.'),
 });
 
-export const matrixReport = pageOf(row).extend({
+export const matrixReport = pageSchemaOf(row).extend({
   columns: z.array(z.object({ change: z.string(), types: z.array(z.string()).describe('Of an addon.') })),
   health: z.partialRecord(clusterHealth, z.int()).describe('The selected clusters, before `health` narrows them.'),
 });
@@ -45,14 +45,14 @@ function cellOf(view: ChangeView, cluster: string, now: number): [string, Cell][
 /** Every change, of whatever kind, on one page of clusters. */
 export async function matrix(
   runtime: Runtime,
-  request: Selection & PageRequest & { health?: ClusterHealth },
+  request: ClusterSelection & PageRequest & { health?: ClusterHealth },
 ): Promise<z.infer<typeof matrixReport>> {
   const cache = await readCache(runtime);
   const now = runtime.clock.now();
   const views = cache.views().filter(({ change }) => change);
   const healthOf = healthByCluster(cache, now);
   const selected = clustersMatching(cache, request);
-  const page = pagedNames(
+  const page = paginateNames(
     selected.filter((name) => !request.health || healthOf(name) === request.health),
     request,
   );

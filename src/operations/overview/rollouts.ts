@@ -12,11 +12,16 @@ import { type DeliveryState, deliveryState, gateRecord } from '../../model/resou
 import { timestamp } from '../../model/resources/resource.ts';
 import { soak } from '../../model/resources/rollout.ts';
 import { forecastOf } from '../forecast/forecast.ts';
-import { clusterAhead, type Prospect, type Subject, withForecast } from '../forecast/report-times.ts';
-import { type PageRequest, paged, pagedNames, pageOf } from '../runtime/paging.ts';
+import {
+  type ForecastRollout,
+  type RolloutInScope,
+  withClusterForecast,
+  withForecast,
+} from '../forecast/report-times.ts';
+import { type PageRequest, pageSchemaOf, paginate, paginateNames } from '../runtime/paging.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
-import { clustersMatching, type Selection } from '../runtime/selection.ts';
-import { clusterInStep, liveRollouts, reaches, rolloutReportOf } from '../status/rollout-report.ts';
+import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
+import { clusterInStep, liveRollouts, rolloutReportOf, targetsAnyOf } from '../status/rollout-report.ts';
 
 const counts = z.partialRecord(deliveryState, z.int());
 
@@ -38,9 +43,9 @@ const rolloutSummary = rolloutReport.omit({ stages: true }).extend({
   stages: z.array(stageSummary),
 });
 export type RolloutSummary = z.infer<typeof rolloutSummary>;
-export const rolloutPage = pageOf(rolloutSummary);
+export const rolloutPage = pageSchemaOf(rolloutSummary);
 
-export const stageClusterPage = pageOf(clusterReport.extend({ gates: z.array(gateRecord) }));
+export const stageClusterPage = pageSchemaOf(clusterReport.extend({ gates: z.array(gateRecord) }));
 
 export interface RolloutQuery {
   readonly change?: ChangeId;
@@ -49,7 +54,7 @@ export interface RolloutQuery {
   readonly scope?: string;
 }
 
-export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: RolloutQuery): Subject[] {
+export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: RolloutQuery): RolloutInScope[] {
   return views.flatMap((view) =>
     view
       .allScopeStates()
@@ -63,13 +68,17 @@ export function rolloutsOf(views: readonly ChangeView[], { revision, scope }: Ro
 }
 
 /** The clusters of a cohort are all in one state, so the first speaks for them however many they are. */
-export function cohortsInStep(subject: Subject, step: RolloutStep, now: number): (Cohort & { state: DeliveryState })[] {
-  const { view, scopeState, rollout } = subject;
+export function cohortsInStep(
+  inScope: RolloutInScope,
+  step: RolloutStep,
+  now: number,
+): (Cohort & { state: DeliveryState })[] {
+  const { view, scopeState, rollout } = inScope;
   const { cohorts } = scopeState.targetedClusters(rollout.spec.revision, [step.stage]);
   return cohorts.flatMap((cohort) => {
     const [first = ''] = cohort.clusters;
     const context = view.deliveryContext(first, now);
-    return context ? [{ ...cohort, state: clusterInStep(subject, step, context, now).state }] : [];
+    return context ? [{ ...cohort, state: clusterInStep(inScope, step, context, now).state }] : [];
   });
 }
 
@@ -79,9 +88,9 @@ export function tally<Key extends string>(entries: readonly (readonly [Key | und
   return sums;
 }
 
-function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): RolloutSummary {
-  const { scopeState, rollout, now } = prospect;
-  const { stages, ...report } = withForecast(rolloutReportOf(prospect, now, []), prospect);
+function summaryOf(forecastRollout: ForecastRollout, among: ReadonlySet<string> | undefined): RolloutSummary {
+  const { scopeState, rollout, now } = forecastRollout;
+  const { stages, ...report } = withForecast(rolloutReportOf(forecastRollout, now, []), forecastRollout);
   const records = statusForReaders(scopeState, rollout, now).stages;
   const sizeOf = ({ clusters }: Cohort): number =>
     among ? [...clusters].filter((name) => among.has(name)).length : clusters.size;
@@ -91,7 +100,7 @@ function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): 
     current: rollout === scopeState.history.current,
     aside: rollout.status?.aside,
     stages: scopeState.steps.flatMap((step, index) => {
-      const cohorts = cohortsInStep(prospect, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
+      const cohorts = cohortsInStep(forecastRollout, step, now).map((cohort) => ({ ...cohort, size: sizeOf(cohort) }));
       const record = records.find(({ name, pass }) => name === step.stage.name && pass === step.phase.name);
       return stages.slice(index, index + 1).map(({ clusters: _, ...stage }) => ({
         ...stage,
@@ -107,27 +116,28 @@ function summaryOf(prospect: Prospect, among: ReadonlySet<string> | undefined): 
 }
 
 /** By change and scope, the newest first. */
-export const rolloutKey = ({ rollout: { spec } }: Subject): string =>
+export const rolloutKey = ({ rollout: { spec } }: RolloutInScope): string =>
   [spec.change, spec.scope, 2e9 - spec.revision].join(' ');
 
 /** Rollouts as their stages, with numbers in place of clusters. A fleet narrows those numbers, as it does in `status`. */
 export async function listRollouts(
   runtime: Runtime,
-  request: RolloutQuery & PageRequest & Pick<Selection, 'fleet'>,
+  request: RolloutQuery & PageRequest & Pick<ClusterSelection, 'fleet'>,
 ): Promise<z.infer<typeof rolloutPage>> {
   const cache = await readCache(runtime);
   const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
   const { change, fleet } = request;
   const among = fleet === undefined ? undefined : clustersMatching(cache, { fleet });
-  const isInFleet = ({ view, rollout }: Subject): boolean => !among || reaches(view, rollout.spec, among, now);
+  const isInFleet = ({ view, rollout }: RolloutInScope): boolean =>
+    !among || targetsAnyOf(view, rollout.spec, among, now);
   const views = change === undefined ? cache.views() : [viewOf(runtime, cache, change)];
-  const page = paged(rolloutsOf(views, request).filter(isInFleet), request, rolloutKey);
+  const page = paginate(rolloutsOf(views, request).filter(isInFleet), request, rolloutKey);
   const members = among && new Set(among);
   return { ...page, items: page.items.map((each) => summaryOf({ ...each, forecast, now }, members)) };
 }
 
-export interface StageQuery extends RolloutQuery, Selection, PageRequest {
+export interface StageQuery extends RolloutQuery, ClusterSelection, PageRequest {
   readonly change: ChangeId;
   readonly stage: string;
   /** Default the first. */
@@ -144,9 +154,9 @@ export async function listStageClusters(
   const forecast = await forecastOf(runtime, cache);
   const now = runtime.clock.now();
   const view = viewOf(runtime, cache, request.change);
-  const [subject] = rolloutsOf([view], request);
-  if (!subject) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
-  const { steps } = subject.scopeState;
+  const [inScope] = rolloutsOf([view], request);
+  if (!inScope) throw new NotFound(`${view.id} has no such rollout; see sluice history ${view.id}`);
+  const { steps } = inScope.scopeState;
   const step = steps.find(
     ({ stage, phase: pass }) => stage.name === request.stage && (request.pass ?? pass.name) === pass.name,
   );
@@ -154,16 +164,20 @@ export async function listStageClusters(
     const known = steps.map(({ stage, phase: pass }) => `${stage.name} in pass ${pass.name}`);
     throw new NotFound(`${view.id} has no such stage; ${suggest(request.stage, known)}`);
   }
-  const cohorts = cohortsInStep(subject, step, now).filter(({ state }) => (request.state ?? state) === state);
+  const cohorts = cohortsInStep(inScope, step, now).filter(({ state }) => (request.state ?? state) === state);
   const members = new Set(cohorts.flatMap(({ clusters }) => [...clusters]));
-  const page = pagedNames(
+  const page = paginateNames(
     clustersMatching(cache, request).filter((name) => members.has(name)),
     request,
   );
   const items = page.items
     .flatMap((name) => view.deliveryContext(name, now) ?? [])
     .map((context) => ({
-      ...clusterAhead(clusterInStep(subject, step, context, now), step.phaseIndex, { ...subject, forecast, now }),
+      ...withClusterForecast(clusterInStep(inScope, step, context, now), step.phaseIndex, {
+        ...inScope,
+        forecast,
+        now,
+      }),
       gates: context.status.work?.gates ?? [],
     }));
   return { ...page, items };

@@ -9,10 +9,10 @@ import { rolloutReport, stageReport } from '../../model/reporting/report.ts';
 import { defaultTimeZone, exclusionScope, maintenancePolicyType } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { forecastOf } from '../forecast/forecast.ts';
-import { type Prospect, withForecast } from '../forecast/report-times.ts';
-import { type PageRequest, paged, paging } from '../runtime/paging.ts';
+import { type ForecastRollout, withForecast } from '../forecast/report-times.ts';
+import { type PageRequest, paginate, paging } from '../runtime/paging.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
-import { clustersMatching, type Selection } from '../runtime/selection.ts';
+import { type ClusterSelection, clustersMatching } from '../runtime/selection.ts';
 import { rolloutReportOf } from '../status/rollout-report.ts';
 import { type RolloutQuery, rolloutKey, rolloutsOf } from './rollouts.ts';
 
@@ -49,7 +49,7 @@ export const timetableReport = z.object({
 });
 export type TimetableReport = z.infer<typeof timetableReport>;
 
-export interface TimetableRequest extends Selection, PageRequest, Pick<RolloutQuery, 'change'> {
+export interface TimetableRequest extends ClusterSelection, PageRequest, Pick<RolloutQuery, 'change'> {
   /** RFC 3339. Default a day ago. */
   readonly from?: string;
   /** Default 15 days after `from`. */
@@ -87,8 +87,8 @@ function calendarsOf(cache: Cache, clusters: readonly string[], range: Span): Ti
   });
 }
 
-function lanesOf(prospect: Prospect, index: number, among: ReadonlySet<string>): Lane[] {
-  const { view, scopeState, rollout, forecast, now } = prospect;
+function lanesOf(forecastRollout: ForecastRollout, index: number, among: ReadonlySet<string>): Lane[] {
+  const { view, scopeState, rollout, forecast, now } = forecastRollout;
   const { revision } = rollout.spec;
   const step = scopeState.steps[index];
   if (!step) return [];
@@ -135,13 +135,13 @@ export async function storedTimetable(runtime: Runtime, request: TimetableReques
   const recent = rolloutsOf(views, {}).filter(
     ({ rollout }) => !hasEnded(rollout) || rollout.status?.stages.some(({ end = '' }) => Date.parse(end) > range.start),
   );
-  const { items, ...page } = paged(recent, request, rolloutKey);
-  const rollouts = items.map((subject) => {
-    const prospect = { ...subject, forecast, now };
-    const report = withForecast(rolloutReportOf(subject, now, []), prospect);
+  const { items, ...page } = paginate(recent, request, rolloutKey);
+  const rollouts = items.map((inScope) => {
+    const forecastRollout = { ...inScope, forecast, now };
+    const report = withForecast(rolloutReportOf(inScope, now, []), forecastRollout);
     const stages = report.stages.map(({ clusters: _, ...stage }, index) => ({
       ...stage,
-      lanes: lanesOf(prospect, index, among),
+      lanes: lanesOf(forecastRollout, index, among),
     }));
     return { ...report, stages };
   });

@@ -18,7 +18,7 @@ import type { SecretReader } from '../../model/resources/secret.ts';
 import type { ContentStore } from '../../store/contract.ts';
 import { pinnedReader } from '../../worker/pinned-reader.ts';
 
-export interface Inspection {
+export interface CompareOptions {
   readonly cache: Cache;
   readonly driver: Driver;
   readonly content: ContentStore;
@@ -31,7 +31,7 @@ export interface Inspection {
   readonly signal: AbortSignal;
 }
 
-export interface Inspected {
+export interface ChangeComparison {
   readonly differences: (Difference & { creates: boolean; impact?: Impact })[];
   readonly findings: Finding[];
   /** What the revision delivers, if that could be found out. */
@@ -39,7 +39,7 @@ export interface Inspected {
 }
 
 /** A Case whose contents are still digests. */
-type Concerned = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
+type TargetCluster = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
   readonly isWanted: boolean;
   readonly applied?: string;
   /** What it will be rendered from, once the edits that are on their way have arrived. */
@@ -47,32 +47,32 @@ type Concerned = Omit<ComparisonRequest, 'wanted' | 'applied'> & {
 };
 
 /** The rollout that may move forward in this track, unless it has stopped. */
-function movingRollout({ history }: ScopeState, rollout = history.newest): Rollout | undefined {
+function activeRollout({ history }: ScopeState, rollout = history.newest): Rollout | undefined {
   const hasStopped =
     rollout?.status?.halt || rollout?.spec.cancelled || history.rollbackOf(rollout?.spec.revision ?? 0);
   return hasStopped ? undefined : rollout;
 }
 
-const movingEdits = ({ edits }: ScopeState): Rollout[] =>
-  edits.flatMap((scopeState) => (scopeState.history.current && movingRollout(scopeState, scopeState.edit)) ?? []);
+const activeEdits = ({ edits }: ScopeState): Rollout[] =>
+  edits.flatMap((scopeState) => (scopeState.history.current && activeRollout(scopeState, scopeState.edit)) ?? []);
 
 /** The clusters that the newest revision of a change concerns, unless it has stopped. */
-export function clustersOf(cache: Cache, view: ChangeView, now: number): Concerned[] {
+export function targetClustersOf(cache: Cache, view: ChangeView, now: number): TargetCluster[] {
   return view.scopeStates().flatMap((scopeState) => {
-    const newest = movingRollout(scopeState);
+    const newest = activeRollout(scopeState);
     if (!newest) return [];
     const { revision } = newest.spec;
     const names = [...scopeState.targetedClusters(revision)].sort();
     const deliveryContexts = names.flatMap((name) => view.deliveryContext(name, now) ?? []);
-    return deliveryContexts.map((context) => caseOf(cache, view, context, revision));
+    return deliveryContexts.map((context) => targetClusterOf(cache, view, context, revision));
   });
 }
 
-function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revision: number): Concerned {
+function targetClusterOf(cache: Cache, view: ChangeView, context: DeliveryContext, revision: number): TargetCluster {
   const { cluster, placement, facts, status } = context;
   const { history, scope } = placement.scopeState;
   const { wanted, checkpoint } = status;
-  const hasIt = wanted !== undefined && wanted.intent !== 'Withdraw';
+  const isInstalled = wanted !== undefined && wanted.intent !== 'Withdraw';
   const isWanted = !facts.disabled && facts.selectedBy.includes(revision);
   return {
     change: view.id,
@@ -81,15 +81,16 @@ function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revisi
     checkpoint,
     claimants: claimantsOf(cache, view, cluster.member).map((each) => ({ ...each, upcoming: async () => undefined })),
     isWanted,
-    withheld: scope.withheld !== undefined && !hasIt,
-    finished: isWanted && hasIt && wanted.revision === revision && hasReached(facts, revision, scope.phases.length - 1),
-    applied: hasIt ? history.rollout(wanted.revision)?.spec.content : undefined,
+    withheld: scope.withheld !== undefined && !isInstalled,
+    finished:
+      isWanted && isInstalled && wanted.revision === revision && hasReached(facts, revision, scope.phases.length - 1),
+    applied: isInstalled ? history.rollout(wanted.revision)?.spec.content : undefined,
     inputs(secrets) {
       const rollout = history.rollout(revision);
       // A revision that the plan would open has pinned nothing yet.
       if (!rollout?.spec.uses) return { cluster: cluster.member, secrets };
       const all = placement.scopeState.editRollouts();
-      const coming = new Set([...editsOn(status, all), ...movingEdits(placement.scopeState)]);
+      const coming = new Set([...editsOn(status, all), ...activeEdits(placement.scopeState)]);
       const edits = all.filter((edit) => coming.has(edit));
       const rendered = renderedFrom(view, cluster.member, { revision: rollout, edits });
       return { cluster: rendered.cluster, secrets: pinnedReader(secrets, rendered.pins) };
@@ -98,75 +99,85 @@ function caseOf(cache: Cache, view: ChangeView, context: DeliveryContext, revisi
 }
 
 /** Compares the clusters that an edit affects, where `inspect` does not: on a revision that is not the newest, or has stopped. */
-export async function inspectEdits(view: ChangeView, inspection: Inspection): Promise<Inspected> {
-  const { cache, content, unreachable, offline, now } = inspection;
-  const all: Examined = { differences: [], findings: [] };
+export async function compareEdits(view: ChangeView, compareOptions: CompareOptions): Promise<ChangeComparison> {
+  const { cache, content, unreachable, offline, now } = compareOptions;
+  const all: RevisionComparison = { differences: [], findings: [] };
   for (const scopeState of view.scopeStates()) {
-    const moving = movingEdits(scopeState).map(({ spec }) => spec.revision);
+    const active = activeEdits(scopeState).map(({ spec }) => spec.revision);
     const affected = scopeState
       .clustersIn(...scopeState.scope.stages)
-      .where(({ edits = [] }) => edits.some((edit) => edit.affected && moving.includes(edit.revision)));
-    for (const { spec } of scopeState.history.rollouts.filter((each) => each !== movingRollout(scopeState))) {
+      .where(({ edits = [] }) => edits.some((edit) => edit.affected && active.includes(edit.revision)));
+    for (const { spec } of scopeState.history.rollouts.filter((each) => each !== activeRollout(scopeState))) {
       const names = [...affected.where(({ wanted }) => wanted?.revision === spec.revision)].filter(
         (name) => !unreachable.has(name),
       );
       if (names.length === 0 || !spec.content) continue;
-      const concerned = view.deliveryContexts(names, now).map((context) => caseOf(cache, view, context, spec.revision));
-      const found = await examine(view, await readResolved(content, spec.content), concerned, inspection).catch(
-        (error) => refusal(error, offline),
-      );
+      const targets = view
+        .deliveryContexts(names, now)
+        .map((context) => targetClusterOf(cache, view, context, spec.revision));
+      const found = await compareRevision(
+        view,
+        await readResolved(content, spec.content),
+        targets,
+        compareOptions,
+      ).catch((error) => comparisonOfError(error, offline));
       all.differences.push(...found.differences);
       all.findings.push(...found.findings);
     }
   }
-  return attributed(view, all);
+  return withChangeId(view, all);
 }
 
 /** Compares one cluster with a revision that is frozen: `revision`, or else the one that it has. */
-export async function inspectOne(
+export async function compareCluster(
   view: ChangeView,
   { cluster, revision }: { cluster: string; revision?: number },
-  inspection: Inspection,
-): Promise<Inspected> {
-  const context = view.deliveryContext(cluster, inspection.now);
+  compareOptions: CompareOptions,
+): Promise<ChangeComparison> {
+  const context = view.deliveryContext(cluster, compareOptions.now);
   const number = revision ?? context?.facts.wanted?.revision;
   const rollout = number === undefined ? undefined : context?.placement.scopeState.history.rollout(number);
   if (!context || !rollout) return { differences: [], findings: [] };
   const { content } = rollout.spec;
-  const concerned = caseOf(inspection.cache, view, context, rollout.spec.revision);
-  const wanted = content === undefined ? undefined : await readResolved(inspection.content, content);
-  return attributed(view, await examine(view, wanted, [concerned], inspection).catch((error) => refusal(error, true)));
+  const targets = targetClusterOf(compareOptions.cache, view, context, rollout.spec.revision);
+  const wanted = content === undefined ? undefined : await readResolved(compareOptions.content, content);
+  return withChangeId(
+    view,
+    await compareRevision(view, wanted, [targets], compareOptions).catch((error) => comparisonOfError(error, true)),
+  );
 }
 
 /** Runs a change's preflight, and compares what it would deliver with what its clusters have. `frozen` is a digest. */
-export async function inspect(
+export async function compareChange(
   view: ChangeView,
-  frozen: string | undefined,
-  inspection: Inspection,
-): Promise<Inspected> {
-  const { driver, content, unreachable, offline, now, signal } = inspection;
-  const concerned = clustersOf(inspection.cache, view, now).filter(({ cluster }) => !unreachable.has(cluster.name));
+  resolvedDigest: string | undefined,
+  compareOptions: CompareOptions,
+): Promise<ChangeComparison> {
+  const { driver, content, unreachable, offline, now, signal } = compareOptions;
+  const targets = targetClustersOf(compareOptions.cache, view, now).filter(
+    ({ cluster }) => !unreachable.has(cluster.name),
+  );
   const { change } = view;
-  if (!change || (concerned.length === 0 && frozen !== undefined)) return { differences: [], findings: [] };
-  const examining = async (): Promise<Examined> => {
-    if (change.metadata.deletionTimestamp) return examine(view, undefined, concerned, inspection);
-    return examine(
+  if (!change || (targets.length === 0 && resolvedDigest !== undefined)) return { differences: [], findings: [] };
+  const compare = async (): Promise<RevisionComparison> => {
+    if (change.metadata.deletionTimestamp) return compareRevision(view, undefined, targets, compareOptions);
+    return compareRevision(
       view,
-      await (frozen
-        ? readResolved(content, frozen)
+      await (resolvedDigest
+        ? readResolved(content, resolvedDigest)
         : driver.resolve(
             change.spec,
             signal,
-            concerned.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
+            targets.flatMap(({ isWanted, cluster }) => (isWanted ? cluster : [])),
           )),
-      concerned,
-      inspection,
+      targets,
+      compareOptions,
     );
   };
-  return attributed(view, await examining().catch((error) => refusal(error, offline)));
+  return withChangeId(view, await compare().catch((error) => comparisonOfError(error, offline)));
 }
 
-function attributed(view: ChangeView, { differences, findings, summary }: Examined): Inspected {
+function withChangeId(view: ChangeView, { differences, findings, summary }: RevisionComparison): ChangeComparison {
   return {
     summary,
     differences: differences.map((each) => ({ change: view.id, ...each })),
@@ -174,36 +185,36 @@ function attributed(view: ChangeView, { differences, findings, summary }: Examin
   };
 }
 
-type Examined = Comparison & { summary?: string };
+type RevisionComparison = Comparison & { summary?: string };
 
-async function examine(
+async function compareRevision(
   view: ChangeView,
   wanted: Omit<ResolvedRevision, 'fingerprint'> | undefined,
-  concerned: readonly Concerned[],
-  { driver, content, secrets, offline, signal }: Inspection,
-): Promise<Examined> {
+  targets: readonly TargetCluster[],
+  { driver, content, secrets, offline, signal }: CompareOptions,
+): Promise<RevisionComparison> {
   const summary = wanted?.summary;
   const spec = view.change?.spec ?? {};
-  const selected = concerned.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
+  const selected = targets.filter(({ isWanted, finished }) => isWanted && !finished).map(({ cluster }) => cluster);
   const preflight =
     wanted && !offline ? acknowledged(await driver.preflight(wanted.content, selected, signal), spec) : [];
   if (preflight.some(({ severity }) => severity === 'Blocker'))
     return { summary, differences: [], findings: preflight };
   const contents = new Map<string | undefined, unknown>();
-  for (const digest of new Set(concerned.flatMap(({ applied }) => applied ?? [])))
+  for (const digest of new Set(targets.flatMap(({ applied }) => applied ?? [])))
     contents.set(digest, (await readResolved(content, digest)).content);
-  const cases = concerned.map(({ isWanted, applied, inputs, ...each }) => ({
+  const requests = targets.map(({ isWanted, applied, inputs, ...each }) => ({
     ...each,
     ...inputs(secrets),
     wanted: isWanted ? wanted?.content : undefined,
     applied: contents.get(applied),
   }));
-  const { differences, findings } = await driver.compare(cases as ComparisonRequest<ChangeSpec>[], signal);
+  const { differences, findings } = await driver.compare(requests as ComparisonRequest<ChangeSpec>[], signal);
   return { summary, differences, findings: [...preflight, ...acknowledged(findings, spec)] };
 }
 
 /** Offline, every cluster is taken to pass its preflight, so what cannot be looked at blocks nothing. */
-function refusal(error: unknown, offline: boolean): Examined {
+function comparisonOfError(error: unknown, offline: boolean): RevisionComparison {
   if (!(error instanceof InvalidInput || error instanceof Refused)) throw error;
   const problems = error instanceof InvalidInput ? error.problems : [{ field: undefined, message: error.message }];
   const kind =

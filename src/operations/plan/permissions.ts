@@ -14,7 +14,7 @@ import { commandToGrant, describeRules, Review } from '../../onboarding/review.t
 import type { ContentStore, SecretStore } from '../../store/contract.ts';
 import { placeholderDigest } from './revisions.ts';
 
-interface Sources {
+interface ContentSources {
   readonly content: ContentStore;
   readonly kinds: readonly ChangeKind[];
   readonly driverFor: DriverFor;
@@ -22,7 +22,7 @@ interface Sources {
 }
 
 /** For a command, which fetches what has no revision yet, once for all clusters. */
-export function contentsOf({ content, kinds, driverFor, signal }: Sources): Contents {
+export function contentsOf({ content, kinds, driverFor, signal }: ContentSources): Contents {
   const fetched = new Map<string, Promise<unknown>>();
   const edited: Contents['edited'] = (view) => {
     const fetch = async () => {
@@ -40,7 +40,7 @@ export function contentsOf({ content, kinds, driverFor, signal }: Sources): Cont
   };
 }
 
-export interface PermissionCheck extends Sources {
+export interface PermissionCheck extends ContentSources {
   readonly cache: Cache;
   readonly connections: Connections;
   readonly secrets: Pick<SecretStore, 'get'>;
@@ -50,7 +50,7 @@ export interface PermissionCheck extends Sources {
 export async function permissionFindings(clusters: readonly Member[], check: PermissionCheck): Promise<Finding[]> {
   const { connections, signal } = check;
   const contents = contentsOf(check);
-  const examine = async (cluster: Member): Promise<Finding[]> => {
+  const checkCluster = async (cluster: Member): Promise<Finding[]> => {
     const { client } = await connections.of(cluster);
     const review = await Review.of(client, signal);
     if (await review.allowsEverything()) return [];
@@ -62,13 +62,13 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
           code: 'MissingPermission',
           cluster: cluster.name,
           object,
-          ...(await verdictOn(cluster, missing, check)),
+          ...(await describeMissing(cluster, missing, check)),
         });
     }
     return findings;
   };
   const findings = await pLimit(8).map(clusters, (cluster) =>
-    examine(cluster).catch((error): Finding[] => [
+    checkCluster(cluster).catch((error): Finding[] => [
       { severity: 'Warning', code: 'PermissionsUnknown', cluster: cluster.name, message: messageOf(error) },
     ]),
   );
@@ -76,7 +76,7 @@ export async function permissionFindings(clusters: readonly Member[], check: Per
   return findings.flat();
 }
 
-async function verdictOn(
+async function describeMissing(
   { name, connection }: Member,
   missing: readonly Rule[],
   { cache, secrets }: PermissionCheck,
@@ -98,7 +98,7 @@ async function verdictOn(
 }
 
 /** A cluster that the controller has yet to onboard cannot be looked at, and that is no mistake. */
-export async function awaitingBootstrap(clusters: readonly Member[], { cache, secrets }: PermissionCheck) {
+export async function findAwaitingBootstrap(clusters: readonly Member[], { cache, secrets }: PermissionCheck) {
   const findings: Finding[] = [];
   for (const { name, connection } of clusters) {
     const bootstrap = cache.clusters.get(name)?.resource.spec.bootstrap;

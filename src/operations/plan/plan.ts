@@ -11,11 +11,11 @@ import { assumptionsOf } from '../forecast/forecast.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import { type DryRun, dryRunOf } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { statusOf } from '../status/status.ts';
+import { statusReportOf } from '../status/status.ts';
 import { assumeReady, assumeRefresh } from './assumptions.ts';
-import { clustersOf, type Inspected, inspect, inspectEdits } from './comparison.ts';
+import { type ChangeComparison, compareChange, compareEdits, targetClustersOf } from './comparison.ts';
 import { assumptionFindings, catchUpFindings } from './findings.ts';
-import { awaitingBootstrap, permissionFindings } from './permissions.ts';
+import { findAwaitingBootstrap, permissionFindings } from './permissions.ts';
 import { findUnreachable } from './reachability.ts';
 import { plannedResources, withoutUnchanged } from './resources.ts';
 import { hasPlaceholder, openMissingRevisions, openRenewal, placeholderDigest } from './revisions.ts';
@@ -75,7 +75,7 @@ export async function planValidated(
     for (const name of clusters) await assumeRefresh(dryRun, change, name);
   const assumptions = { ...assumptionsOf(cache, assumeMs), ...assumptionsFrom(differences) };
   const forecast = new Forecast(cache, runtime.kinds, now, assumptions);
-  const { rollouts, findings } = statusOf(cache, now, { forecast });
+  const { rollouts, findings } = statusReportOf(cache, now, { forecast });
   return {
     rollouts: rollouts.map((each) =>
       hasPlaceholder(cache.view(each.change), each.revision)
@@ -97,7 +97,7 @@ export async function planValidated(
 }
 
 /** Tells the forecast how much each cluster's work disrupts, and whether the cluster lacks the change altogether. */
-function assumptionsFrom(differences: Inspected['differences']): Pick<Assumptions, 'impactOf' | 'isAbsent'> {
+function assumptionsFrom(differences: ChangeComparison['differences']): Pick<Assumptions, 'impactOf' | 'isAbsent'> {
   const present = new Set(
     differences.flatMap(({ change, clusters, creates }) =>
       creates ? [] : clusters.map((name) => `${change}/${name}`),
@@ -120,20 +120,20 @@ async function compareFleet(
   runtime: Runtime,
   dryRun: DryRun,
   options: { offline: boolean; notContacted: Finding[]; forDrivers?: PlanRestrictions['forDrivers'] },
-): Promise<{ compared: Map<string, Inspected>; accessFindings: Finding[] }> {
+): Promise<{ compared: Map<string, ChangeComparison>; accessFindings: Finding[] }> {
   const { kinds, signal } = runtime;
   const { offline, notContacted, forDrivers } = options;
   const { cache, content, secrets } = dryRun.store;
   const now = dryRun.clock.now();
   const { connections, driverFor } = openDrivers(runtime, dryRun.store, { offline, ...forDrivers });
-  const compared = new Map<string, Inspected>();
+  const compared = new Map<string, ChangeComparison>();
   try {
-    const concerned = new Set(
-      offline ? [] : cache.views().flatMap((view) => clustersOf(cache, view, now).map(({ cluster }) => cluster)),
+    const targets = new Set(
+      offline ? [] : cache.views().flatMap((view) => targetClustersOf(cache, view, now).map(({ cluster }) => cluster)),
     );
     const check = { cache, kinds, driverFor, content, connections, secrets, signal };
-    const unreachable = [...notContacted, ...(await awaitingBootstrap([...concerned], check))];
-    const others = () => [...concerned].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
+    const unreachable = [...notContacted, ...(await findAwaitingBootstrap([...targets], check))];
+    const others = () => [...targets].filter(({ name }) => !unreachable.some(({ cluster }) => cluster === name));
     unreachable.push(...(await findUnreachable(others(), connections, signal)));
     const permissions = await permissionFindings(others(), check);
     for (const view of cache.views()) {
@@ -141,7 +141,7 @@ async function compareFleet(
       const driver = await driverFor(kind);
       if (!offline) await openRenewal(dryRun, view, { kind, driver, content, signal });
       const digest = view.newest()?.spec.content;
-      const inspection = {
+      const compareOptions = {
         cache,
         driver,
         content,
@@ -151,8 +151,8 @@ async function compareFleet(
         now,
         signal,
       };
-      const own = await inspect(view, digest === placeholderDigest ? undefined : digest, inspection);
-      const edits = await inspectEdits(view, inspection);
+      const own = await compareChange(view, digest === placeholderDigest ? undefined : digest, compareOptions);
+      const edits = await compareEdits(view, compareOptions);
       compared.set(view.id, {
         summary: own.summary,
         differences: [...edits.differences, ...own.differences],

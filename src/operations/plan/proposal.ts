@@ -18,7 +18,7 @@ const sentResource = z.object({
 });
 
 /** Files that have been loaded somewhere else. Nothing in it can name a path, a variable or a program. */
-export const proposal = z.strictObject({
+export const sentBundle = z.strictObject({
   resources: z.array(sentResource).describe('As they would be stored: with content in place of local inputs.'),
   secrets: z
     .array(z.strictObject({ name: resourceName, keys: z.array(secretKey) }))
@@ -26,18 +26,18 @@ export const proposal = z.strictObject({
     .describe('Those that the files declare. Their values are never sent.'),
   content: z.array(z.base64()).optional().describe('What the resources name by its digest.'),
 });
-export type Proposal = z.infer<typeof proposal>;
+export type SentBundle = z.infer<typeof sentBundle>;
 
-export const proposalOf = ({ resources, secrets, content }: LoadedBundle): Proposal => ({
+export const toSentBundle = ({ resources, secrets, content }: LoadedBundle): SentBundle => ({
   resources: resources.map(({ resource: { kind, metadata, spec } }) => ({ kind, metadata: { ...metadata }, spec })),
   secrets: secrets.map(({ name, data }) => ({ name, keys: Object.keys(data) })),
   content: [...content.values()].map((bytes) => bytes.toString('base64')),
 });
 
 /** Checks each resource against the schema of what is stored, which has no local inputs. Throws InvalidInput. */
-export function loadProposal(
+export function loadSentBundle(
   { kinds }: Runtime,
-  { resources: sent, secrets = [], content = [] }: Proposal,
+  { resources: sent, secrets = [], content = [] }: SentBundle,
 ): LoadedBundle {
   const known = userTypes(kinds).map((type) => ({
     type,
@@ -70,7 +70,7 @@ export function loadProposal(
 }
 
 /** Gives what was said of a proposal the files and lines that it is about. */
-export function placedIn({ resources }: LoadedBundle, problems: readonly Problem[]): Problem[] {
+export function withFileLocations({ resources }: LoadedBundle, problems: readonly Problem[]): Problem[] {
   const declared = new Map(resources.map((each) => [titleOf(each.resource), each]));
   return problems.map(({ path, ...problem }) => {
     const source = declared.get(problem.object ?? '');

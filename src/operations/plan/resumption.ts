@@ -10,10 +10,10 @@ import { pauseAnnotation, withoutSwitch } from '../../model/resources/switches.t
 import { openDrivers } from '../runtime/drivers.ts';
 import { dryRunOf } from '../runtime/dry-run.ts';
 import { type Runtime, requireCluster } from '../runtime/runtime.ts';
-import { type Inspection, inspectOne } from './comparison.ts';
+import { type CompareOptions, compareCluster } from './comparison.ts';
 import { findUnreachable } from './reachability.ts';
 
-const step = z.object({
+const resumedStep = z.object({
   change: z.string(),
   intent: z.enum(['Deliver', 'Withdraw', 'Restore']),
   from: z.int().optional(),
@@ -21,11 +21,11 @@ const step = z.object({
   summary: z.string().optional(),
   ...optionalReason,
 });
-export type ResumedStep = z.infer<typeof step>;
+export type ResumedStep = z.infer<typeof resumedStep>;
 
 export const resumptionReport = z.object({
   cluster: z.string(),
-  steps: z.array(step).describe('With a reason, it will still wait for that.'),
+  steps: z.array(resumedStep).describe('With a reason, it will still wait for that.'),
   differences: z.array(difference),
   findings: z.array(finding),
 });
@@ -75,7 +75,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
       report.steps.push(...(next ? [next] : []), ...edits);
       if (unreachable.length > 0) continue;
       const driver = await driverFor(parseChangeId(kinds, view.id).kind);
-      const inspection: Inspection = {
+      const compareOptions: CompareOptions = {
         cache,
         driver,
         content,
@@ -85,7 +85,7 @@ export async function previewResumption(runtime: Runtime, cluster: string): Prom
         now,
         signal,
       };
-      const { differences, findings } = await inspectOne(view, { cluster, revision: next?.to }, inspection);
+      const { differences, findings } = await compareCluster(view, { cluster, revision: next?.to }, compareOptions);
       report.differences.push(...differences.map(({ creates: _, impact: __, ...each }) => each));
       report.findings.push(...findings);
     }

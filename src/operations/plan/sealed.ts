@@ -12,9 +12,9 @@ import { requireRole } from '../runtime/access.ts';
 import type { DryRun } from '../runtime/dry-run.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type PlanRestrictions, planValidated } from './plan.ts';
-import { loadProposal, proposal } from './proposal.ts';
+import { loadSentBundle, sentBundle } from './proposal.ts';
 
-export const proposedPlan = proposal.extend({
+export const sealedPlanRequest = sentBundle.extend({
   set: z.string().optional(),
   prune: z.boolean().optional().describe('The resources of the set that are not sent would be deleted.'),
   offline: z.boolean().optional().describe('Contact no cluster and no repository.'),
@@ -26,20 +26,20 @@ export const proposedPlan = proposal.extend({
     .describe('When it is taken to be applied, in milliseconds since 1970.'),
   assumeMs: z.int().min(0).optional().describe("How long each cluster's own work takes."),
 });
-export type ProposedPlan = z.infer<typeof proposedPlan>;
+export type SealedPlanRequest = z.infer<typeof sealedPlanRequest>;
 
 /**
  * A plan for someone who may only read, and who writes every word of what is planned, chart templates included. No
  * masking of the result would hold against that. So no secret goes in, and nothing is contacted that is not stored.
  */
-export async function planProposal(runtime: Runtime, request: ProposedPlan): Promise<PlanReport> {
+export async function planSealed(runtime: Runtime, request: SealedPlanRequest): Promise<PlanReport> {
   requireRole(runtime, 'viewer');
-  const validated = await validateBundle(runtime, loadProposal(runtime, request), prunableBy(request));
+  const validated = await validateBundle(runtime, loadSentBundle(runtime, request), prunableBy(request));
   const { existing, bundle } = validated;
   const isStored = (name: string): boolean => existing.secretKeys.has(name);
   const restrictions: PlanRestrictions = {
     forDrivers: {
-      secrets: standIns(runtime, validated),
+      secrets: standInSecrets(runtime, validated),
       sealed: { stored: existing.resources, secrets: runtime.store.secrets },
     },
     confine: (dryRun) => keepStoredConnections(dryRun, validated),
@@ -62,7 +62,7 @@ export async function planProposal(runtime: Runtime, request: ProposedPlan): Pro
 const standIn = `${withheld}: ${withheld}`;
 
 /** Secrets with their keys and versions, and without their values. */
-function standIns({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
+function standInSecrets({ store }: Runtime, { bundle }: ValidatedBundle): DriverContext['secrets'] {
   return {
     async get(name) {
       const stored = await store.secrets.get(name);
@@ -74,7 +74,7 @@ function standIns({ store }: Runtime, { bundle }: ValidatedBundle): DriverContex
 }
 
 /** No Secret has this name. */
-const nowhere: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
+const unreachableSpec: ClusterSpec = { connection: { secretRef: { name: '-', key: '-' } } };
 
 /** Each cluster in the draft is reached as the store says, and a new one not at all. Gives a finding for each new one. */
 async function keepStoredConnections({ store }: DryRun, { existing }: ValidatedBundle): Promise<Finding[]> {
@@ -84,7 +84,7 @@ async function keepStoredConnections({ store }: DryRun, { existing }: ValidatedB
   const findings: Finding[] = [];
   for (const cluster of await store.list(clusterType)) {
     const { name } = cluster.metadata;
-    const { connection, provider, bootstrap, sveltos } = stored.get(name) ?? nowhere;
+    const { connection, provider, bootstrap, sveltos } = stored.get(name) ?? unreachableSpec;
     await store.update({ ...cluster, spec: { ...cluster.spec, connection, provider, bootstrap, sveltos } });
     const message = 'It is not stored yet, so the server does not contact it. The timetable takes it to be reachable.';
     if (!stored.has(name)) findings.push({ severity: 'Info', code: 'NotContacted', cluster: name, message });

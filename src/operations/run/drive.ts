@@ -11,7 +11,7 @@ import type { DriverLock } from '../../store/contract.ts';
 import { keepHeapTight } from '../../system/heap.ts';
 import { openDrivers } from '../runtime/drivers.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { keepTidy } from './housekeeping.ts';
+import { runHousekeeping } from './housekeeping.ts';
 
 export interface DriveRequest {
   /** How many clusters are written to at once, over all changes. */
@@ -47,25 +47,27 @@ export async function drive<Result>(
   const { signal } = runtime;
   keepHeapTight();
   const lock = await takeLock(runtime);
-  const { controller, disconnect } = assemble(runtime, request);
+  const { controller, disconnect } = createController(runtime, request);
   const ending = new AbortController();
   const end = (): void => ending.abort();
   // helm reaches clusters only over this process's connections. Closing them silences it now, where a signal would first
   // let it mark its release, by which time the next leader may be at work on it.
-  const silence = (): void => {
+  const stopAtOnce = (): void => {
     void disconnect();
     void controller.stop();
     end();
   };
   signal.addEventListener('abort', end);
-  lock.lost.addEventListener('abort', silence);
+  lock.lost.addEventListener('abort', stopAtOnce);
   if (signal.aborted) end();
-  let tidying: Promise<void> | undefined;
+  let housekeeping: Promise<void> | undefined;
   try {
     await refuseHalfRestored(runtime);
     await request.prepare?.();
     await controller.start();
-    tidying = keepTidy({ ...runtime, signal: ending.signal }, (error) => request.onError('housekeeping', error));
+    housekeeping = runHousekeeping({ ...runtime, signal: ending.signal }, (error) =>
+      request.onError('housekeeping', error),
+    );
     const result = await whileDriving(controller, ending.signal);
     lock.lost.throwIfAborted();
     return result;
@@ -74,14 +76,17 @@ export async function drive<Result>(
   } finally {
     end();
     signal.removeEventListener('abort', end);
-    await Promise.all([controller.stop(), tidying]);
-    lock.lost.removeEventListener('abort', silence);
+    await Promise.all([controller.stop(), housekeeping]);
+    lock.lost.removeEventListener('abort', stopAtOnce);
     await disconnect();
     await lock.release();
   }
 }
 
-function assemble(runtime: Runtime, request: DriveRequest): { controller: Controller; disconnect(): Promise<unknown> } {
+function createController(
+  runtime: Runtime,
+  request: DriveRequest,
+): { controller: Controller; disconnect(): Promise<unknown> } {
   const { store, clock, kinds, env } = runtime;
   const { connections, driverFor } = openDrivers(runtime);
   const gates = new GateChecker({ connections, secrets: store.secrets, env });

@@ -33,7 +33,7 @@ export async function tidy({ store, clock, kinds, signal }: Runtime): Promise<vo
 }
 
 /** Tidies now and every hour. Resolves once the runtime's signal has aborted. */
-export async function keepTidy(runtime: Runtime, onError: (error: unknown) => void): Promise<void> {
+export async function runHousekeeping(runtime: Runtime, onError: (error: unknown) => void): Promise<void> {
   const { clock, signal } = runtime;
   while (!signal.aborted) {
     await tidy(runtime).catch((error) => signal.aborted || onError(error));

@@ -3,7 +3,7 @@ import type { Outlook } from '../../engine/status/outlook.ts';
 import type { StatusReport } from '../../model/reporting/report.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { statusOf } from '../status/status.ts';
+import { statusReportOf } from '../status/status.ts';
 import { type DriveRequest, drive } from './drive.ts';
 
 export interface RunRequest extends DriveRequest {
@@ -12,44 +12,44 @@ export interface RunRequest extends DriveRequest {
   onStart?(snapshot: () => StatusReport): void;
 }
 
-export type Ending = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
+export type RunOutcome = 'done' | 'failed' | 'waiting' | 'timeout' | 'interrupted';
 
 /** How long a run waits for something that may clear by itself, such as a cluster that does not answer. */
-const patienceMs = 15_000;
+const maxStuckMs = 15_000;
 
 /** How long a run that has ended still tries to deliver its notifications. */
-const farewellMs = 5000;
+const notifyGraceMs = 5000;
 
 /** Drives until nothing more will happen without a person. However it ends, the next run goes on from there. */
-export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: Ending; report: StatusReport }> {
+export function run(runtime: Runtime, request: RunRequest): Promise<{ ending: RunOutcome; report: StatusReport }> {
   const { clock } = runtime;
   return drive(runtime, request, async (controller, signal) => {
-    const snapshot = (): StatusReport => statusOf(controller.cache, clock.now());
+    const snapshot = (): StatusReport => statusReportOf(controller.cache, clock.now());
     request.onStart?.(snapshot);
-    const ending = await untilEnd(controller, { clock, signal, timeoutMs: request.timeoutMs });
+    const ending = await waitForOutcome(controller, { clock, signal, timeoutMs: request.timeoutMs });
     const report = snapshot();
-    if (ending !== 'interrupted') await controller.drain(farewellMs, signal);
+    if (ending !== 'interrupted') await controller.drain(notifyGraceMs, signal);
     // A halt is the weightier news, also when another change was still on its way.
     const hasHalted = report.rollouts.some(({ state, reason }) => state === 'Halted' || reason === 'TooManyFailures');
     return { ending: ending === 'timeout' && hasHalted ? 'failed' : ending, report };
   });
 }
 
-function untilEnd(
+function waitForOutcome(
   controller: Controller,
   { clock, signal, timeoutMs }: { clock: Clock; signal: AbortSignal; timeoutMs?: number },
-): Promise<Ending> {
+): Promise<RunOutcome> {
   const cleanUps: (() => void)[] = [];
-  return new Promise<Ending>((resolve) => {
-    const patience = new Patience(clock, () => look());
-    const look = (): void => {
+  return new Promise<RunOutcome>((resolve) => {
+    const stuckTimer = new StuckTimer(clock, () => check());
+    const check = (): void => {
       const outlook = controller.outlook();
-      if (patience.endsOn(outlook, controller.idle))
+      if (stuckTimer.endsOn(outlook, controller.idle))
         resolve(outlook === 'done' || outlook === 'failed' ? outlook : 'waiting');
     };
     if (signal.aborted) resolve('interrupted');
     signal.addEventListener('abort', () => resolve('interrupted'), { once: true });
-    cleanUps.push(controller.onIdle(look), () => patience.reset());
+    cleanUps.push(controller.onIdle(check), () => stuckTimer.reset());
     if (timeoutMs !== undefined) cleanUps.push(clock.at(clock.now() + timeoutMs, () => resolve('timeout')));
   }).finally(() => {
     for (const cleanUp of cleanUps) cleanUp();
@@ -57,7 +57,7 @@ function untilEnd(
 }
 
 /** Measures how long the outlook has been "stuck". The retries that go on meanwhile do not start it anew. */
-class Patience {
+class StuckTimer {
   readonly #clock: Clock;
   readonly #onEnd: () => void;
   #wait: { until: number; cancel(): void } | undefined;
@@ -73,7 +73,7 @@ class Patience {
       return false;
     }
     if (outlook !== 'stuck') return true;
-    const until = this.#clock.now() + patienceMs;
+    const until = this.#clock.now() + maxStuckMs;
     this.#wait ??= { until, cancel: this.#clock.at(until, this.#onEnd) };
     return this.#clock.now() >= this.#wait.until;
   }

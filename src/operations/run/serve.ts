@@ -5,11 +5,11 @@ import { delay } from '../../system/delay.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type DriveRequest, drive } from './drive.ts';
 
-export type Role = 'leader' | 'standby';
+export type ReplicaRole = 'leader' | 'standby';
 
 export interface ServeRequest extends Omit<DriveRequest, 'prepare'> {
   /** Called whenever the role may have changed. */
-  onRole(role: Role): void;
+  onRole(role: ReplicaRole): void;
 }
 
 /** A rival's lease is timed from when it is first looked at, so this adds to the time that a failover takes. */

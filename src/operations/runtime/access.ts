@@ -3,14 +3,14 @@ import { Forbidden } from '../../model/reporting/errors.ts';
 import { isSwitch } from '../../model/resources/switches.ts';
 import type { Runtime } from './runtime.ts';
 
-type Asker = Pick<Runtime, 'actor' | 'grant'>;
+type Requester = Pick<Runtime, 'actor' | 'grant'>;
 
-export function requireRole({ actor, grant }: Asker, needed: Role): void {
+export function requireRole({ actor, grant }: Requester, needed: Role): void {
   if (grant && !includesRole(grant.role, needed))
     throw new Forbidden(`this needs the role ${needed}, and ${actor} has the role ${grant.role}`);
 }
 
-export function requireFleet(asker: Asker, fleet: string): void {
+export function requireFleet(asker: Requester, fleet: string): void {
   requireRole(asker, 'member');
   const { actor, grant } = asker;
   if (grant?.role === 'member' && !grant.fleets.includes(fleet))
@@ -18,7 +18,7 @@ export function requireFleet(asker: Asker, fleet: string): void {
 }
 
 /** Refuses a member's request that has a kill switch or a pause as a key, however deep, and whether or not it would count. */
-export function refuseSwitches({ grant }: Asker, request: unknown): void {
+export function refuseSwitches({ grant }: Requester, request: unknown): void {
   if (grant?.role !== 'member') return;
   const parts = [request];
   for (const part of parts) {

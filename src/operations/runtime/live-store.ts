@@ -24,7 +24,7 @@ export class LiveStore implements Store {
   readonly #types: readonly ResourceType[];
   readonly #byKind = new Map<string, Map<string, Stored>>();
   readonly #events = new EventEmitter<{ change: [Stored] }>();
-  #filing: Promise<void> | undefined;
+  #indexing: Promise<void> | undefined;
 
   constructor({ store, kinds }: Pick<Runtime, 'store' | 'kinds'>) {
     this.#store = store;
@@ -56,15 +56,15 @@ export class LiveStore implements Store {
    * The world, with each change's clusters filed in their stages. After a start, or an edit of a fleet or a policy,
    * all have to be filed anew, and in a large fleet the process must get to do other things in between.
    */
-  async filedWorld(): Promise<Cache> {
-    this.#filing ??= inSlices(this.#fileEach()).finally(() => {
-      this.#filing = undefined;
+  async indexedCache(): Promise<Cache> {
+    this.#indexing ??= inSlices(this.#indexEach()).finally(() => {
+      this.#indexing = undefined;
     });
-    await this.#filing;
+    await this.#indexing;
     return this.cache;
   }
 
-  *#fileEach(): Generator<unknown> {
+  *#indexEach(): Generator<unknown> {
     for (const view of this.cache.views()) yield view.scopeStates();
   }
 
@@ -90,11 +90,11 @@ export class LiveStore implements Store {
   }
 
   async create<Spec, Status>(type: ResourceType<Spec, Status>, resource: Resource<Spec>) {
-    return this.#put(await this.#writing(resource, this.#store.create(type, resource)));
+    return this.#put(await this.#rereadOnConflict(resource, this.#store.create(type, resource)));
   }
 
   async update<Spec, Status>(resource: Stored<Spec, Status>): Promise<Stored<Spec, Status>> {
-    const updated = await this.#writing(resource, this.#store.update(resource));
+    const updated = await this.#rereadOnConflict(resource, this.#store.update(resource));
     const { deletionTimestamp, finalizers } = updated.metadata;
     if (deletionTimestamp && !finalizers?.length) this.#remove(updated);
     else this.#put(updated);
@@ -102,16 +102,16 @@ export class LiveStore implements Store {
   }
 
   async updateStatus<Spec, Status>(resource: Stored<Spec, Status>, status: Status): Promise<Stored<Spec, Status>> {
-    return this.#put(await this.#writing(resource, this.#store.updateStatus(resource, status)));
+    return this.#put(await this.#rereadOnConflict(resource, this.#store.updateStatus(resource, status)));
   }
 
   async delete(resource: Stored): Promise<void> {
-    await this.#writing(resource, this.#store.delete(resource));
+    await this.#rereadOnConflict(resource, this.#store.delete(resource));
     await this.#readBack(resource);
   }
 
   /** A write that has lost is decided anew from memory, which must then have what it lost to. */
-  async #writing<Result>(resource: Resource, write: Promise<Result>): Promise<Result> {
+  async #rereadOnConflict<Result>(resource: Resource, write: Promise<Result>): Promise<Result> {
     try {
       return await write;
     } catch (error) {

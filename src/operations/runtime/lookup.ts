@@ -16,7 +16,7 @@ export function typeNamed({ kinds }: Runtime, word: string): ResourceType | 'Sec
   throw new InvalidInput(`unknown kind "${word}"; ${suggest(word, [...types.map(({ plural }) => plural), 'secrets'])}`);
 }
 
-export const missing = (kind: string, name: string, known: readonly string[]): NotFound =>
+export const notFound = (kind: string, name: string, known: readonly string[]): NotFound =>
   new NotFound(`there is no ${kind} "${name}"; ${suggest(name, known)}`);
 
 /** Throws NotFound, with the nearest name. */
@@ -28,5 +28,5 @@ export async function requireStored<Spec, Status>(
   const found = await store.get(type, name);
   if (found) return found;
   const names = (await store.list(type)).map(({ metadata }) => metadata.name);
-  throw missing(type.kind, name, names);
+  throw notFound(type.kind, name, names);
 }

@@ -14,7 +14,7 @@ export const paging = {
   next: z.string().optional().describe('The cursor of the next page. Absent on the last.'),
 };
 
-export const pageOf = <Item extends z.ZodType>(item: Item) => z.object({ items: z.array(item), ...paging });
+export const pageSchemaOf = <Item extends z.ZodType>(item: Item) => z.object({ items: z.array(item), ...paging });
 
 export interface Page<Item> {
   items: Item[];
@@ -23,7 +23,7 @@ export interface Page<Item> {
 }
 
 /** A cursor is the last key shown, so what comes and goes between two pages neither repeats nor hides the rest. */
-export function paged<Item>(all: readonly Item[], request: PageRequest, keyOf: (item: Item) => string): Page<Item> {
+export function paginate<Item>(all: readonly Item[], request: PageRequest, keyOf: (item: Item) => string): Page<Item> {
   const { cursor = '', offset = 0, limit = Infinity } = request;
   const rest = all
     .filter((item) => keyOf(item) > cursor)
@@ -33,5 +33,5 @@ export function paged<Item>(all: readonly Item[], request: PageRequest, keyOf: (
   return { items: rest.slice(0, limit), total: all.length, next: last === undefined ? undefined : keyOf(last) };
 }
 
-export const pagedNames = (names: readonly string[], request: PageRequest): Page<string> =>
-  paged(names, request, (name) => name);
+export const paginateNames = (names: readonly string[], request: PageRequest): Page<string> =>
+  paginate(names, request, (name) => name);

@@ -1,11 +1,11 @@
 import type { Cache } from '../../engine/cache/cache.ts';
 import { selectorOfPath } from '../../model/expressions/fleet-path.ts';
 import { parseSelector, selects } from '../../model/expressions/selector.ts';
-import { type PageRequest, pagedNames } from './paging.ts';
+import { type PageRequest, paginateNames } from './paging.ts';
 import { type Runtime, readCache } from './runtime.ts';
 
 /** Some of the clusters. All that is given must hold. */
-export interface Selection {
+export interface ClusterSelection {
   /** A fleet, or a part such as retail/Critical. */
   readonly fleet?: string;
   /** In kubectl's syntax. */
@@ -15,7 +15,10 @@ export interface Selection {
 }
 
 /** By name. */
-export function clustersMatching({ clusters }: Cache, { fleet, selector = '', search = '' }: Selection): string[] {
+export function clustersMatching(
+  { clusters }: Cache,
+  { fleet, selector = '', search = '' }: ClusterSelection,
+): string[] {
   const selectors = [parseSelector(selector), fleet === undefined ? {} : selectorOfPath(fleet, clusters.fleets())];
   const part = search.trim().toLowerCase();
   return clusters
@@ -27,9 +30,9 @@ export function clustersMatching({ clusters }: Cache, { fleet, selector = '', se
 /** A report on the whole fleet, with one page of its clusters listed. */
 export async function forPageOfClusters<Report extends object>(
   runtime: Runtime,
-  request: Selection & PageRequest,
+  request: ClusterSelection & PageRequest,
   report: (clusters: string[]) => Promise<Report>,
 ): Promise<Report & { total: number; next?: string }> {
-  const { items, ...page } = pagedNames(clustersMatching(await readCache(runtime), request), request);
+  const { items, ...page } = paginateNames(clustersMatching(await readCache(runtime), request), request);
   return { ...(await report(items)), ...page };
 }

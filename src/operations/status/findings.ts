@@ -10,7 +10,7 @@ import type { RolloutReport, StatusReport } from '../../model/reporting/report.t
 import { listNames } from '../../model/reporting/wording.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
-export function reminders({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
+export function reminderFindings({ kinds }: Runtime, cache: Cache, { rollouts }: StatusReport): Finding[] {
   return [...new Set(rollouts.map(({ change }) => change))].flatMap((id) => {
     const { kind } = parseChangeId(kinds, id);
     const spec = cache.view(id).change?.spec;
@@ -27,7 +27,7 @@ export function removalFindings(view: ChangeView, forecast: Forecast | undefined
 }
 
 /** What keeps a change from having the rollout that it should. */
-export function obstacles(view: ChangeView): Finding[] {
+export function blockerFindings(view: ChangeView): Finding[] {
   const { change, id } = view;
   if (!change) return [];
   const refusal = view.needsRevision() && change.status?.reason === 'RevisionRefused' ? change.status : undefined;
@@ -36,13 +36,13 @@ export function obstacles(view: ChangeView): Finding[] {
 }
 
 /** A cluster is listed under a revision and under its edits, and what is said of it is needed once. */
-export function isFirstOfItsKind(): (finding: Finding) => boolean {
+export function deduplicator(): (finding: Finding) => boolean {
   const seen = new Set<string>();
   return (finding) => !finding.cluster || seen.size < seen.add(JSON.stringify(finding)).size;
 }
 
 /** What a state of Done would otherwise hide. */
-export function remarks({ change, stages }: RolloutReport): Finding[] {
+export function warningsOfDoneStages({ change, stages }: RolloutReport): Finding[] {
   return stages.flatMap((stage) => {
     const warned = stage.state === 'Done' ? [{ ...stage, name: undefined }, ...stage.clusters] : [];
     return warned.flatMap(({ name, state, reason, message }): Finding[] => {

@@ -10,7 +10,7 @@ import { type Rollout, rolloutType } from '../../model/resources/rollout.ts';
 import { InlineSecretSplitter } from '../../model/secrets/inline-secret.ts';
 import type { Labels } from '../../model/values/labels.ts';
 import { withoutInlineSecrets } from '../apply/inline-secrets.ts';
-import { missing, typeNamed } from '../runtime/lookup.ts';
+import { notFound, typeNamed } from '../runtime/lookup.ts';
 import { type Runtime, readCache } from '../runtime/runtime.ts';
 
 /** A Secret as it is shown: which keys it has, and never their values. */
@@ -30,7 +30,7 @@ export async function getResources(
   const all = type === 'Secret' ? await secretOutlines(runtime) : await listWithoutSecrets(runtime, type);
   const named = all.filter(({ metadata }) => name === undefined || metadata.name === name);
   if (name !== undefined && named.length === 0)
-    throw missing(
+    throw notFound(
       kind,
       name,
       all.map(({ metadata }) => metadata.name),

@@ -18,7 +18,7 @@ export function pausedSince({ resource, member }: KnownCluster): number | undefi
 }
 
 /** For each change whose stage offers the cluster something that it lacks. */
-function arrears(views: readonly ChangeView[], cluster: string, now: number): string[] {
+function describeLag(views: readonly ChangeView[], cluster: string, now: number): string[] {
   return views.flatMap((view) => {
     const context = view.deliveryContext(cluster, now);
     if (!context || context.facts.disabled) return [];
@@ -39,7 +39,7 @@ export function longPauses(cache: Cache, views: readonly ChangeView[], now: numb
     const since = cluster && pausedSince(cluster);
     if (!cluster || since === undefined || now - since <= longPauseMs) return [];
     const reason = pauseOf(cluster.resource.metadata)?.reason;
-    const behind = arrears(views, name, now);
+    const behind = describeLag(views, name, now);
     const length = formatDuration(Math.floor((now - since) / 60_000) * 60_000);
     const gap =
       behind.length > 0

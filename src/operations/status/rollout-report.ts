@@ -10,10 +10,10 @@ import { displayedStateOf, withDisplayedState } from '../../engine/status/delive
 import { because, reasonOf } from '../../model/reporting/reason.ts';
 import type { ClusterReport, RolloutReport } from '../../model/reporting/report.ts';
 import type { Rollout } from '../../model/resources/rollout.ts';
-import type { Subject } from '../forecast/report-times.ts';
+import type { RolloutInScope } from '../forecast/report-times.ts';
 
 /** Whether a rollout goes to any of the clusters. */
-export const reaches = (
+export const targetsAnyOf = (
   view: ChangeView,
   { scope, revision }: { scope: string; revision: number },
   clusters: readonly string[],
@@ -51,8 +51,8 @@ function isLiveEdit(scopeState: ScopeState): boolean {
 }
 
 /** With `among`, which is sorted, its stages list only those clusters. */
-export function rolloutReportOf(subject: Subject, now: number, among?: readonly string[]): RolloutReport {
-  const { view, scopeState, rollout } = subject;
+export function rolloutReportOf(inScope: RolloutInScope, now: number, among?: readonly string[]): RolloutReport {
+  const { view, scopeState, rollout } = inScope;
   const { change, revision, scope, summary } = rollout.spec;
   const read = statusForReaders(scopeState, rollout, now);
   const stages = scopeState.steps.map((step) => {
@@ -65,7 +65,7 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
         now,
       )
       .filter(({ facts }) => isTargetedBy(scopeState.factsForRollout(facts), revision))
-      .map((context) => clusterInStep(subject, step, context, now));
+      .map((context) => clusterInStep(inScope, step, context, now));
     const { state = 'Pending', start, end } = record ?? {};
     return { name: stage.name, pass: pass.name, state, start, end, ...reasonOf(record), clusters };
   });
@@ -74,14 +74,14 @@ export function rolloutReportOf(subject: Subject, now: number, among?: readonly 
 }
 
 export function clusterInStep(
-  subject: Subject,
+  inScope: RolloutInScope,
   { phaseIndex }: RolloutStep,
   whole: DeliveryContext,
   now: number,
 ): ClusterReport {
-  const { scopeState, rollout } = subject;
+  const { scopeState, rollout } = inScope;
   const context = contextForRollout(scopeState, whole, now);
-  const report = { ...clusterReport(subject.view, context, now), revision: revisionOn(whole) };
+  const report = { ...clusterReportOf(inScope.view, context, now), revision: revisionOn(whole) };
   const isPastPass =
     phaseIndex < scopeState.scope.phases.length - 1 && hasReached(context.facts, rollout.spec.revision, phaseIndex);
   if (isPastPass) return { ...report, state: 'Done', ...reasonOf(undefined) };
@@ -97,7 +97,7 @@ function revisionOn({ status: { wanted, edits = [] } }: DeliveryContext): number
   return wanted && Math.max(wanted.revision, ...present);
 }
 
-export function clusterReport(view: ChangeView, context: DeliveryContext, now: number): ClusterReport {
+export function clusterReportOf(view: ChangeView, context: DeliveryContext, now: number): ClusterReport {
   const reporter = context.placement.scopeState.edit ? undefined : view.kind?.reporter;
   const { state, why } = displayedStateOf(context);
   const { work, units = [] } = context.status;

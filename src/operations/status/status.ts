@@ -8,9 +8,16 @@ import { forecastOf } from '../forecast/forecast.ts';
 import { withForecast } from '../forecast/report-times.ts';
 import { type Runtime, readCache, viewOf } from '../runtime/runtime.ts';
 import { clustersMatching } from '../runtime/selection.ts';
-import { clusterStatusFindings, isFirstOfItsKind, obstacles, remarks, reminders, removalFindings } from './findings.ts';
+import {
+  blockerFindings,
+  clusterStatusFindings,
+  deduplicator,
+  reminderFindings,
+  removalFindings,
+  warningsOfDoneStages,
+} from './findings.ts';
 import { longPauses } from './pauses.ts';
-import { liveRollouts, reaches, rolloutReportOf } from './rollout-report.ts';
+import { liveRollouts, rolloutReportOf, targetsAnyOf } from './rollout-report.ts';
 
 /** With `among`, only those clusters are listed. The findings are then theirs, and those about no one cluster. */
 export async function status(
@@ -26,14 +33,14 @@ export async function status(
   const only = change === undefined ? undefined : viewOf(runtime, cache, change);
   const members = fleet === undefined ? undefined : clustersMatching(cache, { fleet });
   const listed = among ?? members;
-  const whole = statusOf(cache, now, { only, forecast, among: listed });
+  const whole = statusReportOf(cache, now, { only, forecast, among: listed });
   const names = listed && new Set(listed);
   // Stages keep the state that they have over all their clusters, since that is what decides.
   const report = {
-    rollouts: whole.rollouts.filter((each) => !members || reaches(cache.view(each.change), each, members, now)),
+    rollouts: whole.rollouts.filter((each) => !members || targetsAnyOf(cache.view(each.change), each, members, now)),
     findings: whole.findings.filter(({ cluster }) => cluster === undefined || (names?.has(cluster) ?? true)),
   };
-  report.findings.push(...reminders(runtime, cache, report));
+  report.findings.push(...reminderFindings(runtime, cache, report));
   const needsDriver = report.rollouts.some(({ state }) => ['Pending', 'Progressing', 'RollingBack'].includes(state));
   if (needsDriver && !(await runtime.store.lockHolder())) {
     report.findings.push({ severity: 'Info', code: 'NotDriven', message: 'Nothing is driving. To go on: sluice run' });
@@ -41,7 +48,7 @@ export async function status(
   return report;
 }
 
-export function statusOf(
+export function statusReportOf(
   cache: Cache,
   now: number,
   { only, forecast, among }: { only?: ChangeView; forecast?: Forecast; among?: readonly string[] } = {},
@@ -63,9 +70,9 @@ export function statusOf(
       ...paused,
       ...(only ? [] : clusterStatusFindings(cache)),
       ...longPauses(cache, views, now),
-      ...views.flatMap(obstacles),
+      ...views.flatMap(blockerFindings),
       ...views.flatMap((view) => removalFindings(view, forecast)),
-      ...rollouts.flatMap(remarks).filter(isFirstOfItsKind()),
+      ...rollouts.flatMap(warningsOfDoneStages).filter(deduplicator()),
     ],
   };
 }

@@ -70,7 +70,7 @@ export function healthByCluster(cache: Cache, now: number): (cluster: string) =>
   };
 }
 
-interface Leaf {
+interface TreeLeaf {
   readonly name: string;
   readonly health: ClusterHealth;
   readonly labels: Readonly<Record<string, string>>;
@@ -78,7 +78,7 @@ interface Leaf {
 
 type Level = { readonly label: string; readonly values: readonly string[] };
 
-function branchOf(head: Pick<Branch, 'path' | 'level' | 'name'>, leaves: Leaf[], levels: readonly Level[]): Branch {
+function branchOf(head: Pick<Branch, 'path' | 'level' | 'name'>, leaves: TreeLeaf[], levels: readonly Level[]): Branch {
   const [level, ...deeper] = levels;
   const counts = clusterHealth.options.map((each) => [each, leaves.filter(({ health }) => health === each).length]);
   const children = (level?.values ?? []).flatMap((name) => {

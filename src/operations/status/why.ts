@@ -6,9 +6,9 @@ import type { ScopeState } from '../../engine/state/scope-state.ts';
 import type { Reason } from '../../model/reporting/reason.ts';
 import type { ClusterReport, WhyReport } from '../../model/reporting/report.ts';
 import { forecastOf } from '../forecast/forecast.ts';
-import { clusterAhead, type Prospect } from '../forecast/report-times.ts';
+import { type ForecastRollout, withClusterForecast } from '../forecast/report-times.ts';
 import { type Runtime, readCache, requireCluster } from '../runtime/runtime.ts';
-import { clusterReport } from './rollout-report.ts';
+import { clusterReportOf } from './rollout-report.ts';
 
 /** For each change that concerns a cluster: where it stands, and the whole chain of what it waits for. */
 export async function why(runtime: Runtime, cluster: string): Promise<WhyReport> {
@@ -20,18 +20,18 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
   const changes = cache.views().flatMap((view) => {
     const whole = view.deliveryContext(cluster, now);
     if (!whole || whole.directive.do === 'forget') return [];
-    const scopeState = trackToExplain(whole);
+    const scopeState = scopeToExplain(whole);
     const rollout = scopeState.history.current;
     if (!rollout) return [];
     const context = scopeState.edit ? contextForRollout(scopeState, whole, now) : whole;
-    const prospect = { view, scopeState, rollout, forecast, now };
+    const forecastRollout = { view, scopeState, rollout, forecast, now };
     const pass = scopeState.scope.phases.findIndex(
       (_, index) => !hasReached(context.facts, rollout.spec.revision, index),
     );
-    const { name: _, ...report } = clusterAhead(
-      { ...clusterReport(view, context, now), revision: clusterReport(view, whole, now).revision },
+    const { name: _, ...report } = withClusterForecast(
+      { ...clusterReportOf(view, context, now), revision: clusterReportOf(view, whole, now).revision },
       pass,
-      prospect,
+      forecastRollout,
     );
     return [
       {
@@ -39,7 +39,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
         scope: scopeState.scope.name,
         stage: whole.placement.stage.name,
         ...report,
-        waits: chainOf(context, report, prospect),
+        waits: waitsOf(context, report, forecastRollout),
       },
     ];
   });
@@ -47,7 +47,7 @@ export async function why(runtime: Runtime, cluster: string): Promise<WhyReport>
 }
 
 /** The track of the newest edit that the cluster has yet to finish, or else that of its revisions. */
-function trackToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
+function scopeToExplain({ placement: { scopeState }, facts: whole }: DeliveryContext): ScopeState {
   const isUnfinished = (each: ScopeState): boolean => {
     const [revision, facts] = [each.history.current?.spec.revision, each.factsForRollout(whole)];
     return revision !== undefined && isTargetedBy(facts, revision) && !hasReached(facts, revision, 0);
@@ -55,12 +55,12 @@ function trackToExplain({ placement: { scopeState }, facts: whole }: DeliveryCon
   return scopeState.edits.findLast(isUnfinished) ?? scopeState;
 }
 
-function chainOf(
+function waitsOf(
   { placement, facts }: DeliveryContext,
   report: Omit<ClusterReport, 'name'>,
-  prospect: Prospect,
+  forecastRollout: ForecastRollout,
 ): Reason[] {
-  const { scopeState, rollout, now } = prospect;
+  const { scopeState, rollout, now } = forecastRollout;
   const { state, reason, message, until } = report;
   const own =
     reason && message && !['Done', 'RolledBack', 'Failed'].includes(state) ? [{ reason, message, until }] : [];
@@ -70,13 +70,13 @@ function chainOf(
   // Which window it will be is for the forecast to say, and so is in `own`.
   const before = scopeState.history.rollbackOf(revision)
     ? []
-    : waitsOfStage(placement, facts, rollout, { now, describe: inDetail(prospect), naming: byName });
+    : waitsOfStage(placement, facts, rollout, { now, describe: describeInDetail(forecastRollout), naming: byName });
   const chain = [...(stop ? [stop] : []), ...before];
   return [...chain, ...own.filter((each) => !chain.some((link) => link.message.startsWith(each.message)))];
 }
 
 /** Adds what holds an earlier stage, and when it is expected to pass. A Delivery leaves these out, since they keep changing. */
-function inDetail({ rollout, forecast }: Prospect): typeof waitingForStep {
+function describeInDetail({ rollout, forecast }: ForecastRollout): typeof waitingForStep {
   return (scopeState, step, record) => {
     const wait = waitingForStep(scopeState, step, record);
     const isHeld = record?.start !== undefined && record.state !== 'Halted' && !wait.until && !rollout.spec.paused;

@@ -7,7 +7,7 @@ import { fleetType } from '../../model/resources/fleet.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { durationArgument } from '../../model/values/duration.ts';
 import { requireRole } from '../runtime/access.ts';
-import { missing } from '../runtime/lookup.ts';
+import { notFound } from '../runtime/lookup.ts';
 import { type Runtime, recorderOf } from '../runtime/runtime.ts';
 
 // A token is `sluice_NAME_RANDOM`. The Secret `sluice-token.NAME` has its hash and its role.
@@ -84,7 +84,7 @@ export async function listTokens(runtime: Runtime): Promise<TokenReport[]> {
 
 export async function revokeToken(runtime: Runtime, { name, reason }: { name: string; reason?: string }) {
   const known = (await listTokens(runtime)).map((token) => token.name);
-  if (!known.includes(name)) throw missing('token', name, known);
+  if (!known.includes(name)) throw notFound('token', name, known);
   await runtime.store.secrets.delete(secretPrefix + name);
   await recorderOf(runtime).record({ action: 'TokenRevoked', object: `token/${name}`, reason });
 }

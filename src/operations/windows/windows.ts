@@ -15,7 +15,7 @@ import {
 } from '../../model/resources/maintenance-policy.ts';
 import { timestamp, toTimestamp } from '../../model/resources/resource.ts';
 import { validateBundle } from '../apply/validate.ts';
-import { missing } from '../runtime/lookup.ts';
+import { notFound } from '../runtime/lookup.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 
 export interface WindowsRequest {
@@ -70,7 +70,7 @@ async function resolve(
     : await runtime.store.list(maintenancePolicyType);
   const names = policies.map(({ metadata }) => metadata.name);
   const spec = policies[names.indexOf(policy)]?.spec;
-  if (!spec) throw missing(maintenancePolicyType.kind, policy, names);
+  if (!spec) throw notFound(maintenancePolicyType.kind, policy, names);
   const zone = new Zone(spec.timeZone ?? defaultTimeZone);
   return { spec, from: from === undefined ? runtime.clock.now() : zone.spanOf(from).start };
 }

@@ -6,25 +6,25 @@ import type { z } from 'zod';
 import { InvalidInput, NotFound } from '../../model/reporting/errors.ts';
 import { formatPath } from '../../model/reporting/wording.ts';
 import { checkAsGiven } from '../../model/validation/schema-errors.ts';
-import { Forecaster } from '../../operations/forecast/shared-forecast.ts';
+import { SharedForecast } from '../../operations/forecast/shared-forecast.ts';
 import { refuseSwitches } from '../../operations/runtime/access.ts';
 import { LiveStore } from '../../operations/runtime/live-store.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { KubernetesStore } from '../../store/kubernetes/store.ts';
 import { packageVersion } from '../../system/package.ts';
-import { identitiesOf, type Oidc } from '../identity/index.ts';
+import { authenticatorsOf, type Oidc } from '../identity/index.ts';
 import { apiPrefix } from './client.ts';
 import { failure, failureOf, HttpError, statusOfCode } from './errors.ts';
 import { ChangeFeed, heartbeatMs } from './events.ts';
-import { buildDoor, type DoorOptions } from './guard.ts';
+import { buildGuard, type GuardOptions } from './guard.ts';
 import { limits } from './limits.ts';
-import type { Apart } from './request-process.ts';
+import type { RequestRunner } from './request-process.ts';
 import { routes } from './routes/index.ts';
-import type { Context, Route } from './routes/route.ts';
+import type { ApiRoute, RequestContext } from './routes/route.ts';
 
-export interface ApiOptions extends Omit<DoorOptions, 'authenticators'> {
+export interface ApiOptions extends Omit<GuardOptions, 'authenticators'> {
   readonly oidc?: Oidc;
-  readonly apart: Apart;
+  readonly runCostly: RequestRunner;
 }
 
 /**
@@ -38,22 +38,26 @@ export async function serveApi(
 ): Promise<Runtime & { readonly store: LiveStore }> {
   const store = new LiveStore(runtime);
   const feed = new ChangeFeed(runtime.kinds);
-  const forecaster = new Forecaster(runtime, store, () => feed.tell());
-  store.onChange((resource) => feed.tell(resource));
+  const sharedForecast = new SharedForecast(runtime, store, () => feed.notify());
+  store.onChange((resource) => feed.notify(resource));
   await store.follow(runtime.signal);
   const shared = {
     ...runtime,
     store,
-    live: { cache: () => store.filedWorld(), forecast: forecaster.forecast.bind(forecaster) },
+    live: { cache: () => store.indexedCache(), forecast: sharedForecast.forecast.bind(sharedForecast) },
   };
   const hub = runtime.store instanceof KubernetesStore ? runtime.store.client : undefined;
-  const { signIn, authenticators } = identitiesOf(shared, { hub, oidc: options.oidc });
-  const context = { ...shared, feed, signIn, apart: options.apart };
+  const { signIn, authenticators } = authenticatorsOf(shared, { hub, oidc: options.oidc });
+  const context = { ...shared, feed, signIn, runCostly: options.runCostly };
   server.register((api) => addRoutes(api, context, { ...options, authenticators }), { prefix: apiPrefix });
   return shared;
 }
 
-async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>, options: DoorOptions): Promise<void> {
+async function addRoutes(
+  api: FastifyInstance,
+  shared: Omit<RequestContext, 'openApi'>,
+  options: GuardOptions,
+): Promise<void> {
   await api.register(swagger, {
     openapi: {
       openapi: '3.1.0',
@@ -63,7 +67,7 @@ async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>,
     transform: jsonSchemaTransform,
     transformObject: jsonSchemaTransformObject,
   });
-  const door = await buildDoor(api, options);
+  const guard = await buildGuard(api, options);
   api.removeContentTypeParser('text/plain');
   api.setValidatorCompiler<z.ZodType>(({ schema }) => validatorOf(schema));
   api.setSerializerCompiler(serializerCompiler);
@@ -75,11 +79,17 @@ async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>,
     reply.headers({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
   });
 
-  const contextOf = (request: FastifyRequest, reply: FastifyReply): Context => {
-    const { actor, ...grant } = door.callerOf(request) ?? { actor: 'anonymous', role: 'viewer', fleets: [] };
-    return { ...shared, actor, grant, signal: endOf(reply, shared.signal), openApi: () => ({ ...api.swagger() }) };
+  const contextOf = (request: FastifyRequest, reply: FastifyReply): RequestContext => {
+    const { actor, ...grant } = guard.callerOf(request) ?? { actor: 'anonymous', role: 'viewer', fleets: [] };
+    return {
+      ...shared,
+      actor,
+      grant,
+      signal: requestSignalOf(reply, shared.signal),
+      openApi: () => ({ ...api.swagger() }),
+    };
   };
-  for (const [key, route] of Object.entries<Route>(routes)) {
+  for (const [key, route] of Object.entries<ApiRoute>(routes)) {
     const [method = '', url = ''] = key.split(' ');
     api.route({
       method,
@@ -87,16 +97,16 @@ async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>,
       schema: schemaOf(route),
       bodyLimit: route.bodyLimit ?? limits.bodyBytes,
       exposeHeadRoute: false,
-      onRequest: (request, reply) => door.admit(route, request, reply),
+      onRequest: (request, reply) => guard.admit(route, request, reply),
       async preValidation(request) {
-        refuseSwitches({ actor: '', grant: door.callerOf(request) }, [request.query, request.body]);
+        refuseSwitches({ actor: '', grant: guard.callerOf(request) }, [request.query, request.body]);
         request.body ??= route.body && {};
       },
       async handler(request, reply) {
         const context = contextOf(request, reply);
         const answer = route.handle(context, request);
         if (answer instanceof Promise) return answer;
-        const events = asServerSent(answer, context, () => door.identify(request));
+        const events = asServerSent(answer, context, () => guard.identify(request));
         return reply
           .type('text/event-stream')
           .header('x-accel-buffering', 'no')
@@ -106,7 +116,7 @@ async function addRoutes(api: FastifyInstance, shared: Omit<Context, 'openApi'>,
   }
 }
 
-function schemaOf({ summary, role, params, query, body, response, stream }: Route): FastifySchema {
+function schemaOf({ summary, role, params, query, body, response, stream }: ApiRoute): FastifySchema {
   return {
     summary,
     description: role === 'anyone' ? 'Needs no credential.' : `Needs the role ${role}.`,
@@ -132,7 +142,7 @@ function answerFailure(error: FastifyError, request: FastifyRequest, reply: Fast
 }
 
 /** Aborts when the caller has left or been answered, or the server stops. */
-function endOf({ raw }: FastifyReply, stopping: AbortSignal): AbortSignal {
+function requestSignalOf({ raw }: FastifyReply, stopping: AbortSignal): AbortSignal {
   const ended = new AbortController();
   const end = (): void => {
     stopping.removeEventListener('abort', end);

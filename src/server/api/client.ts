@@ -1,6 +1,6 @@
 import type { Failure } from './errors.ts';
 import type { Routes } from './routes/index.ts';
-import type { Route } from './routes/route.ts';
+import type { ApiRoute } from './routes/route.ts';
 
 // This file imports only types, so that a browser can run it.
 
@@ -11,7 +11,7 @@ export type RouteKey = keyof Routes;
 type Part<Name extends string, Value> = undefined extends Value ? unknown : { readonly [Key in Name]: Value };
 
 export type InputOf<Key extends RouteKey> =
-  Routes[Key] extends Route<infer Params, infer Query, infer Body, infer _>
+  Routes[Key] extends ApiRoute<infer Params, infer Query, infer Body, infer _>
     ? Part<'params', Params> & Partial<Part<'query', Partial<Query>> & Part<'body', Body>>
     : never;
 

@@ -51,7 +51,7 @@ const codes = [
   [Unreachable, 'Unavailable'],
 ] as const;
 
-export function foreseenFailure(error: Error): Failure | undefined {
+export function expectedFailure(error: Error): Failure | undefined {
   const { message } = error;
   if (error instanceof HttpError) return { code: error.code, message, problems: error.problems };
   const code = codes.find(([type]) => error instanceof type)?.[1];
@@ -60,8 +60,8 @@ export function foreseenFailure(error: Error): Failure | undefined {
 
 /** An error that nobody foresaw may quote anything, so its words stay in the log. */
 export function failureOf(error: Error & { statusCode?: number }, bodyLimit: number): Failure {
-  const foreseen = foreseenFailure(error);
-  if (foreseen) return foreseen;
+  const expected = expectedFailure(error);
+  if (expected) return expected;
   const { message, statusCode = 500 } = error;
   const isFastifys = 'code' in error && String(error.code).startsWith('FST_') && statusCode < 500;
   if (!isFastifys) return { code: 'Internal', message: 'the server failed; its log says why' };

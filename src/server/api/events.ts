@@ -11,7 +11,7 @@ import { limits } from './limits.ts';
 
 const coalesceMs = 500;
 export const heartbeatMs = 5000;
-const mostNames = 200;
+const maxNames = 200;
 
 export const feedEvent = z.discriminatedUnion('type', [
   z
@@ -28,7 +28,7 @@ export const feedEvent = z.discriminatedUnion('type', [
 export type FeedEvent = z.infer<typeof feedEvent>;
 
 /** With neither, anything may have changed. */
-interface Topic {
+interface FeedTopic {
   readonly change?: string;
   readonly cluster?: string;
 }
@@ -44,11 +44,11 @@ class Backlog {
     this.actor = actor;
   }
 
-  add({ change, cluster }: Topic): void {
+  add({ change, cluster }: FeedTopic): void {
     if (this.#isEverything) return;
     if (change) this.#changes.add(change);
     if (cluster) this.#clusters.add(cluster);
-    this.#isEverything = !(change || cluster) || this.#changes.size + this.#clusters.size > mostNames;
+    this.#isEverything = !(change || cluster) || this.#changes.size + this.#clusters.size > maxNames;
   }
 
   take(time: string): FeedEvent | undefined {
@@ -71,11 +71,11 @@ export class ChangeFeed {
   }
 
   /** Without a resource, anything may have changed. */
-  tell(resource?: Stored): void {
+  notify(resource?: Stored): void {
     for (const backlog of this.#backlogs) backlog.add(resource ? this.#topicOf(resource) : {});
   }
 
-  #topicOf(resource: Stored): Topic {
+  #topicOf(resource: Stored): FeedTopic {
     if (isA(deliveryType, resource)) return resource.spec;
     if (isA(rolloutType, resource)) return { change: resource.spec.change };
     if (isA(clusterType, resource)) return { cluster: resource.metadata.name };
@@ -92,8 +92,8 @@ export class ChangeFeed {
     signal.addEventListener('abort', () => this.#backlogs.delete(backlog));
     try {
       for (let beatAt = clock.now() + heartbeatMs; !signal.aborted; await delay(clock, coalesceMs, signal)) {
-        const news = backlog.take(toTimestamp(clock.now()));
-        if (news) yield news;
+        const event = backlog.take(toTimestamp(clock.now()));
+        if (event) yield event;
         if (clock.now() < beatAt) continue;
         await store.lockHolder();
         yield { type: 'heartbeat', time: toTimestamp(clock.now()) };

@@ -4,28 +4,28 @@ import type { Caller } from '../../model/access/roles.ts';
 import { requireRole } from '../../operations/runtime/access.ts';
 import type { Authenticator } from '../identity/authenticator.ts';
 import { HttpError } from './errors.ts';
-import { usualRates } from './limits.ts';
+import { defaultRates } from './limits.ts';
 import { refuseCrossSite } from './origin.ts';
-import type { Route } from './routes/route.ts';
+import type { ApiRoute } from './routes/route.ts';
 
-export interface DoorOptions {
+export interface GuardOptions {
   readonly authenticators: readonly Authenticator[];
   /** The DNS names under which the server is reached. */
   readonly hosts: readonly string[];
-  readonly rates?: typeof usualRates;
+  readonly rates?: typeof defaultRates;
 }
 
-export interface Door {
+export interface RequestGuard {
   /** Throws unless the request may go on. It needs no body, so a stranger's is never read. */
-  admit(route: Route, request: FastifyRequest, reply: FastifyReply): Promise<void>;
+  admit(route: ApiRoute, request: FastifyRequest, reply: FastifyReply): Promise<void>;
   /** Of a request that has been admitted. Undefined on a route that anyone may call. */
   callerOf(request: FastifyRequest): Caller | undefined;
   /** Looks at the credential again. */
   identify(request: FastifyRequest): Promise<Caller>;
 }
 
-export async function buildDoor(api: FastifyInstance, options: DoorOptions): Promise<Door> {
-  const { authenticators, hosts, rates = usualRates } = options;
+export async function buildGuard(api: FastifyInstance, options: GuardOptions): Promise<RequestGuard> {
+  const { authenticators, hosts, rates = defaultRates } = options;
   const callers = new WeakMap<FastifyRequest, Caller>();
   await api.register(rateLimit, { global: false, timeWindow: 60_000 });
 

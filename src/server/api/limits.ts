@@ -14,4 +14,4 @@ export const limits = {
 } as const;
 
 /** Requests in a minute. An address is counted before its credential is looked at. */
-export const usualRates = { perAddress: 6000, perCaller: 3000, costlyPerCaller: 30 };
+export const defaultRates = { perAddress: 6000, perCaller: 3000, costlyPerCaller: 30 };

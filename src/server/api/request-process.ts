@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { PlanReport } from '../../model/reporting/report.ts';
 import { formatDuration } from '../../model/values/duration.ts';
 import { previewResumption, type ResumptionReport } from '../../operations/plan/resumption.ts';
-import { type ProposedPlan, planProposal } from '../../operations/plan/sealed.ts';
+import { planSealed, type SealedPlanRequest } from '../../operations/plan/sealed.ts';
 import type { Runtime } from '../../operations/runtime/runtime.ts';
 import { packageRoot } from '../../system/package.ts';
 import { runTethered } from '../../system/tether.ts';
@@ -15,7 +15,7 @@ import { limits } from './limits.ts';
  * either could hold up everything, its lease included. So each gets a process of its own, which can be ended.
  */
 interface Operations {
-  plan: { request: ProposedPlan; result: PlanReport };
+  plan: { request: SealedPlanRequest; result: PlanReport };
   resumption: { request: string; result: ResumptionReport };
 }
 
@@ -23,14 +23,18 @@ type Name = keyof Operations;
 type RequestOf<Of extends Name> = Operations[Of]['request'];
 type ResultOf<Of extends Name> = Operations[Of]['result'];
 
-export type Apart = <Of extends Name>(runtime: Runtime, name: Of, request: RequestOf<Of>) => Promise<ResultOf<Of>>;
+export type RequestRunner = <Of extends Name>(
+  runtime: Runtime,
+  name: Of,
+  request: RequestOf<Of>,
+) => Promise<ResultOf<Of>>;
 
 const byName: { [Of in Name]: (runtime: Runtime, request: RequestOf<Of>) => Promise<ResultOf<Of>> } = {
-  plan: planProposal,
+  plan: planSealed,
   resumption: previewResumption,
 };
 
-export const inThisProcess: Apart = (runtime, name, request) => byName[name](runtime, request);
+export const inThisProcess: RequestRunner = (runtime, name, request) => byName[name](runtime, request);
 
 /** As the global flags of the command line. */
 export interface StateLocation {
@@ -40,19 +44,19 @@ export interface StateLocation {
 }
 
 /** What src/cli/request-process.ts reads from its standard input. */
-export interface Errand extends Pick<Runtime, 'actor' | 'grant'> {
+export interface ProcessRequest extends Pick<Runtime, 'actor' | 'grant'> {
   readonly location: StateLocation;
   readonly name: Name;
   readonly request: RequestOf<Name>;
 }
 
-export type ErrandAnswer<Result = unknown> = { result: Result } | { failure: Failure };
+export type ProcessAnswer<Result = unknown> = { result: Result } | { failure: Failure };
 
 /**
  * Arguments for a shell. Its limit holds for the errand, buffers included, and for each helm that renders a viewer's
  * templates. V8 is told of a lower one, so that it collects garbage before it meets that.
  */
-const errandWithin = (mebibytes: number): string[] => [
+const shellArguments = (mebibytes: number): string[] => [
   '-c',
   `ulimit -c 0; ulimit -d ${mebibytes * 1024}; exec "$@"`,
   'request-process',
@@ -65,15 +69,15 @@ const errandWithin = (mebibytes: number): string[] => [
 /** How V8, a Buffer and C++ each say it. Where Node leaves an allocation unchecked, it dies of SIGSEGV without a word. */
 const outOfMemory = /out of memory|allocation failed|Fatal process OOM|bad_alloc/i;
 
-export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): Apart {
+export function inOwnProcess(location: StateLocation, mebibytes: number = limits.planMebibytes): RequestRunner {
   // An operator's preview does not wait behind the plans of viewers.
   const queues = { plan: pLimit(limits.plansAtOnce), resumption: pLimit(1) };
   return async <Of extends Name>({ actor, grant, env, signal }: Runtime, name: Of, request: RequestOf<Of>) => {
     if (queues[name].pendingCount >= limits.plansWaiting)
       throw new HttpError('TooManyRequests', `${limits.plansWaiting} such requests are waiting already`);
-    const input = JSON.stringify({ location, actor, grant, name, request } satisfies Errand);
+    const input = JSON.stringify({ location, actor, grant, name, request } satisfies ProcessRequest);
     const run = { env, input, timeoutMs: limits.planMs, graceMs: 5000, signal };
-    const ended = await queues[name](() => runTethered('/bin/sh', errandWithin(mebibytes), run));
+    const ended = await queues[name](() => runTethered('/bin/sh', shellArguments(mebibytes), run));
     const { failed, timedOut, stdout, stderr } = ended;
     if (timedOut) throw new HttpError('Unavailable', `it did not end within ${formatDuration(limits.planMs)}`);
     if (failed && (outOfMemory.test(stderr) || ended.signal === 'SIGSEGV'))
@@ -82,7 +86,7 @@ export function inOwnProcess(location: StateLocation, mebibytes: number = limits
         `it needs more than the ${mebibytes} MiB of memory that this server gives it; raise serve's --plan-memory, or run it on the state itself`,
       );
     if (failed) throw new Error(`the process for a ${name} failed: ${stderr.slice(-2000)}`);
-    const answer: ErrandAnswer<ResultOf<Of>> = JSON.parse(stdout);
+    const answer: ProcessAnswer<ResultOf<Of>> = JSON.parse(stdout);
     if ('result' in answer) return answer.result;
     throw new HttpError(answer.failure.code, answer.failure.message, answer.failure.problems);
   };

@@ -8,7 +8,7 @@ import { type OidcSettings, OidcTokens } from './oidc.ts';
 export type Oidc = OidcSettings & { readonly scopes: readonly string[] };
 
 /** The credentials that a server takes. The hub comes last, so it never sees a token that is another's. */
-export function identitiesOf(
+export function authenticatorsOf(
   runtime: Runtime,
   { hub, oidc }: { hub?: KubeClient; oidc?: Oidc },
 ): { signIn: SignIn; authenticators: Authenticator[] } {

@@ -67,7 +67,7 @@ export class WebhookCertificate implements CertificateSource {
   async #current(host: string): Promise<KeyPair & { trusted: string }> {
     const secret = await this.#secrets.find(secretName);
     const { 'tls.crt': cert = '', 'tls.key': key = '', 'ca.crt': trusted = '' } = secret ? decodeData(secret) : {};
-    if (cert && key && trusted && this.#suits(cert, host)) return { cert, key, trusted };
+    if (cert && key && trusted && this.#isUsable(cert, host)) return { cert, key, trusted };
     const issued = await issue(host, this.#clock.now());
     const both = `${issued.cert}\n${cert}`;
     const data = encodeData({ 'tls.crt': issued.cert, 'tls.key': issued.key, 'ca.crt': both });
@@ -76,7 +76,7 @@ export class WebhookCertificate implements CertificateSource {
     return { ...issued, trusted: both };
   }
 
-  #suits(pem: string, host: string): boolean {
+  #isUsable(pem: string, host: string): boolean {
     const certificate = new X509Certificate(pem);
     const namesHost = isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host);
     return namesHost !== undefined && Date.parse(certificate.validTo) - this.#clock.now() > renewalMs;

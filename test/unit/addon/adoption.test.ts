@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { addonType } from '../../../src/changes/addon/spec/schema.ts';
 import { desiredReleaseFor } from '../../../src/helm/release/render/desired.ts';
 import { adoptionsOf } from '../../../src/importers/helm/decide/addons.ts';
-import { partSecrets } from '../../../src/importers/helm/decide/values.ts';
+import { splitSecretValues } from '../../../src/importers/helm/decide/values.ts';
 import { detectSecrets } from '../../../src/importers/helm/detect-secrets.ts';
 import { selects } from '../../../src/model/expressions/selector.ts';
 import { newDelivery } from '../../../src/model/resources/delivery.ts';
@@ -23,7 +23,7 @@ test('an imported addon gives every cluster exactly the values that it had', asy
   const fleets = fc.array(fc.record({ had: values, tier: fc.constantFrom('a', 'b') }), { minLength: 1, maxLength: 4 });
   const property = fc.asyncProperty(fleets, async (generated) => {
     const fleet = generated.map(({ had, tier }, index) => ({ name: `c${index}`, labels: { tier }, had }));
-    const installed = fleet.map((cluster) => ({ ...release, cluster, ...partSecrets(cluster.had, noEvidence) }));
+    const installed = fleet.map((cluster) => ({ ...release, cluster, ...splitSecretValues(cluster.had, noEvidence) }));
     const [{ addon, secret }] = adoptionsOf(installed, { fleet, taken: [] });
     const data = Object.fromEntries(Object.entries(secret.values).map(([key, part]) => [key, JSON.stringify(part)]));
     const [{ overrides = [], valuesFrom = [], ...chart }] = addonType.spec.parse(addon.spec).helmCharts;
@@ -65,7 +65,7 @@ const secretValues = {
 test.for(Object.keys(secretValues))('a value is taken for secret by %s', async (rule) => {
   const secret = secretValues[rule];
   const evidence = { inSecrets: ['it is in a Secret', 'abc', 'decoded'], detected: await detectSecrets([secret]) };
-  expect(partSecrets(secret, evidence)).toEqual({ plain: {}, secret });
+  expect(splitSecretValues(secret, evidence)).toEqual({ plain: {}, secret });
 });
 
 test('what only names a secret, and ordinary settings, stay in the addon', async () => {
@@ -80,14 +80,17 @@ test('what only names a secret, and ordinary settings, stay in the addon', async
     url: 'http://prometheus-k8s.monitoring.svc.cluster.local:9090',
     hint: 'set password= to reset',
   };
-  expect(partSecrets(plain, { inSecrets: [], detected: await detectSecrets([plain]) })).toEqual({ plain, secret: {} });
+  expect(splitSecretValues(plain, { inSecrets: [], detected: await detectSecrets([plain]) })).toEqual({
+    plain,
+    secret: {},
+  });
 });
 
 test('a cluster that joins later inherits no value that was seen on one cluster, and no secret of some', async () => {
   const member = (name) => ({ name, labels: { environment: name.slice(0, 3) } });
   const fleet = ['dev-1', 'int-1', 'int-2', 'ope-1', 'ope-2'].map(member);
   const had = { dev: { name: 'dev-1' }, int: { password: 'shared' }, ope: { size: 3 } };
-  const on = (cluster) => ({ ...release, cluster, ...partSecrets(had[cluster.labels.environment], noEvidence) });
+  const on = (cluster) => ({ ...release, cluster, ...splitSecretValues(had[cluster.labels.environment], noEvidence) });
   const [{ addon }] = adoptionsOf(fleet.map(on), { fleet, taken: [] });
   const inherited = (name) =>
     addon.spec.helmCharts[0].overrides.filter(({ selector }) => selects(selector, member(name)));

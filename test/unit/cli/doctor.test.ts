@@ -2,7 +2,7 @@ import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { clusterType } from '../../../src/model/resources/cluster.ts';
-import { examineNode } from '../../../src/operations/doctor/machine.ts';
+import { checkNode } from '../../../src/operations/doctor/machine.ts';
 import { SqliteStore } from '../../../src/store/sqlite/store.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { base64, reply, scriptedServer } from '../../support/api-server.ts';
@@ -56,11 +56,7 @@ test('with a server, only the way to that is checked', async () => {
 });
 
 test('Node must be one that the package supports', () => {
-  expect(['20.19.0', '20.20.0', '26.0.0'].map((each) => examineNode(each).severity)).toEqual([
-    'Blocker',
-    'Info',
-    'Info',
-  ]);
+  expect(['20.19.0', '20.20.0', '26.0.0'].map((each) => checkNode(each).severity)).toEqual(['Blocker', 'Info', 'Info']);
 });
 
 test('each cluster is asked who it is, and nothing is written', async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
-import { measure } from '../../../src/operations/metrics/metrics.ts';
+import { FleetCounters } from '../../../src/operations/metrics/fleet-counters.ts';
+import { collectMetrics } from '../../../src/operations/metrics/metrics.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { plan } from '../../../src/operations/plan/plan.ts';
 import { tidy } from '../../../src/operations/run/housekeeping.ts';
@@ -459,7 +459,8 @@ test('a halted edit is counted by the metrics, and listed among what needs atten
   await simulation.apply(secret('shared', 'broken'));
   await simulation.run('1h');
   expect(
-    (await measure(simulation.runtime, new Census({ cache: simulation.controller.cache, onChange() {} }))).changes,
+    (await collectMetrics(simulation.runtime, new FleetCounters({ cache: simulation.controller.cache, onChange() {} })))
+      .changes,
   ).toMatchObject([{ halted: 1 }]);
   expect((await attention(simulation.runtime)).items[0]).toMatchObject({
     need: 'Halted',

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { parseEntries } from '../../../src/load/documents.ts';
-import { documentsIn } from '../../../src/load/kubernetes-objects.ts';
+import { parseDocuments } from '../../../src/load/documents.ts';
+import { readDocuments } from '../../../src/load/kubernetes-objects.ts';
 import { evaluate, expressionProblem } from '../../../src/model/expressions/expression.ts';
 import { compileCondition, conditionProblem } from '../../../src/model/expressions/gate-condition.ts';
 import { recurrence } from '../../../src/model/values/recurrence.ts';
@@ -8,7 +8,7 @@ import { recurrence } from '../../../src/model/values/recurrence.ts';
 const times = (count, each) => Array.from({ length: count }, (_, index) => each(index));
 
 describe('a file', () => {
-  const problemsOf = (text) => parseEntries('a.yaml', text).problems.map(({ message }) => message);
+  const problemsOf = (text) => parseDocuments('a.yaml', text).problems.map(({ message }) => message);
   const nested = (levels) => `${'['.repeat(levels)}${']'.repeat(levels)}`;
   const uses = (count, anchor) => `a: &a ${anchor}\nb: [${times(count, () => '*a')}]`;
   const laughs = `k0: &k0 [x]\n${times(12, (n) => `k${n + 1}: &k${n + 1} [${times(9, () => `*k${n}`)}]`).join('\n')}`;
@@ -29,7 +29,7 @@ describe('a file', () => {
   });
 
   test('of Kubernetes objects cannot grow through aliases either', async () => {
-    await expect(documentsIn({ name: 'a.yaml', read: async () => laughs })).rejects.toThrow(
+    await expect(readDocuments({ name: 'a.yaml', read: async () => laughs })).rejects.toThrow(
       'a.yaml:1: its aliases add',
     );
   });

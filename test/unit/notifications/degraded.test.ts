@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
-import { measure } from '../../../src/operations/metrics/metrics.ts';
+import { FleetCounters } from '../../../src/operations/metrics/fleet-counters.ts';
+import { collectMetrics } from '../../../src/operations/metrics/metrics.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { Simulation, secret } from '../../support/simulation/simulation.ts';
 
@@ -17,8 +17,8 @@ async function finished({ clusters = ['dev-1', 'ope-1'], stages = { dev: {}, ope
     setSick: (sick, ...names) => names.map((name) => fleet.clusters.get(name).change({ sick })),
     summary: async () => (await fleet.store.get(fleet.kind.type, 'w')).status,
     async metric() {
-      const census = new Census({ cache: fleet.controller.cache, onChange() {} });
-      return (await measure(fleet.runtime, census)).changes[0].degraded;
+      const census = new FleetCounters({ cache: fleet.controller.cache, onChange() {} });
+      return (await collectMetrics(fleet.runtime, census)).changes[0].degraded;
     },
   });
 }

@@ -21,7 +21,7 @@ async function servedRuntime(runtime) {
     stopping.abort();
     return server.close();
   });
-  return serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], apart: inThisProcess });
+  return serveApi(server, { ...runtime, signal: stopping.signal }, { hosts: [], runCostly: inThisProcess });
 }
 
 function loadTree({ kinds }, ...items) {

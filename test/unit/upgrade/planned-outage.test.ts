@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Census } from '../../../src/operations/metrics/fleet-counters.ts';
-import { measure } from '../../../src/operations/metrics/metrics.ts';
+import { FleetCounters } from '../../../src/operations/metrics/fleet-counters.ts';
+import { collectMetrics } from '../../../src/operations/metrics/metrics.ts';
 import { attention } from '../../../src/operations/overview/attention.ts';
 import { receiver, runAndSend } from '../../support/receiver.ts';
 import { simulateUpgrade } from '../../support/simulation/upgrades.ts';
@@ -24,7 +24,7 @@ async function fleetWithWidget(stage = {}) {
     /** All that would bring a person to look. */
     async alarms() {
       const { cache } = fleet.controller;
-      const { unreachable, changes } = await measure(fleet.runtime, new Census({ cache, onChange() {} }));
+      const { unreachable, changes } = await collectMetrics(fleet.runtime, new FleetCounters({ cache, onChange() {} }));
       const needs = (await attention(fleet.runtime)).items.filter(({ need }) => need !== 'NotDriven');
       const shown = JSON.stringify([await fleet.status(), await fleet.store.audit.list({ limit: 1000 })]);
       return [

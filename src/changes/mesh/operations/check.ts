@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { listNames } from '../../../model/reporting/wording.ts';
-import { type Reach, withContext } from '../../../operations/nodes/source.ts';
+import { type ContextRuntime, withContext } from '../../../operations/nodes/source.ts';
 import type { SourceFiles } from '../../../sources/source.ts';
 import { meshScale } from '../decide/check/built-ins/scale.ts';
 import { checkFleet, checkMesh, kindsToRead, mostSevereFirst, scaleOf } from '../decide/check/check.ts';
@@ -38,7 +38,10 @@ export async function effectiveRules({ compatibility, ruleFiles }: RulesRequest)
 }
 
 /** Writes nothing. */
-export async function checkCompatibility(reach: Reach, request: MeshCheckRequest): Promise<MeshCheckReport> {
+export async function checkCompatibility(
+  contextRuntime: ContextRuntime,
+  request: MeshCheckRequest,
+): Promise<MeshCheckReport> {
   const { from, to, inputs, ruleFiles, contexts = [undefined] } = request;
   if (from !== undefined && from === to) throw new InvalidInput(`the migration is from ${from} to the same revision`);
   if (inputs?.paths.includes('-') && ruleFiles?.paths.includes('-'))
@@ -51,7 +54,7 @@ export async function checkCompatibility(reach: Reach, request: MeshCheckRequest
   for (const name of new Set(contexts)) {
     const { mesh, gaps } = inputs
       ? await fromFiles(inputs, checkOptions)
-      : await fromCluster(reach, name, checkOptions);
+      : await fromCluster(contextRuntime, name, checkOptions);
     clusters.push({ name, ...scaleOf(mesh) });
     findings.push(checkMesh(mesh, checkOptions).map((each) => ({ ...each, cluster: name })));
     unchecked.push(...gaps, ...idleRules(mesh, checkOptions, name));
@@ -74,9 +77,13 @@ const idleRules = ({ configuration }: Mesh, { rules = [] }: MeshCheckOptions, cl
 const hasInjector = ({ injectors }: Mesh): boolean =>
   injectors.some(({ metadata }) => metadata.labels?.['istio.io/rev']);
 
-async function fromCluster(reach: Reach, context: string | undefined, checkOptions: MeshCheckOptions) {
-  const mesh = await withContext(reach, context, ({ client }) =>
-    readMesh(client, kindsToRead(checkOptions), reach.signal),
+async function fromCluster(
+  contextRuntime: ContextRuntime,
+  context: string | undefined,
+  checkOptions: MeshCheckOptions,
+) {
+  const mesh = await withContext(contextRuntime, context, ({ client }) =>
+    readMesh(client, kindsToRead(checkOptions), contextRuntime.signal),
   );
   return { mesh, gaps: hasInjector(mesh) ? [] : [`${context ?? 'The cluster'} has no injector of Istio's.`] };
 }

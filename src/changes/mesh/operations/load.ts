@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { parseFile, problemIn } from '../../../load/documents.ts';
+import { parseFile, problemInDocument } from '../../../load/documents.ts';
 import { listFiles, type SourceFile } from '../../../load/files.ts';
-import { documentsIn, objectsIn, type Shape, validated } from '../../../load/kubernetes-objects.ts';
+import { flattenObjects, type ObjectShape, readDocuments, validateObject } from '../../../load/kubernetes-objects.ts';
 import { keyOf, metadata } from '../../../model/kubernetes/schemas.ts';
 import { InvalidInput, type Problem } from '../../../model/reporting/errors.ts';
 import { check } from '../../../model/validation/schema-errors.ts';
@@ -12,7 +12,7 @@ import { type Mesh, meshKinds, meshParts } from '../spec/objects.ts';
 import { type CheckedKind, partKinds } from '../spec/rules/kinds.ts';
 import { type MeshRules, rules } from '../spec/rules/schema.ts';
 
-interface Wanted extends Shape {
+interface Wanted extends ObjectShape {
   readonly group: string;
   readonly part: keyof Mesh;
 }
@@ -58,13 +58,13 @@ export async function loadMesh(
   const parts = new Map<keyof Mesh, Map<string, unknown>>();
   const passedOver = new Set<string>();
   for (const file of await listFiles(inputs)) {
-    const documents = await documentsIn(file);
+    const documents = await readDocuments(file);
     const manifests = documents.filter((each) => !(file.found && isOtherData(each)));
     if (manifests.length < documents.length) passedOver.add(file.name);
-    for (const object of manifests.flatMap((each) => objectsIn(each, file))) {
+    for (const object of manifests.flatMap((each) => flattenObjects(each, file))) {
       const shape = wantedAs(object, wanted, file);
       if (!shape) continue;
-      const valid = validated(object, shape, file);
+      const valid = validateObject(object, shape, file);
       entryOf(parts, shape.part, () => new Map()).set(`${shape.group}/${shape.kind}/${keyOf(valid)}`, valid);
     }
   }
@@ -84,13 +84,13 @@ export async function loadRules(inputs: SourceFiles): Promise<MeshRules> {
   for (const file of await listFiles(inputs)) {
     const parsed = await parseFile(file);
     problems.push(...parsed.problems);
-    if (parsed.entries.length + parsed.problems.length === 0)
+    if (parsed.documents.length + parsed.problems.length === 0)
       problems.push({ file: file.name, message: 'holds no rules' });
-    for (const entry of parsed.entries) {
-      const { value, mistakes = [] } = isMapping(entry.value)
-        ? check(ruleFile, entry.value, entry.spelling)
+    for (const document of parsed.documents) {
+      const { value, mistakes = [] } = isMapping(document.value)
+        ? check(ruleFile, document.value, document.spelling)
         : { mistakes: [{ path: [], message: 'must be a mapping, with the list under "rules:"' }] };
-      problems.push(...mistakes.map((mistake) => problemIn(entry, mistake)));
+      problems.push(...mistakes.map((mistake) => problemInDocument(document, mistake)));
       for (const rule of value?.rules ?? []) byName.set(rule.name, rule);
     }
   }

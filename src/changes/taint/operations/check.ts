@@ -6,9 +6,9 @@ import { parseTaintEdit } from '../../../nodes/scheduling/taint-check/edit.ts';
 import { namesOf } from '../../../nodes/scheduling/taint-check/scenario.ts';
 import {
   type ClusterSource,
+  type ContextRuntime,
   type NodeChoice,
   nodeChooser,
-  type Reach,
   snapshotCommand,
   snapshotFrom,
 } from '../../../operations/nodes/source.ts';
@@ -19,7 +19,7 @@ export interface TaintCheckRequest extends ClusterSource, NodeChoice {
 }
 
 /** Reports what an edit of taints would do, and writes nothing. A request that selects no nodes covers all of them. */
-export async function checkTaint(runtime: Reach, request: TaintCheckRequest): Promise<TaintCheckReport> {
+export async function checkTaint(runtime: ContextRuntime, request: TaintCheckRequest): Promise<TaintCheckReport> {
   const edit = parseTaintEdit(request.taints);
   const choose = nodeChooser(request);
   const snapshot = await snapshotFrom(runtime, request);

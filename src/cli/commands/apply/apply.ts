@@ -1,6 +1,6 @@
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { counted } from '../../../model/reporting/wording.ts';
-import { validate as validateInputs } from '../../../operations/apply/validate.ts';
+import { validate } from '../../../operations/apply/validate.ts';
 import { applyRequestOf, type FileOptions, loadFiles } from '../../file-options.ts';
 import type { Handler } from '../../invocation.ts';
 import { print, printFindings } from '../../output.ts';
@@ -8,15 +8,15 @@ import { atomically, withRuntime } from '../../runtime.ts';
 import { kindAndName } from '../read/read.ts';
 import { appliedText, removalsText } from './apply-view.ts';
 
-export const validate: Handler<FileOptions> = async (invocation) => {
+export const validateHandler: Handler<FileOptions> = async (invocation) => {
   const report = await withRuntime(invocation, { creates: false }, async (runtime) =>
-    validateInputs(runtime, await loadFiles(invocation)),
+    validate(runtime, await loadFiles(invocation)),
   );
   printFindings(invocation.io, report.findings);
   await print(invocation, report, ({ resources }) => `${counted(resources.length, 'resource')}, all valid.\n`);
 };
 
-export const apply: Handler<FileOptions> = async (invocation) => {
+export const applyHandler: Handler<FileOptions> = async (invocation) => {
   const operation = await import('../../../operations/apply/apply.ts');
   const report = await withRuntime(invocation, { creates: true }, (runtime) =>
     atomically(runtime, async () => operation.apply(runtime, await applyRequestOf(invocation))),
@@ -25,7 +25,7 @@ export const apply: Handler<FileOptions> = async (invocation) => {
   await print(invocation, report, ({ resources, removals }) => appliedText(resources) + removalsText(removals));
 };
 
-export const remove: Handler<{ reason?: string }> = async (invocation) => {
+export const deleteHandler: Handler<{ reason?: string }> = async (invocation) => {
   const { deleteResource } = await import('../../../operations/apply/delete.ts');
   const { kind, name } = kindAndName(invocation);
   if (name === undefined) throw new InvalidInput(`say which one to delete: sluice delete ${kind} NAME`);

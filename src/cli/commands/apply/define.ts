@@ -12,24 +12,24 @@ function withApplyOptions(command: Command): Command {
     .addOption(reasonOption());
 }
 
-export function defineChanging(define: Define): void {
+export function defineApplyCommands(define: Define): void {
   define('init [file]', {
-    does: "Write a starting file from the kubeconfig's contexts (default sluice.yaml; - prints it)",
+    description: "Write a starting file from the kubeconfig's contexts (default sluice.yaml; - prints it)",
     example: 'init platform.yaml',
-    load: async () => (await import('./init.ts')).init,
+    load: async () => (await import('./init.ts')).initHandler,
   }).option('--force', 'overwrite the file');
   define('validate', {
-    does: 'Check files, and contact nothing',
+    description: 'Check files, and contact nothing',
     example: 'validate -f fleet.yaml -f addons/',
-    load: async () => (await files()).validate,
+    load: async () => (await files()).validateHandler,
   })
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption());
   define('plan', {
-    does: 'Show what files would change, what would stop it, and when; writes nothing',
+    description: 'Show what files would change, what would stop it, and when; writes nothing',
     example: 'plan -f addons/ -o markdown',
     hasMarkdown: true,
-    load: async () => (await import('./plan.ts')).plan,
+    load: async () => (await import('./plan.ts')).planHandler,
   })
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption())
@@ -40,21 +40,21 @@ export function defineChanging(define: Define): void {
     .option('--prune', 'as for apply');
   withApplyOptions(
     define('apply', {
-      does: 'Validate everything, fetch and render the charts, then store it',
+      description: 'Validate everything, fetch and render the charts, then store it',
       example: 'apply -f addons/ --set addons --prune',
-      load: async () => (await files()).apply,
+      load: async () => (await files()).applyHandler,
     }).addOption(fileOption().makeOptionMandatory()),
   );
   define('delete <kind> [name]', {
-    does: 'Delete a resource; an addon is withdrawn stage by stage, a cluster only forgotten',
+    description: 'Delete a resource; an addon is withdrawn stage by stage, a cluster only forgotten',
     example: 'delete addon policy',
-    load: async () => (await files()).remove,
+    load: async () => (await files()).deleteHandler,
   }).addOption(reasonOption());
   withApplyOptions(
     define('run', {
-      does: 'Apply, then drive until all is done (0), halted (1) or waiting (3)',
+      description: 'Apply, then drive until all is done (0), halted (1) or waiting (3)',
       example: 'run -f fleet.yaml -f addons/ --timeout 30m',
-      load: async () => (await import('./run.ts')).run,
+      load: async () => (await import('./run.ts')).runHandler,
     }).addOption(fileOption()),
   )
     .option('--timeout <duration>', 'stop driving after this long; the next run goes on from there')

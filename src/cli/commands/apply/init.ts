@@ -6,7 +6,7 @@ import type { Handler } from '../../invocation.ts';
 import { print } from '../../output.ts';
 import { kubeconfigPathsOf } from '../../runtime.ts';
 
-export const init: Handler<{ force?: boolean }> = async (invocation) => {
+export const initHandler: Handler<{ force?: boolean }> = async (invocation) => {
   const {
     io,
     options,

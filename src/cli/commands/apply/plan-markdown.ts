@@ -1,7 +1,14 @@
 import type { PlanReport } from '../../../model/reporting/report.ts';
-import { dayAndTime, escaped } from '../../output.ts';
+import { dayAndTime, escapeMarkdown } from '../../output.ts';
 import { rowsOf } from './plan-timetable.ts';
-import { nothing, resourceLines, sampleOf, titleOf, unfinished, whoOf } from './plan-view.ts';
+import {
+  clusterNamesOf,
+  nothingChanges,
+  resourceLines,
+  rolloutTitleOf,
+  sampleOf,
+  unfinishedRollouts,
+} from './plan-view.ts';
 
 function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
@@ -13,24 +20,29 @@ function fenced(text: string): string {
 export function planMarkdown(report: PlanReport): string {
   const findings = report.findings.map(({ severity, object, cluster, message }) => {
     const subject = [object, cluster].filter(Boolean).join(' on ');
-    return `- **${severity}** ${subject && `${escaped(subject)}: `}${escaped(message)}`;
+    return `- **${severity}** ${subject && `${escapeMarkdown(subject)}: `}${escapeMarkdown(message)}`;
   });
-  const timetables = unfinished(report).flatMap((rollout) => {
+  const timetables = unfinishedRollouts(report).flatMap((rollout) => {
     const rows = rowsOf(rollout).map(
       ({ title, isStage, start, end, note }) =>
-        `| ${isStage ? `**${escaped(title)}** | ` : ` | ${escaped(title)}`} | ${dayAndTime(start)} | ${dayAndTime(end)} | ${escaped(note)} |`,
+        `| ${isStage ? `**${escapeMarkdown(title)}** | ` : ` | ${escapeMarkdown(title)}`} | ${dayAndTime(start)} | ${dayAndTime(end)} | ${escapeMarkdown(note)} |`,
     );
     return [
-      `### ${escaped(titleOf(rollout))}`,
+      `### ${escapeMarkdown(rolloutTitleOf(rollout))}`,
       ['| Stage | Clusters | Start (UTC) | End (UTC) | |', '|---|---|---|---|---|', ...rows].join('\n'),
     ];
   });
   const differences = report.differences.map((each) => {
-    const heading = escaped(`${each.change} on ${whoOf(each)}. ${each.summary}${each.diff ? sampleOf(each) : ''}`);
+    const heading = escapeMarkdown(
+      `${each.change} on ${clusterNamesOf(each)}. ${each.summary}${each.diff ? sampleOf(each) : ''}`,
+    );
     return each.diff ? `<details><summary>${heading}</summary>\n\n${fenced(each.diff)}\n\n</details>` : heading;
   });
-  const parts = [...resourceLines(report).map(escaped), findings.join('\n'), ...timetables, ...differences].filter(
-    Boolean,
-  );
-  return `## Sluice plan\n\n${parts.length > 0 ? `${parts.join('\n\n')}\n` : nothing}`;
+  const parts = [
+    ...resourceLines(report).map(escapeMarkdown),
+    findings.join('\n'),
+    ...timetables,
+    ...differences,
+  ].filter(Boolean);
+  return `## Sluice plan\n\n${parts.length > 0 ? `${parts.join('\n\n')}\n` : nothingChanges}`;
 }

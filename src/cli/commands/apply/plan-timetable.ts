@@ -2,7 +2,7 @@ import type { ClusterReport, RolloutReport, StageReport } from '../../../model/r
 import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { plain } from '../../output.ts';
 
-export interface Row {
+export interface TimetableRow {
   readonly title: string;
   readonly isStage: boolean;
   readonly start?: string;
@@ -10,10 +10,10 @@ export interface Row {
   readonly note: string;
 }
 
-const mostClusterRows = 8;
+const maxClusterRows = 8;
 
 /** Clusters that start together share a row, and those of a long stage's later batches share the last. */
-function clusterRows(clusters: readonly ClusterReport[]): Row[] {
+function clusterRows(clusters: readonly ClusterReport[]): TimetableRow[] {
   const batches = new Map<string, ClusterReport[]>();
   for (const cluster of clusters.filter(({ state }) => state !== 'Done')) {
     const key = `${cluster.start ?? '~'} ${cluster.reason}`;
@@ -22,7 +22,7 @@ function clusterRows(clusters: readonly ClusterReport[]): Row[] {
     batches.set(key, batch);
   }
   const inOrder = [...batches].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, batch]) => batch);
-  return [...inOrder.slice(0, mostClusterRows), inOrder.slice(mostClusterRows).flat()].flatMap((batch) => {
+  return [...inOrder.slice(0, maxClusterRows), inOrder.slice(maxClusterRows).flat()].flatMap((batch) => {
     const [first] = batch;
     if (!first) return [];
     const isTelling = !first.start || first.reason === 'OutsideWindow' || first.reason === 'InExclusion';
@@ -46,7 +46,7 @@ function clusterRows(clusters: readonly ClusterReport[]): Row[] {
 function stageRow(
   { name, pass, state, start, end, clusters, approvalAssumed, message }: StageReport,
   hasPasses: boolean,
-): Row {
+): TimetableRow {
   const notes = [
     counted(clusters.length, 'cluster'),
     state === 'Done' && 'passed',
@@ -62,7 +62,7 @@ function stageRow(
   };
 }
 
-export function rowsOf({ stages }: RolloutReport): Row[] {
+export function rowsOf({ stages }: RolloutReport): TimetableRow[] {
   const hasPasses = new Set(stages.map(({ pass }) => pass)).size > 1;
   return stages
     .filter(({ clusters }) => !hasPasses || clusters.length > 0)

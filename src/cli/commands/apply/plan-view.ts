@@ -3,12 +3,12 @@ import { listNames } from '../../../model/reporting/wording.ts';
 import { inScope } from '../../../model/resources/rollout.ts';
 import { dayAndTime, type Paint, plain, table } from '../../output.ts';
 import { removalLine } from './apply-view.ts';
-import { type Row, rowsOf } from './plan-timetable.ts';
+import { rowsOf, type TimetableRow } from './plan-timetable.ts';
 
 const barWidth = 24;
 
 /** A stage's bar spans its waits and its soak; a cluster's, its work. */
-function barsOf(rows: readonly Row[]): string[] {
+function barsOf(rows: readonly TimetableRow[]): string[] {
   const times = rows.flatMap(({ start, end }) => [start, end]).flatMap((time) => (time ? [Date.parse(time)] : []));
   const [first, last] = [Math.min(...times), Math.max(...times)];
   const column = (time: string): number =>
@@ -20,15 +20,15 @@ function barsOf(rows: readonly Row[]): string[] {
   });
 }
 
-export const titleOf = ({ change, revision, scope, summary }: RolloutReport): string =>
+export const rolloutTitleOf = ({ change, revision, scope, summary }: RolloutReport): string =>
   `${change} revision ${revision}${inScope(scope)} (${plain(summary)})`;
 
-export const whoOf = ({ clusters }: Difference): string => listNames(clusters, clusters.length);
+export const clusterNamesOf = ({ clusters }: Difference): string => listNames(clusters, clusters.length);
 
 export const sampleOf = ({ clusters }: Difference): string =>
   clusters.length > 1 ? ` (shown for ${clusters[0]})` : '';
 
-export const unfinished = ({ rollouts }: PlanReport): RolloutReport[] =>
+export const unfinishedRollouts = ({ rollouts }: PlanReport): RolloutReport[] =>
   rollouts.filter(
     ({ state, stages }) =>
       !['Done', 'Halted', 'RolledBack', 'Cancelled'].includes(state) ||
@@ -47,7 +47,7 @@ export function resourceLines({ resources, removals }: PlanReport): string[] {
   return [...lines, ...removals.map(removalLine)];
 }
 
-export const nothing = 'Nothing would change.\n';
+export const nothingChanges = 'Nothing would change.\n';
 
 export function differenceLines(differences: PlanReport['differences'], paint: Paint): string[] {
   const colours = { '+': 'green', '-': 'red' } as const;
@@ -56,7 +56,7 @@ export function differenceLines(differences: PlanReport['differences'], paint: P
     return line[0] === '+' || line[0] === '-' ? paint(colours[line[0]], text) : text;
   };
   return differences.map((each) => {
-    const heading = `${paint('bold', each.change)} on ${whoOf(each)}. ${plain(each.summary)}${each.diff ? sampleOf(each) : ''}`;
+    const heading = `${paint('bold', each.change)} on ${clusterNamesOf(each)}. ${plain(each.summary)}${each.diff ? sampleOf(each) : ''}`;
     return [
       heading,
       ...(each.diff === '' ? ['The manifests stay as they are.'] : (each.diff?.trimEnd().split('\n') ?? [])).map(
@@ -69,7 +69,7 @@ export function differenceLines(differences: PlanReport['differences'], paint: P
 
 export function planText(report: PlanReport, paint: Paint): string {
   const differences = differenceLines(report.differences, paint);
-  const timetables = unfinished(report).map((rollout) => {
+  const timetables = unfinishedRollouts(report).map((rollout) => {
     const rows = rowsOf(rollout);
     const bars = barsOf(rows);
     const cells = rows.map(({ title, isStage, start, end, note }, index) => [
@@ -79,10 +79,10 @@ export function planText(report: PlanReport, paint: Paint): string {
       bars[index] ?? '',
       note,
     ]);
-    return `${paint('bold', titleOf(rollout))}\n${table([['STAGE/CLUSTERS', 'START (UTC)', 'END (UTC)', '', ''], ...cells])}`;
+    return `${paint('bold', rolloutTitleOf(rollout))}\n${table([['STAGE/CLUSTERS', 'START (UTC)', 'END (UTC)', '', ''], ...cells])}`;
   });
   const resources = resourceLines(report)
     .map((line) => `${line}\n`)
     .join('');
-  return [resources, ...differences, ...timetables].filter(Boolean).join('\n') || nothing;
+  return [resources, ...differences, ...timetables].filter(Boolean).join('\n') || nothingChanges;
 }

@@ -10,7 +10,7 @@ import { planText } from './plan-view.ts';
 
 type Options = FileOptions & { readonly offline?: boolean; readonly now?: string; readonly assume?: string };
 
-export const plan: Handler<Options> = async (invocation) => {
+export const planHandler: Handler<Options> = async (invocation) => {
   const { io, options } = invocation;
   const { offline, now, assume, output } = options;
   if (now !== undefined && !rfc3339.safeParse(now).success) {

@@ -2,11 +2,11 @@ import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import type { StatusReport } from '../../../model/reporting/report.ts';
 import { durationArgument } from '../../../model/values/duration.ts';
 import { apply } from '../../../operations/apply/apply.ts';
-import { run as drive, type Ending } from '../../../operations/run/run.ts';
+import { type RunOutcome, run } from '../../../operations/run/run.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
 import { applyRequestOf, type FileOptions } from '../../file-options.ts';
 import { type ExitStatus, exitStatus, type Handler, type Invocation } from '../../invocation.ts';
-import { Live } from '../../live-region.ts';
+import { LiveRegion } from '../../live-region.ts';
 import { painterFor, plain, print, printFindings } from '../../output.ts';
 import { atomically, withRuntime } from '../../runtime.ts';
 import { eventLine } from '../read/history-view.ts';
@@ -15,25 +15,25 @@ import { appliedText, removalsText } from './apply-view.ts';
 
 type Options = FileOptions & { readonly timeout?: string; readonly parallel: number };
 
-const endings: Record<Ending, { status: ExitStatus; says?: string }> = {
+const outcomes: Record<RunOutcome, { status: ExitStatus; message?: string }> = {
   done: { status: exitStatus.fine },
-  failed: { status: exitStatus.failed, says: 'Stopped on a failure.' },
+  failed: { status: exitStatus.failed, message: 'Stopped on a failure.' },
   waiting: {
     status: exitStatus.waiting,
-    says: 'Nothing moves until what is named above changes. Then go on with: sluice run',
+    message: 'Nothing moves until what is named above changes. Then go on with: sluice run',
   },
-  timeout: { status: exitStatus.waiting, says: 'The timeout has passed. Go on with: sluice run' },
-  interrupted: { status: exitStatus.interrupted, says: 'Interrupted. Go on with: sluice run' },
+  timeout: { status: exitStatus.waiting, message: 'The timeout has passed. Go on with: sluice run' },
+  interrupted: { status: exitStatus.interrupted, message: 'Interrupted. Go on with: sluice run' },
 };
 
-export const run: Handler<Options> = async (invocation) => {
+export const runHandler: Handler<Options> = async (invocation) => {
   const { io, options } = invocation;
   const { timeout, filename, set, prune } = options;
   const timeoutMs = durationArgument('--timeout', timeout);
   if (!filename && (set || prune)) throw new InvalidInput('--set and --prune apply to files; name them with -f');
-  const live = new Live(io);
+  const live = new LiveRegion(io);
   const { ending, report } = await withRuntime(invocation, { creates: true }, (runtime) =>
-    drive(runtime, {
+    run(runtime, {
       timeoutMs,
       parallel: options.parallel,
       prepare: filename && (() => applyFirst(runtime, invocation)),
@@ -44,8 +44,8 @@ export const run: Handler<Options> = async (invocation) => {
   ).finally(() => live.stop());
   await print(invocation, report, (_, paint) => statusText(report, paint, Date.now()));
   printFindings(io, report.findings);
-  const { status, says } = endings[ending];
-  if (says) io.stderr.write(`${says}\n`);
+  const { status, message } = outcomes[ending];
+  if (message) io.stderr.write(`${message}\n`);
   return status;
 };
 
@@ -58,7 +58,7 @@ async function applyFirst(runtime: Runtime, invocation: Invocation<Options>): Pr
   printFindings(invocation.io, findings);
 }
 
-function progressText(report: StatusReport, live: Live, { io }: Invocation): string {
+function progressText(report: StatusReport, live: LiveRegion, { io }: Invocation): string {
   const paint = painterFor(io.stderr, io.env);
   const whole = statusText(report, paint, Date.now());
   return whole.split('\n').length <= live.height ? whole : briefStatusText(report, paint, Date.now());

@@ -9,7 +9,7 @@ import type { Handler } from '../../invocation.ts';
 import { print, printFindings } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';
 
-export const exportDump: Handler<{ secrets?: boolean }> = async (invocation) => {
+export const exportHandler: Handler<{ secrets?: boolean }> = async (invocation) => {
   const { io, args, options } = invocation;
   const [file = '-'] = args;
   const { dump, findings } = await withRuntime(invocation, { creates: false }, (runtime) =>
@@ -42,7 +42,7 @@ async function replacePrivately(file: string, text: string): Promise<void> {
   }
 }
 
-export const restoreDump: Handler = async (invocation) => {
+export const restoreHandler: Handler = async (invocation) => {
   const { io, args } = invocation;
   const [path = '-'] = args;
   const file = path === '-' ? 'standard input' : path;

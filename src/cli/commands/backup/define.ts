@@ -4,13 +4,13 @@ const backup = () => import('./backup.ts');
 
 export function defineBackup(define: Define): void {
   define('export [file]', {
-    does: 'Write all state, rollouts under way included, to a file or to standard output',
+    description: 'Write all state, rollouts under way included, to a file or to standard output',
     example: 'export state.json --secrets',
-    load: async () => (await backup()).exportDump,
+    load: async () => (await backup()).exportHandler,
   }).option('--secrets', 'include the secrets, unencrypted');
   define('restore <file>', {
-    does: 'Fill an empty state from what export wrote (- reads standard input)',
+    description: 'Fill an empty state from what export wrote (- reads standard input)',
     example: 'restore state.json --hub management',
-    load: async () => (await backup()).restoreDump,
+    load: async () => (await backup()).restoreHandler,
   });
 }

@@ -6,14 +6,14 @@ const registration = () => import('./register.ts');
 
 export function defineCluster(define: Define, program: Command): void {
   const under = group(program, 'cluster', {
-    does: 'Act on one cluster',
+    description: 'Act on one cluster',
     example: 'cluster register --context dev-1',
   });
   define('register [name]', {
     under,
-    does: 'Give Sluice a limited account in a cluster, store its credential, and add the Cluster',
+    description: 'Give Sluice a limited account in a cluster, store its credential, and add the Cluster',
     example: 'cluster register --context dev-1 --label environment=Dev',
-    load: async () => (await registration()).register,
+    load: async () => (await registration()).registerHandler,
   })
     .option('--context <name>', "an administrator's; also the default for the cluster's name")
     .addOption(
@@ -38,9 +38,9 @@ export function defineCluster(define: Define, program: Command): void {
     .addHelpText('after', '\nWith -f, the role also covers those files. They are not applied.');
   define('deregister <name>', {
     under,
-    does: "Withdraw its addons, then remove Sluice's account, the credential and the Cluster",
+    description: "Withdraw its addons, then remove Sluice's account, the credential and the Cluster",
     example: 'cluster deregister dev-1',
-    load: async () => (await registration()).deregister,
+    load: async () => (await registration()).deregisterHandler,
   })
     .option('--keep-addons', 'leave them running')
     .option('--timeout <duration>', 'after this, stop waiting and list what is left behind', '5m')
@@ -52,9 +52,9 @@ const switches = () => import('./switches.ts');
 
 function defineSwitches(define: Define, under: Command): void {
   define('edit <cluster>', {
-    does: "Set a cluster's labels and maintenance policy",
+    description: "Set a cluster's labels and maintenance policy",
     example: 'cluster edit ope-1 --label tier=gold --maintenance-policy paris-nights',
-    load: async () => (await switches()).edit,
+    load: async () => (await switches()).clusterEditHandler,
     under,
   })
     .option('-l, --label <key=value>', 'set a label; repeats', label)
@@ -63,32 +63,32 @@ function defineSwitches(define: Define, under: Command): void {
     .option('--no-maintenance-policy', "follow its fleet's again")
     .addOption(reasonOption());
   define('pause <cluster>', {
-    does: 'Stop all writes to a cluster',
+    description: 'Stop all writes to a cluster',
     example: 'cluster pause ope-1 --for 30m --reason "incident 4711"',
-    load: async () => (await switches()).pause,
+    load: async () => (await switches()).clusterPauseHandler,
     under,
   })
     .option('--for <duration>', 'end the pause by itself after this long')
     .addOption(reasonOption());
   define('resume <cluster>', {
-    does: 'Show what will change on a paused cluster, and let it',
+    description: 'Show what will change on a paused cluster, and let it',
     example: 'cluster resume ope-1',
-    load: async () => (await switches()).resume,
+    load: async () => (await switches()).clusterResumeHandler,
     under,
   })
     .option('--dry-run', 'only show what would change')
     .option('-y, --yes', 'do not ask, even at a terminal')
     .addOption(reasonOption());
   define('disable-addon <cluster> <addon>', {
-    does: 'Withdraw one addon from one cluster at once',
+    description: 'Withdraw one addon from one cluster at once',
     example: 'cluster disable-addon ope-1 telemetry --reason "it floods the log"',
-    load: async () => (await switches()).disable,
+    load: async () => (await switches()).clusterDisableHandler,
     under,
   }).addOption(reasonOption());
   define('enable-addon <cluster> <addon>', {
-    does: 'Take that switch off again',
+    description: 'Take that switch off again',
     example: 'cluster enable-addon ope-1 telemetry',
-    load: async () => (await switches()).enable,
+    load: async () => (await switches()).clusterEnableHandler,
     under,
   }).addOption(reasonOption());
 }

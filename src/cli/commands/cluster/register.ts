@@ -44,7 +44,7 @@ async function registerRequestOf(invocation: Invocation<RegisterOptions>): Promi
   };
 }
 
-export const register: Handler<RegisterOptions> = async (invocation) => {
+export const registerHandler: Handler<RegisterOptions> = async (invocation) => {
   const request = await registerRequestOf(invocation);
   const operations = await import('../../../operations/clusters/register.ts');
   if (invocation.options.printRbac) {
@@ -77,7 +77,9 @@ const registeredText = ({ clusters }: RegisterReport): string =>
         ]),
       ]);
 
-export const deregister: Handler<{ keepAddons?: boolean; timeout: string; reason?: string }> = async (invocation) => {
+export const deregisterHandler: Handler<{ keepAddons?: boolean; timeout: string; reason?: string }> = async (
+  invocation,
+) => {
   const {
     io,
     options,

@@ -15,7 +15,7 @@ const switchText = ({ cluster, message }: SwitchReport): string => `${cluster}: 
 
 const requestOf = ({ args: [cluster = ''], options: { reason } }: Invocation<Options>) => ({ cluster, reason });
 
-export const pause: Handler<Options & { for?: string }> = async (invocation) => {
+export const clusterPauseHandler: Handler<Options & { for?: string }> = async (invocation) => {
   const request = { ...requestOf(invocation), for: invocation.options.for };
   await print(invocation, await withBackend(invocation, (backend) => backend.pauseCluster(request)), switchText);
 };
@@ -29,8 +29,8 @@ const switching =
       await hintAtDriving(backend, invocation.io);
     });
 
-export const disable = switching('disableAddon');
-export const enable = switching('enableAddon');
+export const clusterDisableHandler = switching('disableAddon');
+export const clusterEnableHandler = switching('enableAddon');
 
 interface EditOptions extends Options {
   readonly label?: Record<string, string>;
@@ -38,7 +38,7 @@ interface EditOptions extends Options {
   readonly maintenancePolicy?: string | false;
 }
 
-export const edit: Handler<EditOptions> = async (invocation) => {
+export const clusterEditHandler: Handler<EditOptions> = async (invocation) => {
   const { label = {}, removeLabel = [], maintenancePolicy: policy, reason } = invocation.options;
   const both = removeLabel.find((key) => Object.hasOwn(label, key));
   if (both) throw new InvalidInput(`the label ${both} cannot be both set and removed`);
@@ -57,7 +57,7 @@ async function confirm({ stdin, stderr, signal }: Io, question: string): Promise
   if (!/^y(es)?$/i.test(answer.trim())) throw new Refused('it stays paused');
 }
 
-export const resume: Handler<Options & { dryRun?: boolean; yes?: boolean }> = async (invocation) => {
+export const clusterResumeHandler: Handler<Options & { dryRun?: boolean; yes?: boolean }> = async (invocation) => {
   const { io, options } = invocation;
   const request = requestOf(invocation);
   await withBackend(invocation, async (backend) => {

@@ -6,17 +6,17 @@ import { type Define, reasonOption } from '../../define.ts';
 const controls = () => import('./controls.ts');
 
 export function defineControls(define: Define): void {
-  const control = (usage: `${ControlName} ${string}`, does: string, example: string): Command =>
+  const control = (usage: `${ControlName} ${string}`, description: string, example: string): Command =>
     define(usage, {
-      does,
+      description,
       example,
       load: async () => (await controls()).handlerFor(usage.split(' ')[0] as ControlName),
     })
       .addOption(reasonOption())
       .option('--revision <number>', 'only this revision; refuse unless it is under way', wholeNumber(1))
       .option('--scope <name>', 'only this scope of a change that has several');
-  const stage = (does: string): Option => new Option('--stage <name>', does);
-  const cluster = (does: string): Option => new Option('--cluster <name>', does);
+  const stage = (description: string): Option => new Option('--stage <name>', description);
+  const cluster = (description: string): Option => new Option('--cluster <name>', description);
 
   control(
     'approve <change>',

@@ -7,9 +7,9 @@ import { packageRoot } from '../../../system/package.ts';
 import { exitStatus } from '../../invocation.ts';
 import { table } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';
-import { type Commands, type DemoTerminal, heading, invocationIn, perform } from './terminal.ts';
+import { type Commands, type DemoTerminal, heading, invocationIn, runCommands } from './terminal.ts';
 
-interface Scene {
+interface DemoStep {
   readonly title: string;
   readonly chart: { version: string; imageTag: string };
   readonly commands: Commands;
@@ -23,7 +23,7 @@ const throughApproval: Commands = [
   ['run', exitStatus.fine],
 ];
 
-const scenes: readonly Scene[] = [
+const steps: readonly DemoStep[] = [
   {
     title: 'Version 1 goes through dev and int, waits for approval, and reaches ope.',
     chart: { version: '1.0.0', imageTag: '1.0.0' },
@@ -47,17 +47,17 @@ const scenes: readonly Scene[] = [
   },
 ];
 
-export async function playAddon(io: DemoTerminal, folder: string, sandbox: Sandbox): Promise<void> {
+export async function demoAddon(io: DemoTerminal, folder: string, sandbox: Sandbox): Promise<void> {
   const fleet = join(folder, 'fleet');
-  for (const scene of scenes) {
-    heading(io, scene.title);
-    await editChart(fleet, scene.chart);
-    await perform(scene.commands, io, { fleet });
-    await compare(scene, io, sandbox);
+  for (const step of steps) {
+    heading(io, step.title);
+    await editChart(fleet, step.chart);
+    await runCommands(step.commands, io, { fleet });
+    await compare(step, io, sandbox);
   }
 }
 
-async function editChart(fleet: string, chart: Scene['chart']): Promise<void> {
+async function editChart(fleet: string, chart: DemoStep['chart']): Promise<void> {
   const chartFile = join(fleet, 'chart', 'Chart.yaml');
   const edited = (await readFile(chartFile, 'utf8'))
     .replace(/^version: .*/m, `version: ${chart.version}`)
@@ -74,7 +74,7 @@ export async function leaveUnderWay(io: DemoTerminal, folder: string): Promise<v
   await editChart(fleet, { version: '4.0.0', imageTag: '4.0.0' });
   await cp(join(packageRoot, 'examples', 'under-way'), fleet, { recursive: true });
   const commands = ['apply -f fleet', 'cluster edit ope-2 --maintenance-policy paris-nights'];
-  await perform(
+  await runCommands(
     commands.map((command) => [command, exitStatus.fine]),
     io,
     { fleet },
@@ -82,7 +82,7 @@ export async function leaveUnderWay(io: DemoTerminal, folder: string): Promise<v
 }
 
 /** Shows what helm and kubectl see beside what Sluice says. */
-async function compare({ leaves }: Scene, io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
+async function compare({ leaves }: DemoStep, io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
   const ask = async (program: string, ...args: string[]) =>
     JSON.parse(
       (await execa(join(bin, program), [...args, `--kubeconfig=${kubeconfig}`, '--namespace=hello', '--output=json']))

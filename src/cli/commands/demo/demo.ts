@@ -5,11 +5,11 @@ import { sandboxDown } from '../../../sandbox/sandbox.ts';
 import { packageRoot } from '../../../system/package.ts';
 import type { Handler, RunCommand } from '../../invocation.ts';
 import { upWithProgress } from '../sandbox/sandbox.ts';
-import { leaveUnderWay, playAddon } from './addons.ts';
+import { demoAddon, leaveUnderWay } from './addons.ts';
 import { showDashboard } from './dashboard.ts';
-import { playMigration } from './mesh.ts';
+import { demoMigration } from './mesh.ts';
 import { type DemoTerminal, heading } from './terminal.ts';
-import { playUpgrade, upgrade } from './upgrade.ts';
+import { demoUpgrade, upgrade } from './upgrade.ts';
 
 /** Runs the real commands against a sandbox that lasts as long as the demo, and fails if any ends otherwise. */
 export const demoHandler =
@@ -32,9 +32,9 @@ export const demoHandler =
       await cp(sandbox.resources, join(folder, 'fleet', 'clusters.yaml'));
       const own = { SLUICE_STATE: state, KUBECONFIG: sandbox.kubeconfig, SLUICE_HELM: join(sandbox.bin, 'helm') };
       const terminal: DemoTerminal = { ...invocation.io, env: { ...invocation.io.env, ...own }, sluice };
-      await playAddon(terminal, folder, sandbox);
-      await playUpgrade(terminal, folder, sandbox);
-      await playMigration(terminal, sandbox);
+      await demoAddon(terminal, folder, sandbox);
+      await demoUpgrade(terminal, folder, sandbox);
+      await demoMigration(terminal, sandbox);
       await leaveUnderWay(terminal, folder);
       heading(
         invocation.io,

@@ -3,11 +3,11 @@ import { execa } from 'execa';
 import type { Sandbox } from '../../../sandbox/sandbox.ts';
 import { packageRoot } from '../../../system/package.ts';
 import { exitStatus } from '../../invocation.ts';
-import { type DemoTerminal, heading, perform } from './terminal.ts';
+import { type DemoTerminal, heading, runCommands } from './terminal.ts';
 
 const meshCluster = 'int-1';
 
-export async function playMigration(io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
+export async function demoMigration(io: DemoTerminal, { bin, kubeconfig }: Sandbox): Promise<void> {
   heading(io, `The mesh of ${meshCluster} moves to a new istiod, which is simulated: prepare, waves, soak, finalize.`);
   const examples = join(packageRoot, 'examples');
   const run = (program: string, ...args: string[]) =>
@@ -28,7 +28,7 @@ export async function playMigration(io: DemoTerminal, { bin, kubeconfig }: Sandb
     'run -f mesh.yaml',
     'mesh describe',
   ];
-  await perform(
+  await runCommands(
     commands.map((command) => [command, exitStatus.fine]),
     io,
     { 'mesh.yaml': join(examples, 'mesh.yaml') },

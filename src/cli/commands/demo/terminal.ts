@@ -17,7 +17,7 @@ export function heading({ stdout, env }: Io, text: string): void {
 }
 
 /** `paths` are the words of a command that stand for a file or a folder. */
-export async function perform(commands: Commands, io: DemoTerminal, paths: Record<string, string>): Promise<void> {
+export async function runCommands(commands: Commands, io: DemoTerminal, paths: Record<string, string>): Promise<void> {
   for (const [command, expected] of commands) {
     io.stdout.write(`\n$ sluice ${command}\n`);
     const actual = await io.sluice(

@@ -5,32 +5,32 @@ import { group } from '../../define.ts';
 
 const discovering = () => import('./discover.ts');
 
-export function defineDiscovering(define: Define, program: Command): void {
+export function defineDiscover(define: Define, program: Command): void {
   const under = group(program, 'discover', {
-    does: 'Print Cluster resources for the clusters in a cloud account',
+    description: 'Print Cluster resources for the clusters in a cloud account',
     example: 'discover gke --project retail > clusters.yaml',
   });
   define('aks', {
     under,
-    does: 'List the clusters of Azure subscriptions',
+    description: 'List the clusters of Azure subscriptions',
     example: 'discover aks --subscription "$AZURE_SUBSCRIPTION_ID" > clusters.yaml',
-    load: async () => (await discovering()).aks,
+    load: async () => (await discovering()).discoverAksHandler,
   })
     .requiredOption('--subscription <id>', 'a subscription; repeats', collect)
     .option('--resource-group <name>', 'only this resource group');
   define('gke', {
     under,
-    does: 'List the clusters of Google Cloud projects',
+    description: 'List the clusters of Google Cloud projects',
     example: 'discover gke --project retail > clusters.yaml',
-    load: async () => (await discovering()).gke,
+    load: async () => (await discovering()).discoverGkeHandler,
   })
     .requiredOption('--project <id>', 'a project; repeats', collect)
     .option('--location <name>', 'only this region or zone');
   define('eks', {
     under,
-    does: 'List the clusters of an AWS account',
+    description: 'List the clusters of an AWS account',
     example: 'discover eks --region eu-west-3 > clusters.yaml',
-    load: async () => (await discovering()).eks,
+    load: async () => (await discovering()).discoverEksHandler,
   })
     .requiredOption('--region <name>', 'a region; repeats', collect)
     .option('--profile <name>', 'a profile in the AWS configuration, which the Clusters then name too');

@@ -8,7 +8,7 @@ async function print(invocation: Invocation, accounts: Parameters<typeof discove
   return failsOnBlocker(found.findings);
 }
 
-export const aks: Handler<{ subscription: string[]; resourceGroup?: string }> = (invocation) => {
+export const discoverAksHandler: Handler<{ subscription: string[]; resourceGroup?: string }> = (invocation) => {
   const { subscription, resourceGroup } = invocation.options;
   return print(
     invocation,
@@ -16,7 +16,7 @@ export const aks: Handler<{ subscription: string[]; resourceGroup?: string }> = 
   );
 };
 
-export const gke: Handler<{ project: string[]; location?: string }> = (invocation) => {
+export const discoverGkeHandler: Handler<{ project: string[]; location?: string }> = (invocation) => {
   const { project: projects, location } = invocation.options;
   return print(
     invocation,
@@ -24,7 +24,7 @@ export const gke: Handler<{ project: string[]; location?: string }> = (invocatio
   );
 };
 
-export const eks: Handler<{ region: string[]; profile?: string }> = (invocation) => {
+export const discoverEksHandler: Handler<{ region: string[]; profile?: string }> = (invocation) => {
   const { region: regions, profile } = invocation.options;
   return print(
     invocation,

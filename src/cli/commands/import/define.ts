@@ -4,16 +4,16 @@ import { collect } from '../../arguments.ts';
 import { type Define, fileOption, group, recursiveOption } from '../../define.ts';
 
 /** Defines a subcommand of `import` for each registered importer. */
-export function defineImporting(define: Define, program: Command): void {
+export function defineImport(define: Define, program: Command): void {
   const under = group(program, 'import', {
-    does: 'Print Sluice resources for what another tool has',
+    description: 'Print Sluice resources for what another tool has',
     example: importers[0]?.example.replace(/ > .*/, '') ?? 'import',
   });
   for (const importer of importers) {
     const { name, description, example, readsFiles, flags } = importer;
     const command = define(name, {
       under,
-      does: description,
+      description: description,
       example,
       load: async () => (await import('./import.ts')).importHandler(importer),
     });

@@ -3,7 +3,7 @@ import type { MeshCheckOptions } from '../../../changes/mesh/spec/rules/schema.t
 import { fromDirectory } from '../../../sources/directory/directory.ts';
 import { exitStatus, type Handler, type Invocation } from '../../invocation.ts';
 import { print } from '../../output.ts';
-import { reachOf } from '../../runtime.ts';
+import { contextRuntimeOf } from '../../runtime.ts';
 import { meshCheckText, meshRulesText } from './check-view.ts';
 
 interface RulesOptions extends Pick<MeshCheckOptions, 'compatibility'> {
@@ -21,14 +21,14 @@ const rulesRequestOf = ({ io, options }: Invocation<RulesOptions>): RulesRequest
   ruleFiles: options.rules && fromDirectory({ paths: options.rules, stdin: io.stdin }),
 });
 
-export const check: Handler<CheckOptions> = async (invocation) => {
+export const meshCheckHandler: Handler<CheckOptions> = async (invocation) => {
   const { from, to, toVersion, restart, context: contexts, filename, recursive } = invocation.options;
   const inputs = filename && fromDirectory({ paths: filename, recursive, stdin: invocation.io.stdin });
   const request = { ...rulesRequestOf(invocation), from, to, toVersion, restart, contexts, inputs };
-  const report = await checkCompatibility(reachOf(invocation), request);
+  const report = await checkCompatibility(contextRuntimeOf(invocation), request);
   await print(invocation, report, meshCheckText);
   return report.compatible ? exitStatus.fine : exitStatus.failed;
 };
 
-export const rules: Handler<RulesOptions> = async (invocation) =>
+export const meshRulesHandler: Handler<RulesOptions> = async (invocation) =>
   print(invocation, await effectiveRules(rulesRequestOf(invocation)), meshRulesText);

@@ -24,14 +24,14 @@ function istioVersion(text: string): string {
 
 export function defineMesh(define: Define, program: Command): void {
   const under = group(program, 'mesh', {
-    does: 'Move a service mesh to a new control plane',
+    description: 'Move a service mesh to a new control plane',
     example: 'mesh check --context dev-1 --to-version 1.30.2',
   });
   define('check', {
     under,
-    does: 'Find what would break or hold up a move to a new control plane, and change nothing',
+    description: 'Find what would break or hold up a move to a new control plane, and change nothing',
     example: 'mesh check --context dev-1 --from old --to new --to-version 1.30.2',
-    load: async () => (await commands()).check,
+    load: async () => (await commands()).meshCheckHandler,
   })
     .option('--context <name>', 'a context in the kubeconfig; repeats, for a fleet (default: the current one)', collect)
     .addOption(fileOption().conflicts('context'))
@@ -48,15 +48,15 @@ export function defineMesh(define: Define, program: Command): void {
     .addOption(rulesOption());
   define('describe [name]', {
     under,
-    does: "Show each fleet's and cluster's conditions, its waves, and what is left for you to restart",
+    description: "Show each fleet's and cluster's conditions, its waves, and what is left for you to restart",
     example: 'mesh describe istio',
-    load: async () => (await import('./describe.ts')).describe,
+    load: async () => (await import('./describe.ts')).meshDescribeHandler,
   }).addOption(fleetOption());
   define('rules', {
     under,
-    does: 'Print the rules that a check applies',
+    description: 'Print the rules that a check applies',
     example: 'mesh rules --compatibility traffic-director -o yaml',
-    load: async () => (await commands()).rules,
+    load: async () => (await commands()).meshRulesHandler,
   })
     .addOption(compatibilityOption())
     .addOption(rulesOption());

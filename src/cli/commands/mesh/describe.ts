@@ -4,7 +4,7 @@ import type { Handler } from '../../invocation.ts';
 import { print } from '../../output.ts';
 import { meshText } from './describe-view.ts';
 
-export const describe: Handler<{ fleet?: string }> = async (invocation) => {
+export const meshDescribeHandler: Handler<{ fleet?: string }> = async (invocation) => {
   const {
     args: [name],
     options,

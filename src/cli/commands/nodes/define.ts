@@ -25,9 +25,9 @@ function seconds(text: string): number {
 
 export function defineNodes(define: Define, program: Command): void {
   const drain = define('drain [nodes...]', {
-    does: 'Cordon nodes and evict their pods, as fast as their budgets allow',
+    description: 'Cordon nodes and evict their pods, as fast as their budgets allow',
     example: 'drain --context dev-1 -l pool=blue --ignore-daemonsets --timeout 30m',
-    load: async () => (await import('./drain.ts')).drain,
+    load: async () => (await import('./drain.ts')).drainHandler,
   })
     .addOption(contextOption())
     .addOption(selectorOption())
@@ -51,14 +51,14 @@ export function defineNodes(define: Define, program: Command): void {
   withKubectlSwitches(drain);
 
   const under = group(program, 'taint', {
-    does: 'See what a taint would do, and what taints have piled up',
+    description: 'See what a taint would do, and what taints have piled up',
     example: 'taint check team=blue:NoExecute -l pool=blue --context dev-1',
   });
   define('check <taints...>', {
     under,
-    does: 'Say what adding (KEY[=VALUE]:EFFECT) or removing (KEY[:EFFECT]-) taints would do, and change nothing',
+    description: 'Say what adding (KEY[=VALUE]:EFFECT) or removing (KEY[:EFFECT]-) taints would do, and change nothing',
     example: 'taint check team=blue:NoExecute -l pool=blue --context dev-1',
-    load: async () => (await taints()).check,
+    load: async () => (await taints()).taintCheckHandler,
   })
     .addOption(selectorOption())
     .option('--node <name>', 'this node instead; repeats (default: every node)', collect)
@@ -66,18 +66,18 @@ export function defineNodes(define: Define, program: Command): void {
     .addOption(snapshotOption());
   define('audit', {
     under,
-    does: 'Find drift from policy, taints that nobody owns, needless tolerations and idle nodes',
+    description: 'Find drift from policy, taints that nobody owns, needless tolerations and idle nodes',
     example: 'taint audit -o markdown',
     hasMarkdown: true,
-    load: async () => (await taints()).audit,
+    load: async () => (await taints()).taintAuditHandler,
   })
     .addOption(contextOption('every registered cluster'))
     .addOption(snapshotOption());
 
   define('explain-pod <namespace/name>', {
-    does: 'Say what keeps a pod off each node, and the smallest fix',
+    description: 'Say what keeps a pod off each node, and the smallest fix',
     example: 'explain-pod shop/web-5d9c7-x2x4k --context dev-1',
-    load: async () => (await taints()).explainPod,
+    load: async () => (await taints()).explainPodHandler,
   })
     .addOption(contextOption())
     .addOption(snapshotOption());

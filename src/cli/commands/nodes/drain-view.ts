@@ -4,35 +4,35 @@ import type { DrainReport } from '../../../operations/nodes/drain.ts';
 import { plain, table } from '../../output.ts';
 
 /** The flags that kubectl users know for these. */
-const consents: Record<string, string> = {
+const flagHints: Record<string, string> = {
   BarePod: '--force evicts it all the same.',
   LocalData: '--delete-emptydir-data evicts it all the same.',
   DaemonSetPod: '--ignore-daemonsets leaves it running.',
 };
 
 /** Waits that may last, and so are told even where nothing is redrawn. */
-const notable = ['PodProtected', 'EvictionRefused', 'BudgetAllowsNoDisruption', 'AwaitingDetach'];
+const longWaits = ['PodProtected', 'EvictionRefused', 'BudgetAllowsNoDisruption', 'AwaitingDetach'];
 
 /** Turns a drain's plans into lines, each of which is told once. */
 export class DrainLog {
-  readonly #told = new Set<string>();
+  readonly #printed = new Set<string>();
   #nodes: DrainPlan['nodes'] = [];
 
-  news({ evictions, nodes }: DrainPlan): string {
+  newLines({ evictions, nodes }: DrainPlan): string {
     this.#nodes = nodes;
     const lines = [
       ...evictions.map(
         ({ node, namespace, name, deletes }) => `${node}: ${deletes ? 'deleting' : 'evicting'} ${namespace}/${name}`,
       ),
       ...nodes.flatMap(({ name, reasons }) =>
-        reasons.filter(({ reason }) => notable.includes(reason)).map(({ message }) => `${name}: ${plain(message)}`),
+        reasons.filter(({ reason }) => longWaits.includes(reason)).map(({ message }) => `${name}: ${plain(message)}`),
       ),
-    ].filter((line) => !this.#told.has(line));
-    for (const line of lines) this.#told.add(line);
+    ].filter((line) => !this.#printed.has(line));
+    for (const line of lines) this.#printed.add(line);
     return lines.map((line) => `${line}\n`).join('');
   }
 
-  standing(): string {
+  currentState(): string {
     return table(
       this.#nodes.map(({ name, state, remaining, reasons: [first] }) => {
         return [name, state, `${counted(remaining, 'pod')} left`, plain(first?.message ?? '')];
@@ -44,7 +44,7 @@ export class DrainLog {
 export function drainText({ nodes, evicted }: DrainReport, { dryRun }: { dryRun?: boolean }): string {
   const rows = nodes.flatMap(({ name, state, reasons, returned }) => {
     const notes = [
-      ...reasons.map(({ reason, message }) => [plain(message), consents[reason]].filter(Boolean).join(' ')),
+      ...reasons.map(({ reason, message }) => [plain(message), flagHints[reason]].filter(Boolean).join(' ')),
       ...returned.map((pod) => `${pod} tolerates the cordon and came during the drain. It was left running.`),
     ];
     return [[name, state, notes[0] ?? ''], ...notes.slice(1).map((note) => ['', '', note])];

@@ -1,8 +1,8 @@
 import { InvalidInput } from '../../../model/reporting/errors.ts';
 import { durationArgument } from '../../../model/values/duration.ts';
-import { type DrainReport, type DrainRequest, drain as drainNodes } from '../../../operations/nodes/drain.ts';
+import { type DrainReport, type DrainRequest, drain } from '../../../operations/nodes/drain.ts';
 import { type ExitStatus, exitStatus, type Handler, variadic } from '../../invocation.ts';
-import { Live } from '../../live-region.ts';
+import { LiveRegion } from '../../live-region.ts';
 import { plain, print, printFindings } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';
 import { DrainLog, drainText } from './drain-view.ts';
@@ -44,10 +44,10 @@ function statusOf({ nodes }: DrainReport): ExitStatus {
   return nodes.some(({ state }) => state === 'TimedOut') ? exitStatus.waiting : exitStatus.fine;
 }
 
-export const drain: Handler<Flags> = async (invocation) => {
+export const drainHandler: Handler<Flags> = async (invocation) => {
   const { io, options: flags } = invocation;
   const { context, selector, podSelector, gracePeriod = -1, dryRun } = flags;
-  const live = new Live(io);
+  const live = new LiveRegion(io);
   const log = new DrainLog();
   const request: DrainRequest = {
     context,
@@ -58,12 +58,12 @@ export const drain: Handler<Flags> = async (invocation) => {
     options: optionsOf(flags),
     gracePeriodSeconds: gracePeriod < 0 ? undefined : gracePeriod,
     onFindings: (findings) => printFindings(io, findings),
-    onPlan: (plan) => live.write(log.news(plan)),
+    onPlan: (plan) => live.write(log.newLines(plan)),
     onOutage: (message) => live.write(`${plain(message)}; trying again\n`),
   };
-  live.show(() => log.standing());
-  const report = await withRuntime(invocation, { creates: false }, (runtime) => drainNodes(runtime, request)).finally(
-    () => live.stop(),
+  live.show(() => log.currentState());
+  const report = await withRuntime(invocation, { creates: false }, (runtime) => drain(runtime, request)).finally(() =>
+    live.stop(),
   );
   await print(invocation, report, () => drainText(report, { dryRun }));
   return statusOf(report);

@@ -4,7 +4,7 @@ import { counted, listNames } from '../../../model/reporting/wording.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import type { PodExplanation } from '../../../nodes/scheduling/explain.ts';
 import type { TaintCheckReport } from '../../../nodes/scheduling/taint-check/check.ts';
-import { escaped, type Paint, plain, severityStyles, table } from '../../output.ts';
+import { escapeMarkdown, type Paint, plain, severityStyles, table } from '../../output.ts';
 
 const paragraphs = (...texts: (string | false | undefined)[]): string => texts.filter(Boolean).join('\n');
 
@@ -47,8 +47,10 @@ export function auditMarkdown(report: TaintAuditReport): string {
   const sections = report.clusters.map((name) => {
     const rows = report.findings
       .filter(({ cluster }) => cluster === name)
-      .map(({ code, object = '', message }) => `| ${code} | ${escaped(object)} | ${escaped(message)} |\n`);
-    return rows.length > 0 && `### ${escaped(name)}\n\n| Finding | About | |\n|---|---|---|\n${rows.join('')}`;
+      .map(
+        ({ code, object = '', message }) => `| ${code} | ${escapeMarkdown(object)} | ${escapeMarkdown(message)} |\n`,
+      );
+    return rows.length > 0 && `### ${escapeMarkdown(name)}\n\n| Finding | About | |\n|---|---|---|\n${rows.join('')}`;
   });
   return paragraphs('## Taint audit\n', auditSummary(report), ...sections);
 }

@@ -3,7 +3,7 @@ import type { Handler } from '../../invocation.ts';
 import { print } from '../../output.ts';
 import { withRuntime } from '../../runtime.ts';
 
-export const test: Handler = async (invocation) => {
+export const notifierTestHandler: Handler = async (invocation) => {
   const sent = await withRuntime(invocation, { creates: false }, (runtime) =>
     sendTest(runtime, invocation.args[0] ?? ''),
   );

@@ -3,12 +3,12 @@ import { objectTitleOf } from '../../../changes/addon/spec/claims.ts';
 import { listNames, shortTime } from '../../../model/reporting/wording.ts';
 import { formatDuration } from '../../../model/values/duration.ts';
 import { type Paint, plain, table } from '../../output.ts';
-import { paintState, versionsOf } from './status-view.ts';
+import { paintState, unitVersionsOf } from './status-view.ts';
 
 /** With more clusters, a column for each would not fit, and those that are alike share a row. */
-const mostColumns = 6;
+const maxColumns = 6;
 
-const versionOf = (addon: AddonOnCluster): string => versionsOf(addon) + (addon.pinned ? ' (pinned)' : '');
+const versionOf = (addon: AddonOnCluster): string => unitVersionsOf(addon) + (addon.pinned ? ' (pinned)' : '');
 
 /** One word: why it is not simply there, or else how it is doing. */
 function conditionOf({ state, reason, health, units }: AddonOnCluster): string {
@@ -45,7 +45,7 @@ const heading = (paint: Paint, names: string[]): string[] => names.map((name) =>
 export function matrixText({ clusters, addons }: AddonsReport, paint: Paint, now: number): string {
   const entries = Object.entries(addons);
   if (entries.length === 0) return 'There are no addons.\n';
-  if (clusters.length > mostColumns) return groupedText(entries, paint, now);
+  if (clusters.length > maxColumns) return groupedText(entries, paint, now);
   const rows = entries.map(([name, addon]) => [
     name,
     addon.types.join('+'),

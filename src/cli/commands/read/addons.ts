@@ -3,7 +3,7 @@ import type { Handler } from '../../invocation.ts';
 import { print, printFindings } from '../../output.ts';
 import { clusterAddonsText, matrixText } from './addons-view.ts';
 
-export const addons: Handler<{ fleet?: string }> = async (invocation) => {
+export const addonsHandler: Handler<{ fleet?: string }> = async (invocation) => {
   const { args, options, io } = invocation;
   const [cluster] = args;
   const report = await withBackend(invocation, (backend) => backend.addons({ cluster, fleet: options.fleet }));

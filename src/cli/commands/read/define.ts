@@ -3,37 +3,37 @@ import { type Define, fleetOption } from '../../define.ts';
 
 const reading = () => import('./read.ts');
 
-export function defineReading(define: Define): void {
+export function defineReadCommands(define: Define): void {
   define('status [change]', {
-    does: 'Show where each rollout is',
+    description: 'Show where each rollout is',
     example: 'status addon/policy -o json',
-    load: async () => (await reading()).status,
+    load: async () => (await reading()).statusHandler,
   }).addOption(fleetOption());
   define('tree', {
-    does: 'Draw each fleet level by level, with the number and health of its clusters',
+    description: 'Draw each fleet level by level, with the number and health of its clusters',
     example: 'tree --fleet retail/Critical',
-    load: async () => (await reading()).tree,
+    load: async () => (await reading()).treeHandler,
   }).addOption(fleetOption());
   define('addons [cluster]', {
-    does: 'Show every addon on every cluster, or the resources and dependencies on one',
+    description: 'Show every addon on every cluster, or the resources and dependencies on one',
     example: 'addons ope-1',
-    load: async () => (await import('./addons.ts')).addons,
+    load: async () => (await import('./addons.ts')).addonsHandler,
   }).addOption(fleetOption());
   define('why <cluster>', {
-    does: 'Say what a cluster is waiting for',
+    description: 'Say what a cluster is waiting for',
     example: 'why ope-1',
-    load: async () => (await reading()).why,
+    load: async () => (await reading()).whyHandler,
   });
   define('get <kind> [name]', {
-    does: 'List the resources of a kind, such as clusters, addons, meshmigrations, rollouts or secrets',
+    description: 'List the resources of a kind, such as clusters, addons, meshmigrations, rollouts or secrets',
     example: 'get clusters -l environment=Dev',
-    load: async () => (await reading()).get,
+    load: async () => (await reading()).getHandler,
   })
     .option('-l, --selector <labels>', 'as in kubectl: a=b,c!=d,e in (f,g)')
     .addOption(fleetOption());
   define('history [change]', {
-    does: 'Show revisions, and who did what, when and why',
+    description: 'Show revisions, and who did what, when and why',
     example: 'history addon/policy',
-    load: async () => (await reading()).history,
+    load: async () => (await reading()).historyHandler,
   }).option('--limit <count>', 'how many of the newest events to show', wholeNumber(1), 200);
 }

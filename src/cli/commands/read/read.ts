@@ -15,12 +15,12 @@ export function kindAndName({ args: [first = '', second] }: Invocation): { kind:
   return { kind, name: rest.length > 0 ? rest.join('/') : second };
 }
 
-export const tree: Handler<{ fleet?: string }> = async (invocation) => {
+export const treeHandler: Handler<{ fleet?: string }> = async (invocation) => {
   const report = await withBackend(invocation, (backend) => backend.tree(invocation.options.fleet));
   await print(invocation, report, treeText);
 };
 
-export const status: Handler<{ fleet?: string }> = async (invocation) => {
+export const statusHandler: Handler<{ fleet?: string }> = async (invocation) => {
   const report = await withBackend(invocation, (backend) =>
     backend.status(invocation.args[0], invocation.options.fleet),
   );
@@ -28,17 +28,17 @@ export const status: Handler<{ fleet?: string }> = async (invocation) => {
   if (invocation.options.output === 'table') printFindings(invocation.io, report.findings);
 };
 
-export const why: Handler = async (invocation) => {
+export const whyHandler: Handler = async (invocation) => {
   const report = await withBackend(invocation, (backend) => backend.why(invocation.args[0] ?? ''));
   await print(invocation, report, (_, paint) => whyText(report, paint, Date.now()));
 };
 
-export const history: Handler<{ limit: number }> = async (invocation) => {
+export const historyHandler: Handler<{ limit: number }> = async (invocation) => {
   const request = { change: invocation.args[0], limit: invocation.options.limit };
   await print(invocation, await withBackend(invocation, (backend) => backend.history(request)), historyText);
 };
 
-export const get: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {
+export const getHandler: Handler<{ selector?: string; fleet?: string }> = async (invocation) => {
   const { selector, fleet } = invocation.options;
   const request = { ...kindAndName(invocation), selector, fleet };
   const { kind, items } = await withBackend(invocation, (backend) => backend.getResources(request));

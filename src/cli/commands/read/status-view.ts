@@ -48,16 +48,16 @@ function expectation({ start, end, state }: Pick<StageReport, 'start' | 'end'> &
 }
 
 /** In a larger stage, clusters that are alike share a row. */
-const mostRowsPerStage = 12;
+const maxRowsPerStage = 12;
 
 /** Each once: a control plane and its pools mostly have the same. */
-export const versionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
+export const unitVersionsOf = ({ units }: Pick<ClusterReport, 'units'>): string =>
   plain([...new Set(units.flatMap(({ version }) => version ?? []))].join(', ')) || '-';
 
 function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: number): string[][] {
   const alike = new Map<string, { first: ClusterReport; count: number }>();
   for (const cluster of clusters) {
-    const isOrdinary = clusters.length > mostRowsPerStage && ['Done', 'Waiting', 'Working'].includes(cluster.state);
+    const isOrdinary = clusters.length > maxRowsPerStage && ['Done', 'Waiting', 'Working'].includes(cluster.state);
     const key = isOrdinary ? [cluster.state, cluster.revision, cluster.reason].join() : cluster.name;
     alike.set(key, { first: alike.get(key)?.first ?? cluster, count: (alike.get(key)?.count ?? 0) + 1 });
   }
@@ -65,7 +65,7 @@ function clusterRows(clusters: readonly ClusterReport[], paint: Paint, now: numb
     `  ${first.name}${count > 1 ? ` and ${count - 1} more` : ''}`,
     paintState(paint, first.state),
     first.revision === undefined ? '-' : String(first.revision),
-    versionsOf(first),
+    unitVersionsOf(first),
     [first.conditions?.map(({ code }) => `${code}:`).at(-1), explanation(first, now)].filter(Boolean).join(' '),
   ]);
 }

@@ -2,9 +2,9 @@ import { type Define, fileOption, recursiveOption } from '../../define.ts';
 
 export function defineRender(define: Define): void {
   define('render', {
-    does: 'Print files as self-contained resources for Git, local charts and values included',
+    description: 'Print files as self-contained resources for Git, local charts and values included',
     example: 'render -f addons/ > hub/addons.yaml',
-    load: async () => (await import('./render.ts')).render,
+    load: async () => (await import('./render.ts')).renderHandler,
   })
     .addOption(fileOption().makeOptionMandatory())
     .addOption(recursiveOption())

@@ -1,11 +1,11 @@
 import { changeKinds } from '../../../changes/index.ts';
-import { render as renderBundle } from '../../../operations/files/render.ts';
+import { render } from '../../../operations/files/render.ts';
 import { type FileOptions, loadFiles } from '../../file-options.ts';
 import type { Handler } from '../../invocation.ts';
 import { printResources } from '../../print-resources.ts';
 
-export const render: Handler<FileOptions & { secrets?: boolean; namespace: string }> = async (invocation) => {
+export const renderHandler: Handler<FileOptions & { secrets?: boolean; namespace: string }> = async (invocation) => {
   const { secrets, namespace } = invocation.options;
   const bundle = await loadFiles(invocation);
-  await printResources(invocation, await renderBundle(changeKinds, { bundle, secrets, namespace }));
+  await printResources(invocation, await render(changeKinds, { bundle, secrets, namespace }));
 };

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../model/values/duration.ts';
 import { type Sandbox, type SandboxRequest, sandboxDown, sandboxUp } from '../../../sandbox/sandbox.ts';
 import { type Handler, type Io, stateDirectoryOf } from '../../invocation.ts';
-import { Live } from '../../live-region.ts';
+import { LiveRegion } from '../../live-region.ts';
 import { plain, print } from '../../output.ts';
 
 /** Writes each step once and, on a terminal, shows how the latest is getting on. */
@@ -9,7 +9,7 @@ export async function upWithProgress(
   io: Io,
   request: Omit<SandboxRequest, 'env' | 'signal' | 'onProgress'>,
 ): Promise<Sandbox> {
-  const live = new Live(io);
+  const live = new LiveRegion(io);
   const startedAt = Date.now();
   let latest = { step: '', detail: '' };
   live.show(() => `  ${formatDuration(Date.now() - startedAt)} ${latest.detail}`);
@@ -22,7 +22,9 @@ export async function upWithProgress(
 
 const quoted = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
 
-export const up: Handler<{ clusters: number; version?: string; nodeQuota?: number }> = async (invocation) => {
+export const sandboxUpHandler: Handler<{ clusters: number; version?: string; nodeQuota?: number }> = async (
+  invocation,
+) => {
   const { clusters, version, nodeQuota } = invocation.options;
   const sandbox = await upWithProgress(invocation.io, {
     stateDirectory: stateDirectoryOf(invocation),
@@ -40,7 +42,7 @@ export const up: Handler<{ clusters: number; version?: string; nodeQuota?: numbe
   );
 };
 
-export const down: Handler = async (invocation) => {
+export const sandboxDownHandler: Handler = async (invocation) => {
   const directory = stateDirectoryOf(invocation);
   const stopped = await sandboxDown(directory);
   await print(invocation, { stopped }, () =>

@@ -12,9 +12,9 @@ function address(text: string): Address {
 
 export function defineServe(define: Define): void {
   define('serve', {
-    does: 'Drive for good; of several processes on one state, one drives and the others stand by',
+    description: 'Drive for good; of several processes on one state, one drives and the others stand by',
     example: 'serve --hub management',
-    load: async () => (await import('./serve.ts')).serve,
+    load: async () => (await import('./serve.ts')).serveHandler,
   })
     .addOption(
       new Option('--listen <host:port>', 'for the API, /healthz and /readyz')

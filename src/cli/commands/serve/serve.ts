@@ -3,7 +3,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { type Logger, pino } from 'pino';
 import { InvalidInput, messageOf } from '../../../model/reporting/errors.ts';
 import { duration, parseDuration } from '../../../model/values/duration.ts';
-import { serve as keepDriving, type Role } from '../../../operations/run/serve.ts';
+import { type ReplicaRole, serve } from '../../../operations/run/serve.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
 import { serveApi } from '../../../server/api/api.ts';
 import { inOwnProcess } from '../../../server/api/request-process.ts';
@@ -31,7 +31,7 @@ interface Options extends ApiFlags {
   readonly logLevel: string;
 }
 
-export const serve: Handler<Options> = async (invocation) => {
+export const serveHandler: Handler<Options> = async (invocation) => {
   const { io, options } = invocation;
   const leaseMs = duration.safeParse(options.leaseDuration).success ? parseDuration(options.leaseDuration) : 0;
   if (leaseMs < 3000 || leaseMs > 3_600_000) throw new InvalidInput('--lease-duration must be from 3s to 1h');
@@ -69,11 +69,11 @@ export async function serveWith(
   log: Logger,
   onListening?: (url: string) => void,
 ): Promise<void> {
-  let role: Role | undefined;
+  let role: ReplicaRole | undefined;
   let hasStarted = false;
-  const standing = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
+  const currentState = () => ({ role: role ?? 'standby', ready: hasStarted && !runtime.signal.aborted });
   const certificate = certificateOf(runtime, options);
-  const server = buildServer(log, standing, await certificate?.refresh());
+  const server = buildServer(log, currentState, await certificate?.refresh());
   let webhook: Webhook | undefined;
   const closing = new AbortController();
   const signal = AbortSignal.any([runtime.signal, closing.signal]);
@@ -82,11 +82,11 @@ export async function serveWith(
   try {
     const { scratch, kubeconfigPaths } = runtime;
     const location = { state: dirname(scratch), hub: options.hub, kubeconfig: kubeconfigPaths.join(delimiter) };
-    const apart = inOwnProcess(location, options.planMemory);
+    const runCostly = inOwnProcess(location, options.planMemory);
     const live = await serveApi(
       server,
       { ...runtime, signal },
-      { hosts: hostsOf(options), oidc: oidcOf(options), apart },
+      { hosts: hostsOf(options), oidc: oidcOf(options), runCostly },
     );
     serveMetrics(server, live, () => role === 'leader');
     serveDashboard(server, { issuer: options.oidcIssuer });
@@ -96,7 +96,7 @@ export async function serveWith(
     hasStarted = true;
     log.info({ url, webhook: webhook?.url, version: packageVersion }, 'listening');
     onListening?.(url);
-    await keepDriving(runtime, {
+    await serve(runtime, {
       parallel: options.parallel,
       onRole(next) {
         if (next !== role) log.info({ role: next }, next === 'leader' ? 'driving' : 'standing by');

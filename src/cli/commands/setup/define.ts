@@ -7,12 +7,12 @@ const printScript: Handler = async ({ io, args: [shell = ''] }) => void io.stdou
 
 export function defineSetup(define: Define): void {
   define('doctor', {
-    does: 'Check Node, helm, the kubeconfig, the state and the way to each cluster, and say how to fix them',
+    description: 'Check Node, helm, the kubeconfig, the state and the way to each cluster, and say how to fix them',
     example: 'doctor -o json',
-    load: async () => (await import('./doctor.ts')).doctor,
+    load: async () => (await import('./doctor.ts')).doctorHandler,
   });
   define('completion', {
-    does: 'Print the script that completes commands and flags in a shell',
+    description: 'Print the script that completes commands and flags in a shell',
     example: 'completion fish > ~/.config/fish/completions/sluice.fish',
     load: async () => printScript,
   }).addArgument(new Argument('<shell>').choices(Object.keys(completionScripts)));

@@ -1,36 +1,40 @@
 import { resolve } from 'node:path';
 import { messageOf } from '../../../model/reporting/errors.ts';
-import { type Diagnosis, passed } from '../../../operations/doctor/diagnosis.ts';
-import { examineFleet } from '../../../operations/doctor/fleet.ts';
-import { examineHelm, examineKubeconfig, examineNode } from '../../../operations/doctor/machine.ts';
+import { type Diagnosis, passedCheck } from '../../../operations/doctor/diagnosis.ts';
+import { checkFleet } from '../../../operations/doctor/fleet.ts';
+import { checkHelm, checkKubeconfig, checkNode } from '../../../operations/doctor/machine.ts';
 import { connect } from '../../backends/connection.ts';
 import { failsOnBlocker, type Handler, hubOf, type Invocation, serverOf, stateDirectoryOf } from '../../invocation.ts';
 import { type Paint, plain, print, severityStyles, table } from '../../output.ts';
-import { reachOf, withRuntime } from '../../runtime.ts';
+import { contextRuntimeOf, withRuntime } from '../../runtime.ts';
 
-export const doctor: Handler = async (invocation) => {
+export const doctorHandler: Handler = async (invocation) => {
   const server = serverOf(invocation);
-  const machine = reachOf(invocation);
+  const machine = contextRuntimeOf(invocation);
   // A server has its own helm, kubeconfig and way to the clusters.
   const checks =
     server === undefined
-      ? [examineHelm(machine), examineKubeconfig(machine), examineState(invocation)]
-      : [examineServer(invocation, server)];
-  const findings = [examineNode(process.versions.node), ...(await Promise.all(checks)).flat()];
+      ? [checkHelm(machine), checkKubeconfig(machine), checkState(invocation)]
+      : [checkServer(invocation, server)];
+  const findings = [checkNode(process.versions.node), ...(await Promise.all(checks)).flat()];
   invocation.io.signal.throwIfAborted();
   await print(invocation, { findings }, doctorText);
   return failsOnBlocker(findings);
 };
 
-const driving = (driver: string | undefined): string => (driver ? `${driver} drives it` : 'nothing drives it now');
+const describeDriver = (driver: string | undefined): string =>
+  driver ? `${driver} drives it` : 'nothing drives it now';
 
-async function examineState(invocation: Invocation): Promise<Diagnosis[]> {
+async function checkState(invocation: Invocation): Promise<Diagnosis[]> {
   const hub = hubOf(invocation);
   const place = hub === undefined ? resolve(stateDirectoryOf(invocation)) : `the hub ${hub}`;
   try {
     return await withRuntime(invocation, { creates: false }, async (runtime) => [
-      passed('State', `The state is looked for in ${place}, and ${driving(await runtime.store.lockHolder())}.`),
-      ...(await examineFleet(runtime)),
+      passedCheck(
+        'State',
+        `The state is looked for in ${place}, and ${describeDriver(await runtime.store.lockHolder())}.`,
+      ),
+      ...(await checkFleet(runtime)),
     ]);
   } catch (error) {
     const fix =
@@ -41,11 +45,14 @@ async function examineState(invocation: Invocation): Promise<Diagnosis[]> {
   }
 }
 
-async function examineServer(invocation: Invocation, server: string): Promise<Diagnosis> {
+async function checkServer(invocation: Invocation, server: string): Promise<Diagnosis> {
   try {
     const call = await connect(invocation, server);
     const [{ actor, role }, { version, driver }] = await Promise.all([call('GET /me', {}), call('GET /server', {})]);
-    return passed('Server', `The server is Sluice ${version}, and ${driving(driver)}. You are ${actor} (${role}).`);
+    return passedCheck(
+      'Server',
+      `The server is Sluice ${version}, and ${describeDriver(driver)}. You are ${actor} (${role}).`,
+    );
   } catch (error) {
     const fix = "Check the server's address and your token.";
     return { severity: 'Blocker', code: 'Server', message: messageOf(error), fix };

@@ -3,15 +3,15 @@ import { type Define, group, reasonOption } from '../../define.ts';
 
 const tokens = () => import('./token.ts');
 
-export function defineTokens(define: Define, program: Command): void {
+export function defineToken(define: Define, program: Command): void {
   const under = group(program, 'token', {
-    does: 'Create, list and revoke tokens for the API',
+    description: 'Create, list and revoke tokens for the API',
     example: 'token list',
   });
   define('create <name>', {
-    does: 'Print a new token, of which only the hash is kept',
+    description: 'Print a new token, of which only the hash is kept',
     example: 'token create pull-requests --role viewer > token',
-    load: async () => (await tokens()).create,
+    load: async () => (await tokens()).tokenCreateHandler,
     under,
   })
     .addOption(
@@ -20,15 +20,15 @@ export function defineTokens(define: Define, program: Command): void {
     .option('--fleet <name>', 'the fleet of a member')
     .option('--lifetime <duration>', 'how long it is valid (default: until it is revoked)');
   define('list', {
-    does: 'Show the tokens and their roles',
+    description: 'Show the tokens and their roles',
     example: 'token list',
-    load: async () => (await tokens()).list,
+    load: async () => (await tokens()).tokenListHandler,
     under,
   });
   define('revoke <name>', {
-    does: 'End a token at once',
+    description: 'End a token at once',
     example: 'token revoke pull-requests',
-    load: async () => (await tokens()).revoke,
+    load: async () => (await tokens()).tokenRevokeHandler,
     under,
   }).addOption(reasonOption());
 }

@@ -4,7 +4,7 @@ import type { Handler } from '../../invocation.ts';
 import { print, table } from '../../output.ts';
 import { atomically, withRuntime } from '../../runtime.ts';
 
-export const create: Handler<{ role: Role; fleet?: string; lifetime?: string }> = async (invocation) => {
+export const tokenCreateHandler: Handler<{ role: Role; fleet?: string; lifetime?: string }> = async (invocation) => {
   const { role, fleet, lifetime } = invocation.options;
   const request = { name: invocation.args[0] ?? '', role, fleet, lifetime };
   const created = await withRuntime(invocation, { creates: true }, (runtime) =>
@@ -22,10 +22,10 @@ const tokensText = ({ items }: { items: TokenReport[] }): string =>
     ...items.map((each) => [each.name, each.role, each.fleet ?? '-', toMinute(each.created), toMinute(each.expires)]),
   ]);
 
-export const list: Handler = async (invocation) =>
+export const tokenListHandler: Handler = async (invocation) =>
   print(invocation, { items: await withRuntime(invocation, { creates: false }, listTokens) }, tokensText);
 
-export const revoke: Handler<{ reason?: string }> = async (invocation) => {
+export const tokenRevokeHandler: Handler<{ reason?: string }> = async (invocation) => {
   const request = { name: invocation.args[0] ?? '', reason: invocation.options.reason };
   await withRuntime(invocation, { creates: false }, (runtime) =>
     atomically(runtime, () => revokeToken(runtime, request)),

@@ -2,11 +2,11 @@ import { Option } from 'commander';
 import { wholeNumber } from '../../arguments.ts';
 import { type Define, fileOption, recursiveOption } from '../../define.ts';
 
-export function defineCalendar(define: Define): void {
+export function defineWindows(define: Define): void {
   define('windows <policy>', {
-    does: 'Show when a maintenance policy is open, or print it for another system',
+    description: 'Show when a maintenance policy is open, or print it for another system',
     example: 'windows paris-nights -f fleet.yaml --as karpenter',
-    load: async () => (await import('./windows.ts')).windows,
+    load: async () => (await import('./windows.ts')).windowsHandler,
   })
     .addOption(fileOption())
     .addOption(recursiveOption())

@@ -13,7 +13,7 @@ interface WindowsOptions extends FileOptions {
   readonly as?: Target;
 }
 
-export const windows: Handler<WindowsOptions> = async (invocation) => {
+export const windowsHandler: Handler<WindowsOptions> = async (invocation) => {
   const { args, io } = invocation;
   const { filename, from, count, as: target } = invocation.options;
   const request = { policy: args[0] ?? '', bundle: filename && (await loadFiles(invocation)), from };

@@ -13,7 +13,7 @@ import type { Clock } from '../../../system/clock.ts';
 import { anyReadsLabels } from './pin.ts';
 
 /** An input that never stops changing is rolled out after this many settling times. */
-const mostPostponements = 10;
+const maxPostponements = 10;
 
 /**
  * Knows when each change's inputs are to be checked for edits. A check waits until they have stopped changing,
@@ -88,7 +88,7 @@ export class EditTimer {
     );
     for (const { id } of readers) {
       const { first = now, at = now } = this.#checks.get(id) ?? {};
-      this.#checks.set(id, { first, at: Math.max(at, Math.min(now + waitMs, first + mostPostponements * waitMs)) });
+      this.#checks.set(id, { first, at: Math.max(at, Math.min(now + waitMs, first + maxPostponements * waitMs)) });
     }
     return readers.map(({ id }) => id);
   }

@@ -16,9 +16,9 @@ async function usesOf(
   { kind, content, secrets }: RolloutWriter,
 ): Promise<InputUse[] | undefined> {
   if (!digest || !kind.inputs) return undefined;
-  const frozen = await readResolved(content, digest);
-  if (frozen.content === undefined) return undefined;
-  return kind.inputs.usesOf(frozen.content, secrets).catch((error) => {
+  const resolved = await readResolved(content, digest);
+  if (resolved.content === undefined) return undefined;
+  return kind.inputs.usesOf(resolved.content, secrets).catch((error) => {
     if (!(error instanceof MissingInlineSecret)) throw error;
     return undefined;
   });

@@ -6,14 +6,14 @@ import { escapePlaceholders } from '../../../model/expressions/substitution.ts';
 import { newResource, type Resource, resourceName } from '../../../model/resources/resource.ts';
 import { canonicalJson, generatedName } from '../../../model/values/digest.ts';
 import type { Mapping } from '../../../model/values/merge.ts';
-import { remainder, shared } from './values.ts';
+import { commonValues, remainingValues } from './values.ts';
 
 /** Where a chart is to be had: in a repository, or as stored content. */
 export type ChartOrigin =
   { repositoryURL: string; chartVersion: string; content?: undefined } | { content: string; repositoryURL?: undefined };
 
 /** One release on one cluster. */
-export interface Installed {
+export interface InstalledRelease {
   readonly cluster: Labelled;
   readonly name: string;
   readonly namespace: string;
@@ -57,7 +57,7 @@ const isEmpty = (values: Mapping): boolean => Object.keys(values).length === 0;
 
 /** One addon for each release, with what most clusters have, and overrides for the rest. */
 export function adoptionsOf(
-  installed: readonly Installed[],
+  installed: readonly InstalledRelease[],
   { fleet, taken, sequence }: { fleet: readonly Labelled[]; taken: readonly string[]; sequence?: string },
 ): Adoption[] {
   const groups = groupsOf(installed, ({ namespace, name, chartName }) => [namespace, name, chartName]);
@@ -82,10 +82,10 @@ export function adoptionsOf(
 }
 
 function chartOf(
-  group: readonly [Installed, ...Installed[]],
+  group: readonly [InstalledRelease, ...InstalledRelease[]],
   secretName: string,
 ): { chart: HelmChartSpec; secret: Adoption['secret'] } {
-  const selectorOf = (some: readonly Installed[]): Selector =>
+  const selectorOf = (some: readonly InstalledRelease[]): Selector =>
     selectorFor(
       some.map(({ cluster }) => cluster),
       group.map(({ cluster }) => cluster),
@@ -100,7 +100,10 @@ function chartOf(
   };
   const [usual = group, ...unusual] = groupsOf(group, ({ origin }) => origin);
   const [{ name: releaseName, namespace: releaseNamespace, chartName, origin }] = usual;
-  const [plain, hidden] = [shared(group.map((each) => each.plain)), shared(group.map((each) => each.secret))];
+  const [plain, hidden] = [
+    commonValues(group.map((each) => each.plain)),
+    commonValues(group.map((each) => each.secret)),
+  ];
   const pins = unusual.map((some) => {
     const { repositoryURL: _, ...pin } = some[0].origin;
     return { selector: selectorOf(some), ...pin };
@@ -108,8 +111,8 @@ function chartOf(
   const variants = groupsOf(group, (each) => [each.plain, each.secret])
     .map((some) => {
       const own = fields(
-        remainder(some[0].plain, plain),
-        remainder(some[0].secret, hidden),
+        remainingValues(some[0].plain, plain),
+        remainingValues(some[0].secret, hidden),
         `for-${some[0].cluster.name}`,
       );
       // A label would pass one cluster's values, or some clusters' secrets, on to the next cluster that has it.

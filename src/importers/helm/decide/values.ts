@@ -3,22 +3,24 @@ import { sameJson } from '../../../model/values/digest.ts';
 import { isMapping, type Mapping } from '../../../model/values/merge.ts';
 
 /** What all the mappings have. Merging any one's `remainder` into it gives that one again. */
-export function shared([first = {}, ...others]: readonly Mapping[]): Mapping {
+export function commonValues([first = {}, ...others]: readonly Mapping[]): Mapping {
   const entries = Object.entries(first).flatMap(([key, value]) => {
     const theirs = others.map((each) => (Object.hasOwn(each, key) ? each[key] : undefined));
     if (theirs.every((each) => each !== undefined && sameJson(each, value))) return [[key, value]];
-    const inner = isMapping(value) && theirs.every(isMapping) ? shared([value, ...theirs]) : {};
+    const inner = isMapping(value) && theirs.every(isMapping) ? commonValues([value, ...theirs]) : {};
     return Object.keys(inner).length > 0 ? [[key, inner]] : [];
   });
   return Object.fromEntries(entries);
 }
 
 /** What `values` has beyond `base`, which is a part of it. */
-export function remainder(values: Mapping, base: Mapping): Mapping {
+export function remainingValues(values: Mapping, base: Mapping): Mapping {
   const entries = Object.entries(values).flatMap(([key, value]) => {
     if (!Object.hasOwn(base, key)) return [[key, value]];
     const below = base[key];
-    return isMapping(value) && isMapping(below) && !sameJson(value, below) ? [[key, remainder(value, below)]] : [];
+    return isMapping(value) && isMapping(below) && !sameJson(value, below)
+      ? [[key, remainingValues(value, below)]]
+      : [];
   });
   return Object.fromEntries(entries);
 }
@@ -39,7 +41,7 @@ const hasMark = (value: unknown): boolean =>
   value === secretMark || (typeof value === 'object' && value !== null && Object.values(value).some(hasMark));
 
 /** Parts the values that may be secret from the others. A list stays whole, since merging replaces lists. */
-export function partSecrets(values: Mapping, { inSecrets, detected }: SecretEvidence): Parted {
+export function splitSecretValues(values: Mapping, { inSecrets, detected }: SecretEvidence): SplitValues {
   const isInSecret = (text: string): boolean =>
     text.length < shortestPart
       ? text !== '' && inSecrets.includes(text)
@@ -48,21 +50,21 @@ export function partSecrets(values: Mapping, { inSecrets, detected }: SecretEvid
   const marked = mapScalars(values, (scalar, keys) =>
     looksSecret(scalar, keys) || detected.has(String(scalar)) || isInSecret(String(scalar)) ? secretMark : scalar,
   );
-  return partByMarks(values, marked as Mapping);
+  return splitByMarks(values, marked as Mapping);
 }
 
-interface Parted {
+interface SplitValues {
   readonly plain: Mapping;
   readonly secret: Mapping;
 }
 
-function partByMarks(values: Mapping, marked: Mapping): Parted {
+function splitByMarks(values: Mapping, marked: Mapping): SplitValues {
   const [plain, secret]: [[string, unknown][], [string, unknown][]] = [[], []];
   for (const [key, value] of Object.entries(values)) {
     if (!hasMark(marked[key])) plain.push([key, value]);
     else if (!isMapping(value)) secret.push([key, value]);
     else {
-      const inner = partByMarks(value, marked[key] as Mapping);
+      const inner = splitByMarks(value, marked[key] as Mapping);
       if (Object.keys(inner.plain).length > 0) plain.push([key, inner.plain]);
       secret.push([key, inner.secret]);
     }

@@ -17,8 +17,8 @@ import {
 } from '../../../operations/overview/rollouts.ts';
 import { storedTimetable, timetableReport } from '../../../operations/overview/timetable.ts';
 import { resumptionReport } from '../../../operations/plan/resumption.ts';
-import { proposedPlan } from '../../../operations/plan/sealed.ts';
-import { paged, pageOf, paging } from '../../../operations/runtime/paging.ts';
+import { sealedPlanRequest } from '../../../operations/plan/sealed.ts';
+import { pageSchemaOf, paginate, paging } from '../../../operations/runtime/paging.ts';
 import { forPageOfClusters } from '../../../operations/runtime/selection.ts';
 import { getResources } from '../../../operations/status/get.ts';
 import { history } from '../../../operations/status/history.ts';
@@ -107,16 +107,16 @@ export const readingRoutes = {
     costly: true,
     params: clusterParams,
     response: resumptionReport,
-    handle: (context, { params }) => context.apart(context, 'resumption', params.cluster),
+    handle: (context, { params }) => context.runCostly(context, 'resumption', params.cluster),
   }),
   'POST /plan': route({
     summary: 'What applying resources would change, what would stop it, and when; writes nothing',
     role: 'viewer',
     costly: true,
     bodyLimit: limits.planBytes,
-    body: proposedPlan,
+    body: sealedPlanRequest,
     response: planReport,
-    handle: (context, { body }) => context.apart(context, 'plan', body),
+    handle: (context, { body }) => context.runCostly(context, 'plan', body),
   }),
   'GET /addons': route({
     summary: 'Every addon, with its type and what it depends on, on one page of clusters',
@@ -211,7 +211,7 @@ export const readingRoutes = {
     summary: 'The audit log, newest first',
     role: 'viewer',
     query: z.strictObject({ object: auditEvent.shape.object.optional(), ...page }),
-    response: pageOf(auditEvent).omit({ total: true }),
+    response: pageSchemaOf(auditEvent).omit({ total: true }),
     handle: ({ store }, { query }) => store.audit.page(query),
   }),
   'GET /resources/:kind': route({
@@ -219,11 +219,11 @@ export const readingRoutes = {
     role: 'viewer',
     params: z.object({ kind: z.string().describe('Such as clusters or Addon.') }),
     query: z.strictObject({ name: z.string().optional(), fleet, selector, ...page }),
-    response: pageOf(resource).extend({ kind: z.string() }),
+    response: pageSchemaOf(resource).extend({ kind: z.string() }),
     async handle(runtime, { params, query }) {
       const request = { ...params, ...query, selector: parseSelector(query.selector ?? '') };
       const { kind, items } = await getResources(runtime, request);
-      const shown = paged(items, query, ({ metadata }) => metadata.name);
+      const shown = paginate(items, query, ({ metadata }) => metadata.name);
       return { kind, ...shown, items: shown.items.map((item) => resource.parse(withholdSecrets(item))) };
     },
   }),

@@ -3,17 +3,17 @@ import type { Role } from '../../../model/access/roles.ts';
 import type { Runtime } from '../../../operations/runtime/runtime.ts';
 import type { SignIn } from '../../identity/authenticator.ts';
 import type { ChangeFeed } from '../events.ts';
-import type { Apart } from '../request-process.ts';
+import type { RequestRunner } from '../request-process.ts';
 
 /** The caller's runtime, whose signal aborts when the caller leaves, and what only a server knows. */
-export interface Context extends Runtime {
+export interface RequestContext extends Runtime {
   readonly signIn: SignIn;
   readonly feed: ChangeFeed;
-  readonly apart: Apart;
+  readonly runCostly: RequestRunner;
   openApi(): Record<string, unknown>;
 }
 
-interface Contract<Params, Query, Body, Response> {
+interface RouteContract<Params, Query, Body, Response> {
   readonly summary: string;
   /** The least role that may call it. */
   readonly role: Role | 'anyone';
@@ -28,10 +28,10 @@ interface Contract<Params, Query, Body, Response> {
 }
 
 type Handle<Params, Query, Body, Result> = {
-  handle(context: Context, input: { params: Params; query: Query; body: Body }): Result;
+  handle(context: RequestContext, input: { params: Params; query: Query; body: Body }): Result;
 };
 
-export type Route<Params = unknown, Query = unknown, Body = unknown, Response = unknown> = Contract<
+export type ApiRoute<Params = unknown, Query = unknown, Body = unknown, Response = unknown> = RouteContract<
   Params,
   Query,
   Body,
@@ -44,11 +44,11 @@ export type Route<Params = unknown, Query = unknown, Body = unknown, Response = 
 
 /** Only infers the types. */
 export const route = <Response, Params = undefined, Query = undefined, Body = undefined>(
-  definition: Route<Params, Query, Body, Response>,
-): Route<Params, Query, Body, Response> => definition;
+  definition: ApiRoute<Params, Query, Body, Response>,
+): ApiRoute<Params, Query, Body, Response> => definition;
 
 /** By method and path, such as `GET /clusters/:cluster`. */
-export type RouteTable = Record<`${'GET' | 'POST' | 'PATCH'} /${string}`, Route>;
+export type RouteTable = Record<`${'GET' | 'POST' | 'PATCH'} /${string}`, ApiRoute>;
 
 export const clusterParams = z.object({ cluster: z.string() });
 export const changeParams = z.object({ kind: z.string().describe('Such as addon.'), name: z.string() });

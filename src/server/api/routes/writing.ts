@@ -37,9 +37,9 @@ const control = <Body extends Omit<ControlRequest, 'change'>>(
   });
 
 const plain = z.strictObject(everyControl);
-const aimed = plain.extend({ stage: text, cluster: text });
+const withStageAndCluster = plain.extend({ stage: text, cluster: text });
 
-const ofEverything = (summary: string, operation: typeof pauseAll) =>
+const fleetWideRoute = (summary: string, operation: typeof pauseAll) =>
   route({
     summary,
     role: 'operator',
@@ -48,7 +48,7 @@ const ofEverything = (summary: string, operation: typeof pauseAll) =>
     handle: (runtime, { body }) => operation(runtime, body.reason),
   });
 
-const ofAddon = (summary: string, operation: typeof disableAddon) =>
+const addonSwitchRoute = (summary: string, operation: typeof disableAddon) =>
   route({
     summary,
     role: 'operator',
@@ -62,26 +62,34 @@ export const writingRoutes = {
   'POST /changes/:kind/:name/approve': control(
     'approve',
     'Let one revision into a stage that asks for approval',
-    aimed.extend({ removals: flag }),
+    withStageAndCluster.extend({ removals: flag }),
   ),
   'POST /changes/:kind/:name/pause': control('pause', 'Stop a rollout at its next safe point', plain),
   'POST /changes/:kind/:name/resume': control('resume', 'Go on after a pause', plain),
-  'POST /changes/:kind/:name/complete': control('complete', 'End the rest of a soak', aimed.extend({ force: flag })),
+  'POST /changes/:kind/:name/complete': control(
+    'complete',
+    'End the rest of a soak',
+    withStageAndCluster.extend({ force: flag }),
+  ),
   'POST /changes/:kind/:name/expedite': control(
     'expedite',
     'Let one urgent revision ignore maintenance windows; needs a reason',
     plain.extend({ ignoreExclusions: flag, soak: text, from: text }),
   ),
-  'POST /changes/:kind/:name/skip': control('skip', 'Let a stage pass without a cluster', aimed),
-  'POST /changes/:kind/:name/retry': control('retry', 'Try failed clusters again, and lift a halt', aimed),
+  'POST /changes/:kind/:name/skip': control('skip', 'Let a stage pass without a cluster', withStageAndCluster),
+  'POST /changes/:kind/:name/retry': control(
+    'retry',
+    'Try failed clusters again, and lift a halt',
+    withStageAndCluster,
+  ),
   'POST /changes/:kind/:name/cancel': control('cancel', 'End a rollout; clusters keep what they have', plain),
   'POST /changes/:kind/:name/rollback': control(
     'rollback',
     'Take a revision back, last stage first',
     plain.extend({ to: revision, force: flag }),
   ),
-  'POST /pause': ofEverything('Stop every change, and every write to any cluster', pauseAll),
-  'POST /resume': ofEverything('End a pause on everything', resumeAll),
+  'POST /pause': fleetWideRoute('Stop every change, and every write to any cluster', pauseAll),
+  'POST /resume': fleetWideRoute('End a pause on everything', resumeAll),
   'PATCH /clusters/:cluster': route({
     summary: "Set a cluster's labels and maintenance policy; a member may within its own fleet",
     role: 'member',
@@ -106,6 +114,9 @@ export const writingRoutes = {
     response: switchReport,
     handle: (runtime, { params, body }) => resumeCluster(runtime, { ...params, ...body }),
   }),
-  'POST /clusters/:cluster/addons/:addon/disable': ofAddon('Withdraw one addon from one cluster at once', disableAddon),
-  'POST /clusters/:cluster/addons/:addon/enable': ofAddon('Take that switch off again', enableAddon),
+  'POST /clusters/:cluster/addons/:addon/disable': addonSwitchRoute(
+    'Withdraw one addon from one cluster at once',
+    disableAddon,
+  ),
+  'POST /clusters/:cluster/addons/:addon/enable': addonSwitchRoute('Take that switch off again', enableAddon),
 } satisfies RouteTable;
